@@ -1,0 +1,16 @@
+cmake_minimum_required(VERSION 3.25)
+project(berth VERSION 0.1.0 DESCRIPTION "GPU capacity that people can count on" LANGUAGES CXX)
+
+option(BERTH_TESTS "Build the tests and benchmarks" OFF)
+
+include(cmake/Toolchain.cmake)
+include(cmake/Modules.cmake)
+
+# docs/architecture.md gives each folder's job. Its CMakeLists.txt names the folders that it may use.
+berth_add_folders(src)
+
+if(BERTH_TESTS)
+  enable_testing()
+  find_package(GTest REQUIRED)
+  berth_add_folders(tests)
+endif()

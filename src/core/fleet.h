@@ -1,0 +1,60 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "core/instance_type.h"
+#include "core/money.h"
+#include "core/time.h"
+
+namespace berth {
+
+// The ways in which an island's nodes can be sold.
+enum class Form : std::uint8_t { on_demand, reservations, blocks, pods, subscriptions };
+
+// Identical nodes on one non-blocking fabric.
+struct Island {
+  std::string name;
+  std::string region;
+  std::string zone;
+  std::string instance_type;
+  std::vector<std::string> nodes;
+  int spares = 0;  // never sold, so that failures cost nobody a node
+  std::set<Form> sells{Form::on_demand, Form::reservations, Form::blocks, Form::pods, Form::subscriptions};
+
+  bool operator==(const Island&) const = default;
+};
+
+struct Policy {
+  Duration block_boundary = 11 * kHour + 30 * kMinute;  // after midnight UTC; every block ends here
+  Duration warn_before = 40 * kMinute;
+  Duration terminate_before = 30 * kMinute;
+  Duration turnaround = 30 * kMinute;  // what a node needs between two holders
+  int price_floor_permille = 800;      // a block's rate, in thousandths of the price
+  int price_ceiling_permille = 1500;
+  Duration booking_horizon = 56 * kDay;
+  int max_block_size = 64;
+  int account_block_limit = 256;  // instances in blocks at any one time
+  bool any_block_days = false;    // every whole number of days, not just EC2's 1 to 14 and whole weeks
+
+  bool operator==(const Policy&) const = default;
+};
+
+// A whole fleet, already checked: names are unique, a zone lies in one region, and every island's type
+// is in `instance_types` and `prices`.
+struct Fleet {
+  // The fleet's own types, and a copy of each built-in type that an island uses.
+  std::map<std::string, InstanceType, std::less<>> instance_types;
+  std::map<std::string, Money, std::less<>> prices;  // per instance-hour
+  std::vector<Island> islands;
+  std::map<std::string, std::string, std::less<>> images;  // id to platform; empty accepts any id
+  Policy policy;
+
+  bool operator==(const Fleet&) const = default;
+};
+
+}  // namespace berth

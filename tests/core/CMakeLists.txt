@@ -1,0 +1,1 @@
+berth_test(core USES berth_core)
