@@ -1,0 +1,19 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace berth::os {
+
+// A variable of this process. One that is set but empty counts as unset.
+std::optional<std::string> env(std::string_view name);
+
+// For code that is tested with variables of its own. `os::env` is the real one.
+using Environment = std::function<std::optional<std::string>(std::string_view name)>;
+
+// Replaces the ~ of "~" or "~/x" with $HOME, if that is set.
+std::string expand_home(std::string_view path, const Environment& environment = env);
+
+}  // namespace berth::os
