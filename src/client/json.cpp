@@ -1,0 +1,154 @@
+#include "client/json.h"
+
+#include <boost/json/parse.hpp>
+#include <cmath>
+
+#include "client/unicode.h"
+#include "core/invariant.h"
+
+namespace berth {
+namespace {
+
+Json from_boost(const boost::json::value& value) {
+  if (value.is_bool()) return value.get_bool();
+  if (value.is_int64()) return value.get_int64();
+  if (value.is_number()) return value.to_number<double>();
+  if (value.is_string()) return std::string_view(value.get_string());
+  if (value.is_array()) {
+    Json::Array items;
+    for (const auto& item : value.get_array()) items.push_back(from_boost(item));
+    return items;
+  }
+  if (value.is_null()) return {};
+  Json object = Json::object();
+  for (const auto& member : value.get_object()) object.set(member.key(), from_boost(member.value()));
+  return object;
+}
+
+void write_text(std::string& out, std::string_view text) {
+  out += '"';
+  while (!text.empty()) {
+    const Character character = take_character(text);
+    if (character.code == '"' || character.code == '\\') out += '\\';
+    if (character.code == '\n') {
+      out += "\\n";
+    } else if (is_control(character.code)) {
+      out += fmt::format("\\u{:04x}", character.code);
+    } else {
+      out += character.bytes;
+    }
+  }
+  out += '"';
+}
+
+// `line` starts a line at this value's depth, and is empty for compact output.
+void write(std::string& out, const Json& value, const std::string& line) {
+  switch (value.kind()) {
+    case Json::Kind::null:
+      out += "null";
+      return;
+    case Json::Kind::boolean:
+      out += value.boolean() ? "true" : "false";
+      return;
+    case Json::Kind::integer:
+      out += std::to_string(value.integer());
+      return;
+    case Json::Kind::real:
+      out += std::isfinite(value.real()) ? fmt::format("{}", value.real()) : "null";
+      return;
+    case Json::Kind::text:
+      write_text(out, value.text());
+      return;
+    case Json::Kind::array:
+    case Json::Kind::object:
+      break;
+  }
+  const bool is_array = value.kind() == Json::Kind::array;
+  const std::string inner = line.empty() ? line : line + "  ";
+  bool first = true;
+  const auto start_entry = [&] { out += (std::exchange(first, false) ? "" : ",") + inner; };
+  out += is_array ? '[' : '{';
+  for (const Json& item : value.items()) {
+    start_entry();
+    write(out, item, inner);
+  }
+  for (const auto& [key, member] : value.members()) {
+    start_entry();
+    write_text(out, key);
+    out += line.empty() ? ":" : ": ";
+    write(out, member, inner);
+  }
+  if (!first) out += line;
+  out += is_array ? ']' : '}';
+}
+
+}  // namespace
+
+Json::Json() = default;
+Json::Json(double value) : kind_(Kind::real), real_(value) {}
+Json::Json(const char* value) : kind_(Kind::text), text_(value) {}
+Json::Json(std::string_view value) : kind_(Kind::text), text_(value) {}
+Json::Json(std::string value) : kind_(Kind::text), text_(std::move(value)) {}
+Json::Json(Array items) : kind_(Kind::array), items_(std::move(items)) {}
+Json::Json(const std::vector<std::string>& items) : kind_(Kind::array), items_(items.begin(), items.end()) {}
+Json::Json(Kind kind, std::int64_t integer) : kind_(kind), integer_(integer) {}
+Json::Json(const Json& other) = default;
+Json::Json(Json&& other) noexcept = default;
+Json& Json::operator=(const Json& other) = default;
+Json& Json::operator=(Json&& other) noexcept = default;
+Json::~Json() = default;
+bool Json::operator==(const Json& other) const = default;
+
+Json Json::object(std::initializer_list<Member> members) {
+  Json object(Kind::object, 0);
+  object.members_ = members;
+  return object;
+}
+
+Result<Json> Json::parse(std::string_view text) {
+  boost::json::error_code error;
+  boost::json::parse_options options;
+  options.max_depth = 64;
+  const boost::json::value value = boost::json::parse(text, error, {}, options);
+  if (error) return fail("not valid JSON: {}", error.message());
+  return from_boost(value);
+}
+
+const Json& Json::operator[](std::string_view key) const {
+  static const Json missing;
+  for (const auto& [name, value] : members_) {
+    if (name == key) return value;
+  }
+  return missing;
+}
+
+Json& Json::set(std::string_view key, Json value) {
+  invariant(kind_ == Kind::object, "only a JSON object has members");
+  for (auto& [name, old_value] : members_) {
+    if (name != key) continue;
+    old_value = std::move(value);
+    return *this;
+  }
+  members_.emplace_back(key, std::move(value));
+  return *this;
+}
+
+Json& Json::set_unless_empty(std::string_view key, Json value) {
+  const bool empty = value.integer_ == 0 && value.real_ == 0 && value.text_.empty() && value.items_.empty() &&
+                     value.members_.empty();
+  return empty ? *this : set(key, std::move(value));
+}
+
+std::string Json::compact() const {
+  std::string out;
+  write(out, *this, "");
+  return out;
+}
+
+std::string Json::pretty() const {
+  std::string out;
+  write(out, *this, "\n");
+  return out;
+}
+
+}  // namespace berth
