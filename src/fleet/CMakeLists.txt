@@ -1,0 +1,2 @@
+find_package(yaml-cpp REQUIRED GLOBAL)
+berth_module(fleet USES berth_core PRIVATE yaml-cpp)

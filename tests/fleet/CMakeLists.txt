@@ -1,0 +1,1 @@
+berth_test(fleet USES berth_fleet)
