@@ -41,7 +41,31 @@ struct Policy {
   int account_block_limit = 256;  // instances in blocks at any one time
   bool any_block_days = false;    // every whole number of days, not just EC2's 1 to 14 and whole weeks
 
+  // In thousandths of the price. The keys drop the suffix and take a multiple: `spot_rate: 0.3`.
+  int spot_rate_permille = 300;
+  int pod_rate_permille = 1000;      // of the pod's share of its node's GPUs
+  int pod_idle_rate_permille = 400;  // the same, for a reserved slot with no pod
+
+  // By a subscription's months, which are 12 or 36: `term_discounts: {12: 0.15, 36: 0.3}`.
+  std::map<int, int> term_discounts_permille{{12, 150}, {36, 300}};
+
+  // Where tenants' webhooks may point: `webhook_hosts: [hooks.example.com, "*.example.org:8443"]`.
+  std::vector<std::string> webhook_hosts;
+
+  int requests_per_second = 200;  // for each account that has no limit of its own; 0 lifts it
+
   bool operator==(const Policy&) const = default;
+};
+
+// The operator's executable that makes a claim on a node real. In the fleet file, `driver:` is a path or a
+// map of these keys; `command` is a path or a list, and a relative path starts at the file's folder.
+struct Driver {
+  std::vector<std::string> command;  // empty for the default driver, which only hands out names
+  Duration timeout = 5 * kMinute;    // for one attempt
+  int attempts = 3;                  // before the node is taken out of service
+  int concurrency = 16;
+
+  bool operator==(const Driver&) const = default;
 };
 
 // A whole fleet, already checked: names are unique, a zone lies in one region, and every island's type
@@ -53,6 +77,7 @@ struct Fleet {
   std::vector<Island> islands;
   std::map<std::string, std::string, std::less<>> images;  // id to platform; empty accepts any id
   Policy policy;
+  Driver driver;
 
   bool operator==(const Fleet&) const = default;
 };
