@@ -1,0 +1,153 @@
+# shellcheck shell=bash
+# Sourced by every script here. A need_* function provides what it names, doing nothing if that is already
+# there, or ends the shell with EXIT_UNAVAILABLE if this machine cannot have it.
+
+set -euo pipefail
+
+ROOT=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+CACHE=${XDG_CACHE_HOME:-$HOME/.cache}/berth
+JOBS=${BERTH_JOBS:-$(getconf _NPROCESSORS_ONLN)}
+PRESET=${BERTH_PRESET:-release}
+if [[ $PRESET == release ]]; then BUILD=$ROOT/build; else BUILD=$ROOT/build/$PRESET; fi
+EXIT_UNAVAILABLE=77
+export BERTH=$BUILD/berth
+export BERTH_SHARED=${BERTH_SHARED:-$(dirname "$ROOT")/shared}
+
+BUILD_PACKAGES=(
+  g++ cmake ninja-build ccache mold pkg-config
+  libboost1.81-dev libboost-json1.81-dev
+  libcli11-dev
+  libcurl4-openssl-dev
+  libexpected-dev
+  libfmt-dev
+  libgtest-dev libgmock-dev
+  libpq-dev
+  libpugixml-dev
+  libsqlite3-dev
+  libssl-dev
+  libyaml-cpp-dev
+)
+
+# The AWS clients float, so that Berth is tested against current ones. The linters are pinned, so that a
+# commit that passed goes on passing.
+PYTHON_PACKAGES=(python=3.12 pytest boto3 awscli moto pyyaml types-pyyaml ruff=0.16 mypy=1.20)
+
+say() { printf '==> %s\n' "$*" >&2; }
+
+die() {
+  printf 'error: %s\n' "$*" >&2
+  exit 1
+}
+
+unavailable() {
+  printf 'unavailable: %s\n' "$*" >&2
+  if [[ -n ${BERTH_RESULTS:-} ]]; then echo "$*" >"$BERTH_RESULTS/unavailable"; fi
+  exit "$EXIT_UNAVAILABLE"
+}
+
+has() { command -v "$1" >/dev/null; }
+
+# A short name for whatever is on standard input.
+digest() { cksum | tr ' ' -; }
+
+# quietly COMMAND...: shows the command's output only if it fails.
+quietly() {
+  local output
+  output=$("$@" 2>&1) && return
+  printf '%s\n' "$output" >&2
+  return 1
+}
+
+# need_apt PACKAGE...: Debian's packages. Uses sudo only if some are missing.
+need_apt() {
+  local package missing=() as_root=(env DEBIAN_FRONTEND=noninteractive)
+  [[ -z ${BERTH_NO_APT:-} ]] && has apt-get || return 0
+  for package; do
+    [[ $(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null) == installed* ]] || missing+=("$package")
+  done
+  ((${#missing[@]})) || return 0
+  if ((EUID != 0)); then
+    has sudo || unavailable "needs packages; as root, run: apt-get install ${missing[*]}"
+    as_root=(sudo "${as_root[@]}")
+  fi
+  say "Installing ${missing[*]}"
+  # One broken source fails the update, yet the lists may hold all that is needed.
+  quietly "${as_root[@]}" apt-get update || true
+  quietly "${as_root[@]}" apt-get install -y --no-install-recommends -o DPkg::Lock::Timeout=300 "${missing[@]}" ||
+    die "could not install ${missing[*]}; these are Debian 12's names, so elsewhere install their like and set BERTH_NO_APT=1"
+}
+
+# conda_env_holds FOLDER PACKAGE[=VERSION]...
+conda_env_holds() {
+  local folder=$1 package
+  for package in "${@:2}"; do
+    [[ $package == *=* ]] || package+='=[0-9]'
+    compgen -G "$folder/conda-meta/${package/=/-}*.json" >/dev/null || return 1
+  done
+}
+
+# need_conda PACKAGE[=VERSION]...: conda-forge's packages. Puts them on PATH, and their folder in CONDA_ENV.
+need_conda() {
+  CONDA_ENV=$CACHE/conda/$(printf '%s\n' "$@" | LC_ALL=C sort | digest)
+  if [[ -n ${BERTH_CONDA_ENV:-} ]] && conda_env_holds "$BERTH_CONDA_ENV" "$@"; then
+    CONDA_ENV=$BERTH_CONDA_ENV
+  elif [[ ! -e $CONDA_ENV/.whole ]]; then
+    has micromamba || unavailable "needs micromamba, to install $*"
+    mkdir -p "$CACHE/conda"
+    (
+      # Checkouts share the cache, and an interrupted install leaves half an environment.
+      if has flock; then flock 9; fi
+      [[ ! -e $CONDA_ENV/.whole ]] || exit 0
+      say "Installing $* from conda-forge"
+      rm -rf "$CONDA_ENV"
+      quietly micromamba create -y -p "$CONDA_ENV" --override-channels -c conda-forge "$@" || die "could not install $*"
+      touch "$CONDA_ENV/.whole"
+    ) 9>"$CONDA_ENV.lock"
+  fi
+  PATH=$CONDA_ENV/bin:$PATH
+}
+
+# Python with pytest, the AWS clients and the linters.
+need_python() { need_conda "${PYTHON_PACKAGES[@]}"; }
+
+# need_npm FOLDER: the packages in FOLDER/package-lock.json, and a Node.js that can run them.
+need_npm() {
+  local stamp
+  if ! has npm || ! has node || (($(node -p 'parseInt(process.versions.node)') < 20)); then need_conda nodejs=22; fi
+  stamp=$ROOT/$1/node_modules/.berth-$(digest <"$ROOT/$1/package-lock.json")
+  [[ ! -e $stamp ]] || return 0
+  say "Installing the npm packages of $1"
+  (cd "$ROOT/$1" && quietly npm ci --ignore-scripts --no-audit --no-fund --prefer-offline) || die "npm ci failed in $1"
+  touch "$stamp"
+}
+
+# need_shared PATH...: public data sets, which are kept beside the repository.
+need_shared() {
+  local path
+  for path; do
+    [[ -e $BERTH_SHARED/$path ]] || unavailable "needs $BERTH_SHARED/$path"
+  done
+}
+
+need_configured() {
+  need_apt "${BUILD_PACKAGES[@]}"
+  (cd "$ROOT" && quietly cmake --preset "$PRESET") || die "could not configure the build"
+}
+
+# need_build TARGET...: `berth` leaves the program at $BERTH; `all` adds the tests.
+need_build() {
+  need_configured
+  cmake --build "$BUILD" --parallel "$JOBS" --target "$@" -- -k 0 >&2 || die "the build failed"
+}
+
+# Keeps whatever runs next away from the user's real AWS account.
+use_dummy_aws_keys() {
+  unset "${!AWS_@}"
+  export AWS_ACCESS_KEY_ID=dummy AWS_SECRET_ACCESS_KEY=dummy AWS_EC2_METADATA_DISABLED=true
+  export AWS_CONFIG_FILE=/dev/null AWS_SHARED_CREDENTIALS_FILE=/dev/null
+}
+
+# run_pytest ARGUMENT...: for tiers, which report their counts as JUnit XML in $BERTH_RESULTS.
+run_pytest() {
+  python -m pytest --junitxml="$(mktemp -d "$BERTH_RESULTS/pytest.XXXXXX")/results.xml" "$@"
+}

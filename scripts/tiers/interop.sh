@@ -1,0 +1,10 @@
+# shellcheck shell=bash
+# The built program, driven by its users' tools: a shell, boto3, the aws CLI and the JavaScript SDK.
+need_apt jq openssl sqlite3
+need_python
+need_npm tests/interop/js
+need_build berth
+
+# A test that is marked with another tier's name belongs to that tier.
+others=$(basename -s .sh scripts/tiers/*.sh | grep -vx interop | xargs)
+run_pytest tests/interop -m "not (${others// / or })"
