@@ -1,0 +1,1 @@
+berth_module(ledger USES berth_core)

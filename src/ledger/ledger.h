@@ -1,0 +1,61 @@
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "ledger/changes.h"
+#include "ledger/commands.h"
+#include "ledger/state.h"
+#include "ledger/transaction.h"
+
+namespace berth::ledger {
+
+// Decides what is sold. It has no clock, I/O, threads or randomness: the same records and the same calls
+// always give the same changes. One thread at a time.
+class Ledger {
+ public:
+  Ledger(Fleet fleet, Counters counters);
+
+  // Puts back a stored record, in any order, before anything is executed. Fails if the record takes
+  // capacity that the fleet does not have. Afterwards, check the whole with find_violations().
+  Result<> restore(Record record);
+
+  // Invalidated by change_fleet().
+  const State& state() const { return *state_; }
+
+  // Carries out the command and all its consequences, or refuses it and changes nothing.
+  template <typename Command>
+  auto execute(const Command& command) {
+    Transaction tx(*state_);
+    auto decision = decide(tx, command);
+    if (decision) finish(tx);
+    return decision;
+  }
+
+  // What execute() would reply. Changes nothing.
+  template <typename Command>
+  auto rehearse(const Command& command) {
+    Transaction tx(*state_);
+    return decide(tx, command);
+  }
+
+  // Does everything that falls due up to `time`, each at its own instant. An earlier time does nothing.
+  void advance_to(Time time);
+
+  // Whether the fleet could replace the present one. A refusal names what it would break.
+  Decision<> check_fleet(const Fleet& fleet) const;
+
+  // Store the fleet in the same transaction as the changes that this causes.
+  Decision<> change_fleet(Fleet fleet);
+
+  // Everything since the last call.
+  Changes take_changes();
+
+ private:
+  void finish(Transaction& tx);
+
+  std::unique_ptr<State> state_;
+  Changes changes_;
+};
+
+}  // namespace berth::ledger

@@ -1,0 +1,87 @@
+#pragma once
+
+// Questions that need the ledger's rules to answer. Plain lookups are on State.
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "ledger/commands.h"
+#include "ledger/state.h"
+
+namespace berth::ledger {
+
+struct BlockSearch {
+  Caller caller;
+  std::string instance_type;  // empty searches every type
+  std::string zone;           // empty searches the caller's region
+  int count = 1;
+  Duration length{};
+  std::optional<Time> earliest_start;
+  Time latest_end = kForever;
+};
+
+// At most six, earliest first, and always including the earliest of exactly the length asked. Each can be
+// bought as long as nothing else changes.
+Decision<std::vector<BlockOffering>> find_block_offerings(const State& state, const BlockSearch& search);
+
+// Nothing if the block's island is sold for that time.
+Decision<std::optional<ExtensionOffering>> find_extension_offering(const State& state, const Caller& caller,
+                                                                   const std::string& reservation_id,
+                                                                   Duration length);
+
+struct SubscriptionQuote {
+  std::string zone;
+  std::string instance_type;
+  Period period;  // its fee is the total
+  int discount_permille = 0;
+  std::vector<Instalment> instalments;  // they add up to the total exactly
+};
+
+// Refused exactly where the command would be, quotas aside.
+Decision<SubscriptionQuote> quote_subscription(const State& state, const Subscribe& command);
+Decision<SubscriptionQuote> quote_renewal(const State& state, const RenewSubscription& command);
+
+// One day, from block boundary to block boundary. The first day starts now.
+struct DayAvailability {
+  Span day;
+  int sellable = 0;
+  int unsold = 0;         // all day long
+  int largest_block = 0;  // in one island, without moving anything
+  Money block_rate;
+};
+std::vector<DayAvailability> availability(const State& state, const Pool& pool, int days);
+
+Money spot_rate(const State& state, const Pool& pool);
+
+struct PodRates {
+  Money used;  // per pod-hour
+  Money idle;
+};
+
+// Nothing if no island sells pods with that model.
+std::optional<PodRates> pod_rates(const State& state, const PodShape& shape);
+
+std::optional<int> quota_limit(const State& state, const Account& account, Quota quota);
+
+// The account's usage from its meters' last closing until now. With the stored charges, the whole bill.
+std::vector<Charge> accruing_charges(const State& state, const std::string& account);
+
+// In words, why some of an association's nodes are not in its cluster yet; empty if they all are.
+std::string association_waits_for(const State& state, const Reservation& reservation,
+                                  const Association& association);
+
+// The reservation, if the caller owns it or it is shared with them.
+Decision<const Reservation*> visible_reservation(const State& state, const Caller& caller,
+                                                 const std::string& id);
+
+// The caller's machine.
+Decision<const Instance*> own_instance(const State& state, const Caller& caller, const std::string& id);
+
+std::string arn_of(const Reservation& reservation);
+std::string arn_of(const Instance& instance);
+
+// Recomputes every invariant from the records alone, and describes each that does not hold.
+std::vector<std::string> find_violations(const State& state);
+
+}  // namespace berth::ledger
