@@ -94,6 +94,7 @@ class Params {
   Params(std::span<QueryEntry> entries, std::string prefix) : entries_(entries), prefix_(std::move(prefix)) {}
 
   QueryEntry* find(std::string_view name) const;
+  std::vector<std::int64_t> indexes(std::string_view name) const;
 
   std::span<QueryEntry> entries_;
   std::string prefix_;
