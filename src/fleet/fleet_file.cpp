@@ -193,6 +193,10 @@ std::string write_item(const Record& record, const Fields<Record>& fields) {
 Result<Fleet> parse_fleet(std::string_view text, std::string_view file_name) {
   auto parsed = fleet::read_fleet(text);
   if (!parsed) return tl::unexpected(fleet::in_file(file_name, parsed.error()));
+  if (!parsed->driver.command.empty()) {
+    std::string& program = parsed->driver.command.front();
+    program = BERTH_TRY(fleet::path_beside(file_name, program));
+  }
   return *std::move(parsed);
 }
 

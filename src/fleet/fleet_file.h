@@ -10,6 +10,7 @@
 namespace berth {
 
 // Reads and checks a fleet file's bytes. An error begins "FILE:LINE: " and says how to mend the file.
+// `file_name` is also the path from whose folder the driver's program is found and made absolute.
 Result<Fleet> parse_fleet(std::string_view text, std::string_view file_name);
 
 // The same for the file at `path`, or for standard input if that is "-".

@@ -4,6 +4,7 @@
 #include <array>
 #include <cerrno>
 #include <cstdio>
+#include <filesystem>
 #include <memory>
 #include <system_error>
 
@@ -78,6 +79,18 @@ constexpr std::array<std::pair<std::string_view, std::string_view>, 7> kUnseen{{
 
 std::string display_name(const std::string& path) {
   return path == "-" ? "standard input" : path;
+}
+
+Result<std::string> path_beside(std::string_view file, const std::string& path) {
+  std::error_code error;
+  auto absolute = std::filesystem::absolute(std::filesystem::path(file).parent_path() / path, error);
+  if (error) return fail("cannot find {}: {}", quote(path), error.message());
+  // Only "." is dropped: where ".." leads depends on links.
+  std::filesystem::path tidy;
+  for (const auto& part : absolute) {
+    if (part != ".") tidy /= part;
+  }
+  return tidy.string();
 }
 
 Result<std::string> read_input(const std::string& path, std::size_t limit) {

@@ -11,6 +11,9 @@ namespace berth::fleet {
 // What messages call the file at `path`.
 std::string display_name(const std::string& path);
 
+// `path` made absolute, starting from the folder that holds `file`.
+Result<std::string> path_beside(std::string_view file, const std::string& path);
+
 // The bytes of a file, or of standard input if `path` is "-". Reading stops soon after `limit`, which is
 // enough for decode_text to refuse them.
 Result<std::string> read_input(const std::string& path, std::size_t limit);

@@ -47,9 +47,76 @@ Codec<Yaml> deferred_codec() {
           [](const Yaml& value) { return value.text; }};
 }
 
+// A term that the file leaves out keeps its default.
+Codec<std::map<int, int>> term_discounts_codec() {
+  using Discounts = std::map<int, int>;
+  struct Terms {
+    int one_year = Policy{}.term_discounts_permille.at(12);
+    int three_years = Policy{}.term_discounts_permille.at(36);
+  };
+  const auto codec = section_codec<Terms>({field("12", &Terms::one_year, permille_codec(0, 1000)),
+                                           field("36", &Terms::three_years, permille_codec(0, 1000))});
+  return {[codec](const Yaml& map) -> Parsed<Discounts> {
+            const Terms terms = BERTH_TRY(codec.read(map));
+            return Discounts{{12, terms.one_year}, {36, terms.three_years}};
+          },
+          [codec](const Discounts& discounts) { return codec.write({discounts.at(12), discounts.at(36)}); }};
+}
+
+Parsed<std::string> read_webhook_host(const Yaml& value) {
+  std::string pattern = to_lower(BERTH_TRY(read_scalar(value)));
+  std::string_view host = pattern;
+  std::int64_t port = 443;
+  if (const std::size_t colon = host.rfind(':'); colon != std::string_view::npos && !host.ends_with(']')) {
+    port = parse_integer(host.substr(colon + 1)).value_or(0);
+    host = host.substr(0, colon);
+  }
+  const bool is_ipv6 = host.size() > 2 && host.starts_with('[') && host.ends_with(']') &&
+                       host.find_first_not_of("0123456789abcdef:.", 1) == host.size() - 1;
+  const bool is_name = check_name(host.substr(host.starts_with("*.") ? 2 : 0), kLongestNodeName).has_value();
+  if ((is_ipv6 || is_name) && port >= 1 && port <= 65'535) return pattern;
+  return fault(value.line, "{} is not a host; write it as hooks.example.com or \"*.example.org:8443\"",
+               quote(value.text));
+}
+
+// Exactly as written, spaces and line breaks included.
+Parsed<std::string> read_argument(const Yaml& value) {
+  BERTH_TRY(read_scalar(value));
+  if (is_utf8(value.text) && value.text.find('\0') == std::string::npos) return value.text;
+  return fault(value.line, "{} cannot be passed to a program", quote(value.text));
+}
+
+Codec<std::vector<std::string>> command_codec() {
+  using Words = std::vector<std::string>;
+  const auto codec = list_codec<Words, std::string>({read_argument, yaml_scalar});
+  return {[codec](const Yaml& value) -> Parsed<Words> {
+            Words words = BERTH_TRY(codec.read(value));
+            if (words.empty() || words.front().empty())
+              return fault(value.line, "give the path of a program");
+            return words;
+          },
+          codec.write};
+}
+
+Codec<Driver> driver_codec() {
+  const auto codec = section_codec<Driver>({
+      field("command", &Driver::command, command_codec(), Need::required),
+      field("timeout", &Driver::timeout, duration_codec(Duration{1}, kDay)),
+      field("attempts", &Driver::attempts, integer_codec(1, 100)),
+      field("concurrency", &Driver::concurrency, integer_codec(1, 1024)),
+  });
+  return {[codec](const Yaml& value) -> Parsed<Driver> {
+            if (value.kind == Yaml::Kind::map || value.kind == Yaml::Kind::empty) return codec.read(value);
+            auto command = BERTH_TRY(command_codec().read(value));
+            return Driver{.command = std::move(command)};
+          },
+          codec.write};
+}
+
 Fields<Policy> policy_fields() {
   const auto within_a_block = duration_codec(Duration{0}, 12 * kHour);
   const auto multiple = permille_codec(1, kHighestMultiple * 1000);
+  const auto rate = permille_codec(0, kHighestMultiple * 1000);
   return {
       field("block_boundary", &Policy::block_boundary, time_of_day_codec()),
       field("warn_before", &Policy::warn_before, within_a_block),
@@ -61,6 +128,13 @@ Fields<Policy> policy_fields() {
       field("max_block_size", &Policy::max_block_size, integer_codec(1, kLargestBlock)),
       field("account_block_limit", &Policy::account_block_limit, integer_codec(0, kMostCount)),
       field("any_block_days", &Policy::any_block_days, flag_codec()),
+      field("spot_rate", &Policy::spot_rate_permille, rate),
+      field("pod_rate", &Policy::pod_rate_permille, rate),
+      field("pod_idle_rate", &Policy::pod_idle_rate_permille, rate),
+      field("term_discounts", &Policy::term_discounts_permille, term_discounts_codec()),
+      field("webhook_hosts", &Policy::webhook_hosts,
+            list_codec<std::vector<std::string>, std::string>({read_webhook_host, yaml_scalar})),
+      field("requests_per_second", &Policy::requests_per_second, integer_codec(0, 1'000'000)),
   };
 }
 
@@ -120,6 +194,7 @@ const Fields<Document>& document_fields() {
       field("islands", &Document::island_list, deferred_codec()),
       fleet_field("images", &Fleet::images, map_codec(name_codec(), platform_codec())),
       fleet_field("policy", &Fleet::policy, section_codec(policy_fields())),
+      fleet_field("driver", &Fleet::driver, driver_codec()),
   };
   return fields;
 }

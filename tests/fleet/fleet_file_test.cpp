@@ -77,7 +77,9 @@ islands:
 images: {ami-1: windows}
 policy: {block_boundary: 9:05, warn_before: 30m, terminate_before: 0m, turnaround: 1h, price_floor: 1,
          price_ceiling: 2.125, booking_horizon: 26w, max_block_size: 512, account_block_limit: 1024,
-         any_block_days: true}
+         any_block_days: true, spot_rate: 0, pod_rate: 1.1, pod_idle_rate: 0.5, term_discounts: {12: 0.2},
+         webhook_hosts: [Hooks.example.com, "*.example.org:8443", "[::1]"], requests_per_second: 0}
+driver: {command: [/bin/sh, -c, "a\n b ", ""], timeout: 90s, attempts: 1, concurrency: 2}
 )");
   EXPECT_EQ(fleet.instance_types.at("null"), (InstanceType{.name = "null", .vcpus = 4, .memory_mib = 512}));
   EXPECT_EQ(fleet.instance_types.at("t"),
@@ -94,8 +96,21 @@ policy: {block_boundary: 9:05, warn_before: 30m, terminate_before: 0m, turnaroun
                                   .booking_horizon = 182 * kDay,
                                   .max_block_size = 512,
                                   .account_block_limit = 1024,
-                                  .any_block_days = true}));
+                                  .any_block_days = true,
+                                  .spot_rate_permille = 0,
+                                  .pod_rate_permille = 1100,
+                                  .pod_idle_rate_permille = 500,
+                                  .term_discounts_permille = {{12, 200}, {36, 300}},
+                                  .webhook_hosts = {"hooks.example.com", "*.example.org:8443", "[::1]"},
+                                  .requests_per_second = 0}));
+  EXPECT_EQ(fleet.driver, (Driver{{"/bin/sh", "-c", "a\n b ", ""}, Duration{90}, 1, 2}));
   EXPECT_EQ(parsed(format_fleet(fleet)), fleet);
+}
+
+TEST(FleetFile, FindsTheDriverFromTheFilesFolder) {
+  EXPECT_EQ(parse_fleet(one_island() + "driver: ./bin/pxe", "/etc/berth/f.yaml").value().driver,
+            Driver{.command = {"/etc/berth/bin/pxe"}});
+  EXPECT_TRUE(parsed(one_island() + "driver: pxe").driver.command.at(0).starts_with('/'));
 }
 
 TEST(FleetFile, SharesKeysThroughAnchors) {
@@ -131,6 +146,11 @@ TEST(FleetFile, NamesTheLineAndTheFix) {
       {one_island() + "policy:\n  turnaround: 30", "f.yaml:5: policy: turnaround: '30' is not a duration"},
       {one_island() + "policy: {block_boundary: '24:00'}",
        "f.yaml:4: policy: block_boundary: '24:00' is not a time"},
+      {one_island() + "policy: {term_discounts: {12: 15}}",
+       "f.yaml:4: policy: term_discounts: 12: '15' must be a number from 0 to 1,"},
+      {one_island() + "policy: {webhook_hosts: ['https://a.example']}",
+       "f.yaml:4: policy: webhook_hosts: 'https://a.example' is not a host"},
+      {one_island() + "driver: {timeout: 1m}", "f.yaml:4: driver: 'command' is missing"},
       {one_island() + "---\nimages: {}", "f.yaml:5: a second document"},
       {"prices:\n  p5.48xlarge: -1", "f.yaml:2: prices: p5.48xlarge: '-1' is not an amount"},
   });
