@@ -1,0 +1,114 @@
+#include "client/api_client.h"
+
+#include "client/classify.h"
+#include "client/connection.h"
+#include "http/url.h"
+
+namespace berth::client {
+namespace {
+
+constexpr std::size_t kMaxLineBytes = std::size_t{1} << 20;
+
+Outcome<Call> prepare(const Connection& connection, std::string_view method, std::string_view path,
+                      ApiClient::Query query) {
+  if (!connection.session().has_custom_endpoint("ec2")) {
+    return Failure{Failure::Kind::unsupported, "",
+                   "this needs a Berth server: name one with --endpoint-url or AWS_ENDPOINT_URL"};
+  }
+  Call call{.service = "berth",
+            .region = connection.home_region(),
+            .action = fmt::format("{} {}", method, path),
+            .effect = method == "GET" ? Effect::reads : Effect::recognised,
+            .deadline = connection.deadline_from_now()};
+  call.request.method = method;
+  call.request.url = path;
+  std::erase_if(query, [](const auto& parameter) { return parameter.second.empty(); });
+  for (char separator = '?'; const auto& [name, value] : query) {
+    call.request.url +=
+        std::exchange(separator, '&') + http::percent_encode(name) + "=" + http::percent_encode(value);
+  }
+  return call;
+}
+
+}  // namespace
+
+ApiClient::ApiClient(const Client& client) : connection_(Connection::of(client)) {}
+
+Outcome<Json> ApiClient::get(std::string_view path, const Query& query) const {
+  return call("GET", path, query, {});
+}
+
+Outcome<Json> ApiClient::post(std::string_view path, const Json& body) const {
+  return call("POST", path, {}, body);
+}
+
+Outcome<Json> ApiClient::put(std::string_view path, const Json& body) const {
+  return call("PUT", path, {}, body);
+}
+
+Outcome<Json> ApiClient::remove(std::string_view path, const Query& query) const {
+  return call("DELETE", path, query, {});
+}
+
+Outcome<Json> ApiClient::call(std::string_view method, std::string_view path, const Query& query,
+                              const Json& body) const {
+  Call prepared = BERTH_TRY(prepare(*connection_, method, path, query));
+  if (!body.is_null()) {
+    prepared.request.body = body.compact();
+    prepared.request.headers.push_back({"Content-Type", "application/json"});
+  }
+  const http::Response response = BERTH_TRY(connection_->send(prepared));
+  if (response.body.empty()) return Json();
+  Result<Json> reply = Json::parse(response.body);
+  if (!reply) return garbled(prepared, "it is not JSON. Is the endpoint a Berth server?");
+  return *std::move(reply);
+}
+
+Outcome<std::string> ApiClient::get_text(std::string_view path, const Query& query) const {
+  Call prepared = BERTH_TRY(prepare(*connection_, "GET", path, query));
+  return BERTH_TRY(connection_->send(std::move(prepared))).body;
+}
+
+Outcome<> ApiClient::stream(std::string_view path, const Query& query,
+                            const std::function<bool(std::string_view)>& take, const std::stop_token& stop,
+                            std::chrono::milliseconds idle_timeout) const {
+  Call prepared = BERTH_TRY(prepare(*connection_, "GET", path, query));
+  http::Request& request = prepared.request;
+  request.url.insert(0, BERTH_TRY(connection_->endpoint(prepared.service, prepared.region)));
+  request.timeout = {};
+  request.idle_timeout = idle_timeout;
+  request.on_data = take;
+  BERTH_TRY(connection_->sign(request, prepared));
+
+  const http::Outcome reply = http::send(std::move(request), connection_->session().http_options(), stop);
+  if (stop.stop_requested()) return {};
+  if (!reply) return failure_of(reply.error());
+  if (!reply->ok()) return verdict_on(*reply, prepared.service, prepared.action).failure;
+  return {};
+}
+
+Outcome<> ApiClient::stream_lines(std::string_view path, const Query& query,
+                                  const std::function<bool(std::string_view)>& take,
+                                  const std::stop_token& stop, std::chrono::milliseconds idle_timeout) const {
+  std::string line;
+  const auto split_lines = [&](std::string_view piece) {
+    for (auto end = piece.find('\n'); end != std::string_view::npos; end = piece.find('\n')) {
+      line += piece.substr(0, end);
+      piece.remove_prefix(end + 1);
+      if (line.ends_with('\r')) line.pop_back();
+      if (!take(std::exchange(line, {}))) return false;
+    }
+    line += piece;
+    return line.size() <= kMaxLineBytes;
+  };
+  BERTH_TRY(stream(path, query, split_lines, stop, idle_timeout));
+  if (line.size() > kMaxLineBytes)
+    return Failure{Failure::Kind::unreachable, "", "the server sent a line over 1 MiB"};
+  return {};
+}
+
+std::string path_segment(std::string_view text) {
+  return http::percent_encode(text);
+}
+
+}  // namespace berth::client

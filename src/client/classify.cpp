@@ -1,0 +1,75 @@
+#include "client/classify.h"
+
+#include <algorithm>
+#include <array>
+
+#include "client/json.h"
+#include "core/text.h"
+
+namespace berth::client {
+namespace {
+
+using Kind = Failure::Kind;
+
+constexpr std::array kNoPermission{"UnauthorizedOperation", "AccessDenied", "AccessDeniedException"};
+constexpr std::array kBadIdentity{"AuthFailure",           "Blocked",
+                                  "ExpiredToken",          "ExpiredTokenException",
+                                  "InvalidClientTokenId",  "OptInRequired",
+                                  "PendingVerification",   "RequestExpired",
+                                  "SignatureDoesNotMatch", "UnrecognizedClientException"};
+
+bool mentions(const aws::ApiError& error, std::string_view words) {
+  return to_lower(error.message).find(words) != std::string::npos;
+}
+
+aws::ApiError read_error(const http::Response& response, std::string_view service) {
+  if (service == "berth") {
+    const Json error = Json::parse(response.body).value_or(Json())["error"];
+    if (!error["message"].is_null()) return {error["code"].text(), error["message"].text(), response.status};
+  }
+  return aws::parse_error(response);
+}
+
+Kind kind_of(const aws::ApiError& error, aws::Retry retry) {
+  if (retry == aws::Retry::kThrottled) return Kind::throttled;
+  if (retry != aws::Retry::kNever) return Kind::unreachable;
+  if (error.status == 401 || error.status == 403 || std::ranges::count(kNoPermission, error.code) > 0 ||
+      std::ranges::count(kBadIdentity, error.code) > 0) {
+    return Kind::denied;
+  }
+  // InvalidParameterValue also covers bad counts and dates, so only the message tells them apart.
+  if (error.code == "InvalidAction" || error.code == "UnknownOperationException" ||
+      mentions(error, "not supported for capacity blocks")) {
+    return Kind::unsupported;
+  }
+  return error.code.empty() ? Kind::unreachable : Kind::refused;
+}
+
+}  // namespace
+
+Verdict verdict_on(const http::Response& response, std::string_view service, std::string_view action) {
+  const aws::ApiError error = read_error(response, service);
+  aws::Retry retry = aws::classify(error);
+  const bool plain = error.code.empty() || service == "berth";
+  std::string message = plain ? error.message : fmt::format("{}: {}", error.code, error.message);
+
+  // This one code means either a rate limit or a block quota of zero. It never means "sold out".
+  if (error.code == "CapacityBlockDescribeLimitExceeded") {
+    if (mentions(error, "service limit") || mentions(error, "quota")) {
+      message += " (AWS starts the quota for Capacity Blocks at 0: see `berth doctor`)";
+      return {{Kind::denied, error.code, message}};
+    }
+    retry = aws::Retry::kThrottled;
+  }
+  if (service != "berth" && std::ranges::count(kNoPermission, error.code) > 0) {
+    message += fmt::format(" (needs the permission {}:{})", service, action);
+  }
+  return {{kind_of(error, retry), error.code, message}, retry};
+}
+
+Failure failure_of(const http::Failure& failure) {
+  return {failure.kind == http::Failure::Kind::kTimedOut ? Kind::timed_out : Kind::unreachable, "",
+          failure.message};
+}
+
+}  // namespace berth::client

@@ -1,0 +1,21 @@
+#pragma once
+
+#include <string_view>
+
+#include "aws/retry.h"
+#include "berth/outcome.h"
+#include "http/client.h"
+
+namespace berth::client {
+
+struct Verdict {
+  Failure failure;
+  aws::Retry retry = aws::Retry::kNever;
+};
+
+// What a response other than 2xx means.
+Verdict verdict_on(const http::Response& response, std::string_view service, std::string_view action);
+
+Failure failure_of(const http::Failure& failure);
+
+}  // namespace berth::client

@@ -1,0 +1,74 @@
+#include "berth/client.h"
+
+#include <algorithm>
+
+#include "client/connection.h"
+#include "client/ec2_call.h"
+
+namespace berth::client {
+
+Outcome<Client> Client::open(Options options) {
+  if (!(options.block_search_burst >= 1 && options.block_searches_per_second >= 0.001)) {
+    return Failure{Failure::Kind::refused, "",
+                   "the search budget needs a burst of 1 and a rate of 0.001 at least"};
+  }
+  Result<aws::Session> session = aws::Session::open({.profile = options.profile,
+                                                     .region = options.region,
+                                                     .endpoint_url = options.endpoint_url,
+                                                     .ca_bundle = options.ca_bundle});
+  if (!session) return Failure{Failure::Kind::refused, "", session.error().message};
+  return Client(std::make_shared<Connection>(std::move(options), *std::move(session)));
+}
+
+Region Client::in(std::string region) const {
+  return {connection_, std::move(region)};
+}
+
+std::optional<std::string> Client::configured_region() const {
+  return connection_->session().region();
+}
+
+Outcome<std::vector<std::string>> Client::regions() const {
+  return connection_->remembered_regions([this]() -> Outcome<std::vector<std::string>> {
+    std::vector<std::string> names;
+    BERTH_TRY(Ec2Call(in(connection_->home_region()), "DescribeRegions")
+                  .read_each("regionInfo", [&](aws::XmlNode item) {
+                    if (item.text("optInStatus") != "not-opted-in") names.push_back(item.text("regionName"));
+                  }));
+    std::ranges::sort(names);
+    return names;
+  });
+}
+
+Outcome<Identity> Client::identity() const {
+  Call call{.service = "sts",
+            .region = connection_->home_region(),
+            .action = "GetCallerIdentity",
+            .request = aws::QueryWriter("GetCallerIdentity", aws::kStsVersion).request(""),
+            .deadline = connection_->deadline_from_now()};
+  call.request.url = "/";
+  const Result<aws::XmlDocument> reply = aws::XmlDocument::parse(BERTH_TRY(connection_->send(call)).body);
+  const aws::XmlNode result = reply ? reply->root().child("GetCallerIdentityResult") : aws::XmlNode();
+  if (result.text("Account").empty()) return garbled(call, "it names no account");
+  return Identity{result.text("Account"), result.text("Arn")};
+}
+
+Outcome<bool> Client::is_berth_server() const {
+  if (const std::optional<bool> known = connection_->known_to_be_berth()) return *known;
+  const auto probe = regions();
+  // A refusal that Berth did not sign shows that the server is another's.
+  if (!probe && probe.error().code.empty()) return probe.error();
+  return connection_->known_to_be_berth().value_or(false);
+}
+
+Region Region::with_one_deadline() const {
+  Region copy = *this;
+  copy.deadline_ = deadline();
+  return copy;
+}
+
+Instant Region::deadline() const {
+  return deadline_.value_or(connection_->deadline_from_now());
+}
+
+}  // namespace berth::client

@@ -1,0 +1,91 @@
+#pragma once
+
+#include <atomic>
+#include <map>
+#include <mutex>
+#include <thread>
+
+#include "aws/session.h"
+#include "berth/client.h"
+#include "client/search_budget.h"
+#include "client/try.h"
+#include "http/client.h"
+
+namespace berth::client {
+
+// What a second copy of a request would do.
+enum class Effect : std::uint8_t {
+  reads,
+  recognised,  // nothing: the server knows it by its token or invocation id, and repeats its answer
+  settles,     // no harm, but it may be refused because the first copy worked, as with cancelling
+  buys_again,
+};
+
+struct Call {
+  std::string service;  // as in signatures
+  std::string region;
+  std::string action;     // for messages
+  http::Request request;  // its url holds only the path and query
+  Effect effect = Effect::reads;
+  Instant deadline;
+  std::optional<SearchPriority> search;  // set if it draws on the search budget
+};
+
+// What a Client and its copies share: signing, retries, and one thread that drives every socket, so that
+// regions share kept connections and one parsed CA bundle. Thread-safe.
+class Connection {
+ public:
+  Connection(Options options, aws::Session session);
+
+  static const std::shared_ptr<Connection>& of(const Client& client) { return client.connection_; }
+
+  // Gives a 2xx response, or says why there is none.
+  Outcome<http::Response> send(Call call);
+
+  Outcome<> sign(http::Request& request, const Call& call) const;
+
+  const Options& options() const { return options_; }
+  const aws::Session& session() const { return session_; }
+  Instant deadline_from_now() const { return std::chrono::steady_clock::now() + options_.timeout; }
+
+  // Where to ask questions that any region can answer.
+  std::string home_region() const;
+  Outcome<std::string> endpoint(std::string_view service, std::string_view region) const;
+
+  // Whether the server is Berth's, once a reply has shown it.
+  std::optional<bool> known_to_be_berth() const;
+
+  // Calls `ask` until it has succeeded once.
+  Outcome<std::vector<std::string>> remembered_regions(
+      const std::function<Outcome<std::vector<std::string>>()>& ask);
+
+ private:
+  struct Attempt;
+  enum class Server : std::uint8_t { unknown, berth, other };
+
+  Attempt attempt(const Call& call);
+  http::Outcome exchange(http::Request request);
+  Outcome<> await_search_turn(const Call& call);
+  SearchBudget& budget(const std::string& region);  // with mutex_ held
+
+  const Options options_;
+  const aws::Session session_;
+  std::atomic<Server> server_ = Server::unknown;
+
+  std::mutex mutex_;
+  std::map<std::string, SearchBudget> budgets_;
+  std::optional<std::vector<std::string>> regions_;
+
+  http::Client http_;
+  std::jthread loop_;  // last, so that it stops first
+};
+
+Time current_time();
+
+// A random UUID, for invocation ids and client tokens.
+std::string random_token();
+
+// For a reply that cannot be read.
+Failure garbled(const Call& call, std::string_view why);
+
+}  // namespace berth::client
