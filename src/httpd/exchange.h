@@ -59,6 +59,7 @@ class Responder {
 
   // Sends the status, the headers and any body as the first piece. `on_close` is called once, on the
   // server's thread, when the stream is over for any reason: it ended, the client left, the server stops.
+  // If the request was already answered or the server has stopped, the stream is closed and it is not called.
   Stream stream(Response head, std::function<void()> on_close = {}) const;
 
  private:

@@ -16,7 +16,10 @@ struct Limits {
   std::size_t header_bytes = std::size_t{32} << 10;  // Beyond it, 431.
   std::size_t body_bytes = std::size_t{1} << 20;     // Beyond it, 413, as soon as the length is known.
   // At the limit, the connection that has waited longest for a request makes room for a new one.
+  // The process's limit on open files is raised to fit, or else this is lowered.
   std::size_t connections = 10'000;
+  // For all the requests that are still arriving. Beyond it, 503.
+  std::size_t arriving_bytes = std::size_t{256} << 20;
   std::size_t stream_buffer_bytes = std::size_t{4} << 20;
   // For a TLS handshake; for a request, from its first byte to its last; and for a client to take more
   // of a response. A handler may take as long as it likes.
