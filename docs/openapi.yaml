@@ -1,0 +1,1467 @@
+openapi: 3.1.0
+info:
+  title: Berth's JSON API
+  version: "1"
+  license: {name: Apache-2.0, identifier: Apache-2.0}
+  description: |
+    docs/api.md explains signing, retries, paging and limits. A reply holds every property of its schema, with null
+    for what does not apply; a null end means no end. A request's unknown fields and parameters are refused by name.
+    `x-access` says who may call: `anyone`; any valid `key`; an `account`'s key, which the operator's is too; the
+    `operator`; or the `cluster` named in the path, by a key limited to it or by the operator's.
+security: [{sigv4: []}]
+
+paths:
+  /healthz:
+    get:
+      operationId: health
+      summary: Whether the process answers
+      x-access: anyone
+      security: []
+      responses:
+        "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/Status"}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /readyz:
+    get:
+      operationId: readiness
+      summary: Whether the ledger and its database answer; 503 if not
+      x-access: anyone
+      security: []
+      responses:
+        "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/Status"}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /metrics:
+    get:
+      operationId: metrics
+      summary: Prometheus metrics, which name no account and hold no money
+      x-access: anyone
+      security: []
+      responses:
+        "200": {description: OK, content: {text/plain: {schema: {type: string}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/routes:
+    get:
+      operationId: listRoutes
+      summary: Every route of this server, and who may call it
+      x-access: key
+      responses:
+        "200":
+          description: OK
+          content:
+            application/json:
+              schema:
+                properties:
+                  routes: {type: array, items: {$ref: "#/components/schemas/Route"}}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/whoami:
+    get:
+      operationId: whoami
+      summary: The caller, and the server's time
+      x-access: key
+      responses:
+        "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/Whoami"}}}}
+        default: {$ref: "#/components/responses/Error"}
+
+  # What is for sale.
+  /v1/catalog:
+    get:
+      operationId: getCatalog
+      summary: Each instance type in each zone, and the terms of sale
+      x-access: account
+      responses:
+        "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/Catalog"}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/prices:
+    get:
+      operationId: listPrices
+      summary: Rates per instance-hour
+      x-access: account
+      responses:
+        "200":
+          description: OK
+          content:
+            application/json:
+              schema:
+                properties:
+                  prices: {type: array, items: {$ref: "#/components/schemas/Price"}}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/quotas:
+    get:
+      operationId: listQuotas
+      summary: The account's limits, and what it holds now
+      x-access: account
+      parameters:
+        - $ref: "#/components/parameters/account"
+      responses:
+        "200":
+          description: OK
+          content:
+            application/json:
+              schema:
+                properties:
+                  quotas: {type: array, items: {$ref: "#/components/schemas/Quota"}}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/calendar:
+    get:
+      operationId: getCalendar
+      summary: Free capacity and the rate of blocks, by day
+      x-access: account
+      parameters:
+        - {name: instance_type, in: query, schema: {type: string}}
+        - {name: region, in: query, schema: {type: string}}
+        - {name: zone, in: query, schema: {type: string}}
+        - {name: days, in: query, schema: {type: integer, minimum: 1, maximum: 366, default: 14}}
+      responses:
+        "200":
+          description: OK
+          content:
+            application/json:
+              schema:
+                properties:
+                  pools: {type: array, items: {$ref: "#/components/schemas/PoolCalendar"}}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/block-offerings:
+    get:
+      operationId: listBlockOfferings
+      summary: Up to six blocks that can be bought now, earliest first
+      x-access: account
+      parameters:
+        - {name: instance_type, in: query, schema: {type: string}}
+        - {name: region, in: query, schema: {type: string}}
+        - {name: zone, in: query, schema: {type: string}}
+        - {name: count, in: query, schema: {type: integer, default: 1}}
+        - {name: days, in: query, required: true, schema: {type: integer}}
+        - {name: earliest_start, in: query, schema: {$ref: "#/components/schemas/Time"}}
+        - {name: latest_end, in: query, schema: {$ref: "#/components/schemas/Time"}}
+      responses:
+        "200":
+          description: OK
+          content:
+            application/json:
+              schema:
+                properties:
+                  offerings: {type: array, items: {$ref: "#/components/schemas/BlockOffering"}}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/subscription-quote:
+    get:
+      operationId: quoteSubscription
+      summary: The price and instalments of a subscription; refused if it would not fit
+      x-access: account
+      parameters:
+        - {name: instance_type, in: query, schema: {type: string}}
+        - {name: zone, in: query, schema: {type: string}}
+        - {name: island, in: query, schema: {type: string}}
+        - {name: count, in: query, required: true, schema: {type: integer}}
+        - {name: months, in: query, required: true, schema: {$ref: "#/components/schemas/Months"}}
+        - {name: start, in: query, schema: {$ref: "#/components/schemas/Time"}}
+      responses:
+        "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/Quote"}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/pod-rates:
+    get:
+      operationId: getPodRates
+      summary: What one reserved pod costs per hour, used and idle
+      x-access: account
+      parameters:
+        - {name: accelerator, in: query, required: true, schema: {type: string}}
+        - {name: gpus, in: query, required: true, schema: {type: integer}}
+      responses:
+        "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/PodRates"}}}}
+        default: {$ref: "#/components/responses/Error"}
+
+  # Reservations, in all four forms.
+  /v1/reservations:
+    get:
+      operationId: listReservations
+      summary: The caller's reservations and those shared with it, oldest first
+      x-access: account
+      parameters:
+        - {name: form, in: query, schema: {$ref: "#/components/schemas/Form"}}
+        - {name: history, in: query, schema: {type: boolean, description: Include those that have ended.}}
+        - $ref: "#/components/parameters/account"
+        - $ref: "#/components/parameters/all_accounts"
+        - $ref: "#/components/parameters/limit"
+        - $ref: "#/components/parameters/after"
+      responses:
+        "200":
+          description: OK
+          content:
+            application/json:
+              schema:
+                properties:
+                  reservations: {type: array, items: {$ref: "#/components/schemas/Reservation"}}
+                  next: {$ref: "#/components/schemas/Next"}
+        default: {$ref: "#/components/responses/Error"}
+    post:
+      operationId: createReservation
+      summary: Create a capacity reservation
+      x-access: account
+      requestBody: {content: {application/json: {schema: {$ref: "#/components/schemas/NewReservation"}}}}
+      responses:
+        "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/ReservationOrDryRun"}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/blocks:
+    post:
+      operationId: purchaseBlock
+      summary: Buy a block at exactly the fee offered
+      x-access: account
+      requestBody: {content: {application/json: {schema: {$ref: "#/components/schemas/NewBlock"}}}}
+      responses:
+        "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/ReservationOrDryRun"}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/subscriptions:
+    post:
+      operationId: createSubscription
+      summary: Subscribe to nodes
+      x-access: account
+      requestBody: {content: {application/json: {schema: {$ref: "#/components/schemas/NewSubscription"}}}}
+      responses:
+        "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/ReservationOrDryRun"}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/pod-reservations:
+    post:
+      operationId: reservePods
+      summary: Reserve room for pods of one shape
+      x-access: account
+      requestBody: {content: {application/json: {schema: {$ref: "#/components/schemas/NewPodReservation"}}}}
+      responses:
+        "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/ReservationOrDryRun"}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/reservations/{id}:
+    parameters:
+      - {name: id, in: path, required: true, schema: {type: string}}
+    get:
+      operationId: getReservation
+      summary: One reservation, ended or not; the operator may read anyone's
+      x-access: account
+      responses:
+        "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/Reservation"}}}}
+        default: {$ref: "#/components/responses/Error"}
+    patch:
+      operationId: modifyReservation
+      summary: Resize a capacity or pod reservation, or move its end
+      x-access: account
+      requestBody: {content: {application/json: {schema: {$ref: "#/components/schemas/ReservationChange"}}}}
+      responses:
+        "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/ReservationOrDryRun"}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/reservations/{id}/cancel:
+    parameters:
+      - {name: id, in: path, required: true, schema: {type: string}}
+    post:
+      operationId: cancelReservation
+      summary: Cancel a capacity or pod reservation
+      x-access: account
+      requestBody: {content: {application/json: {schema: {$ref: "#/components/schemas/DryRunOnly"}}}}
+      responses:
+        "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/ReservationOrDryRun"}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/reservations/{id}/share:
+    parameters:
+      - {name: id, in: path, required: true, schema: {type: string}}
+    post:
+      operationId: shareReservation
+      summary: Let other accounts launch into a capacity reservation or block
+      x-access: account
+      requestBody: {content: {application/json: {schema: {$ref: "#/components/schemas/Sharing"}}}}
+      responses:
+        "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/ReservationOrDryRun"}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/reservations/{id}/associations/{cluster}:
+    parameters:
+      - {name: id, in: path, required: true, schema: {type: string}}
+      - {name: cluster, in: path, required: true, schema: {type: string}}
+    put:
+      operationId: associate
+      summary: Set how many of a reservation's nodes a cluster gets; 0 takes them all back
+      x-access: account
+      requestBody: {content: {application/json: {schema: {$ref: "#/components/schemas/NewAssociation"}}}}
+      responses:
+        "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/ReservationOrDryRun"}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/reservations/{id}/extension-offerings:
+    parameters:
+      - {name: id, in: path, required: true, schema: {type: string}}
+    get:
+      operationId: listExtensionOfferings
+      summary: The offer to extend a block, or none if its island is sold
+      x-access: account
+      parameters:
+        - {name: days, in: query, required: true, schema: {type: integer}}
+      responses:
+        "200":
+          description: OK
+          content:
+            application/json:
+              schema:
+                properties:
+                  offerings: {type: array, items: {$ref: "#/components/schemas/ExtensionOffering"}}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/reservations/{id}/extensions:
+    parameters:
+      - {name: id, in: path, required: true, schema: {type: string}}
+    post:
+      operationId: extendBlock
+      summary: Buy an extension at exactly the fee offered
+      x-access: account
+      requestBody: {content: {application/json: {schema: {$ref: "#/components/schemas/NewExtension"}}}}
+      responses:
+        "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/ReservationOrDryRun"}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/reservations/{id}/renewal-quote:
+    parameters:
+      - {name: id, in: path, required: true, schema: {type: string}}
+    get:
+      operationId: quoteRenewal
+      summary: The price and instalments of a further term
+      x-access: account
+      parameters:
+        - {name: months, in: query, required: true, schema: {$ref: "#/components/schemas/Months"}}
+      responses:
+        "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/Quote"}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/reservations/{id}/renewals:
+    parameters:
+      - {name: id, in: path, required: true, schema: {type: string}}
+    post:
+      operationId: renewSubscription
+      summary: Add a term to a subscription
+      x-access: account
+      requestBody: {content: {application/json: {schema: {$ref: "#/components/schemas/NewRenewal"}}}}
+      responses:
+        "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/ReservationOrDryRun"}}}}
+        default: {$ref: "#/components/responses/Error"}
+
+  # The rest of an account's things.
+  /v1/instances:
+    get:
+      operationId: listInstances
+      summary: The caller's instances, oldest first
+      x-access: account
+      parameters:
+        - {name: reservation_id, in: query, schema: {type: string}}
+        - $ref: "#/components/parameters/account"
+        - $ref: "#/components/parameters/all_accounts"
+        - $ref: "#/components/parameters/limit"
+        - $ref: "#/components/parameters/after"
+      responses:
+        "200":
+          description: OK
+          content:
+            application/json:
+              schema:
+                properties:
+                  instances: {type: array, items: {$ref: "#/components/schemas/Instance"}}
+                  next: {$ref: "#/components/schemas/Next"}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/instances/{id}:
+    parameters:
+      - {name: id, in: path, required: true, schema: {type: string}}
+    get:
+      operationId: getInstance
+      summary: One instance, with any notice of termination
+      x-access: account
+      responses:
+        "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/Instance"}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/clusters:
+    get:
+      operationId: listClusters
+      summary: The clusters that the caller may use, with its own grants; the operator sees all
+      x-access: account
+      responses:
+        "200":
+          description: OK
+          content:
+            application/json:
+              schema:
+                properties:
+                  clusters: {type: array, items: {$ref: "#/components/schemas/Cluster"}}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/events:
+    get:
+      operationId: listEvents
+      summary: Events, oldest first
+      x-access: account
+      parameters:
+        - {name: resource, in: query, schema: {type: string, description: The id of a reservation or instance.}}
+        - $ref: "#/components/parameters/all_accounts"
+        - $ref: "#/components/parameters/limit"
+        - $ref: "#/components/parameters/after"
+      responses:
+        "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/EventPage"}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/events/stream:
+    get:
+      operationId: streamEvents
+      summary: Server-sent events; each has a cursor as its id and an Event as its data
+      x-access: account
+      description: Starts after the header Last-Event-ID, or else `after`, or else now. It ends when its key is revoked.
+      parameters:
+        - $ref: "#/components/parameters/all_accounts"
+        - $ref: "#/components/parameters/after"
+      responses:
+        "200": {description: OK, content: {text/event-stream: {schema: {type: string}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/webhooks:
+    get:
+      operationId: listWebhooks
+      summary: The caller's webhooks
+      x-access: account
+      responses:
+        "200":
+          description: OK
+          content:
+            application/json:
+              schema:
+                properties:
+                  webhooks: {type: array, items: {$ref: "#/components/schemas/Webhook"}}
+        default: {$ref: "#/components/responses/Error"}
+    post:
+      operationId: createWebhook
+      summary: Have events posted to a URL; only this reply holds the secret
+      x-access: account
+      requestBody: {content: {application/json: {schema: {$ref: "#/components/schemas/NewWebhook"}}}}
+      responses:
+        "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/Webhook"}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/webhooks/{id}:
+    parameters:
+      - {name: id, in: path, required: true, schema: {type: string}}
+    delete:
+      operationId: deleteWebhook
+      summary: Stop a webhook
+      x-access: account
+      responses:
+        "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/Done"}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/bill:
+    get:
+      operationId: getBill
+      summary: Charges up to now, summed
+      x-access: account
+      parameters:
+        - $ref: "#/components/parameters/month"
+        - {name: by, in: query, schema: {type: string, pattern: "^(account|reservation|month|kind|tag:.+)$", default: reservation}}
+        - $ref: "#/components/parameters/account"
+        - $ref: "#/components/parameters/all_accounts"
+      responses:
+        "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/Bill"}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/bill/focus:
+    get:
+      operationId: getFocusBill
+      summary: Every charge, in FinOps FOCUS columns
+      x-access: account
+      parameters:
+        - $ref: "#/components/parameters/month"
+        - $ref: "#/components/parameters/account"
+        - $ref: "#/components/parameters/all_accounts"
+      responses:
+        "200": {description: OK, content: {text/csv: {schema: {type: string}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/keys:
+    get:
+      operationId: listKeys
+      summary: The account's keys; the operator may name another account, or all
+      x-access: account
+      parameters:
+        - $ref: "#/components/parameters/account"
+        - $ref: "#/components/parameters/all_accounts"
+      responses:
+        "200":
+          description: OK
+          content:
+            application/json:
+              schema:
+                properties:
+                  keys: {type: array, items: {$ref: "#/components/schemas/Key"}}
+        default: {$ref: "#/components/responses/Error"}
+    post:
+      operationId: createKey
+      summary: Make a key; only this reply holds the secret
+      x-access: account
+      requestBody: {content: {application/json: {schema: {$ref: "#/components/schemas/NewKey"}}}}
+      responses:
+        "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/Key"}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/keys/{id}:
+    parameters:
+      - {name: id, in: path, required: true, schema: {type: string}}
+    delete:
+      operationId: revokeKey
+      summary: Revoke one's own key, or as the operator anyone's, but never the operator's last
+      x-access: account
+      responses:
+        "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/Done"}}}}
+        default: {$ref: "#/components/responses/Error"}
+
+  # For a cluster's controller.
+  /v1/clusters/{cluster}/state:
+    parameters:
+      - {name: cluster, in: path, required: true, schema: {type: string}}
+    get:
+      operationId: getClusterState
+      summary: Everything that the controller must enforce
+      x-access: cluster
+      responses:
+        "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/ClusterState"}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/clusters/{cluster}/nodes:
+    parameters:
+      - {name: cluster, in: path, required: true, schema: {type: string}}
+    put:
+      operationId: reportClusterNodes
+      summary: Replace the list of the fleet's nodes that are in the cluster
+      x-access: cluster
+      requestBody: {content: {application/json: {schema: {$ref: "#/components/schemas/NodeReport"}}}}
+      responses:
+        "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/NodeReportResult"}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/clusters/{cluster}/nodes/{node}/drained:
+    parameters:
+      - {name: cluster, in: path, required: true, schema: {type: string}}
+      - {name: node, in: path, required: true, schema: {type: string}}
+    post:
+      operationId: reportDrained
+      summary: A drain order is done; a stale report does nothing
+      x-access: cluster
+      requestBody: {content: {application/json: {schema: {$ref: "#/components/schemas/DrainReport"}}}}
+      responses:
+        "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/Done"}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/clusters/{cluster}/nodes/{node}/fail:
+    parameters:
+      - {name: cluster, in: path, required: true, schema: {type: string}}
+      - {name: node, in: path, required: true, schema: {type: string}}
+    post:
+      operationId: reportDeadNode
+      summary: One of the cluster's nodes is dead
+      x-access: cluster
+      requestBody: {content: {application/json: {schema: {$ref: "#/components/schemas/Reason"}}}}
+      responses:
+        "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/Done"}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/clusters/{cluster}/nodes/{node}/restore:
+    parameters:
+      - {name: cluster, in: path, required: true, schema: {type: string}}
+      - {name: node, in: path, required: true, schema: {type: string}}
+    post:
+      operationId: reportRecoveredNode
+      summary: A node that this cluster reported dead is back; other failures stay
+      x-access: cluster
+      responses:
+        "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/Done"}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/clusters/{cluster}/slots:
+    parameters:
+      - {name: cluster, in: path, required: true, schema: {type: string}}
+    post:
+      operationId: claimSlot
+      summary: Find a pod its room; the same uid gets the same slot. 409 says why it must wait
+      x-access: cluster
+      requestBody: {content: {application/json: {schema: {$ref: "#/components/schemas/Claim"}}}}
+      responses:
+        "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/Slot"}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/clusters/{cluster}/slots/{pod_uid}:
+    parameters:
+      - {name: cluster, in: path, required: true, schema: {type: string}}
+      - {name: pod_uid, in: path, required: true, schema: {type: string}}
+    delete:
+      operationId: releaseSlot
+      summary: The pod is gone; a repeat does nothing
+      x-access: cluster
+      responses:
+        "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/Done"}}}}
+        default: {$ref: "#/components/responses/Error"}
+
+  # For the operator. Wherever an account is named, its id or its name will do.
+  /v1/admin/accounts:
+    get:
+      operationId: listAccounts
+      summary: Every account, oldest first
+      x-access: operator
+      parameters:
+        - $ref: "#/components/parameters/limit"
+        - $ref: "#/components/parameters/after"
+      responses:
+        "200":
+          description: OK
+          content:
+            application/json:
+              schema:
+                properties:
+                  accounts: {type: array, items: {$ref: "#/components/schemas/Account"}}
+                  next: {$ref: "#/components/schemas/Next"}
+        default: {$ref: "#/components/responses/Error"}
+    post:
+      operationId: createAccount
+      summary: Make an account and its first key
+      x-access: operator
+      requestBody: {content: {application/json: {schema: {$ref: "#/components/schemas/NewAccount"}}}}
+      responses:
+        "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/CreatedAccount"}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/admin/accounts/{account}:
+    parameters:
+      - {name: account, in: path, required: true, schema: {type: string}}
+    patch:
+      operationId: setAccountLimits
+      summary: Change the limits named; the account keeps what it holds
+      x-access: operator
+      requestBody: {content: {application/json: {schema: {$ref: "#/components/schemas/Limits"}}}}
+      responses:
+        "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/Account"}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/admin/clusters:
+    post:
+      operationId: registerCluster
+      summary: Register a Kubernetes cluster
+      x-access: operator
+      requestBody: {content: {application/json: {schema: {$ref: "#/components/schemas/NewCluster"}}}}
+      responses:
+        "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/Cluster"}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/admin/clusters/{cluster}/grants/{namespace}:
+    parameters:
+      - {name: cluster, in: path, required: true, schema: {type: string}}
+      - {name: namespace, in: path, required: true, schema: {type: string}}
+    put:
+      operationId: grantNamespace
+      summary: Let a namespace's pods use, and bill, an account
+      x-access: operator
+      requestBody: {content: {application/json: {schema: {$ref: "#/components/schemas/NewGrant"}}}}
+      responses:
+        "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/Cluster"}}}}
+        default: {$ref: "#/components/responses/Error"}
+    delete:
+      operationId: revokeGrant
+      summary: Take a grant back
+      x-access: operator
+      responses:
+        "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/Cluster"}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/admin/islands:
+    get:
+      operationId: listIslands
+      summary: Each island, and who holds what on it from now on
+      x-access: operator
+      parameters:
+        - {name: island, in: query, schema: {type: string}}
+      responses:
+        "200":
+          description: OK
+          content:
+            application/json:
+              schema:
+                properties:
+                  islands: {type: array, items: {$ref: "#/components/schemas/Island"}}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/admin/nodes:
+    get:
+      operationId: listNodes
+      summary: Nodes, in the fleet's order
+      x-access: operator
+      parameters:
+        - {name: island, in: query, schema: {type: string}}
+        - {name: health, in: query, schema: {$ref: "#/components/schemas/Health"}}
+        - $ref: "#/components/parameters/limit"
+        - $ref: "#/components/parameters/after"
+      responses:
+        "200":
+          description: OK
+          content:
+            application/json:
+              schema:
+                properties:
+                  nodes: {type: array, items: {$ref: "#/components/schemas/Node"}}
+                  next: {$ref: "#/components/schemas/Next"}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/admin/nodes/{node}/fail:
+    parameters:
+      - {name: node, in: path, required: true, schema: {type: string}}
+    post:
+      operationId: failNode
+      summary: Take a node out of service
+      x-access: operator
+      requestBody: {content: {application/json: {schema: {$ref: "#/components/schemas/Reason"}}}}
+      responses:
+        "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/Node"}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/admin/nodes/{node}/restore:
+    parameters:
+      - {name: node, in: path, required: true, schema: {type: string}}
+    post:
+      operationId: restoreNode
+      summary: Return a node to service
+      x-access: operator
+      responses:
+        "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/Node"}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/admin/maintenance:
+    get:
+      operationId: listMaintenance
+      summary: Windows that have not ended
+      x-access: operator
+      responses:
+        "200":
+          description: OK
+          content:
+            application/json:
+              schema:
+                properties:
+                  maintenance: {type: array, items: {$ref: "#/components/schemas/Maintenance"}}
+        default: {$ref: "#/components/responses/Error"}
+    post:
+      operationId: scheduleMaintenance
+      summary: Hold nodes for maintenance; 409 lists the promises in the way
+      x-access: operator
+      requestBody: {content: {application/json: {schema: {$ref: "#/components/schemas/NewMaintenance"}}}}
+      responses:
+        "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/MaintenanceOrDryRun"}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/admin/maintenance/{id}:
+    parameters:
+      - {name: id, in: path, required: true, schema: {type: string}}
+    delete:
+      operationId: cancelMaintenance
+      summary: Cancel a window, or end it early
+      x-access: operator
+      responses:
+        "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/Done"}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/admin/revocations:
+    post:
+      operationId: revoke
+      summary: Cancel anyone's reservation or instance, refunding time that has not passed
+      x-access: operator
+      requestBody: {content: {application/json: {schema: {$ref: "#/components/schemas/NewRevocation"}}}}
+      responses:
+        "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/Revocation"}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/admin/fleet:
+    get:
+      operationId: getFleet
+      summary: The fleet in force, as a fleet file
+      x-access: operator
+      responses:
+        "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/FleetFile"}}}}
+        default: {$ref: "#/components/responses/Error"}
+    put:
+      operationId: applyFleet
+      summary: Replace the fleet; 409 names what that would break
+      x-access: operator
+      requestBody: {content: {application/json: {schema: {$ref: "#/components/schemas/NewFleet"}}}}
+      responses:
+        "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/FleetChange"}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/admin/clock:
+    post:
+      operationId: moveClock
+      summary: Move a sandbox's clock; answers once everything due has happened
+      x-access: operator
+      requestBody: {content: {application/json: {schema: {$ref: "#/components/schemas/ClockMove"}}}}
+      responses:
+        "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/Clock"}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/admin/audit:
+    get:
+      operationId: listAudit
+      summary: Who changed what, oldest first
+      x-access: operator
+      parameters:
+        - $ref: "#/components/parameters/account"
+        - $ref: "#/components/parameters/limit"
+        - $ref: "#/components/parameters/after"
+      responses:
+        "200":
+          description: OK
+          content:
+            application/json:
+              schema:
+                properties:
+                  records: {type: array, items: {$ref: "#/components/schemas/AuditRecord"}}
+                  next: {$ref: "#/components/schemas/Next"}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/admin/backups:
+    post:
+      operationId: backUp
+      summary: Copy the database and master key to a new folder under the server's data folder
+      x-access: operator
+      responses:
+        "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/Backup"}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/admin/usage:
+    get:
+      operationId: getUsage
+      summary: Sold, used and idle time, and revenue, by UTC day
+      x-access: operator
+      parameters:
+        - {name: from, in: query, schema: {$ref: "#/components/schemas/Time", description: By default 30 days ago.}}
+        - {name: days, in: query, schema: {type: integer, minimum: 1, maximum: 366, default: 31}}
+        - {name: instance_type, in: query, schema: {type: string}}
+        - {name: zone, in: query, schema: {type: string}}
+      responses:
+        "200":
+          description: OK
+          content:
+            application/json:
+              schema:
+                properties:
+                  days: {type: array, items: {$ref: "#/components/schemas/UsageDay"}}
+        default: {$ref: "#/components/responses/Error"}
+
+components:
+  securitySchemes:
+    sigv4: {type: apiKey, in: header, name: Authorization, description: "AWS Signature Version 4, service `berth`, any region."}
+  parameters:
+    account: {name: account, in: query, description: Another account's id or name; for the operator., schema: {type: string}}
+    all_accounts: {name: all_accounts, in: query, description: For the operator., schema: {type: boolean}}
+    limit: {name: limit, in: query, schema: {type: integer, minimum: 1, maximum: 10000, default: 1000}}
+    after: {name: after, in: query, description: A cursor from an earlier reply., schema: {type: string}}
+    month: {name: month, in: query, description: By default all time., schema: {type: string, pattern: '^\d{4}-\d\d$'}}
+  responses:
+    Error:
+      description: 400 bad input, 401 no valid key, 403 forbidden, 404, 405, 409 capacity or state, 413, 429, 503 retry.
+      content: {application/json: {schema: {$ref: "#/components/schemas/Error"}}}
+  schemas:
+    Time: {type: string, format: date-time}
+    TimeOrNull: {type: [string, "null"], format: date-time}
+    Money: {type: string, pattern: '^-?\d+(\.\d{1,6})?$', description: US dollars.}
+    Tags: {type: object, additionalProperties: {type: string}}
+    Names: {type: array, items: {type: string}}
+    Next: {type: [string, "null"], description: Pass as `after` for the next page; null on the last.}
+    Months: {type: integer, enum: [1, 12, 36]}
+    Form: {type: string, enum: [on-demand, reservations, blocks, pods, subscriptions]}
+    Health: {type: string, enum: [healthy, failed, restoring]}
+    State: {type: string, enum: [scheduled, active, expired, cancelled]}
+    InstanceState: {type: string, enum: [pending, running, stopping, stopped, shutting-down, terminated]}
+    Error:
+      type: object
+      properties:
+        error: {type: object, properties: {code: {type: string}, message: {type: string}}}
+    Done: {type: object, properties: {}}
+    Status:
+      type: object
+      properties:
+        status: {type: string}
+    Route:
+      type: object
+      properties:
+        method: {type: string}
+        path: {type: string}
+        access: {enum: [anyone, key, account, operator, cluster]}
+    Whoami:
+      type: object
+      properties:
+        account_id: {type: string}
+        account_name: {type: string}
+        key_id: {type: string}
+        operator: {type: boolean}
+        sandbox: {type: boolean}
+        cluster: {type: [string, "null"], description: Set if the key is limited to one.}
+        time: {$ref: "#/components/schemas/Time"}
+    Catalog:
+      type: object
+      properties:
+        pools: {type: array, items: {$ref: "#/components/schemas/Pool"}}
+        max_block_size: {type: integer}
+        booking_horizon_days: {type: integer}
+        any_block_days: {type: boolean, description: "Otherwise 1 to 14 days, or whole weeks up to 182."}
+        terms: {type: array, items: {type: object, properties: {months: {$ref: "#/components/schemas/Months"}, discount_percent: {type: number}}}}
+    Pool:
+      type: object
+      properties:
+        instance_type: {type: string}
+        region: {type: string}
+        zone: {type: string}
+        accelerator: {type: string}
+        gpus: {type: integer}
+        vcpus: {type: integer}
+        memory_mib: {type: integer}
+        price: {$ref: "#/components/schemas/Money"}
+        sells: {type: array, items: {$ref: "#/components/schemas/Form"}}
+        subscription_islands: {$ref: "#/components/schemas/Names", description: Those that a subscription may name.}
+    Price:
+      type: object
+      properties:
+        instance_type: {type: string}
+        region: {type: string}
+        zone: {type: string}
+        on_demand: {$ref: "#/components/schemas/Money"}
+        spot: {$ref: "#/components/schemas/Money"}
+    Quota:
+      type: object
+      properties:
+        name: {enum: [instances, block-instances, spot-instances, subscription-nodes, pod-gpus]}
+        limit: {type: [integer, "null"], description: Null means none.}
+        used: {type: integer}
+    PoolCalendar:
+      type: object
+      properties:
+        instance_type: {type: string}
+        region: {type: string}
+        zone: {type: string}
+        days: {type: array, items: {$ref: "#/components/schemas/Day"}}
+    Day:
+      type: object
+      properties:
+        start: {$ref: "#/components/schemas/Time", description: "The first day starts now; the others, when blocks do."}
+        end: {$ref: "#/components/schemas/Time"}
+        sellable: {type: integer}
+        free: {type: integer, description: All day long.}
+        largest_block: {type: integer, description: In one island.}
+        block_rate: {$ref: "#/components/schemas/Money"}
+    BlockOffering:
+      type: object
+      properties:
+        offering_id: {type: string}
+        instance_type: {type: string}
+        region: {type: string}
+        zone: {type: string}
+        count: {type: integer}
+        start: {$ref: "#/components/schemas/Time"}
+        end: {$ref: "#/components/schemas/Time"}
+        fee: {$ref: "#/components/schemas/Money"}
+    ExtensionOffering:
+      type: object
+      properties:
+        offering_id: {type: string}
+        reservation_id: {type: string}
+        start: {$ref: "#/components/schemas/Time"}
+        end: {$ref: "#/components/schemas/Time"}
+        fee: {$ref: "#/components/schemas/Money"}
+    Quote:
+      type: object
+      properties:
+        instance_type: {type: string}
+        zone: {type: string}
+        count: {type: integer}
+        months: {type: integer}
+        start: {$ref: "#/components/schemas/Time"}
+        end: {$ref: "#/components/schemas/Time"}
+        rate: {$ref: "#/components/schemas/Money", description: "Per node-hour, after the discount."}
+        discount_percent: {type: number}
+        total: {$ref: "#/components/schemas/Money"}
+        instalments: {type: array, items: {$ref: "#/components/schemas/Instalment"}}
+    Instalment:
+      type: object
+      properties:
+        due: {$ref: "#/components/schemas/Time"}
+        amount: {$ref: "#/components/schemas/Money"}
+        charged: {type: boolean}
+    PodRates:
+      type: object
+      properties:
+        used: {$ref: "#/components/schemas/Money"}
+        idle: {$ref: "#/components/schemas/Money"}
+    PodShape:
+      type: object
+      properties:
+        accelerator: {type: string, description: "The GPU model. In a claim, leave it out to accept any."}
+        gpus: {type: integer}
+        millicpus: {type: integer}
+        memory_mib: {type: integer}
+    Reservation:
+      type: object
+      properties:
+        id: {type: string}
+        arn: {type: string}
+        account_id: {type: string}
+        form: {$ref: "#/components/schemas/Form"}
+        state: {$ref: "#/components/schemas/State"}
+        instance_type: {type: string}
+        region: {type: string}
+        zone: {type: string}
+        open: {type: boolean, description: Matches instances that do not name it.}
+        count: {type: integer}
+        used: {type: integer}
+        available: {type: integer}
+        short_by: {type: integer, description: "Slots that cannot be delivered now, and are credited."}
+        at_risk: {type: integer, description: "Slots that cannot be delivered later, unless nodes come back."}
+        created_at: {$ref: "#/components/schemas/Time"}
+        start: {$ref: "#/components/schemas/Time"}
+        end: {$ref: "#/components/schemas/TimeOrNull"}
+        finished_at: {$ref: "#/components/schemas/TimeOrNull"}
+        warn_at: {$ref: "#/components/schemas/TimeOrNull"}
+        terminate_at: {$ref: "#/components/schemas/TimeOrNull"}
+        rate: {$ref: "#/components/schemas/Money", description: Per slot-hour.}
+        fee: {$ref: "#/components/schemas/Money", description: Of all periods of a block or subscription.}
+        idle_cost: {$ref: "#/components/schemas/Money", description: "What unused slots have cost so far, whether prepaid or not."}
+        periods: {type: array, items: {type: object, properties: {start: {$ref: "#/components/schemas/Time"}, end: {$ref: "#/components/schemas/Time"}, rate: {$ref: "#/components/schemas/Money"}, fee: {$ref: "#/components/schemas/Money"}, bought_at: {$ref: "#/components/schemas/Time"}}}}
+        instalments: {type: array, items: {$ref: "#/components/schemas/Instalment"}}
+        islands: {type: array, items: {type: object, properties: {name: {type: string}, count: {type: integer}}}, description: "Until it starts, these may change."}
+        associations: {type: array, items: {$ref: "#/components/schemas/Association"}}
+        shared_with: {$ref: "#/components/schemas/Names"}
+        pods: {oneOf: [{$ref: "#/components/schemas/PodTerms"}, {type: "null"}]}
+        tags: {$ref: "#/components/schemas/Tags"}
+    PodTerms:
+      type: object
+      properties:
+        cluster: {type: string}
+        namespaces: {$ref: "#/components/schemas/Names"}
+        shape: {$ref: "#/components/schemas/PodShape"}
+        idle_rate: {$ref: "#/components/schemas/Money"}
+    Association:
+      type: object
+      properties:
+        cluster: {type: string}
+        count: {type: integer}
+        delivered: {type: integer}
+        waiting_for: {type: [string, "null"]}
+    DryRun:
+      type: object
+      properties:
+        dry_run: {const: true, description: It would have succeeded. Nothing has changed.}
+    ReservationOrDryRun: {oneOf: [{$ref: "#/components/schemas/Reservation"}, {$ref: "#/components/schemas/DryRun"}]}
+    DryRunOnly:
+      type: object
+      properties:
+        dry_run: {type: boolean}
+    NewReservation:
+      type: object
+      required: [instance_type, zone, count]
+      properties:
+        instance_type: {type: string}
+        zone: {type: string}
+        platform: {type: string}
+        count: {type: integer}
+        open: {type: boolean, default: true}
+        start: {$ref: "#/components/schemas/TimeOrNull"}
+        end: {$ref: "#/components/schemas/TimeOrNull"}
+        tags: {$ref: "#/components/schemas/Tags"}
+        dry_run: {type: boolean}
+    NewBlock:
+      type: object
+      required: [offering_id]
+      properties:
+        offering_id: {type: string}
+        tags: {$ref: "#/components/schemas/Tags"}
+        dry_run: {type: boolean}
+    NewExtension:
+      type: object
+      required: [offering_id]
+      properties:
+        offering_id: {type: string}
+        dry_run: {type: boolean}
+    NewSubscription:
+      type: object
+      required: [count, months]
+      properties:
+        instance_type: {type: string}
+        zone: {type: string}
+        island: {type: string}
+        count: {type: integer}
+        months: {$ref: "#/components/schemas/Months"}
+        start: {$ref: "#/components/schemas/TimeOrNull"}
+        max_total: {$ref: "#/components/schemas/Money", description: "A higher price is refused, not charged."}
+        tags: {$ref: "#/components/schemas/Tags"}
+        dry_run: {type: boolean}
+    NewRenewal:
+      type: object
+      required: [months]
+      properties:
+        months: {$ref: "#/components/schemas/Months"}
+        max_total: {$ref: "#/components/schemas/Money"}
+        dry_run: {type: boolean}
+    NewPodReservation:
+      type: object
+      required: [cluster, shape, count]
+      properties:
+        cluster: {type: string}
+        namespaces: {$ref: "#/components/schemas/Names", description: "By default, all that the account has been granted."}
+        shape: {$ref: "#/components/schemas/PodShape"}
+        count: {type: integer}
+        start: {$ref: "#/components/schemas/TimeOrNull"}
+        end: {$ref: "#/components/schemas/TimeOrNull"}
+        tags: {$ref: "#/components/schemas/Tags"}
+        dry_run: {type: boolean}
+    ReservationChange:
+      type: object
+      properties:
+        count: {type: integer}
+        end: {$ref: "#/components/schemas/TimeOrNull", description: Null makes it unlimited.}
+        open: {type: boolean}
+        dry_run: {type: boolean}
+    Sharing:
+      type: object
+      properties:
+        add: {$ref: "#/components/schemas/Names", description: Account ids.}
+        remove: {$ref: "#/components/schemas/Names"}
+        dry_run: {type: boolean}
+    NewAssociation:
+      type: object
+      required: [count]
+      properties:
+        count: {type: integer}
+        dry_run: {type: boolean}
+    Instance:
+      type: object
+      properties:
+        id: {type: string}
+        account_id: {type: string}
+        instance_type: {type: string}
+        region: {type: string}
+        zone: {type: string}
+        state: {$ref: "#/components/schemas/InstanceState"}
+        market: {enum: [on-demand, spot, capacity-block]}
+        reason: {type: [string, "null"]}
+        island: {type: [string, "null"]}
+        node: {type: [string, "null"]}
+        reservation_id: {type: [string, "null"]}
+        interruptible: {type: boolean}
+        launched_at: {$ref: "#/components/schemas/Time"}
+        warn_at: {$ref: "#/components/schemas/TimeOrNull"}
+        terminate_at: {$ref: "#/components/schemas/TimeOrNull", description: "By its timetable, which an extension can move, or by notice."}
+        noticed: {type: boolean, description: "It has been given notice, so terminate_at is near."}
+        tags: {$ref: "#/components/schemas/Tags"}
+    Cluster:
+      type: object
+      properties:
+        name: {type: string}
+        account_id: {type: [string, "null"], description: Pays for namespaces granted to nobody. Shown to that account and the operator.}
+        connected: {type: boolean}
+        nodes: {type: integer}
+        grants: {type: object, additionalProperties: {type: string}, description: Namespace to account id.}
+    Event:
+      type: object
+      properties:
+        version: {type: string}
+        id: {type: string}
+        detail-type: {type: string}
+        source: {type: string}
+        account: {type: string}
+        region: {type: string}
+        time: {$ref: "#/components/schemas/Time"}
+        resources: {$ref: "#/components/schemas/Names"}
+        detail: {type: object}
+    EventPage:
+      type: object
+      properties:
+        events: {type: array, items: {$ref: "#/components/schemas/Event"}}
+        next: {$ref: "#/components/schemas/Next"}
+        cursor: {type: string, description: Where this page ends; resume the stream from it.}
+    NewWebhook:
+      type: object
+      required: [url]
+      properties:
+        url: {type: string}
+        types: {$ref: "#/components/schemas/Names", description: "Values of detail-type, with * and ? as wildcards. By default all."}
+        all_accounts: {type: boolean, description: For the operator.}
+    Webhook:
+      type: object
+      properties:
+        id: {type: string}
+        url: {type: string}
+        types: {$ref: "#/components/schemas/Names"}
+        all_accounts: {type: boolean}
+        created_at: {$ref: "#/components/schemas/Time"}
+        secret: {type: [string, "null"]}
+    Bill:
+      type: object
+      properties:
+        by: {type: string}
+        as_of: {$ref: "#/components/schemas/Time"}
+        rows: {type: array, items: {$ref: "#/components/schemas/BillRow"}}
+        total: {$ref: "#/components/schemas/BillRow"}
+    BillRow:
+      type: object
+      properties:
+        key: {type: [string, "null"], description: "An account's name, a reservation's id, a month, a kind of charge or a tag's value."}
+        fees: {$ref: "#/components/schemas/Money", description: "Blocks, extensions and instalments."}
+        usage: {$ref: "#/components/schemas/Money", description: "Billed by the second, while in use."}
+        idle: {$ref: "#/components/schemas/Money", description: "Billed by the second, while reserved and unused."}
+        credits: {$ref: "#/components/schemas/Money", description: "Credits and refunds, negative."}
+        total: {$ref: "#/components/schemas/Money", description: The sum of those four.}
+        prepaid_idle: {$ref: "#/components/schemas/Money", description: The part of fees that went unused; not owed again.}
+    NewKey:
+      type: object
+      required: [name]
+      properties:
+        name: {type: string}
+        account: {type: string, description: For the operator.}
+        cluster: {type: string, description: For the operator. The key can then call only that cluster's routes.}
+    Key:
+      type: object
+      properties:
+        access_key_id: {type: string}
+        account_id: {type: string}
+        name: {type: string}
+        cluster: {type: [string, "null"]}
+        created_at: {$ref: "#/components/schemas/Time"}
+        revoked: {type: boolean}
+        secret_access_key: {type: [string, "null"]}
+    ClusterState:
+      type: object
+      properties:
+        cluster: {type: string}
+        time: {$ref: "#/components/schemas/Time"}
+        account_id: {type: string, description: Pays for namespaces granted to nobody.}
+        grants: {type: object, additionalProperties: {type: string}, description: Namespace to account id.}
+        islands: {type: array, items: {$ref: "#/components/schemas/ClusterIsland"}, description: "The whole fleet, so that the controller knows which nodes to report."}
+        nodes: {type: array, items: {$ref: "#/components/schemas/ClusterNode"}, description: "Those in the cluster, or joining or leaving it."}
+        slots: {type: array, items: {$ref: "#/components/schemas/Slot"}}
+        reservations: {type: array, items: {$ref: "#/components/schemas/ClusterReservation"}, description: "Its pod reservations and associations, scheduled or active."}
+    ClusterIsland:
+      type: object
+      properties:
+        name: {type: string}
+        instance_type: {type: string}
+        region: {type: string}
+        zone: {type: string}
+        accelerator: {type: string}
+        gpus: {type: integer}
+        nodes: {$ref: "#/components/schemas/Names"}
+    ClusterNode:
+      type: object
+      properties:
+        name: {type: string}
+        island: {type: string}
+        instance_type: {type: string}
+        accelerator: {type: string}
+        gpus: {type: integer}
+        health: {$ref: "#/components/schemas/Health"}
+        failed_by_cluster: {type: boolean, description: Only then can the controller restore it.}
+        maintenance: {type: boolean}
+        drain_order: {type: [integer, "null"], description: "Empty the node, then post this to `drained`."}
+        holder: {oneOf: [{$ref: "#/components/schemas/Holder"}, {type: "null"}]}
+    Holder:
+      type: object
+      properties:
+        instance_id: {type: string}
+        role: {enum: [machine, cluster-node, pod-host], description: A machine is an EC2 instance and takes no pods.}
+        state: {$ref: "#/components/schemas/InstanceState"}
+        reservation_id: {type: [string, "null"], description: Set for a cluster-node.}
+        account_id: {type: [string, "null"]}
+        form: {oneOf: [{$ref: "#/components/schemas/Form"}, {type: "null"}]}
+        namespaces: {$ref: "#/components/schemas/Names", description: Those entitled to a cluster-node.}
+        warn_at: {$ref: "#/components/schemas/TimeOrNull"}
+        terminate_at: {$ref: "#/components/schemas/TimeOrNull"}
+    Slot:
+      type: object
+      properties:
+        id: {type: string}
+        account_id: {type: string}
+        reservation_id: {type: [string, "null"], description: Null for an unreserved pod.}
+        node: {type: [string, "null"], description: Null while it has none.}
+        ready: {type: boolean, description: Its node is in the cluster and running.}
+        shape: {$ref: "#/components/schemas/PodShape"}
+        interruptible: {type: boolean}
+        pod: {oneOf: [{$ref: "#/components/schemas/Pod"}, {type: "null"}]}
+        warn_at: {$ref: "#/components/schemas/TimeOrNull"}
+        evict_at: {$ref: "#/components/schemas/TimeOrNull"}
+    Pod:
+      type: object
+      properties:
+        uid: {type: string}
+        namespace: {type: string}
+        name: {type: string}
+    ClusterReservation:
+      type: object
+      properties:
+        id: {type: string}
+        account_id: {type: string}
+        instance_type: {type: string}
+        form: {$ref: "#/components/schemas/Form"}
+        state: {$ref: "#/components/schemas/State"}
+        count: {type: integer, description: "Its slots, or its nodes for this cluster."}
+        delivered: {type: integer}
+        waiting_for: {type: [string, "null"]}
+        namespaces: {$ref: "#/components/schemas/Names"}
+        shape: {oneOf: [{$ref: "#/components/schemas/PodShape"}, {type: "null"}]}
+        start: {$ref: "#/components/schemas/Time"}
+        end: {$ref: "#/components/schemas/TimeOrNull"}
+        warn_at: {$ref: "#/components/schemas/TimeOrNull"}
+        terminate_at: {$ref: "#/components/schemas/TimeOrNull"}
+    NodeReport:
+      type: object
+      required: [nodes]
+      properties:
+        nodes: {type: array, items: {type: object, properties: {name: {type: string}, pod_millicpus: {type: integer}, pod_memory_mib: {type: integer}}}, description: "With what is allocatable, less DaemonSets."}
+    NodeReportResult:
+      type: object
+      properties:
+        accepted: {type: integer}
+        ignored: {$ref: "#/components/schemas/Names", description: "Not in the fleet, or in another cluster."}
+    DrainReport:
+      type: object
+      required: [order]
+      properties:
+        order: {type: integer}
+    Reason:
+      type: object
+      properties:
+        reason: {type: string}
+    Claim:
+      type: object
+      required: [pod, shape]
+      properties:
+        pod: {$ref: "#/components/schemas/Pod"}
+        shape: {$ref: "#/components/schemas/PodShape"}
+        nodes: {$ref: "#/components/schemas/Names", description: Those that the pod's own selectors allow. By default any.}
+        running_on: {type: string, description: Adopts a pod that is already on this node.}
+    Account:
+      type: object
+      properties:
+        account_id: {type: string}
+        name: {type: string}
+        operator: {type: boolean}
+        created_at: {$ref: "#/components/schemas/Time"}
+        forms: {type: array, items: {$ref: "#/components/schemas/Form"}}
+        quotas: {type: array, items: {$ref: "#/components/schemas/Quota"}}
+        requests_per_second: {type: [integer, "null"], description: "Null means the fleet's; 0, no limit."}
+    NewAccount:
+      type: object
+      required: [name]
+      properties:
+        name: {type: string}
+    CreatedAccount:
+      type: object
+      properties:
+        account_id: {type: string}
+        name: {type: string}
+        access_key_id: {type: string}
+        secret_access_key: {type: string}
+    Limits:
+      type: object
+      properties:
+        quotas: {type: object, additionalProperties: {type: [integer, "null"]}, description: By name. Null lifts one.}
+        forms: {type: array, items: {$ref: "#/components/schemas/Form"}}
+        requests_per_second: {type: [integer, "null"]}
+    NewCluster:
+      type: object
+      required: [name]
+      properties:
+        name: {type: string}
+        account: {type: string, description: Pays for namespaces granted to nobody. By default the operator.}
+    NewGrant:
+      type: object
+      required: [account]
+      properties:
+        account: {type: string}
+    Island:
+      type: object
+      properties:
+        name: {type: string}
+        instance_type: {type: string}
+        region: {type: string}
+        zone: {type: string}
+        nodes: {type: integer}
+        spares: {type: integer}
+        down: {type: integer}
+        sellable: {type: integer}
+        sold: {type: integer, description: Now.}
+        holds: {type: array, items: {$ref: "#/components/schemas/Hold"}}
+    Hold:
+      type: object
+      properties:
+        id: {type: [string, "null"], description: "Null for an account's unreserved instances, which are counted together."}
+        kind: {enum: [reservations, blocks, subscriptions, pods, on-demand, interruptible, maintenance]}
+        account: {type: [string, "null"], description: Its name.}
+        count: {type: integer}
+        used: {type: integer}
+        short_by: {type: integer}
+        at_risk: {type: integer}
+        start: {$ref: "#/components/schemas/Time"}
+        end: {$ref: "#/components/schemas/TimeOrNull"}
+    Node:
+      type: object
+      properties:
+        name: {type: string}
+        island: {type: string}
+        instance_type: {type: string}
+        health: {$ref: "#/components/schemas/Health"}
+        reason: {type: [string, "null"]}
+        cluster: {type: [string, "null"]}
+        occupant: {type: [string, "null"], description: An instance or a maintenance window.}
+        account: {type: [string, "null"]}
+        reservation_id: {type: [string, "null"]}
+        orders: {$ref: "#/components/schemas/Names", description: What the driver or the cluster has still to do.}
+    NewMaintenance:
+      type: object
+      required: [end]
+      properties:
+        island: {type: string, description: "Name an island and a count, or a node."}
+        node: {type: string}
+        reason: {type: string}
+        count: {type: integer}
+        start: {$ref: "#/components/schemas/TimeOrNull"}
+        end: {$ref: "#/components/schemas/Time"}
+        force: {type: boolean, description: "Go ahead, and credit the reservations that fall short."}
+        dry_run: {type: boolean}
+    Maintenance:
+      type: object
+      properties:
+        id: {type: string}
+        island: {type: string}
+        state: {$ref: "#/components/schemas/State"}
+        count: {type: integer}
+        node: {type: [string, "null"]}
+        reason: {type: [string, "null"]}
+        start: {$ref: "#/components/schemas/Time"}
+        end: {$ref: "#/components/schemas/Time"}
+        forced: {type: boolean}
+        nodes: {$ref: "#/components/schemas/Names", description: Taken out so far.}
+    MaintenanceOrDryRun: {oneOf: [{$ref: "#/components/schemas/Maintenance"}, {$ref: "#/components/schemas/DryRun"}]}
+    NewRevocation:
+      type: object
+      required: [id]
+      properties:
+        id: {type: string}
+        reason: {type: string}
+        dry_run: {type: boolean}
+    Revocation:
+      type: object
+      properties:
+        id: {type: string}
+        refund: {$ref: "#/components/schemas/Money"}
+        dry_run: {type: boolean}
+    FleetFile:
+      type: object
+      properties:
+        fleet: {type: string}
+    NewFleet:
+      type: object
+      required: [fleet]
+      properties:
+        fleet: {type: string, description: A fleet file's text. Its driver must be the one in force.}
+        dry_run: {type: boolean}
+    FleetChange:
+      type: object
+      properties:
+        changes: {$ref: "#/components/schemas/Names", description: In words.}
+        dry_run: {type: boolean}
+    ClockMove:
+      type: object
+      properties:
+        set: {$ref: "#/components/schemas/Time"}
+        advance: {type: string, description: "Such as 90s, 2h or 1d12h."}
+    Clock:
+      type: object
+      properties:
+        time: {$ref: "#/components/schemas/Time"}
+    AuditRecord:
+      type: object
+      properties:
+        time: {$ref: "#/components/schemas/Time"}
+        account_id: {type: string}
+        key_id: {type: string}
+        action: {type: string}
+        detail: {type: string}
+        request_id: {type: string}
+    Backup:
+      type: object
+      properties:
+        path: {type: string, description: On the server. Serve it with --data to restore.}
+    UsageDay:
+      type: object
+      properties:
+        day: {$ref: "#/components/schemas/Time"}
+        capacity_hours: {type: number, description: "In node-hours, as are the next four; of today's fleet."}
+        sold_hours: {type: number, description: "Used and idle so far; for time to come, what is booked."}
+        used_hours: {type: number}
+        idle_hours: {type: number}
+        spot_hours: {type: number}
+        pod_hours: {type: number, description: Of slots with a pod.}
+        billed: {$ref: "#/components/schemas/Money", description: Fees count when charged.}
+        earned: {$ref: "#/components/schemas/Money", description: Fees count as their time passes.}
