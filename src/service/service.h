@@ -1,0 +1,86 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "core/result.h"
+#include "core/time.h"
+#include "service/events.h"
+#include "service/request.h"
+
+namespace berth::service {
+
+struct Options {
+  std::string data_folder;
+  std::string fleet_file;  // needed at first start; later, applied only if it has changed since its last use
+  std::optional<Time> sandbox_clock;  // where a new sandbox starts; an old one keeps its own time
+  std::string database_url;           // PostgreSQL's; empty for SQLite in the folder
+  std::size_t max_queued = 10'000;
+};
+
+// Totals since the process started, and two gauges.
+struct Metrics {
+  std::uint64_t requests = 0;
+  std::uint64_t replays = 0;
+  std::uint64_t overloads = 0;
+  std::uint64_t commits = 0;
+  std::uint64_t commit_microseconds = 0;
+  std::uint64_t failed_commits = 0;
+  std::uint64_t events = 0;
+  std::uint64_t driver_runs = 0;
+  std::uint64_t driver_failures = 0;
+  std::uint64_t webhook_deliveries = 0;
+  std::uint64_t webhook_failures = 0;
+  std::uint64_t queued = 0;
+  std::uint64_t followers = 0;
+};
+
+// A running ledger: its single writer, timers, node drivers and webhooks. Safe from any thread.
+class Service {
+ public:
+  // Locks the folder, creating it and the operator's key if it is new. With SQLite it also loads the ledger,
+  // catches up with the clock and applies the fleet file.
+  static Result<std::unique_ptr<Service>> open(Options options);
+
+  Service() = default;
+  Service(const Service&) = delete;
+  Service& operator=(const Service&) = delete;
+  virtual ~Service() = default;  // stops first
+
+  // Call once, when listening. `url` is where other replicas can reach this one.
+  virtual Result<> start(std::string url) = 0;
+
+  // Answers what is queued, ends followers, and kills running drivers, whose orders are run again at the
+  // next start. Later requests are unavailable. Stop the listener first, and destroy the service last.
+  virtual void stop() = 0;
+
+  virtual void submit(Request request) = 0;
+  virtual void follow(Follower follower) = 0;
+
+  // Cheap, and never waits for the writer. Fails with unknown_key or unavailable.
+  virtual Result<Credential, Failure> find_credential(std::string_view key_id) const = 0;
+
+  // 32 secret bytes for each purpose, such as "offerings": the same on every replica, for ever.
+  virtual std::string mac_key(std::string_view purpose) const = 0;
+
+  virtual bool is_sandbox() const = 0;
+
+  // Whether requests can be answered now, here or by forwarding.
+  virtual bool is_ready() const = 0;
+
+  // Set while another replica is the writer: requests should be forwarded there, as they came.
+  virtual std::optional<std::string> writer_url() const = 0;
+
+  // Writes a consistent SQLite copy of the database to a new file, on a thread of its own, which then calls
+  // `done`. Restoring it also takes master.key.
+  virtual void backup(std::string path, std::function<void(Result<>)> done) = 0;
+
+  virtual Metrics metrics() const = 0;
+};
+
+}  // namespace berth::service

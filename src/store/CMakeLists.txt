@@ -1,0 +1,1 @@
+berth_module(store USES berth_ledger)

@@ -1,0 +1,1 @@
+#include "store/history.h"

@@ -1,0 +1,34 @@
+#pragma once
+
+// What is read from the store and never kept in memory. Every listing is oldest first: to get the next page,
+// pass the last serial as `after`.
+
+#include <cstddef>
+#include <string>
+#include <vector>
+
+#include "ledger/records.h"
+
+namespace berth::store {
+
+struct Page {
+  std::string account;  // empty means every account's, and the operator's own events
+  ledger::Serial after = 0;
+  std::size_t limit = 1000;
+};
+
+// One request that changed something.
+struct AuditEntry {
+  ledger::Serial serial = 0;  // counts audit entries alone
+  Time time{};                // real, even in a sandbox
+  std::string account;        // empty if the server acted by itself
+  std::string key_id;
+  std::string action;
+  std::vector<std::string> resources;
+  std::string detail;
+  std::string request_id;
+
+  bool operator==(const AuditEntry&) const = default;
+};
+
+}  // namespace berth::store
