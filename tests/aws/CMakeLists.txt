@@ -1,0 +1,1 @@
+berth_test(aws USES berth_aws)

@@ -1,0 +1,1 @@
+berth_test(crypto USES berth_crypto)

@@ -1,0 +1,1 @@
+berth_test(os USES berth_os)
