@@ -1,0 +1,117 @@
+#include "server/ec2/parameters.h"
+
+#include <algorithm>
+#include <set>
+
+#include "core/text.h"
+
+namespace berth::server::ec2 {
+
+ApiResult<> IdKind::check(std::string_view id) const {
+  constexpr std::size_t kLongest = 32;
+  if (id.starts_with(prefix) && id.size() > prefix.size() && id.size() <= kLongest &&
+      id.find_first_not_of("0123456789abcdef", prefix.size()) == std::string_view::npos) {
+    return {};
+  }
+  return tl::unexpected(
+      ApiError{fmt::format("{}.Malformed", code),
+               fmt::format("The {} ID {} is malformed: it must be '{}' and hexadecimal digits.", noun,
+                           quote(id), prefix)});
+}
+
+tl::unexpected<ApiError> IdKind::not_found(std::string_view id) const {
+  return tl::unexpected(
+      ApiError{fmt::format("{}.NotFound", code), fmt::format("The {} {} does not exist.", noun, quote(id))});
+}
+
+ApiResult<std::string> IdKind::read(const aws::Params& params, std::string_view name) const {
+  std::string id = BERTH_TRY(params.required_text(name));
+  BERTH_TRY(check(id));
+  return id;
+}
+
+ApiResult<std::vector<std::string>> IdKind::read_list(const aws::Params& params,
+                                                      std::string_view name) const {
+  std::vector<std::string> ids;
+  std::set<std::string> seen;
+  for (std::string& id : params.texts(name)) {
+    BERTH_TRY(check(id));
+    if (seen.insert(id).second) ids.push_back(std::move(id));
+  }
+  if (ids.size() > kMostIds) return refuse(kInvalidValue, "{} may list at most {} ids.", name, kMostIds);
+  return ids;
+}
+
+ApiResult<std::optional<std::string>> read_choice(const aws::Params& params, std::string_view name,
+                                                  std::initializer_list<std::string_view> choices) {
+  auto value = params.text(name);
+  if (!value || value->empty()) return std::nullopt;
+  if (std::ranges::find(choices, *value) != choices.end()) return value;
+  return refuse(kInvalidValue, "Invalid value {} for {}: this server takes {}.", quote(*value),
+                params.full_name(name), join(std::vector<std::string>(choices.begin(), choices.end()), ", "));
+}
+
+ApiResult<> refuse_if_true(const aws::Params& params, std::string_view name, std::string_view why) {
+  if (!BERTH_TRY(params.boolean(name)).value_or(false)) return {};
+  return refuse("UnsupportedOperation", "{} cannot be true: {}.", params.full_name(name), why);
+}
+
+ApiResult<ledger::Tags> read_tags(const aws::Params& params) {
+  ledger::Tags tags;
+  for (const aws::Params& tag : params.list("Tag")) {
+    const std::string key = BERTH_TRY(tag.required_text("Key"));
+    if (!tags.emplace(key, tag.text("Value").value_or("")).second) {
+      return refuse(kInvalidValue, "The tag key {} is given more than once.", quote(key));
+    }
+  }
+  return tags;
+}
+
+ApiResult<ledger::Tags> read_tag_specifications(const std::vector<aws::Params>& specifications,
+                                                std::string_view resource_type) {
+  ledger::Tags all;
+  for (const aws::Params& specification : specifications) {
+    if (!BERTH_TRY(read_choice(specification, "ResourceType", {resource_type}))) {
+      return missing(specification.full_name("ResourceType"));
+    }
+    ledger::Tags tags = BERTH_TRY(read_tags(specification));
+    all.merge(tags);
+    if (!tags.empty()) {
+      return refuse(kInvalidValue, "The tag key {} is given more than once.", quote(tags.begin()->first));
+    }
+  }
+  return all;
+}
+
+ApiResult<ZoneChoice> ZoneChoice::read(const aws::Params& params) {
+  ZoneChoice zone{params.text("AvailabilityZone").value_or(""),
+                  params.text("AvailabilityZoneId").value_or("")};
+  if (zone.name.empty() || zone.id.empty()) return zone;
+  return refuse(kInvalidCombination, "Give {} or {}, not both.", params.full_name("AvailabilityZone"),
+                params.full_name("AvailabilityZoneId"));
+}
+
+ApiResult<std::string> ZoneChoice::resolve(const Fleet& fleet, const std::string& region) const {
+  if (id.empty()) return name;
+  for (const Island& island : fleet.islands) {
+    if (island.region == region && zone_id(region, island.zone) == id) return island.zone;
+  }
+  return refuse(kInvalidValue, "There is no zone with the id {} in the region {}.", quote(id), quote(region));
+}
+
+std::string zone_id(std::string_view region, std::string_view zone) {
+  const std::vector<std::string_view> words = split(region, '-');
+  const bool lettered =
+      zone.size() == region.size() + 1 && zone.starts_with(region) && zone.back() >= 'a' && zone.back() <= 'z';
+  if (!lettered || words.size() < 3) return std::string(zone);
+
+  std::string id(words.front());
+  for (std::size_t index = 1; index + 1 < words.size(); ++index) {
+    const std::string_view word = words[index];
+    id += word.substr(0, 1);
+    if (word.size() > 5 && (word.starts_with("north") || word.starts_with("south"))) id += word[5];
+  }
+  return fmt::format("{}{}-az{}", id, words.back(), zone.back() - 'a' + 1);
+}
+
+}  // namespace berth::server::ec2

@@ -1,0 +1,68 @@
+#pragma once
+
+// Readers for the parameters that several actions share.
+
+#include <initializer_list>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "aws/query.h"
+#include "ledger/records.h"
+#include "server/ec2/errors.h"
+
+namespace berth::server::ec2 {
+
+// What the ids of one kind of thing look like, and how errors about them begin.
+struct IdKind {
+  std::string_view prefix;
+  std::string_view code;
+  std::string_view noun;
+
+  ApiResult<> check(std::string_view id) const;
+  tl::unexpected<ApiError> not_found(std::string_view id) const;
+
+  ApiResult<std::string> read(const aws::Params& params, std::string_view name) const;
+  // name.1, name.2, ... without repeats.
+  ApiResult<std::vector<std::string>> read_list(const aws::Params& params, std::string_view name) const;
+};
+
+inline constexpr IdKind kReservationId{"cr-", "InvalidCapacityReservationId", "capacity reservation"};
+inline constexpr IdKind kBlockId{"cb-", "InvalidCapacityBlockId", "capacity block"};
+inline constexpr IdKind kInstanceId{"i-", "InvalidInstanceID", "instance"};
+inline constexpr IdKind kVolumeId{"vol-", "InvalidVolume", "volume"};
+inline constexpr IdKind kKeyPairId{"key-", "InvalidKeyPair", "key pair"};
+
+inline constexpr std::size_t kMostIds = 1000;
+
+// Nothing if the parameter is absent or empty.
+ApiResult<std::optional<std::string>> read_choice(const aws::Params& params, std::string_view name,
+                                                  std::initializer_list<std::string_view> choices);
+
+// For a switch whose effect does not exist here: accepts it only when it is off.
+ApiResult<> refuse_if_true(const aws::Params& params, std::string_view name, std::string_view why);
+
+// Tag.1.Key, Tag.1.Value, ...
+ApiResult<ledger::Tags> read_tags(const aws::Params& params);
+
+// The tags of a list of tag specifications, all of which must be for `resource_type`.
+ApiResult<ledger::Tags> read_tag_specifications(const std::vector<aws::Params>& specifications,
+                                                std::string_view resource_type);
+
+// A zone as a request names it: by AvailabilityZone, by AvailabilityZoneId, or not at all.
+struct ZoneChoice {
+  std::string name;
+  std::string id;
+
+  static ApiResult<ZoneChoice> read(const aws::Params& params);
+  bool empty() const { return name.empty() && id.empty(); }
+
+  // The zone's name; empty if none was chosen.
+  ApiResult<std::string> resolve(const Fleet& fleet, const std::string& region) const;
+};
+
+// use1-az2 for us-east-1b. A zone that is not its region's name and a letter is its own id.
+std::string zone_id(std::string_view region, std::string_view zone);
+
+}  // namespace berth::server::ec2
