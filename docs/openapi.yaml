@@ -8,7 +8,7 @@ info:
     for what does not apply; a null end means no end. A request's unknown fields and parameters are refused by name.
     `x-access` says who may call: `anyone`; any valid `key`; an `account`'s key, which the operator's is too; the
     `operator`; or the `cluster` named in the path, by a key limited to it or by the operator's.
-security: [{sigv4: []}]
+security: [{sigv4: []}, {session: []}]
 
 paths:
   /healthz:
@@ -59,6 +59,33 @@ paths:
       x-access: key
       responses:
         "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/Whoami"}}}}
+        default: {$ref: "#/components/responses/Error"}
+
+  # Signing a browser in.
+  /v1/session:
+    post:
+      operationId: signIn
+      summary: Exchange a key or a one-time link for a cookie, which lasts 12 hours and dies with the key
+      x-access: anyone
+      security: []
+      requestBody: {content: {application/json: {schema: {$ref: "#/components/schemas/SignIn"}}}}
+      responses:
+        "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/Whoami"}}}}
+        default: {$ref: "#/components/responses/Error"}
+    delete:
+      operationId: signOut
+      summary: End the session whose cookie this request carries
+      x-access: account
+      responses:
+        "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/Done"}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/sign-in-links:
+    post:
+      operationId: createSignInLink
+      summary: A link that signs one browser in with the caller's key, within 15 minutes; a session cannot make one
+      x-access: account
+      responses:
+        "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/SignInLink"}}}}
         default: {$ref: "#/components/responses/Error"}
 
   # What is for sale.
@@ -535,7 +562,7 @@ paths:
       - {name: node, in: path, required: true, schema: {type: string}}
     post:
       operationId: reportDeadNode
-      summary: One of the cluster's nodes is dead
+      summary: One of the cluster's nodes is dead; 409 while it is an EC2 instance
       x-access: cluster
       requestBody: {content: {application/json: {schema: {$ref: "#/components/schemas/Reason"}}}}
       responses:
@@ -814,6 +841,7 @@ paths:
 components:
   securitySchemes:
     sigv4: {type: apiKey, in: header, name: Authorization, description: "AWS Signature Version 4, service `berth`, any region."}
+    session: {type: apiKey, in: header, name: Cookie, description: "From signIn. Anything but GET also needs the header X-CSRF-Token."}
   parameters:
     account: {name: account, in: query, description: Another account's id or name; for the operator., schema: {type: string}}
     all_accounts: {name: all_accounts, in: query, description: For the operator., schema: {type: boolean}}
@@ -861,6 +889,18 @@ components:
         sandbox: {type: boolean}
         cluster: {type: [string, "null"], description: Set if the key is limited to one.}
         time: {$ref: "#/components/schemas/Time"}
+        csrf_token: {type: [string, "null"], description: "In a session, what to send as X-CSRF-Token."}
+    SignIn:
+      type: object
+      properties:
+        access_key_id: {type: string}
+        secret_access_key: {type: string}
+        link: {type: string, description: "In place of a key: what follows #sign-in= in a link."}
+    SignInLink:
+      type: object
+      properties:
+        url: {type: string}
+        expires_at: {$ref: "#/components/schemas/Time"}
     Catalog:
       type: object
       properties:
@@ -1146,7 +1186,8 @@ components:
       required: [url]
       properties:
         url: {type: string}
-        types: {$ref: "#/components/schemas/Names", description: "Values of detail-type, with * and ? as wildcards. By default all."}
+        types: {$ref: "#/components/schemas/Names", description: Values of detail-type. By default all.}
+        resources: {$ref: "#/components/schemas/Names", description: Ids or ARNs. By default all.}
         all_accounts: {type: boolean, description: For the operator.}
     Webhook:
       type: object
@@ -1154,8 +1195,13 @@ components:
         id: {type: string}
         url: {type: string}
         types: {$ref: "#/components/schemas/Names"}
+        resources: {$ref: "#/components/schemas/Names"}
         all_accounts: {type: boolean}
         created_at: {$ref: "#/components/schemas/Time"}
+        delivered: {type: integer}
+        last_delivered_at: {$ref: "#/components/schemas/TimeOrNull"}
+        failures: {type: integer, description: Since the last delivery.}
+        last_error: {type: [string, "null"]}
         secret: {type: [string, "null"]}
     Bill:
       type: object
@@ -1189,7 +1235,6 @@ components:
         name: {type: string}
         cluster: {type: [string, "null"]}
         created_at: {$ref: "#/components/schemas/Time"}
-        revoked: {type: boolean}
         secret_access_key: {type: [string, "null"]}
     ClusterState:
       type: object
@@ -1447,6 +1492,7 @@ components:
         account_id: {type: string}
         key_id: {type: string}
         action: {type: string}
+        resources: {$ref: "#/components/schemas/Names"}
         detail: {type: string}
         request_id: {type: string}
     Backup:

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <string>
 #include <string_view>
 
 #include "server/call.h"
@@ -17,8 +18,9 @@ class OfferingIds;
 // The JSON API that docs/openapi.yaml describes, with health checks and metrics.
 class JsonApi {
  public:
-  // The three must outlive it. Stop the HTTP server, then the service, before destroying it.
-  JsonApi(service::Service& service, Gate& gate, const OfferingIds& offering_ids);
+  // The first three must outlive it. Stop the HTTP server, then the service, before destroying it.
+  // Backups go below `data_folder`, which is the service's.
+  JsonApi(service::Service& service, Gate& gate, const OfferingIds& offering_ids, std::string data_folder);
   JsonApi(const JsonApi&) = delete;
   JsonApi& operator=(const JsonApi&) = delete;
   ~JsonApi();
