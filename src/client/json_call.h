@@ -1,0 +1,13 @@
+#pragma once
+
+#include <string_view>
+
+#include "client/connection.h"
+#include "client/json.h"
+
+namespace berth::client {
+
+// One read from a service that speaks AWS's JSON protocol. `api` is the first part of X-Amz-Target.
+Outcome<Json> read_json(Connection& connection, Call call, std::string_view api, const Json& body);
+
+}  // namespace berth::client

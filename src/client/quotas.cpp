@@ -1,0 +1,130 @@
+#include <algorithm>
+#include <array>
+#include <set>
+
+#include "berth/client.h"
+#include "client/hardware.h"
+#include "client/json_call.h"
+#include "client/parallel.h"
+
+namespace berth::client {
+namespace {
+
+struct Family {
+  std::string_view name;
+  std::string_view on_demand_code;
+  std::string_view spot_code;
+};
+
+constexpr std::array<Family, 8> kFamilies{{{"Standard", "L-1216C47A", "L-34B43A08"},
+                                           {"G", "L-DB2E81BA", "L-3819A6DF"},
+                                           {"P", "L-417A185B", "L-7212CCBC"},
+                                           {"Inf", "L-1945791B", "L-B5D1601B"},
+                                           {"Trn", "L-2C3B7624", "L-6B0D517C"},
+                                           {"DL", "L-6E869C2A", "L-85EED4F7"},
+                                           {"F", "L-74FC7D96", "L-88CF9481"},
+                                           {"X", "L-7295265B", "L-E3A00192"}}};
+
+// Service Quotas allows five calls a second.
+constexpr std::size_t kQuotaCallsAtOnce = 4;
+
+struct Use {
+  std::string instance_type;
+  bool spot = false;
+  int instances = 0;
+  int vcpus_each = 0;  // 0 to go by the type
+};
+
+// A reserved slot counts once, for the reservation's owner, whether it is idle or not.
+Outcome<std::vector<Use>> uses_in(const Client& client, const Region& region) {
+  std::vector<Use> uses;
+  for (const Instance& instance :
+       BERTH_TRY(region.instances({{"instance-state-name", {"pending", "running"}}}))) {
+    if (instance.lifecycle == "capacity-block") continue;
+    uses.push_back({instance.instance_type, instance.lifecycle == "spot", 1, instance.vcpus});
+  }
+  std::vector<Reservation> reservations = BERTH_TRY(region.reservations({{"state", {"active", "pending"}}}));
+  std::erase_if(reservations, [](const Reservation& r) { return r.is_block || r.available == 0; });
+  if (reservations.empty()) return uses;
+  const std::string account = BERTH_TRY(client.identity()).account_id;
+  for (const Reservation& reservation : reservations) {
+    if (reservation.owner_id == account)
+      uses.push_back({reservation.instance_type, false, reservation.available});
+  }
+  return uses;
+}
+
+Outcome<> add_use(const Client& client, const Region& region, std::vector<VcpuQuota>& quotas) {
+  const std::vector<Use> uses = BERTH_TRY(uses_in(client, region));
+  std::set<std::string> types;
+  for (const Use& use : uses) types.insert(use.instance_type);
+  const HardwareByType hardware = BERTH_TRY(describe_types(region, {types.begin(), types.end()}));
+  for (const Use& use : uses) {
+    const auto known = hardware.find(use.instance_type);
+    const int vcpus = known == hardware.end() ? use.vcpus_each : known->second.vcpus;
+    for (VcpuQuota& quota : quotas) {
+      if (quota.spot == use.spot && quota.family == quota_family(use.instance_type))
+        quota.used += use.instances * vcpus;
+    }
+  }
+  return {};
+}
+
+}  // namespace
+
+std::string quota_family(std::string_view instance_type) {
+  const std::string_view letters = instance_type.substr(0, instance_type.find_first_of("0123456789.-"));
+  if (letters == "inf") return "Inf";
+  if (letters == "trn") return "Trn";
+  if (letters == "dl") return "DL";
+  if (letters == "vt" || letters.starts_with('g')) return "G";
+  if (letters == "p") return "P";
+  if (letters == "f") return "F";
+  if (letters == "x") return "X";
+  const bool standard = !letters.empty() && letters != "hpc" && letters != "mac" &&
+                        std::string_view("acdhimrtz").find(letters.front()) != std::string_view::npos;
+  return standard ? "Standard" : "";
+}
+
+Outcome<std::optional<double>> Region::service_quota(const std::string& code) const {
+  if (BERTH_TRY(Client(connection_).is_berth_server())) {
+    return Failure{Failure::Kind::unsupported, "", "a Berth server has quotas of its own, not AWS's"};
+  }
+  // A quota that was never applied to the account is known only by its default.
+  for (const char* action : {"GetServiceQuota", "GetAWSDefaultServiceQuota"}) {
+    const Call call{.service = "servicequotas", .region = name_, .action = action, .deadline = deadline()};
+    const Outcome<Json> reply = read_json(*connection_, call, "ServiceQuotasV20190624",
+                                          Json::object({{"ServiceCode", "ec2"}, {"QuotaCode", code}}));
+    if (!reply && reply.error().code == "NoSuchResourceException") continue;
+    if (!reply) return reply.error();
+    const Json& value = (*reply)["Quota"]["Value"];
+    if (value.is_null()) return garbled(call, "it holds no value");
+    return std::optional(value.real());
+  }
+  return std::optional<double>();
+}
+
+Outcome<std::vector<VcpuQuota>> Region::vcpu_quotas(const std::string& family) const {
+  const Region region = with_one_deadline();
+  std::vector<VcpuQuota> wanted;
+  for (const Family& known : kFamilies) {
+    if (!family.empty() && known.name != family) continue;
+    wanted.push_back({std::string(known.name), false, std::string(known.on_demand_code)});
+    wanted.push_back({std::string(known.name), true, std::string(known.spot_code)});
+  }
+  std::vector<Outcome<std::optional<double>>> limits(wanted.size());
+  in_parallel(wanted.size(), kQuotaCallsAtOnce,
+              [&](std::size_t i) { limits[i] = region.service_quota(wanted[i].code); });
+
+  std::vector<VcpuQuota> quotas;
+  for (std::size_t i = 0; i < wanted.size(); ++i) {
+    const std::optional<double> limit = BERTH_TRY(std::move(limits[i]));
+    if (!limit) continue;
+    wanted[i].limit = static_cast<int>(std::clamp(*limit, 0.0, 1e9));
+    quotas.push_back(wanted[i]);
+  }
+  BERTH_TRY(add_use(Client(connection_), region, quotas));
+  return quotas;
+}
+
+}  // namespace berth::client
