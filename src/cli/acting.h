@@ -1,0 +1,35 @@
+#pragma once
+
+#include <string>
+
+#include "berth/client.h"
+#include "cli/client_options.h"
+
+// What the commands that change something share.
+namespace berth::cli {
+
+// --yes, --dry-run and client_options().
+Options acting_options();
+
+// --tag, which read_tags() reads.
+Option tag_option();
+Result<client::Tags> read_tags(const Arguments& arguments);
+
+// The region to act in when nothing else names one: --region, else the profile's, else a server's only one.
+Result<std::string> acting_region(const Arguments& arguments, const client::Client& client);
+
+// Looks in --region, or else in the profile's region and then in all the others.
+Result<client::Reservation> locate_reservation(const Arguments& arguments, const client::Client& client,
+                                               const std::string& id);
+
+// Like confirm(), but a dry run needs no consent.
+Result<> confirm_unless_dry_run(const Arguments& arguments, std::string_view question);
+
+// Reports a change that failed: Exit::not_obtained for want of capacity, else an error. `where_to_look`
+// is the command that shows whether a change of unknown outcome was made.
+Result<Exit> report_failure(const client::Failure& failure, std::string_view where_to_look);
+
+// Ends a dry run that was allowed. Formats other than the table print `plan`, marked as a dry run.
+Exit report_dry_run(const Arguments& arguments, Json plan);
+
+}  // namespace berth::cli

@@ -1,0 +1,101 @@
+#include "cli/acting.h"
+#include "cli/ec2_json.h"
+#include "cli/offering_notes.h"
+#include "cli/output.h"
+#include "cli/terminal.h"
+#include "core/text.h"
+
+namespace berth::cli {
+namespace {
+
+Result<> show_known_cost(const Arguments& arguments, const client::BlockOffering& offering) {
+  const Money fee{offering.upfront_fee_micros};
+  const bool in_dollars = offering.currency == "USD";
+  const std::string amount = in_dollars ? dollars(fee) : offering.upfront_fee + " " + offering.currency;
+  note(fmt::format("{} x {} in {}, from {} until {}.", offering.count, offering.instance_type, offering.zone,
+                   format_time(offering.start), format_time(offering.end)));
+  note(fmt::format("Cost: {}, paid up front. A block cannot be cancelled or refunded.", amount));
+  if (!arguments.has("--max-cost")) return {};
+  const Money limit = BERTH_TRY(arguments.money("--max-cost"));
+  if (!in_dollars || fee > limit)
+    return fail("not bought: {} is not within --max-cost {}", amount, dollars(limit));
+  return {};
+}
+
+Result<> allow_unknown_cost(const Arguments& arguments) {
+  if (arguments.has("--max-cost") || !(arguments.flag("--yes") || arguments.flag("--dry-run"))) {
+    return fail(
+        "not bought: the fee of {} is unknown, because no search on this machine showed it. Find it with "
+        "`berth capacity-blocks`, or give --yes without --max-cost to pay whatever it is.",
+        quote(arguments.text("OFFERING")));
+  }
+  warn("no search on this machine showed this offering, so its fee is unknown. A block cannot be refunded.");
+  return {};
+}
+
+Result<Exit> buy(const Arguments& arguments) {
+  const client::BlockPurchase purchase{.offering_id = arguments.text("OFFERING"),
+                                       .platform = arguments.text("--platform"),
+                                       .tags = BERTH_TRY(read_tags(arguments)),
+                                       .dry_run = arguments.flag("--dry-run")};
+  const client::Client client = BERTH_TRY(open_client(arguments));
+  const std::optional<client::BlockOffering> offering = recall_offering(purchase.offering_id);
+  if (offering && arguments.has("--region") && arguments.text("--region") != offering->region) {
+    return fail("that offering is in {}, not {}", offering->region, arguments.text("--region"));
+  }
+  BERTH_TRY(offering ? show_known_cost(arguments, *offering) : allow_unknown_cost(arguments));
+  const std::string region = offering ? offering->region : BERTH_TRY(acting_region(arguments, client));
+  BERTH_TRY(confirm_unless_dry_run(arguments, "Buy it?"));
+
+  const client::Outcome<client::Reservation> block = client.in(region).purchase_block(purchase);
+  if (!block) return report_failure(block.error(), "berth capacity --blocks --regions " + region);
+  if (purchase.dry_run) {
+    return report_dry_run(arguments, offering ? offering_json(*offering)
+                                              : Json::object({{"offering_id", purchase.offering_id}}));
+  }
+  Json record =
+      Json::object({{"reservation_id", block->id},
+                    {"instance_type", block->instance_type},
+                    {"instance_count", block->size == 0 && offering ? offering->count : block->size},
+                    {"region", region},
+                    {"availability_zone", block->zone},
+                    {"start_date", block->start ? format_time(*block->start) : ""},
+                    {"end_date", block->end ? format_time(*block->end) : ""},
+                    {"state", block->state}});
+  if (offering) record.set("upfront_fee", offering->upfront_fee).set("currency_code", offering->currency);
+  print_record(output_format(arguments), record);
+  if (block->state == "payment-failed") return stop(Exit::not_obtained, "the payment failed");
+  if (block->state == "payment-pending") {
+    note(
+        "AWS takes up to 12 hours to settle the payment, and releases the block if it fails. "
+        "`berth capacity --blocks` shows the state.");
+  }
+  return Exit::done;
+}
+
+}  // namespace
+
+Commands buy_commands() {
+  return {{
+      .name = "buy",
+      .summary = "Buy a Capacity Block",
+      .description =
+          "Shows the fee and asks first. A purchase that may have reached AWS is never sent again. Exits "
+          "with status 4 if the offering is gone.",
+      .section = Section::buy,
+      .positionals = {{.name = "OFFERING", .help = "An id from `berth capacity-blocks`"}},
+      .options =
+          Options{{.name = "--max-cost", .value = "USD", .help = "Refuse if the fee is higher, or unknown"},
+                  {.name = "--platform",
+                   .value = "NAME",
+                   .help = "The operating system",
+                   .fallback = "Linux/UNIX"},
+                  tag_option()} +
+          acting_options(),
+      .examples = {{"See the fee, then decide", "berth buy cb-0123456789abcdef0"},
+                   {"In a script", "berth buy cb-0123456789abcdef0 --max-cost 120000 --yes -o json"}},
+      .run = buy,
+  }};
+}
+
+}  // namespace berth::cli

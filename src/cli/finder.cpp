@@ -1,0 +1,129 @@
+#include "cli/finder.h"
+
+#include <algorithm>
+#include <mutex>
+
+#include "aws/endpoint.h"
+#include "cli/terminal.h"
+#include "client/parallel.h"
+#include "core/text.h"
+
+namespace berth::cli {
+
+using client::RegionStatus;
+
+Options finder_options() {
+  Options common = client_options();
+  std::erase_if(common, [](const Option& option) { return option.name == "--region"; });
+  return Options{
+             {.name = "--regions",
+              .value = "REGIONS",
+              .help = "Ask only these",
+              .alias = "-r,--region",
+              .repeat = Repeat::list},
+             {.name = "--strict", .help = "Exit with status 3 if a region could not be asked"},
+             {.name = "--account", .value = "ID", .help = "Stop unless the credentials are this account's"}} +
+         common +
+         Options{
+             {.name = "--timeout", .value = "DURATION", .help = "Each region's deadline", .fallback = "5m"},
+             {.name = "--no-emoji", .hidden = true},
+             {.name = "--accessibility", .hidden = true},
+             {.name = "--lang", .value = "LANGUAGE", .fallback = "en", .hidden = true}};
+}
+
+Result<Finder> open_finder(const Arguments& arguments) {
+  if (arguments.text("--lang") != "en") warn("Berth has no translations; going on in English");
+  if (arguments.flag("--accessibility")) disable_color();
+  const std::vector<std::string>& regions = arguments.list("--regions");
+  for (const std::string& region : regions) BERTH_TRY(aws::check_region(region));
+
+  client::Options settings = BERTH_TRY(client_settings(arguments));
+  if (!regions.empty()) settings.region = regions.front();
+  Finder finder{BERTH_TRY(client::Client::open(std::move(settings))), regions};
+  if (const std::string wanted = arguments.text("--account"); !wanted.empty()) {
+    const std::string actual = BERTH_TRY(finder.client.identity()).account_id;
+    if (actual != wanted) return fail("the credentials are for account {}, not {}", actual, quote(wanted));
+  }
+  show_progress(regions.empty() ? "Asking every region..."
+                                : "Asking " + count_of(std::ssize(regions), "region") + "...");
+  return finder;
+}
+
+std::vector<std::string> describe_failures(const std::vector<RegionStatus>& regions) {
+  std::map<std::string, std::vector<std::string>> regions_by_cause;
+  for (const RegionStatus& status : regions) {
+    if (!status.failure) continue;
+    regions_by_cause[fmt::format("{}: {}", to_string(status.failure->kind), status.failure->message)]
+        .push_back(status.region);
+  }
+  std::vector<std::string> lines;
+  for (const auto& [cause, names] : regions_by_cause)
+    lines.push_back(join(names, ", ") + ": " + printable(cause));
+  return lines;
+}
+
+Result<Exit> report_regions(const Arguments& arguments, const std::vector<RegionStatus>& regions,
+                            bool found_any) {
+  const auto failed =
+      std::ranges::count_if(regions, [](const RegionStatus& status) { return status.failure.has_value(); });
+  const auto gaps = std::ranges::count_if(regions, &RegionStatus::is_gap);
+  const std::vector<std::string> lines = describe_failures(regions);
+  if (failed > 0 && failed == std::ssize(regions) && !found_any) {
+    return fail("no region answered\n  {}", join(lines, "\n  "));
+  }
+  if (gaps > 0) {
+    warn(fmt::format("the answer is incomplete: {} of {} could not be asked\n  {}", gaps,
+                     count_of(std::ssize(regions), "region"), join(lines, "\n  ")));
+  } else if (failed > 0) {
+    note(join(lines, "\n"));
+  }
+  return gaps > 0 && arguments.flag("--strict") ? Exit::incomplete : Exit::done;
+}
+
+std::string nothing_found(std::string_view sentence, const std::vector<RegionStatus>& regions) {
+  const auto gaps = std::ranges::count_if(regions, &RegionStatus::is_gap);
+  if (gaps == 0) return fmt::format("{}.", sentence);
+  return fmt::format("{} in the {} that answered.", sentence, count_of(std::ssize(regions) - gaps, "region"));
+}
+
+std::string region_of_zone(std::string_view zone, const std::vector<std::string>& regions) {
+  std::string best;
+  for (const std::string& region : regions) {
+    const bool number_goes_on =
+        zone.size() > region.size() && zone[region.size()] >= '0' && zone[region.size()] <= '9';
+    if (zone.starts_with(region) && !number_goes_on && region.size() > best.size()) best = region;
+  }
+  return best;
+}
+
+std::string default_single_region(const client::Client& client) {
+  const std::string configured = client.configured_region().value_or("us-east-1");
+  return aws::partition_of(configured).name == "aws" ? "us-east-1" : configured;
+}
+
+PriceBook look_up_prices(const Finder& finder, const std::vector<std::string>& instance_types) {
+  constexpr std::size_t kCallsAtOnce = 5;
+  const std::string region = finder.regions.size() == 1 ? finder.regions.front() : "";
+  PriceBook book;
+  std::optional<client::Failure> failure;
+  std::mutex mutex;
+  client::in_parallel(instance_types.size(), kCallsAtOnce, [&](std::size_t i) {
+    if (const std::scoped_lock lock(mutex); failure) return;
+    const auto prices = finder.client.on_demand_prices(instance_types[i], region);
+    const std::scoped_lock lock(mutex);
+    if (!prices) {
+      failure = prices.error();
+      return;
+    }
+    for (const client::Price& price : *prices)
+      book[{price.instance_type, price.region}] = {price.hourly_micros};
+  });
+  if (failure) warn("on-demand prices could not be read, and are left out: " + failure->message);
+  return book;
+}
+
+double as_real(Money amount) {
+  return static_cast<double>(amount.micros) / 1e6;
+}
+
+}  // namespace berth::cli
