@@ -67,7 +67,7 @@ struct BlockQuery {
   int max_searches = 6;  // for each of AWS's regions, spread over the dates; a Berth server is read whole
 };
 
-// Blocks on sale, cheapest first, then by start.
+// Blocks on sale, cheapest first, then by start. A region that fails midway keeps what it had offered.
 Outcome<Survey<BlockOffering>> find_block_offerings(const Client& client, const BlockQuery& query);
 
 // The shortest length of at least `hours` that AWS sells: days up to 14, then weeks. None beyond 182 days.

@@ -4,7 +4,7 @@
 #include <string>
 
 #include "berth/finder.h"
-#include "client/json.h"
+#include "json/json.h"
 
 // The library's records as commands print them. Names and order are truffle's; ours come last.
 namespace berth::cli {

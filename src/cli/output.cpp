@@ -5,8 +5,8 @@
 #include <cctype>
 
 #include "cli/terminal.h"
-#include "client/unicode.h"
 #include "core/text.h"
+#include "json/unicode.h"
 
 namespace berth::cli {
 namespace {

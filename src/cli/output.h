@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "cli/command.h"
-#include "client/json.h"
+#include "json/json.h"
 
 namespace berth::cli {
 

@@ -8,8 +8,8 @@
 #include <cstdlib>
 #include <cstring>
 
-#include "client/unicode.h"
 #include "core/text.h"
+#include "json/unicode.h"
 
 namespace berth::cli {
 namespace {

@@ -8,8 +8,8 @@
 #include <vector>
 
 #include "berth/client.h"
-#include "client/json.h"
 #include "client/try.h"
+#include "json/json.h"
 
 namespace berth::client {
 

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <array>
 
-#include "client/json.h"
 #include "core/text.h"
+#include "json/json.h"
 
 namespace berth::client {
 namespace {

@@ -1,9 +1,9 @@
 #include <algorithm>
-#include <map>
+#include <mutex>
 #include <tuple>
 
+#include "berth/finder.h"
 #include "client/connection.h"
-#include "client/survey.h"
 #include "core/text.h"
 
 // One search gives only the earliest few offerings, so later ones are found by moving the earliest start.
@@ -41,8 +41,7 @@ Time last_start(const Offerings& offerings) {
 }
 
 // Searches are free, so every date is read. No dates are made up: the server may keep a clock of its own.
-Outcome<Offerings> read_whole_calendar(const Region& region, BlockSearch search) {
-  Offerings found;
+Outcome<> read_whole_calendar(const Region& region, BlockSearch search, Offerings& found) {
   for (int searches = 0; searches < kMaxBerthSearches; ++searches) {
     const Outcome<Offerings> more = region.block_offerings(search);
     if (!more && searches > 0 && objects_to_dates(more.error())) break;
@@ -54,12 +53,12 @@ Outcome<Offerings> read_whole_calendar(const Region& region, BlockSearch search)
     if (search.earliest_start && next < *search.earliest_start) break;
     search.earliest_start = next;
   }
-  return found;
+  return {};
 }
 
 // Starts the searches at points that lie close together at first and then ever further apart, because
 // near dates matter most and some accounts may book only a few days ahead.
-Outcome<Offerings> sample_horizon(const Region& region, BlockSearch search, int max_searches) {
+Outcome<> sample_horizon(const Region& region, BlockSearch search, int max_searches, Offerings& found) {
   const Duration length = search.hours * kHour;
   const Time first = std::max(current_time(), search.earliest_start.value_or(Time()));
   const bool end_is_ours = !search.latest_end;
@@ -73,7 +72,6 @@ Outcome<Offerings> sample_horizon(const Region& region, BlockSearch search, int 
     more = region.block_offerings(search);
     ++searches;
   }
-  Offerings found;
   for (; add_new(found, BERTH_TRY(std::move(more))) && searches < max_searches; ++searches) {
     const Time point = first + span * searches * searches / (max_searches * max_searches);
     search.earliest_start = std::max(point, last_start(found) + kMinute);
@@ -81,18 +79,23 @@ Outcome<Offerings> sample_horizon(const Region& region, BlockSearch search, int 
     more = region.block_offerings(search);
     if (!more && objects_to_dates(more.error())) break;
   }
-  return found;
+  return {};
 }
 
 }  // namespace
 
 Outcome<Survey<BlockOffering>> find_block_offerings(const Client& client, const BlockQuery& query) {
   const bool on_berth = BERTH_TRY(client.is_berth_server());
-  Survey<BlockOffering> found =
-      BERTH_TRY(survey<BlockOffering>(client, query.regions, [&](const Region& region) {
-        return on_berth ? read_whole_calendar(region, query.search)
-                        : sample_horizon(region, query.search, query.max_searches);
-      }));
+  Survey<BlockOffering> found;
+  std::mutex mutex;
+  found.regions = BERTH_TRY(for_each_region(client, query.regions, [&](const Region& region) {
+    Offerings offerings;
+    Outcome<> outcome = on_berth ? read_whole_calendar(region, query.search, offerings)
+                                 : sample_horizon(region, query.search, query.max_searches, offerings);
+    const std::scoped_lock lock(mutex);
+    found.items.insert(found.items.end(), offerings.begin(), offerings.end());
+    return outcome;
+  }));
   std::ranges::sort(found.items, [](const BlockOffering& a, const BlockOffering& b) {
     return std::tie(a.upfront_fee_micros, a.start, a.id) < std::tie(b.upfront_fee_micros, b.start, b.id);
   });

@@ -3,7 +3,7 @@
 #include <string_view>
 
 #include "client/connection.h"
-#include "client/json.h"
+#include "json/json.h"
 
 namespace berth::client {
 

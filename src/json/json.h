@@ -12,7 +12,7 @@
 
 namespace berth {
 
-// A JSON value whose objects keep their order. It spares every command the cost of compiling a JSON
+// A JSON value whose objects keep their order. It spares every file the cost of compiling a JSON
 // library. Reading never fails: a value of another kind reads as empty, zero or false.
 //
 //   Json body = Json::object({{"name", name}, {"count", 3}});
@@ -42,7 +42,9 @@ class Json {
   Json& operator=(Json&& other) noexcept;
   ~Json();
 
+  // Keys must differ.
   static Json object(std::initializer_list<Member> members = {});
+  static Json object_of(std::vector<Member> members);
 
   // Refuses nesting deeper than 64.
   static Result<Json> parse(std::string_view text);

@@ -1,10 +1,10 @@
-#include "client/json.h"
+#include "json/json.h"
 
 #include <boost/json/parse.hpp>
 #include <cmath>
 
-#include "client/unicode.h"
 #include "core/invariant.h"
+#include "json/unicode.h"
 
 namespace berth {
 namespace {
@@ -20,9 +20,10 @@ Json from_boost(const boost::json::value& value) {
     return items;
   }
   if (value.is_null()) return {};
-  Json object = Json::object();
-  for (const auto& member : value.get_object()) object.set(member.key(), from_boost(member.value()));
-  return object;
+  std::vector<Json::Member> members;
+  for (const auto& member : value.get_object())
+    members.emplace_back(member.key(), from_boost(member.value()));
+  return Json::object_of(std::move(members));
 }
 
 void write_text(std::string& out, std::string_view text) {
@@ -100,8 +101,12 @@ Json::~Json() = default;
 bool Json::operator==(const Json& other) const = default;
 
 Json Json::object(std::initializer_list<Member> members) {
+  return object_of(members);
+}
+
+Json Json::object_of(std::vector<Member> members) {
   Json object(Kind::object, 0);
-  object.members_ = members;
+  object.members_ = std::move(members);
   return object;
 }
 

@@ -1,4 +1,4 @@
-#include "client/unicode.h"
+#include "json/unicode.h"
 
 #include <bit>
 
