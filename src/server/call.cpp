@@ -12,7 +12,8 @@
 namespace berth::server {
 namespace {
 
-constexpr std::size_t kLoggedPathBytes = 200;
+constexpr const char* kRequestIdHeader = "x-amzn-RequestId";
+constexpr std::size_t kLoggedFieldBytes = 200;
 
 // Shaped like a UUID: a random start for each process, then a count.
 std::string next_request_id() {
@@ -48,7 +49,8 @@ httpd::Stream Call::stream(httpd::Response head, std::function<void()> on_close)
 // The line holds no query, header, body or error message: any of them may carry a secret.
 void Call::finish(httpd::Response& response, std::string_view error_code) const {
   response.headers.push_back({"Server", "berth"});
-  response.headers.push_back({"x-amzn-RequestId", id_});
+  // A forwarded call keeps the id that the writer logged.
+  if (!http::find_header(response.headers, kRequestIdHeader)) response.headers.push_back({kRequestIdHeader, id_});
 
   const auto elapsed =
       std::chrono::duration_cast<std::chrono::microseconds>(std::chrono::steady_clock::now() - arrived_at_);
@@ -57,11 +59,11 @@ void Call::finish(httpd::Response& response, std::string_view error_code) const 
   log::info("request", {{"request_id", id_},
                         {"peer", request_.peer},
                         {"method", request_.method},
-                        {"path", std::string_view(request_.path).substr(0, kLoggedPathBytes)},
+                        {"path", std::string_view(request_.path).substr(0, kLoggedFieldBytes)},
                         {"operation", operation_},
                         {"account", principal_.account},
                         {"key", principal_.access_key_id},
-                        {"region", principal_.region},
+                        {"region", std::string_view(principal_.region).substr(0, kLoggedFieldBytes)},
                         {"status", response.status},
                         {"error", error_code},
                         {"micros", elapsed.count()}});

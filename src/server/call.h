@@ -14,7 +14,6 @@ namespace berth::server {
 struct Principal {
   std::string account;
   std::string access_key_id;
-  std::string key_name;
   bool is_operator = false;
   std::string cluster;  // not empty if the key may only speak for this cluster
   std::string region;   // the one that the request was signed for; the fleet need not have it

@@ -1,10 +1,11 @@
 #pragma once
 
-#include <memory>
 #include <string_view>
 
 #include "aws/api_error.h"
 #include "server/call.h"
+#include "server/rate_limiter.h"
+#include "service/request.h"
 
 namespace berth::service {
 class Service;
@@ -20,21 +21,27 @@ inline constexpr std::string_view kBerthService = "berth";
 // Decides who is calling, and whether they may call this often. For the HTTP server's thread; never blocks.
 class Gate {
  public:
-  explicit Gate(service::Service& service);
-  Gate(const Gate&) = delete;
-  Gate& operator=(const Gate&) = delete;
-  ~Gate();
+  explicit Gate(service::Service& service) : service_(service) {}
 
   // Verifies the signature, which must be for `signing_name`, counts the call against its account's rate,
   // and sets the call's principal. Refuses with what aws/sigv4.h lists, with UnauthorizedOperation (403) for
-  // a cluster's key on EC2, or with RequestLimitExceeded (503).
+  // a cluster's key on EC2, or with RequestLimitExceeded or Unavailable (503).
   aws::ApiResult<> admit(Call& call, std::string_view signing_name);
 
+  // The same for a caller who has proved in some other way that they hold the key.
+  aws::ApiResult<> admit_key(Call& call, std::string_view key_id);
+
  private:
-  class RateLimiter;
+  aws::ApiResult<service::Credential> find_credential(std::string_view key_id) const;
+  aws::ApiResult<> let_in(Call& call, const service::Credential& credential, std::string region);
 
   service::Service& service_;
-  std::unique_ptr<RateLimiter> limiter_;
+  RateLimiter limiter_;
 };
+
+service::Actor actor_of(const Principal& principal);
+
+// With the code and status that make AWS's clients retry exactly when that is safe.
+aws::ApiError error_for(service::Failure failure);
 
 }  // namespace berth::server

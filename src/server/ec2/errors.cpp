@@ -15,4 +15,14 @@ ApiError to_api_error(ledger::Refusal refusal) {
   return error;
 }
 
+ApiError dry_run_succeeded() {
+  return {"DryRunOperation", "Request would have succeeded, but DryRun flag is set.", 412};
+}
+
+ApiError to_dry_run_error(ledger::Refusal refusal) {
+  const bool about_capacity =
+      refusal.code == ledger::Code::insufficient_capacity || refusal.code == ledger::Code::reservation_full;
+  return about_capacity ? dry_run_succeeded() : to_api_error(std::move(refusal));
+}
+
 }  // namespace berth::server::ec2

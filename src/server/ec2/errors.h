@@ -27,6 +27,11 @@ tl::unexpected<ApiError> missing(std::string_view parameter);
 // With the status that EC2 gives its code.
 ApiError to_api_error(ledger::Refusal refusal);
 
+ApiError dry_run_succeeded();
+
+// As on EC2, a dry run says nothing about capacity. Every other refusal stands.
+ApiError to_dry_run_error(ledger::Refusal refusal);
+
 template <typename T>
 ApiResult<T> in_ec2_terms(ledger::Decision<T> decision) {
   if (!decision) return tl::unexpected(to_api_error(std::move(decision).error()));

@@ -229,15 +229,15 @@ class Server:
         return self.operator.ec2
 
     def account(self, name: str) -> Account:
-        made = self.operator.api("POST", "/v1/accounts", {"name": name})
+        made = self.operator.api("POST", "/v1/admin/accounts", {"name": name})
         return Account(self, made["access_key_id"], made["secret_access_key"])
 
     def advance(self, duration: str) -> None:
-        self.operator.api("POST", "/v1/clock", {"advance": duration})
+        self.operator.api("POST", "/v1/admin/clock", {"advance": duration})
 
     def set_clock(self, time: object) -> None:
         """Takes ISO 8601 text or a datetime."""
-        self.operator.api("POST", "/v1/clock", {"set": str(time).replace(" ", "T")})
+        self.operator.api("POST", "/v1/admin/clock", {"set": str(time).replace(" ", "T")})
 
     def connect(self) -> HTTPConnection:
         if not self.certificate:

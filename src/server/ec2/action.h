@@ -1,0 +1,84 @@
+#pragma once
+
+// An action is answered in two parts. Its parser reads the parameters on the listener's thread and gives a
+// step; the step runs on the writer, where everyone waits for it. Whatever the parser leaves unread is
+// refused by name.
+
+#include <cstdint>
+#include <functional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "aws/query.h"
+#include "aws/xml_writer.h"
+#include "server/call.h"
+#include "server/ec2/errors.h"
+#include "server/offering_ids.h"
+#include "service/work.h"
+
+namespace berth::server::ec2 {
+
+using aws::Params;
+using aws::XmlWriter;
+
+// What a step can reach.
+struct Context {
+  service::Work& work;
+  const Call& call;
+  const OfferingIds& offering_ids;
+  ledger::Caller caller;
+  bool dry_run = false;
+  XmlWriter xml;  // inside the reply's root
+
+  const ledger::State& state() const { return work.state(); }
+
+  // Gives the command in the caller's name. A dry run ends here, with a refusal or with DryRunOperation.
+  template <typename Command>
+  auto execute(Command command) -> decltype(in_ec2_terms(work.execute(command))) {
+    command.caller = caller;
+    if (!dry_run) return in_ec2_terms(work.execute(command));
+    auto decision = work.rehearse(command);
+    return tl::unexpected(decision ? dry_run_succeeded() : to_dry_run_error(std::move(decision).error()));
+  }
+
+  // For a step that is about to change something outside the ledger.
+  ApiResult<> stop_if_dry_run() const {
+    if (dry_run) return tl::unexpected(dry_run_succeeded());
+    return {};
+  }
+
+  // Writes the whole reply of an action that has nothing else to say.
+  ApiResult<> acknowledge() {
+    xml.boolean("return", true);
+    return {};
+  }
+};
+
+using Step = std::function<ApiResult<>(Context&)>;
+
+enum class Effect : std::uint8_t {
+  reads,
+  changes,             // a retry is known by its amz-sdk-invocation-id
+  changes_with_token,  // or, first, by its ClientToken
+};
+
+struct Action {
+  std::string_view name;
+  Effect effect;
+  ApiResult<Step> (*parse)(const Params& params);
+};
+using Actions = std::vector<Action>;
+
+// Each is defined in the file of its name.
+Actions block_actions();
+Actions catalog_actions();
+Actions instance_change_actions();
+Actions instance_read_actions();
+Actions key_pair_actions();
+Actions launch_actions();
+Actions reservation_actions();
+Actions storage_actions();
+Actions tag_actions();
+
+}  // namespace berth::server::ec2

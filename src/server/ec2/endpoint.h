@@ -1,0 +1,42 @@
+#pragma once
+
+#include "aws/api_error.h"
+#include "server/call.h"
+
+namespace berth::service {
+class Service;
+struct Request;
+}  // namespace berth::service
+
+namespace berth::server {
+class Gate;
+class OfferingIds;
+}  // namespace berth::server
+
+namespace berth::server::ec2 {
+
+// The Query protocol, for EC2 and STS. docs/ec2.md lists what it covers.
+class Endpoint {
+ public:
+  // The three must outlive it.
+  Endpoint(service::Service& service, Gate& gate, const OfferingIds& offering_ids)
+      : service_(service), gate_(gate), offering_ids_(offering_ids) {}
+
+  // A form posted to /, or a GET of / whose query names an action.
+  static bool serves(const httpd::Request& request);
+
+  // Sees that the call is answered. Never blocks.
+  void handle(const CallPtr& call);
+
+ private:
+  aws::ApiResult<service::Request> prepare(const CallPtr& call);
+
+  service::Service& service_;
+  Gate& gate_;
+  const OfferingIds& offering_ids_;
+};
+
+// In EC2's XML or in STS's, as the call's signature asks.
+void reply_with_error(const Call& call, aws::ApiError error);
+
+}  // namespace berth::server::ec2

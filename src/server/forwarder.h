@@ -1,0 +1,32 @@
+#pragma once
+
+#include <functional>
+#include <string>
+#include <thread>
+
+#include "http/client.h"
+#include "server/call.h"
+
+namespace berth::server {
+
+// Passes calls to the replica that is the writer, as they came, so that it can check their signatures.
+class Forwarder {
+ public:
+  // Answers a call for which the writer gave no reply, in the call's own protocol.
+  using Fallback = std::function<void(const Call&)>;
+
+  // `ca_file` replaces the system's authorities, if it is given.
+  Forwarder(std::string ca_file, Fallback fallback);
+
+  // Sees that the call is answered. Never blocks.
+  void forward(const CallPtr& call, const std::string& writer_url);
+
+ private:
+  void start(const CallPtr& call, http::Request request);
+
+  Fallback fallback_;
+  http::Client client_;
+  std::jthread loop_;
+};
+
+}  // namespace berth::server
