@@ -1,5 +1,7 @@
 #include "fleet/fault.h"
 
+#include <algorithm>
+
 #include "core/text.h"
 
 namespace berth::fleet {
@@ -9,14 +11,19 @@ Error in_file(std::string_view file_name, const Fault& fault) {
   return {fmt::format("{}:{}: {}", file_name, fault.line, fault.message)};
 }
 
+std::string some_of(const std::vector<std::string>& items) {
+  constexpr std::ptrdiff_t kMostListed = 20;
+  if (std::ssize(items) <= kMostListed) return join(items, ", ");
+  return fmt::format("{} and {} more", join({items.begin(), items.begin() + kMostListed}, ", "),
+                     std::ssize(items) - kMostListed);
+}
+
 std::string suggest(std::string_view word, const std::vector<std::string>& choices) {
-  constexpr std::size_t kMostListed = 20;
-  if (const auto match = closest_match(word, choices)) return fmt::format("did you mean {}?", quote(*match));
-  std::string listed;
-  for (std::size_t i = 0; i < choices.size() && i < kMostListed; ++i) {
-    listed += (i == 0 ? "" : ", ") + quote(choices[i]);
-  }
-  return fmt::format("use one of {}{}", listed, choices.size() > kMostListed ? ", ..." : "");
+  const auto match = word.empty() ? std::nullopt : closest_match(word, choices);
+  if (match) return fmt::format("did you mean {}?", quote(*match));
+  std::vector<std::string> quoted(choices.size());
+  std::ranges::transform(choices, quoted.begin(), quote);
+  return choices.empty() ? "there is none to choose from" : "use one of " + some_of(quoted);
 }
 
 }  // namespace berth::fleet

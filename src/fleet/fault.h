@@ -26,6 +26,9 @@ tl::unexpected<Fault> fault(int line, fmt::format_string<Args...> format, Args&&
 // "FILE:LINE: message", the form that editors jump to.
 Error in_file(std::string_view file_name, const Fault& fault);
 
+// The first few, with commas between, and how many more there are.
+std::string some_of(const std::vector<std::string>& items);
+
 // "did you mean 'x'?" if one of `choices` is close to `word`, and otherwise a list of them.
 std::string suggest(std::string_view word, const std::vector<std::string>& choices);
 

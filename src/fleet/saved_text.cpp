@@ -2,13 +2,11 @@
 
 #include <algorithm>
 #include <array>
-#include <cerrno>
-#include <cstdio>
 #include <filesystem>
-#include <memory>
 #include <system_error>
 
 #include "core/text.h"
+#include "os/file.h"
 
 namespace berth::fleet {
 namespace {
@@ -94,20 +92,7 @@ Result<std::string> path_beside(std::string_view file, const std::string& path) 
 }
 
 Result<std::string> read_input(const std::string& path, std::size_t limit) {
-  const auto cannot_read = [&] {
-    return fail("cannot read {}: {}", quote(display_name(path)), std::generic_category().message(errno));
-  };
-  const std::unique_ptr<std::FILE, int (*)(std::FILE*)> opened(
-      path == "-" ? nullptr : std::fopen(path.c_str(), "rb"), std::fclose);
-  std::FILE* const file = path == "-" ? stdin : opened.get();
-  if (file == nullptr) return cannot_read();
-  std::string bytes;
-  std::array<char, 65'536> chunk{};
-  while (bytes.size() <= limit && std::feof(file) == 0) {
-    bytes.append(chunk.data(), std::fread(chunk.data(), 1, chunk.size(), file));
-    if (std::ferror(file) != 0) return cannot_read();
-  }
-  return bytes;
+  return path == "-" ? os::read_stdin(limit) : os::read_file(path, limit);
 }
 
 Parsed<std::string> decode_text(std::string_view bytes, std::size_t limit) {

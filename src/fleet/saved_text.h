@@ -14,8 +14,7 @@ std::string display_name(const std::string& path);
 // `path` made absolute, starting from the folder that holds `file`.
 Result<std::string> path_beside(std::string_view file, const std::string& path);
 
-// The bytes of a file, or of standard input if `path` is "-". Reading stops soon after `limit`, which is
-// enough for decode_text to refuse them.
+// The bytes of a file, or of standard input if `path` is "-".
 Result<std::string> read_input(const std::string& path, std::size_t limit);
 
 // UTF-8 with "\n" line ends, no byte order marks and ordinary spaces for no-break ones, from UTF-8,

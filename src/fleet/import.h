@@ -1,0 +1,30 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/fleet.h"
+#include "core/result.h"
+
+// Fleets from inventories: delimited text, or the output of `kubectl get nodes -o json`.
+namespace berth {
+
+struct ImportOptions {
+  std::vector<std::string> columns;  // FIELD=HEADER, or FIELD=LABEL for Kubernetes
+  std::string region;                // for every node; empty takes the inventory's, or a default
+  std::string zone;                  // likewise
+  Money price_per_gpu;               // an hour
+};
+
+struct Imported {
+  Fleet fleet;
+  std::string file;                   // the fleet, as a fleet file that is known to load
+  std::vector<std::string> notes;     // how the inventory was read
+  std::vector<std::string> warnings;  // every row that was left out, and every guess
+};
+
+// Reads the file at `path`, or standard input if that is "-". The order of its rows makes no difference.
+Result<Imported> import_fleet(const std::string& path, const ImportOptions& options);
+
+}  // namespace berth
