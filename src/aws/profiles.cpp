@@ -3,6 +3,7 @@
 #include <set>
 #include <utility>
 
+#include "core/saved_text.h"
 #include "core/text.h"
 #include "os/file.h"
 #include "os/process.h"
@@ -12,23 +13,6 @@ namespace {
 
 constexpr std::size_t kLargestFile = std::size_t{16} << 20;
 constexpr auto kNone = std::string_view::npos;
-
-// Undoes what Windows editors, PowerShell and pasting from a web page add. UTF-16 is read as Latin-1.
-std::string plain_text(std::string_view bytes) {
-  std::string text(bytes.substr(bytes.starts_with("\xFF\xFE") || bytes.starts_with("\xFE\xFF") ? 2 : 0));
-  std::erase(text, '\0');
-  for (const auto& [unseen, meant] :
-       {std::pair{"\r\n", "\n"}, {"\r", "\n"}, {"\uFEFF", ""}, {"\u200B", ""}, {"\u00A0", " "}}) {
-    std::string replaced;
-    std::string_view rest = text;
-    for (auto at = rest.find(unseen); at != kNone; at = rest.find(unseen)) {
-      replaced.append(rest.substr(0, at)).append(meant);
-      rest.remove_prefix(at + std::string_view(unseen).size());
-    }
-    text = replaced.append(rest);
-  }
-  return text;
-}
 
 // A command keeps every character. Elsewhere, people write comments after values and quotes round them.
 std::string_view clean_value(std::string_view key, std::string_view value) {
@@ -102,10 +86,11 @@ Result<std::vector<Section>> read_ini(const std::string& path) {
 }  // namespace
 
 Result<std::vector<Section>> parse_ini(std::string_view bytes, std::string_view file_name) {
-  const std::string text = plain_text(bytes);
+  const auto text = decode_text(bytes);
+  if (!text) return fail("{}: {}", file_name, text.error().message);
   IniReader reader;
   int number = 0;
-  for (const std::string_view line : split(text, '\n')) {
+  for (const std::string_view line : split(*text, '\n')) {
     ++number;
     if (const auto read = reader.read(line); !read)
       return fail("{}:{}: {}", file_name, number, read.error().message);

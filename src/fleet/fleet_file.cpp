@@ -3,7 +3,7 @@
 #include <unordered_map>
 
 #include "fleet/bounds.h"
-#include "fleet/saved_text.h"
+#include "fleet/input.h"
 #include "fleet/schema.h"
 
 namespace berth {
@@ -163,7 +163,7 @@ Parsed<> check_policy(const Yaml& root, const Policy& policy) {
 }
 
 Parsed<Fleet> read_fleet(std::string_view bytes) {
-  const Yaml::Ref root = BERTH_TRY(parse_yaml(BERTH_TRY(decode_text(bytes, kMostFleetFileBytes))));
+  const Yaml::Ref root = BERTH_TRY(parse_yaml(BERTH_TRY(decode_input(bytes, kMostFleetFileBytes))));
   if (root->kind == Yaml::Kind::scalar) {
     return fault(root->line, "this is not a fleet file; 'berth fleet import' makes one from an inventory");
   }

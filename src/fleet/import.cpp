@@ -6,9 +6,9 @@
 #include "core/text.h"
 #include "fleet/bounds.h"
 #include "fleet/fleet_file.h"
+#include "fleet/input.h"
 #include "fleet/machines.h"
 #include "fleet/names.h"
-#include "fleet/saved_text.h"
 
 namespace berth {
 namespace fleet {
@@ -148,7 +148,7 @@ Parsed<Fleet> make_fleet(std::vector<Machine> machines, const ImportOptions& opt
 
 Parsed<Imported> read_inventory(std::string_view bytes, const Mappings& mappings,
                                 const ImportOptions& options) {
-  const std::string text = BERTH_TRY(decode_text(bytes, kMostInventoryBytes));
+  const std::string text = BERTH_TRY(decode_input(bytes, kMostInventoryBytes));
   const std::string_view start = trim(text);
   if (start.empty()) return fault(0, "it is empty");
   const bool is_json =
@@ -178,15 +178,20 @@ Result<> check_options(const ImportOptions& options) {
 }  // namespace
 }  // namespace fleet
 
-Result<Imported> import_fleet(const std::string& path, const ImportOptions& options) {
+Result<Imported> parse_inventory(std::string_view bytes, std::string_view file_name,
+                                 const ImportOptions& options) {
   BERTH_TRY(fleet::check_options(options));
   const auto mappings = BERTH_TRY(fleet::parse_mappings(options.columns));
-  const std::string bytes = BERTH_TRY(fleet::read_input(path, fleet::kMostInventoryBytes));
   auto imported = fleet::read_inventory(bytes, mappings, options);
-  if (!imported) return tl::unexpected(fleet::in_file(fleet::display_name(path), imported.error()));
+  if (!imported) return tl::unexpected(fleet::in_file(file_name, imported.error()));
   imported->file = format_fleet(imported->fleet);
   BERTH_TRY(parse_fleet(imported->file, "the imported fleet"));
   return *std::move(imported);
+}
+
+Result<Imported> import_fleet(const std::string& path, const ImportOptions& options) {
+  return parse_inventory(BERTH_TRY(fleet::read_input(path, fleet::kMostInventoryBytes)),
+                         fleet::display_name(path), options);
 }
 
 }  // namespace berth

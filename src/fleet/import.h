@@ -24,7 +24,11 @@ struct Imported {
   std::vector<std::string> warnings;  // every row that was left out, and every guess
 };
 
-// Reads the file at `path`, or standard input if that is "-". The order of its rows makes no difference.
+// The order of the rows makes no difference. An error begins "FILE:LINE: ".
+Result<Imported> parse_inventory(std::string_view bytes, std::string_view file_name,
+                                 const ImportOptions& options);
+
+// The same for the file at `path`, or for standard input if that is "-".
 Result<Imported> import_fleet(const std::string& path, const ImportOptions& options);
 
 }  // namespace berth

@@ -76,10 +76,8 @@ Command import_command() {
       .summary = "Print a fleet file for an inventory of nodes",
       .description =
           "Reads CSV or TSV with a row for each node, or the output of 'kubectl get nodes -o json'. "
-          "Identical "
-          "nodes become an instance type and, unless --island parts them, one island in each zone. The "
-          "output "
-          "can be served as it is.\n\n"
+          "Identical nodes become an instance type and, unless --island parts them, one island in each "
+          "zone. The output can be served as it is.\n\n"
           "The usual headers are recognised. For others, --column takes the fields name, gpus, model, vcpus, "
           "memory, gpu_memory, architecture, instance_type, region and zone. A field may end in a unit: "
           "memory_gib, memory_mib, vcpus_milli.",

@@ -5,7 +5,7 @@
 
 #include "fleet/fault.h"
 
-// Text files as editors, spreadsheets and shells save them.
+// The files that users name.
 namespace berth::fleet {
 
 // What messages call the file at `path`.
@@ -17,8 +17,7 @@ Result<std::string> path_beside(std::string_view file, const std::string& path);
 // The bytes of a file, or of standard input if `path` is "-".
 Result<std::string> read_input(const std::string& path, std::size_t limit);
 
-// UTF-8 with "\n" line ends, no byte order marks and ordinary spaces for no-break ones, from UTF-8,
-// UTF-16 or Latin-1 with any line ends. Refuses binary files, and more than `limit` bytes.
-Parsed<std::string> decode_text(std::string_view bytes, std::size_t limit);
+// decode_text(), for at most `limit` bytes.
+Parsed<std::string> decode_input(std::string_view bytes, std::size_t limit);
 
 }  // namespace berth::fleet

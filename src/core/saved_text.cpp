@@ -1,14 +1,11 @@
-#include "fleet/saved_text.h"
+#include "core/saved_text.h"
 
 #include <algorithm>
 #include <array>
-#include <filesystem>
-#include <system_error>
 
 #include "core/text.h"
-#include "os/file.h"
 
-namespace berth::fleet {
+namespace berth {
 namespace {
 
 using namespace std::string_view_literals;
@@ -25,7 +22,7 @@ void append_utf8(std::string& text, char32_t code) {
   }
 }
 
-Parsed<std::string> from_utf16(std::string_view bytes, bool big_endian) {
+Result<std::string> from_utf16(std::string_view bytes, bool big_endian) {
   const auto unit_at = [&](std::size_t at) -> char32_t {
     if (at + 1 >= bytes.size()) return 0;
     const auto first = static_cast<unsigned char>(bytes[at]);
@@ -39,22 +36,22 @@ Parsed<std::string> from_utf16(std::string_view bytes, bool big_endian) {
       at += 2;
       code = 0x10000 + ((code & 0x3FF) << 10 | (unit_at(at) & 0x3FF));
     } else if (code == 0 || (code & 0xF800) == 0xD800) {
-      return fault(0, "this is neither UTF-8 nor whole UTF-16 text; save it again as UTF-8");
+      return fail("this is neither UTF-8 nor whole UTF-16 text; save it again as UTF-8");
     }
     append_utf8(text, code);
   }
   return text;
 }
 
-Parsed<std::string> to_utf8(std::string_view bytes) {
+Result<std::string> to_utf8(std::string_view bytes) {
   if (bytes.starts_with("PK\x03\x04") || bytes.starts_with("\xD0\xCF\x11\xE0")) {
-    return fault(0, "this is a workbook or an archive, not text; save the sheet as CSV");
+    return fail("this is a workbook or an archive, not text; save the sheet as CSV");
   }
-  if (bytes.starts_with("\x1F\x8B")) return fault(0, "this is compressed; unpack it with gunzip first");
+  if (bytes.starts_with("\x1F\x8B")) return fail("this is compressed; unpack it with gunzip first");
   // Without a byte order mark, UTF-16 shows in the zero half of its first letter.
   if (bytes.starts_with("\xFE\xFF") || bytes.starts_with("\0"sv)) return from_utf16(bytes, true);
   if (bytes.starts_with("\xFF\xFE") || bytes.find('\0') == 1) return from_utf16(bytes, false);
-  if (bytes.find('\0') != std::string_view::npos) return fault(0, "this is not text: it holds zero bytes");
+  if (bytes.find('\0') != std::string_view::npos) return fail("this is not text: it holds zero bytes");
   if (is_utf8(bytes)) return std::string(bytes);
   if (bytes.starts_with("\xEF\xBB\xBF")) bytes.remove_prefix(3);
   std::string text;
@@ -75,28 +72,7 @@ constexpr std::array<std::pair<std::string_view, std::string_view>, 7> kUnseen{{
 
 }  // namespace
 
-std::string display_name(const std::string& path) {
-  return path == "-" ? "standard input" : path;
-}
-
-Result<std::string> path_beside(std::string_view file, const std::string& path) {
-  std::error_code error;
-  auto absolute = std::filesystem::absolute(std::filesystem::path(file).parent_path() / path, error);
-  if (error) return fail("cannot find {}: {}", quote(path), error.message());
-  // Only "." is dropped: where ".." leads depends on links.
-  std::filesystem::path tidy;
-  for (const auto& part : absolute) {
-    if (part != ".") tidy /= part;
-  }
-  return tidy.string();
-}
-
-Result<std::string> read_input(const std::string& path, std::size_t limit) {
-  return path == "-" ? os::read_stdin(limit) : os::read_file(path, limit);
-}
-
-Parsed<std::string> decode_text(std::string_view bytes, std::size_t limit) {
-  if (bytes.size() > limit) return fault(0, "this is larger than the limit of {} MiB", limit >> 20);
+Result<std::string> decode_text(std::string_view bytes) {
   const std::string utf8 = BERTH_TRY(to_utf8(bytes));
   std::string text;
   text.reserve(utf8.size());
@@ -117,4 +93,4 @@ Parsed<std::string> decode_text(std::string_view bytes, std::size_t limit) {
   return text;
 }
 
-}  // namespace berth::fleet
+}  // namespace berth
