@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.25)
 project(berth VERSION 0.1.0 DESCRIPTION "GPU capacity that people can count on" LANGUAGES CXX)
 
 option(BERTH_TESTS "Build the tests and benchmarks" OFF)
+option(BERTH_FUZZERS "With the tests, build the libFuzzer targets; needs Clang" OFF)
 
 include(cmake/Toolchain.cmake)
 include(cmake/Modules.cmake)

@@ -7,11 +7,16 @@ set -euo pipefail
 ROOT=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 CACHE=${XDG_CACHE_HOME:-$HOME/.cache}/berth
 JOBS=${BERTH_JOBS:-$(getconf _NPROCESSORS_ONLN)}
-PRESET=${BERTH_PRESET:-release}
-if [[ $PRESET == release ]]; then BUILD=$ROOT/build; else BUILD=$ROOT/build/$PRESET; fi
 EXIT_UNAVAILABLE=77
-export BERTH=$BUILD/berth
 export BERTH_SHARED=${BERTH_SHARED:-$(dirname "$ROOT")/shared}
+
+# use_preset NAME: the build in CMakePresets.json that everything after this uses.
+use_preset() {
+  PRESET=$1
+  if [[ $PRESET == release ]]; then BUILD=$ROOT/build; else BUILD=$ROOT/build/$PRESET; fi
+  export BERTH=$BUILD/berth
+}
+use_preset "${BERTH_PRESET:-release}"
 
 BUILD_PACKAGES=(
   g++ cmake ninja-build ccache mold pkg-config
@@ -131,6 +136,7 @@ need_shared() {
 
 need_configured() {
   need_apt "${BUILD_PACKAGES[@]}"
+  if [[ $PRESET == ?san ]]; then need_apt clang-19 libclang-rt-19-dev llvm-19; fi
   (cd "$ROOT" && quietly cmake --preset "$PRESET") || die "could not configure the build"
 }
 
@@ -145,6 +151,14 @@ use_dummy_aws_keys() {
   unset "${!AWS_@}"
   export AWS_ACCESS_KEY_ID=dummy AWS_SECRET_ACCESS_KEY=dummy AWS_EC2_METADATA_DISABLED=true
   export AWS_CONFIG_FILE=/dev/null AWS_SHARED_CREDENTIALS_FILE=/dev/null
+}
+
+# run_gtests [NAME...]: for tiers. Builds and runs the C++ tests of these folders in tests, or else of all.
+run_gtests() {
+  local names
+  names=$(IFS='|' && echo "${*:-.*}")
+  if (($#)); then need_build "${@/%/_test}"; else need_build all; fi
+  GTEST_OUTPUT=xml:$BERTH_RESULTS/ ctest --test-dir "$BUILD" -R "^($names)\$" --parallel "$JOBS" --timeout 900 --output-on-failure
 }
 
 # run_pytest ARGUMENT...: for tiers, which report their counts as JUnit XML in $BERTH_RESULTS.

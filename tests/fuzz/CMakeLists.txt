@@ -1,0 +1,20 @@
+# Each NAME.cpp is a libFuzzer target, NAME_fuzz, whose first inputs are in seeds/NAME. scripts/fuzz runs them.
+if(NOT BERTH_FUZZERS)
+  return()
+endif()
+
+set(parsers berth_core berth_http berth_aws berth_fleet)
+foreach(module IN LISTS parsers)
+  target_compile_options(${module} PRIVATE -fsanitize=fuzzer-no-link)
+endforeach()
+
+add_custom_target(fuzzers)
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+foreach(source IN LISTS sources)
+  cmake_path(GET source STEM name)
+  add_executable(${name}_fuzz EXCLUDE_FROM_ALL ${source})
+  target_link_libraries(${name}_fuzz PRIVATE ${parsers})
+  target_link_options(${name}_fuzz PRIVATE -fsanitize=fuzzer)
+  target_include_directories(${name}_fuzz PRIVATE ${PROJECT_SOURCE_DIR}/tests)
+  add_dependencies(fuzzers ${name}_fuzz)
+endforeach()
