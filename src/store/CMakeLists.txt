@@ -1,1 +1,1 @@
-berth_module(store USES berth_ledger)
+berth_module(store USES berth_ledger berth_sql)

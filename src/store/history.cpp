@@ -1,1 +1,0 @@
-#include "store/history.h"

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <chrono>
+#include <memory>
+#include <string>
+
+#include "sql/connection.h"
+
+namespace berth::store {
+
+// Which replica should be the writer, by PostgreSQL's clock alone. It only keeps replicas from contending:
+// that two never both commit rests on the epoch (see Store::take_over).
+class Lease {
+ public:
+  static constexpr std::chrono::milliseconds kTerm{3000};
+
+  struct Holder {
+    bool is_us = false;
+    std::string url;
+  };
+
+  // `name` must be this replica's alone. A process that restarts with it need not wait for its old lease.
+  Lease(sql::Connector connector, std::string name, std::string url);
+
+  // Renews the lease, or takes it if it has run out.
+  Result<Holder> claim();
+
+  // Lets another replica take over at once. If this fails, they wait out the term.
+  void release();
+
+ private:
+  Result<Holder> try_to_claim();
+
+  sql::Connector connector_;
+  std::string name_;
+  std::string url_;
+  std::unique_ptr<sql::Connection> connection_;
+};
+
+}  // namespace berth::store

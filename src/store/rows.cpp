@@ -1,0 +1,93 @@
+#include "store/rows.h"
+
+#include "store/codec.h"
+#include "store/store.h"
+
+namespace berth::store {
+
+// These lists are the format on disk: only ever add to the end of one.
+
+BERTH_STORED_FIELDS(Span, it.start, it.end);
+BERTH_STORED_FIELDS(Accelerator, it.kind, it.manufacturer, it.model, it.count, it.memory_mib);
+BERTH_STORED_FIELDS(InstanceType, it.name, it.accelerator, it.vcpus, it.memory_mib, it.architecture, it.efa);
+BERTH_STORED_FIELDS(Island, it.name, it.region, it.zone, it.instance_type, it.nodes, it.spares, it.sells);
+BERTH_STORED_FIELDS(Policy, it.block_boundary, it.warn_before, it.terminate_before, it.turnaround,
+                    it.price_floor_permille, it.price_ceiling_permille, it.booking_horizon, it.max_block_size,
+                    it.account_block_limit, it.any_block_days, it.spot_rate_permille, it.pod_rate_permille,
+                    it.pod_idle_rate_permille, it.term_discounts_permille, it.webhook_hosts,
+                    it.requests_per_second);
+BERTH_STORED_FIELDS(Driver, it.command, it.timeout, it.attempts, it.concurrency);
+BERTH_STORED_FIELDS(Fleet, it.instance_types, it.prices, it.islands, it.images, it.policy, it.driver);
+
+BERTH_STORED_FIELDS(ledger::Account, it.id, it.serial, it.name, it.created_at, it.quotas, it.forms,
+                    it.requests_per_second);
+BERTH_STORED_FIELDS(ledger::MeterLine, it.kind, it.rate, it.prepaid, it.quantity, it.unit_seconds);
+BERTH_STORED_FIELDS(ledger::Meter, it.since, it.lines);
+BERTH_STORED_FIELDS(ledger::Timetable, it.warn_at, it.terminate_at, it.held_until);
+BERTH_STORED_FIELDS(ledger::Share, it.island, it.count, it.used, it.short_by, it.at_risk);
+BERTH_STORED_FIELDS(ledger::Period, it.span, it.rate, it.fee, it.bought_at, it.months, it.offering_id);
+BERTH_STORED_FIELDS(ledger::Instalment, it.month, it.amount, it.charged);
+BERTH_STORED_FIELDS(ledger::Association, it.cluster, it.count, it.delivered);
+BERTH_STORED_FIELDS(ledger::PodShape, it.accelerator, it.gpus, it.millicpus, it.memory_mib);
+BERTH_STORED_FIELDS(ledger::PodTerms, it.cluster, it.namespaces, it.shape, it.idle_rate, it.used,
+                    it.short_by);
+BERTH_STORED_FIELDS(ledger::Review, it.period, it.used_seconds, it.idle_seconds);
+BERTH_STORED_FIELDS(ledger::Reservation, it.id, it.serial, it.account, it.form, it.state, it.region, it.zone,
+                    it.instance_type, it.platform, it.tenancy, it.open, it.ebs_optimized,
+                    it.ephemeral_storage, it.count, it.span, it.timetable, it.warned, it.created_at,
+                    it.finished_at, it.shares, it.tied_to_island, it.associations, it.shared_with, it.pods,
+                    it.tags, it.rate, it.periods, it.instalments, it.meter, it.review);
+BERTH_STORED_FIELDS(ledger::LaunchDetails, it.image_id, it.key_name, it.public_key, it.user_data,
+                    it.settings);
+BERTH_STORED_FIELDS(ledger::Instance, it.id, it.serial, it.account, it.role, it.state, it.reason_code,
+                    it.reason, it.launched_at, it.changed_at, it.region, it.zone, it.instance_type,
+                    it.platform, it.tenancy, it.market, it.preference, it.target, it.batch_id,
+                    it.launch_index, it.client_token, it.details, it.tags, it.tenure, it.island, it.node,
+                    it.reservation_id, it.hold, it.timetable, it.ends_with_slot, it.terminate_at,
+                    it.release_due, it.nodes_tried, it.cluster, it.joined, it.rate, it.meter);
+BERTH_STORED_FIELDS(ledger::Order, it.id, it.action, it.instance_id, it.account, it.cluster, it.details);
+BERTH_STORED_FIELDS(ledger::Node, it.id, it.health, it.reason, it.generation, it.occupant, it.earmark,
+                    it.orders, it.cluster, it.pod_millicpus, it.pod_memory_mib);
+BERTH_STORED_FIELDS(ledger::Maintenance, it.id, it.serial, it.state, it.island, it.count, it.node, it.window,
+                    it.held_from, it.holder, it.forced, it.reason, it.nodes);
+BERTH_STORED_FIELDS(ledger::Cluster, it.id, it.serial, it.account, it.grants, it.connected);
+BERTH_STORED_FIELDS(ledger::PodName, it.uid, it.name_space, it.name);
+BERTH_STORED_FIELDS(ledger::Slot, it.id, it.serial, it.account, it.cluster, it.region, it.reservation_id,
+                    it.host, it.shape, it.timetable, it.interruptible, it.pod, it.evict_at, it.rate,
+                    it.meter);
+BERTH_STORED_FIELDS(ledger::Counters, it.now, it.last_serial, it.id_seed);
+BERTH_STORED_FIELDS(ledger::Event, it.serial, it.id, it.time, it.account, it.region, it.source, it.type,
+                    it.resource, it.detail);
+BERTH_STORED_FIELDS(ledger::Charge, it.serial, it.account, it.kind, it.span, it.unit_seconds, it.rate,
+                    it.amount, it.prepaid, it.resource_id, it.reservation_id, it.region, it.zone,
+                    it.instance_type, it.tags);
+
+BERTH_STORED_FIELDS(Head, it.counters, it.batches, it.live_records, it.last_audit_entry, it.operator_account,
+                    it.sandbox, it.clock_target, it.fleet_file_digest, it.master_key_check);
+BERTH_STORED_FIELDS(AuditEntry, it.serial, it.time, it.account, it.key_id, it.action, it.resources, it.detail,
+                    it.request_id);
+
+template <typename T>
+std::string to_row(const T& value) {
+  return encode(value);
+}
+
+template <typename T>
+Result<T> from_row(std::string_view body, std::string_view table) {
+  std::optional<T> value = decode<T>(body);
+  if (!value) return fail("the database is damaged: a row of the table {} is not as it was written", table);
+  return *std::move(value);
+}
+
+#define BERTH_ROW(Type)                     \
+  template std::string to_row(const Type&); \
+  template Result<Type> from_row(std::string_view, std::string_view)
+
+BERTH_ROW(Head);
+BERTH_ROW(Fleet);
+BERTH_ROW(AuditEntry);
+BERTH_ROW(ledger::Record);
+BERTH_ROW(ledger::Event);
+BERTH_ROW(ledger::Charge);
+
+}  // namespace berth::store

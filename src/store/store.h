@@ -1,0 +1,93 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/fleet.h"
+#include "core/result.h"
+#include "ledger/changes.h"
+#include "sql/connection.h"
+#include "store/history.h"
+
+namespace berth::store {
+
+// What there is one of. It is written with every batch.
+struct Head {
+  ledger::Counters counters;
+  std::uint64_t batches = 0;
+  std::uint64_t live_records = 0;  // so that a lost row is noticed
+  ledger::Serial last_audit_entry = 0;
+  std::string operator_account;
+  bool sandbox = false;
+  Time clock_target{};
+  std::string fleet_file_digest;
+  std::string master_key_check;
+
+  bool operator==(const Head&) const = default;
+};
+
+// A value that the store does not look into. Names may hold any bytes.
+struct Document {
+  std::string kind;
+  std::string name;
+  std::string value;
+  Time expires_at = kForever;
+
+  bool operator==(const Document&) const = default;
+};
+
+// A ledger's durable form. One thread at a time.
+//
+// Writes gather in a batch, which reads see and commit() ends. A write that fails, fails the commit. After a
+// failed commit nobody knows whether the batch was kept: call take_over(), and read everything again.
+class Store {
+ public:
+  Store() = default;
+  Store(const Store&) = delete;
+  Store& operator=(const Store&) = delete;
+  virtual ~Store() = default;
+
+  // Drops any batch, connects afresh and begins a new epoch: from now on no earlier writer's commit succeeds.
+  // Reading needs none of this.
+  virtual Result<> take_over() = 0;
+
+  virtual void write(const ledger::Changes& changes) = 0;
+  virtual void write(const Head& head) = 0;
+  virtual void write(const Fleet& fleet) = 0;
+  virtual void write(const AuditEntry& entry) = 0;
+  virtual void write(const Document& document) = 0;
+  virtual void erase_document(std::string_view kind, std::string_view name) = 0;
+  virtual void erase_expired_documents(Time now) = 0;  // some thousands at most
+
+  // On success the batch is durable, and this was still the writer. An empty batch checks that too.
+  virtual Result<> commit() = 0;
+
+  // Drops any batch, and the connection.
+  virtual void disconnect() = 0;
+
+  // Nothing if no ledger has been made yet.
+  virtual Result<std::optional<Head>> head() = 0;
+  virtual Result<Fleet> fleet() = 0;
+  virtual Result<> live_records(const std::function<Result<>(ledger::Record)>& visit) = 0;
+
+  virtual Result<std::vector<ledger::Reservation>> past_reservations(const Page& page) = 0;
+  virtual Result<std::vector<ledger::Instance>> past_instances(const Page& page) = 0;
+  virtual Result<std::optional<ledger::Record>> past_record(std::string_view id) = 0;
+  virtual Result<std::vector<ledger::Event>> events(const Page& page) = 0;
+  virtual Result<std::vector<ledger::Charge>> charges(const Page& page, Span starting_in) = 0;
+  virtual Result<std::vector<AuditEntry>> audit_trail(const Page& page) = 0;
+
+  // These give expired documents too, until they are erased. A list is in the order of names.
+  virtual Result<std::optional<Document>> document(std::string_view kind, std::string_view name) = 0;
+  virtual Result<std::vector<Document>> documents(std::string_view kind, std::string_view prefix) = 0;
+};
+
+// Connects when it first needs to, creating or upgrading the tables.
+std::unique_ptr<Store> make_store(sql::Connector connector);
+
+}  // namespace berth::store

@@ -1,0 +1,22 @@
+#pragma once
+
+// Work on a whole database, beside its writer or without one.
+
+#include <cstdint>
+#include <stop_token>
+
+#include "sql/connection.h"
+
+namespace berth::store {
+
+// A connection on which everything reads as it was at the first read.
+Result<std::unique_ptr<sql::Connection>> open_snapshot(const sql::Connector& connector);
+
+// Copies one instant of a ledger into a database that has none, all or nothing. Gives the number of rows.
+Result<std::int64_t> copy_database(const sql::Connector& from, const sql::Connector& to,
+                                   const std::stop_token& stop = {});
+
+// Has SQLite check its pages and indexes. PostgreSQL is left to its own tools.
+Result<> check_structure(sql::Connection& connection);
+
+}  // namespace berth::store
