@@ -10,6 +10,10 @@ include(cmake/Modules.cmake)
 # docs/architecture.md gives each folder's job. Its CMakeLists.txt names the folders that it may use.
 berth_add_folders(src)
 
+if(PROJECT_IS_TOP_LEVEL)
+  include(cmake/Packaging.cmake)
+endif()
+
 if(BERTH_TESTS)
   enable_testing()
   find_package(GTest REQUIRED)

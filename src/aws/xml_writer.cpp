@@ -49,7 +49,7 @@ void append_escaped(std::string& out, std::string_view text) {
   while (true) {
     std::size_t plain = 0;
     while (plain < text.size() && needs_no_care(text[plain])) ++plain;
-    out.append(text.data(), plain);
+    out.append(text.substr(0, plain));
     text.remove_prefix(plain);
     if (text.empty()) return;
     const std::size_t length = character_length(text);

@@ -1,0 +1,42 @@
+# Installs the program and its manuals, and describes the .deb. src/client installs the library.
+include(GNUInstallDirs)
+
+set(made ${PROJECT_BINARY_DIR}/manuals)
+add_custom_command(
+  OUTPUT ${made}/berth.1.gz ${made}/berth ${made}/_berth
+  COMMAND ${CMAKE_COMMAND} -E make_directory ${made}
+  COMMAND berth manual man > ${made}/berth.1
+  COMMAND gzip -9nf ${made}/berth.1
+  COMMAND berth completion bash > ${made}/berth
+  COMMAND berth completion zsh > ${made}/_berth
+  DEPENDS berth
+  COMMENT "Writing the man page and completions")
+add_custom_target(manuals ALL DEPENDS ${made}/berth.1.gz)
+
+install(TARGETS berth)
+install(FILES ${made}/berth.1.gz DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
+install(FILES ${made}/berth DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions)
+install(FILES ${made}/_berth DESTINATION ${CMAKE_INSTALL_DATADIR}/zsh/vendor-completions)
+install(FILES README.md TYPE DOC)
+install(FILES LICENSE TYPE DOC RENAME copyright)
+install(DIRECTORY docs examples TYPE DOC)
+install(FILES deploy/systemd/berth.service DESTINATION lib/systemd/system)
+
+set(CPACK_GENERATOR DEB)
+set(CPACK_SOURCE_GENERATOR "")
+set(CPACK_STRIP_FILES ON)
+set(CPACK_PACKAGE_CONTACT "The Berth project")
+set(CPACK_PACKAGE_DESCRIPTION
+    "Finds, buys and watches reserved GPUs on AWS, and offers your own through the
+EC2 protocol and on Kubernetes. With the C++ client library.")
+set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
+set(CPACK_DEBIAN_PACKAGE_SECTION admin)
+set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+set(CPACK_DEBIAN_PACKAGE_DEPENDS ca-certificates)
+# What a program that links the library needs.
+set(CPACK_DEBIAN_PACKAGE_SUGGESTS
+    "libboost-json1.81-dev, libcurl4-openssl-dev, libfmt-dev, libpugixml-dev, libssl-dev")
+set(CPACK_DEBIAN_PACKAGE_CONTROL_EXTRA ${PROJECT_SOURCE_DIR}/deploy/debian/postinst
+                                       ${PROJECT_SOURCE_DIR}/deploy/debian/prerm)
+set(CPACK_DEBIAN_PACKAGE_CONTROL_STRICT_PERMISSION ON)
+include(CPack)
