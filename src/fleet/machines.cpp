@@ -143,7 +143,7 @@ class MachineReader {
   // Two places must not become one through the letters that a slug drops.
   Result<std::string> place(const Row& row, Property property) {
     const std::string_view text = cell(row, property);
-    const std::string name = slug(text);
+    std::string name = slug(text);
     if (text.empty()) return name;
     if (const auto valid = check_place_name(name); !valid) {
       return fail("under {}, {} gives no name of 1 to {} Latin letters and digits; rename it",
