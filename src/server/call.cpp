@@ -50,7 +50,8 @@ httpd::Stream Call::stream(httpd::Response head, std::function<void()> on_close)
 void Call::finish(httpd::Response& response, std::string_view error_code) const {
   response.headers.push_back({"Server", "berth"});
   // A forwarded call keeps the id that the writer logged.
-  if (!http::find_header(response.headers, kRequestIdHeader)) response.headers.push_back({kRequestIdHeader, id_});
+  if (!http::find_header(response.headers, kRequestIdHeader))
+    response.headers.push_back({kRequestIdHeader, id_});
 
   const auto elapsed =
       std::chrono::duration_cast<std::chrono::microseconds>(std::chrono::steady_clock::now() - arrived_at_);

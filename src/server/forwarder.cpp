@@ -19,13 +19,13 @@ constexpr std::string_view kEventStream = "/v1/events/stream";
 constexpr std::chrono::minutes kPatience{2};
 
 // These describe one connection, or are added again on the way out.
-constexpr std::array kOwnHeaders{"Connection", "Content-Length", "Date",   "Expect",
+constexpr std::array kOwnHeaders{"Connection", "Content-Length", "Date",    "Expect",
                                  "Keep-Alive", "Server",         "Upgrade", "Transfer-Encoding"};
 
 http::Headers end_to_end(http::Headers headers) {
   std::erase_if(headers, [](const http::Header& header) {
-    return std::ranges::any_of(kOwnHeaders,
-                               [&](const char* name) { return http::equal_ignoring_case(header.name, name); });
+    return std::ranges::any_of(
+        kOwnHeaders, [&](const char* name) { return http::equal_ignoring_case(header.name, name); });
   });
   return headers;
 }
@@ -42,12 +42,13 @@ void Forwarder::forward(const CallPtr& call, const std::string& writer_url) {
   call->set_operation("forward");
   if (incoming.header(kForwardedBy)) return fallback_(*call);
 
-  http::Request request{.method = incoming.method,
-                        .url = writer_url + incoming.path + (incoming.query.empty() ? "" : "?") + incoming.query,
-                        .headers = end_to_end(incoming.headers),
-                        .body = incoming.body,
-                        .timeout = kPatience,
-                        .connect_timeout = std::chrono::seconds(2)};
+  http::Request request{
+      .method = incoming.method,
+      .url = writer_url + incoming.path + (incoming.query.empty() ? "" : "?") + incoming.query,
+      .headers = end_to_end(incoming.headers),
+      .body = incoming.body,
+      .timeout = kPatience,
+      .connect_timeout = std::chrono::seconds(2)};
   request.headers.push_back({kForwardedBy, call->id()});
   client_.post([this, call, request = std::move(request)]() mutable { start(call, std::move(request)); });
 }
@@ -58,15 +59,18 @@ void Forwarder::start(const CallPtr& call, http::Request request) {
     request.idle_timeout = std::exchange(request.timeout, {});
     request.on_data = [call, stream](std::string_view piece) {
       if (!*stream) {
-        *stream = call->stream({.headers = {{"Content-Type", "text/event-stream"}, {"Cache-Control", "no-store"}}});
+        *stream =
+            call->stream({.headers = {{"Content-Type", "text/event-stream"}, {"Cache-Control", "no-store"}}});
       }
       return (*stream)->write(piece);
     };
   }
   client_.start(std::move(request), [this, call, stream](http::Outcome outcome) {
     if (*stream) return (*stream)->close();
-    if (outcome) return call->reply({outcome->status, end_to_end(outcome->headers), std::move(outcome->body)});
-    log::warning("the writer did not answer", {{"request_id", call->id()}, {"error", outcome.error().message}});
+    if (outcome)
+      return call->reply({outcome->status, end_to_end(outcome->headers), std::move(outcome->body)});
+    log::warning("the writer did not answer",
+                 {{"request_id", call->id()}, {"error", outcome.error().message}});
     fallback_(*call);
   });
 }

@@ -49,11 +49,13 @@ aws::ApiResult<> Gate::let_in(Call& call, const service::Credential& credential,
                       .is_operator = actor.is_operator,
                       .cluster = actor.cluster,
                       .region = std::move(region)});
-  if (limiter_.take(actor.account, credential.requests_per_second, std::chrono::steady_clock::now())) return {};
-  return tl::unexpected(aws::ApiError{"RequestLimitExceeded",
-                                      fmt::format("Request limit exceeded: this account may make {} a second.",
-                                                  count_of(credential.requests_per_second, "request")),
-                                      503});
+  if (limiter_.take(actor.account, credential.requests_per_second, std::chrono::steady_clock::now()))
+    return {};
+  return tl::unexpected(
+      aws::ApiError{"RequestLimitExceeded",
+                    fmt::format("Request limit exceeded: this account may make {} a second.",
+                                count_of(credential.requests_per_second, "request")),
+                    503});
 }
 
 service::Actor actor_of(const Principal& principal) {
@@ -69,11 +71,13 @@ aws::ApiError error_for(service::Failure failure) {
       return {"RequestLimitExceeded", "The server is overloaded, and did nothing. Try again.", 503};
     case service::Failure::unavailable:
       return {"Unavailable",
-              "The server cannot answer now. Try again with the same token, and the request will act once.", 503};
+              "The server cannot answer now. Try again with the same token, and the request will act once.",
+              503};
     case service::Failure::unknown_key:
       return aws::auth_failure();
     case service::Failure::token_reused:
-      return {"IdempotentParameterMismatch", "This token was already used for a request with other parameters."};
+      return {"IdempotentParameterMismatch",
+              "This token was already used for a request with other parameters."};
     case service::Failure::internal:
       break;
   }

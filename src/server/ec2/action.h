@@ -72,13 +72,16 @@ using Actions = std::vector<Action>;
 
 // Each is defined in the file of its name.
 Actions block_actions();
-Actions catalog_actions();
-Actions instance_change_actions();
+Actions extension_actions();
+Actions instance_attribute_actions();
 Actions instance_read_actions();
+Actions instance_state_actions();
+Actions instance_type_actions();
 Actions key_pair_actions();
 Actions launch_actions();
 Actions reservation_actions();
 Actions storage_actions();
 Actions tag_actions();
+Actions zone_actions();
 
 }  // namespace berth::server::ec2

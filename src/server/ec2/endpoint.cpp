@@ -53,8 +53,9 @@ const Dialect& dialect_of(const httpd::Request& request) {
                            table_of({{{"GetCallerIdentity", Effect::reads, get_caller_identity}}})};
   static const Dialect ec2{
       kEc2Service, aws::kEc2Version, aws::kEc2Namespace, aws::ec2_error_xml,
-      table_of({block_actions(), catalog_actions(), instance_change_actions(), instance_read_actions(),
-                key_pair_actions(), launch_actions(), reservation_actions(), storage_actions(), tag_actions()})};
+      table_of({block_actions(), extension_actions(), instance_attribute_actions(), instance_read_actions(),
+                instance_state_actions(), instance_type_actions(), key_pair_actions(), launch_actions(),
+                reservation_actions(), storage_actions(), tag_actions(), zone_actions()})};
   const std::string_view authorization = request.header("Authorization").value_or("");
   return authorization.find("/sts/aws4_request") == std::string_view::npos ? ec2 : sts;
 }
@@ -73,7 +74,8 @@ ApiResult<const Action*> find_action(const Dialect& dialect, const Params& param
   }
   const std::string version = BERTH_TRY(params.required_text("Version"));
   if (version != dialect.version) {
-    return refuse("NoSuchVersion", "The version {} does not exist here: use {}.", quote(version), dialect.version);
+    return refuse("NoSuchVersion", "The version {} does not exist here: use {}.", quote(version),
+                  dialect.version);
   }
   return &found->second;
 }
@@ -111,12 +113,9 @@ struct Job {
   std::string error_code;
 
   service::Reply run(service::Work& work) {
-    Context context{work,
-                    *call,
-                    offering_ids,
-                    {call->principal().account, call->principal().region},
-                    dry_run,
-                    XmlWriter(fmt::format("{}Response", action.name), dialect.xml_namespace)};
+    Context context{work,         *call,
+                    offering_ids, {call->principal().account, call->principal().region},
+                    dry_run,      XmlWriter(fmt::format("{}Response", action.name), dialect.xml_namespace)};
     if (!dialect.is_sts()) context.xml.text("requestId", call->id());
     ApiResult<> done = step(context);
     if (done) done = context.stop_if_dry_run();
@@ -138,7 +137,8 @@ struct Job {
 
 bool Endpoint::serves(const httpd::Request& request) {
   if (request.path != "/") return false;
-  return request.method == "POST" || (request.method == "GET" && request.query.find("Action=") != std::string::npos);
+  return request.method == "POST" ||
+         (request.method == "GET" && request.query.find("Action=") != std::string::npos);
 }
 
 void Endpoint::handle(const CallPtr& call) {

@@ -45,6 +45,12 @@ struct Field {
   bool (*passes)(const Row& row, Test test);
 };
 
+// For a filter on something that nothing here has, such as an Outpost.
+template <typename Row>
+bool matches_nothing(const Row& /*row*/, Test /*test*/) {
+  return false;
+}
+
 tl::unexpected<ApiError> unknown_filter(const Filter& filter, const std::vector<std::string>& known);
 
 // A request's filters, all of which a row must pass.
@@ -74,6 +80,11 @@ class Filters {
       if (!fields_[index].passes(row, filters_[index])) return false;
     }
     return true;
+  }
+
+  bool mention(std::string_view name) const {
+    return std::any_of(filters_.begin(), filters_.end(),
+                       [&](const Filter& filter) { return filter.name() == name; });
   }
 
   // Whether a row whose field of that name has that value could pass.

@@ -15,7 +15,8 @@ constexpr std::size_t kSerialDigits = 15;
 ApiResult<Page> Page::read(const aws::Params& params, int least, int most) {
   Page page;
   page.action_ = params.text("Action").value_or("") + ":";
-  page.size_ = static_cast<std::size_t>(BERTH_TRY(params.integer("MaxResults", least, most)).value_or(kMostRows));
+  page.size_ =
+      static_cast<std::size_t>(BERTH_TRY(params.integer("MaxResults", least, most)).value_or(kMostRows));
   const std::string token = params.text("NextToken").value_or("");
   if (token.empty()) return page;
 
@@ -28,7 +29,7 @@ ApiResult<Page> Page::read(const aws::Params& params, int least, int most) {
 }
 
 std::string Page::key_of(ledger::Serial serial) {
-  return fmt::format("{:0{}x}", serial, kSerialDigits);
+  return fmt::format("{:0{}x}/", serial, kSerialDigits);
 }
 
 ledger::Serial Page::last_serial() const {
@@ -39,12 +40,17 @@ ledger::Serial Page::last_serial() const {
 }
 
 bool Page::take(std::string_view key) {
-  if (key <= last_key_) return false;
+  if (overflowed_ || key <= last_key_) return false;
   overflowed_ = taken_ == size_;
   if (overflowed_) return false;
   ++taken_;
   last_key_ = key;
   return true;
+}
+
+void Page::continue_at(ledger::Serial serial) {
+  last_key_ = key_of(serial).substr(0, kSerialDigits);
+  overflowed_ = true;
 }
 
 void Page::finish(aws::XmlWriter& xml) const {

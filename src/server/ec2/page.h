@@ -21,18 +21,19 @@ class Page {
   // Reads MaxResults, which must lie within the bounds, and NextToken.
   static ApiResult<Page> read(const aws::Params& params, int least = 1, int most = 1000);
 
-  // A key that sorts as the serial does. Further text may follow it.
+  // A key that sorts as the serial does. A record that gives several rows adds a suffix for each.
   static std::string key_of(ledger::Serial serial);
 
   // Where earlier pages stopped, in a list whose keys begin with serials; 0 on the first page.
   ledger::Serial last_serial() const;
 
-  std::size_t size() const { return size_; }
-
   // Offer the rows that pass the filters, by ascending key. True if the row belongs on this page.
   bool take(std::string_view key);
 
-  // Whether a row has been turned away for lack of room, so that offering more is pointless.
+  // Ends the page early, however few rows it has. The next one starts at this serial.
+  void continue_at(ledger::Serial serial);
+
+  // Whether the list goes on in another page, so that offering more rows is pointless.
   bool overflowed() const { return overflowed_; }
 
   // Writes nextToken, if there is more.

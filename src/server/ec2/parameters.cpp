@@ -4,6 +4,7 @@
 #include <set>
 
 #include "core/text.h"
+#include "ledger/names.h"
 
 namespace berth::server::ec2 {
 
@@ -68,19 +69,34 @@ ApiResult<ledger::Tags> read_tags(const aws::Params& params) {
 }
 
 ApiResult<ledger::Tags> read_tag_specifications(const std::vector<aws::Params>& specifications,
-                                                std::string_view resource_type) {
+                                                std::initializer_list<std::string_view> resource_types) {
   ledger::Tags all;
   for (const aws::Params& specification : specifications) {
-    if (!BERTH_TRY(read_choice(specification, "ResourceType", {resource_type}))) {
-      return missing(specification.full_name("ResourceType"));
-    }
+    const auto type = BERTH_TRY(read_choice(specification, "ResourceType", resource_types));
+    if (!type) return missing(specification.full_name("ResourceType"));
     ledger::Tags tags = BERTH_TRY(read_tags(specification));
+    if (*type != *resource_types.begin()) continue;
     all.merge(tags);
     if (!tags.empty()) {
       return refuse(kInvalidValue, "The tag key {} is given more than once.", quote(tags.begin()->first));
     }
   }
   return all;
+}
+
+void write_tags(aws::XmlWriter& xml, const ledger::Tags& tags) {
+  if (tags.empty()) return;
+  xml.list("tagSet", tags, [&](const auto& tag) { xml.text("key", tag.first).text("value", tag.second); });
+}
+
+ApiResult<ReservationWish> ReservationWish::read(const aws::Params& params) {
+  const aws::Params wanted = params.child("CapacityReservationSpecification");
+  const auto preference = BERTH_TRY(
+      read_choice(wanted, "CapacityReservationPreference", {"open", "none", "capacity-reservations-only"}));
+  ReservationWish wish{*ledger::parse_name<ledger::Preference>(preference.value_or("open")),
+                       wanted.text("CapacityReservationTarget.CapacityReservationId").value_or("")};
+  if (!wish.target.empty()) BERTH_TRY(kReservationId.check(wish.target));
+  return wish;
 }
 
 ApiResult<ZoneChoice> ZoneChoice::read(const aws::Params& params) {
@@ -99,10 +115,14 @@ ApiResult<std::string> ZoneChoice::resolve(const Fleet& fleet, const std::string
   return refuse(kInvalidValue, "There is no zone with the id {} in the region {}.", quote(id), quote(region));
 }
 
+bool selects(const std::vector<std::string>& list, std::string_view value) {
+  return list.empty() || std::ranges::find(list, value) != list.end();
+}
+
 std::string zone_id(std::string_view region, std::string_view zone) {
   const std::vector<std::string_view> words = split(region, '-');
-  const bool lettered =
-      zone.size() == region.size() + 1 && zone.starts_with(region) && zone.back() >= 'a' && zone.back() <= 'z';
+  const bool lettered = zone.size() == region.size() + 1 && zone.starts_with(region) && zone.back() >= 'a' &&
+                        zone.back() <= 'z';
   if (!lettered || words.size() < 3) return std::string(zone);
 
   std::string id(words.front());

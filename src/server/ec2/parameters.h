@@ -1,6 +1,6 @@
 #pragma once
 
-// Readers for the parameters that several actions share.
+// The parameters that several actions share.
 
 #include <initializer_list>
 #include <optional>
@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "aws/query.h"
+#include "aws/xml_writer.h"
 #include "ledger/records.h"
 #include "server/ec2/errors.h"
 
@@ -32,7 +33,6 @@ inline constexpr IdKind kReservationId{"cr-", "InvalidCapacityReservationId", "c
 inline constexpr IdKind kBlockId{"cb-", "InvalidCapacityBlockId", "capacity block"};
 inline constexpr IdKind kInstanceId{"i-", "InvalidInstanceID", "instance"};
 inline constexpr IdKind kVolumeId{"vol-", "InvalidVolume", "volume"};
-inline constexpr IdKind kKeyPairId{"key-", "InvalidKeyPair", "key pair"};
 
 inline constexpr std::size_t kMostIds = 1000;
 
@@ -46,9 +46,20 @@ ApiResult<> refuse_if_true(const aws::Params& params, std::string_view name, std
 // Tag.1.Key, Tag.1.Value, ...
 ApiResult<ledger::Tags> read_tags(const aws::Params& params);
 
-// The tags of a list of tag specifications, all of which must be for `resource_type`.
+// The tags that a list of tag specifications gives to the first of `resource_types`. It may name no others.
 ApiResult<ledger::Tags> read_tag_specifications(const std::vector<aws::Params>& specifications,
-                                                std::string_view resource_type);
+                                                std::initializer_list<std::string_view> resource_types);
+
+// Writes tagSet, unless there are no tags.
+void write_tags(aws::XmlWriter& xml, const ledger::Tags& tags);
+
+// CapacityReservationSpecification: which reservations an instance asks for.
+struct ReservationWish {
+  ledger::Preference preference = ledger::Preference::open;
+  std::string target;
+
+  static ApiResult<ReservationWish> read(const aws::Params& params);
+};
 
 // A zone as a request names it: by AvailabilityZone, by AvailabilityZoneId, or not at all.
 struct ZoneChoice {
@@ -61,6 +72,9 @@ struct ZoneChoice {
   // The zone's name; empty if none was chosen.
   ApiResult<std::string> resolve(const Fleet& fleet, const std::string& region) const;
 };
+
+// Whether a list such as RegionName.N, which selects everything if it is empty, selects the value.
+bool selects(const std::vector<std::string>& list, std::string_view value);
 
 // use1-az2 for us-east-1b. A zone that is not its region's name and a letter is its own id.
 std::string zone_id(std::string_view region, std::string_view zone);

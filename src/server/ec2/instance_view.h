@@ -1,0 +1,33 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "aws/xml_writer.h"
+#include "ledger/records.h"
+#include "server/ec2/launch_settings.h"
+
+// Instances as EC2 shows them.
+namespace berth::server::ec2 {
+
+int state_code(ledger::InstanceState state);
+
+// The id of the block that it runs in, or empty.
+std::string block_id_of(const ledger::Instance& instance);
+
+// <name><code>16</code><name>running</name></name>
+void write_state(aws::XmlWriter& xml, std::string_view name, ledger::InstanceState state);
+
+void write_groups(aws::XmlWriter& xml, const std::vector<std::string>& ids,
+                  const std::vector<std::string>& names);
+
+void write_block_devices(aws::XmlWriter& xml, const ledger::Instance& instance,
+                         const LaunchSettings& settings);
+
+// The members of a launch's Reservation, leaving instancesSet open.
+void open_batch(aws::XmlWriter& xml, const ledger::Instance& first);
+
+// One item of instancesSet.
+void write_instance(aws::XmlWriter& xml, const Fleet& fleet, const ledger::Instance& instance);
+
+}  // namespace berth::server::ec2

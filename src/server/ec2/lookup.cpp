@@ -1,0 +1,137 @@
+#include "server/ec2/lookup.h"
+
+#include <algorithm>
+
+#include "core/text.h"
+#include "ledger/names.h"
+
+namespace berth::server::ec2 {
+namespace {
+
+using ledger::Instance;
+using ledger::Reservation;
+using ledger::Serial;
+
+// Added to a serial, puts history's keys after those of live records.
+constexpr Serial kHistory = Serial{1} << 56;
+
+constexpr std::size_t kHistoryRowsPerRead = 250;
+constexpr int kHistoryReadsPerPage = 8;
+
+template <typename R>
+struct Kind;
+
+template <>
+struct Kind<Reservation> {
+  static constexpr const IdKind& kId = kReservationId;
+  static constexpr const char* kWrongState = "IncorrectState";
+  static constexpr auto kHoldings = &ledger::Holdings::reservations;
+  static constexpr auto kPastRecord = &service::Work::past_reservation;
+  static constexpr auto kPastRecords = &service::Work::past_reservations;
+};
+
+template <>
+struct Kind<Instance> {
+  static constexpr const IdKind& kId = kInstanceId;
+  static constexpr const char* kWrongState = "IncorrectInstanceState";
+  static constexpr auto kHoldings = &ledger::Holdings::instances;
+  static constexpr auto kPastRecord = &service::Work::past_instance;
+  static constexpr auto kPastRecords = &service::Work::past_instances;
+};
+
+bool sees(const ledger::Caller& caller, const Reservation& reservation) {
+  return (reservation.form == Form::reservations || reservation.form == Form::blocks) &&
+         reservation.region == caller.region &&
+         (reservation.account == caller.account || reservation.shared_with.contains(caller.account));
+}
+
+bool sees(const ledger::Caller& caller, const Instance& instance) {
+  return instance.role == ledger::Role::machine && instance.region == caller.region &&
+         instance.account == caller.account;
+}
+
+template <typename R>
+ApiResult<> visit_named(Context& context, const std::vector<std::string>& ids, const Visitor<R>& visitor) {
+  std::map<Serial, R> records;
+  for (const std::string& id : ids) {
+    R record = BERTH_TRY(find_record<R>(context, id));
+    const Serial serial = record.serial;
+    records.emplace(serial, std::move(record));
+  }
+  for (const auto& [serial, record] : records) visitor(record, Page::key_of(serial));
+  return {};
+}
+
+template <typename R>
+void visit_history(Context& context, Page& page, const Visitor<R>& visitor) {
+  // The record at which the last page stopped may have more rows to give.
+  const Serial resume_at = std::max(page.last_serial(), kHistory + 1) - kHistory;
+  store::Page rows{.account = context.caller.account, .after = resume_at - 1, .limit = kHistoryRowsPerRead};
+  for (int reads = 0; reads < kHistoryReadsPerPage; ++reads) {
+    const std::vector<R> records = (context.work.*Kind<R>::kPastRecords)(rows);
+    for (const R& record : records) {
+      if (sees(context.caller, record)) visitor(record, Page::key_of(kHistory + record.serial));
+    }
+    if (page.overflowed() || records.size() < rows.limit) return;
+    rows.after = records.back().serial;
+  }
+  page.continue_at(kHistory + rows.after + 1);
+}
+
+}  // namespace
+
+template <typename R>
+ApiResult<R> find_record(Context& context, const std::string& id) {
+  const R* live = context.state().find<R>(id);
+  std::optional<R> record = live != nullptr ? *live : (context.work.*Kind<R>::kPastRecord)(id);
+  if (!record || !sees(context.caller, *record)) return Kind<R>::kId.not_found(id);
+  return *std::move(record);
+}
+
+template <typename R>
+ApiResult<> check_not_history(Context& context, const std::string& id) {
+  if (const R* live = context.state().find<R>(id); live != nullptr && sees(context.caller, *live)) return {};
+  const R record = BERTH_TRY(find_record<R>(context, id));
+  return refuse(Kind<R>::kWrongState, "The {} {} is {}.", Kind<R>::kId.noun, id,
+                ledger::name_of(record.state));
+}
+
+template <typename R>
+ApiResult<> visit(Context& context, const Selection& selection, Page& page, const Visitor<R>& visitor) {
+  if (!selection.ids.empty()) return visit_named(context, selection.ids, visitor);
+  const auto& live = context.state().holdings(context.caller.account).*Kind<R>::kHoldings;
+  for (auto next = live.lower_bound(page.last_serial()); next != live.end() && !page.overflowed(); ++next) {
+    if (sees(context.caller, *next->second)) visitor(*next->second, Page::key_of(next->first));
+  }
+  if (selection.with_history && !page.overflowed()) visit_history(context, page, visitor);
+  return {};
+}
+
+template ApiResult<Reservation> find_record(Context&, const std::string&);
+template ApiResult<Instance> find_record(Context&, const std::string&);
+template ApiResult<> check_not_history<Reservation>(Context&, const std::string&);
+template ApiResult<> check_not_history<Instance>(Context&, const std::string&);
+template ApiResult<> visit(Context&, const Selection&, Page&, const Visitor<Reservation>&);
+template ApiResult<> visit(Context&, const Selection&, Page&, const Visitor<Instance>&);
+
+std::string block_id_of(std::string_view reservation_id) {
+  return fmt::format("{}{}", kBlockId.prefix, reservation_id.substr(kReservationId.prefix.size()));
+}
+
+std::string reservation_id_of(std::string_view block_id) {
+  return fmt::format("{}{}", kReservationId.prefix, block_id.substr(kBlockId.prefix.size()));
+}
+
+const InstanceType* find_instance_type(const Fleet& fleet, std::string_view name) {
+  const auto own = fleet.instance_types.find(name);
+  return own == fleet.instance_types.end() ? find_builtin_instance_type(name) : &own->second;
+}
+
+ApiResult<std::string> platform_of_image(const Fleet& fleet, std::string_view image_id) {
+  if (fleet.images.empty()) return ledger::kLinux;
+  if (const auto image = fleet.images.find(image_id); image != fleet.images.end()) return image->second;
+  return refuse("InvalidAMIID.NotFound", "The image {} does not exist. DescribeImages lists this fleet's.",
+                quote(image_id));
+}
+
+}  // namespace berth::server::ec2

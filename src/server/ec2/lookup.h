@@ -1,0 +1,59 @@
+#pragma once
+
+// Finds the records that a caller may see through EC2: capacity reservations, blocks and machines, in the
+// region that the call was signed for. No other account's records are read to do so.
+
+#include <functional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "server/ec2/action.h"
+#include "server/ec2/page.h"
+#include "server/ec2/parameters.h"
+
+namespace berth::server::ec2 {
+
+// Live or from history. These are defined for Reservation and Instance.
+template <typename R>
+ApiResult<R> find_record(Context& context, const std::string& id);
+
+// Says that a record has finished, where the ledger, which has forgotten it, would say that it never was.
+template <typename R>
+ApiResult<> check_not_history(Context& context, const std::string& id);
+
+struct Selection {
+  std::vector<std::string> ids;  // each must exist; none selects all
+  bool with_history = false;     // named records are looked for there anyway
+};
+
+// Gets each record with the key to offer to the page.
+template <typename R>
+using Visitor = std::function<void(const R& record, const std::string& key)>;
+
+// Visits live records and then history, each oldest first, from where the last page stopped until this one
+// is full. A long stretch of history ends the page early, so that the writer is not held up.
+template <typename R>
+ApiResult<> visit(Context& context, const Selection& selection, Page& page, const Visitor<R>& visitor);
+
+// The same inside the element `set`, followed by the page's token.
+template <typename R>
+ApiResult<> list(Context& context, std::string_view set, const Selection& selection, Page& page,
+                 const Visitor<R>& visitor) {
+  context.xml.open(set);
+  BERTH_TRY(visit(context, selection, page, visitor));
+  page.finish(context.xml.close());
+  return {};
+}
+
+// A block's two ids differ only in their prefix.
+std::string block_id_of(std::string_view reservation_id);
+std::string reservation_id_of(std::string_view block_id);
+
+// The fleet's type of that name, or else EC2's, or else null.
+const InstanceType* find_instance_type(const Fleet& fleet, std::string_view name);
+
+// Any image is Linux/UNIX, unless the fleet lists its images.
+ApiResult<std::string> platform_of_image(const Fleet& fleet, std::string_view image_id);
+
+}  // namespace berth::server::ec2

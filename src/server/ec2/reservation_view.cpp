@@ -1,0 +1,54 @@
+#include "server/ec2/reservation_view.h"
+
+#include "ledger/names.h"
+#include "ledger/queries.h"
+#include "server/ec2/lookup.h"
+#include "server/ec2/parameters.h"
+
+namespace berth::server::ec2 {
+
+std::string ReservationView::zone_id() const {
+  return ec2::zone_id(record.region, record.zone);
+}
+
+int ReservationView::total() const {
+  return record.state == ledger::ReservationState::scheduled ? 0 : record.count;
+}
+
+ledger::Tags ReservationView::tags() const {
+  ledger::Tags tags = viewer == record.account ? record.tags : ledger::Tags{};
+  if (is_block()) tags.emplace("aws:ec2capacityreservation:capacityReservationType", "capacity-block");
+  if (is_block() || total() == 0) {
+    tags.emplace("aws:ec2capacityreservation:incrementalRequestedQuantity", std::to_string(record.count));
+  }
+  return tags;
+}
+
+void ReservationView::write(aws::XmlWriter& xml) const {
+  xml.text("capacityReservationId", record.id)
+      .text("ownerId", record.account)
+      .text("capacityReservationArn", ledger::arn_of(record))
+      .text("availabilityZone", record.zone)
+      .text("availabilityZoneId", zone_id())
+      .text("instanceType", record.instance_type)
+      .text("instancePlatform", record.platform)
+      .text("tenancy", record.tenancy)
+      .integer("totalInstanceCount", total())
+      .integer("availableInstanceCount", record.available())
+      .boolean("ebsOptimized", record.ebs_optimized)
+      .boolean("ephemeralStorage", record.ephemeral_storage)
+      .text("state", ledger::name_of(record.state))
+      .time("createDate", record.created_at)
+      .time("startDate", record.span.start)
+      .text("endDateType", end_date_type())
+      .text("instanceMatchCriteria", match_criteria())
+      .text("reservationType", is_block() ? "capacity-block" : "default");
+  if (record.span.end != kForever) xml.time("endDate", record.span.end);
+  if (is_block()) xml.text("capacityBlockId", block_id_of(record.id));
+  write_tags(xml, tags());
+  const auto allocations = xml.scope("capacityAllocationSet");
+  if (record.used() > 0)
+    xml.open("item").text("allocationType", "used").integer("count", record.used()).close();
+}
+
+}  // namespace berth::server::ec2

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <string>
+
+#include "aws/xml_writer.h"
+#include "ledger/records.h"
+
+namespace berth::server::ec2 {
+
+// A capacity reservation or a block, as EC2 shows it to one account.
+struct ReservationView {
+  const ledger::Reservation& record;
+  const std::string& viewer;
+
+  bool is_block() const { return record.form == Form::blocks; }
+  std::string_view end_date_type() const { return record.span.end == kForever ? "unlimited" : "limited"; }
+  std::string_view match_criteria() const { return record.open ? "open" : "targeted"; }
+  std::string zone_id() const;
+
+  // 0 until it starts.
+  int total() const;
+
+  // EC2's own, in which tools look for the size of what has not started, and for the owner, the owner's.
+  ledger::Tags tags() const;
+
+  // The members of a CapacityReservation.
+  void write(aws::XmlWriter& xml) const;
+};
+
+}  // namespace berth::server::ec2
