@@ -40,8 +40,9 @@ Found environment_keys(const Settings& settings) {
 // The keys must all come from one file.
 Found file_keys(const Profile& profile, const Fields& section, std::string_view path) {
   const auto id = field(section, "aws_access_key_id");
-  if (!id) return std::nullopt;
   const auto secret = field(section, "aws_secret_access_key");
+  if (!id && !secret) return std::nullopt;
+  if (!id) return from(profile, path, fail("it has aws_secret_access_key, but no aws_access_key_id"));
   if (!secret) return from(profile, path, fail("it has aws_access_key_id, but no aws_secret_access_key"));
   const auto token = field(section, "aws_security_token");
   return from(profile, path,

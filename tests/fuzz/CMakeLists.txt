@@ -5,7 +5,7 @@ endif()
 
 set(parsers berth_core berth_http berth_aws berth_fleet)
 foreach(module IN LISTS parsers)
-  target_compile_options(${module} PRIVATE -fsanitize=fuzzer-no-link)
+  target_compile_options(${module} PRIVATE -O1 -fsanitize=fuzzer-no-link)
 endforeach()
 
 add_custom_target(fuzzers)

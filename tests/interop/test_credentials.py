@@ -207,6 +207,7 @@ REFUSALS = {
         "env": {"AWS_ACCESS_KEY_ID": "AKIAenv"},
         "credentials": "[default]\n" + keys("AKIAfile"),
     },
+    "but no aws_access_key_id": {"env": METADATA, "credentials": "[default]\n" + keys("")},
     "did you mean 'prod'?": {"env": {"AWS_PROFILE": "prd"}, "credentials": "[prod]\n" + keys("AKIAfile")},
     "credentials:2: expected 'name = value'": {"credentials": "[default]\n" + secret_of("AKIAfile")},
     "goes round in a loop: 'default' -> 'default'": {"config": SELF_ROLE},
