@@ -68,6 +68,25 @@ Result<> confirm_unless_dry_run(const Arguments& arguments, std::string_view que
   return arguments.flag("--dry-run") ? Result<>() : confirm(arguments, question);
 }
 
+Option max_cost_option() {
+  return {.name = "--max-cost", .value = "USD", .help = "Refuse if the fee is higher, or unknown"};
+}
+
+Result<> show_fee(const Arguments& arguments, const client::BlockOffering& offering) {
+  const Money fee{offering.upfront_fee_micros};
+  const bool in_dollars = offering.currency == "USD";
+  const std::string amount = in_dollars ? dollars(fee) : offering.upfront_fee + " " + offering.currency;
+  note(fmt::format("{} x {} in {}, from {} until {}.", offering.count, offering.instance_type, offering.zone,
+                   format_time(offering.start), format_time(offering.end)));
+  note(fmt::format("Cost: {}, paid up front. It cannot be cancelled or refunded.", amount));
+  if (!arguments.has("--max-cost")) return {};
+  const Money limit = BERTH_TRY(arguments.money("--max-cost"));
+  if (!in_dollars || fee > limit) {
+    return fail("not bought: {} is not within --max-cost {}", amount, dollars(limit));
+  }
+  return {};
+}
+
 Result<Exit> report_failure(const client::Failure& failure, std::string_view where_to_look) {
   if (failure.no_capacity()) return stop(Exit::not_obtained, failure.message);
   if (failure.kind != client::Failure::Kind::outcome_unknown) return fail("{}", failure.message);

@@ -25,6 +25,10 @@ Result<client::Reservation> locate_reservation(const Arguments& arguments, const
 // Like confirm(), but a dry run needs no consent.
 Result<> confirm_unless_dry_run(const Arguments& arguments, std::string_view question);
 
+// Shows what a block or an extension costs, and holds that to --max-cost, which max_cost_option() declares.
+Option max_cost_option();
+Result<> show_fee(const Arguments& arguments, const client::BlockOffering& offering);
+
 // Reports a change that failed: Exit::not_obtained for want of capacity, else an error. `where_to_look`
 // is the command that shows whether a change of unknown outcome was made.
 Result<Exit> report_failure(const client::Failure& failure, std::string_view where_to_look);

@@ -32,6 +32,9 @@ Options finder_options() {
 }
 
 Result<Finder> open_finder(const Arguments& arguments) {
+  if (arguments.declares("--service") && arguments.text("--service") != "ec2") {
+    return fail("Berth leaves out SageMaker; it knows EC2's capacity only");
+  }
   if (arguments.text("--lang") != "en") warn("Berth has no translations; going on in English");
   if (arguments.flag("--accessibility")) disable_color();
   const std::vector<std::string>& regions = arguments.list("--regions");
@@ -86,6 +89,11 @@ std::string nothing_found(std::string_view sentence, const std::vector<RegionSta
   return fmt::format("{} in the {} that answered.", sentence, count_of(std::ssize(regions) - gaps, "region"));
 }
 
+void print_first(const std::string& name, std::string_view when_empty) {
+  if (name.empty()) return note(when_empty);
+  print(printable(name) + "\n");
+}
+
 std::string region_of_zone(std::string_view zone, const std::vector<std::string>& regions) {
   std::string best;
   for (const std::string& region : regions) {
@@ -96,9 +104,19 @@ std::string region_of_zone(std::string_view zone, const std::vector<std::string>
   return best;
 }
 
-std::string default_single_region(const client::Client& client) {
-  const std::string configured = client.configured_region().value_or("us-east-1");
-  return aws::partition_of(configured).name == "aws" ? "us-east-1" : configured;
+bool is_local_zone(std::string_view zone, const std::string& region) {
+  return zone.starts_with(region + "-") && zone.size() > region.size() + 2;
+}
+
+Result<std::vector<std::string>> regions_or_default(const Finder& finder) {
+  if (!finder.regions.empty() || BERTH_TRY(finder.client.is_berth_server())) return finder.regions;
+  const std::string configured = finder.client.configured_region().value_or("us-east-1");
+  return std::vector{aws::partition_of(configured).name == "aws" ? std::string("us-east-1") : configured};
+}
+
+Option service_option() {
+  return {
+      .name = "--service", .value = "NAME", .fallback = "ec2", .choices = "ec2|sagemaker", .hidden = true};
 }
 
 PriceBook look_up_prices(const Finder& finder, const std::vector<std::string>& instance_types) {

@@ -38,11 +38,21 @@ std::vector<std::string> describe_failures(const std::vector<client::RegionStatu
 // "`sentence`.", or with gaps "`sentence` in the 28 regions that answered."
 std::string nothing_found(std::string_view sentence, const std::vector<client::RegionStatus>& regions);
 
+// For --pick-first: prints the name, or if it is empty says `when_empty` on stderr, out of a pipe's way.
+void print_first(const std::string& name, std::string_view when_empty);
+
 // The longest of `regions` that the zone's name starts with: us-west-2 for us-west-2-lax-1a. Empty if none.
 std::string region_of_zone(std::string_view zone, const std::vector<std::string>& regions);
 
-// Where `list` and `quotas` look without --regions: us-east-1, or the profile's region in other partitions.
-std::string default_single_region(const client::Client& client);
+// Whether it is one of AWS's Local or Wavelength Zones, such as us-west-2-lax-1a.
+bool is_local_zone(std::string_view zone, const std::string& region);
+
+// For `list` and `quotas`. Without --regions: us-east-1, as in truffle; in other partitions the profile's
+// region; on a Berth server, all.
+Result<std::vector<std::string>> regions_or_default(const Finder& finder);
+
+// --service, which open_finder() reads.
+Option service_option();
 
 // On-demand prices by type and region. Warns if they cannot be read; those that are not known are missing.
 using PriceBook = std::map<std::pair<std::string, std::string>, Money>;

@@ -23,6 +23,12 @@ bool takes_value(const std::string& word) {
   return false;
 }
 
+// For the commands that truffle has and Berth does not: what to use instead.
+std::string_view replacement_for(std::string_view word) {
+  if (word == "app") return "`berth search --accelerator MODEL`";
+  return word == "available" ? "`berth az`, `berth quotas` and `berth capacity-blocks`" : "";
+}
+
 // Removes the words that name a command. Options may come before and between them.
 Result<const Command*> take_command(Words& words) {
   const CommandTable& table = command_table();
@@ -36,6 +42,8 @@ Result<const Command*> take_command(Words& words) {
       word = words.erase(word);
     } else if (command->run != nullptr) {
       break;
+    } else if (command->name.empty() && !replacement_for(*word).empty()) {
+      return fail("Berth leaves out truffle's `{}`; use {}", *word, replacement_for(*word));
     } else {
       Words names;
       for (const Command* known : table.children(*command)) names.emplace_back(last_word(*known));

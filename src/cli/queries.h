@@ -8,6 +8,7 @@ namespace berth::cli {
 Options capacity_options();
 Result<Answer> ask_capacity(const Arguments& arguments, const Finder& finder);
 
+Positional search_pattern();
 Options search_options();
 Result<Answer> ask_search(const Arguments& arguments, const Finder& finder);
 

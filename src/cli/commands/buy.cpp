@@ -8,20 +8,6 @@
 namespace berth::cli {
 namespace {
 
-Result<> show_known_cost(const Arguments& arguments, const client::BlockOffering& offering) {
-  const Money fee{offering.upfront_fee_micros};
-  const bool in_dollars = offering.currency == "USD";
-  const std::string amount = in_dollars ? dollars(fee) : offering.upfront_fee + " " + offering.currency;
-  note(fmt::format("{} x {} in {}, from {} until {}.", offering.count, offering.instance_type, offering.zone,
-                   format_time(offering.start), format_time(offering.end)));
-  note(fmt::format("Cost: {}, paid up front. A block cannot be cancelled or refunded.", amount));
-  if (!arguments.has("--max-cost")) return {};
-  const Money limit = BERTH_TRY(arguments.money("--max-cost"));
-  if (!in_dollars || fee > limit)
-    return fail("not bought: {} is not within --max-cost {}", amount, dollars(limit));
-  return {};
-}
-
 Result<> allow_unknown_cost(const Arguments& arguments) {
   if (arguments.has("--max-cost") || !(arguments.flag("--yes") || arguments.flag("--dry-run"))) {
     return fail(
@@ -43,7 +29,7 @@ Result<Exit> buy(const Arguments& arguments) {
   if (offering && arguments.has("--region") && arguments.text("--region") != offering->region) {
     return fail("that offering is in {}, not {}", offering->region, arguments.text("--region"));
   }
-  BERTH_TRY(offering ? show_known_cost(arguments, *offering) : allow_unknown_cost(arguments));
+  BERTH_TRY(offering ? show_fee(arguments, *offering) : allow_unknown_cost(arguments));
   const std::string region = offering ? offering->region : BERTH_TRY(acting_region(arguments, client));
   BERTH_TRY(confirm_unless_dry_run(arguments, "Buy it?"));
 
@@ -84,14 +70,13 @@ Commands buy_commands() {
           "with status 4 if the offering is gone.",
       .section = Section::buy,
       .positionals = {{.name = "OFFERING", .help = "An id from `berth capacity-blocks`"}},
-      .options =
-          Options{{.name = "--max-cost", .value = "USD", .help = "Refuse if the fee is higher, or unknown"},
-                  {.name = "--platform",
-                   .value = "NAME",
-                   .help = "The operating system",
-                   .fallback = "Linux/UNIX"},
-                  tag_option()} +
-          acting_options(),
+      .options = Options{max_cost_option(),
+                         {.name = "--platform",
+                          .value = "NAME",
+                          .help = "The operating system",
+                          .fallback = "Linux/UNIX"},
+                         tag_option()} +
+                 acting_options(),
       .examples = {{"See the fee, then decide", "berth buy cb-0123456789abcdef0"},
                    {"In a script", "berth buy cb-0123456789abcdef0 --max-cost 120000 --yes -o json"}},
       .run = buy,

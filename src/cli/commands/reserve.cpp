@@ -45,9 +45,7 @@ Result<std::vector<std::string>> zones_for(const client::Region& region, const N
   for (const auto& offering :
        BERTH_TRY(region.type_offerings({{"instance-type", {request.instance_type}}}))) {
     // A Local Zone has prices of its own, so it is used only by name.
-    if (!offering.zone.starts_with(region.name() + "-") || offering.zone.size() <= region.name().size() + 2) {
-      zones.push_back(offering.zone);
-    }
+    if (!is_local_zone(offering.zone, region.name())) zones.push_back(offering.zone);
   }
   if (zones.empty()) {
     return fail("{} is not sold in {}; `berth search` shows where it is", quote(request.instance_type),

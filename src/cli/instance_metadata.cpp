@@ -1,0 +1,100 @@
+#include "cli/instance_metadata.h"
+
+#include <map>
+
+#include "client/connection.h"
+#include "core/text.h"
+#include "crypto/crypto.h"
+
+namespace berth::cli {
+namespace {
+
+constexpr std::int64_t kLongestTokenSeconds = 21'600;
+constexpr const char* kTtlHeader = "X-aws-ec2-metadata-token-ttl-seconds";
+
+httpd::Response plain(int status, std::string body) {
+  return {.status = status, .headers = {{"Content-Type", "text/plain"}}, .body = std::move(body)};
+}
+
+std::int64_t seconds_now() {
+  return client::current_time().time_since_epoch().count();
+}
+
+struct Notice {
+  Time given_at;
+  Time terminate_at;
+};
+
+std::optional<Notice> notice_of(const Timetable& instance) {
+  const Time now = instance.now();
+  const bool warned = instance.warn_at && now >= *instance.warn_at;
+  const bool going = instance.state == "shutting-down" || instance.state == "terminated";
+  if (!warned && !going && !instance.record["noticed"].boolean()) return std::nullopt;
+  const Time end = instance.terminate_at.value_or(now);
+  return Notice{warned ? *instance.warn_at : now, going ? std::min(end, now) : end};
+}
+
+// By their paths below meta-data/.
+std::map<std::string, std::string> documents_of(const Timetable& instance) {
+  const Json& record = instance.record;
+  std::map<std::string, std::string> documents{{"instance-id", record["id"].text()},
+                                               {"instance-type", record["instance_type"].text()},
+                                               {"instance-life-cycle", record["market"].text()},
+                                               {"local-hostname", record["node"].text()},
+                                               {"placement/availability-zone", record["zone"].text()},
+                                               {"placement/region", record["region"].text()},
+                                               {"events/maintenance/scheduled", "[]"}};
+  if (const std::optional<Notice> notice = notice_of(instance)) {
+    const std::string end = format_time(notice->terminate_at);
+    documents["spot/instance-action"] = Json::object({{"action", "terminate"}, {"time", end}}).compact();
+    documents["spot/termination-time"] = end;
+    documents["events/recommendations/rebalance"] =
+        Json::object({{"noticeTime", format_time(notice->given_at)}}).compact();
+  }
+  return documents;
+}
+
+}  // namespace
+
+InstanceMetadata::InstanceMetadata(bool tokens_optional)
+    : tokens_optional_(tokens_optional), key_(crypto::random_bytes(crypto::kKeyBytes)) {}
+
+httpd::Response InstanceMetadata::answer(const httpd::Request& request, const Timetable& instance) const {
+  // The first part of a path is the version: "latest", or a date.
+  const auto slash = request.path.find('/', 1);
+  std::string_view path = slash == std::string::npos ? "" : std::string_view(request.path).substr(slash + 1);
+  if (path == "api/token") return issue_token(request);
+  if (request.method != "GET" && request.method != "HEAD") return plain(405, "Method Not Allowed");
+  if (!admits(request)) return plain(401, "Unauthorized");
+
+  constexpr std::string_view kFolder = "meta-data/";
+  if (!path.starts_with(kFolder)) return plain(404, "Not Found");
+  path.remove_prefix(kFolder.size());
+  if (path.ends_with('/')) path.remove_suffix(1);
+  const auto documents = documents_of(instance);
+  const auto found = documents.find(std::string(path));
+  return found == documents.end() ? plain(404, "Not Found") : plain(200, found->second);
+}
+
+httpd::Response InstanceMetadata::issue_token(const httpd::Request& request) const {
+  if (request.method != "PUT") return plain(405, "Method Not Allowed");
+  if (request.header("X-Forwarded-For")) return plain(403, "Forbidden");
+  const std::int64_t seconds = parse_integer(request.header(kTtlHeader).value_or("")).value_or(0);
+  if (seconds < 1 || seconds > kLongestTokenSeconds) return plain(400, "Bad Request");
+  httpd::Response response = plain(200, token_until(seconds_now() + seconds));
+  response.headers.push_back({kTtlHeader, std::to_string(seconds)});
+  return response;
+}
+
+std::string InstanceMetadata::token_until(std::int64_t expiry) const {
+  return fmt::format("{}.{}", expiry, to_hex(crypto::hmac_sha256(key_, std::to_string(expiry))));
+}
+
+bool InstanceMetadata::admits(const httpd::Request& request) const {
+  const std::optional<std::string_view> token = request.header("X-aws-ec2-metadata-token");
+  if (!token) return tokens_optional_;
+  const std::int64_t expiry = parse_integer(token->substr(0, token->find('.'))).value_or(0);
+  return expiry >= seconds_now() && crypto::constant_time_equal(*token, token_until(expiry));
+}
+
+}  // namespace berth::cli

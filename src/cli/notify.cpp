@@ -1,0 +1,84 @@
+#include "cli/notify.h"
+
+#include <thread>
+
+#include "aws/retry.h"
+#include "cli/terminal.h"
+#include "core/text.h"
+#include "http/client.h"
+#include "http/url.h"
+#include "os/process.h"
+
+namespace berth::cli {
+namespace {
+
+constexpr int kWebhookAttempts = 4;
+constexpr std::chrono::minutes kLongestProgram{10};
+
+// Slack reads <...> as a link or a mention.
+std::string slack_text(std::string_view text) {
+  std::string out;
+  for (const char c : text) {
+    out += c == '&' ? "&amp;" : c == '<' ? "&lt;" : c == '>' ? "&gt;" : std::string(1, c);
+  }
+  return out;
+}
+
+Result<> run_program(const std::vector<std::string>& argv, const Json& event) {
+  const os::Exit exit =
+      BERTH_TRY(os::run({.argv = argv, .input = event.compact() + "\n", .timeout = kLongestProgram}));
+  for (const std::string* output : {&exit.out, &exit.err}) {
+    if (!trim(*output).empty()) note(trim(*output));
+  }
+  if (!exit.succeeded()) return fail("{} {}", quote(argv.front()), exit.describe());
+  return {};
+}
+
+Result<> post(const std::string& url, const Json& event) {
+  for (int attempt = 1;; ++attempt) {
+    const http::Outcome reply = http::send({.method = "POST",
+                                            .url = url,
+                                            .headers = {{"Content-Type", "application/json"}},
+                                            .body = event.compact()});
+    if (reply && reply->ok()) return {};
+    const bool may_pass = !reply || reply->status == 429 || reply->status >= 500;
+    if (!may_pass || attempt == kWebhookAttempts) {
+      return reply ? fail("it answered HTTP {}", reply->status) : fail("{}", reply.error().message);
+    }
+    std::this_thread::sleep_for(aws::Backoff{}.delay(attempt));
+  }
+}
+
+}  // namespace
+
+Options notify_options() {
+  return {{.name = "--exec", .value = "COMMAND", .help = "Run this, with no shell, and JSON on its stdin"},
+          {.name = "--webhook", .value = "URL", .help = "POST JSON here; Slack's incoming webhooks take it"}};
+}
+
+Result<Notifier> Notifier::from(const Arguments& arguments) {
+  Notifier notifier;
+  if (arguments.has("--exec")) {
+    const auto words = os::split_words(arguments.text("--exec"));
+    if (!words) return fail("--exec: {}", words.error().message);
+    if (words->empty()) return fail("--exec needs a command");
+    notifier.program_ = *words;
+  }
+  if (arguments.has("--webhook")) {
+    notifier.webhook_ = arguments.text("--webhook");
+    if (const auto url = http::parse_url(notifier.webhook_); !url) {
+      return fail("--webhook: {}", url.error().message);
+    }
+  }
+  return notifier;
+}
+
+bool Notifier::send(std::string_view text, Json event) const {
+  const Result<> posted = webhook_.empty() ? Result<>() : post(webhook_, event.set("text", slack_text(text)));
+  if (!posted) warn("--webhook failed: " + posted.error().message);
+  const Result<> ran = program_.empty() ? Result<>() : run_program(program_, event.set("text", text));
+  if (!ran) warn("--exec failed: " + ran.error().message);
+  return posted && ran;
+}
+
+}  // namespace berth::cli

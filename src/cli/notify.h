@@ -1,0 +1,28 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "cli/command.h"
+#include "json/json.h"
+
+namespace berth::cli {
+
+// --exec and --webhook, which Notifier::from() reads.
+Options notify_options();
+
+// Tells the user's program and webhook of something that happened.
+class Notifier {
+ public:
+  static Result<Notifier> from(const Arguments& arguments);
+
+  // The program reads `event`, an object, as one line on stdin; the webhook gets it in a POST. Both find
+  // `text` in it, which is what Slack shows. Warns of each that could not be told, and then gives false.
+  bool send(std::string_view text, Json event) const;
+
+ private:
+  std::vector<std::string> program_;
+  std::string webhook_;
+};
+
+}  // namespace berth::cli

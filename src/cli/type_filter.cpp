@@ -1,0 +1,78 @@
+#include "cli/type_filter.h"
+
+#include <algorithm>
+#include <cctype>
+
+#include "client/hardware.h"
+#include "core/instance_type.h"
+#include "core/text.h"
+
+namespace berth::cli {
+namespace {
+
+constexpr std::string_view kDigits = "0123456789";
+
+std::vector<std::string> words_of(std::string_view text) {
+  std::vector<std::string> words(1);
+  for (const char c : to_lower(text)) {
+    if (std::isalnum(static_cast<unsigned char>(c)) != 0) {
+      words.back() += c;
+    } else {
+      words.emplace_back();
+    }
+  }
+  std::erase(words, "");
+  return words;
+}
+
+// By whole words, so that l4 is not L40S. A name needs no generation: trainium is Trainium2 too.
+bool names_device(std::string_view name, std::string_view manufacturer, std::string_view model) {
+  const std::vector<std::string> wanted = words_of(name);
+  const std::vector<std::string> present = words_of(fmt::format("{} {}", manufacturer, model));
+  return !wanted.empty() && std::ranges::all_of(wanted, [&](const std::string& word) {
+    return std::ranges::any_of(present, [&](const std::string& candidate) {
+      const std::string stem = candidate.substr(0, candidate.find_last_not_of(kDigits) + 1);
+      return candidate == word || (stem.size() > 2 && stem == word);
+    });
+  });
+}
+
+}  // namespace
+
+Options type_filter_options() {
+  return {{.name = "--accelerator", .value = "MODEL", .help = "Only this one, such as h100, l4 or trainium"},
+          {.name = "--min-accelerators", .value = "N", .help = "At least N accelerators", .fallback = "0"},
+          {.name = "--min-vcpu", .value = "N", .help = "At least N vCPUs", .fallback = "0"},
+          {.name = "--min-memory", .value = "GIB", .help = "At least this much memory", .fallback = "0"},
+          {.name = "--architecture", .value = "NAME", .help = "Such as x86_64 or arm64"},
+          {.name = "--family", .value = "NAME", .help = "Exactly this family, such as p5en"},
+          {.name = "--nested-virtualization", .help = "Only types that can run virtual machines"}};
+}
+
+Result<TypeFilter> TypeFilter::from(const Arguments& arguments) {
+  return TypeFilter{.accelerator = arguments.text("--accelerator"),
+                    .min_accelerators = BERTH_TRY(arguments.integer("--min-accelerators")),
+                    .architecture = arguments.text("--architecture"),
+                    .family = arguments.text("--family"),
+                    .min_vcpus = BERTH_TRY(arguments.integer("--min-vcpu")),
+                    .min_memory_gib = BERTH_TRY(arguments.number("--min-memory")),
+                    .nested_virtualization = arguments.flag("--nested-virtualization")};
+}
+
+bool TypeFilter::accepts(const client::Hardware& hardware) const {
+  const client::Accelerators devices = hardware.accelerators.value_or(client::Accelerators());
+  return (accelerator.empty() || names_device(accelerator, devices.manufacturer, devices.model)) &&
+         devices.count >= min_accelerators && hardware.vcpus >= min_vcpus &&
+         static_cast<double>(hardware.memory_mib) >= min_memory_gib * 1024 &&
+         (architecture.empty() || std::ranges::count(hardware.architectures, architecture) > 0) &&
+         (family.empty() || client::family_of(hardware.instance_type) == family) &&
+         (!nested_virtualization || hardware.nested_virtualization);
+}
+
+bool is_accelerator_name(std::string_view name) {
+  return std::ranges::any_of(builtin_instance_types(), [&](const InstanceType& type) {
+    return names_device(name, type.accelerator.manufacturer, type.accelerator.model);
+  });
+}
+
+}  // namespace berth::cli

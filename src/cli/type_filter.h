@@ -1,0 +1,31 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "berth/records.h"
+#include "cli/command.h"
+
+namespace berth::cli {
+
+// The options that TypeFilter::from() reads.
+Options type_filter_options();
+
+// What `search` asks of a type's hardware. Empty and zero fields ask nothing.
+struct TypeFilter {
+  std::string accelerator;
+  int min_accelerators = 0;
+  std::string architecture;
+  std::string family;
+  int min_vcpus = 0;
+  double min_memory_gib = 0;
+  bool nested_virtualization = false;
+
+  static Result<TypeFilter> from(const Arguments& arguments);
+  bool accepts(const client::Hardware& hardware) const;
+};
+
+// Whether `name` stands for the accelerator of one of EC2's types: "h100", "trainium", "nvidia".
+bool is_accelerator_name(std::string_view name);
+
+}  // namespace berth::cli
