@@ -36,6 +36,7 @@ Failure outcome_unknown(const Call& call, const Failure& last) {
 struct Connection::Attempt {
   Outcome<http::Response> outcome;
   aws::Retry retry = aws::Retry::kNever;
+  bool may_have_acted = false;  // although it failed
 };
 
 Connection::Connection(Options options, aws::Session session)
@@ -84,7 +85,7 @@ Outcome<http::Response> Connection::send(Call call) {
     if (last.outcome) return std::move(last.outcome);
     const Failure& failure = last.outcome.error();
 
-    may_be_done = may_be_done || (last.retry == aws::Retry::kTransient && call.effect != Effect::reads);
+    may_be_done = may_be_done || (last.may_have_acted && call.effect != Effect::reads);
     if (call.search && failure.kind == Kind::throttled) {
       const std::scoped_lock lock(mutex_);
       budget(call.region).note_throttled(*call.search, now());
@@ -94,7 +95,8 @@ Outcome<http::Response> Connection::send(Call call) {
                        !(may_be_done && call.effect == Effect::buys_again) && now() + delay < call.deadline;
     if (!again) {
       // A server that recognises repeats would have replayed a success, so its refusal is the answer.
-      const bool conclusive = call.effect == Effect::recognised && failure.kind == Kind::refused;
+      const bool conclusive =
+          call.effect == Effect::recognised && failure.kind == Kind::refused && !last.may_have_acted;
       return may_be_done && !conclusive ? outcome_unknown(call, failure) : failure;
     }
     std::this_thread::sleep_for(delay);
@@ -124,7 +126,8 @@ Connection::Attempt Connection::attempt(const Call& call) {
                                reply ? fmt::format("HTTP {}", reply->status) : reply.error().message,
                                std::chrono::floor<milliseconds>(now() - started).count()));
   }
-  if (!reply) return {failure_of(reply.error()), aws::classify(reply.error())};
+  if (!reply)
+    return {failure_of(reply.error()), aws::classify(reply.error()), reply.error().may_have_been_sent};
 
   if (http::find_header(reply->headers, "Server") == "berth") {
     server_ = Server::berth;
@@ -133,7 +136,10 @@ Connection::Attempt Connection::attempt(const Call& call) {
   }
   if (reply->ok()) return {*std::move(reply)};
   auto [failure, retry] = verdict_on(*reply, call.service, call.action);
-  return {std::move(failure), retry};
+  // Only a refusal in the server's own words shows that nothing was done. A proxy's page shows nothing.
+  const bool turned_down = failure.kind == Kind::throttled || failure.no_capacity() ||
+                           (retry == aws::Retry::kNever && !failure.code.empty() && reply->status < 500);
+  return {std::move(failure), retry, !turned_down};
 }
 
 http::Outcome Connection::exchange(http::Request request) {

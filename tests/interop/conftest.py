@@ -1,13 +1,13 @@
 """Fixtures for tests that drive the built program. The variable BERTH names it."""
 
-from importlib.util import find_spec
+from collections.abc import Iterator
 from pathlib import Path
 
 import pytest
+from support.mock_aws import MockAws, running
 from support.runner import Berth, find_binary, scrubbed_environment
 
-# Each of these modules brings fixtures of its own.
-pytest_plugins = [name for name in ("support.server",) if find_spec(name)]
+pytest_plugins = ["support.server"]
 
 
 @pytest.fixture(scope="session")
@@ -19,3 +19,15 @@ def berth_binary() -> Path:
 def berth(berth_binary: Path, tmp_path_factory: pytest.TempPathFactory) -> Berth:
     """Runs berth with dummy keys, an empty home and an endpoint at which nothing listens."""
     return Berth(berth_binary, scrubbed_environment(tmp_path_factory.mktemp("home")))
+
+
+@pytest.fixture
+def mock_aws() -> Iterator[MockAws]:
+    with running(MockAws(regions=["eu-west-1", "us-east-1", "us-east-2", "us-west-2"])) as mock:
+        yield mock
+
+
+@pytest.fixture
+def on_aws(berth: Berth, mock_aws: MockAws) -> Berth:
+    """Runs berth against `mock_aws`."""
+    return berth.at(mock_aws.url)

@@ -105,24 +105,61 @@ Json::Array records_of(const Finder& finder, const std::vector<BlockOffering>& o
   return records;
 }
 
-// These searches never wait for the budget: a hint is not worth a minute.
-std::optional<BlockOffering> first_offering(const client::Region& region, BlockSearch search) {
-  search.priority = client::SearchPriority::if_spare;
-  const auto offerings = region.block_offerings(search);
-  return offerings && !offerings->empty() ? std::optional(offerings->front()) : std::nullopt;
-}
+// What would fit when nothing does, from all regions. Thread-safe.
+class Alternatives {
+ public:
+  explicit Alternatives(BlockSearch search) : search_(std::move(search)) {}
 
-std::optional<BlockOffering> largest_smaller_block(const client::Region& region, BlockSearch search) {
-  std::optional<BlockOffering> best;
-  int fits = 0;
-  int too_many = search.count;
-  for (search.count = 1; fits + 1 < too_many; search.count = (fits + too_many) / 2) {
-    const std::optional<BlockOffering> offering = first_offering(region, search);
-    (offering ? fits : too_many) = search.count;
-    if (offering) best = offering;
+  client::Outcome<> look_in(const client::Region& region) {
+    if (search_.earliest_start || search_.latest_end) {
+      const auto anytime = BERTH_TRY(first(region, {search_.instance_type, search_.count, search_.hours}));
+      const std::scoped_lock lock(mutex_);
+      if (anytime && (!other_dates_ || anytime->start < other_dates_->start)) other_dates_ = anytime;
+    }
+    BlockSearch smaller = search_;
+    int fits = 0;
+    int too_many = search_.count;
+    for (smaller.count = 1; fits + 1 < too_many; smaller.count = (fits + too_many) / 2) {
+      const auto offering = BERTH_TRY(first(region, smaller));
+      (offering ? fits : too_many) = smaller.count;
+      const std::scoped_lock lock(mutex_);
+      if (offering &&
+          (!fewer_ || std::tie(fewer_->count, offering->start) < std::tie(offering->count, fewer_->start))) {
+        fewer_ = offering;
+      }
+    }
+    return {};
   }
-  return best;
-}
+
+  void suggest(bool complete) const {
+    if (fewer_) {
+      note(fmt::format("Fewer instances would fit: {0} in {1} from {2} (--count {0}).", fewer_->count,
+                       fewer_->zone, format_time(fewer_->start)));
+    }
+    if (other_dates_) {
+      const std::string start = format_time(other_dates_->start);
+      note(fmt::format("Other dates would fit: {} in {} from {} (--start-date {}).", other_dates_->count,
+                       other_dates_->zone, start, start.substr(0, 10)));
+    }
+    if (fewer_ || other_dates_) return;
+    note(complete ? "Nothing was found with fewer instances or other dates. A shorter block may fit."
+                  : "Fewer instances or other dates may fit, but that could not be asked everywhere.");
+  }
+
+ private:
+  // Never waits for the budget: a hint is not worth a minute.
+  static client::Outcome<std::optional<BlockOffering>> first(const client::Region& region,
+                                                             BlockSearch search) {
+    search.priority = client::SearchPriority::if_spare;
+    const std::vector<BlockOffering> offerings = BERTH_TRY(region.block_offerings(search));
+    return offerings.empty() ? std::nullopt : std::optional(offerings.front());
+  }
+
+  const BlockSearch search_;
+  std::mutex mutex_;
+  std::optional<BlockOffering> other_dates_;
+  std::optional<BlockOffering> fewer_;
+};
 
 void suggest_alternatives(const Finder& finder, const Results& results) {
   std::vector<std::string> regions;
@@ -131,33 +168,11 @@ void suggest_alternatives(const Finder& finder, const Results& results) {
   }
   if (regions.empty()) return;
   show_progress("Looking for what would fit...");
-  const BlockSearch& search = results.search;
-  std::optional<BlockOffering> other_dates;
-  std::optional<BlockOffering> fewer;
-  std::mutex mutex;
-  static_cast<void>(client::for_each_region(finder.client, regions, [&](const client::Region& region) {
-    const bool dated = search.earliest_start || search.latest_end;
-    const auto anytime =
-        dated ? first_offering(region, {search.instance_type, search.count, search.hours}) : std::nullopt;
-    const auto smaller = largest_smaller_block(region, search);
-    const std::scoped_lock lock(mutex);
-    if (anytime && (!other_dates || anytime->start < other_dates->start)) other_dates = anytime;
-    if (smaller &&
-        (!fewer || std::tie(fewer->count, smaller->start) < std::tie(smaller->count, fewer->start)))
-      fewer = smaller;
-    return client::Outcome<>();
-  }));
-  if (fewer) {
-    note(fmt::format("Fewer instances would fit: {} in {} from {} (--count {}).", fewer->count, fewer->zone,
-                     format_time(fewer->start), fewer->count));
-  }
-  if (other_dates) {
-    note(fmt::format("Other dates would fit: {} in {} from {} (--start-date {}).", other_dates->count,
-                     other_dates->zone, format_time(other_dates->start),
-                     format_time(other_dates->start).substr(0, 10)));
-  }
-  if (!fewer && !other_dates)
-    note("Nothing was found with fewer instances or other dates. A shorter block may fit.");
+  Alternatives alternatives(results.search);
+  const auto statuses = client::for_each_region(
+      finder.client, regions, [&](const client::Region& region) { return alternatives.look_in(region); });
+  alternatives.suggest(results.found.complete() && statuses &&
+                       std::ranges::none_of(*statuses, &client::RegionStatus::is_gap));
 }
 
 Result<Exit> capacity_blocks(const Arguments& arguments) {

@@ -3,6 +3,7 @@
 #include "cli/finder.h"
 #include "cli/terminal.h"
 #include "client/survey.h"
+#include "core/text.h"
 
 namespace berth::cli {
 namespace {
@@ -44,16 +45,25 @@ Json record_of(const Row& row) {
                        {"status", status_of(quota.limit, quota.used)}});
 }
 
+Result<std::string> read_family(const Arguments& arguments) {
+  const std::string name = arguments.text("--family");
+  for (const char* family : {"", "Standard", "G", "P", "Inf", "Trn", "DL", "F", "X"}) {
+    if (to_lower(name) == to_lower(family)) return family;
+  }
+  return fail("--family must be Standard, G, P, Inf, Trn, DL, F or X, not {}", quote(name));
+}
+
 Result<Exit> aws_quotas(const Arguments& arguments, const Finder& finder) {
-  client::Survey<Row> found = BERTH_TRY(client::survey<Row>(
-      finder.client, BERTH_TRY(regions_or_default(finder)),
-      [&](const client::Region& region) -> client::Outcome<std::vector<Row>> {
-        std::vector<Row> rows;
-        for (const VcpuQuota& quota : BERTH_TRY(region.vcpu_quotas(arguments.text("--family")))) {
-          rows.push_back({region.name(), quota});
-        }
-        return rows;
-      }));
+  const std::string family = BERTH_TRY(read_family(arguments));
+  client::Survey<Row> found =
+      BERTH_TRY(client::survey<Row>(finder.client, BERTH_TRY(regions_or_default(finder)),
+                                    [&](const client::Region& region) -> client::Outcome<std::vector<Row>> {
+                                      std::vector<Row> rows;
+                                      for (const VcpuQuota& quota : BERTH_TRY(region.vcpu_quotas(family))) {
+                                        rows.push_back({region.name(), quota});
+                                      }
+                                      return rows;
+                                    }));
   const Exit status = BERTH_TRY(report_regions(arguments, found.regions));
   std::ranges::stable_sort(found.items, {}, &Row::region);
 
@@ -117,8 +127,7 @@ Commands quotas_commands() {
       .options =
           Options{{.name = "--family",
                    .value = "NAME",
-                   .help = "Only this one",
-                   .choices = "Standard|G|P|Inf|Trn|DL|F|X"},
+                   .help = "Only one of Standard, G, P, Inf, Trn, DL, F and X"},
                   {.name = "--request", .help = "Print the commands that ask AWS to raise the low ones"},
                   service_option()} +
           finder_options(),

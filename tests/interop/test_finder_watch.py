@@ -1,0 +1,149 @@
+"""`berth watch`, on the mock of AWS."""
+
+import json
+import shlex
+import sys
+import threading
+from datetime import timedelta
+from http.server import BaseHTTPRequestHandler, HTTPServer
+
+import pytest
+from support.background import background, wait_until
+from support.mock_aws import Refusal
+
+QUICKLY = ["--interval", "20ms"]
+BLOCKS = ["watch", "capacity-blocks", "--instance-type", "p5.48xlarge", "--days", "1", "-r", "us-east-2"]
+
+
+def let_it_poll(mock):
+    """Returns once every region has been asked, and the answers reported, after this call."""
+    enough = len(mock.calls) + 3 * len(mock.regions)
+    wait_until(lambda: len(mock.calls) >= enough)
+
+
+def appender(path):
+    return shlex.join(
+        [sys.executable, "-c", "import sys; open(sys.argv[1], 'a').write(sys.stdin.read())", str(path)]
+    )
+
+
+@pytest.fixture
+def slack():
+    """A webhook that fails once. Gives its URL and the list of what it has accepted."""
+    bodies = []
+    statuses = iter([503])
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_POST(self):
+            body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+            status = next(statuses, 200)
+            if status == 200:
+                bodies.append(body)
+            self.send_response_only(status)
+            self.end_headers()
+
+    with HTTPServer(("127.0.0.1", 0), Handler) as listener:
+        threading.Thread(target=listener.serve_forever, args=(0.02,), daemon=True).start()
+        yield f"http://127.0.0.1:{listener.server_port}/hook", bodies
+        listener.shutdown()
+
+
+def test_only_changes_are_reported_and_a_failed_poll_is_none(on_aws, mock_aws, tmp_path):
+    heard = tmp_path / "heard"
+    old = mock_aws.reserve("g6.xlarge", "us-west-2a", 4, 1)
+    with background(on_aws, "watch", "capacity", *QUICKLY, "--exec", appender(heard), "-o", "json") as watch:
+        watch.await_line("initial")
+        for region in ("us-west-2", ""):
+            mock_aws.inject(Refusal("AuthFailure"), region=region)
+            let_it_poll(mock_aws)
+        mock_aws.faults.clear()
+        watch.await_line("answers again")
+        assert len(watch.out) == 1
+        assert not heard.exists()
+
+        for count, change in enumerate(
+            [
+                lambda: mock_aws.reserve("p5.48xlarge", "us-east-1a"),
+                lambda: old.update(AvailableInstanceCount=3),
+                lambda: old.update(State="cancelled"),
+            ],
+            start=2,
+        ):
+            change()
+            let_it_poll(mock_aws)
+            wait_until(lambda count=count: len(watch.out) == count)
+        let_it_poll(mock_aws)
+    events = [json.loads(line) for line in heard.read_text().splitlines()]
+    added, changed, removed = events
+    assert [record["instance_type"] for record in added["added"]] == ["p5.48xlarge"]
+    assert "available_capacity from 1 to 3" in changed["text"]
+    assert changed["changed"][0]["after"] == removed["removed"][0]
+    assert [
+        json.loads(line) | {"text": event["text"]} for line, event in zip(watch.out[1:], events, strict=True)
+    ] == events
+
+
+def test_a_region_that_answers_late_brings_no_change(on_aws, mock_aws):
+    mock_aws.reserve("g6.xlarge", "us-west-2a")
+    mock_aws.inject(Refusal("AuthFailure"), region="us-west-2", times=2)
+    with background(on_aws, "watch", "capacity", *QUICKLY) as watch:
+        assert "initial: " in watch.await_line("g6.xlarge")
+
+
+def test_until_found_tells_slack_and_ends(on_aws, mock_aws, slack):
+    url, posted = slack
+    with background(on_aws, *BLOCKS, *QUICKLY, "--until-found", "--webhook", url) as watch:
+        wait_until(lambda: mock_aws.sent("DescribeCapacityBlockOfferings"))
+        mock_aws.sell_block("us-east-2a", 3)
+        assert watch.wait() == 0
+    [body] = posted
+    assert "1 x p5.48xlarge in us-east-2a" in body["text"]
+    assert "$960.00" in on_aws("buy", body["found"][0]["offering_id"], "--yes").stderr
+
+
+def test_a_new_id_for_the_same_window_is_no_change(on_aws, mock_aws):
+    mock_aws.sell_block("us-east-2a", 3)
+    with background(on_aws, *BLOCKS, *QUICKLY) as watch:
+        watch.await_line("initial")
+        with mock_aws.lock:
+            # The mock makes ids from places in this list.
+            first = mock_aws.blocks_on_sale[0]
+            mock_aws.blocks_on_sale.insert(0, first | {"start": first["start"] + timedelta(days=1)})
+        watch.await_line("added")
+    assert len(watch.out) == 2
+
+
+def test_data_is_never_read_by_a_shell_or_as_a_mention(on_aws, mock_aws, slack, tmp_path):
+    url, posted = slack
+    name = f"$(touch {tmp_path}/ran) <!channel>"
+    mock_aws.reserve(name, "us-east-1a")
+    on_aws("watch", "capacity", "--until-found", "--exec", appender(tmp_path / "heard"), "--webhook", url)
+    assert json.loads((tmp_path / "heard").read_text())["found"][0]["instance_type"] == name
+    assert not (tmp_path / "ran").exists()
+    assert "&lt;!channel&gt;" in posted[0]["text"]
+
+
+@pytest.mark.parametrize(
+    ("words", "status", "said"),
+    [
+        ("search nothing.* --until-found --max-wait 50ms", 4, "nothing was found"),
+        ("search p5.* --max-wait 50ms", 0, ""),
+        ("search p5.* --until-found --exec false", 1, "--exec failed"),
+        ("search p5(", 1, "not a valid regular expression"),
+        ("search p5.* --webhook slack", 1, "--webhook"),
+        ("capacity-blocks --instance-type p5.48xlarge", 1, "--days"),
+    ],
+)
+def test_how_a_watch_ends(on_aws, words, status, said):
+    assert said in on_aws("watch", *words.split(), status=status).stderr
+
+
+def test_a_watch_outlasts_an_outage_at_its_start_but_not_a_denial(on_aws, mock_aws, berth):
+    assert (
+        "no region answered"
+        in berth("watch", "capacity", "--until-found", "--max-wait", "50ms", status=1).stderr
+    )
+    mock_aws.inject(b"<html/>", times=3)
+    on_aws("watch", "search", "p5.*", "--until-found", *QUICKLY)
+    mock_aws.inject(Refusal("UnauthorizedOperation"), "DescribeCapacityReservations")
+    assert "denied" in on_aws("watch", "capacity", status=1).stderr
