@@ -4,13 +4,15 @@ target_include_directories(berth_client PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURC
 # What is installed is one shared library, so that its users need none of our dependencies' headers or flags.
 include(GNUInstallDirs)
 include(CMakePackageConfigHelpers)
-add_library(berth_library SHARED $<TARGET_OBJECTS:berth_client>)
+# Debian's static Boost.JSON cannot go into a shared library, so this one compiles a copy of its own.
+file(CONFIGURE OUTPUT boost_json.cpp CONTENT "#include <boost/json/src.hpp>\n")
+add_library(berth_library SHARED $<TARGET_OBJECTS:berth_client> ${CMAKE_CURRENT_BINARY_DIR}/boost_json.cpp)
 add_library(berth::client ALIAS berth_library)
-target_link_libraries(berth_library PRIVATE berth_aws berth_json berth_crypto)
+target_link_libraries(berth_library PRIVATE berth_aws berth_json berth_crypto Boost::headers)
 target_include_directories(berth_library INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 target_compile_features(berth_library INTERFACE cxx_std_20)
 set_target_properties(berth_library PROPERTIES
-  OUTPUT_NAME berth EXPORT_NAME client LINKER_LANGUAGE CXX
+  OUTPUT_NAME berth EXPORT_NAME client CXX_VISIBILITY_PRESET hidden
   VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
 if(NOT APPLE)
   target_link_options(berth_library PRIVATE LINKER:--exclude-libs,ALL LINKER:--no-undefined)

@@ -41,7 +41,7 @@ def test_search(on_aws, words, expected):
 def test_fields_are_truffles(on_aws):
     search = ["search", "p5.48xlarge", "-r", "us-east-2", "--show-price"]
     [record] = on_aws.json(*search)
-    assert list(record.items())[:15] == [
+    assert list(record.items())[:17] == [
         ("instance_type", "p5.48xlarge"),
         ("region", "us-east-2"),
         ("availability_zones", ["us-east-2a", "us-east-2b", "us-east-2c"]),
@@ -54,6 +54,8 @@ def test_fields_are_truffles(on_aws):
         ("gpus", 8),
         ("gpu_memory_mib", 655360),
         ("gpu_memory_per_gpu_mib", 81920),
+        ("gpu_partition_size", 1),
+        ("logical_gpus", 8),
         ("gpu_model", "H100"),
         ("gpu_manufacturer", "NVIDIA"),
         ("on_demand_price", 55.04),
