@@ -15,7 +15,7 @@ namespace berth::service {
 std::string format_envelope(const ledger::Event& event, std::string_view type = {});
 
 // The name under which someone who asks for `types` gets the event, or nothing if they do not. Asking for
-// none takes all; asking by a name that AWS once used gives it under that name.
+// none takes all, * and ? are wildcards, and asking by a name that AWS once used gives it under that name.
 std::optional<std::string_view> subscribed_type(const ledger::Event& event,
                                                 const std::vector<std::string>& types);
 

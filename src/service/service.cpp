@@ -1,5 +1,189 @@
 #include "service/service.h"
 
-#include "service/access_keys.h"
-#include "service/key_pairs.h"
-#include "service/webhooks.h"
+#include <atomic>
+#include <thread>
+
+#include "core/text.h"
+#include "os/log.h"
+#include "service/election.h"
+#include "service/inbox.h"
+#include "service/opening.h"
+#include "service/real_world.h"
+#include "service/upkeep.h"
+#include "service/writer.h"
+
+namespace berth::service {
+namespace {
+
+constexpr Milliseconds kLongestSleep{1000};
+constexpr Milliseconds kReloadInterval{500};
+
+// Gives the writer a thread, a queue and the real world.
+class RunningService final : public Service {
+ public:
+  explicit RunningService(Options options) : options_(std::move(options)), inbox_(options_.max_queued) {}
+  ~RunningService() override { RunningService::stop(); }
+
+  Result<> open() {
+    opened_.emplace(BERTH_TRY(open_folder(options_, clock_, *effects_)));
+    writer_.emplace(Parts{*opened_->store, opened_->vault, clock_, *effects_});
+    return has_replicas() ? Result<>() : take_office();
+  }
+
+  Result<> start(std::string url) override {
+    if (has_replicas()) {
+      // Copied folders and shared addresses are common, so only a random name is sure to be ours alone.
+      const std::string name = to_hex(effects_->random_bytes(8));
+      BERTH_TRY(election_.start({opened_->folder.connector(options_.database_url), name, std::move(url)}));
+      if (election_.leads()) BERTH_TRY(take_office());
+    }
+    thread_ = std::jthread([this] { write(); });
+    return {};
+  }
+
+  void stop() override {
+    inbox_.close();
+    if (thread_.joinable()) thread_.join();
+    if (writer_) write();  // what was submitted to a service that never started
+    effects_.reset();
+    backup_thread_ = {};
+    election_.stop();
+  }
+
+  void submit(Request request) override {
+    const std::optional<Failure> refused = inbox_.offer(request);
+    if (!refused) return;
+    if (refused == Failure::overloaded) ++writer_->tally().overloads;
+    request.done(tl::unexpected(*refused));
+  }
+
+  void follow(Follower follower) override {
+    inbox_.defer([this, follower = std::move(follower)]() mutable { writer_->follow(std::move(follower)); });
+  }
+
+  Result<Credential, Failure> find_credential(std::string_view key_id) const override {
+    return writer_->keyring().find(key_id);
+  }
+
+  std::string mac_key(std::string_view purpose) const override {
+    return opened_->vault.key_for(fmt::format("mac/{}", purpose));
+  }
+
+  bool is_sandbox() const override { return opened_->head.sandbox; }
+  bool is_ready() const override { return writer_->keyring().is_open() || writer_url(); }
+
+  std::optional<std::string> writer_url() const override { return election_.leader_url(); }
+
+  void backup(std::function<void(Result<std::string>)> done) override {
+    if (backing_up_.exchange(true))
+      return done(fail("a backup is being made already; try again when it is done"));
+    const std::lock_guard lock(backup_mutex_);
+    backup_thread_ = std::jthread([this, done = std::move(done)](const std::stop_token& stop) {
+      Result<std::string> path = back_up(opened_->folder.path(), options_.database_url, clock_.now(), stop);
+      backing_up_ = false;
+      done(std::move(path));
+    });
+  }
+
+  Metrics metrics() const override {
+    const Tally& tally = writer_->tally();
+    return {.requests = tally.requests,
+            .replays = tally.replays,
+            .overloads = tally.overloads,
+            .commits = tally.commits,
+            .commit_microseconds = tally.commit_microseconds,
+            .failed_commits = tally.failed_commits,
+            .events = tally.events,
+            .driver_runs = tally.driver_runs,
+            .driver_failures = tally.driver_failures,
+            .webhook_deliveries = tally.webhook_deliveries,
+            .webhook_failures = tally.webhook_failures,
+            .queued = inbox_.queued(),
+            .followers = tally.followers};
+  }
+
+ private:
+  bool has_replicas() const { return !options_.database_url.empty(); }
+
+  bool leads() const { return !has_replicas() || election_.leads(); }
+
+  Result<> take_office() {
+    BERTH_TRY(writer_->load());
+    return apply_fleet_file();
+  }
+
+  // If the fleet is refused, the writer stays loaded with the old one.
+  Result<> apply_fleet_file() {
+    std::optional<FleetFile>& file = opened_->changed_fleet;
+    if (!file || writer_->memory()->head.fleet_file_digest != opened_->head.fleet_file_digest) return {};
+    ledger::Decision<> decision;
+    const auto apply = [&](Work& work) {
+      decision = work.change_fleet(file->fleet);
+      if (decision) work.memory().head.fleet_file_digest = file->digest;
+      work.audit("fleet", options_.fleet_file);
+      return Reply{};
+    };
+    BERTH_TRY(
+        writer_->run_batch({{.action = "ApplyFleetFile", .run = apply, .done = [](const Outcome&) {}}}));
+    const std::string digest = std::exchange(file, std::nullopt)->digest;
+    if (!decision)
+      return fail("{} cannot replace the present fleet: {}", options_.fleet_file, decision.error().message);
+    return has_replicas() ? note_fleet_file(opened_->folder, digest) : Result<>();
+  }
+
+  void write() {
+    for (bool last = false; !last;) {
+      const Milliseconds now = clock_.uptime();
+      const Milliseconds due = writer_->memory() != nullptr || !leads() ? writer_->next_due() : reload_at_;
+      Inbox::Mail mail = inbox_.take(std::clamp(due, now, now + kLongestSleep) - now);
+      last = mail.last;
+      for (const auto& task : std::exchange(mail.tasks, {})) task();
+      if (!last) follow_the_lease();
+      if (mail.requests.empty() && (last || writer_->next_due() > clock_.uptime())) continue;
+      const bool was_loaded = writer_->memory() != nullptr;
+      const Result<> committed = writer_->run_batch(std::move(mail.requests));
+      if (!committed && was_loaded) {
+        log::error("a batch failed; reloading the ledger", {{"error", committed.error().message}});
+      }
+    }
+    writer_->unload();
+  }
+
+  void follow_the_lease() {
+    const bool loaded = writer_->memory() != nullptr;
+    if (!leads()) {
+      if (loaded) writer_->unload();
+      return;
+    }
+    if (loaded || reload_at_ > clock_.uptime()) return;
+    const Result<> taken = take_office();
+    reload_at_ = clock_.uptime() + kReloadInterval;
+    if (!taken) log::error("cannot take up the ledger", {{"error", taken.error().message}});
+    if (writer_->memory() != nullptr) log::info("the ledger is loaded");
+  }
+
+  Options options_;
+  RealClock clock_;
+  Inbox inbox_;
+  std::unique_ptr<RealEffects> effects_ =
+      std::make_unique<RealEffects>([this](std::function<void()> task) { inbox_.defer(std::move(task)); });
+  std::optional<Opened> opened_;
+  std::optional<Writer> writer_;
+  Election election_{[this] { inbox_.defer([] {}); }};
+  Milliseconds reload_at_{};
+  std::jthread thread_;
+
+  std::atomic<bool> backing_up_ = false;
+  std::mutex backup_mutex_;
+  std::jthread backup_thread_;
+};
+
+}  // namespace
+
+Result<std::unique_ptr<Service>> Service::open(Options options) {
+  auto service = std::make_unique<RunningService>(std::move(options));
+  BERTH_TRY(service->open());
+  return service;
+}
+
+}  // namespace berth::service

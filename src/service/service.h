@@ -76,9 +76,9 @@ class Service {
   // Set while another replica is the writer: requests should be forwarded there, as they came.
   virtual std::optional<std::string> writer_url() const = 0;
 
-  // Writes a consistent SQLite copy of the database to a new file, on a thread of its own, which then calls
-  // `done`. Restoring it also takes master.key.
-  virtual void backup(std::string path, std::function<void(Result<>)> done) = 0;
+  // Makes a new data folder under DIR/backups, with the master key and a consistent SQLite copy of the
+  // database. Works on a thread of its own, which then calls `done` with the folder's path.
+  virtual void backup(std::function<void(Result<std::string>)> done) = 0;
 
   virtual Metrics metrics() const = 0;
 };

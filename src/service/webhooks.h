@@ -13,6 +13,7 @@
 namespace berth::service {
 
 inline constexpr std::size_t kMaxWebhooks = 20;  // for one account
+inline constexpr std::string_view kWebhookSecretPrefix = "whsec_";
 
 struct WebhookSpec {
   std::string url;

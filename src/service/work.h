@@ -79,6 +79,9 @@ class Work {
   template <typename T>
   T unless_failed(Result<T> read);
   void flush();
+  template <typename R>
+  std::optional<R> past(const std::string& id);
+  void finish();
 
   Memory& memory_;
   ledger::Ledger& ledger_;

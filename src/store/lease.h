@@ -17,9 +17,11 @@ class Lease {
   struct Holder {
     bool is_us = false;
     std::string url;
+
+    bool operator==(const Holder&) const = default;
   };
 
-  // `name` must be this replica's alone. A process that restarts with it need not wait for its old lease.
+  // `name` must be this process's alone.
   Lease(sql::Connector connector, std::string name, std::string url);
 
   // Renews the lease, or takes it if it has run out.

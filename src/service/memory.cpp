@@ -1,0 +1,109 @@
+#include "service/memory.h"
+
+#include <cstring>
+
+#include "ledger/queries.h"
+#include "service/stored.h"
+
+namespace berth::service {
+namespace {
+
+template <typename... R>
+std::uint64_t count_records(const ledger::State& state, const std::variant<R...>* /*kinds*/) {
+  return (state.all<R>().size() + ...);
+}
+
+std::uint64_t count_records(const ledger::State& state) {
+  return count_records(state, static_cast<const ledger::Record*>(nullptr));
+}
+
+}  // namespace
+
+Memory::Memory(const Parts& parts, store::Head stored, Fleet fleet)
+    : Parts(parts), head(stored), stored_head(std::move(stored)), ledger(std::move(fleet), head.counters) {}
+
+Result<std::unique_ptr<Memory>> Memory::load(const Parts& parts) {
+  std::optional<store::Head> head = BERTH_TRY(parts.store.head());
+  if (!head) return fail("the database holds no ledger");
+  auto memory = std::make_unique<Memory>(parts, *std::move(head), BERTH_TRY(parts.store.fleet()));
+  BERTH_TRY(parts.store.live_records([&](ledger::Record record) -> Result<> {
+    const Result<> restored = memory->ledger.restore(std::move(record));
+    if (!restored) return fail("the database is damaged: {}", restored.error().message);
+    return {};
+  }));
+  if (const auto found = count_records(memory->ledger.state()); found != memory->head.live_records) {
+    return fail("the database is damaged: it has {} live records, and should have {}", found,
+                memory->head.live_records);
+  }
+  if (const auto violations = ledger::find_violations(memory->ledger.state()); !violations.empty()) {
+    return fail("the database is damaged: {}", violations.front());
+  }
+  memory->keys = BERTH_TRY(read_all<AccessKey>(parts.store, parts.vault, kAccessKeys));
+  memory->webhooks = BERTH_TRY(read_all<Webhook>(parts.store, parts.vault, kWebhooks));
+  return memory;
+}
+
+ledger::Changes Memory::save_changes() {
+  ledger::Changes changes = ledger.take_changes();
+  if (changes.empty()) return changes;
+  store.write(changes);
+  batch.has_writes = true;
+  batch.events += changes.events.size();
+  for (const ledger::Event& event : changes.events) batch.accounts_with_events.insert(event.account);
+  for (const ledger::RecordChange& change : changes.records) {
+    if (const auto* account = std::get_if<ledger::Account>(&change.record)) {
+      batch.changed_accounts.insert(account->id);
+    }
+  }
+  return changes;
+}
+
+void Memory::put_document(std::string_view kind, std::string_view name, std::string_view value,
+                          Time expires_at) {
+  store.write(vault.seal(kind, name, value, expires_at));
+  batch.has_writes = true;
+}
+
+void Memory::erase_document(std::string_view kind, std::string_view name) {
+  store.erase_document(kind, name);
+  batch.has_writes = true;
+}
+
+Result<Batch> Memory::commit() {
+  save_changes();
+  head.counters = ledger.state().counters();
+  head.live_records = count_records(ledger.state());
+  // Even a read may have moved the clock, which must not go back at a restart.
+  if (batch.has_writes || head != stored_head) {
+    ++head.batches;
+    store.write(head);
+    stored_head = head;
+  }
+  BERTH_TRY(store.commit());
+  return std::exchange(batch, {});
+}
+
+Result<> found_ledger(const Parts& parts, const FleetFile& file, std::optional<Time> sandbox_clock) {
+  BERTH_TRY(parts.store.take_over());
+  if (BERTH_TRY(parts.store.head())) return {};
+
+  store::Head head{.counters = {.now = sandbox_clock.value_or(parts.clock.now())},
+                   .sandbox = sandbox_clock.has_value(),
+                   .clock_target = sandbox_clock.value_or(Time{}),
+                   .fleet_file_digest = file.digest,
+                   .master_key_check = parts.vault.fingerprint()};
+  auto& seed = head.counters.id_seed;
+  std::memcpy(&seed, parts.effects.random_bytes(sizeof seed).data(), sizeof seed);
+
+  Memory memory(parts, std::move(head), file.fleet);
+  memory.store.write(file.fleet);
+  const Request request;
+  Work work(memory, request);
+  const auto account = work.execute(ledger::CreateAccount{"operator"});
+  invariant(account && create_access_key(work, *account, "default"), "a new ledger takes its operator");
+  memory.head.operator_account = *account;
+  BERTH_TRY(memory.commit());
+  return {};
+}
+
+}  // namespace berth::service

@@ -1,0 +1,76 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "ledger/ledger.h"
+#include "service/access_keys.h"
+#include "service/vault.h"
+#include "service/webhooks.h"
+#include "service/world.h"
+#include "store/store.h"
+
+namespace berth::service {
+
+// What a writer is built from. They must outlive it.
+struct Parts {
+  store::Store& store;
+  const Vault& vault;
+  const Clock& clock;
+  Effects& effects;
+};
+
+// What has happened since the last commit.
+struct Batch {
+  bool has_writes = false;
+  std::uint64_t events = 0;
+  std::set<std::string> accounts_with_events;
+  std::set<std::string> changed_keys;
+  std::set<std::string> changed_accounts;
+  bool changed_fleet = false;
+
+  // An empty account stands for every account.
+  bool has_events_for(const std::string& account) const {
+    return account.empty() ? events > 0 : accounts_with_events.contains(account);
+  }
+};
+
+// The writer's copy of what is live in the store, with the open batch on top. It cannot be rolled back: if
+// the batch fails, throw it away and load another.
+struct Memory : Parts {
+  // Refuses a database that is damaged, or whose records break an invariant.
+  static Result<std::unique_ptr<Memory>> load(const Parts& parts);
+
+  Memory(const Parts& parts, store::Head stored, Fleet fleet);
+
+  // Hands the ledger's changes to the store, and gives them.
+  ledger::Changes save_changes();
+  void put_document(std::string_view kind, std::string_view name, std::string_view value,
+                    Time expires_at = kForever);
+  void erase_document(std::string_view kind, std::string_view name);
+
+  // Gives what the batch held.
+  Result<Batch> commit();
+
+  store::Head head;
+  store::Head stored_head;
+  ledger::Ledger ledger;
+  std::map<std::string, AccessKey> keys;
+  std::map<std::string, Webhook> webhooks;
+  Batch batch;
+};
+
+struct FleetFile {
+  Fleet fleet;
+  std::string digest;
+};
+
+// Makes a ledger with the operator's account and key, unless the store has one.
+Result<> found_ledger(const Parts& parts, const FleetFile& file, std::optional<Time> sandbox_clock);
+
+}  // namespace berth::service

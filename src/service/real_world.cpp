@@ -1,0 +1,61 @@
+#include "service/real_world.h"
+
+#include <arpa/inet.h>
+#include <array>
+
+#include "crypto/crypto.h"
+
+namespace berth::service {
+
+std::chrono::sys_time<Milliseconds> RealClock::wall() const {
+  return std::chrono::floor<Milliseconds>(std::chrono::system_clock::now());
+}
+
+Milliseconds RealClock::uptime() const {
+  return std::chrono::floor<Milliseconds>(std::chrono::steady_clock::now().time_since_epoch());
+}
+
+bool is_metadata_address(std::string_view address) {
+  const std::string text(address.substr(0, address.find('%')));
+  const std::string as_ipv6 = text.find(':') == std::string::npos ? "::ffff:" + text : text;
+  std::array<char, 16> raw{};
+  if (::inet_pton(AF_INET6, as_ipv6.c_str(), raw.data()) != 1) return true;
+  using std::string_view_literals::operator""sv;
+  const std::string_view bytes(raw.data(), raw.size());
+  if (bytes.starts_with("\0\0\0\0\0\0\0\0\0\0\xff\xff"sv)) {
+    // 169.254.0.0/16, and Alibaba Cloud's 100.100.100.200.
+    return bytes.substr(12, 2) == "\xa9\xfe" || bytes.substr(12) == "\x64\x64\x64\xc8";
+  }
+  // fe80::/10, and EC2's fd00:ec2::/32.
+  return (bytes[0] == '\xfe' && (bytes[1] & 0xc0) == 0x80) || bytes.starts_with("\xfd\x00\x0e\xc2"sv);
+}
+
+RealEffects::RealEffects(Defer defer)
+    : defer_(std::move(defer)),
+      client_({.allow_address = [](std::string_view address) { return !is_metadata_address(address); }}),
+      client_thread_([this](const std::stop_token& stop) { client_.run_until_stopped(stop); }) {}
+
+std::string RealEffects::random_bytes(std::size_t count) {
+  return crypto::random_bytes(count);
+}
+
+void RealEffects::run(os::Command command, std::stop_token stop, std::function<void(Result<os::Exit>)> done) {
+  const std::uint64_t id = ++programs_started_;
+  programs_.emplace(id,
+                    [this, id, command = std::move(command), stop = std::move(stop), done = std::move(done)] {
+                      defer_([this, id, done, exit = os::run(command, stop)] {
+                        programs_.erase(id);
+                        done(exit);
+                      });
+                    });
+}
+
+void RealEffects::send(http::Request request, std::function<void(http::Outcome)> done) {
+  client_.post([this, request = std::move(request), done = std::move(done)]() mutable {
+    client_.start(std::move(request), [this, done](http::Outcome outcome) {
+      defer_([done, outcome = std::move(outcome)] { done(outcome); });
+    });
+  });
+}
+
+}  // namespace berth::service

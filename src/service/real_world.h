@@ -1,0 +1,41 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <string_view>
+#include <thread>
+
+#include "service/world.h"
+
+namespace berth::service {
+
+class RealClock final : public Clock {
+ public:
+  std::chrono::sys_time<Milliseconds> wall() const override;
+  Milliseconds uptime() const override;
+};
+
+// Whether an IP address is link-local, or another at which a cloud serves a machine's own credentials.
+bool is_metadata_address(std::string_view address);
+
+// A thread for each running program, and one for all of HTTP. Destroying it waits for the programs.
+class RealEffects final : public Effects {
+ public:
+  // Gets a task onto the writer's thread, from any other.
+  using Defer = std::function<void(std::function<void()>)>;
+
+  explicit RealEffects(Defer defer);
+
+  std::string random_bytes(std::size_t count) override;
+  void run(os::Command command, std::stop_token stop, std::function<void(Result<os::Exit>)> done) override;
+  void send(http::Request request, std::function<void(http::Outcome)> done) override;
+
+ private:
+  Defer defer_;
+  std::uint64_t programs_started_ = 0;
+  std::map<std::uint64_t, std::jthread> programs_;
+  http::Client client_;
+  std::jthread client_thread_;
+};
+
+}  // namespace berth::service

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+
+namespace berth::service {
+
+// What Metrics reports, as it is counted.
+struct Tally {
+  using Count = std::atomic<std::uint64_t>;
+
+  Count requests;
+  Count replays;
+  Count overloads;
+  Count commits;
+  Count commit_microseconds;
+  Count failed_commits;
+  Count events;
+  Count driver_runs;
+  Count driver_failures;
+  Count webhook_deliveries;
+  Count webhook_failures;
+  Count followers;
+};
+
+}  // namespace berth::service

@@ -1,0 +1,41 @@
+#pragma once
+
+// All that the writer knows of the world besides its store, so that a simulation can play the world's part.
+
+#include <chrono>
+#include <functional>
+#include <stop_token>
+#include <string>
+
+#include "core/time.h"
+#include "http/client.h"
+#include "os/process.h"
+
+namespace berth::service {
+
+using Milliseconds = std::chrono::milliseconds;
+
+// A reading of Clock::uptime() that never comes.
+inline constexpr Milliseconds kNever = Milliseconds::max();
+
+class Clock {
+ public:
+  virtual ~Clock() = default;
+
+  virtual std::chrono::sys_time<Milliseconds> wall() const = 0;  // may jump either way
+  virtual Milliseconds uptime() const = 0;                       // never does
+
+  Time now() const { return std::chrono::floor<Duration>(wall()); }
+};
+
+// Each `done` is called at most once, on the writer's thread, between two batches.
+class Effects {
+ public:
+  virtual ~Effects() = default;
+
+  virtual std::string random_bytes(std::size_t count) = 0;
+  virtual void run(os::Command command, std::stop_token stop, std::function<void(Result<os::Exit>)> done) = 0;
+  virtual void send(http::Request request, std::function<void(http::Outcome)> done) = 0;
+};
+
+}  // namespace berth::service

@@ -1,0 +1,77 @@
+#pragma once
+
+#include <array>
+#include <memory>
+#include <vector>
+
+#include "service/driver_runner.h"
+#include "service/followers.h"
+#include "service/keyring.h"
+#include "service/memory.h"
+#include "service/request.h"
+#include "service/tally.h"
+#include "service/webhook_sender.h"
+
+namespace berth::service {
+
+// The single writer: it decides requests one at a time, commits them together, and only then answers. It has
+// no thread of its own. Whoever owns it calls run_batch() when there are requests or next_due() has come,
+// and load() whenever it is not loaded.
+class Writer {
+ public:
+  explicit Writer(const Parts& parts);
+  Writer(const Writer&) = delete;
+  Writer& operator=(const Writer&) = delete;
+  ~Writer() { unload(); }
+
+  // Takes over the store, reads what is live, and does what fell due meanwhile.
+  Result<> load();
+
+  // Answers what is held as unavailable, ends followers and stops drivers. A failed batch does this too.
+  void unload();
+
+  // Null unless it is loaded. Between batches, all of it is durable.
+  const Memory* memory() const { return memory_.get(); }
+
+  // Every request is answered before this returns, but for one that waits on a sandbox's drivers. On an
+  // error all were answered as unavailable.
+  Result<> run_batch(std::vector<Request> requests);
+
+  void follow(Follower follower);
+
+  // As an uptime. The wall clock may jump, so ask again every second or so.
+  Milliseconds next_due() const;
+
+  // These are safe from any thread.
+  const Keyring& keyring() const { return keyring_; }
+  Tally& tally() { return tally_; }
+  const Tally& tally() const { return tally_; }
+
+ private:
+  struct Answer {
+    std::function<void(Outcome)> done;
+    Outcome outcome;
+    bool waits_for_clock = false;
+  };
+
+  Result<> decide_and_commit(const std::vector<Request>& requests);
+  Result<> decide(const Request& request, Answer& answer);
+  Result<> run(Work& work, const Request& request, Answer& answer);
+  void catch_up();
+  bool waits_for_drivers() const;
+  bool clock_has_arrived() const;
+  std::array<Errand*, 3> errands() { return {&drivers_, &webhooks_, &followers_}; }
+
+  Parts parts_;
+  Tally tally_;
+  Keyring keyring_;
+  std::unique_ptr<Memory> memory_;
+  std::vector<Answer> answers_;
+  DriverRunner drivers_{tally_};
+  WebhookSender webhooks_{tally_};
+  Followers followers_{tally_};
+  Milliseconds patient_until_{};  // with a sandbox's drivers
+  Milliseconds sweep_at_{};
+};
+
+}  // namespace berth::service
