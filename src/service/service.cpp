@@ -119,7 +119,8 @@ class RunningService final : public Service {
     ledger::Decision<> decision;
     const auto apply = [&](Work& work) {
       decision = work.change_fleet(file->fleet);
-      if (decision) work.memory().head.fleet_file_digest = file->digest;
+      if (!decision) return Reply{.status = 409};
+      work.memory().head.fleet_file_digest = file->digest;
       work.audit("fleet", options_.fleet_file);
       return Reply{};
     };

@@ -45,9 +45,10 @@ void Work::flush() {
   }
 }
 
-void Work::finish() {
+void Work::finish(bool succeeded) {
   flush();
-  if (!changed_) return;
+  const bool asked = !entry_.resources.empty() || !entry_.detail.empty();
+  if (!changed_ && !(asked && succeeded)) return;
   entry_.serial = ++memory_.head.last_audit_entry;
   entry_.time = real_time();
   entry_.account = request_.actor.account;

@@ -54,6 +54,7 @@ class Work {
   std::vector<store::AuditEntry> audit_trail(const store::Page& page);
 
   // Says what the audit entry is about. Without this, it lists the first few records that changed.
+  // A request that calls it and succeeds is recorded even if it changed nothing.
   void audit(std::string resource, std::string detail = {});
 
   // Small durable values, encrypted at rest. One that expires is gone from that real time on.
@@ -81,7 +82,7 @@ class Work {
   void flush();
   template <typename R>
   std::optional<R> past(const std::string& id);
-  void finish();
+  void finish(bool succeeded);
 
   Memory& memory_;
   ledger::Ledger& ledger_;

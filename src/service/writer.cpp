@@ -128,8 +128,9 @@ Result<> Writer::run(Work& work, const Request& request, Answer& answer) {
     return fail("{}", thrown.what());
   }
   if (work.failed_read_) return tl::unexpected(*work.failed_read_);
-  work.finish();
-  if (request.retry && answer.outcome->status / 100 == 2) {
+  const bool succeeded = answer.outcome->status / 100 == 2;
+  work.finish(succeeded);
+  if (request.retry && succeeded) {
     memory_->put_document(kReplies, name, store::encode(KeptReply{digest_of(request), *answer.outcome}),
                           parts_.clock.now() + kRepliesAreKept);
   }
