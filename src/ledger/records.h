@@ -272,7 +272,8 @@ struct Instance {
   int nodes_tried = 0;
 
   std::string cluster;
-  bool joined = false;  // by the driver, which must also make it leave
+  bool joined = false;   // by the driver, which must also make it leave
+  bool adopted = false;  // its pods ran before the ledger knew of them, so it may stay on a spare
 
   Money rate;
   Meter meter;
