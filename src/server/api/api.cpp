@@ -1,0 +1,184 @@
+#include "server/api/api.h"
+
+#include <array>
+
+#include "core/text.h"
+#include "crypto/crypto.h"
+#include "server/api/parts.h"
+#include "server/gate.h"
+
+namespace berth::server {
+namespace api {
+namespace {
+
+constexpr std::size_t kLongestRetryToken = 128;
+
+Answer list_routes(const Exchange& exchange, Work& /*work*/) {
+  static constexpr std::array kAccessNames{"anyone", "key", "account", "operator", "cluster"};
+  Json::Array routes;
+  for (const Route& route : exchange.parts.routes) {
+    Json::Array fields;
+    for (const Field& field : route.fields) {
+      fields.push_back(Json::object({{"name", field.name}, {"required", field.required}}));
+    }
+    routes.push_back(Json::object({{"method", route.method},
+                                   {"path", route.path},
+                                   {"operation", route.operation},
+                                   {"access", kAccessNames.at(static_cast<std::size_t>(route.access))},
+                                   {"fields", std::move(fields)}}));
+  }
+  return Json::object({{"routes", std::move(routes)}});
+}
+
+Routes all_routes() {
+  Routes routes{{"GET", "/v1/routes", "listRoutes", Access::key, list_routes}};
+  for (const auto family : {account_routes, bill_routes, cluster_routes, controller_routes, event_routes,
+                            fleet_routes, health_routes, instance_routes, market_routes, occupancy_routes,
+                            operator_routes, reservation_routes, sign_in_routes}) {
+    for (Route& route : family()) routes.push_back(std::move(route));
+  }
+  return routes;
+}
+
+using Segments = std::vector<std::string_view>;
+
+bool matches(const Segments& pattern, const Segments& path) {
+  return std::ranges::equal(pattern, path, [](std::string_view expected, std::string_view segment) {
+    return expected.starts_with('{') ? !segment.empty() : expected == segment;
+  });
+}
+
+// Answers the call if there is none.
+const Route* find_route(const Exchange& exchange) {
+  const httpd::Request& request = exchange.call->request();
+  const Segments path = split(request.path, '/');
+  std::vector<std::string> allowed;
+  for (const Route& route : exchange.parts.routes) {
+    if (!matches(split(route.path, '/'), path)) continue;
+    const bool probe = request.method == "HEAD" && route.method == "GET" && route.access == Access::anyone;
+    if (route.method == request.method || probe) return &route;
+    allowed.emplace_back(route.method);
+  }
+  if (allowed.empty()) {
+    exchange.fail({"UnknownRoute", fmt::format("There is no route {}.", quote(request.path)), 404});
+  } else {
+    const std::string methods = join(allowed, ", ");
+    exchange.fail({"MethodNotAllowed", fmt::format("This route takes {}.", methods), 405},
+                  {{"Allow", methods}});
+  }
+  return nullptr;
+}
+
+ApiResult<> admit_session(Exchange& exchange, std::string_view cookie) {
+  const httpd::Request& request = exchange.call->request();
+  const Tickets& tickets = exchange.parts.tickets;
+  exchange.session = tickets.decode(kSession, cookie);
+  if (!exchange.session) return tl::unexpected(session_over());
+  const std::string_view proof = request.header("X-CSRF-Token").value_or("");
+  if (request.method != "GET" && !crypto::constant_time_equal(proof, tickets.csrf_token(*exchange.session))) {
+    return refuse(403, "InvalidCsrfToken", "Send the csrf_token of /v1/whoami as the header X-CSRF-Token.");
+  }
+  return exchange.parts.gate.admit_key(*exchange.call, exchange.session->key_id);
+}
+
+ApiResult<> identify(Exchange& exchange) {
+  Call& call = *exchange.call;
+  const std::optional<std::string_view> cookie = exchange.parts.tickets.find_cookie(call.request());
+  ApiResult<> admitted = cookie && !call.request().header("Authorization")
+                             ? admit_session(exchange, *cookie)
+                             : exchange.parts.gate.admit(call, kBerthService);
+  if (!admitted && admitted.error().code == "RequestLimitExceeded") admitted.error().status = 429;
+  const Principal& principal = call.principal();
+  exchange.actor = {principal.account, principal.access_key_id, principal.cluster, principal.is_operator};
+  return admitted;
+}
+
+ApiResult<> authorize(const Exchange& exchange, Access access) {
+  const service::Actor& actor = exchange.actor;
+  if (access == Access::anyone || access == Access::key || actor.is_operator) return {};
+  if (!actor.cluster.empty()) {
+    if (access == Access::cluster && actor.cluster == exchange.in.text("cluster")) return {};
+    return forbidden(fmt::format("This key only speaks for the cluster {}.", quote(actor.cluster)));
+  }
+  if (access == Access::account) return {};
+  return forbidden(access == Access::cluster ? "This needs the cluster's key."
+                                             : "This needs the operator's key.");
+}
+
+ApiResult<> read_request(Exchange& exchange, const Route& route) {
+  const httpd::Request& request = exchange.call->request();
+  if (route.access != Access::anyone) BERTH_TRY(identify(exchange));
+  const Segments pattern = split(route.path, '/');
+  const Segments path = split(request.path, '/');
+  for (std::size_t index = 0; index < pattern.size(); ++index) {
+    const std::string_view name = pattern[index];
+    if (name.starts_with('{'))
+      BERTH_TRY(exchange.in.add_path_value(name.substr(1, name.size() - 2), path[index]));
+  }
+  BERTH_TRY(authorize(exchange, route.access));
+  static const Fields none;
+  const bool reads = route.method == "GET";
+  BERTH_TRY(exchange.in.add_query(reads ? route.fields : none, request.query));
+  return exchange.in.add_body(reads ? none : route.fields, request.body);
+}
+
+// A controller's calls can be repeated as they are, and a replayed claim could name a slot that has gone.
+ApiResult<std::optional<service::Retry>> retry_of(const Exchange& exchange, const Route& route) {
+  const httpd::Request& request = exchange.call->request();
+  const std::string_view token =
+      request.header("Idempotency-Key").value_or(request.header("amz-sdk-invocation-id").value_or(""));
+  if (token.size() > kLongestRetryToken || !is_utf8(token)) {
+    return invalid(fmt::format("Idempotency-Key must be text of at most {} bytes.", kLongestRetryToken));
+  }
+  if (token.empty() || route.method == "GET" || route.access == Access::cluster ||
+      exchange.in.flag("dry_run")) {
+    return std::nullopt;
+  }
+  return service::Retry{std::string(token),
+                        fmt::format("{} {}\n{}", request.method, request.path, request.body)};
+}
+
+ApiResult<> dispatch(const ExchangePtr& exchange, const Route& route) {
+  BERTH_TRY(read_request(*exchange, route));
+  if (route.start != nullptr) {
+    route.start(exchange);
+    return {};
+  }
+  std::optional<service::Retry> retry = BERTH_TRY(retry_of(*exchange, route));
+  const auto job = [exchange, &route](Work& work) -> ApiResult<service::Reply> {
+    const Json answer = BERTH_TRY(route.run(*exchange, work));
+    return json_reply(answer);
+  };
+  exchange->submit(
+      job, [exchange](service::Reply reply) { exchange->reply(std::move(reply)); }, std::move(retry));
+  return {};
+}
+
+}  // namespace
+}  // namespace api
+
+JsonApi::JsonApi(service::Service& service, Gate& gate, const OfferingIds& offering_ids,
+                 std::string data_folder)
+    : parts_(new Parts{service, gate, offering_ids, std::move(data_folder), api::all_routes(),
+                       api::Tickets(service.mac_key("sessions"))}) {}
+
+JsonApi::~JsonApi() = default;
+
+bool JsonApi::serves(std::string_view path) {
+  return path.starts_with("/v1/") || path == "/healthz" || path == "/readyz" || path == "/metrics";
+}
+
+void JsonApi::handle(const CallPtr& call) {
+  const auto exchange = std::make_shared<api::Exchange>(*parts_, call);
+  const api::Route* route = api::find_route(*exchange);
+  if (route == nullptr) return;
+  exchange->operation = route->operation;
+  call->set_operation(std::string(route->operation));
+  if (const auto begun = api::dispatch(exchange, *route); !begun) exchange->fail(begun.error());
+}
+
+void JsonApi::observe(const Outcome& outcome) {
+  parts_->request_counts.count(outcome);
+}
+
+}  // namespace berth::server

@@ -1,0 +1,151 @@
+// Events: by the page, as a stream, and posted to webhooks.
+
+#include "service/events.h"
+
+#include "server/api/lookup.h"
+#include "server/api/parts.h"
+#include "server/api/views.h"
+#include "service/webhooks.h"
+
+namespace berth::server::api {
+namespace {
+
+// A filtered page looks at no more events than this, however few of them match.
+constexpr std::size_t kMostScanned = 10'000;
+
+bool concerns(const ledger::Event& event, const std::string& resource) {
+  return resource.empty() || event.resource == resource || event.resource.ends_with("/" + resource);
+}
+
+// The envelopes are JSON already, so the page is put together as text.
+ApiResult<service::Reply> page_of_events(const Exchange& exchange, Work& work) {
+  store::Page page = BERTH_TRY(chosen_page(exchange.in, BERTH_TRY(chosen_account(exchange, work.state()))));
+  const std::string& resource = exchange.in.text("resource");
+  const std::size_t limit = page.limit;
+  page.limit = resource.empty() ? limit + 1 : kMostScanned + 1;
+  const std::vector<ledger::Event> events = work.events(page);
+
+  std::string envelopes;
+  std::size_t listed = 0;
+  std::size_t scanned = 0;
+  for (; scanned < events.size() && scanned + 1 < page.limit && listed < limit; ++scanned) {
+    if (!concerns(events[scanned], resource)) continue;
+    envelopes += (listed++ == 0 ? "" : ",") + service::format_envelope(events[scanned]);
+  }
+  const Json cursor = std::to_string(scanned == 0 ? page.after : events[scanned - 1].serial);
+  const Json next = scanned < events.size() ? cursor : Json();
+  return service::Reply{200, "application/json",
+                        fmt::format("{{\"events\":[{}],\"next\":{},\"cursor\":{}}}\n", envelopes,
+                                    next.compact(), cursor.compact())};
+}
+
+void list_events(const ExchangePtr& exchange) {
+  exchange->submit([exchange](Work& work) { return page_of_events(*exchange, work); },
+                   [exchange](service::Reply reply) { exchange->reply(std::move(reply)); });
+}
+
+void open_stream(const Exchange& exchange, service::Follower follower) {
+  OpenStreams& streams = exchange.parts.streams;
+  if (!streams.has_room(exchange.actor.account)) {
+    return exchange.fail({"RequestLimitExceeded",
+                          fmt::format("An account can have {} streams open.", OpenStreams::kMostPerAccount),
+                          429});
+  }
+  // The first id lets a client that is cut off before any event resume from here.
+  http::Response head{200, standard_headers("text/event-stream"),
+                      fmt::format("retry: 1000\nid: {}\n\n", follower.after)};
+  head.headers.push_back({"X-Accel-Buffering", "no"});
+  const auto stream = std::make_shared<httpd::Stream>(exchange.call->stream(std::move(head)));
+  streams.add(exchange.actor.account, exchange.session ? exchange.session->id : "", stream);
+
+  const Time expires_at = exchange.session ? exchange.session->expires_at : kForever;
+  follower.deliver = [stream, expires_at](std::span<const ledger::Event> events) {
+    if (std::chrono::floor<Duration>(std::chrono::system_clock::now()) >= expires_at) return false;
+    std::string text = events.empty() ? ":\n\n" : "";
+    for (const ledger::Event& event : events) {
+      text += fmt::format("id: {}\ndata: {}\n\n", event.serial, service::format_envelope(event));
+    }
+    return stream->write(text);
+  };
+  exchange.parts.service.follow(std::move(follower));
+}
+
+void stream_events(const ExchangePtr& exchange) {
+  const auto follower = std::make_shared<service::Follower>();
+  const auto find_start = [exchange, follower](Work& work) -> ApiResult<service::Reply> {
+    const std::string_view cursor =
+        exchange->call->request().header("Last-Event-ID").value_or(exchange->in.text("after"));
+    follower->key_id = exchange->actor.key_id;
+    follower->account = BERTH_TRY(chosen_account(*exchange, work.state()));
+    follower->after = work.state().counters().last_serial;
+    // A cursor can lie in the future of a ledger that was restored from a backup.
+    if (!cursor.empty()) follower->after = std::min(follower->after, BERTH_TRY(read_cursor(cursor)));
+    return service::Reply{};
+  };
+  exchange->submit(find_start,
+                   [exchange, follower](const service::Reply&) { open_stream(*exchange, *follower); });
+}
+
+Json view_webhook(const service::Webhook& webhook) {
+  return Json::object({{"id", webhook.id},
+                       {"url", webhook.spec.url},
+                       {"types", webhook.spec.types},
+                       {"resources", webhook.spec.resources},
+                       {"all_accounts", webhook.spec.all_accounts},
+                       {"created_at", view(webhook.created_at)},
+                       {"delivered", webhook.delivered},
+                       {"last_delivered_at", view(webhook.last_delivered_at)},
+                       {"failures", webhook.failures},
+                       {"last_error", or_null(webhook.last_error)},
+                       {"secret", or_null(webhook.secret)}});
+}
+
+Answer list_webhooks(const Exchange& exchange, Work& work) {
+  Json::Array webhooks;
+  for (const auto& webhook : service::list_webhooks(work, exchange.actor.account)) {
+    webhooks.push_back(view_webhook(webhook));
+  }
+  return Json::object({{"webhooks", std::move(webhooks)}});
+}
+
+Answer create_webhook(const Exchange& exchange, Work& work) {
+  const Input& in = exchange.in;
+  BERTH_TRY(chosen_account(exchange, work.state()));
+  const service::WebhookSpec spec{in.text("url"), in.list("types"), in.list("resources"),
+                                  in.flag("all_accounts")};
+  return view_webhook(BERTH_TRY(granted(service::create_webhook(work, spec))));
+}
+
+Answer delete_webhook(const Exchange& exchange, Work& work) {
+  const std::string account = exchange.actor.is_operator ? "" : exchange.actor.account;
+  BERTH_TRY(granted(service::delete_webhook(work, account, exchange.in.text("id"))));
+  return Json::object();
+}
+
+}  // namespace
+
+Routes event_routes() {
+  using namespace field;
+  const Field all_accounts = boolean("all_accounts");
+  return {
+      {"GET", "/v1/events", "listEvents", Access::account, nullptr, paged({text("resource"), all_accounts}),
+       list_events},
+      {"GET",
+       "/v1/events/stream",
+       "streamEvents",
+       Access::account,
+       nullptr,
+       {all_accounts, text("after")},
+       stream_events},
+      {"GET", "/v1/webhooks", "listWebhooks", Access::account, list_webhooks},
+      {"POST",
+       "/v1/webhooks",
+       "createWebhook",
+       Access::account,
+       create_webhook,
+       {required(text("url")), list("types"), list("resources"), all_accounts}},
+      {"DELETE", "/v1/webhooks/{id}", "deleteWebhook", Access::account, delete_webhook},
+  };
+}
+
+}  // namespace berth::server::api

@@ -1,0 +1,149 @@
+// What load balancers and Prometheus ask, with no key. None of it names an account or holds money.
+
+#include <array>
+
+#include "ledger/names.h"
+#include "server/api/parts.h"
+
+namespace berth::server::api {
+namespace {
+
+using ledger::IslandState;
+using service::Metrics;
+
+// Anyone can ask, so they get only so much of the writer's queue.
+constexpr int kMostScrapes = 8;
+
+void health(const ExchangePtr& exchange) {
+  exchange->reply(json_reply(Json::object({{"status", "ok"}})));
+}
+
+void readiness(const ExchangePtr& exchange) {
+  if (!exchange->parts.service.is_ready())
+    return exchange->fail({"Unavailable", "The ledger cannot be reached.", 503});
+  exchange->reply(json_reply(Json::object({{"status", "ready"}})));
+}
+
+struct ServiceMetric {
+  std::string_view name;
+  std::uint64_t Metrics::* value;
+  std::string_view help;
+};
+constexpr auto kServiceMetrics = std::to_array<ServiceMetric>({
+    {"berth_replays_total", &Metrics::replays, "Retried requests that were given their first reply."},
+    {"berth_overloads_total", &Metrics::overloads, "Requests turned away because the queue was full."},
+    {"berth_commits_total", &Metrics::commits, "Batches made durable."},
+    {"berth_failed_commits_total", &Metrics::failed_commits, "Batches that the database did not confirm."},
+    {"berth_events_total", &Metrics::events, "Events stored."},
+    {"berth_driver_runs_total", &Metrics::driver_runs, "Runs of the node driver."},
+    {"berth_driver_failures_total", &Metrics::driver_failures, "Runs of the node driver that failed."},
+    {"berth_webhook_deliveries_total", &Metrics::webhook_deliveries, "Events that a webhook accepted."},
+    {"berth_webhook_failures_total", &Metrics::webhook_failures, "Posts to a webhook that failed."},
+    {"berth_queued_requests", &Metrics::queued, "Requests waiting for the writer."},
+    {"berth_event_streams", &Metrics::followers, "Clients following events."},
+});
+
+std::string process_metrics(const service::Service& service, bool writer) {
+  const Metrics metrics = service.metrics();
+  std::string text;
+  const auto add = [&](std::string_view name, auto value, std::string_view help) {
+    text += metric_heading(name, name.ends_with("_total") ? "counter" : "gauge", help);
+    text += fmt::format("{} {}\n", name, value);
+  };
+  for (const ServiceMetric& metric : kServiceMetrics) add(metric.name, metrics.*metric.value, metric.help);
+  add("berth_commit_seconds_total", static_cast<double>(metrics.commit_microseconds) / 1e6,
+      "Time spent committing.");
+  add("berth_ready", service.is_ready() ? 1 : 0, "Whether requests can be answered.");
+  add("berth_writer", writer ? 1 : 0, "Whether this process holds the ledger, and so reports the fleet.");
+  return text;
+}
+
+struct IslandMetric {
+  std::string_view name;
+  int (*value)(const IslandState&, Time now);
+  std::string_view help;
+};
+constexpr auto kIslandMetrics = std::to_array<IslandMetric>({
+    {"berth_nodes", [](const IslandState& island, Time) { return island.size(); }, "Nodes in the fleet."},
+    {"berth_nodes_down", [](const IslandState& island, Time) { return island.down; },
+     "Nodes out of service."},
+    {"berth_nodes_sellable", [](const IslandState& island, Time) { return island.sellable(); },
+     "Nodes less spares or failures."},
+    {"berth_nodes_sold", [](const IslandState& island, Time now) { return island.calendar.load_at(now); },
+     "Nodes that are promised or under maintenance now."},
+    {"berth_nodes_occupied",
+     [](const IslandState& island, Time) { return static_cast<int>(island.instances.size()); },
+     "Nodes with an instance or in a cluster's use."},
+});
+
+std::string fleet_metrics(const ledger::State& state) {
+  std::string text;
+  for (const IslandMetric& metric : kIslandMetrics) {
+    text += metric_heading(metric.name, "gauge", metric.help);
+    for (const IslandState& island : state.islands()) {
+      text +=
+          fmt::format("{}{{island=\"{}\",zone=\"{}\",instance_type=\"{}\"}} {}\n", metric.name, island.name(),
+                      island.spec->zone, island.spec->instance_type, metric.value(island, state.now()));
+    }
+  }
+
+  struct Totals {
+    std::int64_t reservations = 0;
+    std::int64_t short_by = 0;
+    std::int64_t at_risk = 0;
+  };
+  std::map<Form, Totals> by_form{
+      {Form::reservations, {}}, {Form::blocks, {}}, {Form::pods, {}}, {Form::subscriptions, {}}};
+  for (const auto& [id, reservation] : state.all<ledger::Reservation>()) {
+    if (reservation.finished()) continue;
+    Totals& totals = by_form[reservation.form];
+    ++totals.reservations;
+    totals.short_by += reservation.short_by();
+    totals.at_risk += reservation.at_risk();
+  }
+  const auto add = [&](std::string_view name, std::int64_t Totals::* value, std::string_view help) {
+    text += metric_heading(name, "gauge", help);
+    for (const auto& [form, totals] : by_form) {
+      text += fmt::format("{}{{form=\"{}\"}} {}\n", name, ledger::name_of(form), totals.*value);
+    }
+  };
+  add("berth_reservations", &Totals::reservations, "Reservations that are scheduled or active.");
+  add("berth_slots_short", &Totals::short_by, "Promised slots that cannot be delivered now.");
+  add("berth_slots_at_risk", &Totals::at_risk,
+      "Promised slots that cannot be delivered later, unless nodes return.");
+  return text;
+}
+
+// Without a ledger the process's own metrics are still served: that is when they are needed most.
+void metrics(const ExchangePtr& exchange) {
+  JsonApi::Parts& parts = exchange->parts;
+  if (++parts.scrapes > kMostScrapes) {
+    --parts.scrapes;
+    return exchange->fail({"RequestLimitExceeded", "Too many scrapes are waiting.", 429});
+  }
+  const auto answer = [exchange, &parts](const service::Outcome& fleet) {
+    --parts.scrapes;
+    exchange->reply({200, "text/plain; version=0.0.4; charset=utf-8",
+                     parts.request_counts.format() + process_metrics(parts.service, fleet.has_value()) +
+                         (fleet ? fleet->body : "")});
+  };
+  if (parts.service.writer_url() || !parts.service.is_ready()) {
+    return answer(tl::unexpected(service::Failure::unavailable));
+  }
+  parts.service.submit({.id = exchange->call->id(),
+                        .action = "metrics",
+                        .run = [](Work& work) { return service::Reply{.body = fleet_metrics(work.state())}; },
+                        .done = answer});
+}
+
+}  // namespace
+
+Routes health_routes() {
+  return {
+      {"GET", "/healthz", "health", Access::anyone, nullptr, {}, health},
+      {"GET", "/readyz", "readiness", Access::anyone, nullptr, {}, readiness},
+      {"GET", "/metrics", "metrics", Access::anyone, nullptr, {}, metrics},
+  };
+}
+
+}  // namespace berth::server::api

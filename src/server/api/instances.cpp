@@ -1,0 +1,69 @@
+// Instances can be read here. They are launched and ended through the EC2 protocol.
+
+#include "ledger/queries.h"
+#include "server/api/lookup.h"
+#include "server/api/views.h"
+
+namespace berth::server::api {
+namespace {
+
+using ledger::Instance;
+
+Json view_instance(const Instance& instance) {
+  return Json::object(
+      {{"id", instance.id},
+       {"account_id", instance.account},
+       {"instance_type", instance.instance_type},
+       {"region", instance.region},
+       {"zone", instance.zone},
+       {"state", view(instance.state)},
+       {"market", view(instance.market)},
+       {"reason", or_null(instance.reason)},
+       {"island", or_null(instance.island)},
+       {"node", or_null(instance.node)},
+       {"reservation_id", or_null(instance.reservation_id)},
+       {"interruptible", instance.tenure == ledger::Tenure::interruptible},
+       {"launched_at", view(instance.launched_at)},
+       {"warn_at", view(instance.timetable.warn_at)},
+       {"terminate_at", view(std::min(instance.terminate_at, instance.timetable.terminate_at))},
+       {"noticed", instance.noticed()},
+       {"tags", view(instance.tags)}});
+}
+
+Answer list_instances(const Exchange& exchange, Work& work) {
+  const std::string account = BERTH_TRY(chosen_account(exchange, work.state()));
+  const std::string& reservation = exchange.in.text("reservation_id");
+  Listing listing(BERTH_TRY(chosen_page(exchange.in)));
+  for (const auto& [serial, instance] :
+       account.empty() ? oldest_first<Instance>(work.state()) : work.state().holdings(account).instances) {
+    if (instance->role != ledger::Role::machine) continue;
+    if (!reservation.empty() && instance->reservation_id != reservation) continue;
+    if (listing.wants(serial)) listing.add(view_instance(*instance));
+  }
+  return std::move(listing).finish("instances");
+}
+
+Answer get_instance(const Exchange& exchange, Work& work) {
+  const std::string& id = exchange.in.text("id");
+  const Instance* found = work.state().find<Instance>(id);
+  const std::optional<Instance> past = found == nullptr ? work.past_instance(id) : std::nullopt;
+  if (past) found = &*past;
+  if (found != nullptr && found->role == ledger::Role::machine &&
+      (exchange.actor.is_operator || found->account == exchange.actor.account)) {
+    return view_instance(*found);
+  }
+  return tl::unexpected(to_error(own_instance(work.state(), exchange.caller(), id).error()));
+}
+
+}  // namespace
+
+Routes instance_routes() {
+  using namespace field;
+  return {
+      {"GET", "/v1/instances", "listInstances", Access::account, list_instances,
+       paged({text("reservation_id"), text("account"), boolean("all_accounts")})},
+      {"GET", "/v1/instances/{id}", "getInstance", Access::account, get_instance},
+  };
+}
+
+}  // namespace berth::server::api

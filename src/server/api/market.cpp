@@ -1,0 +1,208 @@
+// What is for sale, when, and at what price.
+
+#include "core/text.h"
+#include "ledger/queries.h"
+#include "server/api/lookup.h"
+#include "server/api/parts.h"
+#include "server/api/views.h"
+#include "server/offering_ids.h"
+
+namespace berth::server::api {
+namespace {
+
+using ledger::Pool;
+
+Json heading_of(const Pool& pool) {
+  return Json::object({{"instance_type", pool.type->name}, {"region", pool.region}, {"zone", pool.zone}});
+}
+
+Json percent(int permille) {
+  return permille / 10.0;
+}
+
+Json view_pool(const Pool& pool) {
+  std::set<Form> sells;
+  Json::Array subscription_islands;
+  for (const ledger::IslandState* island : pool.islands) {
+    sells.insert(island->spec->sells.begin(), island->spec->sells.end());
+    if (island->sells(Form::subscriptions)) subscription_islands.emplace_back(island->name());
+  }
+  return heading_of(pool)
+      .set("accelerator", pool.type->accelerator.model)
+      .set("gpus", pool.type->accelerator.count)
+      .set("vcpus", pool.type->vcpus)
+      .set("memory_mib", pool.type->memory_mib)
+      .set("price", view(pool.price))
+      .set("sells", view(sells))
+      .set("subscription_islands", std::move(subscription_islands));
+}
+
+Answer get_catalog(const Exchange& /*exchange*/, Work& work) {
+  const Policy& policy = work.state().policy();
+  Json::Array pools;
+  for (const auto& [key, pool] : work.state().pools()) pools.push_back(view_pool(pool));
+  Json::Array terms;
+  for (const int months : {1, 12, 36}) {
+    const auto discount = policy.term_discounts_permille.find(months);
+    const int permille = discount == policy.term_discounts_permille.end() ? 0 : discount->second;
+    terms.push_back(Json::object({{"months", months}, {"discount_percent", percent(permille)}}));
+  }
+  return Json::object({{"pools", std::move(pools)},
+                       {"max_block_size", policy.max_block_size},
+                       {"booking_horizon_days", policy.booking_horizon / kDay},
+                       {"any_block_days", policy.any_block_days},
+                       {"terms", std::move(terms)}});
+}
+
+Answer list_prices(const Exchange& /*exchange*/, Work& work) {
+  Json::Array prices;
+  for (const auto& [key, pool] : work.state().pools()) {
+    prices.push_back(
+        heading_of(pool).set("on_demand", view(pool.price)).set("spot", view(spot_rate(work.state(), pool))));
+  }
+  return Json::object({{"prices", std::move(prices)}});
+}
+
+Answer get_calendar(const Exchange& exchange, Work& work) {
+  Json::Array pools;
+  for (const Pool* pool : BERTH_TRY(chosen_pools(exchange.in, work.state()))) {
+    Json::Array days;
+    for (const auto& day : availability(work.state(), *pool, exchange.in.integer("days", 14))) {
+      days.push_back(Json::object({{"start", view(day.day.start)},
+                                   {"end", view(day.day.end)},
+                                   {"sellable", day.sellable},
+                                   {"free", day.unsold},
+                                   {"largest_block", day.largest_block},
+                                   {"block_rate", view(day.block_rate)}}));
+    }
+    pools.push_back(heading_of(*pool).set("days", std::move(days)));
+  }
+  return Json::object({{"pools", std::move(pools)}});
+}
+
+Answer list_block_offerings(const Exchange& exchange, Work& work) {
+  const Input& in = exchange.in;
+  BERTH_TRY(chosen_pools(in, work.state()));
+  const ledger::BlockSearch search{.caller = {exchange.actor.account, in.text("region")},
+                                   .instance_type = in.text("instance_type"),
+                                   .zone = in.text("zone"),
+                                   .count = in.integer("count", 1),
+                                   .length = in.integer("days") * kDay,
+                                   .earliest_start = in.time("earliest_start"),
+                                   .latest_end = in.time("latest_end").value_or(kForever)};
+  Json::Array offerings;
+  for (const ledger::BlockOffering& offering :
+       BERTH_TRY(granted(find_block_offerings(work.state(), search)))) {
+    offerings.push_back(
+        heading_of(*work.state().find_pool(offering.zone, offering.instance_type))
+            .set("offering_id", exchange.parts.offering_ids.encode(exchange.actor.account, offering))
+            .set("count", offering.count)
+            .set("start", view(offering.span.start))
+            .set("end", view(offering.span.end))
+            .set("fee", view(offering.fee)));
+  }
+  return Json::object({{"offerings", std::move(offerings)}});
+}
+
+Answer list_extension_offerings(const Exchange& exchange, Work& work) {
+  const Input& in = exchange.in;
+  const std::optional<ledger::ExtensionOffering> offering = BERTH_TRY(granted(
+      find_extension_offering(work.state(), exchange.caller(), in.text("id"), in.integer("days") * kDay)));
+  Json::Array offerings;
+  if (offering) {
+    offerings.push_back(
+        Json::object({{"offering_id", exchange.parts.offering_ids.encode(exchange.actor.account, *offering)},
+                      {"reservation_id", offering->reservation_id},
+                      {"start", view(offering->span.start)},
+                      {"end", view(offering->span.end)},
+                      {"fee", view(offering->fee)}}));
+  }
+  return Json::object({{"offerings", std::move(offerings)}});
+}
+
+Json view_quote(const ledger::SubscriptionQuote& quote, int count) {
+  return Json::object({{"instance_type", quote.instance_type},
+                       {"zone", quote.zone},
+                       {"count", count},
+                       {"months", quote.period.months},
+                       {"start", view(quote.period.span.start)},
+                       {"end", view(quote.period.span.end)},
+                       {"rate", view(quote.period.rate)},
+                       {"discount_percent", percent(quote.discount_permille)},
+                       {"total", view(quote.period.fee)},
+                       {"instalments", view(quote.instalments)}});
+}
+
+Answer get_quote(const Exchange& exchange, Work& work) {
+  const ledger::Subscribe command = read_subscription(exchange);
+  return view_quote(BERTH_TRY(granted(quote_subscription(work.state(), command))), command.count);
+}
+
+Answer get_renewal_quote(const Exchange& exchange, Work& work) {
+  const ledger::RenewSubscription command{exchange.caller(), exchange.in.text("id"),
+                                          exchange.in.integer("months")};
+  const ledger::SubscriptionQuote renewal = BERTH_TRY(granted(quote_renewal(work.state(), command)));
+  return view_quote(renewal, work.state().get<ledger::Reservation>(command.id).count);
+}
+
+Answer get_pod_rates(const Exchange& exchange, Work& work) {
+  const ledger::PodShape shape{exchange.in.text("accelerator"), exchange.in.integer("gpus")};
+  const std::optional<ledger::PodRates> rates = pod_rates(work.state(), shape);
+  if (!rates) {
+    return refuse(400, "Unsupported", "No island sells pods with {} of model {}.",
+                  count_of(shape.gpus, "GPU"), quote(shape.accelerator));
+  }
+  return Json::object({{"used", view(rates->used)}, {"idle", view(rates->idle)}});
+}
+
+}  // namespace
+
+Routes market_routes() {
+  using namespace field;
+  const Field days = integer("days", 1, 366);
+  const Field months = required(integer("months"));
+  return {
+      {"GET", "/v1/catalog", "getCatalog", Access::account, get_catalog},
+      {"GET", "/v1/prices", "listPrices", Access::account, list_prices},
+      {"GET",
+       "/v1/calendar",
+       "getCalendar",
+       Access::account,
+       get_calendar,
+       {text("instance_type"), text("region"), text("zone"), days}},
+      {"GET",
+       "/v1/block-offerings",
+       "listBlockOfferings",
+       Access::account,
+       list_block_offerings,
+       {text("instance_type"), text("region"), text("zone"), integer("count"), required(days),
+        instant("earliest_start"), instant("latest_end")}},
+      {"GET",
+       "/v1/reservations/{id}/extension-offerings",
+       "listExtensionOfferings",
+       Access::account,
+       list_extension_offerings,
+       {required(days)}},
+      {"GET",
+       "/v1/subscription-quote",
+       "quoteSubscription",
+       Access::account,
+       get_quote,
+       {text("instance_type"), text("zone"), text("island"), required(integer("count")), months,
+        instant("start")}},
+      {"GET",
+       "/v1/reservations/{id}/renewal-quote",
+       "quoteRenewal",
+       Access::account,
+       get_renewal_quote,
+       {months}},
+      {"GET",
+       "/v1/pod-rates",
+       "getPodRates",
+       Access::account,
+       get_pod_rates,
+       {required(text("accelerator")), required(integer("gpus", 1, 1024))}},
+  };
+}
+
+}  // namespace berth::server::api

@@ -1,0 +1,239 @@
+// Reservations in all four forms: reading, buying and changing them.
+
+#include "ledger/queries.h"
+#include "server/api/lookup.h"
+#include "server/api/parts.h"
+#include "server/api/views.h"
+#include "server/offering_ids.h"
+
+namespace berth::server::api {
+namespace {
+
+using ledger::Reservation;
+
+Json view_for(const Exchange& exchange, const Work& work, const Reservation& reservation) {
+  return view_reservation(work.state(), reservation,
+                          exchange.actor.is_operator || reservation.account == exchange.actor.account);
+}
+
+Answer describe(const Exchange& exchange, Work& work, const std::string& id) {
+  const Reservation* found = work.state().find<Reservation>(id);
+  const std::optional<Reservation> past = found == nullptr ? work.past_reservation(id) : std::nullopt;
+  if (past) found = &*past;
+  const service::Actor& actor = exchange.actor;
+  if (found != nullptr &&
+      (actor.is_operator || found->account == actor.account || found->shared_with.contains(actor.account))) {
+    return view_for(exchange, work, *found);
+  }
+  return tl::unexpected(to_error(visible_reservation(work.state(), exchange.caller(), id).error()));
+}
+
+Answer get_reservation(const Exchange& exchange, Work& work) {
+  return describe(exchange, work, exchange.in.text("id"));
+}
+
+// Enough of them to tell whether the page is the last.
+template <typename Wanted>
+std::vector<Reservation> past_reservations(Work& work, store::Page page, Wanted wanted) {
+  const std::size_t enough = page.limit + 1;
+  page.limit = std::max<std::size_t>(enough, 1000);
+  std::vector<Reservation> found;
+  while (found.size() < enough) {
+    std::vector<Reservation> batch = work.past_reservations(page);
+    if (!batch.empty()) page.after = batch.back().serial;
+    for (Reservation& reservation : batch) {
+      if (wanted(reservation)) found.push_back(std::move(reservation));
+    }
+    if (batch.size() < page.limit) break;
+  }
+  return found;
+}
+
+Answer list_reservations(const Exchange& exchange, Work& work) {
+  const Input& in = exchange.in;
+  const std::string account = BERTH_TRY(chosen_account(exchange, work.state()));
+  const store::Page page = BERTH_TRY(chosen_page(in, account));
+  const std::optional<Form> form = ledger::parse_name<Form>(in.text("form"));
+  const bool history = in.flag("history");
+  const auto wanted = [&](const Reservation& reservation) {
+    return (!form || reservation.form == *form) && (history || !reservation.finished());
+  };
+
+  ledger::BySerial<Reservation> candidates =
+      account.empty() ? oldest_first<Reservation>(work.state()) : work.state().holdings(account).reservations;
+  const std::vector<Reservation> past =
+      history ? past_reservations(work, page, wanted) : std::vector<Reservation>();
+  for (const Reservation& reservation : past) candidates.emplace(reservation.serial, &reservation);
+
+  Listing listing(page);
+  for (const auto& [serial, reservation] : candidates) {
+    if (wanted(*reservation) && listing.wants(serial)) listing.add(view_for(exchange, work, *reservation));
+  }
+  return std::move(listing).finish("reservations");
+}
+
+template <typename Command>
+Answer create(const Exchange& exchange, Work& work, const Command& command) {
+  const std::string id = BERTH_TRY(carry_out(exchange.in, work, command));
+  return exchange.in.flag("dry_run") ? dry_run_reply() : describe(exchange, work, id);
+}
+
+template <typename Command>
+Answer change(const Exchange& exchange, Work& work, const Command& command) {
+  BERTH_TRY(carry_out(exchange.in, work, command));
+  return exchange.in.flag("dry_run") ? dry_run_reply() : get_reservation(exchange, work);
+}
+
+Answer create_reservation(const Exchange& exchange, Work& work) {
+  const Input& in = exchange.in;
+  return create(
+      exchange, work,
+      ledger::CreateReservation{.caller = exchange.caller(),
+                                .zone = in.text("zone"),
+                                .instance_type = in.text("instance_type"),
+                                .platform = in.has("platform") ? in.text("platform") : ledger::kLinux,
+                                .count = in.integer("count"),
+                                .open = !in.has("open") || in.flag("open"),
+                                .start = in.time("start"),
+                                .end = in.time("end").value_or(kForever),
+                                .tags = in.tags()});
+}
+
+Answer purchase_block(const Exchange& exchange, Work& work) {
+  const std::string& id = exchange.in.text("offering_id");
+  const ledger::BlockOffering offering =
+      BERTH_TRY(exchange.parts.offering_ids.decode_block(exchange.actor.account, id));
+  return create(
+      exchange, work,
+      ledger::PurchaseBlock{
+          .caller = exchange.caller(), .offering = offering, .offering_id = id, .tags = exchange.in.tags()});
+}
+
+Answer subscribe(const Exchange& exchange, Work& work) {
+  return create(exchange, work, read_subscription(exchange));
+}
+
+Answer reserve_pods(const Exchange& exchange, Work& work) {
+  const Input& in = exchange.in;
+  return create(exchange, work,
+                ledger::ReservePods{.caller = exchange.caller(),
+                                    .cluster = in.text("cluster"),
+                                    .namespaces = in.set("namespaces"),
+                                    .shape = read_shape(in["shape"]),
+                                    .count = in.integer("count"),
+                                    .start = in.time("start"),
+                                    .end = in.time("end").value_or(kForever),
+                                    .tags = in.tags()});
+}
+
+Answer modify(const Exchange& exchange, Work& work) {
+  const Input& in = exchange.in;
+  ledger::ModifyReservation command{exchange.caller(), in.text("id")};
+  if (in.has("count")) command.count = in.integer("count");
+  if (in.mentions("end")) command.end = in.time("end").value_or(kForever);
+  if (in.has("open")) command.open = in.flag("open");
+  return change(exchange, work, command);
+}
+
+Answer cancel(const Exchange& exchange, Work& work) {
+  return change(exchange, work, ledger::CancelReservation{exchange.caller(), exchange.in.text("id")});
+}
+
+Answer share(const Exchange& exchange, Work& work) {
+  const Input& in = exchange.in;
+  return change(exchange, work,
+                ledger::ShareReservation{exchange.caller(), in.text("id"), in.set("add"), in.set("remove")});
+}
+
+Answer associate(const Exchange& exchange, Work& work) {
+  const Input& in = exchange.in;
+  return change(exchange, work,
+                ledger::Associate{exchange.caller(), in.text("id"), in.text("cluster"), in.integer("count")});
+}
+
+Answer extend(const Exchange& exchange, Work& work) {
+  const std::string& id = exchange.in.text("offering_id");
+  const ledger::ExtensionOffering offering =
+      BERTH_TRY(exchange.parts.offering_ids.decode_extension(exchange.actor.account, id));
+  if (offering.reservation_id != exchange.in.text("id")) {
+    return invalid(fmt::format("That offering extends {}.", offering.reservation_id));
+  }
+  return change(exchange, work, ledger::ExtendBlock{exchange.caller(), offering, id});
+}
+
+Answer renew(const Exchange& exchange, Work& work) {
+  const Input& in = exchange.in;
+  return change(exchange, work,
+                ledger::RenewSubscription{exchange.caller(), in.text("id"), in.integer("months"),
+                                          in.money("max_total")});
+}
+
+}  // namespace
+
+Routes reservation_routes() {
+  using namespace field;
+  const Field dry_run = boolean("dry_run");
+  const Field count = required(integer("count"));
+  const Field months = required(integer("months"));
+  const Field offering = required(text("offering_id"));
+  return {
+      {"GET", "/v1/reservations", "listReservations", Access::account, list_reservations,
+       paged({enum_field<Form>("form"), boolean("history"), text("account"), boolean("all_accounts")})},
+      {"POST",
+       "/v1/reservations",
+       "createReservation",
+       Access::account,
+       create_reservation,
+       {required(text("instance_type")), required(text("zone")), text("platform"), count, boolean("open"),
+        instant("start"), instant("end"), tags(), dry_run}},
+      {"POST", "/v1/blocks", "purchaseBlock", Access::account, purchase_block, {offering, tags(), dry_run}},
+      {"POST",
+       "/v1/subscriptions",
+       "createSubscription",
+       Access::account,
+       subscribe,
+       {text("instance_type"), text("zone"), text("island"), count, months, instant("start"),
+        money("max_total"), tags(), dry_run}},
+      {"POST",
+       "/v1/pod-reservations",
+       "reservePods",
+       Access::account,
+       reserve_pods,
+       {required(text("cluster")), list("namespaces"), shape_field(), count, instant("start"), instant("end"),
+        tags(), dry_run}},
+      {"GET", "/v1/reservations/{id}", "getReservation", Access::account, get_reservation},
+      {"PATCH",
+       "/v1/reservations/{id}",
+       "modifyReservation",
+       Access::account,
+       modify,
+       {integer("count"), instant("end"), boolean("open"), dry_run}},
+      {"POST", "/v1/reservations/{id}/cancel", "cancelReservation", Access::account, cancel, {dry_run}},
+      {"POST",
+       "/v1/reservations/{id}/share",
+       "shareReservation",
+       Access::account,
+       share,
+       {list("add"), list("remove"), dry_run}},
+      {"PUT",
+       "/v1/reservations/{id}/associations/{cluster}",
+       "associate",
+       Access::account,
+       associate,
+       {count, dry_run}},
+      {"POST",
+       "/v1/reservations/{id}/extensions",
+       "extendBlock",
+       Access::account,
+       extend,
+       {offering, dry_run}},
+      {"POST",
+       "/v1/reservations/{id}/renewals",
+       "renewSubscription",
+       Access::account,
+       renew,
+       {months, money("max_total"), dry_run}},
+  };
+}
+
+}  // namespace berth::server::api

@@ -1,0 +1,61 @@
+#include "server/api/route.h"
+
+#include "server/api/parts.h"
+
+namespace berth::server::api {
+namespace {
+
+service::Reply error_reply(const ApiError& error) {
+  service::Reply reply =
+      json_reply(Json::object({{"error", Json::object({{"code", error.code}, {"message", error.message}})}}));
+  reply.status = error.status;
+  return reply;
+}
+
+http::Response response_for(service::Reply reply, http::Headers extra) {
+  http::Headers headers = standard_headers(std::move(reply.content_type));
+  headers.insert(headers.end(), extra.begin(), extra.end());
+  if (reply.status == 429 || reply.status == 503) headers.push_back({"Retry-After", "1"});
+  return {reply.status, std::move(headers), std::move(reply.body)};
+}
+
+}  // namespace
+
+service::Reply json_reply(const Json& body) {
+  return {200, "application/json", body.compact() + "\n"};
+}
+
+http::Headers standard_headers(std::string content_type) {
+  return {{"Content-Type", std::move(content_type)},
+          {"Cache-Control", "no-store"},
+          {"X-Content-Type-Options", "nosniff"}};
+}
+
+void Exchange::submit(Job job, std::function<void(service::Reply)> then,
+                      std::optional<service::Retry> retry) {
+  const auto self = shared_from_this();
+  const auto refusal = std::make_shared<std::optional<ApiError>>();
+  const auto run = [self, refusal, job = std::move(job)](Work& work) {
+    const ApiResult<> signed_in = self->session ? check_session(work, *self->session) : ApiResult<>();
+    ApiResult<service::Reply> reply = signed_in ? job(work) : tl::unexpected(signed_in.error());
+    if (reply) return *std::move(reply);
+    *refusal = reply.error();
+    return service::Reply{.status = reply.error().status};
+  };
+  const auto done = [self, refusal, then = std::move(then)](service::Outcome outcome) {
+    if (!outcome) return self->fail(to_error(outcome.error()));
+    if (*refusal) return self->fail(**refusal);
+    then(*std::move(outcome));
+  };
+  parts.service.submit({actor, call->id(), std::string(operation), std::move(retry), run, done});
+}
+
+void Exchange::reply(service::Reply answer, http::Headers headers) const {
+  call->reply(response_for(std::move(answer), std::move(headers)));
+}
+
+void Exchange::fail(const ApiError& error, http::Headers headers) const {
+  call->reply(response_for(error_reply(error), std::move(headers)), error.code);
+}
+
+}  // namespace berth::server::api

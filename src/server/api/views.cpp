@@ -1,0 +1,154 @@
+#include "server/api/views.h"
+
+#include "ledger/queries.h"
+
+namespace berth::server::api {
+namespace {
+
+using ledger::Reservation;
+
+Money idle_cost(const Reservation& reservation, Time now) {
+  Money cost;
+  for (const ledger::MeterLine& line : reservation.meter.lines) {
+    if (line.kind != ledger::ChargeKind::reserved_idle && line.kind != ledger::ChargeKind::pod_idle) continue;
+    const std::int64_t open_seconds = line.quantity * (now - reservation.meter.since).count();
+    cost += line.rate.scaled(line.unit_seconds + open_seconds, kHour.count());
+  }
+  return cost;
+}
+
+Json view_pod_terms(const Reservation& reservation) {
+  if (reservation.form != Form::pods) return {};
+  const ledger::PodTerms& pods = reservation.pods;
+  return Json::object({{"cluster", pods.cluster},
+                       {"namespaces", view(pods.namespaces)},
+                       {"shape", view(pods.shape)},
+                       {"idle_rate", view(pods.idle_rate)}});
+}
+
+void add_owners_part(Json& json, const ledger::State& state, const Reservation& reservation) {
+  Money fee;
+  Json::Array periods;
+  for (const ledger::Period& period : reservation.periods) {
+    fee += period.fee;
+    periods.push_back(Json::object({{"start", view(period.span.start)},
+                                    {"end", view(period.span.end)},
+                                    {"rate", view(period.rate)},
+                                    {"fee", view(period.fee)},
+                                    {"bought_at", view(period.bought_at)}}));
+  }
+  Json::Array associations;
+  for (const ledger::Association& association : reservation.associations) {
+    const std::string waits =
+        reservation.finished() ? "" : association_waits_for(state, reservation, association);
+    associations.push_back(Json::object({{"cluster", association.cluster},
+                                         {"count", association.count},
+                                         {"delivered", association.delivered},
+                                         {"waiting_for", or_null(waits)}}));
+  }
+  json.set("fee", view(fee))
+      .set("idle_cost", view(idle_cost(reservation, state.now())))
+      .set("periods", std::move(periods))
+      .set("instalments", view(reservation.instalments))
+      .set("associations", std::move(associations))
+      .set("shared_with", view(reservation.shared_with))
+      .set("tags", view(reservation.tags));
+}
+
+}  // namespace
+
+Json view(Time time) {
+  return time >= kForever ? Json() : Json(format_time(time));
+}
+
+Json view(Money amount) {
+  return format_money(amount);
+}
+
+Json view(const ledger::Tags& pairs) {
+  return Json::object_of({pairs.begin(), pairs.end()});
+}
+
+Json view(const std::set<std::string>& names) {
+  return Json::Array(names.begin(), names.end());
+}
+
+Json view(const std::set<Form>& forms) {
+  Json::Array names;
+  for (const Form form : forms) names.push_back(view(form));
+  return names;
+}
+
+Json view(const ledger::PodShape& shape) {
+  return Json::object({{"accelerator", shape.accelerator},
+                       {"gpus", shape.gpus},
+                       {"millicpus", shape.millicpus},
+                       {"memory_mib", shape.memory_mib}});
+}
+
+Json view(const std::vector<ledger::Instalment>& instalments) {
+  Json::Array items;
+  for (const ledger::Instalment& instalment : instalments) {
+    items.push_back(Json::object({{"due", view(instalment.month.start)},
+                                  {"amount", view(instalment.amount)},
+                                  {"charged", instalment.charged}}));
+  }
+  return items;
+}
+
+Json or_null(const std::string& text) {
+  return text.empty() ? Json() : Json(text);
+}
+
+Json account_name(const ledger::State& state, const std::string& id) {
+  const auto* account = state.find<ledger::Account>(id);
+  return account == nullptr ? Json() : Json(account->name);
+}
+
+Json view_quotas(const ledger::State& state, const ledger::Account& account) {
+  Json::Array quotas;
+  for (const std::string_view name : ledger::names_of<ledger::Quota>()) {
+    const ledger::Quota quota = *ledger::parse_name<ledger::Quota>(name);
+    const std::optional<int> limit = quota_limit(state, account, quota);
+    quotas.push_back(
+        Json::object({{"name", name},
+                      {"limit", limit ? Json(*limit) : Json()},
+                      {"used", state.holdings(account.id).usage_of(quota).load_at(state.now())}}));
+  }
+  return quotas;
+}
+
+Json view_reservation(const ledger::State& state, const Reservation& reservation, bool as_owner) {
+  Json::Array islands;
+  for (const ledger::Share& share : reservation.shares) {
+    islands.push_back(Json::object({{"name", share.island}, {"count", share.count}}));
+  }
+  Json json = Json::object({{"id", reservation.id},
+                            {"arn", arn_of(reservation)},
+                            {"account_id", reservation.account},
+                            {"form", view(reservation.form)},
+                            {"state", view(reservation.state)},
+                            {"instance_type", reservation.instance_type},
+                            {"region", reservation.region},
+                            {"zone", reservation.zone},
+                            {"open", reservation.open},
+                            {"count", reservation.count},
+                            {"used", reservation.used()},
+                            {"available", reservation.available()},
+                            {"short_by", reservation.short_by()},
+                            {"at_risk", reservation.at_risk()},
+                            {"created_at", view(reservation.created_at)},
+                            {"start", view(reservation.span.start)},
+                            {"end", view(reservation.span.end)},
+                            {"finished_at", view(reservation.finished_at)},
+                            {"warn_at", view(reservation.timetable.warn_at)},
+                            {"terminate_at", view(reservation.timetable.terminate_at)},
+                            {"rate", view(reservation.rate)},
+                            {"islands", std::move(islands)},
+                            {"pods", view_pod_terms(reservation)}});
+  static const Reservation nothing;
+  add_owners_part(json, state, as_owner ? reservation : nothing);
+  return json;
+}
+
+}  // namespace berth::server::api
