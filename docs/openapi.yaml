@@ -878,7 +878,9 @@ components:
       properties:
         method: {type: string}
         path: {type: string}
+        operation: {type: string}
         access: {enum: [anyone, key, account, operator, cluster]}
+        fields: {type: array, items: {type: object, properties: {name: {type: string}, required: {type: boolean}}}, description: "Of the query for GET, and otherwise of the body."}
     Whoami:
       type: object
       properties:

@@ -87,9 +87,7 @@ ApiResult<> identify(Exchange& exchange) {
   ApiResult<> admitted = cookie && !call.request().header("Authorization")
                              ? admit_session(exchange, *cookie)
                              : exchange.parts.gate.admit(call, kBerthService);
-  if (!admitted && admitted.error().code == "RequestLimitExceeded") admitted.error().status = 429;
-  const Principal& principal = call.principal();
-  exchange.actor = {principal.account, principal.access_key_id, principal.cluster, principal.is_operator};
+  exchange.actor = actor_of(call.principal());
   return admitted;
 }
 

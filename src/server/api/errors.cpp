@@ -1,7 +1,5 @@
 #include "server/api/errors.h"
 
-#include "aws/sigv4.h"
-#include "core/invariant.h"
 #include "core/text.h"
 #include "ledger/names.h"
 
@@ -48,22 +46,6 @@ tl::unexpected<ApiError> not_found(std::string_view kind, std::string_view name)
 
 ApiError to_error(ledger::Refusal refusal) {
   return {std::string(ledger::name_of(refusal.code)), std::move(refusal.message), status_of(refusal.code)};
-}
-
-ApiError to_error(service::Failure failure) {
-  switch (failure) {
-    case service::Failure::overloaded:
-      return {"RequestLimitExceeded", "The server is overloaded, and did nothing. Try again shortly.", 429};
-    case service::Failure::unavailable:
-      return {"Unavailable", "The ledger cannot be reached. Try again with the same Idempotency-Key.", 503};
-    case service::Failure::unknown_key:
-      return aws::auth_failure();
-    case service::Failure::token_reused:
-      return {"IdempotentParameterMismatch", "This Idempotency-Key was used for a different request.", 400};
-    case service::Failure::internal:
-      return {"InternalError", "The server failed, and changed nothing. Its log has the cause.", 500};
-  }
-  broken_invariant("every failure has an error");
 }
 
 }  // namespace berth::server::api

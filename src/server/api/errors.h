@@ -6,7 +6,6 @@
 
 #include "aws/api_error.h"
 #include "ledger/refusal.h"
-#include "service/request.h"
 
 namespace berth::server::api {
 
@@ -27,7 +26,6 @@ tl::unexpected<ApiError> unauthenticated(std::string message);
 tl::unexpected<ApiError> not_found(std::string_view kind, std::string_view name);
 
 ApiError to_error(ledger::Refusal refusal);
-ApiError to_error(service::Failure failure);
 
 // A refusal keeps its code and message, and gets a status.
 template <typename T>

@@ -1,6 +1,7 @@
 #include "server/api/route.h"
 
 #include "server/api/parts.h"
+#include "server/gate.h"
 
 namespace berth::server::api {
 namespace {
@@ -8,7 +9,8 @@ namespace {
 service::Reply error_reply(const ApiError& error) {
   service::Reply reply =
       json_reply(Json::object({{"error", Json::object({{"code", error.code}, {"message", error.message}})}}));
-  reply.status = error.status;
+  // EC2 says this with 503, which other clients would take for an outage.
+  reply.status = error.code == "RequestLimitExceeded" ? 429 : error.status;
   return reply;
 }
 
@@ -43,7 +45,7 @@ void Exchange::submit(Job job, std::function<void(service::Reply)> then,
     return service::Reply{.status = reply.error().status};
   };
   const auto done = [self, refusal, then = std::move(then)](service::Outcome outcome) {
-    if (!outcome) return self->fail(to_error(outcome.error()));
+    if (!outcome) return self->fail(error_for(outcome.error()));
     if (*refusal) return self->fail(**refusal);
     then(*std::move(outcome));
   };

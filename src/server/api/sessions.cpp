@@ -2,7 +2,6 @@
 
 #include "core/text.h"
 #include "crypto/crypto.h"
-#include "service/work.h"
 
 namespace berth::server::api {
 

@@ -12,6 +12,7 @@
 #include "core/time.h"
 #include "httpd/exchange.h"
 #include "server/api/errors.h"
+#include "service/work.h"
 
 namespace berth::server::api {
 

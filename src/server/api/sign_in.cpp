@@ -45,7 +45,7 @@ ApiResult<std::optional<Ticket>> prove_identity(Exchange& exchange) {
   const auto credential =
       exchange.parts.service.find_credential(link ? link->key_id : in.text("access_key_id"));
   if (!credential && credential.error() != service::Failure::unknown_key) {
-    return tl::unexpected(to_error(credential.error()));
+    return tl::unexpected(error_for(credential.error()));
   }
   if (link && !credential) return spent_link();
   if (!link &&

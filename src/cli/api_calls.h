@@ -1,0 +1,59 @@
+#pragma once
+
+// What the commands that use a Berth server's JSON API share. An option stands for the field of the same
+// name: --instance-type for instance_type. The server checks the values.
+
+#include <initializer_list>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "cli/client_options.h"
+#include "cli/output.h"
+
+namespace berth::cli {
+
+using Names = std::initializer_list<std::string_view>;
+using Query = client::ApiClient::Query;
+
+// For the operator: --account and --all-accounts.
+Option account_option();
+Option all_accounts_option();
+
+// --dry-run, for a change that the server can rehearse.
+Option rehearsal_option();
+
+// Of those options that were given.
+Query query_of(const Arguments& arguments, Names texts, Names switches = {});
+Result<Json> body_of(const Arguments& arguments, Names texts, Names integers = {}, Names switches = {});
+
+// "/v1/keys/" and a positional's value, escaped, and then `rest`.
+std::string path_to(std::string_view start, const Arguments& arguments, std::string_view positional,
+                    std::string_view rest = {});
+
+// The items under `key` on every page.
+Result<Json::Array> fetch_all(const client::ApiClient& api, std::string_view path, Query query,
+                              std::string_view key);
+
+// "55.04" as $55.04.
+std::string in_dollars(const Json& amount);
+
+// Prints a record or an array of them. A table shows the keys in `amounts` as dollars.
+Exit show(const Arguments& arguments, const Json& value, const Layout& layout = {}, Names amounts = {});
+
+// Fetches and prints a listing.
+Result<Exit> show_list(const Arguments& arguments, std::string_view path, Query query, std::string_view key,
+                       const Layout& layout, Names amounts = {});
+
+// Sends one change and prints the reply, or `done` on stderr if the reply is empty.
+struct Change {
+  std::string_view method = "POST";
+  std::string path;
+  Json body;
+  std::string_view where_to_look;  // the command that shows whether it was made, if the reply is lost
+  std::string done;
+};
+Result<Exit> send_change(const Arguments& arguments, const Change& change, const Layout& layout = {},
+                         Names amounts = {});
+
+}  // namespace berth::cli

@@ -1,0 +1,42 @@
+#include "cli/api_calls.h"
+
+namespace berth::cli {
+namespace {
+
+Result<Exit> share(const Arguments& arguments) {
+  const Layout layout{.table = {{"id"}, {"instance_type", "TYPE"}, {"zone"}, {"count"}, {"shared_with"}}};
+  const std::string path = path_to("/v1/reservations/", arguments, "RESERVATION");
+  if (!arguments.has("--with") && !arguments.has("--remove")) {
+    const client::ApiClient api = BERTH_TRY(open_api(arguments));
+    return show(arguments, BERTH_TRY(api.get(path)), layout);
+  }
+  Json body = BERTH_TRY(body_of(arguments, {}, {}, {"--dry-run"}));
+  body.set("add", arguments.list("--with")).set("remove", arguments.list("--remove"));
+  return send_change(
+      arguments, {.path = path + "/share", .body = body, .where_to_look = "berth share RESERVATION"}, layout);
+}
+
+}  // namespace
+
+Commands share_commands() {
+  return {{
+      .name = "share",
+      .summary = "Let other accounts on a Berth server launch into your reservation",
+      .description = "For capacity reservations and blocks. An account that is removed has its instances "
+                     "displaced. With neither option, shows whom it is shared with.",
+      .section = Section::use,
+      .positionals = {{.name = "RESERVATION", .help = "Its id"}},
+      .options =
+          Options{{.name = "--with",
+                   .value = "ACCOUNT",
+                   .help = "Add an account, by its id",
+                   .repeat = Repeat::list},
+                  {.name = "--remove", .value = "ACCOUNT", .help = "Remove one", .repeat = Repeat::list},
+                  rehearsal_option()} +
+          client_options(),
+      .examples = {{"With one account", "berth share cr-0123456789abcdef0 --with 123456789012"}},
+      .run = share,
+  }};
+}
+
+}  // namespace berth::cli

@@ -1,0 +1,72 @@
+#include "cli/api_calls.h"
+
+namespace berth::cli {
+namespace {
+
+Result<Exit> create_webhook(const Arguments& arguments) {
+  Json body = BERTH_TRY(body_of(arguments, {}, {}, {"--all-accounts"}));
+  body.set("url", arguments.text("URL"))
+      .set("types", arguments.list("--type"))
+      .set("resources", arguments.list("--resource"));
+  return send_change(arguments,
+                     {.path = "/v1/webhooks",
+                      .body = body,
+                      .where_to_look = "berth webhook list",
+                      .done = "Keep the secret, to check each post's signature: it cannot be shown again."},
+                     {.table = {{"id"}, {"url"}, {"types"}, {"resources"}, {"secret"}}});
+}
+
+Result<Exit> list_webhooks(const Arguments& arguments) {
+  return show_list(
+      arguments, "/v1/webhooks", {}, "webhooks",
+      {.table = {{"id"}, {"url"}, {"types"}, {"resources"}, {"delivered"}, {"failures"}, {"last_error"}},
+       .when_empty = "No webhooks."});
+}
+
+Result<Exit> delete_webhook(const Arguments& arguments) {
+  return send_change(arguments, {.method = "DELETE",
+                                 .path = path_to("/v1/webhooks/", arguments, "ID"),
+                                 .where_to_look = "berth webhook list",
+                                 .done = "Deleted."});
+}
+
+}  // namespace
+
+Commands webhook_commands() {
+  return {
+      {.name = "webhook",
+       .summary = "Have a Berth server post your events to a URL",
+       .section = Section::use},
+      {.name = "webhook create",
+       .summary = "Post events to a URL, signed, in order and at least once",
+       .description = "The operator's policy lists the hosts that tenants may use.",
+       .section = Section::use,
+       .positionals = {{.name = "URL", .help = "Where to post them"}},
+       .options =
+           Options{
+               {.name = "--type", .value = "NAME", .help = "Only this detail-type", .repeat = Repeat::each},
+               {.name = "--resource",
+                .value = "ID",
+                .help = "Only this reservation or instance",
+                .repeat = Repeat::list},
+               all_accounts_option()} +
+           client_options(),
+       .examples = {{"Warnings only",
+                     "berth webhook create https://hooks.example.com/gpu --type 'Capacity Block Expiration "
+                     "Warning'"}},
+       .run = create_webhook},
+      {.name = "webhook list",
+       .summary = "List webhooks, and how delivery is going",
+       .section = Section::use,
+       .options = client_options(),
+       .run = list_webhooks},
+      {.name = "webhook delete",
+       .summary = "Stop a webhook",
+       .section = Section::use,
+       .positionals = {{.name = "ID", .help = "From `berth webhook list`"}},
+       .options = client_options(),
+       .run = delete_webhook},
+  };
+}
+
+}  // namespace berth::cli
