@@ -156,8 +156,8 @@ ApiResult<> dispatch(const ExchangePtr& exchange, const Route& route) {
 }  // namespace api
 
 JsonApi::JsonApi(service::Service& service, Gate& gate, const OfferingIds& offering_ids,
-                 std::string data_folder)
-    : parts_(new Parts{service, gate, offering_ids, std::move(data_folder), api::all_routes(),
+                 std::string_view /*unused*/)
+    : parts_(new Parts{service, gate, offering_ids, api::all_routes(),
                        api::Tickets(service.mac_key("sessions"))}) {}
 
 JsonApi::~JsonApi() = default;

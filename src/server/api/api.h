@@ -1,7 +1,6 @@
 #pragma once
 
 #include <memory>
-#include <string>
 #include <string_view>
 
 #include "server/call.h"
@@ -18,9 +17,9 @@ class OfferingIds;
 // The JSON API that docs/openapi.yaml describes, with health checks and metrics.
 class JsonApi {
  public:
-  // The first three must outlive it. Stop the HTTP server, then the service, before destroying it.
-  // Backups go below `data_folder`, which is the service's.
-  JsonApi(service::Service& service, Gate& gate, const OfferingIds& offering_ids, std::string data_folder);
+  // The three must outlive it. Stop the HTTP server, then the service, before destroying it.
+  JsonApi(service::Service& service, Gate& gate, const OfferingIds& offering_ids,
+          std::string_view unused = {});
   JsonApi(const JsonApi&) = delete;
   JsonApi& operator=(const JsonApi&) = delete;
   ~JsonApi();

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <atomic>
-#include <string>
 
 #include "server/api/open_streams.h"
 #include "server/api/request_counts.h"
@@ -15,14 +14,12 @@ struct JsonApi::Parts {
   service::Service& service;
   Gate& gate;
   const OfferingIds& offering_ids;
-  const std::string data_folder;
   const api::Routes routes;
   const api::Tickets tickets;
 
   api::RequestCounts request_counts;
   api::OpenStreams streams;
   std::atomic<int> scrapes = 0;  // of /metrics, waiting for the writer
-  std::atomic<bool> backing_up = false;
 };
 
 }  // namespace berth::server
