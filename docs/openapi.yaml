@@ -1188,7 +1188,7 @@ components:
       required: [url]
       properties:
         url: {type: string}
-        types: {$ref: "#/components/schemas/Names", description: Values of detail-type. By default all.}
+        types: {$ref: "#/components/schemas/Names", description: "Values of detail-type, with * and ? as wildcards. By default all."}
         resources: {$ref: "#/components/schemas/Names", description: Ids or ARNs. By default all.}
         all_accounts: {type: boolean, description: For the operator.}
     Webhook:

@@ -44,6 +44,20 @@ Answer list_audit(const Exchange& exchange, Work& work) {
   return std::move(listing).finish("records");
 }
 
+// The caller names no path, so a stolen key cannot write wherever the server can.
+void back_up(const ExchangePtr& exchange) {
+  const auto record = [](Work& work) -> ApiResult<service::Reply> {
+    work.audit("database");
+    return service::Reply{};
+  };
+  exchange->submit(record, [exchange](const service::Reply&) {
+    exchange->parts.service.backup([exchange](const Result<std::string>& path) {
+      if (!path) return exchange->fail({"BackupFailed", path.error().message, 409});
+      exchange->reply(json_reply(Json::object({{"path", *path}})));
+    });
+  });
+}
+
 }  // namespace
 
 Routes operator_routes() {
@@ -58,6 +72,7 @@ Routes operator_routes() {
        {required(text("id")), text("reason"), boolean("dry_run")}},
       {"POST", "/v1/admin/clock", "moveClock", kOperator, move_clock, {instant("set"), duration("advance")}},
       {"GET", "/v1/admin/audit", "listAudit", kOperator, list_audit, paged({text("account")})},
+      {"POST", "/v1/admin/backups", "backUp", kOperator, nullptr, {}, back_up},
   };
 }
 
