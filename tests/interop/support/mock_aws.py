@@ -67,9 +67,9 @@ class Call:
 
 @dataclass
 class Fault:
-    """`effect` is a Refusal, a body to send as it is, "hang", or "lose": act, and send no reply."""
+    """`effect` is a Refusal, a body to send as it is, "hang", "lose" (act, and send no reply) or None."""
 
-    effect: Refusal | bytes | str
+    effect: Refusal | bytes | str | None
     action: str
     region: str
     times: int
@@ -125,7 +125,7 @@ class MockAws:
         self.blocks_on_sale.append({"zone": zone, "start": day(in_days), "most": most, "hourly": hourly})
 
     def inject(
-        self, effect: Refusal | bytes | str, action: str = "", region: str = "", times: int = -1
+        self, effect: Refusal | bytes | str | None, action: str = "", region: str = "", times: int = -1
     ) -> None:
         self.faults.append(Fault(effect, action, region, times))
 
