@@ -83,6 +83,11 @@ def test_find_takes_an_accelerator_or_a_family(on_aws):
     assert on_aws("find", "nothing.*", "--pick-first").stdout == ""
 
 
+def test_an_empty_search_hints_at_the_mistake(on_aws):
+    assert "Try 'p5.*'" in on_aws("search", "p5").stderr
+    assert "H100" in on_aws("search", "p*", "--accelerator", "h10").stderr
+
+
 def test_another_region_describes_a_type_when_one_will_not(on_aws, mock_aws):
     expected = on_aws.json("search", "g5.xlarge")
     mock_aws.inject(DENIED, "DescribeInstanceTypes", times=1)

@@ -25,13 +25,14 @@ std::string_view status_of(std::int64_t limit, std::int64_t used) {
 
 // Asks for twice as much, and at least the 192 vCPUs of a large node. Empty if enough is left.
 std::string request_command(const Row& row) {
-  constexpr int kLargeNode = 192;
+  constexpr std::int64_t kLargeNode = 192;
   const std::string_view status = status_of(row.quota.limit, row.quota.used);
   if (status != "zero" && status != "critical") return "";
   return fmt::format(
       "aws service-quotas request-service-quota-increase --service-code ec2 --quota-code {} "
       "--desired-value {} --region {}",
-      row.quota.code, std::max(std::int64_t{row.quota.limit} * 2, std::int64_t{kLargeNode}), row.region);
+      row.quota.code, std::max(std::int64_t{2} * std::max(row.quota.limit, row.quota.used), kLargeNode),
+      row.region);
 }
 
 Json record_of(const Row& row) {

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <set>
 
 #include "cli/ec2_json.h"
 #include "cli/queries.h"
@@ -6,6 +7,7 @@
 #include "cli/type_filter.h"
 #include "cli/type_listing.h"
 #include "client/hardware.h"
+#include "core/instance_type.h"
 #include "core/text.h"
 
 namespace berth::cli {
@@ -73,6 +75,19 @@ std::int64_t generation(const TypeInRegion& type) {
       .value_or(0);
 }
 
+void hint_at_mistakes(const Search& search) {
+  if (search.patterns.size() == 1 && is_bare_word(search.patterns.front())) {
+    note(fmt::format("A pattern must match the whole name. Try {}, or --accelerator.",
+                     quote(search.patterns.front() + ".*")));
+  }
+  const std::string& accelerator = search.filter.accelerator;
+  if (accelerator.empty() || is_accelerator_name(accelerator)) return;
+  std::set<std::string> models;
+  for (const InstanceType& type : builtin_instance_types()) models.insert(type.accelerator.model);
+  note(fmt::format("Is {} spelt right? EC2's accelerators include {}.", quote(accelerator),
+                   join({models.begin(), models.end()}, ", ")));
+}
+
 enum class Order : std::uint8_t { by_name, newest_first };
 
 Result<Exit> show_search(const Arguments& arguments, const Search& search, Order order) {
@@ -94,10 +109,7 @@ Result<Exit> show_search(const Arguments& arguments, const Search& search, Order
     });
   }
   print_types(arguments, finder, found.items, none);
-  if (found.items.empty() && search.patterns.size() == 1 && is_bare_word(search.patterns.front())) {
-    note(fmt::format("A pattern must match the whole name. Try {}, or --accelerator.",
-                     quote(search.patterns.front() + ".*")));
-  }
+  if (found.items.empty()) hint_at_mistakes(search);
   return status;
 }
 
