@@ -1,0 +1,1 @@
+berth_test(store USES berth_store berth_os)
