@@ -45,7 +45,7 @@ namespace detail {
 
 struct AnyField {
   template <typename T>
-  operator T() &&;  // NOLINT(google-explicit-constructor)
+  operator T() const;  // NOLINT(google-explicit-constructor)
 };
 
 template <typename T, std::size_t... Index>

@@ -44,7 +44,7 @@ BERTH_STORED_FIELDS(ledger::Instance, it.id, it.serial, it.account, it.role, it.
                     it.platform, it.tenancy, it.market, it.preference, it.target, it.batch_id,
                     it.launch_index, it.client_token, it.details, it.tags, it.tenure, it.island, it.node,
                     it.reservation_id, it.hold, it.timetable, it.ends_with_slot, it.terminate_at,
-                    it.release_due, it.nodes_tried, it.cluster, it.joined, it.rate, it.meter);
+                    it.release_due, it.nodes_tried, it.cluster, it.joined, it.adopted, it.rate, it.meter);
 BERTH_STORED_FIELDS(ledger::Order, it.id, it.action, it.instance_id, it.account, it.cluster, it.details);
 BERTH_STORED_FIELDS(ledger::Node, it.id, it.health, it.reason, it.generation, it.occupant, it.earmark,
                     it.orders, it.cluster, it.pod_millicpus, it.pod_memory_mib);

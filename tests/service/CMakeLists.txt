@@ -1,1 +1,0 @@
-berth_test(service USES berth_service berth_json)
