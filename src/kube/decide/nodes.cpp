@@ -1,17 +1,11 @@
 #include <algorithm>
 
-#include "http/url.h"
 #include "kube/decide/steps.h"
 #include "kube/decide/survey.h"
 #include "kube/names.h"
 
 namespace berth::kube {
 namespace {
-
-Step node_report(const std::string& node, const char* what, std::string summary, Json body) {
-  return {fmt::format("{} {}", what, node), std::move(summary), "POST",
-          fmt::format("/nodes/{}/{}", http::percent_encode(node), what), std::move(body)};
-}
 
 void plan_fences(const Survey& survey, Plan& plan) {
   std::vector<std::string> fenced;
@@ -64,9 +58,7 @@ void plan_membership(const Survey& survey, Plan& plan) {
   for (const auto& [name, site] : survey.sites) {
     if (site.member != nullptr || may_join(survey, site)) members.push_back(describe_room(survey, site));
   }
-  std::string summary = fmt::format("report {} of the fleet's nodes", members.size());
-  plan.reports.push_back(
-      {"members", std::move(summary), "PUT", "/nodes", Json::object({{"nodes", std::move(members)}})});
+  plan.reports.push_back(report_members(std::move(members)));
 }
 
 // When most nodes fall silent at once, the fault is more likely between them and the control plane, and
@@ -101,11 +93,10 @@ void plan_health(const Survey& survey, Plan& plan) {
     const Member& member = *site.member;
     if (site.fault.empty()) {
       if (member.failed_by_cluster && !holds_our_pods(survey, site)) {
-        plan.reports.push_back(node_report(name, "restore", "report that " + name + " is back", Json::object()));
+        plan.reports.push_back(report_back(name));
       }
     } else if (!member.failed && !cut_off) {
-      plan.reports.push_back(node_report(name, "fail", fmt::format("report {} dead: {}", name, site.fault),
-                                         Json::object({{"reason", site.fault}})));
+      plan.reports.push_back(report_dead(name, site.fault));
     }
   }
 }
@@ -114,8 +105,7 @@ void plan_handovers(const Survey& survey, Plan& plan) {
   for (const auto& [name, site] : survey.sites) {
     if (site.member == nullptr || !site.member->drain_order || holds_our_pods(survey, site)) continue;
     if (site.node != nullptr && site.node->fence() != site.fence) continue;
-    plan.drained.push_back({name, node_report(name, "drained", "hand back " + name,
-                                              Json::object({{"order", *site.member->drain_order}}))});
+    plan.drained.push_back({name, report_drained(name, *site.member->drain_order)});
   }
 }
 

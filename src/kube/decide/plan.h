@@ -60,7 +60,6 @@ struct Claim {
 
 // A watch can lag, so what frees capacity is first checked against the API server itself.
 struct Release {
-  std::string slot;
   std::string pod_uid;
   std::string pod_path;  // if set, the pod must be gone from there
   Step step;

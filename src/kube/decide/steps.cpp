@@ -57,6 +57,11 @@ Json only_this(const Pod& pod) {
   return Json::object({{"preconditions", Json::object({{"uid", pod.uid}})}});
 }
 
+Step node_report(const std::string& node, const char* what, std::string summary, Json body) {
+  return {fmt::format("{} {}", what, node), std::move(summary), "POST",
+          fmt::format("/nodes/{}/{}", http::percent_encode(node), what), std::move(body)};
+}
+
 }  // namespace
 
 Step fence_node(const Node& node, const std::string& fence, const Labels& labels, Time now) {
@@ -70,7 +75,7 @@ Step unfence_node(const Node& node) {
 
 Step list_fenced_nodes(const Scope& scope, const std::vector<std::string>& nodes) {
   Json data = Json::object();
-  for (const std::string& node : nodes) data.set(node, "");
+  if (!nodes.empty()) data.set("nodes", " " + join(nodes, " ") + " ");
   const Json metadata = Json::object({{"name", kInstallName}, {"namespace", scope.name_space}});
   return {"fenced nodes", "guard " + count_of(std::ssize(nodes), "node"), "PUT",
           fmt::format("/api/v1/namespaces/{}/configmaps/{}", scope.name_space, kInstallName),
@@ -141,6 +146,23 @@ Step event(const Pod& pod, Tone tone, std::string_view reason, const std::string
                         {"lastTimestamp", format_time(now)}})};
 }
 
+Step report_members(Json::Array members) {
+  std::string summary = fmt::format("report {} of the fleet's nodes", members.size());
+  return {"members", std::move(summary), "PUT", "/nodes", Json::object({{"nodes", std::move(members)}})};
+}
+
+Step report_dead(const std::string& node, const std::string& fault) {
+  return node_report(node, "fail", fmt::format("report {} dead: {}", node, fault), Json::object({{"reason", fault}}));
+}
+
+Step report_back(const std::string& node) {
+  return node_report(node, "restore", "report that " + node + " is back", Json::object());
+}
+
+Step report_drained(const std::string& node, std::int64_t order) {
+  return node_report(node, "drained", "hand back " + node, Json::object({{"order", order}}));
+}
+
 Claim claim(const Pod& pod, const std::string& model, const Json::Member& where, std::string kind) {
   Json shape = Json::object({{"gpus", pod.requests.gpus},
                              {"millicpus", pod.requests.millicpus},
@@ -154,8 +176,7 @@ Claim claim(const Pod& pod, const std::string& model, const Json::Member& where,
 }
 
 Release release(const Slot& slot) {
-  return {.slot = slot.id,
-          .pod_uid = slot.pod_uid,
+  return {.pod_uid = slot.pod_uid,
           .step = {"release " + slot.pod_uid,
                    fmt::format("release {} from {}/{}", slot.id, slot.pod_namespace, slot.pod_name), "DELETE",
                    "/slots/" + http::percent_encode(slot.pod_uid)}};

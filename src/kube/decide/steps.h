@@ -35,6 +35,13 @@ Step remove(const Pod& pod);
 enum class Tone : std::uint8_t { normal, warning };
 Step event(const Pod& pod, Tone tone, std::string_view reason, const std::string& message, Time now);
 
+// The rest go to the ledger.
+
+Step report_members(Json::Array members);
+Step report_dead(const std::string& node, const std::string& fault);
+Step report_back(const std::string& node);
+Step report_drained(const std::string& node, std::int64_t order);
+
 // `where` is the claim's `nodes` or its `running_on`.
 Claim claim(const Pod& pod, const std::string& model, const Json::Member& where, std::string kind);
 Release release(const Slot& slot);

@@ -1,0 +1,5 @@
+apiVersion: v1
+kind: ConfigMap
+metadata: {name: berth-server-ca, namespace: ${namespace}}
+data:
+  ca.crt: ${server_ca}
