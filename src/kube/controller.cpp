@@ -24,8 +24,8 @@ class Metrics {
     const std::scoped_lock lock(mutex_);
     std::string text;
     const auto gauge = [&](std::string_view name, std::string_view help, std::int64_t value) {
-      text += fmt::format("# HELP berth_kube_{0} {1}\n# TYPE berth_kube_{0} gauge\nberth_kube_{0} {2}\n", name, help,
-                          value);
+      text += fmt::format("# HELP berth_kube_{0} {1}\n# TYPE berth_kube_{0} gauge\nberth_kube_{0} {2}\n",
+                          name, help, value);
     };
     gauge("active", "Whether this replica is the one that reconciles.", active_ ? 1 : 0);
     gauge("last_round_timestamp_seconds", "When it last compared the cluster with the ledger.",
@@ -78,7 +78,8 @@ Result<> check_access(Api& api, const ClusterLedger& ledger) {
 }  // namespace
 
 Result<> run_controller(const ControllerOptions& options, const std::shared_ptr<Session>& session,
-                        const ClusterLedger& ledger, const std::function<void(const std::string& url)>& listening,
+                        const ClusterLedger& ledger,
+                        const std::function<void(const std::string& url)>& listening,
                         const std::stop_token& stop) {
   Api api(session, stop, std::chrono::seconds(10));
   BERTH_TRY(check_access(api, ledger));
@@ -86,8 +87,8 @@ Result<> run_controller(const ControllerOptions& options, const std::shared_ptr<
   Metrics metrics;
   httpd::Options listener = options.listener;
   listener.limits.body_bytes = kLargestReview;
-  const std::unique_ptr<httpd::Server> server = BERTH_TRY(
-      httpd::Server::start(listener, [&metrics](const httpd::Request& request, const httpd::Responder& responder) {
+  const std::unique_ptr<httpd::Server> server = BERTH_TRY(httpd::Server::start(
+      listener, [&metrics](const httpd::Request& request, const httpd::Responder& responder) {
         responder.send(answer(request, metrics));
       }));
   listening(server->url());
@@ -96,7 +97,8 @@ Result<> run_controller(const ControllerOptions& options, const std::shared_ptr<
   const Mirror mirror(session, alarm);
   std::optional<Election> election;
   if (!options.reconciler.observe_only) {
-    election.emplace(session, options.reconciler.scope.name_space, options.identity, options.lease_term, alarm);
+    election.emplace(session, options.reconciler.scope.name_space, options.identity, options.lease_term,
+                     alarm);
   }
   const auto may_act = [&] { return !stop.stop_requested() && (!election || election->leading()); };
 

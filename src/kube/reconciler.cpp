@@ -47,16 +47,17 @@ RoundReport Reconciler::round(const Snapshot& cluster) {
 
   const Time now = std::chrono::floor<Duration>(std::chrono::system_clock::now());
   if (books_) conditions_ = track_conditions(conditions_, cluster, *books_, now);
-  const Plan next =
-      books_ ? plan({options_.scope, cluster, *books_, conditions_, standing_refusals(), options_.node_grace, now})
-             : plan_without_ledger(options_.scope, cluster, now);
+  const Plan next = books_ ? plan({options_.scope, cluster, *books_, conditions_, standing_refusals(),
+                                   options_.node_grace, now})
+                           : plan_without_ledger(options_.scope, cluster, now);
   for (const std::string& warning : next.warnings) warn(warning);
   if (options_.observe_only) {
     observe(next);
   } else {
     carry_out(next);
   }
-  return {again_, books_.has_value(), next.fenced_nodes, next.waiting_pods, static_cast<int>(next.warnings.size())};
+  return {again_, books_.has_value(), next.fenced_nodes, next.waiting_pods,
+          static_cast<int>(next.warnings.size())};
 }
 
 void Reconciler::read_ledger() {
@@ -134,7 +135,8 @@ void Reconciler::write(const std::vector<Step>& steps, Clock::duration quiet, st
     const Step& step = *due[index];
     const Answer<>& answer = answers[index];
     // Someone else was first, or the object has gone: the watch brings the news.
-    const bool overtaken = !answer && (answer.error().conflict() || (answer.error().not_found() && !is_restatement(step)));
+    const bool overtaken =
+        !answer && (answer.error().conflict() || (answer.error().not_found() && !is_restatement(step)));
     const bool told_already = overtaken && is_event(step);
     hold(step, answer || told_already ? quiet : kAfterFailure);
     if (answer) {
@@ -185,8 +187,8 @@ bool Reconciler::is_gone(const Release& release) {
 
 bool Reconciler::is_empty(const std::string& node) {
   bool empty = true;
-  const Answer<std::string> listed =
-      api_.list("/api/v1/pods?fieldSelector=" + http::percent_encode("spec.nodeName=" + node), [&](const Json& item) {
+  const Answer<std::string> listed = api_.list(
+      "/api/v1/pods?fieldSelector=" + http::percent_encode("spec.nodeName=" + node), [&](const Json& item) {
         const Pod pod = read_pod(item);
         empty = empty && (pod.finished || !pod.marked());
       });

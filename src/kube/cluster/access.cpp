@@ -42,7 +42,8 @@ Json to_json(const fleet::Yaml& yaml) {
 }
 
 Result<ConfigFile> read_config(const std::string& path) {
-  const fleet::Parsed<std::string> text = fleet::decode_text(BERTH_TRY(os::read_file(path, kLargestFile)), kLargestFile);
+  const fleet::Parsed<std::string> text =
+      fleet::decode_text(BERTH_TRY(os::read_file(path, kLargestFile)), kLargestFile);
   if (!text) return tl::unexpected(fleet::in_file(path, text.error()));
   if (trim(*text).empty()) return ConfigFile{path, {}};
   const fleet::Parsed<fleet::Yaml::Ref> yaml = fleet::parse_yaml(*text);
@@ -51,7 +52,8 @@ Result<ConfigFile> read_config(const std::string& path) {
 }
 
 // The first file that defines a name wins.
-Result<Entry> find_entry(const std::vector<ConfigFile>& files, const std::string& kind, const std::string& name) {
+Result<Entry> find_entry(const std::vector<ConfigFile>& files, const std::string& kind,
+                         const std::string& name) {
   for (const ConfigFile& file : files) {
     for (const Json& entry : file.content[kind + "s"].items()) {
       if (entry["name"].text() == name) return Entry{file.path, entry[kind]};

@@ -89,8 +89,9 @@ Answer<std::string> Api::list(const std::string& path, const std::function<void(
 
 Answer<void> Api::watch(const std::string& path, std::string& version,
                         const std::function<void(const Json& object, bool deleted)>& take) {
-  const std::string query = fmt::format("?watch=1&allowWatchBookmarks=true&timeoutSeconds={}&resourceVersion={}",
-                                        kWatchLength.count(), http::percent_encode(version));
+  const std::string query =
+      fmt::format("?watch=1&allowWatchBookmarks=true&timeoutSeconds={}&resourceVersion={}",
+                  kWatchLength.count(), http::percent_encode(version));
   http::Request request = BERTH_TRY(prepare({"GET", path + query, {}}));
   request.timeout = kWatchLength + std::chrono::seconds(15);
 
@@ -100,7 +101,8 @@ Answer<void> Api::watch(const std::string& path, std::string& version,
     const std::string& type = change["type"].text();
     const Json& object = change["object"];
     if (type.empty() || type == "ERROR") {
-      result = failure(object["code"].integer(), type.empty() ? "a watch was garbled" : object["message"].text());
+      result =
+          failure(object["code"].integer(), type.empty() ? "a watch was garbled" : object["message"].text());
       return false;
     }
     if (type != "BOOKMARK") take(object, type == "DELETED");

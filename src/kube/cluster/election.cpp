@@ -16,14 +16,15 @@ std::string micro_time_now() {
 }
 
 Json amended(const Json& lease, Json spec) {
-  return Json::object({{"metadata", Json::object({{"resourceVersion", lease["metadata"]["resourceVersion"]}})},
-                       {"spec", std::move(spec)}});
+  return Json::object(
+      {{"metadata", Json::object({{"resourceVersion", lease["metadata"]["resourceVersion"]}})},
+       {"spec", std::move(spec)}});
 }
 
 }  // namespace
 
-Election::Election(const std::shared_ptr<Session>& session, const std::string& name_space, std::string identity,
-                   Duration term, Alarm& alarm)
+Election::Election(const std::shared_ptr<Session>& session, const std::string& name_space,
+                   std::string identity, Duration term, Alarm& alarm)
     : path_(fmt::format("/apis/coordination.k8s.io/v1/namespaces/{}/leases/{}", name_space, kInstallName)),
       identity_(std::move(identity)),
       term_(term),
@@ -63,11 +64,14 @@ Answer<bool> Election::contend(Api& api) {
 
   const Json& spec = lease["spec"];
   const std::string& holder = spec["holderIdentity"].text();
-  Json change = Json::object(
-      {{"holderIdentity", identity_}, {"leaseDurationSeconds", term_.count()}, {"renewTime", micro_time_now()}});
+  Json change = Json::object({{"holderIdentity", identity_},
+                              {"leaseDurationSeconds", term_.count()},
+                              {"renewTime", micro_time_now()}});
   if (holder != identity_) {
-    if (!holder.empty() && Clock::now() - seen_at_ < Duration(spec["leaseDurationSeconds"].integer())) return false;
-    change.set("acquireTime", change["renewTime"]).set("leaseTransitions", spec["leaseTransitions"].integer() + 1);
+    if (!holder.empty() && Clock::now() - seen_at_ < Duration(spec["leaseDurationSeconds"].integer()))
+      return false;
+    change.set("acquireTime", change["renewTime"])
+        .set("leaseTransitions", spec["leaseTransitions"].integer() + 1);
   }
   BERTH_TRY(api.call({"PATCH", path_, amended(lease, std::move(change))}));
   return true;

@@ -78,7 +78,8 @@ class Mirror::Collection {
     for (;;) {
       const Clock::time_point began = Clock::now();
       BERTH_TRY(api.watch(path_, version, [this](const Json& item, bool deleted) { apply(item, deleted); }));
-      if (Clock::now() - began < kShortestPause) return tl::unexpected(ApiFailure{0, "the watch ended at once"});
+      if (Clock::now() - began < kShortestPause)
+        return tl::unexpected(ApiFailure{0, "the watch ended at once"});
     }
   }
 
@@ -119,10 +120,11 @@ std::optional<Snapshot> Mirror::snapshot() const {
 
 Result<Snapshot> read_snapshot(Api& api) {
   Snapshot snapshot;
-  BERTH_TRY(api.list(kNodesPath,
-                     [&](const Json& item) { snapshot.nodes.push_back(std::make_shared<Node>(read_node(item))); }));
-  BERTH_TRY(
-      api.list(kPodsPath, [&](const Json& item) { snapshot.pods.push_back(std::make_shared<Pod>(read_pod(item))); }));
+  BERTH_TRY(api.list(kNodesPath, [&](const Json& item) {
+    snapshot.nodes.push_back(std::make_shared<Node>(read_node(item)));
+  }));
+  BERTH_TRY(api.list(
+      kPodsPath, [&](const Json& item) { snapshot.pods.push_back(std::make_shared<Pod>(read_pod(item))); }));
   return snapshot;
 }
 

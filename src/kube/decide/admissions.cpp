@@ -40,9 +40,9 @@ struct Choices {
 
 std::string kind_of(const Pod& pod) {
   const Placement& placement = pod.placement;
-  return Json(Json::Array{pod.name_space, pod.model, pod.gpu_resource, pod.requests.gpus, pod.requests.millicpus,
-                          pod.requests.memory_bytes, placement.node_selector, placement.node_terms,
-                          placement.tolerations})
+  return Json(Json::Array{pod.name_space, pod.model, pod.gpu_resource, pod.requests.gpus,
+                          pod.requests.millicpus, pod.requests.memory_bytes, placement.node_selector,
+                          placement.node_terms, placement.tolerations})
       .compact();
 }
 
@@ -115,8 +115,8 @@ class Admissions {
     }
     if (has_place) return;
     plan_.writes.push_back(remove(pod));
-    plan_.writes.push_back(event(pod, Tone::warning, "Removed", "The capacity that it was admitted to is gone",
-                                 survey_.situation.now));
+    plan_.writes.push_back(event(pod, Tone::warning, "Removed",
+                                 "The capacity that it was admitted to is gone", survey_.situation.now));
   }
 
   void seat(const Pod& pod, const Slot& slot) {
@@ -130,9 +130,10 @@ class Admissions {
       wait(pod, fmt::format("It holds slot {}, and other pods have yet to leave {}", slot.id, slot.node));
     } else {
       plan_.writes.push_back(admit(pod, marks_of(slot), {site->fence}, pinned_to(pod.placement, slot.node)));
-      const std::string what = slot.reservation.empty() ? "unreserved capacity" : "a slot of " + slot.reservation;
-      plan_.events.push_back(event(pod, Tone::normal, "Admitted", fmt::format("It has {} on {}", what, slot.node),
-                                   survey_.situation.now));
+      const std::string what =
+          slot.reservation.empty() ? "unreserved capacity" : "a slot of " + slot.reservation;
+      plan_.events.push_back(event(pod, Tone::normal, "Admitted",
+                                   fmt::format("It has {} on {}", what, slot.node), survey_.situation.now));
     }
   }
 
@@ -171,7 +172,8 @@ class Admissions {
 
   void ask_ledger(const Pod& pod, const std::vector<const Site*>& sites, std::string kind) {
     // The next such pod must see where this one went.
-    if (claims_ >= kClaimsPerRound || (minds_neighbours(pod) && std::exchange(placed_a_neighbour_, true))) return;
+    if (claims_ >= kClaimsPerRound || (minds_neighbours(pod) && std::exchange(placed_a_neighbour_, true)))
+      return;
     ++claims_;
     std::vector<std::string> names;
     names.reserve(sites.size());
@@ -206,14 +208,16 @@ class Admissions {
     } else if (named.empty() ? has_any : pod_reservation_for(pod) != nullptr) {
       find_slot(pod);  // It is for another model, or names a pod reservation.
     } else {
-      wait(pod, fmt::format("Namespace {} has no reservation{} with nodes for it in this cluster", pod.name_space,
-                            named.empty() ? "" : " " + named));
+      wait(pod, fmt::format("Namespace {} has no reservation{} with nodes for it in this cluster",
+                            pod.name_space, named.empty() ? "" : " " + named));
     }
   }
 
   static std::string why_closed(const Reservation& reservation) {
-    if (!reservation.active) return fmt::format("{} starts at {}", reservation.id, format_time(reservation.start));
-    if (!reservation.waiting_for.empty()) return fmt::format("{}: {}", reservation.id, reservation.waiting_for);
+    if (!reservation.active)
+      return fmt::format("{} starts at {}", reservation.id, format_time(reservation.start));
+    if (!reservation.waiting_for.empty())
+      return fmt::format("{}: {}", reservation.id, reservation.waiting_for);
     return fmt::format("{} has no open node that suits it", reservation.id);
   }
 
@@ -232,8 +236,8 @@ void plan_admissions(const Survey& survey, Plan& plan) {
   std::vector<std::tuple<bool, std::int64_t, Time, std::string_view, const Pod*>> queue;
   for (const auto& pod : survey.situation.cluster.pods) {
     if (!pod->node.empty() || pod->finished || pod->terminating || survey.is_system(*pod)) continue;
-    queue.emplace_back(admissions.pod_reservation_for(*pod) == nullptr, -pod->priority, pod->created_at, pod->name,
-                       pod.get());
+    queue.emplace_back(admissions.pod_reservation_for(*pod) == nullptr, -pod->priority, pod->created_at,
+                       pod->name, pod.get());
   }
   std::ranges::sort(queue);
   for (const auto& entry : queue) admissions.review(*std::get<const Pod*>(entry));

@@ -84,7 +84,8 @@ Result<Books> read_books(const Json& state) {
     if (state[part].kind() != Json::Kind::array) return fail("the server's reply has no list of {}", part);
   }
   Books books{.time = BERTH_TRY(parse_time(state["time"].text())), .account = state["account_id"].text()};
-  for (const auto& [name_space, account] : state["grants"].members()) books.grants[name_space] = account.text();
+  for (const auto& [name_space, account] : state["grants"].members())
+    books.grants[name_space] = account.text();
   for (const Json& island : state["islands"].items()) {
     for (const Json& node : island["nodes"].items()) books.island_index[node.text()] = books.islands.size();
     books.islands.push_back({island["name"].text(), island["instance_type"].text(),

@@ -45,7 +45,8 @@ bool suits(const Pod& pod, const Node& node, const Labels& labels) {
 
 bool suits(const Pod& pod, const Site& site) {
   return site.node != nullptr && pod.requests.gpus <= site.island->gpus &&
-         (pod.model.empty() || same_model(pod.model, site.island->model)) && suits(pod, *site.node, site.labels);
+         (pod.model.empty() || same_model(pod.model, site.island->model)) &&
+         suits(pod, *site.node, site.labels);
 }
 
 bool repels(const Node& node, const Pod& pod) {

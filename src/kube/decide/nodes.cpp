@@ -35,9 +35,10 @@ void plan_fences(const Survey& survey, Plan& plan) {
 
 // The ledger takes a member with no slots for empty, so a node joins only once its pods are on the books.
 bool may_join(const Survey& survey, const Site& site) {
-  return site.fault.empty() && !site.node->fence().empty() && std::ranges::all_of(site.pods, [&](const Pod* pod) {
-    return pod->requests.gpus == 0 || survey.is_system(*pod) || survey.slot_of(*pod) != nullptr;
-  });
+  return site.fault.empty() && !site.node->fence().empty() &&
+         std::ranges::all_of(site.pods, [&](const Pod* pod) {
+           return pod->requests.gpus == 0 || survey.is_system(*pod) || survey.slot_of(*pod) != nullptr;
+         });
 }
 
 Json describe_room(const Survey& survey, const Site& site) {

@@ -12,7 +12,8 @@ namespace {
 constexpr Duration kFenceMargin{30};
 
 bool predates_fence(const Site& site, const Pod& pod) {
-  return site.node == nullptr || !site.node->fenced_at || pod.bound_at <= *site.node->fenced_at + kFenceMargin;
+  return site.node == nullptr || !site.node->fenced_at ||
+         pod.bound_at <= *site.node->fenced_at + kFenceMargin;
 }
 
 class Occupants {
@@ -23,7 +24,8 @@ class Occupants {
     const Slot* slot = survey_.slot_of(pod);
     const bool has_slot = slot != nullptr && slot->node == site.name;
     const bool entitled = is_entitled(site, pod);
-    if (!has_slot && !entitled && !pod.marked() && pod.requests.gpus == 0 && predates_fence(site, pod)) return;
+    if (!has_slot && !entitled && !pod.marked() && pod.requests.gpus == 0 && predates_fence(site, pod))
+      return;
 
     if (const std::string why = why_node_is_lost(site); !why.empty()) {
       if (has_slot || entitled || pod.marked() || !predates_fence(site, pod)) expel(pod, why);
@@ -49,7 +51,8 @@ class Occupants {
       const Pod* pod = pods[uid];
       if (pod == nullptr) {
         plan_.releases.push_back(release(*slot));
-        plan_.releases.back().pod_path = Pod{.name_space = slot->pod_namespace, .name = slot->pod_name}.path();
+        plan_.releases.back().pod_path =
+            Pod{.name_space = slot->pod_namespace, .name = slot->pod_name}.path();
       } else if (pod->finished || (!pod->node.empty() && pod->node != slot->node)) {
         plan_.releases.push_back(release(*slot));
       }
@@ -70,7 +73,8 @@ class Occupants {
 
   void expel(const Pod& pod, const std::string& why) {
     if (!pod.terminating || pod.grace > kLongestGrace) plan_.writes.push_back(remove(pod));
-    if (!pod.terminating) plan_.writes.push_back(event(pod, Tone::warning, "Removed", why, survey_.situation.now));
+    if (!pod.terminating)
+      plan_.writes.push_back(event(pod, Tone::warning, "Removed", why, survey_.situation.now));
   }
 
   // From the warning on, a pod is evicted as late as still leaves it its whole grace period.

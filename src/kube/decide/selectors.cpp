@@ -15,8 +15,9 @@ bool meets(const Json& requirement, const Labels& labels) {
   const Json::Array& values = requirement["values"].items();
   if (comparison == "Exists") return present;
   if (comparison == "DoesNotExist") return !present;
-  const bool listed =
-      present && std::ranges::any_of(values, [&](const Json& value) { return value.text() == label->second; });
+  const bool listed = present && std::ranges::any_of(values, [&](const Json& value) {
+                        return value.text() == label->second;
+                      });
   if (comparison == "In") return listed;
   if (comparison == "NotIn") return !listed;
 

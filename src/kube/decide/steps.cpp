@@ -82,7 +82,8 @@ Step list_fenced_nodes(const Scope& scope, const std::vector<std::string>& nodes
           Json::object({{"metadata", metadata}, {"data", std::move(data)}})};
 }
 
-Step admit(const Pod& pod, const Labels& marks, const std::vector<std::string>& fences, const Json& affinity) {
+Step admit(const Pod& pod, const Labels& marks, const std::vector<std::string>& fences,
+           const Json& affinity) {
   Json spec = ungated(pod).set("tolerations", tolerating(pod.placement, fences));
   // Without a gate its affinity is fixed, and the toleration alone picks among the fenced nodes.
   if (pod.gated()) spec.set("affinity", affinity);
@@ -152,7 +153,8 @@ Step report_members(Json::Array members) {
 }
 
 Step report_dead(const std::string& node, const std::string& fault) {
-  return node_report(node, "fail", fmt::format("report {} dead: {}", node, fault), Json::object({{"reason", fault}}));
+  return node_report(node, "fail", fmt::format("report {} dead: {}", node, fault),
+                     Json::object({{"reason", fault}}));
 }
 
 Step report_back(const std::string& node) {

@@ -21,7 +21,8 @@ Labels labels_for(const Site& site) {
   labels[kIslandLabel] = label_value(site.island->name);
   labels[kModelLabel] = labels[kAcsModelLabel] = label_value(site.island->model);
   const Member* member = site.member;
-  if (member != nullptr && member->use == Use::whole_node && !member->failed && !member->reservation.empty()) {
+  if (member != nullptr && member->use == Use::whole_node && !member->failed &&
+      !member->reservation.empty()) {
     labels[kReservationLabel] = member->reservation;
     labels[kAcsNodeTypeLabel] = "reserved";
     labels[kAcsZoneLabel] = label_value(site.island->name);

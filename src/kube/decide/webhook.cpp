@@ -51,8 +51,9 @@ Result<Json> review_admission(const Json& review) {
   if (const Json patch = patch_for(request["object"]); !patch.items().empty()) {
     response.set("patchType", "JSONPatch").set("patch", crypto::base64_encode(patch.compact()));
   }
-  return Json::object(
-      {{"apiVersion", "admission.k8s.io/v1"}, {"kind", "AdmissionReview"}, {"response", std::move(response)}});
+  return Json::object({{"apiVersion", "admission.k8s.io/v1"},
+                       {"kind", "AdmissionReview"},
+                       {"response", std::move(response)}});
 }
 
 }  // namespace berth::kube

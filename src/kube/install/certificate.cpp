@@ -1,8 +1,8 @@
 #include "kube/install/certificate.h"
 
-#include <memory>
 #include <openssl/pem.h>
 #include <openssl/x509v3.h>
+#include <memory>
 
 #include "os/file.h"
 
@@ -54,8 +54,9 @@ Result<Certificate> read_certificate(const std::string& path, const std::string&
   if (!certificate || !key || X509_check_private_key(certificate.get(), key.get()) != 1) {
     return fail("{} does not hold a certificate and its key, in PEM form; delete it to have one made", path);
   }
-  const int match = is_address(host) ? X509_check_ip_asc(certificate.get(), host.c_str(), 0)
-                                     : X509_check_host(certificate.get(), host.data(), host.size(), 0, nullptr);
+  const int match = is_address(host)
+                        ? X509_check_ip_asc(certificate.get(), host.c_str(), 0)
+                        : X509_check_host(certificate.get(), host.data(), host.size(), 0, nullptr);
   if (match != 1) return fail("the certificate in {} is not for {}; delete it to have one made", path, host);
   if (X509_cmp_current_time(X509_get0_notAfter(certificate.get())) <= 0) {
     return fail("the certificate in {} has expired; delete it to have one made", path);

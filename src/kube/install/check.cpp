@@ -25,10 +25,12 @@ struct Evidence {
 
 Result<Evidence> gather(Api& api) {
   Evidence evidence{.version = BERTH_TRY(api.get("/version")), .cluster = BERTH_TRY(read_snapshot(api))};
-  BERTH_TRY(api.list("/apis/apps/v1/daemonsets", [&](const Json& item) { evidence.daemon_sets.push_back(item); }));
+  BERTH_TRY(
+      api.list("/apis/apps/v1/daemonsets", [&](const Json& item) { evidence.daemon_sets.push_back(item); }));
   for (const char* version : {"v1", "v1beta2", "v1beta1"}) {
-    const Answer<std::string> listed = api.list(fmt::format("/apis/resource.k8s.io/{}/resourceslices", version),
-                                                [&](const Json& item) { evidence.resource_slices.push_back(item); });
+    const Answer<std::string> listed =
+        api.list(fmt::format("/apis/resource.k8s.io/{}/resourceslices", version),
+                 [&](const Json& item) { evidence.resource_slices.push_back(item); });
     if (listed) break;
     if (!listed.error().not_found()) return tl::unexpected(Error(listed.error()));
   }
@@ -78,12 +80,15 @@ class Checker {
     }
     for (const std::string& island : scope_.islands) {
       if (island == kEveryIsland ? !present.empty() : present.contains(island)) continue;
-      const bool known = island == kEveryIsland || std::ranges::count(books_.islands, island, &FleetIsland::name) > 0;
+      const bool known =
+          island == kEveryIsland || std::ranges::count(books_.islands, island, &FleetIsland::name) > 0;
       add(Level::blocker, "island " + island,
-          known ? "no node of the cluster has a name that the fleet gives it" : "the fleet has no such island");
+          known ? "no node of the cluster has a name that the fleet gives it"
+                : "the fleet has no such island");
     }
     if (!targets_.empty() && targets_.size() == evidence_.cluster.nodes.size()) {
-      add(Level::blocker, "cluster", "every node would be fenced, so new pods without GPUs would have nowhere to run");
+      add(Level::blocker, "cluster",
+          "every node would be fenced, so new pods without GPUs would have nowhere to run");
     }
   }
 
@@ -106,14 +111,17 @@ class Checker {
     const std::string& driver = slice["spec"]["driver"].text();
     if (targets_.contains(node) && (driver.starts_with("gpu.") || driver.starts_with("neuron."))) {
       add(Level::blocker, "node " + node,
-          fmt::format("{} hands out its GPUs by Dynamic Resource Allocation, which Berth does not count", driver));
+          fmt::format("{} hands out its GPUs by Dynamic Resource Allocation, which Berth does not count",
+                      driver));
     }
   }
 
   void check_daemon_set(const Json& daemon_set) {
     const Json& metadata = daemon_set["metadata"];
     const Pod pod = read_pod(daemon_set["spec"]["template"]);
-    const auto runs_on = [&](const auto& target) { return suits(pod, *target.second, target.second->labels); };
+    const auto runs_on = [&](const auto& target) {
+      return suits(pod, *target.second, target.second->labels);
+    };
     if (std::ranges::none_of(targets_, runs_on)) return;
 
     const std::string& name_space = metadata["namespace"].text();
@@ -125,7 +133,9 @@ class Checker {
     const std::string subject = fmt::format("daemonset {}/{}", name_space, metadata["name"].text());
     // A limit alone is copied to the requests only when a pod is made.
     for (const Json& container : daemon_set["spec"]["template"]["spec"]["containers"].items()) {
-      const auto limited = [&](const char* name) { return parse_quantity(container["resources"]["limits"][name].text()) > 0; };
+      const auto limited = [&](const char* name) {
+        return parse_quantity(container["resources"]["limits"][name].text()) > 0;
+      };
       if (std::ranges::any_of(kGpuResources, limited)) {
         add(Level::blocker, subject, "it takes GPUs on each node, which Berth would sell to others");
         return;
@@ -142,11 +152,14 @@ class Checker {
     if (pod.finished || pod.node_agent || pod.marked() || pod.gated()) return {};
     if (pod.node.empty()) {
       if (exempt || !tolerates_a_fence(pod.placement) || is_confined(pod.placement)) return {};
-      return {Level::warning, "pending with a toleration for every taint, and removed on reaching a reserved node"};
+      return {Level::warning,
+              "pending with a toleration for every taint, and removed on reaching a reserved node"};
     }
     if (!targets_.contains(pod.node)) return {};
-    if (pod.requests.gpus == 0) return {Level::warning, "without GPUs would stay, but be replaced on unfenced nodes only"};
-    if (exempt) return {Level::blocker, "with GPUs in an exempt namespace, whose GPUs Berth would sell to others"};
+    if (pod.requests.gpus == 0)
+      return {Level::warning, "without GPUs would stay, but be replaced on unfenced nodes only"};
+    if (exempt)
+      return {Level::blocker, "with GPUs in an exempt namespace, whose GPUs Berth would sell to others"};
     return {Level::note, "with GPUs would be adopted"};
   }
 

@@ -65,8 +65,8 @@ std::vector<std::string> controller_arguments(const Installation& installation) 
 Result<Json> webhook_address(const Installation& installation, std::string& host) {
   if (installation.webhook_url.empty()) {
     host = fmt::format("{}.{}.svc", kInstallName, installation.scope.name_space);
-    const Json service =
-        Json::object({{"namespace", installation.scope.name_space}, {"name", kInstallName}, {"path", "/admit"}});
+    const Json service = Json::object(
+        {{"namespace", installation.scope.name_space}, {"name", kInstallName}, {"path", "/admit"}});
     return Json::object({{"service", service}});
   }
   const Result<http::Url> url = http::parse_url(installation.webhook_url);
