@@ -2,10 +2,10 @@
 
 #include <filesystem>
 
+#include "core/saved_text.h"
 #include "core/text.h"
 #include "core/time.h"
 #include "crypto/crypto.h"
-#include "fleet/saved_text.h"
 #include "fleet/yaml_tree.h"
 #include "http/url.h"
 #include "json/json.h"
@@ -42,9 +42,8 @@ Json to_json(const fleet::Yaml& yaml) {
 }
 
 Result<ConfigFile> read_config(const std::string& path) {
-  const fleet::Parsed<std::string> text =
-      fleet::decode_text(BERTH_TRY(os::read_file(path, kLargestFile)), kLargestFile);
-  if (!text) return tl::unexpected(fleet::in_file(path, text.error()));
+  const Result<std::string> text = decode_text(BERTH_TRY(os::read_file(path, kLargestFile)));
+  if (!text) return fail("{}: {}", path, text.error().message);
   if (trim(*text).empty()) return ConfigFile{path, {}};
   const fleet::Parsed<fleet::Yaml::Ref> yaml = fleet::parse_yaml(*text);
   if (!yaml) return tl::unexpected(fleet::in_file(path, yaml.error()));
