@@ -19,7 +19,10 @@ def ambush(port, strike):
     class Handler(BaseHTTPRequestHandler):
         def forward(self):
             body = self.rfile.read(int(self.headers["Content-Length"] or 0))
-            with suppress(OSError, HTTPException), closing(HTTPConnection("127.0.0.1", port, timeout=60)) as server:
+            with (
+                suppress(OSError, HTTPException),
+                closing(HTTPConnection("127.0.0.1", port, timeout=60)) as server,
+            ):
                 server.request(self.command, self.path, body, dict(self.headers))
                 response = server.getresponse()
                 reply = response.read()

@@ -49,7 +49,9 @@ def test_a_foreign_pod_cannot_reach_a_reserved_node(controller, cluster, down):
     for gpus in (0, 1):
         assert "nodeName" in cluster.refusal(pod("direct", gpus, nodeName="a2"))
     patch = cluster.tenant.call
-    assert "only Berth may remove" in refused(patch, "PATCH", f"{CROWD}/pods/gated", {"spec": {"schedulingGates": []}})
+    assert "only Berth may remove" in refused(
+        patch, "PATCH", f"{CROWD}/pods/gated", {"spec": {"schedulingGates": []}}
+    )
     late = [{"op": "add", "path": "/spec/tolerations/-", "value": ANYWHERE[0]}]
     assert "would tolerate" in refused(patch, "PATCH", f"{CROWD}/pods/plain", late)
     forged = {"metadata": {"annotations": {"berth/admitted-to": exact[0]["value"]}}}
@@ -70,7 +72,9 @@ def test_a_pod_cannot_outgrow_its_slot(provider, cluster):
     cluster.create("crowd", pod("slotted"), pod("plain", 0))
     cluster.await_placed("crowd", 2)
     bigger = [{"op": "replace", "path": "/spec/containers/0/resources/requests/cpu", "value": "100"}]
-    assert "cannot be resized" in refused(cluster.tenant.call, "PATCH", f"{CROWD}/pods/slotted/resize", bigger)
+    assert "cannot be resized" in refused(
+        cluster.tenant.call, "PATCH", f"{CROWD}/pods/slotted/resize", bigger
+    )
     cluster.tenant.call("PATCH", f"{CROWD}/pods/plain/resize", bigger)
 
 

@@ -8,12 +8,23 @@ from rig.api import Refused, eventually
 from rig.cluster import ANYWHERE, OWN, pod
 from rig.provider import Provider, fleet
 
-IN_CLUSTER = ["--cluster", "prod", "--server-url", "https://berth.example.com", "--image", "example.com/berth"]
+IN_CLUSTER = [
+    "--cluster",
+    "prod",
+    "--server-url",
+    "https://berth.example.com",
+    "--image",
+    "example.com/berth",
+]
 
 
 def nodes_as_they_are(cluster):
     return {
-        node["metadata"]["name"]: (node["metadata"]["labels"], node["metadata"].get("annotations"), node["spec"])
+        node["metadata"]["name"]: (
+            node["metadata"]["labels"],
+            node["metadata"].get("annotations"),
+            node["spec"],
+        )
         for node in cluster.admin.items("/api/v1/nodes")
     }
 
@@ -24,7 +35,9 @@ def test_a_busy_cluster_is_adopted_island_by_island_and_given_back_with_no_pod_l
     for node in ("a1", "a2", "t1"):
         cluster.kubelets.register(node)
     cluster.create("team", pod("big", 8, nodeName="a1"), pod("old", 8, nodeName="t1"))
-    cluster.create("crowd", pod("web", 0, nodeName="a2"), *(pod(f"small-{n}", 2, nodeName="a2") for n in range(4)))
+    cluster.create(
+        "crowd", pod("web", 0, nodeName="a2"), *(pod(f"small-{n}", 2, nodeName="a2") for n in range(4))
+    )
     running = cluster.await_placed("team", 2), cluster.await_placed("crowd", 5)
     cluster.create("rival", pod("queued", 2))
     eventually(lambda: not any(spec for _, _, spec in nodes_as_they_are(cluster).values()))
@@ -58,7 +71,10 @@ def test_a_busy_cluster_is_adopted_island_by_island_and_given_back_with_no_pod_l
     provider.operator("kube", "uninstall", "--cluster", "prod", "--yes")
     assert nodes_as_they_are(cluster) == untouched
     assert not provider.claims()
-    assert "berth" not in cluster.kubectl("get", "clusterroles,clusterrolebindings,validatingadmissionpolicies,validatingadmissionpolicybindings,mutatingwebhookconfigurations")
+    assert "berth" not in cluster.kubectl(
+        "get",
+        "clusterroles,clusterrolebindings,validatingadmissionpolicies,validatingadmissionpolicybindings,mutatingwebhookconfigurations",
+    )
     assert (cluster.placed("team"), len(cluster.placed("crowd"))) == (running[0], 4)
     cluster.delete("crowd", "small-1")
     assert cluster.await_placed("rival", 2)["gated"] == "a2"
@@ -66,7 +82,10 @@ def test_a_busy_cluster_is_adopted_island_by_island_and_given_back_with_no_pod_l
 
 def daemon_set(cluster, namespace, name, gpus=0, **spec):
     template = pod(name, gpus, labels={"app": name}, **spec)
-    body = {"metadata": {"name": name}, "spec": {"selector": {"matchLabels": {"app": name}}, "template": template}}
+    body = {
+        "metadata": {"name": name},
+        "spec": {"selector": {"matchLabels": {"app": name}}, "template": template},
+    }
     cluster.admin.call("POST", f"/apis/apps/v1/namespaces/{namespace}/daemonsets", body)
 
 
@@ -76,11 +95,22 @@ def test_check_says_what_fencing_would_break(provider, cluster):
     cluster.kubelets.register("a2", gpus=0, resources={"nvidia.com/mig-1g.10gb": "56"})
     cluster.kubelets.register("a3", gpus=0)
     cluster.kubelets.register("t1")
-    resource_slice = {"driver": "gpu.nvidia.com", "nodeName": "a3", "pool": {"name": "a3", "resourceSliceCount": 1}}
-    cluster.admin.call("POST", "/apis/resource.k8s.io/v1/resourceslices", {"metadata": {"name": "a3"}, "spec": resource_slice})
+    resource_slice = {
+        "driver": "gpu.nvidia.com",
+        "nodeName": "a3",
+        "pool": {"name": "a3", "resourceSliceCount": 1},
+    }
+    cluster.admin.call(
+        "POST",
+        "/apis/resource.k8s.io/v1/resourceslices",
+        {"metadata": {"name": "a3"}, "spec": resource_slice},
+    )
     daemon_set(cluster, "kube-system", "network", tolerations=ANYWHERE)
     daemon_set(cluster, "crowd", "elsewhere", nodeSelector={"pool": "cpu"})
-    assert [each["level"] for each in provider.operator.json("kube", "check", "--cluster", "prod", "--fence", "old")] == ["note"]
+    assert [
+        each["level"]
+        for each in provider.operator.json("kube", "check", "--cluster", "prod", "--fence", "old")
+    ] == ["note"]
 
     daemon_set(cluster, "kube-system", "device-plugin")
     daemon_set(cluster, "crowd", "exporter", tolerations=ANYWHERE)
@@ -101,7 +131,9 @@ def test_check_says_what_fencing_would_break(provider, cluster):
 
 
 def test_the_controllers_role_allows_no_more_than_it_needs(cluster):
-    token = cluster.admin.call("POST", f"/api/v1/{OWN}/serviceaccounts/berth/token", {"spec": {}})["status"]["token"]
+    token = cluster.admin.call("POST", f"/api/v1/{OWN}/serviceaccounts/berth/token", {"spec": {}})["status"][
+        "token"
+    ]
     for method, path in (
         ("GET", f"/api/v1/{OWN}/secrets"),
         ("POST", "/api/v1/namespaces/team/pods"),
@@ -123,12 +155,18 @@ def test_the_deployment_is_valid_and_its_arguments_run_the_controller(provider, 
     (deployment,) = [each for each in yaml.safe_load_all(text) if each["kind"] == "Deployment"]
     arguments = deployment["spec"]["template"]["spec"]["containers"][0]["args"]
     assert arguments[:2] == ["kube", "run"]
-    here = {"--endpoint-url": provider.server.url, "--listen": "127.0.0.1:0", "--ca-bundle": cluster.plane.folder / "tls.crt"}
+    here = {
+        "--endpoint-url": provider.server.url,
+        "--listen": "127.0.0.1:0",
+        "--ca-bundle": cluster.plane.folder / "tls.crt",
+    }
     here |= dict.fromkeys(("--tls-cert", "--tls-key"), tmp_path / "webhook.pem")
     options = dict(argument.split("=", 1) for argument in arguments[2:])
     assert here.keys() <= options.keys()
     cluster.kubelets.register("a1")
-    cluster.start_controller(provider.keys["prod"], "prod", *(f"{name}={value}" for name, value in (options | here).items()))
+    cluster.start_controller(
+        provider.keys["prod"], "prod", *(f"{name}={value}" for name, value in (options | here).items())
+    )
     provider.await_members("a1")
 
 

@@ -103,11 +103,15 @@ def test_a_dated_reservation_displaces_interruptible_pods_and_ends_on_time(provi
 
     provider.server.set_clock("2027-01-06")
     eventually(lambda: not cluster.pods("crowd"))
-    eventually(lambda: sum(slot["ready"] for slot in provider.state()["slots"] if slot["reservation_id"]) == 4)
+    eventually(
+        lambda: sum(slot["ready"] for slot in provider.state()["slots"] if slot["reservation_id"]) == 4
+    )
     cluster.create("team", *(pod(f"job-{n}", 8) for n in range(4)))
     cluster.await_placed("team", 4)
     assert provider.reservation(reservation)["used"] == 4
 
     provider.server.set_clock("2027-01-08")
     eventually(lambda: all(slot["reservation_id"] is None for slot in provider.state()["slots"]))
-    eventually(lambda: {each["metadata"]["uid"] for each in cluster.pods("team").values()} == set(provider.claims()))
+    eventually(
+        lambda: {each["metadata"]["uid"] for each in cluster.pods("team").values()} == set(provider.claims())
+    )

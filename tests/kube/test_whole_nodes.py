@@ -18,10 +18,15 @@ def test_a_subscriptions_nodes_are_listed_and_take_any_mix_of_shapes(provider, c
     assert cluster.nodes(f"berth/reservation={subscription},alibabacloud.com/hpn-zone=lab") == [first, second]
 
     cluster.kubectl("taint", "node", second, "example.com/mine=yes:NoSchedule")
-    choosy = {"nodeSelector": {"kubernetes.io/hostname": second}, "tolerations": [{"key": "example.com/mine", "operator": "Exists"}]}
+    choosy = {
+        "nodeSelector": {"kubernetes.io/hostname": second},
+        "tolerations": [{"key": "example.com/mine", "operator": "Exists"}],
+    }
     cluster.create("team", pod("choosy", 8, labels={"berth/reservation": subscription}, **choosy))
     cluster.create("team", *(pod(f"gpus-{n}", n, labels=HPN) for n in (0, 1, 3)))
-    cluster.create("team", pod("gpus-4", 4, labels={"berth/compute-class": "gpu-hpn", "berth/gpu-model": "a10"}))
+    cluster.create(
+        "team", pod("gpus-4", 4, labels={"berth/compute-class": "gpu-hpn", "berth/gpu-model": "a10"})
+    )
     placed = cluster.await_placed("team", 5)
     assert placed.pop("choosy") == second
     assert set(placed.values()) == {first}
@@ -34,7 +39,9 @@ def test_a_subscriptions_nodes_are_listed_and_take_any_mix_of_shapes(provider, c
     placed = cluster.await_placed("team", 7)
     assert placed["other-model"] == "t1"
     assert placed["unlabelled"] not in (first, second)
-    assert [(slot["reservation_id"], slot["account_id"]) for slot in provider.claims().values()] == [(None, provider.alice.id)] * 2
+    assert [(slot["reservation_id"], slot["account_id"]) for slot in provider.claims().values()] == [
+        (None, provider.alice.id)
+    ] * 2
 
 
 def test_one_subscription_is_split_over_two_clusters(provider, cluster):
@@ -46,7 +53,9 @@ def test_one_subscription_is_split_over_two_clusters(provider, cluster):
     subscription = provider.subscribe(3)
     provider.associate(subscription, 2)
     provider.associate(subscription, 1, "dev")
-    assert provider.alice.berth("cluster", "associate", subscription, "dev", "--count", 2, status=None).returncode
+    assert provider.alice.berth(
+        "cluster", "associate", subscription, "dev", "--count", 2, status=None
+    ).returncode
 
     cluster.keep_running("team", pod("train", 8, labels=HPN), 3)
     assert set(cluster.await_placed("team", 2).values()) == {"a1", "a2"}
@@ -55,7 +64,9 @@ def test_one_subscription_is_split_over_two_clusters(provider, cluster):
     provider.connect("a3", "a4", name="dev")
     cluster.keep_running("team", pod("train", 8, labels=HPN), 3)
     assert list(cluster.await_placed("team", 1).values()) == cluster.nodes(RESERVED)
-    delivered = {each["cluster"]: each["delivered"] for each in provider.reservation(subscription)["associations"]}
+    delivered = {
+        each["cluster"]: each["delivered"] for each in provider.reservation(subscription)["associations"]
+    }
     assert delivered == {"prod": 2, "dev": 1}
 
     provider.alice.berth("cluster", "dissociate", subscription, "dev", "--yes")
@@ -73,9 +84,14 @@ def test_a_blocks_pods_start_when_it_does_and_are_gone_at_its_end(provider, clus
     block = buy_block(provider.alice, 2)
     provider.associate(block["id"], 2)
     cluster.keep_running("team", pod("guarded", 8, labels=HPN), 1)
-    budget = {"metadata": {"name": "never"}, "spec": {"minAvailable": 1, "selector": {"matchLabels": {"app": "guarded"}}}}
+    budget = {
+        "metadata": {"name": "never"},
+        "spec": {"minAvailable": 1, "selector": {"matchLabels": {"app": "guarded"}}},
+    }
     cluster.admin.call("POST", "/apis/policy/v1/namespaces/team/poddisruptionbudgets", budget)
-    cluster.create("team", pod("brief", 1, labels=HPN), pod("careful", 1, labels=HPN, terminationGracePeriodSeconds=600))
+    cluster.create(
+        "team", pod("brief", 1, labels=HPN), pod("careful", 1, labels=HPN, terminationGracePeriodSeconds=600)
+    )
     eventually(lambda: len(cluster.pods("team")) == 3)
     pods = cluster.pods("team")
     for each in pods.values():
@@ -90,7 +106,10 @@ def test_a_blocks_pods_start_when_it_does_and_are_gone_at_its_end(provider, clus
     provider.server.set_clock(block["warn_at"])
     cluster.await_event(pods["brief"], "Ending", block["terminate_at"])
     eventually(lambda: "careful" not in cluster.pods("team"))
-    assert cluster.pods("team")["brief"]["metadata"]["annotations"]["berth/terminate-at"] == block["terminate_at"]
+    assert (
+        cluster.pods("team")["brief"]["metadata"]["annotations"]["berth/terminate-at"]
+        == block["terminate_at"]
+    )
     provider.server.set_clock(datetime.fromisoformat(block["terminate_at"]) - timedelta(seconds=10))
     eventually(lambda: "brief" not in cluster.pods("team"))
     eventually(lambda: "disruption budget" in cluster.controllers[0].log)

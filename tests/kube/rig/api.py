@@ -42,7 +42,13 @@ class Api:
 
     def call(self, method: str, path: str, body: Any = None) -> Any:
         """A PATCH is a merge patch, or a JSON patch if it is a list."""
-        kind = "json" if method != "PATCH" else "json-patch+json" if isinstance(body, list) else "merge-patch+json"
+        kind = (
+            "json"
+            if method != "PATCH"
+            else "json-patch+json"
+            if isinstance(body, list)
+            else "merge-patch+json"
+        )
         connection = self.local.__dict__.pop("connection", None) or self.connect()
         payload = None if body is None else json.dumps(body)
         connection.request(method, path, payload, self.headers | {"Content-Type": f"application/{kind}"})

@@ -39,7 +39,9 @@ value: 1000000
 """
 
 
-def pod(name: str, gpus: int = 1, cpu: str = "1", memory: str = "1Gi", labels: Any = None, **spec: Any) -> Any:
+def pod(
+    name: str, gpus: int = 1, cpu: str = "1", memory: str = "1Gi", labels: Any = None, **spec: Any
+) -> Any:
     resources = {"requests": {"cpu": cpu, "memory": memory}, "limits": {GPU: gpus} if gpus else {}}
     return {
         "metadata": {"name": name, "labels": labels or {}},
@@ -168,7 +170,10 @@ class Cluster:
         self.admin.call("POST", path, {"metadata": {"name": name}, "spec": spec})
 
     def pods(self, namespace: str) -> dict[str, Any]:
-        return {each["metadata"]["name"]: each for each in self.admin.items(f"/api/v1/namespaces/{namespace}/pods")}
+        return {
+            each["metadata"]["name"]: each
+            for each in self.admin.items(f"/api/v1/namespaces/{namespace}/pods")
+        }
 
     def placed(self, namespace: str) -> dict[str, str]:
         """The node of each pod that is running and has not been told to stop."""
@@ -196,7 +201,9 @@ class Cluster:
         return str(eventually(told, f"{reason} {saying} for {of['metadata']['name']}")[0])
 
     def nodes(self, selector: str = "") -> list[str]:
-        return [node["metadata"]["name"] for node in self.admin.items(f"/api/v1/nodes?labelSelector={selector}")]
+        return [
+            node["metadata"]["name"] for node in self.admin.items(f"/api/v1/nodes?labelSelector={selector}")
+        ]
 
     def fences(self) -> dict[str, str]:
         return {

@@ -54,7 +54,9 @@ class ControlPlane:
             "apiVersion": "v1",
             "kind": "Config",
             "current-context": "test",
-            "clusters": [{"name": "test", "cluster": {"server": self.url, "certificate-authority": "tls.crt"}}],
+            "clusters": [
+                {"name": "test", "cluster": {"server": self.url, "certificate-authority": "tls.crt"}}
+            ],
             "users": [{"name": name, "user": {"token": token}}],
             "contexts": [{"name": "test", "context": {"cluster": "test", "user": name}}],
         }
@@ -63,7 +65,12 @@ class ControlPlane:
         return path
 
     def kubectl(self, *args: str, stdin: str = "") -> str:
-        command = ["kubectl", f"--kubeconfig={self.admin_kubeconfig}", f"--cache-dir={self.folder}/cache", *args]
+        command = [
+            "kubectl",
+            f"--kubeconfig={self.admin_kubeconfig}",
+            f"--cache-dir={self.folder}/cache",
+            *args,
+        ]
         done = subprocess.run(command, input=stdin, capture_output=True, text=True, timeout=120, check=False)
         assert done.returncode == 0, done.stderr
         return done.stdout
@@ -78,7 +85,9 @@ class ControlPlane:
         self.start_api_server()
         for name in ("scheduler", "manager"):
             self.kubeconfig(name, self.tokens[name])
-        self.launch("kube-scheduler", "--secure-port=0 --kubeconfig=scheduler.kubeconfig --leader-elect=false")
+        self.launch(
+            "kube-scheduler", "--secure-port=0 --kubeconfig=scheduler.kubeconfig --leader-elect=false"
+        )
         self.launch(
             "kube-controller-manager",
             "--secure-port=0 --kubeconfig=manager.kubeconfig --leader-elect=false"
@@ -101,7 +110,11 @@ class ControlPlane:
     def launch(self, program: str, arguments: str) -> None:
         with (self.folder / f"{program}.log").open("a") as log:
             self.processes[program] = subprocess.Popen(
-                [program, *arguments.split()], cwd=self.folder, stdin=subprocess.DEVNULL, stdout=log, stderr=log
+                [program, *arguments.split()],
+                cwd=self.folder,
+                stdin=subprocess.DEVNULL,
+                stdout=log,
+                stderr=log,
             )
 
     def wait_for(self, path: str) -> None:

@@ -70,7 +70,9 @@ class Provider:
 
     def reserve_pods(self, count: int, *options: object, gpus: int = 2) -> str:
         shape = ("--accelerator", "A10", "--gpus", gpus, "--cpu", 16, "--memory", "32Gi")
-        made = self.alice.berth.json("pods", "reserve", "--cluster", "prod", *shape, "--count", count, *options, "--yes")
+        made = self.alice.berth.json(
+            "pods", "reserve", "--cluster", "prod", *shape, "--count", count, *options, "--yes"
+        )
         return str(made["id"])
 
     def subscribe(self, count: int) -> str:
