@@ -7,12 +7,17 @@ option(BERTH_FUZZERS "With the tests, build the libFuzzer targets; needs Clang" 
 include(cmake/Toolchain.cmake)
 include(cmake/Modules.cmake)
 
+if(NOT PROJECT_IS_TOP_LEVEL)
+  # A project that fetches Berth wants berth::client, and should not need the server's dependencies.
+  foreach(folder core crypto os json http aws client)
+    add_subdirectory(src/${folder})
+  endforeach()
+  return()
+endif()
+
 # docs/architecture.md gives each folder's job. Its CMakeLists.txt names the folders that it may use.
 berth_add_folders(src)
-
-if(PROJECT_IS_TOP_LEVEL)
-  include(cmake/Packaging.cmake)
-endif()
+include(cmake/Packaging.cmake)
 
 if(BERTH_TESTS)
   enable_testing()

@@ -161,7 +161,9 @@ bool RequestReader::take_expectation() {
 }
 
 Response plain_response(int status, std::string_view sentence) {
-  return {status, {{"Content-Type", "text/plain; charset=utf-8"}}, fmt::format("{}\n", sentence)};
+  return {status,
+          {{"Content-Type", "text/plain; charset=utf-8"}, {"Server", "berth"}},
+          fmt::format("{}\n", sentence)};
 }
 
 std::string format_response(const Response& response, Framing framing, bool is_stream) {
