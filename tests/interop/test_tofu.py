@@ -1,0 +1,51 @@
+"""OpenTofu and the real AWS provider, on the files in examples/opentofu."""
+
+import os
+import shutil
+from pathlib import Path
+
+import pytest
+from support.ec2 import instances, offering, purchase, reservations, tags_of
+from support.proxy import proxy
+from support.runner import ROOT, Berth
+
+pytestmark = pytest.mark.tofu
+
+NO_CHANGE = ("plan", "-detailed-exitcode")
+APPLY = ("apply", "-auto-approve")
+
+
+@pytest.fixture
+def tofu(server, tmp_path):
+    """Runs tofu in a copy of the example. The provider comes from the folder that TOFU_PLUGINS names."""
+    folder = shutil.copytree(ROOT / "examples" / "opentofu", tmp_path / "example")
+    with proxy(server.port) as checked:
+        runner = Berth(Path("tofu"), server.operator.berth.at(checked.url).env | {"TF_INPUT": "0"}, timeout=600)
+        runner("init", f"-plugin-dir={os.environ['TOFU_PLUGINS']}", cwd=folder)
+        yield lambda *args: runner(*args, "-no-color", cwd=folder)
+    refused = {exchange.action for exchange in checked.exchanges if exchange.status != 200}
+    assert not refused
+
+
+def test_the_example_is_applied_updated_and_destroyed(server, tofu):
+    def held():
+        return {each["ReservationType"]: each for each in reservations(server.ec2)}
+
+    tofu(*APPLY)
+    reservation, block = held()["default"], held()["capacity-block"]
+    (instance,) = instances(server.ec2)
+    assert (reservation["TotalInstanceCount"], reservation["AvailableInstanceCount"]) == (2, 1)
+    assert instance["CapacityReservationId"] == reservation["CapacityReservationId"]
+    assert (block["State"], block["StartDate"].isoformat()) == ("scheduled", "2027-01-11T11:30:00+00:00")
+    tofu(*NO_CHANGE)
+
+    tofu(*APPLY, "-var=reserved=3", "-var=team=vision")
+    assert held()["default"]["TotalInstanceCount"] == 3
+    (updated,) = instances(server.ec2)
+    assert (updated["InstanceId"], tags_of(updated)["team"]) == (instance["InstanceId"], "vision")
+    assert tags_of(held()["default"])["team"] == "vision"
+
+    tofu("destroy", "-auto-approve")
+    assert instances(server.ec2)[0]["State"]["Name"] == "terminated"
+    assert [each["State"] for each in reservations(server.ec2, CapacityReservationIds=[reservation["CapacityReservationId"]])] == ["cancelled"]
+    assert len(reservations(server.ec2)) == 2

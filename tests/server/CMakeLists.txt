@@ -1,0 +1,1 @@
+berth_test(server USES berth_server)
