@@ -11,6 +11,9 @@ variable "team" { default = "speech" }
 variable "reserved" { default = 2 }
 variable "block_start" { default = "2027-01-11T11:30:00Z" }
 
+# Set to false once the block is bought: the search fails when its window is sold out or has begun.
+variable "search" { default = true }
+
 provider "aws" {
   region = "us-east-1"
 
@@ -40,6 +43,8 @@ resource "aws_instance" "server" {
 
 # The data source fails unless exactly one offering matches, so the range is exactly the block.
 data "aws_ec2_capacity_block_offering" "training" {
+  count = var.search ? 1 : 0
+
   instance_type           = "p5.48xlarge"
   instance_count          = 16
   capacity_duration_hours = 168
@@ -48,7 +53,7 @@ data "aws_ec2_capacity_block_offering" "training" {
 }
 
 resource "aws_ec2_capacity_block_reservation" "training" {
-  capacity_block_offering_id = data.aws_ec2_capacity_block_offering.training.capacity_block_offering_id
+  capacity_block_offering_id = try(data.aws_ec2_capacity_block_offering.training[0].capacity_block_offering_id, "bought")
   instance_platform          = "Linux/UNIX"
 
   # Each search after the purchase gives another id, which would buy another block.

@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "os/log.h"
+#include "service/service.h"
 
 namespace berth::server {
 namespace {
@@ -17,6 +18,7 @@ constexpr std::string_view kEventStream = "/v1/events/stream";
 // Longer than any request is held, as when a sandbox's clock waits for drivers, and than an event stream's
 // silences.
 constexpr std::chrono::minutes kPatience{2};
+constexpr std::chrono::milliseconds kLookEvery{250};
 
 // These describe one connection, or are added again on the way out.
 constexpr std::array kOwnHeaders{"Connection", "Content-Length", "Date",    "Expect",
@@ -32,8 +34,17 @@ http::Headers end_to_end(http::Headers headers) {
 
 }  // namespace
 
-Forwarder::Forwarder(std::string ca_file, Fallback fallback)
-    : fallback_(std::move(fallback)),
+struct Forwarder::Relay {
+  CallPtr call;
+  std::string writer_url;
+  std::optional<httpd::Stream> stream;
+  http::Client::Id exchange = 0;
+  http::Client::Id next_look = 0;
+};
+
+Forwarder::Forwarder(const service::Service& service, std::string ca_file, Fallback fallback)
+    : service_(service),
+      fallback_(std::move(fallback)),
       client_({.ca_file = std::move(ca_file), .use_proxy = false}),
       loop_([this](const std::stop_token& stop) { client_.run_until_stopped(stop); }) {}
 
@@ -50,28 +61,38 @@ void Forwarder::forward(const CallPtr& call, const std::string& writer_url) {
       .timeout = kPatience,
       .connect_timeout = std::chrono::seconds(2)};
   request.headers.push_back({kForwardedBy, call->id()});
-  client_.post([this, call, request = std::move(request)]() mutable { start(call, std::move(request)); });
+  client_.post([this, relay = std::make_shared<Relay>(Relay{call, writer_url}),
+                request = std::move(request)]() mutable { start(relay, std::move(request)); });
 }
 
-void Forwarder::start(const CallPtr& call, http::Request request) {
-  const auto stream = std::make_shared<std::optional<httpd::Stream>>();
-  if (call->request().path == kEventStream) {
+void Forwarder::start(const std::shared_ptr<Relay>& relay, http::Request request) {
+  if (relay->call->request().path == kEventStream) {
     request.idle_timeout = std::exchange(request.timeout, {});
-    request.on_data = [call, stream](std::string_view piece) {
-      if (!*stream) {
-        *stream =
-            call->stream({.headers = {{"Content-Type", "text/event-stream"}, {"Cache-Control", "no-store"}}});
+    request.on_data = [relay](std::string_view piece) {
+      if (!relay->stream) {
+        relay->stream = relay->call->stream(
+            {.headers = {{"Content-Type", "text/event-stream"}, {"Cache-Control", "no-store"}}});
       }
-      return (*stream)->write(piece);
+      return relay->stream->write(piece);
     };
   }
-  client_.start(std::move(request), [this, call, stream](http::Outcome outcome) {
-    if (*stream) return (*stream)->close();
-    if (outcome)
-      return call->reply({outcome->status, end_to_end(outcome->headers), std::move(outcome->body)});
+  relay->exchange = client_.start(std::move(request), [this, relay](http::Outcome outcome) {
+    client_.cancel(relay->next_look);
+    const Call& call = *relay->call;
+    if (relay->stream) return relay->stream->close();
+    if (outcome) return call.reply({outcome->status, end_to_end(outcome->headers), std::move(outcome->body)});
     log::warning("the writer did not answer",
-                 {{"request_id", call->id()}, {"error", outcome.error().message}});
-    fallback_(*call);
+                 {{"request_id", call.id()}, {"error", outcome.error().message}});
+    fallback_(call);
+  });
+  watch_writer(relay);
+}
+
+// A frozen writer keeps its connections open, so its calls are given up once it has been replaced.
+void Forwarder::watch_writer(const std::shared_ptr<Relay>& relay) {
+  relay->next_look = client_.after(kLookEvery, [this, relay] {
+    if (service_.writer_url() == relay->writer_url) return watch_writer(relay);
+    client_.cancel(relay->exchange);
   });
 }
 

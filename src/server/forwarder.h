@@ -7,6 +7,10 @@
 #include "http/client.h"
 #include "server/call.h"
 
+namespace berth::service {
+class Service;
+}
+
 namespace berth::server {
 
 // Passes calls to the replica that is the writer, as they came, so that it can check their signatures.
@@ -16,14 +20,18 @@ class Forwarder {
   using Fallback = std::function<void(const Call&)>;
 
   // `ca_file` replaces the system's authorities, if it is given.
-  Forwarder(std::string ca_file, Fallback fallback);
+  Forwarder(const service::Service& service, std::string ca_file, Fallback fallback);
 
   // Sees that the call is answered. Never blocks.
   void forward(const CallPtr& call, const std::string& writer_url);
 
  private:
-  void start(const CallPtr& call, http::Request request);
+  struct Relay;
 
+  void start(const std::shared_ptr<Relay>& relay, http::Request request);
+  void watch_writer(const std::shared_ptr<Relay>& relay);
+
+  const service::Service& service_;
   Fallback fallback_;
   http::Client client_;
   std::jthread loop_;

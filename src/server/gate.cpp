@@ -49,6 +49,8 @@ aws::ApiResult<> Gate::let_in(Call& call, const service::Credential& credential,
                       .is_operator = actor.is_operator,
                       .cluster = actor.cluster,
                       .region = std::move(region)});
+  // A cluster's controller asks once for each pod, and must not starve its account or be starved by it.
+  if (!actor.cluster.empty()) return {};
   if (limiter_.take(actor.account, credential.requests_per_second, std::chrono::steady_clock::now()))
     return {};
   return tl::unexpected(

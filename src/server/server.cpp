@@ -31,9 +31,9 @@ class RunningServer final : public Server {
         gate_(*service_),
         offering_ids_(service_->mac_key("offerings")),
         ec2_(*service_, gate_, offering_ids_),
-        api_(*service_, gate_, offering_ids_, options.service.data_folder),
+        api_(*service_, gate_, offering_ids_),
         observer_(std::make_shared<Observer>([this](const Outcome& outcome) { api_.observe(outcome); })),
-        forwarder_(options.replica_ca_file, reply_unavailable) {}
+        forwarder_(*service_, options.replica_ca_file, reply_unavailable) {}
 
   ~RunningServer() override {
     if (listener_) listener_->stop();

@@ -2,12 +2,12 @@
 
 import os
 import shutil
-from pathlib import Path
+import subprocess
 
 import pytest
-from support.ec2 import instances, offering, purchase, reservations, tags_of
+from support.ec2 import instances, reservations, tags_of
 from support.proxy import proxy
-from support.runner import ROOT, Berth
+from support.runner import ROOT
 
 pytestmark = pytest.mark.tofu
 
@@ -20,9 +20,13 @@ def tofu(server, tmp_path):
     """Runs tofu in a copy of the example. The provider comes from the folder that TOFU_PLUGINS names."""
     folder = shutil.copytree(ROOT / "examples" / "opentofu", tmp_path / "example")
     with proxy(server.port) as checked:
-        runner = Berth(Path("tofu"), server.operator.berth.at(checked.url).env | {"TF_INPUT": "0"}, timeout=600)
-        runner("init", f"-plugin-dir={os.environ['TOFU_PLUGINS']}", cwd=folder)
-        yield lambda *args: runner(*args, "-no-color", cwd=folder)
+        env = server.operator.berth.at(checked.url).env | {"TF_INPUT": "0", "TF_CLI_ARGS": "-no-color"}
+
+        def run(*args):
+            subprocess.run(["tofu", *args], env=env, cwd=folder, check=True, timeout=500)
+
+        run("init", f"-plugin-dir={os.environ['TOFU_PLUGINS']}")
+        yield run
     refused = {exchange.action for exchange in checked.exchanges if exchange.status != 200}
     assert not refused
 
@@ -39,13 +43,14 @@ def test_the_example_is_applied_updated_and_destroyed(server, tofu):
     assert (block["State"], block["StartDate"].isoformat()) == ("scheduled", "2027-01-11T11:30:00+00:00")
     tofu(*NO_CHANGE)
 
-    tofu(*APPLY, "-var=reserved=3", "-var=team=vision")
+    server.set_clock("2027-01-12T00:00:00Z")
+    tofu(*APPLY, "-var=search=false", "-var=reserved=3", "-var=team=vision")
     assert held()["default"]["TotalInstanceCount"] == 3
     (updated,) = instances(server.ec2)
     assert (updated["InstanceId"], tags_of(updated)["team"]) == (instance["InstanceId"], "vision")
     assert tags_of(held()["default"])["team"] == "vision"
 
-    tofu("destroy", "-auto-approve")
+    tofu("destroy", "-auto-approve", "-var=search=false")
     assert instances(server.ec2)[0]["State"]["Name"] == "terminated"
     assert [each["State"] for each in reservations(server.ec2, CapacityReservationIds=[reservation["CapacityReservationId"]])] == ["cancelled"]
     assert len(reservations(server.ec2)) == 2

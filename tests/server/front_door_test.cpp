@@ -54,7 +54,8 @@ TEST(RateLimiter, AllowsABurstAndThenTheRate) {
 TEST(OfferingIds, CarryTheirTermsToOneAccountAndCannotBeAltered) {
   const OfferingIds ids(std::string(32, 'k'));
   const Time start = *parse_time("2027-01-04T11:30:00Z");
-  const ledger::BlockOffering offering{"us-east-1a", "p5.48xlarge", 16, {start, start + 7 * kDay}, {147'947'520'000}, 2};
+  const ledger::BlockOffering offering{
+      "us-east-1a", "p5.48xlarge", 16, {start, start + 7 * kDay}, {147'947'520'000}, 2};
   const std::string id = ids.encode("111111111111", offering);
 
   EXPECT_EQ(ids.decode_block("111111111111", id).value(), offering);
