@@ -1,0 +1,135 @@
+"""Run by bench/server. Counts successes only. A booking is a search and then a purchase."""
+
+import argparse
+import json
+import re
+import subprocess
+import tempfile
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from datetime import datetime, timedelta
+from itertools import count
+from pathlib import Path
+
+import storage_limits
+from support.ec2 import P5, ZONE, reserve, tagged
+from support.runner import Berth, find_binary, scrubbed_environment
+from support.server import START, Account, Server
+
+CONNECTIONS = 64
+ISLAND = 128
+
+
+def fleet_of(nodes: int) -> str:
+    place = f"region: us-east-1, zone: {ZONE}, instance_type: {P5}"
+    islands = [f'  - {{name: i{n}, {place}, nodes: "i{n}-[1-{ISLAND}]"}}' for n in range(nodes // ISLAND)]
+    return "\n".join([f"prices: {{{P5}: 50}}", f"policy: {{account_block_limit: {nodes}}}", "islands:", *islands])
+
+
+def report(work: str, result: str) -> None:
+    print(f"| {work} | {result} |", flush=True)
+
+
+@dataclass
+class Bench:
+    server: Server
+    accounts: list[Account]
+    on_sqlite: bool
+    first_start: datetime = datetime.fromisoformat(START) + timedelta(hours=2, minutes=30)
+    seeds: Iterator[int] = field(default_factory=count)
+
+    def load(self, work: str, successes: int, accounts: list[Account]) -> str:
+        """Opens a connection for each account."""
+        program = self.server.runner.binary.with_name("berth_load")
+        arguments = [program, work, self.server.port, successes, self.first_start.isoformat(), next(self.seeds)]
+        keys = "".join(f"{each.access_key_id} {each.secret_access_key}\n" for each in accounts)
+        done = json.loads(subprocess.check_output(list(map(str, arguments)), input=keys, text=True))
+        if done["successes"] != successes:
+            raise SystemExit(f"{work} did not succeed {successes} times: {done}")
+        rate = successes / done["seconds"]
+        return f"{rate:,.0f} a second; p50 {done['p50_ms']:.2f} ms, p99 {done['p99_ms']:.2f} ms; {done['failures']} failed tries"
+
+    def book_beside_sqlite(self, work: str, bookings: int, connections: int) -> None:
+        database = self.server.data / "ledger.db"
+        before = storage_limits.row_counts(database) if self.on_sqlite else {}
+        report(work, self.load("book", bookings, self.accounts[:connections]))
+        if self.on_sqlite:
+            raw = storage_limits.bookings_per_second(database, before, bookings, connections)
+            report(f"Raw SQLite: the same rows, {connections} to a commit", f"{raw:,.0f} a second")
+        report("The disk: append and sync", f"{storage_limits.syncs_per_second(self.server.data):,.0f} a second")
+
+    def mebibytes(self) -> float:
+        assert self.server.process
+        status = Path(f"/proc/{self.server.process.pid}/status").read_text()
+        return int(re.findall(r"VmRSS:\s*(\d+)", status)[0]) / 1024
+
+    def restart(self, work: str) -> None:
+        before = self.mebibytes()
+        self.server.kill()
+        began = time.perf_counter()
+        self.server.start()
+        self.server.operator.api("GET", "/v1/whoami")
+        seconds = time.perf_counter() - began
+        report(work, f"{before:.0f} MiB; restarts in {seconds:.2f} s, with {self.mebibytes():.0f} MiB")
+
+    def let_everything_finish(self) -> None:
+        for _ in range(60):
+            self.server.advance("1d")
+        self.first_start += timedelta(days=60)
+
+
+@contextmanager
+def bench_on(nodes: int, parent: Path, database: str | None) -> Iterator[Bench]:
+    with tempfile.TemporaryDirectory(dir=parent) as folder:
+        runner = Berth(find_binary(), scrubbed_environment(Path(folder)))
+        server = Server(runner, Path(folder), fleet_of(nodes), START, ["--database", database] if database else [])
+        server.start()
+        try:
+            yield Bench(server, [server.account(f"team-{n}") for n in range(CONNECTIONS)], not database)
+        finally:
+            if server.process:
+                server.kill()
+
+
+def one_client(bench: Bench, scale: float) -> None:
+    held = int(5000 * scale)
+    bench.load("book", held, bench.accounts)
+    bench.book_beside_sqlite(f"Booking, one client, {held:,} held on 1,024 nodes", int(1000 * scale), 1)
+
+
+def large_fleet(bench: Bench, scale: float, rounds: int) -> None:
+    held, timed = int(100_000 * scale), int(20_000 * scale)
+    reader = bench.server.account("reader")
+    for team in ["speech", "vision"] * 20:
+        reserve(reader.ec2, TagSpecifications=tagged("capacity-reservation", {"team": team}))
+    bench.load("book", held - timed, bench.accounts)
+    bench.book_beside_sqlite(f"Booking, 64 connections, up to {held:,} held on 65,536 nodes", timed, CONNECTIONS)
+    report("Offering search there, one client, with its round trip", bench.load("search", timed, [reader]))
+    report("Filtered Describe of 20 rows there, 8 connections", bench.load("describe", 2 * timed, [reader] * 8))
+    bench.restart("Memory there, with no history")
+    for _ in range(rounds):
+        bench.let_everything_finish()
+        bench.load("book", held, bench.accounts)
+    if rounds:
+        bench.restart(f"Memory there, with {rounds * held:,} finished bookings")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--scale", type=float, default=1, help="multiplies the number of bookings")
+    parser.add_argument("--history", type=int, default=10, help="rounds of 100,000 bookings to finish")
+    parser.add_argument("--folder", type=Path, default=find_binary().parent, help="on the disk to measure")
+    parser.add_argument("--databases", nargs=2, metavar="URL", default=[None, None], help="two empty ones, on PostgreSQL")
+    options = parser.parse_args()
+    report("Work", "Result")
+    report("---", "---")
+    with bench_on(1024, options.folder, options.databases[0]) as bench:
+        one_client(bench, options.scale)
+    with bench_on(65_536, options.folder, options.databases[1]) as bench:
+        large_fleet(bench, options.scale, options.history)
+
+
+if __name__ == "__main__":
+    main()
