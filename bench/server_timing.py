@@ -25,7 +25,9 @@ ISLAND = 128
 def fleet_of(nodes: int) -> str:
     place = f"region: us-east-1, zone: {ZONE}, instance_type: {P5}"
     islands = [f'  - {{name: i{n}, {place}, nodes: "i{n}-[1-{ISLAND}]"}}' for n in range(nodes // ISLAND)]
-    return "\n".join([f"prices: {{{P5}: 50}}", f"policy: {{account_block_limit: {nodes}}}", "islands:", *islands])
+    return "\n".join(
+        [f"prices: {{{P5}: 50}}", f"policy: {{account_block_limit: {nodes}}}", "islands:", *islands]
+    )
 
 
 def report(work: str, result: str) -> None:
@@ -43,7 +45,14 @@ class Bench:
     def load(self, work: str, successes: int, accounts: list[Account]) -> str:
         """Opens a connection for each account."""
         program = self.server.runner.binary.with_name("berth_load")
-        arguments = [program, work, self.server.port, successes, self.first_start.isoformat(), next(self.seeds)]
+        arguments = [
+            program,
+            work,
+            self.server.port,
+            successes,
+            self.first_start.isoformat(),
+            next(self.seeds),
+        ]
         keys = "".join(f"{each.access_key_id} {each.secret_access_key}\n" for each in accounts)
         done = json.loads(subprocess.check_output(list(map(str, arguments)), input=keys, text=True))
         if done["successes"] != successes:
@@ -52,13 +61,15 @@ class Bench:
         return f"{rate:,.0f} a second; p50 {done['p50_ms']:.2f} ms, p99 {done['p99_ms']:.2f} ms; {done['failures']} failed tries"
 
     def book_beside_sqlite(self, work: str, bookings: int, connections: int) -> None:
-        database = self.server.data / "ledger.db"
+        database = self.server.data / "berth.db"
         before = storage_limits.row_counts(database) if self.on_sqlite else {}
         report(work, self.load("book", bookings, self.accounts[:connections]))
         if self.on_sqlite:
             raw = storage_limits.bookings_per_second(database, before, bookings, connections)
             report(f"Raw SQLite: the same rows, {connections} to a commit", f"{raw:,.0f} a second")
-        report("The disk: append and sync", f"{storage_limits.syncs_per_second(self.server.data):,.0f} a second")
+        report(
+            "The disk: append and sync", f"{storage_limits.syncs_per_second(self.server.data):,.0f} a second"
+        )
 
     def mebibytes(self) -> float:
         assert self.server.process
@@ -84,7 +95,9 @@ class Bench:
 def bench_on(nodes: int, parent: Path, database: str | None) -> Iterator[Bench]:
     with tempfile.TemporaryDirectory(dir=parent) as folder:
         runner = Berth(find_binary(), scrubbed_environment(Path(folder)))
-        server = Server(runner, Path(folder), fleet_of(nodes), START, ["--database", database] if database else [])
+        server = Server(
+            runner, Path(folder), fleet_of(nodes), START, ["--database", database] if database else []
+        )
         server.start()
         try:
             yield Bench(server, [server.account(f"team-{n}") for n in range(CONNECTIONS)], not database)
@@ -105,9 +118,13 @@ def large_fleet(bench: Bench, scale: float, rounds: int) -> None:
     for team in ["speech", "vision"] * 20:
         reserve(reader.ec2, TagSpecifications=tagged("capacity-reservation", {"team": team}))
     bench.load("book", held - timed, bench.accounts)
-    bench.book_beside_sqlite(f"Booking, 64 connections, up to {held:,} held on 65,536 nodes", timed, CONNECTIONS)
+    bench.book_beside_sqlite(
+        f"Booking, 64 connections, up to {held:,} held on 65,536 nodes", timed, CONNECTIONS
+    )
     report("Offering search there, one client, with its round trip", bench.load("search", timed, [reader]))
-    report("Filtered Describe of 20 rows there, 8 connections", bench.load("describe", 2 * timed, [reader] * 8))
+    report(
+        "Filtered Describe of 20 rows there, 8 connections", bench.load("describe", 2 * timed, [reader] * 8)
+    )
     bench.restart("Memory there, with no history")
     for _ in range(rounds):
         bench.let_everything_finish()
@@ -121,7 +138,9 @@ def main() -> None:
     parser.add_argument("--scale", type=float, default=1, help="multiplies the number of bookings")
     parser.add_argument("--history", type=int, default=10, help="rounds of 100,000 bookings to finish")
     parser.add_argument("--folder", type=Path, default=find_binary().parent, help="on the disk to measure")
-    parser.add_argument("--databases", nargs=2, metavar="URL", default=[None, None], help="two empty ones, on PostgreSQL")
+    parser.add_argument(
+        "--databases", nargs=2, metavar="URL", default=[None, None], help="two empty ones, on PostgreSQL"
+    )
     options = parser.parse_args()
     report("Work", "Result")
     report("---", "---")

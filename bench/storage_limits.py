@@ -7,7 +7,13 @@ from contextlib import closing
 from pathlib import Path
 
 # What a booking adds to. A table's rows lie in the order of its first column here.
-TABLES = {"records": "serial", "events": "serial", "charges": "serial", "audit": "serial", "documents": "expires_at"}
+TABLES = {
+    "records": "serial",
+    "events": "serial",
+    "charges": "serial",
+    "audit": "serial",
+    "documents": "expires_at",
+}
 
 
 def syncs_per_second(folder: Path, count: int = 2000) -> float:
@@ -33,13 +39,18 @@ def bookings_per_second(database: Path, before: dict[str, int], bookings: int, g
     """
     copy = database.with_name("copy.db")
     added = {table: count - before[table] for table, count in row_counts(database).items()}
-    with closing(sqlite3.connect(database)) as source, closing(sqlite3.connect(copy, isolation_level=None)) as raw:
+    with (
+        closing(sqlite3.connect(database)) as source,
+        closing(sqlite3.connect(copy, isolation_level=None)) as raw,
+    ):
         source.backup(raw)
         for setting in ("journal_mode = WAL", "synchronous = FULL", "temp_store = MEMORY"):
             raw.execute(f"PRAGMA {setting}")
         for table, age in TABLES.items():
             key = "kind, name" if table == "documents" else "serial"
-            raw.execute(f"CREATE TEMP TABLE new_{table} AS SELECT * FROM {table} ORDER BY {age} LIMIT -1 OFFSET {before[table]}")
+            raw.execute(
+                f"CREATE TEMP TABLE new_{table} AS SELECT * FROM {table} ORDER BY {age} LIMIT -1 OFFSET {before[table]}"
+            )
             raw.execute(f"DELETE FROM {table} WHERE ({key}) IN (SELECT {key} FROM new_{table})")
         raw.execute("PRAGMA wal_checkpoint(TRUNCATE)")
 
@@ -48,7 +59,9 @@ def bookings_per_second(database: Path, before: dict[str, int], bookings: int, g
             raw.execute("BEGIN IMMEDIATE")
             for table, rows in added.items():
                 span = (rows * first // bookings, rows * (first + group) // bookings)
-                raw.execute(f"INSERT INTO {table} SELECT * FROM new_{table} WHERE rowid > ? AND rowid <= ?", span)
+                raw.execute(
+                    f"INSERT INTO {table} SELECT * FROM new_{table} WHERE rowid > ? AND rowid <= ?", span
+                )
             raw.execute("COMMIT")
         seconds = time.perf_counter() - began
     assert row_counts(copy) == row_counts(database)

@@ -27,21 +27,26 @@ Connection::Connection(std::uint16_t port, aws::Credentials credentials)
       credentials_(std::move(credentials)),
       socket_(::socket(AF_INET, SOCK_STREAM, 0)),
       invocation_prefix_(to_hex(crypto::random_bytes(12))) {
-  const sockaddr_in address{.sin_family = AF_INET, .sin_port = htons(port), .sin_addr = {htonl(INADDR_LOOPBACK)}};
+  const sockaddr_in address{
+      .sin_family = AF_INET, .sin_port = htons(port), .sin_addr = {htonl(INADDR_LOOPBACK)}};
   invariant(::connect(socket_.number(), reinterpret_cast<const sockaddr*>(&address), sizeof address) == 0,
             "the server accepts a connection");
 }
 
 http::Response Connection::call(const aws::QueryWriter& query) {
   http::Request request = query.request(url_);
-  request.headers.push_back({"amz-sdk-invocation-id", fmt::format("{}-{}", invocation_prefix_, ++invocations_)});
+  request.headers.push_back(
+      {"amz-sdk-invocation-id", fmt::format("{}-{}", invocation_prefix_, ++invocations_)});
   const Time now = std::chrono::floor<Duration>(std::chrono::system_clock::now());
-  invariant(aws::sign(request, credentials_, "us-east-1", "ec2", now).has_value(), "the request can be signed");
+  invariant(aws::sign(request, credentials_, "us-east-1", "ec2", now).has_value(),
+            "the request can be signed");
 
   std::string bytes = "POST / HTTP/1.1\r\n";
-  for (const http::Header& header : request.headers) bytes += fmt::format("{}: {}\r\n", header.name, header.value);
+  for (const http::Header& header : request.headers)
+    bytes += fmt::format("{}: {}\r\n", header.name, header.value);
   bytes += fmt::format("Content-Length: {}\r\n\r\n{}", request.body.size(), request.body);
-  invariant(::send(socket_.number(), bytes.data(), bytes.size(), 0) == std::ssize(bytes), "the request is sent");
+  invariant(::send(socket_.number(), bytes.data(), bytes.size(), 0) == std::ssize(bytes),
+            "the request is sent");
   return receive();
 }
 

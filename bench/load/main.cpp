@@ -86,15 +86,18 @@ void measure(bool (*attempt)(Client&), std::vector<Client>& clients, std::int64_
   const double seconds = Milliseconds(Clock::now() - began).count() / 1000;
 
   std::vector<double> all;
-  for (const Client& client : clients) all.insert(all.end(), client.latencies_ms.begin(), client.latencies_ms.end());
+  for (const Client& client : clients)
+    all.insert(all.end(), client.latencies_ms.begin(), client.latencies_ms.end());
   std::ranges::sort(all);
   const auto percentile = [&](std::size_t rank) { return all.empty() ? 0 : all[all.size() * rank / 100]; };
-  fmt::print(R"({{"successes": {}, "failures": {}, "seconds": {}, "p50_ms": {}, "p99_ms": {}}})" "\n",
+  fmt::print(R"({{"successes": {}, "failures": {}, "seconds": {}, "p50_ms": {}, "p99_ms": {}}})"
+             "\n",
              all.size(), failures.load(), seconds, percentile(50), percentile(99));
 }
 
 Result<> run(const std::vector<std::string>& arguments) {
-  const std::map<std::string, bool (*)(Client&)> attempts{{"book", book}, {"describe", describe}, {"search", search}};
+  const std::map<std::string, bool (*)(Client&)> attempts{
+      {"book", book}, {"describe", describe}, {"search", search}};
   if (arguments.size() != 5 || !attempts.contains(arguments[0])) {
     return fail("usage: berth_load book|search|describe PORT SUCCESSES FIRST_START SEED <keys");
   }
@@ -107,7 +110,8 @@ Result<> run(const std::vector<std::string>& arguments) {
   std::mt19937_64 seeds(static_cast<std::uint64_t>(*seed));
   std::vector<Client> clients;
   for (aws::Credentials key; std::cin >> key.access_key_id >> key.secret_access_key;) {
-    clients.push_back({Connection(static_cast<std::uint16_t>(*port), key), first_start, std::mt19937_64(seeds())});
+    clients.push_back(
+        {Connection(static_cast<std::uint16_t>(*port), key), first_start, std::mt19937_64(seeds())});
   }
   measure(attempts.at(arguments[0]), clients, *wanted);
   return {};

@@ -43,8 +43,16 @@ def test_bad_forms(server):
         ("A." * 50_000 + "A=deep", "255"),
         ("&".join(f"P{n}=" for n in range(20_000)), "10000"),
     ]:
-        assert_refused(server.operator.query("CreateCapacityReservation", f"{urlencode(CREATE)}&{extra}".encode()), naming)
-    for body, naming in [(b"", "MissingAction"), (b"Action=DescribeRegions", "Version"), (b"Action=DescribeRegions&Version=2009-04-04", "NoSuchVersion"), (b"Action=%3Cb%3E", "&lt;b&gt;")]:
+        assert_refused(
+            server.operator.query("CreateCapacityReservation", f"{urlencode(CREATE)}&{extra}".encode()),
+            naming,
+        )
+    for body, naming in [
+        (b"", "MissingAction"),
+        (b"Action=DescribeRegions", "Version"),
+        (b"Action=DescribeRegions&Version=2009-04-04", "NoSuchVersion"),
+        (b"Action=%3Cb%3E", "&lt;b&gt;"),
+    ]:
         assert_refused(server.operator.request("POST", "/", body, service="ec2"), naming)
     assert reservations(server.ec2) == []
 
@@ -87,16 +95,53 @@ def test_filters_are_bounded(server):
 def test_seeded_nonsense_in_any_parameter_never_gets_a_server_error(server):
     held = reserve(server.ec2)
     chance = random.Random(2027)
-    values = [*NUMBERS, "1", "24", "true", held, "cb-" + held[3:], "cb-0", "cbe-0", "i-0", "vol-0", "*", P5, ZONE, "1970-01-01", "9999-12-31", "<&>"]
+    values = [
+        *NUMBERS,
+        "1",
+        "24",
+        "true",
+        held,
+        "cb-" + held[3:],
+        "cb-0",
+        "cbe-0",
+        "i-0",
+        "vol-0",
+        "*",
+        P5,
+        ZONE,
+        "1970-01-01",
+        "9999-12-31",
+        "<&>",
+    ]
     run = {"ImageId": IMAGE, "InstanceType": P5, "MinCount": "1", "MaxCount": "1"}
     paging = "MaxResults NextToken"
     for action, good, names in [
-        ("CreateCapacityReservation", CREATE, "StartDate EndDate InstanceType AvailabilityZone CommitmentDuration"),
-        ("ModifyCapacityReservation", {"CapacityReservationId": held}, "InstanceCount EndDate CapacityReservationId"),
-        ("DescribeCapacityBlockOfferings", {"CapacityDurationHours": "24"}, "InstanceCount InstanceType StartDateRange EndDateRange"),
-        ("DescribeCapacityBlockExtensionOfferings", {"CapacityBlockExtensionDurationHours": "24"}, "CapacityReservationId"),
+        (
+            "CreateCapacityReservation",
+            CREATE,
+            "StartDate EndDate InstanceType AvailabilityZone CommitmentDuration",
+        ),
+        (
+            "ModifyCapacityReservation",
+            {"CapacityReservationId": held},
+            "InstanceCount EndDate CapacityReservationId",
+        ),
+        (
+            "DescribeCapacityBlockOfferings",
+            {"CapacityDurationHours": "24"},
+            "InstanceCount InstanceType StartDateRange EndDateRange",
+        ),
+        (
+            "DescribeCapacityBlockExtensionOfferings",
+            {"CapacityBlockExtensionDurationHours": "24"},
+            "CapacityReservationId",
+        ),
         ("PurchaseCapacityBlock", {"InstancePlatform": LINUX}, "CapacityBlockOfferingId"),
-        ("RunInstances", run, "UserData KeyName NetworkInterface.1.DeviceIndex BlockDeviceMapping.1.Ebs.Iops Placement.AvailabilityZoneId"),
+        (
+            "RunInstances",
+            run,
+            "UserData KeyName NetworkInterface.1.DeviceIndex BlockDeviceMapping.1.Ebs.Iops Placement.AvailabilityZoneId",
+        ),
         ("DescribeCapacityBlocks", {}, f"CapacityBlockId.1 {paging}"),
         ("DescribeVolumes", {}, f"VolumeId.1 {paging}"),
         ("DescribeInstances", {"Filter.1.Name": "launch-time"}, f"Filter.1.Value.1 InstanceId.1 {paging}"),

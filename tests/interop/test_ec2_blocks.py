@@ -6,7 +6,23 @@ from decimal import Decimal
 from pathlib import Path
 
 import pytest
-from support.ec2 import (P5, filters, instances, into_block, launch, offering, one_island, purchase, refused, reservation, reservations, states, tagged, tags_of, target)
+from support.ec2 import (
+    P5,
+    filters,
+    instances,
+    into_block,
+    launch,
+    offering,
+    one_island,
+    purchase,
+    refused,
+    reservation,
+    reservations,
+    states,
+    tagged,
+    tags_of,
+    target,
+)
 
 BOUNDARY = datetime(2027, 1, 4, 11, 30, tzinfo=UTC)
 DAY = timedelta(days=1)
@@ -24,7 +40,11 @@ def test_a_block_from_search_to_expiry(server):
     assert Decimal(offered["UpfrontFee"]) == 4 * 48 * 50
     bought = purchase(ec2, offered, TagSpecifications=tagged("capacity-reservation", {"job": "llm"}))
     block = bought["CapacityReservationId"]
-    assert (bought["State"], bought["ReservationType"], bought["TotalInstanceCount"]) == ("scheduled", "capacity-block", 0)
+    assert (bought["State"], bought["ReservationType"], bought["TotalInstanceCount"]) == (
+        "scheduled",
+        "capacity-block",
+        0,
+    )
     assert tags_of(bought) == {
         "job": "llm",
         "aws:ec2capacityreservation:capacityReservationType": "capacity-block",
@@ -41,7 +61,9 @@ def test_a_block_from_search_to_expiry(server):
     with refused("InvalidParameterValue", "capacity-block"):
         launch(ec2, **target(block))
     running = launch(ec2, 4, **into_block(block))
-    assert {(each["InstanceLifecycle"], each["CapacityBlockId"]) for each in instances(ec2)} == {("capacity-block", bought["CapacityBlockId"])}
+    assert {(each["InstanceLifecycle"], each["CapacityBlockId"]) for each in instances(ec2)} == {
+        ("capacity-block", bought["CapacityBlockId"])
+    }
     ec2.stop_instances(InstanceIds=running[:1])
     assert reservation(ec2, block)["AvailableInstanceCount"] == 1
     ec2.start_instances(InstanceIds=running[:1])
@@ -77,7 +99,9 @@ def test_a_search_is_repeatable_and_keeps_to_its_range(server):
     assert len(first) == 6
     assert [each["StartDate"] for each in first] == sorted(each["StartDate"] for each in first)
     server.restart()
-    pages = server.ec2.get_paginator("describe_capacity_block_offerings").paginate(**search, PaginationConfig={"PageSize": 4})
+    pages = server.ec2.get_paginator("describe_capacity_block_offerings").paginate(
+        **search, PaginationConfig={"PageSize": 4}
+    )
     assert list(pages.search("CapacityBlockOfferings")) == first
     (only,) = found(StartDateRange=BOUNDARY + 9 * DAY, EndDateRange=BOUNDARY + 10 * DAY)
     assert only["StartDate"] == BOUNDARY + 9 * DAY
@@ -111,16 +135,25 @@ def test_an_extension_keeps_the_same_nodes_running(server):
     before = instances(ec2, running)
 
     def extension_offerings():
-        found = ec2.describe_capacity_block_extension_offerings(CapacityReservationId=block, CapacityBlockExtensionDurationHours=24)
+        found = ec2.describe_capacity_block_extension_offerings(
+            CapacityReservationId=block, CapacityBlockExtensionDurationHours=24
+        )
         return found["CapacityBlockExtensionOfferings"]
 
     bought = []
     for days in (2, 3):
         (offered,) = extension_offerings()
         assert Decimal(offered["UpfrontFee"]) == 4 * 24 * 50
-        order = {"CapacityReservationId": block, "CapacityBlockExtensionOfferingId": offered["CapacityBlockExtensionOfferingId"]}
+        order = {
+            "CapacityReservationId": block,
+            "CapacityBlockExtensionOfferingId": offered["CapacityBlockExtensionOfferingId"],
+        }
         bought += ec2.purchase_capacity_block_extension(**order)["CapacityBlockExtensions"]
-        assert reservation(ec2, block)["EndDate"] == bought[-1]["CapacityBlockExtensionEndDate"] == BOUNDARY + days * DAY
+        assert (
+            reservation(ec2, block)["EndDate"]
+            == bought[-1]["CapacityBlockExtensionEndDate"]
+            == BOUNDARY + days * DAY
+        )
         with refused("InvalidCapacityBlockOfferingIdExpired"):
             ec2.purchase_capacity_block_extension(**order)
     server.advance("2d")
@@ -131,13 +164,17 @@ def test_an_extension_keeps_the_same_nodes_running(server):
     assert extension_offerings() == []
     for wait in ("1m", "100d"):
         server.advance(wait)
-        pages = ec2.get_paginator("describe_capacity_block_extension_history").paginate(PaginationConfig={"PageSize": 1})
+        pages = ec2.get_paginator("describe_capacity_block_extension_history").paginate(
+            PaginationConfig={"PageSize": 1}
+        )
         assert list(pages.search("CapacityBlockExtensions")) == bought
 
 
 def test_block_status_tells_of_a_failed_node(server):
     def status():
-        (found,) = server.ec2.describe_capacity_block_status(CapacityBlockIds=[block])["CapacityBlockStatuses"]
+        (found,) = server.ec2.describe_capacity_block_status(CapacityBlockIds=[block])[
+            "CapacityBlockStatuses"
+        ]
         return found["InterconnectStatus"], found["TotalAvailableCapacity"], found["TotalUnavailableCapacity"]
 
     block = purchase(server.ec2, offering(server.ec2, 4))["CapacityBlockId"]

@@ -30,7 +30,9 @@ def test_each_region_has_its_own_zones_and_reservations(server):
 def test_where_types_are_offered(server):
     asked = {"LocationType": "availability-zone", "PaginationConfig": {"PageSize": 5}}
     pages = server.ec2.get_paginator("describe_instance_type_offerings").paginate(**asked)
-    assert [(each["InstanceType"], each["Location"][-1]) for each in pages.search("InstanceTypeOfferings")] == [
+    assert [
+        (each["InstanceType"], each["Location"][-1]) for each in pages.search("InstanceTypeOfferings")
+    ] == [
         *(("inf2.xlarge", zone) for zone in "abc"),
         *((P5, zone) for zone in "abc"),
         ("trn1.32xlarge", "b"),
@@ -51,7 +53,9 @@ def test_each_kind_of_accelerator_is_described_where_ec2_puts_it(server):
 
 
 def test_types_beyond_the_region_can_be_asked_for(server):
-    pages = server.ec2.get_paginator("describe_instance_types").paginate(IncludeUnsupportedInRegion=True, PaginationConfig={"PageSize": 20})
+    pages = server.ec2.get_paginator("describe_instance_types").paginate(
+        IncludeUnsupportedInRegion=True, PaginationConfig={"PageSize": 20}
+    )
     offered = {each["InstanceType"]: each["SupportedInRegion"] for each in pages.search("InstanceTypes")}
     assert (offered[P5], offered["p4d.24xlarge"], offered["a10.8x"]) == (True, False, False)
     (own,) = server.ec2.describe_instance_types(InstanceTypes=["a10.8x"])["InstanceTypes"]

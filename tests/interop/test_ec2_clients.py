@@ -11,7 +11,10 @@ from support.runner import ROOT, TIMEOUT_SECONDS, Berth
 
 
 def assert_both_are_full(server, reserved, in_block):
-    held = [(each["ReservationType"], each["TotalInstanceCount"], each["AvailableInstanceCount"]) for each in reservations(server.ec2)]
+    held = [
+        (each["ReservationType"], each["TotalInstanceCount"], each["AvailableInstanceCount"])
+        for each in reservations(server.ec2)
+    ]
     assert held == [("default", reserved, 0), ("capacity-block", in_block, 0)]
     assert len({each["PrivateDnsName"] for each in instances(server.ec2)}) == reserved + in_block
     shown = server.operator.berth("capacity", "--gpu-only").stdout
@@ -25,7 +28,9 @@ def test_the_aws_cli_runs_the_commands_in_the_docs(server, tmp_path):
         env = server.operator.berth.at(checked.url).env
         # The proxy speaks only the Query protocol.
         berth = f'berth() {{ AWS_ENDPOINT_URL={server.url} "{server.runner.binary}" "$@"; }}\n'
-        subprocess.run(["bash", "-euc", berth + script], env=env, cwd=tmp_path, check=True, timeout=5 * TIMEOUT_SECONDS)
+        subprocess.run(
+            ["bash", "-euc", berth + script], env=env, cwd=tmp_path, check=True, timeout=5 * TIMEOUT_SECONDS
+        )
     assert_both_are_full(server, 2, 16)
 
 

@@ -6,7 +6,23 @@ from types import SimpleNamespace
 import pytest
 from botocore import xform_name
 from botocore.exceptions import ClientError
-from support.ec2 import (IMAGE, LINUX, P5, PUBLIC_KEY, ZONE, instances, launch, offering, one_island, purchase, refused, reserve, tag_list, tagged, target)
+from support.ec2 import (
+    IMAGE,
+    LINUX,
+    P5,
+    PUBLIC_KEY,
+    ZONE,
+    instances,
+    launch,
+    offering,
+    one_island,
+    purchase,
+    refused,
+    reserve,
+    tag_list,
+    tagged,
+    target,
+)
 from support.runner import ROOT
 
 
@@ -21,11 +37,19 @@ def alice(server):
     account = server.account("alice")
     ec2, tags = account.ec2, {"project": "alices-secret"}
     block = purchase(ec2, offering(ec2))
-    extensions = {"CapacityReservationId": block["CapacityReservationId"], "CapacityBlockExtensionDurationHours": 24}
+    extensions = {
+        "CapacityReservationId": block["CapacityReservationId"],
+        "CapacityBlockExtensionDurationHours": 24,
+    }
 
     def extension():
-        (found,) = ec2.describe_capacity_block_extension_offerings(**extensions)["CapacityBlockExtensionOfferings"]
-        return {"CapacityReservationId": block["CapacityReservationId"], "CapacityBlockExtensionOfferingId": found["CapacityBlockExtensionOfferingId"]}
+        (found,) = ec2.describe_capacity_block_extension_offerings(**extensions)[
+            "CapacityBlockExtensionOfferings"
+        ]
+        return {
+            "CapacityReservationId": block["CapacityReservationId"],
+            "CapacityBlockExtensionOfferingId": found["CapacityBlockExtensionOfferingId"],
+        }
 
     ec2.purchase_capacity_block_extension(**extension())
     disk = [{"DeviceName": "/dev/xvda", "Ebs": {"VolumeSize": 8}}]
@@ -55,7 +79,9 @@ def calls(hers):
         "CancelCapacityReservation": reservation,
         "CreateTags": tags | {"Tags": tag_list({"new": "tag"})},
         "DeleteTags": tags,
-        "DescribeCapacityBlockExtensionHistory": {"CapacityReservationIds": [hers.extension["CapacityReservationId"]]},
+        "DescribeCapacityBlockExtensionHistory": {
+            "CapacityReservationIds": [hers.extension["CapacityReservationId"]]
+        },
         "DescribeCapacityBlockExtensionOfferings": hers.extension_search,
         "DescribeCapacityBlockStatus": {"CapacityBlockIds": [hers.block]},
         "DescribeCapacityBlocks": {"CapacityBlockIds": [hers.block]},
@@ -69,10 +95,19 @@ def calls(hers):
         "GetCapacityReservationUsage": reservation,
         "ModifyCapacityReservation": reservation | {"InstanceCount": 5},
         "ModifyInstanceAttribute": {"InstanceId": hers.running, "SourceDestCheck": {"Value": False}},
-        "ModifyInstanceCapacityReservationAttributes": {"InstanceId": hers.stopped, **target(hers.reservation)},
+        "ModifyInstanceCapacityReservationAttributes": {
+            "InstanceId": hers.stopped,
+            **target(hers.reservation),
+        },
         "PurchaseCapacityBlock": {"CapacityBlockOfferingId": hers.offering, "InstancePlatform": LINUX},
         "PurchaseCapacityBlockExtension": hers.extension,
-        "RunInstances": {"ImageId": IMAGE, "InstanceType": P5, "MinCount": 1, "MaxCount": 1, **target(hers.reservation)},
+        "RunInstances": {
+            "ImageId": IMAGE,
+            "InstanceType": P5,
+            "MinCount": 1,
+            "MaxCount": 1,
+            **target(hers.reservation),
+        },
         "StartInstances": {"InstanceIds": [hers.stopped]},
         "StopInstances": machine,
         "TerminateInstances": machine,
@@ -81,7 +116,12 @@ def calls(hers):
 
 # These succeed for anyone.
 OPEN_CALLS = {
-    "CreateCapacityReservation": {"InstanceType": P5, "InstancePlatform": LINUX, "AvailabilityZone": ZONE, "InstanceCount": 1},
+    "CreateCapacityReservation": {
+        "InstanceType": P5,
+        "InstancePlatform": LINUX,
+        "AvailabilityZone": ZONE,
+        "InstanceCount": 1,
+    },
     "DescribeAvailabilityZones": {},
     "DescribeCapacityBlockOfferings": {"InstanceType": P5, "CapacityDurationHours": 24},
     "DescribeImages": {"ImageIds": [IMAGE]},
@@ -103,16 +143,28 @@ def call(ec2, action, **parameters):
 
 def everything_listed(ec2, actions):
     model = ec2.meta.service_model
-    lists = [name for name in actions if name.startswith("Describe") and not model.operation_model(name).input_shape.required_members]
+    lists = [
+        name
+        for name in actions
+        if name.startswith("Describe") and not model.operation_model(name).input_shape.required_members
+    ]
     return {action: call(ec2, action) for action in lists}
 
 
 def test_these_tests_and_the_docs_list_every_action(server, alice):
     names = server.ec2.meta.service_model.operation_names
-    served = {name for name in names if b"<Code>InvalidAction<" not in server.operator.query(name, b"DryRun=true").body}
+    served = {
+        name
+        for name in names
+        if b"<Code>InvalidAction<" not in server.operator.query(name, b"DryRun=true").body
+    }
     assert served == {*calls(alice), *OPEN_CALLS}
     table = (ROOT / "docs" / "ec2.md").read_text().split("\n## Actions\n")[1].split("\n## ")[0]
-    documented = {name for row in re.findall(r"^\| (.*?) \|", table, re.MULTILINE) for name in re.findall(r"`(\w+)`", row)}
+    documented = {
+        name
+        for row in re.findall(r"^\| (.*?) \|", table, re.MULTILINE)
+        for name in re.findall(r"`(\w+)`", row)
+    }
     assert documented == served | {"GetCallerIdentity"}
 
 
@@ -129,7 +181,14 @@ def test_no_action_reaches_another_accounts_things(server, alice, stranger):
     assert everything_listed(alice.account.ec2, actions) == before
 
     seen = str(everything_listed(ec2, actions))
-    for secret in (alice.id, alice.reservation, alice.block[3:], alice.running[2:], alice.key, "alices-secret"):
+    for secret in (
+        alice.id,
+        alice.reservation,
+        alice.block[3:],
+        alice.running[2:],
+        alice.key,
+        "alices-secret",
+    ):
         assert secret in str(before)
         assert secret not in seen
 
@@ -161,7 +220,9 @@ def test_every_action_refuses_a_parameter_that_it_does_not_know(alice):
 
 
 def test_other_forms_are_not_ec2s(server):
-    made = server.operator.api("POST", "/v1/subscriptions", {"instance_type": P5, "zone": ZONE, "count": 2, "months": 1})
+    made = server.operator.api(
+        "POST", "/v1/subscriptions", {"instance_type": P5, "zone": ZONE, "count": 2, "months": 1}
+    )
     assert server.operator.api("GET", "/v1/reservations")["reservations"], made
     for wait in ("1m", "100d"):
         server.advance(wait)

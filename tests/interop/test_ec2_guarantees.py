@@ -33,7 +33,12 @@ def test_of_64_accounts_racing_for_the_last_block_one_gets_it(serve):
     clients = [server.account(f"racer-{n}").ec2 for n in range(RACERS)]
     offers = [offering(ec2, 16) for ec2 in clients]
     assert len({each["StartDate"] for each in offers}) == 1
-    outcomes = race([lambda ec2=ec2, offered=offered: purchase(ec2, offered) for ec2, offered in zip(clients, offers, strict=True)])
+    outcomes = race(
+        [
+            lambda ec2=ec2, offered=offered: purchase(ec2, offered)
+            for ec2, offered in zip(clients, offers, strict=True)
+        ]
+    )
     assert outcomes == {"won": 1, "InvalidCapacityBlockOfferingIdExpired": RACERS - 1}
     assert sum(len(reservations(ec2)) for ec2 in clients) == 1
 

@@ -3,8 +3,26 @@
 import base64
 
 import pytest
-from support.ec2 import (IMAGE, P5, PUBLIC_KEY, filters, instances, into_block, launch, offering, one_island, purchase, refused, reservation, reserve, states, tag_list, tagged, tags_of, target)
-
+from support.ec2 import (
+    IMAGE,
+    P5,
+    PUBLIC_KEY,
+    filters,
+    instances,
+    into_block,
+    launch,
+    offering,
+    one_island,
+    purchase,
+    refused,
+    reservation,
+    reserve,
+    states,
+    tag_list,
+    tagged,
+    tags_of,
+    target,
+)
 
 
 @pytest.fixture
@@ -21,7 +39,10 @@ def test_stopping_gives_up_the_node_and_starting_needs_one(server):
     mine = launch(ec2)
     ec2.get_waiter("instance_status_ok").wait(InstanceIds=mine, WaiterConfig={"MaxAttempts": 1})
     (change,) = ec2.stop_instances(InstanceIds=mine)["StoppingInstances"]
-    assert (change["PreviousState"], change["CurrentState"]) == ({"Code": 16, "Name": "running"}, {"Code": 64, "Name": "stopping"})
+    assert (change["PreviousState"], change["CurrentState"]) == (
+        {"Code": 16, "Name": "running"},
+        {"Code": 64, "Name": "stopping"},
+    )
     assert instances(ec2)[0]["State"] == {"Code": 80, "Name": "stopped"}
     assert ec2.describe_instance_topology()["Instances"][0]["NetworkNodes"] == []
     all_nodes = launch(bob, 12)
@@ -65,7 +86,10 @@ def test_a_stopped_instance_can_be_retargeted(server):
     assert ids(instances(ec2, Filters=filters(capacity_reservation_id=held))) == [mine]
     assert reservation(ec2, held)["AvailableInstanceCount"] == 0
     with refused("ReservationCapacityExceeded"):
-        launch(ec2, CapacityReservationSpecification={"CapacityReservationPreference": "capacity-reservations-only"})
+        launch(
+            ec2,
+            CapacityReservationSpecification={"CapacityReservationPreference": "capacity-reservations-only"},
+        )
 
 
 def test_spot_instances_use_the_gap_before_a_block(server):
@@ -78,7 +102,9 @@ def test_spot_instances_use_the_gap_before_a_block(server):
     with refused("SpotMaxPriceTooLow", "15.00"):
         launch(ec2, InstanceMarketOptions={"MarketType": "spot", "SpotOptions": {"MaxPrice": "14.99"}})
     spot = launch(ec2, 12, InstanceMarketOptions={"MarketType": "spot", "SpotOptions": {"MaxPrice": "15"}})
-    assert ids(instances(ec2, Filters=filters(instance_lifecycle="spot", instance_state_name="running"))) == spot
+    assert (
+        ids(instances(ec2, Filters=filters(instance_lifecycle="spot", instance_state_name="running"))) == spot
+    )
     server.set_clock(block["StartDate"])
     assert states(ec2, spot) == ["terminated"] * 12
     assert states(ec2, launch(ec2, 12, **into_block(block["CapacityReservationId"]))) == ["running"] * 12
@@ -87,7 +113,13 @@ def test_spot_instances_use_the_gap_before_a_block(server):
 def test_networks_and_disks_are_echoed(server):
     ec2 = server.ec2
     cards = [
-        {"NetworkCardIndex": card, "DeviceIndex": min(card, 1), "InterfaceType": "efa", "SubnetId": "subnet-1", "Groups": ["sg-1"]}
+        {
+            "NetworkCardIndex": card,
+            "DeviceIndex": min(card, 1),
+            "InterfaceType": "efa",
+            "SubnetId": "subnet-1",
+            "Groups": ["sg-1"],
+        }
         for card in range(32)
     ]
     (mine,) = launch(
@@ -101,12 +133,20 @@ def test_networks_and_disks_are_echoed(server):
         TagSpecifications=tagged("instance", {"of": "instance"}) + tagged("volume", {"of": "volume"}),
     )
     (found,) = instances(ec2, Filters=filters(subnet_id="subnet-1"))
-    assert (found["ImageId"], found["KeyName"], found["SecurityGroups"]) == (IMAGE, "never-imported", [{"GroupId": "sg-1"}])
+    assert (found["ImageId"], found["KeyName"], found["SecurityGroups"]) == (
+        IMAGE,
+        "never-imported",
+        [{"GroupId": "sg-1"}],
+    )
     assert found["IamInstanceProfile"]["Arn"].endswith(":instance-profile/trainer")
     assert tags_of(found) == {"of": "instance"}
-    echoed = [(each["Attachment"]["NetworkCardIndex"], each["InterfaceType"]) for each in found["NetworkInterfaces"]]
+    echoed = [
+        (each["Attachment"]["NetworkCardIndex"], each["InterfaceType"]) for each in found["NetworkInterfaces"]
+    ]
     assert echoed == [(card, "efa") for card in range(32)]
-    (volume,) = ec2.describe_volumes(VolumeIds=[found["BlockDeviceMappings"][0]["Ebs"]["VolumeId"]])["Volumes"]
+    (volume,) = ec2.describe_volumes(VolumeIds=[found["BlockDeviceMappings"][0]["Ebs"]["VolumeId"]])[
+        "Volumes"
+    ]
     assert (volume["Size"], tags_of(volume)) == (500, {"of": "volume"})
     user_data = ec2.describe_instance_attribute(InstanceId=mine, Attribute="userData")["UserData"]["Value"]
     assert base64.b64decode(user_data) == b"#!/bin/sh\necho <&>\n"
@@ -133,7 +173,16 @@ def test_what_cannot_be_honoured_is_refused_by_name(server):
         ({"HibernationOptions": {"Configured": True}}, "UnsupportedOperation", "HibernationOptions"),
         ({"LaunchTemplate": {"LaunchTemplateName": "gpu"}}, "UnknownParameter", "LaunchTemplate"),
         ({"CpuOptions": {"CoreCount": 4}}, "UnknownParameter", "CpuOptions"),
-        ({"InstanceMarketOptions": {"MarketType": "spot", "SpotOptions": {"SpotInstanceType": "persistent"}}}, "InvalidParameterValue", "SpotInstanceType"),
+        (
+            {
+                "InstanceMarketOptions": {
+                    "MarketType": "spot",
+                    "SpotOptions": {"SpotInstanceType": "persistent"},
+                }
+            },
+            "InvalidParameterValue",
+            "SpotInstanceType",
+        ),
         ({"UserData": "x" * 16385}, "InvalidParameterValue", "UserData"),
         ({"MinCount": 2, "MaxCount": 1}, "InvalidParameterValue", "MaxCount"),
     ]:
@@ -174,12 +223,17 @@ def test_tags_come_back_as_typed(server):
     ec2.create_tags(Resources=[mine], Tags=tag_list(typed))
     server.restart()
     assert tags_of(reservation(ec2, held)) == tags_of(instances(ec2)[0]) == typed
-    listed = list(ec2.get_paginator("describe_tags").paginate(PaginationConfig={"PageSize": 5}).search("Tags"))
+    listed = list(
+        ec2.get_paginator("describe_tags").paginate(PaginationConfig={"PageSize": 5}).search("Tags")
+    )
     assert [(tag["ResourceId"], tag["Key"], tag["Value"]) for tag in listed] == [
         (resource, key, typed[key]) for resource in (held, mine) for key in sorted(typed)
     ]
 
-    ec2.delete_tags(Resources=[held, mine], Tags=[{"Key": "名前"}, {"Key": "empty", "Value": ""}, {"Key": " spaced ", "Value": "other"}])
+    ec2.delete_tags(
+        Resources=[held, mine],
+        Tags=[{"Key": "名前"}, {"Key": "empty", "Value": ""}, {"Key": " spaced ", "Value": "other"}],
+    )
     assert set(tags_of(reservation(ec2, held))) == {'<&">', " spaced "}
     ec2.delete_tags(Resources=[held])
     assert {tag["ResourceType"] for tag in ec2.describe_tags()["Tags"]} == {"instance"}
@@ -194,7 +248,11 @@ def test_key_pairs(server):
     ec2 = server.ec2
     made = ec2.import_key_pair(KeyName="laptop", PublicKeyMaterial=f"{PUBLIC_KEY} me@laptop\n")
     (found,) = ec2.describe_key_pairs(KeyNames=["laptop"], IncludePublicKey=True)["KeyPairs"]
-    assert (found["KeyPairId"], found["KeyType"], found["PublicKey"]) == (made["KeyPairId"], "ed25519", PUBLIC_KEY)
+    assert (found["KeyPairId"], found["KeyType"], found["PublicKey"]) == (
+        made["KeyPairId"],
+        "ed25519",
+        PUBLIC_KEY,
+    )
     with refused("InvalidKeyPair.Duplicate"):
         ec2.import_key_pair(KeyName="laptop", PublicKeyMaterial=PUBLIC_KEY)
     with refused("InvalidParameterValue"):

@@ -3,7 +3,24 @@
 from datetime import UTC, datetime
 
 import pytest
-from support.ec2 import (LINUX, P5, ZONE, filters, instances, launch, one_island, refused, reservation, reservations, reserve, states, tag_list, tagged, tags_of, target)
+from support.ec2 import (
+    LINUX,
+    P5,
+    ZONE,
+    filters,
+    instances,
+    launch,
+    one_island,
+    refused,
+    reservation,
+    reservations,
+    reserve,
+    states,
+    tag_list,
+    tagged,
+    tags_of,
+    target,
+)
 
 TOMORROW = datetime(2027, 1, 5, 9, tzinfo=UTC)
 
@@ -39,7 +56,10 @@ def test_a_reservation_comes_back_as_it_was_asked_for(server):
     assert made == reservation(server.ec2, made_id)
     assert {name: made[name] for name in asked} == asked
     assert (made["AvailabilityZone"], made["OwnerId"]) == (ZONE, server.operator.id)
-    assert made["CapacityReservationArn"] == f"arn:aws:ec2:us-east-1:{server.operator.id}:capacity-reservation/{made_id}"
+    assert (
+        made["CapacityReservationArn"]
+        == f"arn:aws:ec2:us-east-1:{server.operator.id}:capacity-reservation/{made_id}"
+    )
     assert counts(server.ec2, made_id) == ("active", 3, 3)
 
 
@@ -65,7 +85,11 @@ def test_an_open_reservation_absorbs_running_instances_and_a_targeted_one_does_n
     assert counts(ec2, targeted) == ("active", 2, 2)
     absorbing = reserve(ec2, 5)
     assert counts(ec2, absorbing) == ("active", 5, 3)
-    assert [each.get("CapacityReservationId") for each in instances(ec2, matching + aloof)] == [absorbing, absorbing, None]
+    assert [each.get("CapacityReservationId") for each in instances(ec2, matching + aloof)] == [
+        absorbing,
+        absorbing,
+        None,
+    ]
 
 
 def test_modify_and_cancel(server):
@@ -76,7 +100,9 @@ def test_modify_and_cancel(server):
         ec2.modify_capacity_reservation(CapacityReservationId=held, InstanceCount=9)
     ec2.modify_capacity_reservation(CapacityReservationId=held, EndDateType="limited", EndDate=TOMORROW)
     assert reservation(ec2, held)["EndDate"] == TOMORROW
-    ec2.modify_capacity_reservation(CapacityReservationId=held, EndDateType="unlimited", InstanceMatchCriteria="targeted")
+    ec2.modify_capacity_reservation(
+        CapacityReservationId=held, EndDateType="unlimited", InstanceMatchCriteria="targeted"
+    )
     assert "EndDate" not in reservation(ec2, held)
 
     running = launch(ec2, 3, **target(held))
@@ -133,7 +159,8 @@ def test_a_shared_reservation_can_be_used_but_not_changed(server):
 def test_filters(server):
     ec2 = server.ec2
     red, reed, star = (
-        reserve(ec2, TagSpecifications=tagged("capacity-reservation", {"team": team})) for team in ("red", "reed", "r*d")
+        reserve(ec2, TagSpecifications=tagged("capacity-reservation", {"team": team}))
+        for team in ("red", "reed", "r*d")
     )
     dated = reserve(ec2, EndDateType="limited", EndDate=TOMORROW, InstanceMatchCriteria="targeted")
     for asked, expected in [
@@ -159,7 +186,9 @@ def test_pages_cover_history_and_survive_changes_between_them(server):
     live = [reserve(ec2) for _ in range(5)]
 
     listed = []
-    for page in ec2.get_paginator("describe_capacity_reservations").paginate(PaginationConfig={"PageSize": 2}):
+    for page in ec2.get_paginator("describe_capacity_reservations").paginate(
+        PaginationConfig={"PageSize": 2}
+    ):
         assert len(page["CapacityReservations"]) == 2
         if not listed:
             ec2.cancel_capacity_reservation(CapacityReservationId=live[0])
@@ -204,7 +233,11 @@ def test_refusals_name_their_cause(server):
         ({"EndDateType": "unlimited", "EndDate": TOMORROW}, "InvalidParameterCombination", "EndDate"),
         ({"EndDateType": "limited", "EndDate": "2026-01-01"}, "InvalidParameterValue", "2026-01-01"),
         ({"AvailabilityZoneId": "use1-az1"}, "InvalidParameterCombination", "AvailabilityZoneId"),
-        ({"OutpostArn": "arn:aws:outposts:us-east-1:111111111111:outpost/op-1"}, "UnknownParameter", "OutpostArn"),
+        (
+            {"OutpostArn": "arn:aws:outposts:us-east-1:111111111111:outpost/op-1"},
+            "UnknownParameter",
+            "OutpostArn",
+        ),
         ({"TagSpecifications": tagged("instance", {"a": "b"})}, "InvalidParameterValue", "ResourceType"),
         ({"ClientToken": "x" * 65}, "InvalidParameterValue", "ClientToken"),
     ]:

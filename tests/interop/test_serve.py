@@ -114,7 +114,9 @@ def test_one_accounts_rate_limit_leaves_others_alone(serve):
     alice = server.account("alice")
     limits = f"/v1/admin/accounts/{alice.id}"
     server.operator.api("PATCH", limits, {"requests_per_second": 1})
-    throttled = [reply for reply in (alice.query("DescribeRegions") for _ in range(50)) if reply.status != 200]
+    throttled = [
+        reply for reply in (alice.query("DescribeRegions") for _ in range(50)) if reply.status != 200
+    ]
     assert {(reply.status, error_code(reply)) for reply in throttled} == {(503, "RequestLimitExceeded")}
     server.ec2.describe_regions()
     server.operator.api("PATCH", limits, {"requests_per_second": 0})

@@ -52,5 +52,8 @@ def test_the_example_is_applied_updated_and_destroyed(server, tofu):
 
     tofu("destroy", "-auto-approve", "-var=search=false")
     assert instances(server.ec2)[0]["State"]["Name"] == "terminated"
-    assert [each["State"] for each in reservations(server.ec2, CapacityReservationIds=[reservation["CapacityReservationId"]])] == ["cancelled"]
+    assert [
+        each["State"]
+        for each in reservations(server.ec2, CapacityReservationIds=[reservation["CapacityReservationId"]])
+    ] == ["cancelled"]
     assert len(reservations(server.ec2)) == 2

@@ -74,7 +74,9 @@ def offering(ec2: Any, count: int = 1, hours: int = 24, **options: Any) -> Any:
     """The earliest of exactly that length."""
     request = {"InstanceType": P5, "InstanceCount": count, "CapacityDurationHours": hours} | options
     found = ec2.describe_capacity_block_offerings(**request)["CapacityBlockOfferings"]
-    return next(each for each in found if (each["EndDate"] - each["StartDate"]).total_seconds() == hours * 3600)
+    return next(
+        each for each in found if (each["EndDate"] - each["StartDate"]).total_seconds() == hours * 3600
+    )
 
 
 def purchase(ec2: Any, offered: Any, **options: Any) -> Any:
@@ -83,7 +85,11 @@ def purchase(ec2: Any, offered: Any, **options: Any) -> Any:
 
 
 def target(reservation_id: str) -> dict[str, Any]:
-    return {"CapacityReservationSpecification": {"CapacityReservationTarget": {"CapacityReservationId": reservation_id}}}
+    return {
+        "CapacityReservationSpecification": {
+            "CapacityReservationTarget": {"CapacityReservationId": reservation_id}
+        }
+    }
 
 
 def into_block(reservation_id: str) -> dict[str, Any]:
