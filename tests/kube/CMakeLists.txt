@@ -1,0 +1,1 @@
+berth_test(kube USES berth_kube berth_os)
