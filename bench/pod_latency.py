@@ -2,21 +2,17 @@
 
 import argparse
 import math
-import sys
 import tempfile
 import threading
 import time
 from pathlib import Path
 
-TESTS = Path(__file__).resolve().parents[1] / "tests"
-sys.path[:0] = [str(TESTS / "kube"), str(TESTS / "interop")]
-
-from rig.api import eventually  # noqa: E402
-from rig.cluster import Cluster, pod  # noqa: E402
-from rig.control_plane import ControlPlane  # noqa: E402
-from rig.provider import Provider, fleet  # noqa: E402
-from support.runner import Berth, find_binary, scrubbed_environment  # noqa: E402
-from support.server import Server  # noqa: E402
+from rig.api import eventually
+from rig.cluster import Cluster, pod
+from rig.control_plane import ControlPlane
+from rig.provider import Provider, fleet
+from support.runner import Berth, find_binary, scrubbed_environment
+from support.server import Server
 
 PODS_PER_NODE = 4
 

@@ -115,6 +115,12 @@ need_conda() {
 # Python with pytest, the AWS clients and the linters.
 need_python() { need_conda "${PYTHON_PACKAGES[@]}"; }
 
+# The programs of a Kubernetes control plane, and openssl for its keys.
+need_kubernetes() {
+  need_apt openssl
+  need_conda etcd kubernetes-client=1.34 kubernetes-server=1.34
+}
+
 # need_npm FOLDER: the packages in FOLDER/package-lock.json, and a Node.js that can run them.
 need_npm() {
   local stamp

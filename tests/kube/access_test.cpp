@@ -2,7 +2,6 @@
 
 #include <gtest/gtest.h>
 
-#include "os/file.h"
 #include "os/scratch.h"
 
 namespace berth::kube {
@@ -10,12 +9,6 @@ namespace {
 
 class AccessTest : public testing::Test {
  protected:
-  std::string save(const std::string& name, std::string_view text) {
-    const std::string path = scratch_.path(name);
-    EXPECT_TRUE(os::write_file(path, text));
-    return path;
-  }
-
   Result<Access> find(const AccessOptions& options = {}) {
     return find_access(options, [this](std::string_view name) -> std::optional<std::string> {
       const auto found = variables_.find(std::string(name));
@@ -23,30 +16,30 @@ class AccessTest : public testing::Test {
     });
   }
 
-  Scratch scratch_;
+  os::Scratch scratch_;
   std::map<std::string, std::string> variables_{{"HOME", scratch_.path("home")}};
 };
 
 TEST_F(AccessTest, APodUsesItsServiceAccountAndRereadsItsToken) {
   variables_.insert({{"KUBERNETES_SERVICE_HOST", "::1"}, {"KUBERNETES_SERVICE_PORT", "6443"}});
-  save("token", "first\n");
+  scratch_.write("token", "first\n");
   const Access access = find({.service_account_folder = scratch_.path(".")}).value();
   EXPECT_EQ(access.server, "https://[::1]:6443");
   EXPECT_TRUE(access.tls.ca_file.ends_with("/ca.crt"));
 
   Session session(access);
   EXPECT_EQ(session.token().value(), "first");
-  save("token", "second");
+  scratch_.write("token", "second");
   session.forget_token();
   EXPECT_EQ(session.token().value(), "second");
 }
 
 TEST_F(AccessTest, FilesAreMergedAndTheFirstToNameSomethingWins) {
-  save("client.pem", "CERTIFICATE");
-  const std::string first = save("first", R"(
+  scratch_.write("client.pem", "CERTIFICATE");
+  const std::string first = scratch_.write("first", R"(
 current-context: work
 clusters: [{name: c, cluster: {server: "https://127.0.0.1:1/", certificate-authority-data: Q0E=}}])");
-  const std::string second = save("second", R"(
+  const std::string second = scratch_.write("second", R"(
 current-context: other
 clusters: [{name: c, cluster: {server: "https://127.0.0.1:2"}}]
 contexts: [{name: work, context: {cluster: c, user: u}}, {name: proxied, context: {cluster: c, user: p}}]

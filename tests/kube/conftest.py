@@ -1,10 +1,5 @@
 """One control plane serves the whole session, and is emptied after each test."""
 
-import sys
-from pathlib import Path
-
-sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "interop"))
-
 import pytest
 from rig.cluster import Cluster
 from rig.control_plane import ControlPlane

@@ -46,8 +46,12 @@ class PlanTest : public testing::Test {
 
   Slot& add_slot(const std::string& pod, const std::string& node) {
     const std::string id = "slot-" + pod;
-    return books_.slots[id] = {
-               .id = id, .node = node, .ready = true, .pod_uid = pod, .pod_namespace = "team", .pod_name = pod};
+    return books_.slots[id] = {.id = id,
+                               .node = node,
+                               .ready = true,
+                               .pod_uid = pod,
+                               .pod_namespace = "team",
+                               .pod_name = pod};
   }
 
   Plan decide() {
@@ -172,16 +176,25 @@ TEST_F(PlanTest, WhatDaemonSetsTakeIsNotOfferedToPods) {
 }
 
 TEST(Books, AReplyWithAPartMissingIsRefused) {
-  EXPECT_TRUE(read_books(json(R"({"time":"2027-01-01","islands":[],"nodes":[],"slots":[],"reservations":[]})")));
+  EXPECT_TRUE(
+      read_books(json(R"({"time":"2027-01-01","islands":[],"nodes":[],"slots":[],"reservations":[]})")));
   EXPECT_FALSE(read_books(json(R"({"time":"2027-01-01","islands":[],"nodes":[],"reservations":[]})")));
 }
 
 TEST(Quantity, ReadsEveryFormAndRoundsUp) {
-  const std::map<std::string, std::int64_t> cases{
-      {"0", 0},      {"16", 16},     {"1.5Gi", 1'610'612'736}, {"129M", 129'000'000},
-      {"12e3", 12'000}, {"1E+2", 100},  {"100m", 1},              {"1001m", 2},
-      {".5k", 500},  {"5n", 1},      {"1Ki", 1024},            {"9Ei", std::int64_t{1} << 50},
-      {"1e99", std::int64_t{1} << 50}};
+  const std::map<std::string, std::int64_t> cases{{"0", 0},
+                                                  {"16", 16},
+                                                  {"1.5Gi", 1'610'612'736},
+                                                  {"129M", 129'000'000},
+                                                  {"12e3", 12'000},
+                                                  {"1E+2", 100},
+                                                  {"100m", 1},
+                                                  {"1001m", 2},
+                                                  {".5k", 500},
+                                                  {"5n", 1},
+                                                  {"1Ki", 1024},
+                                                  {"9Ei", std::int64_t{1} << 50},
+                                                  {"1e99", std::int64_t{1} << 50}};
   for (const auto& [text, value] : cases) EXPECT_EQ(parse_quantity(text), value) << text;
   EXPECT_EQ(parse_quantity("0.1", 1000), 100);
   EXPECT_EQ(parse_quantity("250m", 1000), 250);
@@ -204,7 +217,9 @@ TEST(Selectors, NarrowingKeepsThePodsOwnTermsAndLeavesNoWayRound) {
       {"matchExpressions": [{"key": "rack", "operator": "In", "values": ["r1"]}]},
       {"matchExpressions": [{"key": "age", "operator": "Lt", "values": ["3"]}]}])")
                                         .items()};
-  const auto with = [](const Json& affinity) { return read_placement(Json::object({{"affinity", affinity}})); };
+  const auto with = [](const Json& affinity) {
+    return read_placement(Json::object({{"affinity", affinity}}));
+  };
   const Placement pinned = with(pinned_to(own, "n0"));
   EXPECT_TRUE(selects(pinned, "n0", {{"age", "2"}}));
   EXPECT_FALSE(selects(pinned, "n0", {{"age", "3"}, {"rack", "r2"}}));
@@ -221,7 +236,8 @@ TEST(Names, AnyModelOrIslandMakesALabel) {
 }
 
 TEST(Webhook, RefusesWhatIsNotAReviewOfAPod) {
-  for (const char* text : {"null", "[]", R"({"request": {"uid": "1"}})", R"({"request": {"object": {"spec": {}}}})"}) {
+  for (const char* text :
+       {"null", "[]", R"({"request": {"uid": "1"}})", R"({"request": {"object": {"spec": {}}}})"}) {
     EXPECT_FALSE(review_admission(json(text))) << text;
   }
   EXPECT_TRUE(review_admission(json(R"({"request": {"uid": "1", "object": {"spec": {"tolerations": [7],

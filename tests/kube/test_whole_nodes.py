@@ -3,8 +3,10 @@
 import re
 from datetime import datetime, timedelta
 
+import yaml
 from rig.api import eventually
 from rig.cluster import HPN, pod
+from support.runner import ROOT
 
 RESERVED = "alibabacloud.com/node-type=reserved"
 
@@ -139,3 +141,14 @@ def test_a_node_is_not_handed_on_while_a_pod_is_stuck_on_it(provider, cluster):
 
     cluster.kubectl("label", "pod", "-n", "team", "stuck", "stuck-")
     assert cluster.await_placed("rival", 1) == {"next": "a1"}
+
+
+def test_the_manuals_pod_runs_on_a_capacity_reservation(provider, cluster):
+    provider.connect("a1", "a2")
+    made = provider.alice.ec2.create_capacity_reservation(
+        InstanceType="a10.8x", InstancePlatform="Linux/UNIX", AvailabilityZone="us-east-1a", InstanceCount=1
+    )
+    provider.associate(made["CapacityReservation"]["CapacityReservationId"], 1)
+    (example,) = re.findall(r"```yaml\n(.*?)```", (ROOT / "docs" / "kubernetes.md").read_text(), re.DOTALL)
+    cluster.create("team", yaml.safe_load(example))
+    assert list(cluster.await_placed("team", 1).values()) == cluster.nodes(RESERVED)

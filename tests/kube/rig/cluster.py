@@ -7,10 +7,11 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from support.runner import Berth
+
 from rig.api import PATIENCE_SECONDS, Refused, eventually
 from rig.control_plane import ControlPlane, free_ports
 from rig.kubelet import GPU, LEASES, Kubelets, path_of
-from support.runner import Berth
 
 NAMESPACES = ("team", "rival", "crowd")
 OWN = "namespaces/berth-system"

@@ -2,10 +2,11 @@
 
 from typing import Any
 
-from rig.api import eventually
-from rig.cluster import Cluster, Controller
 from support.runner import Berth
 from support.server import Server
+
+from rig.api import eventually
+from rig.cluster import Cluster, Controller
 
 FLEET = """
 instance_types:
