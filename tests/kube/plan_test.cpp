@@ -72,7 +72,7 @@ class PlanTest : public testing::Test {
     for (const Claim& claim : next.claims) all.push_back(claim.step);
     Texts summaries;
     for (const Step& step : all) {
-      if (step.method != "PUT") summaries.push_back(step.summary);
+      if (step.method != "PUT" && !step.path.ends_with("/events")) summaries.push_back(step.summary);
     }
     return summaries;
   }
