@@ -59,9 +59,6 @@ class Transaction {
   int room(const IslandState& island, Span span) const;
   int quota_room(const std::string& account, Quota quota, Span span) const;
 
-  // For forced maintenance alone.
-  void allow_overselling() { may_oversell_ = true; }
-
   // What has changed since the last call, and so may have consequences.
   struct Disturbed {
     std::map<int, const IslandState*> islands;                          // by position
@@ -79,7 +76,6 @@ class Transaction {
  private:
   template <typename R>
   struct Written {
-    using Kind = R;
     std::map<std::string, std::optional<R>> before;
     std::map<std::string, R> retired;
   };
@@ -99,7 +95,6 @@ class Transaction {
   State& state_;
   Serial serial_before_;
   bool committed_ = false;
-  bool may_oversell_ = false;
   std::tuple<Written<Account>, Written<Reservation>, Written<Instance>, Written<Node>, Written<Maintenance>,
              Written<Cluster>, Written<Slot>>
       written_;

@@ -1,0 +1,23 @@
+#pragma once
+
+// Usage is derived from the records, so no rule can forget to bill, or bill twice.
+
+#include <optional>
+
+#include "ledger/transaction.h"
+
+namespace berth::ledger {
+
+// If the decision changed what a record is billed for, charges the interval that this ends and gives the
+// meter for the next. Null means that the record did not exist, or no longer does.
+template <typename R>
+std::optional<Meter> run_meter(Transaction& tx, const R* before, const R* after);
+
+// The total of one kind of usage, up to now.
+std::int64_t unit_seconds(const Meter& meter, ChargeKind kind, Time now);
+
+// A fee or a refund for `span` of the whole reservation, made now.
+void charge_once(Transaction& tx, const Reservation& reservation, ChargeKind kind, Span span, Money rate,
+                 Money amount);
+
+}  // namespace berth::ledger

@@ -1,0 +1,253 @@
+// Keeps State's indexes in step with its records. A record's entries depend on that record alone, so
+// records can be loaded, and undone, in any order.
+
+#include "core/invariant.h"
+#include "ledger/footprint.h"
+#include "ledger/state.h"
+
+namespace berth::ledger {
+namespace {
+
+template <typename Map, typename Key, typename R>
+void enter(Map& map, const Key& key, const R& record, int sign) {
+  if (sign > 0) {
+    map.emplace(key, &record);
+  } else {
+    map.erase(key);
+  }
+}
+
+template <typename R>
+void enter(BySerial<R>& map, const R& record, int sign) {
+  enter(map, record.serial, record, sign);
+}
+
+// Empty groups go, or they would outlive their records.
+template <typename R>
+void enter_in_group(Table<BySerial<R>>& groups, const std::string& group, const R& record, int sign) {
+  if (group.empty()) return;
+  BySerial<R>& members = groups[group];
+  enter(members, record, sign);
+  if (members.empty()) groups.erase(group);
+}
+
+void enter_name(std::set<std::string>& names, const std::string& name, int sign) {
+  if (sign > 0) {
+    names.insert(name);
+  } else {
+    names.erase(name);
+  }
+}
+
+std::string terms_of_block(const std::string& account, const std::string& zone, const std::string& type,
+                           int count, Span span) {
+  return fmt::format("{} {} {} {} {} {}", account, zone, type, count, span.start.time_since_epoch().count(),
+                     span.end.time_since_epoch().count());
+}
+
+Timer::Subject subject_of(const Instance& /*instance*/) { return Timer::Subject::instance; }
+Timer::Subject subject_of(const Maintenance& /*maintenance*/) { return Timer::Subject::maintenance; }
+Timer::Subject subject_of(const Reservation& reservation) {
+  return reservation.state == ReservationState::scheduled ? Timer::Subject::starting_reservation
+                                                          : Timer::Subject::ending_reservation;
+}
+
+template <typename R>
+void enter_timer(std::set<Timer>& timers, const R& record, const State& state, int sign) {
+  const Timer timer{next_milestone(record, state.policy(), state.now()), subject_of(record), record.serial,
+                    &record.id};
+  if (timer.due >= kForever) return;
+  if (sign > 0) {
+    timers.insert(timer);
+  } else {
+    invariant(timers.erase(timer) == 1, "a record's timer is missing");
+  }
+}
+
+}  // namespace
+
+template <typename R>
+const R& State::get(const std::string& id) const {
+  const R* record = find<R>(id);
+  invariant(record != nullptr, "a record refers to one that does not exist");
+  return *record;
+}
+
+template <typename R>
+void State::put(R record) {
+  const auto [place, fresh] = std::get<Table<R>>(tables_).try_emplace(record.id);
+  if (!fresh) index_all(place->second, -1);
+  place->second = std::move(record);
+  index_all(place->second, 1);
+}
+
+template <typename R>
+void State::erase(const std::string& id) {
+  Table<R>& table = std::get<Table<R>>(tables_);
+  const auto found = table.find(id);
+  if (found == table.end()) return;
+  index_all(found->second, -1);
+  table.erase(found);
+}
+
+template <typename R>
+void State::index_all(const R& record, int sign) {
+  index(record, sign);
+  if constexpr (TakesNodes<R>) {
+    enter_timer(timers_, record, *this, sign);
+    for_each_hold(record, [&](const std::string& name, Span span, int count) {
+      IslandState& island = mutable_island(name);
+      island.calendar.add(span, sign * count);
+      island.pool->calendar.add(span, sign * count);
+      if (island.sells(Form::blocks)) island.pool->block_calendar.add(span, sign * count);
+    });
+  }
+  if constexpr (Billable<R>) {
+    if (const auto use = quota_use(record)) {
+      holdings_[record.account].usage.at(static_cast<std::size_t>(use->quota)).add(use->span, sign * use->count);
+    }
+  }
+}
+
+void State::index(const Account& account, int sign) { enter(accounts_by_name_, account.name, account, sign); }
+
+void State::index(const Reservation& reservation, int sign) {
+  enter(holdings_[reservation.account].reservations, reservation, sign);
+  for (const std::string& account : reservation.shared_with) {
+    enter(holdings_[account].reservations, reservation, sign);
+  }
+  for (const Share& share : reservation.shares) {
+    IslandState& island = mutable_island(share.island);
+    enter(island.reservations, std::pair{reservation.timetable.held_until, reservation.serial}, reservation, sign);
+    if (share.short_by > 0 || share.at_risk > 0) count_troubles(island, sign);
+  }
+  if (reservation.form == Form::blocks) {
+    const std::string terms = terms_of_block(reservation.account, reservation.zone, reservation.instance_type,
+                                             reservation.count, reservation.periods.at(0).span);
+    if ((blocks_bought_[terms] += sign) == 0) blocks_bought_.erase(terms);
+  }
+  if (reservation.finished()) return;
+
+  if (reservation.form == Form::pods) enter(clusters_[reservation.pods.cluster].reservations, reservation, sign);
+  for (const Association& association : reservation.associations) {
+    enter(clusters_[association.cluster].reservations, reservation, sign);
+  }
+  if (reservation.state != ReservationState::active || reservation.shares.empty()) return;
+  Pool& pool = *mutable_island(reservation.shares.front().island).pool;
+  if (reservation.owed_to_clusters() > 0) enter(pool.owing_clusters, reservation, sign);
+  if (!reservation.open) return;
+  enter_in_group(pool.open_reservations, reservation.account, reservation, sign);
+  for (const std::string& account : reservation.shared_with) {
+    enter_in_group(pool.open_reservations, account, reservation, sign);
+  }
+}
+
+void State::index(const Instance& instance, int sign) {
+  if (!instance.account.empty()) enter(holdings_[instance.account].instances, instance, sign);
+  if (instance.tenure == Tenure::none) return;
+
+  IslandState& island = mutable_island(instance.island);
+  enter(island.instances, instance, sign);
+  if (instance.state != InstanceState::running) enter(island.in_transition, instance, sign);
+  if (instance.tenure == Tenure::interruptible) enter(island.interruptible, instance, sign);
+  if (instance.tenure == Tenure::overdue) count_losses(island, 0, sign);
+  const Time notice_at = notice_time(instance.timetable);
+  if (notice_at != kForever && instance.live() && !instance.noticed() && !instance.holds_for_ever()) {
+    enter(island.dated, std::pair{notice_at, instance.serial}, instance, sign);
+  }
+  if (is_absorbable(instance)) enter_in_group(island.pool->absorbable, instance.account, instance, sign);
+  if (!instance.cluster.empty()) enter(clusters_[instance.cluster].instances, instance, sign);
+  enter_in_group(instances_by_reservation_, instance.reservation_id, instance, sign);
+}
+
+void State::index(const Node& node, int sign) {
+  index_free_node(node, sign);
+  if (node.health != Health::healthy) count_losses(*node_places_.at(node.id).first, sign, 0);
+  if (!node.cluster.empty()) enter_name(clusters_[node.cluster].nodes, node.id, sign);
+  if (!node.orders.empty() && node.health != Health::failed) enter_name(nodes_with_orders_, node.id, sign);
+}
+
+// A node without a record is free and in no cluster.
+void State::index_free_node(const Node& node, int sign) {
+  const auto [island, position] = node_places_.at(node.id);
+  const bool free = node.health == Health::healthy && node.occupant.empty() && node.earmark.empty();
+  if (sign > 0) {
+    island->free_nodes[""].erase(position);
+    if (free) island->free_nodes[node.cluster].insert(position);
+  } else {
+    if (free) island->free_nodes[node.cluster].erase(position);
+    island->free_nodes[""].insert(position);
+  }
+}
+
+void State::index(const Maintenance& maintenance, int sign) {
+  IslandState& island = mutable_island(maintenance.island);
+  enter(island.maintenance, maintenance, sign);
+  if (maintenance.forced) count_troubles(island, sign);
+}
+
+void State::index(const Slot& slot, int sign) {
+  enter(holdings_[slot.account].slots, slot, sign);
+  enter_in_group(slots_by_owner_, slot.reservation_id, slot, sign);
+  enter_in_group(slots_by_owner_, slot.host, slot, sign);
+  if (slot.host.empty()) enter(homeless_slots_, slot, sign);
+  if (slot.claimed()) enter(clusters_[slot.cluster].claims, slot.pod.uid, slot, sign);
+}
+
+void State::count_losses(IslandState& island, int down, int overdue) {
+  const int before = island.sellable();
+  island.down += down;
+  island.overdue += overdue;
+  island.pool->sellable += island.sellable() - before;
+  if (island.sells(Form::blocks)) island.pool->block_sellable += island.sellable() - before;
+  count_troubles(island, down + overdue);
+}
+
+void State::count_troubles(IslandState& island, int troubles) {
+  island.troubles += troubles;
+  enter(island.pool->troubled, island.position, island, island.troubles > 0 ? 1 : -1);
+}
+
+IslandState& State::mutable_island(const std::string& name) { return islands_[island(name).position]; }
+
+int State::blocks_bought(const std::string& account, const Pool& pool, int count, Span span) const {
+  const auto found = blocks_bought_.find(terms_of_block(account, pool.zone, pool.type->name, count, span));
+  return found == blocks_bought_.end() ? 0 : found->second;
+}
+
+std::vector<Timer> State::move_clock(Time time) {
+  invariant(now() <= time && time <= next_due(), "the clock may neither go back nor pass a timer");
+  counters_.now = time;
+  std::vector<Timer> due;
+  while (next_due() == time) {
+    due.push_back(*timers_.begin());
+    timers_.erase(timers_.begin());
+  }
+  for (const Timer& timer : due) {
+    if (timer.subject == Timer::Subject::instance) {
+      enter_timer(timers_, get<Instance>(*timer.id), *this, 1);
+    } else if (timer.subject == Timer::Subject::maintenance) {
+      enter_timer(timers_, get<Maintenance>(*timer.id), *this, 1);
+    } else {
+      enter_timer(timers_, get<Reservation>(*timer.id), *this, 1);
+    }
+  }
+  return due;
+}
+
+// NOLINTBEGIN(bugprone-macro-parentheses): R is a type.
+#define BERTH_STATE_HOLDS(R)                                  \
+  template const R& State::get<R>(const std::string&) const; \
+  template void State::put<R>(R);                             \
+  template void State::erase<R>(const std::string&);
+// NOLINTEND(bugprone-macro-parentheses)
+
+BERTH_STATE_HOLDS(Account)
+BERTH_STATE_HOLDS(Reservation)
+BERTH_STATE_HOLDS(Instance)
+BERTH_STATE_HOLDS(Node)
+BERTH_STATE_HOLDS(Maintenance)
+BERTH_STATE_HOLDS(Cluster)
+BERTH_STATE_HOLDS(Slot)
+
+}  // namespace berth::ledger
