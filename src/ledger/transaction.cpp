@@ -64,7 +64,9 @@ template <typename R>
 void Transaction::account_for(const R& record, int sign) {
   const auto change_of = [this](const IslandState& island) -> NetChange& {
     disturb(island);
-    return island_changes_.try_emplace(&island, IslandChange{{}, island.sellable()}).first->second.net;
+    IslandChange& change = island_changes_[&island];
+    change.most_sellable = std::max(change.most_sellable, island.sellable());
+    return change.net;
   };
   if constexpr (std::same_as<R, Node>) change_of(*state_.island_of_node(record.id));
   if constexpr (std::same_as<R, Instance> || std::same_as<R, Maintenance>) {
@@ -157,8 +159,8 @@ int Transaction::quota_room(const std::string& account, Quota quota, Span span) 
 // Whatever the rules did, nothing is oversold: they are checked here, apart from their own reasoning.
 void Transaction::check_admission() const {
   for (const auto& [island, change] : island_changes_) {
-    const int limit = std::max(change.sellable_before, island->sellable());
-    invariant(change.net.headroom(island->calendar, limit, {now(), kForever}) >= 0, "an island was oversold");
+    const int room = change.net.headroom(island->calendar, change.most_sellable, {now(), kForever});
+    invariant(room >= 0, "an island was oversold");
   }
 }
 

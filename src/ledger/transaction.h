@@ -81,7 +81,7 @@ class Transaction {
   };
   struct IslandChange {
     NetChange net;
-    int sellable_before = 0;
+    int most_sellable = 0;  // failures in the same decision do not undo an admission
   };
 
   template <typename R>

@@ -2,7 +2,9 @@
 
 #include "core/invariant.h"
 #include "ledger/footprint.h"
+#include "ledger/rules/cluster_nodes.h"
 #include "ledger/rules/maintenance.h"
+#include "ledger/rules/reclaim.h"
 #include "ledger/rules/tenure.h"
 
 namespace berth::ledger {
@@ -52,6 +54,9 @@ void begin_leaving(Transaction& tx, const Instance& instance, InstanceState stat
 
 std::string choose_node(const State& state, const Instance& instance) {
   const IslandState& island = state.island(instance.island);
+  if (instance.role != Role::machine) {
+    return gave_up(instance) ? "" : free_node_for(state, island, instance.cluster, Reach::joinable);
+  }
   std::string last_resort;
   for (const auto& [serial, maintenance] : island.maintenance) {
     if (maintenance->node.empty() || !is_vacant(state, maintenance->node)) continue;
@@ -69,7 +74,7 @@ std::string choose_node(const State& state, const Instance& instance) {
   }
   std::string node = any_free_node(island);
   // A customer's promise comes before the operator's choice of node.
-  return node.empty() && island.interruptible.empty() ? last_resort : node;
+  return node.empty() && !interruptible_in_the_way(state, island) ? last_resort : node;
 }
 
 void advance_handover(Transaction& tx, const Instance& instance) {

@@ -15,6 +15,14 @@ struct Cause {
 inline const Cause kNoCapacity{"Server.InsufficientInstanceCapacity", "No node could be found for it"};
 inline const Cause kByUser{"Client.UserInitiatedShutdown", "User initiated shutdown"};
 
+// So that a driver that fails everywhere does not take a whole island out of service.
+inline constexpr int kMaxNodesTried = 3;
+
+// A cluster's node that could not be joined waits for a person.
+inline bool gave_up(const Instance& instance) {
+  return instance.node.empty() && instance.nodes_tried >= kMaxNodesTried;
+}
+
 inline bool has_driver(const State& state) { return !state.fleet().driver.command.empty(); }
 
 bool is_earmarked(const State& state, const std::string& node);
@@ -31,7 +39,7 @@ Instance draft_instance(Transaction& tx, const IslandState& island, Instance mod
 // Gives the draft the node, and orders whatever makes the node ready for it.
 void bind(Transaction& tx, Instance& draft, const std::string& node);
 
-// Binds a machine to the best node that is free, if any is.
+// Binds the draft to the best node that is free, if any is.
 void try_to_bind(Transaction& tx, Instance& draft);
 
 void give_notice(Transaction& tx, const Instance& instance, Time terminate_at);

@@ -1,0 +1,22 @@
+#pragma once
+
+// What the passing of time does to a record. Each update looks only at the record and the clock, so it can
+// be repeated, or run at any moment.
+
+#include "ledger/transaction.h"
+
+namespace berth::ledger {
+
+// A record with its id, owner and dates, not yet put. It is active if it starts now.
+Reservation draft_reservation(Transaction& tx, const std::string& account, Form form, Span span, int count);
+
+void place_in(Reservation& draft, const Pool& pool);
+
+// Either may retire the record.
+void update(Transaction& tx, const Reservation& reservation);
+void update(Transaction& tx, const Instance& instance);
+
+// Ends the reservation, and displaces whatever runs in it.
+void finish_reservation(Transaction& tx, const Reservation& reservation, ReservationState outcome);
+
+}  // namespace berth::ledger

@@ -1,0 +1,105 @@
+#include "ledger/rules/reclaim.h"
+
+#include <algorithm>
+#include <tuple>
+
+#include "ledger/footprint.h"
+#include "ledger/rules/handover.h"
+#include "ledger/rules/maintenance.h"
+
+namespace berth::ledger {
+namespace {
+
+// Work on a node at `time` must be given notice if the node is sold at any instant of this.
+Span lookahead(const State& state, Time time) {
+  return {time, time + reclaim_lead(state.policy()) + kSecond};
+}
+
+int count_on_unsold_nodes(const State& state, const IslandState& island) {
+  return static_cast<int>(std::count_if(island.interruptible.begin(), island.interruptible.end(),
+                                        [&](const auto& entry) { return !is_on_lent_node(state, *entry.second); }));
+}
+
+bool may_outstay(const State& state, const IslandState& island, const Instance& instance, NetChange& staying) {
+  if (instance.ends_with_slot) return false;
+  const Span after = lookahead(state, instance.timetable.held_until);
+  if (is_earmarked(state, instance.node)) {
+    return state.get<Maintenance>(state.get<Node>(instance.node).earmark).window.start >= after.end;
+  }
+  bool fits = true;
+  staying.for_each_piece(after, [&](Span piece, int others) { fits = fits && island.unsold(piece) > others; });
+  if (fits) staying.add({after.start, kForever}, 1);
+  return fits;
+}
+
+// Work in a dated hold that has reached its warning. The oldest stay, if the next holder can spare them.
+void close_dated_work(Transaction& tx, const IslandState& island) {
+  BySerial<Instance> closing;
+  for (const auto& [key, instance] : island.dated) {
+    if (key.first > tx.now()) break;
+    closing.emplace(instance->serial, instance);
+  }
+  NetChange staying;
+  for (const auto& [serial, instance] : closing) {
+    if (may_outstay(tx.state(), island, *instance, staying)) continue;
+    const Time end = instance->tenure == Tenure::slot ? tx.get<Reservation>(instance->reservation_id).span.end
+                                                      : instance->hold.end;
+    // A latecomer gets its two minutes only if that keeps nobody waiting.
+    const Time late = instance->ends_with_slot ? tx.now() : std::min(end, tx.now() + kInterruptionNotice);
+    give_notice(tx, *instance, std::max(instance->timetable.terminate_at, late));
+  }
+}
+
+void reclaim_interruptible(Transaction& tx, const IslandState& island) {
+  if (island.interruptible.empty()) return;
+  std::vector<const Instance*> running;
+  for (const auto& [serial, instance] : island.interruptible) {
+    if (instance->live() && !instance->noticed() && !is_on_lent_node(tx.state(), *instance)) {
+      running.push_back(instance);
+    }
+  }
+  // Those who chose to be interruptible go first, newest first.
+  const auto rank = [](const Instance* it) { return std::tuple{it->adopted, it->market == Market::spot, it->serial}; };
+  std::sort(running.begin(), running.end(), [&](auto* a, auto* b) { return rank(a) < rank(b); });
+
+  int unsold = island.unsold(lookahead(tx.state(), tx.now()));
+  const int spares = island.deliverable() - island.sellable();
+  for (const Instance* instance : running) {
+    if (unsold + (instance->adopted ? spares : 0) > 0) {
+      --unsold;
+    } else {
+      give_notice(tx, *instance, tx.now() + kInterruptionNotice);
+    }
+  }
+}
+
+}  // namespace
+
+void reclaim(Transaction& tx, const IslandState& island) {
+  close_dated_work(tx, island);
+  reclaim_interruptible(tx, island);
+}
+
+int interruptible_room(const State& state, const IslandState& island) {
+  const int unsold = island.unsold(lookahead(state, state.now())) - count_on_unsold_nodes(state, island);
+  return std::clamp(unsold, 0, count_free_nodes(island));
+}
+
+bool interruptible_in_the_way(const State& state, const IslandState& island) {
+  return count_on_unsold_nodes(state, island) > std::max(0, island.unsold({state.now(), state.now() + kSecond}));
+}
+
+bool too_late_for_notice(const State& state, const IslandState& island, Time start) {
+  if (start >= state.now() + reclaim_lead(state.policy())) return false;
+  int unwarned = 0;
+  for (const auto& [serial, instance] : island.interruptible) {
+    unwarned += instance->live() && !instance->noticed() && !is_on_lent_node(state, *instance) ? 1 : 0;
+  }
+  for (const auto& [key, instance] : island.dated) {
+    if (key.first > start) break;
+    unwarned += !instance->ends_with_slot && instance->timetable.held_until <= start ? 1 : 0;
+  }
+  return unwarned > std::max(0, island.unsold({start, start + kSecond}));
+}
+
+}  // namespace berth::ledger

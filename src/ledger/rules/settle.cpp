@@ -1,0 +1,56 @@
+#include "ledger/rules/settle.h"
+
+#include "core/invariant.h"
+#include "ledger/rules/cluster_nodes.h"
+#include "ledger/rules/handover.h"
+#include "ledger/rules/maintenance.h"
+#include "ledger/rules/pod_slots.h"
+#include "ledger/rules/reclaim.h"
+#include "ledger/rules/shortfall.h"
+#include "ledger/rules/tenure.h"
+
+namespace berth::ledger {
+namespace {
+
+constexpr int kMaxRounds = 10'000;
+
+// Room on any island can relieve another of its pool.
+void settle_pool(Transaction& tx, const Pool& pool, const Transaction::Disturbed& disturbed) {
+  for (const IslandState* island : snapshot(pool.troubled)) {
+    relieve(tx, *island);
+    if (disturbed.islands.contains(island->position)) mark_shortfall(tx, *island);
+  }
+  deliver_to_clusters(tx, pool);
+}
+
+void settle_round(Transaction& tx, const Transaction::Disturbed& disturbed) {
+  std::map<int, const Pool*> pools;
+  for (const auto& [position, island] : disturbed.islands) {
+    advance_handovers(tx, *island);
+    tend_maintenance(tx, *island);
+    pools.emplace(island->pool->islands.front()->position, island->pool);
+  }
+  for (const std::string& id : disturbed.pod_owners) tend_pods(tx, id);
+  for (const auto& [account, zone, type] : disturbed.users) {
+    if (const Pool* pool = tx.state().find_pool(zone, type)) absorb(tx, account, *pool);
+  }
+  for (const auto& [position, pool] : pools) settle_pool(tx, *pool, disturbed);
+  rehome_slots(tx);
+  for (const auto& [position, island] : disturbed.islands) {
+    make_way_for_clusters(tx, *island);
+    reclaim(tx, *island);
+  }
+}
+
+}  // namespace
+
+void settle(Transaction& tx) {
+  for (int round = 0; round < kMaxRounds; ++round) {
+    const Transaction::Disturbed disturbed = tx.take_disturbed();
+    if (disturbed.empty()) return;
+    settle_round(tx, disturbed);
+  }
+  broken_invariant("a decision's consequences never end");
+}
+
+}  // namespace berth::ledger

@@ -1,0 +1,16 @@
+#pragma once
+
+// A broken promise is never silent. What an island cannot deliver is moved elsewhere if it can be, and
+// otherwise marked on the reservations, from where it is announced and credited.
+
+#include "ledger/transaction.h"
+
+namespace berth::ledger {
+
+// Moves idle holds off an island that cannot deliver them.
+void relieve(Transaction& tx, const IslandState& island);
+
+// Sets, and clears, the short and at-risk counts of the island's reservations.
+void mark_shortfall(Transaction& tx, const IslandState& island);
+
+}  // namespace berth::ledger
