@@ -59,9 +59,9 @@ Time retirement_time(const Reservation& finished) {
 Time next_milestone(const Reservation& reservation, const Policy& policy, Time now) {
   const Timetable& timetable = reservation.timetable;
   if (reservation.finished()) return first_after(now, {timetable.held_until, retirement_time(reservation)});
-  Time next = first_after(now, {reservation.span.start - reclaim_lead(policy), reservation.span.start,
-                                timetable.warn_at, timetable.terminate_at, reservation.span.end,
-                                reservation.review.period.end});
+  Time next = first_after(
+      now, {reservation.span.start - reclaim_lead(policy), reservation.span.start, timetable.warn_at,
+            timetable.terminate_at, reservation.span.end, reservation.review.period.end});
   for (const Period& period : reservation.periods) next = first_after(now, {next, period.span.start});
   for (const Instalment& due : reservation.instalments) next = first_after(now, {next, due.month.start});
   return next;
@@ -70,14 +70,16 @@ Time next_milestone(const Reservation& reservation, const Policy& policy, Time n
 Time next_milestone(const Instance& instance, const Policy& /*policy*/, Time now) {
   if (instance.live()) return first_after(now, {notice_time(instance.timetable), instance.terminate_at});
   if (instance.leaving()) return first_after(now, {instance.release_due});
-  if (instance.state == InstanceState::terminated) return first_after(now, {instance.changed_at + kRetention});
+  if (instance.state == InstanceState::terminated)
+    return first_after(now, {instance.changed_at + kRetention});
   return kForever;
 }
 
 Time next_milestone(const Maintenance& maintenance, const Policy& policy, Time now) {
   const Duration lead = reclaim_lead(policy);
-  return first_after(now, {maintenance.held_from - lead, maintenance.held_from, maintenance.window.start - lead,
-                           maintenance.window.start, maintenance.window.end});
+  return first_after(now,
+                     {maintenance.held_from - lead, maintenance.held_from, maintenance.window.start - lead,
+                      maintenance.window.start, maintenance.window.end});
 }
 
 }  // namespace berth::ledger

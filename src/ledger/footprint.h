@@ -32,12 +32,14 @@ void for_each_hold(const Instance& instance, Visit visit) {
 
 template <typename Visit>
 void for_each_hold(const Maintenance& maintenance, Visit visit) {
-  if (maintenance.state != ReservationState::scheduled && maintenance.state != ReservationState::active) return;
+  if (maintenance.state != ReservationState::scheduled && maintenance.state != ReservationState::active)
+    return;
   visit(maintenance.island, Span{maintenance.held_from, maintenance.window.end}, maintenance.count);
 }
 
 template <typename R>
-concept TakesNodes = std::same_as<R, Reservation> || std::same_as<R, Instance> || std::same_as<R, Maintenance>;
+concept TakesNodes =
+    std::same_as<R, Reservation> || std::same_as<R, Instance> || std::same_as<R, Maintenance>;
 
 template <typename R>
 concept Billable = std::same_as<R, Reservation> || std::same_as<R, Instance> || std::same_as<R, Slot>;
@@ -52,7 +54,9 @@ std::optional<QuotaUse> quota_use(const Instance& instance);
 std::optional<QuotaUse> quota_use(const Slot& slot);
 
 // How long before a dated start interruptible work must be given notice.
-inline Duration reclaim_lead(const Policy& policy) { return kInterruptionNotice + policy.turnaround; }
+inline Duration reclaim_lead(const Policy& policy) {
+  return kInterruptionNotice + policy.turnaround;
+}
 
 // When an instance is told that it will not outlive its timetable.
 inline Time notice_time(const Timetable& timetable) {

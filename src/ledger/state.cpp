@@ -76,7 +76,9 @@ const Pool* State::find_pool(const std::string& zone, const std::string& instanc
   return found == pools_.end() ? nullptr : &found->second;
 }
 
-const Holdings& State::holdings(const std::string& account) const { return find_or_empty(holdings_, account); }
+const Holdings& State::holdings(const std::string& account) const {
+  return find_or_empty(holdings_, account);
+}
 
 const ClusterState& State::cluster_state(const std::string& cluster) const {
   return find_or_empty(clusters_, cluster);

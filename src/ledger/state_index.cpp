@@ -45,8 +45,12 @@ std::string terms_of_block(const std::string& account, const std::string& zone, 
                      span.end.time_since_epoch().count());
 }
 
-Timer::Subject subject_of(const Instance& /*instance*/) { return Timer::Subject::instance; }
-Timer::Subject subject_of(const Maintenance& /*maintenance*/) { return Timer::Subject::maintenance; }
+Timer::Subject subject_of(const Instance& /*instance*/) {
+  return Timer::Subject::instance;
+}
+Timer::Subject subject_of(const Maintenance& /*maintenance*/) {
+  return Timer::Subject::maintenance;
+}
 Timer::Subject subject_of(const Reservation& reservation) {
   return reservation.state == ReservationState::scheduled ? Timer::Subject::starting_reservation
                                                           : Timer::Subject::ending_reservation;
@@ -104,12 +108,16 @@ void State::index_all(const R& record, int sign) {
   }
   if constexpr (Billable<R>) {
     if (const auto use = quota_use(record)) {
-      holdings_[record.account].usage.at(static_cast<std::size_t>(use->quota)).add(use->span, sign * use->count);
+      holdings_[record.account]
+          .usage.at(static_cast<std::size_t>(use->quota))
+          .add(use->span, sign * use->count);
     }
   }
 }
 
-void State::index(const Account& account, int sign) { enter(accounts_by_name_, account.name, account, sign); }
+void State::index(const Account& account, int sign) {
+  enter(accounts_by_name_, account.name, account, sign);
+}
 
 void State::index(const Reservation& reservation, int sign) {
   enter(holdings_[reservation.account].reservations, reservation, sign);
@@ -118,7 +126,8 @@ void State::index(const Reservation& reservation, int sign) {
   }
   for (const Share& share : reservation.shares) {
     IslandState& island = mutable_island(share.island);
-    enter(island.reservations, std::pair{reservation.timetable.held_until, reservation.serial}, reservation, sign);
+    enter(island.reservations, std::pair{reservation.timetable.held_until, reservation.serial}, reservation,
+          sign);
     if (share.short_by > 0 || share.at_risk > 0) count_troubles(island, sign);
   }
   if (reservation.form == Form::blocks) {
@@ -128,7 +137,8 @@ void State::index(const Reservation& reservation, int sign) {
   }
   if (reservation.finished()) return;
 
-  if (reservation.form == Form::pods) enter(clusters_[reservation.pods.cluster].reservations, reservation, sign);
+  if (reservation.form == Form::pods)
+    enter(clusters_[reservation.pods.cluster].reservations, reservation, sign);
   for (const Association& association : reservation.associations) {
     enter(clusters_[association.cluster].reservations, reservation, sign);
   }
@@ -208,7 +218,9 @@ void State::count_troubles(IslandState& island, int troubles) {
   enter(island.pool->troubled, island.position, island, island.troubles > 0 ? 1 : -1);
 }
 
-IslandState& State::mutable_island(const std::string& name) { return islands_[island(name).position]; }
+IslandState& State::mutable_island(const std::string& name) {
+  return islands_[island(name).position];
+}
 
 int State::blocks_bought(const std::string& account, const Pool& pool, int count, Span span) const {
   const auto found = blocks_bought_.find(terms_of_block(account, pool.zone, pool.type->name, count, span));
@@ -236,9 +248,9 @@ std::vector<Timer> State::move_clock(Time time) {
 }
 
 // NOLINTBEGIN(bugprone-macro-parentheses): R is a type.
-#define BERTH_STATE_HOLDS(R)                                  \
+#define BERTH_STATE_HOLDS(R)                                 \
   template const R& State::get<R>(const std::string&) const; \
-  template void State::put<R>(R);                             \
+  template void State::put<R>(R);                            \
   template void State::erase<R>(const std::string&);
 // NOLINTEND(bugprone-macro-parentheses)
 

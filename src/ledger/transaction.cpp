@@ -15,12 +15,14 @@ namespace {
 const NetChange kNoChange;
 
 void note_parties(Transaction::Disturbed& disturbed, const Reservation& reservation) {
-  if (reservation.open) disturbed.users.emplace(reservation.account, reservation.zone, reservation.instance_type);
+  if (reservation.open)
+    disturbed.users.emplace(reservation.account, reservation.zone, reservation.instance_type);
   if (reservation.form == Form::pods) disturbed.pod_owners.insert(reservation.id);
 }
 
 void note_parties(Transaction::Disturbed& disturbed, const Instance& instance) {
-  if (is_absorbable(instance)) disturbed.users.emplace(instance.account, instance.zone, instance.instance_type);
+  if (is_absorbable(instance))
+    disturbed.users.emplace(instance.account, instance.zone, instance.instance_type);
   if (instance.role == Role::pod_host) disturbed.pod_owners.insert(instance.id);
 }
 

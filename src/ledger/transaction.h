@@ -69,6 +69,7 @@ class Transaction {
   };
   Disturbed take_disturbed() { return std::exchange(disturbed_, {}); }
   void disturb(const IslandState& island) { disturbed_.islands.emplace(island.position, &island); }
+  void disturb_pods(const std::string& host) { disturbed_.pod_owners.insert(host); }
 
   // Closes the meters, stops the process if anything was oversold, and appends the outcome.
   void commit(Changes& changes);

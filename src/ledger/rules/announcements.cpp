@@ -23,7 +23,8 @@ bool known_to_ec2(const Reservation& reservation) {
 }
 
 // Those with whom it is shared have work on it too.
-void tell(Transaction& tx, const Reservation& reservation, const char* source, std::string type, Detail detail) {
+void tell(Transaction& tx, const Reservation& reservation, const char* source, std::string type,
+          Detail detail) {
   detail.emplace(detail.begin(), known_to_ec2(reservation) ? "capacity-reservation-id" : "reservation-id",
                  reservation.id);
   Event event{.account = reservation.account,
@@ -51,7 +52,8 @@ void tell(Transaction& tx, const Instance& instance, const char* source, std::st
 
 void announce_state(Transaction& tx, const Reservation& reservation) {
   const Detail state{{"state", word(reservation.state)}};
-  if (!known_to_ec2(reservation)) return tell(tx, reservation, kBerth, "Berth Reservation State Change", state);
+  if (!known_to_ec2(reservation))
+    return tell(tx, reservation, kBerth, "Berth Reservation State Change", state);
 
   tell(tx, reservation, kEc2, "EC2 Capacity Reservation State Change", state);
   if (reservation.form == Form::reservations && reservation.span.start > reservation.created_at) {
@@ -62,7 +64,8 @@ void announce_state(Transaction& tx, const Reservation& reservation) {
 }
 
 void announce_notice(Transaction& tx, const Instance& instance) {
-  Detail detail{{"instance-action", "terminate"}, {"instance-termination-time", format_time(instance.terminate_at)}};
+  Detail detail{{"instance-action", "terminate"},
+                {"instance-termination-time", format_time(instance.terminate_at)}};
   if (instance.role != Role::machine) {
     detail.emplace_back("node", instance.node);
     return tell(tx, instance, kBerth, "Berth Cluster Node Interruption Warning", std::move(detail));
@@ -76,7 +79,8 @@ void announce_notice(Transaction& tx, const Instance& instance) {
 }
 
 void announce_health(Transaction& tx, const Reservation& before, const Reservation& after) {
-  const Detail counts{{"total-count", after.count}, {"short-count", after.short_by()}, {"at-risk-count", after.at_risk()}};
+  const Detail counts{
+      {"total-count", after.count}, {"short-count", after.short_by()}, {"at-risk-count", after.at_risk()}};
   if (after.short_by() != before.short_by() && after.short_by() > 0) {
     tell(tx, after, kBerth, "Berth Reservation Degraded", counts);
   } else if (after.at_risk() != before.at_risk() && after.at_risk() > 0) {

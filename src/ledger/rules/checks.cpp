@@ -2,24 +2,32 @@
 
 #include <algorithm>
 #include <array>
+#include <cctype>
 
 #include "core/text.h"
+#include "ledger/footprint.h"
 #include "ledger/names.h"
 #include "ledger/queries.h"
 
 namespace berth::ledger {
 namespace {
 
+constexpr std::size_t kMaxName = 63;
+constexpr std::ptrdiff_t kMaxReason = 1000;
+constexpr int kMaxPodGpus = 1024;
+constexpr std::int64_t kMaxPodResource = 1'000'000'000;
+constexpr std::size_t kMaxListed = 20;
 constexpr std::size_t kMaxTags = 50;
 constexpr std::ptrdiff_t kMaxTagKey = 128;
 constexpr std::ptrdiff_t kMaxTagValue = 256;
 
 constexpr auto kPlatforms = std::to_array<std::string_view>(
-    {"Linux/UNIX", "Red Hat Enterprise Linux", "SUSE Linux", "Ubuntu Pro", "Windows", "Windows with SQL Server",
-     "Windows with SQL Server Enterprise", "Windows with SQL Server Standard", "Windows with SQL Server Web",
-     "Linux with SQL Server Standard", "Linux with SQL Server Web", "Linux with SQL Server Enterprise",
-     "RHEL with SQL Server Standard", "RHEL with SQL Server Enterprise", "RHEL with SQL Server Web",
-     "RHEL with HA", "RHEL with HA and SQL Server Standard", "RHEL with HA and SQL Server Enterprise"});
+    {"Linux/UNIX", "Red Hat Enterprise Linux", "SUSE Linux", "Ubuntu Pro", "Windows",
+     "Windows with SQL Server", "Windows with SQL Server Enterprise", "Windows with SQL Server Standard",
+     "Windows with SQL Server Web", "Linux with SQL Server Standard", "Linux with SQL Server Web",
+     "Linux with SQL Server Enterprise", "RHEL with SQL Server Standard", "RHEL with SQL Server Enterprise",
+     "RHEL with SQL Server Web", "RHEL with HA", "RHEL with HA and SQL Server Standard",
+     "RHEL with HA and SQL Server Enterprise"});
 
 std::ptrdiff_t characters_in(std::string_view utf8) {
   return std::count_if(utf8.begin(), utf8.end(), [](unsigned char byte) { return (byte & 0xC0U) != 0x80U; });
@@ -34,8 +42,8 @@ bool may_buy(const State& state, const std::string& account, Form form) {
 
 Decision<> check_may_buy(const State& state, const std::string& account, Form form) {
   if (may_buy(state, account, form)) return {};
-  return refuse(Code::unauthorized, "Account {} may not buy capacity as '{}'. The operator can allow it.", account,
-                name_of(form));
+  return refuse(Code::unauthorized, "Account {} may not buy capacity as '{}'. The operator can allow it.",
+                account, name_of(form));
 }
 
 Decision<> check_quota(const Transaction& tx, const std::string& account, Quota quota) {
@@ -44,9 +52,10 @@ Decision<> check_quota(const Transaction& tx, const std::string& account, Quota 
 }
 
 tl::unexpected<Refusal> over_quota(const State& state, const std::string& account, Quota quota) {
-  return refuse(Code::quota_exceeded,
-                "This would take account {} over its '{}' quota of {} at one time. The operator can raise it.",
-                account, name_of(quota), quota_limit(state, state.get<Account>(account), quota).value_or(0));
+  return refuse(
+      Code::quota_exceeded,
+      "This would take account {} over its '{}' quota of {} at one time. The operator can raise it.", account,
+      name_of(quota), quota_limit(state, state.get<Account>(account), quota).value_or(0));
 }
 
 Decision<> check_count(std::string_view what, int count, int most) {
@@ -54,14 +63,47 @@ Decision<> check_count(std::string_view what, int count, int most) {
   return refuse(Code::invalid_value, "{} must be from 1 to {}, not {}.", what, most, count);
 }
 
+Decision<> check_name(std::string_view what, const std::string& name, std::string_view punctuation) {
+  const auto is_alphanumeric = [](unsigned char byte) { return byte < 0x80 && std::isalnum(byte) != 0; };
+  const auto is_allowed = [&](char byte) {
+    return is_alphanumeric(byte) || punctuation.find(byte) != std::string::npos;
+  };
+  if (!name.empty() && name.size() <= kMaxName && is_alphanumeric(name.front()) &&
+      is_alphanumeric(name.back()) && std::all_of(name.begin(), name.end(), is_allowed)) {
+    return {};
+  }
+  return refuse(Code::invalid_value,
+                "{} must be 1 to {} letters and digits, with any of '{}' between them, not {}.", what,
+                kMaxName, punctuation, quote(name));
+}
+
+Decision<> check_reason(const std::string& reason) {
+  if (characters_in(reason) <= kMaxReason) return {};
+  return refuse(Code::invalid_value, "A reason can be at most {} characters long.", kMaxReason);
+}
+
+Decision<> check_pod_resources(std::int64_t millicpus, std::int64_t memory_mib) {
+  if (std::min(millicpus, memory_mib) >= 0 && std::max(millicpus, memory_mib) <= kMaxPodResource) return {};
+  return refuse(Code::invalid_value, "Millicpus and MiB of memory must each be from 0 to {}.",
+                kMaxPodResource);
+}
+
+Decision<> check_pod_shape(const PodShape& shape) {
+  BERTH_TRY(check_count("A pod's GPU count", shape.gpus, kMaxPodGpus));
+  return check_pod_resources(shape.millicpus, shape.memory_mib);
+}
+
 Decision<> check_tags(const Tags& tags) {
-  if (tags.size() > kMaxTags) return refuse(Code::too_many_tags, "A resource can have at most {} tags.", kMaxTags);
+  if (tags.size() > kMaxTags)
+    return refuse(Code::too_many_tags, "A resource can have at most {} tags.", kMaxTags);
   for (const auto& [key, value] : tags) {
     if (key.empty() || characters_in(key) > kMaxTagKey) {
-      return refuse(Code::invalid_value, "The tag key {} must be 1 to {} characters long.", quote(key), kMaxTagKey);
+      return refuse(Code::invalid_value, "The tag key {} must be 1 to {} characters long.", quote(key),
+                    kMaxTagKey);
     }
     if (characters_in(value) > kMaxTagValue) {
-      return refuse(Code::invalid_value, "The value of tag {} is over {} characters long.", quote(key), kMaxTagValue);
+      return refuse(Code::invalid_value, "The value of tag {} is over {} characters long.", quote(key),
+                    kMaxTagValue);
     }
     if (to_lower(key).starts_with("aws:")) {
       return refuse(Code::invalid_value, "The tag key {} is reserved: it begins with 'aws:'.", quote(key));
@@ -72,8 +114,8 @@ Decision<> check_tags(const Tags& tags) {
 
 Decision<> check_platform(const std::string& platform, const std::string& tenancy) {
   if (std::find(kPlatforms.begin(), kPlatforms.end(), platform) == kPlatforms.end()) {
-    return refuse(Code::invalid_value, "{} is not an instance platform. The usual one is '{}'.", quote(platform),
-                  kLinux);
+    return refuse(Code::invalid_value, "{} is not an instance platform. The usual one is '{}'.",
+                  quote(platform), kLinux);
   }
   // Every instance has a node of its own, so either can be honoured.
   if (tenancy != "default" && tenancy != "dedicated") {
@@ -83,7 +125,8 @@ Decision<> check_platform(const std::string& platform, const std::string& tenanc
 }
 
 Decision<> check_known_type(const State& state, const std::string& instance_type) {
-  if (state.fleet().instance_types.contains(instance_type) || find_builtin_instance_type(instance_type)) return {};
+  if (state.fleet().instance_types.contains(instance_type) || find_builtin_instance_type(instance_type))
+    return {};
   return refuse(Code::invalid_value, "The instance type {} does not exist here.", quote(instance_type));
 }
 
@@ -125,12 +168,20 @@ Decision<const Pool*> pool_for(const State& state, const Caller& caller, const s
                 zones.empty() ? "no zone of this fleet" : join(zones, ", "));
 }
 
-Decision<const Reservation*> own_live_reservation(const State& state, const Caller& caller, const std::string& id) {
+Decision<const Reservation*> own_reservation(const State& state, const Caller& caller,
+                                             const std::string& id) {
   const Reservation* reservation = BERTH_TRY(visible_reservation(state, caller, id));
   if (reservation->account != caller.account) {
     return refuse(Code::unauthorized, "{} is only shared with you. Its owner alone can change it.", id);
   }
-  if (reservation->finished()) return refuse(Code::incorrect_state, "{} is {}.", id, name_of(reservation->state));
+  return reservation;
+}
+
+Decision<const Reservation*> own_live_reservation(const State& state, const Caller& caller,
+                                                  const std::string& id) {
+  const Reservation* reservation = BERTH_TRY(own_reservation(state, caller, id));
+  if (reservation->finished())
+    return refuse(Code::incorrect_state, "{} is {}.", id, name_of(reservation->state));
   return reservation;
 }
 
@@ -144,8 +195,45 @@ Decision<const Cluster*> known_cluster(const State& state, const std::string& na
   return refuse(Code::not_found, "The cluster {} is not registered.", quote(name));
 }
 
-tl::unexpected<Refusal> no_capacity(const Pool& pool, Form form, int asked, int would_fit) {
-  const std::string cause = pool.sells(form) ? "" : fmt::format(" It is not sold there as '{}'.", name_of(form));
+Decision<const Cluster*> usable_cluster(const State& state, const std::string& account,
+                                        const std::string& name) {
+  const auto* cluster = state.find<Cluster>(name);
+  const auto is_granted = [&](const auto& grant) { return grant.second == account; };
+  if (cluster != nullptr && (cluster->account == account ||
+                             std::any_of(cluster->grants.begin(), cluster->grants.end(), is_granted))) {
+    return cluster;
+  }
+  return refuse(Code::not_found, "The cluster {} is not registered, or no namespace of it is granted to you.",
+                quote(name));
+}
+
+Decision<const IslandState*> island_of_known_node(const State& state, const std::string& name) {
+  if (const IslandState* island = state.island_of_node(name)) return island;
+  return refuse(Code::not_found, "The fleet has no node {}.", quote(name));
+}
+
+std::string holds_above(const IslandState& island, Span span, int limit) {
+  std::vector<std::string> ids;
+  const auto look_at = [&](const auto& records) {
+    for (const auto& [key, record] : records) {
+      for_each_hold(*record, [&, id = record->id](const std::string& name, Span held, int /*count*/) {
+        if (name == island.name() && island.calendar.first_above(limit, held.intersect(span)))
+          ids.push_back(id);
+      });
+    }
+  };
+  look_at(island.reservations);
+  look_at(island.instances);
+  look_at(island.maintenance);
+  if (ids.empty()) return "keep the island's spares";
+  const std::size_t more = ids.size() - std::min(ids.size(), kMaxListed);
+  ids.resize(ids.size() - more);
+  return join(ids, ", ") + (more > 0 ? fmt::format(" and {} more", more) : "");
+}
+
+tl::unexpected<Refusal> no_capacity(const Pool& pool, std::optional<Form> form, int asked, int would_fit) {
+  const std::string cause =
+      !form || pool.sells(*form) ? "" : fmt::format(" It is not sold there as '{}'.", name_of(*form));
   return refuse(Code::insufficient_capacity, "There is not enough {} capacity in {} for {}: {} would fit.{}",
                 pool.type->name, pool.zone, count_of(asked, "instance"), would_fit, cause);
 }

@@ -22,6 +22,11 @@ Decision<> check_quota(const Transaction& tx, const std::string& account, Quota 
 tl::unexpected<Refusal> over_quota(const State& state, const std::string& account, Quota quota);
 
 Decision<> check_count(std::string_view what, int count, int most);
+// Letters, digits and the given punctuation.
+Decision<> check_name(std::string_view what, const std::string& name, std::string_view punctuation);
+Decision<> check_reason(const std::string& reason);
+Decision<> check_pod_resources(std::int64_t millicpus, std::int64_t memory_mib);
+Decision<> check_pod_shape(const PodShape& shape);
 Decision<> check_tags(const Tags& tags);
 Decision<> check_platform(const std::string& platform, const std::string& tenancy);
 Decision<> check_known_type(const State& state, const std::string& instance_type);
@@ -33,12 +38,23 @@ Decision<Span> reservation_span(const State& state, std::optional<Time> start, T
 Decision<const Pool*> pool_for(const State& state, const Caller& caller, const std::string& zone,
                                const std::string& instance_type);
 
+Decision<const Reservation*> own_reservation(const State& state, const Caller& caller, const std::string& id);
+
 // The caller's own, and not finished.
-Decision<const Reservation*> own_live_reservation(const State& state, const Caller& caller, const std::string& id);
+Decision<const Reservation*> own_live_reservation(const State& state, const Caller& caller,
+                                                  const std::string& id);
 
 Decision<const Account*> known_account(const State& state, const std::string& id);
 Decision<const Cluster*> known_cluster(const State& state, const std::string& name);
 
-tl::unexpected<Refusal> no_capacity(const Pool& pool, Form form, int asked, int would_fit);
+// One that the account owns, or has been granted a namespace of.
+Decision<const Cluster*> usable_cluster(const State& state, const std::string& account,
+                                        const std::string& name);
+Decision<const IslandState*> island_of_known_node(const State& state, const std::string& name);
+
+tl::unexpected<Refusal> no_capacity(const Pool& pool, std::optional<Form> form, int asked, int would_fit);
+
+// For the operator: the ids of what holds the island while, within the span, its load is above the limit.
+std::string holds_above(const IslandState& island, Span span, int limit);
 
 }  // namespace berth::ledger

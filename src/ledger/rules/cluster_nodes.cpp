@@ -52,8 +52,11 @@ bool deliver_one(Transaction& tx, const Reservation& reservation, std::size_t as
     const bool may_wait = reach == Reach::joinable;
     if (node.empty() && (!may_wait || yielding_work(state, island, cluster, reach).empty())) continue;
 
-    Instance draft = draft_instance(
-        tx, island, {.account = reservation.account, .role = Role::cluster_node, .tags = reservation.tags, .cluster = cluster});
+    Instance draft = draft_instance(tx, island,
+                                    {.account = reservation.account,
+                                     .role = Role::cluster_node,
+                                     .tags = reservation.tags,
+                                     .cluster = cluster});
     occupy_slot(tx, reservation, draft);
     if (!node.empty()) bind(tx, draft, node);
     tx.put(std::move(draft));
@@ -73,7 +76,8 @@ bool is_within_reach(const State& state, const std::string& node, const std::str
   return has_driver(state) || (present.empty() && !state.get<Cluster>(cluster).connected);
 }
 
-std::string free_node_for(const State& state, const IslandState& island, const std::string& cluster, Reach reach) {
+std::string free_node_for(const State& state, const IslandState& island, const std::string& cluster,
+                          Reach reach) {
   std::string node = free_node_in(island, cluster);
   if (node.empty()) node = any_free_node(island);
   return !node.empty() && is_within_reach(state, node, cluster, reach) ? node : "";
@@ -94,7 +98,8 @@ void make_way_for_clusters(Transaction& tx, const IslandState& island) {
     if (!waits_for_node(*waiting)) continue;
     if (!free_node_for(tx.state(), island, waiting->cluster, Reach::joinable).empty()) continue;
     const auto work = interruptible_within_reach(tx.state(), island, waiting->cluster, Reach::joinable);
-    const auto next = std::find_if(work.begin(), work.end(), [&](auto* it) { return spoken_for.insert(it).second; });
+    const auto next =
+        std::find_if(work.begin(), work.end(), [&](auto* it) { return spoken_for.insert(it).second; });
     if (next == work.end()) {
       terminate(tx, *waiting, kNoCapacity);
     } else if ((*next)->live() && !(*next)->noticed()) {
@@ -109,7 +114,9 @@ void deliver_to_clusters(Transaction& tx, const Pool& pool) {
     // Every cluster gets its members before any takes a node that another might have wanted.
     for (const Reach reach : {Reach::members, Reach::joinable}) {
       for (std::size_t index = 0; index < reservation->associations.size(); ++index) {
-        const auto is_owed = [&] { return reservation->associations[index].delivered < reservation->associations[index].count; };
+        const auto is_owed = [&] {
+          return reservation->associations[index].delivered < reservation->associations[index].count;
+        };
         while (is_owed() && deliver_one(tx, *reservation, index, reach)) {
         }
       }

@@ -15,7 +15,8 @@ enum class Reach : std::uint8_t { members, joinable };
 bool is_within_reach(const State& state, const std::string& node, const std::string& cluster, Reach reach);
 
 // Members come first. Empty if there is none.
-std::string free_node_for(const State& state, const IslandState& island, const std::string& cluster, Reach reach);
+std::string free_node_for(const State& state, const IslandState& island, const std::string& cluster,
+                          Reach reach);
 
 // Interruptible work on nodes within reach that no waiting cluster has spoken for, soonest to leave first.
 std::vector<const Instance*> yielding_work(const State& state, const IslandState& island,

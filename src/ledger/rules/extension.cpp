@@ -18,8 +18,9 @@ Timetable moved_to(const Reservation& reservation, Time end) {
 
 Decision<> check_extendable(const State& state, const Reservation& reservation) {
   if (state.now() >= reservation.timetable.warn_at) {
-    return refuse(Code::incorrect_state, "{} cannot be extended after its expiration warning, which was due at {}.",
-                  reservation.id, format_time(reservation.timetable.warn_at));
+    return refuse(Code::incorrect_state,
+                  "{} cannot be extended after its expiration warning, which was due at {}.", reservation.id,
+                  format_time(reservation.timetable.warn_at));
   }
   return check_may_buy(state, reservation.account, reservation.form);
 }

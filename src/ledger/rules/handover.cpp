@@ -131,6 +131,19 @@ int count_free_nodes(const IslandState& island) {
   return static_cast<int>(count);
 }
 
+void leave_cluster(Node& draft) {
+  std::erase_if(draft.orders, [&](const Order& order) {
+    return order.action == OrderAction::drain && order.cluster == draft.cluster;
+  });
+  draft.cluster.clear();
+  draft.pod_millicpus = 0;
+  draft.pod_memory_mib = 0;
+}
+
+void recover_if_clean(Node& draft) {
+  if (draft.health == Health::restoring && draft.orders.empty()) draft.health = Health::healthy;
+}
+
 Instance draft_instance(Transaction& tx, const IslandState& island, Instance model) {
   model.serial = tx.next_serial();
   model.id = tx.id_for("i", model.serial);
@@ -197,7 +210,8 @@ void order_release(Transaction& tx, const Instance& instance) {
       add_order(tx, node, OrderAction::release, instance, "");
       return;
     }
-    if (may_have_pods(tx.state(), instance)) add_order(tx, node, OrderAction::drain, instance, instance.cluster);
+    if (may_have_pods(tx.state(), instance))
+      add_order(tx, node, OrderAction::drain, instance, instance.cluster);
     if (instance.joined) add_order(tx, node, OrderAction::leave, instance, instance.cluster);
   });
 }
@@ -206,7 +220,8 @@ void finish_leaving(Transaction& tx, const Instance& instance) {
   if (!instance.node.empty()) tx.edit(tx.get<Node>(instance.node), [](Node& node) { node.occupant.clear(); });
   tx.edit(instance, [&](Instance& draft) {
     give_up_tenure(tx, draft);
-    set_state(draft, draft.state == InstanceState::stopping ? InstanceState::stopped : InstanceState::terminated,
+    set_state(draft,
+              draft.state == InstanceState::stopping ? InstanceState::stopped : InstanceState::terminated,
               tx.now());
     draft.island.clear();
     draft.node.clear();

@@ -23,7 +23,9 @@ inline bool gave_up(const Instance& instance) {
   return instance.node.empty() && instance.nodes_tried >= kMaxNodesTried;
 }
 
-inline bool has_driver(const State& state) { return !state.fleet().driver.command.empty(); }
+inline bool has_driver(const State& state) {
+  return !state.fleet().driver.command.empty();
+}
 
 bool is_earmarked(const State& state, const std::string& node);
 bool is_vacant(const State& state, const std::string& node);  // healthy and empty; perhaps earmarked
@@ -32,6 +34,12 @@ bool is_vacant(const State& state, const std::string& node);  // healthy and emp
 std::string free_node_in(const IslandState& island, const std::string& cluster);
 std::string any_free_node(const IslandState& island);
 int count_free_nodes(const IslandState& island);
+
+// The node is in no cluster now, so nobody is left to drain it.
+void leave_cluster(Node& draft);
+
+// A node that has been restored is back in service once it has no orders left.
+void recover_if_clean(Node& draft);
 
 // A pending instance in the island's zone, not yet put.
 Instance draft_instance(Transaction& tx, const IslandState& island, Instance model);

@@ -98,7 +98,8 @@ void update(Transaction& tx, const Instance& instance) {
   }
   if (instance.island.empty()) return;
   tx.disturb(tx.state().island(instance.island));
-  if (instance.live() && tx.now() >= instance.terminate_at) terminate(tx, instance, cause_of_notice(instance));
+  if (instance.live() && tx.now() >= instance.terminate_at)
+    terminate(tx, instance, cause_of_notice(instance));
 }
 
 void finish_reservation(Transaction& tx, const Reservation& reservation, ReservationState outcome) {
@@ -108,7 +109,8 @@ void finish_reservation(Transaction& tx, const Reservation& reservation, Reserva
     edited.pods.used = 0;
     edited.pods.short_by = 0;
     // Idle slots go first, so that the displaced can have their room. Only a turnaround outlasts the end.
-    const bool turning_around = outcome == ReservationState::expired && edited.timetable.held_until > tx.now();
+    const bool turning_around =
+        outcome == ReservationState::expired && edited.timetable.held_until > tx.now();
     for (Share& share : edited.shares) {
       share = {share.island, turning_around ? share.count : share.used, share.used};
     }

@@ -72,7 +72,9 @@ bool is_on_lent_node(const State& state, const Instance& instance) {
 }
 
 int failed_under_maintenance(const State& state, const IslandState& island, Time time) {
-  const auto is_down = [&](const std::string& node) { return state.get<Node>(node).health != Health::healthy; };
+  const auto is_down = [&](const std::string& node) {
+    return state.get<Node>(node).health != Health::healthy;
+  };
   std::ptrdiff_t count = 0;
   for (const auto& [serial, maintenance] : island.maintenance) {
     if (!Span{maintenance->held_from, maintenance->window.end}.contains(time)) continue;
@@ -103,7 +105,8 @@ void finish_maintenance(Transaction& tx, const Maintenance& maintenance, Reserva
   for (const std::string& name : maintenance.nodes) {
     tx.edit(tx.get<Node>(name), [](Node& node) { node.occupant.clear(); });
   }
-  if (!maintenance.node.empty()) tx.edit(tx.get<Node>(maintenance.node), [](Node& node) { node.earmark.clear(); });
+  if (!maintenance.node.empty())
+    tx.edit(tx.get<Node>(maintenance.node), [](Node& node) { node.earmark.clear(); });
   tx.edit(maintenance, [&](Maintenance& edited) { edited.state = outcome; });
   tx.retire(maintenance);
 }
@@ -125,7 +128,8 @@ Decision<> postpone_holds(Transaction& tx, const Reservation& reservation, Time 
       return refuse(Code::insufficient_capacity, "One of the nodes of {} goes into maintenance at {}.",
                     reservation.id, format_time(maintenance->window.start));
     }
-    tx.edit(*maintenance, [&](Maintenance& edited) { edited.held_from = std::max(edited.held_from, held_until); });
+    tx.edit(*maintenance,
+            [&](Maintenance& edited) { edited.held_from = std::max(edited.held_from, held_until); });
   }
   return {};
 }

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "ledger/queries.h"
-#include "ledger/rules/months.h"
+#include "ledger/rules/dates.h"
 
 namespace berth::ledger {
 namespace {
@@ -73,7 +73,8 @@ void price_interval(const Charge& heading, const Meter& meter, Time now, std::ve
   for (const MeterLine& line : meter.lines) {
     if (line.quantity == 0 || line.rate == Money{}) continue;
     const auto total_at = [&](Time time) {
-      return line.rate.scaled(line.unit_seconds + line.quantity * (time - meter.since).count(), kHour.count());
+      return line.rate.scaled(line.unit_seconds + line.quantity * (time - meter.since).count(),
+                              kHour.count());
     };
     for (Time from = meter.since; from < now; from = start_of_next_month(from)) {
       Charge& charge = charges.emplace_back(heading);

@@ -66,7 +66,8 @@ Plan Packer::spread(const Transaction& tx, const Pool& pool, Form form, Span spa
     if (room > 0) rooms.push_back({island, room});
   }
   const auto rank = [](const Placement& room) {
-    return std::tuple{room.island->sells(Form::blocks), room.count, room.island->size(), room.island->position};
+    return std::tuple{room.island->sells(Form::blocks), room.count, room.island->size(),
+                      room.island->position};
   };
   std::sort(rooms.begin(), rooms.end(), [&](const auto& a, const auto& b) { return rank(a) < rank(b); });
 
@@ -114,7 +115,8 @@ int Packer::unsold(const IslandState& island, Span span) {
   const auto found = overlay_.find(&island);
   if (found == overlay_.end()) return island.unsold(span);
   int least = std::numeric_limits<int>::max();
-  found->second.for_each_piece(span, [&](Span piece, int net) { least = std::min(least, island.unsold(piece) - net); });
+  found->second.for_each_piece(
+      span, [&](Span piece, int net) { least = std::min(least, island.unsold(piece) - net); });
   return least;
 }
 
@@ -176,7 +178,8 @@ std::vector<Packer::Candidate> Packer::candidates(const IslandState& island, Ove
     const Reservation& reservation = *it->second;
     const int count = reservation.span.start <= overload.time ? movable(reservation, island) : 0;
     if (count == 0) continue;
-    found.push_back({&reservation, reservation.form == Form::reservations ? std::min(count, overload.excess) : count});
+    found.push_back(
+        {&reservation, reservation.form == Form::reservations ? std::min(count, overload.excess) : count});
   }
   steps_ += 1 + scanned / 4;
   const auto rank = [&](const Candidate& it) {
@@ -263,7 +266,8 @@ void Packer::roll_back(Mark mark) {
 
 void add_slots(Reservation& reservation, const std::string& island, int count) {
   auto& shares = reservation.shares;
-  auto share = std::find_if(shares.begin(), shares.end(), [&](const Share& it) { return it.island == island; });
+  auto share =
+      std::find_if(shares.begin(), shares.end(), [&](const Share& it) { return it.island == island; });
   if (share == shares.end()) share = shares.insert(share, Share{.island = island});
   share->count += count;
   invariant(share->idle() >= 0, "a slot in use was taken away");

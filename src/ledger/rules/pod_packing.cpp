@@ -21,7 +21,8 @@ struct Candidate {
 
 class SiteSearch {
  public:
-  SiteSearch(const Transaction& tx, const PodRequest& request) : tx_(tx), state_(tx.state()), request_(request) {
+  SiteSearch(const Transaction& tx, const PodRequest& request)
+      : tx_(tx), state_(tx.state()), request_(request) {
     note_demand(request.shape);
     for (const auto& [serial, host] : state_.cluster_state(request.cluster).instances) consider_host(*host);
     for (const IslandState& island : state_.islands()) {
@@ -30,7 +31,8 @@ class SiteSearch {
   }
 
   std::vector<PodSite> ranked() const {
-    std::vector<std::pair<std::tuple<int, std::int64_t, std::int64_t, bool, std::int64_t>, std::size_t>> order;
+    std::vector<std::pair<std::tuple<int, std::int64_t, std::int64_t, bool, std::int64_t>, std::size_t>>
+        order;
     for (const Candidate& candidate : candidates_) {
       PodRoom left = candidate.room;
       left.take(request_.shape, candidate.site.count);

@@ -147,7 +147,8 @@ int place_pod_slots(Transaction& tx, const Reservation& reservation) {
   return static_cast<int>(homeless.size());
 }
 
-bool may_run_on_demand(const Transaction& tx, const Slot& slot, const IslandState& island, const Instance* host) {
+bool may_run_on_demand(const Transaction& tx, const Slot& slot, const IslandState& island,
+                       const Instance* host) {
   return island.sells(Form::on_demand) && may_buy(tx.state(), slot.account, Form::on_demand) &&
          (host == nullptr || (host->live() && !host->noticed())) && may_hold(tx, island, host, kForever) &&
          tx.quota_room(slot.account, Quota::pod_gpus, {tx.now(), kForever}) >= slot.shape.gpus;

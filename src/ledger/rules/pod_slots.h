@@ -21,7 +21,8 @@ void add_pod_slots(Transaction& tx, const Reservation& reservation, int count);
 int place_pod_slots(Transaction& tx, const Reservation& reservation);
 
 // Whether the slot's pod could be given its place on the host for ever.
-bool may_run_on_demand(const Transaction& tx, const Slot& slot, const IslandState& island, const Instance* host);
+bool may_run_on_demand(const Transaction& tx, const Slot& slot, const IslandState& island,
+                       const Instance* host);
 
 void make_unreserved(const State& state, Slot& draft, const IslandState& island, bool interruptible);
 

@@ -13,8 +13,9 @@ Money block_rate(const State& state, const Pool& pool, Span window) {
   const std::int64_t step =
       capacity > 0 ? std::min(kSteps, (kSteps + 1) * pool.block_calendar.area(window) / capacity) : kSteps;
   const Policy& policy = state.policy();
-  return pool.price.scaled(policy.price_floor_permille * (kSteps - step) + policy.price_ceiling_permille * step,
-                           kPermille * kSteps);
+  return pool.price.scaled(
+      policy.price_floor_permille * (kSteps - step) + policy.price_ceiling_permille * step,
+      kPermille * kSteps);
 }
 
 Money spot_rate(const State& state, const Pool& pool) {
@@ -22,7 +23,8 @@ Money spot_rate(const State& state, const Pool& pool) {
 }
 
 Money pod_rate(const Pool& pool, int gpus, int permille) {
-  return pool.price.scaled(std::int64_t{gpus} * permille, std::int64_t{pool.type->accelerator.count} * kPermille);
+  return pool.price.scaled(std::int64_t{gpus} * permille,
+                           std::int64_t{pool.type->accelerator.count} * kPermille);
 }
 
 bool has_model(const Pool& pool, const std::string& accelerator) {

@@ -16,18 +16,21 @@ Span lookahead(const State& state, Time time) {
 }
 
 int count_on_unsold_nodes(const State& state, const IslandState& island) {
-  return static_cast<int>(std::count_if(island.interruptible.begin(), island.interruptible.end(),
-                                        [&](const auto& entry) { return !is_on_lent_node(state, *entry.second); }));
+  return static_cast<int>(
+      std::count_if(island.interruptible.begin(), island.interruptible.end(),
+                    [&](const auto& entry) { return !is_on_lent_node(state, *entry.second); }));
 }
 
-bool may_outstay(const State& state, const IslandState& island, const Instance& instance, NetChange& staying) {
+bool may_outstay(const State& state, const IslandState& island, const Instance& instance,
+                 NetChange& staying) {
   if (instance.ends_with_slot) return false;
   const Span after = lookahead(state, instance.timetable.held_until);
   if (is_earmarked(state, instance.node)) {
     return state.get<Maintenance>(state.get<Node>(instance.node).earmark).window.start >= after.end;
   }
   bool fits = true;
-  staying.for_each_piece(after, [&](Span piece, int others) { fits = fits && island.unsold(piece) > others; });
+  staying.for_each_piece(after,
+                         [&](Span piece, int others) { fits = fits && island.unsold(piece) > others; });
   if (fits) staying.add({after.start, kForever}, 1);
   return fits;
 }
@@ -59,7 +62,9 @@ void reclaim_interruptible(Transaction& tx, const IslandState& island) {
     }
   }
   // Those who chose to be interruptible go first, newest first.
-  const auto rank = [](const Instance* it) { return std::tuple{it->adopted, it->market == Market::spot, it->serial}; };
+  const auto rank = [](const Instance* it) {
+    return std::tuple{it->adopted, it->market == Market::spot, it->serial};
+  };
   std::sort(running.begin(), running.end(), [&](auto* a, auto* b) { return rank(a) < rank(b); });
 
   int unsold = island.unsold(lookahead(tx.state(), tx.now()));
@@ -86,7 +91,8 @@ int interruptible_room(const State& state, const IslandState& island) {
 }
 
 bool interruptible_in_the_way(const State& state, const IslandState& island) {
-  return count_on_unsold_nodes(state, island) > std::max(0, island.unsold({state.now(), state.now() + kSecond}));
+  return count_on_unsold_nodes(state, island) >
+         std::max(0, island.unsold({state.now(), state.now() + kSecond}));
 }
 
 bool too_late_for_notice(const State& state, const IslandState& island, Time start) {

@@ -80,7 +80,8 @@ void mark_at_risk(std::vector<Stake>& stakes, Time time, int excess) {
 void shed_work(Transaction& tx, const IslandState& island, int excess) {
   std::vector<const Instance*> instances = snapshot(island.instances);
   std::reverse(instances.begin(), instances.end());
-  std::erase_if(instances, [](const Instance* it) { return it->tenure != Tenure::slot && it->tenure != Tenure::hold; });
+  std::erase_if(instances,
+                [](const Instance* it) { return it->tenure != Tenure::slot && it->tenure != Tenure::hold; });
   const auto is_going = [](const Instance* it) { return it->leaving() || it->noticed(); };
   excess -= static_cast<int>(std::erase_if(instances, is_going));
   for (const Instance* instance : instances) {
@@ -125,8 +126,8 @@ void mark_shortfall(Transaction& tx, const IslandState& island) {
 
   for (const Stake& stake : stakes) {
     const auto& shares = stake.reservation->shares;
-    const auto share =
-        std::find_if(shares.begin(), shares.end(), [&](const Share& it) { return it.island == island.name(); });
+    const auto share = std::find_if(shares.begin(), shares.end(),
+                                    [&](const Share& it) { return it.island == island.name(); });
     if (share->short_by == stake.share.short_by && share->at_risk == stake.share.at_risk) continue;
     tx.edit(*stake.reservation, [&](Reservation& edited) {
       Share& marked = *(edited.shares.begin() + (share - shares.begin()));

@@ -52,7 +52,8 @@ Instance leave_slot(Transaction& tx, const Instance& instance, Slots slots) {
   return draft;
 }
 
-const IslandState* idle_slot_for(const State& state, const Reservation& reservation, const Instance& instance) {
+const IslandState* idle_slot_for(const State& state, const Reservation& reservation,
+                                 const Instance& instance) {
   const Share* chosen = nullptr;
   for (const Share& share : reservation.shares) {
     if (share.idle() == 0) continue;
@@ -122,7 +123,8 @@ void make_interruptible(const State& state, Instance& draft) {
 }
 
 void give_up_tenure(Transaction& tx, Instance& draft) {
-  if (draft.tenure == Tenure::slot) count_use(tx, tx.get<Reservation>(draft.reservation_id), draft.island, -1);
+  if (draft.tenure == Tenure::slot)
+    count_use(tx, tx.get<Reservation>(draft.reservation_id), draft.island, -1);
   draft.tenure = Tenure::none;
   draft.reservation_id.clear();
   draft.hold = {};
@@ -177,7 +179,8 @@ bool matches(const Reservation& reservation, const Instance& instance) {
 int grow_by_absorbing(Transaction& tx, const Reservation& reservation, int most) {
   const Pool& pool = *tx.state().find_pool(reservation.zone, reservation.instance_type);
   const auto found = pool.absorbable.find(reservation.account);
-  if (!reservation.open || reservation.state != ReservationState::active || found == pool.absorbable.end()) return 0;
+  if (!reservation.open || reservation.state != ReservationState::active || found == pool.absorbable.end())
+    return 0;
   int grown = 0;
   for (const Instance* instance : snapshot(found->second)) {
     if (grown == most) break;
@@ -194,7 +197,9 @@ void absorb(Transaction& tx, const std::string& account, const Pool& pool) {
   const auto open = pool.open_reservations.find(account);
   if (open == pool.open_reservations.end() || !pool.absorbable.contains(account)) return;
   for (const Reservation* reservation : snapshot(open->second)) {
-    const auto has_room = [&] { return reservation->used() + reservation->owed_to_clusters() < reservation->count; };
+    const auto has_room = [&] {
+      return reservation->used() + reservation->owed_to_clusters() < reservation->count;
+    };
     const auto outside = pool.absorbable.find(account);
     if (outside == pool.absorbable.end()) return;
     if (reservation->account != account || !has_room()) continue;

@@ -17,6 +17,11 @@ inline Time add_months(Time time, int count) {
   return sys_days{target / std::min(date.day(), (target / last).day())} + (time - midnight);
 }
 
+// The first time, from `time` on, that is `offset` past a multiple of the step.
+inline Time round_up(Time time, Duration step, Duration offset = {}) {
+  return time + (step - (time.time_since_epoch() + step - offset) % step) % step;
+}
+
 inline Time start_of_next_month(Time time) {
   using namespace std::chrono;
   const year_month_day date{floor<days>(time)};

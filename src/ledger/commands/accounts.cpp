@@ -1,0 +1,82 @@
+// Accounts, and the operator's power to cancel anything of theirs.
+
+#include <algorithm>
+
+#include "core/text.h"
+#include "ledger/names.h"
+#include "ledger/rules/checks.h"
+#include "ledger/rules/handover.h"
+#include "ledger/rules/lifecycle.h"
+#include "ledger/rules/metering.h"
+
+namespace berth::ledger {
+namespace {
+
+Money unused_part(Money paid, Span span, Time now) {
+  const Span left = span.intersect({now, kForever});
+  return left.empty() ? Money{} : paid.scaled(left.length().count(), span.length().count());
+}
+
+Money refund_for(const Reservation& reservation, Time now) {
+  Money refund;
+  if (reservation.form == Form::blocks) {
+    for (const Period& period : reservation.periods) refund += unused_part(period.fee, period.span, now);
+  }
+  for (const Instalment& due : reservation.instalments) {
+    if (due.charged) refund += unused_part(due.amount, due.month, now);
+  }
+  return refund;
+}
+
+}  // namespace
+
+Decision<std::string> decide(Transaction& tx, const CreateAccount& command) {
+  BERTH_TRY(check_name("An account's name", command.name, "._@-"));
+  if (tx.state().account_named(command.name) != nullptr) {
+    return refuse(Code::already_exists, "There is already an account named {}.", quote(command.name));
+  }
+  // No id begins with a zero, which spreadsheets and YAML would drop.
+  constexpr std::uint64_t kLowest = 100'000'000'000;
+  Account account{.name = command.name, .created_at = tx.now()};
+  do {
+    account.serial = tx.next_serial();
+    account.id = std::to_string(kLowest + tx.scramble(account.serial) % (9 * kLowest));
+  } while (tx.state().find<Account>(account.id) != nullptr);
+  return tx.put(std::move(account)).id;
+}
+
+Decision<> decide(Transaction& tx, const SetAccountLimits& command) {
+  const Account& account = *BERTH_TRY(known_account(tx.state(), command.id));
+  for (const auto& [quota, limit] : command.quotas) {
+    if (limit < 0) return refuse(Code::invalid_value, "The '{}' quota cannot be negative.", name_of(quota));
+  }
+  if (command.requests_per_second.value_or(0) < 0) {
+    return refuse(Code::invalid_value, "The rate limit cannot be negative.");
+  }
+  tx.edit(account, [&](Account& edited) {
+    edited.quotas = command.quotas;
+    edited.forms = command.forms;
+    edited.requests_per_second = command.requests_per_second;
+  });
+  return {};
+}
+
+Decision<Money> decide(Transaction& tx, const Revoke& command) {
+  if (const auto* instance = tx.state().find<Instance>(command.id)) {
+    terminate(tx, *instance, {"Server.ScheduledStop", "The operator terminated it"});
+    return Money{};
+  }
+  const auto* reservation = tx.state().find<Reservation>(command.id);
+  if (reservation == nullptr) {
+    return refuse(Code::not_found, "There is no reservation or instance {}.", quote(command.id));
+  }
+  if (reservation->finished()) {
+    return refuse(Code::incorrect_state, "{} is already {}.", command.id, name_of(reservation->state));
+  }
+  const Money refund = refund_for(*reservation, tx.now());
+  if (refund > Money{}) charge_once(tx, *reservation, ChargeKind::refund, {}, reservation->rate, -refund);
+  finish_reservation(tx, *reservation, ReservationState::cancelled);
+  return refund;
+}
+
+}  // namespace berth::ledger

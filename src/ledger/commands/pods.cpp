@@ -1,0 +1,142 @@
+// Pod reservations.
+
+#include "ledger/commands/pods.h"
+
+#include <algorithm>
+#include <tuple>
+
+#include "core/text.h"
+#include "ledger/queries.h"
+#include "ledger/rules/checks.h"
+#include "ledger/rules/handover.h"
+#include "ledger/rules/lifecycle.h"
+#include "ledger/rules/pod_slots.h"
+#include "ledger/rules/pricing.h"
+#include "ledger/rules/tenure.h"
+
+namespace berth::ledger {
+namespace {
+
+Decision<std::set<std::string>> granted_namespaces(const Cluster& cluster, const ReservePods& command) {
+  std::set<std::string> granted;
+  for (const auto& [name_space, account] : cluster.grants) {
+    if (account == command.caller.account) granted.insert(name_space);
+  }
+  for (const std::string& name_space : command.namespaces) {
+    if (granted.contains(name_space)) continue;
+    return refuse(Code::unauthorized,
+                  "The namespace {} of {} has not been granted to you. The operator can grant it.",
+                  quote(name_space), cluster.id);
+  }
+  if (granted.empty()) {
+    return refuse(Code::unauthorized,
+                  "No namespace of {} has been granted to you. The operator can grant one.", cluster.id);
+  }
+  return command.namespaces.empty() ? granted : command.namespaces;
+}
+
+// A cluster lies in one region: that of the nodes that it already has.
+std::string region_of(const State& state, const std::string& cluster, const Caller& caller) {
+  const ClusterState& known = state.cluster_state(cluster);
+  if (!known.nodes.empty()) return state.island_of_node(*known.nodes.begin())->spec->region;
+  return known.instances.empty() ? caller.region : known.instances.begin()->second->region;
+}
+
+Decision<> place_all(Transaction& tx, const Reservation& reservation) {
+  BERTH_TRY(check_quota(tx, reservation.account, Quota::pod_gpus));
+  const int missing = place_pod_slots(tx, reservation);
+  if (missing == 0) return {};
+  const PodTerms& terms = reservation.pods;
+  return refuse(Code::insufficient_capacity,
+                "There is not enough {} capacity in, or joinable to, {} for {}: {} would fit.",
+                terms.shape.accelerator, terms.cluster, count_of(reservation.count, "pod"),
+                reservation.count - missing);
+}
+
+// Slots with no host go first, then idle ones from the emptiest hosts, and only then the newest pods.
+void shrink(Transaction& tx, const Reservation& reservation, int count) {
+  const State& state = tx.state();
+  std::vector<const Slot*> slots = snapshot(state.slots_of(reservation.id));
+  const auto rank = [&](const Slot* it) {
+    const BySerial<Slot>& neighbours = state.slots_of(it->host);
+    const auto busy = std::count_if(neighbours.begin(), neighbours.end(), [&](const auto& entry) {
+      return entry.second->claimed() || entry.second->reservation_id != reservation.id;
+    });
+    return std::tuple{it->claimed(), busy, neighbours.size(), std::string_view(it->host), ~it->serial};
+  };
+  std::sort(slots.begin(), slots.end(), [&](auto* a, auto* b) { return rank(a) < rank(b); });
+  slots.resize(reservation.count - count);
+  tx.edit(reservation, [&](Reservation& edited) { edited.count = count; });
+  displace_pods(tx, std::move(slots));
+}
+
+// An idle slot whose host cannot be held that long looks for another.
+Decision<> set_end(Transaction& tx, const Reservation& reservation, Time end) {
+  const Timetable timetable = timetable_for(tx.policy(), end);
+  move_end(tx, reservation, end, timetable);
+  for (const Slot* slot : snapshot(tx.state().slots_of(reservation.id))) {
+    const auto* host = tx.state().find<Instance>(slot->host);
+    const bool stays = host != nullptr && host->live() &&
+                       may_hold(tx, tx.state().island(host->island), host, timetable.held_until);
+    if (!stays && slot->claimed()) {
+      return refuse(Code::insufficient_capacity, "The node of pod {}/{} is sold for some of that time.",
+                    slot->pod.name_space, slot->pod.name);
+    }
+    tx.edit(*slot, [&](Slot& edited) {
+      edited.timetable = timetable;
+      if (!stays) edited.host.clear();
+    });
+    if (stays) fit_hold(tx, *host);
+  }
+  return {};
+}
+
+}  // namespace
+
+Decision<std::string> decide(Transaction& tx, const ReservePods& command) {
+  const State& state = tx.state();
+  BERTH_TRY(check_count("The pod count", command.count, kMaxPodCount));
+  BERTH_TRY(check_pod_shape(command.shape));
+  BERTH_TRY(check_tags(command.tags));
+  const Span span = BERTH_TRY(reservation_span(state, command.start, command.end));
+  BERTH_TRY(check_may_buy(state, command.caller.account, Form::pods));
+  const Cluster& cluster = *BERTH_TRY(usable_cluster(state, command.caller.account, command.cluster));
+  const std::optional<PodRates> rates = pod_rates(state, command.shape);
+  if (!rates || command.shape.accelerator.empty()) {
+    return refuse(Code::unsupported, "No island sells pods with {} of the model {}.",
+                  count_of(command.shape.gpus, "GPU"), quote(command.shape.accelerator));
+  }
+
+  Reservation draft = draft_reservation(tx, command.caller.account, Form::pods, span, command.count);
+  draft.pods = {cluster.id, BERTH_TRY(granted_namespaces(cluster, command)), command.shape, rates->idle};
+  draft.region = region_of(state, cluster.id, command.caller);
+  for (const auto& [key, pool] : state.pools()) {
+    if (!has_model(pool, command.shape.accelerator) || !pool.sells(Form::pods)) continue;
+    draft.pods.shape.accelerator = pool.type->accelerator.model;
+    if (draft.region.empty()) draft.region = pool.region;
+  }
+  draft.rate = rates->used;
+  draft.tags = command.tags;
+  const Reservation& reservation = tx.put(std::move(draft));
+  add_pod_slots(tx, reservation, command.count);
+  BERTH_TRY(place_all(tx, reservation));
+  update(tx, reservation);
+  return reservation.id;
+}
+
+Decision<> modify_pods(Transaction& tx, const Reservation& reservation, const ModifyReservation& command) {
+  if (command.open) return refuse(Code::invalid_combination, "A pod reservation has no match criteria.");
+  const int count = command.count.value_or(reservation.count);
+  const Time end = command.end.value_or(reservation.span.end);
+  BERTH_TRY(check_count("The pod count", count, kMaxPodCount));
+  const bool asks_for_more = count > reservation.count || end > reservation.span.end;
+  if (asks_for_more) BERTH_TRY(check_may_buy(tx.state(), reservation.account, Form::pods));
+
+  if (count < reservation.count) shrink(tx, reservation, count);
+  if (end != reservation.span.end) BERTH_TRY(set_end(tx, reservation, end));
+  add_pod_slots(tx, reservation, count - reservation.count);
+  tx.edit(reservation, [&](Reservation& edited) { edited.count = count; });
+  return asks_for_more ? place_all(tx, reservation) : Decision<>{};
+}
+
+}  // namespace berth::ledger

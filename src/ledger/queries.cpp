@@ -1,0 +1,62 @@
+#include "ledger/queries.h"
+
+#include "core/text.h"
+#include "ledger/footprint.h"
+#include "ledger/rules/checks.h"
+#include "ledger/rules/dates.h"
+#include "ledger/rules/pricing.h"
+
+namespace berth::ledger {
+
+std::vector<DayAvailability> availability(const State& state, const Pool& pool, int days) {
+  std::vector<DayAvailability> calendar;
+  Span day{state.now(), round_up(state.now() + kSecond, kDay, state.policy().block_boundary)};
+  for (int index = 0; index < days; ++index, day = {day.end, day.end + kDay}) {
+    DayAvailability& entry = calendar.emplace_back(DayAvailability{day, pool.sellable});
+    for (const IslandState* island : pool.islands) {
+      const int unsold = std::max(0, island->unsold(day));
+      entry.unsold += unsold;
+      if (island->sells(Form::blocks)) entry.largest_block = std::max(entry.largest_block, unsold);
+    }
+    entry.largest_block = std::min(entry.largest_block, state.policy().max_block_size);
+    entry.block_rate = block_rate(state, pool, day);
+  }
+  return calendar;
+}
+
+std::optional<int> quota_limit(const State& state, const Account& account, Quota quota) {
+  if (const auto own = account.quotas.find(quota); own != account.quotas.end()) return own->second;
+  if (quota == Quota::block_instances) return state.policy().account_block_limit;
+  return std::nullopt;
+}
+
+Decision<const Reservation*> visible_reservation(const State& state, const Caller& caller,
+                                                 const std::string& id) {
+  const auto* found = state.find<Reservation>(id);
+  if (found != nullptr && reaches(caller, found->region) &&
+      (found->account == caller.account || found->shared_with.contains(caller.account))) {
+    return found;
+  }
+  return refuse(Code::reservation_not_found, "The reservation {} does not exist.", quote(id));
+}
+
+Decision<const Instance*> own_instance(const State& state, const Caller& caller, const std::string& id) {
+  const auto* found = state.find<Instance>(id);
+  if (found != nullptr && found->role == Role::machine && found->account == caller.account &&
+      reaches(caller, found->region)) {
+    return found;
+  }
+  return refuse(Code::instance_not_found, "The instance ID {} does not exist.", quote(id));
+}
+
+std::string arn_of(const Reservation& reservation) {
+  if (reservation.form != Form::reservations && reservation.form != Form::blocks) return reservation.id;
+  return fmt::format("arn:aws:ec2:{}:{}:capacity-reservation/{}", reservation.region, reservation.account,
+                     reservation.id);
+}
+
+std::string arn_of(const Instance& instance) {
+  return fmt::format("arn:aws:ec2:{}:{}:instance/{}", instance.region, instance.account, instance.id);
+}
+
+}  // namespace berth::ledger
