@@ -21,7 +21,9 @@ def programs() -> Path:
     """Debian keeps the server's programs off PATH."""
     if initdb := shutil.which("initdb"):
         return Path(initdb).resolve().parent
-    return max(Path("/usr/lib/postgresql").glob("*/bin/initdb"), key=lambda path: float(path.parts[-3])).parent
+    return max(
+        Path("/usr/lib/postgresql").glob("*/bin/initdb"), key=lambda path: float(path.parts[-3])
+    ).parent
 
 
 class Postgres:
@@ -65,7 +67,9 @@ class Postgres:
         return f"postgresql://berth@127.0.0.1:{self.port}/{name}"
 
     def sql(self, url: str, statement: str) -> str:
-        return self._run("psql", "--no-psqlrc", "--no-align", "--tuples-only", "--command", statement, url).strip()
+        return self._run(
+            "psql", "--no-psqlrc", "--no-align", "--tuples-only", "--command", statement, url
+        ).strip()
 
     def new_database(self) -> str:
         name = next(self.names)

@@ -1,0 +1,170 @@
+"""Several servers on one PostgreSQL database."""
+
+import os
+import shutil
+import signal
+from contextlib import contextmanager
+
+import pytest
+from support.history import FLEET, Load, eventually
+from support.postgres import running_postgres
+from support.server import START, Server
+from test_drivers import ScriptedDriver, state_of
+from test_storage import everything, fill, refusal, reserve, serve_folder
+from test_webhooks import receiver, subscribe  # noqa: F401
+
+pytestmark = pytest.mark.postgres
+
+FAILOVERS = int(os.environ.get("BERTH_FAILOVERS", "2"))
+
+
+@pytest.fixture(scope="module")
+def postgres():
+    with running_postgres() as server:
+        yield server
+
+
+class Replicas(list):
+    def __init__(self, postgres, url):
+        self.postgres, self.url = postgres, url
+
+    def writer(self):
+        holder = self.postgres.sql(self.url, "SELECT url FROM berth.lease")
+        return next(server for server in self if server.url == holder)
+
+
+@pytest.fixture
+def replicas(postgres, serve, berth, tmp_path_factory):
+    servers = Replicas(postgres, postgres.new_database())
+
+    def start(count=3, fleet=FLEET, clock=None):
+        servers.append(serve(fleet, clock, args=["--database", servers.url]))
+        for _ in range(count - 1):
+            server = Server(
+                berth, tmp_path_factory.mktemp("replica"), fleet, clock, ["--database", servers.url]
+            )
+            server.data.mkdir()
+            shutil.copy(servers[0].data / "master.key", server.data)
+            servers.append(server)
+            server.start()
+        return servers
+
+    yield start
+    assert all([server.stop() == 0 for server in servers[1:] if server.process])  # noqa: C419
+
+
+def await_ready(server):
+    eventually(lambda: server.operator.request("GET", "/v1/whoami").status == 200)
+
+
+@contextmanager
+def frozen(server):
+    server.process.send_signal(signal.SIGSTOP)
+    try:
+        yield
+    finally:
+        server.process.send_signal(signal.SIGCONT)
+
+
+def test_writes_resume_when_the_writer_is_killed(replicas, berth):
+    servers = replicas()
+    load = Load(servers)
+    pauses = []
+    with load.running():
+        for _ in range(FAILOVERS):
+            writer = servers.writer()
+            writer.kill()
+            pauses.append(load.await_bookings())
+            writer.start()
+    print(f"\n{FAILOVERS} failovers, the longest {max(pauses):.1f} s: {load.check(servers[0])}")
+    assert berth.json("admin", "verify", "--data", servers[1].data, "--database", servers.url)["sound"]
+
+
+def test_a_frozen_writer_blocks_nobody_and_gives_no_stale_answer(replicas):
+    servers = replicas()
+    load = Load(servers)
+    everyone = [client.replicas for client in load.clients]
+    with load.running():
+        for _ in range(FAILOVERS):
+            writer = servers.writer()
+            # A balancer would soon drop it. The first client stays with it, and hears from it when it wakes.
+            for client, accounts in zip(load.clients[1:], everyone[1:], strict=True):
+                client.replicas = [one for one in accounts if one.server is not writer]
+            load.await_bookings(20)
+            with frozen(writer):
+                pause = load.await_bookings()
+            assert servers.writer() is not writer
+            for client, accounts in zip(load.clients, everyone, strict=True):
+                client.replicas = accounts
+            load.await_bookings(20)
+    print(f"\n{FAILOVERS} freezes, the last {pause:.1f} s: {load.check(servers[0])}")
+
+
+def test_service_resumes_by_itself_after_the_database_crashes(replicas, postgres):
+    servers = replicas(2)
+    load = Load(servers)
+    with load.running():
+        postgres.crash()
+        try:
+            for server in servers:
+                assert server.operator.query("DescribeCapacityReservations").status == 503
+                eventually(lambda server=server: server.send("GET", "/readyz").status == 503)
+        finally:
+            postgres.start()
+    print(f"\nPostgreSQL crashed: {load.check(servers[0])}")
+
+
+def test_drivers_webhooks_and_timers_carry_on_after_a_failover(replicas, receiver, tmp_path):  # noqa: F811
+    driver = ScriptedDriver(tmp_path)
+    first, second = replicas(2, driver.fleet(), START)
+    subscribe(second.operator, receiver.url, types=["* Expired"])
+    reservation = reserve(second.operator, EndDateType="limited", EndDate="2027-01-05T00:00:00Z")
+    driver.hold()
+    instance = driver.launch(second)
+    eventually(driver.orders)
+    first.kill()
+    driver.let_go()
+    await_ready(second)
+    eventually(lambda: state_of(second, instance) == "running")
+    second.advance("1d")
+    assert eventually(receiver.events)[0]["detail"]["capacity-reservation-id"] == reservation
+
+
+def test_a_new_fleet_file_is_applied_on_taking_over_and_an_old_one_never_returns(replicas):
+    first, second = replicas(2)
+    second.fleet_file.write_text(FLEET.replace("a[1-16]", "a[1-17]"))
+    second.restart()
+    first.restart()
+    await_ready(first)
+    reserve(first.operator, 17)
+    second.stop()
+    first.restart()
+    await_ready(first)
+    assert "17" in str(first.operator.api("GET", "/v1/admin/fleet"))
+
+
+def test_a_replica_needs_the_first_ones_key(replicas, berth, tmp_path):
+    servers = replicas(1)
+    stranger = Server(berth, tmp_path, FLEET, None, ["--database", servers.url])
+    assert "master.key is missing" in refusal(stranger)
+
+
+def test_migration_moves_everything_and_a_backup_brings_it_back(postgres, server, serve, berth):
+    url = postgres.new_database()
+    fill(server)
+    before = everything(server)
+    migrate = ["admin", "migrate", "--data", server.data, "--database", url]
+    assert "another server is using" in berth(*migrate, status=1).stderr
+    server.stop()
+    server.args += ["--database", url]
+    assert "berth admin migrate" in refusal(server)
+
+    berth(*migrate)
+    server.start()
+    assert everything(server) == before
+    backup = server.operator.api("POST", "/v1/admin/backups")["path"]
+    server.stop()
+    del server.args[-2:]
+    assert "give --database" in refusal(server)
+    serve_folder(server, backup)
+    assert everything(server) == before

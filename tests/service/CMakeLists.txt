@@ -1,0 +1,1 @@
+berth_test(service USES berth_service berth_json)
