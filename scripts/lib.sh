@@ -35,7 +35,7 @@ BUILD_PACKAGES=(
 
 # The AWS clients float, so that Berth is tested against current ones. The linters are pinned, so that a
 # commit that passed goes on passing.
-PYTHON_PACKAGES=(python=3.12 pytest boto3 awscli moto pyyaml types-pyyaml ruff=0.16 mypy=1.20)
+PYTHON_PACKAGES=(python=3.12 pytest boto3 awscli moto jsonschema pyyaml types-pyyaml ruff=0.16 mypy=1.20)
 
 say() { printf '==> %s\n' "$*" >&2; }
 
