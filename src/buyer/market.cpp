@@ -1,0 +1,122 @@
+#include "buyer/market.h"
+
+#include <algorithm>
+
+#include "client/api_client.h"
+#include "core/text.h"
+#include "crypto/crypto.h"
+
+namespace berth::buyer {
+namespace {
+
+constexpr int kAwsBlockLimit = 256;
+
+Outcome<std::optional<Quota>> berth_quota(const client::Client& client, std::string_view name) {
+  const Json reply = BERTH_TRY(client::ApiClient(client).get("/v1/quotas"));
+  for (const Json& row : reply["quotas"].items()) {
+    if (row["name"].text() != name || row["limit"].is_null()) continue;
+    return std::optional(Quota{.limit = static_cast<int>(row["limit"].integer()),
+                               .used = static_cast<int>(row["used"].integer()),
+                               .unit = "instances"});
+  }
+  return std::optional<Quota>();
+}
+
+}  // namespace
+
+std::string tag_of(const Reservation& reservation, const std::string& key) {
+  const auto found = reservation.tags.find(key);
+  return found == reservation.tags.end() ? "" : found->second;
+}
+
+std::optional<std::string> Quota::shortfall(int count) const {
+  const std::int64_t needed = std::int64_t{count} * per_instance;
+  if (needed <= limit - used) return std::nullopt;
+  return fmt::format("needs {} {} of quota, and {} of {} are left", needed, unit, std::max(0, limit - used),
+                     limit);
+}
+
+Outcome<Market> Market::open(client::Client client) {
+  const bool on_berth = BERTH_TRY(client.is_berth_server());
+  std::string account_id = BERTH_TRY(client.identity()).account_id;
+  return Market{std::move(client), on_berth, std::move(account_id)};
+}
+
+std::string Market::account() const {
+  return fmt::format("{} account {}", on_berth ? "Berth" : "AWS", account_id);
+}
+
+Outcome<Time> Market::now() const {
+  if (!on_berth) return wall_time();
+  const Json reply = BERTH_TRY(client::ApiClient(client).get("/v1/whoami"));
+  const Result<Time> time = parse_time(reply["time"].text());
+  if (!time) return Failure{Failure::Kind::unreachable, "", "the server did not give its time"};
+  return *time;
+}
+
+Outcome<std::map<std::string, Money>> Market::prices(const std::string& instance_type) const {
+  std::map<std::string, Money> by_region;
+  for (const client::Price& price : BERTH_TRY(client.on_demand_prices(instance_type))) {
+    by_region[price.region] = std::max(by_region[price.region], Money{price.hourly_micros});
+  }
+  return by_region;
+}
+
+Outcome<std::optional<Quota>> Market::quota(const client::Region& region,
+                                            const client::Hardware& hardware) const {
+  if (on_berth) return berth_quota(client, "instances");
+  if (const std::string family = client::quota_family(hardware.instance_type); !family.empty()) {
+    for (const client::VcpuQuota& quota : BERTH_TRY(region.vcpu_quotas(family))) {
+      if (!quota.spot) return std::optional(Quota{quota.limit, quota.used, hardware.vcpus, "vCPUs"});
+    }
+  }
+  return std::optional<Quota>();
+}
+
+Outcome<std::optional<int>> Market::block_limit() const {
+  if (!on_berth) return std::optional(kAwsBlockLimit);
+  const std::optional<Quota> quota = BERTH_TRY(berth_quota(client, "block-instances"));
+  return quota ? std::optional(quota->limit) : std::nullopt;
+}
+
+std::optional<bool> Market::has_free(const std::string& instance_type, const std::string& zone, int count,
+                                     Span span) const {
+  if (!on_berth) return std::nullopt;
+  const Outcome<Json> reply = client::ApiClient(client).get(
+      "/v1/calendar", {{"instance_type", instance_type}, {"zone", zone}, {"days", "366"}});
+  if (!reply || (*reply)["pools"].items().empty()) return std::nullopt;
+  return std::ranges::all_of((*reply)["pools"].items().front()["days"].items(), [&](const Json& day) {
+    const Span covered{parse_time(day["start"].text()).value_or(Time()),
+                       parse_time(day["end"].text()).value_or(Time())};
+    return !covered.overlaps(span) || day["free"].integer() >= count;
+  });
+}
+
+Outcome<std::vector<std::string>> Market::zones(const client::Region& region,
+                                                const std::string& instance_type) const {
+  std::vector<std::string> names;
+  for (const auto& offering : BERTH_TRY(region.type_offerings({{"instance-type", {instance_type}}}))) {
+    // AWS's Local Zones, such as us-west-2-lax-1a, have prices of their own.
+    if (on_berth || offering.zone.size() == region.name().size() + 1) names.push_back(offering.zone);
+  }
+  std::ranges::sort(names);
+  return names;
+}
+
+Outcome<std::optional<client::Hardware>> hardware_in(const client::Region& region,
+                                                     const std::string& instance_type) {
+  for (const auto& hardware : BERTH_TRY(region.instance_types({{"instance-type", {instance_type}}}))) {
+    if (hardware.instance_type == instance_type) return std::optional(hardware);
+  }
+  return std::optional<client::Hardware>();
+}
+
+Time wall_time() {
+  return std::chrono::floor<Duration>(std::chrono::system_clock::now());
+}
+
+std::string new_token() {
+  return to_hex(crypto::random_bytes(16));
+}
+
+}  // namespace berth::buyer

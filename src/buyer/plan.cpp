@@ -1,0 +1,59 @@
+#include "buyer/plan.h"
+
+#include <algorithm>
+#include <array>
+#include <limits>
+#include <tuple>
+
+namespace berth::buyer {
+
+std::optional<Money> Plan::cost() const {
+  Money total;
+  for (const Step& step : steps) {
+    if (!step.cost) return std::nullopt;
+    total += *step.cost;
+  }
+  return total;
+}
+
+int Plan::purchases() const {
+  return static_cast<int>(std::ssize(steps) - std::ranges::count(steps, Step::Action::use, &Step::action));
+}
+
+std::string_view to_string(Step::Action action) {
+  constexpr std::array kNames{"use", "reserve", "buy", "extend"};
+  return kNames.at(static_cast<std::size_t>(action));
+}
+
+std::string_view to_string(Plan::Way way) {
+  constexpr std::array kNames{"owned",       "extension",      "block",
+                              "reservation", "smaller-blocks", "consecutive-blocks"};
+  return kNames.at(static_cast<std::size_t>(way));
+}
+
+Step step_for(Step::Action action, const client::BlockOffering& offering, int search_hours) {
+  return {.action = action,
+          .instance_type = offering.instance_type,
+          .region = offering.region,
+          .zone = offering.zone,
+          .count = offering.count,
+          .span = {offering.start, offering.end},
+          .cost = offering.currency == "USD" ? std::optional(Money{offering.upfront_fee_micros}) : std::nullopt,
+          .offering_id = offering.id,
+          .search_hours = search_hours};
+}
+
+void rank(std::vector<Plan>& plans, const Need& need) {
+  const auto key = [&](const Plan& plan) {
+    const Step& first = plan.steps.front();
+    const std::int64_t cost = plan.cost().value_or(Money{std::numeric_limits<std::int64_t>::max()}).micros;
+    // The work is done its own length after the start, however long the block goes on.
+    const std::int64_t start = plan.span.start.time_since_epoch().count();
+    const auto type = std::ranges::find(need.instance_types, first.instance_type) - need.instance_types.begin();
+    return std::tuple(!plan.obstacle.empty(), need.soonest ? start : cost, need.soonest ? cost : start,
+                      plan.purchases(), type, plan.way, std::string_view(first.zone));
+  };
+  std::ranges::stable_sort(plans, {}, key);
+}
+
+}  // namespace berth::buyer

@@ -1,0 +1,75 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "buyer/market.h"
+
+namespace berth::buyer {
+
+// So many instances, together in one zone, for so long.
+struct Need {
+  std::vector<std::string> instance_types;  // any one of them will do
+  int count = 1;
+  int days = 1;
+  std::string platform = kLinux;
+  std::vector<std::string> regions;  // empty for all
+  std::optional<Time> start_by;
+  std::optional<Money> max_cost;
+  bool soonest = false;  // rank by finish, not by cost
+  bool allow_split = false;
+
+  Duration length() const { return days * kDay; }
+  bool may_start(Time start) const { return !start_by || start <= *start_by; }
+};
+
+struct Step {
+  enum class Action : std::uint8_t { use, reserve, buy, extend };
+
+  Action action = Action::use;
+  std::string instance_type;
+  std::string region;
+  std::string zone;
+  int count = 0;
+  Span span;
+  std::optional<Money> cost;   // nothing if it is unknown
+  std::string reservation_id;  // to use or extend; for the others, once they are bought
+  std::string offering_id;
+  int search_hours = 0;         // the length to ask for, to be offered this again
+  bool awaits_payment = false;  // a block to use whose own payment has not settled
+};
+
+// One way to meet a need.
+struct Plan {
+  enum class Way : std::uint8_t { owned, extension, block, reservation, smaller_blocks, consecutive_blocks };
+
+  Way way = Way::owned;
+  std::vector<Step> steps;  // never empty; all of one type, in one zone
+  Span span;
+  Duration lost{};  // to EC2 terminating a block's instances before its end
+  std::vector<std::string> other_zones;  // where a reservation may be tried in turn
+  std::vector<std::string> risks;
+  std::string obstacle;  // why it will not be bought; empty if it can be
+
+  std::optional<Money> cost() const;
+  int purchases() const;
+  Duration usable() const { return span.length() - lost; }
+};
+
+// How long before a block's end its instances are terminated.
+inline constexpr Duration kDrain = 30 * kMinute;
+
+std::string_view to_string(Step::Action action);
+std::string_view to_string(Plan::Way way);
+
+// The step that pays for an offering. Its cost is unknown unless the fee is in dollars.
+Step step_for(Step::Action action, const client::BlockOffering& offering, int search_hours);
+
+// Best first: those with no obstacle, then by cost and finish, then the fewest purchases and the type
+// named first.
+void rank(std::vector<Plan>& plans, const Need& need);
+
+}  // namespace berth::buyer

@@ -1,0 +1,140 @@
+#include "buyer/planner.h"
+
+#include <algorithm>
+#include <atomic>
+#include <mutex>
+
+#include "buyer/ways.h"
+#include "core/text.h"
+
+namespace berth::buyer {
+namespace {
+
+// The most instances that the account has in blocks at one moment of `span`.
+int peak_in_blocks(const Market& market, const std::vector<Reservation>& owned, Span span) {
+  std::map<Time, int> changes;
+  for (const Reservation& r : owned) {
+    const bool live = r.state == "active" || r.state == "scheduled" || r.state == "payment-pending";
+    if (!live || !r.is_block || !r.start || !r.end || r.owner_id != market.account_id) continue;
+    if (!span.overlaps({*r.start, *r.end})) continue;
+    changes[std::max(*r.start, span.start)] += r.size;
+    changes[*r.end] -= r.size;
+  }
+  int peak = 0;
+  for (int held = 0; const auto& [time, change] : changes) peak = std::max(peak, held += change);
+  return peak;
+}
+
+std::string budget_obstacle(const Market& market, const Need& need, const Plan& plan) {
+  if (!need.max_cost) return "";
+  const std::optional<Money> cost = plan.cost();
+  if (!cost) return "its price is unknown, so it cannot be held to --max-cost";
+  if (*cost > *need.max_cost) return "costs more than --max-cost";
+  if (plan.way == Plan::Way::reservation && !market.on_berth &&
+      *cost + cost->scaled(1, std::int64_t{need.days} * 24) > *need.max_cost) {
+    return "AWS may end it an hour late, which would cost more than --max-cost";
+  }
+  return "";
+}
+
+class Planner {
+ public:
+  Planner(const Market& market, const Need& need, const client::Survey<Reservation>& owned,
+          const Claims& claims, Time now)
+      : market_(market), need_(need), owned_(owned), claims_(claims), now_(now) {}
+
+  Outcome<Plans> run() {
+    read_prices();
+    std::vector<std::string> regions;
+    for (const client::RegionStatus& status : owned_.regions) regions.push_back(status.region);
+    plans_.regions = BERTH_TRY(client::for_each_region(
+        market_.client, regions, [this](const client::Region& region) { return plan_in(region); }));
+    if (!sold_ && std::ranges::none_of(plans_.regions, &client::RegionStatus::is_gap)) {
+      return Failure{Failure::Kind::refused, "",
+                     fmt::format("{} is not sold in {}", join(need_.instance_types, " or "),
+                                 need_.regions.empty() ? "any region" : join(need_.regions, " or "))};
+    }
+    add_obstacles();
+    rank(plans_.ranked, need_);
+    return std::move(plans_);
+  }
+
+ private:
+  void read_prices() {
+    if (need_.platform != kLinux) return;
+    for (const std::string& type : need_.instance_types) {
+      const auto prices = market_.prices(type);
+      if (!prices) return plans_.notes.push_back("on-demand prices could not be read: " + prices.error().message);
+      for (const auto& [region, hourly] : *prices) prices_[{type, region}] = hourly;
+    }
+  }
+
+  // One kind of plan failing does not stop the others. The region is then marked with the first failure.
+  Outcome<> plan_in(const client::Region& region) {
+    const auto status = std::ranges::find(owned_.regions, region.name(), &client::RegionStatus::region);
+    if (status->failure) return *status->failure;
+    Outcome<> outcome;
+    const auto note = [&](Outcome<> next) {
+      if (outcome) outcome = std::move(next);
+    };
+    std::vector<Plan> found;
+    for (const std::string& type : need_.instance_types) {
+      const auto hardware = hardware_in(region, type);
+      if (!hardware) note(hardware.error());
+      if (!hardware || !*hardware) continue;
+      sold_ = true;
+      const Ground ground = ground_for(region, **hardware);
+      add_owned(ground, found);
+      note(add_reservations(ground, found));
+      note(add_extensions(ground, found));
+      note(add_blocks(ground, found));
+    }
+    const std::scoped_lock lock(mutex_);
+    plans_.ranked.insert(plans_.ranked.end(), found.begin(), found.end());
+    return outcome;
+  }
+
+  Ground ground_for(const client::Region& region, const client::Hardware& hardware) const {
+    Ground ground{market_, need_, region, hardware, now_, {}, claims_, std::nullopt};
+    for (const Reservation& r : owned_.items) {
+      if (r.region == region.name() && r.instance_type == hardware.instance_type &&
+          r.platform == need_.platform && r.tenancy != "dedicated") {
+        ground.owned.push_back(r);
+      }
+    }
+    const auto price = prices_.find({hardware.instance_type, region.name()});
+    if (price != prices_.end()) ground.hourly = price->second;
+    return ground;
+  }
+
+  void add_obstacles() {
+    const Outcome<std::optional<int>> limit = market_.block_limit();
+    if (!limit) plans_.notes.push_back("the limit on blocks could not be read: " + limit.error().message);
+    for (Plan& plan : plans_.ranked) {
+      if (plan.obstacle.empty() && plan.steps.front().action == Step::Action::buy && limit && *limit) {
+        const Quota quota{**limit, peak_in_blocks(market_, owned_.items, plan.span), 1, "block instances"};
+        plan.obstacle = quota.shortfall(need_.count).value_or("");
+      }
+      if (plan.obstacle.empty()) plan.obstacle = budget_obstacle(market_, need_, plan);
+    }
+  }
+
+  const Market& market_;
+  const Need& need_;
+  const client::Survey<Reservation>& owned_;
+  const Claims& claims_;
+  const Time now_;
+  std::map<std::pair<std::string, std::string>, Money> prices_;  // by type and region
+  std::atomic<bool> sold_ = false;
+  std::mutex mutex_;
+  Plans plans_;
+};
+
+}  // namespace
+
+Outcome<Plans> make_plans(const Market& market, const Need& need, const client::Survey<Reservation>& owned,
+                          const Claims& claims) {
+  return Planner(market, need, owned, claims, BERTH_TRY(market.now())).run();
+}
+
+}  // namespace berth::buyer

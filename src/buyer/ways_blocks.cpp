@@ -1,0 +1,165 @@
+#include <algorithm>
+
+#include "buyer/ways.h"
+#include "core/text.h"
+
+// Plans made of new blocks. AWS allows a region eight searches without waiting, so each is chosen: a few
+// for one whole block, spread over the dates, and one or two for each way of splitting it.
+namespace berth::buyer {
+namespace {
+
+using client::SearchPriority;
+using Steps = std::vector<Step>;
+
+constexpr int kLargestAwsBlock = 64;
+constexpr int kMostPieces = 4;
+
+class BlockFinder {
+ public:
+  explicit BlockFinder(const Ground& ground) : ground_(ground), need_(ground.need) {}
+
+  Outcome<> add_plans(std::vector<Plan>& plans) {
+    Outcome<> outcome = find_whole();
+    // Once there is a plan, a better one is not worth waiting for.
+    const auto is_affordable = [&](const Plan& plan) { return !need_.max_cost || plan.cost() <= need_.max_cost; };
+    if (std::ranges::any_of(found_, is_affordable)) priority_ = SearchPriority::if_spare;
+    if (outcome && need_.allow_split) outcome = find_smaller();
+    if (outcome && need_.allow_split) outcome = find_consecutive();
+    plans.insert(plans.end(), found_.begin(), found_.end());
+    return outcome;
+  }
+
+ private:
+  // Blocks of at least `days` that start within `starts`. Those found before a failure stay in `steps`.
+  Outcome<> search(int count, int days, Span starts, int searches, Steps& steps) const {
+    const std::optional<int> hours = client::block_hours_for(days * 24);
+    if (!hours || (!ground_.market.on_berth && count > kLargestAwsBlock)) return {};
+    client::BlockQuery query{.regions = {ground_.region.name()},
+                             .search = {.instance_type = ground_.hardware.instance_type,
+                                        .count = count,
+                                        .hours = *hours,
+                                        .priority = priority_},
+                             .max_searches = searches};
+    if (starts.start > ground_.now) query.search.earliest_start = starts.start;
+    // EC2 bounds the end, not the start, and a block that starts today runs up to a day longer.
+    if (starts.end < kForever) query.search.latest_end = starts.end + *hours * kHour + kDay;
+
+    auto survey = BERTH_TRY(client::find_block_offerings(ground_.market.client, query));
+    const auto refused = [&] {
+      const auto& failure = survey.regions.front().failure;
+      return failure && failure->kind == Failure::Kind::refused;
+    };
+    if (refused() && query.search.latest_end) {  // The account may not book that far ahead.
+      query.search.latest_end.reset();
+      survey = BERTH_TRY(client::find_block_offerings(ground_.market.client, query));
+    }
+    for (const client::BlockOffering& offering : survey.items) {
+      if (offering.count == count && offering.end - offering.start >= days * kDay &&
+          offering.start >= starts.start && offering.start <= starts.end) {
+        steps.push_back(step_for(Step::Action::buy, offering, *hours));
+      }
+    }
+    const std::optional<Failure>& failure = survey.regions.front().failure;
+    if (!failure || failure->kind == Failure::Kind::unsupported) return {};
+    if (failure->kind == Failure::Kind::throttled && priority_ == SearchPriority::if_spare) return {};
+    // A Berth server refuses sizes and lengths that it never sells; AWS, dates beyond the account's horizon.
+    if (refused() && (ground_.market.on_berth || query.search.earliest_start)) return {};
+    return *failure;
+  }
+
+  Span allowed_starts() const { return {Time(), need_.start_by.value_or(kForever)}; }
+
+  Outcome<> find_whole() {
+    const int searches = std::max(1, (need_.allow_split ? 4 : 6) / static_cast<int>(need_.instance_types.size()));
+    Steps blocks;
+    Outcome<> outcome = search(need_.count, need_.days, allowed_starts(), searches, blocks);
+    for (const Step& block : blocks) {
+      found_.push_back({.way = Plan::Way::block, .steps = {block}, .span = block.span, .lost = kDrain});
+    }
+    return outcome;
+  }
+
+  // Several purchases are worth their risks only if they are cheaper or sooner than each plan so far.
+  bool is_beaten(const Plan& plan) const {
+    return std::ranges::any_of(found_, [&](const Plan& other) {
+      return other.cost() && other.cost() <= plan.cost() && other.span.start <= plan.span.start;
+    });
+  }
+
+  Outcome<> find_smaller() {
+    const int fewest = std::max(2, (need_.count + kLargestAwsBlock - 1) / kLargestAwsBlock);
+    for (int pieces = fewest; pieces <= std::min(kMostPieces, need_.count); pieces *= 2) {
+      const bool had_plans = !found_.empty();
+      BERTH_TRY(find_side_by_side(pieces));
+      if (had_plans || !found_.empty()) break;
+    }
+    return {};
+  }
+
+  Outcome<> find_side_by_side(int pieces) {
+    const int size = need_.count / pieces;
+    const int larger_pieces = need_.count % pieces;
+    Steps larger;
+    Steps smaller;
+    if (larger_pieces > 0) BERTH_TRY(search(size + 1, need_.days, allowed_starts(), 1, larger));
+    if (larger_pieces == 0 || !larger.empty()) BERTH_TRY(search(size, need_.days, allowed_starts(), 1, smaller));
+    for (const Step& block : smaller) {
+      const auto beside = std::ranges::find_if(
+          larger, [&](const Step& other) { return other.zone == block.zone && other.span == block.span; });
+      if (larger_pieces > 0 && beside == larger.end()) continue;
+      Plan plan{.way = Plan::Way::smaller_blocks,
+                .span = block.span,
+                .lost = kDrain,
+                .risks = {"separate blocks may not share a fabric"}};
+      for (int i = 0; i < pieces; ++i) plan.steps.push_back(i < larger_pieces ? *beside : block);
+      if (is_beaten(plan)) continue;
+      const auto all_free = ground_.market.has_free(block.instance_type, block.zone, need_.count, block.span);
+      if (all_free == false) continue;
+      plan.risks.push_back(all_free ? "a later block may be gone, or dearer, once the first is paid for"
+                                    : fmt::format("only one block of {} is known to be free: the rest may "
+                                                  "be gone, or dearer, once it is paid for",
+                                                  plan.steps.front().count));
+      found_.push_back(std::move(plan));
+    }
+    return {};
+  }
+
+  Outcome<> find_consecutive() {
+    const std::optional<int> first_hours = client::block_hours_for((need_.days + 1) / 2 * 24);
+    if (!first_hours || *first_hours / 24 >= need_.days) return {};
+    const int first_days = *first_hours / 24;
+    Steps firsts;
+    Steps seconds;
+    BERTH_TRY(search(need_.count, first_days, allowed_starts(), 1, firsts));
+    if (firsts.empty()) return {};
+    const auto [earliest, latest] = std::ranges::minmax(firsts, {}, [](const Step& s) { return s.span.end; });
+    BERTH_TRY(search(need_.count, need_.days - first_days, {earliest.span.end, latest.span.end}, 1, seconds));
+    for (const Step& first : firsts) {
+      for (const Step& second : seconds) {
+        if (second.zone != first.zone || second.span.start != first.span.end) continue;
+        Plan plan{.way = Plan::Way::consecutive_blocks,
+                  .steps = {first, second},
+                  .span = {first.span.start, second.span.end},
+                  .lost = 2 * kDrain,
+                  .risks = {"instances are terminated between the blocks, so the work must checkpoint",
+                            "the second block may be gone, or dearer, once the first is paid for"}};
+        if (!is_beaten(plan)) found_.push_back(std::move(plan));
+      }
+    }
+    return {};
+  }
+
+  const Ground& ground_;
+  const Need& need_;
+  SearchPriority priority_ = SearchPriority::ordinary;
+  std::vector<Plan> found_;
+};
+
+}  // namespace
+
+Outcome<> add_blocks(const Ground& ground, std::vector<Plan>& plans) {
+  const bool sold = std::ranges::count(ground.hardware.usage_classes, "capacity-block") > 0;
+  return sold || ground.market.on_berth ? BlockFinder(ground).add_plans(plans) : Outcome<>();
+}
+
+}  // namespace berth::buyer
