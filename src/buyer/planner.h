@@ -8,7 +8,8 @@
 
 namespace berth::buyer {
 
-// The reservations that other orders count on, with each one's order.
+// The reservations that other orders count on, with the name of each one's order. The name is empty where
+// that order was cancelled, which frees the reservation whatever its tag says.
 using Claims = std::map<std::string, std::string>;
 
 struct Plans {

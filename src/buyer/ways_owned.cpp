@@ -14,7 +14,7 @@ constexpr int kLargestReservation = 1000;
 // Who counts on a reservation already: "order train". Empty if nobody does.
 std::string holder(const Ground& ground, const Reservation& reservation) {
   if (const auto claim = ground.claims.find(reservation.id); claim != ground.claims.end()) {
-    return "order " + claim->second;
+    return claim->second.empty() ? "" : "order " + claim->second;
   }
   if (const std::string name = tag_of(reservation, kOrderTag); !name.empty()) return "order " + name;
   if (const std::string name = tag_of(reservation, kKeepTag); !name.empty()) return "keep " + name;

@@ -1,0 +1,336 @@
+#include "buyer/acquire.h"
+
+#include <algorithm>
+
+#include "buyer/adoption.h"
+#include "buyer/checkout.h"
+#include "core/text.h"
+
+namespace berth::buyer {
+namespace {
+
+using Action = Step::Action;
+using State = Purchase::State;
+
+bool is_buying(const Order& order) {
+  return order.state() == Order::State::open || order.state() == Order::State::partial;
+}
+
+// What the order will have cost once its plan is carried out.
+Money full_cost(const Order& order) {
+  Money total = order.spent();
+  for (const Purchase& purchase : order.purchases) {
+    if (purchase.state == State::planned) total += purchase.step.cost.value_or(Money());
+  }
+  return total;
+}
+
+void apply(Order& order, const std::string& token, const Receipt& receipt) {
+  Purchase* purchase = order.find(token);
+  if (purchase == nullptr) return;
+  Purchase again{.step = purchase->step, .token = new_token()};
+  purchase->state = receipt.state;
+  if (!receipt.reservation_id.empty()) purchase->step.reservation_id = receipt.reservation_id;
+  if (receipt.state == State::failed && again.step.action == Action::buy && again.step.search_hours > 0) {
+    again.step.reservation_id.clear();
+    order.purchases.push_back(std::move(again));
+  }
+  order.drop_idle_plan();
+}
+
+std::string describe(const Step& step) {
+  return fmt::format("{} x {} in {}", step.count, step.instance_type, step.zone);
+}
+
+class OrderRun {
+ public:
+  OrderRun(const Market& market, Journal& journal, std::string name, const Owner& owner)
+      : market_(market), journal_(journal), name_(std::move(name)), owner_(owner) {}
+
+  Result<Pass> advance() {
+    BERTH_TRY(settle());
+    if (is_buying(order()) && !pass_.payment_failed) BERTH_TRY(shop());
+    if (has_lost_a_reply_) BERTH_TRY(settle());
+    return pass_;
+  }
+
+  Result<Order> release() {
+    BERTH_TRY(settle());
+    for (const Purchase& purchase : std::vector(order().purchases)) {
+      if (!purchase.is_live() || purchase.step.action != Action::reserve) continue;
+      const std::string& id = purchase.step.reservation_id;
+      const client::Region region = market_.client.in(purchase.step.region);
+      if (const Outcome<> cancelled = region.cancel_reservation(id); !cancelled && !has_ended(region, purchase)) {
+        owner_.tell(fmt::format("{} could not be released: {}", id, cancelled.error().message));
+        continue;
+      }
+      BERTH_TRY(record(purchase, {State::released}));
+    }
+    return order();
+  }
+
+  Result<Order> resolve() {
+    BERTH_TRY(settle());
+    if (follow_up_failure_) return fail("could not look for the purchase: {}", follow_up_failure_->message);
+    for (const Purchase& purchase : std::vector(order().purchases)) {
+      if (purchase.state == State::sent) BERTH_TRY(record(purchase, {State::planned}));
+    }
+    return order();
+  }
+
+ private:
+  const Order& order() const { return pass_.order; }
+
+  Result<> update(const std::function<Result<>(Order&)>& change) {
+    pass_.order = BERTH_TRY(journal_.update(name_, change));
+    return {};
+  }
+
+  Result<> edit(const std::function<void(Order&)>& change) {
+    return update([&](Order& stored) {
+      change(stored);
+      return Result<>();
+    });
+  }
+
+  Result<> record(const Purchase& purchase, const Receipt& receipt) {
+    if (receipt.state == State::failed) {
+      const bool is_payment = purchase.step.action != Action::reserve;
+      pass_.payment_failed = pass_.payment_failed || is_payment;
+      owner_.tell(fmt::format("{} failed for {}", is_payment ? "The payment" : "The reservation", describe(purchase.step)));
+    }
+    return edit([&](Order& stored) { apply(stored, purchase.token, receipt); });
+  }
+
+  static bool has_ended(const client::Region& region, const Purchase& purchase) {
+    const auto found = region.reservation(purchase.step.reservation_id);
+    if (!found) return false;
+    if (!*found) return wall_time() - purchase.sent > kReadsHaveSettled;
+    return (*found)->state == "cancelled" || (*found)->state == "expired";
+  }
+
+  // Before anything else: what became of the purchases that were sent?
+  Result<> settle() {
+    BERTH_TRY(edit([](Order& stored) { stored.drop_idle_plan(); }));
+    if (order().account != market_.account()) {
+      return fail("order {} belongs to {}, and this is {}", name_, order().account, market_.account());
+    }
+    for (const Purchase& purchase : std::vector(order().purchases)) {
+      if (purchase.state != State::sent && purchase.state != State::pending) continue;
+      const Receipt receipt = follow_up(market_, order(), purchase);
+      if (receipt.failure) owner_.tell(describe(purchase.step) + ": " + receipt.failure->message);
+      if (receipt.failure && receipt.state == State::sent) follow_up_failure_ = receipt.failure;
+      BERTH_TRY(record(purchase, receipt));
+    }
+    return {};
+  }
+
+  // Gives a value, or nothing after a failure that may pass.
+  template <typename T>
+  Result<std::optional<T>> tolerate(Outcome<T> outcome) {
+    if (outcome) return std::optional<T>(*std::move(outcome));
+    const Failure& failure = outcome.error();
+    if (failure.kind == Failure::Kind::denied || failure.kind == Failure::Kind::refused) {
+      return fail("{}", failure.message);
+    }
+    pass_.regions = {{"all regions", failure}};
+    return std::optional<T>();
+  }
+
+  // Reads the account's reservations, and adopts any that were bought for this order. Gives them only if the
+  // order may go on to buy. A region that denies us is passed over: these credentials bought nothing there.
+  Result<std::optional<client::Survey<Reservation>>> look_around(const client::Filters& filters) {
+    using Survey = std::optional<client::Survey<Reservation>>;
+    Survey owned = BERTH_TRY(tolerate(client::find_reservations(market_.client, {order().need.regions, filters})));
+    if (!owned) return Survey();
+    const std::optional<Tagged> tagged = BERTH_TRY(tolerate(find_tagged(market_, order(), owned->items)));
+    if (!tagged) return Survey();
+    for (const Purchase& purchase : tagged->purchases) {
+      owner_.tell(fmt::format("{} is already tagged for {}.", purchase.step.reservation_id, name_));
+    }
+    BERTH_TRY(update([&](Order& stored) { return adopt(stored, *tagged); }));
+    if (!tagged->purchases.empty() || !is_buying(order())) return Survey();
+
+    for (const client::RegionStatus& status : owned->regions) {
+      if (!status.is_gap() || status.failure->kind == Failure::Kind::denied) continue;
+      pass_.regions = owned->regions;
+      owner_.tell(fmt::format("Nothing is bought until {} answers, since this order may have been filled "
+                              "there. --regions can leave it out.",
+                              status.region));
+      return Survey();
+    }
+    return owned;
+  }
+
+  Result<> shop() {
+    const auto owned = BERTH_TRY(look_around({}));
+    const std::optional<Time> now = owned ? BERTH_TRY(tolerate(market_.now())) : std::nullopt;
+    if (!now) return {};
+    if (is_too_late(*now)) {
+      return edit([](Order& stored) {
+        if (stored.ending == Order::Ending::none) stored.ending = Order::Ending::expired;
+      });
+    }
+    if (order().state() == Order::State::partial) return finish_plan();
+
+    const Claims claims = BERTH_TRY(journal_.claims(order().account, name_, *now));
+    const std::optional<Plans> plans = BERTH_TRY(tolerate(make_plans(market_, order().need, *owned, claims)));
+    if (!plans) return {};
+    pass_.regions = plans->regions;
+    for (const std::string& note : plans->notes) owner_.tell(note);
+    for (const Plan& plan : plans->ranked) {
+      if (!plan.obstacle.empty()) {
+        pass_.nearest = plan;
+        break;
+      }
+      if (!BERTH_TRY(try_plan(plan))) break;
+    }
+    return {};
+  }
+
+  bool is_too_late(Time now) const {
+    if (!order().has_bought()) return !order().need.may_start(now);
+    return std::ranges::any_of(order().purchases, [&](const Purchase& purchase) {
+      return purchase.state == State::planned && purchase.step.span.start + kHour < now;
+    });
+  }
+
+  // Says whether to go on to the next plan.
+  Result<bool> try_plan(Plan plan) {
+    if (plan.purchases() > 0) {
+      BERTH_TRY(owner_.approve(plan));
+      // The search, or the owner, may have taken minutes.
+      if (!BERTH_TRY(look_around({{"tag-key", {kOrderTag, extension_tag(name_)}}}))) return false;
+    }
+    std::vector<std::string> zones = plan.other_zones;
+    zones.insert(zones.begin(), plan.steps.back().zone);
+    for (const std::string& zone : zones) {
+      plan.steps.back().zone = zone;
+      BERTH_TRY(begin(plan));
+      if (BERTH_TRY(is_all_on_sale())) BERTH_TRY(buy_planned(*plan.cost()));
+      BERTH_TRY(edit([](Order& stored) { stored.drop_idle_plan(); }));
+      if (order().state() != Order::State::open || pass_.payment_failed || has_to_wait_) return false;
+    }
+    return true;
+  }
+
+  Result<> begin(const Plan& plan) {
+    return edit([&](Order& stored) {
+      if (stored.state() != Order::State::open) return;
+      stored.pieces = static_cast<int>(plan.steps.size());
+      for (const Step& step : plan.steps) {
+        const State owned = step.awaits_payment ? State::pending : State::held;
+        stored.purchases.push_back({step, step.action == Action::use ? owned : State::planned, new_token()});
+      }
+    });
+  }
+
+  Result<> finish_plan() {
+    if (next_planned()) return buy_planned(*order().need.max_cost);
+    owner_.tell("Another journal began this order's plan, and only that one buys the rest.");
+    return {};
+  }
+
+  std::optional<Purchase> next_planned() const {
+    const auto next = std::ranges::find(order().purchases, State::planned, &Purchase::state);
+    return next == order().purchases.end() || !is_buying(order()) ? std::nullopt : std::optional(*next);
+  }
+
+  // Rechecks a purchase, and notes its offering and fee. Nothing if it cannot be had now.
+  Result<std::optional<Purchase>> refresh(const Purchase& purchase) {
+    const Outcome<std::optional<Purchase>> fresh = recheck(market_, order().need, purchase);
+    if (!fresh) BERTH_TRY(note_failure(purchase.step, fresh.error()));
+    if (fresh && !*fresh) owner_.tell(describe(purchase.step) + ": no longer on sale");
+    if (!fresh || !*fresh) return std::optional<Purchase>();
+    BERTH_TRY(edit([&](Order& stored) {
+      if (Purchase* old = stored.find(purchase.token); old && old->state == State::planned) *old = **fresh;
+    }));
+    return *fresh;
+  }
+
+  // Before paying for the first purchase of several, looks again at those that differ from it.
+  Result<bool> is_all_on_sale() {
+    const std::optional<Purchase> first = next_planned();
+    if (!first) return false;
+    const auto shape = [](const Purchase& p) { return std::tuple(p.step.count, p.step.span.start); };
+    auto last = shape(*first);
+    for (const Purchase& purchase : std::vector(order().purchases)) {
+      if (purchase.state != State::planned || std::exchange(last, shape(purchase)) == shape(purchase)) continue;
+      if (!BERTH_TRY(refresh(purchase))) return false;
+    }
+    return true;
+  }
+
+  // `limit` is for the next purchase. Once part of a plan is paid for, the rest may use the whole budget.
+  Result<> buy_planned(Money limit) {
+    while (const std::optional<Purchase> planned = next_planned()) {
+      const std::optional<Purchase> purchase = BERTH_TRY(refresh(*planned));
+      if (!purchase || !BERTH_TRY(commit_to(*purchase, limit))) break;
+      const Receipt receipt = send(market_, order(), *purchase);
+      has_lost_a_reply_ = receipt.state == State::sent;
+      BERTH_TRY(record(*purchase, receipt));
+      if (receipt.failure) return note_failure(purchase->step, *receipt.failure);
+      if (receipt.state == State::failed) break;
+      limit = *order().need.max_cost;
+    }
+    return {};
+  }
+
+  // The one gate to spending. It judges the stored order, which another process may have cancelled or given
+  // a smaller budget, and marks the purchase as sent in the same transaction.
+  Result<bool> commit_to(const Purchase& purchase, Money limit) {
+    bool committed = false;
+    bool too_dear = false;
+    BERTH_TRY(edit([&](Order& stored) {
+      Purchase* own = stored.find(purchase.token);
+      if (!is_buying(stored) || own == nullptr || own->state != State::planned) return;
+      too_dear = !own->step.cost || full_cost(stored) > std::min(limit, *stored.need.max_cost);
+      if (too_dear) return;
+      own->state = State::sent;
+      own->sent = wall_time();
+      committed = true;
+    }));
+    if (too_dear) {
+      owner_.tell(fmt::format("{}: the plan now costs ${}, which is more than was agreed", describe(purchase.step),
+                              format_money(full_cost(order()))));
+    }
+    return committed;
+  }
+
+  // A refusal leaves the next plan worth trying. A fault does not: it says nothing against this plan.
+  Result<> note_failure(const Step& step, const Failure& failure) {
+    if (failure.kind == Failure::Kind::denied) return fail("{}: {}", describe(step), failure.message);
+    has_to_wait_ = failure.kind != Failure::Kind::refused && failure.kind != Failure::Kind::unsupported;
+    owner_.tell(describe(step) + ": " + failure.message);
+    return {};
+  }
+
+  const Market& market_;
+  Journal& journal_;
+  const std::string name_;
+  const Owner& owner_;
+  Pass pass_;
+  std::optional<Failure> follow_up_failure_;
+  bool has_lost_a_reply_ = false;
+  bool has_to_wait_ = false;
+};
+
+}  // namespace
+
+std::string order_lock(const std::string& name) {
+  return "order-" + name;
+}
+
+Result<Pass> advance_order(const Market& market, Journal& journal, const std::string& name, const Owner& owner) {
+  return OrderRun(market, journal, name, owner).advance();
+}
+
+Result<Order> release_order(const Market& market, Journal& journal, const std::string& name, const Owner& owner) {
+  return OrderRun(market, journal, name, owner).release();
+}
+
+Result<Order> resolve_order(const Market& market, Journal& journal, const std::string& name, const Owner& owner) {
+  return OrderRun(market, journal, name, owner).resolve();
+}
+
+}  // namespace berth::buyer

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "buyer/journal.h"
+
+// A standing order. docs/buying.md states the promise that it buys at most once; order.h, the rule that
+// keeps it. Callers of these functions hold the journal's lock for the order.
+namespace berth::buyer {
+
+std::string order_lock(const std::string& name);
+
+struct Owner {
+  std::function<void(const std::string&)> tell;
+  std::function<Result<>(const Plan&)> approve;  // an error ends the pass, with nothing bought
+};
+
+struct Pass {
+  Order order;
+  std::vector<client::RegionStatus> regions;  // empty if it had no need to ask them
+  std::optional<Plan> nearest;                // the best plan that has an obstacle
+  bool payment_failed = false;
+};
+
+// Takes an order as far as it can go now. An error is something that waiting will not cure.
+Result<Pass> advance_order(const Market& market, Journal& journal, const std::string& name, const Owner& owner);
+
+// Cancels the reservations that a cancelled order made. One that cannot be released stays in the order.
+Result<Order> release_order(const Market& market, Journal& journal, const std::string& name, const Owner& owner);
+
+// Takes the owner's word that the purchase of unknown outcome was not made, unless the seller now shows it.
+Result<Order> resolve_order(const Market& market, Journal& journal, const std::string& name, const Owner& owner);
+
+}  // namespace berth::buyer

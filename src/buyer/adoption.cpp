@@ -1,0 +1,96 @@
+#include "buyer/adoption.h"
+
+#include <algorithm>
+
+#include "buyer/checkout.h"
+#include "core/text.h"
+
+namespace berth::buyer {
+namespace {
+
+Purchase purchase_of(const Reservation& reservation) {
+  const Result<Money> cost = parse_money(tag_of(reservation, kCostTag));
+  const std::string token = tag_of(reservation, kPurchaseTag);
+  const Time start = reservation.start.value_or(Time());
+  return {.step = {.action = reservation.is_block ? Step::Action::buy : Step::Action::reserve,
+                   .instance_type = reservation.instance_type,
+                   .region = reservation.region,
+                   .zone = reservation.zone,
+                   .count = reservation.size,
+                   .span = {start, reservation.end.value_or(start)},
+                   .cost = cost ? std::optional(*cost) : std::nullopt,
+                   .reservation_id = reservation.id},
+          .state = receipt_for(reservation).state,
+          .token = token.empty() ? reservation.id : token,
+          .sent = wall_time()};
+}
+
+Outcome<std::optional<Purchase>> extension_of(const Market& market, const Reservation& block, Time start) {
+  for (const auto& extension : BERTH_TRY(market.client.in(block.region).extension_history(block.id))) {
+    Purchase purchase = purchase_of(block);
+    purchase.token = new_token();
+    purchase.state = state_of_extension(extension.status);
+    purchase.step.action = Step::Action::extend;
+    purchase.step.span = {start, extension.end.value_or(start)};
+    purchase.step.cost = Money{extension.upfront_fee_micros};
+    if (extension.start == start && purchase.is_live()) return std::optional(purchase);
+  }
+  return std::optional<Purchase>();
+}
+
+bool is_known(const Order& order, const Purchase& purchase) {
+  return std::ranges::any_of(order.purchases, [&](const Purchase& own) {
+    // A block may be extended again after a failed payment, under the same id.
+    const bool superseded = own.step.action == Step::Action::extend && own.state == Purchase::State::failed;
+    return own.step.reservation_id == purchase.step.reservation_id && own.step.action == purchase.step.action &&
+           own.state != Purchase::State::planned && !superseded;
+  });
+}
+
+}  // namespace
+
+Outcome<Tagged> find_tagged(const Market& market, const Order& order,
+                            const std::vector<Reservation>& reservations) {
+  Tagged tagged;
+  for (const Reservation& reservation : reservations) {
+    if (reservation.owner_id != market.account_id || reservation.state == "cancelled") continue;
+    if (const Result<Time> start = parse_time(tag_of(reservation, extension_tag(order.name)))) {
+      const std::optional<Purchase> extension = BERTH_TRY(extension_of(market, reservation, *start));
+      if (extension && !is_known(order, *extension)) tagged.purchases.push_back(*extension);
+    }
+    const Purchase purchase = purchase_of(reservation);
+    if (tag_of(reservation, kOrderTag) != order.name || !purchase.is_live() || is_known(order, purchase)) continue;
+    tagged.purchases.push_back(purchase);
+    tagged.pieces = static_cast<int>(
+        std::clamp<std::int64_t>(parse_integer(tag_of(reservation, kPiecesTag)).value_or(1), tagged.pieces, 100));
+    const std::string need = tag_of(reservation, kNeedTag);
+    if ((!need.empty() && need != need_tag(order.need)) ||
+        std::ranges::count(order.need.instance_types, reservation.instance_type) == 0) {
+      tagged.other_need = fmt::format("{} ({}, {})", reservation.id, reservation.instance_type, need);
+    }
+  }
+  return tagged;
+}
+
+Result<> adopt(Order& order, const Tagged& tagged) {
+  if (!tagged.other_need.empty()) {
+    return fail("{} was bought for a different order called {}: choose another name", tagged.other_need, order.name);
+  }
+  for (const Purchase& purchase : tagged.purchases) {
+    if (Purchase* own = order.find(purchase.token); own != nullptr && own->state == Purchase::State::planned) {
+      *own = purchase;  // It was declared not bought, and had been.
+      continue;
+    }
+    order.drop_idle_plan();
+    if (std::ranges::count(order.purchases, Purchase::State::planned, &Purchase::state) > 0) {
+      return fail("{} was bought for {} from another journal, while this one was part way through its own "
+                  "plan. Nothing more will be bought.",
+                  purchase.step.reservation_id, order.name);
+    }
+    order.purchases.push_back(purchase);
+    order.pieces = tagged.pieces;
+  }
+  return {};
+}
+
+}  // namespace berth::buyer

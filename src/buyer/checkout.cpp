@@ -1,0 +1,183 @@
+#include "buyer/checkout.h"
+
+#include <algorithm>
+
+namespace berth::buyer {
+namespace {
+
+using Action = Step::Action;
+using State = Purchase::State;
+
+Receipt receipt_for_failure(const Failure& failure) {
+  return {failure.kind == Failure::Kind::outcome_unknown ? State::sent : State::planned, "", failure};
+}
+
+client::Tags tags_for(const Order& order, const Purchase& purchase) {
+  const auto pieces = std::ranges::count_if(order.purchases, [](const Purchase& p) {
+    return p.step.action != Action::use && p.state != State::failed;
+  });
+  return {{kOrderTag, order.name},
+          {kPurchaseTag, purchase.token},
+          {kNeedTag, need_tag(order.need)},
+          {kPiecesTag, std::to_string(pieces)},
+          {kCostTag, format_money(purchase.step.cost.value_or(Money()))},
+          {kPaidForTag, format_duration(purchase.step.span.length())}};
+}
+
+// A block that starts today is offered with a start that creeps forward.
+bool is_same_window(const Step& step, const client::BlockOffering& offering) {
+  const Duration slack = step.action == Action::buy ? kHour : Duration(0);
+  return offering.zone == step.zone && offering.count == step.count && offering.end == step.span.end &&
+         offering.start >= step.span.start && offering.start <= step.span.start + slack;
+}
+
+Outcome<std::vector<client::BlockOffering>> search_again(const Market& market, const Step& step) {
+  const client::Region region = market.client.in(step.region);
+  if (step.action == Action::extend) {
+    return region.extension_offerings(step.reservation_id, step.search_hours, client::SearchPriority::recheck);
+  }
+  client::BlockSearch search{.instance_type = step.instance_type,
+                             .count = step.count,
+                             .hours = step.search_hours,
+                             .latest_end = step.span.end,
+                             .priority = client::SearchPriority::recheck};
+  if (step.span.length() == step.search_hours * kHour) search.earliest_start = step.span.start;
+  return region.block_offerings(search);
+}
+
+// The extensions of the block that begin where this one does.
+Outcome<std::vector<client::BlockExtension>> history_of(const Market& market, const Step& step) {
+  auto history = BERTH_TRY(market.client.in(step.region).extension_history(step.reservation_id));
+  std::erase_if(history, [&](const client::BlockExtension& extension) { return extension.start != step.span.start; });
+  return history;
+}
+
+Receipt send_extension(const client::Region& region, const Order& order, const Step& step) {
+  const std::string key = extension_tag(order.name);
+  if (const Outcome<> tagged = region.create_tags(step.reservation_id, {{key, format_time(step.span.start)}});
+      !tagged) {
+    return {State::planned, "", tagged.error()};
+  }
+  const auto extension = region.purchase_extension({step.offering_id, step.reservation_id});
+  if (extension) return {state_of_extension(extension->status), step.reservation_id};
+  Receipt receipt = receipt_for_failure(extension.error());
+  // A tag that is left behind counts for nothing unless the block's history bears it out.
+  if (receipt.state == State::planned) static_cast<void>(region.delete_tags(step.reservation_id, {key}));
+  return receipt;
+}
+
+// Nothing if reads do not show it.
+Outcome<std::optional<Receipt>> look_for(const Market& market, const Purchase& purchase) {
+  const Step& step = purchase.step;
+  const client::Region region = market.client.in(step.region);
+  std::optional<Receipt> found;
+  if (step.action == Action::extend) {
+    int failures = 0;
+    for (const client::BlockExtension& extension : BERTH_TRY(history_of(market, step))) {
+      const State state = state_of_extension(extension.status);
+      if (state != State::failed) return std::optional(Receipt{state, step.reservation_id});
+      ++failures;
+    }
+    if (failures > purchase.earlier_failures) found = Receipt{State::failed, step.reservation_id};
+  } else if (!step.reservation_id.empty()) {
+    if (const auto reservation = BERTH_TRY(region.reservation(step.reservation_id))) found = receipt_for(*reservation);
+  } else {
+    for (const Reservation& reservation :
+         BERTH_TRY(region.reservations({{std::string("tag:") + kPurchaseTag, {purchase.token}}}))) {
+      if (tag_of(reservation, kPurchaseTag) == purchase.token) found = receipt_for(reservation);
+    }
+  }
+  return found;
+}
+
+// That a repeat could not be sent says nothing of the first copy. That it was refused may mean that the
+// first copy took the offering.
+Receipt repeat(const Market& market, const Order& order, const Purchase& purchase) {
+  Receipt receipt = send(market, order, purchase);
+  if (receipt.state != State::planned) return receipt;
+  if (receipt.failure->kind != Failure::Kind::refused || receipt.failure->code.empty() ||
+      receipt.failure->code == "IdempotentParameterMismatch") {
+    return {State::sent, "", receipt.failure};
+  }
+  const auto found = look_for(market, purchase);
+  if (!found) return {State::sent, "", found.error()};
+  return found->value_or(receipt);
+}
+
+}  // namespace
+
+Receipt receipt_for(const Reservation& reservation) {
+  const std::string& state = reservation.state;
+  if (state == "payment-failed" || state == "failed") return {State::failed, reservation.id};
+  const bool obtained = state == "scheduled" || state == "active" || state == "expired" || state == "cancelled";
+  return {obtained ? State::held : State::pending, reservation.id};
+}
+
+State state_of_extension(const std::string& status) {
+  if (status == "payment-succeeded") return State::held;
+  return status == "payment-failed" ? State::failed : State::pending;
+}
+
+std::string extension_tag(const std::string& order_name) {
+  return fmt::format("{}:{}", kOrderTag, order_name);
+}
+
+std::string need_tag(const Need& need) {
+  return fmt::format("{} for {}d", need.count, need.days);
+}
+
+Outcome<std::optional<Purchase>> recheck(const Market& market, const Need& need, Purchase purchase) {
+  Step& step = purchase.step;
+  if (step.action == Action::reserve) return std::optional(purchase);
+  if (step.action == Action::extend) {
+    const auto history = BERTH_TRY(history_of(market, step));
+    purchase.earlier_failures = static_cast<int>(std::ranges::count(history, "payment-failed", &client::BlockExtension::status));
+    if (purchase.earlier_failures < std::ssize(history)) return std::optional<Purchase>();
+  }
+  std::optional<Step> cheapest;
+  for (const client::BlockOffering& offering : BERTH_TRY(search_again(market, step))) {
+    const Step offered = step_for(step.action, offering, step.search_hours);
+    const bool still_serves = offering.start == step.span.start ||
+                              (need.may_start(offering.start) && offered.span.length() >= step.search_hours * kHour);
+    if (!is_same_window(step, offering) || !still_serves || !offered.cost) continue;
+    if (!cheapest || offered.cost < cheapest->cost) cheapest = offered;
+  }
+  if (!cheapest) return std::optional<Purchase>();
+  cheapest->reservation_id = step.reservation_id;
+  step = *cheapest;
+  return std::optional(purchase);
+}
+
+Receipt send(const Market& market, const Order& order, const Purchase& purchase) {
+  const Step& step = purchase.step;
+  const client::Region region = market.client.in(step.region);
+  if (step.action == Action::extend) return send_extension(region, order, step);
+  const Outcome<Reservation> reservation =
+      step.action == Action::buy
+          ? region.purchase_block({step.offering_id, order.need.platform, tags_for(order, purchase)})
+          // Targeted, or instances that are already running would take the slots.
+          : region.create_reservation({.instance_type = step.instance_type,
+                                       .zone = step.zone,
+                                       .count = step.count,
+                                       .platform = order.need.platform,
+                                       .targeted = true,
+                                       .end = step.span.end,
+                                       .tags = tags_for(order, purchase),
+                                       .client_token = purchase.token});
+  return reservation ? receipt_for(*reservation) : receipt_for_failure(reservation.error());
+}
+
+Receipt follow_up(const Market& market, const Order& order, const Purchase& purchase) {
+  const auto found = look_for(market, purchase);
+  if (!found) return {purchase.state, "", found.error()};
+  if (*found) return **found;
+
+  const bool is_reservation = purchase.step.action == Action::reserve;
+  if (is_reservation && wall_time() - purchase.sent > kReadsHaveSettled) {
+    return {purchase.state == State::sent ? State::planned : State::failed};
+  }
+  const bool may_repeat = is_reservation || (market.on_berth && order.ending == Order::Ending::none);
+  return purchase.state == State::sent && may_repeat ? repeat(market, order, purchase) : Receipt{purchase.state};
+}
+
+}  // namespace berth::buyer

@@ -1,0 +1,188 @@
+#include "buyer/idle.h"
+
+#include <algorithm>
+#include <array>
+#include <set>
+
+#include "client/survey.h"
+#include "core/text.h"
+
+namespace berth::buyer {
+namespace {
+
+using client::Instance;
+
+std::string_view or_default(const std::string& value, std::string_view fallback) {
+  return value.empty() ? fallback : std::string_view(value);
+}
+
+// p5 and p5en are near enough to be mistaken for each other; m7i and c7i are not.
+bool are_related(const std::string& a, const std::string& b) {
+  const std::string family = client::quota_family(a);
+  if (!family.empty() && family != "Standard") return family == client::quota_family(b);
+  return a.substr(0, a.find('.')) == b.substr(0, b.find('.'));
+}
+
+// Nothing if the instance has no claim on the reservation.
+std::optional<std::vector<Mismatch>> mismatches(const Reservation& reservation, const Instance& instance) {
+  const bool same_type = instance.instance_type == reservation.instance_type;
+  const bool same_zone = instance.zone == reservation.zone;
+  if (!same_type && !(same_zone && are_related(instance.instance_type, reservation.instance_type))) return std::nullopt;
+  std::vector<Mismatch> causes;
+  if (reservation.match_criteria == "targeted" || instance.reservation_preference == "none" ||
+      !instance.reservation_target.empty()) {
+    causes.push_back(Mismatch::preference);
+  }
+  if (or_default(instance.tenancy, "default") != or_default(reservation.tenancy, "default")) {
+    causes.push_back(Mismatch::tenancy);
+  }
+  if (or_default(instance.platform, kLinux) != reservation.platform) causes.push_back(Mismatch::platform);
+  if (!same_zone) causes.push_back(Mismatch::zone);
+  if (!same_type) causes.push_back(Mismatch::type);
+  if (causes.empty()) causes.push_back(Mismatch::preference);
+  return causes;
+}
+
+// A wrong type is the weakest sign that the instance was meant for the reservation, and counts the most.
+int distance(const std::vector<Mismatch>& causes) {
+  int sum = 0;
+  for (const Mismatch cause : causes) sum += 1 << static_cast<int>(cause);
+  return sum;
+}
+
+std::string fix_for(const Reservation& reservation, const std::vector<Mismatch>& causes) {
+  std::vector<std::string> parts;
+  for (const Mismatch cause : causes) {
+    const std::array<std::string, 5> fixes{
+        fmt::format("targeting {}{}", reservation.id, reservation.is_block ? " as a capacity-block" : ""),
+        fmt::format("with {} tenancy", or_default(reservation.tenancy, "default")),
+        fmt::format("from a {} image", reservation.platform), "in " + reservation.zone,
+        "as " + reservation.instance_type};
+    parts.push_back(fixes.at(static_cast<std::size_t>(cause)));
+  }
+  return "relaunch " + join(parts, ", ");
+}
+
+// A block's fee is known only if Berth bought it, and only for the time first bought.
+std::optional<Money> slot_daily(const Reservation& reservation, const std::map<std::string, Money>& prices) {
+  if (reservation.is_block) {
+    const Result<Money> fee = parse_money(tag_of(reservation, kCostTag));
+    const Result<Duration> paid_for = parse_duration(tag_of(reservation, kPaidForTag));
+    if (!fee || !paid_for || paid_for->count() == 0 || reservation.total == 0) return std::nullopt;
+    return fee->scaled(kDay.count(), paid_for->count() * reservation.total);
+  }
+  const auto price = prices.find(reservation.region);
+  if (price == prices.end() || reservation.platform != kLinux || reservation.tenancy == "dedicated") return std::nullopt;
+  return price->second.scaled(24, 1);
+}
+
+}  // namespace
+
+std::string_view to_string(Mismatch mismatch) {
+  constexpr std::array kNames{"preference", "tenancy", "platform", "zone", "type"};
+  return kNames.at(static_cast<std::size_t>(mismatch));
+}
+
+int Waste::missed() const {
+  std::size_t count = 0;
+  for (const Miss& miss : misses) count += miss.instance_ids.size();
+  return static_cast<int>(count);
+}
+
+std::vector<Waste> explain_idleness(const std::vector<Reservation>& reservations,
+                                    const std::vector<Instance>& instances) {
+  std::vector<Waste> wastes;
+  std::vector<std::tuple<int, std::size_t, const Instance*>> pairs;
+  for (const Reservation& reservation : reservations) {
+    for (const Instance& instance : instances) {
+      if (reservation.available == 0 || !instance.reservation_id.empty() || !instance.lifecycle.empty()) continue;
+      if (const auto causes = mismatches(reservation, instance)) pairs.emplace_back(distance(*causes), wastes.size(), &instance);
+    }
+    wastes.push_back({reservation});
+  }
+  std::ranges::sort(pairs);
+  std::set<const Instance*> placed;
+  for (const auto& [how_far, index, instance] : pairs) {
+    Waste& waste = wastes[index];
+    if (waste.surplus() == 0 || !placed.insert(instance).second) continue;
+    const std::vector<Mismatch> causes = *mismatches(waste.reservation, *instance);
+    if (waste.misses.empty() || waste.misses.back().causes != causes) {
+      waste.misses.push_back({causes, {}, fix_for(waste.reservation, causes)});
+    }
+    waste.misses.back().instance_ids.push_back(instance->id);
+  }
+  return wastes;
+}
+
+Outcome<client::Survey<Waste>> find_waste(const Market& market, const std::vector<std::string>& regions,
+                                          std::vector<std::string>& notes) {
+  auto survey = BERTH_TRY(client::survey<Waste>(
+      market.client, regions, [&](const client::Region& region) -> Outcome<std::vector<Waste>> {
+        std::vector<Reservation> reservations = BERTH_TRY(region.reservations({{"state", {"active"}}}));
+        std::erase_if(reservations, [&](const Reservation& r) { return r.owner_id != market.account_id; });
+        if (std::ranges::all_of(reservations, [](const Reservation& r) { return r.available == 0; })) {
+          return explain_idleness(reservations, {});
+        }
+        return explain_idleness(reservations,
+                                BERTH_TRY(region.instances({{"instance-state-name", {"pending", "running"}}})));
+      }));
+  std::map<std::string, std::map<std::string, Money>> prices_by_type;
+  for (Waste& waste : survey.items) {
+    const Reservation& reservation = waste.reservation;
+    const std::string& type = reservation.instance_type;
+    if (reservation.available == 0) continue;
+    if (!reservation.is_block && !prices_by_type.contains(type)) {
+      const auto prices = market.prices(type);
+      if (!prices) notes.push_back(fmt::format("the price of {} could not be read: {}", type, prices.error().message));
+      prices_by_type[type] = prices ? *prices : std::map<std::string, Money>();
+    }
+    waste.slot_daily = slot_daily(reservation, reservation.is_block ? std::map<std::string, Money>() : prices_by_type[type]);
+  }
+  std::ranges::sort(survey.items, {}, [](const Waste& waste) {
+    const int idle = waste.reservation.available;
+    return std::tuple(-waste.slot_daily.value_or(Money()).scaled(idle, 1), -idle, waste.reservation.id);
+  });
+  return survey;
+}
+
+Shrink propose_shrink(const Waste& waste, const std::vector<Sighting>& sightings, const ShrinkPolicy& policy) {
+  const Reservation& reservation = waste.reservation;
+  Shrink shrink;
+  int peak = waste.needed();
+  const Time now = sightings.empty() ? Time() : sightings.front().time;
+  bool unbroken = true;
+  for (const Sighting& sighting : sightings) {
+    const Duration age = now - sighting.time;
+    unbroken = unbroken && shrink.watched < policy.window && age - shrink.watched <= policy.longest_gap();
+    if (unbroken) shrink.watched = std::min(age, policy.window);
+    if (unbroken || age <= policy.window) peak = std::max(peak, sighting.needed);
+  }
+  const auto stay_at = [&](int count, std::string reason) {
+    if (count <= shrink.to) return;
+    shrink.to = std::min(count, reservation.total);
+    if (shrink.reason.empty() || shrink.to == count) shrink.reason = std::move(reason);
+  };
+  shrink.to = waste.needed();
+  stay_at(peak, fmt::format("{} were needed within the last {}", peak, format_duration(policy.window)));
+  stay_at(peak + policy.headroom, "the rest is headroom");
+  stay_at(reservation.committed, fmt::format("{} are committed", reservation.committed));
+  if (reservation.is_block) {
+    shrink = {.to = reservation.total, .reason = "a block is paid for, and cannot shrink"};
+  } else if (const std::string keep = tag_of(reservation, kKeepTag); !keep.empty()) {
+    shrink = {.to = reservation.total, .reason = fmt::format("`berth keep {}` holds it", keep)};
+  }
+  shrink.is_due = shrink.to < reservation.total && shrink.watched >= policy.window;
+  return shrink;
+}
+
+Outcome<> apply_shrink(const Market& market, const Waste& waste, int to) {
+  const Reservation& before = waste.reservation;
+  const client::Region region = market.client.in(before.region);
+  const std::optional<Reservation> now = BERTH_TRY(region.reservation(before.id));
+  if (!now || now->total != before.total || now->available < before.available) {
+    return Failure{Failure::Kind::refused, "", "its use has changed since it was looked at"};
+  }
+  return to == 0 ? region.cancel_reservation(before.id) : region.modify_reservation({before.id, to});
+}
+
+}  // namespace berth::buyer

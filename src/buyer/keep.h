@@ -1,0 +1,100 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "buyer/keep_book.h"
+
+namespace berth::buyer {
+
+// So many instances in capacity reservations, spread evenly over zones.
+struct Target {
+  KeepBook::Terms terms;
+  int count = 0;
+  std::vector<std::string> regions;     // never empty
+  int zones = 1;                        // how many to spread over
+  std::vector<std::string> zone_names;  // to choose from; empty for any
+  Money max_hourly;
+};
+
+struct KeptZone {
+  std::string region;
+  std::string zone;
+  int share = 0;
+  int held = 0;
+  int in_use = 0;
+  std::optional<Money> price;  // of one instance for an hour
+  std::vector<std::string> reservation_ids;
+};
+
+struct Kept {
+  std::vector<KeptZone> zones;     // those with a share or a holding, by name
+  std::optional<Failure> failure;  // what ended the pass early, and may be gone by the next
+  bool is_known = false;           // false if the holdings could not be read
+
+  int held() const;
+  bool meets(const Target& target) const;
+
+  // What is left after losing the zone, or the region, that holds the most.
+  int survives_zone_loss() const;
+  int survives_region_loss() const;
+
+  // Nothing if a price is unknown.
+  std::optional<Money> hourly() const;
+};
+
+// 100 over 3 is 34, 33, 33.
+int share_of(int count, int zones, int index);
+
+// Gathers and releases until the holdings are as near the target as they can be now. Touches only
+// reservations that carry the keep's tag, and never releases a slot that is in use. The caller holds the
+// journal's lock for the keep.
+class Keeper {
+ public:
+  using Tell = std::function<void(const std::string&)>;
+
+  Keeper(const Market& market, Journal& journal, Target target, Tell tell);
+
+  // An error is something that waiting will not cure.
+  Result<Kept> advance();
+
+  // Releases what this Keeper has added, as far as it is idle.
+  Result<Kept> give_back();
+
+ private:
+  struct Site {
+    std::string region;
+    std::string zone;
+    int share = 0;
+    bool chosen = false;
+  };
+
+  Result<Kept> run(const std::function<Result<>()>& work);
+  Result<bool> carry_on(const Outcome<>& outcome);
+  Outcome<> survey();
+  Result<> choose_sites();
+  Site* best_spare_site();
+  void deal_shares(int count);
+  Result<> deal_affordable_shares();
+  Outcome<bool> quota_allows(const std::string& region);
+  Result<> gather();
+  Result<> gather_in(const Site& site);
+  Result<> release_surplus();
+  Result<int> release_in(const std::string& zone, int most);
+  std::optional<Money> price_in(const std::string& region) const;
+  Kept report() const;
+
+  const Market& market_;
+  const Target target_;
+  const Tell tell_;
+  KeepBook book_;
+  std::vector<Site> sites_;
+  std::map<std::string, Money> prices_;  // by region
+  std::map<std::string, int> added_;     // by zone
+  std::optional<Failure> failure_;
+};
+
+}  // namespace berth::buyer

@@ -1,0 +1,138 @@
+#include "buyer/keep_book.h"
+
+#include <algorithm>
+#include <set>
+
+namespace berth::buyer {
+namespace {
+
+constexpr Duration kLongestReadLag = 5 * kMinute;
+constexpr int kLargestReservation = 1000;
+
+}  // namespace
+
+Result<Outcome<>> KeepBook::load(const std::vector<std::string>& regions) {
+  changes_ = BERTH_TRY(journal_.keep_changes(market_.account(), terms_.name));
+  const Time now = wall_time();
+  std::erase_if(changes_, [&](const KeepChange& change) {
+    return change.confirmed ? market_.on_berth || now - change.sent > kLongestReadLag
+                            : terms_.dry_run || now - change.sent > kReadsHaveSettled;
+  });
+  if (!changes_.empty() && !changes_.back().confirmed) {
+    Outcome<> repeated = BERTH_TRY(finish(changes_.size() - 1, true));
+    if (!repeated && repeated.error().kind != Failure::Kind::refused) return repeated;
+  }
+
+  const client::Filters tagged{{std::string("tag:") + kKeepTag, {terms_.name}}};
+  const auto survey = client::find_reservations(market_.client, {regions, tagged});
+  if (!survey) return Outcome<>(survey.error());
+  for (const client::RegionStatus& status : survey->regions) {
+    if (status.failure) return Outcome<>(*status.failure);
+  }
+  holdings_.clear();
+  std::set<std::string> ended;
+  for (const Reservation& r : survey->items) {
+    if (tag_of(r, kKeepTag) != terms_.name || r.owner_id != market_.account_id || r.is_block) continue;
+    if (r.state != "active" && r.state != "pending") {
+      ended.insert(r.id);
+    } else if (r.instance_type != terms_.instance_type) {
+      return fail("{} already keeps {} in {}: choose another name", terms_.name, r.instance_type, r.id);
+    } else {
+      const bool is_active = r.state == "active";
+      holdings_.push_back({r.id, r.region, r.zone, r.size, is_active ? r.total - r.available : 0, is_active});
+    }
+  }
+  for (const KeepChange& change : changes_) {
+    if (!ended.contains(change.reservation_id) && std::ranges::count(regions, change.region) > 0) take_in(change);
+  }
+  std::ranges::sort(holdings_, {}, &Holding::id);
+  return Outcome<>();
+}
+
+int KeepBook::count_in(const std::string& zone) const {
+  int count = 0;
+  for (const Holding& holding : holdings_) count += holding.zone == zone ? holding.count : 0;
+  return count;
+}
+
+Result<Outcome<>> KeepBook::grow(const std::string& region, const std::string& zone, int more) {
+  const auto roomy = std::ranges::find_if(holdings_, [&](const Holding& holding) {
+    return holding.zone == zone && holding.can_change && holding.count + more <= kLargestReservation;
+  });
+  if (roomy == holdings_.end()) return make({.region = region, .zone = zone, .count = more});
+  return make({.region = region, .zone = zone, .reservation_id = roomy->id, .count = roomy->count + more});
+}
+
+Result<Outcome<>> KeepBook::shrink(const Holding& holding, int count) {
+  return make({.region = holding.region, .zone = holding.zone, .reservation_id = holding.id, .count = count});
+}
+
+Result<Outcome<>> KeepBook::make(KeepChange change) {
+  if (terms_.dry_run) {
+    if (change.reservation_id.empty()) change.reservation_id = "(new in " + change.zone + ")";
+    take_in(change);
+    return Outcome<>();
+  }
+  if (!changes_.empty() && !changes_.back().confirmed) {
+    return Outcome<>(Failure{Failure::Kind::outcome_unknown, "", "the last change is not yet confirmed"});
+  }
+  change.token = new_token();
+  change.sent = wall_time();
+  changes_.push_back(std::move(change));
+  BERTH_TRY(save());
+  return finish(changes_.size() - 1, false);
+}
+
+Result<Outcome<>> KeepBook::finish(std::size_t index, bool is_repeat) {
+  KeepChange& change = changes_.at(index);
+  const Outcome<std::string> id = send(change);
+  if (id) {
+    change.reservation_id = *id;
+    change.confirmed = true;
+    change.sent = wall_time();
+    take_in(change);
+    BERTH_TRY(save());
+    return Outcome<>();
+  }
+  Failure failure = id.error();
+  if (failure.code == "IdempotentParameterMismatch") failure.kind = Failure::Kind::outcome_unknown;
+  const bool not_made = is_repeat ? failure.kind == Failure::Kind::refused
+                                  : failure.kind != Failure::Kind::outcome_unknown;
+  if (not_made) {
+    changes_.pop_back();
+    BERTH_TRY(save());
+  }
+  return Outcome<>(failure);
+}
+
+Outcome<std::string> KeepBook::send(const KeepChange& change) const {
+  const client::Region region = market_.client.in(change.region);
+  if (change.reservation_id.empty()) {
+    return BERTH_TRY(region.create_reservation({.instance_type = terms_.instance_type,
+                                                .zone = change.zone,
+                                                .count = change.count,
+                                                .targeted = terms_.targeted,
+                                                .tags = {{kKeepTag, terms_.name}},
+                                                .client_token = change.token}))
+        .id;
+  }
+  BERTH_TRY(change.count == 0 ? region.cancel_reservation(change.reservation_id)
+                              : region.modify_reservation({change.reservation_id, change.count}));
+  return change.reservation_id;
+}
+
+void KeepBook::take_in(const KeepChange& change) {
+  const auto known = std::ranges::find(holdings_, change.reservation_id, &Holding::id);
+  if (known != holdings_.end()) {
+    known->count = change.count;
+  } else {
+    holdings_.push_back({change.reservation_id, change.region, change.zone, change.count});
+  }
+  std::erase_if(holdings_, [&](const Holding& h) { return h.id == change.reservation_id && change.count == 0; });
+}
+
+Result<> KeepBook::save() {
+  return journal_.set_keep_changes(market_.account(), terms_.name, changes_);
+}
+
+}  // namespace berth::buyer

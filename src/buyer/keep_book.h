@@ -1,0 +1,63 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "buyer/journal.h"
+
+namespace berth::buyer {
+
+struct Holding {
+  std::string id;
+  std::string region;
+  std::string zone;
+  int count = 0;
+  int in_use = 0;
+  bool can_change = true;  // not while it is pending
+};
+
+// The reservations of one keep, and the only way in which they change.
+//
+// Each change is journalled before it is sent, and is safe to send again: a creation by its ClientToken, the
+// others because they name the count to end at. For some minutes afterwards the journal's word is taken over
+// AWS's reads, which would otherwise have the same capacity reserved twice.
+class KeepBook {
+ public:
+  struct Terms {
+    std::string name;
+    std::string instance_type;
+    bool targeted = false;
+    bool dry_run = false;  // change nothing, and suppose that every change would succeed
+  };
+
+  KeepBook(const Market& market, Journal& journal, Terms terms)
+      : market_(market), journal_(journal), terms_(std::move(terms)) {}
+
+  // Finishes what a crash left unfinished, then reads the holdings in `regions`. The inner failure is the
+  // seller's; the outer, one that waiting will not cure.
+  Result<Outcome<>> load(const std::vector<std::string>& regions);
+
+  const std::vector<Holding>& holdings() const { return holdings_; }
+  int count_in(const std::string& zone) const;
+
+  // Adds `more` instances to a zone, or none.
+  Result<Outcome<>> grow(const std::string& region, const std::string& zone, int more);
+
+  // Brings a reservation down to `count`. Zero cancels it.
+  Result<Outcome<>> shrink(const Holding& holding, int count);
+
+ private:
+  Result<Outcome<>> make(KeepChange change);
+  Result<Outcome<>> finish(std::size_t index, bool is_repeat);
+  Outcome<std::string> send(const KeepChange& change) const;
+  void take_in(const KeepChange& change);
+  Result<> save();
+
+  const Market& market_;
+  Journal& journal_;
+  const Terms terms_;
+  std::vector<KeepChange> changes_;
+  std::vector<Holding> holdings_;
+};
+
+}  // namespace berth::buyer
