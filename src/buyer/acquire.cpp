@@ -60,7 +60,8 @@ class OrderRun {
       if (!purchase.is_live() || purchase.step.action != Action::reserve) continue;
       const std::string& id = purchase.step.reservation_id;
       const client::Region region = market_.client.in(purchase.step.region);
-      if (const Outcome<> cancelled = region.cancel_reservation(id); !cancelled && !has_ended(region, purchase)) {
+      if (const Outcome<> cancelled = region.cancel_reservation(id);
+          !cancelled && !has_ended(region, purchase)) {
         owner_.tell(fmt::format("{} could not be released: {}", id, cancelled.error().message));
         continue;
       }
@@ -97,7 +98,8 @@ class OrderRun {
     if (receipt.state == State::failed) {
       const bool is_payment = purchase.step.action != Action::reserve;
       pass_.payment_failed = pass_.payment_failed || is_payment;
-      owner_.tell(fmt::format("{} failed for {}", is_payment ? "The payment" : "The reservation", describe(purchase.step)));
+      owner_.tell(fmt::format("{} failed for {}", is_payment ? "The payment" : "The reservation",
+                              describe(purchase.step)));
     }
     return edit([&](Order& stored) { apply(stored, purchase.token, receipt); });
   }
@@ -141,7 +143,8 @@ class OrderRun {
   // order may go on to buy. A region that denies us is passed over: these credentials bought nothing there.
   Result<std::optional<client::Survey<Reservation>>> look_around(const client::Filters& filters) {
     using Survey = std::optional<client::Survey<Reservation>>;
-    Survey owned = BERTH_TRY(tolerate(client::find_reservations(market_.client, {order().need.regions, filters})));
+    Survey owned =
+        BERTH_TRY(tolerate(client::find_reservations(market_.client, {order().need.regions, filters})));
     if (!owned) return Survey();
     const std::optional<Tagged> tagged = BERTH_TRY(tolerate(find_tagged(market_, order(), owned->items)));
     if (!tagged) return Survey();
@@ -154,9 +157,10 @@ class OrderRun {
     for (const client::RegionStatus& status : owned->regions) {
       if (!status.is_gap() || status.failure->kind == Failure::Kind::denied) continue;
       pass_.regions = owned->regions;
-      owner_.tell(fmt::format("Nothing is bought until {} answers, since this order may have been filled "
-                              "there. --regions can leave it out.",
-                              status.region));
+      owner_.tell(
+          fmt::format("Nothing is bought until {} answers, since this order may have been filled "
+                      "there. --regions can leave it out.",
+                      status.region));
       return Survey();
     }
     return owned;
@@ -255,7 +259,8 @@ class OrderRun {
     const auto shape = [](const Purchase& p) { return std::tuple(p.step.count, p.step.span.start); };
     auto last = shape(*first);
     for (const Purchase& purchase : std::vector(order().purchases)) {
-      if (purchase.state != State::planned || std::exchange(last, shape(purchase)) == shape(purchase)) continue;
+      if (purchase.state != State::planned || std::exchange(last, shape(purchase)) == shape(purchase))
+        continue;
       if (!BERTH_TRY(refresh(purchase))) return false;
     }
     return true;
@@ -291,8 +296,8 @@ class OrderRun {
       committed = true;
     }));
     if (too_dear) {
-      owner_.tell(fmt::format("{}: the plan now costs ${}, which is more than was agreed", describe(purchase.step),
-                              format_money(full_cost(order()))));
+      owner_.tell(fmt::format("{}: the plan now costs ${}, which is more than was agreed",
+                              describe(purchase.step), format_money(full_cost(order()))));
     }
     return committed;
   }
@@ -321,15 +326,18 @@ std::string order_lock(const std::string& name) {
   return "order-" + name;
 }
 
-Result<Pass> advance_order(const Market& market, Journal& journal, const std::string& name, const Owner& owner) {
+Result<Pass> advance_order(const Market& market, Journal& journal, const std::string& name,
+                           const Owner& owner) {
   return OrderRun(market, journal, name, owner).advance();
 }
 
-Result<Order> release_order(const Market& market, Journal& journal, const std::string& name, const Owner& owner) {
+Result<Order> release_order(const Market& market, Journal& journal, const std::string& name,
+                            const Owner& owner) {
   return OrderRun(market, journal, name, owner).release();
 }
 
-Result<Order> resolve_order(const Market& market, Journal& journal, const std::string& name, const Owner& owner) {
+Result<Order> resolve_order(const Market& market, Journal& journal, const std::string& name,
+                            const Owner& owner) {
   return OrderRun(market, journal, name, owner).resolve();
 }
 

@@ -26,12 +26,15 @@ struct Pass {
 };
 
 // Takes an order as far as it can go now. An error is something that waiting will not cure.
-Result<Pass> advance_order(const Market& market, Journal& journal, const std::string& name, const Owner& owner);
+Result<Pass> advance_order(const Market& market, Journal& journal, const std::string& name,
+                           const Owner& owner);
 
 // Cancels the reservations that a cancelled order made. One that cannot be released stays in the order.
-Result<Order> release_order(const Market& market, Journal& journal, const std::string& name, const Owner& owner);
+Result<Order> release_order(const Market& market, Journal& journal, const std::string& name,
+                            const Owner& owner);
 
 // Takes the owner's word that the purchase of unknown outcome was not made, unless the seller now shows it.
-Result<Order> resolve_order(const Market& market, Journal& journal, const std::string& name, const Owner& owner);
+Result<Order> resolve_order(const Market& market, Journal& journal, const std::string& name,
+                            const Owner& owner);
 
 }  // namespace berth::buyer

@@ -42,8 +42,8 @@ bool is_known(const Order& order, const Purchase& purchase) {
   return std::ranges::any_of(order.purchases, [&](const Purchase& own) {
     // A block may be extended again after a failed payment, under the same id.
     const bool superseded = own.step.action == Step::Action::extend && own.state == Purchase::State::failed;
-    return own.step.reservation_id == purchase.step.reservation_id && own.step.action == purchase.step.action &&
-           own.state != Purchase::State::planned && !superseded;
+    return own.step.reservation_id == purchase.step.reservation_id &&
+           own.step.action == purchase.step.action && own.state != Purchase::State::planned && !superseded;
   });
 }
 
@@ -59,10 +59,11 @@ Outcome<Tagged> find_tagged(const Market& market, const Order& order,
       if (extension && !is_known(order, *extension)) tagged.purchases.push_back(*extension);
     }
     const Purchase purchase = purchase_of(reservation);
-    if (tag_of(reservation, kOrderTag) != order.name || !purchase.is_live() || is_known(order, purchase)) continue;
+    if (tag_of(reservation, kOrderTag) != order.name || !purchase.is_live() || is_known(order, purchase))
+      continue;
     tagged.purchases.push_back(purchase);
-    tagged.pieces = static_cast<int>(
-        std::clamp<std::int64_t>(parse_integer(tag_of(reservation, kPiecesTag)).value_or(1), tagged.pieces, 100));
+    tagged.pieces = static_cast<int>(std::clamp<std::int64_t>(
+        parse_integer(tag_of(reservation, kPiecesTag)).value_or(1), tagged.pieces, 100));
     const std::string need = tag_of(reservation, kNeedTag);
     if ((!need.empty() && need != need_tag(order.need)) ||
         std::ranges::count(order.need.instance_types, reservation.instance_type) == 0) {
@@ -74,18 +75,21 @@ Outcome<Tagged> find_tagged(const Market& market, const Order& order,
 
 Result<> adopt(Order& order, const Tagged& tagged) {
   if (!tagged.other_need.empty()) {
-    return fail("{} was bought for a different order called {}: choose another name", tagged.other_need, order.name);
+    return fail("{} was bought for a different order called {}: choose another name", tagged.other_need,
+                order.name);
   }
   for (const Purchase& purchase : tagged.purchases) {
-    if (Purchase* own = order.find(purchase.token); own != nullptr && own->state == Purchase::State::planned) {
+    if (Purchase* own = order.find(purchase.token);
+        own != nullptr && own->state == Purchase::State::planned) {
       *own = purchase;  // It was declared not bought, and had been.
       continue;
     }
     order.drop_idle_plan();
     if (std::ranges::count(order.purchases, Purchase::State::planned, &Purchase::state) > 0) {
-      return fail("{} was bought for {} from another journal, while this one was part way through its own "
-                  "plan. Nothing more will be bought.",
-                  purchase.step.reservation_id, order.name);
+      return fail(
+          "{} was bought for {} from another journal, while this one was part way through its own "
+          "plan. Nothing more will be bought.",
+          purchase.step.reservation_id, order.name);
     }
     order.purchases.push_back(purchase);
     order.pieces = tagged.pieces;

@@ -34,7 +34,8 @@ bool is_same_window(const Step& step, const client::BlockOffering& offering) {
 Outcome<std::vector<client::BlockOffering>> search_again(const Market& market, const Step& step) {
   const client::Region region = market.client.in(step.region);
   if (step.action == Action::extend) {
-    return region.extension_offerings(step.reservation_id, step.search_hours, client::SearchPriority::recheck);
+    return region.extension_offerings(step.reservation_id, step.search_hours,
+                                      client::SearchPriority::recheck);
   }
   client::BlockSearch search{.instance_type = step.instance_type,
                              .count = step.count,
@@ -48,7 +49,8 @@ Outcome<std::vector<client::BlockOffering>> search_again(const Market& market, c
 // The extensions of the block that begin where this one does.
 Outcome<std::vector<client::BlockExtension>> history_of(const Market& market, const Step& step) {
   auto history = BERTH_TRY(market.client.in(step.region).extension_history(step.reservation_id));
-  std::erase_if(history, [&](const client::BlockExtension& extension) { return extension.start != step.span.start; });
+  std::erase_if(history,
+                [&](const client::BlockExtension& extension) { return extension.start != step.span.start; });
   return history;
 }
 
@@ -80,7 +82,8 @@ Outcome<std::optional<Receipt>> look_for(const Market& market, const Purchase& p
     }
     if (failures > purchase.earlier_failures) found = Receipt{State::failed, step.reservation_id};
   } else if (!step.reservation_id.empty()) {
-    if (const auto reservation = BERTH_TRY(region.reservation(step.reservation_id))) found = receipt_for(*reservation);
+    if (const auto reservation = BERTH_TRY(region.reservation(step.reservation_id)))
+      found = receipt_for(*reservation);
   } else {
     for (const Reservation& reservation :
          BERTH_TRY(region.reservations({{std::string("tag:") + kPurchaseTag, {purchase.token}}}))) {
@@ -109,7 +112,8 @@ Receipt repeat(const Market& market, const Order& order, const Purchase& purchas
 Receipt receipt_for(const Reservation& reservation) {
   const std::string& state = reservation.state;
   if (state == "payment-failed" || state == "failed") return {State::failed, reservation.id};
-  const bool obtained = state == "scheduled" || state == "active" || state == "expired" || state == "cancelled";
+  const bool obtained =
+      state == "scheduled" || state == "active" || state == "expired" || state == "cancelled";
   return {obtained ? State::held : State::pending, reservation.id};
 }
 
@@ -131,14 +135,16 @@ Outcome<std::optional<Purchase>> recheck(const Market& market, const Need& need,
   if (step.action == Action::reserve) return std::optional(purchase);
   if (step.action == Action::extend) {
     const auto history = BERTH_TRY(history_of(market, step));
-    purchase.earlier_failures = static_cast<int>(std::ranges::count(history, "payment-failed", &client::BlockExtension::status));
+    purchase.earlier_failures =
+        static_cast<int>(std::ranges::count(history, "payment-failed", &client::BlockExtension::status));
     if (purchase.earlier_failures < std::ssize(history)) return std::optional<Purchase>();
   }
   std::optional<Step> cheapest;
   for (const client::BlockOffering& offering : BERTH_TRY(search_again(market, step))) {
     const Step offered = step_for(step.action, offering, step.search_hours);
-    const bool still_serves = offering.start == step.span.start ||
-                              (need.may_start(offering.start) && offered.span.length() >= step.search_hours * kHour);
+    const bool still_serves =
+        offering.start == step.span.start ||
+        (need.may_start(offering.start) && offered.span.length() >= step.search_hours * kHour);
     if (!is_same_window(step, offering) || !still_serves || !offered.cost) continue;
     if (!cheapest || offered.cost < cheapest->cost) cheapest = offered;
   }
@@ -177,7 +183,8 @@ Receipt follow_up(const Market& market, const Order& order, const Purchase& purc
     return {purchase.state == State::sent ? State::planned : State::failed};
   }
   const bool may_repeat = is_reservation || (market.on_berth && order.ending == Order::Ending::none);
-  return purchase.state == State::sent && may_repeat ? repeat(market, order, purchase) : Receipt{purchase.state};
+  return purchase.state == State::sent && may_repeat ? repeat(market, order, purchase)
+                                                     : Receipt{purchase.state};
 }
 
 }  // namespace berth::buyer

@@ -27,7 +27,8 @@ bool are_related(const std::string& a, const std::string& b) {
 std::optional<std::vector<Mismatch>> mismatches(const Reservation& reservation, const Instance& instance) {
   const bool same_type = instance.instance_type == reservation.instance_type;
   const bool same_zone = instance.zone == reservation.zone;
-  if (!same_type && !(same_zone && are_related(instance.instance_type, reservation.instance_type))) return std::nullopt;
+  if (!same_type && !(same_zone && are_related(instance.instance_type, reservation.instance_type)))
+    return std::nullopt;
   std::vector<Mismatch> causes;
   if (reservation.match_criteria == "targeted" || instance.reservation_preference == "none" ||
       !instance.reservation_target.empty()) {
@@ -72,7 +73,8 @@ std::optional<Money> slot_daily(const Reservation& reservation, const std::map<s
     return fee->scaled(kDay.count(), paid_for->count() * reservation.total);
   }
   const auto price = prices.find(reservation.region);
-  if (price == prices.end() || reservation.platform != kLinux || reservation.tenancy == "dedicated") return std::nullopt;
+  if (price == prices.end() || reservation.platform != kLinux || reservation.tenancy == "dedicated")
+    return std::nullopt;
   return price->second.scaled(24, 1);
 }
 
@@ -95,8 +97,10 @@ std::vector<Waste> explain_idleness(const std::vector<Reservation>& reservations
   std::vector<std::tuple<int, std::size_t, const Instance*>> pairs;
   for (const Reservation& reservation : reservations) {
     for (const Instance& instance : instances) {
-      if (reservation.available == 0 || !instance.reservation_id.empty() || !instance.lifecycle.empty()) continue;
-      if (const auto causes = mismatches(reservation, instance)) pairs.emplace_back(distance(*causes), wastes.size(), &instance);
+      if (reservation.available == 0 || !instance.reservation_id.empty() || !instance.lifecycle.empty())
+        continue;
+      if (const auto causes = mismatches(reservation, instance))
+        pairs.emplace_back(distance(*causes), wastes.size(), &instance);
     }
     wastes.push_back({reservation});
   }
@@ -123,8 +127,8 @@ Outcome<client::Survey<Waste>> find_waste(const Market& market, const std::vecto
         if (std::ranges::all_of(reservations, [](const Reservation& r) { return r.available == 0; })) {
           return explain_idleness(reservations, {});
         }
-        return explain_idleness(reservations,
-                                BERTH_TRY(region.instances({{"instance-state-name", {"pending", "running"}}})));
+        return explain_idleness(
+            reservations, BERTH_TRY(region.instances({{"instance-state-name", {"pending", "running"}}})));
       }));
   std::map<std::string, std::map<std::string, Money>> prices_by_type;
   for (Waste& waste : survey.items) {
@@ -133,10 +137,12 @@ Outcome<client::Survey<Waste>> find_waste(const Market& market, const std::vecto
     if (reservation.available == 0) continue;
     if (!reservation.is_block && !prices_by_type.contains(type)) {
       const auto prices = market.prices(type);
-      if (!prices) notes.push_back(fmt::format("the price of {} could not be read: {}", type, prices.error().message));
+      if (!prices)
+        notes.push_back(fmt::format("the price of {} could not be read: {}", type, prices.error().message));
       prices_by_type[type] = prices ? *prices : std::map<std::string, Money>();
     }
-    waste.slot_daily = slot_daily(reservation, reservation.is_block ? std::map<std::string, Money>() : prices_by_type[type]);
+    waste.slot_daily =
+        slot_daily(reservation, reservation.is_block ? std::map<std::string, Money>() : prices_by_type[type]);
   }
   std::ranges::sort(survey.items, {}, [](const Waste& waste) {
     const int idle = waste.reservation.available;
@@ -145,7 +151,8 @@ Outcome<client::Survey<Waste>> find_waste(const Market& market, const std::vecto
   return survey;
 }
 
-Shrink propose_shrink(const Waste& waste, const std::vector<Sighting>& sightings, const ShrinkPolicy& policy) {
+Shrink propose_shrink(const Waste& waste, const std::vector<Sighting>& sightings,
+                      const ShrinkPolicy& policy) {
   const Reservation& reservation = waste.reservation;
   Shrink shrink;
   int peak = waste.needed();

@@ -50,10 +50,10 @@ struct ShrinkPolicy {
 };
 
 struct Shrink {
-  int to = 0;          // the total, if nothing can go; 0 cancels
-  Duration watched{};  // without a gap, up to the window
+  int to = 0;           // the total, if nothing can go; 0 cancels
+  Duration watched{};   // without a gap, up to the window
   bool is_due = false;  // whether the slots have been surplus for the whole window
-  std::string reason;  // why surplus slots are to stay
+  std::string reason;   // why surplus slots are to stay
 };
 
 // `sightings` are newest first, and include the present.

@@ -50,7 +50,8 @@ Result<std::vector<KeepChange>> decode_changes(std::string_view text) {
 Result<std::string> Journal::default_folder() {
   // A relative path would give each working directory a journal of its own.
   if (const auto state = os::env("XDG_STATE_HOME")) {
-    if (!state->starts_with('/')) return fail("XDG_STATE_HOME must be an absolute path, not {}", quote(*state));
+    if (!state->starts_with('/'))
+      return fail("XDG_STATE_HOME must be an absolute path, not {}", quote(*state));
     return *state + "/berth";
   }
   if (const auto home = os::env("HOME")) return *home + "/.local/state/berth";
@@ -155,8 +156,8 @@ Result<Claims> Journal::claims(const std::string& account, const std::string& ex
 }
 
 Result<std::vector<KeepChange>> Journal::keep_changes(const std::string& account, const std::string& name) {
-  const auto record =
-      BERTH_TRY(database_->bytes("SELECT changes FROM keeps WHERE account = $1 AND name = $2", {account, name}));
+  const auto record = BERTH_TRY(
+      database_->bytes("SELECT changes FROM keeps WHERE account = $1 AND name = $2", {account, name}));
   Result<std::vector<KeepChange>> changes = decode_changes(record.value_or("[]"));
   if (!changes) return damaged(name, changes.error());
   return changes;
@@ -174,7 +175,8 @@ Result<> Journal::set_keep_changes(const std::string& account, const std::string
                                    {"sent", format_time(change.sent)},
                                    {"confirmed", change.confirmed}}));
   }
-  return database_->execute("REPLACE INTO keeps VALUES ($1, $2, $3)", {account, name, Json(record).compact()});
+  return database_->execute("REPLACE INTO keeps VALUES ($1, $2, $3)",
+                            {account, name, Json(record).compact()});
 }
 
 Result<> Journal::add_sightings(const std::string& account,
@@ -191,7 +193,8 @@ Result<> Journal::add_sightings(const std::string& account,
   });
 }
 
-Result<std::vector<Sighting>> Journal::sightings(const std::string& account, const std::string& reservation_id) {
+Result<std::vector<Sighting>> Journal::sightings(const std::string& account,
+                                                 const std::string& reservation_id) {
   std::vector<Sighting> found;
   BERTH_TRY(database_->query(
       "SELECT time, needed FROM sightings WHERE account = $1 AND reservation = $2 ORDER BY time DESC",

@@ -52,7 +52,10 @@ int share_of(int count, int zones, int index) {
 }
 
 Keeper::Keeper(const Market& market, Journal& journal, Target target, Tell tell)
-    : market_(market), target_(std::move(target)), tell_(std::move(tell)), book_(market, journal, target_.terms) {}
+    : market_(market),
+      target_(std::move(target)),
+      tell_(std::move(tell)),
+      book_(market, journal, target_.terms) {}
 
 Result<Kept> Keeper::advance() {
   return run([this]() -> Result<> {
@@ -100,7 +103,8 @@ Outcome<> Keeper::survey() {
                    "nothing is reserved at an unknown price: " + prices.error().message};
   }
   for (const std::string& region : target_.regions) {
-    for (const std::string& zone : BERTH_TRY(market_.zones(market_.client.in(region), target_.terms.instance_type))) {
+    for (const std::string& zone :
+         BERTH_TRY(market_.zones(market_.client.in(region), target_.terms.instance_type))) {
       if (target_.zone_names.empty() || std::ranges::count(target_.zone_names, zone) > 0) {
         sites_.push_back({region, zone});
       }
@@ -112,8 +116,8 @@ Outcome<> Keeper::survey() {
 // The region with the fewest zones so far comes first, and within it the zone that already holds the most.
 Keeper::Site* Keeper::best_spare_site() {
   const auto key = [&](const Site& site) {
-    const auto neighbours =
-        std::ranges::count_if(sites_, [&](const Site& other) { return other.chosen && other.region == site.region; });
+    const auto neighbours = std::ranges::count_if(
+        sites_, [&](const Site& other) { return other.chosen && other.region == site.region; });
     return std::tuple(site.chosen, neighbours, -book_.count_in(site.zone));
   };
   const auto best = std::ranges::min_element(sites_, {}, key);
@@ -124,12 +128,14 @@ Result<> Keeper::choose_sites() {
   if (std::ssize(sites_) < target_.zones) {
     std::vector<std::string> names;
     for (const Site& site : sites_) names.push_back(site.zone);
-    return fail("cannot spread over {}: of those asked for, {} is sold in {}", count_of(target_.zones, "zone"),
-                target_.terms.instance_type, names.empty() ? "none" : join(names, ", "));
+    return fail("cannot spread over {}: of those asked for, {} is sold in {}",
+                count_of(target_.zones, "zone"), target_.terms.instance_type,
+                names.empty() ? "none" : join(names, ", "));
   }
   for (int i = 0; i < target_.zones; ++i) best_spare_site()->chosen = true;
   // The larger shares go to the zones that hold the most, so that they stay put from pass to pass.
-  std::ranges::stable_sort(sites_, {}, [&](const Site& site) { return std::pair(!site.chosen, -book_.count_in(site.zone)); });
+  std::ranges::stable_sort(
+      sites_, {}, [&](const Site& site) { return std::pair(!site.chosen, -book_.count_in(site.zone)); });
   return {};
 }
 
@@ -149,7 +155,8 @@ Result<> Keeper::deal_affordable_shares() {
     }
     if ((hourly += *price) > target_.max_hourly) break;
   }
-  if (affordable < target_.count) tell_(fmt::format("--max-hourly pays for {} of the {}.", affordable, target_.count));
+  if (affordable < target_.count)
+    tell_(fmt::format("--max-hourly pays for {} of the {}.", affordable, target_.count));
   deal_shares(affordable);
   return {};
 }
@@ -158,7 +165,8 @@ Outcome<bool> Keeper::quota_allows(const std::string& region_name) {
   int missing = 0;
   for (const Site& site : sites_) {
     // A Berth server has one quota for all its regions.
-    if (site.region == region_name || market_.on_berth) missing += std::max(0, site.share - book_.count_in(site.zone));
+    if (site.region == region_name || market_.on_berth)
+      missing += std::max(0, site.share - book_.count_in(site.zone));
   }
   if (missing == 0) return true;
   const client::Region region = market_.client.in(region_name);
@@ -170,8 +178,9 @@ Outcome<bool> Keeper::quota_allows(const std::string& region_name) {
   for (const client::Instance& instance : BERTH_TRY(region.instances(
            {{"instance-type", {target_.terms.instance_type}}, {"instance-state-name", {"running"}}}))) {
     const auto site = std::ranges::find(sites_, instance.zone, &Site::zone);
-    missing -= !target_.terms.targeted && site != sites_.end() && site->chosen && instance.lifecycle.empty() &&
-               instance.reservation_id.empty() && instance.reservation_preference != "none";
+    missing -= !target_.terms.targeted && site != sites_.end() && site->chosen &&
+               instance.lifecycle.empty() && instance.reservation_id.empty() &&
+               instance.reservation_preference != "none";
   }
   const std::optional<std::string> shortfall = quota->shortfall(std::max(0, missing));
   if (shortfall) tell_(fmt::format("Nothing is reserved in {}: the target {}.", region_name, *shortfall));
@@ -182,7 +191,8 @@ Result<> Keeper::gather() {
   std::set<std::string> allowed;
   for (const std::string& region : target_.regions) {
     const Outcome<bool> allows = quota_allows(region);
-    if (!allows) tell_(fmt::format("The quota in {} could not be checked: {}", region, allows.error().message));
+    if (!allows)
+      tell_(fmt::format("The quota in {} could not be checked: {}", region, allows.error().message));
     if (!allows || *allows) allowed.insert(region);
   }
   for (Site& site : sites_) {
@@ -207,7 +217,8 @@ Result<> Keeper::gather_in(const Site& site) {
     const int missing = site.share - book_.count_in(site.zone);
     if (missing <= 0) break;
     const std::int64_t room = (target_.max_hourly - report().hourly().value_or(target_.max_hourly)).micros;
-    step = static_cast<int>(std::min<std::int64_t>({step, missing, price.micros > 0 ? room / price.micros : step}));
+    step = static_cast<int>(
+        std::min<std::int64_t>({step, missing, price.micros > 0 ? room / price.micros : step}));
     if (step <= 0) {
       tell_(fmt::format("{}: what is held elsewhere leaves no room under --max-hourly", site.zone));
       break;
@@ -215,7 +226,8 @@ Result<> Keeper::gather_in(const Site& site) {
     const Outcome<> grown = BERTH_TRY(book_.grow(site.region, site.zone, step));
     if (grown) {
       added_[site.zone] += step;
-      tell_(fmt::format("{}: reserved {}, making {} of {}", site.zone, step, book_.count_in(site.zone), site.share));
+      tell_(fmt::format("{}: reserved {}, making {} of {}", site.zone, step, book_.count_in(site.zone),
+                        site.share));
     } else if (grown.error().no_capacity() && step > 1) {
       step /= 2;
     } else if (grown.error().kind == Failure::Kind::refused) {
@@ -237,7 +249,8 @@ Result<> Keeper::release_surplus() {
   for (const KeptZone& zone : kept.zones) {
     surplus -= BERTH_TRY(release_in(zone.zone, std::min(surplus, zone.held - zone.share)));
   }
-  if (surplus > 0 && !failure_) tell_(fmt::format("{} beyond the target could not be released yet.", count_of(surplus, "slot")));
+  if (surplus > 0 && !failure_)
+    tell_(fmt::format("{} beyond the target could not be released yet.", count_of(surplus, "slot")));
   return {};
 }
 
@@ -263,7 +276,8 @@ std::optional<Money> Keeper::price_in(const std::string& region) const {
 Kept Keeper::report() const {
   std::map<std::string, KeptZone> by_zone;
   const auto entry = [&](const std::string& region, const std::string& zone) -> KeptZone& {
-    return by_zone.try_emplace(zone, KeptZone{.region = region, .zone = zone, .price = price_in(region)}).first->second;
+    return by_zone.try_emplace(zone, KeptZone{.region = region, .zone = zone, .price = price_in(region)})
+        .first->second;
   };
   for (const Site& site : sites_) {
     if (site.chosen) entry(site.region, site.zone).share = site.share;

@@ -43,7 +43,8 @@ Result<Outcome<>> KeepBook::load(const std::vector<std::string>& regions) {
     }
   }
   for (const KeepChange& change : changes_) {
-    if (!ended.contains(change.reservation_id) && std::ranges::count(regions, change.region) > 0) take_in(change);
+    if (!ended.contains(change.reservation_id) && std::ranges::count(regions, change.region) > 0)
+      take_in(change);
   }
   std::ranges::sort(holdings_, {}, &Holding::id);
   return Outcome<>();
@@ -96,8 +97,8 @@ Result<Outcome<>> KeepBook::finish(std::size_t index, bool is_repeat) {
   }
   Failure failure = id.error();
   if (failure.code == "IdempotentParameterMismatch") failure.kind = Failure::Kind::outcome_unknown;
-  const bool not_made = is_repeat ? failure.kind == Failure::Kind::refused
-                                  : failure.kind != Failure::Kind::outcome_unknown;
+  const bool not_made =
+      is_repeat ? failure.kind == Failure::Kind::refused : failure.kind != Failure::Kind::outcome_unknown;
   if (not_made) {
     changes_.pop_back();
     BERTH_TRY(save());
@@ -128,7 +129,8 @@ void KeepBook::take_in(const KeepChange& change) {
   } else {
     holdings_.push_back({change.reservation_id, change.region, change.zone, change.count});
   }
-  std::erase_if(holdings_, [&](const Holding& h) { return h.id == change.reservation_id && change.count == 0; });
+  std::erase_if(holdings_,
+                [&](const Holding& h) { return h.id == change.reservation_id && change.count == 0; });
 }
 
 Result<> KeepBook::save() {

@@ -24,7 +24,7 @@ inline constexpr const char* kPurchaseTag = "berth:purchase";  // one attempt's 
 inline constexpr const char* kNeedTag = "berth:need";          // "16 for 7d"
 inline constexpr const char* kPiecesTag = "berth:pieces";      // how many purchases fill the order
 inline constexpr const char* kCostTag = "berth:cost";          // of this purchase, in dollars
-inline constexpr const char* kPaidForTag = "berth:paid-for";  // the time that the cost is for: "7d"
+inline constexpr const char* kPaidForTag = "berth:paid-for";   // the time that the cost is for: "7d"
 inline constexpr const char* kKeepTag = "berth:keep";          // the name given to `berth keep`
 
 // Empty if there is no such tag.

@@ -60,10 +60,14 @@ Result<Purchase> decode_purchase(const Json& record) {
 }  // namespace
 
 Order::State Order::state() const {
-  const auto any = [&](Purchase::State state) { return std::ranges::count(purchases, state, &Purchase::state) > 0; };
+  const auto any = [&](Purchase::State state) {
+    return std::ranges::count(purchases, state, &Purchase::state) > 0;
+  };
   if (any(Purchase::State::sent)) return State::unknown;
   if (ending == Ending::cancelled) {
-    const auto still_bills = [](const Purchase& p) { return p.is_live() && p.step.action == Step::Action::reserve; };
+    const auto still_bills = [](const Purchase& p) {
+      return p.is_live() && p.step.action == Step::Action::reserve;
+    };
     return std::ranges::any_of(purchases, still_bills) ? State::cancelling : State::cancelled;
   }
   if (pieces > 0 && std::ranges::count_if(purchases, &Purchase::is_live) >= pieces) {
@@ -85,6 +89,15 @@ Money Order::spent() const {
   return total;
 }
 
+std::vector<std::string> Order::reservation_ids() const {
+  std::vector<std::string> ids;
+  for (const Purchase& purchase : purchases) {
+    const std::string& id = purchase.step.reservation_id;
+    if (purchase.is_live() && std::ranges::count(ids, id) == 0) ids.push_back(id);
+  }
+  return ids;
+}
+
 Purchase* Order::find(std::string_view token) {
   const auto found = std::ranges::find(purchases, token, &Purchase::token);
   return found == purchases.end() ? nullptr : &*found;
@@ -92,7 +105,8 @@ Purchase* Order::find(std::string_view token) {
 
 void Order::drop_idle_plan() {
   if (has_bought() || state() == State::filled || state() == State::payment_pending) return;
-  std::erase_if(purchases, [](const Purchase& purchase) { return purchase.state != Purchase::State::failed; });
+  std::erase_if(purchases,
+                [](const Purchase& purchase) { return purchase.state != Purchase::State::failed; });
   pieces = 0;
 }
 

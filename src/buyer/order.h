@@ -57,6 +57,7 @@ struct Order {
   // Whether it has paid for anything, or may have.
   bool has_bought() const;
   Money spent() const;
+  std::vector<std::string> reservation_ids() const;  // of what it holds
 
   Purchase* find(std::string_view token);
 

@@ -32,15 +32,16 @@ std::string_view to_string(Plan::Way way) {
 }
 
 Step step_for(Step::Action action, const client::BlockOffering& offering, int search_hours) {
-  return {.action = action,
-          .instance_type = offering.instance_type,
-          .region = offering.region,
-          .zone = offering.zone,
-          .count = offering.count,
-          .span = {offering.start, offering.end},
-          .cost = offering.currency == "USD" ? std::optional(Money{offering.upfront_fee_micros}) : std::nullopt,
-          .offering_id = offering.id,
-          .search_hours = search_hours};
+  return {
+      .action = action,
+      .instance_type = offering.instance_type,
+      .region = offering.region,
+      .zone = offering.zone,
+      .count = offering.count,
+      .span = {offering.start, offering.end},
+      .cost = offering.currency == "USD" ? std::optional(Money{offering.upfront_fee_micros}) : std::nullopt,
+      .offering_id = offering.id,
+      .search_hours = search_hours};
 }
 
 void rank(std::vector<Plan>& plans, const Need& need) {
@@ -49,7 +50,8 @@ void rank(std::vector<Plan>& plans, const Need& need) {
     const std::int64_t cost = plan.cost().value_or(Money{std::numeric_limits<std::int64_t>::max()}).micros;
     // The work is done its own length after the start, however long the block goes on.
     const std::int64_t start = plan.span.start.time_since_epoch().count();
-    const auto type = std::ranges::find(need.instance_types, first.instance_type) - need.instance_types.begin();
+    const auto type =
+        std::ranges::find(need.instance_types, first.instance_type) - need.instance_types.begin();
     return std::tuple(!plan.obstacle.empty(), need.soonest ? start : cost, need.soonest ? cost : start,
                       plan.purchases(), type, plan.way, std::string_view(first.zone));
   };

@@ -49,7 +49,7 @@ struct Plan {
   Way way = Way::owned;
   std::vector<Step> steps;  // never empty; all of one type, in one zone
   Span span;
-  Duration lost{};  // to EC2 terminating a block's instances before its end
+  Duration lost{};                       // to EC2 terminating a block's instances before its end
   std::vector<std::string> other_zones;  // where a reservation may be tried in turn
   std::vector<std::string> risks;
   std::string obstacle;  // why it will not be bought; empty if it can be

@@ -64,7 +64,8 @@ class Planner {
     if (need_.platform != kLinux) return;
     for (const std::string& type : need_.instance_types) {
       const auto prices = market_.prices(type);
-      if (!prices) return plans_.notes.push_back("on-demand prices could not be read: " + prices.error().message);
+      if (!prices)
+        return plans_.notes.push_back("on-demand prices could not be read: " + prices.error().message);
       for (const auto& [region, hourly] : *prices) prices_[{type, region}] = hourly;
     }
   }

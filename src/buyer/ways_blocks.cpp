@@ -21,7 +21,9 @@ class BlockFinder {
   Outcome<> add_plans(std::vector<Plan>& plans) {
     Outcome<> outcome = find_whole();
     // Once there is a plan, a better one is not worth waiting for.
-    const auto is_affordable = [&](const Plan& plan) { return !need_.max_cost || plan.cost() <= need_.max_cost; };
+    const auto is_affordable = [&](const Plan& plan) {
+      return !need_.max_cost || plan.cost() <= need_.max_cost;
+    };
     if (std::ranges::any_of(found_, is_affordable)) priority_ = SearchPriority::if_spare;
     if (outcome && need_.allow_split) outcome = find_smaller();
     if (outcome && need_.allow_split) outcome = find_consecutive();
@@ -70,7 +72,8 @@ class BlockFinder {
   Span allowed_starts() const { return {Time(), need_.start_by.value_or(kForever)}; }
 
   Outcome<> find_whole() {
-    const int searches = std::max(1, (need_.allow_split ? 4 : 6) / static_cast<int>(need_.instance_types.size()));
+    const int searches =
+        std::max(1, (need_.allow_split ? 4 : 6) / static_cast<int>(need_.instance_types.size()));
     Steps blocks;
     Outcome<> outcome = search(need_.count, need_.days, allowed_starts(), searches, blocks);
     for (const Step& block : blocks) {
@@ -102,7 +105,8 @@ class BlockFinder {
     Steps larger;
     Steps smaller;
     if (larger_pieces > 0) BERTH_TRY(search(size + 1, need_.days, allowed_starts(), 1, larger));
-    if (larger_pieces == 0 || !larger.empty()) BERTH_TRY(search(size, need_.days, allowed_starts(), 1, smaller));
+    if (larger_pieces == 0 || !larger.empty())
+      BERTH_TRY(search(size, need_.days, allowed_starts(), 1, smaller));
     for (const Step& block : smaller) {
       const auto beside = std::ranges::find_if(
           larger, [&](const Step& other) { return other.zone == block.zone && other.span == block.span; });

@@ -75,7 +75,8 @@ Outcome<> add_extension(const Ground& ground, const Reservation& block, std::vec
   const bool has_room = idle_slots(block) >= ground.need.count && holder(ground, block).empty();
   const Time start = has_room ? left.start : left.end;
   const Duration missing = start + ground.need.length() - left.end;
-  const auto hours = client::block_hours_for(static_cast<int>(std::chrono::ceil<std::chrono::hours>(missing).count()));
+  const auto hours =
+      client::block_hours_for(static_cast<int>(std::chrono::ceil<std::chrono::hours>(missing).count()));
   if (missing <= Duration(0) || !hours || !ground.need.may_start(start)) return {};
 
   const auto offerings = ground.region.extension_offerings(block.id, *hours);
@@ -95,8 +96,8 @@ Outcome<> add_extension(const Ground& ground, const Reservation& block, std::vec
   return {};
 }
 
-void add_reserve_step(const Ground& ground, const std::string& zone, const Outcome<std::optional<Quota>>& quota,
-                      Plan& plan) {
+void add_reserve_step(const Ground& ground, const std::string& zone,
+                      const Outcome<std::optional<Quota>>& quota, Plan& plan) {
   const int count = ground.need.count - instances_in(plan);
   plan.way = Plan::Way::reservation;
   if (plan.steps.size() == 1) plan.risks.emplace_back("separate reservations may not share a fabric");
@@ -107,7 +108,8 @@ void add_reserve_step(const Ground& ground, const std::string& zone, const Outco
                         .zone = zone,
                         .count = count,
                         .span = plan.span});
-  if (ground.hourly) plan.steps.back().cost = ground.hourly->scaled(std::int64_t{count} * ground.need.days * 24, 1);
+  if (ground.hourly)
+    plan.steps.back().cost = ground.hourly->scaled(std::int64_t{count} * ground.need.days * 24, 1);
   if (!quota) plan.risks.push_back("the quota could not be checked: " + quota.error().message);
   if (quota && *quota) plan.obstacle = (*quota)->shortfall(count).value_or("");
   if (count > kLargestReservation) plan.obstacle = "one reservation holds at most 1000 instances";
@@ -149,11 +151,13 @@ Outcome<> add_extensions(const Ground& ground, std::vector<Plan>& plans) {
 
 Outcome<> add_reservations(const Ground& ground, std::vector<Plan>& plans) {
   if (!ground.need.may_start(ground.now)) return {};
-  if (!ground.market.on_berth && std::ranges::count(ground.hardware.usage_classes, "on-demand") == 0) return {};
+  if (!ground.market.on_berth && std::ranges::count(ground.hardware.usage_classes, "on-demand") == 0)
+    return {};
   const Outcome<std::optional<Quota>> quota = ground.market.quota(ground.region, ground.hardware);
 
   std::optional<Plan> from_nothing;
-  for (const std::string& zone : BERTH_TRY(ground.market.zones(ground.region, ground.hardware.instance_type))) {
+  for (const std::string& zone :
+       BERTH_TRY(ground.market.zones(ground.region, ground.hardware.instance_type))) {
     Plan plan = gather_idle(ground, zone, ground.now, false);
     if (instances_in(plan) == ground.need.count) continue;
     add_reserve_step(ground, zone, quota, plan);

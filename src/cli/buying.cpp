@@ -1,0 +1,207 @@
+#include "cli/buying.h"
+
+#include <unistd.h>
+#include <algorithm>
+#include <thread>
+
+#include "aws/endpoint.h"
+#include "cli/terminal.h"
+#include "core/text.h"
+
+namespace berth::cli {
+namespace {
+
+using std::chrono::milliseconds;
+using std::chrono::steady_clock;
+
+constexpr std::size_t kMostTypes = 8;
+
+Result<> check_types(const std::vector<std::string>& types) {
+  if (types.empty() || types.size() > kMostTypes)
+    return fail("--instance-type needs from 1 to {} types", kMostTypes);
+  for (const std::string& type : types) {
+    if (type.empty() || type.find_first_of("*?\\") != std::string::npos) {
+      return fail("--instance-type needs whole names such as p5.48xlarge, not {}", quote(type));
+    }
+  }
+  return {};
+}
+
+}  // namespace
+
+Options need_options() {
+  return {{.name = "--instance-type",
+           .value = "TYPES",
+           .help = "The type, and any that would do as well",
+           .repeat = Repeat::list},
+          {.name = "--count", .value = "N", .help = "How many instances, in one zone"},
+          {.name = "--days", .value = "N", .help = "For how long"},
+          {.name = "--start-by", .value = "DATE", .help = "The last day, or moment, at which to start (UTC)"},
+          {.name = "--max-cost", .value = "USD", .help = "The most to pay in all"},
+          {.name = "--prefer",
+           .value = "WHAT",
+           .help = "The cheapest plan, or the one that starts soonest",
+           .fallback = "cost",
+           .choices = "cost|start"},
+          {.name = "--platform", .value = "NAME", .help = "The operating system", .fallback = buyer::kLinux}};
+}
+
+Result<buyer::Need> read_need(const Arguments& arguments, buyer::Need need) {
+  const bool is_new = need.instance_types.empty();
+  const auto given = [&](std::string_view name) { return is_new || arguments.has(name); };
+  if (given("--instance-type")) need.instance_types = arguments.list("--instance-type");
+  BERTH_TRY(check_types(need.instance_types));
+  if (given("--count")) need.count = BERTH_TRY(arguments.integer("--count", 1, 10'000));
+  if (given("--days")) need.days = BERTH_TRY(arguments.integer("--days", 1, 364));
+  if (given("--platform")) need.platform = arguments.text("--platform");
+  if (given("--prefer")) need.soonest = arguments.text("--prefer") == "start";
+  if (given("--regions")) need.regions = arguments.list("--regions");
+  for (const std::string& region : need.regions) BERTH_TRY(aws::check_region(region));
+  if (arguments.has("--max-cost")) need.max_cost = BERTH_TRY(arguments.money("--max-cost"));
+  if (arguments.has("--start-by")) {
+    const bool is_whole_day = arguments.text("--start-by").size() == std::string_view("2027-01-20").size();
+    need.start_by =
+        BERTH_TRY(arguments.time("--start-by")) + (is_whole_day ? kDay - Duration(1) : Duration(0));
+  }
+  return need;
+}
+
+Options standing_options() {
+  Options options = finder_options();
+  std::erase_if(options, [](const Option& option) { return option.name == "--strict"; });
+  return options +
+         Options{{.name = "--poll", .value = "DURATION", .help = "The pause between tries", .fallback = "5m"},
+                 {.name = "--timeout", .value = "DURATION", .help = "Stop trying after this long"},
+                 {.name = "--once", .help = "Try once and exit, for cron or a systemd timer"}};
+}
+
+Result<buyer::Market> open_standing_market(const Arguments& arguments) {
+  client::Options settings = BERTH_TRY(client_settings(arguments));
+  // A purchase that is cut short has an unknown outcome, so even a short run gives each call some time.
+  settings.timeout =
+      std::clamp<milliseconds>(settings.timeout, std::chrono::seconds(15), std::chrono::minutes(1));
+  if (!arguments.list("--regions").empty()) settings.region = arguments.list("--regions").front();
+  buyer::Market market = BERTH_TRY(buyer::Market::open(BERTH_TRY(client::Client::open(std::move(settings)))));
+  if (arguments.has("--account") && arguments.text("--account") != market.account_id) {
+    return fail("the credentials are for account {}, not {}", market.account_id,
+                quote(arguments.text("--account")));
+  }
+  return market;
+}
+
+Result<buyer::Journal> open_journal() {
+  return buyer::Journal::open(BERTH_TRY(buyer::Journal::default_folder()));
+}
+
+Result<Schedule> Schedule::from(const Arguments& arguments) {
+  Schedule schedule;
+  schedule.once_ = arguments.flag("--once");
+  schedule.poll_ = BERTH_TRY(read_interval(arguments, "--poll"));
+  if (arguments.has("--timeout")) {
+    schedule.deadline_ = steady_clock::now() + BERTH_TRY(read_interval(arguments, "--timeout"));
+  }
+  return schedule;
+}
+
+milliseconds Schedule::left() const {
+  return std::chrono::ceil<milliseconds>(deadline_ - steady_clock::now());
+}
+
+bool Schedule::await_next_pass(milliseconds at_most) const {
+  if (once_ || left() <= milliseconds(0)) return false;
+  std::this_thread::sleep_for(std::min({poll_, at_most, left()}));
+  return true;
+}
+
+milliseconds Schedule::patience() const {
+  return std::clamp<milliseconds>(left(), milliseconds(0), std::chrono::minutes(2));
+}
+
+void Commentary::say(const std::string& line) {
+  if (now_.insert(line).second && !before_.contains(line)) note(line);
+}
+
+void Commentary::next_pass() {
+  before_ = std::exchange(now_, {});
+}
+
+Result<> confirm_if_attended(const Arguments& arguments, std::string_view question) {
+  return isatty(STDIN_FILENO) == 0 ? Result<>() : confirm(arguments, question);
+}
+
+Json amount_json(Format format, std::optional<Money> amount) {
+  if (format == Format::table) return amount ? dollars(*amount) : "unknown";
+  return amount ? Json(format_money(*amount)) : Json();
+}
+
+std::string describe_plan(const buyer::Plan& plan) {
+  std::vector<std::string> counts;
+  for (const buyer::Step& step : plan.steps) counts.push_back(std::to_string(step.count));
+  const bool side_by_side =
+      plan.way != buyer::Plan::Way::extension && plan.way != buyer::Plan::Way::consecutive_blocks;
+  std::vector<std::string> zones = plan.other_zones;
+  zones.insert(zones.begin(), plan.steps.front().zone);
+  // A reservation starts whenever it is made, and a time here would make each pass's line a new one.
+  const std::string when =
+      plan.way == buyer::Plan::Way::reservation
+          ? "from now for " + format_duration(plan.span.length())
+          : fmt::format("from {} until {}", format_time(plan.span.start), format_time(plan.span.end));
+  return fmt::format("{}: {} x {} in {}, {}, {}", to_string(plan.way),
+                     side_by_side ? join(counts, " + ") : counts.front(), plan.steps.front().instance_type,
+                     join(zones, " or "), when, plan.cost() ? dollars(*plan.cost()) : "at an unknown price");
+}
+
+Json step_json(Format format, const buyer::Step& step) {
+  const auto text_if_any = [](const std::string& text) { return text.empty() ? Json() : Json(text); };
+  return Json::object({{"action", to_string(step.action)},
+                       {"reservation_id", text_if_any(step.reservation_id)},
+                       {"offering_id", text_if_any(step.offering_id)},
+                       {"instance_type", step.instance_type},
+                       {"instance_count", step.count},
+                       {"region", step.region},
+                       {"availability_zone", step.zone},
+                       {"start_date", format_time(step.span.start)},
+                       {"end_date", format_time(step.span.end)},
+                       {"cost", amount_json(format, step.cost)}});
+}
+
+Json order_json(Format format, const buyer::Order& order) {
+  Json::Array purchases;
+  for (const buyer::Purchase& purchase : order.purchases) {
+    purchases.push_back(step_json(format, purchase.step)
+                            .set("state", to_string(purchase.state))
+                            .set("token", purchase.token));
+  }
+  const buyer::Need& need = order.need;
+  return Json::object({{"name", order.name},
+                       {"state", to_string(order.state())},
+                       {"account", order.account},
+                       {"instance_types", need.instance_types},
+                       {"instance_count", need.count},
+                       {"days", need.days},
+                       {"regions", need.regions},
+                       {"start_by", need.start_by ? Json(format_time(*need.start_by)) : Json()},
+                       {"max_cost", amount_json(format, need.max_cost)},
+                       {"spent", amount_json(format, order.spent())},
+                       {"placed", format_time(order.placed)},
+                       {"reservation_ids", order.reservation_ids()},
+                       {"purchases", std::move(purchases)}});
+}
+
+void print_order(Format format, const buyer::Order& order) {
+  const Json record = order_json(format, order);
+  if (format == Format::json || format == Format::yaml) return print_record(format, record);
+  print_records(format, record["purchases"].items(),
+                {.table = {{"reservation_id", "RESERVATION"},
+                           {"action"},
+                           {"state"},
+                           {"instance_type", "TYPE"},
+                           {"instance_count", "COUNT"},
+                           {"availability_zone", "ZONE"},
+                           {"start_date", "START"},
+                           {"end_date", "END"},
+                           {"cost"}},
+                 .when_empty = fmt::format("Order {} holds nothing.", order.name)});
+}
+
+}  // namespace berth::cli

@@ -1,0 +1,71 @@
+#pragma once
+
+#include <chrono>
+#include <set>
+#include <string>
+
+#include "buyer/acquire.h"
+#include "cli/finder.h"
+
+// What plan, acquire, orders, keep and idle share.
+namespace berth::cli {
+
+// The options that describe a need, which read_need() lays over `need`.
+Options need_options();
+Result<buyer::Need> read_need(const Arguments& arguments, buyer::Need need);
+
+// For a command that keeps trying: --poll, --once, a --timeout for the whole run, and finder_options().
+Options standing_options();
+
+// Opens the account with a deadline for each call that suits standing_options().
+Result<buyer::Market> open_standing_market(const Arguments& arguments);
+
+Result<buyer::Journal> open_journal();
+
+// The rhythm that standing_options() set.
+class Schedule {
+ public:
+  static Result<Schedule> from(const Arguments& arguments);
+
+  // Sleeps for --poll, or for `at_most` if that is shorter. False if there is to be no next pass.
+  bool await_next_pass(std::chrono::milliseconds at_most = std::chrono::milliseconds::max()) const;
+
+  // How long to wait for another process that is acting under the same name.
+  std::chrono::milliseconds patience() const;
+
+ private:
+  std::chrono::milliseconds left() const;
+
+  bool once_ = false;
+  std::chrono::milliseconds poll_{};
+  std::chrono::steady_clock::time_point deadline_ = std::chrono::steady_clock::time_point::max();
+};
+
+// Writes to stderr whatever was not also said in the pass before, so that a long watch stays quiet.
+class Commentary {
+ public:
+  void say(const std::string& line);
+  void next_pass();
+
+ private:
+  std::set<std::string> before_;
+  std::set<std::string> now_;
+};
+
+// Like confirm(), but with no terminal the answer is yes: for changes that the command line already spells
+// out.
+Result<> confirm_if_attended(const Arguments& arguments, std::string_view question);
+
+// An amount as text: for people in a table, exact otherwise. One that is not known is "unknown", or null.
+Json amount_json(Format format, std::optional<Money> amount);
+
+// "block: 16 x p5.48xlarge in us-east-1a, from ... until ..., $147,947.52"
+std::string describe_plan(const buyer::Plan& plan);
+
+Json step_json(Format format, const buyer::Step& step);
+Json order_json(Format format, const buyer::Order& order);
+
+// The whole order, or as a table or CSV, its purchases.
+void print_order(Format format, const buyer::Order& order);
+
+}  // namespace berth::cli
