@@ -33,6 +33,7 @@ resource "aws_launch_template" "{symbol}" {{
 )";
 
 constexpr std::string_view kKubernetes = R"(# Replace IMAGE.
+?berth # The reservation must be associated with the cluster: see `berth cluster associate`.
 ?aws # The karpenter and eksctl forms give nodes the label that this selects.
 apiVersion: batch/v1
 kind: Job
@@ -48,8 +49,8 @@ spec:
         berth/reservation: {id}
     spec:
       restartPolicy: Never
-      nodeSelector:
-        berth/reservation: {id}
+?aws       nodeSelector:
+?aws         berth/reservation: {id}
 ?devices       tolerations:
 ?devices         - {{key: {device}, operator: Exists, effect: NoSchedule}}
       containers:
@@ -202,7 +203,7 @@ Result<std::string> export_reservation(std::string_view form, const Reservation&
   const std::string text = keep_lines(templates.at(form), {{"block", reservation.is_block},
                                                            {"devices", !device.empty()},
                                                            {"later", !is_active},
-                                                           {"aws", !on_berth}});
+                                                           {"aws", !on_berth}, {"berth", on_berth}});
   std::string symbol = reservation.id;
   std::ranges::replace(symbol, '-', '_');
   return fmt::format(fmt::runtime(text), fmt::arg("id", reservation.id), fmt::arg("name", name),

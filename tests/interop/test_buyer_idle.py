@@ -1,0 +1,68 @@
+"""`berth idle`, against a mock of AWS. test_buyer_on_berth.py moves a clock through the window."""
+
+import pytest
+from support.aws_market import P5
+from support.mock_aws import day
+
+A, B = "us-east-1a", "us-east-1b"
+AT_ONCE = ("idle", "--apply", "--window", "0s")
+
+
+@pytest.mark.parametrize(
+    ("cause", "zone", "instance", "fix"),
+    [
+        ("zone", B, {}, "in us-east-1a"),
+        ("preference", A, {"preference": "none"}, "targeting cr-"),
+        ("tenancy", A, {"tenancy": "dedicated"}, "default tenancy"),
+        ("platform", A, {"PlatformDetails": "Ubuntu Pro"}, "Linux/UNIX image"),
+        ("type", A, {"InstanceType": "p5en.48xlarge"}, "as p5.48xlarge"),
+    ],
+)
+def test_instances_that_miss_the_slots_are_paid_for_twice_and_block_a_shrink(buyer, market, cause, zone, instance, fix):
+    market.reserve(P5, A, total=2, free=2)
+    market.run(zone, 2, **instance)
+    [found] = buyer.json(*AT_ONCE)
+    [miss] = found["misses"]
+    assert (miss["causes"], len(miss["instance_ids"]), fix in miss["fix"]) == ([cause], 2, True)
+    assert (found["surplus"], found["daily_paid_twice"], market.held()) == (0, "2641.92", {A: 2})
+
+
+def test_an_instance_explains_one_slot_in_the_nearest_reservation(buyer, market):
+    market.reserve(P5, A, total=3, free=3)
+    market.reserve(P5, B, total=1, free=1, InstanceMatchCriteria="targeted")
+    market.run(B, 2)
+    market.run(A, InstanceLifecycle="spot")
+    market.run(A, InstanceType="m7i.large")
+    market.run(A, CapacityReservationId="cr-0")
+    assert [(found["why"], found["daily_waste"]) for found in buyer.json("idle")] == [
+        (["paying twice for 1 instance (zone)", "2 surplus"], "3962.88"),
+        (["paying twice for 1 instance (preference)"], "1320.96"),
+    ]
+
+
+def test_apply_leaves_headroom_commitments_blocks_and_what_is_not_ours(buyer, market):
+    market.reserve(P5, A, total=10, free=6)
+    market.reserve(P5, B, total=10, free=1)
+    market.reserve(P5, "us-east-1c", total=10, free=10, CommitmentInfo={"CommittedInstanceCount": 8})
+    market.reserve(P5, "us-east-1d", total=10, free=10, OwnerId="999999999999")
+    market.reserve(P5, "us-west-2a", total=10, free=10, Tags=[{"Key": "berth:keep", "Value": "serving"}])
+    market.own_block(4, day(-1), day(3), "active", AvailabilityZone="us-west-2b")
+    assert "may not come back" in buyer(*AT_ONCE, "--headroom", 1).stderr
+    assert list(market.held().values()) == [5, 10, 8, 10, 10]
+
+
+def test_one_look_releases_nothing_but_watching_through_the_window_does(buyer, market):
+    market.reserve(P5, A, total=4, free=4)
+    done = buyer("idle", "--apply")
+    assert "cancel it, saving $5,283.84 a day (watched for 0s of 1d)" in done.stdout
+    assert market.held() == {A: 4}
+    buyer("idle", "--apply", "--window", "12s", "--poll", "300ms")
+    assert market.held() == {}
+
+
+def test_an_unknown_price_is_said_to_be_unknown(buyer, market):
+    market.reserve("p5en.48xlarge", A)
+    market.reserve(P5, B, Tenancy="dedicated")
+    market.own_block(4, day(-1), day(3), "active", AvailabilityZone=A)
+    assert [found["daily_waste"] for found in buyer.json("idle")] == [None] * 3
+    assert "3 reservations of unknown price" in buyer("idle").stdout
