@@ -203,7 +203,8 @@ Result<std::string> export_reservation(std::string_view form, const Reservation&
   const std::string text = keep_lines(templates.at(form), {{"block", reservation.is_block},
                                                            {"devices", !device.empty()},
                                                            {"later", !is_active},
-                                                           {"aws", !on_berth}, {"berth", on_berth}});
+                                                           {"aws", !on_berth},
+                                                           {"berth", on_berth}});
   std::string symbol = reservation.id;
   std::ranges::replace(symbol, '-', '_');
   return fmt::format(fmt::runtime(text), fmt::arg("id", reservation.id), fmt::arg("name", name),
