@@ -102,7 +102,8 @@ void print_types(const Arguments& arguments, const Finder& finder, const std::ve
   Json::Array records;
   for (const TypeInRegion& type : types) {
     const auto known = prices.find({type.hardware.instance_type, type.region});
-    const auto price = known == prices.end() ? std::nullopt : std::optional(known->second);
+    std::optional<Money> price;
+    if (known != prices.end()) price = known->second;
     if (format == Format::table) {
       records.push_back(table_row(arguments, type, price));
     } else {

@@ -46,7 +46,7 @@ Outcome<Identity> Client::identity() const {
             .action = "GetCallerIdentity",
             .request = aws::QueryWriter("GetCallerIdentity", aws::kStsVersion).request(""),
             .deadline = connection_->deadline_from_now()};
-  call.request.url = "/";
+  call.request.url = '/';
   const Result<aws::XmlDocument> reply = aws::XmlDocument::parse(BERTH_TRY(connection_->send(call)).body);
   const aws::XmlNode result = reply ? reply->root().child("GetCallerIdentityResult") : aws::XmlNode();
   if (result.text("Account").empty()) return garbled(call, "it names no account");

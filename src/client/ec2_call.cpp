@@ -50,7 +50,7 @@ Ec2Call& Ec2Call::as_search(SearchPriority priority) {
 
 Outcome<aws::XmlDocument> Ec2Call::send(const aws::QueryWriter& query) {
   call_.request = query.request("");
-  call_.request.url = "/";
+  call_.request.url = '/';
   http::Response response = BERTH_TRY(connection_.send(call_));
   Result<aws::XmlDocument> document = aws::XmlDocument::parse(std::move(response.body));
   // A proxy's page may be well-formed XML, and would otherwise read as an empty list.

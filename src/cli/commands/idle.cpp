@@ -169,8 +169,8 @@ Result<Exit> idle(const Arguments& arguments) {
                                    BERTH_TRY(arguments.integer("--headroom"))};
   if (policy.window > kLongestWindow)
     return fail("--window may be at most {}", format_duration(kLongestWindow));
-  const auto poll =
-      arguments.has("--poll") ? std::optional(BERTH_TRY(read_interval(arguments, "--poll"))) : std::nullopt;
+  std::optional<std::chrono::milliseconds> poll;
+  if (arguments.has("--poll")) poll = BERTH_TRY(read_interval(arguments, "--poll"));
   if (poll && *poll >= policy.longest_gap()) return fail("--poll must be shorter than a quarter of --window");
   const Finder finder = BERTH_TRY(open_finder(arguments));
   const buyer::Market market = BERTH_TRY(buyer::Market::open(finder.client));

@@ -4,6 +4,7 @@
 
 #include <vector>
 
+#include "ledger/refusal.h"
 #include "ledger/rules/packer.h"
 
 namespace berth::ledger {

@@ -58,7 +58,7 @@ bool deliver_one(Transaction& tx, const Reservation& reservation, std::size_t as
                                      .tags = reservation.tags,
                                      .cluster = cluster});
     occupy_slot(tx, reservation, draft);
-    if (!node.empty()) bind(tx, draft, node);
+    if (!node.empty()) bind_node(tx, draft, node);
     tx.put(std::move(draft));
     tx.edit(reservation, [&](Reservation& edited) { ++edited.associations[association].delivered; });
     return true;

@@ -4,6 +4,7 @@
 
 #include <optional>
 
+#include "ledger/refusal.h"
 #include "ledger/rules/packer.h"
 
 namespace berth::ledger {

@@ -156,7 +156,7 @@ Instance draft_instance(Transaction& tx, const IslandState& island, Instance mod
   return model;
 }
 
-void bind(Transaction& tx, Instance& draft, const std::string& name) {
+void bind_node(Transaction& tx, Instance& draft, const std::string& name) {
   invariant(is_vacant(tx.state(), name), "a node was given twice");
   Node node = tx.state().node(name);
   node.occupant = draft.id;
@@ -179,7 +179,7 @@ void bind(Transaction& tx, Instance& draft, const std::string& name) {
 
 void try_to_bind(Transaction& tx, Instance& draft) {
   const std::string node = choose_node(tx.state(), draft);
-  if (!node.empty()) bind(tx, draft, node);
+  if (!node.empty()) bind_node(tx, draft, node);
 }
 
 void give_notice(Transaction& tx, const Instance& instance, Time terminate_at) {

@@ -2,6 +2,7 @@
 
 // How maintenance windows take their nodes and give them back.
 
+#include "ledger/refusal.h"
 #include "ledger/transaction.h"
 
 namespace berth::ledger {

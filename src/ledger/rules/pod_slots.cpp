@@ -77,7 +77,7 @@ void count_slots(Transaction& tx, const Reservation& reservation) {
 const Instance& open_host(Transaction& tx, const PodSite& site, const std::string& cluster) {
   if (site.host != nullptr) return *site.host;
   Instance draft = draft_instance(tx, *site.island, {.role = Role::pod_host, .cluster = cluster});
-  if (!site.node.empty()) bind(tx, draft, site.node);
+  if (!site.node.empty()) bind_node(tx, draft, site.node);
   return tx.put(std::move(draft));
 }
 
