@@ -142,6 +142,7 @@ need_shared() {
 
 need_configured() {
   need_apt "${BUILD_PACKAGES[@]}"
+  has npm || need_apt npm
   if [[ $PRESET == ?san ]]; then need_apt clang-19 libclang-rt-19-dev llvm-19; fi
   (cd "$ROOT" && quietly cmake --preset "$PRESET") || die "could not configure the build"
 }

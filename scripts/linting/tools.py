@@ -8,6 +8,7 @@ from linting.job import Job, command_job, text_of
 NPM_BIN = "scripts/linting/node_modules/.bin"
 NPM_LOCK = Path("scripts/linting/package-lock.json")
 ESLINT_CONFIG = Path("scripts/linting/eslint.config.mjs")
+PRETTIER_CONFIG = Path(".prettierrc")
 PYPROJECT = Path("pyproject.toml")
 
 SUFFIXES = {
@@ -50,6 +51,10 @@ def python_jobs(chosen: list[Path], files: list[Path]) -> Iterator[Job]:
 def javascript_jobs(chosen: list[Path], files: list[Path]) -> Iterator[Job]:
     eslint = f"{NPM_BIN}/eslint --max-warnings 0 --config {ESLINT_CONFIG}"
     yield from over("eslint", eslint, written_in("javascript", chosen), [ESLINT_CONFIG, NPM_LOCK])
+    styled = written_in("javascript", chosen) + [file for file in chosen if file.suffix == ".css"]
+    yield from over(
+        "prettier", f"{NPM_BIN}/prettier --log-level warn --check", styled, [PRETTIER_CONFIG, NPM_LOCK]
+    )
     for config in files:
         if config.name == "tsconfig.json" and not is_test(config):
             project = [file for file in files if file.is_relative_to(config.parent)]

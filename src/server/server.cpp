@@ -2,6 +2,7 @@
 
 #include "os/log.h"
 #include "server/api/api.h"
+#include "server/console.h"
 #include "server/ec2/endpoint.h"
 #include "server/forwarder.h"
 #include "server/gate.h"
@@ -59,6 +60,8 @@ class RunningServer final : public Server {
       ec2_.handle(call);
     } else if (JsonApi::serves(request.path)) {
       api_.handle(call);
+    } else if (const ConsoleFile* file = find_console_file(request.path)) {
+      serve_console_file(*call, *file);
     } else {
       call->reply({404, {{"Content-Type", "text/plain"}}, "There is nothing at this path.\n"}, "NotFound");
     }

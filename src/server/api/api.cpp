@@ -155,8 +155,7 @@ ApiResult<> dispatch(const ExchangePtr& exchange, const Route& route) {
 }  // namespace
 }  // namespace api
 
-JsonApi::JsonApi(service::Service& service, Gate& gate, const OfferingIds& offering_ids,
-                 std::string_view /*unused*/)
+JsonApi::JsonApi(service::Service& service, Gate& gate, const OfferingIds& offering_ids)
     : parts_(new Parts{service, gate, offering_ids, api::all_routes(),
                        api::Tickets(service.mac_key("sessions"))}) {}
 

@@ -18,8 +18,7 @@ class OfferingIds;
 class JsonApi {
  public:
   // The three must outlive it. Stop the HTTP server, then the service, before destroying it.
-  JsonApi(service::Service& service, Gate& gate, const OfferingIds& offering_ids,
-          std::string_view unused = {});
+  JsonApi(service::Service& service, Gate& gate, const OfferingIds& offering_ids);
   JsonApi(const JsonApi&) = delete;
   JsonApi& operator=(const JsonApi&) = delete;
   ~JsonApi();

@@ -42,7 +42,9 @@ await launch(4, block, { InstanceMarketOptions: { MarketType: "capacity-block" }
 
 const states = [];
 for await (const page of paginateDescribeInstances({ client: ec2, pageSize: 5 }, {})) {
-  states.push(...page.Reservations.flatMap((batch) => batch.Instances.map((instance) => instance.State.Name)));
+  states.push(
+    ...page.Reservations.flatMap((batch) => batch.Instances.map((instance) => instance.State.Name)),
+  );
 }
 const refusal = await launch(1, reservation).catch((error) => error.name);
 process.stdout.write(JSON.stringify({ states, refusal, tags: reservation.Tags }));

@@ -1,0 +1,219 @@
+// The parts of docs/openapi.yaml that the console reads.
+
+export type Time = string;
+export type Money = string;
+export type Form = "on-demand" | "reservations" | "blocks" | "pods" | "subscriptions";
+
+export interface Whoami {
+  account_id: string;
+  account_name: string;
+  operator: boolean;
+  sandbox: boolean;
+  time: Time;
+  csrf_token: string | null;
+}
+
+export interface Place {
+  instance_type: string;
+  region: string;
+  zone: string;
+}
+
+export interface Pool extends Place {
+  accelerator: string;
+  gpus: number;
+  price: Money;
+  sells: Form[];
+  subscription_islands: string[];
+}
+
+export interface Catalog {
+  pools: Pool[];
+  max_block_size: number;
+  booking_horizon_days: number;
+  any_block_days: boolean;
+  terms: { months: number; discount_percent: number }[];
+}
+
+export interface Day {
+  start: Time;
+  end: Time;
+  sellable: number;
+  free: number;
+  largest_block: number;
+  block_rate: Money;
+}
+
+export interface PoolCalendar extends Place {
+  days: Day[];
+}
+
+export interface Offering {
+  offering_id: string;
+  start: Time;
+  end: Time;
+  fee: Money;
+}
+
+export interface BlockOffering extends Offering, Place {
+  count: number;
+}
+
+export interface Instalment {
+  due: Time;
+  amount: Money;
+  charged: boolean;
+}
+
+export interface Quote {
+  instance_type: string;
+  zone: string;
+  count: number;
+  months: number;
+  start: Time;
+  end: Time;
+  rate: Money;
+  discount_percent: number;
+  total: Money;
+  instalments: Instalment[];
+}
+
+export interface PodRates {
+  used: Money;
+  idle: Money;
+}
+
+export interface PodShape {
+  accelerator: string;
+  gpus: number;
+  millicpus: number;
+  memory_mib: number;
+}
+
+export interface Reservation extends Place {
+  id: string;
+  account_id: string;
+  form: Exclude<Form, "on-demand">;
+  state: "scheduled" | "active" | "expired" | "cancelled";
+  open: boolean;
+  count: number;
+  used: number;
+  short_by: number;
+  at_risk: number;
+  start: Time;
+  end: Time | null;
+  finished_at: Time | null;
+  terminate_at: Time | null;
+  rate: Money;
+  fee: Money;
+  idle_cost: Money;
+  instalments: Instalment[];
+  islands: { name: string; count: number }[];
+  associations: { cluster: string; count: number; delivered: number; waiting_for: string | null }[];
+  pods: { cluster: string; namespaces: string[]; shape: PodShape; idle_rate: Money } | null;
+  tags: Record<string, string>;
+}
+
+export interface Cluster {
+  name: string;
+  grants: Record<string, string>;
+}
+
+export interface Event {
+  id: string;
+  time: Time;
+  "detail-type": string;
+  detail: Record<string, string | number>;
+}
+
+export interface BillRow {
+  key: string | null;
+  fees: Money;
+  usage: Money;
+  idle: Money;
+  credits: Money;
+  total: Money;
+  prepaid_idle: Money;
+}
+
+export interface Bill {
+  rows: BillRow[];
+  total: BillRow;
+}
+
+export type HoldKind = Form | "interruptible" | "maintenance";
+
+export interface Hold {
+  id: string | null;
+  kind: HoldKind;
+  account: string | null;
+  count: number;
+  used: number;
+  short_by: number;
+  at_risk: number;
+  start: Time;
+  end: Time | null;
+}
+
+export interface Island extends Place {
+  name: string;
+  nodes: number;
+  spares: number;
+  down: number;
+  sellable: number;
+  sold: number;
+  holds: Hold[];
+}
+
+export interface FleetNode {
+  name: string;
+  island: string;
+  health: "healthy" | "failed" | "restoring";
+  reason: string | null;
+  occupant: string | null;
+  account: string | null;
+}
+
+export interface Maintenance {
+  id: string;
+  island: string;
+  state: string;
+  count: number;
+  node: string | null;
+  reason: string | null;
+  start: Time;
+  end: Time;
+  forced: boolean;
+}
+
+export interface UsageDay {
+  day: Time;
+  capacity_hours: number;
+  sold_hours: number;
+  used_hours: number;
+  idle_hours: number;
+  spot_hours: number;
+  billed: Money;
+  earned: Money;
+}
+
+export interface Account {
+  account_id: string;
+  name: string;
+  operator: boolean;
+  forms: Form[];
+  quotas: { name: string; limit: number | null; used: number }[];
+}
+
+export interface Key {
+  access_key_id: string;
+  account_id: string;
+  name: string;
+  cluster: string | null;
+  created_at: Time;
+}
+
+export interface NewKey {
+  access_key_id: string;
+  secret_access_key: string;
+}

@@ -1,0 +1,127 @@
+import type { JSX } from "preact";
+import { ApiError, list, send } from "../api/client";
+import { useQuery } from "../api/hooks";
+import type { BlockOffering, Catalog, Reservation } from "../api/types";
+import { countOf, dollars, duration, timeAs } from "../format";
+import { type Order, useOrder } from "../parts/dialogs";
+import { Card, Facts, Table, When } from "../parts/display";
+import { Field, NameField, Select } from "../parts/forms";
+import { Empty, Loaded } from "../parts/states";
+import { choose } from "../route";
+import { HeatMap } from "./HeatMap";
+import { PoolChoice, type Shop, showBooked } from "./pools";
+
+const LONGEST_DAYS = 182;
+
+export function blockLengths(catalog: Catalog): [string, string][] {
+  return Array.from({ length: LONGEST_DAYS }, (_, index) => index + 1)
+    .filter((days) => catalog.any_block_days || days <= 14 || days % 7 === 0)
+    .map((days) => [String(days), countOf(days, "day")]);
+}
+
+const lengthOf = (offering: BlockOffering): number => Date.parse(offering.end) - Date.parse(offering.start);
+
+function orderFor(wanted: BlockOffering, search: () => Promise<BlockOffering[]>): Order<BlockOffering> {
+  return {
+    title: "Buy this block?",
+    quote: async () => {
+      const same = (await search()).find(({ start, end }) => start === wanted.start && end === wanted.end);
+      if (!same) throw new ApiError("Those dates are no longer on offer. Go back, and choose others.");
+      return same;
+    },
+    show: (offering) => (
+      <>
+        <Facts
+          of={[
+            ["Nodes", `${offering.count} × ${offering.instance_type} in ${offering.zone}`],
+            ["Starts", <When time={offering.start} />],
+            ["Ends", <When time={offering.end} />],
+            ["Fee", <strong>{dollars(offering.fee)}</strong>],
+          ]}
+        />
+        <NameField />
+        <p class="notice">
+          The fee is charged now, whether you use the nodes or not. A block cannot be cancelled.
+        </p>
+      </>
+    ),
+    verb: ({ fee }) => `Pay ${dollars(fee)}`,
+    place: ({ offering_id }, key, values) =>
+      send<Reservation>("POST", "/v1/blocks", { offering_id, tags: values.tags() }, key).then(showBooked),
+  };
+}
+
+export function Blocks(shop: Shop): JSX.Element {
+  const { catalog, pool, query } = shop;
+  const { count = "1", length = "7", from } = query;
+  const wish = {
+    instance_type: pool.instance_type,
+    zone: pool.zone,
+    count,
+    days: length,
+    earliest_start: from,
+  };
+  const search = (): Promise<BlockOffering[]> => list("/v1/block-offerings", "offerings", wish);
+  const offerings = useQuery(search, [wish]);
+  const [dialog, order] = useOrder();
+  const perGpuHour = (it: BlockOffering): number =>
+    (Number(it.fee) / (it.count * pool.gpus * lengthOf(it))) * 3_600_000;
+
+  return (
+    <>
+      <HeatMap {...shop} />
+      <Card title="Offerings">
+        <div class="fields">
+          <PoolChoice {...shop} />
+          <Field
+            label="Nodes"
+            type="number"
+            min={1}
+            max={catalog.max_block_size}
+            defaultValue={count}
+            onInput={(event) => choose({ count: event.currentTarget.value })}
+          />
+          <Select
+            label="Length"
+            value={length}
+            options={blockLengths(catalog)}
+            onChange={(event) => choose({ length: event.currentTarget.value })}
+          />
+        </div>
+        <Loaded query={offerings}>
+          {(rows) =>
+            rows.length === 0 ? (
+              <Empty title="No island has room for that">
+                Try fewer nodes, a shorter block or another first day.
+              </Empty>
+            ) : (
+              <Table
+                label="Blocks on offer"
+                rows={rows}
+                columns={[
+                  ["Starts", (it) => <When time={it.start} />],
+                  ["Ends", (it) => <When time={it.end} />],
+                  ["Length", (it) => duration(lengthOf(it))],
+                  ["Per GPU-hour", (it) => (pool.gpus > 0 ? dollars(perGpuHour(it)) : "–"), "number"],
+                  ["Fee", (it) => <strong>{dollars(it.fee)}</strong>, "number"],
+                  [
+                    "",
+                    (it) => (
+                      <button
+                        aria-label={`Review ${timeAs("day", it.start)} to ${timeAs("day", it.end)}`}
+                        onClick={() => order(orderFor(it, search))}
+                      >
+                        Review
+                      </button>
+                    ),
+                  ],
+                ]}
+              />
+            )
+          }
+        </Loaded>
+      </Card>
+      {dialog}
+    </>
+  );
+}

@@ -1,0 +1,60 @@
+import type { JSX } from "preact";
+import { get } from "../api/client";
+import { useQuery } from "../api/hooks";
+import type { Catalog, Form } from "../api/types";
+import { KIND_NAMES } from "../format";
+import { Heading } from "../parts/display";
+import { Empty, Loaded } from "../parts/states";
+import { link, type Route } from "../route";
+import { Blocks } from "./Blocks";
+import { Pods } from "./Pods";
+import type { Shop } from "./pools";
+import { Reservations } from "./Reservations";
+import { Subscriptions } from "./Subscriptions";
+
+interface Tab {
+  form: Form;
+  about: string;
+  View: (shop: Shop) => JSX.Element;
+}
+
+const TABS: [Tab, ...Tab[]] = [
+  { form: "blocks", about: "Nodes on one fabric for set dates, paid up front", View: Blocks },
+  { form: "reservations", about: "Nodes in a zone, by the second, until you cancel", View: Reservations },
+  { form: "pods", about: "Room for pods of one shape in your cluster", View: Pods },
+  { form: "subscriptions", about: "Nodes on one fabric for 1, 12 or 36 months", View: Subscriptions },
+];
+
+export function Book({ item, query }: Route): JSX.Element {
+  const catalog = useQuery(() => get<Catalog>("/v1/catalog"));
+  const tab = TABS.find(({ form }) => form === item) ?? TABS[0];
+  return (
+    <>
+      <Heading title="Find and book" />
+      <nav class="tabs" aria-label="Forms of capacity">
+        {TABS.map((it) => (
+          <a
+            key={it.form}
+            href={link(`book/${it.form}`, { type: query.type, zone: query.zone })}
+            aria-current={it === tab ? "page" : undefined}
+          >
+            <strong>{KIND_NAMES[it.form]}</strong>
+            <small>{it.about}</small>
+          </a>
+        ))}
+      </nav>
+      <Loaded query={catalog}>
+        {(data) => {
+          const pools = data.pools.filter(({ sells }) => sells.includes(tab.form));
+          const pool =
+            pools.find((it) => it.instance_type === query.type && it.zone === query.zone) ?? pools[0];
+          if (!pool)
+            return (
+              <Empty title="This fleet does not sell these">Try another form, or ask its operator.</Empty>
+            );
+          return <tab.View catalog={data} pools={pools} pool={pool} query={query} />;
+        }}
+      </Loaded>
+    </>
+  );
+}

@@ -1,0 +1,122 @@
+import type { JSX, TargetedKeyboardEvent } from "preact";
+import { get } from "../api/client";
+import { useQuery } from "../api/hooks";
+import type { Day, PoolCalendar } from "../api/types";
+import { countOf, dollars, timeAs, wholeDollars } from "../format";
+import { Card } from "../parts/display";
+import { Loaded } from "../parts/states";
+import { choose } from "../route";
+import { samePlace, type Shop } from "./pools";
+
+const LEVELS = 4;
+const STEPS: Record<string, [rows: number, columns: number]> = {
+  ArrowLeft: [0, -1],
+  ArrowRight: [0, 1],
+  ArrowUp: [-1, 0],
+  ArrowDown: [1, 0],
+};
+
+function levelOf(day: Day): number {
+  return day.free > 0 ? Math.ceil((day.free / day.sellable) * LEVELS) : 0;
+}
+
+// The map is one tab stop, and arrows move within it.
+function moveFocus(event: TargetedKeyboardEvent<HTMLTableElement>): void {
+  const step = STEPS[event.key];
+  const cell = (event.target as HTMLElement).closest("td");
+  if (!step || !cell) return;
+  event.preventDefault();
+  const row = event.currentTarget.rows[(cell.parentElement as HTMLTableRowElement).rowIndex + step[0]];
+  row?.cells[cell.cellIndex + step[1]]?.querySelector("button")?.focus();
+}
+
+function Row({ calendar, shop }: { calendar: PoolCalendar; shop: Shop }): JSX.Element | null {
+  const pool = shop.pools.find((it) => samePlace(it, calendar));
+  if (!pool) return null;
+  const chosen =
+    pool === shop.pool
+      ? Math.max(
+          0,
+          calendar.days.findIndex(({ start }) => start === shop.query.from),
+        )
+      : -1;
+  return (
+    <tr>
+      <th scope="row">
+        {pool.instance_type}
+        <small>
+          {pool.gpus} × {pool.accelerator} · {pool.zone}
+        </small>
+      </th>
+      {calendar.days.map((day, index) => {
+        const summary =
+          `${pool.instance_type} in ${pool.zone}, ${timeAs("day", day.start)}: ${countOf(day.largest_block, "node")} ` +
+          `in one island, ${day.free} of ${day.sellable} free, ${dollars(day.block_rate)} a node-hour`;
+        return (
+          <td key={index}>
+            <button
+              class={`heat-${levelOf(day)}`}
+              title={summary}
+              aria-label={summary}
+              aria-pressed={index === chosen}
+              tabIndex={index === chosen ? 0 : -1}
+              onClick={() =>
+                choose({ type: pool.instance_type, zone: pool.zone, from: index ? day.start : "" })
+              }
+            >
+              {day.largest_block}
+              <small>
+                {Number(day.block_rate) < 10 ? dollars(day.block_rate) : wholeDollars(day.block_rate)}
+              </small>
+            </button>
+          </td>
+        );
+      })}
+    </tr>
+  );
+}
+
+export function HeatMap(shop: Shop): JSX.Element {
+  const days = Math.min(shop.catalog.booking_horizon_days + 1, 366);
+  const calendar = useQuery(() => get<{ pools: PoolCalendar[] }>("/v1/calendar", { days }), [days]);
+  const legend = (
+    <span class="legend">
+      Sold out
+      {Array.from({ length: LEVELS + 1 }, (_, level) => (
+        <i key={level} class={`heat-${level}`} />
+      ))}
+      All free
+    </span>
+  );
+  return (
+    <Card title="What is free" aside={legend}>
+      <p class="faint">
+        Each day shows the most nodes that one island has free, and the rate per node-hour. Pick a first day.
+      </p>
+      <Loaded query={calendar}>
+        {({ pools }) => (
+          <div class="scroller">
+            <table class="heat-map" onKeyDown={moveFocus}>
+              <thead>
+                <tr>
+                  <th scope="col">Type and zone</th>
+                  {pools[0]?.days.map(({ start }, index) => (
+                    <th key={index} scope="col">
+                      <small>{index ? timeAs("weekday", start) : "Now"}</small>
+                      {timeAs("day", start)}
+                    </th>
+                  ))}
+                </tr>
+              </thead>
+              <tbody>
+                {pools.map((it) => (
+                  <Row key={it.zone + it.instance_type} calendar={it} shop={shop} />
+                ))}
+              </tbody>
+            </table>
+          </div>
+        )}
+      </Loaded>
+    </Card>
+  );
+}

@@ -1,0 +1,66 @@
+import type { JSX } from "preact";
+import { ApiError, get, send } from "../api/client";
+import type { Catalog, Pool, Reservation } from "../api/types";
+import { dollars } from "../format";
+import { type Order, useOrder } from "../parts/dialogs";
+import { Card, Facts, When } from "../parts/display";
+import { Check, CountField, Form, NameField, TimeField, type Values } from "../parts/forms";
+import { PoolChoice, requireSame, samePlace, type Shop, showBooked } from "./pools";
+
+function orderFor(pool: Pool, values: Values): Order<{ price: number }> {
+  const wish = {
+    instance_type: pool.instance_type,
+    zone: pool.zone,
+    count: values.number("count"),
+    open: values.checked("open"),
+    start: values.time("start"),
+    end: values.time("end"),
+    tags: values.tags(),
+  };
+  const terms = async (): Promise<{ price: number }> => {
+    const current = (await get<Catalog>("/v1/catalog")).pools.find((it) => samePlace(it, pool));
+    if (!current) throw new ApiError("That type has left the zone. Go back, and choose another.");
+    return { price: Number(current.price) };
+  };
+  return {
+    title: "Reserve these nodes?",
+    quote: () => send("POST", "/v1/reservations", { ...wish, dry_run: true }).then(terms),
+    show: ({ price }) => (
+      <>
+        <Facts
+          of={[
+            ["Nodes", `${wish.count} × ${wish.instance_type} in ${wish.zone}`],
+            ["Starts", <When time={wish.start} otherwise="Now" />],
+            ["Ends", <When time={wish.end} otherwise="When you cancel" />],
+            ["Per hour", dollars(price * wish.count)],
+            ["Per day", <strong>{dollars(price * wish.count * 24)}</strong>],
+          ]}
+        />
+        <p class="notice">Idle nodes bill in full. Cancelling is free.</p>
+      </>
+    ),
+    verb: ({ price }) => `Reserve at ${dollars(price * wish.count)} an hour`,
+    place: async (shown, key) => {
+      await requireSame(shown, terms());
+      showBooked(await send<Reservation>("POST", "/v1/reservations", wish, key));
+    },
+  };
+}
+
+export function Reservations(shop: Shop): JSX.Element {
+  const [dialog, order] = useOrder();
+  return (
+    <Card title="Reserve nodes">
+      <Form stacked onSubmit={(values) => order(orderFor(shop.pool, values))}>
+        <PoolChoice {...shop} />
+        <CountField label="Nodes" name="count" hint={`${dollars(shop.pool.price)} a node-hour`} />
+        <TimeField label="Starts" name="start" hint="Leave empty for now" />
+        <TimeField label="Ends" name="end" hint="Leave empty for no end" />
+        <NameField />
+        <Check label="Open: my matching instances use it without naming it" name="open" on />
+        <button class="primary">Review</button>
+      </Form>
+      {dialog}
+    </Card>
+  );
+}

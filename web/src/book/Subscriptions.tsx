@@ -1,0 +1,99 @@
+import type { JSX } from "preact";
+import { get, send } from "../api/client";
+import type { Catalog, Instalment, Pool, Quote, Reservation } from "../api/types";
+import { countOf, dollars, timeAs } from "../format";
+import { type Order, useOrder } from "../parts/dialogs";
+import { Card, Facts, Table, When } from "../parts/display";
+import { CountField, Form, NameField, optionsOf, Select, TimeField, type Values } from "../parts/forms";
+import { PoolChoice, type Shop, showBooked } from "./pools";
+
+export function termsOf(catalog: Catalog): [string, string][] {
+  return catalog.terms.map(({ months, discount_percent: off }) => [
+    String(months),
+    countOf(months, "month") + (off ? `, ${off}% off` : ""),
+  ]);
+}
+
+export function Instalments({ rows }: { rows: Instalment[] }): JSX.Element {
+  return (
+    <div class="short">
+      <Table
+        label="Instalments"
+        rows={rows}
+        columns={[
+          ["Due", (it) => timeAs("date", it.due) + (it.charged ? " (charged)" : "")],
+          ["Instalment", (it) => dollars(it.amount), "number"],
+        ]}
+      />
+    </div>
+  );
+}
+
+export function showQuote(quote: Quote): JSX.Element {
+  return (
+    <>
+      <Facts
+        of={[
+          ["Nodes", `${quote.count} × ${quote.instance_type} in ${quote.zone}`],
+          ["Starts", <When time={quote.start} />],
+          ["Ends", <When time={quote.end} />],
+          [
+            "Rate",
+            `${dollars(quote.rate)} a node-hour, ${quote.discount_percent ? `${quote.discount_percent}% off` : "no discount"}`,
+          ],
+          ["Total", <strong>{dollars(quote.total)}</strong>],
+        ]}
+      />
+      <Instalments rows={quote.instalments} />
+      <p class="notice">
+        Every instalment is owed, whether you use the nodes or not. A subscription cannot be cancelled.
+      </p>
+    </>
+  );
+}
+
+function orderFor({ instance_type, zone }: Pool, values: Values): Order<Quote> {
+  const wish = {
+    instance_type,
+    zone,
+    island: values.text("island") || undefined,
+    count: values.number("count"),
+    months: values.number("months"),
+    start: values.time("start"),
+  };
+  return {
+    title: "Subscribe to these nodes?",
+    quote: () => get("/v1/subscription-quote", wish),
+    show: showQuote,
+    verb: ({ total }) => `Commit to ${dollars(total)}`,
+    place: ({ total }, key) =>
+      send<Reservation>(
+        "POST",
+        "/v1/subscriptions",
+        { ...wish, max_total: total, tags: values.tags() },
+        key,
+      ).then(showBooked),
+  };
+}
+
+export function Subscriptions(shop: Shop): JSX.Element {
+  const [dialog, order] = useOrder();
+  return (
+    <Card title="Subscribe to nodes">
+      <Form stacked onSubmit={(values) => order(orderFor(shop.pool, values))}>
+        <PoolChoice {...shop} />
+        <Select
+          label="Island"
+          name="island"
+          options={[["", "Any"], ...optionsOf(shop.pool.subscription_islands)]}
+        />
+        <CountField label="Nodes" name="count" />
+        <Select label="Term" name="months" options={termsOf(shop.catalog)} />
+        <TimeField label="Starts" name="start" hint="Leave empty for now" />
+        <NameField />
+        <button class="primary">Review</button>
+      </Form>
+      {dialog}
+    </Card>
+  );
+}

@@ -1,0 +1,40 @@
+import type { JSX } from "preact";
+import { ApiError, STALE_PRICE } from "../api/client";
+import type { Catalog, Place, Pool, Reservation } from "../api/types";
+import { Select } from "../parts/forms";
+import { choose, go, type Route } from "../route";
+
+/** What each form's view is given: the pools that sell it, and the one chosen. */
+export interface Shop {
+  catalog: Catalog;
+  pools: Pool[];
+  pool: Pool;
+  query: Route["query"];
+}
+
+export function samePlace(one: Place, other: Place): boolean {
+  return one.instance_type === other.instance_type && one.zone === other.zone;
+}
+
+export function PoolChoice({ pools, pool }: Shop): JSX.Element {
+  return (
+    <Select
+      label="Type and zone"
+      value={String(pools.indexOf(pool))}
+      options={pools.map((it, index) => [String(index), `${it.instance_type} in ${it.zone}`])}
+      onChange={(event) => {
+        const chosen = pools[Number(event.currentTarget.value)];
+        choose({ type: chosen?.instance_type, zone: chosen?.zone });
+      }}
+    />
+  );
+}
+
+export function showBooked(reservation: Reservation): void {
+  go(`capacity/${reservation.id}?booked=1`);
+}
+
+/** An hourly rate is not part of its order, so it is read once more just before ordering. */
+export async function requireSame<T>(shown: T, current: Promise<T>): Promise<void> {
+  if (JSON.stringify(shown) !== JSON.stringify(await current)) throw new ApiError("", STALE_PRICE);
+}

@@ -1,0 +1,33 @@
+import type { JSX } from "preact";
+import type { Reservation } from "../api/types";
+import { duration, timeAs } from "../format";
+import { Shortfall } from "../parts/display";
+import { useNow } from "../session";
+
+export function idlePerDay(it: Reservation): number {
+  return it.state === "active"
+    ? (it.count - it.used - it.short_by) * Number(it.pods?.idle_rate ?? it.rate) * 24
+    : 0;
+}
+
+export function State({ of }: { of: Reservation }): JSX.Element {
+  return (
+    <>
+      <span class={of.state === "active" ? "badge good" : "badge"}>{of.state}</span>
+      {!of.finished_at && <Shortfall of={of} />}
+    </>
+  );
+}
+
+export function Countdown({ of }: { of: Reservation }): JSX.Element {
+  const now = useNow(1000);
+  if (of.finished_at) return <>Ended {timeAs("date", of.finished_at)}</>;
+  if (of.state === "scheduled") return <>Starts in {duration(Date.parse(of.start) - now)}</>;
+  if (!of.terminate_at) return <>No end</>;
+  const left = Date.parse(of.terminate_at) - now;
+  return (
+    <span class={left < 3_600_000 ? "urgent" : undefined}>
+      {left > 0 ? `Drains in ${duration(left)}` : "Draining"}
+    </span>
+  );
+}

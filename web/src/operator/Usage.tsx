@@ -1,0 +1,141 @@
+import type { JSX } from "preact";
+import { get, list } from "../api/client";
+import { useQuery } from "../api/hooks";
+import type { Catalog, UsageDay } from "../api/types";
+import { DAY_MS, dollars, rounded, timeAs, wholeDollars } from "../format";
+import { Card, Facts, Heading, Table } from "../parts/display";
+import { optionsOf, Select } from "../parts/forms";
+import { Loaded } from "../parts/states";
+import { Axis, Scale, ScaleChoice } from "../parts/timeline";
+import { choose, type Route } from "../route";
+import { useNow } from "../session";
+
+type Series = [name: string, colour: string, value: (day: UsageDay) => number];
+
+const HOURS: Series[] = [
+  ["Used", "blocks", (day) => day.used_hours],
+  ["Sold, but idle", "subscriptions", (day) => day.idle_hours],
+  ["Spot", "interruptible", (day) => day.spot_hours],
+  ["Booked ahead", "reservations", (day) => day.sold_hours - day.used_hours - day.idle_hours],
+];
+const REVENUE: Series[] = [["Earned", "blocks", (day) => Math.max(0, Number(day.earned))]];
+
+function Columns(props: {
+  title: string;
+  days: UsageDay[];
+  series: Series[];
+  top: number;
+  unit: (value: number) => string;
+  scale: Scale;
+}): JSX.Element {
+  const { series, top, unit } = props;
+  const legend = series.map(([name, colour]) => (
+    <span key={name} class={`key ${colour}`}>
+      {name}
+    </span>
+  ));
+  const describe = (day: UsageDay): string =>
+    [timeAs("date", day.day), ...series.map(([name, , value]) => `${name}: ${unit(value(day))}`)].join("\n");
+  return (
+    <Card title={props.title} aside={<span class="legend">{legend}</span>}>
+      <small>{unit(top)}</small>
+      <div class="columns" role="img" aria-label={`${props.title}; the table below has the figures`}>
+        {props.days.map((day) => (
+          <div key={day.day} title={describe(day)}>
+            {series.map(([name, colour, value]) => (
+              <span key={name} class={colour} style={{ height: `${(value(day) / (top || 1)) * 100}%` }} />
+            ))}
+          </div>
+        ))}
+      </div>
+      <Axis scale={props.scale} />
+    </Card>
+  );
+}
+
+function Report({ days, scale }: { days: UsageDay[]; scale: Scale }): JSX.Element {
+  const sum = (value: (day: UsageDay) => number | string): number =>
+    days.reduce((total, day) => total + Number(value(day)), 0);
+  const share = (part: number, whole: number): string =>
+    whole > 0 ? `${rounded((part / whole) * 100)}%` : "–";
+  const used = sum((day) => day.used_hours);
+  const most = (value: (day: UsageDay) => number): number => Math.max(...days.map(value));
+  return (
+    <>
+      <Facts
+        look="figures"
+        of={[
+          [
+            "Sold",
+            share(
+              sum((day) => day.sold_hours),
+              sum((day) => day.capacity_hours),
+            ),
+          ],
+          ["Used, of what was delivered", share(used, used + sum((day) => day.idle_hours))],
+          ["Earned", wholeDollars(sum((day) => day.earned))],
+          ["Billed", wholeDollars(sum((day) => day.billed))],
+        ]}
+      />
+      <Columns
+        title="Node-hours by day"
+        days={days}
+        series={HOURS}
+        top={most((day) => day.capacity_hours)}
+        unit={(hours) => `${rounded(hours)} node-hours`}
+        scale={scale}
+      />
+      <Columns
+        title="Revenue by day"
+        days={days}
+        series={REVENUE}
+        top={most((day) => Number(day.earned))}
+        unit={wholeDollars}
+        scale={scale}
+      />
+      <Card title="Figures">
+        <div class="short">
+          <Table
+            label="Usage by day"
+            rows={days}
+            columns={[
+              ["Day (UTC)", (day) => timeAs("date", day.day)],
+              ["Sold", (day) => rounded(day.sold_hours), "number"],
+              ["Used", (day) => rounded(day.used_hours), "number"],
+              ["Idle", (day) => rounded(day.idle_hours), "number"],
+              ["Spot", (day) => rounded(day.spot_hours), "number"],
+              ["Earned", (day) => dollars(day.earned), "number"],
+              ["Billed", (day) => dollars(day.billed), "number"],
+            ]}
+          />
+        </div>
+      </Card>
+    </>
+  );
+}
+
+export function Usage({ query }: Route): JSX.Element {
+  const now = useNow();
+  const { days } = new Scale(now, query.days);
+  const scale = new Scale(now - Math.floor(days / 2) * DAY_MS, query.days);
+  const wish = { from: new Date(scale.start).toISOString(), days, instance_type: query.type };
+  const usage = useQuery(() => list<UsageDay>("/v1/admin/usage", "days", wish), [wish]);
+  const catalog = useQuery(() => get<Catalog>("/v1/catalog"));
+  return (
+    <>
+      <Heading
+        title="Usage"
+        about="Either side of today. A fee is billed when it is charged, and earned as its time passes."
+      >
+        <Select
+          label="Type"
+          value={query.type ?? ""}
+          options={[["", "All"], ...optionsOf(catalog.data?.pools.map((it) => it.instance_type) ?? [])]}
+          onChange={(event) => choose({ type: event.currentTarget.value })}
+        />
+        <ScaleChoice scale={scale} />
+      </Heading>
+      <Loaded query={usage}>{(data) => <Report days={data} scale={scale} />}</Loaded>
+    </>
+  );
+}

@@ -1,0 +1,136 @@
+import type { ComponentChildren, JSX } from "preact";
+import { useState } from "preact/hooks";
+import type { HoldKind, Time } from "../api/types";
+import { KIND_NAMES, rounded, timeAs } from "../format";
+
+export function Heading(props: {
+  title: string;
+  about?: ComponentChildren;
+  children?: ComponentChildren;
+}): JSX.Element {
+  return (
+    <div class="heading">
+      <div>
+        <h1>{props.title}</h1>
+        {props.about && <p class="faint">{props.about}</p>}
+      </div>
+      <div class="fields">{props.children}</div>
+    </div>
+  );
+}
+
+export function Card(props: {
+  title: string;
+  aside?: ComponentChildren;
+  children: ComponentChildren;
+}): JSX.Element {
+  return (
+    <section class="card" aria-label={props.title}>
+      <div class="card-head">
+        <h2>{props.title}</h2>
+        {props.aside}
+      </div>
+      {props.children}
+    </section>
+  );
+}
+
+/** UTC, with the reader's own time beside it. */
+export function When({ time, otherwise = "No end" }: { time: Time | null; otherwise?: string }): JSX.Element {
+  if (!time) return <>{otherwise}</>;
+  return (
+    <time dateTime={time}>
+      {timeAs("utc", time)} <small>{timeAs("local", time)}</small>
+    </time>
+  );
+}
+
+export function Kind({ kind }: { kind: HoldKind }): JSX.Element {
+  return <span class={`key ${kind}`}>{KIND_NAMES[kind]}</span>;
+}
+
+export function Shortfall(props: { of: { short_by: number; at_risk: number } }): JSX.Element {
+  return (
+    <>
+      {props.of.short_by > 0 && <span class="badge bad">{props.of.short_by} short</span>}
+      {props.of.at_risk > 0 && <span class="badge warn">{props.of.at_risk} at risk</span>}
+    </>
+  );
+}
+
+export type Fact = [name: string, value: ComponentChildren] | false | null;
+
+export function Facts({ of, look = "facts" }: { of: Fact[]; look?: "facts" | "figures" }): JSX.Element {
+  return (
+    <dl class={look}>
+      {of.map(
+        (fact) =>
+          fact && (
+            <div key={fact[0]}>
+              <dt>{fact[0]}</dt>
+              <dd>{fact[1]}</dd>
+            </div>
+          ),
+      )}
+    </dl>
+  );
+}
+
+export type Column<T> = [name: string, cell: (row: T) => ComponentChildren, look?: "number"];
+
+const PAGE_ROWS = 100;
+
+/** A column with no name is for buttons. */
+export function Table<T>(props: { label: string; rows: T[]; columns: Column<T>[] }): JSX.Element {
+  const [shown, setShown] = useState(PAGE_ROWS);
+  return (
+    <div class="scroller" tabIndex={0} role="group" aria-label={props.label}>
+      <table>
+        <thead>
+          <tr>
+            {props.columns.map(([name, , look]) => (
+              <th key={name} class={look} scope="col">
+                {name || <span class="unseen">Actions</span>}
+              </th>
+            ))}
+          </tr>
+        </thead>
+        <tbody>
+          {props.rows.slice(0, shown).map((row, index) => (
+            <tr key={index}>
+              {props.columns.map(([name, cell, look]) => (
+                <td key={name} class={name ? look : "number"}>
+                  {cell(row)}
+                </td>
+              ))}
+            </tr>
+          ))}
+        </tbody>
+      </table>
+      {props.rows.length > shown && (
+        <button type="button" onClick={() => setShown(shown * 3)}>
+          Show more of {rounded(props.rows.length)}
+        </button>
+      )}
+    </div>
+  );
+}
+
+export function Copyable({ label, text }: { label: string; text: string }): JSX.Element {
+  const [outcome, setOutcome] = useState("Copy");
+  // Plain HTTP has no clipboard.
+  const copy = async (): Promise<void> => navigator.clipboard.writeText(text);
+  const onClick = (): void =>
+    void copy().then(
+      () => setOutcome("Copied"),
+      () => setOutcome("Select it to copy"),
+    );
+  return (
+    <div class="copyable" role="group" aria-label={label}>
+      <pre>{text}</pre>
+      <button type="button" onClick={onClick} aria-live="polite">
+        {outcome}
+      </button>
+    </div>
+  );
+}

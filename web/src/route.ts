@@ -1,0 +1,41 @@
+// What is on screen follows from what comes after the #, so that any view can be shared as a link.
+
+import { useEffect, useState } from "preact/hooks";
+import { type Parameters, withQuery } from "./api/client";
+
+export interface Route {
+  page: string;
+  item: string;
+  query: Record<string, string | undefined>;
+}
+
+function current(): Route {
+  const [place = "", query] = location.hash.split("?", 2);
+  const [, page = "", item = ""] = place.split("/");
+  return { page, item, query: Object.fromEntries(new URLSearchParams(query)) };
+}
+
+export function useRoute(): Route {
+  const [, setHash] = useState(location.hash);
+  useEffect(() => {
+    const update = (): void => setHash(location.hash);
+    addEventListener("hashchange", update);
+    update();
+    return () => removeEventListener("hashchange", update);
+  }, []);
+  return current();
+}
+
+export function link(place: string, query?: Parameters): string {
+  return withQuery(`#/${place}`, query);
+}
+
+export function go(place: string): void {
+  location.hash = link(place);
+}
+
+/** Changes this view's choices, and adds nothing to the browser's history. */
+export function choose(changes: Parameters): void {
+  const { page, item, query } = current();
+  location.replace(link(item ? `${page}/${item}` : page, { ...query, ...changes }));
+}
