@@ -1,0 +1,1 @@
+berth_test(ledger USES berth_model)

@@ -1,0 +1,97 @@
+#include <gtest/gtest.h>
+#include <set>
+
+#include "ledger/calendar.h"
+#include "model/audited_ledger.h"
+#include "model/finding.h"
+#include "model/seeds.h"
+#include "model/small_fleet.h"
+#include "model/workload.h"
+
+namespace berth::model {
+namespace {
+
+constexpr int kSteps = 500;
+
+// The workload buys what a search has just offered.
+bool must_be_honoured(const Command& command) {
+  return std::holds_alternative<PurchaseBlock>(command) || std::holds_alternative<ExtendBlock>(command);
+}
+
+TEST(Properties, RandomCommandsNeverBreakTheGuarantee) {
+  std::set<std::size_t> kinds_that_succeeded;
+  const std::string failure = first_failure(100, [&](std::uint64_t seed) {
+    Dice dice(seed);
+    AuditedLedger ledger(random_fleet(dice), {.now = kStart, .id_seed = seed});
+    Workload workload(dice);
+    for (int step = 0; step < kSteps; ++step) {
+      const Command command = workload.next(ledger.state());
+      const Answer answer = ledger.execute(command);
+      require(!answer.refusal || !must_be_honoured(command), "an offering was {}", answer.text());
+      if (!answer.refusal) kinds_that_succeeded.insert(command.index());
+      ledger.advance_to(ledger.state().now() + workload.pause(ledger.state()));
+      if (dice.one_in(100)) ledger.reload();
+    }
+  });
+  ASSERT_TRUE(failure.empty()) << failure;
+  EXPECT_EQ(kinds_that_succeeded.size(), std::variant_size_v<Command>) << "the workload has a blind spot";
+}
+
+void compare(const Calendar& calendar, const std::vector<int>& loads, Span span, int limit) {
+  const auto at = [&](Time time) { return loads[time.time_since_epoch().count()]; };
+  int peak = 0;
+  std::int64_t area = 0;
+  std::optional<Time> first;
+  std::optional<Time> clear;
+  for (Time time = span.start; time < span.end; time += Duration(1)) {
+    peak = std::max(peak, at(time));
+    area += at(time);
+    if (at(time) > limit && !first) first = time;
+    if (at(time) > limit) clear = time;
+  }
+  require(calendar.load_at(span.start) == at(span.start), "load_at");
+  require(calendar.peak(span) == peak, "peak");
+  require(calendar.area(span) == area, "area");
+  require(calendar.first_above(limit, span) == first, "first_above");
+  const std::optional<Time> found = calendar.clear_after(limit, span);
+  require(found.has_value() == clear.has_value(), "clear_after");
+  // It may stop short of the stretch's end, but must never skip a second that is free.
+  for (Time time = clear.value_or(span.end); found && time < *found; time += Duration(1)) {
+    require(at(time) > limit, "clear_after skips room");
+  }
+  require(!found || *found > *clear, "clear_after makes no progress");
+}
+
+TEST(Properties, ACalendarAgreesWithAnArrayOfSeconds) {
+  constexpr int kSeconds = 120;
+  const std::string failure = first_failure(50, [](std::uint64_t seed) {
+    Dice dice(seed);
+    const auto any_span = [&] {
+      const int start = dice.between(0, kSeconds - 1);
+      return Span{Time(Duration(start)), Time(Duration(dice.between(start + 1, kSeconds)))};
+    };
+    Calendar calendar;
+    std::vector<int> loads(kSeconds + 1);
+    std::vector<std::pair<Span, int>> holds;
+    for (int step = 0; step < 200; ++step) {
+      std::pair change{any_span(), dice.between(1, 4)};
+      if (holds.empty() || dice.one_in(2)) {
+        holds.push_back(change);
+      } else {
+        const auto gone = holds.begin() + dice.between(0, static_cast<int>(holds.size()) - 1);
+        change = {gone->first, -gone->second};
+        holds.erase(gone);
+      }
+      calendar.add(change.first, change.second);
+      for (Time time = change.first.start; time < change.first.end; time += Duration(1)) {
+        loads[time.time_since_epoch().count()] += change.second;
+      }
+      const int limit = dice.between(0, 8);
+      compare(calendar, loads, any_span(), limit);
+    }
+  });
+  EXPECT_TRUE(failure.empty()) << failure;
+}
+
+}  // namespace
+}  // namespace berth::model

@@ -1,0 +1,196 @@
+#include "model/audited_ledger.h"
+
+#include <algorithm>
+#include <set>
+
+#include "core/text.h"
+#include "ledger/queries.h"
+#include "model/finding.h"
+
+namespace berth::model {
+namespace {
+
+constexpr std::size_t kStoryLength = 12;
+
+bool is_about_room(Code code) {
+  return code == Code::insufficient_capacity || code == Code::reservation_full;
+}
+
+// What stands on an island now, or could be launched on it this second.
+struct Claims {
+  int firm = 0;
+  int interruptible_without_notice = 0;
+  int lent = 0;  // nodes that wait for their maintenance
+};
+
+std::map<std::string, Claims> claims_by_island(const Books& books, Time now) {
+  std::map<std::string, Claims> claims;
+  for (const auto& [id, instance] : books.all<Instance>()) {
+    if (instance.node.empty()) continue;
+    if (instance.tenure != Tenure::interruptible) {
+      ++claims[instance.island].firm;
+    } else if (instance.live() && !instance.noticed() && !instance.adopted) {
+      ++claims[instance.island].interruptible_without_notice;
+    }
+  }
+  for (const auto& [id, reservation] : books.all<Reservation>()) {
+    if (reservation.state != ReservationState::active) continue;
+    if (reservation.prepaid() && now >= reservation.timetable.terminate_at) continue;
+    for (const Share& share : reservation.shares) claims[share.island].firm += share.idle() - share.short_by;
+  }
+  for (const auto& [id, window] : books.all<Maintenance>()) {
+    if (!window.node.empty() && window.held_from <= now) ++claims[window.island].lent;
+  }
+  return claims;
+}
+
+}  // namespace
+
+AuditedLedger::AuditedLedger(Fleet fleet, Counters counters, const std::vector<Record>& records)
+    : fleet_(std::move(fleet)), ledger_(std::in_place, fleet_, counters), accountant_(fleet_.policy) {
+  for (const Record& record : records) books_.apply({record});
+  reload();
+  floors_ = draw_floors(fleet_, books_, counters.now);
+}
+
+template <typename Step>
+void AuditedLedger::with_story(std::string line, Step step) {
+  if (story_.size() == kStoryLength) story_.pop_front();
+  story_.push_back(std::move(line));
+  try {
+    step();
+  } catch (const std::runtime_error& finding) {
+    require(false, "{}, after:\n  {}", finding.what(), join({story_.begin(), story_.end()}, "\n  "));
+  }
+}
+
+Answer AuditedLedger::execute(const Command& command) {
+  const Time now = state().now();
+  const Answer answer = model::execute(*ledger_, command);
+  with_story(fmt::format("{} {}: {}", format_time(now), describe(command), answer.text()), [&] {
+    const Changes changes = ledger_->take_changes();
+    if (answer.refusal) {
+      require(changes.empty(), "a refusal changed something");
+      require(!answer.refusal->message.empty(), "a refusal names no cause");
+      require(
+          !is_about_room(answer.refusal->code) || !plainly_fits(command, books_, floors_, fleet_.policy, now),
+          "there was room for what was refused");
+    } else {
+      promises_.note_success(command, answer, now);
+      accountant_.note_success(books_, now, command, answer);
+    }
+    audit(changes);
+  });
+  return answer;
+}
+
+void AuditedLedger::advance_to(Time time) {
+  while (state().now() < time) {
+    const Time next = std::min(time, state().next_due());
+    accountant_.pass(books_, next - state().now());
+    ledger_->advance_to(next);
+    with_story(format_time(next), [&] { audit(ledger_->take_changes()); });
+  }
+}
+
+void AuditedLedger::reload() {
+  const Counters counters = state().counters();
+  ledger_.emplace(fleet_, counters);
+  books_.for_each([&](const auto& table) {
+    for (const auto& [id, record] : table)
+      require(ledger_->restore(record).has_value(), "{} does not load", id);
+  });
+}
+
+void AuditedLedger::audit(const Changes& changes) {
+  for (const RecordChange& change : changes.records) {
+    if (const auto* reservation = std::get_if<Reservation>(&change.record))
+      audit_change(*reservation, changes);
+    if (const auto* instance = std::get_if<Instance>(&change.record)) audit_change(*instance);
+    books_.apply(change);
+  }
+  for (const Charge& charge : changes.charges) accountant_.note_charge(charge);
+  events_.insert(events_.end(), changes.events.begin(), changes.events.end());
+
+  books_.require_same(state());
+  promises_.require_kept(books_, state().now());
+  audit_floors();
+  audit_nodes();
+  accountant_.require_balance(state());
+  const std::vector<std::string> violations = find_violations(state());
+  require(violations.empty(), "the ledger's own audit found that {}", join(violations, "; "));
+}
+
+void AuditedLedger::audit_change(const Reservation& after, const Changes& changes) {
+  const auto* before = books_.find<Reservation>(after.id);
+  accountant_.note_change(before, after, state().now());
+  if (before == nullptr || after.finished()) return;
+  const bool fixed =
+      before->state == ReservationState::active || before->tied_to_island || !before->associations.empty();
+  if (after.prepaid()) {
+    require(after.shares.size() == 1, "{} is not on one island", after.id);
+    require(!fixed || after.shares[0].island == before->shares[0].island, "{} was moved", after.id);
+  }
+  const auto tells_owner = [&](const Event& event) {
+    return event.type == "Berth Reservation Degraded" && event.account == after.account &&
+           event.resource.ends_with(after.id);
+  };
+  require(after.short_by() <= before->short_by() || std::ranges::any_of(changes.events, tells_owner),
+          "{} fell short in silence", after.id);
+}
+
+void AuditedLedger::audit_change(const Instance& after) {
+  const auto* before = books_.find<Instance>(after.id);
+  if (after.live() && after.noticed()) noticed_at_.try_emplace(after.id, state().now());
+  if (before == nullptr) return;
+  if (before->state == InstanceState::running && after.state == InstanceState::running) {
+    require(before->node == after.node, "{} was moved while it ran", after.id);
+  }
+  if (before->live() && !after.live() && after.reason_code == "Server.SpotInstanceTermination") {
+    require(noticed_at_.contains(after.id) && noticed_at_.at(after.id) + 2 * kMinute <= state().now(),
+            "{} was reclaimed without two minutes' notice", after.id);
+  }
+}
+
+// A step is judged on its net change, and only at instants where it adds load.
+void AuditedLedger::audit_floors() {
+  const Time now = state().now();
+  const Floors before = std::exchange(floors_, draw_floors(fleet_, books_, now));
+  for (const auto& [name, floor] : floors_) {
+    require(floor.seats_everyone(), "{} is oversold", name);
+    const Floor& old = before.at(name);
+    const int limit = floor.size() - std::min(floor.failed, old.failed);
+    const auto judge = [&](Time time) {
+      const int load = floor.admitted_at(time);
+      require(time < now || load <= std::max(limit, old.admitted_at(time)), "{} sold a failed node", name);
+    };
+    for (const Span bar : floor.admitted) judge(bar.start);
+    for (const Span bar : old.admitted) judge(bar.end);
+    require(state().island(name).unsold({now, kForever}) == floor.unsold({now, kForever}),
+            "the calendar of {} has drifted from its records", name);
+  }
+}
+
+void AuditedLedger::audit_nodes() const {
+  const Time now = state().now();
+  std::set<std::string> taken;
+  for (const auto& [id, instance] : books_.all<Instance>()) {
+    require(instance.state != InstanceState::running || !instance.node.empty(), "{} runs on nothing", id);
+    if (instance.node.empty()) continue;
+    require(taken.insert(instance.node).second, "{} was given twice", instance.node);
+    require(books_.find<Node>(instance.node)->health == Health::healthy, "{} is on a failed node", id);
+  }
+  for (const auto& [id, window] : books_.all<Maintenance>()) {
+    for (const std::string& node : window.nodes)
+      require(taken.insert(node).second, "{} was given twice", node);
+  }
+  for (const auto& [name, claims] : claims_by_island(books_, now)) {
+    const Floor& floor = floors_.at(name);
+    require(claims.firm <= floor.size() - floor.failed, "{} cannot deliver what it says is available", name);
+    const int unsold = floor.unsold({now, now + 2 * kMinute + fleet_.policy.turnaround});
+    require(claims.interruptible_without_notice <= std::max(0, unsold) + claims.lent,
+            "interruptible work on {} will keep a promise waiting", name);
+  }
+}
+
+}  // namespace berth::model

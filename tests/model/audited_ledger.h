@@ -1,0 +1,53 @@
+#pragma once
+
+#include <deque>
+#include <optional>
+#include <string>
+
+#include "ledger/ledger.h"
+#include "model/accountant.h"
+#include "model/promises.h"
+
+namespace berth::model {
+
+// The real ledger, judged after every command and every timer by a model that shares none of its reasoning.
+// A breach of the guarantee throws, with the steps that led to it.
+class AuditedLedger {
+ public:
+  // The operator's account, and whatever else a ledger was founded with, go in `records`.
+  AuditedLedger(Fleet fleet, Counters counters, const std::vector<Record>& records = {});
+  AuditedLedger(const AuditedLedger&) = delete;
+  AuditedLedger& operator=(const AuditedLedger&) = delete;
+
+  const State& state() const { return ledger_->state(); }
+  const Books& books() const { return books_; }
+  const Accountant& accountant() const { return accountant_; }
+  const std::vector<Event>& events() const { return events_; }
+
+  Answer execute(const Command& command);
+  void advance_to(Time time);
+
+  // Replaces the ledger with one that is made from the books, as a restart does.
+  void reload();
+
+ private:
+  template <typename Step>
+  void with_story(std::string line, Step step);
+  void audit(const Changes& changes);
+  void audit_change(const Reservation& after, const Changes& changes);
+  void audit_change(const Instance& after);
+  void audit_floors();
+  void audit_nodes() const;
+
+  Fleet fleet_;
+  std::optional<Ledger> ledger_;
+  Books books_;
+  Floors floors_;
+  Promises promises_;
+  Accountant accountant_;
+  std::vector<Event> events_;
+  std::map<std::string, Time> noticed_at_;  // by instance
+  std::deque<std::string> story_;
+};
+
+}  // namespace berth::model

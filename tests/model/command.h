@@ -1,0 +1,53 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "ledger/commands.h"
+
+namespace berth::model {
+
+using namespace ledger;
+
+using Command = std::variant<CreateAccount, RegisterCluster, GrantNamespace, SetAccountLimits,
+                             CreateReservation, ModifyReservation, CancelReservation, ShareReservation,
+                             PurchaseBlock, ExtendBlock, RunInstances, StartInstances, StopInstances,
+                             TerminateInstances, RetargetInstance, EditTags, Subscribe, RenewSubscription,
+                             Associate, ReservePods, ReportClusterNodes, ClaimSlot, ReleaseSlot, ReportOrder,
+                             FailNode, RestoreNode, ScheduleMaintenance, CancelMaintenance, Revoke>;
+
+// In words, for a failure's message: the command's kind and what it names.
+std::string describe(const Command& command);
+
+// Any command's reply, in one shape.
+struct Answer {
+  std::optional<Refusal> refusal;
+  std::vector<std::string> ids;
+  Money refund;
+
+  std::string text() const;
+};
+
+template <typename T>
+Answer answer_of(const Decision<T>& decision) {
+  if (!decision) return {decision.error()};
+  Answer answer;
+  if constexpr (std::same_as<T, std::string>) {
+    answer.ids = {*decision};
+  } else if constexpr (std::same_as<T, Money>) {
+    answer.refund = *decision;
+  } else if constexpr (!std::is_void_v<T>) {
+    for (const auto& instance : *decision) answer.ids.push_back(instance.id);
+  }
+  return answer;
+}
+
+// On a Ledger, or on the service's Work.
+template <typename Executor>
+Answer execute(Executor& executor, const Command& command) {
+  return std::visit([&](const auto& it) { return answer_of(executor.execute(it)); }, command);
+}
+
+}  // namespace berth::model

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "model/books.h"
+
+namespace berth::model {
+
+// An island as one would draw it on paper: a bar for each node that is taken. It is worked out afresh from
+// the records each time, with none of the ledger's calendars or indexes.
+struct Floor {
+  const Island* island = nullptr;
+  std::vector<Span> admitted;  // one for each node
+  std::vector<Span> forced;    // maintenance, outside the admission rule
+  int failed = 0;
+  int overdue = 0;
+
+  int size() const { return static_cast<int>(island->nodes.size()); }
+  int for_sale() const { return size() - std::max(island->spares, failed + overdue); }
+  int admitted_at(Time time) const;
+  int unsold(Span span) const;
+
+  // Whether each bar can have one node to itself from end to end, spares aside.
+  bool seats_everyone() const;
+};
+
+using Floors = std::map<std::string, Floor>;
+Floors draw_floors(const Fleet& fleet, const Books& books, Time now);
+
+}  // namespace berth::model

@@ -1,0 +1,305 @@
+#include "model/workload.h"
+
+#include <algorithm>
+
+#include "ledger/queries.h"
+#include "model/small_fleet.h"
+
+namespace berth::model {
+namespace {
+
+constexpr const char* kOtherZone = "us-east-1b";
+const std::vector<std::string> kTenants{"ada", "bo", "cy"};  // each has the namespace of its name
+const std::vector<std::string> kClusters{"east", "west"};
+
+}  // namespace
+
+Fleet random_fleet(Dice& dice) {
+  Fleet fleet =
+      fleet_of({island_of("a", dice.between(4, 8), dice.between(0, 1)), island_of("b", dice.between(2, 5)),
+                island_of("c", 3), island_of("d", 5, dice.between(0, 2), kOtherZone)});
+  if (dice.one_in(2)) fleet.islands[1].sells = {Form::blocks, Form::reservations};
+  if (dice.one_in(2)) fleet.islands[2].sells = {Form::on_demand, Form::reservations, Form::pods};
+  fleet.policy.booking_horizon = 10 * kDay;
+  fleet.policy.turnaround = dice.pick({Duration(), 30 * kMinute, 30 * kMinute, 2 * kHour});
+  if (dice.one_in(3)) {
+    fleet.policy.warn_before = 30 * kMinute;
+    fleet.policy.terminate_before = {};
+  }
+  if (dice.one_in(2)) fleet.driver.command = {"driver"};
+  return fleet;
+}
+
+Workload::Workload(Dice& dice) : dice_(dice) {
+  const std::pair<Maybe (Workload::*)(), int> weights[]{
+      {&Workload::reserve, 4},         {&Workload::modify, 3},
+      {&Workload::end_something, 3},   {&Workload::share_or_tag, 1},
+      {&Workload::buy_block, 4},       {&Workload::extend, 2},
+      {&Workload::launch, 4},          {&Workload::launch_into_reservation, 5},
+      {&Workload::change_instance, 7}, {&Workload::subscribe, 1},
+      {&Workload::associate, 2},       {&Workload::reserve_pods, 2},
+      {&Workload::report_cluster, 1},  {&Workload::claim, 3},
+      {&Workload::release, 3},         {&Workload::fail_or_restore, 3},
+      {&Workload::maintain, 2},        {&Workload::limit_account, 1}};
+  for (const auto& [action, weight] : weights) deck_.insert(deck_.end(), weight * dice.between(0, 3), action);
+  deck_.push_back(&Workload::reserve);
+  deck_.insert(deck_.end(), deck_.size(), &Workload::report_order);
+}
+
+Command Workload::next(const State& state) {
+  state_ = &state;
+  Maybe command = set_up();
+  while (!command) command = (this->*dice_.pick(deck_))();
+  return *std::move(command);
+}
+
+Duration Workload::pause(const State& state) {
+  if (!dice_.one_in(state.nodes_with_orders().empty() ? 3 : 12)) return {};
+  const Duration until_due = state.next_due() - state.now();
+  if (until_due > 40 * kDay || dice_.one_in(2))
+    return dice_.one_in(4) ? any_wait() : Duration(dice_.between(1, 200));
+  return until_due - Duration(dice_.pick({0, 0, 1, 60}) % until_due.count());
+}
+
+template <typename R, typename Filter>
+const R* Workload::any(Filter filter) {
+  std::vector<const R*> found;
+  for (const auto& [id, record] : state_->all<R>()) {
+    if (filter(record)) found.push_back(&record);
+  }
+  std::ranges::sort(found, {}, &R::id);
+  return found.empty() ? nullptr : dice_.pick(found);
+}
+
+const Reservation* Workload::any_live(std::initializer_list<Form> forms) {
+  const bool careless = dice_.one_in(20);
+  return any<Reservation>([&](const Reservation& it) {
+    return careless || (!it.finished() && std::ranges::count(forms, it.form) > 0);
+  });
+}
+
+Caller Workload::anyone() {
+  return {state_->account_named(dice_.pick(kTenants))->id, kRegion};
+}
+
+std::string Workload::any_zone() {
+  return dice_.one_in(4) ? kOtherZone : kZone;
+}
+
+std::string Workload::any_node() {
+  return dice_.pick(dice_.pick(state_->fleet().islands).nodes);
+}
+
+std::string Workload::any_cluster() {
+  return dice_.pick(kClusters);
+}
+
+PodShape Workload::any_shape() {
+  const int gpus = dice_.pick({1, 2, 2, 4, 8});
+  return {"H100", gpus, std::int64_t{gpus} * dice_.pick({4000, 4000, 7000}), std::int64_t{gpus} * 32'768};
+}
+
+Duration Workload::any_wait() {
+  return dice_.pick({kMinute, 10 * kMinute, kHour, 6 * kHour, kDay}) * dice_.between(1, 4);
+}
+
+std::optional<Time> Workload::any_start() {
+  return dice_.one_in(3) ? std::optional(state_->now() + any_wait()) : std::nullopt;
+}
+
+Time Workload::any_end(std::optional<Time> start) {
+  return dice_.one_in(4) ? kForever : start.value_or(state_->now()) + any_wait();
+}
+
+Workload::Maybe Workload::set_up() {
+  for (const std::string& tenant : kTenants) {
+    if (state_->account_named(tenant) == nullptr) return CreateAccount{tenant};
+  }
+  for (const std::string& name : kClusters) {
+    const auto* cluster = state_->find<Cluster>(name);
+    if (cluster == nullptr) return RegisterCluster{name, anyone().account};
+    for (const std::string& tenant : kTenants) {
+      if (!cluster->grants.contains(tenant))
+        return GrantNamespace{name, tenant, state_->account_named(tenant)->id};
+    }
+  }
+  return std::nullopt;
+}
+
+Workload::Maybe Workload::reserve() {
+  CreateReservation command{anyone(), any_zone(), kType};
+  command.count = dice_.between(1, 5);
+  command.open = dice_.one_in(2);
+  command.start = any_start();
+  command.end = any_end(command.start);
+  return command;
+}
+
+Workload::Maybe Workload::modify() {
+  const Reservation* reservation = any_live({Form::reservations, Form::pods});
+  if (reservation == nullptr) return std::nullopt;
+  ModifyReservation command{{reservation->account}, reservation->id};
+  if (dice_.one_in(2)) command.count = dice_.between(1, 6);
+  if (dice_.one_in(2)) command.end = any_end(std::max(state_->now(), reservation->span.start));
+  if (dice_.one_in(8)) command.open = dice_.one_in(2);
+  return command;
+}
+
+Workload::Maybe Workload::end_something() {
+  if (dice_.one_in(3)) {
+    const Reservation* reservation = any_live({Form::blocks, Form::subscriptions, Form::pods});
+    return reservation != nullptr ? Maybe(Revoke{reservation->id}) : std::nullopt;
+  }
+  const Reservation* reservation = any_live({Form::reservations, Form::pods});
+  if (reservation == nullptr) return std::nullopt;
+  return CancelReservation{{reservation->account}, reservation->id};
+}
+
+Workload::Maybe Workload::share_or_tag() {
+  const Reservation* reservation = any_live({Form::reservations, Form::blocks});
+  if (reservation == nullptr) return std::nullopt;
+  if (dice_.one_in(4)) return EditTags{{reservation->account}, {reservation->id}, {{"team", any_cluster()}}};
+  return ShareReservation{{reservation->account}, reservation->id, {anyone().account}, {anyone().account}};
+}
+
+Workload::Maybe Workload::buy_block() {
+  const BlockSearch search{anyone(), kType, any_zone(), dice_.between(1, 5), dice_.between(1, 3) * kDay};
+  const auto offerings = find_block_offerings(*state_, search);
+  if (!offerings || offerings->empty()) return std::nullopt;
+  return PurchaseBlock{search.caller, dice_.one_in(2) ? offerings->front() : dice_.pick(*offerings)};
+}
+
+Workload::Maybe Workload::extend() {
+  const Reservation* reservation = any_live({Form::blocks, Form::subscriptions});
+  if (reservation == nullptr) return std::nullopt;
+  const Caller owner{reservation->account};
+  if (reservation->form == Form::subscriptions) return RenewSubscription{owner, reservation->id, 1};
+  const auto offering = find_extension_offering(*state_, owner, reservation->id, kDay);
+  if (!offering || !*offering) return std::nullopt;
+  return ExtendBlock{owner, **offering};
+}
+
+Workload::Maybe Workload::launch() {
+  RunInstances command{anyone(), dice_.one_in(5) ? "" : any_zone(), kType};
+  command.min_count = dice_.between(1, 2);
+  command.max_count = command.min_count + dice_.between(0, 2);
+  command.market = dice_.pick({Market::on_demand, Market::spot});
+  if (dice_.one_in(4)) command.preference = dice_.pick({Preference::none, Preference::reservations_only});
+  return command;
+}
+
+Workload::Maybe Workload::launch_into_reservation() {
+  const Reservation* target = any_live({Form::reservations, Form::blocks});
+  if (target == nullptr) return std::nullopt;
+  RunInstances command{dice_.one_in(5) ? anyone() : Caller{target->account, kRegion}, "", kType};
+  command.min_count = dice_.between(1, 2);
+  command.max_count = dice_.between(2, 5);
+  command.market = target->form == Form::blocks ? Market::capacity_block : Market::on_demand;
+  command.target = target->id;
+  return command;
+}
+
+Workload::Maybe Workload::change_instance() {
+  const auto* instance =
+      any<Instance>([](const Instance& it) { return it.state != InstanceState::terminated; });
+  if (instance == nullptr) return std::nullopt;
+  if (instance->role != Role::machine) return dice_.one_in(10) ? Maybe(Revoke{instance->id}) : std::nullopt;
+  const Caller owner{instance->account};
+  if (dice_.one_in(2)) return TerminateInstances{owner, {instance->id}};
+  if (instance->state != InstanceState::stopped) return StopInstances{owner, {instance->id}};
+  if (dice_.one_in(4)) return RetargetInstance{owner, instance->id};
+  return StartInstances{owner, {instance->id}};
+}
+
+Workload::Maybe Workload::subscribe() {
+  Subscribe command{anyone(), any_zone(), kType};
+  if (command.zone == kZone && dice_.one_in(3)) command.island = "a";
+  command.count = dice_.between(1, 3);
+  command.months = dice_.pick({1, 1, 1, 12});
+  command.start = any_start();
+  return command;
+}
+
+Workload::Maybe Workload::associate() {
+  const Reservation* reservation = any_live({Form::reservations, Form::blocks, Form::subscriptions});
+  if (reservation == nullptr) return std::nullopt;
+  return Associate{{reservation->account}, reservation->id, any_cluster(), dice_.between(0, 3)};
+}
+
+Workload::Maybe Workload::reserve_pods() {
+  ReservePods command{anyone(), any_cluster(), {}, any_shape(), dice_.between(1, 6), any_start()};
+  command.end = any_end(command.start);
+  return command;
+}
+
+Workload::Maybe Workload::report_cluster() {
+  ReportClusterNodes command{any_cluster()};
+  for (const Island& island : state_->fleet().islands) {
+    for (const std::string& name : island.nodes) {
+      const bool present = state_->node(name).cluster == command.cluster;
+      if (present != dice_.one_in(present ? 20 : 3)) command.nodes.push_back({name, 62'000, 500'000});
+    }
+  }
+  return command;
+}
+
+Workload::Maybe Workload::claim() {
+  const std::string uid = fmt::format("pod-{}", ++pods_);
+  ClaimSlot command{any_cluster(), {uid, dice_.pick(kTenants), uid}, any_shape()};
+  if (const Reservation* reservation = any_live({Form::pods}); reservation != nullptr && !dice_.one_in(3)) {
+    if (reservation->form != Form::pods) return std::nullopt;
+    command.cluster = reservation->pods.cluster;
+    command.pod.name_space = *reservation->pods.namespaces.begin();
+    command.shape = reservation->pods.shape;
+  }
+  if (dice_.one_in(10)) command.running_on = any_node();
+  if (dice_.one_in(10)) command.nodes = {any_node(), any_node(), any_node()};
+  return command;
+}
+
+Workload::Maybe Workload::release() {
+  const auto* slot = any<Slot>([](const Slot& it) { return it.claimed(); });
+  return slot != nullptr ? Maybe(ReleaseSlot{slot->cluster, slot->pod.uid}) : std::nullopt;
+}
+
+Workload::Maybe Workload::report_order() {
+  using Outcome = ReportOrder::Outcome;
+  if (state_->nodes_with_orders().empty()) return std::nullopt;
+  const std::string name = dice_.pick(state_->nodes_with_orders());
+  ReportOrder command{name, state_->get<Node>(name).orders.front().id};
+  if (dice_.one_in(25)) command.outcome = dice_.pick({Outcome::node_at_fault, Outcome::request_at_fault});
+  return command;
+}
+
+Workload::Maybe Workload::fail_or_restore() {
+  const auto* failed = any<Node>([](const Node& it) { return it.health == Health::failed; });
+  if (failed != nullptr && !dice_.one_in(3)) return RestoreNode{failed->id};
+  return FailNode{any_node()};
+}
+
+Workload::Maybe Workload::maintain() {
+  if (const auto* window = any<Maintenance>([](const Maintenance&) { return true; });
+      window && dice_.one_in(4)) {
+    return CancelMaintenance{window->id};
+  }
+  ScheduleMaintenance command;
+  command.force = dice_.one_in(4);
+  command.window.start = any_start().value_or(state_->now());
+  command.window.end = command.window.start + any_wait();
+  if (dice_.one_in(2)) {
+    command.node = any_node();
+  } else {
+    command.island = dice_.pick(state_->fleet().islands).name;
+    command.count = dice_.between(1, 2);
+  }
+  return command;
+}
+
+Workload::Maybe Workload::limit_account() {
+  SetAccountLimits command{anyone().account, {}, Account().forms};
+  if (dice_.one_in(3)) command.quotas = {{Quota::instances, dice_.between(0, 6)}, {Quota::pod_gpus, 16}};
+  if (dice_.one_in(6)) command.forms.erase(Form::on_demand);
+  return command;
+}
+
+}  // namespace berth::model

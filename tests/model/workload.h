@@ -1,0 +1,68 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "ledger/state.h"
+#include "model/command.h"
+#include "model/dice.h"
+
+namespace berth::model {
+
+// A few small islands, so that everything is contended, with one of several timetables.
+Fleet random_fleet(Dice& dice);
+
+// Tenants, clusters, drivers and an operator, all acting at random. Most of what they ask for is sensible.
+// Each seed favours different commands, since an even mix would keep the fleet in one regime.
+class Workload {
+ public:
+  explicit Workload(Dice& dice);
+
+  Command next(const State& state);
+
+  // How long to wait before the next command: often until just when something falls due.
+  Duration pause(const State& state);
+
+ private:
+  using Maybe = std::optional<Command>;
+
+  Maybe set_up();
+  Maybe reserve();
+  Maybe modify();
+  Maybe end_something();
+  Maybe share_or_tag();
+  Maybe buy_block();
+  Maybe extend();
+  Maybe launch();
+  Maybe launch_into_reservation();
+  Maybe change_instance();
+  Maybe subscribe();
+  Maybe associate();
+  Maybe reserve_pods();
+  Maybe report_cluster();
+  Maybe claim();
+  Maybe release();
+  Maybe report_order();
+  Maybe fail_or_restore();
+  Maybe maintain();
+  Maybe limit_account();
+
+  template <typename R, typename Filter>
+  const R* any(Filter filter);
+  const Reservation* any_live(std::initializer_list<Form> forms);
+  Caller anyone();
+  std::string any_zone();
+  std::string any_node();
+  std::string any_cluster();
+  PodShape any_shape();
+  Duration any_wait();
+  std::optional<Time> any_start();
+  Time any_end(std::optional<Time> start);
+
+  Dice& dice_;
+  const State* state_ = nullptr;
+  std::vector<Maybe (Workload::*)()> deck_;
+  int pods_ = 0;
+};
+
+}  // namespace berth::model

@@ -1,0 +1,1 @@
+berth_test(simulation USES berth_model berth_service)
