@@ -60,7 +60,8 @@ void AuditedLedger::with_story(std::string line, Step step) {
   try {
     step();
   } catch (const std::runtime_error& finding) {
-    require(false, "{}, after:\n  {}", finding.what(), join({story_.begin(), story_.end()}, "\n  "));
+    require(false, "{}, after:\n  {}\nwhich left:\n{}", finding.what(),
+            join({story_.begin(), story_.end()}, "\n  "), books_.summary());
   }
 }
 
@@ -125,8 +126,8 @@ void AuditedLedger::audit_change(const Reservation& after, const Changes& change
   const auto* before = books_.find<Reservation>(after.id);
   accountant_.note_change(before, after, state().now());
   if (before == nullptr || after.finished()) return;
-  const bool fixed =
-      before->state == ReservationState::active || before->tied_to_island || !before->associations.empty();
+  const bool fixed = before->state == ReservationState::active || before->tied_to_island ||
+                     (!before->associations.empty() && !after.associations.empty());
   if (after.prepaid()) {
     require(after.shares.size() == 1, "{} is not on one island", after.id);
     require(!fixed || after.shares[0].island == before->shares[0].island, "{} was moved", after.id);

@@ -1,8 +1,17 @@
 #include "model/books.h"
 
+#include "ledger/names.h"
 #include "model/finding.h"
 
 namespace berth::model {
+namespace {
+
+std::string text_of(Span span) {
+  if (span.empty()) return "-";
+  return format_time(span.start) + ".." + (span.end == kForever ? "" : format_time(span.end));
+}
+
+}  // namespace
 
 void Books::apply(const RecordChange& change) {
   const auto write = [&]<typename R>(const R& record) {
@@ -25,6 +34,37 @@ void Books::require_same(const State& state) const {
     }
     require(state.all<R>().size() == table.size(), "there is a record that was never committed");
   });
+}
+
+std::string Books::summary() const {
+  std::string text;
+  for (const auto& [id, it] : all<Reservation>()) {
+    text +=
+        fmt::format("  {} {} {} x{} {}", id, name_of(it.form), name_of(it.state), it.count, text_of(it.span));
+    for (const Share& share : it.shares) {
+      text += fmt::format(", {} on {} ({} used, {} short)", share.count, share.island, share.used,
+                          share.short_by);
+    }
+    text += '\n';
+  }
+  for (const auto& [id, it] : all<Instance>()) {
+    if (it.island.empty()) continue;
+    text += fmt::format("  {} {} {} on {}/{} {} {} {}{}\n", id, name_of(it.role), name_of(it.state),
+                        it.island, it.node, name_of(it.tenure), it.reservation_id, text_of(it.hold),
+                        it.noticed() ? " noticed" : "");
+  }
+  for (const auto& [id, it] : all<Maintenance>()) {
+    text += fmt::format("  {} x{} on {}/{} {} held from {}{}\n", id, it.count, it.island, it.node,
+                        text_of(it.window), format_time(it.held_from), it.forced ? " forced" : "");
+  }
+  for (const auto& [id, it] : all<Slot>()) {
+    text += fmt::format("  {} of {} GPUs on {} {} {}\n", id, it.shape.gpus, it.host, it.reservation_id,
+                        it.pod.uid);
+  }
+  for (const auto& [id, it] : all<Node>()) {
+    if (it.health != Health::healthy) text += fmt::format("  {} {}\n", id, name_of(it.health));
+  }
+  return text;
 }
 
 }  // namespace berth::model

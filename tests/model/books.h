@@ -33,6 +33,9 @@ class Books {
   // The state has exactly these records.
   void require_same(const State& state) const;
 
+  // A line for each thing that is on an island, for a failure's message.
+  std::string summary() const;
+
  private:
   template <typename... R>
   using Tables = std::tuple<std::map<std::string, R>...>;

@@ -1,8 +1,7 @@
-#include <csignal>
-#include <thread>
 
 #include "cli/client_options.h"
 #include "cli/output.h"
+#include "cli/stop_signals.h"
 #include "cli/terminal.h"
 #include "core/text.h"
 #include "crypto/crypto.h"
@@ -103,23 +102,12 @@ Result<kube::ControllerOptions> read_controller_options(const Arguments& argumen
 Result<Exit> run(const Arguments& arguments) {
   const kube::ControllerOptions options = BERTH_TRY(read_controller_options(arguments));
   if (arguments.flag("--verbose")) log::configure({.level = log::Level::kDebug});
-  // Before any thread starts, so that they all inherit it.
-  sigset_t signals;
-  sigemptyset(&signals);
-  sigaddset(&signals, SIGINT);
-  sigaddset(&signals, SIGTERM);
-  pthread_sigmask(SIG_BLOCK, &signals, nullptr);
-  std::stop_source stop;
-  std::thread([signals, stop]() mutable {
-    int received = 0;
-    sigwait(&signals, &received);
-    stop.request_stop();
-  }).detach();
+  const std::stop_token stop = stop_on_signal();
 
   const std::shared_ptr<kube::Session> session = BERTH_TRY(open_session(arguments));
   const kube::ClusterLedger ledger = BERTH_TRY(open_ledger(arguments));
   const auto announce = [](const std::string& url) { print(fmt::format("listening on {}\n", url)); };
-  BERTH_TRY(kube::run_controller(options, session, ledger, announce, stop.get_token()));
+  BERTH_TRY(kube::run_controller(options, session, ledger, announce, stop));
   return Exit::done;
 }
 

@@ -50,7 +50,7 @@ void admit(Transaction& tx, const std::string& cluster, const ReportClusterNodes
   if (node == tx.state().node(member.name)) return;
   tx.put(std::move(node));
   if (promised_elsewhere) disown(tx, *occupant);
-  if (occupant != nullptr) tx.disturb_pods(occupant->id);
+  if (occupant != nullptr && occupant->role == Role::pod_host) tx.disturb_pods(occupant->id);
 }
 
 }  // namespace

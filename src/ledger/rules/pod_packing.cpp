@@ -95,6 +95,8 @@ class SiteSearch {
     int wanted = request_.interruptible ? interruptible_room(state_, island)
                                         : tx_.room(island, {tx_.now(), request_.held_until});
     wanted = std::min(wanted, request_.count);
+    // A decision may take back what it let go even on an island that is short, but no node would come.
+    const int beyond_delivery = wanted - (island.deliverable() - island.calendar.load_at(tx_.now()));
     const auto consider = [&](const std::string& node, bool must_wait, int effort) {
       const PodRoom room = pod_capacity(state_, island, node);
       if (offer({&island, nullptr, must_wait ? "" : node}, room, effort)) --wanted;
@@ -110,6 +112,7 @@ class SiteSearch {
       }
       if (!request_.reserved) return;
     }
+    wanted -= std::max(0, beyond_delivery);
     if (wanted <= 0) return;
     for (const Instance* work : yielding_work(state_, island, request_.cluster, Reach::joinable)) {
       // The cluster's own hosts were offered as they are.
