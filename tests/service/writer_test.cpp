@@ -115,7 +115,7 @@ TEST(Writer, WakesWhenSomethingFallsDueAndCatchesUpInOrderAfterDowntime) {
   Rig rig;
   std::vector<std::string> ids;
   for (const int hours : {3, 1, 2}) ids.push_back(rig.ask(Rig::reserve(1, kStart + hours * kHour))->body);
-  EXPECT_EQ(rig.writer->next_due() - rig.clock.uptime(), kHour);
+  EXPECT_EQ(rig.writer->next_due() - rig.clock.uptime(), kHour - rig.state().policy().warn_before);
   rig.pass(kHour);
   EXPECT_EQ(rig.state().get<Reservation>(ids[1]).state, ledger::ReservationState::expired);
 

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <random>
+#include <vector>
+
+#include "ledger/ledger.h"
+#include "ledger/queries.h"
+
+namespace berth::replay {
+
+// Both ends are included. The standard distributions differ between libraries.
+inline int between(std::mt19937_64& random, int low, int high) {
+  return low + static_cast<int>(random() % (high - low + 1));
+}
+
+// A wish for a block on exactly these days. Day 0 starts at the first block boundary.
+struct Wish {
+  int nodes = 0;
+  int first_day = 0;
+  int days = 0;
+};
+
+// A ledger with one type in one zone, and one customer.
+class Shop {
+ public:
+  explicit Shop(const std::vector<int>& island_sizes);
+
+  static Time start_of(int day);
+
+  ledger::BlockSearch search_for(const Wish& wish) const;
+
+  // Searches, and buys what is offered.
+  bool book(const Wish& wish);
+
+  ledger::Ledger ledger;
+  ledger::Caller caller;
+};
+
+inline constexpr const char* kType = "p5.48xlarge";
+
+}  // namespace berth::replay

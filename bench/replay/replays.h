@@ -1,0 +1,21 @@
+#pragma once
+
+// Each prints rows of a Markdown table.
+
+#include <string>
+
+#include "core/result.h"
+
+namespace berth::replay {
+
+struct Seeds {
+  int first = 0;
+  int count = 0;
+};
+
+void sell_random_mix(Seeds seeds, int requests);
+Result<> sell_jobs(Seeds seeds, const std::string& trace_file);
+Result<> pack_pods(Seeds seeds, const std::string& fleet_file, const std::string& pod_file);
+void time_bookings();
+
+}  // namespace berth::replay
