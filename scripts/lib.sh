@@ -35,7 +35,7 @@ BUILD_PACKAGES=(
 
 # The AWS clients float, so that Berth is tested against current ones. The linters are pinned, so that a
 # commit that passed goes on passing.
-PYTHON_PACKAGES=(python=3.12 pytest boto3 awscli moto jsonschema pyyaml types-pyyaml ruff=0.16 mypy=1.20)
+PYTHON_PACKAGES=(python=3.12 pytest pytest-xdist boto3 awscli moto jsonschema pyyaml types-pyyaml ruff=0.16 mypy=1.20)
 
 say() { printf '==> %s\n' "$*" >&2; }
 
@@ -130,6 +130,12 @@ need_npm() {
   say "Installing the npm packages of $1"
   (cd "$ROOT/$1" && quietly npm ci --ignore-scripts --no-audit --no-fund --prefer-offline) || die "npm ci failed in $1"
   touch "$stamp"
+}
+
+# Chromium, and Playwright to drive it.
+need_browser() {
+  need_npm tests/web
+  [[ -n ${CHROMIUM:-} ]] || has chromium || need_apt chromium fonts-dejavu-core
 }
 
 # need_shared PATH...: public data sets, which are kept beside the repository.

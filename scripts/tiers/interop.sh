@@ -7,4 +7,5 @@ need_build berth
 
 # A test that is marked with another tier's name belongs to that tier.
 others=$(basename -s .sh scripts/tiers/*.sh | grep -vx interop | xargs)
-run_pytest tests/interop -m "not (${others// / or })"
+# Many of these mostly wait.
+run_pytest tests/interop --numprocesses $((JOBS + 2)) --dist worksteal -m "not (${others// / or })"

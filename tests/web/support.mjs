@@ -1,0 +1,110 @@
+// A real server and Debian's Chromium, for the console's tests and its benchmark.
+
+import assert from "node:assert/strict";
+import { execFileSync, spawn } from "node:child_process";
+import { once } from "node:events";
+import { mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { createInterface } from "node:readline";
+import axe from "axe-core";
+import { chromium } from "playwright-core";
+
+export function launchBrowser() {
+  const executablePath =
+    process.env.CHROMIUM ?? execFileSync("sh", ["-c", "command -v chromium"], { encoding: "utf8" }).trim();
+  // No name but loopback's address resolves, so neither the page nor the browser can reach anything else.
+  return chromium.launch({
+    executablePath,
+    args: ["--disable-gpu", "--disable-quic", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"],
+  });
+}
+
+/** One key, and a session of its own for setting things up and checking them. */
+async function signedIn(url, key) {
+  const json = { "Content-Type": "application/json" };
+  const reply = await fetch(`${url}/v1/session`, {
+    method: "POST",
+    headers: json,
+    body: JSON.stringify(key),
+  });
+  const me = await reply.json();
+  const headers = {
+    ...json,
+    Cookie: reply.headers.get("Set-Cookie").split(";")[0],
+    "X-CSRF-Token": me.csrf_token,
+  };
+  const api = async (method, path, body) => {
+    const answer = await fetch(url + path, { method, headers, body: body && JSON.stringify(body) });
+    const text = await answer.text();
+    assert.ok(answer.ok, `${method} ${path}: ${text}`);
+    return JSON.parse(text);
+  };
+  const buyBlock = async (wish, tags = {}) => {
+    const { offerings } = await api("GET", `/v1/block-offerings?${new URLSearchParams(wish)}`);
+    return offerings[0] && api("POST", "/v1/blocks", { offering_id: offerings[0].offering_id, tags });
+  };
+  const reservations = async () => (await api("GET", "/v1/reservations")).reservations;
+  return { ...key, id: me.account_id, api, buyBlock, reservations };
+}
+
+export async function startServer(fleet) {
+  const folder = mkdtempSync(join(tmpdir(), "berth-web-"));
+  writeFileSync(join(folder, "fleet.yaml"), fleet);
+  const env = {
+    HOME: folder,
+    AWS_EC2_METADATA_DISABLED: "true",
+    AWS_SHARED_CREDENTIALS_FILE: join(folder, "data/credentials"),
+    AWS_REGION: "us-east-1",
+  };
+  const words =
+    "serve --fleet fleet.yaml --data data --listen 127.0.0.1:0 --log-level warning --sandbox-clock";
+  const child = spawn(process.env.BERTH, [...words.split(" "), "2027-01-04T09:00:00Z"], {
+    cwd: folder,
+    env,
+    stdio: ["ignore", "pipe", "inherit"],
+  });
+  const exited = once(child, "exit");
+  const [line] = await Promise.race([once(createInterface(child.stdout), "line"), exited]);
+  assert.match(String(line), /^listening on /);
+  const url = line.split(" ").at(-1);
+  const credentials = readFileSync(env.AWS_SHARED_CREDENTIALS_FILE, "utf8");
+  const [access_key_id, secret_access_key] = [...credentials.matchAll(/= *(\S+)/g)].map((match) => match[1]);
+  const operator = await signedIn(url, { access_key_id, secret_access_key });
+  return {
+    url,
+    operator,
+    berth: (...args) =>
+      execFileSync(process.env.BERTH, args, { env: { ...env, AWS_ENDPOINT_URL: url }, encoding: "utf8" }),
+    account: async (name) => {
+      const made = await operator.api("POST", "/v1/admin/accounts", { name });
+      return signedIn(url, { access_key_id: made.access_key_id, secret_access_key: made.secret_access_key });
+    },
+    stop: async () => {
+      child.kill();
+      await exited;
+      rmSync(folder, { recursive: true });
+    },
+  };
+}
+
+export async function signIn(page, url, account) {
+  await page.goto(url);
+  await page.getByLabel("Access key ID").fill(account.access_key_id);
+  await page.getByLabel("Secret access key").fill(account.secret_access_key);
+  await page.keyboard.press("Enter");
+  await page.getByRole("button", { name: "Sign out" }).waitFor();
+}
+
+export async function settled(page) {
+  await page.locator("h1").waitFor();
+  await page.waitForFunction(() => !document.querySelector(".loading"));
+}
+
+export async function seriousFindings(page) {
+  await page.evaluate(axe.source);
+  const { violations } = await page.evaluate(() => globalThis.axe.run({ preload: false }));
+  return violations
+    .filter(({ impact }) => impact === "serious" || impact === "critical")
+    .map(({ id, nodes }) => `${id}: ${nodes[0].html} ${nodes[0].failureSummary}`);
+}
