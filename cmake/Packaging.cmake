@@ -20,6 +20,7 @@ install(FILES ${made}/_berth DESTINATION ${CMAKE_INSTALL_DATADIR}/zsh/vendor-com
 install(FILES README.md TYPE DOC)
 install(FILES LICENSE TYPE DOC RENAME copyright)
 install(DIRECTORY docs examples TYPE DOC)
+install(PROGRAMS drivers/berth-ssh-driver DESTINATION ${CMAKE_INSTALL_DATADIR}/berth)
 install(FILES deploy/systemd/berth.service DESTINATION lib/systemd/system)
 
 set(CPACK_GENERATOR DEB)

@@ -1,5 +1,7 @@
 #include "service/opening.h"
 
+#include <unistd.h>
+#include <cerrno>
 #include <filesystem>
 
 #include "core/text.h"
@@ -21,7 +23,12 @@ Result<std::optional<FleetFile>> read_fleet_file(const std::string& path) {
   if (path.empty()) return std::optional<FleetFile>();
   const std::string text =
       BERTH_TRY(path == "-" ? os::read_stdin(kLargestFleetFile) : os::read_file(path, kLargestFleetFile));
-  return std::optional(FleetFile{BERTH_TRY(parse_fleet(text, path)), to_hex(crypto::sha256(text))});
+  FleetFile file{BERTH_TRY(parse_fleet(text, path)), to_hex(crypto::sha256(text))};
+  const std::vector<std::string>& driver = file.fleet.driver.command;
+  if (!driver.empty() && access(driver.front().c_str(), X_OK) != 0) {
+    return fail("{}: cannot run the driver {}: {}", path, driver.front(), os::error_text(errno));
+  }
+  return std::optional(std::move(file));
 }
 
 Result<> check_small_database(const DataFolder& folder) {

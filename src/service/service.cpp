@@ -6,6 +6,7 @@
 #include "core/text.h"
 #include "os/log.h"
 #include "service/election.h"
+#include "service/high_water.h"
 #include "service/inbox.h"
 #include "service/opening.h"
 #include "service/real_world.h"
@@ -27,7 +28,10 @@ class RunningService final : public Service {
   Result<> open() {
     opened_.emplace(BERTH_TRY(open_folder(options_, clock_, *effects_)));
     writer_.emplace(Parts{*opened_->store, opened_->vault, clock_, *effects_});
-    return has_replicas() ? Result<>() : take_office();
+    if (has_replicas()) return {};
+    high_water_ = BERTH_TRY(HighWaterMark::open(opened_->folder, opened_->head.batches));
+    writer_->on_commit([this](const store::Head& head) { high_water_.raise(head.batches); });
+    return take_office();
   }
 
   Result<> start(std::string url) override {
@@ -169,6 +173,7 @@ class RunningService final : public Service {
   std::unique_ptr<RealEffects> effects_ =
       std::make_unique<RealEffects>([this](std::function<void()> task) { inbox_.defer(std::move(task)); });
   std::optional<Opened> opened_;
+  HighWaterMark high_water_;
   std::optional<Writer> writer_;
   Election election_{[this] { inbox_.defer([] {}); }};
   Milliseconds reload_at_{};

@@ -85,6 +85,7 @@ Result<> Writer::decide_and_commit(const std::vector<Request>& requests) {
 
   const auto began = std::chrono::steady_clock::now();  // for metrics alone
   const Batch batch = BERTH_TRY(memory_->commit());
+  if (on_commit_) on_commit_(memory_->head);
   if (batch.has_writes) {
     ++tally_.commits;
     tally_.commit_microseconds += (std::chrono::steady_clock::now() - began) / std::chrono::microseconds(1);

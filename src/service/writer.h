@@ -39,6 +39,9 @@ class Writer {
 
   void follow(Follower follower);
 
+  // Called after each commit, before anything in it is answered.
+  void on_commit(std::function<void(const store::Head&)> observer) { on_commit_ = std::move(observer); }
+
   // As an uptime. The wall clock may jump, so ask again every second or so.
   Milliseconds next_due() const;
 
@@ -63,6 +66,7 @@ class Writer {
   std::array<Errand*, 3> errands() { return {&drivers_, &webhooks_, &followers_}; }
 
   Parts parts_;
+  std::function<void(const store::Head&)> on_commit_;
   Tally tally_;
   Keyring keyring_;
   std::unique_ptr<Memory> memory_;

@@ -76,7 +76,8 @@ def stream(account, query="", **headers):
     target = "/v1/events/stream" + query
     with closing(account.server.connect()) as connection:
         connection.request("GET", target, headers=account.sign("GET", target, headers=headers))
-        yield connection.getresponse()
+        with connection.getresponse() as response:
+            yield response
 
 
 def next_message(response):

@@ -27,7 +27,9 @@ def order(budget=120_000, name="train"):
 
 
 def journal(buyer):
-    return closing(sqlite3.connect(Path(buyer.env["HOME"]) / ".local/state/berth/journal.db", isolation_level=None))
+    return closing(
+        sqlite3.connect(Path(buyer.env["HOME"]) / ".local/state/berth/journal.db", isolation_level=None)
+    )
 
 
 def after(market, action, change):
@@ -133,7 +135,9 @@ def test_reserves_nothing_that_is_ruled_out(buyer, market, cause):
     if cause == "quota":
         market.quotas[P_QUOTA] = 1536
     done = buyer(*order(148_000 if cause == "last hour" else 10**6), "--once", status=4)
-    assert {"price": "price is unknown", "quota": "needs 3072 vCPUs", "last hour": "an hour late"}[cause] in done.stderr
+    assert {"price": "price is unknown", "quota": "needs 3072 vCPUs", "last hour": "an hour late"}[
+        cause
+    ] in done.stderr
     assert market.sent(CREATE) == []
 
 
@@ -197,7 +201,9 @@ def test_another_machine_finds_the_tag_and_buys_nothing(buyer, market, tmp_path,
     if way == "block":
         market.offer("us-west-2a", 3)
     else:
-        market.own_block(16, day(-1), day(2), "active", AvailabilityZone="us-west-2a", AvailableInstanceCount=0)
+        market.own_block(
+            16, day(-1), day(2), "active", AvailabilityZone="us-west-2a", AvailableInstanceCount=0
+        )
         market.extension_hourly = Decimal(40)
     first = buyer.json(*order(), *QUICKLY)
     elsewhere = buyer.with_env(XDG_STATE_HOME=str(tmp_path))
@@ -277,7 +283,7 @@ def test_cancelling_releases_the_hold_and_a_failed_release_stays_visible(buyer, 
 def test_a_format_1_journal_is_read_and_a_newer_one_refused(buyer, market):
     (Path(buyer.env["HOME"]) / ".local/state/berth").mkdir(parents=True)
     with journal(buyer) as database:
-        database.executescript((Path(__file__).parent / "data/journal-format-1.sql").read_text())
+        database.executescript((Path(__file__).parent / "formats/1/journal.sql").read_text())
     assert [(o["name"], o["state"], o["spent"]) for o in buyer.json("orders")] == [
         ("filled", "filled", "107520.00"),
         ("doubtful", "unknown", "107520.00"),
@@ -291,7 +297,9 @@ def test_a_format_1_journal_is_read_and_a_newer_one_refused(buyer, market):
     assert "journal format 2" in buyer("orders", status=1).stderr
 
 
-@pytest.mark.parametrize("damage", ["replace(record, 'purchases', 'x')", "replace(record, 'held', 'x')", "'{'"])
+@pytest.mark.parametrize(
+    "damage", ["replace(record, 'purchases', 'x')", "replace(record, 'held', 'x')", "'{'"]
+)
 def test_a_damaged_record_is_never_taken_for_an_open_order(buyer, market, damage):
     market.free["us-east-1a"] = 64
     buyer(*order(150_000))

@@ -1,4 +1,4 @@
-"""A quick subset of bench/buyer_crashes.py."""
+"""A quick subset of `bench/buyer crashes`."""
 
 from concurrent.futures import ThreadPoolExecutor
 

@@ -4,12 +4,10 @@ from datetime import UTC, datetime, timedelta
 from decimal import Decimal
 
 import pytest
-from support.aws_market import P5, P_QUOTA
+from support.aws_market import BLOCK_REGIONS, P5, P_QUOTA
 from support.mock_aws import Refusal, day
 
 SEARCH = "DescribeCapacityBlockOfferings"
-BLOCK_REGIONS = """us-east-1 us-east-2 us-west-1 us-west-2 eu-north-1 eu-west-2 sa-east-1 ap-northeast-1
-    ap-south-1 ap-southeast-2 ap-southeast-3""".split()  # noqa: SIM905
 
 
 def plans(buyer, *more, count=16, days=7, types=P5, way=None):
@@ -35,8 +33,16 @@ def test_ranks_by_cost_across_regions_and_substitutes(buyer, market):
         ("reservation", "us-east-1", None),
         ("reservation", "us-west-2", None),
     ]
-    assert (found[0]["start_date"], found[0]["end_date"], found[0]["usable_hours"]) == (stamp(9), stamp(16), 167.5)
-    assert [plan["way"] for plan in plans(buyer, "--prefer", "start")][:3] == ["reservation", "reservation", "block"]
+    assert (found[0]["start_date"], found[0]["end_date"], found[0]["usable_hours"]) == (
+        stamp(9),
+        stamp(16),
+        167.5,
+    )
+    assert [plan["way"] for plan in plans(buyer, "--prefer", "start")][:3] == [
+        "reservation",
+        "reservation",
+        "block",
+    ]
     assert all(call.action.startswith(("Describe", "Get")) for call in market.calls)
 
 
@@ -52,7 +58,9 @@ def test_an_account_with_a_short_horizon_still_gets_offers(buyer, market):
     assert len(plans(buyer, "--start-by", day(30).date(), way="block")) == 1
 
 
-@pytest.mark.parametrize(("count", "largest", "sizes"), [(16, 8, [8, 8]), (15, 8, [8, 7]), (16, 5, [4] * 4), (100, 64, [50, 50])])
+@pytest.mark.parametrize(
+    ("count", "largest", "sizes"), [(16, 8, [8, 8]), (15, 8, [8, 7]), (16, 5, [4] * 4), (100, 64, [50, 50])]
+)
 def test_smaller_blocks_are_offered_with_their_risks(buyer, market, count, largest, sizes):
     market.offer("us-east-1a", 3, free=200, largest=largest)
     [plan] = plans(buyer, count=count, way="smaller-blocks")
@@ -61,10 +69,20 @@ def test_smaller_blocks_are_offered_with_their_risks(buyer, market, count, large
 
 
 def test_consecutive_blocks_must_meet_in_one_zone(buyer, market):
-    for zone, start in (("us-east-1a", 3), ("us-east-1a", 7), ("us-east-1b", 7), ("us-west-2a", 3), ("us-west-2a", 8)):
+    for zone, start in (
+        ("us-east-1a", 3),
+        ("us-east-1a", 7),
+        ("us-east-1b", 7),
+        ("us-west-2a", 3),
+        ("us-west-2a", 8),
+    ):
         market.offer(zone, start, days=4)
     [plan] = plans(buyer, way="consecutive-blocks")
-    assert (plan["availability_zones"], plan["end_date"], plan["usable_hours"]) == (["us-east-1a"], stamp(10), 167)
+    assert (plan["availability_zones"], plan["end_date"], plan["usable_hours"]) == (
+        ["us-east-1a"],
+        stamp(10),
+        167,
+    )
 
 
 def test_a_length_that_is_not_sold_is_rounded_up(buyer, market):
@@ -84,7 +102,10 @@ def test_owned_blocks_in_one_zone_add_up(buyer, market):
 def test_idle_slots_are_topped_up(buyer, market):
     market.reserve(P5, "us-east-1b", total=10, free=6)
     best = plans(buyer, count=8, days=1)[0]
-    assert [(step["action"], step["instance_count"]) for step in best["steps"]] == [("use", 6), ("reserve", 2)]
+    assert [(step["action"], step["instance_count"]) for step in best["steps"]] == [
+        ("use", 6),
+        ("reserve", 2),
+    ]
     assert best["cost"] == "2641.92"
 
 

@@ -58,7 +58,7 @@ def test_on_a_terminal_it_stays_and_gives_a_link_that_works_once(demo, berth, tm
 
         def sign_in():
             connection = HTTPConnection(link.netloc, timeout=TIMEOUT_SECONDS)
-            body = f'{{"token": "{link.fragment.rpartition("=")[2]}"}}'
+            body = f'{{"link": "{link.fragment.rpartition("=")[2]}"}}'
             connection.request(
                 "POST",
                 "/v1/session",

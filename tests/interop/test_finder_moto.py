@@ -9,6 +9,7 @@ from functools import cache
 from pathlib import Path
 
 import pytest
+from support.mock_aws import day
 from support.runner import Berth, find_binary, scrubbed_environment
 
 REGIONS = ["eu-north-1", "us-west-2"]
@@ -65,6 +66,15 @@ def hardware(aws):
 
 def zones_in(records):
     return {(record["instance_type"], record["region"]): record["availability_zones"] for record in records}
+
+
+def test_an_exported_launch_template_is_accepted(on_moto, on_aws, mock_aws):
+    block = mock_aws.own_block(8, day(1), day(8))["CapacityReservationId"]
+    template = on_aws("export", block, "--as", "launch-template", "--region", "us-east-2").stdout
+    aws = Berth(Path("aws"), on_moto.env)
+    aws("ec2", "create-launch-template", "--cli-input-json", template)
+    stored = aws("ec2", "describe-launch-template-versions", "--launch-template-name", f"berth-{block}")
+    assert block in stored.stdout and "capacity-block" in stored.stdout
 
 
 def test_every_type_has_the_same_zones_and_hardware(on_moto, zones, hardware):

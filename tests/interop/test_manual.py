@@ -1,6 +1,7 @@
 """The manual says what the program does."""
 
 import json
+import pty
 import re
 import subprocess
 
@@ -42,7 +43,7 @@ def test_every_link_leads_somewhere():
     assert broken == []
 
 
-def run_block(page, first_words, runner, folder):
+def run_block(page, first_words, runner, folder, stdin=None):
     """Runs the page's shell block that begins so, in a folder that has the examples."""
     [block] = [
         text
@@ -52,7 +53,7 @@ def run_block(page, first_words, runner, folder):
     (folder / "examples").symlink_to(ROOT / "examples")
     env = runner.env | {"PATH": f"{runner.binary.parent}:{runner.env['PATH']}"}
     done = subprocess.run(
-        ["bash", "-euc", block], cwd=folder, env=env, capture_output=True, text=True, check=False
+        ["bash", "-euc", block], cwd=folder, env=env, stdin=stdin, capture_output=True, text=True, check=False
     )
     assert done.returncode == 0, done.stderr
     return done.stdout
@@ -77,6 +78,9 @@ def test_the_fleet_page_lists_every_policy(berth):
 
 
 def test_the_readmes_commands_run(server, tmp_path):
-    assert "p5.48xlarge" in run_block("README.md", "berth search", server.operator.berth, tmp_path)
+    keyboard, terminal = pty.openpty()
+    with open(keyboard, "wb", buffering=0) as keys, open(terminal, "rb") as stdin:
+        keys.write(b"y\n")
+        assert "p5.48xlarge" in run_block("README.md", "berth search", server.operator.berth, tmp_path, stdin)
     [reservation] = json.loads(server.operator.berth("capacity", "-o", "json").stdout)
     assert reservation["total_capacity"] == 2

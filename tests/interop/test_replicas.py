@@ -117,7 +117,7 @@ def test_service_resumes_by_itself_after_the_database_crashes(replicas, postgres
 def test_drivers_webhooks_and_timers_carry_on_after_a_failover(replicas, receiver, tmp_path):  # noqa: F811
     driver = ScriptedDriver(tmp_path)
     first, second = replicas(2, driver.fleet(), START)
-    subscribe(second.operator, receiver.url, types=["* Expired"])
+    subscribe(second.operator, receiver.url, types=["* Reservation State Change"])
     reservation = reserve(second.operator, EndDateType="limited", EndDate="2027-01-05T00:00:00Z")
     driver.hold()
     instance = driver.launch(second)
@@ -127,15 +127,17 @@ def test_drivers_webhooks_and_timers_carry_on_after_a_failover(replicas, receive
     await_ready(second)
     eventually(lambda: state_of(second, instance) == "running")
     second.advance("1d")
-    assert eventually(receiver.events)[0]["detail"]["capacity-reservation-id"] == reservation
+    expired = {"capacity-reservation-id": reservation, "state": "expired"}
+    eventually(lambda: expired in [event["detail"] for event in receiver.events()])
 
 
 def test_a_new_fleet_file_is_applied_on_taking_over_and_an_old_one_never_returns(replicas):
     first, second = replicas(2)
     second.fleet_file.write_text(FLEET.replace("a[1-16]", "a[1-17]"))
     second.restart()
-    first.restart()
-    await_ready(first)
+    first.stop()
+    await_ready(second)
+    first.start()
     reserve(first.operator, 17)
     second.stop()
     first.restart()

@@ -55,6 +55,12 @@ def test_a_bad_argument_is_named(berth, tmp_path, arguments, naming):
     assert naming in berth("serve", *good, *arguments, status=1).stderr
 
 
+def test_a_driver_that_cannot_run_is_found_out_at_the_start(berth, tmp_path):
+    (tmp_path / "fleet.yaml").write_text(one_island(2) + "\ndriver: absent\n")
+    arguments = ["--fleet", tmp_path / "fleet.yaml", "--data", tmp_path / "data", "--listen", "127.0.0.1:0"]
+    assert f"cannot run the driver {tmp_path}/absent" in berth("serve", *arguments, status=1).stderr
+
+
 def test_tls(serve, tmp_path):
     certificate, key = tmp_path / "berth.pem", tmp_path / "berth.key"
     request = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 2 -subj /CN=berth"
@@ -82,8 +88,7 @@ def test_only_a_good_signature_is_let_in(server, monkeypatch):
 
     long_ago = datetime.now(UTC).replace(tzinfo=None) - timedelta(minutes=16)
     monkeypatch.setattr(botocore.auth, "get_current_datetime", lambda: long_ago)
-    with refused("RequestExpired"):
-        operator.ec2.describe_regions()
+    assert error_code(operator.query("DescribeRegions")) == "RequestExpired"
 
 
 def test_a_signed_get_works(server):

@@ -5,7 +5,7 @@ import shutil
 import subprocess
 
 import pytest
-from support.ec2 import instances, reservations, tags_of
+from support.ec2 import instances, offering, purchase, reservations, reserve, tags_of
 from support.proxy import proxy
 from support.runner import ROOT
 
@@ -29,6 +29,15 @@ def tofu(server, tmp_path):
         yield run
     refused = {exchange.action for exchange in checked.exchanges if exchange.status != 200}
     assert not refused
+
+
+def test_an_exported_launch_template_is_valid(server, tofu, tmp_path):
+    block = purchase(server.ec2, offering(server.ec2))["CapacityReservationId"]
+    for name in (block, reserve(server.ec2)):
+        exported = server.operator.berth("export", name, "--as", "terraform").stdout
+        (tmp_path / "example" / f"{name}.tf").write_text(exported)
+        tofu("fmt", "-check", f"{name}.tf")
+    tofu("validate")
 
 
 def test_the_example_is_applied_updated_and_destroyed(server, tofu):

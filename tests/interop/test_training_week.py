@@ -13,7 +13,7 @@ prices: {p5.48xlarge: 55.04}
 islands:
   - {name: hall, region: us-east-1, zone: us-east-1a, instance_type: p5.48xlarge, nodes: "n[01-17]", spares: 1}
 policy: {price_floor: 1, price_ceiling: 1}
-driver: {command: [sh, -c, 'cat >> "$0"', "%s"]}
+driver: {command: [/bin/sh, -c, 'cat >> "$0"', "%s"]}
 """
 
 

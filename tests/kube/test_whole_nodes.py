@@ -143,6 +143,21 @@ def test_a_node_is_not_handed_on_while_a_pod_is_stuck_on_it(provider, cluster):
     assert cluster.await_placed("rival", 1) == {"next": "a1"}
 
 
+def test_an_exported_job_runs_on_its_reservation(provider, cluster):
+    provider.connect("a1", "a2", "a3")
+    made = provider.alice.ec2.create_capacity_reservation(
+        InstanceType="a10.8x", InstancePlatform="Linux/UNIX", AvailabilityZone="us-east-1a", InstanceCount=2
+    )["CapacityReservation"]["CapacityReservationId"]
+    provider.associate(made, 2)
+    job = provider.alice.berth("export", made, "--as", "kubernetes").stdout.replace("IMAGE", "trainer")
+    cluster.plane.kubectl(
+        "apply", "-n", "team", "--validate=strict", "--dry-run=server", "-f", "-", stdin=job
+    )
+    template = yaml.safe_load(job)["spec"]["template"]
+    cluster.create("team", *(template | {"metadata": template["metadata"] | {"name": name}} for name in "ab"))
+    assert sorted(cluster.await_placed("team", 2).values()) == cluster.nodes(RESERVED)
+
+
 def test_the_manuals_pod_runs_on_a_capacity_reservation(provider, cluster):
     provider.connect("a1", "a2")
     made = provider.alice.ec2.create_capacity_reservation(

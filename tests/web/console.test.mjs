@@ -55,7 +55,7 @@ async function grantCluster() {
 }
 
 async function reviewBlock(page) {
-  await button(page, /6 Jan: 16 nodes in one island/).click();
+  await button(page, /, 6 Jan: 16 nodes in one island/).click();
   await page.getByLabel("Nodes").fill("8");
   await see(page, "$67,200.00");
   await button(page, "Review 6 Jan to 13 Jan").click();
@@ -221,9 +221,13 @@ test("markup in a tag stays text, and another tenant sees none of it", async () 
 
   const bob = await newPage();
   const replies = [];
-  bob.on("requestfinished", (request) => replies.push(request.response().then((it) => it.text())));
+  await bob.route(/\/v1\/(?!events\/stream)/, async (route) => {
+    const response = await route.fetch();
+    replies.push(await response.text());
+    await route.fulfill({ response });
+  });
   await signIn(bob, server.url, await server.account("bob"));
-  await button(bob, /6 Jan: 8 nodes in one island/).waitFor();
+  await button(bob, /, 6 Jan: 8 nodes in one island/).waitFor();
   for (const [place, text] of [
     ["capacity", "You hold no capacity"],
     [`capacity/${id}`, "does not exist"],
@@ -233,7 +237,9 @@ test("markup in a tag stays text, and another tenant sees none of it", async () 
     await bob.goto(`${server.url}/#/${place}`);
     await see(bob, text);
   }
-  assert.doesNotMatch((await Promise.all(replies)).join(), RegExp(`alice|${alice.id}|onerror`));
+  await bob.unrouteAll({ behavior: "wait" });
+  assert.match(replies.join(), /largest_block/);
+  assert.doesNotMatch(replies.join(), RegExp(`alice|${alice.id}|onerror`));
 });
 
 test("a sign-in link works once, and signing out ends the session", async () => {
@@ -252,7 +258,7 @@ test("a sign-in link works once, and signing out ends the session", async () => 
 
 test("the keyboard alone finds an offering, whose link can be shared", async () => {
   const page = await open(alice, "book");
-  await button(page, /4 Jan: 16 nodes/)
+  await button(page, /, 4 Jan: 16 nodes/)
     .first()
     .focus();
   for (const key of ["ArrowRight", "ArrowRight", "ArrowRight", "Enter", "Tab", "Tab", "Control+a", "4"]) {

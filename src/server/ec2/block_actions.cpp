@@ -33,6 +33,13 @@ constexpr auto kStatusFields = std::to_array<Field<View>>({
     {"interconnect-status", [](const View& row, Test test) { return test(interconnect_status(row.record)); }},
 });
 
+// Terraform's AWS provider fails unless it gets exactly one offering, and has no way to name a zone.
+bool wants_only_the_cheapest(const Context& context, const ledger::BlockSearch& search) {
+  const std::string_view client = context.call.request().header("User-Agent").value_or("");
+  return client.find("terraform-provider-aws") != std::string_view::npos && search.earliest_start &&
+         *search.earliest_start + search.length == search.latest_end;
+}
+
 ApiResult<Step> describe_offerings(const Params& params) {
   ledger::BlockSearch search;
   search.instance_type = params.text("InstanceType").value_or("");
@@ -46,7 +53,8 @@ ApiResult<Step> describe_offerings(const Params& params) {
 
   return [search, page](Context& context) mutable -> ApiResult<> {
     search.caller = context.caller;
-    const auto offerings = BERTH_TRY(in_ec2_terms(ledger::find_block_offerings(context.state(), search)));
+    auto offerings = BERTH_TRY(in_ec2_terms(ledger::find_block_offerings(context.state(), search)));
+    if (!offerings.empty() && wants_only_the_cheapest(context, search)) offerings.resize(1);
     XmlWriter& xml = context.xml.open("capacityBlockOfferingSet");
     for (ledger::Serial position = 0; const ledger::BlockOffering& offering : offerings) {
       if (!page.take(Page::key_of(++position))) continue;

@@ -19,6 +19,8 @@ P5 = "p5.48xlarge"
 P_QUOTA = "L-417A185B"
 VCPUS = {P5: 192, "p5en.48xlarge": 192, "inf2.xlarge": 4}
 LIVE = ("payment-pending", "scheduled", "active")
+BLOCK_REGIONS = """us-east-1 us-east-2 us-west-1 us-west-2 eu-north-1 eu-west-2 sa-east-1 ap-northeast-1
+    ap-south-1 ap-southeast-2 ap-southeast-3""".split()  # noqa: SIM905
 BUCKETED = ("DescribeCapacityBlock", "PurchaseCapacityBlock")
 
 
@@ -123,7 +125,9 @@ class AwsMarket(MockAws):
 
     def _tick(self, region: str) -> tuple[list[Record], list[Record]]:
         """Moves payments on, and gives the reservations and extensions as a lagging read sees them."""
-        now = tuple([r for r in kind if region_of(r) == region] for kind in (self.reservations, self.extensions))
+        now = tuple(
+            [r for r in kind if region_of(r) == region] for kind in (self.reservations, self.extensions)
+        )
         for record in now[0] + now[1]:
             if "Due" in record:
                 record["Due"] -= 1
@@ -196,8 +200,14 @@ class AwsMarket(MockAws):
         for stock in sorted(self.stock, key=lambda stock: stock.start):
             end = stock.start + timedelta(hours=hours)
             fits = count <= min(stock.free, stock.largest) and hours <= stock.days * 24
-            in_range = stock.start >= asked.get("StartDateRange", stock.start) and end <= asked.get("EndDateRange", end)
-            if fits and in_range and (stock.zone[:-1], stock.instance_type) == (call.region, asked["InstanceType"]):
+            in_range = stock.start >= asked.get("StartDateRange", stock.start) and end <= asked.get(
+                "EndDateRange", end
+            )
+            if (
+                fits
+                and in_range
+                and (stock.zone[:-1], stock.instance_type) == (call.region, asked["InstanceType"])
+            ):
                 offering = {
                     "InstanceType": stock.instance_type,
                     "AvailabilityZone": stock.zone,
@@ -208,7 +218,9 @@ class AwsMarket(MockAws):
                     "UpfrontFee": f"{count * hours * stock.hourly:.4f}",
                     "CurrencyCode": "USD",
                 }
-                offerings.append(offering | {"CapacityBlockOfferingId": self._new_offering("cb", offering, stock)})
+                offerings.append(
+                    offering | {"CapacityBlockOfferingId": self._new_offering("cb", offering, stock)}
+                )
         return {"CapacityBlockOfferings": offerings[:6]}
 
     def _purchase_capacity_block(self, call: Call) -> Record:
@@ -221,7 +233,9 @@ class AwsMarket(MockAws):
         block |= {"AvailabilityZone": stock.zone, "InstanceType": stock.instance_type}
         block |= {"Due": self.payment_ticks, "Size": count, "Stock": lambda: stock}
         block["Tags"] += call.parameters["TagSpecifications"][0]["Tags"]
-        self.sales.append(Sale(block, count, offering["CapacityBlockDurationHours"], Decimal(offering["UpfrontFee"])))
+        self.sales.append(
+            Sale(block, count, offering["CapacityBlockDurationHours"], Decimal(offering["UpfrontFee"]))
+        )
         return {"CapacityReservation": block}
 
     def _describe_capacity_block_extension_offerings(self, call: Call) -> Record:
@@ -254,7 +268,11 @@ class AwsMarket(MockAws):
 
     def _describe_capacity_block_extension_history(self, call: Call) -> Record:
         ids = call.parameters["CapacityReservationIds"]
-        return {"CapacityBlockExtensions": [e for e in self._tick(call.region)[1] if e["CapacityReservationId"] in ids]}
+        return {
+            "CapacityBlockExtensions": [
+                e for e in self._tick(call.region)[1] if e["CapacityReservationId"] in ids
+            ]
+        }
 
     def _create_tags(self, call: Call) -> Record:
         record = self._reservation(call.parameters["Resources"][0])

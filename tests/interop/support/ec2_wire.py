@@ -36,9 +36,10 @@ def _element(shape: Any, default_name: str, value: Any) -> str:
 
 def write_reply(action: str, members: dict[str, Any]) -> bytes:
     """Takes the members as boto3 would give them."""
+    shape = _operation(action).output_shape
     return (
         f'<{action}Response xmlns="http://ec2.amazonaws.com/doc/2016-11-15/"><requestId>0</requestId>'
-        f"{_xml(members, _operation(action).output_shape)}</{action}Response>"
+        f"{_xml(members, shape) if shape else ''}</{action}Response>"
     ).encode()
 
 

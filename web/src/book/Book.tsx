@@ -8,7 +8,7 @@ import { Empty, Loaded } from "../parts/states";
 import { link, type Route } from "../route";
 import { Blocks } from "./Blocks";
 import { Pods } from "./Pods";
-import type { Shop } from "./pools";
+import { dearestFirst, type Shop } from "./pools";
 import { Reservations } from "./Reservations";
 import { Subscriptions } from "./Subscriptions";
 
@@ -19,8 +19,8 @@ interface Tab {
 }
 
 const TABS: [Tab, ...Tab[]] = [
-  { form: "blocks", about: "Nodes on one fabric for set dates, paid up front", View: Blocks },
-  { form: "reservations", about: "Nodes in a zone, by the second, until you cancel", View: Reservations },
+  { form: "blocks", about: "Set dates on one fabric, paid up front", View: Blocks },
+  { form: "reservations", about: "By the second, until you cancel", View: Reservations },
   { form: "pods", about: "Room for pods of one shape in your cluster", View: Pods },
   { form: "subscriptions", about: "Nodes on one fabric for 1, 12 or 36 months", View: Subscriptions },
 ];
@@ -45,7 +45,7 @@ export function Book({ item, query }: Route): JSX.Element {
       </nav>
       <Loaded query={catalog}>
         {(data) => {
-          const pools = data.pools.filter(({ sells }) => sells.includes(tab.form));
+          const pools = data.pools.filter(({ sells }) => sells.includes(tab.form)).sort(dearestFirst);
           const pool =
             pools.find((it) => it.instance_type === query.type && it.zone === query.zone) ?? pools[0];
           if (!pool)

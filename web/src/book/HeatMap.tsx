@@ -1,7 +1,7 @@
 import type { JSX, TargetedKeyboardEvent } from "preact";
 import { get } from "../api/client";
 import { useQuery } from "../api/hooks";
-import type { Day, PoolCalendar } from "../api/types";
+import type { Day, Pool, PoolCalendar } from "../api/types";
 import { countOf, dollars, timeAs, wholeDollars } from "../format";
 import { Card } from "../parts/display";
 import { Loaded } from "../parts/states";
@@ -30,9 +30,17 @@ function moveFocus(event: TargetedKeyboardEvent<HTMLTableElement>): void {
   row?.cells[cell.cellIndex + step[1]]?.querySelector("button")?.focus();
 }
 
-function Row({ calendar, shop }: { calendar: PoolCalendar; shop: Shop }): JSX.Element | null {
-  const pool = shop.pools.find((it) => samePlace(it, calendar));
-  if (!pool) return null;
+function Row({
+  pool,
+  calendars,
+  shop,
+}: {
+  pool: Pool;
+  calendars: PoolCalendar[];
+  shop: Shop;
+}): JSX.Element | null {
+  const calendar = calendars.find((it) => samePlace(it, pool));
+  if (!calendar) return null;
   const chosen =
     pool === shop.pool
       ? Math.max(
@@ -45,7 +53,10 @@ function Row({ calendar, shop }: { calendar: PoolCalendar; shop: Shop }): JSX.El
       <th scope="row">
         {pool.instance_type}
         <small>
-          {pool.gpus} × {pool.accelerator} · {pool.zone}
+          <span class="roomy">
+            {pool.gpus} × {pool.accelerator} ·{" "}
+          </span>
+          {pool.zone}
         </small>
       </th>
       {calendar.days.map((day, index) => {
@@ -57,7 +68,7 @@ function Row({ calendar, shop }: { calendar: PoolCalendar; shop: Shop }): JSX.El
             <button
               class={`heat-${levelOf(day)}`}
               title={summary}
-              aria-label={summary}
+
               aria-pressed={index === chosen}
               tabIndex={index === chosen ? 0 : -1}
               onClick={() =>
@@ -68,6 +79,7 @@ function Row({ calendar, shop }: { calendar: PoolCalendar; shop: Shop }): JSX.El
               <small>
                 {Number(day.block_rate) < 10 ? dollars(day.block_rate) : wholeDollars(day.block_rate)}
               </small>
+              <span class="unseen">{summary}</span>
             </button>
           </td>
         );
@@ -109,8 +121,8 @@ export function HeatMap(shop: Shop): JSX.Element {
                 </tr>
               </thead>
               <tbody>
-                {pools.map((it) => (
-                  <Row key={it.zone + it.instance_type} calendar={it} shop={shop} />
+                {shop.pools.map((it) => (
+                  <Row key={it.zone + it.instance_type} pool={it} calendars={pools} shop={shop} />
                 ))}
               </tbody>
             </table>

@@ -96,7 +96,7 @@ export function Pods({ pools }: Shop): JSX.Element {
                 <CountField label="vCPUs each" name="vcpus" initial={8} min={0} step="any" />
                 <CountField label="GiB each" name="memory" initial={32} min={0} step="any" />
               </div>
-              <TimeField label="Starts" name="start" hint="Leave empty for now" />
+              <TimeField label="Starts" name="start" hint="Leave empty to start at once" />
               <TimeField label="Ends" name="end" hint="Leave empty for no end" />
               <NameField />
               <button class="primary">Review</button>

@@ -54,7 +54,7 @@ export function Reservations(shop: Shop): JSX.Element {
       <Form stacked onSubmit={(values) => order(orderFor(shop.pool, values))}>
         <PoolChoice {...shop} />
         <CountField label="Nodes" name="count" hint={`${dollars(shop.pool.price)} a node-hour`} />
-        <TimeField label="Starts" name="start" hint="Leave empty for now" />
+        <TimeField label="Starts" name="start" hint="Leave empty to start at once" />
         <TimeField label="Ends" name="end" hint="Leave empty for no end" />
         <NameField />
         <Check label="Open: my matching instances use it without naming it" name="open" on />

@@ -89,7 +89,7 @@ export function Subscriptions(shop: Shop): JSX.Element {
         />
         <CountField label="Nodes" name="count" />
         <Select label="Term" name="months" options={termsOf(shop.catalog)} />
-        <TimeField label="Starts" name="start" hint="Leave empty for now" />
+        <TimeField label="Starts" name="start" hint="Leave empty to start at once" />
         <NameField />
         <button class="primary">Review</button>
       </Form>

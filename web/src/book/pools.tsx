@@ -16,6 +16,10 @@ export function samePlace(one: Place, other: Place): boolean {
   return one.instance_type === other.instance_type && one.zone === other.zone;
 }
 
+export function dearestFirst(one: Pool, other: Pool): number {
+  return Number(other.price) - Number(one.price) || one.instance_type.localeCompare(other.instance_type);
+}
+
 export function PoolChoice({ pools, pool }: Shop): JSX.Element {
   return (
     <Select

@@ -35,7 +35,9 @@ function Bar({ piece, scale, rowPx }: { piece: Piece; scale: Scale; rowPx: numbe
       onPointerEnter={(event) => (event.currentTarget.title = describe())}
       onClick={() => (location.hash = pageOf(hold) ?? location.hash)}
     >
-      {height >= LABEL_PX && right - left > 3 && `${holder} · ${hold.count}`}
+      {height >= LABEL_PX &&
+        right - left > 3 &&
+        `${holder} · ${piece.rows < hold.count ? `${piece.rows} of ` : ""}${hold.count}`}
     </span>
   );
 }

@@ -30,7 +30,7 @@ function Schedule({ islands, onClose }: Closable & { islands: Island[] }): JSX.E
         <CountField label="Nodes" name="count" />
       </div>
       <Field label="Or one node, by name" name="node" />
-      <TimeField label="Starts" name="start" hint="Leave empty for now" />
+      <TimeField label="Starts" name="start" hint="Leave empty to start at once" />
       <TimeField label="Ends" name="end" required />
       <Field label="Reason" name="reason" />
       <Check label="Even if it breaks a promise, with credit" name="force" />

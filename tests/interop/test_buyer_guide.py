@@ -1,0 +1,78 @@
+"""docs/buying.md: its rehearsal, and its table of permissions."""
+
+import json
+import re
+from decimal import Decimal
+
+from support.aws_market import P5
+from support.mock_aws import day
+from support.pages import beside, code_block
+from support.runner import ROOT
+
+NEED = ("--instance-type", P5, "--count", 16, "--days", 7)
+ORDER = (*NEED, "--max-cost", 150_000, "--yes", "--poll", "20ms", "--timeout", "60s")
+NOT_EC2 = {"GetProducts": "pricing", "GetServiceQuota": "servicequotas", "ListServiceQuotas": "servicequotas"}
+
+
+def test_the_rehearsal(server):
+    shell = beside(server.operator.berth, "bash")
+    steps = [code_block("buying.md", marker) for marker in ("# Plan", "# Order", "# Use")]
+    shell("-euc", "\n".join(steps))
+    [order] = server.operator.berth.json("orders")
+    [block] = server.operator.berth.json("capacity")
+    assert (order["state"], order["reservation_ids"]) == ("filled", [block["reservation_id"]])
+    assert 100_000 < Decimal(order["spent"]) <= 150_000
+    assert (block["state"], block["used_capacity"]) == ("active", 16)
+
+
+def test_the_unit_runs_an_order(buyer, market):
+    market.offer("us-east-1a", 3)
+    [command] = re.findall(
+        r"^ExecStart=/usr/bin/berth (.*)", code_block("buying.md", "ExecStart"), re.MULTILINE
+    )
+    assert [buyer(*command.split(), status=None).returncode for _ in range(3)] == [4, 0, 0]
+    assert len(market.sales) == 1
+
+
+def test_each_command_is_allowed_what_it_calls_and_no_more(buyer, market, tmp_path):
+    called = {}
+
+    def run(*words, **options):
+        market.calls.clear()
+        output = buyer.with_env(XDG_CACHE_HOME=str(tmp_path / str(len(called))))(
+            *words, "-o", "json", **options
+        )
+        actions = {f"{NOT_EC2.get(call.action, 'ec2')}:{call.action}" for call in market.calls}
+        called.setdefault(words[0], set()).update(actions - {"ec2:GetCallerIdentity"})
+        return output.stdout
+
+    market.free["us-east-1a"] = 64
+    run("acquire", "by-reservation", *ORDER)
+    run("orders", "cancel", "by-reservation", "--yes")
+    market.offer("us-east-1a", 3)
+    [block] = json.loads(run("acquire", "by-block", *ORDER))["reservation_ids"]
+    run("export", block, "--as", "kubernetes")
+    market.own_block(16, day(-2), day(2), "active", AvailabilityZone="us-east-1a", AvailableInstanceCount=0)
+    market.extension_hourly = Decimal(1)
+    run("plan", *NEED)
+    run("acquire", "by-extension", *ORDER)
+    for count in (2, 1, 0):
+        run(
+            "keep", "serving", "--instance-type", P5, "--count", count, "--max-hourly", 200, "--once", "--yes"
+        )
+    market.reserve(P5, "us-east-1a", total=4, free=2)
+    market.reserve(P5, "us-east-1b", total=4, free=4)
+    run("idle", "--apply", "--window", "4s", "--poll", "100ms", "--yes")
+
+    page = (ROOT / "docs/buying.md").read_text().partition("## Permissions")[2]
+    allowed = {}
+    for action, commands in re.findall(r"^\| `(\w+:\w+)` \| (.*) \|$", page, re.MULTILINE):
+        for command in re.findall(r"`(\w+)`", commands):
+            allowed.setdefault(command, set()).add(action)
+    # Only an extension that is refused has its tag taken off again.
+    called["acquire"].add("ec2:DeleteTags")
+    # It looks for a purchase only while one is in doubt.
+    called["orders"] |= {"ec2:DescribeCapacityReservations", "ec2:DescribeCapacityBlockExtensionHistory"}
+    # Tags that come with a purchase need this, though they make no call.
+    called["keep"].add("ec2:CreateTags")
+    assert allowed == called
