@@ -28,6 +28,14 @@ std::string canonical_path(std::string_view path) {
   return "/" + join(segments, "/") + (!segments.empty() && path.ends_with('/') ? "/" : "");
 }
 
+// What botocore signs when it is given a whole URL, in which a colon, say, need not be encoded.
+std::string query_as_sent(std::string_view query) {
+  std::vector<std::string_view> pairs = split(query, '&');
+  std::ranges::sort(pairs, {},
+                    [](std::string_view pair) { return std::pair(pair.substr(0, pair.find('=')), pair); });
+  return join({pairs.begin(), pairs.end()}, "&");
+}
+
 std::optional<std::string> canonical_query(std::string_view query) {
   auto form = http::decode_form(query);
   if (!form) return std::nullopt;
@@ -76,12 +84,9 @@ const std::string& signing_key(std::string_view secret, const std::string& scope
   return entry->second;
 }
 
-// Nothing if the query is not percent-encoded properly.
-std::optional<std::string> signature_of(const Authorization& claim, const RequestView& request,
-                                        std::string_view secret) {
-  const auto query = canonical_query(request.query);
-  if (!query) return std::nullopt;
-  std::string canonical = fmt::format("{}\n{}\n{}\n", request.method, canonical_path(request.path), *query);
+std::string signature_of(const Authorization& claim, const RequestView& request, std::string_view query,
+                         std::string_view secret) {
+  std::string canonical = fmt::format("{}\n{}\n{}\n", request.method, canonical_path(request.path), query);
   for (const auto& name : claim.signed_headers) append_canonical_header(canonical, request.headers, name);
   canonical += fmt::format("\n{}\n{}", join(claim.signed_headers, ";"), to_hex(crypto::sha256(request.body)));
 
@@ -146,12 +151,14 @@ Result<> sign(http::Request& request, const Credentials& credentials, std::strin
   std::ranges::sort(names);
   names.erase(std::unique(names.begin(), names.end()), names.end());
 
-  const auto signature = signature_of(claim, {request.method, url.path, url.query, headers, request.body},
-                                      credentials.secret_access_key);
-  if (!signature) return fail("the URL's query has a % without two hexadecimal digits");
+  const auto query = canonical_query(url.query);
+  if (!query) return fail("the URL's query has a % without two hexadecimal digits");
+  const std::string signature =
+      signature_of(claim, {request.method, url.path, url.query, headers, request.body}, *query,
+                   credentials.secret_access_key);
   headers.push_back(
       {"Authorization", fmt::format("{} Credential={}/{}, SignedHeaders={}, Signature={}", kAlgorithm,
-                                    claim.access_key_id, scope_of(claim), join(names, ";"), *signature)});
+                                    claim.access_key_id, scope_of(claim), join(names, ";"), signature)});
   return {};
 }
 
@@ -202,8 +209,12 @@ ApiResult<Authorization> parse_authorization(const http::Headers& headers) {
 ApiResult<> verify(const Authorization& authorization, const RequestView& request,
                    std::string_view secret_access_key, Time now) {
   // The signature comes first, so that only the key's owner can tell a real key from an unknown one.
-  const auto expected = signature_of(authorization, request, secret_access_key);
-  if (!expected || !crypto::constant_time_equal(*expected, authorization.signature)) {
+  const auto is_signed = [&](std::string_view query) {
+    return crypto::constant_time_equal(signature_of(authorization, request, query, secret_access_key),
+                                       authorization.signature);
+  };
+  const auto query = canonical_query(request.query);
+  if (!query || !(is_signed(*query) || is_signed(query_as_sent(request.query)))) {
     return tl::unexpected(auth_failure());
   }
   if (std::chrono::abs(now - authorization.signed_at) > kMaxClockSkew) {

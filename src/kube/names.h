@@ -40,7 +40,7 @@ inline constexpr const char* kFencedAtAnnotation = "berth/fenced-at";
 
 inline constexpr std::array kGpuResources{"nvidia.com/gpu", "amd.com/gpu", "aws.amazon.com/neuron"};
 
-// Of the service account, roles, Lease, ConfigMap, webhook and Deployment alike.
+// Of the service account, roles, Lease, LimitRange, webhook and Deployment alike.
 inline constexpr const char* kInstallName = "berth";
 
 // The fence of a node that takes slots. It differs from node to node, so a toleration opens only one.

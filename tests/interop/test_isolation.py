@@ -76,7 +76,7 @@ ROUTES = {
     "listWebhooks": (OWN, "", None),
     "createWebhook": (OWN, "", {"url": "<hook_url>", "types": ["None"]}),
     "deleteWebhook": (REFUSED, "<webhook>", None),
-    "getBill": (OWN, "?by=tag%3Ateam", None),
+    "getBill": (OWN, "?by=tag:team", None),
     "getFocusBill": (OWN, "", None),
     "listKeys": (OWN, "", None),
     "createKey": (REFUSED, "", {"name": "more", "account": "<alice_id>"}),

@@ -139,7 +139,7 @@ def test_the_controllers_role_allows_no_more_than_it_needs(cluster):
         ("POST", "/api/v1/namespaces/team/pods"),
         ("POST", "/api/v1/namespaces/team/pods/any/binding"),
         ("DELETE", "/api/v1/nodes/a1"),
-        ("PUT", f"/api/v1/{OWN}/configmaps/other"),
+        ("PUT", f"/api/v1/{OWN}/limitranges/other"),
     ):
         with pytest.raises(Refused, match="^403"):
             cluster.plane.api(token).call(method, path, None if method == "GET" else {})

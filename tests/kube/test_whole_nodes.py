@@ -78,7 +78,7 @@ def test_one_subscription_is_split_over_two_clusters(provider, cluster):
 def buy_block(account, count):
     search = f"instance_type=a10.8x&count={count}&days=1&earliest_start=2027-01-06T00:00:00Z"
     offering = account.api("GET", f"/v1/block-offerings?{search}")["offerings"][0]
-    return account.api("POST", "/v1/blocks", {"offering_id": offering["id"]})
+    return account.api("POST", "/v1/blocks", {"offering_id": offering["offering_id"]})
 
 
 def test_a_blocks_pods_start_when_it_does_and_are_gone_at_its_end(provider, cluster):

@@ -252,6 +252,19 @@ TEST(Pods, SlotsShareNodesWhichGoBackWithTheirLastSlot) {
   EXPECT_FALSE(rig.offerings(2, 1, 1).empty());
 }
 
+TEST(Pods, InterruptibleOnesBorrowADatedSlotUntilShortlyBeforeItsStart) {
+  Rig rig(1);
+  rig.must(RegisterCluster{"train", rig.bo.account});
+  rig.must(GrantNamespace{"train", "ml", rig.ada.account});
+  rig.must(ReportClusterNodes{"train", {{"a-1"}}});
+  const PodShape shape{"H100", 8};
+  rig.must(ReservePods{rig.ada, "train", {}, shape, 1, boundary(3)});
+  const std::string slot = rig.must(ClaimSlot{"train", {"first", "other", "first"}, shape});
+  EXPECT_EQ(rig.refusal(ClaimSlot{"train", {"second", "other", "second"}, shape}), kFull);
+  rig.advance_to(boundary(3));
+  EXPECT_EQ(rig.state().get<Slot>(slot).evict_at, boundary(3) - 30 * kMinute);
+}
+
 TEST(Offerings, OneSellsOnceAtItsFeeAndBeforeItBegins) {
   Rig rig(40);
   const BlockOffering offering = rig.offerings(1, 1, 1).at(0);

@@ -74,12 +74,12 @@ Step unfence_node(const Node& node) {
 }
 
 Step list_fenced_nodes(const Scope& scope, const std::vector<std::string>& nodes) {
-  Json data = Json::object();
-  if (!nodes.empty()) data.set("nodes", " " + join(nodes, " ") + " ");
-  const Json metadata = Json::object({{"name", kInstallName}, {"namespace", scope.name_space}});
+  const Json annotations = Json::object({{"berth/fenced-nodes", " " + join(nodes, " ") + " "}});
+  const Json metadata =
+      Json::object({{"name", kInstallName}, {"namespace", scope.name_space}, {"annotations", annotations}});
   return {"fenced nodes", "guard " + count_of(std::ssize(nodes), "node"), "PUT",
-          fmt::format("/api/v1/namespaces/{}/configmaps/{}", scope.name_space, kInstallName),
-          Json::object({{"metadata", metadata}, {"data", std::move(data)}})};
+          fmt::format("/api/v1/namespaces/{}/limitranges/{}", scope.name_space, kInstallName),
+          Json::object({{"metadata", metadata}})};
 }
 
 Step admit(const Pod& pod, const Labels& marks, const std::vector<std::string>& fences,

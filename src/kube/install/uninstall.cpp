@@ -27,7 +27,7 @@ std::vector<std::string> installed_objects(const std::string& name_space) {
           "/apis/policy/v1/" + within + "poddisruptionbudgets/berth",
           "/api/v1/" + within + "services/berth",
           "/api/v1/" + within + "secrets/berth-webhook",
-          "/api/v1/" + within + "configmaps/berth",
+          "/api/v1/" + within + "limitranges/berth",
           "/api/v1/" + within + "configmaps/berth-server-ca",
           "/api/v1/" + within + "serviceaccounts/berth",
           rbac + within + "rolebindings/berth",

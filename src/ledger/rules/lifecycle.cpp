@@ -77,6 +77,7 @@ void place_in(Reservation& draft, const Pool& pool) {
 
 void update(Transaction& tx, const Reservation& reservation) {
   for (const Share& share : reservation.shares) tx.disturb(tx.state().island(share.island));
+  for (const auto& [serial, slot] : tx.state().slots_of(reservation.id)) tx.disturb_pods(slot->host);
   if (!reservation.finished()) {
     if (tx.now() >= reservation.span.end) {
       finish_reservation(tx, reservation, ReservationState::expired);

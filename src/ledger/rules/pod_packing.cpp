@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <tuple>
 
+#include "ledger/footprint.h"
 #include "ledger/rules/handover.h"
 #include "ledger/rules/pricing.h"
 #include "ledger/rules/reclaim.h"
@@ -81,10 +82,11 @@ class SiteSearch {
     PodRoom after_evictions = free;
     for (const auto& [serial, slot] : state_.slots_of(host.id)) {
       note_demand(slot->shape);
-      free.take(slot->shape);
+      if (!request_.interruptible || !lends_room(state_, *slot)) free.take(slot->shape);
       if (!slot->interruptible) after_evictions.take(slot->shape);
     }
-    if (after_evictions.fits(request_.shape) == 0 || !suits(island)) return;
+    if (std::max(free.fits(request_.shape), after_evictions.fits(request_.shape)) == 0 || !suits(island))
+      return;
     if (!request_.interruptible && !may_hold(tx_, island, &host, request_.held_until)) return;
     if (!offer({&island, &host, host.node}, free, 0) && request_.reserved) {
       offer({&island, &host, host.node}, after_evictions, 2);
@@ -154,6 +156,11 @@ PodRoom pod_capacity(const State& state, const IslandState& island, const std::s
   return {type.accelerator.count,
           first_known(record != nullptr ? record->pod_millicpus : 0, std::int64_t{type.vcpus} * 1000),
           first_known(record != nullptr ? record->pod_memory_mib : 0, type.memory_mib)};
+}
+
+bool lends_room(const State& state, const Slot& slot) {
+  const auto* reservation = state.find<Reservation>(slot.reservation_id);
+  return reservation != nullptr && reservation->span.start > state.now() + reclaim_lead(state.policy());
 }
 
 std::vector<PodSite> rank_pod_sites(const Transaction& tx, const PodRequest& request) {

@@ -24,6 +24,10 @@ struct PodRoom {
 // Of an empty node: what its cluster reported, or else its type's. The name may be empty.
 PodRoom pod_capacity(const State& state, const IslandState& island, const std::string& node);
 
+// A slot has its node from when it is reserved. Until shortly before its start, interruptible pods may use
+// it.
+bool lends_room(const State& state, const Slot& slot);
+
 struct PodRequest {
   std::string cluster;
   std::string region;  // empty allows any

@@ -18,12 +18,15 @@ void resolve_crowding(Transaction& tx, const Instance& host) {
   const auto rank = [](const Slot* it) { return std::tuple{it->interruptible, !it->claimed(), it->serial}; };
   std::sort(slots.begin(), slots.end(), [&](auto* a, auto* b) { return rank(a) < rank(b); });
   PodRoom room = pod_capacity(tx.state(), tx.state().island(host.island), host.node);
+  PodRoom room_with_loans = room;
   bool promised = false;
   for (const Slot* slot : slots) {
     if (slot->evict_at != kForever) continue;
     promised = promised || !slot->reservation_id.empty();
-    if (room.fits(slot->shape) > 0 || (slot->claimed() && !(slot->interruptible && promised))) {
+    const bool fits = (slot->interruptible ? room_with_loans : room).fits(slot->shape) > 0;
+    if (fits || (slot->claimed() && !(slot->interruptible && promised))) {
       room.take(slot->shape);
+      if (!lends_room(tx.state(), *slot)) room_with_loans.take(slot->shape);
     } else if (slot->claimed()) {
       tx.edit(*slot, [&](Slot& edited) { edited.evict_at = tx.now() + kInterruptionNotice; });
     } else {

@@ -49,12 +49,14 @@ class Api:
             if isinstance(body, list)
             else "merge-patch+json"
         )
-        connection = self.local.__dict__.pop("connection", None) or self.connect()
+        connection, used_at = self.local.__dict__.pop("connection", (None, 0))
+        if connection is None or time.monotonic() - used_at > 30:  # the server closes idle ones
+            connection = self.connect()
         payload = None if body is None else json.dumps(body)
         connection.request(method, path, payload, self.headers | {"Content-Type": f"application/{kind}"})
         response = connection.getresponse()
         text = response.read().decode()
-        self.local.connection = connection
+        self.local.connection = connection, time.monotonic()
         if response.status >= 300:
             raise Refused(response.status, text)
         return json.loads(text) if text.startswith("{") else text

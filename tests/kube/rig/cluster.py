@@ -16,7 +16,7 @@ from rig.kubelet import GPU, LEASES, Kubelets, path_of
 NAMESPACES = ("team", "rival", "crowd")
 OWN = "namespaces/berth-system"
 LEASE = f"/apis/coordination.k8s.io/v1/{OWN}/leases/berth"
-FENCED_LIST = f"/api/v1/{OWN}/configmaps/berth"
+FENCED_LIST = f"/api/v1/{OWN}/limitranges/berth"
 HPN = {"alibabacloud.com/compute-class": "gpu-hpn"}
 ANYWHERE = [{"operator": "Exists"}]
 
@@ -145,7 +145,7 @@ class Cluster:
             self.admin.call("DELETE", path)
         if self.installed:
             self.admin.call("PATCH", LEASE, {"spec": {"holderIdentity": ""}})
-            self.admin.call("PATCH", FENCED_LIST, {"data": None})
+            self.admin.call("PATCH", FENCED_LIST, {"metadata": {"annotations": None}})
 
     def create(self, namespace: str, *pods: Any) -> None:
         for each in pods:

@@ -17,7 +17,7 @@ kind: Role
 metadata: {name: berth, namespace: ${namespace}}
 rules:
   - {apiGroups: [coordination.k8s.io], resources: [leases], resourceNames: [berth], verbs: [get, patch]}
-  - {apiGroups: [""], resources: [configmaps], resourceNames: [berth], verbs: [update]}
+  - {apiGroups: [""], resources: [limitranges], resourceNames: [berth], verbs: [update]}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding
@@ -29,9 +29,11 @@ apiVersion: coordination.k8s.io/v1
 kind: Lease
 metadata: {name: berth, namespace: ${namespace}}
 ---
-# The controller lists the fenced nodes here, for the policies below.
+# The controller lists the fenced nodes in an annotation here, for the policies below. It limits nothing. An API
+# server stops watching ConfigMaps for good once no policy reads one, so after a reinstall a list there would be
+# stale (kubernetes/kubernetes#130887). LimitRanges it always watches.
 apiVersion: v1
-kind: ConfigMap
+kind: LimitRange
 metadata: {name: berth, namespace: ${namespace}}
 ---
 # The API server enforces these itself, so they hold while the controller is down.
@@ -40,7 +42,7 @@ kind: ValidatingAdmissionPolicy
 metadata: {name: berth-pods}
 spec:
   failurePolicy: Fail
-  paramKind: {apiVersion: v1, kind: ConfigMap}
+  paramKind: {apiVersion: v1, kind: LimitRange}
   matchConstraints:
     namespaceSelector:
       matchExpressions: [{key: kubernetes.io/metadata.name, operator: NotIn, values: ${exempt}}]
@@ -54,7 +56,8 @@ spec:
     - {name: node, expression: "object.spec.?nodeName.orValue('')"}
     - name: onFencedNode
       expression: >-
-        variables.node != '' && has(params.data) && params.data.nodes.contains(' ' + variables.node + ' ')
+        variables.node != '' &&
+        params.metadata.?annotations[?'berth/fenced-nodes'].orValue('').contains(' ' + variables.node + ' ')
     - name: gated
       expression: object.spec.?schedulingGates.orValue([]).exists(g, g.name == 'berth/capacity')
     - name: toleratesFence
@@ -113,7 +116,7 @@ kind: ValidatingAdmissionPolicy
 metadata: {name: berth-bindings}
 spec:
   failurePolicy: Fail
-  paramKind: {apiVersion: v1, kind: ConfigMap}
+  paramKind: {apiVersion: v1, kind: LimitRange}
   matchConstraints:
     namespaceSelector:
       matchExpressions: [{key: kubernetes.io/metadata.name, operator: NotIn, values: ${exempt}}]
@@ -127,7 +130,8 @@ spec:
   validations:
     - message: this node is fenced by Berth, so only the scheduler may bind pods to it
       reason: Forbidden
-      expression: "!has(params.data) || !params.data.nodes.contains(' ' + object.target.name + ' ')"
+      expression: >-
+        !params.metadata.?annotations[?'berth/fenced-nodes'].orValue('').contains(' ' + object.target.name + ' ')
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicyBinding
