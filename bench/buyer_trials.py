@@ -16,7 +16,7 @@ DAYS, BURST, REFILL_PER_SECOND = 56, 10, 0.15
 
 
 def plan(berth: Berth) -> None:
-    with running(AwsMarket(regions=BLOCK_REGIONS, throttles=True)) as market:
+    with running(market := AwsMarket(regions=BLOCK_REGIONS, throttles=True)):
         for region in BLOCK_REGIONS:
             for start in range(1, DAYS + 1):
                 market.offer(region + "a", start, hourly=60 - start / 2)

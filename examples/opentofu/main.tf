@@ -56,8 +56,11 @@ resource "aws_ec2_capacity_block_reservation" "training" {
   capacity_block_offering_id = try(data.aws_ec2_capacity_block_offering.training[0].capacity_block_offering_id, "bought")
   instance_platform          = "Linux/UNIX"
 
-  # Each search after the purchase gives another id, which would buy another block.
   lifecycle {
+    # Each search after the purchase gives another id, which would buy another block.
     ignore_changes = [capacity_block_offering_id]
+
+    # So would replacing it, and the provider taints it on purchase: `tofu untaint` it after the first apply.
+    prevent_destroy = true
   }
 }

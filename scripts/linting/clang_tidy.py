@@ -13,7 +13,14 @@ from linting.job import ROOT, Job, cache_key, run_command, text_of
 PROGRAM = "clang-tidy-19"
 INCLUDE = re.compile(r'^\s*#\s*include\s*["<]([^">]+)[">]', re.MULTILINE)
 INCLUDE_ROOTS = ("src", "include", "tests")
-BASE_FLAGS = ("-std=gnu++20", "-Wall", "-Wextra", "-Wno-missing-field-initializers")
+# Clang 19 finds deprecated calls inside GCC 12's own stable_sort. The build reports those that are ours.
+BASE_FLAGS = (
+    "-std=gnu++20",
+    "-Wall",
+    "-Wextra",
+    "-Wno-missing-field-initializers",
+    "-Wno-deprecated-declarations",
+)
 
 
 def build_flags(build: Path) -> dict[Path, list[str]]:

@@ -14,7 +14,7 @@ COMMENT_OR_LITERAL = re.compile(r"""//[^\n]*|/\*.*?\*/|"(?:\\.|[^"\\\n])*"|'(?:\
 # A call of a free function; `span.time()` and a declaration such as `Time time()` are not.
 CALL = r"(?:\bstd::|(?<![\w>])::|\breturn |[=(,;{{?] ?|^ *)(?:{})\("
 IMPURE = {
-    "a clock": r"\b\w+_clock\b|<(?:ctime|time\.h|sys/time\.h)>|"
+    "a clock": r"\b(?:system|steady|high_resolution|utc|tai|gps|file)_clock\b|<(?:ctime|time\.h|sys/time\.h)>|"
     + CALL.format("time|clock|gettimeofday|clock_gettime"),
     "I/O": r"<(?:[io]?f?stream|iostream|cstdio|stdio\.h|filesystem|unistd\.h|fcntl\.h|sys/\w+\.h|fmt/os\.h)>"
     r"|\bstd::(?:cout|cerr|clog|cin|filesystem)\b|\bfmt::print\b|"

@@ -18,7 +18,9 @@ AT_ONCE = ("idle", "--apply", "--window", "0s")
         ("type", A, {"InstanceType": "p5en.48xlarge"}, "as p5.48xlarge"),
     ],
 )
-def test_instances_that_miss_the_slots_are_paid_for_twice_and_block_a_shrink(buyer, market, cause, zone, instance, fix):
+def test_instances_that_miss_the_slots_are_paid_for_twice_and_block_a_shrink(
+    buyer, market, cause, zone, instance, fix
+):
     market.reserve(P5, A, total=2, free=2)
     market.run(zone, 2, **instance)
     [found] = buyer.json(*AT_ONCE)

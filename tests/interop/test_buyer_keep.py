@@ -9,7 +9,18 @@ A, B, C, D = (f"us-east-1{letter}" for letter in "abcd")
 
 
 def keep(count=100, cap=80, zones=3, instance_type="inf2.xlarge"):
-    return ("keep", "serving", "--instance-type", instance_type, "--count", count, "--zones", zones, "--max-hourly", cap)
+    return (
+        "keep",
+        "serving",
+        "--instance-type",
+        instance_type,
+        "--count",
+        count,
+        "--zones",
+        zones,
+        "--max-hourly",
+        cap,
+    )
 
 
 def test_gathers_piece_by_piece_and_reports_what_survives(buyer, market):

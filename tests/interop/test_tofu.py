@@ -1,6 +1,7 @@
 """OpenTofu and the real AWS provider, on the files in examples/opentofu."""
 
 import os
+import re
 import shutil
 import subprocess
 
@@ -12,6 +13,7 @@ from support.runner import ROOT
 pytestmark = pytest.mark.tofu
 
 NO_CHANGE = ("plan", "-detailed-exitcode")
+BLOCK = "aws_ec2_capacity_block_reservation.training"
 APPLY = ("apply", "-auto-approve")
 
 
@@ -22,8 +24,12 @@ def tofu(server, tmp_path):
     with proxy(server.port) as checked:
         env = server.operator.berth.at(checked.url).env | {"TF_INPUT": "0", "TF_CLI_ARGS": "-no-color"}
 
-        def run(*args):
-            subprocess.run(["tofu", *args], env=env, cwd=folder, check=True, timeout=500)
+        def run(*args, check=True):
+            done = subprocess.run(
+                ["tofu", *args], env=env, cwd=folder, stderr=subprocess.PIPE, text=True, timeout=500
+            )
+            assert done.returncode == 0 or not check, done.stderr
+            return done.stderr
 
         run("init", f"-plugin-dir={os.environ['TOFU_PLUGINS']}")
         yield run
@@ -44,7 +50,11 @@ def test_the_example_is_applied_updated_and_destroyed(server, tofu):
     def held():
         return {each["ReservationType"]: each for each in reservations(server.ec2)}
 
-    tofu(*APPLY)
+    # Some versions of the provider leave three of the block's attributes unset, whatever the server says.
+    if errors := re.findall(r"^Error: (.*)", tofu(*APPLY, check=False), re.MULTILINE):
+        assert errors == 3 * ["Provider returned invalid result object after apply"]
+        assert "prevent_destroy" in tofu(*APPLY, check=False)
+        tofu("untaint", BLOCK)
     reservation, block = held()["default"], held()["capacity-block"]
     (instance,) = instances(server.ec2)
     assert (reservation["TotalInstanceCount"], reservation["AvailableInstanceCount"]) == (2, 1)
@@ -59,6 +69,7 @@ def test_the_example_is_applied_updated_and_destroyed(server, tofu):
     assert (updated["InstanceId"], tags_of(updated)["team"]) == (instance["InstanceId"], "vision")
     assert tags_of(held()["default"])["team"] == "vision"
 
+    tofu("state", "rm", BLOCK)
     tofu("destroy", "-auto-approve", "-var=search=false")
     assert instances(server.ec2)[0]["State"]["Name"] == "terminated"
     assert [

@@ -8,7 +8,8 @@ namespace berth::cli {
 namespace {
 
 Result<Exit> verify(const Arguments& arguments) {
-  const service::Verification found = BERTH_TRY(service::verify(arguments.text("--data"), arguments.text("--database")));
+  const service::Verification found =
+      BERTH_TRY(service::verify(arguments.text("--data"), arguments.text("--database")));
   print_record(output_format(arguments), Json::object({{"sound", found.problems.empty()},
                                                        {"live_records", found.live_records},
                                                        {"past_reservations", found.past_reservations},
@@ -22,7 +23,8 @@ Result<Exit> verify(const Arguments& arguments) {
 }
 
 Result<Exit> migrate(const Arguments& arguments) {
-  const std::int64_t rows = BERTH_TRY(service::migrate(arguments.text("--data"), arguments.text("--database")));
+  const std::int64_t rows =
+      BERTH_TRY(service::migrate(arguments.text("--data"), arguments.text("--database")));
   note(fmt::format("Moved {}. From now on, serve this folder with --database.", count_of(rows, "row")));
   return Exit::done;
 }
@@ -34,18 +36,27 @@ Commands storage_commands() {
   return {
       {.name = "admin verify",
        .summary = "Recompute every invariant from a stored ledger",
-       .description = "Reads the database itself, so it runs on the server's machine and needs no key. It may run "
-                      "while the ledger is served. Exits with 1 if anything is wrong.",
+       .description =
+           "Reads the database itself, so it runs on the server's machine and needs no key. It may run "
+           "while the ledger is served. Exits with 1 if anything is wrong.",
        .section = Section::provide,
-       .options = {data, {.name = "--database", .value = "URL", .help = "PostgreSQL, if the ledger is there"}, output_option()},
-       .examples = {{"Check a restored backup before serving it", "berth admin verify --data /var/lib/berth"}},
+       .options = {data,
+                   {.name = "--database", .value = "URL", .help = "PostgreSQL, if the ledger is there"},
+                   output_option()},
+       .examples = {{"Check a restored backup before serving it",
+                     "berth admin verify --data /var/lib/berth"}},
        .run = verify},
       {.name = "admin migrate",
        .summary = "Move a stopped server's ledger from SQLite to PostgreSQL",
-       .description = "Verifies the ledger, then copies all of it in one transaction. The SQLite file is kept as "
-                      "berth.db.migrated.",
+       .description =
+           "Verifies the ledger, then copies all of it in one transaction. The SQLite file is kept as "
+           "berth.db.migrated.",
        .section = Section::provide,
-       .options = {data, {.name = "--database", .value = "URL", .help = "A PostgreSQL database that holds no ledger", .required = true}},
+       .options = {data,
+                   {.name = "--database",
+                    .value = "URL",
+                    .help = "A PostgreSQL database that holds no ledger",
+                    .required = true}},
        .examples = {{"Move a ledger, so that replicas can share it",
                      "berth admin migrate --data /var/lib/berth --database postgresql://berth@db/berth"}},
        .run = migrate},

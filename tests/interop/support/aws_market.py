@@ -82,7 +82,7 @@ class AwsMarket(MockAws):
     _buckets: dict[tuple[str, str], tuple[float, float]] = field(default_factory=dict)
 
     def offer(self, zone: str, in_days: int, free: int = 64, hourly: float = 40, **more: Any) -> Stock:
-        terms = {"largest": 64, "days": 182, "instance_type": P5} | more
+        terms: dict[str, Any] = {"largest": 64, "days": 182, "instance_type": P5} | more
         self.stock.append(Stock(zone, day(in_days), free, Decimal(str(hourly)), **terms))
         return self.stock[-1]
 

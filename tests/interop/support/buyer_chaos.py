@@ -53,7 +53,9 @@ class Door(MockAws):
             self._kills_after.add(id(call))
             return "lose"
         if fault == "soon":
-            threading.Timer(self.chance.random() * 0.02, self.kill, (self.process, "between requests")).start()
+            threading.Timer(
+                self.chance.random() * 0.02, self.kill, (self.process, "between requests")
+            ).start()
             return None
         self.tally["throttled calls" if fault == "throttle" else "lost replies and faults"] += 1
         if fault == "throttle":
@@ -140,7 +142,9 @@ def calm_down(berth: Berth, market: AwsMarket, words: list[object], tally: Count
 def run_order(berth: Berth, state: Path, seed: int) -> Counter[str]:
     chance = random.Random(seed)
     way = WAYS[seed % len(WAYS)]
-    market = AwsMarket(lag=chance.randint(0, 12), jitter=random.Random(seed), payment_ticks=chance.randint(0, 8))
+    market = AwsMarket(
+        lag=chance.randint(0, 12), jitter=random.Random(seed), payment_ticks=chance.randint(0, 8)
+    )
     market.failing_payments = int(chance.random() < 0.2)
     stock_up(market, way, chance)
     budget = 130_000 if way == "reservation" else 95_000
@@ -166,7 +170,9 @@ def run_order(berth: Berth, state: Path, seed: int) -> Counter[str]:
         check()
         assert order["state"] == "filled", order
         sold = market.live_sales()
-        assert set(order["reservation_ids"]) == {sale.record["CapacityReservationId"] for sale in sold}, "leaked"
+        assert set(order["reservation_ids"]) == {sale.record["CapacityReservationId"] for sale in sold}, (
+            "leaked"
+        )
         assert Decimal(order["spent"]) == sum(sale.cost for sale in sold)
         berth("orders", "cancel", "job")
         assert market.held() == {}, "leaked"
@@ -179,7 +185,15 @@ def run_keep(berth: Berth, state: Path, seed: int) -> Counter[str]:
     market = AwsMarket(lag=chance.randint(0, 12), jitter=random.Random(seed))
     market.reserve("inf2.xlarge", "us-east-1a", 5, 5)
     zones = ["us-east-1a", "us-east-1b", "us-east-1c"]
-    words: list[object] = ["keep", "job", "--instance-type", "inf2.xlarge", "--zones", ",".join(zones), "--once"]
+    words: list[object] = [
+        "keep",
+        "job",
+        "--instance-type",
+        "inf2.xlarge",
+        "--zones",
+        ",".join(zones),
+        "--once",
+    ]
     target = [*words, "--count", 20, "--max-hourly", 100]
     berth = berth.with_env(XDG_STATE_HOME=str(state))
 

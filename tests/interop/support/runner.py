@@ -82,7 +82,9 @@ class Berth:
             check=False,
         )
         if status is not None and done.returncode != status:
-            raise AssertionError(f"{args} exited {done.returncode}, not {status}\n{done.stdout}\n{done.stderr}")
+            raise AssertionError(
+                f"{args} exited {done.returncode}, not {status}\n{done.stdout}\n{done.stderr}"
+            )
         return done
 
     def json(self, *args: object, status: int | None = 0) -> Any:
@@ -90,7 +92,11 @@ class Berth:
 
     def start(self, *args: object, **options: Any) -> subprocess.Popen[str]:
         """Starts the program with its output piped. The caller must end it."""
-        pipes: dict[str, Any] = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+        pipes: dict[str, Any] = {
+            "stdin": subprocess.DEVNULL,
+            "stdout": subprocess.PIPE,
+            "stderr": subprocess.PIPE,
+        }
         return subprocess.Popen(self.command(*args), env=self.env, text=True, **(pipes | options))
 
     def command(self, *args: object) -> list[str]:
