@@ -153,7 +153,8 @@ Result<> Keeper::deal_affordable_shares() {
       return fail("the price of {} in {} is unknown, so it cannot be held to --max-hourly",
                   target_.terms.instance_type, region);
     }
-    if ((hourly += *price) > target_.max_hourly) break;
+    hourly += *price;
+    if (hourly > target_.max_hourly) break;
   }
   if (affordable < target_.count)
     tell_(fmt::format("--max-hourly pays for {} of the {}.", affordable, target_.count));

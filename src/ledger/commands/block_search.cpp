@@ -50,6 +50,8 @@ class PoolScan {
     for (const IslandState* island : pool.islands) {
       if (island->sells(Form::blocks) && island->sellable() >= count) cursors_.push_back({island, {}});
     }
+    // Among equals the first islands fill first, so the last are the likeliest to have room.
+    std::ranges::reverse(cursors_);
   }
 
   bool fits(Span window) {
