@@ -31,6 +31,7 @@ TEST(Properties, RandomCommandsNeverBreakTheGuarantee) {
       if (!answer.refusal) kinds_that_succeeded.insert(command.index());
       ledger.advance_to(ledger.state().now() + workload.pause(ledger.state()));
       if (dice.one_in(100)) ledger.reload();
+      if (dice.one_in(40)) ledger.change_fleet(altered(ledger.state().fleet(), dice));
     }
   });
   ASSERT_TRUE(failure.empty()) << failure;

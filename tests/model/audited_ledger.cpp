@@ -94,6 +94,18 @@ void AuditedLedger::advance_to(Time time) {
   }
 }
 
+bool AuditedLedger::change_fleet(const Fleet& fleet) {
+  const Decision<> decision = ledger_->change_fleet(fleet);
+  with_story("A new fleet: " + answer_of(decision).text(), [&] {
+    if (decision) {
+      fleet_ = fleet;
+      floors_.clear();
+    }
+    audit(ledger_->take_changes());
+  });
+  return decision.has_value();
+}
+
 void AuditedLedger::reload() {
   const Counters counters = state().counters();
   ledger_.emplace(fleet_, counters);
@@ -159,7 +171,7 @@ void AuditedLedger::audit_floors() {
   const Floors before = std::exchange(floors_, draw_floors(fleet_, books_, now));
   for (const auto& [name, floor] : floors_) {
     require(floor.seats_everyone(), "{} is oversold", name);
-    const Floor& old = before.at(name);
+    const Floor& old = before.contains(name) ? before.at(name) : floor;
     const int limit = floor.size() - std::min(floor.failed, old.failed);
     const auto judge = [&](Time time) {
       const int load = floor.admitted_at(time);

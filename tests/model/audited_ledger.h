@@ -27,6 +27,9 @@ class AuditedLedger {
   Answer execute(const Command& command);
   void advance_to(Time time);
 
+  // Says whether it was accepted. Its prices and rates must be those of the present fleet.
+  bool change_fleet(const Fleet& fleet);
+
   // Replaces the ledger with one that is made from the books, as a restart does.
   void reload();
 

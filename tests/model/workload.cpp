@@ -30,6 +30,39 @@ Fleet random_fleet(Dice& dice) {
   return fleet;
 }
 
+Fleet altered(Fleet fleet, Dice& dice) {
+  const auto any_island = [&]() -> Island& {
+    return fleet.islands[dice.between(0, static_cast<int>(fleet.islands.size()) - 1)];
+  };
+  Island& island = any_island();
+  const int size = static_cast<int>(island.nodes.size());
+  const auto node = island.nodes.begin() + dice.between(0, size - 1);
+  switch (dice.between(0, 6)) {
+    case 0:
+      island.nodes.push_back(fmt::format("new-{}", dice.between(0, 1'000'000'000)));
+      break;
+    case 1:
+      if (size > island.spares + 1) island.nodes.erase(node);
+      break;
+    case 2:
+      std::swap(*node, any_island().nodes.front());
+      break;
+    case 3:
+      island.spares = dice.between(0, std::min(2, size - 1));
+      break;
+    case 4:
+      island.sells = Island().sells;
+      island.sells.erase(dice.pick(Island().sells));
+      break;
+    case 5:
+      fleet.policy.turnaround = dice.pick({Duration(), 30 * kMinute, 2 * kHour});
+      break;
+    default:
+      fleet.driver.command.assign(fleet.driver.command.empty() ? 1 : 0, "driver");
+  }
+  return fleet;
+}
+
 Workload::Workload(Dice& dice) : dice_(dice) {
   const std::pair<Maybe (Workload::*)(), int> weights[]{
       {&Workload::reserve, 4},         {&Workload::modify, 3},

@@ -12,6 +12,9 @@ namespace berth::model {
 // A few small islands, so that everything is contended, with one of several timetables.
 Fleet random_fleet(Dice& dice);
 
+// The same fleet with one thing changed, which may well break a promise.
+Fleet altered(Fleet fleet, Dice& dice);
+
 // Tenants, clusters, drivers and an operator, all acting at random. Most of what they ask for is sensible.
 // Each seed favours different commands, since an even mix would keep the fleet in one regime.
 class Workload {
