@@ -7,7 +7,7 @@ import subprocess
 import tempfile
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from itertools import count
@@ -15,6 +15,7 @@ from pathlib import Path
 
 import storage_limits
 from support.ec2 import P5, ZONE, reserve, tagged
+from support.postgres import running_postgres
 from support.runner import Berth, find_binary, scrubbed_environment
 from support.server import START, Account, Server
 
@@ -139,15 +140,20 @@ def main() -> None:
     parser.add_argument("--history", type=int, default=10, help="rounds of 100,000 bookings to finish")
     parser.add_argument("--folder", type=Path, default=find_binary().parent, help="on the disk to measure")
     parser.add_argument(
-        "--databases", nargs=2, metavar="URL", default=[None, None], help="two empty ones, on PostgreSQL"
+        "--postgres", action="store_true", help="start PostgreSQL, and use it in place of SQLite"
     )
+    parser.add_argument("--slurm", action="store_true", help="run bench/slurm too")
     options = parser.parse_args()
     report("Work", "Result")
     report("---", "---")
-    with bench_on(1024, options.folder, options.databases[0]) as bench:
-        one_client(bench, options.scale)
-    with bench_on(65_536, options.folder, options.databases[1]) as bench:
-        large_fleet(bench, options.scale, options.history)
+    if options.slurm:
+        rate = subprocess.check_output(Path(__file__).with_name("slurm"), text=True)
+        report("Slurm: one client, 5,000 held on 1,024 nodes, not durable", rate.strip())
+    with running_postgres() if options.postgres else nullcontext() as postgres:
+        with bench_on(1024, options.folder, postgres.new_database() if postgres else None) as bench:
+            one_client(bench, options.scale)
+        with bench_on(65_536, options.folder, postgres.new_database() if postgres else None) as bench:
+            large_fleet(bench, options.scale, options.history)
 
 
 if __name__ == "__main__":

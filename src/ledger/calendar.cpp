@@ -203,7 +203,9 @@ Time Calendar::next_change(Time time) const {
 void NetChange::add(Span span, int count) {
   if (span.empty()) return;
   for (const auto& [time, step] : {std::pair{span.start, count}, std::pair{span.end, -count}}) {
-    if ((steps_[time] += step) == 0) steps_.erase(time);
+    int& sum = steps_[time];
+    sum += step;
+    if (sum == 0) steps_.erase(time);
   }
 }
 

@@ -133,7 +133,9 @@ void State::index(const Reservation& reservation, int sign) {
   if (reservation.form == Form::blocks) {
     const std::string terms = terms_of_block(reservation.account, reservation.zone, reservation.instance_type,
                                              reservation.count, reservation.periods.at(0).span);
-    if ((blocks_bought_[terms] += sign) == 0) blocks_bought_.erase(terms);
+    int& bought = blocks_bought_[terms];
+    bought += sign;
+    if (bought == 0) blocks_bought_.erase(terms);
   }
   if (reservation.finished()) return;
 

@@ -50,12 +50,12 @@ ledger::Decision<AccessKey> create_access_key(Work& work, const std::string& acc
   }
 
   Memory& memory = work.memory();
-  const AccessKey key{.id = new_key_id(memory.effects),
-                      .account = account,
-                      .name = name,
-                      .cluster = cluster,
-                      .created_at = work.state().now(),
-                      .secret = crypto::base64_encode(memory.effects.random_bytes(30))};
+  AccessKey key{.id = new_key_id(memory.effects),
+                .account = account,
+                .name = name,
+                .cluster = cluster,
+                .created_at = work.state().now(),
+                .secret = crypto::base64_encode(memory.effects.random_bytes(30))};
   work.put_document(kAccessKeys, key.id, store::encode(key));
   work.audit(account);
   work.audit(key.id);

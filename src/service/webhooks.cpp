@@ -55,7 +55,7 @@ ledger::Decision<> check(Work& work, const WebhookSpec& spec) {
 ledger::Decision<Webhook> create_webhook(Work& work, WebhookSpec spec) {
   BERTH_TRY(check(work, spec));
   Memory& memory = work.memory();
-  const Webhook webhook{
+  Webhook webhook{
       .id = "wh-" + to_hex(memory.effects.random_bytes(9)).substr(1),
       .account = work.actor().account,
       .spec = std::move(spec),

@@ -52,8 +52,10 @@ class Sqlite final : public Connection {
     constexpr int kFlags = SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE | SQLITE_OPEN_NOMUTEX | SQLITE_OPEN_URI;
     if (sqlite3_open_v2(path_.c_str(), &database_, kFlags, nullptr) != SQLITE_OK) return error();
     sqlite3_busy_timeout(database_, kBusyMilliseconds);
-    for (const char* setting : {"journal_mode = WAL", "synchronous = FULL", "fullfsync = ON",
-                                "cell_size_check = ON", "trusted_schema = OFF"}) {
+    // A booking touches a dozen pages for a few bytes each, so small pages halve the log. Smaller ones
+    // overflow.
+    for (const char* setting : {"page_size = 2048", "journal_mode = WAL", "synchronous = FULL",
+                                "fullfsync = ON", "cell_size_check = ON", "trusted_schema = OFF"}) {
       BERTH_TRY(execute(fmt::format("PRAGMA {}", setting)));
     }
     return {};

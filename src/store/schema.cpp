@@ -22,6 +22,7 @@ const std::vector<Step>& steps() {
       "CREATE TABLE fleet (id {key}, body {blob} NOT NULL)",
 
       // Ids are random. Ordering by serial puts a batch's new rows on one page.
+      // NOLINTNEXTLINE(bugprone-suspicious-missing-comma): the long ones take two lines.
       "CREATE TABLE records (kind TEXT, serial BIGINT, id TEXT, body {blob} NOT NULL, "
       "PRIMARY KEY (kind, serial, id)) {clustered}",
 

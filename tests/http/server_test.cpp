@@ -70,6 +70,7 @@ TEST(Server, RefusesBadRequestsAndStaysWell) {
   const std::string chunked = post("Transfer-Encoding: chunked\r\n\r\n");
   const std::string filler(2000, '1');
   const std::vector<std::pair<std::string, const char*>> cases{
+      // NOLINTNEXTLINE(bugprone-string-constructor): it is meant to be too large.
       {post("Content-Length: 9000000\r\n\r\n") + std::string(9'000'000, 'x'), "413"},
       {chunked + "3e9\r\n", "413"},
       {post("A: " + filler), "431"},

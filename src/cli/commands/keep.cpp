@@ -19,7 +19,7 @@ Result<std::vector<std::string>> read_regions(const Arguments& arguments, const 
   std::vector<std::string> regions = arguments.list("--regions");
   for (const std::string& region : regions) BERTH_TRY(aws::check_region(region));
   if (!regions.empty()) return regions;
-  const std::vector<std::string> all = BERTH_TRY(market.client.regions());
+  std::vector<std::string> all = BERTH_TRY(market.client.regions());
   for (const std::string& zone : zone_names) {
     const std::string region = region_of_zone(zone, all);
     if (region.empty()) return fail("cannot tell the region of the zone {}: give --regions", quote(zone));

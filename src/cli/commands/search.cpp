@@ -122,7 +122,7 @@ Result<Exit> find(const Arguments& arguments) {
 }
 
 Result<Names> regions_holding(const client::Client& client, const Names& zones) {
-  const Names enabled = BERTH_TRY(client.regions());
+  Names enabled = BERTH_TRY(client.regions());
   Names regions;
   for (const std::string& zone : zones) {
     const std::string region = region_of_zone(zone, enabled);

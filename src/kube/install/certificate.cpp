@@ -86,7 +86,7 @@ Result<Certificate> make_certificate(const std::string& host) {
 
 Result<Certificate> keep_certificate(const std::string& path, const std::string& host) {
   if (os::exists(path)) return read_certificate(path, host);
-  const Certificate made = BERTH_TRY(make_certificate(host));
+  Certificate made = BERTH_TRY(make_certificate(host));
   BERTH_TRY(os::write_file(path, made.certificate + made.key));
   return made;
 }

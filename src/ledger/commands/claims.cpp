@@ -105,7 +105,7 @@ Decision<std::string> adopt(Transaction& tx, Slot draft, const std::string& name
   }
   const bool on_demand =
       !crowds_a_promise && !is_earmarked(state, name) && may_run_on_demand(tx, draft, island, host);
-  const std::string id = put_on(tx, std::move(draft), {&island, host, name}, !on_demand);
+  std::string id = put_on(tx, std::move(draft), {&island, host, name}, !on_demand);
   if (!ours) tx.edit(tx.get<Instance>(tx.get<Slot>(id).host), [](Instance& made) { made.adopted = true; });
   return id;
 }

@@ -45,7 +45,7 @@ void recover_if_clean(Node& draft);
 Instance draft_instance(Transaction& tx, const IslandState& island, Instance model);
 
 // Gives the draft the node, and orders whatever makes the node ready for it.
-void bind_node(Transaction& tx, Instance& draft, const std::string& node);
+void bind_node(Transaction& tx, Instance& draft, const std::string& name);
 
 // Binds the draft to the best node that is free, if any is.
 void try_to_bind(Transaction& tx, Instance& draft);

@@ -39,7 +39,7 @@ ApiResult<std::optional<Ticket>> prove_identity(Exchange& exchange) {
   if (in.has("link") == (in.has("access_key_id") && in.has("secret_access_key"))) {
     return invalid("Give either link, or access_key_id and secret_access_key.");
   }
-  const std::optional<Ticket> link = exchange.parts.tickets.decode(kSignInLink, in.text("link"));
+  std::optional<Ticket> link = exchange.parts.tickets.decode(kSignInLink, in.text("link"));
   if (in.has("link") && !link) return spent_link();
 
   const auto credential =

@@ -28,7 +28,7 @@ constexpr auto kFields = std::to_array<Field<Tag>>({
 });
 
 ApiResult<std::vector<std::string>> read_resource_ids(const Params& params) {
-  const std::vector<std::string> ids = params.texts("ResourceId");
+  std::vector<std::string> ids = params.texts("ResourceId");
   if (ids.empty()) return missing("ResourceId");
   if (ids.size() > kMostIds) return refuse(kInvalidValue, "ResourceId may list at most {} ids.", kMostIds);
   for (const std::string& id : ids) {
