@@ -142,13 +142,12 @@ def main() -> None:
     parser.add_argument(
         "--postgres", action="store_true", help="start PostgreSQL, and use it in place of SQLite"
     )
-    parser.add_argument("--slurm", action="store_true", help="run bench/slurm too")
+    parser.add_argument("--peer", type=Path, help="a program to run first, such as a benchmark of Slurm")
     options = parser.parse_args()
+    if options.peer:
+        subprocess.run([options.peer], check=True)
     report("Work", "Result")
     report("---", "---")
-    if options.slurm:
-        rate = subprocess.check_output(Path(__file__).with_name("slurm"), text=True)
-        report("Slurm: one client, 5,000 held on 1,024 nodes, not durable", rate.strip())
     with running_postgres() if options.postgres else nullcontext() as postgres:
         with bench_on(1024, options.folder, postgres.new_database() if postgres else None) as bench:
             one_client(bench, options.scale)
