@@ -1,4 +1,5 @@
 # shellcheck shell=bash
-# The C++ tests of the code that reads outside input, under ASan and UBSan.
+# The C++ tests of the parsers, the ledger and its storage, under ASan and UBSan.
 use_preset asan
-run_gtests core crypto os http aws fleet
+# Fewer seeds, since each takes fifty times as long here.
+BERTH_RUNS=3 run_gtests core crypto os http aws fleet ledger store service
