@@ -265,6 +265,75 @@ TEST(Pods, InterruptibleOnesBorrowADatedSlotUntilShortlyBeforeItsStart) {
   EXPECT_EQ(rig.state().get<Slot>(slot).evict_at, boundary(3) - 30 * kMinute);
 }
 
+TEST(Handover, ALastMinuteSaleCannotCutShortAnothersNotice) {
+  Rig rig(1);
+  rig.must(rig.reserve(1, boundary(1)));
+  const std::string id = rig.must(rig.launch());
+  rig.advance_to(boundary(1) - Duration(10));
+  CreateReservation next = rig.reserve(1);
+  next.caller = rig.bo;
+  next.start = boundary(1);
+  EXPECT_EQ(rig.refusal(next), kFull);
+  EXPECT_EQ(rig.refusal(Subscribe{rig.bo, kZone, kType, "", 1, 1, boundary(1)}), kFull);
+  rig.wait(kHour);
+  EXPECT_EQ(rig.instance(id).state, InstanceState::running);
+}
+
+TEST(Absorption, AReservationThatFollowsAnotherTakesOverAsManyInstancesAsItHasSlots) {
+  for (const Duration ahead : {Duration(kDay), Duration(10)}) {
+    Rig rig(2);
+    rig.must(rig.reserve(2, boundary(2)));
+    const std::string older = rig.must(rig.launch());
+    const std::string newer = rig.must(rig.launch());
+    rig.buy(1, 2);
+    rig.advance_to(boundary(2) - ahead);
+    CreateReservation renewal = rig.reserve(1, boundary(4));
+    renewal.start = boundary(2);
+    const std::string next = rig.must(renewal);
+    rig.advance_to(boundary(2) + kMinute);
+    EXPECT_EQ(rig.instance(older).reservation_id, next);
+    EXPECT_FALSE(rig.instance(older).noticed());
+    EXPECT_EQ(rig.instance(newer).state, InstanceState::terminated);
+  }
+}
+
+TEST(Maintenance, ForcedOnANamedNodeFlagsItsHolderAtOnceThoughOtherNodesAreFree) {
+  Rig rig(4);
+  const std::string id = rig.must(rig.reserve(1));
+  const std::string node = rig.instance(rig.must(rig.launch())).node;
+  const std::string window =
+      rig.must(ScheduleMaintenance{.node = node, .window = {boundary(3), boundary(4)}, .force = true});
+  EXPECT_EQ(rig.reservation(id).at_risk(), 1);
+  rig.must(CancelMaintenance{window});
+  EXPECT_EQ(rig.reservation(id).at_risk(), 0);
+}
+
+TEST(Maintenance, MovingAReservationsEndDoesNotPutOffAForcedWindow) {
+  for (const ScheduleMaintenance& window :
+       {ScheduleMaintenance{.node = "a-1", .window = {kStart, boundary(1)}, .force = true},
+        ScheduleMaintenance{.island = "a", .count = 1, .window = {kStart, boundary(1)}, .force = true}}) {
+    Rig rig(1);
+    const std::string id = rig.must(rig.reserve(1, boundary(20)));
+    const std::string instance = rig.must(rig.launch());
+    rig.must(window);
+    for (int day = 21; day < 24; ++day) {
+      rig.wait(kMinute);
+      rig.must(ModifyReservation{.caller = rig.ada, .id = id, .end = boundary(day)});
+    }
+    EXPECT_EQ(rig.instance(instance).state, InstanceState::terminated);
+  }
+}
+
+TEST(Failures, ABlockThatDeliversNothingStaysShortToItsEndAndCostsNothing) {
+  Rig rig(1);
+  const std::string id = rig.buy(1, 1);
+  rig.must(FailNode{"a-1"});
+  rig.advance_to(boundary(2) - kMinute);
+  EXPECT_EQ(rig.reservation(id).short_by(), 1);
+  rig.wait(kDay);
+  EXPECT_EQ(format_money(rig.accountant().charged(rig.ada.account)), "0.00");
+}
+
 TEST(Offerings, OneSellsOnceAtItsFeeAndBeforeItBegins) {
   Rig rig(40);
   const BlockOffering offering = rig.offerings(1, 1, 1).at(0);

@@ -108,15 +108,24 @@ void Promises::require_kept(const Books& books, Time now) {
 
 bool plainly_fits(const Command& command, const Books& books, const Floors& floors, const Policy& policy,
                   Time now) {
+  // So close to a dated start, room is not enough: whoever works there now must also have notice.
+  const auto is_rushed = [&](Time start) {
+    const auto ends_by_then = [&](const auto& entry) {
+      return entry.second.live() && !entry.second.noticed() && entry.second.timetable.held_until <= start;
+    };
+    return start > now && start < now + kInterruptionNotice + policy.turnaround &&
+           std::ranges::any_of(books.all<Instance>(), ends_by_then);
+  };
   const Overloaded fits{
       [&](const CreateReservation& it) {
         const Span span{std::max(now, it.start.value_or(now)), it.end};
-        return room_for(floors, it.zone, Form::reservations, span, policy).in_all >= it.count;
+        return !is_rushed(span.start) &&
+               room_for(floors, it.zone, Form::reservations, span, policy).in_all >= it.count;
       },
       [&](const Subscribe& it) {
         const Time start = std::max(now, it.start.value_or(now));
         const Span span{start, months_after(start, it.months)};
-        return it.island.empty() &&
+        return it.island.empty() && !is_rushed(start) &&
                room_for(floors, it.zone, Form::subscriptions, span, policy).in_one_island >= it.count;
       },
       [&](const RunInstances& it) {

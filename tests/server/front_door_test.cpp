@@ -1,5 +1,6 @@
 #include <gtest/gtest.h>
 
+#include "core/zone.h"
 #include "server/ec2/parameters.h"
 #include "server/offering_ids.h"
 #include "server/rate_limiter.h"
@@ -71,9 +72,9 @@ TEST(OfferingIds, CarryTheirTermsToOneAccountAndCannotBeAltered) {
 }
 
 TEST(ZoneIds, FollowEc2sSpellingWhereTheNamesDo) {
-  EXPECT_EQ(ec2::zone_id("us-east-1", "us-east-1b"), "use1-az2");
-  EXPECT_EQ(ec2::zone_id("ap-southeast-2", "ap-southeast-2a"), "apse2-az1");
-  EXPECT_EQ(ec2::zone_id("campus", "basement"), "basement");
+  EXPECT_EQ(zone_id("us-east-1", "us-east-1b"), "use1-az2");
+  EXPECT_EQ(zone_id("ap-southeast-2", "ap-southeast-2a"), "apse2-az1");
+  EXPECT_EQ(zone_id("campus", "basement"), "basement");
 }
 
 }  // namespace

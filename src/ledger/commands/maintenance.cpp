@@ -71,7 +71,9 @@ Decision<std::string> decide(Transaction& tx, const ScheduleMaintenance& command
     draft.held_from = draft.window.start;
   } else {
     return refuse(
-        Code::conflict, "This would break a promise to {}. Choose another time, or force it, with credit.",
+        Code::conflict,
+        "This would break a promise to {}. Choose another time, or force it, with credit for what cannot be "
+        "replaced.",
         node_is_promised ? draft.holder : holds_above(island, hold, island.sellable() - draft.count));
   }
   if (!draft.node.empty()) {

@@ -9,6 +9,7 @@
 #include "ledger/rules/lifecycle.h"
 #include "ledger/rules/maintenance.h"
 #include "ledger/rules/packer.h"
+#include "ledger/rules/reclaim.h"
 #include "ledger/rules/tenure.h"
 
 namespace berth::ledger {
@@ -40,7 +41,7 @@ Decision<> grow(Transaction& tx, const Reservation& reservation, const Pool& poo
   int found = grow_by_absorbing(tx, reservation, more);
   BERTH_TRY(check_quota(tx, reservation.account, Quota::instances));
   found += add_idle_slots(tx, reservation, pool, more - found);
-  if (found == more) return {};
+  if (found == more) return check_notice_fits(tx.state(), reservation);
   return no_capacity(pool, Form::reservations, reservation.count, reservation.count - more + found);
 }
 

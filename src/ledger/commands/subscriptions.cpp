@@ -8,6 +8,7 @@
 #include "ledger/rules/extension.h"
 #include "ledger/rules/lifecycle.h"
 #include "ledger/rules/pricing.h"
+#include "ledger/rules/reclaim.h"
 #include "ledger/rules/tenure.h"
 
 namespace berth::ledger {
@@ -133,6 +134,7 @@ Decision<std::string> decide(Transaction& tx, const Subscribe& command) {
   draft.instalments = quote.instalments;
   const Reservation& subscription = tx.put(std::move(draft));
   BERTH_TRY(check_quota(tx, subscription.account, Quota::subscription_nodes));
+  BERTH_TRY(check_notice_fits(tx.state(), subscription));
   update(tx, subscription);
   return subscription.id;
 }

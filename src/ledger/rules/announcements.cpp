@@ -2,6 +2,7 @@
 
 #include <array>
 
+#include "core/zone.h"
 #include "ledger/names.h"
 #include "ledger/queries.h"
 
@@ -73,7 +74,7 @@ void announce_notice(Transaction& tx, const Instance& instance) {
   if (instance.market == Market::spot) {
     return tell(tx, instance, kEc2, "EC2 Spot Instance Interruption Warning", std::move(detail));
   }
-  detail.emplace_back("availability-zone", instance.zone);
+  detail.emplace_back("availability-zone-id", zone_id(instance.region, instance.zone));
   detail.emplace_back("instance-lifecycle", word(instance.market));
   tell(tx, instance, kEc2, "EC2 Capacity Reservation Instance Interruption Warning", std::move(detail));
 }
@@ -86,7 +87,7 @@ void announce_health(Transaction& tx, const Reservation& before, const Reservati
   } else if (after.at_risk() != before.at_risk() && after.at_risk() > 0) {
     tell(tx, after, kBerth, "Berth Reservation At Risk", counts);
   } else if (before.short_by() + before.at_risk() > 0 && after.short_by() + after.at_risk() == 0) {
-    // A block that has begun to terminate is no longer short, but it was not made whole either.
+    // A block that has begun to terminate has nothing left to risk, but it was not made whole either.
     if (!after.prepaid() || tx.now() < after.timetable.terminate_at) {
       tell(tx, after, kBerth, "Berth Reservation Restored", counts);
     }
@@ -167,15 +168,19 @@ void announce_outcome(Transaction& tx, const Reservation& before, const Reservat
 }
 
 void announce_underuse(Transaction& tx, const Reservation& reservation, Span period, int percent_used) {
-  const bool first = period.start == reservation.span.start;
+  const std::string code = period.start == reservation.span.start
+                               ? "AWS_EC2_ODCR_UNDERUTILIZATION_NOTIFICATION"
+                               : "AWS_EC2_ODCR_UNDERUTILIZATION_NOTIFICATION_SUMMARY";
+  const std::string arn = fmt::format("arn:aws:health:{}::event/EC2/{}/{}_{}", reservation.region, code,
+                                      reservation.id, period.end.time_since_epoch().count());
   tx.emit({.account = reservation.account,
            .region = reservation.region,
            .source = "aws.health",
            .type = "AWS Health Event",
            .resource = reservation.id,
-           .detail = {{"service", "EC2"},
-                      {"eventTypeCode", first ? "AWS_EC2_ODCR_UNDERUTILIZATION_NOTIFICATION"
-                                              : "AWS_EC2_ODCR_UNDERUTILIZATION_NOTIFICATION_SUMMARY"},
+           .detail = {{"eventArn", arn},
+                      {"service", "EC2"},
+                      {"eventTypeCode", code},
                       {"eventTypeCategory", "accountNotification"},
                       {"startTime", format_time(period.start)},
                       {"endTime", format_time(period.end)},

@@ -85,6 +85,17 @@ int failed_under_maintenance(const State& state, const IslandState& island, Time
   return static_cast<int>(count);
 }
 
+bool makes_way_for_maintenance(const State& state, const Instance& instance) {
+  return std::ranges::any_of(state.island(instance.island).maintenance, [&](const auto& entry) {
+    const Maintenance& it = *entry.second;
+    const bool wants_node = it.node.empty()
+                                ? it.window.start <= state.now() && std::ssize(it.nodes) < it.count
+                                : it.node == instance.node;
+    return it.forced && wants_node && instance.terminate_at >= it.window.start &&
+           instance.terminate_at <= std::max(it.window.start, state.now() + kInterruptionNotice);
+  });
+}
+
 void tend_maintenance(Transaction& tx, const IslandState& island) {
   for (const Maintenance* maintenance : snapshot(island.maintenance)) {
     if (maintenance->window.end <= tx.now()) {

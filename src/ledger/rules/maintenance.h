@@ -16,6 +16,9 @@ bool is_on_lent_node(const State& state, const Instance& instance);
 // Nodes that the calendar counts at that time as under maintenance, and that are also out of service.
 int failed_under_maintenance(const State& state, const IslandState& island, Time time);
 
+// Whether the instance's notice is one that a forced window needs.
+bool makes_way_for_maintenance(const State& state, const Instance& instance);
+
 // Starts and ends the island's windows, and takes the nodes that they are owed.
 void tend_maintenance(Transaction& tx, const IslandState& island);
 

@@ -1,11 +1,13 @@
 #include "ledger/rules/reclaim.h"
 
 #include <algorithm>
+#include <map>
 #include <tuple>
 
 #include "ledger/footprint.h"
 #include "ledger/rules/handover.h"
 #include "ledger/rules/maintenance.h"
+#include "ledger/rules/tenure.h"
 
 namespace berth::ledger {
 namespace {
@@ -19,6 +21,55 @@ int count_on_unsold_nodes(const State& state, const IslandState& island) {
   return static_cast<int>(
       std::count_if(island.interruptible.begin(), island.interruptible.end(),
                     [&](const auto& entry) { return !is_on_lent_node(state, *entry.second); }));
+}
+
+// The slots of open reservations that begin as their owner's last one ends, and so will absorb its work.
+class Successors {
+ public:
+  Successors(const State& state, const IslandState& island) : state_(state), island_(island) {}
+
+  bool take_over(const Instance& instance) {
+    if (instance.tenure != Tenure::slot || instance.ends_with_slot || !instance.target.empty() ||
+        is_earmarked(state_, instance.node)) {
+      return false;
+    }
+    const Time end = state_.get<Reservation>(instance.reservation_id).span.end;
+    for (const auto& [serial, next] : state_.holdings(instance.account).reservations) {
+      if (next->account != instance.account || next->state != ReservationState::scheduled || !next->open ||
+          next->span.start != end || !matches(*next, instance)) {
+        continue;
+      }
+      const auto share = std::ranges::find(next->shares, island_.name(), &Share::island);
+      if (share == next->shares.end()) continue;
+      if (++taken_[serial] <= share->idle() - next->associated()) return true;
+    }
+    return false;
+  }
+
+ private:
+  const State& state_;
+  const IslandState& island_;
+  std::map<Serial, int> taken_;
+};
+
+// Dated work that still expects to outstay its hold, which is over by `start`.
+int count_outstaying(const State& state, const IslandState& island, Time start) {
+  Successors successors(state, island);
+  int count = 0;
+  for (const auto& [key, instance] : island.dated) {
+    if (key.first > start) break;
+    const bool outstays = !instance->ends_with_slot && instance->timetable.held_until <= start;
+    count += outstays && !successors.take_over(*instance) ? 1 : 0;
+  }
+  return count;
+}
+
+bool has_lead(const State& state, Time start) {
+  return start >= state.now() + reclaim_lead(state.policy());
+}
+
+int unsold_at(const IslandState& island, Time time) {
+  return std::max(0, island.unsold({time, time + kSecond}));
 }
 
 bool may_outstay(const State& state, const IslandState& island, const Instance& instance,
@@ -43,8 +94,9 @@ void close_dated_work(Transaction& tx, const IslandState& island) {
     closing.emplace(instance->serial, instance);
   }
   NetChange staying;
+  Successors successors(tx.state(), island);
   for (const auto& [serial, instance] : closing) {
-    if (may_outstay(tx.state(), island, *instance, staying)) continue;
+    if (successors.take_over(*instance) || may_outstay(tx.state(), island, *instance, staying)) continue;
     const Time end = instance->tenure == Tenure::slot ? tx.get<Reservation>(instance->reservation_id).span.end
                                                       : instance->hold.end;
     // A latecomer gets its two minutes only if that keeps nobody waiting.
@@ -91,21 +143,29 @@ int interruptible_room(const State& state, const IslandState& island) {
 }
 
 bool interruptible_in_the_way(const State& state, const IslandState& island) {
-  return count_on_unsold_nodes(state, island) >
-         std::max(0, island.unsold({state.now(), state.now() + kSecond}));
+  return count_on_unsold_nodes(state, island) > unsold_at(island, state.now());
 }
 
 bool too_late_for_notice(const State& state, const IslandState& island, Time start) {
-  if (start >= state.now() + reclaim_lead(state.policy())) return false;
-  int unwarned = 0;
+  if (has_lead(state, start)) return false;
+  int unwarned = count_outstaying(state, island, start);
   for (const auto& [serial, instance] : island.interruptible) {
     unwarned += instance->live() && !instance->noticed() && !is_on_lent_node(state, *instance) ? 1 : 0;
   }
-  for (const auto& [key, instance] : island.dated) {
-    if (key.first > start) break;
-    unwarned += !instance->ends_with_slot && instance->timetable.held_until <= start ? 1 : 0;
+  return unwarned > unsold_at(island, start);
+}
+
+Decision<> check_notice_fits(const State& state, const Reservation& reservation) {
+  const Time start = reservation.span.start;
+  if (start <= state.now() || has_lead(state, start)) return {};
+  for (const Share& share : reservation.shares) {
+    const IslandState& island = state.island(share.island);
+    if (count_outstaying(state, island, start) <= unsold_at(island, start)) continue;
+    return refuse(Code::insufficient_capacity,
+                  "The nodes cannot be cleared by {}: the work on them needs {} of notice and turnaround.",
+                  format_time(start), format_duration(reclaim_lead(state.policy())));
   }
-  return unwarned > std::max(0, island.unsold({start, start + kSecond}));
+  return {};
 }
 
 }  // namespace berth::ledger

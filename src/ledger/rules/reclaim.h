@@ -2,6 +2,7 @@
 
 // Gets work off nodes in time for their next holder.
 
+#include "ledger/refusal.h"
 #include "ledger/transaction.h"
 
 namespace berth::ledger {
@@ -17,5 +18,9 @@ bool interruptible_in_the_way(const State& state, const IslandState& island);
 
 // Whether the island's holds at `start` need a node whose work could not be given notice in time.
 bool too_late_for_notice(const State& state, const IslandState& island, Time start);
+
+// Refuses a dated start so close that it would cut short the notice of another reservation's work.
+// Interruptible work does not count: at worst the first launch waits out its two minutes.
+Decision<> check_notice_fits(const State& state, const Reservation& reservation);
 
 }  // namespace berth::ledger

@@ -1,6 +1,7 @@
 #include "ledger/rules/shortfall.h"
 
 #include <algorithm>
+#include <map>
 
 #include "ledger/footprint.h"
 #include "ledger/rules/handover.h"
@@ -17,21 +18,24 @@ struct Stake {
   Share share;
 };
 
-std::vector<Stake> stakes_newest_first(const IslandState& island) {
+// Nothing can be launched into these slots any more, so nobody misses them.
+bool is_winding_down(const Reservation& reservation, Time time) {
+  return time >= (reservation.prepaid() ? reservation.timetable.terminate_at : reservation.span.end);
+}
+
+std::vector<Stake> stakes_newest_first(const IslandState& island, Time now) {
   std::vector<Stake> stakes;
   for (const auto& [key, reservation] : island.reservations) {
     for (const Share& share : reservation->shares) {
-      if (share.island == island.name()) stakes.push_back({reservation, {{}, share.count, share.used}});
+      if (share.island != island.name()) continue;
+      // What was lacking when the wind-down began was not delivered, and is credited to the end.
+      const bool stays_short = is_winding_down(*reservation, now) && !reservation->finished();
+      stakes.push_back({reservation, {{}, share.count, share.used, stays_short ? share.short_by : 0}});
     }
   }
   std::sort(stakes.begin(), stakes.end(),
             [](const Stake& a, const Stake& b) { return a.reservation->serial > b.reservation->serial; });
   return stakes;
-}
-
-// Nothing can be launched into these slots any more, so nobody misses them.
-bool is_winding_down(const Reservation& reservation, Time time) {
-  return time >= (reservation.prepaid() ? reservation.timetable.terminate_at : reservation.span.end);
 }
 
 int excess_at(const State& state, const IslandState& island, const std::vector<Stake>& stakes, Time time) {
@@ -72,6 +76,20 @@ void mark_at_risk(std::vector<Stake>& stakes, Time time, int excess) {
       if (total > stake.share.short_by) stake.share.at_risk = std::max(stake.share.at_risk, total);
       excess -= lost;
     }
+  }
+}
+
+// Counts cannot show that work will be put off a named node, since another may be free.
+void mark_forced_out(const State& state, const IslandState& island, std::vector<Stake>& stakes) {
+  std::map<std::string, int> forced_out;
+  for (const auto& [serial, maintenance] : island.maintenance) {
+    if (!maintenance->forced || maintenance->node.empty()) continue;
+    const auto* occupant = state.find<Instance>(state.get<Node>(maintenance->node).occupant);
+    if (occupant == nullptr || !occupant->live() || occupant->tenure != Tenure::slot) continue;
+    if (maintenance->window.start < occupant->timetable.terminate_at) ++forced_out[occupant->reservation_id];
+  }
+  for (Stake& stake : stakes) {
+    stake.share.at_risk = std::max(stake.share.at_risk, forced_out[stake.reservation->id]);
   }
 }
 
@@ -116,13 +134,14 @@ void relieve(Transaction& tx, const IslandState& island) {
 
 void mark_shortfall(Transaction& tx, const IslandState& island) {
   const State& state = tx.state();
-  std::vector<Stake> stakes = stakes_newest_first(island);
+  std::vector<Stake> stakes = stakes_newest_first(island, tx.now());
   const int uncovered = mark_short(stakes, tx.now(), excess_at(state, island, stakes, tx.now()));
   Span rest{tx.now() + kSecond, kForever};
   while (const std::optional<Time> time = island.calendar.first_above(island.healthy(), rest)) {
     mark_at_risk(stakes, *time, excess_at(state, island, stakes, *time));
     rest.start = island.calendar.next_change(*time);
   }
+  mark_forced_out(state, island, stakes);
 
   for (const Stake& stake : stakes) {
     const auto& shares = stake.reservation->shares;

@@ -7,6 +7,7 @@
 #include "ledger/queries.h"
 #include "ledger/rules/checks.h"
 #include "ledger/rules/handover.h"
+#include "ledger/rules/maintenance.h"
 #include "ledger/rules/packer.h"
 
 namespace berth::ledger {
@@ -94,7 +95,7 @@ void move_end(Transaction& tx, const Reservation& reservation, Time end, Timetab
   for (const Instance* instance : snapshot(tx.state().instances_in(reservation.id))) {
     tx.edit(*instance, [&](Instance& draft) {
       follow_timetable(draft, timetable);
-      draft.terminate_at = kForever;
+      if (!makes_way_for_maintenance(tx.state(), *instance)) draft.terminate_at = kForever;
     });
   }
 }

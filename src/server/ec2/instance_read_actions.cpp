@@ -1,5 +1,6 @@
 #include <array>
 
+#include "core/zone.h"
 #include "ledger/names.h"
 #include "server/ec2/action.h"
 #include "server/ec2/filters.h"

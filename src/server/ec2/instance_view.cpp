@@ -2,6 +2,7 @@
 
 #include <array>
 
+#include "core/zone.h"
 #include "ledger/names.h"
 #include "server/ec2/lookup.h"
 #include "server/ec2/parameters.h"

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "core/text.h"
+#include "core/zone.h"
 #include "ledger/names.h"
 
 namespace berth::server::ec2 {
@@ -117,21 +118,6 @@ ApiResult<std::string> ZoneChoice::resolve(const Fleet& fleet, const std::string
 
 bool selects(const std::vector<std::string>& list, std::string_view value) {
   return list.empty() || std::ranges::find(list, value) != list.end();
-}
-
-std::string zone_id(std::string_view region, std::string_view zone) {
-  const std::vector<std::string_view> words = split(region, '-');
-  const bool lettered = zone.size() == region.size() + 1 && zone.starts_with(region) && zone.back() >= 'a' &&
-                        zone.back() <= 'z';
-  if (!lettered || words.size() < 3) return std::string(zone);
-
-  std::string id(words.front());
-  for (std::size_t index = 1; index + 1 < words.size(); ++index) {
-    const std::string_view word = words[index];
-    id += word.substr(0, 1);
-    if (word.size() > 5 && (word.starts_with("north") || word.starts_with("south"))) id += word[5];
-  }
-  return fmt::format("{}{}-az{}", id, words.back(), zone.back() - 'a' + 1);
 }
 
 }  // namespace berth::server::ec2

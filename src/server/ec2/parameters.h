@@ -76,7 +76,4 @@ struct ZoneChoice {
 // Whether a list such as RegionName.N, which selects everything if it is empty, selects the value.
 bool selects(const std::vector<std::string>& list, std::string_view value);
 
-// use1-az2 for us-east-1b. A zone that is not its region's name and a letter is its own id.
-std::string zone_id(std::string_view region, std::string_view zone);
-
 }  // namespace berth::server::ec2

@@ -1,5 +1,6 @@
 #include "server/ec2/reservation_view.h"
 
+#include "core/zone.h"
 #include "ledger/names.h"
 #include "ledger/queries.h"
 #include "server/ec2/lookup.h"
@@ -8,7 +9,7 @@
 namespace berth::server::ec2 {
 
 std::string ReservationView::zone_id() const {
-  return ec2::zone_id(record.region, record.zone);
+  return berth::zone_id(record.region, record.zone);
 }
 
 int ReservationView::total() const {

@@ -1,6 +1,7 @@
 #include <array>
 
 #include "core/text.h"
+#include "core/zone.h"
 #include "ledger/queries.h"
 #include "server/ec2/action.h"
 #include "server/ec2/filters.h"
