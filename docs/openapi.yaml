@@ -183,6 +183,27 @@ paths:
       responses:
         "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/Quote"}}}}
         default: {$ref: "#/components/responses/Error"}
+  /v1/split-quote:
+    get:
+      operationId: quoteSplit
+      summary: The fees of a count split evenly into blocks for the same dates, bought largest first
+      x-access: account
+      parameters:
+        - {name: instance_type, in: query, required: true, schema: {type: string}}
+        - {name: zone, in: query, required: true, schema: {type: string}}
+        - {name: count, in: query, required: true, schema: {type: integer}}
+        - {name: pieces, in: query, required: true, schema: {type: integer}}
+        - {name: start, in: query, required: true, schema: {$ref: "#/components/schemas/Time"}}
+        - {name: end, in: query, required: true, schema: {$ref: "#/components/schemas/Time"}}
+      responses:
+        "200":
+          description: Each sale may raise the next one's rate. There are no fees unless every piece is sure to fit.
+          content:
+            application/json:
+              schema:
+                properties:
+                  fees: {type: array, items: {$ref: "#/components/schemas/Money"}}
+        default: {$ref: "#/components/responses/Error"}
   /v1/pod-rates:
     get:
       operationId: getPodRates

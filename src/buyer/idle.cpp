@@ -177,6 +177,8 @@ Shrink propose_shrink(const Waste& waste, const std::vector<Sighting>& sightings
     shrink = {.to = reservation.total, .reason = "a block is paid for, and cannot shrink"};
   } else if (const std::string keep = tag_of(reservation, kKeepTag); !keep.empty()) {
     shrink = {.to = reservation.total, .reason = fmt::format("`berth keep {}` holds it", keep)};
+  } else if (const std::string order = tag_of(reservation, kOrderTag); !order.empty()) {
+    shrink = {.to = reservation.total, .reason = fmt::format("the order {} holds it", order)};
   }
   shrink.is_due = shrink.to < reservation.total && shrink.watched >= policy.window;
   return shrink;

@@ -227,7 +227,8 @@ Result<> Keeper::gather_in(const Site& site) {
     const Outcome<> grown = BERTH_TRY(book_.grow(site.region, site.zone, step));
     if (grown) {
       added_[site.zone] += step;
-      tell_(fmt::format("{}: reserved {}, making {} of {}", site.zone, step, book_.count_in(site.zone),
+      tell_(fmt::format("{}: {} {}, making {} of {}", site.zone,
+                        target_.terms.dry_run ? "would reserve" : "reserved", step, book_.count_in(site.zone),
                         site.share));
     } else if (grown.error().no_capacity() && step > 1) {
       step /= 2;
@@ -264,7 +265,8 @@ Result<int> Keeper::release_in(const std::string& zone, int most) {
     if (holding.zone != zone || !holding.can_change || count <= 0 || failure_) continue;
     if (!BERTH_TRY(carry_on(BERTH_TRY(book_.shrink(holding, holding.count - count))))) break;
     released += count;
-    tell_(fmt::format("{}: released {}, leaving {}", zone, count, book_.count_in(zone)));
+    tell_(fmt::format("{}: {} {}, leaving {}", zone, target_.terms.dry_run ? "would release" : "released",
+                      count, book_.count_in(zone)));
   }
   return released;
 }

@@ -79,17 +79,22 @@ Outcome<std::optional<int>> Market::block_limit() const {
   return quota ? std::optional(quota->limit) : std::nullopt;
 }
 
-std::optional<bool> Market::has_free(const std::string& instance_type, const std::string& zone, int count,
-                                     Span span) const {
-  if (!on_berth) return std::nullopt;
-  const Outcome<Json> reply = client::ApiClient(client).get(
-      "/v1/calendar", {{"instance_type", instance_type}, {"zone", zone}, {"days", "366"}});
-  if (!reply || (*reply)["pools"].items().empty()) return std::nullopt;
-  return std::ranges::all_of((*reply)["pools"].items().front()["days"].items(), [&](const Json& day) {
-    const Span covered{parse_time(day["start"].text()).value_or(Time()),
-                       parse_time(day["end"].text()).value_or(Time())};
-    return !covered.overlaps(span) || day["free"].integer() >= count;
-  });
+Outcome<std::vector<Money>> Market::split_fees(const std::string& instance_type, const std::string& zone,
+                                               int count, int pieces, Span span) const {
+  const Json reply =
+      BERTH_TRY(client::ApiClient(client).get("/v1/split-quote", {{"instance_type", instance_type},
+                                                                  {"zone", zone},
+                                                                  {"count", std::to_string(count)},
+                                                                  {"pieces", std::to_string(pieces)},
+                                                                  {"start", format_time(span.start)},
+                                                                  {"end", format_time(span.end)}}));
+  std::vector<Money> fees;
+  for (const Json& text : reply["fees"].items()) {
+    const Result<Money> fee = parse_money(text.text());
+    if (!fee) return Failure{Failure::Kind::unreachable, "", "the server's quote cannot be read"};
+    fees.push_back(*fee);
+  }
+  return fees;
 }
 
 Outcome<std::vector<std::string>> Market::zones(const client::Region& region,

@@ -64,9 +64,9 @@ struct Market {
   // How many instances may be in blocks on one date, if there is a limit.
   Outcome<std::optional<int>> block_limit() const;
 
-  // Whether a zone has `count` instances free throughout. AWS does not say.
-  std::optional<bool> has_free(const std::string& instance_type, const std::string& zone, int count,
-                               Span span) const;
+  // What each piece of an even split costs, largest first; empty unless all fit. Only a Berth server says.
+  Outcome<std::vector<Money>> split_fees(const std::string& instance_type, const std::string& zone, int count,
+                                         int pieces, Span span) const;
 
   // Where a type can be reserved at the region's price, sorted.
   Outcome<std::vector<std::string>> zones(const client::Region& region,

@@ -117,12 +117,19 @@ class BlockFinder {
                 .risks = {"separate blocks may not share a fabric"}};
       for (int i = 0; i < pieces; ++i) plan.steps.push_back(i < larger_pieces ? *beside : block);
       if (is_beaten(plan)) continue;
-      const auto all_free = ground_.market.has_free(block.instance_type, block.zone, need_.count, block.span);
-      if (all_free == false) continue;
-      plan.risks.push_back(all_free ? "a later block may be gone, or dearer, once the first is paid for"
-                                    : fmt::format("only one block of {} is known to be free: the rest may "
-                                                  "be gone, or dearer, once it is paid for",
-                                                  plan.steps.front().count));
+      if (ground_.market.on_berth) {
+        const std::vector<Money> fees = BERTH_TRY(
+            ground_.market.split_fees(block.instance_type, block.zone, need_.count, pieces, block.span));
+        if (std::ssize(fees) != pieces) continue;
+        for (int i = 0; i < pieces; ++i) plan.steps[i].cost = fees[i];
+        if (is_beaten(plan)) continue;
+        plan.risks.emplace_back("a later block may be gone, or dearer, once the first is paid for");
+      } else {
+        plan.risks.push_back(
+            fmt::format("only one block of {} is known to be free: the rest may be gone, or "
+                        "dearer, once it is paid for",
+                        plan.steps.front().count));
+      }
       found_.push_back(std::move(plan));
     }
     return {};

@@ -6,6 +6,7 @@
 #include "client/hardware.h"
 #include "client/parallel.h"
 #include "client/survey.h"
+#include "core/text.h"
 
 namespace berth::client {
 namespace {
@@ -49,6 +50,15 @@ Outcome<std::vector<RegionStatus>> for_each_region(const Client& client,
     const Outcome<> outcome = ask(client.in(statuses[i].region).with_one_deadline());
     if (!outcome) statuses[i].failure = outcome.error();
   });
+  // A Berth server answers for any region, so a misspelt one would read as empty.
+  if (!regions.empty() && Connection::of(client)->known_to_be_berth() == true) {
+    const Outcome<std::vector<std::string>> listed = client.regions();
+    const std::vector<std::string>& known = listed ? *listed : regions;
+    for (RegionStatus& status : statuses) {
+      if (std::ranges::count(known, status.region) > 0) continue;
+      status.failure = Failure{Failure::Kind::refused, "", "this server's regions are " + join(known, ", ")};
+    }
+  }
   return statuses;
 }
 

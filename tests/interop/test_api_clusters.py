@@ -90,6 +90,8 @@ def test_a_pod_reservation_from_start_to_end(server, alice, controller):
     assert (changed["count"], changed["used"], changed["end"]) == (4, 2, "2027-03-01T00:00:00Z")
     assert alice.berth.json("pods", "modify", made["id"], "--end", "never")["end"] is None
     assert len(state_of(controller)["slots"]) == 4
+    assert "each of 1 more: $2.00" in alice.berth("pods", "modify", made["id"], "--count", 5, status=1).stderr
+    assert alice.berth.json("pods", "modify", made["id"], "--count", 5, "--yes")["count"] == 5
     assert "not a pod reservation" in alice.berth("pods", "cancel", reserve(alice), "--yes", status=1).stderr
     alice.berth("pods", "cancel", made["id"], "--yes")
     assert [one["state"] for one in alice.berth.json("pods", "list", "--history")] == ["cancelled"]

@@ -1,4 +1,4 @@
-"""`berth idle`, against a mock of AWS. test_buyer_on_berth.py moves a clock through the window."""
+"""`berth idle`, against a mock of AWS."""
 
 import pytest
 from support.aws_market import P5
@@ -48,9 +48,10 @@ def test_apply_leaves_headroom_commitments_blocks_and_what_is_not_ours(buyer, ma
     market.reserve(P5, "us-east-1c", total=10, free=10, CommitmentInfo={"CommittedInstanceCount": 8})
     market.reserve(P5, "us-east-1d", total=10, free=10, OwnerId="999999999999")
     market.reserve(P5, "us-west-2a", total=10, free=10, Tags=[{"Key": "berth:keep", "Value": "serving"}])
+    market.reserve(P5, "us-west-2c", total=7, free=7, Tags=[{"Key": "berth:order", "Value": "train"}])
     market.own_block(4, day(-1), day(3), "active", AvailabilityZone="us-west-2b")
     assert "may not come back" in buyer(*AT_ONCE, "--headroom", 1).stderr
-    assert list(market.held().values()) == [5, 10, 8, 10, 10]
+    assert list(market.held().values()) == [5, 10, 8, 10, 10, 7]
 
 
 def test_one_look_releases_nothing_but_watching_through_the_window_does(buyer, market):

@@ -127,3 +127,8 @@ def test_launch_and_watch_wait_for_a_blocks_start(server, alice):
         watching.await_line("state from scheduled to active")
     assert alice.berth.json("capacity")[0]["used_capacity"] == 4
     alice.berth("launch", block, "--image-id", "ami-1", "--yes", status=4)
+
+
+def test_a_misspelt_region_is_not_an_empty_one(alice):
+    assert "regions are eu-west-1, us-east-1" in alice.berth("capacity", "-r", "us-east-9", status=1).stderr
+    assert "us-east-9" in alice.berth("capacity", "-r", "us-east-1,us-east-9", "--strict", status=3).stderr

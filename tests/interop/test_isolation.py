@@ -53,6 +53,11 @@ ROUTES = {
     "getCalendar": (OWN, "", None),
     "listBlockOfferings": (OWN, "?days=1", None),
     "quoteSubscription": (OWN, "?island=big&count=1&months=12", None),
+    "quoteSplit": (
+        OWN,
+        f"?instance_type={P5['instance_type']}&zone={P5['zone']}&count=2&pieces=2&start=2027-02-01&end=2027-02-02",
+        None,
+    ),
     "getPodRates": (OWN, "?accelerator=A10&gpus=2", None),
     "listReservations": (OWN, "?history=true", None),
     "createReservation": (OWN, "", P5 | {"count": 1}),

@@ -100,7 +100,12 @@ Result<Exit> modify_pods(const Arguments& arguments) {
     return fail("say what to change, with --count or --end");
   Json body = BERTH_TRY(body_of(arguments, {"--end"}, {"--count"}, {"--dry-run"}));
   if (arguments.text("--end") == "never") body.set("end", Json());
-  BERTH_TRY(find_pod_reservation(arguments));
+  const Json reservation = BERTH_TRY(find_pod_reservation(arguments));
+  if (const std::int64_t more = body["count"].integer() - reservation["count"].integer(); more > 0) {
+    note(fmt::format("Cost, for each of {} more: {} an hour in use and {} idle.", more,
+                     in_dollars(reservation["rate"]), in_dollars(reservation["pods"]["idle_rate"])));
+    BERTH_TRY(confirm_unless_dry_run(arguments, "Reserve them?"));
+  }
   return send_change(arguments, {"PATCH", path_to("/v1/reservations/", arguments, "ID"), body, kWhereToLook},
                      pods_layout(), {"idle_cost"});
 }
@@ -168,6 +173,7 @@ Commands pods_commands() {
        .positionals = id,
        .options = Options{{.name = "--count", .value = "N", .help = "How many pods"},
                           {.name = "--end", .value = "TIME", .help = "The new end, or never"},
+                          yes_option(),
                           rehearsal_option()} +
                   client_options(),
        .run = modify_pods},

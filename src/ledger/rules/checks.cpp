@@ -158,14 +158,17 @@ Decision<Span> reservation_span(const State& state, std::optional<Time> start, T
 Decision<const Pool*> pool_for(const State& state, const Caller& caller, const std::string& zone,
                                const std::string& instance_type) {
   BERTH_TRY(check_known_type(state, instance_type));
-  BERTH_TRY(check_known_zone(state, caller, zone));
+  if (!zone.empty()) BERTH_TRY(check_known_zone(state, caller, zone));
   if (const Pool* pool = state.find_pool(zone, instance_type)) return pool;
   std::vector<std::string> zones;
   for (const auto& [key, pool] : state.pools()) {
     if (pool.type->name == instance_type) zones.push_back(pool.zone);
   }
+  const std::string offered = zones.empty() ? "no zone of this fleet" : join(zones, ", ");
+  if (zone.empty())
+    return refuse(Code::invalid_value, "Name a zone. {} is offered in {}.", instance_type, offered);
   return refuse(Code::unsupported, "{} is not offered in {}. It is offered in {}.", instance_type, zone,
-                zones.empty() ? "no zone of this fleet" : join(zones, ", "));
+                offered);
 }
 
 Decision<const Reservation*> own_reservation(const State& state, const Caller& caller,

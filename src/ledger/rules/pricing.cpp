@@ -7,11 +7,11 @@
 
 namespace berth::ledger {
 
-Money block_rate(const State& state, const Pool& pool, Span window) {
+Money block_rate(const State& state, const Pool& pool, Span window, int more_sold) {
   constexpr std::int64_t kSteps = 10;
   const std::int64_t capacity = pool.block_sellable * window.length().count();
-  const std::int64_t step =
-      capacity > 0 ? std::min(kSteps, (kSteps + 1) * pool.block_calendar.area(window) / capacity) : kSteps;
+  const std::int64_t sold = pool.block_calendar.area(window) + more_sold * window.length().count();
+  const std::int64_t step = capacity > 0 ? std::min(kSteps, (kSteps + 1) * sold / capacity) : kSteps;
   const Policy& policy = state.policy();
   return pool.price.scaled(
       policy.price_floor_permille * (kSteps - step) + policy.price_ceiling_permille * step,

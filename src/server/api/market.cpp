@@ -2,6 +2,7 @@
 
 #include "core/text.h"
 #include "ledger/queries.h"
+#include "ledger/split_quote.h"
 #include "server/api/lookup.h"
 #include "server/api/parts.h"
 #include "server/api/views.h"
@@ -11,6 +12,8 @@ namespace berth::server::api {
 namespace {
 
 using ledger::Pool;
+
+constexpr Duration kLongestQuote = 366 * kDay;
 
 Json heading_of(const Pool& pool) {
   return Json::object({{"instance_type", pool.type->name}, {"region", pool.region}, {"zone", pool.zone}});
@@ -104,6 +107,22 @@ Answer list_block_offerings(const Exchange& exchange, Work& work) {
   return Json::object({{"offerings", std::move(offerings)}});
 }
 
+Answer get_split_quote(const Exchange& exchange, Work& work) {
+  const Input& in = exchange.in;
+  const Pool& pool = *BERTH_TRY(chosen_pools(in, work.state())).front();
+  const Span span{in.time("start").value(), in.time("end").value()};
+  if (span.empty() || span.length() > kLongestQuote)
+    return invalid("end must be after start, by a year at most.");
+  const int count = in.integer("count");
+  const int pieces = in.integer("pieces");
+  if (pieces > count) return invalid("pieces cannot be more than count.");
+  std::vector<int> counts(pieces, count / pieces);
+  std::fill_n(counts.begin(), count % pieces, count / pieces + 1);
+  Json::Array fees;
+  for (const Money fee : quote_split(work.state(), pool, span, counts)) fees.push_back(view(fee));
+  return Json::object({{"fees", std::move(fees)}});
+}
+
 Answer list_extension_offerings(const Exchange& exchange, Work& work) {
   const Input& in = exchange.in;
   const std::optional<ledger::ExtensionOffering> offering = BERTH_TRY(granted(
@@ -177,6 +196,13 @@ Routes market_routes() {
        list_block_offerings,
        {text("instance_type"), text("region"), text("zone"), integer("count"), required(days),
         instant("earliest_start"), instant("latest_end")}},
+      {"GET",
+       "/v1/split-quote",
+       "quoteSplit",
+       Access::account,
+       get_split_quote,
+       {required(text("instance_type")), required(text("zone")), required(integer("count", 1, 10'000)),
+        required(integer("pieces", 1, 100)), required(instant("start")), required(instant("end"))}},
       {"GET",
        "/v1/reservations/{id}/extension-offerings",
        "listExtensionOfferings",

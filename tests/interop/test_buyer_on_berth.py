@@ -1,0 +1,25 @@
+"""Split orders on a Berth server, which knows whether the pieces fit and what each will cost."""
+
+from support.aws_market import P5
+
+# In the example fleet, us-east-1a has islands of 64 and 32.
+NEED = ("--instance-type", P5, "--days", 7, "--regions", "us-east-1")
+
+
+def splits(berth, count):
+    plans = berth.json("plan", *NEED, "--count", count, status=None)
+    return [plan for plan in plans if plan["way"] == "smaller-blocks"]
+
+
+def test_a_split_is_bought_whole_at_the_price_planned(server):
+    berth = server.operator.berth
+    plan = splits(berth, 66)[0]
+    assert [step["instance_count"] for step in plan["steps"]] == [17, 17, 16, 16]
+    assert plan["steps"][0]["cost"] != plan["steps"][1]["cost"]
+    budget = ("--max-cost", plan["cost"], "--allow-split", "--yes", "--once")
+    order = berth.json("acquire", "train", *NEED, "--count", 66, *budget)
+    assert (order["state"], order["spent"]) == ("filled", plan["cost"])
+
+
+def test_a_split_that_the_islands_cannot_hold_is_not_planned(server):
+    assert splits(server.operator.berth, 95) == []
