@@ -279,11 +279,14 @@ test("the keyboard alone finds an offering, whose link can be shared", async () 
 
 test("a server that cannot be asked is never shown as empty", async () => {
   const page = await open(alice, "book");
-  await page.route("**/v1/reservations*", (route) => route.abort());
+  // The page also refreshes by itself, so the server stays away until the button has been pressed.
+  await page.route("**/v1/reservations*", async (route) =>
+    (await page.evaluate(() => globalThis.pressed)) ? route.continue() : route.abort(),
+  );
   await page.getByRole("link", { name: "My capacity" }).click();
   await see(page, "The server did not answer");
   assert.equal(await page.getByText("You hold no capacity").count(), 0);
-  await page.unrouteAll();
+  await page.evaluate(() => globalThis.addEventListener("click", () => (globalThis.pressed = true), true));
   await button(page, "Try again").click();
   await see(page, "You hold no capacity");
 });
