@@ -58,6 +58,9 @@ std::string roff(std::string_view text) {
       case '"':
         out += "\\(dq";
         break;
+      case '|':  // A long list of choices may break here.
+        out += "|\\:";
+        break;
       case '\n':
         out += "\n.br\n\\&";
         break;
