@@ -14,6 +14,7 @@ from itertools import count
 from pathlib import Path
 
 import storage_limits
+from support.background import wait_until
 from support.ec2 import P5, ZONE, reserve, tagged
 from support.postgres import running_postgres
 from support.runner import Berth, find_binary, scrubbed_environment
@@ -82,7 +83,8 @@ class Bench:
         self.server.kill()
         began = time.perf_counter()
         self.server.start()
-        self.server.operator.api("GET", "/v1/whoami")
+        # On PostgreSQL it waits out the lease of the process that was killed.
+        wait_until(lambda: self.server.operator.request("GET", "/v1/whoami").status == 200)
         seconds = time.perf_counter() - began
         report(work, f"{before:.0f} MiB; restarts in {seconds:.2f} s, with {self.mebibytes():.0f} MiB")
 

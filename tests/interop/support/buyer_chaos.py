@@ -20,6 +20,7 @@ from support.aws_market import P5, AwsMarket, tags_of
 from support.mock_aws import Call, MockAws, Refusal, day, running
 from support.runner import TIMEOUT_SECONDS, Berth
 
+SLOWEST_PAYMENT = 8
 ROUNDS = 4
 COUNT, DAYS = 16, 6
 WAYS = ("block", "reservation", "extension", "smaller-blocks", "consecutive-blocks")
@@ -127,7 +128,8 @@ def check_order(market: AwsMarket, budget: int) -> None:
 def calm_down(berth: Berth, market: AwsMarket, words: list[object], tally: Counter[str]) -> Any:
     """With the faults over, runs the order to its end, as an owner who has checked the bill would."""
     market.lag = market.payment_ticks = 0
-    for _ in range(6):
+    # A payment that is already under way still takes its ticks, one to a pass.
+    for _ in range(SLOWEST_PAYMENT + 6):
         order = berth.json(*words, status=None)
         if order["state"] == "filled":
             break
@@ -143,7 +145,9 @@ def run_order(berth: Berth, state: Path, seed: int) -> Counter[str]:
     chance = random.Random(seed)
     way = WAYS[seed % len(WAYS)]
     market = AwsMarket(
-        lag=chance.randint(0, 12), jitter=random.Random(seed), payment_ticks=chance.randint(0, 8)
+        lag=chance.randint(0, 12),
+        jitter=random.Random(seed),
+        payment_ticks=chance.randint(0, SLOWEST_PAYMENT),
     )
     market.failing_payments = int(chance.random() < 0.2)
     stock_up(market, way, chance)
