@@ -242,7 +242,7 @@ class OrderRun {
 
   // Rechecks a purchase, and notes its offering and fee. Nothing if it cannot be had now.
   Result<std::optional<Purchase>> refresh(const Purchase& purchase) {
-    const Outcome<std::optional<Purchase>> fresh = recheck(market_, order().need, purchase);
+    const Outcome<std::optional<Purchase>> fresh = recheck(market_, order(), purchase);
     if (!fresh) BERTH_TRY(note_failure(purchase.step, fresh.error()));
     if (fresh && !*fresh) owner_.tell(describe(purchase.step) + ": no longer on sale");
     if (!fresh || !*fresh) return std::optional<Purchase>();

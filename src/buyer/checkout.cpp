@@ -54,6 +54,18 @@ Outcome<std::vector<client::BlockExtension>> history_of(const Market& market, co
   return history;
 }
 
+// How many extensions like this one have failed, at the least.
+int failures_known(const Order& order, const Step& step) {
+  int known = 0;
+  for (const Purchase& it : order.purchases) {
+    if (it.state == State::failed && it.step.action == Action::extend &&
+        it.step.reservation_id == step.reservation_id && it.step.span.start == step.span.start) {
+      known = std::max(known, it.earlier_failures) + 1;
+    }
+  }
+  return known;
+}
+
 Receipt send_extension(const client::Region& region, const Order& order, const Step& step) {
   const std::string key = extension_tag(order.name);
   if (const Outcome<> tagged = region.create_tags(step.reservation_id, {{key, format_time(step.span.start)}});
@@ -130,21 +142,22 @@ std::string need_tag(const Need& need) {
   return fmt::format("{} for {}d", need.count, need.days);
 }
 
-Outcome<std::optional<Purchase>> recheck(const Market& market, const Need& need, Purchase purchase) {
+Outcome<std::optional<Purchase>> recheck(const Market& market, const Order& order, Purchase purchase) {
   Step& step = purchase.step;
   if (step.action == Action::reserve) return std::optional(purchase);
   if (step.action == Action::extend) {
     const auto history = BERTH_TRY(history_of(market, step));
-    purchase.earlier_failures =
-        static_cast<int>(std::ranges::count(history, "payment-failed", &client::BlockExtension::status));
-    if (purchase.earlier_failures < std::ssize(history)) return std::optional<Purchase>();
+    const auto shown = std::ranges::count(history, "payment-failed", &client::BlockExtension::status);
+    if (shown < std::ssize(history)) return std::optional<Purchase>();
+    // A lagging read may miss a failure that the order has seen, which would later pass for this attempt's.
+    purchase.earlier_failures = std::max(static_cast<int>(shown), failures_known(order, step));
   }
   std::optional<Step> cheapest;
   for (const client::BlockOffering& offering : BERTH_TRY(search_again(market, step))) {
     const Step offered = step_for(step.action, offering, step.search_hours);
     const bool still_serves =
         offering.start == step.span.start ||
-        (need.may_start(offering.start) && offered.span.length() >= step.search_hours * kHour);
+        (order.need.may_start(offering.start) && offered.span.length() >= step.search_hours * kHour);
     if (!is_same_window(step, offering) || !still_serves || !offered.cost) continue;
     if (!cheapest || offered.cost < cheapest->cost) cheapest = offered;
   }

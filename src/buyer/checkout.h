@@ -27,7 +27,7 @@ std::string need_tag(const Need& need);
 
 // Searches again for a block or an extension. Gives the purchase with today's offering id and fee, or nothing
 // if it is no longer on sale.
-Outcome<std::optional<Purchase>> recheck(const Market& market, const Need& need, Purchase purchase);
+Outcome<std::optional<Purchase>> recheck(const Market& market, const Order& order, Purchase purchase);
 
 // Sends a purchase, which the journal must already show as sent.
 Receipt send(const Market& market, const Order& order, const Purchase& purchase);

@@ -226,6 +226,28 @@ def test_a_name_means_one_thing(buyer, market, tmp_path):
     assert len(market.sales) == 1
 
 
+def test_an_old_failure_that_shows_late_is_not_taken_for_the_new_extensions(buyer, market):
+    market.own_block(16, day(-2), day(2), "active", AvailabilityZone="us-east-1a", AvailableInstanceCount=0)
+    market.extension_hourly, market.failing_payments = Decimal(40), 1
+    read, stale_reads = market._describe_capacity_block_extension_history, []
+
+    def read_with_lag(call):
+        history = read(call)["CapacityBlockExtensions"]
+        if [it["CapacityBlockExtensionStatus"] for it in history] == ["payment-failed"]:
+            stale_reads.append(call)
+            history = history if len(stale_reads) == 1 else []
+        elif len(history) == 2 and len(stale_reads) < 8:
+            stale_reads.append(call)
+            history = history[:1]
+        return {"CapacityBlockExtensions": history}
+
+    market._describe_capacity_block_extension_history = read_with_lag
+    buyer(*order(), *QUICKLY, status=4)
+    filled = buyer.json(*order(), *QUICKLY)
+    assert [purchase["state"] for purchase in filled["purchases"]] == ["failed", "held"]
+    assert len(market.live_sales()) == 1
+
+
 def test_a_split_needs_leave_and_waits_for_a_piece_that_became_too_dear(buyer, market):
     stock = market.offer("us-east-1a", 3, largest=8)
     buyer(*order(), "--once", status=4)
