@@ -12,14 +12,25 @@ constexpr std::int64_t kMicrosPerDollar = 1'000'000;
 constexpr std::size_t kPlaces = 6;
 constexpr std::size_t kWholeDigits = 12;
 
+Money fitted(__int128 micros) {
+  invariant(micros == static_cast<std::int64_t>(micros), "an amount of money fits 64 bits");
+  return {static_cast<std::int64_t>(micros)};
+}
+
 }  // namespace
 
 Money Money::scaled(std::int64_t numerator, std::int64_t denominator) const {
   invariant(denominator > 0, "money is divided by a positive number");
   const __int128 product = static_cast<__int128>(micros) * numerator;
-  const __int128 rounded = (product + (product < 0 ? -1 : 1) * (denominator / 2)) / denominator;
-  invariant(rounded == static_cast<std::int64_t>(rounded), "an amount of money fits 64 bits");
-  return {static_cast<std::int64_t>(rounded)};
+  return fitted((product + (product < 0 ? -1 : 1) * (denominator / 2)) / denominator);
+}
+
+Money Money::operator+(Money other) const {
+  return fitted(static_cast<__int128>(micros) + other.micros);
+}
+
+Money Money::operator-(Money other) const {
+  return fitted(static_cast<__int128>(micros) - other.micros);
 }
 
 Result<Money> parse_money(std::string_view text) {

@@ -16,9 +16,10 @@ struct Money {
   // This amount times numerator / denominator, rounded half away from zero.
   Money scaled(std::int64_t numerator, std::int64_t denominator) const;
 
-  Money operator+(Money other) const { return {micros + other.micros}; }
-  Money operator-(Money other) const { return {micros - other.micros}; }
-  Money operator-() const { return {-micros}; }
+  // A result past 64 bits stops the process, rather than wrap round to a wrong amount.
+  Money operator+(Money other) const;
+  Money operator-(Money other) const;
+  Money operator-() const { return Money{} - *this; }
   Money& operator+=(Money other) { return *this = *this + other; }
   auto operator<=>(const Money&) const = default;
 };

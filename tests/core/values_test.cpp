@@ -1,5 +1,7 @@
 #include <gtest/gtest.h>
 
+#include <limits>
+
 #include "core/money.h"
 #include "core/text.h"
 #include "core/time.h"
@@ -45,6 +47,14 @@ TEST(Money, RoundsHalvesAwayFromZero) {
   EXPECT_EQ(Money{5}.scaled(1, 2).micros, 3);
   EXPECT_EQ(Money{-5}.scaled(1, 2).micros, -3);
   EXPECT_EQ(Money{4}.scaled(1, 3).micros, 1);
+}
+
+TEST(MoneyDeathTest, NeverWrapsRound) {
+  const Money most{std::numeric_limits<std::int64_t>::max()};
+  EXPECT_EQ(most - Money{1} + Money{1}, most);
+  EXPECT_DEATH((void)(most + Money{1}), "fits 64 bits");
+  EXPECT_DEATH((void)(-most - Money{2}), "fits 64 bits");
+  EXPECT_DEATH((void)most.scaled(2, 1), "fits 64 bits");
 }
 
 TEST(Text, KnowsWellFormedUtf8) {
