@@ -1,6 +1,7 @@
 #include "service/service.h"
 
 #include <atomic>
+#include <future>
 #include <thread>
 
 #include "core/text.h"
@@ -31,7 +32,7 @@ class RunningService final : public Service {
     if (has_replicas()) return {};
     high_water_ = BERTH_TRY(HighWaterMark::open(opened_->folder, opened_->head.batches));
     writer_->on_commit([this](const store::Head& head) { high_water_.raise(head.batches); });
-    return take_office();
+    return spawn_writer();
   }
 
   Result<> start(std::string url) override {
@@ -39,14 +40,15 @@ class RunningService final : public Service {
       // Copied folders and shared addresses are common, so only a random name is sure to be ours alone.
       const std::string name = to_hex(effects_->random_bytes(8));
       BERTH_TRY(election_.start({opened_->folder.connector(options_.database_url), name, std::move(url)}));
-      if (election_.leads()) BERTH_TRY(take_office());
+      BERTH_TRY(spawn_writer());
     }
-    thread_ = std::jthread([this] { write(); });
+    release_writer();
     return {};
   }
 
   void stop() override {
     inbox_.close();
+    release_writer();
     if (thread_.joinable()) thread_.join();
     if (writer_) write();  // what was submitted to a service that never started
     effects_.reset();
@@ -110,6 +112,24 @@ class RunningService final : public Service {
   bool has_replicas() const { return !options_.database_url.empty(); }
 
   bool leads() const { return !has_replicas() || election_.leads(); }
+
+  // The allocator keeps a heap for each thread. If another thread loaded the ledger, the writer could never
+  // reuse what finished bookings free.
+  Result<> spawn_writer() {
+    std::promise<Result<>> loaded;
+    std::future<Result<>> outcome = loaded.get_future();
+    thread_ = std::jthread([this, loaded = std::move(loaded)]() mutable {
+      loaded.set_value(leads() ? take_office() : Result<>());
+      released_.wait(false);
+      write();
+    });
+    return outcome.get();
+  }
+
+  void release_writer() {
+    released_ = true;
+    released_.notify_one();
+  }
 
   Result<> take_office() {
     BERTH_TRY(writer_->load());
@@ -177,6 +197,7 @@ class RunningService final : public Service {
   std::optional<Writer> writer_;
   Election election_{[this] { inbox_.defer([] {}); }};
   Milliseconds reload_at_{};
+  std::atomic<bool> released_ = false;
   std::jthread thread_;
 
   std::atomic<bool> backing_up_ = false;
