@@ -165,7 +165,7 @@ class Watch {
 
   std::string payment_failure() const {
     return fmt::format(
-        "A payment for order {} failed, and AWS released the block. Run it again to try once more.", name_);
+        "A payment for order {} failed, so that purchase lapsed. Run it again to try once more.", name_);
   }
 
   bool is_over() const {
