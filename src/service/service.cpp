@@ -38,8 +38,8 @@ class RunningService final : public Service {
   Result<> start(std::string url) override {
     if (has_replicas()) {
       // Copied folders and shared addresses are common, so only a random name is sure to be ours alone.
-      const std::string name = to_hex(effects_->random_bytes(8));
-      BERTH_TRY(election_.start({opened_->folder.connector(options_.database_url), name, std::move(url)}));
+      replica_ = to_hex(effects_->random_bytes(8));
+      BERTH_TRY(election_.start({opened_->folder.connector(options_.database_url), replica_, std::move(url)}));
       BERTH_TRY(spawn_writer());
     }
     release_writer();
@@ -132,7 +132,7 @@ class RunningService final : public Service {
   }
 
   Result<> take_office() {
-    BERTH_TRY(writer_->load());
+    BERTH_TRY(writer_->load(replica_));
     return apply_fleet_file();
   }
 
@@ -195,6 +195,7 @@ class RunningService final : public Service {
   std::optional<Opened> opened_;
   HighWaterMark high_water_;
   std::optional<Writer> writer_;
+  std::string replica_;  // our name on the lease
   Election election_{[this] { inbox_.defer([] {}); }};
   Milliseconds reload_at_{};
   std::atomic<bool> released_ = false;

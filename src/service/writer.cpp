@@ -25,9 +25,9 @@ std::string digest_of(const Request& request) {
 
 Writer::Writer(const Parts& parts) : parts_(parts) {}
 
-Result<> Writer::load() {
+Result<> Writer::load(std::string_view replica) {
   unload();
-  BERTH_TRY(parts_.store.take_over());
+  BERTH_TRY(parts_.store.take_over(replica));
   memory_ = BERTH_TRY(Memory::load(parts_));
   patient_until_ = parts_.clock.uptime() + kDriverPatience;
   return run_batch({});

@@ -25,7 +25,7 @@ class Writer {
   ~Writer() { unload(); }
 
   // Takes over the store, reads what is live, and does what fell due meanwhile.
-  Result<> load();
+  Result<> load(std::string_view replica = {});
 
   // Answers what is held as unavailable, ends followers and stops drivers. A failed batch does this too.
   void unload();

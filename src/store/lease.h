@@ -8,8 +8,8 @@
 
 namespace berth::store {
 
-// Which replica should be the writer, by PostgreSQL's clock alone. It only keeps replicas from contending:
-// that two never both commit rests on the epoch (see Store::take_over).
+// Which replica should be the writer, by PostgreSQL's clock alone. Only its holder may take over. That two
+// never both commit rests on the epoch (see Store::take_over).
 class Lease {
  public:
   static constexpr std::chrono::milliseconds kTerm{3000};

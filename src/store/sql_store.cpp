@@ -53,7 +53,7 @@ class SqlStore final : public Store {
  public:
   explicit SqlStore(sql::Connector connector) : connector_(std::move(connector)) {}
 
-  Result<> take_over() override {
+  Result<> take_over(std::string_view replica) override {
     disconnect();
     sql::Connection& database = *BERTH_TRY(connection());
     if (database.engine() == sql::Engine::postgres) {
@@ -62,12 +62,16 @@ class SqlStore final : public Store {
       BERTH_TRY(database.execute(
           "SELECT pg_terminate_backend(pid) FROM pg_locks WHERE relation = 'epoch'::regclass "
           "AND database = (SELECT oid FROM pg_database WHERE datname = current_database()) "
-          "AND mode = 'RowExclusiveLock' AND pid <> pg_backend_pid()"));
+          "AND mode = 'RowExclusiveLock' AND pid <> pg_backend_pid() AND $1 IN ('', (SELECT holder FROM lease))",
+          {replica}));
     } else {
       BERTH_TRY(database.execute("PRAGMA cache_size = -16384"));        // KiB
       BERTH_TRY(database.execute("PRAGMA wal_autocheckpoint = 4096"));  // pages
     }
-    epoch_ = BERTH_TRY(database.integer("UPDATE epoch SET number = number + 1 RETURNING number"));
+    epoch_ = BERTH_TRY(database.integer(
+        "UPDATE epoch SET number = number + 1 WHERE $1 IN ('', (SELECT holder FROM lease)) RETURNING number",
+        {replica}));
+    if (!epoch_ && !replica.empty()) return fail("another replica holds the lease");
     if (!epoch_) return fail("the database is damaged: it has no epoch");
     return {};
   }

@@ -53,8 +53,8 @@ class Store {
   virtual ~Store() = default;
 
   // Drops any batch, connects afresh and begins a new epoch: from now on no earlier writer's commit succeeds.
-  // Reading needs none of this.
-  virtual Result<> take_over() = 0;
+  // Reading needs none of this. A replica gives its name, and is refused unless the lease is in that name.
+  virtual Result<> take_over(std::string_view replica = {}) = 0;
 
   virtual void write(const ledger::Changes& changes) = 0;
   virtual void write(const Head& head) = 0;

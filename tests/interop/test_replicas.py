@@ -91,12 +91,14 @@ def test_a_frozen_writer_blocks_nobody_and_gives_no_stale_answer(replicas):
             for client, accounts in zip(load.clients[1:], everyone[1:], strict=True):
                 client.replicas = [one for one in accounts if one.server is not writer]
             load.await_bookings(20)
+            loads = writer.log.count("the ledger is loaded")
             with frozen(writer):
                 pause = load.await_bookings()
             assert servers.writer() is not writer
             for client, accounts in zip(load.clients, everyone, strict=True):
                 client.replicas = accounts
             load.await_bookings(20)
+            assert writer.log.count("the ledger is loaded") == loads, "it took over without the lease"
     print(f"\n{FAILOVERS} freezes, the last {pause:.1f} s: {load.check(servers[0])}")
 
 

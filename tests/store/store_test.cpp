@@ -259,6 +259,15 @@ TEST_P(ReplicaTest, TheLeaseHasOneHolderUntilItIsReleasedOrRunsOut) {
   EXPECT_FALSE(first.claim().value().is_us);
 }
 
+TEST_P(ReplicaTest, OnlyTheHolderOfTheLeaseTakesOver) {
+  ASSERT_TRUE(Lease(connector(), "holder", "http://holder").claim().value().is_us);
+  ASSERT_TRUE(store->take_over("holder"));
+  store->write(ledger::Changes{.events = {{.serial = 1}}});
+  ASSERT_EQ(serials(store->events({})), Serials{1}) << "the batch is open, and holds its lock";
+  EXPECT_FAILS(make_store(connector())->take_over("deposed"), "another replica holds the lease");
+  EXPECT_EQ(error_of(store->commit()), "no error");
+}
+
 TEST_P(ReplicaTest, AWriterFrozenHalfwayThroughSendingABatchBlocksNobody) {
   // Enough to fill libpq's buffer, so that the server has begun on it, but not so many that it asks for
   // answers.
