@@ -57,7 +57,7 @@ def test_a_busy_cluster_is_adopted_island_by_island_and_given_back_with_no_pod_l
     with pytest.raises(AssertionError, match="exited [14]"):
         provider.reserve_pods(1)
     controller.stop()
-    provider.run(fence="lab,old")
+    controller = provider.run(fence="lab,old")
     eventually(lambda: len(provider.claims()) == 6)
     provider.await_members("a1", "a2", "t1")
     assert (cluster.placed("team"), cluster.placed("crowd")) == running
@@ -69,6 +69,7 @@ def test_a_busy_cluster_is_adopted_island_by_island_and_given_back_with_no_pod_l
     cluster.await_event(cluster.pods("rival")["gated"], "WaitingForCapacity")
 
     provider.operator("kube", "uninstall", "--cluster", "prod", "--yes")
+    assert "no longer leading" in controller.log
     assert nodes_as_they_are(cluster) == untouched
     assert not provider.claims()
     assert "berth" not in cluster.kubectl(

@@ -11,13 +11,25 @@ constexpr int kMostPasses = 60;
 constexpr int kCleanPassesNeeded = 3;
 constexpr std::chrono::milliseconds kPause{500};
 
+std::string lease_path(const std::string& name_space) {
+  return "/apis/coordination.k8s.io/v1/namespaces/" + name_space + "/leases/berth";
+}
+
+// How long the leader may go on acting once its Lease has gone.
+Result<Duration> leaders_term(Api& api, const std::string& name_space) {
+  const Answer<> lease = api.get(lease_path(name_space));
+  if (!lease && !lease.error().not_found()) return tl::unexpected(Error(lease.error()));
+  if (!lease || (*lease)["spec"]["holderIdentity"].text().empty()) return Duration();
+  return Duration((*lease)["spec"]["leaseDurationSeconds"].integer());
+}
+
 // The controller loses its rights first, or it would put back what is removed.
 std::vector<std::string> installed_objects(const std::string& name_space) {
   const std::string admission = "/apis/admissionregistration.k8s.io/v1/";
   const std::string rbac = "/apis/rbac.authorization.k8s.io/v1/";
   const std::string within = "namespaces/" + name_space + "/";
   return {rbac + "clusterrolebindings/berth",
-          "/apis/coordination.k8s.io/v1/" + within + "leases/berth",
+          lease_path(name_space),
           admission + "mutatingwebhookconfigurations/berth",
           admission + "validatingadmissionpolicybindings/berth-pods",
           admission + "validatingadmissionpolicybindings/berth-bindings",
@@ -51,10 +63,16 @@ std::vector<Step> leftovers(const Snapshot& cluster) {
 }  // namespace
 
 Result<> uninstall(Api& api, const std::string& name_space, const Narrator& say) {
+  const Duration term = BERTH_TRY(leaders_term(api, name_space));
   for (const std::string& path : installed_objects(name_space)) {
     const Answer<> answer = api.call({"DELETE", path, {}});
     if (!answer && !answer.error().not_found()) return tl::unexpected(Error(answer.error()));
     if (answer) say("delete " + path.substr(path.rfind('/', path.rfind('/') - 1) + 1));
+  }
+  if (term > Duration()) {
+    // Its key outlasts its rights in the cluster, so it could adopt again the pods whose books we close.
+    say(fmt::format("wait {} for the controller to stand down", format_duration(term)));
+    Alarm().wait(term, {});
   }
   // API servers take a moment to drop the policy and the webhook, so one clean pass proves nothing.
   std::string last_failure = "new fences or gates keep appearing";
