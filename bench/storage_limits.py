@@ -15,6 +15,13 @@ TABLES = {
     "documents": "expires_at",
 }
 
+SERVERS_SETTINGS = (
+    "journal_mode = WAL",
+    "synchronous = FULL",
+    "cache_size = -16384",
+    "wal_autocheckpoint = 4096",
+)
+
 
 def syncs_per_second(folder: Path, count: int = 2000) -> float:
     """Appends of 4 KiB, each followed by fdatasync."""
@@ -44,7 +51,7 @@ def bookings_per_second(database: Path, before: dict[str, int], bookings: int, g
         closing(sqlite3.connect(copy, isolation_level=None)) as raw,
     ):
         source.backup(raw)
-        for setting in ("journal_mode = WAL", "synchronous = FULL", "temp_store = MEMORY"):
+        for setting in (*SERVERS_SETTINGS, "temp_store = MEMORY"):
             raw.execute(f"PRAGMA {setting}")
         for table, age in TABLES.items():
             key = "kind, name" if table == "documents" else "serial"
