@@ -9,6 +9,8 @@
 namespace berth::aws {
 namespace {
 
+using std::string_view_literals::operator""sv;
+
 constexpr std::string_view kReplacementCharacter = "\xEF\xBF\xBD";
 
 bool needs_no_care(char letter) {
@@ -43,6 +45,15 @@ std::size_t character_length(std::string_view text) {
     if (is_xml_text(text.substr(0, length))) return length;
   }
   return 0;
+}
+
+// Grows the string once. The parts must not lie within it.
+template <typename... Parts>
+void append_all(std::string& out, Parts... parts) {
+  const std::size_t end = out.size();
+  out.resize(end + (parts.size() + ...));
+  char* next = out.data() + end;
+  ((next = std::copy(parts.begin(), parts.end(), next)), ...);
 }
 
 void append_escaped(std::string& out, std::string_view text) {
@@ -85,7 +96,7 @@ XmlWriter::XmlWriter(std::string_view root, std::string_view xml_namespace) {
 
 XmlWriter& XmlWriter::open(std::string_view name) {
   open_.push_back({out_.size() + 1, name.size()});
-  out_.append("<").append(name).append(">");
+  append_all(out_, "<"sv, name, ">"sv);
   return *this;
 }
 
@@ -97,11 +108,12 @@ XmlWriter& XmlWriter::close() {
 }
 
 XmlWriter& XmlWriter::element(std::string_view name, std::string_view safe_value) {
-  out_.append("<").append(name).append(">").append(safe_value).append("</").append(name).append(">");
+  append_all(out_, "<"sv, name, ">"sv, safe_value, "</"sv, name, ">"sv);
   return *this;
 }
 
 XmlWriter& XmlWriter::text(std::string_view name, std::string_view value) {
+  if (std::ranges::all_of(value, needs_no_care)) return element(name, value);
   open(name);
   append_escaped(out_, value);
   return close();
