@@ -39,7 +39,8 @@ class RunningService final : public Service {
     if (has_replicas()) {
       // Copied folders and shared addresses are common, so only a random name is sure to be ours alone.
       replica_ = to_hex(effects_->random_bytes(8));
-      BERTH_TRY(election_.start({opened_->folder.connector(options_.database_url), replica_, std::move(url)}));
+      BERTH_TRY(
+          election_.start({opened_->folder.connector(options_.database_url), replica_, std::move(url)}));
       BERTH_TRY(spawn_writer());
     }
     release_writer();

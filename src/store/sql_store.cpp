@@ -62,7 +62,8 @@ class SqlStore final : public Store {
       BERTH_TRY(database.execute(
           "SELECT pg_terminate_backend(pid) FROM pg_locks WHERE relation = 'epoch'::regclass "
           "AND database = (SELECT oid FROM pg_database WHERE datname = current_database()) "
-          "AND mode = 'RowExclusiveLock' AND pid <> pg_backend_pid() AND $1 IN ('', (SELECT holder FROM lease))",
+          "AND mode = 'RowExclusiveLock' AND pid <> pg_backend_pid() AND $1 IN ('', (SELECT holder FROM "
+          "lease))",
           {replica}));
     } else {
       BERTH_TRY(database.execute("PRAGMA cache_size = -16384"));        // KiB

@@ -35,8 +35,8 @@ void Election::run(const std::shared_ptr<Session>& session, const std::stop_toke
   // Its calls are not cut short by a stop, or a renewal in flight could undo the resignation.
   Api api(session, {}, milliseconds(term_) / 3);
   std::string last_failure;
+  bool was_leading = false;  // kept across the pause, in which the term may run out
   while (!stop.stop_requested()) {
-    const bool was_leading = leading();
     const Clock::time_point began = Clock::now();
     const Answer<bool> won = contend(api);
     if (won.value_or(false)) {
@@ -49,7 +49,8 @@ void Election::run(const std::shared_ptr<Session>& session, const std::stop_toke
       log::warning("cannot hold the Lease", {{"cause", failure}});
     }
     if (leading() != was_leading) {
-      log::info(was_leading ? "no longer leading" : "leading", {{"identity", identity_}});
+      was_leading = !was_leading;
+      log::info(was_leading ? "leading" : "no longer leading", {{"identity", identity_}});
       alarm_.ring();
     }
     Alarm().wait(milliseconds(term_) / 7, stop);
