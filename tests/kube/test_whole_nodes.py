@@ -85,7 +85,8 @@ def test_a_blocks_pods_start_when_it_does_and_are_gone_at_its_end(provider, clus
     provider.connect("a1", "a2", "a3", "a4")
     block = buy_block(provider.alice, 2)
     provider.associate(block["id"], 2)
-    cluster.keep_running("team", pod("guarded", 8, labels=HPN), 1)
+    # With 7 GPUs it fits even if the scheduler has first spread the other two pods over both nodes.
+    cluster.keep_running("team", pod("guarded", 7, labels=HPN), 1)
     budget = {
         "metadata": {"name": "never"},
         "spec": {"minAvailable": 1, "selector": {"matchLabels": {"app": "guarded"}}},
