@@ -23,9 +23,13 @@ Json amended(const Json& lease, Json spec) {
 
 }  // namespace
 
+std::string lease_path(const std::string& name_space) {
+  return fmt::format("/apis/coordination.k8s.io/v1/namespaces/{}/leases/{}", name_space, kInstallName);
+}
+
 Election::Election(const std::shared_ptr<Session>& session, const std::string& name_space,
                    std::string identity, Duration term, Alarm& alarm)
-    : path_(fmt::format("/apis/coordination.k8s.io/v1/namespaces/{}/leases/{}", name_space, kInstallName)),
+    : path_(lease_path(name_space)),
       identity_(std::move(identity)),
       term_(term),
       alarm_(alarm),

@@ -9,6 +9,8 @@
 
 namespace berth::kube {
 
+std::string lease_path(const std::string& name_space);
+
 // Contends for a Lease on a thread of its own, and gives it up when destroyed. It never creates the Lease,
 // so deleting that stops every controller. Only elapsed time is compared, so clocks need not agree.
 class Election {

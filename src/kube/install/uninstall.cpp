@@ -1,5 +1,6 @@
 #include "kube/install/uninstall.h"
 
+#include "kube/cluster/election.h"
 #include "kube/cluster/mirror.h"
 #include "kube/decide/steps.h"
 #include "kube/names.h"
@@ -10,10 +11,6 @@ namespace {
 constexpr int kMostPasses = 60;
 constexpr int kCleanPassesNeeded = 3;
 constexpr std::chrono::milliseconds kPause{500};
-
-std::string lease_path(const std::string& name_space) {
-  return "/apis/coordination.k8s.io/v1/namespaces/" + name_space + "/leases/berth";
-}
 
 // How long the leader may go on acting once its Lease has gone.
 Result<Duration> leaders_term(Api& api, const std::string& name_space) {
