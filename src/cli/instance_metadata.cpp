@@ -10,6 +10,7 @@ namespace berth::cli {
 namespace {
 
 constexpr std::int64_t kLongestTokenSeconds = 21'600;
+constexpr Duration kReclaimNotice = 2 * kMinute;
 constexpr const char* kTtlHeader = "X-aws-ec2-metadata-token-ttl-seconds";
 
 httpd::Response plain(int status, std::string body) {
@@ -29,9 +30,12 @@ std::optional<Notice> notice_of(const Timetable& instance) {
   const Time now = instance.now();
   const bool warned = instance.warn_at && now >= *instance.warn_at;
   const bool going = instance.state == "shutting-down" || instance.state == "terminated";
-  if (!warned && !going && !instance.record["noticed"].boolean()) return std::nullopt;
+  const bool noticed = warned || instance.record["noticed"].boolean();
+  if (!noticed && !going) return std::nullopt;
   const Time end = instance.terminate_at.value_or(now);
-  return Notice{warned ? *instance.warn_at : now, going ? std::min(end, now) : end};
+  // Not from `now`, which moves on after the notice, and may have been read before it.
+  const Time given_at = std::min(instance.warn_at.value_or(kForever), end - kReclaimNotice);
+  return Notice{noticed ? given_at : now, going ? std::min(end, now) : end};
 }
 
 // By their paths below meta-data/.

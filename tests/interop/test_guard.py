@@ -207,6 +207,11 @@ def test_metadata_gives_notice_when_spot_is_reclaimed(serve):
         server.ec2.run_instances(**launch)
         wait_until(lambda: request("meta-data/spot/termination-time") == (200, "2027-01-04T09:02:00Z"))
 
+    server.advance("1m")
+    with metadata(server, spot["InstanceId"], "--imdsv1") as request:
+        notice = json.loads(request("meta-data/events/recommendations/rebalance")[1])
+    assert notice == {"noticeTime": "2027-01-04T09:00:00Z"}
+
 
 def test_metadata_needs_a_real_instance(server):
     assert (
