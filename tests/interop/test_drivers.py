@@ -3,6 +3,7 @@
 import json
 import os
 
+from support.background import background
 from support.history import eventually
 
 SCRIPT = """#!/bin/sh
@@ -92,6 +93,28 @@ def test_stopping_the_server_kills_the_driver_and_starting_repeats_its_order(ser
     eventually(lambda: state_of(server, instance) == "running")
     first, again = driver.orders()
     assert first == again
+
+
+def test_a_replacement_waits_until_the_only_slots_instance_has_shut_down(serve, tmp_path):
+    driver = ScriptedDriver(tmp_path)
+    server = serve(driver.fleet())
+    berth = server.operator.berth
+    reservation = berth.json("reserve", "--instance-type", "p5.48xlarge", "--yes")["reservation_id"]
+    launch = ["launch", reservation, "--image-id", "ami-1", "--yes", "--wait", "--poll", "20ms"]
+    [old] = [one["instance_id"] for one in berth.json(*launch, "--client-token", "old")]
+    assert [one["instance_id"] for one in berth.json(*launch, "--client-token", "old")] == [old]
+    eventually(lambda: state_of(server, old) == "running")
+
+    driver.hold()
+    server.ec2.terminate_instances(InstanceIds=[old])
+    with background(berth, *launch, "-o", "json") as replacing:
+        replacing.await_line("Waiting")
+        assert state_of(server, old) == "shutting-down"
+        driver.let_go()
+        assert replacing.wait() == 0
+    [new] = json.loads("".join(replacing.out))
+    assert state_of(server, old) == "terminated"
+    assert describe(server, new["instance_id"])["CapacityReservationId"] == reservation
 
 
 def test_status_65_fails_the_launch_with_the_drivers_words(serve, tmp_path):

@@ -235,6 +235,36 @@ def test_launch_waits_for_the_block_and_aims_at_it(on_aws, mock_aws):
     }
 
 
+def test_launch_waits_until_aws_reports_the_only_slot_free(on_aws, mock_aws):
+    reservation = mock_aws.reserve("p5.48xlarge", "us-east-1a", total=1, free=0)
+    launch = ["launch", reservation["CapacityReservationId"], "--image-id", "ami-1", "--yes"]
+    mock_aws.inject(Refusal("ReservationCapacityExceeded"), "RunInstances", times=3)
+    on_aws(*launch, status=4)
+    assert "room in time" in on_aws(*launch, "--wait", "--max-wait", "50ms", status=4).stderr
+
+    with background(on_aws, *launch, "--wait", "--poll", "20ms") as waiting:
+        waiting.await_line("Waiting")
+        looks = len(mock_aws.calls)
+        wait_until(lambda: len(mock_aws.calls) > looks + 2)
+        assert len(mock_aws.sent("RunInstances")) == 3
+        reservation["AvailableInstanceCount"] = 1
+        assert waiting.wait() == 0
+    refused, accepted = mock_aws.sent("RunInstances")[2:]
+    assert refused == accepted
+
+
+def test_a_wait_for_room_ends_with_the_reservation(on_aws, mock_aws):
+    reservation = mock_aws.reserve("p5.48xlarge", "us-east-1a", total=1, free=0)
+    launch = ["launch", reservation["CapacityReservationId"], "--image-id", "ami-1", "--yes"]
+    mock_aws.inject(Refusal("ReservationCapacityExceeded"), "RunInstances")
+    with background(on_aws, *launch, "--wait", "--poll", "20ms") as waiting:
+        waiting.await_line("Waiting")
+        reservation.update(State="cancelled", AvailableInstanceCount=1)
+        assert waiting.wait() == 4
+    assert "is cancelled" in waiting.err[-1]
+    assert len(mock_aws.sent("RunInstances")) == 1
+
+
 def test_extend(on_aws, mock_aws):
     block = mock_aws.own_block(2, day(-1), day(1), "active")
     extend = ["extend", block["CapacityReservationId"], "--days"]

@@ -6,6 +6,7 @@
 #include "cli/ec2_json.h"
 #include "cli/output.h"
 #include "cli/terminal.h"
+#include "client/connection.h"
 #include "core/text.h"
 #include "os/file.h"
 
@@ -49,6 +50,8 @@ Result<client::Launch> read_launch(const Arguments& arguments) {
                         .tags = BERTH_TRY(read_tags(arguments)),
                         .client_token = arguments.text("--client-token"),
                         .dry_run = arguments.flag("--dry-run")};
+  // One token for every try, so that they launch once between them.
+  if (launch.client_token.empty()) launch.client_token = client::random_token();
   if (arguments.has("--user-data")) {
     launch.user_data = BERTH_TRY(os::read_file(arguments.text("--user-data"), kMaxUserDataBytes));
   }
@@ -65,6 +68,10 @@ void aim(client::Launch& launch, const Reservation& reservation) {
 
 bool is_coming(const Reservation& reservation) {
   return std::ranges::count(kComingStates, reservation.state) > 0;
+}
+
+bool is_over(const Reservation& reservation) {
+  return !is_coming(reservation) && reservation.state != "active";
 }
 
 std::string describe_state(const Reservation& reservation) {
@@ -92,25 +99,35 @@ bool pause(const Patience& patience) {
   return true;
 }
 
-// Gives the reservation as it was last seen. A look that fails does not end the wait.
-Reservation await_start(const client::Region& region, Reservation reservation, const Patience& patience) {
+// Waits until the reservation is active with `slots` free. If that does not come, says what is in the way.
+// A look that fails does not end the wait.
+Result<> await_room(const client::Region& region, Reservation& reservation, int slots,
+                    const Patience& patience) {
   std::string last_trouble;
-  while (is_coming(reservation) && pause(patience)) {
+  while (!is_over(reservation) && pause(patience)) {
     const auto seen = region.reservation(reservation.id);
     const std::string trouble = seen ? "" : seen.error().message;
     if (!trouble.empty() && trouble != last_trouble) warn("still waiting, but could not look: " + trouble);
     last_trouble = trouble;
-    if (seen && *seen) reservation = **seen;
+    if (!seen || !*seen) continue;
+    reservation = **seen;
+    if (reservation.state == "active" && reservation.available >= slots) return {};
   }
-  return reservation;
+  if (reservation.state != "active") return fail("nothing was launched: {}", describe_state(reservation));
+  return fail("nothing was launched: {} did not have room in time", reservation.id);
 }
 
-Result<Exit> run_and_print(const Arguments& arguments, const client::Region& region,
+// It tries before it looks for room, since what fills the reservation may be this very launch, repeated.
+Result<Exit> run_and_print(const Arguments& arguments, const client::Region& region, Reservation reservation,
                            const client::Launch& launch, const Patience& patience) {
   auto instances = region.run_instances(launch);
-  // AWS may call a block active a little before it accepts launches.
-  while (!instances && instances.error().code.ends_with("PendingActivation") && !launch.dry_run &&
-         pause(patience)) {
+  for (bool first = true; !instances && patience.waits && !launch.dry_run; first = false) {
+    const Failure& refusal = instances.error();
+    // AWS may call a block active a little before it accepts launches.
+    if (!refusal.no_capacity() && !refusal.code.ends_with("PendingActivation")) break;
+    if (first) note(refusal.message + " Waiting.");
+    const Result<> room = await_room(region, reservation, refusal.no_capacity() ? launch.count : 0, patience);
+    if (!room) return stop(Exit::not_obtained, room.error().message);
     instances = region.run_instances(launch);
   }
   if (!instances) return report_failure(instances.error(), "berth capacity --regions " + region.name());
@@ -140,9 +157,7 @@ Result<Exit> launch_into(const Arguments& arguments) {
   if (is_coming(reservation) && !patience.waits) {
     return fail("{}. Add --wait to launch when it is active.", describe_state(reservation));
   }
-  if (!is_coming(reservation) && reservation.state != "active") {
-    return stop(Exit::not_obtained, describe_state(reservation));
-  }
+  if (is_over(reservation)) return stop(Exit::not_obtained, describe_state(reservation));
   if (reservation.size > 0 && launch.count > reservation.size) {
     return stop(Exit::not_obtained,
                 fmt::format("{} holds only {}", reservation.id, count_of(reservation.size, "instance")));
@@ -157,11 +172,10 @@ Result<Exit> launch_into(const Arguments& arguments) {
   if (is_coming(reservation) && !launch.dry_run) {
     BERTH_TRY(check_permission(region, launch));
     note(describe_state(reservation) + ". Waiting.");
-    reservation = await_start(region, reservation, patience);
-    if (reservation.state != "active")
-      return stop(Exit::not_obtained, "nothing was launched: " + describe_state(reservation));
+    const Result<> started = await_room(region, reservation, 0, patience);
+    if (!started) return stop(Exit::not_obtained, started.error().message);
   }
-  return run_and_print(arguments, region, launch, patience);
+  return run_and_print(arguments, region, reservation, launch, patience);
 }
 
 }  // namespace
@@ -187,15 +201,15 @@ Commands launch_commands() {
       {.name = "--client-token",
        .value = "TEXT",
        .help = "Running again with the same token launches only once"},
-      {.name = "--wait", .help = "Hold until the reservation or block is active, then launch"},
+      {.name = "--wait", .help = "Hold until the reservation or block is active and has room"},
       {.name = "--max-wait", .value = "DURATION", .help = "Give up waiting after this long"},
       {.name = "--poll", .value = "DURATION", .help = "How often to look while waiting", .fallback = "5s"}};
   return {{
       .name = "launch",
       .summary = "Launch instances into a reservation or block",
       .description =
-          "Takes the type, zone and market type from the reservation. Exits with status 4 if it is full or "
-          "over, or the wait runs out.",
+          "Takes the type, zone and market type from the reservation. Exits with status 4 if it is over, "
+          "or has no room by the end of any wait.",
       .section = Section::use,
       .positionals = {{.name = "RESERVATION", .help = "Its id, in any region"}},
       .options = options + acting_options(),
