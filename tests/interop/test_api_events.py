@@ -47,6 +47,27 @@ def test_a_blocks_life_in_events(server):
     assert "operator" in alice.berth("events", "--all-accounts", status=1).stderr
 
 
+def test_under_use_is_told_after_a_day_and_then_weekly(server):
+    alice = server.account("alice")
+    wasted = reserve(alice, 10, open=False)
+    enough = reserve(alice, 5, open=False)
+    for reservation in (wasted, enough):
+        alice.berth("launch", reservation, "--image-id", "ami-1", "--yes")
+
+    def notices():
+        events = alice.berth.json("events", "--type", "AWS Health Event")
+        fields = ("capacity-reservation-id", "utilization-percent", "eventTypeCode")
+        return [tuple(event["detail"][field] for field in fields) for event in events]
+
+    first = (wasted, 10, "AWS_EC2_ODCR_UNDERUTILIZATION_NOTIFICATION")
+    server.advance("23h")
+    assert notices() == []
+    server.advance("7d")
+    assert notices() == [first]
+    server.advance("1h")
+    assert notices() == [first, (wasted, 10, "AWS_EC2_ODCR_UNDERUTILIZATION_NOTIFICATION_SUMMARY")]
+
+
 def test_following_loses_and_repeats_nothing_across_a_crash_and_ends_with_the_key(server):
     alice = server.account("alice")
     watcher = key_holder(server, call(alice, "POST", "/v1/keys", {"name": "watcher"}))
