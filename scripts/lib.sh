@@ -176,5 +176,14 @@ run_gtests() {
 
 # run_pytest ARGUMENT...: for tiers, which report their counts as JUnit XML in $BERTH_RESULTS.
 run_pytest() {
-  python -m pytest --junitxml="$(mktemp -d "$BERTH_RESULTS/pytest.XXXXXX")/results.xml" "$@"
+  local folder report status=0
+  folder=$(mktemp -d "$BERTH_RESULTS/pytest.XXXXXX")
+  # Tests kill the program, or expect it to fail, so a sanitizer's finding must show in a file.
+  local to_file=log_path=$folder/finding
+  ASAN_OPTIONS=$to_file UBSAN_OPTIONS=$to_file TSAN_OPTIONS=$to_file \
+    python -m pytest --junitxml="$folder/results.xml" "$@" || status=$?
+  for report in "$folder"/finding.*; do
+    [[ ! -e $report ]] || die "$(cat "$report")"
+  done
+  return "$status"
 }
