@@ -59,7 +59,9 @@ Json owned_block_json(const client::Reservation& block) {
                               // Constant in truffle too: EC2 reports neither.
                               {"reservation_fee", 0},
                               {"ultra_cluster_placement", true}});
-  record.set_unless_empty("tags", tag_list(block.tags)).set("region", block.region);
+  record.set_unless_empty("tags", tag_list(block.tags))
+      .set("region", block.region)
+      .set("used_capacity", block.total - block.available);
   return record;
 }
 

@@ -129,6 +129,17 @@ def test_launch_and_watch_wait_for_a_blocks_start(server, alice):
     alice.berth("launch", block, "--image-id", "ami-1", "--yes", status=4)
 
 
+def test_a_block_that_starts_and_goes_unused_raises_an_alert(server, alice):
+    offering = alice.berth.json(*DAY_OF_P5, "--start-date", "2027-01-06")[0]
+    block = alice.berth.json("buy", offering["offering_id"], "--yes")["reservation_id"]
+    watch = ["watch", "capacity", "--blocks", "--unused-for", "100ms", "--interval", "20ms"]
+    with background(alice.berth, *watch) as watching:
+        watching.await_line("initial")
+        server.set_clock(offering["start_date"])
+        watching.await_line(f"unused: {block}")
+    assert [line.split()[1] for line in watching.out] == ["initial:", "changed:", "unused:"]
+
+
 def test_a_misspelt_region_is_not_an_empty_one(alice):
     assert "regions are eu-west-1, us-east-1" in alice.berth("capacity", "-r", "us-east-9", status=1).stderr
     assert "us-east-9" in alice.berth("capacity", "-r", "us-east-1,us-east-9", "--strict", status=3).stderr

@@ -9,7 +9,7 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 from support.background import background, wait_until
-from support.mock_aws import Refusal
+from support.mock_aws import Refusal, day
 
 QUICKLY = ["--interval", "20ms"]
 BLOCKS = ["watch", "capacity-blocks", "--instance-type", "p5.48xlarge", "--days", "1", "-r", "us-east-2"]
@@ -81,6 +81,50 @@ def test_only_changes_are_reported_and_a_failed_poll_is_none(on_aws, mock_aws, t
     assert [
         json.loads(line) | {"text": event["text"]} for line, event in zip(watch.out[1:], events, strict=True)
     ] == events
+
+
+def test_a_blocks_start_is_told_once_and_then_that_nothing_runs_in_it(on_aws, mock_aws, tmp_path):
+    heard = tmp_path / "heard"
+    heard.touch()
+    block = mock_aws.own_block(4, day(0), day(2))
+    mock_aws.own_block(4, day(-1), day(2), "active", AvailableInstanceCount=3)
+    words = ["watch", "capacity", "--blocks", "-r", "us-east-2", "--unused-for", "1ms", *QUICKLY]
+    with background(on_aws, *words, "--exec", appender(heard)) as watch:
+        watch.await_line("initial")
+        for count, change in [
+            (0, {}),
+            (2, {"State": "active", "TotalInstanceCount": 4, "AvailableInstanceCount": 4}),
+            (3, {"AvailableInstanceCount": 0}),
+            (5, {"AvailableInstanceCount": 4}),
+        ]:
+            with mock_aws.lock:
+                block.update(change)
+            let_it_poll(mock_aws)
+            assert len(heard.read_text().splitlines()) == count
+    started, alert, used, emptied, again = map(json.loads, heard.read_text().splitlines())
+    assert "state from scheduled to active" in started["text"]
+    assert started["unused"] == used["unused"] == emptied["unused"] == alert["changed"] == []
+    assert alert["unused"] == again["unused"] == [started["changed"][0]["after"]]
+    assert f"unused: {block['CapacityReservationId']}" in alert["text"]
+
+
+def test_no_alert_comes_early_or_from_a_region_that_cannot_be_asked(on_aws, mock_aws):
+    mock_aws.reserve("g6.xlarge", "us-west-2a", total=4, free=4)
+    with background(on_aws, "watch", "capacity", "--unused-for", "1h", *QUICKLY) as watch:
+        watch.await_line("initial")
+        let_it_poll(mock_aws)
+    assert len(watch.out) == 1
+
+    action = "DescribeCapacityReservations"
+    words = ["watch", "capacity", "--unused-for", "1ms", "-r", "eu-west-1,us-west-2", *QUICKLY]
+    mock_aws.inject(None, action, "us-west-2", times=1)
+    mock_aws.inject(Refusal("AuthFailure"), action, "us-west-2")
+    with background(on_aws, *words) as watch:
+        watch.await_line("could not ask")
+        let_it_poll(mock_aws)
+        assert len(watch.out) == 1
+        mock_aws.faults.clear()
+        watch.await_line("unused: ")
 
 
 def test_a_region_that_answers_late_brings_no_change(on_aws, mock_aws):

@@ -6,6 +6,7 @@
 #include "cli/notify.h"
 #include "cli/queries.h"
 #include "cli/terminal.h"
+#include "cli/unused_alarm.h"
 #include "client/connection.h"
 #include "core/text.h"
 
@@ -21,6 +22,7 @@ struct Query {
   std::string_view name;
   Result<Answer> (*ask)(const Arguments&, const Finder&);
   RecordKind kind;
+  std::optional<UnusedAlarm> alarm;
 };
 
 bool equal(const Json& before, const Json& after) {
@@ -74,10 +76,10 @@ class Watch {
  public:
   Watch(const Arguments& arguments, Query query, Finder finder, Notifier notifier)
       : arguments_(arguments),
-        query_(query),
+        query_(std::move(query)),
         finder_(std::move(finder)),
         notifier_(std::move(notifier)),
-        tracker_(query.kind) {}
+        tracker_(query_.kind) {}
 
   // Gives an exit status once the watch is over.
   Result<std::optional<Exit>> poll() {
@@ -97,8 +99,12 @@ class Watch {
       // A region that failed midway has no changes, but what it offered was found.
       if (lines.empty()) lines = tracker_.describe({.added = answer.records});
     }
+    const Json::Array unused = query_.alarm ? query_.alarm->update(answer) : Json::Array();
+    if (query_.alarm) event.set("unused", unused);
+    for (const Json& record : unused) lines.push_back("unused: " + query_.kind.label(record));
     if (!lines.empty()) show(event, lines);
-    const bool told = !(changes.any() || found) || notifier_.send(message(lines), event);
+    const bool news = changes.any() || found || !unused.empty();
+    const bool told = !news || notifier_.send(message(lines), event);
     return found ? std::optional(told ? Exit::done : Exit::failed) : std::nullopt;
   }
 
@@ -196,7 +202,11 @@ Result<Exit> watch(const Arguments& arguments, const Query& query) {
 }
 
 Result<Exit> watch_capacity(const Arguments& arguments) {
-  return watch(arguments, {"capacity", ask_capacity, {reservation_identity, reservation_label, equal}});
+  Query query{"capacity", ask_capacity, {reservation_identity, reservation_label, equal}};
+  if (arguments.has("--unused-for")) {
+    query.alarm.emplace(query.kind, BERTH_TRY(read_interval(arguments, "--unused-for")));
+  }
+  return watch(arguments, query);
 }
 
 Result<Exit> watch_search(const Arguments& arguments) {
@@ -236,10 +246,15 @@ Commands watch_commands() {
       {.name = "watch capacity",
        .summary = "Watch your reservations",
        .section = Section::find,
-       .options = watching(capacity_options()),
+       .options = watching(Options{{.name = "--unused-for",
+                                    .value = "DURATION",
+                                    .help = "Report what stays active for this long with nothing running"}} +
+                           capacity_options()),
        .examples =
            {{"Run a script when four nodes are free",
-             "berth watch capacity --gpu-only --min-capacity 4 --until-found --exec ./start-training"}},
+             "berth watch capacity --gpu-only --min-capacity 4 --until-found --exec ./start-training"},
+            {"Hear when a block starts, and if nobody uses it",
+             "berth watch capacity --blocks --unused-for 15m --webhook \"$SLACK_URL\""}},
        .run = watch_capacity},
       {.name = "watch search",
        .summary = "Watch where instance types are sold",
