@@ -36,6 +36,7 @@ struct Reservation {
   std::optional<Time> end;
   std::optional<Time> created;
   Tags tags;
+  std::string placement_group;  // the name of one that its instances must join
 };
 
 struct Instance {

@@ -85,6 +85,7 @@ struct Launch {
   std::string key_name;
   std::string instance_profile;  // a name or an ARN
   std::string tenancy;
+  std::string placement_group;
   std::string user_data;  // not yet encoded
   Tags tags;
   std::string client_token;

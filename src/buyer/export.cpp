@@ -18,6 +18,7 @@ resource "aws_launch_template" "{symbol}" {{
   placement {{
     availability_zone = "{zone}"
     tenancy           = "{tenancy}"
+?group     group_name        = "{group}"
   }}
 
   capacity_reservation_specification {{
@@ -106,6 +107,7 @@ managedNodeGroups:
   - name: {name}
     instanceType: "{type}"
     availabilityZones: ["{zone}"]
+?group     placement: {{groupName: "{group}"}}
     minSize: 0
     desiredCapacity: {usable_now}
     maxSize: {count}
@@ -128,6 +130,7 @@ Scheduling:
 ?block       CapacityType: CAPACITY_BLOCK
       Networking:
         SubnetIds: [SUBNET]
+?group         PlacementGroup: {{Enabled: true, Name: "{group}"}}
       ComputeResources:
         - Name: reserved
           InstanceType: "{type}"
@@ -140,9 +143,11 @@ Scheduling:
 std::string launch_template(const Reservation& reservation, const std::string& name,
                             const std::string& tenancy) {
   const Json target = Json::object({{"CapacityReservationId", reservation.id}});
+  Json placement = Json::object({{"AvailabilityZone", reservation.zone}, {"Tenancy", tenancy}});
+  placement.set_unless_empty("GroupName", reservation.placement_group);
   Json data = Json::object(
       {{"InstanceType", reservation.instance_type},
-       {"Placement", Json::object({{"AvailabilityZone", reservation.zone}, {"Tenancy", tenancy}})},
+       {"Placement", placement},
        {"CapacityReservationSpecification", Json::object({{"CapacityReservationTarget", target}})}});
   if (reservation.is_block)
     data.set("InstanceMarketOptions", Json::object({{"MarketType", "capacity-block"}}));
@@ -171,26 +176,36 @@ std::string_view device_resource(const std::optional<client::Accelerators>& acce
   return maker == "aws" ? "aws.amazon.com/neuron" : "";
 }
 
+// Names go into other tools' languages unescaped.
+Result<> check_plain(const std::vector<std::string>& names) {
+  const auto is_plain = [](unsigned char c) {
+    return std::isalnum(c) != 0 || c == '-' || c == '.' || c == '_';
+  };
+  for (const std::string& name : names) {
+    if (name.empty() || !std::ranges::all_of(name, is_plain))
+      return fail("the server described it with the name {}", quote(name));
+  }
+  return {};
+}
+
 }  // namespace
 
 Result<std::string> export_reservation(std::string_view form, const Reservation& reservation,
                                        const std::optional<client::Accelerators>& accelerators,
                                        bool on_berth) {
   const std::string tenancy = reservation.tenancy.empty() ? "default" : reservation.tenancy;
-  // These go into other tools' languages unescaped.
-  for (const std::string& word :
-       {reservation.id, reservation.instance_type, reservation.region, reservation.zone, tenancy}) {
-    const auto is_plain = [](unsigned char c) {
-      return std::isalnum(c) != 0 || c == '-' || c == '.' || c == '_';
-    };
-    if (word.empty() || !std::ranges::all_of(word, is_plain))
-      return fail("the server described it with the name {}", quote(word));
-  }
+  BERTH_TRY(check_plain(
+      {reservation.id, reservation.instance_type, reservation.region, reservation.zone, tenancy}));
   const std::string name = "berth-" + reservation.id;
   if (form == "launch-template") return launch_template(reservation, name, tenancy);
   if (tenancy != "default" && form != "terraform" && form != "kubernetes") {
     return fail("{} has {} tenancy, which the {} form cannot ask for: use launch-template", reservation.id,
                 tenancy, form);
+  }
+  const std::string& group = reservation.placement_group;
+  if (!group.empty() && form != "kubernetes" && (form == "karpenter" || !check_plain({group}))) {
+    return fail("{} is in the placement group {}, which the {} form cannot ask for: use launch-template",
+                reservation.id, quote(group), form);
   }
 
   const std::map<std::string_view, std::string_view> templates{{"terraform", kTerraform},
@@ -203,16 +218,17 @@ Result<std::string> export_reservation(std::string_view form, const Reservation&
   const std::string text = keep_lines(templates.at(form), {{"block", reservation.is_block},
                                                            {"devices", !device.empty()},
                                                            {"later", !is_active},
+                                                           {"group", !group.empty()},
                                                            {"aws", !on_berth},
                                                            {"berth", on_berth}});
   std::string symbol = reservation.id;
   std::ranges::replace(symbol, '-', '_');
-  return fmt::format(fmt::runtime(text), fmt::arg("id", reservation.id), fmt::arg("name", name),
-                     fmt::arg("symbol", symbol), fmt::arg("type", reservation.instance_type),
-                     fmt::arg("region", reservation.region), fmt::arg("zone", reservation.zone),
-                     fmt::arg("tenancy", tenancy), fmt::arg("count", reservation.size),
-                     fmt::arg("usable_now", is_active ? reservation.size : 0), fmt::arg("device", device),
-                     fmt::arg("devices", accelerators ? accelerators->count : 0));
+  return fmt::format(
+      fmt::runtime(text), fmt::arg("id", reservation.id), fmt::arg("name", name), fmt::arg("symbol", symbol),
+      fmt::arg("type", reservation.instance_type), fmt::arg("region", reservation.region),
+      fmt::arg("zone", reservation.zone), fmt::arg("tenancy", tenancy), fmt::arg("group", group),
+      fmt::arg("count", reservation.size), fmt::arg("usable_now", is_active ? reservation.size : 0),
+      fmt::arg("device", device), fmt::arg("devices", accelerators ? accelerators->count : 0));
 }
 
 }  // namespace berth::buyer

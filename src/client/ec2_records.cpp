@@ -71,6 +71,8 @@ Reservation read_reservation(XmlNode item, const std::string& region) {
                           .end = item.time("endDate"),
                           .created = item.time("createDate"),
                           .tags = read_tags(item)};
+  const std::string group_arn = item.text("placementGroupArn");
+  reservation.placement_group = group_arn.substr(group_arn.find('/') + 1);
   const std::string prefix = "aws:ec2capacityreservation:";
   reservation.is_block = item.text("reservationType") == "capacity-block" ||
                          tag_value(reservation.tags, prefix + "capacityReservationType") == "capacity-block";

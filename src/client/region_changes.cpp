@@ -97,6 +97,7 @@ Outcome<std::vector<Instance>> Region::run_instances(const Launch& launch) const
   call.text_if_any("InstanceType", launch.instance_type)
       .text_if_any("Placement.AvailabilityZone", launch.zone)
       .text_if_any("Placement.Tenancy", launch.tenancy)
+      .text_if_any("Placement.GroupName", launch.placement_group)
       .text_if_any("CapacityReservationSpecification.CapacityReservationTarget.CapacityReservationId",
                    launch.reservation_id)
       .text_if_any("InstanceMarketOptions.MarketType", launch.market_type)

@@ -52,6 +52,22 @@ def test_parallelcluster_makes_a_blocks_nodes_static(buyer, block, reservation):
     )
 
 
+def test_a_placement_group_is_kept(buyer, market):
+    arn = "arn:aws:ec2:us-east-1:111122223333:placement-group/fabric"
+    name = market.reserve(P5, ZONE, PlacementGroupArn=arn)["CapacityReservationId"]
+    assert (
+        exported(buyer, name, "launch-template")[0]["LaunchTemplateData"]["Placement"]["GroupName"]
+        == "fabric"
+    )
+    assert exported(buyer, name, "eksctl")[0]["managedNodeGroups"][0]["placement"] == {"groupName": "fabric"}
+    [queue] = exported(buyer, name, "parallelcluster")[0]["Scheduling"]["SlurmQueues"]
+    assert queue["Networking"]["PlacementGroup"] == {"Enabled": True, "Name": "fabric"}
+    assert 'group_name        = "fabric"' in buyer("export", name, "--as", "terraform").stdout
+    assert "placement group" in buyer("export", name, "--as", "karpenter", status=1).stderr
+    buyer("launch", name, "--image-id", "ami-1", "--yes")
+    assert market.sent("RunInstances")[0].parameters["Placement"]["GroupName"] == "fabric"
+
+
 def test_what_a_form_cannot_say_is_refused(buyer, market):
     dedicated = market.reserve(P5, ZONE, Tenancy="dedicated")["CapacityReservationId"]
     assert "dedicated tenancy" in buyer("export", dedicated, "--as", "eksctl", status=1).stderr

@@ -62,6 +62,7 @@ void aim(client::Launch& launch, const Reservation& reservation) {
   launch.instance_type = reservation.instance_type;
   launch.zone = reservation.zone;
   launch.reservation_id = reservation.id;
+  launch.placement_group = reservation.placement_group;
   if (reservation.is_block) launch.market_type = "capacity-block";
   if (reservation.tenancy != "default") launch.tenancy = reservation.tenancy;
 }
