@@ -48,25 +48,18 @@ class OrderRun {
       : market_(market), journal_(journal), name_(std::move(name)), owner_(owner) {}
 
   Result<Pass> advance() {
+    may_spend_ = true;
     BERTH_TRY(settle());
+    if (order().state() == Order::State::filled) BERTH_TRY(check_still_held());
     if (is_buying(order()) && !pass_.payment_failed) BERTH_TRY(shop());
     if (has_lost_a_reply_) BERTH_TRY(settle());
+    if (order().state() == Order::State::cancelling) BERTH_TRY(release_reservations());
     return pass_;
   }
 
   Result<Order> release() {
     BERTH_TRY(settle());
-    for (const Purchase& purchase : std::vector(order().purchases)) {
-      if (!purchase.is_live() || purchase.step.action != Action::reserve) continue;
-      const std::string& id = purchase.step.reservation_id;
-      const client::Region region = market_.client.in(purchase.step.region);
-      if (const Outcome<> cancelled = region.cancel_reservation(id);
-          !cancelled && !has_ended(region, purchase)) {
-        owner_.tell(fmt::format("{} could not be released: {}", id, cancelled.error().message));
-        continue;
-      }
-      BERTH_TRY(record(purchase, {State::released}));
-    }
+    BERTH_TRY(release_reservations());
     return order();
   }
 
@@ -76,6 +69,7 @@ class OrderRun {
     for (const Purchase& purchase : std::vector(order().purchases)) {
       if (purchase.state == State::sent) BERTH_TRY(record(purchase, {State::planned}));
     }
+    BERTH_TRY(edit([](Order& stored) { stored.announced.clear(); }));
     return order();
   }
 
@@ -111,6 +105,37 @@ class OrderRun {
     return (*found)->state == "cancelled" || (*found)->state == "expired";
   }
 
+  Result<> release_reservations() {
+    for (const Purchase& purchase : std::vector(order().purchases)) {
+      if (!purchase.is_live() || purchase.step.action != Action::reserve) continue;
+      const std::string& id = purchase.step.reservation_id;
+      const client::Region region = market_.client.in(purchase.step.region);
+      if (const Outcome<> cancelled = region.cancel_reservation(id);
+          !cancelled && !has_ended(region, purchase)) {
+        owner_.tell(fmt::format("{} could not be released: {}", id, cancelled.error().message));
+        continue;
+      }
+      BERTH_TRY(record(purchase, {State::released}));
+    }
+    return {};
+  }
+
+  Result<> check_still_held() const {
+    for (const Purchase& purchase : order().purchases) {
+      const Step& step = purchase.step;
+      if (!purchase.is_live()) continue;
+      const auto found = market_.client.in(step.region).reservation(step.reservation_id);
+      if (!found)
+        owner_.tell(fmt::format("{} could not be read: {}", step.reservation_id, found.error().message));
+      if (found && *found && (*found)->state == "cancelled") {
+        return fail(
+            "order {} was filled, but {} has since been cancelled. It buys nothing more: place a new order.",
+            name_, step.reservation_id);
+      }
+    }
+    return {};
+  }
+
   // Before anything else: what became of the purchases that were sent?
   Result<> settle() {
     BERTH_TRY(edit([](Order& stored) { stored.drop_idle_plan(); }));
@@ -119,7 +144,8 @@ class OrderRun {
     }
     for (const Purchase& purchase : std::vector(order().purchases)) {
       if (purchase.state != State::sent && purchase.state != State::pending) continue;
-      const Receipt receipt = follow_up(market_, order(), purchase);
+      const Receipt receipt =
+          follow_up(market_, order(), purchase, may_spend_ && order().ending == Order::Ending::none);
       if (receipt.failure) owner_.tell(describe(purchase.step) + ": " + receipt.failure->message);
       if (receipt.failure && receipt.state == State::sent) follow_up_failure_ = receipt.failure;
       BERTH_TRY(record(purchase, receipt));
@@ -177,19 +203,41 @@ class OrderRun {
     }
     if (order().state() == Order::State::partial) return finish_plan();
 
-    const Claims claims = BERTH_TRY(journal_.claims(order().account, name_, *now));
-    const std::optional<Plans> plans = BERTH_TRY(tolerate(make_plans(market_, order().need, *owned, claims)));
+    planned_at_ = *now;
+    claims_ = BERTH_TRY(journal_.claims(order().account, name_, planned_at_));
+    const std::optional<Plans> plans =
+        BERTH_TRY(tolerate(make_plans(market_, order().need, *owned, claims_)));
     if (!plans) return {};
     pass_.regions = plans->regions;
     for (const std::string& note : plans->notes) owner_.tell(note);
+    const bool search_again = BERTH_TRY(note_gaps());
     for (const Plan& plan : plans->ranked) {
       if (!plan.obstacle.empty()) {
         pass_.nearest = plan;
         break;
       }
+      if (search_again && plan.purchases() > 0) {
+        owner_.tell(
+            "A better plan may be where the search failed, so nothing is bought before the next try.");
+        break;
+      }
       if (!BERTH_TRY(try_plan(plan))) break;
     }
     return {};
+  }
+
+  // Says whether to wait for another search. A fault gets one pass to clear: GPUs that are on sale do not
+  // wait.
+  Result<bool> note_gaps() {
+    bool may_clear = false;
+    for (const client::RegionStatus& status : pass_.regions) {
+      may_clear = may_clear || (status.is_gap() && status.failure->kind != Failure::Kind::denied &&
+                                status.failure->kind != Failure::Kind::refused);
+    }
+    owner_.tell_gaps(pass_.regions);
+    const bool is_new = may_clear && !order().search_failed;
+    BERTH_TRY(edit([&](Order& stored) { stored.search_failed = may_clear; }));
+    return is_new;
   }
 
   bool is_too_late(Time now) const {
@@ -218,19 +266,29 @@ class OrderRun {
     return true;
   }
 
+  // Claims what the plan relies on, in one transaction with the check that no other order has.
   Result<> begin(const Plan& plan) {
-    return edit([&](Order& stored) {
-      if (stored.state() != Order::State::open) return;
+    return update([&](Order& stored) -> Result<> {
+      if (stored.state() != Order::State::open) return {};
+      if (BERTH_TRY(journal_.claims(stored.account, name_, planned_at_)).has_overtaken(plan, claims_)) {
+        owner_.tell("Another order has just taken what this plan relies on.");
+        has_to_wait_ = true;
+        return {};
+      }
       stored.pieces = static_cast<int>(plan.steps.size());
       for (const Step& step : plan.steps) {
         const State owned = step.awaits_payment ? State::pending : State::held;
         stored.purchases.push_back({step, step.action == Action::use ? owned : State::planned, new_token()});
       }
+      return {};
     });
   }
 
   Result<> finish_plan() {
-    if (next_planned()) return buy_planned(*order().need.max_cost);
+    if (next_planned()) {
+      BERTH_TRY(owner_.approve_rest(order()));
+      return buy_planned(*order().need.max_cost);
+    }
     owner_.tell("Another journal began this order's plan, and only that one buys the rest.");
     return {};
   }
@@ -315,7 +373,10 @@ class OrderRun {
   const std::string name_;
   const Owner& owner_;
   Pass pass_;
+  Time planned_at_{};
+  Claims claims_;  // as they were then
   std::optional<Failure> follow_up_failure_;
+  bool may_spend_ = false;
   bool has_lost_a_reply_ = false;
   bool has_to_wait_ = false;
 };

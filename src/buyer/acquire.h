@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "buyer/journal.h"
+#include "buyer/planner.h"
 
 // A standing order. docs/buying.md states the promise that it buys at most once; order.h, the rule that
 // keeps it. Callers of these functions hold the journal's lock for the order.
@@ -15,7 +16,10 @@ std::string order_lock(const std::string& name);
 
 struct Owner {
   std::function<void(const std::string&)> tell;
-  std::function<Result<>(const Plan&)> approve;  // an error ends the pass, with nothing bought
+  std::function<void(const std::vector<client::RegionStatus>&)> tell_gaps;
+  // An error from either ends the pass, with nothing bought.
+  std::function<Result<>(const Plan&)> approve;
+  std::function<Result<>(const Order&)> approve_rest;  // of a plan that is partly bought
 };
 
 struct Pass {

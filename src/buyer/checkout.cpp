@@ -186,7 +186,7 @@ Receipt send(const Market& market, const Order& order, const Purchase& purchase)
   return reservation ? receipt_for(*reservation) : receipt_for_failure(reservation.error());
 }
 
-Receipt follow_up(const Market& market, const Order& order, const Purchase& purchase) {
+Receipt follow_up(const Market& market, const Order& order, const Purchase& purchase, bool still_wanted) {
   const auto found = look_for(market, purchase);
   if (!found) return {purchase.state, "", found.error()};
   if (*found) return **found;
@@ -195,7 +195,7 @@ Receipt follow_up(const Market& market, const Order& order, const Purchase& purc
   if (is_reservation && wall_time() - purchase.sent > kReadsHaveSettled) {
     return {purchase.state == State::sent ? State::planned : State::failed};
   }
-  const bool may_repeat = is_reservation || (market.on_berth && order.ending == Order::Ending::none);
+  const bool may_repeat = still_wanted && (is_reservation || market.on_berth);
   return purchase.state == State::sent && may_repeat ? repeat(market, order, purchase)
                                                      : Receipt{purchase.state};
 }

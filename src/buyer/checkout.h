@@ -32,9 +32,10 @@ Outcome<std::optional<Purchase>> recheck(const Market& market, const Order& orde
 // Sends a purchase, which the journal must already show as sent.
 Receipt send(const Market& market, const Order& order, const Purchase& purchase);
 
-// Finds out what became of a purchase that is sent or pending. Repeats it only where the seller is certain to
-// act once: a reservation, by its ClientToken, or on a Berth server, where an offering sells once.
-Receipt follow_up(const Market& market, const Order& order, const Purchase& purchase);
+// Finds out what became of a purchase that is sent or pending. If `still_wanted`, repeats it where the seller
+// is certain to act once: a reservation, by its ClientToken, or on a Berth server, where an offering sells
+// once.
+Receipt follow_up(const Market& market, const Order& order, const Purchase& purchase, bool still_wanted);
 
 // The state of a purchase whose extension has this status.
 Purchase::State state_of_extension(const std::string& status);

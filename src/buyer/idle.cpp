@@ -151,18 +151,21 @@ Outcome<client::Survey<Waste>> find_waste(const Market& market, const std::vecto
   return survey;
 }
 
-Shrink propose_shrink(const Waste& waste, const std::vector<Sighting>& sightings,
+Shrink propose_shrink(const Waste& waste, const std::vector<Sighting>& sightings, const Claims& claims,
                       const ShrinkPolicy& policy) {
   const Reservation& reservation = waste.reservation;
   Shrink shrink;
   int peak = waste.needed();
+  int least_surplus = waste.surplus();
   const Time now = sightings.empty() ? Time() : sightings.front().time;
   bool unbroken = true;
   for (const Sighting& sighting : sightings) {
     const Duration age = now - sighting.time;
     unbroken = unbroken && shrink.watched < policy.window && age - shrink.watched <= policy.longest_gap();
     if (unbroken) shrink.watched = std::min(age, policy.window);
-    if (unbroken || age <= policy.window) peak = std::max(peak, sighting.needed);
+    if (!unbroken && age > policy.window) break;
+    peak = std::max(peak, sighting.needed);
+    least_surplus = std::min(least_surplus, sighting.surplus);
   }
   const auto stay_at = [&](int count, std::string reason) {
     if (count <= shrink.to) return;
@@ -171,14 +174,14 @@ Shrink propose_shrink(const Waste& waste, const std::vector<Sighting>& sightings
   };
   shrink.to = waste.needed();
   stay_at(peak, fmt::format("{} were needed within the last {}", peak, format_duration(policy.window)));
+  stay_at(reservation.total - least_surplus,
+          fmt::format("its size changed within the last {}", format_duration(policy.window)));
   stay_at(peak + policy.headroom, "the rest is headroom");
   stay_at(reservation.committed, fmt::format("{} are committed", reservation.committed));
   if (reservation.is_block) {
     shrink = {.to = reservation.total, .reason = "a block is paid for, and cannot shrink"};
-  } else if (const std::string keep = tag_of(reservation, kKeepTag); !keep.empty()) {
-    shrink = {.to = reservation.total, .reason = fmt::format("`berth keep {}` holds it", keep)};
-  } else if (const std::string order = tag_of(reservation, kOrderTag); !order.empty()) {
-    shrink = {.to = reservation.total, .reason = fmt::format("the order {} holds it", order)};
+  } else if (const std::string holder = claims.holder(reservation); !holder.empty()) {
+    shrink = {.to = reservation.total, .reason = "it is held for " + holder};
   }
   shrink.is_due = shrink.to < reservation.total && shrink.watched >= policy.window;
   return shrink;

@@ -57,7 +57,8 @@ struct Shrink {
 };
 
 // `sightings` are newest first, and include the present.
-Shrink propose_shrink(const Waste& waste, const std::vector<Sighting>& sightings, const ShrinkPolicy& policy);
+Shrink propose_shrink(const Waste& waste, const std::vector<Sighting>& sightings, const Claims& claims,
+                      const ShrinkPolicy& policy);
 
 // Fails, with nothing changed, if the reservation has been resized or has gained instances since `waste`.
 Outcome<> apply_shrink(const Market& market, const Waste& waste, int to);

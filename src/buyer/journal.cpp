@@ -14,9 +14,9 @@ using std::chrono::milliseconds;
 
 constexpr std::array kTables{
     "CREATE TABLE orders (name TEXT PRIMARY KEY, record TEXT NOT NULL)",
-    "CREATE TABLE keeps (account TEXT, name TEXT, changes TEXT NOT NULL, PRIMARY KEY (account, name))",
+    "CREATE TABLE keeps (account TEXT, name TEXT, record TEXT NOT NULL, PRIMARY KEY (account, name))",
     "CREATE TABLE sightings (account TEXT, reservation TEXT, time INTEGER, needed INTEGER NOT NULL,"
-    " PRIMARY KEY (account, reservation, time))"};
+    " surplus INTEGER NOT NULL, PRIMARY KEY (account, reservation, time))"};
 
 std::string file_in(const std::string& folder) {
   return folder + "/journal.db";
@@ -33,16 +33,18 @@ Result<std::optional<os::LockFile>> await_lock(const std::string& path, millisec
   }
 }
 
-Result<std::vector<KeepChange>> decode_changes(std::string_view text) {
+Result<KeepRecord> decode_keep(std::string_view text) {
   const Json record = BERTH_TRY(Json::parse(text));
-  std::vector<KeepChange> changes;
-  for (const Json& item : record.items()) {
+  RecordReader whole(record);
+  KeepRecord keep{.regions = whole.texts("regions")};
+  for (const Json& item : whole.items("changes")) {
     RecordReader read(item);
-    changes.push_back(BERTH_TRY(read.checked(
-        KeepChange{read.text("token"), read.text("region"), read.text("zone"), read.text("reservation_id"),
-                   read.integer("count"), read.time("sent"), read.boolean("confirmed")})));
+    keep.changes.push_back(BERTH_TRY(
+        read.checked(KeepChange{read.text("token"), read.text("instance_type"), read.boolean("targeted"),
+                                read.text("region"), read.text("zone"), read.text("reservation_id"),
+                                read.integer("count"), read.time("sent"), read.boolean("confirmed")})));
   }
-  return changes;
+  return whole.checked(std::move(keep));
 }
 
 }  // namespace
@@ -143,50 +145,46 @@ Result<Order> Journal::update(const std::string& name, const std::function<Resul
 Result<Claims> Journal::claims(const std::string& account, const std::string& except, Time now) {
   Claims claimed;
   for (const Order& order : BERTH_TRY(orders())) {
-    if (order.account != account || order.name == except) continue;
-    for (const Purchase& purchase : order.purchases) {
-      if (order.ending == Order::Ending::cancelled) {
-        claimed.emplace(purchase.step.reservation_id, "");
-      } else if (purchase.is_live() && purchase.step.span.end > now) {
-        claimed[purchase.step.reservation_id] = order.name;
-      }
-    }
+    if (order.account == account && order.name != except) claimed.add(order, now);
   }
   return claimed;
 }
 
-Result<std::vector<KeepChange>> Journal::keep_changes(const std::string& account, const std::string& name) {
+Result<KeepRecord> Journal::keep(const std::string& account, const std::string& name) {
   const auto record = BERTH_TRY(
-      database_->bytes("SELECT changes FROM keeps WHERE account = $1 AND name = $2", {account, name}));
-  Result<std::vector<KeepChange>> changes = decode_changes(record.value_or("[]"));
-  if (!changes) return damaged(name, changes.error());
-  return changes;
+      database_->bytes("SELECT record FROM keeps WHERE account = $1 AND name = $2", {account, name}));
+  Result<KeepRecord> keep = record ? decode_keep(*record) : KeepRecord();
+  if (!keep) return damaged(name, keep.error());
+  return keep;
 }
 
-Result<> Journal::set_keep_changes(const std::string& account, const std::string& name,
-                                   const std::vector<KeepChange>& changes) {
-  Json::Array record;
-  for (const KeepChange& change : changes) {
-    record.push_back(Json::object({{"token", change.token},
-                                   {"region", change.region},
-                                   {"zone", change.zone},
-                                   {"reservation_id", change.reservation_id},
-                                   {"count", change.count},
-                                   {"sent", format_time(change.sent)},
-                                   {"confirmed", change.confirmed}}));
+Result<> Journal::set_keep(const std::string& account, const std::string& name, const KeepRecord& keep) {
+  Json::Array changes;
+  for (const KeepChange& change : keep.changes) {
+    changes.push_back(Json::object({{"token", change.token},
+                                    {"instance_type", change.instance_type},
+                                    {"targeted", change.targeted},
+                                    {"region", change.region},
+                                    {"zone", change.zone},
+                                    {"reservation_id", change.reservation_id},
+                                    {"count", change.count},
+                                    {"sent", format_time(change.sent)},
+                                    {"confirmed", change.confirmed}}));
   }
-  return database_->execute("REPLACE INTO keeps VALUES ($1, $2, $3)",
-                            {account, name, Json(record).compact()});
+  const Json record = Json::object({{"regions", keep.regions}, {"changes", std::move(changes)}});
+  return database_->execute("REPLACE INTO keeps VALUES ($1, $2, $3)", {account, name, record.compact()});
 }
 
 Result<> Journal::add_sightings(const std::string& account,
                                 const std::map<std::string, Sighting>& by_reservation, Time forget_before) {
   return in_transaction([&]() -> Result<> {
     for (const auto& [id, sighting] : by_reservation) {
-      BERTH_TRY(database_->execute(
-          "INSERT INTO sightings VALUES ($1, $2, $3, $4)"
-          " ON CONFLICT DO UPDATE SET needed = max(needed, excluded.needed)",
-          {account, id, sighting.time.time_since_epoch().count(), std::int64_t{sighting.needed}}));
+      BERTH_TRY(
+          database_->execute("INSERT INTO sightings VALUES ($1, $2, $3, $4, $5)"
+                             " ON CONFLICT DO UPDATE SET needed = max(needed, excluded.needed), surplus = "
+                             "min(surplus, excluded.surplus)",
+                             {account, id, sighting.time.time_since_epoch().count(),
+                              std::int64_t{sighting.needed}, std::int64_t{sighting.surplus}}));
     }
     return database_->execute("DELETE FROM sightings WHERE account = $1 AND time < $2",
                               {account, forget_before.time_since_epoch().count()});
@@ -196,12 +194,14 @@ Result<> Journal::add_sightings(const std::string& account,
 Result<std::vector<Sighting>> Journal::sightings(const std::string& account,
                                                  const std::string& reservation_id) {
   std::vector<Sighting> found;
-  BERTH_TRY(database_->query(
-      "SELECT time, needed FROM sightings WHERE account = $1 AND reservation = $2 ORDER BY time DESC",
-      {account, reservation_id}, [&](const sql::Row& row) -> Result<> {
-        found.push_back({Time(Duration(row.integer(0))), static_cast<int>(row.integer(1))});
-        return {};
-      }));
+  BERTH_TRY(
+      database_->query("SELECT time, needed, surplus FROM sightings WHERE account = $1 AND reservation = $2 "
+                       "ORDER BY time DESC",
+                       {account, reservation_id}, [&](const sql::Row& row) -> Result<> {
+                         found.push_back({Time(Duration(row.integer(0))), static_cast<int>(row.integer(1)),
+                                          static_cast<int>(row.integer(2))});
+                         return {};
+                       }));
   return found;
 }
 

@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
+#include "buyer/claims.h"
 #include "buyer/order.h"
-#include "buyer/planner.h"
 #include "os/file.h"
 #include "sql/connection.h"
 
@@ -16,6 +16,8 @@ namespace berth::buyer {
 // A change that `berth keep` has sent, which the seller's reads may not show yet.
 struct KeepChange {
   std::string token;
+  std::string instance_type;
+  bool targeted = false;
   std::string region;
   std::string zone;
   std::string reservation_id;  // empty for a creation, until it is confirmed
@@ -24,10 +26,16 @@ struct KeepChange {
   bool confirmed = false;
 };
 
-// How many of a reservation's slots were in use, or had an instance that should have been in them.
+struct KeepRecord {
+  std::vector<std::string> regions;  // where it may hold something
+  std::vector<KeepChange> changes;
+};
+
+// One look at a reservation's slots.
 struct Sighting {
   Time time{};
-  int needed = 0;
+  int needed = 0;  // in use, or with an instance that should have been in them
+  int surplus = 0;
 };
 
 // What this user's buying commands must remember, in one SQLite file that processes share. Every change is
@@ -58,9 +66,8 @@ class Journal {
   // What orders other than `except` count on in an account.
   Result<Claims> claims(const std::string& account, const std::string& except, Time now);
 
-  Result<std::vector<KeepChange>> keep_changes(const std::string& account, const std::string& name);
-  Result<> set_keep_changes(const std::string& account, const std::string& name,
-                            const std::vector<KeepChange>& changes);
+  Result<KeepRecord> keep(const std::string& account, const std::string& name);
+  Result<> set_keep(const std::string& account, const std::string& name, const KeepRecord& keep);
 
   // Adds a sighting of each reservation, and forgets those of the account from before `forget_before`.
   Result<> add_sightings(const std::string& account, const std::map<std::string, Sighting>& by_reservation,

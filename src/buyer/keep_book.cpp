@@ -12,42 +12,63 @@ constexpr int kLargestReservation = 1000;
 }  // namespace
 
 Result<Outcome<>> KeepBook::load(const std::vector<std::string>& regions) {
-  changes_ = BERTH_TRY(journal_.keep_changes(market_.account(), terms_.name));
+  KeepRecord record = BERTH_TRY(journal_.keep(market_.account(), terms_.name));
+  changes_ = std::move(record.changes);
+  regions_ = {record.regions.begin(), record.regions.end()};
   const Time now = wall_time();
   std::erase_if(changes_, [&](const KeepChange& change) {
     return change.confirmed ? market_.on_berth || now - change.sent > kLongestReadLag
                             : terms_.dry_run || now - change.sent > kReadsHaveSettled;
   });
   if (!changes_.empty() && !changes_.back().confirmed) {
+    if (changes_.back().instance_type != terms_.instance_type) {
+      return fail("{} has an unfinished change to its {}: choose another name", terms_.name,
+                  changes_.back().instance_type);
+    }
     Outcome<> repeated = BERTH_TRY(finish(changes_.size() - 1, true));
     if (!repeated && repeated.error().kind != Failure::Kind::refused) return repeated;
   }
 
+  std::set<std::string> all = regions_;
+  all.insert(regions.begin(), regions.end());
+  const Outcome<> read = read_holdings({all.begin(), all.end()});
+  if (!read) return read;
+  regions_.clear();
+  for (const KeepChange& change : changes_) regions_.insert(change.region);
+  for (const Holding& holding : holdings_) {
+    if (holding.instance_type != terms_.instance_type) {
+      return fail("{} already keeps {} in {}: choose another name", terms_.name, holding.instance_type,
+                  holding.id);
+    }
+    regions_.insert(holding.region);
+  }
+  if (!terms_.dry_run && !std::ranges::equal(regions_, record.regions)) BERTH_TRY(save());
+  return Outcome<>();
+}
+
+Outcome<> KeepBook::read_holdings(const std::vector<std::string>& regions) {
   const client::Filters tagged{{std::string("tag:") + kKeepTag, {terms_.name}}};
-  const auto survey = client::find_reservations(market_.client, {regions, tagged});
-  if (!survey) return Outcome<>(survey.error());
-  for (const client::RegionStatus& status : survey->regions) {
-    if (status.failure) return Outcome<>(*status.failure);
+  const auto survey = BERTH_TRY(client::find_reservations(market_.client, {regions, tagged}));
+  for (const client::RegionStatus& status : survey.regions) {
+    if (status.failure) return *status.failure;
   }
   holdings_.clear();
   std::set<std::string> ended;
-  for (const Reservation& r : survey->items) {
+  for (const Reservation& r : survey.items) {
     if (tag_of(r, kKeepTag) != terms_.name || r.owner_id != market_.account_id || r.is_block) continue;
-    if (r.state != "active" && r.state != "pending") {
-      ended.insert(r.id);
-    } else if (r.instance_type != terms_.instance_type) {
-      return fail("{} already keeps {} in {}: choose another name", terms_.name, r.instance_type, r.id);
+    const bool is_active = r.state == "active";
+    if (is_active || r.state == "pending") {
+      holdings_.push_back({r.id, r.instance_type, r.region, r.zone, r.size,
+                           is_active ? r.total - r.available : 0, is_active});
     } else {
-      const bool is_active = r.state == "active";
-      holdings_.push_back({r.id, r.region, r.zone, r.size, is_active ? r.total - r.available : 0, is_active});
+      ended.insert(r.id);
     }
   }
   for (const KeepChange& change : changes_) {
-    if (!ended.contains(change.reservation_id) && std::ranges::count(regions, change.region) > 0)
-      take_in(change);
+    if (!ended.contains(change.reservation_id)) take_in(change);
   }
   std::ranges::sort(holdings_, {}, &Holding::id);
-  return Outcome<>();
+  return {};
 }
 
 int KeepBook::count_in(const std::string& zone) const {
@@ -69,6 +90,8 @@ Result<Outcome<>> KeepBook::shrink(const Holding& holding, int count) {
 }
 
 Result<Outcome<>> KeepBook::make(KeepChange change) {
+  change.instance_type = terms_.instance_type;
+  change.targeted = terms_.targeted;
   if (terms_.dry_run) {
     if (change.reservation_id.empty()) change.reservation_id = "(new in " + change.zone + ")";
     take_in(change);
@@ -79,6 +102,7 @@ Result<Outcome<>> KeepBook::make(KeepChange change) {
   }
   change.token = new_token();
   change.sent = wall_time();
+  regions_.insert(change.region);
   changes_.push_back(std::move(change));
   BERTH_TRY(save());
   return finish(changes_.size() - 1, false);
@@ -109,10 +133,10 @@ Result<Outcome<>> KeepBook::finish(std::size_t index, bool is_repeat) {
 Outcome<std::string> KeepBook::send(const KeepChange& change) const {
   const client::Region region = market_.client.in(change.region);
   if (change.reservation_id.empty()) {
-    return BERTH_TRY(region.create_reservation({.instance_type = terms_.instance_type,
+    return BERTH_TRY(region.create_reservation({.instance_type = change.instance_type,
                                                 .zone = change.zone,
                                                 .count = change.count,
-                                                .targeted = terms_.targeted,
+                                                .targeted = change.targeted,
                                                 .tags = {{kKeepTag, terms_.name}},
                                                 .client_token = change.token}))
         .id;
@@ -127,14 +151,15 @@ void KeepBook::take_in(const KeepChange& change) {
   if (known != holdings_.end()) {
     known->count = change.count;
   } else {
-    holdings_.push_back({change.reservation_id, change.region, change.zone, change.count});
+    holdings_.push_back(
+        {change.reservation_id, change.instance_type, change.region, change.zone, change.count});
   }
   std::erase_if(holdings_,
                 [&](const Holding& h) { return h.id == change.reservation_id && change.count == 0; });
 }
 
 Result<> KeepBook::save() {
-  return journal_.set_keep_changes(market_.account(), terms_.name, changes_);
+  return journal_.set_keep(market_.account(), terms_.name, {{regions_.begin(), regions_.end()}, changes_});
 }
 
 }  // namespace berth::buyer

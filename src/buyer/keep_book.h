@@ -1,5 +1,6 @@
 #pragma once
 
+#include <set>
 #include <string>
 #include <vector>
 
@@ -9,6 +10,7 @@ namespace berth::buyer {
 
 struct Holding {
   std::string id;
+  std::string instance_type;
   std::string region;
   std::string zone;
   int count = 0;
@@ -33,8 +35,8 @@ class KeepBook {
   KeepBook(const Market& market, Journal& journal, Terms terms)
       : market_(market), journal_(journal), terms_(std::move(terms)) {}
 
-  // Finishes what a crash left unfinished, then reads the holdings in `regions`. The inner failure is the
-  // seller's; the outer, one that waiting will not cure.
+  // Finishes what a crash left unfinished, then reads the holdings in `regions` and wherever an earlier run
+  // left any. The inner failure is the seller's; the outer, one that waiting will not cure.
   Result<Outcome<>> load(const std::vector<std::string>& regions);
 
   const std::vector<Holding>& holdings() const { return holdings_; }
@@ -47,6 +49,7 @@ class KeepBook {
   Result<Outcome<>> shrink(const Holding& holding, int count);
 
  private:
+  Outcome<> read_holdings(const std::vector<std::string>& regions);
   Result<Outcome<>> make(KeepChange change);
   Result<Outcome<>> finish(std::size_t index, bool is_repeat);
   Outcome<std::string> send(const KeepChange& change) const;
@@ -56,6 +59,7 @@ class KeepBook {
   const Market& market_;
   Journal& journal_;
   const Terms terms_;
+  std::set<std::string> regions_;  // where it may hold something
   std::vector<KeepChange> changes_;
   std::vector<Holding> holdings_;
 };

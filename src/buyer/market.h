@@ -64,6 +64,9 @@ struct Market {
   // How many instances may be in blocks on one date, if there is a limit.
   Outcome<std::optional<int>> block_limit() const;
 
+  // What is amiss with the account's quota for blocks of a type; empty if nothing is known to be.
+  std::string block_quota_risk(const client::Region& region, const std::string& instance_type) const;
+
   // What each piece of an even split costs, largest first; empty unless all fit. Only a Berth server says.
   Outcome<std::vector<Money>> split_fees(const std::string& instance_type, const std::string& zone, int count,
                                          int pieces, Span span) const;

@@ -36,7 +36,8 @@ Json encode(const Purchase& purchase) {
                        {"cost", step.cost ? Json(format_money(*step.cost)) : Json()},
                        {"reservation_id", step.reservation_id},
                        {"offering_id", step.offering_id},
-                       {"search_hours", step.search_hours}});
+                       {"search_hours", step.search_hours},
+                       {"spare", step.spare}});
 }
 
 Result<Purchase> decode_purchase(const Json& record) {
@@ -50,7 +51,8 @@ Result<Purchase> decode_purchase(const Json& record) {
                                         .cost = read.if_any("cost", parse_money),
                                         .reservation_id = read.text("reservation_id"),
                                         .offering_id = read.text("offering_id"),
-                                        .search_hours = read.integer("search_hours")},
+                                        .search_hours = read.integer("search_hours"),
+                                        .spare = read.integer("spare")},
                                .state = read.choice<Purchase::State>("state", kPurchaseStates),
                                .token = read.text("token"),
                                .sent = read.time("sent"),
@@ -75,6 +77,10 @@ Order::State Order::state() const {
   }
   if (ending == Ending::expired) return State::expired;
   return has_bought() ? State::partial : State::open;
+}
+
+bool Order::is_over() const {
+  return state() == State::filled || state() == State::cancelled || state() == State::expired;
 }
 
 bool Order::has_bought() const {
@@ -150,7 +156,8 @@ Json encode(const Order& order) {
                        {"pieces", order.pieces},
                        {"purchases", std::move(purchases)},
                        {"ending", kEndings.at(static_cast<std::size_t>(order.ending))},
-                       {"announced", order.announced}});
+                       {"announced", order.announced},
+                       {"search_failed", order.search_failed}});
 }
 
 Result<Order> decode_order(const Json& record) {
@@ -169,7 +176,8 @@ Result<Order> decode_order(const Json& record) {
               .placed = read.time("placed"),
               .pieces = read.integer("pieces"),
               .ending = read.choice<Order::Ending>("ending", kEndings),
-              .announced = read.text("announced")};
+              .announced = read.text("announced"),
+              .search_failed = read.boolean("search_failed")};
   for (const Json& purchase : read.items("purchases")) {
     order.purchases.push_back(BERTH_TRY(decode_purchase(purchase)));
   }

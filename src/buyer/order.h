@@ -50,9 +50,11 @@ struct Order {
   int pieces = 0;  // how many live purchases fill it; 0 until there is a plan
   std::vector<Purchase> purchases;
   Ending ending = Ending::none;
-  std::string announced;  // the last state that its owner was told of
+  std::string announced;       // the last state that its owner was told of
+  bool search_failed = false;  // in its last pass, somewhere
 
   State state() const;
+  bool is_over() const;  // filled, cancelled or expired
 
   // Whether it has paid for anything, or may have.
   bool has_bought() const;

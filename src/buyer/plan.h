@@ -40,6 +40,7 @@ struct Step {
   std::string offering_id;
   int search_hours = 0;         // the length to ask for, to be offered this again
   bool awaits_payment = false;  // a block to use whose own payment has not settled
+  int spare = 0;                // the slots of the reservation that are still free for other orders
 };
 
 // One way to meet a need.

@@ -37,6 +37,12 @@ std::string budget_obstacle(const Market& market, const Need& need, const Plan& 
   return "";
 }
 
+Failure not_sold(const Need& need) {
+  return {Failure::Kind::refused, "",
+          fmt::format("{} is not sold in {}", join(need.instance_types, " or "),
+                      need.regions.empty() ? "any region" : join(need.regions, " or "))};
+}
+
 class Planner {
  public:
   Planner(const Market& market, const Need& need, const client::Survey<Reservation>& owned,
@@ -49,11 +55,7 @@ class Planner {
     for (const client::RegionStatus& status : owned_.regions) regions.push_back(status.region);
     plans_.regions = BERTH_TRY(client::for_each_region(
         market_.client, regions, [this](const client::Region& region) { return plan_in(region); }));
-    if (!sold_ && std::ranges::none_of(plans_.regions, &client::RegionStatus::is_gap)) {
-      return Failure{Failure::Kind::refused, "",
-                     fmt::format("{} is not sold in {}", join(need_.instance_types, " or "),
-                                 need_.regions.empty() ? "any region" : join(need_.regions, " or "))};
-    }
+    if (!sold_ && std::ranges::none_of(plans_.regions, &client::RegionStatus::is_gap)) return not_sold(need_);
     add_obstacles();
     rank(plans_.ranked, need_);
     return std::move(plans_);
@@ -132,6 +134,19 @@ class Planner {
 };
 
 }  // namespace
+
+Result<> check_sold(const Market& market, const Need& need) {
+  std::atomic<bool> sold = false;
+  const auto regions =
+      client::for_each_region(market.client, need.regions, [&](const client::Region& region) -> Outcome<> {
+        for (const std::string& type : need.instance_types) {
+          if (!sold && BERTH_TRY(hardware_in(region, type))) sold = true;
+        }
+        return {};
+      });
+  if (sold || !regions || std::ranges::any_of(*regions, &client::RegionStatus::is_gap)) return {};
+  return fail("{}", not_sold(need).message);
+}
 
 Outcome<Plans> make_plans(const Market& market, const Need& need, const client::Survey<Reservation>& owned,
                           const Claims& claims) {

@@ -170,7 +170,16 @@ class BlockFinder {
 
 Outcome<> add_blocks(const Ground& ground, std::vector<Plan>& plans) {
   const bool sold = std::ranges::count(ground.hardware.usage_classes, "capacity-block") > 0;
-  return sold || ground.market.on_berth ? BlockFinder(ground).add_plans(plans) : Outcome<>();
+  if (!sold && !ground.market.on_berth) return {};
+  std::vector<Plan> found;
+  Outcome<> searched = BlockFinder(ground).add_plans(found);
+  const std::string risk =
+      found.empty() ? "" : ground.market.block_quota_risk(ground.region, ground.hardware.instance_type);
+  for (Plan& plan : found) {
+    if (!risk.empty()) plan.risks.push_back(risk);
+    plans.push_back(std::move(plan));
+  }
+  return searched;
 }
 
 }  // namespace berth::buyer

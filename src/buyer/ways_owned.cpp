@@ -11,16 +11,6 @@ namespace {
 constexpr int kExtensionsTried = 2;
 constexpr int kLargestReservation = 1000;
 
-// Who counts on a reservation already: "order train". Empty if nobody does.
-std::string holder(const Ground& ground, const Reservation& reservation) {
-  if (const auto claim = ground.claims.find(reservation.id); claim != ground.claims.end()) {
-    return claim->second.empty() ? "" : "order " + claim->second;
-  }
-  if (const std::string name = tag_of(reservation, kOrderTag); !name.empty()) return "order " + name;
-  if (const std::string name = tag_of(reservation, kKeepTag); !name.empty()) return "keep " + name;
-  return "";
-}
-
 int idle_slots(const Reservation& reservation) {
   if (reservation.state == "active") return reservation.available;
   return reservation.state == "scheduled" || reservation.state == "payment-pending" ? reservation.size : 0;
@@ -30,7 +20,11 @@ Span time_left(const Ground& ground, const Reservation& reservation) {
   return {std::max(ground.now, reservation.start.value_or(ground.now)), reservation.end.value_or(kForever)};
 }
 
-Step use(const Reservation& reservation, int count, Span span) {
+int unclaimed_slots(const Ground& ground, const Reservation& reservation, Span span) {
+  return ground.claims.unclaimed(reservation, idle_slots(reservation), span);
+}
+
+Step use(const Ground& ground, const Reservation& reservation, int count, Span span) {
   return {.action = Step::Action::use,
           .instance_type = reservation.instance_type,
           .region = reservation.region,
@@ -39,7 +33,8 @@ Step use(const Reservation& reservation, int count, Span span) {
           .span = span,
           .cost = Money(),
           .reservation_id = reservation.id,
-          .awaits_payment = reservation.state == "payment-pending"};
+          .awaits_payment = reservation.state == "payment-pending",
+          .spare = std::max(0, unclaimed_slots(ground, reservation, span) - count)};
 }
 
 int instances_in(const Plan& plan) {
@@ -55,14 +50,15 @@ Plan gather_idle(const Ground& ground, const std::string& zone, Time start, bool
   Plan plan{.way = Plan::Way::owned, .span = {start, start + ground.need.length()}};
   for (const Reservation& reservation : owned) {
     const Span left = time_left(ground, reservation);
-    const std::string held_by = holder(ground, reservation);
-    const int count = std::min(idle_slots(reservation), ground.need.count - instances_in(plan));
+    const int unclaimed = unclaimed_slots(ground, reservation, plan.span);
+    const int count =
+        std::min(even_if_held ? idle_slots(reservation) : unclaimed, ground.need.count - instances_in(plan));
     if (reservation.zone != zone || count == 0 || left.intersect(plan.span) != plan.span) continue;
-    if (!held_by.empty() && !even_if_held) continue;
-    if (!held_by.empty()) plan.obstacle = fmt::format("{} is held for {}", reservation.id, held_by);
+    if (count > unclaimed)
+      plan.obstacle = fmt::format("{} is held for {}", reservation.id, ground.claims.holder(reservation));
     if (reservation.is_block) plan.lost = std::max(plan.lost, plan.span.end - (left.end - kDrain));
     if (reservation.state == "payment-pending") plan.risks.push_back(reservation.id + " is not yet paid for");
-    plan.steps.push_back(use(reservation, count, plan.span));
+    plan.steps.push_back(use(ground, reservation, count, plan.span));
   }
   if (!plan.steps.empty()) plan.risks.emplace_back("others in the account may take the idle slots first");
   if (plan.steps.size() > 1) plan.risks.emplace_back("separate reservations may not share a fabric");
@@ -72,7 +68,7 @@ Plan gather_idle(const Ground& ground, const std::string& zone, Time start, bool
 // A block with room can be used at once and needs only the rest added. A busy one is added to in full.
 Outcome<> add_extension(const Ground& ground, const Reservation& block, std::vector<Plan>& plans) {
   const Span left = time_left(ground, block);
-  const bool has_room = idle_slots(block) >= ground.need.count && holder(ground, block).empty();
+  const bool has_room = unclaimed_slots(ground, block, left) >= ground.need.count;
   const Time start = has_room ? left.start : left.end;
   const Duration missing = start + ground.need.length() - left.end;
   const auto hours =
@@ -82,9 +78,10 @@ Outcome<> add_extension(const Ground& ground, const Reservation& block, std::vec
   const auto offerings = ground.region.extension_offerings(block.id, *hours);
   if (!offerings && offerings.error().kind == Failure::Kind::refused) return {};  // too early, or too late
   for (const client::BlockOffering& offering : BERTH_TRY(offerings)) {
-    if (offering.end < start + ground.need.length()) continue;
+    // If it starts elsewhere, the block's end was read before somebody extended it.
+    if (offering.start != left.end || offering.end < start + ground.need.length()) continue;
     Plan plan{.way = Plan::Way::extension, .span = {start, offering.end}, .lost = kDrain};
-    if (has_room) plan.steps.push_back(use(block, ground.need.count, left));
+    if (has_room) plan.steps.push_back(use(ground, block, ground.need.count, left));
     Step& step = plan.steps.emplace_back(step_for(Step::Action::extend, offering, *hours));
     step.reservation_id = block.id;
     if (!has_room) plan.risks.push_back(fmt::format("starts only when the work in {} is done", block.id));
@@ -141,7 +138,7 @@ Outcome<> add_extensions(const Ground& ground, std::vector<Plan>& plans) {
   std::vector<Reservation> blocks = ground.owned;
   std::erase_if(blocks, [&](const Reservation& r) {
     return !r.is_block || !r.end || r.owner_id != ground.market.account_id || r.size < ground.need.count ||
-           (r.state != "active" && r.state != "scheduled");
+           (r.state != "active" && r.state != "scheduled") || ground.claims.is_being_extended(r);
   });
   std::ranges::sort(blocks, {}, [](const Reservation& r) { return std::pair(r.size, *r.end); });
   if (std::ssize(blocks) > kExtensionsTried) blocks.resize(kExtensionsTried);

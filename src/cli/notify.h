@@ -16,6 +16,8 @@ class Notifier {
  public:
   static Result<Notifier> from(const Arguments& arguments);
 
+  bool has_listener() const { return !program_.empty() || !webhook_.empty(); }
+
   // The program reads `event`, an object, as one line on stdin; the webhook gets it in a POST. Both find
   // `text` in it, which is what Slack shows. Warns of each that could not be told, and then gives false.
   bool send(std::string_view text, Json event) const;

@@ -85,6 +85,35 @@ def test_exits_4_when_nothing_was_obtained_and_1_when_it_could_not_ask(buyer, ma
     assert "no region answered" in buyer(*order(), "--once", status=1).stderr
 
 
+def test_a_failed_search_gets_one_more_try_before_a_dearer_plan_is_bought(buyer, market):
+    market.free["us-east-1a"] = 16
+    market.offer("us-west-2a", 3)
+    market.inject(b"garbled", "DescribeCapacityBlockOfferings", "us-west-2")
+    assert "A better plan may be" in buyer(*order(150_000), "--once", status=4).stderr
+    assert market.sales == []
+    said = buyer(*order(150_000), "--once").stderr
+    assert said.index("Could not ask us-west-2") < said.index("Trying reservation")
+
+
+def test_trouble_is_told_each_time_that_it_comes(buyer, market, tmp_path):
+    market.offer("us-east-1a", 3)
+    market.inject(Refusal("InternalError", status=500), PURCHASE)
+    run = (*order(), "--once", "--exec", f"tee -a {tmp_path}/told")
+    buyer(*run, status=1)
+    buyer("orders", "resolve", "train", "--yes")
+    buyer(*run, status=1)
+    market.inject(Refusal("ExpiredToken", status=403))
+    for _ in range(2):
+        buyer(*run, status=1)
+    events = [json.loads(line)["event"] for line in (tmp_path / "told").read_text().splitlines()]
+    assert events == ["unknown", "unknown", "stopped"]
+
+
+def test_a_mistyped_type_leaves_the_name_free(buyer, market):
+    assert "is not sold" in buyer(*order()[:3], "p5.48xlarg", *order()[4:], status=1).stderr
+    assert buyer.json("orders") == []
+
+
 def test_needs_a_budget_and_consent(buyer, market):
     market.offer("us-east-1a", 3)
     assert "--max-cost is required" in buyer("acquire", "train", *NEED, "--yes", status=1).stderr
@@ -257,6 +286,7 @@ def test_a_split_needs_leave_and_waits_for_a_piece_that_became_too_dear(buyer, m
     assert buyer.json(*order(), "--allow-split", "--once", status=4)["state"] == "partial"
     market.offer("us-west-2a", 3, hourly=1)
     stock.hourly = Decimal(45)
+    assert "--yes" in buyer("acquire", "train", "--once", status=1).stderr
     assert buyer.json("acquire", "train", "--yes", *QUICKLY)["spent"] == "114240.00"
     assert [(sale.count, sale.record["AvailabilityZone"]) for sale in market.sales] == [(8, "us-east-1a")] * 2
 
@@ -302,6 +332,27 @@ def test_cancelling_releases_the_hold_and_a_failed_release_stays_visible(buyer, 
     assert market.held() == {"us-east-1b": 3}
 
 
+@pytest.mark.parametrize("fault", ["lose", Refusal("InternalError", status=500)], ids=["made", "not made"])
+def test_a_cancelled_order_reserves_nothing_and_releases_what_turns_up(buyer, market, fault):
+    market.free["us-east-1a"] = 16
+    market.lag = 100
+    market.inject(fault, CREATE)
+    buyer(*order(150_000), "--once", status=1)
+    market.faults.clear()
+    sent = len(market.sent(CREATE))
+    assert "still unknown" in buyer("orders", "cancel", "train", status=1).stderr
+
+    market.lag = 0
+    if fault == "lose":
+        market.inject(DENIED, "CancelCapacityReservation", times=1)
+        assert "still bills" in buyer(*order(150_000), "--once", status=1).stderr
+    else:
+        buyer(*order(150_000), "--once", status=1)
+        buyer("orders", "resolve", "train", "--yes")
+    assert buyer.json(*order(150_000), "--once", status=4)["state"] == "cancelled"
+    assert (market.held(), len(market.sent(CREATE))) == ({}, sent)
+
+
 def test_a_format_1_journal_is_read_and_a_newer_one_refused(buyer, market):
     (Path(buyer.env["HOME"]) / ".local/state/berth").mkdir(parents=True)
     with journal(buyer) as database:
@@ -314,6 +365,10 @@ def test_a_format_1_journal_is_read_and_a_newer_one_refused(buyer, market):
     buyer("acquire", "filled", "--yes")
     buyer("acquire", "doubtful", "--yes", "--once", status=1)
     assert market.sales == []
+    kept = market.reserve("inf2.xlarge", "us-west-2a", 3, 3, Tags=[{"Key": "berth:keep", "Value": "serving"}])
+    kept["CapacityReservationId"] = "cr-00000000000000009"
+    buyer("keep", "serving", "--instance-type", "inf2.xlarge", "--count", 0, "--once")
+    assert market.held() == {}
     with journal(buyer) as database:
         database.execute("PRAGMA user_version = 2")
     assert "journal format 2" in buyer("orders", status=1).stderr

@@ -62,7 +62,7 @@ def test_each_command_is_allowed_what_it_calls_and_no_more(buyer, market, tmp_pa
         )
     market.reserve(P5, "us-east-1a", total=4, free=2)
     market.reserve(P5, "us-east-1b", total=4, free=4)
-    run("idle", "--apply", "--window", "4s", "--poll", "100ms", "--yes")
+    run("idle", "--apply", "--window", "0s", "--yes")
 
     page = (ROOT / "docs/buying.md").read_text().partition("## Permissions")[2]
     allowed = {}
@@ -71,6 +71,8 @@ def test_each_command_is_allowed_what_it_calls_and_no_more(buyer, market, tmp_pa
             allowed.setdefault(command, set()).add(action)
     # Only an extension that is refused has its tag taken off again.
     called["acquire"].add("ec2:DeleteTags")
+    # It releases a reservation only if that turns up after its order was cancelled.
+    called["acquire"].add("ec2:CancelCapacityReservation")
     # It looks for a purchase only while one is in doubt.
     called["orders"] |= {"ec2:DescribeCapacityReservations", "ec2:DescribeCapacityBlockExtensionHistory"}
     # Tags that come with a purchase need this, though they make no call.

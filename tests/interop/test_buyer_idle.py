@@ -1,7 +1,13 @@
-"""`berth idle`, against a mock of AWS."""
+"""`berth idle`, against a mock of AWS, and against a sandbox where time must pass."""
+
+import shlex
+import sqlite3
+from contextlib import closing
+from pathlib import Path
 
 import pytest
 from support.aws_market import P5
+from support.background import background, wait_until
 from support.mock_aws import day
 
 A, B = "us-east-1a", "us-east-1b"
@@ -54,13 +60,77 @@ def test_apply_leaves_headroom_commitments_blocks_and_what_is_not_ours(buyer, ma
     assert list(market.held().values()) == [5, 10, 8, 10, 10, 7]
 
 
-def test_one_look_releases_nothing_but_watching_through_the_window_does(buyer, market):
+def test_one_look_releases_nothing(buyer, market):
     market.reserve(P5, A, total=4, free=4)
     done = buyer("idle", "--apply")
     assert "cancel it, saving $5,283.84 a day (watched for 0s of 1d)" in done.stdout
     assert market.held() == {A: 4}
-    buyer("idle", "--apply", "--window", "12s", "--poll", "300ms")
-    assert market.held() == {}
+
+
+def reserve_four(berth):
+    return berth.json("reserve", "--instance-type", P5, "--count", 4, "--yes")["reservation_id"]
+
+
+def test_watching_through_the_window_releases(server):
+    berth = server.operator.berth
+    reserve_four(berth)
+
+    def count_looks():
+        with closing(sqlite3.connect(Path(berth.env["HOME"]) / ".local/state/berth/journal.db")) as journal:
+            return journal.execute("SELECT count(*) FROM sightings").fetchone()[0]
+
+    berth("orders")
+    with background(berth, "idle", "--apply", "--window", "4h", "--poll", "20ms") as watch:
+        for hours in range(4):
+            wait_until(lambda hours=hours: count_looks() > hours)
+            assert len(berth.json("capacity")) == 1
+            server.advance("1h")
+        assert watch.wait() == 0
+    assert berth.json("capacity") == []
+
+
+def test_slots_that_were_just_added_have_not_been_surplus_for_the_window(server):
+    berth = server.operator.berth
+    reservation = reserve_four(berth)
+    berth("launch", reservation, "--count", 3, "--image-id", "ami-1", "--yes")
+
+    def watch_for_four_hours():
+        for _ in range(4):
+            berth("idle")
+            server.advance("1h")
+
+    def total_after_applying():
+        berth("idle", "--apply", "--window", "4h")
+        return berth.json("capacity")[0]["total_capacity"]
+
+    watch_for_four_hours()
+    server.ec2.modify_capacity_reservation(CapacityReservationId=reservation, InstanceCount=10)
+    assert total_after_applying() == 9
+    server.advance("1h")
+    watch_for_four_hours()
+    assert total_after_applying() == 3
+
+
+def test_a_watch_alerts_when_instances_stop_using_a_reservation_and_idle_says_why(buyer, market, tmp_path):
+    reservation = market.reserve(P5, A, total=10, free=0)
+    why = tmp_path / "why"
+    explain = shlex.join(
+        [
+            "sh",
+            "-c",
+            'grep -q "unused: " || exit 0; "$0" idle >"$1.new"; mv "$1.new" "$1"',
+            str(buyer.binary),
+            str(why),
+        ]
+    )
+    with background(
+        buyer, "watch", "capacity", "--unused-for", "1ms", "--interval", "20ms", "--exec", explain
+    ) as watch:
+        watch.await_line("initial")
+        market.run(A, 10, preference="none")
+        reservation["AvailableInstanceCount"] = 10
+        wait_until(why.exists)
+    assert "paying twice for 10 instances (preference)" in why.read_text()
 
 
 def test_an_unknown_price_is_said_to_be_unknown(buyer, market):

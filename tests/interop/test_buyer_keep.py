@@ -48,6 +48,27 @@ def test_spreads_over_regions(buyer, market):
     assert (kept["survives_zone_loss"], kept["survives_region_loss"]) == (75, 50)
 
 
+def test_what_an_earlier_run_left_in_another_region_still_counts(buyer, market):
+    market.free.update({A: 9, "us-west-2a": 9})
+    buyer(*keep(8, 450, 2, P5), "--regions", "us-east-1,us-west-2", "--once")
+    assert buyer.json(*keep(8, 450, 1, P5), "--once", status=4)["hourly_cost"] == "440.32"
+    assert market.held() == {A: 4, "us-west-2a": 4}
+    buyer(*keep(0, 450, 1, P5), "--once")
+    assert market.held() == {}
+
+
+@pytest.mark.parametrize("fault", [None, Refusal("InternalError", status=500)], ids=["unseen", "unfinished"])
+def test_a_change_is_never_taken_for_one_of_another_type(buyer, market, fault):
+    market.free[A] = 99
+    market.lag = 100
+    market.inject(fault, "CreateCapacityReservation")
+    buyer(*keep(34, zones=1), "--once", status=1 if fault else 0)
+    market.faults.clear()
+    market.calls.clear()
+    assert "choose another name" in buyer(*keep(1, 60, 1, P5), "--once", status=1).stderr
+    assert {call.action for call in market.calls if not call.action.startswith(("Describe", "Get"))} == set()
+
+
 def test_repairs_drift_while_it_runs(buyer, market):
     market.free.update({A: 99, B: 99, C: 99})
     with background(buyer, *keep(), "--poll", "20ms") as keeper:

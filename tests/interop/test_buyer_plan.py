@@ -145,6 +145,22 @@ def test_the_limit_on_blocks_counts_those_that_overlap(buyer, market):
     ]
 
 
+def test_a_quota_of_no_blocks_is_a_risk(buyer, market):
+    market.offer("us-east-1a", 3)
+
+    def risks():
+        [block] = [
+            plan
+            for plan in buyer.json("plan", "--instance-type", P5, "--count", 16, "--days", 7)
+            if plan["way"] == "block"
+        ]
+        return block["risks"]
+
+    assert risks() == ["the quota for p5 blocks (L-DA6814F2) is 0, so AWS may refuse the purchase"]
+    market.quotas["L-DA6814F2"] = 64
+    assert risks() == []
+
+
 def test_a_region_that_could_not_be_asked_is_named(buyer, market):
     market.inject(Refusal("UnauthorizedOperation", status=403), SEARCH, "us-west-2")
     need = ("plan", "--instance-type", P5, "--count", 1, "--days", 1)

@@ -101,6 +101,12 @@ def test_a_scheduled_block_shows_its_size(on_aws, mock_aws):
     assert (block["instance_count"], block["duration_hours"], block["state"]) == (16, 168, "scheduled")
 
 
+def test_a_summary_never_gets_into_json(on_aws, mock_aws):
+    for zone in ("us-east-1a", "us-west-2a"):
+        mock_aws.reserve("p5.48xlarge", zone)
+    assert len(on_aws.json("capacity", "-v")) == 2
+
+
 def test_every_page_is_followed(on_aws, mock_aws):
     mock_aws.page_size = 2
     for _ in range(7):

@@ -67,6 +67,9 @@ std::string headline(const Order& order) {
     case Order::State::expired:
       return fmt::format("Order {} has expired, holding {}.", order.name, held.empty() ? "nothing" : held);
     case Order::State::cancelling:
+      return fmt::format(
+          "Order {0} was cancelled, but a reservation of its own still bills. Run `berth orders cancel {0}`.",
+          order.name);
     case Order::State::cancelled:
       return fmt::format("Order {} was cancelled.", order.name);
     case Order::State::open:
@@ -83,6 +86,23 @@ std::optional<std::string> no_answer(const buyer::Pass& pass, bool for_good) {
   };
   if (pass.regions.empty() || !std::ranges::all_of(pass.regions, failed)) return std::nullopt;
   return "no region answered in full\n  " + join(describe_failures(pass.regions), "\n  ");
+}
+
+// Tells the owner's hooks of an event, and notes that they know. One that could not be delivered is left for
+// the next pass or run.
+Result<Order> deliver(const Notifier& notifier, buyer::Journal& journal, const Order& order,
+                      const std::string& event, const std::string& text) {
+  if (!notifier.has_listener() ||
+      !notifier.send(text, Json::object({{"event", event}, {"order", order_json(Format::json, order)}})))
+    return order;
+  return journal.update(order.name, [&](Order& stored) {
+    stored.announced = event;
+    return Result<>();
+  });
+}
+
+std::string stopped(const Order& order, const Error& cause) {
+  return fmt::format("Order {} has stopped: {}", order.name, cause.message);
 }
 
 class Watch {
@@ -111,32 +131,36 @@ class Watch {
 
  private:
   Result<> take_pass() {
-    const buyer::Owner owner{[this](const std::string& line) { commentary_.say(line); },
-                             [this](const buyer::Plan& plan) { return approve(plan); }};
+    const buyer::Owner owner{.tell = [this](const std::string& line) { commentary_.say(line); },
+                             .tell_gaps = [this](const auto& regions) { tell_gaps(regions); },
+                             .approve = [this](const buyer::Plan& plan) { return approve(plan); },
+                             .approve_rest = [this](const Order& order) { return approve_rest(order); }};
     Result<buyer::Pass> pass = buyer::advance_order(market_, journal_, name_, owner);
     if (pass && pass->order.state() == Order::State::open) {
       if (const auto reason = no_answer(*pass, true)) pass = fail("{}", *reason);
     }
     if (!pass) {
       pass_.order = *BERTH_TRY(journal_.find(name_));
-      BERTH_TRY(announce("stopped", fmt::format("Order {} has stopped: {}", name_, pass.error().message)));
+      BERTH_TRY(announce("stopped", stopped(pass_.order, pass.error())));
       return tl::unexpected(pass.error());
     }
     pass_ = *std::move(pass);
     const Order::State state = pass_.order.state();
     if (state != Order::State::unknown) doubt_ends_ = std::chrono::steady_clock::now() + kLongestDoubt;
-    if (state == Order::State::open || state == Order::State::partial) {
-      for (const std::string& line : describe_failures(pass_.regions))
-        commentary_.say("Could not ask " + line);
-    }
+    if (state == Order::State::open || state == Order::State::partial) tell_gaps(pass_.regions);
     if (pass_.nearest) {
       commentary_.say(
           fmt::format("Ruled out {} ({})", describe_plan(*pass_.nearest), pass_.nearest->obstacle));
     }
     if (pass_.payment_failed) return announce("payment-failed", payment_failure());
-    if (state == Order::State::open || state == Order::State::unknown) return {};
+    if (state == Order::State::unknown) return {};
+    if (state == Order::State::open) return forget_announcement();
     if (!is_over()) commentary_.say(headline(pass_.order));
     return announce(std::string(to_string(state)), headline(pass_.order));
+  }
+
+  void tell_gaps(const std::vector<client::RegionStatus>& regions) {
+    for (const std::string& line : describe_failures(regions)) commentary_.say("Could not ask " + line);
   }
 
   Result<> approve(const buyer::Plan& plan) {
@@ -144,20 +168,32 @@ class Watch {
     if (arguments_.flag("--yes")) return {};
     for (const std::string& risk : plan.risks) note("  Risk: " + risk);
     if (plan.purchases() > 1) note("  Should prices rise midway, it will pay up to --max-cost.");
-    return confirm(arguments_, plan.way == buyer::Plan::Way::reservation
-                                   ? "Reserve it?"
-                                   : "A block cannot be refunded. Buy it?");
+    return ask(plan.way == buyer::Plan::Way::reservation ? "Reserve it?"
+                                                         : "A block cannot be refunded. Buy it?");
   }
 
-  // Each event is told once, or again by the next pass or run if it could not be delivered.
+  Result<> approve_rest(const Order& order) {
+    if (has_consent_ || arguments_.flag("--yes")) return {};
+    note(headline(order));
+    return ask(fmt::format("Buy the rest, for up to {}?", dollars(*order.need.max_cost - order.spent())));
+  }
+
+  Result<> ask(std::string_view question) {
+    BERTH_TRY(confirm(arguments_, question));
+    has_consent_ = true;
+    return {};
+  }
+
   Result<> announce(const std::string& event, const std::string& text) {
     if (pass_.order.announced == event && !pass_.payment_failed) return {};
-    if (!arguments_.has("--exec") && !arguments_.has("--webhook")) return {};
-    if (!notifier_.send(text,
-                        Json::object({{"event", event}, {"order", order_json(Format::json, pass_.order)}})))
-      return {};
-    pass_.order = BERTH_TRY(journal_.update(name_, [&](Order& stored) {
-      stored.announced = event;
+    pass_.order = BERTH_TRY(deliver(notifier_, journal_, pass_.order, event, text));
+    return {};
+  }
+
+  // Once the order is watching again, the same trouble is news again.
+  Result<> forget_announcement() {
+    pass_.order = BERTH_TRY(journal_.update(name_, [](Order& stored) {
+      stored.announced.clear();
       return Result<>();
     }));
     return {};
@@ -187,7 +223,8 @@ class Watch {
     }
     if (state == Order::State::unknown) BERTH_TRY(announce("unknown", headline(pass_.order)));
     print_order(output_format(arguments_), pass_.order);
-    if (state == Order::State::unknown) return stop(Exit::failed, headline(pass_.order));
+    if (state == Order::State::unknown || state == Order::State::cancelling)
+      return stop(Exit::failed, headline(pass_.order));
     if (state != Order::State::filled) {
       return stop(Exit::not_obtained, pass_.payment_failed ? payment_failure() : headline(pass_.order));
     }
@@ -202,6 +239,7 @@ class Watch {
   const Notifier notifier_;
   Commentary commentary_;
   buyer::Pass pass_;
+  bool has_consent_ = false;
   std::chrono::steady_clock::time_point doubt_ends_ = std::chrono::steady_clock::now() + kLongestDoubt;
 };
 
@@ -214,7 +252,13 @@ Result<Exit> acquire(const Arguments& arguments) {
   const std::optional<Order> known = BERTH_TRY(journal.find(name));
   const buyer::Need need = known ? known->need : BERTH_TRY(new_need(arguments));
 
-  buyer::Market market = BERTH_TRY(open_standing_market(arguments));
+  Result<buyer::Market> opened = open_standing_market(arguments);
+  if (!opened && known && !known->is_over() && known->announced != "stopped") {
+    BERTH_TRY(deliver(notifier, journal, *known, "stopped", stopped(*known, opened.error())));
+  }
+  buyer::Market market = BERTH_TRY(std::move(opened));
+  // A name is fixed to its need, so a mistyped one must not take it.
+  if (!known) BERTH_TRY(buyer::check_sold(market, need));
   BERTH_TRY(
       journal.place({.name = name, .account = market.account(), .need = need, .placed = buyer::wall_time()}));
   BERTH_TRY(journal.update(name, [&](Order& order) -> Result<> {

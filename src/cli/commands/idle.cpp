@@ -35,14 +35,16 @@ Result<Look> take_look(const Finder& finder, const buyer::Market& market, buyer:
   const client::Survey<Waste> survey = BERTH_TRY(buyer::find_waste(market, finder.regions, notes));
   for (const std::string& text : notes) warn(text);
   std::map<std::string, buyer::Sighting> sightings;
-  for (const Waste& waste : survey.items) sightings[waste.reservation.id] = {now, waste.needed()};
+  for (const Waste& waste : survey.items)
+    sightings[waste.reservation.id] = {now, waste.needed(), waste.surplus()};
   BERTH_TRY(journal.add_sightings(market.account(), sightings, now - 2 * kLongestWindow));
 
+  const buyer::Claims claims = BERTH_TRY(journal.claims(market.account(), "", now));
   Look look{.regions = survey.regions};
   for (const Waste& waste : survey.items) {
     if (waste.reservation.available == 0) continue;
     const auto history = BERTH_TRY(journal.sightings(market.account(), waste.reservation.id));
-    look.findings.push_back({waste, propose_shrink(waste, history, policy)});
+    look.findings.push_back({waste, propose_shrink(waste, history, claims, policy)});
   }
   return look;
 }
