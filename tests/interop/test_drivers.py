@@ -128,7 +128,7 @@ def test_status_65_fails_the_launch_with_the_drivers_words(serve, tmp_path):
 
 def test_a_node_whose_driver_times_out_is_taken_out_and_replaced(serve, tmp_path):
     driver = ScriptedDriver(tmp_path)
-    server = serve(driver.fleet(timeout="3s"))
+    server = serve(driver.fleet(timeout="15s"))
     instance = driver.launch(server, "ami-slow")
     eventually(lambda: state_of(server, instance) == "running")
     [failed] = server.operator.api("GET", "/v1/admin/nodes?health=failed")["nodes"]

@@ -79,6 +79,7 @@ def test_a_silent_receiver_delays_nobody_else(serve, receiver):
         FLEET.replace("policy: {", f'policy: {{webhook_hosts: ["127.0.0.1:{receiver.server_port}"], ')
     )
     alice = server.account("alice")
+    alice.ec2.describe_regions()  # boto3 is slow to start, and the silent ones time out meanwhile
     with socket.create_server(("127.0.0.1", 0)) as silent:
         silent_url = f"http://127.0.0.1:{silent.getsockname()[1]}/"
         assert "webhook_hosts" in str(alice.api("POST", "/v1/webhooks", {"url": silent_url}, status=403))

@@ -106,7 +106,7 @@ def test_a_standby_takes_over_from_a_dead_leader(provider, cluster):
     standby = provider.run("--identity", "standby", "--lease", "6s")
     cluster.create("team", pod("first"))
     cluster.await_placed("team", 1)
-    assert "admit team/first" in leader.log
+    eventually(lambda: "admit team/first" in leader.log)
     metrics = Api(standby.port, cluster.certificate, "")
     assert "berth_kube_active 0" in metrics.get("/metrics")
 

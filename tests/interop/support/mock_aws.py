@@ -48,9 +48,13 @@ REGIONS = """af-south-1 ap-east-1 ap-northeast-1 ap-northeast-2 ap-northeast-3 a
 FILTERED_FIELDS = {"instance-type": "InstanceType", "state": "State", "instance-state-name": "StateName"}
 
 
+# Read once, so that a run's dates agree across midnight.
+_TODAY = datetime.now(UTC).replace(hour=11, minute=30, second=0, microsecond=0)
+
+
 def day(offset: int) -> datetime:
     """The time at which blocks start and end, so many days from today."""
-    return datetime.now(UTC).replace(hour=11, minute=30, second=0, microsecond=0) + timedelta(days=offset)
+    return _TODAY + timedelta(days=offset)
 
 
 class Refusal(Exception):
