@@ -41,12 +41,12 @@ class RunningServer final : public Server {
     service_->stop();
   }
 
-  Result<> listen(const Options& options) {
+  Result<> listen(const Options& options, const std::string& advertised) {
     listener_ = BERTH_TRY(
         httpd::Server::start(options.listener, [this](httpd::Request request, httpd::Responder responder) {
           route(std::make_shared<Call>(std::move(request), std::move(responder), observer_));
         }));
-    return service_->start(options.advertised_url.empty() ? url() : options.advertised_url);
+    return service_->start(advertised.empty() ? url() : advertised);
   }
 
   std::string url() const override { return listener_->url(); }
@@ -81,10 +81,11 @@ class RunningServer final : public Server {
 
 Result<std::unique_ptr<Server>> Server::start(const Options& options) {
   BERTH_TRY(check_exposure(options));
+  const std::string advertised = BERTH_TRY(advertised_origin(options));
   auto service = BERTH_TRY(service::Service::open(options.service));
   const bool sandbox = service->is_sandbox();
   auto server = std::make_unique<RunningServer>(std::move(service), options);
-  BERTH_TRY(server->listen(options));
+  BERTH_TRY(server->listen(options, advertised));
   log::info("serving", {{"url", server->url()}, {"data", options.service.data_folder}, {"sandbox", sandbox}});
   return std::unique_ptr<Server>(std::move(server));
 }

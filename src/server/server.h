@@ -20,6 +20,9 @@ struct Options {
 // Refuses half a TLS set-up, and plain HTTP beyond this machine unless it is allowed. Touches nothing.
 Result<> check_exposure(const Options& options);
 
+// The origin at which other replicas reach this one; empty for the listener's own. Touches nothing.
+Result<std::string> advertised_origin(const Options& options);
+
 // The service behind one port, which speaks EC2, STS and the JSON API.
 class Server {
  public:

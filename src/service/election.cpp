@@ -8,6 +8,7 @@ namespace berth::service {
 namespace {
 
 constexpr std::chrono::milliseconds kInterval{250};
+constexpr std::chrono::milliseconds kTimeAside = 4 * kInterval;
 
 }  // namespace
 
@@ -26,6 +27,15 @@ Result<> Election::start(store::Lease lease) {
   return {};
 }
 
+void Election::stand_aside() {
+  should_stand_aside_ = true;
+}
+
+std::optional<std::uint64_t> Election::tenure() const {
+  const std::lock_guard lock(mutex_);
+  return Clock::now() < held_until_ ? std::optional(tenure_) : std::nullopt;
+}
+
 bool Election::leads() const {
   const std::lock_guard lock(mutex_);
   return holder_ && holder_->is_us;
@@ -38,12 +48,23 @@ std::optional<std::string> Election::leader_url() const {
 }
 
 Result<> Election::claim() {
-  const Result<store::Lease::Holder> claimed = lease_->claim();
+  const Clock::time_point began = Clock::now();
+  if (should_stand_aside_.exchange(false)) {
+    lease_->release();
+    aside_until_ = began + kTimeAside;
+  }
+  const bool contends = began >= aside_until_;
+  Result<store::Lease::Holder> claimed = contends ? lease_->claim() : lease_->look();
+  if (!contends && claimed && claimed->is_us) claimed = store::Lease::Holder();
   const auto holder = claimed ? std::optional(*claimed) : std::nullopt;
   std::unique_lock lock(mutex_);
   const bool changed = std::exchange(holder_, holder) != holder;
+  const bool is_ours = holder && holder->is_us;
+  const bool is_new_tenure = is_ours && Clock::now() >= held_until_;
+  if (is_new_tenure) ++tenure_;
+  held_until_ = is_ours ? began + store::Lease::kTerm : Clock::time_point();
   lock.unlock();
-  if (changed) on_change_();
+  if (changed || is_new_tenure) on_change_();
   if (!claimed) {
     if (changed) log::error("lost the database", {{"error", claimed.error().message}});
     return tl::unexpected(claimed.error());

@@ -1,5 +1,8 @@
 #pragma once
 
+#include <atomic>
+#include <chrono>
+#include <cstdint>
 #include <functional>
 #include <mutex>
 #include <optional>
@@ -13,7 +16,7 @@ namespace berth::service {
 // Keeps the lease, or waits for it, on a thread of its own: a long batch or a slow load must not lose it.
 class Election {
  public:
-  // `on_change` is called, on that thread, when leads() changes.
+  // `on_change` is called, on that thread, when leads() or tenure() changes.
   explicit Election(std::function<void()> on_change) : on_change_(std::move(on_change)) {}
   Election(const Election&) = delete;
   Election& operator=(const Election&) = delete;
@@ -25,12 +28,20 @@ class Election {
   // Gives the lease up.
   void stop();
 
+  // Gives the lease up, and leaves the others time to take it.
+  void stand_aside();
+
   bool leads() const;
+
+  // Names an unbroken time of holding the lease. Nothing if that may have run out, as after a pause.
+  std::optional<std::uint64_t> tenure() const;
 
   // Where the writer is, if it is known to be another replica.
   std::optional<std::string> leader_url() const;
 
  private:
+  using Clock = std::chrono::steady_clock;
+
   Result<> claim();
   void keep_claiming(const std::stop_token& stop);
 
@@ -38,6 +49,10 @@ class Election {
   std::function<void()> on_change_;
   mutable std::mutex mutex_;
   std::optional<store::Lease::Holder> holder_;  // nothing while the database is away
+  std::uint64_t tenure_ = 0;
+  Clock::time_point held_until_;  // at the least
+  std::atomic<bool> should_stand_aside_ = false;
+  Clock::time_point aside_until_;  // the thread's alone
   std::jthread thread_;
 };
 

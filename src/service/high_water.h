@@ -12,7 +12,12 @@ namespace berth::service {
 // synced: after a power cut it can only be too low, which refuses nothing.
 class HighWaterMark {
  public:
+  static std::uint64_t read(const DataFolder& folder);
+
   // Fails if the database has fewer batches than were noted.
+  static Result<> check(const DataFolder& folder, std::uint64_t noted, std::uint64_t stored_batches);
+
+  // Checks first.
   static Result<HighWaterMark> open(const DataFolder& folder, std::uint64_t stored_batches);
 
   void raise(std::uint64_t batches);

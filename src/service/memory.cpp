@@ -49,8 +49,13 @@ ledger::Changes Memory::save_changes() {
   store.write(changes);
   batch.has_writes = true;
   batch.events += changes.events.size();
+  head.events += changes.events.size();
+  head.charges += changes.charges.size();
   for (const ledger::Event& event : changes.events) batch.accounts_with_events.insert(event.account);
   for (const ledger::RecordChange& change : changes.records) {
+    if (change.retired && std::holds_alternative<ledger::Reservation>(change.record))
+      ++head.past_reservations;
+    if (change.retired && std::holds_alternative<ledger::Instance>(change.record)) ++head.past_instances;
     if (const auto* account = std::get_if<ledger::Account>(&change.record)) {
       batch.changed_accounts.insert(account->id);
     }

@@ -69,7 +69,11 @@ class RunningService final : public Service {
   }
 
   Result<Credential, Failure> find_credential(std::string_view key_id) const override {
-    return writer_->keyring().find(key_id);
+    Result<Credential, Failure> found = writer_->keyring().find(key_id);
+    // A key that is found is checked again in its batch. One that is not may be a successor's.
+    if (!found && has_replicas() && election_.tenure() != checked_tenure_.load())
+      return tl::unexpected(Failure::unavailable);
+    return found;
   }
 
   std::string mac_key(std::string_view purpose) const override {
@@ -133,7 +137,9 @@ class RunningService final : public Service {
   }
 
   Result<> take_office() {
+    const std::optional<std::uint64_t> tenure = election_.tenure();
     BERTH_TRY(writer_->load(replica_));
+    checked_tenure_ = tenure.value_or(0);
     return apply_fleet_file();
   }
 
@@ -181,11 +187,19 @@ class RunningService final : public Service {
       if (loaded) writer_->unload();
       return;
     }
-    if (loaded || reload_at_ > clock_.uptime()) return;
+    if (loaded) return check_tenure();
+    if (reload_at_ > clock_.uptime()) return;
     const Result<> taken = take_office();
     reload_at_ = clock_.uptime() + kReloadInterval;
     if (!taken) log::error("cannot take up the ledger", {{"error", taken.error().message}});
-    if (writer_->memory() != nullptr) log::info("the ledger is loaded");
+    if (writer_->memory() != nullptr) return log::info("the ledger is loaded");
+    election_.stand_aside();
+  }
+
+  // Another replica may have written while the lease had lapsed. If so, even an empty batch fails.
+  void check_tenure() {
+    const std::optional<std::uint64_t> tenure = election_.tenure();
+    if (tenure && *tenure != checked_tenure_ && writer_->run_batch({})) checked_tenure_ = *tenure;
   }
 
   Options options_;
@@ -198,6 +212,7 @@ class RunningService final : public Service {
   std::optional<Writer> writer_;
   std::string replica_;  // our name on the lease
   Election election_{[this] { inbox_.defer([] {}); }};
+  std::atomic<std::uint64_t> checked_tenure_ = 0;  // in which memory is known to be the latest
   Milliseconds reload_at_{};
   std::atomic<bool> released_ = false;
   std::jthread thread_;

@@ -20,7 +20,7 @@ struct Options {
   std::string fleet_file;  // needed at first start; later, applied only if it has changed since its last use
   std::optional<Time> sandbox_clock;  // where a new sandbox starts; an old one keeps its own time
   std::string database_url;           // PostgreSQL's; empty for SQLite in the folder
-  std::size_t max_queued = 10'000;
+  std::size_t max_queued = 2000;  // well below the limit on connections, which would otherwise be met first
 };
 
 // Totals since the process started, and two gauges.

@@ -1,9 +1,12 @@
 #include <unordered_map>
+#include <utility>
 
+#include "service/high_water.h"
 #include "service/opening.h"
 #include "service/real_world.h"
 #include "service/stored.h"
 #include "service/upkeep.h"
+#include "store/schema.h"
 #include "store/upkeep.h"
 
 namespace berth::service {
@@ -29,14 +32,16 @@ class Verifier {
     found_.charges =
         BERTH_TRY(each([&](const store::Page& page) { return store_.charges(page, {Time{}, kForever}); }));
     found_.audit_entries = BERTH_TRY(each([&](const store::Page& page) { return store_.audit_trail(page); }));
-    if (static_cast<ledger::Serial>(found_.audit_entries) != memory_.head.last_audit_entry) {
-      report(fmt::format("the audit trail has {} of its {} entries", found_.audit_entries,
-                         memory_.head.last_audit_entry));
-    }
     for (const auto& [id, amount] : unpaid_) {
       if (amount != Money{})
         report(fmt::format("the fees charged for {} are off by {}", id, format_money(-amount)));
     }
+    const store::Head& head = memory_.head;
+    check_count("the audit trail", found_.audit_entries, head.last_audit_entry);
+    check_count("the list of charges", found_.charges, head.charges);
+    check_count("the list of events", found_.events, head.events);
+    check_count("the list of past reservations", found_.past_reservations, head.past_reservations);
+    check_count("the list of past instances", found_.past_instances, head.past_instances);
     BERTH_TRY(read_all<KeyPair>(store_, memory_.vault, kKeyPairs));
     return {};
   }
@@ -58,6 +63,11 @@ class Verifier {
 
   void report(std::string problem) {
     if (found_.problems.size() < kMostProblems) found_.problems.push_back(std::move(problem));
+  }
+
+  void check_count(std::string_view what, std::int64_t found, std::uint64_t written) {
+    if (std::cmp_not_equal(found, written))
+      report(fmt::format("{} has {} of its {} entries", what, found, written));
   }
 
   void check_origin(std::string_view what, ledger::Serial serial, const std::string& account) {
@@ -121,7 +131,7 @@ class Verifier {
 };
 
 Result<> check_everything(const DataFolder& folder, std::unique_ptr<sql::Connection> snapshot,
-                          Verification& found) {
+                          std::uint64_t acknowledged, Verification& found) {
   BERTH_TRY(store::check_structure(*snapshot));
   const auto store = store::make_store([&]() -> Result<std::unique_ptr<sql::Connection>> {
     if (!snapshot) return fail("the connection to the database was lost");
@@ -129,6 +139,7 @@ Result<> check_everything(const DataFolder& folder, std::unique_ptr<sql::Connect
   });
   const std::optional<store::Head> head = BERTH_TRY(store->head());
   if (!head) return fail("the database holds no ledger");
+  BERTH_TRY(HighWaterMark::check(folder, acknowledged, head->batches));
   const Vault vault = BERTH_TRY(open_vault(folder, *head));
   const RealClock clock;
   RealEffects effects([](const std::function<void()>&) {});
@@ -143,9 +154,12 @@ Result<Verification> verify(const std::string& folder, const std::string& databa
   if (database_url.empty() && !os::exists(data.sqlite_file())) {
     return fail("{} has no SQLite ledger; if it is in PostgreSQL, give --database", data.path());
   }
+  // Before the snapshot, since a running server raises it.
+  const std::uint64_t acknowledged = database_url.empty() ? HighWaterMark::read(data) : 0;
   auto snapshot = BERTH_TRY(store::open_snapshot(data.connector(database_url)));
+  BERTH_TRY(store::require_current_format(*snapshot));
   Verification found;
-  const Result<> checked = check_everything(data, std::move(snapshot), found);
+  const Result<> checked = check_everything(data, std::move(snapshot), acknowledged, found);
   if (!checked) found.problems.push_back(checked.error().message);
   return found;
 }

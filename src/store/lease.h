@@ -27,11 +27,16 @@ class Lease {
   // Renews the lease, or takes it if it has run out.
   Result<Holder> claim();
 
-  // Lets another replica take over at once. If this fails, they wait out the term.
+  // Says who has it, and claims nothing.
+  Result<Holder> look();
+
+  // Lets another replica take over at once. If this fails, they wait out the term. The next call connects
+  // afresh, so a replica that the database would now refuse cannot claim it back.
   void release();
 
  private:
-  Result<Holder> try_to_claim();
+  Result<> renew();
+  Result<Holder> read_holder();
 
   sql::Connector connector_;
   std::string name_;

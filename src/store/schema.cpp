@@ -91,6 +91,15 @@ Result<> upgrade(sql::Connection& connection) {
   return connection.execute("COMMIT");
 }
 
+Result<std::unique_ptr<sql::Connection>> open(const sql::Connector& connector) {
+  auto connection = BERTH_TRY(connector());
+  if (!is_sqlite(*connection)) {
+    BERTH_TRY(connection->execute("SET search_path = berth"));
+    BERTH_TRY(connection->execute("SET default_transaction_isolation = 'read committed'"));
+  }
+  return connection;
+}
+
 }  // namespace
 
 int current_format() {
@@ -98,13 +107,24 @@ int current_format() {
 }
 
 Result<std::unique_ptr<sql::Connection>> connect(const sql::Connector& connector) {
-  auto connection = BERTH_TRY(connector());
-  if (!is_sqlite(*connection)) {
-    BERTH_TRY(connection->execute("SET search_path = berth"));
-    BERTH_TRY(connection->execute("SET default_transaction_isolation = 'read committed'"));
-  }
+  auto connection = BERTH_TRY(open(connector));
   if (BERTH_TRY(stored_format(*connection)) < current_format()) BERTH_TRY(upgrade(*connection));
   return connection;
+}
+
+Result<std::unique_ptr<sql::Connection>> connect_to_read(const sql::Connector& connector) {
+  auto connection = BERTH_TRY(open(connector));
+  BERTH_TRY(stored_format(*connection));
+  return connection;
+}
+
+Result<> require_current_format(sql::Connection& connection) {
+  const std::int64_t format = BERTH_TRY(stored_format(connection));
+  if (format == current_format()) return {};
+  if (format == 0) return fail("the database holds no ledger");
+  return fail(
+      "the database is in format {}: serve it once with this version of Berth, which upgrades it to {}",
+      format, current_format());
 }
 
 std::span<const Table> tables() {

@@ -15,6 +15,12 @@ int current_format();
 // newer format.
 Result<std::unique_ptr<sql::Connection>> connect(const sql::Connector& connector);
 
+// Connects, and changes nothing. Refuses a newer format.
+Result<std::unique_ptr<sql::Connection>> connect_to_read(const sql::Connector& connector);
+
+// Fails for a database that is empty, or is yet to be upgraded.
+Result<> require_current_format(sql::Connection& connection);
+
 // What is copied in a backup or a migration.
 struct Table {
   std::string_view name;

@@ -49,6 +49,21 @@ Key key_of(const ledger::Record& record) {
   return key;
 }
 
+// The checksum covers a row's body alone. These hold the columns by which history is found against it:
+// serial, account, and a third where the table has one.
+template <typename T>
+bool is_filed_right(const T& entry, const sql::Row& row) {
+  if constexpr (std::is_same_v<T, ledger::Charge>) {
+    if (number(entry.span.start) != row.integer(3)) return false;
+  }
+  return number(entry.serial) == row.integer(1) && entry.account == row.bytes(2);
+}
+
+bool is_filed_right(const ledger::Record& record, const sql::Row& row) {
+  const Key key = key_of(record);
+  return key.serial == row.integer(1) && key.account == row.bytes(2) && key.id == row.bytes(3);
+}
+
 class SqlStore final : public Store {
  public:
   explicit SqlStore(sql::Connector connector) : connector_(std::move(connector)) {}
@@ -284,15 +299,24 @@ class SqlStore final : public Store {
   Result<std::vector<T>> page_of(std::string_view table, const Page& page, std::string_view condition = {},
                                  sql::Values values = {}) {
     if (!is_text(page.account)) return std::vector<T>();
+    std::string_view third_column;
+    if (std::is_same_v<T, ledger::Charge>) third_column = ", starts_at";
+    if (std::is_same_v<T, ledger::Record>) third_column = ", id";
     const auto parameter = [&](sql::Value value) {
       values.push_back(value);
       return values.size();
     };
-    std::string statement = fmt::format("SELECT body FROM {} WHERE serial > ${} {}", table,
-                                        parameter(number(page.after)), condition);
+    std::string statement = fmt::format("SELECT body, serial, account{} FROM {} WHERE serial > ${} {}",
+                                        third_column, table, parameter(number(page.after)), condition);
     if (!page.account.empty()) statement += fmt::format(" AND account = ${}", parameter(page.account));
     statement += fmt::format(" ORDER BY serial LIMIT ${}", parameter(number(page.limit)));
-    return bodies<T>(table, statement, values);
+    std::vector<T> found;
+    BERTH_TRY(read(statement, values, [&](const sql::Row& row) -> Result<> {
+      found.push_back(BERTH_TRY(from_row<T>(row.bytes(0), table)));
+      if (is_filed_right(found.back(), row)) return {};
+      return fail("the database is damaged: row {} of {} is misfiled", row.integer(1), table);
+    }));
+    return found;
   }
 
   template <typename R>

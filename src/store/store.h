@@ -27,6 +27,11 @@ struct Head {
   Time clock_target{};
   std::string fleet_file_digest;
   std::string master_key_check;
+  // Rows of history, so that a lost one is noticed there too.
+  std::uint64_t events = 0;
+  std::uint64_t charges = 0;
+  std::uint64_t past_reservations = 0;
+  std::uint64_t past_instances = 0;
 
   bool operator==(const Head&) const = default;
 };

@@ -25,7 +25,7 @@ std::string insertion_into(const Table& table) {
 }  // namespace
 
 Result<std::unique_ptr<sql::Connection>> open_snapshot(const sql::Connector& connector) {
-  auto connection = BERTH_TRY(connect(connector));
+  auto connection = BERTH_TRY(connect_to_read(connector));
   const bool sqlite = connection->engine() == sql::Engine::sqlite;
   BERTH_TRY(connection->execute(sqlite ? "BEGIN" : "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"));
   return connection;
@@ -34,6 +34,7 @@ Result<std::unique_ptr<sql::Connection>> open_snapshot(const sql::Connector& con
 Result<std::int64_t> copy_database(const sql::Connector& from, const sql::Connector& to,
                                    const std::stop_token& stop) {
   const auto source = BERTH_TRY(open_snapshot(from));
+  BERTH_TRY(require_current_format(*source));
   if (!BERTH_TRY(source->integer("SELECT id FROM head"))) return fail("there is no ledger to copy");
   const auto target = BERTH_TRY(connect(to));
   BERTH_TRY(target->execute("BEGIN"));

@@ -1,15 +1,22 @@
 """Several servers on one PostgreSQL database."""
 
+import dataclasses
 import os
+import resource
+import selectors
 import shutil
 import signal
-from contextlib import contextmanager
+from collections import Counter
+from contextlib import ExitStack, closing, contextmanager
 
 import pytest
+from support.background import background
 from support.history import FLEET, Load, eventually
 from support.postgres import running_postgres
+from support.runner import TIMEOUT_SECONDS
 from support.server import START, Server
 from test_drivers import ScriptedDriver, state_of
+from test_serve import make_certificate
 from test_storage import everything, fill, refusal, reserve, serve_folder
 from test_webhooks import receiver, subscribe  # noqa: F401
 
@@ -37,12 +44,11 @@ class Replicas(list):
 def replicas(postgres, serve, berth, tmp_path_factory):
     servers = Replicas(postgres, postgres.new_database())
 
-    def start(count=3, fleet=FLEET, clock=None):
-        servers.append(serve(fleet, clock, args=["--database", servers.url]))
+    def start(count=3, fleet=FLEET, clock=None, more=(), certificate=None):
+        args = ["--database", servers.url, *more]
+        servers.append(serve(fleet, clock, args=args, certificate=certificate))
         for _ in range(count - 1):
-            server = Server(
-                berth, tmp_path_factory.mktemp("replica"), fleet, clock, ["--database", servers.url]
-            )
+            server = Server(berth, tmp_path_factory.mktemp("replica"), fleet, clock, args, certificate)
             server.data.mkdir()
             shutil.copy(servers[0].data / "master.key", server.data)
             servers.append(server)
@@ -102,6 +108,86 @@ def test_a_frozen_writer_blocks_nobody_and_gives_no_stale_answer(replicas):
     print(f"\n{FAILOVERS} freezes, the last {pause:.1f} s: {load.check(servers[0])}")
 
 
+def test_a_writer_that_wakes_does_not_refuse_a_key_that_its_successor_made(replicas):
+    old, new = replicas(2)
+    with closing(old.connect()) as connection:
+        connection.request("GET", "/healthz")
+        connection.getresponse().read()
+        with frozen(old):
+            await_ready(new)
+            alice = dataclasses.replace(new.account("alice"), server=old)
+            connection.request("GET", "/v1/reservations", headers=alice.sign("GET", "/v1/reservations"))
+        assert connection.getresponse().status in (200, 503)
+    eventually(lambda: alice.request("GET", "/v1/reservations").status == 200)
+    stranger = dataclasses.replace(alice, access_key_id="AKIAUNKNOWN")
+    eventually(lambda: stranger.request("GET", "/v1/reservations").status == 401)
+
+
+def test_a_writer_that_cannot_load_the_ledger_gives_way(replicas, postgres):
+    first, second = servers = replicas(2)
+    role = f"replica_{first.port}"
+    postgres.sql(servers.url, f"CREATE ROLE {role} SUPERUSER LOGIN")
+    first.args[1] = servers.url.replace("berth@", f"{role}@")
+    second.stop()
+    first.restart()
+    second.start()
+    assert servers.writer() is first
+
+    # Its lease's connection lasts. The ledger's is cut, and cannot be made again.
+    postgres.sql(servers.url, f"ALTER ROLE {role} NOLOGIN")
+    newest = f"SELECT pid FROM pg_stat_activity WHERE usename = '{role}' ORDER BY backend_start DESC LIMIT 1"
+    postgres.sql(servers.url, f"SELECT pg_terminate_backend(({newest}), 60000)")
+    await_ready(second)
+    assert servers.writer() is second
+    reserve(second.operator)
+
+
+def test_calls_and_streams_are_forwarded_over_tls_to_the_advertised_address(replicas, postgres, tmp_path):
+    certificate, key = make_certificate(tmp_path)
+    tls = ["--tls-cert", certificate, "--tls-key", key, "--replica-ca", certificate]
+    writer, standby = servers = replicas(2, more=tls, certificate=certificate)
+    standby.stop()
+    writer.args += ["--advertise", f"https://localhost:{writer.port}/"]
+    writer.restart()
+    standby.start()
+    assert postgres.sql(servers.url, "SELECT url FROM berth.lease") == f"https://localhost:{writer.port}"
+    earlier = reserve(standby.operator)
+    with background(standby.operator.berth, "events", "--follow") as following:
+        following.await_line(earlier)
+        following.await_line(reserve(standby.operator))
+
+
+def test_a_full_queue_answers_request_limit_exceeded(replicas, postgres):
+    [server] = servers = replicas(1, clock=START, more=["--log-level", "error"])
+    queue, batch = 2000, 256
+    _, most = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (min(most, 10_000), most))
+    body = b"Action=DescribeCapacityReservations&Version=2016-11-15"
+    headers = server.operator.sign(
+        "POST", "/", body, {"Content-Type": "application/x-www-form-urlencoded"}, "ec2"
+    )
+    with ExitStack() as stack:
+        connections = [stack.enter_context(closing(server.connect())) for _ in range(queue + batch + 1)]
+        with postgres.locking(servers.url, "berth.epoch"):
+            for connection in connections:
+                connection.request("POST", "/", body, headers)
+            with selectors.DefaultSelector() as answered:
+                for connection in connections:
+                    answered.register(connection.sock, selectors.EVENT_READ)
+                assert answered.select(TIMEOUT_SECONDS)
+        replies = [connection.getresponse() for connection in connections]
+        outcomes = Counter((reply.status, b"RequestLimitExceeded" in reply.read()) for reply in replies)
+    assert set(outcomes) == {(200, False), (503, True)}
+    assert outcomes[200, False] >= queue
+    assert f"berth_overloads_total {outcomes[503, True]}\n" in server.send("GET", "/metrics").body.decode()
+
+
+def test_verify_makes_no_tables(postgres, server, berth):
+    url = postgres.new_database()
+    assert "no ledger" in berth("admin", "verify", "--data", server.data, "--database", url, status=1).stderr
+    assert postgres.sql(url, "SELECT count(*) FROM pg_tables WHERE schemaname = 'berth'") == "0"
+
+
 def test_service_resumes_by_itself_after_the_database_crashes(replicas, postgres):
     servers = replicas(2)
     load = Load(servers)
@@ -113,6 +199,7 @@ def test_service_resumes_by_itself_after_the_database_crashes(replicas, postgres
                 eventually(lambda server=server: server.send("GET", "/readyz").status == 503)
         finally:
             postgres.start()
+    await_ready(servers[0])
     print(f"\nPostgreSQL crashed: {load.check(servers[0])}")
 
 

@@ -61,11 +61,16 @@ def test_a_driver_that_cannot_run_is_found_out_at_the_start(berth, tmp_path):
     assert f"cannot run the driver {tmp_path}/absent" in berth("serve", *arguments, status=1).stderr
 
 
-def test_tls(serve, tmp_path):
-    certificate, key = tmp_path / "berth.pem", tmp_path / "berth.key"
+def make_certificate(folder):
+    certificate, key = folder / "berth.pem", folder / "berth.key"
     request = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 2 -subj /CN=berth"
-    names = ["-addext", "subjectAltName=IP:127.0.0.1", "-out", certificate, "-keyout", key]
+    names = ["-addext", "subjectAltName=IP:127.0.0.1,DNS:localhost", "-out", certificate, "-keyout", key]
     subprocess.run(["openssl", *request.split(), *names], check=True, capture_output=True)
+    return certificate, key
+
+
+def test_tls(serve, tmp_path):
+    certificate, key = make_certificate(tmp_path)
     server = serve(args=["--tls-cert", certificate, "--tls-key", key], certificate=certificate)
     assert server.url.startswith("https://")
     made = reserve(server.ec2)

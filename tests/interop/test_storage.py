@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 from support.history import FLEET
+from support.runner import dead_endpoint
 from support.server import START, Server
 
 FORMATS = Path(__file__).parent / "formats"
@@ -155,12 +156,18 @@ def test_damage_is_refused_by_name(server, berth, tmp_path):
         assert message in refusal(server), name
 
 
-def test_a_lost_write_ahead_log_is_refused(server):
+def test_a_lost_write_ahead_log_is_refused(server, berth):
     server.restart()
     reserve(server.operator)
     server.kill()
     (server.data / "berth.db-wal").unlink()
     assert "batches that were acknowledged" in refusal(server)
+    nowhere = dead_endpoint().replace("http://", "postgresql://")
+    for command in (["verify"], ["migrate", "--database", nowhere]):
+        assert (
+            "batches that were acknowledged"
+            in berth("admin", *command, "--data", server.data, status=1).stderr
+        )
     (server.data / "acknowledged").unlink()
     server.start()
 
@@ -169,6 +176,14 @@ def test_a_lost_write_ahead_log_is_refused(server):
     ("statement", "problem"),
     [
         ("DELETE FROM charges", "fees charged"),
+        ("DELETE FROM charges WHERE serial = (SELECT min(serial) FROM charges)", "list of charges"),
+        ("INSERT INTO charges SELECT serial + 1000, account, starts_at, body FROM charges", "misfiled"),
+        ("UPDATE charges SET account = '123456789012'", "misfiled"),
+        ("UPDATE charges SET starts_at = 0", "misfiled"),
+        ("UPDATE past_records SET id = id || '0'", "misfiled"),
+        ("DELETE FROM past_records WHERE kind = 'instance'", "past instances"),
+        ("DELETE FROM past_records WHERE kind = 'reservation'", "past reservations"),
+        ("DELETE FROM events WHERE serial = (SELECT max(serial) FROM events)", "list of events"),
         ("DELETE FROM audit WHERE serial = 2", "audit trail"),
         ("UPDATE past_records SET body = substr(body, 2)", "past_records"),
     ],

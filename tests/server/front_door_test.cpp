@@ -37,6 +37,26 @@ TEST(Exposure, TlsNeedsBothFiles) {
   EXPECT_TRUE(check_exposure(options));
 }
 
+TEST(Advertising, AReplicaOnEveryInterfaceMustSayWhereItIs) {
+  for (const char* address : {":8773", "[::]:8773"}) {
+    Options options = listening_on(address);
+    EXPECT_EQ(advertised_origin(options), "");
+    options.service.database_url = "postgresql:///berth";
+    EXPECT_FALSE(advertised_origin(options)) << address;
+    options.advertised_url = "https://Berth.example:8773/";
+    EXPECT_EQ(advertised_origin(options), "https://berth.example:8773");
+  }
+}
+
+TEST(Advertising, OnlyAnOriginWillDo) {
+  Options options = listening_on("127.0.0.1:8773");
+  for (const char* url :
+       {"berth.example:8773", "https://berth.example/v1", "https://berth.example?a", "http://0.0.0.0:1"}) {
+    options.advertised_url = url;
+    EXPECT_FALSE(advertised_origin(options)) << url;
+  }
+}
+
 int admitted(RateLimiter& limiter, const std::string& account, int per_second, milliseconds at) {
   int count = 0;
   while (count < 1000 && limiter.take(account, per_second, RateLimiter::Instant(at))) ++count;

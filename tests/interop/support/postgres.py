@@ -71,6 +71,18 @@ class Postgres:
             "psql", "--no-psqlrc", "--no-align", "--tuples-only", "--command", statement, url
         ).strip()
 
+    @contextmanager
+    def locking(self, url: str, table: str) -> Iterator[None]:
+        """Nobody else can read or write the table meanwhile."""
+        command = [programs() / "psql", "--no-psqlrc", "--quiet", "--no-align", "--tuples-only", url]
+        with subprocess.Popen(
+            command, env={}, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True
+        ) as psql:
+            assert psql.stdin and psql.stdout
+            print(f"BEGIN; LOCK {table}; SELECT 'locked';", file=psql.stdin, flush=True)
+            assert psql.stdout.readline() == "locked\n"
+            yield
+
     def new_database(self) -> str:
         name = next(self.names)
         self.sql(self.url("postgres"), f"CREATE DATABASE {name}")
