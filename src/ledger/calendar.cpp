@@ -111,22 +111,37 @@ struct Branch {
   Span bounds{Time::min(), Time::max()};
 
   int here() const { return base + sum_of(point->left) + point->step; }
+  int highest() const { return point == nullptr ? kNothing : base + point->highest; }
   Branch left() const { return {point->left.get(), base, {bounds.start, point->time}}; }
   Branch right() const { return {point->right.get(), here(), {point->time + kSecond, bounds.end}}; }
   bool misses(Span span) const { return point == nullptr || !bounds.overlaps(span); }
 };
 
-// These look only at the points within the span, not at the load with which it starts.
-
-int highest_point(const Branch& branch, Span span) {
-  if (branch.misses(span)) return kNothing;
-  if (span.intersect(branch.bounds) == branch.bounds) return branch.base + branch.point->highest;
-  return std::max({highest_point(branch.left(), span), highest_point(branch.right(), span),
-                   span.contains(branch.point->time) ? branch.here() : kNothing});
+// The highest load from `time` to the subtree's last point.
+int highest_from(Branch branch, Time time) {
+  int highest = kNothing;
+  while (branch.point != nullptr) {
+    const bool past = branch.point->time <= time;
+    if (!past) highest = std::max({highest, branch.here(), branch.right().highest()});
+    branch = past ? branch.right() : branch.left();
+  }
+  return std::max(highest, branch.base);
 }
 
+// The highest load at the subtree's points before `time`.
+int highest_before(Branch branch, Time time) {
+  int highest = kNothing;
+  while (branch.point != nullptr) {
+    const bool before = branch.point->time < time;
+    if (before) highest = std::max({highest, branch.here(), branch.left().highest()});
+    branch = before ? branch.right() : branch.left();
+  }
+  return highest;
+}
+
+// Looks only at the points within the span, not at the load with which it starts.
 std::optional<Time> point_above(const Branch& branch, int limit, Span span, bool first) {
-  if (branch.misses(span) || branch.base + branch.point->highest <= limit) return std::nullopt;
+  if (branch.misses(span) || branch.highest() <= limit) return std::nullopt;
   if (const auto found = point_above(first ? branch.left() : branch.right(), limit, span, first))
     return found;
   if (span.contains(branch.point->time) && branch.here() > limit) return branch.point->time;
@@ -171,7 +186,18 @@ int Calendar::load_at(Time time) const {
 }
 
 int Calendar::peak(Span span) const {
-  return std::max(load_at(span.start), highest_point({root_.get()}, span));
+  // Down to the topmost point inside the span, then along each of its edges.
+  for (Branch branch{root_.get()};;) {
+    if (branch.point == nullptr) return branch.base;
+    if (branch.point->time <= span.start) {
+      branch = branch.right();
+    } else if (branch.point->time >= span.end) {
+      branch = branch.left();
+    } else {
+      return std::max(
+          {highest_from(branch.left(), span.start), branch.here(), highest_before(branch.right(), span.end)});
+    }
+  }
 }
 
 std::int64_t Calendar::area(Span span) const {

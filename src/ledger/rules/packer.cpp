@@ -32,8 +32,12 @@ std::optional<Plan> Packer::place_whole(const Pool& pool, Form form, Span span, 
   int best_unsold = 0;
   for (const IslandState* island : pool.islands) {
     if (island->sellable() < count || !island->sells(form)) continue;
+    const auto beats_best = [&](int unsold) {
+      return best == nullptr || whole_rank(*island, unsold) < whole_rank(*best, best_unsold);
+    };
+    if (!beats_best(count)) continue;  // not even with an exact fit, so its calendar need not be read
     const int free = island->unsold(span);
-    if (free >= count && (best == nullptr || whole_rank(*island, free) < whole_rank(*best, best_unsold))) {
+    if (free >= count && beats_best(free)) {
       best = island;
       best_unsold = free;
     }
