@@ -62,10 +62,10 @@ Result<std::string> Journal::default_folder() {
 
 Result<Journal> Journal::open(const std::string& folder) {
   BERTH_TRY(os::make_directories(folder + "/locks"));
-  // SQLite fails, rather than waits, when two processes give a new file its write-ahead log at once.
+  // Two processes may find the file new at once, and only one must make its tables.
   const auto opening = BERTH_TRY(await_lock(folder + "/locks/journal", std::chrono::minutes(1)));
   if (!opening) return fail("another process has been opening {} for a minute", file_in(folder));
-  Journal journal(folder, BERTH_TRY(sql::open_sqlite(file_in(folder))));
+  Journal journal(folder, BERTH_TRY(sql::open_shared_sqlite(file_in(folder))));
   BERTH_TRY(journal.prepare());
   return journal;
 }

@@ -66,9 +66,13 @@ class Connection {
 
 using Connector = std::function<Result<std::unique_ptr<Connection>>()>;
 
-// With a write-ahead log, and a sync at every commit. A new file is private to its owner. `path` may also be
-// ":memory:" or a file: URI.
+// For a file with one writer: a write-ahead log, and a sync at every commit. A new file is private to its
+// owner. `path` may also be ":memory:" or a file: URI.
 Result<std::unique_ptr<Connection>> open_sqlite(const std::string& path);
+
+// For a file that several processes write: a rollback journal. Before SQLite 3.51.3, a write-ahead log can
+// lose a commit that races another connection's checkpoint.
+Result<std::unique_ptr<Connection>> open_shared_sqlite(const std::string& path);
 
 // Takes anything that libpq does. A call fails once the server has been silent for `patience`. Errors never
 // repeat the URL, which may hold a password.

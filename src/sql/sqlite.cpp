@@ -9,6 +9,8 @@
 namespace berth::sql {
 namespace {
 
+using Settings = std::initializer_list<const char*>;
+
 constexpr int kBusyMilliseconds = 5000;
 
 class SqliteRow final : public Row {
@@ -48,17 +50,12 @@ class Sqlite final : public Connection {
     sqlite3_close(database_);
   }
 
-  Result<> open() {
+  Result<> open(Settings durability) {
     constexpr int kFlags = SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE | SQLITE_OPEN_NOMUTEX | SQLITE_OPEN_URI;
     if (sqlite3_open_v2(path_.c_str(), &database_, kFlags, nullptr) != SQLITE_OK) return error();
     sqlite3_busy_timeout(database_, kBusyMilliseconds);
-    // A booking touches a dozen pages for a few bytes each, so small pages halve the log. Smaller ones
-    // overflow.
-    for (const char* setting : {"page_size = 2048", "journal_mode = WAL", "synchronous = FULL",
-                                "fullfsync = ON", "cell_size_check = ON", "trusted_schema = OFF"}) {
-      BERTH_TRY(execute(fmt::format("PRAGMA {}", setting)));
-    }
-    return {};
+    BERTH_TRY(apply(durability));
+    return apply({"fullfsync = ON", "cell_size_check = ON", "trusted_schema = OFF"});
   }
 
   Engine engine() const override { return Engine::sqlite; }
@@ -81,6 +78,11 @@ class Sqlite final : public Connection {
   Result<> send(std::string_view text, const Values& values) override { return execute(text, values); }
 
  private:
+  Result<> apply(Settings settings) {
+    for (const char* setting : settings) BERTH_TRY(execute(fmt::format("PRAGMA {}", setting)));
+    return {};
+  }
+
   Result<sqlite3_stmt*> prepare(std::string_view text) {
     if (const auto kept = statements_.find(text); kept != statements_.end()) return kept->second;
     // To SQLite, $2 is a name and ?2 a position.
@@ -106,17 +108,28 @@ class Sqlite final : public Connection {
   std::map<std::string, sqlite3_stmt*, std::less<>> statements_;
 };
 
-}  // namespace
-
-Result<std::unique_ptr<Connection>> open_sqlite(const std::string& path) {
+Result<std::unique_ptr<Connection>> open_with(const std::string& path, Settings durability) {
   if (path != ":memory:" && !path.starts_with("file:")) {
     // SQLite would make it readable by all. It also reports any failure better, so that is left to it.
     const int file = ::open(path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
     if (file >= 0) ::close(file);
   }
   auto connection = std::make_unique<Sqlite>(path);
-  BERTH_TRY(connection->open());
+  BERTH_TRY(connection->open(durability));
   return connection;
+}
+
+}  // namespace
+
+Result<std::unique_ptr<Connection>> open_sqlite(const std::string& path) {
+  // A booking touches a dozen pages for a few bytes each, so small pages halve the log. Smaller ones
+  // overflow.
+  return open_with(path, {"page_size = 2048", "journal_mode = WAL", "synchronous = FULL"});
+}
+
+Result<std::unique_ptr<Connection>> open_shared_sqlite(const std::string& path) {
+  // Here the commit is the journal's deletion, which only EXTRA syncs.
+  return open_with(path, {"journal_mode = DELETE", "synchronous = EXTRA"});
 }
 
 }  // namespace berth::sql

@@ -370,6 +370,7 @@ def test_a_format_1_journal_is_read_and_a_newer_one_refused(buyer, market):
     buyer("keep", "serving", "--instance-type", "inf2.xlarge", "--count", 0, "--once")
     assert market.held() == {}
     with journal(buyer) as database:
+        assert database.execute("PRAGMA journal_mode").fetchone() == ("delete",)
         database.execute("PRAGMA user_version = 2")
     assert "journal format 2" in buyer("orders", status=1).stderr
 

@@ -299,6 +299,13 @@ TEST(Sql, SqliteSyncsEveryCommitToAWriteAheadLog) {
   EXPECT_EQ(connection->bytes("SELECT $2 || $1", {"a", "b"}).value(), "ba");
 }
 
+TEST(Sql, ASharedSqliteFileHasNoWriteAheadLog) {
+  const os::Scratch scratch;
+  const auto connection = sql::open_shared_sqlite(scratch.path("test.db")).value();
+  EXPECT_EQ(connection->bytes("PRAGMA journal_mode").value(), "delete");
+  EXPECT_EQ(connection->integer("PRAGMA synchronous").value(), 3);
+}
+
 TEST(Sql, ABadUrlIsNotRepeated) {
   const std::string error =
       error_of(sql::open_postgres("postgresql://me:hunter2@[127.0.0.1", std::chrono::seconds(1)));
