@@ -31,7 +31,7 @@ Result<Outcome<>> KeepBook::load(const std::vector<std::string>& regions) {
 
   std::set<std::string> all = regions_;
   all.insert(regions.begin(), regions.end());
-  const Outcome<> read = read_holdings({all.begin(), all.end()});
+  Outcome<> read = read_holdings({all.begin(), all.end()});
   if (!read) return read;
   regions_.clear();
   for (const KeepChange& change : changes_) regions_.insert(change.region);

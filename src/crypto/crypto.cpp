@@ -58,10 +58,11 @@ std::string_view digits_of(Base64 alphabet) {
 
 Cipher start_cipher(std::string_view key, std::string_view nonce, std::string_view context, bool encrypt) {
   invariant(key.size() == kKeyBytes, "an AES-256 key has 32 bytes");
+  static const EVP_CIPHER* const kAes = EVP_CIPHER_fetch(nullptr, "AES-256-GCM", nullptr);
   Cipher cipher(EVP_CIPHER_CTX_new(), EVP_CIPHER_CTX_free);
   int written = 0;
   invariant(cipher &&
-                EVP_CipherInit_ex(cipher.get(), EVP_aes_256_gcm(), nullptr, bytes_of(key), bytes_of(nonce),
+                EVP_CipherInit_ex(cipher.get(), kAes, nullptr, bytes_of(key), bytes_of(nonce),
                                   encrypt ? 1 : 0) == 1 &&
                 (context.empty() || EVP_CipherUpdate(cipher.get(), nullptr, &written, bytes_of(context),
                                                      length_of(context)) == 1),

@@ -46,23 +46,23 @@ std::vector<Span> candidate_windows(const State& state, const BlockSearch& searc
 // Asked about windows in order, it skips each island until the stretch that last stood in the way is over.
 class PoolScan {
  public:
-  PoolScan(const State& state, const Pool& pool, int count) : state_(state), pool_(pool), count_(count) {
-    for (const IslandState* island : pool.islands) {
-      if (island->sells(Form::blocks) && island->sellable() >= count) cursors_.push_back({island, {}});
-    }
-    // Among equals the first islands fill first, so the last are the likeliest to have room.
-    std::ranges::reverse(cursors_);
-  }
+  PoolScan(const State& state, const Pool& pool, int count)
+      : state_(state), pool_(pool), count_(count), blocked_(pool.islands.size()) {}
 
   bool fits(Span window) {
     const Span hold{window.start, timetable_for(state_.policy(), window.end).held_until};
-    for (Cursor& cursor : cursors_) {
-      if (hold.start < cursor.blocked.start && hold.end >= cursor.blocked.end) continue;
-      const auto clear = cursor.island->calendar.clear_after(cursor.island->sellable() - count_, hold);
+    // Among equals the first islands fill first, so the last are the likeliest to have room.
+    for (std::size_t index = blocked_.size(); index-- > 0;) {
+      Span& blocked = blocked_[index];
+      if (hold.start < blocked.start && hold.end >= blocked.end) continue;
+      const IslandState& island = *pool_.islands[index];
+      if (!island.sells(Form::blocks) || island.sellable() < count_) continue;
+      any_is_large_enough_ = true;
+      const auto clear = island.calendar.clear_after(island.sellable() - count_, hold);
       if (!clear) return true;
-      cursor.blocked = {*clear, hold.end};
+      blocked = {*clear, hold.end};
     }
-    if (cursors_.empty() || steps_ >= kSearchSteps) return false;
+    if (!any_is_large_enough_ || steps_ >= kSearchSteps) return false;
     Packer packer(state_);
     const bool found = packer.repack_for_whole(pool_, Form::blocks, hold, count_).has_value();
     steps_ += packer.steps();
@@ -70,16 +70,12 @@ class PoolScan {
   }
 
  private:
-  struct Cursor {
-    const IslandState* island = nullptr;
-    Span blocked;  // no hold fits that starts before its start and lasts until its end
-  };
-
   const State& state_;
   const Pool& pool_;
   int count_;
   int steps_ = 0;
-  std::vector<Cursor> cursors_;
+  bool any_is_large_enough_ = false;
+  std::vector<Span> blocked_;  // by island: no hold fits that starts before its start and lasts until its end
 };
 
 void search_pool(const State& state, const Pool& pool, const BlockSearch& search,

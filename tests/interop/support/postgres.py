@@ -74,7 +74,7 @@ class Postgres:
     @contextmanager
     def locking(self, url: str, table: str) -> Iterator[None]:
         """Nobody else can read or write the table meanwhile."""
-        command = [programs() / "psql", "--no-psqlrc", "--quiet", "--no-align", "--tuples-only", url]
+        command = [str(programs() / "psql"), "--no-psqlrc", "--quiet", "--no-align", "--tuples-only", url]
         with subprocess.Popen(
             command, env={}, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True
         ) as psql:
