@@ -15,7 +15,11 @@ set_target_properties(berth_library PROPERTIES
   OUTPUT_NAME berth EXPORT_NAME client CXX_VISIBILITY_PRESET hidden
   VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
 if(NOT APPLE)
-  target_link_options(berth_library PRIVATE LINKER:--exclude-libs,ALL LINKER:--no-undefined)
+  target_link_options(berth_library PRIVATE LINKER:--exclude-libs,ALL)
+  # Clang leaves a sanitizer's symbols to the program.
+  if(NOT CMAKE_CXX_FLAGS MATCHES "-fsanitize")
+    target_link_options(berth_library PRIVATE LINKER:--no-undefined)
+  endif()
 endif()
 
 set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/berth)
