@@ -80,13 +80,21 @@ class Bench:
 
     def restart(self, work: str) -> None:
         before = self.mebibytes()
+        cold = (
+            f"; {self.seconds_to_restart(cached=False):.2f} s from the disk alone" if self.on_sqlite else ""
+        )
+        seconds = self.seconds_to_restart(cached=True)
+        report(work, f"{before:.0f} MiB; restarts in {seconds:.2f} s, with {self.mebibytes():.0f} MiB{cold}")
+
+    def seconds_to_restart(self, cached: bool) -> float:
         self.server.kill()
+        if not cached:
+            storage_limits.drop_from_cache(self.server.data)
         began = time.perf_counter()
         self.server.start()
         # On PostgreSQL it waits out the lease of the process that was killed.
         wait_until(lambda: self.server.operator.request("GET", "/v1/whoami").status == 200)
-        seconds = time.perf_counter() - began
-        report(work, f"{before:.0f} MiB; restarts in {seconds:.2f} s, with {self.mebibytes():.0f} MiB")
+        return time.perf_counter() - began
 
     def let_everything_finish(self) -> None:
         for _ in range(60):

@@ -33,6 +33,14 @@ def syncs_per_second(folder: Path, count: int = 2000) -> float:
         return count / (time.perf_counter() - began)
 
 
+def drop_from_cache(folder: Path) -> None:
+    """As a reboot would."""
+    for path in folder.glob("berth.db*"):
+        with path.open("rb") as file:
+            os.fsync(file.fileno())
+            os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
+
+
 def row_counts(database: Path) -> dict[str, int]:
     with closing(sqlite3.connect(database)) as connection:
         return {table: connection.execute(f"SELECT count(*) FROM {table}").fetchone()[0] for table in TABLES}

@@ -13,6 +13,7 @@
 #include "service/real_world.h"
 #include "service/upkeep.h"
 #include "service/writer.h"
+#include "store/read_ahead.h"
 
 namespace berth::service {
 namespace {
@@ -32,6 +33,7 @@ class RunningService final : public Service {
     if (has_replicas()) return {};
     high_water_ = BERTH_TRY(HighWaterMark::open(opened_->folder, opened_->head.batches));
     writer_->on_commit([this](const store::Head& head) { high_water_.raise(head.batches); });
+    const auto readers = store::read_ahead(opened_->folder.connector());
     return spawn_writer();
   }
 

@@ -8,6 +8,7 @@
 
 #include "os/scratch.h"
 #include "store/lease.h"
+#include "store/read_ahead.h"
 #include "store/schema.h"
 #include "store/upkeep.h"
 
@@ -290,6 +291,34 @@ TEST_P(ReplicaTest, GivesUpOnASilentServer) {
 INSTANTIATE_TEST_SUITE_P(Engines, ReplicaTest,
                          testing::ValuesIn(std::vector(engines().size() - 1, Engine::postgres)), name_of);
 GTEST_ALLOW_UNINSTANTIATED_PARAMETERIZED_TEST(ReplicaTest);
+
+TEST(ReadAhead, TheSharesTogetherReadEveryLiveRecordOnce) {
+  const os::Scratch scratch;
+  const sql::Connector connector = [path = scratch.path("test.db")] { return sql::open_sqlite(path); };
+  ledger::Changes changes{.records = {{ledger::Node{.id = "n1"}}, {reservation(1ULL << 40)}}};
+  for (ledger::Serial serial = 1; serial < 20'000; serial += 7) {
+    changes.records.push_back({reservation(serial)});
+    changes.records.push_back({ledger::Instance{.id = fmt::format("i-{}", serial), .serial = serial * 100}});
+  }
+  const auto store = make_store(connector);
+  ASSERT_TRUE(store->take_over());
+  store->write(changes);
+  ASSERT_TRUE(store->commit());
+
+  const auto connection = open_snapshot(connector).value();
+  const auto records = std::ssize(changes.records);
+  std::int64_t total = 0;
+  for (int share = 0; share < kReadAheadShares; ++share) {
+    const std::int64_t rows = read_share(*connection, share).value();
+    EXPECT_GT(rows, records / kReadAheadShares / 2) << share;
+    total += rows;
+  }
+  EXPECT_EQ(total, records);
+
+  const std::stop_source stopped;
+  stopped.request_stop();
+  EXPECT_EQ(read_share(*connection, 0, stopped.get_token()).value(), 0);
+}
 
 TEST(Sql, SqliteSyncsEveryCommitToAWriteAheadLog) {
   const os::Scratch scratch;
