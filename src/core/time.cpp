@@ -1,6 +1,6 @@
 #include "core/time.h"
 
-#include <fmt/compile.h>
+#include <fmt/format.h>
 #include <array>
 #include <optional>
 
@@ -108,9 +108,19 @@ std::string format_time(Time time) {
   const auto midnight = chrono::floor<chrono::days>(time);
   const chrono::year_month_day date{midnight};
   const chrono::hh_mm_ss clock{time - midnight};
-  return fmt::format(FMT_COMPILE("{:04}-{:02}-{:02}T{:02}:{:02}:{:02}Z"), static_cast<int>(date.year()),
-                     static_cast<unsigned>(date.month()), static_cast<unsigned>(date.day()),
-                     clock.hours().count(), clock.minutes().count(), clock.seconds().count());
+  // Lists hold many times, and fmt's padding is slow.
+  const int year = static_cast<int>(date.year());
+  std::string text = year >= 1000 ? std::to_string(year) : fmt::format("{:04}", year);
+  const auto append = [&](char separator, std::int64_t number) {
+    text += {separator, static_cast<char>('0' + number / 10), static_cast<char>('0' + number % 10)};
+  };
+  append('-', static_cast<unsigned>(date.month()));
+  append('-', static_cast<unsigned>(date.day()));
+  append('T', clock.hours().count());
+  append(':', clock.minutes().count());
+  append(':', clock.seconds().count());
+  text += 'Z';
+  return text;
 }
 
 Result<Duration> parse_duration(std::string_view text) {

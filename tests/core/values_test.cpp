@@ -15,6 +15,8 @@ TEST(Time, ReadsTheSpellingsThatClientsSend) {
     EXPECT_EQ(format_time(parse_time(text).value()), "2027-01-01T11:30:00Z") << text;
   }
   EXPECT_EQ(format_time(parse_time("2028-02-29").value()), "2028-02-29T00:00:00Z");
+  EXPECT_EQ(format_time(Time{} - Duration{1}), "1969-12-31T23:59:59Z");
+  EXPECT_EQ(format_time(std::chrono::sys_days{std::chrono::year{987} / 6 / 5}), "0987-06-05T00:00:00Z");
 }
 
 TEST(Time, RefusesWhatIsNotATime) {
