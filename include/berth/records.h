@@ -37,6 +37,7 @@ struct Reservation {
   std::optional<Time> created;
   Tags tags;
   std::string placement_group;  // the name of one that its instances must join
+  int used = 0;                 // instances in it; a slot whose node has failed is neither used nor available
 };
 
 struct Instance {

@@ -8,6 +8,7 @@
 #include "aws/providers.h"
 #include "aws/settings.h"
 #include "core/text.h"
+#include "os/clock.h"
 #include "os/file.h"
 
 namespace berth::aws {
@@ -16,10 +17,6 @@ namespace {
 constexpr Duration kRefreshAhead = 10 * kMinute;
 // A failure stands this long, so that thirty regions do not each wait for the same timeout.
 constexpr Duration kRetryAfter{10};
-
-Time system_time() {
-  return std::chrono::floor<Duration>(std::chrono::system_clock::now());
-}
 
 Result<> choose_profile(Settings& settings, const std::string& asked) {
   settings.profile_is_explicit = !asked.empty();
@@ -38,7 +35,7 @@ Result<> choose_profile(Settings& settings, const std::string& asked) {
 }
 
 Result<Settings> load_settings(const SessionOptions& options) {
-  Settings settings{options.environment, options.clock ? options.clock : system_time};
+  Settings settings{options.environment, options.clock ? options.clock : os::wall_time};
   settings.profiles = BERTH_TRY(Profiles::load(settings.environment));
   BERTH_TRY(choose_profile(settings, options.profile));
 

@@ -5,6 +5,7 @@
 #include "buyer/adoption.h"
 #include "buyer/checkout.h"
 #include "core/text.h"
+#include "os/clock.h"
 
 namespace berth::buyer {
 namespace {
@@ -63,11 +64,15 @@ class OrderRun {
     return order();
   }
 
-  Result<Order> resolve() {
+  Result<Order> resolve(const Purchase& denied) {
     BERTH_TRY(settle());
     if (follow_up_failure_) return fail("could not look for the purchase: {}", follow_up_failure_->message);
     for (const Purchase& purchase : std::vector(order().purchases)) {
-      if (purchase.state == State::sent) BERTH_TRY(record(purchase, {State::planned}));
+      if (purchase.state != State::sent) continue;
+      if (purchase.token != denied.token || purchase.sent != denied.sent) {
+        return fail("order {} has sent another purchase meanwhile, whose outcome is unknown too", name_);
+      }
+      BERTH_TRY(record(purchase, {State::planned}));
     }
     BERTH_TRY(edit([](Order& stored) { stored.announced.clear(); }));
     return order();
@@ -101,7 +106,7 @@ class OrderRun {
   static bool has_ended(const client::Region& region, const Purchase& purchase) {
     const auto found = region.reservation(purchase.step.reservation_id);
     if (!found) return false;
-    if (!*found) return wall_time() - purchase.sent > kReadsHaveSettled;
+    if (!*found) return os::wall_time() - purchase.sent > kReadsHaveSettled;
     return (*found)->state == "cancelled" || (*found)->state == "expired";
   }
 
@@ -350,7 +355,7 @@ class OrderRun {
       too_dear = !own->step.cost || full_cost(stored) > std::min(limit, *stored.need.max_cost);
       if (too_dear) return;
       own->state = State::sent;
-      own->sent = wall_time();
+      own->sent = os::wall_time();
       committed = true;
     }));
     if (too_dear) {
@@ -398,8 +403,8 @@ Result<Order> release_order(const Market& market, Journal& journal, const std::s
 }
 
 Result<Order> resolve_order(const Market& market, Journal& journal, const std::string& name,
-                            const Owner& owner) {
-  return OrderRun(market, journal, name, owner).resolve();
+                            const Owner& owner, const Purchase& denied) {
+  return OrderRun(market, journal, name, owner).resolve(denied);
 }
 
 }  // namespace berth::buyer

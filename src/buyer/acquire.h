@@ -37,8 +37,8 @@ Result<Pass> advance_order(const Market& market, Journal& journal, const std::st
 Result<Order> release_order(const Market& market, Journal& journal, const std::string& name,
                             const Owner& owner);
 
-// Takes the owner's word that the purchase of unknown outcome was not made, unless the seller now shows it.
+// Takes the owner's word that this purchase of unknown outcome was not made, unless the seller now shows it.
 Result<Order> resolve_order(const Market& market, Journal& journal, const std::string& name,
-                            const Owner& owner);
+                            const Owner& owner, const Purchase& denied);
 
 }  // namespace berth::buyer

@@ -4,6 +4,7 @@
 
 #include "buyer/checkout.h"
 #include "core/text.h"
+#include "os/clock.h"
 
 namespace berth::buyer {
 namespace {
@@ -22,7 +23,7 @@ Purchase purchase_of(const Reservation& reservation) {
                    .reservation_id = reservation.id},
           .state = receipt_for(reservation).state,
           .token = token.empty() ? reservation.id : token,
-          .sent = wall_time()};
+          .sent = os::wall_time()};
 }
 
 Outcome<std::optional<Purchase>> extension_of(const Market& market, const Reservation& block, Time start) {

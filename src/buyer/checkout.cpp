@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "os/clock.h"
+
 namespace berth::buyer {
 namespace {
 
@@ -192,7 +194,7 @@ Receipt follow_up(const Market& market, const Order& order, const Purchase& purc
   if (*found) return **found;
 
   const bool is_reservation = purchase.step.action == Action::reserve;
-  if (is_reservation && wall_time() - purchase.sent > kReadsHaveSettled) {
+  if (is_reservation && os::wall_time() - purchase.sent > kReadsHaveSettled) {
     return {purchase.state == State::sent ? State::planned : State::failed};
   }
   const bool may_repeat = still_wanted && (is_reservation || market.on_berth);

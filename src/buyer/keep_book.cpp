@@ -3,11 +3,12 @@
 #include <algorithm>
 #include <set>
 
+#include "os/clock.h"
+
 namespace berth::buyer {
 namespace {
 
 constexpr Duration kLongestReadLag = 5 * kMinute;
-constexpr int kLargestReservation = 1000;
 
 }  // namespace
 
@@ -15,7 +16,7 @@ Result<Outcome<>> KeepBook::load(const std::vector<std::string>& regions) {
   KeepRecord record = BERTH_TRY(journal_.keep(market_.account(), terms_.name));
   changes_ = std::move(record.changes);
   regions_ = {record.regions.begin(), record.regions.end()};
-  const Time now = wall_time();
+  const Time now = os::wall_time();
   std::erase_if(changes_, [&](const KeepChange& change) {
     return change.confirmed ? market_.on_berth || now - change.sent > kLongestReadLag
                             : terms_.dry_run || now - change.sent > kReadsHaveSettled;
@@ -101,7 +102,7 @@ Result<Outcome<>> KeepBook::make(KeepChange change) {
     return Outcome<>(Failure{Failure::Kind::outcome_unknown, "", "the last change is not yet confirmed"});
   }
   change.token = new_token();
-  change.sent = wall_time();
+  change.sent = os::wall_time();
   regions_.insert(change.region);
   changes_.push_back(std::move(change));
   BERTH_TRY(save());
@@ -114,7 +115,7 @@ Result<Outcome<>> KeepBook::finish(std::size_t index, bool is_repeat) {
   if (id) {
     change.reservation_id = *id;
     change.confirmed = true;
-    change.sent = wall_time();
+    change.sent = os::wall_time();
     take_in(change);
     BERTH_TRY(save());
     return Outcome<>();

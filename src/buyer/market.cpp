@@ -4,7 +4,9 @@
 
 #include "client/api_client.h"
 #include "core/text.h"
+#include "core/zone.h"
 #include "crypto/crypto.h"
+#include "os/clock.h"
 
 namespace berth::buyer {
 namespace {
@@ -47,7 +49,7 @@ std::string Market::account() const {
 }
 
 Outcome<Time> Market::now() const {
-  if (!on_berth) return wall_time();
+  if (!on_berth) return os::wall_time();
   const Json reply = BERTH_TRY(client::ApiClient(client).get("/v1/whoami"));
   const Result<Time> time = parse_time(reply["time"].text());
   if (!time) return Failure{Failure::Kind::unreachable, "", "the server did not give its time"};
@@ -116,7 +118,7 @@ Outcome<std::vector<std::string>> Market::zones(const client::Region& region,
   std::vector<std::string> names;
   for (const auto& offering : BERTH_TRY(region.type_offerings({{"instance-type", {instance_type}}}))) {
     // AWS's Local Zones, such as us-west-2-lax-1a, have prices of their own.
-    if (on_berth || offering.zone.size() == region.name().size() + 1) names.push_back(offering.zone);
+    if (on_berth || !is_local_zone(offering.zone, region.name())) names.push_back(offering.zone);
   }
   std::ranges::sort(names);
   return names;
@@ -128,10 +130,6 @@ Outcome<std::optional<client::Hardware>> hardware_in(const client::Region& regio
     if (hardware.instance_type == instance_type) return std::optional(hardware);
   }
   return std::optional<client::Hardware>();
-}
-
-Time wall_time() {
-  return std::chrono::floor<Duration>(std::chrono::system_clock::now());
 }
 
 std::string new_token() {

@@ -17,6 +17,7 @@ using client::Outcome;
 using client::Reservation;
 
 inline constexpr const char* kLinux = "Linux/UNIX";
+inline constexpr int kLargestReservation = 1000;
 
 // The tags by which Berth knows what it bought. Scripts and IAM policies rely on these names.
 inline constexpr const char* kOrderTag = "berth:order";        // the order's name
@@ -79,9 +80,6 @@ struct Market {
 // Nothing if the region does not sell the type.
 Outcome<std::optional<client::Hardware>> hardware_in(const client::Region& region,
                                                      const std::string& instance_type);
-
-// This machine's time.
-Time wall_time();
 
 // Random, and fit for a tag or a ClientToken.
 std::string new_token();

@@ -11,7 +11,6 @@ namespace berth::buyer {
 namespace {
 
 constexpr std::size_t kLongestName = 63;
-constexpr std::array kActions{"use", "reserve", "buy", "extend"};
 constexpr std::array kPurchaseStates{"planned", "sent", "pending", "held", "failed", "released"};
 constexpr std::array kEndings{"none", "cancelled", "expired"};
 
@@ -26,7 +25,7 @@ Json encode(const Purchase& purchase) {
                        {"token", purchase.token},
                        {"sent", format_time(purchase.sent)},
                        {"earlier_failures", purchase.earlier_failures},
-                       {"action", kActions.at(static_cast<std::size_t>(step.action))},
+                       {"action", to_string(step.action)},
                        {"instance_type", step.instance_type},
                        {"region", step.region},
                        {"zone", step.zone},
@@ -42,7 +41,7 @@ Json encode(const Purchase& purchase) {
 
 Result<Purchase> decode_purchase(const Json& record) {
   RecordReader read(record);
-  return read.checked(Purchase{.step = {.action = read.choice<Step::Action>("action", kActions),
+  return read.checked(Purchase{.step = {.action = read.choice<Step::Action>("action", kActionNames),
                                         .instance_type = read.text("instance_type"),
                                         .region = read.text("region"),
                                         .zone = read.text("zone"),

@@ -20,9 +20,14 @@ int Plan::purchases() const {
   return static_cast<int>(std::ssize(steps) - std::ranges::count(steps, Step::Action::use, &Step::action));
 }
 
+Duration drain_of(std::string_view instance_type) {
+  const bool ultraserver = instance_type.starts_with("p6e-") || instance_type.starts_with("trn2u.") ||
+                           instance_type.starts_with("u-");
+  return ultraserver ? kHour : 30 * kMinute;
+}
+
 std::string_view to_string(Step::Action action) {
-  constexpr std::array kNames{"use", "reserve", "buy", "extend"};
-  return kNames.at(static_cast<std::size_t>(action));
+  return kActionNames.at(static_cast<std::size_t>(action));
 }
 
 std::string_view to_string(Plan::Way way) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -60,8 +61,11 @@ struct Plan {
   Duration usable() const { return span.length() - lost; }
 };
 
-// How long before a block's end its instances are terminated.
-inline constexpr Duration kDrain = 30 * kMinute;
+// How long before a block's end AWS terminates its instances.
+Duration drain_of(std::string_view instance_type);
+
+// As the journal stores them, too.
+inline constexpr std::array kActionNames{"use", "reserve", "buy", "extend"};
 
 std::string_view to_string(Step::Action action);
 std::string_view to_string(Plan::Way way);

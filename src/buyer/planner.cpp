@@ -72,13 +72,15 @@ class Planner {
     }
   }
 
-  // One kind of plan failing does not stop the others. The region is then marked with the first failure.
+  // One kind of plan failing does not stop the others. The region is then marked with the first failure
+  // that may hide a plan, if there is one.
   Outcome<> plan_in(const client::Region& region) {
     const auto status = std::ranges::find(owned_.regions, region.name(), &client::RegionStatus::region);
     if (status->failure) return *status->failure;
     Outcome<> outcome;
     const auto note = [&](Outcome<> next) {
-      if (outcome) outcome = std::move(next);
+      const bool has_gap = !outcome && outcome.error().kind != Failure::Kind::unsupported;
+      if (!next && !has_gap) outcome = std::move(next);
     };
     std::vector<Plan> found;
     for (const std::string& type : need_.instance_types) {

@@ -77,7 +77,10 @@ class BlockFinder {
     Steps blocks;
     Outcome<> outcome = search(need_.count, need_.days, allowed_starts(), searches, blocks);
     for (const Step& block : blocks) {
-      found_.push_back({.way = Plan::Way::block, .steps = {block}, .span = block.span, .lost = kDrain});
+      found_.push_back({.way = Plan::Way::block,
+                        .steps = {block},
+                        .span = block.span,
+                        .lost = drain_of(ground_.hardware.instance_type)});
     }
     return outcome;
   }
@@ -113,7 +116,7 @@ class BlockFinder {
       if (larger_pieces > 0 && beside == larger.end()) continue;
       Plan plan{.way = Plan::Way::smaller_blocks,
                 .span = block.span,
-                .lost = kDrain,
+                .lost = drain_of(ground_.hardware.instance_type),
                 .risks = {"separate blocks may not share a fabric"}};
       for (int i = 0; i < pieces; ++i) plan.steps.push_back(i < larger_pieces ? *beside : block);
       if (is_beaten(plan)) continue;
@@ -151,7 +154,7 @@ class BlockFinder {
         Plan plan{.way = Plan::Way::consecutive_blocks,
                   .steps = {first, second},
                   .span = {first.span.start, second.span.end},
-                  .lost = 2 * kDrain,
+                  .lost = 2 * drain_of(ground_.hardware.instance_type),
                   .risks = {"instances are terminated between the blocks, so the work must checkpoint",
                             "the second block may be gone, or dearer, once the first is paid for"}};
         if (!is_beaten(plan)) found_.push_back(std::move(plan));

@@ -9,7 +9,6 @@ namespace berth::buyer {
 namespace {
 
 constexpr int kExtensionsTried = 2;
-constexpr int kLargestReservation = 1000;
 
 int idle_slots(const Reservation& reservation) {
   if (reservation.state == "active") return reservation.available;
@@ -56,7 +55,8 @@ Plan gather_idle(const Ground& ground, const std::string& zone, Time start, bool
     if (reservation.zone != zone || count == 0 || left.intersect(plan.span) != plan.span) continue;
     if (count > unclaimed)
       plan.obstacle = fmt::format("{} is held for {}", reservation.id, ground.claims.holder(reservation));
-    if (reservation.is_block) plan.lost = std::max(plan.lost, plan.span.end - (left.end - kDrain));
+    if (reservation.is_block)
+      plan.lost = std::max(plan.lost, plan.span.end - (left.end - drain_of(ground.hardware.instance_type)));
     if (reservation.state == "payment-pending") plan.risks.push_back(reservation.id + " is not yet paid for");
     plan.steps.push_back(use(ground, reservation, count, plan.span));
   }
@@ -80,7 +80,9 @@ Outcome<> add_extension(const Ground& ground, const Reservation& block, std::vec
   for (const client::BlockOffering& offering : BERTH_TRY(offerings)) {
     // If it starts elsewhere, the block's end was read before somebody extended it.
     if (offering.start != left.end || offering.end < start + ground.need.length()) continue;
-    Plan plan{.way = Plan::Way::extension, .span = {start, offering.end}, .lost = kDrain};
+    Plan plan{.way = Plan::Way::extension,
+              .span = {start, offering.end},
+              .lost = drain_of(ground.hardware.instance_type)};
     if (has_room) plan.steps.push_back(use(ground, block, ground.need.count, left));
     Step& step = plan.steps.emplace_back(step_for(Step::Action::extend, offering, *hours));
     step.reservation_id = block.id;

@@ -33,7 +33,7 @@ Json reservation_json(const client::Reservation& reservation) {
                               {"availability_zone", reservation.zone},
                               {"total_capacity", reservation.total},
                               {"available_capacity", reservation.available},
-                              {"used_capacity", reservation.total - reservation.available},
+                              {"used_capacity", reservation.used},
                               {"state", reservation.state},
                               {"tenancy", reservation.tenancy},
                               {"ebs_optimized", reservation.ebs_optimized}});
@@ -61,7 +61,7 @@ Json owned_block_json(const client::Reservation& block) {
                               {"ultra_cluster_placement", true}});
   record.set_unless_empty("tags", tag_list(block.tags))
       .set("region", block.region)
-      .set("used_capacity", block.total - block.available);
+      .set("used_capacity", block.used);
   return record;
 }
 

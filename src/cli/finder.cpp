@@ -94,20 +94,6 @@ void print_first(const std::string& name, std::string_view when_empty) {
   print(printable(name) + "\n");
 }
 
-std::string region_of_zone(std::string_view zone, const std::vector<std::string>& regions) {
-  std::string best;
-  for (const std::string& region : regions) {
-    const bool number_goes_on =
-        zone.size() > region.size() && zone[region.size()] >= '0' && zone[region.size()] <= '9';
-    if (zone.starts_with(region) && !number_goes_on && region.size() > best.size()) best = region;
-  }
-  return best;
-}
-
-bool is_local_zone(std::string_view zone, const std::string& region) {
-  return zone.starts_with(region + "-") && zone.size() > region.size() + 2;
-}
-
 Result<std::vector<std::string>> regions_or_default(const Finder& finder) {
   if (!finder.regions.empty() || BERTH_TRY(finder.client.is_berth_server())) return finder.regions;
   const std::string configured = finder.client.configured_region().value_or("us-east-1");

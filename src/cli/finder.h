@@ -41,12 +41,6 @@ std::string nothing_found(std::string_view sentence, const std::vector<client::R
 // For --pick-first: prints the name, or if it is empty says `when_empty` on stderr, out of a pipe's way.
 void print_first(const std::string& name, std::string_view when_empty);
 
-// The longest of `regions` that the zone's name starts with: us-west-2 for us-west-2-lax-1a. Empty if none.
-std::string region_of_zone(std::string_view zone, const std::vector<std::string>& regions);
-
-// Whether it is one of AWS's Local or Wavelength Zones, such as us-west-2-lax-1a.
-bool is_local_zone(std::string_view zone, const std::string& region);
-
 // For `list` and `quotas`. Without --regions: us-east-1, as in truffle; in other partitions the profile's
 // region; on a Berth server, all.
 Result<std::vector<std::string>> regions_or_default(const Finder& finder);

@@ -2,9 +2,9 @@
 
 #include <map>
 
-#include "client/connection.h"
 #include "core/text.h"
 #include "crypto/crypto.h"
+#include "os/clock.h"
 
 namespace berth::cli {
 namespace {
@@ -18,7 +18,7 @@ httpd::Response plain(int status, std::string body) {
 }
 
 std::int64_t seconds_now() {
-  return client::current_time().time_since_epoch().count();
+  return os::wall_time().time_since_epoch().count();
 }
 
 struct Notice {

@@ -5,6 +5,7 @@
 #include <cctype>
 
 #include "cli/terminal.h"
+#include "core/csv.h"
 #include "core/text.h"
 #include "json/unicode.h"
 
@@ -201,13 +202,9 @@ std::string to_yaml(const Json& value) {
 std::string csv_line(const Json::Array& cells) {
   Row fields;
   for (const Json& cell : cells) {
-    std::string text = cell_text(cell, ";");
-    const auto first = text.find_first_not_of(' ');
-    const bool formula = first != std::string::npos && !is_amount(cell) && !is_decimal(text) &&
-                         std::string_view("=+-@\t\r\n").find(text[first]) != std::string_view::npos;
-    std::string field = formula ? "'" : "";
-    for (const char c : text) field.append(c == '"' ? 2 : 1, c);
-    fields.push_back(field.find_first_of(",\"\r\n") == std::string::npos ? field : '"' + field + '"');
+    const std::string text = cell_text(cell, ";");
+    const bool number = is_decimal(text) || (is_amount(cell) && !text.starts_with('$'));
+    fields.push_back(number ? text : csv_text(text));
   }
   return join(fields, ",") + "\n";
 }

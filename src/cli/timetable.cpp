@@ -1,8 +1,9 @@
 #include "cli/timetable.h"
 
+#include "buyer/plan.h"
 #include "cli/terminal.h"
 #include "client/api_client.h"
-#include "client/connection.h"
+#include "os/clock.h"
 
 namespace berth::cli {
 namespace {
@@ -14,18 +15,10 @@ std::optional<Time> time_in(const Json& value) {
   return time ? std::optional(*time) : std::nullopt;
 }
 
-// Termination in a block begins half an hour before its end, and a whole hour on UltraServers.
-Duration aws_termination_lead(const client::Reservation& reservation) {
-  if (!reservation.is_block) return {};
-  const std::string& type = reservation.instance_type;
-  const bool ultraserver = type.starts_with("p6e-") || type.starts_with("trn2u.") || type.starts_with("u-");
-  return ultraserver ? kHour : 30 * kMinute;
-}
-
 }  // namespace
 
 Time Timetable::now() const {
-  return clock_lead ? std::max(seen_at, client::current_time() + *clock_lead) : seen_at;
+  return clock_lead ? std::max(seen_at, os::wall_time() + *clock_lead) : seen_at;
 }
 
 client::Outcome<Timetable> berth_timetable(const client::Client& client, const std::string& path) {
@@ -36,7 +29,7 @@ client::Outcome<Timetable> berth_timetable(const client::Client& client, const s
   if (!time)
     return client::Failure{client::Failure::Kind::unreachable, "", "the server did not give its time"};
   Timetable timetable{.seen_at = *time};
-  if (!caller["sandbox"].boolean()) timetable.clock_lead = *time - client::current_time();
+  if (!caller["sandbox"].boolean()) timetable.clock_lead = *time - os::wall_time();
   timetable.record = BERTH_TRY(api.get(path));
   timetable.warn_at = time_in(timetable.record["warn_at"]);
   timetable.terminate_at = time_in(timetable.record["terminate_at"]);
@@ -49,10 +42,10 @@ client::Outcome<Timetable> berth_timetable(const client::Client& client, const s
 }
 
 Timetable aws_timetable(const client::Reservation& reservation) {
-  Timetable timetable{
-      .state = reservation.state, .seen_at = client::current_time(), .clock_lead = Duration()};
+  Timetable timetable{.state = reservation.state, .seen_at = os::wall_time(), .clock_lead = Duration()};
   if (reservation.end) {
-    timetable.terminate_at = *reservation.end - aws_termination_lead(reservation);
+    const Duration drain = reservation.is_block ? buyer::drain_of(reservation.instance_type) : Duration();
+    timetable.terminate_at = *reservation.end - drain;
     timetable.warn_at = *timetable.terminate_at - kAwsNotice;
   }
   return timetable;

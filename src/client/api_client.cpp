@@ -2,6 +2,7 @@
 
 #include "client/classify.h"
 #include "client/connection.h"
+#include "http/lines.h"
 #include "http/url.h"
 
 namespace berth::client {
@@ -19,7 +20,8 @@ Outcome<Call> prepare(const Connection& connection, std::string_view method, std
             .region = connection.home_region(),
             .action = fmt::format("{} {}", method, path),
             .effect = method == "GET" ? Effect::reads : Effect::recognised,
-            .deadline = connection.deadline_from_now()};
+            .deadline = connection.deadline_from_now(),
+            .is_slow = path == "/v1/admin/backups" || path == "/v1/admin/clock"};
   call.request.method = method;
   call.request.url = path;
   std::erase_if(query, [](const auto& parameter) { return parameter.second.empty(); });
@@ -83,7 +85,8 @@ Outcome<> ApiClient::stream(std::string_view path, const Query& query,
   const http::Outcome reply = http::send(std::move(request), connection_->session().http_options(), stop);
   if (stop.stop_requested()) return {};
   if (!reply) return failure_of(reply.error());
-  if (!reply->ok()) return verdict_on(*reply, prepared.service, prepared.action).failure;
+  if (!reply->ok())
+    return verdict_on(*reply, prepared.service, prepared.action, connection_->session()).failure;
   return {};
 }
 
@@ -92,14 +95,7 @@ Outcome<> ApiClient::stream_lines(std::string_view path, const Query& query,
                                   const std::stop_token& stop, std::chrono::milliseconds idle_timeout) const {
   std::string line;
   const auto split_lines = [&](std::string_view piece) {
-    for (auto end = piece.find('\n'); end != std::string_view::npos; end = piece.find('\n')) {
-      line += piece.substr(0, end);
-      piece.remove_prefix(end + 1);
-      if (line.ends_with('\r')) line.pop_back();
-      if (!take(std::exchange(line, {}))) return false;
-    }
-    line += piece;
-    return line.size() <= kMaxLineBytes;
+    return http::feed_lines(piece, line, take) && line.size() <= kMaxLineBytes;
   };
   BERTH_TRY(stream(path, query, split_lines, stop, idle_timeout));
   if (line.size() > kMaxLineBytes)

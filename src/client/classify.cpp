@@ -47,7 +47,8 @@ Kind kind_of(const aws::ApiError& error, aws::Retry retry) {
 
 }  // namespace
 
-Verdict verdict_on(const http::Response& response, std::string_view service, std::string_view action) {
+Verdict verdict_on(const http::Response& response, std::string_view service, std::string_view action,
+                   const aws::Session& signer) {
   const aws::ApiError error = read_error(response, service);
   aws::Retry retry = aws::classify(error);
   const bool plain = error.code.empty() || service == "berth";
@@ -63,6 +64,10 @@ Verdict verdict_on(const http::Response& response, std::string_view service, std
   }
   if (service != "berth" && std::ranges::count(kNoPermission, error.code) > 0) {
     message += fmt::format(" (needs the permission {}:{})", service, action);
+  }
+  // A key left in the environment wins over the file that was meant.
+  if (std::ranges::count(kBadIdentity, error.code) > 0) {
+    if (const auto key = signer.credentials()) message += fmt::format(" (the key is from {})", key->source);
   }
   return {{kind_of(error, retry), error.code, message}, retry};
 }

@@ -3,6 +3,7 @@
 #include <string_view>
 
 #include "aws/retry.h"
+#include "aws/session.h"
 #include "berth/outcome.h"
 #include "http/client.h"
 
@@ -14,7 +15,8 @@ struct Verdict {
 };
 
 // What a response other than 2xx means.
-Verdict verdict_on(const http::Response& response, std::string_view service, std::string_view action);
+Verdict verdict_on(const http::Response& response, std::string_view service, std::string_view action,
+                   const aws::Session& signer);
 
 Failure failure_of(const http::Failure& failure);
 

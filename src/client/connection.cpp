@@ -7,6 +7,7 @@
 #include "client/classify.h"
 #include "core/text.h"
 #include "crypto/crypto.h"
+#include "os/clock.h"
 
 namespace berth::client {
 namespace {
@@ -106,7 +107,7 @@ Outcome<http::Response> Connection::send(Call call) {
 Outcome<> Connection::sign(http::Request& request, const Call& call) const {
   const Result<aws::Credentials> credentials = session_.credentials();
   if (!credentials) return Failure{Kind::denied, "", credentials.error().message};
-  const Result<> signature = aws::sign(request, *credentials, call.region, call.service, current_time());
+  const Result<> signature = aws::sign(request, *credentials, call.region, call.service, os::wall_time());
   if (!signature) return Failure{Kind::refused, "", signature.error().message};
   return {};
 }
@@ -118,7 +119,8 @@ Connection::Attempt Connection::attempt(const Call& call) {
   const Instant started = now();
   const auto left = std::chrono::ceil<milliseconds>(call.deadline - started);
   if (left <= milliseconds(0)) return {Failure{Kind::timed_out, "", "no time was left for " + call.action}};
-  request.timeout = call.effect == Effect::buys_again ? left : std::min(left, kLongestAttempt);
+  request.timeout =
+      call.is_slow || call.effect == Effect::buys_again ? left : std::min(left, kLongestAttempt);
 
   http::Outcome reply = exchange(std::move(request));
   if (options_.trace) {
@@ -129,13 +131,14 @@ Connection::Attempt Connection::attempt(const Call& call) {
   if (!reply)
     return {failure_of(reply.error()), aws::classify(reply.error()), reply.error().may_have_been_sent};
 
-  if (http::find_header(reply->headers, "Server") == "berth") {
+  if (http::find_header(reply->headers, "Server") == "berth" ||
+      http::find_header(reply->headers, "x-berth-server")) {
     server_ = Server::berth;
   } else if (Server unknown = Server::unknown; reply->ok() && call.service == "ec2") {
     server_.compare_exchange_strong(unknown, Server::other);
   }
   if (reply->ok()) return {*std::move(reply)};
-  auto [failure, retry] = verdict_on(*reply, call.service, call.action);
+  auto [failure, retry] = verdict_on(*reply, call.service, call.action, session_);
   // Only a refusal in the server's own words shows that nothing was done. A proxy's page shows nothing.
   const bool turned_down = failure.kind == Kind::throttled || failure.no_capacity() ||
                            (retry == aws::Retry::kNever && !failure.code.empty() && reply->status < 500);
@@ -169,10 +172,6 @@ Outcome<> Connection::await_search_turn(const Call& call) {
     std::this_thread::sleep_until(*turn);
   }
   return {};
-}
-
-Time current_time() {
-  return std::chrono::floor<Duration>(std::chrono::system_clock::now());
 }
 
 std::string random_token() {

@@ -28,6 +28,7 @@ struct Call {
   http::Request request;  // its url holds only the path and query
   Effect effect = Effect::reads;
   Instant deadline;
+  bool is_slow = false;                  // one attempt may take until the deadline
   std::optional<SearchPriority> search;  // set if it draws on the search budget
 };
 
@@ -79,8 +80,6 @@ class Connection {
   http::Client http_;
   std::jthread loop_;  // last, so that it stops first
 };
-
-Time current_time();
 
 // A random UUID, for invocation ids and client tokens.
 std::string random_token();

@@ -71,6 +71,10 @@ Reservation read_reservation(XmlNode item, const std::string& region) {
                           .end = item.time("endDate"),
                           .created = item.time("createDate"),
                           .tags = read_tags(item)};
+  if (!item.child("capacityAllocationSet")) reservation.used = reservation.total - reservation.available;
+  for (const XmlNode allocation : item.items("capacityAllocationSet")) {
+    if (allocation.text("allocationType") == "used") reservation.used = count_in(allocation, "count");
+  }
   const std::string group_arn = item.text("placementGroupArn");
   reservation.placement_group = group_arn.substr(group_arn.find('/') + 1);
   const std::string prefix = "aws:ec2capacityreservation:";

@@ -5,6 +5,7 @@
 #include "berth/finder.h"
 #include "client/connection.h"
 #include "core/text.h"
+#include "os/clock.h"
 
 // One search gives only the earliest few offerings, so later ones are found by moving the earliest start.
 namespace berth::client {
@@ -60,9 +61,9 @@ Outcome<> read_whole_calendar(const Region& region, BlockSearch search, Offering
 // near dates matter most and some accounts may book only a few days ahead.
 Outcome<> sample_horizon(const Region& region, BlockSearch search, int max_searches, Offerings& found) {
   const Duration length = search.hours * kHour;
-  const Time first = std::max(current_time(), search.earliest_start.value_or(Time()));
+  const Time first = std::max(os::wall_time(), search.earliest_start.value_or(Time()));
   const bool end_is_ours = !search.latest_end;
-  if (end_is_ours) search.latest_end = std::max(first + kDay, current_time() + kAwsHorizon) + length;
+  if (end_is_ours) search.latest_end = std::max(first + kDay, os::wall_time() + kAwsHorizon) + length;
   const Duration span = *search.latest_end - length - first;
 
   Outcome<Offerings> more = region.block_offerings(search);

@@ -22,4 +22,18 @@ std::string zone_id(std::string_view region, std::string_view zone) {
   return fmt::format("{}{}-az{}", id, words.back(), zone.back() - 'a' + 1);
 }
 
+std::string region_of_zone(std::string_view zone, const std::vector<std::string>& regions) {
+  std::string best;
+  for (const std::string& region : regions) {
+    const bool number_goes_on =
+        zone.size() > region.size() && zone[region.size()] >= '0' && zone[region.size()] <= '9';
+    if (zone.starts_with(region) && !number_goes_on && region.size() > best.size()) best = region;
+  }
+  return best;
+}
+
+bool is_local_zone(std::string_view zone, const std::string& region) {
+  return zone.starts_with(region + "-") && zone.size() > region.size() + 2;
+}
+
 }  // namespace berth

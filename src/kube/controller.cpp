@@ -3,6 +3,7 @@
 #include "kube/cluster/election.h"
 #include "kube/cluster/mirror.h"
 #include "kube/decide/webhook.h"
+#include "os/clock.h"
 #include "os/log.h"
 
 namespace berth::kube {
@@ -17,7 +18,7 @@ class Metrics {
     const std::scoped_lock lock(mutex_);
     active_ = report.has_value();
     report_ = report.value_or(RoundReport{});
-    if (report_.ledger_reached) last_round_ = std::chrono::floor<Duration>(std::chrono::system_clock::now());
+    if (report_.ledger_reached) last_round_ = os::wall_time();
   }
 
   std::string text() const {

@@ -1,6 +1,7 @@
 #include "kube/reconciler.h"
 
 #include "http/url.h"
+#include "os/clock.h"
 #include "os/log.h"
 
 namespace berth::kube {
@@ -45,7 +46,7 @@ RoundReport Reconciler::round(const Snapshot& cluster) {
   if (Clock::now() >= read_again_at_) read_ledger();
   std::erase_if(attempts_, [now = Clock::now()](const auto& entry) { return entry.second.again_at <= now; });
 
-  const Time now = std::chrono::floor<Duration>(std::chrono::system_clock::now());
+  const Time now = os::wall_time();
   if (books_) conditions_ = track_conditions(conditions_, cluster, *books_, now);
   const Plan next = books_ ? plan({options_.scope, cluster, *books_, conditions_, standing_refusals(),
                                    options_.node_grace, now})

@@ -49,6 +49,7 @@ httpd::Stream Call::stream(httpd::Response head, std::function<void()> on_close)
 // The line holds no query, header, body or error message: any of them may carry a secret.
 void Call::finish(httpd::Response& response, std::string_view error_code) const {
   response.headers.push_back({"Server", "berth"});
+  response.headers.push_back({"x-berth-server", "1"});  // for clients behind a proxy that replaces the other
   // A forwarded call keeps the id that the writer logged.
   if (!http::find_header(response.headers, kRequestIdHeader))
     response.headers.push_back({kRequestIdHeader, id_});

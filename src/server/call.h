@@ -21,7 +21,7 @@ struct Principal {
 
 // A request that has been answered, for metrics. Each text comes from a small, fixed set.
 struct Outcome {
-  std::string_view operation;   // "RunInstances", "GET /v1/events"; empty if it never got that far
+  std::string_view operation;   // "RunInstances", "listEvents"; empty if it never got that far
   std::string_view error_code;  // empty on success
   int status = 0;
   std::chrono::microseconds elapsed{};
@@ -46,7 +46,7 @@ class Call {
   // Names the call in the log and in metrics. Never give it a client's text.
   void set_operation(std::string operation) { operation_ = std::move(operation); }
 
-  // Both add the headers Server and x-amzn-RequestId, write the log line and tell the observer.
+  // Both add the headers that name the server and the request, write the log line and tell the observer.
   void reply(httpd::Response response, std::string_view error_code = {}) const;
   httpd::Stream stream(httpd::Response head, std::function<void()> on_close = {}) const;
 

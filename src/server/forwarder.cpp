@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "os/log.h"
+#include "server/api/route.h"
 #include "service/service.h"
 
 namespace berth::server {
@@ -14,15 +15,17 @@ namespace {
 constexpr const char* kForwardedBy = "x-berth-forwarded";
 
 constexpr std::string_view kEventStream = "/v1/events/stream";
+constexpr std::string_view kBackups = "/v1/admin/backups";
 
-// Longer than any request is held, as when a sandbox's clock waits for drivers, and than an event stream's
-// silences.
+// Longer than a sandbox's clock waits for drivers, and than an event stream's silences.
 constexpr std::chrono::minutes kPatience{2};
+constexpr std::chrono::minutes kPatienceForBackups{24 * 60};
 constexpr std::chrono::milliseconds kLookEvery{250};
 
 // These describe one connection, or are added again on the way out.
-constexpr std::array kOwnHeaders{"Connection", "Content-Length", "Date",    "Expect",
-                                 "Keep-Alive", "Server",         "Upgrade", "Transfer-Encoding"};
+constexpr std::array kOwnHeaders{"Connection", "Content-Length",    "Date",
+                                 "Expect",     "Keep-Alive",        "Server",
+                                 "Upgrade",    "Transfer-Encoding", "x-berth-server"};
 
 http::Headers end_to_end(http::Headers headers) {
   std::erase_if(headers, [](const http::Header& header) {
@@ -58,7 +61,7 @@ void Forwarder::forward(const CallPtr& call, const std::string& writer_url) {
       .url = writer_url + incoming.path + (incoming.query.empty() ? "" : "?") + incoming.query,
       .headers = end_to_end(incoming.headers),
       .body = incoming.body,
-      .timeout = kPatience,
+      .timeout = incoming.path == kBackups ? kPatienceForBackups : kPatience,
       .connect_timeout = std::chrono::seconds(2)};
   request.headers.push_back({kForwardedBy, call->id()});
   client_.post([this, relay = std::make_shared<Relay>(Relay{call, writer_url}),
@@ -69,10 +72,7 @@ void Forwarder::start(const std::shared_ptr<Relay>& relay, http::Request request
   if (relay->call->request().path == kEventStream) {
     request.idle_timeout = std::exchange(request.timeout, {});
     request.on_data = [relay](std::string_view piece) {
-      if (!relay->stream) {
-        relay->stream = relay->call->stream(
-            {.headers = {{"Content-Type", "text/event-stream"}, {"Cache-Control", "no-store"}}});
-      }
+      if (!relay->stream) relay->stream = relay->call->stream({.headers = api::event_stream_headers()});
       return relay->stream->write(piece);
     };
   }

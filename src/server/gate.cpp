@@ -4,6 +4,7 @@
 
 #include "aws/sigv4.h"
 #include "core/text.h"
+#include "os/clock.h"
 #include "service/service.h"
 
 namespace berth::server {
@@ -20,7 +21,7 @@ aws::ApiResult<> Gate::admit(Call& call, std::string_view signing_name) {
   const service::Credential credential = BERTH_TRY(find_credential(authorization.access_key_id));
   BERTH_TRY(aws::verify(authorization,
                         {request.method, request.path, request.query, request.headers, request.body},
-                        credential.secret, std::chrono::floor<Duration>(std::chrono::system_clock::now())));
+                        credential.secret, os::wall_time()));
   BERTH_TRY(let_in(call, credential, std::move(authorization.region)));
   if (signing_name == kEc2Service && !credential.actor.cluster.empty()) {
     return tl::unexpected(aws::ApiError{

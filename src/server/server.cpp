@@ -2,6 +2,7 @@
 
 #include "os/log.h"
 #include "server/api/api.h"
+#include "server/api/route.h"
 #include "server/console.h"
 #include "server/ec2/endpoint.h"
 #include "server/forwarder.h"
@@ -19,10 +20,7 @@ bool needs_the_writer(const httpd::Request& request) {
 void reply_unavailable(const Call& call) {
   const aws::ApiError error = error_for(service::Failure::unavailable);
   if (ec2::Endpoint::serves(call.request())) return ec2::reply_with_error(call, error);
-  call.reply({error.status,
-              {{"Content-Type", "application/json"}},
-              fmt::format(R"({{"error":{{"code":"{}","message":"{}"}}}})", error.code, error.message)},
-             error.code);
+  api::reply_with_error(call, error);
 }
 
 class RunningServer final : public Server {

@@ -42,4 +42,8 @@ std::optional<std::string_view> subscribed_type(const ledger::Event& event,
   return std::nullopt;
 }
 
+bool concerns(const ledger::Event& event, const std::string& resource) {
+  return event.resource == resource || event.resource.ends_with("/" + resource);
+}
+
 }  // namespace berth::service

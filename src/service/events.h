@@ -19,6 +19,9 @@ std::string format_envelope(const ledger::Event& event, std::string_view type = 
 std::optional<std::string_view> subscribed_type(const ledger::Event& event,
                                                 const std::vector<std::string>& types);
 
+// The resource is named by its ARN or its id.
+bool concerns(const ledger::Event& event, const std::string& resource);
+
 // Gets durable events in order, with no gaps: first those stored, then each as it happens.
 struct Follower {
   std::string key_id;   // revoking it ends the following

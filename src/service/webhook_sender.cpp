@@ -13,9 +13,7 @@ constexpr Milliseconds kTimeout{10'000};
 constexpr Duration kLongestWait = 5 * kMinute;
 
 bool wants(const WebhookSpec& spec, const ledger::Event& event) {
-  const auto names = [&](const std::string& resource) {
-    return event.resource == resource || event.resource.ends_with("/" + resource);
-  };
+  const auto names = [&](const std::string& resource) { return concerns(event, resource); };
   return subscribed_type(event, spec.types) &&
          (spec.resources.empty() || std::ranges::any_of(spec.resources, names));
 }

@@ -119,6 +119,8 @@ Result<> Writer::run(Work& work, const Request& request, Answer& answer) {
     if (kept.request_digest != digest_of(request)) return {};
     ++tally_.replays;
     answer.outcome = std::move(kept.reply);
+    // It may be the move that the clock is still making.
+    answer.waits_for_clock = memory_->ledger.state().now() < memory_->head.clock_target;
     return {};
   }
   if (work.failed_read_) return tl::unexpected(*work.failed_read_);

@@ -64,7 +64,13 @@ def test_registering_and_granting(server, alice):
     assert (seen["grants"], seen["account_id"], seen["nodes"]) == ({"speech": bob.id}, None, 1)
     operator("cluster", "revoke", "prod", "speech")
     assert bob.berth.json("cluster", "list") == []
-    assert "is registered" in operator("cluster", "register", "test", "--grant", "a=nobody", status=1).stderr
+
+
+def test_a_grant_to_nobody_registers_nothing(server, alice):
+    register = ("cluster", "register", "test", "--grant")
+    assert "no account 'nobody'" in server.operator.berth(*register, "a=nobody", status=1).stderr
+    assert server.operator.berth.json("cluster", "list") == []
+    assert "is registered" in server.operator.berth(*register, "Upper=alice", status=1).stderr
 
 
 def test_a_pod_reservation_from_start_to_end(server, alice, controller):
@@ -104,7 +110,10 @@ def test_a_pod_reservation_from_start_to_end(server, alice, controller):
         ("500m", "512Mi", (500, 512)),
         ("1.5", "1.5Gi", (1500, 1536)),
         ("2", "32G", (2000, 30518)),
+        ("2", "4194304Ki", (2000, 4096)),
+        ("2", "32GiB", (2000, 32768)),
         ("2", "32", None),
+        ("2", "512m", None),
         ("-1", "1Gi", None),
     ],
 )

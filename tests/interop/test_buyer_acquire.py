@@ -197,6 +197,26 @@ def test_an_unknown_outcome_stops_the_order_until_its_owner_resolves_it(buyer, m
     assert len(market.sales) == 1
 
 
+def test_the_owners_word_covers_only_the_purchase_that_they_were_shown(buyer, market):
+    market.offer("us-east-1a", 3)
+    market.inject(Refusal("InternalError", status=500), PURCHASE)
+    buyer(*order(), "--once", status=1)
+    keyboard, terminal = pty.openpty()
+    with (
+        open(keyboard, "wb", buffering=0) as keys,
+        open(terminal, "rb") as stdin,
+        buyer.start("orders", "resolve", "train", stdin=stdin) as asking,
+    ):
+        try:
+            assert "was sent" in asking.stderr.readline()
+            buyer("orders", "resolve", "train", "--yes")
+            buyer(*order(), "--once", status=1)
+        finally:
+            keys.write(b"y\n")
+        assert "another purchase" in asking.stderr.read()
+    assert (len(market.sent(PURCHASE)), buyer.json("orders")[0]["state"]) == (2, "unknown")
+
+
 def test_resolving_looks_once_more(buyer, market):
     market.offer("us-east-1a", 3)
     market.lag = 100

@@ -4,7 +4,7 @@ from datetime import UTC, datetime, timedelta
 from decimal import Decimal
 
 import pytest
-from support.aws_market import BLOCK_REGIONS, P5, P_QUOTA
+from support.aws_market import BLOCK_REGIONS, P5, P_QUOTA, VCPUS
 from support.mock_aws import Refusal, day
 
 SEARCH = "DescribeCapacityBlockOfferings"
@@ -168,6 +168,22 @@ def test_a_region_that_could_not_be_asked_is_named(buyer, market):
     market.inject(Refusal("UnauthorizedOperation", status=403), "DescribeCapacityReservations")
     done = buyer(*need, status=1)
     assert (done.stdout, "no region answered" in done.stderr) == ("", True)
+
+
+def test_a_call_that_a_region_lacks_does_not_hide_one_that_failed(buyer, market):
+    market.own_block(1, day(-1), day(1), "active", AvailabilityZone="us-west-2a")
+    market.inject(Refusal("InvalidAction"), "DescribeCapacityBlockExtensionOfferings")
+    market.inject(Refusal("UnauthorizedOperation", status=403), SEARCH, "us-west-2")
+    need = ("plan", "--instance-type", P5, "--count", 1, "--days", 7)
+    assert "us-west-2: denied" in buyer(*need, "--strict", status=3).stderr
+    assert market.sent("DescribeCapacityBlockExtensionOfferings")
+
+
+def test_an_ultraserver_loses_an_hour_at_its_end(buyer, market, monkeypatch):
+    name = "p6e-gb200.36xlarge"
+    monkeypatch.setitem(VCPUS, name, 144)
+    market.offer("us-east-1a", 2, instance_type=name)
+    assert [plan["usable_hours"] for plan in plans(buyer, types=name, way="block")] == [167]
 
 
 def test_eight_weeks_in_eleven_regions_is_never_throttled(buyer, market):

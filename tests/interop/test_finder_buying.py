@@ -253,6 +253,15 @@ def test_launch_waits_until_aws_reports_the_only_slot_free(on_aws, mock_aws):
     assert refused == accepted
 
 
+def test_a_wait_that_ends_blind_does_not_say_that_there_was_no_room(on_aws, mock_aws):
+    name = mock_aws.reserve("p5.48xlarge", "us-east-1a", total=1, free=0)["CapacityReservationId"]
+    mock_aws.inject(Refusal("ReservationCapacityExceeded"), "RunInstances")
+    mock_aws.inject(None, "DescribeCapacityReservations", times=1)
+    mock_aws.inject(Refusal("UnauthorizedOperation", status=403), "DescribeCapacityReservations")
+    launch = ["launch", name, "--region", "us-east-1", "--image-id", "ami-1", "--yes", "--wait"]
+    assert "the last look failed" in on_aws(*launch, "--poll", "20ms", "--max-wait", "2s", status=1).stderr
+
+
 def test_a_wait_for_room_ends_with_the_reservation(on_aws, mock_aws):
     reservation = mock_aws.reserve("p5.48xlarge", "us-east-1a", total=1, free=0)
     launch = ["launch", reservation["CapacityReservationId"], "--image-id", "ami-1", "--yes"]

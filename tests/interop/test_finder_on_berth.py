@@ -143,3 +143,41 @@ def test_a_block_that_starts_and_goes_unused_raises_an_alert(server, alice):
 def test_a_misspelt_region_is_not_an_empty_one(alice):
     assert "regions are eu-west-1, us-east-1" in alice.berth("capacity", "-r", "us-east-9", status=1).stderr
     assert "us-east-9" in alice.berth("capacity", "-r", "us-east-1,us-east-9", "--strict", status=3).stderr
+
+
+ODD_ZONE = """
+instance_types: [{name: a10.8x, accelerator: A10, accelerators: 8, vcpus: 128, memory_gib: 512}]
+prices: {a10.8x: 8}
+islands: [{name: lab, region: us-east-1, zone: us-east-1-lab, instance_type: a10.8x, nodes: "n[1-4]"}]
+"""
+
+
+def test_a_zone_that_is_named_like_a_local_zone_is_used_like_any_other(serve):
+    berth = serve(ODD_ZONE).operator.berth
+    assert [price["availability_zone"] for price in berth.json("spot", "a10.8x")] == ["us-east-1-lab"]
+    assert berth.json("reserve", "--instance-type", "a10.8x", "--yes")["availability_zone"] == "us-east-1-lab"
+
+
+def test_a_slot_whose_node_has_failed_is_not_shown_as_used(serve):
+    berth = serve(ODD_ZONE).operator.berth
+    made = berth.json("reserve", "--instance-type", "a10.8x", "--count", 4, "--yes")
+    berth("admin", "node", "fail", "n1")
+    for launched in (0, 1):
+        [seen] = berth.json("capacity")
+        assert (seen["available_capacity"], seen["used_capacity"]) == (3 - launched, launched)
+        berth("launch", made["reservation_id"], "--image-id", "ami-1", "--yes")
+
+
+def test_a_block_has_no_free_instances_until_it_starts(server, alice):
+    [offering, *_] = alice.berth.json(*DAY_OF_P5, "--count", 2, "--start-date", "2027-01-06")
+    alice.berth("buy", offering["offering_id"], "--yes")
+    assert alice.berth.json("capacity", "--blocks", "--available-only") == []
+    server.set_clock(offering["start_date"])
+    found = [len(alice.berth.json("capacity", "--blocks", "--min-capacity", free)) for free in (2, 3)]
+    assert found == [1, 0]
+
+
+def test_the_server_is_known_behind_a_proxy_that_renames_it(server, alice):
+    with proxy(server.port) as renamed:
+        answer = alice.berth.at(renamed.url)("capacity", "--regions", "eu-north-9", status=1)
+    assert "this server's regions are" in answer.stderr

@@ -145,6 +145,19 @@ def test_until_found_tells_slack_and_ends(on_aws, mock_aws, slack):
     assert "$960.00" in on_aws("buy", body["found"][0]["offering_id"], "--yes").stderr
 
 
+def test_a_wait_that_ends_blind_does_not_say_that_there_was_nothing(on_aws, mock_aws):
+    search, refusal = "DescribeCapacityReservations", Refusal("UnauthorizedOperation", status=403)
+    watch = ("watch", "capacity", *QUICKLY, "--until-found", "--max-wait", "2s")
+    mock_aws.inject(refusal, search, "us-west-2")
+    last_words = on_aws(*watch, status=4).stderr.partition("nothing was found")[2]
+    assert "us-west-2: denied" in last_words
+
+    mock_aws.inject(None, search, "us-east-1", times=1)
+    mock_aws.inject(refusal, search)
+    said = on_aws(*watch, status=1).stderr
+    assert "no region could be asked" in said and "nothing was found" not in said
+
+
 def test_a_new_id_for_the_same_window_is_no_change(on_aws, mock_aws):
     mock_aws.sell_block("us-east-2a", 3)
     with background(on_aws, *BLOCKS, *QUICKLY) as watch:

@@ -33,6 +33,23 @@ def test_the_first_start_writes_a_key_that_aws_tools_can_use(server):
     assert json.loads(identity)["Account"] == server.operator.id
 
 
+def test_a_refused_key_says_where_it_came_from(server):
+    stale = server.runner.at(server.url).with_env(
+        AWS_SHARED_CREDENTIALS_FILE=str(server.data / "credentials")
+    )
+    for command in (["console"], ["doctor"], ["capacity"], ["events", "--follow"]):
+        done = stale(*command, status=1)
+        assert "the key is from the environment" in done.stdout + done.stderr, command
+
+
+def test_a_start_writes_the_operators_key_again_if_it_is_missing(server):
+    credentials = server.data / "credentials"
+    written = credentials.read_text()
+    credentials.unlink()
+    server.restart()
+    assert credentials.read_text() == written
+
+
 def test_a_second_server_on_the_folder_is_refused(server, berth):
     second = berth("serve", "--data", server.data, "--listen", "127.0.0.1:0", status=1)
     assert str(server.data) in second.stderr

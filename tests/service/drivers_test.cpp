@@ -152,5 +152,19 @@ TEST_F(Drivers, ASandboxClockWaitsForThemForAMinute) {
   EXPECT_EQ(rig.state().now(), kStart + 2 * kHour);
 }
 
+TEST_F(Drivers, ARetriedMoveOfTheClockWaitsToo) {
+  int answered = 0;
+  const Request move{
+      .retry = Retry{"token", ""},
+      .run = [](Work& work) { return Reply{work.move_clock(work.clock_target() + kHour) ? 200 : 400}; },
+      .done = [&](const Outcome& outcome) { answered += static_cast<int>(outcome->status == 200); }};
+  launch();
+  ASSERT_TRUE(rig.writer->run_batch({move, move}));
+  EXPECT_EQ(answered, 0);
+  finish();
+  EXPECT_EQ(answered, 2);
+  EXPECT_EQ(rig.state().now(), kStart + kHour);
+}
+
 }  // namespace
 }  // namespace berth::service

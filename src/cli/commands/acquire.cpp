@@ -4,6 +4,7 @@
 #include "cli/notify.h"
 #include "cli/terminal.h"
 #include "core/text.h"
+#include "os/clock.h"
 
 namespace berth::cli {
 namespace {
@@ -260,7 +261,7 @@ Result<Exit> acquire(const Arguments& arguments) {
   // A name is fixed to its need, so a mistyped one must not take it.
   if (!known) BERTH_TRY(buyer::check_sold(market, need));
   BERTH_TRY(
-      journal.place({.name = name, .account = market.account(), .need = need, .placed = buyer::wall_time()}));
+      journal.place({.name = name, .account = market.account(), .need = need, .placed = os::wall_time()}));
   BERTH_TRY(journal.update(name, [&](Order& order) -> Result<> {
     if (order.account == market.account()) return revise(arguments, order);
     return fail("order {} belongs to {}, and this is {}: choose another name", name, order.account,

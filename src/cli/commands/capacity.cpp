@@ -26,10 +26,11 @@ Result<client::Survey<Reservation>> find(const Arguments& arguments, const Finde
   client::Survey<Reservation> found = BERTH_TRY(client::find_reservations(finder.client, query));
 
   std::erase_if(found.items, [&](const Reservation& r) {
+    if (r.available < min_free) return true;
     if (blocks)
       return !r.is_block || (r.state != "active" && r.state != "scheduled" && r.state != "payment-pending");
     return r.state == "expired" || r.state == "cancelled" || (active_only && r.state != "active") ||
-           r.available < min_free || (!r.is_block && !arguments.flag("--odcr"));
+           (!r.is_block && !arguments.flag("--odcr"));
   });
   if (blocks) {
     std::ranges::stable_sort(found.items, {},
@@ -53,12 +54,14 @@ std::string summary(const Reservations& reservations) {
   std::set<std::string> zones;
   std::int64_t total = 0;
   std::int64_t free = 0;
+  std::int64_t used = 0;
   for (const Reservation& reservation : reservations) {
     types.insert(printable(reservation.instance_type));
     regions.insert(reservation.region);
     zones.insert(reservation.zone);
     total += reservation.total;
     free += reservation.available;
+    used += reservation.used;
   }
   const auto share = [&](std::int64_t part) {
     if (total == 0) return std::to_string(part);
@@ -72,7 +75,7 @@ std::string summary(const Reservations& reservations) {
       {"Zones", std::to_string(zones.size())},
       {"Total capacity", count_of(total, "instance")},
       {"Free", share(free)},
-      {"Used", share(total - free)}};
+      {"Used", share(used)}};
   std::string text;
   for (const auto& [label, value] : lines)
     text += fmt::format("{}  {}\n", bold(fmt::format("{:14}", label)), value);

@@ -33,6 +33,8 @@ Result<Exit> register_cluster(const Arguments& arguments) {
   }
   Json body = BERTH_TRY(body_of(arguments, {"--account"}));
   const client::ApiClient api = BERTH_TRY(open_api(arguments));
+  // A wrong name should not leave the cluster half registered.
+  for (const auto& grant : grants) BERTH_TRY(api.get("/v1/quotas", {{"account", std::string(grant[1])}}));
   Json cluster = BERTH_TRY(api.post("/v1/admin/clusters", body.set("name", name)));
   const auto unfinished = [&](const client::Failure& failure) {
     return fail(

@@ -2,8 +2,8 @@
 
 #include "cli/finder.h"
 #include "cli/terminal.h"
-#include "client/connection.h"
 #include "core/text.h"
+#include "os/clock.h"
 
 namespace berth::cli {
 namespace {
@@ -65,7 +65,7 @@ void check_permissions(const client::Region& region, Report& report) {
   report.add_permission("ec2:DescribeInstanceTypeOfferings", "search, az", region.type_offerings(one_type));
   report.add_permission("ec2:DescribeInstanceTypes", "search, az, list", region.instance_types(one_type));
   report.add_permission("ec2:DescribeSpotPriceHistory", "spot",
-                        region.spot_prices({kBlockType}, client::current_time()));
+                        region.spot_prices({kBlockType}, os::wall_time()));
   report.add_permission("ec2:DescribeInstances", "quotas", region.instances(one_type));
   report.add_permission("ec2:DescribeCapacityBlockOfferings", "capacity-blocks",
                         region.block_offerings({.instance_type = kBlockType}));

@@ -7,6 +7,7 @@
 #include "cli/buying.h"
 #include "cli/terminal.h"
 #include "core/text.h"
+#include "core/zone.h"
 
 namespace berth::cli {
 namespace {

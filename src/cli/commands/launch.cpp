@@ -100,10 +100,10 @@ bool pause(const Patience& patience) {
   return true;
 }
 
-// Waits until the reservation is active with `slots` free. If that does not come, says what is in the way.
-// A look that fails does not end the wait.
-Result<> await_room(const client::Region& region, Reservation& reservation, int slots,
-                    const Patience& patience) {
+// Waits until the reservation is active with `slots` free. If that does not come, says what is in the way
+// and gives the exit status. A look that fails does not end the wait.
+std::optional<Exit> await_room(const client::Region& region, Reservation& reservation, int slots,
+                               const Patience& patience) {
   std::string last_trouble;
   while (!is_over(reservation) && pause(patience)) {
     const auto seen = region.reservation(reservation.id);
@@ -112,10 +112,12 @@ Result<> await_room(const client::Region& region, Reservation& reservation, int 
     last_trouble = trouble;
     if (!seen || !*seen) continue;
     reservation = **seen;
-    if (reservation.state == "active" && reservation.available >= slots) return {};
+    if (reservation.state == "active" && reservation.available >= slots) return std::nullopt;
   }
-  if (reservation.state != "active") return fail("nothing was launched: {}", describe_state(reservation));
-  return fail("nothing was launched: {} did not have room in time", reservation.id);
+  const std::string outcome = "nothing was launched: ";
+  if (!last_trouble.empty()) return stop(Exit::failed, outcome + "the last look failed: " + last_trouble);
+  if (reservation.state != "active") return stop(Exit::not_obtained, outcome + describe_state(reservation));
+  return stop(Exit::not_obtained, outcome + reservation.id + " did not have room in time");
 }
 
 // It tries before it looks for room, since what fills the reservation may be this very launch, repeated.
@@ -127,8 +129,8 @@ Result<Exit> run_and_print(const Arguments& arguments, const client::Region& reg
     // AWS may call a block active a little before it accepts launches.
     if (!refusal.no_capacity() && !refusal.code.ends_with("PendingActivation")) break;
     if (first) note(refusal.message + " Waiting.");
-    const Result<> room = await_room(region, reservation, refusal.no_capacity() ? launch.count : 0, patience);
-    if (!room) return stop(Exit::not_obtained, room.error().message);
+    const int slots = refusal.no_capacity() ? launch.count : 0;
+    if (const auto gave_up = await_room(region, reservation, slots, patience)) return *gave_up;
     instances = region.run_instances(launch);
   }
   if (!instances) return report_failure(instances.error(), "berth capacity --regions " + region.name());
@@ -173,8 +175,7 @@ Result<Exit> launch_into(const Arguments& arguments) {
   if (is_coming(reservation) && !launch.dry_run) {
     BERTH_TRY(check_permission(region, launch));
     note(describe_state(reservation) + ". Waiting.");
-    const Result<> started = await_room(region, reservation, 0, patience);
-    if (!started) return stop(Exit::not_obtained, started.error().message);
+    if (const auto gave_up = await_room(region, reservation, 0, patience)) return *gave_up;
   }
   return run_and_print(arguments, region, reservation, launch, patience);
 }

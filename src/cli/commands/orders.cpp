@@ -36,7 +36,7 @@ Result<Order> find_order(const Arguments& arguments, buyer::Journal& journal) {
 }
 
 Result<Order> with_seller(const Arguments& arguments, buyer::Journal& journal,
-                          decltype(buyer::release_order) act) {
+                          const std::function<decltype(buyer::release_order)>& act) {
   const std::string name = arguments.text("NAME");
   const buyer::Market market = BERTH_TRY(buyer::Market::open(BERTH_TRY(open_client(arguments))));
   const auto lock = BERTH_TRY(journal.lock(buyer::order_lock(name), std::chrono::minutes(2)));
@@ -82,7 +82,8 @@ Result<Exit> resolve_order(const Arguments& arguments) {
       fmt::format("A purchase of {} was sent to {} at {}. If it was made after all, the order may pay twice.",
                   dollars(sent->step.cost.value_or(Money())), sent->step.region, format_time(sent->sent)));
   BERTH_TRY(confirm(arguments, "Are you sure that it was not?"));
-  order = BERTH_TRY(with_seller(arguments, journal, buyer::resolve_order));
+  const auto resolve = [denied = *sent](auto&&... parts) { return buyer::resolve_order(parts..., denied); };
+  order = BERTH_TRY(with_seller(arguments, journal, resolve));
   print_order(output_format(arguments), order);
   note(fmt::format("Order {} is now {}.", order.name, to_string(order.state())));
   return Exit::done;

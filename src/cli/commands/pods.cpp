@@ -2,6 +2,7 @@
 #include "cli/api_calls.h"
 #include "cli/terminal.h"
 #include "core/text.h"
+#include "kube/decide/objects.h"
 
 namespace berth::cli {
 namespace {
@@ -25,37 +26,20 @@ Layout pods_layout() {
           .when_empty = "No pod reservations."};
 }
 
-struct Unit {
-  std::string_view suffix;
-  std::int64_t numerator;
-  std::int64_t denominator = 1;
-};
-
-// A quantity as a pod's manifest writes it, rounded up so that the pod fits its slot.
-std::optional<std::int64_t> read_quantity(std::string_view text, std::initializer_list<Unit> units) {
-  constexpr std::int64_t kMillion = 1'000'000;
-  const std::size_t digits = std::min(text.find_first_not_of("0123456789."), text.size());
-  const Result<Money> millionths = parse_money(text.substr(0, digits));
-  if (!millionths || millionths->micros > kMillion * kMillion) return std::nullopt;
-  for (const Unit& unit : units) {
-    if (unit.suffix != text.substr(digits)) continue;
-    const std::int64_t divisor = unit.denominator * kMillion;
-    return (millionths->micros * unit.numerator + divisor - 1) / divisor;
-  }
-  return std::nullopt;
+// Rounded up, so that the pod fits its slot. With no unit it would mean bytes, which nobody intends.
+std::optional<std::int64_t> read_mebibytes(std::string_view text) {
+  constexpr std::int64_t kMebibyte = 1 << 20;
+  if (text.ends_with("iB")) text.remove_suffix(1);
+  const std::optional<std::int64_t> bytes = kube::parse_quantity(text);
+  if (!bytes || text.find_first_of("kKMGT") == std::string_view::npos) return std::nullopt;
+  return (*bytes + kMebibyte - 1) / kMebibyte;
 }
 
 Result<Json> read_shape(const Arguments& arguments) {
   const std::string cpu = arguments.text("--cpu");
   const std::string memory = arguments.text("--memory");
-  const auto millicpus = read_quantity(cpu, {{"", 1000}, {"m", 1}});
-  const auto memory_mib = read_quantity(memory, {{"Mi", 1},
-                                                 {"Gi", 1 << 10},
-                                                 {"Ti", 1 << 20},
-                                                 {"MiB", 1},
-                                                 {"GiB", 1 << 10},
-                                                 {"M", 15'625, 16'384},
-                                                 {"G", 1'953'125, 2048}});
+  const auto millicpus = kube::parse_quantity(cpu, 1000);
+  const auto memory_mib = read_mebibytes(memory);
   if (!millicpus) return fail("--cpu needs a number of vCPUs such as 16 or 500m, not {}", quote(cpu));
   if (!memory_mib) return fail("--memory needs an amount with its unit, such as 32Gi, not {}", quote(memory));
   Json shape = BERTH_TRY(body_of(arguments, {"--accelerator"}, {"--gpus"}));

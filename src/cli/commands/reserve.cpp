@@ -5,6 +5,7 @@
 #include "cli/finder.h"
 #include "cli/terminal.h"
 #include "core/text.h"
+#include "core/zone.h"
 
 namespace berth::cli {
 namespace {
@@ -39,13 +40,15 @@ Result<std::string> region_for(const Arguments& arguments, const client::Client&
   return acting_region(arguments, client);
 }
 
-Result<std::vector<std::string>> zones_for(const client::Region& region, const NewReservation& request) {
+Result<std::vector<std::string>> zones_for(const client::Client& client, const client::Region& region,
+                                           const NewReservation& request) {
   if (!request.zone.empty()) return std::vector{request.zone};
   std::vector<std::string> zones;
   for (const auto& offering :
        BERTH_TRY(region.type_offerings({{"instance-type", {request.instance_type}}}))) {
     // A Local Zone has prices of its own, so it is used only by name.
-    if (!is_local_zone(offering.zone, region.name())) zones.push_back(offering.zone);
+    if (!is_local_zone(offering.zone, region.name()) || BERTH_TRY(client.is_berth_server()))
+      zones.push_back(offering.zone);
   }
   if (zones.empty()) {
     return fail("{} is not sold in {}; `berth search` shows where it is", quote(request.instance_type),
@@ -74,7 +77,7 @@ Result<Exit> reserve(const Arguments& arguments) {
   NewReservation request = BERTH_TRY(read_request(arguments));
   const client::Client client = BERTH_TRY(open_client(arguments));
   const client::Region region = client.in(BERTH_TRY(region_for(arguments, client, request.zone)));
-  const std::vector<std::string> zones = BERTH_TRY(zones_for(region, request));
+  const std::vector<std::string> zones = BERTH_TRY(zones_for(client, region, request));
 
   note(fmt::format("{} x {} in {}, from {} until {}.", request.count, request.instance_type,
                    join(zones, " or "), request.start ? format_time(*request.start) : "now",
@@ -115,8 +118,9 @@ Result<Exit> cancel(const Arguments& arguments) {
   }
   note(fmt::format("{} holds {} x {} in {}. Capacity that you give up may not come back.", reservation.id,
                    reservation.size, reservation.instance_type, reservation.zone));
-  if (const int used = reservation.total - reservation.available; used > 0) {
-    note(fmt::format("Cancelling does not stop the {} in it, or their bill.", count_of(used, "instance")));
+  if (reservation.used > 0) {
+    note(fmt::format("Cancelling does not stop the {} in it, or their bill.",
+                     count_of(reservation.used, "instance")));
   }
   BERTH_TRY(confirm_unless_dry_run(arguments, "Cancel it?"));
 

@@ -9,6 +9,7 @@
 #include "client/hardware.h"
 #include "core/instance_type.h"
 #include "core/text.h"
+#include "core/zone.h"
 
 namespace berth::cli {
 namespace {

@@ -5,8 +5,9 @@
 
 #include "cli/finder.h"
 #include "cli/terminal.h"
-#include "client/connection.h"
 #include "client/survey.h"
+#include "core/zone.h"
+#include "os/clock.h"
 
 namespace berth::cli {
 namespace {
@@ -40,8 +41,7 @@ client::Outcome<Prices> prices_in(const client::Region& region, const Types& typ
     names.push_back(type.hardware.instance_type);
     for (const std::string& zone : type.zones) on_sale.emplace(names.back(), zone);
   }
-  Prices prices =
-      BERTH_TRY(region.spot_prices(names, client::current_time() - wishes.lookback_hours * kHour));
+  Prices prices = BERTH_TRY(region.spot_prices(names, os::wall_time() - wishes.lookback_hours * kHour));
   std::ranges::sort(prices, [](const Price& a, const Price& b) {
     return std::tie(a.instance_type, a.zone, b.since) < std::tie(b.instance_type, b.zone, a.since);
   });
@@ -60,10 +60,11 @@ client::Outcome<Prices> prices_in(const client::Region& region, const Types& typ
 
 // A region's status is that of the step at which it failed, if either.
 Result<client::Survey<Price>> find_prices(const Finder& finder, const client::Survey<TypeInRegion>& types,
-                                          const Wishes& wishes) {
+                                          Wishes wishes) {
   std::set<std::string> selling;
   for (const TypeInRegion& type : types.items) selling.insert(type.region);
   if (selling.empty()) return client::Survey<Price>{.regions = types.regions};
+  wishes.local_zones = wishes.local_zones || BERTH_TRY(finder.client.is_berth_server());
   client::Survey<Price> found = BERTH_TRY(client::survey<Price>(
       finder.client, {selling.begin(), selling.end()},
       [&](const client::Region& region) { return prices_in(region, types.items, wishes); }));
@@ -92,7 +93,7 @@ Json record_of(const Price& price, const PriceBook& book, Format format) {
                               {"spot_price", spot}});
   record.set_unless_empty("on_demand_price", on_demand)
       .set_unless_empty("savings_percent", savings)
-      .set("timestamp", format_time(price.since.value_or(client::current_time())))
+      .set("timestamp", format_time(price.since.value_or(os::wall_time())))
       .set("product_type", "Linux/UNIX");
   if (format == Format::table) {
     record.set("spot_price", fmt::format("${:.4f}", spot));

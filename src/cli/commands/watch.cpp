@@ -7,8 +7,8 @@
 #include "cli/queries.h"
 #include "cli/terminal.h"
 #include "cli/unused_alarm.h"
-#include "client/connection.h"
 #include "core/text.h"
+#include "os/clock.h"
 
 namespace berth::cli {
 namespace {
@@ -86,7 +86,7 @@ class Watch {
     const Answer answer = BERTH_TRY(ask());
     const Changes changes = tracker_.update(answer);
     const bool found = arguments_.flag("--until-found") && !answer.records.empty();
-    const std::string time = format_time(client::current_time());
+    const std::string time = format_time(os::wall_time());
     Json event = Json::object({{"time", time},
                                {"query", query_.name},
                                {"initial", changes.initial},
@@ -108,11 +108,19 @@ class Watch {
     return found ? std::optional(told ? Exit::done : Exit::failed) : std::nullopt;
   }
 
-  bool ever_answered() const { return ever_answered_; }
+  // How it ends at --max-wait.
+  Result<Exit> give_up() const {
+    if (!ever_answered_) return fail("no region answered within --max-wait");
+    if (!arguments_.flag("--until-found")) return Exit::done;
+    if (!answered_) return fail("at the end of --max-wait no region could be asked:\n  {}", trouble_);
+    const std::string gaps = trouble_.empty() ? "" : ", but some regions could not be asked:\n  " + trouble_;
+    return stop(Exit::not_obtained, "nothing was found within --max-wait" + gaps);
+  }
 
  private:
   // Until something has answered, what waiting cannot cure ends the watch. Afterwards nothing does.
   Result<Answer> ask() {
+    answered_ = false;
     if (const std::optional<Failure> failure = reach(); failure && may_pass(*failure)) {
       note_trouble(failure->message);
       return Answer();
@@ -125,7 +133,8 @@ class Watch {
     }
     const auto answered = [](const client::RegionStatus& status) { return !status.failure; };
     const auto hopeless = [](const client::RegionStatus& status) { return !may_pass(*status.failure); };
-    ever_answered_ = ever_answered_ || std::ranges::any_of(answer->regions, answered);
+    answered_ = std::ranges::any_of(answer->regions, answered);
+    ever_answered_ = ever_answered_ || answered_;
     if (!ever_answered_ && answer->records.empty() && std::ranges::all_of(answer->regions, hopeless)) {
       return fail("no region answered\n  {}", join(describe_failures(answer->regions), "\n  "));
     }
@@ -147,9 +156,11 @@ class Watch {
 
   void note_trouble(const std::string& trouble) {
     // The same trouble comes with other timings each time.
-    std::string gist = trouble;
-    std::erase_if(gist, [](char c) { return c >= '0' && c <= '9'; });
-    if (std::exchange(last_trouble_, gist) == gist) return;
+    const auto gist = [](std::string text) {
+      std::erase_if(text, [](char c) { return c >= '0' && c <= '9'; });
+      return text;
+    };
+    if (gist(std::exchange(trouble_, trouble)) == gist(trouble)) return;
     if (trouble.empty()) return note("Every region answers again.");
     warn("still watching, but could not ask:\n  " + trouble);
   }
@@ -179,7 +190,8 @@ class Watch {
   Notifier notifier_;
   ChangeTracker tracker_;
   bool ever_answered_ = false;
-  std::string last_trouble_;
+  bool answered_ = false;  // the last time, by any region
+  std::string trouble_;    // why the others did not
 };
 
 Result<Exit> watch(const Arguments& arguments, const Query& query) {
@@ -193,12 +205,10 @@ Result<Exit> watch(const Arguments& arguments, const Query& query) {
   do {
     const Clock::time_point next = Clock::now() + interval;
     if (const std::optional<Exit> status = BERTH_TRY(watch.poll())) return *status;
-    show_progress(fmt::format("Watching. Last asked at {}.", format_time(client::current_time())));
+    show_progress(fmt::format("Watching. Last asked at {}.", format_time(os::wall_time())));
     std::this_thread::sleep_until(std::min(next, until));
   } while (Clock::now() < until);
-  if (!watch.ever_answered()) return fail("no region answered within --max-wait");
-  if (arguments.flag("--until-found")) return stop(Exit::not_obtained, "nothing was found within --max-wait");
-  return Exit::done;
+  return watch.give_up();
 }
 
 Result<Exit> watch_capacity(const Arguments& arguments) {

@@ -9,6 +9,7 @@
 #include "fleet/yaml_tree.h"
 #include "http/url.h"
 #include "json/json.h"
+#include "os/clock.h"
 #include "os/file.h"
 
 namespace berth::kube {
@@ -139,7 +140,7 @@ Result<Json> run_plugin(const os::Command& plugin) {
 }
 
 std::chrono::system_clock::time_point expiry_of(const Json& credential) {
-  const Time latest = std::chrono::floor<Duration>(std::chrono::system_clock::now()) + kHour;
+  const Time latest = os::wall_time() + kHour;
   return std::min(parse_time(credential["expirationTimestamp"].text()).value_or(latest), latest) - kMinute;
 }
 

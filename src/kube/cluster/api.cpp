@@ -1,5 +1,6 @@
 #include "kube/cluster/api.h"
 
+#include "http/lines.h"
 #include "http/url.h"
 
 namespace berth::kube {
@@ -96,7 +97,7 @@ Answer<void> Api::watch(const std::string& path, std::string& version,
   request.timeout = kWatchLength + std::chrono::seconds(15);
 
   Answer<void> result;
-  const auto take_line = [&](const std::string& line) {
+  const auto take_line = [&](std::string_view line) {
     const Json change = Json::parse(line).value_or(Json());
     const std::string& type = change["type"].text();
     const Json& object = change["object"];
@@ -111,12 +112,7 @@ Answer<void> Api::watch(const std::string& path, std::string& version,
   };
   std::string line;
   request.on_data = [&](std::string_view piece) {
-    for (auto end = piece.find('\n'); end != std::string_view::npos; end = piece.find('\n')) {
-      line += piece.substr(0, end);
-      piece.remove_prefix(end + 1);
-      if (!take_line(std::exchange(line, {}))) return false;
-    }
-    line += piece;
+    if (!http::feed_lines(piece, line, take_line)) return false;
     if (line.size() > kLargestChange) result = failure(0, "a watch sent an object over 16 MiB");
     return result.has_value();
   };

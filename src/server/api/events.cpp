@@ -2,6 +2,7 @@
 
 #include "service/events.h"
 
+#include "os/clock.h"
 #include "server/api/lookup.h"
 #include "server/api/parts.h"
 #include "server/api/views.h"
@@ -12,10 +13,6 @@ namespace {
 
 // A filtered page looks at no more events than this, however few of them match.
 constexpr std::size_t kMostScanned = 10'000;
-
-bool concerns(const ledger::Event& event, const std::string& resource) {
-  return resource.empty() || event.resource == resource || event.resource.ends_with("/" + resource);
-}
 
 // The envelopes are JSON already, so the page is put together as text.
 ApiResult<service::Reply> page_of_events(const Exchange& exchange, Work& work) {
@@ -29,7 +26,7 @@ ApiResult<service::Reply> page_of_events(const Exchange& exchange, Work& work) {
   std::size_t listed = 0;
   std::size_t scanned = 0;
   for (; scanned < events.size() && scanned + 1 < page.limit && listed < limit; ++scanned) {
-    if (!concerns(events[scanned], resource)) continue;
+    if (!resource.empty() && !service::concerns(events[scanned], resource)) continue;
     envelopes += (listed++ == 0 ? "" : ",") + service::format_envelope(events[scanned]);
   }
   const Json cursor = std::to_string(scanned == 0 ? page.after : events[scanned - 1].serial);
@@ -52,15 +49,13 @@ void open_stream(const Exchange& exchange, service::Follower follower) {
                           429});
   }
   // The first id lets a client that is cut off before any event resume from here.
-  http::Response head{200, standard_headers("text/event-stream"),
-                      fmt::format("retry: 1000\nid: {}\n\n", follower.after)};
-  head.headers.push_back({"X-Accel-Buffering", "no"});
+  http::Response head{200, event_stream_headers(), fmt::format("retry: 1000\nid: {}\n\n", follower.after)};
   const auto stream = std::make_shared<httpd::Stream>(exchange.call->stream(std::move(head)));
   streams.add(exchange.actor.account, exchange.session ? exchange.session->id : "", stream);
 
   const Time expires_at = exchange.session ? exchange.session->expires_at : kForever;
   follower.deliver = [stream, expires_at](std::span<const ledger::Event> events) {
-    if (std::chrono::floor<Duration>(std::chrono::system_clock::now()) >= expires_at) return false;
+    if (os::wall_time() >= expires_at) return false;
     std::string text = events.empty() ? ":\n\n" : "";
     for (const ledger::Event& event : events) {
       text += fmt::format("id: {}\ndata: {}\n\n", event.serial, service::format_envelope(event));

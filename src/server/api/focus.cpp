@@ -3,6 +3,7 @@
 
 #include <array>
 
+#include "core/csv.h"
 #include "server/api/charge_report.h"
 #include "server/api/views.h"
 
@@ -37,13 +38,6 @@ constexpr auto kWordings = std::to_array<Wording>({
 });
 static_assert(kWordings.size() == static_cast<std::size_t>(ChargeKind::refund) + 1);
 
-// A spreadsheet would run text that starts like a formula.
-std::string text_cell(std::string_view text) {
-  std::string cell = text.find_first_of("=+-@\t\r") == 0 ? "'" : "";
-  for (const char letter : text) cell.append(letter == '"' ? 2 : 1, letter);
-  return cell.find_first_of(",\"\r\n") == std::string::npos ? cell : '"' + cell + '"';
-}
-
 const char* resource_type(const Charge& charge) {
   if (charge.kind == ChargeKind::pod_use) return "Pod";
   return charge.resource_id == charge.reservation_id ? "Reservation" : "Instance";
@@ -63,7 +57,7 @@ Cells cells_of(const Charge& charge, const std::string& account) {
   const Span month = month_of(charge.span.start);
   return {
       {"BillingAccountId", charge.account},
-      {"BillingAccountName", text_cell(account)},
+      {"BillingAccountName", csv_text(account)},
       {"BillingCurrency", "USD"},
       {"BillingPeriodStart", format_time(month.start)},
       {"BillingPeriodEnd", format_time(month.end)},
@@ -86,9 +80,9 @@ Cells cells_of(const Charge& charge, const std::string& account) {
       {"ConsumedUnit", usage ? "Hours" : ""},
       {"CapacityReservationId", charge.reservation_id},
       {"CapacityReservationStatus", in_reservation ? wording.reservation_status : ""},
-      {"ResourceId", text_cell(charge.resource_id)},
+      {"ResourceId", csv_text(charge.resource_id)},
       {"ResourceType", resource_type(charge)},
-      {"SkuId", text_cell(charge.instance_type)},
+      {"SkuId", csv_text(charge.instance_type)},
       {"RegionId", charge.region},
       {"AvailabilityZone", charge.zone},
       {"ServiceCategory", "Compute"},
@@ -96,7 +90,7 @@ Cells cells_of(const Charge& charge, const std::string& account) {
       {"ProviderName", "Berth"},
       {"PublisherName", "Berth"},
       {"InvoiceIssuerName", "Berth"},
-      {"Tags", charge.tags.empty() ? "" : text_cell(view(charge.tags).compact())},
+      {"Tags", charge.tags.empty() ? "" : csv_text(view(charge.tags).compact())},
       {"x_ChargeKind", std::string(ledger::name_of(charge.kind))},
   };
 }

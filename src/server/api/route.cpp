@@ -33,6 +33,16 @@ http::Headers standard_headers(std::string content_type) {
           {"X-Content-Type-Options", "nosniff"}};
 }
 
+http::Headers event_stream_headers() {
+  http::Headers headers = standard_headers("text/event-stream");
+  headers.push_back({"X-Accel-Buffering", "no"});
+  return headers;
+}
+
+void reply_with_error(const Call& call, const ApiError& error, http::Headers headers) {
+  call.reply(response_for(error_reply(error), std::move(headers)), error.code);
+}
+
 void Exchange::submit(Job job, std::function<void(service::Reply)> then,
                       std::optional<service::Retry> retry) {
   const auto self = shared_from_this();
@@ -57,7 +67,7 @@ void Exchange::reply(service::Reply answer, http::Headers headers) const {
 }
 
 void Exchange::fail(const ApiError& error, http::Headers headers) const {
-  call->reply(response_for(error_reply(error), std::move(headers)), error.code);
+  reply_with_error(*call, error, std::move(headers));
 }
 
 }  // namespace berth::server::api

@@ -78,5 +78,8 @@ service::Reply json_reply(const Json& body);
 
 // What every answer carries.
 http::Headers standard_headers(std::string content_type);
+http::Headers event_stream_headers();
+
+void reply_with_error(const Call& call, const ApiError& error, http::Headers headers = {});
 
 }  // namespace berth::server::api

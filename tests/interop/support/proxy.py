@@ -44,8 +44,9 @@ def proxy(port: int, lose: Callable[[Exchange], bool] = lambda _: False) -> Iter
                 return
             self.send_response_only(response.status)
             for name, value in response.getheaders():
-                if name.lower() != "connection":
+                if name.lower() not in ("connection", "server"):
                     self.send_header(name, value)
+            self.send_header("Server", "proxy")  # as nginx does
             self.send_header("Connection", "close")
             self.end_headers()
             self.wfile.write(exchange.reply)
