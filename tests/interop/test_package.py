@@ -38,6 +38,18 @@ def test_the_package_names_the_libraries_that_it_needs(deb):
     run("dpkg", "--dry-run", "--force-not-root", "--log=/dev/null", "--install", deb)
 
 
+def test_the_image_would_have_the_sources_and_the_libraries(deb, tmp_path):
+    recipe = (ROOT / "deploy/Containerfile").read_text()
+    copied = [name for line in re.findall(r"^COPY (\w.*) \S+$", recipe, re.M) for name in line.split()]
+    run("git", "archive", "--output", tmp_path / "copied.tar", "HEAD", *copied, cwd=ROOT)
+    run("tar", "-xf", "copied.tar", cwd=tmp_path)
+    run("cmake", "--preset", "release", "-DCMAKE_SUPPRESS_REGENERATION=ON", cwd=tmp_path)
+    assert "Linking CXX executable berth" in run("ninja", "-C", "build", "-n", "berth", cwd=tmp_path).stdout
+
+    depends = set(re.findall(r"(?:^|, )([^ ,\n]+)", run("dpkg-deb", "--field", deb, "Depends").stdout))
+    assert depends - set(recipe.split()) <= {"libc6", "libgcc-s1", "libstdc++6"}  # which apt itself needs
+
+
 def test_the_packaged_program_runs_the_main_job(usr, berth):
     assert "berth capacity --gpu-only" in Berth(ROOT / "scripts/demo", berth.env)(usr / "bin/berth").stdout
 
