@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 from support.mock_aws import MockAws, running
-from support.runner import Berth, find_binary, scrubbed_environment
+from support.runner import ROOT, Berth, find_binary, scrubbed_environment
 
 pytest_plugins = ["support.buyer_fixtures", "support.server"]
 
@@ -19,6 +19,13 @@ def berth_binary() -> Path:
 def berth(berth_binary: Path, tmp_path_factory: pytest.TempPathFactory) -> Berth:
     """Runs berth with dummy keys, an empty home and an endpoint at which nothing listens."""
     return Berth(berth_binary, scrubbed_environment(tmp_path_factory.mktemp("home")))
+
+
+@pytest.fixture
+def checkout(tmp_path: Path) -> Path:
+    """A folder in which to follow the manual."""
+    (tmp_path / "examples").symlink_to(ROOT / "examples")
+    return tmp_path
 
 
 @pytest.fixture

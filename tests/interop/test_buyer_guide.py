@@ -1,4 +1,4 @@
-"""docs/buying.md: its rehearsal, and its table of permissions."""
+"""docs/buying.md: its commands, and its table of permissions."""
 
 import json
 import re
@@ -6,7 +6,7 @@ from decimal import Decimal
 
 from support.aws_market import P5
 from support.mock_aws import day
-from support.pages import beside, code_block
+from support.pages import code_block, listening, run_script
 from support.runner import ROOT
 
 NEED = ("--instance-type", P5, "--count", 16, "--days", 7)
@@ -14,15 +14,27 @@ ORDER = (*NEED, "--max-cost", 150_000, "--yes", "--poll", "20ms", "--timeout", "
 NOT_EC2 = {"GetProducts": "pricing", "GetServiceQuota": "servicequotas", "ListServiceQuotas": "servicequotas"}
 
 
-def test_the_rehearsal(server):
-    shell = beside(server.operator.berth, "bash")
-    steps = [code_block("buying.md", marker) for marker in ("# Plan", "# Order", "# Use")]
-    shell("-euc", "\n".join(steps))
-    [order] = server.operator.berth.json("orders")
-    [block] = server.operator.berth.json("capacity")
+def test_a_buyers_first_hour(berth, checkout):
+    start, point, *steps = (
+        code_block("buying.md", marker) for marker in ("berth serve", "unset", "# Plan", "# Order", "# Use")
+    )
+    with listening(berth, start, checkout) as url:
+        run_script(berth.at(url), point + "".join(steps), checkout)
+        [order], [block] = (
+            json.loads(run_script(berth.at(url), f"{point}berth {command} -o json", checkout))
+            for command in ("orders", "capacity")
+        )
     assert (order["state"], order["reservation_ids"]) == ("filled", [block["reservation_id"]])
     assert 100_000 < Decimal(order["spent"]) <= 150_000
     assert (block["state"], block["used_capacity"]) == ("active", 16)
+
+
+def test_the_target_is_kept_and_released(server, tmp_path):
+    berth, held = server.operator.berth, []
+    for line in code_block("buying.md", "berth keep").splitlines():
+        run_script(berth, line, tmp_path)
+        held.append(sorted(each["total_capacity"] for each in berth.json("capacity")))
+    assert held == [[2, 3], []]
 
 
 def test_the_unit_runs_an_order(buyer, market):

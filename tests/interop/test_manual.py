@@ -1,13 +1,14 @@
 """The manual says what the program does."""
 
-import json
 import pty
 import re
-import subprocess
 
 import yaml
-from support.runner import ROOT
+from support.pages import STRICT_SHELL, beside, code_block, code_blocks, listening, run_script
+from support.runner import ROOT, TIMEOUT_SECONDS
+from support.server import START
 
+README = "../README.md"
 PAGES = [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]
 
 
@@ -43,25 +44,9 @@ def test_every_link_leads_somewhere():
     assert broken == []
 
 
-def run_block(page, first_words, runner, folder, stdin=None):
-    """Runs the page's shell block that begins so, in a folder that has the examples."""
-    [block] = [
-        text
-        for text in re.findall(r"```sh\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)
-        if text.startswith(first_words)
-    ]
-    (folder / "examples").symlink_to(ROOT / "examples")
-    env = runner.env | {"PATH": f"{runner.binary.parent}:{runner.env['PATH']}"}
-    done = subprocess.run(
-        ["bash", "-euc", block], cwd=folder, env=env, stdin=stdin, capture_output=True, text=True, check=False
-    )
-    assert done.returncode == 0, done.stderr
-    return done.stdout
-
-
-def test_the_fleet_pages_import_runs(berth, tmp_path):
-    run_block("docs/fleet.md", "berth fleet import", berth, tmp_path)
-    assert yaml.safe_load((tmp_path / "fleet.yaml").read_text())["prices"] == {"h100.8x": 20, "l4.1x": 2.5}
+def test_the_fleet_pages_import_runs(berth, checkout):
+    run_script(berth, code_block("fleet.md", "berth fleet import"), checkout)
+    assert yaml.safe_load((checkout / "fleet.yaml").read_text())["prices"] == {"h100.8x": 20, "l4.1x": 2.5}
 
 
 def test_the_fleet_page_lists_every_policy(berth):
@@ -77,10 +62,34 @@ def test_the_fleet_page_lists_every_policy(berth):
     assert set(re.findall(r"'(\w+)'", known)) == set(defaults)
 
 
-def test_the_readmes_commands_run(server, tmp_path):
+def test_the_readmes_commands_for_buyers_run(server):
+    shell = beside(server.operator.berth, "bash")
     keyboard, terminal = pty.openpty()
     with open(keyboard, "wb", buffering=0) as keys, open(terminal, "rb") as stdin:
         keys.write(b"y\n")
-        assert "p5.48xlarge" in run_block("README.md", "berth search", server.operator.berth, tmp_path, stdin)
-    [reservation] = json.loads(server.operator.berth("capacity", "-o", "json").stdout)
+        process = shell.start(*STRICT_SHELL, code_block(README, "berth search"), stdin=stdin)
+        printed, errors = process.communicate(timeout=TIMEOUT_SECONDS)
+    assert process.returncode == 0 and "p5.48xlarge" in printed, errors
+    [reservation] = server.operator.berth.json("capacity")
     assert reservation["total_capacity"] == 2
+
+
+def test_the_readmes_commands_for_owners_run(berth, checkout):
+    with listening(berth, code_block(README, "berth fleet import"), checkout) as url:
+        printed = run_script(berth.at(url), code_block(README, "berth console"), checkout)
+    assert '"TotalInstanceCount": 2' in printed and f"{url}/" in printed
+
+
+def test_an_operators_first_hour(berth, checkout):
+    """It ends by restoring the backup that it made. The page's other commands need no more than that."""
+    start, *blocks = code_blocks("operations.md", "sh")
+    restore, as_root = (code_block("operations.md", marker) for marker in ("./restored", "systemctl"))
+    with listening(berth, start, checkout) as url:
+        script = "".join(block for block in blocks if block not in (restore, as_root))
+        assert "adds 4 nodes to island east-trn" in run_script(berth.at(url), script, checkout)
+
+    [backup] = (checkout / "data/backups").iterdir()
+    restore = restore.replace("/safe/place/BACKUP", str(backup)).rstrip() + f" --sandbox-clock {START}"
+    with listening(berth, restore, checkout) as url:
+        script = code_block("operations.md", "berth doctor").replace("/data/", "/restored/")
+        assert "vision-lab" in run_script(berth.at(url), script + "berth admin account list", checkout)
