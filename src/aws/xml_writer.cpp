@@ -87,8 +87,8 @@ bool is_xml_text(std::string_view text) {
 }
 
 XmlWriter::XmlWriter(std::string_view root, std::string_view xml_namespace) {
-  constexpr std::size_t kTypicalBytes = 2048;
-  out_.reserve(kTypicalBytes);
+  constexpr std::size_t kBytesOfAFewDozenRows = 32 << 10;
+  out_.reserve(kBytesOfAFewDozenRows);
   out_ += "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n";
   open(root);
   if (!xml_namespace.empty()) out_.insert(out_.size() - 1, fmt::format(" xmlns=\"{}\"", xml_namespace));

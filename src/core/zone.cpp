@@ -1,6 +1,5 @@
 #include "core/zone.h"
 
-#include <fmt/format.h>
 #include <vector>
 
 #include "core/text.h"
@@ -19,7 +18,7 @@ std::string zone_id(std::string_view region, std::string_view zone) {
     id += word.substr(0, 1);
     if (word.size() > 5 && (word.starts_with("north") || word.starts_with("south"))) id += word[5];
   }
-  return fmt::format("{}{}-az{}", id, words.back(), zone.back() - 'a' + 1);
+  return id.append(words.back()).append("-az").append(std::to_string(zone.back() - 'a' + 1));
 }
 
 std::string region_of_zone(std::string_view zone, const std::vector<std::string>& regions) {

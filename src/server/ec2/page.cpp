@@ -29,7 +29,11 @@ ApiResult<Page> Page::read(const aws::Params& params, int least, int most) {
 }
 
 std::string Page::key_of(ledger::Serial serial) {
-  return fmt::format("{:0{}x}/", serial, kSerialDigits);
+  // Every row that a list looks at gets one, and fmt's padding is slow.
+  std::string key(kSerialDigits + 1, '/');
+  for (std::size_t place = kSerialDigits; place-- > 0; serial >>= 4)
+    key[place] = "0123456789abcdef"[serial & 15];
+  return key;
 }
 
 ledger::Serial Page::last_serial() const {
