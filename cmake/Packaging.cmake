@@ -23,6 +23,17 @@ install(DIRECTORY docs examples TYPE DOC)
 install(PROGRAMS drivers/berth-ssh-driver DESTINATION ${CMAKE_INSTALL_DATADIR}/berth)
 install(FILES deploy/systemd/berth.service DESTINATION lib/systemd/system)
 
+# The manual's links name files by their places in the source, and these lead from there to the installed ones.
+function(link_from_manual name target)
+  file(RELATIVE_PATH path ${CMAKE_INSTALL_FULL_DOCDIR} ${target})
+  file(MAKE_DIRECTORY ${made})
+  file(CREATE_LINK ${path} ${made}/${name} SYMBOLIC)
+  install(FILES ${made}/${name} TYPE DOC)
+endfunction()
+link_from_manual(LICENSE ${CMAKE_INSTALL_FULL_DOCDIR}/copyright)
+link_from_manual(drivers ${CMAKE_INSTALL_FULL_DATADIR}/berth)
+link_from_manual(include ${CMAKE_INSTALL_FULL_INCLUDEDIR})
+
 set(CPACK_GENERATOR DEB)
 set(CPACK_SOURCE_GENERATOR "")
 set(CPACK_STRIP_FILES ON)

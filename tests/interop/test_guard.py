@@ -10,7 +10,7 @@ from http.client import HTTPConnection
 import pytest
 from support.background import background, wait_until
 from support.mock_aws import Refusal, day
-from support.pages import beside
+from support.pages import beside, code_block, listening
 
 QUICKLY = ["--poll", "20ms"]
 # Says which signals it gets, and ends at TERM.
@@ -181,6 +181,18 @@ def test_metadata_gives_notice_at_a_blocks_warning(server, instance):
         assert request("meta-data/instance-id", token="9" + token)[0] == 401
         assert request("api/token", "PUT", token_ttl_seconds="21601")[0] == 400
         assert request("api/token", token_ttl_seconds="60")[0] == 405
+
+
+def test_the_manuals_metadata_command_runs(server, instance, tmp_path):
+    berth = server.operator.berth.with_env(INSTANCE=instance["instance_id"])
+    with (
+        listening(berth, code_block("checkpoints.md", "berth metadata"), tmp_path) as url,
+        closing(HTTPConnection(url.removeprefix("http://"), timeout=60)) as connection,
+    ):
+        connection.request("PUT", "/latest/api/token", headers={"X-aws-ec2-metadata-token-ttl-seconds": "60"})
+        token = {"X-aws-ec2-metadata-token": connection.getresponse().read()}
+        connection.request("GET", "/latest/meta-data/instance-id", headers=token)
+        assert connection.getresponse().read().decode() == instance["instance_id"]
 
 
 def test_botocores_own_fetcher_reads_it(server, instance):

@@ -4,12 +4,11 @@ import pty
 import re
 
 import yaml
-from support.pages import STRICT_SHELL, beside, code_block, code_blocks, listening, run_script
+from support.pages import STRICT_SHELL, beside, broken_links, code_block, code_blocks, listening, run_script
 from support.runner import ROOT, TIMEOUT_SECONDS
 from support.server import START
 
 README = "../README.md"
-PAGES = [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]
 
 
 def commands_below(berth, words):
@@ -29,19 +28,8 @@ def test_the_reference_is_every_commands_help(berth):
     assert sections == {name: berth(*name.split(), "--help").stdout for name in commands_below(berth, [])}
 
 
-def anchors(page):
-    headings = re.findall(r"^#+ (.*)", page.read_text(), re.MULTILINE)
-    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
-
-
 def test_every_link_leads_somewhere():
-    broken = []
-    for page in PAGES:
-        for path, anchor in re.findall(r"\]\((?!https?:)([^)#\s]*)#?([^)\s]*)\)", page.read_text()):
-            target = page.parent / path if path else page
-            if not target.exists() or (anchor and target.suffix == ".md" and anchor not in anchors(target)):
-                broken.append(f"{page.name}: {path}#{anchor}")
-    assert broken == []
+    assert broken_links(ROOT) == []
 
 
 def test_the_fleet_pages_import_runs(berth, checkout):

@@ -6,6 +6,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
+from support.pages import broken_links
 from support.runner import ROOT, Berth
 
 pytestmark = pytest.mark.package
@@ -60,6 +61,10 @@ def test_the_man_page_and_completions_load(usr):
     complete = 'source "$0"; COMP_WORDS=(berth fleet im); COMP_CWORD=2; _berth; echo "$COMPREPLY"'
     assert run("bash", "-c", complete, usr / "share/bash-completion/completions/berth").stdout == "import\n"
     run("zsh", "-n", usr / "share/zsh/vendor-completions/_berth")
+
+
+def test_the_installed_manuals_links_lead_somewhere(usr):
+    assert broken_links(usr / "share/doc/berth") == []
 
 
 def test_the_unit_is_valid_and_confined(usr, tmp_path):

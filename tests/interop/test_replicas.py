@@ -4,6 +4,7 @@ import dataclasses
 import os
 import resource
 import selectors
+import shlex
 import shutil
 import signal
 from collections import Counter
@@ -12,8 +13,9 @@ from contextlib import ExitStack, closing, contextmanager
 import pytest
 from support.background import background
 from support.history import FLEET, Load, eventually
+from support.pages import code_block, listening
 from support.postgres import running_postgres
-from support.runner import TIMEOUT_SECONDS
+from support.runner import ROOT, TIMEOUT_SECONDS
 from support.server import START, Server
 from test_drivers import ScriptedDriver, state_of
 from test_serve import make_certificate
@@ -155,6 +157,23 @@ def test_calls_and_streams_are_forwarded_over_tls_to_the_advertised_address(repl
     with background(standby.operator.berth, "events", "--follow") as following:
         following.await_line(earlier)
         following.await_line(reserve(standby.operator))
+
+
+def test_the_manuals_replica_serves(berth, postgres, tmp_path):
+    certificate, _ = make_certificate(tmp_path)
+    shutil.copy(ROOT / "examples/fleet.yaml", tmp_path)
+    database = postgres.new_database()
+    command = code_block("storage.md", "--database").replace("\\\n", "").replace("--listen 10.0.0.5:8773", "")
+    command = command.replace("postgresql://berth@db.example.com/berth", shlex.quote(database))
+    with listening(berth, command, tmp_path) as url:
+        operator = berth.at(url).with_env(
+            AWS_ACCESS_KEY_ID=None,
+            AWS_SECRET_ACCESS_KEY=None,
+            AWS_SHARED_CREDENTIALS_FILE=str(tmp_path / "data/credentials"),
+            AWS_CA_BUNDLE=str(certificate),
+        )
+        assert operator.json("admin", "account", "list")
+        assert postgres.sql(database, "SELECT url FROM berth.lease") == url
 
 
 def test_a_full_queue_answers_request_limit_exceeded(replicas, postgres):

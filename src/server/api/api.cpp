@@ -33,8 +33,8 @@ Answer list_routes(const Exchange& exchange, Work& /*work*/) {
 Routes all_routes() {
   Routes routes{{"GET", "/v1/routes", "listRoutes", Access::key, list_routes}};
   for (const auto family : {account_routes, bill_routes, cluster_routes, controller_routes, event_routes,
-                            fleet_routes, health_routes, instance_routes, market_routes, occupancy_routes,
-                            operator_routes, reservation_routes, sign_in_routes}) {
+                            fleet_routes, health_routes, instance_routes, island_routes, market_routes,
+                            operator_routes, reservation_routes, sign_in_routes, usage_routes}) {
     for (Route& route : family()) routes.push_back(std::move(route));
   }
   return routes;

@@ -43,11 +43,12 @@ Routes event_routes();
 Routes fleet_routes();
 Routes health_routes();
 Routes instance_routes();
+Routes island_routes();
 Routes market_routes();
-Routes occupancy_routes();
 Routes operator_routes();
 Routes reservation_routes();
 Routes sign_in_routes();
+Routes usage_routes();
 
 // One request, with all that is known of it.
 class Exchange : public std::enable_shared_from_this<Exchange> {

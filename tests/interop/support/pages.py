@@ -29,6 +29,22 @@ def save_file(page: str, name: str, folder: Path) -> Path:
     return folder / name
 
 
+def anchors(page: Path) -> set[str]:
+    headings = re.findall(r"^#+ (.*)", page.read_text(), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+def broken_links(folder: Path) -> list[str]:
+    """In the README and the docs that `folder` holds."""
+    broken = []
+    for page in [folder / "README.md", *(folder / "docs").glob("*.md")]:
+        for path, anchor in re.findall(r"\]\((?!https?:)([^)#\s]*)#?([^)\s]*)\)", page.read_text()):
+            target = page.parent / path if path else page
+            if not target.exists() or (anchor and target.suffix == ".md" and anchor not in anchors(target)):
+                broken.append(f"{page.name}: {path}#{anchor}")
+    return broken
+
+
 def beside(berth: Berth, program: str) -> Berth:
     """Runs another program with the same settings, and `berth` on its PATH."""
     return Berth(Path(program), berth.env | {"PATH": f"{berth.binary.parent}:{berth.env['PATH']}"})

@@ -1,6 +1,7 @@
-// For the operator's charts: who holds what on each island, and how the fleet has been used.
+// For the operator's charts: how the fleet has been used and what it has earned, day by day.
 
 #include "server/api/charge_report.h"
+#include "server/api/holds.h"
 #include "server/api/lookup.h"
 #include "server/api/views.h"
 
@@ -9,92 +10,6 @@ namespace {
 
 using ledger::ChargeKind;
 using ledger::IslandState;
-
-struct Hold {
-  std::string id;
-  std::string_view kind;
-  std::string account;
-  Span span;
-  ledger::Share share;
-};
-
-// Instances outside reservations are counted together where only their start differs.
-void add_instances(const IslandState& island, Time now, std::vector<Hold>& holds) {
-  std::map<std::tuple<std::string_view, std::string, Time, Time>, std::size_t> places;
-  for (const auto& [serial, instance] : island.instances) {
-    const bool interruptible = instance->tenure == ledger::Tenure::interruptible;
-    const Span span = interruptible ? Span{instance->launched_at, instance->terminate_at} : instance->hold;
-    if (span.empty() || span.end <= now) continue;
-    const std::string_view kind = interruptible                              ? "interruptible"
-                                  : instance->role == ledger::Role::pod_host ? "pods"
-                                                                             : "on-demand";
-    const auto [place, added] =
-        places.try_emplace({kind, instance->account, std::max(span.start, now), span.end}, holds.size());
-    if (added) holds.push_back({"", kind, instance->account, span});
-    Hold& hold = holds[place->second];
-    hold.span.start = std::min(hold.span.start, span.start);
-    ++hold.share.count;
-    if (span.start <= now) ++hold.share.used;
-  }
-}
-
-std::vector<Hold> holds_on(const IslandState& island, Time now) {
-  std::vector<Hold> holds;
-  for (const auto& [key, reservation] : island.reservations) {
-    if (reservation->finished()) continue;
-    for (const ledger::Share& share : reservation->shares) {
-      if (share.island != island.name()) continue;
-      holds.push_back({reservation->id, ledger::name_of(reservation->form), reservation->account,
-                       reservation->span, share});
-    }
-  }
-  add_instances(island, now, holds);
-  for (const auto& [serial, window] : island.maintenance) {
-    if (window->window.end <= now) continue;
-    holds.push_back({window->id,
-                     "maintenance",
-                     "",
-                     window->window,
-                     {.count = window->count, .used = static_cast<int>(window->nodes.size())}});
-  }
-  return holds;
-}
-
-Json view_island(const ledger::State& state, const IslandState& island) {
-  Json::Array holds;
-  for (const Hold& hold : holds_on(island, state.now())) {
-    holds.push_back(Json::object({{"id", or_null(hold.id)},
-                                  {"kind", hold.kind},
-                                  {"account", account_name(state, hold.account)},
-                                  {"count", hold.share.count},
-                                  {"used", hold.share.used},
-                                  {"short_by", hold.share.short_by},
-                                  {"at_risk", hold.share.at_risk},
-                                  {"start", view(hold.span.start)},
-                                  {"end", view(hold.span.end)}}));
-  }
-  Json json = Json::object({{"name", island.name()},
-                            {"instance_type", island.spec->instance_type},
-                            {"region", island.spec->region},
-                            {"zone", island.spec->zone},
-                            {"nodes", island.size()},
-                            {"spares", island.spec->spares},
-                            {"down", island.down},
-                            {"sellable", island.sellable()},
-                            {"sold", island.calendar.load_at(state.now())}});
-  json.set("holds", std::move(holds));
-  return json;
-}
-
-Answer list_islands(const Exchange& exchange, Work& work) {
-  Json::Array islands;
-  for (const IslandState* island : BERTH_TRY(chosen_islands(exchange.in, work.state()))) {
-    islands.push_back(view_island(work.state(), *island));
-  }
-  Json json = Json::object();
-  json.set("islands", std::move(islands));
-  return json;
-}
 
 class Usage final : public ChargeReport {
  public:
@@ -193,10 +108,9 @@ class Usage final : public ChargeReport {
 
 }  // namespace
 
-Routes occupancy_routes() {
+Routes usage_routes() {
   using namespace field;
   return {
-      {"GET", "/v1/admin/islands", "listIslands", Access::operator_only, list_islands, {text("island")}},
       {"GET",
        "/v1/admin/usage",
        "getUsage",
