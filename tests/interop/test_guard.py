@@ -138,24 +138,25 @@ def test_a_guard_outlasts_a_restart_of_the_server(server, instance):
         assert job.wait() == 7
 
 
+def asking(url):
+    """A function that makes one request of a metadata service, and answers with its status and body."""
+
+    def request(path, method="GET", **headers):
+        with closing(HTTPConnection(url.removeprefix("http://"), timeout=60)) as connection:
+            names = {f"X-aws-ec2-metadata-{name.replace('_', '-')}": value for name, value in headers.items()}
+            connection.request(method, f"/latest/{path}", headers=names)
+            response = connection.getresponse()
+            return response.status, response.read().decode()
+
+    request.url = url
+    return request
+
+
 @contextmanager
 def metadata(server, instance_id, *flags):
-    """Gives a function that makes one request, and answers with its status and body."""
     words = ["metadata", "--instance", instance_id, "--listen", "127.0.0.1:0", *QUICKLY, *flags]
     with background(server.operator.berth, *words) as service:
-        port = int(service.await_line("listening on http://127.0.0.1:").rpartition(":")[2])
-
-        def request(path, method="GET", **headers):
-            with closing(HTTPConnection("127.0.0.1", port, timeout=60)) as connection:
-                names = {
-                    f"X-aws-ec2-metadata-{name.replace('_', '-')}": value for name, value in headers.items()
-                }
-                connection.request(method, f"/latest/{path}", headers=names)
-                response = connection.getresponse()
-                return response.status, response.read().decode()
-
-        request.url = f"http://127.0.0.1:{port}"
-        yield request
+        yield asking(service.await_line("listening on http://127.0.0.1:").split()[-1])
 
 
 def test_metadata_gives_notice_at_a_blocks_warning(server, instance):
@@ -185,14 +186,10 @@ def test_metadata_gives_notice_at_a_blocks_warning(server, instance):
 
 def test_the_manuals_metadata_command_runs(server, instance, tmp_path):
     berth = server.operator.berth.with_env(INSTANCE=instance["instance_id"])
-    with (
-        listening(berth, code_block("checkpoints.md", "berth metadata"), tmp_path) as url,
-        closing(HTTPConnection(url.removeprefix("http://"), timeout=60)) as connection,
-    ):
-        connection.request("PUT", "/latest/api/token", headers={"X-aws-ec2-metadata-token-ttl-seconds": "60"})
-        token = {"X-aws-ec2-metadata-token": connection.getresponse().read()}
-        connection.request("GET", "/latest/meta-data/instance-id", headers=token)
-        assert connection.getresponse().read().decode() == instance["instance_id"]
+    with listening(berth, code_block("checkpoints.md", "berth metadata"), tmp_path) as url:
+        request = asking(url)
+        token = request("api/token", "PUT", token_ttl_seconds="60")[1]
+        assert request("meta-data/instance-id", token=token) == (200, instance["instance_id"])
 
 
 def test_botocores_own_fetcher_reads_it(server, instance):
