@@ -90,6 +90,7 @@ class MockAws:
     spot_history: list[Record] = field(default_factory=list)
     new_types: dict[str, Record] = field(default_factory=dict)
     quotas: dict[str, float] = field(default_factory=dict)
+    quota_names: dict[str, str] = field(default_factory=dict)
     prices: dict[str, str] = field(default_factory=lambda: {"p5.48xlarge": "55.0400000000"})
     calls: list[Call] = field(default_factory=list)
     faults: list[Fault] = field(default_factory=list)
@@ -292,6 +293,16 @@ class MockAws:
 
     def _get_service_quota(self, call: Call) -> Record:
         return {"Quota": {"Value": self.quotas.get(call.parameters["QuotaCode"], 0.0)}}
+
+    def _get_a_w_s_default_service_quota(self, _: Call) -> Record:
+        return {"Quota": {"Value": 0.0}}
+
+    def _list_service_quotas(self, call: Call) -> Record:
+        listed = [
+            {"QuotaCode": code, "QuotaName": name, "Value": self.quotas.get(code, 0.0)}
+            for code, name in self.quota_names.items()
+        ]
+        return self._page(call, "Quotas", listed)
 
     def _get_products(self, call: Call) -> Record:
         terms = {term["Field"]: term["Value"] for term in call.parameters["Filters"]}
