@@ -11,6 +11,7 @@
 #include "berth/outcome.h"
 #include "berth/records.h"
 #include "berth/requests.h"
+#include "berth/usability.h"
 
 namespace berth::client {
 
@@ -46,11 +47,14 @@ class Client {
 
   Outcome<Identity> identity() const;
 
+  // For usability_of(). On AWS it costs one call, the first time; on a Berth server, two each time.
+  Outcome<Viewpoint> viewpoint() const;
+
   // Costs one call at most, and none on AWS's own endpoints.
   Outcome<bool> is_berth_server() const;
 
   // From AWS's Price List or the Berth server, in one region or in all. A price that is not known is
-  // missing, never guessed.
+  // missing, never guessed. A Local Zone is priced apart from its region, under a name like us-west-2-lax-1.
   Outcome<std::vector<Price>> on_demand_prices(const std::string& instance_type,
                                                const std::string& region = "") const;
 
@@ -95,6 +99,12 @@ class Region {
   Outcome<Reservation> create_reservation(const NewReservation& request) const;
   Outcome<> modify_reservation(const ReservationChange& change) const;
   Outcome<> cancel_reservation(const std::string& id, bool dry_run = false) const;
+
+  // A reservation with the caveat `committed` can be cancelled only by accepting a quote. Asking for one
+  // changes nothing, and waits until it is ready.
+  Outcome<CancellationQuote> cancellation_quote(const std::string& reservation_id) const;
+  Outcome<> cancel_with_quote(const CancellationQuote& quote, bool dry_run = false) const;
+
   Outcome<std::vector<Instance>> run_instances(const Launch& launch) const;
   Outcome<> create_tags(const std::string& resource_id, const Tags& tags) const;
   Outcome<> delete_tags(const std::string& resource_id, const std::vector<std::string>& keys) const;

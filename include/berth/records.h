@@ -14,7 +14,7 @@ namespace berth::client {
 using Time = std::chrono::sys_seconds;
 using Tags = std::map<std::string, std::string>;
 
-// An On-Demand Capacity Reservation or a Capacity Block.
+// An On-Demand Capacity Reservation or a Capacity Block. usability_of() says what it is good for.
 struct Reservation {
   std::string id;
   std::string owner_id;
@@ -31,13 +31,22 @@ struct Reservation {
   int total = 0;      // instances now: 0 before the start
   int available = 0;  // of those, the idle ones
   int size = 0;       // instances bought, before the start too
-  int committed = 0;  // it cannot shrink below this
+  int committed = 0;  // it cannot shrink below this until `commitment_end`
   std::optional<Time> start;
   std::optional<Time> end;
   std::optional<Time> created;
   Tags tags;
   std::string placement_group;  // the name of one that its instances must join
   int used = 0;                 // instances in it; a slot whose node has failed is neither used nor available
+  std::optional<Time> commitment_end;
+  std::string billing_owner_id;  // the account that pays for its idle slots, if that has been assigned
+  std::string outpost_arn;
+  std::string fleet_id;  // of the Capacity Reservation Fleet that manages it
+  bool interruptible = false;
+  int lent = 0;                           // slots that went, or are going, to an interruptible reservation
+  bool changing = false;                  // a change of its dates or size is under way
+  std::optional<bool> launchable;         // reported for UltraServers only
+  std::vector<std::string> unrecognised;  // values that are newer than this library: "reservationType 'x'"
 };
 
 struct Instance {
@@ -80,6 +89,8 @@ struct Hardware {
   std::optional<Accelerators> accelerators;
   bool efa = false;
   bool nested_virtualization = false;
+  int efa_interfaces = 0;  // the most that an instance can have
+  int network_cards = 0;
 };
 
 // Says that a type is sold in a zone, not that any is free.
@@ -109,6 +120,9 @@ struct BlockOffering {
   std::int64_t upfront_fee_micros = 0;
   std::string currency;
   std::string tenancy;
+  std::string zone_type;  // "availability-zone", "local-zone", ...; may be empty for an ordinary zone
+  std::string ultraserver_type;
+  int ultraserver_count = 0;
 };
 
 struct BlockExtension {
@@ -118,6 +132,17 @@ struct BlockExtension {
   std::optional<Time> start;
   std::optional<Time> end;
   std::int64_t upfront_fee_micros = 0;
+};
+
+// What AWS charges for cancelling a future-dated reservation that is committed: so many instances for so
+// many hours.
+struct CancellationQuote {
+  std::string id;
+  std::string reservation_id;
+  std::optional<Time> expires;
+  int instances = 0;
+  int charged_hours = 0;
+  std::optional<Time> charge_end;
 };
 
 // For one Linux instance, for an hour.

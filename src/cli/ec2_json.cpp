@@ -42,7 +42,9 @@ Json reservation_json(const client::Reservation& reservation) {
       .set_unless_empty("tags", tag_list(reservation.tags))
       .set("reservation_type", reservation.is_block ? "capacity-block" : "default")
       .set("match_criteria", reservation.match_criteria)
-      .set("owner_id", reservation.owner_id);
+      .set("owner_id", reservation.owner_id)
+      .set_unless_empty("start_date", time_text(reservation.start));
+  if (reservation.size != reservation.total) record.set("requested_capacity", reservation.size);
   return record;
 }
 

@@ -86,7 +86,7 @@ Outcome<> ApiClient::stream(std::string_view path, const Query& query,
   if (stop.stop_requested()) return {};
   if (!reply) return failure_of(reply.error());
   if (!reply->ok())
-    return verdict_on(*reply, prepared.service, prepared.action, connection_->session()).failure;
+    return verdict_on(*reply, prepared.service, prepared.action, connection_->session(), true).failure;
   return {};
 }
 

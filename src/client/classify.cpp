@@ -48,7 +48,7 @@ Kind kind_of(const aws::ApiError& error, aws::Retry retry) {
 }  // namespace
 
 Verdict verdict_on(const http::Response& response, std::string_view service, std::string_view action,
-                   const aws::Session& signer) {
+                   const aws::Session& signer, bool from_berth) {
   const aws::ApiError error = read_error(response, service);
   aws::Retry retry = aws::classify(error);
   const bool plain = error.code.empty() || service == "berth";
@@ -57,12 +57,12 @@ Verdict verdict_on(const http::Response& response, std::string_view service, std
   // This one code means either a rate limit or a block quota of zero. It never means "sold out".
   if (error.code == "CapacityBlockDescribeLimitExceeded") {
     if (mentions(error, "service limit") || mentions(error, "quota")) {
-      message += " (AWS starts the quota for Capacity Blocks at 0: see `berth doctor`)";
+      if (!from_berth) message += " (AWS starts the quota for Capacity Blocks at 0: see `berth doctor`)";
       return {{Kind::denied, error.code, message}};
     }
     retry = aws::Retry::kThrottled;
   }
-  if (service != "berth" && std::ranges::count(kNoPermission, error.code) > 0) {
+  if (!from_berth && service != "berth" && std::ranges::count(kNoPermission, error.code) > 0) {
     message += fmt::format(" (needs the permission {}:{})", service, action);
   }
   // A key left in the environment wins over the file that was meant.

@@ -14,9 +14,9 @@ struct Verdict {
   aws::Retry retry = aws::Retry::kNever;
 };
 
-// What a response other than 2xx means.
+// What a response other than 2xx means. Advice about IAM and AWS's quotas is left out `from_berth`.
 Verdict verdict_on(const http::Response& response, std::string_view service, std::string_view action,
-                   const aws::Session& signer);
+                   const aws::Session& signer, bool from_berth);
 
 Failure failure_of(const http::Failure& failure);
 

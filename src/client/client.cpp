@@ -2,8 +2,10 @@
 
 #include <algorithm>
 
+#include "client/api_client.h"
 #include "client/connection.h"
 #include "client/ec2_call.h"
+#include "os/clock.h"
 
 namespace berth::client {
 
@@ -51,6 +53,22 @@ Outcome<Identity> Client::identity() const {
   const aws::XmlNode result = reply ? reply->root().child("GetCallerIdentityResult") : aws::XmlNode();
   if (result.text("Account").empty()) return garbled(call, "it names no account");
   return Identity{result.text("Account"), result.text("Arn")};
+}
+
+Outcome<Viewpoint> Client::viewpoint() const {
+  if (!BERTH_TRY(is_berth_server())) {
+    const Identity caller = BERTH_TRY(connection_->remembered_identity([this] { return identity(); }));
+    return Viewpoint{.account_id = caller.account_id, .now = os::wall_time()};
+  }
+  const ApiClient api(*this);
+  const Json caller = BERTH_TRY(api.get("/v1/whoami"));
+  const Result<Time> now = parse_time(caller["time"].text());
+  if (!now) return Failure{Failure::Kind::unreachable, "", "the server did not give its time"};
+  Viewpoint viewpoint{.account_id = caller["account_id"].text(), .now = *now, .on_berth = true};
+  const Json catalog = BERTH_TRY(api.get("/v1/catalog"));
+  if (const Json& seconds = catalog["terminate_before_seconds"]; !seconds.is_null())
+    viewpoint.terminate_before = Duration(seconds.integer());
+  return viewpoint;
 }
 
 Outcome<bool> Client::is_berth_server() const {

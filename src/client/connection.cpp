@@ -65,13 +65,22 @@ std::optional<bool> Connection::known_to_be_berth() const {
   return server_ == Server::berth;
 }
 
+template <typename T>
+Outcome<T> Connection::remembered(std::optional<T>& memory, const std::function<Outcome<T>()>& ask) {
+  if (const std::scoped_lock lock(mutex_); memory) return *memory;
+  T answer = BERTH_TRY(ask());
+  const std::scoped_lock lock(mutex_);
+  memory = answer;
+  return answer;
+}
+
+Outcome<Identity> Connection::remembered_identity(const std::function<Outcome<Identity>()>& ask) {
+  return remembered(identity_, ask);
+}
+
 Outcome<std::vector<std::string>> Connection::remembered_regions(
     const std::function<Outcome<std::vector<std::string>>()>& ask) {
-  if (const std::scoped_lock lock(mutex_); regions_) return *regions_;
-  std::vector<std::string> regions = BERTH_TRY(ask());
-  const std::scoped_lock lock(mutex_);
-  regions_ = regions;
-  return regions;
+  return remembered(regions_, ask);
 }
 
 Outcome<http::Response> Connection::send(Call call) {
@@ -138,7 +147,7 @@ Connection::Attempt Connection::attempt(const Call& call) {
     server_.compare_exchange_strong(unknown, Server::other);
   }
   if (reply->ok()) return {*std::move(reply)};
-  auto [failure, retry] = verdict_on(*reply, call.service, call.action, session_);
+  auto [failure, retry] = verdict_on(*reply, call.service, call.action, session_, server_ == Server::berth);
   // Only a refusal in the server's own words shows that nothing was done. A proxy's page shows nothing.
   const bool turned_down = failure.kind == Kind::throttled || failure.no_capacity() ||
                            (retry == aws::Retry::kNever && !failure.code.empty() && reply->status < 500);

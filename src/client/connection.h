@@ -56,13 +56,17 @@ class Connection {
   // Whether the server is Berth's, once a reply has shown it.
   std::optional<bool> known_to_be_berth() const;
 
-  // Calls `ask` until it has succeeded once.
+  // Each calls `ask` until it has succeeded once.
+  Outcome<Identity> remembered_identity(const std::function<Outcome<Identity>()>& ask);
   Outcome<std::vector<std::string>> remembered_regions(
       const std::function<Outcome<std::vector<std::string>>()>& ask);
 
  private:
   struct Attempt;
   enum class Server : std::uint8_t { unknown, berth, other };
+
+  template <typename T>
+  Outcome<T> remembered(std::optional<T>& memory, const std::function<Outcome<T>()>& ask);
 
   Attempt attempt(const Call& call);
   http::Outcome exchange(http::Request request);
@@ -76,6 +80,7 @@ class Connection {
   std::mutex mutex_;
   std::map<std::string, SearchBudget> budgets_;
   std::optional<std::vector<std::string>> regions_;
+  std::optional<Identity> identity_;
 
   http::Client http_;
   std::jthread loop_;  // last, so that it stops first

@@ -1,6 +1,7 @@
 #include "client/ec2_records.h"
 
 #include <algorithm>
+#include <initializer_list>
 
 #include "core/money.h"
 #include "core/text.h"
@@ -50,6 +51,64 @@ std::optional<Accelerators> read_accelerators(XmlNode item) {
   return read_devices(item.child("inferenceAcceleratorInfo").items("accelerators"), "");
 }
 
+// Gives an enumeration's value, and notes one that is not among those known.
+std::string read_choice(XmlNode node, std::string_view name, std::initializer_list<std::string_view> known,
+                        Reservation& reservation) {
+  std::string value = node.text(name);
+  if (!value.empty() && std::ranges::count(known, value) == 0)
+    reservation.unrecognised.push_back(fmt::format("{} {}", name, quote(value)));
+  return value;
+}
+
+void read_lending(XmlNode item, Reservation& reservation) {
+  const XmlNode source = item.child("interruptionInfo");
+  reservation.interruptible =
+      item.boolean("interruptible").value_or(false) || !source.text("sourceCapacityReservationId").empty();
+  const XmlNode loan = item.child("interruptibleCapacityAllocation");
+  const std::string status = read_choice(
+      loan, "status", {"pending", "active", "updating", "canceling", "canceled", "failed"}, reservation);
+  if (status == "canceled" || status == "failed") return;
+  reservation.lent = std::max(count_in(loan, "instanceCount"), count_in(loan, "targetInstanceCount"));
+  if (status == "pending" || status == "updating" || status == "canceling") reservation.changing = true;
+}
+
+// Before the start both of EC2's counts are 0, and the size is wherever this kind of reservation keeps it.
+void read_counts(XmlNode item, Reservation& reservation) {
+  int future = 0;
+  if (!item.child("capacityAllocationSet")) reservation.used = reservation.total - reservation.available;
+  for (const XmlNode allocation : item.items("capacityAllocationSet")) {
+    const std::string type =
+        read_choice(allocation, "allocationType", {"used", "future", "cancelling"}, reservation);
+    const int count = count_in(allocation, "count");
+    if (type == "used") reservation.used = count;
+    if (type == "future") future = count;
+    if (type == "cancelling" && count > 0 && reservation.state == "active") reservation.changing = true;
+  }
+  reservation.size = reservation.total;
+  if (reservation.total > 0 || reservation.lent > 0) return;
+  const auto tagged =
+      parse_integer(tag_value(reservation.tags, "aws:ec2capacityreservation:incrementalRequestedQuantity"));
+  reservation.size = static_cast<int>(
+      std::clamp<std::int64_t>(tagged.value_or(std::max(future, reservation.committed)), 0, kLargestCount));
+}
+
+void read_terms(XmlNode item, Reservation& reservation) {
+  reservation.match_criteria = read_choice(item, "instanceMatchCriteria", {"open", "targeted"}, reservation);
+  reservation.is_block =
+      read_choice(item, "reservationType", {"default", "capacity-block"}, reservation) == "capacity-block" ||
+      tag_value(reservation.tags, "aws:ec2capacityreservation:capacityReservationType") == "capacity-block" ||
+      !item.text("capacityBlockId").empty();
+  if (read_choice(item, "endDateType", {"unlimited", "limited"}, reservation) == "limited" &&
+      !reservation.end)
+    reservation.unrecognised.emplace_back("an end but no end date");
+  if (read_choice(item, "adjustmentStatus", {"requested", "applied", "rejected"}, reservation) == "requested")
+    reservation.changing = true;
+  const std::string launch = read_choice(item, "launchStatus", {"launchable", "unlaunchable"}, reservation);
+  if (!launch.empty()) reservation.launchable = launch == "launchable";
+  const std::string group_arn = item.text("placementGroupArn");
+  reservation.placement_group = group_arn.substr(group_arn.find('/') + 1);
+}
+
 }  // namespace
 
 Reservation read_reservation(XmlNode item, const std::string& region) {
@@ -62,7 +121,6 @@ Reservation read_reservation(XmlNode item, const std::string& region) {
                           .state = item.text("state"),
                           .platform = item.text("instancePlatform"),
                           .tenancy = item.text("tenancy"),
-                          .match_criteria = item.text("instanceMatchCriteria"),
                           .ebs_optimized = item.boolean("ebsOptimized").value_or(false),
                           .total = count_in(item, "totalInstanceCount"),
                           .available = count_in(item, "availableInstanceCount"),
@@ -70,21 +128,14 @@ Reservation read_reservation(XmlNode item, const std::string& region) {
                           .start = item.time("startDate"),
                           .end = item.time("endDate"),
                           .created = item.time("createDate"),
-                          .tags = read_tags(item)};
-  if (!item.child("capacityAllocationSet")) reservation.used = reservation.total - reservation.available;
-  for (const XmlNode allocation : item.items("capacityAllocationSet")) {
-    if (allocation.text("allocationType") == "used") reservation.used = count_in(allocation, "count");
-  }
-  const std::string group_arn = item.text("placementGroupArn");
-  reservation.placement_group = group_arn.substr(group_arn.find('/') + 1);
-  const std::string prefix = "aws:ec2capacityreservation:";
-  reservation.is_block = item.text("reservationType") == "capacity-block" ||
-                         tag_value(reservation.tags, prefix + "capacityReservationType") == "capacity-block";
-  const auto requested = parse_integer(tag_value(reservation.tags, prefix + "incrementalRequestedQuantity"));
-  reservation.size =
-      reservation.total > 0
-          ? reservation.total
-          : static_cast<int>(std::clamp<std::int64_t>(requested.value_or(0), 0, kLargestCount));
+                          .tags = read_tags(item),
+                          .commitment_end = item.child("commitmentInfo").time("commitmentEndDate"),
+                          .billing_owner_id = item.text("unusedReservationBillingOwnerId"),
+                          .outpost_arn = item.text("outpostArn"),
+                          .fleet_id = item.text("capacityReservationFleetId")};
+  read_terms(item, reservation);
+  read_lending(item, reservation);
+  read_counts(item, reservation);
   return reservation;
 }
 
@@ -113,6 +164,7 @@ Instance read_instance(XmlNode item, const std::string& region) {
 
 Hardware read_hardware(XmlNode item) {
   const XmlNode cpu = item.child("vCpuInfo");
+  const XmlNode network = item.child("networkInfo");
   const XmlNode processor = item.child("processorInfo");
   return {.instance_type = item.text("instanceType"),
           .vcpus = count_in(cpu, "defaultVCpus"),
@@ -122,9 +174,11 @@ Hardware read_hardware(XmlNode item) {
           .architectures = processor.texts("supportedArchitectures"),
           .usage_classes = item.texts("supportedUsageClasses"),
           .accelerators = read_accelerators(item),
-          .efa = item.child("networkInfo").boolean("efaSupported").value_or(false),
+          .efa = network.boolean("efaSupported").value_or(false),
           .nested_virtualization =
-              std::ranges::count(processor.texts("supportedFeatures"), "nested-virtualization") > 0};
+              std::ranges::count(processor.texts("supportedFeatures"), "nested-virtualization") > 0,
+          .efa_interfaces = count_in(network.child("efaInfo"), "maximumEfaInterfaces"),
+          .network_cards = count_in(network, "maximumNetworkCards")};
 }
 
 BlockExtension read_extension(XmlNode item) {
@@ -155,7 +209,23 @@ std::optional<BlockOffering> read_offering(XmlNode item, const std::string& regi
       .upfront_fee = item.text("upfrontFee"),
       .upfront_fee_micros = *fee,
       .currency = item.text("currencyCode"),
-      .tenancy = item.text("tenancy")};
+      .tenancy = item.text("tenancy"),
+      .zone_type = item.text("zoneType"),
+      .ultraserver_type = item.text("ultraserverType"),
+      .ultraserver_count = count_in(item, "ultraserverCount")};
+}
+
+std::optional<CancellationQuote> read_cancellation_quote(XmlNode item) {
+  const std::vector<XmlNode> terms = item.items("cancellationTermSet");
+  const auto wind_down = std::ranges::find_if(
+      terms, [](XmlNode term) { return term.text("cancellationType") == "commitment-wind-down"; });
+  if (wind_down == terms.end()) return std::nullopt;
+  return CancellationQuote{.id = item.text("capacityReservationCancellationQuoteId"),
+                           .reservation_id = item.text("capacityReservationId"),
+                           .expires = item.time("expirationTime"),
+                           .instances = count_in(*wind_down, "committedInstanceCount"),
+                           .charged_hours = count_in(*wind_down, "chargeCommitmentDurationHours"),
+                           .charge_end = wind_down->time("chargeEndDate")};
 }
 
 std::optional<std::int64_t> read_micros(std::string_view text) {

@@ -79,8 +79,8 @@ Outcome<std::vector<Price>> Client::on_demand_prices(const std::string& instance
   while (true) {
     const Json page = BERTH_TRY(read_json(*connection_, call, "AWSPriceListService", query));
     for (const Json& text : page["PriceList"].items()) {
-      if (auto price = read_product(Json::parse(text.text()).value_or(Json())))
-        prices.push_back(*std::move(price));
+      std::optional<Price> price = read_product(Json::parse(text.text()).value_or(Json()));
+      if (price && (region.empty() || price->region == region)) prices.push_back(*std::move(price));
     }
     if (page["NextToken"].text().empty()) return prices;
     query.set("NextToken", page["NextToken"]);

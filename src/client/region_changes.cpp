@@ -1,3 +1,5 @@
+#include <thread>
+
 #include "berth/client.h"
 #include "client/ec2_call.h"
 #include "client/ec2_records.h"
@@ -87,6 +89,42 @@ Outcome<> Region::modify_reservation(const ReservationChange& change) const {
 Outcome<> Region::cancel_reservation(const std::string& id, bool dry_run) const {
   return Ec2Call(*this, "CancelCapacityReservation")
       .text_if_any("CapacityReservationId", id)
+      .change(Effect::settles, dry_run, not_refused);
+}
+
+Outcome<CancellationQuote> Region::cancellation_quote(const std::string& reservation_id) const {
+  const Region region = with_one_deadline();
+  std::string id;
+  std::string state;
+  std::optional<CancellationQuote> quote;
+  const auto take = [&](XmlNode item) {
+    id = item.text("capacityReservationCancellationQuoteId");
+    state = item.text("quoteState");
+    quote = read_cancellation_quote(item);
+  };
+  Ec2Call create(region, "CreateCapacityReservationCancellationQuote");
+  create.text_if_any("CapacityReservationId", reservation_id).text_if_any("ClientToken", random_token());
+  BERTH_TRY(create.change(Effect::reads, false, [&](XmlNode root) {
+    take(root.child("capacityReservationCancellationQuote"));
+    return !id.empty();
+  }));
+  while (state == "pending") {
+    std::this_thread::sleep_for(std::chrono::milliseconds(500));
+    BERTH_TRY(Ec2Call(region, "DescribeCapacityReservationCancellationQuotes")
+                  .text_if_any("CapacityReservationCancellationQuoteId.1", id)
+                  .read_each("capacityReservationCancellationQuoteSet", take));
+  }
+  if (state == "expired") return Failure{Failure::Kind::refused, "", "the quote has expired already"};
+  if (!quote) return create.garbled("it states no terms that are known");
+  quote->reservation_id = reservation_id;
+  return *quote;
+}
+
+Outcome<> Region::cancel_with_quote(const CancellationQuote& quote, bool dry_run) const {
+  return Ec2Call(*this, "CancelCapacityReservation")
+      .text_if_any("CapacityReservationId", quote.reservation_id)
+      .text_if_any("QuoteId", quote.id)
+      .text_if_any("ApplyCancellationCharges", "commitment-wind-down")
       .change(Effect::settles, dry_run, not_refused);
 }
 

@@ -1,6 +1,7 @@
 #include "berth/client.h"
 #include "client/ec2_call.h"
 #include "client/ec2_records.h"
+#include "core/zone.h"
 
 namespace berth::client {
 namespace {
@@ -8,11 +9,15 @@ namespace {
 using aws::XmlNode;
 
 Outcome<std::vector<BlockOffering>> read_offerings(Ec2Call& call, std::string_view set,
-                                                   const std::string& region) {
+                                                   const std::string& region, const Connection& connection) {
   std::vector<BlockOffering> offerings;
   for (auto& offering :
        BERTH_TRY(call.read(set, [&](XmlNode item) { return read_offering(item, region); }))) {
     if (!offering) return call.garbled("an offering lacks its id, dates or fee");
+    if (offering->zone_type.empty() && connection.known_to_be_berth() != true &&
+        is_local_zone(offering->zone, region)) {
+      offering->zone_type = "local-zone";
+    }
     offerings.push_back(*std::move(offering));
   }
   return offerings;
@@ -77,7 +82,7 @@ Outcome<std::vector<BlockOffering>> Region::block_offerings(const BlockSearch& s
       .text("InstanceType", search.instance_type)
       .integer("InstanceCount", search.count)
       .integer("CapacityDurationHours", search.hours);
-  return read_offerings(call, "capacityBlockOfferingSet", name_);
+  return read_offerings(call, "capacityBlockOfferingSet", name_, *connection_);
 }
 
 Outcome<std::vector<BlockOffering>> Region::extension_offerings(const std::string& reservation_id, int hours,
@@ -87,7 +92,7 @@ Outcome<std::vector<BlockOffering>> Region::extension_offerings(const std::strin
       .query()
       .text("CapacityReservationId", reservation_id)
       .integer("CapacityBlockExtensionDurationHours", hours);
-  return read_offerings(call, "capacityBlockExtensionOfferingSet", name_);
+  return read_offerings(call, "capacityBlockExtensionOfferingSet", name_, *connection_);
 }
 
 Outcome<std::vector<BlockExtension>> Region::extension_history(const std::string& reservation_id) const {
