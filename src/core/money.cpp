@@ -1,7 +1,5 @@
 #include "core/money.h"
 
-#include <cstdlib>
-
 #include "core/invariant.h"
 #include "core/text.h"
 
@@ -12,25 +10,45 @@ constexpr std::int64_t kMicrosPerDollar = 1'000'000;
 constexpr std::size_t kPlaces = 6;
 constexpr std::size_t kWholeDigits = 12;
 
-Money fitted(__int128 micros) {
-  invariant(micros == static_cast<std::int64_t>(micros), "an amount of money fits 64 bits");
-  return {static_cast<std::int64_t>(micros)};
-}
-
 }  // namespace
 
-Money Money::scaled(std::int64_t numerator, std::int64_t denominator) const {
+MoneySum MoneySum::scaled(Money amount, std::int64_t numerator, std::int64_t denominator) {
   invariant(denominator > 0, "money is divided by a positive number");
-  const __int128 product = static_cast<__int128>(micros) * numerator;
-  return fitted((product + (product < 0 ? -1 : 1) * (denominator / 2)) / denominator);
+  const __int128 product = static_cast<__int128>(amount.micros) * numerator;
+  MoneySum result;
+  result.micros_ = (product + (product < 0 ? -1 : 1) * (denominator / 2)) / denominator;
+  return result;
+}
+
+MoneySum MoneySum::operator-(MoneySum other) const {
+  other.micros_ = micros_ - other.micros_;
+  return other;
+}
+
+Money MoneySum::amount() const {
+  invariant(micros_ == static_cast<std::int64_t>(micros_), "an amount of money fits 64 bits");
+  return {static_cast<std::int64_t>(micros_)};
+}
+
+std::string MoneySum::text() const {
+  const __int128 size = micros_ < 0 ? -micros_ : micros_;
+  std::string digits =
+      fmt::format("{}{}.{:06}", micros_ < 0 ? "-" : "", size / kMicrosPerDollar, size % kMicrosPerDollar);
+  const std::size_t shortest = digits.find('.') + 3;
+  while (digits.size() > shortest && digits.back() == '0') digits.pop_back();
+  return digits;
+}
+
+Money Money::scaled(std::int64_t numerator, std::int64_t denominator) const {
+  return MoneySum::scaled(*this, numerator, denominator).amount();
 }
 
 Money Money::operator+(Money other) const {
-  return fitted(static_cast<__int128>(micros) + other.micros);
+  return (MoneySum(*this) + other).amount();
 }
 
 Money Money::operator-(Money other) const {
-  return fitted(static_cast<__int128>(micros) - other.micros);
+  return (MoneySum(*this) - other).amount();
 }
 
 Result<Money> parse_money(std::string_view text) {
@@ -48,12 +66,7 @@ Result<Money> parse_money(std::string_view text) {
 }
 
 std::string format_money(Money amount) {
-  const std::int64_t size = std::abs(amount.micros);
-  std::string text = fmt::format("{}{}.{:06}", amount.micros < 0 ? "-" : "", size / kMicrosPerDollar,
-                                 size % kMicrosPerDollar);
-  const std::size_t shortest = text.find('.') + 3;
-  while (text.size() > shortest && text.back() == '0') text.pop_back();
-  return text;
+  return MoneySum(amount).text();
 }
 
 }  // namespace berth

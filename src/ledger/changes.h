@@ -54,6 +54,9 @@ struct Charge {
   std::string zone;
   std::string instance_type;  // for pods, the GPU model
   Tags tags;
+  NodePart part;
+  Serial source = 0;        // of the reservation, instance or slot
+  Time paid_at = kForever;  // of a refund: when the fee was charged
 
   bool operator==(const Charge&) const = default;
 };

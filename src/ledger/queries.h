@@ -59,8 +59,8 @@ struct PodRates {
   Money idle;
 };
 
-// Nothing if no island sells pods with that model.
-std::optional<PodRates> pod_rates(const State& state, const PodShape& shape);
+// Nothing if no island sells pods with that model. An empty region stands for all.
+std::optional<PodRates> pod_rates(const State& state, const PodShape& shape, const std::string& region = {});
 
 std::optional<int> quota_limit(const State& state, const Account& account, Quota quota);
 

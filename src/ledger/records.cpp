@@ -6,7 +6,7 @@ namespace berth::ledger {
 namespace {
 
 template <typename Item>
-int sum(const std::vector<Item>& items, int Item::* field) {
+int sum(const std::vector<Item>& items, int Item::*field) {
   int total = 0;
   for (const Item& item : items) total += item.*field;
   return total;
@@ -21,7 +21,7 @@ int Reservation::short_by() const {
   return pods.short_by + sum(shares, &Share::short_by);
 }
 int Reservation::at_risk() const {
-  return sum(shares, &Share::at_risk);
+  return pods.at_risk + sum(shares, &Share::at_risk);
 }
 int Reservation::associated() const {
   return sum(associations, &Association::count);
@@ -31,7 +31,7 @@ int Reservation::owed_to_clusters() const {
 }
 
 int Reservation::available() const {
-  if (state != ReservationState::active) return 0;
+  if (state != ReservationState::active || lapsed()) return 0;
   return std::max(0, count - used() - short_by() - owed_to_clusters());
 }
 

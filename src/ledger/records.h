@@ -55,12 +55,24 @@ enum class ChargeKind : std::uint8_t {
   refund,  // for what the operator cancelled
 };
 
+// Where a pod runs, and how much of its node it takes. Empty for anything that takes whole nodes.
+struct NodePart {
+  std::string zone;
+  std::string instance_type;
+  int gpus = 0;
+  int node_gpus = 0;
+
+  bool operator==(const NodePart&) const = default;
+};
+
 struct MeterLine {
   ChargeKind kind{};
-  Money rate;            // per unit-hour
+  Money rate;            // for one unit, for the time `per`
   bool prepaid = false;  // uses up a fee instead of adding to the bill
   int quantity = 0;
   std::int64_t unit_seconds = 0;  // up to the meter's `since`; kept so that rounding never drifts
+  Duration per = kHour;           // for prepaid time, all that its payment bought
+  NodePart part;
 
   bool operator==(const MeterLine&) const = default;
 };
@@ -69,6 +81,7 @@ struct MeterLine {
 struct Meter {
   Time since{};
   std::vector<MeterLine> lines;
+  Tags tags;  // of a pod: its reservation's, during this interval
 
   bool operator==(const Meter&) const = default;
 };
@@ -80,6 +93,16 @@ struct Timetable {
   Time held_until = kForever;  // termination plus turnaround, and never before the end
 
   bool operator==(const Timetable&) const = default;
+};
+
+// Marks a record whose timer met a bug in the ledger. What fell due is tried again until it works.
+struct SetAside {
+  Time since = kForever;
+  Time tried_at{};
+  std::string reason;
+
+  bool marked() const { return since != kForever; }
+  bool operator==(const SetAside&) const = default;
 };
 
 enum class ReservationState : std::uint8_t { scheduled, active, expired, cancelled };
@@ -106,6 +129,16 @@ struct Period {
   std::string offering_id;  // of a block or extension
 
   bool operator==(const Period&) const = default;
+};
+
+// Slots of a capacity or pod reservation that were sold at one price.
+struct Lot {
+  int count = 0;
+  int used = 0;     // by instances
+  Money rate;       // per slot-hour
+  Money idle_rate;  // the same, but for pods
+
+  bool operator==(const Lot&) const = default;
 };
 
 struct Instalment {
@@ -142,6 +175,7 @@ struct PodTerms {
   Money idle_rate;  // per slot-hour
   int used = 0;
   int short_by = 0;
+  int at_risk = 0;
 
   bool operator==(const PodTerms&) const = default;
 };
@@ -186,12 +220,17 @@ struct Reservation {
   PodTerms pods;
   Tags tags;
 
-  Money rate;  // per slot-hour, now
+  Money rate;  // per slot-hour, now; not for the slots in `added`
   std::vector<Period> periods;
   std::vector<Instalment> instalments;
   Meter meter;
   Review review;
+  std::vector<Lot> added;  // what it has grown by at other prices, oldest first
+  int taken_back = 0;      // slots whose instances were told to leave before the end
+  SetAside set_aside;
 
+  // Over, though it was set aside before it could be ended.
+  bool lapsed() const { return set_aside.marked() && set_aside.tried_at >= span.end; }
   bool finished() const { return state == ReservationState::expired || state == ReservationState::cancelled; }
   bool prepaid() const { return form == Form::blocks || form == Form::subscriptions; }
   int used() const;
@@ -277,6 +316,12 @@ struct Instance {
 
   Money rate;
   Meter meter;
+  int lot = 0;  // of its slot: 0 for the reservation's first, and then those that were added
+
+  std::string
+      awaited_node;  // of a pod host: the node that its slots were sized on, while other work leaves it
+  Time forced_out_at = kForever;  // of a pod host: when forced maintenance will take its node
+  SetAside set_aside;
 
   bool live() const { return state == InstanceState::pending || state == InstanceState::running; }
   bool leaving() const { return state == InstanceState::stopping || state == InstanceState::shutting_down; }
@@ -336,6 +381,7 @@ struct Maintenance {
   bool forced = false;
   std::string reason;
   std::vector<std::string> nodes;  // taken out so far
+  SetAside set_aside;
 
   bool operator==(const Maintenance&) const = default;
 };
@@ -374,6 +420,7 @@ struct Slot {
   Time evict_at = kForever;  // set when an interruptible pod must make way on its host
   Money rate;
   Meter meter;
+  int lot = 0;  // as for an instance
 
   bool claimed() const { return !pod.uid.empty(); }
   bool operator==(const Slot&) const = default;

@@ -82,6 +82,7 @@ struct Holdings {
   BySerial<Instance> instances;
   BySerial<Slot> slots;
   std::array<Calendar, 5> usage;  // by Quota
+  MoneySum fees;                  // of its own blocks and subscriptions
 
   const Calendar& usage_of(Quota quota) const { return usage.at(static_cast<std::size_t>(quota)); }
 };

@@ -121,6 +121,9 @@ void State::index(const Account& account, int sign) {
 
 void State::index(const Reservation& reservation, int sign) {
   enter(holdings_[reservation.account].reservations, reservation, sign);
+  for (const Period& period : reservation.periods) {
+    holdings_[reservation.account].fees += period.fee.scaled(sign, 1);
+  }
   for (const std::string& account : reservation.shared_with) {
     enter(holdings_[account].reservations, reservation, sign);
   }

@@ -4,6 +4,7 @@
 // pass the last serial as `after`.
 
 #include <cstddef>
+#include <limits>
 #include <string>
 #include <vector>
 
@@ -15,6 +16,8 @@ struct Page {
   std::string account;  // empty means every account's, and the operator's own events
   ledger::Serial after = 0;
   std::size_t limit = 1000;
+  // The last serial to look at. It bounds the work of a listing that matches few rows.
+  ledger::Serial through = std::numeric_limits<ledger::Serial>::max();
 };
 
 // One request that changed something.

@@ -21,22 +21,27 @@ BERTH_STORED_FIELDS(Fleet, it.instance_types, it.prices, it.islands, it.images, 
 
 BERTH_STORED_FIELDS(ledger::Account, it.id, it.serial, it.name, it.created_at, it.quotas, it.forms,
                     it.requests_per_second);
-BERTH_STORED_FIELDS(ledger::MeterLine, it.kind, it.rate, it.prepaid, it.quantity, it.unit_seconds);
-BERTH_STORED_FIELDS(ledger::Meter, it.since, it.lines);
+BERTH_STORED_FIELDS(ledger::NodePart, it.zone, it.instance_type, it.gpus, it.node_gpus);
+BERTH_STORED_FIELDS(ledger::MeterLine, it.kind, it.rate, it.prepaid, it.quantity, it.unit_seconds, it.per,
+                    it.part);
+BERTH_STORED_FIELDS(ledger::Meter, it.since, it.lines, it.tags);
+BERTH_STORED_FIELDS(ledger::SetAside, it.since, it.tried_at, it.reason);
+BERTH_STORED_FIELDS(ledger::Lot, it.count, it.used, it.rate, it.idle_rate);
 BERTH_STORED_FIELDS(ledger::Timetable, it.warn_at, it.terminate_at, it.held_until);
 BERTH_STORED_FIELDS(ledger::Share, it.island, it.count, it.used, it.short_by, it.at_risk);
 BERTH_STORED_FIELDS(ledger::Period, it.span, it.rate, it.fee, it.bought_at, it.months, it.offering_id);
 BERTH_STORED_FIELDS(ledger::Instalment, it.month, it.amount, it.charged);
 BERTH_STORED_FIELDS(ledger::Association, it.cluster, it.count, it.delivered);
 BERTH_STORED_FIELDS(ledger::PodShape, it.accelerator, it.gpus, it.millicpus, it.memory_mib);
-BERTH_STORED_FIELDS(ledger::PodTerms, it.cluster, it.namespaces, it.shape, it.idle_rate, it.used,
-                    it.short_by);
+BERTH_STORED_FIELDS(ledger::PodTerms, it.cluster, it.namespaces, it.shape, it.idle_rate, it.used, it.short_by,
+                    it.at_risk);
 BERTH_STORED_FIELDS(ledger::Review, it.period, it.used_seconds, it.idle_seconds);
 BERTH_STORED_FIELDS(ledger::Reservation, it.id, it.serial, it.account, it.form, it.state, it.region, it.zone,
                     it.instance_type, it.platform, it.tenancy, it.open, it.ebs_optimized,
                     it.ephemeral_storage, it.count, it.span, it.timetable, it.warned, it.created_at,
                     it.finished_at, it.shares, it.tied_to_island, it.associations, it.shared_with, it.pods,
-                    it.tags, it.rate, it.periods, it.instalments, it.meter, it.review);
+                    it.tags, it.rate, it.periods, it.instalments, it.meter, it.review, it.added,
+                    it.taken_back, it.set_aside);
 BERTH_STORED_FIELDS(ledger::LaunchDetails, it.image_id, it.key_name, it.public_key, it.user_data,
                     it.settings);
 BERTH_STORED_FIELDS(ledger::Instance, it.id, it.serial, it.account, it.role, it.state, it.reason_code,
@@ -44,23 +49,24 @@ BERTH_STORED_FIELDS(ledger::Instance, it.id, it.serial, it.account, it.role, it.
                     it.platform, it.tenancy, it.market, it.preference, it.target, it.batch_id,
                     it.launch_index, it.client_token, it.details, it.tags, it.tenure, it.island, it.node,
                     it.reservation_id, it.hold, it.timetable, it.ends_with_slot, it.terminate_at,
-                    it.release_due, it.nodes_tried, it.cluster, it.joined, it.adopted, it.rate, it.meter);
+                    it.release_due, it.nodes_tried, it.cluster, it.joined, it.adopted, it.rate, it.meter,
+                    it.lot, it.awaited_node, it.forced_out_at, it.set_aside);
 BERTH_STORED_FIELDS(ledger::Order, it.id, it.action, it.instance_id, it.account, it.cluster, it.details);
 BERTH_STORED_FIELDS(ledger::Node, it.id, it.health, it.reason, it.generation, it.occupant, it.earmark,
                     it.orders, it.cluster, it.pod_millicpus, it.pod_memory_mib);
 BERTH_STORED_FIELDS(ledger::Maintenance, it.id, it.serial, it.state, it.island, it.count, it.node, it.window,
-                    it.held_from, it.holder, it.forced, it.reason, it.nodes);
+                    it.held_from, it.holder, it.forced, it.reason, it.nodes, it.set_aside);
 BERTH_STORED_FIELDS(ledger::Cluster, it.id, it.serial, it.account, it.grants, it.connected);
 BERTH_STORED_FIELDS(ledger::PodName, it.uid, it.name_space, it.name);
 BERTH_STORED_FIELDS(ledger::Slot, it.id, it.serial, it.account, it.cluster, it.region, it.reservation_id,
-                    it.host, it.shape, it.timetable, it.interruptible, it.pod, it.evict_at, it.rate,
-                    it.meter);
+                    it.host, it.shape, it.timetable, it.interruptible, it.pod, it.evict_at, it.rate, it.meter,
+                    it.lot);
 BERTH_STORED_FIELDS(ledger::Counters, it.now, it.last_serial, it.id_seed);
 BERTH_STORED_FIELDS(ledger::Event, it.serial, it.id, it.time, it.account, it.region, it.source, it.type,
                     it.resource, it.detail);
 BERTH_STORED_FIELDS(ledger::Charge, it.serial, it.account, it.kind, it.span, it.unit_seconds, it.rate,
                     it.amount, it.prepaid, it.resource_id, it.reservation_id, it.region, it.zone,
-                    it.instance_type, it.tags);
+                    it.instance_type, it.tags, it.part, it.source, it.paid_at);
 
 BERTH_STORED_FIELDS(Head, it.counters, it.batches, it.live_records, it.last_audit_entry, it.operator_account,
                     it.sandbox, it.clock_target, it.fleet_file_digest, it.master_key_check, it.events,

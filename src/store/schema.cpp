@@ -10,8 +10,8 @@ using Step = std::vector<std::string_view>;
 
 // Step N turns format N - 1 into format N. Never change one that has been released: add another.
 // {key} is an integer primary key, {blob} holds bytes, and {clustered} keeps rows in their key's order.
-const std::vector<Step>& steps() {
-  static const std::vector<Step> all{{
+Step format_1() {
+  return {
       "CREATE TABLE format (version BIGINT NOT NULL)",
       "INSERT INTO format VALUES (0)",
       "CREATE TABLE epoch (number BIGINT CONSTRAINT another_writer_took_over CHECK (number IS NOT NULL))",
@@ -40,7 +40,16 @@ const std::vector<Step>& steps() {
       "CREATE TABLE documents (kind TEXT, name {blob}, expires_at BIGINT NOT NULL, body {blob} NOT NULL, "
       "PRIMARY KEY (kind, name))",
       "CREATE INDEX documents_by_expiry ON documents (expires_at)",
-  }};
+  };
+}
+
+// Records and charges gained fields, which a reader of format 1 would take for damage.
+Step format_2() {
+  return {};
+}
+
+const std::vector<Step>& steps() {
+  static const std::vector<Step> all{format_1(), format_2()};
   return all;
 }
 

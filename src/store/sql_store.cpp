@@ -308,6 +308,7 @@ class SqlStore final : public Store {
     };
     std::string statement = fmt::format("SELECT body, serial, account{} FROM {} WHERE serial > ${} {}",
                                         third_column, table, parameter(number(page.after)), condition);
+    statement += fmt::format(" AND serial <= ${}", parameter(number(page.through)));
     if (!page.account.empty()) statement += fmt::format(" AND account = ${}", parameter(page.account));
     statement += fmt::format(" ORDER BY serial LIMIT ${}", parameter(number(page.limit)));
     std::vector<T> found;

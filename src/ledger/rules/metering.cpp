@@ -11,7 +11,7 @@ namespace {
 using Lines = std::vector<MeterLine>;
 
 Lines lines_of(const Reservation& reservation) {
-  if (reservation.state != ReservationState::active) return {};
+  if (reservation.state != ReservationState::active || reservation.lapsed()) return {};
   const int used = reservation.used();
   const int idle = reservation.count - used;
   if (reservation.form == Form::pods) {

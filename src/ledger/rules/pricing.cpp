@@ -33,10 +33,11 @@ bool has_model(const Pool& pool, const std::string& accelerator) {
 }
 
 // Slots may land on any type with the model, so the buyer gets the lowest of their prices.
-std::optional<PodRates> pod_rates(const State& state, const PodShape& shape) {
+std::optional<PodRates> pod_rates(const State& state, const PodShape& shape, const std::string& region) {
   std::optional<PodRates> lowest;
   for (const auto& [key, pool] : state.pools()) {
     if (!has_model(pool, shape.accelerator) || !pool.sells(Form::pods)) continue;
+    if (!region.empty() && pool.region != region) continue;
     if (shape.gpus < 1 || shape.gpus > pool.type->accelerator.count) continue;
     const PodRates rates{pod_rate(pool, shape.gpus, state.policy().pod_rate_permille),
                          pod_rate(pool, shape.gpus, state.policy().pod_idle_rate_permille)};
