@@ -87,6 +87,15 @@ paths:
       responses:
         "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/SignInLink"}}}}
         default: {$ref: "#/components/responses/Error"}
+  /v1/withdrawals:
+    post:
+      operationId: withdrawRequest
+      summary: Make sure that an unanswered request never acts; IdempotentParameterMismatch if it already has
+      x-access: account
+      requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/Withdrawal"}}}}
+      responses:
+        "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/Done"}}}}
+        default: {$ref: "#/components/responses/Error"}
 
   # What is for sale.
   /v1/catalog:
@@ -815,9 +824,11 @@ paths:
   /v1/admin/audit:
     get:
       operationId: listAudit
-      summary: Who changed what, oldest first
+      summary: Who changed what, oldest first; with resource or newest_first, a page may be short or empty before the end
       x-access: operator
       parameters:
+        - {name: resource, in: query, description: Only entries about this id or name., schema: {type: string}}
+        - {name: newest_first, in: query, schema: {type: boolean}}
         - $ref: "#/components/parameters/account"
         - $ref: "#/components/parameters/limit"
         - $ref: "#/components/parameters/after"
@@ -924,12 +935,19 @@ components:
       properties:
         url: {type: string}
         expires_at: {$ref: "#/components/schemas/Time"}
+    Withdrawal:
+      type: object
+      required: [idempotency_key]
+      properties:
+        idempotency_key: {type: string, description: That of the request to withdraw.}
     Catalog:
       type: object
       properties:
         pools: {type: array, items: {$ref: "#/components/schemas/Pool"}}
         max_block_size: {type: integer}
         booking_horizon_days: {type: integer}
+        account_block_limit: {type: integer, description: The block-instances quota of an account that has none of its own.}
+        terminate_before_seconds: {type: integer, description: How long before a block's end its instances are terminated.}
         any_block_days: {type: boolean, description: "Otherwise 1 to 14 days, or whole weeks up to 182."}
         terms: {type: array, items: {type: object, properties: {months: {$ref: "#/components/schemas/Months"}, discount_percent: {type: number}}}}
     Pool:
@@ -1058,6 +1076,7 @@ components:
         shared_with: {$ref: "#/components/schemas/Names"}
         pods: {oneOf: [{$ref: "#/components/schemas/PodTerms"}, {type: "null"}]}
         tags: {$ref: "#/components/schemas/Tags"}
+        account_name: {type: [string, "null"], description: The owner's. Null for an account with which it is only shared.}
     PodTerms:
       type: object
       properties:
@@ -1070,7 +1089,8 @@ components:
       properties:
         cluster: {type: string}
         count: {type: integer}
-        delivered: {type: integer}
+        delivered: {type: integer, description: "Nodes chosen for the cluster, whether it has them yet or not."}
+        ready: {type: integer, description: Those that the driver has joined or the cluster's controller has reported.}
         waiting_for: {type: [string, "null"]}
     DryRun:
       type: object
@@ -1178,6 +1198,10 @@ components:
         terminate_at: {$ref: "#/components/schemas/TimeOrNull", description: "By its timetable, which an extension can move, or by notice."}
         noticed: {type: boolean, description: "It has been given notice, so terminate_at is near."}
         tags: {$ref: "#/components/schemas/Tags"}
+        account_name: {type: string}
+        target_reservation_id: {type: [string, "null"], description: "The one that its launch named, even after it has left it."}
+        rate: {$ref: "#/components/schemas/Money", description: Per hour while it runs; 0 in a prepaid slot.}
+        waiting_for: {type: [string, "null"], description: "In words, what keeps it pending, stopping or shutting down."}
     Cluster:
       type: object
       properties:
@@ -1418,12 +1442,13 @@ components:
         spares: {type: integer}
         down: {type: integer}
         sellable: {type: integer}
-        sold: {type: integer, description: Now.}
+        sold: {type: integer, description: "Nodes held now, for customers or for maintenance."}
+        maintenance: {type: integer, description: The part of sold that is held for maintenance.}
         holds: {type: array, items: {$ref: "#/components/schemas/Hold"}}
     Hold:
       type: object
       properties:
-        id: {type: [string, "null"], description: "Null for an account's unreserved instances, which are counted together."}
+        id: {type: [string, "null"], description: "Null for an account's unreserved instances or pods, which are counted together."}
         kind: {enum: [reservations, blocks, subscriptions, pods, on-demand, interruptible, maintenance]}
         account: {type: [string, "null"], description: Its name.}
         count: {type: integer}
@@ -1432,6 +1457,16 @@ components:
         at_risk: {type: integer}
         start: {$ref: "#/components/schemas/Time"}
         end: {$ref: "#/components/schemas/TimeOrNull"}
+        pods: {oneOf: [{$ref: "#/components/schemas/HeldPods"}, {type: "null"}]}
+    HeldPods:
+      type: object
+      description: >-
+        The hold's count and used are nodes, and a shared node counts for whoever holds it longest. Its short_by and
+        at_risk are pods, and are given on only one of a reservation's islands.
+      properties:
+        count: {type: integer, description: Pods that have room on this island.}
+        used: {type: integer}
+        held_from: {$ref: "#/components/schemas/Time", description: "Nodes are held from the sale, which may be before the start."}
     Node:
       type: object
       properties:
@@ -1518,6 +1553,9 @@ components:
         resources: {$ref: "#/components/schemas/Names"}
         detail: {type: string}
         request_id: {type: string}
+        account_name: {type: [string, "null"], description: Who acted. Null if the server did.}
+        key_name: {type: [string, "null"], description: Null once the key has been revoked.}
+        owner_name: {type: [string, "null"], description: "The account that the first resource is, or belongs to, where that is still known."}
     Backup:
       type: object
       properties:

@@ -46,6 +46,7 @@ ROUTES = {
     "signOut": (OWN, "", None),
     "createSignInLink": (OWN, "", None),
     "listRoutes": (OWN, "", None),
+    "withdrawRequest": (OWN, "", {"idempotency_key": "unused"}),
     "whoami": (OWN, "", None),
     "getCatalog": (OWN, "", None),
     "listPrices": (OWN, "", None),

@@ -30,8 +30,28 @@ Answer list_routes(const Exchange& exchange, Work& /*work*/) {
   return Json::object({{"routes", std::move(routes)}});
 }
 
+// Spends the key on nothing, so that a request that carries it and is still on its way can no longer act.
+// If that request has acted, the key is taken and this is refused, which tells its sender so.
+void withdraw(const ExchangePtr& exchange) {
+  const std::string& token = exchange->in.text("idempotency_key");
+  if (token.empty() || token.size() > kLongestRetryToken) {
+    return exchange->fail(
+        invalid(fmt::format("idempotency_key must be 1 to {} bytes.", kLongestRetryToken)).value());
+  }
+  exchange->submit([](Work& /*work*/) -> ApiResult<service::Reply> { return json_reply(Json::object()); },
+                   [exchange](service::Reply reply) { exchange->reply(std::move(reply)); },
+                   service::Retry{token, ""});
+}
+
 Routes all_routes() {
-  Routes routes{{"GET", "/v1/routes", "listRoutes", Access::key, list_routes}};
+  Routes routes{{"GET", "/v1/routes", "listRoutes", Access::key, list_routes},
+                {"POST",
+                 "/v1/withdrawals",
+                 "withdrawRequest",
+                 Access::account,
+                 nullptr,
+                 {field::required(field::text("idempotency_key"))},
+                 withdraw}};
   for (const auto family : {account_routes, bill_routes, cluster_routes, controller_routes, event_routes,
                             fleet_routes, health_routes, instance_routes, island_routes, market_routes,
                             operator_routes, reservation_routes, sign_in_routes, usage_routes}) {

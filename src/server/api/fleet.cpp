@@ -5,6 +5,7 @@
 #include "server/api/cluster_state.h"
 #include "server/api/lookup.h"
 #include "server/api/views.h"
+#include "server/past_start.h"
 
 namespace berth::server::api {
 namespace {
@@ -82,6 +83,7 @@ Answer list_maintenance(const Exchange& /*exchange*/, Work& work) {
 
 Answer schedule_maintenance(const Exchange& exchange, Work& work) {
   const Input& in = exchange.in;
+  BERTH_TRY(check_start(work, in.time("start")));
   const ledger::ScheduleMaintenance command{
       .island = in.text("island"),
       .count = in.integer("count"),

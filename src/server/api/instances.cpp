@@ -1,5 +1,6 @@
 // Instances can be read here. They are launched and ended through the EC2 protocol.
 
+#include "core/text.h"
 #include "ledger/queries.h"
 #include "server/api/lookup.h"
 #include "server/api/views.h"
@@ -9,7 +10,23 @@ namespace {
 
 using ledger::Instance;
 
-Json view_instance(const Instance& instance) {
+std::string failures_so_far(int nodes) {
+  return nodes > 0 ? fmt::format(", after {} failed", count_of(nodes, "node")) : "";
+}
+
+// What keeps it from running, or from being gone.
+std::string waiting_for(const ledger::State& state, const Instance& instance) {
+  if (instance.state != ledger::InstanceState::pending && !instance.leaving()) return {};
+  const auto* node = state.find<ledger::Node>(instance.node);
+  const std::string failures =
+      instance.leaving() ? "" : failures_so_far(instance.nodes_tried - (node != nullptr ? 1 : 0));
+  if (node == nullptr) return "a node to be released" + failures;
+  if (node->orders.empty()) return {};
+  return fmt::format("the node driver's \"{}\" on {}{}", ledger::name_of(node->orders.front().action),
+                     node->id, failures);
+}
+
+Json view_instance(const ledger::State& state, const Instance& instance) {
   return Json::object(
       {{"id", instance.id},
        {"account_id", instance.account},
@@ -27,7 +44,11 @@ Json view_instance(const Instance& instance) {
        {"warn_at", view(instance.timetable.warn_at)},
        {"terminate_at", view(std::min(instance.terminate_at, instance.timetable.terminate_at))},
        {"noticed", instance.noticed()},
-       {"tags", view(instance.tags)}});
+       {"tags", view(instance.tags)},
+       {"account_name", account_name(state, instance.account)},
+       {"target_reservation_id", or_null(instance.target)},
+       {"rate", view(instance.rate)},
+       {"waiting_for", or_null(waiting_for(state, instance))}});
 }
 
 Answer list_instances(const Exchange& exchange, Work& work) {
@@ -38,7 +59,7 @@ Answer list_instances(const Exchange& exchange, Work& work) {
        account.empty() ? oldest_first<Instance>(work.state()) : work.state().holdings(account).instances) {
     if (instance->role != ledger::Role::machine) continue;
     if (!reservation.empty() && instance->reservation_id != reservation) continue;
-    if (listing.wants(serial)) listing.add(view_instance(*instance));
+    if (listing.wants(serial)) listing.add(view_instance(work.state(), *instance));
   }
   return std::move(listing).finish("instances");
 }
@@ -50,7 +71,7 @@ Answer get_instance(const Exchange& exchange, Work& work) {
   if (past) found = &*past;
   if (found != nullptr && found->role == ledger::Role::machine &&
       (exchange.actor.is_operator || found->account == exchange.actor.account)) {
-    return view_instance(*found);
+    return view_instance(work.state(), *found);
   }
   return tl::unexpected(to_error(own_instance(work.state(), exchange.caller(), id).error()));
 }

@@ -7,6 +7,7 @@
 #include "server/api/parts.h"
 #include "server/api/views.h"
 #include "server/offering_ids.h"
+#include "server/past_start.h"
 
 namespace berth::server::api {
 namespace {
@@ -54,7 +55,9 @@ Answer get_catalog(const Exchange& /*exchange*/, Work& work) {
                        {"max_block_size", policy.max_block_size},
                        {"booking_horizon_days", policy.booking_horizon / kDay},
                        {"any_block_days", policy.any_block_days},
-                       {"terms", std::move(terms)}});
+                       {"terms", std::move(terms)},
+                       {"account_block_limit", policy.account_block_limit},
+                       {"terminate_before_seconds", policy.terminate_before.count()}});
 }
 
 Answer list_prices(const Exchange& /*exchange*/, Work& work) {
@@ -154,6 +157,7 @@ Json view_quote(const ledger::SubscriptionQuote& quote, int count) {
 
 Answer get_quote(const Exchange& exchange, Work& work) {
   const ledger::Subscribe command = read_subscription(exchange);
+  BERTH_TRY(check_start(work, command.start));
   return view_quote(BERTH_TRY(granted(quote_subscription(work.state(), command))), command.count);
 }
 

@@ -1,5 +1,6 @@
 // The rest of the operator's work: cancelling, the sandbox's clock, the audit trail and backups.
 
+#include "server/api/audit.h"
 #include "server/api/lookup.h"
 #include "server/api/parts.h"
 #include "server/api/views.h"
@@ -23,25 +24,6 @@ Answer move_clock(const Exchange& exchange, Work& work) {
   const Time target = in.has("set") ? *in.time("set") : work.clock_target() + *in.duration("advance");
   BERTH_TRY(granted(work.move_clock(target)));
   return Json::object({{"time", view(target)}});
-}
-
-Answer list_audit(const Exchange& exchange, Work& work) {
-  std::string account;
-  if (exchange.in.has("account")) account = BERTH_TRY(chosen_account(exchange, work.state()));
-  store::Page page = BERTH_TRY(chosen_page(exchange.in, account));
-  Listing listing(page);
-  ++page.limit;
-  for (const store::AuditEntry& entry : work.audit_trail(page)) {
-    if (!listing.wants(entry.serial)) break;
-    listing.add(Json::object({{"time", view(entry.time)},
-                              {"account_id", entry.account},
-                              {"key_id", entry.key_id},
-                              {"action", entry.action},
-                              {"resources", entry.resources},
-                              {"detail", entry.detail},
-                              {"request_id", entry.request_id}}));
-  }
-  return std::move(listing).finish("records");
 }
 
 // The caller names no path, so a stolen key cannot write wherever the server can.
@@ -71,7 +53,8 @@ Routes operator_routes() {
        revoke,
        {required(text("id")), text("reason"), boolean("dry_run")}},
       {"POST", "/v1/admin/clock", "moveClock", kOperator, move_clock, {instant("set"), duration("advance")}},
-      {"GET", "/v1/admin/audit", "listAudit", kOperator, list_audit, paged({text("account")})},
+      {"GET", "/v1/admin/audit", "listAudit", kOperator, list_audit,
+       paged({text("account"), text("resource"), boolean("newest_first")})},
       {"POST", "/v1/admin/backups", "backUp", kOperator, nullptr, {}, back_up},
   };
 }

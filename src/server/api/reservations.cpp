@@ -5,6 +5,7 @@
 #include "server/api/parts.h"
 #include "server/api/views.h"
 #include "server/offering_ids.h"
+#include "server/past_start.h"
 
 namespace berth::server::api {
 namespace {
@@ -74,6 +75,7 @@ Answer list_reservations(const Exchange& exchange, Work& work) {
 
 template <typename Command>
 Answer create(const Exchange& exchange, Work& work, const Command& command) {
+  BERTH_TRY(check_start(work, exchange.in.time("start")));
   const std::string id = BERTH_TRY(carry_out(exchange.in, work, command));
   return exchange.in.flag("dry_run") ? dry_run_reply() : describe(exchange, work, id);
 }

@@ -26,6 +26,15 @@ Json view_pod_terms(const Reservation& reservation) {
                        {"idle_rate", view(pods.idle_rate)}});
 }
 
+// The ledger counts a node as delivered from when it is chosen, which is before the cluster has it.
+int ready_in(const ledger::State& state, const Reservation& reservation, const std::string& cluster) {
+  return static_cast<int>(std::ranges::count_if(state.instances_in(reservation.id), [&](const auto& entry) {
+    const ledger::Instance& instance = *entry.second;
+    return instance.cluster == cluster && instance.state == ledger::InstanceState::running &&
+           state.get<ledger::Node>(instance.node).cluster == cluster;
+  }));
+}
+
 void add_owners_part(Json& json, const ledger::State& state, const Reservation& reservation) {
   Money fee;
   Json::Array periods;
@@ -44,6 +53,7 @@ void add_owners_part(Json& json, const ledger::State& state, const Reservation& 
     associations.push_back(Json::object({{"cluster", association.cluster},
                                          {"count", association.count},
                                          {"delivered", association.delivered},
+                                         {"ready", ready_in(state, reservation, association.cluster)},
                                          {"waiting_for", or_null(waits)}}));
   }
   json.set("fee", view(fee))
@@ -52,7 +62,8 @@ void add_owners_part(Json& json, const ledger::State& state, const Reservation& 
       .set("instalments", view(reservation.instalments))
       .set("associations", std::move(associations))
       .set("shared_with", view(reservation.shared_with))
-      .set("tags", view(reservation.tags));
+      .set("tags", view(reservation.tags))
+      .set("account_name", account_name(state, reservation.account));
 }
 
 }  // namespace

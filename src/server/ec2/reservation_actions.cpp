@@ -5,6 +5,7 @@
 #include "server/ec2/filters.h"
 #include "server/ec2/lookup.h"
 #include "server/ec2/reservation_view.h"
+#include "server/past_start.h"
 
 namespace berth::server::ec2 {
 namespace {
@@ -68,6 +69,7 @@ ApiResult<Step> create_reservation(const Params& params) {
   BERTH_TRY(read_choice(params, "DeliveryPreference", {"fixed", "incremental"}));
 
   return [command, zone](Context& context) mutable -> ApiResult<> {
+    BERTH_TRY(check_start(context.work, command.start));
     command.zone = BERTH_TRY(zone.resolve(context.state().fleet(), context.caller.region));
     const std::string id = BERTH_TRY(context.execute(std::move(command)));
     const auto reservation = context.xml.scope("capacityReservation");

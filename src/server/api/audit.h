@@ -1,0 +1,10 @@
+#pragma once
+
+#include "server/api/route.h"
+
+namespace berth::server::api {
+
+// A page that is filtered, or read newest first, may be short or empty before the end.
+Answer list_audit(const Exchange& exchange, Work& work);
+
+}  // namespace berth::server::api

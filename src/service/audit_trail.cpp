@@ -1,0 +1,11 @@
+#include "service/audit_trail.h"
+
+#include "service/memory.h"
+
+namespace berth::service {
+
+ledger::Serial last_audit_entry(Work& work) {
+  return work.memory().head.last_audit_entry;
+}
+
+}  // namespace berth::service
