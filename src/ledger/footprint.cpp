@@ -48,6 +48,14 @@ bool is_absorbable(const Instance& instance) {
          instance.target.empty() && !instance.noticed();
 }
 
+bool is_overdue(const Instance& instance) {
+  if (instance.tenure == Tenure::overdue) return true;
+  if (!instance.set_aside.marked() || instance.node.empty()) return false;
+  const Time tried_at = instance.set_aside.tried_at;
+  if (instance.tenure == Tenure::interruptible) return instance.terminate_at <= tried_at;
+  return instance.tenure == Tenure::hold && instance.hold.end <= tried_at;
+}
+
 Time retirement_time(const Reservation& finished) {
   Time time = finished.finished_at + kRetention;
   if (!finished.shares.empty()) time = std::max(time, finished.timetable.held_until);
@@ -80,6 +88,11 @@ Time next_milestone(const Maintenance& maintenance, const Policy& policy, Time n
   return first_after(now,
                      {maintenance.held_from - lead, maintenance.held_from, maintenance.window.start - lead,
                       maintenance.window.start, maintenance.window.end});
+}
+
+Time next_try(const SetAside& mark, Time now) {
+  if (!mark.marked()) return kForever;
+  return first_after(now, {mark.tried_at + std::clamp<Duration>(mark.tried_at - mark.since, kMinute, kHour)});
 }
 
 }  // namespace berth::ledger

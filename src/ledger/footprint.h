@@ -67,11 +67,17 @@ inline Time notice_time(const Timetable& timetable) {
 // Whether an open reservation could take the instance in.
 bool is_absorbable(const Instance& instance);
 
+// Whether it is still on a node that the calendar no longer counts as its own.
+bool is_overdue(const Instance& instance);
+
 Time retirement_time(const Reservation& finished);
 
 // The first instant after `now` at which the record may change by itself, or kForever.
 Time next_milestone(const Reservation& reservation, const Policy& policy, Time now);
 Time next_milestone(const Instance& instance, const Policy& policy, Time now);
 Time next_milestone(const Maintenance& maintenance, const Policy& policy, Time now);
+
+// When what was set aside is next tried: after a minute at first, and in the end once an hour.
+Time next_try(const SetAside& mark, Time now);
 
 }  // namespace berth::ledger

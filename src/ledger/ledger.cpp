@@ -4,52 +4,28 @@
 #include <iterator>
 
 #include "ledger/refit.h"
-#include "ledger/rules/handover.h"
-#include "ledger/rules/lifecycle.h"
 #include "ledger/rules/settle.h"
+#include "ledger/timers.h"
 
 namespace berth::ledger {
-namespace {
-
-// The timers of one instant, which come with instances first.
-void fire(Transaction& tx, const std::vector<Timer>& timers) {
-  std::map<int, const IslandState*> vacated;
-  auto timer = timers.begin();
-  for (; timer != timers.end() && timer->subject == Timer::Subject::instance; ++timer) {
-    const auto& instance = tx.get<Instance>(*timer->id);
-    if (const IslandState* island = tx.state().find_island(instance.island))
-      vacated.emplace(island->position, island);
-    update(tx, instance);
-  }
-  // Nodes that need no driver are back before their reservations end.
-  for (const auto& [position, island] : vacated) advance_handovers(tx, *island);
-  for (; timer != timers.end(); ++timer) {
-    if (timer->subject == Timer::Subject::maintenance) {
-      tx.disturb(tx.state().island(tx.get<Maintenance>(*timer->id).island));
-    } else {
-      update(tx, tx.get<Reservation>(*timer->id));
-    }
-  }
-}
-
-}  // namespace
 
 Ledger::Ledger(Fleet fleet, Counters counters)
     : state_(std::make_unique<State>(std::move(fleet), counters)) {}
 
 Result<> Ledger::restore(Record record) {
-  BERTH_TRY(check_fits(*state_, record));
-  std::visit([this](auto& it) { state_->put(std::move(it)); }, record);
-  return {};
+  return std::visit(
+      [this](auto& it) -> Result<> {
+        BERTH_TRY(check_fits(*state_, it));
+        state_->put(std::move(it));
+        return {};
+      },
+      record);
 }
 
 void Ledger::advance_to(Time time) {
   while (state_->now() < time) {
-    const std::vector<Timer> timers = state_->move_clock(std::min(time, state_->next_due()));
-    if (timers.empty()) continue;
-    Transaction tx(*state_);
-    fire(tx, timers);
-    finish(tx);
+    const std::vector<Alarm> alarms = state_->move_clock(std::min(time, state_->next_due()));
+    if (!alarms.empty()) answer_alarms(*state_, alarms, changes_, faults_);
   }
 }
 
@@ -60,17 +36,22 @@ Decision<> Ledger::check_fleet(const Fleet& fleet) const {
 }
 
 Decision<> Ledger::change_fleet(Fleet fleet) {
-  std::vector<RecordChange> changed;
-  state_ = BERTH_TRY(refit(*state_, std::move(fleet), changed));
-  std::move(changed.begin(), changed.end(), std::back_inserter(changes_.records));
-  Transaction tx(*state_);
-  for (const IslandState& island : state_->islands()) {
+  Changes made;
+  std::unique_ptr<State> next = BERTH_TRY(refit(*state_, std::move(fleet), made.records));
+  Transaction tx(*next);
+  for (const IslandState& island : next->islands()) {
     tx.disturb(island);
     for (const auto& [serial, instance] : island.instances) {
+      tx.disturb(*instance);
       if (instance->role == Role::pod_host) tx.disturb_pods(instance->id);
     }
   }
-  finish(tx);
+  settle(tx);
+  tx.commit(made);
+  std::ranges::move(made.records, std::back_inserter(changes_.records));
+  std::ranges::move(made.events, std::back_inserter(changes_.events));
+  std::ranges::move(made.charges, std::back_inserter(changes_.charges));
+  state_ = std::move(next);
   return {};
 }
 

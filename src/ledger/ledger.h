@@ -2,6 +2,8 @@
 
 #include <memory>
 #include <string>
+#include <utility>
+#include <vector>
 
 #include "ledger/changes.h"
 #include "ledger/commands.h"
@@ -23,7 +25,8 @@ class Ledger {
   // Invalidated by change_fleet().
   const State& state() const { return *state_; }
 
-  // Carries out the command and all its consequences, or refuses it and changes nothing.
+  // Carries out the command and all its consequences, or refuses it and changes nothing. If it meets a
+  // bug in the ledger it throws, and changes nothing either.
   template <typename Command>
   auto execute(const Command& command) {
     Transaction tx(*state_);
@@ -40,6 +43,7 @@ class Ledger {
   }
 
   // Does everything that falls due up to `time`, each at its own instant. An earlier time does nothing.
+  // A record whose timer meets a bug is set aside, and the others go on.
   void advance_to(Time time);
 
   // Whether the fleet could replace the present one. A refusal names what it would break.
@@ -51,11 +55,15 @@ class Ledger {
   // Everything since the last call.
   Changes take_changes();
 
+  // The bugs that timers have met since the last call, described for the log.
+  std::vector<std::string> take_faults() { return std::exchange(faults_, {}); }
+
  private:
   void finish(Transaction& tx);
 
   std::unique_ptr<State> state_;
   Changes changes_;
+  std::vector<std::string> faults_;
 };
 
 }  // namespace berth::ledger

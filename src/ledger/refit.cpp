@@ -97,14 +97,14 @@ Decision<> carry_over(const State& old, State& next, std::vector<RecordChange>& 
   return {};
 }
 
-Decision<> check_capacity(const State& old, const IslandState& island) {
+Decision<> check_capacity(const State& old, const State& next, const IslandState& island) {
   const IslandState* before = old.find_island(island.name());
   if (before == nullptr) return {};
   const Span future{old.now(), kForever};
   const bool in_use = island.calendar.peak(future) > 0 || !island.instances.empty();
   if (in_use && island.pool->type->accelerator != before->pool->type->accelerator) {
     return refuse(Code::conflict, "The new fleet changes the accelerators of {}, which were sold to {}.",
-                  island.spec->instance_type, holds_above(island, future, 0));
+                  island.spec->instance_type, holds_above(next, island, future, 0));
   }
   // An island that failures have left short may stay so, but may not get shorter.
   const int nominal = island.size() - island.spec->spares;
@@ -114,20 +114,25 @@ Decision<> check_capacity(const State& old, const IslandState& island) {
   if (island.calendar.peak(future) <= limit) return {};
   return refuse(Code::conflict,
                 "The new fleet leaves the island {} with {} nodes to sell, but {} are sold, to {}.",
-                island.name(), limit, island.calendar.peak(future), holds_above(island, future, limit));
+                island.name(), limit, island.calendar.peak(future), holds_above(next, island, future, limit));
 }
 
 }  // namespace
 
-Result<> check_fits(const State& state, const Record& record) {
-  return std::visit(
-      [&](const auto& it) -> Result<> {
-        const Result<> fits = check(state, it);
-        if (!fits) return fail("{} {}", it.id, fits.error().message);
-        return {};
-      },
-      record);
+template <typename R>
+Result<> check_fits(const State& state, const R& record) {
+  const Result<> fits = check(state, record);
+  if (!fits) return fail("{} {}", record.id, fits.error().message);
+  return {};
 }
+
+template Result<> check_fits(const State&, const Account&);
+template Result<> check_fits(const State&, const Reservation&);
+template Result<> check_fits(const State&, const Instance&);
+template Result<> check_fits(const State&, const Node&);
+template Result<> check_fits(const State&, const Maintenance&);
+template Result<> check_fits(const State&, const Cluster&);
+template Result<> check_fits(const State&, const Slot&);
 
 Decision<std::unique_ptr<State>> refit(const State& old, Fleet fleet, std::vector<RecordChange>& changes) {
   auto next = std::make_unique<State>(std::move(fleet), old.counters());
@@ -138,7 +143,7 @@ Decision<std::unique_ptr<State>> refit(const State& old, Fleet fleet, std::vecto
   BERTH_TRY(carry_over<Maintenance>(old, *next, changes));
   BERTH_TRY(carry_over<Slot>(old, *next, changes));
   BERTH_TRY(carry_over<Node>(old, *next, changes));
-  for (const IslandState& island : next->islands()) BERTH_TRY(check_capacity(old, island));
+  for (const IslandState& island : next->islands()) BERTH_TRY(check_capacity(old, *next, island));
   return next;
 }
 

@@ -10,7 +10,9 @@
 namespace berth::ledger {
 
 // Why the record cannot be put into the state: it names an island or a node that the fleet lacks.
-Result<> check_fits(const State& state, const Record& record);
+// Defined for each kind of Record.
+template <typename R>
+Result<> check_fits(const State& state, const R& record);
 
 // The same records under a new fleet. Adds to `changes` those that had to change or go. A refusal names
 // what the fleet would break.

@@ -42,7 +42,9 @@ struct IslandState {
   std::map<std::pair<Time, Serial>, const Reservation*> reservations;  // by the end of the hold
   BySerial<Instance> instances;
   BySerial<Instance> interruptible;
+  BySerial<Instance> pod_hosts;
   BySerial<Instance> in_transition;
+  BySerial<Instance> unbound;                                // pending, with no node yet
   std::map<std::pair<Time, Serial>, const Instance*> dated;  // live and without notice, by warning time
   BySerial<Maintenance> maintenance;
 
@@ -84,6 +86,11 @@ struct Holdings {
   std::array<Calendar, 5> usage;  // by Quota
   MoneySum fees;                  // of its own blocks and subscriptions
 
+  // What takes memory but no node.
+  int stopped = 0;                                                  // or stopping
+  std::map<std::pair<Time, Serial>, const Instance*> terminated;    // by when
+  std::map<std::pair<Time, Serial>, const Reservation*> cancelled;  // its own, by when
+
   const Calendar& usage_of(Quota quota) const { return usage.at(static_cast<std::size_t>(quota)); }
 };
 
@@ -106,6 +113,12 @@ struct Timer {
   bool operator<(const Timer& other) const {
     return std::tie(due, subject, serial) < std::tie(other.due, other.subject, other.serial);
   }
+};
+
+// A timer that has gone off. It outlives the record, which a decision may retire or put back.
+struct Alarm {
+  Timer::Subject subject{};
+  std::string id;
 };
 
 // The live records, and every index over them. Records change only through put() and erase(), which keep
@@ -145,6 +158,7 @@ class State {
   const IslandState& island(const std::string& name) const;
   const IslandState* island_of_node(const std::string& node) const;  // null if the fleet has no such node
   Node node(const std::string& name) const;                          // its record, or a fresh one
+  int node_count() const { return static_cast<int>(node_places_.size()); }
 
   // By zone, then type.
   const std::map<std::pair<std::string, std::string>, Pool>& pools() const { return pools_; }
@@ -158,6 +172,9 @@ class State {
 
   const BySerial<Slot>& homeless_slots() const { return homeless_slots_; }
   const std::set<std::string>& nodes_with_orders() const { return nodes_with_orders_; }  // not failed ones
+
+  // The ids of the records whose timers have met a bug.
+  const std::set<std::string>& set_aside() const { return set_aside_; }
 
   // How many live blocks of this account were bought on exactly these terms.
   int blocks_bought(const std::string& account, const Pool& pool, int count, Span span) const;
@@ -174,7 +191,7 @@ class State {
   void set_last_serial(Serial serial) { counters_.last_serial = serial; }
 
   // Moves the clock, no further than next_due(), and gives the timers that this set off.
-  std::vector<Timer> move_clock(Time time);
+  std::vector<Alarm> move_clock(Time time);
 
  private:
   // `sign` is 1 to enter the record in the indexes and -1 to take it out.
@@ -210,6 +227,7 @@ class State {
   Table<int> blocks_bought_;
   BySerial<Slot> homeless_slots_;
   std::set<std::string> nodes_with_orders_;
+  std::set<std::string> set_aside_;
   std::set<Timer> timers_;  // each record's first milestone after now
 };
 

@@ -58,8 +58,9 @@ Timer::Subject subject_of(const Reservation& reservation) {
 
 template <typename R>
 void enter_timer(std::set<Timer>& timers, const R& record, const State& state, int sign) {
-  const Timer timer{next_milestone(record, state.policy(), state.now()), subject_of(record), record.serial,
-                    &record.id};
+  const Time due =
+      std::min(next_milestone(record, state.policy(), state.now()), next_try(record.set_aside, state.now()));
+  const Timer timer{due, subject_of(record), record.serial, &record.id};
   if (timer.due >= kForever) return;
   if (sign > 0) {
     timers.insert(timer);
@@ -99,6 +100,7 @@ void State::index_all(const R& record, int sign) {
   index(record, sign);
   if constexpr (TakesNodes<R>) {
     enter_timer(timers_, record, *this, sign);
+    if (record.set_aside.marked()) enter_name(set_aside_, record.id, sign);
     for_each_hold(record, [&](const std::string& name, Span span, int count) {
       IslandState& island = mutable_island(name);
       island.calendar.add(span, sign * count);
@@ -132,6 +134,7 @@ void State::index(const Reservation& reservation, int sign) {
     enter(island.reservations, std::pair{reservation.timetable.held_until, reservation.serial}, reservation,
           sign);
     if (share.short_by > 0 || share.at_risk > 0) count_troubles(island, sign);
+    if (reservation.lapsed()) count_losses(island, 0, sign * share.used);
   }
   if (reservation.form == Form::blocks) {
     const std::string terms = terms_of_block(reservation.account, reservation.zone, reservation.instance_type,
@@ -139,6 +142,10 @@ void State::index(const Reservation& reservation, int sign) {
     int& bought = blocks_bought_[terms];
     bought += sign;
     if (bought == 0) blocks_bought_.erase(terms);
+  }
+  if (reservation.state == ReservationState::cancelled && !reservation.prepaid()) {
+    enter(holdings_[reservation.account].cancelled, std::pair{reservation.finished_at, reservation.serial},
+          reservation, sign);
   }
   if (reservation.finished()) return;
 
@@ -150,7 +157,7 @@ void State::index(const Reservation& reservation, int sign) {
   if (reservation.state != ReservationState::active || reservation.shares.empty()) return;
   Pool& pool = *mutable_island(reservation.shares.front().island).pool;
   if (reservation.owed_to_clusters() > 0) enter(pool.owing_clusters, reservation, sign);
-  if (!reservation.open) return;
+  if (!reservation.open || reservation.lapsed()) return;
   enter_in_group(pool.open_reservations, reservation.account, reservation, sign);
   for (const std::string& account : reservation.shared_with) {
     enter_in_group(pool.open_reservations, account, reservation, sign);
@@ -158,14 +165,24 @@ void State::index(const Reservation& reservation, int sign) {
 }
 
 void State::index(const Instance& instance, int sign) {
-  if (!instance.account.empty()) enter(holdings_[instance.account].instances, instance, sign);
+  if (!instance.account.empty()) {
+    Holdings& holdings = holdings_[instance.account];
+    enter(holdings.instances, instance, sign);
+    if (instance.state == InstanceState::stopping || instance.state == InstanceState::stopped)
+      holdings.stopped += sign;
+    if (instance.state == InstanceState::terminated)
+      enter(holdings.terminated, std::pair{instance.changed_at, instance.serial}, instance, sign);
+  }
   if (instance.tenure == Tenure::none) return;
 
   IslandState& island = mutable_island(instance.island);
   enter(island.instances, instance, sign);
   if (instance.state != InstanceState::running) enter(island.in_transition, instance, sign);
   if (instance.tenure == Tenure::interruptible) enter(island.interruptible, instance, sign);
-  if (instance.tenure == Tenure::overdue) count_losses(island, 0, sign);
+  if (instance.role == Role::pod_host) enter(island.pod_hosts, instance, sign);
+  if (instance.live() && instance.node.empty()) enter(island.unbound, instance, sign);
+  if (is_overdue(instance)) count_losses(island, 0, sign);
+  if (instance.forced_out_at != kForever) count_troubles(island, sign);
   const Time notice_at = notice_time(instance.timetable);
   if (notice_at != kForever && instance.live() && !instance.noticed() && !instance.holds_for_ever()) {
     enter(island.dated, std::pair{notice_at, instance.serial}, instance, sign);
@@ -232,7 +249,7 @@ int State::blocks_bought(const std::string& account, const Pool& pool, int count
   return found == blocks_bought_.end() ? 0 : found->second;
 }
 
-std::vector<Timer> State::move_clock(Time time) {
+std::vector<Alarm> State::move_clock(Time time) {
   invariant(now() <= time && time <= next_due(), "the clock may neither go back nor pass a timer");
   counters_.now = time;
   std::vector<Timer> due;
@@ -240,7 +257,9 @@ std::vector<Timer> State::move_clock(Time time) {
     due.push_back(*timers_.begin());
     timers_.erase(timers_.begin());
   }
+  std::vector<Alarm> alarms;
   for (const Timer& timer : due) {
+    alarms.push_back({timer.subject, *timer.id});
     if (timer.subject == Timer::Subject::instance) {
       enter_timer(timers_, get<Instance>(*timer.id), *this, 1);
     } else if (timer.subject == Timer::Subject::maintenance) {
@@ -249,7 +268,7 @@ std::vector<Timer> State::move_clock(Time time) {
       enter_timer(timers_, get<Reservation>(*timer.id), *this, 1);
     }
   }
-  return due;
+  return alarms;
 }
 
 // NOLINTBEGIN(bugprone-macro-parentheses): R is a type.

@@ -1,11 +1,13 @@
 #include "ledger/transaction.h"
 
+#include <algorithm>
 #include <iterator>
 #include <limits>
 
 #include "core/invariant.h"
 #include "ledger/footprint.h"
 #include "ledger/queries.h"
+#include "ledger/refit.h"
 #include "ledger/rules/announcements.h"
 #include "ledger/rules/metering.h"
 
@@ -31,8 +33,20 @@ void note_parties(Transaction::Disturbed& disturbed, const Slot& slot) {
   if (!slot.reservation_id.empty()) disturbed.pod_owners.insert(slot.reservation_id);
 }
 
+// Whether the change could alter what an island is short of. Marking a shortfall does not, and nor does
+// most of what timers do, which would otherwise each cost a look at every hold on the island.
+bool changes_claim(const Reservation& before, const Reservation& after) {
+  const auto same_share = [](const Share& a, const Share& b) {
+    return a.island == b.island && a.count == b.count && a.used == b.used;
+  };
+  return before.span != after.span || before.timetable != after.timetable ||
+         before.finished() != after.finished() || before.set_aside != after.set_aside ||
+         !std::ranges::equal(before.shares, after.shares, same_share);
+}
+
 template <typename T>
 void append(std::vector<T>& to, std::vector<T>& from) {
+  if (to.empty()) return to.swap(from);
   to.insert(to.end(), std::make_move_iterator(from.begin()), std::make_move_iterator(from.end()));
 }
 
@@ -63,14 +77,18 @@ void Transaction::remember(const std::string& id) {
 }
 
 template <typename R>
-void Transaction::account_for(const R& record, int sign) {
-  const auto change_of = [this](const IslandState& island) -> NetChange& {
-    disturb(island);
+void Transaction::account_for(const R& record, int sign, bool strains) {
+  const auto change_of = [&](const IslandState& island) -> NetChange& {
+    disturb(island, strains);
     IslandChange& change = island_changes_[&island];
     change.most_sellable = std::max(change.most_sellable, island.sellable());
     return change.net;
   };
-  if constexpr (std::same_as<R, Node>) change_of(*state_.island_of_node(record.id));
+  if constexpr (std::same_as<R, Node>) {
+    change_of(*state_.island_of_node(record.id));
+    if (const auto* occupant = state_.find<Instance>(record.occupant)) disturb(*occupant);
+  }
+  if constexpr (std::same_as<R, Instance>) disturb(record);
   if constexpr (std::same_as<R, Instance> || std::same_as<R, Maintenance>) {
     if (!record.island.empty()) change_of(state_.island(record.island));
   }
@@ -93,12 +111,20 @@ void Transaction::account_for(const R& record, int sign) {
 
 template <typename R>
 const R& Transaction::put(R record) {
+  // A record that could be indexed only in part could not be undone either.
+  if (const Result<> fits = check_fits(state_, record); !fits) broken_invariant(fits.error().message);
   const std::string id = record.id;
   remember<R>(id);
   const R* old = state_.find<R>(id);
-  if (old != nullptr) account_for(*old, -1);
-  account_for(record, 1);
+  bool strains = true;
+  if constexpr (std::same_as<R, Reservation>) strains = old == nullptr || changes_claim(*old, record);
+  if (old != nullptr) account_for(*old, -1, strains);
+  account_for(record, 1, strains);
   if constexpr (TakesNodes<R> || std::same_as<R, Node>) announce_step(*this, old, record);
+  if constexpr (TakesNodes<R>) {
+    if (old != nullptr && old->set_aside.marked() != record.set_aside.marked())
+      announce_set_aside(*this, record);
+  }
   state_.put(std::move(record));
   return state_.get<R>(id);
 }
@@ -110,6 +136,28 @@ void Transaction::retire(const R& record) {
   account_for(record, -1);
   std::get<Written<R>>(written_).retired.emplace(id, record);
   state_.erase<R>(id);
+}
+
+void Transaction::disturb(const IslandState& island, bool strained) {
+  disturbed_.islands.try_emplace(island.position, &island);
+  if (strained) disturbed_.strained.insert(island.position);
+}
+
+void Transaction::disturb(const Instance& instance) {
+  if (instance.island.empty()) return;
+  const IslandState& island = state_.island(instance.island);
+  disturb(island);
+  if (instance.state != InstanceState::running) handovers_.insert({island.position, instance.serial});
+}
+
+BySerial<Instance> Transaction::take_handovers(const IslandState& island) {
+  BySerial<Instance> found;
+  auto entry = handovers_.lower_bound({island.position, 0});
+  for (; entry != handovers_.end() && entry->first == island.position; entry = handovers_.erase(entry)) {
+    const auto instance = island.in_transition.find(entry->second);
+    if (instance != island.in_transition.end()) found.insert(found.end(), *instance);
+  }
+  return found;
 }
 
 Serial Transaction::next_serial() {
@@ -167,7 +215,7 @@ void Transaction::check_admission() const {
 }
 
 template <typename R>
-void Transaction::conclude(Written<R>& written, Changes& changes) {
+void Transaction::conclude(Written<R>& written, std::vector<RecordChange>& changed) {
   for (const auto& [id, stored] : written.before) {
     const R* before = stored ? &*stored : nullptr;
     const R* after = state_.find<R>(id);
@@ -183,16 +231,18 @@ void Transaction::conclude(Written<R>& written, Changes& changes) {
       if (before != nullptr && after != nullptr) announce_outcome(*this, *before, *after);
     }
     if (after == nullptr) {
-      changes.records.push_back({std::move(written.retired.at(id)), true});
+      changed.push_back({std::move(written.retired.at(id)), true});
     } else if (before == nullptr || *before != *after) {
-      changes.records.push_back({*after, false});
+      changed.push_back({*after, false});
     }
   }
 }
 
 void Transaction::commit(Changes& changes) {
   check_admission();
-  std::apply([&](auto&... written) { (conclude(written, changes), ...); }, written_);
+  std::vector<RecordChange> changed;
+  std::apply([&](auto&... written) { (conclude(written, changed), ...); }, written_);
+  append(changes.records, changed);
   append(changes.events, events_);
   append(changes.charges, charges_);
   committed_ = true;

@@ -15,7 +15,7 @@
 namespace berth::ledger {
 
 // One decision in the making. Its writes show in the state at once, so that each step sees the last, and
-// are undone unless it commits: a refusal changes nothing, wherever it comes from.
+// are undone unless it commits: neither a refusal nor a bug changes anything, wherever it comes from.
 class Transaction {
  public:
   explicit Transaction(State& state);
@@ -61,17 +61,22 @@ class Transaction {
 
   // What has changed since the last call, and so may have consequences.
   struct Disturbed {
-    std::map<int, const IslandState*> islands;                          // by position
+    std::map<int, const IslandState*> islands;  // by position
+    std::set<int> strained;                     // those of them whose shortfall may have changed
     std::set<std::tuple<std::string, std::string, std::string>> users;  // account, zone, type
     std::set<std::string> pod_owners;                                   // hosts and pod reservations
 
     bool empty() const { return islands.empty() && users.empty() && pod_owners.empty(); }
   };
   Disturbed take_disturbed() { return std::exchange(disturbed_, {}); }
-  void disturb(const IslandState& island) { disturbed_.islands.emplace(island.position, &island); }
+  void disturb(const IslandState& island, bool strained = true);
+  void disturb(const Instance& instance);  // and its island
   void disturb_pods(const std::string& host) { disturbed_.pod_owners.insert(host); }
 
-  // Closes the meters, stops the process if anything was oversold, and appends the outcome.
+  // The island's instances that were disturbed since the last call, and whose handover is under way.
+  BySerial<Instance> take_handovers(const IslandState& island);
+
+  // Closes the meters and appends the outcome. Throws, having appended nothing, if anything was oversold.
   void commit(Changes& changes);
 
  private:
@@ -88,9 +93,9 @@ class Transaction {
   template <typename R>
   void remember(const std::string& id);
   template <typename R>
-  void account_for(const R& record, int sign);
+  void account_for(const R& record, int sign, bool strains = true);
   template <typename R>
-  void conclude(Written<R>& written, Changes& changes);
+  void conclude(Written<R>& written, std::vector<RecordChange>& changed);
   void check_admission() const;
 
   State& state_;
@@ -102,6 +107,7 @@ class Transaction {
   std::map<const IslandState*, IslandChange> island_changes_;
   std::map<std::pair<std::string, Quota>, NetChange> quota_changes_;
   Disturbed disturbed_;
+  std::set<std::pair<int, Serial>> handovers_;  // by the island's position
   std::vector<Event> events_;
   std::vector<Charge> charges_;
 };

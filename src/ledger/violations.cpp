@@ -10,7 +10,7 @@ namespace {
 
 class Audit {
  public:
-  explicit Audit(const State& state) : state_(state) {
+  explicit Audit(const State& state) : state_(state), behind_(!state.set_aside().empty()) {
     visit_all<Node>();
     visit_all<Instance>();
     visit_all<Slot>();
@@ -45,6 +45,9 @@ class Audit {
     if (!holds) faults_.push_back(fmt::format("{} {}", subject_, fault));
     return holds;
   }
+
+  // For what holds only if every timer has run. One that was set aside leaves its neighbours behind too.
+  void expect_timely(bool holds, std::string_view fault) { expect(holds || behind_, fault); }
 
   template <typename R>
   void count_holds(const R& record) {
@@ -83,7 +86,7 @@ class Audit {
     expect(instance.state != InstanceState::running || !instance.node.empty(), "runs on no node");
     expect(instance.role == Role::machine || state_.find<Cluster>(instance.cluster), "has no cluster");
     if (instance.tenure == Tenure::hold)
-      expect(instance.hold.contains(state_.now()), "has outlived its hold");
+      expect_timely(instance.hold.contains(state_.now()), "has outlived its hold");
     if (instance.tenure != Tenure::interruptible && !instance.node.empty())
       ++tallies_[instance.island].promised_now;
     if (instance.tenure != Tenure::slot) return;
@@ -119,7 +122,7 @@ class Audit {
     expect(maintenance.node.empty() || (named != nullptr && named->earmark == maintenance.id),
            "has lost its node");
     expect(std::ssize(maintenance.nodes) <= maintenance.count, "has taken too many nodes");
-    expect(maintenance.window.end > state_.now(), "should have ended");
+    expect_timely(maintenance.window.end > state_.now(), "should have ended");
   }
 
   void check_money(const Reservation& reservation) {
@@ -133,8 +136,8 @@ class Audit {
     expect(!reservation.prepaid() || paid_until == reservation.span.end,
            "lasts for a time that was not sold");
     for (const Instalment& due : reservation.instalments) {
-      expect(due.charged == (due.month.start <= state_.now()),
-             "has an instalment that was not charged when due");
+      expect_timely(due.charged == (due.month.start <= state_.now()),
+                    "has an instalment that was not charged when due");
       owed = owed - due.amount;
     }
     expect(reservation.form != Form::subscriptions || owed == Money{}, "has instalments that do not add up");
@@ -145,7 +148,8 @@ class Audit {
     if (reservation.finished()) return;
     const Time now = state_.now();
     const bool active = reservation.state == ReservationState::active;
-    expect(now < reservation.span.end && active == (now >= reservation.span.start), "is in the wrong state");
+    expect_timely(now < reservation.span.end && active == (now >= reservation.span.start),
+                  "is in the wrong state");
     check_money(reservation);
     const auto found = used_.find(reservation.id);
     std::map<std::string, int> used = found != used_.end() ? found->second : std::map<std::string, int>{};
@@ -185,10 +189,12 @@ class Audit {
       load += step;
       if (load > size - island.spares) return (void)expect(false, "is oversold at " + format_time(time));
     }
-    expect(tally.promised_now <= size - tally.lost, "cannot deliver slots that are not marked as short");
+    expect_timely(tally.promised_now <= size - tally.lost,
+                  "cannot deliver slots that are not marked as short");
   }
 
   const State& state_;
+  bool behind_;
   std::string_view subject_;
   std::vector<std::string> faults_;
   Table<Tally> tallies_;                         // by island

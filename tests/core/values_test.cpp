@@ -1,6 +1,7 @@
 #include <gtest/gtest.h>
 
 #include <limits>
+#include <stdexcept>
 
 #include "core/money.h"
 #include "core/text.h"
@@ -51,12 +52,12 @@ TEST(Money, RoundsHalvesAwayFromZero) {
   EXPECT_EQ(Money{4}.scaled(1, 3).micros, 1);
 }
 
-TEST(MoneyDeathTest, NeverWrapsRound) {
+TEST(Money, NeverWrapsRound) {
   const Money most{std::numeric_limits<std::int64_t>::max()};
   EXPECT_EQ(most - Money{1} + Money{1}, most);
-  EXPECT_DEATH((void)(most + Money{1}), "fits 64 bits");
-  EXPECT_DEATH((void)(-most - Money{2}), "fits 64 bits");
-  EXPECT_DEATH((void)most.scaled(2, 1), "fits 64 bits");
+  EXPECT_THROW((void)(most + Money{1}), std::logic_error);
+  EXPECT_THROW((void)(-most - Money{2}), std::logic_error);
+  EXPECT_THROW((void)most.scaled(2, 1), std::logic_error);
 }
 
 TEST(Text, KnowsWellFormedUtf8) {

@@ -5,6 +5,7 @@
 #include "ledger/rules/admission.h"
 #include "ledger/rules/checks.h"
 #include "ledger/rules/handover.h"
+#include "ledger/rules/lifecycle.h"
 
 namespace berth::ledger {
 namespace {
@@ -70,6 +71,7 @@ Decision<std::vector<Instance>> decide(Transaction& tx, const RunInstances& comm
                  .tags = command.tags};
   const std::vector<Seat> seats =
       BERTH_TRY(find_seats(tx, model, command.min_count, std::min(command.max_count, kMaxInstanceCount)));
+  retire_surplus(tx, model.account);
   model.batch_id = tx.id_for("r", tx.next_serial());
   std::vector<Instance> launched;
   for (const Seat& seat : seats) {
@@ -94,6 +96,11 @@ Decision<StateChanges> decide(Transaction& tx, const StopInstances& command) {
     }
     if (instance.state == InstanceState::stopping || instance.state == InstanceState::stopped) return {};
     if (instance.state != InstanceState::running) return wrong_state(instance, "stopped");
+    if (tx.state().holdings(instance.account).stopped >= most_dormant(tx.state())) {
+      return refuse(Code::quota_exceeded,
+                    "An account can have at most {} stopped instances. Terminate some, or these.",
+                    most_dormant(tx.state()));
+    }
     stop(tx, instance, kByUser);
     return {};
   });

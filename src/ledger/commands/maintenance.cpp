@@ -74,7 +74,8 @@ Decision<std::string> decide(Transaction& tx, const ScheduleMaintenance& command
         Code::conflict,
         "This would break a promise to {}. Choose another time, or force it, with credit for what cannot be "
         "replaced.",
-        node_is_promised ? draft.holder : holds_above(island, hold, island.sellable() - draft.count));
+        node_is_promised ? holder_named(state, draft.holder)
+                         : holds_above(state, island, hold, island.sellable() - draft.count));
   }
   if (!draft.node.empty()) {
     Node node = state.node(draft.node);

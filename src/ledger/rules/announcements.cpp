@@ -51,6 +51,16 @@ void tell(Transaction& tx, const Instance& instance, const char* source, std::st
            .detail = std::move(detail)});
 }
 
+void tell(Transaction& tx, const Maintenance& maintenance, const char* source, std::string type,
+          Detail detail) {
+  detail.insert(detail.begin(), {{"maintenance-id", maintenance.id}, {"island", maintenance.island}});
+  tx.emit({.region = tx.state().island(maintenance.island).spec->region,
+           .source = source,
+           .type = std::move(type),
+           .resource = maintenance.id,
+           .detail = std::move(detail)});
+}
+
 void announce_state(Transaction& tx, const Reservation& reservation) {
   const Detail state{{"state", word(reservation.state)}};
   if (!known_to_ec2(reservation))
@@ -150,11 +160,7 @@ void announce_step(Transaction& tx, const Node* before, const Node& after) {
 
 void announce_step(Transaction& tx, const Maintenance* before, const Maintenance& after) {
   if (before != nullptr && before->state == after.state) return;
-  tx.emit({.region = tx.state().island(after.island).spec->region,
-           .source = kBerth,
-           .type = "Berth Maintenance State Change",
-           .resource = after.id,
-           .detail = {{"maintenance-id", after.id}, {"island", after.island}, {"state", word(after.state)}}});
+  tell(tx, after, kBerth, "Berth Maintenance State Change", {{"state", word(after.state)}});
 }
 
 void announce_outcome(Transaction& tx, const Reservation& before, const Reservation& after) {
@@ -166,6 +172,16 @@ void announce_outcome(Transaction& tx, const Reservation& before, const Reservat
   tell(tx, after, kBerth, after.prepaid() ? "Berth Reservation Extended" : "Berth Reservation Modified",
        std::move(detail));
 }
+
+template <typename R>
+void announce_set_aside(Transaction& tx, const R& record) {
+  if (!record.set_aside.marked()) return tell(tx, record, kBerth, "Berth Resource Resumed", {});
+  tell(tx, record, kBerth, "Berth Resource Set Aside", {{"reason", record.set_aside.reason}});
+}
+
+template void announce_set_aside(Transaction&, const Reservation&);
+template void announce_set_aside(Transaction&, const Instance&);
+template void announce_set_aside(Transaction&, const Maintenance&);
 
 void announce_underuse(Transaction& tx, const Reservation& reservation, Span period, int percent_used) {
   const std::string code = period.start == reservation.span.start

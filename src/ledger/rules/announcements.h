@@ -15,6 +15,10 @@ void announce_step(Transaction& tx, const Maintenance* before, const Maintenance
 // For a whole decision: counts may swing on the way to it.
 void announce_outcome(Transaction& tx, const Reservation& before, const Reservation& after);
 
+// That the record has been set aside or, if it has no mark, taken up again. Defined for those with timers.
+template <typename R>
+void announce_set_aside(Transaction& tx, const R& record);
+
 void announce_underuse(Transaction& tx, const Reservation& reservation, Span period, int percent_used);
 
 }  // namespace berth::ledger

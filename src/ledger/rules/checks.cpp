@@ -33,6 +33,34 @@ std::ptrdiff_t characters_in(std::string_view utf8) {
   return std::count_if(utf8.begin(), utf8.end(), [](unsigned char byte) { return (byte & 0xC0U) != 0x80U; });
 }
 
+// Whom a promise was made to, each named once, in words that the operator can look up.
+class Names {
+ public:
+  void add_holder(const State& state, const std::string& id) {
+    const auto* instance = state.find<Instance>(id);
+    if (instance == nullptr || instance->role == Role::machine) return add(id);
+    if (state.slots_of(id).empty()) return add("the cluster " + instance->cluster);
+    for (const auto& [serial, slot] : state.slots_of(id)) {
+      if (slot->interruptible) continue;
+      add(slot->reservation_id.empty() ? "the pods of the cluster " + slot->cluster : slot->reservation_id);
+    }
+  }
+
+  std::string text() const {
+    if (listed_.empty()) return "keep the island's spares";
+    const std::size_t more = all_.size() - listed_.size();
+    return join(listed_, ", ") + (more > 0 ? fmt::format(" and {} more", more) : "");
+  }
+
+ private:
+  void add(const std::string& name) {
+    if (all_.insert(name).second && listed_.size() < kMaxListed) listed_.push_back(name);
+  }
+
+  std::set<std::string> all_;
+  std::vector<std::string> listed_;
+};
+
 }  // namespace
 
 bool may_buy(const State& state, const std::string& account, Form form) {
@@ -215,23 +243,26 @@ Decision<const IslandState*> island_of_known_node(const State& state, const std:
   return refuse(Code::not_found, "The fleet has no node {}.", quote(name));
 }
 
-std::string holds_above(const IslandState& island, Span span, int limit) {
-  std::vector<std::string> ids;
+std::string holds_above(const State& state, const IslandState& island, Span span, int limit) {
+  Names names;
   const auto look_at = [&](const auto& records) {
     for (const auto& [key, record] : records) {
-      for_each_hold(*record, [&, id = record->id](const std::string& name, Span held, int /*count*/) {
+      for_each_hold(*record, [&, &id = record->id](const std::string& name, Span held, int /*count*/) {
         if (name == island.name() && island.calendar.first_above(limit, held.intersect(span)))
-          ids.push_back(id);
+          names.add_holder(state, id);
       });
     }
   };
   look_at(island.reservations);
   look_at(island.instances);
   look_at(island.maintenance);
-  if (ids.empty()) return "keep the island's spares";
-  const std::size_t more = ids.size() - std::min(ids.size(), kMaxListed);
-  ids.resize(ids.size() - more);
-  return join(ids, ", ") + (more > 0 ? fmt::format(" and {} more", more) : "");
+  return names.text();
+}
+
+std::string holder_named(const State& state, const std::string& id) {
+  Names names;
+  names.add_holder(state, id);
+  return names.text();
 }
 
 tl::unexpected<Refusal> no_capacity(const Pool& pool, std::optional<Form> form, int asked, int would_fit) {

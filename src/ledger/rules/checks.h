@@ -55,6 +55,10 @@ Decision<const IslandState*> island_of_known_node(const State& state, const std:
 tl::unexpected<Refusal> no_capacity(const Pool& pool, std::optional<Form> form, int asked, int would_fit);
 
 // For the operator: the ids of what holds the island while, within the span, its load is above the limit.
-std::string holds_above(const IslandState& island, Span span, int limit);
+std::string holds_above(const State& state, const IslandState& island, Span span, int limit);
+
+// For the operator: the record's id. Pod hosts are hidden, so one is named by the reservations that it
+// carries, and otherwise by its cluster.
+std::string holder_named(const State& state, const std::string& id);
 
 }  // namespace berth::ledger

@@ -1,10 +1,13 @@
 #include "ledger/rules/cluster_nodes.h"
 
 #include <algorithm>
+#include <list>
+#include <optional>
 #include <set>
 
 #include "ledger/footprint.h"
 #include "ledger/rules/handover.h"
+#include "ledger/rules/pod_packing.h"
 #include "ledger/rules/tenure.h"
 
 namespace berth::ledger {
@@ -28,6 +31,58 @@ std::vector<const Instance*> interruptible_within_reach(const State& state, cons
   return found;
 }
 
+bool suits(const State& state, const Instance& waiting, const std::string& node) {
+  return !node.empty() && !is_earmarked(state, node) &&
+         is_within_reach(state, node, waiting.cluster, Reach::joinable) &&
+         carries_slots(state, waiting, node);
+}
+
+// The interruptible work on the node that a pod host was sized on, if that is still worth waiting for.
+const Instance* work_awaited_by(const State& state, const Instance& waiting) {
+  const auto* node = state.find<Node>(waiting.awaited_node);
+  const auto* work = node != nullptr ? state.find<Instance>(node->occupant) : nullptr;
+  const bool yields =
+      work != nullptr && work->tenure == Tenure::interruptible && work->island == waiting.island;
+  return yields && suits(state, waiting, node->id) ? work : nullptr;
+}
+
+struct Wait {
+  const Instance* waiting = nullptr;
+  const Instance* work = nullptr;  // whose node it will get; null if it can get none
+};
+
+// Pairs the instances for which no node is free with work that can make way. Selling a wait and giving notice
+// for it both go by this, so they cannot disagree on which node comes.
+std::vector<Wait> pair_waits(const State& state, const IslandState& island) {
+  std::vector<Wait> waits;
+  std::vector<const Instance*> unpaired;
+  std::set<const Instance*> spoken_for;
+  for (const auto& [serial, waiting] : island.unbound) {
+    if (!waits_for_node(*waiting)) continue;
+    const Instance* work = work_awaited_by(state, *waiting);
+    if (work != nullptr && spoken_for.insert(work).second) {
+      waits.push_back({waiting, work});
+    } else if (node_for_cluster(state, *waiting).empty()) {
+      unpaired.push_back(waiting);
+    }
+  }
+  std::map<std::string, std::list<const Instance*>> within_reach;  // by cluster
+  for (const Instance* waiting : unpaired) {
+    const auto [entry, fresh] = within_reach.try_emplace(waiting->cluster);
+    std::list<const Instance*>& work = entry->second;
+    if (fresh) {
+      const auto found = interruptible_within_reach(state, island, waiting->cluster, Reach::joinable);
+      work.assign(found.begin(), found.end());
+    }
+    while (!work.empty() && spoken_for.contains(work.front())) work.pop_front();
+    const auto next = std::ranges::find_if(work, [&](const Instance* it) {
+      return carries_slots(state, *waiting, it->node) && spoken_for.insert(it).second;
+    });
+    waits.push_back({waiting, next != work.end() ? *next : nullptr});
+  }
+  return waits;
+}
+
 // The node that is earmarked for maintenance after this reservation is one of those that it counts.
 std::string earmarked_node_of(const State& state, const IslandState& island, const Reservation& reservation,
                               const std::string& cluster, Reach reach) {
@@ -40,18 +95,23 @@ std::string earmarked_node_of(const State& state, const IslandState& island, con
   return {};
 }
 
-bool deliver_one(Transaction& tx, const Reservation& reservation, std::size_t association, Reach reach) {
+void deliver(Transaction& tx, const Reservation& reservation, std::size_t association, std::size_t share,
+             Reach reach) {
   const State& state = tx.state();
   const std::string cluster = reservation.associations[association].cluster;
-  for (const Share& share : reservation.shares) {
-    if (share.idle() <= share.short_by) continue;
-    const IslandState& island = state.island(share.island);
+  const IslandState& island = state.island(reservation.shares[share].island);
+  std::optional<std::size_t> yielding;
+  while (reservation.associations[association].delivered < reservation.associations[association].count &&
+         reservation.shares[share].idle() > reservation.shares[share].short_by) {
     std::string node = earmarked_node_of(state, island, reservation, cluster, reach);
     if (node.empty()) node = free_node_for(state, island, cluster, reach);
-    // A free node that can join is better than a wait for a member.
-    const bool may_wait = reach == Reach::joinable;
-    if (node.empty() && (!may_wait || yielding_work(state, island, cluster, reach).empty())) continue;
-
+    if (node.empty()) {
+      // A free node that can join is better than a wait for a member.
+      if (reach == Reach::members) return;
+      if (!yielding) yielding = yielding_work(state, island, cluster, reach).size();
+      if (*yielding == 0) return;
+      --*yielding;
+    }
     Instance draft = draft_instance(tx, island,
                                     {.account = reservation.account,
                                      .role = Role::cluster_node,
@@ -61,9 +121,7 @@ bool deliver_one(Transaction& tx, const Reservation& reservation, std::size_t as
     if (!node.empty()) bind_node(tx, draft, node);
     tx.put(std::move(draft));
     tx.edit(reservation, [&](Reservation& edited) { ++edited.associations[association].delivered; });
-    return true;
   }
-  return false;
 }
 
 }  // namespace
@@ -83,28 +141,44 @@ std::string free_node_for(const State& state, const IslandState& island, const s
   return !node.empty() && is_within_reach(state, node, cluster, reach) ? node : "";
 }
 
+std::string node_for_cluster(const State& state, const Instance& waiting) {
+  // Were it to take another node, that might be the only one large enough for another host.
+  if (gave_up(waiting) || work_awaited_by(state, waiting) != nullptr) return {};
+  const IslandState& island = state.island(waiting.island);
+  const std::string& awaited = waiting.awaited_node;
+  if (state.island_of_node(awaited) == &island && is_vacant(state, awaited) && suits(state, waiting, awaited))
+    return awaited;
+  for (const bool members : {true, false}) {
+    for (const auto& [cluster, positions] : island.free_nodes) {
+      if ((cluster == waiting.cluster) != members) continue;
+      for (const int position : positions) {
+        const std::string& node = island.spec->nodes[position];
+        if (!is_within_reach(state, node, waiting.cluster, Reach::joinable)) break;
+        if (carries_slots(state, waiting, node)) return node;
+      }
+    }
+  }
+  return {};
+}
+
 std::vector<const Instance*> yielding_work(const State& state, const IslandState& island,
                                            const std::string& cluster, Reach reach) {
+  std::set<const Instance*> spoken_for;
+  for (const Wait& wait : pair_waits(state, island)) spoken_for.insert(wait.work);
   std::vector<const Instance*> found = interruptible_within_reach(state, island, cluster, reach);
-  const auto waiting = std::count_if(island.in_transition.begin(), island.in_transition.end(),
-                                     [](const auto& entry) { return waits_for_node(*entry.second); });
-  found.erase(found.begin(), found.begin() + std::min(waiting, std::ssize(found)));
+  std::erase_if(found, [&](const Instance* it) { return spoken_for.contains(it); });
   return found;
 }
 
 void make_way_for_clusters(Transaction& tx, const IslandState& island) {
-  std::set<const Instance*> spoken_for;
-  for (const Instance* waiting : snapshot(island.in_transition)) {
-    if (!waits_for_node(*waiting)) continue;
-    if (!free_node_for(tx.state(), island, waiting->cluster, Reach::joinable).empty()) continue;
-    const auto work = interruptible_within_reach(tx.state(), island, waiting->cluster, Reach::joinable);
-    const auto next =
-        std::find_if(work.begin(), work.end(), [&](auto* it) { return spoken_for.insert(it).second; });
-    if (next == work.end()) {
+  for (const auto [waiting, work] : pair_waits(tx.state(), island)) {
+    if (work == nullptr) {
       terminate(tx, *waiting, kNoCapacity);
-    } else if ((*next)->live() && !(*next)->noticed()) {
-      give_notice(tx, **next, tx.now() + kInterruptionNotice);
+      continue;
     }
+    if (waiting->role == Role::pod_host)
+      tx.edit(*waiting, [node = work->node](Instance& draft) { draft.awaited_node = node; });
+    if (work->live() && !work->noticed()) give_notice(tx, *work, tx.now() + kInterruptionNotice);
   }
 }
 
@@ -114,11 +188,8 @@ void deliver_to_clusters(Transaction& tx, const Pool& pool) {
     // Every cluster gets its members before any takes a node that another might have wanted.
     for (const Reach reach : {Reach::members, Reach::joinable}) {
       for (std::size_t index = 0; index < reservation->associations.size(); ++index) {
-        const auto is_owed = [&] {
-          return reservation->associations[index].delivered < reservation->associations[index].count;
-        };
-        while (is_owed() && deliver_one(tx, *reservation, index, reach)) {
-        }
+        for (std::size_t share = 0; share < reservation->shares.size(); ++share)
+          deliver(tx, *reservation, index, share, reach);
       }
     }
   }

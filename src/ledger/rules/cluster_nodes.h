@@ -18,6 +18,9 @@ bool is_within_reach(const State& state, const std::string& node, const std::str
 std::string free_node_for(const State& state, const IslandState& island, const std::string& cluster,
                           Reach reach);
 
+// The node that a cluster's instance, which has none, should take now. Empty if it should wait.
+std::string node_for_cluster(const State& state, const Instance& waiting);
+
 // Interruptible work on nodes within reach that no waiting cluster has spoken for, soonest to leave first.
 std::vector<const Instance*> yielding_work(const State& state, const IslandState& island,
                                            const std::string& cluster, Reach reach);

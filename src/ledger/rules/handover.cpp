@@ -53,10 +53,8 @@ void begin_leaving(Transaction& tx, const Instance& instance, InstanceState stat
 }
 
 std::string choose_node(const State& state, const Instance& instance) {
+  if (instance.role != Role::machine) return node_for_cluster(state, instance);
   const IslandState& island = state.island(instance.island);
-  if (instance.role != Role::machine) {
-    return gave_up(instance) ? "" : free_node_for(state, island, instance.cluster, Reach::joinable);
-  }
   std::string last_resort;
   for (const auto& [serial, maintenance] : island.maintenance) {
     if (maintenance->node.empty() || !is_vacant(state, maintenance->node)) continue;
@@ -74,13 +72,15 @@ std::string choose_node(const State& state, const Instance& instance) {
   }
   std::string node = any_free_node(island);
   // A customer's promise comes before the operator's choice of node.
-  return node.empty() && !interruptible_in_the_way(state, island) ? last_resort : node;
+  return node.empty() && !last_resort.empty() && !interruptible_in_the_way(state, island) ? last_resort
+                                                                                          : node;
 }
 
 void advance_handover(Transaction& tx, const Instance& instance) {
   if (instance.state == InstanceState::pending && instance.node.empty()) {
-    tx.edit(instance, [&](Instance& draft) { try_to_bind(tx, draft); });
-    if (instance.node.empty()) return;
+    const std::string node = choose_node(tx.state(), instance);
+    if (node.empty()) return;
+    tx.edit(instance, [&](Instance& draft) { bind_node(tx, draft, node); });
   }
   const bool done = instance.node.empty() || tx.get<Node>(instance.node).orders.empty();
   if (done && instance.leaving()) {
@@ -136,8 +136,6 @@ void leave_cluster(Node& draft) {
     return order.action == OrderAction::drain && order.cluster == draft.cluster;
   });
   draft.cluster.clear();
-  draft.pod_millicpus = 0;
-  draft.pod_memory_mib = 0;
 }
 
 void recover_if_clean(Node& draft) {
@@ -162,6 +160,7 @@ void bind_node(Transaction& tx, Instance& draft, const std::string& name) {
   node.occupant = draft.id;
   ++node.generation;
   draft.node = name;
+  draft.awaited_node.clear();
   ++draft.nodes_tried;
 
   if (!node.cluster.empty() && node.cluster != draft.cluster) {
@@ -225,6 +224,8 @@ void finish_leaving(Transaction& tx, const Instance& instance) {
               tx.now());
     draft.island.clear();
     draft.node.clear();
+    draft.awaited_node.clear();
+    draft.forced_out_at = kForever;
     draft.terminate_at = kForever;
     draft.release_due = kForever;
     draft.nodes_tried = 0;
@@ -232,7 +233,18 @@ void finish_leaving(Transaction& tx, const Instance& instance) {
 }
 
 void advance_handovers(Transaction& tx, const IslandState& island) {
-  for (const Instance* instance : snapshot(island.in_transition)) advance_handover(tx, *instance);
+  BySerial<Instance> instances = tx.take_handovers(island);
+  instances.insert(island.unbound.begin(), island.unbound.end());
+  std::map<std::string, const Instance*> heirs;  // by the node that each awaits
+  for (const auto& [serial, host] : island.unbound) {
+    if (!host->awaited_node.empty()) heirs.emplace(host->awaited_node, host);
+  }
+  for (const auto& [serial, instance] : instances) {
+    const auto heir = heirs.find(instance->node);
+    if (instance->state != InstanceState::running) advance_handover(tx, *instance);
+    // At once, before anything that could make do with another node takes this one.
+    if (heir != heirs.end() && heir->second->node.empty()) advance_handover(tx, *heir->second);
+  }
 }
 
 }  // namespace berth::ledger

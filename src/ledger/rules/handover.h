@@ -35,7 +35,8 @@ std::string free_node_in(const IslandState& island, const std::string& cluster);
 std::string any_free_node(const IslandState& island);
 int count_free_nodes(const IslandState& island);
 
-// The node is in no cluster now, so nobody is left to drain it.
+// The node is in no cluster now, so nobody is left to drain it. Its size for pods is kept: were that
+// forgotten, a node that proved too small would be joined again for the same pods, for ever.
 void leave_cluster(Node& draft);
 
 // A node that has been restored is back in service once it has no orders left.

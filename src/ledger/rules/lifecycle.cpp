@@ -5,6 +5,7 @@
 #include "ledger/rules/handover.h"
 #include "ledger/rules/metering.h"
 #include "ledger/rules/pod_slots.h"
+#include "ledger/rules/shortfall.h"
 #include "ledger/rules/tenure.h"
 
 namespace berth::ledger {
@@ -14,6 +15,8 @@ namespace {
 constexpr Duration kFirstReview = kDay;
 constexpr Duration kLaterReviews = 7 * kDay;
 constexpr int kUnderusedPercent = 20;
+
+constexpr int kDormantOnAnyFleet = 1000;
 
 void review_use(Transaction& tx, const Reservation& reservation) {
   const Review last = reservation.review;
@@ -55,6 +58,7 @@ const char* id_prefix(Form form) {
 }  // namespace
 
 Reservation draft_reservation(Transaction& tx, const std::string& account, Form form, Span span, int count) {
+  retire_surplus(tx, account);
   Reservation draft{.serial = tx.next_serial(), .account = account, .form = form};
   draft.id = tx.id_for(id_prefix(form), draft.serial);
   // A block is announced as delivered when it turns active, so each begins as scheduled.
@@ -76,7 +80,10 @@ void place_in(Reservation& draft, const Pool& pool) {
 }
 
 void update(Transaction& tx, const Reservation& reservation) {
-  for (const Share& share : reservation.shares) tx.disturb(tx.state().island(share.island));
+  for (const Share& share : reservation.shares) {
+    const IslandState& island = tx.state().island(share.island);
+    tx.disturb(island, shifts_shortfall(reservation, island, tx.now()));
+  }
   for (const auto& [serial, slot] : tx.state().slots_of(reservation.id)) tx.disturb_pods(slot->host);
   if (!reservation.finished()) {
     if (tx.now() >= reservation.span.end) {
@@ -97,10 +104,24 @@ void update(Transaction& tx, const Instance& instance) {
     if (tx.now() >= instance.changed_at + kRetention) tx.retire(instance);
     return;
   }
-  if (instance.island.empty()) return;
-  tx.disturb(tx.state().island(instance.island));
+  tx.disturb(instance);
   if (instance.live() && tx.now() >= instance.terminate_at)
     terminate(tx, instance, cause_of_notice(instance));
+}
+
+void update(Transaction& tx, const Maintenance& maintenance) {
+  tx.disturb(tx.state().island(maintenance.island));
+}
+
+int most_dormant(const State& state) {
+  return std::max(kDormantOnAnyFleet, state.node_count());
+}
+
+void retire_surplus(Transaction& tx, const std::string& account) {
+  const Holdings& holdings = tx.state().holdings(account);
+  const int most = most_dormant(tx.state());
+  while (std::ssize(holdings.terminated) > most) tx.retire(*holdings.terminated.begin()->second);
+  while (std::ssize(holdings.cancelled) > most) tx.retire(*holdings.cancelled.begin()->second);
 }
 
 void finish_reservation(Transaction& tx, const Reservation& reservation, ReservationState outcome) {
@@ -109,6 +130,7 @@ void finish_reservation(Transaction& tx, const Reservation& reservation, Reserva
     edited.finished_at = tx.now();
     edited.pods.used = 0;
     edited.pods.short_by = 0;
+    edited.pods.at_risk = 0;
     // Idle slots go first, so that the displaced can have their room. Only a turnaround outlasts the end.
     const bool turning_around =
         outcome == ReservationState::expired && edited.timetable.held_until > tx.now();

@@ -12,9 +12,17 @@ Reservation draft_reservation(Transaction& tx, const std::string& account, Form 
 
 void place_in(Reservation& draft, const Pool& pool);
 
-// Either may retire the record.
+// Each may retire the record.
 void update(Transaction& tx, const Reservation& reservation);
 void update(Transaction& tx, const Instance& instance);
+void update(Transaction& tx, const Maintenance& maintenance);
+
+// The most stopped instances that an account may have, and the most of its terminated instances and cancelled
+// reservations that stay in memory. They take no node, so no calendar or quota limits them.
+int most_dormant(const State& state);
+
+// Sends the account's oldest terminated instances and cancelled reservations to history ahead of their hour.
+void retire_surplus(Transaction& tx, const std::string& account);
 
 // Ends the reservation, and displaces whatever runs in it.
 void finish_reservation(Transaction& tx, const Reservation& reservation, ReservationState outcome);

@@ -40,23 +40,17 @@ void clear_named_node(Transaction& tx, const Maintenance& maintenance) {
   if (deadline < occupant->terminate_at) give_notice(tx, *occupant, deadline);
 }
 
-void take_node(Transaction& tx, const Maintenance& maintenance, const std::string& name) {
-  Node node = tx.state().node(name);
-  node.occupant = maintenance.id;
-  tx.put(std::move(node));
-  tx.edit(maintenance, [&](Maintenance& edited) { edited.nodes.push_back(name); });
-}
-
 void take_nodes(Transaction& tx, const IslandState& island, const Maintenance& maintenance) {
-  if (!maintenance.node.empty()) {
-    if (tx.get<Node>(maintenance.node).occupant.empty()) take_node(tx, maintenance, maintenance.node);
-    return;
+  std::vector<std::string> taken;
+  while (std::ssize(maintenance.nodes) + std::ssize(taken) < maintenance.count) {
+    Node node = tx.state().node(maintenance.node.empty() ? any_free_node(island) : maintenance.node);
+    if (node.id.empty() || !node.occupant.empty()) break;
+    node.occupant = maintenance.id;
+    taken.push_back(tx.put(std::move(node)).id);
   }
-  while (std::ssize(maintenance.nodes) < maintenance.count) {
-    const std::string node = any_free_node(island);
-    if (node.empty()) return;
-    take_node(tx, maintenance, node);
-  }
+  if (taken.empty()) return;
+  tx.edit(maintenance,
+          [&](Maintenance& edited) { edited.nodes.insert(edited.nodes.end(), taken.begin(), taken.end()); });
 }
 
 }  // namespace
@@ -71,18 +65,22 @@ bool is_on_lent_node(const State& state, const Instance& instance) {
          state.get<Maintenance>(state.get<Node>(instance.node).earmark).held_from <= state.now();
 }
 
-int failed_under_maintenance(const State& state, const IslandState& island, Time time) {
+int failed_under(const State& state, const IslandState& island, const Maintenance& maintenance) {
+  if (island.down == 0) return 0;
   const auto is_down = [&](const std::string& node) {
     return state.get<Node>(node).health != Health::healthy;
   };
-  std::ptrdiff_t count = 0;
+  if (!maintenance.node.empty()) return is_down(maintenance.node) ? 1 : 0;
+  return static_cast<int>(std::ranges::count_if(maintenance.nodes, is_down));
+}
+
+int failed_under_maintenance(const State& state, const IslandState& island, Time time) {
+  int count = 0;
   for (const auto& [serial, maintenance] : island.maintenance) {
-    if (!Span{maintenance->held_from, maintenance->window.end}.contains(time)) continue;
-    count += maintenance->node.empty()
-                 ? std::count_if(maintenance->nodes.begin(), maintenance->nodes.end(), is_down)
-                 : is_down(maintenance->node);
+    if (Span{maintenance->held_from, maintenance->window.end}.contains(time))
+      count += failed_under(state, island, *maintenance);
   }
-  return static_cast<int>(count);
+  return count;
 }
 
 bool makes_way_for_maintenance(const State& state, const Instance& instance) {
@@ -107,7 +105,8 @@ void tend_maintenance(Transaction& tx, const IslandState& island) {
       clear_named_node(tx, *maintenance);
     }
     if (maintenance->window.start > tx.now()) continue;
-    tx.edit(*maintenance, [](Maintenance& edited) { edited.state = ReservationState::active; });
+    if (maintenance->state != ReservationState::active)
+      tx.edit(*maintenance, [](Maintenance& edited) { edited.state = ReservationState::active; });
     take_nodes(tx, island, *maintenance);
   }
 }

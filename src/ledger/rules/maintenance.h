@@ -13,7 +13,9 @@ bool lends_node(const State& state, const Maintenance& maintenance);
 // Whether the calendar counts the instance's node as a maintenance window's.
 bool is_on_lent_node(const State& state, const Instance& instance);
 
-// Nodes that the calendar counts at that time as under maintenance, and that are also out of service.
+// Nodes that the calendar counts as the window's, or at that time as any window's, and that are also out of
+// service.
+int failed_under(const State& state, const IslandState& island, const Maintenance& maintenance);
 int failed_under_maintenance(const State& state, const IslandState& island, Time time);
 
 // Whether the instance's notice is one that a forced window needs.

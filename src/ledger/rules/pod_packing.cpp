@@ -78,7 +78,7 @@ class SiteSearch {
   void consider_host(const Instance& host) {
     if (host.role != Role::pod_host || !host.live() || host.noticed() || gave_up(host)) return;
     const IslandState& island = state_.island(host.island);
-    PodRoom free = pod_capacity(state_, island, host.node);
+    PodRoom free = pod_capacity(state_, island, sized_on(host));
     PodRoom after_evictions = free;
     for (const auto& [serial, slot] : state_.slots_of(host.id)) {
       note_demand(slot->shape);
@@ -101,7 +101,7 @@ class SiteSearch {
     const int beyond_delivery = wanted - (island.deliverable() - island.calendar.load_at(tx_.now()));
     const auto consider = [&](const std::string& node, bool must_wait, int effort) {
       const PodRoom room = pod_capacity(state_, island, node);
-      if (offer({&island, nullptr, must_wait ? "" : node}, room, effort)) --wanted;
+      if (offer({.island = &island, .node = node, .must_wait = must_wait}, room, effort)) --wanted;
     };
     for (const Reach reach : {Reach::members, Reach::joinable}) {
       for (const auto& [cluster, positions] : island.free_nodes) {
@@ -156,6 +156,16 @@ PodRoom pod_capacity(const State& state, const IslandState& island, const std::s
   return {type.accelerator.count,
           first_known(record != nullptr ? record->pod_millicpus : 0, std::int64_t{type.vcpus} * 1000),
           first_known(record != nullptr ? record->pod_memory_mib : 0, type.memory_mib)};
+}
+
+bool carries_slots(const State& state, const Instance& host, const std::string& node) {
+  PodRoom room = pod_capacity(state, state.island(host.island), node);
+  for (const auto& [serial, slot] : state.slots_of(host.id)) {
+    if (slot->interruptible) continue;
+    if (room.fits(slot->shape) == 0) return false;
+    room.take(slot->shape);
+  }
+  return true;
 }
 
 bool lends_room(const State& state, const Slot& slot) {

@@ -24,6 +24,14 @@ struct PodRoom {
 // Of an empty node: what its cluster reported, or else its type's. The name may be empty.
 PodRoom pod_capacity(const State& state, const IslandState& island, const std::string& node);
 
+// The node that the host is on, or waits for. Empty if it has lost its node and has no other in view.
+inline const std::string& sized_on(const Instance& host) {
+  return host.node.empty() ? host.awaited_node : host.node;
+}
+
+// Whether the node has room for all that was promised on the host. Nodes of one island can differ in size.
+bool carries_slots(const State& state, const Instance& host, const std::string& node);
+
 // A slot has its node from when it is reserved. Until shortly before its start, interruptible pods may use
 // it.
 bool lends_room(const State& state, const Slot& slot);
@@ -42,8 +50,9 @@ struct PodRequest {
 struct PodSite {
   const IslandState* island = nullptr;
   const Instance* host = nullptr;  // null if one must be made
-  std::string node;                // empty if the new host must wait for interruptible work to leave
-  int count = 0;                   // of the slots asked for
+  std::string node;
+  int count = 0;           // of the slots asked for
+  bool must_wait = false;  // for interruptible work to leave the node
 };
 
 // Best first. Each was possible on its own, so check one again with may_hold() before using it.

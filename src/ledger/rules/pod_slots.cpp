@@ -17,7 +17,7 @@ void resolve_crowding(Transaction& tx, const Instance& host) {
   std::vector<const Slot*> slots = snapshot(tx.state().slots_of(host.id));
   const auto rank = [](const Slot* it) { return std::tuple{it->interruptible, !it->claimed(), it->serial}; };
   std::sort(slots.begin(), slots.end(), [&](auto* a, auto* b) { return rank(a) < rank(b); });
-  PodRoom room = pod_capacity(tx.state(), tx.state().island(host.island), host.node);
+  PodRoom room = pod_capacity(tx.state(), tx.state().island(host.island), sized_on(host));
   PodRoom room_with_loans = room;
   bool promised = false;
   for (const Slot* slot : slots) {
@@ -62,16 +62,21 @@ bool is_owed_hosts(const Reservation& reservation, Time now) {
 void count_slots(Transaction& tx, const Reservation& reservation) {
   int used = 0;
   int missing = 0;
+  int forced_out = 0;
   for (const auto& [serial, slot] : tx.state().slots_of(reservation.id)) {
-    if (slot->claimed()) {
-      ++used;
-    } else if (slot->host.empty() || gave_up(tx.get<Instance>(slot->host))) {
+    const auto* host = tx.state().find<Instance>(slot->host);
+    if (slot->claimed()) ++used;
+    if (host == nullptr || (gave_up(*host) && !slot->claimed())) {
       ++missing;
+    } else if (host->forced_out_at < reservation.timetable.terminate_at) {
+      ++forced_out;
     }
   }
+  const bool owed = is_owed_hosts(reservation, tx.now());
   tx.edit(reservation, [&](Reservation& edited) {
     edited.pods.used = used;
-    edited.pods.short_by = is_owed_hosts(reservation, tx.now()) ? missing : 0;
+    edited.pods.short_by = owed ? missing : 0;
+    edited.pods.at_risk = owed && forced_out > 0 ? forced_out + missing : 0;
   });
 }
 
@@ -80,7 +85,11 @@ void count_slots(Transaction& tx, const Reservation& reservation) {
 const Instance& open_host(Transaction& tx, const PodSite& site, const std::string& cluster) {
   if (site.host != nullptr) return *site.host;
   Instance draft = draft_instance(tx, *site.island, {.role = Role::pod_host, .cluster = cluster});
-  if (!site.node.empty()) bind_node(tx, draft, site.node);
+  if (site.must_wait) {
+    draft.awaited_node = site.node;
+  } else {
+    bind_node(tx, draft, site.node);
+  }
   return tx.put(std::move(draft));
 }
 
@@ -189,15 +198,22 @@ void vacate(Transaction& tx, const Slot& slot) {
   tx.edit(slot, [](Slot& edited) { edited.pod = {}; });
 }
 
-void tend_pods(Transaction& tx, const std::string& host_or_reservation_id) {
-  if (const auto* host = tx.state().find<Instance>(host_or_reservation_id)) {
+void tend_pods(Transaction& tx, const std::set<std::string>& host_and_reservation_ids) {
+  // Each reservation is counted once, however many of its hosts have changed.
+  std::set<std::string> reservations;
+  for (const std::string& id : host_and_reservation_ids) {
+    const auto* host = tx.state().find<Instance>(id);
+    if (host == nullptr) {
+      reservations.insert(id);
+      continue;
+    }
     tend_host(tx, *host);
     // Whether the host is usable decides whether its slots are short.
-    std::set<std::string> owners;
-    for (const auto& [serial, slot] : tx.state().slots_of(host->id)) owners.insert(slot->reservation_id);
-    for (const std::string& owner : owners) tend_pods(tx, owner);
-  } else if (const auto* reservation = tx.state().find<Reservation>(host_or_reservation_id)) {
-    if (!reservation->finished()) count_slots(tx, *reservation);
+    for (const auto& [serial, slot] : tx.state().slots_of(id)) reservations.insert(slot->reservation_id);
+  }
+  for (const std::string& id : reservations) {
+    const auto* reservation = tx.state().find<Reservation>(id);
+    if (reservation != nullptr && !reservation->finished()) count_slots(tx, *reservation);
   }
 }
 

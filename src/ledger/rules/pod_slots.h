@@ -32,8 +32,8 @@ void displace_pods(Transaction& tx, std::vector<const Slot*> slots);
 // The pod is gone: a reserved slot turns idle, and any other goes.
 void vacate(Transaction& tx, const Slot& slot);
 
-// Brings a host, or a pod reservation's counts, into line with its slots.
-void tend_pods(Transaction& tx, const std::string& host_or_reservation_id);
+// Brings hosts, and pod reservations' counts, into line with their slots.
+void tend_pods(Transaction& tx, const std::set<std::string>& host_and_reservation_ids);
 
 void rehome_slots(Transaction& tx);
 

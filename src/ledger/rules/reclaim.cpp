@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 #include <tuple>
 
 #include "ledger/footprint.h"
@@ -34,22 +35,25 @@ class Successors {
       return false;
     }
     const Time end = state_.get<Reservation>(instance.reservation_id).span.end;
-    for (const auto& [serial, next] : state_.holdings(instance.account).reservations) {
-      if (next->account != instance.account || next->state != ReservationState::scheduled || !next->open ||
-          next->span.start != end || !matches(*next, instance)) {
-        continue;
-      }
-      const auto share = std::ranges::find(next->shares, island_.name(), &Share::island);
-      if (share == next->shares.end()) continue;
-      if (++taken_[serial] <= share->idle() - next->associated()) return true;
-    }
-    return false;
+    if (counted_.insert(instance.account).second) count_slots_of(instance.account);
+    return slots_[{instance.account, end, instance.platform, instance.tenancy}]-- > 0;
   }
 
  private:
+  void count_slots_of(const std::string& account) {
+    for (const auto& [serial, next] : state_.holdings(account).reservations) {
+      if (next->account != account || next->state != ReservationState::scheduled || !next->open) continue;
+      const auto share = std::ranges::find(next->shares, island_.name(), &Share::island);
+      if (share == next->shares.end()) continue;
+      slots_[{account, next->span.start, next->platform, next->tenancy}] +=
+          std::max(0, share->idle() - next->associated());
+    }
+  }
+
   const State& state_;
   const IslandState& island_;
-  std::map<Serial, int> taken_;
+  std::set<std::string> counted_;
+  std::map<std::tuple<std::string, Time, std::string, std::string>, int> slots_;  // and platform, tenancy
 };
 
 // Dated work that still expects to outstay its hold, which is over by `start`.
@@ -107,6 +111,8 @@ void close_dated_work(Transaction& tx, const IslandState& island) {
 
 void reclaim_interruptible(Transaction& tx, const IslandState& island) {
   if (island.interruptible.empty()) return;
+  int unsold = island.unsold(lookahead(tx.state(), tx.now()));
+  if (unsold >= std::ssize(island.interruptible)) return;
   std::vector<const Instance*> running;
   for (const auto& [serial, instance] : island.interruptible) {
     if (instance->live() && !instance->noticed() && !is_on_lent_node(tx.state(), *instance)) {
@@ -119,7 +125,6 @@ void reclaim_interruptible(Transaction& tx, const IslandState& island) {
   };
   std::sort(running.begin(), running.end(), [&](auto* a, auto* b) { return rank(a) < rank(b); });
 
-  int unsold = island.unsold(lookahead(tx.state(), tx.now()));
   const int spares = island.deliverable() - island.sellable();
   for (const Instance* instance : running) {
     if (unsold + (instance->adopted ? spares : 0) > 0) {

@@ -12,13 +12,13 @@
 namespace berth::ledger {
 namespace {
 
-constexpr int kMaxRounds = 10'000;
+constexpr int kMaxRounds = 1000;  // far above the handful that any decision needs
 
 // Room on any island can relieve another of its pool.
 void settle_pool(Transaction& tx, const Pool& pool, const Transaction::Disturbed& disturbed) {
   for (const IslandState* island : snapshot(pool.troubled)) {
     relieve(tx, *island);
-    if (disturbed.islands.contains(island->position)) mark_shortfall(tx, *island);
+    if (disturbed.strained.contains(island->position)) mark_shortfall(tx, *island);
   }
   deliver_to_clusters(tx, pool);
 }
@@ -30,7 +30,7 @@ void settle_round(Transaction& tx, const Transaction::Disturbed& disturbed) {
     tend_maintenance(tx, *island);
     pools.emplace(island->pool->islands.front()->position, island->pool);
   }
-  for (const std::string& id : disturbed.pod_owners) tend_pods(tx, id);
+  tend_pods(tx, disturbed.pod_owners);
   for (const auto& [account, zone, type] : disturbed.users) {
     if (const Pool* pool = tx.state().find_pool(zone, type)) absorb(tx, account, *pool);
   }

@@ -1,6 +1,7 @@
 #include "ledger/rules/shortfall.h"
 
 #include <algorithm>
+#include <functional>
 #include <map>
 
 #include "ledger/footprint.h"
@@ -15,67 +16,146 @@ namespace {
 // A reservation's share of the island, with the marks that it should have.
 struct Stake {
   const Reservation* reservation = nullptr;
-  Share share;
+  Serial serial = 0;
+  const Share* share = nullptr;  // until the reservation is next edited
+  int short_by = 0;
+  int at_risk = 0;
 };
 
-// Nothing can be launched into these slots any more, so nobody misses them.
-bool is_winding_down(const Reservation& reservation, Time time) {
-  return time >= (reservation.prepaid() ? reservation.timetable.terminate_at : reservation.span.end);
+bool is_overloaded(const IslandState& island, Span span) {
+  return island.calendar.peak(span) > island.deliverable();
+}
+
+// From then on nothing can be launched into its slots, so nobody misses them.
+Time wind_down_time(const Reservation& reservation) {
+  return reservation.prepaid() ? reservation.timetable.terminate_at : reservation.span.end;
+}
+
+Span owed_span(const Stake& stake) {
+  return {stake.reservation->span.start, wind_down_time(*stake.reservation)};
+}
+
+Span wind_down_span(const Stake& stake) {
+  return hold_span(*stake.reservation).intersect({wind_down_time(*stake.reservation), kForever});
 }
 
 std::vector<Stake> stakes_newest_first(const IslandState& island, Time now) {
   std::vector<Stake> stakes;
+  stakes.reserve(island.reservations.size());
   for (const auto& [key, reservation] : island.reservations) {
-    for (const Share& share : reservation->shares) {
-      if (share.island != island.name()) continue;
-      // What was lacking when the wind-down began was not delivered, and is credited to the end.
-      const bool stays_short = is_winding_down(*reservation, now) && !reservation->finished();
-      stakes.push_back({reservation, {{}, share.count, share.used, stays_short ? share.short_by : 0}});
-    }
+    const Share& share = *std::ranges::find(reservation->shares, island.name(), &Share::island);
+    // What was lacking when the wind-down began was not delivered, and is credited to the end.
+    const bool stays_short = now >= wind_down_time(*reservation) && !reservation->finished();
+    stakes.push_back({reservation, key.second, &share, stays_short ? share.short_by : 0});
   }
-  std::sort(stakes.begin(), stakes.end(),
-            [](const Stake& a, const Stake& b) { return a.reservation->serial > b.reservation->serial; });
+  std::ranges::sort(stakes, std::greater(), &Stake::serial);
   return stakes;
 }
 
-int excess_at(const State& state, const IslandState& island, const std::vector<Stake>& stakes, Time time) {
-  const bool now = time == state.now();
-  int excess = island.calendar.load_at(time) - (now ? island.deliverable() : island.healthy()) -
-               failed_under_maintenance(state, island, time);
-  for (const Stake& stake : stakes) {
-    if (hold_span(*stake.reservation).contains(time) && is_winding_down(*stake.reservation, time)) {
-      excess -= stake.share.idle();
-    }
-  }
-  return excess;
-}
-
-bool is_owed(const Stake& stake, Time time) {
-  return time >= stake.reservation->span.start && !is_winding_down(*stake.reservation, time);
-}
-
 // Returns what the idle slots could not cover.
-int mark_short(std::vector<Stake>& stakes, Time now, int excess) {
+int mark_short(const State& state, const IslandState& island, std::vector<Stake>& stakes) {
+  const Time now = state.now();
+  int excess = island.calendar.load_at(now) - island.deliverable();
+  if (excess <= 0) return 0;
+  excess -= failed_under_maintenance(state, island, now);
+  for (const Stake& stake : stakes) {
+    if (wind_down_span(stake).contains(now)) excess -= stake.share->idle();
+  }
   for (Stake& stake : stakes) {
     if (excess <= 0) break;
-    if (!is_owed(stake, now)) continue;
-    stake.share.short_by = std::min(excess, stake.share.idle());
-    excess -= stake.share.short_by;
+    if (!owed_span(stake).contains(now)) continue;
+    stake.short_by = std::min(excess, stake.share->idle());
+    excess -= stake.short_by;
   }
   return excess;
 }
 
+// How many nodes the island will lack at each instant to come, unless some come back. The lack is shared out
+// a holder at a time, each for its whole span, so that the cost is not the holders times the instants.
+class FutureLack {
+ public:
+  FutureLack(const State& state, const IslandState& island, const std::vector<Stake>& stakes)
+      : future_{state.now() + kSecond, kForever} {
+    Span rest = future_;
+    while (const std::optional<Time> time = island.calendar.first_above(island.healthy(), rest)) {
+      rest.start = island.calendar.next_change(*time);
+      lack_.add({*time, rest.start}, island.calendar.load_at(*time) - island.healthy());
+    }
+    if (!remains()) return;
+    for (const auto& [serial, maintenance] : island.maintenance)
+      take({maintenance->held_from, maintenance->window.end}, failed_under(state, island, *maintenance));
+    for (const Stake& stake : stakes) take(wind_down_span(stake), stake.share->idle());
+  }
+
+  bool remains() const { return remains_in(future_); }
+  bool remains_in(Span span) const { return lack_.first_above(0, span.intersect(future_)).has_value(); }
+
+  // Lays the lack on `count` nodes that are held for the span. Returns the most that are lost at one time.
+  int take(Span span, int count) {
+    span = span.intersect(future_);
+    const int lost = span.empty() || count == 0 ? 0 : std::clamp(lack_.peak(span), 0, count);
+    if (lost > 0) lack_.add(span, -count);
+    return lost;
+  }
+
+ private:
+  Span future_;
+  Calendar lack_;
+};
+
 // Idle slots go first. Only forced maintenance reaches those in use.
-void mark_at_risk(std::vector<Stake>& stakes, Time time, int excess) {
+void mark_at_risk(std::vector<Stake>& stakes, FutureLack lack) {
   for (const bool in_use : {false, true}) {
     for (Stake& stake : stakes) {
-      if (excess <= 0) return;
-      if (!is_owed(stake, time)) continue;
-      const int lost = std::min(excess, in_use ? stake.share.used : stake.share.idle());
-      const int total = lost + (in_use ? stake.share.idle() : 0);
-      if (total > stake.share.short_by) stake.share.at_risk = std::max(stake.share.at_risk, total);
-      excess -= lost;
+      if (!lack.remains()) return;
+      const int idle = stake.share->idle();
+      const int lost = lack.take(owed_span(stake), in_use ? stake.share->used : idle);
+      const int total = lost + (in_use ? idle : 0);
+      if (lost > 0 && total > stake.short_by) stake.at_risk = total;
     }
+  }
+}
+
+// When forced maintenance will take each instance's node: a named one at the window's start, and others as
+// shed_work() will choose them.
+std::map<const Instance*, Time> foresee_evictions(const State& state, const IslandState& island,
+                                                  const std::vector<Stake>& stakes) {
+  std::map<const Instance*, Time> evictions;
+  std::vector<Span> windows;
+  for (const auto& [serial, maintenance] : island.maintenance) {
+    if (!maintenance->forced) continue;
+    if (maintenance->node.empty()) {
+      windows.push_back(maintenance->window);
+    } else if (const auto* occupant = state.find<Instance>(state.get<Node>(maintenance->node).occupant)) {
+      evictions.emplace(occupant, maintenance->window.start);
+    }
+  }
+  if (windows.empty()) return evictions;
+  std::ranges::sort(windows, {}, &Span::start);
+  FutureLack lack(state, island, stakes);
+  for (const Stake& stake : stakes) lack.take(owed_span(stake), stake.share->idle());
+  for (auto entry = island.instances.rbegin(); entry != island.instances.rend() && lack.remains(); ++entry) {
+    const Instance* instance = entry->second;
+    if (instance->tenure != Tenure::slot && instance->tenure != Tenure::hold) continue;
+    if (is_earmarked(state, instance->node)) continue;
+    const Span held{state.now(), instance->holds_for_ever() ? kForever : instance->timetable.held_until};
+    for (const Span window : windows) {
+      if (lack.remains_in(held.intersect(window))) evictions.emplace(instance, window.start);
+    }
+    lack.take(held, 1);
+  }
+  return evictions;
+}
+
+// A pod reservation holds no nodes of its own, so its risk is read from its hosts.
+void mark_pod_hosts(Transaction& tx, const IslandState& island, const std::vector<Stake>& stakes) {
+  const auto evictions = foresee_evictions(tx.state(), island, stakes);
+  for (const Instance* host : snapshot(island.pod_hosts)) {
+    const auto found = evictions.find(host);
+    Time time = found != evictions.end() ? found->second : kForever;
+    // One that has been told to make way stays at risk until it has gone.
+    if (host->leaving() || host->noticed()) time = std::min(time, host->forced_out_at);
+    if (time != host->forced_out_at) tx.edit(*host, [&](Instance& draft) { draft.forced_out_at = time; });
   }
 }
 
@@ -88,9 +168,8 @@ void mark_forced_out(const State& state, const IslandState& island, std::vector<
     if (occupant == nullptr || !occupant->live() || occupant->tenure != Tenure::slot) continue;
     if (maintenance->window.start < occupant->timetable.terminate_at) ++forced_out[occupant->reservation_id];
   }
-  for (Stake& stake : stakes) {
-    stake.share.at_risk = std::max(stake.share.at_risk, forced_out[stake.reservation->id]);
-  }
+  if (forced_out.empty()) return;
+  for (Stake& stake : stakes) stake.at_risk = std::max(stake.at_risk, forced_out[stake.reservation->id]);
 }
 
 // With no idle slot left, launches that still wait for a node fail. Beyond those, the excess is forced
@@ -125,33 +204,35 @@ void shed_work(Transaction& tx, const IslandState& island, int excess) {
 
 void relieve(Transaction& tx, const IslandState& island) {
   const State& state = tx.state();
-  if (island.pool->islands.size() < 2) return;
+  if (island.pool->islands.size() < 2 || !is_overloaded(island, {tx.now(), kForever})) return;
   const int twice_counted = failed_under_maintenance(state, island, tx.now());
   const Span now{tx.now(), tx.now() + kSecond};
   carry_out(tx, Packer(state).relieve(island, now, island.deliverable() + twice_counted).moves);
   carry_out(tx, Packer(state).relieve(island, {now.end, kForever}, island.healthy() + twice_counted).moves);
 }
 
+bool shifts_shortfall(const Reservation& reservation, const IslandState& island, Time now) {
+  const bool turning_point = now == reservation.span.start || now == wind_down_time(reservation) ||
+                             now == reservation.timetable.held_until;
+  return turning_point && is_overloaded(island, {now - kSecond, now + 2 * kSecond});
+}
+
 void mark_shortfall(Transaction& tx, const IslandState& island) {
   const State& state = tx.state();
+  const bool has_marks = island.troubles > island.down + island.overdue;
+  if (!has_marks && !is_overloaded(island, {tx.now(), kForever})) return;
   std::vector<Stake> stakes = stakes_newest_first(island, tx.now());
-  const int uncovered = mark_short(stakes, tx.now(), excess_at(state, island, stakes, tx.now()));
-  Span rest{tx.now() + kSecond, kForever};
-  while (const std::optional<Time> time = island.calendar.first_above(island.healthy(), rest)) {
-    mark_at_risk(stakes, *time, excess_at(state, island, stakes, *time));
-    rest.start = island.calendar.next_change(*time);
-  }
+  const int uncovered = mark_short(state, island, stakes);
+  mark_at_risk(stakes, FutureLack(state, island, stakes));
   mark_forced_out(state, island, stakes);
+  if (!island.pod_hosts.empty()) mark_pod_hosts(tx, island, stakes);
 
   for (const Stake& stake : stakes) {
-    const auto& shares = stake.reservation->shares;
-    const auto share = std::find_if(shares.begin(), shares.end(),
-                                    [&](const Share& it) { return it.island == island.name(); });
-    if (share->short_by == stake.share.short_by && share->at_risk == stake.share.at_risk) continue;
+    if (stake.share->short_by == stake.short_by && stake.share->at_risk == stake.at_risk) continue;
     tx.edit(*stake.reservation, [&](Reservation& edited) {
-      Share& marked = *(edited.shares.begin() + (share - shares.begin()));
-      marked.short_by = stake.share.short_by;
-      marked.at_risk = stake.share.at_risk;
+      Share& marked = *std::ranges::find(edited.shares, island.name(), &Share::island);
+      marked.short_by = stake.short_by;
+      marked.at_risk = stake.at_risk;
     });
   }
   if (uncovered > 0) shed_work(tx, island, uncovered);

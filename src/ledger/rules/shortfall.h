@@ -10,7 +10,11 @@ namespace berth::ledger {
 // Moves idle holds off an island that cannot deliver them.
 void relieve(Transaction& tx, const IslandState& island);
 
-// Sets, and clears, the short and at-risk counts of the island's reservations.
+// Whether the mere passing of time for the reservation may have changed who on the island is short.
+bool shifts_shortfall(const Reservation& reservation, const IslandState& island, Time now);
+
+// Sets, and clears, the short and at-risk counts of the island's reservations, and marks the pod hosts that
+// forced maintenance will take.
 void mark_shortfall(Transaction& tx, const IslandState& island);
 
 }  // namespace berth::ledger

@@ -1,0 +1,123 @@
+// Pod reservations on nodes of unequal size, and under maintenance.
+
+#include <gmock/gmock.h>
+
+#include "ledger/rig.h"
+
+namespace berth::model {
+namespace {
+
+using testing::HasSubstr;
+
+const PodShape kHalf{"H100", 4, 30'000};
+const PodShape kWhole{"H100", 8, 60'000};
+
+// A cluster with a node for each number of CPUs.
+class PodRig : public Rig {
+ public:
+  explicit PodRig(const std::vector<int>& cpus) : Rig(static_cast<int>(cpus.size())) {
+    must(RegisterCluster{"train", bo.account});
+    must(GrantNamespace{"train", "ml", ada.account});
+    ReportClusterNodes report{"train"};
+    for (const int count : cpus)
+      report.nodes.push_back({fmt::format("a-{}", report.nodes.size() + 1), std::int64_t{count} * 1000});
+    must(report);
+  }
+
+  ReservePods pods(const PodShape& shape, int count, Time end = kForever) const {
+    return {.caller = ada, .cluster = "train", .shape = shape, .count = count, .end = end};
+  }
+
+  std::multiset<std::string> nodes_of(const std::string& id) const {
+    std::multiset<std::string> nodes;
+    for (const auto& [serial, slot] : state().slots_of(id)) nodes.insert(instance(slot->host).node);
+    return nodes;
+  }
+};
+
+TEST(PodHosts, WaitForTheNodeThatTheyWereSizedOnThoughASmallerOneIsFree) {
+  PodRig rig({61, 59});
+  const std::string spot = rig.must(rig.launch(1, Market::spot));
+  const std::string id = rig.must(rig.pods(kWhole, 1));
+  EXPECT_TRUE(rig.instance(spot).noticed());
+  rig.wait(2 * kMinute);
+  EXPECT_THAT(rig.nodes_of(id), testing::ElementsAre("a-1"));
+  EXPECT_EQ(rig.reservation(id).short_by(), 0);
+}
+
+TEST(PodHosts, AreNotBeatenToTheirNodesByEachOtherOrByAMachine) {
+  for (const std::vector<int>& cpus : {std::vector{61, 31, 10}, {10, 31, 61}, {31, 61, 10}}) {
+    PodRig rig(cpus);
+    rig.must(rig.launch(3, Market::spot));
+    const std::string id = rig.must(rig.pods(kHalf, 3));
+    const std::string machine = rig.must(rig.launch());
+    rig.wait(2 * kMinute);
+    EXPECT_EQ(rig.reservation(id).short_by(), 0);
+    EXPECT_EQ(rig.nodes_of(id).count(""), 0U);
+    EXPECT_EQ(rig.instance(machine).state, InstanceState::running);
+  }
+}
+
+TEST(PodHosts, FindANodeWhenATimerFreesOne) {
+  PodRig rig({61, 61, 59});
+  const std::string id = rig.must(rig.pods(kWhole, 1));
+  rig.must(rig.launch(1, Market::spot));
+  CreateReservation brief = rig.reserve(1, kStart + Duration(5));
+  brief.open = false;
+  rig.must(brief);
+  brief.end = kForever;
+  rig.must(brief);
+  rig.must(FailNode{"a-1"});
+  rig.must(RestoreNode{"a-1"});
+  rig.wait(5 * kMinute);
+  EXPECT_EQ(rig.reservation(id).short_by(), 0);
+  EXPECT_EQ(rig.nodes_of(id).count("a-3"), 0U);
+}
+
+TEST(PodHosts, ForcedMaintenanceFlagsTheReservationsThatItWillReach) {
+  const Span window{boundary(3), boundary(4)};
+  for (const ScheduleMaintenance& forced :
+       {ScheduleMaintenance{.node = "a-3", .window = window, .force = true},
+        ScheduleMaintenance{.island = "a", .count = 1, .window = window, .force = true}}) {
+    PodRig rig({64, 64, 64});
+    const std::string older = rig.must(rig.pods(kHalf, 4));
+    const std::string newer = rig.must(rig.pods(kHalf, 2));
+    const std::string id = rig.must(forced);
+    EXPECT_EQ(rig.reservation(older).at_risk(), 0);
+    EXPECT_EQ(rig.reservation(newer).at_risk(), 2);
+    EXPECT_EQ(rig.events().back().type, "Berth Reservation At Risk");
+    rig.must(CancelMaintenance{id});
+    EXPECT_EQ(rig.reservation(newer).at_risk(), 0);
+
+    rig.must(forced);
+    rig.advance_to(window.start + 5 * kMinute);
+    EXPECT_EQ(rig.reservation(older).short_by(), 0);
+    EXPECT_EQ(rig.reservation(newer).short_by(), 2);
+    rig.advance_to(window.end);
+    EXPECT_EQ(rig.reservation(newer).short_by() + rig.reservation(newer).at_risk(), 0);
+  }
+}
+
+TEST(PodHosts, MaintenanceAfterAReservationsEndIsNoRiskToIt) {
+  PodRig rig({64});
+  const std::string brief = rig.must(rig.pods(kHalf, 1, boundary(2)));
+  const std::string endless = rig.must(rig.pods(kHalf, 1));
+  rig.must(
+      ScheduleMaintenance{.island = "a", .count = 1, .window = {boundary(3), boundary(4)}, .force = true});
+  EXPECT_EQ(rig.reservation(brief).at_risk(), 0);
+  EXPECT_EQ(rig.reservation(endless).at_risk(), 1);
+}
+
+TEST(PodHosts, AConflictNamesTheReservationRatherThanItsHiddenHosts) {
+  PodRig rig({64, 64});
+  const std::string id = rig.must(rig.pods(kWhole, 2));
+  const Span window{boundary(3), boundary(4)};
+  for (const ScheduleMaintenance& asked :
+       {ScheduleMaintenance{.node = "a-1", .window = window},
+        ScheduleMaintenance{.island = "a", .count = 1, .window = window}}) {
+    EXPECT_THAT(rig.execute(asked).refusal.value().message, HasSubstr("a promise to " + id + ". "));
+  }
+}
+
+}  // namespace
+}  // namespace berth::model
