@@ -1317,6 +1317,8 @@ components:
         maintenance: {type: boolean}
         drain_order: {type: [integer, "null"], description: "Empty the node, then post this to `drained`."}
         holder: {oneOf: [{$ref: "#/components/schemas/Holder"}, {type: "null"}]}
+        pod_millicpus: {type: integer, description: "As the cluster last reported, or 0."}
+        pod_memory_mib: {type: integer, description: "As the cluster last reported, or 0."}
     Holder:
       type: object
       properties:

@@ -52,7 +52,9 @@ Json view_node(Work& work, const Cluster& cluster, const ledger::Node& node) {
                        {"failed_by_cluster", failed_by(work, node, cluster.id)},
                        {"maintenance", state.find<ledger::Maintenance>(node.occupant) != nullptr},
                        {"drain_order", drain != nullptr ? Json(drain->id) : Json()},
-                       {"holder", holder != nullptr ? view_holder(state, cluster, *holder) : Json()}});
+                       {"holder", holder != nullptr ? view_holder(state, cluster, *holder) : Json()},
+                       {"pod_millicpus", node.cluster == cluster.id ? node.pod_millicpus : 0},
+                       {"pod_memory_mib", node.cluster == cluster.id ? node.pod_memory_mib : 0}});
 }
 
 Json view_island(const ledger::IslandState& island) {
