@@ -17,6 +17,10 @@ bool is_alphanumeric(char c) {
 
 }  // namespace
 
+std::string fenced_list_name(std::size_t index) {
+  return index == 0 ? kInstallName : std::string(kInstallName) + "-" + std::to_string(index + 1);
+}
+
 std::string slot_fence(std::string_view node) {
   return "slots-" + short_digest(node);
 }

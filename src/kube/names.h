@@ -43,6 +43,12 @@ inline constexpr std::array kGpuResources{"nvidia.com/gpu", "amd.com/gpu", "aws.
 // Of the service account, roles, Lease, LimitRange, webhook and Deployment alike.
 inline constexpr const char* kInstallName = "berth";
 
+// The admission policies find the fenced nodes' names in the annotations of this many LimitRanges.
+inline constexpr std::size_t kFencedLists = 5;
+std::string fenced_list_name(std::size_t index);
+
+inline constexpr const char* kStockScheduler = "default-scheduler";
+
 // The fence of a node that takes slots. It differs from node to node, so a toleration opens only one.
 std::string slot_fence(std::string_view node);
 

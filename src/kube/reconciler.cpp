@@ -47,10 +47,11 @@ RoundReport Reconciler::round(const Snapshot& cluster) {
   std::erase_if(attempts_, [now = Clock::now()](const auto& entry) { return entry.second.again_at <= now; });
 
   const Time now = os::wall_time();
-  if (books_) conditions_ = track_conditions(conditions_, cluster, *books_, now);
-  const Plan next = books_ ? plan({options_.scope, cluster, *books_, conditions_, standing_refusals(),
-                                   options_.node_grace, now})
-                           : plan_without_ledger(options_.scope, cluster, now);
+  const auto uptime = std::chrono::floor<Duration>(Clock::now().time_since_epoch());
+  Plan next = books_ ? plan({options_.scope, cluster, *books_, conditions_, standing_refusals(),
+                             options_.node_grace, now, uptime})
+                     : plan_without_ledger(options_.scope, cluster, now);
+  conditions_ = std::move(next.conditions);
   for (const std::string& warning : next.warnings) warn(warning);
   if (options_.observe_only) {
     observe(next);
@@ -95,6 +96,7 @@ void Reconciler::observe(const Plan& plan) {
     log::info(said.key);
   };
   for (const Step& step : plan.writes) say(step);
+  for (const Failure& failure : plan.failures) say(failure.step);
   for (const Release& release : plan.releases) say(release.step);
   for (const Drained& drained : plan.drained) say(drained.step);
   for (const Claim& claim : plan.claims) say(claim.step);
@@ -108,6 +110,9 @@ void Reconciler::carry_out(const Plan& plan) {
     read_again_at_ = {};
     if (!*outcome) warn(fmt::format("cannot {}: {}", step.summary, outcome->error().message));
   };
+  for (const Failure& failure : plan.failures) {
+    if (is_due(failure.step) && is_confirmed(failure)) change_ledger(failure.step);
+  }
   for (const Step& report : plan.reports) change_ledger(report);
   for (const Release& release : plan.releases) {
     if (is_due(release.step) && is_gone(release)) change_ledger(release.step);
@@ -158,9 +163,9 @@ void Reconciler::make(const Claim& claim) {
     return;
   }
   // The reply is all that admission needs, so only an adoption, which can add a member, costs a reading.
-  Slot slot = read_slot(**outcome);
-  books_->slots[slot.id] = slot;
-  if (!claim.step.body["running_on"].is_null() || !slot.ready) read_again_at_ = {};
+  const Result<Slot> slot = read_slot(**outcome);
+  if (slot) books_->slots[slot->id] = *slot;
+  if (!slot || !slot->ready || !claim.step.body["running_on"].is_null()) read_again_at_ = {};
 }
 
 // Gives nothing if the step was not sent. A failure other than a refusal ends this round's use of the ledger,
@@ -178,6 +183,15 @@ std::optional<client::Outcome<Json>> Reconciler::send(const Step& step) {
   books_.reset();
   read_again_at_ = {};
   return std::nullopt;
+}
+
+bool Reconciler::is_confirmed(const Failure& failure) {
+  if (!books_) return false;
+  const Answer<> object = api_.get(Node{.name = failure.node}.path());
+  if (!object) return object.error().not_found() && failure.health == Health::lost;
+  const Node node = read_node(*object);
+  return diagnose(&node, *books_->island_of(failure.node)).health == failure.health &&
+         (failure.health == Health::lost || is_empty(failure.node));
 }
 
 bool Reconciler::is_gone(const Release& release) {

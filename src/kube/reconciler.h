@@ -25,7 +25,7 @@ struct RoundReport {
   int warnings = 0;
 };
 
-// Reads the ledger, plans, and takes the plan's steps. All that it remembers only saves requests.
+// Reads the ledger, plans, and takes the plan's steps. What it forgets costs only requests and time.
 class Reconciler {
  public:
   // `may_act` is asked before every step.
@@ -53,6 +53,7 @@ class Reconciler {
   void write(const std::vector<Step>& steps, Clock::duration quiet, std::size_t most);
   void make(const Claim& claim);
   std::optional<client::Outcome<Json>> send(const Step& step);
+  bool is_confirmed(const Failure& failure);
   bool is_gone(const Release& release);
   bool is_empty(const std::string& node);
   void warn(const std::string& message);

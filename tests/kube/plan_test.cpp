@@ -4,117 +4,13 @@
 
 #include <gtest/gtest.h>
 
+#include "core/text.h"
 #include "kube/decide/selectors.h"
 #include "kube/decide/webhook.h"
-#include "kube/names.h"
+#include "kube/plan_fixture.h"
 
 namespace berth::kube {
 namespace {
-
-using Texts = std::vector<std::string>;
-constexpr Time kNow{Duration{1'800'000'000}};
-
-Json json(std::string_view text) {
-  return Json::parse(text).value();
-}
-
-// Six fenced, free nodes of 8 GPUs, n0 to n5.
-class PlanTest : public testing::Test {
- protected:
-  PlanTest() {
-    books_.time = kNow;
-    books_.islands = {{"lab", "a10.8x", "A10", 8}};
-    for (int index = 0; index < 6; ++index) {
-      const std::string name = fmt::format("n{}", index);
-      books_.island_index[name] = 0;
-      books_.members[name] = {};
-      nodes_[name] = {
-          .name = name,
-          .labels = {{kIslandLabel, "lab"}, {kModelLabel, "A10"}, {kAcsModelLabel, "A10"}},
-          .taints = {Json::object({{"key", kFence}, {"value", slot_fence(name)}, {"effect", "NoSchedule"}})},
-          .fenced_at = kNow - kHour,
-          .allocatable = {8, 64'000, std::int64_t{1} << 38},
-          .ready = true};
-    }
-  }
-
-  Pod& add_pod(const std::string& name, std::int64_t gpus, const std::string& node = "") {
-    Pod pod{.uid = name, .name_space = "team", .name = name, .requests = {.gpus = gpus}, .node = node};
-    if (node.empty()) pod.gates = {kGate};
-    return pods_[name] = pod;
-  }
-
-  Slot& add_slot(const std::string& pod, const std::string& node) {
-    const std::string id = "slot-" + pod;
-    return books_.slots[id] = {.id = id,
-                               .node = node,
-                               .ready = true,
-                               .pod_uid = pod,
-                               .pod_namespace = "team",
-                               .pod_name = pod};
-  }
-
-  Plan decide() {
-    Snapshot cluster;
-    for (const auto& [name, node] : nodes_) cluster.nodes.push_back(std::make_shared<Node>(node));
-    for (const auto& [name, pod] : pods_) cluster.pods.push_back(std::make_shared<Pod>(pod));
-    conditions_ = track_conditions(conditions_, cluster, books_, now_);
-    return plan({{.islands = {kEveryIsland}}, cluster, books_, conditions_, refusals_, 2 * kMinute, now_});
-  }
-
-  // Every step but events, and the two lists that are always restated.
-  Texts steps() {
-    const Plan next = decide();
-    std::vector<Step> all = next.writes;
-    all.insert(all.end(), next.reports.begin(), next.reports.end());
-    for (const Release& release : next.releases) all.push_back(release.step);
-    for (const Drained& drained : next.drained) all.push_back(drained.step);
-    for (const Claim& claim : next.claims) all.push_back(claim.step);
-    Texts summaries;
-    for (const Step& step : all) {
-      if (step.method != "PUT" && !step.path.ends_with("/events")) summaries.push_back(step.summary);
-    }
-    return summaries;
-  }
-
-  Books books_;
-  std::map<std::string, Node> nodes_;
-  std::map<std::string, Pod> pods_;
-  Labels refusals_;
-  Conditions conditions_;
-  Time now_ = kNow;
-};
-
-TEST_F(PlanTest, ANodeIsReportedDeadOnlyAfterAnUnbrokenGracePeriod) {
-  for (const bool ready : {false, true, false}) {
-    nodes_["n0"].ready = ready;
-    EXPECT_EQ(steps(), Texts{});
-    now_ += kMinute;
-  }
-  EXPECT_EQ(steps(), Texts{});
-  now_ += kMinute;
-  EXPECT_EQ(steps(), Texts{"report n0 dead: it is not Ready"});
-}
-
-TEST_F(PlanTest, NoNodeIsReportedDeadWhenMostFallSilentTogether) {
-  for (const char* name : {"n0", "n1", "n2", "n3"}) nodes_[name].ready = false;
-  decide();
-  now_ += kHour;
-  EXPECT_EQ(steps(), Texts{});
-  EXPECT_EQ(decide().warnings.size(), 1U);
-  nodes_["n3"].ready = true;
-  EXPECT_EQ(steps().size(), 3U);
-}
-
-TEST_F(PlanTest, ADeletedNodeIsDeadUnlessItHasYetToJoin) {
-  nodes_.erase("n0");
-  nodes_.erase("n1");
-  books_.members["n0"] = {.use = Use::slots, .running = true};
-  books_.members["n1"] = {.use = Use::slots, .arriving = true};
-  decide();
-  now_ += kHour;
-  EXPECT_EQ(steps(), Texts{"report n0 dead: it is not in the cluster"});
-}
 
 TEST_F(PlanTest, APodThatTheLedgerWillNotAdoptStaysAndKeepsItsNodeOffTheBooks) {
   books_.members.erase("n0");
@@ -123,8 +19,6 @@ TEST_F(PlanTest, APodThatTheLedgerWillNotAdoptStaysAndKeepsItsNodeOffTheBooks) {
   refusals_["old"] = "no";
   EXPECT_EQ(steps(), Texts{});
   EXPECT_EQ(decide().reports.back().body["nodes"].items().size(), 5U);
-  pods_["old"].bound_at = kNow;
-  EXPECT_EQ(steps(), Texts{"delete team/old"});
 }
 
 TEST_F(PlanTest, APodIsNotAdmittedUntilItsNodeReallyHasRoom) {
@@ -145,6 +39,10 @@ TEST_F(PlanTest, AnAdmittedPodWhoseSlotHasMovedIsDeleted) {
   EXPECT_EQ(steps(), Texts{});
   slot.node = "n1";
   EXPECT_EQ(steps(), Texts{"delete team/pinned"});
+
+  // Unless it has started since we last heard of it.
+  pod.version = "7";
+  EXPECT_EQ(decide().writes.at(1).body["preconditions"]["resourceVersion"].text(), "7");
 }
 
 TEST_F(PlanTest, ASlotWhosePodIsMissingIsReleasedOnlyAfterALookAtTheApiServer) {
@@ -175,10 +73,80 @@ TEST_F(PlanTest, WhatDaemonSetsTakeIsNotOfferedToPods) {
   EXPECT_EQ(decide().reports.back().body["nodes"].items().at(0)["pod_millicpus"].integer(), 62'500);
 }
 
-TEST(Books, AReplyWithAPartMissingIsRefused) {
-  EXPECT_TRUE(
-      read_books(json(R"({"time":"2027-01-01","islands":[],"nodes":[],"slots":[],"reservations":[]})")));
-  EXPECT_FALSE(read_books(json(R"({"time":"2027-01-01","islands":[],"nodes":[],"reservations":[]})")));
+TEST_F(PlanTest, APodThatCouldGetMoreGpusThanItCountsHasNoSlot) {
+  books_.reservations = {
+      {.id = "pr-1", .of_pods = true, .active = true, .pod_gpus = 1, .namespaces = {"team"}}};
+  nodes_["n0"].resources.insert(
+      {"rdma/hca", "aws.amazon.com/neuroncore", "nvidia.com/gpu.shared", "nvidia.com/mig-1g.10gb"});
+  const auto submit = [&](const std::string& also, const char* containers = "containers",
+                          const char* claims = "[]") {
+    const Json requests = Json::object({{"nvidia.com/gpu", "1"}, {also, "1"}});
+    const Json container = Json::object({{"resources", Json::object({{"requests", requests}})}});
+    const Json spec = Json::object({{containers, Json::Array{container}}, {"resourceClaims", json(claims)}});
+    Pod pod = read_pod(Json::object(
+        {{"metadata", json(R"({"uid": "p", "namespace": "team", "name": "p"})")}, {"spec", spec}}));
+    pod.gates = {kGate};
+    pods_["p"] = pod;
+    return steps();
+  };
+  for (const char* resource :
+       {"deviceclass.resource.kubernetes.io/gpu.nvidia.com", "example.com/a-device-class",
+        "aws.amazon.com/neuroncore", "nvidia.com/gpu.shared", "nvidia.com/mig-1g.10gb"}) {
+    EXPECT_EQ(submit(resource), Texts{}) << resource;
+    EXPECT_EQ(submit(resource, "initContainers"), Texts{}) << resource;
+  }
+  EXPECT_EQ(submit("ephemeral-storage"), Texts{"claim a slot for team/p"});
+  submit("rdma/hca");
+  EXPECT_EQ(read_texts(decide().claims.at(0).step.body["nodes"]), Texts{"n0"});
+  EXPECT_EQ(submit("cpu", "containers", R"([{"name": "gpus", "resourceClaimName": "eight"}])"), Texts{});
+
+  add_slot("p", "n0");
+  EXPECT_EQ(steps(), Texts{"release slot-p from team/p"});
+}
+
+TEST_F(PlanTest, APodWithAResourceClaimMayUseItsAccountsWholeNodesOrUnfencedOnes) {
+  reserve("n0");
+  add_pod("plain", 1);
+  add_pod("shared", 1).uncounted_devices = true;
+  Pod& whole = add_pod("whole", 1);
+  whole.uncounted_devices = whole.whole_node = true;
+  nodes_["outside"] = {.name = "outside", .allocatable = {.gpus = 8}, .ready = true};
+  EXPECT_EQ(steps(), (Texts{"pass team/shared to unfenced nodes", "admit team/whole to sub-1",
+                            "claim a slot for team/plain"}));
+}
+
+TEST_F(PlanTest, WithOverflowAPodIsPassedOnOnlyOnceItHasBeenRefusedASlot) {
+  scope_.overflow = true;
+  add_pod("extra", 8);
+  EXPECT_EQ(steps(), Texts{"claim a slot for team/extra"});
+  refusals_[decide().claims.at(0).kind] = "full";
+  EXPECT_EQ(steps(), Texts{"pass team/extra to unfenced nodes"});
+  scope_.overflow = false;
+  EXPECT_EQ(steps(), Texts{});
+}
+
+TEST_F(PlanTest, EveryNodeOfAVeryLargeClusterIsGuardedByAListThatTheApiServerCanHold) {
+  const auto lists = [&] {
+    Texts texts;
+    for (const Step& step : decide().writes) {
+      if (step.method == "PUT")
+        texts.push_back(step.body["metadata"]["annotations"]["berth/fenced-nodes"].text());
+    }
+    return texts;
+  };
+  EXPECT_EQ(lists(), Texts{" n0 n1 n2 n3 n4 n5 "});
+  add_island("large", std::string(58, 'g'), 20'000);
+  Names guarded;
+  for (const std::string& list : lists()) {
+    EXPECT_LT(list.size(), (256U << 10) - 100);
+    EXPECT_TRUE(list.starts_with(' ') && list.ends_with(' '));
+    for (const std::string_view name : split(trim(list), ' ')) guarded.emplace(name);
+  }
+  EXPECT_EQ(guarded.size(), nodes_.size());
+
+  scope_.islands = {"lab"};
+  std::erase_if(nodes_, [](const auto& entry) { return entry.first.starts_with('g'); });
+  EXPECT_EQ(lists(), (Texts{" n0 n1 n2 n3 n4 n5 ", " ", " ", " ", " "}));
 }
 
 TEST(Quantity, ReadsEveryFormAndRoundsUp) {

@@ -2,45 +2,12 @@
 
 import signal
 import threading
-from contextlib import closing, contextmanager, suppress
-from http.client import HTTPConnection, HTTPException
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 from rig.api import Api, eventually
 from rig.cluster import HPN, LEASE, pod
 from rig.provider import Provider, fleet
-
-
-@contextmanager
-def ambush(port, strike):
-    """A proxy to the server. Once the server has granted a claim, strike() runs, and if it gives True the reply is lost."""
-
-    class Handler(BaseHTTPRequestHandler):
-        def forward(self):
-            body = self.rfile.read(int(self.headers["Content-Length"] or 0))
-            with (
-                suppress(OSError, HTTPException),
-                closing(HTTPConnection("127.0.0.1", port, timeout=60)) as server,
-            ):
-                server.request(self.command, self.path, body, dict(self.headers))
-                response = server.getresponse()
-                reply = response.read()
-                if self.path.endswith("/slots") and response.status == 200 and strike():
-                    return
-                self.send_response_only(response.status)
-                self.send_header("Content-Length", str(len(reply)))
-                self.end_headers()
-                self.wfile.write(reply)
-
-        do_GET = do_PUT = do_POST = do_DELETE = forward
-
-    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as listener:
-        threading.Thread(target=listener.serve_forever, args=(0.02,), daemon=True).start()
-        try:
-            yield f"http://127.0.0.1:{listener.server_port}"
-        finally:
-            listener.shutdown()
+from rig.proxy import proxy
 
 
 def assert_books_match(provider, cluster, count):
@@ -60,15 +27,16 @@ def test_a_kill_in_mid_claim_neither_doubles_nor_leaks_a_slot(provider, cluster,
     reservation = provider.reserve_pods(4)
     armed, struck = threading.Event(), threading.Event()
 
-    def strike():
-        if not armed.is_set():
-            return False
+    def strike(path, reply):
+        """Once the server has granted a claim, and in place of its reply."""
+        if not (armed.is_set() and path.endswith("/slots")):
+            return reply
         armed.clear()
         cluster.controllers[-1].stop(signal.SIGKILL) if victim == "controller" else provider.server.kill()
         struck.set()
-        return True
+        return None
 
-    with ambush(provider.server.port, strike) as url:
+    with proxy(provider.server.port, strike) as url:
         provider.run("--endpoint-url", url)
         for name in ("kept-1", "abandoned", "kept-2"):
             armed.set()
@@ -166,7 +134,9 @@ def test_silent_nodes_are_replaced_and_return_when_they_are_well(serve, cluster)
     eventually(lambda: "closed" not in cluster.fences().values())
 
 
-def test_a_node_that_loses_a_gpu_is_taken_out_and_one_that_the_operator_failed_stays_out(provider, cluster):
+def test_an_empty_node_that_loses_a_gpu_is_taken_out_and_one_that_the_operator_failed_stays_out(
+    provider, cluster
+):
     provider.connect("a1", "a2", "a3")
     provider.operator("admin", "node", "fail", "a2")
     status = "/api/v1/nodes/a1/status"

@@ -76,6 +76,7 @@ def test_a_busy_cluster_is_adopted_island_by_island_and_given_back_with_no_pod_l
         "get",
         "clusterroles,clusterrolebindings,validatingadmissionpolicies,validatingadmissionpolicybindings,mutatingwebhookconfigurations",
     )
+    assert not cluster.admin.items(f"/api/v1/{OWN}/limitranges")
     assert (cluster.placed("team"), len(cluster.placed("crowd"))) == (running[0], 4)
     cluster.delete("crowd", "small-1")
     assert cluster.await_placed("rival", 2)["gated"] == "a2"
@@ -148,7 +149,7 @@ def test_the_controllers_role_allows_no_more_than_it_needs(cluster):
 
 def test_the_deployment_is_valid_and_its_arguments_run_the_controller(provider, cluster, tmp_path):
     command = ["kube", "manifests", *IN_CLUSTER, "--fence", "lab", "--certificate", tmp_path / "webhook.pem"]
-    command += ["--server-ca", cluster.plane.folder / "tls.crt"]
+    command += ["--overflow", "--server-ca", cluster.plane.folder / "tls.crt"]
     text = cluster.berth(*command).stdout
     assert cluster.berth(*command).stdout == text
     cluster.kubectl("apply", "--dry-run=server", "--validate=strict", "-f", "-", stdin=text)
@@ -162,6 +163,7 @@ def test_the_deployment_is_valid_and_its_arguments_run_the_controller(provider, 
         "--ca-bundle": cluster.plane.folder / "tls.crt",
     }
     here |= dict.fromkeys(("--tls-cert", "--tls-key"), tmp_path / "webhook.pem")
+    assert arguments.pop() == "--overflow"
     options = dict(argument.split("=", 1) for argument in arguments[2:])
     assert here.keys() <= options.keys()
     cluster.kubelets.register("a1")
@@ -196,6 +198,7 @@ def test_a_kubeconfig_may_get_its_token_from_a_plugin(provider, cluster, tmp_pat
         (["manifests", "--fence", "all"], "--cluster is needed"),
         (["manifests", *IN_CLUSTER, "--fence", "all", "--exempt", "a'b"], "name of a namespace"),
         (["manifests", "--webhook-url", "http://127.0.0.1:1", "--certificate", "x"], "https://HOST:PORT"),
+        (["manifests", *IN_CLUSTER, "--fence", "all", "--trust-scheduler", "volcano"], "and a user"),
         (["run", "--cluster", "prod", "--fence", "all"], "--tls-cert"),
         (["check", "--cluster", "prod"], "no kubeconfig"),
     ],

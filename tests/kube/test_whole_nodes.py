@@ -165,6 +165,8 @@ def test_the_manuals_pod_runs_on_a_capacity_reservation(provider, cluster):
         InstanceType="a10.8x", InstancePlatform="Linux/UNIX", AvailabilityZone="us-east-1a", InstanceCount=1
     )
     provider.associate(made["CapacityReservation"]["CapacityReservationId"], 1)
-    (example,) = re.findall(r"```yaml\n(.*?)```", (ROOT / "docs" / "kubernetes.md").read_text(), re.DOTALL)
+    (example,) = re.findall(
+        r"```yaml\n(apiVersion: v1.*?)```", (ROOT / "docs" / "kubernetes.md").read_text(), re.DOTALL
+    )
     cluster.create("team", yaml.safe_load(example))
     assert list(cluster.await_placed("team", 1).values()) == cluster.nodes(RESERVED)

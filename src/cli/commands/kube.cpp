@@ -1,3 +1,4 @@
+#include <algorithm>
 
 #include "cli/client_options.h"
 #include "cli/output.h"
@@ -21,10 +22,20 @@ const Option kCluster{
 const Option kNamespace{
     .name = "--namespace", .value = "NAME", .help = "Berth's own namespace", .fallback = "berth-system"};
 const Option kObserveOnly{.name = "--observe-only", .help = "Change nothing, and log what would be done"};
-const Option kNodeGrace{.name = "--node-grace",
-                        .value = "DURATION",
-                        .help = "How long a node must be unwell to be replaced, or well again to return",
-                        .fallback = "2m"};
+const Option kNodeGrace{
+    .name = "--node-grace",
+    .value = "DURATION",
+    .help = "How long a node must be lost or unwell to be replaced, or well again to return",
+    .fallback = "2m"};
+const Option kOverflow{.name = "--overflow",
+                       .help =
+                           "Pass a pod that finds no slot to the unfenced nodes even if none suits it, for "
+                           "an autoscaler to see"};
+const Option kTrustScheduler{
+    .name = "--trust-scheduler",
+    .value = "NAME=USER",
+    .help = "Another scheduler that may bind pods to fenced nodes, and the user that it acts as",
+    .repeat = Repeat::list};
 
 Option required(Option option) {
   option.required = true;
@@ -69,6 +80,24 @@ Result<kube::Scope> read_scope(const Arguments& arguments, bool harmless) {
   return scope;
 }
 
+Result<kube::Labels> read_schedulers(const Arguments& arguments) {
+  kube::Labels schedulers;
+  for (const std::string& text : arguments.list("--trust-scheduler")) {
+    const std::size_t equals = text.find('=');
+    const bool printable = std::ranges::all_of(text, [](char c) { return c > ' ' && c <= '~'; });
+    if (equals == 0 || equals >= text.size() - 1 || !printable) {
+      return fail(
+          "--trust-scheduler needs a schedulerName and a user, as in "
+          "volcano=system:serviceaccount:volcano-system:volcano-scheduler, not {}",
+          quote(text));
+    }
+    if (!schedulers.emplace(text.substr(0, equals), text.substr(equals + 1)).second) {
+      return fail("--trust-scheduler names {} twice", quote(text.substr(0, equals)));
+    }
+  }
+  return schedulers;
+}
+
 Result<std::shared_ptr<kube::Session>> open_session(const Arguments& arguments) {
   return kube::Session::open(BERTH_TRY(kube::find_access(
       {.kubeconfig = arguments.text("--kubeconfig"), .context = arguments.text("--context")})));
@@ -82,6 +111,7 @@ Result<kube::ControllerOptions> read_controller_options(const Arguments& argumen
   const bool observe_only = arguments.flag("--observe-only");
   kube::ControllerOptions options{.identity = arguments.text("--identity")};
   options.reconciler.scope = BERTH_TRY(read_scope(arguments, observe_only));
+  options.reconciler.scope.overflow = arguments.flag("--overflow");
   options.reconciler.observe_only = observe_only;
   options.reconciler.node_grace = BERTH_TRY(arguments.duration("--node-grace"));
   options.reconciler.interval = BERTH_TRY(read_interval(arguments, "--interval"));
@@ -121,13 +151,15 @@ Result<Exit> manifests(const Arguments& arguments) {
                                   .server_ca_file = arguments.text("--server-ca")};
   const bool outside = !installation.webhook_url.empty();
   installation.scope = BERTH_TRY(read_scope(arguments, installation.observe_only || outside));
+  installation.scope.schedulers = BERTH_TRY(read_schedulers(arguments));
+  installation.scope.overflow = arguments.flag("--overflow");
   installation.node_grace = BERTH_TRY(arguments.duration("--node-grace"));
   if (outside) {
     if (installation.certificate_file.empty()) {
       return fail("--webhook-url needs --certificate FILE, for the controller to serve");
     }
     for (const char* option :
-         {"--cluster", "--server-url", "--server-ca", "--image", "--fence", "--node-grace"}) {
+         {"--cluster", "--server-url", "--server-ca", "--image", "--fence", "--node-grace", "--overflow"}) {
       if (arguments.has(option))
         return fail("{} is for the Deployment, which --webhook-url leaves out", option);
     }
@@ -146,7 +178,8 @@ Result<Exit> manifests(const Arguments& arguments) {
 
 Result<Exit> check(const Arguments& arguments) {
   constexpr std::array kLevels{"blocker", "warning", "note"};
-  const kube::Scope scope = BERTH_TRY(read_scope(arguments, true));
+  kube::Scope scope = BERTH_TRY(read_scope(arguments, true));
+  scope.schedulers = BERTH_TRY(read_schedulers(arguments));
   kube::Api api(BERTH_TRY(open_session(arguments)));
   const kube::ClusterLedger ledger = BERTH_TRY(open_ledger(arguments));
   const kube::Books books = BERTH_TRY(ledger.books());
@@ -192,6 +225,7 @@ Command run_command() {
       {.name = "--tls-cert", .value = "FILE", .help = "The webhook's certificate"},
       {.name = "--tls-key", .value = "FILE", .help = "Its key, if that is in another file"},
       kNodeGrace,
+      kOverflow,
       {.name = "--interval", .value = "DURATION", .help = "How often to read the ledger", .fallback = "1s"},
       {.name = "--lease",
        .value = "DURATION",
@@ -225,7 +259,9 @@ Command manifests_command() {
       {.name = "--webhook-url",
        .value = "URL",
        .help = "Leave out the Deployment: the controller runs outside the cluster, at this address"},
-      kNodeGrace};
+      kNodeGrace,
+      kOverflow,
+      kTrustScheduler};
   return {
       .name = "kube manifests",
       .summary = "Print what installs Berth on a cluster",
@@ -251,7 +287,8 @@ Commands kube_commands() {
       {.name = "kube check",
        .summary = "Say what fencing would break",
        .description = "Changes nothing. Exits with 1 if it finds a blocker.",
-       .options = Options{required(kCluster)} + scope_options() + access_options() + client_options(),
+       .options = Options{required(kCluster)} + scope_options() + Options{kTrustScheduler} +
+                  access_options() + client_options(),
        .examples = {{"Before fencing one island", "berth kube check --cluster prod --fence lab"}},
        .run = check},
       {.name = "kube uninstall",

@@ -30,6 +30,13 @@ bool is_for(const Reservation& reservation, const Pod& pod) {
          (!reservation.of_pods || reservation.pod_gpus == pod.requests.gpus);
 }
 
+// A node with a fault is closed, and may have lost its labels, but both can pass.
+bool may_yet_take(const Site& site, const Pod& pod) {
+  if (site.health != Health::well) return !site.winding_down();
+  return selects(pod.placement, site.name, site.labels) &&
+         tolerates(pod.placement, {kFence, site.fence, "NoSchedule"});
+}
+
 // What is the same for all the pods of one workload, and costly to work out.
 struct Choices {
   bool suits_fenced = false;
@@ -42,7 +49,8 @@ std::string kind_of(const Pod& pod) {
   const Placement& placement = pod.placement;
   return Json(Json::Array{pod.name_space, pod.model, pod.gpu_resource, pod.requests.gpus,
                           pod.requests.millicpus, pod.requests.memory_bytes, placement.node_selector,
-                          placement.node_terms, placement.tolerations})
+                          placement.node_terms, placement.tolerations, pod.uncounted_devices,
+                          Json::Array(pod.extended_resources.begin(), pod.extended_resources.end())})
       .compact();
 }
 
@@ -66,6 +74,7 @@ class Admissions {
   }
 
   const Reservation* pod_reservation_for(const Pod& pod) const {
+    if (pod.uncounted_devices) return nullptr;
     for (const Reservation& reservation : survey_.books.reservations) {
       if (reservation.of_pods && is_for(reservation, pod)) return &reservation;
     }
@@ -86,7 +95,7 @@ class Admissions {
       if (!suits(pod, site)) continue;
       choices.suits_fenced = true;
       if (repels(*site.node, pod)) continue;
-      if (site.takes_slots()) choices.for_slots.push_back(&site);
+      if (site.takes_slots() && stays_in_slot(pod, *site.node)) choices.for_slots.push_back(&site);
       if (site.member != nullptr && site.open_as(site.member->reservation)) {
         choices.open_reservations.insert(site.member->reservation);
       }
@@ -104,9 +113,8 @@ class Admissions {
     bool has_place = false;
     if (pod.marks.contains(kSlotMark)) {
       const Site* site = slot != nullptr ? survey_.site(slot->node) : nullptr;
-      has_place = site != nullptr && selects(pod.placement, site->name, site->labels) &&
-                  tolerates(pod.placement, {kFence, site->fence, "NoSchedule"}) &&
-                  survey_.books.time < slot->deadline.terminate_at;
+      has_place =
+          site != nullptr && may_yet_take(*site, pod) && survey_.books.time < slot->deadline.terminate_at;
     } else {
       const std::vector<std::string_view> ids = split(value_of(pod.marks, kReservationsMark), ',');
       has_place = std::ranges::any_of(survey_.books.reservations, [&](const Reservation& reservation) {
@@ -121,8 +129,10 @@ class Admissions {
 
   void seat(const Pod& pod, const Slot& slot) {
     const Site* site = survey_.site(slot.node);
-    if (survey_.books.time >= slot.deadline.terminate_at ||
-        (site != nullptr && site->node != nullptr && !suits(pod, *site))) {
+    const bool is_wrong_node =
+        site != nullptr && site->node != nullptr &&
+        (site->winding_down() || !suits(pod, *site) || !stays_in_slot(pod, *site->node));
+    if (survey_.books.time >= slot.deadline.terminate_at || is_wrong_node) {
       plan_.releases.push_back(release(slot));
     } else if (site == nullptr || !slot.ready || !site->takes_slots()) {
       wait(pod, fmt::format("It holds slot {}, whose node is not ready yet", slot.id));
@@ -151,7 +161,10 @@ class Admissions {
       kind = pod.uid;
     }
 
-    std::string why = "no node that suits it is open to it";
+    std::string why =
+        pod.uncounted_devices
+            ? "it claims devices that a slot cannot count, so it needs whole nodes or unfenced ones"
+            : "no node that suits it is open to it";
     if (survey_.situation.refusals.contains(kind)) {
       why = value_of(survey_.situation.refusals, kind);
     } else if (!sites.empty()) {
@@ -163,7 +176,7 @@ class Admissions {
     }
     // Outside, a pod that tolerates fences would be confined for good, and so lose its reservation.
     const bool may_leave = reservation == nullptr || !tolerates_a_fence(pod.placement);
-    if (pod.gated() && choices.suits_outside && may_leave) {
+    if (pod.gated() && may_leave && (choices.suits_outside || survey_.situation.scope.overflow)) {
       plan_.writes.push_back(pass_outside(pod));
     } else {
       wait(pod, "No slot for it: " + why);

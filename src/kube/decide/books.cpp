@@ -1,10 +1,38 @@
 #include "kube/decide/books.h"
 
+#include <algorithm>
+
+#include "core/text.h"
+
 namespace berth::kube {
 namespace {
 
-Time time_or_never(const Json& value) {
-  return parse_time(value.text()).value_or(kForever);
+using Kind = Json::Kind;
+
+struct Field {
+  const char* name;
+  Kind kind = Kind::text;
+  bool may_be_null = false;
+};
+
+Field nullable(const char* name, Kind kind = Kind::text) {
+  return {name, kind, true};
+}
+
+Result<> require(const Json& object, std::string_view what, std::initializer_list<Field> fields) {
+  for (const Field& field : fields) {
+    const auto found = std::ranges::find(object.members(), field.name, &Json::Member::first);
+    if (found == object.members().end() ||
+        (found->second.kind() != field.kind && !(field.may_be_null && found->second.is_null()))) {
+      return fail("in the server's reply, {} has no proper `{}`", what, field.name);
+    }
+  }
+  return {};
+}
+
+Result<Time> time_or_never(const Json& value) {
+  if (value.is_null()) return kForever;
+  return parse_time(value.text());
 }
 
 Names read_names(const Json& array) {
@@ -13,41 +41,68 @@ Names read_names(const Json& array) {
 }
 
 // Notice of an interruption has no warning time of its own: it is the warning.
-Deadline read_deadline(const Json& warn_at, const Json& terminate_at) {
-  if (terminate_at.is_null()) return {};
-  const Deadline deadline{time_or_never(warn_at), time_or_never(terminate_at)};
-  return deadline.warn_at <= deadline.terminate_at ? deadline : Deadline{Time{}, deadline.terminate_at};
+Result<Deadline> read_deadline(const Json& warn_at, const Json& terminate_at) {
+  if (terminate_at.is_null()) return Deadline{};
+  const Time warning = BERTH_TRY(time_or_never(warn_at));
+  const Time end = BERTH_TRY(time_or_never(terminate_at));
+  return Deadline{warning <= end ? warning : Time{}, end};
 }
 
-Use use_of(const std::string& role) {
+Result<Use> read_use(const Json& holder) {
+  if (holder.is_null()) return Use::none;
+  BERTH_TRY(require(holder, "a node's holder",
+                    {{"role"},
+                     {"state"},
+                     nullable("reservation_id"),
+                     {"namespaces", Kind::array},
+                     nullable("warn_at"),
+                     nullable("terminate_at")}));
+  const std::string& role = holder["role"].text();
   if (role == "cluster-node") return Use::whole_node;
   if (role == "pod-host") return Use::slots;
-  return role.empty() ? Use::none : Use::machine;
+  if (role == "machine") return Use::machine;
+  return fail("in the server's reply, a node's holder has the unknown role {}", quote(role));
 }
 
-Member read_member(const Json& node) {
+Result<Member> read_member(const Json& node) {
+  BERTH_TRY(require(node, "a node",
+                    {{"name"},
+                     {"health"},
+                     {"failed_by_cluster", Kind::boolean},
+                     {"maintenance", Kind::boolean},
+                     nullable("drain_order", Kind::integer),
+                     nullable("holder", Kind::object)}));
+  const std::string& health = node["health"].text();
+  if (health != "healthy" && health != "failed" && health != "restoring") {
+    return fail("in the server's reply, a node has the unknown health {}", quote(health));
+  }
   const Json& holder = node["holder"];
-  Member member{.failed = node["health"].text() != "healthy",
+  const Use use = BERTH_TRY(read_use(holder));
+  const Deadline deadline = BERTH_TRY(read_deadline(holder["warn_at"], holder["terminate_at"]));
+  Member member{.failed = health != "healthy",
                 .failed_by_cluster = node["failed_by_cluster"].boolean(),
                 .maintenance = node["maintenance"].boolean(),
-                .use = use_of(holder["role"].text()),
+                .use = use,
                 .arriving = holder["state"].text() == "pending",
                 .running = holder["state"].text() == "running",
                 .reservation = holder["reservation_id"].text(),
                 .namespaces = read_names(holder["namespaces"]),
-                .deadline = read_deadline(holder["warn_at"], holder["terminate_at"])};
+                .deadline = deadline,
+                .room = {node["pod_millicpus"].integer(), node["pod_memory_mib"].integer()}};
   if (!node["drain_order"].is_null()) member.drain_order = node["drain_order"].integer();
   return member;
 }
 
-Reservation read_reservation(const Json& object, const std::vector<FleetIsland>& islands) {
+Result<Reservation> read_reservation(const Json& object, const std::vector<FleetIsland>& islands) {
+  BERTH_TRY(require(object, "a reservation", {{"id"}, {"form"}, {"state"}, {"namespaces", Kind::array}}));
+  const Time start = BERTH_TRY(time_or_never(object["start"]));
   Reservation reservation{.id = object["id"].text(),
                           .of_pods = object["form"].text() == "pods",
                           .active = object["state"].text() == "active",
                           .model = object["shape"]["accelerator"].text(),
                           .pod_gpus = object["shape"]["gpus"].integer(),
                           .namespaces = read_names(object["namespaces"]),
-                          .start = time_or_never(object["start"]),
+                          .start = start,
                           .waiting_for = object["waiting_for"].text()};
   for (const FleetIsland& island : islands) {
     if (island.instance_type == object["instance_type"].text()) reservation.model = island.model;
@@ -67,34 +122,60 @@ const std::string& Books::account_of(std::string_view name_space) const {
   return granted.empty() ? account : granted;
 }
 
-Slot read_slot(const Json& slot) {
-  return {.id = slot["id"].text(),
-          .account = slot["account_id"].text(),
-          .reservation = slot["reservation_id"].text(),
-          .node = slot["node"].text(),
-          .ready = slot["ready"].boolean(),
-          .pod_uid = slot["pod"]["uid"].text(),
-          .pod_namespace = slot["pod"]["namespace"].text(),
-          .pod_name = slot["pod"]["name"].text(),
-          .deadline = read_deadline(slot["warn_at"], slot["evict_at"])};
+Result<Slot> read_slot(const Json& slot) {
+  BERTH_TRY(require(slot, "a slot",
+                    {{"id"},
+                     nullable("reservation_id"),
+                     nullable("node"),
+                     {"ready", Kind::boolean},
+                     {"shape", Kind::object},
+                     {"interruptible", Kind::boolean},
+                     nullable("pod", Kind::object),
+                     nullable("warn_at"),
+                     nullable("evict_at")}));
+  const Json& pod = slot["pod"];
+  if (!pod.is_null()) BERTH_TRY(require(pod, "a slot's pod", {{"uid"}, {"namespace"}, {"name"}}));
+  const Deadline deadline = BERTH_TRY(read_deadline(slot["warn_at"], slot["evict_at"]));
+  return Slot{.id = slot["id"].text(),
+              .account = slot["account_id"].text(),
+              .reservation = slot["reservation_id"].text(),
+              .node = slot["node"].text(),
+              .ready = slot["ready"].boolean(),
+              .pod_uid = pod["uid"].text(),
+              .pod_namespace = pod["namespace"].text(),
+              .pod_name = pod["name"].text(),
+              .deadline = deadline,
+              .size = {slot["shape"]["millicpus"].integer(), slot["shape"]["memory_mib"].integer()},
+              .interruptible = slot["interruptible"].boolean()};
 }
 
 Result<Books> read_books(const Json& state) {
-  for (const char* part : {"islands", "nodes", "slots", "reservations"}) {
-    if (state[part].kind() != Json::Kind::array) return fail("the server's reply has no list of {}", part);
-  }
+  BERTH_TRY(require(state, "the cluster",
+                    {{"time"},
+                     {"islands", Kind::array},
+                     {"nodes", Kind::array},
+                     {"slots", Kind::array},
+                     {"reservations", Kind::array}}));
   Books books{.time = BERTH_TRY(parse_time(state["time"].text())), .account = state["account_id"].text()};
   for (const auto& [name_space, account] : state["grants"].members())
     books.grants[name_space] = account.text();
   for (const Json& island : state["islands"].items()) {
+    BERTH_TRY(require(island, "an island",
+                      {{"name"}, {"accelerator"}, {"gpus", Kind::integer}, {"nodes", Kind::array}}));
     for (const Json& node : island["nodes"].items()) books.island_index[node.text()] = books.islands.size();
     books.islands.push_back({island["name"].text(), island["instance_type"].text(),
                              island["accelerator"].text(), island["gpus"].integer()});
   }
-  for (const Json& node : state["nodes"].items()) books.members[node["name"].text()] = read_member(node);
-  for (const Json& slot : state["slots"].items()) books.slots[slot["id"].text()] = read_slot(slot);
+  if (books.island_index.empty()) return fail("in the server's reply, the fleet has no nodes");
+  for (const Json& node : state["nodes"].items()) {
+    const std::string& name = node["name"].text();
+    books.members[name] = BERTH_TRY(read_member(node));
+    if (books.island_of(name) == nullptr)
+      return fail("in the server's reply, {} is in no island", quote(name));
+  }
+  for (const Json& slot : state["slots"].items()) books.slots[slot["id"].text()] = BERTH_TRY(read_slot(slot));
   for (const Json& reservation : state["reservations"].items()) {
-    books.reservations.push_back(read_reservation(reservation, books.islands));
+    books.reservations.push_back(BERTH_TRY(read_reservation(reservation, books.islands)));
   }
   return books;
 }

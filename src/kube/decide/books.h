@@ -20,6 +20,14 @@ struct FleetIsland {
 
 enum class Use : std::uint8_t { none, machine, whole_node, slots };
 
+// What a node has for slots, or a slot takes of it. Zero is unknown.
+struct Room {
+  std::int64_t millicpus = 0;
+  std::int64_t memory_mib = 0;
+
+  bool operator==(const Room&) const = default;
+};
+
 struct Member {
   bool failed = false;
   bool failed_by_cluster = false;
@@ -32,6 +40,7 @@ struct Member {
   std::string reservation;
   Names namespaces;
   Deadline deadline;
+  Room room;  // as last reported
 
   // Whether the ledger has given it to this cluster's pods, or wants it back from them.
   bool held() const { return use == Use::whole_node || use == Use::slots || drain_order; }
@@ -47,6 +56,8 @@ struct Slot {
   std::string pod_namespace;
   std::string pod_name;
   Deadline deadline;
+  Room size;
+  bool interruptible = false;
 };
 
 struct Reservation {
@@ -75,8 +86,9 @@ struct Books {
   const std::string& account_of(std::string_view name_space) const;
 };
 
-// Refuses a reply that lacks a part, since acting on it would empty the cluster.
+// Both refuse a reply that lacks a field. It would read as empty, and pods would be deleted on the strength
+// of that.
 Result<Books> read_books(const Json& state);
-Slot read_slot(const Json& slot);
+Result<Slot> read_slot(const Json& slot);
 
 }  // namespace berth::kube

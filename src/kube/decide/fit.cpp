@@ -33,10 +33,17 @@ bool could_crowd_out(const Pod& pod) {
          std::ranges::any_of(pod.placement.anti_affinity, reaches_other_namespaces);
 }
 
+// A fenced node has GPUs. While its device plugin is down, we only cannot tell of what kind.
+bool may_have(const Node& node, const std::string& gpu_resource) {
+  const auto advertised = [&](std::string_view resource) { return node.resources.contains(resource); };
+  return advertised(gpu_resource) ||
+         (!node.fence().empty() && std::ranges::none_of(kGpuResources, advertised));
+}
+
 }  // namespace
 
 bool suits(const Pod& pod, const Node& node, const Labels& labels) {
-  if (!pod.gpu_resource.empty() && !node.resources.contains(pod.gpu_resource)) return false;
+  if (!pod.gpu_resource.empty() && !may_have(node, pod.gpu_resource)) return false;
   return selects(pod.placement, node.name, labels) && std::ranges::all_of(node.taints, [&](const Json& each) {
            const Taint taint = read_taint(each);
            return taint.key == kFence || is_passing(taint) || tolerates(pod.placement, taint);
@@ -47,6 +54,12 @@ bool suits(const Pod& pod, const Site& site) {
   return site.node != nullptr && pod.requests.gpus <= site.island->gpus &&
          (pod.model.empty() || same_model(pod.model, site.island->model)) &&
          suits(pod, *site.node, site.labels);
+}
+
+// A DeviceClass can lend its devices any resource's name, which then serves on nodes that do not advertise
+// it.
+bool stays_in_slot(const Pod& pod, const Node& node) {
+  return !pod.uncounted_devices && std::ranges::includes(node.resources, pod.extended_resources);
 }
 
 bool repels(const Node& node, const Pod& pod) {

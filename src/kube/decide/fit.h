@@ -10,6 +10,9 @@ namespace berth::kube {
 bool suits(const Pod& pod, const Node& node, const Labels& labels);
 bool suits(const Pod& pod, const Site& site);
 
+// Whether a slot on the node would count every GPU that the pod could get there.
+bool stays_in_slot(const Pod& pod, const Node& node);
+
 // Whether it has a taint, other than the fence, that keeps the pod off for now.
 bool repels(const Node& node, const Pod& pod);
 

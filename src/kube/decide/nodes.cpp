@@ -7,26 +7,55 @@
 namespace berth::kube {
 namespace {
 
-void plan_fences(const Survey& survey, Plan& plan) {
+// Fenced nodes that the ledger does not list, though pods that Berth admitted run on them. Its reply is then
+// wrong, or it has been restored from a backup.
+Names forgotten_nodes(const Survey& survey) {
+  std::set<std::string_view> unlisted;
+  for (const auto& node : survey.situation.cluster.nodes) {
+    if (!node->fence().empty() && !survey.books.members.contains(node->name)) unlisted.insert(node->name);
+  }
+  Names forgotten;
+  for (const auto& pod : survey.situation.cluster.pods) {
+    if (pod->marked() && !pod->finished && !pod->terminating && unlisted.contains(pod->node)) {
+      forgotten.insert(pod->node);
+    }
+  }
+  return forgotten;
+}
+
+// Our clock may be behind the API server's, and no pod that is there already may seem to have come later.
+Time fencing_time(const Site& site, Time now) {
+  for (const Pod* pod : site.pods) now = std::max(now, pod->bound_at);
+  return now;
+}
+
+void plan_fences(const Survey& survey, const Names& forgotten, Plan& plan) {
+  const Situation& situation = survey.situation;
   std::vector<std::string> fenced;
   for (const auto& [name, site] : survey.sites) {
     fenced.push_back(name);
     if (site.node == nullptr) continue;
     ++plan.fenced_nodes;
     if (site.node->fence() != site.fence || site.node->labels != site.labels || !site.node->fenced_at) {
-      plan.writes.push_back(fence_node(*site.node, site.fence, site.labels, survey.situation.now));
+      plan.writes.push_back(
+          fence_node(*site.node, site.fence, site.labels, fencing_time(site, situation.now)));
     }
   }
-  plan.writes.push_back(list_fenced_nodes(survey.situation.scope, fenced));
-
   for (const Node* node : survey.outside) {
-    if (!node->fence().empty() || node->fenced_at) plan.writes.push_back(unfence_node(*node));
+    if (forgotten.contains(node->name)) {
+      fenced.push_back(node->name);
+    } else if (!node->fence().empty() || node->fenced_at) {
+      plan.writes.push_back(unfence_node(*node));
+    }
     const FleetIsland* island = survey.books.island_of(node->name);
-    if (island != nullptr && survey.situation.scope.fences(island->name)) {
-      plan.warnings.push_back(fmt::format("{} is not fenced: {}", node->name, fault_of(node, *island)));
+    if (island != nullptr && situation.scope.fences(island->name)) {
+      plan.warnings.push_back(fmt::format("{} is not fenced: {}", node->name, diagnose(node, *island).fault));
     }
   }
-  for (const std::string& name : survey.situation.scope.islands) {
+  for (Step& list : list_fenced_nodes(situation.scope, survey.books, fenced)) {
+    plan.writes.push_back(std::move(list));
+  }
+  for (const std::string& name : situation.scope.islands) {
     if (name != kEveryIsland && std::ranges::count(survey.books.islands, name, &FleetIsland::name) == 0) {
       plan.warnings.push_back(fmt::format("--fence names {}, which is not an island of the fleet", name));
     }
@@ -35,76 +64,85 @@ void plan_fences(const Survey& survey, Plan& plan) {
 
 // The ledger takes a member with no slots for empty, so a node joins only once its pods are on the books.
 bool may_join(const Survey& survey, const Site& site) {
-  return site.fault.empty() && !site.node->fence().empty() &&
+  return site.health == Health::well && !site.node->fence().empty() &&
          std::ranges::all_of(site.pods, [&](const Pod* pod) {
            return pod->requests.gpus == 0 || survey.is_system(*pod) || survey.slot_of(*pod) != nullptr;
          });
 }
 
-Json describe_room(const Survey& survey, const Site& site) {
-  Json room = Json::object({{"name", site.name}});
-  if (site.node == nullptr) return room;
+Room larger_of(const Room& a, const Room& b) {
+  return {std::max(a.millicpus, b.millicpus), std::max(a.memory_mib, b.memory_mib)};
+}
+
+// Zero would mean that we do not know.
+constexpr Room kNoRoom{1, 1};
+
+Room measure(const Survey& survey, const Site& site) {
   Resources taken;
   for (const Pod* pod : site.pods) {
     if (survey.is_system(*pod) || (pod->requests.gpus == 0 && !pod->marked())) taken += pod->requests;
   }
-  // Zero would mean that we do not know.
   const Resources& all = site.node->allocatable;
-  return room.set("pod_millicpus", std::max<std::int64_t>(1, all.millicpus - taken.millicpus))
-      .set("pod_memory_mib", std::max<std::int64_t>(1, (all.memory_bytes - taken.memory_bytes) >> 20));
+  return larger_of(kNoRoom, {all.millicpus - taken.millicpus, (all.memory_bytes - taken.memory_bytes) >> 20});
 }
 
-void plan_membership(const Survey& survey, Plan& plan) {
+// Told that a node has room for its pods and no more, the ledger moves the idle slots to other nodes. But it
+// would first give them the room of interruptible pods, to no purpose.
+Room room_in_use(const Site& site) {
+  Room room;
+  for (const Slot* slot : site.slots) {
+    if (slot->interruptible) return site.member->room;
+    if (slot->pod_uid.empty()) continue;
+    room.millicpus += slot->size.millicpus;
+    room.memory_mib += slot->size.memory_mib;
+  }
+  return larger_of(kNoRoom, room);
+}
+
+// When a node shrinks, the ledger evicts interruptible pods to keep its reserved slots. So it is told only of
+// a loss of room that lasts, on a node whose figures can be believed.
+Room room_to_report(const Survey& survey, const Site& site, Conditions& conditions) {
+  if (site.node == nullptr) return site.member->room;
+  const Room measured = measure(survey, site);
+  const auto condition = conditions.find(site.name);
+  if (condition == conditions.end()) return measured;
+  std::optional<Duration>& smaller_since = condition->second.smaller_since;
+  const Room generous = larger_of(measured, site.member->room);
+  if (site.slots.empty() || (site.health == Health::well && generous == measured)) {
+    smaller_since.reset();
+    return measured;
+  }
+  if (site.health != Health::well) return site.winding_down() ? room_in_use(site) : site.member->room;
+  const Situation& situation = survey.situation;
+  smaller_since = smaller_since.value_or(situation.uptime);
+  return situation.uptime - *smaller_since >= situation.node_grace ? measured : generous;
+}
+
+// The ledger ends the work of a node that is left out of the report, so none is sent that would leave one
+// out.
+void plan_membership(const Survey& survey, Names forgotten, Plan& plan) {
   Json::Array members;
   for (const auto& [name, site] : survey.sites) {
-    if (site.member != nullptr || may_join(survey, site)) members.push_back(describe_room(survey, site));
+    if (site.member == nullptr && !may_join(survey, site)) continue;
+    const Room room = room_to_report(survey, site, plan.conditions);
+    members.push_back(Json::object(
+        {{"name", name}, {"pod_millicpus", room.millicpus}, {"pod_memory_mib", room.memory_mib}}));
+    forgotten.erase(name);
   }
-  plan.reports.push_back(report_members(std::move(members)));
-}
-
-// When most nodes fall silent at once, the fault is more likely between them and the control plane, and
-// their work is still running. Kubernetes holds back its own evictions at the same share.
-bool mostly_silent(const Survey& survey) {
-  int nodes = 0;
-  int silent = 0;
-  for (const auto& [name, site] : survey.sites) {
-    if (site.node == nullptr || site.member == nullptr || site.member->failed) continue;
-    ++nodes;
-    silent += site.node->ready ? 0 : 1;
-  }
-  return silent > 2 && silent * 100 >= nodes * 55;
-}
-
-bool holds_our_pods(const Survey& survey, const Site& site) {
-  return std::ranges::any_of(site.pods, [&](const Pod* pod) {
-    return pod->marked() || survey.slot_of(*pod) != nullptr || is_entitled(site, *pod);
-  });
-}
-
-void plan_health(const Survey& survey, Plan& plan) {
-  const Situation& situation = survey.situation;
-  const bool cut_off = mostly_silent(survey);
-  if (cut_off) plan.warnings.emplace_back("most fenced nodes are not Ready, so none is reported dead");
-  for (const auto& [name, site] : survey.sites) {
-    const auto condition = situation.conditions.find(name);
-    if (site.member == nullptr || condition == situation.conditions.end() ||
-        situation.now - condition->second.since < situation.node_grace) {
-      continue;
-    }
-    const Member& member = *site.member;
-    if (site.fault.empty()) {
-      if (member.failed_by_cluster && !holds_our_pods(survey, site)) {
-        plan.reports.push_back(report_back(name));
-      }
-    } else if (!member.failed && !cut_off) {
-      plan.reports.push_back(report_dead(name, site.fault));
-    }
+  if (forgotten.empty()) {
+    plan.reports.push_back(report_members(std::move(members)));
+  } else {
+    plan.warnings.push_back(
+        fmt::format("the ledger does not list {}, which runs pods that Berth admitted; until it does or they "
+                    "are gone, it "
+                    "is not told which nodes the cluster has",
+                    *forgotten.begin()));
   }
 }
 
 void plan_handovers(const Survey& survey, Plan& plan) {
   for (const auto& [name, site] : survey.sites) {
-    if (site.member == nullptr || !site.member->drain_order || holds_our_pods(survey, site)) continue;
+    if (site.member == nullptr || !site.member->drain_order || survey.holds_our_pods(site)) continue;
     if (site.node != nullptr && site.node->fence() != site.fence) continue;
     plan.drained.push_back({name, report_drained(name, *site.member->drain_order)});
   }
@@ -112,28 +150,10 @@ void plan_handovers(const Survey& survey, Plan& plan) {
 
 }  // namespace
 
-Conditions track_conditions(const Conditions& before, const Snapshot& cluster, const Books& books, Time now) {
-  std::map<std::string_view, const Node*> nodes;
-  for (const auto& node : cluster.nodes) nodes[node->name] = node.get();
-  Conditions after;
-  for (const auto& [name, member] : books.members) {
-    const FleetIsland* island = books.island_of(name);
-    // Such a node is away on purpose.
-    if (island == nullptr || member.arriving || member.maintenance || member.use == Use::machine) continue;
-    Condition condition{fault_of(nodes[name], *island), now};
-    const auto known = before.find(name);
-    if (known != before.end() && known->second.fault.empty() == condition.fault.empty()) {
-      condition.since = known->second.since;
-    }
-    after.emplace(name, std::move(condition));
-  }
-  return after;
-}
-
 void plan_nodes(const Survey& survey, Plan& plan) {
-  plan_fences(survey, plan);
-  plan_health(survey, plan);
-  plan_membership(survey, plan);
+  const Names forgotten = forgotten_nodes(survey);
+  plan_fences(survey, forgotten, plan);
+  plan_membership(survey, forgotten, plan);
   plan_handovers(survey, plan);
 }
 

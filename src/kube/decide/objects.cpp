@@ -46,6 +46,13 @@ Resources total_requests(const Json& spec) {
   return total += read_resources(spec["overhead"]);
 }
 
+// Parts of GPUs, GPUs under another name, and any class of Dynamic Resource Allocation.
+bool may_give_gpus(std::string_view resource) {
+  constexpr std::array kPrefixes{"nvidia.com/mig-", "nvidia.com/gpu.", "aws.amazon.com/neuron",
+                                 "deviceclass.resource.kubernetes.io/"};
+  return std::ranges::any_of(kPrefixes, [&](const char* prefix) { return resource.starts_with(prefix); });
+}
+
 void read_other_needs(const Json& containers, Pod& pod) {
   for (const Json& container : containers.items()) {
     for (const Json& port : container["ports"].items()) {
@@ -57,6 +64,8 @@ void read_other_needs(const Json& containers, Pod& pod) {
         pod.gpu_resource = name;
       } else {
         pod.other_needs = true;
+        pod.uncounted_devices = pod.uncounted_devices || may_give_gpus(name);
+        if (name.find('/') != std::string::npos) pod.extended_resources.insert(name);
       }
     }
   }
@@ -180,6 +189,8 @@ Pod read_pod(const Json& object) {
           .created_at = parse_time(metadata["creationTimestamp"].text()).value_or(Time{}),
           .requests = total_requests(spec),
           .model = requested_model(object),
+          .uncounted_devices = !spec["resourceClaims"].items().empty(),
+          .scheduler = spec["schedulerName"].text(),
           .priority = spec["priority"].integer(),
           .node = spec["nodeName"].text()};
   for (const char* mark : kMarks) {

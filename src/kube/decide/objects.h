@@ -53,9 +53,12 @@ struct Pod {
 
   Resources requests;
   std::string gpu_resource;
-  std::string model;         // of GPU, if it names one
-  bool whole_node = false;   // asks for the nodes of a subscription, block or capacity reservation
-  bool other_needs = false;  // requests something that slots do not count
+  std::string model;               // of GPU, if it names one
+  bool whole_node = false;         // asks for the nodes of a subscription, block or capacity reservation
+  bool other_needs = false;        // requests something that slots do not count
+  Names extended_resources;        // those of them that a node must advertise, such as rdma/hca
+  bool uncounted_devices = false;  // could get GPUs beyond `requests`, as through a resource claim
+  std::string scheduler;
   std::set<std::int64_t> host_ports;
   std::int64_t priority = 0;
   Duration grace{};

@@ -16,6 +16,13 @@ bool predates_fence(const Site& site, const Pod& pod) {
          pod.bound_at <= *site.node->fenced_at + kFenceMargin;
 }
 
+// That the ledger has no record of a pod is no reason to delete it. That it has promised the node away is.
+bool is_promised(const Site& site) {
+  const Member* member = site.member;
+  return member != nullptr && (member->use == Use::whole_node || member->use == Use::machine ||
+                               member->maintenance || !site.slot_holders.empty());
+}
+
 class Occupants {
  public:
   Occupants(const Survey& survey, Plan& plan) : survey_(survey), plan_(plan) {}
@@ -31,12 +38,18 @@ class Occupants {
       if (has_slot || entitled || pod.marked() || !predates_fence(site, pod)) expel(pod, why);
     } else if (has_slot) {
       follow(pod, slot->deadline, marks_of(*slot));
+      if (pod.uncounted_devices) tolerate(pod, "it claims devices that its slot does not count");
     } else if (entitled) {
       const std::string& admitted = value_of(pod.marks, kReservationsMark);
       follow(pod, site.member->deadline,
              {{kReservationsMark, admitted.empty() ? site.member->reservation : admitted}});
-    } else if (pod.requests.gpus == 0 || (pod.marked() && !pod.marks.contains(kSlotMark))) {
+      if (!site.member->namespaces.contains(pod.name_space)) {
+        tolerate(pod, "its namespace is no longer granted to the holder of " + site.member->reservation);
+      }
+    } else if (pod.requests.gpus == 0 && is_promised(site)) {
       expel(pod, fmt::format("Its namespace has no reservation on {}", site.name));
+    } else if (pod.requests.gpus == 0) {
+      tolerate(pod, "only until the node is reserved");
     } else if (slot == nullptr && !pod.terminating) {
       adopt(site, pod);
     }
@@ -71,6 +84,11 @@ class Occupants {
     plan_.events.push_back(event(pod, tone, reason, message, survey_.situation.now));
   }
 
+  void tolerate(const Pod& pod, const std::string& but) {
+    plan_.warnings.push_back(
+        fmt::format("{}/{} keeps running on {}, but {}", pod.name_space, pod.name, pod.node, but));
+  }
+
   void expel(const Pod& pod, const std::string& why) {
     if (!pod.terminating || pod.grace > kLongestGrace) plan_.writes.push_back(remove(pod));
     if (!pod.terminating)
@@ -97,11 +115,10 @@ class Occupants {
     const auto refusal = survey_.situation.refusals.find(pod.uid);
     if (refusal == survey_.situation.refusals.end()) {
       plan_.claims.push_back(claim(pod, site.island->model, {"running_on", site.name}, pod.uid));
-    } else if (pod.marked() || !predates_fence(site, pod)) {
+    } else if (is_promised(site) && (pod.marked() || !predates_fence(site, pod))) {
       expel(pod, fmt::format("It has no slot on {}: {}", site.name, refusal->second));
     } else {
-      plan_.warnings.push_back(fmt::format("{}/{} keeps running on {}, but the ledger did not adopt it: {}",
-                                           pod.name_space, pod.name, site.name, refusal->second));
+      tolerate(pod, "the ledger did not adopt it: " + refusal->second);
     }
   }
 
@@ -113,11 +130,13 @@ class Occupants {
 
 bool is_entitled(const Site& site, const Pod& pod) {
   const Member* member = site.member;
-  if (member == nullptr || member->use != Use::whole_node || !member->namespaces.contains(pod.name_space)) {
-    return false;
+  if (member == nullptr || member->use != Use::whole_node) return false;
+  if (member->namespaces.contains(pod.name_space)) {
+    return pod.marked() || (pod.requests.gpus > 0 && predates_fence(site, pod));
   }
-  if (!pod.marked()) return pod.requests.gpus > 0 && predates_fence(site, pod);
-  return std::ranges::count(split(value_of(pod.marks, kReservationsMark), ','), member->reservation) > 0;
+  // Taking a namespace from an account does not end what it started.
+  return pod.marked() &&
+         std::ranges::count(split(value_of(pod.marks, kReservationsMark), ','), member->reservation) > 0;
 }
 
 void plan_occupants(const Survey& survey, Plan& plan) {

@@ -10,6 +10,9 @@ namespace {
 
 constexpr std::int64_t kMebibyte = 1 << 20;
 
+// An object's annotations hold 256 KiB. This leaves room for one more name.
+constexpr std::size_t kFullList = std::size_t{255} << 10;
+
 std::string full_name(const Pod& pod) {
   return pod.name_space + "/" + pod.name;
 }
@@ -52,9 +55,11 @@ Json ungated(const Pod& pod) {
   return Json::object({{"schedulingGates", std::move(others)}});
 }
 
-// Another pod may have taken the name since.
+// Another pod may have taken the name since, and one that we saw pending may have started.
 Json only_this(const Pod& pod) {
-  return Json::object({{"preconditions", Json::object({{"uid", pod.uid}})}});
+  Json preconditions = Json::object({{"uid", pod.uid}});
+  if (pod.node.empty()) preconditions.set("resourceVersion", pod.version);
+  return Json::object({{"preconditions", std::move(preconditions)}});
 }
 
 Step node_report(const std::string& node, const char* what, std::string summary, Json body) {
@@ -73,13 +78,30 @@ Step unfence_node(const Node& node) {
   return patch_node(node, "", {}, Json(), "unfence " + node.name);
 }
 
-Step list_fenced_nodes(const Scope& scope, const std::vector<std::string>& nodes) {
-  const Json annotations = Json::object({{"berth/fenced-nodes", " " + join(nodes, " ") + " "}});
-  const Json metadata =
-      Json::object({{"name", kInstallName}, {"namespace", scope.name_space}, {"annotations", annotations}});
-  return {"fenced nodes", "guard " + count_of(std::ssize(nodes), "node"), "PUT",
-          fmt::format("/api/v1/namespaces/{}/limitranges/{}", scope.name_space, kInstallName),
-          Json::object({{"metadata", metadata}})};
+std::vector<Step> list_fenced_nodes(const Scope& scope, const Books& books,
+                                    const std::vector<std::string>& nodes) {
+  // As many lists as the whole fleet would fill, so that none goes stale when fewer nodes are fenced.
+  std::size_t fleet_bytes = 0;
+  for (const auto& [name, island] : books.island_index) fleet_bytes += name.size() + 1;
+  std::vector<std::string> lists(std::min(fleet_bytes / kFullList + 1, kFencedLists), " ");
+  auto list = lists.begin();
+  for (const std::string& node : nodes) {
+    if (list->size() > kFullList && std::next(list) != lists.end()) ++list;
+    list->append(node).push_back(' ');
+  }
+
+  std::vector<Step> steps;
+  for (std::string& text : lists) {
+    const std::string name = fenced_list_name(steps.size());
+    const Json metadata =
+        Json::object({{"name", name},
+                      {"namespace", scope.name_space},
+                      {"annotations", Json::object({{"berth/fenced-nodes", std::move(text)}})}});
+    steps.push_back({"list " + name, "guard " + count_of(std::ssize(nodes), "node"), "PUT",
+                     fmt::format("/api/v1/namespaces/{}/limitranges/{}", scope.name_space, name),
+                     Json::object({{"metadata", metadata}})});
+  }
+  return steps;
 }
 
 Step admit(const Pod& pod, const Labels& marks, const std::vector<std::string>& fences,

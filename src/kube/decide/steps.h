@@ -10,8 +10,9 @@ namespace berth::kube {
 Step fence_node(const Node& node, const std::string& fence, const Labels& labels, Time now);
 Step unfence_node(const Node& node);
 
-// For the admission policy, which guards exactly these nodes.
-Step list_fenced_nodes(const Scope& scope, const std::vector<std::string>& nodes);
+// For the admission policies, which guard exactly these nodes.
+std::vector<Step> list_fenced_nodes(const Scope& scope, const Books& books,
+                                    const std::vector<std::string>& nodes);
 
 // Lets the pod past the gate and these fences, to the nodes that `affinity` allows.
 Step admit(const Pod& pod, const Labels& marks, const std::vector<std::string>& fences, const Json& affinity);

@@ -1,5 +1,7 @@
 #include "kube/decide/survey.h"
 
+#include <algorithm>
+
 #include "kube/names.h"
 
 namespace berth::kube {
@@ -8,6 +10,8 @@ namespace {
 // A free node and a host of slots have the same fence, so that admitting a pod never waits for a taint.
 std::string fence_for(const Site& site, Time ledger_time) {
   const Member* member = site.member;
+  // Kubernetes itself taints a node that is not Ready.
+  if (site.health != Health::well && site.node != nullptr && site.node->ready) return kClosed;
   if (member == nullptr) return slot_fence(site.name);
   if (member->failed || member->maintenance || member->use == Use::machine) return kClosed;
   if (member->use != Use::whole_node) return slot_fence(site.name);
@@ -35,7 +39,9 @@ std::optional<Site> site_for(const Situation& situation, const std::string& name
   if (site.island == nullptr) return std::nullopt;
   const auto member = situation.books.members.find(name);
   if (member != situation.books.members.end()) site.member = &member->second;
-  site.fault = fault_of(node, *site.island);
+  Diagnosis diagnosis = diagnose(node, *site.island);
+  site.health = diagnosis.health;
+  site.fault = std::move(diagnosis.fault);
 
   // A node that is not what the fleet says (MIG, a missing driver) is not taken on.
   const bool fit = site.fault.empty() || site.member != nullptr || !node->fence().empty();
@@ -71,7 +77,9 @@ Survey::Survey(const Situation& from) : situation(from), books(from.books) {
   for (const auto& [id, slot] : books.slots) {
     if (!slot.pod_uid.empty()) claimed[slot.pod_uid] = &slot;
     const auto host = sites.find(slot.node);
-    if (host != sites.end() && !slot.reservation.empty()) host->second.slot_holders.insert(slot.account);
+    if (host == sites.end()) continue;
+    host->second.slots.push_back(&slot);
+    if (!slot.reservation.empty()) host->second.slot_holders.insert(slot.account);
   }
   for (const auto& pod : from.cluster.pods) {
     const Slot* slot = slot_of(*pod);
@@ -95,21 +103,16 @@ bool Survey::is_system(const Pod& pod) const {
   return situation.scope.exempt.contains(pod.name_space) || (pod.node_agent && pod.requests.gpus == 0);
 }
 
-std::string fault_of(const Node* node, const FleetIsland& island) {
-  if (node == nullptr) return "it is not in the cluster";
-  if (!node->ready) return "it is not Ready";
-  for (const char* label : {kAnomalyLabel, kAcsAnomalyLabel}) {
-    if (node->labels.contains(label)) return fmt::format("it is labelled {}", label);
-  }
-  if (node->allocatable.gpus != island.gpus) {
-    return fmt::format("it offers {} GPUs where the fleet has {}", node->allocatable.gpus, island.gpus);
-  }
-  return "";
+bool Survey::holds_our_pods(const Site& site) const {
+  return std::ranges::any_of(site.pods, [&](const Pod* pod) {
+    return pod->marked() || slot_of(*pod) != nullptr || is_entitled(site, *pod);
+  });
 }
 
 Plan plan(const Situation& situation) {
-  const Survey survey(situation);
+  Survey survey(situation);
   Plan result;
+  plan_health(survey, result);
   plan_nodes(survey, result);
   plan_occupants(survey, result);
   plan_admissions(survey, result);

@@ -54,6 +54,7 @@ class Checker {
     for (const Json& slice : evidence_.resource_slices) check_slice(slice);
     for (const Json& daemon_set : evidence_.daemon_sets) check_daemon_set(daemon_set);
     check_pods();
+    check_schedulers();
     std::ranges::stable_sort(findings_, {}, &Finding::level);
     return std::move(findings_);
   }
@@ -96,7 +97,7 @@ class Checker {
     const std::string subject = "node " + node.name;
     const auto is_mig = [](const std::string& resource) { return resource.starts_with("nvidia.com/mig-"); };
     const std::string& product = value_of(node.labels, "nvidia.com/gpu.product");
-    const std::string fault = fault_of(&node, *books_.island_of(node.name));
+    const std::string fault = diagnose(&node, *books_.island_of(node.name)).fault;
     if (std::ranges::any_of(node.resources, is_mig) || product.find("-MIG-") != std::string::npos) {
       add(Level::blocker, subject, "its GPUs are split with MIG, and Berth counts whole GPUs");
     } else if (node.resources.contains("nvidia.com/gpu.shared") || product.ends_with("-SHARED")) {
@@ -156,6 +157,11 @@ class Checker {
               "pending with a toleration for every taint, and removed on reaching a reserved node"};
     }
     if (!targets_.contains(pod.node)) return {};
+    if (pod.uncounted_devices && !exempt) {
+      return {Level::warning,
+              "with resource claims or parts of GPUs would stay, uncounted, but be replaced on whole or "
+              "unfenced nodes only"};
+    }
     if (pod.requests.gpus == 0)
       return {Level::warning, "without GPUs would stay, but be replaced on unfenced nodes only"};
     if (exempt)
@@ -172,6 +178,22 @@ class Checker {
     for (const auto& [group, count] : counts) {
       const auto& [name_space, level, what] = group;
       add(level, "namespace " + name_space, fmt::format("{} {}", count_of(count, "pod"), what));
+    }
+  }
+
+  // A pod gives its scheduler's name, and nothing says which user that is. Finished pods count, since a batch
+  // scheduler's queue may be empty just now.
+  void check_schedulers() {
+    std::map<std::string, int> counts;
+    for (const auto& pod : evidence_.cluster.pods) {
+      if (pod->scheduler == kStockScheduler || scope_.schedulers.contains(pod->scheduler)) continue;
+      if (pod->needs_admission() && !scope_.exempt.contains(pod->name_space)) ++counts[pod->scheduler];
+    }
+    for (const auto& [name, count] : counts) {
+      add(Level::blocker, "scheduler " + name,
+          fmt::format("it has {} with GPUs, and must be trusted to bind them to fenced nodes: pass "
+                      "--trust-scheduler {}=USER, with the user that it acts as",
+                      count_of(count, "pod"), name));
     }
   }
 

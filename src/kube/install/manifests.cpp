@@ -19,6 +19,9 @@ constexpr std::string_view kAccess =
 constexpr std::string_view kEnforcement =
 #include "enforcement.yaml.inc"
     ;
+constexpr std::string_view kFencedList =
+#include "fenced_list.yaml.inc"
+    ;
 constexpr std::string_view kDeployment =
 #include "deployment.yaml.inc"
     ;
@@ -58,6 +61,7 @@ std::vector<std::string> controller_arguments(const Installation& installation) 
                                      "--tls-cert=/etc/berth/webhook/tls.crt",
                                      "--tls-key=/etc/berth/webhook/tls.key"};
   if (!installation.server_ca_file.empty()) arguments.emplace_back("--ca-bundle=/etc/berth/server-ca/ca.crt");
+  if (scope.overflow) arguments.emplace_back("--overflow");
   if (installation.observe_only) arguments.emplace_back("--observe-only");
   return arguments;
 }
@@ -86,8 +90,14 @@ Result<std::string> manifests(const Installation& installation) {
                                         ? make_certificate(host)
                                         : keep_certificate(installation.certificate_file, host));
   client_config.set("caBundle", crypto::base64_encode(tls.certificate));
+  Names schedulers{"system:kube-scheduler"};
+  for (const auto& [name, user] : installation.scope.schedulers) schedulers.insert(user);
+  std::vector<std::string> fenced_lists(kFencedLists);
+  for (std::size_t index = 0; index < kFencedLists; ++index) fenced_lists[index] = fenced_list_name(index);
   Json values = Json::object({{"namespace", installation.scope.name_space},
                               {"exempt", as_list(installation.scope.exempt)},
+                              {"schedulers", as_list(schedulers)},
+                              {"fenced_lists", fenced_lists},
                               {"gpu_resources", Json::Array(kGpuResources.begin(), kGpuResources.end())},
                               {"client_config", client_config},
                               {"certificate", client_config["caBundle"]},
@@ -104,7 +114,11 @@ Result<std::string> manifests(const Installation& installation) {
     }
     parts.push_back(filled(kDeployment, values));
   }
-  if (!installation.observe_only) parts.push_back(filled(kEnforcement, values));
+  if (!installation.observe_only) {
+    for (const std::string& name : fenced_lists)
+      parts.push_back(filled(kFencedList, values.set("fenced_list", name)));
+    parts.push_back(filled(kEnforcement, values));
+  }
   return join(parts, "---\n");
 }
 

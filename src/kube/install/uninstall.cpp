@@ -25,25 +25,28 @@ std::vector<std::string> installed_objects(const std::string& name_space) {
   const std::string admission = "/apis/admissionregistration.k8s.io/v1/";
   const std::string rbac = "/apis/rbac.authorization.k8s.io/v1/";
   const std::string within = "namespaces/" + name_space + "/";
-  return {rbac + "clusterrolebindings/berth",
-          lease_path(name_space),
-          admission + "mutatingwebhookconfigurations/berth",
-          admission + "validatingadmissionpolicybindings/berth-pods",
-          admission + "validatingadmissionpolicybindings/berth-bindings",
-          admission + "validatingadmissionpolicies/berth-pods",
-          admission + "validatingadmissionpolicies/berth-bindings",
-          "/apis/apps/v1/" + within + "deployments/berth",
-          "/apis/policy/v1/" + within + "poddisruptionbudgets/berth",
-          "/api/v1/" + within + "services/berth",
-          "/api/v1/" + within + "secrets/berth-webhook",
-          "/api/v1/" + within + "limitranges/berth",
-          "/api/v1/" + within + "configmaps/berth-server-ca",
-          "/api/v1/" + within + "serviceaccounts/berth",
-          rbac + within + "rolebindings/berth",
-          rbac + within + "roles/berth",
-          rbac + "clusterroles/berth",
-          rbac + "clusterrolebindings/berth-read",
-          rbac + "clusterroles/berth-read"};
+  std::vector<std::string> paths{rbac + "clusterrolebindings/berth",
+                                 lease_path(name_space),
+                                 admission + "mutatingwebhookconfigurations/berth",
+                                 admission + "validatingadmissionpolicybindings/berth-pods",
+                                 admission + "validatingadmissionpolicybindings/berth-bindings",
+                                 admission + "validatingadmissionpolicies/berth-pods",
+                                 admission + "validatingadmissionpolicies/berth-bindings",
+                                 "/apis/apps/v1/" + within + "deployments/berth",
+                                 "/apis/policy/v1/" + within + "poddisruptionbudgets/berth",
+                                 "/api/v1/" + within + "services/berth",
+                                 "/api/v1/" + within + "secrets/berth-webhook",
+                                 "/api/v1/" + within + "configmaps/berth-server-ca",
+                                 "/api/v1/" + within + "serviceaccounts/berth",
+                                 rbac + within + "rolebindings/berth",
+                                 rbac + within + "roles/berth",
+                                 rbac + "clusterroles/berth",
+                                 rbac + "clusterrolebindings/berth-read",
+                                 rbac + "clusterroles/berth-read"};
+  for (std::size_t index = 0; index < kFencedLists; ++index) {
+    paths.push_back(fmt::format("/api/v1/{}limitranges/{}", within, fenced_list_name(index)));
+  }
+  return paths;
 }
 
 std::vector<Step> leftovers(const Snapshot& cluster) {

@@ -17,7 +17,7 @@ kind: Role
 metadata: {name: berth, namespace: ${namespace}}
 rules:
   - {apiGroups: [coordination.k8s.io], resources: [leases], resourceNames: [berth], verbs: [get, patch]}
-  - {apiGroups: [""], resources: [limitranges], resourceNames: [berth], verbs: [update]}
+  - {apiGroups: [""], resources: [limitranges], resourceNames: ${fenced_lists}, verbs: [update]}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding
@@ -29,14 +29,8 @@ apiVersion: coordination.k8s.io/v1
 kind: Lease
 metadata: {name: berth, namespace: ${namespace}}
 ---
-# The controller lists the fenced nodes in an annotation here, for the policies below. It limits nothing. An API
-# server stops watching ConfigMaps for good once no policy reads one, so after a reinstall a list there would be
-# stale (kubernetes/kubernetes#130887). LimitRanges it always watches.
-apiVersion: v1
-kind: LimitRange
-metadata: {name: berth, namespace: ${namespace}}
----
-# The API server enforces these itself, so they hold while the controller is down.
+# The API server enforces these itself, so they hold while the controller is down. A request must pass with each
+# list of fenced nodes as `params`.
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
 metadata: {name: berth-pods}
@@ -108,7 +102,7 @@ metadata: {name: berth-pods}
 spec:
   policyName: berth-pods
   validationActions: [Deny]
-  paramRef: {name: berth, namespace: ${namespace}, parameterNotFoundAction: Allow}
+  paramRef: {selector: {}, namespace: ${namespace}, parameterNotFoundAction: Allow}
 ---
 # A binding checks neither taints nor capacity.
 apiVersion: admissionregistration.k8s.io/v1
@@ -125,10 +119,12 @@ spec:
   matchConditions:
     - name: not-a-trusted-scheduler
       expression: >-
-        request.userInfo.username != 'system:kube-scheduler' &&
+        !(request.userInfo.username in ${schedulers}) &&
         !${exempt}.exists(n, request.userInfo.username.startsWith('system:serviceaccount:' + n + ':'))
   validations:
-    - message: this node is fenced by Berth, so only the scheduler may bind pods to it
+    - messageExpression: >-
+        'this node is fenced by Berth, so only the scheduler may bind pods to it; the operator can name another ' +
+        'with `berth kube manifests --trust-scheduler NAME=' + request.userInfo.username + '`'
       reason: Forbidden
       expression: >-
         !params.metadata.?annotations[?'berth/fenced-nodes'].orValue('').contains(' ' + object.target.name + ' ')
@@ -139,7 +135,7 @@ metadata: {name: berth-bindings}
 spec:
   policyName: berth-bindings
   validationActions: [Deny]
-  paramRef: {name: berth, namespace: ${namespace}, parameterNotFoundAction: Allow}
+  paramRef: {selector: {}, namespace: ${namespace}, parameterNotFoundAction: Allow}
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: MutatingWebhookConfiguration
