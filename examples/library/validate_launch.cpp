@@ -28,13 +28,17 @@ int main(int argc, char** argv) {
 
   const Outcome<Client> client = Client::open();
   if (!client) return fail(client.error().message);
+  const Outcome<Viewpoint> viewpoint = client->viewpoint();
+  if (!viewpoint) return fail(viewpoint.error().message);
   const Outcome<Survey<Reservation>> survey =
       find_reservations(*client, {.filters = {{"instance-type", {argv[1]}}, {"state", {"active"}}}});
   if (!survey) return fail(survey.error().message);
 
-  // The one with the most free instances comes first.
-  if (!survey->items.empty() && survey->items.front().available >= count) {
-    std::cout << survey->items.front().id << ' ' << survey->items.front().zone << '\n';
+  // Idle slots are not enough: a block may be ending, and some capacity can be taken back.
+  for (const Reservation& reservation : survey->items) {
+    const Usability usability = usability_of(reservation, *viewpoint);
+    if (usability.free < count || !usability.planning_obstacle.empty()) continue;
+    std::cout << reservation.id << ' ' << reservation.zone << '\n';
     return 0;
   }
   return survey->complete() ? fail("no reservation has room", 4) : fail("not every region answered");

@@ -17,6 +17,10 @@ bool is_buying(const Order& order) {
   return order.state() == Order::State::open || order.state() == Order::State::partial;
 }
 
+bool spends(const Plan& plan) {
+  return plan.purchases() > 0 || plan.cost() != Money();
+}
+
 // What the order will have cost once its plan is carried out.
 Money full_cost(const Order& order) {
   Money total = order.spent();
@@ -107,7 +111,7 @@ class OrderRun {
     const auto found = region.reservation(purchase.step.reservation_id);
     if (!found) return false;
     if (!*found) return os::wall_time() - purchase.sent > kReadsHaveSettled;
-    return (*found)->state == "cancelled" || (*found)->state == "expired";
+    return client::is_over(client::phase_of((*found)->state));
   }
 
   Result<> release_reservations() {
@@ -125,6 +129,20 @@ class OrderRun {
     return {};
   }
 
+  // Empty if the order has what it counted on, or has had it.
+  std::string describe_loss(const Step& step, const std::optional<Reservation>& listed) const {
+    if (!listed) {
+      if (step.shared_by.empty()) return "";
+      const Outcome<Time> now = market_.now();
+      return now && *now >= step.span.end ? "" : "is no longer shared with this account";
+    }
+    const Phase phase = client::phase_of(listed->state);
+    if (phase == Phase::requested || phase == Phase::unknown)
+      owner_.tell(fmt::format("{} is {}, and takes no instances for now.", listed->id, listed->state));
+    if (phase == Phase::failed) return "has since become " + listed->state;
+    return phase == Phase::ended && listed->state != "expired" ? "has since been cancelled" : "";
+  }
+
   Result<> check_still_held() const {
     for (const Purchase& purchase : order().purchases) {
       const Step& step = purchase.step;
@@ -132,10 +150,9 @@ class OrderRun {
       const auto found = market_.client.in(step.region).reservation(step.reservation_id);
       if (!found)
         owner_.tell(fmt::format("{} could not be read: {}", step.reservation_id, found.error().message));
-      if (found && *found && (*found)->state == "cancelled") {
-        return fail(
-            "order {} was filled, but {} has since been cancelled. It buys nothing more: place a new order.",
-            name_, step.reservation_id);
+      if (const std::string loss = found ? describe_loss(step, *found) : ""; !loss.empty()) {
+        return fail("order {} was filled, but {} {}. It buys nothing more: place a new order.", name_,
+                    step.reservation_id, loss);
       }
     }
     return {};
@@ -214,6 +231,7 @@ class OrderRun {
         BERTH_TRY(tolerate(make_plans(market_, order().need, *owned, claims_)));
     if (!plans) return {};
     pass_.regions = plans->regions;
+    if (!plans->dead_end.empty()) return fail("order {} cannot be filled: {}", name_, plans->dead_end);
     for (const std::string& note : plans->notes) owner_.tell(note);
     const bool search_again = BERTH_TRY(note_gaps());
     for (const Plan& plan : plans->ranked) {
@@ -221,7 +239,7 @@ class OrderRun {
         pass_.nearest = plan;
         break;
       }
-      if (search_again && plan.purchases() > 0) {
+      if (search_again && spends(plan)) {
         owner_.tell(
             "A better plan may be where the search failed, so nothing is bought before the next try.");
         break;
@@ -254,7 +272,7 @@ class OrderRun {
 
   // Says whether to go on to the next plan.
   Result<bool> try_plan(Plan plan) {
-    if (plan.purchases() > 0) {
+    if (spends(plan)) {
       BERTH_TRY(owner_.approve(plan));
       // The search, or the owner, may have taken minutes.
       if (!BERTH_TRY(look_around({{"tag-key", {kOrderTag, extension_tag(name_)}}}))) return false;

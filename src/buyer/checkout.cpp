@@ -124,10 +124,9 @@ Receipt repeat(const Market& market, const Order& order, const Purchase& purchas
 }  // namespace
 
 Receipt receipt_for(const Reservation& reservation) {
-  const std::string& state = reservation.state;
-  if (state == "payment-failed" || state == "failed") return {State::failed, reservation.id};
-  const bool obtained =
-      state == "scheduled" || state == "active" || state == "expired" || state == "cancelled";
+  const Phase phase = client::phase_of(reservation.state);
+  if (phase == Phase::failed) return {State::failed, reservation.id};
+  const bool obtained = phase == Phase::scheduled || phase == Phase::active || phase == Phase::ended;
   return {obtained ? State::held : State::pending, reservation.id};
 }
 
@@ -160,7 +159,10 @@ Outcome<std::optional<Purchase>> recheck(const Market& market, const Order& orde
     const bool still_serves =
         offering.start == step.span.start ||
         (order.need.may_start(offering.start) && offered.span.length() >= step.search_hours * kHour);
-    if (!is_same_window(step, offering) || !still_serves || !offered.cost) continue;
+    // The zone is the one that was agreed to.
+    const bool is_plain = std::ranges::all_of(
+        offered.caveats, [](const Caveat& caveat) { return caveat.kind == Caveat::Kind::local_zone; });
+    if (!is_same_window(step, offering) || !still_serves || !is_plain || !offered.cost) continue;
     if (!cheapest || offered.cost < cheapest->cost) cheapest = offered;
   }
   if (!cheapest) return std::optional<Purchase>();

@@ -12,6 +12,9 @@ namespace {
 
 using client::Instance;
 
+constexpr std::array kPricedApart{Caveat::Kind::platform, Caveat::Kind::dedicated, Caveat::Kind::local_zone,
+                                  Caveat::Kind::outpost, Caveat::Kind::unrecognised};
+
 std::string_view or_default(const std::string& value, std::string_view fallback) {
   return value.empty() ? fallback : std::string_view(value);
 }
@@ -65,7 +68,9 @@ std::string fix_for(const Reservation& reservation, const std::vector<Mismatch>&
 }
 
 // A block's fee is known only if Berth bought it, and only for the time first bought.
-std::optional<Money> slot_daily(const Reservation& reservation, const std::map<std::string, Money>& prices) {
+std::optional<Money> slot_daily(const Waste& waste, const std::map<std::string, Money>& prices) {
+  const Reservation& reservation = waste.reservation;
+  if (waste.usability.has(Caveat::Kind::billed_elsewhere)) return Money();
   if (reservation.is_block) {
     const Result<Money> fee = parse_money(tag_of(reservation, kCostTag));
     const Result<Duration> paid_for = parse_duration(tag_of(reservation, kPaidForTag));
@@ -73,9 +78,28 @@ std::optional<Money> slot_daily(const Reservation& reservation, const std::map<s
     return fee->scaled(kDay.count(), paid_for->count() * reservation.total);
   }
   const auto price = prices.find(reservation.region);
-  if (price == prices.end() || reservation.platform != kLinux || reservation.tenancy == "dedicated")
-    return std::nullopt;
+  const auto has = [&](Caveat::Kind kind) { return waste.usability.has(kind); };
+  if (price == prices.end() || std::ranges::any_of(kPricedApart, has)) return std::nullopt;
   return price->second.scaled(24, 1);
+}
+
+// Whether instances that run elsewhere would do well to move in.
+bool can_be_missed(const Waste& waste) {
+  return waste.usability.free > 0 && !waste.usability.has(Caveat::Kind::interruptible) &&
+         !waste.usability.has(Caveat::Kind::outpost);
+}
+
+Outcome<std::vector<Waste>> waste_in(const client::Region& region, const Viewpoint& viewpoint) {
+  std::vector<Waste> wastes;
+  for (const Reservation& reservation : BERTH_TRY(region.reservations({{"state", {"active"}}}))) {
+    const Usability usability = client::usability_of(reservation, viewpoint);
+    const bool concerns_us =
+        !usability.has(Caveat::Kind::shared) || reservation.billing_owner_id == viewpoint.account_id;
+    if (usability.phase == Phase::active && concerns_us) wastes.push_back({reservation, usability});
+  }
+  if (std::ranges::any_of(wastes, can_be_missed))
+    explain_idleness(wastes, BERTH_TRY(region.instances({{"instance-state-name", {"pending", "running"}}})));
+  return wastes;
 }
 
 }  // namespace
@@ -91,18 +115,15 @@ int Waste::missed() const {
   return static_cast<int>(count);
 }
 
-std::vector<Waste> explain_idleness(const std::vector<Reservation>& reservations,
-                                    const std::vector<Instance>& instances) {
-  std::vector<Waste> wastes;
+void explain_idleness(std::vector<Waste>& wastes, const std::vector<Instance>& instances) {
   std::vector<std::tuple<int, std::size_t, const Instance*>> pairs;
-  for (const Reservation& reservation : reservations) {
+  for (std::size_t index = 0; index < wastes.size(); ++index) {
+    if (!can_be_missed(wastes[index])) continue;
     for (const Instance& instance : instances) {
-      if (reservation.available == 0 || !instance.reservation_id.empty() || !instance.lifecycle.empty())
-        continue;
-      if (const auto causes = mismatches(reservation, instance))
-        pairs.emplace_back(distance(*causes), wastes.size(), &instance);
+      if (!instance.reservation_id.empty() || !instance.lifecycle.empty()) continue;
+      if (const auto causes = mismatches(wastes[index].reservation, instance))
+        pairs.emplace_back(distance(*causes), index, &instance);
     }
-    wastes.push_back({reservation});
   }
   std::ranges::sort(pairs);
   std::set<const Instance*> placed;
@@ -115,21 +136,13 @@ std::vector<Waste> explain_idleness(const std::vector<Reservation>& reservations
     }
     waste.misses.back().instance_ids.push_back(instance->id);
   }
-  return wastes;
 }
 
-Outcome<client::Survey<Waste>> find_waste(const Market& market, const std::vector<std::string>& regions,
+Outcome<client::Survey<Waste>> find_waste(const Market& market, const Viewpoint& viewpoint,
+                                          const std::vector<std::string>& regions,
                                           std::vector<std::string>& notes) {
   auto survey = BERTH_TRY(client::survey<Waste>(
-      market.client, regions, [&](const client::Region& region) -> Outcome<std::vector<Waste>> {
-        std::vector<Reservation> reservations = BERTH_TRY(region.reservations({{"state", {"active"}}}));
-        std::erase_if(reservations, [&](const Reservation& r) { return r.owner_id != market.account_id; });
-        if (std::ranges::all_of(reservations, [](const Reservation& r) { return r.available == 0; })) {
-          return explain_idleness(reservations, {});
-        }
-        return explain_idleness(
-            reservations, BERTH_TRY(region.instances({{"instance-state-name", {"pending", "running"}}})));
-      }));
+      market.client, regions, [&](const client::Region& region) { return waste_in(region, viewpoint); }));
   std::map<std::string, std::map<std::string, Money>> prices_by_type;
   for (Waste& waste : survey.items) {
     const Reservation& reservation = waste.reservation;
@@ -142,7 +155,7 @@ Outcome<client::Survey<Waste>> find_waste(const Market& market, const std::vecto
       prices_by_type[type] = prices ? *prices : std::map<std::string, Money>();
     }
     waste.slot_daily =
-        slot_daily(reservation, reservation.is_block ? std::map<std::string, Money>() : prices_by_type[type]);
+        slot_daily(waste, reservation.is_block ? std::map<std::string, Money>() : prices_by_type[type]);
   }
   std::ranges::sort(survey.items, {}, [](const Waste& waste) {
     const int idle = waste.reservation.available;
@@ -177,9 +190,9 @@ Shrink propose_shrink(const Waste& waste, const std::vector<Sighting>& sightings
   stay_at(reservation.total - least_surplus,
           fmt::format("its size changed within the last {}", format_duration(policy.window)));
   stay_at(peak + policy.headroom, "the rest is headroom");
-  stay_at(reservation.committed, fmt::format("{} are committed", reservation.committed));
-  if (reservation.is_block) {
-    shrink = {.to = reservation.total, .reason = "a block is paid for, and cannot shrink"};
+  stay_at(waste.usability.committed, fmt::format("{} are committed", waste.usability.committed));
+  if (!waste.usability.change_obstacle.empty()) {
+    shrink = {.to = reservation.total, .reason = "it " + waste.usability.change_obstacle};
   } else if (const std::string holder = claims.holder(reservation); !holder.empty()) {
     shrink = {.to = reservation.total, .reason = "it is held for " + holder};
   }
@@ -194,6 +207,8 @@ Outcome<> apply_shrink(const Market& market, const Waste& waste, int to) {
   if (!now || now->total != before.total || now->available < before.available) {
     return Failure{Failure::Kind::refused, "", "its use has changed since it was looked at"};
   }
+  const std::string obstacle = client::usability_of(*now, BERTH_TRY(market.viewpoint())).change_obstacle;
+  if (!obstacle.empty()) return Failure{Failure::Kind::refused, "", "it " + obstacle};
   return to == 0 ? region.cancel_reservation(before.id) : region.modify_reservation({before.id, to});
 }
 

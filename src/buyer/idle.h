@@ -23,6 +23,7 @@ struct Miss {
 
 struct Waste {
   Reservation reservation;
+  Usability usability;
   std::vector<Miss> misses;
   std::optional<Money> slot_daily;  // nothing if the price is unknown
 
@@ -33,20 +34,21 @@ struct Waste {
 
 // Explains the idle slots of one region's reservations. An instance accounts for one slot at most, in the
 // reservation that it comes nearest to matching.
-std::vector<Waste> explain_idleness(const std::vector<Reservation>& reservations,
-                                    const std::vector<client::Instance>& instances);
+void explain_idleness(std::vector<Waste>& wastes, const std::vector<client::Instance>& instances);
 
-// The account's active reservations, full ones too, the most wasteful first. Says in `notes` which prices
-// could not be read.
-Outcome<client::Survey<Waste>> find_waste(const Market& market, const std::vector<std::string>& regions,
+// The active reservations that the account owns or pays for, full ones too, the most wasteful first. Says in
+// `notes` which prices could not be read.
+Outcome<client::Survey<Waste>> find_waste(const Market& market, const Viewpoint& viewpoint,
+                                          const std::vector<std::string>& regions,
                                           std::vector<std::string>& notes);
 
 struct ShrinkPolicy {
   Duration window = kDay;
   int headroom = 0;
 
-  // Sightings further apart than this do not show that a slot stayed idle.
-  Duration longest_gap() const { return window / 4; }
+  // Sightings further apart than this do not show that a slot stayed idle. Their times are whole seconds,
+  // so this is rounded up.
+  Duration longest_gap() const { return (window + Duration(3)) / 4; }
 };
 
 struct Shrink {
@@ -60,7 +62,8 @@ struct Shrink {
 Shrink propose_shrink(const Waste& waste, const std::vector<Sighting>& sightings, const Claims& claims,
                       const ShrinkPolicy& policy);
 
-// Fails, with nothing changed, if the reservation has been resized or has gained instances since `waste`.
+// Fails, with nothing changed, if the reservation has been resized, has gained instances or may no longer
+// be changed, since `waste`.
 Outcome<> apply_shrink(const Market& market, const Waste& waste, int to);
 
 }  // namespace berth::buyer

@@ -39,10 +39,10 @@ Result<KeepRecord> decode_keep(std::string_view text) {
   KeepRecord keep{.regions = whole.texts("regions")};
   for (const Json& item : whole.items("changes")) {
     RecordReader read(item);
-    keep.changes.push_back(BERTH_TRY(
-        read.checked(KeepChange{read.text("token"), read.text("instance_type"), read.boolean("targeted"),
-                                read.text("region"), read.text("zone"), read.text("reservation_id"),
-                                read.integer("count"), read.time("sent"), read.boolean("confirmed")})));
+    keep.changes.push_back(BERTH_TRY(read.checked(
+        KeepChange{read.text("token"), read.text("instance_type"), read.boolean("targeted"),
+                   read.text("region"), read.text("zone"), read.text("reservation_id"), read.integer("count"),
+                   read.time("sent"), read.boolean("confirmed"), read.flag("pending")})));
   }
   return whole.checked(std::move(keep));
 }
@@ -169,7 +169,8 @@ Result<> Journal::set_keep(const std::string& account, const std::string& name, 
                                     {"reservation_id", change.reservation_id},
                                     {"count", change.count},
                                     {"sent", format_time(change.sent)},
-                                    {"confirmed", change.confirmed}}));
+                                    {"confirmed", change.confirmed},
+                                    {"pending", change.pending}}));
   }
   const Json record = Json::object({{"regions", keep.regions}, {"changes", std::move(changes)}});
   return database_->execute("REPLACE INTO keeps VALUES ($1, $2, $3)", {account, name, record.compact()});

@@ -24,6 +24,7 @@ struct KeepChange {
   int count = 0;               // what the reservation holds afterwards; 0 cancels it
   Time sent{};                 // by this machine's clock
   bool confirmed = false;
+  bool pending = false;  // a creation that was accepted, and not yet active
 };
 
 struct KeepRecord {

@@ -25,6 +25,12 @@ int Kept::held() const {
   return total;
 }
 
+int Kept::pending() const {
+  int total = 0;
+  for (const KeptZone& zone : zones) total += zone.pending;
+  return total;
+}
+
 bool Kept::meets(const Target& target) const {
   return is_known && held() >= target.count &&
          std::ranges::all_of(zones, [](const KeptZone& zone) { return zone.held >= zone.share; });
@@ -41,8 +47,9 @@ int Kept::survives_region_loss() const {
 std::optional<Money> Kept::hourly() const {
   Money total;
   for (const KeptZone& zone : zones) {
-    if (zone.held > 0 && !zone.price) return std::nullopt;
-    total += zone.price.value_or(Money()).scaled(zone.held, 1);
+    const int slots = zone.held + zone.pending;
+    if (slots > 0 && !zone.price) return std::nullopt;
+    total += zone.price.value_or(Money()).scaled(slots, 1);
   }
   return total;
 }
@@ -81,6 +88,7 @@ Result<Kept> Keeper::give_back() {
 Result<Kept> Keeper::run(const std::function<Result<>()>& work) {
   failure_.reset();
   if (!BERTH_TRY(carry_on(BERTH_TRY(book_.load(target_.regions))))) return Kept{.failure = failure_};
+  for (const std::string& remark : book_.remarks()) tell_(remark);
   BERTH_TRY(work());
   return report();
 }
@@ -217,7 +225,8 @@ Result<> Keeper::gather_in(const Site& site) {
   while (!failure_) {
     const int missing = site.share - book_.count_in(site.zone);
     if (missing <= 0) break;
-    const std::int64_t room = (target_.max_hourly - report().hourly().value_or(target_.max_hourly)).micros;
+    const Kept before = report();
+    const std::int64_t room = (target_.max_hourly - before.hourly().value_or(target_.max_hourly)).micros;
     step = static_cast<int>(
         std::min<std::int64_t>({step, missing, price.micros > 0 ? room / price.micros : step}));
     if (step <= 0) {
@@ -227,8 +236,9 @@ Result<> Keeper::gather_in(const Site& site) {
     const Outcome<> grown = BERTH_TRY(book_.grow(site.region, site.zone, step));
     if (grown) {
       added_[site.zone] += step;
+      const char* done = report().pending() > before.pending() ? "asked for" : "reserved";
       tell_(fmt::format("{}: {} {}, making {} of {}", site.zone,
-                        target_.terms.dry_run ? "would reserve" : "reserved", step, book_.count_in(site.zone),
+                        target_.terms.dry_run ? "would reserve" : done, step, book_.count_in(site.zone),
                         site.share));
     } else if (grown.error().no_capacity() && step > 1) {
       step /= 2;
@@ -261,8 +271,8 @@ Result<int> Keeper::release_in(const std::string& zone, int most) {
   std::ranges::stable_sort(holdings, {}, &Holding::count);
   int released = 0;
   for (const Holding& holding : holdings) {
-    const int count = std::min(most - released, holding.count - holding.in_use);
-    if (holding.zone != zone || !holding.can_change || count <= 0 || failure_) continue;
+    const int count = std::min(most - released, holding.releasable());
+    if (holding.zone != zone || count <= 0 || failure_) continue;
     if (!BERTH_TRY(carry_on(BERTH_TRY(book_.shrink(holding, holding.count - count))))) break;
     released += count;
     tell_(fmt::format("{}: {} {}, leaving {}", zone, target_.terms.dry_run ? "would release" : "released",
@@ -287,7 +297,7 @@ Kept Keeper::report() const {
   }
   for (const Holding& holding : book_.holdings()) {
     KeptZone& zone = entry(holding.region, holding.zone);
-    zone.held += holding.count;
+    (holding.is_active ? zone.held : zone.pending) += holding.count;
     zone.in_use += holding.in_use;
     zone.reservation_ids.push_back(holding.id);
   }

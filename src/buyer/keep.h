@@ -25,6 +25,7 @@ struct KeptZone {
   std::string zone;
   int share = 0;
   int held = 0;
+  int pending = 0;  // asked for, and not active
   int in_use = 0;
   std::optional<Money> price;  // of one instance for an hour
   std::vector<std::string> reservation_ids;
@@ -36,13 +37,14 @@ struct Kept {
   bool is_known = false;           // false if the holdings could not be read
 
   int held() const;
+  int pending() const;
   bool meets(const Target& target) const;
 
   // What is left after losing the zone, or the region, that holds the most.
   int survives_zone_loss() const;
   int survives_region_loss() const;
 
-  // Nothing if a price is unknown.
+  // With what is pending, which bills once it is active. Nothing if a price is unknown.
   std::optional<Money> hourly() const;
 };
 
@@ -50,8 +52,8 @@ struct Kept {
 int share_of(int count, int zones, int index);
 
 // Gathers and releases until the holdings are as near the target as they can be now. Touches only
-// reservations that carry the keep's tag, and never releases a slot that is in use. The caller holds the
-// journal's lock for the keep.
+// reservations that carry the keep's tag, and never releases a slot that is in use or committed, or for one
+// that is not yet active. The caller holds the journal's lock for the keep.
 class Keeper {
  public:
   using Tell = std::function<void(const std::string&)>;

@@ -1,6 +1,7 @@
 #include "buyer/keep_book.h"
 
 #include <algorithm>
+#include <array>
 #include <set>
 
 #include "os/clock.h"
@@ -9,6 +10,11 @@ namespace berth::buyer {
 namespace {
 
 constexpr Duration kLongestReadLag = 5 * kMinute;
+
+// A keep holds slots that any Linux instance in the zone can rely on, and that it alone resizes.
+constexpr std::array kNotWhatAKeepMakes{
+    Caveat::Kind::interruptible,   Caveat::Kind::fleet,     Caveat::Kind::local_zone, Caveat::Kind::outpost,
+    Caveat::Kind::placement_group, Caveat::Kind::dedicated, Caveat::Kind::platform};
 
 }  // namespace
 
@@ -53,23 +59,48 @@ Outcome<> KeepBook::read_holdings(const std::vector<std::string>& regions) {
   for (const client::RegionStatus& status : survey.regions) {
     if (status.failure) return *status.failure;
   }
+  const Viewpoint viewpoint = BERTH_TRY(market_.viewpoint());
   holdings_.clear();
-  std::set<std::string> ended;
+  remarks_.clear();
+  std::set<std::string> passed_over;
   for (const Reservation& r : survey.items) {
     if (tag_of(r, kKeepTag) != terms_.name || r.owner_id != market_.account_id || r.is_block) continue;
-    const bool is_active = r.state == "active";
-    if (is_active || r.state == "pending") {
-      holdings_.push_back({r.id, r.instance_type, r.region, r.zone, r.size,
-                           is_active ? r.total - r.available : 0, is_active});
-    } else {
-      ended.insert(r.id);
-    }
+    if (!take_in(r, client::usability_of(r, viewpoint))) passed_over.insert(r.id);
   }
   for (const KeepChange& change : changes_) {
-    if (!ended.contains(change.reservation_id)) take_in(change);
+    if (!passed_over.contains(change.reservation_id)) take_in(change);
   }
   std::ranges::sort(holdings_, {}, &Holding::id);
   return {};
+}
+
+// Says whether it is one of the holdings. One in doubt is: replacing it could go on without end.
+bool KeepBook::take_in(const Reservation& reservation, const Usability& usability) {
+  if (client::is_over(usability.phase)) return false;
+  const auto pass_over = [&](const std::string& why) {
+    remarks_.push_back(fmt::format("{} {}, so it is neither counted nor released.", reservation.id, why));
+    return false;
+  };
+  for (const Caveat& caveat : usability.caveats) {
+    if (std::ranges::count(kNotWhatAKeepMakes, caveat.kind) > 0) return pass_over(caveat.text);
+  }
+  if (client::is_coming(usability.phase) && reservation.state != "pending")
+    return pass_over(usability.launch_obstacle);
+  const bool is_active = usability.launch_obstacle.empty() && usability.planning_obstacle.empty();
+  if (!usability.change_obstacle.empty()) {
+    remarks_.push_back(fmt::format("{} {}, so it is {}.", reservation.id, usability.change_obstacle,
+                                   is_active ? "not resized" : "not counted as held"));
+  }
+  holdings_.push_back({.id = reservation.id,
+                       .instance_type = reservation.instance_type,
+                       .region = reservation.region,
+                       .zone = reservation.zone,
+                       .count = reservation.size,
+                       .in_use = is_active ? reservation.total - reservation.available : 0,
+                       .is_active = is_active,
+                       .can_change = usability.change_obstacle.empty(),
+                       .committed = usability.committed});
+  return true;
 }
 
 int KeepBook::count_in(const std::string& zone) const {
@@ -111,16 +142,15 @@ Result<Outcome<>> KeepBook::make(KeepChange change) {
 
 Result<Outcome<>> KeepBook::finish(std::size_t index, bool is_repeat) {
   KeepChange& change = changes_.at(index);
-  const Outcome<std::string> id = send(change);
-  if (id) {
-    change.reservation_id = *id;
+  const Outcome<> sent = send(change);
+  if (sent) {
     change.confirmed = true;
     change.sent = os::wall_time();
     take_in(change);
     BERTH_TRY(save());
     return Outcome<>();
   }
-  Failure failure = id.error();
+  Failure failure = sent.error();
   if (failure.code == "IdempotentParameterMismatch") failure.kind = Failure::Kind::outcome_unknown;
   const bool not_made =
       is_repeat ? failure.kind == Failure::Kind::refused : failure.kind != Failure::Kind::outcome_unknown;
@@ -131,20 +161,28 @@ Result<Outcome<>> KeepBook::finish(std::size_t index, bool is_repeat) {
   return Outcome<>(failure);
 }
 
-Outcome<std::string> KeepBook::send(const KeepChange& change) const {
+// Notes in the change what a creation made.
+Outcome<> KeepBook::send(KeepChange& change) const {
   const client::Region region = market_.client.in(change.region);
-  if (change.reservation_id.empty()) {
-    return BERTH_TRY(region.create_reservation({.instance_type = change.instance_type,
-                                                .zone = change.zone,
-                                                .count = change.count,
-                                                .targeted = change.targeted,
-                                                .tags = {{kKeepTag, terms_.name}},
-                                                .client_token = change.token}))
-        .id;
+  if (!change.reservation_id.empty()) {
+    return change.count == 0 ? region.cancel_reservation(change.reservation_id)
+                             : region.modify_reservation({change.reservation_id, change.count});
   }
-  BERTH_TRY(change.count == 0 ? region.cancel_reservation(change.reservation_id)
-                              : region.modify_reservation({change.reservation_id, change.count}));
-  return change.reservation_id;
+  const Reservation made = BERTH_TRY(region.create_reservation({.instance_type = change.instance_type,
+                                                                .zone = change.zone,
+                                                                .count = change.count,
+                                                                .targeted = change.targeted,
+                                                                .tags = {{kKeepTag, terms_.name}},
+                                                                .client_token = change.token}));
+  const Usability usability = client::usability_of(made, {.on_berth = market_.on_berth});
+  if (client::is_over(usability.phase)) {
+    // EC2 does not say why a reservation failed. Want of capacity is one cause, so fewer are worth a try.
+    return Failure{Failure::Kind::refused, "InsufficientInstanceCapacity",
+                   fmt::format("the request was accepted, but {} is {}", made.id, made.state)};
+  }
+  change.reservation_id = made.id;
+  change.pending = !usability.launch_obstacle.empty() || !usability.planning_obstacle.empty();
+  return {};
 }
 
 void KeepBook::take_in(const KeepChange& change) {
@@ -152,8 +190,13 @@ void KeepBook::take_in(const KeepChange& change) {
   if (known != holdings_.end()) {
     known->count = change.count;
   } else {
-    holdings_.push_back(
-        {change.reservation_id, change.instance_type, change.region, change.zone, change.count});
+    holdings_.push_back({.id = change.reservation_id,
+                         .instance_type = change.instance_type,
+                         .region = change.region,
+                         .zone = change.zone,
+                         .count = change.count,
+                         .is_active = !change.pending,
+                         .can_change = !change.pending});
   }
   std::erase_if(holdings_,
                 [&](const Holding& h) { return h.id == change.reservation_id && change.count == 0; });

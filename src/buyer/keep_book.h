@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <set>
 #include <string>
 #include <vector>
@@ -15,7 +16,11 @@ struct Holding {
   std::string zone;
   int count = 0;
   int in_use = 0;
-  bool can_change = true;  // not while it is pending
+  bool is_active = true;  // if not, its slots are paid for or soon will be, but cannot be relied on
+  bool can_change = true;
+  int committed = 0;
+
+  int releasable() const { return can_change ? count - std::max(in_use, committed) : 0; }
 };
 
 // The reservations of one keep, and the only way in which they change.
@@ -40,7 +45,12 @@ class KeepBook {
   Result<Outcome<>> load(const std::vector<std::string>& regions);
 
   const std::vector<Holding>& holdings() const { return holdings_; }
+
+  // Active or not: what is on its way must not be asked for again.
   int count_in(const std::string& zone) const;
+
+  // Why each reservation that carries the tag is not counted, or cannot be changed.
+  const std::vector<std::string>& remarks() const { return remarks_; }
 
   // Adds `more` instances to a zone, or none.
   Result<Outcome<>> grow(const std::string& region, const std::string& zone, int more);
@@ -50,9 +60,10 @@ class KeepBook {
 
  private:
   Outcome<> read_holdings(const std::vector<std::string>& regions);
+  bool take_in(const Reservation& reservation, const Usability& usability);
   Result<Outcome<>> make(KeepChange change);
   Result<Outcome<>> finish(std::size_t index, bool is_repeat);
-  Outcome<std::string> send(const KeepChange& change) const;
+  Outcome<> send(KeepChange& change) const;
   void take_in(const KeepChange& change);
   Result<> save();
 
@@ -62,6 +73,7 @@ class KeepBook {
   std::set<std::string> regions_;  // where it may hold something
   std::vector<KeepChange> changes_;
   std::vector<Holding> holdings_;
+  std::vector<std::string> remarks_;
 };
 
 }  // namespace berth::buyer

@@ -31,6 +31,13 @@ std::string tag_of(const Reservation& reservation, const std::string& key) {
   return found == reservation.tags.end() ? "" : found->second;
 }
 
+std::string system_charge(const std::string& platform) {
+  return fmt::format(
+      "AWS bills the operating system, {}, on top of a block's fee; that charge is unknown, and is not "
+      "counted against --max-cost",
+      platform);
+}
+
 std::optional<std::string> Quota::shortfall(int count) const {
   const std::int64_t needed = std::int64_t{count} * per_instance;
   if (needed <= limit - used) return std::nullopt;
@@ -49,11 +56,12 @@ std::string Market::account() const {
 }
 
 Outcome<Time> Market::now() const {
-  if (!on_berth) return os::wall_time();
-  const Json reply = BERTH_TRY(client::ApiClient(client).get("/v1/whoami"));
-  const Result<Time> time = parse_time(reply["time"].text());
-  if (!time) return Failure{Failure::Kind::unreachable, "", "the server did not give its time"};
-  return *time;
+  return BERTH_TRY(viewpoint()).now;
+}
+
+Outcome<Viewpoint> Market::viewpoint() const {
+  if (on_berth) return client.viewpoint();
+  return Viewpoint{.account_id = account_id, .now = os::wall_time()};
 }
 
 Outcome<std::map<std::string, Money>> Market::prices(const std::string& instance_type) const {

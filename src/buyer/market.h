@@ -12,9 +12,13 @@
 
 namespace berth::buyer {
 
+using client::Caveat;
 using client::Failure;
 using client::Outcome;
+using client::Phase;
 using client::Reservation;
+using client::Usability;
+using client::Viewpoint;
 
 inline constexpr const char* kLinux = "Linux/UNIX";
 inline constexpr int kLargestReservation = 1000;
@@ -30,6 +34,9 @@ inline constexpr const char* kKeepTag = "berth:keep";          // the name given
 
 // Empty if there is no such tag.
 std::string tag_of(const Reservation& reservation, const std::string& key);
+
+// Says that AWS bills a paid operating system beside a block's fee.
+std::string system_charge(const std::string& platform);
 
 // A limit on on-demand capacity.
 struct Quota {
@@ -55,6 +62,7 @@ struct Market {
 
   // The seller's time, which on a sandbox is not ours.
   Outcome<Time> now() const;
+  Outcome<Viewpoint> viewpoint() const;
 
   // For one Linux instance for an hour, by region. An unknown price is missing.
   Outcome<std::map<std::string, Money>> prices(const std::string& instance_type) const;

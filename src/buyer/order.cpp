@@ -36,7 +36,8 @@ Json encode(const Purchase& purchase) {
                        {"reservation_id", step.reservation_id},
                        {"offering_id", step.offering_id},
                        {"search_hours", step.search_hours},
-                       {"spare", step.spare}});
+                       {"spare", step.spare},
+                       {"shared_by", step.shared_by}});
 }
 
 Result<Purchase> decode_purchase(const Json& record) {
@@ -51,7 +52,8 @@ Result<Purchase> decode_purchase(const Json& record) {
                                         .reservation_id = read.text("reservation_id"),
                                         .offering_id = read.text("offering_id"),
                                         .search_hours = read.integer("search_hours"),
-                                        .spare = read.integer("spare")},
+                                        .spare = read.integer("spare"),
+                                        .shared_by = read.text_if_any("shared_by")},
                                .state = read.choice<Purchase::State>("state", kPurchaseStates),
                                .token = read.text("token"),
                                .sent = read.time("sent"),
@@ -89,7 +91,7 @@ bool Order::has_bought() const {
 Money Order::spent() const {
   Money total;
   for (const Purchase& purchase : purchases) {
-    if (may_have_cost(purchase)) total += purchase.step.cost.value_or(Money());
+    if (may_have_cost(purchase) || purchase.is_live()) total += purchase.step.cost.value_or(Money());
   }
   return total;
 }
@@ -151,6 +153,7 @@ Json encode(const Order& order) {
                        {"max_cost", need.max_cost ? Json(format_money(*need.max_cost)) : Json()},
                        {"soonest", need.soonest},
                        {"allow_split", need.allow_split},
+                       {"allow_local_zones", need.allow_local_zones},
                        {"placed", format_time(order.placed)},
                        {"pieces", order.pieces},
                        {"purchases", std::move(purchases)},
@@ -171,7 +174,8 @@ Result<Order> decode_order(const Json& record) {
                        .start_by = read.if_any("start_by", parse_time),
                        .max_cost = read.parsed("max_cost", parse_money),
                        .soonest = read.boolean("soonest"),
-                       .allow_split = read.boolean("allow_split")},
+                       .allow_split = read.boolean("allow_split"),
+                       .allow_local_zones = read.flag("allow_local_zones")},
               .placed = read.time("placed"),
               .pieces = read.integer("pieces"),
               .ending = read.choice<Order::Ending>("ending", kEndings),

@@ -58,7 +58,7 @@ struct Order {
 
   // Whether it has paid for anything, or may have.
   bool has_bought() const;
-  Money spent() const;
+  Money spent() const;  // with what it will be billed for slots that another account pays for when idle
   std::vector<std::string> reservation_ids() const;  // of what it holds
 
   Purchase* find(std::string_view token);

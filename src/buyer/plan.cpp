@@ -20,6 +20,10 @@ int Plan::purchases() const {
   return static_cast<int>(std::ssize(steps) - std::ranges::count(steps, Step::Action::use, &Step::action));
 }
 
+bool Plan::is_borrowed() const {
+  return std::ranges::any_of(steps, [](const Step& step) { return !step.shared_by.empty(); });
+}
+
 Duration drain_of(std::string_view instance_type) {
   const bool ultraserver = instance_type.starts_with("p6e-") || instance_type.starts_with("trn2u.") ||
                            instance_type.starts_with("u-");
@@ -46,7 +50,24 @@ Step step_for(Step::Action action, const client::BlockOffering& offering, int se
       .span = {offering.start, offering.end},
       .cost = offering.currency == "USD" ? std::optional(Money{offering.upfront_fee_micros}) : std::nullopt,
       .offering_id = offering.id,
-      .search_hours = search_hours};
+      .search_hours = search_hours,
+      .in_block = true,
+      .caveats = client::caveats_of(offering)};
+}
+
+void weigh_caveats(Plan& plan, const Need& need) {
+  for (const Step& step : plan.steps) {
+    for (const Caveat& caveat : step.caveats) {
+      const std::string text = "the offering " + caveat.text;
+      if (caveat.kind != Caveat::Kind::local_zone) {
+        plan.obstacle = text;
+      } else if (need.allow_local_zones) {
+        if (std::ranges::count(plan.risks, text) == 0) plan.risks.push_back(text);
+      } else if (plan.obstacle.empty()) {
+        plan.obstacle = text + kLocalZoneAdvice;
+      }
+    }
+  }
 }
 
 void rank(std::vector<Plan>& plans, const Need& need) {
@@ -58,7 +79,7 @@ void rank(std::vector<Plan>& plans, const Need& need) {
     const auto type =
         std::ranges::find(need.instance_types, first.instance_type) - need.instance_types.begin();
     return std::tuple(!plan.obstacle.empty(), need.soonest ? start : cost, need.soonest ? cost : start,
-                      plan.purchases(), type, plan.way, std::string_view(first.zone));
+                      plan.purchases(), plan.is_borrowed(), type, plan.way, std::string_view(first.zone));
   };
   std::ranges::stable_sort(plans, {}, key);
 }

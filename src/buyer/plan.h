@@ -22,6 +22,7 @@ struct Need {
   std::optional<Money> max_cost;
   bool soonest = false;  // rank by finish, not by cost
   bool allow_split = false;
+  bool allow_local_zones = false;
 
   Duration length() const { return days * kDay; }
   bool may_start(Time start) const { return !start_by || start <= *start_by; }
@@ -42,6 +43,11 @@ struct Step {
   int search_hours = 0;         // the length to ask for, to be offered this again
   bool awaits_payment = false;  // a block to use whose own payment has not settled
   int spare = 0;                // the slots of the reservation that are still free for other orders
+  std::string shared_by;        // the owner of a reservation to use, if that is another account
+
+  // For judging a plan. The journal does not keep them.
+  bool in_block = false;
+  std::vector<Caveat> caveats;  // of an offering
 };
 
 // One way to meet a need.
@@ -58,6 +64,7 @@ struct Plan {
 
   std::optional<Money> cost() const;
   int purchases() const;
+  bool is_borrowed() const;
   Duration usable() const { return span.length() - lost; }
 };
 
@@ -73,8 +80,14 @@ std::string_view to_string(Plan::Way way);
 // The step that pays for an offering. Its cost is unknown unless the fee is in dollars.
 Step step_for(Step::Action action, const client::BlockOffering& offering, int search_hours);
 
-// Best first: those with no obstacle, then by cost and finish, then the fewest purchases and the type
-// named first.
+// Makes each caveat of the plan's offerings a risk, if the need allows it, or else an obstacle.
+void weigh_caveats(Plan& plan, const Need& need);
+
+// Says how to lift the obstacle of a Local Zone.
+inline constexpr const char* kLocalZoneAdvice = " (--allow-local-zones accepts it)";
+
+// Best first: those with no obstacle, then by cost and finish, then the fewest purchases, the account's own
+// and the type named first.
 void rank(std::vector<Plan>& plans, const Need& need);
 
 }  // namespace berth::buyer

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <atomic>
 #include <mutex>
+#include <set>
 
 #include "buyer/ways.h"
 #include "core/text.h"
@@ -14,8 +15,9 @@ namespace {
 int peak_in_blocks(const Market& market, const std::vector<Reservation>& owned, Span span) {
   std::map<Time, int> changes;
   for (const Reservation& r : owned) {
-    const bool live = r.state == "active" || r.state == "scheduled" || r.state == "payment-pending";
-    if (!live || !r.is_block || !r.start || !r.end || r.owner_id != market.account_id) continue;
+    if (client::is_over(client::phase_of(r.state)) || !r.is_block || !r.start || !r.end ||
+        r.owner_id != market.account_id)
+      continue;
     if (!span.overlaps({*r.start, *r.end})) continue;
     changes[std::max(*r.start, span.start)] += r.size;
     changes[*r.end] -= r.size;
@@ -25,11 +27,18 @@ int peak_in_blocks(const Market& market, const std::vector<Reservation>& owned, 
   return peak;
 }
 
+// A block's fee covers the hardware alone, and AWS's offerings do not say what a paid system adds.
+bool bills_system_on_top(const Market& market, const Need& need, const Plan& plan) {
+  return !market.on_berth && need.platform != kLinux && std::ranges::any_of(plan.steps, &Step::in_block);
+}
+
 std::string budget_obstacle(const Market& market, const Need& need, const Plan& plan) {
   if (!need.max_cost) return "";
   const std::optional<Money> cost = plan.cost();
   if (!cost) return "its price is unknown, so it cannot be held to --max-cost";
   if (*cost > *need.max_cost) return "costs more than --max-cost";
+  if (*cost == *need.max_cost && bills_system_on_top(market, need, plan))
+    return "leaves nothing of --max-cost for the operating system";
   if (plan.way == Plan::Way::reservation && !market.on_berth &&
       *cost + cost->scaled(1, std::int64_t{need.days} * 24) > *need.max_cost) {
     return "AWS may end it an hour late, which would cost more than --max-cost";
@@ -38,16 +47,19 @@ std::string budget_obstacle(const Market& market, const Need& need, const Plan& 
 }
 
 Failure not_sold(const Need& need) {
-  return {Failure::Kind::refused, "",
-          fmt::format("{} is not sold in {}", join(need.instance_types, " or "),
-                      need.regions.empty() ? "any region" : join(need.regions, " or "))};
+  std::string text = fmt::format("{} is not sold in {}", join(need.instance_types, " or "),
+                                 need.regions.empty() ? "any region" : join(need.regions, " or "));
+  for (const std::string& type : need.instance_types) {
+    if (client::is_ultraserver_type(type)) text += ". " + client::ultraserver_advice(type);
+  }
+  return {Failure::Kind::refused, "", text};
 }
 
 class Planner {
  public:
   Planner(const Market& market, const Need& need, const client::Survey<Reservation>& owned,
-          const Claims& claims, Time now)
-      : market_(market), need_(need), owned_(owned), claims_(claims), now_(now) {}
+          const Claims& claims, Viewpoint viewpoint)
+      : market_(market), need_(need), owned_(owned), claims_(claims), viewpoint_(std::move(viewpoint)) {}
 
   Outcome<Plans> run() {
     read_prices();
@@ -57,6 +69,7 @@ class Planner {
         market_.client, regions, [this](const client::Region& region) { return plan_in(region); }));
     if (!sold_ && std::ranges::none_of(plans_.regions, &client::RegionStatus::is_gap)) return not_sold(need_);
     add_obstacles();
+    explain_what_is_never_sold();
     rank(plans_.ranked, need_);
     return std::move(plans_);
   }
@@ -93,6 +106,8 @@ class Planner {
       note(add_reservations(ground, found));
       note(add_extensions(ground, found));
       note(add_blocks(ground, found));
+      const std::scoped_lock lock(mutex_);
+      never_sold_[type].insert(why_never_sold(ground));
     }
     const std::scoped_lock lock(mutex_);
     plans_.ranked.insert(plans_.ranked.end(), found.begin(), found.end());
@@ -100,7 +115,7 @@ class Planner {
   }
 
   Ground ground_for(const client::Region& region, const client::Hardware& hardware) const {
-    Ground ground{market_, need_, region, hardware, now_, {}, claims_, std::nullopt};
+    Ground ground{market_, need_, region, hardware, viewpoint_, {}, claims_, std::nullopt};
     for (const Reservation& r : owned_.items) {
       if (r.region == region.name() && r.instance_type == hardware.instance_type &&
           r.platform == need_.platform && r.tenancy != "dedicated") {
@@ -121,17 +136,33 @@ class Planner {
         plan.obstacle = quota.shortfall(need_.count).value_or("");
       }
       if (plan.obstacle.empty()) plan.obstacle = budget_obstacle(market_, need_, plan);
+      if (bills_system_on_top(market_, need_, plan)) plan.risks.push_back(system_charge(need_.platform));
     }
+  }
+
+  void explain_what_is_never_sold() {
+    std::vector<std::string> reasons;
+    for (const auto& [type, by_region] : never_sold_) {
+      if (!by_region.contains("")) reasons.push_back(*by_region.begin());
+    }
+    plans_.notes.insert(plans_.notes.end(), reasons.begin(), reasons.end());
+    // A seller that refuses the search has answered too.
+    const bool all_answered = std::ranges::none_of(plans_.regions, [](const client::RegionStatus& status) {
+      return status.is_gap() && status.failure->kind != Failure::Kind::refused;
+    });
+    if (all_answered && plans_.ranked.empty() && reasons.size() == never_sold_.size())
+      plans_.dead_end = join(reasons, "; ");
   }
 
   const Market& market_;
   const Need& need_;
   const client::Survey<Reservation>& owned_;
   const Claims& claims_;
-  const Time now_;
+  const Viewpoint viewpoint_;
   std::map<std::pair<std::string, std::string>, Money> prices_;  // by type and region
   std::atomic<bool> sold_ = false;
   std::mutex mutex_;
+  std::map<std::string, std::set<std::string>> never_sold_;  // by type, each region's why_never_sold()
   Plans plans_;
 };
 
@@ -152,7 +183,7 @@ Result<> check_sold(const Market& market, const Need& need) {
 
 Outcome<Plans> make_plans(const Market& market, const Need& need, const client::Survey<Reservation>& owned,
                           const Claims& claims) {
-  return Planner(market, need, owned, claims, BERTH_TRY(market.now())).run();
+  return Planner(market, need, owned, claims, BERTH_TRY(market.viewpoint())).run();
 }
 
 }  // namespace berth::buyer

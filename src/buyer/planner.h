@@ -11,7 +11,8 @@ namespace berth::buyer {
 struct Plans {
   std::vector<Plan> ranked;
   std::vector<client::RegionStatus> regions;  // one that failed midway may still have plans
-  std::vector<std::string> notes;             // what could not be checked
+  std::vector<std::string> notes;             // what could not be checked, and what is never on sale
+  std::string dead_end;                       // why waiting will bring no plan; empty if it may
 };
 
 // Refuses only if every region answers, and none sells any of the types.

@@ -22,6 +22,10 @@ class RecordReader {
   Time time(const char* key) { return parsed(key, parse_time); }
   const Json::Array& items(const char* key) { return field(key, Json::Kind::array).items(); }
 
+  // For fields that older records lack.
+  std::string text_if_any(const char* key) { return record_[key].is_null() ? "" : text(key); }
+  bool flag(const char* key) { return !record_[key].is_null() && boolean(key); }
+
   std::vector<std::string> texts(const char* key) {
     std::vector<std::string> values;
     for (const Json& item : items(key)) values.push_back(item.text());

@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "buyer/planner.h"
+#include "client/ultraserver.h"
 
 // The planner's parts. Each adds the plans of one kind, for one type in one region.
 namespace berth::buyer {
@@ -12,15 +13,28 @@ struct Ground {
   const Need& need;
   const client::Region& region;
   client::Hardware hardware;
-  Time now;
+  Viewpoint viewpoint;
   std::vector<Reservation> owned;  // of this type and platform, in this region
   const Claims& claims;
   std::optional<Money> hourly;
+
+  Time now() const { return viewpoint.now; }
+  Usability usability(const Reservation& reservation) const {
+    return client::usability_of(reservation, viewpoint, need.allow_local_zones);
+  }
+
+  // How long before its end a block of this type has its instances terminated.
+  Duration drain() const {
+    return client::drain_of(client::is_ultraserver_type(hardware.instance_type), viewpoint);
+  }
 };
 
 void add_owned(const Ground& ground, std::vector<Plan>& plans);
 Outcome<> add_extensions(const Ground& ground, std::vector<Plan>& plans);
 Outcome<> add_reservations(const Ground& ground, std::vector<Plan>& plans);
 Outcome<> add_blocks(const Ground& ground, std::vector<Plan>& plans);
+
+// Why no amount of waiting will put the need on sale here. Empty if it may.
+std::string why_never_sold(const Ground& ground);
 
 }  // namespace berth::buyer

@@ -22,7 +22,7 @@ class BlockFinder {
     Outcome<> outcome = find_whole();
     // Once there is a plan, a better one is not worth waiting for.
     const auto is_affordable = [&](const Plan& plan) {
-      return !need_.max_cost || plan.cost() <= need_.max_cost;
+      return plan.obstacle.empty() && (!need_.max_cost || plan.cost() <= need_.max_cost);
     };
     if (std::ranges::any_of(found_, is_affordable)) priority_ = SearchPriority::if_spare;
     if (outcome && need_.allow_split) outcome = find_smaller();
@@ -42,7 +42,7 @@ class BlockFinder {
                                         .hours = *hours,
                                         .priority = priority_},
                              .max_searches = searches};
-    if (starts.start > ground_.now) query.search.earliest_start = starts.start;
+    if (starts.start > ground_.now()) query.search.earliest_start = starts.start;
     // EC2 bounds the end, not the start, and a block that starts today runs up to a day longer.
     if (starts.end < kForever) query.search.latest_end = starts.end + *hours * kHour + kDay;
 
@@ -69,6 +69,15 @@ class BlockFinder {
     return *failure;
   }
 
+  void add(Plan plan) {
+    weigh_caveats(plan, need_);
+    found_.push_back(std::move(plan));
+  }
+
+  bool has_plan() const {
+    return std::ranges::any_of(found_, [](const Plan& plan) { return plan.obstacle.empty(); });
+  }
+
   Span allowed_starts() const { return {Time(), need_.start_by.value_or(kForever)}; }
 
   Outcome<> find_whole() {
@@ -77,10 +86,7 @@ class BlockFinder {
     Steps blocks;
     Outcome<> outcome = search(need_.count, need_.days, allowed_starts(), searches, blocks);
     for (const Step& block : blocks) {
-      found_.push_back({.way = Plan::Way::block,
-                        .steps = {block},
-                        .span = block.span,
-                        .lost = drain_of(ground_.hardware.instance_type)});
+      add({.way = Plan::Way::block, .steps = {block}, .span = block.span, .lost = ground_.drain()});
     }
     return outcome;
   }
@@ -88,16 +94,17 @@ class BlockFinder {
   // Several purchases are worth their risks only if they are cheaper or sooner than each plan so far.
   bool is_beaten(const Plan& plan) const {
     return std::ranges::any_of(found_, [&](const Plan& other) {
-      return other.cost() && other.cost() <= plan.cost() && other.span.start <= plan.span.start;
+      return other.obstacle.empty() && other.cost() && other.cost() <= plan.cost() &&
+             other.span.start <= plan.span.start;
     });
   }
 
   Outcome<> find_smaller() {
     const int fewest = std::max(2, (need_.count + kLargestAwsBlock - 1) / kLargestAwsBlock);
     for (int pieces = fewest; pieces <= std::min(kMostPieces, need_.count); pieces *= 2) {
-      const bool had_plans = !found_.empty();
+      const bool had_plans = has_plan();
       BERTH_TRY(find_side_by_side(pieces));
-      if (had_plans || !found_.empty()) break;
+      if (had_plans || has_plan()) break;
     }
     return {};
   }
@@ -116,7 +123,7 @@ class BlockFinder {
       if (larger_pieces > 0 && beside == larger.end()) continue;
       Plan plan{.way = Plan::Way::smaller_blocks,
                 .span = block.span,
-                .lost = drain_of(ground_.hardware.instance_type),
+                .lost = ground_.drain(),
                 .risks = {"separate blocks may not share a fabric"}};
       for (int i = 0; i < pieces; ++i) plan.steps.push_back(i < larger_pieces ? *beside : block);
       if (is_beaten(plan)) continue;
@@ -133,7 +140,7 @@ class BlockFinder {
                         "dearer, once it is paid for",
                         plan.steps.front().count));
       }
-      found_.push_back(std::move(plan));
+      add(std::move(plan));
     }
     return {};
   }
@@ -154,10 +161,10 @@ class BlockFinder {
         Plan plan{.way = Plan::Way::consecutive_blocks,
                   .steps = {first, second},
                   .span = {first.span.start, second.span.end},
-                  .lost = 2 * drain_of(ground_.hardware.instance_type),
+                  .lost = 2 * ground_.drain(),
                   .risks = {"instances are terminated between the blocks, so the work must checkpoint",
                             "the second block may be gone, or dearer, once the first is paid for"}};
-        if (!is_beaten(plan)) found_.push_back(std::move(plan));
+        if (!is_beaten(plan)) add(std::move(plan));
       }
     }
     return {};
@@ -169,11 +176,29 @@ class BlockFinder {
   std::vector<Plan> found_;
 };
 
+bool is_sold_as(const Ground& ground, std::string_view usage_class) {
+  return std::ranges::count(ground.hardware.usage_classes, usage_class) > 0;
+}
+
 }  // namespace
 
+std::string why_never_sold(const Ground& ground) {
+  const std::string& type = ground.hardware.instance_type;
+  if (ground.market.on_berth) return "";
+  if (client::is_ultraserver_type(type)) return client::ultraserver_advice(type);
+  if (is_sold_as(ground, "on-demand")) return "";
+  if (!is_sold_as(ground, "capacity-block"))
+    return fmt::format("AWS sells {} neither on demand nor in blocks", type);
+  const bool too_large = ground.need.count > kLargestAwsBlock;
+  const bool too_long = !client::block_hours_for(ground.need.days * 24);
+  const bool can_split = !(too_large && too_long) && ground.need.count <= kMostPieces * kLargestAwsBlock;
+  if ((!too_large && !too_long) || (can_split && ground.need.allow_split)) return "";
+  return fmt::format("AWS sells {} only in blocks, of at most {} instances and 182 days{}", type,
+                     kLargestAwsBlock, can_split ? " (--allow-split buys several)" : "");
+}
+
 Outcome<> add_blocks(const Ground& ground, std::vector<Plan>& plans) {
-  const bool sold = std::ranges::count(ground.hardware.usage_classes, "capacity-block") > 0;
-  if (!sold && !ground.market.on_berth) return {};
+  if (!is_sold_as(ground, "capacity-block") && !ground.market.on_berth) return {};
   std::vector<Plan> found;
   Outcome<> searched = BlockFinder(ground).add_plans(found);
   const std::string risk =

@@ -1,5 +1,7 @@
 #include <algorithm>
+#include <map>
 #include <set>
+#include <tuple>
 
 #include "buyer/ways.h"
 #include "core/text.h"
@@ -10,30 +12,54 @@ namespace {
 
 constexpr int kExtensionsTried = 2;
 
-int idle_slots(const Reservation& reservation) {
-  if (reservation.state == "active") return reservation.available;
-  return reservation.state == "scheduled" || reservation.state == "payment-pending" ? reservation.size : 0;
+// Which slots a plan may draw on. Each takes in those before it.
+enum class Reach : std::uint8_t {
+  paid_for,
+  billed,     // using them adds their on-demand price to the account's bill
+  ruled_out,  // only to show why they will not do
+};
+
+int idle_slots(const Ground& ground, const Reservation& reservation) {
+  const Usability usability = ground.usability(reservation);
+  const bool is_promised = usability.phase == Phase::scheduled || usability.phase == Phase::unpaid;
+  return is_promised ? reservation.size : usability.free;
 }
 
 Span time_left(const Ground& ground, const Reservation& reservation) {
-  return {std::max(ground.now, reservation.start.value_or(ground.now)), reservation.end.value_or(kForever)};
+  return {std::max(ground.now(), reservation.start.value_or(ground.now())),
+          reservation.end.value_or(kForever)};
 }
 
 int unclaimed_slots(const Ground& ground, const Reservation& reservation, Span span) {
-  return ground.claims.unclaimed(reservation, idle_slots(reservation), span);
+  return ground.claims.unclaimed(reservation, idle_slots(ground, reservation), span);
+}
+
+std::optional<Money> on_demand_cost(const Ground& ground, int count) {
+  if (!ground.hourly) return std::nullopt;
+  return ground.hourly->scaled(std::int64_t{count} * ground.need.days * 24, 1);
+}
+
+std::optional<Money> cost_of_using(const Ground& ground, const Usability& usability, int count) {
+  if (usability.is_paid_for) return Money();
+  const bool has_regions_price =
+      !usability.has(Caveat::Kind::local_zone) && !usability.has(Caveat::Kind::outpost);
+  return has_regions_price ? on_demand_cost(ground, count) : std::nullopt;
 }
 
 Step use(const Ground& ground, const Reservation& reservation, int count, Span span) {
+  const Usability usability = ground.usability(reservation);
   return {.action = Step::Action::use,
           .instance_type = reservation.instance_type,
           .region = reservation.region,
           .zone = reservation.zone,
           .count = count,
           .span = span,
-          .cost = Money(),
+          .cost = cost_of_using(ground, usability, count),
           .reservation_id = reservation.id,
-          .awaits_payment = reservation.state == "payment-pending",
-          .spare = std::max(0, unclaimed_slots(ground, reservation, span) - count)};
+          .awaits_payment = usability.phase == Phase::unpaid,
+          .spare = std::max(0, unclaimed_slots(ground, reservation, span) - count),
+          .shared_by = usability.has(Caveat::Kind::shared) ? reservation.owner_id : "",
+          .in_block = reservation.is_block};
 }
 
 int instances_in(const Plan& plan) {
@@ -42,22 +68,53 @@ int instances_in(const Plan& plan) {
   return count;
 }
 
-// As much of the need as a zone's idle slots meet from `start`, the largest reservations first.
-Plan gather_idle(const Ground& ground, const std::string& zone, Time start, bool even_if_held) {
-  std::vector<Reservation> owned = ground.owned;
-  std::ranges::stable_sort(owned, std::greater(), idle_slots);
+// What a plan takes on with a reservation.
+void add_remarks(const Reservation& reservation, const Usability& usability, Plan& plan) {
+  const auto about = [&](std::string_view text) { return fmt::format("{} {}", reservation.id, text); };
+  for (const Caveat& caveat : usability.caveats) {
+    if (caveat.text == usability.planning_obstacle) {
+      plan.obstacle = about(caveat.text) + (caveat.kind == Caveat::Kind::local_zone ? kLocalZoneAdvice : "");
+    } else if (caveat.kind != Caveat::Kind::platform && caveat.kind != Caveat::Kind::committed) {
+      plan.risks.push_back(about(caveat.text));
+    }
+  }
+  if (!usability.is_paid_for) plan.risks.push_back(about("bills this account on demand for what runs in it"));
+  if (usability.phase == Phase::unpaid) plan.risks.push_back(about("is not yet paid for"));
+  if (usability.phase == Phase::scheduled && usability.has(Caveat::Kind::committed))
+    plan.risks.push_back(about("is future-dated, and AWS may deliver it late"));
+}
+
+// A zone's reservations within reach: the plainest first, and then the largest.
+std::vector<const Reservation*> candidates_in(const Ground& ground, const std::string& zone, Reach reach) {
+  std::multimap<std::tuple<Reach, bool, int>, const Reservation*> ranked;
+  for (const Reservation& reservation : ground.owned) {
+    if (reservation.zone != zone) continue;
+    const Usability usability = ground.usability(reservation);
+    Reach needed = usability.is_paid_for ? Reach::paid_for : Reach::billed;
+    if (!usability.planning_obstacle.empty()) needed = Reach::ruled_out;
+    if (needed > reach) continue;
+    ranked.emplace(std::tuple(needed, usability.has(Caveat::Kind::shared), -idle_slots(ground, reservation)),
+                   &reservation);
+  }
+  std::vector<const Reservation*> candidates;
+  for (const auto& [rank, reservation] : ranked) candidates.push_back(reservation);
+  return candidates;
+}
+
+// As much of the need as a zone's idle slots meet from `start`.
+Plan gather_idle(const Ground& ground, const std::string& zone, Time start, Reach reach) {
   Plan plan{.way = Plan::Way::owned, .span = {start, start + ground.need.length()}};
-  for (const Reservation& reservation : owned) {
-    const Span left = time_left(ground, reservation);
+  for (const Reservation* candidate : candidates_in(ground, zone, reach)) {
+    const Reservation& reservation = *candidate;
     const int unclaimed = unclaimed_slots(ground, reservation, plan.span);
-    const int count =
-        std::min(even_if_held ? idle_slots(reservation) : unclaimed, ground.need.count - instances_in(plan));
-    if (reservation.zone != zone || count == 0 || left.intersect(plan.span) != plan.span) continue;
+    const int count = std::min(reach == Reach::ruled_out ? idle_slots(ground, reservation) : unclaimed,
+                               ground.need.count - instances_in(plan));
+    if (count == 0 || time_left(ground, reservation).intersect(plan.span) != plan.span) continue;
     if (count > unclaimed)
       plan.obstacle = fmt::format("{} is held for {}", reservation.id, ground.claims.holder(reservation));
-    if (reservation.is_block)
-      plan.lost = std::max(plan.lost, plan.span.end - (left.end - drain_of(ground.hardware.instance_type)));
-    if (reservation.state == "payment-pending") plan.risks.push_back(reservation.id + " is not yet paid for");
+    const Usability usability = ground.usability(reservation);
+    if (usability.terminate_at) plan.lost = std::max(plan.lost, plan.span.end - *usability.terminate_at);
+    add_remarks(reservation, usability, plan);
     plan.steps.push_back(use(ground, reservation, count, plan.span));
   }
   if (!plan.steps.empty()) plan.risks.emplace_back("others in the account may take the idle slots first");
@@ -80,9 +137,7 @@ Outcome<> add_extension(const Ground& ground, const Reservation& block, std::vec
   for (const client::BlockOffering& offering : BERTH_TRY(offerings)) {
     // If it starts elsewhere, the block's end was read before somebody extended it.
     if (offering.start != left.end || offering.end < start + ground.need.length()) continue;
-    Plan plan{.way = Plan::Way::extension,
-              .span = {start, offering.end},
-              .lost = drain_of(ground.hardware.instance_type)};
+    Plan plan{.way = Plan::Way::extension, .span = {start, offering.end}, .lost = ground.drain()};
     if (has_room) plan.steps.push_back(use(ground, block, ground.need.count, left));
     Step& step = plan.steps.emplace_back(step_for(Step::Action::extend, offering, *hours));
     step.reservation_id = block.id;
@@ -90,6 +145,7 @@ Outcome<> add_extension(const Ground& ground, const Reservation& block, std::vec
     if (block.size > ground.need.count) {
       plan.risks.push_back(fmt::format("pays for all {} instances of the block", block.size));
     }
+    weigh_caveats(plan, ground.need);
     plans.push_back(std::move(plan));
   }
   return {};
@@ -106,9 +162,8 @@ void add_reserve_step(const Ground& ground, const std::string& zone,
                         .region = ground.region.name(),
                         .zone = zone,
                         .count = count,
-                        .span = plan.span});
-  if (ground.hourly)
-    plan.steps.back().cost = ground.hourly->scaled(std::int64_t{count} * ground.need.days * 24, 1);
+                        .span = plan.span,
+                        .cost = on_demand_cost(ground, count)});
   if (!quota) plan.risks.push_back("the quota could not be checked: " + quota.error().message);
   if (quota && *quota) plan.obstacle = (*quota)->shortfall(count).value_or("");
   if (count > kLargestReservation) plan.obstacle = "one reservation holds at most 1000 instances";
@@ -122,25 +177,29 @@ void add_owned(const Ground& ground, std::vector<Plan>& plans) {
     const Time start = time_left(ground, reservation).start;
     if (ground.need.may_start(start)) starts_by_zone[reservation.zone].insert(start);
   }
-  const auto add_earliest = [&](const std::string& zone, bool even_if_held) {
+  const auto earliest = [&](const std::string& zone, Reach reach) -> std::optional<Plan> {
     for (const Time start : starts_by_zone.at(zone)) {
-      Plan plan = gather_idle(ground, zone, start, even_if_held);
-      if (instances_in(plan) < ground.need.count) continue;
-      plans.push_back(std::move(plan));
-      return true;
+      Plan plan = gather_idle(ground, zone, start, reach);
+      if (instances_in(plan) == ground.need.count) return plan;
     }
-    return false;
+    return std::nullopt;
   };
   for (const auto& [zone, starts] : starts_by_zone) {
-    if (!add_earliest(zone, false)) add_earliest(zone, true);
+    const std::optional<Plan> paid_for = earliest(zone, Reach::paid_for);
+    std::optional<Plan> other = earliest(zone, Reach::billed);
+    if (!other) other = earliest(zone, Reach::ruled_out);
+    if (paid_for) plans.push_back(*paid_for);
+    if (other && (!paid_for || other->span.start < paid_for->span.start)) plans.push_back(*other);
   }
 }
 
 Outcome<> add_extensions(const Ground& ground, std::vector<Plan>& plans) {
   std::vector<Reservation> blocks = ground.owned;
   std::erase_if(blocks, [&](const Reservation& r) {
-    return !r.is_block || !r.end || r.owner_id != ground.market.account_id || r.size < ground.need.count ||
-           (r.state != "active" && r.state != "scheduled") || ground.claims.is_being_extended(r);
+    const Usability usability = ground.usability(r);
+    return !r.is_block || !r.end || r.size < ground.need.count || usability.has(Caveat::Kind::shared) ||
+           !usability.planning_obstacle.empty() || usability.phase == Phase::unpaid ||
+           ground.claims.is_being_extended(r);
   });
   std::ranges::sort(blocks, {}, [](const Reservation& r) { return std::pair(r.size, *r.end); });
   if (std::ssize(blocks) > kExtensionsTried) blocks.resize(kExtensionsTried);
@@ -149,7 +208,7 @@ Outcome<> add_extensions(const Ground& ground, std::vector<Plan>& plans) {
 }
 
 Outcome<> add_reservations(const Ground& ground, std::vector<Plan>& plans) {
-  if (!ground.need.may_start(ground.now)) return {};
+  if (!ground.need.may_start(ground.now())) return {};
   if (!ground.market.on_berth && std::ranges::count(ground.hardware.usage_classes, "on-demand") == 0)
     return {};
   const Outcome<std::optional<Quota>> quota = ground.market.quota(ground.region, ground.hardware);
@@ -157,7 +216,7 @@ Outcome<> add_reservations(const Ground& ground, std::vector<Plan>& plans) {
   std::optional<Plan> from_nothing;
   for (const std::string& zone :
        BERTH_TRY(ground.market.zones(ground.region, ground.hardware.instance_type))) {
-    Plan plan = gather_idle(ground, zone, ground.now, false);
+    Plan plan = gather_idle(ground, zone, ground.now(), Reach::paid_for);
     if (instances_in(plan) == ground.need.count) continue;
     add_reserve_step(ground, zone, quota, plan);
     if (plan.steps.size() > 1) {

@@ -43,7 +43,9 @@ Options need_options() {
            .help = "The cheapest plan, or the one that starts soonest",
            .fallback = "cost",
            .choices = "cost|start"},
-          {.name = "--platform", .value = "NAME", .help = "The operating system", .fallback = buyer::kLinux}};
+          {.name = "--platform", .value = "NAME", .help = "The operating system", .fallback = buyer::kLinux},
+          {.name = "--allow-local-zones",
+           .help = "Accept blocks and reservations in Local and Wavelength Zones"}};
 }
 
 Result<buyer::Need> read_need(const Arguments& arguments, buyer::Need need) {
@@ -55,6 +57,7 @@ Result<buyer::Need> read_need(const Arguments& arguments, buyer::Need need) {
   if (given("--days")) need.days = BERTH_TRY(arguments.integer("--days", 1, 364));
   if (given("--platform")) need.platform = arguments.text("--platform");
   if (given("--prefer")) need.soonest = arguments.text("--prefer") == "start";
+  if (given("--allow-local-zones")) need.allow_local_zones = arguments.flag("--allow-local-zones");
   if (given("--regions")) need.regions = arguments.list("--regions");
   for (const std::string& region : need.regions) BERTH_TRY(aws::check_region(region));
   if (arguments.has("--max-cost")) need.max_cost = BERTH_TRY(arguments.money("--max-cost"));
@@ -162,7 +165,8 @@ Json step_json(Format format, const buyer::Step& step) {
                        {"availability_zone", step.zone},
                        {"start_date", format_time(step.span.start)},
                        {"end_date", format_time(step.span.end)},
-                       {"cost", amount_json(format, step.cost)}});
+                       {"cost", amount_json(format, step.cost)}})
+      .set_unless_empty("shared_by", step.shared_by);
 }
 
 Json order_json(Format format, const buyer::Order& order) {

@@ -48,7 +48,12 @@ Json reservation_json(const client::Reservation& reservation) {
   return record;
 }
 
-Json owned_block_json(const client::Reservation& block) {
+Json reservation_json(const client::Reservation& reservation, const client::Usability& usability) {
+  return with_caveats(reservation_json(reservation).set("available_capacity", usability.free),
+                      usability.caveats);
+}
+
+Json owned_block_json(const client::Reservation& block, const client::Usability& usability) {
   const Duration length = block.start && block.end ? *block.end - *block.start : Duration();
   Json record = Json::object({{"capacity_block_id", block.id},
                               {"instance_type", block.instance_type},
@@ -58,13 +63,13 @@ Json owned_block_json(const client::Reservation& block) {
                               {"end_date", time_text(block.end)},
                               {"duration_hours", length / kHour},
                               {"state", block.state},
-                              // Constant in truffle too: EC2 reports neither.
+                              // truffle's placeholders, kept for its scripts: EC2 reports neither.
                               {"reservation_fee", 0},
                               {"ultra_cluster_placement", true}});
   record.set_unless_empty("tags", tag_list(block.tags))
       .set("region", block.region)
       .set("used_capacity", block.used);
-  return record;
+  return with_caveats(std::move(record), usability.caveats);
 }
 
 Json offering_json(const client::BlockOffering& offering) {
@@ -79,7 +84,10 @@ Json offering_json(const client::BlockOffering& offering) {
                               {"upfront_fee", offering.upfront_fee},
                               {"currency_code", offering.currency}});
   record.set_unless_empty("tenancy", offering.tenancy);
-  return record;
+  if (offering.zone_type != "availability-zone") record.set_unless_empty("zone_type", offering.zone_type);
+  record.set_unless_empty("ultraserver_type", offering.ultraserver_type)
+      .set_unless_empty("ultraserver_count", offering.ultraserver_count);
+  return with_caveats(std::move(record), client::caveats_of(offering));
 }
 
 Json instance_json(const client::Instance& instance) {
@@ -116,6 +124,21 @@ Json type_json(const client::TypeInRegion& type, double on_demand_price) {
       .set_unless_empty("accelerators", any.count)
       .set_unless_empty("accelerator_model", any.model);
   return record;
+}
+
+Json with_caveats(Json record, const std::vector<client::Caveat>& caveats) {
+  Json::Array kinds;
+  Json::Array remarks;
+  for (const client::Caveat& caveat : caveats) {
+    kinds.emplace_back(to_string(caveat.kind));
+    remarks.emplace_back(caveat.text);
+  }
+  record.set_unless_empty("caveats", std::move(kinds)).set_unless_empty("remarks", std::move(remarks));
+  return record;
+}
+
+bool has_caveat(const Json& record, client::Caveat::Kind kind) {
+  return std::ranges::count(record["caveats"].items(), Json(to_string(kind))) > 0;
 }
 
 std::string describe_accelerators(const client::Hardware& hardware) {

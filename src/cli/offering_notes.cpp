@@ -62,7 +62,11 @@ std::optional<client::BlockOffering> recall_offering(const std::string& id) {
                                  .end = *end,
                                  .upfront_fee = note["upfront_fee"].text(),
                                  .upfront_fee_micros = *fee,
-                                 .currency = note["currency_code"].text()};
+                                 .currency = note["currency_code"].text(),
+                                 .tenancy = note["tenancy"].text(),
+                                 .zone_type = note["zone_type"].text(),
+                                 .ultraserver_type = note["ultraserver_type"].text(),
+                                 .ultraserver_count = static_cast<int>(note["ultraserver_count"].integer())};
   }
   return std::nullopt;
 }

@@ -1,5 +1,7 @@
 #include "cli/unused_alarm.h"
 
+#include "cli/ec2_json.h"
+
 namespace berth::cli {
 
 Json::Array UnusedAlarm::update(const Answer& answer) {
@@ -10,7 +12,8 @@ Json::Array UnusedAlarm::update(const Answer& answer) {
     Spells& known = by_region_[status.region];
     Spells lasting;
     for (const Json& record : answer.records) {
-      const bool unused = record["state"].text() == "active" && record["used_capacity"].integer() == 0;
+      const bool unused = record["state"].text() == "active" && record["used_capacity"].integer() == 0 &&
+                          !has_caveat(record, client::Caveat::Kind::closing);
       if (!unused || record["region"].text() != status.region) continue;
       const std::string identity = kind_.identity(record);
       Spell spell = known.try_emplace(identity, Spell{now}).first->second;

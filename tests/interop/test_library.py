@@ -58,6 +58,7 @@ def test_validate_launch(examples, on_aws, mock_aws):
     validate = Berth(examples / "validate_launch", on_aws.env)
     mock_aws.reserve("p5.48xlarge", "us-east-2a", 8, 3)
     assert validate("p5.48xlarge", 3).stdout == "cr-00000000000000001 us-east-2a\n"
+    mock_aws.reserve("p5.48xlarge", "us-east-2a", 8, 8, Interruptible=True)
     validate("p5.48xlarge", 4, status=4)
     mock_aws.inject(Refusal("AuthFailure"), region="eu-west-1")
     validate("p5.48xlarge", 4, status=1)

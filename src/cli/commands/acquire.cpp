@@ -48,14 +48,33 @@ Result<buyer::Need> new_need(const Arguments& arguments) {
   return need;
 }
 
+// What an order's holder must know beside its cost.
+std::string small_print(const Order& order) {
+  std::string text;
+  bool bought_blocks = false;
+  for (const buyer::Purchase& purchase : order.purchases) {
+    const buyer::Step& step = purchase.step;
+    if (!purchase.is_live()) continue;
+    bought_blocks = bought_blocks || step.action == buyer::Step::Action::buy ||
+                    step.action == buyer::Step::Action::extend;
+    if (step.shared_by.empty()) continue;
+    text += fmt::format(" {} is shared by its owner, account {}, which can withdraw it.", step.reservation_id,
+                        step.shared_by);
+  }
+  if (bought_blocks && order.need.platform != buyer::kLinux && order.account.starts_with("AWS"))
+    text += fmt::format(" {}.", buyer::system_charge(order.need.platform));
+  return text;
+}
+
 std::string headline(const Order& order) {
   const std::string held = join(order.reservation_ids(), ", ");
   switch (order.state()) {
     case Order::State::filled:
-      return fmt::format("Order {} is filled: {}, for {}.", order.name, held, dollars(order.spent()));
+      return fmt::format("Order {} is filled: {}, for {}.{}", order.name, held, dollars(order.spent()),
+                         small_print(order));
     case Order::State::payment_pending:
-      return fmt::format("Order {} has {}, for {}. AWS has yet to confirm it; a payment may take 12 hours.",
-                         order.name, held, dollars(order.spent()));
+      return fmt::format("Order {} has {}, for {}. AWS has yet to confirm it; a payment may take 12 hours.{}",
+                         order.name, held, dollars(order.spent()), small_print(order));
     case Order::State::partial:
       return fmt::format("Order {} has only part of its plan: {}, for {}.", order.name, held,
                          dollars(order.spent()));
@@ -166,8 +185,9 @@ class Watch {
 
   Result<> approve(const buyer::Plan& plan) {
     commentary_.say("Trying " + describe_plan(plan));
+    for (const std::string& risk : plan.risks) commentary_.say("  Risk: " + risk);
     if (arguments_.flag("--yes")) return {};
-    for (const std::string& risk : plan.risks) note("  Risk: " + risk);
+    if (plan.purchases() == 0) return ask("Count on it?");
     if (plan.purchases() > 1) note("  Should prices rise midway, it will pay up to --max-cost.");
     return ask(plan.way == buyer::Plan::Way::reservation ? "Reserve it?"
                                                          : "A block cannot be refunded. Buy it?");
@@ -226,11 +246,12 @@ class Watch {
     print_order(output_format(arguments_), pass_.order);
     if (state == Order::State::unknown || state == Order::State::cancelling)
       return stop(Exit::failed, headline(pass_.order));
-    if (state != Order::State::filled) {
-      return stop(Exit::not_obtained, pass_.payment_failed ? payment_failure() : headline(pass_.order));
-    }
-    note(headline(pass_.order));
-    return Exit::done;
+    if (pass_.payment_failed) return stop(Exit::not_obtained, payment_failure());
+    if (state == Order::State::expired || state == Order::State::cancelled)
+      return stop(Exit::not_obtained, headline(pass_.order));
+    // An order that is still under way has met with no error.
+    commentary_.say(headline(pass_.order));
+    return state == Order::State::filled ? Exit::done : Exit::not_obtained;
   }
 
   const Arguments& arguments_;

@@ -1,3 +1,4 @@
+#include "buyer/market.h"
 #include "cli/acting.h"
 #include "cli/ec2_json.h"
 #include "cli/offering_notes.h"
@@ -30,6 +31,11 @@ Result<Exit> buy(const Arguments& arguments) {
     return fail("that offering is in {}, not {}", offering->region, arguments.text("--region"));
   }
   BERTH_TRY(offering ? show_fee(arguments, *offering) : allow_unknown_cost(arguments));
+  if (offering) {
+    for (const client::Caveat& caveat : client::caveats_of(*offering)) warn("this offering " + caveat.text);
+  }
+  if (purchase.platform != buyer::kLinux && !BERTH_TRY(client.is_berth_server()))
+    warn(buyer::system_charge(purchase.platform));
   const std::string region = offering ? offering->region : BERTH_TRY(acting_region(arguments, client));
   BERTH_TRY(confirm_unless_dry_run(arguments, "Buy it?"));
 
@@ -50,8 +56,12 @@ Result<Exit> buy(const Arguments& arguments) {
                     {"state", block->state}});
   if (offering) record.set("upfront_fee", offering->upfront_fee).set("currency_code", offering->currency);
   print_record(output_format(arguments), record);
-  if (block->state == "payment-failed") return stop(Exit::not_obtained, "the payment failed");
-  if (block->state == "payment-pending") {
+  const client::Phase phase = client::phase_of(block->state);
+  if (phase == client::Phase::failed) {
+    return stop(Exit::not_obtained,
+                block->state == "payment-failed" ? "the payment failed" : "the purchase failed");
+  }
+  if (phase == client::Phase::unpaid) {
     note(
         "AWS takes up to 12 hours to settle the payment, and releases the block if it fails. "
         "`berth capacity --blocks` shows the state.");

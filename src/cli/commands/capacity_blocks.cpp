@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <cmath>
 #include <mutex>
+#include <set>
 #include <tuple>
 
 #include "cli/ec2_json.h"
@@ -8,6 +9,7 @@
 #include "cli/queries.h"
 #include "cli/terminal.h"
 #include "client/hardware.h"
+#include "client/ultraserver.h"
 #include "core/instance_type.h"
 #include "core/text.h"
 
@@ -74,6 +76,14 @@ Result<Results> find(const Arguments& arguments, const Finder& finder) {
     std::ranges::stable_sort(results.found.items, {}, &BlockOffering::start);
   remember_offerings(results.found.items);
   return results;
+}
+
+// Empty unless the lack of offerings is down to the type.
+std::string why_never_found(const Finder& finder, const Results& results) {
+  const std::string& type = results.search.instance_type;
+  if (!results.found.items.empty() || !client::is_ultraserver_type(type)) return "";
+  const client::Outcome<bool> on_berth = finder.client.is_berth_server();
+  return on_berth && *on_berth ? "" : client::ultraserver_advice(type);
 }
 
 // 0 if it cannot be learned.
@@ -161,6 +171,14 @@ class Alternatives {
   std::optional<BlockOffering> fewer_;
 };
 
+std::set<std::string> remarks_on(const std::vector<BlockOffering>& offerings) {
+  std::set<std::string> remarks;
+  for (const BlockOffering& offering : offerings) {
+    for (const client::Caveat& caveat : client::caveats_of(offering)) remarks.insert(caveat.text);
+  }
+  return remarks;
+}
+
 void suggest_alternatives(const Finder& finder, const Results& results) {
   std::vector<std::string> regions;
   for (const client::RegionStatus& status : results.found.regions) {
@@ -184,6 +202,8 @@ Result<Exit> capacity_blocks(const Arguments& arguments) {
     note(fmt::format("Blocks last whole days up to 14, then whole weeks: searching for {} hours.",
                      search.hours));
   }
+  const std::string advice = why_never_found(finder, results);
+  if (!advice.empty()) warn(advice);
   const Exit status = BERTH_TRY(report_regions(arguments, found.regions, !found.items.empty()));
 
   const Format format = output_format(arguments);
@@ -192,21 +212,24 @@ Result<Exit> capacity_blocks(const Arguments& arguments) {
   if (shortened) records.resize(kTableRows);
   const std::string none = fmt::format("No capacity block offerings for {} x {} ({}h)", search.count,
                                        search.instance_type, search.hours);
-  print_records(
-      format, records,
-      {.table = {{"availability_zone", "ZONE"},
-                 {"instance_count", "COUNT"},
-                 {"start_date", "START"},
-                 {"end_date", "END"},
-                 {"duration_hours", "HOURS"},
-                 {"fee"},
-                 {"per_gpu_hour", "PER GPU-HOUR"},
-                 {"offering_id"}},
-       .csv = {"offering_id", "instance_type", "instance_count", "availability_zone", "region", "start_date",
-               "end_date", "duration_hours", "upfront_fee", "currency_code", "tenancy"},
-       .when_empty = nothing_found(none, found.regions)});
+  Layout layout{
+      .table = {{"availability_zone", "ZONE"},
+                {"instance_count", "COUNT"},
+                {"start_date", "START"},
+                {"end_date", "END"},
+                {"duration_hours", "HOURS"},
+                {"fee"},
+                {"per_gpu_hour", "PER GPU-HOUR"},
+                {"offering_id"}},
+      .csv = {"offering_id", "instance_type", "instance_count", "availability_zone", "region", "start_date",
+              "end_date", "duration_hours", "upfront_fee", "currency_code", "tenancy"},
+      .when_empty = nothing_found(none, found.regions)};
+  const std::set<std::string> remarks = remarks_on(found.items);
+  if (!remarks.empty()) layout.table.push_back({"caveats"});
+  print_records(format, records, layout);
+  for (const std::string& remark : remarks) note("Note: an offering " + remark);
   if (shortened) note(fmt::format("{} more; --all shows them.", found.items.size() - kTableRows));
-  if (found.items.empty()) suggest_alternatives(finder, results);
+  if (found.items.empty() && advice.empty()) suggest_alternatives(finder, results);
   return status;
 }
 
@@ -231,6 +254,7 @@ Options block_search_options() {
 
 Result<Answer> ask_block_search(const Arguments& arguments, const Finder& finder) {
   const Results results = BERTH_TRY(find(arguments, finder));
+  if (const std::string advice = why_never_found(finder, results); !advice.empty()) return fail("{}", advice);
   Answer answer{.regions = results.found.regions};
   for (const BlockOffering& offering : results.found.items) answer.records.push_back(offering_json(offering));
   return answer;

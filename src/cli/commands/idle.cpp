@@ -4,6 +4,8 @@
 #include <thread>
 
 #include "cli/buying.h"
+#include "cli/ec2_json.h"
+#include "cli/operator_note.h"
 #include "cli/terminal.h"
 #include "core/text.h"
 
@@ -31,8 +33,9 @@ struct Look {
 Result<Look> take_look(const Finder& finder, const buyer::Market& market, buyer::Journal& journal,
                        const buyer::ShrinkPolicy& policy) {
   std::vector<std::string> notes;
-  const Time now = BERTH_TRY(market.now());
-  const client::Survey<Waste> survey = BERTH_TRY(buyer::find_waste(market, finder.regions, notes));
+  const buyer::Viewpoint viewpoint = BERTH_TRY(market.viewpoint());
+  const Time now = viewpoint.now;
+  const client::Survey<Waste> survey = BERTH_TRY(buyer::find_waste(market, viewpoint, finder.regions, notes));
   for (const std::string& text : notes) warn(text);
   std::map<std::string, buyer::Sighting> sightings;
   for (const Waste& waste : survey.items)
@@ -61,6 +64,7 @@ std::string shrink_text(const Finding& finding, const buyer::ShrinkPolicy& polic
                          ? (finding.applied ? "cancelled" : "cancel it")
                          : fmt::format("{} to {}", finding.applied ? "shrunk" : "shrink", shrink.to);
   if (saving) text += fmt::format(", saving {} a day", dollars(*saving));
+  for (const buyer::Caveat& caveat : finding.waste.usability.caveats) text += "; it " + caveat.text;
   if (!shrink.is_due) {
     text += fmt::format(" (watched for {} of {})", format_duration(shrink.watched),
                         format_duration(policy.window));
@@ -87,22 +91,23 @@ Json finding_json(Format format, const Finding& finding, const buyer::ShrinkPoli
     fixes.push_back(shrink_text(finding, policy));
   }
   const buyer::Reservation& reservation = waste.reservation;
-  return Json::object({{"reservation_id", reservation.id},
-                       {"instance_type", reservation.instance_type},
-                       {"region", reservation.region},
-                       {"availability_zone", reservation.zone},
-                       {"is_block", reservation.is_block},
-                       {"total", reservation.total},
-                       {"idle", reservation.available},
-                       {"surplus", waste.surplus()},
-                       {"daily_waste", amount_json(format, daily(waste, reservation.available))},
-                       {"daily_paid_twice", amount_json(format, daily(waste, waste.missed()))},
-                       {"why", why},
-                       {"fixes", fixes},
-                       {"misses", std::move(misses)},
-                       {"shrink_to", finding.can_shrink() ? Json(finding.shrink.to) : Json()},
-                       {"watched_seconds", finding.shrink.watched.count()},
-                       {"applied", finding.applied}});
+  const Json record = Json::object({{"reservation_id", reservation.id},
+                                    {"instance_type", reservation.instance_type},
+                                    {"region", reservation.region},
+                                    {"availability_zone", reservation.zone},
+                                    {"is_block", reservation.is_block},
+                                    {"total", reservation.total},
+                                    {"idle", reservation.available},
+                                    {"surplus", waste.surplus()},
+                                    {"daily_waste", amount_json(format, daily(waste, reservation.available))},
+                                    {"daily_paid_twice", amount_json(format, daily(waste, waste.missed()))},
+                                    {"why", why},
+                                    {"fixes", fixes},
+                                    {"misses", std::move(misses)},
+                                    {"shrink_to", finding.can_shrink() ? Json(finding.shrink.to) : Json()},
+                                    {"watched_seconds", finding.shrink.watched.count()},
+                                    {"applied", finding.applied}});
+  return with_caveats(record, waste.usability.caveats);
 }
 
 void print_look(Format format, const Look& look, const buyer::ShrinkPolicy& policy) {
@@ -125,7 +130,7 @@ void print_look(Format format, const Look& look, const buyer::ShrinkPolicy& poli
                  {"why"}},
        .csv = {"reservation_id", "instance_type", "region", "availability_zone", "total", "idle", "surplus",
                "daily_waste", "daily_paid_twice", "why", "fixes", "shrink_to", "applied"},
-       .when_empty = nothing_found("No reservation has an idle slot", look.regions)});
+       .when_empty = nothing_found("No reservation of this account has an idle slot", look.regions)});
   if (format != Format::table || records.empty()) return;
   print("\n");
   for (const Json& record : records) {
@@ -147,6 +152,10 @@ Result<bool> apply(const Arguments& arguments, const buyer::Market& market, Look
     if (!finding.shrink.is_due) continue;
     due.push_back(&finding);
     note(fmt::format("{}: {}", finding.waste.reservation.id, shrink_text(finding, policy)));
+  }
+  if (std::ranges::none_of(look.findings, &Finding::can_shrink)) {
+    note("Nothing is released: no reservation has surplus slots that may go.");
+    return true;
   }
   if (due.empty()) {
     note(fmt::format(
@@ -173,25 +182,29 @@ Result<Exit> idle(const Arguments& arguments) {
     return fail("--window may be at most {}", format_duration(kLongestWindow));
   std::optional<std::chrono::milliseconds> poll;
   if (arguments.has("--poll")) poll = BERTH_TRY(read_interval(arguments, "--poll"));
-  if (poll && *poll >= policy.longest_gap()) return fail("--poll must be shorter than a quarter of --window");
+  if (poll && 4 * *poll >= policy.window) return fail("--poll must be shorter than a quarter of --window");
   const Finder finder = BERTH_TRY(open_finder(arguments));
   const buyer::Market market = BERTH_TRY(buyer::Market::open(finder.client));
   buyer::Journal journal = BERTH_TRY(open_journal());
 
+  auto next_look = std::chrono::steady_clock::now();
   Look look = BERTH_TRY(take_look(finder, market, journal, policy));
   const auto is_waiting = [](const Finding& finding) {
     return finding.can_shrink() && !finding.shrink.is_due;
   };
-  const auto deadline = std::chrono::steady_clock::now() + policy.window + policy.longest_gap();
+  const auto deadline = next_look + policy.window + 2 * policy.longest_gap();
   while (poll && std::ranges::any_of(look.findings, is_waiting) &&
          std::chrono::steady_clock::now() < deadline) {
     show_progress("Watching whether the slots stay surplus...");
-    std::this_thread::sleep_for(*poll);
+    // The time that a look takes must not widen the gap to the next.
+    next_look = std::max(next_look + *poll, std::chrono::steady_clock::now());
+    std::this_thread::sleep_until(next_look);
     look = BERTH_TRY(take_look(finder, market, journal, policy));
   }
   const Exit status = BERTH_TRY(report_regions(arguments, look.regions, !look.findings.empty()));
   const bool succeeded = !arguments.flag("--apply") || BERTH_TRY(apply(arguments, market, look, policy));
   print_look(output_format(arguments), look, policy);
+  if (output_format(arguments) == Format::table) note_if_operator(market.client);
   return succeeded ? status : Exit::failed;
 }
 

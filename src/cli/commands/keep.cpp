@@ -51,9 +51,11 @@ Result<Target> read_target(const Arguments& arguments, const buyer::Market& mark
 
 std::string summary(const Target& target, const Kept& kept) {
   const std::optional<Money> hourly = kept.hourly();
-  std::string text = fmt::format("{} {} {} of {}, at {} an hour.", target.terms.name,
-                                 target.terms.dry_run ? "would hold" : "holds", kept.held(), target.count,
-                                 hourly ? dollars(*hourly) : "an unknown price");
+  std::string text =
+      fmt::format("{} {} {} of {}{}, at {} an hour.", target.terms.name,
+                  target.terms.dry_run ? "would hold" : "holds", kept.held(), target.count,
+                  kept.pending() > 0 ? fmt::format(", with {} more not yet active", kept.pending()) : "",
+                  hourly ? dollars(*hourly) : "an unknown price");
   if (kept.held() > 0)
     text += fmt::format(" The loss of a zone would leave at least {}", kept.survives_zone_loss());
   if (kept.held() > 0 && target.regions.size() > 1)
@@ -71,8 +73,10 @@ void print_kept(Format format, const Target& target, const Kept& kept) {
          {"held", zone.held},
          {"in_use", zone.in_use},
          {"hourly_cost",
-          amount_json(format, zone.price ? std::optional(zone.price->scaled(zone.held, 1)) : std::nullopt)},
-         {"reservation_ids", zone.reservation_ids}}));
+          amount_json(format, zone.price ? std::optional(zone.price->scaled(zone.held + zone.pending, 1))
+                                         : std::nullopt)},
+         {"reservation_ids", zone.reservation_ids},
+         {"pending", zone.pending}}));
   }
   if (format == Format::table || format == Format::csv) {
     return print_records(format, zones,
@@ -92,17 +96,18 @@ void print_kept(Format format, const Target& target, const Kept& kept) {
                                      {"survives_region_loss", kept.survives_region_loss()},
                                      {"hourly_cost", amount_json(format, kept.hourly())},
                                      {"dry_run", target.terms.dry_run},
-                                     {"zones", std::move(zones)}}));
+                                     {"zones", std::move(zones)},
+                                     {"pending", kept.pending()}}));
 }
 
-Result<Exit> finish(const Arguments& arguments, const Target& target, const Kept& kept) {
+Result<Exit> finish(const Arguments& arguments, const Target& target, const Kept& kept,
+                    Commentary& commentary) {
   if (!kept.is_known)
     return fail("what {} holds could not be read: {}", target.terms.name, kept.failure->message);
   print_kept(output_format(arguments), target, kept);
   if (kept.failure) return fail("{}\n{}", kept.failure->message, summary(target, kept));
-  if (!kept.meets(target)) return stop(Exit::not_obtained, summary(target, kept));
-  note(summary(target, kept));
-  return Exit::done;
+  commentary.say(summary(target, kept));
+  return kept.meets(target) ? Exit::done : Exit::not_obtained;
 }
 
 Result<Exit> keep(const Arguments& arguments) {
@@ -130,7 +135,7 @@ Result<Exit> keep(const Arguments& arguments) {
   Kept kept = BERTH_TRY(with_lock(&buyer::Keeper::advance));
   const bool may_loop = !target.terms.dry_run && !arguments.flag("--once");
   bool was_met = kept.meets(target);
-  while (may_loop && (target.count > 0 || !kept.is_known || kept.held() > 0)) {
+  while (may_loop && (target.count > 0 || !kept.is_known || kept.held() + kept.pending() > 0)) {
     if (kept.failure) commentary.say(kept.failure->message);
     if (kept.is_known) commentary.say(summary(target, kept));
     if (!schedule.await_next_pass()) break;
@@ -140,7 +145,7 @@ Result<Exit> keep(const Arguments& arguments) {
   if (!was_met && !target.terms.dry_run && arguments.text("--if-short") == "release") {
     kept = BERTH_TRY(with_lock(&buyer::Keeper::give_back));
   }
-  return finish(arguments, target, kept);
+  return finish(arguments, target, kept, commentary);
 }
 
 }  // namespace

@@ -67,7 +67,9 @@ Result<Exit> cancel_order(const Arguments& arguments) {
                 order.state() == Order::State::unknown ? "the outcome of a purchase is still unknown"
                                                        : "a reservation of its own still bills");
   }
-  const bool keeps_blocks = std::ranges::any_of(order.purchases, &Purchase::is_live);
+  const bool keeps_blocks = std::ranges::any_of(order.purchases, [](const Purchase& purchase) {
+    return purchase.is_live() && purchase.step.action != buyer::Step::Action::use;
+  });
   note(fmt::format("Order {} is cancelled.{}", order.name,
                    keeps_blocks ? " Its blocks cannot be, and stay yours." : ""));
   return Exit::done;

@@ -115,7 +115,8 @@ Commands plan_commands() {
       .name = "plan",
       .summary = "Rank the ways to get capacity, in every region",
       .description =
-          "Weighs what you own, an extension, one block, smaller or consecutive blocks and a capacity "
+          "Weighs what you own or is shared with you, an extension, one block, smaller or consecutive blocks "
+          "and a capacity "
           "reservation. Plans that quota or the budget rule out come last, with the reason. It buys "
           "nothing; `berth acquire` does, with the same options.",
       .section = Section::buy,

@@ -33,13 +33,23 @@ std::string reservation_identity(const Json& record) {
   return record["reservation_id"].text() + record["capacity_block_id"].text();
 }
 
+// " (shared, interruptible)", or nothing.
+std::string caveats_label(const Json& record) {
+  std::vector<std::string> kinds;
+  for (const Json& kind : record["caveats"].items()) kinds.push_back(kind.text());
+  return kinds.empty() ? "" : fmt::format(" ({})", join(kinds, ", "));
+}
+
 std::string reservation_label(const Json& record) {
-  const std::string counts = record["instance_count"].is_null()
+  const Json& size =
+      record["instance_count"].is_null() ? record["requested_capacity"] : record["instance_count"];
+  const std::string counts = size.is_null()
                                  ? fmt::format("{} of {} free", record["available_capacity"].integer(),
                                                record["total_capacity"].integer())
-                                 : count_of(record["instance_count"].integer(), "instance");
-  return fmt::format("{}, {} in {}, {}, {}", reservation_identity(record), record["instance_type"].text(),
-                     record["availability_zone"].text(), record["state"].text(), counts);
+                                 : count_of(size.integer(), "instance");
+  return fmt::format("{}, {} in {}, {}, {}{}", reservation_identity(record), record["instance_type"].text(),
+                     record["availability_zone"].text(), record["state"].text(), counts,
+                     caveats_label(record));
 }
 
 std::string type_identity(const Json& record) {
@@ -61,10 +71,10 @@ bool same_offering(const Json& before, const Json& after) {
 }
 
 std::string offering_label(const Json& record) {
-  return fmt::format("{} x {} in {} from {} until {} for {} {}, {}", record["instance_count"].integer(),
+  return fmt::format("{} x {} in {} from {} until {} for {} {}, {}{}", record["instance_count"].integer(),
                      record["instance_type"].text(), record["availability_zone"].text(),
                      record["start_date"].text(), record["end_date"].text(), record["upfront_fee"].text(),
-                     record["currency_code"].text(), record["offering_id"].text());
+                     record["currency_code"].text(), record["offering_id"].text(), caveats_label(record));
 }
 
 bool may_pass(const Failure& failure) {

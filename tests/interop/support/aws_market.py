@@ -6,6 +6,7 @@ twice is paid for twice. Time passes by reads: each read of a region's reservati
 
 import copy
 import random
+import re
 import time
 from collections import Counter
 from dataclasses import dataclass, field
@@ -29,7 +30,12 @@ def tags_of(record: Record) -> dict[str, str]:
 
 
 def region_of(record: Record) -> str:
-    return str(record["AvailabilityZone"][:-1])
+    return region_of_zone(record["AvailabilityZone"])
+
+
+def region_of_zone(zone: str) -> str:
+    """us-east-1 for us-east-1a, and for the Local Zone us-east-1-atl-2a."""
+    return str(re.findall(r"^\D+\d+", zone)[0])
 
 
 @dataclass
@@ -43,6 +49,7 @@ class Stock:
     largest: int
     days: int
     instance_type: str
+    fields: Record = field(default_factory=dict)  # of its offerings, beside the usual ones
 
 
 @dataclass
@@ -73,6 +80,8 @@ class AwsMarket(MockAws):
     jitter: random.Random | None = None  # makes that anything up to `lag`, so that reads may go backwards
     payment_ticks: int = 0
     failing_payments: int = 0
+    created_state: str = "active"  # in which a new reservation is, until the test moves it on
+    usage_classes: list[str] | None = None  # of every type
     throttles: bool = False
     throttled: int = 0
     sales: list[Sale] = field(default_factory=list)
@@ -108,7 +117,7 @@ class AwsMarket(MockAws):
         """Instances in active capacity reservations, by zone."""
         counts: Counter[str] = Counter()
         for record in self.reservations:
-            if record["State"] == "active" and "ReservationType" not in record:
+            if record["State"] == "active" and record.get("ReservationType") != "capacity-block":
                 counts[record["AvailabilityZone"]] += record["TotalInstanceCount"]
         return dict(counts)
 
@@ -156,7 +165,8 @@ class AwsMarket(MockAws):
             {
                 "InstanceType": name,
                 "VCpuInfo": {"DefaultVCpus": vcpus},
-                "SupportedUsageClasses": ["on-demand", *["capacity-block"] * name.startswith("p")],
+                "SupportedUsageClasses": self.usage_classes
+                or ["on-demand", *["capacity-block"] * name.startswith("p")],
                 "GpuInfo": {"Gpus": [{"Name": "H100", "Manufacturer": "NVIDIA", "Count": 8}]},
             }
             for name, vcpus in VCPUS.items()
@@ -206,7 +216,7 @@ class AwsMarket(MockAws):
             if (
                 fits
                 and in_range
-                and (stock.zone[:-1], stock.instance_type) == (call.region, asked["InstanceType"])
+                and (region_of_zone(stock.zone), stock.instance_type) == (call.region, asked["InstanceType"])
             ):
                 offering = {
                     "InstanceType": stock.instance_type,
@@ -217,7 +227,8 @@ class AwsMarket(MockAws):
                     "CapacityBlockDurationHours": hours,
                     "UpfrontFee": f"{count * hours * stock.hourly:.4f}",
                     "CurrencyCode": "USD",
-                }
+                    "ZoneType": "availability-zone",
+                } | stock.fields
                 offerings.append(
                     offering | {"CapacityBlockOfferingId": self._new_offering("cb", offering, stock)}
                 )
@@ -302,6 +313,10 @@ class AwsMarket(MockAws):
         self._take(asked["AvailabilityZone"], count)
         record = self.reserve(kind, asked["AvailabilityZone"], count, count, Asked=asked, OwnerId=ACCOUNT)
         record |= {"StartDate": datetime.now(UTC), "Tags": list(asked["TagSpecifications"][0]["Tags"])}
+        if self.created_state != "active":
+            record |= {"State": self.created_state, "AvailableInstanceCount": 0}
+        if self.created_state == "failed":
+            self.free[asked["AvailabilityZone"]] += count
         record |= {key: asked[key] for key in ("EndDate", "InstanceMatchCriteria") if key in asked}
         if "EndDate" in asked:
             hours = round((asked["EndDate"] - record["StartDate"]) / timedelta(hours=1))
@@ -310,7 +325,10 @@ class AwsMarket(MockAws):
 
     def _changeable(self, call: Call) -> Record:
         record = self._reservation(call.parameters["CapacityReservationId"])
-        if "ReservationType" in record or record["State"] != "active":
+        if record["OwnerId"] != ACCOUNT:
+            raise Refusal("InvalidCapacityReservationId.NotFound")
+        is_managed = record.get("Interruptible") or "CapacityReservationFleetId" in record
+        if record.get("ReservationType") == "capacity-block" or record["State"] != "active" or is_managed:
             raise Refusal("IncorrectState", "The reservation cannot be changed.")
         return record
 
