@@ -84,9 +84,9 @@ Result<Exit> run(Words words) {
 
 int main(int argc, char** argv) {
   using namespace berth::cli;
-  // A write to a closed pipe or socket then fails with EPIPE. Unlike SIG_IGN, a handler is not handed
-  // down to the programs that we start.
-  static_cast<void>(std::signal(SIGPIPE, [](int) {}));
+  // A write to a closed pipe, or past the limit on a file's size, then fails with EPIPE or EFBIG. Unlike
+  // SIG_IGN, a handler is not handed down to the programs that we start.
+  for (const int signal : {SIGPIPE, SIGXFSZ}) static_cast<void>(std::signal(signal, [](int) {}));
   const berth::Result<Exit> status = run({argv + 1, argv + argc});
   return static_cast<int>(status ? *status : stop(Exit::failed, status.error().message));
 }

@@ -105,6 +105,11 @@ Result<> write_file(const std::string& path, std::string_view contents, unsigned
   return sync_parent(target);
 }
 
+Result<> rename(const std::string& from, const std::string& to) {
+  if (std::rename(from.c_str(), to.c_str()) != 0) return cannot("rename", from);
+  return sync_parent(to);
+}
+
 // NOLINTNEXTLINE(misc-no-recursion): once for each missing part of the path.
 Result<> make_directories(const std::string& path, unsigned mode) {
   if (const std::string parent = parent_of(path); parent != path && !exists(parent)) {

@@ -25,6 +25,9 @@ Result<std::string> read_stdin(std::size_t max_bytes);
 // and the new are durable on return. The file never has a looser mode than `mode`.
 Result<> write_file(const std::string& path, std::string_view contents, unsigned mode = kPrivateFile);
 
+// Within one directory. Durable on return.
+Result<> rename(const std::string& from, const std::string& to);
+
 // Creates a directory and any missing parents, durably. Those that exist are left as they are.
 Result<> make_directories(const std::string& path, unsigned mode = kPrivateDirectory);
 

@@ -19,9 +19,12 @@ aws::ApiResult<> Gate::admit(Call& call, std::string_view signing_name) {
                                         401});
   }
   const service::Credential credential = BERTH_TRY(find_credential(authorization.access_key_id));
+  // While this machine's clock is in doubt, clients elsewhere sign by one time and those on it by the other.
+  const Time steady = service_.steady_time();
+  const bool is_steady = std::chrono::abs(steady - authorization.signed_at) <= aws::kMaxClockSkew;
   BERTH_TRY(aws::verify(authorization,
                         {request.method, request.path, request.query, request.headers, request.body},
-                        credential.secret, os::wall_time()));
+                        credential.secret, is_steady ? steady : os::wall_time()));
   BERTH_TRY(let_in(call, credential, std::move(authorization.region)));
   if (signing_name == kEc2Service && !credential.actor.cluster.empty()) {
     return tl::unexpected(aws::ApiError{
@@ -75,6 +78,11 @@ aws::ApiError error_for(service::Failure failure) {
     case service::Failure::unavailable:
       return {"Unavailable",
               "The server cannot answer now. Try again with the same token, and the request will act once.",
+              503};
+    case service::Failure::disk_full:
+      return {"Unavailable",
+              "The server's disk is full, so it answers only reads until its operator makes room. Try again "
+              "with the same token, and the request will act once.",
               503};
     case service::Failure::unknown_key:
       return aws::auth_failure();

@@ -23,9 +23,9 @@ std::string DataFolder::file(std::string_view name) const {
   return fmt::format("{}/{}", path_, name);
 }
 
-sql::Connector DataFolder::connector(const std::string& database_url) const {
+sql::Connector DataFolder::connector(const std::string& database_url, sql::Host host) const {
   if (database_url.empty()) return [path = sqlite_file()] { return sql::open_sqlite(path); };
-  return [database_url] { return sql::open_postgres(database_url, kPostgresPatience); };
+  return [database_url, host] { return sql::open_postgres(database_url, kPostgresPatience, host); };
 }
 
 Result<os::LockFile> DataFolder::lock() const {

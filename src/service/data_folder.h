@@ -21,7 +21,7 @@ class DataFolder {
   std::string sqlite_file() const { return file("berth.db"); }
 
   // PostgreSQL if there is a URL, or else this folder's SQLite file.
-  sql::Connector connector(const std::string& database_url = {}) const;
+  sql::Connector connector(const std::string& database_url = {}, sql::Host host = sql::Host::writable) const;
 
   // Creates the folder if it is missing.
   Result<os::LockFile> lock() const;

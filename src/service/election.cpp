@@ -47,6 +47,12 @@ std::optional<std::string> Election::leader_url() const {
   return holder_->url;
 }
 
+std::optional<std::chrono::seconds> Election::since_another_led() const {
+  const std::lock_guard lock(mutex_);
+  if (!another_led_at_) return std::nullopt;
+  return std::chrono::ceil<std::chrono::seconds>(Clock::now() - *another_led_at_);
+}
+
 Result<> Election::claim() {
   const Clock::time_point began = Clock::now();
   if (should_stand_aside_.exchange(false)) {
@@ -58,6 +64,9 @@ Result<> Election::claim() {
   if (!contends && claimed && claimed->is_us) claimed = store::Lease::Holder();
   const auto holder = claimed ? std::optional(*claimed) : std::nullopt;
   std::unique_lock lock(mutex_);
+  if (holder && holder == holder_ && !holder->is_us && holder->expires_ms != holder_->expires_ms) {
+    another_led_at_ = began;
+  }
   const bool changed = std::exchange(holder_, holder) != holder;
   const bool is_ours = holder && holder->is_us;
   const bool is_new_tenure = is_ours && Clock::now() >= held_until_;

@@ -39,6 +39,9 @@ class Election {
   // Where the writer is, if it is known to be another replica.
   std::optional<std::string> leader_url() const;
 
+  // How long ago another replica was last seen to renew the lease, if one ever was.
+  std::optional<std::chrono::seconds> since_another_led() const;
+
  private:
   using Clock = std::chrono::steady_clock;
 
@@ -51,6 +54,7 @@ class Election {
   std::optional<store::Lease::Holder> holder_;  // nothing while the database is away
   std::uint64_t tenure_ = 0;
   Clock::time_point held_until_;  // at the least
+  std::optional<Clock::time_point> another_led_at_;
   std::atomic<bool> should_stand_aside_ = false;
   Clock::time_point aside_until_;  // the thread's alone
   std::jthread thread_;

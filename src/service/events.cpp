@@ -38,12 +38,13 @@ std::optional<std::string_view> subscribed_type(const ledger::Event& event,
     return ::fnmatch(pattern.c_str(), event.type.c_str(), FNM_NOESCAPE) == 0;
   };
   if (event.type == kWarning && std::ranges::count(types, kOldWarning) > 0) return kOldWarning;
-  if (types.empty() || std::ranges::any_of(types, matches)) return event.type;
+  if (types.empty() || event.type == kEventsPruned || std::ranges::any_of(types, matches)) return event.type;
   return std::nullopt;
 }
 
 bool concerns(const ledger::Event& event, const std::string& resource) {
-  return event.resource == resource || event.resource.ends_with("/" + resource);
+  return event.type == kEventsPruned || event.resource == resource ||
+         event.resource.ends_with("/" + resource);
 }
 
 }  // namespace berth::service

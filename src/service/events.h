@@ -11,6 +11,9 @@
 
 namespace berth::service {
 
+// Stands in for events that were deleted before they were read. No filter keeps it out.
+inline constexpr std::string_view kEventsPruned = "Berth Events Pruned";
+
 // EventBridge's envelope, as one line of JSON. `type` stands in for the event's own if it is given.
 std::string format_envelope(const ledger::Event& event, std::string_view type = {});
 
@@ -22,7 +25,7 @@ std::optional<std::string_view> subscribed_type(const ledger::Event& event,
 // The resource is named by its ARN or its id.
 bool concerns(const ledger::Event& event, const std::string& resource);
 
-// Gets durable events in order, with no gaps: first those stored, then each as it happens.
+// Gets durable events in order, with no silent gaps: first those stored, then each as it happens.
 struct Follower {
   std::string key_id;   // revoking it ends the following
   std::string account;  // empty means every account's

@@ -17,6 +17,13 @@ std::uint64_t count_records(const ledger::State& state) {
   return count_records(state, static_cast<const ledger::Record*>(nullptr));
 }
 
+template <typename T>
+Result<T> read_or_default(const Parts& parts, std::string_view name) {
+  const std::optional<store::Document> found = BERTH_TRY(parts.store.document(kServer, name));
+  if (!found) return T{};
+  return decode_document<T>(BERTH_TRY(parts.vault.open(*found)));
+}
+
 }  // namespace
 
 Memory::Memory(const Parts& parts, store::Head stored, Fleet fleet)
@@ -40,6 +47,8 @@ Result<std::unique_ptr<Memory>> Memory::load(const Parts& parts) {
   }
   memory->keys = BERTH_TRY(read_all<AccessKey>(parts.store, parts.vault, kAccessKeys));
   memory->webhooks = BERTH_TRY(read_all<Webhook>(parts.store, parts.vault, kWebhooks));
+  memory->pruned = BERTH_TRY(read_or_default<Pruned>(parts, kPruned));
+  memory->stored_hold = BERTH_TRY(read_or_default<Timekeeper::Hold>(parts, kClockHold));
   return memory;
 }
 
@@ -74,8 +83,30 @@ void Memory::erase_document(std::string_view kind, std::string_view name) {
   batch.has_writes = true;
 }
 
+Result<std::vector<ledger::Event>> Memory::events(const store::Page& page) {
+  std::vector<ledger::Event> found = BERTH_TRY(store.events(page));
+  pruned.mark_gap(page, found);
+  return found;
+}
+
+ClockReport Memory::clock_report(const Timekeeper& reading) const {
+  ClockReport report{.machine_time = reading.wall()};
+  if (head.sandbox) return report;
+  if (reading.is_held()) {
+    report.status = ClockReport::Status::held;
+    report.selling = !reading.hold().after_gap;
+  } else if (ledger.state().now() - reading.wall() > Timekeeper::kLargestStep) {
+    report.status = ClockReport::Status::behind;
+  }
+  return report;
+}
+
 Result<Batch> Memory::commit() {
   save_changes();
+  if (const Timekeeper::Hold hold = time.hold(); std::chrono::abs(hold.ahead - stored_hold.ahead) > kMinute) {
+    put_document(kServer, kClockHold, store::encode(hold));
+    stored_hold = hold;
+  }
   head.counters = ledger.state().counters();
   head.live_records = count_records(ledger.state());
   // Even a read may have moved the clock, which must not go back at a restart.

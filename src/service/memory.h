@@ -10,6 +10,8 @@
 
 #include "ledger/ledger.h"
 #include "service/access_keys.h"
+#include "service/pruned.h"
+#include "service/timekeeper.h"
 #include "service/vault.h"
 #include "service/webhooks.h"
 #include "service/world.h"
@@ -54,6 +56,12 @@ struct Memory : Parts {
                     Time expires_at = kForever);
   void erase_document(std::string_view kind, std::string_view name);
 
+  // With a notice in the place of any that were pruned.
+  Result<std::vector<ledger::Event>> events(const store::Page& page);
+
+  // How the machine's clock stands to the ledger's, by that reading of it.
+  ClockReport clock_report(const Timekeeper& reading) const;
+
   // Gives what the batch held.
   Result<Batch> commit();
 
@@ -62,6 +70,10 @@ struct Memory : Parts {
   ledger::Ledger ledger;
   std::map<std::string, AccessKey> keys;
   std::map<std::string, Webhook> webhooks;
+  Pruned pruned;
+  Timekeeper time{clock};
+  Timekeeper::Hold stored_hold;
+  bool disk_full = false;  // the ledger stands still, and must stay as it is stored
   Batch batch;
 };
 

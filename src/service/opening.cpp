@@ -7,6 +7,8 @@
 #include "core/text.h"
 #include "crypto/crypto.h"
 #include "fleet/fleet_file.h"
+#include "service/headroom.h"
+#include "service/migration.h"
 #include "service/stored.h"
 #include "store/upkeep.h"
 
@@ -110,7 +112,8 @@ Result<Opened> open_folder(const Options& options, const Clock& clock, Effects& 
   os::LockFile lock = BERTH_TRY(folder.lock());
   const bool sqlite = options.database_url.empty();
   if (sqlite && !os::exists(folder.sqlite_file())) BERTH_TRY(check_is_new(folder, options));
-  if (sqlite) BERTH_TRY(check_small_database(folder));
+  if (sqlite && options.retention.prunes()) release_headroom(folder);
+  BERTH_TRY(sqlite ? check_small_database(folder) : finish_migration(folder, options.database_url));
 
   auto store = store::make_store(folder.connector(options.database_url));
   std::optional<store::Head> head = BERTH_TRY(store->head());
@@ -132,6 +135,7 @@ Result<Opened> open_folder(const Options& options, const Clock& clock, Effects& 
                 std::move(vault),  *std::move(head), std::move(fleet)};
   if (!opened.folder.has_been_served()) BERTH_TRY(write_credentials(opened));
   opened.store->disconnect();
+  if (sqlite && !opened.head.sandbox) set_headroom_aside(opened.folder);
   return opened;
 }
 

@@ -2,6 +2,7 @@
 
 #include <arpa/inet.h>
 #include <array>
+#include <ctime>
 
 #include "crypto/crypto.h"
 
@@ -12,7 +13,16 @@ std::chrono::sys_time<Milliseconds> RealClock::wall() const {
 }
 
 Milliseconds RealClock::uptime() const {
-  return std::chrono::floor<Milliseconds>(std::chrono::steady_clock::now().time_since_epoch());
+  // Time that the machine spends asleep is no step of its clock. Linux alone leaves it out of the usual one.
+#ifdef CLOCK_BOOTTIME
+  constexpr clockid_t kClock = CLOCK_BOOTTIME;
+#else
+  constexpr clockid_t kClock = CLOCK_MONOTONIC;
+#endif
+  timespec reading{};
+  ::clock_gettime(kClock, &reading);
+  return Duration(reading.tv_sec) +
+         std::chrono::floor<Milliseconds>(std::chrono::nanoseconds(reading.tv_nsec));
 }
 
 bool is_metadata_address(std::string_view address) {

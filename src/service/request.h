@@ -40,6 +40,7 @@ enum class Failure : std::uint8_t {
   unknown_key,   // never issued, or revoked: AuthFailure
   token_reused,  // with other parameters: IdempotentParameterMismatch
   internal,      // the work threw, having changed nothing: 500
+  disk_full,     // as unavailable, but reads go on
 };
 
 using Outcome = Result<Reply, Failure>;
@@ -64,6 +65,9 @@ struct Request {
   // Called exactly once, when all that `run` saw and did is durable. It is called on the writer's thread,
   // or by submit() itself, so it must not block.
   std::function<void(Outcome)> done;
+
+  // If set, runs on the writer first. A reply that it gives is the answer, even to a retry.
+  std::function<std::optional<Reply>(Work&)> turn_away;
 };
 
 }  // namespace berth::service

@@ -21,6 +21,9 @@ namespace {
 constexpr Milliseconds kLongestSleep{1000};
 constexpr Milliseconds kReloadInterval{500};
 
+// Even an idle ledger stores its time this often, so that the next writer can tell how long it was down.
+constexpr Duration kHeartbeat = kMinute;
+
 // Gives the writer a thread, a queue and the real world.
 class RunningService final : public Service {
  public:
@@ -29,7 +32,7 @@ class RunningService final : public Service {
 
   Result<> open() {
     opened_.emplace(BERTH_TRY(open_folder(options_, clock_, *effects_)));
-    writer_.emplace(Parts{*opened_->store, opened_->vault, clock_, *effects_});
+    writer_.emplace(Parts{*opened_->store, opened_->vault, clock_, *effects_}, options_.retention);
     if (has_replicas()) return {};
     high_water_ = BERTH_TRY(HighWaterMark::open(opened_->folder, opened_->head.batches));
     writer_->on_commit([this](const store::Head& head) { high_water_.raise(head.batches); });
@@ -83,6 +86,7 @@ class RunningService final : public Service {
   }
 
   bool is_sandbox() const override { return opened_->head.sandbox; }
+  Time steady_time() const override { return writer_->steady_time(); }
   bool is_ready() const override { return writer_->keyring().is_open() || writer_url(); }
 
   std::optional<std::string> writer_url() const override { return election_.leader_url(); }
@@ -92,7 +96,8 @@ class RunningService final : public Service {
       return done(fail("a backup is being made already; try again when it is done"));
     const std::lock_guard lock(backup_mutex_);
     backup_thread_ = std::jthread([this, done = std::move(done)](const std::stop_token& stop) {
-      Result<std::string> path = back_up(opened_->folder.path(), options_.database_url, clock_.now(), stop);
+      Result<std::string> path =
+          back_up(opened_->folder.path(), options_.database_url, std::min(clock_.now(), steady_time()), stop);
       backing_up_ = false;
       done(std::move(path));
     });
@@ -112,7 +117,10 @@ class RunningService final : public Service {
             .webhook_deliveries = tally.webhook_deliveries,
             .webhook_failures = tally.webhook_failures,
             .queued = inbox_.queued(),
-            .followers = tally.followers};
+            .followers = tally.followers,
+            .clock_ahead_seconds = tally.clock_ahead_seconds,
+            .clock_behind_seconds = tally.clock_behind_seconds,
+            .disk_full = tally.disk_full};
   }
 
  private:
@@ -140,15 +148,19 @@ class RunningService final : public Service {
 
   Result<> take_office() {
     const std::optional<std::uint64_t> tenure = election_.tenure();
-    BERTH_TRY(writer_->load(replica_));
+    // A replica that watched its predecessor at work knows that the ledger has not been down for long.
+    const Duration longest_gap = election_.since_another_led().value_or(Timekeeper::kLongestDowntime);
+    BERTH_TRY(writer_->load(replica_, std::min(longest_gap + kHeartbeat, Timekeeper::kLongestDowntime)));
     checked_tenure_ = tenure.value_or(0);
     return apply_fleet_file();
   }
 
-  // If the fleet is refused, the writer stays loaded with the old one.
+  // If the fleet is refused, the writer stays loaded with the old one. On a full disk, the file waits for
+  // room.
   Result<> apply_fleet_file() {
     std::optional<FleetFile>& file = opened_->changed_fleet;
-    if (!file || writer_->memory()->head.fleet_file_digest != opened_->head.fleet_file_digest) return {};
+    if (!file || writer_->memory()->disk_full) return {};
+    if (writer_->memory()->head.fleet_file_digest != opened_->head.fleet_file_digest) return {};
     ledger::Decision<> decision;
     const auto apply = [&](Work& work) {
       decision = work.change_fleet(file->fleet);
@@ -157,8 +169,9 @@ class RunningService final : public Service {
       work.audit("fleet", options_.fleet_file);
       return Reply{};
     };
-    BERTH_TRY(
-        writer_->run_batch({{.action = "ApplyFleetFile", .run = apply, .done = [](const Outcome&) {}}}));
+    const Result<> committed =
+        writer_->run_batch({{.action = "ApplyFleetFile", .run = apply, .done = [](const Outcome&) {}}});
+    if (!committed) return writer_->memory() != nullptr ? Result<>() : committed;
     const std::string digest = std::exchange(file, std::nullopt)->digest;
     if (!decision)
       return fail("{} cannot replace the present fleet: {}", options_.fleet_file, decision.error().message);
@@ -173,10 +186,12 @@ class RunningService final : public Service {
       last = mail.last;
       for (const auto& task : std::exchange(mail.tasks, {})) task();
       if (!last) follow_the_lease();
-      if (mail.requests.empty() && (last || writer_->next_due() > clock_.uptime())) continue;
+      if (mail.requests.empty() && (last || std::min(writer_->next_due(), beat_at_) > clock_.uptime()))
+        continue;
+      beat_at_ = clock_.uptime() + kHeartbeat;
       const bool was_loaded = writer_->memory() != nullptr;
       const Result<> committed = writer_->run_batch(std::move(mail.requests));
-      if (!committed && was_loaded) {
+      if (was_loaded && !committed && writer_->memory() == nullptr) {
         log::error("a batch failed; reloading the ledger", {{"error", committed.error().message}});
       }
     }
@@ -189,7 +204,11 @@ class RunningService final : public Service {
       if (loaded) writer_->unload();
       return;
     }
-    if (loaded) return check_tenure();
+    if (loaded) {
+      const Result<> applied = apply_fleet_file();
+      if (!applied) log::error("cannot apply the fleet file", {{"error", applied.error().message}});
+      return check_tenure();
+    }
     if (reload_at_ > clock_.uptime()) return;
     const Result<> taken = take_office();
     reload_at_ = clock_.uptime() + kReloadInterval;
@@ -216,6 +235,7 @@ class RunningService final : public Service {
   Election election_{[this] { inbox_.defer([] {}); }};
   std::atomic<std::uint64_t> checked_tenure_ = 0;  // in which memory is known to be the latest
   Milliseconds reload_at_{};
+  Milliseconds beat_at_{};
   std::atomic<bool> released_ = false;
   std::jthread thread_;
 

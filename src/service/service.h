@@ -12,6 +12,7 @@
 #include "core/time.h"
 #include "service/events.h"
 #include "service/request.h"
+#include "service/retention.h"
 
 namespace berth::service {
 
@@ -21,9 +22,10 @@ struct Options {
   std::optional<Time> sandbox_clock;  // where a new sandbox starts; an old one keeps its own time
   std::string database_url;           // PostgreSQL's; empty for SQLite in the folder
   std::size_t max_queued = 2000;  // well below the limit on connections, which would otherwise be met first
+  Retention retention;
 };
 
-// Totals since the process started, and two gauges.
+// Totals since the process started, and gauges from `queued` on.
 struct Metrics {
   std::uint64_t requests = 0;
   std::uint64_t replays = 0;
@@ -38,6 +40,9 @@ struct Metrics {
   std::uint64_t webhook_failures = 0;
   std::uint64_t queued = 0;
   std::uint64_t followers = 0;
+  std::uint64_t clock_ahead_seconds = 0;
+  std::uint64_t clock_behind_seconds = 0;
+  std::uint64_t disk_full = 0;
 };
 
 // A running ledger: its single writer, timers, node drivers and webhooks. Safe from any thread.
@@ -69,6 +74,9 @@ class Service {
   virtual std::string mac_key(std::string_view purpose) const = 0;
 
   virtual bool is_sandbox() const = 0;
+
+  // The real time, as it would be had this machine's clock made no large step that is still in doubt.
+  virtual Time steady_time() const = 0;
 
   // Whether requests can be answered now, here or by forwarding.
   virtual bool is_ready() const = 0;

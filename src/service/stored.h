@@ -7,6 +7,8 @@
 #include "core/invariant.h"
 #include "service/access_keys.h"
 #include "service/key_pairs.h"
+#include "service/pruned.h"
+#include "service/timekeeper.h"
 #include "service/vault.h"
 #include "service/webhooks.h"
 #include "store/codec.h"
@@ -17,6 +19,9 @@ inline constexpr std::string_view kAccessKeys = "access-key";  // by id
 inline constexpr std::string_view kWebhooks = "webhook";       // by id
 inline constexpr std::string_view kKeyPairs = "key-pair";      // by account and name
 inline constexpr std::string_view kReplies = "reply";          // by a digest of account and token
+inline constexpr std::string_view kServer = "server";          // one of each of these:
+inline constexpr std::string_view kClockHold = "clock-hold";
+inline constexpr std::string_view kPruned = "pruned";
 
 struct KeptReply {
   std::string request_digest;
@@ -35,6 +40,9 @@ BERTH_STORED_FIELDS(service::Webhook, it.id, it.account, it.spec, it.created_at,
                     it.delivered, it.last_delivered_at, it.failures, it.last_error);
 BERTH_STORED_FIELDS(service::Reply, it.status, it.content_type, it.body);
 BERTH_STORED_FIELDS(service::KeptReply, it.request_digest, it.reply);
+BERTH_STORED_FIELDS(service::Timekeeper::Hold, it.ahead, it.after_gap);
+BERTH_STORED_FIELDS(service::Pruned::Mark, it.serial, it.time);
+BERTH_STORED_FIELDS(service::Pruned, it.events, it.audit, it.audit_entries);
 
 }  // namespace berth::store
 

@@ -21,6 +21,9 @@ struct Tally {
   Count webhook_deliveries;
   Count webhook_failures;
   Count followers;
+  Count clock_ahead_seconds;
+  Count clock_behind_seconds;
+  Count disk_full;
 };
 
 }  // namespace berth::service

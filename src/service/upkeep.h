@@ -17,7 +17,8 @@ Result<std::string> back_up(const std::string& folder, const std::string& databa
                             const std::stop_token& stop = {});
 
 // Moves a stopped server's ledger into an empty PostgreSQL database, and gives the number of rows. The SQLite
-// file is renamed, so that it cannot be served by mistake.
+// file is renamed, so that it cannot be served by mistake. Running it again finishes a move that was cut
+// short; no rows means that there was nothing left to copy.
 Result<std::int64_t> migrate(const std::string& folder, const std::string& database_url);
 
 struct Verification {

@@ -37,7 +37,8 @@ class Verifier {
         report(fmt::format("the fees charged for {} are off by {}", id, format_money(-amount)));
     }
     const store::Head& head = memory_.head;
-    check_count("the audit trail", found_.audit_entries, head.last_audit_entry);
+    check_count("the audit trail", found_.audit_entries,
+                head.last_audit_entry - memory_.pruned.audit_entries);
     check_count("the list of charges", found_.charges, head.charges);
     check_count("the list of events", found_.events, head.events);
     check_count("the list of past reservations", found_.past_reservations, head.past_reservations);
@@ -156,7 +157,7 @@ Result<Verification> verify(const std::string& folder, const std::string& databa
   }
   // Before the snapshot, since a running server raises it.
   const std::uint64_t acknowledged = database_url.empty() ? HighWaterMark::read(data) : 0;
-  auto snapshot = BERTH_TRY(store::open_snapshot(data.connector(database_url)));
+  auto snapshot = BERTH_TRY(store::open_snapshot(data.connector(database_url, sql::Host::any)));
   BERTH_TRY(store::require_current_format(*snapshot));
   Verification found;
   const Result<> checked = check_everything(data, std::move(snapshot), acknowledged, found);

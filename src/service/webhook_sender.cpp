@@ -72,7 +72,7 @@ void WebhookSender::record(Memory& memory, Webhook& webhook, Line& line, const R
     webhook.cursor = line.waiting.size() == 1 ? line.read_to : line.waiting.front().serial;
     line.waiting.pop_front();
     ++webhook.delivered;
-    webhook.last_delivered_at = memory.clock.now();
+    webhook.last_delivered_at = memory.time.now();
     webhook.failures = 0;
     webhook.last_error.clear();
   } else {
@@ -86,7 +86,7 @@ void WebhookSender::record(Memory& memory, Webhook& webhook, Line& line, const R
 }
 
 Result<> WebhookSender::refill(Memory& memory, Webhook& webhook, Line& line) {
-  auto page = BERTH_TRY(memory.store.events({account_followed_by(webhook), line.read_to, kPageSize}));
+  auto page = BERTH_TRY(memory.events({account_followed_by(webhook), line.read_to, kPageSize}));
   line.behind = page.size() == kPageSize;
   for (ledger::Event& event : page) {
     line.read_to = event.serial;
@@ -107,7 +107,7 @@ void WebhookSender::proceed(const Memory& memory) {
       line->outcome = fail("the operator no longer allows this host");
       continue;
     }
-    memory.effects.send(delivery_of(webhook, line->waiting.front(), memory.clock.now()),
+    memory.effects.send(delivery_of(webhook, line->waiting.front(), memory.time.now()),
                         [kept = line](const http::Outcome& outcome) { kept->outcome = judge(outcome); });
   }
 }

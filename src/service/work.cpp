@@ -21,7 +21,13 @@ const std::string& Work::operator_account() const {
   return memory_.head.operator_account;
 }
 Time Work::real_time() const {
-  return memory_.clock.now();
+  return memory_.time.now();
+}
+ClockReport Work::clock() const {
+  return memory_.clock_report(memory_.time);
+}
+bool Work::disk_is_full() const {
+  return memory_.disk_full;
 }
 Time Work::clock_target() const {
   return std::max(memory_.head.clock_target, state().now());
@@ -95,7 +101,7 @@ std::optional<ledger::Instance> Work::past_instance(const std::string& id) {
 
 std::vector<ledger::Event> Work::events(const store::Page& page) {
   flush();
-  return unless_failed(memory_.store.events(page));
+  return unless_failed(memory_.events(page));
 }
 
 std::vector<ledger::Charge> Work::charges(const store::Page& page, Span starting_in) {
@@ -104,7 +110,9 @@ std::vector<ledger::Charge> Work::charges(const store::Page& page, Span starting
 }
 
 std::vector<store::AuditEntry> Work::audit_trail(const store::Page& page) {
-  return unless_failed(memory_.store.audit_trail(page));
+  std::vector<store::AuditEntry> found = unless_failed(memory_.store.audit_trail(page));
+  memory_.pruned.mark_gap(page, found);
+  return found;
 }
 
 void Work::audit(std::string resource, std::string detail) {
@@ -159,6 +167,35 @@ ledger::Decision<> Work::move_clock(Time target) {
   memory_.head.clock_target = target;
   moved_clock_ = true;
   return {};
+}
+
+ledger::Decision<> Work::confirm_clock(Time machine_time) {
+  using ledger::Code;
+  const ClockReport report = clock();
+  if (report.status != ClockReport::Status::held) {
+    return ledger::refuse(Code::incorrect_state, "The clock is not held, so there is nothing to confirm");
+  }
+  if (std::chrono::abs(report.machine_time - machine_time) > Timekeeper::kLargestStep) {
+    return ledger::refuse(Code::invalid_value, "The server's machine says that it is {}, not {}",
+                          format_time(report.machine_time), format_time(machine_time));
+  }
+  if (report.machine_time - state().now() > kLongestClockMove) {
+    return ledger::refuse(Code::invalid_value, "The clock moves at most {} at a time",
+                          format_duration(kLongestClockMove));
+  }
+  audit("clock", fmt::format("from {} to {}", format_time(state().now()), format_time(report.machine_time)));
+  memory_.time.confirm();
+  return {};
+}
+
+ledger::Decision<> Work::check_selling() const {
+  const ClockReport report = clock();
+  if (report.selling) return {};
+  return ledger::refuse(
+      ledger::Code::incorrect_state,
+      "Nothing is sold until the operator corrects or confirms the server's clock: it says {}, "
+      "and the ledger is at {}",
+      format_time(report.machine_time), format_time(state().now()));
 }
 
 }  // namespace berth::service

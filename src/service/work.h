@@ -1,8 +1,10 @@
 #pragma once
 
+#include <cstdint>
 #include <optional>
 #include <string>
 #include <string_view>
+#include <type_traits>
 #include <vector>
 
 #include "ledger/ledger.h"
@@ -12,6 +14,34 @@
 namespace berth::service {
 
 struct Memory;
+
+// How this machine's clock stands to the ledger's.
+struct ClockReport {
+  enum class Status : std::uint8_t {
+    ok,
+    held,    // it leapt ahead, and the ledger has not followed
+    behind,  // it went back, and the ledger waits for it
+  };
+
+  Status status = Status::ok;
+  Time machine_time{};
+
+  // False if it is held from a start. The ledger's present may then be long past, and a sale would be billed
+  // for time before it was made.
+  bool selling = true;
+};
+
+template <typename T, typename... Among>
+inline constexpr bool kIsOneOf = (std::is_same_v<T, Among> || ...);
+
+// Whether a command may start a new charge. A launch that names its reservation uses what has been sold.
+template <typename Command>
+bool is_sale(const Command& command) {
+  if constexpr (std::is_same_v<Command, ledger::RunInstances>) return command.target.empty();
+  return kIsOneOf<Command, ledger::CreateReservation, ledger::ModifyReservation, ledger::PurchaseBlock,
+                  ledger::ExtendBlock, ledger::StartInstances, ledger::Subscribe, ledger::RenewSubscription,
+                  ledger::ReservePods>;
+}
 
 // What a request can reach while it runs on the writer. access_keys.h, key_pairs.h and webhooks.h build on
 // it.
@@ -28,15 +58,19 @@ class Work {
   const Actor& actor() const { return request_.actor; }
   const ledger::State& state() const { return ledger_.state(); }
   const std::string& operator_account() const;
-  Time real_time() const;
+  Time real_time() const;  // which does not follow a clock that is held
+  ClockReport clock() const;
+  bool disk_is_full() const;
 
   template <typename Command>
-  auto execute(const Command& command) {
+  auto execute(const Command& command) -> decltype(std::declval<ledger::Ledger>().execute(command)) {
+    if (is_sale(command)) BERTH_TRY(check_selling());
     return ledger_.execute(command);
   }
 
   template <typename Command>
-  auto rehearse(const Command& command) {
+  auto rehearse(const Command& command) -> decltype(execute(command)) {
+    if (is_sale(command)) BERTH_TRY(check_selling());
     return ledger_.rehearse(command);
   }
 
@@ -49,6 +83,7 @@ class Work {
   std::optional<ledger::Reservation> past_reservation(const std::string& id);
   std::optional<ledger::Instance> past_instance(const std::string& id);
 
+  // Events and audit entries that were pruned leave a notice in their place.
   std::vector<ledger::Event> events(const store::Page& page);
   std::vector<ledger::Charge> charges(const store::Page& page, Span starting_in = {Time{}, kForever});
   std::vector<store::AuditEntry> audit_trail(const store::Page& page);
@@ -71,6 +106,9 @@ class Work {
   // driver the clock stops at each such instant until the orders are done, for a minute in all.
   ledger::Decision<> move_clock(Time target);
 
+  // Lets the ledger follow a clock that is held, if that shows about this time.
+  ledger::Decision<> confirm_clock(Time machine_time);
+
   // For this folder alone.
   Memory& memory() { return memory_; }
 
@@ -79,6 +117,7 @@ class Work {
 
   template <typename T>
   T unless_failed(Result<T> read);
+  ledger::Decision<> check_selling() const;
   void flush();
   template <typename R>
   std::optional<R> past(const std::string& id);

@@ -12,6 +12,8 @@ namespace {
 constexpr Duration kRepliesAreKept = kDay + kHour;  // the hour is for clocks that differ
 constexpr Milliseconds kDriverPatience = kMinute;
 constexpr Milliseconds kSweepInterval{100};
+constexpr Milliseconds kRoomInterval{1000};
+constexpr std::size_t kRoomBytes = std::size_t{128} << 10;
 
 std::string reply_name(const Request& request) {
   return crypto::sha256(request.actor.account + "/" + request.retry->token).substr(0, 20);
@@ -23,14 +25,61 @@ std::string digest_of(const Request& request) {
 
 }  // namespace
 
-Writer::Writer(const Parts& parts) : parts_(parts) {}
+Writer::Writer(const Parts& parts, const Retention& retention) : parts_(parts), pruner_(retention) {}
 
-Result<> Writer::load(std::string_view replica) {
+Result<> Writer::load(std::string_view replica, Duration longest_gap) {
   unload();
-  BERTH_TRY(parts_.store.take_over(replica));
-  memory_ = BERTH_TRY(Memory::load(parts_));
+  if (const Result<> taken = parts_.store.take_over(replica); !taken) {
+    recover_from(taken.error());
+    return memory_ ? Result<>() : taken;
+  }
+  BERTH_TRY(load_memory(longest_gap));
   patient_until_ = parts_.clock.uptime() + kDriverPatience;
-  return run_batch({});
+  const Result<> caught_up = run_batch({});
+  return memory_ ? Result<>() : caught_up;
+}
+
+Result<> Writer::load_memory(Duration longest_gap) {
+  memory_ = BERTH_TRY(Memory::load(parts_));
+  const Time last = memory_->ledger.state().now();
+  if (time_) time_->read(parts_.clock);
+  // Uptime says more than the store can, unless another replica has taken the ledger further.
+  if (!time_ || time_->steady() < last - Timekeeper::kLargestStep) {
+    time_.emplace(parts_.clock, last, memory_->stored_hold, longest_gap);
+  }
+  memory_->time = *time_;
+  read_clock();
+  return {};
+}
+
+// Throws memory away. Only on a full disk is it loaded again at once, to be read.
+void Writer::recover_from(const Error& failure) {
+  if (!sql::is_disk_full(failure)) return unload();
+  for (Errand* errand : errands()) errand->abandon();
+  memory_.reset();
+  parts_.store.disconnect();
+  if (!load_memory(Timekeeper::kLongestDowntime)) return unload();
+  memory_->disk_full = true;
+  keyring_.close();
+  keyring_.update(*memory_, {});
+  if (tally_.disk_full.exchange(1) == 0) {
+    log::error("the disk is full; only reads are answered until there is room", {{"error", failure.message}});
+    look_for_room_at_ = parts_.clock.uptime() + kRoomInterval;
+  }
+  report_clock();
+  for (Answer& answer : std::exchange(answers_, {})) answer.done(tl::unexpected(Failure::disk_full));
+}
+
+// A few bytes of room would only fail the next batch, so this writes a good many. They expire at once.
+void Writer::look_for_room() {
+  store::Store& store = parts_.store;
+  look_for_room_at_ = parts_.clock.uptime() + kRoomInterval;
+  if (store.take_over()) {
+    store.write(parts_.vault.seal(kServer, "room", std::string(kRoomBytes, '\0'), Time{}));
+    // Connecting afresh empties the write-ahead log of them.
+    memory_->disk_full = !store.commit() || !store.take_over();
+  }
+  if (memory_->disk_full) ++tally_.failed_commits;
 }
 
 void Writer::unload() {
@@ -52,9 +101,10 @@ Result<> Writer::run_batch(std::vector<Request> requests) {
   }
   if (Result<> committed = decide_and_commit(requests); !committed) {
     if (memory_) ++tally_.failed_commits;
-    unload();
+    recover_from(committed.error());
     return committed;
   }
+  report_clock();
   const bool arrived = clock_has_arrived();
   for (Answer& answer : std::exchange(answers_, {})) {
     if (answer.waits_for_clock && !arrived) {
@@ -63,12 +113,16 @@ Result<> Writer::run_batch(std::vector<Request> requests) {
       answer.done(std::move(answer.outcome));
     }
   }
-  for (Errand* errand : errands()) errand->proceed(*memory_);
+  for (Errand* errand : errands()) {
+    if (!memory_->disk_full || errand == &followers_) errand->proceed(*memory_);
+  }
   return {};
 }
 
 Result<> Writer::decide_and_commit(const std::vector<Request>& requests) {
   if (!memory_) return fail("the ledger is not loaded");
+  if (memory_->disk_full && look_for_room_at_ <= parts_.clock.uptime()) look_for_room();
+  if (memory_->disk_full) return answer_reads(requests);
   // What a driver did before now should count before anything that falls due now.
   drivers_.prepare(*memory_);
   catch_up();
@@ -79,7 +133,7 @@ Result<> Writer::decide_and_commit(const std::vector<Request>& requests) {
   }
   for (Errand* errand : errands()) errand->prepare(*memory_);
   if (memory_->batch.has_writes && sweep_at_ <= parts_.clock.uptime()) {
-    parts_.store.erase_expired_documents(parts_.clock.now());
+    parts_.store.erase_expired_documents(memory_->time.now());
     sweep_at_ = parts_.clock.uptime() + kSweepInterval;
   }
 
@@ -92,6 +146,20 @@ Result<> Writer::decide_and_commit(const std::vector<Request>& requests) {
   }
   tally_.events += batch.events;
   keyring_.update(*memory_, batch);
+  if (tally_.disk_full.exchange(0) == 1) log::warning("the disk has room again");
+  return {};
+}
+
+// Most changes come with a token, and are refused unseen. One that does not costs a reload.
+Result<> Writer::answer_reads(const std::vector<Request>& requests) {
+  read_clock();
+  auto answer = answers_.end() - std::ssize(requests);
+  for (const Request& request : requests) {
+    BERTH_TRY(decide(request, *answer++));
+    if (memory_->batch.has_writes || memory_->head != memory_->stored_head)
+      return tl::unexpected(sql::disk_full());
+  }
+  followers_.prepare(*memory_);
   return {};
 }
 
@@ -112,6 +180,11 @@ Result<> Writer::decide(const Request& request, Answer& answer) {
 }
 
 Result<> Writer::run(Work& work, const Request& request, Answer& answer) {
+  if (std::optional<Reply> refusal = request.turn_away ? request.turn_away(work) : std::nullopt) {
+    if (work.failed_read_) return tl::unexpected(*work.failed_read_);
+    answer.outcome = *std::move(refusal);
+    return {};
+  }
   const std::string name = request.retry ? reply_name(request) : "";
   if (const auto value = request.retry ? work.document(kReplies, name) : std::nullopt) {
     KeptReply kept = decode_document<KeptReply>(*value);
@@ -124,6 +197,10 @@ Result<> Writer::run(Work& work, const Request& request, Answer& answer) {
     return {};
   }
   if (work.failed_read_) return tl::unexpected(*work.failed_read_);
+  if (request.retry && memory_->disk_full) {
+    answer.outcome = tl::unexpected(Failure::disk_full);
+    return {};
+  }
 
   try {
     answer.outcome = request.run(work);
@@ -134,8 +211,10 @@ Result<> Writer::run(Work& work, const Request& request, Answer& answer) {
   const bool succeeded = answer.outcome->status / 100 == 2;
   work.finish(succeeded);
   if (request.retry && succeeded) {
+    // By the later clock, so that neither correcting nor confirming the machine's ends it early.
+    const Time now = std::max(memory_->time.wall(), memory_->time.steady());
     memory_->put_document(kReplies, name, store::encode(KeptReply{digest_of(request), *answer.outcome}),
-                          parts_.clock.now() + kRepliesAreKept);
+                          now + kRepliesAreKept);
   }
   if (work.moved_clock_) {
     answer.waits_for_clock = true;
@@ -144,10 +223,45 @@ Result<> Writer::run(Work& work, const Request& request, Answer& answer) {
   return {};
 }
 
+void Writer::read_clock() {
+  memory_->time.read(parts_.clock);
+  if (memory_->head.sandbox) memory_->time.confirm();  // its ledger is in no danger
+}
+
+void Writer::report_clock() {
+  using enum ClockReport::Status;
+  time_ = memory_->time;
+  steady_offset_ = time_->steady_offset();
+  const ClockReport report = memory_->clock_report(*time_);
+  const Time now = memory_->ledger.state().now();
+  const auto apart = static_cast<std::uint64_t>(std::chrono::abs(report.machine_time - now).count());
+  tally_.clock_ahead_seconds = report.status == held ? apart : 0;
+  tally_.clock_behind_seconds = report.status == behind ? apart : 0;
+  if (std::exchange(clock_status_, report.status) == report.status) return;
+  std::string_view news = "this machine's clock and the ledger's agree again";
+  if (report.status == held) {
+    news =
+        "this machine's clock has leapt ahead and is held; correct it, or run `berth admin clock --confirm`";
+  } else if (report.status == behind) {
+    news = "this machine's clock has gone back; the ledger stands still until it is corrected or catches up";
+  }
+  log::write(report.status == ok ? log::Level::kWarning : log::Level::kError, news,
+             {{"machine_time", format_time(report.machine_time)},
+              {"ledger_time", format_time(now)},
+              {"selling", report.selling}});
+}
+
+Time Writer::steady_time() const {
+  const Milliseconds offset = steady_offset_;
+  if (offset == kNever) return parts_.clock.now();
+  return Time(std::chrono::floor<Duration>(parts_.clock.uptime() + offset));
+}
+
 // One instant at a time, so that a long catch-up never piles up in memory.
 void Writer::catch_up() {
+  read_clock();
   const ledger::State& state = memory_->ledger.state();
-  const Time target = memory_->head.sandbox ? memory_->head.clock_target : parts_.clock.now();
+  const Time target = memory_->head.sandbox ? memory_->head.clock_target : memory_->time.now();
   while (state.now() < target && !waits_for_drivers()) {
     memory_->ledger.advance_to(std::clamp(state.next_due(), state.now() + Duration(1), target));
     memory_->save_changes();
@@ -166,9 +280,14 @@ bool Writer::clock_has_arrived() const {
 Milliseconds Writer::next_due() const {
   if (!memory_) return kNever;
   const ledger::State& state = memory_->ledger.state();
-  Milliseconds due = std::min({drivers_.next_due(), webhooks_.next_due(), followers_.next_due()});
+  if (memory_->disk_full) return std::min(look_for_room_at_, followers_.next_due());
+  Milliseconds due =
+      std::min({drivers_.next_due(), webhooks_.next_due(), followers_.next_due(), pruner_.next_due()});
   if (!memory_->head.sandbox) {
-    due = std::min(due, parts_.clock.uptime() + (state.next_due() - parts_.clock.wall()));
+    Timekeeper reading = memory_->time;
+    reading.read(parts_.clock);
+    if (memory_->clock_report(reading).status != clock_status_) return {};
+    due = std::min(due, reading.uptime_at(state.next_due()));
   } else if (!answers_.empty() || state.now() < memory_->head.clock_target) {
     due = std::min(due, waits_for_drivers() ? patient_until_ : Milliseconds());
   }

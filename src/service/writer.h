@@ -1,13 +1,16 @@
 #pragma once
 
 #include <array>
+#include <atomic>
 #include <memory>
+#include <optional>
 #include <vector>
 
 #include "service/driver_runner.h"
 #include "service/followers.h"
 #include "service/keyring.h"
 #include "service/memory.h"
+#include "service/pruner.h"
 #include "service/request.h"
 #include "service/tally.h"
 #include "service/webhook_sender.h"
@@ -17,15 +20,19 @@ namespace berth::service {
 // The single writer: it decides requests one at a time, commits them together, and only then answers. It has
 // no thread of its own. Whoever owns it calls run_batch() when there are requests or next_due() has come,
 // and load() whenever it is not loaded.
+//
+// When SQLite's disk is full it stays loaded, with what is stored: it answers reads, refuses changes, and
+// looks for room every few seconds.
 class Writer {
  public:
-  explicit Writer(const Parts& parts);
+  explicit Writer(const Parts& parts, const Retention& retention = {});
   Writer(const Writer&) = delete;
   Writer& operator=(const Writer&) = delete;
   ~Writer() { unload(); }
 
-  // Takes over the store, reads what is live, and does what fell due meanwhile.
-  Result<> load(std::string_view replica = {});
+  // Takes over the store, reads what is live, and does what fell due meanwhile. A clock that shows a longer
+  // gap than this since the last write is held.
+  Result<> load(std::string_view replica = {}, Duration longest_gap = Timekeeper::kLongestDowntime);
 
   // Answers what is held as unavailable, ends followers and stops drivers. A failed batch does this too.
   void unload();
@@ -34,7 +41,7 @@ class Writer {
   const Memory* memory() const { return memory_.get(); }
 
   // Every request is answered before this returns, but for one that waits on a sandbox's drivers. On an
-  // error all were answered as unavailable.
+  // error all were answered as unavailable, or as disk_full if it is still loaded.
   Result<> run_batch(std::vector<Request> requests);
 
   void follow(Follower follower);
@@ -47,6 +54,7 @@ class Writer {
 
   // These are safe from any thread.
   const Keyring& keyring() const { return keyring_; }
+  Time steady_time() const;
   Tally& tally() { return tally_; }
   const Tally& tally() const { return tally_; }
 
@@ -57,13 +65,19 @@ class Writer {
     bool waits_for_clock = false;
   };
 
+  Result<> load_memory(Duration longest_gap);
+  void recover_from(const Error& failure);
+  void look_for_room();
+  Result<> answer_reads(const std::vector<Request>& requests);
+  void report_clock();
+  void read_clock();
   Result<> decide_and_commit(const std::vector<Request>& requests);
   Result<> decide(const Request& request, Answer& answer);
   Result<> run(Work& work, const Request& request, Answer& answer);
   void catch_up();
   bool waits_for_drivers() const;
   bool clock_has_arrived() const;
-  std::array<Errand*, 3> errands() { return {&drivers_, &webhooks_, &followers_}; }
+  std::array<Errand*, 4> errands() { return {&drivers_, &webhooks_, &followers_, &pruner_}; }
 
   Parts parts_;
   std::function<void(const store::Head&)> on_commit_;
@@ -74,6 +88,11 @@ class Writer {
   DriverRunner drivers_{tally_};
   WebhookSender webhooks_{tally_};
   Followers followers_{tally_};
+  Pruner pruner_;
+  std::optional<Timekeeper> time_;  // as of the last batch, for when memory is loaded again
+  std::atomic<Milliseconds> steady_offset_ = kNever;
+  ClockReport::Status clock_status_ = ClockReport::Status::ok;
+  Milliseconds look_for_room_at_{};
   Milliseconds patient_until_{};  // with a sandbox's drivers
   Milliseconds sweep_at_{};
 };

@@ -74,8 +74,16 @@ Result<std::unique_ptr<Connection>> open_sqlite(const std::string& path);
 // lose a commit that races another connection's checkpoint.
 Result<std::unique_ptr<Connection>> open_shared_sqlite(const std::string& path);
 
+// Whether SQLite failed for want of room: on the disk, in a quota, or under the limit on a file's size.
+bool is_disk_full(const Error& error);
+Error disk_full();
+
+// Of the hosts in a URL, the first that will do is used.
+enum class Host : std::uint8_t { writable, any };
+
 // Takes anything that libpq does. A call fails once the server has been silent for `patience`. Errors never
 // repeat the URL, which may hold a password.
-Result<std::unique_ptr<Connection>> open_postgres(const std::string& url, std::chrono::milliseconds patience);
+Result<std::unique_ptr<Connection>> open_postgres(const std::string& url, std::chrono::milliseconds patience,
+                                                  Host host = Host::writable);
 
 }  // namespace berth::sql

@@ -72,6 +72,15 @@ tl::unexpected<Error> error_from(std::string_view message) {
   return fail("PostgreSQL: {}", trim(message.substr(0, message.find('\n'))));
 }
 
+// libpq says on a line of its own why each host would not do, and indents its advice.
+std::string on_one_line(std::string_view message) {
+  std::vector<std::string> causes;
+  for (const std::string_view line : split(message, '\n')) {
+    if (!line.empty() && !line.starts_with('\t')) causes.emplace_back(line);
+  }
+  return join(causes, "; ");
+}
+
 // Always in pipeline mode, and never blocking, so that a batch takes one round trip and a silent server
 // cannot hold us for ever.
 class Postgres final : public Connection {
@@ -80,7 +89,7 @@ class Postgres final : public Connection {
       : connection_(connection, PQfinish), patience_(patience) {}
 
   Result<> open() {
-    if (PQstatus(raw()) != CONNECTION_OK) return hang_up();
+    if (PQstatus(raw()) != CONNECTION_OK) return hang_up(on_one_line(PQerrorMessage(raw())).c_str());
     PQsetNoticeProcessor(raw(), [](void*, const char*) {}, nullptr);
     if (PQsetnonblocking(raw(), 1) != 0 || PQenterPipelineMode(raw()) == 0) return hang_up();
     return execute(
@@ -173,16 +182,22 @@ class Postgres final : public Connection {
 
 }  // namespace
 
-Result<std::unique_ptr<Connection>> open_postgres(const std::string& url,
-                                                  std::chrono::milliseconds patience) {
+Result<std::unique_ptr<Connection>> open_postgres(const std::string& url, std::chrono::milliseconds patience,
+                                                  Host host) {
   PQconninfoOption* parsed = PQconninfoParse(url.c_str(), nullptr);
   if (parsed == nullptr) return fail("the database's URL should look like postgresql://USER@HOST:5432/NAME");
   PQconninfoFree(parsed);
 
   // The URL comes last, so that what it says wins.
-  const std::array<const char*, 6> keys{"connect_timeout",           "keepalives_idle", "client_encoding",
-                                        "fallback_application_name", "dbname",          nullptr};
-  const std::array<const char*, 6> values{"3", "10", "UTF8", "berth", url.c_str(), nullptr};
+  const std::array<const char*, 7> keys{"connect_timeout",
+                                        "keepalives_idle",
+                                        "client_encoding",
+                                        "fallback_application_name",
+                                        "target_session_attrs",
+                                        "dbname",
+                                        nullptr};
+  const char* session = host == Host::writable ? "read-write" : nullptr;
+  const std::array<const char*, 7> values{"3", "10", "UTF8", "berth", session, url.c_str(), nullptr};
   auto connection = std::make_unique<Postgres>(PQconnectdbParams(keys.data(), values.data(), 1), patience);
   BERTH_TRY(connection->open());
   return connection;

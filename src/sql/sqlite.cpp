@@ -2,6 +2,7 @@
 #include <sqlite3.h>
 #include <unistd.h>
 #include <algorithm>
+#include <cerrno>
 #include <map>
 
 #include "sql/connection.h"
@@ -12,6 +13,7 @@ namespace {
 using Settings = std::initializer_list<const char*>;
 
 constexpr int kBusyMilliseconds = 5000;
+constexpr std::string_view kDiskFull = "the disk is full, or the file may grow no further";
 
 class SqliteRow final : public Row {
  public:
@@ -61,6 +63,7 @@ class Sqlite final : public Connection {
   Engine engine() const override { return Engine::sqlite; }
 
   Result<> query(std::string_view text, const Values& values, const RowVisitor& visit) override {
+    errno = 0;
     const std::unique_ptr<sqlite3_stmt, decltype(&sqlite3_reset)> statement(BERTH_TRY(prepare(text)),
                                                                             sqlite3_reset);
     int index = 0;
@@ -98,7 +101,11 @@ class Sqlite final : public Connection {
   }
 
   tl::unexpected<Error> error() const {
+    const bool no_room = errno == ENOSPC || errno == EDQUOT || errno == EFBIG;
     const int code = sqlite3_errcode(database_);
+    if (code == SQLITE_FULL || (no_room && (code == SQLITE_IOERR || code == SQLITE_CANTOPEN))) {
+      return fail("{}: {}", path_, kDiskFull);
+    }
     const bool damaged = code == SQLITE_CORRUPT || code == SQLITE_NOTADB;
     return fail("{}{}: {}", path_, damaged ? " is damaged" : "", sqlite3_errmsg(database_));
   }
@@ -124,7 +131,19 @@ Result<std::unique_ptr<Connection>> open_with(const std::string& path, Settings 
 Result<std::unique_ptr<Connection>> open_sqlite(const std::string& path) {
   // A booking touches a dozen pages for a few bytes each, so small pages halve the log. Smaller ones
   // overflow.
-  return open_with(path, {"page_size = 2048", "journal_mode = WAL", "synchronous = FULL"});
+  auto opened = open_with(path, {"page_size = 2048", "journal_mode = WAL", "synchronous = FULL"});
+  if (opened || !is_disk_full(opened.error())) return opened;
+  // A connection that shuts others out keeps the log's index in memory, and so can read with no room at all.
+  return open_with(
+      path, {"locking_mode = EXCLUSIVE", "page_size = 2048", "journal_mode = WAL", "synchronous = FULL"});
+}
+
+Error disk_full() {
+  return {std::string(kDiskFull)};
+}
+
+bool is_disk_full(const Error& error) {
+  return error.message.ends_with(kDiskFull);
 }
 
 Result<std::unique_ptr<Connection>> open_shared_sqlite(const std::string& path) {

@@ -32,8 +32,8 @@ Result<> Lease::renew() {
 Result<Lease::Holder> Lease::read_holder() {
   if (!connection_) connection_ = BERTH_TRY(connect(connector_));
   Holder holder;
-  BERTH_TRY(connection_->query("SELECT holder, url FROM lease", {}, [&](const sql::Row& row) {
-    holder = {row.bytes(0) == name_, std::string(row.bytes(1))};
+  BERTH_TRY(connection_->query("SELECT holder, url, expires_ms FROM lease", {}, [&](const sql::Row& row) {
+    holder = {row.bytes(0) == name_, std::string(row.bytes(1)), row.integer(2)};
     return Result<>();
   }));
   return holder;

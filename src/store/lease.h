@@ -1,6 +1,7 @@
 #pragma once
 
 #include <chrono>
+#include <cstdint>
 #include <memory>
 #include <string>
 
@@ -17,8 +18,9 @@ class Lease {
   struct Holder {
     bool is_us = false;
     std::string url;
+    std::int64_t expires_ms = 0;  // changes with each renewal, which leaves the holder the same
 
-    bool operator==(const Holder&) const = default;
+    bool operator==(const Holder& other) const { return is_us == other.is_us && url == other.url; }
   };
 
   // `name` must be this process's alone.

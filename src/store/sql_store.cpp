@@ -136,6 +136,12 @@ class SqlStore final : public Store {
         {number(now)});
   }
 
+  void erase(History table, ledger::Serial serial) override {
+    static constexpr std::array kNames{"events", "audit", "past_records"};
+    send(fmt::format("DELETE FROM {} WHERE serial = $1", kNames.at(static_cast<std::size_t>(table))),
+         {number(serial)});
+  }
+
   Result<> commit() override {
     Result<> outcome = conclude();
     in_batch_ = false;

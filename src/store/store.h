@@ -46,6 +46,9 @@ struct Document {
   bool operator==(const Document&) const = default;
 };
 
+// The tables from which old rows may be erased.
+enum class History : std::uint8_t { events, audit, records };
+
 // A ledger's durable form. One thread at a time.
 //
 // Writes gather in a batch, which reads see and commit() ends. A write that fails, fails the commit. After a
@@ -68,6 +71,7 @@ class Store {
   virtual void write(const Document& document) = 0;
   virtual void erase_document(std::string_view kind, std::string_view name) = 0;
   virtual void erase_expired_documents(Time now) = 0;  // some thousands at most
+  virtual void erase(History table, ledger::Serial serial) = 0;
 
   // On success the batch is durable, and this was still the writer. An empty batch checks that too.
   virtual Result<> commit() = 0;

@@ -22,6 +22,16 @@ std::string insertion_into(const Table& table) {
   return fmt::format("INSERT INTO {} ({}) VALUES ({})", table.name, table.columns, parameters);
 }
 
+// Drops a copy that has this ticket, and files the ticket for the next.
+Result<> make_way_for(const Document& ticket, sql::Connection& target) {
+  sql::Values row{ticket.kind, sql::Blob{ticket.name}, sql::Blob{ticket.value}};
+  if (BERTH_TRY(target.integer("SELECT 1 FROM documents WHERE kind = $1 AND name = $2 AND body = $3", row))) {
+    for (const Table& table : tables()) BERTH_TRY(target.execute(fmt::format("DELETE FROM {}", table.name)));
+  }
+  row.emplace_back(ticket.expires_at.time_since_epoch().count());
+  return target.execute("INSERT INTO documents (kind, name, body, expires_at) VALUES ($1, $2, $3, $4)", row);
+}
+
 }  // namespace
 
 Result<std::unique_ptr<sql::Connection>> open_snapshot(const sql::Connector& connector) {
@@ -32,13 +42,14 @@ Result<std::unique_ptr<sql::Connection>> open_snapshot(const sql::Connector& con
 }
 
 Result<std::int64_t> copy_database(const sql::Connector& from, const sql::Connector& to,
-                                   const std::stop_token& stop) {
+                                   const std::stop_token& stop, const std::optional<Document>& ticket) {
   const auto source = BERTH_TRY(open_snapshot(from));
   BERTH_TRY(require_current_format(*source));
   if (!BERTH_TRY(source->integer("SELECT id FROM head"))) return fail("there is no ledger to copy");
   const auto target = BERTH_TRY(connect(to));
   BERTH_TRY(target->execute("BEGIN"));
   BERTH_TRY(target->execute("UPDATE epoch SET number = number + 1"));
+  if (ticket) BERTH_TRY(make_way_for(*ticket, *target));
   if (BERTH_TRY(target->integer("SELECT id FROM head"))) {
     return fail("the new database already holds a ledger; give an empty one");
   }

@@ -34,7 +34,7 @@ class Rig {
 
   // Whatever was under way outside is forgotten, as after a kill.
   void restart() {
-    writer.emplace(parts);
+    writer.emplace(parts, retention);
     effects.runs.clear();
     effects.deliveries.clear();
     const Result<> loaded = writer->load();
@@ -100,6 +100,7 @@ class Rig {
   Vault vault{std::string(32, 'k')};
   std::unique_ptr<store::Store> store = store::make_store(disk.connector());
   Parts parts{*store, vault, clock, effects};
+  Retention retention;  // from the next restart
   std::optional<Writer> writer;
   Actor actor;
 };

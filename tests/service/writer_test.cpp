@@ -119,7 +119,7 @@ TEST(Writer, WakesWhenSomethingFallsDueAndCatchesUpInOrderAfterDowntime) {
   rig.pass(kHour);
   EXPECT_EQ(rig.state().get<Reservation>(ids[1]).state, ledger::ReservationState::expired);
 
-  rig.clock.pass(400 * kDay);
+  rig.clock.pass(20 * kDay);
   rig.restart();
   EXPECT_TRUE(rig.state().all<Reservation>().empty());
   EXPECT_EQ(rig.with([&](Work& work) { return work.past_reservation(ids[0]); }).value().finished_at,

@@ -30,6 +30,7 @@ struct Totals {
   std::int64_t lost_replies = 0;
   std::int64_t replays = 0;
   std::int64_t clock_jumps = 0;
+  std::int64_t held_batches = 0;
 };
 
 // One client's wish, sent again and again until a reply gets through.
@@ -121,9 +122,24 @@ class Simulation {
                 }};
   }
 
+  // The operator confirms a clock that is held: now and then, and at once if it stops sales.
+  service::Request operators_look() {
+    const auto look = [this](service::Work& work) {
+      const service::ClockReport clock = work.clock();
+      if (clock.status != service::ClockReport::Status::held) return service::Reply{};
+      ++totals_.held_batches;
+      if (!clock.selling || dice_.one_in(20)) {
+        require(work.confirm_clock(clock.machine_time).has_value(), "a held clock cannot be confirmed");
+      }
+      return service::Reply{};
+    };
+    return {.actor = actor_, .run = look, .done = [](const auto&) {}};
+  }
+
   void run_batch() {
     std::vector<Attempt> attempts = gather();
     std::vector<service::Request> requests;
+    requests.push_back(operators_look());
     for (Attempt& attempt : attempts) requests.push_back(request_for(attempt));
     committed_ = false;
     static_cast<void>(writer_->run_batch(std::move(requests)));
@@ -234,6 +250,7 @@ TEST(Simulation, NoFaultOversellsLosesABookingOrChargesTwice) {
       totals.replays, totals.clock_jumps);
   ASSERT_TRUE(failure.empty()) << failure;
   EXPECT_GT(totals.replays, 0) << "no fault led to a retry";
+  EXPECT_GT(totals.held_batches, 0) << "no jump of the clock was held";
 }
 
 }  // namespace

@@ -21,6 +21,7 @@ struct Filter {
     const auto is_ours = [&](const Json& name) {
       return name.text() == resource || name.text().ends_with("/" + resource);
     };
+    if (event["detail-type"].text() == "Berth Events Pruned") return event["time"].text() >= since;
     return (resource.empty() || std::ranges::any_of(event["resources"].items(), is_ours)) &&
            (types.empty() || std::ranges::count(types, event["detail-type"].text()) > 0) &&
            event["time"].text() >= since;

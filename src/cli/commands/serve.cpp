@@ -9,6 +9,27 @@
 namespace berth::cli {
 namespace {
 
+// Deleting is for good, and `6m` is easily typed for six months.
+Result<std::optional<Duration>> read_retention(const Arguments& arguments, std::string_view option) {
+  if (!arguments.has(option)) return std::optional<Duration>();
+  const Duration kept = BERTH_TRY(arguments.duration(option));
+  if (kept < kDay)
+    return fail("{} must be a day or more, such as 90d; leave it out to keep everything", option);
+  return std::optional(kept);
+}
+
+Options retention_options() {
+  return {
+      {.name = "--keep-events", .value = "DURATION", .help = "Delete events that are older than this"},
+      {.name = "--keep-audit",
+       .value = "DURATION",
+       .help = "Delete entries of the audit trail that are older"},
+      {.name = "--keep-sign-ins", .value = "DURATION", .help = "The same, for the console's sign-ins alone"},
+      {.name = "--keep-instances",
+       .value = "DURATION",
+       .help = "Forget instances this long after they are terminated"}};
+}
+
 Result<server::Options> read_options(const Arguments& arguments) {
   const auto address = httpd::parse_listen_address(arguments.text("--listen"));
   if (!address) return fail("--listen: {}", address.error().message);
@@ -22,6 +43,10 @@ Result<server::Options> read_options(const Arguments& arguments) {
   if (arguments.has("--sandbox-clock")) {
     options.service.sandbox_clock = BERTH_TRY(arguments.time("--sandbox-clock"));
   }
+  options.service.retention = {.events = BERTH_TRY(read_retention(arguments, "--keep-events")),
+                               .audit = BERTH_TRY(read_retention(arguments, "--keep-audit")),
+                               .sign_ins = BERTH_TRY(read_retention(arguments, "--keep-sign-ins")),
+                               .instances = BERTH_TRY(read_retention(arguments, "--keep-instances"))};
   return options;
 }
 
@@ -80,9 +105,10 @@ Commands serve_commands() {
        .summary = "Offer a fleet as guaranteed capacity",
        .description =
            "One port serves the EC2 protocol for every region, the JSON API and the console. The first "
-           "start writes the operator's key to DIR/credentials. A folder is a sandbox or real for life.",
+           "start writes the operator's key to DIR/credentials. A folder is a sandbox or real for life. "
+           "History is kept for ever, unless a --keep option says otherwise.",
        .section = Section::provide,
-       .options = options,
+       .options = options + retention_options(),
        .examples = {{"Serve a fleet to this machine", "berth serve --fleet fleet.yaml --data ./data"},
                     {"Rehearse on a clock that you move",
                      "berth serve --fleet fleet.yaml --data ./sandbox --sandbox-clock 2027-01-04T09:00:00Z"}},

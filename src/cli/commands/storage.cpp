@@ -25,7 +25,9 @@ Result<Exit> verify(const Arguments& arguments) {
 Result<Exit> migrate(const Arguments& arguments) {
   const std::int64_t rows =
       BERTH_TRY(service::migrate(arguments.text("--data"), arguments.text("--database")));
-  note(fmt::format("Moved {}. From now on, serve this folder with --database.", count_of(rows, "row")));
+  const std::string done =
+      rows > 0 ? "Moved " + count_of(rows, "row") : "The ledger was copied earlier, and the move is finished";
+  note(done + ". From now on, serve this folder with --database.");
   return Exit::done;
 }
 
@@ -50,7 +52,7 @@ Commands storage_commands() {
        .summary = "Move a stopped server's ledger from SQLite to PostgreSQL",
        .description =
            "Verifies the ledger, then copies all of it in one transaction. The SQLite file is kept as "
-           "berth.db.migrated.",
+           "berth.db.migrated. If it is cut short, run it again.",
        .section = Section::provide,
        .options = {data,
                    {.name = "--database",

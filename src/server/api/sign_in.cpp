@@ -1,3 +1,5 @@
+#include <array>
+
 #include "crypto/crypto.h"
 #include "server/api/parts.h"
 #include "server/api/views.h"
@@ -9,6 +11,13 @@ namespace {
 constexpr Duration kSessionLife = 12 * kHour;
 constexpr Duration kLinkLife = 15 * kMinute;
 
+Json describe_clock(const service::ClockReport& clock) {
+  static constexpr std::array kStatuses{"ok", "held", "behind"};
+  return Json::object({{"status", kStatuses.at(static_cast<std::size_t>(clock.status))},
+                       {"machine_time", view(clock.machine_time)},
+                       {"selling", clock.selling}});
+}
+
 Json describe_caller(const Exchange& exchange, const Work& work, const std::optional<Ticket>& session) {
   const service::Actor& actor = exchange.actor;
   return Json::object({{"account_id", actor.account},
@@ -18,7 +27,9 @@ Json describe_caller(const Exchange& exchange, const Work& work, const std::opti
                        {"sandbox", exchange.parts.service.is_sandbox()},
                        {"cluster", or_null(actor.cluster)},
                        {"time", view(work.state().now())},
-                       {"csrf_token", session ? Json(exchange.parts.tickets.csrf_token(*session)) : Json()}});
+                       {"csrf_token", session ? Json(exchange.parts.tickets.csrf_token(*session)) : Json()},
+                       {"clock", describe_clock(work.clock())},
+                       {"disk_full", work.disk_is_full()}});
 }
 
 Answer whoami(const Exchange& exchange, Work& work) {
