@@ -1,58 +1,24 @@
 import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
-import { after, afterEach, before, beforeEach, test } from "node:test";
-import { launchBrowser, seriousFindings, settled, signIn, startServer } from "./support.mjs";
+import { test } from "node:test";
+import {
+  advance,
+  alice,
+  button,
+  dialog,
+  faults,
+  FLEET,
+  grantCluster,
+  newPage,
+  open,
+  P5,
+  see,
+  server,
+  WEDNESDAY,
+} from "./fixture.mjs";
+import { cellsOffScreen, seriousFindings, settled, signIn } from "./support.mjs";
 
-const FLEET = `
-prices: {p5.48xlarge: 50}
-islands:
-  - {name: big, region: us-east-1, zone: us-east-1a, instance_type: p5.48xlarge, nodes: "h[01-16]"}
-policy: {price_floor: 1, price_ceiling: 1}
-`;
-const P5 = { instance_type: "p5.48xlarge", zone: "us-east-1a" };
-const WEDNESDAY = { ...P5, days: 7, earliest_start: "2027-01-06" };
 const MARKUP = `<img src=x onerror="document.title='owned'"> & <b>bold</b>`;
-
-let browser, server, alice, faults;
-before(async () => (browser = await launchBrowser()));
-after(() => browser.close());
-beforeEach(async () => {
-  server = await startServer(FLEET);
-  alice = await server.account("alice");
-  faults = [];
-});
-afterEach(async () => {
-  await Promise.all(browser.contexts().map((context) => context.close()));
-  await server.stop();
-  assert.deepEqual(faults, []);
-});
-
-async function newPage(options = {}) {
-  const page = await (await browser.newContext({ timezoneId: "Asia/Tokyo", ...options })).newPage();
-  page.on("pageerror", (error) => faults.push(error.message));
-  page.on(
-    "console",
-    (message) => /Content Security|Trusted/.test(message.text()) && faults.push(message.text()),
-  );
-  page.on("request", (request) => request.url().startsWith(server.url) || faults.push(request.url()));
-  return page;
-}
-
-async function open(account, place, options) {
-  const page = await newPage(options);
-  await signIn(page, `${server.url}/#/${place}`, account);
-  return page;
-}
-
-const button = (within, name) => within.getByRole("button", { name, exact: typeof name === "string" });
-const see = (within, text) => within.getByText(text).first().waitFor();
-const dialog = (page) => page.getByRole("dialog");
-const advance = (by) => server.operator.api("POST", "/v1/admin/clock", { advance: by });
-
-async function grantCluster() {
-  await server.operator.api("POST", "/v1/admin/clusters", { name: "train" });
-  await server.operator.api("PUT", "/v1/admin/clusters/train/grants/ml", { account: "alice" });
-}
 
 async function reviewBlock(page) {
   await button(page, /, 6 Jan: 16 nodes in one island/).click();
@@ -147,7 +113,7 @@ test("a tenant subscribes, associates a cluster, and reserves pods", async () =>
   await dialog(page).getByLabel("Cluster").selectOption("train");
   await dialog(page).getByLabel("Nodes").fill("3");
   await button(page, "Associate").click();
-  await page.getByRole("row", { name: "train 3 of 3" }).waitFor();
+  await page.getByRole("row", { name: "train 0 of 3 Waiting" }).waitFor();
 
   await page.goto(`${server.url}/#/book/pods`);
   await page.getByLabel("Pods", { exact: true }).fill("12");
@@ -311,6 +277,7 @@ for (const [name, options] of [
         await page.evaluate(() => document.documentElement.scrollWidth <= innerWidth),
         `${where} is too wide`,
       );
+      if (options.viewport) assert.deepEqual(await cellsOffScreen(page), [], where);
     };
     await page.goto(server.url);
     await check("sign-in");
@@ -321,6 +288,7 @@ for (const [name, options] of [
       "usage",
       "health",
       "accounts",
+      "audit",
       "capacity",
       `capacity/${id}`,
       "bill",

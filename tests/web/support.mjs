@@ -76,6 +76,17 @@ export async function startServer(fleet) {
     operator,
     berth: (...args) =>
       execFileSync(process.env.BERTH, args, { env: { ...env, AWS_ENDPOINT_URL: url }, encoding: "utf8" }),
+    as: (key, ...args) =>
+      execFileSync(process.env.BERTH, args, {
+        env: {
+          ...env,
+          AWS_ENDPOINT_URL: url,
+          AWS_ACCESS_KEY_ID: key.access_key_id,
+          AWS_SECRET_ACCESS_KEY: key.secret_access_key,
+        },
+        encoding: "utf8",
+        stdio: "pipe",
+      }),
     account: async (name) => {
       const made = await operator.api("POST", "/v1/admin/accounts", { name });
       return signedIn(url, { access_key_id: made.access_key_id, secret_access_key: made.secret_access_key });
@@ -99,6 +110,15 @@ export async function signIn(page, url, account) {
 export async function settled(page) {
   await page.locator("h1").waitFor();
   await page.waitForFunction(() => !document.querySelector(".loading"));
+}
+
+/** A table that scrolls within its card leaves the page narrow enough, and its last columns unseen. */
+export function cellsOffScreen(page) {
+  return page
+    .locator("table:not(.heat-map) td")
+    .evaluateAll((cells) =>
+      cells.filter((cell) => cell.getBoundingClientRect().right > innerWidth).map((cell) => cell.textContent),
+    );
 }
 
 export async function seriousFindings(page) {

@@ -1,16 +1,17 @@
 import type { JSX } from "preact";
-import { useEffect, useRef } from "preact/hooks";
-import { send } from "./api/client";
-import { useAction } from "./api/hooks";
+import { useEffect, useRef, useState } from "preact/hooks";
+import { type ApiError, send } from "./api/client";
 import { Book } from "./book/Book";
 import { Bill } from "./capacity/Bill";
 import { Capacity } from "./capacity/Capacity";
 import { timeAs } from "./format";
 import { Accounts } from "./operator/Accounts";
+import { Audit } from "./operator/Audit";
 import { Calendar } from "./operator/Calendar";
 import { Health } from "./operator/Health";
 import { SandboxClock } from "./operator/SandboxClock";
 import { Usage } from "./operator/Usage";
+import { Outcomes } from "./Outcomes";
 import { Empty, Problem } from "./parts/states";
 import { link, type Route, useRoute } from "./route";
 import { useLiveUpdates, useNow, useSession } from "./session";
@@ -31,6 +32,7 @@ const OPERATORS: Page[] = [
   { name: "usage", title: "Usage", View: Usage },
   { name: "health", title: "Health", View: Health },
   { name: "accounts", title: "Accounts", View: Accounts },
+  { name: "audit", title: "Audit", View: Audit },
 ];
 
 export function Frame(): JSX.Element {
@@ -38,7 +40,8 @@ export function Frame(): JSX.Element {
   const route = useRoute();
   const now = useNow(10_000);
   const live = useLiveUpdates(me.operator, refresh);
-  const signOut = useAction();
+  const [signOutError, setSignOutError] = useState<ApiError>();
+  const signOut = (): void => void send("DELETE", "/v1/session").catch(setSignOutError).finally(refresh);
   const main = useRef<HTMLElement>(null);
   const pages = me.operator ? [...OPERATORS, ...EVERYONES] : EVERYONES;
   const page = route.page ? pages.find(({ name }) => name === route.page) : pages[0];
@@ -66,7 +69,7 @@ export function Frame(): JSX.Element {
           </nav>
           <span class="account">
             <span>{me.account_name}</span>
-            <button onClick={() => signOut.run(() => send("DELETE", "/v1/session"))}>Sign out</button>
+            <button onClick={signOut}>Sign out</button>
           </span>
         </div>
         <div class="clock">
@@ -81,7 +84,8 @@ export function Frame(): JSX.Element {
         </div>
       </header>
       <main ref={main} tabIndex={-1}>
-        <Problem error={signOut.error} />
+        <Problem error={signOutError} explain={(message) => `You are still signed in. ${message}`} />
+        <Outcomes />
         {page ? (
           <page.View {...route} />
         ) : (

@@ -39,6 +39,7 @@ const formats = {
     timeZone: "UTC",
     timeZoneName: "short",
   }),
+  clock: new Intl.DateTimeFormat("en-GB", { ...clock, timeZone: "UTC", timeZoneName: "short" }),
   local: new Intl.DateTimeFormat("en-GB", { ...date, ...clock, timeZoneName: "short" }),
 };
 

@@ -1,5 +1,6 @@
 import { type JSX, render } from "preact";
 import { useEffect, useState } from "preact/hooks";
+import { Changes } from "./api/changes";
 import { type ApiError, asApiError, get, send, setSession } from "./api/client";
 import type { Whoami } from "./api/types";
 import { Frame } from "./Frame";
@@ -13,8 +14,13 @@ function Console(): JSX.Element | null {
   const [error, setError] = useState<ApiError>();
 
   const enter = (me: Whoami): void => {
-    setSession(me.csrf_token ?? "", () => setState(null));
-    setState((old) => ({ me, readAt: performance.now(), version: (old?.version ?? 0) + 1 }));
+    setSession(me.account_id, me.csrf_token ?? "", () => setState(null));
+    setState((old) => ({
+      me,
+      readAt: performance.now(),
+      version: (old?.version ?? 0) + 1,
+      changes: old?.me.account_id === me.account_id ? old.changes : new Changes(me.account_id),
+    }));
   };
   const stayOut = (reason?: ApiError): void => {
     setError(reason);

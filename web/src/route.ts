@@ -30,8 +30,10 @@ export function link(place: string, query?: Parameters): string {
   return withQuery(`#/${place}`, query);
 }
 
-export function go(place: string): void {
-  location.hash = link(place);
+/** Where to show what a purchase made. Its reply may not have been had. */
+export function bookedPage(reply: unknown): string {
+  const id = (reply as { id: string } | undefined)?.id;
+  return id ? link(`capacity/${id}`, { booked: 1 }) : link("capacity");
 }
 
 /** Changes this view's choices, and adds nothing to the browser's history. */

@@ -1,5 +1,6 @@
 import { createContext } from "preact";
 import { useContext, useEffect, useState } from "preact/hooks";
+import type { Changes } from "./api/changes";
 import { withQuery } from "./api/client";
 import type { Whoami } from "./api/types";
 
@@ -10,6 +11,7 @@ export interface Session {
   /** Goes up whenever what is shown may be out of date. */
   version: number;
   refresh: () => void;
+  changes: Changes;
 }
 
 export const SessionContext = createContext<Session>(null as never);

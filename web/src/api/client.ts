@@ -18,13 +18,17 @@ export class ApiError extends Error {
 
 export type Parameters = Record<string, string | number | boolean | null | undefined>;
 
+let account = "";
 let csrfToken = "";
 let onSignedOut = (): void => {};
 
-export function setSession(token: string, signedOut: () => void): void {
+export function setSession(accountId: string, token: string, signedOut: () => void): void {
+  account = accountId;
   csrfToken = token;
   onSignedOut = signedOut;
 }
+
+export const isSignedInAs = (accountId: string): boolean => account === accountId;
 
 /** Leaves out parameters that are empty. */
 export function withQuery(path: string, parameters: Parameters = {}): string {
@@ -47,9 +51,10 @@ async function call<T>(url: string, options: RequestInit): Promise<T> {
   if (response.ok) return (await response.json().catch(noAnswer)) as T;
   if (response.status === 401) onSignedOut();
   const body = (await response.json().catch(() => ({}))) as { error?: { code: string; message: string } };
+  // Anything but the API's own refusal may come from a proxy, which does not know what the server did.
   throw new ApiError(
     body.error?.message ?? `The server answered ${response.status}.`,
-    body.error?.code,
+    body.error?.code ?? "NoAnswer",
     response.status,
   );
 }
@@ -58,8 +63,13 @@ export function get<T>(route: string, parameters?: Parameters): Promise<T> {
   return call<T>(withQuery(route, parameters), {});
 }
 
-/** Follows every page of the list that the reply calls `name`. */
-export async function list<T>(route: string, name: string, parameters: Parameters = {}): Promise<T[]> {
+/** Follows the pages of the list that the reply calls `name`: all of them, or until there are `enough` items. */
+export async function list<T>(
+  route: string,
+  name: string,
+  parameters: Parameters = {},
+  enough = Infinity,
+): Promise<T[]> {
   const items: T[] = [];
   let after: string | null | undefined;
   do {
@@ -69,11 +79,11 @@ export async function list<T>(route: string, name: string, parameters: Parameter
     });
     items.push(...(page[name] as T[]));
     after = page.next;
-  } while (after);
+  } while (after && items.length < enough);
   return items;
 }
 
-/** However often it is sent with one `key`, it acts once. */
+/** However often it is sent with one `key`, it acts once. Changes to the ledger go through useAction(). */
 export function send<T>(method: string, route: string, body?: object, key = newKey()): Promise<T> {
   return call<T>(route, {
     method,

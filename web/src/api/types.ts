@@ -7,6 +7,7 @@ export type Form = "on-demand" | "reservations" | "blocks" | "pods" | "subscript
 export interface Whoami {
   account_id: string;
   account_name: string;
+  key_id: string;
   operator: boolean;
   sandbox: boolean;
   time: Time;
@@ -32,6 +33,7 @@ export interface Catalog {
   max_block_size: number;
   booking_horizon_days: number;
   any_block_days: boolean;
+  account_block_limit: number;
   terms: { months: number; discount_percent: number }[];
 }
 
@@ -93,24 +95,50 @@ export interface PodShape {
 export interface Reservation extends Place {
   id: string;
   account_id: string;
+  account_name: string | null;
   form: Exclude<Form, "on-demand">;
   state: "scheduled" | "active" | "expired" | "cancelled";
   open: boolean;
   count: number;
   used: number;
+  available: number;
   short_by: number;
   at_risk: number;
   start: Time;
   end: Time | null;
   finished_at: Time | null;
+  warn_at: Time | null;
   terminate_at: Time | null;
   rate: Money;
   fee: Money;
   idle_cost: Money;
   instalments: Instalment[];
   islands: { name: string; count: number }[];
-  associations: { cluster: string; count: number; delivered: number; waiting_for: string | null }[];
+  associations: {
+    cluster: string;
+    count: number;
+    delivered: number;
+    ready: number;
+    waiting_for: string | null;
+  }[];
   pods: { cluster: string; namespaces: string[]; shape: PodShape; idle_rate: Money } | null;
+  tags: Record<string, string>;
+}
+
+export interface Instance extends Place {
+  id: string;
+  account_name: string;
+  state: "pending" | "running" | "stopping" | "stopped" | "shutting-down" | "terminated";
+  reason: string | null;
+  waiting_for: string | null;
+  node: string | null;
+  reservation_id: string | null;
+  target_reservation_id: string | null;
+  interruptible: boolean;
+  launched_at: Time;
+  terminate_at: Time | null;
+  noticed: boolean;
+  rate: Money;
   tags: Record<string, string>;
 }
 
@@ -153,6 +181,7 @@ export interface Hold {
   at_risk: number;
   start: Time;
   end: Time | null;
+  pods: { count: number; used: number; held_from: Time } | null;
 }
 
 export interface Island extends Place {
@@ -162,6 +191,7 @@ export interface Island extends Place {
   down: number;
   sellable: number;
   sold: number;
+  maintenance: number;
   holds: Hold[];
 }
 
@@ -172,6 +202,7 @@ export interface FleetNode {
   reason: string | null;
   occupant: string | null;
   account: string | null;
+  reservation_id: string | null;
 }
 
 export interface Maintenance {
@@ -193,6 +224,7 @@ export interface UsageDay {
   used_hours: number;
   idle_hours: number;
   spot_hours: number;
+  pod_hours: number;
   billed: Money;
   earned: Money;
 }
@@ -211,6 +243,17 @@ export interface Key {
   name: string;
   cluster: string | null;
   created_at: Time;
+}
+
+export interface AuditRecord {
+  time: Time;
+  account_name: string | null;
+  key_id: string;
+  key_name: string | null;
+  action: string;
+  resources: string[];
+  owner_name: string | null;
+  detail: string;
 }
 
 export interface NewKey {

@@ -1,15 +1,15 @@
 import type { JSX } from "preact";
-import { ApiError, list, send } from "../api/client";
+import { ApiError, list } from "../api/client";
 import { useQuery } from "../api/hooks";
-import type { BlockOffering, Catalog, Reservation } from "../api/types";
+import type { BlockOffering, Catalog } from "../api/types";
 import { countOf, dollars, duration, timeAs } from "../format";
 import { type Order, useOrder } from "../parts/dialogs";
 import { Card, Facts, Table, When } from "../parts/display";
-import { Field, NameField, Select } from "../parts/forms";
+import { AddressField, NameField, Select } from "../parts/forms";
 import { Empty, Loaded } from "../parts/states";
 import { choose } from "../route";
 import { HeatMap } from "./HeatMap";
-import { PoolChoice, type Shop, showBooked } from "./pools";
+import { PoolChoice, type Shop } from "./pools";
 
 const LONGEST_DAYS = 182;
 
@@ -39,15 +39,20 @@ function orderFor(wanted: BlockOffering, search: () => Promise<BlockOffering[]>)
             ["Fee", <strong>{dollars(offering.fee)}</strong>],
           ]}
         />
-        <NameField />
         <p class="notice">
           The fee is charged now, whether you use the nodes or not. A block cannot be cancelled.
         </p>
       </>
     ),
+    fields: <NameField />,
     verb: ({ fee }) => `Pay ${dollars(fee)}`,
-    place: ({ offering_id }, key, values) =>
-      send<Reservation>("POST", "/v1/blocks", { offering_id, tags: values.tags() }, key).then(showBooked),
+    place: ({ offering_id, count, instance_type, start, fee }, values) => ({
+      what: `Buy a block of ${count} × ${instance_type} from ${timeAs("date", start)} for ${dollars(fee)}`,
+      method: "POST",
+      route: "/v1/blocks",
+      body: { offering_id, tags: values.tags() },
+      books: true,
+    }),
   };
 }
 
@@ -73,13 +78,13 @@ export function Blocks(shop: Shop): JSX.Element {
       <Card title="Offerings">
         <div class="fields">
           <PoolChoice {...shop} />
-          <Field
+          <AddressField
             label="Nodes"
-            type="number"
+            name="count"
             min={1}
             max={catalog.max_block_size}
-            defaultValue={count}
-            onInput={(event) => choose({ count: event.currentTarget.value })}
+            chosen={query.count}
+            otherwise="1"
           />
           <Select
             label="Length"

@@ -1,7 +1,7 @@
 import type { JSX } from "preact";
 import { get, list, send } from "../api/client";
 import { useQuery } from "../api/hooks";
-import type { Cluster, PodRates, Reservation } from "../api/types";
+import type { Cluster, PodRates } from "../api/types";
 import { countOf, dollars } from "../format";
 import { type Order, useOrder } from "../parts/dialogs";
 import { Card, Facts, When } from "../parts/display";
@@ -12,12 +12,13 @@ import {
   NameField,
   optionsOf,
   Select,
+  StartField,
   TimeField,
   type Values,
 } from "../parts/forms";
 import { Empty, Loaded } from "../parts/states";
 import { useSession } from "../session";
-import { requireSame, type Shop, showBooked } from "./pools";
+import { requireSame, type Shop } from "./pools";
 
 function orderFor(values: Values): Order<PodRates> {
   const shape = {
@@ -59,9 +60,10 @@ function orderFor(values: Values): Order<PodRates> {
       />
     ),
     verb: () => `Reserve ${countOf(wish.count, "pod")}`,
-    place: async (shown, key) => {
+    place: async (shown) => {
       await requireSame(shown, rates());
-      showBooked(await send<Reservation>("POST", "/v1/pod-reservations", wish, key));
+      const what = `Reserve ${countOf(wish.count, "pod")} of ${shape.gpus} × ${shape.accelerator} in ${wish.cluster}`;
+      return { what, method: "POST", route: "/v1/pod-reservations", body: wish, books: true };
     },
   };
 }
@@ -96,7 +98,7 @@ export function Pods({ pools }: Shop): JSX.Element {
                 <CountField label="vCPUs each" name="vcpus" initial={8} min={0} step="any" />
                 <CountField label="GiB each" name="memory" initial={32} min={0} step="any" />
               </div>
-              <TimeField label="Starts" name="start" hint="Leave empty to start at once" />
+              <StartField />
               <TimeField label="Ends" name="end" hint="Leave empty for no end" />
               <NameField />
               <button class="primary">Review</button>

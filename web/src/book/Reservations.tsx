@@ -1,11 +1,11 @@
 import type { JSX } from "preact";
 import { ApiError, get, send } from "../api/client";
-import type { Catalog, Pool, Reservation } from "../api/types";
+import type { Catalog, Pool } from "../api/types";
 import { dollars } from "../format";
 import { type Order, useOrder } from "../parts/dialogs";
 import { Card, Facts, When } from "../parts/display";
-import { Check, CountField, Form, NameField, TimeField, type Values } from "../parts/forms";
-import { PoolChoice, requireSame, samePlace, type Shop, showBooked } from "./pools";
+import { Check, CountField, Form, NameField, StartField, TimeField, type Values } from "../parts/forms";
+import { PoolChoice, requireSame, samePlace, type Shop } from "./pools";
 
 function orderFor(pool: Pool, values: Values): Order<{ price: number }> {
   const wish = {
@@ -40,9 +40,10 @@ function orderFor(pool: Pool, values: Values): Order<{ price: number }> {
       </>
     ),
     verb: ({ price }) => `Reserve at ${dollars(price * wish.count)} an hour`,
-    place: async (shown, key) => {
+    place: async (shown) => {
       await requireSame(shown, terms());
-      showBooked(await send<Reservation>("POST", "/v1/reservations", wish, key));
+      const what = `Reserve ${wish.count} × ${wish.instance_type} in ${wish.zone}`;
+      return { what, method: "POST", route: "/v1/reservations", body: wish, books: true };
     },
   };
 }
@@ -54,7 +55,7 @@ export function Reservations(shop: Shop): JSX.Element {
       <Form stacked onSubmit={(values) => order(orderFor(shop.pool, values))}>
         <PoolChoice {...shop} />
         <CountField label="Nodes" name="count" hint={`${dollars(shop.pool.price)} a node-hour`} />
-        <TimeField label="Starts" name="start" hint="Leave empty to start at once" />
+        <StartField />
         <TimeField label="Ends" name="end" hint="Leave empty for no end" />
         <NameField />
         <Check label="Open: my matching instances use it without naming it" name="open" on />

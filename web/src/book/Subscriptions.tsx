@@ -1,11 +1,11 @@
 import type { JSX } from "preact";
-import { get, send } from "../api/client";
-import type { Catalog, Instalment, Pool, Quote, Reservation } from "../api/types";
+import { get } from "../api/client";
+import type { Catalog, Instalment, Pool, Quote } from "../api/types";
 import { countOf, dollars, timeAs } from "../format";
 import { type Order, useOrder } from "../parts/dialogs";
 import { Card, Facts, Table, When } from "../parts/display";
-import { CountField, Form, NameField, optionsOf, Select, TimeField, type Values } from "../parts/forms";
-import { PoolChoice, type Shop, showBooked } from "./pools";
+import { CountField, Form, NameField, optionsOf, Select, StartField, type Values } from "../parts/forms";
+import { PoolChoice, type Shop } from "./pools";
 
 export function termsOf(catalog: Catalog): [string, string][] {
   return catalog.terms.map(({ months, discount_percent: off }) => [
@@ -66,13 +66,13 @@ function orderFor({ instance_type, zone }: Pool, values: Values): Order<Quote> {
     quote: () => get("/v1/subscription-quote", wish),
     show: showQuote,
     verb: ({ total }) => `Commit to ${dollars(total)}`,
-    place: ({ total }, key) =>
-      send<Reservation>(
-        "POST",
-        "/v1/subscriptions",
-        { ...wish, max_total: total, tags: values.tags() },
-        key,
-      ).then(showBooked),
+    place: ({ total }) => ({
+      what: `Subscribe to ${wish.count} × ${instance_type} for ${countOf(wish.months, "month")} at ${dollars(total)}`,
+      method: "POST",
+      route: "/v1/subscriptions",
+      body: { ...wish, max_total: total, tags: values.tags() },
+      books: true,
+    }),
   };
 }
 
@@ -89,7 +89,7 @@ export function Subscriptions(shop: Shop): JSX.Element {
         />
         <CountField label="Nodes" name="count" />
         <Select label="Term" name="months" options={termsOf(shop.catalog)} />
-        <TimeField label="Starts" name="start" hint="Leave empty to start at once" />
+        <StartField />
         <NameField />
         <button class="primary">Review</button>
       </Form>

@@ -1,8 +1,8 @@
 import type { JSX } from "preact";
 import { ApiError, STALE_PRICE } from "../api/client";
-import type { Catalog, Place, Pool, Reservation } from "../api/types";
+import type { Catalog, Place, Pool } from "../api/types";
 import { Select } from "../parts/forms";
-import { choose, go, type Route } from "../route";
+import { choose, type Route } from "../route";
 
 /** What each form's view is given: the pools that sell it, and the one chosen. */
 export interface Shop {
@@ -32,10 +32,6 @@ export function PoolChoice({ pools, pool }: Shop): JSX.Element {
       }}
     />
   );
-}
-
-export function showBooked(reservation: Reservation): void {
-  go(`capacity/${reservation.id}?booked=1`);
 }
 
 /** An hourly rate is not part of its order, so it is read once more just before ordering. */

@@ -1,10 +1,10 @@
 import type { JSX } from "preact";
-import { get, withQuery } from "../api/client";
+import { get, list, withQuery } from "../api/client";
 import { useQuery } from "../api/hooks";
-import type { Bill as BillReply, BillRow } from "../api/types";
+import type { Account, Bill as BillReply, BillRow } from "../api/types";
 import { dollars } from "../format";
 import { Card, type Column, Facts, Heading, Table } from "../parts/display";
-import { Field, Select } from "../parts/forms";
+import { MonthField, optionsOf, Select } from "../parts/forms";
 import { Empty, Loaded } from "../parts/states";
 import { choose, link, type Route } from "../route";
 import { useSession } from "../session";
@@ -20,26 +20,31 @@ const AMOUNTS: [string, Exclude<keyof BillRow, "key">][] = [
 export function Bill({ query }: Route): JSX.Element {
   const { me } = useSession();
   const { month = me.time.slice(0, 7), by = me.operator ? "account" : "reservation" } = query;
-  const scope = { month, all_accounts: by === "account" || null };
-  const bill = useQuery(() => get<BillReply>("/v1/bill", { ...scope, by }), [month, by]);
+  const account = me.operator ? query.account : undefined;
+  const scope = { month, account, all_accounts: (me.operator && !account) || null };
+  const bill = useQuery(() => get<BillReply>("/v1/bill", { ...scope, by }), [scope, by]);
+  const accounts = useQuery(async () => (me.operator ? list<Account>("/v1/admin/accounts", "accounts") : []));
   const groupings: [string, string][] = [
     ["reservation", "Reservation"],
     ["kind", "Kind of charge"],
     ["tag:Name", "Name tag"],
   ];
-  if (me.operator) groupings.unshift(["account", "Account (everyone's)"]);
+  if (me.operator) groupings.unshift(["account", "Account"]);
   const subject = ({ key }: BillRow): JSX.Element | string =>
     key && by === "reservation" ? <a href={link(`capacity/${key}`)}>{key}</a> : (key ?? "None");
 
   return (
     <>
       <Heading title="Bill" about="Up to this second. Months are in UTC.">
-        <Field
-          label="Month"
-          type="month"
-          value={month}
-          onChange={(event) => choose({ month: event.currentTarget.value })}
-        />
+        <MonthField month={month} />
+        {me.operator && (
+          <Select
+            label="Whose"
+            value={account ?? ""}
+            options={[["", "Every account's"], ...optionsOf(accounts.data?.map(({ name }) => name) ?? [])]}
+            onChange={(event) => choose({ account: event.currentTarget.value })}
+          />
+        )}
         <Select
           label="By"
           value={by}
@@ -53,7 +58,9 @@ export function Bill({ query }: Route): JSX.Element {
       <Loaded query={bill}>
         {({ rows, total }) =>
           rows.length === 0 ? (
-            <Empty title="Nothing was charged in this month">Choose another month above.</Empty>
+            <Empty title={`Nothing was charged ${account ? `to ${account} ` : ""}in this month`}>
+              Choose another month above.
+            </Empty>
           ) : (
             <>
               <Facts look="figures" of={AMOUNTS.map(([name, field]) => [name, dollars(total[field])])} />

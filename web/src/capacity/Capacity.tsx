@@ -1,7 +1,7 @@
 import type { JSX } from "preact";
 import { list } from "../api/client";
 import { useQuery } from "../api/hooks";
-import type { Reservation } from "../api/types";
+import type { Instance, Reservation } from "../api/types";
 import { dollars, timeAs, titleOf } from "../format";
 import { Card, Facts, Heading, Kind } from "../parts/display";
 import { Select } from "../parts/forms";
@@ -10,16 +10,19 @@ import { Axis, Scale, ScaleChoice } from "../parts/timeline";
 import { choose, link, type Route } from "../route";
 import { useNow, useSession } from "../session";
 import { Detail } from "./Detail";
+import { isLive, Machines, Unreserved, useMachines, usageOf } from "./Machines";
 import { Countdown, idlePerDay, State } from "./status";
 
 function Row({
   reservation: it,
   scale,
   now,
+  machines,
 }: {
   reservation: Reservation;
   scale: Scale;
   now: number;
+  machines: Instance[];
 }): JSX.Element {
   const end = it.finished_at ?? it.end;
   const [left, right] = [scale.at(it.start), scale.at(end)];
@@ -44,7 +47,7 @@ function Row({
           <span class="now" style={{ left: `${scale.at(now)}%` }} />
         </div>
         <small>
-          {it.state === "active" && `${it.used} of ${it.count} in use · `}
+          {it.state === "active" && `${usageOf(it, machines, " in use")} · `}
           {Number(it.idle_cost) > 0 && `${dollars(it.idle_cost)} spent idle · `}
           <Countdown of={it} />
         </small>
@@ -60,6 +63,7 @@ function Timeline({ query }: Route): JSX.Element {
     () => list<Reservation>("/v1/reservations", "reservations", { history }),
     [history],
   );
+  const machines = useMachines();
   const now = useNow();
   const scale = new Scale(now, query.days, history ? 6 : 1);
   return (
@@ -76,15 +80,21 @@ function Timeline({ query }: Route): JSX.Element {
         />
         <ScaleChoice scale={scale} />
       </Heading>
+      <Unreserved among={machines.data ?? []} />
       <Loaded query={reservations}>
         {(all) => {
           if (all.length === 0) {
             return (
-              <Empty title="You hold no capacity">
+              <Empty
+                title={
+                  machines.data?.some(isLive) === false ? "You hold no capacity" : "You hold no reservation"
+                }
+              >
                 <a href={link("book")}>See what is free</a>, and book some.
               </Empty>
             );
           }
+          const starting = machines.data?.filter(({ state }) => state === "pending") ?? [];
           const own = all.filter((it) => it.account_id === me.account_id);
           const count = (state: string): number => all.filter((it) => it.state === state).length;
           return (
@@ -108,7 +118,7 @@ function Timeline({ query }: Route): JSX.Element {
                 </div>
                 <ul class="lanes">
                   {all.map((it) => (
-                    <Row key={it.id} reservation={it} scale={scale} now={now} />
+                    <Row key={it.id} reservation={it} scale={scale} now={now} machines={starting} />
                   ))}
                 </ul>
               </Card>
@@ -116,6 +126,7 @@ function Timeline({ query }: Route): JSX.Element {
           );
         }}
       </Loaded>
+      <Loaded query={machines}>{(all) => <Machines machines={all} />}</Loaded>
     </>
   );
 }

@@ -1,98 +1,102 @@
 // What can be done with a reservation, by its owner and by the operator.
 
-import type { JSX } from "preact";
-import { ApiError, get, list, path, send } from "../api/client";
+import { cloneElement, type JSX } from "preact";
+import { useState } from "preact/hooks";
+import type { Change } from "../api/changes";
+import { ApiError, get, send } from "../api/client";
 import { useQuery } from "../api/hooks";
-import type { Catalog, Cluster, Money, Offering, Quote, Reservation } from "../api/types";
-import { blockLengths } from "../book/Blocks";
-import { showQuote, termsOf } from "../book/Subscriptions";
-import { dollars, toField } from "../format";
-import { ChangeDialog, type Closable, type Order, OrderDialog, useDialog } from "../parts/dialogs";
-import { Facts, When } from "../parts/display";
-import { CountField, Field, optionsOf, Select, TimeField } from "../parts/forms";
-import { Empty, Loaded } from "../parts/states";
+import type { Catalog, Money, PodRates, Reservation } from "../api/types";
+import { samePlace } from "../book/pools";
+import { countOf, dollars, KIND_NAMES, timeAs, toField } from "../format";
+import { ChangeDialog, useDialog } from "../parts/dialogs";
+import { Facts } from "../parts/display";
+import { CountField, Field, TimeField, type Values } from "../parts/forms";
+import { Loaded } from "../parts/states";
 import { useSession } from "../session";
+import { Associate } from "./Associate";
+import { Prolong } from "./Prolong";
+import { isPrepaid, nameOf, type Props, routeOf } from "./status";
 
-type Props = Closable & { it: Reservation };
-
-const routeOf = (it: Reservation): string => path`/v1/reservations/${it.id}`;
-
-function extension(it: Reservation, days: number): Order<Offering> {
-  return {
-    title: "Buy this extension?",
-    quote: async () => {
-      const [offering] = await list<Offering>(`${routeOf(it)}/extension-offerings`, "offerings", { days });
-      if (!offering) throw new ApiError("The block's island is sold for some of that time. Try fewer days.");
-      return offering;
-    },
-    show: ({ end, fee }) => (
-      <>
-        <Facts
-          of={[
-            ["New end", <When time={end} />],
-            ["Fee", <strong>{dollars(fee)}</strong>],
-          ]}
-        />
-        <p class="notice">The fee is charged now. Your instances keep running on the same nodes.</p>
-      </>
-    ),
-    verb: ({ fee }) => `Pay ${dollars(fee)}`,
-    place: ({ offering_id }, key) => send("POST", `${routeOf(it)}/extensions`, { offering_id }, key),
-  };
+/** What a node, or a running pod, of this kind costs for an hour if it is bought today. */
+async function todaysRate(it: Reservation): Promise<number> {
+  if (it.pods) {
+    const { accelerator, gpus } = it.pods.shape;
+    return Number((await get<PodRates>("/v1/pod-rates", { accelerator, gpus })).used);
+  }
+  const pool = (await get<Catalog>("/v1/catalog")).pools.find((one) => samePlace(one, it));
+  if (!pool) throw new ApiError(`${it.instance_type} has no price in ${it.zone}.`);
+  return Number(pool.price);
 }
 
-function renewal(it: Reservation, months: number): Order<Quote> {
-  return {
-    title: "Add this term?",
-    quote: () => get(`${routeOf(it)}/renewal-quote`, { months }),
-    show: showQuote,
-    verb: ({ total }) => `Commit to ${dollars(total)}`,
-    place: ({ total }, key) => send("POST", `${routeOf(it)}/renewals`, { months, max_total: total }, key),
-  };
-}
-
-function Prolong({ it, onClose, onChosen }: Props & { onChosen: (length: number) => void }): JSX.Element {
-  const catalog = useQuery(() => get<Catalog>("/v1/catalog"));
-  const act = async (length: number): Promise<void> => void (length > 0 && onChosen(length));
+/** What becomes of the work that no longer fits, once the reservation has only `count` slots. */
+function Displaced({ it, count }: { it: Reservation; count: number }): JSX.Element | null {
+  const rate = useQuery(() => todaysRate(it));
+  const inClusters = it.associations.reduce((sum, { delivered }) => sum + delivered, 0);
+  const associated = it.associations.reduce((sum, association) => sum + association.count, 0);
+  const displaced = it.used - inClusters - Math.max(0, count - associated);
   return (
-    <ChangeDialog
-      title="For how much longer?"
-      verb="See the price"
-      act={(values) => act(values.number("length"))}
-      onClose={onClose}
-    >
-      <Loaded query={catalog}>
-        {(data) => (
-          <Select
-            label="Add"
-            name="length"
-            options={it.form === "blocks" ? blockLengths(data) : termsOf(data)}
-          />
-        )}
-      </Loaded>
-    </ChangeDialog>
+    <>
+      {displaced > 0 && (
+        <p class="notice warn">
+          <strong>
+            {countOf(displaced, it.pods ? "pod" : "machine")} will keep running, and keep billing
+            {rate.data !== undefined && `: up to ${dollars(displaced * rate.data)} an hour`}.
+          </strong>{" "}
+          Where there is no room on demand, work becomes interruptible. To stop paying, end it first.
+        </p>
+      )}
+      {count === 0 && inClusters > 0 && (
+        <p class="notice warn">
+          {countOf(inClusters, "node")} will leave{" "}
+          {it.associations.map(({ cluster }) => cluster).join(" and ")}, which ends the pods that run there.
+        </p>
+      )}
+    </>
+  );
+}
+
+function Subject({ it }: { it: Reservation }): JSX.Element {
+  return (
+    <Facts
+      of={[
+        ["Account", <strong>{it.account_name}</strong>],
+        [KIND_NAMES[it.form], nameOf(it)],
+      ]}
+    />
   );
 }
 
 function Resize({ it, onClose }: Props): JSX.Element {
+  // Only what was touched is sent, so that a colleague's change in the meantime is not undone.
+  const [shown] = useState(it);
+  const [count, setCount] = useState(it.count);
+  const rate = useQuery(() => todaysRate(it));
+  const change = (values: Values): Change => {
+    const body = {
+      count: count === shown.count ? undefined : count,
+      end: values.text("end") === toField(shown.end) ? undefined : values.time("end"),
+    };
+    const parts = [
+      body.count !== undefined && countOf(count, it.pods ? "pod" : "node"),
+      body.end !== undefined && (body.end ? `end on ${timeAs("utc", body.end)}` : "no end"),
+    ].filter(Boolean);
+    if (parts.length === 0) throw new ApiError("That is how it is already.");
+    return { what: `Change ${nameOf(it)} to ${parts.join(", ")}`, method: "PATCH", route: routeOf(it), body };
+  };
   return (
-    <ChangeDialog
-      title="Resize, or move the end"
-      verb="Change it"
-      act={(values, key) => {
-        // The field has no seconds, so an end that was not touched is not sent.
-        const end = values.text("end") === toField(it.end) ? undefined : values.time("end");
-        return send("PATCH", routeOf(it), { count: values.number("count"), end }, key);
-      }}
-      onClose={onClose}
-    >
+    <ChangeDialog title="Resize, or move the end" verb="Change it" change={change} onClose={onClose}>
+      <Subject it={it} />
       <CountField
         label={it.pods ? "Pods" : "Nodes"}
         name="count"
-        initial={it.count}
-        hint={`${dollars(it.rate)} an hour each`}
+        initial={shown.count}
+        hint={
+          rate.data === undefined ? undefined : `Each one that you add costs ${dollars(rate.data)} an hour`
+        }
+        onInput={(event) => setCount(event.currentTarget.valueAsNumber)}
       />
-      <TimeField label="Ends" name="end" defaultValue={toField(it.end)} hint="Leave empty for no end" />
+      <TimeField label="Ends" name="end" defaultValue={toField(shown.end)} hint="Leave empty for no end" />
+      {count > 0 && <Displaced it={it} count={count} />}
       <p class="notice">What you give up may not be free again later.</p>
     </ChangeDialog>
   );
@@ -104,69 +108,50 @@ function Cancel({ it, onClose }: Props): JSX.Element {
       title="Cancel this reservation?"
       verb="Cancel it"
       danger
-      act={(_, key) => send("POST", `${routeOf(it)}/cancel`, {}, key)}
+      change={() => ({
+        what: `Cancel ${nameOf(it)}`,
+        method: "POST",
+        route: `${routeOf(it)}/cancel`,
+        body: {},
+      })}
       onClose={onClose}
     >
-      <p>
-        Anyone may then take the capacity. What runs in it goes on at on-demand rates, or becomes
-        interruptible.
-      </p>
+      <Subject it={it} />
+      <p>Anyone may then take the capacity.</p>
+      <Displaced it={it} count={0} />
     </ChangeDialog>
   );
 }
 
-function Associate({ it, onClose }: Props): JSX.Element {
-  const clusters = useQuery(() => list<Cluster>("/v1/clusters", "clusters"));
-  const undivided = it.associations.reduce((left, { count }) => left - count, it.count);
+function Revoke({ it, onClose }: Props): JSX.Element {
+  const route = "/v1/admin/revocations";
+  const rehearsal = useQuery(() => send<{ refund: Money }>("POST", route, { id: it.id, dry_run: true }));
+  const change = (values: Values): Change => ({
+    what: `Revoke ${it.account_name}'s ${nameOf(it)}`,
+    method: "POST",
+    route,
+    body: { id: it.id, reason: values.text("reason") },
+  });
   return (
     <ChangeDialog
-      title="Hand nodes to a cluster"
-      verb="Associate"
-      act={async (values, key) => {
-        if (!values.text("cluster")) throw new ApiError("There is no cluster to choose.");
-        const route = routeOf(it) + path`/associations/${values.text("cluster")}`;
-        await send("PUT", route, { count: values.number("count") }, key);
-      }}
-      onClose={onClose}
-    >
-      <Loaded query={clusters}>
-        {(all) =>
-          all.length === 0 ? (
-            <Empty title="You have no cluster">
-              The operator can add one with <code>berth cluster register</code>.
-            </Empty>
-          ) : (
-            <Select label="Cluster" name="cluster" options={optionsOf(all.map(({ name }) => name))} />
-          )
-        }
-      </Loaded>
-      <CountField
-        label="Nodes"
-        name="count"
-        min={0}
-        max={it.count}
-        initial={undivided || it.count}
-        hint="0 takes them all back"
-      />
-    </ChangeDialog>
-  );
-}
-
-function Revoke({ it: { id }, onClose }: Props): JSX.Element {
-  const rehearsal = useQuery(() =>
-    send<{ refund: Money }>("POST", "/v1/admin/revocations", { id, dry_run: true }),
-  );
-  return (
-    <ChangeDialog
-      title="Revoke this promise?"
+      title={`Revoke this promise to ${it.account_name}?`}
       verb="Revoke it"
       danger
-      act={(values, key) => send("POST", "/v1/admin/revocations", { id, reason: values.text("reason") }, key)}
+      change={change}
       onClose={onClose}
     >
+      <Subject it={it} />
       <Loaded query={rehearsal}>
-        {({ refund }) => <p>It ends at once, and its owner is refunded {dollars(refund)}.</p>}
+        {({ refund }) => (
+          <p>
+            It ends at once, and {it.account_name} is refunded {dollars(refund)}.
+          </p>
+        )}
       </Loaded>
+      {isPrepaid(it) && it.used > 0 && (
+        <p class="notice warn">The work on {countOf(it.used, "node")} ends within two minutes.</p>
+      )}
+      {!isPrepaid(it) && <Displaced it={it} count={0} />}
       <Field label="Reason" name="reason" hint="For the audit trail" required />
     </ChangeDialog>
   );
@@ -174,30 +159,21 @@ function Revoke({ it: { id }, onClose }: Props): JSX.Element {
 
 export function Changes({ of: it }: { of: Reservation }): JSX.Element {
   const { me } = useSession();
+  // The dialog follows the reservation, so that its warnings stay true while it is open.
   const [dialog, open] = useDialog();
   const button = (label: string, View: (props: Props) => JSX.Element): JSX.Element => (
     <button onClick={() => open((close) => <View it={it} onClose={close} />)}>{label}</button>
   );
-  const price = (length: number): void =>
-    open((close) =>
-      it.form === "blocks" ? (
-        <OrderDialog order={extension(it, length)} onClose={close} />
-      ) : (
-        <OrderDialog order={renewal(it, length)} onClose={close} />
-      ),
-    );
   const own = !it.finished_at && it.account_id === me.account_id;
-  const prepaid = it.form === "blocks" || it.form === "subscriptions";
+  const prepaid = isPrepaid(it);
   return (
     <>
-      {own &&
-        prepaid &&
-        button(it.form === "blocks" ? "Extend" : "Renew", (props) => <Prolong {...props} onChosen={price} />)}
+      {own && prepaid && <Prolong it={it} />}
       {own && !prepaid && button("Resize", Resize)}
       {own && !it.pods && button("Associate a cluster", Associate)}
       {own && !prepaid && button("Cancel", Cancel)}
       {me.operator && !it.finished_at && (!own || prepaid) && button("Revoke", Revoke)}
-      {dialog}
+      {dialog && cloneElement(dialog, { it })}
     </>
   );
 }

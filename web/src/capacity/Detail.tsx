@@ -2,22 +2,35 @@ import type { JSX } from "preact";
 import { get, list, path } from "../api/client";
 import { useQuery } from "../api/hooks";
 import type { Event, Reservation } from "../api/types";
+import { samePlace } from "../book/pools";
 import { Instalments } from "../book/Subscriptions";
 import { dollars, shellWord, titleOf } from "../format";
 import { Card, Copyable, Facts, Heading, Kind, Table, When } from "../parts/display";
 import { Empty, Loaded } from "../parts/states";
-import type { Route } from "../route";
-import { useSession } from "../session";
+import { link, type Route } from "../route";
+import { useNow, useSession } from "../session";
 import { Changes } from "./Changes";
-import { Countdown, State } from "./status";
+import { Machines, Unreserved, usageOf, useMachines } from "./Machines";
+import { Revoked } from "./Revoked";
+import { Countdown, isPrepaid, State } from "./status";
 
 function launchCommand(it: Reservation): string {
   return [
     `aws ec2 run-instances --endpoint-url ${shellWord(location.origin)} --region ${shellWord(it.region)}`,
-    `--image-id YOUR_IMAGE --instance-type ${shellWord(it.instance_type)} --count ${Math.max(1, it.count - it.used - it.short_by)}`,
+    `--image-id YOUR_IMAGE --instance-type ${shellWord(it.instance_type)} --count ${it.state === "active" ? it.available : it.count}`,
     ...(it.form === "blocks" ? ["--instance-market-options MarketType=capacity-block"] : []),
     `--capacity-reservation-specification 'CapacityReservationTarget={CapacityReservationId=${it.id}}'`,
   ].join(" \\\n  ");
+}
+
+function Launch({ it }: { it: Reservation }): JSX.Element | null {
+  const draining = useNow(1000) >= Date.parse(it.terminate_at ?? "") && isPrepaid(it);
+  if (draining || (it.state === "active" && it.available === 0)) return null;
+  return (
+    <Card title={it.state === "active" ? "Launch" : "Launch, once it is active"}>
+      <Copyable label="Launch command" text={launchCommand(it)} />
+    </Card>
+  );
 }
 
 function Terms({ it }: { it: Reservation }): JSX.Element {
@@ -66,7 +79,14 @@ function Clusters({ it }: { it: Reservation }): JSX.Element {
           rows={it.associations}
           columns={[
             ["Cluster", ({ cluster }) => cluster],
-            ["Delivered", ({ delivered, count }) => `${delivered} of ${count}`],
+            [
+              "Has",
+              ({ ready, count }) => (
+                <>
+                  {ready} of {count} {ready < count && <span class="badge warn">Waiting</span>}
+                </>
+              ),
+            ],
             ["Waiting for", ({ waiting_for }) => <span class="prose">{waiting_for ?? "Nothing"}</span>],
           ]}
         />
@@ -84,7 +104,7 @@ function Events({ id }: { id: string }): JSX.Element {
       .map(([name, value]) => `${name.replaceAll("-", " ")}: ${value}`)
       .join(", ");
   return (
-    <Card title="Events">
+    <Card title="Events" aside={all_accounts && <a href={link("audit", { resource: id })}>Who changed it</a>}>
       <Loaded query={events}>
         {(rows) => (
           <Table
@@ -102,52 +122,63 @@ function Events({ id }: { id: string }): JSX.Element {
   );
 }
 
+function Page({ it, booked }: { it: Reservation; booked: boolean }): JSX.Element {
+  const { me } = useSession();
+  const machines = useMachines(it);
+  const all = machines.data ?? [];
+  const own = it.account_id === me.account_id;
+  const live = !it.finished_at;
+  // Machines that an open reservation took in never named it, so once out of it they are known only by type.
+  const related = all.filter((one) =>
+    one.reservation_id
+      ? one.reservation_id === it.id
+      : one.target_reservation_id === it.id || (it.open && !one.target_reservation_id && samePlace(one, it)),
+  );
+  return (
+    <>
+      <Heading
+        title={titleOf(it)}
+        about={
+          <>
+            <Kind kind={it.form} /> · {!own && `${it.account_name ?? "Shared with you"} · `}
+            <code>{it.id}</code> <State of={it} />
+          </>
+        }
+      >
+        <Changes of={it} />
+      </Heading>
+      {booked && live && (
+        <p class="notice good" role="status">
+          Booked. It is yours from <When time={it.start} />.
+        </p>
+      )}
+      {live && it.short_by + it.at_risk > 0 && (
+        <p class="notice bad">
+          Nodes are out of service, or will be. Every second that a slot is short is credited.
+        </p>
+      )}
+      {it.state === "cancelled" && it.finished_at && <Revoked it={it} ended={it.finished_at} />}
+      <Unreserved among={related} />
+      <Facts
+        look="figures"
+        of={[
+          ["Time", <Countdown of={it} />],
+          ["In use", usageOf(it, all)],
+          ["Spent idle", dollars(it.idle_cost)],
+        ]}
+      />
+      {live && (own || !me.operator) && (it.form === "blocks" || it.form === "reservations") && (
+        <Launch it={it} />
+      )}
+      {!it.pods && <Loaded query={machines}>{() => <Machines machines={related} within={it.id} />}</Loaded>}
+      {live && (it.form === "subscriptions" || it.associations.length > 0) && <Clusters it={it} />}
+      <Terms it={it} />
+      <Events id={it.id} />
+    </>
+  );
+}
+
 export function Detail({ item, query }: Route): JSX.Element {
   const reservation = useQuery(() => get<Reservation>(path`/v1/reservations/${item}`));
-  return (
-    <Loaded query={reservation}>
-      {(it) => (
-        <>
-          <Heading
-            title={titleOf(it)}
-            about={
-              <>
-                <Kind kind={it.form} /> · <code>{it.id}</code> <State of={it} />
-              </>
-            }
-          >
-            <Changes of={it} />
-          </Heading>
-          {query.booked && !it.finished_at && (
-            <p class="notice good" role="status">
-              Booked. It is yours from <When time={it.start} />.
-            </p>
-          )}
-          {!it.finished_at && it.short_by + it.at_risk > 0 && (
-            <p class="notice bad">
-              Nodes are out of service. You are credited for every second that a slot is short.
-            </p>
-          )}
-          <Facts
-            look="figures"
-            of={[
-              ["Time", <Countdown of={it} />],
-              ["In use", `${it.used} of ${it.count}`],
-              ["Spent idle", dollars(it.idle_cost)],
-            ]}
-          />
-          {!it.finished_at && (it.form === "blocks" || it.form === "reservations") && (
-            <Card title={it.state === "active" ? "Launch" : "Launch, once it is active"}>
-              <Copyable label="Launch command" text={launchCommand(it)} />
-            </Card>
-          )}
-          {!it.finished_at && (it.form === "subscriptions" || it.associations.length > 0) && (
-            <Clusters it={it} />
-          )}
-          <Terms it={it} />
-          <Events id={it.id} />
-        </>
-      )}
-    </Loaded>
-  );
+  return <Loaded query={reservation}>{(it) => <Page it={it} booked={Boolean(query.booked)} />}</Loaded>;
 }

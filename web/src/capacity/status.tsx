@@ -1,8 +1,17 @@
 import type { JSX } from "preact";
+import { path } from "../api/client";
 import type { Reservation } from "../api/types";
-import { duration, timeAs } from "../format";
+import { duration, timeAs, titleOf } from "../format";
+import type { Closable } from "../parts/dialogs";
 import { Shortfall } from "../parts/display";
 import { useNow } from "../session";
+
+/** What a dialog about one reservation is given. */
+export type Props = Closable & { it: Reservation };
+
+export const routeOf = (it: Reservation): string => path`/v1/reservations/${it.id}`;
+export const nameOf = (it: Reservation): string => `${it.tags.Name ?? titleOf(it)} (${it.id})`;
+export const isPrepaid = ({ form }: Reservation): boolean => form === "blocks" || form === "subscriptions";
 
 export function idlePerDay(it: Reservation): number {
   return it.state === "active"

@@ -1,12 +1,15 @@
 import type { JSX } from "preact";
-import { list, path, send } from "../api/client";
+import { useState } from "preact/hooks";
+import type { Change } from "../api/changes";
+import { ApiError, get, list, path } from "../api/client";
 import { useQuery } from "../api/hooks";
-import type { Account, Form, Key, NewKey } from "../api/types";
+import type { Account, Catalog, Form, Key, NewKey } from "../api/types";
 import { KIND_NAMES } from "../format";
 import { ChangeDialog, type Closable, Dialog, useDialog } from "../parts/dialogs";
-import { Card, type Column, Copyable, Heading, Table, When } from "../parts/display";
-import { Check, Field, Select, type Values } from "../parts/forms";
+import { Card, type Column, Heading, SecretKey, Table, When } from "../parts/display";
+import { Check, Field, optionsOf, Select, type Values } from "../parts/forms";
 import { Loaded } from "../parts/states";
+import { useSession } from "../session";
 
 const ROUTE = "/v1/admin/accounts";
 const FORMS: Form[] = ["blocks", "reservations", "pods", "subscriptions", "on-demand"];
@@ -18,14 +21,10 @@ const QUOTA_NAMES: Record<string, string> = {
   "pod-gpus": "Pod GPUs",
 };
 
-function Secret({ made, onClose }: Closable & { made: NewKey }): JSX.Element {
+function Secret({ made, owner, onClose }: Closable & { made: NewKey; owner: string }): JSX.Element {
   return (
-    <Dialog title="Copy this key now" onClose={onClose}>
-      <p>Its secret is not shown again.</p>
-      <Copyable
-        label="New key"
-        text={`aws_access_key_id = ${made.access_key_id}\naws_secret_access_key = ${made.secret_access_key}`}
-      />
+    <Dialog title={`Copy this key of ${owner} now`} onClose={onClose}>
+      <SecretKey made={made} />
       <div class="buttons">
         <button onClick={onClose}>Done</button>
       </div>
@@ -33,22 +32,37 @@ function Secret({ made, onClose }: Closable & { made: NewKey }): JSX.Element {
   );
 }
 
-function Limits({ account, onClose }: Closable & { account: Account }): JSX.Element {
-  const save = (values: Values, key: string): Promise<unknown> => {
-    // A quota that was not touched goes on following the fleet's policy.
-    const changed = account.quotas.filter(({ name, limit }) => values.text(name) !== String(limit ?? ""));
-    const quotas = Object.fromEntries(
-      changed.map(({ name }) => [name, values.text(name) ? values.number(name) : null]),
-    );
-    return send(
-      "PATCH",
-      ROUTE + path`/${account.account_id}`,
-      { quotas, forms: FORMS.filter((form) => values.checked(form)) },
-      key,
-    );
+const allAccounts = (): Promise<Account[]> => list<Account>(ROUTE, "accounts");
+
+// Only what was touched is sent, so that the rest goes on following the fleet's policy, or a colleague's change.
+async function newLimits(account: Account, values: Values): Promise<Change> {
+  const changed = account.quotas.filter(({ name, limit }) => values.text(name) !== String(limit ?? ""));
+  const quotas = changed.map(({ name }) => [name, values.text(name) ? values.number(name) : null]);
+  const toggled = FORMS.filter((form) => values.checked(form) !== account.forms.includes(form));
+  if (changed.length + toggled.length === 0) throw new ApiError("That is how they are already.");
+  // The server takes the forms only as a whole.
+  const latest =
+    toggled.length > 0 ? (await allAccounts()).find((it) => it.account_id === account.account_id) : undefined;
+  const forms =
+    latest &&
+    FORMS.filter((form) => (toggled.includes(form) ? values.checked(form) : latest.forms.includes(form)));
+  return {
+    what: `Change the limits of ${account.name}`,
+    method: "PATCH",
+    route: ROUTE + path`/${account.account_id}`,
+    body: { quotas: changed.length > 0 ? Object.fromEntries(quotas) : undefined, forms },
   };
+}
+
+function Limits({ account, onClose }: Closable & { account: Account }): JSX.Element {
+  const blockLimit = useQuery(() => get<Catalog>("/v1/catalog")).data?.account_block_limit ?? "default";
   return (
-    <ChangeDialog title={`Limits of ${account.name}`} verb="Save" act={save} onClose={onClose}>
+    <ChangeDialog
+      title={`Limits of ${account.name}`}
+      verb="Save"
+      change={(values) => newLimits(account, values)}
+      onClose={onClose}
+    >
       <div class="fields">
         {account.quotas.map(({ name, limit }) => (
           <Field
@@ -57,17 +71,92 @@ function Limits({ account, onClose }: Closable & { account: Account }): JSX.Elem
             name={name}
             type="number"
             min={0}
-            placeholder="No limit"
+            placeholder={name === "block-instances" ? String(blockLimit) : "No limit"}
             defaultValue={String(limit ?? "")}
           />
         ))}
       </div>
+      <small>
+        An empty field is no limit, except that blocks then follow the fleet's policy: {blockLimit}.
+      </small>
       <fieldset>
         <legend>May buy</legend>
         {FORMS.map((form) => (
           <Check key={form} label={KIND_NAMES[form]} name={form} on={account.forms.includes(form)} />
         ))}
       </fieldset>
+    </ChangeDialog>
+  );
+}
+
+type Making = Closable & { onMade: (made: NewKey, owner: string) => void };
+
+function NewAccount({ onMade, onClose }: Making): JSX.Element {
+  return (
+    <ChangeDialog
+      title="New account"
+      verb="Create"
+      change={(values) => ({
+        what: `Create the account ${values.text("name")}`,
+        method: "POST",
+        route: ROUTE,
+        body: { name: values.text("name") },
+      })}
+      onDone={(made: NewKey & { name: string }) => onMade(made, made.name)}
+      onClose={onClose}
+    >
+      <Field label="Name" name="name" required />
+    </ChangeDialog>
+  );
+}
+
+function NewAccessKey({ accounts, onMade, onClose }: Making & { accounts: Account[] }): JSX.Element {
+  const [owner, setOwner] = useState("");
+  return (
+    <ChangeDialog
+      title="New key"
+      verb="Create"
+      change={(values) => ({
+        what: `Create the key ${values.text("name")} of ${owner}`,
+        method: "POST",
+        route: "/v1/keys",
+        body: { name: values.text("name"), account: owner },
+      })}
+      onDone={(made: NewKey) => onMade(made, owner)}
+      onClose={onClose}
+    >
+      <Select
+        label="Account"
+        required
+        value={owner}
+        options={[["", "Choose whose it is"], ...optionsOf(accounts.map(({ name }) => name))]}
+        onChange={(event) => setOwner(event.currentTarget.value)}
+      />
+      <Field label="Name" name="name" required />
+      {accounts.some((it) => it.operator && it.name === owner) && (
+        <p class="notice warn">A key of {owner} can do anything, to every account.</p>
+      )}
+    </ChangeDialog>
+  );
+}
+
+function RevokeKey({ it, owner, onClose }: Closable & { it: Key; owner?: string }): JSX.Element {
+  const what = `Revoke the key ${it.name} of ${owner}`;
+  return (
+    <ChangeDialog
+      title={`${what}?`}
+      verb="Revoke it"
+      danger
+      change={() => ({ what, method: "DELETE", route: path`/v1/keys/${it.access_key_id}` })}
+      onClose={onClose}
+    >
+      <p>
+        Whatever uses <code>{it.access_key_id}</code> stops working at once, and browsers that signed in with
+        it are signed out.
+      </p>
+      {it.access_key_id === useSession().me.key_id && (
+        <p class="notice warn">You are signed in with this key.</p>
+      )}
     </ChangeDialog>
   );
 }
@@ -82,56 +171,18 @@ function quotaColumn([quota, title]: [string, string]): Column<Account> {
 
 export function Accounts(): JSX.Element {
   const both = useQuery(() =>
-    Promise.all([list<Account>(ROUTE, "accounts"), list<Key>("/v1/keys", "keys", { all_accounts: true })]),
+    Promise.all([allAccounts(), list<Key>("/v1/keys", "keys", { all_accounts: true })]),
   );
   const [dialog, open] = useDialog();
-  const reveal = (made: NewKey): void => open((close) => <Secret made={made} onClose={close} />);
-
-  const addAccount = (): void =>
-    open((close) => (
-      <ChangeDialog
-        title="New account"
-        verb="Create"
-        act={(values, key) => send<NewKey>("POST", ROUTE, { name: values.text("name") }, key).then(reveal)}
-        onClose={close}
-      >
-        <Field label="Name" name="name" required />
-      </ChangeDialog>
-    ));
+  const reveal = (made: NewKey, owner: string): void =>
+    open((close) => <Secret made={made} owner={owner} onClose={close} />);
+  const ownerOf = (key: Key): string | undefined =>
+    both.data?.[0].find((it) => it.account_id === key.account_id)?.name;
+  const addAccount = (): void => open((close) => <NewAccount onMade={reveal} onClose={close} />);
   const addKey = (accounts: Account[]): void =>
-    open((close) => (
-      <ChangeDialog
-        title="New key"
-        verb="Create"
-        act={(values, key) =>
-          send<NewKey>(
-            "POST",
-            "/v1/keys",
-            { name: values.text("name"), account: values.text("account") },
-            key,
-          ).then(reveal)
-        }
-        onClose={close}
-      >
-        <Select label="Account" name="account" options={accounts.map((it) => [it.account_id, it.name])} />
-        <Field label="Name" name="name" required />
-      </ChangeDialog>
-    ));
-  const revoke = ({ access_key_id: id, name }: Key): void =>
-    open((close) => (
-      <ChangeDialog
-        title={`Revoke the key ${name}?`}
-        verb="Revoke it"
-        danger
-        act={(_, key) => send("DELETE", path`/v1/keys/${id}`, undefined, key)}
-        onClose={close}
-      >
-        <p>
-          Whatever uses <code>{id}</code> stops working at once, and browsers that signed in with it are
-          signed out.
-        </p>
-      </ChangeDialog>
-    ));
+    open((close) => <NewAccessKey accounts={accounts} onMade={reveal} onClose={close} />);
+  const revoke = (it: Key): void =>
+    open((close) => <RevokeKey it={it} owner={ownerOf(it)} onClose={close} />);
 
   return (
     <>
@@ -163,7 +214,7 @@ export function Accounts(): JSX.Element {
                 label="Access keys"
                 rows={keys}
                 columns={[
-                  ["Account", (it) => accounts.find(({ account_id }) => account_id === it.account_id)?.name],
+                  ["Account", ownerOf],
                   ["Name", (it) => it.name + (it.cluster ? ` (only for ${it.cluster})` : "")],
                   ["Key id", (it) => <code>{it.access_key_id}</code>],
                   ["Created", (it) => <When time={it.created_at} />],

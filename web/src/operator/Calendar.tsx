@@ -2,25 +2,25 @@ import type { JSX } from "preact";
 import { useMemo, useState } from "preact/hooks";
 import type { HoldKind, Island } from "../api/types";
 import { countOf, KIND_NAMES, rounded, timeAs } from "../format";
-import { Facts, Heading, Kind } from "../parts/display";
+import { Facts, Heading, Kind, Shortfall } from "../parts/display";
 import { optionsOf, Select } from "../parts/forms";
 import { Loaded } from "../parts/states";
 import { Axis, Scale, ScaleChoice } from "../parts/timeline";
 import { choose, type Route } from "../route";
 import { useNow } from "../session";
-import { HoldTable, pageOf, useIslands } from "./holds";
+import { heldFrom, HoldTable, pageOf, usageOf, useIslands } from "./holds";
 import { type Piece, stack } from "./stack";
 
 const LABEL_PX = 14;
 
 function Bar({ piece, scale, rowPx }: { piece: Piece; scale: Scale; rowPx: number }): JSX.Element | null {
   const { hold } = piece;
-  const [left, right] = [scale.at(hold.start), scale.at(hold.end)];
+  const [left, right] = [scale.at(heldFrom(hold)), scale.at(hold.end)];
   if (right <= left) return null;
   const height = piece.rows * rowPx;
   const holder = hold.account ?? KIND_NAMES[hold.kind];
   const describe = (): string =>
-    `${holder}: ${KIND_NAMES[hold.kind]}, ${countOf(hold.count, "node")}, ${hold.used} in use\n` +
+    `${holder}: ${KIND_NAMES[hold.kind]}${hold.id ? ` ${hold.id}` : ""}, ${usageOf(hold)}\n` +
     `${timeAs("utc", hold.start)} to ${hold.end ? timeAs("utc", hold.end) : "no end"}`;
   return (
     <span
@@ -45,6 +45,7 @@ function Bar({ piece, scale, rowPx }: { piece: Piece; scale: Scale; rowPx: numbe
 function Chart({ island, scale, now }: { island: Island; scale: Scale; now: number }): JSX.Element {
   const [listed, setListed] = useState(false);
   const height = Math.min(256, Math.max(72, island.nodes * 4));
+  const total = (lack: "short_by" | "at_risk"): number => island.holds.reduce((sum, it) => sum + it[lack], 0);
   const rowPx = height / island.nodes;
   const bars = useMemo(
     () =>
@@ -62,10 +63,12 @@ function Chart({ island, scale, now }: { island: Island; scale: Scale; now: numb
             {island.instance_type} · {island.zone}
           </small>
           <small>
-            {island.sold} of {island.sellable} sold now
+            {island.sold - island.maintenance} of {island.sellable} sold now
+            {island.maintenance > 0 && ` · ${island.maintenance} in maintenance`}
             {island.spares > 0 && ` · ${countOf(island.spares, "spare")}`}
           </small>
           {island.down > 0 && <span class="badge bad">{island.down} down</span>}
+          <Shortfall of={{ short_by: total("short_by"), at_risk: total("at_risk") }} />
           {island.holds.length > 0 && (
             <button class="quiet" aria-expanded={listed} onClick={() => setListed(!listed)}>
               {listed ? "Hide" : "List"} {countOf(island.holds.length, "hold")}
@@ -99,8 +102,9 @@ function Totals({ islands }: { islands: Island[] }): JSX.Element {
       look="figures"
       of={[
         ["Nodes", rounded(sum((it) => it.nodes))],
-        ["Sold now", rounded(sum((it) => it.sold))],
+        ["Sold now", rounded(sum((it) => it.sold - it.maintenance))],
         ["In use now", rounded(used)],
+        ["Maintenance", rounded(sum((it) => it.maintenance))],
         ["Down", rounded(sum((it) => it.down))],
       ]}
     />

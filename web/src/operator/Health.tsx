@@ -1,5 +1,6 @@
 import type { JSX } from "preact";
-import { list, path, send } from "../api/client";
+import { useRef } from "preact/hooks";
+import { list, path } from "../api/client";
 import { useAction, useQuery } from "../api/hooks";
 import type { FleetNode, Island } from "../api/types";
 import { ChangeDialog, useDialog } from "../parts/dialogs";
@@ -7,23 +8,32 @@ import { Card, Heading, Table } from "../parts/display";
 import { Field, optionsOf, Select } from "../parts/forms";
 import { Empty, Loaded, Problem } from "../parts/states";
 import { choose, type Route } from "../route";
-import { HoldTable, useIslands } from "./holds";
+import { useIslands } from "./holds";
 import { MaintenanceWindows } from "./Maintenance";
+import { Promises } from "./Promises";
 
 const ROUTE = "/v1/admin/nodes";
 
 function OutOfService(): JSX.Element {
+  // A restored node keeps its row, so that the next one's button does not slide under the pointer or the focus.
+  const seen = useRef(new Map<string, FleetNode>()).current;
   const nodes = useQuery(async () => {
     const lists = await Promise.all(
       ["failed", "restoring"].map((health) => list<FleetNode>(ROUTE, "nodes", { health })),
     );
-    return lists.flat();
+    for (const node of [...seen.values()]) seen.set(node.name, { ...node, health: "healthy" });
+    for (const node of lists.flat()) seen.set(node.name, node);
+    return [...seen.values()];
   });
   const { run, error } = useAction();
   const restore = (name: string): JSX.Element => (
     <button
       aria-label={`Restore ${name}`}
-      onClick={() => run(() => send("POST", ROUTE + path`/${name}/restore`))}
+      // The cards above can shrink between the halves of a double click.
+      onClick={({ detail }) =>
+        detail < 2 &&
+        run(() => ({ what: `Restore ${name}`, method: "POST", route: ROUTE + path`/${name}/restore` }))
+      }
     >
       Restore
     </button>
@@ -43,7 +53,15 @@ function OutOfService(): JSX.Element {
                 ["Node", (it) => it.name],
                 ["Island", (it) => it.island],
                 ["Reason", (it) => <span class="prose">{it.reason ?? "–"}</span>],
-                ["", (it) => (it.health === "failed" ? restore(it.name) : "Being cleaned")],
+                [
+                  "",
+                  (it) =>
+                    it.health === "failed"
+                      ? restore(it.name)
+                      : it.health === "restoring"
+                        ? "Being cleaned"
+                        : "Back in service",
+                ],
               ]}
             />
           )
@@ -51,6 +69,36 @@ function OutOfService(): JSX.Element {
       </Loaded>
     </Card>
   );
+}
+
+/** How a node looks, and what is lost if it fails. */
+function roleOf({ health, occupant, account, reservation_id }: FleetNode): {
+  look: string;
+  label: string;
+  loss?: string;
+} {
+  if (health !== "healthy") return { look: "down", label: health };
+  if (!occupant) return { look: "free", label: "empty", loss: "Nothing runs on it." };
+  if (occupant.startsWith("mw-")) {
+    return {
+      look: "maintenance",
+      label: "maintenance",
+      loss: "It is under maintenance, and nothing runs on it.",
+    };
+  }
+  if (!account) {
+    return {
+      look: "busy",
+      label: "held for pods",
+      loss: "It is held for pods. Any that run on it end at once, and their reservations may fall short.",
+    };
+  }
+  const within = reservation_id ? ` in ${reservation_id}` : "";
+  return {
+    look: "busy",
+    label: account,
+    loss: `${account} is using it${within}, and that work ends at once.`,
+  };
 }
 
 function Nodes({ islands, island }: { islands: Island[]; island: string }): JSX.Element {
@@ -62,21 +110,18 @@ function Nodes({ islands, island }: { islands: Island[]; island: string }): JSX.
         title={`Take ${node.name} out of service?`}
         verb="Fail it"
         danger
-        act={(values, key) =>
-          send("POST", ROUTE + path`/${node.name}/fail`, { reason: values.text("reason") }, key)
-        }
+        change={(values) => ({
+          what: `Take ${node.name} out of service`,
+          method: "POST",
+          route: ROUTE + path`/${node.name}/fail`,
+          body: { reason: values.text("reason") },
+        })}
         onClose={close}
       >
-        <p>
-          {node.occupant
-            ? `${node.account ?? node.occupant} is using it, and that work ends at once.`
-            : "Nothing runs on it."}
-        </p>
+        <p>{roleOf(node).loss}</p>
         <Field label="Reason" name="reason" />
       </ChangeDialog>
     ));
-  const look = (node: FleetNode): string =>
-    node.health !== "healthy" ? "down" : node.occupant ? "busy" : "free";
   const choice = (
     <Select
       label="Island"
@@ -94,14 +139,12 @@ function Nodes({ islands, island }: { islands: Island[]; island: string }): JSX.
             {all.map((it) => (
               <button
                 key={it.name}
-                class={look(it)}
+                class={roleOf(it).look}
                 disabled={it.health !== "healthy"}
                 onClick={() => fail(it)}
               >
                 {it.name}
-                <small>
-                  {it.health !== "healthy" ? it.health : it.occupant ? (it.account ?? "in use") : "empty"}
-                </small>
+                <small>{roleOf(it).label}</small>
               </button>
             ))}
           </div>
@@ -117,24 +160,15 @@ export function Health({ query }: Route): JSX.Element {
   return (
     <>
       <Heading title="Health" />
+      <Promises />
+      <OutOfService />
       <Loaded query={islands}>
-        {(all) => {
-          const troubled = all.flatMap(({ holds }) => holds.filter((it) => it.short_by + it.at_risk > 0));
-          return (
-            <>
-              <Card title="Promises at risk">
-                {troubled.length > 0 ? (
-                  <HoldTable label="Holds that are short or at risk" holds={troubled} />
-                ) : (
-                  <Empty title="Every promise can be kept" />
-                )}
-              </Card>
-              <OutOfService />
-              <MaintenanceWindows islands={all} />
-              <Nodes islands={all} island={query.island ?? all[0]?.name ?? ""} />
-            </>
-          );
-        }}
+        {(all) => (
+          <>
+            <MaintenanceWindows islands={all} />
+            <Nodes islands={all} island={query.island ?? all[0]?.name ?? ""} />
+          </>
+        )}
       </Loaded>
     </>
   );

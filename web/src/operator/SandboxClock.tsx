@@ -1,5 +1,5 @@
 import type { JSX } from "preact";
-import { send } from "../api/client";
+import type { Change } from "../api/changes";
 import { useAction } from "../api/hooks";
 import { toField } from "../format";
 import { ChangeDialog, useDialog } from "../parts/dialogs";
@@ -7,7 +7,9 @@ import { TimeField } from "../parts/forms";
 import { Problem } from "../parts/states";
 import { useSession } from "../session";
 
-const ROUTE = "/v1/admin/clock";
+function move(how: string, body: object): Change {
+  return { what: `Move the sandbox's clock ${how}`, method: "POST", route: "/v1/admin/clock", body };
+}
 
 export function SandboxClock(): JSX.Element {
   const { me } = useSession();
@@ -18,7 +20,7 @@ export function SandboxClock(): JSX.Element {
       <ChangeDialog
         title="Move the sandbox's clock"
         verb="Move it"
-        act={(values, key) => send("POST", ROUTE, { set: values.time("time") }, key)}
+        change={(values) => move(`to ${values.time("time")}`, { set: values.time("time") })}
         onClose={close}
       >
         <TimeField label="To" name="time" defaultValue={toField(me.time)} hint="It cannot go back" required />
@@ -27,7 +29,7 @@ export function SandboxClock(): JSX.Element {
   return (
     <span class="clock-buttons" role="group" aria-label="Advance the clock">
       {["10m", "1h", "1d"].map((advance) => (
-        <button key={advance} onClick={() => run((key) => send("POST", ROUTE, { advance }, key))}>
+        <button key={advance} onClick={() => run(() => move(`by ${advance}`, { advance }))}>
           +{advance}
         </button>
       ))}

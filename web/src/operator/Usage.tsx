@@ -3,10 +3,10 @@ import { get, list } from "../api/client";
 import { useQuery } from "../api/hooks";
 import type { Catalog, UsageDay } from "../api/types";
 import { DAY_MS, dollars, rounded, timeAs, wholeDollars } from "../format";
-import { Card, Facts, Heading, Table } from "../parts/display";
-import { optionsOf, Select } from "../parts/forms";
+import { Card, type Column, Facts, Heading, Table } from "../parts/display";
+import { MonthField, optionsOf, Select } from "../parts/forms";
 import { Loaded } from "../parts/states";
-import { Axis, Scale, ScaleChoice } from "../parts/timeline";
+import { Axis, Scale, ScaleChoice, type Stretch } from "../parts/timeline";
 import { choose, type Route } from "../route";
 import { useNow } from "../session";
 
@@ -20,13 +20,25 @@ const HOURS: Series[] = [
 ];
 const REVENUE: Series[] = [["Earned", "blocks", (day) => Math.max(0, Number(day.earned))]];
 
+const FIGURES: [name: string, value: (day: UsageDay) => number | string, unit: (value: number) => string][] =
+  [
+    ["Fleet (node-hours)", (day) => day.capacity_hours, rounded],
+    ["Sold (node-hours)", (day) => day.sold_hours, rounded],
+    ["Used (node-hours)", (day) => day.used_hours, rounded],
+    ["Idle (node-hours)", (day) => day.idle_hours, rounded],
+    ["Spot (node-hours)", (day) => day.spot_hours, rounded],
+    ["Pods (pod-hours)", (day) => day.pod_hours, rounded],
+    ["Earned", (day) => day.earned, dollars],
+    ["Billed", (day) => day.billed, dollars],
+  ];
+
 function Columns(props: {
   title: string;
   days: UsageDay[];
   series: Series[];
   top: number;
   unit: (value: number) => string;
-  scale: Scale;
+  scale: Stretch;
 }): JSX.Element {
   const { series, top, unit } = props;
   const legend = series.map(([name, colour]) => (
@@ -53,7 +65,7 @@ function Columns(props: {
   );
 }
 
-function Report({ days, scale }: { days: UsageDay[]; scale: Scale }): JSX.Element {
+function Report({ days, scale }: { days: UsageDay[]; scale: Stretch }): JSX.Element {
   const sum = (value: (day: UsageDay) => number | string): number =>
     days.reduce((total, day) => total + Number(value(day)), 0);
   const share = (part: number, whole: number): string =>
@@ -73,8 +85,8 @@ function Report({ days, scale }: { days: UsageDay[]; scale: Scale }): JSX.Elemen
             ),
           ],
           ["Used, of what was delivered", share(used, used + sum((day) => day.idle_hours))],
-          ["Earned", wholeDollars(sum((day) => day.earned))],
-          ["Billed", wholeDollars(sum((day) => day.billed))],
+          ["Earned", dollars(sum((day) => day.earned))],
+          ["Billed", dollars(sum((day) => day.billed))],
         ]}
       />
       <Columns
@@ -97,15 +109,14 @@ function Report({ days, scale }: { days: UsageDay[]; scale: Scale }): JSX.Elemen
         <div class="short">
           <Table
             label="Usage by day"
-            rows={days}
+            rows={[undefined, ...days]}
             columns={[
-              ["Day (UTC)", (day) => timeAs("date", day.day)],
-              ["Sold", (day) => rounded(day.sold_hours), "number"],
-              ["Used", (day) => rounded(day.used_hours), "number"],
-              ["Idle", (day) => rounded(day.idle_hours), "number"],
-              ["Spot", (day) => rounded(day.spot_hours), "number"],
-              ["Earned", (day) => dollars(day.earned), "number"],
-              ["Billed", (day) => dollars(day.billed), "number"],
+              ["Day (UTC)", (day) => (day ? timeAs("date", day.day) : <strong>Total</strong>)],
+              ...FIGURES.map(([name, value, unit]): Column<UsageDay | undefined> => [
+                name,
+                (day) => (day ? unit(Number(value(day))) : <strong>{unit(sum(value))}</strong>),
+                "number",
+              ]),
             ]}
           />
         </div>
@@ -114,18 +125,30 @@ function Report({ days, scale }: { days: UsageDay[]; scale: Scale }): JSX.Elemen
   );
 }
 
+const MONTH = /^[2-9]\d{3}-(0[1-9]|1[0-2])$/;
+
+function daysOf(month: string): Stretch {
+  const start = Date.parse(`${month}-01`);
+  const next = new Date(start);
+  return { start, days: (next.setUTCMonth(next.getUTCMonth() + 1) - start) / DAY_MS };
+}
+
+function around(now: number, days: string): Stretch {
+  return new Scale(now - Math.floor(new Scale(now, days).days / 2) * DAY_MS, days);
+}
+
 export function Usage({ query }: Route): JSX.Element {
   const now = useNow();
-  const { days } = new Scale(now, query.days);
-  const scale = new Scale(now - Math.floor(days / 2) * DAY_MS, query.days);
-  const wish = { from: new Date(scale.start).toISOString(), days, instance_type: query.type };
+  const month = MONTH.test(query.month ?? "") ? query.month! : new Date(now).toISOString().slice(0, 7);
+  const scale = query.days ? around(now, query.days) : daysOf(month);
+  const wish = { from: new Date(scale.start).toISOString(), days: scale.days, instance_type: query.type };
   const usage = useQuery(() => list<UsageDay>("/v1/admin/usage", "days", wish), [wish]);
   const catalog = useQuery(() => get<Catalog>("/v1/catalog"));
   return (
     <>
       <Heading
         title="Usage"
-        about="Either side of today. A fee is billed when it is charged, and earned as its time passes."
+        about={`${query.days ? "Either side of today" : "One month"}, in UTC. A fee is billed when it is charged, and earned as its time passes.`}
       >
         <Select
           label="Type"
@@ -133,7 +156,8 @@ export function Usage({ query }: Route): JSX.Element {
           options={[["", "All"], ...optionsOf(catalog.data?.pools.map((it) => it.instance_type) ?? [])]}
           onChange={(event) => choose({ type: event.currentTarget.value })}
         />
-        <ScaleChoice scale={scale} />
+        <ScaleChoice scale={query.days ? scale : undefined} other="One month" />
+        {!query.days && <MonthField month={month} />}
       </Heading>
       <Loaded query={usage}>{(data) => <Report days={data} scale={scale} />}</Loaded>
     </>

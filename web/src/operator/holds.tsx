@@ -1,7 +1,8 @@
 import type { JSX } from "preact";
 import { list } from "../api/client";
 import { type Query, useQuery } from "../api/hooks";
-import type { Hold, Island } from "../api/types";
+import type { Hold, Island, Time } from "../api/types";
+import { countOf, timeAs } from "../format";
 import { Kind, Shortfall, Table, When } from "../parts/display";
 import { link } from "../route";
 
@@ -14,6 +15,17 @@ export function pageOf(hold: Hold): string | undefined {
   return hold.id ? link(`capacity/${hold.id}`) : undefined;
 }
 
+/** Pods' nodes are held from the sale, which may be before the start. */
+export const heldFrom = (hold: Hold): Time => hold.pods?.held_from ?? hold.start;
+
+export function usageOf({ kind, count, used, pods }: Hold): string {
+  if (kind === "maintenance") return `${countOf(count, "node")}, ${used} taken out`;
+  if (!pods) return `${countOf(count, "node")}, ${used} in use`;
+  if (pods.count === 0) return count > 0 ? `${countOf(count, "node")}, with no pod` : "No node";
+  const where = count > 0 ? countOf(count, "node") : "others' nodes";
+  return `${countOf(pods.count, "pod")} on ${where}, ${pods.used} running`;
+}
+
 export function HoldTable({ label, holds }: { label: string; holds: Hold[] }): JSX.Element {
   return (
     <Table
@@ -24,14 +36,24 @@ export function HoldTable({ label, holds }: { label: string; holds: Hold[] }): J
         ["Form", (it) => <Kind kind={it.kind} />],
         ["Id", (it) => it.id && <a href={pageOf(it)}>{it.id}</a>],
         [
-          "In use",
+          "Holds",
           (it) => (
             <>
-              {it.used} of {it.count} <Shortfall of={it} />
+              {usageOf(it)} <Shortfall of={it} />
             </>
           ),
         ],
-        ["Starts", (it) => <When time={it.start} />],
+        [
+          "Starts",
+          (it) => (
+            <>
+              <When time={it.start} />
+              {heldFrom(it) < it.start && (
+                <small class="under">Held since {timeAs("date", heldFrom(it))}</small>
+              )}
+            </>
+          ),
+        ],
         ["Ends", (it) => <When time={it.end} />],
       ]}
     />

@@ -1,4 +1,5 @@
 import type { Hold } from "../api/types";
+import { heldFrom } from "./holds";
 
 /** Part of a hold, on neighbouring rows. */
 export interface Piece {
@@ -15,7 +16,7 @@ export function stack(holds: Hold[], rows: number): Piece[] {
   const takenUntil = new Array<number>(rows).fill(0);
   const spans = holds.map((hold) => ({
     hold,
-    start: Date.parse(hold.start),
+    start: Date.parse(heldFrom(hold)),
     end: hold.end ? Date.parse(hold.end) : Infinity,
     yields: hold.kind === "interruptible",
   }));

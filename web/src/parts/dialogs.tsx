@@ -1,7 +1,10 @@
 import type { ComponentChildren, JSX } from "preact";
 import { useEffect, useId, useLayoutEffect, useRef, useState } from "preact/hooks";
+import type { Change } from "../api/changes";
 import { ApiError, asApiError, STALE_PRICE } from "../api/client";
 import { type Query, useAction } from "../api/hooks";
+import { bookedPage } from "../route";
+import { useSession } from "../session";
 import { Form, type Values } from "./forms";
 import { Problem } from "./states";
 
@@ -24,6 +27,12 @@ export function Dialog(
     <dialog
       ref={dialog}
       aria-labelledby={id}
+      // The second half of a double click must not agree to, or close, what the first brought up.
+      onClickCapture={(event) => {
+        if (event.detail < 2 || !(event.target instanceof HTMLButtonElement)) return;
+        event.preventDefault();
+        event.stopPropagation();
+      }}
       onCancel={(event) => {
         event.preventDefault();
         if (!props.busy) props.onClose();
@@ -35,19 +44,14 @@ export function Dialog(
   );
 }
 
-function Buttons(props: Closable & { verb?: string; busy: boolean; danger?: boolean }): JSX.Element {
+export function Buttons(props: Closable & { verb?: string; busy?: boolean; danger?: boolean }): JSX.Element {
   return (
     <div class="buttons">
       <button type="button" onClick={props.onClose} disabled={props.busy}>
         Back
       </button>
       {props.verb && (
-        <button
-          class={props.danger ? "danger" : "primary"}
-          aria-disabled={props.busy}
-          // The second half of a double click must not agree to terms that the first brought up.
-          onClick={(event) => event.detail > 1 && event.preventDefault()}
-        >
+        <button class={props.danger ? "danger" : "primary"} aria-disabled={props.busy}>
           {props.verb}
         </button>
       )}
@@ -56,63 +60,74 @@ function Buttons(props: Closable & { verb?: string; busy: boolean; danger?: bool
 }
 
 /** Asks for a change's details, makes it, and closes. */
-export function ChangeDialog(
+export function ChangeDialog<Reply>(
   props: Closable & {
     title: string;
     verb: string;
     danger?: boolean;
-    act: (values: Values, key: string) => Promise<unknown>;
+    change: (values: Values) => Change | Promise<Change>;
+    onDone?: (reply: Reply) => void;
+    explain?: (refusal: string) => ComponentChildren;
     children: ComponentChildren;
   },
 ): JSX.Element {
   const { run, busy, error } = useAction();
+  const done = (reply: Reply): void => {
+    props.onClose();
+    props.onDone?.(reply);
+  };
   return (
     <Dialog title={props.title} busy={busy} onClose={props.onClose}>
-      <Form stacked onSubmit={(values) => run((key) => props.act(values, key).then(props.onClose))}>
+      <Form stacked onSubmit={(values) => run(() => props.change(values), done)}>
         {props.children}
-        <Problem error={error} />
+        <Problem error={error} explain={props.explain} />
         <Buttons verb={props.verb} danger={props.danger} busy={busy} onClose={props.onClose} />
       </Form>
     </Dialog>
   );
 }
 
-/** Something that costs money. `place` must fail with STALE_PRICE rather than pay other than the terms say. */
+/** Something that costs money. `place`, or its change, must fail with STALE_PRICE rather than pay other than the terms say. */
 export interface Order<Terms> {
   title: string;
   quote: () => Promise<Terms>;
   show: (terms: Terms) => ComponentChildren;
+  /** Asked for beside the terms, and kept if those change. */
+  fields?: ComponentChildren;
   verb: (terms: Terms) => string;
-  place: (terms: Terms, key: string, values: Values) => Promise<unknown>;
+  place: (terms: Terms, values: Values) => Change | Promise<Change>;
 }
 
 /** The terms stand still while they are read. If they have gone stale, the new ones need a new yes. */
 export function OrderDialog<Terms>({ order, onClose }: Closable & { order: Order<Terms> }): JSX.Element {
   const { run, busy, error } = useAction();
   const [{ data: terms, error: refusal }, setTerms] = useState<Query<Terms>>({});
-  const quote = (): Promise<void> =>
+  const quote = (): void => {
+    setTerms({});
     order.quote().then(
       (data) => setTerms({ data }),
-      (thrown) => setTerms({ error: new ApiError(asApiError(thrown).message) }),
+      (thrown) => setTerms({ error: asApiError(thrown) }),
     );
-  useEffect(() => void quote(), []);
+  };
+  const stale = error?.code === STALE_PRICE ? error : undefined;
+  useEffect(quote, []);
+  useLayoutEffect(() => stale && quote(), [stale]);
 
-  const place = async (agreed: Terms, key: string, values: Values): Promise<void> => {
-    try {
-      await order.place(agreed, key, values);
-      onClose();
-    } catch (thrown) {
-      if (asApiError(thrown).code !== STALE_PRICE) throw thrown;
-      await quote();
-      throw new ApiError("Those terms changed while you read them. Nothing was charged.");
-    }
+  const done = (reply: unknown, change: Change): void => {
+    onClose();
+    if (change.books) location.hash = bookedPage(reply);
   };
   return (
     <Dialog title={order.title} busy={busy} onClose={onClose}>
-      <Form stacked onSubmit={(values) => terms && run((key) => place(terms, key, values))}>
-        <Problem error={error} />
+      <Form stacked onSubmit={(values) => terms && run(() => order.place(terms, values), done)}>
+        <Problem
+          error={
+            stale ? new ApiError("Those terms changed while you read them. Nothing was charged.") : error
+          }
+        />
         <Problem error={refusal} />
         {terms ? order.show(terms) : !refusal && <p class="loading">Asking for the price…</p>}
+        {order.fields}
         <Buttons verb={terms && order.verb(terms)} busy={busy} onClose={onClose} />
       </Form>
     </Dialog>
@@ -122,6 +137,13 @@ export function OrderDialog<Terms>({ order, onClose }: Closable & { order: Order
 /** Gives the open dialog, to be rendered, and a way to open one. */
 export function useDialog(): [JSX.Element | null, (make: (close: () => void) => JSX.Element) => void] {
   const [dialog, setDialog] = useState<JSX.Element | null>(null);
+  const { changes } = useSession();
+  // Whatever was being asked for may be the very thing that has turned out to have been done.
+  useEffect(() => {
+    const close = (): void => setDialog(null);
+    changes.addEventListener("interrupt", close);
+    return () => changes.removeEventListener("interrupt", close);
+  }, [changes]);
   const open = (make: (close: () => void) => JSX.Element): void => {
     const made: JSX.Element = make(() => setDialog((shown) => (shown === made ? null : shown)));
     setDialog(made);

@@ -1,6 +1,6 @@
 import type { ComponentChildren, JSX } from "preact";
 import { useState } from "preact/hooks";
-import type { HoldKind, Time } from "../api/types";
+import type { HoldKind, NewKey, Time } from "../api/types";
 import { KIND_NAMES, rounded, timeAs } from "../format";
 
 export function Heading(props: {
@@ -80,12 +80,17 @@ export type Column<T> = [name: string, cell: (row: T) => ComponentChildren, look
 
 const PAGE_ROWS = 100;
 
-/** A column with no name is for buttons. */
-export function Table<T>(props: { label: string; rows: T[]; columns: Column<T>[] }): JSX.Element {
-  const [shown, setShown] = useState(PAGE_ROWS);
+/** A column with no name is for buttons. Unless it is `whole`, a long table begins cut short. */
+export function Table<T>(props: {
+  label: string;
+  rows: T[];
+  columns: Column<T>[];
+  whole?: boolean;
+}): JSX.Element {
+  const [shown, setShown] = useState(props.whole ? Infinity : PAGE_ROWS);
   return (
     <div class="scroller" tabIndex={0} role="group" aria-label={props.label}>
-      <table>
+      <table class="records">
         <thead>
           <tr>
             {props.columns.map(([name, , look]) => (
@@ -99,7 +104,7 @@ export function Table<T>(props: { label: string; rows: T[]; columns: Column<T>[]
           {props.rows.slice(0, shown).map((row, index) => (
             <tr key={index}>
               {props.columns.map(([name, cell, look]) => (
-                <td key={name} class={name ? look : "number"}>
+                <td key={name} class={name ? look : "number"} data-label={name}>
                   {cell(row)}
                 </td>
               ))}
@@ -113,6 +118,18 @@ export function Table<T>(props: { label: string; rows: T[]; columns: Column<T>[]
         </button>
       )}
     </div>
+  );
+}
+
+export function SecretKey({ made }: { made: NewKey }): JSX.Element {
+  return (
+    <>
+      <p>Its secret is not shown again.</p>
+      <Copyable
+        label="New key"
+        text={`aws_access_key_id = ${made.access_key_id}\naws_secret_access_key = ${made.secret_access_key}`}
+      />
+    </>
   );
 }
 

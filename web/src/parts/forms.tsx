@@ -1,7 +1,9 @@
 import type { ComponentChildren, InputHTMLAttributes, JSX, SelectHTMLAttributes } from "preact";
-import { useId } from "preact/hooks";
+import { useId, useLayoutEffect, useRef, useState } from "preact/hooks";
 import type { Time } from "../api/types";
-import { fromField } from "../format";
+import { fromField, timeAs } from "../format";
+import { choose } from "../route";
+import { useNow } from "../session";
 
 export class Values {
   constructor(private readonly data: FormData) {}
@@ -57,13 +59,22 @@ function Labelled(props: {
   );
 }
 
-type FieldProps = { label: string; hint?: string } & InputHTMLAttributes<HTMLInputElement>;
+/** A field with a `fault` shows it in place of its hint, and stops its form. */
+type FieldProps = { label: string; hint?: string; fault?: string } & InputHTMLAttributes<HTMLInputElement>;
 
-export function Field({ label, hint, ...input }: FieldProps): JSX.Element {
+export function Field({ label, hint, fault = "", ...input }: FieldProps): JSX.Element {
   const id = useId();
+  const element = useRef<HTMLInputElement>(null);
+  useLayoutEffect(() => element.current?.setCustomValidity(fault), [fault]);
   return (
-    <Labelled id={id} label={label} hint={hint}>
-      <input id={id} aria-describedby={hint && `${id}-hint`} {...input} />
+    <Labelled id={id} label={label} hint={fault || hint}>
+      <input
+        ref={element}
+        id={id}
+        aria-invalid={fault ? true : undefined}
+        aria-describedby={hint && `${id}-hint`}
+        {...input}
+      />
     </Labelled>
   );
 }
@@ -74,6 +85,53 @@ export function CountField({ initial = 1, ...field }: FieldProps & { initial?: n
 
 export function TimeField({ label, ...field }: FieldProps): JSX.Element {
   return <Field type="datetime-local" label={`${label} (UTC)`} {...field} />;
+}
+
+// A time has no seconds here, and the rest of the form takes a while to fill in.
+const LATE_MS = 10 * 60_000;
+
+/** Keeps its form from being sent with a start in the past, which the server would take to mean now. */
+export function StartField(): JSX.Element {
+  const now = useNow();
+  const [start, setStart] = useState<Time | null>(null);
+  const past = start !== null && Date.parse(start) < now - LATE_MS;
+  return (
+    <TimeField
+      label="Starts"
+      name="start"
+      hint="Leave empty to start at once"
+      fault={
+        past ? `That is in the past: it is now ${timeAs("utc", now)}. Leave it empty to start at once.` : ""
+      }
+      onInput={(event) => setStart(fromField(event.currentTarget.value))}
+    />
+  );
+}
+
+/** A number that lives in the view's address. While it is empty, it shows and means `otherwise`. */
+export function AddressField(
+  props: FieldProps & { name: string; chosen?: string; otherwise: string },
+): JSX.Element {
+  const { chosen, otherwise, ...field } = props;
+  const [typed, setTyped] = useState(chosen ?? otherwise);
+  useLayoutEffect(() => setTyped((old) => chosen ?? (old && otherwise)), [chosen]);
+  const onInput: FieldProps["onInput"] = ({ currentTarget: { value } }) => {
+    setTyped(value);
+    choose({ [field.name]: value });
+  };
+  return <Field type="number" value={typed} placeholder={otherwise} onInput={onInput} {...field} />;
+}
+
+/** The month in the view's address, as 2027-01. */
+export function MonthField({ month }: { month: string }): JSX.Element {
+  return (
+    <Field
+      label="Month"
+      type="month"
+      value={month}
+      onChange={(event) => choose({ month: event.currentTarget.value })}
+    />
+  );
 }
 
 export function NameField(): JSX.Element {

@@ -3,13 +3,18 @@ import type { ApiError } from "../api/client";
 import type { Query } from "../api/hooks";
 import { useSession } from "../session";
 
-/** Why a change failed. */
-export function Problem({ error }: { error?: ApiError }): JSX.Element | null {
+/** Why a change failed. `explain` may make more of the message than plain text. */
+export function Problem({
+  error,
+  explain,
+}: {
+  error?: ApiError;
+  explain?: (message: string) => ComponentChildren;
+}): JSX.Element | null {
   if (!error) return null;
   return (
     <p class="notice bad" role="alert">
-      {error.message}
-      {error.inDoubt && " It may have gone through. Try again here: it will not be done twice."}
+      {explain ? explain(error.message) : error.message}
     </p>
   );
 }

@@ -23,7 +23,9 @@ export class Scale {
   }
 }
 
-export function Axis({ scale }: { scale: Scale }): JSX.Element {
+export type Stretch = Pick<Scale, "start" | "days">;
+
+export function Axis({ scale }: { scale: Stretch }): JSX.Element {
   return (
     <div class="axis" aria-hidden="true">
       {Array.from({ length: TICKS }, (_, tick) => (
@@ -33,12 +35,17 @@ export function Axis({ scale }: { scale: Scale }): JSX.Element {
   );
 }
 
-export function ScaleChoice({ scale }: { scale: Scale }): JSX.Element {
+/** `other` names what is shown when no length is chosen, if that is not a length. */
+export function ScaleChoice({ scale, other }: { scale?: Stretch; other?: string }): JSX.Element {
+  const lengths = LENGTHS.map((days): [string, string] => [
+    String(days),
+    days === 7 ? "1 week" : `${days / 7} weeks`,
+  ]);
   return (
     <Select
       label="Show"
-      value={String(scale.days)}
-      options={LENGTHS.map((days) => [String(days), days === 7 ? "1 week" : `${days / 7} weeks`])}
+      value={String(scale?.days ?? "")}
+      options={other ? [["", other], ...lengths] : lengths}
       onChange={(event) => choose({ days: event.currentTarget.value })}
     />
   );

@@ -1,0 +1,88 @@
+import type { JSX } from "preact";
+import { list } from "../api/client";
+import { type Query, useQuery } from "../api/hooks";
+import type { Instance, Reservation } from "../api/types";
+import { countOf, dollars, timeAs } from "../format";
+import { Card, Table } from "../parts/display";
+import { link } from "../route";
+import { useSession } from "../session";
+
+/** The signed-in account's, or for the operator those of the reservation's owner. */
+export function useMachines(of?: Reservation): Query<Instance[]> {
+  const account = useSession().me.operator ? of?.account_id : undefined;
+  return useQuery(() => list<Instance>("/v1/instances", "instances", { account }), [account]);
+}
+
+export const isLive = ({ state }: Instance): boolean => state === "pending" || state === "running";
+
+const hourlyCost = (machines: Instance[]): number =>
+  machines.filter(isLive).reduce((sum, { rate }) => sum + Number(rate), 0);
+
+/** "14 of 16, 2 starting": a slot is taken from the launch, and from the choice of a cluster's node. */
+export function usageOf(it: Reservation, machines: Instance[], words = ""): string {
+  const pending = machines.filter(
+    ({ state, reservation_id }) => state === "pending" && reservation_id === it.id,
+  );
+  const starting = it.associations.reduce((sum, one) => sum + one.delivered - one.ready, pending.length);
+  return `${Math.max(0, it.used - starting)} of ${it.count}${words}${starting > 0 ? `, ${starting} starting` : ""}`;
+}
+
+/** Says so if machines are billing with no reservation, as they do after theirs has ended or shrunk. */
+export function Unreserved({ among }: { among: Instance[] }): JSX.Element | null {
+  const machines = among.filter((it) => isLive(it) && !it.reservation_id);
+  if (machines.length === 0) return null;
+  return (
+    <p class="notice warn">
+      <strong>
+        {countOf(machines.length, "machine")} outside any reservation, at {dollars(hourlyCost(machines))} an
+        hour.
+      </strong>{" "}
+      A machine bills until it is stopped or terminated, as with <code>aws ec2 terminate-instances</code>.
+    </p>
+  );
+}
+
+function remark(it: Instance): string {
+  if (it.waiting_for) return `Waiting for ${it.waiting_for}`;
+  if (!isLive(it)) return it.reason ?? "–";
+  if (it.noticed && it.terminate_at) return `Ends at ${timeAs("utc", it.terminate_at)}`;
+  return it.interruptible ? "Can be ended at two minutes' notice" : "–";
+}
+
+const LOOKS: Partial<Record<Instance["state"], string>> = { running: "good", pending: "warn" };
+
+export function Machines({
+  machines,
+  within,
+}: {
+  machines: Instance[];
+  within?: string;
+}): JSX.Element | null {
+  if (machines.length === 0) return null;
+  const slot = ({ reservation_id: id }: Instance): JSX.Element | string =>
+    id === within ? "This one" : id ? <a href={link(`capacity/${id}`)}>{id}</a> : "None";
+  return (
+    <Card title="Machines" aside={<small>One that has terminated stays listed for an hour.</small>}>
+      <Table
+        label="Machines, newest first"
+        rows={machines.toReversed()}
+        columns={[
+          [
+            "Machine",
+            (it) => (
+              <>
+                <code>{it.id}</code>
+                <small class="under">{it.tags.Name ?? it.instance_type}</small>
+              </>
+            ),
+          ],
+          ["Node", (it) => it.node ?? "–"],
+          ["State", (it) => <span class={`badge ${LOOKS[it.state] ?? ""}`}>{it.state}</span>],
+          ["Why", (it) => <span class="prose">{remark(it)}</span>],
+          ["Reservation", slot],
+          ["An hour", (it) => (isLive(it) && Number(it.rate) > 0 ? dollars(it.rate) : "–"), "number"],
+        ]}
+      />
+    </Card>
+  );
+}

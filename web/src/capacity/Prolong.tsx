@@ -1,0 +1,111 @@
+// More time for what is prepaid: a block's extension, or a subscription's renewal.
+
+import type { JSX } from "preact";
+import { ApiError, get, list } from "../api/client";
+import { useQuery } from "../api/hooks";
+import type { Catalog, Offering, Quote, Reservation } from "../api/types";
+import { blockLengths } from "../book/Blocks";
+import { showQuote, termsOf } from "../book/Subscriptions";
+import { countOf, dollars, timeAs } from "../format";
+import { Buttons, Dialog, type Order, OrderDialog, useDialog } from "../parts/dialogs";
+import { Facts, When } from "../parts/display";
+import { Form, Select } from "../parts/forms";
+import { Loaded } from "../parts/states";
+import { useNow } from "../session";
+import { nameOf, type Props, routeOf } from "./status";
+
+function extension(it: Reservation, days: number): Order<Offering> {
+  return {
+    title: "Buy this extension?",
+    quote: async () => {
+      const [offering] = await list<Offering>(`${routeOf(it)}/extension-offerings`, "offerings", { days });
+      if (!offering) throw new ApiError("The block's island is sold for some of that time. Try fewer days.");
+      return offering;
+    },
+    show: ({ end, fee }) => (
+      <>
+        <Facts
+          of={[
+            ["New end", <When time={end} />],
+            ["Fee", <strong>{dollars(fee)}</strong>],
+          ]}
+        />
+        <p class="notice">The fee is charged now. Your instances keep running on the same nodes.</p>
+      </>
+    ),
+    verb: ({ fee }) => `Pay ${dollars(fee)}`,
+    place: ({ offering_id, end, fee }) => ({
+      what: `Extend ${nameOf(it)} to ${timeAs("utc", end)} for ${dollars(fee)}`,
+      method: "POST",
+      route: `${routeOf(it)}/extensions`,
+      body: { offering_id },
+    }),
+  };
+}
+
+function renewal(it: Reservation, months: number): Order<Quote> {
+  return {
+    title: "Add this term?",
+    quote: () => get(`${routeOf(it)}/renewal-quote`, { months }),
+    show: showQuote,
+    verb: ({ total }) => `Commit to ${dollars(total)}`,
+    place: ({ total }) => ({
+      what: `Renew ${nameOf(it)} for ${countOf(months, "month")} at ${dollars(total)}`,
+      method: "POST",
+      route: `${routeOf(it)}/renewals`,
+      body: { months, max_total: total },
+    }),
+  };
+}
+
+function Length({ it, onClose, onChosen }: Props & { onChosen: (length: number) => void }): JSX.Element {
+  const catalog = useQuery(() => get<Catalog>("/v1/catalog"));
+  return (
+    <Dialog title="For how much longer?" onClose={onClose}>
+      <Form stacked onSubmit={(values) => onChosen(values.number("length"))}>
+        <Loaded query={catalog}>
+          {(data) => (
+            <Select
+              label="Add"
+              name="length"
+              options={it.form === "blocks" ? blockLengths(data) : termsOf(data)}
+            />
+          )}
+        </Loaded>
+        <Buttons verb={catalog.data && "See the price"} onClose={onClose} />
+      </Form>
+    </Dialog>
+  );
+}
+
+/** The ledger sells no more time once it has warned of the end. */
+export function Prolong({ it }: { it: Reservation }): JSX.Element {
+  const [dialog, open] = useDialog();
+  const late = useNow(1000) >= Date.parse(it.warn_at ?? "");
+  const verb = it.form === "blocks" ? "Extend" : "Renew";
+  const price = (length: number): void =>
+    open((close) =>
+      it.form === "blocks" ? (
+        <OrderDialog order={extension(it, length)} onClose={close} />
+      ) : (
+        <OrderDialog order={renewal(it, length)} onClose={close} />
+      ),
+    );
+  return (
+    <>
+      {it.warn_at && (
+        <small class="deadline">
+          {late ? `Too late to ${verb.toLowerCase()} since` : `${verb} by`} {timeAs("clock", it.warn_at)},{" "}
+          {timeAs("date", it.warn_at)}
+        </small>
+      )}
+      <button
+        disabled={late}
+        onClick={() => open((close) => <Length it={it} onClose={close} onChosen={price} />)}
+      >
+        {verb}
+      </button>
+      {dialog}
+    </>
+  );
+}
