@@ -61,6 +61,7 @@ struct Plan {
   std::vector<std::string> other_zones;  // where a reservation may be tried in turn
   std::vector<std::string> risks;
   std::string obstacle;  // why it will not be bought; empty if it can be
+  bool starts_now = false;
 
   std::optional<Money> cost() const;
   int purchases() const;

@@ -103,7 +103,9 @@ std::vector<const Reservation*> candidates_in(const Ground& ground, const std::s
 
 // As much of the need as a zone's idle slots meet from `start`.
 Plan gather_idle(const Ground& ground, const std::string& zone, Time start, Reach reach) {
-  Plan plan{.way = Plan::Way::owned, .span = {start, start + ground.need.length()}};
+  Plan plan{.way = Plan::Way::owned,
+            .span = {start, start + ground.need.length()},
+            .starts_now = start == ground.now()};
   for (const Reservation* candidate : candidates_in(ground, zone, reach)) {
     const Reservation& reservation = *candidate;
     const int unclaimed = unclaimed_slots(ground, reservation, plan.span);
@@ -137,7 +139,10 @@ Outcome<> add_extension(const Ground& ground, const Reservation& block, std::vec
   for (const client::BlockOffering& offering : BERTH_TRY(offerings)) {
     // If it starts elsewhere, the block's end was read before somebody extended it.
     if (offering.start != left.end || offering.end < start + ground.need.length()) continue;
-    Plan plan{.way = Plan::Way::extension, .span = {start, offering.end}, .lost = ground.drain()};
+    Plan plan{.way = Plan::Way::extension,
+              .span = {start, offering.end},
+              .lost = ground.drain(),
+              .starts_now = start == ground.now()};
     if (has_room) plan.steps.push_back(use(ground, block, ground.need.count, left));
     Step& step = plan.steps.emplace_back(step_for(Step::Action::extend, offering, *hours));
     step.reservation_id = block.id;

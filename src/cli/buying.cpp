@@ -144,11 +144,11 @@ std::string describe_plan(const buyer::Plan& plan) {
       plan.way != buyer::Plan::Way::extension && plan.way != buyer::Plan::Way::consecutive_blocks;
   std::vector<std::string> zones = plan.other_zones;
   zones.insert(zones.begin(), plan.steps.front().zone);
-  // A reservation starts whenever it is made, and a time here would make each pass's line a new one.
-  const std::string when =
-      plan.way == buyer::Plan::Way::reservation
-          ? "from now for " + format_duration(plan.span.length())
-          : fmt::format("from {} until {}", format_time(plan.span.start), format_time(plan.span.end));
+  // The present time would make each pass's line a new one.
+  const std::string start = plan.starts_now ? "now" : format_time(plan.span.start);
+  const std::string when = plan.starts_now && plan.way != buyer::Plan::Way::extension
+                               ? "from now for " + format_duration(plan.span.length())
+                               : fmt::format("from {} until {}", start, format_time(plan.span.end));
   return fmt::format("{}: {} x {} in {}, {}, {}", to_string(plan.way),
                      side_by_side ? join(counts, " + ") : counts.front(), plan.steps.front().instance_type,
                      join(zones, " or "), when, plan.cost() ? dollars(*plan.cost()) : "at an unknown price");

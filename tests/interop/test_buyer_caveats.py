@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 from support.aws_market import P5, VCPUS
 from support.mock_aws import Refusal, day
+from support.server import EXAMPLE_FLEET
 
 A, B, LOCAL = "us-east-1a", "us-east-1b", "us-east-1-atl-2a"
 OTHER = "444455556666"
@@ -62,7 +63,8 @@ def test_a_shared_reservation_hides_no_plan_of_the_accounts_own(buyer, market):
 
 def test_an_interruptible_reservation_never_fills_an_order(buyer, market):
     market.reserve(P5, A, 16, 16, Interruptible=True)
-    assert "is interruptible" in buyer(*order(1), status=4).stderr
+    waiting = order(1, "--once=false", "--poll", "400ms", "--timeout", "1200ms")
+    assert buyer(*waiting, status=4).stderr.count("is interruptible") == 1
     listing = buyer("capacity")
     assert listing.stdout.rstrip().endswith("open, interruptible") and "taken back" in listing.stderr
     assert "is interruptible" in buyer("capacity", "-o", "csv").stderr
@@ -120,11 +122,12 @@ def test_a_block_has_no_free_slot_once_termination_begins(buyer, market, name, m
     assert free or "unused" not in watched.stdout
 
 
-def test_a_berth_servers_block_closes_by_its_clock(server):
+def test_a_berth_servers_block_closes_by_its_own_clock_and_policy(serve):
+    server = serve(EXAMPLE_FLEET.read_text().replace("terminate_before: 30m", "terminate_before: 10m"))
     berth = server.operator.berth
     [offering, *_] = berth.json("capacity-blocks", "--instance-type", P5, "--days", 1, "--sort", "start")
     berth("buy", offering["offering_id"], "--yes")
-    server.set_clock(datetime.fromisoformat(offering["end_date"]) - timedelta(minutes=31))
+    server.set_clock(datetime.fromisoformat(offering["end_date"]) - timedelta(minutes=11))
     assert berth.json("capacity")[0]["available_capacity"] == 1
     server.advance("1m")
     [block] = berth.json("capacity")
