@@ -1,6 +1,8 @@
 #include "aws/profiles.h"
 
-#include <set>
+#include <algorithm>
+#include <cctype>
+#include <filesystem>
 #include <utility>
 
 #include "core/saved_text.h"
@@ -13,6 +15,8 @@ namespace {
 
 constexpr std::size_t kLargestFile = std::size_t{16} << 20;
 constexpr auto kNone = std::string_view::npos;
+// In capitals it is no profile: every section of the same file inherits its settings.
+constexpr std::string_view kInherited = "DEFAULT";
 
 // A command keeps every character. Elsewhere, people write comments after values and quotes round them.
 std::string_view clean_value(std::string_view key, std::string_view value) {
@@ -33,12 +37,14 @@ class IniReader {
     const std::string_view text = trim(line);
     if (text.empty() || text.front() == '#' || text.front() == ';') return {};
     if (text.front() == '[') return begin_section(text);
-    if (sections_.empty()) return fail("a setting comes before any section; put [default] above it");
-    Fields& settings = sections_.back().settings;
+    if (current_ == nullptr) return fail("a setting comes before any section; put [default] above it");
+    Fields& settings = *current_;
 
     const std::size_t indent = line.find_first_not_of(" \t");
     const bool indented = !last_key_.empty() && indent > last_indent_;
-    if (indented && last_key_ == "credential_process") {
+    const bool continues = indented && (last_key_ == "credential_process" ||
+                                        (!settings[last_key_].empty() && text.find('=') == kNone));
+    if (continues) {
       settings[last_key_].append(" ").append(text);
       return {};
     }
@@ -66,21 +72,68 @@ class IniReader {
     const auto end = text.find(']');
     if (end == kNone) return fail("the section's name lacks its closing ]");
     const std::string name(trim(text.substr(1, end - 1)));
-    if (!names_.insert(name).second) return fail("the section {} comes twice; merge the two", quote(name));
-    sections_.push_back({name});
+    const auto [known, is_new] = positions_.try_emplace(name, sections_.size());
+    if (!is_new && name != kInherited) return fail("the section {} comes twice; merge the two", quote(name));
+    if (is_new) sections_.push_back({name});
+    current_ = &sections_[known->second].settings;
     last_key_.clear();
     return {};
   }
 
   std::vector<Section> sections_;
-  std::set<std::string> names_;
+  std::map<std::string, std::size_t> positions_;
+  Fields* current_ = nullptr;
   std::string last_key_;
   std::size_t last_indent_ = 0;
 };
 
+// Gives every section the settings of [DEFAULT] that it lacks. "ec2" and its "ec2.key"s go together.
+Result<> inherit(std::vector<Section>& sections, std::string_view path) {
+  constexpr std::size_t kMostInherited = 1'000'000;
+  const auto found = std::ranges::find(sections, kInherited, &Section::name);
+  if (found == sections.end()) return {};
+  const Fields defaults = std::move(found->settings);
+  sections.erase(found);
+  std::size_t bytes = 0;
+  for (const auto& [key, value] : defaults) bytes += key.size() + value.size();
+  if (defaults.size() * sections.size() > kMostInherited || bytes * sections.size() > 4 * kLargestFile)
+    return fail("{}: [DEFAULT] is too large to copy into {} sections", path, sections.size());
+  for (Section& section : sections) {
+    Fields inherited = defaults;
+    std::erase_if(inherited, [&](const auto& setting) {
+      return section.settings.contains(setting.first.substr(0, setting.first.find('.')));
+    });
+    section.settings.merge(inherited);
+  }
+  return {};
+}
+
 Result<std::vector<Section>> read_ini(const std::string& path) {
-  if (!os::exists(path)) return std::vector<Section>();
-  return parse_ini(BERTH_TRY(os::read_file(path, kLargestFile)), path);
+  // Docker leaves a folder where it was told to mount a file that does not exist.
+  std::error_code ignored;
+  if (!os::exists(path) || std::filesystem::is_directory(path, ignored)) return std::vector<Section>();
+  std::vector<Section> sections = BERTH_TRY(parse_ini(BERTH_TRY(os::read_file(path, kLargestFile)), path));
+  BERTH_TRY(inherit(sections, path));
+  return sections;
+}
+
+// Replaces $NAME and ${NAME}, which no shell has done for a path set in a unit file or a Dockerfile. A
+// variable that is not set stays as it is written.
+std::string expand_variables(std::string_view path, const os::Environment& environment) {
+  const auto in_name = [](unsigned char c) { return std::isalnum(c) != 0 || c == '_'; };
+  std::string expanded;
+  for (std::size_t dollar = path.find('$'); dollar != kNone; dollar = path.find('$')) {
+    expanded += path.substr(0, dollar);
+    path.remove_prefix(dollar);
+    const bool braced = path.starts_with("${") && path.find('}') != kNone;
+    const std::string_view name =
+        braced ? path.substr(2, path.find('}') - 2)
+               : std::string_view(path.begin() + 1, std::find_if_not(path.begin() + 1, path.end(), in_name));
+    const std::string_view written = path.substr(0, name.size() + (braced ? 3 : 1));
+    expanded += environment(name).value_or(std::string(written));
+    path.remove_prefix(written.size());
+  }
+  return expanded.append(path);
 }
 
 }  // namespace
@@ -105,7 +158,7 @@ std::optional<std::string> Profile::get(std::string_view key) const {
 
 Result<Profiles> Profiles::load(const os::Environment& environment) {
   const auto path = [&](std::string_view variable, const char* usual) {
-    return os::expand_home(environment(variable).value_or(usual), environment);
+    return os::expand_home(expand_variables(environment(variable).value_or(usual), environment), environment);
   };
   Profiles profiles{path("AWS_CONFIG_FILE", "~/.aws/config"),
                     path("AWS_SHARED_CREDENTIALS_FILE", "~/.aws/credentials")};
@@ -113,7 +166,7 @@ Result<Profiles> Profiles::load(const os::Environment& environment) {
     const auto words =
         os::split_words(name == "default" ? "profile default" : name).value_or(std::vector<std::string>());
     if (words.size() != 2) continue;
-    if (words[0] == "profile") {
+    if (words[0].starts_with("profile")) {
       profiles.by_name[words[1]].in_config = std::move(settings);
     } else if (words[0] == "services") {
       profiles.services[words[1]] = std::move(settings);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <ctime>
 #include <thread>
 #include <utility>
 
@@ -72,6 +73,28 @@ Result<std::int64_t> small_number(const Settings& settings, std::string_view var
   return *number;
 }
 
+// The aws CLI takes nearly any spelling, so programs print what their language does: ISO 8601 with or
+// without separators, HTTP's dates or date(1)'s, in UTC by name or with an offset.
+std::optional<Time> parse_expiry(const std::string& text) {
+  if (const Result<Time> time = parse_time(text)) return *time;
+  for (const char* format : {"%Y-%m-%dT%H:%M:%S", "%Y-%m-%d %H:%M:%S", "%Y%m%dT%H%M%S",
+                             "%a, %d %b %Y %H:%M:%S", "%a %b %d %H:%M:%S UTC %Y"}) {
+    std::tm parts{};
+    const char* const end = strptime(text.c_str(), format, &parts);
+    if (end == nullptr) continue;
+    std::string_view zone(end);
+    if (zone.starts_with('.') || zone.starts_with(','))
+      zone.remove_prefix(std::min(zone.size(), zone.find_first_not_of("0123456789", 1)));
+    zone = trim(zone);
+    if (zone.ends_with("UTC") || zone.ends_with("GMT")) zone = trim(zone.substr(0, zone.size() - 3));
+    const Result<Time> time = parse_time(fmt::format("{:04}-{:02}-{:02}T{:02}:{:02}:{:02}{}",
+                                                     parts.tm_year + 1900, parts.tm_mon + 1, parts.tm_mday,
+                                                     parts.tm_hour, parts.tm_min, parts.tm_sec, zone));
+    if (time) return *time;
+  }
+  return std::nullopt;
+}
+
 }  // namespace
 
 Result<Credentials> read_credentials(const Fields& fields) {
@@ -81,9 +104,8 @@ Result<Credentials> read_credentials(const Fields& fields) {
   Credentials credentials{*id, *secret,
                           field(fields, "SessionToken").value_or(field(fields, "Token").value_or(""))};
   if (const auto expiration = field(fields, "Expiration")) {
-    const auto time = parse_time(*expiration);
-    if (!time) return fail("the expiry is not a time such as 2027-01-01T11:30:00Z");
-    credentials.expires = *time;
+    credentials.expires = parse_expiry(*expiration);
+    if (!credentials.expires) return fail("the expiry is not a time such as 2027-01-01T11:30:00Z");
   }
   return credentials;
 }
