@@ -20,7 +20,7 @@ void Followers::prepare(Memory& memory) {
   for (Feed& feed : feeds_) {
     feed.behind = feed.behind || memory.batch.has_events_for(feed.follower.account);
     if (!feed.behind || feed.read_at > now) continue;
-    auto page = memory.store.events({feed.follower.account, feed.follower.after, kPageSize});
+    auto page = memory.events({feed.follower.account, feed.follower.after, kPageSize});
     if (!page) {
       // A failure of the store's own also fails the commit. One bad row should cost only its readers.
       feed.follower.deliver = nullptr;

@@ -5,16 +5,36 @@
 namespace berth::cli {
 namespace {
 
+// It confirms the time that was shown, so a clock that leaps again meanwhile is not confirmed unseen.
+Result<Exit> confirm_clock(const Arguments& arguments, const Json& caller) {
+  const Json& clock = caller["clock"];
+  if (clock["status"].text() != "held") return fail("the clock is not held, so there is nothing to confirm");
+  note(fmt::format(
+      "This takes the ledger from {} to {}. Whatever falls due on the way happens and is billed, for good.",
+      caller["time"].text(), clock["machine_time"].text()));
+  BERTH_TRY(confirm(arguments, "Is that the right time?"));
+  return send_change(arguments, {.path = "/v1/admin/clock",
+                                 .body = Json::object({{"confirm", clock["machine_time"]}}),
+                                 .where_to_look = "berth admin clock"});
+}
+
 Result<Exit> move_clock(const Arguments& arguments) {
   const Json body = BERTH_TRY(body_of(arguments, {"--set", "--advance"}));
-  if (body.members().size() == 2) return fail("give either --set or --advance");
+  if (body.members().size() + (arguments.flag("--confirm") ? 1 : 0) > 1) {
+    return fail("give either --set or --advance, or else --confirm");
+  }
   if (!body.members().empty()) {
     return send_change(arguments,
                        {.path = "/v1/admin/clock", .body = body, .where_to_look = "berth admin clock"});
   }
   const client::ApiClient api = BERTH_TRY(open_api(arguments));
   const Json caller = BERTH_TRY(api.get("/v1/whoami"));
-  return show(arguments, Json::object({{"time", caller["time"]}}));
+  if (arguments.flag("--confirm")) return confirm_clock(arguments, caller);
+  Json shown = Json::object({{"time", caller["time"]}});
+  if (const Json& clock = caller["clock"]; !clock.is_null() && clock["status"].text() != "ok") {
+    shown.set("status", clock["status"]).set("machine_time", clock["machine_time"]);
+  }
+  return show(arguments, shown);
 }
 
 Result<Exit> cancel_with_refund(const Arguments& arguments) {
@@ -78,13 +98,18 @@ Commands admin_commands() {
        .summary = "Run a Berth server, with the operator's key",
        .section = Section::provide},
       {.name = "admin clock",
-       .summary = "Show the server's time, or move a sandbox's",
-       .description = "It returns once everything that falls due has happened. The clock never moves back.",
+       .summary = "Show the server's time, confirm a leap in it, or move a sandbox's",
+       .description = "It returns once everything that falls due has happened. The clock never moves back. "
+                      "If the machine's clock leaps ahead, the ledger does not follow until you confirm it.",
        .section = Section::provide,
-       .options = Options{{.name = "--set", .value = "TIME", .help = "Move it to this time"},
-                          {.name = "--advance", .value = "DURATION", .help = "Move it on by this much"}} +
-                  patient("5m"),
-       .examples = {{"Two hours later", "berth admin clock --advance 2h"}},
+       .options =
+           Options{{.name = "--set", .value = "TIME", .help = "Move it to this time"},
+                   {.name = "--advance", .value = "DURATION", .help = "Move it on by this much"},
+                   {.name = "--confirm", .help = "Let the ledger follow a machine's clock that is held"},
+                   yes_option()} +
+           patient("5m"),
+       .examples = {{"Two hours later", "berth admin clock --advance 2h"},
+                    {"After a long shutdown", "berth admin clock --confirm"}},
        .run = move_clock},
       {.name = "admin reservations",
        .summary = "List every account's reservations, and those that fall short",

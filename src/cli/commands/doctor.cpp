@@ -104,6 +104,21 @@ void check_berth_quotas(const Finder& finder, Report& report) {
   }
 }
 
+// Says nothing of a server that is well.
+void check_berth_server(const Finder& finder, Report& report) {
+  const Outcome<Json> caller = client::ApiClient(finder.client).get("/v1/whoami");
+  if (!caller) return report.add("server", "unknown", caller.error().message);
+  if (const Json& clock = (*caller)["clock"]; !clock.is_null() && clock["status"].text() != "ok") {
+    const bool held = clock["status"].text() == "held";
+    report.add("server's clock", "warning",
+               fmt::format("its machine says {}, and its ledger is at {}; the operator should correct it{}",
+                           clock["machine_time"].text(), (*caller)["time"].text(),
+                           held ? ", or run `berth admin clock --confirm`" : ""));
+  }
+  if ((*caller)["disk_full"].boolean())
+    report.add("server's disk", "failed", "it is full, so nothing can be changed");
+}
+
 void examine(const Finder& finder, Report& report) {
   const Outcome<client::Identity> caller = finder.client.identity();
   if (!caller) return report.add("identity", "failed", caller.error().message);
@@ -114,6 +129,7 @@ void examine(const Finder& finder, Report& report) {
   const Outcome<bool> on_berth = finder.client.is_berth_server();
   if (on_berth && *on_berth) {
     report.add("permissions", "ok", "this is a Berth server, where an account needs none");
+    check_berth_server(finder, report);
     return check_berth_quotas(finder, report);
   }
   const std::string configured = finder.client.configured_region().value_or("us-east-1");

@@ -54,8 +54,9 @@ void open_stream(const Exchange& exchange, service::Follower follower) {
   streams.add(exchange.actor.account, exchange.session ? exchange.session->id : "", stream);
 
   const Time expires_at = exchange.session ? exchange.session->expires_at : kForever;
-  follower.deliver = [stream, expires_at](std::span<const ledger::Event> events) {
-    if (os::wall_time() >= expires_at) return false;
+  follower.deliver = [stream, expires_at,
+                      &service = exchange.parts.service](std::span<const ledger::Event> events) {
+    if (std::min(os::wall_time(), service.steady_time()) >= expires_at) return false;
     std::string text = events.empty() ? ":\n\n" : "";
     for (const ledger::Event& event : events) {
       text += fmt::format("id: {}\ndata: {}\n\n", event.serial, service::format_envelope(event));

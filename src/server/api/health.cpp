@@ -41,6 +41,11 @@ constexpr auto kServiceMetrics = std::to_array<ServiceMetric>({
     {"berth_webhook_failures_total", &Metrics::webhook_failures, "Posts to a webhook that failed."},
     {"berth_queued_requests", &Metrics::queued, "Requests waiting for the writer."},
     {"berth_event_streams", &Metrics::followers, "Clients following events."},
+    {"berth_clock_ahead_seconds", &Metrics::clock_ahead_seconds,
+     "How far this machine's clock is ahead of the ledger's, if it is held."},
+    {"berth_clock_behind_seconds", &Metrics::clock_behind_seconds,
+     "How far this machine's clock is behind the ledger's, if it has gone back."},
+    {"berth_disk_full", &Metrics::disk_full, "Whether changes are refused for want of room."},
 });
 
 std::string process_metrics(const service::Service& service, bool writer) {

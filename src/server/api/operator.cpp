@@ -1,4 +1,4 @@
-// The rest of the operator's work: cancelling, the sandbox's clock, the audit trail and backups.
+// The rest of the operator's work: cancelling, the clock, the audit trail and backups.
 
 #include "server/api/audit.h"
 #include "server/api/lookup.h"
@@ -20,7 +20,13 @@ Answer revoke(const Exchange& exchange, Work& work) {
 
 Answer move_clock(const Exchange& exchange, Work& work) {
   const Input& in = exchange.in;
-  if (in.has("set") == in.has("advance")) return invalid("Give either set or advance.");
+  if (std::ranges::count(std::array{in.has("set"), in.has("advance"), in.has("confirm")}, true) != 1) {
+    return invalid("Give either set or advance, or else confirm.");
+  }
+  if (in.has("confirm")) {
+    BERTH_TRY(granted(work.confirm_clock(*in.time("confirm"))));
+    return Json::object({{"time", view(work.real_time())}});
+  }
   const Time target = in.has("set") ? *in.time("set") : work.clock_target() + *in.duration("advance");
   BERTH_TRY(granted(work.move_clock(target)));
   return Json::object({{"time", view(target)}});
@@ -52,7 +58,12 @@ Routes operator_routes() {
        kOperator,
        revoke,
        {required(text("id")), text("reason"), boolean("dry_run")}},
-      {"POST", "/v1/admin/clock", "moveClock", kOperator, move_clock, {instant("set"), duration("advance")}},
+      {"POST",
+       "/v1/admin/clock",
+       "moveClock",
+       kOperator,
+       move_clock,
+       {instant("set"), duration("advance"), instant("confirm")}},
       {"GET", "/v1/admin/audit", "listAudit", kOperator, list_audit,
        paged({text("account"), text("resource"), boolean("newest_first")})},
       {"POST", "/v1/admin/backups", "backUp", kOperator, nullptr, {}, back_up},

@@ -47,19 +47,25 @@ void Exchange::submit(Job job, std::function<void(service::Reply)> then,
                       std::optional<service::Retry> retry) {
   const auto self = shared_from_this();
   const auto refusal = std::make_shared<std::optional<ApiError>>();
-  const auto run = [self, refusal, job = std::move(job)](Work& work) {
+  const auto refuse = [refusal](const ApiError& error) {
+    *refusal = error;
+    return service::Reply{.status = error.status};
+  };
+  const auto turn_away = [self, refuse](Work& work) -> std::optional<service::Reply> {
     const ApiResult<> signed_in = self->session ? check_session(work, *self->session) : ApiResult<>();
-    ApiResult<service::Reply> reply = signed_in ? job(work) : tl::unexpected(signed_in.error());
-    if (reply) return *std::move(reply);
-    *refusal = reply.error();
-    return service::Reply{.status = reply.error().status};
+    if (signed_in) return std::nullopt;
+    return refuse(signed_in.error());
+  };
+  const auto run = [refuse, job = std::move(job)](Work& work) {
+    ApiResult<service::Reply> reply = job(work);
+    return reply ? *std::move(reply) : refuse(reply.error());
   };
   const auto done = [self, refusal, then = std::move(then)](service::Outcome outcome) {
     if (!outcome) return self->fail(error_for(outcome.error()));
     if (*refusal) return self->fail(**refusal);
     then(*std::move(outcome));
   };
-  parts.service.submit({actor, call->id(), std::string(operation), std::move(retry), run, done});
+  parts.service.submit({actor, call->id(), std::string(operation), std::move(retry), run, done, turn_away});
 }
 
 void Exchange::reply(service::Reply answer, http::Headers headers) const {

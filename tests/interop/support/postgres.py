@@ -27,7 +27,7 @@ def programs() -> Path:
 
 
 class Postgres:
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, standby_of: "Postgres | None" = None) -> None:
         self.folder = folder
         self.names = (f"berth_{number}" for number in itertools.count())
         # PostgreSQL refuses to run as root.
@@ -37,6 +37,10 @@ class Postgres:
         with socket.create_server(("127.0.0.1", 0)) as probe:
             self.port = probe.getsockname()[1]
         self.running = False
+        if standby_of:
+            copy = ["--pgdata=data", "--write-recovery-conf", "--checkpoint=fast", "--no-sync"]
+            self._run("pg_basebackup", *copy, "--dbname", standby_of.url("postgres"))
+            return
         self._run("initdb", "--no-sync", "--auth=trust", "--username=berth", "--encoding=UTF8", "--no-locale")
 
     def _run(self, program: str, *args: str) -> str:
@@ -90,9 +94,9 @@ class Postgres:
 
 
 @contextmanager
-def running_postgres() -> Iterator[Postgres]:
+def running_postgres(standby_of: Postgres | None = None) -> Iterator[Postgres]:
     with tempfile.TemporaryDirectory(prefix="berth-postgres-") as folder:
-        server = Postgres(Path(folder))
+        server = Postgres(Path(folder), standby_of)
         server.start()
         try:
             yield server

@@ -167,6 +167,7 @@ class Server:
         certificate: Path | None = None,
     ) -> None:
         self.runner = runner
+        self.launcher: Berth | None = None  # starts the server, if that differs from running its clients
         self.data = folder / "data"
         self.log_file = folder / "server.log"
         self.fleet_file = fleet if isinstance(fleet, Path) else folder / "fleet.yaml"
@@ -184,7 +185,7 @@ class Server:
 
     def start(self) -> None:
         with self.log_file.open("a") as log:
-            self.process = self.runner.start(*self.arguments(), stderr=log)
+            self.process = (self.launcher or self.runner).start(*self.arguments(), stderr=log)
         assert self.process.stdout
         ready = select.select([self.process.stdout], [], [], TIMEOUT_SECONDS)[0]
         line = self.process.stdout.readline() if ready else ""

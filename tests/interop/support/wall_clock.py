@@ -1,0 +1,30 @@
+"""A wall clock of one server's own, by libfaketime. Its monotonic clocks stay true."""
+
+from pathlib import Path
+
+from support.server import Server
+
+HOUR = 3600
+DAY = 24 * HOUR
+YEAR = 365 * DAY
+
+
+class WallClock:
+    """Takes effect at the server's next start, and leaves its clients' clocks alone."""
+
+    def __init__(self, server: Server) -> None:
+        self.file = server.log_file.with_name("clock")
+        self.set_ahead(0)
+        self.variables = {
+            "LD_PRELOAD": str(next(Path("/usr/lib").glob("*/faketime/libfaketimeMT.so.1"))),
+            "FAKETIME_TIMESTAMP_FILE": str(self.file),
+            "FAKETIME_NO_CACHE": "1",
+            "FAKETIME_DONT_FAKE_MONOTONIC": "1",
+            "FAKETIME_FORCE_MONOTONIC_FIX": "0",
+        }
+        server.launcher = server.runner.with_env(**self.variables)
+
+    def set_ahead(self, seconds: int) -> None:
+        draft = self.file.with_suffix(".new")
+        draft.write_text(f"{seconds:+d}\n")
+        draft.replace(self.file)
