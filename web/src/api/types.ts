@@ -12,6 +12,15 @@ export interface Whoami {
   sandbox: boolean;
   time: Time;
   csrf_token: string | null;
+  clock: { status: "ok" | "held" | "behind"; machine_time: Time; selling: boolean };
+  disk_full: boolean;
+}
+
+export interface SetAside {
+  id: string;
+  kind: "reservation" | "instance" | "maintenance";
+  since: Time;
+  reason: string;
 }
 
 export interface Place {
@@ -34,6 +43,7 @@ export interface Catalog {
   booking_horizon_days: number;
   any_block_days: boolean;
   account_block_limit: number;
+  terminate_before_seconds: number;
   terms: { months: number; discount_percent: number }[];
 }
 
@@ -109,7 +119,7 @@ export interface Reservation extends Place {
   finished_at: Time | null;
   warn_at: Time | null;
   terminate_at: Time | null;
-  rate: Money;
+  rates: { count: number; rate: Money; idle_rate: Money }[];
   fee: Money;
   idle_cost: Money;
   instalments: Instalment[];
@@ -121,8 +131,9 @@ export interface Reservation extends Place {
     ready: number;
     waiting_for: string | null;
   }[];
-  pods: { cluster: string; namespaces: string[]; shape: PodShape; idle_rate: Money } | null;
+  pods: { cluster: string; namespaces: string[]; shape: PodShape } | null;
   tags: Record<string, string>;
+  set_aside: { since: Time } | null;
 }
 
 export interface Instance extends Place {
@@ -154,8 +165,7 @@ export interface Event {
   detail: Record<string, string | number>;
 }
 
-export interface BillRow {
-  key: string | null;
+export interface Amounts {
   fees: Money;
   usage: Money;
   idle: Money;
@@ -164,9 +174,14 @@ export interface BillRow {
   prepaid_idle: Money;
 }
 
+export interface BillRow extends Amounts {
+  key: string | null;
+  accounts: string[];
+}
+
 export interface Bill {
   rows: BillRow[];
-  total: BillRow;
+  total: Amounts;
 }
 
 export type HoldKind = Form | "interruptible" | "maintenance";
@@ -217,16 +232,22 @@ export interface Maintenance {
   forced: boolean;
 }
 
-export interface UsageDay {
-  day: Time;
+export interface UsageFigures {
   capacity_hours: number;
   sold_hours: number;
   used_hours: number;
   idle_hours: number;
+  undelivered_hours: number;
+  unsold_hours: number;
   spot_hours: number;
   pod_hours: number;
   billed: Money;
   earned: Money;
+}
+
+export interface UsageReport {
+  days: (UsageFigures & { day: Time })[];
+  total: UsageFigures;
 }
 
 export interface Account {

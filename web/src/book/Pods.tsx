@@ -40,7 +40,7 @@ function orderFor(values: Values): Order<PodRates> {
     tags: values.tags(),
   };
   const rates = (): Promise<PodRates> =>
-    get("/v1/pod-rates", { accelerator: shape.accelerator, gpus: shape.gpus });
+    get("/v1/pod-rates", { ...shape, cluster: wish.cluster });
   return {
     title: "Reserve room for these pods?",
     quote: () => send("POST", "/v1/pod-reservations", { ...wish, dry_run: true }).then(rates),

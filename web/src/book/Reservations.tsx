@@ -1,13 +1,18 @@
 import type { JSX } from "preact";
 import { ApiError, get, send } from "../api/client";
 import type { Catalog, Pool } from "../api/types";
-import { dollars } from "../format";
+import { dollars, timeAs } from "../format";
 import { type Order, useOrder } from "../parts/dialogs";
 import { Card, Facts, When } from "../parts/display";
 import { Check, CountField, Form, NameField, StartField, TimeField, type Values } from "../parts/forms";
 import { PoolChoice, requireSame, samePlace, type Shop } from "./pools";
 
-function orderFor(pool: Pool, values: Values): Order<{ price: number }> {
+interface Terms {
+  price: number;
+  drainMs: number;
+}
+
+function orderFor(pool: Pool, values: Values): Order<Terms> {
   const wish = {
     instance_type: pool.instance_type,
     zone: pool.zone,
@@ -17,15 +22,16 @@ function orderFor(pool: Pool, values: Values): Order<{ price: number }> {
     end: values.time("end"),
     tags: values.tags(),
   };
-  const terms = async (): Promise<{ price: number }> => {
-    const current = (await get<Catalog>("/v1/catalog")).pools.find((it) => samePlace(it, pool));
+  const terms = async (): Promise<Terms> => {
+    const catalog = await get<Catalog>("/v1/catalog");
+    const current = catalog.pools.find((it) => samePlace(it, pool));
     if (!current) throw new ApiError("That type has left the zone. Go back, and choose another.");
-    return { price: Number(current.price) };
+    return { price: Number(current.price), drainMs: catalog.terminate_before_seconds * 1000 };
   };
   return {
     title: "Reserve these nodes?",
     quote: () => send("POST", "/v1/reservations", { ...wish, dry_run: true }).then(terms),
-    show: ({ price }) => (
+    show: ({ price, drainMs }) => (
       <>
         <Facts
           of={[
@@ -37,6 +43,7 @@ function orderFor(pool: Pool, values: Values): Order<{ price: number }> {
           ]}
         />
         <p class="notice">Idle nodes bill in full. Cancelling is free.</p>
+{wish.end && <p class="notice">If the nodes are sold from its end, your machines are terminated at {timeAs("utc", Date.parse(wish.end) - drainMs)}, and the rest is not billed. Otherwise they run on after its end, and go on billing.</p>}
       </>
     ),
     verb: ({ price }) => `Reserve at ${dollars(price * wish.count)} an hour`,

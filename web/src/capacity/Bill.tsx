@@ -1,7 +1,7 @@
 import type { JSX } from "preact";
 import { get, list, withQuery } from "../api/client";
 import { useQuery } from "../api/hooks";
-import type { Account, Bill as BillReply, BillRow } from "../api/types";
+import type { Account, Amounts, Bill as BillReply, BillRow } from "../api/types";
 import { dollars } from "../format";
 import { Card, type Column, Facts, Heading, Table } from "../parts/display";
 import { MonthField, optionsOf, Select } from "../parts/forms";
@@ -9,7 +9,7 @@ import { Empty, Loaded } from "../parts/states";
 import { choose, link, type Route } from "../route";
 import { useSession } from "../session";
 
-const AMOUNTS: [string, Exclude<keyof BillRow, "key">][] = [
+const AMOUNTS: [string, keyof Amounts][] = [
   ["Fees", "fees"],
   ["Usage", "usage"],
   ["Idle", "idle"],
@@ -30,8 +30,12 @@ export function Bill({ query }: Route): JSX.Element {
     ["tag:Name", "Name tag"],
   ];
   if (me.operator) groupings.unshift(["account", "Account"]);
-  const subject = ({ key }: BillRow): JSX.Element | string =>
-    key && by === "reservation" ? <a href={link(`capacity/${key}`)}>{key}</a> : (key ?? "None");
+  const subject = ({ key, accounts: charged }: BillRow): JSX.Element => (
+    <>
+      {key && by === "reservation" ? <a href={link(`capacity/${key}`)}>{key}</a> : (key ?? "None")}
+      {me.operator && by === "reservation" && <small class="under prose">{charged.join(", ")}</small>}
+    </>
+  );
 
   return (
     <>

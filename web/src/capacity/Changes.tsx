@@ -20,8 +20,8 @@ import { isPrepaid, nameOf, type Props, routeOf } from "./status";
 /** What a node, or a running pod, of this kind costs for an hour if it is bought today. */
 async function todaysRate(it: Reservation): Promise<number> {
   if (it.pods) {
-    const { accelerator, gpus } = it.pods.shape;
-    return Number((await get<PodRates>("/v1/pod-rates", { accelerator, gpus })).used);
+    const { shape, cluster } = it.pods;
+    return Number((await get<PodRates>("/v1/pod-rates", { ...shape, cluster })).used);
   }
   const pool = (await get<Catalog>("/v1/catalog")).pools.find((one) => samePlace(one, it));
   if (!pool) throw new ApiError(`${it.instance_type} has no price in ${it.zone}.`);

@@ -55,10 +55,9 @@ function Terms({ it }: { it: Reservation }): JSX.Element {
             "Islands",
             it.islands.map(({ name, count }) => `${name} (${count})`).join(", "),
           ],
-          [
-            "Rate",
-            `${dollars(it.rate)} an hour each${it.pods ? `, or ${dollars(it.pods.idle_rate)} idle` : ""}`,
-          ],
+it.rates.length > 0 && ["Rate", it.rates.map(({ count, rate, idle_rate }, index) => (
+<div key={index}>{dollars(rate)} an hour each{it.rates.length > 1 && ` for ${count}`}{it.pods && `, or ${dollars(idle_rate)} idle`}</div>
+))],
           Number(it.fee) > 0 && ["Fee", dollars(it.fee)],
           tags.length > 0 && ["Tags", tags],
         ]}
@@ -155,6 +154,12 @@ function Page({ it, booked }: { it: Reservation; booked: boolean }): JSX.Element
       {live && it.short_by + it.at_risk > 0 && (
         <p class="notice bad">
           Nodes are out of service, or will be. Every second that a slot is short is credited.
+        </p>
+      )}
+      {it.set_aside && (
+        <p class="notice bad">
+          What fell due for this at <When time={it.set_aside.since} /> has not happened, because of a bug in the server.
+          It keeps trying, and the operator can see why.
         </p>
       )}
       {it.state === "cancelled" && it.finished_at && <Revoked it={it} ended={it.finished_at} />}

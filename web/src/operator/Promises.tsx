@@ -1,23 +1,29 @@
 import type { JSX } from "preact";
 import { list } from "../api/client";
 import { useQuery } from "../api/hooks";
-import type { Reservation } from "../api/types";
+import type { Reservation, SetAside } from "../api/types";
 import { titleOf } from "../format";
 import { Card, Kind, Shortfall, Table, When } from "../parts/display";
 import { Empty, Loaded } from "../parts/states";
 import { link } from "../route";
+import { useSession } from "../session";
+import { Alarms, isAlarmed, SetAsideList } from "./Alarms";
 
 export function Promises(): JSX.Element {
+  const { me } = useSession();
   const troubled = useQuery(async () => {
-    const all = await list<Reservation>("/v1/reservations", "reservations", { all_accounts: true });
-    return all.filter((it) => it.short_by + it.at_risk > 0);
+    const [all, setAside] = await Promise.all([list<Reservation>("/v1/reservations", "reservations", { all_accounts: true }), list<SetAside>("/v1/admin/set-aside", "set_aside")]);
+    return { rows: all.filter((it) => it.short_by + it.at_risk > 0), setAside };
   });
   return (
+<>
+<Alarms />
+<SetAsideList rows={troubled.data?.setAside ?? []} />
     <Card title="Promises at risk">
       <Loaded query={troubled}>
-        {(rows) =>
+        {({ rows, setAside }) =>
           rows.length === 0 ? (
-            <Empty title="Every promise can be kept" />
+            <Empty title={isAlarmed(me) || setAside.length > 0 ? "No promise lacks nodes, but see above" : "Every promise can be kept"} />
           ) : (
             <Table
               label="Reservations that are short or at risk"
@@ -42,5 +48,6 @@ export function Promises(): JSX.Element {
         }
       </Loaded>
     </Card>
+</>
   );
 }

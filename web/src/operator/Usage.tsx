@@ -1,7 +1,7 @@
 import type { JSX } from "preact";
-import { get, list } from "../api/client";
+import { get } from "../api/client";
 import { useQuery } from "../api/hooks";
-import type { Catalog, UsageDay } from "../api/types";
+import type { Catalog, UsageFigures, UsageReport } from "../api/types";
 import { DAY_MS, dollars, rounded, timeAs, wholeDollars } from "../format";
 import { Card, type Column, Facts, Heading, Table } from "../parts/display";
 import { MonthField, optionsOf, Select } from "../parts/forms";
@@ -10,22 +10,25 @@ import { Axis, Scale, ScaleChoice, type Stretch } from "../parts/timeline";
 import { choose, type Route } from "../route";
 import { useNow } from "../session";
 
-type Series = [name: string, colour: string, value: (day: UsageDay) => number];
+type Day = UsageReport["days"][number];
+type Series = [name: string, colour: string, value: (day: UsageFigures) => number];
 
 const HOURS: Series[] = [
   ["Used", "blocks", (day) => day.used_hours],
   ["Sold, but idle", "subscriptions", (day) => day.idle_hours],
+  ["Not delivered", "on-demand", (day) => day.undelivered_hours],
   ["Spot", "interruptible", (day) => day.spot_hours],
-  ["Booked ahead", "reservations", (day) => day.sold_hours - day.used_hours - day.idle_hours],
+  ["Booked ahead", "reservations", (day) => day.sold_hours - day.used_hours - day.idle_hours - day.undelivered_hours],
 ];
 const REVENUE: Series[] = [["Earned", "blocks", (day) => Math.max(0, Number(day.earned))]];
 
-const FIGURES: [name: string, value: (day: UsageDay) => number | string, unit: (value: number) => string][] =
+const FIGURES: [name: string, value: (day: UsageFigures) => number | string, unit: (value: number) => string][] =
   [
-    ["Fleet (node-hours)", (day) => day.capacity_hours, rounded],
     ["Sold (node-hours)", (day) => day.sold_hours, rounded],
     ["Used (node-hours)", (day) => day.used_hours, rounded],
     ["Idle (node-hours)", (day) => day.idle_hours, rounded],
+    ["Not delivered (node-hours)", (day) => day.undelivered_hours, rounded],
+    ["Unsold (node-hours)", (day) => day.unsold_hours, rounded],
     ["Spot (node-hours)", (day) => day.spot_hours, rounded],
     ["Pods (pod-hours)", (day) => day.pod_hours, rounded],
     ["Earned", (day) => day.earned, dollars],
@@ -34,7 +37,7 @@ const FIGURES: [name: string, value: (day: UsageDay) => number | string, unit: (
 
 function Columns(props: {
   title: string;
-  days: UsageDay[];
+  days: Day[];
   series: Series[];
   top: number;
   unit: (value: number) => string;
@@ -46,7 +49,7 @@ function Columns(props: {
       {name}
     </span>
   ));
-  const describe = (day: UsageDay): string =>
+  const describe = (day: Day): string =>
     [timeAs("date", day.day), ...series.map(([name, , value]) => `${name}: ${unit(value(day))}`)].join("\n");
   return (
     <Card title={props.title} aside={<span class="legend">{legend}</span>}>
@@ -65,28 +68,19 @@ function Columns(props: {
   );
 }
 
-function Report({ days, scale }: { days: UsageDay[]; scale: Stretch }): JSX.Element {
-  const sum = (value: (day: UsageDay) => number | string): number =>
-    days.reduce((total, day) => total + Number(value(day)), 0);
+function Report({ days, total, scale }: UsageReport & { scale: Stretch }): JSX.Element {
   const share = (part: number, whole: number): string =>
     whole > 0 ? `${rounded((part / whole) * 100)}%` : "–";
-  const used = sum((day) => day.used_hours);
-  const most = (value: (day: UsageDay) => number): number => Math.max(...days.map(value));
+  const most = (value: (day: UsageFigures) => number): number => Math.max(...days.map(value));
   return (
     <>
       <Facts
         look="figures"
         of={[
-          [
-            "Sold",
-            share(
-              sum((day) => day.sold_hours),
-              sum((day) => day.capacity_hours),
-            ),
-          ],
-          ["Used, of what was delivered", share(used, used + sum((day) => day.idle_hours))],
-          ["Earned", dollars(sum((day) => day.earned))],
-          ["Billed", dollars(sum((day) => day.billed))],
+["Sold", share(total.sold_hours, total.capacity_hours)],
+["Used, of what was delivered", share(total.used_hours, total.used_hours + total.idle_hours)],
+["Earned", dollars(total.earned)],
+["Billed", dollars(total.billed)],
         ]}
       />
       <Columns
@@ -112,9 +106,9 @@ function Report({ days, scale }: { days: UsageDay[]; scale: Stretch }): JSX.Elem
             rows={[undefined, ...days]}
             columns={[
               ["Day (UTC)", (day) => (day ? timeAs("date", day.day) : <strong>Total</strong>)],
-              ...FIGURES.map(([name, value, unit]): Column<UsageDay | undefined> => [
+              ...FIGURES.map(([name, value, unit]): Column<Day | undefined> => [
                 name,
-                (day) => (day ? unit(Number(value(day))) : <strong>{unit(sum(value))}</strong>),
+                (day) => (day ? unit(Number(value(day))) : <strong>{unit(Number(value(total)))}</strong>),
                 "number",
               ]),
             ]}
@@ -142,7 +136,7 @@ export function Usage({ query }: Route): JSX.Element {
   const month = MONTH.test(query.month ?? "") ? query.month! : new Date(now).toISOString().slice(0, 7);
   const scale = query.days ? around(now, query.days) : daysOf(month);
   const wish = { from: new Date(scale.start).toISOString(), days: scale.days, instance_type: query.type };
-  const usage = useQuery(() => list<UsageDay>("/v1/admin/usage", "days", wish), [wish]);
+  const usage = useQuery(() => get<UsageReport>("/v1/admin/usage", wish), [wish]);
   const catalog = useQuery(() => get<Catalog>("/v1/catalog"));
   return (
     <>
@@ -159,7 +153,7 @@ export function Usage({ query }: Route): JSX.Element {
         <ScaleChoice scale={query.days ? scale : undefined} other="One month" />
         {!query.days && <MonthField month={month} />}
       </Heading>
-      <Loaded query={usage}>{(data) => <Report days={data} scale={scale} />}</Loaded>
+      <Loaded query={usage}>{(data) => <Report {...data} scale={scale} />}</Loaded>
     </>
   );
 }
