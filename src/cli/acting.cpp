@@ -6,12 +6,23 @@
 #include "cli/finder.h"
 #include "cli/terminal.h"
 #include "core/text.h"
+#include "core/zone.h"
+#include "os/clock.h"
 
 namespace berth::cli {
+namespace {
+
+std::string describe_fee(const client::BlockOffering& offering) {
+  return offering.currency == "USD" ? dollars(Money{offering.upfront_fee_micros})
+                                    : offering.upfront_fee + " " + offering.currency;
+}
+
+}  // namespace
 
 Options acting_options() {
   return Options{yes_option(),
-                 {.name = "--dry-run", .help = "Show what would happen and check permission, no more"}} +
+                 {.name = "--dry-run",
+                  .help = "Show what would happen, check what can be checked, and change nothing"}} +
          client_options();
 }
 
@@ -64,6 +75,27 @@ Result<client::Reservation> locate_reservation(const Arguments& arguments, const
   return fail("{} was not found, but not every region answered\n  {}", quote(id), join(failures, "\n  "));
 }
 
+Result<client::Viewpoint> viewpoint_of(const client::Client& client) {
+  const client::Outcome<client::Viewpoint> viewpoint = client.viewpoint();
+  if (viewpoint || BERTH_TRY(client.is_berth_server())) return BERTH_TRY(viewpoint);
+  warn("could not check whether it is this account's own: " + viewpoint.error().message);
+  return client::Viewpoint{.now = os::wall_time()};
+}
+
+void note_caveats(std::string_view subject, const std::vector<client::Caveat>& caveats) {
+  for (const client::Caveat& caveat : caveats) note(fmt::format("{} {}.", subject, caveat.text));
+}
+
+Result<Money> hourly_rate(const client::Client& client, const std::string& instance_type,
+                          const std::string& region, const std::string& zone) {
+  // The Price List knows the Local Zone us-west-2-lax-1a as us-west-2-lax-1.
+  const bool is_local = !zone.empty() && is_local_zone(zone, region) && !BERTH_TRY(client.is_berth_server());
+  const std::string place = is_local ? zone.substr(0, zone.find_last_of("0123456789") + 1) : region;
+  const std::vector<client::Price> prices = BERTH_TRY(client.on_demand_prices(instance_type, place));
+  if (prices.empty()) return fail("no price is published for {}", is_local ? zone : region);
+  return Money{prices.front().hourly_micros};
+}
+
 Result<> confirm_unless_dry_run(const Arguments& arguments, std::string_view question) {
   return arguments.flag("--dry-run") ? Result<>() : confirm(arguments, question);
 }
@@ -75,7 +107,7 @@ Option max_cost_option() {
 Result<> show_fee(const Arguments& arguments, const client::BlockOffering& offering) {
   const Money fee{offering.upfront_fee_micros};
   const bool in_dollars = offering.currency == "USD";
-  const std::string amount = in_dollars ? dollars(fee) : offering.upfront_fee + " " + offering.currency;
+  const std::string amount = describe_fee(offering);
   note(fmt::format("{} x {} in {}, from {} until {}.", offering.count, offering.instance_type, offering.zone,
                    format_time(offering.start), format_time(offering.end)));
   note(fmt::format("Cost: {}, paid up front. It cannot be cancelled or refunded.", amount));
@@ -87,6 +119,12 @@ Result<> show_fee(const Arguments& arguments, const client::BlockOffering& offer
   return {};
 }
 
+void print_purchase(const Arguments& arguments, Json record, const client::BlockOffering& offering) {
+  const Format format = output_format(arguments);
+  if (format == Format::table) record.set("upfront_fee", describe_fee(offering));
+  print_record(format, record);
+}
+
 Result<Exit> report_failure(const client::Failure& failure, std::string_view where_to_look) {
   if (failure.no_capacity()) return stop(Exit::not_obtained, failure.message);
   if (failure.kind != client::Failure::Kind::outcome_unknown) return fail("{}", failure.message);
@@ -94,8 +132,18 @@ Result<Exit> report_failure(const client::Failure& failure, std::string_view whe
               failure.message, where_to_look);
 }
 
-Exit report_dry_run(const Arguments& arguments, Json plan) {
-  note("Dry run: you have permission, and nothing was done. This does not show that there is capacity.");
+client::Outcome<> rehearse(const client::Client& client, const std::string& path, Json body) {
+  BERTH_TRY(client::ApiClient(client).post(path, body.set("dry_run", true)));
+  return {};
+}
+
+Exit report_dry_run(const Arguments& arguments, Json plan, Checked checked) {
+  if (checked == Checked::everything) {
+    note("Dry run: this would succeed. Nothing was changed.");
+  } else {
+    note(fmt::format("Dry run: you have permission, and nothing was done.{}",
+                     checked == Checked::permission ? "" : " This does not show that there is capacity."));
+  }
   if (output_format(arguments) != Format::table)
     print_record(output_format(arguments), plan.set("dry_run", true));
   return Exit::done;

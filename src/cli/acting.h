@@ -22,6 +22,17 @@ Result<std::string> acting_region(const Arguments& arguments, const client::Clie
 Result<client::Reservation> locate_reservation(const Arguments& arguments, const client::Client& client,
                                                const std::string& id);
 
+// Client::viewpoint(). STS may be out of reach where EC2 is not: the account is then left empty, with a
+// warning.
+Result<client::Viewpoint> viewpoint_of(const client::Client& client);
+
+// A line on stderr for each: "cr-... is interruptible: ...".
+void note_caveats(std::string_view subject, const std::vector<client::Caveat>& caveats);
+
+// The on-demand price of one Linux instance for an hour. The error says why it is not known.
+Result<Money> hourly_rate(const client::Client& client, const std::string& instance_type,
+                          const std::string& region, const std::string& zone);
+
 // Like confirm(), but a dry run needs no consent.
 Result<> confirm_unless_dry_run(const Arguments& arguments, std::string_view question);
 
@@ -29,11 +40,22 @@ Result<> confirm_unless_dry_run(const Arguments& arguments, std::string_view que
 Option max_cost_option();
 Result<> show_fee(const Arguments& arguments, const client::BlockOffering& offering);
 
+// Prints what was bought. A table shows the offering's fee for people, and other formats exactly.
+void print_purchase(const Arguments& arguments, Json record, const client::BlockOffering& offering);
+
 // Reports a change that failed: Exit::not_obtained for want of capacity, else an error. `where_to_look`
 // is the command that shows whether a change of unknown outcome was made.
 Result<Exit> report_failure(const client::Failure& failure, std::string_view where_to_look);
 
 // Ends a dry run that was allowed. Formats other than the table print `plan`, marked as a dry run.
-Exit report_dry_run(const Arguments& arguments, Json plan);
+enum class Checked : std::uint8_t {
+  permission,               // of a change that needs no capacity
+  permission_not_capacity,  // which is all that EC2's DryRun tries
+  everything,               // a Berth server decided it, and kept nothing
+};
+Exit report_dry_run(const Arguments& arguments, Json plan, Checked checked);
+
+// Has a Berth server decide a POST of its JSON API, and keep nothing.
+client::Outcome<> rehearse(const client::Client& client, const std::string& path, Json body);
 
 }  // namespace berth::cli

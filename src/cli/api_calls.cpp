@@ -4,6 +4,7 @@
 
 #include "cli/acting.h"
 #include "cli/terminal.h"
+#include "core/text.h"
 
 namespace berth::cli {
 namespace {
@@ -101,7 +102,22 @@ Result<Exit> show_list(const Arguments& arguments, std::string_view path, Query 
                        const Layout& layout, Names amounts) {
   const client::ApiClient api = BERTH_TRY(open_api(arguments));
   const Json items = BERTH_TRY(fetch_all(api, path, std::move(query), key));
-  return show(arguments, items, layout, amounts);
+  Layout shown = layout;
+  const bool whose = arguments.declares("--all-accounts") && arguments.flag("--all-accounts") &&
+                     key == "reservations" && output_format(arguments) == Format::table;
+  if (whose) shown.table.insert(shown.table.begin() + 1, {"account_name", "ACCOUNT"});
+  return show(arguments, items, shown, amounts);
+}
+
+std::string describe_pod_shape(const Json& reservation) {
+  const Json& shape = reservation["pods"]["shape"];
+  return fmt::format("{} x {}", shape["gpus"].integer(), shape["accelerator"].text());
+}
+
+std::string describe_pod_cancellation(const Json& reservation) {
+  return fmt::format("This gives up {}, {} of them in use.{}",
+                     count_of(reservation["count"].integer(), "slot"), reservation["used"].integer(),
+                     reservation["used"].integer() > 0 ? " It does not stop their pods, or their bill." : "");
 }
 
 Result<Exit> send_change(const Arguments& arguments, const Change& change, const Layout& layout,

@@ -41,9 +41,15 @@ std::string in_dollars(const Json& amount);
 // Prints a record or an array of them. A table shows the keys in `amounts` as dollars.
 Exit show(const Arguments& arguments, const Json& value, const Layout& layout = {}, Names amounts = {});
 
-// Fetches and prints a listing.
+// Fetches and prints a listing. A table of every account's reservations says whose each is.
 Result<Exit> show_list(const Arguments& arguments, std::string_view path, Query query, std::string_view key,
                        const Layout& layout, Names amounts = {});
+
+// The GPUs of each pod of a pod reservation: "2 x A10".
+std::string describe_pod_shape(const Json& reservation);
+
+// What cancelling a pod reservation gives up, for whoever is about to confirm it.
+std::string describe_pod_cancellation(const Json& reservation);
 
 // Sends one change and prints the reply, or `done` on stderr if the reply is empty.
 struct Change {

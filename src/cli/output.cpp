@@ -1,5 +1,7 @@
 #include "cli/output.h"
 
+#include <sys/ioctl.h>
+#include <unistd.h>
 #include <algorithm>
 #include <array>
 #include <cctype>
@@ -75,7 +77,38 @@ bool is_amount(const Json& value) {
          value.text().starts_with('$');
 }
 
-std::string table(const Json::Array& records, const std::vector<Column>& columns) {
+// A pipe has no width, and gets that of a wide window.
+std::size_t terminal_width() {
+  constexpr std::size_t kWideWindow = 120;
+  winsize size{};
+  // NOLINTNEXTLINE(cppcoreguidelines-pro-type-vararg): there is no other way to ask.
+  return ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col > 0 ? size.ws_col : kWideWindow;
+}
+
+// Text that starts in column `indent`, broken at spaces where it can be, and else between characters.
+std::string fold(std::string_view text, std::size_t indent, std::size_t line_width) {
+  constexpr std::size_t kNarrowest = 24;
+  const std::size_t room = std::max(line_width, indent + kNarrowest) - indent;
+  std::string folded;
+  std::size_t used = 0;
+  const auto add = [&](std::string_view piece, bool after_space) {
+    const std::size_t gap = after_space && used > 0 ? 1 : 0;
+    const bool fits = used == 0 || used + gap + display_width(piece) <= room;
+    folded += (fits ? std::string(gap, ' ') : "\n" + std::string(indent, ' ')) + std::string(piece);
+    used = (fits ? used + gap : 0) + display_width(piece);
+  };
+  for (std::string_view word : split(text, ' ')) {
+    if (display_width(word) <= room) {
+      add(word, true);
+      continue;
+    }
+    for (bool first = true; !word.empty(); first = false) add(take_character(word).bytes, first);
+  }
+  return folded;
+}
+
+std::string table(const Json::Array& records, const std::vector<Column>& columns, bool folds) {
+  const std::size_t line_width = terminal_width();
   Row lines(records.size() + 1);
   for (const Column& column : columns) {
     Row cells{title_of(column)};
@@ -83,6 +116,11 @@ std::string table(const Json::Array& records, const std::vector<Column>& columns
     for (const Json& record : records) {
       cells.push_back(table_cell(look_up(record, column.key)));
       amounts = amounts || is_amount(look_up(record, column.key));
+    }
+    if (folds && &column == &columns.back()) {
+      const std::size_t indent = display_width(lines.front());
+      for (std::size_t i = 0; i < cells.size(); ++i) lines[i] += fold(cells[i], indent, line_width);
+      break;
     }
     std::size_t width = 0;
     for (const std::string& cell : cells) width = std::max(width, display_width(cell));
@@ -165,7 +203,7 @@ void print_records(Format format, const Json::Array& records, const Layout& layo
   switch (format) {
     case Format::table:
       return print(records.empty() ? printable(layout.when_empty) + "\n"
-                                   : table(records, columns_of(records, layout)));
+                                   : table(records, columns_of(records, layout), layout.folds));
     case Format::json:
       return print(Json(records).pretty() + "\n");
     case Format::yaml:

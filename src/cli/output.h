@@ -25,6 +25,7 @@ struct Layout {
   std::vector<Column> table;
   std::vector<std::string> csv;      // left empty, the table's keys. Name one or the other: no rows, no keys.
   std::string when_empty = "None.";  // what a table with no rows says
+  bool folds = false;                // the table's last column goes on to more lines, to fit the terminal
 };
 
 // Prints an array of objects. No records gives [] or a bare CSV header. Tables neutralise control

@@ -1,6 +1,5 @@
 #include "cli/timetable.h"
 
-#include "buyer/plan.h"
 #include "cli/terminal.h"
 #include "client/api_client.h"
 #include "os/clock.h"
@@ -44,8 +43,8 @@ client::Outcome<Timetable> berth_timetable(const client::Client& client, const s
 Timetable aws_timetable(const client::Reservation& reservation) {
   Timetable timetable{.state = reservation.state, .seen_at = os::wall_time(), .clock_lead = Duration()};
   if (reservation.end) {
-    const Duration drain = reservation.is_block ? buyer::drain_of(reservation.instance_type) : Duration();
-    timetable.terminate_at = *reservation.end - drain;
+    const client::Usability use = client::usability_of(reservation, {.now = timetable.seen_at});
+    timetable.terminate_at = use.terminate_at.value_or(*reservation.end);
     timetable.warn_at = *timetable.terminate_at - kAwsNotice;
   }
   return timetable;

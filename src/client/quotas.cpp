@@ -35,21 +35,23 @@ struct Use {
   int vcpus_each = 0;  // 0 to go by the type
 };
 
-// A reserved slot counts once, for the reservation's owner, whether it is idle or not.
+// A reservation counts in full against its owner, from when it is asked for, whoever runs in it. An instance
+// that runs in one therefore adds nothing.
 Outcome<std::vector<Use>> uses_in(const Client& client, const Region& region) {
+  const std::vector<Reservation> reservations =
+      BERTH_TRY(region.reservations({{"state", {"assessing", "scheduled", "pending", "active", "delayed"}}}));
+  const std::string account = reservations.empty() ? "" : BERTH_TRY(client.identity()).account_id;
   std::vector<Use> uses;
+  std::set<std::string> counted;
+  for (const Reservation& reservation : reservations) {
+    counted.insert(reservation.id);
+    if (!reservation.is_block && reservation.owner_id == account)
+      uses.push_back({reservation.instance_type, false, reservation.size});
+  }
   for (const Instance& instance :
        BERTH_TRY(region.instances({{"instance-state-name", {"pending", "running"}}}))) {
-    if (instance.lifecycle == "capacity-block") continue;
+    if (instance.lifecycle == "capacity-block" || counted.contains(instance.reservation_id)) continue;
     uses.push_back({instance.instance_type, instance.lifecycle == "spot", 1, instance.vcpus});
-  }
-  std::vector<Reservation> reservations = BERTH_TRY(region.reservations({{"state", {"active", "pending"}}}));
-  std::erase_if(reservations, [](const Reservation& r) { return r.is_block || r.available == 0; });
-  if (reservations.empty()) return uses;
-  const std::string account = BERTH_TRY(client.identity()).account_id;
-  for (const Reservation& reservation : reservations) {
-    if (reservation.owner_id == account)
-      uses.push_back({reservation.instance_type, false, reservation.available});
   }
   return uses;
 }

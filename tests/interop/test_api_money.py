@@ -133,7 +133,8 @@ def test_the_calendar_shows_what_is_left_and_not_who_took_it(server):
         ("2027-02-02T11:30:00Z", 16, 16),
     ]
     assert [line.split() for line in bob("calendar", "--days", 3).stdout.splitlines()] == [
-        ["TYPE", "ZONE", "NOW", "01-31", "02-01"],
+        ["FROM", "11:30", "UTC", "NOW", "01-31", "02-01"],
+        ["UNTIL", "11:30", "UTC", "01-31", "02-01", "02-02"],
         ["p5.48xlarge", "us-east-1a", "16", "6", "6"],
         ["a10.8x", "us-east-1b", "8", "8", "8"],
     ]

@@ -173,7 +173,9 @@ def test_quotas_count_idle_reserved_slots_but_not_blocks(on_aws, mock_aws):
     for more in ({}, {"InstanceLifecycle": "spot"}, {"InstanceLifecycle": "capacity-block"}):
         running = {"InstanceType": "p5.48xlarge", "AvailabilityZone": "us-east-2a", "StateName": "running"}
         mock_aws.instances.append(running | more)
-    mock_aws.reserve("p5.48xlarge", "us-east-2a", 3, 2)
+    mock_aws.instances[0] |= {
+        "CapacityReservationId": mock_aws.reserve("p5.48xlarge", "us-east-2a", 3, 2)["CapacityReservationId"]
+    }
     mock_aws.reserve("p5.48xlarge", "us-east-2a", 5, 5, OwnerId="999999999999")
     mock_aws.own_block(8, day(-1), day(1), "active")
     assert on_aws("quotas", "--family", "P", "-r", "us-east-2", "-o", "csv").stdout.splitlines() == [
@@ -202,7 +204,8 @@ def test_doctor_finds_what_would_stop_a_purchase_and_changes_nothing(on_aws, moc
     assert doubts["regions"].startswith("eu-west-1: denied")
     assert P5_BLOCKS in doubts["block quota in us-east-1"]
     assert all(
-        call.action.startswith(("Describe", "Get")) or call.parameters["DryRun"] for call in mock_aws.calls
+        call.action.startswith(("Describe", "Get", "List")) or call.parameters["DryRun"]
+        for call in mock_aws.calls
     )
     on_aws("doctor", "--strict", status=3)
 

@@ -37,7 +37,11 @@ def tofu(server, tmp_path):
     assert not refused
 
 
-def test_an_exported_launch_template_is_valid(server, tofu, tmp_path):
+def test_an_exported_launch_template_is_valid(server, tofu, tmp_path, on_aws, mock_aws):
+    lent = mock_aws.reserve("p5.48xlarge", "us-east-1a", Interruptible=True)["CapacityReservationId"]
+    with_efa = on_aws("export", lent, "--as", "terraform", "--security-group-ids", "sg-1").stdout
+    (tmp_path / "example" / "efa.tf").write_text(with_efa)
+    tofu("fmt", "-check", "efa.tf")
     block = purchase(server.ec2, offering(server.ec2))["CapacityReservationId"]
     for name in (block, reserve(server.ec2)):
         exported = server.operator.berth("export", name, "--as", "terraform").stdout

@@ -1,6 +1,9 @@
+#include <algorithm>
+
 #include "cli/acting.h"
 #include "cli/api_calls.h"
 #include "cli/terminal.h"
+#include "core/text.h"
 
 namespace berth::cli {
 namespace {
@@ -16,6 +19,11 @@ Result<Exit> confirm_clock(const Arguments& arguments, const Json& caller) {
   return send_change(arguments, {.path = "/v1/admin/clock",
                                  .body = Json::object({{"confirm", clock["machine_time"]}}),
                                  .where_to_look = "berth admin clock"});
+}
+
+// The name, or the id where the server gives none.
+std::string name_in(const Json& record, std::string_view name, std::string_view id) {
+  return record[name].text().empty() ? record[id].text() : record[name].text();
 }
 
 Result<Exit> move_clock(const Arguments& arguments) {
@@ -44,35 +52,108 @@ Result<Exit> cancel_with_refund(const Arguments& arguments) {
   if (!arguments.flag("--dry-run")) {
     const client::ApiClient api = BERTH_TRY(open_api(arguments));
     const Json plan = BERTH_TRY(api.post(kPath, Json(body).set("dry_run", true)));
-    note(fmt::format("This ends {} now, and refunds {}.", plan["id"].text(), in_dollars(plan["refund"])));
+    const std::string& id = plan["id"].text();
+    const Json thing = BERTH_TRY(
+        api.get((id.starts_with("i-") ? "/v1/instances/" : "/v1/reservations/") + client::path_segment(id)));
+    note(fmt::format("This ends {}'s {} now, and refunds {}.", name_in(thing, "account_name", "account_id"),
+                     id, in_dollars(plan["refund"])));
     BERTH_TRY(confirm(arguments, "Cancel it?"));
   }
   return send_change(arguments, {.path = kPath, .body = body, .where_to_look = "berth admin audit"},
                      {.table = {{"id"}, {"refund"}}}, {"refund"});
 }
 
+// As ls(1) has it: this year's times lose their year, and other years' their hour.
+std::string short_time(const Json& time, std::string_view this_year) {
+  const std::string& text = time.text();
+  if (text.size() < 16) return text;
+  return text.starts_with(this_year) ? text.substr(5, 5) + " " + text.substr(11, 5) : text.substr(0, 10);
+}
+
+std::string trouble_of(const Json& reservation) {
+  std::vector<std::string> parts;
+  if (const std::int64_t count = reservation["short_by"].integer())
+    parts.push_back(fmt::format("{} short", count));
+  if (const std::int64_t count = reservation["at_risk"].integer())
+    parts.push_back(fmt::format("{} at risk", count));
+  if (!reservation["set_aside"].is_null()) parts.emplace_back("set aside");
+  return join(parts, ", ");
+}
+
+Json reservation_row(const Json& reservation, std::string_view this_year) {
+  const std::string& form = reservation["form"].text();
+  const bool pods = form == "pods";
+  const std::string trouble = trouble_of(reservation);
+  return Json::object(
+      {{"id", reservation["id"]},
+       {"account", name_in(reservation, "account_name", "account_id")},
+       {"form", pods ? form : form.substr(0, form.size() - 1)},
+       {"state",
+        trouble.empty() ? reservation["state"].text() : reservation["state"].text() + ", " + trouble},
+       {"type", pods ? describe_pod_shape(reservation) : reservation["instance_type"].text()},
+       {"where", pods ? reservation["pods"]["cluster"] : reservation["zone"]},
+       {"used", fmt::format("{}/{}", reservation["used"].integer(), reservation["count"].integer())},
+       {"start", short_time(reservation["start"], this_year)},
+       {"end", short_time(reservation["end"], this_year)}});
+}
+
 Result<Exit> list_reservations(const Arguments& arguments) {
   Query query = query_of(arguments, {"--account", "--form"}, {"--history"});
   if (!arguments.has("--account")) query.emplace_back("all_accounts", "true");
-  return show_list(arguments, "/v1/reservations", query, "reservations",
-                   {.table = {{"id"},
-                              {"account_id"},
-                              {"form"},
-                              {"state"},
-                              {"instance_type", "TYPE"},
-                              {"zone"},
-                              {"count"},
-                              {"used"},
-                              {"short_by", "SHORT"},
-                              {"at_risk"},
-                              {"start"},
-                              {"end"}}});
+  if (output_format(arguments) != Format::table) {
+    return show_list(arguments, "/v1/reservations", query, "reservations",
+                     {.csv = {"id", "account_id", "form", "state", "instance_type", "zone", "count", "used",
+                              "short_by", "at_risk", "start", "end", "account_name"}});
+  }
+  const client::ApiClient api = BERTH_TRY(open_api(arguments));
+  const std::string this_year = BERTH_TRY(api.get("/v1/whoami"))["time"].text().substr(0, 4);
+  Json::Array rows;
+  for (const Json& reservation : BERTH_TRY(fetch_all(api, "/v1/reservations", query, "reservations")))
+    rows.push_back(reservation_row(reservation, this_year));
+  return show(arguments, rows,
+              {.table = {{"id"},
+                         {"account"},
+                         {"form"},
+                         {"state"},
+                         {"type"},
+                         {"where"},
+                         {"used"},
+                         {"start", "START (UTC)"},
+                         {"end"}},
+               .when_empty = "No reservations."});
+}
+
+// One launch may name a thousand instances.
+Json audit_row(const Json& record) {
+  constexpr std::size_t kMostNamed = 2;
+  const Json::Array& resources = record["resources"].items();
+  std::vector<std::string> named;
+  for (const Json& resource : resources) {
+    if (named.size() < kMostNamed) named.push_back(resource.text());
+  }
+  std::string what = join(named, ", ");
+  if (resources.size() > named.size()) what += fmt::format(" and {} more", resources.size() - named.size());
+  const std::string account = name_in(record, "account_name", "account_id");
+  const std::string& owner = record["owner_name"].text();
+  if (!owner.empty() && owner != account) what += fmt::format(" ({})", owner);
+  if (!record["detail"].text().empty()) what += (what.empty() ? "" : ": ") + record["detail"].text();
+  return Json::object({{"time", record["time"]},
+                       {"account", account},
+                       {"key", name_in(record, "key_name", "key_id")},
+                       {"action", record["action"]},
+                       {"what", what}});
 }
 
 Result<Exit> list_audit(const Arguments& arguments) {
-  return show_list(arguments, "/v1/admin/audit", query_of(arguments, {"--account"}), "records",
-                   {.table = {{"time"}, {"account_id"}, {"key_id"}, {"action"}, {"resources"}, {"detail"}},
-                    .csv = {"time", "account_id", "key_id", "action", "resources", "detail", "request_id"}});
+  const client::ApiClient api = BERTH_TRY(open_api(arguments));
+  Json::Array records =
+      BERTH_TRY(fetch_all(api, "/v1/admin/audit", query_of(arguments, {"--account"}), "records"));
+  if (output_format(arguments) == Format::table) std::ranges::transform(records, records.begin(), audit_row);
+  return show(arguments, records,
+              {.table = {{"time"}, {"account"}, {"key"}, {"action"}, {"what"}},
+               .csv = {"time", "account_id", "key_id", "action", "resources", "detail", "request_id",
+                       "account_name", "key_name"},
+               .folds = true});
 }
 
 Result<Exit> back_up(const Arguments& arguments) {
@@ -137,6 +218,7 @@ Commands admin_commands() {
        .run = cancel_with_refund},
       {.name = "admin audit",
        .summary = "List who changed what, oldest first",
+       .description = "The table names two of a record's resources. Every other format has them all.",
        .section = Section::provide,
        .options = Options{{.name = "--account", .value = "ACCOUNT", .help = "Only what this account did"}} +
                   client_options(),

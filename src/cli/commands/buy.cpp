@@ -39,11 +39,17 @@ Result<Exit> buy(const Arguments& arguments) {
   const std::string region = offering ? offering->region : BERTH_TRY(acting_region(arguments, client));
   BERTH_TRY(confirm_unless_dry_run(arguments, "Buy it?"));
 
+  const std::string where_to_look = "berth capacity --blocks --regions " + region;
   const client::Outcome<client::Reservation> block = client.in(region).purchase_block(purchase);
-  if (!block) return report_failure(block.error(), "berth capacity --blocks --regions " + region);
+  if (!block) return report_failure(block.error(), where_to_look);
   if (purchase.dry_run) {
-    return report_dry_run(arguments, offering ? offering_json(*offering)
-                                              : Json::object({{"offering_id", purchase.offering_id}}));
+    const Json named = Json::object({{"offering_id", purchase.offering_id}});
+    const Json plan = offering ? offering_json(*offering) : named;
+    if (!BERTH_TRY(client.is_berth_server()))
+      return report_dry_run(arguments, plan, Checked::permission_not_capacity);
+    const client::Outcome<> decided = rehearse(client, "/v1/blocks", named);
+    if (!decided) return report_failure(decided.error(), where_to_look);
+    return report_dry_run(arguments, plan, Checked::everything);
   }
   Json record =
       Json::object({{"reservation_id", block->id},
@@ -54,8 +60,12 @@ Result<Exit> buy(const Arguments& arguments) {
                     {"start_date", block->start ? format_time(*block->start) : ""},
                     {"end_date", block->end ? format_time(*block->end) : ""},
                     {"state", block->state}});
-  if (offering) record.set("upfront_fee", offering->upfront_fee).set("currency_code", offering->currency);
-  print_record(output_format(arguments), record);
+  if (offering) {
+    record.set("upfront_fee", offering->upfront_fee).set("currency_code", offering->currency);
+    print_purchase(arguments, record, *offering);
+  } else {
+    print_record(output_format(arguments), record);
+  }
   const client::Phase phase = client::phase_of(block->state);
   if (phase == client::Phase::failed) {
     return stop(Exit::not_obtained,

@@ -15,18 +15,22 @@ Json::Array days_of(const Json& pool) {
   return days;
 }
 
-// A row for each pool and a column for each day, a fortnight to a table.
+// A row for each pool and a column for each day, a fortnight to a table. A day of blocks spans two dates,
+// so each column is headed by both.
 void print_grid(const Json::Array& pools) {
   constexpr std::size_t kDaysAcross = 14;
   const Json::Array& days = pools.front()["days"].items();
+  const auto date_of = [](const Json& time) { return time.text().substr(5, 5); };
   for (std::size_t first = 0; first < days.size(); first += kDaysAcross) {
     const std::size_t last = std::min(days.size(), first + kDaysAcross);
-    Layout layout{.table = {{"instance_type", "TYPE"}, {"zone"}}};
+    const std::string hour = days[first]["end"].text().substr(11, 5) + " UTC";
+    Layout layout{.table = {{"instance_type", "FROM"}, {"zone", hour}}};
+    Json until = Json::object({{"instance_type", "UNTIL"}, {"zone", hour}});
     for (std::size_t day = first; day < last; ++day) {
-      layout.table.push_back(
-          {std::to_string(day), day == 0 ? "NOW" : days[day]["start"].text().substr(5, 5)});
+      layout.table.push_back({std::to_string(day), day == 0 ? "NOW" : date_of(days[day]["start"])});
+      until.set(std::to_string(day), date_of(days[day]["end"]));
     }
-    Json::Array rows;
+    Json::Array rows(1, until);
     for (const Json& pool : pools) {
       Json row = Json::object({{"instance_type", pool["instance_type"]}, {"zone", pool["zone"]}});
       for (std::size_t day = first; day < last; ++day)
@@ -44,7 +48,9 @@ Result<Exit> show_calendar(const Arguments& arguments) {
       BERTH_TRY(fetch_all(api, "/v1/calendar",
                           query_of(arguments, {"--instance-type", "--region", "--zone", "--days"}), "pools"));
   if (output_format(arguments) == Format::table && pools.size() > 1) {
-    note("Nodes that are free all day. Name a type and a zone to see the largest block and its rate.");
+    note(
+        "Nodes that are free for the whole of each column. Name a type and a zone to see the largest block "
+        "and its rate.");
     print_grid(pools);
     return Exit::done;
   }
@@ -56,6 +62,7 @@ Result<Exit> show_calendar(const Arguments& arguments) {
               {.table = {{"instance_type", "TYPE"},
                          {"zone"},
                          {"start"},
+                         {"end"},
                          {"sellable"},
                          {"free"},
                          {"largest_block"},

@@ -8,10 +8,21 @@ namespace {
 
 constexpr const char* kWhereToLook = "berth cluster list";
 
+// `delivered` counts nodes that are still on their way, so people are shown `ready`.
 Layout association_layout() {
-  return {
-      .table = {{"reservation_id", "RESERVATION"}, {"cluster"}, {"count"}, {"delivered"}, {"waiting_for"}},
-      .when_empty = "It is in no cluster."};
+  return {.table = {{"reservation_id", "RESERVATION"}, {"cluster"}, {"count"}, {"ready"}, {"waiting_for"}},
+          .csv = {"reservation_id", "cluster", "count", "delivered", "waiting_for", "ready"},
+          .when_empty = "It is in no cluster."};
+}
+
+Layout pod_reservation_layout() {
+  return {.table = {{"id", "POD RESERVATION"},
+                    {"pods.cluster"},
+                    {"state"},
+                    {"each", "EACH POD"},
+                    {"count"},
+                    {"used"},
+                    {"short_by", "SHORT"}}};
 }
 
 void add_associations(const Json& reservation, Json::Array& rows) {
@@ -73,15 +84,23 @@ Result<Exit> list_clusters(const Arguments& arguments) {
   const client::ApiClient api = BERTH_TRY(open_api(arguments));
   Json::Array clusters = BERTH_TRY(fetch_all(api, "/v1/clusters", {}, "clusters"));
   Json::Array associations;
+  Json::Array pod_reservations;
   for (const Json& reservation : BERTH_TRY(
            fetch_all(api, "/v1/reservations", query_of(arguments, {}, {"--all-accounts"}), "reservations"))) {
     add_associations(reservation, associations);
+    if (reservation["form"].text() == "pods")
+      pod_reservations.push_back(Json(reservation).set("each", describe_pod_shape(reservation)));
   }
   const bool table = output_format(arguments) == Format::table;
   for (Json& cluster : clusters) {
     Json::Array own = associations;
     std::erase_if(own, [&](const Json& association) { return association["cluster"] != cluster["name"]; });
     cluster.set("associations", std::move(own));
+    Json::Array pod_ids;
+    for (const Json& reservation : pod_reservations) {
+      if (reservation["pods"]["cluster"] == cluster["name"]) pod_ids.push_back(reservation["id"]);
+    }
+    cluster.set("pod_reservation_ids", std::move(pod_ids));
     Json::Array grants;
     for (const auto& [name, account] : cluster["grants"].members())
       grants.emplace_back(name + "=" + account.text());
@@ -90,9 +109,15 @@ Result<Exit> list_clusters(const Arguments& arguments) {
   show(arguments, clusters,
        {.table = {{"name"}, {"connected"}, {"nodes"}, {"grants"}},
         .when_empty = "No clusters. The operator registers them and grants their namespaces."});
-  if (!table || associations.empty()) return Exit::done;
-  print("\n");
-  return show(arguments, associations, association_layout());
+  if (table && !associations.empty()) {
+    print("\n");
+    show(arguments, associations, association_layout());
+  }
+  if (table && !pod_reservations.empty()) {
+    print("\n");
+    show(arguments, pod_reservations, pod_reservation_layout());
+  }
+  return Exit::done;
 }
 
 Result<Exit> set_association(const Arguments& arguments, const client::ApiClient& api, std::int64_t count) {
@@ -162,7 +187,7 @@ Commands cluster_commands() {
        .options = client_options(),
        .run = revoke},
       {.name = "cluster list",
-       .summary = "List the clusters that you may use, and your nodes in them",
+       .summary = "List the clusters that you may use, and what you have reserved in them",
        .section = Section::use,
        .options = Options{all_accounts_option()} + client_options(),
        .run = list_clusters},

@@ -2,6 +2,7 @@
 
 #include "cli/finder.h"
 #include "cli/terminal.h"
+#include "client/block_quotas.h"
 #include "core/text.h"
 #include "os/clock.h"
 
@@ -11,7 +12,6 @@ namespace {
 using client::Failure;
 using client::Outcome;
 
-constexpr const char* kBlockQuota = "L-DA6814F2";
 constexpr const char* kBlockType = "p5.48xlarge";
 
 class Report {
@@ -78,19 +78,24 @@ void check_permissions(const client::Region& region, Report& report) {
                         region.cancel_reservation("cr-00000000000000000", /*dry_run=*/true));
 }
 
-void check_block_quota(const client::Region& region, Report& report) {
-  const Outcome<std::optional<double>> quota = region.service_quota(kBlockQuota);
-  const std::string check = "block quota in " + region.name();
-  if (!quota) return report.add(check, "unknown", quota.error().message);
-  if (!*quota) return report.add(check, "unknown", "this region has no quota for P5 blocks");
-  if (**quota > 0)
-    return report.add(check, "ok", fmt::format("{:.0f} for P5 blocks ({})", **quota, kBlockQuota));
-  report.add(
-      check, "warning",
-      fmt::format("0 for P5 blocks, as AWS starts it. Ask for more: aws service-quotas "
-                  "request-service-quota-increase --service-code ec2 --quota-code {} --desired-value N "
-                  "--region {}",
-                  kBlockQuota, region.name()));
+void check_block_quotas(const client::Client& client, const std::string& region, Report& report) {
+  const Outcome<std::vector<client::BlockQuota>> quotas = client::block_quotas(client, client.in(region));
+  const std::string check = "block quota in " + region;
+  if (!quotas) return report.add(check, "unknown", quotas.error().message);
+  if (quotas->empty()) return report.add(check, "unknown", "this region has no quotas for blocks");
+  std::vector<std::string> granted;
+  std::vector<std::string> zero;
+  for (const client::BlockQuota& quota : *quotas) {
+    if (quota.limit > 0) granted.push_back(fmt::format("{} for {}", quota.limit, quota.family));
+    if (quota.limit == 0) zero.push_back(fmt::format("{} ({})", quota.family, quota.code));
+  }
+  if (!granted.empty())
+    return report.add(check, "ok", join(granted, ", ") + (zero.empty() ? "" : "; 0 for the other families"));
+  report.add(check, "warning",
+             fmt::format("0 for {}, as AWS starts them. Ask for more: aws service-quotas "
+                         "request-service-quota-increase --service-code ec2 --quota-code CODE "
+                         "--desired-value N --region {}",
+                         join(zero, ", "), region));
 }
 
 void check_berth_quotas(const Finder& finder, Report& report) {
@@ -137,7 +142,7 @@ void examine(const Finder& finder, Report& report) {
   check_permissions(finder.client.in(home), report);
   report.add_permission("pricing:GetProducts", "prices", finder.client.on_demand_prices(kBlockType, home));
   for (const std::string& region : finder.regions.empty() ? std::vector{home} : answered) {
-    check_block_quota(finder.client.in(region), report);
+    check_block_quotas(finder.client, region, report);
   }
 }
 

@@ -1,8 +1,7 @@
-#include <algorithm>
-#include <array>
 #include <cstdlib>
 
 #include "cli/acting.h"
+#include "cli/ids.h"
 #include "cli/job.h"
 #include "cli/terminal.h"
 #include "cli/timetable.h"
@@ -14,11 +13,6 @@ namespace {
 using Ask = std::function<client::Outcome<Timetable>()>;
 
 constexpr std::chrono::milliseconds kTick{50};
-constexpr std::array kFinalStates{"expired", "cancelled", "failed", "payment-failed", "unsupported"};
-
-bool is_over(const Timetable& timetable) {
-  return std::ranges::count(kFinalStates, timetable.state) > 0;
-}
 
 std::optional<Time> signal_time(const Timetable& timetable, std::optional<Duration> lead) {
   if (!timetable.terminate_at) return std::nullopt;
@@ -27,7 +21,7 @@ std::optional<Time> signal_time(const Timetable& timetable, std::optional<Durati
 
 // Empty if the job may go on.
 std::string reason_to_stop(const Timetable& timetable, std::optional<Duration> lead) {
-  if (is_over(timetable)) return "is " + timetable.state;
+  if (client::is_over(client::phase_of(timetable.state))) return "is " + timetable.state;
   const std::optional<Time> due = signal_time(timetable, lead);
   if (!due || timetable.now() < *due) return "";
   return "must be left by " + format_time(*timetable.terminate_at);
@@ -46,7 +40,12 @@ Result<Ask> timetable_source(const Arguments& arguments, const std::string& id) 
     return Ask(
         [client, id] { return berth_timetable(client, "/v1/reservations/" + client::path_segment(id)); });
   }
-  const client::Region region = client.in(BERTH_TRY(locate_reservation(arguments, client, id)).region);
+  const client::Reservation located = BERTH_TRY(locate_reservation(arguments, client, id));
+  // EC2 lists no reclaim before it happens.
+  if (located.interruptible) {
+    warn(id + " is interruptible, and the guard cannot see AWS's two minutes' notice. Checkpoint often.");
+  }
+  const client::Region region = client.in(located.region);
   return Ask([region, id]() -> client::Outcome<Timetable> {
     const std::optional<client::Reservation> reservation = BERTH_TRY(region.reservation(id));
     if (!reservation) return client::Failure{client::Failure::Kind::refused, "", id + " is no longer listed"};
@@ -57,6 +56,7 @@ Result<Ask> timetable_source(const Arguments& arguments, const std::string& id) 
 Result<Exit> guard(const Arguments& arguments) {
   if (arguments.trailing().empty()) return fail("say what to run, after --");
   const std::string id = arguments.text("--reservation");
+  BERTH_TRY(check_reservation_id(id));
   const int signal = BERTH_TRY(parse_signal(arguments.text("--signal")));
   const std::chrono::milliseconds poll = BERTH_TRY(read_interval(arguments, "--poll"));
   std::optional<Duration> lead;
@@ -68,6 +68,8 @@ Result<Exit> guard(const Arguments& arguments) {
   if (const std::string reason = reason_to_stop(first, lead); !reason.empty()) {
     return stop(Exit::not_obtained, fmt::format("the job was not started: {} {}", id, reason));
   }
+  if (client::phase_of(first.state) != client::Phase::active)
+    warn(fmt::format("{} is {}, so the job cannot be running in it. Is it the right id?", id, first.state));
   std::string plan = describe_plan(first, lead);
   note(fmt::format("berth guard: {} {}", id, plan));
   const Job job = BERTH_TRY(Job::start(arguments.trailing(), arguments.flag("--group")));
@@ -95,7 +97,7 @@ Commands guard_commands() {
   const Options options{
       {.name = "--reservation",
        .value = "ID",
-       .help = "The block or reservation that it runs in",
+       .help = "The block, subscription or reservation that it runs in",
        .required = true},
       {.name = "--signal", .value = "NAME", .help = "TERM, INT, HUP, QUIT, USR1 or USR2", .fallback = "TERM"},
       {.name = "--lead",

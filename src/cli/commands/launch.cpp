@@ -1,13 +1,14 @@
 #include <algorithm>
-#include <array>
 #include <thread>
 
 #include "cli/acting.h"
 #include "cli/ec2_json.h"
+#include "cli/ids.h"
 #include "cli/output.h"
 #include "cli/terminal.h"
 #include "client/connection.h"
 #include "core/text.h"
+#include "os/clock.h"
 #include "os/file.h"
 
 namespace berth::cli {
@@ -18,7 +19,25 @@ using client::Reservation;
 using Clock = std::chrono::steady_clock;
 
 constexpr std::size_t kMaxUserDataBytes = 16'384;  // EC2's limit
-constexpr std::array kComingStates{"scheduled", "payment-pending", "pending", "assessing", "delayed"};
+
+// A reservation as it was last seen.
+struct Target {
+  Reservation reservation;
+  client::Viewpoint viewpoint;
+
+  client::Usability use() const { return client::usability_of(reservation, viewpoint); }
+  bool is_over() const { return client::is_over(use().phase); }
+  bool takes_launches() const { return use().launch_obstacle.empty(); }
+
+  std::string describe_obstacle() const {
+    const bool dated = client::is_coming(use().phase) && reservation.start;
+    const bool late = dated && *reservation.start <= viewpoint.now;
+    return fmt::format(
+        "{} {}{}", reservation.id, use().launch_obstacle,
+        dated ? (late ? ", and was to start at " : ", and starts at ") + format_time(*reservation.start)
+              : "");
+  }
+};
 
 struct Patience {
   bool waits = false;
@@ -58,27 +77,45 @@ Result<client::Launch> read_launch(const Arguments& arguments) {
   return launch;
 }
 
-void aim(client::Launch& launch, const Reservation& reservation) {
+Result<> aim(client::Launch& launch, const Target& target) {
+  const Reservation& reservation = target.reservation;
   launch.instance_type = reservation.instance_type;
   launch.zone = reservation.zone;
   launch.reservation_id = reservation.id;
   launch.placement_group = reservation.placement_group;
-  if (reservation.is_block) launch.market_type = "capacity-block";
+  launch.market_type = target.use().market_type;
   if (reservation.tenancy != "default") launch.tenancy = reservation.tenancy;
+  // The zone's default subnet is in the region, where the reservation is not.
+  if (!reservation.outpost_arn.empty() && launch.subnet_id.empty() && launch.launch_template.empty())
+    return fail("{} is on an Outpost: name one of its subnets with --subnet-id", reservation.id);
+  return {};
 }
 
-bool is_coming(const Reservation& reservation) {
-  return std::ranges::count(kComingStates, reservation.state) > 0;
+// A Berth server bills a slot at the price of when it was reserved. If those differ, this is the highest.
+Result<Money> reserved_rate(const client::Client& client, const std::string& id) {
+  const Json seen = BERTH_TRY(client::ApiClient(client).get("/v1/reservations/" + client::path_segment(id)));
+  Money highest = BERTH_TRY(parse_money(seen["rate"].text()));
+  for (const Json& lot : seen["rates"].items())
+    highest = std::max(highest, BERTH_TRY(parse_money(lot["rate"].text())));
+  return highest;
 }
 
-bool is_over(const Reservation& reservation) {
-  return !is_coming(reservation) && reservation.state != "active";
-}
+std::string describe_cost(const client::Client& client, const Target& target, int count) {
+  const Reservation& reservation = target.reservation;
+  const std::string extras =
+      target.viewpoint.on_berth ? "" : " Disks, traffic and a paid operating system are extra.";
+  const bool owner_is_known = !target.viewpoint.account_id.empty();
+  if (target.use().is_paid_for && (owner_is_known || reservation.is_block))
+    return "Cost: the reservation already pays for the instances." + extras;
 
-std::string describe_state(const Reservation& reservation) {
-  const bool dated = is_coming(reservation) && reservation.start;
-  return fmt::format("{} is {}{}", reservation.id, reservation.state,
-                     dated ? ", and starts at " + format_time(*reservation.start) : "");
+  const Result<Money> rate = target.viewpoint.on_berth ? reserved_rate(client, reservation.id)
+                                                       : hourly_rate(client, reservation.instance_type,
+                                                                     reservation.region, reservation.zone);
+  const std::string amount = rate ? fmt::format("{} an hour, {} a day", dollars(rate->scaled(count, 1)),
+                                                dollars(rate->scaled(std::int64_t{24} * count, 1)))
+                                  : "at a price that is unknown (" + rate.error().message + ")";
+  return fmt::format("Cost: {}you pay for the instances while they run, {}.{}",
+                     owner_is_known ? "" : "if it is another account's, ", amount, extras);
 }
 
 // A wait of days should not end in a missing permission.
@@ -102,26 +139,30 @@ bool pause(const Patience& patience) {
 
 // Waits until the reservation is active with `slots` free. If that does not come, says what is in the way
 // and gives the exit status. A look that fails does not end the wait.
-std::optional<Exit> await_room(const client::Region& region, Reservation& reservation, int slots,
+std::optional<Exit> await_room(const client::Region& region, Target& target, int slots,
                                const Patience& patience) {
+  const std::string id = target.reservation.id;
   std::string last_trouble;
-  while (!is_over(reservation) && pause(patience)) {
-    const auto seen = region.reservation(reservation.id);
-    const std::string trouble = seen ? "" : seen.error().message;
+  while (!target.is_over() && pause(patience)) {
+    const auto seen = region.reservation(id);
+    std::string trouble = seen ? "" : seen.error().message;
+    if (seen && !*seen) trouble = id + " is no longer listed";
     if (!trouble.empty() && trouble != last_trouble) warn("still waiting, but could not look: " + trouble);
     last_trouble = trouble;
-    if (!seen || !*seen) continue;
-    reservation = **seen;
-    if (reservation.state == "active" && reservation.available >= slots) return std::nullopt;
+    if (!trouble.empty()) continue;
+    target.reservation = **seen;
+    // A Berth server goes by its own clock, and refuses for itself once a block is closing.
+    if (!target.viewpoint.on_berth) target.viewpoint.now = os::wall_time();
+    if (target.takes_launches() && target.reservation.available >= slots) return std::nullopt;
   }
   const std::string outcome = "nothing was launched: ";
   if (!last_trouble.empty()) return stop(Exit::failed, outcome + "the last look failed: " + last_trouble);
-  if (reservation.state != "active") return stop(Exit::not_obtained, outcome + describe_state(reservation));
-  return stop(Exit::not_obtained, outcome + reservation.id + " did not have room in time");
+  if (!target.takes_launches()) return stop(Exit::not_obtained, outcome + target.describe_obstacle());
+  return stop(Exit::not_obtained, outcome + id + " did not have room in time");
 }
 
 // It tries before it looks for room, since what fills the reservation may be this very launch, repeated.
-Result<Exit> run_and_print(const Arguments& arguments, const client::Region& region, Reservation reservation,
+Result<Exit> run_and_print(const Arguments& arguments, const client::Region& region, Target target,
                            const client::Launch& launch, const Patience& patience) {
   auto instances = region.run_instances(launch);
   for (bool first = true; !instances && patience.waits && !launch.dry_run; first = false) {
@@ -130,15 +171,22 @@ Result<Exit> run_and_print(const Arguments& arguments, const client::Region& reg
     if (!refusal.no_capacity() && !refusal.code.ends_with("PendingActivation")) break;
     if (first) note(refusal.message + " Waiting.");
     const int slots = refusal.no_capacity() ? launch.count : 0;
-    if (const auto gave_up = await_room(region, reservation, slots, patience)) return *gave_up;
+    if (const auto gave_up = await_room(region, target, slots, patience)) return *gave_up;
     instances = region.run_instances(launch);
   }
   if (!instances) return report_failure(instances.error(), "berth capacity --regions " + region.name());
   if (launch.dry_run) {
-    return report_dry_run(arguments, Json::object({{"reservation_id", launch.reservation_id},
-                                                   {"instance_type", launch.instance_type},
-                                                   {"availability_zone", launch.zone},
-                                                   {"instance_count", launch.count}}));
+    const int free = target.use().free;
+    if (!patience.waits && free < launch.count) {
+      return stop(Exit::not_obtained,
+                  fmt::format("{} has {} free", launch.reservation_id, count_of(free, "slot")));
+    }
+    return report_dry_run(arguments,
+                          Json::object({{"reservation_id", launch.reservation_id},
+                                        {"instance_type", launch.instance_type},
+                                        {"availability_zone", launch.zone},
+                                        {"instance_count", launch.count}}),
+                          patience.waits ? Checked::permission_not_capacity : Checked::permission);
   }
   Json::Array records;
   for (client::Instance& instance : *instances) {
@@ -150,34 +198,37 @@ Result<Exit> run_and_print(const Arguments& arguments, const client::Region& reg
 }
 
 Result<Exit> launch_into(const Arguments& arguments) {
+  const std::string id = arguments.text("RESERVATION");
+  BERTH_TRY(check_reservation_id(
+      id, {.for_subscription = "Its nodes go to a Kubernetes cluster, with `berth cluster associate`.",
+           .for_pods = "Pods take its slots: `berth export --as kubernetes` writes a job that does."}));
   client::Launch launch = BERTH_TRY(read_launch(arguments));
   const Patience patience = BERTH_TRY(read_patience(arguments));
   const client::Client client = BERTH_TRY(open_client(arguments));
-  Reservation reservation = BERTH_TRY(locate_reservation(arguments, client, arguments.text("RESERVATION")));
-  const client::Region region = client.in(reservation.region);
-  aim(launch, reservation);
+  Target target{BERTH_TRY(locate_reservation(arguments, client, id))};
+  target.viewpoint = BERTH_TRY(viewpoint_of(client));
+  const client::Region region = client.in(target.reservation.region);
+  BERTH_TRY(aim(launch, target));
 
-  if (is_coming(reservation) && !patience.waits) {
-    return fail("{}. Add --wait to launch when it is active.", describe_state(reservation));
-  }
-  if (is_over(reservation)) return stop(Exit::not_obtained, describe_state(reservation));
-  if (reservation.size > 0 && launch.count > reservation.size) {
-    return stop(Exit::not_obtained,
-                fmt::format("{} holds only {}", reservation.id, count_of(reservation.size, "instance")));
-  }
-  note(fmt::format("{} x {} in {}, into {}.", launch.count, launch.instance_type, launch.zone,
-                   reservation.id));
-  note(
-      "Cost: the reservation already pays for the instances. Disks, traffic and a paid operating system are "
-      "extra.");
+  if (client::is_coming(target.use().phase) && !patience.waits)
+    return fail("{}. Add --wait to launch when it is active.", target.describe_obstacle());
+  if (target.is_over() || (!target.takes_launches() && !patience.waits))
+    return stop(Exit::not_obtained, target.describe_obstacle());
+  if (const int size = target.reservation.size; size > 0 && launch.count > size)
+    return stop(Exit::not_obtained, fmt::format("{} holds only {}", id, count_of(size, "instance")));
+  note(fmt::format("{} x {} in {}, into {}.", launch.count, launch.instance_type, launch.zone, id));
+  note_caveats(id, target.use().caveats);
+  if (const std::optional<Time> last = target.use().terminate_at)
+    note(fmt::format("They are terminated from {}, unless the block is extended.", format_time(*last)));
+  note(describe_cost(client, target, launch.count));
   BERTH_TRY(confirm_unless_dry_run(arguments, "Launch?"));
 
-  if (is_coming(reservation) && !launch.dry_run) {
+  if (!target.takes_launches() && !launch.dry_run) {
     BERTH_TRY(check_permission(region, launch));
-    note(describe_state(reservation) + ". Waiting.");
-    if (const auto gave_up = await_room(region, reservation, 0, patience)) return *gave_up;
+    note(target.describe_obstacle() + ". Waiting.");
+    if (const auto gave_up = await_room(region, target, 0, patience)) return *gave_up;
   }
-  return run_and_print(arguments, region, reservation, launch, patience);
+  return run_and_print(arguments, region, target, launch, patience);
 }
 
 }  // namespace
@@ -210,8 +261,8 @@ Commands launch_commands() {
       .name = "launch",
       .summary = "Launch instances into a reservation or block",
       .description =
-          "Takes the type, zone and market type from the reservation. Exits with status 4 if it is over, "
-          "or has no room by the end of any wait.",
+          "Takes the type, zone and market type from the reservation. Exits with status 4 if it is over "
+          "or ending, or has no room by the end of any wait.",
       .section = Section::use,
       .positionals = {{.name = "RESERVATION", .help = "Its id, in any region"}},
       .options = options + acting_options(),

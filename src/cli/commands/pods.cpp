@@ -22,7 +22,9 @@ Layout pods_layout() {
                     {"used"},
                     {"short_by", "SHORT"},
                     {"end"},
-                    {"idle_cost"}},
+                    {"idle_cost"},
+                    {"start"},
+                    {"at_risk"}},
           .when_empty = "No pod reservations."};
 }
 
@@ -46,6 +48,13 @@ Result<Json> read_shape(const Arguments& arguments) {
   return shape.set("millicpus", *millicpus).set("memory_mib", *memory_mib);
 }
 
+// Today's, which go by the pod's largest share of a node.
+client::Outcome<Json> pod_rates(const client::ApiClient& api, const Json& cluster, const Json& shape) {
+  Query query{{"cluster", cluster.text()}, {"accelerator", shape["accelerator"].text()}};
+  for (const char* key : {"gpus", "millicpus", "memory_mib"}) query.emplace_back(key, shape[key].compact());
+  return api.get("/v1/pod-rates", query);
+}
+
 Result<Exit> reserve_pods(const Arguments& arguments) {
   Json body = BERTH_TRY(body_of(arguments, {"--cluster", "--start", "--end"}, {"--count"}, {"--dry-run"}));
   const client::Tags tags = BERTH_TRY(read_tags(arguments));
@@ -54,7 +63,7 @@ Result<Exit> reserve_pods(const Arguments& arguments) {
       .set("tags", Json::object_of({tags.begin(), tags.end()}));
 
   const client::ApiClient api = BERTH_TRY(open_api(arguments));
-  const Json rates = BERTH_TRY(api.get("/v1/pod-rates", query_of(arguments, {"--accelerator", "--gpus"})));
+  const Json rates = BERTH_TRY(pod_rates(api, body["cluster"], body["shape"]));
   note(fmt::format("Cost, for each of {}: {} an hour in use and {} idle, until {}.",
                    count_of(body["count"].integer(), "pod"), in_dollars(rates["used"]),
                    in_dollars(rates["idle"]),
@@ -86,8 +95,11 @@ Result<Exit> modify_pods(const Arguments& arguments) {
   if (arguments.text("--end") == "never") body.set("end", Json());
   const Json reservation = BERTH_TRY(find_pod_reservation(arguments));
   if (const std::int64_t more = body["count"].integer() - reservation["count"].integer(); more > 0) {
+    const client::ApiClient api = BERTH_TRY(open_api(arguments));
+    const Json rates =
+        BERTH_TRY(pod_rates(api, reservation["pods"]["cluster"], reservation["pods"]["shape"]));
     note(fmt::format("Cost, for each of {} more: {} an hour in use and {} idle.", more,
-                     in_dollars(reservation["rate"]), in_dollars(reservation["pods"]["idle_rate"])));
+                     in_dollars(rates["used"]), in_dollars(rates["idle"])));
     BERTH_TRY(confirm_unless_dry_run(arguments, "Reserve them?"));
   }
   return send_change(arguments, {"PATCH", path_to("/v1/reservations/", arguments, "ID"), body, kWhereToLook},
@@ -97,8 +109,7 @@ Result<Exit> modify_pods(const Arguments& arguments) {
 Result<Exit> cancel_pods(const Arguments& arguments) {
   const Json body = BERTH_TRY(body_of(arguments, {}, {}, {"--dry-run"}));
   const Json reservation = BERTH_TRY(find_pod_reservation(arguments));
-  note(fmt::format("This gives up {}, {} of them in use.", count_of(reservation["count"].integer(), "slot"),
-                   reservation["used"].integer()));
+  note(describe_pod_cancellation(reservation));
   BERTH_TRY(confirm_unless_dry_run(arguments, "Cancel it?"));
   return send_change(arguments,
                      {"POST", path_to("/v1/reservations/", arguments, "ID", "/cancel"), body, kWhereToLook},

@@ -2,6 +2,7 @@
 
 #include "cli/finder.h"
 #include "cli/terminal.h"
+#include "client/block_quotas.h"
 #include "client/survey.h"
 #include "core/text.h"
 
@@ -84,6 +85,29 @@ Result<Exit> aws_quotas(const Arguments& arguments, const Finder& finder) {
   return status;
 }
 
+Result<Exit> aws_block_quotas(const Arguments& arguments, const Finder& finder) {
+  if (arguments.has("--family") || arguments.has("--request"))
+    return fail("--family and --request are for the vCPU quotas, and do not go with --blocks");
+  client::Survey<Json> found = BERTH_TRY(client::survey<Json>(
+      finder.client, BERTH_TRY(regions_or_default(finder)),
+      [&](const client::Region& region) -> client::Outcome<Json::Array> {
+        Json::Array records;
+        for (const client::BlockQuota& quota : BERTH_TRY(client::block_quotas(finder.client, region))) {
+          records.push_back(Json::object({{"region", region.name()},
+                                          {"family", quota.family},
+                                          {"quota_code", quota.code},
+                                          {"limit", quota.limit}}));
+        }
+        return records;
+      }));
+  const Exit status = BERTH_TRY(report_regions(arguments, found.regions));
+  std::ranges::stable_sort(found.items, {}, [](const Json& record) { return record["region"].text(); });
+  print_records(output_format(arguments), found.items,
+                {.csv = {"region", "family", "quota_code", "limit"},
+                 .when_empty = nothing_found("No quotas for blocks found", found.regions)});
+  return status;
+}
+
 Result<Exit> berth_quotas(const Arguments& arguments, const Finder& finder) {
   if (arguments.has("--family") || arguments.has("--request")) {
     warn(
@@ -111,8 +135,8 @@ Result<Exit> berth_quotas(const Arguments& arguments, const Finder& finder) {
 
 Result<Exit> quotas(const Arguments& arguments) {
   const Finder finder = BERTH_TRY(open_finder(arguments));
-  return BERTH_TRY(finder.client.is_berth_server()) ? berth_quotas(arguments, finder)
-                                                    : aws_quotas(arguments, finder);
+  if (BERTH_TRY(finder.client.is_berth_server())) return berth_quotas(arguments, finder);
+  return arguments.flag("--blocks") ? aws_block_quotas(arguments, finder) : aws_quotas(arguments, finder);
 }
 
 }  // namespace
@@ -122,14 +146,15 @@ Commands quotas_commands() {
       .name = "quotas",
       .summary = "Show your quotas, and how much of each is in use",
       .description =
-          "On AWS, the vCPU quotas of us-east-1 unless --regions is given. Idle reserved slots count "
-          "as used; Capacity Blocks have a quota of their own, which `berth doctor` shows.",
+          "On AWS, the vCPU quotas of us-east-1 unless --regions is given. A reservation counts in full "
+          "against its owner, from when it is asked for. Capacity Blocks have quotas of their own.",
       .section = Section::find,
       .options =
           Options{{.name = "--family",
                    .value = "NAME",
                    .help = "Only one of Standard, G, P, Inf, Trn, DL, F and X"},
                   {.name = "--request", .help = "Print the commands that ask AWS to raise the low ones"},
+                  {.name = "--blocks", .help = "Show AWS's quotas for Capacity Blocks, by family"},
                   service_option()} +
           finder_options(),
       .examples = {{"Room for P instances in two regions", "berth quotas --family P -r us-east-1,us-west-2"}},

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <utility>
 
 #include "cli/acting.h"
 #include "cli/ec2_json.h"
@@ -6,11 +7,14 @@
 #include "cli/terminal.h"
 #include "core/text.h"
 #include "core/zone.h"
+#include "os/clock.h"
 
 namespace berth::cli {
 namespace {
 
 using client::NewReservation;
+
+constexpr const char* kWhereToLook = "berth capacity --active-only=false";
 
 Result<NewReservation> read_request(const Arguments& arguments) {
   NewReservation request{.instance_type = arguments.text("--instance-type"),
@@ -58,79 +62,126 @@ Result<std::vector<std::string>> zones_for(const client::Client& client, const c
   return zones;
 }
 
-std::string describe_cost(const client::Client& client, const std::string& region,
-                          const NewReservation& request) {
-  const auto prices = client.on_demand_prices(request.instance_type, region);
-  if (!prices) return "Cost: unknown (" + prices.error().message + ").";
-  if (prices->empty()) return "Cost: unknown (no price is published).";
-  const Money hourly = Money{prices->front().hourly_micros}.scaled(request.count, 1);
+// AWS treats a start as a request for future capacity, with rules of its own.
+Result<> fit_to_aws(NewReservation& request) {
+  if (request.commitment && !request.start) return fail("--commitment needs --start");
+  if (!request.start) return {};
+  if (!request.commitment) {
+    return fail(
+        "AWS takes --start only with --commitment: how long you will pay for it at least, such as 14d. Leave "
+        "out --start to reserve from now.");
+  }
+  if (request.end && *request.end < *request.start + *request.commitment) {
+    return fail("--end cannot come before the commitment is over, at {}",
+                format_time(*request.start + *request.commitment));
+  }
+  request.targeted = true;
+  return {};
+}
+
+std::string describe_cost(const Result<Money>& rate, const NewReservation& request, Time start) {
+  if (!rate) return "Cost: unknown (" + rate.error().message + ").";
+  const Money hourly = rate->scaled(request.count, 1);
   std::string text =
       fmt::format("Cost: {} an hour, {} a day", dollars(hourly), dollars(hourly.scaled(24, 1)));
-  if (request.start && request.end) {
-    text += fmt::format(", {} in all",
-                        dollars(hourly.scaled((*request.end - *request.start).count(), kHour.count())));
-  }
+  if (request.end && *request.end > start)
+    text += fmt::format(", {} in all", dollars(hourly.scaled((*request.end - start).count(), kHour.count())));
   return text + (request.platform == "Linux/UNIX" ? "." : ", and more for the operating system.");
+}
+
+std::string describe_end(Time end, const client::Viewpoint& viewpoint) {
+  if (!viewpoint.on_berth)
+    return "At its end, instances in it run on at the on-demand price, with no capacity reserved.";
+  const std::string early = viewpoint.terminate_before
+                                ? "at " + format_time(end - *viewpoint.terminate_before)
+                                : std::string("shortly before it");
+  return fmt::format(
+      "If its nodes are sold from its end, instances in it are warned and then terminated {}, and the time "
+      "left is not billed. Otherwise they run on after the end, and are billed as on-demand or interruptible "
+      "instances.",
+      early);
+}
+
+void show_terms(const client::Client& client, const std::string& region, const NewReservation& request,
+                const std::vector<std::string>& zones, const client::Viewpoint& viewpoint) {
+  const Time start = std::max(request.start.value_or(viewpoint.now), viewpoint.now);
+  note(fmt::format("{} x {} in {}, from {} until {}.", request.count, request.instance_type,
+                   join(zones, " or "), start > viewpoint.now ? format_time(start) : "now",
+                   request.end ? format_time(*request.end) : "you cancel"));
+  const Result<Money> rate = hourly_rate(client, request.instance_type, region, request.zone);
+  note(describe_cost(rate, request, start));
+  note("A reservation bills in full whether or not anything runs in it.");
+  if (request.end) note(describe_end(*request.end, viewpoint));
+  if (!request.commitment) return;
+  const Money least =
+      rate.value_or(Money()).scaled(request.count * request.commitment->count(), kHour.count());
+  note(fmt::format("You commit to paying for {} from its start{}.", format_duration(*request.commitment),
+                   rate ? ": " + dollars(least) : ""));
+  note(
+      "AWS assesses the request, and may turn it down or deliver late. It takes only instances that name "
+      "it.");
+}
+
+// EC2's DryRun tries permission alone, where a Berth server can decide the whole request.
+client::Outcome<client::Reservation> rehearse_on_berth(const client::Client& client,
+                                                       const NewReservation& request) {
+  Json body = Json::object({{"instance_type", request.instance_type},
+                            {"zone", request.zone},
+                            {"platform", request.platform},
+                            {"count", request.count},
+                            {"open", !request.targeted},
+                            {"tags", Json::object_of({request.tags.begin(), request.tags.end()})}});
+  if (request.start) body.set("start", format_time(*request.start));
+  if (request.end) body.set("end", format_time(*request.end));
+  BERTH_TRY(rehearse(client, "/v1/reservations", body));
+  return client::Reservation();
+}
+
+Exit show_reservation(const Arguments& arguments, client::Reservation made, const NewReservation& request) {
+  const client::Phase phase = client::phase_of(made.state);
+  if (made.size == 0 && client::is_coming(phase)) made.size = request.count;
+  print_record(output_format(arguments), reservation_json(made));
+  if (client::is_over(phase))
+    return stop(Exit::not_obtained, fmt::format("{} is {}, and holds nothing", made.id, made.state));
+  if (phase == client::Phase::scheduled && made.start) {
+    note(fmt::format("{} is reserved. It holds {} from {}, and none until then.", made.id,
+                     count_of(made.size, "instance"), format_time(*made.start)));
+  } else if (phase != client::Phase::active) {
+    note(fmt::format("{} is {}, and nothing is promised yet. `{}` shows what becomes of it.", made.id,
+                     made.state, kWhereToLook));
+  }
+  return Exit::done;
 }
 
 Result<Exit> reserve(const Arguments& arguments) {
   NewReservation request = BERTH_TRY(read_request(arguments));
   const client::Client client = BERTH_TRY(open_client(arguments));
+  const bool on_berth = BERTH_TRY(client.is_berth_server());
+  if (!on_berth) BERTH_TRY(fit_to_aws(request));
+  if (on_berth && std::exchange(request.commitment, std::nullopt))
+    warn("--commitment is ignored: on a Berth server you can cancel at any time, and pay no more");
+  const client::Viewpoint viewpoint =
+      on_berth ? BERTH_TRY(client.viewpoint()) : client::Viewpoint{.now = os::wall_time()};
   const client::Region region = client.in(BERTH_TRY(region_for(arguments, client, request.zone)));
   const std::vector<std::string> zones = BERTH_TRY(zones_for(client, region, request));
-
-  note(fmt::format("{} x {} in {}, from {} until {}.", request.count, request.instance_type,
-                   join(zones, " or "), request.start ? format_time(*request.start) : "now",
-                   request.end ? format_time(*request.end) : "you cancel"));
-  note(describe_cost(client, region.name(), request));
-  note("A reservation bills in full whether or not anything runs in it.");
-  if (request.commitment)
-    note(fmt::format("You commit to paying for {}.", format_duration(*request.commitment)));
+  show_terms(client, region.name(), request, zones, viewpoint);
   BERTH_TRY(confirm_unless_dry_run(arguments, "Reserve it?"));
 
   client::Outcome<client::Reservation> made;
   for (const std::string& zone : zones) {
     request.zone = zone;
-    made = region.create_reservation(request);
+    made =
+        on_berth && request.dry_run ? rehearse_on_berth(client, request) : region.create_reservation(request);
     if (made || !made.error().no_capacity()) break;
     if (zone != zones.back()) note(fmt::format("{}: {}", zone, made.error().message));
   }
-  if (!made) return report_failure(made.error(), "berth capacity --active-only=false");
-  if (request.dry_run) {
-    return report_dry_run(arguments, Json::object({{"instance_type", request.instance_type},
-                                                   {"availability_zone", request.zone},
-                                                   {"instance_count", request.count}}));
-  }
-  print_record(output_format(arguments), reservation_json(*made));
-  return Exit::done;
-}
-
-Result<Exit> cancel(const Arguments& arguments) {
-  const client::Client client = BERTH_TRY(open_client(arguments));
-  client::Reservation reservation =
-      BERTH_TRY(locate_reservation(arguments, client, arguments.text("RESERVATION")));
-  if (reservation.is_block)
-    return fail("{} is a Capacity Block, which cannot be cancelled or refunded", reservation.id);
-  if (reservation.state == "cancelled" || reservation.state == "expired") {
-    note(fmt::format("{} is {} already.", reservation.id, reservation.state));
-    print_record(output_format(arguments), reservation_json(reservation));
-    return Exit::done;
-  }
-  note(fmt::format("{} holds {} x {} in {}. Capacity that you give up may not come back.", reservation.id,
-                   reservation.size, reservation.instance_type, reservation.zone));
-  if (reservation.used > 0) {
-    note(fmt::format("Cancelling does not stop the {} in it, or their bill.",
-                     count_of(reservation.used, "instance")));
-  }
-  BERTH_TRY(confirm_unless_dry_run(arguments, "Cancel it?"));
-
-  const client::Region region = client.in(reservation.region);
-  const client::Outcome<> done = region.cancel_reservation(reservation.id, arguments.flag("--dry-run"));
-  if (!done) return report_failure(done.error(), "berth capacity --active-only=false");
-  if (arguments.flag("--dry-run")) return report_dry_run(arguments, reservation_json(reservation));
-  print_record(output_format(arguments),
-               Json::object({{"reservation_id", reservation.id}, {"state", "cancelled"}}));
-  return Exit::done;
+  if (!made) return report_failure(made.error(), kWhereToLook);
+  if (!request.dry_run) return show_reservation(arguments, *made, request);
+  return report_dry_run(arguments,
+                        Json::object({{"instance_type", request.instance_type},
+                                      {"availability_zone", request.zone},
+                                      {"instance_count", request.count}}),
+                        on_berth ? Checked::everything : Checked::permission_not_capacity);
 }
 
 }  // namespace
@@ -147,7 +198,7 @@ Commands reserve_commands() {
       {.name = "--end", .value = "TIME", .help = "When it ends; by default when you cancel it"},
       {.name = "--commitment",
        .value = "DURATION",
-       .help = "How long you commit to, which AWS asks for with --start"},
+       .help = "How long you will pay at least, which AWS requires with --start"},
       {.name = "--targeted", .help = "Admit only instances that name this reservation"},
       {.name = "--platform", .value = "NAME", .help = "The operating system", .fallback = "Linux/UNIX"},
       {.name = "--client-token",
@@ -157,19 +208,14 @@ Commands reserve_commands() {
   return {
       {.name = "reserve",
        .summary = "Create a capacity reservation",
-       .description = "Shows the cost and asks first. Exits with status 4 if there is no capacity.",
+       .description =
+           "Shows the cost and asks first. Exits with status 4 if there is no capacity, which on a Berth "
+           "server --dry-run checks too. On AWS, --start implies --targeted.",
        .section = Section::buy,
        .options = options + acting_options(),
        .examples = {{"Two H100 nodes until you cancel",
                      "berth reserve --instance-type p5.48xlarge --count 2 --zone us-east-1a"}},
        .run = reserve},
-      {.name = "cancel",
-       .summary = "Cancel a capacity reservation",
-       .section = Section::buy,
-       .positionals = {{.name = "RESERVATION", .help = "Its id, in any region"}},
-       .options = acting_options(),
-       .examples = {{"Stop paying for it", "berth cancel cr-0123456789abcdef0"}},
-       .run = cancel},
   };
 }
 

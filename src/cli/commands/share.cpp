@@ -1,9 +1,11 @@
 #include "cli/api_calls.h"
+#include "cli/ids.h"
 
 namespace berth::cli {
 namespace {
 
 Result<Exit> share(const Arguments& arguments) {
+  BERTH_TRY(check_reservation_id(arguments.text("RESERVATION")));
   const Layout layout{.table = {{"id"}, {"instance_type", "TYPE"}, {"zone"}, {"count"}, {"shared_with"}}};
   const std::string path = path_to("/v1/reservations/", arguments, "RESERVATION");
   if (!arguments.has("--with") && !arguments.has("--remove")) {
@@ -29,12 +31,12 @@ Commands share_commands() {
       .options =
           Options{{.name = "--with",
                    .value = "ACCOUNT",
-                   .help = "Add an account, by its id",
+                   .help = "Add an account, by name or id",
                    .repeat = Repeat::list},
                   {.name = "--remove", .value = "ACCOUNT", .help = "Remove one", .repeat = Repeat::list},
                   rehearsal_option()} +
           client_options(),
-      .examples = {{"With one account", "berth share cr-0123456789abcdef0 --with 123456789012"}},
+      .examples = {{"With one account", "berth share cr-0123456789abcdef0 --with vision-lab"}},
       .run = share,
   }};
 }
