@@ -856,6 +856,7 @@ paths:
       summary: Sold, used and idle time, and revenue, by UTC day
       x-access: operator
       parameters:
+        - {name: month, in: query, schema: {type: string, description: "Like 2027-01, in place of `from` and `days`."}}
         - {name: from, in: query, schema: {$ref: "#/components/schemas/Time", description: By default 30 days ago.}}
         - {name: days, in: query, schema: {type: integer, minimum: 1, maximum: 366, default: 31}}
         - {name: instance_type, in: query, schema: {type: string}}
@@ -868,6 +869,7 @@ paths:
               schema:
                 properties:
                   days: {type: array, items: {$ref: "#/components/schemas/UsageDay"}}
+                  total: {$ref: "#/components/schemas/UsageTotal"}
         default: {$ref: "#/components/responses/Error"}
 
 components:
@@ -1066,7 +1068,8 @@ components:
         finished_at: {$ref: "#/components/schemas/TimeOrNull"}
         warn_at: {$ref: "#/components/schemas/TimeOrNull"}
         terminate_at: {$ref: "#/components/schemas/TimeOrNull"}
-        rate: {$ref: "#/components/schemas/Money", description: Per slot-hour.}
+        rate: {$ref: "#/components/schemas/Money", description: Per slot-hour; that of its first slots if it has grown at other prices.}
+        rates: {type: array, description: "Its slots by the price that they were sold at, oldest first.", items: {type: object, properties: {count: {type: integer}, rate: {$ref: "#/components/schemas/Money"}, idle_rate: {$ref: "#/components/schemas/Money"}}}}
         fee: {$ref: "#/components/schemas/Money", description: Of all periods of a block or subscription.}
         idle_cost: {$ref: "#/components/schemas/Money", description: "What unused slots have cost so far, whether prepaid or not."}
         periods: {type: array, items: {type: object, properties: {start: {$ref: "#/components/schemas/Time"}, end: {$ref: "#/components/schemas/Time"}, rate: {$ref: "#/components/schemas/Money"}, fee: {$ref: "#/components/schemas/Money"}, bought_at: {$ref: "#/components/schemas/Time"}}}}
@@ -1256,7 +1259,7 @@ components:
         by: {type: string}
         as_of: {$ref: "#/components/schemas/Time"}
         rows: {type: array, items: {$ref: "#/components/schemas/BillRow"}}
-        total: {$ref: "#/components/schemas/BillRow"}
+        total: {$ref: "#/components/schemas/BillTotal"}
     BillRow:
       type: object
       properties:
@@ -1267,6 +1270,18 @@ components:
         credits: {$ref: "#/components/schemas/Money", description: "Credits and refunds, negative."}
         total: {$ref: "#/components/schemas/Money", description: The sum of those four.}
         prepaid_idle: {$ref: "#/components/schemas/Money", description: The part of fees that went unused; not owed again.}
+        accounts: {$ref: "#/components/schemas/Names", description: The names of those that were charged.}
+    BillTotal:
+      type: object
+      description: The sums of the rows.
+      properties:
+        key: {type: "null"}
+        fees: {$ref: "#/components/schemas/Money"}
+        usage: {$ref: "#/components/schemas/Money"}
+        idle: {$ref: "#/components/schemas/Money"}
+        credits: {$ref: "#/components/schemas/Money"}
+        total: {$ref: "#/components/schemas/Money"}
+        prepaid_idle: {$ref: "#/components/schemas/Money"}
     NewKey:
       type: object
       required: [name]
@@ -1566,11 +1581,27 @@ components:
       type: object
       properties:
         day: {$ref: "#/components/schemas/Time"}
-        capacity_hours: {type: number, description: "In node-hours, as are the next four; of today's fleet."}
-        sold_hours: {type: number, description: "Used and idle so far; for time to come, what is booked."}
-        used_hours: {type: number}
+        capacity_hours: {type: number, description: "In node-hours, as are the next six; of the nodes that the fleet had then."}
+        sold_hours: {type: number, description: "Used, idle and undelivered so far; for time to come, what is booked."}
+        used_hours: {type: number, description: A pod counts by its share of its node's GPUs.}
         idle_hours: {type: number}
-        spot_hours: {type: number}
-        pod_hours: {type: number, description: Of slots with a pod.}
+        undelivered_hours: {type: number, description: "Booked, but short, or taken back for the next holder."}
+        unsold_hours: {type: number}
+        spot_hours: {type: number, description: "Of interruptible work, on unsold nodes."}
+        pod_hours: {type: number, description: In hours of one pod.}
         billed: {$ref: "#/components/schemas/Money", description: Fees count when charged.}
         earned: {$ref: "#/components/schemas/Money", description: Fees count as their time passes.}
+    UsageTotal:
+      type: object
+      description: The sums of the days.
+      properties:
+        capacity_hours: {type: number}
+        sold_hours: {type: number}
+        used_hours: {type: number}
+        idle_hours: {type: number}
+        undelivered_hours: {type: number}
+        unsold_hours: {type: number}
+        spot_hours: {type: number}
+        pod_hours: {type: number}
+        billed: {$ref: "#/components/schemas/Money"}
+        earned: {$ref: "#/components/schemas/Money"}

@@ -9,6 +9,7 @@
 #include "ledger/queries.h"
 #include "ledger/refit.h"
 #include "ledger/rules/announcements.h"
+#include "ledger/rules/handover.h"
 #include "ledger/rules/metering.h"
 
 namespace berth::ledger {
@@ -100,6 +101,16 @@ void Transaction::account_for(const R& record, int sign, bool strains) {
     for_each_hold(record, [&](const std::string& island, Span span, int count) {
       change_of(state_.island(island)).add(span, sign * count);
     });
+  }
+  // A pod reservation's meter counts its idle slots, by whether they have a host that can be used.
+  [[maybe_unused]] const auto meter_again = [this](const Slot& slot) {
+    if (state_.find<Reservation>(slot.reservation_id) != nullptr) remember<Reservation>(slot.reservation_id);
+  };
+  if constexpr (std::same_as<R, Slot>) meter_again(record);
+  if constexpr (std::same_as<R, Instance>) {
+    if (gave_up(record)) {
+      for (const auto& [serial, slot] : state_.slots_of(record.id)) meter_again(*slot);
+    }
   }
   if constexpr (Billable<R>) {
     note_parties(disturbed_, record);

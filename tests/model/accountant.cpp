@@ -1,20 +1,62 @@
 #include "model/accountant.h"
 
+#include <algorithm>
+#include <cmath>
+
 #include "ledger/queries.h"
+#include "ledger/rules/handover.h"
 #include "model/finding.h"
 #include "model/small_fleet.h"
 
 namespace berth::model {
 namespace {
 
-constexpr int kGpusPerNode = 8;
-
 Money cost(Money hourly, int count, Duration time) {
   return hourly.scaled(count * time.count(), kHour.count());
 }
 
-Money gpu_rate(int gpus, int permille) {
-  return kPrice.scaled(std::int64_t{gpus} * permille, kGpusPerNode * 1000);
+// In millionths, unrounded.
+long double exact_cost(Money hourly, int count, Duration time) {
+  return static_cast<long double>(hourly.micros) * count * time.count() / kHour.count();
+}
+
+Money pod_rate(const PodShape& shape, int permille) {
+  const auto share = [&](std::int64_t asked, std::int64_t present) {
+    return kPrice.scaled(std::min(asked, present) * permille, present * 1000);
+  };
+  return std::max({share(shape.gpus, 8), share(shape.millicpus, 64'000), share(shape.memory_mib, 524'288)});
+}
+
+// What one slot of a block or subscription was paid for this time, which lies within one payment.
+long double paid_for(const Reservation& reservation, Span time) {
+  const auto share = [&](Money amount, Span span) {
+    return span.contains(time.start) ? static_cast<long double>(amount.micros) * time.length().count() /
+                                           span.length().count() / reservation.count
+                                     : 0;
+  };
+  long double paid = 0;
+  for (const Instalment& instalment : reservation.instalments)
+    paid += share(instalment.amount, instalment.month);
+  if (reservation.form != Form::blocks) return paid;
+  for (const Period& period : reservation.periods) paid += share(period.fee, period.span);
+  return paid;
+}
+
+int count_without_host(const Books& books, const Reservation& reservation) {
+  int count = 0;
+  for (const auto& [id, slot] : books.all<Slot>()) {
+    if (slot.reservation_id != reservation.id || slot.claimed()) continue;
+    const auto* host = books.find<Instance>(slot.host);
+    if (host == nullptr || gave_up(*host)) ++count;
+  }
+  return count;
+}
+
+// The ledger rounds each of a record's running totals, which for pods and instalments are not whole.
+void note_rounding(Accountant::Rounded& rounded, const Charge& charge) {
+  if (charge.part.gpus > 0 || charge.kind == ChargeKind::credit) {
+    rounded.emplace(charge.source, charge.kind, charge.rate, charge.zone);
+  }
 }
 
 Money instalments_due(const Reservation& reservation, Time now) {
@@ -30,37 +72,48 @@ Money instalments_due(const Reservation& reservation, Time now) {
 }  // namespace
 
 void Accountant::pass(const Books& books, Duration time) {
-  const Money spot = kPrice.scaled(policy_.spot_rate_permille, 1000);
+  const Span span{now_, now_ + time};
+  now_ = span.end;
   for (const auto& [id, reservation] : books.all<Reservation>()) {
     if (reservation.state != ReservationState::active) continue;
-    Money& owed = owed_[reservation.account];
-    const int idle_and_usable = reservation.count - reservation.used() - reservation.short_by();
+    long double& owed = owed_[reservation.account];
+    const int unused = reservation.count - reservation.used();
+    const int taken = span.start >= reservation.timetable.terminate_at ? reservation.taken_back : 0;
     if (reservation.prepaid()) {
-      owed += -cost(reservation.rate, reservation.short_by(), time);
+      owed -= reservation.short_by() * paid_for(reservation, span);
     } else if (reservation.form == Form::pods) {
-      owed +=
-          cost(gpu_rate(reservation.pods.shape.gpus, policy_.pod_idle_rate_permille), idle_and_usable, time);
+      const int usable = unused - std::max(taken, count_without_host(books, reservation));
+      owed += exact_cost(pod_rate(reservation.pods.shape, policy_.pod_idle_rate_permille),
+                         std::max(usable, 0), time);
     } else {
-      owed += cost(kPrice, idle_and_usable, time);
+      owed += exact_cost(kPrice, std::max(unused - reservation.short_by() - taken, 0), time);
     }
   }
+  const Money spot = kPrice.scaled(policy_.spot_rate_permille, 1000);
   for (const auto& [id, instance] : books.all<Instance>()) {
     if (instance.tenure == Tenure::slot) {
-      if (!books.find<Reservation>(instance.reservation_id)->prepaid()) {
-        owed_[instance.account] += cost(kPrice, 1, time);
-      }
+      const Reservation& reservation = *books.find<Reservation>(instance.reservation_id);
+      const bool put_out = instance.leaving() && instance.terminate_at <= instance.changed_at &&
+                           instance.terminate_at >= reservation.timetable.terminate_at;
+      if (!reservation.prepaid() && !put_out) owed_[instance.account] += exact_cost(kPrice, 1, time);
     } else if (instance.state == InstanceState::running && instance.role == Role::machine) {
       // Work whose prepaid slot was taken away has its last two minutes free.
       const Money interruptible = instance.ends_with_slot ? Money{} : spot;
-      owed_[instance.account] += cost(instance.tenure == Tenure::hold ? kPrice : interruptible, 1, time);
+      owed_[instance.account] +=
+          exact_cost(instance.tenure == Tenure::hold ? kPrice : interruptible, 1, time);
     }
   }
   for (const auto& [id, slot] : books.all<Slot>()) {
     if (!slot.claimed()) continue;
-    const Money rate = gpu_rate(slot.shape.gpus, policy_.pod_rate_permille);
+    const Money rate = pod_rate(slot.shape, policy_.pod_rate_permille);
     owed_[slot.account] +=
-        cost(slot.interruptible ? rate.scaled(policy_.spot_rate_permille, 1000) : rate, 1, time);
+        exact_cost(slot.interruptible ? rate.scaled(policy_.spot_rate_permille, 1000) : rate, 1, time);
   }
+}
+
+void Accountant::note_charge(const Charge& charge) {
+  charged_[charge.account] += charge.amount;
+  note_rounding(rounded_[charge.account], charge);
 }
 
 void Accountant::note_success(const Books& books, Time now, const Command& command, const Answer& answer) {
@@ -70,13 +123,13 @@ void Accountant::note_success(const Books& books, Time now, const Command& comma
     require(offering.fee >= list.scaled(policy_.price_floor_permille, 1000) &&
                 offering.fee <= list.scaled(policy_.price_ceiling_permille, 1000),
             "a block's fee is outside the floor and the ceiling");
-    owed_[purchase->caller.account] += offering.fee;
+    owed_[purchase->caller.account] += offering.fee.micros;
   } else if (const auto* extension = std::get_if<ExtendBlock>(&command)) {
-    owed_[extension->caller.account] += extension->offering.fee;
+    owed_[extension->caller.account] += extension->offering.fee.micros;
   } else if (const auto* revoke = std::get_if<Revoke>(&command)) {
     const auto* reservation = books.find<Reservation>(revoke->id);
     if (reservation == nullptr) return;
-    owed_[reservation->account] += -answer.refund;
+    owed_[reservation->account] -= answer.refund.micros;
     if (reservation->form != Form::blocks) return;
     Money unused;
     for (const Period& period : reservation->periods) {
@@ -89,21 +142,26 @@ void Accountant::note_success(const Books& books, Time now, const Command& comma
 }
 
 void Accountant::note_change(const Reservation* before, const Reservation& after, Time now) {
+  now_ = now;
   if (after.finished()) return;
-  owed_[after.account] += instalments_due(after, now);
+  owed_[after.account] += instalments_due(after, now).micros;
   if (before == nullptr) return;
   for (const Instalment& instalment : before->instalments) {
-    if (instalment.charged) owed_[after.account] += -instalment.amount;
+    if (instalment.charged) owed_[after.account] -= instalment.amount.micros;
   }
 }
 
 void Accountant::require_balance(const State& state) const {
   for (const auto& [id, account] : state.all<Account>()) {
     Money billed = charged(id);
-    for (const Charge& charge : accruing_charges(state, id)) billed += charge.amount;
-    const Money owed = owed_.contains(id) ? owed_.at(id) : Money{};
-    require(billed == owed, "{} was billed ${}, and owes ${}", account.name, format_money(billed),
-            format_money(owed));
+    Rounded rounded = rounded_.contains(id) ? rounded_.at(id) : Rounded{};
+    for (const Charge& charge : accruing_charges(state, id)) {
+      billed += charge.amount;
+      note_rounding(rounded, charge);
+    }
+    const long double owed = owed_.contains(id) ? owed_.at(id) : 0;
+    require(std::abs(billed.micros - owed) < rounded.size() + 0.5, "{} was billed ${}, and owes ${}",
+            account.name, format_money(billed), format_money({std::llround(owed)}));
   }
 }
 

@@ -1,7 +1,9 @@
 #pragma once
 
 #include <map>
+#include <set>
 #include <string>
+#include <tuple>
 
 #include "model/books.h"
 
@@ -11,6 +13,8 @@ namespace berth::model {
 // ledger's meters. It needs a fleet whose one price is kPrice.
 class Accountant {
  public:
+  using Rounded = std::set<std::tuple<Serial, ChargeKind, Money, std::string>>;
+
   explicit Accountant(const Policy& policy) : policy_(policy) {}
 
   // Nothing changed during this time.
@@ -20,9 +24,9 @@ class Accountant {
   void note_success(const Books& books, Time now, const Command& command, const Answer& answer);
 
   void note_change(const Reservation* before, const Reservation& after, Time now);
-  void note_charge(const Charge& charge) { charged_[charge.account] += charge.amount; }
+  void note_charge(const Charge& charge);
 
-  // What was charged, and what is accruing, come to what is owed, to the millionth.
+  // What was charged, and what is accruing, come to what is owed, to a millionth for each rounded total.
   void require_balance(const State& state) const;
 
   // What has been committed for the account.
@@ -30,7 +34,9 @@ class Accountant {
 
  private:
   Policy policy_;
-  std::map<std::string, Money> owed_;
+  Time now_{};                               // known once there is a reservation
+  std::map<std::string, long double> owed_;  // in millionths
+  std::map<std::string, Rounded> rounded_;
   std::map<std::string, Money> charged_;
 };
 

@@ -18,14 +18,16 @@ Result<Exit> show_bill(const Arguments& arguments) {
   std::string heading = bill["by"].text();
   for (char& letter : heading)
     letter = letter >= 'a' && letter <= 'z' ? static_cast<char>(letter - 'a' + 'A') : letter;
-  const Layout layout{.table = {{"key", printable(heading)},
-                                {"fees"},
-                                {"usage"},
-                                {"idle"},
-                                {"credits"},
-                                {"total"},
-                                {"prepaid_idle"}},
-                      .when_empty = "Nothing has been charged."};
+  Layout layout{.table = {{"key", printable(heading)},
+                          {"fees"},
+                          {"usage"},
+                          {"idle"},
+                          {"credits"},
+                          {"total"},
+                          {"prepaid_idle"}},
+                .when_empty = "Nothing has been charged."};
+  if (arguments.has("--all-accounts") && bill["by"].text() == "reservation")
+    layout.table.push_back({"accounts"});
   Json::Array rows = bill["rows"].items();
   if (format == Format::table && !rows.empty()) {
     for (Json& row : rows) {

@@ -1,7 +1,5 @@
 // Accounts, and the operator's power to cancel anything of theirs.
 
-#include <algorithm>
-
 #include "core/text.h"
 #include "ledger/names.h"
 #include "ledger/rules/checks.h"
@@ -10,25 +8,6 @@
 #include "ledger/rules/metering.h"
 
 namespace berth::ledger {
-namespace {
-
-Money unused_part(Money paid, Span span, Time now) {
-  const Span left = span.intersect({now, kForever});
-  return left.empty() ? Money{} : paid.scaled(left.length().count(), span.length().count());
-}
-
-Money refund_for(const Reservation& reservation, Time now) {
-  Money refund;
-  if (reservation.form == Form::blocks) {
-    for (const Period& period : reservation.periods) refund += unused_part(period.fee, period.span, now);
-  }
-  for (const Instalment& due : reservation.instalments) {
-    if (due.charged) refund += unused_part(due.amount, due.month, now);
-  }
-  return refund;
-}
-
-}  // namespace
 
 Decision<std::string> decide(Transaction& tx, const CreateAccount& command) {
   BERTH_TRY(check_name("An account's name", command.name, "._@-"));
@@ -73,8 +52,7 @@ Decision<Money> decide(Transaction& tx, const Revoke& command) {
   if (reservation->finished()) {
     return refuse(Code::incorrect_state, "{} is already {}.", command.id, name_of(reservation->state));
   }
-  const Money refund = refund_for(*reservation, tx.now());
-  if (refund > Money{}) charge_once(tx, *reservation, ChargeKind::refund, {}, reservation->rate, -refund);
+  const Money refund = refund_unused_time(tx, *reservation);
   finish_reservation(tx, *reservation, ReservationState::cancelled);
   return refund;
 }

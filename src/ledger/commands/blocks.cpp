@@ -68,6 +68,7 @@ Decision<std::string> decide(Transaction& tx, const PurchaseBlock& command) {
   if (!plan) return expired("it has sold out");
   const Money rate = block_rate(state, *pool, offering.span);
   if (fee_for(rate, offering.count, offering.span) != offering.fee) return expired("its price has changed");
+  BERTH_TRY(check_fee(state, command.caller.account, offering.fee));
 
   const IslandState& island = *plan->placements.front().island;
   carry_out(tx, plan->moves);
@@ -111,6 +112,7 @@ Decision<> decide(Transaction& tx, const ExtendBlock& command) {
   if (!plan) return expired("it has sold out");
   const Money rate = extension_rate(state, block, offering.span);
   if (fee_for(rate, block.count, offering.span) != offering.fee) return expired("its price has changed");
+  BERTH_TRY(check_fee(state, block.account, offering.fee));
   BERTH_TRY(extend(tx, block, *plan, {offering.span, rate, offering.fee, tx.now(), 0, command.offering_id}));
   charge_once(tx, block, ChargeKind::extension_fee, offering.span, rate, offering.fee);
   return {};

@@ -6,10 +6,12 @@
 #include <tuple>
 
 #include "core/text.h"
+#include "ledger/billing.h"
 #include "ledger/queries.h"
 #include "ledger/rules/checks.h"
 #include "ledger/rules/handover.h"
 #include "ledger/rules/lifecycle.h"
+#include "ledger/rules/lots.h"
 #include "ledger/rules/pod_slots.h"
 #include "ledger/rules/pricing.h"
 #include "ledger/rules/tenure.h"
@@ -35,13 +37,6 @@ Decision<std::set<std::string>> granted_namespaces(const Cluster& cluster, const
   return command.namespaces.empty() ? granted : command.namespaces;
 }
 
-// A cluster lies in one region: that of the nodes that it already has.
-std::string region_of(const State& state, const std::string& cluster, const Caller& caller) {
-  const ClusterState& known = state.cluster_state(cluster);
-  if (!known.nodes.empty()) return state.island_of_node(*known.nodes.begin())->spec->region;
-  return known.instances.empty() ? caller.region : known.instances.begin()->second->region;
-}
-
 Decision<> place_all(Transaction& tx, const Reservation& reservation) {
   BERTH_TRY(check_quota(tx, reservation.account, Quota::pod_gpus));
   const int missing = place_pod_slots(tx, reservation);
@@ -65,9 +60,19 @@ void shrink(Transaction& tx, const Reservation& reservation, int count) {
     return std::tuple{it->claimed(), busy, neighbours.size(), std::string_view(it->host), ~it->serial};
   };
   std::sort(slots.begin(), slots.end(), [&](auto* a, auto* b) { return rank(a) < rank(b); });
-  slots.resize(reservation.count - count);
+  const int fewer = reservation.count - count;
+  slots.resize(fewer);
   tx.edit(reservation, [&](Reservation& edited) { edited.count = count; });
   displace_pods(tx, std::move(slots));
+  drop_from_lots(tx, reservation, fewer);
+}
+
+// If such pods are no longer sold there is no price, and placing them will fail.
+void grow(Transaction& tx, const Reservation& reservation, int more) {
+  const PodRates today =
+      pod_rates(tx.state(), reservation.pods.shape, reservation.region).value_or(PodRates{});
+  tx.edit(reservation, [&](Reservation& edited) { add_lot(edited, {more, 0, today.used, today.idle}); });
+  add_pod_slots(tx, reservation, more);
 }
 
 // An idle slot whose host cannot be held that long looks for another.
@@ -101,21 +106,22 @@ Decision<std::string> decide(Transaction& tx, const ReservePods& command) {
   const Span span = BERTH_TRY(reservation_span(state, command.start, command.end));
   BERTH_TRY(check_may_buy(state, command.caller.account, Form::pods));
   const Cluster& cluster = *BERTH_TRY(usable_cluster(state, command.caller.account, command.cluster));
-  const std::optional<PodRates> rates = pod_rates(state, command.shape);
-  if (!rates || command.shape.accelerator.empty()) {
+  if (!pod_rates(state, command.shape) || command.shape.accelerator.empty()) {
     return refuse(Code::unsupported, "No island sells pods with {} of the model {}.",
                   count_of(command.shape.gpus, "GPU"), quote(command.shape.accelerator));
   }
 
   Reservation draft = draft_reservation(tx, command.caller.account, Form::pods, span, command.count);
-  draft.pods = {cluster.id, BERTH_TRY(granted_namespaces(cluster, command)), command.shape, rates->idle};
-  draft.region = region_of(state, cluster.id, command.caller);
+  draft.pods = {cluster.id, BERTH_TRY(granted_namespaces(cluster, command)), command.shape};
+  draft.region = region_of_cluster(state, cluster.id, command.caller);
   for (const auto& [key, pool] : state.pools()) {
     if (!has_model(pool, command.shape.accelerator) || !pool.sells(Form::pods)) continue;
     draft.pods.shape.accelerator = pool.type->accelerator.model;
     if (draft.region.empty()) draft.region = pool.region;
   }
-  draft.rate = rates->used;
+  const PodRates rates = pod_rates(state, command.shape, draft.region).value();
+  draft.rate = rates.used;
+  draft.pods.idle_rate = rates.idle;
   draft.tags = command.tags;
   const Reservation& reservation = tx.put(std::move(draft));
   add_pod_slots(tx, reservation, command.count);
@@ -134,8 +140,7 @@ Decision<> modify_pods(Transaction& tx, const Reservation& reservation, const Mo
 
   if (count < reservation.count) shrink(tx, reservation, count);
   if (end != reservation.span.end) BERTH_TRY(set_end(tx, reservation, end));
-  add_pod_slots(tx, reservation, count - reservation.count);
-  tx.edit(reservation, [&](Reservation& edited) { edited.count = count; });
+  if (count > reservation.count) grow(tx, reservation, count - reservation.count);
   return asks_for_more ? place_all(tx, reservation) : Decision<>{};
 }
 

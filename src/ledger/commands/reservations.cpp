@@ -7,6 +7,7 @@
 #include "ledger/footprint.h"
 #include "ledger/rules/checks.h"
 #include "ledger/rules/lifecycle.h"
+#include "ledger/rules/lots.h"
 #include "ledger/rules/maintenance.h"
 #include "ledger/rules/packer.h"
 #include "ledger/rules/reclaim.h"
@@ -46,7 +47,8 @@ Decision<> grow(Transaction& tx, const Reservation& reservation, const Pool& poo
 }
 
 void shrink(Transaction& tx, const Reservation& reservation, int count) {
-  int surplus = reservation.count - count;
+  const int fewer = reservation.count - count;
+  int surplus = fewer;
   int spare = std::min(surplus, reservation.count - reservation.used() - reservation.owed_to_clusters());
   tx.edit(reservation, [&](Reservation& edited) {
     edited.count = count;
@@ -68,6 +70,7 @@ void shrink(Transaction& tx, const Reservation& reservation, int count) {
   });
   instances.resize(surplus);
   displace(tx, std::move(instances), Slots::go_too);
+  drop_from_lots(tx, reservation, fewer);
 }
 
 Decision<> set_end(Transaction& tx, const Reservation& reservation, Time end) {
@@ -128,8 +131,9 @@ Decision<> modify_capacity(Transaction& tx, const Reservation& reservation,
   const int more = count - reservation.count;
   if (more == 0) return {};
   BERTH_TRY(check_may_buy(tx.state(), reservation.account, Form::reservations));
-  tx.edit(reservation, [&](Reservation& edited) { edited.count = count; });
-  return grow(tx, reservation, pool_of(tx.state(), reservation), more);
+  const Pool& pool = pool_of(tx.state(), reservation);
+  tx.edit(reservation, [&](Reservation& edited) { add_lot(edited, {more, 0, pool.price, pool.price}); });
+  return grow(tx, reservation, pool, more);
 }
 
 }  // namespace

@@ -72,6 +72,7 @@ Decision<Deal> find_deal(const State& state, const Subscribe& command) {
                          : *BERTH_TRY(pool_for(state, command.caller, command.zone, command.instance_type));
   const auto quote =
       BERTH_TRY(price_term(state, pool, command.count, start, 0, command.months, command.max_total));
+  BERTH_TRY(check_fee(state, command.caller.account, quote.period.fee));
 
   const Span hold{start, timetable_for(state.policy(), quote.period.span.end).held_until};
   std::optional<Plan> plan;
@@ -104,6 +105,7 @@ Decision<Deal> find_deal(const State& state, const RenewSubscription& command) {
     return refuse(Code::invalid_value, "A subscription cannot be renewed to more than {} months ahead.",
                   kMaxMonths);
   }
+  BERTH_TRY(check_fee(state, subscription.account, quote.period.fee));
   if (const auto plan = plan_extension(state, subscription, quote.period.span.end)) return Deal{quote, *plan};
   return refuse(Code::insufficient_capacity, "The island of {} is sold for some of the time from {} to {}.",
                 command.id, format_time(quote.period.span.start), format_time(quote.period.span.end));

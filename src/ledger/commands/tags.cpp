@@ -1,6 +1,8 @@
 #include "core/text.h"
 #include "ledger/queries.h"
 #include "ledger/rules/checks.h"
+#include "ledger/rules/metering.h"
+#include "ledger/rules/tenure.h"
 
 namespace berth::ledger {
 namespace {
@@ -29,6 +31,7 @@ Decision<> decide(Transaction& tx, const EditTags& command) {
     } else {
       const Reservation& reservation = *BERTH_TRY(own_reservation(tx.state(), command.caller, id));
       BERTH_TRY(edit_tags(tx, reservation, command));
+      for (const Slot* slot : snapshot(tx.state().slots_of(id))) remeter(tx, *slot);
     }
   }
   return {};

@@ -47,6 +47,8 @@ void run_active(Transaction& tx, const Reservation& reservation) {
   if (!reservation.warned && tx.now() >= reservation.timetable.warn_at) {
     tx.edit(reservation, [](Reservation& edited) { edited.warned = true; });
   }
+  // The time alone decides which payment is being used, and whether slots that were taken back are billed.
+  if (reservation.periods.size() > 1 || reservation.taken_back > 0) remeter(tx, reservation);
   review_use(tx, reservation);
 }
 

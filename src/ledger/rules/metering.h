@@ -13,11 +13,19 @@ namespace berth::ledger {
 template <typename R>
 std::optional<Meter> run_meter(Transaction& tx, const R* before, const R* after);
 
+// For a record that is billed differently though it has not changed itself. Never call it while settling:
+// until the commit, each call disturbs the record again.
+template <typename R>
+void remeter(Transaction& tx, const R& record);
+
 // The total of one kind of usage, up to now.
 std::int64_t unit_seconds(const Meter& meter, ChargeKind kind, Time now);
 
-// A fee or a refund for `span` of the whole reservation, made now.
+// A fee for `span` of the whole reservation, made now.
 void charge_once(Transaction& tx, const Reservation& reservation, ChargeKind kind, Span span, Money rate,
                  Money amount);
+
+// Gives back what was paid for the time that is still to come, and says how much that is.
+Money refund_unused_time(Transaction& tx, const Reservation& reservation);
 
 }  // namespace berth::ledger

@@ -129,7 +129,8 @@ void add_pod_slots(Transaction& tx, const Reservation& reservation, int count) {
                 .reservation_id = reservation.id,
                 .shape = reservation.pods.shape,
                 .timetable = reservation.timetable,
-                .rate = reservation.rate});
+                .rate = reservation.added.empty() ? reservation.rate : reservation.added.back().rate,
+                .lot = static_cast<int>(reservation.added.size())});
   }
 }
 
@@ -170,7 +171,7 @@ void make_unreserved(const State& state, Slot& draft, const IslandState& island,
   draft.reservation_id.clear();
   draft.timetable = {};
   draft.interruptible = interruptible;
-  draft.rate = pod_rate(*island.pool, draft.shape.gpus, state.policy().pod_rate_permille);
+  draft.rate = pod_rate(*island.pool, draft.shape, state.policy().pod_rate_permille);
   if (interruptible) draft.rate = draft.rate.scaled(state.policy().spot_rate_permille, kPermille);
 }
 
@@ -196,6 +197,9 @@ void displace_pods(Transaction& tx, std::vector<const Slot*> slots) {
 void vacate(Transaction& tx, const Slot& slot) {
   if (slot.reservation_id.empty()) return tx.retire(slot);
   tx.edit(slot, [](Slot& edited) { edited.pod = {}; });
+  // From the warning on, the controller evicts a reservation's pods.
+  if (tx.now() < slot.timetable.warn_at) return;
+  tx.edit(tx.get<Reservation>(slot.reservation_id), [](Reservation& edited) { ++edited.taken_back; });
 }
 
 void tend_pods(Transaction& tx, const std::set<std::string>& host_and_reservation_ids) {

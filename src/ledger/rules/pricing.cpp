@@ -1,11 +1,29 @@
 #include "ledger/rules/pricing.h"
 
 #include <algorithm>
+#include <tuple>
 
 #include "core/text.h"
+#include "ledger/billing.h"
 #include "ledger/queries.h"
 
 namespace berth::ledger {
+namespace {
+
+// A little under what Money can hold.
+constexpr Money kMostFees{9'000'000'000'000'000'000};
+
+std::int64_t millicpus_of(const InstanceType& type) {
+  return std::int64_t{type.vcpus} * 1000;
+}
+
+// A type may leave its CPUs and memory unstated.
+bool is_too_small(const InstanceType& type, const PodShape& shape) {
+  return (type.vcpus > 0 && shape.millicpus > millicpus_of(type)) ||
+         (type.memory_mib > 0 && shape.memory_mib > type.memory_mib);
+}
+
+}  // namespace
 
 Money block_rate(const State& state, const Pool& pool, Span window, int more_sold) {
   constexpr std::int64_t kSteps = 10;
@@ -22,9 +40,14 @@ Money spot_rate(const State& state, const Pool& pool) {
   return pool.price.scaled(state.policy().spot_rate_permille, kPermille);
 }
 
-Money pod_rate(const Pool& pool, int gpus, int permille) {
-  return pool.price.scaled(std::int64_t{gpus} * permille,
-                           std::int64_t{pool.type->accelerator.count} * kPermille);
+Money pod_rate(const Pool& pool, const PodShape& shape, int permille) {
+  const auto share = [&](std::int64_t asked, std::int64_t present) {
+    return present > 0 ? pool.price.scaled(std::min(asked, present) * permille, present * kPermille)
+                       : Money{};
+  };
+  const InstanceType& type = *pool.type;
+  return std::max({share(shape.gpus, type.accelerator.count), share(shape.millicpus, millicpus_of(type)),
+                   share(shape.memory_mib, type.memory_mib)});
 }
 
 bool has_model(const Pool& pool, const std::string& accelerator) {
@@ -32,18 +55,39 @@ bool has_model(const Pool& pool, const std::string& accelerator) {
   return present.count > 0 && (accelerator.empty() || to_lower(present.model) == to_lower(accelerator));
 }
 
-// Slots may land on any type with the model, so the buyer gets the lowest of their prices.
+bool sells_pods_of(const Pool& pool, const PodShape& shape) {
+  return has_model(pool, shape.accelerator) && pool.sells(Form::pods) && shape.gpus >= 1 &&
+         shape.gpus <= pool.type->accelerator.count;
+}
+
+// Slots may land on any type that they fit, so the buyer gets the lowest of those types' prices.
 std::optional<PodRates> pod_rates(const State& state, const PodShape& shape, const std::string& region) {
-  std::optional<PodRates> lowest;
+  const auto rank = [&](const Pool& pool) {
+    return std::tuple{!region.empty() && pool.region != region, is_too_small(*pool.type, shape),
+                      pod_rate(pool, shape, kPermille)};
+  };
+  const Pool* best = nullptr;
   for (const auto& [key, pool] : state.pools()) {
-    if (!has_model(pool, shape.accelerator) || !pool.sells(Form::pods)) continue;
-    if (!region.empty() && pool.region != region) continue;
-    if (shape.gpus < 1 || shape.gpus > pool.type->accelerator.count) continue;
-    const PodRates rates{pod_rate(pool, shape.gpus, state.policy().pod_rate_permille),
-                         pod_rate(pool, shape.gpus, state.policy().pod_idle_rate_permille)};
-    if (!lowest || rates.used < lowest->used) lowest = rates;
+    if (sells_pods_of(pool, shape) && (best == nullptr || rank(pool) < rank(*best))) best = &pool;
   }
-  return lowest;
+  if (best == nullptr) return std::nullopt;
+  return PodRates{pod_rate(*best, shape, state.policy().pod_rate_permille),
+                  pod_rate(*best, shape, state.policy().pod_idle_rate_permille)};
+}
+
+std::string region_of_cluster(const State& state, const std::string& cluster, const Caller& caller) {
+  const ClusterState& known = state.cluster_state(cluster);
+  if (!known.nodes.empty()) return state.island_of_node(*known.nodes.begin())->spec->region;
+  return known.instances.empty() ? caller.region : known.instances.begin()->second->region;
+}
+
+Decision<> check_fee(const State& state, const std::string& account, Money fee) {
+  if (state.holdings(account).fees + fee <= kMostFees) return {};
+  return refuse(
+      Code::quota_exceeded,
+      "With this fee of ${}, account {} would hold blocks and subscriptions worth over ${}, which is "
+      "the limit.",
+      format_money(fee), account, format_money(kMostFees));
 }
 
 }  // namespace berth::ledger

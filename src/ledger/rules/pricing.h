@@ -1,5 +1,6 @@
 #pragma once
 
+#include "ledger/refusal.h"
 #include "ledger/state.h"
 
 namespace berth::ledger {
@@ -15,9 +16,13 @@ inline Money fee_for(Money rate, int count, Span span) {
   return rate.scaled(count * span.length().count(), kHour.count());
 }
 
-// Per hour, for that many of a node's GPUs.
-Money pod_rate(const Pool& pool, int gpus, int permille);
+// Refuses a fee that would take what the account holds past what an amount of money can be.
+Decision<> check_fee(const State& state, const std::string& account, Money fee);
+
+// Per hour, for the largest share that the pod takes of a node's GPUs, CPUs or memory.
+Money pod_rate(const Pool& pool, const PodShape& shape, int permille);
 
 bool has_model(const Pool& pool, const std::string& accelerator);
+bool sells_pods_of(const Pool& pool, const PodShape& shape);
 
 }  // namespace berth::ledger

@@ -7,21 +7,20 @@
 #include "ledger/queries.h"
 #include "ledger/rules/checks.h"
 #include "ledger/rules/handover.h"
+#include "ledger/rules/lots.h"
 #include "ledger/rules/maintenance.h"
+#include "ledger/rules/meter_lines.h"
 #include "ledger/rules/packer.h"
 
 namespace berth::ledger {
 namespace {
 
-void count_use(Transaction& tx, const Reservation& reservation, const std::string& island, int change) {
-  tx.edit(reservation, [&](Reservation& edited) {
-    const auto share = std::find_if(edited.shares.begin(), edited.shares.end(),
-                                    [&](const Share& it) { return it.island == island; });
-    invariant(share != edited.shares.end(), "an instance is on an island where its reservation is not");
-    share->used += change;
-    invariant(share->used >= 0 && share->idle() >= 0, "a reservation's slots are miscounted");
-    share->short_by = std::min(share->short_by, share->idle());
-  });
+void count_use(Reservation& draft, const std::string& island, int change) {
+  const auto share = std::ranges::find(draft.shares, island, &Share::island);
+  invariant(share != draft.shares.end(), "an instance is on an island where its reservation is not");
+  share->used += change;
+  invariant(share->used >= 0 && share->idle() >= 0, "a reservation's slots are miscounted");
+  share->short_by = std::min(share->short_by, share->idle());
 }
 
 void follow_timetable(Instance& draft, const Timetable& timetable) {
@@ -91,6 +90,7 @@ void move_end(Transaction& tx, const Reservation& reservation, Time end, Timetab
     edited.span.end = end;
     edited.timetable = timetable;
     edited.warned = false;
+    edited.taken_back = 0;
   });
   for (const Instance* instance : snapshot(tx.state().instances_in(reservation.id))) {
     tx.edit(*instance, [&](Instance& draft) {
@@ -101,11 +101,14 @@ void move_end(Transaction& tx, const Reservation& reservation, Time end, Timetab
 }
 
 void occupy_slot(Transaction& tx, const Reservation& reservation, Instance& draft) {
-  count_use(tx, reservation, draft.island, 1);
+  tx.edit(reservation, [&](Reservation& edited) {
+    take_from_lot(edited, draft);
+    count_use(edited, draft.island, 1);
+    edited.taken_back = std::max(0, edited.taken_back - 1);
+  });
   draft.tenure = Tenure::slot;
   draft.reservation_id = reservation.id;
   draft.ends_with_slot = reservation.prepaid() || draft.role != Role::machine;
-  draft.rate = reservation.prepaid() ? Money{} : reservation.rate;
   follow_timetable(draft, reservation.timetable);
 }
 
@@ -124,13 +127,19 @@ void make_interruptible(const State& state, Instance& draft) {
 }
 
 void give_up_tenure(Transaction& tx, Instance& draft) {
-  if (draft.tenure == Tenure::slot)
-    count_use(tx, tx.get<Reservation>(draft.reservation_id), draft.island, -1);
+  if (draft.tenure == Tenure::slot) {
+    tx.edit(tx.get<Reservation>(draft.reservation_id), [&](Reservation& edited) {
+      return_to_lot(edited, draft);
+      count_use(edited, draft.island, -1);
+      if (is_cut_short(draft, edited)) ++edited.taken_back;
+    });
+  }
   draft.tenure = Tenure::none;
   draft.reservation_id.clear();
   draft.hold = {};
   draft.timetable = {};
   draft.rate = {};
+  draft.lot = 0;
 }
 
 void displace(Transaction& tx, std::vector<const Instance*> instances, Slots slots) {
@@ -201,11 +210,15 @@ void absorb(Transaction& tx, const std::string& account, const Pool& pool) {
     const auto has_room = [&] {
       return reservation->used() + reservation->owed_to_clusters() < reservation->count;
     };
-    const auto outside = pool.absorbable.find(account);
-    if (outside == pool.absorbable.end()) return;
-    if (reservation->account != account || !has_room()) continue;
-    for (const Instance* instance : snapshot(outside->second)) {
-      if (has_room() && matches(*reservation, *instance)) try_to_absorb(tx, *reservation, *instance);
+    if (reservation->account != account) continue;
+    // Absorbing changes the index, so it is looked up afresh for each instance.
+    for (Serial after = 0; has_room();) {
+      const auto outside = pool.absorbable.find(account);
+      if (outside == pool.absorbable.end()) return;
+      const auto next = outside->second.upper_bound(after);
+      if (next == outside->second.end()) break;
+      after = next->first;
+      if (matches(*reservation, *next->second)) try_to_absorb(tx, *reservation, *next->second);
     }
   }
 }

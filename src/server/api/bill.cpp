@@ -11,39 +11,52 @@ using ledger::ChargeKind;
 constexpr std::string_view kByTag = "tag:";
 
 struct Row {
-  Money fees;
-  Money usage;
-  Money idle;
-  Money credits;
-  Money prepaid_idle;
+  MoneySum fees;
+  MoneySum usage;
+  MoneySum idle;
+  MoneySum credits;
+  MoneySum prepaid_idle;
+  std::set<std::string> accounts;
 
   void add(const Charge& charge) {
-    if (charge.kind == ChargeKind::credit || charge.kind == ChargeKind::refund) {
-      credits += charge.amount;
-    } else if (is_fee_or_refund(charge.kind)) {
-      fees += charge.amount;
-    } else if (charge.kind == ChargeKind::reserved_idle || charge.kind == ChargeKind::pod_idle) {
-      idle += charge.amount;
-      prepaid_idle += charge.prepaid;
-    } else {
-      usage += charge.amount;
+    switch (charge.kind) {
+      using enum ChargeKind;
+      case block_fee:
+      case extension_fee:
+      case instalment:
+        fees += charge.amount;
+        break;
+      case reserved_use:
+      case on_demand:
+      case spot:
+      case pod_use:
+        usage += charge.amount;
+        break;
+      case reserved_idle:
+      case pod_idle:
+        idle += charge.amount;
+        prepaid_idle += charge.prepaid;
+        break;
+      case credit:
+      case refund:
+        credits += charge.amount;
     }
   }
 
   Json view_as(const std::string& key) const {
     return Json::object({{"key", or_null(key)},
-                         {"fees", view(fees)},
-                         {"usage", view(usage)},
-                         {"idle", view(idle)},
-                         {"credits", view(credits)},
-                         {"total", view(fees + usage + idle + credits)},
-                         {"prepaid_idle", view(prepaid_idle)}});
+                         {"fees", fees.text()},
+                         {"usage", usage.text()},
+                         {"idle", idle.text()},
+                         {"credits", credits.text()},
+                         {"total", (fees + usage + idle + credits).text()},
+                         {"prepaid_idle", prepaid_idle.text()}});
   }
 };
 
 class Bill final : public ChargeReport {
  public:
-  ApiResult<Scope> begin(const Exchange& exchange, const ledger::State& state) override {
+  ApiResult<Scope> begin(const Exchange& exchange, const ledger::State& state, LongText& /*body*/) override {
     if (exchange.in.has("by")) by_ = exchange.in.text("by");
     const bool by_tag = by_.starts_with(kByTag) && by_ != kByTag;
     if (!by_tag && by_ != "account" && by_ != "reservation" && by_ != "month" && by_ != "kind") {
@@ -53,18 +66,30 @@ class Bill final : public ChargeReport {
     return chosen_scope(exchange, state);
   }
 
-  void add(const ledger::State& state, const Charge& charge) override {
-    rows_[key_of(state, charge)].add(charge);
+  ApiResult<> add(const ledger::State& state, const Charge& charge, LongText& /*body*/) override {
+    Row& row = rows_[key_of(state, charge)];
+    row.add(charge);
+    row.accounts.insert(charge.account);
     total_.add(charge);
+    return {};
   }
 
-  ApiResult<service::Reply> finish(const ledger::State& state) override {
-    Json::Array rows;
-    for (const auto& [key, row] : rows_) rows.push_back(row.view_as(key));
-    return json_reply(Json::object({{"by", by_},
-                                    {"as_of", view(state.now())},
-                                    {"rows", std::move(rows)},
-                                    {"total", total_.view_as("")}}));
+  // A row at a time: there is one for every reservation that there has ever been.
+  bool conclude(Work& work, Time as_of, LongText& body) override {
+    if (body.size() == 0) {
+      body.append(
+          fmt::format(R"({{"by":{},"as_of":{},"rows":[)", Json(by_).compact(), view(as_of).compact()));
+    }
+    if (rows_.empty()) {
+      body.append(fmt::format("],\"total\":{}}}\n", total_.view_as("").compact()));
+      return false;
+    }
+    const auto row = rows_.extract(rows_.begin());
+    std::set<std::string> names;
+    for (const std::string& id : row.mapped().accounts) names.insert(account_name(work.state(), id).text());
+    body.append(row.mapped().view_as(row.key()).set("accounts", view(names)).compact());
+    if (!rows_.empty()) body.append(",");
+    return true;
   }
 
  private:

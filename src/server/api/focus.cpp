@@ -38,22 +38,58 @@ constexpr auto kWordings = std::to_array<Wording>({
 });
 static_assert(kWordings.size() == static_cast<std::size_t>(ChargeKind::refund) + 1);
 
+// Prepaid time that is credited still uses up its part of the fee, and a credit's row cannot say so.
+constexpr Wording kUndelivered{"Usage", "Usage-Based", "Standard", "", "Prepaid capacity not delivered"};
+
 const char* resource_type(const Charge& charge) {
-  if (charge.kind == ChargeKind::pod_use) return "Pod";
-  return charge.resource_id == charge.reservation_id ? "Reservation" : "Instance";
+  if (is_of_running_pod(charge)) return "Pod";
+  return charge.resource_id.starts_with("i-") ? "Instance" : "Reservation";
+}
+
+std::string resource_name(const Charge& charge) {
+  if (is_of_running_pod(charge)) return charge.resource_id.substr(charge.resource_id.find('/') + 1);
+  const auto name = charge.tags.find("Name");
+  return name == charge.tags.end() ? "" : name->second;
+}
+
+// A row's quantity times its unit price must be its cost.
+struct Pricing {
+  double hours = 0;
+  Money rate;
+};
+
+Pricing pricing_of(const Charge& charge) {
+  Pricing pricing{static_cast<double>(charge.unit_seconds) / 3600, charge.rate};
+  // Instalments are equal, and months are not.
+  if (charge.kind == ChargeKind::instalment) pricing.rate = charge.amount.scaled(3600, charge.unit_seconds);
+  if (charge.kind != ChargeKind::refund) return pricing;
+  // Format 1 kept no time for a refund, and a refund may be less than its time was worth.
+  pricing.hours = charge.rate == Money{}
+                      ? -pricing.hours
+                      : static_cast<double>(charge.amount.micros) / static_cast<double>(charge.rate.micros);
+  return pricing;
+}
+
+// Six places, and up to six more if they are needed.
+std::string format_hours(double hours) {
+  std::string text = fmt::format("{:.12f}", hours);
+  text.resize(std::max(text.size() - 6, text.find_last_not_of('0') + 1));
+  return text;
 }
 
 using Cells = std::vector<std::pair<std::string_view, std::string>>;
 
-Cells cells_of(const Charge& charge, const std::string& account) {
-  const Wording& wording = kWordings.at(static_cast<std::size_t>(charge.kind));
-  const bool fee = is_fee_or_refund(charge.kind);
-  const bool priced = charge.kind != ChargeKind::credit && charge.kind != ChargeKind::refund;
-  const bool usage = priced && !fee;
+Cells cells_of(const Charge& charge, const Wording& wording, const std::string& account) {
+  const std::string_view category = wording.category;
+  const bool priced = category != "Credit";
+  const bool usage = category == "Usage";
   const bool in_reservation = !charge.reservation_id.empty();
+  const bool corrects = charge.paid_at < month_of(charge.span.start).start;
   const std::string value = format_money(charge.amount + charge.prepaid);
-  const std::string hours = fmt::format("{:.6f}", static_cast<double>(charge.unit_seconds) / 3600);
-  const std::string unit_price = priced ? format_money(charge.rate) : "";
+  const Pricing pricing = pricing_of(charge);
+  const std::string hours = format_hours(pricing.hours);
+  const std::string unit_price = priced ? format_money(pricing.rate) : "";
+  const std::string_view kind = ledger::name_of(charge.kind);
   const Span month = month_of(charge.span.start);
   return {
       {"BillingAccountId", charge.account},
@@ -64,11 +100,11 @@ Cells cells_of(const Charge& charge, const std::string& account) {
       {"ChargePeriodStart", format_time(charge.span.start)},
       {"ChargePeriodEnd", format_time(std::max(charge.span.end, charge.span.start + Duration(1)))},
       {"ChargeCategory", wording.category},
-      {"ChargeClass", ""},
+      {"ChargeClass", corrects ? "Correction" : ""},
       {"ChargeFrequency", wording.frequency},
       {"ChargeDescription", wording.description},
       {"BilledCost", format_money(charge.amount)},
-      {"EffectiveCost", fee ? format_money({}) : value},
+      {"EffectiveCost", category == "Purchase" ? format_money({}) : value},
       {"ListCost", value},
       {"ListUnitPrice", unit_price},
       {"ContractedCost", value},
@@ -91,34 +127,53 @@ Cells cells_of(const Charge& charge, const std::string& account) {
       {"PublisherName", "Berth"},
       {"InvoiceIssuerName", "Berth"},
       {"Tags", charge.tags.empty() ? "" : csv_text(view(charge.tags).compact())},
-      {"x_ChargeKind", std::string(ledger::name_of(charge.kind))},
+      {"x_ChargeKind", std::string(kind)},
+      {"RegionName", charge.region},
+      {"ResourceName", csv_text(resource_name(charge))},
+      {"SkuMeter", "Compute Usage"},
+      {"SkuPriceId", priced ? csv_text(fmt::format("{}:{}:{}", charge.instance_type, kind, unit_price)) : ""},
   };
+}
+
+void write_row(const Cells& cells, LongText& body) {
+  std::string row;
+  for (const auto& [column, cell] : cells) row.append(cell).push_back(',');
+  row.back() = '\n';
+  body.append(row);
 }
 
 class FocusReport final : public ChargeReport {
  public:
-  ApiResult<Scope> begin(const Exchange& exchange, const ledger::State& state) override {
-    for (const auto& [column, cell] : cells_of({}, "")) csv_.append(column).push_back(',');
-    csv_.back() = '\n';
-    return chosen_scope(exchange, state);
+  ApiResult<Scope> begin(const Exchange& exchange, const ledger::State& state, LongText& body) override {
+    Cells headings = cells_of({}, kWordings.front(), "");
+    for (auto& [column, cell] : headings) cell = column;
+    write_row(headings, body);
+    Scope scope = BERTH_TRY(chosen_scope(exchange, state));
+    scope.content_type = "text/csv; charset=utf-8";
+    return scope;
   }
 
-  void add(const ledger::State& state, const Charge& charge) override {
-    if (csv_.size() > kLargestReport) return;
-    for (const auto& [column, cell] : cells_of(charge, account_name(state, charge.account).text())) {
-      csv_.append(cell).push_back(',');
+  ApiResult<> add(const ledger::State& state, const Charge& charge, LongText& body) override {
+    const std::string account = account_name(state, charge.account).text();
+    Wording wording = kWordings.at(static_cast<std::size_t>(charge.kind));
+    if (charge.kind == ChargeKind::spot && is_of_running_pod(charge))
+      wording.description = "Interruptible pod";
+    if (charge.kind == ChargeKind::credit && charge.prepaid != Money{}) {
+      Charge used_up = charge;
+      used_up.amount = {};
+      used_up.reservation_id.clear();  // with one, it would have to be called used or unused
+      write_row(cells_of(used_up, kUndelivered, account), body);
+      Charge credited = charge;
+      credited.prepaid = {};
+      write_row(cells_of(credited, wording, account), body);
+    } else {
+      write_row(cells_of(charge, wording, account), body);
     }
-    csv_.back() = '\n';
+    if (body.size() <= kLargestReport) return {};
+    return invalid("The report is over 64 MiB. Ask for one month, or one account.");
   }
 
-  ApiResult<service::Reply> finish(const ledger::State& /*state*/) override {
-    if (csv_.size() > kLargestReport)
-      return invalid("The report is over 64 MiB. Ask for one month, or one account.");
-    return service::Reply{200, "text/csv; charset=utf-8", std::move(csv_)};
-  }
-
- private:
-  std::string csv_;
+  bool conclude(Work& /*work*/, Time /*as_of*/, LongText& /*body*/) override { return false; }
 };
 
 }  // namespace

@@ -1,109 +1,255 @@
 // For the operator's charts: how the fleet has been used and what it has earned, day by day.
 
+#include <array>
+#include <cmath>
+
 #include "server/api/charge_report.h"
-#include "server/api/holds.h"
 #include "server/api/lookup.h"
 #include "server/api/views.h"
+#include "service/fleet_history.h"
 
 namespace berth::server::api {
 namespace {
 
+using ledger::Charge;
 using ledger::ChargeKind;
 using ledger::IslandState;
 
-class Usage final : public ChargeReport {
+// For each day of a span, the seconds of something times how much of it there was.
+class DailySeconds {
  public:
-  ApiResult<Scope> begin(const Exchange& exchange, const ledger::State& state) override {
-    in_ = &exchange.in;
-    BERTH_TRY(chosen_pools(*in_, state));
-    days_.resize(static_cast<std::size_t>(in_->integer("days", 31)));
-    const Time from = in_->time("from").value_or(std::max(state.now() - 30 * kDay, Time{}));
-    span_.start = std::chrono::floor<std::chrono::days>(from);
-    span_.end = span_.start + std::ssize(days_) * kDay;
-    return Scope{.starting_in = {month_of(span_.start).start, span_.end}};
+  explicit DailySeconds(Span days) : days_(days), steps_(days.length() / kDay + 1), rest_(steps_.size()) {}
+
+  void add(Span span, double amount) {
+    span = span.intersect(days_);
+    if (span.empty()) return;
+    add_from(span.start, amount);
+    add_from(span.end, -amount);
   }
 
-  void add(const ledger::State& /*state*/, const ledger::Charge& charge) override {
-    if (!chosen("instance_type", charge.instance_type) || !chosen("zone", charge.zone)) return;
-    if (is_fee_or_refund(charge.kind)) {
-      return for_each_day({charge.span.start, charge.span.start + Duration(1)},
-                          [&](Day& day, Span) { day.billed += charge.amount; });
+  std::vector<double> by_day() const {
+    std::vector<double> seconds;
+    double level = 0;
+    for (std::size_t day = 0; day + 1 < steps_.size(); level += steps_[day++]) {
+      seconds.push_back(level * static_cast<double>(kDay.count()) + rest_[day]);
     }
-    const std::int64_t length = charge.span.length().count();
-    for_each_day(charge.span, [&](Day& day, Span piece) {
-      // As a difference of running totals, so that the days add up to the charge.
-      const auto part_of = [&](Money amount) {
-        return amount.scaled((piece.end - charge.span.start).count(), length) -
-               amount.scaled((piece.start - charge.span.start).count(), length);
-      };
-      day.billed += part_of(charge.amount);
-      day.earned += part_of(charge.amount + charge.prepaid);
-      day.seconds[charge.kind] += charge.unit_seconds / length * piece.length().count();
-    });
-  }
-
-  ApiResult<service::Reply> finish(const ledger::State& state) override {
-    std::int64_t nodes = 0;
-    for (const ledger::Pool* pool : BERTH_TRY(chosen_pools(*in_, state))) {
-      for (const IslandState* island : pool->islands) {
-        nodes += island->size();
-        add_bookings(*island, state.now());
-      }
-    }
-    Json::Array days;
-    for_each_day(span_, [&](Day& day, Span span) { days.push_back(view_day(day, span.start, nodes)); });
-    return json_reply(Json::object({{"days", std::move(days)}}));
+    return seconds;
   }
 
  private:
-  struct Day {
-    std::map<ChargeKind, std::int64_t> seconds;
-    std::int64_t booked_seconds = 0;
-    Money billed;
-    Money earned;
-  };
-
-  bool chosen(std::string_view field, const std::string& value) const {
-    return in_->text(field).empty() || in_->text(field) == value;
+  void add_from(Time time, double amount) {
+    const std::int64_t day = (time - days_.start) / kDay;
+    steps_.at(day) += amount;
+    rest_.at(day) += amount * static_cast<double>((days_.start + (day + 1) * kDay - time).count());
   }
 
-  void for_each_day(Span span, const std::function<void(Day&, Span)>& visit) {
-    span = span.intersect(span_);
-    while (!span.empty()) {
-      const std::int64_t index = (span.start - span_.start) / kDay;
-      const Time end = std::min(span.end, span_.start + (index + 1) * kDay);
-      visit(days_.at(static_cast<std::size_t>(index)), {span.start, end});
-      span.start = end;
+  Span days_;
+  std::vector<double> steps_;  // how the amount changed during each day
+  std::vector<double> rest_;   // the seconds that those changes gave that same day
+};
+
+// In node-seconds, but for `pods`.
+enum Measure : std::uint8_t { kCapacity, kAhead, kUsed, kIdle, kUndelivered, kSpot, kPods, kMeasures };
+
+struct Figures {
+  std::array<double, kMeasures> seconds{};
+  double unsold = 0;
+  MoneySum billed;
+  MoneySum earned;
+
+  double sold() const { return seconds[kUsed] + seconds[kIdle] + seconds[kUndelivered] + seconds[kAhead]; }
+
+  void add(const Figures& other) {
+    for (std::size_t measure = 0; measure < kMeasures; ++measure) seconds[measure] += other.seconds[measure];
+    unsold += other.unsold;
+    billed += other.billed;
+    earned += other.earned;
+  }
+
+  Json added_to(Json json) const {
+    // To the millionth, and never minus zero.
+    const auto hours = [](double count) { return Json(std::round(count / 3600 * 1e6) / 1e6 + 0.0); };
+    return json.set("capacity_hours", hours(seconds[kCapacity]))
+        .set("sold_hours", hours(sold()))
+        .set("used_hours", hours(seconds[kUsed]))
+        .set("idle_hours", hours(seconds[kIdle]))
+        .set("undelivered_hours", hours(seconds[kUndelivered]))
+        .set("unsold_hours", hours(unsold))
+        .set("spot_hours", hours(seconds[kSpot]))
+        .set("pod_hours", hours(seconds[kPods]))
+        .set("billed", billed.text())
+        .set("earned", earned.text());
+  }
+};
+
+Measure measure_of(const Charge& charge) {
+  if (charge.kind == ChargeKind::credit) return kUndelivered;
+  if (charge.kind == ChargeKind::spot) return kSpot;
+  return charge.kind == ChargeKind::reserved_idle || charge.kind == ChargeKind::pod_idle ? kIdle : kUsed;
+}
+
+// Format 1 kept no zone, type or size for pods.
+bool is_of_unplaced_pod(const Charge& charge) {
+  return charge.zone.empty();
+}
+
+// Format 1 charged undelivered slots as idle too, and so their credit used up no fee.
+bool was_also_idle(const Charge& charge) {
+  return charge.kind == ChargeKind::credit && charge.amount != Money{} && charge.prepaid == Money{};
+}
+
+double nodes_in_unit(const Charge& charge) {
+  if (is_of_unplaced_pod(charge)) return 0;
+  return charge.part.node_gpus > 0 ? static_cast<double>(charge.part.gpus) / charge.part.node_gpus : 1;
+}
+
+ApiResult<Span> chosen_days(const Input& in, Time now) {
+  if (in.has("month")) {
+    if (in.has("from") || in.has("days")) return invalid("Give either month, or from and days.");
+    return chosen_month(in);
+  }
+  const Time start =
+      std::chrono::floor<std::chrono::days>(in.time("from").value_or(std::max(now - 30 * kDay, Time{})));
+  return Span{start, start + in.integer("days", 31) * kDay};
+}
+
+class Usage final : public ChargeReport {
+ public:
+  ApiResult<Scope> begin(const Exchange& exchange, const ledger::State& state, LongText& /*body*/) override {
+    in_ = &exchange.in;
+    BERTH_TRY(chosen_pools(*in_, state));
+    span_ = BERTH_TRY(chosen_days(*in_, state.now()));
+    days_.resize(span_.length() / kDay);
+    seconds_.assign(kMeasures, DailySeconds(span_));
+    return Scope{.starting_in = {month_of(span_.start).start, span_.end}};
+  }
+
+  ApiResult<> add(const ledger::State& state, const Charge& charge, LongText& /*body*/) override {
+    if (!is_chosen(state, charge)) return {};
+    if (is_fee_or_refund(charge.kind)) {
+      if (span_.contains(charge.span.start)) day_at(charge.span.start).billed += charge.amount;
+      return {};
+    }
+    const std::int64_t units = charge.unit_seconds / charge.span.length().count();
+    const double nodes = static_cast<double>(units) * nodes_in_unit(charge);
+    seconds_[measure_of(charge)].add(charge.span, nodes);
+    if (was_also_idle(charge)) seconds_[kIdle].add(charge.span, -nodes);
+    if (is_of_running_pod(charge)) seconds_[kPods].add(charge.span, static_cast<double>(units));
+    spread_money(charge);
+    return {};
+  }
+
+  // The fleet's past a month at a time, from the present back, and then what is booked an island at a time.
+  bool conclude(Work& work, Time as_of, LongText& body) override {
+    const ledger::State& state = work.state();
+    const Time founded = service::founded_at(work);
+    if (!month_) {
+      for (const auto& [pool, nodes] : service::pool_sizes(state)) {
+        if (is_chosen(pool.first, pool.second)) seconds_[kCapacity].add({founded, kForever}, nodes);
+      }
+      month_ = month_of(state.now());
+    }
+    if (month_->end > std::max(span_.start, founded)) {
+      for (const service::PoolChange& change : service::pool_changes(work, month_->start))
+        undo(change, founded);
+      month_ = month_of(month_->start - Duration(1));
+    } else if (island_ < state.islands().size()) {
+      add_bookings(state, state.islands()[island_++], {as_of, kForever});
+    } else {
+      body.append(json_reply(view_days()).body);
+      return false;
+    }
+    return true;
+  }
+
+ private:
+  bool is_chosen(const std::string& zone, const std::string& instance_type) const {
+    const auto matches = [&](std::string_view field, const std::string& value) {
+      return in_->text(field).empty() || in_->text(field) == value;
+    };
+    return matches("zone", zone) && matches("instance_type", instance_type);
+  }
+
+  bool is_chosen(const ledger::State& state, const Charge& charge) const {
+    if (is_of_unplaced_pod(charge)) {
+      for (const auto& [key, pool] : state.pools()) {
+        if (pool.region == charge.region && pool.type->accelerator.model == charge.instance_type) {
+          return is_chosen(pool.zone, pool.type->name);
+        }
+      }
+    }
+    return is_chosen(charge.zone,
+                     charge.part.node_gpus > 0 ? charge.part.instance_type : charge.instance_type);
+  }
+
+  Figures& day_at(Time time) { return days_.at((time - span_.start) / kDay); }
+
+  // As differences of running totals, so that the days add up to the charge.
+  void spread_money(const Charge& charge) {
+    const auto until = [&](Money amount, Time time) {
+      return amount.scaled((time - charge.span.start).count(), charge.span.length().count());
+    };
+    const Money value = charge.amount + charge.prepaid;
+    for (Span rest = charge.span.intersect(span_); !rest.empty();) {
+      const Time end = std::min<Time>(rest.end, std::chrono::floor<std::chrono::days>(rest.start) + kDay);
+      day_at(rest.start).billed += until(charge.amount, end) - until(charge.amount, rest.start);
+      day_at(rest.start).earned += until(value, end) - until(value, rest.start);
+      rest.start = end;
     }
   }
 
-  void add_bookings(const IslandState& island, Time now) {
-    for (const Hold& hold : holds_on(island, now)) {
-      if (hold.kind == "maintenance" || hold.kind == "interruptible") continue;
-      for_each_day(hold.span.intersect({now, kForever}), [&](Day& day, Span piece) {
-        day.booked_seconds += hold.share.count * piece.length().count();
-      });
+  // Takes the nodes that it added off the time before it.
+  void undo(const service::PoolChange& change, Time founded) {
+    if (!is_chosen(change.zone, change.instance_type)) return;
+    seconds_[kCapacity].add({founded, change.from}, -change.nodes);
+    if (span_.contains(change.from)) {
+      day_at(change.from).seconds[kCapacity] -= static_cast<double>(change.node_seconds);
     }
   }
 
-  static Json view_day(Day& day, Time start, std::int64_t nodes) {
-    const auto hours = [](std::int64_t seconds) { return Json(static_cast<double>(seconds) / 3600); };
-    const std::int64_t used = day.seconds[ChargeKind::reserved_use] + day.seconds[ChargeKind::on_demand];
-    const std::int64_t idle = day.seconds[ChargeKind::reserved_idle];
-    return Json::object({{"day", view(start)},
-                         {"capacity_hours", nodes * 24},
-                         {"sold_hours", hours(used + idle + day.booked_seconds)},
-                         {"used_hours", hours(used)},
-                         {"idle_hours", hours(idle)},
-                         {"spot_hours", hours(day.seconds[ChargeKind::spot])},
-                         {"pod_hours", hours(day.seconds[ChargeKind::pod_use])},
-                         {"billed", view(day.billed)},
-                         {"earned", view(day.earned)}});
+  void add_bookings(const ledger::State& state, const IslandState& island, Span future) {
+    if (!is_chosen(island.spec->zone, island.spec->instance_type)) return;
+    const auto book = [&](Span span, double nodes) { seconds_[kAhead].add(span.intersect(future), nodes); };
+    for (const auto& [key, reservation] : island.reservations) {
+      for (const ledger::Share& share : reservation->shares) {
+        if (share.island == island.name() && !reservation->finished()) book(reservation->span, share.count);
+      }
+    }
+    for (const auto& [serial, instance] : island.instances) {
+      if (instance->role != ledger::Role::pod_host) {
+        book(instance->hold, 1);
+        continue;
+      }
+      for (const auto& [number, slot] : state.slots_of(instance->id)) {
+        if (slot->interruptible) continue;
+        const auto* reservation = state.find<ledger::Reservation>(slot->reservation_id);
+        book(reservation != nullptr ? reservation->span : future,
+             static_cast<double>(slot->shape.gpus) / island.pool->type->accelerator.count);
+      }
+    }
+  }
+
+  Json view_days() {
+    for (std::size_t measure = 0; measure < kMeasures; ++measure) {
+      const std::vector<double> seconds = seconds_[measure].by_day();
+      for (std::size_t day = 0; day < days_.size(); ++day) days_[day].seconds[measure] += seconds[day];
+    }
+    Json::Array days;
+    Figures total;
+    for (Figures& day : days_) {
+      day.unsold = std::max(0.0, day.seconds[kCapacity] - day.sold());
+      days.push_back(day.added_to(Json::object({{"day", view(span_.start + std::ssize(days) * kDay)}})));
+      total.add(day);
+    }
+    return Json::object({{"days", std::move(days)}, {"total", total.added_to(Json::object())}});
   }
 
   const Input* in_ = nullptr;
   Span span_;
-  std::vector<Day> days_;
+  std::vector<Figures> days_;
+  std::vector<DailySeconds> seconds_;  // by Measure
+  std::optional<Span> month_;          // of the fleet's past, to be read next
+  std::size_t island_ = 0;
 };
 
 }  // namespace
@@ -116,7 +262,7 @@ Routes usage_routes() {
        "getUsage",
        Access::operator_only,
        nullptr,
-       {instant("from"), integer("days", 1, 366), text("instance_type"), text("zone")},
+       {text("month"), instant("from"), integer("days", 1, 366), text("instance_type"), text("zone")},
        [](const ExchangePtr& exchange) { answer_with(exchange, std::make_unique<Usage>()); }},
   };
 }

@@ -1,5 +1,6 @@
 #include "server/api/views.h"
 
+#include "ledger/billing.h"
 #include "ledger/queries.h"
 
 namespace berth::server::api {
@@ -7,14 +8,13 @@ namespace {
 
 using ledger::Reservation;
 
-Money idle_cost(const Reservation& reservation, Time now) {
-  Money cost;
-  for (const ledger::MeterLine& line : reservation.meter.lines) {
-    if (line.kind != ledger::ChargeKind::reserved_idle && line.kind != ledger::ChargeKind::pod_idle) continue;
-    const std::int64_t open_seconds = line.quantity * (now - reservation.meter.since).count();
-    cost += line.rate.scaled(line.unit_seconds + open_seconds, kHour.count());
+Json view_rates(const Reservation& reservation) {
+  Json::Array rates;
+  for (const ledger::Lot& lot : lots_of(reservation)) {
+    rates.push_back(
+        Json::object({{"count", lot.count}, {"rate", view(lot.rate)}, {"idle_rate", view(lot.idle_rate)}}));
   }
-  return cost;
+  return rates;
 }
 
 Json view_pod_terms(const Reservation& reservation) {
@@ -57,7 +57,7 @@ void add_owners_part(Json& json, const ledger::State& state, const Reservation& 
                                          {"waiting_for", or_null(waits)}}));
   }
   json.set("fee", view(fee))
-      .set("idle_cost", view(idle_cost(reservation, state.now())))
+      .set("idle_cost", idle_cost(reservation, state.now()).text())
       .set("periods", std::move(periods))
       .set("instalments", view(reservation.instalments))
       .set("associations", std::move(associations))
@@ -155,6 +155,7 @@ Json view_reservation(const ledger::State& state, const Reservation& reservation
                             {"warn_at", view(reservation.timetable.warn_at)},
                             {"terminate_at", view(reservation.timetable.terminate_at)},
                             {"rate", view(reservation.rate)},
+                            {"rates", view_rates(reservation)},
                             {"islands", std::move(islands)},
                             {"pods", view_pod_terms(reservation)}});
   static const Reservation nothing;
