@@ -2,6 +2,7 @@
 #include <set>
 
 #include "ledger/calendar.h"
+#include "ledger/names.h"
 #include "model/audited_ledger.h"
 #include "model/finding.h"
 #include "model/seeds.h"
@@ -14,14 +15,11 @@ namespace {
 constexpr int kRuns = 100;
 constexpr int kSteps = 500;
 
-// The workload buys what a search has just offered.
-bool must_be_honoured(const Command& command) {
-  return std::holds_alternative<PurchaseBlock>(command) || std::holds_alternative<ExtendBlock>(command);
-}
-
 TEST(Properties, RandomCommandsNeverBreakTheGuarantee) {
   int runs = 0;
-  std::set<std::size_t> kinds_that_succeeded;
+  std::set<std::size_t> kinds_granted;
+  std::set<std::size_t> kinds_refused;
+  std::set<Code> causes;
   const std::string failure = first_failure(kRuns, [&](std::uint64_t seed) {
     ++runs;
     Dice dice(seed);
@@ -30,9 +28,13 @@ TEST(Properties, RandomCommandsNeverBreakTheGuarantee) {
     for (int step = 0; step < kSteps; ++step) {
       const Command command = workload.next(ledger.state());
       const Answer answer = ledger.execute(command);
-      require(!answer.refusal || !must_be_honoured(command), "an offering was {}", answer.text());
-      if (!answer.refusal) kinds_that_succeeded.insert(command.index());
+      // A search does not look at quotas.
+      const bool honoured = !answer.refusal || answer.refusal->code == Code::quota_exceeded;
+      require(honoured || !workload.buys_fresh_offering(), "an offering was {}", answer.text());
+      (answer.refusal ? kinds_refused : kinds_granted).insert(command.index());
+      if (answer.refusal) causes.insert(answer.refusal->code);
       ledger.advance_to(ledger.state().now() + workload.pause(ledger.state()));
+      if (step % 10 == 0) ledger.require_settled();
       if (dice.one_in(100)) ledger.reload();
       if (dice.one_in(40)) ledger.change_fleet(altered(ledger.state().fleet(), dice));
     }
@@ -40,7 +42,9 @@ TEST(Properties, RandomCommandsNeverBreakTheGuarantee) {
   ASSERT_TRUE(failure.empty()) << failure;
   // A seed or two need not reach every command.
   if (runs >= kRuns) {
-    EXPECT_EQ(kinds_that_succeeded.size(), std::variant_size_v<Command>) << "the workload has a blind spot";
+    EXPECT_EQ(kinds_granted.size(), std::variant_size_v<Command>) << "some command was never granted";
+    EXPECT_EQ(kinds_refused.size(), std::variant_size_v<Command> - 1) << "only ReportOrder is never refused";
+    EXPECT_EQ(causes.size(), names_of<Code>().size()) << "some cause was never named";
   }
 }
 

@@ -6,15 +6,14 @@
 #include "core/text.h"
 #include "ledger/queries.h"
 #include "model/finding.h"
+#include "model/grounds.h"
+#include "model/pods.h"
+#include "model/shortfall.h"
 
 namespace berth::model {
 namespace {
 
 constexpr std::size_t kStoryLength = 12;
-
-bool is_about_room(Code code) {
-  return code == Code::insufficient_capacity || code == Code::reservation_full;
-}
 
 // What stands on an island now, or could be launched on it this second.
 struct Claims {
@@ -53,13 +52,14 @@ AuditedLedger::AuditedLedger(Fleet fleet, Counters counters, const std::vector<R
   floors_ = draw_floors(fleet_, books_, counters.now);
 }
 
+// The ledger throws when it meets a bug of its own, and that is a finding like the model's.
 template <typename Step>
 void AuditedLedger::with_story(std::string line, Step step) {
   if (story_.size() == kStoryLength) story_.pop_front();
   story_.push_back(std::move(line));
   try {
     step();
-  } catch (const std::runtime_error& finding) {
+  } catch (const std::exception& finding) {
     require(false, "{}, after:\n  {}\nwhich left:\n{}", finding.what(),
             join({story_.begin(), story_.end()}, "\n  "), books_.summary());
   }
@@ -67,15 +67,17 @@ void AuditedLedger::with_story(std::string line, Step step) {
 
 Answer AuditedLedger::execute(const Command& command) {
   const Time now = state().now();
-  const Answer answer = model::execute(*ledger_, command);
-  with_story(fmt::format("{} {}: {}", format_time(now), describe(command), answer.text()), [&] {
+  Answer answer;
+  with_story(fmt::format("{} {}", format_time(now), describe(command)), [&] {
+    answer = model::execute(*ledger_, command);
+    story_.back() += ": " + answer.text();
+    Grounds grounds(scene());
+    std::visit([&](const auto& it) { weigh(grounds, it); }, command);
+    grounds.require_heeded(answer);
     const Changes changes = ledger_->take_changes();
     if (answer.refusal) {
       require(changes.empty(), "a refusal changed something");
       require(!answer.refusal->message.empty(), "a refusal names no cause");
-      require(
-          !is_about_room(answer.refusal->code) || !plainly_fits(command, books_, floors_, fleet_.policy, now),
-          "there was room for what was refused");
     } else {
       promises_.note_success(command, answer, now);
       accountant_.note_success(books_, now, command, answer);
@@ -89,21 +91,46 @@ void AuditedLedger::advance_to(Time time) {
   while (state().now() < time) {
     const Time next = std::min(time, state().next_due());
     accountant_.pass(books_, next - state().now());
-    ledger_->advance_to(next);
-    with_story(format_time(next), [&] { audit(ledger_->take_changes()); });
+    with_story(format_time(next), [&] {
+      ledger_->advance_to(next);
+      const std::vector<std::string> faults = ledger_->take_faults();
+      require(faults.empty(), "a timer met a bug: {}", join(faults, "; "));
+      const Changes changes = ledger_->take_changes();
+      require_foretold(changes);
+      audit(changes);
+    });
   }
 }
 
 bool AuditedLedger::change_fleet(const Fleet& fleet) {
-  const Decision<> decision = ledger_->change_fleet(fleet);
-  with_story("A new fleet: " + answer_of(decision).text(), [&] {
-    if (decision) {
+  Answer answer;
+  with_story("A new fleet", [&] {
+    answer = answer_of(ledger_->change_fleet(fleet));
+    story_.back() += ": " + answer.text();
+    Grounds grounds(scene());
+    weigh(grounds, fleet);
+    grounds.require_heeded(answer);
+    if (!answer.refusal) {
       fleet_ = fleet;
       floors_.clear();
     }
     audit(ledger_->take_changes());
   });
-  return decision.has_value();
+  return !answer.refusal;
+}
+
+// A change of fleet looks at everything again.
+void AuditedLedger::require_settled() {
+  // In the last second of a risk, a new look would clear its mark a second before its timer does.
+  if (state().next_due() <= state().now() + Duration(1)) return;
+  with_story("The same fleet", [&] {
+    require(ledger_->change_fleet(fleet_).has_value(), "the present fleet was refused");
+    const Changes changes = ledger_->take_changes();
+    std::vector<std::string> ids;
+    for (const RecordChange& change : changes.records)
+      ids.push_back(std::visit([](const auto& it) { return it.id; }, change.record));
+    require(changes.empty(), "a consequence had been left undrawn for {}", join(ids, ", "));
+  });
 }
 
 void AuditedLedger::reload() {
@@ -113,6 +140,21 @@ void AuditedLedger::reload() {
     for (const auto& [id, record] : table)
       require(ledger_->restore(record).has_value(), "{} does not load", id);
   });
+}
+
+// With time alone, only a node that is slow to come back may take a reservation by surprise.
+void AuditedLedger::require_foretold(const Changes& changes) const {
+  const auto is_overdue = [](const auto& entry) { return entry.second.tenure == Tenure::overdue; };
+  if (std::ranges::any_of(books_.all<Instance>(), is_overdue) ||
+      std::ranges::any_of(state().all<Instance>(), is_overdue))
+    return;
+  for (const RecordChange& change : changes.records) {
+    const auto* after = std::get_if<Reservation>(&change.record);
+    if (after == nullptr) continue;
+    const Reservation& before = books_.all<Reservation>().at(after->id);
+    require(after->short_by() <= before.short_by() || before.at_risk() > 0, "{} fell short with no warning",
+            after->id);
+  }
 }
 
 void AuditedLedger::audit(const Changes& changes) {
@@ -129,6 +171,8 @@ void AuditedLedger::audit(const Changes& changes) {
   promises_.require_kept(books_, state().now());
   audit_floors();
   audit_nodes();
+  require_shortfalls_marked(scene());
+  require_pods_served(scene());
   accountant_.require_balance(state());
   const std::vector<std::string> violations = find_violations(state());
   require(violations.empty(), "the ledger's own audit found that {}", join(violations, "; "));
@@ -144,12 +188,15 @@ void AuditedLedger::audit_change(const Reservation& after, const Changes& change
     require(after.shares.size() == 1, "{} is not on one island", after.id);
     require(!fixed || after.shares[0].island == before->shares[0].island, "{} was moved", after.id);
   }
-  const auto tells_owner = [&](const Event& event) {
-    return event.type == "Berth Reservation Degraded" && event.account == after.account &&
-           event.resource.ends_with(after.id);
+  const auto owner_hears = [&](std::string_view type) {
+    return std::ranges::any_of(changes.events, [&](const Event& event) {
+      return event.type == type && event.account == after.account && event.resource.ends_with(after.id);
+    });
   };
-  require(after.short_by() <= before->short_by() || std::ranges::any_of(changes.events, tells_owner),
-          "{} fell short in silence", after.id);
+  const bool degraded = owner_hears("Berth Reservation Degraded");
+  require(after.short_by() <= before->short_by() || degraded, "{} fell short in silence", after.id);
+  require(after.at_risk() <= before->at_risk() || degraded || owner_hears("Berth Reservation At Risk"),
+          "{} was put at risk in silence", after.id);
 }
 
 void AuditedLedger::audit_change(const Instance& after) {

@@ -6,6 +6,7 @@
 
 #include "ledger/ledger.h"
 #include "model/accountant.h"
+#include "model/floor.h"
 #include "model/promises.h"
 
 namespace berth::model {
@@ -30,12 +31,17 @@ class AuditedLedger {
   // Says whether it was accepted. Its prices and rates must be those of the present fleet.
   bool change_fleet(const Fleet& fleet);
 
+  // Nothing is left for the ledger to do until the next command or timer.
+  void require_settled();
+
   // Replaces the ledger with one that is made from the books, as a restart does.
   void reload();
 
  private:
   template <typename Step>
   void with_story(std::string line, Step step);
+  Scene scene() const { return {fleet_, books_, floors_, state().now()}; }
+  void require_foretold(const Changes& changes) const;
   void audit(const Changes& changes);
   void audit_change(const Reservation& after, const Changes& changes);
   void audit_change(const Instance& after);

@@ -45,12 +45,14 @@ std::string Books::summary() const {
       text += fmt::format(", {} on {} ({} used, {} short)", share.count, share.island, share.used,
                           share.short_by);
     }
-    text += '\n';
+    if (it.form == Form::pods) text += fmt::format(" in {} ({} short)", it.pods.cluster, it.short_by());
+    text += it.at_risk() > 0 ? fmt::format(", {} at risk\n", it.at_risk()) : "\n";
   }
   for (const auto& [id, it] : all<Instance>()) {
     if (it.island.empty()) continue;
-    text += fmt::format("  {} {} {} on {}/{} {} {} {}{}\n", id, name_of(it.role), name_of(it.state),
-                        it.island, it.node, name_of(it.tenure), it.reservation_id, text_of(it.hold),
+    text += fmt::format("  {} {} {} on {}/{} {} {}{} {}{}\n", id, name_of(it.role), name_of(it.state),
+                        it.island, it.node.empty() ? it.awaited_node + "?" : it.node, name_of(it.tenure),
+                        it.reservation_id, it.cluster.empty() ? "" : " in " + it.cluster, text_of(it.hold),
                         it.noticed() ? " noticed" : "");
   }
   for (const auto& [id, it] : all<Maintenance>()) {
@@ -58,11 +60,15 @@ std::string Books::summary() const {
                         text_of(it.window), format_time(it.held_from), it.forced ? " forced" : "");
   }
   for (const auto& [id, it] : all<Slot>()) {
-    text += fmt::format("  {} of {} GPUs on {} {} {}\n", id, it.shape.gpus, it.host, it.reservation_id,
-                        it.pod.uid);
+    text += fmt::format("  {} of {} GPUs, {} millicpus and {} MiB on {} {} {}{}\n", id, it.shape.gpus,
+                        it.shape.millicpus, it.shape.memory_mib, it.host, it.reservation_id, it.pod.uid,
+                        it.interruptible ? " interruptible" : "");
   }
   for (const auto& [id, it] : all<Node>()) {
     if (it.health != Health::healthy) text += fmt::format("  {} {}\n", id, name_of(it.health));
+    if (it.cluster.empty()) continue;
+    text += fmt::format("  {} in {} with {} millicpus and {} MiB\n", id, it.cluster, it.pod_millicpus,
+                        it.pod_memory_mib);
   }
   return text;
 }

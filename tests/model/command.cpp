@@ -10,6 +10,9 @@
 namespace berth::model {
 namespace {
 
+static_assert(std::variant_size_v<Command> == BERTH_COMMAND_COUNT,
+              "Each of the ledger's commands needs a place in Command, in grounds.h and in the workload");
+
 template <typename C>
 std::string words_for(const C& command) {
   const std::unique_ptr<char, decltype(&std::free)> name(
@@ -23,6 +26,10 @@ std::string words_for(const C& command) {
   if constexpr (requires { command.target; }) words += " " + command.target;
   if constexpr (requires { command.reservation_id; }) words += " " + command.reservation_id;
   if constexpr (requires { command.count + 1; }) words += fmt::format(" x{}", command.count);
+  if constexpr (requires { command.shape; }) {
+    words += fmt::format(" of {} GPUs, {} millicpus and {} MiB in {}", command.shape.gpus,
+                         command.shape.millicpus, command.shape.memory_mib, command.cluster);
+  }
   return words;
 }
 

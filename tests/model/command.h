@@ -11,12 +11,13 @@ namespace berth::model {
 
 using namespace ledger;
 
-using Command = std::variant<CreateAccount, RegisterCluster, GrantNamespace, SetAccountLimits,
-                             CreateReservation, ModifyReservation, CancelReservation, ShareReservation,
-                             PurchaseBlock, ExtendBlock, RunInstances, StartInstances, StopInstances,
-                             TerminateInstances, RetargetInstance, EditTags, Subscribe, RenewSubscription,
-                             Associate, ReservePods, ReportClusterNodes, ClaimSlot, ReleaseSlot, ReportOrder,
-                             FailNode, RestoreNode, ScheduleMaintenance, CancelMaintenance, Revoke>;
+using Command =
+    std::variant<CreateAccount, RegisterCluster, GrantNamespace, SetAccountLimits, CreateReservation,
+                 ModifyReservation, CancelReservation, ShareReservation, PurchaseBlock, ExtendBlock,
+                 RunInstances, StartInstances, StopInstances, TerminateInstances, RetargetInstance,
+                 SetLaunchDetails, EditTags, Subscribe, RenewSubscription, Associate, ReservePods,
+                 ReportClusterNodes, ClaimSlot, ReleaseSlot, ReportOrder, FailNode, RestoreNode,
+                 ScheduleMaintenance, CancelMaintenance, Revoke>;
 
 // In words, for a failure's message: the command's kind and what it names.
 std::string describe(const Command& command);

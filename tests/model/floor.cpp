@@ -15,8 +15,11 @@ int Floor::admitted_at(Time time) const {
   return count_at(admitted, time);
 }
 
+int Floor::taken_at(Time time) const {
+  return count_at(admitted, time) + count_at(forced, time);
+}
+
 int Floor::unsold(Span span) const {
-  const auto taken_at = [&](Time time) { return count_at(admitted, time) + count_at(forced, time); };
   int most = taken_at(span.start);
   for (const auto* bars : {&admitted, &forced}) {
     for (const Span bar : *bars) {
@@ -68,6 +71,23 @@ Floors draw_floors(const Fleet& fleet, const Books& books, Time now) {
     draw(window.forced ? floor.forced : floor.admitted, {window.held_from, window.window.end}, window.count);
   }
   return floors;
+}
+
+const Floor* Scene::floor_of(const std::string& node) const {
+  for (const auto& [name, floor] : floors) {
+    if (std::ranges::count(floor.island->nodes, node) > 0) return &floor;
+  }
+  return nullptr;
+}
+
+Node Scene::node(const std::string& name) const {
+  const auto* record = books.find<Node>(name);
+  return record != nullptr ? *record : Node{.id = name};
+}
+
+const Instance* Scene::occupant(const std::string& node) const {
+  const auto* record = books.find<Node>(node);
+  return record != nullptr ? books.find<Instance>(record->occupant) : nullptr;
 }
 
 }  // namespace berth::model

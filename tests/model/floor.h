@@ -20,6 +20,7 @@ struct Floor {
   int size() const { return static_cast<int>(island->nodes.size()); }
   int for_sale() const { return size() - std::max(island->spares, failed + overdue); }
   int admitted_at(Time time) const;
+  int taken_at(Time time) const;
   int unsold(Span span) const;
 
   // Whether each bar can have one node to itself from end to end, spares aside.
@@ -28,5 +29,17 @@ struct Floor {
 
 using Floors = std::map<std::string, Floor>;
 Floors draw_floors(const Fleet& fleet, const Books& books, Time now);
+
+// All that the model knows at one instant.
+struct Scene {
+  const Fleet& fleet;
+  const Books& books;
+  const Floors& floors;
+  Time now;
+
+  const Floor* floor_of(const std::string& node) const;  // null if the fleet has no such node
+  Node node(const std::string& name) const;              // its record, or a fresh one
+  const Instance* occupant(const std::string& node) const;
+};
 
 }  // namespace berth::model

@@ -3,7 +3,7 @@
 #include <map>
 #include <string>
 
-#include "model/floor.h"
+#include "model/books.h"
 
 namespace berth::model {
 
@@ -24,9 +24,5 @@ class Promises {
 
   std::map<std::string, Promise> by_id_;
 };
-
-// Whether the command plainly fits, with nothing moved, so that it must not be refused for lack of room.
-bool plainly_fits(const Command& command, const Books& books, const Floors& floors, const Policy& policy,
-                  Time now);
 
 }  // namespace berth::model

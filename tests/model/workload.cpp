@@ -1,8 +1,10 @@
 #include "model/workload.h"
 
 #include <algorithm>
+#include <array>
 
 #include "ledger/queries.h"
+#include "model/mistakes.h"
 #include "model/small_fleet.h"
 
 namespace berth::model {
@@ -11,6 +13,10 @@ namespace {
 constexpr const char* kOtherZone = "us-east-1b";
 const std::vector<std::string> kTenants{"ada", "bo", "cy"};  // each has the namespace of its name
 const std::vector<std::string> kClusters{"east", "west"};
+
+// What a whole node has for pods, or a pod of 8 GPUs asks for. The type has 64,000 and 524,288.
+constexpr std::array<std::int64_t, 6> kMillicpus{30'000, 60'000, 61'000, 62'000, 64'000, 66'000};
+constexpr std::array<std::int64_t, 4> kMemoryMib{480'000, 500'000, 500'000, 524'288};
 
 }  // namespace
 
@@ -64,30 +70,55 @@ Fleet altered(Fleet fleet, Dice& dice) {
 }
 
 Workload::Workload(Dice& dice) : dice_(dice) {
-  const std::pair<Maybe (Workload::*)(), int> weights[]{
-      {&Workload::reserve, 4},         {&Workload::modify, 3},
-      {&Workload::end_something, 3},   {&Workload::share_or_tag, 1},
-      {&Workload::buy_block, 4},       {&Workload::extend, 2},
-      {&Workload::launch, 4},          {&Workload::launch_into_reservation, 5},
-      {&Workload::change_instance, 7}, {&Workload::subscribe, 1},
-      {&Workload::associate, 2},       {&Workload::reserve_pods, 2},
-      {&Workload::report_cluster, 1},  {&Workload::claim, 3},
-      {&Workload::release, 3},         {&Workload::fail_or_restore, 3},
-      {&Workload::maintain, 2},        {&Workload::limit_account, 1}};
+  using Weight = std::pair<Maybe (Workload::*)(), int>;
+  const Weight weights[]{{&Workload::reserve, 4},
+                         {&Workload::modify, 3},
+                         {&Workload::end_something, 3},
+                         {&Workload::share_or_tag, 1},
+                         {&Workload::buy_block, 4},
+                         {&Workload::extend, 2},
+                         {&Workload::launch, 4},
+                         {&Workload::launch_into_reservation, 5},
+                         {&Workload::change_instance, 7},
+                         {&Workload::subscribe, 1},
+                         {&Workload::associate, 2},
+                         {&Workload::reserve_pods, 2},
+                         {&Workload::report_cluster, 1},
+                         {&Workload::claim, 3},
+                         {&Workload::release, 3},
+                         {&Workload::fail_or_restore, 3},
+                         {&Workload::maintain, 2},
+                         {&Workload::limit_account, 1},
+                         {&Workload::buy_stale_offering, 1},
+                         {&Workload::administer, 1}};
   for (const auto& [action, weight] : weights) deck_.insert(deck_.end(), weight * dice.between(0, 3), action);
   deck_.push_back(&Workload::reserve);
-  deck_.insert(deck_.end(), deck_.size(), &Workload::report_order);
+
+  // Pods meet their hard cases on a fleet that is full, but of work that yields. No ordinary mix gets there.
+  const Weight pod_weights[]{
+      {&Workload::launch_spot, 20},     {&Workload::reserve_pods, 30},   {&Workload::change_pods, 40},
+      {&Workload::report_cluster, 8},   {&Workload::claim, 15},          {&Workload::release, 10},
+      {&Workload::change_instance, 15}, {&Workload::fail_or_restore, 5}, {&Workload::maintain, 5}};
+  if (dice.one_in(3)) {
+    for (const auto& [action, weight] : pod_weights)
+      deck_.insert(deck_.end(), weight * dice.between(1, 3), action);
+  }
+  deck_.insert(deck_.end(), deck_.size() / dice.pick({1, 1, 5}) + 1, &Workload::report_order);
 }
 
 Command Workload::next(const State& state) {
   state_ = &state;
+  fresh_offering_ = false;
   Maybe command = set_up();
+  if (command) return *std::move(command);
   while (!command) command = (this->*dice_.pick(deck_))();
-  return *std::move(command);
+  if (!dice_.one_in(8)) return *std::move(command);
+  fresh_offering_ = false;
+  return with_mistakes(*std::move(command), state, dice_);
 }
 
 Duration Workload::pause(const State& state) {
-  if (!dice_.one_in(state.nodes_with_orders().empty() ? 3 : 12)) return {};
+  if (!dice_.one_in(state.nodes_with_orders().empty() ? 3 : driver_stall_in_)) return {};
   const Duration until_due = state.next_due() - state.now();
   if (until_due > 40 * kDay || dice_.one_in(2))
     return dice_.one_in(4) ? any_wait() : Duration(dice_.between(1, 200));
@@ -123,12 +154,31 @@ std::string Workload::any_node() {
   return dice_.pick(dice_.pick(state_->fleet().islands).nodes);
 }
 
+std::string Workload::any_busy_node() {
+  const bool of_pods = dice_.one_in(2);
+  const auto* instance = any<Instance>(
+      [&](const Instance& it) { return !it.node.empty() && (!of_pods || it.role == Role::pod_host); });
+  return instance != nullptr && dice_.one_in(2) ? instance->node : any_node();
+}
+
 std::string Workload::any_cluster() {
   return dice_.pick(kClusters);
 }
 
+// A node keeps its size until its DaemonSets change.
+ReportClusterNodes::Member Workload::measure(const std::string& node) {
+  if (!sizes_.contains(node) || dice_.one_in(10)) {
+    sizes_[node] = {node, 62'000, 500'000};
+    if (dice_.one_in(odd_size_in_)) sizes_[node] = {node, dice_.pick(kMillicpus), dice_.pick(kMemoryMib)};
+  }
+  return sizes_.at(node);
+}
+
+// Half of them fill some nodes exactly, and so just miss on others.
 PodShape Workload::any_shape() {
-  const int gpus = dice_.pick({1, 2, 2, 4, 8});
+  const int gpus = dice_.pick({1, 2, 4, 8, 8});
+  if (dice_.one_in(2))
+    return {"H100", gpus, dice_.pick(kMillicpus) * gpus / 8, dice_.pick(kMemoryMib) * gpus / 8};
   return {"H100", gpus, std::int64_t{gpus} * dice_.pick({4000, 4000, 7000}), std::int64_t{gpus} * 32'768};
 }
 
@@ -145,6 +195,7 @@ Time Workload::any_end(std::optional<Time> start) {
 }
 
 Workload::Maybe Workload::set_up() {
+  if (set_up_) return std::nullopt;
   for (const std::string& tenant : kTenants) {
     if (state_->account_named(tenant) == nullptr) return CreateAccount{tenant};
   }
@@ -156,7 +207,8 @@ Workload::Maybe Workload::set_up() {
         return GrantNamespace{name, tenant, state_->account_named(tenant)->id};
     }
   }
-  return std::nullopt;
+  set_up_ = true;
+  return dice_.one_in(2) ? report_cluster() : std::nullopt;
 }
 
 Workload::Maybe Workload::reserve() {
@@ -168,14 +220,17 @@ Workload::Maybe Workload::reserve() {
   return command;
 }
 
-Workload::Maybe Workload::modify() {
-  const Reservation* reservation = any_live({Form::reservations, Form::pods});
-  if (reservation == nullptr) return std::nullopt;
-  ModifyReservation command{{reservation->account}, reservation->id};
+ModifyReservation Workload::any_change(const Reservation& reservation) {
+  ModifyReservation command{{reservation.account}, reservation.id};
   if (dice_.one_in(2)) command.count = dice_.between(1, 6);
-  if (dice_.one_in(2)) command.end = any_end(std::max(state_->now(), reservation->span.start));
+  if (dice_.one_in(2)) command.end = any_end(std::max(state_->now(), reservation.span.start));
   if (dice_.one_in(8)) command.open = dice_.one_in(2);
   return command;
+}
+
+Workload::Maybe Workload::modify() {
+  const Reservation* reservation = any_live({Form::reservations, Form::pods});
+  return reservation != nullptr ? Maybe(any_change(*reservation)) : std::nullopt;
 }
 
 Workload::Maybe Workload::end_something() {
@@ -191,7 +246,13 @@ Workload::Maybe Workload::end_something() {
 Workload::Maybe Workload::share_or_tag() {
   const Reservation* reservation = any_live({Form::reservations, Form::blocks});
   if (reservation == nullptr) return std::nullopt;
-  if (dice_.one_in(4)) return EditTags{{reservation->account}, {reservation->id}, {{"team", any_cluster()}}};
+  if (dice_.one_in(4)) {
+    return EditTags{{reservation->account},
+                    {reservation->id},
+                    {{"team", any_cluster()}},
+                    {{"1", std::nullopt}},
+                    dice_.one_in(4)};
+  }
   return ShareReservation{{reservation->account}, reservation->id, {anyone().account}, {anyone().account}};
 }
 
@@ -199,6 +260,8 @@ Workload::Maybe Workload::buy_block() {
   const BlockSearch search{anyone(), kType, any_zone(), dice_.between(1, 5), dice_.between(1, 3) * kDay};
   const auto offerings = find_block_offerings(*state_, search);
   if (!offerings || offerings->empty()) return std::nullopt;
+  last_offering_ = PurchaseBlock{search.caller, dice_.pick(*offerings)};
+  fresh_offering_ = true;
   return PurchaseBlock{search.caller, dice_.one_in(2) ? offerings->front() : dice_.pick(*offerings)};
 }
 
@@ -206,10 +269,17 @@ Workload::Maybe Workload::extend() {
   const Reservation* reservation = any_live({Form::blocks, Form::subscriptions});
   if (reservation == nullptr) return std::nullopt;
   const Caller owner{reservation->account};
-  if (reservation->form == Form::subscriptions) return RenewSubscription{owner, reservation->id, 1};
+  if (reservation->form == Form::subscriptions)
+    return RenewSubscription{owner, reservation->id, dice_.pick({1, 1, 12})};
   const auto offering = find_extension_offering(*state_, owner, reservation->id, kDay);
   if (!offering || !*offering) return std::nullopt;
-  return ExtendBlock{owner, **offering};
+  last_offering_ = ExtendBlock{owner, **offering};
+  fresh_offering_ = !dice_.one_in(4);
+  return fresh_offering_ ? last_offering_ : std::nullopt;
+}
+
+Workload::Maybe Workload::buy_stale_offering() {
+  return last_offering_;
 }
 
 Workload::Maybe Workload::launch() {
@@ -219,6 +289,11 @@ Workload::Maybe Workload::launch() {
   command.market = dice_.pick({Market::on_demand, Market::spot});
   if (dice_.one_in(4)) command.preference = dice_.pick({Preference::none, Preference::reservations_only});
   return command;
+}
+
+Workload::Maybe Workload::launch_spot() {
+  return RunInstances{
+      .caller = anyone(), .instance_type = kType, .max_count = dice_.between(1, 8), .market = Market::spot};
 }
 
 Workload::Maybe Workload::launch_into_reservation() {
@@ -238,10 +313,21 @@ Workload::Maybe Workload::change_instance() {
   if (instance == nullptr) return std::nullopt;
   if (instance->role != Role::machine) return dice_.one_in(10) ? Maybe(Revoke{instance->id}) : std::nullopt;
   const Caller owner{instance->account};
-  if (dice_.one_in(2)) return TerminateInstances{owner, {instance->id}};
-  if (instance->state != InstanceState::stopped) return StopInstances{owner, {instance->id}};
-  if (dice_.one_in(4)) return RetargetInstance{owner, instance->id};
-  return StartInstances{owner, {instance->id}};
+  std::vector ids{instance->id};
+  if (dice_.one_in(5)) {
+    const auto is_alike = [&](const Instance& it) {
+      return it.account == owner.account && it.state == instance->state;
+    };
+    ids.push_back(any<Instance>(is_alike)->id);
+  }
+  if (dice_.one_in(20))
+    return dice_.pick<Command>({SetLaunchDetails{owner, instance->id, {"ami-1"}}, EditTags{owner, ids},
+                                StartInstances{owner, ids}, Revoke{instance->id}});
+  if (dice_.one_in(2)) return TerminateInstances{owner, ids};
+  if (instance->state != InstanceState::stopped) return StopInstances{owner, ids};
+  if (!dice_.one_in(4)) return StartInstances{owner, ids};
+  const Reservation* target = dice_.one_in(2) ? any_live({Form::reservations, Form::blocks}) : nullptr;
+  return RetargetInstance{owner, instance->id, Preference::open, target != nullptr ? target->id : ""};
 }
 
 Workload::Maybe Workload::subscribe() {
@@ -265,19 +351,26 @@ Workload::Maybe Workload::reserve_pods() {
   return command;
 }
 
+Workload::Maybe Workload::change_pods() {
+  const Reservation* reservation = any_live({Form::pods});
+  if (reservation == nullptr) return std::nullopt;
+  if (dice_.one_in(2)) return any_change(*reservation);
+  return CancelReservation{{reservation->account}, reservation->id};
+}
+
 Workload::Maybe Workload::report_cluster() {
   ReportClusterNodes command{any_cluster()};
   for (const Island& island : state_->fleet().islands) {
     for (const std::string& name : island.nodes) {
       const bool present = state_->node(name).cluster == command.cluster;
-      if (present != dice_.one_in(present ? 20 : 3)) command.nodes.push_back({name, 62'000, 500'000});
+      if (present != dice_.one_in(present ? 20 : joined_in_)) command.nodes.push_back(measure(name));
     }
   }
   return command;
 }
 
 Workload::Maybe Workload::claim() {
-  const std::string uid = fmt::format("pod-{}", ++pods_);
+  const std::string uid = fmt::format("pod-{}", dice_.one_in(20) ? pods_ : ++pods_);
   ClaimSlot command{any_cluster(), {uid, dice_.pick(kTenants), uid}, any_shape()};
   if (const Reservation* reservation = any_live({Form::pods}); reservation != nullptr && !dice_.one_in(3)) {
     if (reservation->form != Form::pods) return std::nullopt;
@@ -285,7 +378,7 @@ Workload::Maybe Workload::claim() {
     command.pod.name_space = *reservation->pods.namespaces.begin();
     command.shape = reservation->pods.shape;
   }
-  if (dice_.one_in(10)) command.running_on = any_node();
+  if (dice_.one_in(10)) command.running_on = any_busy_node();
   if (dice_.one_in(10)) command.nodes = {any_node(), any_node(), any_node()};
   return command;
 }
@@ -300,14 +393,15 @@ Workload::Maybe Workload::report_order() {
   if (state_->nodes_with_orders().empty()) return std::nullopt;
   const std::string name = dice_.pick(state_->nodes_with_orders());
   ReportOrder command{name, state_->get<Node>(name).orders.front().id};
-  if (dice_.one_in(25)) command.outcome = dice_.pick({Outcome::node_at_fault, Outcome::request_at_fault});
+  if (dice_.one_in(driver_fault_in_))
+    command.outcome = dice_.pick({Outcome::node_at_fault, Outcome::request_at_fault});
   return command;
 }
 
 Workload::Maybe Workload::fail_or_restore() {
   const auto* failed = any<Node>([](const Node& it) { return it.health == Health::failed; });
   if (failed != nullptr && !dice_.one_in(3)) return RestoreNode{failed->id};
-  return FailNode{any_node()};
+  return FailNode{any_busy_node()};
 }
 
 Workload::Maybe Workload::maintain() {
@@ -316,23 +410,37 @@ Workload::Maybe Workload::maintain() {
     return CancelMaintenance{window->id};
   }
   ScheduleMaintenance command;
-  command.force = dice_.one_in(4);
+  command.force = dice_.one_in(3);
   command.window.start = any_start().value_or(state_->now());
   command.window.end = command.window.start + any_wait();
   if (dice_.one_in(2)) {
-    command.node = any_node();
+    command.node = any_busy_node();
   } else {
     command.island = dice_.pick(state_->fleet().islands).name;
-    command.count = dice_.between(1, 2);
+    command.count = dice_.pick({1, 1, 2, 2, 4});
   }
   return command;
 }
 
 Workload::Maybe Workload::limit_account() {
   SetAccountLimits command{anyone().account, {}, Account().forms};
-  if (dice_.one_in(3)) command.quotas = {{Quota::instances, dice_.between(0, 6)}, {Quota::pod_gpus, 16}};
-  if (dice_.one_in(6)) command.forms.erase(Form::on_demand);
+  if (dice_.one_in(3)) {
+    for (const Quota quota :
+         {Quota::instances, Quota::block_instances, Quota::spot_instances, Quota::subscription_nodes})
+      command.quotas[quota] = dice_.between(0, 6);
+    command.quotas[Quota::pod_gpus] = 8 * dice_.between(0, 4);
+  }
+  if (dice_.one_in(4)) command.forms.erase(dice_.pick(Account().forms));
   return command;
+}
+
+// Namespaces mostly go back to the tenants whose names they have.
+Workload::Maybe Workload::administer() {
+  if (dice_.one_in(4)) return CreateAccount{dice_.pick({"ada", "di"})};
+  if (dice_.one_in(3)) return RegisterCluster{dice_.pick({"east", "north"}), anyone().account};
+  const std::string tenant = dice_.pick(kTenants);
+  return GrantNamespace{any_cluster(), tenant,
+                        dice_.one_in(4) ? anyone().account : state_->account_named(tenant)->id};
 }
 
 }  // namespace berth::model

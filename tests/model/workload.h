@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <vector>
 
@@ -23,6 +24,9 @@ class Workload {
 
   Command next(const State& state);
 
+  // Whether the last command buys what a search has just offered.
+  bool buys_fresh_offering() const { return fresh_offering_; }
+
   // How long to wait before the next command: often until just when something falls due.
   Duration pause(const State& state);
 
@@ -37,11 +41,13 @@ class Workload {
   Maybe buy_block();
   Maybe extend();
   Maybe launch();
+  Maybe launch_spot();
   Maybe launch_into_reservation();
   Maybe change_instance();
   Maybe subscribe();
   Maybe associate();
   Maybe reserve_pods();
+  Maybe change_pods();
   Maybe report_cluster();
   Maybe claim();
   Maybe release();
@@ -49,6 +55,8 @@ class Workload {
   Maybe fail_or_restore();
   Maybe maintain();
   Maybe limit_account();
+  Maybe administer();
+  Maybe buy_stale_offering();
 
   template <typename R, typename Filter>
   const R* any(Filter filter);
@@ -56,8 +64,11 @@ class Workload {
   Caller anyone();
   std::string any_zone();
   std::string any_node();
+  std::string any_busy_node();
   std::string any_cluster();
+  ReportClusterNodes::Member measure(const std::string& node);
   PodShape any_shape();
+  ModifyReservation any_change(const Reservation& reservation);
   Duration any_wait();
   std::optional<Time> any_start();
   Time any_end(std::optional<Time> start);
@@ -65,7 +76,17 @@ class Workload {
   Dice& dice_;
   const State* state_ = nullptr;
   std::vector<Maybe (Workload::*)()> deck_;
+  bool set_up_ = false;
   int pods_ = 0;
+  std::map<std::string, ReportClusterNodes::Member> sizes_;  // as last measured, by node
+  Maybe last_offering_;
+  bool fresh_offering_ = false;
+
+  // What else sets one seed apart from another. Each is one chance in so many.
+  int odd_size_in_ = dice_.pick({1, 2, 10});       // that a node is not of the usual size
+  int joined_in_ = dice_.pick({1, 2, 3, 6});       // that a report brings a node into the cluster
+  int driver_fault_in_ = dice_.pick({5, 25, 25});  // that an order fails
+  int driver_stall_in_ = dice_.pick({3, 12, 12});  // that time passes while orders wait
 };
 
 }  // namespace berth::model

@@ -82,7 +82,11 @@ Decision<> decide(Transaction& tx, const GrantNamespace& command) {
 Decision<> decide(Transaction& tx, const ReportClusterNodes& command) {
   const State& state = tx.state();
   const Cluster& cluster = *BERTH_TRY(known_cluster(state, command.cluster));
-  tx.edit(cluster, [](Cluster& edited) { edited.connected = true; });
+  if (!cluster.connected) {
+    // What waits for a node that was taken on trust must look again.
+    for (const auto& [serial, instance] : state.cluster_state(cluster.id).instances) tx.disturb(*instance);
+    tx.edit(cluster, [](Cluster& edited) { edited.connected = true; });
+  }
   std::set<std::string> reported;
   for (const auto& member : command.nodes) {
     if (state.island_of_node(member.name) == nullptr) continue;

@@ -103,24 +103,21 @@ class FutureLack {
   Calendar lack_;
 };
 
-// Idle slots go first. Only forced maintenance reaches those in use.
-void mark_at_risk(std::vector<Stake>& stakes, FutureLack lack) {
-  for (const bool in_use : {false, true}) {
-    for (Stake& stake : stakes) {
-      if (!lack.remains()) return;
-      const int idle = stake.share->idle();
-      const int lost = lack.take(owed_span(stake), in_use ? stake.share->used : idle);
-      const int total = lost + (in_use ? idle : 0);
-      if (lost > 0 && total > stake.short_by) stake.at_risk = total;
-    }
+// Idle slots go first. What is left of the lack falls on work.
+void mark_at_risk(std::vector<Stake>& stakes, FutureLack& lack) {
+  for (Stake& stake : stakes) {
+    if (!lack.remains()) return;
+    const int lost = lack.take(owed_span(stake), stake.share->idle());
+    if (lost > stake.short_by) stake.at_risk = lost;
   }
 }
 
+using Evictions = std::map<const Instance*, Time>;
+
 // When forced maintenance will take each instance's node: a named one at the window's start, and others as
 // shed_work() will choose them.
-std::map<const Instance*, Time> foresee_evictions(const State& state, const IslandState& island,
-                                                  const std::vector<Stake>& stakes) {
-  std::map<const Instance*, Time> evictions;
+Evictions foresee_evictions(const State& state, const IslandState& island, FutureLack lack) {
+  Evictions evictions;
   std::vector<Span> windows;
   for (const auto& [serial, maintenance] : island.maintenance) {
     if (!maintenance->forced) continue;
@@ -130,46 +127,62 @@ std::map<const Instance*, Time> foresee_evictions(const State& state, const Isla
       evictions.emplace(occupant, maintenance->window.start);
     }
   }
-  if (windows.empty()) return evictions;
-  std::ranges::sort(windows, {}, &Span::start);
-  FutureLack lack(state, island, stakes);
-  for (const Stake& stake : stakes) lack.take(owed_span(stake), stake.share->idle());
-  for (auto entry = island.instances.rbegin(); entry != island.instances.rend() && lack.remains(); ++entry) {
-    const Instance* instance = entry->second;
+  const auto held = [&](const Instance* it) {
+    return Span{state.now(), it->holds_for_ever() ? kForever : it->timetable.held_until};
+  };
+  std::vector<const Instance*> newest_first;
+  for (const auto& [serial, instance] : island.instances) {
     if (instance->tenure != Tenure::slot && instance->tenure != Tenure::hold) continue;
+    // Notice stands, whatever has become of its cause.
+    const bool told = instance->terminate_at < instance->timetable.terminate_at;
+    if (told) evictions.insert_or_assign(instance, instance->terminate_at);
     if (is_earmarked(state, instance->node)) continue;
-    const Span held{state.now(), instance->holds_for_ever() ? kForever : instance->timetable.held_until};
-    for (const Span window : windows) {
-      if (lack.remains_in(held.intersect(window))) evictions.emplace(instance, window.start);
+    if (told) {
+      lack.take(held(instance), 1);
+    } else if (!windows.empty()) {
+      newest_first.push_back(instance);
     }
-    lack.take(held, 1);
+  }
+  std::ranges::reverse(newest_first);
+  std::ranges::sort(windows, {}, &Span::start);
+  for (const Instance* instance : newest_first) {
+    if (!lack.remains()) break;
+    for (const Span window : windows) {
+      if (lack.remains_in(held(instance).intersect(window))) evictions.emplace(instance, window.start);
+    }
+    lack.take(held(instance), 1);
   }
   return evictions;
 }
 
 // A pod reservation holds no nodes of its own, so its risk is read from its hosts.
-void mark_pod_hosts(Transaction& tx, const IslandState& island, const std::vector<Stake>& stakes) {
-  const auto evictions = foresee_evictions(tx.state(), island, stakes);
+void mark_pod_hosts(Transaction& tx, const IslandState& island, const Evictions& evictions) {
   for (const Instance* host : snapshot(island.pod_hosts)) {
     const auto found = evictions.find(host);
-    Time time = found != evictions.end() ? found->second : kForever;
-    // One that has been told to make way stays at risk until it has gone.
-    if (host->leaving() || host->noticed()) time = std::min(time, host->forced_out_at);
+    const Time time = found != evictions.end() ? found->second : kForever;
     if (time != host->forced_out_at) tx.edit(*host, [&](Instance& draft) { draft.forced_out_at = time; });
   }
 }
 
-// Counts cannot show that work will be put off a named node, since another may be free.
-void mark_forced_out(const State& state, const IslandState& island, std::vector<Stake>& stakes) {
-  std::map<std::string, int> forced_out;
-  for (const auto& [serial, maintenance] : island.maintenance) {
-    if (!maintenance->forced || maintenance->node.empty()) continue;
-    const auto* occupant = state.find<Instance>(state.get<Node>(maintenance->node).occupant);
-    if (occupant == nullptr || !occupant->live() || occupant->tenure != Tenure::slot) continue;
-    if (maintenance->window.start < occupant->timetable.terminate_at) ++forced_out[occupant->reservation_id];
+// Work is put off a named node though another may be free, and off others only once no slot is idle.
+void mark_forced_out(const State& state, const Evictions& evictions, std::vector<Stake>& stakes) {
+  struct Losses {
+    int named = 0;
+    int others = 0;
+  };
+  std::map<std::string, Losses> by_reservation;
+  for (const auto& [instance, time] : evictions) {
+    if (instance->tenure != Tenure::slot || time >= instance->timetable.terminate_at) continue;
+    Losses& losses = by_reservation[instance->reservation_id];
+    ++(is_earmarked(state, instance->node) ? losses.named : losses.others);
   }
-  if (forced_out.empty()) return;
-  for (Stake& stake : stakes) stake.at_risk = std::max(stake.at_risk, forced_out[stake.reservation->id]);
+  for (Stake& stake : stakes) {
+    const auto found = by_reservation.find(stake.reservation->id);
+    if (found == by_reservation.end()) continue;
+    const auto [named, others] = found->second;
+    if (others > 0) stake.at_risk = std::max(stake.at_risk, stake.short_by) + others;
+    stake.at_risk = std::max(stake.at_risk, named + others);
+  }
 }
 
 // With no idle slot left, launches that still wait for a node fail. Beyond those, the excess is forced
@@ -223,9 +236,14 @@ void mark_shortfall(Transaction& tx, const IslandState& island) {
   if (!has_marks && !is_overloaded(island, {tx.now(), kForever})) return;
   std::vector<Stake> stakes = stakes_newest_first(island, tx.now());
   const int uncovered = mark_short(state, island, stakes);
-  mark_at_risk(stakes, FutureLack(state, island, stakes));
-  mark_forced_out(state, island, stakes);
-  if (!island.pod_hosts.empty()) mark_pod_hosts(tx, island, stakes);
+  FutureLack lack(state, island, stakes);
+  mark_at_risk(stakes, lack);
+  // Only forced maintenance reaches work, and a mark is all that may be left of a window that was cancelled.
+  if (has_marks) {
+    const Evictions evictions = foresee_evictions(state, island, std::move(lack));
+    mark_forced_out(state, evictions, stakes);
+    mark_pod_hosts(tx, island, evictions);
+  }
 
   for (const Stake& stake : stakes) {
     if (stake.share->short_by == stake.short_by && stake.share->at_risk == stake.at_risk) continue;

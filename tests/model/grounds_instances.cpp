@@ -1,0 +1,180 @@
+// Why a command on instances must or may be refused.
+
+#include <algorithm>
+
+#include "model/grounds.h"
+
+namespace berth::model {
+namespace {
+
+// Gives null if it has no target, or none that it may have.
+const Reservation* target_of(Grounds& grounds, const Instance& it) {
+  const bool reserved = !it.target.empty() || it.preference == Preference::reservations_only;
+  grounds.must(Code::invalid_combination, it.market == Market::spot && reserved);
+  grounds.must(Code::invalid_combination,
+               it.target.empty() ? it.market == Market::capacity_block : it.preference == Preference::none);
+  const Reservation* target =
+      it.target.empty() ? nullptr : grounds.visible_reservation({it.account, it.region}, it.target);
+  const Form form = it.market == Market::capacity_block ? Form::blocks : Form::reservations;
+  return target == nullptr || grounds.must(Code::invalid_value, target->form != form) ? nullptr : target;
+}
+
+bool suits(const Reservation& reservation, const Instance& it) {
+  return (it.zone.empty() || it.zone == reservation.zone) && it.instance_type == reservation.instance_type &&
+         it.platform == reservation.platform && it.tenancy == reservation.tenancy;
+}
+
+int open_slots(const Scene& scene, const Instance& it, const Place& place) {
+  if (it.market == Market::spot || it.preference == Preference::none) return 0;
+  int slots = 0;
+  for (const auto& [id, open] : scene.books.all<Reservation>()) {
+    const bool theirs = open.account == it.account || open.shared_with.contains(it.account);
+    if (open.open && theirs && open.zone == place.zone && suits(open, it)) slots += free_slots(open);
+  }
+  return slots;
+}
+
+int unreserved_room(const Scene& scene, const Instance& it, const Place& place) {
+  if (it.preference == Preference::reservations_only) return 0;
+  if (it.market != Market::spot) return room_in_zone(scene, place, Form::on_demand, {scene.now, kForever});
+  int room = 0;
+  for (const auto& [name, floor] : scene.floors)
+    room += place.has(*floor.island) ? room_for_interruptible(scene, floor) : 0;
+  return room;
+}
+
+// One zone must take them all, and a refusal may give the cause in any zone.
+void weigh_untargeted(Grounds& grounds, const Instance& it, int count) {
+  const Scene& scene = grounds.scene;
+  const Caller caller{it.account, it.region};
+  if (!it.zone.empty() && grounds.place(caller, {it.zone, it.instance_type})) return;
+  const bool may_pay = grounds.may_buy(it.account, Form::on_demand);
+  const Quota quota = it.market == Market::spot ? Quota::spot_instances : Quota::instances;
+  const int allowed = may_pay ? quota_left(scene, it.account, quota, {scene.now, kForever}) : 0;
+  std::set<Code> causes;
+  for (const Island& island : scene.fleet.islands) {
+    const Place place{it.zone.empty() ? island.zone : it.zone, it.instance_type};
+    if (!place.has(island) || !is_in_reach(caller, island.region)) continue;
+    const int more = count - open_slots(scene, it, place);
+    const int room = unreserved_room(scene, it, place);
+    if (more <= std::min(room, allowed)) return;
+    if (it.preference == Preference::reservations_only) causes.insert(Code::reservation_full);
+    if (more > allowed) causes.insert(may_pay ? Code::quota_exceeded : Code::unauthorized);
+    if (more > room) causes.insert(Code::insufficient_capacity);
+  }
+  for (const Code code : causes) grounds.may(code, true);
+  const bool exists =
+      scene.fleet.instance_types.contains(it.instance_type) || find_builtin_instance_type(it.instance_type);
+  grounds.must(exists ? Code::unsupported : Code::invalid_value, causes.empty());
+}
+
+void weigh_launch(Grounds& grounds, const Instance& it, int count) {
+  const Reservation* target = target_of(grounds, it);
+  if (it.target.empty()) return weigh_untargeted(grounds, it, count);
+  if (target == nullptr) return;
+  grounds.must(Code::not_yet_active, grounds.scene.now < target->span.start && !target->finished());
+  grounds.must(
+      Code::incorrect_state,
+      target->finished() || (target->prepaid() && grounds.scene.now >= target->timetable.terminate_at));
+  grounds.must(Code::invalid_value, !suits(*target, it));
+  grounds.may(Code::reservation_full, count > free_slots(*target));
+}
+
+std::vector<const Instance*> own_instances(Grounds& grounds, const Caller& caller,
+                                           const std::vector<std::string>& ids) {
+  grounds.count(std::ssize(ids), kMaxInstanceCount);
+  std::vector<const Instance*> found;
+  for (const std::string& id : std::set(ids.begin(), ids.end())) {
+    if (const Instance* instance = grounds.own_instance(caller, id)) found.push_back(instance);
+  }
+  return found;
+}
+
+}  // namespace
+
+void weigh(Grounds& grounds, const RunInstances& it) {
+  grounds.must(Code::invalid_value, it.max_count < it.min_count);
+  grounds.platform(it.platform, it.tenancy);
+  grounds.tags(it.tags);
+  if (grounds.count(it.min_count, kMaxInstanceCount)) return;
+  weigh_launch(grounds,
+               {.account = it.caller.account,
+                .region = it.caller.region,
+                .zone = it.zone,
+                .instance_type = it.instance_type,
+                .platform = it.platform,
+                .tenancy = it.tenancy,
+                .market = it.market,
+                .preference = it.preference,
+                .target = it.target},
+               it.min_count);
+}
+
+// Several must start if there is room for that many of each.
+void weigh(Grounds& grounds, const StartInstances& it) {
+  std::vector<const Instance*> instances = own_instances(grounds, it.caller, it.ids);
+  std::erase_if(instances, [](const Instance* instance) { return instance->live(); });
+  for (const Instance* instance : instances) {
+    if (grounds.must(Code::incorrect_instance_state, instance->state != InstanceState::stopped)) continue;
+    Grounds unseen(grounds.scene);
+    const bool target_is_gone = !instance->target.empty() &&
+                                unseen.visible_reservation({instance->account}, instance->target) == nullptr;
+    if (!grounds.must(Code::incorrect_state, target_is_gone))
+      weigh_launch(grounds, *instance, static_cast<int>(instances.size()));
+  }
+}
+
+void weigh(Grounds& grounds, const StopInstances& it) {
+  int nodes = 0;
+  for (const auto& [name, floor] : grounds.scene.floors) nodes += floor.size();
+  const auto stopped = std::ranges::count_if(grounds.scene.books.all<Instance>(), [&](const auto& entry) {
+    const Instance& other = entry.second;
+    return other.account == it.caller.account &&
+           (other.state == InstanceState::stopping || other.state == InstanceState::stopped);
+  });
+  grounds.may(Code::quota_exceeded, stopped + std::ssize(it.ids) > std::max(nodes, 1000));
+  for (const Instance* instance : own_instances(grounds, it.caller, it.ids)) {
+    grounds.must(Code::unsupported_operation, instance->market == Market::spot);
+    grounds.must(Code::incorrect_instance_state, instance->state == InstanceState::pending ||
+                                                     instance->state == InstanceState::shutting_down ||
+                                                     instance->state == InstanceState::terminated);
+  }
+}
+
+void weigh(Grounds& grounds, const TerminateInstances& it) {
+  own_instances(grounds, it.caller, it.ids);
+}
+
+void weigh(Grounds& grounds, const RetargetInstance& it) {
+  const Instance* instance = grounds.own_instance(it.caller, it.id);
+  if (instance == nullptr) return;
+  grounds.must(Code::incorrect_instance_state, instance->state != InstanceState::stopped);
+  Instance after = *instance;
+  after.preference = it.preference;
+  after.target = it.target;
+  target_of(grounds, after);
+}
+
+void weigh(Grounds& grounds, const SetLaunchDetails& it) {
+  grounds.own_instance(it.caller, it.id);
+}
+
+void weigh(Grounds& grounds, const EditTags& it) {
+  grounds.count(std::ssize(it.ids), kMaxInstanceCount);
+  const auto weigh_on = [&](const auto* record) {
+    if (record == nullptr) return;
+    Tags tags = it.set;
+    for (const auto& [key, value] : record->tags) {
+      const bool removed =
+          it.remove_all || (it.remove.contains(key) && it.remove.at(key).value_or(value) == value);
+      if (!removed) tags.emplace(key, value);
+    }
+    grounds.tags(tags);
+  };
+  for (const std::string& id : it.ids) {
+    id.starts_with("i-") ? weigh_on(grounds.own_instance(it.caller, id))
+                         : weigh_on(grounds.own_reservation(it.caller, id));
+  }
+}
+
+}  // namespace berth::model

@@ -1,0 +1,167 @@
+// Why what a cluster's controller, a driver or the operator asks must or may be refused.
+
+#include <algorithm>
+
+#include "core/text.h"
+#include "model/grounds.h"
+#include "model/pods.h"
+
+namespace berth::model {
+namespace {
+
+void weigh_adoption(Grounds& grounds, const ClaimSlot& it) {
+  const Scene& scene = grounds.scene;
+  if (grounds.node(it.running_on)) return;
+  const Node node = scene.node(it.running_on);
+  const Instance* host = scene.occupant(node.id);
+  const bool hosts_its_pods =
+      host != nullptr && host->role == Role::pod_host && host->cluster == it.cluster && host->live();
+  const int gpus =
+      scene.fleet.instance_types.at(scene.floor_of(node.id)->island->instance_type).accelerator.count;
+  grounds.must(Code::conflict, node.health != Health::healthy || it.shape.gpus > gpus ||
+                                   (!node.cluster.empty() && node.cluster != it.cluster) ||
+                                   (!hosts_its_pods && (!node.occupant.empty() || !node.orders.empty())));
+}
+
+// A named node is held from when its present holder's right to it ends.
+void weigh_named_node(Grounds& grounds, const ScheduleMaintenance& it, Span window) {
+  const Scene& scene = grounds.scene;
+  if (grounds.node(it.node)) return;
+  grounds.must(Code::incorrect_state, scene.node(it.node).health != Health::healthy);
+  for (const auto& [id, other] : scene.books.all<Maintenance>())
+    grounds.must(Code::already_exists, other.node == it.node || std::ranges::count(other.nodes, it.node) > 0);
+  if (it.force || window.empty()) return;
+  Time free_from = scene.now;
+  const Instance* holder = scene.occupant(it.node);
+  if (holder != nullptr && (holder->tenure == Tenure::slot || holder->tenure == Tenure::hold)) {
+    const Time right_ends = holder->holds_for_ever() ? kForever : holder->timetable.held_until;
+    const bool gives_it_up =
+        holder->leaving() && (holder->tenure == Tenure::slot || holder->holds_for_ever());
+    if (!gives_it_up) free_from = std::max(free_from, right_ends);
+  }
+  if (grounds.must(Code::conflict, free_from > window.start)) return;
+  grounds.may(Code::conflict, scene.floor_of(it.node)->unsold({free_from, window.end}) < 1);
+}
+
+// Whether the new fleet lacks something that is held, or would sell less than is sold.
+bool breaks_a_promise(const Scene& scene, const Fleet& next) {
+  for (const Island& old : scene.fleet.islands) {
+    const auto island = std::ranges::find(next.islands, old.name, &Island::name);
+    if (island == next.islands.end() || !Place{old.zone, old.instance_type}.has(*island) ||
+        next.instance_types.at(old.instance_type).accelerator !=
+            scene.fleet.instance_types.at(old.instance_type).accelerator) {
+      return true;
+    }
+    for (const std::string& name : old.nodes) {
+      const Node node = scene.node(name);
+      if (std::ranges::count(island->nodes, name) == 0 && !(node.occupant + node.earmark).empty())
+        return true;
+    }
+  }
+  return std::ranges::any_of(draw_floors(next, scene.books, scene.now), [&](const auto& entry) {
+    const auto& [name, floor] = entry;
+    const bool changed =
+        scene.floors.contains(name) && (floor.island->nodes != scene.floors.at(name).island->nodes ||
+                                        floor.island->spares > scene.floors.at(name).island->spares);
+    return changed && floor.unsold({scene.now, kForever}) < 0;
+  });
+}
+
+}  // namespace
+
+void weigh(Grounds& grounds, const ReportClusterNodes& it) {
+  grounds.known<Cluster>(it.cluster);
+  for (const auto& member : it.nodes) {
+    if (grounds.scene.floor_of(member.name) != nullptr)
+      grounds.pod_resources(member.pod_millicpus, member.pod_memory_mib);
+  }
+}
+
+void weigh(Grounds& grounds, const ClaimSlot& it) {
+  const Scene& scene = grounds.scene;
+  const auto* cluster = grounds.known<Cluster>(it.cluster);
+  for (const std::string& text : {it.pod.uid, it.pod.name_space, it.pod.name})
+    grounds.count(std::ssize(text), 253);
+  if (cluster == nullptr || grounds.shape(it.shape)) return;
+  const auto is_its_own = [&](const auto& entry) {
+    return entry.second.cluster == it.cluster && entry.second.pod.uid == it.pod.uid;
+  };
+  const auto grant = cluster->grants.find(it.pod.name_space);
+  const std::string& payer = grant != cluster->grants.end() ? grant->second : cluster->account;
+  if (std::ranges::any_of(scene.books.all<Slot>(), is_its_own) || has_reserved_slot(scene, it, payer)) return;
+  if (!it.running_on.empty()) return weigh_adoption(grounds, it);
+  grounds.form(payer, Form::on_demand);
+  grounds.quota(payer, Quota::pod_gpus, {scene.now, kForever}, it.shape.gpus);
+  grounds.may(Code::insufficient_capacity, !has_unreserved_room(scene, it));
+}
+
+void weigh(Grounds& grounds, const ReleaseSlot& it) {
+  grounds.known<Cluster>(it.cluster);
+}
+
+// What a driver has done is a fact, and cannot be refused.
+void weigh(Grounds& /*grounds*/, const ReportOrder& /*it*/) {}
+
+void weigh(Grounds& grounds, const CreateAccount& it) {
+  grounds.name(it.name, "._@-");
+  for (const auto& [id, account] : grounds.scene.books.all<Account>())
+    grounds.must(Code::already_exists, account.name == it.name);
+}
+
+void weigh(Grounds& grounds, const SetAccountLimits& it) {
+  grounds.known<Account>(it.id);
+  for (const auto& [quota, limit] : it.quotas) grounds.must(Code::invalid_value, limit < 0);
+  grounds.must(Code::invalid_value, it.requests_per_second.value_or(0) < 0);
+}
+
+void weigh(Grounds& grounds, const RegisterCluster& it) {
+  grounds.name(it.name, "._-");
+  grounds.known<Account>(it.account);
+  grounds.must(Code::already_exists, grounds.scene.books.find<Cluster>(it.name) != nullptr);
+}
+
+void weigh(Grounds& grounds, const GrantNamespace& it) {
+  grounds.known<Cluster>(it.cluster);
+  grounds.name(it.name_space, "-");
+  grounds.must(Code::invalid_value, it.name_space != to_lower(it.name_space));
+  if (!it.account.empty()) grounds.known<Account>(it.account);
+}
+
+void weigh(Grounds& grounds, const FailNode& it) {
+  grounds.node(it.name);
+  grounds.reason(it.reason);
+}
+
+void weigh(Grounds& grounds, const RestoreNode& it) {
+  grounds.node(it.name);
+}
+
+void weigh(Grounds& grounds, const ScheduleMaintenance& it) {
+  const Span window{grounds.from(it.window.start), it.window.end};
+  grounds.reason(it.reason);
+  grounds.must(Code::invalid_value, window.empty() || window.end == kForever);
+  if (grounds.must(Code::invalid_combination,
+                   it.node.empty() ? it.island.empty() : !it.island.empty() || it.count > 1))
+    return;
+  if (!it.node.empty()) return weigh_named_node(grounds, it, window);
+  if (grounds.must(Code::not_found, !grounds.scene.floors.contains(it.island))) return;
+  const Floor& floor = grounds.scene.floors.at(it.island);
+  grounds.count(it.count, floor.size());
+  grounds.may(Code::conflict, !it.force && it.count > floor.unsold(window));
+}
+
+void weigh(Grounds& grounds, const CancelMaintenance& it) {
+  grounds.known<Maintenance>(it.id);
+}
+
+void weigh(Grounds& grounds, const Revoke& it) {
+  if (grounds.scene.books.find<Instance>(it.id) != nullptr) return;
+  if (const auto* reservation = grounds.known<Reservation>(it.id))
+    grounds.must(Code::incorrect_state, reservation->finished());
+}
+
+void weigh(Grounds& grounds, const Fleet& next) {
+  grounds.may(Code::conflict, breaks_a_promise(grounds.scene, next));
+}
+
+}  // namespace berth::model

@@ -1,0 +1,238 @@
+#include "model/pods.h"
+
+#include <algorithm>
+#include <numeric>
+#include <set>
+
+#include "core/text.h"
+#include "model/finding.h"
+#include "model/room.h"
+
+namespace berth::model {
+namespace {
+
+constexpr int kNodesTried = 3;  // before a host is given up
+
+const InstanceType& type_of(const Scene& scene, const Island& island) {
+  return scene.fleet.instance_types.at(island.instance_type);
+}
+
+void take(PodShape& room, const PodShape& shape) {
+  room.gpus -= shape.gpus;
+  room.millicpus -= shape.millicpus;
+  room.memory_mib -= shape.memory_mib;
+}
+
+bool is_overdrawn(const PodShape& room) {
+  return room.gpus < 0 || room.millicpus < 0 || room.memory_mib < 0;
+}
+
+int times_it_fits(PodShape room, const PodShape& shape) {
+  int times = 0;
+  for (take(room, shape); !is_overdrawn(room); take(room, shape)) ++times;
+  return times;
+}
+
+// As its cluster has measured it, or else as its type is described.
+PodShape size_of(const Scene& scene, const Island& island, const Node& node) {
+  const InstanceType& type = type_of(scene, island);
+  return {"", type.accelerator.count,
+          node.pod_millicpus > 0 ? node.pod_millicpus : type.vcpus * std::int64_t{1000},
+          node.pod_memory_mib > 0 ? node.pod_memory_mib : type.memory_mib};
+}
+
+enum class Counting : std::uint8_t { firm_slots, all_slots };
+
+PodShape left_on(const Scene& scene, const Instance& host, Counting counting) {
+  const Node node = scene.node(host.node.empty() ? host.awaited_node : host.node);
+  PodShape left = size_of(scene, *scene.floors.at(host.island).island, node);
+  for (const auto& [id, slot] : scene.books.all<Slot>()) {
+    if (slot.host == host.id && (counting == Counting::all_slots || !slot.interruptible))
+      take(left, slot.shape);
+  }
+  return left;
+}
+
+bool takes_pods(const Instance* it, const std::string& cluster) {
+  return it != nullptr && it->role == Role::pod_host && it->cluster == cluster && it->live() &&
+         !it->noticed();
+}
+
+// Until a cluster's controller has spoken, a node that is in no cluster is taken on trust.
+bool can_reach(const Scene& scene, const Node& node, const std::string& cluster) {
+  return node.cluster == cluster || !scene.fleet.driver.command.empty() ||
+         (node.cluster.empty() && !scene.books.find<Cluster>(cluster)->connected);
+}
+
+// While something waits for a node, or one is slow to come back, which node goes to whom is still open.
+bool is_at_rest(const Scene& scene, const Floor& floor) {
+  return floor.overdue == 0 && std::ranges::none_of(scene.books.all<Instance>(), [&](const auto& entry) {
+           return entry.second.island == floor.island->name && entry.second.node.empty();
+         });
+}
+
+int room_for_slots_on(const Scene& scene, const Floor& floor, const Reservation& terms) {
+  const std::string& cluster = terms.pods.cluster;
+  const bool at_rest = is_at_rest(scene, floor);
+  int on_held_nodes = 0;
+  std::vector<int> on_other_nodes;
+  for (const std::string& name : floor.island->nodes) {
+    const Node node = scene.node(name);
+    const Instance* occupant = scene.occupant(name);
+    const bool yields = occupant != nullptr && occupant->tenure == Tenure::interruptible && at_rest;
+    if (takes_pods(occupant, cluster)) {
+      const int slots = times_it_fits(left_on(scene, *occupant, Counting::firm_slots), terms.pods.shape);
+      if (occupant->hold.end >= terms.timetable.held_until) {
+        on_held_nodes += slots;
+      } else if (node.earmark.empty()) {
+        on_other_nodes.push_back(slots);
+      }
+    } else if ((is_free(node) || (yields && node.earmark.empty())) && can_reach(scene, node, cluster)) {
+      on_other_nodes.push_back(times_it_fits(size_of(scene, *floor.island, node), terms.pods.shape));
+    }
+  }
+  std::erase(on_other_nodes, 0);
+  std::ranges::sort(on_other_nodes);
+  // A slot has its node from when it is reserved, however late it starts.
+  const int unsold = floor.unsold({scene.now, terms.timetable.held_until});
+  on_other_nodes.resize(std::clamp(unsold, 0, static_cast<int>(on_other_nodes.size())));
+  return std::accumulate(on_other_nodes.begin(), on_other_nodes.end(), on_held_nodes);
+}
+
+bool has_model(const std::string& model, const PodShape& shape) {
+  return shape.accelerator.empty() || to_lower(shape.accelerator) == to_lower(model);
+}
+
+bool allows(const ClaimSlot& claim, const std::string& node) {
+  if (!claim.running_on.empty()) return node == claim.running_on;
+  return !claim.nodes || claim.nodes->contains(node);
+}
+
+void require_served(const Scene& scene, const Reservation& reservation) {
+  int homeless = 0;
+  int lost = 0;
+  for (const auto& [id, slot] : scene.books.all<Slot>()) {
+    if (slot.reservation_id != reservation.id || slot.claimed()) continue;
+    const auto* host = scene.books.find<Instance>(slot.host);
+    if (host == nullptr) ++homeless;
+    if (host == nullptr || !host->live() || (host->node.empty() && host->nodes_tried >= kNodesTried)) {
+      ++lost;
+    } else if (!host->joined || scene.node(host->node).pod_millicpus > 0) {
+      // A node that the driver has moved between clusters has no known size until the new one measures it.
+      require(!is_overdrawn(left_on(scene, *host, Counting::firm_slots)), "{} does not fit on its node", id);
+    }
+  }
+  require(reservation.short_by() == lost, "{} lacks {}, and is marked as {} short", reservation.id,
+          count_of(lost, "slot"), reservation.short_by());
+  require(homeless == 0 || room_for_slots(scene, reservation) == 0, "{} is left short, though there is room",
+          reservation.id);
+}
+
+// Which hosts a window for a count of nodes will take is the ledger's choice, so that is judged when it
+// happens.
+void require_forewarned(const Scene& scene, const Reservation& reservation) {
+  int doomed = 0;
+  bool threatened = false;
+  for (const auto& [id, slot] : scene.books.all<Slot>()) {
+    const auto* host = scene.books.find<Instance>(slot.host);
+    if (slot.reservation_id != reservation.id || host == nullptr) continue;
+    threatened =
+        threatened || !host->live() || host->noticed() || !scene.floors.at(host->island).forced.empty();
+    const auto* window = scene.books.find<Maintenance>(scene.node(host->node).earmark);
+    if (window != nullptr && window->forced && window->window.start < reservation.timetable.terminate_at)
+      ++doomed;
+  }
+  require(reservation.at_risk() >= doomed, "{} will lose {} to maintenance, and is marked as {} at risk",
+          reservation.id, count_of(doomed, "slot"), reservation.at_risk());
+  require(reservation.at_risk() == 0 || threatened, "{} is marked as at risk for no reason", reservation.id);
+}
+
+}  // namespace
+
+bool sells_pods(const Scene& scene, const Island& island, const PodShape& shape) {
+  const Accelerator& accelerator = type_of(scene, island).accelerator;
+  return island.sells.contains(Form::pods) && accelerator.count >= shape.gpus &&
+         has_model(accelerator.model, shape);
+}
+
+int room_for_slots(const Scene& scene, const Reservation& terms) {
+  int room = 0;
+  for (const auto& [name, floor] : scene.floors) {
+    if (floor.island->region == terms.region && sells_pods(scene, *floor.island, terms.pods.shape))
+      room += room_for_slots_on(scene, floor, terms);
+  }
+  return room;
+}
+
+bool has_room_to_change_pods(const Scene& scene, const Reservation& reservation, int count, Time end) {
+  Reservation after = reservation;
+  if (end != reservation.span.end)
+    after.timetable.held_until = hold_for(scene, {reservation.span.start, end}).end;
+  const Span added{reservation.timetable.held_until, after.timetable.held_until};
+
+  Floors floors = scene.floors;
+  std::vector<const Slot*> slots;
+  std::set<std::string> prolonged;
+  for (const auto& [id, slot] : scene.books.all<Slot>()) {
+    if (slot.reservation_id != reservation.id) continue;
+    slots.push_back(&slot);
+    const auto* host = scene.books.find<Instance>(slot.host);
+    if (host == nullptr || !host->live() || host->hold.end >= added.end) continue;
+    if (prolonged.insert(host->id).second)
+      floors.at(host->island).admitted.push_back({host->hold.end, added.end});
+  }
+  int homeless = std::max(0, count - reservation.count);
+  for (const Slot* slot : slots) {
+    const auto* host = scene.books.find<Instance>(slot->host);
+    const bool stays = host != nullptr && host->live() &&
+                       (!prolonged.contains(host->id) || (scene.node(host->node).earmark.empty() &&
+                                                          floors.at(host->island).unsold(added) >= 0));
+    if (!stays && slot->claimed()) return false;
+    if (!stays) ++homeless;
+  }
+  return homeless <= room_for_slots({scene.fleet, scene.books, floors, scene.now}, after);
+}
+
+bool has_reserved_slot(const Scene& scene, const ClaimSlot& claim, const std::string& payer) {
+  return std::ranges::any_of(scene.books.all<Slot>(), [&](const auto& entry) {
+    const Slot& slot = entry.second;
+    const auto* reservation = scene.books.find<Reservation>(slot.reservation_id);
+    const auto* host = scene.books.find<Instance>(slot.host);
+    if (reservation == nullptr || host == nullptr || slot.claimed()) return false;
+    const bool usable = host->live() && (!host->node.empty() || host->nodes_tried < kNodesTried);
+    return usable && allows(claim, host->node) && reservation->state == ReservationState::active &&
+           slot.account == payer && slot.cluster == claim.cluster &&
+           reservation->pods.namespaces.contains(claim.pod.name_space) &&
+           slot.shape.gpus == claim.shape.gpus && has_model(slot.shape.accelerator, claim.shape) &&
+           times_it_fits(slot.shape, claim.shape) > 0;
+  });
+}
+
+bool has_unreserved_room(const Scene& scene, const ClaimSlot& claim) {
+  for (const auto& [island, floor] : scene.floors) {
+    if (!sells_pods(scene, *floor.island, claim.shape)) continue;
+    const bool may_open_host =
+        room_for_interruptible(scene, floor) > 0 ||
+        (floor.island->sells.contains(Form::on_demand) && floor.unsold({scene.now, kForever}) > 0);
+    for (const std::string& name : floor.island->nodes) {
+      const Node node = scene.node(name);
+      const Instance* host = scene.occupant(name);
+      PodShape room;
+      if (takes_pods(host, claim.cluster)) room = left_on(scene, *host, Counting::all_slots);
+      if (may_open_host && is_free(node) && node.cluster == claim.cluster)
+        room = size_of(scene, *floor.island, node);
+      if (allows(claim, name) && times_it_fits(room, claim.shape) > 0) return true;
+    }
+  }
+  return false;
+}
+
+void require_pods_served(const Scene& scene) {
+  for (const auto& [id, it] : scene.books.all<Reservation>()) {
+    if (it.form != Form::pods || it.finished() || scene.now >= it.timetable.terminate_at) continue;
+    require_served(scene, it);
+    require_forewarned(scene, it);
+  }
+}
+
+}  // namespace berth::model

@@ -1,0 +1,203 @@
+#include "model/room.h"
+
+#include <algorithm>
+#include <chrono>
+
+namespace berth::model {
+namespace {
+
+constexpr int kUnlimited = 1'000'000'000;
+
+Duration notice_and_turnaround(const Scene& scene) {
+  return kInterruptionNotice + scene.fleet.policy.turnaround;
+}
+
+int room_on(const Floor& floor, const Place& place, Form form, Span hold) {
+  return place.has(*floor.island) && floor.island->sells.contains(form) ? std::max(0, floor.unsold(hold)) : 0;
+}
+
+// Maintenance that has waited for one of its nodes does not wait again.
+bool meets_maintenance(const Scene& scene, const Reservation& reservation, Time held_until) {
+  return std::ranges::any_of(scene.books.all<Maintenance>(), [&](const auto& entry) {
+    const Maintenance& it = entry.second;
+    return it.holder == reservation.id && !it.forced && it.window.start < held_until;
+  });
+}
+
+// These hold their nodes beyond the reservation's end already.
+int absorbed_on(const Scene& scene, const Reservation& reservation, const std::string& island) {
+  return static_cast<int>(std::ranges::count_if(scene.books.all<Instance>(), [&](const auto& entry) {
+    const Instance& it = entry.second;
+    return it.reservation_id == reservation.id && it.island == island && it.holds_for_ever();
+  }));
+}
+
+Quota quota_of(Form form) {
+  if (form == Form::blocks) return Quota::block_instances;
+  if (form == Form::subscriptions) return Quota::subscription_nodes;
+  return form == Form::pods ? Quota::pod_gpus : Quota::instances;
+}
+
+std::vector<std::pair<Span, int>> uses_of(const Books& books, const std::string& account, Quota quota) {
+  constexpr Span kAlways{Time{}, kForever};
+  std::vector<std::pair<Span, int>> uses;
+  for (const auto& [id, it] : books.all<Reservation>()) {
+    if (it.account != account || it.finished() || quota_of(it.form) != quota) continue;
+    uses.emplace_back(it.span, it.count * (it.form == Form::pods ? it.pods.shape.gpus : 1));
+  }
+  for (const auto& [id, it] : books.all<Instance>()) {
+    if (it.account != account || it.role != Role::machine || it.island.empty()) continue;
+    if (quota == Quota::spot_instances && it.market == Market::spot) uses.emplace_back(kAlways, 1);
+    if (quota == Quota::instances && it.holds_for_ever()) uses.emplace_back(it.hold, 1);
+  }
+  for (const auto& [id, it] : books.all<Slot>()) {
+    if (quota == Quota::pod_gpus && it.account == account && it.reservation_id.empty())
+      uses.emplace_back(kAlways, it.shape.gpus);
+  }
+  return uses;
+}
+
+}  // namespace
+
+Time months_after(Time start, int count) {
+  using namespace std::chrono;
+  const sys_days day = floor<days>(start);
+  const year_month_day date = year_month_day(day) + months(count);
+  return (date.ok() ? sys_days(date) : sys_days(date.year() / date.month() / last)) + (start - day);
+}
+
+Span hold_for(const Scene& scene, Span sold) {
+  const Policy& policy = scene.fleet.policy;
+  if (sold.end != kForever) sold.end += std::max(Duration(), policy.turnaround - policy.terminate_before);
+  return {std::max(scene.now, sold.start), sold.end};
+}
+
+int room_in_zone(const Scene& scene, const Place& place, Form form, Span hold) {
+  int room = 0;
+  for (const auto& [name, floor] : scene.floors) room += room_on(floor, place, form, hold);
+  return room;
+}
+
+int room_on_one_island(const Scene& scene, const Place& place, Form form, Span hold) {
+  int room = 0;
+  for (const auto& [name, floor] : scene.floors) room = std::max(room, room_on(floor, place, form, hold));
+  return room;
+}
+
+bool is_free(const Node& node) {
+  return node.health == Health::healthy && node.occupant.empty() && node.earmark.empty();
+}
+
+int room_for_interruptible(const Scene& scene, const Floor& floor) {
+  int unsold = floor.unsold({scene.now, scene.now + notice_and_turnaround(scene) + Duration(1)});
+  int free = 0;
+  for (const std::string& name : floor.island->nodes) {
+    const Instance* occupant = scene.occupant(name);
+    if (occupant != nullptr && occupant->tenure == Tenure::interruptible) --unsold;
+    if (is_free(scene.node(name))) ++free;
+  }
+  return std::clamp(unsold, 0, free);
+}
+
+int free_slots(const Reservation& reservation) {
+  if (reservation.state != ReservationState::active) return 0;
+  int free = reservation.count;
+  for (const Share& share : reservation.shares) free -= share.used + share.short_by;
+  for (const Association& association : reservation.associations)
+    free -= association.count - association.delivered;
+  return std::max(0, free);
+}
+
+int absorbable(const Scene& scene, const Reservation& terms) {
+  if (!terms.open || terms.span.start > scene.now) return 0;
+  return static_cast<int>(std::ranges::count_if(scene.books.all<Instance>(), [&](const auto& entry) {
+    const Instance& it = entry.second;
+    return it.account == terms.account && it.role == Role::machine && it.live() && !it.noticed() &&
+           it.tenure == Tenure::hold && it.target.empty() && it.preference != Preference::none &&
+           it.zone == terms.zone && it.instance_type == terms.instance_type &&
+           it.platform == terms.platform && it.tenancy == terms.tenancy &&
+           scene.floors.at(it.island).island->sells.contains(Form::reservations);
+  }));
+}
+
+bool is_rushed(const Scene& scene, const Place& place, Time start) {
+  const auto ends_by_then = [&](const auto& entry) {
+    const Instance& it = entry.second;
+    return it.zone == place.zone && it.live() && !it.noticed() && it.timetable.held_until <= start;
+  };
+  return start > scene.now && start < scene.now + notice_and_turnaround(scene) &&
+         std::ranges::any_of(scene.books.all<Instance>(), ends_by_then);
+}
+
+bool has_room_to_change(const Scene& scene, const Reservation& reservation, int count, Time end) {
+  const Place place{reservation.zone, reservation.instance_type};
+  Span hold = hold_for(scene, {reservation.span.start, end});
+  if (end == reservation.span.end) hold.end = reservation.timetable.held_until;
+  const Span added{reservation.timetable.held_until, hold.end};
+  if (!added.empty() && meets_maintenance(scene, reservation, hold.end)) return false;
+  if (count > reservation.count && is_rushed(scene, place, reservation.span.start)) return false;
+
+  int homeless = std::max(0, count - reservation.count);
+  int room = 0;
+  for (const auto& [name, floor] : scene.floors) {
+    int room_here = room_on(floor, place, Form::reservations, hold);
+    const auto share = std::ranges::find(reservation.shares, name, &Share::island);
+    if (share != reservation.shares.end() && !added.empty()) {
+      const int wanted = share->count - absorbed_on(scene, reservation, name);
+      const int left = std::max(0, floor.unsold(added)) - wanted;
+      if (-left > share->idle()) return false;
+      homeless += std::max(0, -left);
+      room_here = std::clamp(left, 0, room_here);
+    }
+    room += room_here;
+  }
+  return room >= homeless;
+}
+
+bool has_room_to_extend(const Scene& scene, const Reservation& reservation, Time end) {
+  const Time held_until = reservation.timetable.held_until;
+  const Span added{held_until, held_until + (end - reservation.span.end)};
+  const Floor& floor = scene.floors.at(reservation.shares.at(0).island);
+  return floor.island->sells.contains(reservation.form) && floor.unsold(added) >= reservation.count &&
+         !meets_maintenance(scene, reservation, added.end);
+}
+
+int quota_left(const Scene& scene, const std::string& account, Quota quota, Span span) {
+  span.start = std::max(span.start, scene.now);
+  const auto* holder = scene.books.find<Account>(account);
+  if (holder == nullptr || span.empty()) return kUnlimited;
+  int limit = quota == Quota::block_instances ? scene.fleet.policy.account_block_limit : kUnlimited;
+  if (holder->quotas.contains(quota)) limit = holder->quotas.at(quota);
+
+  const auto uses = uses_of(scene.books, account, quota);
+  const auto used_at = [&](Time time) {
+    int used = 0;
+    for (const auto& [when, count] : uses) used += when.contains(time) ? count : 0;
+    return used;
+  };
+  int most = used_at(span.start);
+  for (const auto& [when, count] : uses) {
+    if (span.contains(when.start)) most = std::max(most, used_at(when.start));
+  }
+  return std::max(0, limit - most);
+}
+
+Money block_fee(const Scene& scene, const Place& place, int count, Span span) {
+  std::int64_t for_sale = 0;
+  std::int64_t sold = 0;
+  for (const auto& [name, floor] : scene.floors) {
+    if (!place.has(*floor.island) || !floor.island->sells.contains(Form::blocks)) continue;
+    for_sale += floor.for_sale() * span.length().count();
+    for (const auto* bars : {&floor.admitted, &floor.forced}) {
+      for (const Span bar : *bars) sold += bar.overlaps(span) ? bar.intersect(span).length().count() : 0;
+    }
+  }
+  int step = 0;
+  while (step < 10 && 11 * sold >= (step + 1) * for_sale) ++step;
+  const Policy& policy = scene.fleet.policy;
+  const int share = policy.price_floor_permille * (10 - step) + policy.price_ceiling_permille * step;
+  const Money rate = scene.fleet.prices.at(place.instance_type).scaled(share, 10'000);
+  return rate.scaled(count * span.length().count(), kHour.count());
+}
+
+}  // namespace berth::model

@@ -1,0 +1,56 @@
+#pragma once
+
+// What plainly fits, which is what the ledger promises never to refuse: whatever has room on the floor plan
+// as it stands. A fit that needs another's hold to move is a gift of the packer, which may miss it.
+
+#include <optional>
+#include <string>
+
+#include "model/floor.h"
+
+namespace berth::model {
+
+struct Place {
+  std::string zone;
+  std::string instance_type;
+
+  bool has(const Island& island) const {
+    return island.zone == zone && island.instance_type == instance_type;
+  }
+};
+
+Time months_after(Time start, int count);
+
+// For how long something that is sold for this span takes its nodes.
+Span hold_for(const Scene& scene, Span sold);
+
+// In nodes, throughout the hold.
+int room_in_zone(const Scene& scene, const Place& place, Form form, Span hold);
+int room_on_one_island(const Scene& scene, const Place& place, Form form, Span hold);
+
+bool is_free(const Node& node);
+
+// Free nodes that stay unsold for long enough to be taken back with notice.
+int room_for_interruptible(const Scene& scene, const Floor& floor);
+
+int free_slots(const Reservation& reservation);
+
+// The running machines that an open reservation on these terms would take in, needing no room for them.
+int absorbable(const Scene& scene, const Reservation& terms);
+
+// So close to a dated start, room is not enough: whoever works there now must also have notice.
+bool is_rushed(const Scene& scene, const Place& place, Time start);
+
+// Of a capacity reservation. Slots in use must stay on their island, and idle ones may go to another.
+bool has_room_to_change(const Scene& scene, const Reservation& reservation, int count, Time end);
+
+// Of a block or a subscription, on the island that it has.
+bool has_room_to_extend(const Scene& scene, const Reservation& reservation, Time end);
+
+// How much more the account may have throughout the span.
+int quota_left(const Scene& scene, const std::string& account, Quota quota, Span span);
+
+// The price rises from the floor to the ceiling in ten steps, with the share of the window that is sold.
+Money block_fee(const Scene& scene, const Place& place, int count, Span span);
+
+}  // namespace berth::model
