@@ -56,6 +56,12 @@ ApiError parse_error(const http::Response& response) {
     error.request_id = http::find_header(response.headers, "x-amzn-RequestId").value_or("");
   error.request_id = tidy(error.request_id);
   error.code = tidy(error.code);
+  // These say that nothing was done, even on a proxy's page.
+  if (error.code.empty() && (error.status == 413 || error.status == 414 || error.status == 431)) {
+    error.code = "RequestEntityTooLarge";
+    error.message = fmt::format(
+        "the server, or a proxy before it, refused the request as too large (HTTP {})", error.status);
+  }
   // AWS explains a bad signature by repeating the request, session token included.
   error.message = tidy(error.message.substr(0, error.message.find("The Canonical String")));
   if (error.message.empty())

@@ -1,7 +1,8 @@
 #pragma once
 
-#include <bitset>
+#include <array>
 #include <cstddef>
+#include <cstdint>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -27,15 +28,16 @@ class Wildcard {
 
  private:
   // Bit i: the first i characters of the pattern are matched.
-  using States = std::bitset<kMaxCharacters + 1>;
+  using States = std::array<std::uint64_t, (kMaxCharacters + 1) / 64>;
 
-  States skip_optional(States states) const;
+  void skip_optional(States& states) const;
 
-  std::string prefix_;  // What comes before the first wildcard; the rest is in the states.
+  std::string prefix_;       // What comes before the first wildcard; the rest is in the states.
+  std::string longest_run_;  // Of literal characters after that. Few texts have it, and it is quickly sought.
   std::size_t length_ = 0;
   std::vector<std::pair<char32_t, States>> literals_;  // Sorted.
-  States stars_;
-  States wildcards_;
+  States stars_{};
+  States wildcards_{};
 };
 
 }  // namespace berth::aws

@@ -58,6 +58,8 @@ class XmlWriter {
     return close();
   }
 
+  std::size_t size() const { return out_.size(); }
+
   // Closes the root, which must be all that is open, and gives up the document.
   std::string finish();
 

@@ -11,6 +11,9 @@ namespace berth::fleet {
 inline constexpr std::size_t kMostFleetFileBytes = std::size_t{8} << 20;
 inline constexpr std::size_t kMostInventoryBytes = std::size_t{256} << 20;
 
+// Keys and values. An inventory of real nodes reaches its size in bytes first.
+inline constexpr std::size_t kMostInventoryParts = 12'000'000;
+
 inline constexpr std::size_t kMostNodes = 262'144;
 inline constexpr std::size_t kMostIslands = 16'384;
 

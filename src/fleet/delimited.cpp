@@ -136,6 +136,14 @@ Parsed<> check_width(const Row& row, std::size_t width, const Table& table, std:
       cut ? "complete the row or remove it" : "put quotation marks around a cell that holds the delimiter");
 }
 
+// The cells that are read, in the order of their properties. A wide sheet would otherwise fill memory.
+Row used_cells(const Row& row, const Columns& columns) {
+  Row used{.line = row.line};
+  for (const auto& [property, column] : columns)
+    used.cells.push_back(column.index < row.cells.size() ? row.cells[column.index] : "");
+  return used;
+}
+
 }  // namespace
 
 Parsed<Table> read_delimited(std::string_view text, const Mappings& mappings) {
@@ -169,9 +177,10 @@ Parsed<Table> read_delimited(std::string_view text, const Mappings& mappings) {
       continue;
     }
     BERTH_TRY(check_width(row, reader.width(), table, header_width));
-    row.cells.resize(std::max(row.cells.size(), table.header.cells.size()));
-    table.rows.push_back(std::move(row));
+    table.rows.push_back(used_cells(row, table.columns));
   }
+  table.header = used_cells(table.header, table.columns);
+  for (std::size_t index = 0; auto& [property, column] : table.columns) column.index = index++;
   if (!skipped.empty()) {
     table.warnings.push_back(fmt::format("left out {} with a comment or a total: {}",
                                          count_of(std::ssize(skipped), "line"), some_of(skipped)));

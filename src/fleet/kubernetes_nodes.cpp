@@ -7,6 +7,7 @@
 #include "fleet/amounts.h"
 #include "fleet/bounds.h"
 #include "fleet/table.h"
+#include "json/size.h"
 
 namespace berth::fleet {
 namespace {
@@ -103,6 +104,12 @@ std::string property_of(const json::value& node, Property property) {
 }
 
 Parsed<json::array> parse_nodes(std::string_view text) {
+  if (count_json_parts(text) > kMostInventoryParts) {
+    return fault(0,
+                 "this JSON has more than the limit of {} keys and values; import the output of 'kubectl get "
+                 "nodes -o json', or a CSV",
+                 kMostInventoryParts);
+  }
   json::stream_parser parser({}, {.max_depth = 64});
   json::error_code error;
   const std::size_t used = parser.write(text, error);
@@ -121,12 +128,15 @@ Parsed<json::array> parse_nodes(std::string_view text) {
 }
 
 Parsed<> check_label_is_used(const json::array& nodes, const std::string& key) {
+  constexpr std::size_t kMostSuggested = 10'000;
   std::set<std::string> keys;
   for (const json::value& node : nodes) {
     const json::value* labels = find(node, {"metadata", "labels"});
     if (labels == nullptr || !labels->is_object()) continue;
     if (labels->get_object().contains(key)) return {};
-    for (const auto& each : labels->get_object()) keys.emplace(each.key());
+    for (const auto& each : labels->get_object()) {
+      if (keys.size() < kMostSuggested) keys.emplace(each.key());
+    }
   }
   return fault(0, "no node has the label {}; {}", quote(key), suggest(key, {keys.begin(), keys.end()}));
 }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <tuple>
+#include <utility>
 
 #include "core/text.h"
 #include "fleet/bounds.h"
@@ -37,6 +38,7 @@ tl::unexpected<Error> too_many_nodes() {
 
 // The numbers that "01-03,07" stands for. A range is as wide as its first number.
 Result<std::vector<std::string>> expand_numbers(std::string_view list, std::size_t room) {
+  if (std::cmp_greater_equal(std::ranges::count(list, ','), room)) return too_many_nodes();
   std::vector<std::string> numbers;
   for (const std::string_view range : split(list, ',')) {
     const std::size_t dash = range.find('-');

@@ -1,5 +1,6 @@
 #include "httpd/connection.h"
 
+#include <algorithm>
 #include <array>
 #include <exception>
 #include <utility>
@@ -40,6 +41,11 @@ class Connections::Connection : public std::enable_shared_from_this<Connection> 
 
   void close_if_overdue(Clock::time_point now) {
     if (deadline_ <= now) close();
+  }
+
+  // When its client last took any of a response that it has yet to finish; otherwise never.
+  Clock::time_point stalled_since() const {
+    return writing_ ? deadline_ - limits().transfer_timeout : Clock::time_point::max();
   }
 
   void wind_down() {
@@ -95,9 +101,9 @@ class Connections::Connection : public std::enable_shared_from_this<Connection> 
     if (!next) return refuse(next.error());
     if (auto& parsed = *next) return dispatch(std::move(*parsed));
     if (arriving_bytes_ > buffer_.size() && owner_.arriving_bytes_ > limits().arriving_bytes) {
-      return refuse(plain_response(503, "The server is receiving too many large requests. Try again."));
+      return refuse(reader_.refusal(503, "The server is receiving too many large requests. Try again."));
     }
-    if (reader_.take_expectation()) return write("HTTP/1.1 100 Continue\r\n\r\n", &Connection::read);
+    if (reader_.take_expectation()) return write({"HTTP/1.1 100 Continue\r\n\r\n"}, &Connection::read);
     read();
   }
 
@@ -128,15 +134,15 @@ class Connections::Connection : public std::enable_shared_from_this<Connection> 
     if (writing_) return;
     deadline_ = Clock::time_point::max();
     Outbox::Mail mail = outbox_->take();
-    std::string bytes;
+    Output output;
     if (mail.response) {
       framing_.keep_alive = framing_.keep_alive && !mail.is_stream && !owner_.winding_down_;
-      bytes = format_response(*mail.response, framing_, mail.is_stream);
+      output = format_response(std::move(*mail.response), framing_, mail.is_stream);
     }
-    if (mail.is_stream) return continue_stream(mail, std::move(bytes));
+    if (mail.is_stream) return continue_stream(mail, std::move(output.head));
     if (!mail.response) return;
     release_outbox();
-    write(std::move(bytes), framing_.keep_alive ? &Connection::await_request : &Connection::part);
+    write(std::move(output), framing_.keep_alive ? &Connection::await_request : &Connection::part);
   }
 
   void continue_stream(const Outbox::Mail& mail, std::string bytes) {
@@ -144,24 +150,25 @@ class Connections::Connection : public std::enable_shared_from_this<Connection> 
     const bool last = mail.ended || framing_.head_only || owner_.winding_down_;
     bytes += format_piece(mail.data, framing_, last);
     if (last) release_outbox();
-    if (last || !bytes.empty()) write(std::move(bytes), last ? &Connection::part : &Connection::collect);
+    if (last || !bytes.empty()) write({std::move(bytes)}, last ? &Connection::part : &Connection::collect);
   }
 
-  void write(std::string bytes, Step then) {
-    output_ = std::move(bytes);
+  void write(Output output, Step then) {
+    output_ = std::move(output);
     after_write_ = then;
     writing_ = true;
     write_from(0);
   }
 
   void write_from(std::size_t offset) {
-    if (offset == output_.size()) {
-      std::string().swap(output_);
+    if (offset == output_.head.size()) {
+      std::exchange(output_.rest, {}).swap(output_.head);
+      if (!output_.head.empty()) return write_from(0);
       writing_ = false;
       return (this->*after_write_)();
     }
     expire_in(limits().transfer_timeout);
-    channel_->write_some(std::string_view(output_).substr(offset),
+    channel_->write_some(std::string_view(output_.head).substr(offset),
                          [self = shared_from_this(), offset](std::size_t count) {
                            if (count == 0 || self->closed()) return self->close();
                            self->write_from(offset + count);
@@ -201,7 +208,7 @@ class Connections::Connection : public std::enable_shared_from_this<Connection> 
 
   Framing framing_;
   std::shared_ptr<Outbox> outbox_;
-  std::string output_;
+  Output output_;
   Step after_write_ = nullptr;
   bool writing_ = false;
   bool streaming_ = false;
@@ -218,8 +225,14 @@ void Connections::add(std::unique_ptr<Channel> channel) {
 }
 
 bool Connections::make_room() {
-  if (waiting_.empty()) return false;
-  waiting_.front()->close();
+  if (!waiting_.empty()) {
+    waiting_.front()->close();
+    return true;
+  }
+  constexpr std::chrono::seconds kPatience{1};
+  const auto slowest = std::ranges::min_element(answering_, {}, &Connection::stalled_since);
+  if (slowest == answering_.end() || (*slowest)->stalled_since() > Clock::now() - kPatience) return false;
+  (*slowest)->close();
   return true;
 }
 

@@ -24,7 +24,8 @@ class Connections {
   // Starts to serve a client, or turns it away if no room can be made.
   void add(std::unique_ptr<Channel> channel);
 
-  // Closes the connection that has waited longest for a request, if there is one.
+  // Closes the connection that has waited longest for a request, or else the one whose client has been
+  // longest without reading. False if there is neither.
   bool make_room();
 
   void close_overdue(Clock::time_point now);

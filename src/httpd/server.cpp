@@ -122,16 +122,6 @@ Result<std::unique_ptr<asio::ssl::context>> load_tls(const Options& options) {
   return tls;
 }
 
-// Raises the limit on open files, and keeps some back, so that clients cannot starve the database of them.
-std::size_t affordable_connections(std::size_t wanted) {
-  constexpr rlim_t kReserve = 256;
-  rlimit files{};
-  if (::getrlimit(RLIMIT_NOFILE, &files) != 0) return wanted;
-  const rlimit raised{std::min<rlim_t>(files.rlim_max, wanted + kReserve), files.rlim_max};
-  if (raised.rlim_cur > files.rlim_cur && ::setrlimit(RLIMIT_NOFILE, &raised) == 0) files = raised;
-  return std::min<rlim_t>(wanted, files.rlim_cur - std::min(kReserve, files.rlim_cur / 2));
-}
-
 class AsioServer final : public Server {
  public:
   AsioServer(Options options, Handler handler, std::unique_ptr<asio::ssl::context> tls)
@@ -255,6 +245,17 @@ class AsioServer final : public Server {
 };
 
 }  // namespace
+
+// Keeps some back, so that clients cannot starve the database of them.
+std::size_t affordable_connections(std::size_t wanted, std::size_t descriptors_each) {
+  constexpr rlim_t kReserve = 256;
+  rlimit files{};
+  if (::getrlimit(RLIMIT_NOFILE, &files) != 0) return wanted;
+  const rlimit raised{std::min<rlim_t>(files.rlim_max, wanted * descriptors_each + kReserve), files.rlim_max};
+  if (raised.rlim_cur > files.rlim_cur && ::setrlimit(RLIMIT_NOFILE, &raised) == 0) files = raised;
+  return std::min<rlim_t>(wanted,
+                          (files.rlim_cur - std::min(kReserve, files.rlim_cur / 2)) / descriptors_each);
+}
 
 Result<std::unique_ptr<Server>> Server::start(Options options, Handler handler) {
   auto tls = BERTH_TRY(load_tls(options));

@@ -3,6 +3,7 @@
 #include <chrono>
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <string>
 
@@ -15,7 +16,8 @@ namespace berth::httpd {
 struct Limits {
   std::size_t header_bytes = std::size_t{32} << 10;  // Beyond it, 431.
   std::size_t body_bytes = std::size_t{1} << 20;     // Beyond it, 413, as soon as the length is known.
-  // At the limit, the connection that has waited longest for a request makes room for a new one.
+  // At the limit, the connection that has waited longest for a request makes room for a new one, or else
+  // one whose client has stopped reading.
   // The process's limit on open files is raised to fit, or else this is lowered.
   std::size_t connections = 10'000;
   // For all the requests that are still arriving. Beyond it, 503.
@@ -26,7 +28,15 @@ struct Limits {
   std::chrono::milliseconds transfer_timeout = std::chrono::seconds(30);
   // Between requests.
   std::chrono::milliseconds idle_timeout = std::chrono::seconds(120);
+
+  // Asked, of a request's line and headers, if its body exceeds `body_bytes`: how large may this one be?
+  std::function<std::size_t(const Request&)> larger_body_bytes;
+  // May put a refusal at one of these limits, which is in plain text, into the request's own protocol.
+  std::function<Response(const Request&, Response)> reword_refusal;
 };
+
+// How many of `wanted` connections the process has descriptors for, having raised its limit if it could.
+std::size_t affordable_connections(std::size_t wanted, std::size_t descriptors_each = 1);
 
 struct Options {
   ListenAddress address;

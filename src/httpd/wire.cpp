@@ -38,11 +38,13 @@ bool is_framing_header(std::string_view name) {
       [name](auto framing) { return http::equal_ignoring_case(name, framing); });
 }
 
-std::string format_valid_response(const Response& response, Framing framing, bool is_stream) {
+Output format_valid_response(Response response, Framing framing, bool is_stream) {
   const std::string_view reason = beast::obsolete_reason(static_cast<beast::status>(response.status));
   std::string text = fmt::format("HTTP/1.1 {} {}\r\nDate: {}\r\n", response.status, reason, http_date());
   constexpr std::size_t kTypicalHeadBytes = 512;
-  text.reserve(kTypicalHeadBytes + response.body.size());
+  constexpr std::size_t kLargestCopiedBody = std::size_t{256} << 10;
+  const bool copies = response.body.size() <= kLargestCopiedBody;
+  text.reserve(kTypicalHeadBytes + (copies ? response.body.size() : 0));
   for (const auto& [name, value] : response.headers) {
     if (!is_framing_header(name)) text.append(name).append(": ").append(value).append("\r\n");
   }
@@ -50,8 +52,9 @@ std::string format_valid_response(const Response& response, Framing framing, boo
   if (is_stream && framing.can_chunk) text += "Transfer-Encoding: chunked\r\n";
   if (!is_stream && has_body) text += fmt::format("Content-Length: {}\r\n", response.body.size());
   text += framing.keep_alive ? "Connection: keep-alive\r\n\r\n" : "Connection: close\r\n\r\n";
-  if (has_body && !framing.head_only) text += response.body;
-  return text;
+  if (!has_body || framing.head_only) response.body.clear();
+  if (copies) text += std::exchange(response.body, {});
+  return {std::move(text), std::move(response.body)};
 }
 
 }  // namespace
@@ -65,6 +68,13 @@ class RequestReader::Parser final : public beast::basic_parser<true> {
   }
 
   bool take_expectation() { return is_header_done() && std::exchange(expects_continue_, false); }
+
+  const Request& so_far() const { return request_; }
+
+  // The least that the body will come to.
+  std::uint64_t announced_bytes() const {
+    return is_header_done() ? content_length().value_or(chunked_bytes_) : 0;
+  }
 
  private:
   void on_request_impl(beast::verb /*verb*/, Text method, Text target, int version,
@@ -107,10 +117,13 @@ class RequestReader::Parser final : public beast::basic_parser<true> {
 
   void on_response_impl(int /*status*/, Text /*reason*/, int /*version*/, error_code& /*error*/) override {}
   void on_body_init_impl(const boost::optional<std::uint64_t>& /*length*/, error_code& /*error*/) override {}
-  void on_chunk_header_impl(std::uint64_t /*size*/, Text /*extensions*/, error_code& /*error*/) override {}
+  void on_chunk_header_impl(std::uint64_t size, Text /*extensions*/, error_code& /*error*/) override {
+    chunked_bytes_ += std::min(size, ~chunked_bytes_);
+  }
   void on_finish_impl(error_code& /*error*/) override {}
 
   Request request_;
+  std::uint64_t chunked_bytes_ = 0;
   int version_ = kHttp11;
   int hosts_ = 0;
   bool expects_continue_ = false;
@@ -121,15 +134,16 @@ RequestReader::~RequestReader() = default;
 
 Result<std::optional<ParsedRequest>, Response> RequestReader::next() {
   const auto too_long = [this] {
-    return tl::unexpected(
-        plain_response(431, fmt::format("The headers exceed {} bytes.", limits_.header_bytes)));
+    return tl::unexpected(refusal(431, fmt::format("The headers exceed {} bytes.", limits_.header_bytes)));
   };
   if (!parser_) {
     // Some clients end a body with a spare line break.
     unparsed_.erase(0, unparsed_.find_first_not_of("\r\n"));
     if (unparsed_.empty()) return std::nullopt;
     parser_ = std::make_unique<Parser>();
-    parser_->body_limit(limits_.body_bytes);
+    body_limit_ = limits_.body_bytes;
+    // The limit depends on the headers, so body_fits() keeps it.
+    parser_->body_limit(std::numeric_limits<std::uint64_t>::max());
     // Beast's own limit applies to each part of the head, and not to chunk headers or trailers.
     parser_->header_limit(std::numeric_limits<std::uint32_t>::max());
   }
@@ -142,11 +156,10 @@ Result<std::optional<ParsedRequest>, Response> RequestReader::next() {
     parsed_bytes_ += used;
     const std::size_t stuck = error == beast::error::need_more ? rest.size() : 0;
     if ((in_head ? parsed_bytes_ : 0) + stuck > limits_.header_bytes) return too_long();
+    if (!body_fits())
+      return tl::unexpected(refusal(413, fmt::format("The body exceeds {} bytes.", body_limit_)));
   }
   unparsed_.erase(0, unparsed_.size() - rest.size());
-  if (error == beast::error::body_limit) {
-    return tl::unexpected(plain_response(413, fmt::format("The body exceeds {} bytes.", limits_.body_bytes)));
-  }
   if (error && error != beast::error::need_more) {
     return tl::unexpected(
         plain_response(400, fmt::format("The request is not valid HTTP: {}.", error.message())));
@@ -154,6 +167,18 @@ Result<std::optional<ParsedRequest>, Response> RequestReader::next() {
   if (!parser_->is_done()) return std::nullopt;
   parsed_bytes_ = 0;
   return std::optional(std::exchange(parser_, nullptr)->take());
+}
+
+bool RequestReader::body_fits() {
+  if (parser_->announced_bytes() > body_limit_ && limits_.larger_body_bytes)
+    body_limit_ = std::max(body_limit_, limits_.larger_body_bytes(parser_->so_far()));
+  return parser_->announced_bytes() <= body_limit_;
+}
+
+Response RequestReader::refusal(int status, std::string_view sentence) const {
+  Response plain = plain_response(status, sentence);
+  return parser_ && limits_.reword_refusal ? limits_.reword_refusal(parser_->so_far(), std::move(plain))
+                                           : plain;
 }
 
 bool RequestReader::take_expectation() {
@@ -166,9 +191,9 @@ Response plain_response(int status, std::string_view sentence) {
           fmt::format("{}\n", sentence)};
 }
 
-std::string format_response(const Response& response, Framing framing, bool is_stream) {
+Output format_response(Response response, Framing framing, bool is_stream) {
   const auto bad = std::ranges::find_if_not(response.headers, http::is_valid);
-  if (bad == response.headers.end()) return format_valid_response(response, framing, is_stream);
+  if (bad == response.headers.end()) return format_valid_response(std::move(response), framing, is_stream);
   log::error("a response has a header that HTTP forbids", {{"header", bad->name}});
   Response refusal = plain_response(500, "The server could not form its response.");
   if (is_stream) refusal.body.clear();

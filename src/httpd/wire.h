@@ -37,6 +37,9 @@ class RequestReader {
   // A whole request; nothing if more bytes are needed; or a refusal, after which the connection must close.
   Result<std::optional<ParsedRequest>, Response> next();
 
+  // For the request that is arriving.
+  Response refusal(int status, std::string_view sentence) const;
+
   // True once for a request whose client awaits "100 Continue" before it sends the body.
   bool take_expectation();
 
@@ -46,16 +49,25 @@ class RequestReader {
  private:
   class Parser;
 
+  bool body_fits();
+
   const Limits& limits_;
   std::unique_ptr<Parser> parser_;
   std::string unparsed_;
   std::size_t parsed_bytes_ = 0;
+  std::size_t body_limit_ = 0;
 };
 
 Response plain_response(int status, std::string_view sentence);
 
+// A response's bytes. A large body is kept apart, since copying it would hold up every connection.
+struct Output {
+  std::string head;
+  std::string rest;
+};
+
 // A whole response, or for a stream only its head.
-std::string format_response(const Response& response, Framing framing, bool is_stream);
+Output format_response(Response response, Framing framing, bool is_stream);
 
 // A piece of a stream, with the mark of its end if `last`.
 std::string format_piece(std::string_view data, Framing framing, bool last);

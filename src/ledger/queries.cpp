@@ -8,20 +8,17 @@
 
 namespace berth::ledger {
 
-std::vector<DayAvailability> availability(const State& state, const Pool& pool, int days) {
-  std::vector<DayAvailability> calendar;
-  Span day{state.now(), round_up(state.now() + kSecond, kDay, state.policy().block_boundary)};
-  for (int index = 0; index < days; ++index, day = {day.end, day.end + kDay}) {
-    DayAvailability& entry = calendar.emplace_back(DayAvailability{day, pool.sellable});
-    for (const IslandState* island : pool.islands) {
-      const int unsold = std::max(0, island->unsold(day));
-      entry.unsold += unsold;
-      if (island->sells(Form::blocks)) entry.largest_block = std::max(entry.largest_block, unsold);
-    }
-    entry.largest_block = std::min(entry.largest_block, state.policy().max_block_size);
-    entry.block_rate = block_rate(state, pool, day);
+DayAvailability availability(const State& state, const Pool& pool, Time start) {
+  const Span day{start, round_up(start + kSecond, kDay, state.policy().block_boundary)};
+  DayAvailability entry{day, pool.sellable};
+  for (const IslandState* island : pool.islands) {
+    const int unsold = std::max(0, island->unsold(day));
+    entry.unsold += unsold;
+    if (island->sells(Form::blocks)) entry.largest_block = std::max(entry.largest_block, unsold);
   }
-  return calendar;
+  entry.largest_block = std::min(entry.largest_block, state.policy().max_block_size);
+  entry.block_rate = block_rate(state, pool, day);
+  return entry;
 }
 
 std::optional<int> quota_limit(const State& state, const Account& account, Quota quota) {

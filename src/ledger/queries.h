@@ -25,6 +25,12 @@ struct BlockSearch {
 // bought as long as nothing else changes.
 Decision<std::vector<BlockOffering>> find_block_offerings(const State& state, const BlockSearch& search);
 
+// The same in parts, for a search of many pools that must take turns: the check, what each pool offers, and
+// the choice among all of those.
+Decision<> check_block_search(const State& state, const BlockSearch& search);
+std::vector<BlockOffering> offerings_in(const State& state, const Pool& pool, const BlockSearch& search);
+std::vector<BlockOffering> best_offerings(std::vector<BlockOffering> offerings, Duration length);
+
 // Nothing if the block's island is sold for that time.
 Decision<std::optional<ExtensionOffering>> find_extension_offering(const State& state, const Caller& caller,
                                                                    const std::string& reservation_id,
@@ -42,7 +48,7 @@ struct SubscriptionQuote {
 Decision<SubscriptionQuote> quote_subscription(const State& state, const Subscribe& command);
 Decision<SubscriptionQuote> quote_renewal(const State& state, const RenewSubscription& command);
 
-// One day, from block boundary to block boundary. The first day starts now.
+// One day, or what is left of one.
 struct DayAvailability {
   Span day;
   int sellable = 0;
@@ -50,7 +56,9 @@ struct DayAvailability {
   int largest_block = 0;  // in one island, without moving anything
   Money block_rate;
 };
-std::vector<DayAvailability> availability(const State& state, const Pool& pool, int days);
+
+// From `start` until the next block boundary.
+DayAvailability availability(const State& state, const Pool& pool, Time start);
 
 Money spot_rate(const State& state, const Pool& pool);
 

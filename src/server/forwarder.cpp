@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "os/log.h"
+#include "server/api/open_streams.h"
 #include "server/api/route.h"
 #include "service/service.h"
 
@@ -45,8 +46,10 @@ struct Forwarder::Relay {
   http::Client::Id next_look = 0;
 };
 
-Forwarder::Forwarder(const service::Service& service, std::string ca_file, Fallback fallback)
+Forwarder::Forwarder(const service::Service& service, std::string ca_file, std::size_t most_streams,
+                     Fallback fallback)
     : service_(service),
+      most_streams_(most_streams),
       fallback_(std::move(fallback)),
       client_({.ca_file = std::move(ca_file), .use_proxy = false}),
       loop_([this](const std::stop_token& stop) { client_.run_until_stopped(stop); }) {}
@@ -69,14 +72,19 @@ void Forwarder::forward(const CallPtr& call, const std::string& writer_url) {
 }
 
 void Forwarder::start(const std::shared_ptr<Relay>& relay, http::Request request) {
-  if (relay->call->request().path == kEventStream) {
+  const bool is_stream = relay->call->request().path == kEventStream;
+  if (is_stream) {
+    if (streams_ == most_streams_)
+      return api::reply_with_error(*relay->call, api::too_many_streams(most_streams_));
+    ++streams_;
     request.idle_timeout = std::exchange(request.timeout, {});
     request.on_data = [relay](std::string_view piece) {
       if (!relay->stream) relay->stream = relay->call->stream({.headers = api::event_stream_headers()});
       return relay->stream->write(piece);
     };
   }
-  relay->exchange = client_.start(std::move(request), [this, relay](http::Outcome outcome) {
+  relay->exchange = client_.start(std::move(request), [this, relay, is_stream](http::Outcome outcome) {
+    if (is_stream) --streams_;
     client_.cancel(relay->next_look);
     const Call& call = *relay->call;
     if (relay->stream) return relay->stream->close();

@@ -20,7 +20,8 @@ class Forwarder {
   using Fallback = std::function<void(const Call&)>;
 
   // `ca_file` replaces the system's authorities, if it is given.
-  Forwarder(const service::Service& service, std::string ca_file, Fallback fallback);
+  Forwarder(const service::Service& service, std::string ca_file, std::size_t most_streams,
+            Fallback fallback);
 
   // Sees that the call is answered. Never blocks.
   void forward(const CallPtr& call, const std::string& writer_url);
@@ -32,6 +33,8 @@ class Forwarder {
   void watch_writer(const std::shared_ptr<Relay>& relay);
 
   const service::Service& service_;
+  std::size_t most_streams_;
+  std::size_t streams_ = 0;  // on the loop's thread
   Fallback fallback_;
   http::Client client_;
   std::jthread loop_;

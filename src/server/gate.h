@@ -18,7 +18,7 @@ inline constexpr std::string_view kEc2Service = "ec2";
 inline constexpr std::string_view kStsService = "sts";
 inline constexpr std::string_view kBerthService = "berth";
 
-// Decides who is calling, and whether they may call this often. For the HTTP server's thread; never blocks.
+// Decides who is calling, and whether they may call this often. Thread-safe, and never blocks.
 class Gate {
  public:
   explicit Gate(service::Service& service) : service_(service) {}

@@ -1,12 +1,13 @@
 #pragma once
 
 #include <chrono>
+#include <mutex>
 #include <string>
 #include <unordered_map>
 
 namespace berth::server {
 
-// A token bucket for each account, which holds two seconds' worth of requests. One thread at a time.
+// A token bucket for each account, which holds two seconds' worth of requests. Thread-safe.
 class RateLimiter {
  public:
   using Instant = std::chrono::steady_clock::time_point;
@@ -20,6 +21,7 @@ class RateLimiter {
     Instant filled_at;
   };
 
+  std::mutex mutex_;
   std::unordered_map<std::string, Bucket> buckets_;
 };
 

@@ -1,5 +1,8 @@
 #include "server/server.h"
 
+#include <atomic>
+
+#include "core/text.h"
 #include "os/log.h"
 #include "server/api/api.h"
 #include "server/api/route.h"
@@ -8,41 +11,83 @@
 #include "server/forwarder.h"
 #include "server/gate.h"
 #include "server/offering_ids.h"
+#include "server/reads.h"
+#include "server/workers.h"
 
 namespace berth::server {
 namespace {
+
+// Hashing and parsing a larger body would hold up the listener for milliseconds.
+constexpr std::size_t kLargestBodyOnListener = std::size_t{64} << 10;
+
+// For those that have arrived and are not yet answered.
+constexpr std::size_t kMostBytesOfLargeBodies = std::size_t{256} << 20;
+
+// Streams and long reads keep their connections, so each gets only a share. The rest are there for /healthz.
+struct Shares {
+  std::size_t connections;
+  std::size_t streams = connections * 3 / 4;
+  std::size_t queued_reads = connections / 8;  // of one account
+};
+
+Shares shares_for(const Options& options) {
+  // A replica forwards each call on a connection of its own.
+  const std::size_t descriptors_each = options.service.database_url.empty() ? 1 : 2;
+  return {httpd::affordable_connections(options.listener.limits.connections, descriptors_each)};
+}
 
 // Health checks and metrics are about this replica, so they are not among these.
 bool needs_the_writer(const httpd::Request& request) {
   return ec2::Endpoint::serves(request) || request.path.starts_with("/v1/");
 }
 
-void reply_unavailable(const Call& call) {
-  const aws::ApiError error = error_for(service::Failure::unavailable);
-  if (ec2::Endpoint::serves(call.request())) return ec2::reply_with_error(call, error);
-  api::reply_with_error(call, error);
+void refuse(const Call& call, service::Failure failure) {
+  if (ec2::Endpoint::serves(call.request())) return ec2::reply_with_error(call, error_for(failure));
+  api::reply_with_error(call, error_for(failure));
+}
+
+// With a code, from which clients know that nothing was done.
+httpd::Response reword_refusal(const httpd::Request& request, httpd::Response plain) {
+  if (!needs_the_writer(request)) return plain;
+  const aws::ApiError error{plain.status == 503 ? "RequestLimitExceeded" : "RequestEntityTooLarge",
+                            std::string(trim(plain.body)), plain.status};
+  httpd::Response response =
+      ec2::Endpoint::serves(request) ? ec2::error_response(request, error) : api::error_response(error);
+  response.headers.push_back({"Server", "berth"});
+  return response;
 }
 
 class RunningServer final : public Server {
  public:
   RunningServer(std::unique_ptr<service::Service> service, const Options& options)
       : service_(std::move(service)),
+        shares_(shares_for(options)),
+        workers_(shares_.queued_reads),
+        reads_(*service_, workers_),
         gate_(*service_),
         offering_ids_(service_->mac_key("offerings")),
-        ec2_(*service_, gate_, offering_ids_),
-        api_(*service_, gate_, offering_ids_),
+        ec2_(*service_, reads_, gate_, offering_ids_),
+        api_(*service_, reads_, gate_, offering_ids_, shares_.streams),
         observer_(std::make_shared<Observer>([this](const Outcome& outcome) { api_.observe(outcome); })),
-        forwarder_(*service_, options.replica_ca_file, reply_unavailable) {}
+        forwarder_(*service_, options.replica_ca_file, shares_.streams,
+                   [](const Call& call) { refuse(call, service::Failure::unavailable); }) {}
 
   ~RunningServer() override {
     if (listener_) listener_->stop();
     service_->stop();
+    workers_.stop();
   }
 
   Result<> listen(const Options& options, const std::string& advertised) {
+    httpd::Options listener = options.listener;
+    listener.limits.connections = shares_.connections;
+    listener.limits.larger_body_bytes = [this](const httpd::Request& request) {
+      return api_.larger_body_bytes(request);
+    };
+    listener.limits.reword_refusal = reword_refusal;
     listener_ = BERTH_TRY(
-        httpd::Server::start(options.listener, [this](httpd::Request request, httpd::Responder responder) {
-          route(std::make_shared<Call>(std::move(request), std::move(responder), observer_));
+        httpd::Server::start(std::move(listener), [this](httpd::Request request, httpd::Responder responder) {
+          receive(std::make_shared<Call>(std::move(request), std::move(responder), observer_));
         }));
     return service_->start(advertised.empty() ? url() : advertised);
   }
@@ -50,6 +95,16 @@ class RunningServer final : public Server {
   std::string url() const override { return listener_->url(); }
 
  private:
+  void receive(const CallPtr& call) {
+    const std::size_t bytes = call->request().body.size();
+    if (bytes <= kLargestBodyOnListener) return route(call);
+    // The body counts until the last part of the server lets go of the call.
+    const bool fits = (large_body_bytes_ += bytes) <= kMostBytesOfLargeBodies;
+    const CallPtr counted(call.get(), [this, call, bytes](Call*) { large_body_bytes_ -= bytes; });
+    if (!fits || !workers_.start("large bodies", [this, counted] { route(counted); }))
+      refuse(*call, service::Failure::overloaded);
+  }
+
   void route(const CallPtr& call) {
     const httpd::Request& request = call->request();
     if (const auto writer = service_->writer_url(); writer && needs_the_writer(request)) {
@@ -65,7 +120,11 @@ class RunningServer final : public Server {
     }
   }
 
+  std::atomic<std::size_t> large_body_bytes_ = 0;
   std::unique_ptr<service::Service> service_;
+  Shares shares_;
+  Workers workers_;
+  Reads reads_;
   Gate gate_;
   OfferingIds offering_ids_;
   ec2::Endpoint ec2_;

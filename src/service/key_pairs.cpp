@@ -111,6 +111,21 @@ std::vector<KeyPair> list_key_pairs(Work& work, const std::string& account) {
   return pairs;
 }
 
+Result<SealedKeyPairs> SealedKeyPairs::read(Work& work, const std::string& account) {
+  SealedKeyPairs sealed;
+  sealed.vault_ = &work.memory().vault;
+  sealed.documents_ = std::make_shared<std::vector<store::Document>>(
+      BERTH_TRY(work.memory().store.documents(kKeyPairs, filed_as(account, ""))));
+  return sealed;
+}
+
+Result<std::vector<KeyPair>> SealedKeyPairs::open() const {
+  std::vector<KeyPair> pairs;
+  for (const store::Document& document : *documents_)
+    pairs.push_back(decode_document<KeyPair>(BERTH_TRY(vault_->open(document))));
+  return pairs;
+}
+
 void delete_key_pair(Work& work, const std::string& account, const std::string& name) {
   const std::optional<KeyPair> pair = find_key_pair(work, account, name);
   if (!pair) return;

@@ -4,6 +4,7 @@
 // LaunchDetails::public_key, for the node driver.
 
 #include <cstddef>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -12,7 +13,13 @@
 #include "ledger/refusal.h"
 #include "service/work.h"
 
+namespace berth::store {
+struct Document;
+}
+
 namespace berth::service {
+
+class Vault;
 
 inline constexpr std::size_t kMaxKeyPairs = 5000;  // for one account
 
@@ -33,6 +40,17 @@ ledger::Decision<KeyPair> import_key_pair(Work& work, const std::string& account
 
 std::optional<KeyPair> find_key_pair(Work& work, const std::string& account, const std::string& name);
 std::vector<KeyPair> list_key_pairs(Work& work, const std::string& account);
+
+// An account's key pairs as they are stored. Opening thousands takes long, and can be done on any thread.
+class SealedKeyPairs {
+ public:
+  static Result<SealedKeyPairs> read(Work& work, const std::string& account);
+  Result<std::vector<KeyPair>> open() const;
+
+ private:
+  const Vault* vault_ = nullptr;
+  std::shared_ptr<const std::vector<store::Document>> documents_;
+};
 
 // Does nothing if there is none.
 void delete_key_pair(Work& work, const std::string& account, const std::string& name);

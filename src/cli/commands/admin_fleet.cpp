@@ -1,6 +1,9 @@
 #include "cli/api_calls.h"
 #include "cli/terminal.h"
+#include "core/saved_text.h"
+#include "fleet/bounds.h"
 #include "fleet/fleet_file.h"
+#include "fleet/input.h"
 
 namespace berth::cli {
 namespace {
@@ -73,13 +76,22 @@ Result<Exit> show_fleet(const Arguments& arguments) {
   return Exit::done;
 }
 
-// The file is read here, so that a mistake in it is reported with its name and line.
+// The file is read here, so that a mistake in it is reported with its name and line, and the driver's path is
+// made absolute.
+Result<std::string> fleet_to_send(const std::string& path) {
+  const std::string bytes = BERTH_TRY(fleet::read_input(path, fleet::kMostFleetFileBytes));
+  std::string written_out = format_fleet(BERTH_TRY(parse_fleet(bytes, fleet::display_name(path))));
+  // Without its aliases and nested ranges, a legal file can grow past the limit.
+  if (written_out.size() > fleet::kMostFleetFileBytes) return decode_text(bytes);
+  return written_out;
+}
+
 Result<Exit> apply_fleet(const Arguments& arguments) {
-  const Fleet fleet = BERTH_TRY(load_fleet(arguments.text("FILE")));
+  const std::string text = BERTH_TRY(fleet_to_send(arguments.text("FILE")));
   const bool dry_run = arguments.flag("--dry-run");
   const client::ApiClient api = BERTH_TRY(open_api(arguments));
-  const Json reply = BERTH_TRY(
-      api.put("/v1/admin/fleet", Json::object({{"fleet", format_fleet(fleet)}, {"dry_run", dry_run}})));
+  const Json reply =
+      BERTH_TRY(api.put("/v1/admin/fleet", Json::object({{"fleet", text}, {"dry_run", dry_run}})));
   if (output_format(arguments) != Format::table) return show(arguments, reply);
   for (const Json& change : reply["changes"].items()) print(printable(change.text()) + "\n");
   if (reply["changes"].items().empty()) {

@@ -56,7 +56,10 @@ class PoolScan {
       Span& blocked = blocked_[index];
       if (hold.start < blocked.start && hold.end >= blocked.end) continue;
       const IslandState& island = *pool_.islands[index];
-      if (!island.sells(Form::blocks) || island.sellable() < count_) continue;
+      if (!island.sells(Form::blocks) || island.sellable() < count_) {
+        blocked = {kForever, Time{}};
+        continue;
+      }
       any_is_large_enough_ = true;
       const auto clear = island.calendar.clear_after(island.sellable() - count_, hold);
       if (!clear) return true;
@@ -78,22 +81,9 @@ class PoolScan {
   std::vector<Span> blocked_;  // by island: no hold fits that starts before its start and lasts until its end
 };
 
-void search_pool(const State& state, const Pool& pool, const BlockSearch& search,
-                 const std::vector<Span>& windows, std::vector<BlockOffering>& offerings) {
-  PoolScan scan(state, pool, search.count);
-  std::size_t found = 0;
-  for (const Span window : windows) {
-    if (!scan.fits(window)) continue;
-    offerings.push_back({pool.zone, pool.type->name, search.count, window,
-                         fee_for(block_rate(state, pool, window), search.count, window),
-                         state.blocks_bought(search.caller.account, pool, search.count, window)});
-    if (++found == kMaxOfferings) return;
-  }
-}
-
 }  // namespace
 
-Decision<std::vector<BlockOffering>> find_block_offerings(const State& state, const BlockSearch& search) {
+Decision<> check_block_search(const State& state, const BlockSearch& search) {
   BERTH_TRY(check_count("A block's instance count", search.count, state.policy().max_block_size));
   BERTH_TRY(check_block_length(state.policy(), search.length));
   if (!search.instance_type.empty()) BERTH_TRY(check_known_type(state, search.instance_type));
@@ -103,15 +93,27 @@ Decision<std::vector<BlockOffering>> find_block_offerings(const State& state, co
     return refuse(Code::invalid_value, "The date range ends at {}, before it starts.",
                   format_time(search.latest_end));
   }
+  return {};
+}
 
-  const std::vector<Span> windows = candidate_windows(state, search);
-  std::vector<BlockOffering> offerings;
-  for (const auto& [key, pool] : state.pools()) {
-    if (reaches(search.caller, pool.region) && (search.zone.empty() || search.zone == pool.zone) &&
-        (search.instance_type.empty() || search.instance_type == pool.type->name)) {
-      search_pool(state, pool, search, windows, offerings);
-    }
+std::vector<BlockOffering> offerings_in(const State& state, const Pool& pool, const BlockSearch& search) {
+  if (!reaches(search.caller, pool.region) || (!search.zone.empty() && search.zone != pool.zone) ||
+      (!search.instance_type.empty() && search.instance_type != pool.type->name)) {
+    return {};
   }
+  PoolScan scan(state, pool, search.count);
+  std::vector<BlockOffering> offerings;
+  for (const Span window : candidate_windows(state, search)) {
+    if (!scan.fits(window)) continue;
+    offerings.push_back({pool.zone, pool.type->name, search.count, window,
+                         fee_for(block_rate(state, pool, window), search.count, window),
+                         state.blocks_bought(search.caller.account, pool, search.count, window)});
+    if (offerings.size() == kMaxOfferings) break;
+  }
+  return offerings;
+}
+
+std::vector<BlockOffering> best_offerings(std::vector<BlockOffering> offerings, Duration length) {
   const auto rank = [](const BlockOffering& it) {
     return std::tie(it.span.start, it.span.end, it.fee, it.zone, it.instance_type);
   };
@@ -121,10 +123,18 @@ Decision<std::vector<BlockOffering>> find_block_offerings(const State& state, co
 
   const auto last = offerings.begin() + kMaxOfferings - 1;
   const auto exact = std::find_if(offerings.begin(), offerings.end(),
-                                  [&](const BlockOffering& it) { return it.span.length() == search.length; });
+                                  [&](const BlockOffering& it) { return it.span.length() == length; });
   if (exact != offerings.end() && exact > last) *last = *exact;
   offerings.resize(kMaxOfferings);
   return offerings;
+}
+
+Decision<std::vector<BlockOffering>> find_block_offerings(const State& state, const BlockSearch& search) {
+  BERTH_TRY(check_block_search(state, search));
+  std::vector<BlockOffering> offerings;
+  for (const auto& [key, pool] : state.pools())
+    std::ranges::move(offerings_in(state, pool, search), std::back_inserter(offerings));
+  return best_offerings(std::move(offerings), search.length);
 }
 
 }  // namespace berth::ledger

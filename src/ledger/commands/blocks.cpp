@@ -52,7 +52,9 @@ Decision<std::string> decide(Transaction& tx, const PurchaseBlock& command) {
   BERTH_TRY(check_platform(command.platform, "default"));
   BERTH_TRY(check_tags(command.tags));
   BERTH_TRY(check_may_buy(state, command.caller.account, Form::blocks));
-  BERTH_TRY(check_count("A block's instance count", offering.count, kMaxInstanceCount));
+  // The policy may offer blocks that are larger than any reservation.
+  BERTH_TRY(check_count("A block's instance count", offering.count,
+                        std::max(kMaxInstanceCount, state.policy().max_block_size)));
   const Pool* pool = state.find_pool(offering.zone, offering.instance_type);
   if (pool == nullptr) return expired("its type has left the zone");
   BERTH_TRY(check_known_zone(state, command.caller, offering.zone));

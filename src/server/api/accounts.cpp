@@ -29,12 +29,10 @@ Json view_key(const service::AccessKey& key) {
                        {"secret_access_key", or_null(key.secret)}});
 }
 
-Answer list_accounts(const Exchange& exchange, Work& work) {
-  Listing listing(BERTH_TRY(chosen_page(exchange.in)));
-  for (const auto& [serial, account] : oldest_first<Account>(work.state())) {
-    if (listing.wants(serial)) listing.add(view_account(work, *account));
-  }
-  return std::move(listing).finish("accounts");
+Answer list_accounts(const Exchange& exchange, Reader& reader) {
+  const store::Page page = BERTH_TRY(chosen_page(exchange.in));
+  return read_page(reader, "accounts", page,
+                   BERTH_TRY(from_table<Account>(reader, page.after, view_account)));
 }
 
 Answer create_account(const Exchange& exchange, Work& work) {
@@ -74,11 +72,12 @@ Answer list_quotas(const Exchange& exchange, Work& work) {
   return Json::object({{"quotas", view_quotas(work.state(), work.state().get<Account>(account))}});
 }
 
-Answer list_keys(const Exchange& exchange, Work& work) {
-  const std::string account = BERTH_TRY(chosen_account(exchange, work.state()));
+Answer list_keys(const Exchange& exchange, Reader& reader) {
+  const auto copy_keys = [&](Work& work) -> ApiResult<std::vector<service::AccessKey>> {
+    return service::list_access_keys(work, BERTH_TRY(chosen_account(exchange, work.state())));
+  };
   Json::Array keys;
-  for (const service::AccessKey& key : service::list_access_keys(work, account))
-    keys.push_back(view_key(key));
+  for (const service::AccessKey& key : BERTH_TRY(reader.copy(copy_keys))) keys.push_back(view_key(key));
   return Json::object({{"keys", std::move(keys)}});
 }
 
@@ -111,7 +110,8 @@ Field quotas_field() {
 Routes account_routes() {
   using namespace field;
   return {
-      {"GET", "/v1/admin/accounts", "listAccounts", Access::operator_only, list_accounts, paged({})},
+      {"GET", "/v1/admin/accounts", "listAccounts", Access::operator_only, nullptr, paged({}),
+       in_turns<list_accounts>},
       {"POST",
        "/v1/admin/accounts",
        "createAccount",
@@ -125,7 +125,13 @@ Routes account_routes() {
        set_limits,
        {quotas_field(), list("forms", enum_field<Form>("")), integer("requests_per_second")}},
       {"GET", "/v1/quotas", "listQuotas", Access::account, list_quotas, {text("account")}},
-      {"GET", "/v1/keys", "listKeys", Access::account, list_keys, {text("account"), boolean("all_accounts")}},
+      {"GET",
+       "/v1/keys",
+       "listKeys",
+       Access::account,
+       nullptr,
+       {text("account"), boolean("all_accounts")},
+       in_turns<list_keys>},
       {"POST",
        "/v1/keys",
        "createKey",

@@ -2,8 +2,10 @@
 
 #include <array>
 
+#include "aws/sigv4.h"
 #include "core/text.h"
 #include "crypto/crypto.h"
+#include "server/api/large_bodies.h"
 #include "server/api/parts.h"
 #include "server/gate.h"
 
@@ -111,6 +113,13 @@ ApiResult<> identify(Exchange& exchange) {
   return admitted;
 }
 
+// Unproven, since a signature covers the body. Empty if the request names none.
+std::string claimed_key(const JsonApi::Parts& parts, const httpd::Request& request) {
+  if (const auto claim = aws::parse_authorization(request.headers)) return claim->access_key_id;
+  const auto session = parts.tickets.decode(kSession, parts.tickets.find_cookie(request).value_or(""));
+  return session ? session->key_id : "";
+}
+
 ApiResult<> authorize(const Exchange& exchange, Access access) {
   const service::Actor& actor = exchange.actor;
   if (access == Access::anyone || access == Access::key || actor.is_operator) return {};
@@ -158,11 +167,12 @@ ApiResult<std::optional<service::Retry>> retry_of(const Exchange& exchange, cons
 
 ApiResult<> dispatch(const ExchangePtr& exchange, const Route& route) {
   BERTH_TRY(read_request(*exchange, route));
+  std::optional<service::Retry> retry = BERTH_TRY(retry_of(*exchange, route));
   if (route.start != nullptr) {
+    exchange->retry_token = std::move(retry);
     route.start(exchange);
     return {};
   }
-  std::optional<service::Retry> retry = BERTH_TRY(retry_of(*exchange, route));
   const auto job = [exchange, &route](Work& work) -> ApiResult<service::Reply> {
     const Json answer = BERTH_TRY(route.run(*exchange, work));
     return json_reply(answer);
@@ -175,14 +185,31 @@ ApiResult<> dispatch(const ExchangePtr& exchange, const Route& route) {
 }  // namespace
 }  // namespace api
 
-JsonApi::JsonApi(service::Service& service, Gate& gate, const OfferingIds& offering_ids)
-    : parts_(new Parts{service, gate, offering_ids, api::all_routes(),
-                       api::Tickets(service.mac_key("sessions"))}) {}
+JsonApi::JsonApi(service::Service& service, Reads& reads, Gate& gate, const OfferingIds& offering_ids,
+                 std::size_t most_streams)
+    : parts_(new Parts{service, reads, gate, offering_ids, api::all_routes(),
+                       api::Tickets(service.mac_key("sessions")), api::OpenStreams(most_streams)}) {}
 
 JsonApi::~JsonApi() = default;
 
 bool JsonApi::serves(std::string_view path) {
   return path.starts_with("/v1/") || path == "/healthz" || path == "/readyz" || path == "/metrics";
+}
+
+std::size_t JsonApi::larger_body_bytes(const httpd::Request& request) const {
+  const api::Segments path = split(request.path, '/');
+  const auto route = std::ranges::find_if(parts_->routes, [&](const api::Route& each) {
+    return each.method == request.method && api::matches(split(each.path, '/'), path);
+  });
+  const std::string key = api::claimed_key(*parts_, request);
+  if (route == parts_->routes.end() || key.empty()) return 0;
+  // A replica that is not the writer knows no keys, and must take the request's word.
+  const auto credential = parts_->service.find_credential(key);
+  const bool may_be_entitled =
+      credential ? credential->actor.is_operator ||
+                       (route->access == api::Access::cluster && !credential->actor.cluster.empty())
+                 : credential.error() == service::Failure::unavailable;
+  return may_be_entitled ? api::larger_body_for(route->operation) : 0;
 }
 
 void JsonApi::handle(const CallPtr& call) {

@@ -5,6 +5,6 @@
 namespace berth::server::api {
 
 // A page that is filtered, or read newest first, may be short or empty before the end.
-Answer list_audit(const Exchange& exchange, Work& work);
+Answer list_audit(const Exchange& exchange, Reader& reader);
 
 }  // namespace berth::server::api

@@ -12,6 +12,120 @@ using ledger::Instance;
 using ledger::Reservation;
 using ledger::State;
 
+// The state is copied into these in one turn of the writer, and put into words afterwards.
+
+struct Holder {
+  std::string instance_id;
+  ledger::Role role = ledger::Role::machine;
+  ledger::InstanceState state{};
+  Time warn_at{};
+  Time terminate_at{};
+  std::string reservation_id;
+  std::string account;
+  std::optional<Form> form;
+};
+
+struct SeenNode {
+  std::string name;
+  std::size_t island = 0;
+  ledger::Health health{};
+  bool failed_by_cluster = false;
+  bool maintenance = false;
+  std::optional<ledger::Serial> drain_order;
+  std::optional<Holder> holder;
+  std::int64_t pod_millicpus = 0;
+  std::int64_t pod_memory_mib = 0;
+};
+
+struct SeenIsland {
+  Island spec;
+  Accelerator accelerator;
+};
+
+// What a slot's view needs of its host.
+struct Host {
+  std::string node;
+  bool ready = false;
+  Time terminate_at = kForever;
+};
+
+struct Promise {
+  Reservation reservation;
+  std::string waiting_for;
+};
+
+struct Seen {
+  Cluster cluster;
+  Time time{};
+  std::vector<SeenIsland> islands;
+  std::vector<SeenNode> nodes;
+  std::vector<ledger::Slot> slots;
+  ledger::Table<Host> hosts;
+  std::vector<Promise> promises;
+};
+
+// Whose machine a node is, or who has it in another cluster, is none of this cluster's business.
+Holder see_holder(const State& state, const Cluster& cluster, const Instance& instance) {
+  Holder holder{instance.id, instance.cluster == cluster.id ? instance.role : ledger::Role::machine,
+                instance.state, instance.timetable.warn_at,
+                std::min(instance.terminate_at, instance.timetable.terminate_at)};
+  if (holder.role != ledger::Role::cluster_node) return holder;
+  holder.reservation_id = instance.reservation_id;
+  holder.account = instance.account;
+  if (const auto* reservation = state.find<Reservation>(instance.reservation_id))
+    holder.form = reservation->form;
+  return holder;
+}
+
+SeenNode see_node(Work& work, const Cluster& cluster, const ledger::Node& node) {
+  const State& state = work.state();
+  SeenNode seen{node.id, static_cast<std::size_t>(state.island_of_node(node.id)->position), node.health,
+                failed_by(work, node, cluster.id), state.find<ledger::Maintenance>(node.occupant) != nullptr};
+  if (const ledger::Order* drain = drain_order(node, cluster.id)) seen.drain_order = drain->id;
+  if (const auto* holder = state.find<Instance>(node.occupant))
+    seen.holder = see_holder(state, cluster, *holder);
+  if (node.cluster != cluster.id) return seen;
+  seen.pod_millicpus = node.pod_millicpus;
+  seen.pod_memory_mib = node.pod_memory_mib;
+  return seen;
+}
+
+Host see_host(const State& state, const ledger::Slot& slot) {
+  const Instance* host = state.find<Instance>(slot.host);
+  if (host == nullptr) return {};
+  return {host->node,
+          host->state == ledger::InstanceState::running &&
+              state.cluster_state(slot.cluster).nodes.contains(host->node),
+          host->terminate_at};
+}
+
+ApiResult<Seen> see(Work& work, const std::string& name) {
+  const State& state = work.state();
+  const auto* cluster = state.find<Cluster>(name);
+  if (cluster == nullptr) return not_found("cluster", name);
+  Seen seen{*cluster, state.now()};
+  for (const ledger::IslandState& island : state.islands())
+    seen.islands.push_back({*island.spec, island.pool->type->accelerator});
+  const std::set<std::string> nodes = nodes_of(state, name);
+  seen.nodes.reserve(nodes.size());
+  for (const std::string& node : nodes) seen.nodes.push_back(see_node(work, *cluster, state.node(node)));
+  seen.slots.reserve(state.all<ledger::Slot>().size());
+  for (const auto& [id, slot] : state.all<ledger::Slot>()) {
+    if (slot.cluster != name) continue;
+    seen.slots.push_back(slot);
+    if (const auto [host, is_new] = seen.hosts.try_emplace(slot.host); is_new)
+      host->second = see_host(state, slot);
+  }
+  for (const auto& [serial, reservation] : state.cluster_state(name).reservations) {
+    Promise& promise = seen.promises.emplace_back(Promise{*reservation});
+    for (const ledger::Association& association : reservation->associations) {
+      if (association.cluster == name)
+        promise.waiting_for = association_waits_for(state, *reservation, association);
+    }
+  }
+  return seen;
+}
+
 Json namespaces_of(const Cluster& cluster, const std::string& account) {
   Json::Array names;
   for (const auto& [name, grantee] : cluster.grants) {
@@ -20,55 +134,62 @@ Json namespaces_of(const Cluster& cluster, const std::string& account) {
   return names;
 }
 
-// Whose machine a node is, or who has it in another cluster, is none of this cluster's business.
-Json view_holder(const State& state, const Cluster& cluster, const Instance& instance) {
-  const bool ours = instance.cluster == cluster.id;
-  const bool reserved = ours && instance.role == ledger::Role::cluster_node;
-  const Reservation* reservation = reserved ? state.find<Reservation>(instance.reservation_id) : nullptr;
-  return Json::object(
-      {{"instance_id", instance.id},
-       {"role", view(ours ? instance.role : ledger::Role::machine)},
-       {"state", view(instance.state)},
-       {"reservation_id", reserved ? or_null(instance.reservation_id) : Json()},
-       {"account_id", reserved ? or_null(instance.account) : Json()},
-       {"form", reservation != nullptr ? view(reservation->form) : Json()},
-       {"namespaces", reserved ? namespaces_of(cluster, instance.account) : Json::Array()},
-       {"warn_at", view(instance.timetable.warn_at)},
-       {"terminate_at", view(std::min(instance.terminate_at, instance.timetable.terminate_at))}});
+Json view_holder(const Cluster& cluster, const Holder& holder) {
+  const bool reserved = holder.role == ledger::Role::cluster_node;
+  return Json::object({{"instance_id", holder.instance_id},
+                       {"role", view(holder.role)},
+                       {"state", view(holder.state)},
+                       {"reservation_id", or_null(holder.reservation_id)},
+                       {"account_id", or_null(holder.account)},
+                       {"form", holder.form ? view(*holder.form) : Json()},
+                       {"namespaces", reserved ? namespaces_of(cluster, holder.account) : Json::Array()},
+                       {"warn_at", view(holder.warn_at)},
+                       {"terminate_at", view(holder.terminate_at)}});
 }
 
-Json view_node(Work& work, const Cluster& cluster, const ledger::Node& node) {
-  const State& state = work.state();
-  const ledger::IslandState& island = *state.island_of_node(node.id);
-  const InstanceType& type = *island.pool->type;
-  const Instance* holder = state.find<Instance>(node.occupant);
-  const ledger::Order* drain = drain_order(node, cluster.id);
-  return Json::object({{"name", node.id},
-                       {"island", island.name()},
-                       {"instance_type", type.name},
-                       {"accelerator", type.accelerator.model},
-                       {"gpus", type.accelerator.count},
+Json view_node(const Cluster& cluster, const SeenIsland& island, const SeenNode& node) {
+  return Json::object({{"name", node.name},
+                       {"island", island.spec.name},
+                       {"instance_type", island.spec.instance_type},
+                       {"accelerator", island.accelerator.model},
+                       {"gpus", island.accelerator.count},
                        {"health", view(node.health)},
-                       {"failed_by_cluster", failed_by(work, node, cluster.id)},
-                       {"maintenance", state.find<ledger::Maintenance>(node.occupant) != nullptr},
-                       {"drain_order", drain != nullptr ? Json(drain->id) : Json()},
-                       {"holder", holder != nullptr ? view_holder(state, cluster, *holder) : Json()},
-                       {"pod_millicpus", node.cluster == cluster.id ? node.pod_millicpus : 0},
-                       {"pod_memory_mib", node.cluster == cluster.id ? node.pod_memory_mib : 0}});
+                       {"failed_by_cluster", node.failed_by_cluster},
+                       {"maintenance", node.maintenance},
+                       {"drain_order", node.drain_order ? Json(*node.drain_order) : Json()},
+                       {"holder", node.holder ? view_holder(cluster, *node.holder) : Json()},
+                       {"pod_millicpus", node.pod_millicpus},
+                       {"pod_memory_mib", node.pod_memory_mib}});
 }
 
-Json view_island(const ledger::IslandState& island) {
-  const InstanceType& type = *island.pool->type;
-  return Json::object({{"name", island.name()},
-                       {"instance_type", type.name},
-                       {"region", island.spec->region},
-                       {"zone", island.spec->zone},
-                       {"accelerator", type.accelerator.model},
-                       {"gpus", type.accelerator.count},
-                       {"nodes", island.spec->nodes}});
+Json view_island(const SeenIsland& island) {
+  return Json::object({{"name", island.spec.name},
+                       {"instance_type", island.spec.instance_type},
+                       {"region", island.spec.region},
+                       {"zone", island.spec.zone},
+                       {"accelerator", island.accelerator.model},
+                       {"gpus", island.accelerator.count},
+                       {"nodes", island.spec.nodes}});
 }
 
-Json view_promise(const State& state, const Cluster& cluster, const Reservation& reservation) {
+Json view_slot(const ledger::Slot& slot, const Host& host) {
+  const Json pod =
+      Json::object({{"uid", slot.pod.uid}, {"namespace", slot.pod.name_space}, {"name", slot.pod.name}});
+  return Json::object(
+      {{"id", slot.id},
+       {"account_id", slot.account},
+       {"reservation_id", or_null(slot.reservation_id)},
+       {"node", or_null(host.node)},
+       {"ready", host.ready},
+       {"shape", view(slot.shape)},
+       {"interruptible", slot.interruptible},
+       {"pod", slot.claimed() ? pod : Json()},
+       {"warn_at", view(slot.timetable.warn_at)},
+       {"evict_at", view(std::min({slot.evict_at, slot.timetable.terminate_at, host.terminate_at}))}});
+}
+
+Json view_promise(const Cluster& cluster, const Promise& promise) {
+  const Reservation& reservation = promise.reservation;
   const bool pods = reservation.form == Form::pods;
   const bool active = reservation.state == ledger::ReservationState::active;
   Json json = Json::object(
@@ -90,7 +211,7 @@ Json view_promise(const State& state, const Cluster& cluster, const Reservation&
     if (association.cluster != cluster.id) continue;
     json.set("count", association.count)
         .set("delivered", association.delivered)
-        .set("waiting_for", or_null(association_waits_for(state, reservation, association)));
+        .set("waiting_for", or_null(promise.waiting_for));
   }
   return json;
 }
@@ -123,42 +244,24 @@ std::set<std::string> nodes_of(const State& state, const std::string& cluster) {
 }
 
 Json view_slot(const State& state, const ledger::Slot& slot) {
-  const Instance* host = state.find<Instance>(slot.host);
-  const bool ready = host != nullptr && host->state == ledger::InstanceState::running &&
-                     state.cluster_state(slot.cluster).nodes.contains(host->node);
-  const Time host_ends = host != nullptr ? host->terminate_at : kForever;
-  const Json pod =
-      Json::object({{"uid", slot.pod.uid}, {"namespace", slot.pod.name_space}, {"name", slot.pod.name}});
-  return Json::object(
-      {{"id", slot.id},
-       {"account_id", slot.account},
-       {"reservation_id", or_null(slot.reservation_id)},
-       {"node", host != nullptr ? or_null(host->node) : Json()},
-       {"ready", ready},
-       {"shape", view(slot.shape)},
-       {"interruptible", slot.interruptible},
-       {"pod", slot.claimed() ? pod : Json()},
-       {"warn_at", view(slot.timetable.warn_at)},
-       {"evict_at", view(std::min({slot.evict_at, slot.timetable.terminate_at, host_ends}))}});
+  return view_slot(slot, see_host(state, slot));
 }
 
-Json view_cluster_state(Work& work, const Cluster& cluster) {
-  const State& state = work.state();
+Answer read_cluster_state(Reader& reader, const std::string& name) {
+  Seen seen = BERTH_TRY(reader.copy([&](Work& work) { return see(work, name); }));
+  const Cluster& cluster = seen.cluster;
   Json::Array islands;
-  for (const ledger::IslandState& island : state.islands()) islands.push_back(view_island(island));
+  for (const SeenIsland& island : seen.islands) islands.push_back(view_island(island));
   Json::Array nodes;
-  for (const std::string& name : nodes_of(state, cluster.id))
-    nodes.push_back(view_node(work, cluster, state.node(name)));
+  for (const SeenNode& node : seen.nodes)
+    nodes.push_back(view_node(cluster, seen.islands.at(node.island), node));
   Json::Array slots;
-  for (const auto& [serial, slot] : oldest_first<ledger::Slot>(state)) {
-    if (slot->cluster == cluster.id) slots.push_back(view_slot(state, *slot));
-  }
+  std::ranges::sort(seen.slots, {}, &ledger::Slot::serial);
+  for (const ledger::Slot& slot : seen.slots) slots.push_back(view_slot(slot, seen.hosts.at(slot.host)));
   Json::Array reservations;
-  for (const auto& [serial, reservation] : state.cluster_state(cluster.id).reservations) {
-    reservations.push_back(view_promise(state, cluster, *reservation));
-  }
+  for (const Promise& promise : seen.promises) reservations.push_back(view_promise(cluster, promise));
   Json json = Json::object({{"cluster", cluster.id},
-                            {"time", view(state.now())},
+                            {"time", view(seen.time)},
                             {"account_id", cluster.account},
                             {"grants", view(cluster.grants)}});
   json.set("islands", std::move(islands))

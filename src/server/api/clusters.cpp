@@ -20,14 +20,12 @@ Json view_cluster(const ledger::State& state, const Cluster& cluster, const serv
                        {"grants", view(grants)}});
 }
 
-Answer list_clusters(const Exchange& exchange, Work& work) {
-  Json::Array clusters;
-  for (const auto& [serial, cluster] : oldest_first<Cluster>(work.state())) {
-    Json seen = view_cluster(work.state(), *cluster, exchange.actor);
-    if (!seen["account_id"].is_null() || !seen["grants"].members().empty())
-      clusters.push_back(std::move(seen));
-  }
-  return Json::object({{"clusters", std::move(clusters)}});
+Answer list_clusters(const Exchange& exchange, Reader& reader) {
+  const auto if_concerned = [&](Work& work, const Cluster& cluster) {
+    Json seen = view_cluster(work.state(), cluster, exchange.actor);
+    return !seen["account_id"].is_null() || !seen["grants"].members().empty() ? seen : Json();
+  };
+  return read_whole(reader, "clusters", BERTH_TRY(from_table<Cluster>(reader, 0, if_concerned)));
 }
 
 Answer register_cluster(const Exchange& exchange, Work& work) {
@@ -54,7 +52,7 @@ Routes cluster_routes() {
   using namespace field;
   constexpr std::string_view kGrant = "/v1/admin/clusters/{cluster}/grants/{namespace}";
   return {
-      {"GET", "/v1/clusters", "listClusters", Access::account, list_clusters},
+      {"GET", "/v1/clusters", "listClusters", Access::account, nullptr, {}, in_turns<list_clusters>},
       {"POST",
        "/v1/admin/clusters",
        "registerCluster",

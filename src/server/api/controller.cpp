@@ -19,8 +19,8 @@ ApiResult<ledger::Node> find_node(const Exchange& exchange, const Work& work) {
   return work.state().node(name);
 }
 
-Answer get_state(const Exchange& exchange, Work& work) {
-  return view_cluster_state(work, *BERTH_TRY(find_cluster(exchange, work)));
+Answer get_state(const Exchange& exchange, Reader& reader) {
+  return read_cluster_state(reader, exchange.in.text("cluster"));
 }
 
 Answer report_nodes(const Exchange& exchange, Work& work) {
@@ -106,7 +106,13 @@ Routes controller_routes() {
   const Field pod =
       object("pod", {required(text("uid")), required(text("namespace")), required(text("name"))});
   return {
-      {"GET", "/v1/clusters/{cluster}/state", "getClusterState", Access::cluster, get_state},
+      {"GET",
+       "/v1/clusters/{cluster}/state",
+       "getClusterState",
+       Access::cluster,
+       nullptr,
+       {},
+       in_turns<get_state>},
       {"PUT",
        "/v1/clusters/{cluster}/nodes",
        "reportClusterNodes",

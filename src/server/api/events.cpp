@@ -15,39 +15,36 @@ namespace {
 constexpr std::size_t kMostScanned = 10'000;
 
 // The envelopes are JSON already, so the page is put together as text.
-ApiResult<service::Reply> page_of_events(const Exchange& exchange, Work& work) {
-  store::Page page = BERTH_TRY(chosen_page(exchange.in, BERTH_TRY(chosen_account(exchange, work.state()))));
+ApiResult<service::Reply> page_of_events(const Exchange& exchange, Reader& reader) {
+  const store::Page page = BERTH_TRY(chosen_page(exchange, reader));
   const std::string& resource = exchange.in.text("resource");
-  const std::size_t limit = page.limit;
-  page.limit = resource.empty() ? limit + 1 : kMostScanned + 1;
-  const std::vector<ledger::Event> events = work.events(page);
-
   std::string envelopes;
   std::size_t listed = 0;
   std::size_t scanned = 0;
-  for (; scanned < events.size() && scanned + 1 < page.limit && listed < limit; ++scanned) {
-    if (!resource.empty() && !service::concerns(events[scanned], resource)) continue;
-    envelopes += (listed++ == 0 ? "" : ",") + service::format_envelope(events[scanned]);
-  }
-  const Json cursor = std::to_string(scanned == 0 ? page.after : events[scanned - 1].serial);
-  const Json next = scanned < events.size() ? cursor : Json();
+  ledger::Serial last = page.after;
+  bool more = false;
+  BERTH_TRY(scan_history<ledger::Event>(reader, page, &Work::events, [&](const ledger::Event& event) {
+    more = listed == page.limit || scanned++ == kMostScanned || envelopes.size() >= kFullPageBytes;
+    if (more) return false;
+    last = event.serial;
+    if (resource.empty() || service::concerns(event, resource))
+      envelopes += (listed++ == 0 ? "" : ",") + service::format_envelope(event);
+    return true;
+  }));
+  const Json cursor = std::to_string(last);
+  const Json next = more ? cursor : Json();
   return service::Reply{200, "application/json",
                         fmt::format("{{\"events\":[{}],\"next\":{},\"cursor\":{}}}\n", envelopes,
                                     next.compact(), cursor.compact())};
 }
 
 void list_events(const ExchangePtr& exchange) {
-  exchange->submit([exchange](Work& work) { return page_of_events(*exchange, work); },
-                   [exchange](service::Reply reply) { exchange->reply(std::move(reply)); });
+  exchange->read([exchange](Reader& reader) { return page_of_events(*exchange, reader); });
 }
 
 void open_stream(const Exchange& exchange, service::Follower follower) {
   OpenStreams& streams = exchange.parts.streams;
-  if (!streams.has_room(exchange.actor.account)) {
-    return exchange.fail({"RequestLimitExceeded",
-                          fmt::format("An account can have {} streams open.", OpenStreams::kMostPerAccount),
-                          429});
-  }
+  if (const auto room = streams.check_room(exchange.actor.account); !room) return exchange.fail(room.error());
   // The first id lets a client that is cut off before any event resume from here.
   http::Response head{200, event_stream_headers(), fmt::format("retry: 1000\nid: {}\n\n", follower.after)};
   const auto stream = std::make_shared<httpd::Stream>(exchange.call->stream(std::move(head)));

@@ -29,18 +29,23 @@ Json view_node(const ledger::State& state, const ledger::Node& node) {
                        {"orders", std::move(orders)}});
 }
 
-Answer list_nodes(const Exchange& exchange, Work& work) {
+Answer list_nodes(const Exchange& exchange, Reader& reader) {
   const std::optional<ledger::Health> health = ledger::parse_name<ledger::Health>(exchange.in.text("health"));
-  Listing listing(BERTH_TRY(chosen_page(exchange.in)));
-  ledger::Serial position = 0;
-  for (const ledger::IslandState* island : BERTH_TRY(chosen_islands(exchange.in, work.state()))) {
-    for (const std::string& name : island->spec->nodes) {
-      ++position;
-      if (health && work.state().node(name).health != *health) continue;
-      if (listing.wants(position)) listing.add(view_node(work.state(), work.state().node(name)));
+  const store::Page page = BERTH_TRY(chosen_page(exchange.in));
+  ledger::Serial position = page.after;
+  return read_page(reader, "nodes", page, [&](Work& work, Turn<Item>& turn) -> ApiResult<> {
+    ledger::Serial before = 0;
+    for (const ledger::IslandState* island : BERTH_TRY(chosen_islands(exchange.in, work.state()))) {
+      const std::vector<std::string>& names = island->spec->nodes;
+      while (position < before + names.size()) {
+        if (!turn.has_time()) return {};
+        const ledger::Node node = work.state().node(names[position++ - before]);
+        if (!health || node.health == *health) turn.give({view_node(work.state(), node), position});
+      }
+      before += names.size();
     }
-  }
-  return std::move(listing).finish("nodes");
+    return {};
+  });
 }
 
 Answer fail_node(const Exchange& exchange, Work& work) {
@@ -72,13 +77,12 @@ Json view_window(const Maintenance& window) {
                        {"nodes", window.nodes}});
 }
 
-Answer list_maintenance(const Exchange& /*exchange*/, Work& work) {
-  Json::Array windows;
-  for (const auto& [serial, window] : oldest_first<Maintenance>(work.state())) {
+Answer list_maintenance(const Exchange& /*exchange*/, Reader& reader) {
+  const auto unless_over = [](Work& /*work*/, const Maintenance& window) {
     using enum ledger::ReservationState;
-    if (window->state == scheduled || window->state == active) windows.push_back(view_window(*window));
-  }
-  return Json::object({{"maintenance", std::move(windows)}});
+    return window.state == scheduled || window.state == active ? view_window(window) : Json();
+  };
+  return read_whole(reader, "maintenance", BERTH_TRY(from_table<Maintenance>(reader, 0, unless_over)));
 }
 
 Answer schedule_maintenance(const Exchange& exchange, Work& work) {
@@ -112,6 +116,7 @@ void describe_islands(const Fleet& before, const Fleet& after, std::vector<std::
           fmt::format("adds island {} with {}", island.name, count_of(std::ssize(island.nodes), "node")));
       continue;
     }
+    if (*entry.mapped() == island) continue;
     Island old = *entry.mapped();
     std::set<std::string> removed(old.nodes.begin(), old.nodes.end());
     std::int64_t added = 0;
@@ -144,28 +149,81 @@ std::vector<std::string> describe_changes(const Fleet& before, const Fleet& afte
   return changes;
 }
 
-Answer get_fleet(const Exchange& /*exchange*/, Work& work) {
-  return Json::object({{"fleet", format_fleet(work.state().fleet())}});
+Answer get_fleet(const Exchange& /*exchange*/, Reader& reader) {
+  const Fleet fleet =
+      BERTH_TRY(reader.copy([](Work& work) -> ApiResult<Fleet> { return work.state().fleet(); }));
+  return Json::object({{"fleet", format_fleet(fleet)}});
 }
 
-Answer apply_fleet(const Exchange& exchange, Work& work) {
-  Result<Fleet> fleet = parse_fleet(exchange.in.text("fleet"), "fleet");
-  if (!fleet) return invalid(fleet.error().message);
-  // Otherwise whoever stole the operator's key could run any program on this machine.
-  const std::vector<std::string>& driver = work.state().fleet().driver.command;
-  if (fleet->driver.command != driver) {
-    return forbidden(fmt::format("The driver's command changes only by restarting the server. It is now {}.",
-                                 driver.empty() ? "unset" : join(driver, " ")));
+// Otherwise whoever stole the operator's key could run any program on this machine.
+ApiResult<> check_same_driver(const Fleet& before, const Fleet& after) {
+  const std::vector<std::string>& driver = before.driver.command;
+  if (after.driver.command == driver) return {};
+  return forbidden(fmt::format("The driver's command changes only by restarting the server. It is now {}.",
+                               driver.empty() ? "unset" : join(driver, " ")));
+}
+
+service::Reply changes_reply(const std::vector<std::string>& changes, bool dry_run) {
+  return json_reply(Json::object({{"changes", changes}, {"dry_run", dry_run}}));
+}
+
+template <typename... Kinds>
+void copy_records(const ledger::State& state, std::vector<std::variant<Kinds...>>& records) {
+  records.reserve((state.all<Kinds>().size() + ...));
+  const auto copy = [&](const auto& table) {
+    for (const auto& [id, record] : table) records.emplace_back(record);
+  };
+  (copy(state.all<Kinds>()), ...);
+}
+
+// On a ledger of its own, since judging a fleet costs several times what copying the records does.
+ApiResult<service::Reply> rehearse_fleet(Reader& reader, const Fleet& fleet) {
+  Fleet before;
+  ledger::Counters counters;
+  std::vector<ledger::Record> records;
+  BERTH_TRY(reader.copy([&](Work& work) -> ApiResult<> {
+    BERTH_TRY(check_same_driver(work.state().fleet(), fleet));
+    before = work.state().fleet();
+    counters = work.state().counters();
+    copy_records(work.state(), records);
+    return {};
+  }));
+  ledger::Ledger twin(std::move(before), counters);
+  for (ledger::Record& record : records) {
+    if (const Result<> restored = twin.restore(std::move(record)); !restored)
+      return refuse(500, "InternalError", "The ledger could not be copied: {}.", restored.error().message);
   }
-  const std::vector<std::string> changes = describe_changes(work.state().fleet(), *fleet);
-  const bool dry_run = exchange.in.flag("dry_run");
-  if (dry_run) {
-    BERTH_TRY(granted(work.check_fleet(*fleet)));
-  } else if (!changes.empty()) {
-    BERTH_TRY(granted(work.change_fleet(*std::move(fleet))));
+  BERTH_TRY(granted(twin.check_fleet(fleet)));
+  return changes_reply(describe_changes(twin.state().fleet(), fleet), true);
+}
+
+ApiResult<service::Reply> change_fleet(Work& work, Fleet fleet) {
+  BERTH_TRY(check_same_driver(work.state().fleet(), fleet));
+  const std::vector<std::string> changes = describe_changes(work.state().fleet(), fleet);
+  if (!changes.empty()) {
+    BERTH_TRY(granted(work.change_fleet(std::move(fleet))));
     work.audit("fleet", join(changes, "; "));
   }
-  return Json::object({{"changes", changes}, {"dry_run", dry_run}});
+  return changes_reply(changes, false);
+}
+
+// The file is read off the writer: a few lines can name a quarter of a million nodes.
+void apply_fleet(const ExchangePtr& exchange) {
+  const bool dry_run = exchange->in.flag("dry_run");
+  const auto fleet = std::make_shared<Fleet>();
+  const auto parse = [=](Reader& reader) -> ApiResult<service::Reply> {
+    BERTH_TRY(reader.leave_writer());
+    Result<Fleet> parsed = parse_fleet(exchange->in.text("fleet"), "fleet");
+    if (!parsed) return invalid(parsed.error().message);
+    *fleet = *std::move(parsed);
+    return dry_run ? rehearse_fleet(reader, *fleet) : service::Reply{};
+  };
+  if (dry_run) return exchange->read(parse);
+  exchange->read(parse, [=](const service::Reply&) {
+    exchange->submit([fleet](Work& work) { return change_fleet(work, std::move(*fleet)); },
+                     [exchange](service::Reply reply) { exchange->reply(std::move(reply)); },
+                     exchange->retry_token);
+  });
 }
 
 }  // namespace
@@ -174,11 +232,11 @@ Routes fleet_routes() {
   using namespace field;
   constexpr Access kOperator = Access::operator_only;
   return {
-      {"GET", "/v1/admin/nodes", "listNodes", kOperator, list_nodes,
-       paged({text("island"), enum_field<ledger::Health>("health")})},
+      {"GET", "/v1/admin/nodes", "listNodes", kOperator, nullptr,
+       paged({text("island"), enum_field<ledger::Health>("health")}), in_turns<list_nodes>},
       {"POST", "/v1/admin/nodes/{node}/fail", "failNode", kOperator, fail_node, {text("reason")}},
       {"POST", "/v1/admin/nodes/{node}/restore", "restoreNode", kOperator, restore_node},
-      {"GET", "/v1/admin/maintenance", "listMaintenance", kOperator, list_maintenance},
+      {"GET", "/v1/admin/maintenance", "listMaintenance", kOperator, nullptr, {}, in_turns<list_maintenance>},
       {"POST",
        "/v1/admin/maintenance",
        "scheduleMaintenance",
@@ -187,13 +245,14 @@ Routes fleet_routes() {
        {text("island"), text("node"), text("reason"), integer("count"), instant("start"),
         required(instant("end")), boolean("force"), boolean("dry_run")}},
       {"DELETE", "/v1/admin/maintenance/{id}", "cancelMaintenance", kOperator, cancel_maintenance},
-      {"GET", "/v1/admin/fleet", "getFleet", kOperator, get_fleet},
+      {"GET", "/v1/admin/fleet", "getFleet", kOperator, nullptr, {}, in_turns<get_fleet>},
       {"PUT",
        "/v1/admin/fleet",
        "applyFleet",
        kOperator,
-       apply_fleet,
-       {required(document("fleet")), boolean("dry_run")}},
+       nullptr,
+       {required(document("fleet")), boolean("dry_run")},
+       apply_fleet},
   };
 }
 

@@ -3,7 +3,9 @@
 #include <array>
 
 #include "ledger/names.h"
+#include "server/api/listing.h"
 #include "server/api/parts.h"
+#include "server/reads.h"
 
 namespace berth::server::api {
 namespace {
@@ -81,17 +83,35 @@ constexpr auto kIslandMetrics = std::to_array<IslandMetric>({
      "Nodes with an instance or in a cluster's use."},
 });
 
-std::string fleet_metrics(const ledger::State& state) {
-  std::string text;
-  for (const IslandMetric& metric : kIslandMetrics) {
-    text += metric_heading(metric.name, "gauge", metric.help);
-    for (const IslandState& island : state.islands()) {
-      text +=
-          fmt::format("{}{{island=\"{}\",zone=\"{}\",instance_type=\"{}\"}} {}\n", metric.name, island.name(),
-                      island.spec->zone, island.spec->instance_type, metric.value(island, state.now()));
+ApiResult<std::string> island_metrics(Reader& reader) {
+  struct Row {
+    std::string labels;
+    std::array<int, kIslandMetrics.size()> values{};
+  };
+  // In one turn, since a change of fleet between two could list an island twice.
+  std::vector<Row> rows;
+  BERTH_TRY(reader.look([&](Work& work) -> ApiResult<> {
+    for (const IslandState& island : work.state().islands()) {
+      if (!reader.may_go_on()) break;
+      Row& row =
+          rows.emplace_back(Row{fmt::format(R"(island="{}",zone="{}",instance_type="{}")", island.name(),
+                                            island.spec->zone, island.spec->instance_type)});
+      for (std::size_t index = 0; const IslandMetric& metric : kIslandMetrics)
+        row.values.at(index++) = metric.value(island, work.state().now());
     }
+    return {};
+  }));
+  std::string text;
+  for (std::size_t index = 0; const IslandMetric& metric : kIslandMetrics) {
+    text += metric_heading(metric.name, "gauge", metric.help);
+    for (const Row& row : rows)
+      text += fmt::format("{}{{{}}} {}\n", metric.name, row.labels, row.values.at(index));
+    ++index;
   }
+  return text;
+}
 
+ApiResult<std::string> reservation_metrics(Reader& reader) {
   struct Totals {
     std::int64_t reservations = 0;
     std::int64_t short_by = 0;
@@ -99,13 +119,21 @@ std::string fleet_metrics(const ledger::State& state) {
   };
   std::map<Form, Totals> by_form{
       {Form::reservations, {}}, {Form::blocks, {}}, {Form::pods, {}}, {Form::subscriptions, {}}};
-  for (const auto& [id, reservation] : state.all<ledger::Reservation>()) {
-    if (reservation.finished()) continue;
-    Totals& totals = by_form[reservation.form];
-    ++totals.reservations;
-    totals.short_by += reservation.short_by();
-    totals.at_risk += reservation.at_risk();
-  }
+  ledger::Serial after = 0;
+  BERTH_TRY(reader.in_turns([&](Work& work, Turn<>& turn) -> ApiResult<> {
+    OldestFirst live(work.state(), &ledger::Holdings::reservations, "", after);
+    for (; live.front() != nullptr && turn.has_time(); live.pop()) {
+      const ledger::Reservation& reservation = *live.front();
+      after = reservation.serial;
+      if (reservation.finished()) continue;
+      Totals& totals = by_form[reservation.form];
+      ++totals.reservations;
+      totals.short_by += reservation.short_by();
+      totals.at_risk += reservation.at_risk();
+    }
+    return {};
+  }));
+  std::string text;
   const auto add = [&](std::string_view name, std::int64_t Totals::* value, std::string_view help) {
     text += metric_heading(name, "gauge", help);
     for (const auto& [form, totals] : by_form) {
@@ -119,6 +147,11 @@ std::string fleet_metrics(const ledger::State& state) {
   return text;
 }
 
+ApiResult<service::Reply> fleet_metrics(Reader& reader) {
+  const std::string islands = BERTH_TRY(island_metrics(reader));
+  return service::Reply{.body = islands + BERTH_TRY(reservation_metrics(reader))};
+}
+
 // Without a ledger the process's own metrics are still served: that is when they are needed most.
 void metrics(const ExchangePtr& exchange) {
   JsonApi::Parts& parts = exchange->parts;
@@ -126,19 +159,16 @@ void metrics(const ExchangePtr& exchange) {
     --parts.scrapes;
     return exchange->fail({"RequestLimitExceeded", "Too many scrapes are waiting.", 429});
   }
-  const auto answer = [exchange, &parts](const service::Outcome& fleet) {
+  const auto answer = [exchange, &parts](const ApiResult<service::Reply>& fleet) {
     --parts.scrapes;
     exchange->reply({200, "text/plain; version=0.0.4; charset=utf-8",
                      parts.request_counts.format() + process_metrics(parts.service, fleet.has_value()) +
                          (fleet ? fleet->body : "")});
   };
   if (parts.service.writer_url() || !parts.service.is_ready()) {
-    return answer(tl::unexpected(service::Failure::unavailable));
+    return answer(tl::unexpected(ApiError{}));
   }
-  parts.service.submit({.id = exchange->call->id(),
-                        .action = "metrics",
-                        .run = [](Work& work) { return service::Reply{.body = fleet_metrics(work.state())}; },
-                        .done = answer});
+  parts.reads.submit({exchange->call, "metrics", fleet_metrics, answer});
 }
 
 }  // namespace

@@ -5,6 +5,8 @@
 #include "core/invariant.h"
 #include "core/text.h"
 #include "http/url.h"
+#include "json/size.h"
+#include "server/api/large_bodies.h"
 
 namespace berth::server::api {
 namespace {
@@ -198,6 +200,9 @@ ApiResult<> Input::add_query(const Fields& fields, std::string_view query) {
 }
 
 ApiResult<> Input::add_body(const Fields& fields, std::string_view body) {
+  if (count_json_parts(body) > kMostPartsOfBody)
+    return refuse(413, "RequestEntityTooLarge", "The body has more than {} keys and values.",
+                  kMostPartsOfBody);
   const Result<Json> given = body.empty() ? Result<Json>(Json::object()) : Json::parse(body);
   if (!given) return refuse(400, "MalformedBody", "The body is {}.", given.error().message);
   if (given->kind() != Json::Kind::object)

@@ -51,17 +51,21 @@ Json view_instance(const ledger::State& state, const Instance& instance) {
        {"waiting_for", or_null(waiting_for(state, instance))}});
 }
 
-Answer list_instances(const Exchange& exchange, Work& work) {
-  const std::string account = BERTH_TRY(chosen_account(exchange, work.state()));
+Answer list_instances(const Exchange& exchange, Reader& reader) {
+  const store::Page page = BERTH_TRY(chosen_page(exchange, reader));
   const std::string& reservation = exchange.in.text("reservation_id");
-  Listing listing(BERTH_TRY(chosen_page(exchange.in)));
-  for (const auto& [serial, instance] :
-       account.empty() ? oldest_first<Instance>(work.state()) : work.state().holdings(account).instances) {
-    if (instance->role != ledger::Role::machine) continue;
-    if (!reservation.empty() && instance->reservation_id != reservation) continue;
-    if (listing.wants(serial)) listing.add(view_instance(work.state(), *instance));
-  }
-  return std::move(listing).finish("instances");
+  ledger::Serial after = page.after;
+  return read_page(reader, "instances", page, [&](Work& work, Turn<Item>& turn) -> ApiResult<> {
+    OldestFirst live(work.state(), &ledger::Holdings::instances, page.account, after);
+    for (; live.front() != nullptr && turn.has_time(); live.pop()) {
+      const Instance& instance = *live.front();
+      after = instance.serial;
+      if (instance.role == ledger::Role::machine &&
+          (reservation.empty() || instance.reservation_id == reservation))
+        turn.give({view_instance(work.state(), instance), instance.serial});
+    }
+    return {};
+  });
 }
 
 Answer get_instance(const Exchange& exchange, Work& work) {
@@ -81,8 +85,8 @@ Answer get_instance(const Exchange& exchange, Work& work) {
 Routes instance_routes() {
   using namespace field;
   return {
-      {"GET", "/v1/instances", "listInstances", Access::account, list_instances,
-       paged({text("reservation_id"), text("account"), boolean("all_accounts")})},
+      {"GET", "/v1/instances", "listInstances", Access::account, nullptr,
+       paged({text("reservation_id"), text("account"), boolean("all_accounts")}), in_turns<list_instances>},
       {"GET", "/v1/instances/{id}", "getInstance", Access::account, get_instance},
   };
 }

@@ -11,8 +11,11 @@ constexpr int kDefaultPageSize = 1000;
 constexpr int kLargestPage = 10'000;
 
 tl::unexpected<ApiError> not_in_fleet(std::string_view kind, const std::string& name,
-                                      const std::vector<std::string>& known) {
-  const std::optional<std::string> close = closest_match(name, known);
+                                      std::vector<std::string> known) {
+  constexpr std::size_t kMostCompared = 1000;
+  std::ranges::sort(known);
+  known.erase(std::unique(known.begin(), known.end()), known.end());
+  const auto close = known.size() <= kMostCompared ? closest_match(name, known) : std::nullopt;
   return refuse(404, "NotFound", "The fleet has no {} {}.{}", kind, quote(name),
                 close ? fmt::format(" Did you mean {}?", *close) : "");
 }
@@ -98,17 +101,10 @@ ApiResult<store::Page> chosen_page(const Input& in, std::string account) {
                      static_cast<std::size_t>(in.integer("limit", kDefaultPageSize))};
 }
 
-bool Listing::wants(ledger::Serial position) {
-  if (position <= last_) return false;
-  more_ = items_.size() == limit_;
-  if (!more_) last_ = position;
-  return !more_;
-}
-
-Json Listing::finish(std::string_view name) && {
-  Json page = Json::object();
-  page.set(name, std::move(items_)).set("next", more_ ? Json(std::to_string(last_)) : Json());
-  return page;
+ApiResult<store::Page> chosen_page(const Exchange& exchange, Reader& reader) {
+  return chosen_page(
+      exchange.in,
+      BERTH_TRY(reader.look([&](Work& work) { return chosen_account(exchange, work.state()); })));
 }
 
 Json dry_run_reply() {

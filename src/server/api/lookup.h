@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "ledger/names.h"
-#include "server/api/route.h"
+#include "server/api/listing.h"
 
 namespace berth::server::api {
 
@@ -28,25 +28,8 @@ ApiResult<std::vector<const ledger::IslandState*>> chosen_islands(const Input& i
 // Adds `limit` and `after`, which chosen_page() reads.
 Fields paged(Fields fields);
 ApiResult<store::Page> chosen_page(const Input& in, std::string account = {});
+ApiResult<store::Page> chosen_page(const Exchange& exchange, Reader& reader);  // of the chosen account
 ApiResult<ledger::Serial> read_cursor(std::string_view text);
-
-// Builds {NAME: [...], next: CURSOR} from items that come in the order of their positions.
-class Listing {
- public:
-  explicit Listing(const store::Page& page) : limit_(page.limit), last_(page.after) {}
-
-  // Whether the item at this position belongs on the page. If so, add() it.
-  bool wants(ledger::Serial position);
-  void add(Json item) { items_.push_back(std::move(item)); }
-
-  Json finish(std::string_view name) &&;
-
- private:
-  std::size_t limit_;
-  ledger::Serial last_;
-  bool more_ = false;
-  Json::Array items_;
-};
 
 template <typename R>
 ledger::BySerial<R> oldest_first(const ledger::State& state) {

@@ -6,6 +6,7 @@
 #include "server/api/lookup.h"
 #include "server/api/parts.h"
 #include "server/api/views.h"
+#include "server/block_search.h"
 #include "server/offering_ids.h"
 #include "server/past_start.h"
 
@@ -16,6 +17,9 @@ using ledger::Pool;
 
 constexpr Duration kLongestQuote = 366 * kDay;
 
+// About 30 MiB of JSON.
+constexpr std::size_t kMostCalendarDays = 200'000;
+
 Json heading_of(const Pool& pool) {
   return Json::object({{"instance_type", pool.type->name}, {"region", pool.region}, {"zone", pool.zone}});
 }
@@ -24,7 +28,7 @@ Json percent(int permille) {
   return permille / 10.0;
 }
 
-Json view_pool(const Pool& pool) {
+Json view_pool(const ledger::State& /*state*/, const Pool& pool) {
   std::set<Form> sells;
   Json::Array subscription_islands;
   for (const ledger::IslandState* island : pool.islands) {
@@ -41,18 +45,24 @@ Json view_pool(const Pool& pool) {
       .set("subscription_islands", std::move(subscription_islands));
 }
 
-Answer get_catalog(const Exchange& /*exchange*/, Work& work) {
-  const Policy& policy = work.state().policy();
-  Json::Array pools;
-  for (const auto& [key, pool] : work.state().pools()) pools.push_back(view_pool(pool));
+Answer list_pools(Reader& reader, std::string_view name,
+                  Json (*view_one)(const ledger::State&, const Pool&)) {
+  PoolKey after;
+  return read_whole(reader, name, [&](Work& work, Turn<Item>& turn) -> ApiResult<> {
+    visit_pools(work.state(), after, turn,
+                [&](const Pool& pool) { turn.give({view_one(work.state(), pool)}); });
+    return {};
+  });
+}
+
+Json view_policy(const Policy& policy) {
   Json::Array terms;
   for (const int months : {1, 12, 36}) {
     const auto discount = policy.term_discounts_permille.find(months);
     const int permille = discount == policy.term_discounts_permille.end() ? 0 : discount->second;
     terms.push_back(Json::object({{"months", months}, {"discount_percent", percent(permille)}}));
   }
-  return Json::object({{"pools", std::move(pools)},
-                       {"max_block_size", policy.max_block_size},
+  return Json::object({{"max_block_size", policy.max_block_size},
                        {"booking_horizon_days", policy.booking_horizon / kDay},
                        {"any_block_days", policy.any_block_days},
                        {"terms", std::move(terms)},
@@ -60,35 +70,72 @@ Answer get_catalog(const Exchange& /*exchange*/, Work& work) {
                        {"terminate_before_seconds", policy.terminate_before.count()}});
 }
 
-Answer list_prices(const Exchange& /*exchange*/, Work& work) {
-  Json::Array prices;
-  for (const auto& [key, pool] : work.state().pools()) {
-    prices.push_back(
-        heading_of(pool).set("on_demand", view(pool.price)).set("spot", view(spot_rate(work.state(), pool))));
-  }
-  return Json::object({{"prices", std::move(prices)}});
+Answer get_catalog(const Exchange& /*exchange*/, Reader& reader) {
+  Json catalog = BERTH_TRY(list_pools(reader, "pools", view_pool));
+  const Json policy =
+      BERTH_TRY(reader.look([](Work& work) -> Answer { return view_policy(work.state().policy()); }));
+  for (const auto& [name, value] : policy.members()) catalog.set(name, value);
+  return catalog;
 }
 
-Answer get_calendar(const Exchange& exchange, Work& work) {
-  Json::Array pools;
-  for (const Pool* pool : BERTH_TRY(chosen_pools(exchange.in, work.state()))) {
-    Json::Array days;
-    for (const auto& day : availability(work.state(), *pool, exchange.in.integer("days", 14))) {
-      days.push_back(Json::object({{"start", view(day.day.start)},
-                                   {"end", view(day.day.end)},
-                                   {"sellable", day.sellable},
-                                   {"free", day.unsold},
-                                   {"largest_block", day.largest_block},
-                                   {"block_rate", view(day.block_rate)}}));
+Answer list_prices(const Exchange& /*exchange*/, Reader& reader) {
+  return list_pools(reader, "prices", [](const ledger::State& state, const Pool& pool) -> Json {
+    return heading_of(pool).set("on_demand", view(pool.price)).set("spot", view(spot_rate(state, pool)));
+  });
+}
+
+Json view_day(const ledger::DayAvailability& day) {
+  return Json::object({{"start", view(day.day.start)},
+                       {"end", view(day.day.end)},
+                       {"sellable", day.sellable},
+                       {"free", day.unsold},
+                       {"largest_block", day.largest_block},
+                       {"block_rate", view(day.block_rate)}});
+}
+
+// A day of one pool costs a look at each of its islands, so a turn may end between any two.
+Answer get_calendar(const Exchange& exchange, Reader& reader) {
+  const auto length = static_cast<std::size_t>(exchange.in.integer("days", 14));
+  std::vector<PoolKey> chosen;
+  Time start{};
+  BERTH_TRY(reader.look([&](Work& work) -> ApiResult<> {
+    for (const Pool* pool : BERTH_TRY(chosen_pools(exchange.in, work.state())))
+      chosen.emplace_back(pool->zone, pool->type->name);
+    start = work.state().now();
+    return {};
+  }));
+  if (chosen.size() * length > kMostCalendarDays) {
+    return invalid(fmt::format(
+        "That is {} days of {} pools, and a calendar holds {} in all. Ask for a zone, a type or fewer days.",
+        length, chosen.size(), kMostCalendarDays));
+  }
+  auto key = chosen.begin();
+  Json::Array days;
+  Time next = start;
+  return read_whole(reader, "pools", [&](Work& work, Turn<Item>& turn) -> ApiResult<> {
+    for (; key != chosen.end(); ++key, days.clear(), next = start) {
+      const Pool* pool = work.state().find_pool(key->first, key->second);
+      if (pool == nullptr) continue;  // the fleet has changed
+      while (days.size() < length) {
+        if (!turn.has_time()) return {};
+        const ledger::DayAvailability day = availability(work.state(), *pool, next);
+        days.push_back(view_day(day));
+        next = day.day.end;
+      }
+      turn.give({std::move(heading_of(*pool).set("days", std::exchange(days, {})))});
     }
-    pools.push_back(heading_of(*pool).set("days", std::move(days)));
-  }
-  return Json::object({{"pools", std::move(pools)}});
+    return {};
+  });
 }
 
-Answer list_block_offerings(const Exchange& exchange, Work& work) {
+Answer list_block_offerings(const Exchange& exchange, Reader& reader) {
   const Input& in = exchange.in;
-  BERTH_TRY(chosen_pools(in, work.state()));
+  std::map<std::string, std::string> regions;  // by zone
+  BERTH_TRY(reader.look([&](Work& work) -> ApiResult<> {
+    for (const Pool* pool : BERTH_TRY(chosen_pools(in, work.state())))
+      regions.try_emplace(pool->zone, pool->region);
+    return {};
+  }));
   const ledger::BlockSearch search{.caller = {exchange.actor.account, in.text("region")},
                                    .instance_type = in.text("instance_type"),
                                    .zone = in.text("zone"),
@@ -97,15 +144,17 @@ Answer list_block_offerings(const Exchange& exchange, Work& work) {
                                    .earliest_start = in.time("earliest_start"),
                                    .latest_end = in.time("latest_end").value_or(kForever)};
   Json::Array offerings;
-  for (const ledger::BlockOffering& offering :
-       BERTH_TRY(granted(find_block_offerings(work.state(), search)))) {
+  for (const ledger::BlockOffering& offering : BERTH_TRY(search_blocks(reader, search, to_error))) {
+    if (!regions.contains(offering.zone)) continue;  // it joined the fleet during the search
     offerings.push_back(
-        heading_of(*work.state().find_pool(offering.zone, offering.instance_type))
-            .set("offering_id", exchange.parts.offering_ids.encode(exchange.actor.account, offering))
-            .set("count", offering.count)
-            .set("start", view(offering.span.start))
-            .set("end", view(offering.span.end))
-            .set("fee", view(offering.fee)));
+        Json::object({{"instance_type", offering.instance_type},
+                      {"region", regions.at(offering.zone)},
+                      {"zone", offering.zone},
+                      {"offering_id", exchange.parts.offering_ids.encode(exchange.actor.account, offering)},
+                      {"count", offering.count},
+                      {"start", view(offering.span.start)},
+                      {"end", view(offering.span.end)},
+                      {"fee", view(offering.fee)}}));
   }
   return Json::object({{"offerings", std::move(offerings)}});
 }
@@ -185,21 +234,23 @@ Routes market_routes() {
   const Field days = integer("days", 1, 366);
   const Field months = required(integer("months"));
   return {
-      {"GET", "/v1/catalog", "getCatalog", Access::account, get_catalog},
-      {"GET", "/v1/prices", "listPrices", Access::account, list_prices},
+      {"GET", "/v1/catalog", "getCatalog", Access::account, nullptr, {}, in_turns<get_catalog>},
+      {"GET", "/v1/prices", "listPrices", Access::account, nullptr, {}, in_turns<list_prices>},
       {"GET",
        "/v1/calendar",
        "getCalendar",
        Access::account,
-       get_calendar,
-       {text("instance_type"), text("region"), text("zone"), days}},
+       nullptr,
+       {text("instance_type"), text("region"), text("zone"), days},
+       in_turns<get_calendar>},
       {"GET",
        "/v1/block-offerings",
        "listBlockOfferings",
        Access::account,
-       list_block_offerings,
+       nullptr,
        {text("instance_type"), text("region"), text("zone"), integer("count"), required(days),
-        instant("earliest_start"), instant("latest_end")}},
+        instant("earliest_start"), instant("latest_end")},
+       in_turns<list_block_offerings>},
       {"GET",
        "/v1/split-quote",
        "quoteSplit",

@@ -64,8 +64,8 @@ Routes operator_routes() {
        kOperator,
        move_clock,
        {instant("set"), duration("advance"), instant("confirm")}},
-      {"GET", "/v1/admin/audit", "listAudit", kOperator, list_audit,
-       paged({text("account"), text("resource"), boolean("newest_first")})},
+      {"GET", "/v1/admin/audit", "listAudit", kOperator, nullptr,
+       paged({text("account"), text("resource"), boolean("newest_first")}), in_turns<list_audit>},
       {"POST", "/v1/admin/backups", "backUp", kOperator, nullptr, {}, back_up},
   };
 }

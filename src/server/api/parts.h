@@ -12,13 +12,14 @@ namespace berth::server {
 // What all requests share.
 struct JsonApi::Parts {
   service::Service& service;
+  Reads& reads;
   Gate& gate;
   const OfferingIds& offering_ids;
   const api::Routes routes;
   const api::Tickets tickets;
+  api::OpenStreams streams;
 
   api::RequestCounts request_counts;
-  api::OpenStreams streams;
   std::atomic<int> scrapes = 0;  // of /metrics, waiting for the writer
 };
 

@@ -33,44 +33,40 @@ Answer get_reservation(const Exchange& exchange, Work& work) {
   return describe(exchange, work, exchange.in.text("id"));
 }
 
-// Enough of them to tell whether the page is the last.
-template <typename Wanted>
-std::vector<Reservation> past_reservations(Work& work, store::Page page, Wanted wanted) {
-  const std::size_t enough = page.limit + 1;
-  page.limit = std::max<std::size_t>(enough, 1000);
-  std::vector<Reservation> found;
-  while (found.size() < enough) {
-    std::vector<Reservation> batch = work.past_reservations(page);
-    if (!batch.empty()) page.after = batch.back().serial;
-    for (Reservation& reservation : batch) {
-      if (wanted(reservation)) found.push_back(std::move(reservation));
+// Merges the live with the past, from after the cursor's serial, and moves the cursor on.
+void give_reservations(const Exchange& exchange, Work& work, store::Page& cursor, Turn<Item>& turn) {
+  const std::optional<Form> form = ledger::parse_name<Form>(exchange.in.text("form"));
+  const bool history = exchange.in.flag("history");
+  OldestFirst live(work.state(), &ledger::Holdings::reservations, cursor.account, cursor.after);
+  std::vector<Reservation> past;  // newest first
+  for (bool more_past = history;;) {
+    if (past.empty() && more_past) {
+      past = work.past_reservations(cursor);
+      more_past = past.size() == cursor.limit;
+      std::ranges::reverse(past);
     }
-    if (batch.size() < page.limit) break;
+    const bool is_past =
+        !past.empty() && (live.front() == nullptr || past.back().serial < live.front()->serial);
+    const Reservation* next = is_past ? &past.back() : live.front();
+    if (next == nullptr || !turn.has_time()) return;
+    cursor.after = next->serial;
+    if ((!form || next->form == *form) && (history || !next->finished()))
+      turn.give({view_for(exchange, work, *next), next->serial});
+    if (is_past) {
+      past.pop_back();
+    } else {
+      live.pop();
+    }
   }
-  return found;
 }
 
-Answer list_reservations(const Exchange& exchange, Work& work) {
-  const Input& in = exchange.in;
-  const std::string account = BERTH_TRY(chosen_account(exchange, work.state()));
-  const store::Page page = BERTH_TRY(chosen_page(in, account));
-  const std::optional<Form> form = ledger::parse_name<Form>(in.text("form"));
-  const bool history = in.flag("history");
-  const auto wanted = [&](const Reservation& reservation) {
-    return (!form || reservation.form == *form) && (history || !reservation.finished());
-  };
-
-  ledger::BySerial<Reservation> candidates =
-      account.empty() ? oldest_first<Reservation>(work.state()) : work.state().holdings(account).reservations;
-  const std::vector<Reservation> past =
-      history ? past_reservations(work, page, wanted) : std::vector<Reservation>();
-  for (const Reservation& reservation : past) candidates.emplace(reservation.serial, &reservation);
-
-  Listing listing(page);
-  for (const auto& [serial, reservation] : candidates) {
-    if (wanted(*reservation) && listing.wants(serial)) listing.add(view_for(exchange, work, *reservation));
-  }
-  return std::move(listing).finish("reservations");
+Answer list_reservations(const Exchange& exchange, Reader& reader) {
+  const store::Page page = BERTH_TRY(chosen_page(exchange, reader));
+  store::Page cursor{page.account, page.after, kStoredRowsPerRead};
+  return read_page(reader, "reservations", page, [&](Work& work, Turn<Item>& turn) -> ApiResult<> {
+    give_reservations(exchange, work, cursor, turn);
+    return {};
+  });
 }
 
 template <typename Command>
@@ -179,8 +175,9 @@ Routes reservation_routes() {
   const Field months = required(integer("months"));
   const Field offering = required(text("offering_id"));
   return {
-      {"GET", "/v1/reservations", "listReservations", Access::account, list_reservations,
-       paged({enum_field<Form>("form"), boolean("history"), text("account"), boolean("all_accounts")})},
+      {"GET", "/v1/reservations", "listReservations", Access::account, nullptr,
+       paged({enum_field<Form>("form"), boolean("history"), text("account"), boolean("all_accounts")}),
+       in_turns<list_reservations>},
       {"POST",
        "/v1/reservations",
        "createReservation",

@@ -2,6 +2,7 @@
 
 #include "server/api/parts.h"
 #include "server/gate.h"
+#include "server/reads.h"
 
 namespace berth::server::api {
 namespace {
@@ -39,8 +40,12 @@ http::Headers event_stream_headers() {
   return headers;
 }
 
+http::Response error_response(const ApiError& error, http::Headers headers) {
+  return response_for(error_reply(error), std::move(headers));
+}
+
 void reply_with_error(const Call& call, const ApiError& error, http::Headers headers) {
-  call.reply(response_for(error_reply(error), std::move(headers)), error.code);
+  call.reply(error_response(error, std::move(headers)), error.code);
 }
 
 void Exchange::submit(Job job, std::function<void(service::Reply)> then,
@@ -66,6 +71,22 @@ void Exchange::submit(Job job, std::function<void(service::Reply)> then,
     then(*std::move(outcome));
   };
   parts.service.submit({actor, call->id(), std::string(operation), std::move(retry), run, done, turn_away});
+}
+
+void Exchange::read(std::function<ApiResult<service::Reply>(Reader&)> job,
+                    std::function<void(service::Reply)> then) {
+  const auto self = shared_from_this();
+  const auto run = [self, job = std::move(job)](Reader& reader) -> ApiResult<service::Reply> {
+    if (self->session)
+      BERTH_TRY(reader.look([&](Work& work) { return check_session(work, *self->session); }));
+    return job(reader);
+  };
+  const auto done = [self, then = std::move(then)](ApiResult<service::Reply> answer) {
+    if (!answer) return self->fail(answer.error());
+    if (then) return then(*std::move(answer));
+    self->reply(*std::move(answer));
+  };
+  parts.reads.submit({call, std::string(operation), run, done});
 }
 
 void Exchange::reply(service::Reply answer, http::Headers headers) const {

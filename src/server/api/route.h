@@ -10,7 +10,7 @@
 #include "server/api/api.h"
 #include "server/api/input.h"
 #include "server/api/sessions.h"
-#include "service/work.h"
+#include "server/reader.h"
 
 namespace berth::server::api {
 
@@ -61,6 +61,10 @@ class Exchange : public std::enable_shared_from_this<Exchange> {
   // the service fails, the error is the answer instead.
   void submit(Job job, std::function<void(service::Reply)> then, std::optional<service::Retry> retry = {});
 
+  // The same for a job that changes nothing, and may be long. By default, its reply is the answer.
+  void read(std::function<ApiResult<service::Reply>(Reader&)> job,
+            std::function<void(service::Reply)> then = {});
+
   void reply(service::Reply answer, http::Headers headers = {}) const;
   void fail(const ApiError& error, http::Headers headers = {}) const;
 
@@ -72,15 +76,25 @@ class Exchange : public std::enable_shared_from_this<Exchange> {
   std::string_view operation;
   Input in;
   service::Actor actor;
-  std::optional<Ticket> session;  // if a cookie stands in for the signature
+  std::optional<Ticket> session;              // if a cookie stands in for the signature
+  std::optional<service::Retry> retry_token;  // for a route that has `start`, to pass to submit()
 };
 
 service::Reply json_reply(const Json& body);
+
+// The `start` of a route that reads what may be long. See server/reader.h.
+template <Answer (*kRead)(const Exchange&, Reader&)>
+void in_turns(const ExchangePtr& exchange) {
+  exchange->read([exchange](Reader& reader) -> ApiResult<service::Reply> {
+    return json_reply(BERTH_TRY(kRead(*exchange, reader)));
+  });
+}
 
 // What every answer carries.
 http::Headers standard_headers(std::string content_type);
 http::Headers event_stream_headers();
 
+http::Response error_response(const ApiError& error, http::Headers headers = {});
 void reply_with_error(const Call& call, const ApiError& error, http::Headers headers = {});
 
 }  // namespace berth::server::api

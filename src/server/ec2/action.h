@@ -1,8 +1,8 @@
 #pragma once
 
 // An action is answered in two parts. Its parser reads the parameters on the listener's thread and gives a
-// step; the step runs on the writer, where everyone waits for it. Whatever the parser leaves unread is
-// refused by name.
+// step; the step runs on the writer, where everyone waits for it, unless its effect is `lists`. Whatever the
+// parser leaves unread is refused by name.
 
 #include <cstdint>
 #include <functional>
@@ -15,7 +15,7 @@
 #include "server/call.h"
 #include "server/ec2/errors.h"
 #include "server/offering_ids.h"
-#include "service/work.h"
+#include "server/reader.h"
 
 namespace berth::server::ec2 {
 
@@ -24,21 +24,23 @@ using aws::XmlWriter;
 
 // What a step can reach.
 struct Context {
-  service::Work& work;
+  Reader& reader;
   const Call& call;
   const OfferingIds& offering_ids;
   ledger::Caller caller;
   bool dry_run = false;
   XmlWriter xml;  // inside the reply's root
 
-  const ledger::State& state() const { return work.state(); }
+  // A step that lists may use these only within its reader's tasks.
+  service::Work& work() const { return reader.work(); }
+  const ledger::State& state() const { return work().state(); }
 
   // Gives the command in the caller's name. A dry run ends here, with a refusal or with DryRunOperation.
   template <typename Command>
-  auto execute(Command command) -> decltype(in_ec2_terms(work.execute(command))) {
+  auto execute(Command command) -> decltype(in_ec2_terms(work().execute(command))) {
     command.caller = caller;
-    if (!dry_run) return in_ec2_terms(work.execute(command));
-    auto decision = work.rehearse(command);
+    if (!dry_run) return in_ec2_terms(work().execute(command));
+    auto decision = work().rehearse(command);
     return tl::unexpected(decision ? dry_run_succeeded() : to_dry_run_error(std::move(decision).error()));
   }
 
@@ -58,7 +60,8 @@ struct Context {
 using Step = std::function<ApiResult<>(Context&)>;
 
 enum class Effect : std::uint8_t {
-  reads,
+  reads,               // a few records
+  lists,               // any number, and so goes through the context's reader
   changes,             // a retry is known by its amz-sdk-invocation-id
   changes_with_token,  // or, first, by its ClientToken
 };

@@ -2,6 +2,7 @@
 
 #include "ledger/names.h"
 #include "ledger/queries.h"
+#include "server/block_search.h"
 #include "server/ec2/action.h"
 #include "server/ec2/filters.h"
 #include "server/ec2/lookup.h"
@@ -53,7 +54,7 @@ ApiResult<Step> describe_offerings(const Params& params) {
 
   return [search, page](Context& context) mutable -> ApiResult<> {
     search.caller = context.caller;
-    auto offerings = BERTH_TRY(in_ec2_terms(ledger::find_block_offerings(context.state(), search)));
+    auto offerings = BERTH_TRY(search_blocks(context.reader, search, to_api_error));
     if (!offerings.empty() && wants_only_the_cheapest(context, search)) offerings.resize(1);
     XmlWriter& xml = context.xml.open("capacityBlockOfferingSet");
     for (ledger::Serial position = 0; const ledger::BlockOffering& offering : offerings) {
@@ -135,11 +136,11 @@ struct BlockList {
 };
 
 ApiResult<> check_blocks_exist(Context& context, const std::vector<std::string>& reservation_ids) {
-  for (const std::string& id : reservation_ids) {
+  return check_each(context, reservation_ids, [&](const std::string& id) -> ApiResult<> {
     const auto found = find_record<Reservation>(context, id);
     if (!found || found->form != Form::blocks) return kBlockId.not_found(block_id_of(id));
-  }
-  return {};
+    return {};
+  });
 }
 
 ApiResult<Step> list_blocks(const Params& params, const BlockList& kind) {
@@ -173,9 +174,9 @@ ApiResult<Step> describe_block_status(const Params& params) {
 }  // namespace
 
 Actions block_actions() {
-  return {{"DescribeCapacityBlockOfferings", Effect::reads, describe_offerings},
-          {"DescribeCapacityBlockStatus", Effect::reads, describe_block_status},
-          {"DescribeCapacityBlocks", Effect::reads, describe_blocks},
+  return {{"DescribeCapacityBlockOfferings", Effect::lists, describe_offerings},
+          {"DescribeCapacityBlockStatus", Effect::lists, describe_block_status},
+          {"DescribeCapacityBlocks", Effect::lists, describe_blocks},
           {"PurchaseCapacityBlock", Effect::changes, purchase_block}};
 }
 

@@ -6,6 +6,7 @@
 #include "core/text.h"
 #include "server/ec2/action.h"
 #include "server/gate.h"
+#include "server/reads.h"
 #include "service/service.h"
 
 namespace berth::server::ec2 {
@@ -82,7 +83,7 @@ ApiResult<const Action*> find_action(const Dialect& dialect, const Params& param
 
 // Empty if a retry of this request could not be recognised.
 ApiResult<std::string> read_retry_token(const Action& action, const Params& params, const Call& call) {
-  if (action.effect == Effect::reads) return "";
+  if (action.effect == Effect::reads || action.effect == Effect::lists) return "";
   std::string source = "ClientToken";
   std::string token = action.effect == Effect::changes_with_token ? params.text(source).value_or("") : "";
   if (token.empty()) {
@@ -97,11 +98,6 @@ ApiResult<std::string> read_retry_token(const Action& action, const Params& para
   return fmt::format("{}/{}/{}/{}", call.principal().region, action.name, source, token);
 }
 
-service::Reply error_reply(const Call& call, ApiError error) {
-  error.request_id = call.id();
-  return {error.status, kXml, dialect_of(call.request()).error_xml(error)};
-}
-
 // A request that has been read, and waits for the writer.
 struct Job {
   CallPtr call;
@@ -110,26 +106,36 @@ struct Job {
   const OfferingIds& offering_ids;
   Step step;
   bool dry_run = false;
-  std::string error_code;
+  std::optional<ApiError> refusal;
 
-  service::Reply run(service::Work& work) {
-    Context context{work,         *call,
+  ApiResult<service::Reply> answer(Reader& reader, const Step& own_step) const {
+    Context context{reader,       *call,
                     offering_ids, {call->principal().account, call->principal().region},
                     dry_run,      XmlWriter(fmt::format("{}Response", action.name), dialect.xml_namespace)};
     if (!dialect.is_sts()) context.xml.text("requestId", call->id());
-    ApiResult<> done = step(context);
-    if (done) done = context.stop_if_dry_run();
-    if (!done) {
-      error_code = done.error().code;
-      return error_reply(*call, std::move(done).error());
-    }
+    BERTH_TRY(own_step(context));
+    BERTH_TRY(context.stop_if_dry_run());
     if (dialect.is_sts()) context.xml.open("ResponseMetadata").text("RequestId", call->id()).close();
-    return {200, kXml, context.xml.finish()};
+    return service::Reply{200, kXml, context.xml.finish()};
+  }
+
+  service::Reply run(service::Work& work) {
+    Reader reader(work);
+    ApiResult<service::Reply> reply = answer(reader, step);
+    if (reply) return *std::move(reply);
+    refusal = std::move(reply).error();
+    return {.status = refusal->status};
   }
 
   void finish(service::Outcome outcome) const {
     if (!outcome) return reply_with_error(*call, error_for(outcome.error()));
-    call->reply({outcome->status, {{"Content-Type", kXml}}, std::move(outcome->body)}, error_code);
+    if (refusal) return reply_with_error(*call, *refusal);
+    send(*std::move(outcome));
+  }
+
+  void send(ApiResult<service::Reply> reply) const {
+    if (!reply) return reply_with_error(*call, std::move(reply).error());
+    call->reply({reply->status, {{"Content-Type", kXml}}, std::move(reply->body)});
   }
 };
 
@@ -142,12 +148,10 @@ bool Endpoint::serves(const httpd::Request& request) {
 }
 
 void Endpoint::handle(const CallPtr& call) {
-  ApiResult<service::Request> request = prepare(call);
-  if (!request) return reply_with_error(*call, std::move(request).error());
-  service_.submit(*std::move(request));
+  if (ApiResult<> begun = submit(call); !begun) reply_with_error(*call, std::move(begun).error());
 }
 
-ApiResult<service::Request> Endpoint::prepare(const CallPtr& call) {
+ApiResult<> Endpoint::submit(const CallPtr& call) {
   const Dialect& dialect = dialect_of(call->request());
   BERTH_TRY(gate_.admit(*call, dialect.signing_name));
   aws::Query query = BERTH_TRY(decode(call->request()));
@@ -161,19 +165,30 @@ ApiResult<service::Request> Endpoint::prepare(const CallPtr& call) {
   BERTH_TRY(query.check_all_read());
 
   const auto job = std::make_shared<Job>(Job{call, dialect, action, offering_ids_, std::move(step), dry_run});
+  if (action.effect == Effect::lists) {
+    // A step keeps its place in the list, so each try gets a fresh copy.
+    reads_.submit({call, std::string(action.name),
+                   [job](Reader& reader) { return job->answer(reader, Step(job->step)); },
+                   [job](ApiResult<service::Reply> reply) { job->send(std::move(reply)); }});
+    return {};
+  }
   service::Request request{.actor = actor_of(call->principal()),
                            .id = call->id(),
                            .action = std::string(action.name),
                            .run = [job](service::Work& work) { return job->run(work); },
                            .done = [job](service::Outcome outcome) { job->finish(std::move(outcome)); }};
   if (!token.empty() && !dry_run) request.retry = {std::move(token), query.canonical()};
-  return request;
+  service_.submit(std::move(request));
+  return {};
 }
 
 void reply_with_error(const Call& call, ApiError error) {
-  const std::string code = error.code;
-  service::Reply reply = error_reply(call, std::move(error));
-  call.reply({reply.status, {{"Content-Type", kXml}}, std::move(reply.body)}, code);
+  error.request_id = call.id();
+  call.reply(error_response(call.request(), error), error.code);
+}
+
+httpd::Response error_response(const httpd::Request& request, const ApiError& error) {
+  return {error.status, {{"Content-Type", kXml}}, dialect_of(request).error_xml(error)};
 }
 
 }  // namespace berth::server::ec2

@@ -5,12 +5,12 @@
 
 namespace berth::service {
 class Service;
-struct Request;
 }  // namespace berth::service
 
 namespace berth::server {
 class Gate;
 class OfferingIds;
+class Reads;
 }  // namespace berth::server
 
 namespace berth::server::ec2 {
@@ -18,9 +18,9 @@ namespace berth::server::ec2 {
 // The Query protocol, for EC2 and STS. docs/ec2.md lists what it covers.
 class Endpoint {
  public:
-  // The three must outlive it.
-  Endpoint(service::Service& service, Gate& gate, const OfferingIds& offering_ids)
-      : service_(service), gate_(gate), offering_ids_(offering_ids) {}
+  // The four must outlive it.
+  Endpoint(service::Service& service, Reads& reads, Gate& gate, const OfferingIds& offering_ids)
+      : service_(service), reads_(reads), gate_(gate), offering_ids_(offering_ids) {}
 
   // A form posted to /, or a GET of / whose query names an action.
   static bool serves(const httpd::Request& request);
@@ -29,14 +29,16 @@ class Endpoint {
   void handle(const CallPtr& call);
 
  private:
-  aws::ApiResult<service::Request> prepare(const CallPtr& call);
+  aws::ApiResult<> submit(const CallPtr& call);
 
   service::Service& service_;
+  Reads& reads_;
   Gate& gate_;
   const OfferingIds& offering_ids_;
 };
 
 // In EC2's XML or in STS's, as the call's signature asks.
 void reply_with_error(const Call& call, aws::ApiError error);
+httpd::Response error_response(const httpd::Request& request, const aws::ApiError& error);
 
 }  // namespace berth::server::ec2

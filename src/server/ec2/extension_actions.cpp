@@ -117,7 +117,7 @@ ApiResult<Step> describe_extension_history(const Params& params) {
 }  // namespace
 
 Actions extension_actions() {
-  return {{"DescribeCapacityBlockExtensionHistory", Effect::reads, describe_extension_history},
+  return {{"DescribeCapacityBlockExtensionHistory", Effect::lists, describe_extension_history},
           {"DescribeCapacityBlockExtensionOfferings", Effect::reads, describe_extension_offerings},
           {"PurchaseCapacityBlockExtension", Effect::changes, purchase_extension}};
 }

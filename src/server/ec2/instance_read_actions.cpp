@@ -123,16 +123,22 @@ ApiResult<Step> describe_instances(const Params& params) {
     const auto close_batch = [&] {
       if (!batch.empty()) xml.close().close();
     };
-    BERTH_TRY(visit<Instance>(context, request.selection, request.page,
-                              [&](const Instance& instance, const std::string& key) {
-                                if (!request.takes(instance, key)) return;
-                                if (instance.batch_id != batch) {
-                                  close_batch();
-                                  open_batch(xml.open("item"), instance);
-                                  batch = instance.batch_id;
-                                }
-                                write_instance(xml, context.state().fleet(), instance);
-                              }));
+    std::map<std::string, std::string> architectures;
+    const auto write = [&](const Instance& instance, const std::string& key) {
+      if (!request.takes(instance, key)) return;
+      if (instance.batch_id != batch) {
+        close_batch();
+        open_batch(xml.open("item"), instance);
+        batch = instance.batch_id;
+      }
+      const auto [known, is_new] = architectures.try_emplace(instance.instance_type);
+      const auto look_up = [&](service::Work& work) -> ApiResult<std::string> {
+        return architecture_of(work.state().fleet(), instance);
+      };
+      if (is_new) known->second = context.reader.look(look_up).value_or("");
+      write_instance(xml, instance, LaunchSettings::of(instance), known->second);
+    };
+    BERTH_TRY(visit<Instance>(context, request.selection, request.page, write));
     close_batch();
     request.page.finish(xml.close());
     return {};
@@ -181,9 +187,9 @@ ApiResult<Step> describe_topology(const Params& params) {
 }  // namespace
 
 Actions instance_read_actions() {
-  return {{"DescribeInstanceStatus", Effect::reads, describe_status},
-          {"DescribeInstanceTopology", Effect::reads, describe_topology},
-          {"DescribeInstances", Effect::reads, describe_instances}};
+  return {{"DescribeInstanceStatus", Effect::lists, describe_status},
+          {"DescribeInstanceTopology", Effect::lists, describe_topology},
+          {"DescribeInstances", Effect::lists, describe_instances}};
 }
 
 }  // namespace berth::server::ec2

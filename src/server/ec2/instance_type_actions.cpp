@@ -10,7 +10,7 @@ namespace {
 
 // A type, and the ways in which the caller's region sells it.
 struct Listing {
-  const InstanceType* type = nullptr;
+  InstanceType type;
   bool in_region = false;
   bool on_demand = false;
   bool blocks = false;
@@ -26,15 +26,15 @@ struct Listing {
 
 constexpr auto kFields = std::to_array<Field<Listing>>({
     {"current-generation", [](const Listing& /*row*/, Test test) { return test.flag(true); }},
-    {"instance-type", [](const Listing& row, Test test) { return test(row.type->name); }},
+    {"instance-type", [](const Listing& row, Test test) { return test(row.type.name); }},
     {"memory-info.size-in-mib",
-     [](const Listing& row, Test test) { return test.number(row.type->memory_mib); }},
-    {"network-info.efa-supported", [](const Listing& row, Test test) { return test.flag(row.type->efa); }},
+     [](const Listing& row, Test test) { return test.number(row.type.memory_mib); }},
+    {"network-info.efa-supported", [](const Listing& row, Test test) { return test.flag(row.type.efa); }},
     {"processor-info.supported-architecture",
-     [](const Listing& row, Test test) { return test(row.type->architecture); }},
+     [](const Listing& row, Test test) { return test(row.type.architecture); }},
     {"supported-usage-class", [](const Listing& row, Test test) { return test.any_of(row.usage_classes()); }},
     {"supported-virtualization-type", [](const Listing& /*row*/, Test test) { return test("hvm"); }},
-    {"vcpu-info.default-vcpus", [](const Listing& row, Test test) { return test.number(row.type->vcpus); }},
+    {"vcpu-info.default-vcpus", [](const Listing& row, Test test) { return test.number(row.type.vcpus); }},
 });
 
 // The names under which one section of the reply lists devices.
@@ -69,7 +69,7 @@ void write_accelerator(XmlWriter& xml, const Accelerator& device) {
 }
 
 void write_type(XmlWriter& xml, const Listing& listing) {
-  const InstanceType& type = *listing.type;
+  const InstanceType& type = listing.type;
   const auto item = xml.scope("item");
   xml.text("instanceType", type.name)
       .boolean("currentGeneration", true)
@@ -86,17 +86,17 @@ void write_type(XmlWriter& xml, const Listing& listing) {
 }
 
 // The region's types, or with `everything`, all that the fleet or EC2 describes.
-std::map<std::string_view, Listing> listings_for(const Context& context, bool everything) {
-  std::map<std::string_view, Listing> listings;
+std::map<std::string, Listing> listings_for(const Context& context, bool everything) {
+  std::map<std::string, Listing> listings;
   if (everything) {
-    for (const InstanceType& type : builtin_instance_types()) listings[type.name].type = &type;
-    for (const auto& [name, type] : context.state().fleet().instance_types) listings[name].type = &type;
+    for (const InstanceType& type : builtin_instance_types()) listings[type.name].type = type;
+    for (const auto& [name, type] : context.state().fleet().instance_types) listings[name].type = type;
   }
   for (const auto& [key, pool] : context.state().pools()) {
     if (pool.region != context.caller.region) continue;
     Listing& listing = listings[pool.type->name];
     listing = {
-        .type = pool.type,
+        .type = *pool.type,
         .in_region = true,
         .on_demand = listing.on_demand || pool.sells(Form::on_demand) || pool.sells(Form::reservations),
         .blocks = listing.blocks || pool.sells(Form::blocks)};
@@ -111,7 +111,9 @@ ApiResult<Step> describe_instance_types(const Params& params) {
       BERTH_TRY(params.boolean("IncludeUnsupportedInRegion")).value_or(false) || !names.empty();
   Page page = BERTH_TRY(Page::read(params, 5, 100));
   return [=](Context& context) mutable -> ApiResult<> {
-    const auto listings = listings_for(context, everything);
+    const auto listings = BERTH_TRY(context.reader.copy([&](service::Work& /*work*/) {
+      return ApiResult<std::map<std::string, Listing>>(listings_for(context, everything));
+    }));
     for (const std::string& name : names) {
       if (!listings.contains(name))
         return refuse("InvalidInstanceType", "The instance type {} does not exist here.", quote(name));
@@ -128,7 +130,7 @@ ApiResult<Step> describe_instance_types(const Params& params) {
 }  // namespace
 
 Actions instance_type_actions() {
-  return {{"DescribeInstanceTypes", Effect::reads, describe_instance_types}};
+  return {{"DescribeInstanceTypes", Effect::lists, describe_instance_types}};
 }
 
 }  // namespace berth::server::ec2

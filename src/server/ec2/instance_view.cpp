@@ -49,8 +49,7 @@ void write_interfaces(XmlWriter& xml, const Instance& instance, const LaunchSett
   });
 }
 
-void write_settings(XmlWriter& xml, const Instance& instance) {
-  const LaunchSettings settings = LaunchSettings::of(instance);
+void write_settings(XmlWriter& xml, const Instance& instance, const LaunchSettings& settings) {
   write_if_any(xml, "subnetId", settings.subnet_id);
   write_if_any(xml, "privateIpAddress", settings.private_ip);
   xml.boolean("ebsOptimized", settings.ebs_optimized).boolean("sourceDestCheck", settings.source_dest_check);
@@ -117,7 +116,13 @@ void open_batch(XmlWriter& xml, const Instance& first) {
   xml.open("instancesSet");
 }
 
-void write_instance(XmlWriter& xml, const Fleet& fleet, const Instance& instance) {
+std::string architecture_of(const Fleet& fleet, const Instance& instance) {
+  const InstanceType* type = find_instance_type(fleet, instance.instance_type);
+  return type == nullptr ? "" : type->architecture;
+}
+
+void write_instance(XmlWriter& xml, const Instance& instance, const LaunchSettings& settings,
+                    std::string_view architecture) {
   const auto item = xml.scope("item");
   xml.text("instanceId", instance.id)
       .text("imageId", instance.details.image_id)
@@ -143,16 +148,14 @@ void write_instance(XmlWriter& xml, const Fleet& fleet, const Instance& instance
       .text("tenancy", instance.tenancy)
       .close();
   xml.open("monitoring").text("state", "disabled").close();
-  if (const InstanceType* type = find_instance_type(fleet, instance.instance_type)) {
-    xml.text("architecture", type->architecture);
-  }
+  write_if_any(xml, "architecture", architecture);
   if (instance.market != ledger::Market::on_demand)
     xml.text("instanceLifecycle", ledger::name_of(instance.market));
   write_if_any(xml, "keyName", instance.details.key_name);
   write_if_any(xml, "capacityReservationId", instance.reservation_id);
   write_if_any(xml, "capacityBlockId", block_id_of(instance));
   write_reservation_wish(xml, instance);
-  write_settings(xml, instance);
+  write_settings(xml, instance, settings);
   write_tags(xml, instance.tags);
 }
 

@@ -28,6 +28,10 @@ void write_block_devices(aws::XmlWriter& xml, const ledger::Instance& instance,
 void open_batch(aws::XmlWriter& xml, const ledger::Instance& first);
 
 // One item of instancesSet.
-void write_instance(aws::XmlWriter& xml, const Fleet& fleet, const ledger::Instance& instance);
+void write_instance(aws::XmlWriter& xml, const ledger::Instance& instance, const LaunchSettings& settings,
+                    std::string_view architecture);
+
+// Empty if the type has left the fleet.
+std::string architecture_of(const Fleet& fleet, const ledger::Instance& instance);
 
 }  // namespace berth::server::ec2

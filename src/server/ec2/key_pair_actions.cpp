@@ -4,9 +4,12 @@
 
 #include "core/text.h"
 #include "crypto/crypto.h"
+#include "ledger/rules/checks.h"
+#include "os/log.h"
 #include "server/ec2/action.h"
 #include "server/ec2/filters.h"
 #include "server/ec2/parameters.h"
+#include "server/gate.h"
 
 namespace berth::server::ec2 {
 namespace {
@@ -39,9 +42,10 @@ ApiResult<Step> import_key_pair(const Params& params) {
   if (!material)
     return refuse("InvalidKey.Format", "PublicKeyMaterial must be an OpenSSH public key, in base64.");
   const ledger::Tags tags = BERTH_TRY(read_tag_specifications(params.list("TagSpecification"), {"key-pair"}));
+  BERTH_TRY(in_ec2_terms(ledger::check_tags(tags)));
   return [=](Context& context) -> ApiResult<> {
     BERTH_TRY(context.stop_if_dry_run());
-    auto key = service::import_key_pair(context.work, context.caller.account, name, *material, tags);
+    auto key = service::import_key_pair(context.work(), context.caller.account, name, *material, tags);
     if (!key) return tl::unexpected(to_key_pair_error(std::move(key).error()));
     write_identity(context.xml, *key);
     return {};
@@ -59,13 +63,25 @@ ApiResult<> check_all_exist(const std::vector<KeyPair>& keys, const std::vector<
   return {};
 }
 
+ApiResult<std::vector<KeyPair>> read_key_pairs(Context& context) {
+  Result<service::SealedKeyPairs> sealed;
+  BERTH_TRY(context.reader.copy([&](service::Work& work) -> ApiResult<> {
+    sealed = service::SealedKeyPairs::read(work, context.caller.account);
+    return {};
+  }));
+  Result<std::vector<KeyPair>> keys = sealed ? sealed->open() : tl::unexpected(sealed.error());
+  if (keys) return *std::move(keys);
+  log::error("request failed", {{"request_id", context.call.id()}, {"error", keys.error().message}});
+  return tl::unexpected(error_for(service::Failure::unavailable));
+}
+
 ApiResult<Step> describe_key_pairs(const Params& params) {
   const auto filters = BERTH_TRY(Filters<KeyPair>::read(params, kFields));
   const std::vector<std::string> names = params.texts("KeyName");
   const std::vector<std::string> ids = params.texts("KeyPairId");
   const bool with_public_key = BERTH_TRY(params.boolean("IncludePublicKey")).value_or(false);
   return [=](Context& context) -> ApiResult<> {
-    const std::vector<KeyPair> keys = service::list_key_pairs(context.work, context.caller.account);
+    const std::vector<KeyPair> keys = BERTH_TRY(read_key_pairs(context));
     BERTH_TRY(check_all_exist(keys, names, &KeyPair::name));
     BERTH_TRY(check_all_exist(keys, ids, &KeyPair::id));
     XmlWriter& xml = context.xml;
@@ -90,9 +106,16 @@ ApiResult<Step> delete_key_pair(const Params& params) {
     return refuse(kInvalidCombination, "Give KeyName or KeyPairId, not both.");
   return [name, id](Context& context) -> ApiResult<> {
     BERTH_TRY(context.stop_if_dry_run());
-    for (const KeyPair& key : service::list_key_pairs(context.work, context.caller.account)) {
+    const std::string& account = context.caller.account;
+    std::vector<KeyPair> keys;
+    if (name.empty()) {
+      keys = service::list_key_pairs(context.work(), account);
+    } else if (auto named = service::find_key_pair(context.work(), account, name)) {
+      keys.push_back(*std::move(named));
+    }
+    for (const KeyPair& key : keys) {
       if (key.name != name && key.id != id) continue;
-      service::delete_key_pair(context.work, context.caller.account, key.name);
+      service::delete_key_pair(context.work(), account, key.name);
       context.xml.text("keyPairId", key.id);
     }
     return context.acknowledge();
@@ -103,7 +126,7 @@ ApiResult<Step> delete_key_pair(const Params& params) {
 
 Actions key_pair_actions() {
   return {{"DeleteKeyPair", Effect::changes, delete_key_pair},
-          {"DescribeKeyPairs", Effect::reads, describe_key_pairs},
+          {"DescribeKeyPairs", Effect::lists, describe_key_pairs},
           {"ImportKeyPair", Effect::changes, import_key_pair}};
 }
 

@@ -108,7 +108,7 @@ ApiResult<> complete(Context& context, Launch& launch) {
     BERTH_TRY(check_spot_price(context.state(), command.instance_type, *launch.max_spot_price));
   // A name that was never imported may still mean something to the node driver.
   if (command.details.key_name.empty()) return {};
-  if (auto key = service::find_key_pair(context.work, context.caller.account, command.details.key_name)) {
+  if (auto key = service::find_key_pair(context.work(), context.caller.account, command.details.key_name)) {
     command.details.public_key = std::move(key->public_key);
   }
   return {};
@@ -120,8 +120,10 @@ ApiResult<Step> run_instances(const Params& params) {
     BERTH_TRY(complete(context, launch));
     const std::vector<ledger::Instance> instances = BERTH_TRY(context.execute(std::move(launch.command)));
     open_batch(context.xml, instances.front());
+    const LaunchSettings settings = LaunchSettings::of(instances.front());
+    const std::string architecture = architecture_of(context.state().fleet(), instances.front());
     for (const ledger::Instance& instance : instances)
-      write_instance(context.xml, context.state().fleet(), instance);
+      write_instance(context.xml, instance, settings, architecture);
     context.xml.close();
     return {};
   };

@@ -15,9 +15,6 @@ using ledger::Serial;
 // Added to a serial, puts history's keys after those of live records.
 constexpr Serial kHistory = Serial{1} << 56;
 
-constexpr std::size_t kHistoryRowsPerRead = 250;
-constexpr int kHistoryReadsPerPage = 8;
-
 template <typename R>
 struct Kind;
 
@@ -39,6 +36,39 @@ struct Kind<Instance> {
   static constexpr auto kPastRecords = &service::Work::past_instances;
 };
 
+template <typename R>
+using Consumer = std::function<bool(const R&)>;
+
+template <typename R>
+ApiResult<> scan_named(Context& context, const std::vector<std::string>& ids, const Consumer<R>& consume) {
+  std::map<Serial, R> records;
+  BERTH_TRY(check_each(context, ids, [&](const std::string& id) -> ApiResult<> {
+    R record = BERTH_TRY(find_record<R>(context, id));
+    const Serial serial = record.serial;
+    records.emplace(serial, std::move(record));
+    return {};
+  }));
+  for (const auto& [serial, record] : records) {
+    if (!context.reader.may_go_on() || !consume(record)) break;
+  }
+  return {};
+}
+
+template <typename R>
+ApiResult<> scan_live(Context& context, Serial from, const Consumer<R>& consume) {
+  const auto produce = [&](service::Work& work, Turn<R>& turn) -> ApiResult<> {
+    const auto& live = work.state().holdings(context.caller.account).*Kind<R>::kHoldings;
+    for (auto next = live.lower_bound(from); next != live.end() && turn.has_time(); ++next) {
+      from = next->first + 1;
+      if (sees(context.caller, *next->second)) turn.give(*next->second);
+    }
+    return {};
+  };
+  return context.reader.scan<R>(produce, consume);
+}
+
+}  // namespace
+
 bool sees(const ledger::Caller& caller, const Reservation& reservation) {
   return (reservation.form == Form::reservations || reservation.form == Form::blocks) &&
          reservation.region == caller.region &&
@@ -50,40 +80,20 @@ bool sees(const ledger::Caller& caller, const Instance& instance) {
          instance.account == caller.account;
 }
 
-template <typename R>
-ApiResult<> visit_named(Context& context, const std::vector<std::string>& ids, const Visitor<R>& visitor) {
-  std::map<Serial, R> records;
-  for (const std::string& id : ids) {
-    R record = BERTH_TRY(find_record<R>(context, id));
-    const Serial serial = record.serial;
-    records.emplace(serial, std::move(record));
-  }
-  for (const auto& [serial, record] : records) visitor(record, Page::key_of(serial));
-  return {};
+ApiResult<> check_each(Context& context, const std::vector<std::string>& ids,
+                       const std::function<ApiResult<>(const std::string&)>& check) {
+  auto next = ids.begin();
+  const auto produce = [&](service::Work& /*work*/, Turn<>& turn) -> ApiResult<> {
+    while (next != ids.end() && turn.has_time()) BERTH_TRY(check(*next++));
+    return {};
+  };
+  return ids.empty() ? ApiResult<>() : context.reader.in_turns(produce);
 }
-
-template <typename R>
-void visit_history(Context& context, Page& page, const Visitor<R>& visitor) {
-  // The record at which the last page stopped may have more rows to give.
-  const Serial resume_at = std::max(page.last_serial(), kHistory + 1) - kHistory;
-  store::Page rows{.account = context.caller.account, .after = resume_at - 1, .limit = kHistoryRowsPerRead};
-  for (int reads = 0; reads < kHistoryReadsPerPage; ++reads) {
-    const std::vector<R> records = (context.work.*Kind<R>::kPastRecords)(rows);
-    for (const R& record : records) {
-      if (sees(context.caller, record)) visitor(record, Page::key_of(kHistory + record.serial));
-    }
-    if (page.overflowed() || records.size() < rows.limit) return;
-    rows.after = records.back().serial;
-  }
-  page.continue_at(kHistory + rows.after + 1);
-}
-
-}  // namespace
 
 template <typename R>
 ApiResult<R> find_record(Context& context, const std::string& id) {
   const R* live = context.state().find<R>(id);
-  std::optional<R> record = live != nullptr ? *live : (context.work.*Kind<R>::kPastRecord)(id);
+  std::optional<R> record = live != nullptr ? *live : (context.work().*Kind<R>::kPastRecord)(id);
   if (!record || !sees(context.caller, *record)) return Kind<R>::kId.not_found(id);
   return *std::move(record);
 }
@@ -98,13 +108,28 @@ ApiResult<> check_not_history(Context& context, const std::string& id) {
 
 template <typename R>
 ApiResult<> visit(Context& context, const Selection& selection, Page& page, const Visitor<R>& visitor) {
-  if (!selection.ids.empty()) return visit_named(context, selection.ids, visitor);
-  const auto& live = context.state().holdings(context.caller.account).*Kind<R>::kHoldings;
-  for (auto next = live.lower_bound(page.last_serial()); next != live.end() && !page.overflowed(); ++next) {
-    if (sees(context.caller, *next->second)) visitor(*next->second, Page::key_of(next->first));
-  }
-  if (selection.with_history && !page.overflowed()) visit_history(context, page, visitor);
-  return {};
+  const auto offer = [&](const R& record, Serial position) {
+    visitor(record, Page::key_of(position));
+    page.end_if_full(context.xml);
+    return !page.overflowed();
+  };
+  std::vector<Serial> seen_live;
+  const auto offer_live = [&](const R& record) {
+    seen_live.push_back(record.serial);
+    return offer(record, record.serial);
+  };
+  if (!selection.ids.empty()) return scan_named<R>(context, selection.ids, offer_live);
+  BERTH_TRY(scan_live<R>(context, page.last_serial(), offer_live));
+  if (!selection.with_history || page.overflowed()) return {};
+
+  // The record at which the last page stopped may have more rows to give.
+  const Serial resume_at = std::max(page.last_serial(), kHistory + 1) - kHistory;
+  const store::Page rest{.account = context.caller.account, .after = resume_at - 1};
+  return scan_history<R>(context.reader, rest, Kind<R>::kPastRecords, [&](const R& record) {
+    // One that was live a few turns ago may be history by now.
+    const bool is_new = sees(context.caller, record) && !std::ranges::binary_search(seen_live, record.serial);
+    return !is_new || offer(record, kHistory + record.serial);
+  });
 }
 
 template ApiResult<Reservation> find_record(Context&, const std::string&);

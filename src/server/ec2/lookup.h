@@ -14,6 +14,9 @@
 
 namespace berth::server::ec2 {
 
+bool sees(const ledger::Caller& caller, const ledger::Reservation& reservation);
+bool sees(const ledger::Caller& caller, const ledger::Instance& instance);
+
 // Live or from history. These are defined for Reservation and Instance.
 template <typename R>
 ApiResult<R> find_record(Context& context, const std::string& id);
@@ -27,12 +30,12 @@ struct Selection {
   bool with_history = false;     // named records are looked for there anyway
 };
 
-// Gets each record with the key to offer to the page.
+// Gets each record with the key to offer to the page. It may run off the writer.
 template <typename R>
 using Visitor = std::function<void(const R& record, const std::string& key)>;
 
 // Visits live records and then history, each oldest first, from where the last page stopped until this one
-// is full. A long stretch of history ends the page early, so that the writer is not held up.
+// is full. For a step that lists.
 template <typename R>
 ApiResult<> visit(Context& context, const Selection& selection, Page& page, const Visitor<R>& visitor);
 
@@ -45,6 +48,10 @@ ApiResult<> list(Context& context, std::string_view set, const Selection& select
   page.finish(context.xml.close());
   return {};
 }
+
+// Calls `check` for each id on the writer, in turns, and stops at its first refusal. For a step that lists.
+ApiResult<> check_each(Context& context, const std::vector<std::string>& ids,
+                       const std::function<ApiResult<>(const std::string&)>& check);
 
 // A block's two ids differ only in their prefix.
 std::string block_id_of(std::string_view reservation_id);

@@ -4,6 +4,7 @@
 
 #include "core/text.h"
 #include "crypto/crypto.h"
+#include "server/reader.h"
 
 namespace berth::server::ec2 {
 namespace {
@@ -15,8 +16,8 @@ constexpr std::size_t kSerialDigits = 15;
 ApiResult<Page> Page::read(const aws::Params& params, int least, int most) {
   Page page;
   page.action_ = params.text("Action").value_or("") + ":";
-  page.size_ =
-      static_cast<std::size_t>(BERTH_TRY(params.integer("MaxResults", least, most)).value_or(kMostRows));
+  if (const auto size = BERTH_TRY(params.integer("MaxResults", least, most)))
+    page.size_ = static_cast<std::size_t>(*size);
   const std::string token = params.text("NextToken").value_or("");
   if (token.empty()) return page;
 
@@ -52,9 +53,8 @@ bool Page::take(std::string_view key) {
   return true;
 }
 
-void Page::continue_at(ledger::Serial serial) {
-  last_key_ = key_of(serial).substr(0, kSerialDigits);
-  overflowed_ = true;
+void Page::end_if_full(const aws::XmlWriter& xml) {
+  if (xml.size() >= kFullPageBytes) size_ = taken_;
 }
 
 void Page::finish(aws::XmlWriter& xml) const {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <limits>
 #include <string>
 #include <string_view>
 
@@ -15,9 +16,6 @@ namespace berth::server::ec2 {
 // so no row is skipped or repeated when others come and go between pages.
 class Page {
  public:
-  // Even without MaxResults, a longer list is continued by a token.
-  static constexpr std::size_t kMostRows = 10'000;
-
   // Reads MaxResults, which must lie within the bounds, and NextToken.
   static ApiResult<Page> read(const aws::Params& params, int least = 1, int most = 1000);
 
@@ -30,8 +28,8 @@ class Page {
   // Offer the rows that pass the filters, by ascending key. True if the row belongs on this page.
   bool take(std::string_view key);
 
-  // Ends the page early, however few rows it has. The next one starts at this serial.
-  void continue_at(ledger::Serial serial);
+  // Makes the rows taken so far the page's last, if the reply has grown as large as one may.
+  void end_if_full(const aws::XmlWriter& xml);
 
   // Whether the list goes on in another page, so that offering more rows is pointless.
   bool overflowed() const { return overflowed_; }
@@ -42,7 +40,7 @@ class Page {
  private:
   std::string action_;
   std::string last_key_;
-  std::size_t size_ = kMostRows;
+  std::size_t size_ = std::numeric_limits<std::size_t>::max();
   std::size_t taken_ = 0;
   bool overflowed_ = false;
 };

@@ -69,7 +69,7 @@ ApiResult<Step> create_reservation(const Params& params) {
   BERTH_TRY(read_choice(params, "DeliveryPreference", {"fixed", "incremental"}));
 
   return [command, zone](Context& context) mutable -> ApiResult<> {
-    BERTH_TRY(check_start(context.work, command.start));
+    BERTH_TRY(check_start(context.work(), command.start));
     command.zone = BERTH_TRY(zone.resolve(context.state().fleet(), context.caller.region));
     const std::string id = BERTH_TRY(context.execute(std::move(command)));
     const auto reservation = context.xml.scope("capacityReservation");
@@ -152,7 +152,7 @@ ApiResult<Step> get_reservation_usage(const Params& params) {
 Actions reservation_actions() {
   return {{"CancelCapacityReservation", Effect::changes, cancel_reservation},
           {"CreateCapacityReservation", Effect::changes_with_token, create_reservation},
-          {"DescribeCapacityReservations", Effect::reads, describe_reservations},
+          {"DescribeCapacityReservations", Effect::lists, describe_reservations},
           {"GetCapacityReservationUsage", Effect::reads, get_reservation_usage},
           {"ModifyCapacityReservation", Effect::changes, modify_reservation}};
 }

@@ -30,7 +30,9 @@ ApiResult<Step> describe_images(const Params& params) {
   BERTH_TRY(params.boolean("IncludeDeprecated"));  // none is
   Page page = BERTH_TRY(Page::read(params));
   return [=](Context& context) mutable -> ApiResult<> {
-    const Fleet& fleet = context.state().fleet();
+    const Fleet fleet = BERTH_TRY(context.reader.copy([](service::Work& work) -> ApiResult<Fleet> {
+      return Fleet{.images = work.state().fleet().images};
+    }));
     auto images = ids.empty() ? fleet.images : decltype(fleet.images){};
     for (const std::string& id : ids) images[id] = BERTH_TRY(platform_of_image(fleet, id));
     XmlWriter& xml = context.xml.open("imagesSet");
@@ -91,7 +93,7 @@ void write_volume(XmlWriter& xml, const Attachment& attachment) {
 
 ApiResult<Selection> instances_with(Context& context, const std::vector<std::string>& volume_ids) {
   Selection selection;
-  for (const std::string& id : volume_ids) {
+  BERTH_TRY(check_each(context, volume_ids, [&](const std::string& id) -> ApiResult<> {
     const auto instance = find_record<Instance>(context, instance_id_in(id));
     bool attached = false;
     for (std::size_t count = instance ? LaunchSettings::of(*instance).volumes.size() : 0; count > 0;
@@ -100,7 +102,8 @@ ApiResult<Selection> instances_with(Context& context, const std::vector<std::str
     }
     if (!attached) return kVolumeId.not_found(id);
     selection.ids.push_back(instance->id);
-  }
+    return {};
+  }));
   return selection;
 }
 
@@ -127,8 +130,8 @@ ApiResult<Step> describe_volumes(const Params& params) {
 }  // namespace
 
 Actions storage_actions() {
-  return {{"DescribeImages", Effect::reads, describe_images},
-          {"DescribeVolumes", Effect::reads, describe_volumes}};
+  return {{"DescribeImages", Effect::lists, describe_images},
+          {"DescribeVolumes", Effect::lists, describe_volumes}};
 }
 
 }  // namespace berth::server::ec2

@@ -71,40 +71,59 @@ ApiResult<Step> delete_tags(const Params& params) {
   return edit_tags(std::move(command));
 }
 
+struct Resource {
+  ledger::Serial serial = 0;
+  std::string_view type;
+  std::string id;
+  ledger::Tags tags;
+};
+
+// One list by age, of two kinds of record.
+void give_resources(const Context& context, ledger::Serial& from, Turn<Resource>& turn) {
+  const ledger::Holdings& held = context.state().holdings(context.caller.account);
+  auto reservations = held.reservations.lower_bound(from);
+  auto instances = held.instances.lower_bound(from);
+  while ((reservations != held.reservations.end() || instances != held.instances.end()) && turn.has_time()) {
+    if (instances == held.instances.end() ||
+        (reservations != held.reservations.end() && reservations->first < instances->first)) {
+      const ReservationView view{*(reservations++)->second, context.caller.account};
+      from = view.record.serial + 1;
+      if (sees(context.caller, view.record))
+        turn.give({view.record.serial, "capacity-reservation", view.record.id, view.tags()});
+    } else {
+      const Instance& instance = *(instances++)->second;
+      from = instance.serial + 1;
+      if (sees(context.caller, instance))
+        turn.give({instance.serial, "instance", instance.id, instance.tags});
+    }
+  }
+}
+
 ApiResult<Step> describe_tags(const Params& params) {
   const auto filters = BERTH_TRY(Filters<Tag>::read(params, kFields));
   Page page = BERTH_TRY(Page::read(params, 5, 1000));
   return [=](Context& context) mutable -> ApiResult<> {
-    // One list by age, of two kinds of record. Nothing is taken from this page until both are gathered.
-    std::map<std::string, std::variant<const Reservation*, const Instance*>> resources;
-    const auto gather = [&](const auto& record, const std::string& key) {
-      if (filters.allow("resource-id", record.id)) resources.emplace(key, &record);
-    };
-    BERTH_TRY(visit<Reservation>(context, {}, page, gather));
-    BERTH_TRY(visit<Instance>(context, {}, page, gather));
-
     XmlWriter& xml = context.xml.open("tagSet");
-    const auto write = [&](const std::string& position, std::string_view type, const std::string& id,
-                           const ledger::Tags& tags) {
-      for (const auto& [key, value] : tags) {
-        if (!filters.pass({type, id, key, value}) || !page.take(position + key)) continue;
+    ledger::Serial from = page.last_serial();
+    const auto produce = [&](service::Work& /*work*/, Turn<Resource>& turn) -> ApiResult<> {
+      give_resources(context, from, turn);
+      return {};
+    };
+    BERTH_TRY(context.reader.scan<Resource>(produce, [&](const Resource& resource) {
+      if (!filters.allow("resource-id", resource.id)) return true;
+      const std::string position = Page::key_of(resource.serial);
+      for (const auto& [key, value] : resource.tags) {
+        if (!filters.pass({resource.type, resource.id, key, value}) || !page.take(position + key)) continue;
         xml.open("item")
-            .text("resourceId", id)
-            .text("resourceType", type)
+            .text("resourceId", resource.id)
+            .text("resourceType", resource.type)
             .text("key", key)
             .text("value", value)
             .close();
       }
-    };
-    for (const auto& [position, resource] : resources) {
-      if (const auto* instance = std::get_if<const Instance*>(&resource)) {
-        write(position, "instance", (*instance)->id, (*instance)->tags);
-      } else {
-        const ReservationView view{*std::get<const Reservation*>(resource), context.caller.account};
-        write(position, "capacity-reservation", view.record.id, view.tags());
-      }
-      if (page.overflowed()) break;
-    }
+      page.end_if_full(xml);
+      return !page.overflowed();
+    }));
     page.finish(xml.close());
     return {};
   };
@@ -115,7 +134,7 @@ ApiResult<Step> describe_tags(const Params& params) {
 Actions tag_actions() {
   return {{"CreateTags", Effect::changes, create_tags},
           {"DeleteTags", Effect::changes, delete_tags},
-          {"DescribeTags", Effect::reads, describe_tags}};
+          {"DescribeTags", Effect::lists, describe_tags}};
 }
 
 }  // namespace berth::server::ec2

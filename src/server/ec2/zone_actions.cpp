@@ -11,11 +11,30 @@
 namespace berth::server::ec2 {
 namespace {
 
-using ledger::Pool;
 using Names = std::vector<std::string>;
 
 constexpr std::string_view kNoOptIn = "opt-in-not-required";
 constexpr std::string_view kZoneType = "availability-zone";
+
+// What these actions tell of one of the ledger's pools.
+struct Pool {
+  std::string region;
+  std::string zone;
+  std::string instance_type;
+  Money spot_rate;
+  Time priced_at{};
+};
+
+// By zone, then type.
+ApiResult<std::vector<Pool>> copy_pools(Context& context) {
+  return context.reader.copy([](service::Work& work) -> ApiResult<std::vector<Pool>> {
+    const ledger::State& state = work.state();
+    std::vector<Pool> pools;
+    for (const auto& [key, pool] : state.pools())
+      pools.push_back({pool.region, pool.zone, pool.type->name, spot_rate(state, pool), state.now()});
+    return pools;
+  });
+}
 
 ApiResult<> check_known(const Names& asked, const std::set<std::string>& known, std::string_view noun) {
   for (const std::string& name : asked) {
@@ -43,7 +62,7 @@ ApiResult<Step> describe_regions(const Params& params) {
   BERTH_TRY(params.boolean("AllRegions"));  // none needs opting in to
   return [=](Context& context) -> ApiResult<> {
     std::set<std::string> regions;
-    for (const auto& [key, pool] : context.state().pools()) regions.insert(pool.region);
+    for (const Pool& pool : BERTH_TRY(copy_pools(context))) regions.insert(pool.region);
     BERTH_TRY(check_known(asked, regions, "region"));
     const std::string_view endpoint = context.call.request().header("Host").value_or("");
     XmlWriter& xml = context.xml;
@@ -86,7 +105,7 @@ ApiResult<Step> describe_zones(const Params& params) {
     const std::string& region = context.caller.region;
     std::set<std::string> names;
     std::set<std::string> ids;
-    for (const auto& [key, pool] : context.state().pools()) {
+    for (const Pool& pool : BERTH_TRY(copy_pools(context))) {
       if (pool.region == region && names.insert(pool.zone).second) ids.insert(zone_id(region, pool.zone));
     }
     BERTH_TRY(check_known(asked_names, names, "availability zone"));
@@ -136,9 +155,9 @@ ApiResult<Step> describe_type_offerings(const Params& params) {
   Page page = BERTH_TRY(Page::read(params, 5, 1000));
   return [=](Context& context) mutable -> ApiResult<> {
     std::set<TypeOffering> offerings;
-    for (const auto& [key, pool] : context.state().pools()) {
+    for (const Pool& pool : BERTH_TRY(copy_pools(context))) {
       if (pool.region == context.caller.region)
-        offerings.insert({pool.type->name, location_of(pool, location_type)});
+        offerings.insert({pool.instance_type, location_of(pool, location_type)});
     }
     XmlWriter& xml = context.xml.open("instanceTypeOfferingSet");
     for (const TypeOffering& offering : offerings) {
@@ -156,7 +175,7 @@ ApiResult<Step> describe_type_offerings(const Params& params) {
 constexpr auto kSpotFields = std::to_array<Field<Pool>>({
     {"availability-zone", [](const Pool& row, Test test) { return test(row.zone); }},
     {"availability-zone-id", [](const Pool& row, Test test) { return test(zone_id(row.region, row.zone)); }},
-    {"instance-type", [](const Pool& row, Test test) { return test(row.type->name); }},
+    {"instance-type", [](const Pool& row, Test test) { return test(row.instance_type); }},
     {"product-description", [](const Pool& /*row*/, Test test) { return test(ledger::kLinux); }},
 });
 
@@ -171,21 +190,22 @@ ApiResult<Step> describe_spot_prices(const Params& params) {
   BERTH_TRY(params.time("EndTime"));
   Page page = BERTH_TRY(Page::read(params));
   return [=](Context& context) mutable -> ApiResult<> {
-    const ledger::State& state = context.state();
-    const std::string zone = BERTH_TRY(choice.resolve(state.fleet(), context.caller.region));
+    const std::vector<Pool> pools = BERTH_TRY(copy_pools(context));
+    const std::string zone = BERTH_TRY(context.reader.look(
+        [&](service::Work& work) { return choice.resolve(work.state().fleet(), context.caller.region); }));
     XmlWriter& xml = context.xml.open("spotPriceHistorySet");
-    for (const auto& [key, pool] : state.pools()) {
+    for (const Pool& pool : pools) {
       const bool asked =
           for_linux && pool.region == context.caller.region && (zone.empty() || pool.zone == zone);
-      if (!asked || !selects(types, pool.type->name) || !filters.pass(pool)) continue;
-      if (!page.take(pool.zone + " " + pool.type->name)) continue;
+      if (!asked || !selects(types, pool.instance_type) || !filters.pass(pool)) continue;
+      if (!page.take(pool.zone + " " + pool.instance_type)) continue;
       const auto item = xml.scope("item");
       xml.text("availabilityZone", pool.zone)
           .text("availabilityZoneId", zone_id(pool.region, pool.zone))
-          .text("instanceType", pool.type->name)
+          .text("instanceType", pool.instance_type)
           .text("productDescription", ledger::kLinux)
-          .text("spotPrice", format_money(ledger::spot_rate(state, pool)))
-          .time("timestamp", state.now());
+          .text("spotPrice", format_money(pool.spot_rate))
+          .time("timestamp", pool.priced_at);
     }
     page.finish(xml.close());
     return {};
@@ -195,10 +215,10 @@ ApiResult<Step> describe_spot_prices(const Params& params) {
 }  // namespace
 
 Actions zone_actions() {
-  return {{"DescribeAvailabilityZones", Effect::reads, describe_zones},
-          {"DescribeInstanceTypeOfferings", Effect::reads, describe_type_offerings},
-          {"DescribeRegions", Effect::reads, describe_regions},
-          {"DescribeSpotPriceHistory", Effect::reads, describe_spot_prices}};
+  return {{"DescribeAvailabilityZones", Effect::lists, describe_zones},
+          {"DescribeInstanceTypeOfferings", Effect::lists, describe_type_offerings},
+          {"DescribeRegions", Effect::lists, describe_regions},
+          {"DescribeSpotPriceHistory", Effect::lists, describe_spot_prices}};
 }
 
 }  // namespace berth::server::ec2

@@ -1,0 +1,100 @@
+#include "server/reads.h"
+
+#include <future>
+
+#include "os/log.h"
+#include "server/gate.h"
+#include "server/workers.h"
+#include "service/service.h"
+
+namespace berth::server {
+namespace {
+
+using aws::ApiResult;
+using service::Failure;
+
+// With more filters than fit in this, a single row could outlast many turns.
+constexpr std::size_t kLargestTriedOnWriter = 1024;
+
+// By then its client has given up.
+constexpr Duration kLongestRead = 2 * kMinute;
+
+service::Request request_for(const Read& read) {
+  return {.actor = actor_of(read.call->principal()), .id = read.call->id(), .action = read.action};
+}
+
+}  // namespace
+
+void Reads::submit(Read read) {
+  const httpd::Request& request = read.call->request();
+  const bool is_small = request.query.size() + request.body.size() <= kLargestTriedOnWriter;
+  const auto shared = std::make_shared<const Read>(std::move(read));
+  if (is_small) return try_on_writer(shared);
+  move_to_own_thread(shared);
+}
+
+void Reads::try_on_writer(const std::shared_ptr<const Read>& read) {
+  const auto answer = std::make_shared<std::optional<ApiResult<service::Reply>>>();
+  service::Request request = request_for(*read);
+  request.run = [read, answer](service::Work& work) {
+    Reader reader(work, Reader::Clock::now() + kTurnLength);
+    ApiResult<service::Reply> reply = read->run(reader);
+    if (!reader.failure()) *answer = std::move(reply);
+    return service::Reply{};
+  };
+  request.done = [this, read, answer](const service::Outcome& outcome) {
+    if (!outcome) return read->done(tl::unexpected(error_for(outcome.error())));
+    if (*answer) return read->done(std::move(**answer));
+    move_to_own_thread(read);
+  };
+  service_.submit(std::move(request));
+}
+
+void Reads::move_to_own_thread(const std::shared_ptr<const Read>& read) {
+  // A cluster's controller must not wait behind its account.
+  const Principal& caller = read->call->principal();
+  if (workers_.start(caller.account + "/" + caller.cluster,
+                     [this, read] { read->done(run_in_turns(*read)); }))
+    return;
+  read->done(tl::unexpected(error_for(Failure::overloaded)));
+}
+
+ApiResult<service::Reply> Reads::run_in_turns(const Read& read) {
+  const auto deadline = Reader::Clock::now() + kLongestRead;
+  const auto may_go_on = [&]() -> ApiResult<> {
+    if (workers_.is_stopping()) return tl::unexpected(error_for(Failure::unavailable));
+    if (Reader::Clock::now() <= deadline) return {};
+    return tl::unexpected(
+        aws::ApiError{"RequestTooComplex",
+                      fmt::format("This was not answered within {}. Ask for less, or with simpler filters.",
+                                  format_duration(kLongestRead))});
+  };
+  Reader reader({[&](const Reader::Errand& errand) { return borrow_writer(read, errand); }, may_go_on});
+  try {
+    ApiResult<service::Reply> reply = read.run(reader);
+    if (reader.failure()) return tl::unexpected(*reader.failure());
+    return reply;
+  } catch (const std::exception& error) {
+    log::error("request failed",
+               {{"request_id", read.call->id()}, {"action", read.action}, {"error", error.what()}});
+    return tl::unexpected(error_for(Failure::internal));
+  }
+}
+
+ApiResult<> Reads::borrow_writer(const Read& read, const Reader::Errand& errand) {
+  const auto promise = std::make_shared<std::promise<service::Outcome>>();
+  std::future<service::Outcome> future = promise->get_future();
+  service::Request request = request_for(read);
+  request.run = [&errand](service::Work& work) {
+    errand(work);
+    return service::Reply{};
+  };
+  request.done = [promise](service::Outcome outcome) { promise->set_value(std::move(outcome)); };
+  const std::scoped_lock lock(borrowing_);
+  service_.submit(std::move(request));
+  const service::Outcome outcome = future.get();
+  if (!outcome) return tl::unexpected(error_for(outcome.error()));
+  return {};
+}
+
+}  // namespace berth::server

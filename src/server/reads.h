@@ -1,0 +1,47 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <mutex>
+
+#include "server/call.h"
+#include "server/reader.h"
+
+namespace berth::service {
+class Service;
+}
+
+namespace berth::server {
+
+class Workers;
+
+struct Read {
+  CallPtr call;
+  std::string action;
+  std::function<aws::ApiResult<service::Reply>(Reader&)> run;
+
+  // Called exactly once, when all that `run` saw is durable. It may be on the writer, so it must not block.
+  std::function<void(aws::ApiResult<service::Reply>)> done;
+};
+
+// Carries out reads in the way that reader.h describes. Thread-safe.
+class Reads {
+ public:
+  // Stop the service, and then the workers, before destroying it.
+  Reads(service::Service& service, Workers& workers) : service_(service), workers_(workers) {}
+
+  // Never blocks.
+  void submit(Read read);
+
+ private:
+  void try_on_writer(const std::shared_ptr<const Read>& read);
+  void move_to_own_thread(const std::shared_ptr<const Read>& read);
+  aws::ApiResult<service::Reply> run_in_turns(const Read& read);
+  aws::ApiResult<> borrow_writer(const Read& read, const Reader::Errand& errand);
+
+  service::Service& service_;
+  Workers& workers_;
+  std::mutex borrowing_;  // so that a batch holds one turn, however many reads are under way
+};
+
+}  // namespace berth::server
