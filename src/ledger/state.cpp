@@ -92,4 +92,12 @@ const BySerial<Slot>& State::slots_of(const std::string& reservation_or_host_id)
   return find_or_empty(slots_by_owner_, reservation_or_host_id);
 }
 
+const BySerial<Slot>& State::idle_slots_of(const std::string& reservation_id) const {
+  return find_or_empty(idle_slots_, reservation_id);
+}
+
+const std::map<SlotKind, int>& State::slot_counts(const std::string& reservation_id) const {
+  return find_or_empty(slot_counts_, reservation_id);
+}
+
 }  // namespace berth::ledger

@@ -101,6 +101,20 @@ struct ClusterState {
   Table<const Slot*> claims;           // by the pod's uid
 };
 
+// What a pod reservation's slots are counted by, so that no claim has to look at them all.
+struct SlotKind {
+  int lot = 0;
+  bool claimed = false;
+
+  // Of its host, if it has one.
+  bool usable = false;
+  std::string zone;
+  std::string instance_type;
+  Time forced_out_at = kForever;
+
+  auto operator<=>(const SlotKind&) const = default;
+};
+
 struct Timer {
   // Endings come before simultaneous starts.
   enum class Subject : std::uint8_t { instance, ending_reservation, maintenance, starting_reservation };
@@ -169,6 +183,8 @@ class State {
   const ClusterState& cluster_state(const std::string& cluster) const;
   const BySerial<Instance>& instances_in(const std::string& reservation_id) const;
   const BySerial<Slot>& slots_of(const std::string& reservation_or_host_id) const;
+  const BySerial<Slot>& idle_slots_of(const std::string& reservation_id) const;  // that have a host
+  const std::map<SlotKind, int>& slot_counts(const std::string& reservation_id) const;
 
   const BySerial<Slot>& homeless_slots() const { return homeless_slots_; }
   const std::set<std::string>& nodes_with_orders() const { return nodes_with_orders_; }  // not failed ones
@@ -204,6 +220,7 @@ class State {
   void index(const Maintenance& maintenance, int sign);
   void index(const Cluster& /*cluster*/, int /*sign*/) {}
   void index(const Slot& slot, int sign);
+  void count_slot(const Slot& slot, const Instance* host, int sign);
   void count_losses(IslandState& island, int down, int overdue);
   void count_troubles(IslandState& island, int troubles);
   void index_free_node(const Node& node, int sign);
@@ -224,6 +241,8 @@ class State {
   Table<ClusterState> clusters_;
   Table<BySerial<Instance>> instances_by_reservation_;
   Table<BySerial<Slot>> slots_by_owner_;
+  Table<BySerial<Slot>> idle_slots_;
+  Table<std::map<SlotKind, int>> slot_counts_;
   Table<int> blocks_bought_;
   BySerial<Slot> homeless_slots_;
   std::set<std::string> nodes_with_orders_;

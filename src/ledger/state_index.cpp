@@ -3,6 +3,7 @@
 
 #include "core/invariant.h"
 #include "ledger/footprint.h"
+#include "ledger/rules/handover.h"
 #include "ledger/state.h"
 
 namespace berth::ledger {
@@ -173,6 +174,13 @@ void State::index(const Instance& instance, int sign) {
     if (instance.state == InstanceState::terminated)
       enter(holdings.terminated, std::pair{instance.changed_at, instance.serial}, instance, sign);
   }
+  // Slots count as homeless while their host is out of the indexes, so either may be entered first.
+  if (instance.role == Role::pod_host) {
+    for (const auto& [serial, slot] : slots_of(instance.id)) {
+      count_slot(*slot, nullptr, -sign);
+      count_slot(*slot, &instance, sign);
+    }
+  }
   if (instance.tenure == Tenure::none) return;
 
   IslandState& island = mutable_island(instance.island);
@@ -224,6 +232,18 @@ void State::index(const Slot& slot, int sign) {
   enter_in_group(slots_by_owner_, slot.host, slot, sign);
   if (slot.host.empty()) enter(homeless_slots_, slot, sign);
   if (slot.claimed()) enter(clusters_[slot.cluster].claims, slot.pod.uid, slot, sign);
+  if (!slot.claimed() && !slot.host.empty()) enter_in_group(idle_slots_, slot.reservation_id, slot, sign);
+  count_slot(slot, find<Instance>(slot.host), sign);
+}
+
+void State::count_slot(const Slot& slot, const Instance* host, int sign) {
+  if (slot.reservation_id.empty()) return;
+  SlotKind kind{slot.lot, slot.claimed()};
+  if (host != nullptr)
+    kind = {slot.lot, slot.claimed(), !gave_up(*host), host->zone, host->instance_type, host->forced_out_at};
+  std::map<SlotKind, int>& counts = slot_counts_[slot.reservation_id];
+  if ((counts[kind] += sign) == 0) counts.erase(kind);
+  if (counts.empty()) slot_counts_.erase(slot.reservation_id);
 }
 
 void State::count_losses(IslandState& island, int down, int overdue) {

@@ -42,11 +42,13 @@ std::vector<const Reservation*> entitlements(const State& state, const Cluster& 
 const Slot* idle_slot(const State& state, const Reservation& reservation, const ClaimSlot& claim) {
   if (reservation.state != ReservationState::active) return nullptr;
   const Slot* waiting = nullptr;
-  for (const auto& [serial, slot] : state.slots_of(reservation.id)) {
-    if (slot->claimed() || slot->host.empty()) continue;
+  const BySerial<Slot>& slots = claim.running_on.empty()
+                                    ? state.idle_slots_of(reservation.id)
+                                    : state.slots_of(state.node(claim.running_on).occupant);
+  for (const auto& [serial, slot] : slots) {
+    if (slot->claimed() || slot->reservation_id != reservation.id) continue;
     const auto& host = state.get<Instance>(slot->host);
-    if (!host.live() || gave_up(host) || (!claim.running_on.empty() && host.node != claim.running_on))
-      continue;
+    if (!host.live() || gave_up(host)) continue;
     if (claim.running_on.empty() && claim.nodes && !claim.nodes->contains(host.node)) continue;
     if (host.state == InstanceState::running) return slot;
     if (waiting == nullptr) waiting = slot;

@@ -63,13 +63,12 @@ void count_slots(Transaction& tx, const Reservation& reservation) {
   int used = 0;
   int missing = 0;
   int forced_out = 0;
-  for (const auto& [serial, slot] : tx.state().slots_of(reservation.id)) {
-    const auto* host = tx.state().find<Instance>(slot->host);
-    if (slot->claimed()) ++used;
-    if (host == nullptr || (gave_up(*host) && !slot->claimed())) {
-      ++missing;
-    } else if (host->forced_out_at < reservation.timetable.terminate_at) {
-      ++forced_out;
+  for (const auto& [kind, count] : tx.state().slot_counts(reservation.id)) {
+    if (kind.claimed) used += count;
+    if (!kind.usable && !kind.claimed) {
+      missing += count;
+    } else if (kind.forced_out_at < reservation.timetable.terminate_at) {
+      forced_out += count;
     }
   }
   const bool owed = is_owed_hosts(reservation, tx.now());
