@@ -1,5 +1,7 @@
 #include "service/driver_runner.h"
 
+#include <exception>
+
 #include "core/invariant.h"
 #include "core/text.h"
 #include "json/json.h"
@@ -81,14 +83,25 @@ void DriverRunner::prepare(Memory& memory) {
     const ledger::Order* order = next_order(memory.ledger.state(), node);
     bool over = order == nullptr || order->id != job->order;
     if (!over && job->exit) {
-      if (const auto report = judge(memory, node, *order, *job)) {
-        invariant(memory.ledger.execute(*report).has_value(), "the ledger takes a report on its own order");
-        over = true;
-      }
+      const auto report = judge(memory, node, *order, *job);
+      over = report && deliver(memory, *report, *job);
     }
     entry = over && !job->running ? jobs_.erase(entry) : std::next(entry);
   }
   memory.save_changes();
+}
+
+// If the report meets a bug in the ledger, the order is run again later, as it would be after a restart.
+bool DriverRunner::deliver(Memory& memory, const ledger::ReportOrder& report, Job& job) {
+  try {
+    invariant(memory.ledger.execute(report).has_value(), "the ledger takes a report on its own order");
+    return true;
+  } catch (const std::exception& bug) {
+    ++tally_.internal_errors;
+    log::error("a driver's report failed", {{"node", report.node}, {"error", bug.what()}});
+    job.retry_at = memory.clock.uptime() + back_off(++job.false_starts, kLongestWait);
+    return false;
+  }
 }
 
 std::optional<ledger::ReportOrder> DriverRunner::judge(const Memory& memory, const std::string& node,

@@ -39,6 +39,7 @@ class DriverRunner final : public Errand {
   void start(const Memory& memory, const std::string& node, const ledger::Order& order);
   std::optional<ledger::ReportOrder> judge(const Memory& memory, const std::string& node,
                                            const ledger::Order& order, Job& job);
+  bool deliver(Memory& memory, const ledger::ReportOrder& report, Job& job);
 
   Tally& tally_;
   std::map<std::string, std::shared_ptr<Job>> jobs_;  // by node

@@ -111,6 +111,7 @@ class RunningService final : public Service {
             .commits = tally.commits,
             .commit_microseconds = tally.commit_microseconds,
             .failed_commits = tally.failed_commits,
+            .internal_errors = tally.internal_errors,
             .events = tally.events,
             .driver_runs = tally.driver_runs,
             .driver_failures = tally.driver_failures,
@@ -120,7 +121,8 @@ class RunningService final : public Service {
             .followers = tally.followers,
             .clock_ahead_seconds = tally.clock_ahead_seconds,
             .clock_behind_seconds = tally.clock_behind_seconds,
-            .disk_full = tally.disk_full};
+            .disk_full = tally.disk_full,
+            .set_aside = tally.set_aside};
   }
 
  private:
@@ -161,7 +163,9 @@ class RunningService final : public Service {
     std::optional<FleetFile>& file = opened_->changed_fleet;
     if (!file || writer_->memory()->disk_full) return {};
     if (writer_->memory()->head.fleet_file_digest != opened_->head.fleet_file_digest) return {};
-    ledger::Decision<> decision;
+    // It stays so if the ledger meets a bug.
+    ledger::Decision<> decision =
+        ledger::refuse(ledger::Code::incorrect_state, "an internal error; see the log");
     const auto apply = [&](Work& work) {
       decision = work.change_fleet(file->fleet);
       if (!decision) return Reply{.status = 409};

@@ -33,6 +33,7 @@ struct Metrics {
   std::uint64_t commits = 0;
   std::uint64_t commit_microseconds = 0;
   std::uint64_t failed_commits = 0;
+  std::uint64_t internal_errors = 0;
   std::uint64_t events = 0;
   std::uint64_t driver_runs = 0;
   std::uint64_t driver_failures = 0;
@@ -43,6 +44,7 @@ struct Metrics {
   std::uint64_t clock_ahead_seconds = 0;
   std::uint64_t clock_behind_seconds = 0;
   std::uint64_t disk_full = 0;
+  std::uint64_t set_aside = 0;
 };
 
 // A running ledger: its single writer, timers, node drivers and webhooks. Safe from any thread.

@@ -15,6 +15,7 @@ struct Tally {
   Count commits;
   Count commit_microseconds;
   Count failed_commits;
+  Count internal_errors;
   Count events;
   Count driver_runs;
   Count driver_failures;
@@ -24,6 +25,7 @@ struct Tally {
   Count clock_ahead_seconds;
   Count clock_behind_seconds;
   Count disk_full;
+  Count set_aside;
 };
 
 }  // namespace berth::service

@@ -15,6 +15,9 @@ constexpr Milliseconds kSweepInterval{100};
 constexpr Milliseconds kRoomInterval{1000};
 constexpr std::size_t kRoomBytes = std::size_t{128} << 10;
 
+// A sandbox's clock can be moved by years. It goes this many steps in a batch, so that others get a turn.
+constexpr int kSandboxStepsPerBatch = 100;
+
 std::string reply_name(const Request& request) {
   return crypto::sha256(request.actor.account + "/" + request.retry->token).substr(0, 20);
 }
@@ -125,6 +128,7 @@ Result<> Writer::decide_and_commit(const std::vector<Request>& requests) {
   if (memory_->disk_full) return answer_reads(requests);
   // What a driver did before now should count before anything that falls due now.
   drivers_.prepare(*memory_);
+  sandbox_steps_left_ = kSandboxStepsPerBatch;
   catch_up();
   auto answer = answers_.end() - std::ssize(requests);
   for (const Request& request : requests) {
@@ -145,6 +149,7 @@ Result<> Writer::decide_and_commit(const std::vector<Request>& requests) {
     tally_.commit_microseconds += (std::chrono::steady_clock::now() - began) / std::chrono::microseconds(1);
   }
   tally_.events += batch.events;
+  tally_.set_aside = memory_->ledger.state().set_aside().size();
   keyring_.update(*memory_, batch);
   if (tally_.disk_full.exchange(0) == 1) log::warning("the disk has room again");
   return {};
@@ -175,6 +180,7 @@ Result<> Writer::decide(const Request& request, Answer& answer) {
   log::error("request failed",
              {{"request_id", request.id}, {"action", request.action}, {"error", ran.error().message}});
   answer.outcome = tl::unexpected(work.failed_read_ ? Failure::unavailable : Failure::internal);
+  if (!work.failed_read_) ++tally_.internal_errors;
   work.flush();
   return work.changed_ ? ran : Result<>();
 }
@@ -263,8 +269,13 @@ void Writer::catch_up() {
   const ledger::State& state = memory_->ledger.state();
   const Time target = memory_->head.sandbox ? memory_->head.clock_target : memory_->time.now();
   while (state.now() < target && !waits_for_drivers()) {
+    if (memory_->head.sandbox && sandbox_steps_left_-- <= 0) return;
     memory_->ledger.advance_to(std::clamp(state.next_due(), state.now() + Duration(1), target));
     memory_->save_changes();
+    for (const std::string& fault : memory_->ledger.take_faults()) {
+      ++tally_.internal_errors;
+      log::error("a timer failed; what it concerns is set aside", {{"error", fault}});
+    }
   }
 }
 

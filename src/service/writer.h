@@ -40,7 +40,7 @@ class Writer {
   // Null unless it is loaded. Between batches, all of it is durable.
   const Memory* memory() const { return memory_.get(); }
 
-  // Every request is answered before this returns, but for one that waits on a sandbox's drivers. On an
+  // Every request is answered before this returns, but for one that waits for a sandbox's clock. On an
   // error all were answered as unavailable, or as disk_full if it is still loaded.
   Result<> run_batch(std::vector<Request> requests);
 
@@ -95,6 +95,7 @@ class Writer {
   Milliseconds look_for_room_at_{};
   Milliseconds patient_until_{};  // with a sandbox's drivers
   Milliseconds sweep_at_{};
+  int sandbox_steps_left_ = 0;  // in this batch
 };
 
 }  // namespace berth::service

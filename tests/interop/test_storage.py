@@ -221,10 +221,7 @@ def holds(found, expected):
 @pytest.mark.parametrize("folder", sorted(FORMATS.glob("*/")), ids=lambda folder: folder.name)
 def test_a_database_of_every_released_format_opens_whole(folder, berth, tmp_path):
     server = Server(berth, tmp_path, folder / "fleet.yaml", START)
-    server.data.mkdir()
-    shutil.copy(folder / "master.key", server.data)
-    with closing(sqlite3.connect(server.data / "berth.db")) as database:
-        database.executescript((folder / "berth.sql").read_text())
+    server.restore(folder)
     server.start()
     try:
         found = everything(server)

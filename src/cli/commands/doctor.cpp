@@ -79,7 +79,10 @@ void check_permissions(const client::Region& region, Report& report) {
 }
 
 void check_block_quotas(const client::Client& client, const std::string& region, Report& report) {
-  const Outcome<std::vector<client::BlockQuota>> quotas = client::block_quotas(client, client.in(region));
+  Outcome<std::vector<client::BlockQuota>> quotas = client::block_quotas(client, client.in(region));
+  // A policy that does not allow listing quotas may still allow reading one.
+  if (!quotas && quotas.error().kind == Failure::Kind::denied)
+    quotas = client::block_quotas(client, client.in(region), "p5");
   const std::string check = "block quota in " + region;
   if (!quotas) return report.add(check, "unknown", quotas.error().message);
   if (quotas->empty()) return report.add(check, "unknown", "this region has no quotas for blocks");
@@ -122,6 +125,15 @@ void check_berth_server(const Finder& finder, Report& report) {
   }
   if ((*caller)["disk_full"].boolean())
     report.add("server's disk", "failed", "it is full, so nothing can be changed");
+  // A server too old to report its clock sets nothing aside either.
+  if (!(*caller)["operator"].boolean() || (*caller)["clock"].is_null()) return;
+  const Outcome<Json> stuck = client::ApiClient(finder.client).get("/v1/admin/set-aside");
+  if (!stuck) return report.add("set aside", "unknown", stuck.error().message);
+  for (const Json& record : (*stuck)["set_aside"].items()) {
+    report.add(record["id"].text(), "warning",
+               fmt::format("set aside since {} by a bug in Berth: {}", record["since"].text(),
+                           record["reason"].text()));
+  }
 }
 
 void examine(const Finder& finder, Report& report) {

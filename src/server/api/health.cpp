@@ -36,6 +36,8 @@ constexpr auto kServiceMetrics = std::to_array<ServiceMetric>({
     {"berth_overloads_total", &Metrics::overloads, "Requests turned away because the queue was full."},
     {"berth_commits_total", &Metrics::commits, "Batches made durable."},
     {"berth_failed_commits_total", &Metrics::failed_commits, "Batches that the database did not confirm."},
+    {"berth_internal_errors_total", &Metrics::internal_errors,
+     "Requests and timers that met a bug in Berth, and were undone."},
     {"berth_events_total", &Metrics::events, "Events stored."},
     {"berth_driver_runs_total", &Metrics::driver_runs, "Runs of the node driver."},
     {"berth_driver_failures_total", &Metrics::driver_failures, "Runs of the node driver that failed."},
@@ -48,6 +50,7 @@ constexpr auto kServiceMetrics = std::to_array<ServiceMetric>({
     {"berth_clock_behind_seconds", &Metrics::clock_behind_seconds,
      "How far this machine's clock is behind the ledger's, if it has gone back."},
     {"berth_disk_full", &Metrics::disk_full, "Whether changes are refused for want of room."},
+    {"berth_set_aside", &Metrics::set_aside, "Records that stand still because their timers meet a bug."},
 });
 
 std::string process_metrics(const service::Service& service, bool writer) {

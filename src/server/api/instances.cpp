@@ -48,6 +48,7 @@ Json view_instance(const ledger::State& state, const Instance& instance) {
        {"account_name", account_name(state, instance.account)},
        {"target_reservation_id", or_null(instance.target)},
        {"rate", view(instance.rate)},
+       {"set_aside", view(instance.set_aside)},
        {"waiting_for", or_null(waiting_for(state, instance))}});
 }
 

@@ -1,6 +1,7 @@
-// The rest of the operator's work: cancelling, the clock, the audit trail and backups.
+// The rest of the operator's work: cancelling, the clock, what is set aside, the audit trail and backups.
 
 #include "server/api/audit.h"
+#include "server/api/listing.h"
 #include "server/api/lookup.h"
 #include "server/api/parts.h"
 #include "server/api/views.h"
@@ -30,6 +31,32 @@ Answer move_clock(const Exchange& exchange, Work& work) {
   const Time target = in.has("set") ? *in.time("set") : work.clock_target() + *in.duration("advance");
   BERTH_TRY(granted(work.move_clock(target)));
   return Json::object({{"time", view(target)}});
+}
+
+Json view_set_aside(const ledger::State& state, const std::string& id) {
+  const auto entry = [&](std::string_view kind, const std::string& account, const ledger::SetAside& mark) {
+    return Json::object({{"id", id},
+                         {"kind", kind},
+                         {"account_id", or_null(account)},
+                         {"since", view(mark.since)},
+                         {"reason", mark.reason}});
+  };
+  if (const auto* it = state.find<ledger::Instance>(id)) return entry("instance", it->account, it->set_aside);
+  if (const auto* it = state.find<ledger::Maintenance>(id)) return entry("maintenance", "", it->set_aside);
+  const auto& reservation = state.get<ledger::Reservation>(id);
+  return entry("reservation", reservation.account, reservation.set_aside);
+}
+
+Answer list_set_aside(const Exchange& /*exchange*/, Reader& reader) {
+  std::string after;
+  return read_whole(reader, "set_aside", [&](Work& work, Turn<Item>& turn) -> ApiResult<> {
+    const std::set<std::string>& ids = work.state().set_aside();
+    for (auto id = ids.upper_bound(after); id != ids.end() && turn.has_time(); ++id) {
+      after = *id;
+      turn.give({view_set_aside(work.state(), *id)});
+    }
+    return {};
+  });
 }
 
 // The caller names no path, so a stolen key cannot write wherever the server can.
@@ -66,6 +93,7 @@ Routes operator_routes() {
        {instant("set"), duration("advance"), instant("confirm")}},
       {"GET", "/v1/admin/audit", "listAudit", kOperator, nullptr,
        paged({text("account"), text("resource"), boolean("newest_first")}), in_turns<list_audit>},
+      {"GET", "/v1/admin/set-aside", "listSetAside", kOperator, nullptr, {}, in_turns<list_set_aside>},
       {"POST", "/v1/admin/backups", "backUp", kOperator, nullptr, {}, back_up},
   };
 }

@@ -107,6 +107,10 @@ Json view(const std::vector<ledger::Instalment>& instalments) {
   return items;
 }
 
+Json view(const ledger::SetAside& mark) {
+  return mark.marked() ? Json::object({{"since", view(mark.since)}}) : Json();
+}
+
 Json or_null(const std::string& text) {
   return text.empty() ? Json() : Json(text);
 }
@@ -156,6 +160,7 @@ Json view_reservation(const ledger::State& state, const Reservation& reservation
                             {"terminate_at", view(reservation.timetable.terminate_at)},
                             {"rate", view(reservation.rate)},
                             {"rates", view_rates(reservation)},
+                            {"set_aside", view(reservation.set_aside)},
                             {"islands", std::move(islands)},
                             {"pods", view_pod_terms(reservation)}});
   static const Reservation nothing;

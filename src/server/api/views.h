@@ -19,6 +19,7 @@ Json view(const std::set<std::string>& names);
 Json view(const std::set<Form>& forms);
 Json view(const ledger::PodShape& shape);
 Json view(const std::vector<ledger::Instalment>& instalments);
+Json view(const ledger::SetAside& mark);  // null if there is none
 
 template <typename Enum>
   requires std::is_enum_v<Enum>

@@ -15,7 +15,9 @@ def test_another(serve):
 import configparser
 import json
 import select
+import shutil
 import signal
+import sqlite3
 import ssl
 import subprocess
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -183,6 +185,13 @@ class Server:
         listen = f"127.0.0.1:{self.port}"
         return ["serve", "--fleet", self.fleet_file, "--data", self.data, "--listen", listen, *self.args]
 
+    def restore(self, folder: Path) -> None:
+        """Makes the data folder from a dump of a database, and its master key."""
+        self.data.mkdir()
+        shutil.copy(folder / "master.key", self.data)
+        with closing(sqlite3.connect(self.data / "berth.db")) as database:
+            database.executescript((folder / "berth.sql").read_text())
+
     def start(self) -> None:
         with self.log_file.open("a") as log:
             self.process = (self.launcher or self.runner).start(*self.arguments(), stderr=log)
@@ -260,7 +269,7 @@ class Server:
 def serve(berth: Berth, tmp_path_factory: pytest.TempPathFactory) -> Iterator[Callable[..., Server]]:
     """serve(fleet, clock=...) starts a server on a fleet file or its text. A clock of None is real time.
 
-    A server that crashed, or that does not shut down cleanly, fails the test.
+    A server that crashed, met a bug in its ledger, or does not shut down cleanly, fails the test.
     """
     servers: list[Server] = []
 
@@ -271,6 +280,7 @@ def serve(berth: Berth, tmp_path_factory: pytest.TempPathFactory) -> Iterator[Ca
 
     yield start
     failed = [server.log[-4000:] for server in servers if server.process and server.stop() != 0]
+    failed += [line for server in servers for line in server.log.splitlines() if "broken invariant" in line]
     assert not failed, "\n".join(failed)
 
 
