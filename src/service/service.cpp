@@ -5,6 +5,7 @@
 #include <thread>
 
 #include "core/text.h"
+#include "ledger/billing.h"
 #include "os/log.h"
 #include "service/election.h"
 #include "service/high_water.h"
@@ -154,7 +155,19 @@ class RunningService final : public Service {
     const Duration longest_gap = election_.since_another_led().value_or(Timekeeper::kLongestDowntime);
     BERTH_TRY(writer_->load(replica_, std::min(longest_gap + kHeartbeat, Timekeeper::kLongestDowntime)));
     checked_tenure_ = tenure.value_or(0);
+    BERTH_TRY(renew_meters());
     return apply_fleet_file();
+  }
+
+  // An older version's meters count less than this one's. On a full disk they wait for the next start.
+  Result<> renew_meters() {
+    if (writer_->memory()->disk_full) return {};
+    const auto renew = [](Work& work) {
+      return Reply{.status = work.execute(ledger::RenewMeters{}) ? 200 : 409};
+    };
+    const Result<> committed =
+        writer_->run_batch({{.action = "RenewMeters", .run = renew, .done = [](const Outcome&) {}}});
+    return writer_->memory() != nullptr ? Result<>() : committed;
   }
 
   // If the fleet is refused, the writer stays loaded with the old one. On a full disk, the file waits for

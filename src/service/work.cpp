@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "service/fleet_history.h"
 #include "service/memory.h"
 
 namespace berth::service {
@@ -66,7 +67,9 @@ void Work::finish(bool succeeded) {
 }
 
 ledger::Decision<> Work::change_fleet(Fleet fleet) {
+  const PoolSizes before = pool_sizes(state());
   BERTH_TRY(ledger_.change_fleet(std::move(fleet)));
+  note_pool_changes(*this, before);
   memory_.store.write(state().fleet());
   memory_.batch.changed_fleet = true;
   changed_ = true;
