@@ -1084,7 +1084,7 @@ components:
         terminate_at: {$ref: "#/components/schemas/TimeOrNull"}
         rate: {$ref: "#/components/schemas/Money", description: Per slot-hour; that of its first slots if it has grown at other prices.}
         rates: {type: array, description: "Its slots by the price that they were sold at, oldest first.", items: {type: object, properties: {count: {type: integer}, rate: {$ref: "#/components/schemas/Money"}, idle_rate: {$ref: "#/components/schemas/Money"}}}}
-        set_aside: {$ref: "#/components/schemas/SetAside"}
+        set_aside: {oneOf: [{$ref: "#/components/schemas/SetAside"}, {type: "null"}]}
         fee: {$ref: "#/components/schemas/Money", description: Of all periods of a block or subscription.}
         idle_cost: {$ref: "#/components/schemas/Money", description: "What unused slots have cost so far, whether prepaid or not."}
         periods: {type: array, items: {type: object, properties: {start: {$ref: "#/components/schemas/Time"}, end: {$ref: "#/components/schemas/Time"}, rate: {$ref: "#/components/schemas/Money"}, fee: {$ref: "#/components/schemas/Money"}, bought_at: {$ref: "#/components/schemas/Time"}}}}
@@ -1214,7 +1214,7 @@ components:
         launched_at: {$ref: "#/components/schemas/Time"}
         warn_at: {$ref: "#/components/schemas/TimeOrNull"}
         terminate_at: {$ref: "#/components/schemas/TimeOrNull", description: "By its timetable, which an extension can move, or by notice."}
-        set_aside: {$ref: "#/components/schemas/SetAside"}
+        set_aside: {oneOf: [{$ref: "#/components/schemas/SetAside"}, {type: "null"}]}
         noticed: {type: boolean, description: "It has been given notice, so terminate_at is near."}
         tags: {$ref: "#/components/schemas/Tags"}
         account_name: {type: string}
@@ -1590,8 +1590,8 @@ components:
         key_name: {type: [string, "null"], description: Null once the key has been revoked.}
         owner_name: {type: [string, "null"], description: "The account that the first resource is, or belongs to, where that is still known."}
     SetAside:
-      type: [object, "null"]
-      description: Null unless a bug in Berth keeps what has fallen due from happening. It is tried again by itself.
+      type: object
+      description: A bug in Berth keeps what has fallen due from happening. It is tried again by itself.
       properties:
         since: {$ref: "#/components/schemas/Time"}
     SetAsideRecord:
