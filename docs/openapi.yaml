@@ -815,7 +815,7 @@ paths:
   /v1/admin/clock:
     post:
       operationId: moveClock
-      summary: Move a sandbox's clock; answers once everything due has happened
+      summary: Move a sandbox's clock, or confirm a held one; answers once everything due has happened
       x-access: operator
       requestBody: {content: {application/json: {schema: {$ref: "#/components/schemas/ClockMove"}}}}
       responses:
@@ -940,6 +940,14 @@ components:
         cluster: {type: [string, "null"], description: Set if the key is limited to one.}
         time: {$ref: "#/components/schemas/Time"}
         csrf_token: {type: [string, "null"], description: "In a session, what to send as X-CSRF-Token."}
+        clock:
+          type: object
+          description: How the clock of the server's machine stands to the ledger's.
+          properties:
+            status: {type: string, enum: [ok, held, behind]}
+            machine_time: {$ref: "#/components/schemas/Time"}
+            selling: {type: boolean, description: "False after a start whose clock is held, until it is corrected or confirmed."}
+        disk_full: {type: boolean, description: Changes are refused for want of room.}
     SignIn:
       type: object
       properties:
@@ -1572,6 +1580,7 @@ components:
       properties:
         set: {$ref: "#/components/schemas/Time"}
         advance: {type: string, description: "Such as 90s, 2h or 1d12h."}
+        confirm: {$ref: "#/components/schemas/Time", description: "The `machine_time` that /v1/whoami gave, to say that it is right."}
     Clock:
       type: object
       properties:
