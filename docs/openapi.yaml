@@ -221,6 +221,9 @@ paths:
       parameters:
         - {name: accelerator, in: query, required: true, schema: {type: string}}
         - {name: gpus, in: query, required: true, schema: {type: integer}}
+        - {name: millicpus, in: query, schema: {type: integer}}
+        - {name: memory_mib, in: query, schema: {type: integer}}
+        - {name: cluster, in: query, description: For the price in its region. Without it the lowest anywhere., schema: {type: string}}
       responses:
         "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/PodRates"}}}}
         default: {$ref: "#/components/responses/Error"}
@@ -1221,7 +1224,7 @@ components:
         interruptible: {type: boolean}
         launched_at: {$ref: "#/components/schemas/Time"}
         warn_at: {$ref: "#/components/schemas/TimeOrNull"}
-        terminate_at: {$ref: "#/components/schemas/TimeOrNull", description: "By its timetable, which an extension can move, or by notice."}
+        terminate_at: {$ref: "#/components/schemas/TimeOrNull", description: "By its timetable, which an extension can move, or by notice. Null once it is clear that it runs on."}
         set_aside: {oneOf: [{$ref: "#/components/schemas/SetAside"}, {type: "null"}]}
         noticed: {type: boolean, description: "It has been given notice, so terminate_at is near."}
         tags: {$ref: "#/components/schemas/Tags"}

@@ -2,10 +2,12 @@
 
 // What reports and views ask about prices and meters.
 
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "ledger/commands.h"
+#include "ledger/queries.h"
 #include "ledger/state.h"
 
 namespace berth::ledger {
@@ -16,8 +18,10 @@ std::vector<Lot> lots_of(const Reservation& reservation);
 // What its unused slots have cost so far, or have used up of its fees.
 MoneySum idle_cost(const Reservation& reservation, Time now);
 
-// A cluster lies in one region: that of its nodes, or else the caller's. Empty if neither is known.
-std::string region_of_cluster(const State& state, const std::string& cluster, const Caller& caller);
+// What such pods would cost the caller in the cluster, or with no cluster the least anywhere. Empty if no
+// island sells them.
+Decision<std::optional<PodRates>> quote_pods(const State& state, const Caller& caller,
+                                             const std::string& cluster, const PodShape& shape);
 
 // Appends what is accruing on the account's first record after the serial `after`, for the charges that
 // start in the span. Gives that record's serial, or 0 if there is none.

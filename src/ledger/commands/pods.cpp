@@ -6,7 +6,6 @@
 #include <tuple>
 
 #include "core/text.h"
-#include "ledger/billing.h"
 #include "ledger/queries.h"
 #include "ledger/rules/checks.h"
 #include "ledger/rules/handover.h"
@@ -113,11 +112,10 @@ Decision<std::string> decide(Transaction& tx, const ReservePods& command) {
 
   Reservation draft = draft_reservation(tx, command.caller.account, Form::pods, span, command.count);
   draft.pods = {cluster.id, BERTH_TRY(granted_namespaces(cluster, command)), command.shape};
-  draft.region = region_of_cluster(state, cluster.id, command.caller);
+  draft.region = region_for_pods(state, cluster.id, command.caller, command.shape.accelerator);
   for (const auto& [key, pool] : state.pools()) {
     if (!has_model(pool, command.shape.accelerator) || !pool.sells(Form::pods)) continue;
     draft.pods.shape.accelerator = pool.type->accelerator.model;
-    if (draft.region.empty()) draft.region = pool.region;
   }
   const PodRates rates = pod_rates(state, command.shape, draft.region).value();
   draft.rate = rates.used;

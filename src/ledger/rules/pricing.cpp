@@ -6,6 +6,7 @@
 #include "core/text.h"
 #include "ledger/billing.h"
 #include "ledger/queries.h"
+#include "ledger/rules/checks.h"
 
 namespace berth::ledger {
 namespace {
@@ -75,10 +76,23 @@ std::optional<PodRates> pod_rates(const State& state, const PodShape& shape, con
                   pod_rate(*best, shape, state.policy().pod_idle_rate_permille)};
 }
 
-std::string region_of_cluster(const State& state, const std::string& cluster, const Caller& caller) {
+std::string region_for_pods(const State& state, const std::string& cluster, const Caller& caller,
+                            const std::string& accelerator) {
   const ClusterState& known = state.cluster_state(cluster);
   if (!known.nodes.empty()) return state.island_of_node(*known.nodes.begin())->spec->region;
-  return known.instances.empty() ? caller.region : known.instances.begin()->second->region;
+  if (!known.instances.empty()) return known.instances.begin()->second->region;
+  if (!caller.region.empty()) return caller.region;
+  for (const auto& [key, pool] : state.pools()) {
+    if (has_model(pool, accelerator) && pool.sells(Form::pods)) return pool.region;
+  }
+  return {};
+}
+
+Decision<std::optional<PodRates>> quote_pods(const State& state, const Caller& caller,
+                                             const std::string& cluster, const PodShape& shape) {
+  if (cluster.empty()) return pod_rates(state, shape);
+  BERTH_TRY(usable_cluster(state, caller.account, cluster));
+  return pod_rates(state, shape, region_for_pods(state, cluster, caller, shape.accelerator));
 }
 
 Decision<> check_fee(const State& state, const std::string& account, Money fee) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "ledger/commands.h"
 #include "ledger/refusal.h"
 #include "ledger/state.h"
 
@@ -21,6 +22,10 @@ Decision<> check_fee(const State& state, const std::string& account, Money fee);
 
 // Per hour, for the largest share that the pod takes of a node's GPUs, CPUs or memory.
 Money pod_rate(const Pool& pool, const PodShape& shape, int permille);
+
+// A cluster lies in one region: that of its nodes, or else the caller's, or else the first with the model.
+std::string region_for_pods(const State& state, const std::string& cluster, const Caller& caller,
+                            const std::string& accelerator);
 
 bool has_model(const Pool& pool, const std::string& accelerator);
 bool sells_pods_of(const Pool& pool, const PodShape& shape);

@@ -8,6 +8,12 @@
 namespace berth::server::api {
 namespace {
 
+// It outlives its reservation if it held its node before that, or if nobody needed the node in time.
+Time expected_end(const ledger::Instance& instance, Time now) {
+  const bool runs_on = instance.holds_for_ever() || instance.timetable.terminate_at <= now;
+  return runs_on ? instance.terminate_at : std::min(instance.terminate_at, instance.timetable.terminate_at);
+}
+
 using ledger::Instance;
 
 std::string failures_so_far(int nodes) {
@@ -27,29 +33,28 @@ std::string waiting_for(const ledger::State& state, const Instance& instance) {
 }
 
 Json view_instance(const ledger::State& state, const Instance& instance) {
-  return Json::object(
-      {{"id", instance.id},
-       {"account_id", instance.account},
-       {"instance_type", instance.instance_type},
-       {"region", instance.region},
-       {"zone", instance.zone},
-       {"state", view(instance.state)},
-       {"market", view(instance.market)},
-       {"reason", or_null(instance.reason)},
-       {"island", or_null(instance.island)},
-       {"node", or_null(instance.node)},
-       {"reservation_id", or_null(instance.reservation_id)},
-       {"interruptible", instance.tenure == ledger::Tenure::interruptible},
-       {"launched_at", view(instance.launched_at)},
-       {"warn_at", view(instance.timetable.warn_at)},
-       {"terminate_at", view(std::min(instance.terminate_at, instance.timetable.terminate_at))},
-       {"noticed", instance.noticed()},
-       {"tags", view(instance.tags)},
-       {"account_name", account_name(state, instance.account)},
-       {"target_reservation_id", or_null(instance.target)},
-       {"rate", view(instance.rate)},
-       {"set_aside", view(instance.set_aside)},
-       {"waiting_for", or_null(waiting_for(state, instance))}});
+  return Json::object({{"id", instance.id},
+                       {"account_id", instance.account},
+                       {"instance_type", instance.instance_type},
+                       {"region", instance.region},
+                       {"zone", instance.zone},
+                       {"state", view(instance.state)},
+                       {"market", view(instance.market)},
+                       {"reason", or_null(instance.reason)},
+                       {"island", or_null(instance.island)},
+                       {"node", or_null(instance.node)},
+                       {"reservation_id", or_null(instance.reservation_id)},
+                       {"interruptible", instance.tenure == ledger::Tenure::interruptible},
+                       {"launched_at", view(instance.launched_at)},
+                       {"warn_at", view(instance.timetable.warn_at)},
+                       {"terminate_at", view(expected_end(instance, state.now()))},
+                       {"noticed", instance.noticed()},
+                       {"tags", view(instance.tags)},
+                       {"account_name", account_name(state, instance.account)},
+                       {"target_reservation_id", or_null(instance.target)},
+                       {"rate", view(instance.rate)},
+                       {"set_aside", view(instance.set_aside)},
+                       {"waiting_for", or_null(waiting_for(state, instance))}});
 }
 
 Answer list_instances(const Exchange& exchange, Reader& reader) {

@@ -1,6 +1,7 @@
 // What is for sale, when, and at what price.
 
 #include "core/text.h"
+#include "ledger/billing.h"
 #include "ledger/queries.h"
 #include "ledger/split_quote.h"
 #include "server/api/lookup.h"
@@ -218,8 +219,11 @@ Answer get_renewal_quote(const Exchange& exchange, Work& work) {
 }
 
 Answer get_pod_rates(const Exchange& exchange, Work& work) {
-  const ledger::PodShape shape{exchange.in.text("accelerator"), exchange.in.integer("gpus")};
-  const std::optional<ledger::PodRates> rates = pod_rates(work.state(), shape);
+  const Input& in = exchange.in;
+  const ledger::PodShape shape{in.text("accelerator"), in.integer("gpus"), in.integer("millicpus"),
+                               in.integer("memory_mib")};
+  const std::optional<ledger::PodRates> rates =
+      BERTH_TRY(granted(quote_pods(work.state(), exchange.caller(), in.text("cluster"), shape)));
   if (!rates) {
     return refuse(400, "Unsupported", "No island sells pods with {} of model {}.",
                   count_of(shape.gpus, "GPU"), quote(shape.accelerator));
@@ -231,6 +235,7 @@ Answer get_pod_rates(const Exchange& exchange, Work& work) {
 
 Routes market_routes() {
   using namespace field;
+  constexpr std::int64_t kLargestPod = 1'000'000'000;
   const Field days = integer("days", 1, 366);
   const Field months = required(integer("months"));
   return {
@@ -282,7 +287,8 @@ Routes market_routes() {
        "getPodRates",
        Access::account,
        get_pod_rates,
-       {required(text("accelerator")), required(integer("gpus", 1, 1024))}},
+       {required(text("accelerator")), required(integer("gpus", 1, 1024)),
+        integer("millicpus", 0, kLargestPod), integer("memory_mib", 0, kLargestPod), text("cluster")}},
   };
 }
 
