@@ -54,58 +54,43 @@ struct Row {
   }
 };
 
-class Bill final : public ChargeReport {
- public:
-  ApiResult<Scope> begin(const Exchange& exchange, const ledger::State& state, LongText& /*body*/) override {
-    if (exchange.in.has("by")) by_ = exchange.in.text("by");
-    const bool by_tag = by_.starts_with(kByTag) && by_ != kByTag;
-    if (!by_tag && by_ != "account" && by_ != "reservation" && by_ != "month" && by_ != "kind") {
-      return invalid(
-          fmt::format("by must be account, reservation, month, kind or tag:KEY, not {}.", quote(by_)));
-    }
-    return chosen_scope(exchange, state);
-  }
+std::string key_of(const BilledCharge& billed, const std::string& by) {
+  const Charge& charge = billed.charge;
+  if (by == "reservation") return charge.reservation_id;
+  if (by == "account") return billed.account_name;
+  if (by == "month") return format_time(charge.span.start).substr(0, 7);
+  if (by == "kind") return std::string(ledger::name_of(charge.kind));
+  const auto tag = charge.tags.find(by.substr(kByTag.size()));
+  return tag == charge.tags.end() ? "" : tag->second;
+}
 
-  ApiResult<> add(const ledger::State& state, const Charge& charge, LongText& /*body*/) override {
-    Row& row = rows_[key_of(state, charge)];
-    row.add(charge);
-    row.accounts.insert(charge.account);
-    total_.add(charge);
-    return {};
+Answer get_bill(const Exchange& exchange, Reader& reader) {
+  const std::string by = exchange.in.has("by") ? exchange.in.text("by") : "reservation";
+  const bool by_tag = by.starts_with(kByTag) && by != kByTag;
+  if (!by_tag && by != "account" && by != "reservation" && by != "month" && by != "kind") {
+    return invalid(
+        fmt::format("by must be account, reservation, month, kind or tag:KEY, not {}.", quote(by)));
   }
-
-  // A row at a time: there is one for every reservation that there has ever been.
-  bool conclude(Work& work, Time as_of, LongText& body) override {
-    if (body.size() == 0) {
-      body.append(
-          fmt::format(R"({{"by":{},"as_of":{},"rows":[)", Json(by_).compact(), view(as_of).compact()));
-    }
-    if (rows_.empty()) {
-      body.append(fmt::format("],\"total\":{}}}\n", total_.view_as("").compact()));
-      return false;
-    }
-    const auto row = rows_.extract(rows_.begin());
-    std::set<std::string> names;
-    for (const std::string& id : row.mapped().accounts) names.insert(account_name(work.state(), id).text());
-    body.append(row.mapped().view_as(row.key()).set("accounts", view(names)).compact());
-    if (!rows_.empty()) body.append(",");
+  const ChargeScope scope = BERTH_TRY(chosen_scope(exchange, reader));
+  std::map<std::string, Row> rows;
+  Row total;
+  const Time as_of = BERTH_TRY(scan_charges(reader, scope, [&](const BilledCharge& billed) {
+    Row& row = rows[key_of(billed, by)];
+    row.add(billed.charge);
+    row.accounts.insert(billed.account_name);
+    total.add(billed.charge);
     return true;
-  }
+  }));
+  Json::Array views;
+  for (const auto& [key, row] : rows) views.push_back(row.view_as(key).set("accounts", view(row.accounts)));
+  Json bill = Json::object({{"by", by}, {"as_of", view(as_of)}});
+  bill.set("rows", std::move(views)).set("total", total.view_as(""));
+  return bill;
+}
 
- private:
-  std::string key_of(const ledger::State& state, const Charge& charge) const {
-    if (by_ == "reservation") return charge.reservation_id;
-    if (by_ == "account") return account_name(state, charge.account).text();
-    if (by_ == "month") return format_time(charge.span.start).substr(0, 7);
-    if (by_ == "kind") return std::string(ledger::name_of(charge.kind));
-    const auto tag = charge.tags.find(by_.substr(kByTag.size()));
-    return tag == charge.tags.end() ? "" : tag->second;
-  }
-
-  std::string by_ = "reservation";
-  std::map<std::string, Row> rows_;
-  Row total_;
-};
+void get_focus_bill(const ExchangePtr& exchange) {
+  exchange->read([exchange](Reader& reader) { return focus_report(*exchange, reader); });
+}
 
 }  // namespace
 
@@ -118,14 +103,14 @@ Routes bill_routes() {
        Access::account,
        nullptr,
        {text("month"), text("by"), text("account"), boolean("all_accounts")},
-       [](const ExchangePtr& exchange) { answer_with(exchange, std::make_unique<Bill>()); }},
+       in_turns<get_bill>},
       {"GET",
        "/v1/bill/focus",
        "getFocusBill",
        Access::account,
        nullptr,
        {text("month"), text("account"), boolean("all_accounts")},
-       [](const ExchangePtr& exchange) { answer_with(exchange, focus_report()); }},
+       get_focus_bill},
   };
 }
 

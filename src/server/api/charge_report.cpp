@@ -10,122 +10,75 @@
 namespace berth::server::api {
 namespace {
 
-// Charges differ a hundredfold in what they cost to read, by their tags, so a turn is measured in time.
-constexpr std::chrono::milliseconds kTurn{2};
-constexpr std::size_t kChargesPerStep = 48;
-constexpr ledger::Serial kSerialsPerStep = 4096;  // so that passing over other months is bounded too
-constexpr std::size_t kPieceBytes = 256 << 10;
+// So that passing over other months is bounded too.
+constexpr ledger::Serial kSerialsPerRead = 4096;
 
-// Reads the stored charges, walks the live records for what they are accruing, and concludes. A meter may be
-// closed into a stored charge between two turns, so each turn of the walk first reads what is newly stored,
-// and leaves out the charges of records that it has passed.
-class Scan {
+// Reads the stored charges, and then walks the live records for what they are accruing. A meter may be closed
+// into a stored charge between two turns, so each turn of the walk first reads what is newly stored, and
+// leaves out the charges of records that it has passed.
+class ChargeWalk {
  public:
-  Scan(ExchangePtr exchange, std::unique_ptr<ChargeReport> report)
-      : exchange_(std::move(exchange)), report_(std::move(report)) {}
+  explicit ChargeWalk(ChargeScope scope) : scope_(std::move(scope)) {}
 
-  static void queue_turn(const std::shared_ptr<Scan>& scan) {
-    scan->exchange_->submit(
-        [scan](Work& work) { return scan->take_turn(work); },
-        [scan](const service::Reply& /*nothing*/) {
-          if (scan->stage_ != Stage::done) return queue_turn(scan);
-          scan->exchange_->reply({200, scan->scope_.content_type, std::move(scan->whole_)});
-        });
+  bool is_done() const { return as_of_ != kForever && accounts_.empty(); }
+  Time as_of() const { return as_of_; }
+
+  std::vector<ledger::Charge> next(Work& work) {
+    std::vector<ledger::Charge> charges;
+    if (read_through_ < work.state().counters().last_serial) charges = next_stored(work);
+    if (read_through_ == work.state().counters().last_serial) add_accruing(work.state(), charges);
+    return charges;
   }
 
  private:
-  enum class Stage : std::uint8_t { beginning, stored, accruing, concluding, joining, done };
-
-  ApiResult<service::Reply> take_turn(Work& work) {
-    const auto end = std::chrono::steady_clock::now() + kTurn;
-    do {
-      BERTH_TRY(step(work));
-    } while (stage_ != Stage::done && std::chrono::steady_clock::now() < end);
-    return service::Reply{};
-  }
-
-  ApiResult<> step(Work& work) {
-    const ledger::State& state = work.state();
-    switch (stage_) {
-      case Stage::beginning:
-        scope_ = BERTH_TRY(report_->begin(*exchange_, state, body_));
-        stage_ = Stage::stored;
-        break;
-      case Stage::stored:
-      case Stage::accruing:
-        if (read_through_ < state.counters().last_serial) BERTH_TRY(read_stored(work));
-        if (read_through_ == state.counters().last_serial) return read_accruing(state);
-        break;
-      case Stage::concluding:
-        if (!report_->conclude(work, as_of_, body_)) stage_ = Stage::joining;
-        break;
-      default:
-        if (!body_.move_piece_to(whole_)) stage_ = Stage::done;
-    }
-    return {};
-  }
-
-  ApiResult<> read_stored(Work& work) {
+  std::vector<ledger::Charge> next_stored(Work& work) {
     const ledger::Serial through =
-        std::min(read_through_ + kSerialsPerStep, work.state().counters().last_serial);
-    const std::vector<ledger::Charge> charges =
-        work.charges({scope_.account, read_through_, kChargesPerStep, through}, scope_.starting_in);
-    read_through_ = charges.size() == kChargesPerStep ? charges.back().serial : through;
-    for (const ledger::Charge& charge : charges) {
-      const bool counted = stage_ == Stage::accruing && std::tie(charge.account, charge.source) <=
-                                                            std::tie(*accounts_.begin(), walked_through_);
-      if (!counted) BERTH_TRY(report_->add(work.state(), charge, body_));
-    }
-    return {};
+        std::min(read_through_ + kSerialsPerRead, work.state().counters().last_serial);
+    std::vector<ledger::Charge> charges =
+        work.charges({scope_.account, read_through_, kStoredRowsPerRead, through}, scope_.starting_in);
+    read_through_ = charges.size() == kStoredRowsPerRead ? charges.back().serial : through;
+    if (accounts_.empty()) return charges;
+    std::erase_if(charges, [&](const ledger::Charge& charge) {
+      return std::tie(charge.account, charge.source) <= std::tie(*accounts_.begin(), walked_through_);
+    });
+    return charges;
   }
 
-  ApiResult<> read_accruing(const ledger::State& state) {
-    if (stage_ == Stage::stored) {
-      stage_ = Stage::accruing;
+  void add_accruing(const ledger::State& state, std::vector<ledger::Charge>& charges) {
+    if (as_of_ == kForever) {
       as_of_ = state.now();
       accounts_ = {scope_.account};
       if (scope_.account.empty()) {
         for (const auto& [id, account] : state.all<ledger::Account>()) accounts_.insert(id);
       }
     }
-    std::vector<ledger::Charge> charges;
     walked_through_ = accrue_next(state, *accounts_.begin(), walked_through_, scope_.starting_in, charges);
     if (walked_through_ == 0) accounts_.erase(accounts_.begin());
-    if (accounts_.empty()) stage_ = Stage::concluding;
-    for (const ledger::Charge& charge : charges) BERTH_TRY(report_->add(state, charge, body_));
-    return {};
   }
 
-  ExchangePtr exchange_;
-  std::unique_ptr<ChargeReport> report_;
-  ChargeReport::Scope scope_;
-  Stage stage_ = Stage::beginning;
+  ChargeScope scope_;
   ledger::Serial read_through_ = 0;
+  Time as_of_ = kForever;              // when the walk of live records began
   std::set<std::string> accounts_;     // still to be walked
   ledger::Serial walked_through_ = 0;  // in the first of them
-  Time as_of_{};
-  LongText body_;
-  std::string whole_;
 };
 
 }  // namespace
 
-void LongText::append(std::string_view text) {
-  if (pieces_.empty() || pieces_.back().size() >= kPieceBytes) pieces_.emplace_back();
-  pieces_.back() += text;
-  size_ += text.size();
-}
-
-bool LongText::move_piece_to(std::string& whole) {
-  if (pieces_.empty()) return false;
-  whole.reserve(size_);
-  whole += pieces_.front();
-  pieces_.pop_front();
-  return !pieces_.empty();
-}
-
-void answer_with(const ExchangePtr& exchange, std::unique_ptr<ChargeReport> report) {
-  Scan::queue_turn(std::make_shared<Scan>(exchange, std::move(report)));
+ApiResult<Time> scan_charges(Reader& reader, const ChargeScope& scope,
+                             const std::function<bool(const BilledCharge&)>& consume) {
+  ChargeWalk walk(scope);
+  const auto produce = [&](Work& work, Turn<BilledCharge>& turn) -> ApiResult<> {
+    while (!walk.is_done() && turn.has_time()) {
+      for (ledger::Charge& charge : walk.next(work)) {
+        const std::string& name = work.state().get<ledger::Account>(charge.account).name;
+        turn.give({std::move(charge), name});
+      }
+    }
+    return {};
+  };
+  BERTH_TRY(reader.scan<BilledCharge>(produce, consume));
+  return walk.as_of();
 }
 
 Span month_of(Time time) {
@@ -142,9 +95,9 @@ ApiResult<Span> chosen_month(const Input& in) {
   return invalid(fmt::format("month must be like 2027-01, not {}.", quote(month)));
 }
 
-ApiResult<ChargeReport::Scope> chosen_scope(const Exchange& exchange, const ledger::State& state) {
-  ChargeReport::Scope scope;
-  scope.account = BERTH_TRY(chosen_account(exchange, state));
+ApiResult<ChargeScope> chosen_scope(const Exchange& exchange, Reader& reader) {
+  ChargeScope scope;
+  scope.account = BERTH_TRY(reader.look([&](Work& work) { return chosen_account(exchange, work.state()); }));
   if (exchange.in.has("month")) scope.starting_in = BERTH_TRY(chosen_month(exchange.in));
   return scope;
 }

@@ -135,51 +135,40 @@ Cells cells_of(const Charge& charge, const Wording& wording, const std::string& 
   };
 }
 
-void write_row(const Cells& cells, LongText& body) {
-  std::string row;
-  for (const auto& [column, cell] : cells) row.append(cell).push_back(',');
-  row.back() = '\n';
-  body.append(row);
+void write_row(const Cells& cells, std::string& csv) {
+  for (const auto& [column, cell] : cells) csv.append(cell).push_back(',');
+  csv.back() = '\n';
 }
 
-class FocusReport final : public ChargeReport {
- public:
-  ApiResult<Scope> begin(const Exchange& exchange, const ledger::State& state, LongText& body) override {
-    Cells headings = cells_of({}, kWordings.front(), "");
-    for (auto& [column, cell] : headings) cell = column;
-    write_row(headings, body);
-    Scope scope = BERTH_TRY(chosen_scope(exchange, state));
-    scope.content_type = "text/csv; charset=utf-8";
-    return scope;
-  }
-
-  ApiResult<> add(const ledger::State& state, const Charge& charge, LongText& body) override {
-    const std::string account = account_name(state, charge.account).text();
-    Wording wording = kWordings.at(static_cast<std::size_t>(charge.kind));
-    if (charge.kind == ChargeKind::spot && is_of_running_pod(charge))
-      wording.description = "Interruptible pod";
-    if (charge.kind == ChargeKind::credit && charge.prepaid != Money{}) {
-      Charge used_up = charge;
-      used_up.amount = {};
-      used_up.reservation_id.clear();  // with one, it would have to be called used or unused
-      write_row(cells_of(used_up, kUndelivered, account), body);
-      Charge credited = charge;
-      credited.prepaid = {};
-      write_row(cells_of(credited, wording, account), body);
-    } else {
-      write_row(cells_of(charge, wording, account), body);
-    }
-    if (body.size() <= kLargestReport) return {};
-    return invalid("The report is over 64 MiB. Ask for one month, or one account.");
-  }
-
-  bool conclude(Work& /*work*/, Time /*as_of*/, LongText& /*body*/) override { return false; }
-};
+void write_charge(const Charge& charge, const std::string& account, std::string& csv) {
+  Wording wording = kWordings.at(static_cast<std::size_t>(charge.kind));
+  if (charge.kind == ChargeKind::spot && is_of_running_pod(charge)) wording.description = "Interruptible pod";
+  if (charge.kind != ChargeKind::credit || charge.prepaid == Money{})
+    return write_row(cells_of(charge, wording, account), csv);
+  Charge used_up = charge;
+  used_up.amount = {};
+  used_up.reservation_id.clear();  // with one, it would have to be called used or unused
+  write_row(cells_of(used_up, kUndelivered, account), csv);
+  Charge credited = charge;
+  credited.prepaid = {};
+  write_row(cells_of(credited, wording, account), csv);
+}
 
 }  // namespace
 
-std::unique_ptr<ChargeReport> focus_report() {
-  return std::make_unique<FocusReport>();
+ApiResult<service::Reply> focus_report(const Exchange& exchange, Reader& reader) {
+  const ChargeScope scope = BERTH_TRY(chosen_scope(exchange, reader));
+  Cells headings = cells_of({}, kWordings.front(), "");
+  for (auto& [column, cell] : headings) cell = column;
+  std::string csv;
+  write_row(headings, csv);
+  BERTH_TRY(scan_charges(reader, scope, [&](const BilledCharge& billed) {
+    write_charge(billed.charge, billed.account_name, csv);
+    return csv.size() <= kLargestReport;
+  }));
+  if (csv.size() > kLargestReport)
+    return invalid("The report is over 64 MiB. Ask for one month, or one account.");
+  return service::Reply{200, "text/csv; charset=utf-8", std::move(csv)};
 }
 
 }  // namespace berth::server::api

@@ -113,22 +113,55 @@ ApiResult<Span> chosen_days(const Input& in, Time now) {
   return Span{start, start + in.integer("days", 31) * kDay};
 }
 
-class Usage final : public ChargeReport {
+class Usage {
  public:
-  ApiResult<Scope> begin(const Exchange& exchange, const ledger::State& state, LongText& /*body*/) override {
-    in_ = &exchange.in;
-    BERTH_TRY(chosen_pools(*in_, state));
-    span_ = BERTH_TRY(chosen_days(*in_, state.now()));
-    days_.resize(span_.length() / kDay);
-    seconds_.assign(kMeasures, DailySeconds(span_));
-    return Scope{.starting_in = {month_of(span_.start).start, span_.end}};
+  Usage(const Input& in, const ledger::State& state, Span days)
+      : zone_(in.text("zone")),
+        instance_type_(in.text("instance_type")),
+        span_(days),
+        days_(days.length() / kDay),
+        seconds_(kMeasures, DailySeconds(days)) {
+    for (const auto& [key, pool] : state.pools()) {
+      chosen_models_.try_emplace({pool.region, pool.type->accelerator.model},
+                                 is_chosen(pool.zone, pool.type->name));
+    }
   }
 
-  ApiResult<> add(const ledger::State& state, const Charge& charge, LongText& /*body*/) override {
-    if (!is_chosen(state, charge)) return {};
+  ApiResult<Json> read(Reader& reader) {
+    const ChargeScope scope{.starting_in = {month_of(span_.start).start, span_.end}};
+    const Time as_of = BERTH_TRY(scan_charges(reader, scope, [&](const BilledCharge& billed) {
+      if (is_chosen(billed.charge)) add(billed.charge);
+      return true;
+    }));
+    BERTH_TRY(read_capacity(reader));
+    std::size_t next = 0;
+    BERTH_TRY(reader.in_turns([&](Work& work, Turn<>& turn) -> ApiResult<> {
+      const ledger::State& state = work.state();
+      while (next < state.islands().size() && turn.has_time())
+        add_bookings(state, state.islands()[next++], {as_of, kForever});
+      return {};
+    }));
+    return view_days();
+  }
+
+ private:
+  bool is_chosen(const std::string& zone, const std::string& instance_type) const {
+    return (zone_.empty() || zone_ == zone) && (instance_type_.empty() || instance_type_ == instance_type);
+  }
+
+  bool is_chosen(const Charge& charge) const {
+    if (is_of_unplaced_pod(charge)) {
+      const auto model = chosen_models_.find({charge.region, charge.instance_type});
+      if (model != chosen_models_.end()) return model->second;
+    }
+    return is_chosen(charge.zone,
+                     charge.part.node_gpus > 0 ? charge.part.instance_type : charge.instance_type);
+  }
+
+  void add(const Charge& charge) {
     if (is_fee_or_refund(charge.kind)) {
       if (span_.contains(charge.span.start)) day_at(charge.span.start).billed += charge.amount;
-      return {};
+      return;
     }
     const std::int64_t units = charge.unit_seconds / charge.span.length().count();
     const double nodes = static_cast<double>(units) * nodes_in_unit(charge);
@@ -136,50 +169,24 @@ class Usage final : public ChargeReport {
     if (was_also_idle(charge)) seconds_[kIdle].add(charge.span, -nodes);
     if (is_of_running_pod(charge)) seconds_[kPods].add(charge.span, static_cast<double>(units));
     spread_money(charge);
-    return {};
   }
 
-  // The fleet's past a month at a time, from the present back, and then what is booked an island at a time.
-  bool conclude(Work& work, Time as_of, LongText& body) override {
-    const ledger::State& state = work.state();
-    const Time founded = service::founded_at(work);
-    if (!month_) {
-      for (const auto& [pool, nodes] : service::pool_sizes(state)) {
-        if (is_chosen(pool.first, pool.second)) seconds_[kCapacity].add({founded, kForever}, nodes);
-      }
-      month_ = month_of(state.now());
-    }
-    if (month_->end > std::max(span_.start, founded)) {
-      for (const service::PoolChange& change : service::pool_changes(work, month_->start))
-        undo(change, founded);
-      month_ = month_of(month_->start - Duration(1));
-    } else if (island_ < state.islands().size()) {
-      add_bookings(state, state.islands()[island_++], {as_of, kForever});
-    } else {
-      body.append(json_reply(view_days()).body);
-      return false;
-    }
-    return true;
-  }
-
- private:
-  bool is_chosen(const std::string& zone, const std::string& instance_type) const {
-    const auto matches = [&](std::string_view field, const std::string& value) {
-      return in_->text(field).empty() || in_->text(field) == value;
-    };
-    return matches("zone", zone) && matches("instance_type", instance_type);
-  }
-
-  bool is_chosen(const ledger::State& state, const Charge& charge) const {
-    if (is_of_unplaced_pod(charge)) {
-      for (const auto& [key, pool] : state.pools()) {
-        if (pool.region == charge.region && pool.type->accelerator.model == charge.instance_type) {
-          return is_chosen(pool.zone, pool.type->name);
+  // The fleet as it is, and then its changes a month at a time, from the present back.
+  ApiResult<> read_capacity(Reader& reader) {
+    Time before = kForever;
+    return reader.in_turns([&](Work& work, Turn<>& turn) -> ApiResult<> {
+      const Time founded = service::founded_at(work);
+      while (before > std::max(span_.start, founded) && turn.has_time()) {
+        if (before == kForever) {
+          for (const auto& [pool, nodes] : service::pool_sizes(work.state())) {
+            if (is_chosen(pool.first, pool.second)) seconds_[kCapacity].add({founded, kForever}, nodes);
+          }
         }
+        before = month_of(std::min(before - Duration(1), work.state().now())).start;
+        for (const service::PoolChange& change : service::pool_changes(work, before)) undo(change, founded);
       }
-    }
-    return is_chosen(charge.zone,
-                     charge.part.node_gpus > 0 ? charge.part.instance_type : charge.instance_type);
+      return {};
+    });
   }
 
   Figures& day_at(Time time) { return days_.at((time - span_.start) / kDay); }
@@ -244,13 +251,23 @@ class Usage final : public ChargeReport {
     return Json::object({{"days", std::move(days)}, {"total", total.added_to(Json::object())}});
   }
 
-  const Input* in_ = nullptr;
+  std::string zone_;
+  std::string instance_type_;
+  // By region and GPU model: whether the first pool that has it is chosen.
+  std::map<std::pair<std::string, std::string>, bool> chosen_models_;
   Span span_;
   std::vector<Figures> days_;
   std::vector<DailySeconds> seconds_;  // by Measure
-  std::optional<Span> month_;          // of the fleet's past, to be read next
-  std::size_t island_ = 0;
 };
+
+Answer get_usage(const Exchange& exchange, Reader& reader) {
+  Usage usage = BERTH_TRY(reader.look([&](Work& work) -> ApiResult<Usage> {
+    BERTH_TRY(chosen_pools(exchange.in, work.state()));
+    const Span days = BERTH_TRY(chosen_days(exchange.in, work.state().now()));
+    return Usage(exchange.in, work.state(), days);
+  }));
+  return usage.read(reader);
+}
 
 }  // namespace
 
@@ -263,7 +280,7 @@ Routes usage_routes() {
        Access::operator_only,
        nullptr,
        {text("month"), instant("from"), integer("days", 1, 366), text("instance_type"), text("zone")},
-       [](const ExchangePtr& exchange) { answer_with(exchange, std::make_unique<Usage>()); }},
+       in_turns<get_usage>},
   };
 }
 
