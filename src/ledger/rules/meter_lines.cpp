@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "ledger/billing.h"
-#include "ledger/rules/handover.h"
 #include "ledger/rules/pricing.h"
 
 namespace berth::ledger {
@@ -55,46 +54,35 @@ Lines capacity_lines(const Reservation& reservation, Time now) {
   return lines;
 }
 
+NodePart part_of(const Pool* pool, const PodShape& shape) {
+  if (pool == nullptr) return {};
+  return {pool->zone, pool->type->name, shape.gpus, pool->type->accelerator.count};
+}
+
 // A slot that has no host is put down to the first pool that could give it one.
-const Pool* pool_of(const State& state, const Slot& slot, const Instance* host) {
-  if (host != nullptr) return state.find_pool(host->zone, host->instance_type);
+const Pool* pool_of(const State& state, const Reservation& reservation, const SlotKind& kind) {
+  if (!kind.zone.empty()) return state.find_pool(kind.zone, kind.instance_type);
   for (const auto& [key, pool] : state.pools()) {
-    if (pool.region == slot.region && sells_pods_of(pool, slot.shape)) return &pool;
+    if (pool.region == reservation.region && sells_pods_of(pool, reservation.pods.shape)) return &pool;
   }
   return nullptr;
 }
 
-NodePart part_of(const State& state, const Slot& slot, const Instance* host) {
-  const Pool* pool = pool_of(state, slot, host);
-  if (pool == nullptr) return {};
-  return {pool->zone, pool->type->name, slot.shape.gpus, pool->type->accelerator.count};
-}
-
 Lines pod_lines(const State& state, const Reservation& reservation) {
-  // Neighbours are mostly alike, so each run of them is looked up once.
-  std::vector<std::pair<const Slot*, int>> runs;
-  for (const auto& [serial, slot] : state.slots_of(reservation.id)) {
-    if (slot->claimed()) continue;
-    if (runs.empty() || runs.back().first->host != slot->host || runs.back().first->lot != slot->lot) {
-      runs.emplace_back(slot, 0);
-    }
-    ++runs.back().second;
-  }
-  const auto is_delivered = [](const Instance* host) { return host != nullptr && !gave_up(*host); };
+  const std::map<SlotKind, int>& counts = state.slot_counts(reservation.id);
   // A slot whose pod was evicted may have lost its host too.
   int evicted = taken_back(reservation, state.now());
-  for (auto run = runs.begin(); run != runs.end() && evicted > 0; ++run) {
-    if (!is_delivered(state.find<Instance>(run->first->host))) evicted -= std::min(evicted, run->second);
+  for (const auto& [kind, count] : counts) {
+    if (!kind.claimed && !kind.usable) evicted -= std::min(evicted, count);
   }
   const std::vector<Lot> lots = lots_of(reservation);
   Lines lines;
-  for (const auto& [slot, count] : runs) {
-    const auto* host = state.find<Instance>(slot->host);
-    const NodePart part = part_of(state, *slot, host);
-    const int lost = is_delivered(host) ? std::min(evicted, count) : count;
-    if (is_delivered(host)) evicted -= lost;
-    add_line(lines,
-             {ChargeKind::pod_idle, lots.at(slot->lot).idle_rate, false, count - lost, 0, kHour, part});
+  for (const auto& [kind, count] : counts) {
+    if (kind.claimed) continue;
+    const NodePart part = part_of(pool_of(state, reservation, kind), reservation.pods.shape);
+    const int lost = kind.usable ? std::min(evicted, count) : count;
+    if (kind.usable) evicted -= lost;
+    add_line(lines, {ChargeKind::pod_idle, lots.at(kind.lot).idle_rate, false, count - lost, 0, kHour, part});
     add_line(lines, {ChargeKind::credit, {}, false, lost, 0, kHour, part});
   }
   return lines;
@@ -125,10 +113,11 @@ Lines lines_of(const State& state, const Instance& instance) {
 
 Lines lines_of(const State& state, const Slot& slot) {
   if (!slot.claimed()) return {};
+  const auto& host = state.get<Instance>(slot.host);
   return {{.kind = slot.interruptible ? ChargeKind::spot : ChargeKind::pod_use,
            .rate = slot.rate,
            .quantity = 1,
-           .part = part_of(state, slot, state.find<Instance>(slot.host))}};
+           .part = part_of(state.find_pool(host.zone, host.instance_type), slot.shape)}};
 }
 
 bool is_same_line(const MeterLine& one, const MeterLine& other) {

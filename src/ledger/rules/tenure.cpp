@@ -1,6 +1,7 @@
 #include "ledger/rules/tenure.h"
 
 #include <algorithm>
+#include <list>
 
 #include "core/invariant.h"
 #include "ledger/footprint.h"
@@ -64,17 +65,29 @@ const IslandState* idle_slot_for(const State& state, const Reservation& reservat
 }
 
 // Brings an idle slot to the instance, since running work never moves.
-void try_to_absorb(Transaction& tx, const Reservation& reservation, const Instance& instance) {
+bool try_to_absorb(Transaction& tx, const Reservation& reservation, const Instance& instance) {
   const IslandState& island = tx.state().island(instance.island);
   const IslandState* from = idle_slot_for(tx.state(), reservation, instance);
-  if (from == nullptr) return;
-  if (!instance.holds_for_ever() && is_earmarked(tx.state(), instance.node)) return;
+  if (from == nullptr) return false;
+  if (!instance.holds_for_ever() && is_earmarked(tx.state(), instance.node)) return false;
   if (from != &island) {
     const Span span{tx.now(), reservation.timetable.held_until};
-    if (!island.sells(Form::reservations) || (!instance.holds_for_ever() && island.unsold(span) < 1)) return;
+    if (!island.sells(Form::reservations) || (!instance.holds_for_ever() && island.unsold(span) < 1))
+      return false;
     carry_out(tx, {{&reservation, from, &island, 1}});
   }
   tx.edit(instance, [&](Instance& draft) { occupy_slot(tx, reservation, draft); });
+  return true;
+}
+
+std::list<const Instance*> absorbable_by(const Reservation& reservation, const Pool& pool) {
+  std::list<const Instance*> instances;
+  const auto found = pool.absorbable.find(reservation.account);
+  if (found == pool.absorbable.end()) return instances;
+  for (const auto& [serial, instance] : found->second) {
+    if (matches(reservation, *instance)) instances.push_back(instance);
+  }
+  return instances;
 }
 
 }  // namespace
@@ -206,19 +219,18 @@ int grow_by_absorbing(Transaction& tx, const Reservation& reservation, int most)
 void absorb(Transaction& tx, const std::string& account, const Pool& pool) {
   const auto open = pool.open_reservations.find(account);
   if (open == pool.open_reservations.end() || !pool.absorbable.contains(account)) return;
+  // By platform and tenancy, so that many reservations do not each look at every instance.
+  std::map<std::pair<std::string, std::string>, std::list<const Instance*>> outside;
   for (const Reservation* reservation : snapshot(open->second)) {
     const auto has_room = [&] {
       return reservation->used() + reservation->owed_to_clusters() < reservation->count;
     };
-    if (reservation->account != account) continue;
-    // Absorbing changes the index, so it is looked up afresh for each instance.
-    for (Serial after = 0; has_room();) {
-      const auto outside = pool.absorbable.find(account);
-      if (outside == pool.absorbable.end()) return;
-      const auto next = outside->second.upper_bound(after);
-      if (next == outside->second.end()) break;
-      after = next->first;
-      if (matches(*reservation, *next->second)) try_to_absorb(tx, *reservation, *next->second);
+    if (reservation->account != account || !has_room()) continue;
+    const auto [entry, fresh] = outside.try_emplace({reservation->platform, reservation->tenancy});
+    std::list<const Instance*>& instances = entry->second;
+    if (fresh) instances = absorbable_by(*reservation, pool);
+    for (auto next = instances.begin(); next != instances.end() && has_room();) {
+      next = try_to_absorb(tx, *reservation, **next) ? instances.erase(next) : std::next(next);
     }
   }
 }
