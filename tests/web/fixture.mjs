@@ -56,8 +56,8 @@ export async function grantCluster(name = "train") {
 }
 
 /** In place of the usual server. */
-export async function serve(fleet) {
+export async function serve(fleet, options) {
   await server.stop();
-  server = await startServer(fleet);
+  server = await startServer(fleet, options);
   alice = await server.account("alice");
 }

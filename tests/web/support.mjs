@@ -3,7 +3,15 @@
 import assert from "node:assert/strict";
 import { execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
-import { mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import {
+  existsSync,
+  mkdtempSync,
+  readdirSync,
+  readFileSync,
+  renameSync,
+  rmSync,
+  writeFileSync,
+} from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
@@ -48,8 +56,26 @@ async function signedIn(url, key) {
   return { ...key, id: me.account_id, api, buyBlock, reservations };
 }
 
-export async function startServer(fleet) {
+/** The variables with which a process takes its wall clock's offset from `file`, and keeps its uptime true. */
+function clockFrom(file) {
+  const libraries = readdirSync("/usr/lib").map((name) => `/usr/lib/${name}/faketime/libfaketimeMT.so.1`);
+  return {
+    LD_PRELOAD: libraries.find(existsSync),
+    FAKETIME_TIMESTAMP_FILE: file,
+    FAKETIME_NO_CACHE: "1",
+    FAKETIME_DONT_FAKE_MONOTONIC: "1",
+    FAKETIME_FORCE_MONOTONIC_FIX: "0",
+  };
+}
+
+/** A server that is no `sandbox` has a wall clock of its own, which `stepClock` sets. */
+export async function startServer(fleet, { sandbox = true } = {}) {
   const folder = mkdtempSync(join(tmpdir(), "berth-web-"));
+  const stepClock = (seconds) => {
+    writeFileSync(join(folder, "clock.new"), `${seconds < 0 ? "" : "+"}${seconds}\n`);
+    renameSync(join(folder, "clock.new"), join(folder, "clock"));
+  };
+  stepClock(0);
   writeFileSync(join(folder, "fleet.yaml"), fleet);
   const env = {
     HOME: folder,
@@ -57,11 +83,11 @@ export async function startServer(fleet) {
     AWS_SHARED_CREDENTIALS_FILE: join(folder, "data/credentials"),
     AWS_REGION: "us-east-1",
   };
-  const words =
-    "serve --fleet fleet.yaml --data data --listen 127.0.0.1:0 --log-level warning --sandbox-clock";
-  const child = spawn(process.env.BERTH, [...words.split(" "), "2027-01-04T09:00:00Z"], {
+  const words = "serve --fleet fleet.yaml --data data --listen 127.0.0.1:0 --log-level warning".split(" ");
+  if (sandbox) words.push("--sandbox-clock", "2027-01-04T09:00:00Z");
+  const child = spawn(process.env.BERTH, words, {
     cwd: folder,
-    env,
+    env: sandbox ? env : { ...env, ...clockFrom(join(folder, "clock")) },
     stdio: ["ignore", "pipe", "inherit"],
   });
   const exited = once(child, "exit");
@@ -74,6 +100,8 @@ export async function startServer(fleet) {
   return {
     url,
     operator,
+    stepClock,
+    limitFiles: (bytes) => execFileSync("prlimit", [`--pid=${child.pid}`, `--fsize=${bytes}:`]),
     berth: (...args) =>
       execFileSync(process.env.BERTH, args, { env: { ...env, AWS_ENDPOINT_URL: url }, encoding: "utf8" }),
     as: (key, ...args) =>

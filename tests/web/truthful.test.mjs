@@ -217,7 +217,7 @@ test("the operator's bill is every account's, and usage is a month's", async () 
   await alice.api("POST", `/v1/reservations/${id}/cancel`, {});
   await visit(page, "usage");
   await page.getByRole("columnheader", { name: "Idle (node-hours)" }).waitFor();
-  await row(page, /^Total [\d,]+ 20 0 20 .*\$1,000.00 \$1,000.00$/);
+  await row(page, /^Total 20 0 20 0 10,588 0 0 \$1,000.00 \$1,000.00$/);
   assert.equal(await page.getByRole("row", { name: / Jan 2027/ }).count(), 31);
   await page.getByLabel("Month").fill("2027-02");
   await row(page, /^28 Feb 2027/);
@@ -275,4 +275,20 @@ test("a new key has no account until one is chosen, and a key's dialogs say whos
   await button(page, "Done").click();
   await button(page.getByRole("row", { name: /alice ci/ }), "Revoke").click();
   await see(page, "Revoke the key ci of alice?");
+});
+
+test("slots that were added at a new price show it, and so does the cost of their idleness", async () => {
+  const { id } = await reserve(1);
+  await server.operator.api("PUT", "/v1/admin/fleet", { fleet: FLEET.replace("50", "60") });
+  const page = await open(alice, `capacity/${id}`);
+  await button(page, "Resize").click();
+  await see(dialog(page), "Each one that you add costs $60.00 an hour");
+  await dialog(page).getByLabel("Nodes").fill("3");
+  await button(page, "Change it").click();
+  await see(page, "$50.00 an hour each for 1");
+  await see(page, "$60.00 an hour each for 2");
+  await visit(page, "capacity");
+  await figure(page, "Idle now, per day", "\\$4,080.00");
+  launch(id, 2);
+  await figure(page, "Idle now, per day", "Up to \\$1,440.00");
 });

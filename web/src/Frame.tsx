@@ -6,6 +6,7 @@ import { Bill } from "./capacity/Bill";
 import { Capacity } from "./capacity/Capacity";
 import { timeAs } from "./format";
 import { Accounts } from "./operator/Accounts";
+import { alarmOf } from "./operator/Alarms";
 import { Audit } from "./operator/Audit";
 import { Calendar } from "./operator/Calendar";
 import { Health } from "./operator/Health";
@@ -74,6 +75,11 @@ export function Frame(): JSX.Element {
         </div>
         <div class="clock">
           {me.sandbox && <span class="badge warn">Sandbox</span>}
+          {alarmOf(me) && (
+            <a class="badge bad" href={me.operator ? link("health") : undefined}>
+              {alarmOf(me)}
+            </a>
+          )}
           <span>
             {timeAs("utc", now)} <span class="faint">· {timeAs("local", now)} here</span>
           </span>

@@ -20,7 +20,7 @@ export function useSession(): Session {
   return useContext(SessionContext);
 }
 
-/** The server's time, in milliseconds. A sandbox's stands still. */
+/** The server's time, in milliseconds. It stands still in a sandbox, on a full disk, and after a step back. */
 export function useNow(tickMs = 60_000): number {
   const { me, readAt } = useSession();
   const [, setTick] = useState(0);
@@ -28,7 +28,8 @@ export function useNow(tickMs = 60_000): number {
     const timer = setInterval(() => setTick(performance.now()), tickMs);
     return () => clearInterval(timer);
   }, [tickMs]);
-  return Date.parse(me.time) + (me.sandbox ? 0 : performance.now() - readAt);
+  const still = me.sandbox || me.disk_full || me.clock.status === "behind";
+  return Date.parse(me.time) + (still ? 0 : performance.now() - readAt);
 }
 
 // Other tenants' bookings change what is free, and send us no event.

@@ -64,7 +64,7 @@ const adding = (words: string, { message }: ApiError): ApiError => new ApiError(
 
 /** Makes one change at a time, and only once every earlier one is known not to have gone through unseen. */
 export function useAction(): Action {
-  const { refresh } = useSession();
+  const { me, refresh } = useSession();
   const changes = useChanges();
   const [state, setState] = useState<{ busy: boolean; error?: ApiError; lost?: string }>({ busy: false });
   const self = useRef({ running: false, mounted: true, lost: "" }).current;
@@ -78,6 +78,8 @@ export function useAction(): Action {
   );
 
   const attempt = async (...[prepare, done]: Parameters<Action["run"]>): Promise<void> => {
+    // It would be refused, and so would its withdrawal, which would leave it in doubt.
+    if (me.disk_full) throw new ApiError("This was not sent, because the server's disk is full.");
     const seen = changes.outcomes.filter((it) => !secretOf(it));
     changes.recall();
     const clear = await changes.settle().catch((thrown) => {

@@ -19,6 +19,7 @@ export interface Whoami {
 export interface SetAside {
   id: string;
   kind: "reservation" | "instance" | "maintenance";
+  account_id: string | null;
   since: Time;
   reason: string;
 }
@@ -151,6 +152,7 @@ export interface Instance extends Place {
   noticed: boolean;
   rate: Money;
   tags: Record<string, string>;
+  set_aside: { since: Time } | null;
 }
 
 export interface Cluster {

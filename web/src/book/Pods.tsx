@@ -39,8 +39,7 @@ function orderFor(values: Values): Order<PodRates> {
     end: values.time("end"),
     tags: values.tags(),
   };
-  const rates = (): Promise<PodRates> =>
-    get("/v1/pod-rates", { ...shape, cluster: wish.cluster });
+  const rates = (): Promise<PodRates> => get("/v1/pod-rates", { ...shape, cluster: wish.cluster });
   return {
     title: "Reserve room for these pods?",
     quote: () => send("POST", "/v1/pod-reservations", { ...wish, dry_run: true }).then(rates),

@@ -43,7 +43,13 @@ function orderFor(pool: Pool, values: Values): Order<Terms> {
           ]}
         />
         <p class="notice">Idle nodes bill in full. Cancelling is free.</p>
-{wish.end && <p class="notice">If the nodes are sold from its end, your machines are terminated at {timeAs("utc", Date.parse(wish.end) - drainMs)}, and the rest is not billed. Otherwise they run on after its end, and go on billing.</p>}
+        {wish.end && (
+          <p class="notice">
+            If the nodes are sold from its end, your machines are terminated at{" "}
+            {timeAs("utc", Date.parse(wish.end) - drainMs)}, and the rest is not billed. Otherwise they run on
+            after its end, and go on billing.
+          </p>
+        )}
       </>
     ),
     verb: ({ price }) => `Reserve at ${dollars(price * wish.count)} an hour`,

@@ -108,7 +108,7 @@ function Timeline({ query }: Route): JSX.Element {
                     "Short or at risk",
                     all.filter((it) => !it.finished_at && it.short_by + it.at_risk > 0).length,
                   ],
-                  ["Idle now, per day", dollars(own.reduce((sum, it) => sum + idlePerDay(it), 0))],
+                  ["Idle now, per day", idlePerDay(own)],
                 ]}
               />
               <Card title="Timeline">

@@ -55,9 +55,15 @@ function Terms({ it }: { it: Reservation }): JSX.Element {
             "Islands",
             it.islands.map(({ name, count }) => `${name} (${count})`).join(", "),
           ],
-it.rates.length > 0 && ["Rate", it.rates.map(({ count, rate, idle_rate }, index) => (
-<div key={index}>{dollars(rate)} an hour each{it.rates.length > 1 && ` for ${count}`}{it.pods && `, or ${dollars(idle_rate)} idle`}</div>
-))],
+          it.rates.length > 0 && [
+            "Rate",
+            it.rates.map(({ count, rate, idle_rate }, index) => (
+              <div key={index}>
+                {dollars(rate)} an hour each{it.rates.length > 1 && ` for ${count}`}
+                {it.pods && `, or ${dollars(idle_rate)} idle`}
+              </div>
+            )),
+          ],
           Number(it.fee) > 0 && ["Fee", dollars(it.fee)],
           tags.length > 0 && ["Tags", tags],
         ]}
@@ -158,8 +164,8 @@ function Page({ it, booked }: { it: Reservation; booked: boolean }): JSX.Element
       )}
       {it.set_aside && (
         <p class="notice bad">
-          What fell due for this at <When time={it.set_aside.since} /> has not happened, because of a bug in the server.
-          It keeps trying, and the operator can see why.
+          What fell due for this at <When time={it.set_aside.since} /> has not happened, because of a bug in
+          the server. It keeps trying, and the operator can see why.
         </p>
       )}
       {it.state === "cancelled" && it.finished_at && <Revoked it={it} ended={it.finished_at} />}

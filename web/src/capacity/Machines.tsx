@@ -43,6 +43,7 @@ export function Unreserved({ among }: { among: Instance[] }): JSX.Element | null
 }
 
 function remark(it: Instance): string {
+  if (it.set_aside) return `Set aside since ${timeAs("utc", it.set_aside.since)}, by a bug in the server`;
   if (it.waiting_for) return `Waiting for ${it.waiting_for}`;
   if (!isLive(it)) return it.reason ?? "–";
   if (it.noticed && it.terminate_at) return `Ends at ${timeAs("utc", it.terminate_at)}`;

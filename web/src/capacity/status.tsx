@@ -1,7 +1,7 @@
 import type { JSX } from "preact";
 import { path } from "../api/client";
 import type { Reservation } from "../api/types";
-import { duration, timeAs, titleOf } from "../format";
+import { dollars, duration, timeAs, titleOf } from "../format";
 import type { Closable } from "../parts/dialogs";
 import { Shortfall } from "../parts/display";
 import { useNow } from "../session";
@@ -13,10 +13,22 @@ export const routeOf = (it: Reservation): string => path`/v1/reservations/${it.i
 export const nameOf = (it: Reservation): string => `${it.tags.Name ?? titleOf(it)} (${it.id})`;
 export const isPrepaid = ({ form }: Reservation): boolean => form === "blocks" || form === "subscriptions";
 
-export function idlePerDay(it: Reservation): number {
-  return it.state === "active"
-    ? (it.count - it.used - it.short_by) * Number(it.pods?.idle_rate ?? it.rate) * 24
-    : 0;
+/** The server does not say which slots are idle. So where their prices differ, the dearest are counted. */
+export function idlePerDay(all: Reservation[]): string {
+  let [total, exact] = [0, true];
+  for (const it of all.filter(({ state }) => state === "active")) {
+    let idle = Math.max(0, it.count - it.used - it.short_by);
+    const lots = it.rates.map((lot) => ({
+      count: lot.count,
+      rate: Number(it.pods ? lot.idle_rate : lot.rate),
+    }));
+    exact &&= lots.length < 2 || idle === 0 || idle === it.count;
+    for (const { count, rate } of lots.sort((one, other) => other.rate - one.rate)) {
+      total += Math.min(idle, count) * rate * 24;
+      idle -= Math.min(idle, count);
+    }
+  }
+  return `${exact ? "" : "Up to "}${dollars(total)}`;
 }
 
 export function State({ of }: { of: Reservation }): JSX.Element {
@@ -24,6 +36,7 @@ export function State({ of }: { of: Reservation }): JSX.Element {
     <>
       <span class={of.state === "active" ? "badge good" : "badge"}>{of.state}</span>
       {!of.finished_at && <Shortfall of={of} />}
+      {of.set_aside && <span class="badge bad">set aside</span>}
     </>
   );
 }
@@ -31,6 +44,7 @@ export function State({ of }: { of: Reservation }): JSX.Element {
 export function Countdown({ of }: { of: Reservation }): JSX.Element {
   const now = useNow(1000);
   if (of.finished_at) return <>Ended {timeAs("date", of.finished_at)}</>;
+  if (of.set_aside) return <span class="urgent">Overdue</span>;
   if (of.state === "scheduled") return <>Starts in {duration(Date.parse(of.start) - now)}</>;
   if (!of.terminate_at) return <>No end</>;
   const left = Date.parse(of.terminate_at) - now;

@@ -7,47 +7,56 @@ import { Card, Kind, Shortfall, Table, When } from "../parts/display";
 import { Empty, Loaded } from "../parts/states";
 import { link } from "../route";
 import { useSession } from "../session";
-import { Alarms, isAlarmed, SetAsideList } from "./Alarms";
+import { alarmOf, Alarms, SetAsideList } from "./Alarms";
 
 export function Promises(): JSX.Element {
   const { me } = useSession();
   const troubled = useQuery(async () => {
-    const [all, setAside] = await Promise.all([list<Reservation>("/v1/reservations", "reservations", { all_accounts: true }), list<SetAside>("/v1/admin/set-aside", "set_aside")]);
+    const [all, setAside] = await Promise.all([
+      list<Reservation>("/v1/reservations", "reservations", { all_accounts: true }),
+      list<SetAside>("/v1/admin/set-aside", "set_aside"),
+    ]);
     return { rows: all.filter((it) => it.short_by + it.at_risk > 0), setAside };
   });
   return (
-<>
-<Alarms />
-<SetAsideList rows={troubled.data?.setAside ?? []} />
-    <Card title="Promises at risk">
-      <Loaded query={troubled}>
-        {({ rows, setAside }) =>
-          rows.length === 0 ? (
-            <Empty title={isAlarmed(me) || setAside.length > 0 ? "No promise lacks nodes, but see above" : "Every promise can be kept"} />
-          ) : (
-            <Table
-              label="Reservations that are short or at risk"
-              rows={rows}
-              columns={[
-                ["Account", (it) => it.account_name],
-                ["Form", (it) => <Kind kind={it.form} />],
-                ["Id", (it) => <a href={link(`capacity/${it.id}`)}>{it.id}</a>],
-                [
-                  "Holds",
-                  (it) => (
-                    <>
-                      {titleOf(it)} <Shortfall of={it} />
-                    </>
-                  ),
-                ],
-                ["Starts", (it) => <When time={it.start} />],
-                ["Ends", (it) => <When time={it.end} />],
-              ]}
-            />
-          )
-        }
-      </Loaded>
-    </Card>
-</>
+    <>
+      <Alarms />
+      {troubled.data?.setAside[0] && <SetAsideList rows={troubled.data.setAside} />}
+      <Card title="Promises at risk">
+        <Loaded query={troubled}>
+          {({ rows, setAside }) =>
+            rows.length === 0 ? (
+              <Empty
+                title={
+                  alarmOf(me) || setAside.length > 0
+                    ? "No promise lacks nodes, but see above"
+                    : "Every promise can be kept"
+                }
+              />
+            ) : (
+              <Table
+                label="Reservations that are short or at risk"
+                rows={rows}
+                columns={[
+                  ["Account", (it) => it.account_name],
+                  ["Form", (it) => <Kind kind={it.form} />],
+                  ["Id", (it) => <a href={link(`capacity/${it.id}`)}>{it.id}</a>],
+                  [
+                    "Holds",
+                    (it) => (
+                      <>
+                        {titleOf(it)} <Shortfall of={it} />
+                      </>
+                    ),
+                  ],
+                  ["Starts", (it) => <When time={it.start} />],
+                  ["Ends", (it) => <When time={it.end} />],
+                ]}
+              />
+            )
+          }
+        </Loaded>
+      </Card>
+    </>
   );
 }

@@ -18,22 +18,29 @@ const HOURS: Series[] = [
   ["Sold, but idle", "subscriptions", (day) => day.idle_hours],
   ["Not delivered", "on-demand", (day) => day.undelivered_hours],
   ["Spot", "interruptible", (day) => day.spot_hours],
-  ["Booked ahead", "reservations", (day) => day.sold_hours - day.used_hours - day.idle_hours - day.undelivered_hours],
+  [
+    "Booked ahead",
+    "reservations",
+    (day) => day.sold_hours - day.used_hours - day.idle_hours - day.undelivered_hours,
+  ],
 ];
 const REVENUE: Series[] = [["Earned", "blocks", (day) => Math.max(0, Number(day.earned))]];
 
-const FIGURES: [name: string, value: (day: UsageFigures) => number | string, unit: (value: number) => string][] =
-  [
-    ["Sold (node-hours)", (day) => day.sold_hours, rounded],
-    ["Used (node-hours)", (day) => day.used_hours, rounded],
-    ["Idle (node-hours)", (day) => day.idle_hours, rounded],
-    ["Not delivered (node-hours)", (day) => day.undelivered_hours, rounded],
-    ["Unsold (node-hours)", (day) => day.unsold_hours, rounded],
-    ["Spot (node-hours)", (day) => day.spot_hours, rounded],
-    ["Pods (pod-hours)", (day) => day.pod_hours, rounded],
-    ["Earned", (day) => day.earned, dollars],
-    ["Billed", (day) => day.billed, dollars],
-  ];
+const FIGURES: [
+  name: string,
+  value: (day: UsageFigures) => number | string,
+  unit: (value: number) => string,
+][] = [
+  ["Sold (node-hours)", (day) => day.sold_hours, rounded],
+  ["Used (node-hours)", (day) => day.used_hours, rounded],
+  ["Idle (node-hours)", (day) => day.idle_hours, rounded],
+  ["Not delivered (node-hours)", (day) => day.undelivered_hours, rounded],
+  ["Unsold (node-hours)", (day) => day.unsold_hours, rounded],
+  ["Spot (node-hours)", (day) => day.spot_hours, rounded],
+  ["Pods (pod-hours)", (day) => day.pod_hours, rounded],
+  ["Earned", (day) => day.earned, dollars],
+  ["Billed", (day) => day.billed, dollars],
+];
 
 function Columns(props: {
   title: string;
@@ -77,10 +84,10 @@ function Report({ days, total, scale }: UsageReport & { scale: Stretch }): JSX.E
       <Facts
         look="figures"
         of={[
-["Sold", share(total.sold_hours, total.capacity_hours)],
-["Used, of what was delivered", share(total.used_hours, total.used_hours + total.idle_hours)],
-["Earned", dollars(total.earned)],
-["Billed", dollars(total.billed)],
+          ["Sold", share(total.sold_hours, total.capacity_hours)],
+          ["Used, of what was delivered", share(total.used_hours, total.used_hours + total.idle_hours)],
+          ["Earned", dollars(total.earned)],
+          ["Billed", dollars(total.billed)],
         ]}
       />
       <Columns
