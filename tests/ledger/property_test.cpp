@@ -1,9 +1,11 @@
-#include <gtest/gtest.h>
+#include <gmock/gmock.h>
+#include <filesystem>
+#include <fstream>
 #include <set>
 
 #include "ledger/calendar.h"
 #include "ledger/names.h"
-#include "model/audited_ledger.h"
+#include "ledger/rig.h"
 #include "model/finding.h"
 #include "model/seeds.h"
 #include "model/small_fleet.h"
@@ -15,10 +17,27 @@ namespace {
 constexpr int kRuns = 100;
 constexpr int kSteps = 500;
 
+// C++ cannot list the overloads of decide(), so they are read from the headers.
+std::set<std::string> declared_commands() {
+  std::set<std::string> kinds;
+  for (const auto& file : std::filesystem::recursive_directory_iterator("src/ledger")) {
+    if (file.path().extension() != ".h") continue;
+    std::ifstream header(file.path());
+    for (std::string statement; std::getline(header, statement, ';');) {
+      const std::size_t call = statement.find("decide(Transaction&");
+      if (call == std::string::npos) continue;
+      const std::size_t end = statement.rfind('&');
+      const std::size_t start = statement.rfind(' ', end) + 1;
+      kinds.insert(statement.substr(start, end - start));
+    }
+  }
+  return kinds;
+}
+
 TEST(Properties, RandomCommandsNeverBreakTheGuarantee) {
   int runs = 0;
-  std::set<std::size_t> kinds_granted;
-  std::set<std::size_t> kinds_refused;
+  std::set<std::string> kinds_granted;
+  std::set<std::string> kinds_refused{"ReportOrder", "RenewMeters"};  // these two never are
   std::set<Code> causes;
   const std::string failure = first_failure(kRuns, [&](std::uint64_t seed) {
     ++runs;
@@ -31,7 +50,7 @@ TEST(Properties, RandomCommandsNeverBreakTheGuarantee) {
       // A search does not look at quotas.
       const bool honoured = !answer.refusal || answer.refusal->code == Code::quota_exceeded;
       require(honoured || !workload.buys_fresh_offering(), "an offering was {}", answer.text());
-      (answer.refusal ? kinds_refused : kinds_granted).insert(command.index());
+      (answer.refusal ? kinds_refused : kinds_granted).insert(kind_of(command));
       if (answer.refusal) causes.insert(answer.refusal->code);
       ledger.advance_to(ledger.state().now() + workload.pause(ledger.state()));
       if (step % 10 == 0) ledger.require_settled();
@@ -42,10 +61,27 @@ TEST(Properties, RandomCommandsNeverBreakTheGuarantee) {
   ASSERT_TRUE(failure.empty()) << failure;
   // A seed or two need not reach every command.
   if (runs >= kRuns) {
-    EXPECT_EQ(kinds_granted.size(), std::variant_size_v<Command>) << "some command was never granted";
-    EXPECT_EQ(kinds_refused.size(), std::variant_size_v<Command> - 1) << "only ReportOrder is never refused";
+    const auto all_commands = testing::ContainerEq(declared_commands());
+    EXPECT_THAT(kinds_granted, all_commands) << "each needs a place in Command, grounds.h and the workload";
+    EXPECT_THAT(kinds_refused, all_commands) << "the workload never gives cause to refuse it";
     EXPECT_EQ(causes.size(), names_of<Code>().size()) << "some cause was never named";
   }
+}
+
+TEST(TheModel, FailsWhenATimerMeetsABugThoughTheLedgerGoesOn) {
+  const Time end = kStart + 3 * kHour;
+  Rig rig(1);
+  const std::string id = rig.must(rig.reserve(1, end));
+  const std::string work = rig.must(rig.launch());
+  rig.advance_to(end - Duration(1));
+  Reservation miscounted = rig.reservation(id);
+  miscounted.shares.at(0).used = 0;
+  const State& state = rig.state();
+  AuditedLedger damaged(
+      state.fleet(), state.counters(),
+      {state.get<Account>(rig.ada.account), miscounted, rig.instance(work), state.node("a-1")});
+  EXPECT_THAT([&] { damaged.advance_to(end); },
+              testing::ThrowsMessage<std::runtime_error>(testing::StartsWith("the ledger met a bug")));
 }
 
 void compare(const Calendar& calendar, const std::vector<int>& loads, Span span, int limit) {

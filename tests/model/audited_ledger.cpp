@@ -74,7 +74,7 @@ Answer AuditedLedger::execute(const Command& command) {
     Grounds grounds(scene());
     std::visit([&](const auto& it) { weigh(grounds, it); }, command);
     grounds.require_heeded(answer);
-    const Changes changes = ledger_->take_changes();
+    const Changes changes = take_changes();
     if (answer.refusal) {
       require(changes.empty(), "a refusal changed something");
       require(!answer.refusal->message.empty(), "a refusal names no cause");
@@ -93,9 +93,7 @@ void AuditedLedger::advance_to(Time time) {
     accountant_.pass(books_, next - state().now());
     with_story(format_time(next), [&] {
       ledger_->advance_to(next);
-      const std::vector<std::string> faults = ledger_->take_faults();
-      require(faults.empty(), "a timer met a bug: {}", join(faults, "; "));
-      const Changes changes = ledger_->take_changes();
+      const Changes changes = take_changes();
       require_foretold(changes);
       audit(changes);
     });
@@ -114,18 +112,19 @@ bool AuditedLedger::change_fleet(const Fleet& fleet) {
       fleet_ = fleet;
       floors_.clear();
     }
-    audit(ledger_->take_changes());
+    audit(take_changes());
   });
   return !answer.refusal;
 }
 
-// A change of fleet looks at everything again.
+// A change of fleet looks at every island again, and a renewal at every meter.
 void AuditedLedger::require_settled() {
   // In the last second of a risk, a new look would clear its mark a second before its timer does.
   if (state().next_due() <= state().now() + Duration(1)) return;
   with_story("The same fleet", [&] {
     require(ledger_->change_fleet(fleet_).has_value(), "the present fleet was refused");
-    const Changes changes = ledger_->take_changes();
+    require(ledger_->execute(RenewMeters{}).has_value(), "the meters could not be renewed");
+    const Changes changes = take_changes();
     std::vector<std::string> ids;
     for (const RecordChange& change : changes.records)
       ids.push_back(std::visit([](const auto& it) { return it.id; }, change.record));
@@ -140,6 +139,13 @@ void AuditedLedger::reload() {
     for (const auto& [id, record] : table)
       require(ledger_->restore(record).has_value(), "{} does not load", id);
   });
+}
+
+// A server lives on after a bug in a timer, but a test must not.
+Changes AuditedLedger::take_changes() {
+  const std::vector<std::string> faults = ledger_->take_faults();
+  require(faults.empty(), "the ledger met a bug: {}", join(faults, "; "));
+  return ledger_->take_changes();
 }
 
 // With time alone, only a node that is slow to come back may take a reservation by surprise.

@@ -41,6 +41,7 @@ class AuditedLedger {
   template <typename Step>
   void with_story(std::string line, Step step);
   Scene scene() const { return {fleet_, books_, floors_, state().now()}; }
+  Changes take_changes();
   void require_foretold(const Changes& changes) const;
   void audit(const Changes& changes);
   void audit_change(const Reservation& after, const Changes& changes);

@@ -10,15 +10,9 @@
 namespace berth::model {
 namespace {
 
-static_assert(std::variant_size_v<Command> == BERTH_COMMAND_COUNT,
-              "Each of the ledger's commands needs a place in Command, in grounds.h and in the workload");
-
 template <typename C>
-std::string words_for(const C& command) {
-  const std::unique_ptr<char, decltype(&std::free)> name(
-      abi::__cxa_demangle(typeid(C).name(), nullptr, nullptr, nullptr), &std::free);
-  std::string words = name.get();
-  words.erase(0, words.rfind(':') + 1);
+std::string what_it_names(const C& command) {
+  std::string words;
   if constexpr (requires { command.id; }) words += " " + command.id;
   if constexpr (requires { command.ids; }) words += " " + join(command.ids, " ");
   if constexpr (requires { command.name; }) words += " " + command.name;
@@ -35,8 +29,16 @@ std::string words_for(const C& command) {
 
 }  // namespace
 
+std::string kind_of(const Command& command) {
+  const char* mangled = std::visit([](const auto& it) { return typeid(it).name(); }, command);
+  const std::unique_ptr<char, decltype(&std::free)> name(
+      abi::__cxa_demangle(mangled, nullptr, nullptr, nullptr), &std::free);
+  const std::string_view qualified = name.get();
+  return std::string(qualified.substr(qualified.rfind(':') + 1));
+}
+
 std::string describe(const Command& command) {
-  return std::visit([](const auto& it) { return words_for(it); }, command);
+  return kind_of(command) + std::visit([](const auto& it) { return what_it_names(it); }, command);
 }
 
 std::string Answer::text() const {

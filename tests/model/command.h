@@ -5,6 +5,7 @@
 #include <variant>
 #include <vector>
 
+#include "ledger/billing.h"
 #include "ledger/commands.h"
 
 namespace berth::model {
@@ -17,7 +18,10 @@ using Command =
                  RunInstances, StartInstances, StopInstances, TerminateInstances, RetargetInstance,
                  SetLaunchDetails, EditTags, Subscribe, RenewSubscription, Associate, ReservePods,
                  ReportClusterNodes, ClaimSlot, ReleaseSlot, ReportOrder, FailNode, RestoreNode,
-                 ScheduleMaintenance, CancelMaintenance, Revoke>;
+                 ScheduleMaintenance, CancelMaintenance, Revoke, RenewMeters>;
+
+// The name of its type.
+std::string kind_of(const Command& command);
 
 // In words, for a failure's message: the command's kind and what it names.
 std::string describe(const Command& command);

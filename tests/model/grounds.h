@@ -94,6 +94,7 @@ void weigh(Grounds& grounds, const RestoreNode& it);
 void weigh(Grounds& grounds, const ScheduleMaintenance& it);
 void weigh(Grounds& grounds, const CancelMaintenance& it);
 void weigh(Grounds& grounds, const Revoke& it);
+void weigh(Grounds& grounds, const RenewMeters& it);
 void weigh(Grounds& grounds, const Fleet& next);
 
 }  // namespace berth::model

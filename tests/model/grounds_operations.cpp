@@ -160,6 +160,9 @@ void weigh(Grounds& grounds, const Revoke& it) {
     grounds.must(Code::incorrect_state, reservation->finished());
 }
 
+// The server asks for it by itself, and has nobody to pass a refusal to.
+void weigh(Grounds& /*grounds*/, const RenewMeters& /*it*/) {}
+
 void weigh(Grounds& grounds, const Fleet& next) {
   grounds.may(Code::conflict, breaks_a_promise(grounds.scene, next));
 }

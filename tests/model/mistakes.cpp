@@ -116,6 +116,9 @@ class Fumbler {
     if constexpr (requires { it.set; }) slip_tags(it.set);
     if constexpr (requires { it.reason; }) slip(it.reason, {std::string(1000, 'r'), std::string(1001, 'r')});
     if constexpr (requires { it.quotas; }) slip(it.quotas, {{{Quota::instances, -1}}});
+    if constexpr (requires { it.nodes.front().pod_millicpus; }) {
+      if (!it.nodes.empty()) slip(it.nodes.front().pod_millicpus, {-1, 0, 1'000'000'001});
+    }
     if constexpr (requires { it.order; }) slip(it.order, {0});
   }
 

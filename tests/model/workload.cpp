@@ -320,10 +320,10 @@ Workload::Maybe Workload::change_instance() {
     };
     ids.push_back(any<Instance>(is_alike)->id);
   }
-  if (dice_.one_in(20))
-    return dice_.pick<Command>({SetLaunchDetails{owner, instance->id, {"ami-1"}}, EditTags{owner, ids},
-                                StartInstances{owner, ids}, Revoke{instance->id}});
-  if (dice_.one_in(2)) return TerminateInstances{owner, ids};
+  if (dice_.one_in(10))
+    return dice_.pick<Command>({SetLaunchDetails{anyone(), instance->id, {"ami-1"}}, EditTags{owner, ids},
+                                StartInstances{owner, ids}, StopInstances{owner, ids}, Revoke{instance->id}});
+  if (instance->market == Market::spot || dice_.one_in(3)) return TerminateInstances{owner, ids};
   if (instance->state != InstanceState::stopped) return StopInstances{owner, ids};
   if (!dice_.one_in(4)) return StartInstances{owner, ids};
   const Reservation* target = dice_.one_in(2) ? any_live({Form::reservations, Form::blocks}) : nullptr;
@@ -436,6 +436,7 @@ Workload::Maybe Workload::limit_account() {
 
 // Namespaces mostly go back to the tenants whose names they have.
 Workload::Maybe Workload::administer() {
+  if (dice_.one_in(8)) return RenewMeters{};
   if (dice_.one_in(4)) return CreateAccount{dice_.pick({"ada", "di"})};
   if (dice_.one_in(3)) return RegisterCluster{dice_.pick({"east", "north"}), anyone().account};
   const std::string tenant = dice_.pick(kTenants);

@@ -46,6 +46,7 @@ struct Attempt {
   std::shared_ptr<Call> call;
   std::optional<Answer> ran;
   Time ran_at{};
+  std::string bug;  // that the ledger met, which a client sees only as cause to try again
   std::optional<service::Outcome> outcome;
   bool answered_after_commit = false;
 };
@@ -103,18 +104,23 @@ class Simulation {
     return attempts;
   }
 
+  static service::Reply carry_out(Attempt& attempt, service::Work& work) {
+    attempt.ran_at = work.state().now();
+    try {
+      attempt.ran = execute(work, attempt.call->command);
+    } catch (const std::exception& bug) {
+      attempt.bug = bug.what();
+      throw;
+    }
+    return {.status = attempt.ran->refusal ? 400 : 200, .body = attempt.ran->text()};
+  }
+
   service::Request request_for(Attempt& attempt) const {
     return {.actor = actor_,
             .id = attempt.call->token,
             .action = "Simulate",
             .retry = service::Retry{attempt.call->token},
-            .run =
-                [&attempt](service::Work& work) {
-                  attempt.ran_at = work.state().now();
-                  attempt.ran = execute(work, attempt.call->command);
-                  return service::Reply{.status = attempt.ran->refusal ? 400 : 200,
-                                        .body = attempt.ran->text()};
-                },
+            .run = [&attempt](service::Work& work) { return carry_out(attempt, work); },
             .done =
                 [this, &attempt](service::Outcome outcome) {
                   attempt.outcome = std::move(outcome);
@@ -145,6 +151,7 @@ class Simulation {
     static_cast<void>(writer_->run_batch(std::move(requests)));
     std::set<std::string> waiting;
     for (const Attempt& attempt : attempts) {
+      require(attempt.bug.empty(), "{} met a bug: {}", describe(attempt.call->command), attempt.bug);
       if (committed_ && attempt.ran) repeat_on_twin(attempt);
       const bool answered = receive(attempt);
       if (!answered && waiting.insert(attempt.call->token).second) unanswered_.push_back(attempt.call);
