@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from http.client import HTTPConnection
 from multiprocessing.connection import Connection
 from typing import Any
 from urllib.parse import urlencode
@@ -18,7 +19,7 @@ from support.server import Account, Server
 
 PROBE_INTERVAL = 0.005
 READS_ARE_REPEATED = 3
-SETUP_CONNECTIONS = 8
+LONGEST_REQUEST = 300
 
 
 class Client:
@@ -26,7 +27,7 @@ class Client:
 
     def __init__(self, account: Account) -> None:
         self.account = account
-        self.connection = account.server.connect()
+        self.connection = HTTPConnection("127.0.0.1", account.server.port, timeout=LONGEST_REQUEST)
 
     def send(self, method: str, target: str, body: bytes = b"", service: str = "berth") -> bytes:
         self.connection.request(method, target, body, self.account.sign(method, target, body, None, service))
@@ -50,6 +51,9 @@ class Client:
         wanted = {"ImageId": IMAGE, "InstanceType": P5, "MinCount": count, "MaxCount": count, **(more or {})}
         return re.findall("<instanceId>(.*?)<", self.ec2("RunInstances", wanted).decode())
 
+    def advance(self, duration: str) -> None:
+        self.api("POST", "/v1/admin/clock", {"advance": duration})
+
     def every_page(self, target: str) -> None:
         after: bytes | None = b"0"
         while after:
@@ -64,16 +68,16 @@ class Client:
             token = found[1] if found else None
 
 
-def in_parallel(server: Server, count: int, task: Callable[[Client, int], object]) -> None:
-    """Calls task(client, 0), task(client, 1)... on several accounts, so that the calls share commits."""
+def in_parallel(accounts: list[Account], count: int, task: Callable[[Client, int], object]) -> None:
+    """Calls task(client, 0), task(client, 1)... for the accounts in turn, so that the calls share commits."""
 
     def work(first: int) -> None:
-        client = Client(server.account(f"team-{first}"))
-        for index in range(first, count, SETUP_CONNECTIONS):
+        client = Client(accounts[first])
+        for index in range(first, count, len(accounts)):
             task(client, index)
 
-    with ThreadPoolExecutor(SETUP_CONNECTIONS) as pool:
-        list(pool.map(work, range(SETUP_CONNECTIONS)))
+    with ThreadPoolExecutor(len(accounts)) as pool:
+        list(pool.map(work, range(len(accounts))))
 
 
 def probe(account: Account, pipe: Connection) -> None:

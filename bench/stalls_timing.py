@@ -91,25 +91,28 @@ def catch_up_on_events(client: Client, streams: int = 16) -> None:
 def blocks(meter: Meter, client: Client, size: int) -> None:
     """running blocks, and then as many finished"""
     search = f"/v1/block-offerings?days=1&earliest_start={after(hours=2.5)[:19]}Z"
-    bought: list[tuple[Client, str]] = []
+    teams = [meter.server.account(f"team-{n}") for n in range(8)]
+    bought: dict[int, str] = {}
 
-    def buy(buyer: Client, _: int) -> None:
+    def buy(buyer: Client, n: int) -> None:
         offering = buyer.api("GET", search)["offerings"][0]["offering_id"]
-        bought.append((buyer, buyer.api("POST", "/v1/blocks", {"offering_id": offering})["id"]))
+        bought[n] = buyer.api("POST", "/v1/blocks", {"offering_id": offering})["id"]
 
-    in_parallel(meter.server, size, buy)
-    meter.write("blocks_start_together", lambda: meter.server.advance("3h"))
-    for buyer, block in bought:
+    def launch(buyer: Client, n: int) -> None:
         target = "CapacityReservationSpecification.CapacityReservationTarget.CapacityReservationId"
-        buyer.launch(1, {target: block, "InstanceMarketOptions.MarketType": "capacity-block"})
+        buyer.launch(1, {target: bought[n], "InstanceMarketOptions.MarketType": "capacity-block"})
+
+    in_parallel(teams, size, buy)
+    meter.write("blocks_start_together", lambda: client.advance("3h"))
+    in_parallel(teams, size, launch)
     meter.read(
         "list_reservations", lambda: client.every_page("/v1/reservations?all_accounts=true&limit=10000")
     )
     for name, path in {"islands": "/v1/admin/islands", "metrics": "/metrics"}.items():
         meter.read(name, partial(client.get, path))
     meter.read("accruing_bill", lambda: client.get("/v1/bill?all_accounts=true"))
-    meter.write("blocks_end_together", lambda: meter.server.advance("1d"))
-    meter.server.advance("30d")
+    meter.write("blocks_end_together", lambda: client.advance("1d"))
+    client.advance("30d")
     for name, path in {
         "history_of_pods": "/v1/reservations?all_accounts=true&form=pods&history=true",
         "events": "/v1/events?all_accounts=true&limit=10000",
@@ -119,7 +122,7 @@ def blocks(meter: Meter, client: Client, size: int) -> None:
         "usage": "/v1/admin/usage?days=366&from=2027-01-01",
     }.items():
         meter.read(name, partial(client.get, path))
-    meter.read("describe_history", lambda: bought[0][0].ec2("DescribeCapacityReservations"))
+    meter.read("describe_history", lambda: Client(teams[0]).ec2("DescribeCapacityReservations"))
     meter.read("streams_catch_up", lambda: catch_up_on_events(client))
 
 
@@ -127,31 +130,46 @@ def islands(meter: Meter, client: Client, size: int) -> None:
     """islands of 4 nodes, 100 to a zone"""
     for name, path in {
         "calendar": "/v1/calendar?days=366",
+        "offerings": "/v1/block-offerings?count=4&days=7",
         "offerings_of_none": "/v1/block-offerings?count=5&days=7",
+        "fleet_usage": "/v1/admin/usage?days=366&from=2027-01-01",
         "list_islands": "/v1/admin/islands",
         "fleet_metrics": "/metrics",
         "fleet_show": "/v1/admin/fleet",
     }.items():
         meter.read(name, partial(client.get, path))
-    fleet = {"fleet": fleet_of(size, 4, price=60, islands_in_a_zone=100), "dry_run": True}
-    meter.read("large_fleet_dry_run", lambda: client.api("PUT", "/v1/admin/fleet", fleet))
+    fleet = {"fleet": fleet_of(size, 4, price=60, islands_in_a_zone=100)}
+    meter.read("large_fleet_dry_run", lambda: client.api("PUT", "/v1/admin/fleet", fleet | {"dry_run": True}))
+    meter.write("large_fleet_apply", lambda: client.api("PUT", "/v1/admin/fleet", fleet))
+
+
+def register_cluster(client: Client) -> None:
+    account = client.api("GET", "/v1/whoami")["account_id"]
+    client.api("POST", "/v1/admin/clusters", {"name": "c"})
+    client.api("PUT", "/v1/admin/clusters/c/grants/ns", {"account": account})
 
 
 def cluster(meter: Meter, client: Client, size: int) -> None:
-    """pods, on half as many nodes"""
-    client.api("POST", "/v1/admin/clusters", {"name": "c"})
-    client.api(
-        "PUT", "/v1/admin/clusters/c/grants/ns", {"account": client.api("GET", "/v1/whoami")["account_id"]}
-    )
+    """nodes in one cluster"""
+    register_cluster(client)
     room = {"pod_millicpus": 190_000, "pod_memory_mib": 2_000_000}
-    nodes = json.dumps({"nodes": [{"name": f"i0n{n + 1}"} | room for n in range(size // 2)]}).encode()
+    nodes = json.dumps({"nodes": [{"name": f"i0n{n + 1}"} | room for n in range(size)]}).encode()
     meter.write("cluster_report", lambda: client.send("PUT", "/v1/clusters/c/nodes", nodes))
-    pods = {"cluster": "c", "shape": {"accelerator": "H100", "gpus": 1}, "count": size, "end": after(days=6)}
-    made = meter.write("many_pods", lambda: client.api("POST", "/v1/pod-reservations", pods))
+    meter.write("cluster_report_again", lambda: client.send("PUT", "/v1/clusters/c/nodes", nodes))
+    meter.read("cluster_state", lambda: client.get("/v1/clusters/c/state"))
+
+
+def pods(meter: Meter, client: Client, size: int) -> None:
+    """reserved pods of one GPU, which fill the fleet"""
+    register_cluster(client)
+    order = {"cluster": "c", "shape": {"accelerator": "H100", "gpus": 1}, "count": size, "end": after(days=6)}
+    made = meter.write("many_pods", lambda: client.api("POST", "/v1/pod-reservations", order))
     later = {"end": after(days=7)}
     meter.write("many_pods_move_end", lambda: client.api("PATCH", f"/v1/reservations/{made['id']}", later))
-    meter.read("cluster_state", lambda: client.get("/v1/clusters/c/state"))
+    meter.read("state_with_pods", lambda: client.get("/v1/clusters/c/state"))
     meter.read("islands_with_pods", lambda: client.get("/v1/admin/islands"))
+    meter.read("bill_with_pods", lambda: client.get("/v1/bill"))
+    meter.write("many_pods_end", lambda: client.advance("8d"))
 
 
 def maintenance(meter: Meter, client: Client, size: int) -> None:
@@ -170,7 +188,7 @@ def short_island(meter: Meter, client: Client, size: int) -> None:
         )
     for n in range(size // 10):
         client.api("POST", f"/v1/admin/nodes/i0n{n + 1}/fail", {})
-    meter.write("short_island_timers", lambda: meter.server.advance("40d"))
+    meter.write("short_island_timers", lambda: client.advance("40d"))
 
 
 def key_pairs(meter: Meter, client: Client, size: int) -> None:
@@ -189,7 +207,8 @@ SCENES: dict[Scene, tuple[int, Callable[[int], str]]] = {
     instances: (2000, lambda size: fleet_of(size // 1000, 1000)),
     blocks: (1000, lambda size: fleet_of(1, size)),
     islands: (1000, lambda size: fleet_of(size, 4, islands_in_a_zone=100)),
-    cluster: (1000, lambda size: fleet_of(1, size // 2)),
+    cluster: (1600, lambda size: fleet_of(1, size)),
+    pods: (1000, lambda size: fleet_of(1, size // 8)),
     maintenance: (3277, lambda size: fleet_of(1, 2 * size)),
     short_island: (100, lambda size: fleet_of(1, size)),
     key_pairs: (100, lambda _: fleet_of(1, 1)),
