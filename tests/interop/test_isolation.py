@@ -112,6 +112,7 @@ ROUTES = {
     "applyFleet": (REFUSED, "", {"fleet": FLEET.replace("01-16", "01-17")}),
     "moveClock": (REFUSED, "", {"advance": "1h"}),
     "listAudit": (REFUSED, "", None),
+    "listSetAside": (REFUSED, "", None),
     "backUp": (REFUSED, "", None),
     "getUsage": (REFUSED, "", None),
 }
