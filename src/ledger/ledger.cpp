@@ -4,6 +4,7 @@
 #include <iterator>
 
 #include "ledger/refit.h"
+#include "ledger/rules/metering.h"
 #include "ledger/rules/settle.h"
 #include "ledger/timers.h"
 
@@ -46,6 +47,9 @@ Decision<> Ledger::change_fleet(Fleet fleet) {
       if (instance->role == Role::pod_host) tx.disturb_pods(instance->id);
     }
   }
+  // A slot that has no node is metered under a pool that sells its like, and that may now be another.
+  for (const auto& [serial, slot] : next->homeless_slots())
+    remeter(tx, tx.get<Reservation>(slot->reservation_id));
   settle(tx);
   tx.commit(made);
   std::ranges::move(made.records, std::back_inserter(changes_.records));

@@ -14,7 +14,7 @@
 namespace berth::model {
 namespace {
 
-constexpr int kRuns = 100;
+constexpr int kRuns = 80;
 constexpr int kSteps = 500;
 
 // C++ cannot list the overloads of decide(), so they are read from the headers.

@@ -46,6 +46,23 @@ TEST(Warnings, StandWhileNoticeDoes) {
   EXPECT_EQ(rig.reservation(id).at_risk(), 0);
 }
 
+TEST(Warnings, EndWhenABlockWindsDownThoughItsWorkIsStillLeaving) {
+  Fleet fleet = fleet_of({island_of("a", 1)});
+  fleet.driver.command = {"driver"};
+  Rig rig(fleet);
+  const std::string id = rig.buy(1, 0);
+  rig.advance_to(boundary(0));
+  const std::string work = rig.must(rig.launch(1, Market::capacity_block, id));
+  rig.finish_orders();
+  const Time wind_down = rig.reservation(id).timetable.terminate_at;
+  rig.must(force_one_node(wind_down - 10 * kMinute));
+  rig.advance_to(wind_down - Duration(1));
+  EXPECT_EQ(rig.reservation(id).at_risk(), 1);
+  rig.advance_to(wind_down);
+  ASSERT_TRUE(rig.instance(work).leaving());
+  EXPECT_EQ(rig.reservation(id).at_risk(), 0);
+}
+
 TEST(Warnings, ComeWhenAClusterFirstReportsWithoutTheNodeThatPodsAwait) {
   Rig rig(1);
   rig.must(RegisterCluster{"train", rig.ada.account});

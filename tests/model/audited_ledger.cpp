@@ -78,10 +78,12 @@ Answer AuditedLedger::execute(const Command& command) {
     if (answer.refusal) {
       require(changes.empty(), "a refusal changed something");
       require(!answer.refusal->message.empty(), "a refusal names no cause");
-    } else {
-      promises_.note_success(command, answer, now);
-      accountant_.note_success(books_, now, command, answer);
+      // The books are as they were when last judged, so only the undoing can have gone wrong.
+      audit_memory();
+      return audit_floors();
     }
+    promises_.note_success(command, answer, now);
+    accountant_.note_success(books_, now, command, answer);
     audit(changes);
   });
   return answer;
@@ -158,8 +160,13 @@ void AuditedLedger::require_foretold(const Changes& changes) const {
     const auto* after = std::get_if<Reservation>(&change.record);
     if (after == nullptr) continue;
     const Reservation& before = books_.all<Reservation>().at(after->id);
-    require(after->short_by() <= before.short_by() || before.at_risk() > 0, "{} fell short with no warning",
-            after->id);
+    // In its last minutes its work may be put out for any cause, and the notice is all the warning it gets.
+    const auto is_put_out = [&](const auto& entry) {
+      return entry.second.reservation_id == before.id && entry.second.noticed();
+    };
+    const bool warned = before.at_risk() > 0 || (state().now() >= before.timetable.terminate_at &&
+                                                 std::ranges::any_of(books_.all<Instance>(), is_put_out));
+    require(after->short_by() <= before.short_by() || warned, "{} fell short with no warning", after->id);
   }
 }
 
@@ -173,13 +180,17 @@ void AuditedLedger::audit(const Changes& changes) {
   for (const Charge& charge : changes.charges) accountant_.note_charge(charge);
   events_.insert(events_.end(), changes.events.begin(), changes.events.end());
 
-  books_.require_same(state());
+  audit_memory();
   promises_.require_kept(books_, state().now());
   audit_floors();
   audit_nodes();
   require_shortfalls_marked(scene());
   require_pods_served(scene());
   accountant_.require_balance(state());
+}
+
+void AuditedLedger::audit_memory() const {
+  books_.require_same(state());
   const std::vector<std::string> violations = find_violations(state());
   require(violations.empty(), "the ledger's own audit found that {}", join(violations, "; "));
 }

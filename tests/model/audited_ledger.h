@@ -46,6 +46,7 @@ class AuditedLedger {
   void audit(const Changes& changes);
   void audit_change(const Reservation& after, const Changes& changes);
   void audit_change(const Instance& after);
+  void audit_memory() const;
   void audit_floors();
   void audit_nodes() const;
 

@@ -20,6 +20,10 @@ std::string what_it_names(const C& command) {
   if constexpr (requires { command.target; }) words += " " + command.target;
   if constexpr (requires { command.reservation_id; }) words += " " + command.reservation_id;
   if constexpr (requires { command.count + 1; }) words += fmt::format(" x{}", command.count);
+  if constexpr (std::same_as<C, ModifyReservation>) {
+    if (command.count) words += fmt::format(" x{}", *command.count);
+    if (command.end) words += " until " + (command.end == kForever ? "cancelled" : format_time(*command.end));
+  }
   if constexpr (requires { command.shape; }) {
     words += fmt::format(" of {} GPUs, {} millicpus and {} MiB in {}", command.shape.gpus,
                          command.shape.millicpus, command.shape.memory_mib, command.cluster);

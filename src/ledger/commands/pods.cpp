@@ -76,12 +76,14 @@ void grow(Transaction& tx, const Reservation& reservation, int more) {
 
 // An idle slot whose host cannot be held that long looks for another.
 Decision<> set_end(Transaction& tx, const Reservation& reservation, Time end) {
-  const Timetable timetable = timetable_for(tx.policy(), end);
+  const Timetable timetable = timetable_for_new_end(tx.policy(), reservation, end);
+  const bool later = end > reservation.span.end;
   move_end(tx, reservation, end, timetable);
   for (const Slot* slot : snapshot(tx.state().slots_of(reservation.id))) {
     const auto* host = tx.state().find<Instance>(slot->host);
-    const bool stays = host != nullptr && host->live() &&
-                       may_hold(tx, tx.state().island(host->island), host, timetable.held_until);
+    const bool stays =
+        host != nullptr && (!later || (host->live() && may_hold(tx, tx.state().island(host->island), host,
+                                                                timetable.held_until)));
     if (!stays && slot->claimed()) {
       return refuse(Code::insufficient_capacity, "The node of pod {}/{} is sold for some of that time.",
                     slot->pod.name_space, slot->pod.name);

@@ -75,10 +75,13 @@ void shrink(Transaction& tx, const Reservation& reservation, int count) {
 
 Decision<> set_end(Transaction& tx, const Reservation& reservation, Time end) {
   const Pool& pool = pool_of(tx.state(), reservation);
-  const Timetable timetable = timetable_for(tx.policy(), end);
+  const Timetable timetable = timetable_for_new_end(tx.policy(), reservation, end);
+  if (end < reservation.span.end) {
+    move_end(tx, reservation, end, timetable);
+    return {};
+  }
   const Span added{reservation.timetable.held_until, timetable.held_until};
-  if (end > reservation.span.end)
-    BERTH_TRY(check_may_buy(tx.state(), reservation.account, Form::reservations));
+  BERTH_TRY(check_may_buy(tx.state(), reservation.account, Form::reservations));
   if (!added.empty()) BERTH_TRY(postpone_holds(tx, reservation, added.end));
   move_end(tx, reservation, end, timetable);
   BERTH_TRY(check_quota(tx, reservation.account, Quota::instances));

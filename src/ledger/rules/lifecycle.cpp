@@ -1,5 +1,7 @@
 #include "ledger/rules/lifecycle.h"
 
+#include <algorithm>
+
 #include "ledger/footprint.h"
 #include "ledger/rules/announcements.h"
 #include "ledger/rules/handover.h"
@@ -79,6 +81,14 @@ void place_in(Reservation& draft, const Pool& pool) {
   draft.region = pool.region;
   draft.zone = pool.zone;
   draft.instance_type = pool.type->name;
+}
+
+Timetable timetable_for_new_end(const Policy& policy, const Reservation& reservation, Time end) {
+  const Timetable next = timetable_for(policy, end);
+  if (end > reservation.span.end) return next;
+  const Timetable& sold = reservation.timetable;
+  return {std::min(next.warn_at, sold.warn_at), std::min(next.terminate_at, sold.terminate_at),
+          std::min(next.held_until, sold.held_until)};
 }
 
 void update(Transaction& tx, const Reservation& reservation) {

@@ -12,6 +12,9 @@ Reservation draft_reservation(Transaction& tx, const std::string& account, Form 
 
 void place_in(Reservation& draft, const Pool& pool);
 
+// For a reservation whose end moves. An earlier end needs no more room, whatever the policy has become.
+Timetable timetable_for_new_end(const Policy& policy, const Reservation& reservation, Time end);
+
 // Each may retire the record.
 void update(Transaction& tx, const Reservation& reservation);
 void update(Transaction& tx, const Instance& instance);

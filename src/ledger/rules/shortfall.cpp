@@ -178,7 +178,7 @@ void mark_forced_out(const State& state, const Evictions& evictions, std::vector
   }
   for (Stake& stake : stakes) {
     const auto found = by_reservation.find(stake.reservation->id);
-    if (found == by_reservation.end()) continue;
+    if (found == by_reservation.end() || state.now() >= wind_down_time(*stake.reservation)) continue;
     const auto [named, others] = found->second;
     if (others > 0) stake.at_risk = std::max(stake.at_risk, stake.short_by) + others;
     stake.at_risk = std::max(stake.at_risk, named + others);
@@ -227,7 +227,8 @@ void relieve(Transaction& tx, const IslandState& island) {
 bool shifts_shortfall(const Reservation& reservation, const IslandState& island, Time now) {
   const bool turning_point = now == reservation.span.start || now == wind_down_time(reservation) ||
                              now == reservation.timetable.held_until;
-  return turning_point && is_overloaded(island, {now - kSecond, now + 2 * kSecond});
+  return turning_point &&
+         (reservation.at_risk() > 0 || is_overloaded(island, {now - kSecond, now + 2 * kSecond}));
 }
 
 void mark_shortfall(Transaction& tx, const IslandState& island) {
