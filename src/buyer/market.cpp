@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "client/api_client.h"
+#include "client/block_quotas.h"
 #include "core/text.h"
 #include "core/zone.h"
 #include "crypto/crypto.h"
@@ -91,16 +92,13 @@ Outcome<std::optional<int>> Market::block_limit() const {
 
 // A risk and no obstacle: AWS lists 0 by default, and a purchase that it refuses costs nothing.
 std::string Market::block_quota_risk(const client::Region& region, const std::string& instance_type) const {
-  static const std::map<std::string, std::string> codes{{"p4d", "L-2C8F52B3"},  {"p4de", "L-CFF3E941"},
-                                                        {"p5", "L-DA6814F2"},   {"p5e", "L-C45F30BC"},
-                                                        {"p5en", "L-4F9BB70B"}, {"trn1", "L-2E30FD7D"}};
-  const auto code = codes.find(instance_type.substr(0, instance_type.find('.')));
-  if (on_berth || code == codes.end()) return "";
-  const Outcome<std::optional<double>> quota = region.service_quota(code->second);
-  if (!quota) return "the quota for blocks could not be checked: " + quota.error().message;
-  if (quota->value_or(1) > 0) return "";
-  return fmt::format("the quota for {} blocks ({}) is 0, so AWS may refuse the purchase", code->first,
-                     code->second);
+  if (on_berth) return "";
+  const std::string family = instance_type.substr(0, instance_type.find('.'));
+  const Outcome<std::vector<client::BlockQuota>> quotas = client::block_quotas(client, region, family);
+  if (!quotas) return "the quota for blocks could not be checked: " + quotas.error().message;
+  if (quotas->empty() || quotas->front().limit > 0) return "";
+  return fmt::format("the quota for {} blocks ({}) is 0, so AWS may refuse the purchase", family,
+                     quotas->front().code);
 }
 
 Outcome<std::vector<Money>> Market::split_fees(const std::string& instance_type, const std::string& zone,

@@ -24,12 +24,6 @@ bool Plan::is_borrowed() const {
   return std::ranges::any_of(steps, [](const Step& step) { return !step.shared_by.empty(); });
 }
 
-Duration drain_of(std::string_view instance_type) {
-  const bool ultraserver = instance_type.starts_with("p6e-") || instance_type.starts_with("trn2u.") ||
-                           instance_type.starts_with("u-");
-  return ultraserver ? kHour : 30 * kMinute;
-}
-
 std::string_view to_string(Step::Action action) {
   return kActionNames.at(static_cast<std::size_t>(action));
 }

@@ -69,9 +69,6 @@ struct Plan {
   Duration usable() const { return span.length() - lost; }
 };
 
-// How long before a block's end AWS terminates its instances.
-Duration drain_of(std::string_view instance_type);
-
 // As the journal stores them, too.
 inline constexpr std::array kActionNames{"use", "reserve", "buy", "extend"};
 

@@ -14,12 +14,13 @@ struct Published {
   const char* code;
 };
 
-// The codes in EC2's table of quotas. Each costs one call to read, where the list costs a dozen.
+// The codes that are known. Each costs one call to read, where the list costs a dozen.
 constexpr auto kPublished = std::to_array<Published>({{"p4d", "L-2C8F52B3"},
                                                       {"p4de", "L-CFF3E941"},
                                                       {"p5", "L-DA6814F2"},
                                                       {"p5e", "L-C45F30BC"},
                                                       {"p5en", "L-4F9BB70B"},
+                                                      {"p6-b200", "L-8B23CEF3"},
                                                       {"trn1", "L-2E30FD7D"},
                                                       {"trn2", "L-64569A79"}});
 

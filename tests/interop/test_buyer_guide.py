@@ -4,14 +4,15 @@ import json
 import re
 from decimal import Decimal
 
-from support.aws_market import P5
-from support.mock_aws import day
+from support.aws_market import P5, VCPUS
+from support.mock_aws import Refusal, day
 from support.pages import code_block, listening, run_script
 from support.runner import ROOT
 
 NEED = ("--instance-type", P5, "--count", 16, "--days", 7)
 ORDER = (*NEED, "--max-cost", 150_000, "--yes", "--poll", "20ms", "--timeout", "60s")
-NOT_EC2 = {"GetProducts": "pricing", "GetServiceQuota": "servicequotas", "ListServiceQuotas": "servicequotas"}
+QUOTA_CALLS = ("GetAWSDefaultServiceQuota", "GetServiceQuota", "ListServiceQuotas")
+NOT_EC2 = {"GetProducts": "pricing"} | dict.fromkeys(QUOTA_CALLS, "servicequotas")
 
 
 def test_a_buyers_first_hour(berth, checkout):
@@ -46,7 +47,7 @@ def test_the_unit_runs_an_order(buyer, market):
     assert len(market.sales) == 1
 
 
-def test_each_command_is_allowed_what_it_calls_and_no_more(buyer, market, tmp_path):
+def test_each_command_is_allowed_what_it_calls_and_no_more(buyer, market, tmp_path, monkeypatch):
     called = {}
 
     def run(*words, **options):
@@ -58,6 +59,7 @@ def test_each_command_is_allowed_what_it_calls_and_no_more(buyer, market, tmp_pa
         called.setdefault(words[0], set()).update(actions - {"ec2:GetCallerIdentity"})
         return output.stdout
 
+    monkeypatch.setitem(VCPUS, "p9.48xlarge", 192)
     market.free["us-east-1a"] = 64
     run("acquire", "by-reservation", *ORDER)
     run("orders", "cancel", "by-reservation", "--yes")
@@ -75,6 +77,15 @@ def test_each_command_is_allowed_what_it_calls_and_no_more(buyer, market, tmp_pa
     market.reserve(P5, "us-east-1a", total=4, free=2)
     market.reserve(P5, "us-east-1b", total=4, free=4)
     run("idle", "--apply", "--window", "0s", "--yes")
+    run("export", market.reserve(P5, "us-west-2a")["CapacityReservationId"], "--as", "terraform")
+
+    # A quota that was never set for the account, and one for a family that Berth has no code for.
+    market.inject(Refusal("NoSuchResourceException"), "GetServiceQuota")
+    market.offer("us-east-1a", 3, instance_type="p9.48xlarge")
+    newest = ("--instance-type", "p9.48xlarge", "--count", 1, "--days", 1)
+    run("plan", *newest)
+    run("acquire", "newest", *newest, "--max-cost", 1, "--once", status=4)
+    run("keep", "serving", "--instance-type", P5, "--count", 1, "--max-hourly", 200, "--once", status=4)
 
     page = (ROOT / "docs/buying.md").read_text().partition("## Permissions")[2]
     allowed = {}

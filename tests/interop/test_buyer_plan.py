@@ -145,19 +145,23 @@ def test_the_limit_on_blocks_counts_those_that_overlap(buyer, market):
     ]
 
 
-def test_a_quota_of_no_blocks_is_a_risk(buyer, market):
-    market.offer("us-east-1a", 3)
+@pytest.mark.parametrize(
+    ("family", "code"),
+    [("p5", "L-DA6814F2"), ("trn2", "L-64569A79"), ("p6-b200", "L-8B23CEF3"), ("p9", "L-9")],
+)
+def test_a_quota_of_no_blocks_is_a_risk(buyer, market, monkeypatch, family, code):
+    name = f"{family}.48xlarge"
+    monkeypatch.setitem(VCPUS, name, 192)
+    market.usage_classes = ["capacity-block"]
+    market.quota_names["L-9"] = "Concurrent P9 Capacity Blocks per account"
+    market.offer("us-east-1a", 3, instance_type=name)
 
     def risks():
-        [block] = [
-            plan
-            for plan in buyer.json("plan", "--instance-type", P5, "--count", 16, "--days", 7)
-            if plan["way"] == "block"
-        ]
+        [block] = buyer.json("plan", "--instance-type", name, "--count", 16, "--days", 7)
         return block["risks"]
 
-    assert risks() == ["the quota for p5 blocks (L-DA6814F2) is 0, so AWS may refuse the purchase"]
-    market.quotas["L-DA6814F2"] = 64
+    assert risks() == [f"the quota for {family} blocks ({code}) is 0, so AWS may refuse the purchase"]
+    market.quotas[code] = 64
     assert risks() == []
 
 

@@ -176,14 +176,17 @@ def test_a_reservation_counts_in_full_against_its_owner_from_the_request(on_aws,
 def test_block_quotas_cover_families_that_berth_has_no_code_for(on_aws, mock_aws):
     mock_aws.page_size = 1
     mock_aws.quota_names = {
-        "L-0": "Concurrent P6-B200 Capacity Blocks per organization",
+        "L-0": "Concurrent P6-B300 Capacity Blocks per organization",
         "L-DA6814F2": "Concurrent P5 Capacity Blocks per account",
-        "L-1": "Concurrent P6-B200 Capacity Blocks per account",
+        "L-1": "Concurrent P6-B300 Capacity Blocks per account",
     }
     mock_aws.quotas = {"L-0": 99, "L-1": 8, "L-64569A79": 16}
     limits = [(each["family"], each["limit"]) for each in on_aws.json("quotas", "--blocks")]
-    assert limits[2:] == [("p5", 0), ("p5e", 0), ("p5en", 0), ("p6-b200", 8), ("trn1", 0), ("trn2", 16)]
-    assert "8 for p6-b200, 16 for trn2; 0 for the other families" in on_aws("doctor", "--strict").stdout
+    assert limits[4:] == [("p5en", 0), ("p6-b200", 0), ("p6-b300", 8), ("trn1", 0), ("trn2", 16)]
+    assert "8 for p6-b300, 16 for trn2; 0 for the other families" in on_aws("doctor", "--strict").stdout
+    mock_aws.inject(Refusal("AccessDeniedException"), "ListServiceQuotas")
+    mock_aws.quotas["L-DA6814F2"] = 4
+    assert "4 for p5" in on_aws("doctor", "--strict").stdout
 
 
 def test_the_manuals_policy_is_every_action_that_the_client_names():

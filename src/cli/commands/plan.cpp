@@ -116,9 +116,8 @@ Commands plan_commands() {
       .summary = "Rank the ways to get capacity, in every region",
       .description =
           "Weighs what you own or is shared with you, an extension, one block, smaller or consecutive blocks "
-          "and a capacity "
-          "reservation. Plans that quota or the budget rule out come last, with the reason. It buys "
-          "nothing; `berth acquire` does, with the same options.",
+          "and a capacity reservation. Plans that quota or the budget rule out come last, with the reason. "
+          "It buys nothing; `berth acquire` does, with the same options.",
       .section = Section::buy,
       .options = options + finder_options(),
       .examples = {{"A week of 128 H100s or H200s",
