@@ -313,6 +313,9 @@ Result<> check_form(std::string_view form, const Reservation& reservation, const
   if (form == "terraform") return {};
   if (tenancy != "default") return cannot(fmt::format("has {} tenancy", tenancy));
   if (!reservation.outpost_arn.empty()) return cannot("is on an Outpost");
+  // These two choose the image, and choose Amazon Linux.
+  if (form != "parallelcluster" && !reservation.platform.empty() && reservation.platform != kLinux)
+    return cannot(fmt::format("takes only {} instances", reservation.platform));
   if (reservation.interruptible && form != "karpenter") return cannot("needs the interruptible market type");
   return {};
 }

@@ -190,7 +190,9 @@ Shrink propose_shrink(const Waste& waste, const std::vector<Sighting>& sightings
   stay_at(reservation.total - least_surplus,
           fmt::format("its size changed within the last {}", format_duration(policy.window)));
   stay_at(peak + policy.headroom, "the rest is headroom");
-  stay_at(waste.usability.committed, fmt::format("{} are committed", waste.usability.committed));
+  for (const Caveat& caveat : waste.usability.caveats) {
+    if (caveat.kind == Caveat::Kind::committed) stay_at(waste.usability.committed, "it " + caveat.text);
+  }
   if (!waste.usability.change_obstacle.empty()) {
     shrink = {.to = reservation.total, .reason = "it " + waste.usability.change_obstacle};
   } else if (const std::string holder = claims.holder(reservation); !holder.empty()) {

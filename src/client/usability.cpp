@@ -118,8 +118,9 @@ void add_commitment(const Reservation& r, const Viewpoint& viewpoint, Usability&
   if (!binds || r.committed == 0 || (r.commitment_end && *r.commitment_end <= viewpoint.now)) return;
   use.committed = r.committed;
   use.caveats.push_back(
-      {Kind::committed, fmt::format("is committed to {}{}", count_of(r.committed, "instance"),
-                                    r.commitment_end ? " until " + format_time(*r.commitment_end) : "")});
+      {Kind::committed, fmt::format("is committed to {} until {}", count_of(r.committed, "instance"),
+                                    r.commitment_end ? format_time(*r.commitment_end)
+                                                     : "a date that is missing or unreadable")});
 }
 
 void add_obstacles(const Reservation& r, bool allow_local_zones, Usability& use) {

@@ -77,6 +77,9 @@ def test_a_placement_group_is_kept(buyer, market):
 def test_what_a_form_cannot_say_is_refused(buyer, market):
     dedicated = market.reserve(P5, ZONE, Tenancy="dedicated")["CapacityReservationId"]
     assert "dedicated tenancy" in buyer("export", dedicated, "--as", "eksctl", status=1).stderr
+    windows = market.reserve(P5, ZONE, InstancePlatform="Windows")["CapacityReservationId"]
+    for form in ("karpenter", "eksctl"):
+        assert "only Windows" in buyer("export", windows, "--as", form, status=1).stderr
     odd = market.reserve('p5"\n}', ZONE)["CapacityReservationId"]
     assert buyer("export", odd, "--as", "terraform", status=1).stdout == ""
 
@@ -120,7 +123,7 @@ def test_a_first_card_without_efa_gets_none(buyer, market):
 
 @pytest.mark.parametrize("form", FORMS)
 def test_efa_is_left_out_when_asked_or_absent(buyer, market, block, form):
-    small = market.reserve("g6.xlarge", ZONE)["CapacityReservationId"]
+    small = market.reserve("inf2.xlarge", ZONE)["CapacityReservationId"]
     for words in ([block, "--efa=false"], [small]):
         assert not re.search(r"(?i)\befa", buyer("export", *words, "--as", form).stdout)
 

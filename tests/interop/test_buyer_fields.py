@@ -4,6 +4,7 @@ When botocore's model gains one, the first test fails. Decide what it means in s
 add it here: as a case, or among those that make no difference, with the reason.
 """
 
+import json
 import re
 from dataclasses import dataclass, field
 
@@ -18,6 +19,7 @@ OTHER = "444455556666"
 BLOCK = {"ReservationType": "capacity-block", "StartDate": day(-2), "EndDate": day(30)}
 COMING = {"TotalInstanceCount": 0, "AvailableInstanceCount": 0, "StartDate": day(9)}
 COMMITTED = {"CommitmentInfo": {"CommittedInstanceCount": 4, "CommitmentEndDate": day(40)}}
+OVER = ("expired", "cancelled", "cancelling", "failed", "payment-failed", "unsupported")
 FREE, ON_DEMAND = "0.00", "5283.84"  # what a day of four instances adds to the bill
 
 
@@ -30,6 +32,14 @@ class Case:
     free: int = 4
     cost: str | None = FREE
     shrinks: bool = True
+
+    @property
+    def market(self):
+        """The market type that a launch must ask for."""
+        if "interruptible" in self.caveats:
+            return "interruptible-capacity-reservation"
+        is_block = self.fields.get("ReservationType") == "capacity-block" or "CapacityBlockId" in self.fields
+        return "capacity-block" if is_block else None
 
 
 def held_back(fields, *caveats, free=4):
@@ -83,6 +93,7 @@ RESERVATIONS = [
     held_back(BLOCK | {"LaunchStatus": "unlaunchable"}, "ultraserver", "unlaunchable", free=0),
     # Commitments and changes
     Case(COMMITTED, ["committed"], shrinks=False),
+    Case({"CommitmentInfo": {"CommittedInstanceCount": 4}}, ["committed"], shrinks=False),
     Case({"CommitmentInfo": {"CommittedInstanceCount": 4, "CommitmentEndDate": day(-2)}}),
     held_back({"AdjustmentStatus": "requested"}, "changing"),
     *(Case({"AdjustmentStatus": status}) for status in ("applied", "rejected")),
@@ -92,18 +103,7 @@ RESERVATIONS = [
     Case({"State": "scheduled"} | COMING | allocated("future", 4), free=0, shrinks=False),
     Case(BLOCK | {"State": "payment-pending"}, free=0, shrinks=False),
     *(held_back({"State": state} | COMING | COMMITTED, free=0) for state in ("assessing", "delayed")),
-    *(
-        held_back({"State": state}, free=0)
-        for state in (
-            "pending",
-            "expired",
-            "cancelled",
-            "cancelling",
-            "failed",
-            "payment-failed",
-            "unsupported",
-        )
-    ),
+    *(held_back({"State": state}, free=0) for state in ("pending", *OVER)),
     # AWS does not say what the first means, and the rest are yet to be invented.
     *(held_back({"State": state}, "unrecognised", free=0) for state in ("unavailable", "novel")),
     *(
@@ -233,6 +233,50 @@ def test_idle_releases_only_what_is_its_to_release(buyer, market, cases):
     }
     for name, case in cases.items():
         assert (name in touched) == case.shrinks, case
+
+
+def test_keep_releases_only_what_it_could_have_made(buyer, market, cases):
+    for reservation in market.reservations:
+        reservation["Tags"] = [{"Key": "berth:keep", "Value": "serving"}]
+    buyer("keep", "serving", "--instance-type", P5, "--count", 0, "--once", status=None)
+    assert not market.sent("ModifyCapacityReservation")
+    cancelled = {
+        call.parameters["CapacityReservationId"] for call in market.sent("CancelCapacityReservation")
+    }
+    assert cancelled == {name for name, case in cases.items() if case.shrinks and not case.caveats}
+
+
+def test_launch_export_and_guard_go_by_the_same_facts(buyer, market, cases):
+    remarks = {
+        each["reservation_id"]: each.get("remarks", [])
+        for each in buyer.json("capacity", "--active-only=false")
+    }
+    for name, case in cases.items():
+        if case.caveats == ["platform"] and case.fields["InstancePlatform"] != "Windows":
+            continue
+        market.calls.clear()
+        launched = buyer(
+            "launch", name, "--image-id", "ami-1", "--subnet-id", "subnet-1", "--yes", status=None
+        )
+        exported = buyer("export", name, "--as", "launch-template", "--efa=false", status=None)
+        guarded = buyer("guard", "--reservation", name, "--", "true", status=None)
+        assert (launched.returncode == 0, len(market.sent("RunInstances"))) == (bool(case.free),) * 2, case
+        is_over = case.fields.get("State") in OVER
+        assert (exported.returncode, guarded.returncode) == ((1, 4) if is_over else (0, 0)), case
+        if is_over:
+            continue
+        template = json.loads(exported.stdout)["LaunchTemplateData"]
+        assert template.get("InstanceMarketOptions", {}).get("MarketType") == case.market, case
+        assert all(remark in exported.stderr for remark in remarks[name]), case
+        assert ("billed to you" in exported.stderr) == (case.cost == ON_DEMAND), case
+        assert ("cannot see" in guarded.stderr) == ("interruptible" in case.caveats), case
+        if case.free:
+            [sent] = (call.parameters for call in market.sent("RunInstances"))
+            assert sent.get("InstanceMarketOptions", {}).get("MarketType") == case.market, case
+            assert sent["Placement"].get("GroupName") == template["Placement"].get("GroupName"), case
+            assert sent["Placement"].get("Tenancy", "default") == template["Placement"]["Tenancy"], case
+            assert all(remark in launched.stderr for remark in remarks[name]), case
+            assert ("already pays" in launched.stderr) == (case.cost != ON_DEMAND), case
 
 
 @pytest.mark.parametrize(("fields", "caveats"), OFFERINGS)

@@ -19,6 +19,7 @@ from support.mock_aws import ACCOUNT, Call, MockAws, Record, Refusal, day
 P5 = "p5.48xlarge"
 P_QUOTA = "L-417A185B"
 VCPUS = {P5: 192, "p5en.48xlarge": 192, "inf2.xlarge": 4}
+P5_NETWORK = {"EfaSupported": True, "MaximumNetworkCards": 32, "EfaInfo": {"MaximumEfaInterfaces": 32}}
 LIVE = ("payment-pending", "scheduled", "active")
 BLOCK_REGIONS = """us-east-1 us-east-2 us-west-1 us-west-2 eu-north-1 eu-west-2 sa-east-1 ap-northeast-1
     ap-south-1 ap-southeast-2 ap-southeast-3""".split()  # noqa: SIM905
@@ -169,8 +170,9 @@ class AwsMarket(MockAws):
                 or ["on-demand", *["capacity-block"] * name.startswith("p")],
                 "GpuInfo": {"Gpus": [{"Name": "H100", "Manufacturer": "NVIDIA", "Count": 8}]},
             }
+            | ({"NetworkInfo": P5_NETWORK} if name == P5 else {})
             for name, vcpus in VCPUS.items()
-        ]
+        ] + [{"InstanceType": name} | more for name, more in self.new_types.items()]
         return self._page(call, "InstanceTypes", types)
 
     def _describe_instance_type_offerings(self, call: Call) -> Record:
