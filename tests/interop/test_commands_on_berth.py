@@ -118,7 +118,8 @@ def test_a_dated_reservation_says_what_it_is_and_how_it_ends(alice):
     assert "It holds 2 instances from 2027-01-06T00:00:00Z" in done.stderr
     [made] = call(alice, "GET", "/v1/reservations")["reservations"]
     assert f"terminated at {made['terminate_at']}" in done.stderr
-    assert ["REQUESTED CAPACITY", "2"] in cells(done.stdout)
+    assert ["TOTAL CAPACITY", "2"] in cells(done.stdout)
+    assert ["START DATE", "2027-01-06T00:00:00Z"] in cells(done.stdout)
 
     begun = alice.berth(*RESERVE, "--start", "2027-01-04", "--end", "2027-01-04T11:00", "--dry-run").stderr
     assert "from now" in begun and "$100.00 in all" in begun
@@ -151,10 +152,10 @@ def test_the_operators_tables_have_names_and_fit_a_terminal(server, alice, subsc
     trail = admin("admin", "audit").stdout
     assert max(map(len, (table + trail).splitlines())) <= 120
     assert alice.id not in trail.split("RunInstances")[0].splitlines()[-1]
-    assert re.search(r"alice .* RunInstances", trail) and "more" in trail
+    assert re.search(r"alice .* RunInstances", trail) and "others" in trail
     assert reason.replace(" ", "") in "".join(trail.split())
     [launched] = [each for each in admin.json("admin", "audit") if each["action"] == "RunInstances"]
-    assert (launched["account_id"], len(launched["resources"]) >= 12) == (alice.id, True)
+    assert (launched["account_id"], len(launched["resources"])) == (alice.id, 10)
 
 
 def test_nodes_are_not_ready_in_a_cluster_that_never_connected(server, alice, subscription, pods):

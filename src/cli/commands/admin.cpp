@@ -123,7 +123,7 @@ Result<Exit> list_reservations(const Arguments& arguments) {
                .when_empty = "No reservations."});
 }
 
-// One launch may name a thousand instances.
+// The server notes ten resources at most, so how many others there were is not known.
 Json audit_row(const Json& record) {
   constexpr std::size_t kMostNamed = 2;
   const Json::Array& resources = record["resources"].items();
@@ -132,7 +132,7 @@ Json audit_row(const Json& record) {
     if (named.size() < kMostNamed) named.push_back(resource.text());
   }
   std::string what = join(named, ", ");
-  if (resources.size() > named.size()) what += fmt::format(" and {} more", resources.size() - named.size());
+  if (resources.size() > named.size()) what += " and others";
   const std::string account = name_in(record, "account_name", "account_id");
   const std::string& owner = record["owner_name"].text();
   if (!owner.empty() && owner != account) what += fmt::format(" ({})", owner);
@@ -218,7 +218,7 @@ Commands admin_commands() {
        .run = cancel_with_refund},
       {.name = "admin audit",
        .summary = "List who changed what, oldest first",
-       .description = "The table names two of a record's resources. Every other format has them all.",
+       .description = "A record names up to ten resources, of which the table shows two.",
        .section = Section::provide,
        .options = Options{{.name = "--account", .value = "ACCOUNT", .help = "Only what this account did"}} +
                   client_options(),

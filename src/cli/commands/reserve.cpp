@@ -140,7 +140,11 @@ client::Outcome<client::Reservation> rehearse_on_berth(const client::Client& cli
 Exit show_reservation(const Arguments& arguments, client::Reservation made, const NewReservation& request) {
   const client::Phase phase = client::phase_of(made.state);
   if (made.size == 0 && client::is_coming(phase)) made.size = request.count;
-  print_record(output_format(arguments), reservation_json(made));
+  Json record = reservation_json(made);
+  // EC2 counts 0 until the start, which to a person reads as a failure.
+  if (output_format(arguments) == Format::table && client::is_coming(phase))
+    record.set("total_capacity", made.size);
+  print_record(output_format(arguments), record);
   if (client::is_over(phase))
     return stop(Exit::not_obtained, fmt::format("{} is {}, and holds nothing", made.id, made.state));
   if (phase == client::Phase::scheduled && made.start) {

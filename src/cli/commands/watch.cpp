@@ -71,10 +71,14 @@ bool same_offering(const Json& before, const Json& after) {
 }
 
 std::string offering_label(const Json& record) {
-  return fmt::format("{} x {} in {} from {} until {} for {} {}, {}{}", record["instance_count"].integer(),
+  const std::string& currency = record["currency_code"].text();
+  const Result<Money> fee = parse_money(record["upfront_fee"].text());
+  const std::string amount =
+      fee && currency == "USD" ? dollars(*fee) : record["upfront_fee"].text() + " " + currency;
+  return fmt::format("{} x {} in {} from {} until {} for {}, {}{}", record["instance_count"].integer(),
                      record["instance_type"].text(), record["availability_zone"].text(),
-                     record["start_date"].text(), record["end_date"].text(), record["upfront_fee"].text(),
-                     record["currency_code"].text(), record["offering_id"].text(), caveats_label(record));
+                     record["start_date"].text(), record["end_date"].text(), amount,
+                     record["offering_id"].text(), caveats_label(record));
 }
 
 bool may_pass(const Failure& failure) {
