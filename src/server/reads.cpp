@@ -1,6 +1,6 @@
 #include "server/reads.h"
 
-#include <future>
+#include <utility>
 
 #include "os/log.h"
 #include "server/gate.h"
@@ -16,11 +16,22 @@ using service::Failure;
 // With more filters than fit in this, a single row could outlast many turns.
 constexpr std::size_t kLargestTriedOnWriter = 1024;
 
+// Longer than a turn, since a try that fails is wasted: most pages of a hundred rows fit in it.
+constexpr std::chrono::milliseconds kLongestTry{5};
+
+// For one owner. The rest of a burst of reads goes to that owner's threads untried.
+constexpr std::chrono::milliseconds kTriesPerBatch{10};
+
 // By then its client has given up.
 constexpr Duration kLongestRead = 2 * kMinute;
 
 service::Request request_for(const Read& read) {
   return {.actor = actor_of(read.call->principal()), .id = read.call->id(), .action = read.action};
+}
+
+// A cluster's controller must not wait behind its account.
+std::string owner_of(const Read& read) {
+  return read.call->principal().account + "/" + read.call->principal().cluster;
 }
 
 }  // namespace
@@ -36,14 +47,19 @@ void Reads::submit(Read read) {
 void Reads::try_on_writer(const std::shared_ptr<const Read>& read) {
   const auto answer = std::make_shared<std::optional<ApiResult<service::Reply>>>();
   service::Request request = request_for(*read);
-  request.run = [read, answer](service::Work& work) {
-    Reader reader(work, Reader::Clock::now() + kTurnLength);
+  request.run = [this, read, answer](service::Work& work) {
+    Reader::Clock::duration& spent = tried_for_[owner_of(*read)];
+    if (spent > kTriesPerBatch) return service::Reply{};
+    const auto began = Reader::Clock::now();
+    Reader reader(work, began + kLongestTry);
     ApiResult<service::Reply> reply = read->run(reader);
     if (!reader.failure()) *answer = std::move(reply);
+    spent += Reader::Clock::now() - began;
     return service::Reply{};
   };
   request.done = [this, read, answer](const service::Outcome& outcome) {
     if (!outcome) return read->done(tl::unexpected(error_for(outcome.error())));
+    tried_for_.clear();
     if (*answer) return read->done(std::move(**answer));
     move_to_own_thread(read);
   };
@@ -51,11 +67,7 @@ void Reads::try_on_writer(const std::shared_ptr<const Read>& read) {
 }
 
 void Reads::move_to_own_thread(const std::shared_ptr<const Read>& read) {
-  // A cluster's controller must not wait behind its account.
-  const Principal& caller = read->call->principal();
-  if (workers_.start(caller.account + "/" + caller.cluster,
-                     [this, read] { read->done(run_in_turns(*read)); }))
-    return;
+  if (workers_.start(owner_of(*read), [this, read] { read->done(run_in_turns(*read)); })) return;
   read->done(tl::unexpected(error_for(Failure::overloaded)));
 }
 
@@ -83,16 +95,19 @@ ApiResult<service::Reply> Reads::run_in_turns(const Read& read) {
 
 ApiResult<> Reads::borrow_writer(const Read& read, const Reader::Errand& errand) {
   const auto promise = std::make_shared<std::promise<service::Outcome>>();
-  std::future<service::Outcome> future = promise->get_future();
+  const std::shared_future<service::Outcome> turn = promise->get_future();
   service::Request request = request_for(read);
   request.run = [&errand](service::Work& work) {
     errand(work);
     return service::Reply{};
   };
   request.done = [promise](service::Outcome outcome) { promise->set_value(std::move(outcome)); };
-  const std::scoped_lock lock(borrowing_);
+  std::unique_lock lock(mutex_);
+  const std::shared_future<service::Outcome> before = std::exchange(last_turn_, turn);
+  lock.unlock();
+  if (before.valid()) before.wait();
   service_.submit(std::move(request));
-  const service::Outcome outcome = future.get();
+  const service::Outcome& outcome = turn.get();
   if (!outcome) return tl::unexpected(error_for(outcome.error()));
   return {};
 }

@@ -1,6 +1,8 @@
 #pragma once
 
 #include <functional>
+#include <future>
+#include <map>
 #include <memory>
 #include <mutex>
 
@@ -41,7 +43,14 @@ class Reads {
 
   service::Service& service_;
   Workers& workers_;
-  std::mutex borrowing_;  // so that a batch holds one turn, however many reads are under way
+
+  // How long each owner's tries have taken of the present batch. Only the writer touches it.
+  std::map<std::string, Reader::Clock::duration> tried_for_;
+
+  // Each turn waits for the one that was asked for before it. So a batch holds one turn, however many reads
+  // are under way, and none of them is passed over.
+  std::mutex mutex_;
+  std::shared_future<service::Outcome> last_turn_;
 };
 
 }  // namespace berth::server
