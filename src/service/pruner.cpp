@@ -7,7 +7,8 @@ namespace berth::service {
 namespace {
 
 constexpr std::size_t kPageSize = 250;
-constexpr Milliseconds kPause{10};  // between pages, which requests have to themselves
+constexpr ledger::Serial kSerialsPerPage = 16'384;  // so that passing over reservations is bounded too
+constexpr Milliseconds kPause{10};                  // between pages, which requests have to themselves
 constexpr Duration kInterval = kHour;
 
 // What happened before this has been kept long enough.
@@ -90,15 +91,17 @@ Result<bool> Pruner::prune_audit(Memory& memory) {
 // They are filed in the order of their launches, so any page may hold one that ended long ago.
 Result<bool> Pruner::prune_instances(Memory& memory) {
   const Time before = cutoff(retention_.instances, memory.ledger.state().now());
-  const auto page = BERTH_TRY(memory.store.past_instances({.after = pass_.after, .limit = kPageSize}));
+  const ledger::Serial through = pass_.after + kSerialsPerPage;
+  const auto page =
+      BERTH_TRY(memory.store.past_instances({.after = pass_.after, .limit = kPageSize, .through = through}));
+  pass_.after = page.size() == kPageSize ? page.back().serial : through;
   for (const ledger::Instance& instance : page) {
-    pass_.after = instance.serial;
     if (instance.changed_at >= before) continue;
     memory.store.erase(store::History::records, instance.serial);
     --memory.head.past_instances;
     memory.batch.has_writes = true;
   }
-  return page.size() == kPageSize;
+  return pass_.after < memory.ledger.state().counters().last_serial;
 }
 
 }  // namespace berth::service

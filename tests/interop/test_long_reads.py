@@ -1,8 +1,9 @@
 """Reads that are too long for one turn of the writer: they are whole, and others go on meanwhile."""
 
 import re
+import resource
 import select
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from urllib.parse import urlencode
 
 from support.ec2 import IMAGE, P5, PUBLIC_KEY, one_island, refused, tagged
@@ -116,6 +117,55 @@ def test_a_read_whose_key_is_revoked_halfway_gives_no_part_of_its_answer(serve):
         call(server.operator, "DELETE", f"/v1/keys/{alice.access_key_id}")
         reply = slow.getresponse()
         assert (reply.status, found("Code", reply.read().decode())) == (401, ["AuthFailure"])
+
+
+def test_a_read_is_whole_though_the_ledger_is_reloaded(serve):
+    server = serve(one_island(301))
+    ids = launch(server.operator, 300, LONG_TAGS)
+    with describing(server.operator, SLOW_FILTER) as slow:
+        # A change that finds the disk full makes the writer throw its memory away.
+        resource.prlimit(server.process.pid, resource.RLIMIT_FSIZE, (4096, resource.RLIM_INFINITY))
+        server.operator.api("POST", "/v1/admin/accounts", {"name": "alice"}, status=503)
+        reply = slow.getresponse()
+        xml = reply.read().decode()
+    # A turn that shared the failed batch fails the read, and then no part of it is given.
+    assert (reply.status, found("instanceId", xml)) in [(200, ids), (503, [])]
+
+
+def test_a_stop_cuts_short_the_reads_that_would_outlast_it(serve):
+    server = serve(one_island(300))
+    launch(server.operator, 300, LONG_TAGS)
+    slowest = {"Filter.1.Name": "tag-value"} | numbered("Filter.1.Value", ["*a" * 254 + "aaa"] * 200)
+    with ExitStack() as stack:
+        # More than run at once, so that some are still queued.
+        for _ in range(6):
+            stack.enter_context(describing(server.operator, slowest))
+        call(server.operator, "GET", "/v1/whoami")
+        assert server.stop() == 0
+
+
+def test_each_of_a_burst_of_long_reads_is_whole(serve):
+    server = serve(one_island(1000))
+    ids = launch(server.operator, 1000)
+    with ExitStack() as stack:
+        burst = [stack.enter_context(describing(server.operator, {})) for _ in range(24)]
+        for connection in burst:
+            assert found("instanceId", connection.getresponse().read().decode()) == ids
+
+
+def test_reservations_are_found_among_thousands_of_past_instances(serve):
+    server = serve(one_island(1010))
+    operator, ids = server.operator, []
+    for _ in range(3):
+        ok(operator, "TerminateInstances", numbered("InstanceId", launch(operator, 1000)))
+        ids += [reserve(operator, 1, open=False) for _ in range(2)]
+        operator.api("POST", f"/v1/reservations/{ids[-1]}/cancel", {})
+    server.advance("40d")
+    for limit in (1, 1000):
+        listed = pages(
+            operator, f"/v1/reservations?all_accounts=true&history=true&limit={limit}", "reservations"
+        )
+        assert [each["id"] for page in listed for each in page] == ids
 
 
 def test_a_page_ends_before_it_is_too_large_for_berths_own_client(serve):

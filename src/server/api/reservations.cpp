@@ -33,31 +33,38 @@ Answer get_reservation(const Exchange& exchange, Work& work) {
   return describe(exchange, work, exchange.in.text("id"));
 }
 
+// The past reservations that follow the cursor. It sets the cursor's `through` to how far they are complete.
+std::vector<Reservation> next_past(Work& work, store::Page& cursor) {
+  // Only one account's have an index. Everyone's may lie among millions of instances.
+  constexpr ledger::Serial kSerialsPerRead = 4096;
+  if (cursor.account.empty()) cursor.through = std::min(cursor.through, cursor.after + kSerialsPerRead);
+  std::vector<Reservation> past = work.past_reservations(cursor);
+  if (past.size() == cursor.limit) cursor.through = past.back().serial;
+  return past;
+}
+
 // Merges the live with the past, from after the cursor's serial, and moves the cursor on.
 void give_reservations(const Exchange& exchange, Work& work, store::Page& cursor, Turn<Item>& turn) {
   const std::optional<Form> form = ledger::parse_name<Form>(exchange.in.text("form"));
   const bool history = exchange.in.flag("history");
+  const ledger::Serial last = work.state().counters().last_serial;
   OldestFirst live(work.state(), &ledger::Holdings::reservations, cursor.account, cursor.after);
-  std::vector<Reservation> past;  // newest first
-  for (bool more_past = history;;) {
-    if (past.empty() && more_past) {
-      past = work.past_reservations(cursor);
-      more_past = past.size() == cursor.limit;
-      std::ranges::reverse(past);
+  do {
+    cursor.through = last;
+    const std::vector<Reservation> past = history ? next_past(work, cursor) : std::vector<Reservation>();
+    for (auto old = past.begin();;) {
+      const Reservation* next = live.front();
+      const bool is_past = old != past.end() && (next == nullptr || old->serial < next->serial);
+      if (is_past) next = &*old++;
+      if (next == nullptr || next->serial > cursor.through) break;
+      if (!turn.has_time()) return;
+      cursor.after = next->serial;
+      if ((!form || next->form == *form) && (history || !next->finished()))
+        turn.give({view_for(exchange, work, *next), next->serial});
+      if (!is_past) live.pop();
     }
-    const bool is_past =
-        !past.empty() && (live.front() == nullptr || past.back().serial < live.front()->serial);
-    const Reservation* next = is_past ? &past.back() : live.front();
-    if (next == nullptr || !turn.has_time()) return;
-    cursor.after = next->serial;
-    if ((!form || next->form == *form) && (history || !next->finished()))
-      turn.give({view_for(exchange, work, *next), next->serial});
-    if (is_past) {
-      past.pop_back();
-    } else {
-      live.pop();
-    }
-  }
+    cursor.after = cursor.through;
+  } while (cursor.after < last && turn.has_time());
 }
 
 Answer list_reservations(const Exchange& exchange, Reader& reader) {
