@@ -1,5 +1,7 @@
 #include "server/api/cluster_state.h"
 
+#include <memory>
+
 #include "ledger/queries.h"
 #include "server/api/lookup.h"
 #include "server/api/views.h"
@@ -27,12 +29,11 @@ struct Holder {
 
 struct SeenNode {
   std::string name;
-  std::size_t island = 0;
   ledger::Health health{};
   bool failed_by_cluster = false;
   bool maintenance = false;
   std::optional<ledger::Serial> drain_order;
-  std::optional<Holder> holder;
+  std::unique_ptr<Holder> holder;
   std::int64_t pod_millicpus = 0;
   std::int64_t pod_memory_mib = 0;
 };
@@ -49,6 +50,20 @@ struct Host {
   Time terminate_at = kForever;
 };
 
+// The ledger's own record is twice the size, and has a meter.
+struct SeenSlot {
+  std::string id;
+  ledger::Serial serial = 0;
+  std::string account;
+  std::string reservation_id;
+  ledger::PodShape shape;
+  bool interruptible = false;
+  std::unique_ptr<ledger::PodName> pod;
+  Time warn_at{};
+  Time evict_at{};
+  const Host* host = nullptr;
+};
+
 struct Promise {
   Reservation reservation;
   std::string waiting_for;
@@ -59,8 +74,8 @@ struct Seen {
   Time time{};
   std::vector<SeenIsland> islands;
   std::vector<SeenNode> nodes;
-  std::vector<ledger::Slot> slots;
-  ledger::Table<Host> hosts;
+  std::vector<SeenSlot> slots;
+  ledger::Table<Host> hosts;  // which the slots point to
   std::vector<Promise> promises;
 };
 
@@ -79,11 +94,11 @@ Holder see_holder(const State& state, const Cluster& cluster, const Instance& in
 
 SeenNode see_node(Work& work, const Cluster& cluster, const ledger::Node& node) {
   const State& state = work.state();
-  SeenNode seen{node.id, static_cast<std::size_t>(state.island_of_node(node.id)->position), node.health,
-                failed_by(work, node, cluster.id), state.find<ledger::Maintenance>(node.occupant) != nullptr};
+  SeenNode seen{node.id, node.health, failed_by(work, node, cluster.id),
+                state.find<ledger::Maintenance>(node.occupant) != nullptr};
   if (const ledger::Order* drain = drain_order(node, cluster.id)) seen.drain_order = drain->id;
   if (const auto* holder = state.find<Instance>(node.occupant))
-    seen.holder = see_holder(state, cluster, *holder);
+    seen.holder = std::make_unique<Holder>(see_holder(state, cluster, *holder));
   if (node.cluster != cluster.id) return seen;
   seen.pod_millicpus = node.pod_millicpus;
   seen.pod_memory_mib = node.pod_memory_mib;
@@ -99,6 +114,35 @@ Host see_host(const State& state, const ledger::Slot& slot) {
           host->terminate_at};
 }
 
+SeenSlot see_slot(const ledger::Slot& slot, const Host& host) {
+  return {slot.id,
+          slot.serial,
+          slot.account,
+          slot.reservation_id,
+          slot.shape,
+          slot.interruptible,
+          slot.claimed() ? std::make_unique<ledger::PodName>(slot.pod) : nullptr,
+          slot.timetable.warn_at,
+          std::min({slot.evict_at, slot.timetable.terminate_at, host.terminate_at}),
+          &host};
+}
+
+// Those that concern the cluster without being its members: they are on their way in or out.
+std::set<std::string> nodes_in_passage(const State& state, const std::string& cluster) {
+  std::set<std::string> nodes;
+  const auto add = [&](const std::string& name) {
+    const auto* node = state.find<ledger::Node>(name);
+    if (node == nullptr || node->cluster != cluster) nodes.insert(name);
+  };
+  for (const auto& [serial, instance] : state.cluster_state(cluster).instances) {
+    if (!instance->node.empty()) add(instance->node);
+  }
+  for (const std::string& name : state.nodes_with_orders()) {
+    if (drain_order(state.get<ledger::Node>(name), cluster) != nullptr) add(name);
+  }
+  return nodes;
+}
+
 ApiResult<Seen> see(Work& work, const std::string& name) {
   const State& state = work.state();
   const auto* cluster = state.find<Cluster>(name);
@@ -106,15 +150,18 @@ ApiResult<Seen> see(Work& work, const std::string& name) {
   Seen seen{*cluster, state.now()};
   for (const ledger::IslandState& island : state.islands())
     seen.islands.push_back({*island.spec, island.pool->type->accelerator});
-  const std::set<std::string> nodes = nodes_of(state, name);
-  seen.nodes.reserve(nodes.size());
-  for (const std::string& node : nodes) seen.nodes.push_back(see_node(work, *cluster, state.node(node)));
+  const std::set<std::string>& members = state.cluster_state(name).nodes;
+  const std::set<std::string> others = nodes_in_passage(state, name);
+  seen.nodes.reserve(members.size() + others.size());
+  for (const std::string& node : members)
+    seen.nodes.push_back(see_node(work, *cluster, state.get<ledger::Node>(node)));
+  for (const std::string& node : others) seen.nodes.push_back(see_node(work, *cluster, state.node(node)));
   seen.slots.reserve(state.all<ledger::Slot>().size());
   for (const auto& [id, slot] : state.all<ledger::Slot>()) {
     if (slot.cluster != name) continue;
-    seen.slots.push_back(slot);
-    if (const auto [host, is_new] = seen.hosts.try_emplace(slot.host); is_new)
-      host->second = see_host(state, slot);
+    const auto [host, is_new] = seen.hosts.try_emplace(slot.host);
+    if (is_new) host->second = see_host(state, slot);
+    seen.slots.push_back(see_slot(slot, host->second));
   }
   for (const auto& [serial, reservation] : state.cluster_state(name).reservations) {
     Promise& promise = seen.promises.emplace_back(Promise{*reservation});
@@ -172,20 +219,21 @@ Json view_island(const SeenIsland& island) {
                        {"nodes", island.spec.nodes}});
 }
 
-Json view_slot(const ledger::Slot& slot, const Host& host) {
-  const Json pod =
-      Json::object({{"uid", slot.pod.uid}, {"namespace", slot.pod.name_space}, {"name", slot.pod.name}});
-  return Json::object(
-      {{"id", slot.id},
-       {"account_id", slot.account},
-       {"reservation_id", or_null(slot.reservation_id)},
-       {"node", or_null(host.node)},
-       {"ready", host.ready},
-       {"shape", view(slot.shape)},
-       {"interruptible", slot.interruptible},
-       {"pod", slot.claimed() ? pod : Json()},
-       {"warn_at", view(slot.timetable.warn_at)},
-       {"evict_at", view(std::min({slot.evict_at, slot.timetable.terminate_at, host.terminate_at}))}});
+Json view_pod(const ledger::PodName& pod) {
+  return Json::object({{"uid", pod.uid}, {"namespace", pod.name_space}, {"name", pod.name}});
+}
+
+Json view_slot(const SeenSlot& slot) {
+  return Json::object({{"id", slot.id},
+                       {"account_id", slot.account},
+                       {"reservation_id", or_null(slot.reservation_id)},
+                       {"node", or_null(slot.host->node)},
+                       {"ready", slot.host->ready},
+                       {"shape", view(slot.shape)},
+                       {"interruptible", slot.interruptible},
+                       {"pod", slot.pod ? view_pod(*slot.pod) : Json()},
+                       {"warn_at", view(slot.warn_at)},
+                       {"evict_at", view(slot.evict_at)}});
 }
 
 Json view_promise(const Cluster& cluster, const Promise& promise) {
@@ -234,30 +282,30 @@ const ledger::Order* drain_order(const ledger::Node& node, const std::string& cl
 
 std::set<std::string> nodes_of(const State& state, const std::string& cluster) {
   std::set<std::string> nodes = state.cluster_state(cluster).nodes;
-  for (const auto& [serial, instance] : state.cluster_state(cluster).instances) {
-    if (!instance->node.empty()) nodes.insert(instance->node);
-  }
-  for (const std::string& name : state.nodes_with_orders()) {
-    if (drain_order(state.get<ledger::Node>(name), cluster) != nullptr) nodes.insert(name);
-  }
+  nodes.merge(nodes_in_passage(state, cluster));
   return nodes;
 }
 
 Json view_slot(const State& state, const ledger::Slot& slot) {
-  return view_slot(slot, see_host(state, slot));
+  const Host host = see_host(state, slot);
+  return view_slot(see_slot(slot, host));
 }
 
 Answer read_cluster_state(Reader& reader, const std::string& name) {
   Seen seen = BERTH_TRY(reader.copy([&](Work& work) { return see(work, name); }));
   const Cluster& cluster = seen.cluster;
   Json::Array islands;
-  for (const SeenIsland& island : seen.islands) islands.push_back(view_island(island));
+  std::unordered_map<std::string_view, const SeenIsland*> island_of;
+  for (const SeenIsland& island : seen.islands) {
+    islands.push_back(view_island(island));
+    for (const std::string& node : island.spec.nodes) island_of[node] = &island;
+  }
   Json::Array nodes;
-  for (const SeenNode& node : seen.nodes)
-    nodes.push_back(view_node(cluster, seen.islands.at(node.island), node));
+  std::ranges::sort(seen.nodes, {}, &SeenNode::name);
+  for (const SeenNode& node : seen.nodes) nodes.push_back(view_node(cluster, *island_of.at(node.name), node));
   Json::Array slots;
-  std::ranges::sort(seen.slots, {}, &ledger::Slot::serial);
-  for (const ledger::Slot& slot : seen.slots) slots.push_back(view_slot(slot, seen.hosts.at(slot.host)));
+  std::ranges::sort(seen.slots, {}, &SeenSlot::serial);
+  for (const SeenSlot& slot : seen.slots) slots.push_back(view_slot(slot));
   Json::Array reservations;
   for (const Promise& promise : seen.promises) reservations.push_back(view_promise(cluster, promise));
   Json json = Json::object({{"cluster", cluster.id},
