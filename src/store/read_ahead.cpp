@@ -29,6 +29,17 @@ Result<std::optional<Place>> first_record_from(sql::Connection& connection, cons
   return found;
 }
 
+// On a full disk, a connection shuts others out, and so a reader would hold up the load.
+bool can_be_shared(const sql::Connector& connector) {
+  const auto connection = connector();
+  bool is_shared = false;
+  const auto note_mode = [&](const sql::Row& row) {
+    is_shared = row.bytes(0) == "normal";
+    return Result<>();
+  };
+  return connection && (*connection)->query("PRAGMA locking_mode", {}, note_mode) && is_shared;
+}
+
 }  // namespace
 
 Result<std::int64_t> read_share(sql::Connection& connection, int share, const std::stop_token& stop) {
@@ -51,6 +62,7 @@ Result<std::int64_t> read_share(sql::Connection& connection, int share, const st
 }
 
 std::vector<std::jthread> read_ahead(const sql::Connector& connector) {
+  if (!can_be_shared(connector)) return {};
   std::vector<std::jthread> readers;
   readers.reserve(kReadAheadShares);
   for (int share = 0; share < kReadAheadShares; ++share) {
