@@ -78,14 +78,14 @@ def instances(meter: Meter, client: Client, size: int) -> None:
     meter.write("fleet_apply", lambda: client.api("PUT", "/v1/admin/fleet", dearer))
 
 
-def catch_up_on_events(client: Client, streams: int = 16) -> None:
+def catch_up_on_events(client: Client, bytes_each: int, streams: int = 16) -> None:
     target = "/v1/events/stream?after=0&all_accounts=true"
     with ExitStack() as stack:
         connections = [stack.enter_context(closing(client.account.server.connect())) for _ in range(streams)]
         for connection in connections:
             connection.request("GET", target, headers=client.account.sign("GET", target))
         for connection in connections:
-            connection.getresponse().read(1_000_000)
+            connection.getresponse().read(bytes_each)
 
 
 def blocks(meter: Meter, client: Client, size: int) -> None:
@@ -115,15 +115,15 @@ def blocks(meter: Meter, client: Client, size: int) -> None:
     client.advance("30d")
     for name, path in {
         "history_of_pods": "/v1/reservations?all_accounts=true&form=pods&history=true",
-        "events": "/v1/events?all_accounts=true&limit=10000",
-        "audit": "/v1/admin/audit?limit=10000",
         "bill": "/v1/bill?all_accounts=true",
         "focus": "/v1/bill/focus?all_accounts=true",
         "usage": "/v1/admin/usage?days=366&from=2027-01-01",
     }.items():
         meter.read(name, partial(client.get, path))
+    meter.read("events", lambda: client.every_page("/v1/events?all_accounts=true&limit=10000"))
+    meter.read("audit", lambda: client.every_page("/v1/admin/audit?limit=10000"))
     meter.read("describe_history", lambda: Client(teams[0]).ec2("DescribeCapacityReservations"))
-    meter.read("streams_catch_up", lambda: catch_up_on_events(client))
+    meter.read("streams_catch_up", lambda: catch_up_on_events(client, 100 * size))
 
 
 def islands(meter: Meter, client: Client, size: int) -> None:
