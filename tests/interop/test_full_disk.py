@@ -32,7 +32,9 @@ def reservations(account):
 
 def assert_only_reads_work(server, held):
     for headers in ({}, {"Idempotency-Key": "refused"}):
-        assert "disk is full" in server.operator.api(*RESERVE, status=503, headers=headers)["error"]["message"]
+        assert (
+            "disk is full" in server.operator.api(*RESERVE, status=503, headers=headers)["error"]["message"]
+        )
         assert reservations(server.operator) == held
     assert server.operator.api("GET", "/v1/whoami")["disk_full"]
     assert metric(server, "berth_disk_full") == 1

@@ -1,5 +1,8 @@
 """Moves to PostgreSQL that are cut short, its standbys, and replicas whose clocks differ."""
 
+# The fixtures of test_replicas are imported, and then named as parameters.
+# ruff: noqa: F811
+
 import select
 import shutil
 import socket
@@ -25,7 +28,9 @@ def kill_migration_at(berth, server, database, url, words, nth):
     with ExitStack() as sockets:
         listener = sockets.enter_context(socket.create_server(("127.0.0.1", 0)))
         relayed = url.replace(f":{database.port}/", f":{listener.getsockname()[1]}/")
-        process = sockets.enter_context(berth.start("admin", "migrate", "--data", server.data, "--database", relayed))
+        process = sockets.enter_context(
+            berth.start("admin", "migrate", "--data", server.data, "--database", relayed)
+        )
         sockets.callback(process.kill)
         peers = {}
         while nth > 0:
@@ -51,7 +56,9 @@ def kill_migration_at(berth, server, database, url, words, nth):
         pytest.param(COMMITTED, 3, True, id="finished"),
     ],
 )
-def test_a_killed_migration_leaves_one_ledger_and_a_rerun_finishes(postgres, server, berth, words, nth, moved):  # noqa: F811
+def test_a_killed_migration_leaves_one_ledger_and_a_rerun_finishes(
+    postgres, server, berth, words, nth, moved
+):
     url = postgres.new_database()
     alice = fill(server)
     server.stop()
@@ -73,7 +80,7 @@ def test_a_killed_migration_leaves_one_ledger_and_a_rerun_finishes(postgres, ser
     berth("admin", "verify", "--data", server.data, "--database", url)
 
 
-def test_the_copy_from_an_abandoned_migration_never_sells(postgres, server, berth):  # noqa: F811
+def test_the_copy_from_an_abandoned_migration_never_sells(postgres, server, berth):
     abandoned, chosen = postgres.new_database(), postgres.new_database()
     server.stop()
     kill_migration_at(berth, server, postgres, abandoned, COMMITTED, 2)
@@ -84,7 +91,9 @@ def test_the_copy_from_an_abandoned_migration_never_sells(postgres, server, bert
     assert "cut short" in refusal(server)
 
 
-def test_two_ledgers_left_by_an_earlier_version_become_one_only_if_they_are_alike(postgres, server, berth, tmp_path):  # noqa: F811
+def test_two_ledgers_left_by_an_earlier_version_become_one_only_if_they_are_alike(
+    postgres, server, berth, tmp_path
+):
     migrate = ["admin", "migrate", "--database", postgres.new_database(), "--data"]
     server.stop()
     alike, changed = (shutil.copytree(server.data, tmp_path / name) for name in ("alike", "changed"))
@@ -98,15 +107,20 @@ def test_two_ledgers_left_by_an_earlier_version_become_one_only_if_they_are_alik
     assert "already holds a ledger" in berth(*migrate, changed, status=1).stderr
 
 
+def await_replay(primary, standby):
+    written = primary.sql(primary.url("postgres"), "SELECT pg_current_wal_lsn()")
+    replayed = f"SELECT pg_last_wal_replay_lsn() >= '{written}'"
+    eventually(lambda: standby.sql(standby.url("postgres"), replayed) == "t")
+
+
 def test_the_primary_is_found_behind_a_standby_and_after_a_promotion(serve, berth):
     with running_postgres() as primary, running_postgres(standby_of=primary) as standby:
         name = primary.new_database().rpartition("/")[2]
         url = f"postgresql://berth@127.0.0.1:{standby.port},127.0.0.1:{primary.port}/{name}"
+        await_replay(primary, standby)
         server = serve(FLEET, None, args=["--database", url])
         held = reserve(server.operator)
-        written = primary.sql(primary.url(name), "SELECT pg_current_wal_lsn()")
-        replayed = f"SELECT pg_last_wal_replay_lsn() >= '{written}'"
-        eventually(lambda: standby.sql(standby.url("postgres"), replayed) == "t")
+        await_replay(primary, standby)
         berth("admin", "verify", "--data", server.data, "--database", standby.url(name))
 
         primary.crash()
@@ -125,7 +139,7 @@ def serve_and_stop(serve):
     return server.data
 
 
-def test_a_replica_whose_clock_is_a_day_ahead_does_not_take_the_ledger_with_it(replicas):  # noqa: F811
+def test_a_replica_whose_clock_is_a_day_ahead_does_not_take_the_ledger_with_it(replicas):
     first, second = replicas(2)
     second.stop()
     WallClock(second).set_ahead(DAY)

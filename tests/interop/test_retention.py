@@ -21,7 +21,7 @@ def test_only_a_reader_who_missed_events_is_told(serve, berth):
     cursors = []
     for account in (alice, alice, bob):
         made = account.api("POST", "/v1/reservations", P5 | {"count": 1})
-        account.api("DELETE", f"/v1/reservations/{made['id']}")
+        account.api("POST", f"/v1/reservations/{made['id']}/cancel", {})
         cursors.append(account.api("GET", "/v1/events")["cursor"])
     server.advance("31d")
     eventually(lambda: kinds(bob) == [NOTICE])
