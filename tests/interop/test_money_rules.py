@@ -107,6 +107,13 @@ def test_with_no_next_holder_an_instance_runs_on_and_shows_no_end_in_the_past(se
     assert bill(alice)["total"] == bill(alice)["usage"] == 200
 
 
+def test_an_instance_that_a_dated_reservation_absorbed_shows_no_end(alice):
+    instance = launch(alice)
+    reservation = reserve(alice, 1, end="2027-01-01T03:00:00Z")
+    seen = call(alice, "GET", f"/v1/instances/{instance}")
+    assert (seen["reservation_id"], seen["terminate_at"]) == (reservation, None)
+
+
 def test_the_last_minutes_of_an_evicted_pod_are_not_billed(server, alice, controller):
     reserve_pods(alice, 2, end="2027-01-01T03:00:00Z")
     claim(controller, "a")
@@ -133,13 +140,16 @@ def test_a_subscription_that_delivers_nothing_costs_nothing(serve, start, days):
 
 @pytest.mark.parametrize("form", ["reservation", "block", "subscription", "pods"])
 def test_undelivered_slots_are_not_idle(server, alice, controller, form):
+    block = buy_block(alice, 1) if form == "block" else None
     server.advance("690m")
-    if form == "pods":
+    if block:
+        reservation = block["id"]
+    elif form == "pods":
         reservation = reserve_pods(alice, 4)
     elif form == "subscription":
         reservation = call(alice, "POST", "/v1/subscriptions", P5 | {"count": 1, "months": 1})["id"]
     else:
-        reservation = reserve(alice, 1) if form == "reservation" else buy_block(alice, 1)["id"]
+        reservation = reserve(alice, 1)
     server.advance("1h")
     before = bill(alice)
     fail(server, *(["a1", "a2"] if form == "pods" else [f"h{number:02}" for number in range(1, 17)]))
@@ -155,16 +165,15 @@ def test_undelivered_slots_are_not_idle(server, alice, controller, form):
 
 
 def test_pods_are_found_by_tag_zone_and_type(server, alice, controller):
-    reservation = reserve_pods(alice, 4, tags={"team": "vision"})
+    reserve_pods(alice, 3, tags={"team": "vision"})
     claim(controller, "a")
-    server.advance("2h")
-    alice.ec2.create_tags(Resources=[reservation], Tags=[{"Key": "team", "Value": "speech"}])
-    server.advance("1h")
+    reserve_pods(alice, 1, tags={"team": "speech"})
+    server.advance("3h")
 
     rows = call(alice, "GET", "/v1/bill?by=tag:team")["rows"]
     assert [(row["key"], row["usage"], row["idle"]) for row in rows] == [
-        ("speech", "2.00", "2.40"),
-        ("vision", "4.00", "4.80"),
+        ("speech", "0.00", "2.40"),
+        ("vision", "6.00", "4.80"),
     ]
     assert {(row["AvailabilityZone"], row["ResourceName"]) for row in focus(alice)} == {
         ("us-east-1b", "pod-a"),
@@ -214,8 +223,9 @@ islands:
 
 
 def test_a_refund_is_a_purchase_of_negative_hours(server, alice):
-    server.set_clock("2027-01-29T11:30:00Z")
+    server.set_clock("2027-01-29T00:00:00Z")
     blocks = [buy_block(alice, 2, 7, tags={"Name": name})["id"] for name in ("soon", "late")]
+    server.advance("690m")
     for block, days in zip(blocks, (1, 4), strict=True):
         server.advance(f"{days}d")
         call(server.operator, "POST", "/v1/admin/revocations", {"id": block})

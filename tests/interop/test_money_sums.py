@@ -5,10 +5,12 @@ import os
 import random
 import threading
 from decimal import Decimal
+from pathlib import Path
 
 import pytest
 from support.json_api import FLEET, P5, SHAPE, buy_block, call, connect_cluster, launch, reserve
 from support.money import bill, column_sum, focus, usage
+from support.server import START, Server
 
 SMALL = FLEET.replace("h[01-16]", "h[1-9]").replace("a[1-8]", "a[1-2]")
 QUARTER = "from=2027-01-01&days=120"
@@ -104,3 +106,24 @@ def test_a_long_report_counts_each_second_once_while_meters_close(serve):
     while tagger.is_alive():
         totals.add(json.loads(alice.request("GET", "/v1/bill").body)["total"]["total"])
     assert totals == {f"{300 * 3000 * 24 * 50}.00"}
+
+
+def test_a_bill_of_format_1_keeps_its_total_in_every_report(berth, tmp_path):
+    folder = Path(__file__).parent / "formats/1"
+    released = Decimal(json.loads((folder / "expected.json").read_text())["bill"]["total"]["total"])
+    server = Server(berth, tmp_path, folder / "fleet.yaml", START)
+    server.restore(folder)
+    server.start()
+    try:
+        server.restart()
+        audit = call(server.operator, "GET", "/v1/admin/audit")["records"]
+        assert [entry["action"] for entry in audit].count("RenewMeters") == 1
+        assert bill(server.operator, "all_accounts=true")["total"] == released
+        assert column_sum(focus(server.operator, "all_accounts=true"), "BilledCost") == released
+        assert Decimal(usage(server)["billed"]) == released
+        # The block's fee is used up exactly, partly on the old meter and partly on the new.
+        server.advance("10d")
+        rows = focus(server.operator, "all_accounts=true")
+        assert column_sum(rows, "EffectiveCost") == column_sum(rows, "BilledCost")
+    finally:
+        assert server.stop() == 0

@@ -185,6 +185,59 @@ TEST(Money, BookedTimeIsUsedIdleOrUndeliveredAtAnyPrice) {
   }
 }
 
+Money accruing(const Ledger& ledger, const std::string& account) {
+  Money total;
+  for (const Charge& charge : accruing_charges(ledger.state(), account)) total += charge.amount;
+  return total;
+}
+
+// Format 1 credited at the hourly rate, which over a long month comes to more than its instalment.
+TEST(Money, AMeterOfFormat1KeepsItsTotalAndIsNotRefundedPastWhatWasPaid) {
+  Ledger ledger(fleet_of({island_of("a", 1)}), {.now = kStart});
+  const std::string ada = ledger.execute(CreateAccount{"ada"}).value();
+  const Subscribe order{.caller = {ada, kRegion}, .island = "a", .count = 1, .months = 12};
+  const std::string id = ledger.execute(order).value();
+  ASSERT_TRUE(ledger.execute(FailNode{"a-1"}));
+  Reservation old = ledger.state().get<Reservation>(id);
+  old.meter.lines = {{ChargeKind::reserved_idle, old.rate, true, 1},
+                     {ChargeKind::credit, old.rate, false, 1}};
+  ASSERT_TRUE(ledger.restore(old));
+  ledger.advance_to(kStart + 30 * kDay);
+
+  Money billed;
+  const auto total = [&] {
+    for (const Charge& charge : ledger.take_changes().charges) billed += charge.amount;
+    return billed + accruing(ledger, ada);
+  };
+  const Money before = old.instalments.front().amount - old.rate.scaled(std::int64_t{30} * 24, 1);
+  EXPECT_EQ(total(), before);
+  ASSERT_TRUE(ledger.execute(RenewMeters{}));
+  EXPECT_EQ(total(), before);
+  ledger.advance_to(kStart + 30 * kDay + kHour);
+  EXPECT_EQ(idle_cost(ledger.state().get<Reservation>(id), ledger.state().now()),
+            MoneySum::scaled(old.rate, std::int64_t{30} * 24, 1));
+  ASSERT_TRUE(ledger.execute(Revoke{id}));
+  EXPECT_EQ(total(), Money{});
+}
+
+TEST(Money, AnInstanceThatFormat1DidNotMeterCountsFromTheUpgrade) {
+  Fleet fleet = fleet_of({island_of("a", 1)});
+  fleet.prices[kType] = {};
+  Ledger ledger(fleet, {.now = kStart});
+  const std::string ada = ledger.execute(CreateAccount{"ada"}).value();
+  ASSERT_TRUE(ledger.execute(
+      RunInstances{.caller = {ada, kRegion}, .instance_type = kType, .min_count = 1, .max_count = 1}));
+  Instance old = ledger.state().all<Instance>().begin()->second;
+  old.meter = {};
+  ASSERT_TRUE(ledger.restore(old));
+  ledger.advance_to(kStart + kHour);
+  ASSERT_TRUE(ledger.execute(RenewMeters{}));
+  ledger.advance_to(kStart + 3 * kHour);
+  const std::vector<Charge> charges = accruing_charges(ledger.state(), ada);
+  ASSERT_EQ(charges.size(), 1U);
+  EXPECT_EQ(charges.front().unit_seconds, (2 * kHour).count());
+}
+
 TEST(Money, ATotalMayPassWhatOneAmountCanHold) {
   const Money most{std::numeric_limits<std::int64_t>::max()};
   EXPECT_EQ((MoneySum(most) + most + most).text(), "27670116110564.327421");
