@@ -74,6 +74,22 @@ TEST(PodHosts, FindANodeWhenATimerFreesOne) {
   EXPECT_EQ(rig.nodes_of(id).count("a-3"), 0U);
 }
 
+TEST(PodHosts, ThatLoseTheirNodeTakeASmallerOneForTheSlotsThatFitOnIt) {
+  PodRig rig({66, 40});
+  Fleet fleet = rig.state().fleet();
+  fleet.driver.command = {"driver"};
+  ASSERT_TRUE(rig.change_fleet(fleet));
+  rig.must(RegisterCluster{"serve", rig.bo.account});
+  rig.must(GrantNamespace{"serve", "ml", rig.ada.account});
+  ReservePods pods = rig.pods({"H100", 4, 33'000}, 2);
+  pods.cluster = "serve";
+  const std::string id = rig.must(pods);
+  ASSERT_THAT(rig.nodes_of(id), testing::ElementsAre("a-1", "a-1"));
+  rig.must(FailNode{"a-1"});
+  EXPECT_NE(rig.state().node("a-2").occupant, "");
+  EXPECT_EQ(rig.reservation(id).short_by(), 1);
+}
+
 TEST(PodHosts, ForcedMaintenanceFlagsTheReservationsThatItWillReach) {
   const Span window{boundary(3), boundary(4)};
   for (const ScheduleMaintenance& forced :

@@ -139,8 +139,9 @@ void require_forewarned(const Scene& scene, const Reservation& reservation) {
     threatened =
         threatened || !host->live() || host->noticed() || !scene.floors.at(host->island).forced.empty();
     const auto* window = scene.books.find<Maintenance>(scene.node(host->node).earmark);
-    if (window != nullptr && window->forced && window->window.start < reservation.timetable.terminate_at)
-      ++doomed;
+    if (window == nullptr || !window->forced) continue;
+    const Time lost_at = std::max(window->window.start, host->noticed() ? host->terminate_at : scene.now);
+    if (lost_at < reservation.timetable.terminate_at) ++doomed;
   }
   require(reservation.at_risk() >= doomed, "{} will lose {} to maintenance, and is marked as {} at risk",
           reservation.id, count_of(doomed, "slot"), reservation.at_risk());

@@ -38,6 +38,8 @@ void resolve_crowding(Transaction& tx, const Instance& host) {
 void tend_host(Transaction& tx, const Instance& host) {
   if (host.live()) {
     resolve_crowding(tx, host);
+    // With fewer slots, a free node may now be large enough for it.
+    if (host.node.empty()) tx.disturb(host);
     return fit_hold(tx, host);
   }
   // Pods keep their slots while the node drains.
