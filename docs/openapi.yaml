@@ -1198,7 +1198,7 @@ components:
     Sharing:
       type: object
       properties:
-        add: {$ref: "#/components/schemas/Names", description: Account ids.}
+        add: {$ref: "#/components/schemas/Names", description: "Accounts, by name or id."}
         remove: {$ref: "#/components/schemas/Names"}
         dry_run: {type: boolean}
     NewAssociation:

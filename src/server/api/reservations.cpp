@@ -146,8 +146,12 @@ Answer cancel(const Exchange& exchange, Work& work) {
 
 Answer share(const Exchange& exchange, Work& work) {
   const Input& in = exchange.in;
-  return change(exchange, work,
-                ledger::ShareReservation{exchange.caller(), in.text("id"), in.set("add"), in.set("remove")});
+  ledger::ShareReservation command{exchange.caller(), in.text("id"), {}, {}};
+  for (const std::string& name : in.set("add"))
+    command.add.insert(BERTH_TRY(find_account(work.state(), name))->id);
+  for (const std::string& name : in.set("remove"))
+    command.remove.insert(BERTH_TRY(find_account(work.state(), name))->id);
+  return change(exchange, work, command);
 }
 
 Answer associate(const Exchange& exchange, Work& work) {
