@@ -89,6 +89,12 @@ def test_subscriptions_and_pod_reservations_export_a_job(alice, subscription, po
     ]
 
 
+def test_idle_and_capacity_name_the_forms_that_they_leave_out(alice, subscription, pods):
+    for command in ("idle", "capacity"):
+        said = alice.berth(command).stderr
+        assert "your 1 subscription: see" in said and "your 1 pod reservation: see" in said
+
+
 def test_sharing_goes_by_name_and_the_guest_is_told_the_price(server, alice):
     bob, name = server.account("bob"), reserve(alice)
     assert alice.berth.json("share", name, "--with", "bob")["shared_with"] == [bob.id]

@@ -5,8 +5,8 @@
 #include <tuple>
 
 #include "cli/ec2_json.h"
-#include "cli/operator_note.h"
 #include "cli/queries.h"
+#include "cli/scope_note.h"
 #include "cli/terminal.h"
 #include "core/text.h"
 #include "os/clock.h"
@@ -203,7 +203,7 @@ Result<Exit> capacity(const Arguments& arguments) {
          .when_empty = nothing_found("No capacity reservations found matching criteria", found.regions)});
   }
   note_caveats(format, found.rows);
-  if (format == Format::table && found.rows.empty()) note_if_operator(finder.client);
+  if (format == Format::table && found.rows.empty()) note_what_ec2_omits(finder.client);
   return status;
 }
 

@@ -5,7 +5,7 @@
 
 #include "cli/buying.h"
 #include "cli/ec2_json.h"
-#include "cli/operator_note.h"
+#include "cli/scope_note.h"
 #include "cli/terminal.h"
 #include "core/text.h"
 
@@ -130,7 +130,8 @@ void print_look(Format format, const Look& look, const buyer::ShrinkPolicy& poli
                  {"why"}},
        .csv = {"reservation_id", "instance_type", "region", "availability_zone", "total", "idle", "surplus",
                "daily_waste", "daily_paid_twice", "why", "fixes", "shrink_to", "applied"},
-       .when_empty = nothing_found("No reservation of this account has an idle slot", look.regions)});
+       .when_empty =
+           nothing_found("No capacity reservation or block of this account has an idle slot", look.regions)});
   if (format != Format::table || records.empty()) return;
   print("\n");
   for (const Json& record : records) {
@@ -204,7 +205,7 @@ Result<Exit> idle(const Arguments& arguments) {
   const Exit status = BERTH_TRY(report_regions(arguments, look.regions, !look.findings.empty()));
   const bool succeeded = !arguments.flag("--apply") || BERTH_TRY(apply(arguments, market, look, policy));
   print_look(output_format(arguments), look, policy);
-  if (output_format(arguments) == Format::table) note_if_operator(market.client);
+  if (output_format(arguments) == Format::table) note_what_ec2_omits(market.client);
   return succeeded ? status : Exit::failed;
 }
 
