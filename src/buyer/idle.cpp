@@ -4,6 +4,7 @@
 #include <array>
 #include <set>
 
+#include "client/api_client.h"
 #include "client/survey.h"
 #include "core/text.h"
 
@@ -83,6 +84,23 @@ std::optional<Money> slot_daily(const Waste& waste, const std::map<std::string, 
   return price->second.scaled(24, 1);
 }
 
+// A Berth server bills a slot at the price that it was sold at. This is the mean of those that a shrink would
+// give up, which are the newest.
+Result<Money> sold_daily(const Market& market, const Reservation& reservation) {
+  const Json seen = BERTH_TRY(
+      client::ApiClient(market.client).get("/v1/reservations/" + client::path_segment(reservation.id)));
+  const Json::Array& lots = seen["rates"].items();
+  if (lots.empty()) return BERTH_TRY(parse_money(seen["rate"].text())).scaled(24, 1);
+  Money hourly;
+  std::int64_t left = reservation.available;
+  for (auto lot = lots.rbegin(); lot != lots.rend(); ++lot) {
+    const std::int64_t count = std::min(left, (*lot)["count"].integer());
+    hourly += BERTH_TRY(parse_money((*lot)["idle_rate"].text())).scaled(count, 1);
+    left -= count;
+  }
+  return hourly.scaled(24, reservation.available);
+}
+
 // Whether instances that run elsewhere would do well to move in.
 bool can_be_missed(const Waste& waste) {
   return waste.usability.free > 0 && !waste.usability.has(Caveat::Kind::interruptible) &&
@@ -148,6 +166,15 @@ Outcome<client::Survey<Waste>> find_waste(const Market& market, const Viewpoint&
     const Reservation& reservation = waste.reservation;
     const std::string& type = reservation.instance_type;
     if (reservation.available == 0) continue;
+    if (market.on_berth && !reservation.is_block) {
+      if (const Result<Money> daily = sold_daily(market, reservation)) {
+        waste.slot_daily = *daily;
+      } else {
+        notes.push_back(
+            fmt::format("the price of {} could not be read: {}", reservation.id, daily.error().message));
+      }
+      continue;
+    }
     if (!reservation.is_block && !prices_by_type.contains(type)) {
       const auto prices = market.prices(type);
       if (!prices)

@@ -5,7 +5,9 @@ import re
 import pytest
 import yaml
 from support.json_api import FLEET, P5, SHAPE, buy_block, call, connect_cluster, offering, reserve
+from support.money import set_fleet
 
+DEARER = FLEET.replace("p5.48xlarge: 50", "p5.48xlarge: 60")
 RESERVE = ["reserve", "--instance-type", "p5.48xlarge"]
 
 
@@ -93,6 +95,14 @@ def test_idle_and_capacity_name_the_forms_that_they_leave_out(alice, subscriptio
     for command in ("idle", "capacity"):
         said = alice.berth(command).stderr
         assert "your 1 subscription: see" in said and "your 1 pod reservation: see" in said
+
+
+def test_idle_slots_are_valued_at_what_they_are_billed(server, alice):
+    name = reserve(alice, 2)
+    set_fleet(server, DEARER)
+    call(alice, "PATCH", f"/v1/reservations/{name}", {"count": 3})
+    [found] = alice.berth.json("idle")
+    assert found["daily_waste"] == f"{24 * (2 * 50 + 60)}.00"
 
 
 def test_sharing_goes_by_name_and_the_guest_is_told_the_price(server, alice):
