@@ -156,7 +156,7 @@ Result<std::optional<ParsedRequest>, Response> RequestReader::next() {
     parsed_bytes_ += used;
     const std::size_t stuck = error == beast::error::need_more ? rest.size() : 0;
     if ((in_head ? parsed_bytes_ : 0) + stuck > limits_.header_bytes) return too_long();
-    if (!body_fits())
+    if (!body_fits() || error == beast::error::body_limit)
       return tl::unexpected(refusal(413, fmt::format("The body exceeds {} bytes.", body_limit_)));
   }
   unparsed_.erase(0, unparsed_.size() - rest.size());
