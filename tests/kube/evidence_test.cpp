@@ -246,6 +246,23 @@ TEST_F(Evidence, WhatWaitsForAnUnwellNodeGoesElsewhere) {
   EXPECT_EQ(harm(), (Texts{"delete team/admitted", "release slot-gated from team/gated"}));
 }
 
+TEST_F(Evidence, ANodeThatWasCutDownToItsPodsIsNotLeftThatSmall) {
+  for (const Trouble last : {Trouble::one_gpu_less, Trouble::no_status, Trouble::deleted}) {
+    heal();
+    afflict("n0", Trouble::one_gpu_less);
+    pods_["n0"].finished = false;
+    wait(kGrace);
+    books_.members["n0"].room = reported(decide(), "n0").value_or(kWholeRoom);
+    EXPECT_EQ(books_.members["n0"].room, (Room{1000, 1024}));
+
+    afflict("n0", last);
+    pods_["n0"].finished = true;
+    const Plan next = decide();
+    EXPECT_EQ(next.releases.size(), 1);
+    EXPECT_EQ(reported(next, "n0"), last == Trouble::one_gpu_less ? kWholeRoom : Room{});
+  }
+}
+
 TEST_F(Evidence, NewPodsWaitOutADevicePluginsOutage) {
   for (const auto& [name, node] : healthy_) afflict(name, Trouble::no_gpus);
   add_pod("new", 1).gpu_resource = "nvidia.com/gpu";

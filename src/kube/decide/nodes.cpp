@@ -99,20 +99,33 @@ Room room_in_use(const Site& site) {
   return larger_of(kNoRoom, room);
 }
 
+// The ledger keeps a node's last size after it has left the cluster, and never has one that is too small join
+// again. So a size that was cut down is put right as soon as no pod runs in a slot. That report goes before
+// the release or the drain that lets the node leave.
+Room room_with_a_fault(const Survey& survey, const Site& site) {
+  const auto runs_in_slot = [&](const Pod* pod) {
+    return !pod->node.empty() && survey.slot_of(*pod) != nullptr;
+  };
+  if (std::ranges::any_of(site.pods, runs_in_slot)) {
+    return site.winding_down() ? room_in_use(site) : site.member->room;
+  }
+  const bool has_figures = site.node != nullptr && site.node->allocatable.millicpus > 0;
+  return has_figures ? measure(survey, site) : Room{};
+}
+
 // When a node shrinks, the ledger evicts interruptible pods to keep its reserved slots. So it is told only of
 // a loss of room that lasts, on a node whose figures can be believed.
 Room room_to_report(const Survey& survey, const Site& site, Conditions& conditions) {
-  if (site.node == nullptr) return site.member->room;
+  if (site.health != Health::well) return room_with_a_fault(survey, site);
   const Room measured = measure(survey, site);
   const auto condition = conditions.find(site.name);
   if (condition == conditions.end()) return measured;
   std::optional<Duration>& smaller_since = condition->second.smaller_since;
   const Room generous = larger_of(measured, site.member->room);
-  if (site.slots.empty() || (site.health == Health::well && generous == measured)) {
+  if (site.slots.empty() || generous == measured) {
     smaller_since.reset();
     return measured;
   }
-  if (site.health != Health::well) return site.winding_down() ? room_in_use(site) : site.member->room;
   const Situation& situation = survey.situation;
   smaller_since = smaller_since.value_or(situation.uptime);
   return situation.uptime - *smaller_since >= situation.node_grace ? measured : generous;
@@ -134,8 +147,7 @@ void plan_membership(const Survey& survey, Names forgotten, Plan& plan) {
   } else {
     plan.warnings.push_back(
         fmt::format("the ledger does not list {}, which runs pods that Berth admitted; until it does or they "
-                    "are gone, it "
-                    "is not told which nodes the cluster has",
+                    "are gone, it is not told which nodes the cluster has",
                     *forgotten.begin()));
   }
 }

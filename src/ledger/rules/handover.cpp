@@ -139,7 +139,10 @@ void leave_cluster(Node& draft) {
 }
 
 void recover_if_clean(Node& draft) {
-  if (draft.health == Health::restoring && draft.orders.empty()) draft.health = Health::healthy;
+  if (draft.health != Health::restoring || !draft.orders.empty()) return;
+  draft.health = Health::healthy;
+  // A repair may have changed its size, and outside a cluster nobody measures it.
+  if (draft.cluster.empty()) draft.pod_millicpus = draft.pod_memory_mib = 0;
 }
 
 Instance draft_instance(Transaction& tx, const IslandState& island, Instance model) {
