@@ -2,19 +2,7 @@
 
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import {
-  alice,
-  button,
-  dialog,
-  FLEET,
-  newPage,
-  open,
-  P5,
-  see,
-  serve,
-  server,
-  WEDNESDAY,
-} from "./fixture.mjs";
+import { alice, button, dialog, FLEET, newPage, open, see, serve, server, WEDNESDAY } from "./fixture.mjs";
 import { signIn } from "./support.mjs";
 
 const ALL_KEPT = "Every promise can be kept";
@@ -23,7 +11,6 @@ const DAY = 86_400;
 
 test("a clock that leaps is shown to everyone, and the operator can confirm it", async () => {
   await serve(FLEET, { sandbox: false });
-  await alice.api("POST", "/v1/reservations", { ...P5, count: 1 });
   const tenant = await open(alice, "capacity");
   const page = await open(server.operator, "health");
   await see(page, ALL_KEPT);
@@ -39,7 +26,8 @@ test("a clock that leaps is shown to everyone, and the operator can confirm it",
   await button(page, "Confirm…").click();
   await button(page, "Move the ledger on").click();
   await see(page, ALL_KEPT);
-  assert.ok(Number((await alice.api("GET", "/v1/bill?by=kind")).total.idle) > 0);
+  const { time } = await alice.api("GET", "/v1/whoami");
+  assert.equal(Math.round((Date.parse(time) - Date.now()) / 3_600_000), 3);
 });
 
 test("an order that meets a full disk is followed up, and none is sent until there is room", async () => {

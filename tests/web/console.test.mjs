@@ -16,7 +16,7 @@ import {
   server,
   WEDNESDAY,
 } from "./fixture.mjs";
-import { cellsOffScreen, seriousFindings, settled, signIn } from "./support.mjs";
+import { brokenSums, cellsOffScreen, seriousFindings, settled, signIn } from "./support.mjs";
 
 const MARKUP = `<img src=x onerror="document.title='owned'"> & <b>bold</b>`;
 
@@ -278,6 +278,7 @@ for (const [name, options] of [
         `${where} is too wide`,
       );
       if (options.viewport) assert.deepEqual(await cellsOffScreen(page), [], where);
+      assert.deepEqual(await brokenSums(page), [], where);
     };
     await page.goto(server.url);
     await check("sign-in");

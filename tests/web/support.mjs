@@ -149,6 +149,19 @@ export function cellsOffScreen(page) {
     );
 }
 
+/** The sums at the top of a page that run over more than one line. */
+export function brokenSums(page) {
+  return page.locator(".figures dd", { hasText: /^-?\$/ }).evaluateAll((sums) =>
+    sums
+      .filter((sum) => {
+        const text = document.createRange();
+        text.selectNodeContents(sum);
+        return text.getClientRects().length > 1;
+      })
+      .map((sum) => sum.textContent),
+  );
+}
+
 export async function seriousFindings(page) {
   await page.evaluate(axe.source);
   const { violations } = await page.evaluate(() => globalThis.axe.run({ preload: false }));

@@ -82,7 +82,7 @@ test("a pod reservation is on the calendar and on Health like any other", async 
     end: "2027-01-20",
   });
   const page = await open(server.operator, "calendar");
-  await figure(page, "In use now", 0);
+  await figure(page, "Occupied now", 0);
   await button(page, "List 2 holds").click();
   await row(page, RegExp(`alice Pod reservation ${id} 3 pods on 2 nodes, 0 running 4 Jan 2027.*20 Jan 2027`));
   await visit(page, "health");

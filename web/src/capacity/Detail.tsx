@@ -159,7 +159,8 @@ function Page({ it, booked }: { it: Reservation; booked: boolean }): JSX.Element
       )}
       {live && it.short_by + it.at_risk > 0 && (
         <p class="notice bad">
-          Nodes are out of service, or will be. Every second that a slot is short is credited.
+          Nodes are out of service, or will be. While a slot is short, it is{" "}
+          {isPrepaid(it) ? "credited" : "not billed"}.
         </p>
       )}
       {it.set_aside && (

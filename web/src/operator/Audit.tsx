@@ -28,7 +28,7 @@ export function actorOf({ account_name, key_name, key_id }: AuditRecord): string
 export function detailOf({ action, detail }: AuditRecord): string {
   return action === "revoke"
     ? detail.replace(/^refunded ([\d.]+)/, (_, amount) => `Refunded ${dollars(amount)}`)
-    : detail;
+    : detail.replace(/: $/, "");
 }
 
 // purchaseBlock, and EC2's PurchaseCapacityBlock, as words.
@@ -57,6 +57,8 @@ export function Audit({ query: { account, resource } }: Route): JSX.Element {
     [account, resource, wanted],
   );
   const accounts = useQuery(() => list<Account>("/v1/admin/accounts", "accounts"));
+  const withNames = (text: string): string =>
+    text.replace(/\b\d{12}\b/g, (id) => accounts.data?.find((it) => it.account_id === id)?.name ?? id);
   return (
     <>
       <Heading title="Audit" about="Who changed what, newest first. Times are real, even in a sandbox.">
@@ -86,7 +88,7 @@ export function Audit({ query: { account, resource } }: Route): JSX.Element {
                     ["Who", actorOf],
                     ["Did", (it) => inWords(it.action)],
                     ["To", (it) => <Subject entry={it} />],
-                    ["Detail", (it) => <span class="prose">{detailOf(it) || "–"}</span>],
+                    ["Detail", (it) => <span class="prose">{withNames(detailOf(it)) || "–"}</span>],
                   ]}
                 />
                 {rows.length > wanted && <button onClick={() => setWanted(wanted * 3)}>Show older</button>}

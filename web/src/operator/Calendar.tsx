@@ -103,7 +103,7 @@ function Totals({ islands }: { islands: Island[] }): JSX.Element {
       of={[
         ["Nodes", rounded(sum((it) => it.nodes))],
         ["Sold now", rounded(sum((it) => it.sold - it.maintenance))],
-        ["In use now", rounded(used)],
+        ["Occupied now", rounded(used)],
         ["Maintenance", rounded(sum((it) => it.maintenance))],
         ["Down", rounded(sum((it) => it.down))],
       ]}

@@ -20,7 +20,7 @@ export const heldFrom = (hold: Hold): Time => hold.pods?.held_from ?? hold.start
 
 export function usageOf({ kind, count, used, pods }: Hold): string {
   if (kind === "maintenance") return `${countOf(count, "node")}, ${used} taken out`;
-  if (!pods) return `${countOf(count, "node")}, ${used} in use`;
+  if (!pods) return `${countOf(count, "node")}, ${used} occupied`;
   if (pods.count === 0) return count > 0 ? `${countOf(count, "node")}, with no pod` : "No node";
   const where = count > 0 ? countOf(count, "node") : "others' nodes";
   return `${countOf(pods.count, "pod")} on ${where}, ${pods.used} running`;
@@ -38,9 +38,9 @@ export function HoldTable({ label, holds }: { label: string; holds: Hold[] }): J
         [
           "Holds",
           (it) => (
-            <>
+            <span class="prose">
               {usageOf(it)} <Shortfall of={it} />
-            </>
+            </span>
           ),
         ],
         [
