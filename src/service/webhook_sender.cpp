@@ -9,6 +9,7 @@ namespace berth::service {
 namespace {
 
 constexpr std::size_t kPageSize = 100;
+constexpr std::size_t kPagesPerBatch = 10;  // however many webhooks are behind
 constexpr Milliseconds kTimeout{10'000};
 constexpr Duration kLongestWait = 5 * kMinute;
 
@@ -54,14 +55,23 @@ std::string sign_webhook(std::string_view secret, std::string_view id, Time sent
 
 void WebhookSender::prepare(Memory& memory) {
   std::erase_if(lines_, [&](const auto& entry) { return !memory.webhooks.contains(entry.first); });
+  std::vector<Webhook*> empty;
   for (auto& [id, webhook] : memory.webhooks) {
     std::shared_ptr<Line>& line = lines_[id];
     if (!line) line = std::make_shared<Line>(Line{.read_to = webhook.cursor});
     if (const auto outcome = std::exchange(line->outcome, std::nullopt))
       record(memory, webhook, *line, *outcome);
     line->behind = line->behind || memory.batch.has_events_for(account_followed_by(webhook));
-    if (!line->behind || !line->waiting.empty() || line->retry_at > memory.clock.uptime()) continue;
-    if (const Result<> read = refill(memory, webhook, *line); !read) record(memory, webhook, *line, read);
+    if (line->behind && line->waiting.empty() && line->retry_at <= memory.clock.uptime())
+      empty.push_back(&webhook);
+  }
+  // They take turns, in the order of their ids.
+  std::ranges::rotate(empty, std::ranges::upper_bound(empty, last_refilled_, {}, &Webhook::id));
+  empty.resize(std::min(empty.size(), kPagesPerBatch));
+  for (Webhook* webhook : empty) {
+    last_refilled_ = webhook->id;
+    Line& line = *lines_.at(webhook->id);
+    if (const Result<> read = refill(memory, *webhook, line); !read) record(memory, *webhook, line, read);
   }
 }
 

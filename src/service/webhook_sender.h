@@ -39,6 +39,7 @@ class WebhookSender final : public Errand {
 
   Tally& tally_;
   std::map<std::string, std::shared_ptr<Line>> lines_;  // by the webhook's id
+  std::string last_refilled_;
 };
 
 }  // namespace berth::service

@@ -59,6 +59,16 @@ def test_the_manuals_code_accepts_a_delivery_and_nothing_else(server, receiver):
     assert server.operator.api("GET", "/v1/webhooks")["webhooks"][0]["secret"] is None
 
 
+def test_more_webhooks_than_one_batch_serves_each_get_every_event(server, receiver):
+    receiver.socket.listen(64)
+    for _ in range(20):
+        subscribe(server.operator, receiver.url)
+    reserve(server.operator)
+    expected = sorted(event["id"] for event in server.operator.berth.json("events") * 20)
+    assert expected
+    eventually(lambda: sorted(event["id"] for event in receiver.events()) == expected)
+
+
 def test_everything_arrives_in_order_after_refusals_and_a_kill(server, receiver):
     receiver.status = 307
     subscribe(server.operator, receiver.url)
