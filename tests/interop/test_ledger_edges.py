@@ -12,7 +12,9 @@ CRASH_LOOP = Path(__file__).parent / "crash_loop"
 
 
 def fleet(nodes, more=""):
-    island = f'name: big, region: us-east-1, zone: us-east-1a, instance_type: p5.48xlarge, nodes: "h[1-{nodes}]"'
+    island = (
+        f'name: big, region: us-east-1, zone: us-east-1a, instance_type: p5.48xlarge, nodes: "h[1-{nodes}]"'
+    )
     return f"prices: {{p5.48xlarge: 50}}\nislands: [{{{island}}}]\n{more}"
 
 
@@ -57,6 +59,17 @@ def test_a_node_that_proves_too_small_once_joined_is_not_joined_again(serve):
     call(controller, "PUT", "/v1/clusters/prod/nodes", {"nodes": nodes})
     server.advance("3m")
     assert call(alice, "GET", f"/v1/reservations/{made['id']}")["short_by"] == 1
+
+
+def test_a_node_that_left_its_cluster_tiny_is_tried_again_once_it_is_restored(serve):
+    server = serve(fleet(1, "driver: {command: /bin/true}"))
+    alice = server.account("alice")
+    controller = cluster_of(server, h1=1)
+    call(controller, "PUT", "/v1/clusters/prod/nodes", {"nodes": []})
+    assert "0 would fit" in refusal(alice, "POST", "/v1/pod-reservations", pods(190), 409)
+    for action in ("fail", "restore"):
+        call(server.operator, "POST", f"/v1/admin/nodes/h1/{action}", {})
+    assert call(alice, "POST", "/v1/pod-reservations", pods(190))["short_by"] == 0
 
 
 def test_a_folder_that_aborted_every_start_of_version_0_1_serves(berth, tmp_path):
@@ -118,7 +131,6 @@ def test_past_a_thousand_the_oldest_terminated_instances_go_to_history_early(ser
         gone += run(alice, count)
         alice.ec2.terminate_instances(InstanceIds=gone[-count:])
     run(alice, 1)
-    with pytest.raises(ClientError, match="NotFound"):
-        alice.ec2.describe_instances(InstanceIds=gone[:1])
-    assert alice.ec2.describe_instances(InstanceIds=gone[1:2])["Reservations"]
+    listed = {one["id"] for one in call(alice, "GET", "/v1/instances?limit=10000")["instances"]}
+    assert set(gone) - listed == {gone[0]}
     assert call(alice, "GET", f"/v1/instances/{gone[0]}")["state"] == "terminated"
