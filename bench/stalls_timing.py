@@ -51,7 +51,8 @@ def tagged(meter: Meter, client: Client, size: int) -> None:
     disks = numbered("BlockDeviceMapping", [f"/dev/sd{n}" for n in range(20)], ".DeviceName")
     disks |= numbered("BlockDeviceMapping", ["100"] * 20, ".Ebs.VolumeSize")
     ids = numbered("ResourceId", meter.write("launch", lambda: client.launch(size, disks)))
-    meter.write("create_tags", lambda: client.ec2("CreateTags", ids | tags("Tag", 50, 256)))
+    tagging = ids | tags("Tag", 50, 256)
+    meter.write("create_tags", lambda: client.ec2("CreateTags", tagging))
     teams = one_filter("tag-value", [f"*team{n}*" for n in range(200)])
     meter.read("filter_stall", lambda: client.ec2("DescribeInstances", teams))
     # Each asks for one letter more than a tag has, so every character is followed to the end.

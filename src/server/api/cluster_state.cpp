@@ -264,6 +264,16 @@ Json view_promise(const Cluster& cluster, const Promise& promise) {
   return json;
 }
 
+// Adds a member to an object that is still open. As one tree, a large cluster would take many times the
+// memory.
+template <typename Row, typename View>
+void append_list(std::string& text, std::string_view name, const std::vector<Row>& rows,
+                 const View& view_row) {
+  text += fmt::format(",\"{}\":[", name);
+  for (const Row& row : rows) text.append(&row == rows.data() ? "" : ",").append(view_row(row).compact());
+  text += ']';
+}
+
 }  // namespace
 
 bool failed_by(Work& work, const ledger::Node& node, const std::string& cluster) {
@@ -291,32 +301,29 @@ Json view_slot(const State& state, const ledger::Slot& slot) {
   return view_slot(see_slot(slot, host));
 }
 
-Answer read_cluster_state(Reader& reader, const std::string& name) {
+ApiResult<service::Reply> read_cluster_state(Reader& reader, const std::string& name) {
   Seen seen = BERTH_TRY(reader.copy([&](Work& work) { return see(work, name); }));
   const Cluster& cluster = seen.cluster;
-  Json::Array islands;
   std::unordered_map<std::string_view, const SeenIsland*> island_of;
   for (const SeenIsland& island : seen.islands) {
-    islands.push_back(view_island(island));
     for (const std::string& node : island.spec.nodes) island_of[node] = &island;
   }
-  Json::Array nodes;
   std::ranges::sort(seen.nodes, {}, &SeenNode::name);
-  for (const SeenNode& node : seen.nodes) nodes.push_back(view_node(cluster, *island_of.at(node.name), node));
-  Json::Array slots;
   std::ranges::sort(seen.slots, {}, &SeenSlot::serial);
-  for (const SeenSlot& slot : seen.slots) slots.push_back(view_slot(slot));
-  Json::Array reservations;
-  for (const Promise& promise : seen.promises) reservations.push_back(view_promise(cluster, promise));
-  Json json = Json::object({{"cluster", cluster.id},
-                            {"time", view(seen.time)},
-                            {"account_id", cluster.account},
-                            {"grants", view(cluster.grants)}});
-  json.set("islands", std::move(islands))
-      .set("nodes", std::move(nodes))
-      .set("slots", std::move(slots))
-      .set("reservations", std::move(reservations));
-  return json;
+  const Json heading = Json::object({{"cluster", cluster.id},
+                                     {"time", view(seen.time)},
+                                     {"account_id", cluster.account},
+                                     {"grants", view(cluster.grants)}});
+  std::string text = heading.compact();
+  text.pop_back();
+  append_list(text, "islands", seen.islands, view_island);
+  append_list(text, "nodes", seen.nodes,
+              [&](const SeenNode& node) { return view_node(cluster, *island_of.at(node.name), node); });
+  append_list(text, "slots", seen.slots, [](const SeenSlot& slot) { return view_slot(slot); });
+  append_list(text, "reservations", seen.promises,
+              [&](const Promise& promise) { return view_promise(cluster, promise); });
+  text += "}\n";
+  return service::Reply{200, "application/json", std::move(text)};
 }
 
 }  // namespace berth::server::api

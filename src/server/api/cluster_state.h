@@ -20,6 +20,6 @@ std::set<std::string> nodes_of(const ledger::State& state, const std::string& cl
 Json view_slot(const ledger::State& state, const ledger::Slot& slot);
 
 // Everything that the controller must enforce, as it was at one instant.
-Answer read_cluster_state(Reader& reader, const std::string& name);
+ApiResult<service::Reply> read_cluster_state(Reader& reader, const std::string& name);
 
 }  // namespace berth::server::api

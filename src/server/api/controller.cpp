@@ -19,8 +19,9 @@ ApiResult<ledger::Node> find_node(const Exchange& exchange, const Work& work) {
   return work.state().node(name);
 }
 
-Answer get_state(const Exchange& exchange, Reader& reader) {
-  return read_cluster_state(reader, exchange.in.text("cluster"));
+void get_state(const ExchangePtr& exchange) {
+  exchange->read(
+      [exchange](Reader& reader) { return read_cluster_state(reader, exchange->in.text("cluster")); });
 }
 
 Answer report_nodes(const Exchange& exchange, Work& work) {
@@ -106,13 +107,7 @@ Routes controller_routes() {
   const Field pod =
       object("pod", {required(text("uid")), required(text("namespace")), required(text("name"))});
   return {
-      {"GET",
-       "/v1/clusters/{cluster}/state",
-       "getClusterState",
-       Access::cluster,
-       nullptr,
-       {},
-       in_turns<get_state>},
+      {"GET", "/v1/clusters/{cluster}/state", "getClusterState", Access::cluster, nullptr, {}, get_state},
       {"PUT",
        "/v1/clusters/{cluster}/nodes",
        "reportClusterNodes",
