@@ -6,7 +6,7 @@ namespace berth::ledger {
 namespace {
 
 template <typename Item>
-int sum(const std::vector<Item>& items, int Item::*field) {
+int sum(const std::vector<Item>& items, int Item::* field) {
   int total = 0;
   for (const Item& item : items) total += item.*field;
   return total;
