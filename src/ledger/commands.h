@@ -247,6 +247,7 @@ struct ClaimSlot {
   PodShape shape;                              // an empty accelerator accepts any model
   std::optional<std::set<std::string>> nodes;  // those that its own selectors allow
   std::string running_on;                      // adopts a pod that is already on this node
+  bool selling = true;                         // if not, a pod that has yet to start needs a reserved slot
 };
 Decision<std::string> decide(Transaction& tx, const ClaimSlot& command);
 

@@ -18,9 +18,9 @@ std::uint64_t count_records(const ledger::State& state) {
 }
 
 template <typename T>
-Result<T> read_or_default(const Parts& parts, std::string_view name) {
+Result<std::optional<T>> read_one(const Parts& parts, std::string_view name) {
   const std::optional<store::Document> found = BERTH_TRY(parts.store.document(kServer, name));
-  if (!found) return T{};
+  if (!found) return std::nullopt;
   return decode_document<T>(BERTH_TRY(parts.vault.open(*found)));
 }
 
@@ -47,8 +47,8 @@ Result<std::unique_ptr<Memory>> Memory::load(const Parts& parts) {
   }
   memory->keys = BERTH_TRY(read_all<AccessKey>(parts.store, parts.vault, kAccessKeys));
   memory->webhooks = BERTH_TRY(read_all<Webhook>(parts.store, parts.vault, kWebhooks));
-  memory->pruned = BERTH_TRY(read_or_default<Pruned>(parts, kPruned));
-  memory->stored_hold = BERTH_TRY(read_or_default<Timekeeper::Hold>(parts, kClockHold));
+  memory->pruned = BERTH_TRY(read_one<Pruned>(parts, kPruned)).value_or(Pruned());
+  memory->stored_hold = BERTH_TRY(read_one<Timekeeper::Hold>(parts, kClockHold));
   return memory;
 }
 
@@ -103,7 +103,8 @@ ClockReport Memory::clock_report(const Timekeeper& reading) const {
 
 Result<Batch> Memory::commit() {
   save_changes();
-  if (const Timekeeper::Hold hold = time.hold(); std::chrono::abs(hold.ahead - stored_hold.ahead) > kMinute) {
+  const Timekeeper::Hold hold = time.hold();
+  if (!stored_hold || std::chrono::abs(hold.ahead - stored_hold->ahead) > kMinute) {
     put_document(kServer, kClockHold, store::encode(hold));
     stored_hold = hold;
   }

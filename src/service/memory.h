@@ -72,8 +72,8 @@ struct Memory : Parts {
   std::map<std::string, Webhook> webhooks;
   Pruned pruned;
   Timekeeper time{clock};
-  Timekeeper::Hold stored_hold;
-  bool disk_full = false;  // the ledger stands still, and must stay as it is stored
+  std::optional<Timekeeper::Hold> stored_hold;  // nothing if only format 1 has written
+  bool disk_full = false;                       // the ledger stands still, and must stay as it is stored
   Batch batch;
 };
 

@@ -29,7 +29,7 @@ Timekeeper::Timekeeper(const Clock& clock, Time last, Hold stored, Duration long
     // Only a clock that has come back is believed. One that is as wrong as before still measures downtime.
     gap_ = std::clamp(stored.ahead - 2 * kLargestStep, Duration(), longest_gap);
     const Duration downtime = wall() - stored.ahead - last;
-    if (downtime >= -2 * kLargestStep && downtime <= longest_gap) {
+    if (wall() - last > kLargestStep && downtime >= -2 * kLargestStep && downtime <= longest_gap) {
       settled_ = wall_ - stored.ahead;
       after_gap_ = stored.after_gap;
     }

@@ -48,7 +48,9 @@ Result<> Writer::load_memory(Duration longest_gap) {
   if (time_) time_->read(parts_.clock);
   // Uptime says more than the store can, unless another replica has taken the ledger further.
   if (!time_ || time_->steady() < last - Timekeeper::kLargestStep) {
-    time_.emplace(parts_.clock, last, memory_->stored_hold, longest_gap);
+    // Format 1's writer did not store its time while idle, so its last write may be long past.
+    if (!memory_->stored_hold) longest_gap = Timekeeper::kLongestDowntime;
+    time_.emplace(parts_.clock, last, memory_->stored_hold.value_or(Timekeeper::Hold()), longest_gap);
   }
   memory_->time = *time_;
   read_clock();

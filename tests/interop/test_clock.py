@@ -5,7 +5,7 @@ from datetime import datetime
 
 import pytest
 from support.history import eventually
-from support.json_api import FLEET, P5, session_of
+from support.json_api import FLEET, P5, SHAPE, call, connect_cluster, refusal, session_of
 from support.wall_clock import DAY, YEAR, WallClock
 
 
@@ -75,6 +75,25 @@ def test_a_start_after_a_long_gap_waits_for_the_operator(server):
     assert berth.json("admin", "clock", "--confirm", "--yes")["time"] >= shown["machine_time"]
     assert berth.json("admin", "audit")[-1]["resources"] == ["clock"]
     assert "nothing to confirm" in berth("admin", "clock", "--confirm", "--yes", status=1).stderr
+
+
+def test_after_a_long_gap_only_reserved_pods_are_given_slots(server):
+    alice = server.account("alice")
+    controller = connect_cluster(server, "prod", ["a1", "a2"], vision="alice")
+    call(alice, "POST", "/v1/pod-reservations", {"cluster": "prod", "shape": SHAPE, "count": 1})
+    server.stop()
+    server.wall.set_ahead(60 * DAY)
+    server.start()
+
+    def claim(uid):
+        pod = {"uid": uid, "namespace": "vision", "name": uid}
+        return controller, "POST", "/v1/clusters/prod/slots", {"pod": pod, "shape": SHAPE}
+
+    assert call(*claim("reserved"))["reservation_id"]
+    assert "confirms the server's clock" in refusal(*claim("extra"), 409)
+    server.wall.set_ahead(0)
+    eventually(lambda: "agree again" in server.log)
+    assert not call(*claim("extra"))["reservation_id"]
 
 
 def test_ordinary_downtime_needs_nobody(server):

@@ -1,4 +1,5 @@
 #include "service/rig.h"
+#include "service/stored.h"
 
 namespace berth::service {
 namespace {
@@ -75,6 +76,29 @@ TEST_F(WallClock, ARestartWhileHeldStaysHeldAndCountsItsDowntime) {
   rig.restart();
   EXPECT_EQ(report().status, ok);
   EXPECT_EQ(now(), kStart + 4 * kHour);
+}
+
+TEST_F(WallClock, ARebootThatCorrectsTheClockEndsTheHold) {
+  for (const Duration size : {16 * kMinute, 30 * kMinute, kHour, kYear}) {
+    step(size);
+    ASSERT_EQ(report().status, held);
+    rig.clock.jump(-size);
+    rig.clock.pass(5 * kMinute);
+    rig.restart();
+    EXPECT_EQ(report().status, ok);
+    EXPECT_EQ(now(), rig.clock.now());
+  }
+}
+
+TEST_F(WallClock, ATakeoverFromAnIdleWriterOfFormat1IsNoStepAhead) {
+  rig.store->erase_document(kServer, kClockHold);
+  ASSERT_TRUE(rig.store->commit());
+  for (const ClockReport::Status expected : {ok, held}) {  // the second takes over from the first
+    rig.clock.pass(8 * kHour);
+    rig.writer.emplace(rig.parts, rig.retention);
+    ASSERT_TRUE(rig.writer->load({}, kMinute));
+    EXPECT_EQ(report().status, expected);
+  }
 }
 
 TEST_F(WallClock, AFailedCommitNeitherHidesAStepNorConfirmsIt) {

@@ -114,6 +114,10 @@ Decision<std::string> adopt(Transaction& tx, Slot draft, const std::string& name
 
 Decision<std::string> claim_unreserved(Transaction& tx, Slot draft, const ClaimSlot& claim,
                                        const std::string& why) {
+  if (!claim.selling) {
+    return refuse(Code::insufficient_capacity,
+                  "{}, and nothing is sold until the operator corrects or confirms the server's clock.", why);
+  }
   if (!may_buy(tx.state(), draft.account, Form::on_demand)) {
     return refuse(Code::unauthorized, "{}, and its account may not use unreserved capacity.", why);
   }

@@ -84,7 +84,8 @@ Answer claim_slot(const Exchange& exchange, Work& work) {
   ledger::ClaimSlot claim{.cluster = in.text("cluster"),
                           .pod = {pod["uid"].text(), pod["namespace"].text(), pod["name"].text()},
                           .shape = read_shape(in["shape"]),
-                          .running_on = in.text("running_on")};
+                          .running_on = in.text("running_on"),
+                          .selling = work.clock().selling};
   if (in.has("nodes")) claim.nodes = in.set("nodes");
   const std::string id = BERTH_TRY(granted(work.execute(claim)));
   return view_slot(work.state(), work.state().get<ledger::Slot>(id));
