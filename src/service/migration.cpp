@@ -5,6 +5,7 @@
 #include "service/opening.h"
 #include "service/stored.h"
 #include "service/upkeep.h"
+#include "store/schema.h"
 #include "store/upkeep.h"
 
 namespace berth::service {
@@ -20,16 +21,31 @@ bool has_ticket(const DataFolder& folder, const store::Document& ticket) {
   return os::read_file(folder.file(kTicket), 1024) == ticket.value;
 }
 
+struct Contents {
+  std::optional<store::Head> head;
+  std::optional<store::Document> ticket;
+};
+
+// Changes nothing, since the database may turn out to be one that others are serving.
+Result<Contents> look_at(const sql::Connector& database) {
+  const auto connection = BERTH_TRY(store::connect_to_read(database));
+  if (!BERTH_TRY(store::has_tables(*connection))) return Contents();
+  const auto reader = store::make_reader(database);
+  Contents found;
+  found.head = BERTH_TRY(reader->head());
+  found.ticket = BERTH_TRY(reader->document(kServer, kTicket));
+  return found;
+}
+
 // Gives the number of rows copied.
 Result<std::int64_t> copy_ledger(const DataFolder& folder, const std::string& database_url) {
-  const auto target = store::make_store(folder.connector(database_url));
-  std::optional<store::Document> ticket = BERTH_TRY(target->document(kServer, kTicket));
+  auto [held, ticket] = BERTH_TRY(look_at(folder.connector(database_url)));
   // The SQLite file may have been served since an earlier try, so its copy is made again.
   const bool again = ticket && has_ticket(folder, *ticket);
   if (!again) {
-    if (const std::optional<store::Head> held = BERTH_TRY(target->head())) {
+    if (held) {
       // Format 1's moves had no ticket, and could leave two ledgers that are alike.
-      if (!ticket && held == BERTH_TRY(store::make_store(folder.connector())->head())) return 0;
+      if (!ticket && held == BERTH_TRY(look_at(folder.connector())).head) return 0;
       return fail("the new database already holds a ledger; give an empty one");
     }
     ticket = {std::string(kServer), std::string(kTicket), to_hex(crypto::random_bytes(16))};
@@ -41,14 +57,14 @@ Result<std::int64_t> copy_ledger(const DataFolder& folder, const std::string& da
 }  // namespace
 
 Result<> finish_migration(const DataFolder& folder, const std::string& database_url) {
-  const auto target = store::make_store(folder.connector(database_url));
-  const std::optional<store::Document> ticket = BERTH_TRY(target->document(kServer, kTicket));
+  const std::optional<store::Document> ticket = BERTH_TRY(look_at(folder.connector(database_url))).ticket;
   if (!ticket) return {};
   if (os::exists(folder.sqlite_file()) || !has_ticket(folder, *ticket)) {
     return fail(
         "the database holds a copy from a move that was cut short, and may be out of date: run `berth admin "
         "migrate` again, on the folder that it was moving");
   }
+  const auto target = store::make_store(folder.connector(database_url));
   BERTH_TRY(target->take_over());
   target->erase_document(kServer, kTicket);
   return target->commit();
@@ -68,8 +84,7 @@ Result<std::int64_t> migrate(const std::string& folder, const std::string& datab
     rows = BERTH_TRY(copy_ledger(source, database_url));
     BERTH_TRY(os::rename(source.sqlite_file(), retired_file(source)));
   } else {
-    const std::optional<store::Head> moved =
-        BERTH_TRY(store::make_store(source.connector(database_url))->head());
+    const std::optional<store::Head> moved = BERTH_TRY(look_at(source.connector(database_url))).head;
     if (!moved || !open_vault(source, *moved)) {
       return fail("the ledger of {} has been moved already, and not to this database", source.path());
     }

@@ -134,7 +134,7 @@ class Verifier {
 Result<> check_everything(const DataFolder& folder, std::unique_ptr<sql::Connection> snapshot,
                           std::uint64_t acknowledged, Verification& found) {
   BERTH_TRY(store::check_structure(*snapshot));
-  const auto store = store::make_store([&]() -> Result<std::unique_ptr<sql::Connection>> {
+  const auto store = store::make_reader([&]() -> Result<std::unique_ptr<sql::Connection>> {
     if (!snapshot) return fail("the connection to the database was lost");
     return std::move(snapshot);
   });
@@ -158,7 +158,7 @@ Result<Verification> verify(const std::string& folder, const std::string& databa
   // Before the snapshot, since a running server raises it.
   const std::uint64_t acknowledged = database_url.empty() ? HighWaterMark::read(data) : 0;
   auto snapshot = BERTH_TRY(store::open_snapshot(data.connector(database_url, sql::Host::any)));
-  BERTH_TRY(store::require_current_format(*snapshot));
+  if (!BERTH_TRY(store::has_tables(*snapshot))) return fail("the database holds no ledger");
   Verification found;
   const Result<> checked = check_everything(data, std::move(snapshot), acknowledged, found);
   if (!checked) found.problems.push_back(checked.error().message);

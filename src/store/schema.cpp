@@ -127,13 +127,8 @@ Result<std::unique_ptr<sql::Connection>> connect_to_read(const sql::Connector& c
   return connection;
 }
 
-Result<> require_current_format(sql::Connection& connection) {
-  const std::int64_t format = BERTH_TRY(stored_format(connection));
-  if (format == current_format()) return {};
-  if (format == 0) return fail("the database holds no ledger");
-  return fail(
-      "the database is in format {}: serve it once with this version of Berth, which upgrades it to {}",
-      format, current_format());
+Result<bool> has_tables(sql::Connection& connection) {
+  return BERTH_TRY(stored_format(connection)) > 0;
 }
 
 std::span<const Table> tables() {

@@ -18,8 +18,9 @@ Result<std::unique_ptr<sql::Connection>> connect(const sql::Connector& connector
 // Connects, and changes nothing. Refuses a newer format.
 Result<std::unique_ptr<sql::Connection>> connect_to_read(const sql::Connector& connector);
 
-// Fails for a database that is empty, or is yet to be upgraded.
-Result<> require_current_format(sql::Connection& connection);
+// False for an empty database. Every format so far has the same tables, and the codec reads the rows of each,
+// so an older one can be checked and copied as it is.
+Result<bool> has_tables(sql::Connection& connection);
 
 // What is copied in a backup or a migration.
 struct Table {

@@ -234,7 +234,7 @@ class SqlStore final : public Store {
 
   Result<sql::Connection*> connection() {
     if (failure_) return tl::unexpected(*failure_);
-    if (!connection_) connection_ = BERTH_TRY(connect(connector_));
+    if (!connection_) connection_ = BERTH_TRY(connector_());
     return connection_.get();
   }
 
@@ -357,7 +357,12 @@ class SqlStore final : public Store {
 }  // namespace
 
 std::unique_ptr<Store> make_store(sql::Connector connector) {
-  return std::make_unique<SqlStore>(std::move(connector));
+  return std::make_unique<SqlStore>([connector = std::move(connector)] { return connect(connector); });
+}
+
+std::unique_ptr<Store> make_reader(sql::Connector connector) {
+  return std::make_unique<SqlStore>(
+      [connector = std::move(connector)] { return connect_to_read(connector); });
 }
 
 }  // namespace berth::store

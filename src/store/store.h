@@ -99,4 +99,7 @@ class Store {
 // Connects when it first needs to, creating or upgrading the tables.
 std::unique_ptr<Store> make_store(sql::Connector connector);
 
+// For reading alone, from a database that has tables. It upgrades nothing, which would stop older servers.
+std::unique_ptr<Store> make_reader(sql::Connector connector);
+
 }  // namespace berth::store

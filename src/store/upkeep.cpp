@@ -44,8 +44,8 @@ Result<std::unique_ptr<sql::Connection>> open_snapshot(const sql::Connector& con
 Result<std::int64_t> copy_database(const sql::Connector& from, const sql::Connector& to,
                                    const std::stop_token& stop, const std::optional<Document>& ticket) {
   const auto source = BERTH_TRY(open_snapshot(from));
-  BERTH_TRY(require_current_format(*source));
-  if (!BERTH_TRY(source->integer("SELECT id FROM head"))) return fail("there is no ledger to copy");
+  if (!BERTH_TRY(has_tables(*source)) || !BERTH_TRY(source->integer("SELECT id FROM head")))
+    return fail("there is no ledger to copy");
   const auto target = BERTH_TRY(connect(to));
   BERTH_TRY(target->execute("BEGIN"));
   BERTH_TRY(target->execute("UPDATE epoch SET number = number + 1"));

@@ -3,6 +3,7 @@
 # The fixtures of test_replicas are imported, and then named as parameters.
 # ruff: noqa: F811
 
+import json
 import select
 import shutil
 import socket
@@ -13,10 +14,11 @@ import pytest
 from support.history import FLEET, eventually
 from support.postgres import running_postgres
 from support.runner import TIMEOUT_SECONDS
+from support.server import START, Server
 from support.wall_clock import DAY, WallClock
 from test_clock import ledger_lead
 from test_replicas import await_ready, postgres, replicas  # noqa: F401
-from test_storage import everything, fill, refusal, reserve
+from test_storage import FORMATS, everything, fill, holds, refusal, reserve
 
 pytestmark = pytest.mark.postgres
 
@@ -105,6 +107,35 @@ def test_two_ledgers_left_by_an_earlier_version_become_one_only_if_they_are_alik
     reserve(server.operator)
     server.stop()
     assert "already holds a ledger" in berth(*migrate, changed, status=1).stderr
+
+
+def test_format_1_is_moved_and_checked_without_stopping_the_servers_that_write_it(
+    postgres, server, berth, tmp_path
+):
+    url, folder = postgres.new_database(), FORMATS / "1"
+    old = Server(berth, tmp_path, folder / "fleet.yaml", START, ["--database", url])
+    old.restore(folder)
+    twin = shutil.copytree(old.data, tmp_path / "twin")
+    migrate = ["admin", "migrate", "--database", url, "--data"]
+    berth(*migrate, old.data)
+
+    # The rows are as they were, so this is the database that an earlier version would have made.
+    postgres.sql(url, "UPDATE berth.format SET version = 1")
+    fence = "SELECT version, number FROM berth.format, berth.epoch"
+    before = postgres.sql(url, fence)
+    server.stop()
+    assert "already holds a ledger" in berth(*migrate, server.data, status=1).stderr
+    berth(*migrate, old.data)
+    berth(*migrate, twin)
+    assert not (twin / "berth.db").exists()
+    berth("admin", "verify", "--data", old.data, "--database", url)
+    assert postgres.sql(url, fence) == before
+
+    old.start()
+    try:
+        assert holds(everything(old), json.loads((folder / "expected.json").read_text()))
+    finally:
+        old.stop()
 
 
 def await_replay(primary, standby):

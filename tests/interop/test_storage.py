@@ -222,6 +222,10 @@ def holds(found, expected):
 def test_a_database_of_every_released_format_opens_whole(folder, berth, tmp_path):
     server = Server(berth, tmp_path, folder / "fleet.yaml", START)
     server.restore(folder)
+    with closing(sqlite3.connect(server.data / "berth.db")) as database:
+        stored = list(database.iterdump())
+        berth("admin", "verify", "--data", server.data)
+        assert list(database.iterdump()) == stored
     server.start()
     try:
         found = everything(server)
