@@ -42,6 +42,7 @@ void fire(Transaction& tx, std::span<const Alarm> alarms) {
   // Nodes that need no driver are back before their reservations end.
   for (const auto& [position, island] : vacated) advance_handovers(tx, *island);
   for (; alarm != alarms.end(); ++alarm) fire(tx, *alarm);
+  settle(tx);
 }
 
 // Gives the bug that the decision met, if it met one and so changed nothing.
@@ -50,7 +51,6 @@ std::optional<std::string> attempt(State& state, Changes& changes, Decide decide
   try {
     Transaction tx(state);
     decide(tx);
-    settle(tx);
     tx.commit(changes);
     return std::nullopt;
   } catch (const std::exception& bug) {
@@ -62,8 +62,14 @@ template <typename R>
 void set_aside(State& state, R record, const std::string& bug, Changes& changes) {
   const bool first = !record.set_aside.marked();
   record.set_aside = {std::min(record.set_aside.since, state.now()), state.now(), bug};
-  if (!attempt(state, changes, [&](Transaction& tx) { tx.put(record); })) return;
-  // Even the mark's consequences meet a bug, so it goes in without them.
+  const auto mark = [&](Transaction& tx) { tx.put(record); };
+  const auto mark_and_settle = [&](Transaction& tx) {
+    mark(tx);
+    settle(tx);
+  };
+  // If the mark's consequences meet a bug too, it goes in without them, which still stops its meter.
+  if (!attempt(state, changes, mark_and_settle) || !attempt(state, changes, mark)) return;
+  // The bug is in the commit itself.
   state.put(record);
   changes.records.push_back({record});
   Transaction tx(state);

@@ -77,6 +77,25 @@ TEST_F(Containment, ADecisionThatBreaksAnInvariantIsUndoneWhole) {
   EXPECT_TRUE(ledger.execute(CancelReservation{ada, id}));
 }
 
+TEST_F(Containment, AReservationOnAnIslandWhereEveryDecisionFailsIsNotBilledPastItsEnd) {
+  const std::string id = reserve(1, end).value();
+  // A named node should have a record of its own.
+  ASSERT_TRUE(ledger.restore(Maintenance{.id = "bad",
+                                         .serial = 1000,
+                                         .island = "a",
+                                         .count = 1,
+                                         .node = "a-1",
+                                         .window = {end + 2 * kDay, end + 3 * kDay},
+                                         .held_from = end + 2 * kDay,
+                                         .forced = true}));
+  ledger.advance_to(end + kDay);
+  ASSERT_THAT(state().set_aside(), ElementsAre(id));
+  EXPECT_THAT(accruing_charges(state(), ada.account), IsEmpty());
+  const std::vector<Charge> charges = ledger.take_changes().charges;
+  ASSERT_EQ(charges.size(), 1U);
+  EXPECT_EQ(charges[0].span, (Span{kStart, end}));
+}
+
 class ABadTimer : public Containment {
  protected:
   void SetUp() override {
