@@ -78,6 +78,10 @@ Result<Kept> Keeper::advance() {
   });
 }
 
+Result<Kept> Keeper::look() {
+  return run([] { return Result<>(); });
+}
+
 Result<Kept> Keeper::give_back() {
   return run([this]() -> Result<> {
     for (auto& [zone, added] : added_) added -= BERTH_TRY(release_in(zone, added));

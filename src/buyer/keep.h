@@ -63,6 +63,9 @@ class Keeper {
   // An error is something that waiting will not cure.
   Result<Kept> advance();
 
+  // Reads the holdings again.
+  Result<Kept> look();
+
   // Releases what this Keeper has added, as far as it is idle.
   Result<Kept> give_back();
 

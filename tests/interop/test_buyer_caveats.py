@@ -11,6 +11,7 @@ import pytest
 from support.aws_market import P5, VCPUS
 from support.mock_aws import Refusal, day
 from support.server import EXAMPLE_FLEET
+from test_buyer_acquire import after
 
 A, B, LOCAL = "us-east-1a", "us-east-1b", "us-east-1-atl-2a"
 OTHER = "444455556666"
@@ -180,6 +181,28 @@ def test_keep_gives_up_nothing_for_slots_that_are_not_active(buyer, market, stat
         kept = buyer.json(*keep(4, "--zones", f"{A},{B}"), status=4)
         assert (kept["held"], kept["pending"], market.held()) == (4, pending, {A: 4})
     assert market.free[B] == 9 - pending
+
+
+@pytest.mark.parametrize(
+    ("free_in_b", "settles", "status", "held"),
+    [(9, True, 0, {A: 2, B: 2}), (1, True, 4, {}), (9, False, 4, {})],
+)
+def test_all_or_nothing_waits_for_what_is_pending(buyer, market, free_in_b, settles, status, held):
+    def activate():
+        for made in market.reservations:
+            if made["State"] == "pending":
+                made |= {"State": "active", "AvailableInstanceCount": made["TotalInstanceCount"]}
+
+    def slow_down():
+        market.created_state = "pending"
+        if settles:
+            after(market, "DescribeCapacityReservations", activate)
+
+    market.free.update({A: 9, B: free_in_b})
+    after(market, "CreateCapacityReservation", slow_down)
+    done = buyer(*keep(4, "--zones", f"{A},{B}", "--if-short", "release", "--poll", "10ms"), status=status)
+    assert market.held() == held
+    assert ("--count 0" in done.stderr) == (not settles)
 
 
 def test_keep_moves_over_once_the_pending_slots_are_active(buyer, market):

@@ -1,6 +1,7 @@
 #include "buyer/keep.h"
 
 #include <algorithm>
+#include <thread>
 
 #include "aws/endpoint.h"
 #include "cli/acting.h"
@@ -14,6 +15,10 @@ namespace {
 
 using buyer::Kept;
 using buyer::Target;
+
+// A pending reservation usually settles within seconds.
+constexpr int kLooksAtPending = 30;
+constexpr std::chrono::milliseconds kLongestPause{2000};
 
 Result<std::vector<std::string>> read_regions(const Arguments& arguments, const buyer::Market& market,
                                               const std::vector<std::string>& zone_names) {
@@ -143,7 +148,19 @@ Result<Exit> keep(const Arguments& arguments) {
     was_met = was_met || kept.meets(target);
   }
   if (!was_met && !target.terms.dry_run && arguments.text("--if-short") == "release") {
-    kept = BERTH_TRY(with_lock(&buyer::Keeper::give_back));
+    // What is pending may yet meet the target, and until it settles it cannot be given back.
+    const auto pause = std::min(BERTH_TRY(read_interval(arguments, "--poll")), kLongestPause);
+    for (int looks = 0; looks < kLooksAtPending && kept.pending() > 0; ++looks) {
+      std::this_thread::sleep_for(pause);
+      kept = BERTH_TRY(with_lock(&buyer::Keeper::look));
+    }
+    if (!kept.meets(target)) kept = BERTH_TRY(with_lock(&buyer::Keeper::give_back));
+    if (kept.pending() > 0) {
+      warn(
+          fmt::format("what is not yet active could not be given back, and bills once it is: release it "
+                      "with `berth keep {} --instance-type {} --count 0`",
+                      target.terms.name, target.terms.instance_type));
+    }
   }
   return finish(arguments, target, kept, commentary);
 }
