@@ -101,7 +101,7 @@ class Planner {
       if (!hardware) note(hardware.error());
       if (!hardware || !*hardware) continue;
       sold_ = true;
-      const Ground ground = ground_for(region, **hardware);
+      const Ground ground = BERTH_TRY(ground_for(region, **hardware));
       add_owned(ground, found);
       note(add_reservations(ground, found));
       note(add_extensions(ground, found));
@@ -114,12 +114,14 @@ class Planner {
     return outcome;
   }
 
-  Ground ground_for(const client::Region& region, const client::Hardware& hardware) const {
-    Ground ground{market_, need_, region, hardware, viewpoint_, {}, claims_, std::nullopt};
+  Outcome<Ground> ground_for(const client::Region& region, const client::Hardware& hardware) const {
+    Ground ground{market_, need_, region, hardware, viewpoint_, {}, claims_, std::nullopt, {}};
     for (const Reservation& r : owned_.items) {
       if (r.region == region.name() && r.instance_type == hardware.instance_type &&
           r.platform == need_.platform && r.tenancy != "dedicated") {
         ground.owned.push_back(r);
+        if (market_.on_berth && (r.is_block || r.owner_id != viewpoint_.account_id))
+          ground.sold[r.id] = BERTH_TRY(client::sold_terms(market_.client, r.id));
       }
     }
     const auto price = prices_.find({hardware.instance_type, region.name()});

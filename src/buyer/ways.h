@@ -1,8 +1,10 @@
 #pragma once
 
+#include <map>
 #include <vector>
 
 #include "buyer/planner.h"
+#include "client/sold_terms.h"
 #include "client/ultraserver.h"
 
 // The planner's parts. Each adds the plans of one kind, for one type in one region.
@@ -17,10 +19,13 @@ struct Ground {
   std::vector<Reservation> owned;  // of this type and platform, in this region
   const Claims& claims;
   std::optional<Money> hourly;
+  std::map<std::string, client::SoldTerms> sold;  // by id: a Berth server's blocks, and what others share
 
   Time now() const { return viewpoint.now; }
   Usability usability(const Reservation& reservation) const {
-    return client::usability_of(reservation, viewpoint, need.allow_local_zones);
+    Viewpoint as_sold = viewpoint;
+    if (sold.contains(reservation.id)) as_sold.terminate_before = sold.at(reservation.id).terminate_before;
+    return client::usability_of(reservation, as_sold, need.allow_local_zones);
   }
 
   // How long before its end a block of this type has its instances terminated.

@@ -34,16 +34,19 @@ int unclaimed_slots(const Ground& ground, const Reservation& reservation, Span s
   return ground.claims.unclaimed(reservation, idle_slots(ground, reservation), span);
 }
 
-std::optional<Money> on_demand_cost(const Ground& ground, int count) {
-  if (!ground.hourly) return std::nullopt;
-  return ground.hourly->scaled(std::int64_t{count} * ground.need.days * 24, 1);
+std::optional<Money> cost_at(const Ground& ground, std::optional<Money> hourly, int count) {
+  if (!hourly) return std::nullopt;
+  return hourly->scaled(std::int64_t{count} * ground.need.days * 24, 1);
 }
 
-std::optional<Money> cost_of_using(const Ground& ground, const Usability& usability, int count) {
+std::optional<Money> cost_of_using(const Ground& ground, const Reservation& reservation, int count) {
+  const Usability usability = ground.usability(reservation);
   if (usability.is_paid_for) return Money();
+  if (const auto terms = ground.sold.find(reservation.id); terms != ground.sold.end())
+    return cost_at(ground, terms->second.highest_rate, count);
   const bool has_regions_price =
       !usability.has(Caveat::Kind::local_zone) && !usability.has(Caveat::Kind::outpost);
-  return has_regions_price ? on_demand_cost(ground, count) : std::nullopt;
+  return has_regions_price ? cost_at(ground, ground.hourly, count) : std::nullopt;
 }
 
 Step use(const Ground& ground, const Reservation& reservation, int count, Span span) {
@@ -54,7 +57,7 @@ Step use(const Ground& ground, const Reservation& reservation, int count, Span s
           .zone = reservation.zone,
           .count = count,
           .span = span,
-          .cost = cost_of_using(ground, usability, count),
+          .cost = cost_of_using(ground, reservation, count),
           .reservation_id = reservation.id,
           .awaits_payment = usability.phase == Phase::unpaid,
           .spare = std::max(0, unclaimed_slots(ground, reservation, span) - count),
@@ -168,7 +171,7 @@ void add_reserve_step(const Ground& ground, const std::string& zone,
                         .zone = zone,
                         .count = count,
                         .span = plan.span,
-                        .cost = on_demand_cost(ground, count)});
+                        .cost = cost_at(ground, ground.hourly, count)});
   if (!quota) plan.risks.push_back("the quota could not be checked: " + quota.error().message);
   if (quota && *quota) plan.obstacle = (*quota)->shortfall(count).value_or("");
   if (count > kLargestReservation) plan.obstacle = "one reservation holds at most 1000 instances";

@@ -5,6 +5,7 @@
 
 #include "cli/finder.h"
 #include "cli/terminal.h"
+#include "client/sold_terms.h"
 #include "core/text.h"
 #include "core/zone.h"
 #include "os/clock.h"
@@ -80,6 +81,13 @@ Result<client::Viewpoint> viewpoint_of(const client::Client& client) {
   if (viewpoint || BERTH_TRY(client.is_berth_server())) return BERTH_TRY(viewpoint);
   warn("could not check whether it is this account's own: " + viewpoint.error().message);
   return client::Viewpoint{.now = os::wall_time()};
+}
+
+Result<client::Viewpoint> viewpoint_of(const client::Client& client, const client::Reservation& reservation) {
+  client::Viewpoint viewpoint = BERTH_TRY(viewpoint_of(client));
+  if (viewpoint.on_berth && reservation.is_block)
+    viewpoint.terminate_before = BERTH_TRY(client::sold_terms(client, reservation.id)).terminate_before;
+  return viewpoint;
 }
 
 void note_caveats(std::string_view subject, const std::vector<client::Caveat>& caveats) {

@@ -26,6 +26,9 @@ Result<client::Reservation> locate_reservation(const Arguments& arguments, const
 // warning.
 Result<client::Viewpoint> viewpoint_of(const client::Client& client);
 
+// For judging one reservation, by the timetable with which it was sold.
+Result<client::Viewpoint> viewpoint_of(const client::Client& client, const client::Reservation& reservation);
+
 // A line on stderr for each: "cr-... is interruptible: ...".
 void note_caveats(std::string_view subject, const std::vector<client::Caveat>& caveats);
 

@@ -116,6 +116,24 @@ def test_sharing_goes_by_name_and_the_guest_is_told_the_price(server, alice):
     assert alice.berth.json("share", name, "--remove", "bob")["shared_with"] == []
 
 
+def test_a_guest_plans_by_the_price_at_which_the_slots_were_sold(server, alice):
+    bob, name = server.account("bob"), reserve(alice, 16)
+    alice.berth("share", name, "--with", "bob")
+    set_fleet(server, FLEET.replace("p5.48xlarge: 50", "p5.48xlarge: 20"))
+    order = ["--instance-type", "p5.48xlarge", "--count", 2, "--days", 1, "--yes", "--once", "--max-cost"]
+    bob.berth("acquire", "cheap", *order, 2399, status=4)
+    assert "$2,400.00" in bob.berth("acquire", "enough", *order, 2400).stderr
+
+
+def test_a_block_ends_by_the_timetable_with_which_it_was_sold(server, alice):
+    block = buy_block(alice)
+    set_fleet(server, FLEET + "  warn_before: 3h\n  terminate_before: 2h\n")
+    call(server.operator, "POST", "/v1/admin/clock", {"set": block["warn_at"]})
+    said = alice.berth("launch", block["id"], "--count", 1, "--image-id", "ami-1", "--yes").stderr
+    assert f"terminated from {block['terminate_at']}" in said
+    alice.berth("export", block["id"], "--as", "terraform")
+
+
 def test_a_dry_run_is_decided_in_full(server, alice):
     assert "would succeed" in alice.berth(*RESERVE, "--count", 16, "--dry-run").stderr
     alice.berth(*RESERVE, "--count", 17, "--dry-run", status=4)

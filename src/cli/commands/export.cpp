@@ -62,7 +62,7 @@ Result<Exit> export_configuration(const Arguments& arguments) {
   buyer::ExportSite site{.efa = arguments.flag("--efa"),
                          .subnet_id = arguments.text("--subnet-id"),
                          .security_group_ids = arguments.list("--security-group-ids")};
-  site.viewpoint = BERTH_TRY(viewpoint_of(client));
+  site.viewpoint = BERTH_TRY(viewpoint_of(client, reservation));
   const client::Usability use = client::usability_of(reservation, site.viewpoint);
   if (client::is_over(use.phase)) return fail("{} {}", id, use.launch_obstacle);
 

@@ -7,6 +7,7 @@
 #include "cli/output.h"
 #include "cli/terminal.h"
 #include "client/connection.h"
+#include "client/sold_terms.h"
 #include "core/text.h"
 #include "os/clock.h"
 #include "os/file.h"
@@ -91,13 +92,8 @@ Result<> aim(client::Launch& launch, const Target& target) {
   return {};
 }
 
-// A Berth server bills a slot at the price of when it was reserved. If those differ, this is the highest.
 Result<Money> reserved_rate(const client::Client& client, const std::string& id) {
-  const Json seen = BERTH_TRY(client::ApiClient(client).get("/v1/reservations/" + client::path_segment(id)));
-  Money highest = BERTH_TRY(parse_money(seen["rate"].text()));
-  for (const Json& lot : seen["rates"].items())
-    highest = std::max(highest, BERTH_TRY(parse_money(lot["rate"].text())));
-  return highest;
+  return BERTH_TRY(client::sold_terms(client, id)).highest_rate;
 }
 
 std::string describe_cost(const client::Client& client, const Target& target, int count) {
@@ -206,7 +202,7 @@ Result<Exit> launch_into(const Arguments& arguments) {
   const Patience patience = BERTH_TRY(read_patience(arguments));
   const client::Client client = BERTH_TRY(open_client(arguments));
   Target target{BERTH_TRY(locate_reservation(arguments, client, id))};
-  target.viewpoint = BERTH_TRY(viewpoint_of(client));
+  target.viewpoint = BERTH_TRY(viewpoint_of(client, target.reservation));
   const client::Region region = client.in(target.reservation.region);
   BERTH_TRY(aim(launch, target));
 
