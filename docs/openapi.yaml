@@ -830,7 +830,7 @@ paths:
       summary: Who changed what, oldest first; with resource or newest_first, a page may be short or empty before the end
       x-access: operator
       parameters:
-        - {name: resource, in: query, description: Only entries about this id or name., schema: {type: string}}
+        - {name: resource, in: query, description: Only entries that have this id or name among their resources. An entry has ten at most., schema: {type: string}}
         - {name: newest_first, in: query, schema: {type: boolean}}
         - $ref: "#/components/parameters/account"
         - $ref: "#/components/parameters/limit"

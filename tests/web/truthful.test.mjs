@@ -134,6 +134,12 @@ test("a revocation names its victim, and then who, why and the refund", async ()
   );
 });
 
+test("the audit trail gives no count of machines, since it names only some of a large launch", async () => {
+  const { id } = await reserve(16);
+  launch(id, 16);
+  await row(await open(server.operator, "audit"), RegExp(`Run instances ${id} and others alice`));
+});
+
 test("a second click on Restore, quick or slow, restores no other node", async () => {
   for (const node of ["h01", "h02", "h03"]) await fail(node);
   const page = await open(server.operator, "health");

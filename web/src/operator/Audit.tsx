@@ -39,12 +39,13 @@ function inWords(action: string): string {
   );
 }
 
+/** An entry names ten resources at most, so how many others there were is not known. */
 function Subject({ entry: { resources, owner_name } }: { entry: AuditRecord }): JSX.Element {
   const [id = "–"] = resources;
   return (
     <span title={resources.join(", ")}>
       {/^(cr|sub|pr)-/.test(id) ? <a href={link(`capacity/${id}`)}>{id}</a> : id}
-      {resources.length > 1 && ` and ${resources.length - 1} more`}
+      {resources.length > 1 && " and others"}
       {owner_name && <small class="under">{owner_name}</small>}
     </span>
   );
