@@ -89,13 +89,14 @@ std::optional<Money> slot_daily(const Waste& waste, const std::map<std::string, 
 Result<Money> sold_daily(const Market& market, const Reservation& reservation) {
   const Json seen = BERTH_TRY(
       client::ApiClient(market.client).get("/v1/reservations/" + client::path_segment(reservation.id)));
-  const Json::Array& lots = seen["rates"].items();
+  Json::Array lots = seen["rates"].items();
   if (lots.empty()) return BERTH_TRY(parse_money(seen["rate"].text())).scaled(24, 1);
   Money hourly;
   std::int64_t left = reservation.available;
-  for (auto lot = lots.rbegin(); lot != lots.rend(); ++lot) {
-    const std::int64_t count = std::min(left, (*lot)["count"].integer());
-    hourly += BERTH_TRY(parse_money((*lot)["idle_rate"].text())).scaled(count, 1);
+  std::ranges::reverse(lots);
+  for (const Json& lot : lots) {
+    const std::int64_t count = std::min(left, lot["count"].integer());
+    hourly += BERTH_TRY(parse_money(lot["idle_rate"].text())).scaled(count, 1);
     left -= count;
   }
   return hourly.scaled(24, reservation.available);

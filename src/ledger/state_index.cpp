@@ -242,7 +242,8 @@ void State::count_slot(const Slot& slot, const Instance* host, int sign) {
   if (host != nullptr)
     kind = {slot.lot, slot.claimed(), !gave_up(*host), host->zone, host->instance_type, host->forced_out_at};
   std::map<SlotKind, int>& counts = slot_counts_[slot.reservation_id];
-  if ((counts[kind] += sign) == 0) counts.erase(kind);
+  counts[kind] += sign;
+  if (counts[kind] == 0) counts.erase(kind);
   if (counts.empty()) slot_counts_.erase(slot.reservation_id);
 }
 

@@ -45,11 +45,12 @@ Lines capacity_lines(const Reservation& reservation, Time now) {
   // Use is charged to the instances. It is counted here for the reviews.
   Lines lines{{ChargeKind::reserved_use, {}, false, reservation.used()},
               {ChargeKind::credit, {}, false, undelivered}};
-  const std::vector<Lot> lots = lots_of(reservation);
-  for (auto lot = lots.rbegin(); lot != lots.rend(); ++lot) {
-    const int lost = std::min(undelivered, lot->count - lot->used);
+  std::vector<Lot> newest_first = lots_of(reservation);
+  std::ranges::reverse(newest_first);
+  for (const Lot& lot : newest_first) {
+    const int lost = std::min(undelivered, lot.count - lot.used);
     undelivered -= lost;
-    add_line(lines, {ChargeKind::reserved_idle, lot->idle_rate, false, lot->count - lot->used - lost});
+    add_line(lines, {ChargeKind::reserved_idle, lot.idle_rate, false, lot.count - lot.used - lost});
   }
   return lines;
 }
