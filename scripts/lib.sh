@@ -164,6 +164,8 @@ use_dummy_aws_keys() {
   unset "${!AWS_@}"
   export AWS_ACCESS_KEY_ID=dummy AWS_SECRET_ACCESS_KEY=dummy AWS_EC2_METADATA_DISABLED=true
   export AWS_CONFIG_FILE=/dev/null AWS_SHARED_CREDENTIALS_FILE=/dev/null
+  # Nothing listens here, so a command that is given no endpoint fails at once and never reaches AWS.
+  export AWS_ENDPOINT_URL=http://127.0.0.1:1
 }
 
 # run_gtests [NAME...]: for tiers. Builds and runs the C++ tests of these folders in tests, or else of all.
