@@ -44,6 +44,10 @@ void Reads::submit(Read read) {
   move_to_own_thread(shared);
 }
 
+std::uint64_t Reads::overloads() const {
+  return workers_.overloads();
+}
+
 void Reads::try_on_writer(const std::shared_ptr<const Read>& read) {
   const auto answer = std::make_shared<std::optional<ApiResult<service::Reply>>>();
   service::Request request = request_for(*read);

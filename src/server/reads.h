@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <functional>
 #include <future>
 #include <map>
@@ -34,6 +35,9 @@ class Reads {
 
   // Never blocks.
   void submit(Read read);
+
+  // How many requests found no room to wait for a thread. The service counts those that its queue refused.
+  std::uint64_t overloads() const;
 
  private:
   void try_on_writer(const std::shared_ptr<const Read>& read);

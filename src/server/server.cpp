@@ -1,5 +1,6 @@
 #include "server/server.h"
 
+#include <algorithm>
 #include <atomic>
 
 #include "core/text.h"
@@ -23,11 +24,15 @@ constexpr std::size_t kLargestBodyOnListener = std::size_t{64} << 10;
 // For those that have arrived and are not yet answered.
 constexpr std::size_t kMostBytesOfLargeBodies = std::size_t{256} << 20;
 
+// Room for the writer's full queue and a batch. On a busy machine even short reads are sent to wait with the
+// long ones, and what the writer has admitted must not be refused there.
+constexpr std::size_t kMostQueuedReads = 2300;
+
 // Streams and long reads keep their connections, so each gets only a share. The rest are there for /healthz.
 struct Shares {
   std::size_t connections;
   std::size_t streams = connections * 3 / 4;
-  std::size_t queued_reads = connections / 8;  // of one account
+  std::size_t queued_reads = std::min(kMostQueuedReads, connections / 2);  // of one account
 };
 
 Shares shares_for(const Options& options) {

@@ -15,9 +15,12 @@ constexpr std::size_t kMostThreads = 256;
 bool Workers::start(const std::string& owner, std::function<void()> task) {
   const std::scoped_lock lock(mutex_);
   Queue& queue = queues_[owner];
-  if (stopping_ || queue.tasks.size() >= longest_queue_) return false;
+  if (stopping_) return false;
   if (queue.threads < kThreadsPerOwner && add_thread(owner)) ++queue.threads;
-  if (queue.threads == 0) return false;
+  if (queue.threads == 0 || queue.tasks.size() >= longest_queue_) {
+    ++overloads_;
+    return false;
+  }
   queue.tasks.push_back(std::move(task));
   return true;
 }

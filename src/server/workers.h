@@ -2,6 +2,7 @@
 
 #include <atomic>
 #include <cstddef>
+#include <cstdint>
 #include <deque>
 #include <functional>
 #include <future>
@@ -26,6 +27,9 @@ class Workers {
   // False, and the task is dropped, if too many are waiting or the workers have stopped.
   bool start(const std::string& owner, std::function<void()> task);
 
+  // How many tasks were dropped because too many were waiting.
+  std::uint64_t overloads() const { return overloads_; }
+
   // Waits for every task that was started. Long ones should watch is_stopping().
   void stop();
   bool is_stopping() const { return stopping_; }
@@ -44,6 +48,7 @@ class Workers {
   std::map<std::string, Queue> queues_;
   std::list<std::future<void>> threads_;
   std::atomic<bool> stopping_ = false;
+  std::atomic<std::uint64_t> overloads_ = 0;
 };
 
 }  // namespace berth::server

@@ -176,17 +176,22 @@ def test_the_manuals_replica_serves(berth, postgres, tmp_path):
         assert postgres.sql(database, "SELECT url FROM berth.lease") == url
 
 
-def test_a_full_queue_answers_request_limit_exceeded(replicas, postgres):
+# A read with long filters is not tried on the writer, so it waits in its account's own queue.
+LONG_FILTER = b"&Filter.1.Name=state" + b"".join(b"&Filter.1.Value.%d=active" % n for n in range(1, 51))
+
+
+@pytest.mark.parametrize("filters", [b"", LONG_FILTER], ids=["short reads", "long reads"])
+def test_a_full_queue_answers_request_limit_exceeded(replicas, postgres, filters):
     [server] = servers = replicas(1, clock=START, more=["--log-level", "error"])
-    queue, batch = 2000, 256
+    queue, burst = 2000, 2400
     _, most = resource.getrlimit(resource.RLIMIT_NOFILE)
     resource.setrlimit(resource.RLIMIT_NOFILE, (min(most, 10_000), most))
-    body = b"Action=DescribeCapacityReservations&Version=2016-11-15"
+    body = b"Action=DescribeCapacityReservations&Version=2016-11-15" + filters
     headers = server.operator.sign(
         "POST", "/", body, {"Content-Type": "application/x-www-form-urlencoded"}, "ec2"
     )
     with ExitStack() as stack:
-        connections = [stack.enter_context(closing(server.connect())) for _ in range(queue + batch + 1)]
+        connections = [stack.enter_context(closing(server.connect())) for _ in range(burst)]
         with postgres.locking(servers.url, "berth.epoch"):
             for connection in connections:
                 connection.request("POST", "/", body, headers)

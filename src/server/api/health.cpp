@@ -33,7 +33,7 @@ struct ServiceMetric {
 };
 constexpr auto kServiceMetrics = std::to_array<ServiceMetric>({
     {"berth_replays_total", &Metrics::replays, "Retried requests that were given their first reply."},
-    {"berth_overloads_total", &Metrics::overloads, "Requests turned away because the queue was full."},
+    {"berth_overloads_total", &Metrics::overloads, "Requests turned away because a queue was full."},
     {"berth_commits_total", &Metrics::commits, "Batches made durable."},
     {"berth_failed_commits_total", &Metrics::failed_commits, "Batches that the database did not confirm."},
     {"berth_internal_errors_total", &Metrics::internal_errors,
@@ -53,8 +53,9 @@ constexpr auto kServiceMetrics = std::to_array<ServiceMetric>({
     {"berth_set_aside", &Metrics::set_aside, "Records that stand still because their timers meet a bug."},
 });
 
-std::string process_metrics(const service::Service& service, bool writer) {
-  const Metrics metrics = service.metrics();
+std::string process_metrics(const JsonApi::Parts& parts, bool writer) {
+  Metrics metrics = parts.service.metrics();
+  metrics.overloads += parts.reads.overloads();
   std::string text;
   const auto add = [&](std::string_view name, auto value, std::string_view help) {
     text += metric_heading(name, name.ends_with("_total") ? "counter" : "gauge", help);
@@ -63,7 +64,7 @@ std::string process_metrics(const service::Service& service, bool writer) {
   for (const ServiceMetric& metric : kServiceMetrics) add(metric.name, metrics.*metric.value, metric.help);
   add("berth_commit_seconds_total", static_cast<double>(metrics.commit_microseconds) / 1e6,
       "Time spent committing.");
-  add("berth_ready", service.is_ready() ? 1 : 0, "Whether requests can be answered.");
+  add("berth_ready", parts.service.is_ready() ? 1 : 0, "Whether requests can be answered.");
   add("berth_writer", writer ? 1 : 0, "Whether this process holds the ledger, and so reports the fleet.");
   return text;
 }
@@ -165,7 +166,7 @@ void metrics(const ExchangePtr& exchange) {
   const auto answer = [exchange, &parts](const ApiResult<service::Reply>& fleet) {
     --parts.scrapes;
     exchange->reply({200, "text/plain; version=0.0.4; charset=utf-8",
-                     parts.request_counts.format() + process_metrics(parts.service, fleet.has_value()) +
+                     parts.request_counts.format() + process_metrics(parts, fleet.has_value()) +
                          (fleet ? fleet->body : "")});
   };
   if (parts.service.writer_url() || !parts.service.is_ready()) {
