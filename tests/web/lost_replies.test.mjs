@@ -127,6 +127,8 @@ for (const action of [...Object.keys(TENANTS), ...Object.keys(OPERATORS)]) {
         await page.locator("pre").innerText(),
       );
       await open({ access_key_id, secret_access_key }, "capacity");
+      assert.ok(!(await page.evaluate(() => JSON.stringify(localStorage))).includes(secret_access_key));
+      await button(page, "Dismiss").click();
       assert.doesNotMatch(await page.evaluate(() => JSON.stringify(localStorage)), /berth-change/);
     }
   });
@@ -153,6 +155,36 @@ for (const action of [
     assert.equal(await done(), 1);
   });
 }
+
+test("an outcome that a reload wipes before it can be read is told again, and then forgotten", async () => {
+  const { page, reconnect, done } = await lose("createReservation", dropReply);
+  await page.evaluate((words) => {
+    const reloadIfTold = () => document.body.textContent.includes(words) && location.reload();
+    new MutationObserver(reloadIfTold).observe(document.body, { childList: true, subtree: true });
+  }, WENT_THROUGH);
+  await Promise.all([page.waitForEvent("load"), reconnect()]);
+  await see(page, WENT_THROUGH);
+  await see(page, "Booked.");
+  assert.equal(await done(), 1);
+  await page.waitForFunction(() => !JSON.stringify(localStorage).includes("berth-change"));
+});
+
+test("a slow reply that arrives after a reload has begun is told of on the new page", async () => {
+  const page = await open(alice, "book/reservations");
+  await review(page);
+  let slow;
+  await press(page, /^Reserve at/, async (route) => (slow = { route, response: await route.fetch() }));
+  await page.route(`${server.url}/`, async (route) => {
+    // The old page asks for the booking once it has read the reply.
+    const read = page.waitForRequest("**/v1/**");
+    await slow.route.fulfill({ response: slow.response });
+    await read;
+    await route.continue();
+  });
+  await page.reload();
+  await see(page, WENT_THROUGH);
+  assert.equal(await timesDone("createReservation"), 1);
+});
 
 test("an edit and a new price after a lost reply buy nothing more, and deny no charge", async () => {
   const { page, verb, reconnect } = await lose("purchaseBlock", dropReply);

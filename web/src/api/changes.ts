@@ -36,6 +36,13 @@ export function secretOf({ reply }: Outcome): NewKey | undefined {
 const KEY_TAKEN = "IdempotentParameterMismatch";
 // The server remembers a key for this long.
 const KEPT_MS = 24 * 3_600_000;
+// Time to notice an outcome. A reload before then brings it back.
+const NOTICE_MS = 3000;
+// A page that is being left runs on, unread, until the next one arrives. It is never told if the user stays.
+const LEAVING_MS = 60_000;
+
+let leftAt = -Infinity;
+addEventListener("beforeunload", () => void (leftAt = performance.now()));
 
 export const NOT_DONE = "It did not go through. Nothing was changed or charged.";
 
@@ -61,14 +68,14 @@ export class Changes extends EventTarget {
     localStorage.setItem(this.prefix + key, JSON.stringify(sent));
     try {
       const reply = await send(sent.method, sent.route, sent.body, key);
-      if (awaited()) localStorage.removeItem(this.prefix + key);
+      if (awaited()) this.close(key, "done");
       else this.report({ sent, fate: "done", reply });
       return reply;
     } catch (thrown) {
       // Our own key can only have been taken by a withdrawal, from another tab.
       const error = asApiError(thrown).code === KEY_TAKEN ? new ApiError(NOT_DONE) : asApiError(thrown);
       if (error.inDoubt) this.doubt(sent);
-      else if (awaited()) localStorage.removeItem(this.prefix + key);
+      else if (awaited()) this.close(key, "not done");
       else this.report({ sent, fate: "not done", refusal: error.message });
       throw error;
     }
@@ -97,6 +104,7 @@ export class Changes extends EventTarget {
   }
 
   dismiss(which: (outcome: Outcome) => boolean): void {
+    for (const { sent } of this.outcomes.filter(which)) localStorage.removeItem(this.prefix + sent.key);
     this.outcomes = this.outcomes.filter((it) => !which(it));
     this.dispatchEvent(new Event("update"));
   }
@@ -123,13 +131,20 @@ export class Changes extends EventTarget {
     this.dispatchEvent(new Event("update"));
   }
 
+  private close(key: string, fate: Outcome["fate"], keepMs = 0): void {
+    this.settled.set(key, fate);
+    this.unanswered.delete(key);
+    const forget = (): void => localStorage.removeItem(this.prefix + key);
+    const wait = Math.max(keepMs, leftAt + LEAVING_MS - performance.now());
+    if (wait > 0) setTimeout(forget, wait);
+    else forget();
+  }
+
   private report(outcome: Outcome): void {
     const { key } = outcome.sent;
     // With nobody to tell, it stays in storage for the next sign-in.
     if (this.settled.has(key) || !this.watched) return;
-    this.settled.set(key, outcome.fate);
-    this.unanswered.delete(key);
-    localStorage.removeItem(this.prefix + key);
+    this.close(key, outcome.fate, NOTICE_MS);
     this.outcomes = [...this.outcomes, outcome];
     this.dispatchEvent(new Event("update"));
     if (outcome.fate !== "not done") this.dispatchEvent(new CustomEvent("interrupt", { detail: outcome }));
