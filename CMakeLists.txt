@@ -3,6 +3,7 @@ project(berth VERSION 0.1.0 DESCRIPTION "GPU capacity that people can count on" 
 
 option(BERTH_TESTS "Build the tests and benchmarks" OFF)
 option(BERTH_FUZZERS "With the tests, build the libFuzzer targets; needs Clang" OFF)
+option(BERTH_PRECOMPILE "Precompile the common library headers; needs Clang" OFF)
 
 include(cmake/Toolchain.cmake)
 include(cmake/Modules.cmake)
