@@ -28,7 +28,8 @@ constexpr std::size_t kMostBytesOfLargeBodies = std::size_t{256} << 20;
 // long ones, and what the writer has admitted must not be refused there.
 constexpr std::size_t kMostQueuedReads = 2300;
 
-// Streams and long reads keep their connections, so each gets only a share. The rest are there for /healthz.
+// Streams and long reads keep their connections, so each gets only a share. An account may have half of the
+// streams, so no one account can take every connection and shut out /healthz.
 struct Shares {
   std::size_t connections;
   std::size_t streams = connections * 3 / 4;

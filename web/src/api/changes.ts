@@ -36,9 +36,10 @@ export function secretOf({ reply }: Outcome): NewKey | undefined {
 const KEY_TAKEN = "IdempotentParameterMismatch";
 // The server remembers a key for this long.
 const KEPT_MS = 24 * 3_600_000;
-// Time to notice an outcome. A reload before then brings it back.
+// A change stays in storage this long after its outcome is shown, so that a reload just then shows it again.
 const NOTICE_MS = 3000;
-// A page that is being left runs on, unread, until the next one arrives. It is never told if the user stays.
+// After a reload begins, the old page runs on until the new one arrives, and nobody reads what it learns. So it
+// leaves changes in storage for the new page. No event says that a reload was cancelled, hence a time limit.
 const LEAVING_MS = 60_000;
 
 let leftAt = -Infinity;
