@@ -3,14 +3,13 @@ project(berth VERSION 0.1.0 DESCRIPTION "GPU capacity that people can count on" 
 
 option(BERTH_TESTS "Build the tests and benchmarks" OFF)
 option(BERTH_FUZZERS "With the tests, build the libFuzzer targets; needs Clang" OFF)
-option(BERTH_PRECOMPILE "Precompile the common library headers; needs Clang" OFF)
 
 include(cmake/Toolchain.cmake)
 include(cmake/Modules.cmake)
 
 if(NOT PROJECT_IS_TOP_LEVEL)
   # A project that fetches Berth wants berth::client, and should not need the server's dependencies.
-  foreach(folder core crypto os json http aws client)
+  foreach(folder base/core base/crypto base/os base/json net/http net/aws client)
     add_subdirectory(src/${folder})
   endforeach()
   return()

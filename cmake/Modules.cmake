@@ -1,43 +1,64 @@
-# Adds every folder directly below `parent` that has a CMakeLists.txt.
+# Adds every folder below `parent`, at any depth, that has a CMakeLists.txt.
 function(berth_add_folders parent)
-  file(GLOB lists CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/${parent}/*/CMakeLists.txt)
+  file(GLOB_RECURSE lists CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/${parent}/*/CMakeLists.txt)
+  list(FILTER lists EXCLUDE REGEX "/node_modules/")
   foreach(list IN LISTS lists)
     cmake_path(GET list PARENT_PATH folder)
     add_subdirectory(${folder})
   endforeach()
 endfunction()
 
-# berth_precompile(TARGET [header...])
+# berth_unite(TARGET source...)
 #
-# Reading the libraries' headers is much of an unoptimised build, so with BERTH_PRECOMPILE a target reads them
-# once. The release build does not, and so still finds a missing #include.
-function(berth_precompile target)
-  if(NOT BERTH_PRECOMPILE)
-    return()
-  endif()
-  set(headers algorithm chrono filesystem functional future map memory optional set span string thread
-              unordered_map variant vector fmt/format.h tl/expected.hpp ${ARGN})
-  list(TRANSFORM headers REPLACE ".+" "<\\0>")
-  target_precompile_headers(${target} PRIVATE ${headers})
-  # A precompiled header holds this checkout's paths, so it must not be shared through ccache.
-  set_target_properties(${target} PROPERTIES CXX_COMPILER_LAUNCHER "")
+# Compiles the files of each folder together, at most twelve at a time, so that the headers and templates
+# that they share are compiled once. Their private names must therefore differ. clang-tidy reads each file
+# alone, and so still finds a missing #include.
+function(berth_unite target)
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
+  set(folders ${ARGN})
+  list(TRANSFORM folders REPLACE "/[^/]*$" "")
+  list(REMOVE_DUPLICATES folders)
+  foreach(folder IN LISTS folders)
+    file(GLOB sources ${folder}/*.cpp)
+    list(LENGTH sources count)
+    math(EXPR groups "(${count} + 11) / 12")
+    file(RELATIVE_PATH name ${PROJECT_SOURCE_DIR} ${folder})
+    string(MAKE_C_IDENTIFIER ${name} name)
+    set(index 0)
+    foreach(source IN LISTS sources)
+      math(EXPR group "${index} * ${groups} / ${count}")
+      math(EXPR index "${index} + 1")
+      set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${name}_${group})
+    endforeach()
+  endforeach()
 endfunction()
 
 # berth_module(NAME [USES target...] [PRIVATE target...])
 #
-# Builds the current folder as berth_NAME. Each module gets an include root that holds only itself, so
-# `#include "NAME/x.h"` compiles only in targets that use it: the build enforces the architecture.
+# Builds the current folder as berth_NAME, less any folder in it that is a module itself. Each module gets an
+# include root that holds only itself, so `#include "net/http/url.h"` compiles only in targets that use
+# berth_http: the build enforces the architecture.
 function(berth_module name)
   cmake_parse_arguments(arg "" "" "USES;PRIVATE" ${ARGN})
   set(root ${PROJECT_BINARY_DIR}/roots/${name})
-  file(MAKE_DIRECTORY ${root})
-  file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR} ${root}/${name} SYMBOLIC)
-  file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
-  list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
+  file(RELATIVE_PATH path ${PROJECT_SOURCE_DIR} ${CMAKE_CURRENT_SOURCE_DIR})
+  string(REGEX REPLACE "^(src|tests)/" "${root}/" link ${path})
+  cmake_path(GET link PARENT_PATH parent)
+  file(MAKE_DIRECTORY ${parent})
+  file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR} ${link} SYMBOLIC)
+
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.cpp)
+  file(GLOB inner RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */CMakeLists.txt)
+  list(TRANSFORM inner REPLACE "CMakeLists.txt" "")
+  foreach(left_out IN LISTS inner ITEMS main.cpp)
+    list(FILTER sources EXCLUDE REGEX "^${left_out}")
+  endforeach()
+  list(TRANSFORM sources PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/)
+
   add_library(berth_${name} STATIC ${sources})
   target_include_directories(berth_${name} PUBLIC $<BUILD_INTERFACE:${root}>)
   target_link_libraries(berth_${name} PUBLIC ${arg_USES} PRIVATE ${arg_PRIVATE})
-  berth_precompile(berth_${name})
+  berth_unite(berth_${name} ${sources})
 endfunction()
 
 # berth_test(NAME USES target...)
@@ -51,6 +72,6 @@ function(berth_test name)
   target_include_directories(${name}_test PRIVATE ${PROJECT_SOURCE_DIR}/tests)
   # Optimising assertion macros doubles the compile time and saves nothing.
   target_compile_options(${name}_test PRIVATE -O0)
-  berth_precompile(${name}_test gmock/gmock.h)
+  berth_unite(${name}_test ${sources})
   add_test(NAME ${name} COMMAND ${name}_test --gtest_brief=1 WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
 endfunction()

@@ -5,10 +5,10 @@
 
 #include <array>
 
-#include "aws/sigv4.h"
-#include "core/invariant.h"
-#include "core/text.h"
-#include "crypto/crypto.h"
+#include "base/core/invariant.h"
+#include "base/core/text.h"
+#include "base/crypto/crypto.h"
+#include "net/aws/sigv4.h"
 
 namespace berth::load {
 namespace {

@@ -3,9 +3,9 @@
 #include <cstdint>
 #include <string>
 
-#include "aws/credentials.h"
-#include "aws/query.h"
-#include "os/descriptor.h"
+#include "base/os/descriptor.h"
+#include "net/aws/credentials.h"
+#include "net/aws/query.h"
 
 namespace berth::load {
 

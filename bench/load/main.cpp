@@ -12,8 +12,8 @@
 #include <thread>
 #include <vector>
 
+#include "base/core/text.h"
 #include "connection.h"
-#include "core/text.h"
 
 namespace berth::load {
 namespace {

@@ -1,6 +1,6 @@
 #include "bookings.h"
 
-#include "core/invariant.h"
+#include "base/core/invariant.h"
 
 namespace berth::replay {
 namespace {

@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <functional>
 
+#include "base/core/invariant.h"
 #include "bookings.h"
-#include "core/invariant.h"
-#include "fleet/fleet_file.h"
+#include "fleet/file/fleet_file.h"
 #include "replays.h"
 #include "trace.h"
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <fstream>
 
-#include "core/text.h"
+#include "base/core/text.h"
 
 namespace berth::replay {
 

@@ -28,13 +28,17 @@ def build_flags(build: Path) -> dict[Path, list[str]]:
     flags = {}
     for entry in json.loads((build / "compile_commands.json").read_text()):
         words = shlex.split(entry["command"].replace("-isystem ", "-isystem"))
-        flags[Path(os.path.relpath(Path(entry["file"]).resolve(), ROOT))] = [
+        own = [
             word
             for word in words
             if word.startswith(("-D", "-I", "-isystem"))
             and word != "-D_GLIBCXX_ASSERTIONS"
             and not word.startswith(f"-I{build}/roots/")  # links into src
         ]
+        unit = Path(entry["file"])
+        # A unity file is a list of the sources that are compiled together.
+        sources = map(Path, INCLUDE.findall(unit.read_text())) if unit.parent.name == "Unity" else [unit]
+        flags |= {Path(os.path.relpath(source.resolve(), ROOT)): own for source in sources}
     return flags
 
 

@@ -4,4 +4,4 @@ need_kubernetes
 need_apt jq
 need_python
 need_build berth
-PYTHONPATH=$ROOT/tests/interop run_pytest tests/kube
+PYTHONPATH=$ROOT/tests/interop run_pytest tests/controllers/kube

@@ -2,10 +2,10 @@
 
 #include <algorithm>
 
+#include "base/core/text.h"
+#include "base/os/clock.h"
 #include "buyer/adoption.h"
 #include "buyer/checkout.h"
-#include "core/text.h"
-#include "os/clock.h"
 
 namespace berth::buyer {
 namespace {

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
+#include "base/core/text.h"
+#include "base/os/clock.h"
 #include "buyer/checkout.h"
-#include "core/text.h"
-#include "os/clock.h"
 
 namespace berth::buyer {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "os/clock.h"
+#include "base/os/clock.h"
 
 namespace berth::buyer {
 namespace {

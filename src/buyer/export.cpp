@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cctype>
 
-#include "core/text.h"
-#include "json/json.h"
+#include "base/core/text.h"
+#include "base/json/tree.h"
 
 namespace berth::buyer {
 namespace {

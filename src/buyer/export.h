@@ -5,8 +5,8 @@
 #include <string_view>
 #include <vector>
 
+#include "base/json/tree.h"
 #include "buyer/market.h"
-#include "json/json.h"
 
 namespace berth::buyer {
 

@@ -4,9 +4,9 @@
 #include <array>
 #include <set>
 
+#include "base/core/text.h"
 #include "client/api_client.h"
 #include "client/survey.h"
-#include "core/text.h"
 
 namespace berth::buyer {
 namespace {

@@ -3,9 +3,9 @@
 #include <array>
 #include <thread>
 
+#include "base/core/text.h"
+#include "base/os/environment.h"
 #include "buyer/record_reader.h"
-#include "core/text.h"
-#include "os/environment.h"
 
 namespace berth::buyer {
 namespace {

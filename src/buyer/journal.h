@@ -6,10 +6,10 @@
 #include <string>
 #include <vector>
 
+#include "base/os/file.h"
 #include "buyer/claims.h"
 #include "buyer/order.h"
-#include "os/file.h"
-#include "sql/connection.h"
+#include "store/sql/connection.h"
 
 namespace berth::buyer {
 

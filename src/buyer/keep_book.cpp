@@ -4,7 +4,7 @@
 #include <array>
 #include <set>
 
-#include "os/clock.h"
+#include "base/os/clock.h"
 
 namespace berth::buyer {
 namespace {

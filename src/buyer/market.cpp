@@ -2,12 +2,12 @@
 
 #include <algorithm>
 
+#include "base/core/text.h"
+#include "base/core/zone.h"
+#include "base/crypto/crypto.h"
+#include "base/os/clock.h"
 #include "client/api_client.h"
 #include "client/block_quotas.h"
-#include "core/text.h"
-#include "core/zone.h"
-#include "crypto/crypto.h"
-#include "os/clock.h"
 
 namespace berth::buyer {
 namespace {

@@ -5,10 +5,10 @@
 #include <string>
 #include <vector>
 
+#include "base/core/money.h"
+#include "base/core/time.h"
 #include "berth/finder.h"
 #include "client/try.h"
-#include "core/money.h"
-#include "core/time.h"
 
 namespace berth::buyer {
 

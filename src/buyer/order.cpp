@@ -4,8 +4,8 @@
 #include <array>
 #include <cctype>
 
+#include "base/core/text.h"
 #include "buyer/record_reader.h"
-#include "core/text.h"
 
 namespace berth::buyer {
 namespace {

@@ -5,8 +5,8 @@
 #include <mutex>
 #include <set>
 
+#include "base/core/text.h"
 #include "buyer/ways.h"
-#include "core/text.h"
 
 namespace berth::buyer {
 namespace {

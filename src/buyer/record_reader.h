@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
-#include "core/time.h"
-#include "json/json.h"
+#include "base/core/time.h"
+#include "base/json/tree.h"
 
 namespace berth::buyer {
 

@@ -1,7 +1,7 @@
 #include <algorithm>
 
+#include "base/core/text.h"
 #include "buyer/ways.h"
-#include "core/text.h"
 
 // Plans made of new blocks. AWS allows a region eight searches without waiting, so each is chosen: a few
 // for one whole block, spread over the dates, and one or two for each way of splitting it.

@@ -3,8 +3,8 @@
 #include <set>
 #include <tuple>
 
+#include "base/core/text.h"
 #include "buyer/ways.h"
-#include "core/text.h"
 
 // Plans that start from what the account has, and capacity reservations, which may top that up.
 namespace berth::buyer {

@@ -3,12 +3,12 @@
 #include <algorithm>
 #include <mutex>
 
+#include "base/core/text.h"
+#include "base/core/zone.h"
+#include "base/os/clock.h"
 #include "cli/finder.h"
-#include "cli/terminal.h"
+#include "cli/output/terminal.h"
 #include "client/sold_terms.h"
-#include "core/text.h"
-#include "core/zone.h"
-#include "os/clock.h"
 
 namespace berth::cli {
 namespace {

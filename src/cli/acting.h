@@ -3,7 +3,7 @@
 #include <string>
 
 #include "berth/client.h"
-#include "cli/client_options.h"
+#include "cli/framework/client_options.h"
 
 // What the commands that change something share.
 namespace berth::cli {

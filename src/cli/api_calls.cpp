@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
+#include "base/core/text.h"
 #include "cli/acting.h"
-#include "cli/terminal.h"
-#include "core/text.h"
+#include "cli/output/terminal.h"
 
 namespace berth::cli {
 namespace {

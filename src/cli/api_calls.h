@@ -8,8 +8,8 @@
 #include <string_view>
 #include <vector>
 
-#include "cli/client_options.h"
-#include "cli/output.h"
+#include "cli/framework/client_options.h"
+#include "cli/output/output.h"
 
 namespace berth::cli {
 

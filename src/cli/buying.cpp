@@ -4,9 +4,9 @@
 #include <algorithm>
 #include <thread>
 
-#include "aws/endpoint.h"
-#include "cli/terminal.h"
-#include "core/text.h"
+#include "base/core/text.h"
+#include "cli/output/terminal.h"
+#include "net/aws/endpoint.h"
 
 namespace berth::cli {
 namespace {

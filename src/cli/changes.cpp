@@ -2,7 +2,7 @@
 
 #include <set>
 
-#include "core/text.h"
+#include "base/core/text.h"
 
 namespace berth::cli {
 namespace {

@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <mutex>
 
-#include "aws/endpoint.h"
-#include "cli/terminal.h"
+#include "base/core/text.h"
+#include "cli/output/terminal.h"
 #include "client/parallel.h"
-#include "core/text.h"
+#include "net/aws/endpoint.h"
 
 namespace berth::cli {
 

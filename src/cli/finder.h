@@ -4,8 +4,8 @@
 #include <vector>
 
 #include "berth/finder.h"
-#include "cli/client_options.h"
-#include "cli/output.h"
+#include "cli/framework/client_options.h"
+#include "cli/output/output.h"
 
 // What the commands that ask many regions share.
 namespace berth::cli {

@@ -2,7 +2,7 @@
 
 #include <string_view>
 
-#include "core/result.h"
+#include "base/core/result.h"
 
 // What an id names, going by its prefix.
 namespace berth::cli {

@@ -2,9 +2,9 @@
 
 #include <map>
 
-#include "core/text.h"
-#include "crypto/crypto.h"
-#include "os/clock.h"
+#include "base/core/text.h"
+#include "base/crypto/crypto.h"
+#include "base/os/clock.h"
 
 namespace berth::cli {
 namespace {

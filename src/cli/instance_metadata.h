@@ -3,7 +3,7 @@
 #include <string>
 
 #include "cli/timetable.h"
-#include "httpd/exchange.h"
+#include "net/httpd/exchange.h"
 
 namespace berth::cli {
 

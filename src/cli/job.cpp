@@ -7,9 +7,9 @@
 #include <cerrno>
 #include <csignal>
 
-#include "core/invariant.h"
-#include "core/text.h"
-#include "os/descriptor.h"
+#include "base/core/invariant.h"
+#include "base/core/text.h"
+#include "base/os/descriptor.h"
 
 // NOLINTNEXTLINE(readability-redundant-declaration): only glibc declares it.
 extern char** environ;

@@ -3,11 +3,11 @@
 #include <string>
 #include <vector>
 
-#include "cli/command_table.h"
-#include "cli/help.h"
-#include "cli/parse.h"
-#include "cli/terminal.h"
-#include "core/text.h"
+#include "base/core/text.h"
+#include "cli/framework/command_table.h"
+#include "cli/framework/help.h"
+#include "cli/framework/parse.h"
+#include "cli/output/terminal.h"
 
 namespace berth::cli {
 namespace {

@@ -2,12 +2,12 @@
 
 #include <thread>
 
-#include "aws/retry.h"
-#include "cli/terminal.h"
-#include "core/text.h"
-#include "http/client.h"
-#include "http/url.h"
-#include "os/process.h"
+#include "base/core/text.h"
+#include "base/os/process.h"
+#include "cli/output/terminal.h"
+#include "net/aws/retry.h"
+#include "net/http/client.h"
+#include "net/http/url.h"
 
 namespace berth::cli {
 namespace {
@@ -36,10 +36,10 @@ Result<> run_program(const std::vector<std::string>& argv, const Json& event) {
 
 Result<> post(const std::string& url, const Json& event) {
   for (int attempt = 1;; ++attempt) {
-    const http::Outcome reply = http::send({.method = "POST",
-                                            .url = url,
-                                            .headers = {{"Content-Type", "application/json"}},
-                                            .body = event.compact()});
+    const http::Completion reply = http::send({.method = "POST",
+                                               .url = url,
+                                               .headers = {{"Content-Type", "application/json"}},
+                                               .body = event.compact()});
     if (reply && reply->ok()) return {};
     const bool may_pass = !reply || reply->status == 429 || reply->status >= 500;
     if (!may_pass || attempt == kWebhookAttempts) {

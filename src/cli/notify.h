@@ -3,8 +3,8 @@
 #include <string>
 #include <vector>
 
-#include "cli/command.h"
-#include "json/json.h"
+#include "base/json/tree.h"
+#include "cli/framework/command.h"
 
 namespace berth::cli {
 

@@ -2,11 +2,11 @@
 
 #include <set>
 
-#include "cli/ec2_json.h"
+#include "base/core/time.h"
+#include "base/os/environment.h"
+#include "base/os/file.h"
+#include "cli/output/ec2_json.h"
 #include "client/ec2_records.h"
-#include "core/time.h"
-#include "os/environment.h"
-#include "os/file.h"
 
 namespace berth::cli {
 namespace {

@@ -1,8 +1,8 @@
 #include "cli/timetable.h"
 
-#include "cli/terminal.h"
+#include "base/os/clock.h"
+#include "cli/output/terminal.h"
 #include "client/api_client.h"
-#include "os/clock.h"
 
 namespace berth::cli {
 namespace {

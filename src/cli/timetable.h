@@ -7,9 +7,9 @@
 #include <string>
 #include <thread>
 
+#include "base/core/time.h"
+#include "base/json/tree.h"
 #include "berth/client.h"
-#include "core/time.h"
-#include "json/json.h"
 
 // When work must stop, for `berth guard` and `berth metadata`.
 namespace berth::cli {

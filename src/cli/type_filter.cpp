@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <cctype>
 
+#include "base/core/instance_type.h"
+#include "base/core/text.h"
 #include "client/hardware.h"
-#include "core/instance_type.h"
-#include "core/text.h"
 
 namespace berth::cli {
 namespace {

@@ -4,7 +4,7 @@
 #include <string_view>
 
 #include "berth/records.h"
-#include "cli/command.h"
+#include "cli/framework/command.h"
 
 namespace berth::cli {
 

@@ -1,6 +1,6 @@
 #include "cli/unused_alarm.h"
 
-#include "cli/ec2_json.h"
+#include "cli/output/ec2_json.h"
 
 namespace berth::cli {
 

@@ -2,8 +2,8 @@
 
 #include "client/classify.h"
 #include "client/connection.h"
-#include "http/lines.h"
-#include "http/url.h"
+#include "net/http/lines.h"
+#include "net/http/url.h"
 
 namespace berth::client {
 namespace {
@@ -82,7 +82,7 @@ Outcome<> ApiClient::stream(std::string_view path, const Query& query,
   request.on_data = take;
   BERTH_TRY(connection_->sign(request, prepared));
 
-  const http::Outcome reply = http::send(std::move(request), connection_->session().http_options(), stop);
+  const http::Completion reply = http::send(std::move(request), connection_->session().http_options(), stop);
   if (stop.stop_requested()) return {};
   if (!reply) return failure_of(reply.error());
   if (!reply->ok())

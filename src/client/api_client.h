@@ -7,9 +7,9 @@
 #include <utility>
 #include <vector>
 
+#include "base/json/tree.h"
 #include "berth/client.h"
 #include "client/try.h"
-#include "json/json.h"
 
 namespace berth::client {
 

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <array>
 
+#include "base/core/text.h"
 #include "client/json_call.h"
-#include "core/text.h"
 
 namespace berth::client {
 namespace {

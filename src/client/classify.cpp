@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <array>
 
-#include "core/text.h"
-#include "json/json.h"
+#include "base/core/text.h"
+#include "base/json/tree.h"
 
 namespace berth::client {
 namespace {
@@ -72,8 +72,8 @@ Verdict verdict_on(const http::Response& response, std::string_view service, std
   return {{kind_of(error, retry), error.code, message}, retry};
 }
 
-Failure failure_of(const http::Failure& failure) {
-  return {failure.kind == http::Failure::Kind::kTimedOut ? Kind::timed_out : Kind::unreachable, "",
+Failure failure_of(const http::TransportError& failure) {
+  return {failure.kind == http::TransportError::Kind::kTimedOut ? Kind::timed_out : Kind::unreachable, "",
           failure.message};
 }
 

@@ -2,10 +2,10 @@
 
 #include <string_view>
 
-#include "aws/retry.h"
-#include "aws/session.h"
 #include "berth/outcome.h"
-#include "http/client.h"
+#include "net/aws/retry.h"
+#include "net/aws/session.h"
+#include "net/http/client.h"
 
 namespace berth::client {
 
@@ -18,6 +18,6 @@ struct Verdict {
 Verdict verdict_on(const http::Response& response, std::string_view service, std::string_view action,
                    const aws::Session& signer, bool from_berth);
 
-Failure failure_of(const http::Failure& failure);
+Failure failure_of(const http::TransportError& failure);
 
 }  // namespace berth::client

@@ -2,10 +2,10 @@
 
 #include <algorithm>
 
+#include "base/os/clock.h"
 #include "client/api_client.h"
 #include "client/connection.h"
 #include "client/ec2_call.h"
-#include "os/clock.h"
 
 namespace berth::client {
 

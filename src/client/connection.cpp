@@ -2,12 +2,12 @@
 
 #include <future>
 
-#include "aws/retry.h"
-#include "aws/sigv4.h"
+#include "base/core/text.h"
+#include "base/crypto/crypto.h"
+#include "base/os/clock.h"
 #include "client/classify.h"
-#include "core/text.h"
-#include "crypto/crypto.h"
-#include "os/clock.h"
+#include "net/aws/retry.h"
+#include "net/aws/sigv4.h"
 
 namespace berth::client {
 namespace {
@@ -131,7 +131,7 @@ Connection::Attempt Connection::attempt(const Call& call) {
   request.timeout =
       call.is_slow || call.effect == Effect::buys_again ? left : std::min(left, kLongestAttempt);
 
-  http::Outcome reply = exchange(std::move(request));
+  http::Completion reply = exchange(std::move(request));
   if (options_.trace) {
     options_.trace(fmt::format("{} {}: {} in {} ms", call.region, call.action,
                                reply ? fmt::format("HTTP {}", reply->status) : reply.error().message,
@@ -154,11 +154,12 @@ Connection::Attempt Connection::attempt(const Call& call) {
   return {std::move(failure), retry, !turned_down};
 }
 
-http::Outcome Connection::exchange(http::Request request) {
-  const auto reply = std::make_shared<std::promise<http::Outcome>>();
-  std::future<http::Outcome> future = reply->get_future();
+http::Completion Connection::exchange(http::Request request) {
+  const auto reply = std::make_shared<std::promise<http::Completion>>();
+  std::future<http::Completion> future = reply->get_future();
   http_.post([this, reply, request = std::move(request)]() mutable {
-    http_.start(std::move(request), [reply](http::Outcome outcome) { reply->set_value(std::move(outcome)); });
+    http_.start(std::move(request),
+                [reply](http::Completion outcome) { reply->set_value(std::move(outcome)); });
   });
   return future.get();
 }

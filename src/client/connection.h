@@ -5,11 +5,11 @@
 #include <mutex>
 #include <thread>
 
-#include "aws/session.h"
 #include "berth/client.h"
 #include "client/search_budget.h"
 #include "client/try.h"
-#include "http/client.h"
+#include "net/aws/session.h"
+#include "net/http/client.h"
 
 namespace berth::client {
 
@@ -69,7 +69,7 @@ class Connection {
   Outcome<T> remembered(std::optional<T>& memory, const std::function<Outcome<T>()>& ask);
 
   Attempt attempt(const Call& call);
-  http::Outcome exchange(http::Request request);
+  http::Completion exchange(http::Request request);
   Outcome<> await_search_turn(const Call& call);
   SearchBudget& budget(const std::string& region);  // with mutex_ held
 

@@ -5,9 +5,9 @@
 #include <string_view>
 #include <vector>
 
-#include "aws/query.h"
-#include "aws/xml_reader.h"
 #include "client/connection.h"
+#include "net/aws/query.h"
+#include "net/aws/xml_reader.h"
 
 namespace berth::client {
 

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <initializer_list>
 
-#include "core/money.h"
-#include "core/text.h"
+#include "base/core/money.h"
+#include "base/core/text.h"
 
 namespace berth::client {
 namespace {

@@ -4,8 +4,8 @@
 #include <string>
 #include <string_view>
 
-#include "aws/xml_reader.h"
 #include "berth/records.h"
+#include "net/aws/xml_reader.h"
 
 // EC2's XML, as records.
 namespace berth::client {

@@ -2,10 +2,10 @@
 #include <mutex>
 #include <tuple>
 
+#include "base/core/text.h"
+#include "base/os/clock.h"
 #include "berth/finder.h"
 #include "client/connection.h"
-#include "core/text.h"
-#include "os/clock.h"
 
 // One search gives only the earliest few offerings, so later ones are found by moving the earliest start.
 namespace berth::client {

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
+#include "base/core/instance_type.h"
 #include "client/parallel.h"
 #include "client/try.h"
-#include "core/instance_type.h"
 
 namespace berth::client {
 namespace {

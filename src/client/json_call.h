@@ -2,8 +2,8 @@
 
 #include <string_view>
 
+#include "base/json/tree.h"
 #include "client/connection.h"
-#include "json/json.h"
 
 namespace berth::client {
 

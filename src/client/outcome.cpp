@@ -1,6 +1,6 @@
 #include "berth/outcome.h"
 
-#include "core/result.h"
+#include "base/core/result.h"
 
 namespace berth::client {
 

@@ -1,11 +1,11 @@
 #include <algorithm>
 
-#include "aws/endpoint.h"
 #include "berth/client.h"
 #include "client/api_client.h"
 #include "client/ec2_call.h"
 #include "client/ec2_records.h"
 #include "client/json_call.h"
+#include "net/aws/endpoint.h"
 
 namespace berth::client {
 namespace {

@@ -1,9 +1,9 @@
 #include <thread>
 
+#include "base/crypto/crypto.h"
 #include "berth/client.h"
 #include "client/ec2_call.h"
 #include "client/ec2_records.h"
-#include "crypto/crypto.h"
 
 namespace berth::client {
 namespace {

@@ -1,7 +1,7 @@
+#include "base/core/zone.h"
 #include "berth/client.h"
 #include "client/ec2_call.h"
 #include "client/ec2_records.h"
-#include "core/zone.h"
 
 namespace berth::client {
 namespace {

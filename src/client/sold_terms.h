@@ -3,9 +3,9 @@
 #include <optional>
 #include <string>
 
+#include "base/core/money.h"
+#include "base/core/time.h"
 #include "berth/client.h"
-#include "core/money.h"
-#include "core/time.h"
 
 namespace berth::client {
 

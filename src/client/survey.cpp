@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
+#include "base/core/text.h"
 #include "client/connection.h"
 #include "client/parallel.h"
-#include "core/text.h"
 
 namespace berth::client {
 namespace {

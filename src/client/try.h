@@ -1,7 +1,7 @@
 #pragma once
 
+#include "base/core/result.h"
 #include "berth/outcome.h"
-#include "core/result.h"
 
 // Lets BERTH_TRY unwrap the library's Outcome, in a function that returns an Outcome or a Result.
 namespace berth::detail {

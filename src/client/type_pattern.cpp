@@ -3,7 +3,7 @@
 #include <regex.h>
 #include <memory>
 
-#include "core/text.h"
+#include "base/core/text.h"
 
 namespace berth::client {
 namespace {

@@ -3,8 +3,8 @@
 #include <string>
 #include <string_view>
 
+#include "base/core/time.h"
 #include "berth/usability.h"
-#include "core/time.h"
 
 // An UltraServer is a rack of instances joined by one accelerator interconnect. AWS sells it whole, by a
 // search of its own, and nothing in a type's description says so: only its name does.

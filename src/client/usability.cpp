@@ -4,9 +4,9 @@
 #include <array>
 #include <span>
 
+#include "base/core/text.h"
+#include "base/core/zone.h"
 #include "client/ultraserver.h"
-#include "core/text.h"
-#include "core/zone.h"
 
 // The one place that decides what EC2's fields and states mean. docs/buying.md has it as a table.
 namespace berth::client {

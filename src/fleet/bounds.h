@@ -3,7 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "core/money.h"
+#include "base/core/money.h"
 
 // What a fleet file or an inventory may hold. docs/fleet.md lists these for users.
 namespace berth::fleet {

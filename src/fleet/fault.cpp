@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "core/text.h"
+#include "base/core/text.h"
 
 namespace berth::fleet {
 

@@ -5,7 +5,7 @@
 #include <utility>
 #include <vector>
 
-#include "core/result.h"
+#include "base/core/result.h"
 
 namespace berth::fleet {
 

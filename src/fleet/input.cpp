@@ -3,9 +3,9 @@
 #include <filesystem>
 #include <system_error>
 
-#include "core/saved_text.h"
-#include "core/text.h"
-#include "os/file.h"
+#include "base/core/saved_text.h"
+#include "base/core/text.h"
+#include "base/os/file.h"
 
 namespace berth::fleet {
 

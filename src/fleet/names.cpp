@@ -4,7 +4,7 @@
 #include <tuple>
 #include <utility>
 
-#include "core/text.h"
+#include "base/core/text.h"
 #include "fleet/bounds.h"
 
 namespace berth::fleet {

@@ -4,7 +4,7 @@
 #include <string_view>
 #include <vector>
 
-#include "core/result.h"
+#include "base/core/result.h"
 
 // Names reach XML, URLs, Kubernetes labels and node drivers' commands, so they hold only characters
 // that mean nothing special in any of them.

@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <iterator>
 
-#include "ledger/refit.h"
-#include "ledger/rules/metering.h"
-#include "ledger/rules/settle.h"
-#include "ledger/timers.h"
+#include "ledger/billing/metering.h"
+#include "ledger/engine/apply_fleet.h"
+#include "ledger/engine/settle.h"
+#include "ledger/engine/timers.h"
 
 namespace berth::ledger {
 

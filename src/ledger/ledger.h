@@ -5,10 +5,10 @@
 #include <utility>
 #include <vector>
 
-#include "ledger/changes.h"
-#include "ledger/commands.h"
-#include "ledger/state.h"
-#include "ledger/transaction.h"
+#include "ledger/engine/state.h"
+#include "ledger/engine/transaction.h"
+#include "ledger/model/changes.h"
+#include "ledger/model/commands.h"
 
 namespace berth::ledger {
 

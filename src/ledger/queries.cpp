@@ -1,10 +1,10 @@
 #include "ledger/queries.h"
 
-#include "core/text.h"
-#include "ledger/footprint.h"
-#include "ledger/rules/checks.h"
-#include "ledger/rules/dates.h"
-#include "ledger/rules/pricing.h"
+#include "base/core/text.h"
+#include "ledger/billing/pricing.h"
+#include "ledger/engine/checks.h"
+#include "ledger/placement/footprint.h"
+#include "ledger/products/dates.h"
 
 namespace berth::ledger {
 

@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
-#include "ledger/commands.h"
-#include "ledger/state.h"
+#include "ledger/engine/state.h"
+#include "ledger/model/commands.h"
 
 namespace berth::ledger {
 

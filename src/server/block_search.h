@@ -3,7 +3,7 @@
 #include <vector>
 
 #include "ledger/queries.h"
-#include "server/reader.h"
+#include "server/reads/reader.h"
 
 namespace berth::server {
 

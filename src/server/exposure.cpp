@@ -1,4 +1,4 @@
-#include "http/url.h"
+#include "net/http/url.h"
 #include "server/server.h"
 
 namespace berth::server {

@@ -4,9 +4,9 @@
 #include <array>
 #include <optional>
 
-#include "os/log.h"
-#include "server/api/open_streams.h"
-#include "server/api/route.h"
+#include "base/os/log.h"
+#include "server/rest/open_streams.h"
+#include "server/rest/route.h"
 #include "service/service.h"
 
 namespace berth::server {
@@ -75,15 +75,15 @@ void Forwarder::start(const std::shared_ptr<Relay>& relay, http::Request request
   const bool is_stream = relay->call->request().path == kEventStream;
   if (is_stream) {
     if (streams_ == most_streams_)
-      return api::reply_with_error(*relay->call, api::too_many_streams(most_streams_));
+      return rest::reply_with_error(*relay->call, rest::too_many_streams(most_streams_));
     ++streams_;
     request.idle_timeout = std::exchange(request.timeout, {});
     request.on_data = [relay](std::string_view piece) {
-      if (!relay->stream) relay->stream = relay->call->stream({.headers = api::event_stream_headers()});
+      if (!relay->stream) relay->stream = relay->call->stream({.headers = rest::event_stream_headers()});
       return relay->stream->write(piece);
     };
   }
-  relay->exchange = client_.start(std::move(request), [this, relay, is_stream](http::Outcome outcome) {
+  relay->exchange = client_.start(std::move(request), [this, relay, is_stream](http::Completion outcome) {
     if (is_stream) --streams_;
     client_.cancel(relay->next_look);
     const Call& call = *relay->call;

@@ -4,8 +4,8 @@
 #include <string>
 #include <thread>
 
-#include "http/client.h"
-#include "server/call.h"
+#include "net/http/client.h"
+#include "server/auth/call.h"
 
 namespace berth::service {
 class Service;

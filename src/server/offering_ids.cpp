@@ -3,8 +3,8 @@
 #include <cstdint>
 #include <optional>
 
-#include "core/text.h"
-#include "crypto/crypto.h"
+#include "base/core/text.h"
+#include "base/crypto/crypto.h"
 
 namespace berth::server {
 namespace {

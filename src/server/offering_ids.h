@@ -7,8 +7,8 @@
 #include <string>
 #include <string_view>
 
-#include "aws/api_error.h"
-#include "ledger/commands.h"
+#include "ledger/model/commands.h"
+#include "net/aws/api_error.h"
 
 namespace berth::server {
 

@@ -3,8 +3,8 @@
 #include <chrono>
 #include <optional>
 
-#include "aws/api_error.h"
-#include "service/work.h"
+#include "net/aws/api_error.h"
+#include "service/writer/work.h"
 
 namespace berth::server {
 

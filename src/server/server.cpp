@@ -3,17 +3,17 @@
 #include <algorithm>
 #include <atomic>
 
-#include "core/text.h"
-#include "os/log.h"
-#include "server/api/api.h"
-#include "server/api/route.h"
-#include "server/console.h"
+#include "base/core/text.h"
+#include "base/os/log.h"
+#include "server/auth/gate.h"
+#include "server/console/console.h"
 #include "server/ec2/endpoint.h"
 #include "server/forwarder.h"
-#include "server/gate.h"
 #include "server/offering_ids.h"
-#include "server/reads.h"
-#include "server/workers.h"
+#include "server/reads/reads.h"
+#include "server/reads/workers.h"
+#include "server/rest/api.h"
+#include "server/rest/route.h"
 
 namespace berth::server {
 namespace {
@@ -47,9 +47,9 @@ bool needs_the_writer(const httpd::Request& request) {
   return ec2::Endpoint::serves(request) || request.path.starts_with("/v1/");
 }
 
-void refuse(const Call& call, service::Failure failure) {
+void refuse(const Call& call, service::RequestError failure) {
   if (ec2::Endpoint::serves(call.request())) return ec2::reply_with_error(call, error_for(failure));
-  api::reply_with_error(call, error_for(failure));
+  rest::reply_with_error(call, error_for(failure));
 }
 
 // With a code, from which clients know that nothing was done.
@@ -58,7 +58,7 @@ httpd::Response reword_refusal(const httpd::Request& request, httpd::Response pl
   const aws::ApiError error{plain.status == 503 ? "RequestLimitExceeded" : "RequestEntityTooLarge",
                             std::string(trim(plain.body)), plain.status};
   httpd::Response response =
-      ec2::Endpoint::serves(request) ? ec2::error_response(request, error) : api::error_response(error);
+      ec2::Endpoint::serves(request) ? ec2::error_response(request, error) : rest::error_response(error);
   response.headers.push_back({"Server", "berth"});
   return response;
 }
@@ -76,7 +76,7 @@ class RunningServer final : public Server {
         api_(*service_, reads_, gate_, offering_ids_, shares_.streams),
         observer_(std::make_shared<Observer>([this](const Outcome& outcome) { api_.observe(outcome); })),
         forwarder_(*service_, options.replica_ca_file, shares_.streams,
-                   [](const Call& call) { refuse(call, service::Failure::unavailable); }) {}
+                   [](const Call& call) { refuse(call, service::RequestError::unavailable); }) {}
 
   ~RunningServer() override {
     if (listener_) listener_->stop();
@@ -108,7 +108,7 @@ class RunningServer final : public Server {
     const bool fits = (large_body_bytes_ += bytes) <= kMostBytesOfLargeBodies;
     const CallPtr counted(call.get(), [this, call, bytes](Call*) { large_body_bytes_ -= bytes; });
     if (!fits || !workers_.start("large bodies", [this, counted] { route(counted); }))
-      refuse(*call, service::Failure::overloaded);
+      refuse(*call, service::RequestError::overloaded);
   }
 
   void route(const CallPtr& call) {

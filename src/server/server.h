@@ -3,8 +3,8 @@
 #include <memory>
 #include <string>
 
-#include "core/result.h"
-#include "httpd/server.h"
+#include "base/core/result.h"
+#include "net/httpd/server.h"
 #include "service/service.h"
 
 namespace berth::server {

@@ -4,7 +4,7 @@
 #include <array>
 #include <ctime>
 
-#include "crypto/crypto.h"
+#include "base/crypto/crypto.h"
 
 namespace berth::service {
 
@@ -60,9 +60,9 @@ void RealEffects::run(os::Command command, std::stop_token stop, std::function<v
                     });
 }
 
-void RealEffects::send(http::Request request, std::function<void(http::Outcome)> done) {
+void RealEffects::send(http::Request request, std::function<void(http::Completion)> done) {
   client_.post([this, request = std::move(request), done = std::move(done)]() mutable {
-    client_.start(std::move(request), [this, done](http::Outcome outcome) {
+    client_.start(std::move(request), [this, done](http::Completion outcome) {
       defer_([done, outcome = std::move(outcome)] { done(outcome); });
     });
   });

@@ -28,7 +28,7 @@ class RealEffects final : public Effects {
 
   std::string random_bytes(std::size_t count) override;
   void run(os::Command command, std::stop_token stop, std::function<void(Result<os::Exit>)> done) override;
-  void send(http::Request request, std::function<void(http::Outcome)> done) override;
+  void send(http::Request request, std::function<void(http::Completion)> done) override;
 
  private:
   Defer defer_;

@@ -4,16 +4,16 @@
 #include <future>
 #include <thread>
 
-#include "core/text.h"
-#include "ledger/billing.h"
-#include "os/log.h"
-#include "service/election.h"
-#include "service/high_water.h"
-#include "service/inbox.h"
-#include "service/opening.h"
+#include "base/core/text.h"
+#include "base/os/log.h"
+#include "ledger/billing/billing.h"
 #include "service/real_world.h"
-#include "service/upkeep.h"
-#include "service/writer.h"
+#include "service/replication/election.h"
+#include "service/storage/admin.h"
+#include "service/storage/high_water.h"
+#include "service/storage/opening.h"
+#include "service/writer/inbox.h"
+#include "service/writer/writer.h"
 #include "store/read_ahead.h"
 
 namespace berth::service {
@@ -33,7 +33,7 @@ class RunningService final : public Service {
 
   Result<> open() {
     opened_.emplace(BERTH_TRY(open_folder(options_, clock_, *effects_)));
-    writer_.emplace(Parts{*opened_->store, opened_->vault, clock_, *effects_}, options_.retention);
+    writer_.emplace(Dependencies{*opened_->store, opened_->vault, clock_, *effects_}, options_.retention);
     if (has_replicas()) return {};
     high_water_ = BERTH_TRY(HighWaterMark::open(opened_->folder, opened_->head.batches));
     writer_->on_commit([this](const store::Head& head) { high_water_.raise(head.batches); });
@@ -64,9 +64,9 @@ class RunningService final : public Service {
   }
 
   void submit(Request request) override {
-    const std::optional<Failure> refused = inbox_.offer(request);
+    const std::optional<RequestError> refused = inbox_.offer(request);
     if (!refused) return;
-    if (refused == Failure::overloaded) ++writer_->tally().overloads;
+    if (refused == RequestError::overloaded) ++writer_->statistics().overloads;
     request.done(tl::unexpected(*refused));
   }
 
@@ -74,11 +74,11 @@ class RunningService final : public Service {
     inbox_.defer([this, follower = std::move(follower)]() mutable { writer_->follow(std::move(follower)); });
   }
 
-  Result<Credential, Failure> find_credential(std::string_view key_id) const override {
-    Result<Credential, Failure> found = writer_->keyring().find(key_id);
+  Result<Credential, RequestError> find_credential(std::string_view key_id) const override {
+    Result<Credential, RequestError> found = writer_->keyring().find(key_id);
     // A key that is found is checked again in its batch. One that is not may be a successor's.
     if (!found && has_replicas() && election_.tenure() != checked_tenure_.load())
-      return tl::unexpected(Failure::unavailable);
+      return tl::unexpected(RequestError::unavailable);
     return found;
   }
 
@@ -105,25 +105,25 @@ class RunningService final : public Service {
   }
 
   Metrics metrics() const override {
-    const Tally& tally = writer_->tally();
-    return {.requests = tally.requests,
-            .replays = tally.replays,
-            .overloads = tally.overloads,
-            .commits = tally.commits,
-            .commit_microseconds = tally.commit_microseconds,
-            .failed_commits = tally.failed_commits,
-            .internal_errors = tally.internal_errors,
-            .events = tally.events,
-            .driver_runs = tally.driver_runs,
-            .driver_failures = tally.driver_failures,
-            .webhook_deliveries = tally.webhook_deliveries,
-            .webhook_failures = tally.webhook_failures,
+    const Statistics& statistics = writer_->statistics();
+    return {.requests = statistics.requests,
+            .replays = statistics.replays,
+            .overloads = statistics.overloads,
+            .commits = statistics.commits,
+            .commit_microseconds = statistics.commit_microseconds,
+            .failed_commits = statistics.failed_commits,
+            .internal_errors = statistics.internal_errors,
+            .events = statistics.events,
+            .driver_runs = statistics.driver_runs,
+            .driver_failures = statistics.driver_failures,
+            .webhook_deliveries = statistics.webhook_deliveries,
+            .webhook_failures = statistics.webhook_failures,
             .queued = inbox_.queued(),
-            .followers = tally.followers,
-            .clock_ahead_seconds = tally.clock_ahead_seconds,
-            .clock_behind_seconds = tally.clock_behind_seconds,
-            .disk_full = tally.disk_full,
-            .set_aside = tally.set_aside};
+            .followers = statistics.followers,
+            .clock_ahead_seconds = statistics.clock_ahead_seconds,
+            .clock_behind_seconds = statistics.clock_behind_seconds,
+            .disk_full = statistics.disk_full,
+            .set_aside = statistics.set_aside};
   }
 
  private:
@@ -166,7 +166,7 @@ class RunningService final : public Service {
       return Reply{.status = work.execute(ledger::RenewMeters{}) ? 200 : 409};
     };
     const Result<> committed =
-        writer_->run_batch({{.action = "RenewMeters", .run = renew, .done = [](const Outcome&) {}}});
+        writer_->run_batch({{.action = "RenewMeters", .run = renew, .done = [](const Answer&) {}}});
     return writer_->memory() != nullptr ? Result<>() : committed;
   }
 
@@ -187,7 +187,7 @@ class RunningService final : public Service {
       return Reply{};
     };
     const Result<> committed =
-        writer_->run_batch({{.action = "ApplyFleetFile", .run = apply, .done = [](const Outcome&) {}}});
+        writer_->run_batch({{.action = "ApplyFleetFile", .run = apply, .done = [](const Answer&) {}}});
     if (!committed) return writer_->memory() != nullptr ? Result<>() : committed;
     const std::string digest = std::exchange(file, std::nullopt)->digest;
     if (!decision)

@@ -8,11 +8,11 @@
 #include <string>
 #include <string_view>
 
-#include "core/result.h"
-#include "core/time.h"
-#include "service/events.h"
-#include "service/request.h"
-#include "service/retention.h"
+#include "base/core/result.h"
+#include "base/core/time.h"
+#include "service/history/events.h"
+#include "service/history/retention.h"
+#include "service/writer/request.h"
 
 namespace berth::service {
 
@@ -70,7 +70,7 @@ class Service {
   virtual void follow(Follower follower) = 0;
 
   // Cheap, and never waits for the writer. Fails with unknown_key or unavailable.
-  virtual Result<Credential, Failure> find_credential(std::string_view key_id) const = 0;
+  virtual Result<Credential, RequestError> find_credential(std::string_view key_id) const = 0;
 
   // 32 secret bytes for each purpose, such as "offerings": the same on every replica, for ever.
   virtual std::string mac_key(std::string_view purpose) const = 0;

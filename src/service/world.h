@@ -7,9 +7,9 @@
 #include <stop_token>
 #include <string>
 
-#include "core/time.h"
-#include "http/client.h"
-#include "os/process.h"
+#include "base/core/time.h"
+#include "base/os/process.h"
+#include "net/http/client.h"
 
 namespace berth::service {
 
@@ -35,7 +35,7 @@ class Effects {
 
   virtual std::string random_bytes(std::size_t count) = 0;
   virtual void run(os::Command command, std::stop_token stop, std::function<void(Result<os::Exit>)> done) = 0;
-  virtual void send(http::Request request, std::function<void(http::Outcome)> done) = 0;
+  virtual void send(http::Request request, std::function<void(http::Completion)> done) = 0;
 };
 
 }  // namespace berth::service

@@ -20,9 +20,9 @@
 #include <utility>
 #include <variant>
 
-#include "core/money.h"
-#include "core/time.h"
-#include "ledger/names.h"
+#include "base/core/money.h"
+#include "base/core/time.h"
+#include "ledger/model/names.h"
 
 namespace berth::store {
 

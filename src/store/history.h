@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-#include "ledger/records.h"
+#include "ledger/model/records.h"
 
 namespace berth::store {
 

@@ -5,7 +5,7 @@
 #include <memory>
 #include <string>
 
-#include "sql/connection.h"
+#include "store/sql/connection.h"
 
 namespace berth::store {
 

@@ -4,7 +4,7 @@
 #include <optional>
 #include <string>
 
-#include "store/upkeep.h"
+#include "store/admin.h"
 
 namespace berth::store {
 namespace {

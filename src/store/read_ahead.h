@@ -8,7 +8,7 @@
 #include <thread>
 #include <vector>
 
-#include "sql/connection.h"
+#include "store/sql/connection.h"
 
 namespace berth::store {
 

@@ -4,7 +4,7 @@
 #include <span>
 #include <string_view>
 
-#include "sql/connection.h"
+#include "store/sql/connection.h"
 
 namespace berth::store {
 

@@ -2,7 +2,7 @@
 #include <array>
 #include <limits>
 
-#include "core/text.h"
+#include "base/core/text.h"
 #include "store/rows.h"
 #include "store/schema.h"
 #include "store/store.h"

@@ -8,11 +8,11 @@
 #include <string_view>
 #include <vector>
 
-#include "core/fleet.h"
-#include "core/result.h"
-#include "ledger/changes.h"
-#include "sql/connection.h"
+#include "base/core/fleet.h"
+#include "base/core/result.h"
+#include "ledger/model/changes.h"
 #include "store/history.h"
+#include "store/sql/connection.h"
 
 namespace berth::store {
 

@@ -1,4 +1,4 @@
-#include "fleet/fleet_file.h"
+#include "fleet/file/fleet_file.h"
 
 #include <gtest/gtest.h>
 #include <random>

@@ -1,6 +1,6 @@
-#include "aws/profiles.h"
+#include "base/os/process.h"
 #include "fuzz/fuzz.h"
-#include "os/process.h"
+#include "net/aws/profiles.h"
 
 void berth::fuzz(std::string_view input) {
   const auto sections = aws::parse_ini(input, "config");

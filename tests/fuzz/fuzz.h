@@ -5,9 +5,9 @@
 #include <cstdint>
 #include <string_view>
 
-#include "core/invariant.h"
-#include "core/result.h"
-#include "core/text.h"
+#include "base/core/invariant.h"
+#include "base/core/result.h"
+#include "base/core/text.h"
 
 namespace berth {
 

@@ -1,5 +1,5 @@
-#include "fleet/fleet_file.h"
-#include "fleet/import.h"
+#include "fleet/file/fleet_file.h"
+#include "fleet/import/import.h"
 #include "fuzz/fuzz.h"
 
 void berth::fuzz(std::string_view input) {

@@ -2,8 +2,8 @@
 
 #include <vector>
 
-#include "aws/wildcard.h"
 #include "fuzz/fuzz.h"
+#include "net/aws/wildcard.h"
 
 namespace berth {
 namespace {

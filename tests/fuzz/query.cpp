@@ -1,4 +1,4 @@
-#include "aws/query.h"
+#include "net/aws/query.h"
 
 #include "fuzz/fuzz.h"
 

@@ -1,9 +1,9 @@
 // The input is a request's target, a line for each header, an empty line, and a body.
 
-#include "aws/sigv4.h"
+#include "net/aws/sigv4.h"
 
 #include "fuzz/fuzz.h"
-#include "http/url.h"
+#include "net/http/url.h"
 
 namespace berth {
 namespace {

@@ -1,7 +1,7 @@
 // Durations, times and amounts of money.
 
-#include "core/money.h"
-#include "core/time.h"
+#include "base/core/money.h"
+#include "base/core/time.h"
 #include "fuzz/fuzz.h"
 
 namespace berth {

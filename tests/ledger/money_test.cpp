@@ -2,7 +2,7 @@
 
 #include <gtest/gtest.h>
 
-#include "ledger/billing.h"
+#include "ledger/billing/billing.h"
 #include "ledger/ledger.h"
 #include "ledger/queries.h"
 #include "model/finding.h"

@@ -3,8 +3,8 @@
 #include <fstream>
 #include <set>
 
-#include "ledger/calendar.h"
-#include "ledger/names.h"
+#include "ledger/model/names.h"
+#include "ledger/placement/calendar.h"
 #include "ledger/rig.h"
 #include "model/finding.h"
 #include "model/seeds.h"

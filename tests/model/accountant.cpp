@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "ledger/nodes/handover.h"
 #include "ledger/queries.h"
-#include "ledger/rules/handover.h"
 #include "model/finding.h"
 #include "model/small_fleet.h"
 

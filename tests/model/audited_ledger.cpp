@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <set>
 
-#include "core/text.h"
+#include "base/core/text.h"
 #include "ledger/queries.h"
 #include "model/finding.h"
 #include "model/grounds.h"

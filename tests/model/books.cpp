@@ -1,6 +1,6 @@
 #include "model/books.h"
 
-#include "ledger/names.h"
+#include "ledger/model/names.h"
 #include "model/finding.h"
 
 namespace berth::model {

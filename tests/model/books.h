@@ -4,7 +4,7 @@
 #include <string>
 #include <tuple>
 
-#include "ledger/state.h"
+#include "ledger/engine/state.h"
 #include "model/command.h"
 
 namespace berth::model {

@@ -5,7 +5,7 @@
 #include <memory>
 #include <typeinfo>
 
-#include "core/text.h"
+#include "base/core/text.h"
 
 namespace berth::model {
 namespace {

@@ -5,8 +5,8 @@
 #include <variant>
 #include <vector>
 
-#include "ledger/billing.h"
-#include "ledger/commands.h"
+#include "ledger/billing/billing.h"
+#include "ledger/model/commands.h"
 
 namespace berth::model {
 

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "core/text.h"
-#include "ledger/names.h"
+#include "base/core/text.h"
+#include "ledger/model/names.h"
 #include "model/finding.h"
 
 namespace berth::model {

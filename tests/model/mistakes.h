@@ -1,6 +1,6 @@
 #pragma once
 
-#include "ledger/state.h"
+#include "ledger/engine/state.h"
 #include "model/command.h"
 #include "model/dice.h"
 

@@ -4,7 +4,7 @@
 #include <numeric>
 #include <set>
 
-#include "core/text.h"
+#include "base/core/text.h"
 #include "model/finding.h"
 #include "model/room.h"
 

@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "core/fleet.h"
+#include "base/core/fleet.h"
 
 namespace berth::model {
 

@@ -4,7 +4,7 @@
 #include <optional>
 #include <vector>
 
-#include "ledger/state.h"
+#include "ledger/engine/state.h"
 #include "model/command.h"
 #include "model/dice.h"
 

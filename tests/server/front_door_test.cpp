@@ -1,9 +1,9 @@
 #include <gtest/gtest.h>
 
-#include "core/zone.h"
+#include "base/core/zone.h"
+#include "server/auth/rate_limiter.h"
 #include "server/ec2/parameters.h"
 #include "server/offering_ids.h"
-#include "server/rate_limiter.h"
 #include "server/server.h"
 
 namespace berth::server {

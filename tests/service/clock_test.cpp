@@ -1,5 +1,5 @@
 #include "service/rig.h"
-#include "service/stored.h"
+#include "service/storage/stored.h"
 
 namespace berth::service {
 namespace {
@@ -34,13 +34,13 @@ TEST_F(WallClock, AStepAheadIsHeldWhileTimeGoesOnUntilItIsCorrected) {
   for (const Duration size : {16 * kMinute, kHour, kDay, kYear, 1000 * kYear}) {
     const std::string id = rig.ask(Rig::reserve(1, expected + 3 * kHour))->body;
     step(size);
-    EXPECT_EQ(rig.writer->tally().clock_ahead_seconds, static_cast<std::uint64_t>(size.count()));
+    EXPECT_EQ(rig.writer->statistics().clock_ahead_seconds, static_cast<std::uint64_t>(size.count()));
     EXPECT_FALSE(rig.state().get<ledger::Reservation>(id).finished());
     rig.pass(3 * kHour);
     EXPECT_TRUE(rig.state().get<ledger::Reservation>(id).finished()) << "timers follow uptime";
     EXPECT_TRUE(report().selling);
     step(-size);
-    EXPECT_EQ(rig.writer->tally().clock_ahead_seconds, 0U);
+    EXPECT_EQ(rig.writer->statistics().clock_ahead_seconds, 0U);
     EXPECT_EQ(now(), expected += 3 * kHour);
   }
 }
@@ -95,7 +95,7 @@ TEST_F(WallClock, ATakeoverFromAnIdleWriterOfFormat1IsNoStepAhead) {
   ASSERT_TRUE(rig.store->commit());
   for (const ClockReport::Status expected : {ok, held}) {  // the second takes over from the first
     rig.clock.pass(8 * kHour);
-    rig.writer.emplace(rig.parts, rig.retention);
+    rig.writer.emplace(rig.dependencies, rig.retention);
     ASSERT_TRUE(rig.writer->load({}, kMinute));
     EXPECT_EQ(report().status, expected);
   }

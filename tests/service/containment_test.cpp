@@ -27,9 +27,9 @@ ledger::Decision<> decide(ledger::Transaction& tx, const SetShare& command) {
 TEST(Containment, ARequestThatMeetsABugFailsAloneAndIsCounted) {
   Rig rig;
   const std::string id = rig.ask(Rig::reserve()).value().body;
-  std::vector<Outcome> outcomes;
+  std::vector<Answer> outcomes;
   const auto request = [&](std::function<Reply(Work&)> run) {
-    return Request{.actor = rig.actor, .run = std::move(run), .done = [&](Outcome outcome) {
+    return Request{.actor = rig.actor, .run = std::move(run), .done = [&](Answer outcome) {
                      outcomes.push_back(std::move(outcome));
                    }};
   };
@@ -37,9 +37,9 @@ TEST(Containment, ARequestThatMeetsABugFailsAloneAndIsCounted) {
   ASSERT_TRUE(rig.writer->run_batch({request(Rig::reserve()), request(oversell), request(Rig::reserve())}));
 
   EXPECT_EQ(outcomes.at(0).value().status, 200);
-  EXPECT_EQ(outcomes.at(1).error(), Failure::internal);
+  EXPECT_EQ(outcomes.at(1).error(), RequestError::internal);
   EXPECT_EQ(outcomes.at(2).value().status, 200);
-  EXPECT_EQ(rig.writer->tally().internal_errors, 1U);
+  EXPECT_EQ(rig.writer->statistics().internal_errors, 1U);
   rig.restart();
   EXPECT_EQ(rig.state().all<Reservation>().size(), 3U);
   EXPECT_EQ(rig.state().get<Reservation>(id).shares.at(0).count, 1);
@@ -56,15 +56,15 @@ TEST(Containment, ATimerThatMeetsABugIsCountedUntilItIsMended) {
   ASSERT_TRUE(rig.with([&](Work& work) { return work.execute(SetShare{id, 1, 0}); }));
   rig.pass(kHour);
   EXPECT_THAT(rig.state().set_aside(), ElementsAre(id));
-  EXPECT_EQ(rig.writer->tally().internal_errors, 1U);
-  EXPECT_EQ(rig.writer->tally().set_aside, 1U);
+  EXPECT_EQ(rig.writer->statistics().internal_errors, 1U);
+  EXPECT_EQ(rig.writer->statistics().set_aside, 1U);
   EXPECT_EQ(rig.ask(Rig::reserve()).value().status, 200);
 
   ASSERT_TRUE(rig.with([&](Work& work) { return work.execute(SetShare{id, 1, 1}); }));
   rig.restart();
-  EXPECT_EQ(rig.writer->tally().set_aside, 1U);
+  EXPECT_EQ(rig.writer->statistics().set_aside, 1U);
   rig.pass(kMinute);
-  EXPECT_EQ(rig.writer->tally().set_aside, 0U);
+  EXPECT_EQ(rig.writer->statistics().set_aside, 0U);
   EXPECT_TRUE(rig.state().get<Reservation>(id).finished());
 }
 
@@ -76,7 +76,7 @@ TEST(SandboxClock, ALongMoveLetsOtherRequestsInAndIsAnsweredOnArrival) {
   ASSERT_TRUE(
       rig.writer->run_batch({{.actor = rig.actor,
                               .run = [&](Work& work) { return Reply{work.move_clock(target) ? 200 : 400}; },
-                              .done = [&](const Outcome&) { answered_at = rig.state().now(); }}}));
+                              .done = [&](const Answer&) { answered_at = rig.state().now(); }}}));
   EXPECT_FALSE(answered_at);
   EXPECT_LT(rig.with([](Work& work) { return work.state().now(); }), target);
   rig.settle();

@@ -137,7 +137,7 @@ TEST_F(Drivers, ASandboxClockWaitsForThemForAMinute) {
   int answered = 0;
   const Request move{
       .run = [](Work& work) { return Reply{work.move_clock(work.clock_target() + kHour) ? 200 : 400}; },
-      .done = [&](const Outcome& outcome) { answered += static_cast<int>(outcome->status == 200); }};
+      .done = [&](const Answer& outcome) { answered += static_cast<int>(outcome->status == 200); }};
   launch();
   ASSERT_TRUE(rig.writer->run_batch({move}));
   EXPECT_EQ(answered, 0);
@@ -157,7 +157,7 @@ TEST_F(Drivers, ARetriedMoveOfTheClockWaitsToo) {
   const Request move{
       .retry = Retry{"token", ""},
       .run = [](Work& work) { return Reply{work.move_clock(work.clock_target() + kHour) ? 200 : 400}; },
-      .done = [&](const Outcome& outcome) { answered += static_cast<int>(outcome->status == 200); }};
+      .done = [&](const Answer& outcome) { answered += static_cast<int>(outcome->status == 200); }};
   launch();
   ASSERT_TRUE(rig.writer->run_batch({move, move}));
   EXPECT_EQ(answered, 0);

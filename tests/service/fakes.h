@@ -9,7 +9,7 @@
 #include <string>
 
 #include "service/world.h"
-#include "sql/connection.h"
+#include "store/sql/connection.h"
 
 namespace berth::service {
 
@@ -41,7 +41,7 @@ class FakeEffects final : public Effects {
   };
   struct Delivery {
     http::Request request;
-    std::function<void(http::Outcome)> done;
+    std::function<void(http::Completion)> done;
   };
 
   explicit FakeEffects(std::uint64_t seed = 1) : random_(seed) {}
@@ -56,7 +56,7 @@ class FakeEffects final : public Effects {
     runs.push_back({std::move(command), std::move(stop), std::move(done)});
   }
 
-  void send(http::Request request, std::function<void(http::Outcome)> done) override {
+  void send(http::Request request, std::function<void(http::Completion)> done) override {
     deliveries.push_back({std::move(request), std::move(done)});
   }
 

@@ -3,10 +3,10 @@
 #include <gtest/gtest.h>
 #include <optional>
 
-#include "fleet/fleet_file.h"
-#include "json/json.h"
+#include "base/json/tree.h"
+#include "fleet/file/fleet_file.h"
 #include "service/fakes.h"
-#include "service/writer.h"
+#include "service/writer/writer.h"
 
 namespace berth::service {
 
@@ -27,14 +27,14 @@ policy: {webhook_hosts: [hooks.example.com]}
 class Rig {
  public:
   explicit Rig(const Fleet& fleet = four_nodes(), std::optional<Time> sandbox_clock = {}) {
-    EXPECT_TRUE(found_ledger(parts, {fleet}, sandbox_clock));
+    EXPECT_TRUE(bootstrap(dependencies, {fleet}, sandbox_clock));
     restart();
     actor = writer->keyring().find(writer->memory()->keys.begin()->first).value().actor;
   }
 
   // Whatever was under way outside is forgotten, as after a kill.
   void restart() {
-    writer.emplace(parts, retention);
+    writer.emplace(dependencies, retention);
     effects.runs.clear();
     effects.deliveries.clear();
     const Result<> loaded = writer->load();
@@ -43,14 +43,14 @@ class Rig {
 
   const ledger::State& state() const { return writer->memory()->ledger.state(); }
 
-  Outcome ask(std::function<Reply(Work&)> run, std::optional<Retry> retry = {}) {
-    std::optional<Outcome> outcome;
+  Answer ask(std::function<Reply(Work&)> run, std::optional<Retry> retry = {}) {
+    std::optional<Answer> outcome;
     static_cast<void>(writer->run_batch({{.actor = actor,
                                           .id = "request",
                                           .action = "Test",
                                           .retry = std::move(retry),
                                           .run = std::move(run),
-                                          .done = [&](Outcome answer) { outcome = std::move(answer); }}}));
+                                          .done = [&](Answer answer) { outcome = std::move(answer); }}}));
     return outcome.value();
   }
 
@@ -99,7 +99,7 @@ class Rig {
   FakeEffects effects;
   Vault vault{std::string(32, 'k')};
   std::unique_ptr<store::Store> store = store::make_store(disk.connector());
-  Parts parts{*store, vault, clock, effects};
+  Dependencies dependencies{*store, vault, clock, effects};
   Retention retention;  // from the next restart
   std::optional<Writer> writer;
   Actor actor;

@@ -1,8 +1,8 @@
 #include <stdexcept>
 
-#include "service/inbox.h"
-#include "service/key_pairs.h"
+#include "service/identity/key_pairs.h"
 #include "service/rig.h"
+#include "service/writer/inbox.h"
 
 namespace berth::service {
 namespace {
@@ -19,7 +19,7 @@ TEST(Writer, AnswersAWholeBatchAfterOneCommit) {
     if (statement == "COMMIT") order.emplace_back("commit");
     return Fault::none;
   };
-  const Request request{.actor = rig.actor, .run = Rig::reserve(2), .done = [&](const Outcome& outcome) {
+  const Request request{.actor = rig.actor, .run = Rig::reserve(2), .done = [&](const Answer& outcome) {
                           order.push_back(std::to_string(outcome->status));
                         }};
   ASSERT_TRUE(rig.writer->run_batch({request, request, request}));
@@ -32,15 +32,15 @@ TEST(Writer, AReadOrRefusalThatSawALostBatchIsNotGiven) {
     return statement == "COMMIT" ? Fault::refused : Fault::none;
   };
   int unavailable = 0;
-  const Request request{.actor = rig.actor, .run = Rig::reserve(4), .done = [&](const Outcome& outcome) {
+  const Request request{.actor = rig.actor, .run = Rig::reserve(4), .done = [&](const Answer& outcome) {
                           unavailable +=
-                              static_cast<int>(!outcome && outcome.error() == Failure::unavailable);
+                              static_cast<int>(!outcome && outcome.error() == RequestError::unavailable);
                         }};
   EXPECT_FALSE(rig.writer->run_batch({request, request}));
   EXPECT_EQ(unavailable, 2);
   EXPECT_EQ(rig.writer->memory(), nullptr);
-  EXPECT_EQ(rig.writer->keyring().find(rig.actor.key_id).error(), Failure::unavailable);
-  EXPECT_EQ(rig.ask(Rig::reserve()).error(), Failure::unavailable);
+  EXPECT_EQ(rig.writer->keyring().find(rig.actor.key_id).error(), RequestError::unavailable);
+  EXPECT_EQ(rig.ask(Rig::reserve()).error(), RequestError::unavailable);
 }
 
 TEST(Writer, WhicheverStatementFailsARetriedRequestActsOnce) {
@@ -69,7 +69,7 @@ TEST(Writer, ReplaysSuccessesAloneToTheSameAccountForADay) {
   rig.clock.pass(kDay);
   rig.restart();
   EXPECT_EQ(rig.ask(Rig::reserve(), kRetry)->body, first);
-  EXPECT_EQ(rig.ask(Rig::reserve(), Retry{"token", "other"}).error(), Failure::token_reused);
+  EXPECT_EQ(rig.ask(Rig::reserve(), Retry{"token", "other"}).error(), RequestError::token_reused);
 
   const Actor operator_key = rig.actor;
   rig.actor = {rig.with([](Work& work) { return work.execute(ledger::CreateAccount{"alice"}); }).value()};
@@ -83,7 +83,8 @@ TEST(Writer, ReplaysSuccessesAloneToTheSameAccountForADay) {
 
 TEST(Writer, AThrowCostsOnlyItsRequestUnlessItLeftHalfAChange) {
   Rig rig;
-  EXPECT_EQ(rig.ask([](Work&) -> Reply { throw std::runtime_error("early"); }).error(), Failure::internal);
+  EXPECT_EQ(rig.ask([](Work&) -> Reply { throw std::runtime_error("early"); }).error(),
+            RequestError::internal);
   ASSERT_NE(rig.writer->memory(), nullptr);
   EXPECT_FALSE(rig.ask([](Work& work) -> Reply {
     Rig::reserve()(work);
@@ -97,9 +98,9 @@ TEST(Writer, AFailedReadIsNeverReportedAsNone) {
   Rig rig;
   ASSERT_TRUE(rig.ask(Rig::reserve()));
   ASSERT_TRUE(rig.disk.behind_its_back().execute("UPDATE events SET body = x'00'"));
-  const Outcome outcome =
+  const Answer outcome =
       rig.ask([](Work& work) { return Reply{.body = std::to_string(work.events({}).size())}; });
-  EXPECT_EQ(outcome.error(), Failure::unavailable);
+  EXPECT_EQ(outcome.error(), RequestError::unavailable);
   EXPECT_TRUE(rig.ask(Rig::reserve()));
 }
 
@@ -173,9 +174,9 @@ TEST(Keys, AreKnownOnceDurableAndUselessOnceRevoked) {
             0);
 
   EXPECT_TRUE(revoke("ci"));
-  EXPECT_EQ(rig.writer->keyring().find(key.id).error(), Failure::unknown_key);
+  EXPECT_EQ(rig.writer->keyring().find(key.id).error(), RequestError::unknown_key);
   rig.actor.key_id = key.id;
-  EXPECT_EQ(rig.ask(Rig::reserve()).error(), Failure::unknown_key);
+  EXPECT_EQ(rig.ask(Rig::reserve()).error(), RequestError::unknown_key);
 }
 
 TEST(KeyPairs, KeepOneBareKeyAndRefuseAnythingElse) {
@@ -228,9 +229,9 @@ TEST(Inbox, RefusesPastItsLimitAndHandsOverTheRestWhenClosed) {
   Request request;
   EXPECT_EQ(inbox.offer(request), std::nullopt);
   EXPECT_EQ(inbox.offer(request), std::nullopt);
-  EXPECT_EQ(inbox.offer(request), Failure::overloaded);
+  EXPECT_EQ(inbox.offer(request), RequestError::overloaded);
   inbox.close();
-  EXPECT_EQ(inbox.offer(request), Failure::unavailable);
+  EXPECT_EQ(inbox.offer(request), RequestError::unavailable);
   const Inbox::Mail mail = inbox.take(kMinute);
   EXPECT_EQ(mail.requests.size(), 2U);
   EXPECT_TRUE(mail.last);

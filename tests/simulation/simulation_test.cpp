@@ -5,14 +5,14 @@
 #include <gtest/gtest.h>
 #include <set>
 
+#include "base/os/log.h"
 #include "model/audited_ledger.h"
 #include "model/finding.h"
 #include "model/seeds.h"
 #include "model/small_fleet.h"
 #include "model/workload.h"
-#include "os/log.h"
 #include "service/fakes.h"
-#include "service/writer.h"
+#include "service/writer/writer.h"
 
 namespace berth::model {
 namespace {
@@ -47,7 +47,7 @@ struct Attempt {
   std::optional<Answer> ran;
   Time ran_at{};
   std::string bug;  // that the ledger met, which a client sees only as cause to try again
-  std::optional<service::Outcome> outcome;
+  std::optional<service::Answer> outcome;
   bool answered_after_commit = false;
 };
 
@@ -55,8 +55,8 @@ class Simulation {
  public:
   Simulation(std::uint64_t seed, Totals& totals) : dice_(seed), effects_(seed), totals_(totals) {
     const Fleet fleet = random_fleet(dice_);
-    require(service::found_ledger(parts_, {fleet}, {}).has_value(), "the ledger could not be founded");
-    writer_.emplace(parts_);
+    require(service::bootstrap(dependencies_, {fleet}, {}).has_value(), "the ledger could not be founded");
+    writer_.emplace(dependencies_);
     require(writer_->load().has_value(), "a new ledger does not load");
     actor_ = writer_->keyring().find(writer_->memory()->keys.begin()->first).value().actor;
     twin_.emplace(fleet, state().counters(), std::vector<Record>{state().get<Account>(actor_.account)});
@@ -122,7 +122,7 @@ class Simulation {
             .retry = service::Retry{attempt.call->token},
             .run = [&attempt](service::Work& work) { return carry_out(attempt, work); },
             .done =
-                [this, &attempt](service::Outcome outcome) {
+                [this, &attempt](service::Answer outcome) {
                   attempt.outcome = std::move(outcome);
                   attempt.answered_after_commit = committed_;
                 }};
@@ -171,7 +171,7 @@ class Simulation {
 
   // Whether the client has heard.
   bool receive(const Attempt& attempt) {
-    const service::Outcome& outcome = attempt.outcome.value();
+    const service::Answer& outcome = attempt.outcome.value();
     if (!outcome) {
       require(!faults_are_over_, "service did not resume");
       return false;
@@ -190,7 +190,7 @@ class Simulation {
 
   void crash() {
     ++totals_.crashes;
-    writer_.emplace(parts_);
+    writer_.emplace(dependencies_);
     effects_.runs.clear();
   }
 
@@ -235,7 +235,7 @@ class Simulation {
   service::FakeEffects effects_;
   service::Vault vault_{std::string(32, 'k')};
   std::unique_ptr<store::Store> store_ = store::make_store(disk_.connector());
-  service::Parts parts_{*store_, vault_, clock_, effects_};
+  service::Dependencies dependencies_{*store_, vault_, clock_, effects_};
   Totals& totals_;
   bool committed_ = false;
   bool faults_are_over_ = false;

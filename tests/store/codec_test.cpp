@@ -3,7 +3,7 @@
 #include <gtest/gtest.h>
 #include <limits>
 
-#include "core/text.h"
+#include "base/core/text.h"
 #include "store/rows.h"
 #include "store/store.h"
 

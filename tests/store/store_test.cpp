@@ -6,11 +6,11 @@
 #include <gtest/gtest.h>
 #include <cstdlib>
 
-#include "os/scratch.h"
+#include "base/os/scratch.h"
+#include "store/admin.h"
 #include "store/lease.h"
 #include "store/read_ahead.h"
 #include "store/schema.h"
-#include "store/upkeep.h"
 
 namespace berth::store {
 namespace {

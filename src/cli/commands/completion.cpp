@@ -1,9 +1,9 @@
 #include <algorithm>
 
-#include "cli/command.h"
-#include "cli/command_table.h"
-#include "cli/terminal.h"
-#include "core/text.h"
+#include "base/core/text.h"
+#include "cli/framework/command.h"
+#include "cli/framework/command_table.h"
+#include "cli/output/terminal.h"
 
 namespace berth::cli {
 namespace {

@@ -10,12 +10,12 @@
 #include <string_view>
 #include <vector>
 
-#include "aws/query.h"
-#include "aws/xml_writer.h"
-#include "server/call.h"
+#include "net/aws/query.h"
+#include "net/aws/xml_writer.h"
+#include "server/auth/call.h"
 #include "server/ec2/errors.h"
 #include "server/offering_ids.h"
-#include "server/reader.h"
+#include "server/reads/reader.h"
 
 namespace berth::server::ec2 {
 

@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <map>
 
-#include "core/text.h"
+#include "base/core/text.h"
+#include "server/auth/gate.h"
 #include "server/ec2/action.h"
-#include "server/gate.h"
-#include "server/reads.h"
+#include "server/reads/reads.h"
 #include "service/service.h"
 
 namespace berth::server::ec2 {
@@ -127,7 +127,7 @@ struct Job {
     return {.status = refusal->status};
   }
 
-  void finish(service::Outcome outcome) const {
+  void finish(service::Answer outcome) const {
     if (!outcome) return reply_with_error(*call, error_for(outcome.error()));
     if (refusal) return reply_with_error(*call, *refusal);
     send(*std::move(outcome));
@@ -176,7 +176,7 @@ ApiResult<> Endpoint::submit(const CallPtr& call) {
                            .id = call->id(),
                            .action = std::string(action.name),
                            .run = [job](service::Work& work) { return job->run(work); },
-                           .done = [job](service::Outcome outcome) { job->finish(std::move(outcome)); }};
+                           .done = [job](service::Answer outcome) { job->finish(std::move(outcome)); }};
   if (!token.empty() && !dry_run) request.retry = {std::move(token), query.canonical()};
   service_.submit(std::move(request));
   return {};

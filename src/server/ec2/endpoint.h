@@ -1,7 +1,7 @@
 #pragma once
 
-#include "aws/api_error.h"
-#include "server/call.h"
+#include "net/aws/api_error.h"
+#include "server/auth/call.h"
 
 namespace berth::service {
 class Service;

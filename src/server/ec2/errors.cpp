@@ -1,6 +1,6 @@
 #include "server/ec2/errors.h"
 
-#include "ledger/names.h"
+#include "ledger/model/names.h"
 
 namespace berth::server::ec2 {
 

@@ -5,8 +5,8 @@
 #include <type_traits>
 #include <utility>
 
-#include "aws/api_error.h"
-#include "ledger/refusal.h"
+#include "ledger/model/refusal.h"
+#include "net/aws/api_error.h"
 
 namespace berth::server::ec2 {
 

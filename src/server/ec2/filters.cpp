@@ -1,6 +1,6 @@
 #include "server/ec2/filters.h"
 
-#include "core/text.h"
+#include "base/core/text.h"
 
 namespace berth::server::ec2 {
 namespace {

@@ -6,9 +6,9 @@
 #include <string_view>
 #include <vector>
 
-#include "aws/query.h"
-#include "aws/wildcard.h"
-#include "ledger/records.h"
+#include "ledger/model/records.h"
+#include "net/aws/query.h"
+#include "net/aws/wildcard.h"
 #include "server/ec2/errors.h"
 
 namespace berth::server::ec2 {

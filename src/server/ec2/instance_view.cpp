@@ -2,8 +2,8 @@
 
 #include <array>
 
-#include "core/zone.h"
-#include "ledger/names.h"
+#include "base/core/zone.h"
+#include "ledger/model/names.h"
 #include "server/ec2/lookup.h"
 #include "server/ec2/parameters.h"
 

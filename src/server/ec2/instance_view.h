@@ -3,8 +3,8 @@
 #include <string>
 #include <string_view>
 
-#include "aws/xml_writer.h"
-#include "ledger/records.h"
+#include "ledger/model/records.h"
+#include "net/aws/xml_writer.h"
 #include "server/ec2/launch_settings.h"
 
 // Instances as EC2 shows them.

@@ -2,7 +2,7 @@
 
 #include <array>
 
-#include "crypto/crypto.h"
+#include "base/crypto/crypto.h"
 #include "server/ec2/parameters.h"
 
 namespace berth::server::ec2 {

@@ -8,8 +8,8 @@
 #include <string>
 #include <vector>
 
-#include "aws/query.h"
-#include "ledger/records.h"
+#include "ledger/model/records.h"
+#include "net/aws/query.h"
 #include "server/ec2/errors.h"
 
 namespace berth::server::ec2 {

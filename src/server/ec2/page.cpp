@@ -2,9 +2,9 @@
 
 #include <charconv>
 
-#include "core/text.h"
-#include "crypto/crypto.h"
-#include "server/reader.h"
+#include "base/core/text.h"
+#include "base/crypto/crypto.h"
+#include "server/reads/reader.h"
 
 namespace berth::server::ec2 {
 namespace {

@@ -5,9 +5,9 @@
 #include <string>
 #include <string_view>
 
-#include "aws/query.h"
-#include "aws/xml_writer.h"
-#include "ledger/records.h"
+#include "ledger/model/records.h"
+#include "net/aws/query.h"
+#include "net/aws/xml_writer.h"
 #include "server/ec2/errors.h"
 
 namespace berth::server::ec2 {

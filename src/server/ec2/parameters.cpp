@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <set>
 
-#include "core/text.h"
-#include "core/zone.h"
-#include "ledger/names.h"
+#include "base/core/text.h"
+#include "base/core/zone.h"
+#include "ledger/model/names.h"
 
 namespace berth::server::ec2 {
 

@@ -1,7 +1,7 @@
 #include "server/ec2/reservation_view.h"
 
-#include "core/zone.h"
-#include "ledger/names.h"
+#include "base/core/zone.h"
+#include "ledger/model/names.h"
 #include "ledger/queries.h"
 #include "server/ec2/lookup.h"
 #include "server/ec2/parameters.h"

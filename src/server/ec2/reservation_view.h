@@ -2,8 +2,8 @@
 
 #include <string>
 
-#include "aws/xml_writer.h"
-#include "ledger/records.h"
+#include "ledger/model/records.h"
+#include "net/aws/xml_writer.h"
 
 namespace berth::server::ec2 {
 

@@ -1,0 +1,85 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "base/core/instance_type.h"
+#include "base/core/money.h"
+#include "base/core/time.h"
+
+namespace berth {
+
+// The ways in which an island's nodes can be sold.
+enum class Form : std::uint8_t { on_demand, reservations, blocks, pods, subscriptions };
+
+// Identical nodes on one non-blocking fabric.
+struct Island {
+  std::string name;
+  std::string region;
+  std::string zone;
+  std::string instance_type;
+  std::vector<std::string> nodes;
+  int spares = 0;  // never sold, so that failures cost nobody a node
+  std::set<Form> sells{Form::on_demand, Form::reservations, Form::blocks, Form::pods, Form::subscriptions};
+
+  bool operator==(const Island&) const = default;
+};
+
+struct Policy {
+  Duration block_boundary = 11 * kHour + 30 * kMinute;  // after midnight UTC; every block ends here
+  Duration warn_before = 40 * kMinute;
+  Duration terminate_before = 30 * kMinute;
+  Duration turnaround = 30 * kMinute;  // what a node needs between two holders
+  int price_floor_permille = 800;      // a block's rate, in thousandths of the price
+  int price_ceiling_permille = 1500;
+  Duration booking_horizon = 56 * kDay;
+  int max_block_size = 64;
+  int account_block_limit = 256;  // instances in blocks at any one time
+  bool any_block_days = false;    // every whole number of days, not just EC2's 1 to 14 and whole weeks
+
+  // In thousandths of the price. The keys drop the suffix and take a multiple: `spot_rate: 0.3`.
+  int spot_rate_permille = 300;
+  int pod_rate_permille = 1000;      // of the pod's share of its node's GPUs
+  int pod_idle_rate_permille = 400;  // the same, for a reserved slot with no pod
+
+  // By a subscription's months, which are 12 or 36: `term_discounts: {12: 0.15, 36: 0.3}`.
+  std::map<int, int> term_discounts_permille{{12, 150}, {36, 300}};
+
+  // Where tenants' webhooks may point: `webhook_hosts: [hooks.example.com, "*.example.org:8443"]`.
+  std::vector<std::string> webhook_hosts;
+
+  int requests_per_second = 200;  // for each account that has no limit of its own; 0 lifts it
+
+  bool operator==(const Policy&) const = default;
+};
+
+// The operator's executable that makes a claim on a node real. In the fleet file, `driver:` is a path or a
+// map of these keys; `command` is a path or a list, and a relative path starts at the file's folder.
+struct Driver {
+  std::vector<std::string> command;  // empty for the default driver, which only hands out names
+  Duration timeout = 5 * kMinute;    // for one attempt
+  int attempts = 3;                  // before the node is taken out of service
+  int concurrency = 16;
+
+  bool operator==(const Driver&) const = default;
+};
+
+// A whole fleet, already checked: names are unique, a zone lies in one region, and every island's type
+// is in `instance_types` and `prices`.
+struct Fleet {
+  // The fleet's own types, and a copy of each built-in type that an island uses.
+  std::map<std::string, InstanceType, std::less<>> instance_types;
+  std::map<std::string, Money, std::less<>> prices;  // per instance-hour
+  std::vector<Island> islands;
+  std::map<std::string, std::string, std::less<>> images;  // id to platform; empty accepts any id
+  Policy policy;
+  Driver driver;
+
+  bool operator==(const Fleet&) const = default;
+};
+
+}  // namespace berth

@@ -1,0 +1,319 @@
+#include <algorithm>
+
+#include "base/core/text.h"
+#include "base/os/clock.h"
+#include "cli/buying.h"
+#include "cli/notify.h"
+#include "cli/output/terminal.h"
+
+namespace berth::cli {
+namespace {
+
+using buyer::Order;
+using std::chrono::milliseconds;
+
+// How long, and how often, to look for a purchase whose reply was lost.
+constexpr std::chrono::minutes kLongestDoubt{5};
+constexpr milliseconds kLookAgainAfter{3000};
+constexpr milliseconds kPaymentPoll{30'000};
+
+// What is wanted is fixed for an order's life. Its limits may change.
+Result<> revise(const Arguments& arguments, Order& order) {
+  buyer::Need need = BERTH_TRY(read_need(arguments, order.need));
+  if (arguments.has("--allow-split")) need.allow_split = arguments.flag("--allow-split");
+  const buyer::Need& old = order.need;
+  if (!std::ranges::is_permutation(need.instance_types, old.instance_types) || need.count != old.count ||
+      need.days != old.days || need.platform != old.platform) {
+    return fail("order {} is for {} x {} ({}) for {}: choose another name for something else", order.name,
+                old.count, join(old.instance_types, " or "), old.platform, count_of(old.days, "day"));
+  }
+  if (need.max_cost != old.max_cost && *need.max_cost < order.spent()) {
+    return fail("order {} has already committed {}", order.name, dollars(order.spent()));
+  }
+  if (order.ending == Order::Ending::expired && need.start_by != old.start_by)
+    order.ending = Order::Ending::none;
+  order.need = need;
+  return {};
+}
+
+Result<buyer::Need> new_need(const Arguments& arguments) {
+  if (!arguments.has("--instance-type")) {
+    return fail(
+        "there is no order {} to resume. To place it, give --instance-type, --count, --days and --max-cost.",
+        arguments.text("NAME"));
+  }
+  buyer::Need need = BERTH_TRY(read_need(arguments, {}));
+  if (!need.max_cost) return fail("--max-cost is required: an order must say the most that it may pay");
+  need.allow_split = arguments.flag("--allow-split");
+  return need;
+}
+
+// What an order's holder must know beside its cost.
+std::string small_print(const Order& order) {
+  std::string text;
+  bool bought_blocks = false;
+  for (const buyer::Purchase& purchase : order.purchases) {
+    const buyer::Step& step = purchase.step;
+    if (!purchase.is_live()) continue;
+    bought_blocks = bought_blocks || step.action == buyer::Step::Action::buy ||
+                    step.action == buyer::Step::Action::extend;
+    if (step.shared_by.empty()) continue;
+    text += fmt::format(" {} is shared by its owner, account {}, which can withdraw it.", step.reservation_id,
+                        step.shared_by);
+  }
+  if (bought_blocks && order.need.platform != buyer::kLinux && order.account.starts_with("AWS"))
+    text += fmt::format(" {}.", buyer::system_charge(order.need.platform));
+  return text;
+}
+
+std::string headline(const Order& order) {
+  const std::string held = join(order.reservation_ids(), ", ");
+  switch (order.state()) {
+    case Order::State::filled:
+      return fmt::format("Order {} is filled: {}, for {}.{}", order.name, held, dollars(order.spent()),
+                         small_print(order));
+    case Order::State::payment_pending:
+      return fmt::format("Order {} has {}, for {}. AWS has yet to confirm it; a payment may take 12 hours.{}",
+                         order.name, held, dollars(order.spent()), small_print(order));
+    case Order::State::partial:
+      return fmt::format("Order {} has only part of its plan: {}, for {}.", order.name, held,
+                         dollars(order.spent()));
+    case Order::State::unknown:
+      return fmt::format(
+          "Order {0} sent a purchase whose outcome is unknown, and will buy nothing until that is settled. "
+          "Run it "
+          "again to keep looking. If you are sure that nothing was bought, run `berth orders resolve {0}`.",
+          order.name);
+    case Order::State::expired:
+      return fmt::format("Order {} has expired, holding {}.", order.name, held.empty() ? "nothing" : held);
+    case Order::State::cancelling:
+      return fmt::format(
+          "Order {0} was cancelled, but a reservation of its own still bills. Run `berth orders cancel {0}`.",
+          order.name);
+    case Order::State::cancelled:
+      return fmt::format("Order {} was cancelled.", order.name);
+    case Order::State::open:
+      break;
+  }
+  return fmt::format("Order {} has obtained nothing so far.", order.name);
+}
+
+// Why no region could be asked, if so. With `for_good`, only if waiting will not help.
+std::optional<std::string> no_answer(const buyer::Pass& pass, bool for_good) {
+  const auto failed = [&](const client::RegionStatus& status) {
+    return status.failure &&
+           (!for_good || !status.is_gap() || status.failure->kind == client::Failure::Kind::denied);
+  };
+  if (pass.regions.empty() || !std::ranges::all_of(pass.regions, failed)) return std::nullopt;
+  return "no region answered in full\n  " + join(describe_failures(pass.regions), "\n  ");
+}
+
+// Tells the owner's hooks of an event, and notes that they know. One that could not be delivered is left for
+// the next pass or run.
+Result<Order> deliver(const Notifier& notifier, buyer::Journal& journal, const Order& order,
+                      const std::string& event, const std::string& text) {
+  if (!notifier.has_listener() ||
+      !notifier.send(text, Json::object({{"event", event}, {"order", order_json(Format::json, order)}})))
+    return order;
+  return journal.update(order.name, [&](Order& stored) {
+    stored.announced = event;
+    return Result<>();
+  });
+}
+
+std::string stopped(const Order& order, const Error& cause) {
+  return fmt::format("Order {} has stopped: {}", order.name, cause.message);
+}
+
+class Watch {
+ public:
+  Watch(const Arguments& arguments, buyer::Market market, buyer::Journal& journal, Notifier notifier)
+      : arguments_(arguments),
+        name_(arguments.text("NAME")),
+        market_(std::move(market)),
+        journal_(journal),
+        notifier_(std::move(notifier)) {}
+
+  Result<Exit> run(const Schedule& schedule) {
+    do {
+      commentary_.next_pass();
+      const auto lock = BERTH_TRY(journal_.lock(buyer::order_lock(name_), schedule.patience()));
+      if (!lock) {
+        commentary_.say(fmt::format("Another process is working on {}.", name_));
+        pass_.order = *BERTH_TRY(journal_.find(name_));
+        continue;
+      }
+      BERTH_TRY(take_pass());
+      if (is_over()) break;
+    } while (schedule.await_next_pass(longest_pause()));
+    return finish();
+  }
+
+ private:
+  Result<> take_pass() {
+    const buyer::Owner owner{.tell = [this](const std::string& line) { commentary_.say(line); },
+                             .tell_gaps = [this](const auto& regions) { tell_gaps(regions); },
+                             .approve = [this](const buyer::Plan& plan) { return approve(plan); },
+                             .approve_rest = [this](const Order& order) { return approve_rest(order); }};
+    Result<buyer::Pass> pass = buyer::advance_order(market_, journal_, name_, owner);
+    if (pass && pass->order.state() == Order::State::open) {
+      if (const auto reason = no_answer(*pass, true)) pass = fail("{}", *reason);
+    }
+    if (!pass) {
+      pass_.order = *BERTH_TRY(journal_.find(name_));
+      BERTH_TRY(announce("stopped", stopped(pass_.order, pass.error())));
+      return tl::unexpected(pass.error());
+    }
+    pass_ = *std::move(pass);
+    const Order::State state = pass_.order.state();
+    if (state != Order::State::unknown) doubt_ends_ = std::chrono::steady_clock::now() + kLongestDoubt;
+    if (state == Order::State::open || state == Order::State::partial) tell_gaps(pass_.regions);
+    if (pass_.nearest) {
+      commentary_.say(
+          fmt::format("Ruled out {} ({})", describe_plan(*pass_.nearest), pass_.nearest->obstacle));
+    }
+    if (pass_.payment_failed) return announce("payment-failed", payment_failure());
+    if (state == Order::State::unknown) return {};
+    if (state == Order::State::open) return forget_announcement();
+    if (!is_over()) commentary_.say(headline(pass_.order));
+    return announce(std::string(to_string(state)), headline(pass_.order));
+  }
+
+  void tell_gaps(const std::vector<client::RegionStatus>& regions) {
+    for (const std::string& line : describe_failures(regions)) commentary_.say("Could not ask " + line);
+  }
+
+  Result<> approve(const buyer::Plan& plan) {
+    commentary_.say("Trying " + describe_plan(plan));
+    for (const std::string& risk : plan.risks) commentary_.say("  Risk: " + risk);
+    if (arguments_.flag("--yes")) return {};
+    if (plan.purchases() == 0) return ask("Count on it?");
+    if (plan.purchases() > 1) note("  Should prices rise midway, it will pay up to --max-cost.");
+    return ask(plan.way == buyer::Plan::Way::reservation ? "Reserve it?"
+                                                         : "A block cannot be refunded. Buy it?");
+  }
+
+  Result<> approve_rest(const Order& order) {
+    if (has_consent_ || arguments_.flag("--yes")) return {};
+    note(headline(order));
+    return ask(fmt::format("Buy the rest, for up to {}?", dollars(*order.need.max_cost - order.spent())));
+  }
+
+  Result<> ask(std::string_view question) {
+    BERTH_TRY(confirm(arguments_, question));
+    has_consent_ = true;
+    return {};
+  }
+
+  Result<> announce(const std::string& event, const std::string& text) {
+    if (pass_.order.announced == event && !pass_.payment_failed) return {};
+    pass_.order = BERTH_TRY(deliver(notifier_, journal_, pass_.order, event, text));
+    return {};
+  }
+
+  // Once the order is watching again, the same trouble is news again.
+  Result<> forget_announcement() {
+    pass_.order = BERTH_TRY(journal_.update(name_, [](Order& stored) {
+      stored.announced.clear();
+      return Result<>();
+    }));
+    return {};
+  }
+
+  std::string payment_failure() const {
+    return fmt::format(
+        "A payment for order {} failed, so that purchase lapsed. Run it again to try once more.", name_);
+  }
+
+  bool is_over() const {
+    const Order::State state = pass_.order.state();
+    if (state == Order::State::unknown) return std::chrono::steady_clock::now() >= doubt_ends_;
+    return pass_.payment_failed || (state != Order::State::open && state != Order::State::partial &&
+                                    state != Order::State::payment_pending);
+  }
+
+  milliseconds longest_pause() const {
+    if (pass_.order.state() == Order::State::unknown) return kLookAgainAfter;
+    return pass_.order.state() == Order::State::payment_pending ? kPaymentPoll : milliseconds::max();
+  }
+
+  Result<Exit> finish() {
+    const Order::State state = pass_.order.state();
+    if (const auto reason = no_answer(pass_, false); reason && state == Order::State::open) {
+      return fail("nothing was obtained, but {}", *reason);
+    }
+    if (state == Order::State::unknown) BERTH_TRY(announce("unknown", headline(pass_.order)));
+    print_order(output_format(arguments_), pass_.order);
+    if (state == Order::State::unknown || state == Order::State::cancelling)
+      return stop(Exit::failed, headline(pass_.order));
+    if (pass_.payment_failed) return stop(Exit::not_obtained, payment_failure());
+    if (state == Order::State::expired || state == Order::State::cancelled)
+      return stop(Exit::not_obtained, headline(pass_.order));
+    // An order that is still under way has met with no error.
+    commentary_.say(headline(pass_.order));
+    return state == Order::State::filled ? Exit::done : Exit::not_obtained;
+  }
+
+  const Arguments& arguments_;
+  const std::string name_;
+  const buyer::Market market_;
+  buyer::Journal& journal_;
+  const Notifier notifier_;
+  Commentary commentary_;
+  buyer::Pass pass_;
+  bool has_consent_ = false;
+  std::chrono::steady_clock::time_point doubt_ends_ = std::chrono::steady_clock::now() + kLongestDoubt;
+};
+
+Result<Exit> acquire(const Arguments& arguments) {
+  const std::string name = arguments.text("NAME");
+  BERTH_TRY(buyer::check_name(name));
+  const Schedule schedule = BERTH_TRY(Schedule::from(arguments));
+  Notifier notifier = BERTH_TRY(Notifier::from(arguments));
+  buyer::Journal journal = BERTH_TRY(open_journal());
+  const std::optional<Order> known = BERTH_TRY(journal.find(name));
+  const buyer::Need need = known ? known->need : BERTH_TRY(new_need(arguments));
+
+  Result<buyer::Market> opened = open_standing_market(arguments);
+  if (!opened && known && !known->is_over() && known->announced != "stopped") {
+    BERTH_TRY(deliver(notifier, journal, *known, "stopped", stopped(*known, opened.error())));
+  }
+  buyer::Market market = BERTH_TRY(std::move(opened));
+  // A name is fixed to its need, so a mistyped one must not take it.
+  if (!known) BERTH_TRY(buyer::check_sold(market, need));
+  BERTH_TRY(
+      journal.place({.name = name, .account = market.account(), .need = need, .placed = os::wall_time()}));
+  BERTH_TRY(journal.update(name, [&](Order& order) -> Result<> {
+    if (order.account == market.account()) return revise(arguments, order);
+    return fail("order {} belongs to {}, and this is {}: choose another name", name, order.account,
+                market.account());
+  }));
+  return Watch(arguments, std::move(market), journal, std::move(notifier)).run(schedule);
+}
+
+}  // namespace
+
+Commands acquire_commands() {
+  return {{
+      .name = "acquire",
+      .summary = "Watch for capacity and buy the best plan within a budget, at most once",
+      .description = "A standing order. It is kept in a journal, so running the same NAME again resumes it, "
+                     "and buys nothing "
+                     "more once it is filled. If a purchase's outcome cannot be found out, it stops rather "
+                     "than pay twice.\n\n"
+                     "Exits with 0 once the order is filled, 4 if it is not, and 1 if it needs you.",
+      .section = Section::buy,
+      .positionals = {{.name = "NAME", .help = "Your name for the order"}},
+      .options =
+          need_options() +
+          Options{{.name = "--allow-split", .help = "Allow plans of several purchases"}, yes_option()} +
+          notify_options() + standing_options(),
+      .examples =
+          {{"Buy overnight",
+            "berth acquire train --instance-type p5.48xlarge --count 16 --days 7 --max-cost 150000 --yes"},
+           {"Resume it", "berth acquire train --yes"}},
+      .run = acquire,
+  }};
+}
+
+}  // namespace berth::cli

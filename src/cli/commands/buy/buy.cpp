@@ -1,0 +1,106 @@
+#include "base/core/text.h"
+#include "buyer/market.h"
+#include "cli/acting.h"
+#include "cli/offering_notes.h"
+#include "cli/output/ec2_json.h"
+#include "cli/output/output.h"
+#include "cli/output/terminal.h"
+
+namespace berth::cli {
+namespace {
+
+Result<> allow_unknown_cost(const Arguments& arguments) {
+  if (arguments.has("--max-cost") || !(arguments.flag("--yes") || arguments.flag("--dry-run"))) {
+    return fail(
+        "not bought: the fee of {} is unknown, because no search on this machine showed it. Find it with "
+        "`berth capacity-blocks`, or give --yes without --max-cost to pay whatever it is.",
+        quote(arguments.text("OFFERING")));
+  }
+  warn("no search on this machine showed this offering, so its fee is unknown. A block cannot be refunded.");
+  return {};
+}
+
+Result<Exit> buy(const Arguments& arguments) {
+  const client::BlockPurchase purchase{.offering_id = arguments.text("OFFERING"),
+                                       .platform = arguments.text("--platform"),
+                                       .tags = BERTH_TRY(read_tags(arguments)),
+                                       .dry_run = arguments.flag("--dry-run")};
+  const client::Client client = BERTH_TRY(open_client(arguments));
+  const std::optional<client::BlockOffering> offering = recall_offering(purchase.offering_id);
+  if (offering && arguments.has("--region") && arguments.text("--region") != offering->region) {
+    return fail("that offering is in {}, not {}", offering->region, arguments.text("--region"));
+  }
+  BERTH_TRY(offering ? show_fee(arguments, *offering) : allow_unknown_cost(arguments));
+  if (offering) {
+    for (const client::Caveat& caveat : client::caveats_of(*offering)) warn("this offering " + caveat.text);
+  }
+  if (purchase.platform != buyer::kLinux && !BERTH_TRY(client.is_berth_server()))
+    warn(buyer::system_charge(purchase.platform));
+  const std::string region = offering ? offering->region : BERTH_TRY(acting_region(arguments, client));
+  BERTH_TRY(confirm_unless_dry_run(arguments, "Buy it?"));
+
+  const std::string where_to_look = "berth capacity --blocks --regions " + region;
+  const client::Outcome<client::Reservation> block = client.in(region).purchase_block(purchase);
+  if (!block) return report_failure(block.error(), where_to_look);
+  if (purchase.dry_run) {
+    const Json named = Json::object({{"offering_id", purchase.offering_id}});
+    const Json plan = offering ? offering_json(*offering) : named;
+    if (!BERTH_TRY(client.is_berth_server()))
+      return report_dry_run(arguments, plan, Checked::permission_not_capacity);
+    const client::Outcome<> decided = rehearse(client, "/v1/blocks", named);
+    if (!decided) return report_failure(decided.error(), where_to_look);
+    return report_dry_run(arguments, plan, Checked::everything);
+  }
+  Json record =
+      Json::object({{"reservation_id", block->id},
+                    {"instance_type", block->instance_type},
+                    {"instance_count", block->size == 0 && offering ? offering->count : block->size},
+                    {"region", region},
+                    {"availability_zone", block->zone},
+                    {"start_date", block->start ? format_time(*block->start) : ""},
+                    {"end_date", block->end ? format_time(*block->end) : ""},
+                    {"state", block->state}});
+  if (offering) {
+    record.set("upfront_fee", offering->upfront_fee).set("currency_code", offering->currency);
+    print_purchase(arguments, record, *offering);
+  } else {
+    print_record(output_format(arguments), record);
+  }
+  const client::Phase phase = client::phase_of(block->state);
+  if (phase == client::Phase::failed) {
+    return stop(Exit::not_obtained,
+                block->state == "payment-failed" ? "the payment failed" : "the purchase failed");
+  }
+  if (phase == client::Phase::unpaid) {
+    note(
+        "AWS takes up to 12 hours to settle the payment, and releases the block if it fails. "
+        "`berth capacity --blocks` shows the state.");
+  }
+  return Exit::done;
+}
+
+}  // namespace
+
+Commands buy_commands() {
+  return {{
+      .name = "buy",
+      .summary = "Buy a Capacity Block",
+      .description =
+          "Shows the fee and asks first. A purchase that may have reached AWS is never sent again. Exits "
+          "with status 4 if the offering is gone.",
+      .section = Section::buy,
+      .positionals = {{.name = "OFFERING", .help = "An id from `berth capacity-blocks`"}},
+      .options = Options{max_cost_option(),
+                         {.name = "--platform",
+                          .value = "NAME",
+                          .help = "The operating system",
+                          .fallback = "Linux/UNIX"},
+                         tag_option()} +
+                 acting_options(),
+      .examples = {{"See the fee, then decide", "berth buy cb-0123456789abcdef0"},
+                   {"In a script", "berth buy cb-0123456789abcdef0 --max-cost 120000 --yes -o json"}},
+      .run = buy,
+  }};
+}
+
+}  // namespace berth::cli

@@ -1,0 +1,128 @@
+#include "base/core/text.h"
+#include "cli/acting.h"
+#include "cli/api_calls.h"
+#include "cli/ids.h"
+#include "cli/output/ec2_json.h"
+#include "cli/output/terminal.h"
+
+namespace berth::cli {
+namespace {
+
+using client::CancellationQuote;
+using client::Caveat;
+using client::Reservation;
+
+constexpr const char* kWhereCancelledShow = "berth capacity --active-only=false";
+
+Exit show_state(const Arguments& arguments, const std::string& id, std::string_view state) {
+  print_record(output_format(arguments), Json::object({{"reservation_id", id}, {"state", state}}));
+  return Exit::done;
+}
+
+Result<Exit> cancel_pod_reservation(const Arguments& arguments, const client::Client& client,
+                                    const std::string& id) {
+  const client::ApiClient api(client);
+  const std::string path = "/v1/reservations/" + client::path_segment(id);
+  const Json pods = BERTH_TRY(api.get(path));
+  if (client::is_over(client::phase_of(pods["state"].text()))) {
+    note(fmt::format("{} is {} already.", id, pods["state"].text()));
+    return show_state(arguments, id, pods["state"].text());
+  }
+  note(describe_pod_cancellation(pods));
+  BERTH_TRY(confirm_unless_dry_run(arguments, "Cancel it?"));
+  const bool dry_run = arguments.flag("--dry-run");
+  const client::Outcome<Json> done = api.post(path + "/cancel", Json::object({{"dry_run", dry_run}}));
+  if (!done) return report_failure(done.error(), "berth pods list");
+  if (dry_run) return report_dry_run(arguments, Json::object({{"reservation_id", id}}), Checked::everything);
+  return show_state(arguments, id, (*done)["state"].text());
+}
+
+// Shows what the quote costs, and holds that to --max-cost. AWS quotes hours, so the dollars are ours.
+Result<> show_charge(const Arguments& arguments, const client::Client& client, const Reservation& reservation,
+                     const CancellationQuote& quote) {
+  const Result<Money> rate =
+      hourly_rate(client, reservation.instance_type, reservation.region, reservation.zone);
+  const std::int64_t instance_hours = std::int64_t{quote.instances} * quote.charged_hours;
+  const bool is_linux = reservation.platform == "Linux/UNIX";
+  const Money charge = rate.value_or(Money()).scaled(instance_hours, 1);
+  const std::string amount = !rate ? "at a price that is unknown (" + rate.error().message + ")"
+                                   : fmt::format("{} at the on-demand rate{}", dollars(charge),
+                                                 is_linux ? "" : ", and more for the operating system");
+  note(instance_hours == 0
+           ? "Charge for cancelling: none."
+           : fmt::format("Charge for cancelling: {} for {}{}, {}.", count_of(quote.instances, "instance"),
+                         count_of(quote.charged_hours, "hour"),
+                         quote.charge_end ? " until " + format_time(*quote.charge_end) : "", amount));
+  if (!arguments.has("--max-cost") || instance_hours == 0) return {};
+  const Money limit = BERTH_TRY(arguments.money("--max-cost"));
+  if (rate && is_linux && charge <= limit) return {};
+  return fail("not cancelled: the charge is not known to be within --max-cost {}", dollars(limit));
+}
+
+void show_consequences(const Reservation& reservation, const client::Usability& use, bool on_berth) {
+  note(fmt::format("{} {} {} x {} in {}. Capacity that you give up may not come back.", reservation.id,
+                   client::is_coming(use.phase) ? "is for" : "holds", reservation.size,
+                   reservation.instance_type, reservation.zone));
+  note_caveats(reservation.id, use.caveats);
+  if (reservation.used == 0) return;
+  note(fmt::format("Cancelling does not stop the {} in it, or their bill.{}",
+                   count_of(reservation.used, "instance"),
+                   on_berth ? " Where their nodes are sold to others, they become interruptible." : ""));
+}
+
+Result<Exit> cancel(const Arguments& arguments) {
+  const std::string id = arguments.text("RESERVATION");
+  BERTH_TRY(
+      check_reservation_id(id, {.for_subscription = "It cannot be cancelled, and ends with its term. "
+                                                    "The operator can end it with `berth admin cancel`."}));
+  if (arguments.has("--max-cost")) BERTH_TRY(arguments.money("--max-cost"));
+  const client::Client client = BERTH_TRY(open_client(arguments));
+  if (names_pod_reservation(id)) return cancel_pod_reservation(arguments, client, id);
+  const Reservation reservation = BERTH_TRY(locate_reservation(arguments, client, id));
+  if (reservation.is_block) return fail("{} is a Capacity Block, which cannot be cancelled or refunded", id);
+  const client::Viewpoint viewpoint = BERTH_TRY(viewpoint_of(client));
+  const client::Usability use = client::usability_of(reservation, viewpoint);
+  if (client::is_over(use.phase)) {
+    note(fmt::format("{} is {} already.", id, reservation.state));
+    print_record(output_format(arguments), reservation_json(reservation));
+    return Exit::done;
+  }
+  if (use.has(Caveat::Kind::shared))
+    return fail("{} belongs to account {}, which alone can cancel it", id, reservation.owner_id);
+  show_consequences(reservation, use, viewpoint.on_berth);
+
+  // AWS wants a quote for whatever it has scheduled, whether or not it shows the commitment yet.
+  const client::Region region = client.in(reservation.region);
+  std::optional<CancellationQuote> quote;
+  if (!viewpoint.on_berth && (use.has(Caveat::Kind::committed) || use.phase == client::Phase::scheduled)) {
+    quote = BERTH_TRY(region.cancellation_quote(id));
+    BERTH_TRY(show_charge(arguments, client, reservation, *quote));
+  }
+  BERTH_TRY(confirm_unless_dry_run(arguments, "Cancel it?"));
+
+  const bool dry_run = arguments.flag("--dry-run");
+  const client::Outcome<> done =
+      quote ? region.cancel_with_quote(*quote, dry_run) : region.cancel_reservation(id, dry_run);
+  if (!done) return report_failure(done.error(), kWhereCancelledShow);
+  if (dry_run) return report_dry_run(arguments, reservation_json(reservation), Checked::permission);
+  const bool winds_down = quote && quote->instances > 0 && quote->charged_hours > 0;
+  return show_state(arguments, id, winds_down ? "cancelling" : "cancelled");
+}
+
+}  // namespace
+
+Commands cancel_commands() {
+  return {{
+      .name = "cancel",
+      .summary = "Cancel a capacity reservation or a pod reservation",
+      .description = "AWS charges for cancelling a future-dated reservation before its commitment is over. "
+                     "Berth then gets a quote, shows the charge and asks first.",
+      .section = Section::buy,
+      .positionals = {{.name = "RESERVATION", .help = "Its id, in any region"}},
+      .options = Options{max_cost_option()} + acting_options(),
+      .examples = {{"Stop paying for it", "berth cancel cr-0123456789abcdef0"}},
+      .run = cancel,
+  }};
+}
+
+}  // namespace berth::cli

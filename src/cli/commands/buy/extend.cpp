@@ -1,0 +1,100 @@
+#include <algorithm>
+
+#include "base/core/text.h"
+#include "cli/acting.h"
+#include "cli/ids.h"
+#include "cli/output/ec2_json.h"
+#include "cli/output/output.h"
+#include "cli/output/terminal.h"
+
+namespace berth::cli {
+namespace {
+
+using client::BlockOffering;
+
+Result<Exit> show_extension(const Arguments& arguments, const client::Reservation& block,
+                            const BlockOffering& offering, const client::BlockExtension& extension) {
+  print_purchase(arguments,
+                 Json::object({{"reservation_id", block.id},
+                               {"offering_id", offering.id},
+                               {"start_date", format_time(extension.start.value_or(offering.start))},
+                               {"end_date", format_time(extension.end.value_or(offering.end))},
+                               {"upfront_fee", offering.upfront_fee},
+                               {"currency_code", offering.currency},
+                               {"status", extension.status}}),
+                 offering);
+  if (extension.status == "payment-failed") return stop(Exit::not_obtained, "the payment failed");
+  if (extension.status == "payment-pending") {
+    note("The block's end moves only once AWS has settled the payment. `berth capacity --blocks` shows it.");
+  }
+  return Exit::done;
+}
+
+Result<Exit> extend(const Arguments& arguments) {
+  const int days = BERTH_TRY(arguments.integer("--days", 1, 182));
+  const std::string id = arguments.text("RESERVATION");
+  BERTH_TRY(check_reservation_id(id, {.for_subscription = "Add a term with `berth subscription renew`.",
+                                      .for_pods = "Move its end with `berth pods modify --end`."}));
+  const client::Client client = BERTH_TRY(open_client(arguments));
+  const client::Reservation block = BERTH_TRY(locate_reservation(arguments, client, id));
+  if (!block.is_block) {
+    return fail(
+        "{} is not a Capacity Block. `aws ec2 modify-capacity-reservation` moves a reservation's end.", id);
+  }
+  const client::Viewpoint viewpoint = BERTH_TRY(viewpoint_of(client));
+  if (client::usability_of(block, viewpoint).has(client::Caveat::Kind::shared))
+    return fail("{} belongs to account {}, which alone can extend it", id, block.owner_id);
+
+  const client::Region region = client.in(block.region);
+  const auto offerings = region.extension_offerings(block.id, days * 24, client::SearchPriority::recheck);
+  if (!offerings) return report_failure(offerings.error(), "berth capacity --blocks");
+  if (offerings->empty()) {
+    return stop(Exit::not_obtained,
+                fmt::format("no extension of {} by {} is on sale{}", block.id, count_of(days, "day"),
+                            days > 1 ? "; a shorter one may be" : ""));
+  }
+  const BlockOffering offering = std::ranges::min(*offerings, {}, &BlockOffering::upfront_fee_micros);
+  BERTH_TRY(show_fee(arguments, offering));
+  BERTH_TRY(confirm_unless_dry_run(arguments, "Extend it?"));
+
+  const bool dry_run = arguments.flag("--dry-run");
+  const auto extension = region.purchase_extension({offering.id, block.id, dry_run});
+  if (!extension) {
+    return report_failure(extension.error(),
+                          viewpoint.on_berth
+                              ? "berth capacity --blocks"
+                              : fmt::format("aws ec2 describe-capacity-block-extension-history "
+                                            "--capacity-reservation-ids {} --region {}",
+                                            block.id, block.region));
+  }
+  if (dry_run && !viewpoint.on_berth)
+    return report_dry_run(arguments, offering_json(offering), Checked::permission_not_capacity);
+  if (dry_run) {
+    const client::Outcome<> decided = rehearse(client, "/v1/reservations/" + block.id + "/extensions",
+                                               Json::object({{"offering_id", offering.id}}));
+    if (!decided) return report_failure(decided.error(), "berth capacity --blocks");
+    return report_dry_run(arguments, offering_json(offering), Checked::everything);
+  }
+  return show_extension(arguments, block, offering, *extension);
+}
+
+}  // namespace
+
+Commands extend_commands() {
+  return {{
+      .name = "extend",
+      .summary = "Buy more time on a Capacity Block",
+      .description =
+          "The block keeps its id and its nodes, and what runs in it goes on. Shows the fee and asks "
+          "first. Exits with status 4 if the time is not on sale.",
+      .section = Section::buy,
+      .positionals = {{.name = "RESERVATION", .help = "The block's id, in any region"}},
+      .options = Options{{.name = "--days", .value = "N", .help = "How much longer", .required = true},
+                         max_cost_option()} +
+                 acting_options(),
+      .examples = {{"One more day", "berth extend cr-0123456789abcdef0 --days 1"}},
+      .run = extend,
+  }};
+}
+
+}  // namespace berth::cli

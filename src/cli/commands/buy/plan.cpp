@@ -1,0 +1,129 @@
+#include <algorithm>
+
+#include "base/core/text.h"
+#include "cli/buying.h"
+#include "cli/output/terminal.h"
+
+namespace berth::cli {
+namespace {
+
+Json plan_json(Format format, const buyer::Plan& plan, std::size_t rank) {
+  const buyer::Step& first = plan.steps.front();
+  std::vector<std::string> zones = plan.other_zones;
+  zones.insert(zones.begin(), first.zone);
+  Json::Array steps;
+  for (const buyer::Step& step : plan.steps) steps.push_back(step_json(format, step));
+  const std::int64_t tenths = plan.usable().count() / 360;
+  return Json::object({{"rank", rank},
+                       {"way", to_string(plan.way)},
+                       {"instance_type", first.instance_type},
+                       {"region", first.region},
+                       {"availability_zones", zones},
+                       {"start_date", format_time(plan.span.start)},
+                       {"end_date", format_time(plan.span.end)},
+                       {"usable_hours", static_cast<double>(tenths) / 10},
+                       {"cost", amount_json(format, plan.cost())},
+                       {"purchases", plan.purchases()},
+                       {"risks", plan.risks},
+                       {"obstacle", plan.obstacle.empty() ? Json() : Json(plan.obstacle)},
+                       {"steps", std::move(steps)}});
+}
+
+// Each remark once, with the ranks of the plans that it is about.
+void print_remarks(const std::vector<buyer::Plan>& plans) {
+  std::vector<std::pair<std::string, std::vector<std::string>>> remarks;
+  const auto add = [&](std::size_t index, const std::string& text) {
+    auto known = std::ranges::find_if(remarks, [&](const auto& remark) { return remark.first == text; });
+    if (known == remarks.end()) known = remarks.insert(known, {text, {}});
+    known->second.push_back(std::to_string(index + 1));
+  };
+  for (std::size_t i = 0; i < plans.size(); ++i) {
+    if (plans[i].steps.size() > 1) add(i, describe_plan(plans[i]));
+    if (plans[i].way == buyer::Plan::Way::owned || plans[i].way == buyer::Plan::Way::extension) {
+      for (const buyer::Step& step : plans[i].steps)
+        add(i, fmt::format("{} {}", to_string(step.action), step.reservation_id));
+    }
+    if (!plans[i].obstacle.empty()) add(i, "ruled out: " + plans[i].obstacle);
+    for (const std::string& risk : plans[i].risks) add(i, "risk: " + risk);
+  }
+  if (!remarks.empty()) print("\n");
+  for (const auto& [text, ranks] : remarks)
+    print(fmt::format("[{}] {}\n", join(ranks, ", "), printable(text)));
+}
+
+// A row of like blocks on later dates must not crowd out the other ways: the best of each way stays.
+void keep_best(std::vector<buyer::Plan>& plans, int limit) {
+  std::set<buyer::Plan::Way> ways;
+  int kept = 0;
+  std::erase_if(plans, [&](const buyer::Plan& plan) {
+    const bool is_first_of_way = ways.insert(plan.way).second;
+    return ++kept > limit && !is_first_of_way;
+  });
+}
+
+Result<Exit> plan(const Arguments& arguments) {
+  buyer::Need need = BERTH_TRY(read_need(arguments, {}));
+  need.allow_split = true;
+  const int limit = BERTH_TRY(arguments.integer("--limit", 1));
+  const Finder finder = BERTH_TRY(open_finder(arguments));
+  const buyer::Market market = BERTH_TRY(buyer::Market::open(finder.client));
+  const Time now = BERTH_TRY(market.now());
+  if (!need.may_start(now)) return fail("--start-by has passed: it is now {}", format_time(now));
+
+  buyer::Claims claims;
+  if (const Result<std::string> folder = buyer::Journal::default_folder(); folder && os::exists(*folder)) {
+    claims = BERTH_TRY(BERTH_TRY(buyer::Journal::open(*folder)).claims(market.account(), "", now));
+  }
+  const auto owned = BERTH_TRY(client::find_reservations(market.client, {need.regions}));
+  buyer::Plans plans = BERTH_TRY(buyer::make_plans(market, need, owned, claims));
+  for (const std::string& text : plans.notes) warn(text);
+  const Exit status = BERTH_TRY(report_regions(arguments, plans.regions, !plans.ranked.empty()));
+
+  keep_best(plans.ranked, limit);
+  const Format format = output_format(arguments);
+  Json::Array records;
+  for (const buyer::Plan& found : plans.ranked)
+    records.push_back(plan_json(format, found, records.size() + 1));
+  print_records(format, records,
+                {.table = {{"rank", "#"},
+                           {"way"},
+                           {"instance_type", "TYPE"},
+                           {"availability_zones", "ZONE"},
+                           {"start_date", "START"},
+                           {"end_date", "FINISH"},
+                           {"usable_hours"},
+                           {"cost"}},
+                 .csv = {"rank", "way", "instance_type", "region", "availability_zones", "start_date",
+                         "end_date", "usable_hours", "cost", "purchases", "risks", "obstacle"},
+                 .when_empty = nothing_found("No way to get that was found", plans.regions)});
+  if (format == Format::table) print_remarks(plans.ranked);
+  return status;
+}
+
+}  // namespace
+
+Commands plan_commands() {
+  Options options = need_options();
+  for (Option& option : options) {
+    option.required = option.name == "--instance-type" || option.name == "--count" || option.name == "--days";
+  }
+  options.push_back({.name = "--limit",
+                     .value = "N",
+                     .help = "How many plans to show, beside the best of each way",
+                     .fallback = "10"});
+  return {{
+      .name = "plan",
+      .summary = "Rank the ways to get capacity, in every region",
+      .description =
+          "Weighs what you own or is shared with you, an extension, one block, smaller or consecutive blocks "
+          "and a capacity reservation. Plans that quota or the budget rule out come last, with the reason. "
+          "It buys nothing; `berth acquire` does, with the same options.",
+      .section = Section::buy,
+      .options = options + finder_options(),
+      .examples = {{"A week of 128 H100s or H200s",
+                    "berth plan --instance-type p5.48xlarge,p5en.48xlarge --count 16 --days 7"}},
+      .run = plan,
+  }};
+}
+
+}  // namespace berth::cli

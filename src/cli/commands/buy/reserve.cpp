@@ -1,0 +1,226 @@
+#include <algorithm>
+#include <utility>
+
+#include "base/core/text.h"
+#include "base/core/zone.h"
+#include "base/os/clock.h"
+#include "cli/acting.h"
+#include "cli/finder.h"
+#include "cli/output/ec2_json.h"
+#include "cli/output/terminal.h"
+
+namespace berth::cli {
+namespace {
+
+using client::NewReservation;
+
+constexpr const char* kWhereReservationsShow = "berth capacity --active-only=false";
+
+Result<NewReservation> read_request(const Arguments& arguments) {
+  NewReservation request{.instance_type = arguments.text("--instance-type"),
+                         .zone = arguments.text("--zone"),
+                         .count = BERTH_TRY(arguments.integer("--count", 1, 1000)),
+                         .platform = arguments.text("--platform"),
+                         .targeted = arguments.flag("--targeted"),
+                         .tags = BERTH_TRY(read_tags(arguments)),
+                         .client_token = arguments.text("--client-token"),
+                         .dry_run = arguments.flag("--dry-run")};
+  if (arguments.has("--start")) request.start = BERTH_TRY(arguments.time("--start"));
+  if (arguments.has("--end")) request.end = BERTH_TRY(arguments.time("--end"));
+  if (arguments.has("--commitment")) request.commitment = BERTH_TRY(arguments.duration("--commitment"));
+  if (request.start && request.end && *request.end <= *request.start)
+    return fail("--end must come after --start");
+  if (!request.client_token.empty() && request.zone.empty()) return fail("--client-token needs --zone");
+  return request;
+}
+
+Result<std::string> region_for(const Arguments& arguments, const client::Client& client,
+                               const std::string& zone) {
+  if (!zone.empty() && !arguments.has("--region")) {
+    std::string region = region_of_zone(zone, {client.configured_region().value_or("")});
+    if (region.empty()) region = region_of_zone(zone, BERTH_TRY(client.regions()));
+    if (!region.empty()) return region;
+  }
+  return acting_region(arguments, client);
+}
+
+Result<std::vector<std::string>> zones_for(const client::Client& client, const client::Region& region,
+                                           const NewReservation& request) {
+  if (!request.zone.empty()) return std::vector{request.zone};
+  std::vector<std::string> zones;
+  for (const auto& offering :
+       BERTH_TRY(region.type_offerings({{"instance-type", {request.instance_type}}}))) {
+    // A Local Zone has prices of its own, so it is used only by name.
+    if (!is_local_zone(offering.zone, region.name()) || BERTH_TRY(client.is_berth_server()))
+      zones.push_back(offering.zone);
+  }
+  if (zones.empty()) {
+    return fail("{} is not sold in {}; `berth search` shows where it is", quote(request.instance_type),
+                region.name());
+  }
+  std::ranges::sort(zones);
+  return zones;
+}
+
+// AWS treats a start as a request for future capacity, with rules of its own.
+Result<> fit_to_aws(NewReservation& request) {
+  if (request.commitment && !request.start) return fail("--commitment needs --start");
+  if (!request.start) return {};
+  if (!request.commitment) {
+    return fail(
+        "AWS takes --start only with --commitment: how long you will pay for it at least, such as 14d. Leave "
+        "out --start to reserve from now.");
+  }
+  if (request.end && *request.end < *request.start + *request.commitment) {
+    return fail("--end cannot come before the commitment is over, at {}",
+                format_time(*request.start + *request.commitment));
+  }
+  request.targeted = true;
+  return {};
+}
+
+std::string describe_cost(const Result<Money>& rate, const NewReservation& request, Time start) {
+  if (!rate) return "Cost: unknown (" + rate.error().message + ").";
+  const Money hourly = rate->scaled(request.count, 1);
+  std::string text =
+      fmt::format("Cost: {} an hour, {} a day", dollars(hourly), dollars(hourly.scaled(24, 1)));
+  if (request.end && *request.end > start)
+    text += fmt::format(", {} in all", dollars(hourly.scaled((*request.end - start).count(), kHour.count())));
+  return text + (request.platform == "Linux/UNIX" ? "." : ", and more for the operating system.");
+}
+
+std::string describe_end(Time end, const client::Viewpoint& viewpoint) {
+  if (!viewpoint.on_berth)
+    return "At its end, instances in it run on at the on-demand price, with no capacity reserved.";
+  const std::string early = viewpoint.terminate_before
+                                ? "at " + format_time(end - *viewpoint.terminate_before)
+                                : std::string("shortly before it");
+  return fmt::format(
+      "If its nodes are sold from its end, instances in it are warned and then terminated {}, and the time "
+      "left is not billed. Otherwise they run on after the end, and are billed as on-demand or interruptible "
+      "instances.",
+      early);
+}
+
+void show_terms(const client::Client& client, const std::string& region, const NewReservation& request,
+                const std::vector<std::string>& zones, const client::Viewpoint& viewpoint) {
+  const Time start = std::max(request.start.value_or(viewpoint.now), viewpoint.now);
+  note(fmt::format("{} x {} in {}, from {} until {}.", request.count, request.instance_type,
+                   join(zones, " or "), start > viewpoint.now ? format_time(start) : "now",
+                   request.end ? format_time(*request.end) : "you cancel"));
+  const Result<Money> rate = hourly_rate(client, request.instance_type, region, request.zone);
+  note(describe_cost(rate, request, start));
+  note("A reservation bills in full whether or not anything runs in it.");
+  if (request.end) note(describe_end(*request.end, viewpoint));
+  if (!request.commitment) return;
+  const Money least =
+      rate.value_or(Money()).scaled(request.count * request.commitment->count(), kHour.count());
+  note(fmt::format("You commit to paying for {} from its start{}.", format_duration(*request.commitment),
+                   rate ? ": " + dollars(least) : ""));
+  note(
+      "AWS assesses the request, and may turn it down or deliver late. It takes only instances that name "
+      "it.");
+}
+
+// EC2's DryRun tries permission alone, where a Berth server can decide the whole request.
+client::Outcome<client::Reservation> rehearse_on_berth(const client::Client& client,
+                                                       const NewReservation& request) {
+  Json body = Json::object({{"instance_type", request.instance_type},
+                            {"zone", request.zone},
+                            {"platform", request.platform},
+                            {"count", request.count},
+                            {"open", !request.targeted},
+                            {"tags", Json::object_of({request.tags.begin(), request.tags.end()})}});
+  if (request.start) body.set("start", format_time(*request.start));
+  if (request.end) body.set("end", format_time(*request.end));
+  BERTH_TRY(rehearse(client, "/v1/reservations", body));
+  return client::Reservation();
+}
+
+Exit show_reservation(const Arguments& arguments, client::Reservation made, const NewReservation& request) {
+  const client::Phase phase = client::phase_of(made.state);
+  if (made.size == 0 && client::is_coming(phase)) made.size = request.count;
+  Json record = reservation_json(made);
+  // EC2 counts 0 until the start, which to a person reads as a failure.
+  if (output_format(arguments) == Format::table && client::is_coming(phase))
+    record.set("total_capacity", made.size);
+  print_record(output_format(arguments), record);
+  if (client::is_over(phase))
+    return stop(Exit::not_obtained, fmt::format("{} is {}, and holds nothing", made.id, made.state));
+  if (phase == client::Phase::scheduled && made.start) {
+    note(fmt::format("{} is reserved. It holds {} from {}, and none until then.", made.id,
+                     count_of(made.size, "instance"), format_time(*made.start)));
+  } else if (phase != client::Phase::active) {
+    note(fmt::format("{} is {}, and nothing is promised yet. `{}` shows what becomes of it.", made.id,
+                     made.state, kWhereReservationsShow));
+  }
+  return Exit::done;
+}
+
+Result<Exit> reserve(const Arguments& arguments) {
+  NewReservation request = BERTH_TRY(read_request(arguments));
+  const client::Client client = BERTH_TRY(open_client(arguments));
+  const bool on_berth = BERTH_TRY(client.is_berth_server());
+  if (!on_berth) BERTH_TRY(fit_to_aws(request));
+  if (on_berth && std::exchange(request.commitment, std::nullopt))
+    warn("--commitment is ignored: on a Berth server you can cancel at any time, and pay no more");
+  const client::Viewpoint viewpoint =
+      on_berth ? BERTH_TRY(client.viewpoint()) : client::Viewpoint{.now = os::wall_time()};
+  const client::Region region = client.in(BERTH_TRY(region_for(arguments, client, request.zone)));
+  const std::vector<std::string> zones = BERTH_TRY(zones_for(client, region, request));
+  show_terms(client, region.name(), request, zones, viewpoint);
+  BERTH_TRY(confirm_unless_dry_run(arguments, "Reserve it?"));
+
+  client::Outcome<client::Reservation> made;
+  for (const std::string& zone : zones) {
+    request.zone = zone;
+    made =
+        on_berth && request.dry_run ? rehearse_on_berth(client, request) : region.create_reservation(request);
+    if (made || !made.error().no_capacity()) break;
+    if (zone != zones.back()) note(fmt::format("{}: {}", zone, made.error().message));
+  }
+  if (!made) return report_failure(made.error(), kWhereReservationsShow);
+  if (!request.dry_run) return show_reservation(arguments, *made, request);
+  return report_dry_run(arguments,
+                        Json::object({{"instance_type", request.instance_type},
+                                      {"availability_zone", request.zone},
+                                      {"instance_count", request.count}}),
+                        on_berth ? Checked::everything : Checked::permission_not_capacity);
+}
+
+}  // namespace
+
+Commands reserve_commands() {
+  const Options options{
+      {.name = "--instance-type", .value = "TYPE", .help = "Such as p5.48xlarge", .required = true},
+      {.name = "--count", .value = "N", .help = "How many instances", .fallback = "1"},
+      {.name = "--zone",
+       .value = "ZONE",
+       .help = "Where; by default the region's first zone with room",
+       .alias = "--az"},
+      {.name = "--start", .value = "TIME", .help = "When it begins; by default now"},
+      {.name = "--end", .value = "TIME", .help = "When it ends; by default when you cancel it"},
+      {.name = "--commitment",
+       .value = "DURATION",
+       .help = "How long you will pay at least, which AWS requires with --start"},
+      {.name = "--targeted", .help = "Admit only instances that name this reservation"},
+      {.name = "--platform", .value = "NAME", .help = "The operating system", .fallback = "Linux/UNIX"},
+      {.name = "--client-token",
+       .value = "TEXT",
+       .help = "Running again with the same token reserves only once"},
+      tag_option()};
+  return {
+      {.name = "reserve",
+       .summary = "Create a capacity reservation",
+       .description =
+           "Shows the cost and asks first. Exits with status 4 if there is no capacity, which on a Berth "
+           "server --dry-run checks too. On AWS, --start implies --targeted.",
+       .section = Section::buy,
+       .options = options + acting_options(),
+       .examples = {{"Two H100 nodes until you cancel",
+                     "berth reserve --instance-type p5.48xlarge --count 2 --zone us-east-1a"}},
+       .run = reserve},
+  };
+}
+
+}  // namespace berth::cli

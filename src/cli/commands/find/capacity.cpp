@@ -1,0 +1,254 @@
+#include <algorithm>
+#include <future>
+#include <mutex>
+#include <set>
+#include <tuple>
+
+#include "base/core/text.h"
+#include "base/os/clock.h"
+#include "cli/output/ec2_json.h"
+#include "cli/output/scope_note.h"
+#include "cli/output/terminal.h"
+#include "cli/queries.h"
+
+namespace berth::cli {
+namespace {
+
+using client::Caveat;
+using client::Phase;
+using client::Reservation;
+
+struct Row {
+  Reservation reservation;
+  client::Usability usability;
+};
+using Rows = std::vector<Row>;
+
+struct Found {
+  Rows rows;
+  std::vector<client::RegionStatus> regions;
+  std::string doubt;  // why it is not known which are another account's; empty if it is
+};
+
+Result<Found> ask(const Finder& finder, const client::ReservationQuery& query) {
+  // Who is asking is found out meanwhile, once the list of regions has shown whose server this is.
+  const bool in_all_regions = finder.regions.empty();
+  if (in_all_regions) BERTH_TRY(finder.client.regions());
+  auto asking = std::async(in_all_regions ? std::launch::async : std::launch::deferred,
+                           [&] { return finder.client.viewpoint(); });
+  const client::Survey<Reservation> survey = BERTH_TRY(client::find_reservations(finder.client, query));
+  Found found{.regions = survey.regions};
+  if (survey.items.empty()) return found;
+
+  client::Outcome<client::Viewpoint> viewpoint = asking.get();
+  if (!viewpoint) {
+    // A Berth server may keep a clock of its own, without which nothing can be said of its blocks.
+    if (BERTH_TRY(finder.client.is_berth_server())) return fail("{}", viewpoint.error().message);
+    found.doubt = "shared reservations are not marked: " + viewpoint.error().message;
+    viewpoint = client::Viewpoint{.now = os::wall_time()};
+  }
+  for (const Reservation& reservation : survey.items)
+    found.rows.push_back({reservation, client::usability_of(reservation, *viewpoint)});
+  return found;
+}
+
+Result<Found> find_capacity(const Arguments& arguments, const Finder& finder) {
+  const bool blocks = arguments.flag("--blocks");
+  const bool active_only = arguments.flag("--active-only") && !blocks;
+  const int min_free =
+      std::max(BERTH_TRY(arguments.integer("--min-capacity")), arguments.flag("--available-only") ? 1 : 0);
+  client::ReservationQuery query{.regions = finder.regions,
+                                 .filters = {{"instance-type", arguments.list("--instance-types")}},
+                                 .accelerated_only = arguments.flag("--gpu-only")};
+  if (active_only) query.filters.push_back({"state", {"active"}});
+  Found found = BERTH_TRY(ask(finder, query));
+
+  std::erase_if(found.rows, [&](const Row& row) {
+    const auto& [r, usability] = row;
+    if (usability.free < min_free) return true;
+    if (blocks) return !r.is_block || usability.phase == Phase::ended || usability.phase == Phase::failed;
+    // One that is cancelling still bills, so it is shown.
+    return r.state == "expired" || r.state == "cancelled" || (active_only && r.state != "active") ||
+           (!r.is_block && !arguments.flag("--odcr"));
+  });
+  std::ranges::stable_sort(found.rows, {}, [](const Row& row) { return -row.usability.free; });
+  if (blocks) {
+    std::ranges::stable_sort(found.rows, {}, [](const Row& row) {
+      return std::tie(row.reservation.start, row.reservation.instance_type);
+    });
+  }
+  return found;
+}
+
+Json::Array records_of(const Arguments& arguments, const Rows& rows) {
+  Json::Array records;
+  for (const auto& [reservation, usability] : rows) {
+    records.push_back(arguments.flag("--blocks") ? owned_block_json(reservation, usability)
+                                                 : reservation_json(reservation, usability));
+  }
+  return records;
+}
+
+std::string summary(const Rows& rows) {
+  std::set<std::string> types;
+  std::set<std::string> regions;
+  std::set<std::string> zones;
+  std::int64_t total = 0;
+  std::int64_t free = 0;
+  std::int64_t used = 0;
+  std::int64_t to_come = 0;
+  int active = 0;
+  for (const auto& [reservation, usability] : rows) {
+    active += reservation.state == "active" ? 1 : 0;
+    to_come += client::is_coming(usability.phase) ? reservation.size - reservation.total : 0;
+    types.insert(printable(reservation.instance_type));
+    regions.insert(reservation.region);
+    zones.insert(reservation.zone);
+    total += reservation.total;
+    free += usability.free;
+    used += reservation.used;
+  }
+  const auto share = [&](std::int64_t part) {
+    if (total == 0) return std::to_string(part);
+    return fmt::format("{} ({:.1f}%)", part, 100.0 * static_cast<double>(part) / static_cast<double>(total));
+  };
+  const std::vector<std::pair<std::string_view, std::string>> lines{
+      {"Reservations", fmt::format("{} ({} active)", rows.size(), active)},
+      {"Instance types", fmt::format("{} ({})", types.size(), join({types.begin(), types.end()}, ", "))},
+      {"Regions", std::to_string(regions.size())},
+      {"Zones", std::to_string(zones.size())},
+      {"Total capacity",
+       count_of(total, "instance") + (to_come > 0 ? fmt::format(", and {} to come", to_come) : "")},
+      {"Free", share(free)},
+      {"Used", share(used)}};
+  std::string text;
+  for (const auto& [label, value] : lines)
+    text += fmt::format("{}  {}\n", bold(fmt::format("{:14}", label)), value);
+  return text + "\n";
+}
+
+std::string kind_of(const Row& row) {
+  std::vector<std::string> words{row.reservation.is_block ? "block" : row.reservation.match_criteria};
+  for (const Caveat& caveat : row.usability.caveats) {
+    words.emplace_back(to_string(caveat.kind));
+    if (caveat.kind == Caveat::Kind::shared) words.back() += " by " + row.reservation.owner_id;
+    if (caveat.kind == Caveat::Kind::platform) words.back() = row.reservation.platform;
+  }
+  return join(words, ", ");
+}
+
+void print_table(Rows rows) {
+  print(summary(rows));
+  std::ranges::stable_sort(rows, {}, [](const Row& row) { return std::tie(row.reservation.instance_type); });
+  Json::Array records;
+  for (const Row& row : rows) {
+    records.push_back(reservation_json(row.reservation, row.usability).set("kind", kind_of(row)));
+    if (client::is_coming(row.usability.phase)) records.back().set("total_capacity", row.reservation.size);
+  }
+  Layout layout{.table = {{"instance_type"},
+                          {"region"},
+                          {"availability_zone", "ZONE"},
+                          {"total_capacity", "TOTAL"},
+                          {"available_capacity", "FREE"},
+                          {"used_capacity", "USED"},
+                          {"state"}}};
+  if (std::ranges::any_of(rows, [](const Row& row) { return client::is_coming(row.usability.phase); }))
+    layout.table.push_back({"start_date", "START"});
+  layout.table.insert(layout.table.end(), {{"reservation_id"}, {"kind"}});
+  print_records(Format::table, records, layout);
+}
+
+Layout block_layout(const Found& found, Format format) {
+  Layout layout{.table = {{"capacity_block_id", "RESERVATION ID"},
+                          {"instance_type"},
+                          {"instance_count", "COUNT"},
+                          {"availability_zone", "ZONE"},
+                          {"start_date", "START"},
+                          {"end_date", "END"},
+                          {"duration_hours", "HOURS"},
+                          {"state"}},
+                .when_empty = nothing_found("No capacity blocks found", found.regions)};
+  const auto has_caveats = [](const Row& row) { return !row.usability.caveats.empty(); };
+  if (format == Format::table && std::ranges::any_of(found.rows, has_caveats))
+    layout.table.push_back({"caveats"});
+  return layout;
+}
+
+// A table names each caveat, so only the gravest are spelled out. CSV has truffle's columns, and names none.
+void note_caveats(Format format, const Rows& rows) {
+  for (const auto& [reservation, usability] : rows) {
+    for (const Caveat& caveat : usability.caveats) {
+      if (format == Format::csv || (format == Format::table && caveat.text == usability.planning_obstacle))
+        note(printable(fmt::format("{} {}.", reservation.id, caveat.text)));
+    }
+  }
+}
+
+Result<Exit> capacity(const Arguments& arguments) {
+  const Finder finder = BERTH_TRY(open_finder(arguments));
+  const Format format = output_format(arguments);
+  const Found found = BERTH_TRY(find_capacity(arguments, finder));
+  const Exit status = BERTH_TRY(report_regions(arguments, found.regions));
+  if (!found.doubt.empty()) warn(found.doubt);
+
+  if (arguments.flag("--blocks")) {
+    print_records(format, records_of(arguments, found.rows), block_layout(found, format));
+  } else if (format == Format::table && !found.rows.empty()) {
+    print_table(found.rows);
+  } else {
+    print_records(
+        format, records_of(arguments, found.rows),
+        {.csv = {"instance_type", "region", "availability_zone", "total_capacity", "available_capacity",
+                 "used_capacity", "state", "reservation_id", "end_date", "platform"},
+         .when_empty = nothing_found("No capacity reservations found matching criteria", found.regions)});
+  }
+  note_caveats(format, found.rows);
+  if (format == Format::table && found.rows.empty()) note_what_ec2_omits(finder.client);
+  return status;
+}
+
+}  // namespace
+
+Options capacity_options() {
+  return Options{
+             {.name = "--instance-types",
+              .value = "TYPES",
+              .help = "Only these; * is a wildcard",
+              .repeat = Repeat::list},
+             {.name = "--gpu-only",
+              .help = "Only types with GPUs, Trainium, Inferentia or another ML accelerator"},
+             {.name = "--available-only", .help = "Only reservations with a free instance"},
+             {.name = "--min-capacity",
+              .value = "N",
+              .help = "Only reservations with N free instances",
+              .fallback = "0"},
+             {.name = "--active-only",
+              .help = "With =false, show those yet to start too",
+              .fallback = "true"},
+             {.name = "--odcr", .help = "With =false, leave out all but blocks", .fallback = "true"},
+             {.name = "--blocks", .help = "List your blocks, running or yet to start, with their dates"}} +
+         finder_options();
+}
+
+Result<Answer> ask_capacity(const Arguments& arguments, const Finder& finder) {
+  const Found found = BERTH_TRY(find_capacity(arguments, finder));
+  static std::once_flag warned;  // A watch asks again and again.
+  if (!found.doubt.empty()) std::call_once(warned, warn, found.doubt);
+  return Answer{records_of(arguments, found.rows), found.regions};
+}
+
+Commands capacity_commands() {
+  return {{
+      .name = "capacity",
+      .summary = "Show your capacity reservations and blocks, in every region",
+      .section = Section::find,
+      .options = capacity_options(),
+      .examples = {{"The accelerators that you have reserved", "berth capacity --gpu-only"},
+                   {"Where four H100 nodes could start now",
+                    "berth capacity --instance-types p5.48xlarge --min-capacity 4 -o json"},
+                   {"Your blocks", "berth capacity --blocks"}},
+      .run = capacity,
+  }};
+}
+
+}  // namespace berth::cli

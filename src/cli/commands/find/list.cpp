@@ -1,0 +1,58 @@
+#include <set>
+
+#include "cli/finder.h"
+#include "cli/output/terminal.h"
+#include "client/hardware.h"
+#include "client/survey.h"
+
+namespace berth::cli {
+namespace {
+
+std::string part_asked_for(const Arguments& arguments, const std::string& type) {
+  if (arguments.flag("--family")) return client::family_of(type);
+  if (!arguments.flag("--sizes")) return type;
+  const auto dot = type.find('.');
+  return dot == std::string::npos ? "" : type.substr(dot + 1);
+}
+
+Result<Exit> list(const Arguments& arguments) {
+  const Finder finder = BERTH_TRY(open_finder(arguments));
+  const auto found = BERTH_TRY(
+      client::survey<client::Hardware>(finder.client, BERTH_TRY(regions_or_default(finder)),
+                                       [](const client::Region& region) { return region.instance_types(); }));
+  const Exit status = BERTH_TRY(report_regions(arguments, found.regions));
+
+  std::set<std::string> parts;
+  for (const client::Hardware& type : found.items)
+    parts.insert(part_asked_for(arguments, type.instance_type));
+  parts.erase("");
+  const Json::Array names(parts.begin(), parts.end());
+  const Format format = output_format(arguments);
+  if (format == Format::json || format == Format::yaml) {
+    print_records(format, names);
+    return status;
+  }
+  std::string lines;
+  for (const Json& name : names)
+    lines += format == Format::csv ? csv_line(Json::Array(1, name)) : printable(name.text()) + "\n";
+  print(lines);
+  return status;
+}
+
+}  // namespace
+
+Commands list_commands() {
+  return {{
+      .name = "list",
+      .summary = "List the names of instance types, their families or their sizes",
+      .description = "Asks us-east-1 unless --regions is given; on a Berth server, every region.",
+      .section = Section::find,
+      .options = Options{{.name = "--family", .help = "List families, such as p5en"},
+                         {.name = "--sizes", .help = "List sizes, such as 48xlarge"}} +
+                 finder_options(),
+      .examples = {{"The families that Oregon sells", "berth list --family --region us-west-2"}},
+      .run = list,
+  }};
+}
+
+}  // namespace berth::cli

@@ -1,0 +1,165 @@
+#include <algorithm>
+
+#include "base/core/text.h"
+#include "cli/finder.h"
+#include "cli/output/terminal.h"
+#include "client/block_quotas.h"
+#include "client/survey.h"
+
+namespace berth::cli {
+namespace {
+
+using client::VcpuQuota;
+
+struct QuotaRow {
+  std::string region;
+  VcpuQuota quota;
+};
+
+// truffle's thresholds.
+std::string_view status_of(std::int64_t limit, std::int64_t used) {
+  const std::int64_t left = limit - used;
+  if (left <= 0) return "zero";
+  if (left * 2 >= limit) return "healthy";
+  return left * 4 >= limit ? "warning" : "critical";
+}
+
+// Asks for twice as much, and at least the 192 vCPUs of a large node. Empty if enough is left.
+std::string request_command(const QuotaRow& row) {
+  constexpr std::int64_t kLargeNode = 192;
+  const std::string_view status = status_of(row.quota.limit, row.quota.used);
+  if (status != "zero" && status != "critical") return "";
+  return fmt::format(
+      "aws service-quotas request-service-quota-increase --service-code ec2 --quota-code {} "
+      "--desired-value {} --region {}",
+      row.quota.code, std::max(std::int64_t{2} * std::max(row.quota.limit, row.quota.used), kLargeNode),
+      row.region);
+}
+
+Json record_of(const QuotaRow& row) {
+  const VcpuQuota& quota = row.quota;
+  return Json::object({{"region", row.region},
+                       {"family", quota.family},
+                       {"type", quota.spot ? "Spot" : "On-Demand"},
+                       {"quota_vcpus", quota.limit},
+                       {"usage_vcpus", quota.used},
+                       {"available_vcpus", std::max(0, quota.limit - quota.used)},
+                       {"status", status_of(quota.limit, quota.used)}});
+}
+
+Result<std::string> read_family(const Arguments& arguments) {
+  const std::string name = arguments.text("--family");
+  for (const char* family : {"", "Standard", "G", "P", "Inf", "Trn", "DL", "F", "X"}) {
+    if (to_lower(name) == to_lower(family)) return family;
+  }
+  return fail("--family must be Standard, G, P, Inf, Trn, DL, F or X, not {}", quote(name));
+}
+
+Result<Exit> aws_quotas(const Arguments& arguments, const Finder& finder) {
+  const std::string family = BERTH_TRY(read_family(arguments));
+  client::Survey<QuotaRow> found = BERTH_TRY(
+      client::survey<QuotaRow>(finder.client, BERTH_TRY(regions_or_default(finder)),
+                               [&](const client::Region& region) -> client::Outcome<std::vector<QuotaRow>> {
+                                 std::vector<QuotaRow> rows;
+                                 for (const VcpuQuota& quota : BERTH_TRY(region.vcpu_quotas(family))) {
+                                   rows.push_back({region.name(), quota});
+                                 }
+                                 return rows;
+                               }));
+  const Exit status = BERTH_TRY(report_regions(arguments, found.regions));
+  std::ranges::stable_sort(found.items, {}, &QuotaRow::region);
+
+  Json::Array records;
+  std::string requests;
+  for (const QuotaRow& row : found.items) {
+    const std::string request = arguments.flag("--request") ? request_command(row) : "";
+    records.push_back(record_of(row).set_unless_empty("request_command", request));
+    if (request.empty()) continue;
+    requests += fmt::format("\n# {}, {}\n{}\n", row.quota.family, records.back()["type"].text(), request);
+  }
+  print_records(
+      output_format(arguments), records,
+      {.csv = {"region", "family", "type", "quota_vcpus", "usage_vcpus", "available_vcpus", "status"},
+       .when_empty = nothing_found("No quotas found", found.regions)});
+  if (output_format(arguments) == Format::table) print(requests);
+  return status;
+}
+
+Result<Exit> aws_block_quotas(const Arguments& arguments, const Finder& finder) {
+  if (arguments.has("--family") || arguments.has("--request"))
+    return fail("--family and --request are for the vCPU quotas, and do not go with --blocks");
+  client::Survey<Json> found = BERTH_TRY(client::survey<Json>(
+      finder.client, BERTH_TRY(regions_or_default(finder)),
+      [&](const client::Region& region) -> client::Outcome<Json::Array> {
+        Json::Array records;
+        for (const client::BlockQuota& quota : BERTH_TRY(client::block_quotas(finder.client, region))) {
+          records.push_back(Json::object({{"region", region.name()},
+                                          {"family", quota.family},
+                                          {"quota_code", quota.code},
+                                          {"limit", quota.limit}}));
+        }
+        return records;
+      }));
+  const Exit status = BERTH_TRY(report_regions(arguments, found.regions));
+  std::ranges::stable_sort(found.items, {}, [](const Json& record) { return record["region"].text(); });
+  print_records(output_format(arguments), found.items,
+                {.csv = {"region", "family", "quota_code", "limit"},
+                 .when_empty = nothing_found("No quotas for blocks found", found.regions)});
+  return status;
+}
+
+Result<Exit> berth_quotas(const Arguments& arguments, const Finder& finder) {
+  if (arguments.has("--family") || arguments.has("--request")) {
+    warn(
+        "a Berth server's quotas are set by its operator, for all types; --family and --request do not "
+        "apply");
+  }
+  const Json reply = BERTH_TRY(client::ApiClient(finder.client).get("/v1/quotas"));
+  Json::Array records;
+  for (const Json& quota : reply["quotas"].items()) {
+    if (quota["limit"].is_null()) continue;
+    const std::int64_t limit = quota["limit"].integer();
+    const std::int64_t used = quota["used"].integer();
+    records.push_back(Json::object({{"name", quota["name"]},
+                                    {"limit", limit},
+                                    {"used", used},
+                                    {"available", std::max<std::int64_t>(0, limit - used)},
+                                    {"status", status_of(limit, used)}}));
+  }
+  const std::string none = "This Berth server sets no quotas on your account.";
+  print_records(output_format(arguments), records,
+                {.csv = {"name", "limit", "used", "available", "status"}, .when_empty = none});
+  if (records.empty() && output_format(arguments) != Format::table) note(none);
+  return Exit::done;
+}
+
+Result<Exit> quotas(const Arguments& arguments) {
+  const Finder finder = BERTH_TRY(open_finder(arguments));
+  if (BERTH_TRY(finder.client.is_berth_server())) return berth_quotas(arguments, finder);
+  return arguments.flag("--blocks") ? aws_block_quotas(arguments, finder) : aws_quotas(arguments, finder);
+}
+
+}  // namespace
+
+Commands quotas_commands() {
+  return {{
+      .name = "quotas",
+      .summary = "Show your quotas, and how much of each is in use",
+      .description =
+          "On AWS, the vCPU quotas of us-east-1 unless --regions is given. A reservation counts in full "
+          "against its owner, from when it is asked for. Capacity Blocks have quotas of their own.",
+      .section = Section::find,
+      .options =
+          Options{{.name = "--family",
+                   .value = "NAME",
+                   .help = "Only one of Standard, G, P, Inf, Trn, DL, F and X"},
+                  {.name = "--request", .help = "Print the commands that ask AWS to raise the low ones"},
+                  {.name = "--blocks", .help = "Show AWS's quotas for Capacity Blocks, by family"},
+                  service_option()} +
+          finder_options(),
+      .examples = {{"Room for P instances in two regions", "berth quotas --family P -r us-east-1,us-west-2"}},
+      .run = quotas,
+  }};
+}
+
+}  // namespace berth::cli

@@ -1,0 +1,246 @@
+#include <algorithm>
+#include <set>
+
+#include "base/core/instance_type.h"
+#include "base/core/text.h"
+#include "base/core/zone.h"
+#include "cli/output/ec2_json.h"
+#include "cli/output/terminal.h"
+#include "cli/output/type_listing.h"
+#include "cli/queries.h"
+#include "cli/type_filter.h"
+#include "client/hardware.h"
+
+namespace berth::cli {
+namespace {
+
+using client::TypeInRegion;
+using FoundTypes = client::Survey<TypeInRegion>;
+using Names = std::vector<std::string>;
+
+struct Search {
+  Names patterns;
+  TypeFilter filter;
+};
+
+bool is_bare_word(std::string_view text) {
+  return text.find_first_of(".*?[]()+|\\") == std::string_view::npos;
+}
+
+Result<Search> read_search(const Arguments& arguments) {
+  return Search{arguments.list("PATTERN"), BERTH_TRY(TypeFilter::from(arguments))};
+}
+
+// `find` also takes an accelerator or a family by its name alone.
+Result<Search> read_query(const Arguments& arguments) {
+  if (arguments.has("--app")) return fail("Berth leaves out --app; name the hardware with --accelerator");
+  Search search = BERTH_TRY(read_search(arguments));
+  const std::string query = join(search.patterns, " ");
+  if (query.find(' ') == std::string::npos && is_bare_word(query) && !query.empty()) {
+    if (search.filter.accelerator.empty() && is_accelerator_name(query)) {
+      search.filter.accelerator = query;
+      search.patterns.clear();
+      return search;
+    }
+    if (query.find_first_of("0123456789") != std::string::npos) {
+      search.patterns.push_back(query + "\\..+");
+      return search;
+    }
+  }
+  for (const std::string& word : search.patterns) {
+    if (!is_bare_word(word) && word.find(' ') == std::string::npos) continue;
+    return fail(
+        "Berth leaves out sentence queries such as {}. Give a pattern, a family or an accelerator, and the "
+        "rest as options: berth find --accelerator h100 --min-accelerators 8",
+        quote(query));
+  }
+  return search;
+}
+
+Result<FoundTypes> run_search(const Arguments& arguments, const Finder& finder, Search search) {
+  if (search.patterns.empty() && !search.filter.family.empty())
+    search.patterns = {search.filter.family + "*"};
+  FoundTypes found = BERTH_TRY(client::find_instance_types(finder.client, {finder.regions, search.patterns}));
+  std::erase_if(found.items, [&](const TypeInRegion& type) { return !search.filter.accepts(type.hardware); });
+  if (arguments.flag("--skip-azs")) {
+    for (TypeInRegion& type : found.items) type.zones.clear();
+  }
+  return found;
+}
+
+// 6, of g6e.xlarge.
+std::int64_t generation(const TypeInRegion& type) {
+  const std::string family = client::family_of(type.hardware.instance_type);
+  const auto first = std::min(family.size(), family.find_first_of("0123456789"));
+  return parse_integer(family.substr(first, family.find_first_not_of("0123456789", first) - first))
+      .value_or(0);
+}
+
+void hint_at_mistakes(const Search& search) {
+  if (search.patterns.size() == 1 && is_bare_word(search.patterns.front())) {
+    note(fmt::format("A pattern must match the whole name. Try {}, or --accelerator.",
+                     quote(search.patterns.front() + ".*")));
+  }
+  const std::string& accelerator = search.filter.accelerator;
+  if (accelerator.empty() || is_accelerator_name(accelerator)) return;
+  std::set<std::string> models;
+  for (const InstanceType& type : builtin_instance_types()) models.insert(type.accelerator.model);
+  note(fmt::format("Is {} spelt right? EC2's accelerators include {}.", quote(accelerator),
+                   join({models.begin(), models.end()}, ", ")));
+}
+
+enum class Order : std::uint8_t { by_name, newest_first };
+
+Result<Exit> show_search(const Arguments& arguments, const Search& search, Order order) {
+  const Finder finder = BERTH_TRY(open_finder(arguments));
+  if (arguments.flag("--show-quota"))
+    warn("--show-quota is for SageMaker, which Berth leaves out; see `berth quotas`");
+  FoundTypes found = BERTH_TRY(run_search(arguments, finder, search));
+  const Exit status = BERTH_TRY(report_regions(arguments, found.regions));
+  const std::string none = nothing_found("No matching instance types found", found.regions);
+  if (order == Order::newest_first) std::ranges::stable_sort(found.items, std::greater(), generation);
+
+  if (arguments.flag("--pick-first")) {
+    print_first(found.items.empty() ? "" : found.items.front().hardware.instance_type, none);
+    return status;
+  }
+  if (order == Order::by_name && output_format(arguments) == Format::table) {
+    std::ranges::stable_sort(found.items, std::greater(), [](const TypeInRegion& type) {
+      return std::pair(type.hardware.vcpus, type.hardware.memory_mib);
+    });
+  }
+  print_types(arguments, finder, found.items, none);
+  if (found.items.empty()) hint_at_mistakes(search);
+  return status;
+}
+
+Result<Exit> search(const Arguments& arguments) {
+  return show_search(arguments, BERTH_TRY(read_search(arguments)), Order::by_name);
+}
+
+Result<Exit> find(const Arguments& arguments) {
+  return show_search(arguments, BERTH_TRY(read_query(arguments)), Order::newest_first);
+}
+
+Result<Names> regions_holding(const client::Client& client, const Names& zones) {
+  Names enabled = BERTH_TRY(client.regions());
+  Names regions;
+  for (const std::string& zone : zones) {
+    const std::string region = region_of_zone(zone, enabled);
+    // A fleet may call its zones anything.
+    if (region.empty() && BERTH_TRY(client.is_berth_server())) return enabled;
+    if (region.empty()) {
+      return fail("{} is not a zone of any enabled region; give a name such as us-east-1a", quote(zone));
+    }
+    if (std::ranges::count(regions, region) == 0) regions.push_back(region);
+  }
+  return regions;
+}
+
+Result<Exit> az(const Arguments& arguments) {
+  const int min_zones = BERTH_TRY(arguments.integer("--min-az-count"));
+  const Names& zones = arguments.list("--az");
+  Finder finder = BERTH_TRY(open_finder(arguments));
+  if (!zones.empty()) finder.regions = BERTH_TRY(regions_holding(finder.client, zones));
+  FoundTypes found =
+      BERTH_TRY(client::find_instance_types(finder.client, {finder.regions, arguments.list("PATTERN")}));
+  const Exit status = BERTH_TRY(report_regions(arguments, found.regions));
+
+  const auto zone_count = [](const TypeInRegion& type) { return std::ssize(type.zones); };
+  for (TypeInRegion& type : found.items) {
+    std::erase_if(type.zones, [&](const std::string& zone) {
+      return !zones.empty() && std::ranges::count(zones, zone) == 0;
+    });
+  }
+  std::erase_if(found.items,
+                [&](const TypeInRegion& type) { return zone_count(type) < std::max(min_zones, 1); });
+  std::ranges::stable_sort(found.items, std::greater(), zone_count);
+  if (arguments.flag("--regions-only")) {
+    for (TypeInRegion& type : found.items) type.zones.clear();
+  }
+  print_types(arguments, finder, found.items,
+              nothing_found("No matching instance types found with specified AZ criteria", found.regions));
+  return status;
+}
+
+Options listing_options() {
+  return Options{{.name = "--pick-first", .help = "Print only the first type's name"},
+                 {.name = "--show-quota", .hidden = true}} +
+         type_listing_options() + search_options();
+}
+
+Command az_command() {
+  return {
+      .name = "az",
+      .summary = "Show the zones in which instance types are sold, most zones first",
+      .description = "That a type is sold in a zone does not mean that any is free.",
+      .section = Section::find,
+      .positionals = {{.name = "PATTERN", .help = "As for `berth search`", .many = true}},
+      .options = Options{{.name = "--az",
+                          .value = "ZONES",
+                          .help = "Only these zones, in place of --regions",
+                          .repeat = Repeat::list},
+                         {.name = "--min-az-count",
+                          .value = "N",
+                          .help = "Only where it is sold in N zones or more",
+                          .fallback = "0"},
+                         {.name = "--regions-only", .help = "Leave the zones out of the answer"}} +
+                 finder_options(),
+      .examples = {{"Regions where L4 inference can span three zones", "berth az 'g6.*' --min-az-count 3"}},
+      .run = az,
+  };
+}
+
+}  // namespace
+
+Positional search_pattern() {
+  return {.name = "PATTERN",
+          .help = "A type's name, a glob such as 'p5.*', or a regular expression",
+          .optional = true,
+          .many = true};
+}
+
+Options search_options() {
+  return type_filter_options() +
+         Options{{.name = "--skip-azs", .help = "Leave the zones out of the answer"}, service_option()} +
+         finder_options();
+}
+
+Result<Answer> ask_search(const Arguments& arguments, const Finder& finder) {
+  const FoundTypes found = BERTH_TRY(run_search(arguments, finder, BERTH_TRY(read_search(arguments))));
+  Answer answer{.regions = found.regions};
+  for (const TypeInRegion& type : found.items) answer.records.push_back(type_json(type));
+  return answer;
+}
+
+Commands search_commands() {
+  const Options truffle_only{{.name = "--app", .value = "NAME", .hidden = true},
+                             {.name = "--exact", .hidden = true},
+                             {.name = "--show-query", .hidden = true}};
+  return {
+      {.name = "search",
+       .summary = "Find the regions and zones in which instance types are sold",
+       .description = "A pattern matches the whole name. In a glob, \".*\" needs no dot, so 'p6.*' finds "
+                      "p6-b200.48xlarge. That a type is sold in a zone does not mean that any is free.",
+       .section = Section::find,
+       .positionals = {search_pattern()},
+       .options = listing_options(),
+       .examples = {{"Every P5 type", "berth search 'p5.*'"},
+                    {"Nodes of eight H100s, with prices",
+                     "berth search --accelerator h100 --min-accelerators 8 --show-price"}},
+       .run = search},
+      {.name = "find",
+       .summary = "Search by pattern, family or accelerator, newest generation first",
+       .section = Section::find,
+       .positionals = {{.name = "PATTERN",
+                        .help = "As for `berth search`, or one word such as h100 or g6e",
+                        .optional = true,
+                        .many = true}},
+       .options = truffle_only + listing_options(),
+       .examples = {{"Types with H100s", "berth find h100"}},
+       .run = find},
+      az_command(),
+  };
+}
+
+}  // namespace berth::cli

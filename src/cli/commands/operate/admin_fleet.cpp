@@ -1,0 +1,196 @@
+#include "base/core/saved_text.h"
+#include "cli/api_calls.h"
+#include "cli/output/terminal.h"
+#include "fleet/bounds.h"
+#include "fleet/file/fleet_file.h"
+#include "fleet/input.h"
+
+namespace berth::cli {
+namespace {
+
+Layout node_layout() {
+  return {.table = {{"name"},
+                    {"island"},
+                    {"health"},
+                    {"reason"},
+                    {"cluster"},
+                    {"occupant"},
+                    {"account"},
+                    {"reservation_id", "RESERVATION"},
+                    {"orders"}}};
+}
+
+Layout window_layout() {
+  return {
+      .table =
+          {{"id"}, {"state"}, {"island"}, {"count"}, {"node"}, {"start"}, {"end"}, {"forced"}, {"reason"}},
+      .when_empty = "No maintenance is planned."};
+}
+
+Result<Exit> list_nodes(const Arguments& arguments) {
+  return show_list(arguments, "/v1/admin/nodes", query_of(arguments, {"--island", "--health"}), "nodes",
+                   node_layout());
+}
+
+Result<Exit> fail_node(const Arguments& arguments) {
+  const Json body = BERTH_TRY(body_of(arguments, {"--reason"}));
+  return send_change(arguments,
+                     {.path = path_to("/v1/admin/nodes/", arguments, "NAME", "/fail"),
+                      .body = body,
+                      .where_to_look = "berth admin node list"},
+                     node_layout());
+}
+
+Result<Exit> restore_node(const Arguments& arguments) {
+  return send_change(arguments,
+                     {.path = path_to("/v1/admin/nodes/", arguments, "NAME", "/restore"),
+                      .where_to_look = "berth admin node list"},
+                     node_layout());
+}
+
+Result<Exit> schedule_maintenance(const Arguments& arguments) {
+  const Json body = BERTH_TRY(body_of(arguments, {"--island", "--node", "--start", "--end", "--reason"},
+                                      {"--count"}, {"--force", "--dry-run"}));
+  return send_change(
+      arguments,
+      {.path = "/v1/admin/maintenance", .body = body, .where_to_look = "berth admin maintenance list"},
+      window_layout());
+}
+
+Result<Exit> list_maintenance(const Arguments& arguments) {
+  return show_list(arguments, "/v1/admin/maintenance", {}, "maintenance", window_layout());
+}
+
+Result<Exit> cancel_maintenance(const Arguments& arguments) {
+  return send_change(arguments, {.method = "DELETE",
+                                 .path = path_to("/v1/admin/maintenance/", arguments, "ID"),
+                                 .where_to_look = "berth admin maintenance list",
+                                 .done = "Cancelled."});
+}
+
+Result<Exit> show_fleet(const Arguments& arguments) {
+  const client::ApiClient api = BERTH_TRY(open_api(arguments));
+  const Json reply = BERTH_TRY(api.get("/v1/admin/fleet"));
+  if (output_format(arguments) == Format::json) return show(arguments, reply);
+  print(reply["fleet"].text());
+  return Exit::done;
+}
+
+// The file is read here, so that a mistake in it is reported with its name and line, and the driver's path is
+// made absolute.
+Result<std::string> fleet_to_send(const std::string& path) {
+  const std::string bytes = BERTH_TRY(fleet::read_input(path, fleet::kMostFleetFileBytes));
+  std::string written_out = format_fleet(BERTH_TRY(parse_fleet(bytes, fleet::display_name(path))));
+  // Without its aliases and nested ranges, a legal file can grow past the limit.
+  if (written_out.size() > fleet::kMostFleetFileBytes) return decode_text(bytes);
+  return written_out;
+}
+
+Result<Exit> apply_fleet(const Arguments& arguments) {
+  const std::string text = BERTH_TRY(fleet_to_send(arguments.text("FILE")));
+  const bool dry_run = arguments.flag("--dry-run");
+  const client::ApiClient api = BERTH_TRY(open_api(arguments));
+  const Json reply =
+      BERTH_TRY(api.put("/v1/admin/fleet", Json::object({{"fleet", text}, {"dry_run", dry_run}})));
+  if (output_format(arguments) != Format::table) return show(arguments, reply);
+  for (const Json& change : reply["changes"].items()) print(printable(change.text()) + "\n");
+  if (reply["changes"].items().empty()) {
+    note("This fleet is already in force.");
+  } else {
+    note(dry_run ? "Dry run: this breaks no promise. Nothing was changed." : "Applied.");
+  }
+  return Exit::done;
+}
+
+Option reason_option() {
+  return {.name = "--reason", .value = "TEXT", .help = "Why, for the record"};
+}
+
+Commands node_commands() {
+  const std::vector<Positional> node{{.name = "NAME", .help = "The node's name in the fleet"}};
+  return {
+      {.name = "admin node", .summary = "List nodes, take them out of service and return them"},
+      {.name = "admin node list",
+       .summary = "List nodes, with their health and who is on them",
+       .options = Options{{.name = "--island", .value = "NAME", .help = "Only this island"},
+                          {.name = "--health",
+                           .value = "STATE",
+                           .help = "Only these",
+                           .choices = "healthy|failed|restoring"}} +
+                  client_options(),
+       .run = list_nodes},
+      {.name = "admin node fail",
+       .summary = "Take a node out of service now",
+       .description =
+           "Whatever runs on it is terminated. Its reservation gets another node if there is one, and is "
+           "credited if not. For planned work use `berth admin maintenance schedule`.",
+       .positionals = node,
+       .options = Options{reason_option()} + client_options(),
+       .examples = {{"A GPU has fallen off the bus", "berth admin node fail ea1-07 --reason 'Xid 79'"}},
+       .run = fail_node},
+      {.name = "admin node restore",
+       .summary = "Return a node to service",
+       .positionals = node,
+       .options = client_options(),
+       .run = restore_node},
+  };
+}
+
+Commands maintenance_commands() {
+  return {
+      {.name = "admin maintenance", .summary = "Plan time when nodes are not for sale"},
+      {.name = "admin maintenance schedule",
+       .summary = "Hold one node, or some of an island's, for maintenance",
+       .description = "A window that would break a promise is refused, with the promises listed.",
+       .options =
+           Options{{.name = "--node", .value = "NAME", .help = "The node"},
+                   {.name = "--island", .value = "NAME", .help = "Or the island, with --count"},
+                   {.name = "--count", .value = "N", .help = "How many of its nodes"},
+                   {.name = "--start", .value = "TIME", .help = "By default, now"},
+                   {.name = "--end", .value = "TIME", .help = "When the nodes are back", .required = true},
+                   {.name = "--force", .help = "Go ahead, and credit the reservations that fall short"},
+                   reason_option(),
+                   rehearsal_option()} +
+           client_options(),
+       .examples = {{"Firmware on eight nodes",
+                     "berth admin maintenance schedule --island east-a1 --count 8 --start 2027-02-01 --end "
+                     "2027-02-02"}},
+       .run = schedule_maintenance},
+      {.name = "admin maintenance list",
+       .summary = "List the windows that have not ended",
+       .options = client_options(),
+       .run = list_maintenance},
+      {.name = "admin maintenance cancel",
+       .summary = "Cancel a window, or end it early",
+       .positionals = {{.name = "ID", .help = "From `berth admin maintenance list`"}},
+       .options = client_options(),
+       .run = cancel_maintenance},
+  };
+}
+
+}  // namespace
+
+Commands admin_fleet_commands() {
+  Commands commands{
+      {.name = "admin fleet", .summary = "Show or replace the fleet of a running server"},
+      {.name = "admin fleet show",
+       .summary = "Print the fleet in force, as a fleet file",
+       .options = client_options(),
+       .run = show_fleet},
+      {.name = "admin fleet apply",
+       .summary = "Replace the fleet without a restart",
+       .description = "A fleet that would break something already sold is refused, naming it. The driver's "
+                      "command can be changed only by a restart.",
+       .positionals = {{.name = "FILE", .help = "A fleet file, or - for standard input"}},
+       .options = Options{rehearsal_option()} + client_options(),
+       .examples = {{"See what would change", "berth admin fleet apply fleet.yaml --dry-run"}},
+       .run = apply_fleet},
+  };
+  for (const Commands& more : {node_commands(), maintenance_commands()}) {
+    commands.insert(commands.end(), more.begin(), more.end());
+  }
+  for (Command& command : commands) command.section = Section::provide;
+  return commands;
+}
+
+}  // namespace berth::cli

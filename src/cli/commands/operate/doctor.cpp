@@ -1,0 +1,189 @@
+#include <algorithm>
+
+#include "base/core/text.h"
+#include "base/os/clock.h"
+#include "cli/finder.h"
+#include "cli/output/terminal.h"
+#include "client/block_quotas.h"
+
+namespace berth::cli {
+namespace {
+
+using client::Failure;
+using client::Outcome;
+
+constexpr const char* kBlockType = "p5.48xlarge";
+
+class Report {
+ public:
+  void add(std::string_view check, std::string_view status, std::string_view detail) {
+    checks_.push_back(Json::object({{"check", check}, {"status", status}, {"detail", detail}}));
+  }
+
+  // A refusal for any other cause shows neither that the call is allowed nor that it is not.
+  template <typename T>
+  void add_permission(std::string_view action, std::string_view commands, const Outcome<T>& trial) {
+    if (trial) return add(action, "ok", fmt::format("for {}", commands));
+    const bool denied = trial.error().kind == Failure::Kind::denied;
+    add(action, denied ? "warning" : "unknown", fmt::format("for {}: {}", commands, trial.error().message));
+  }
+
+  bool has(std::string_view status) const {
+    return std::ranges::any_of(checks_, [&](const Json& check) { return check["status"].text() == status; });
+  }
+  const Json::Array& checks() const { return checks_; }
+
+ private:
+  Json::Array checks_;
+};
+
+// Gives the regions that answered.
+std::vector<std::string> check_regions(const Finder& finder, Report& report) {
+  const auto statuses =
+      client::for_each_region(finder.client, finder.regions, [](const client::Region& region) {
+        const auto reservations = region.reservations({{"state", {"active"}}});
+        return reservations ? Outcome<>() : reservations.error();
+      });
+  if (!statuses) {
+    report.add("regions", "failed", statuses.error().message);
+    return {};
+  }
+  std::vector<std::string> answered;
+  for (const client::RegionStatus& status : *statuses) {
+    if (!status.failure) answered.push_back(status.region);
+  }
+  report.add("regions", answered.empty() ? "failed" : "ok",
+             fmt::format("reservations can be read in {} of {}", answered.size(),
+                         count_of(std::ssize(*statuses), "region")));
+  for (const std::string& line : describe_failures(*statuses)) report.add("regions", "warning", line);
+  return answered;
+}
+
+// Changes are tried as dry runs, of things that do not exist or cost next to nothing.
+void check_permissions(const client::Region& region, Report& report) {
+  const client::Filters one_type{{"instance-type", {kBlockType}}};
+  report.add_permission("ec2:DescribeInstanceTypeOfferings", "search, az", region.type_offerings(one_type));
+  report.add_permission("ec2:DescribeInstanceTypes", "search, az, list", region.instance_types(one_type));
+  report.add_permission("ec2:DescribeSpotPriceHistory", "spot",
+                        region.spot_prices({kBlockType}, os::wall_time()));
+  report.add_permission("ec2:DescribeInstances", "quotas", region.instances(one_type));
+  report.add_permission("ec2:DescribeCapacityBlockOfferings", "capacity-blocks",
+                        region.block_offerings({.instance_type = kBlockType}));
+  report.add_permission("ec2:PurchaseCapacityBlock", "buy",
+                        region.purchase_block({.offering_id = "cb-00000000000000000", .dry_run = true}));
+  report.add_permission(
+      "ec2:CreateCapacityReservation", "reserve",
+      region.create_reservation({.instance_type = "t3.nano", .zone = region.name() + "a", .dry_run = true}));
+  report.add_permission("ec2:CancelCapacityReservation", "cancel",
+                        region.cancel_reservation("cr-00000000000000000", /*dry_run=*/true));
+}
+
+void check_block_quotas(const client::Client& client, const std::string& region, Report& report) {
+  Outcome<std::vector<client::BlockQuota>> quotas = client::block_quotas(client, client.in(region));
+  // A policy that does not allow listing quotas may still allow reading one.
+  if (!quotas && quotas.error().kind == Failure::Kind::denied)
+    quotas = client::block_quotas(client, client.in(region), "p5");
+  const std::string check = "block quota in " + region;
+  if (!quotas) return report.add(check, "unknown", quotas.error().message);
+  if (quotas->empty()) return report.add(check, "unknown", "this region has no quotas for blocks");
+  std::vector<std::string> granted;
+  std::vector<std::string> zero;
+  for (const client::BlockQuota& quota : *quotas) {
+    if (quota.limit > 0) granted.push_back(fmt::format("{} for {}", quota.limit, quota.family));
+    if (quota.limit == 0) zero.push_back(fmt::format("{} ({})", quota.family, quota.code));
+  }
+  if (!granted.empty())
+    return report.add(check, "ok", join(granted, ", ") + (zero.empty() ? "" : "; 0 for the other families"));
+  report.add(check, "warning",
+             fmt::format("0 for {}, as AWS starts them. Ask for more: aws service-quotas "
+                         "request-service-quota-increase --service-code ec2 --quota-code CODE "
+                         "--desired-value N --region {}",
+                         join(zero, ", "), region));
+}
+
+void check_berth_quotas(const Finder& finder, Report& report) {
+  const Outcome<Json> reply = client::ApiClient(finder.client).get("/v1/quotas");
+  if (!reply) return report.add("quotas", "unknown", reply.error().message);
+  for (const Json& quota : (*reply)["quotas"].items()) {
+    if (quota["limit"].is_null()) continue;
+    const std::int64_t limit = quota["limit"].integer();
+    report.add("quota of " + quota["name"].text(), quota["used"].integer() < limit ? "ok" : "warning",
+               fmt::format("{} of {} in use", quota["used"].integer(), limit));
+  }
+}
+
+// Says nothing of a server that is well.
+void check_berth_server(const Finder& finder, Report& report) {
+  const Outcome<Json> caller = client::ApiClient(finder.client).get("/v1/whoami");
+  if (!caller) return report.add("server", "unknown", caller.error().message);
+  if (const Json& clock = (*caller)["clock"]; !clock.is_null() && clock["status"].text() != "ok") {
+    const bool held = clock["status"].text() == "held";
+    report.add("server's clock", "warning",
+               fmt::format("its machine says {}, and its ledger is at {}; the operator should correct it{}",
+                           clock["machine_time"].text(), (*caller)["time"].text(),
+                           held ? ", or run `berth admin clock --confirm`" : ""));
+  }
+  if ((*caller)["disk_full"].boolean())
+    report.add("server's disk", "failed", "it is full, so nothing can be changed");
+  // A server too old to report its clock sets nothing aside either.
+  if (!(*caller)["operator"].boolean() || (*caller)["clock"].is_null()) return;
+  const Outcome<Json> stuck = client::ApiClient(finder.client).get("/v1/admin/set-aside");
+  if (!stuck) return report.add("set aside", "unknown", stuck.error().message);
+  for (const Json& record : (*stuck)["set_aside"].items()) {
+    report.add(record["id"].text(), "warning",
+               fmt::format("set aside since {} by a bug in Berth: {}", record["since"].text(),
+                           record["reason"].text()));
+  }
+}
+
+void examine(const Finder& finder, Report& report) {
+  const Outcome<client::Identity> caller = finder.client.identity();
+  if (!caller) return report.add("identity", "failed", caller.error().message);
+  report.add("identity", "ok", fmt::format("account {}, as {}", caller->account_id, caller->arn));
+
+  const std::vector<std::string> answered = check_regions(finder, report);
+  if (answered.empty()) return;
+  const Outcome<bool> on_berth = finder.client.is_berth_server();
+  if (on_berth && *on_berth) {
+    report.add("permissions", "ok", "this is a Berth server, where an account needs none");
+    check_berth_server(finder, report);
+    return check_berth_quotas(finder, report);
+  }
+  const std::string configured = finder.client.configured_region().value_or("us-east-1");
+  const std::string home = std::ranges::count(answered, configured) > 0 ? configured : answered.front();
+  check_permissions(finder.client.in(home), report);
+  report.add_permission("pricing:GetProducts", "prices", finder.client.on_demand_prices(kBlockType, home));
+  for (const std::string& region : finder.regions.empty() ? std::vector{home} : answered) {
+    check_block_quotas(finder.client, region, report);
+  }
+}
+
+Result<Exit> doctor(const Arguments& arguments) {
+  Report report;
+  examine(BERTH_TRY(open_finder(arguments)), report);
+  print_records(output_format(arguments), report.checks());
+  if (report.has("failed")) return Exit::failed;
+  const bool doubts = report.has("warning") || report.has("unknown");
+  return doubts && arguments.flag("--strict") ? Exit::incomplete : Exit::done;
+}
+
+}  // namespace
+
+Commands doctor_commands() {
+  return {{
+      .name = "doctor",
+      .summary = "Check your credentials, permissions, regions and block quota",
+      .description =
+          "Changes nothing: permission to buy is tried with dry runs. Exits with status 1 if a check "
+          "failed.",
+      .section = Section::other,
+      .options =
+          finder_options() +
+          Options{{.name = "--strict", .help = "Exit with status 3 unless every check is ok"},
+                  {.name = "--timeout", .value = "DURATION", .help = "For each check", .fallback = "20s"}},
+      .examples = {{"Before the first purchase", "berth doctor --regions us-east-1,us-east-2"}},
+      .run = doctor,
+  }};
+}
+
+}  // namespace berth::cli

@@ -1,0 +1,128 @@
+#include <unistd.h>
+
+#include "base/core/text.h"
+#include "cli/framework/command.h"
+#include "cli/output/output.h"
+#include "cli/output/terminal.h"
+#include "fleet/file/fleet_file.h"
+#include "fleet/import/import.h"
+
+namespace berth::cli {
+namespace {
+
+std::int64_t accelerators_in(const Island& island, const Fleet& fleet) {
+  return std::ssize(island.nodes) * fleet.instance_types.at(island.instance_type).accelerator.count;
+}
+
+// "1213 nodes and 6212 GPUs in 15 islands"
+std::string totals(const Fleet& fleet) {
+  std::int64_t nodes = 0;
+  std::int64_t accelerators = 0;
+  std::string_view noun = "GPU";
+  for (const Island& island : fleet.islands) {
+    nodes += std::ssize(island.nodes);
+    accelerators += accelerators_in(island, fleet);
+    const AcceleratorKind kind = fleet.instance_types.at(island.instance_type).accelerator.kind;
+    if (kind != AcceleratorKind::gpu && kind != AcceleratorKind::none) noun = "accelerator";
+  }
+  return fmt::format("{} and {} in {}", count_of(nodes, "node"), count_of(accelerators, noun),
+                     count_of(std::ssize(fleet.islands), "island"));
+}
+
+Result<Exit> import_inventory(const Arguments& arguments) {
+  ImportOptions options{.columns = arguments.list("--column"),
+                        .region = arguments.text("--region"),
+                        .zone = arguments.text("--zone"),
+                        .price_per_gpu = BERTH_TRY(arguments.money("--price-per-gpu"))};
+  if (arguments.has("--island")) options.columns.push_back("island=" + arguments.text("--island"));
+  const Imported imported = BERTH_TRY(import_fleet(arguments.text("FILE"), options));
+  print(fmt::format("# {}, at {} for each GPU-hour.\n\n{}", totals(imported.fleet),
+                    dollars(options.price_per_gpu), imported.file));
+  for (const auto& message : imported.notes) note(message);
+  for (const auto& message : imported.warnings) warn(message);
+  note(fmt::format("Imported {}.", totals(imported.fleet)));
+  return Exit::done;
+}
+
+Result<Exit> check_fleet(const Arguments& arguments) {
+  const Fleet fleet = BERTH_TRY(load_fleet(arguments.text("FILE")));
+  Json::Array records;
+  for (const Island& island : fleet.islands) {
+    records.push_back(Json::object({
+        {"island", island.name},
+        {"region", island.region},
+        {"zone", island.zone},
+        {"instance_type", island.instance_type},
+        {"accelerator", fleet.instance_types.at(island.instance_type).accelerator.model},
+        {"nodes", island.nodes.size()},
+        {"spares", island.spares},
+        {"accelerators", accelerators_in(island, fleet)},
+        {"price", format_money(fleet.prices.at(island.instance_type))},
+    }));
+  }
+  print_records(output_format(arguments), records);
+  // Only a warning: a file is often checked away from the machine that will serve it.
+  if (const auto& command = fleet.driver.command;
+      !command.empty() && ::access(command.front().c_str(), X_OK) != 0) {
+    warn(fmt::format("the driver {} cannot be run on this machine", quote(command.front())));
+  }
+  note(fmt::format("The fleet is valid: {}.", totals(fleet)));
+  return Exit::done;
+}
+
+Command import_command() {
+  return {
+      .name = "fleet import",
+      .summary = "Print a fleet file for an inventory of nodes",
+      .description =
+          "Reads CSV or TSV with a row for each node, or the output of 'kubectl get nodes -o json'. "
+          "Identical nodes become an instance type and, unless --island parts them, one island in each "
+          "zone. The output can be served as it is.\n\n"
+          "The usual headers are recognised. For others, --column takes the fields name, gpus, model, vcpus, "
+          "memory, gpu_memory, architecture, instance_type, region and zone. A field may end in a unit: "
+          "memory_gib, memory_mib, vcpus_milli.",
+      .section = Section::provide,
+      .positionals = {{.name = "FILE", .help = "The inventory, or - for standard input"}},
+      .options = {{.name = "--column",
+                   .value = "FIELD=HEADER",
+                   .help = "Read a field from this column or node label",
+                   .repeat = Repeat::each},
+                  {.name = "--island",
+                   .value = "HEADER",
+                   .help = "The column or node label that says which nodes share a fabric",
+                   .alias = "--island-column,--island-label"},
+                  {.name = "--region",
+                   .value = "REGION",
+                   .help = "For every node (default: the inventory's, or us-east-1)"},
+                  {.name = "--zone",
+                   .value = "ZONE",
+                   .help = "For every node (default: the inventory's, or the region's zone a)"},
+                  {.name = "--price-per-gpu",
+                   .value = "USD",
+                   .help = "The price of one GPU for an hour",
+                   .fallback = "2.00"}},
+      .examples = {{"Import a spreadsheet whose racks are fabrics",
+                    "berth fleet import nodes.csv --island rack > fleet.yaml"},
+                   {"Name the columns",
+                    "berth fleet import nodes.csv --column name=Asset --column memory_gib=DIMMs"}},
+      .run = import_inventory,
+  };
+}
+
+}  // namespace
+
+Commands fleet_commands() {
+  return {
+      {.name = "fleet", .summary = "Make and check fleet files", .section = Section::provide},
+      import_command(),
+      {.name = "fleet check",
+       .summary = "Check a fleet file and list its islands",
+       .section = Section::provide,
+       .positionals = {{.name = "FILE", .help = "The fleet file, or - for standard input"}},
+       .options = {output_option()},
+       .examples = {{"Check a file before a restart", "berth fleet check fleet.yaml"}},
+       .run = check_fleet},
+  };
+}
+
+}  // namespace berth::cli

@@ -1,0 +1,243 @@
+#include "buyer/idle.h"
+
+#include <algorithm>
+#include <thread>
+
+#include "base/core/text.h"
+#include "cli/buying.h"
+#include "cli/output/ec2_json.h"
+#include "cli/output/scope_note.h"
+#include "cli/output/terminal.h"
+
+namespace berth::cli {
+namespace {
+
+using buyer::Waste;
+
+constexpr Duration kLongestWindow = 90 * kDay;
+
+struct Finding {
+  Waste waste;
+  buyer::Shrink shrink;
+  bool applied = false;
+
+  bool can_shrink() const { return shrink.to < waste.reservation.total; }
+};
+
+struct Look {
+  std::vector<Finding> findings;
+  std::vector<client::RegionStatus> regions;
+};
+
+// Every look is remembered, full reservations too: they are what shows that a slot was needed.
+Result<Look> take_look(const Finder& finder, const buyer::Market& market, buyer::Journal& journal,
+                       const buyer::ShrinkPolicy& policy) {
+  std::vector<std::string> notes;
+  const buyer::Viewpoint viewpoint = BERTH_TRY(market.viewpoint());
+  const Time now = viewpoint.now;
+  const client::Survey<Waste> survey = BERTH_TRY(buyer::find_waste(market, viewpoint, finder.regions, notes));
+  for (const std::string& text : notes) warn(text);
+  std::map<std::string, buyer::Sighting> sightings;
+  for (const Waste& waste : survey.items)
+    sightings[waste.reservation.id] = {now, waste.needed(), waste.surplus()};
+  BERTH_TRY(journal.add_sightings(market.account(), sightings, now - 2 * kLongestWindow));
+
+  const buyer::Claims claims = BERTH_TRY(journal.claims(market.account(), "", now));
+  Look look{.regions = survey.regions};
+  for (const Waste& waste : survey.items) {
+    if (waste.reservation.available == 0) continue;
+    const auto history = BERTH_TRY(journal.sightings(market.account(), waste.reservation.id));
+    look.findings.push_back({waste, propose_shrink(waste, history, claims, policy)});
+  }
+  return look;
+}
+
+std::optional<Money> daily(const Waste& waste, int slots) {
+  return waste.slot_daily ? std::optional(waste.slot_daily->scaled(slots, 1)) : std::nullopt;
+}
+
+std::string shrink_text(const Finding& finding, const buyer::ShrinkPolicy& policy) {
+  const buyer::Shrink& shrink = finding.shrink;
+  if (!finding.can_shrink()) return "leave it: " + shrink.reason;
+  const std::optional<Money> saving = daily(finding.waste, finding.waste.reservation.total - shrink.to);
+  std::string text = shrink.to == 0
+                         ? (finding.applied ? "cancelled" : "cancel it")
+                         : fmt::format("{} to {}", finding.applied ? "shrunk" : "shrink", shrink.to);
+  if (saving) text += fmt::format(", saving {} a day", dollars(*saving));
+  for (const buyer::Caveat& caveat : finding.waste.usability.caveats) text += "; it " + caveat.text;
+  if (!shrink.is_due) {
+    text += fmt::format(" (watched for {} of {})", format_duration(shrink.watched),
+                        format_duration(policy.window));
+  }
+  return text;
+}
+
+Json finding_json(Format format, const Finding& finding, const buyer::ShrinkPolicy& policy) {
+  const Waste& waste = finding.waste;
+  std::vector<std::string> why;
+  std::vector<std::string> fixes;
+  Json::Array misses;
+  for (const buyer::Miss& miss : waste.misses) {
+    std::vector<std::string> causes;
+    for (const buyer::Mismatch cause : miss.causes) causes.emplace_back(to_string(cause));
+    const std::string instances = count_of(std::ssize(miss.instance_ids), "instance");
+    why.push_back(fmt::format("paying twice for {} ({})", instances, join(causes, ", ")));
+    fixes.push_back(fmt::format("{}: {}", join(miss.instance_ids, " "), miss.fix));
+    misses.push_back(
+        Json::object({{"causes", causes}, {"instance_ids", miss.instance_ids}, {"fix", miss.fix}}));
+  }
+  if (waste.surplus() > 0) {
+    why.push_back(fmt::format("{} surplus", waste.surplus()));
+    fixes.push_back(shrink_text(finding, policy));
+  }
+  const buyer::Reservation& reservation = waste.reservation;
+  const Json record = Json::object({{"reservation_id", reservation.id},
+                                    {"instance_type", reservation.instance_type},
+                                    {"region", reservation.region},
+                                    {"availability_zone", reservation.zone},
+                                    {"is_block", reservation.is_block},
+                                    {"total", reservation.total},
+                                    {"idle", reservation.available},
+                                    {"surplus", waste.surplus()},
+                                    {"daily_waste", amount_json(format, daily(waste, reservation.available))},
+                                    {"daily_paid_twice", amount_json(format, daily(waste, waste.missed()))},
+                                    {"why", why},
+                                    {"fixes", fixes},
+                                    {"misses", std::move(misses)},
+                                    {"shrink_to", finding.can_shrink() ? Json(finding.shrink.to) : Json()},
+                                    {"watched_seconds", finding.shrink.watched.count()},
+                                    {"applied", finding.applied}});
+  return with_caveats(record, waste.usability.caveats);
+}
+
+void print_look(Format format, const Look& look, const buyer::ShrinkPolicy& policy) {
+  Json::Array records;
+  Money total;
+  int unpriced = 0;
+  for (const Finding& finding : look.findings) {
+    records.push_back(finding_json(format, finding, policy));
+    total += daily(finding.waste, finding.waste.reservation.available).value_or(Money());
+    unpriced += finding.waste.slot_daily ? 0 : 1;
+  }
+  print_records(
+      format, records,
+      {.table = {{"reservation_id", "RESERVATION"},
+                 {"instance_type", "TYPE"},
+                 {"availability_zone", "ZONE"},
+                 {"total"},
+                 {"idle"},
+                 {"daily_waste", "WASTE A DAY"},
+                 {"why"}},
+       .csv = {"reservation_id", "instance_type", "region", "availability_zone", "total", "idle", "surplus",
+               "daily_waste", "daily_paid_twice", "why", "fixes", "shrink_to", "applied"},
+       .when_empty =
+           nothing_found("No capacity reservation or block of this account has an idle slot", look.regions)});
+  if (format != Format::table || records.empty()) return;
+  print("\n");
+  for (const Json& record : records) {
+    for (const Json& fix : record["fixes"].items()) {
+      print(printable(fmt::format("{}: {}", record["reservation_id"].text(), fix.text())) + "\n");
+    }
+  }
+  print(fmt::format("\nIdle capacity costs {} a day{}.\n", dollars(total),
+                    unpriced > 0
+                        ? fmt::format(", and more in {} of unknown price", count_of(unpriced, "reservation"))
+                        : ""));
+}
+
+// Gives false if a shrink that was due could not be made.
+Result<bool> apply(const Arguments& arguments, const buyer::Market& market, Look& look,
+                   const buyer::ShrinkPolicy& policy) {
+  std::vector<Finding*> due;
+  for (Finding& finding : look.findings) {
+    if (!finding.shrink.is_due) continue;
+    due.push_back(&finding);
+    note(fmt::format("{}: {}", finding.waste.reservation.id, shrink_text(finding, policy)));
+  }
+  if (std::ranges::none_of(look.findings, &Finding::can_shrink)) {
+    note("Nothing is released: no reservation has surplus slots that may go.");
+    return true;
+  }
+  if (due.empty()) {
+    note(fmt::format(
+        "Nothing is released: no slot has been seen to stay surplus for {}. That takes a look at least "
+        "every {}, from cron or with --poll.",
+        format_duration(policy.window), format_duration(policy.longest_gap())));
+    return true;
+  }
+  warn("released GPUs may not come back: anyone may take them.");
+  BERTH_TRY(confirm_if_attended(arguments, "Release them?"));
+  for (Finding* finding : due) {
+    const client::Outcome<> outcome = apply_shrink(market, finding->waste, finding->shrink.to);
+    finding->applied = static_cast<bool>(outcome);
+    if (!outcome)
+      warn(fmt::format("{} was not shrunk: {}", finding->waste.reservation.id, outcome.error().message));
+  }
+  return std::ranges::all_of(due, &Finding::applied);
+}
+
+Result<Exit> idle(const Arguments& arguments) {
+  const buyer::ShrinkPolicy policy{BERTH_TRY(arguments.duration("--window")),
+                                   BERTH_TRY(arguments.integer("--headroom"))};
+  if (policy.window > kLongestWindow)
+    return fail("--window may be at most {}", format_duration(kLongestWindow));
+  std::optional<std::chrono::milliseconds> poll;
+  if (arguments.has("--poll")) poll = BERTH_TRY(read_interval(arguments, "--poll"));
+  if (poll && 4 * *poll >= policy.window) return fail("--poll must be shorter than a quarter of --window");
+  const Finder finder = BERTH_TRY(open_finder(arguments));
+  const buyer::Market market = BERTH_TRY(buyer::Market::open(finder.client));
+  buyer::Journal journal = BERTH_TRY(open_journal());
+
+  auto next_look = std::chrono::steady_clock::now();
+  Look look = BERTH_TRY(take_look(finder, market, journal, policy));
+  const auto is_waiting = [](const Finding& finding) {
+    return finding.can_shrink() && !finding.shrink.is_due;
+  };
+  const auto deadline = next_look + policy.window + 2 * policy.longest_gap();
+  while (poll && std::ranges::any_of(look.findings, is_waiting) &&
+         std::chrono::steady_clock::now() < deadline) {
+    show_progress("Watching whether the slots stay surplus...");
+    // The time that a look takes must not widen the gap to the next.
+    next_look = std::max(next_look + *poll, std::chrono::steady_clock::now());
+    std::this_thread::sleep_until(next_look);
+    look = BERTH_TRY(take_look(finder, market, journal, policy));
+  }
+  const Exit status = BERTH_TRY(report_regions(arguments, look.regions, !look.findings.empty()));
+  const bool succeeded = !arguments.flag("--apply") || BERTH_TRY(apply(arguments, market, look, policy));
+  print_look(output_format(arguments), look, policy);
+  if (output_format(arguments) == Format::table) note_what_ec2_omits(market.client);
+  return succeeded ? status : Exit::failed;
+}
+
+}  // namespace
+
+Commands idle_commands() {
+  return {{
+      .name = "idle",
+      .summary = "Show what idle reservations cost, why they are idle, and the fix",
+      .description =
+          "Tells surplus slots from those that running instances miss by zone, type, platform, tenancy or "
+          "preference, which means paying twice. Each run is remembered, and --apply releases only what "
+          "every look in the window found surplus.",
+      .section = Section::use,
+      .options = Options{{.name = "--apply", .help = "Shrink what has stayed surplus"},
+                         {.name = "--window",
+                          .value = "DURATION",
+                          .help = "How long it must have been",
+                          .fallback = "24h"},
+                         {.name = "--headroom",
+                          .value = "N",
+                          .help = "Idle slots to leave in each reservation",
+                          .fallback = "0"},
+                         {.name = "--poll",
+                          .value = "DURATION",
+                          .help = "Stay, and look this often until the window is over"},
+                         yes_option()} +
+                 finder_options(),
+      .examples = {{"What is being wasted?", "berth idle"},
+                   {"Hourly from cron", "berth idle --apply --window 3d --headroom 1"}},
+      .run = idle,
+  }};
+}
+
+}  // namespace berth::cli

@@ -1,0 +1,72 @@
+#include "cli/api_calls.h"
+#include "cli/output/terminal.h"
+
+namespace berth::cli {
+namespace {
+
+Result<Exit> create_key(const Arguments& arguments) {
+  Json body = BERTH_TRY(body_of(arguments, {"--account", "--cluster"}));
+  return send_change(arguments, {.path = "/v1/keys",
+                                 .body = body.set("name", arguments.text("NAME")),
+                                 .where_to_look = "berth key list",
+                                 .done = "Keep the secret: it cannot be shown again."});
+}
+
+Result<Exit> list_keys(const Arguments& arguments) {
+  return show_list(arguments, "/v1/keys", query_of(arguments, {"--account"}, {"--all-accounts"}), "keys",
+                   {.table = {{"access_key_id"}, {"account_id"}, {"name"}, {"cluster"}, {"created_at"}}});
+}
+
+Result<Exit> revoke_key(const Arguments& arguments) {
+  return send_change(arguments, {.method = "DELETE",
+                                 .path = path_to("/v1/keys/", arguments, "KEY"),
+                                 .where_to_look = "berth key list",
+                                 .done = "Revoked."});
+}
+
+Result<Exit> print_sign_in_link(const Arguments& arguments) {
+  const client::ApiClient api = BERTH_TRY(open_api(arguments));
+  const Json link = BERTH_TRY(api.post("/v1/sign-in-links"));
+  if (output_format(arguments) != Format::table) return show(arguments, link);
+  note(fmt::format("This link signs one browser in as you. It works once, until {}.",
+                   link["expires_at"].text()));
+  print(printable(link["url"].text()) + "\n");
+  return Exit::done;
+}
+
+}  // namespace
+
+Commands key_commands() {
+  return {
+      {.name = "key", .summary = "Make and revoke your keys on a Berth server", .section = Section::use},
+      {.name = "key create",
+       .summary = "Make a key, and print its secret once",
+       .section = Section::use,
+       .positionals = {{.name = "NAME", .help = "What the key is for"}},
+       .options = Options{account_option(),
+                          {.name = "--cluster",
+                           .value = "CLUSTER",
+                           .help = "For the operator: a key that only speaks for this cluster"}} +
+                  client_options(),
+       .examples = {{"A key for a pipeline", "berth key create nightly-training -o json"}},
+       .run = create_key},
+      {.name = "key list",
+       .summary = "List keys",
+       .section = Section::use,
+       .options = Options{account_option(), all_accounts_option()} + client_options(),
+       .run = list_keys},
+      {.name = "key revoke",
+       .summary = "Revoke a key at once, with its sessions and streams",
+       .section = Section::use,
+       .positionals = {{.name = "KEY", .help = "An access key id"}},
+       .options = client_options(),
+       .run = revoke_key},
+      {.name = "console",
+       .summary = "Print a link that signs you in to a Berth server's console",
+       .section = Section::use,
+       .options = client_options(),
+       .run = print_sign_in_link},
+  };
+}
+
+}  // namespace berth::cli

@@ -1,0 +1,96 @@
+#include "cli/framework/command.h"
+
+#include <algorithm>
+#include <cstdlib>
+
+#include "base/core/invariant.h"
+#include "base/core/text.h"
+
+namespace berth::cli {
+namespace {
+
+template <typename T>
+Result<T> parse_option(const Arguments& arguments, std::string_view name,
+                       Result<T> (*parse)(std::string_view)) {
+  if (arguments.list(name).empty()) return fail("{} is required", name);
+  Result<T> value = parse(arguments.text(name));
+  if (!value) return fail("{}: {}", name, value.error().message);
+  return value;
+}
+
+Result<double> parse_number(std::string_view text) {
+  const std::string digits(text);
+  char* end = nullptr;
+  const double value = std::strtod(digits.c_str(), &end);
+  if (digits.empty() || digits.size() > 30 || *end != '\0' ||
+      digits.find_first_not_of("0123456789.") != std::string::npos) {
+    return fail("{} is not a number such as 16 or 2.5", quote(text));
+  }
+  return value;
+}
+
+}  // namespace
+
+Options operator+(Options left, const Options& right) {
+  for (const Option& option : right) {
+    std::erase_if(left, [&](const Option& old) { return old.name == option.name; });
+    left.push_back(option);
+  }
+  return left;
+}
+
+Arguments::Arguments(std::vector<Entry> entries, std::vector<std::string> trailing)
+    : entries_(std::move(entries)), trailing_(std::move(trailing)) {}
+
+const Arguments::Entry& Arguments::entry(std::string_view name) const {
+  const auto found = std::ranges::find(entries_, name, &Entry::name);
+  if (found == entries_.end()) broken_invariant(fmt::format("the command does not declare {}", name));
+  return *found;
+}
+
+bool Arguments::declares(std::string_view name) const {
+  return std::ranges::find(entries_, name, &Entry::name) != entries_.end();
+}
+
+bool Arguments::has(std::string_view name) const {
+  return entry(name).given;
+}
+
+bool Arguments::flag(std::string_view name) const {
+  return text(name) == "true";
+}
+
+std::string Arguments::text(std::string_view name) const {
+  return list(name).empty() ? "" : list(name).back();
+}
+
+const std::vector<std::string>& Arguments::list(std::string_view name) const {
+  return entry(name).values;
+}
+
+Result<int> Arguments::integer(std::string_view name, int min, int max) const {
+  if (list(name).empty()) return fail("{} is required", name);
+  const auto value = parse_integer(text(name));
+  if (!value || *value < min || *value > max) {
+    return fail("{} must be a whole number from {} to {}, not {}", name, min, max, quote(text(name)));
+  }
+  return static_cast<int>(*value);
+}
+
+Result<double> Arguments::number(std::string_view name) const {
+  return parse_option(*this, name, parse_number);
+}
+
+Result<Money> Arguments::money(std::string_view name) const {
+  return parse_option(*this, name, parse_money);
+}
+
+Result<Duration> Arguments::duration(std::string_view name) const {
+  return parse_option(*this, name, parse_duration);
+}
+
+Result<Time> Arguments::time(std::string_view name) const {
+  return parse_option(*this, name, parse_time);
+}
+
+}  // namespace berth::cli

@@ -1,0 +1,257 @@
+#include "cli/output/output.h"
+
+#include <sys/ioctl.h>
+#include <unistd.h>
+#include <algorithm>
+#include <array>
+#include <cctype>
+
+#include "base/core/csv.h"
+#include "base/core/text.h"
+#include "base/json/unicode.h"
+#include "cli/output/terminal.h"
+
+namespace berth::cli {
+namespace {
+
+using Row = std::vector<std::string>;
+
+const Json& look_up(const Json& record, std::string_view key) {
+  const auto dot = key.find('.');
+  if (!record[key].is_null() || dot == std::string_view::npos) return record[key];
+  return look_up(record[key.substr(0, dot)], key.substr(dot + 1));
+}
+
+std::string cell_text(const Json& value, std::string_view separator) {
+  if (value.is_null() || value.kind() == Json::Kind::text) return value.text();
+  if (value.kind() != Json::Kind::array) return value.compact();
+  Row items;
+  for (const Json& item : value.items()) items.push_back(cell_text(item, separator));
+  return join(items, separator);
+}
+
+bool is_decimal(std::string_view text) {
+  if (text.starts_with('-')) text.remove_prefix(1);
+  return parse_money(text).has_value();
+}
+
+std::vector<Column> columns_of(const Json::Array& records, const Layout& layout) {
+  std::vector<Column> columns = layout.table;
+  if (!columns.empty()) return columns;
+  for (const std::string& key : layout.csv) columns.push_back({key});
+  if (!columns.empty()) return columns;
+  for (const Json& record : records) {
+    for (const auto& [key, value] : record.members()) {
+      if (std::ranges::find(columns, key, &Column::key) == columns.end()) columns.push_back({key});
+    }
+  }
+  return columns;
+}
+
+std::string title_of(const Column& column) {
+  if (!column.title.empty()) return column.title;
+  std::string title = printable(column.key.substr(column.key.rfind('.') + 1));
+  for (char& c : title) c = c == '_' ? ' ' : static_cast<char>(std::toupper(static_cast<unsigned char>(c)));
+  return title;
+}
+
+std::size_t display_width(std::string_view text) {
+  std::size_t width = 0;
+  while (!text.empty()) {
+    const std::uint32_t code = take_character(text).code;
+    const bool wide =
+        (code >= 0x2E80 && code <= 0xD7A3) || (code >= 0xFF01 && code <= 0xFF60) || code >= 0x1F300;
+    width += wide ? 2 : 1;
+  }
+  return width;
+}
+
+std::string table_cell(const Json& value) {
+  const std::string text = printable(cell_text(value, ", "));
+  return text.empty() ? "-" : text;
+}
+
+// Amounts line up on the right.
+bool is_amount(const Json& value) {
+  return value.kind() == Json::Kind::integer || value.kind() == Json::Kind::real ||
+         value.text().starts_with('$');
+}
+
+// A pipe has no width, and gets that of a wide window.
+std::size_t terminal_width() {
+  constexpr std::size_t kWideWindow = 120;
+  winsize size{};
+  // NOLINTNEXTLINE(cppcoreguidelines-pro-type-vararg): there is no other way to ask.
+  return ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col > 0 ? size.ws_col : kWideWindow;
+}
+
+// Text that starts in column `indent`, broken at spaces where it can be, and else between characters.
+std::string fold(std::string_view text, std::size_t indent, std::size_t line_width) {
+  constexpr std::size_t kNarrowest = 24;
+  const std::size_t room = std::max(line_width, indent + kNarrowest) - indent;
+  std::string folded;
+  std::size_t used = 0;
+  const auto add = [&](std::string_view piece, bool after_space) {
+    const std::size_t gap = after_space && used > 0 ? 1 : 0;
+    const bool fits = used == 0 || used + gap + display_width(piece) <= room;
+    folded += (fits ? std::string(gap, ' ') : "\n" + std::string(indent, ' ')) + std::string(piece);
+    used = (fits ? used + gap : 0) + display_width(piece);
+  };
+  for (std::string_view word : split(text, ' ')) {
+    if (display_width(word) <= room) {
+      add(word, true);
+      continue;
+    }
+    for (bool first = true; !word.empty(); first = false) add(take_character(word).bytes, first);
+  }
+  return folded;
+}
+
+std::string table(const Json::Array& records, const std::vector<Column>& columns, bool folds) {
+  const std::size_t line_width = terminal_width();
+  Row lines(records.size() + 1);
+  for (const Column& column : columns) {
+    Row cells{title_of(column)};
+    bool amounts = false;
+    for (const Json& record : records) {
+      cells.push_back(table_cell(look_up(record, column.key)));
+      amounts = amounts || is_amount(look_up(record, column.key));
+    }
+    if (folds && &column == &columns.back()) {
+      const std::size_t indent = display_width(lines.front());
+      for (std::size_t i = 0; i < cells.size(); ++i) lines[i] += fold(cells[i], indent, line_width);
+      break;
+    }
+    std::size_t width = 0;
+    for (const std::string& cell : cells) width = std::max(width, display_width(cell));
+    for (std::size_t i = 0; i < cells.size(); ++i) {
+      const std::string padding(width - display_width(cells[i]), ' ');
+      lines[i] += (amounts ? padding + cells[i] : cells[i] + padding) + "  ";
+    }
+  }
+  for (std::string& line : lines) line.erase(line.find_last_not_of(' ') + 1);
+  lines.front() = bold(lines.front());
+  return join(lines, "\n") + "\n";
+}
+
+std::string csv(const Json::Array& records, const Layout& layout) {
+  Row keys = layout.csv;
+  if (keys.empty()) {
+    for (const Column& column : columns_of(records, layout)) keys.push_back(column.key);
+  }
+  if (keys.empty()) return "";
+  std::string out = csv_line(Json(keys).items());
+  for (const Json& record : records) {
+    Json::Array cells;
+    for (const std::string& key : keys) cells.push_back(look_up(record, key));
+    out += csv_line(cells);
+  }
+  return out;
+}
+
+// Plain only where no YAML 1.1 or 1.2 reader could take it for anything but text.
+std::string yaml_scalar(const Json& value) {
+  static constexpr std::array kKeywords{"y", "n", "yes", "no", "on", "off", "true", "false", "null"};
+  const std::string& text = value.text();
+  const auto is_safe = [](unsigned char c) {
+    return std::isalnum(c) != 0 ||
+           std::string_view("-_./=").find(static_cast<char>(c)) != std::string_view::npos;
+  };
+  const bool plain = !text.empty() && std::isalpha(static_cast<unsigned char>(text.front())) != 0 &&
+                     std::ranges::all_of(text, is_safe) && std::ranges::count(kKeywords, to_lower(text)) == 0;
+  if (plain) return text;
+  std::string json = value.compact();
+  // YAML 1.1 reads 1e-05 as text.
+  if (value.kind() == Json::Kind::real && json.find('.') == std::string::npos &&
+      json.find('e') != std::string::npos) {
+    json.insert(json.find('e'), ".0");
+  }
+  return json;
+}
+
+// The first line continues the current one; later lines start with `indent`.
+std::string yaml_block(const Json& value, const std::string& indent) {
+  Row entries;
+  for (const Json& item : value.items()) entries.push_back("- " + yaml_block(item, indent + "  "));
+  for (const auto& [key, member] : value.members()) {
+    const bool nested = !member.items().empty() || !member.members().empty();
+    entries.push_back(yaml_scalar(key) + (nested ? ":\n  " + indent : ": ") +
+                      yaml_block(member, indent + "  "));
+  }
+  return entries.empty() ? yaml_scalar(value) : join(entries, "\n" + indent);
+}
+
+}  // namespace
+
+Option output_option() {
+  return {.name = "--output",
+          .value = "FORMAT",
+          .help = "How to print",
+          .fallback = "table",
+          .choices = "table|json|yaml|csv",
+          .alias = "-o"};
+}
+
+Format output_format(const Arguments& arguments) {
+  const std::string name = arguments.text("--output");
+  if (name == "json") return Format::json;
+  if (name == "yaml") return Format::yaml;
+  return name == "csv" ? Format::csv : Format::table;
+}
+
+void print_records(Format format, const Json::Array& records, const Layout& layout) {
+  switch (format) {
+    case Format::table:
+      return print(records.empty() ? printable(layout.when_empty) + "\n"
+                                   : table(records, columns_of(records, layout), layout.folds));
+    case Format::json:
+      return print(Json(records).pretty() + "\n");
+    case Format::yaml:
+      return print(to_yaml(records));
+    case Format::csv:
+      return print(csv(records, layout));
+  }
+}
+
+void print_record(Format format, const Json& record, const Layout& layout) {
+  if (format == Format::json) return print(record.pretty() + "\n");
+  if (format == Format::yaml) return print(to_yaml(record));
+  if (format == Format::csv) return print(csv(Json::Array(1, record), layout));
+  const std::vector<Column> columns = columns_of(Json::Array(1, record), layout);
+  std::size_t width = 0;
+  for (const Column& column : columns) width = std::max(width, title_of(column).size());
+  std::string out;
+  for (const Column& column : columns) {
+    out += fmt::format("{}  {}\n", bold(fmt::format("{:{}}", title_of(column), width)),
+                       table_cell(look_up(record, column.key)));
+  }
+  print(out);
+}
+
+void print_json(Format format, const Json& value, const Layout& layout) {
+  if (value.kind() == Json::Kind::array) return print_records(format, value.items(), layout);
+  print_record(format, value, layout);
+}
+
+std::string to_yaml(const Json& value) {
+  return yaml_block(value, "") + "\n";
+}
+
+std::string csv_line(const Json::Array& cells) {
+  Row fields;
+  for (const Json& cell : cells) {
+    const std::string text = cell_text(cell, ";");
+    const bool number = is_decimal(text) || (is_amount(cell) && !text.starts_with('$'));
+    fields.push_back(number ? text : csv_text(text));
+  }
+  return join(fields, ",") + "\n";
+}
+
+std::string dollars(Money amount) {
+  const std::int64_t cents = (amount.micros < 0 ? -amount : amount).scaled(1, 10'000).micros;
+  std::string whole = std::to_string(cents / 100);
+  for (std::size_t at = whole.size(); at > 3; at -= 3) whole.insert(at - 3, ",");
+  return fmt::format("{}${}.{:02}", amount.micros < 0 && cents != 0 ? "-" : "", whole, cents % 100);
+}
+
+}  // namespace berth::cli

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+
+#include "controllers/kube/cluster/alarm.h"
+#include "controllers/kube/cluster/api.h"
+#include "controllers/kube/decide/plan.h"
+
+namespace berth::kube {
+
+// The cluster's nodes and pods, kept current by list and watch on two threads of its own.
+class Mirror {
+ public:
+  // Rings the alarm for changes that someone may be waiting on.
+  Mirror(const std::shared_ptr<Session>& session, Alarm& alarm);
+  ~Mirror();
+
+  // Nothing until both are listed, and while either watch is broken.
+  std::optional<Snapshot> snapshot() const;
+
+ private:
+  template <typename Object>
+  class Collection;
+
+  std::unique_ptr<Collection<Node>> nodes_;
+  std::unique_ptr<Collection<Pod>> pods_;
+};
+
+// The same, read once.
+Result<Snapshot> read_snapshot(Api& api);
+
+}  // namespace berth::kube

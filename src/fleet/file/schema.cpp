@@ -1,0 +1,202 @@
+#include "fleet/file/schema.h"
+
+#include "fleet/bounds.h"
+#include "fleet/names.h"
+
+namespace berth::fleet {
+namespace {
+
+constexpr int kMostCount = static_cast<int>(kMostNodes);
+
+Parsed<std::vector<std::string>> read_nodes(const Yaml& value) {
+  // A bare number is far likelier a count than a host's name.
+  if (value.kind == Yaml::Kind::scalar && parse_integer(value.text)) {
+    return fault(value.line, "name the nodes rather than count them, as in \"gpu[1-{}]\"", value.text);
+  }
+  std::vector<std::string> nodes;
+  for (const Yaml* item : items_of(value)) {
+    const auto names = expand_nodes(BERTH_TRY(read_scalar(*item)), kMostNodes - nodes.size());
+    if (!names) return fault(item->line, "{}", names.error().message);
+    nodes.insert(nodes.end(), names->begin(), names->end());
+  }
+  if (nodes.empty()) return fault(value.line, "name at least one node, as in \"gpu[01-16]\"");
+  return nodes;
+}
+
+std::string write_nodes(const std::vector<std::string>& nodes) {
+  constexpr std::size_t kWidth = 100;
+  const auto patterns = fold_nodes(nodes);
+  if (patterns.size() == 1 && !parse_integer(patterns.front())) return yaml_scalar(patterns.front());
+  std::vector<std::string> written(patterns.size());
+  std::ranges::transform(patterns, written.begin(), yaml_scalar);
+  const std::string line = "[" + join(written, ", ") + "]";
+  return line.size() <= kWidth ? line : "\n  - " + join(written, "\n  - ");
+}
+
+// A map with fixed keys, as the value of another key.
+template <typename Record>
+Codec<Record> section_codec(const Fields<Record>& fields) {
+  return {
+      [fields](const Yaml& map) { return read_record(map, fields); },
+      [fields](const Record& record) { return indented("\n" + join(write_record(record, fields), "\n")); }};
+}
+
+// Keeps a value to be read later. Whoever reads it also writes it, into `text`.
+Codec<Yaml> deferred_codec() {
+  return {[](const Yaml& value) -> Parsed<Yaml> { return value; },
+          [](const Yaml& value) { return value.text; }};
+}
+
+// A term that the file leaves out keeps its default.
+Codec<std::map<int, int>> term_discounts_codec() {
+  using Discounts = std::map<int, int>;
+  struct Terms {
+    int one_year = Policy{}.term_discounts_permille.at(12);
+    int three_years = Policy{}.term_discounts_permille.at(36);
+  };
+  const auto codec = section_codec<Terms>({field("12", &Terms::one_year, permille_codec(0, 1000)),
+                                           field("36", &Terms::three_years, permille_codec(0, 1000))});
+  return {[codec](const Yaml& map) -> Parsed<Discounts> {
+            const Terms terms = BERTH_TRY(codec.read(map));
+            return Discounts{{12, terms.one_year}, {36, terms.three_years}};
+          },
+          [codec](const Discounts& discounts) { return codec.write({discounts.at(12), discounts.at(36)}); }};
+}
+
+Parsed<std::string> read_webhook_host(const Yaml& value) {
+  std::string pattern = to_lower(BERTH_TRY(read_scalar(value)));
+  std::string_view host = pattern;
+  std::int64_t port = 443;
+  if (const std::size_t colon = host.rfind(':'); colon != std::string_view::npos && !host.ends_with(']')) {
+    port = parse_integer(host.substr(colon + 1)).value_or(0);
+    host = host.substr(0, colon);
+  }
+  const bool is_ipv6 = host.size() > 2 && host.starts_with('[') && host.ends_with(']') &&
+                       host.find_first_not_of("0123456789abcdef:.", 1) == host.size() - 1;
+  const bool is_name = check_name(host.substr(host.starts_with("*.") ? 2 : 0), kLongestNodeName).has_value();
+  if ((is_ipv6 || is_name) && port >= 1 && port <= 65'535) return pattern;
+  return fault(value.line, "{} is not a host; write it as hooks.example.com or \"*.example.org:8443\"",
+               quote(value.text));
+}
+
+// Exactly as written, spaces and line breaks included.
+Parsed<std::string> read_argument(const Yaml& value) {
+  BERTH_TRY(read_scalar(value));
+  if (is_utf8(value.text) && value.text.find('\0') == std::string::npos) return value.text;
+  return fault(value.line, "{} cannot be passed to a program", quote(value.text));
+}
+
+Codec<std::vector<std::string>> command_codec() {
+  using Words = std::vector<std::string>;
+  const auto codec = list_codec<Words, std::string>({read_argument, yaml_scalar});
+  return {[codec](const Yaml& value) -> Parsed<Words> {
+            Words words = BERTH_TRY(codec.read(value));
+            if (words.empty() || words.front().empty())
+              return fault(value.line, "give the path of a program");
+            return words;
+          },
+          codec.write};
+}
+
+Codec<Driver> driver_codec() {
+  const auto codec = section_codec<Driver>({
+      field("command", &Driver::command, command_codec(), Need::required),
+      field("timeout", &Driver::timeout, duration_codec(Duration{1}, kDay)),
+      field("attempts", &Driver::attempts, integer_codec(1, 100)),
+      field("concurrency", &Driver::concurrency, integer_codec(1, 1024)),
+  });
+  return {[codec](const Yaml& value) -> Parsed<Driver> {
+            if (value.kind == Yaml::Kind::map || value.kind == Yaml::Kind::empty) return codec.read(value);
+            auto command = BERTH_TRY(command_codec().read(value));
+            return Driver{.command = std::move(command)};
+          },
+          codec.write};
+}
+
+Fields<Policy> policy_fields() {
+  const auto within_a_block = duration_codec(Duration{0}, 12 * kHour);
+  const auto multiple = permille_codec(1, kHighestMultiple * 1000);
+  const auto rate = permille_codec(0, kHighestMultiple * 1000);
+  return {
+      field("block_boundary", &Policy::block_boundary, time_of_day_codec()),
+      field("warn_before", &Policy::warn_before, within_a_block),
+      field("terminate_before", &Policy::terminate_before, within_a_block),
+      field("turnaround", &Policy::turnaround, within_a_block),
+      field("price_floor", &Policy::price_floor_permille, multiple),
+      field("price_ceiling", &Policy::price_ceiling_permille, multiple),
+      field("booking_horizon", &Policy::booking_horizon, duration_codec(kDay, 730 * kDay)),
+      field("max_block_size", &Policy::max_block_size, integer_codec(1, kLargestBlock)),
+      field("account_block_limit", &Policy::account_block_limit, integer_codec(0, kMostCount)),
+      field("any_block_days", &Policy::any_block_days, flag_codec()),
+      field("spot_rate", &Policy::spot_rate_permille, rate),
+      field("pod_rate", &Policy::pod_rate_permille, rate),
+      field("pod_idle_rate", &Policy::pod_idle_rate_permille, rate),
+      field("term_discounts", &Policy::term_discounts_permille, term_discounts_codec()),
+      field("webhook_hosts", &Policy::webhook_hosts,
+            list_codec<std::vector<std::string>, std::string>({read_webhook_host, yaml_scalar})),
+      field("requests_per_second", &Policy::requests_per_second, integer_codec(0, 1'000'000)),
+  };
+}
+
+Codec<std::string> platform_codec() {
+  return choice_codec({"Linux/UNIX", "Red Hat Enterprise Linux", "RHEL with HA", "SUSE Linux", "Ubuntu Pro",
+                       "Windows", "Windows with SQL Server", "Windows with SQL Server Enterprise",
+                       "Windows with SQL Server Standard", "Windows with SQL Server Web",
+                       "Linux with SQL Server Enterprise", "Linux with SQL Server Standard",
+                       "Linux with SQL Server Web", "RHEL with SQL Server Enterprise",
+                       "RHEL with SQL Server Standard", "RHEL with SQL Server Web",
+                       "RHEL with HA and SQL Server Enterprise", "RHEL with HA and SQL Server Standard"});
+}
+
+template <typename Value>
+Field<Document> fleet_field(std::string key, Value Fleet::* member, const Codec<Value>& codec) {
+  return field<Document, Value>(std::move(key), member, codec);
+}
+
+}  // namespace
+
+const Fields<TypeEntry>& type_fields() {
+  static const Fields<TypeEntry> fields{
+      field("name", &TypeEntry::name, name_codec(), Need::required),
+      field("accelerator", &TypeEntry::accelerator, text_codec(kLongestName)),
+      field("accelerators", &TypeEntry::accelerators, integer_codec(0, kMostAccelerators)),
+      field("accelerator_memory_gib", &TypeEntry::accelerator_memory_mib, gib_codec()),
+      field("accelerator_kind", &TypeEntry::accelerator_kind,
+            enum_codec(AcceleratorKind::gpu, {"gpu", "trainium", "inferentia", "other-inference"})),
+      field("manufacturer", &TypeEntry::manufacturer, text_codec(kLongestName)),
+      field("vcpus", &TypeEntry::vcpus, integer_codec(0, kMostVcpus)),
+      field("memory_gib", &TypeEntry::memory_mib, gib_codec()),
+      field("architecture", &TypeEntry::architecture, choice_codec({"x86_64", "arm64"})),
+      field("efa", &TypeEntry::efa, flag_codec()),
+  };
+  return fields;
+}
+
+const Fields<Island>& island_fields() {
+  static const Fields<Island> fields{
+      field("name", &Island::name, name_codec(), Need::required),
+      field("region", &Island::region, place_codec(), Need::required),
+      field("zone", &Island::zone, place_codec(), Need::required),
+      field("instance_type", &Island::instance_type, name_codec(), Need::required),
+      field("nodes", &Island::nodes, {read_nodes, write_nodes}, Need::required),
+      field("spares", &Island::spares, integer_codec(0, kMostCount)),
+      field("sells", &Island::sells,
+            list_codec<std::set<Form>>(enum_codec(
+                Form::on_demand, {"on-demand", "reservations", "blocks", "pods", "subscriptions"}))),
+  };
+  return fields;
+}
+
+const Fields<Document>& document_fields() {
+  static const Fields<Document> fields{
+      field("instance_types", &Document::type_list, deferred_codec()),
+      fleet_field("prices", &Fleet::prices, map_codec(name_codec(), price_codec())),
+      field("islands", &Document::island_list, deferred_codec()),
+      fleet_field("images", &Fleet::images, map_codec(name_codec(), platform_codec())),
+      fleet_field("policy", &Fleet::policy, section_codec(policy_fields())),
+      fleet_field("driver", &Fleet::driver, driver_codec()),
+  };
+  return fields;
+}
+
+}  // namespace berth::fleet

@@ -1,0 +1,161 @@
+#include "fleet/import/columns.h"
+
+#include <algorithm>
+#include <array>
+
+#include "base/core/text.h"
+#include "fleet/import/amounts.h"
+#include "fleet/names.h"
+
+namespace berth::fleet {
+namespace {
+
+struct Known {
+  Property property;
+  std::string_view field;
+  std::string_view spellings;  // the surest first
+  std::optional<Measure> measure;
+};
+
+// In Property's order, which also settles who gets a header that two could claim, such as "gpu".
+constexpr std::array<Known, 11> kKnown{{
+    {Property::name, "name",
+     "hostname nodename node host name machinename servername machine server fqdn nodelist hostnames nodeid "
+     "machineid sn serialnumber serial id"},
+    {Property::gpus, "gpus",
+     "gpucount numgpus numgpu ngpus gpunum gpuqty numberofgpus noofgpus ofgpus gpuspernode totalgpus "
+     "acceleratorcount gpus accelerators gpu",
+     Measure::devices},
+    {Property::model, "model",
+     "gpumodel gputype gpuname gpuproduct acceleratormodel acceleratortype accelerator gpu model product"},
+    {Property::vcpus, "vcpus",
+     "vcpus vcpu vcpucount threads cpus cpucount numcpus ncpus cputot cpucores cores cpu", Measure::vcpus},
+    {Property::memory, "memory", "memory mem ram realmemory totalmemory systemmemory hostmemory memorysize",
+     Measure::memory},
+    {Property::gpu_memory, "gpu_memory", "gpumemory gpumem gpuram vram acceleratormemory",
+     Measure::device_memory},
+    {Property::architecture, "architecture", "cpuarchitecture cpuarch architecture arch"},
+    {Property::instance_type, "instance_type", "instancetype"},
+    {Property::region, "region", "region"},
+    {Property::zone, "zone", "zone availabilityzone az"},
+    {Property::island, "island", "island"},
+}};
+
+std::string squeezed(std::string_view header) {
+  std::string letters = slug(header);
+  std::erase(letters, '-');
+  return letters;
+}
+
+// A header in another script has no letters to squeeze, so it must match as it is.
+bool same_header(std::string_view left, std::string_view right) {
+  const std::string letters = squeezed(left);
+  return letters.empty() ? !left.empty() && left == right : letters == squeezed(right);
+}
+
+// The unit in a header's last word: "RAM (GB)".
+std::optional<double> unit_in(std::string_view header, const Known& known) {
+  const std::string words = slug(header);
+  return known.measure ? unit_size(*known.measure, words.substr(words.rfind('-') + 1)) : std::nullopt;
+}
+
+// The first of the squeezed headers that is free and has the surest spelling, alone or before a unit.
+std::optional<Column> find_spelling(const std::vector<std::string>& headers, const Known& known) {
+  for (const std::string_view spelling : split(known.spellings, ' ')) {
+    for (std::size_t index = 0; index < headers.size(); ++index) {
+      if (!headers[index].starts_with(spelling)) continue;
+      if (headers[index].size() == spelling.size()) return Column{index};
+      if (!known.measure) continue;
+      if (const auto unit = unit_size(*known.measure, headers[index].substr(spelling.size()))) {
+        return Column{index, unit};
+      }
+    }
+  }
+  return std::nullopt;
+}
+
+Result<Mapping> parse_mapping(std::string_view text) {
+  const std::size_t equals = text.find('=');
+  const std::string header(equals == std::string_view::npos ? "" : trim(text.substr(equals + 1)));
+  if (header.empty()) return fail("--column {}: write FIELD=HEADER, as in name=Asset", quote(text));
+  const std::string_view field = text.substr(0, equals);
+  std::vector<std::string> fields;
+  for (const Known& known : kKnown) {
+    if (const auto column = find_spelling({squeezed(field)}, known)) {
+      return Mapping{known.property, header, column->unit ? column->unit : unit_in(header, known)};
+    }
+    fields.emplace_back(known.field);
+  }
+  return fail("--column {}: there is no field {}; {}", quote(text), quote(field), suggest(field, fields));
+}
+
+}  // namespace
+
+std::string field_name(Property property) {
+  return std::string(kKnown.at(static_cast<std::size_t>(property)).field);
+}
+
+Result<Mappings> parse_mappings(const std::vector<std::string>& texts) {
+  Mappings mappings;
+  for (const auto& text : texts) {
+    const Mapping mapping = BERTH_TRY(parse_mapping(text));
+    if (!mappings.emplace(mapping.property, mapping).second) {
+      return fail("two columns are named for '{}'; keep one", field_name(mapping.property));
+    }
+  }
+  return mappings;
+}
+
+Columns match_columns(const std::vector<std::string>& header, const Mappings& mappings) {
+  std::vector<std::string> free(header.size());
+  std::ranges::transform(header, free.begin(), squeezed);
+  Columns columns;
+  for (const auto& [property, mapping] : mappings) {
+    const std::string& wanted = mapping.header;
+    auto found = std::ranges::find(header, wanted);
+    if (found == header.end()) {
+      found = std::ranges::find_if(header, [&](const auto& each) { return same_header(each, wanted); });
+    }
+    if (found == header.end()) continue;
+    const auto index = static_cast<std::size_t>(found - header.begin());
+    columns[property] = {index, mapping.unit};
+    // Islands may follow a column that also says something else, such as the zone.
+    if (property != Property::island) free[index].clear();
+  }
+  for (const Known& known : kKnown) {
+    if (mappings.contains(known.property)) continue;
+    if (const auto column = find_spelling(free, known)) {
+      columns[known.property] = *column;
+      free[column->index].clear();
+    }
+  }
+  return columns;
+}
+
+bool are_enough(const Columns& columns) {
+  return columns.contains(Property::name) &&
+         (columns.contains(Property::gpus) || columns.contains(Property::instance_type));
+}
+
+Result<> check_columns(const Columns& columns, const std::vector<std::string>& header,
+                       const Mappings& mappings) {
+  for (const auto& [property, mapping] : mappings) {
+    if (columns.contains(property)) continue;
+    return fail("there is no column {}; {}", quote(mapping.header), suggest(mapping.header, header));
+  }
+  if (!are_enough(columns)) {
+    const bool named = columns.contains(Property::name);
+    return fail("no column is known to hold {}; pass --column {}=HEADER, and for HEADER {}",
+                named ? "the number of GPUs" : "the nodes' names", named ? "gpus" : "name",
+                suggest({}, header));
+  }
+  for (const auto& [property, column] : columns) {
+    const std::string& used = header[column.index];
+    if (std::ranges::count(header, to_lower(used), to_lower) > 1) {
+      return fail("two columns are headed {}; rename one", quote(used));
+    }
+  }
+  return {};
+}
+
+}  // namespace berth::fleet

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/core/fleet.h"
+#include "base/core/result.h"
+
+// Fleets from inventories: delimited text, or the output of `kubectl get nodes -o json`.
+namespace berth {
+
+struct ImportOptions {
+  std::vector<std::string> columns;  // FIELD=HEADER, or FIELD=LABEL for Kubernetes
+  std::string region;                // for every node; empty takes the inventory's, or a default
+  std::string zone;                  // likewise
+  Money price_per_gpu;               // an hour
+};
+
+struct Imported {
+  Fleet fleet;
+  std::string file;                   // the fleet, as a fleet file that is known to load
+  std::vector<std::string> notes;     // how the inventory was read
+  std::vector<std::string> warnings;  // every row that was left out, and every guess
+};
+
+// The order of the rows makes no difference. An error begins "FILE:LINE: ".
+Result<Imported> parse_inventory(std::string_view bytes, std::string_view file_name,
+                                 const ImportOptions& options);
+
+// The same for the file at `path`, or for standard input if that is "-".
+Result<Imported> import_fleet(const std::string& path, const ImportOptions& options);
+
+}  // namespace berth

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "base/core/instance_type.h"
+#include "fleet/import/table.h"
+
+namespace berth::fleet {
+
+// One node with accelerators, as an inventory describes it.
+struct Machine {
+  std::string name;
+  InstanceType hardware;  // it has a name only if it is one of EC2's types
+
+  // As slugs; empty where the inventory does not say.
+  std::string region;
+  std::string zone;
+  std::string island;
+};
+
+// Every row gives machines, is named in a warning, or fails the whole.
+Parsed<std::vector<Machine>> read_machines(const Table& table, std::vector<std::string>& warnings);
+
+}  // namespace berth::fleet

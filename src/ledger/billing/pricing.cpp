@@ -1,0 +1,107 @@
+#include "ledger/billing/pricing.h"
+
+#include <algorithm>
+#include <tuple>
+
+#include "base/core/text.h"
+#include "ledger/billing/billing.h"
+#include "ledger/engine/checks.h"
+#include "ledger/queries.h"
+
+namespace berth::ledger {
+namespace {
+
+// A little under what Money can hold.
+constexpr Money kMostFees{9'000'000'000'000'000'000};
+
+std::int64_t millicpus_of(const InstanceType& type) {
+  return std::int64_t{type.vcpus} * 1000;
+}
+
+// A type may leave its CPUs and memory unstated.
+bool is_too_small(const InstanceType& type, const PodShape& shape) {
+  return (type.vcpus > 0 && shape.millicpus > millicpus_of(type)) ||
+         (type.memory_mib > 0 && shape.memory_mib > type.memory_mib);
+}
+
+}  // namespace
+
+Money block_rate(const State& state, const Pool& pool, Span window, int more_sold) {
+  constexpr std::int64_t kSteps = 10;
+  const std::int64_t capacity = pool.block_sellable * window.length().count();
+  const std::int64_t sold = pool.block_calendar.area(window) + more_sold * window.length().count();
+  const std::int64_t step = capacity > 0 ? std::min(kSteps, (kSteps + 1) * sold / capacity) : kSteps;
+  const Policy& policy = state.policy();
+  return pool.price.scaled(
+      policy.price_floor_permille * (kSteps - step) + policy.price_ceiling_permille * step,
+      kPermille * kSteps);
+}
+
+Money spot_rate(const State& state, const Pool& pool) {
+  return pool.price.scaled(state.policy().spot_rate_permille, kPermille);
+}
+
+Money pod_rate(const Pool& pool, const PodShape& shape, int permille) {
+  const auto share = [&](std::int64_t asked, std::int64_t present) {
+    return present > 0 ? pool.price.scaled(std::min(asked, present) * permille, present * kPermille)
+                       : Money{};
+  };
+  const InstanceType& type = *pool.type;
+  return std::max({share(shape.gpus, type.accelerator.count), share(shape.millicpus, millicpus_of(type)),
+                   share(shape.memory_mib, type.memory_mib)});
+}
+
+bool has_model(const Pool& pool, const std::string& accelerator) {
+  const Accelerator& present = pool.type->accelerator;
+  return present.count > 0 && (accelerator.empty() || to_lower(present.model) == to_lower(accelerator));
+}
+
+bool sells_pods_of(const Pool& pool, const PodShape& shape) {
+  return has_model(pool, shape.accelerator) && pool.sells(Form::pods) && shape.gpus >= 1 &&
+         shape.gpus <= pool.type->accelerator.count;
+}
+
+// Slots may land on any type that they fit, so the buyer gets the lowest of those types' prices.
+std::optional<PodRates> pod_rates(const State& state, const PodShape& shape, const std::string& region) {
+  const auto rank = [&](const Pool& pool) {
+    return std::tuple{!region.empty() && pool.region != region, is_too_small(*pool.type, shape),
+                      pod_rate(pool, shape, kPermille)};
+  };
+  const Pool* best = nullptr;
+  for (const auto& [key, pool] : state.pools()) {
+    if (sells_pods_of(pool, shape) && (best == nullptr || rank(pool) < rank(*best))) best = &pool;
+  }
+  if (best == nullptr) return std::nullopt;
+  return PodRates{pod_rate(*best, shape, state.policy().pod_rate_permille),
+                  pod_rate(*best, shape, state.policy().pod_idle_rate_permille)};
+}
+
+std::string region_for_pods(const State& state, const std::string& cluster, const Caller& caller,
+                            const std::string& accelerator) {
+  const ClusterState& known = state.cluster_state(cluster);
+  if (!known.nodes.empty()) return state.island_of_node(*known.nodes.begin())->spec->region;
+  if (!known.instances.empty()) return known.instances.begin()->second->region;
+  if (!caller.region.empty()) return caller.region;
+  for (const auto& [key, pool] : state.pools()) {
+    if (has_model(pool, accelerator) && pool.sells(Form::pods)) return pool.region;
+  }
+  return {};
+}
+
+Decision<std::optional<PodRates>> quote_pods(const State& state, const Caller& caller,
+                                             const std::string& cluster, const PodShape& shape) {
+  if (cluster.empty()) return pod_rates(state, shape);
+  BERTH_TRY(usable_cluster(state, caller.account, cluster));
+  return pod_rates(state, shape, region_for_pods(state, cluster, caller, shape.accelerator));
+}
+
+Decision<> check_fee(const State& state, const std::string& account, Money fee) {
+  if (state.holdings(account).fees + fee <= kMostFees) return {};
+  return refuse(
+      Code::quota_exceeded,
+      "With this fee of ${}, account {} would hold blocks and subscriptions worth over ${}, which is "
+      "the limit.",
+      format_money(fee), account, format_money(kMostFees));
+}
+
+}  // namespace berth::ledger

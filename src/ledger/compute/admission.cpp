@@ -1,0 +1,207 @@
+#include "ledger/compute/admission.h"
+
+#include <algorithm>
+
+#include "base/core/text.h"
+#include "ledger/compute/reclaim.h"
+#include "ledger/compute/tenure.h"
+#include "ledger/engine/checks.h"
+#include "ledger/model/names.h"
+#include "ledger/nodes/handover.h"
+#include "ledger/nodes/maintenance.h"
+#include "ledger/queries.h"
+
+namespace berth::ledger {
+namespace {
+
+// What one zone can offer.
+struct Offer {
+  const Pool* pool = nullptr;
+  std::vector<Seat> seats;  // the reserved ones first
+  int reserved = 0;
+  std::vector<Move> moves;
+
+  int count() const { return static_cast<int>(seats.size()); }
+  void add(Seat seat, int available, int most) {
+    seats.insert(seats.end(), std::clamp(available, 0, most - count()), seat);
+  }
+};
+
+// Islands where it already runs fill first, which keeps its instances on one fabric and its idle slots
+// movable.
+void offer_slots(const State& state, const Reservation& reservation, int most, Offer& offer) {
+  std::vector<Share> shares = reservation.shares;
+  std::stable_sort(shares.begin(), shares.end(), [](const Share& a, const Share& b) {
+    return std::pair{a.used, a.count} > std::pair{b.used, b.count};
+  });
+  most = std::min(most, offer.count() + reservation.available());
+  for (const Share& share : shares) {
+    offer.add({&state.island(share.island), &reservation}, share.idle() - share.short_by, most);
+  }
+  offer.reserved = offer.count();
+}
+
+void offer_spot(const State& state, int most, Offer& offer) {
+  for (const IslandState* island : offer.pool->islands) {
+    for (const auto& [serial, maintenance] : island->maintenance) {
+      if (lends_node(state, *maintenance) && is_vacant(state, maintenance->node))
+        offer.add({island}, 1, most);
+    }
+    offer.add({island}, interruptible_room(state, *island), most);
+  }
+}
+
+Offer make_offer(const Transaction& tx, const Pool& pool, const Instance& model, int most) {
+  Offer offer{&pool};
+  if (model.market == Market::spot) {
+    offer_spot(tx.state(), most, offer);
+    return offer;
+  }
+  Packer packer(tx.state());
+  const auto open = pool.open_reservations.find(model.account);
+  if (model.preference != Preference::none && open != pool.open_reservations.end()) {
+    for (const auto& [serial, reservation] : open->second) {
+      if (offer.count() == most) break;
+      if (reservation->available() == 0 || !matches(*reservation, model)) continue;
+      offer_slots(tx.state(), *reservation, most, offer);
+      packer.freeze(*reservation);
+    }
+  }
+  if (model.preference == Preference::reservations_only || offer.count() == most) return offer;
+  Plan plan = packer.spread(tx, pool, Form::on_demand, {tx.now(), kForever}, most - offer.count());
+  for (const Placement& placement : plan.placements) offer.add({placement.island}, placement.count, most);
+  offer.moves = std::move(plan.moves);
+  return offer;
+}
+
+Decision<std::vector<const Pool*>> pools_for(const State& state, const Instance& model) {
+  const Caller caller{model.account, model.region};
+  if (!model.zone.empty())
+    return std::vector{BERTH_TRY(pool_for(state, caller, model.zone, model.instance_type))};
+  BERTH_TRY(check_known_type(state, model.instance_type));
+  std::vector<const Pool*> pools;
+  for (const auto& [key, pool] : state.pools()) {
+    if (pool.type->name == model.instance_type && reaches(caller, pool.region)) pools.push_back(&pool);
+  }
+  if (pools.empty())
+    return refuse(Code::unsupported, "{} is not offered in {}.", model.instance_type, model.region);
+  return pools;
+}
+
+Decision<> check_launchable(const State& state, const Reservation& target, const Instance& model) {
+  if (target.state == ReservationState::scheduled) {
+    return refuse(Code::not_yet_active, "{} is not active until {}.", target.id,
+                  format_time(target.span.start));
+  }
+  if (target.finished()) return refuse(Code::incorrect_state, "{} is {}.", target.id, name_of(target.state));
+  if (target.prepaid() && state.now() >= target.timetable.terminate_at) {
+    return refuse(Code::incorrect_state, "{} is ending: termination of its instances began at {}.", target.id,
+                  format_time(target.timetable.terminate_at));
+  }
+  const auto same = [&](std::string_view what, const std::string& has,
+                        const std::string& asked) -> Decision<> {
+    if (has == asked) return {};
+    return refuse(Code::invalid_value, "The {} of {} is {}, not {}.", what, target.id, has, quote(asked));
+  };
+  BERTH_TRY(same("instance type", target.instance_type, model.instance_type));
+  if (!model.zone.empty()) BERTH_TRY(same("availability zone", target.zone, model.zone));
+  BERTH_TRY(same("platform", target.platform, model.platform));
+  return same("tenancy", target.tenancy, model.tenancy);
+}
+
+Decision<std::vector<Seat>> seats_in_target(const State& state, const Reservation& target,
+                                            const Instance& model, int least, int most) {
+  BERTH_TRY(check_launchable(state, target, model));
+  Offer offer;
+  offer_slots(state, target, most, offer);
+  if (offer.count() >= least) return offer.seats;
+  std::string why;
+  if (target.short_by() > 0) why += fmt::format(" {} cannot be delivered now.", target.short_by());
+  if (target.associated() > 0) why += fmt::format(" {} are associated with clusters.", target.associated());
+  return refuse(Code::reservation_full, "{} has no room for {}: {} of its {} would fit.{}", target.id,
+                count_of(least, "instance"), offer.count(), target.count, why);
+}
+
+}  // namespace
+
+Decision<const Reservation*> check_target(const State& state, const Instance& model) {
+  if (model.market == Market::spot &&
+      (!model.target.empty() || model.preference == Preference::reservations_only)) {
+    return refuse(Code::invalid_combination, "Spot instances cannot run in a reservation.");
+  }
+  if (model.target.empty()) {
+    if (model.market != Market::capacity_block) return nullptr;
+    return refuse(Code::invalid_combination,
+                  "The market type 'capacity-block' needs the block's id as its CapacityReservationTarget.");
+  }
+  if (model.preference == Preference::none) {
+    return refuse(Code::invalid_combination,
+                  "A capacity reservation target cannot go with the preference 'none'.");
+  }
+  const Reservation* target =
+      BERTH_TRY(visible_reservation(state, {model.account, model.region}, model.target));
+  if (target->form != Form::reservations && target->form != Form::blocks) {
+    return refuse(Code::invalid_value, "{} serves clusters. Instances cannot be launched into it.",
+                  target->id);
+  }
+  if (target->form == Form::blocks && model.market != Market::capacity_block) {
+    return refuse(Code::invalid_value,
+                  "{} is a capacity block, so the market type must be 'capacity-block': launch with "
+                  "--instance-market-options MarketType=capacity-block.",
+                  target->id);
+  }
+  if (target->form != Form::blocks && model.market == Market::capacity_block) {
+    return refuse(Code::invalid_value, "The market type is 'capacity-block', but {} is not a block.",
+                  target->id);
+  }
+  return target;
+}
+
+Decision<std::vector<Seat>> find_seats(Transaction& tx, const Instance& model, int least, int most) {
+  const State& state = tx.state();
+  if (const Reservation* target = BERTH_TRY(check_target(state, model))) {
+    return seats_in_target(state, *target, model, least, most);
+  }
+  const Quota quota = model.market == Market::spot ? Quota::spot_instances : Quota::instances;
+  const bool may_pay = may_buy(state, model.account, Form::on_demand);
+  const int allowed =
+      may_pay ? std::clamp(tx.quota_room(model.account, quota, {tx.now(), kForever}), 0, most) : 0;
+  const auto usable = [&](const Offer& it) { return std::min(it.count(), it.reserved + allowed); };
+  const auto rank = [&](const Offer& it) {
+    return std::tuple{usable(it), it.reserved, it.count(), it.moves.empty()};
+  };
+  std::optional<Offer> best;
+  for (const Pool* pool : BERTH_TRY(pools_for(state, model))) {
+    Offer offer = make_offer(tx, *pool, model, most);
+    if (!best || rank(offer) > rank(*best)) best = std::move(offer);
+  }
+
+  Offer& offer = best.value();
+  if (usable(offer) >= least) {
+    offer.seats.resize(usable(offer));
+    carry_out(tx, offer.moves);
+    return offer.seats;
+  }
+  if (model.preference == Preference::reservations_only) {
+    return refuse(Code::reservation_full, "Your open reservations have no room for {}: {} would fit.",
+                  count_of(least, "instance"), offer.count());
+  }
+  BERTH_TRY(check_may_buy(state, model.account, Form::on_demand));
+  if (offer.reserved + allowed < least) return over_quota(state, model.account, quota);
+  const bool spot = model.market == Market::spot;
+  return no_capacity(*offer.pool, spot ? std::nullopt : std::optional(Form::on_demand), least, offer.count());
+}
+
+void take_seat(Transaction& tx, Instance& draft, const Seat& seat) {
+  draft.island = seat.island->name();
+  if (seat.reservation != nullptr) {
+    occupy_slot(tx, *seat.reservation, draft);
+  } else if (draft.market == Market::spot) {
+    make_interruptible(tx.state(), draft);
+  } else {
+    hold_for_ever(tx.state(), draft);
+  }
+  try_to_bind(tx, draft);
+}
+
+}  // namespace berth::ledger

@@ -1,0 +1,27 @@
+#pragma once
+
+// Decides where machines that are launched or started may run.
+
+#include <vector>
+
+#include "ledger/model/refusal.h"
+#include "ledger/placement/packer.h"
+
+namespace berth::ledger {
+
+struct Seat {
+  const IslandState* island = nullptr;
+  const Reservation* reservation = nullptr;  // null for on-demand and spot
+};
+
+// Whether the market, the preference and the target go together. Gives the target, or null if there is none.
+Decision<const Reservation*> check_target(const State& state, const Instance& model);
+
+// From `least` to `most` seats for instances like the model, all in one zone: its own, if it names one.
+// Holds that had to move for them have moved.
+Decision<std::vector<Seat>> find_seats(Transaction& tx, const Instance& model, int least, int most);
+
+// Gives the draft its tenure, and its node if one is free.
+void take_seat(Transaction& tx, Instance& draft, const Seat& seat);
+
+}  // namespace berth::ledger

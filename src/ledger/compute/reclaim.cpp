@@ -1,0 +1,176 @@
+#include "ledger/compute/reclaim.h"
+
+#include <algorithm>
+#include <map>
+#include <set>
+#include <tuple>
+
+#include "ledger/compute/tenure.h"
+#include "ledger/nodes/handover.h"
+#include "ledger/nodes/maintenance.h"
+#include "ledger/placement/footprint.h"
+
+namespace berth::ledger {
+namespace {
+
+// Work on a node at `time` must be given notice if the node is sold at any instant of this.
+Span lookahead(const State& state, Time time) {
+  return {time, time + reclaim_lead(state.policy()) + kSecond};
+}
+
+int count_on_unsold_nodes(const State& state, const IslandState& island) {
+  return static_cast<int>(
+      std::count_if(island.interruptible.begin(), island.interruptible.end(),
+                    [&](const auto& entry) { return !is_on_lent_node(state, *entry.second); }));
+}
+
+// The slots of open reservations that begin as their owner's last one ends, and so will absorb its work.
+class Successors {
+ public:
+  Successors(const State& state, const IslandState& island) : state_(state), island_(island) {}
+
+  bool take_over(const Instance& instance) {
+    if (instance.tenure != Tenure::slot || instance.ends_with_slot || !instance.target.empty() ||
+        is_earmarked(state_, instance.node)) {
+      return false;
+    }
+    const Time end = state_.get<Reservation>(instance.reservation_id).span.end;
+    if (counted_.insert(instance.account).second) count_slots_of(instance.account);
+    return slots_[{instance.account, end, instance.platform, instance.tenancy}]-- > 0;
+  }
+
+ private:
+  void count_slots_of(const std::string& account) {
+    for (const auto& [serial, next] : state_.holdings(account).reservations) {
+      if (next->account != account || next->state != ReservationState::scheduled || !next->open) continue;
+      const auto share = std::ranges::find(next->shares, island_.name(), &Share::island);
+      if (share == next->shares.end()) continue;
+      slots_[{account, next->span.start, next->platform, next->tenancy}] +=
+          std::max(0, share->idle() - next->associated());
+    }
+  }
+
+  const State& state_;
+  const IslandState& island_;
+  std::set<std::string> counted_;
+  std::map<std::tuple<std::string, Time, std::string, std::string>, int> slots_;  // and platform, tenancy
+};
+
+// Dated work that still expects to outstay its hold, which is over by `start`.
+int count_outstaying(const State& state, const IslandState& island, Time start) {
+  Successors successors(state, island);
+  int count = 0;
+  for (const auto& [key, instance] : island.dated) {
+    if (key.first > start) break;
+    const bool outstays = !instance->ends_with_slot && instance->timetable.held_until <= start;
+    count += outstays && !successors.take_over(*instance) ? 1 : 0;
+  }
+  return count;
+}
+
+bool has_lead(const State& state, Time start) {
+  return start >= state.now() + reclaim_lead(state.policy());
+}
+
+int unsold_at(const IslandState& island, Time time) {
+  return std::max(0, island.unsold({time, time + kSecond}));
+}
+
+bool may_outstay(const State& state, const IslandState& island, const Instance& instance,
+                 NetChange& staying) {
+  if (instance.ends_with_slot) return false;
+  const Span after = lookahead(state, instance.timetable.held_until);
+  if (is_earmarked(state, instance.node)) {
+    return state.get<Maintenance>(state.get<Node>(instance.node).earmark).window.start >= after.end;
+  }
+  bool fits = true;
+  staying.for_each_piece(after,
+                         [&](Span piece, int others) { fits = fits && island.unsold(piece) > others; });
+  if (fits) staying.add({after.start, kForever}, 1);
+  return fits;
+}
+
+// Work in a dated hold that has reached its warning. The oldest stay, if the next holder can spare them.
+void close_dated_work(Transaction& tx, const IslandState& island) {
+  BySerial<Instance> closing;
+  for (const auto& [key, instance] : island.dated) {
+    if (key.first > tx.now()) break;
+    closing.emplace(instance->serial, instance);
+  }
+  NetChange staying;
+  Successors successors(tx.state(), island);
+  for (const auto& [serial, instance] : closing) {
+    if (successors.take_over(*instance) || may_outstay(tx.state(), island, *instance, staying)) continue;
+    const Time end = instance->tenure == Tenure::slot ? tx.get<Reservation>(instance->reservation_id).span.end
+                                                      : instance->hold.end;
+    // A latecomer gets its two minutes only if that keeps nobody waiting.
+    const Time late = instance->ends_with_slot ? tx.now() : std::min(end, tx.now() + kInterruptionNotice);
+    give_notice(tx, *instance, std::max(instance->timetable.terminate_at, late));
+  }
+}
+
+void reclaim_interruptible(Transaction& tx, const IslandState& island) {
+  if (island.interruptible.empty()) return;
+  int unsold = island.unsold(lookahead(tx.state(), tx.now()));
+  if (unsold >= std::ssize(island.interruptible)) return;
+  std::vector<const Instance*> running;
+  for (const auto& [serial, instance] : island.interruptible) {
+    if (instance->live() && !instance->noticed() && !is_on_lent_node(tx.state(), *instance)) {
+      running.push_back(instance);
+    }
+  }
+  // Those who chose to be interruptible go first, newest first.
+  const auto rank = [](const Instance* it) {
+    return std::tuple{it->adopted, it->market == Market::spot, it->serial};
+  };
+  std::sort(running.begin(), running.end(), [&](auto* a, auto* b) { return rank(a) < rank(b); });
+
+  const int spares = island.deliverable() - island.sellable();
+  for (const Instance* instance : running) {
+    if (unsold + (instance->adopted ? spares : 0) > 0) {
+      --unsold;
+    } else {
+      give_notice(tx, *instance, tx.now() + kInterruptionNotice);
+    }
+  }
+}
+
+}  // namespace
+
+void reclaim(Transaction& tx, const IslandState& island) {
+  close_dated_work(tx, island);
+  reclaim_interruptible(tx, island);
+}
+
+int interruptible_room(const State& state, const IslandState& island) {
+  const int unsold = island.unsold(lookahead(state, state.now())) - count_on_unsold_nodes(state, island);
+  return std::clamp(unsold, 0, count_free_nodes(island));
+}
+
+bool interruptible_in_the_way(const State& state, const IslandState& island) {
+  return count_on_unsold_nodes(state, island) > unsold_at(island, state.now());
+}
+
+bool too_late_for_notice(const State& state, const IslandState& island, Time start) {
+  if (has_lead(state, start)) return false;
+  int unwarned = count_outstaying(state, island, start);
+  for (const auto& [serial, instance] : island.interruptible) {
+    unwarned += instance->live() && !instance->noticed() && !is_on_lent_node(state, *instance) ? 1 : 0;
+  }
+  return unwarned > unsold_at(island, start);
+}
+
+Decision<> check_notice_fits(const State& state, const Reservation& reservation) {
+  const Time start = reservation.span.start;
+  if (start <= state.now() || has_lead(state, start)) return {};
+  for (const Share& share : reservation.shares) {
+    const IslandState& island = state.island(share.island);
+    if (count_outstaying(state, island, start) <= unsold_at(island, start)) continue;
+    return refuse(Code::insufficient_capacity,
+                  "The nodes cannot be cleared by {}: the work on them needs {} of notice and turnaround.",
+                  format_time(start), format_duration(reclaim_lead(state.policy())));
+  }
+  return {};
+}
+
+}  // namespace berth::ledger

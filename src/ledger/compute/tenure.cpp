@@ -1,0 +1,238 @@
+#include "ledger/compute/tenure.h"
+
+#include <algorithm>
+#include <list>
+
+#include "base/core/invariant.h"
+#include "ledger/billing/lots.h"
+#include "ledger/billing/meter_lines.h"
+#include "ledger/engine/checks.h"
+#include "ledger/nodes/handover.h"
+#include "ledger/nodes/maintenance.h"
+#include "ledger/placement/footprint.h"
+#include "ledger/placement/packer.h"
+#include "ledger/queries.h"
+
+namespace berth::ledger {
+namespace {
+
+void count_use(Reservation& draft, const std::string& island, int change) {
+  const auto share = std::ranges::find(draft.shares, island, &Share::island);
+  invariant(share != draft.shares.end(), "an instance is on an island where its reservation is not");
+  share->used += change;
+  invariant(share->used >= 0 && share->idle() >= 0, "a reservation's slots are miscounted");
+  share->short_by = std::min(share->short_by, share->idle());
+}
+
+void follow_timetable(Instance& draft, const Timetable& timetable) {
+  draft.timetable = timetable;
+  if (draft.holds_for_ever()) {
+    draft.hold.start = timetable.held_until;
+  } else if (draft.leaving()) {
+    draft.release_due = timetable.held_until;
+  }
+}
+
+bool may_become_on_demand(const Transaction& tx, const Instance& instance) {
+  const IslandState& island = tx.state().island(instance.island);
+  const Span for_ever{tx.now(), kForever};
+  return !instance.ends_with_slot && island.sells(Form::on_demand) &&
+         may_buy(tx.state(), instance.account, Form::on_demand) && !is_earmarked(tx.state(), instance.node) &&
+         tx.room(island, for_ever) > 0 && tx.quota_room(instance.account, Quota::instances, for_ever) > 0;
+}
+
+// Gives a draft of the instance with no tenure.
+Instance leave_slot(Transaction& tx, const Instance& instance, Slots slots) {
+  Instance draft = instance;
+  const Reservation& reservation = tx.get<Reservation>(instance.reservation_id);
+  give_up_tenure(tx, draft);
+  if (slots == Slots::go_too) {
+    tx.edit(reservation, [&](Reservation& edited) { add_slots(edited, instance.island, -1); });
+  }
+  draft.terminate_at = kForever;
+  return draft;
+}
+
+const IslandState* idle_slot_for(const State& state, const Reservation& reservation,
+                                 const Instance& instance) {
+  const Share* chosen = nullptr;
+  for (const Share& share : reservation.shares) {
+    if (share.idle() == 0) continue;
+    if (share.island == instance.island) return &state.island(share.island);
+    if (chosen == nullptr || share.short_by > chosen->short_by) chosen = &share;
+  }
+  return chosen != nullptr ? &state.island(chosen->island) : nullptr;
+}
+
+// Brings an idle slot to the instance, since running work never moves.
+bool try_to_absorb(Transaction& tx, const Reservation& reservation, const Instance& instance) {
+  const IslandState& island = tx.state().island(instance.island);
+  const IslandState* from = idle_slot_for(tx.state(), reservation, instance);
+  if (from == nullptr) return false;
+  if (!instance.holds_for_ever() && is_earmarked(tx.state(), instance.node)) return false;
+  if (from != &island) {
+    const Span span{tx.now(), reservation.timetable.held_until};
+    if (!island.sells(Form::reservations) || (!instance.holds_for_ever() && island.unsold(span) < 1))
+      return false;
+    carry_out(tx, {{&reservation, from, &island, 1}});
+  }
+  tx.edit(instance, [&](Instance& draft) { occupy_slot(tx, reservation, draft); });
+  return true;
+}
+
+std::list<const Instance*> absorbable_by(const Reservation& reservation, const Pool& pool) {
+  std::list<const Instance*> instances;
+  const auto found = pool.absorbable.find(reservation.account);
+  if (found == pool.absorbable.end()) return instances;
+  for (const auto& [serial, instance] : found->second) {
+    if (matches(reservation, *instance)) instances.push_back(instance);
+  }
+  return instances;
+}
+
+}  // namespace
+
+Timetable timetable_for(const Policy& policy, Time end) {
+  if (end == kForever) return {};
+  const Time terminate_at = end - policy.terminate_before;
+  return {end - policy.warn_before, terminate_at, std::max(end, terminate_at + policy.turnaround)};
+}
+
+void move_end(Transaction& tx, const Reservation& reservation, Time end, Timetable timetable) {
+  tx.edit(reservation, [&](Reservation& edited) {
+    edited.span.end = end;
+    edited.timetable = timetable;
+    edited.warned = false;
+    edited.taken_back = 0;
+  });
+  for (const Instance* instance : snapshot(tx.state().instances_in(reservation.id))) {
+    tx.edit(*instance, [&](Instance& draft) {
+      follow_timetable(draft, timetable);
+      if (!makes_way_for_maintenance(tx.state(), *instance)) draft.terminate_at = kForever;
+    });
+  }
+}
+
+void occupy_slot(Transaction& tx, const Reservation& reservation, Instance& draft) {
+  tx.edit(reservation, [&](Reservation& edited) {
+    take_from_lot(edited, draft);
+    count_use(edited, draft.island, 1);
+    edited.taken_back = std::max(0, edited.taken_back - 1);
+  });
+  draft.tenure = Tenure::slot;
+  draft.reservation_id = reservation.id;
+  draft.ends_with_slot = reservation.prepaid() || draft.role != Role::machine;
+  follow_timetable(draft, reservation.timetable);
+}
+
+void hold_for_ever(const State& state, Instance& draft) {
+  draft.tenure = Tenure::hold;
+  draft.hold = {state.now(), kForever};
+  draft.rate = state.island(draft.island).pool->price;
+}
+
+void make_interruptible(const State& state, Instance& draft) {
+  draft.tenure = Tenure::interruptible;
+  draft.hold = {};
+  draft.timetable = {};
+  const bool billed = draft.role == Role::machine && !draft.ends_with_slot;
+  draft.rate = billed ? spot_rate(state, *state.island(draft.island).pool) : Money{};
+}
+
+void give_up_tenure(Transaction& tx, Instance& draft) {
+  if (draft.tenure == Tenure::slot) {
+    tx.edit(tx.get<Reservation>(draft.reservation_id), [&](Reservation& edited) {
+      return_to_lot(edited, draft);
+      count_use(edited, draft.island, -1);
+      if (is_cut_short(draft, edited)) ++edited.taken_back;
+    });
+  }
+  draft.tenure = Tenure::none;
+  draft.reservation_id.clear();
+  draft.hold = {};
+  draft.timetable = {};
+  draft.rate = {};
+  draft.lot = 0;
+}
+
+void displace(Transaction& tx, std::vector<const Instance*> instances, Slots slots) {
+  std::sort(instances.begin(), instances.end(), [](auto* a, auto* b) { return a->serial < b->serial; });
+  std::vector<Instance> unplaced;
+  for (const Instance* instance : instances) {
+    if (instance->role != Role::machine && instance->live()) {
+      terminate(tx, *instance, {"Server.ReservationEnded", "Its reservation has ended or shrunk"});
+    }
+    if (instance->leaving() && slots == Slots::stay) continue;
+    const Time held_until = instance->holds_for_ever() ? kForever : instance->timetable.held_until;
+    Instance draft = leave_slot(tx, *instance, slots);
+    if (!instance->holds_for_ever() && !instance->leaving()) {
+      unplaced.push_back(std::move(draft));
+      continue;
+    }
+    // It takes over its slot's place on the calendar, so it needs no room.
+    hold_for_ever(tx.state(), draft);
+    draft.hold.end = held_until;
+    if (draft.hold.empty()) {
+      draft.hold = {};
+      draft.tenure = Tenure::overdue;
+    }
+    tx.put(std::move(draft));
+  }
+
+  for (Instance& draft : unplaced) {
+    if (may_become_on_demand(tx, draft)) {
+      hold_for_ever(tx.state(), draft);
+    } else {
+      make_interruptible(tx.state(), draft);
+    }
+    const Instance& instance = tx.put(std::move(draft));
+    if (instance.tenure != Tenure::interruptible) continue;
+    if (instance.node.empty()) {
+      terminate(tx, instance, kNoCapacity);
+    } else if (instance.ends_with_slot) {
+      give_notice(tx, instance, tx.now() + kInterruptionNotice);
+    }
+  }
+}
+
+bool matches(const Reservation& reservation, const Instance& instance) {
+  return reservation.platform == instance.platform && reservation.tenancy == instance.tenancy;
+}
+
+int grow_by_absorbing(Transaction& tx, const Reservation& reservation, int most) {
+  const Pool& pool = *tx.state().find_pool(reservation.zone, reservation.instance_type);
+  const auto found = pool.absorbable.find(reservation.account);
+  if (!reservation.open || reservation.state != ReservationState::active || found == pool.absorbable.end())
+    return 0;
+  int grown = 0;
+  for (const Instance* instance : snapshot(found->second)) {
+    if (grown == most) break;
+    if (!instance->holds_for_ever() || !matches(reservation, *instance)) continue;
+    if (!tx.state().island(instance->island).sells(Form::reservations)) continue;
+    tx.edit(reservation, [&](Reservation& edited) { add_slots(edited, instance->island, 1); });
+    tx.edit(*instance, [&](Instance& draft) { occupy_slot(tx, reservation, draft); });
+    ++grown;
+  }
+  return grown;
+}
+
+void absorb(Transaction& tx, const std::string& account, const Pool& pool) {
+  const auto open = pool.open_reservations.find(account);
+  if (open == pool.open_reservations.end() || !pool.absorbable.contains(account)) return;
+  // By platform and tenancy, so that many reservations do not each look at every instance.
+  std::map<std::pair<std::string, std::string>, std::list<const Instance*>> outside;
+  for (const Reservation* reservation : snapshot(open->second)) {
+    const auto has_room = [&] {
+      return reservation->used() + reservation->owed_to_clusters() < reservation->count;
+    };
+    if (reservation->account != account || !has_room()) continue;
+    const auto [entry, fresh] = outside.try_emplace({reservation->platform, reservation->tenancy});
+    std::list<const Instance*>& instances = entry->second;
+    if (fresh) instances = absorbable_by(*reservation, pool);
+    for (auto next = instances.begin(); next != instances.end() && has_room();) {
+      next = try_to_absorb(tx, *reservation, **next) ? instances.erase(next) : std::next(next);
+    }
+  }
+}
+
+}  // namespace berth::ledger

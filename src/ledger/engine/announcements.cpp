@@ -1,0 +1,207 @@
+#include "ledger/engine/announcements.h"
+
+#include <array>
+
+#include "base/core/zone.h"
+#include "ledger/model/names.h"
+#include "ledger/queries.h"
+
+namespace berth::ledger {
+namespace {
+
+using Detail = std::vector<std::pair<std::string, Event::Value>>;
+
+constexpr const char* kEc2 = "aws.ec2";
+constexpr const char* kBerth = "berth";
+
+template <typename Enum>
+std::string word(Enum value) {
+  return std::string(name_of(value));
+}
+
+bool known_to_ec2(const Reservation& reservation) {
+  return reservation.form == Form::reservations || reservation.form == Form::blocks;
+}
+
+// Those with whom it is shared have work on it too.
+void tell(Transaction& tx, const Reservation& reservation, const char* source, std::string type,
+          Detail detail) {
+  detail.emplace(detail.begin(), known_to_ec2(reservation) ? "capacity-reservation-id" : "reservation-id",
+                 reservation.id);
+  Event event{.account = reservation.account,
+              .region = reservation.region,
+              .source = source,
+              .type = std::move(type),
+              .resource = arn_of(reservation),
+              .detail = std::move(detail)};
+  tx.emit(event);
+  for (const std::string& account : reservation.shared_with) {
+    event.account = account;
+    tx.emit(event);
+  }
+}
+
+void tell(Transaction& tx, const Instance& instance, const char* source, std::string type, Detail detail) {
+  detail.emplace(detail.begin(), "instance-id", instance.id);
+  tx.emit({.account = instance.account,
+           .region = instance.region,
+           .source = source,
+           .type = std::move(type),
+           .resource = instance.role == Role::machine ? arn_of(instance) : instance.id,
+           .detail = std::move(detail)});
+}
+
+void tell(Transaction& tx, const Maintenance& maintenance, const char* source, std::string type,
+          Detail detail) {
+  detail.insert(detail.begin(), {{"maintenance-id", maintenance.id}, {"island", maintenance.island}});
+  tx.emit({.region = tx.state().island(maintenance.island).spec->region,
+           .source = source,
+           .type = std::move(type),
+           .resource = maintenance.id,
+           .detail = std::move(detail)});
+}
+
+void announce_state(Transaction& tx, const Reservation& reservation) {
+  const Detail state{{"state", word(reservation.state)}};
+  if (!known_to_ec2(reservation))
+    return tell(tx, reservation, kBerth, "Berth Reservation State Change", state);
+
+  tell(tx, reservation, kEc2, "EC2 Capacity Reservation State Change", state);
+  if (reservation.form == Form::reservations && reservation.span.start > reservation.created_at) {
+    static constexpr std::array kTitles{"Scheduled", "Active", "Expired", "Cancelled"};
+    const char* title = kTitles.at(static_cast<std::size_t>(reservation.state));
+    tell(tx, reservation, kEc2, fmt::format("EC2 Capacity Reservation {}", title), state);
+  }
+}
+
+void announce_notice(Transaction& tx, const Instance& instance) {
+  Detail detail{{"instance-action", "terminate"},
+                {"instance-termination-time", format_time(instance.terminate_at)}};
+  if (instance.role != Role::machine) {
+    detail.emplace_back("node", instance.node);
+    return tell(tx, instance, kBerth, "Berth Cluster Node Interruption Warning", std::move(detail));
+  }
+  if (instance.market == Market::spot) {
+    return tell(tx, instance, kEc2, "EC2 Spot Instance Interruption Warning", std::move(detail));
+  }
+  detail.emplace_back("availability-zone-id", zone_id(instance.region, instance.zone));
+  detail.emplace_back("instance-lifecycle", word(instance.market));
+  tell(tx, instance, kEc2, "EC2 Capacity Reservation Instance Interruption Warning", std::move(detail));
+}
+
+void announce_health(Transaction& tx, const Reservation& before, const Reservation& after) {
+  const Detail counts{
+      {"total-count", after.count}, {"short-count", after.short_by()}, {"at-risk-count", after.at_risk()}};
+  if (after.short_by() != before.short_by() && after.short_by() > 0) {
+    tell(tx, after, kBerth, "Berth Reservation Degraded", counts);
+  } else if (after.at_risk() != before.at_risk() && after.at_risk() > 0) {
+    tell(tx, after, kBerth, "Berth Reservation At Risk", counts);
+  } else if (before.short_by() + before.at_risk() > 0 && after.short_by() + after.at_risk() == 0) {
+    // A block that has begun to terminate has nothing left to risk, but it was not made whole either.
+    if (!after.prepaid() || tx.now() < after.timetable.terminate_at) {
+      tell(tx, after, kBerth, "Berth Reservation Restored", counts);
+    }
+  }
+}
+
+}  // namespace
+
+void announce_step(Transaction& tx, const Reservation* before, const Reservation& after) {
+  if (before == nullptr || before->state != after.state) announce_state(tx, after);
+  if (before == nullptr) return;
+
+  if (after.form == Form::blocks && before->state != after.state && after.state == ReservationState::active) {
+    tell(tx, after, kEc2, "Capacity Block Delivered",
+         {{"start-date", format_time(after.span.start)},
+          {"end-date", format_time(after.span.end)},
+          {"allocated-instance-count", after.count - std::max(after.short_by(), after.at_risk())}});
+  }
+  if (after.warned && !before->warned) {
+    const Detail end{{"end-date", format_time(after.span.end)}};
+    if (after.form == Form::blocks) {
+      tell(tx, after, kEc2, "Capacity Block Expiration Warning", end);
+    } else {
+      tell(tx, after, kBerth, "Berth Reservation Expiration Warning", end);
+    }
+  }
+}
+
+void announce_step(Transaction& tx, const Instance* before, const Instance& after) {
+  if (before == nullptr || before->state != after.state) {
+    Detail detail{{"state", word(after.state)}};
+    if (after.role == Role::machine) {
+      tell(tx, after, kEc2, "EC2 Instance State-change Notification", std::move(detail));
+    } else {
+      detail.insert(detail.end(), {{"cluster", after.cluster}, {"node", before ? before->node : after.node}});
+      tell(tx, after, kBerth, "Berth Cluster Node State Change", std::move(detail));
+    }
+  }
+  if (before == nullptr || !after.live()) return;
+
+  if (after.noticed() && before->terminate_at != after.terminate_at) announce_notice(tx, after);
+  const bool became_interruptible = after.tenure == Tenure::interruptible && before->tenure != after.tenure;
+  if (became_interruptible && after.role == Role::machine && after.market == Market::on_demand) {
+    tell(tx, after, kEc2, "EC2 Instance Rebalance Recommendation", {});
+  }
+}
+
+void announce_step(Transaction& tx, const Node* before, const Node& after) {
+  if (after.health == (before == nullptr ? Health::healthy : before->health)) return;
+  const IslandState& island = *tx.state().island_of_node(after.id);
+  tx.emit({.region = island.spec->region,
+           .source = kBerth,
+           .type = "Berth Node State Change",
+           .resource = after.id,
+           .detail = {{"node", after.id},
+                      {"island", island.name()},
+                      {"state", word(after.health)},
+                      {"reason", after.reason}}});
+}
+
+void announce_step(Transaction& tx, const Maintenance* before, const Maintenance& after) {
+  if (before != nullptr && before->state == after.state) return;
+  tell(tx, after, kBerth, "Berth Maintenance State Change", {{"state", word(after.state)}});
+}
+
+void announce_outcome(Transaction& tx, const Reservation& before, const Reservation& after) {
+  if (after.finished()) return;
+  announce_health(tx, before, after);
+  if (before.count == after.count && before.span == after.span) return;
+  Detail detail{{"total-count", after.count}};
+  if (after.span.end != kForever) detail.emplace_back("end-date", format_time(after.span.end));
+  tell(tx, after, kBerth, after.prepaid() ? "Berth Reservation Extended" : "Berth Reservation Modified",
+       std::move(detail));
+}
+
+template <typename R>
+void announce_set_aside(Transaction& tx, const R& record) {
+  if (!record.set_aside.marked()) return tell(tx, record, kBerth, "Berth Resource Resumed", {});
+  tell(tx, record, kBerth, "Berth Resource Set Aside", {{"reason", record.set_aside.reason}});
+}
+
+template void announce_set_aside(Transaction&, const Reservation&);
+template void announce_set_aside(Transaction&, const Instance&);
+template void announce_set_aside(Transaction&, const Maintenance&);
+
+void announce_underuse(Transaction& tx, const Reservation& reservation, Span period, int percent_used) {
+  const std::string code = period.start == reservation.span.start
+                               ? "AWS_EC2_ODCR_UNDERUTILIZATION_NOTIFICATION"
+                               : "AWS_EC2_ODCR_UNDERUTILIZATION_NOTIFICATION_SUMMARY";
+  const std::string arn = fmt::format("arn:aws:health:{}::event/EC2/{}/{}_{}", reservation.region, code,
+                                      reservation.id, period.end.time_since_epoch().count());
+  tx.emit({.account = reservation.account,
+           .region = reservation.region,
+           .source = "aws.health",
+           .type = "AWS Health Event",
+           .resource = reservation.id,
+           .detail = {{"eventArn", arn},
+                      {"service", "EC2"},
+                      {"eventTypeCode", code},
+                      {"eventTypeCategory", "accountNotification"},
+                      {"startTime", format_time(period.start)},
+                      {"endTime", format_time(period.end)},
+                      {"capacity-reservation-id", reservation.id},
+                      {"utilization-percent", percent_used}}});
+}
+
+}  // namespace berth::ledger

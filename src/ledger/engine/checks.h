@@ -1,0 +1,64 @@
+#pragma once
+
+// Refusals that several commands share.
+
+#include <string>
+#include <string_view>
+
+#include "ledger/engine/transaction.h"
+#include "ledger/model/commands.h"
+
+namespace berth::ledger {
+
+inline bool reaches(const Caller& caller, const std::string& region) {
+  return caller.region.empty() || caller.region == region;
+}
+
+bool may_buy(const State& state, const std::string& account, Form form);
+Decision<> check_may_buy(const State& state, const std::string& account, Form form);
+
+// After the fact: whether what the decision has added to the account's use is within its quota.
+Decision<> check_quota(const Transaction& tx, const std::string& account, Quota quota);
+tl::unexpected<Refusal> over_quota(const State& state, const std::string& account, Quota quota);
+
+Decision<> check_count(std::string_view what, int count, int most);
+// Letters, digits and the given punctuation.
+Decision<> check_name(std::string_view what, const std::string& name, std::string_view punctuation);
+Decision<> check_reason(const std::string& reason);
+Decision<> check_pod_resources(std::int64_t millicpus, std::int64_t memory_mib);
+Decision<> check_pod_shape(const PodShape& shape);
+Decision<> check_tags(const Tags& tags);
+Decision<> check_platform(const std::string& platform, const std::string& tenancy);
+Decision<> check_known_type(const State& state, const std::string& instance_type);
+Decision<> check_known_zone(const State& state, const Caller& caller, const std::string& zone);
+
+// From an optional start, which is now if absent or past, to an end after it.
+Decision<Span> reservation_span(const State& state, std::optional<Time> start, Time end);
+
+Decision<const Pool*> pool_for(const State& state, const Caller& caller, const std::string& zone,
+                               const std::string& instance_type);
+
+Decision<const Reservation*> own_reservation(const State& state, const Caller& caller, const std::string& id);
+
+// The caller's own, and not finished.
+Decision<const Reservation*> own_live_reservation(const State& state, const Caller& caller,
+                                                  const std::string& id);
+
+Decision<const Account*> known_account(const State& state, const std::string& id);
+Decision<const Cluster*> known_cluster(const State& state, const std::string& name);
+
+// One that the account owns, or has been granted a namespace of.
+Decision<const Cluster*> usable_cluster(const State& state, const std::string& account,
+                                        const std::string& name);
+Decision<const IslandState*> island_of_known_node(const State& state, const std::string& name);
+
+tl::unexpected<Refusal> no_capacity(const Pool& pool, std::optional<Form> form, int asked, int would_fit);
+
+// For the operator: the ids of what holds the island while, within the span, its load is above the limit.
+std::string holds_above(const State& state, const IslandState& island, Span span, int limit);
+
+// For the operator: the record's id. Pod hosts are hidden, so one is named by the reservations that it
+// carries, and otherwise by its cluster.
+std::string holder_named(const State& state, const std::string& id);
+
+}  // namespace berth::ledger

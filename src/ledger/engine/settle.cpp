@@ -1,0 +1,56 @@
+#include "ledger/engine/settle.h"
+
+#include "base/core/invariant.h"
+#include "ledger/compute/reclaim.h"
+#include "ledger/compute/tenure.h"
+#include "ledger/nodes/cluster_nodes.h"
+#include "ledger/nodes/handover.h"
+#include "ledger/nodes/maintenance.h"
+#include "ledger/placement/shortfall.h"
+#include "ledger/products/pod/pod_slots.h"
+
+namespace berth::ledger {
+namespace {
+
+constexpr int kMaxRounds = 1000;  // far above the handful that any decision needs
+
+// Room on any island can relieve another of its pool.
+void settle_pool(Transaction& tx, const Pool& pool, const Transaction::Disturbed& disturbed) {
+  for (const IslandState* island : snapshot(pool.troubled)) {
+    relieve(tx, *island);
+    if (disturbed.strained.contains(island->position)) mark_shortfall(tx, *island);
+  }
+  deliver_to_clusters(tx, pool);
+}
+
+void settle_round(Transaction& tx, const Transaction::Disturbed& disturbed) {
+  std::map<int, const Pool*> pools;
+  for (const auto& [position, island] : disturbed.islands) {
+    advance_handovers(tx, *island);
+    tend_maintenance(tx, *island);
+    pools.emplace(island->pool->islands.front()->position, island->pool);
+  }
+  tend_pods(tx, disturbed.pod_owners);
+  for (const auto& [account, zone, type] : disturbed.users) {
+    if (const Pool* pool = tx.state().find_pool(zone, type)) absorb(tx, account, *pool);
+  }
+  for (const auto& [position, pool] : pools) settle_pool(tx, *pool, disturbed);
+  rehome_slots(tx);
+  for (const auto& [position, island] : disturbed.islands) {
+    make_way_for_clusters(tx, *island);
+    reclaim(tx, *island);
+  }
+}
+
+}  // namespace
+
+void settle(Transaction& tx) {
+  for (int round = 0; round < kMaxRounds; ++round) {
+    const Transaction::Disturbed disturbed = tx.take_disturbed();
+    if (disturbed.empty()) return;
+    settle_round(tx, disturbed);
+  }
+  broken_invariant("a decision's consequences never end");
+}
+
+}  // namespace berth::ledger

@@ -1,0 +1,103 @@
+#include "ledger/engine/state.h"
+
+#include "base/core/invariant.h"
+
+namespace berth::ledger {
+namespace {
+
+template <typename T>
+const T& find_or_empty(const Table<T>& table, const std::string& key) {
+  static const T kEmpty;
+  const auto found = table.find(key);
+  return found == table.end() ? kEmpty : found->second;
+}
+
+}  // namespace
+
+bool Pool::sells(Form form) const {
+  return std::any_of(islands.begin(), islands.end(), [&](const IslandState* it) { return it->sells(form); });
+}
+
+State::State(Fleet fleet, Counters counters) : fleet_(std::move(fleet)), counters_(counters) {
+  for (const Island& spec : fleet_.islands) {
+    Pool& pool = pools_[{spec.zone, spec.instance_type}];
+    pool.region = spec.region;
+    pool.zone = spec.zone;
+    pool.type = &fleet_.instance_types.at(spec.instance_type);
+    pool.price = fleet_.prices.at(spec.instance_type);
+
+    IslandState& island = islands_.emplace_back();
+    island.spec = &spec;
+    island.pool = &pool;
+    island.position = static_cast<int>(islands_.size()) - 1;
+    std::set<int>& free = island.free_nodes[""];
+    for (int index = 0; index < island.size(); ++index) {
+      free.insert(free.end(), index);
+      node_places_[spec.nodes[index]] = {&island, index};
+    }
+    islands_by_name_[spec.name] = &island;
+
+    pool.islands.push_back(&island);
+    pool.sellable += island.sellable();
+    if (island.sells(Form::blocks)) pool.block_sellable += island.sellable();
+  }
+}
+
+State::~State() = default;
+
+const Account* State::account_named(const std::string& name) const {
+  const auto found = accounts_by_name_.find(name);
+  return found == accounts_by_name_.end() ? nullptr : found->second;
+}
+
+const IslandState* State::find_island(const std::string& name) const {
+  const auto found = islands_by_name_.find(name);
+  return found == islands_by_name_.end() ? nullptr : found->second;
+}
+
+const IslandState& State::island(const std::string& name) const {
+  const IslandState* found = find_island(name);
+  invariant(found != nullptr, "a record names an island that the fleet does not have");
+  return *found;
+}
+
+const IslandState* State::island_of_node(const std::string& node) const {
+  const auto found = node_places_.find(node);
+  return found == node_places_.end() ? nullptr : found->second.first;
+}
+
+Node State::node(const std::string& name) const {
+  const Node* stored = find<Node>(name);
+  return stored != nullptr ? *stored : Node{.id = name};
+}
+
+const Pool* State::find_pool(const std::string& zone, const std::string& instance_type) const {
+  const auto found = pools_.find({zone, instance_type});
+  return found == pools_.end() ? nullptr : &found->second;
+}
+
+const Holdings& State::holdings(const std::string& account) const {
+  return find_or_empty(holdings_, account);
+}
+
+const ClusterState& State::cluster_state(const std::string& cluster) const {
+  return find_or_empty(clusters_, cluster);
+}
+
+const BySerial<Instance>& State::instances_in(const std::string& reservation_id) const {
+  return find_or_empty(instances_by_reservation_, reservation_id);
+}
+
+const BySerial<Slot>& State::slots_of(const std::string& reservation_or_host_id) const {
+  return find_or_empty(slots_by_owner_, reservation_or_host_id);
+}
+
+const BySerial<Slot>& State::idle_slots_of(const std::string& reservation_id) const {
+  return find_or_empty(idle_slots_, reservation_id);
+}
+
+const std::map<SlotKind, int>& State::slot_counts(const std::string& reservation_id) const {
+  return find_or_empty(slot_counts_, reservation_id);
+}
+
+}  // namespace berth::ledger

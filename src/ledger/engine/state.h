@@ -1,0 +1,253 @@
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <compare>
+#include <deque>
+#include <map>
+#include <set>
+#include <string>
+#include <tuple>
+#include <unordered_map>
+#include <utility>
+#include <vector>
+
+#include "ledger/model/changes.h"
+#include "ledger/model/records.h"
+#include "ledger/placement/calendar.h"
+
+namespace berth::ledger {
+
+// Oldest first.
+template <typename R>
+using BySerial = std::map<Serial, const R*>;
+
+template <typename R>
+using Table = std::unordered_map<std::string, R>;
+
+struct Pool;
+
+struct IslandState {
+  const Island* spec = nullptr;
+  Pool* pool = nullptr;
+  int position = 0;  // in the fleet
+  Calendar calendar;
+  int down = 0;      // failed or restoring nodes
+  int overdue = 0;   // nodes that their last holder has kept too long
+  int troubles = 0;  // anything that is, or could cause, a shortfall
+
+  // Healthy, empty and not earmarked: positions in spec->nodes, by the cluster that they are in.
+  std::map<std::string, std::set<int>> free_nodes;
+
+  std::map<std::pair<Time, Serial>, const Reservation*> reservations;  // by the end of the hold
+  BySerial<Instance> instances;
+  BySerial<Instance> interruptible;
+  BySerial<Instance> pod_hosts;
+  BySerial<Instance> in_transition;
+  BySerial<Instance> unbound;                                // pending, with no node yet
+  std::map<std::pair<Time, Serial>, const Instance*> dated;  // live and without notice, by warning time
+  BySerial<Maintenance> maintenance;
+
+  const std::string& name() const { return spec->name; }
+  bool sells(Form form) const { return spec->sells.contains(form); }
+  int size() const { return static_cast<int>(spec->nodes.size()); }
+  int healthy() const { return size() - down; }
+  int deliverable() const { return healthy() - overdue; }
+  int sellable() const { return size() - std::max(spec->spares, down + overdue); }
+
+  // What is unsold throughout the span. Negative after failures.
+  int unsold(Span span) const { return sellable() - calendar.peak(span); }
+};
+
+// The islands of one type in one zone. Idle holds move freely within it.
+struct Pool {
+  std::string region;
+  std::string zone;
+  const InstanceType* type = nullptr;
+  Money price;
+  std::vector<const IslandState*> islands;
+  Calendar calendar;        // the sum of theirs
+  Calendar block_calendar;  // the sum of those that sell blocks
+  int sellable = 0;
+  int block_sellable = 0;
+  std::map<int, const IslandState*> troubled;  // by position
+
+  Table<BySerial<Reservation>> open_reservations;  // active ones, by each account that may use them
+  Table<BySerial<Instance>> absorbable;            // by account
+  BySerial<Reservation> owing_clusters;
+
+  bool sells(Form form) const;
+};
+
+struct Holdings {
+  BySerial<Reservation> reservations;  // its own, and those shared with it
+  BySerial<Instance> instances;
+  BySerial<Slot> slots;
+  std::array<Calendar, 5> usage;  // by Quota
+  MoneySum fees;                  // of its own blocks and subscriptions
+
+  // What takes memory but no node.
+  int stopped = 0;                                                  // or stopping
+  std::map<std::pair<Time, Serial>, const Instance*> terminated;    // by when
+  std::map<std::pair<Time, Serial>, const Reservation*> cancelled;  // its own, by when
+
+  const Calendar& usage_of(Quota quota) const { return usage.at(static_cast<std::size_t>(quota)); }
+};
+
+struct ClusterState {
+  std::set<std::string> nodes;
+  BySerial<Instance> instances;        // cluster nodes and pod hosts, until they have terminated
+  BySerial<Reservation> reservations;  // unfinished ones: of pods, or associated with it
+  Table<const Slot*> claims;           // by the pod's uid
+};
+
+// What a pod reservation's slots are counted by, so that no claim has to look at them all.
+struct SlotKind {
+  int lot = 0;
+  bool claimed = false;
+
+  // Of its host, if it has one.
+  bool usable = false;
+  std::string zone;
+  std::string instance_type;
+  Time forced_out_at = kForever;
+
+  auto operator<=>(const SlotKind&) const = default;
+};
+
+struct Timer {
+  // Endings come before simultaneous starts.
+  enum class Subject : std::uint8_t { instance, ending_reservation, maintenance, starting_reservation };
+
+  Time due{};
+  Subject subject{};
+  Serial serial = 0;
+  const std::string* id = nullptr;
+
+  bool operator<(const Timer& other) const {
+    return std::tie(due, subject, serial) < std::tie(other.due, other.subject, other.serial);
+  }
+};
+
+// A timer that has gone off. It outlives the record, which a decision may retire or put back.
+struct Alarm {
+  Timer::Subject subject{};
+  std::string id;
+};
+
+// The live records, and every index over them. Records change only through put() and erase(), which keep
+// the indexes true; a pointer to a record stays valid until it is erased.
+class State {
+ public:
+  State(Fleet fleet, Counters counters);
+  State(const State&) = delete;
+  State& operator=(const State&) = delete;
+  ~State();
+
+  const Fleet& fleet() const { return fleet_; }
+  const Policy& policy() const { return fleet_.policy; }
+  const Counters& counters() const { return counters_; }
+  Time now() const { return counters_.now; }
+
+  // In no particular order. Defined for each kind of Record.
+  template <typename R>
+  const Table<R>& all() const {
+    return std::get<Table<R>>(tables_);
+  }
+
+  template <typename R>
+  const R* find(const std::string& id) const {
+    const auto found = all<R>().find(id);
+    return found == all<R>().end() ? nullptr : &found->second;
+  }
+
+  // The record must exist.
+  template <typename R>
+  const R& get(const std::string& id) const;
+
+  const Account* account_named(const std::string& name) const;
+
+  const std::deque<IslandState>& islands() const { return islands_; }
+  const IslandState* find_island(const std::string& name) const;
+  const IslandState& island(const std::string& name) const;
+  const IslandState* island_of_node(const std::string& node) const;  // null if the fleet has no such node
+  Node node(const std::string& name) const;                          // its record, or a fresh one
+  int node_count() const { return static_cast<int>(node_places_.size()); }
+
+  // By zone, then type.
+  const std::map<std::pair<std::string, std::string>, Pool>& pools() const { return pools_; }
+  const Pool* find_pool(const std::string& zone, const std::string& instance_type) const;
+
+  // These are empty for a name that has nothing.
+  const Holdings& holdings(const std::string& account) const;
+  const ClusterState& cluster_state(const std::string& cluster) const;
+  const BySerial<Instance>& instances_in(const std::string& reservation_id) const;
+  const BySerial<Slot>& slots_of(const std::string& reservation_or_host_id) const;
+  const BySerial<Slot>& idle_slots_of(const std::string& reservation_id) const;  // that have a host
+  const std::map<SlotKind, int>& slot_counts(const std::string& reservation_id) const;
+
+  const BySerial<Slot>& homeless_slots() const { return homeless_slots_; }
+  const std::set<std::string>& nodes_with_orders() const { return nodes_with_orders_; }  // not failed ones
+
+  // The ids of the records whose timers have met a bug.
+  const std::set<std::string>& set_aside() const { return set_aside_; }
+
+  // How many live blocks of this account were bought on exactly these terms.
+  int blocks_bought(const std::string& account, const Pool& pool, int count, Span span) const;
+
+  // When something next falls due, or kForever.
+  Time next_due() const { return timers_.empty() ? kForever : timers_.begin()->due; }
+
+  // Every island, node and pool that the record takes capacity on must be in the fleet.
+  template <typename R>
+  void put(R record);
+  template <typename R>
+  void erase(const std::string& id);
+
+  void set_last_serial(Serial serial) { counters_.last_serial = serial; }
+
+  // Moves the clock, no further than next_due(), and gives the timers that this set off.
+  std::vector<Alarm> move_clock(Time time);
+
+ private:
+  // `sign` is 1 to enter the record in the indexes and -1 to take it out.
+  template <typename R>
+  void index_all(const R& record, int sign);
+  void index(const Account& account, int sign);
+  void index(const Reservation& reservation, int sign);
+  void index(const Instance& instance, int sign);
+  void index(const Node& node, int sign);
+  void index(const Maintenance& maintenance, int sign);
+  void index(const Cluster& /*cluster*/, int /*sign*/) {}
+  void index(const Slot& slot, int sign);
+  void count_slot(const Slot& slot, const Instance* host, int sign);
+  void count_losses(IslandState& island, int down, int overdue);
+  void count_troubles(IslandState& island, int troubles);
+  void index_free_node(const Node& node, int sign);
+  IslandState& mutable_island(const std::string& name);
+
+  Fleet fleet_;
+  Counters counters_;
+  std::tuple<Table<Account>, Table<Reservation>, Table<Instance>, Table<Node>, Table<Maintenance>,
+             Table<Cluster>, Table<Slot>>
+      tables_;
+
+  std::deque<IslandState> islands_;
+  std::map<std::pair<std::string, std::string>, Pool> pools_;
+  Table<IslandState*> islands_by_name_;
+  Table<std::pair<IslandState*, int>> node_places_;
+  Table<const Account*> accounts_by_name_;
+  Table<Holdings> holdings_;
+  Table<ClusterState> clusters_;
+  Table<BySerial<Instance>> instances_by_reservation_;
+  Table<BySerial<Slot>> slots_by_owner_;
+  Table<BySerial<Slot>> idle_slots_;
+  Table<std::map<SlotKind, int>> slot_counts_;
+  Table<int> blocks_bought_;
+  BySerial<Slot> homeless_slots_;
+  std::set<std::string> nodes_with_orders_;
+  std::set<std::string> set_aside_;
+  std::set<Timer> timers_;  // each record's first milestone after now
+};
+
+}  // namespace berth::ledger

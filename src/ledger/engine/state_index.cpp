@@ -1,0 +1,310 @@
+// Keeps State's indexes in step with its records. A record's entries depend on that record alone, so
+// records can be loaded, and undone, in any order.
+
+#include "base/core/invariant.h"
+#include "ledger/engine/state.h"
+#include "ledger/nodes/handover.h"
+#include "ledger/placement/footprint.h"
+
+namespace berth::ledger {
+namespace {
+
+template <typename Map, typename Key, typename R>
+void enter(Map& map, const Key& key, const R& record, int sign) {
+  if (sign > 0) {
+    map.emplace(key, &record);
+  } else {
+    map.erase(key);
+  }
+}
+
+template <typename R>
+void enter(BySerial<R>& map, const R& record, int sign) {
+  enter(map, record.serial, record, sign);
+}
+
+// Empty groups go, or they would outlive their records.
+template <typename R>
+void enter_in_group(Table<BySerial<R>>& groups, const std::string& group, const R& record, int sign) {
+  if (group.empty()) return;
+  BySerial<R>& members = groups[group];
+  enter(members, record, sign);
+  if (members.empty()) groups.erase(group);
+}
+
+void enter_name(std::set<std::string>& names, const std::string& name, int sign) {
+  if (sign > 0) {
+    names.insert(name);
+  } else {
+    names.erase(name);
+  }
+}
+
+std::string terms_of_block(const std::string& account, const std::string& zone, const std::string& type,
+                           int count, Span span) {
+  return fmt::format("{} {} {} {} {} {}", account, zone, type, count, span.start.time_since_epoch().count(),
+                     span.end.time_since_epoch().count());
+}
+
+Timer::Subject subject_of(const Instance& /*instance*/) {
+  return Timer::Subject::instance;
+}
+Timer::Subject subject_of(const Maintenance& /*maintenance*/) {
+  return Timer::Subject::maintenance;
+}
+Timer::Subject subject_of(const Reservation& reservation) {
+  return reservation.state == ReservationState::scheduled ? Timer::Subject::starting_reservation
+                                                          : Timer::Subject::ending_reservation;
+}
+
+template <typename R>
+void enter_timer(std::set<Timer>& timers, const R& record, const State& state, int sign) {
+  const Time due =
+      std::min(next_milestone(record, state.policy(), state.now()), next_try(record.set_aside, state.now()));
+  const Timer timer{due, subject_of(record), record.serial, &record.id};
+  if (timer.due >= kForever) return;
+  if (sign > 0) {
+    timers.insert(timer);
+  } else {
+    invariant(timers.erase(timer) == 1, "a record's timer is missing");
+  }
+}
+
+}  // namespace
+
+template <typename R>
+const R& State::get(const std::string& id) const {
+  const R* record = find<R>(id);
+  invariant(record != nullptr, "a record refers to one that does not exist");
+  return *record;
+}
+
+template <typename R>
+void State::put(R record) {
+  const auto [place, fresh] = std::get<Table<R>>(tables_).try_emplace(record.id);
+  if (!fresh) index_all(place->second, -1);
+  place->second = std::move(record);
+  index_all(place->second, 1);
+}
+
+template <typename R>
+void State::erase(const std::string& id) {
+  Table<R>& table = std::get<Table<R>>(tables_);
+  const auto found = table.find(id);
+  if (found == table.end()) return;
+  index_all(found->second, -1);
+  table.erase(found);
+}
+
+template <typename R>
+void State::index_all(const R& record, int sign) {
+  index(record, sign);
+  if constexpr (TakesNodes<R>) {
+    enter_timer(timers_, record, *this, sign);
+    if (record.set_aside.marked()) enter_name(set_aside_, record.id, sign);
+    for_each_hold(record, [&](const std::string& name, Span span, int count) {
+      IslandState& island = mutable_island(name);
+      island.calendar.add(span, sign * count);
+      island.pool->calendar.add(span, sign * count);
+      if (island.sells(Form::blocks)) island.pool->block_calendar.add(span, sign * count);
+    });
+  }
+  if constexpr (Billable<R>) {
+    if (const auto use = quota_use(record)) {
+      holdings_[record.account]
+          .usage.at(static_cast<std::size_t>(use->quota))
+          .add(use->span, sign * use->count);
+    }
+  }
+}
+
+void State::index(const Account& account, int sign) {
+  enter(accounts_by_name_, account.name, account, sign);
+}
+
+void State::index(const Reservation& reservation, int sign) {
+  enter(holdings_[reservation.account].reservations, reservation, sign);
+  for (const Period& period : reservation.periods) {
+    holdings_[reservation.account].fees += period.fee.scaled(sign, 1);
+  }
+  for (const std::string& account : reservation.shared_with) {
+    enter(holdings_[account].reservations, reservation, sign);
+  }
+  for (const Share& share : reservation.shares) {
+    IslandState& island = mutable_island(share.island);
+    enter(island.reservations, std::pair{reservation.timetable.held_until, reservation.serial}, reservation,
+          sign);
+    if (share.short_by > 0 || share.at_risk > 0) count_troubles(island, sign);
+    if (reservation.lapsed()) count_losses(island, 0, sign * share.used);
+  }
+  if (reservation.form == Form::blocks) {
+    const std::string terms = terms_of_block(reservation.account, reservation.zone, reservation.instance_type,
+                                             reservation.count, reservation.periods.at(0).span);
+    int& bought = blocks_bought_[terms];
+    bought += sign;
+    if (bought == 0) blocks_bought_.erase(terms);
+  }
+  if (reservation.state == ReservationState::cancelled && !reservation.prepaid()) {
+    enter(holdings_[reservation.account].cancelled, std::pair{reservation.finished_at, reservation.serial},
+          reservation, sign);
+  }
+  if (reservation.finished()) return;
+
+  if (reservation.form == Form::pods)
+    enter(clusters_[reservation.pods.cluster].reservations, reservation, sign);
+  for (const Association& association : reservation.associations) {
+    enter(clusters_[association.cluster].reservations, reservation, sign);
+  }
+  if (reservation.state != ReservationState::active || reservation.shares.empty()) return;
+  Pool& pool = *mutable_island(reservation.shares.front().island).pool;
+  if (reservation.owed_to_clusters() > 0) enter(pool.owing_clusters, reservation, sign);
+  if (!reservation.open || reservation.lapsed()) return;
+  enter_in_group(pool.open_reservations, reservation.account, reservation, sign);
+  for (const std::string& account : reservation.shared_with) {
+    enter_in_group(pool.open_reservations, account, reservation, sign);
+  }
+}
+
+void State::index(const Instance& instance, int sign) {
+  if (!instance.account.empty()) {
+    Holdings& holdings = holdings_[instance.account];
+    enter(holdings.instances, instance, sign);
+    if (instance.state == InstanceState::stopping || instance.state == InstanceState::stopped)
+      holdings.stopped += sign;
+    if (instance.state == InstanceState::terminated)
+      enter(holdings.terminated, std::pair{instance.changed_at, instance.serial}, instance, sign);
+  }
+  // Slots count as homeless while their host is out of the indexes, so either may be entered first.
+  if (instance.role == Role::pod_host) {
+    for (const auto& [serial, slot] : slots_of(instance.id)) {
+      count_slot(*slot, nullptr, -sign);
+      count_slot(*slot, &instance, sign);
+    }
+  }
+  if (instance.tenure == Tenure::none) return;
+
+  IslandState& island = mutable_island(instance.island);
+  enter(island.instances, instance, sign);
+  if (instance.state != InstanceState::running) enter(island.in_transition, instance, sign);
+  if (instance.tenure == Tenure::interruptible) enter(island.interruptible, instance, sign);
+  if (instance.role == Role::pod_host) enter(island.pod_hosts, instance, sign);
+  if (instance.live() && instance.node.empty()) enter(island.unbound, instance, sign);
+  if (is_overdue(instance)) count_losses(island, 0, sign);
+  if (instance.forced_out_at != kForever) count_troubles(island, sign);
+  const Time notice_at = notice_time(instance.timetable);
+  if (notice_at != kForever && instance.live() && !instance.noticed() && !instance.holds_for_ever()) {
+    enter(island.dated, std::pair{notice_at, instance.serial}, instance, sign);
+  }
+  if (is_absorbable(instance)) enter_in_group(island.pool->absorbable, instance.account, instance, sign);
+  if (!instance.cluster.empty()) enter(clusters_[instance.cluster].instances, instance, sign);
+  enter_in_group(instances_by_reservation_, instance.reservation_id, instance, sign);
+}
+
+void State::index(const Node& node, int sign) {
+  index_free_node(node, sign);
+  if (node.health != Health::healthy) count_losses(*node_places_.at(node.id).first, sign, 0);
+  if (!node.cluster.empty()) enter_name(clusters_[node.cluster].nodes, node.id, sign);
+  if (!node.orders.empty() && node.health != Health::failed) enter_name(nodes_with_orders_, node.id, sign);
+}
+
+// A node without a record is free and in no cluster.
+void State::index_free_node(const Node& node, int sign) {
+  const auto [island, position] = node_places_.at(node.id);
+  const bool free = node.health == Health::healthy && node.occupant.empty() && node.earmark.empty();
+  if (sign > 0) {
+    island->free_nodes[""].erase(position);
+    if (free) island->free_nodes[node.cluster].insert(position);
+  } else {
+    if (free) island->free_nodes[node.cluster].erase(position);
+    island->free_nodes[""].insert(position);
+  }
+}
+
+void State::index(const Maintenance& maintenance, int sign) {
+  IslandState& island = mutable_island(maintenance.island);
+  enter(island.maintenance, maintenance, sign);
+  if (maintenance.forced) count_troubles(island, sign);
+}
+
+void State::index(const Slot& slot, int sign) {
+  enter(holdings_[slot.account].slots, slot, sign);
+  enter_in_group(slots_by_owner_, slot.reservation_id, slot, sign);
+  enter_in_group(slots_by_owner_, slot.host, slot, sign);
+  if (slot.host.empty()) enter(homeless_slots_, slot, sign);
+  if (slot.claimed()) enter(clusters_[slot.cluster].claims, slot.pod.uid, slot, sign);
+  if (!slot.claimed() && !slot.host.empty()) enter_in_group(idle_slots_, slot.reservation_id, slot, sign);
+  count_slot(slot, find<Instance>(slot.host), sign);
+}
+
+void State::count_slot(const Slot& slot, const Instance* host, int sign) {
+  if (slot.reservation_id.empty()) return;
+  SlotKind kind{slot.lot, slot.claimed()};
+  if (host != nullptr)
+    kind = {slot.lot, slot.claimed(), !gave_up(*host), host->zone, host->instance_type, host->forced_out_at};
+  std::map<SlotKind, int>& counts = slot_counts_[slot.reservation_id];
+  counts[kind] += sign;
+  if (counts[kind] == 0) counts.erase(kind);
+  if (counts.empty()) slot_counts_.erase(slot.reservation_id);
+}
+
+void State::count_losses(IslandState& island, int down, int overdue) {
+  const int before = island.sellable();
+  island.down += down;
+  island.overdue += overdue;
+  island.pool->sellable += island.sellable() - before;
+  if (island.sells(Form::blocks)) island.pool->block_sellable += island.sellable() - before;
+  count_troubles(island, down + overdue);
+}
+
+void State::count_troubles(IslandState& island, int troubles) {
+  island.troubles += troubles;
+  enter(island.pool->troubled, island.position, island, island.troubles > 0 ? 1 : -1);
+}
+
+IslandState& State::mutable_island(const std::string& name) {
+  return islands_[island(name).position];
+}
+
+int State::blocks_bought(const std::string& account, const Pool& pool, int count, Span span) const {
+  const auto found = blocks_bought_.find(terms_of_block(account, pool.zone, pool.type->name, count, span));
+  return found == blocks_bought_.end() ? 0 : found->second;
+}
+
+std::vector<Alarm> State::move_clock(Time time) {
+  invariant(now() <= time && time <= next_due(), "the clock may neither go back nor pass a timer");
+  counters_.now = time;
+  std::vector<Timer> due;
+  while (next_due() == time) {
+    due.push_back(*timers_.begin());
+    timers_.erase(timers_.begin());
+  }
+  std::vector<Alarm> alarms;
+  for (const Timer& timer : due) {
+    alarms.push_back({timer.subject, *timer.id});
+    if (timer.subject == Timer::Subject::instance) {
+      enter_timer(timers_, get<Instance>(*timer.id), *this, 1);
+    } else if (timer.subject == Timer::Subject::maintenance) {
+      enter_timer(timers_, get<Maintenance>(*timer.id), *this, 1);
+    } else {
+      enter_timer(timers_, get<Reservation>(*timer.id), *this, 1);
+    }
+  }
+  return alarms;
+}
+
+// NOLINTBEGIN(bugprone-macro-parentheses): R is a type.
+#define BERTH_STATE_HOLDS(R)                                 \
+  template const R& State::get<R>(const std::string&) const; \
+  template void State::put<R>(R);                            \
+  template void State::erase<R>(const std::string&);
+// NOLINTEND(bugprone-macro-parentheses)
+
+BERTH_STATE_HOLDS(Account)
+BERTH_STATE_HOLDS(Reservation)
+BERTH_STATE_HOLDS(Instance)
+BERTH_STATE_HOLDS(Node)
+BERTH_STATE_HOLDS(Maintenance)
+BERTH_STATE_HOLDS(Cluster)
+BERTH_STATE_HOLDS(Slot)
+
+}  // namespace berth::ledger

@@ -1,0 +1,115 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <set>
+#include <string>
+#include <string_view>
+#include <tuple>
+#include <utility>
+#include <vector>
+
+#include "ledger/engine/state.h"
+#include "ledger/model/changes.h"
+
+namespace berth::ledger {
+
+// One decision in the making. Its writes show in the state at once, so that each step sees the last, and
+// are undone unless it commits: neither a refusal nor a bug changes anything, wherever it comes from.
+class Transaction {
+ public:
+  explicit Transaction(State& state);
+  Transaction(const Transaction&) = delete;
+  Transaction& operator=(const Transaction&) = delete;
+  ~Transaction();
+
+  const State& state() const { return state_; }
+  const Policy& policy() const { return state_.policy(); }
+  Time now() const { return state_.now(); }
+
+  template <typename R>
+  const R& get(const std::string& id) const {
+    return state_.get<R>(id);
+  }
+
+  template <typename R>
+  const R& put(R record);
+
+  // `record` is the state's own. References into its members do not survive the edit.
+  template <typename R, typename Edit>
+  void edit(const R& record, Edit change) {
+    R copy = record;
+    change(copy);
+    if (copy != record) put(std::move(copy));
+  }
+
+  // Drops the record from memory. The store keeps it as history.
+  template <typename R>
+  void retire(const R& record);
+
+  Serial next_serial();
+  std::uint64_t scramble(Serial serial) const;  // one to one, and different on every server
+  std::string id_for(std::string_view prefix, Serial serial) const;
+
+  void emit(Event event);
+  void charge(Charge charge);
+
+  // The admission rule: how much more this decision may hold on the island throughout the span. It is
+  // judged on its net change, so it can always take back what it has let go.
+  int room(const IslandState& island, Span span) const;
+  int quota_room(const std::string& account, Quota quota, Span span) const;
+
+  // What has changed since the last call, and so may have consequences.
+  struct Disturbed {
+    std::map<int, const IslandState*> islands;  // by position
+    std::set<int> strained;                     // those of them whose shortfall may have changed
+    std::set<std::tuple<std::string, std::string, std::string>> users;  // account, zone, type
+    std::set<std::string> pod_owners;                                   // hosts and pod reservations
+
+    bool empty() const { return islands.empty() && users.empty() && pod_owners.empty(); }
+  };
+  Disturbed take_disturbed() { return std::exchange(disturbed_, {}); }
+  void disturb(const IslandState& island, bool strained = true);
+  void disturb(const Instance& instance);  // and its island
+  void disturb_pods(const std::string& host) { disturbed_.pod_owners.insert(host); }
+
+  // The island's instances that were disturbed since the last call, and whose handover is under way.
+  BySerial<Instance> take_handovers(const IslandState& island);
+
+  // Closes the meters and appends the outcome. Throws, having appended nothing, if anything was oversold.
+  void commit(Changes& changes);
+
+ private:
+  template <typename R>
+  struct Written {
+    std::map<std::string, std::optional<R>> before;
+    std::map<std::string, R> retired;
+  };
+  struct IslandChange {
+    NetChange net;
+    int most_sellable = 0;  // failures in the same decision do not undo an admission
+  };
+
+  template <typename R>
+  void remember(const std::string& id);
+  template <typename R>
+  void account_for(const R& record, int sign, bool strains = true);
+  template <typename R>
+  void conclude(Written<R>& written, std::vector<RecordChange>& changed);
+  void check_admission() const;
+
+  State& state_;
+  Serial serial_before_;
+  bool committed_ = false;
+  std::tuple<Written<Account>, Written<Reservation>, Written<Instance>, Written<Node>, Written<Maintenance>,
+             Written<Cluster>, Written<Slot>>
+      written_;
+  std::map<const IslandState*, IslandChange> island_changes_;
+  std::map<std::pair<std::string, Quota>, NetChange> quota_changes_;
+  Disturbed disturbed_;
+  std::set<std::pair<int, Serial>> handovers_;  // by the island's position
+  std::vector<Event> events_;
+  std::vector<Charge> charges_;
+};
+
+}  // namespace berth::ledger

@@ -1,0 +1,339 @@
+#pragma once
+
+// Everything that can be asked of the ledger. Pass a command to Ledger::execute(); its decide() gives the
+// reply. The ledger checks values and ownership. That a caller may give the operator's commands, or speak
+// for a cluster, is for the server to check.
+
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "ledger/model/records.h"
+#include "ledger/model/refusal.h"
+
+namespace berth::ledger {
+
+class Transaction;
+
+struct Caller {
+  std::string account;
+  std::string region;  // things elsewhere are not found; empty reaches every region
+};
+
+inline constexpr int kMaxInstanceCount = 1000;  // in one reservation or launch
+inline constexpr int kMaxPodCount = 10'000;
+inline constexpr Duration kReservationHorizon = 120 * kDay;
+inline constexpr Duration kLongestBlock = 182 * kDay;
+inline constexpr Duration kInterruptionNotice = 2 * kMinute;
+inline constexpr const char* kLinux = "Linux/UNIX";
+
+// Capacity reservations. These commands, and those for the other forms, reply with the reservation's id.
+
+struct CreateReservation {
+  Caller caller;
+  std::string zone;
+  std::string instance_type;
+  std::string platform = kLinux;
+  std::string tenancy = "default";
+  int count = 0;
+  bool open = true;
+  std::optional<Time> start;  // absent or past means now
+  Time end = kForever;
+  bool ebs_optimized = false;
+  bool ephemeral_storage = false;
+  Tags tags;
+};
+Decision<std::string> decide(Transaction& tx, const CreateReservation& command);
+
+// Also for pod reservations, which have no `open`.
+struct ModifyReservation {
+  Caller caller;
+  std::string id;
+  std::optional<int> count;
+  std::optional<Time> end;  // kForever makes it unlimited
+  std::optional<bool> open;
+};
+Decision<> decide(Transaction& tx, const ModifyReservation& command);
+
+// Also for pod reservations.
+struct CancelReservation {
+  Caller caller;
+  std::string id;
+};
+Decision<> decide(Transaction& tx, const CancelReservation& command);
+
+// For capacity reservations and blocks. An account that loses its share has its instances displaced.
+struct ShareReservation {
+  Caller caller;
+  std::string id;
+  std::set<std::string> add;  // account ids
+  std::set<std::string> remove;
+};
+Decision<> decide(Transaction& tx, const ShareReservation& command);
+
+// Capacity blocks. The server turns an offering into an id under its MAC key, and back.
+
+struct BlockOffering {
+  std::string zone;
+  std::string instance_type;
+  int count = 0;
+  Span span;
+  Money fee;
+  int ordinal = 0;  // blocks that the account already has on these terms, so that an offering sells once
+
+  bool operator==(const BlockOffering&) const = default;
+};
+
+struct PurchaseBlock {
+  Caller caller;
+  BlockOffering offering;
+  std::string offering_id;
+  std::string platform = kLinux;
+  Tags tags;
+};
+Decision<std::string> decide(Transaction& tx, const PurchaseBlock& command);
+
+struct ExtensionOffering {
+  std::string reservation_id;
+  Span span;  // starts at the block's present end, so it sells once
+  Money fee;
+
+  bool operator==(const ExtensionOffering&) const = default;
+};
+
+struct ExtendBlock {
+  Caller caller;
+  ExtensionOffering offering;
+  std::string offering_id;
+};
+Decision<> decide(Transaction& tx, const ExtendBlock& command);
+
+// Instances.
+
+// Replies with the instances as they were admitted: pending.
+struct RunInstances {
+  Caller caller;
+  std::string zone;  // empty lets the ledger choose
+  std::string instance_type;
+  std::string platform = kLinux;
+  std::string tenancy = "default";
+  int min_count = 1;
+  int max_count = 1;
+  Market market = Market::on_demand;
+  Preference preference = Preference::open;
+  std::string target;
+  std::string client_token;
+  LaunchDetails details;
+  Tags tags;
+};
+Decision<std::vector<Instance>> decide(Transaction& tx, const RunInstances& command);
+
+struct InstanceStateChange {
+  std::string id;
+  InstanceState previous{};
+  InstanceState current{};
+};
+
+// Each of these three acts on all of its instances or on none.
+struct StartInstances {
+  Caller caller;
+  std::vector<std::string> ids;
+};
+struct StopInstances {
+  Caller caller;
+  std::vector<std::string> ids;
+};
+struct TerminateInstances {
+  Caller caller;
+  std::vector<std::string> ids;
+};
+Decision<std::vector<InstanceStateChange>> decide(Transaction& tx, const StartInstances& command);
+Decision<std::vector<InstanceStateChange>> decide(Transaction& tx, const StopInstances& command);
+Decision<std::vector<InstanceStateChange>> decide(Transaction& tx, const TerminateInstances& command);
+
+// The instance must be stopped.
+struct RetargetInstance {
+  Caller caller;
+  std::string id;
+  Preference preference = Preference::open;
+  std::string target;
+};
+Decision<> decide(Transaction& tx, const RetargetInstance& command);
+
+// Replaces what the ledger only keeps. Any rule about when is the server's.
+struct SetLaunchDetails {
+  Caller caller;
+  std::string id;
+  LaunchDetails details;
+};
+Decision<> decide(Transaction& tx, const SetLaunchDetails& command);
+
+// On reservations of any form, and on instances.
+struct EditTags {
+  Caller caller;
+  std::vector<std::string> ids;
+  Tags set;
+  std::map<std::string, std::optional<std::string>> remove;  // with a value, only if it has that value
+  bool remove_all = false;
+};
+Decision<> decide(Transaction& tx, const EditTags& command);
+
+// Node subscriptions.
+
+struct Subscribe {
+  Caller caller;
+  std::string zone;  // may be empty if the island is named
+  std::string instance_type;
+  std::string island;  // naming one ties the subscription to it
+  int count = 0;
+  int months = 0;  // 1, 12 or 36
+  std::optional<Time> start;
+  std::optional<Money> max_total;  // a higher price is refused, not charged
+  Tags tags;
+};
+Decision<std::string> decide(Transaction& tx, const Subscribe& command);
+
+struct RenewSubscription {
+  Caller caller;
+  std::string id;
+  int months = 0;
+  std::optional<Money> max_total;
+};
+Decision<> decide(Transaction& tx, const RenewSubscription& command);
+
+// Sets how many of a reservation's nodes a cluster gets; 0 dissociates it.
+struct Associate {
+  Caller caller;
+  std::string reservation_id;
+  std::string cluster;
+  int count = 0;
+};
+Decision<> decide(Transaction& tx, const Associate& command);
+
+// Pod reservations.
+
+struct ReservePods {
+  Caller caller;
+  std::string cluster;
+  std::set<std::string> namespaces;  // empty means all that the account has been granted
+  PodShape shape;
+  int count = 0;
+  std::optional<Time> start;
+  Time end = kForever;
+  Tags tags;
+};
+Decision<std::string> decide(Transaction& tx, const ReservePods& command);
+
+// From a cluster's controller.
+
+// Replaces the list of the fleet's nodes that are in the cluster. Other names are ignored.
+struct ReportClusterNodes {
+  struct Member {
+    std::string name;
+    std::int64_t pod_millicpus = 0;  // allocatable, less what DaemonSets take
+    std::int64_t pod_memory_mib = 0;
+  };
+  std::string cluster;
+  std::vector<Member> nodes;
+};
+Decision<> decide(Transaction& tx, const ReportClusterNodes& command);
+
+// Finds a pod a reserved slot, or else unreserved room, and replies with the slot's id. Repeating it for
+// the same uid gives the same slot.
+struct ClaimSlot {
+  std::string cluster;
+  PodName pod;
+  PodShape shape;                              // an empty accelerator accepts any model
+  std::optional<std::set<std::string>> nodes;  // those that its own selectors allow
+  std::string running_on;                      // adopts a pod that is already on this node
+  bool selling = true;                         // if not, a pod that has yet to start needs a reserved slot
+};
+Decision<std::string> decide(Transaction& tx, const ClaimSlot& command);
+
+// The pod is gone. Repeating it does nothing.
+struct ReleaseSlot {
+  std::string cluster;
+  std::string pod_uid;
+};
+Decision<> decide(Transaction& tx, const ReleaseSlot& command);
+
+// From whoever carried out a node's first order. A report on any other order is stale, and does nothing.
+struct ReportOrder {
+  enum class Outcome : std::uint8_t {
+    done,
+    node_at_fault,     // every attempt failed: the node is taken out, and a launch tries another
+    request_at_fault,  // no node could do it: the launch fails, and the node is released
+  };
+  std::string node;
+  Serial order = 0;
+  Outcome outcome = Outcome::done;
+  std::string reason;
+};
+Decision<> decide(Transaction& tx, const ReportOrder& command);
+
+// The operator's.
+
+// Replies with the account's id.
+struct CreateAccount {
+  std::string name;
+};
+Decision<std::string> decide(Transaction& tx, const CreateAccount& command);
+
+// Replaces the account's limits. What it already holds is kept.
+struct SetAccountLimits {
+  std::string id;
+  std::map<Quota, int> quotas;
+  std::set<Form> forms;
+  std::optional<int> requests_per_second;
+};
+Decision<> decide(Transaction& tx, const SetAccountLimits& command);
+
+struct RegisterCluster {
+  std::string name;
+  std::string account;
+};
+Decision<> decide(Transaction& tx, const RegisterCluster& command);
+
+struct GrantNamespace {
+  std::string cluster;
+  std::string name_space;
+  std::string account;  // empty takes the grant back
+};
+Decision<> decide(Transaction& tx, const GrantNamespace& command);
+
+// Repeating either does nothing.
+struct FailNode {
+  std::string name;
+  std::string reason;
+};
+struct RestoreNode {
+  std::string name;
+};
+Decision<> decide(Transaction& tx, const FailNode& command);
+Decision<> decide(Transaction& tx, const RestoreNode& command);
+
+// Names either an island and a count, or a node. Replies with the window's id.
+struct ScheduleMaintenance {
+  std::string island;
+  int count = 0;
+  std::string node;
+  Span window;  // a past start means now
+  bool force = false;
+  std::string reason;
+};
+Decision<std::string> decide(Transaction& tx, const ScheduleMaintenance& command);
+
+struct CancelMaintenance {
+  std::string id;
+};
+Decision<> decide(Transaction& tx, const CancelMaintenance& command);
+
+// Cancels anyone's reservation of any form, or terminates anyone's instance. Replies with the refund,
+// which is whatever was paid for time that has not passed.
+struct Revoke {
+  std::string id;
+};
+Decision<Money> decide(Transaction& tx, const Revoke& command);
+
+}  // namespace berth::ledger

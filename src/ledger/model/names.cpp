@@ -1,0 +1,37 @@
+#include "ledger/model/names.h"
+
+#include <array>
+
+namespace berth::ledger {
+
+// Naming the last enumerator makes a list of the wrong length a compile error.
+#define BERTH_NAMES(last, ...)                                                     \
+  template <>                                                                      \
+  std::span<const std::string_view> names_of<decltype(last)>() {                   \
+    static constexpr auto kNames = std::to_array<std::string_view>({__VA_ARGS__}); \
+    static_assert(kNames.size() == static_cast<std::size_t>(last) + 1);            \
+    return kNames;                                                                 \
+  }
+
+BERTH_NAMES(Form::subscriptions, "on-demand", "reservations", "blocks", "pods", "subscriptions")
+BERTH_NAMES(Quota::pod_gpus, "instances", "block-instances", "spot-instances", "subscription-nodes",
+            "pod-gpus")
+BERTH_NAMES(ChargeKind::refund, "block-fee", "extension-fee", "instalment", "reserved-use", "reserved-idle",
+            "on-demand", "spot", "pod-use", "pod-idle", "credit", "refund")
+BERTH_NAMES(ReservationState::cancelled, "scheduled", "active", "expired", "cancelled")
+BERTH_NAMES(InstanceState::terminated, "pending", "running", "stopping", "stopped", "shutting-down",
+            "terminated")
+BERTH_NAMES(Market::capacity_block, "on-demand", "spot", "capacity-block")
+BERTH_NAMES(Preference::reservations_only, "open", "none", "capacity-reservations-only")
+BERTH_NAMES(Role::pod_host, "machine", "cluster-node", "pod-host")
+BERTH_NAMES(Tenure::overdue, "none", "slot", "hold", "interruptible", "overdue")
+BERTH_NAMES(OrderAction::drain, "provision", "start", "stop", "release", "join", "leave", "drain")
+BERTH_NAMES(Health::restoring, "healthy", "failed", "restoring")
+BERTH_NAMES(Code::conflict, "InvalidParameterValue", "InvalidParameterCombination", "Unsupported",
+            "UnsupportedOperation", "UnauthorizedOperation", "InsufficientInstanceCapacity",
+            "ReservationCapacityExceeded", "InvalidCapacityReservationState.PendingActivation",
+            "IncorrectState", "IncorrectInstanceState", "InvalidCapacityBlockOfferingIdExpired",
+            "InstanceLimitExceeded", "TagLimitExceeded", "InvalidCapacityReservationId.NotFound",
+            "InvalidInstanceID.NotFound", "NotFound", "AlreadyExists", "Conflict")
+
+}  // namespace berth::ledger

@@ -1,0 +1,198 @@
+#include "ledger/nodes/cluster_nodes.h"
+
+#include <algorithm>
+#include <list>
+#include <optional>
+#include <set>
+
+#include "ledger/compute/tenure.h"
+#include "ledger/nodes/handover.h"
+#include "ledger/placement/footprint.h"
+#include "ledger/products/pod/pod_packing.h"
+
+namespace berth::ledger {
+namespace {
+
+bool waits_for_node(const Instance& instance) {
+  return instance.role != Role::machine && instance.live() && instance.node.empty() && !gave_up(instance);
+}
+
+std::vector<const Instance*> interruptible_within_reach(const State& state, const IslandState& island,
+                                                        const std::string& cluster, Reach reach) {
+  std::vector<const Instance*> found;
+  for (const auto& [serial, instance] : island.interruptible) {
+    if (!instance->node.empty() && !is_earmarked(state, instance->node) &&
+        is_within_reach(state, instance->node, cluster, reach)) {
+      found.push_back(instance);
+    }
+  }
+  const auto rank = [](const Instance* it) { return std::pair{it->leaving() || it->noticed(), it->serial}; };
+  std::sort(found.begin(), found.end(), [&](auto* a, auto* b) { return rank(a) > rank(b); });
+  return found;
+}
+
+bool suits(const State& state, const Instance& waiting, const std::string& node) {
+  return !node.empty() && !is_earmarked(state, node) &&
+         is_within_reach(state, node, waiting.cluster, Reach::joinable) &&
+         carries_slots(state, waiting, node);
+}
+
+// The interruptible work on the node that a pod host was sized on, if that is still worth waiting for.
+const Instance* work_awaited_by(const State& state, const Instance& waiting) {
+  const auto* node = state.find<Node>(waiting.awaited_node);
+  const auto* work = node != nullptr ? state.find<Instance>(node->occupant) : nullptr;
+  const bool yields =
+      work != nullptr && work->tenure == Tenure::interruptible && work->island == waiting.island;
+  return yields && suits(state, waiting, node->id) ? work : nullptr;
+}
+
+struct Wait {
+  const Instance* waiting = nullptr;
+  const Instance* work = nullptr;  // whose node it will get; null if it can get none
+};
+
+// Pairs the instances for which no node is free with work that can make way. Selling a wait and giving notice
+// for it both go by this, so they cannot disagree on which node comes.
+std::vector<Wait> pair_waits(const State& state, const IslandState& island) {
+  std::vector<Wait> waits;
+  std::vector<const Instance*> unpaired;
+  std::set<const Instance*> spoken_for;
+  for (const auto& [serial, waiting] : island.unbound) {
+    if (!waits_for_node(*waiting)) continue;
+    const Instance* work = work_awaited_by(state, *waiting);
+    if (work != nullptr && spoken_for.insert(work).second) {
+      waits.push_back({waiting, work});
+    } else if (node_for_cluster(state, *waiting).empty()) {
+      unpaired.push_back(waiting);
+    }
+  }
+  std::map<std::string, std::list<const Instance*>> within_reach;  // by cluster
+  for (const Instance* waiting : unpaired) {
+    const auto [entry, fresh] = within_reach.try_emplace(waiting->cluster);
+    std::list<const Instance*>& work = entry->second;
+    if (fresh) {
+      const auto found = interruptible_within_reach(state, island, waiting->cluster, Reach::joinable);
+      work.assign(found.begin(), found.end());
+    }
+    while (!work.empty() && spoken_for.contains(work.front())) work.pop_front();
+    const auto next = std::ranges::find_if(work, [&](const Instance* it) {
+      return carries_slots(state, *waiting, it->node) && spoken_for.insert(it).second;
+    });
+    waits.push_back({waiting, next != work.end() ? *next : nullptr});
+  }
+  return waits;
+}
+
+// The node that is earmarked for maintenance after this reservation is one of those that it counts.
+std::string earmarked_node_of(const State& state, const IslandState& island, const Reservation& reservation,
+                              const std::string& cluster, Reach reach) {
+  for (const auto& [serial, maintenance] : island.maintenance) {
+    if (maintenance->holder == reservation.id && maintenance->held_from > state.now() &&
+        is_vacant(state, maintenance->node) && is_within_reach(state, maintenance->node, cluster, reach)) {
+      return maintenance->node;
+    }
+  }
+  return {};
+}
+
+void deliver(Transaction& tx, const Reservation& reservation, std::size_t association, std::size_t share,
+             Reach reach) {
+  const State& state = tx.state();
+  const std::string cluster = reservation.associations[association].cluster;
+  const IslandState& island = state.island(reservation.shares[share].island);
+  std::optional<std::size_t> yielding;
+  while (reservation.associations[association].delivered < reservation.associations[association].count &&
+         reservation.shares[share].idle() > reservation.shares[share].short_by) {
+    std::string node = earmarked_node_of(state, island, reservation, cluster, reach);
+    if (node.empty()) node = free_node_for(state, island, cluster, reach);
+    if (node.empty()) {
+      // A free node that can join is better than a wait for a member.
+      if (reach == Reach::members) return;
+      if (!yielding) yielding = yielding_work(state, island, cluster, reach).size();
+      if (*yielding == 0) return;
+      --*yielding;
+    }
+    Instance draft = draft_instance(tx, island,
+                                    {.account = reservation.account,
+                                     .role = Role::cluster_node,
+                                     .tags = reservation.tags,
+                                     .cluster = cluster});
+    occupy_slot(tx, reservation, draft);
+    if (!node.empty()) bind_node(tx, draft, node);
+    tx.put(std::move(draft));
+    tx.edit(reservation, [&](Reservation& edited) { ++edited.associations[association].delivered; });
+  }
+}
+
+}  // namespace
+
+bool is_within_reach(const State& state, const std::string& node, const std::string& cluster, Reach reach) {
+  const auto* record = state.find<Node>(node);
+  const std::string_view present = record != nullptr ? std::string_view(record->cluster) : "";
+  if (present == cluster) return true;
+  if (reach == Reach::members) return false;
+  return has_driver(state) || (present.empty() && !state.get<Cluster>(cluster).connected);
+}
+
+std::string free_node_for(const State& state, const IslandState& island, const std::string& cluster,
+                          Reach reach) {
+  std::string node = free_node_in(island, cluster);
+  if (node.empty()) node = any_free_node(island);
+  return !node.empty() && is_within_reach(state, node, cluster, reach) ? node : "";
+}
+
+std::string node_for_cluster(const State& state, const Instance& waiting) {
+  // Were it to take another node, that might be the only one large enough for another host.
+  if (gave_up(waiting) || work_awaited_by(state, waiting) != nullptr) return {};
+  const IslandState& island = state.island(waiting.island);
+  const std::string& awaited = waiting.awaited_node;
+  if (state.island_of_node(awaited) == &island && is_vacant(state, awaited) && suits(state, waiting, awaited))
+    return awaited;
+  for (const bool members : {true, false}) {
+    for (const auto& [cluster, positions] : island.free_nodes) {
+      if ((cluster == waiting.cluster) != members) continue;
+      for (const int position : positions) {
+        const std::string& node = island.spec->nodes[position];
+        if (!is_within_reach(state, node, waiting.cluster, Reach::joinable)) break;
+        if (carries_slots(state, waiting, node)) return node;
+      }
+    }
+  }
+  return {};
+}
+
+std::vector<const Instance*> yielding_work(const State& state, const IslandState& island,
+                                           const std::string& cluster, Reach reach) {
+  std::set<const Instance*> spoken_for;
+  for (const Wait& wait : pair_waits(state, island)) spoken_for.insert(wait.work);
+  std::vector<const Instance*> found = interruptible_within_reach(state, island, cluster, reach);
+  std::erase_if(found, [&](const Instance* it) { return spoken_for.contains(it); });
+  return found;
+}
+
+void make_way_for_clusters(Transaction& tx, const IslandState& island) {
+  for (const auto [waiting, work] : pair_waits(tx.state(), island)) {
+    if (work == nullptr) {
+      terminate(tx, *waiting, kNoCapacity);
+      continue;
+    }
+    if (waiting->role == Role::pod_host)
+      tx.edit(*waiting, [node = work->node](Instance& draft) { draft.awaited_node = node; });
+    if (work->live() && !work->noticed()) give_notice(tx, *work, tx.now() + kInterruptionNotice);
+  }
+}
+
+void deliver_to_clusters(Transaction& tx, const Pool& pool) {
+  for (const Reservation* reservation : snapshot(pool.owing_clusters)) {
+    if (tx.now() >= notice_time(reservation->timetable)) continue;
+    // Every cluster gets its members before any takes a node that another might have wanted.
+    for (const Reach reach : {Reach::members, Reach::joinable}) {
+      for (std::size_t index = 0; index < reservation->associations.size(); ++index) {
+        for (std::size_t share = 0; share < reservation->shares.size(); ++share)
+          deliver(tx, *reservation, index, share, reach);
+      }
+    }
+  }
+}
+
+}  // namespace berth::ledger

@@ -1,0 +1,33 @@
+#pragma once
+
+// Finds named nodes for clusters, and delivers what reservations owe them.
+
+#include <string>
+
+#include "ledger/engine/transaction.h"
+
+namespace berth::ledger {
+
+enum class Reach : std::uint8_t { members, joinable };
+
+// Without a driver nothing can be joined. Until its controller has reported, a cluster is taken on trust
+// to have any node that no other has.
+bool is_within_reach(const State& state, const std::string& node, const std::string& cluster, Reach reach);
+
+// Members come first. Empty if there is none.
+std::string free_node_for(const State& state, const IslandState& island, const std::string& cluster,
+                          Reach reach);
+
+// The node that a cluster's instance, which has none, should take now. Empty if it should wait.
+std::string node_for_cluster(const State& state, const Instance& waiting);
+
+// Interruptible work on nodes within reach that no waiting cluster has spoken for, soonest to leave first.
+std::vector<const Instance*> yielding_work(const State& state, const IslandState& island,
+                                           const std::string& cluster, Reach reach);
+
+// Gives notice to interruptible work on the nodes that clusters are waiting for.
+void make_way_for_clusters(Transaction& tx, const IslandState& island);
+
+void deliver_to_clusters(Transaction& tx, const Pool& pool);
+
+}  // namespace berth::ledger

@@ -1,0 +1,253 @@
+#include "ledger/nodes/handover.h"
+
+#include "base/core/invariant.h"
+#include "ledger/compute/reclaim.h"
+#include "ledger/compute/tenure.h"
+#include "ledger/nodes/cluster_nodes.h"
+#include "ledger/nodes/maintenance.h"
+#include "ledger/placement/footprint.h"
+
+namespace berth::ledger {
+namespace {
+
+void add_order(Transaction& tx, Node& node, OrderAction action, const Instance& instance,
+               const std::string& cluster) {
+  if (action != OrderAction::drain && !has_driver(tx.state())) return;
+  node.orders.push_back({tx.next_serial(), action, instance.id, instance.account, cluster, instance.details});
+}
+
+void set_state(Instance& draft, InstanceState state, Time now) {
+  draft.state = state;
+  draft.changed_at = now;
+}
+
+bool may_have_pods(const State& state, const Instance& instance) {
+  if (!state.get<Cluster>(instance.cluster).connected) return false;
+  const auto& slots = state.slots_of(instance.id);
+  return instance.role == Role::cluster_node ||
+         std::any_of(slots.begin(), slots.end(), [](const auto& entry) { return entry.second->claimed(); });
+}
+
+Time release_deadline(const State& state, const Instance& instance) {
+  if (instance.tenure == Tenure::interruptible) return state.now() + state.policy().turnaround;
+  return instance.holds_for_ever() ? kForever : instance.timetable.held_until;
+}
+
+void begin_leaving(Transaction& tx, const Instance& instance, InstanceState state, const Cause& cause) {
+  const bool was_live = instance.live();
+  tx.edit(instance, [&](Instance& draft) {
+    set_state(draft, state, tx.now());
+    draft.reason_code = cause.code;
+    draft.reason = cause.text;
+    if (was_live) draft.release_due = release_deadline(tx.state(), draft);
+  });
+  if (!was_live) return;
+  if (instance.role == Role::cluster_node && instance.tenure == Tenure::slot) {
+    tx.edit(tx.get<Reservation>(instance.reservation_id), [&](Reservation& reservation) {
+      for (Association& association : reservation.associations) {
+        if (association.cluster == instance.cluster) --association.delivered;
+      }
+    });
+  }
+  if (!instance.node.empty()) order_release(tx, instance);
+}
+
+std::string choose_node(const State& state, const Instance& instance) {
+  if (instance.role != Role::machine) return node_for_cluster(state, instance);
+  const IslandState& island = state.island(instance.island);
+  std::string last_resort;
+  for (const auto& [serial, maintenance] : island.maintenance) {
+    if (maintenance->node.empty() || !is_vacant(state, maintenance->node)) continue;
+    const bool counted = maintenance->held_from <= state.now();
+    if (instance.tenure == Tenure::interruptible) {
+      if (lends_node(state, *maintenance)) return maintenance->node;
+    } else if (!counted) {
+      // Until then the calendar counts this node as its holder's, so the holder must take no other.
+      if (!instance.reservation_id.empty() && maintenance->holder == instance.reservation_id &&
+          !instance.holds_for_ever()) {
+        return maintenance->node;
+      }
+      last_resort = maintenance->node;
+    }
+  }
+  std::string node = any_free_node(island);
+  // A customer's promise comes before the operator's choice of node.
+  return node.empty() && !last_resort.empty() && !interruptible_in_the_way(state, island) ? last_resort
+                                                                                          : node;
+}
+
+void advance_handover(Transaction& tx, const Instance& instance) {
+  if (instance.state == InstanceState::pending && instance.node.empty()) {
+    const std::string node = choose_node(tx.state(), instance);
+    if (node.empty()) return;
+    tx.edit(instance, [&](Instance& draft) { bind_node(tx, draft, node); });
+  }
+  const bool done = instance.node.empty() || tx.get<Node>(instance.node).orders.empty();
+  if (done && instance.leaving()) {
+    finish_leaving(tx, instance);
+  } else if (done) {
+    tx.edit(instance, [&](Instance& draft) {
+      set_state(draft, InstanceState::running, tx.now());
+      draft.reason_code.clear();
+      draft.reason.clear();
+    });
+  } else if (instance.leaving() && instance.release_due <= tx.now() && instance.tenure != Tenure::overdue) {
+    tx.edit(instance, [&](Instance& draft) {
+      give_up_tenure(tx, draft);
+      draft.tenure = Tenure::overdue;
+    });
+  }
+}
+
+}  // namespace
+
+bool is_earmarked(const State& state, const std::string& node) {
+  const auto* record = state.find<Node>(node);
+  return record != nullptr && !record->earmark.empty();
+}
+
+bool is_vacant(const State& state, const std::string& node) {
+  const auto* record = state.find<Node>(node);
+  return record == nullptr || (record->health == Health::healthy && record->occupant.empty());
+}
+
+std::string free_node_in(const IslandState& island, const std::string& cluster) {
+  const auto found = island.free_nodes.find(cluster);
+  if (found == island.free_nodes.end() || found->second.empty()) return {};
+  return island.spec->nodes[*found->second.begin()];
+}
+
+// Nodes that are in no cluster sort first.
+std::string any_free_node(const IslandState& island) {
+  for (const auto& [cluster, positions] : island.free_nodes) {
+    if (!positions.empty()) return island.spec->nodes[*positions.begin()];
+  }
+  return {};
+}
+
+int count_free_nodes(const IslandState& island) {
+  std::size_t count = 0;
+  for (const auto& [cluster, positions] : island.free_nodes) count += positions.size();
+  return static_cast<int>(count);
+}
+
+void leave_cluster(Node& draft) {
+  std::erase_if(draft.orders, [&](const Order& order) {
+    return order.action == OrderAction::drain && order.cluster == draft.cluster;
+  });
+  draft.cluster.clear();
+}
+
+void recover_if_clean(Node& draft) {
+  if (draft.health != Health::restoring || !draft.orders.empty()) return;
+  draft.health = Health::healthy;
+  // A repair may have changed its size, and outside a cluster nobody measures it.
+  if (draft.cluster.empty()) draft.pod_millicpus = draft.pod_memory_mib = 0;
+}
+
+Instance draft_instance(Transaction& tx, const IslandState& island, Instance model) {
+  model.serial = tx.next_serial();
+  model.id = tx.id_for("i", model.serial);
+  model.launched_at = tx.now();
+  set_state(model, InstanceState::pending, tx.now());
+  model.region = island.spec->region;
+  model.zone = island.spec->zone;
+  model.instance_type = island.spec->instance_type;
+  model.island = island.name();
+  return model;
+}
+
+void bind_node(Transaction& tx, Instance& draft, const std::string& name) {
+  invariant(is_vacant(tx.state(), name), "a node was given twice");
+  Node node = tx.state().node(name);
+  node.occupant = draft.id;
+  ++node.generation;
+  draft.node = name;
+  draft.awaited_node.clear();
+  ++draft.nodes_tried;
+
+  if (!node.cluster.empty() && node.cluster != draft.cluster) {
+    add_order(tx, node, OrderAction::leave, draft, node.cluster);
+  }
+  if (draft.role == Role::machine) {
+    // One that has been stopped keeps the reason until it runs again.
+    add_order(tx, node, draft.reason_code.empty() ? OrderAction::provision : OrderAction::start, draft, "");
+  } else if (node.cluster != draft.cluster) {
+    draft.joined = true;
+    add_order(tx, node, OrderAction::join, draft, draft.cluster);
+  }
+  tx.put(std::move(node));
+}
+
+void try_to_bind(Transaction& tx, Instance& draft) {
+  const std::string node = choose_node(tx.state(), draft);
+  if (!node.empty()) bind_node(tx, draft, node);
+}
+
+void give_notice(Transaction& tx, const Instance& instance, Time terminate_at) {
+  tx.edit(instance, [&](Instance& draft) { draft.terminate_at = std::max(terminate_at, tx.now()); });
+  if (terminate_at <= tx.now()) terminate(tx, instance, cause_of_notice(instance));
+}
+
+Cause cause_of_notice(const Instance& instance) {
+  if (instance.market == Market::spot) return {"Server.SpotInstanceTermination", "Its node was reclaimed"};
+  if (instance.ends_with_slot) return {"Server.ReservationEnded", "Its reservation reached its end"};
+  return {"Server.ScheduledStop", "Its node was needed by the next holder"};
+}
+
+void stop(Transaction& tx, const Instance& instance, const Cause& cause) {
+  begin_leaving(tx, instance, InstanceState::stopping, cause);
+}
+
+void terminate(Transaction& tx, const Instance& instance, const Cause& cause) {
+  if (instance.state == InstanceState::shutting_down || instance.state == InstanceState::terminated) return;
+  const bool has_nothing = instance.state == InstanceState::stopped;
+  begin_leaving(tx, instance, has_nothing ? InstanceState::terminated : InstanceState::shutting_down, cause);
+}
+
+void order_release(Transaction& tx, const Instance& instance) {
+  tx.edit(tx.get<Node>(instance.node), [&](Node& node) {
+    if (instance.role == Role::machine) {
+      if (instance.state == InstanceState::stopping) add_order(tx, node, OrderAction::stop, instance, "");
+      add_order(tx, node, OrderAction::release, instance, "");
+      return;
+    }
+    if (may_have_pods(tx.state(), instance))
+      add_order(tx, node, OrderAction::drain, instance, instance.cluster);
+    if (instance.joined) add_order(tx, node, OrderAction::leave, instance, instance.cluster);
+  });
+}
+
+void finish_leaving(Transaction& tx, const Instance& instance) {
+  if (!instance.node.empty()) tx.edit(tx.get<Node>(instance.node), [](Node& node) { node.occupant.clear(); });
+  tx.edit(instance, [&](Instance& draft) {
+    give_up_tenure(tx, draft);
+    set_state(draft,
+              draft.state == InstanceState::stopping ? InstanceState::stopped : InstanceState::terminated,
+              tx.now());
+    draft.island.clear();
+    draft.node.clear();
+    draft.awaited_node.clear();
+    draft.forced_out_at = kForever;
+    draft.terminate_at = kForever;
+    draft.release_due = kForever;
+    draft.nodes_tried = 0;
+  });
+}
+
+void advance_handovers(Transaction& tx, const IslandState& island) {
+  BySerial<Instance> instances = tx.take_handovers(island);
+  instances.insert(island.unbound.begin(), island.unbound.end());
+  std::map<std::string, const Instance*> heirs;  // by the node that each awaits
+  for (const auto& [serial, host] : island.unbound) {
+    if (!host->awaited_node.empty()) heirs.emplace(host->awaited_node, host);
+  }
+  for (const auto& [serial, instance] : instances) {
+    const auto heir = heirs.find(instance->node);
+    if (instance->state != InstanceState::running) advance_handover(tx, *instance);
+    // At once, before anything that could make do with another node takes this one.
+    if (heir != heirs.end() && heir->second->node.empty()) advance_handover(tx, *heir->second);
+  }
+}
+
+}  // namespace berth::ledger

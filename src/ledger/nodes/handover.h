@@ -1,0 +1,70 @@
+#pragma once
+
+// How a named node passes from one holder to the next: binding, the driver's orders, and release.
+
+#include <string>
+
+#include "ledger/engine/transaction.h"
+
+namespace berth::ledger {
+
+struct Cause {
+  std::string code;
+  std::string text;
+};
+inline const Cause kNoCapacity{"Server.InsufficientInstanceCapacity", "No node could be found for it"};
+inline const Cause kByUser{"Client.UserInitiatedShutdown", "User initiated shutdown"};
+
+// So that a driver that fails everywhere does not take a whole island out of service.
+inline constexpr int kMaxNodesTried = 3;
+
+// A cluster's node that could not be joined waits for a person.
+inline bool gave_up(const Instance& instance) {
+  return instance.node.empty() && instance.nodes_tried >= kMaxNodesTried;
+}
+
+inline bool has_driver(const State& state) {
+  return !state.fleet().driver.command.empty();
+}
+
+bool is_earmarked(const State& state, const std::string& node);
+bool is_vacant(const State& state, const std::string& node);  // healthy and empty; perhaps earmarked
+
+// A free node that is in the cluster, or in none if the name is empty. Empty if there is no such node.
+std::string free_node_in(const IslandState& island, const std::string& cluster);
+std::string any_free_node(const IslandState& island);
+int count_free_nodes(const IslandState& island);
+
+// The node is in no cluster now, so nobody is left to drain it. Its size for pods is kept: were that
+// forgotten, a node that proved too small would be joined again for the same pods, for ever.
+void leave_cluster(Node& draft);
+
+// A node that has been restored is back in service once it has no orders left.
+void recover_if_clean(Node& draft);
+
+// A pending instance in the island's zone, not yet put.
+Instance draft_instance(Transaction& tx, const IslandState& island, Instance model);
+
+// Gives the draft the node, and orders whatever makes the node ready for it.
+void bind_node(Transaction& tx, Instance& draft, const std::string& name);
+
+// Binds the draft to the best node that is free, if any is.
+void try_to_bind(Transaction& tx, Instance& draft);
+
+void give_notice(Transaction& tx, const Instance& instance, Time terminate_at);
+Cause cause_of_notice(const Instance& instance);
+
+// These begin the end. The instance counts until its node has been released.
+void stop(Transaction& tx, const Instance& instance, const Cause& cause);
+void terminate(Transaction& tx, const Instance& instance, const Cause& cause);
+
+// Frees the node and the slot of an instance that is leaving.
+void finish_leaving(Transaction& tx, const Instance& instance);
+
+// Orders the node cleaned of the instance.
+void order_release(Transaction& tx, const Instance& instance);
+
+// Moves on every instance that waits for a node, or whose orders are done or late.
+void advance_handovers(Transaction& tx, const IslandState& island);
+
+}  // namespace berth::ledger

@@ -1,0 +1,124 @@
+// Failures, repairs, and reports from whoever carries out a node's orders.
+
+#include "base/core/text.h"
+#include "ledger/compute/tenure.h"
+#include "ledger/engine/checks.h"
+#include "ledger/nodes/handover.h"
+
+namespace berth::ledger {
+namespace {
+
+bool prepares(const Order& order) {
+  return order.action == OrderAction::provision || order.action == OrderAction::start ||
+         order.action == OrderAction::join;
+}
+
+// A machine that had run before goes back to being stopped.
+void abandon_launch(Transaction& tx, const Instance& instance, const Cause& cause) {
+  if (instance.reason_code.empty()) {
+    terminate(tx, instance, cause);
+  } else {
+    stop(tx, instance, cause);
+  }
+}
+
+// The instance stays pending, and waits for another node.
+void unbind(Transaction& tx, const Instance& instance) {
+  order_release(tx, instance);
+  tx.edit(tx.get<Node>(instance.node), [](Node& node) { node.occupant.clear(); });
+  tx.edit(instance, [](Instance& draft) {
+    draft.node.clear();
+    draft.joined = false;
+  });
+}
+
+void evacuate(Transaction& tx, const Instance& instance, const std::string& reason) {
+  const Cause cause{"Server.InternalError",
+                    reason.empty() ? "Its node failed" : "Its node failed: " + reason};
+  if (instance.state == InstanceState::pending) {
+    const bool may_try_again = instance.role != Role::machine || instance.nodes_tried < kMaxNodesTried;
+    if (may_try_again && instance.tenure != Tenure::interruptible) return unbind(tx, instance);
+    abandon_launch(tx, instance, cause);
+  } else if (instance.live()) {
+    terminate(tx, instance, cause);
+  }
+  finish_leaving(tx, instance);
+}
+
+void fail_node(Transaction& tx, const std::string& name, const std::string& reason) {
+  Node draft = tx.state().node(name);
+  draft.health = Health::failed;
+  draft.reason = reason;
+  const Node& node = tx.put(std::move(draft));
+  if (const auto* occupant = tx.state().find<Instance>(node.occupant)) evacuate(tx, *occupant, reason);
+  // What would clean the node is kept for when it comes back.
+  tx.edit(node, [](Node& edited) {
+    std::erase_if(edited.orders,
+                  [](const Order& order) { return prepares(order) || order.action == OrderAction::stop; });
+  });
+}
+
+void complete_first_order(Transaction& tx, const Node& node) {
+  tx.edit(node, [](Node& edited) {
+    const Order order = edited.orders.front();
+    edited.orders.erase(edited.orders.begin());
+    if (order.action == OrderAction::join) edited.cluster = order.cluster;
+    if (order.action == OrderAction::leave && edited.cluster == order.cluster) leave_cluster(edited);
+    recover_if_clean(edited);
+  });
+}
+
+void refuse_request(Transaction& tx, const Node& node, const std::string& reason) {
+  const std::string instance_id = node.orders.front().instance_id;
+  tx.edit(node, [](Node& edited) { edited.orders.erase(edited.orders.begin()); });
+  const auto* instance = tx.state().find<Instance>(instance_id);
+  if (instance == nullptr || !instance->live() || instance->node != node.id) return;
+  if (instance->role == Role::machine)
+    return abandon_launch(tx, *instance, {"Client.InvalidParameterValue", reason});
+  unbind(tx, *instance);
+  tx.edit(*instance, [&](Instance& draft) {
+    draft.nodes_tried = kMaxNodesTried;
+    draft.reason = reason;
+  });
+}
+
+}  // namespace
+
+Decision<> decide(Transaction& tx, const FailNode& command) {
+  BERTH_TRY(island_of_known_node(tx.state(), command.name));
+  BERTH_TRY(check_reason(command.reason));
+  if (tx.state().node(command.name).health != Health::failed) fail_node(tx, command.name, command.reason);
+  return {};
+}
+
+Decision<> decide(Transaction& tx, const RestoreNode& command) {
+  const IslandState& island = *BERTH_TRY(island_of_known_node(tx.state(), command.name));
+  const auto* node = tx.state().find<Node>(command.name);
+  if (node == nullptr || node->health != Health::failed) return {};
+  tx.edit(*node, [](Node& edited) {
+    edited.health = Health::restoring;
+    edited.reason.clear();
+    recover_if_clean(edited);
+  });
+  // Whatever stopped nodes from joining may have been mended too.
+  for (const Instance* instance : snapshot(island.in_transition)) {
+    if (gave_up(*instance)) tx.edit(*instance, [](Instance& draft) { draft.nodes_tried = 0; });
+  }
+  return {};
+}
+
+Decision<> decide(Transaction& tx, const ReportOrder& command) {
+  const auto* node = tx.state().find<Node>(command.node);
+  if (node == nullptr || node->orders.empty() || node->orders.front().id != command.order) return {};
+  const Order& order = node->orders.front();
+  if (command.outcome == ReportOrder::Outcome::done) {
+    complete_first_order(tx, *node);
+  } else if (command.outcome == ReportOrder::Outcome::request_at_fault && prepares(order)) {
+    refuse_request(tx, *node, command.reason);
+  } else {
+    fail_node(tx, command.node, command.reason);
+  }
+  return {};
+}
+
+}  // namespace berth::ledger

@@ -1,0 +1,82 @@
+#pragma once
+
+// What each record takes from the calendars, and when it next needs attention. Whatever takes a node is a
+// hold, and every hold comes from here.
+
+#include <optional>
+#include <string>
+
+#include "ledger/model/commands.h"
+#include "ledger/model/records.h"
+
+namespace berth::ledger {
+
+// Finished things stay in memory this long, as they stay listed on EC2.
+inline constexpr Duration kRetention = kHour;
+
+inline Span hold_span(const Reservation& reservation) {
+  return {reservation.span.start, reservation.timetable.held_until};
+}
+
+// Calls visit(island, span, count).
+template <typename Visit>
+void for_each_hold(const Reservation& reservation, Visit visit) {
+  for (const Share& share : reservation.shares) visit(share.island, hold_span(reservation), share.count);
+}
+
+template <typename Visit>
+void for_each_hold(const Instance& instance, Visit visit) {
+  if (!instance.hold.empty()) visit(instance.island, instance.hold, 1);
+}
+
+template <typename Visit>
+void for_each_hold(const Maintenance& maintenance, Visit visit) {
+  if (maintenance.state != ReservationState::scheduled && maintenance.state != ReservationState::active)
+    return;
+  visit(maintenance.island, Span{maintenance.held_from, maintenance.window.end}, maintenance.count);
+}
+
+template <typename R>
+concept TakesNodes =
+    std::same_as<R, Reservation> || std::same_as<R, Instance> || std::same_as<R, Maintenance>;
+
+template <typename R>
+concept Billable = std::same_as<R, Reservation> || std::same_as<R, Instance> || std::same_as<R, Slot>;
+
+struct QuotaUse {
+  Quota quota{};
+  Span span;
+  int count = 0;
+};
+std::optional<QuotaUse> quota_use(const Reservation& reservation);
+std::optional<QuotaUse> quota_use(const Instance& instance);
+std::optional<QuotaUse> quota_use(const Slot& slot);
+
+// How long before a dated start interruptible work must be given notice.
+inline Duration reclaim_lead(const Policy& policy) {
+  return kInterruptionNotice + policy.turnaround;
+}
+
+// When an instance is told that it will not outlive its timetable.
+inline Time notice_time(const Timetable& timetable) {
+  if (timetable.terminate_at == kForever) return kForever;
+  return std::min(timetable.warn_at, timetable.terminate_at - kInterruptionNotice);
+}
+
+// Whether an open reservation could take the instance in.
+bool is_absorbable(const Instance& instance);
+
+// Whether it is still on a node that the calendar no longer counts as its own.
+bool is_overdue(const Instance& instance);
+
+Time retirement_time(const Reservation& finished);
+
+// The first instant after `now` at which the record may change by itself, or kForever.
+Time next_milestone(const Reservation& reservation, const Policy& policy, Time now);
+Time next_milestone(const Instance& instance, const Policy& policy, Time now);
+Time next_milestone(const Maintenance& maintenance, const Policy& policy, Time now);
+
+// When what was set aside is next tried: after a minute at first, and in the end once an hour.
+Time next_try(const SetAside& mark, Time now);
+
+}  // namespace berth::ledger

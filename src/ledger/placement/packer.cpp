@@ -1,0 +1,292 @@
+#include "ledger/placement/packer.h"
+
+#include <algorithm>
+#include <limits>
+#include <tuple>
+
+#include "base/core/invariant.h"
+#include "ledger/placement/footprint.h"
+
+namespace berth::ledger {
+namespace {
+
+// Reservations looked at, and of those tried, to clear one overloaded instant.
+constexpr int kScanLimit = 256;
+constexpr std::size_t kCandidateLimit = 12;
+
+// Best fit; among equals, the island that is good for fewer other things.
+auto whole_rank(const IslandState& island, int unsold) {
+  return std::tuple{unsold, island.spec->sells.size(), island.size(), island.position};
+}
+
+}  // namespace
+
+int Plan::count() const {
+  int total = 0;
+  for (const Placement& placement : placements) total += placement.count;
+  return total;
+}
+
+std::optional<Plan> Packer::place_whole(const Pool& pool, Form form, Span span, int count) {
+  const IslandState* best = nullptr;
+  int best_unsold = 0;
+  for (const IslandState* island : pool.islands) {
+    if (island->sellable() < count || !island->sells(form)) continue;
+    const auto beats_best = [&](int unsold) {
+      return best == nullptr || whole_rank(*island, unsold) < whole_rank(*best, best_unsold);
+    };
+    if (!beats_best(count)) continue;  // not even with an exact fit, so its calendar need not be read
+    const int free = island->unsold(span);
+    if (free >= count && beats_best(free)) {
+      best = island;
+      best_unsold = free;
+    }
+  }
+  if (best != nullptr) return Plan{{}, {{best, count}}};
+  return repack_for_whole(pool, form, span, count);
+}
+
+std::optional<Plan> Packer::repack_for_whole(const Pool& pool, Form form, Span span, int count) {
+  if (pool.islands.size() < 2 || pool.sellable - pool.calendar.peak(span) < count) return std::nullopt;
+  const std::vector<Placement> targets = by_room(pool, form, span, count);
+  for (const bool may_chain : {false, true}) {
+    for (const Placement& target : targets) {
+      if (exhausted()) return std::nullopt;
+      if (make_room(*target.island, span, count, may_chain)) return Plan{moves_, {{target.island, count}}};
+    }
+  }
+  return std::nullopt;
+}
+
+std::optional<Plan> Packer::place_on(const IslandState& island, Span span, int count) {
+  if (!make_room(island, span, count, true)) return std::nullopt;
+  return Plan{moves_, {{&island, count}}};
+}
+
+Plan Packer::spread(const Transaction& tx, const Pool& pool, Form form, Span span, int count) {
+  std::vector<Placement> rooms;
+  for (const IslandState* island : pool.islands) {
+    const int room = island->sells(form) ? tx.room(*island, span) : 0;
+    if (room > 0) rooms.push_back({island, room});
+  }
+  const auto rank = [](const Placement& room) {
+    return std::tuple{room.island->sells(Form::blocks), room.count, room.island->size(),
+                      room.island->position};
+  };
+  std::sort(rooms.begin(), rooms.end(), [&](const auto& a, const auto& b) { return rank(a) < rank(b); });
+
+  Plan plan;
+  int wanted = count;
+  for (const Placement& room : rooms) {
+    if (wanted == 0) return plan;
+    plan.placements.push_back({room.island, std::min(wanted, room.count)});
+    add(*room.island, span, plan.placements.back().count);
+    wanted -= plan.placements.back().count;
+  }
+
+  wanted = std::min(wanted, pool.sellable - pool.calendar.peak(span) - plan.count());
+  if (wanted <= 0 || pool.islands.size() < 2) return plan;
+  for (const Placement& target : by_room(pool, form, span, 1)) {
+    for (int attempt = wanted; attempt > 0 && !exhausted();) {
+      if (make_room(*target.island, span, attempt, true)) {
+        plan.placements.push_back({target.island, attempt});
+        wanted -= attempt;
+        attempt = std::min(attempt, wanted);
+      } else {
+        attempt /= 2;
+      }
+    }
+  }
+  plan.moves = moves_;
+  return plan;
+}
+
+Plan Packer::relieve(const IslandState& island, Span span, int limit) {
+  // One stretch that cannot be cleared does not give up the later ones.
+  while (!span.empty() && !exhausted() && !clear(island, span, limit, true)) {
+    const std::optional<Overload> stuck = first_overload(island, span, limit);
+    span.start = stuck ? island.calendar.next_change(stuck->time) : span.end;
+  }
+  return {moves_, {}};
+}
+
+Span Packer::remaining_hold(const Reservation& reservation) const {
+  return hold_span(reservation).intersect({state_.now(), kForever});
+}
+
+int Packer::unsold(const IslandState& island, Span span) {
+  ++steps_;
+  const auto found = overlay_.find(&island);
+  if (found == overlay_.end()) return island.unsold(span);
+  int least = std::numeric_limits<int>::max();
+  found->second.for_each_piece(
+      span, [&](Span piece, int net) { least = std::min(least, island.unsold(piece) - net); });
+  return least;
+}
+
+std::optional<Packer::Overload> Packer::first_overload(const IslandState& island, Span span, int limit) {
+  ++steps_;
+  std::optional<Overload> first;
+  overlay_[&island].for_each_piece(span, [&](Span piece, int net) {
+    if (first) return;
+    if (const auto time = island.calendar.first_above(limit - net, piece)) {
+      first = Overload{*time, island.calendar.load_at(*time) + net - limit};
+    }
+  });
+  return first;
+}
+
+// The islands that could ever take `count`, roomiest first.
+std::vector<Placement> Packer::by_room(const Pool& pool, Form form, Span span, int count) {
+  std::vector<Placement> rooms;
+  for (const IslandState* island : pool.islands) {
+    if (island->sellable() >= count && island->sells(form)) rooms.push_back({island, unsold(*island, span)});
+  }
+  std::sort(rooms.begin(), rooms.end(), [](const Placement& a, const Placement& b) {
+    return std::pair{-a.count, a.island->position} < std::pair{-b.count, b.island->position};
+  });
+  return rooms;
+}
+
+int Packer::movable(const Reservation& reservation, const IslandState& island) const {
+  if (reservation.finished() || reservation.tied_to_island || !reservation.associations.empty()) return 0;
+  if (reservation.form != Form::reservations && reservation.state != ReservationState::scheduled) return 0;
+  if (frozen_.contains(reservation.serial)) return 0;
+  // Its slot is what counts a node that is earmarked for maintenance.
+  for (const auto& [serial, maintenance] : island.maintenance) {
+    if (maintenance->holder == reservation.id) return 0;
+  }
+  int count = 0;
+  for (const Share& share : reservation.shares) {
+    if (share.island == island.name()) count = share.idle();
+  }
+  for (const Move& made : moves_) {
+    if (made.reservation == &reservation && made.from == &island) count -= made.count;
+  }
+  return count;
+}
+
+bool Packer::may_receive(const IslandState& island, const Reservation& reservation) const {
+  if (!island.sells(reservation.form)) return false;
+  const bool imminent = reservation.state == ReservationState::scheduled &&
+                        reservation.span.start < state_.now() + reclaim_lead(state_.policy());
+  return !imminent || (island.interruptible.empty() && island.dated.empty());
+}
+
+// Those that would clear the overload alone come first, smallest first; then the rest, largest first.
+std::vector<Packer::Candidate> Packer::candidates(const IslandState& island, Overload overload) {
+  std::vector<Candidate> found;
+  int scanned = 0;
+  for (auto it = island.reservations.lower_bound({overload.time + kSecond, 0});
+       it != island.reservations.end() && scanned < kScanLimit; ++it, ++scanned) {
+    const Reservation& reservation = *it->second;
+    const int count = reservation.span.start <= overload.time ? movable(reservation, island) : 0;
+    if (count == 0) continue;
+    found.push_back(
+        {&reservation, reservation.form == Form::reservations ? std::min(count, overload.excess) : count});
+  }
+  steps_ += 1 + scanned / 4;
+  const auto rank = [&](const Candidate& it) {
+    const bool enough = it.count >= overload.excess;
+    return std::tuple{!enough, enough ? it.count : -it.count, it.reservation->serial};
+  };
+  std::sort(found.begin(), found.end(), [&](const auto& a, const auto& b) { return rank(a) < rank(b); });
+  found.resize(std::min(found.size(), kCandidateLimit));
+  return found;
+}
+
+// On failure, the moves that were possible stay in the plan.
+bool Packer::clear(const IslandState& island, Span span, int limit, bool may_chain) {
+  while (const std::optional<Overload> overload = first_overload(island, span, limit)) {
+    if (exhausted()) return false;
+    const std::vector<Candidate> options = candidates(island, *overload);
+    const auto directly = [&](const Candidate& it) { return !exhausted() && move_directly(it, island); };
+    const auto by_chain = [&](const Candidate& it) { return !exhausted() && move_by_chain(it, island); };
+    if (std::any_of(options.begin(), options.end(), directly)) continue;
+    if (!may_chain || std::none_of(options.begin(), options.end(), by_chain)) return false;
+  }
+  return true;
+}
+
+bool Packer::move_directly(const Candidate& candidate, const IslandState& from) {
+  const Reservation& reservation = *candidate.reservation;
+  const Span span = remaining_hold(reservation);
+  const int least = reservation.form == Form::reservations ? 1 : candidate.count;
+  const auto rank = [&](const Placement& it) {
+    return std::tuple{-std::min(it.count, candidate.count), whole_rank(*it.island, it.count)};
+  };
+  std::optional<Placement> best;
+  for (const IslandState* island : from.pool->islands) {
+    if (island == &from || island->sellable() < least || !may_receive(*island, reservation)) continue;
+    const Placement room{island, unsold(*island, span)};
+    if (room.count >= least && (!best || rank(room) < rank(*best))) best = room;
+  }
+  if (best) move({&reservation, &from, best->island, std::min(best->count, candidate.count)});
+  return best.has_value();
+}
+
+// Moves the candidate to an island that must in turn be cleared for it.
+bool Packer::move_by_chain(const Candidate& candidate, const IslandState& from) {
+  const Reservation& reservation = *candidate.reservation;
+  const Span span = remaining_hold(reservation);
+  for (const Placement& target : by_room(*from.pool, reservation.form, span, candidate.count)) {
+    if (exhausted()) return false;
+    if (target.island == &from || !may_receive(*target.island, reservation)) continue;
+    const Mark before = mark();
+    move({&reservation, &from, target.island, candidate.count});
+    if (clear(*target.island, span, target.island->sellable(), false)) return true;
+    roll_back(before);
+  }
+  return false;
+}
+
+bool Packer::make_room(const IslandState& island, Span span, int count, bool may_chain) {
+  const Mark before = mark();
+  add(island, span, count);
+  if (count <= island.sellable() && clear(island, span, island.sellable(), may_chain)) return true;
+  roll_back(before);
+  return false;
+}
+
+void Packer::add(const IslandState& island, Span span, int count) {
+  overlay_[&island].add(span, count);
+  additions_.push_back({&island, span, count});
+}
+
+void Packer::move(const Move& move) {
+  const Span span = remaining_hold(*move.reservation);
+  add(*move.from, span, -move.count);
+  add(*move.to, span, move.count);
+  moves_.push_back(move);
+}
+
+void Packer::roll_back(Mark mark) {
+  for (; additions_.size() > mark.additions; additions_.pop_back()) {
+    const Addition& last = additions_.back();
+    overlay_[last.island].add(last.span, -last.count);
+  }
+  moves_.resize(mark.moves);
+}
+
+void add_slots(Reservation& reservation, const std::string& island, int count) {
+  auto& shares = reservation.shares;
+  auto share =
+      std::find_if(shares.begin(), shares.end(), [&](const Share& it) { return it.island == island; });
+  if (share == shares.end()) share = shares.insert(share, Share{.island = island});
+  share->count += count;
+  invariant(share->idle() >= 0, "a slot in use was taken away");
+  // Slots that were short are the first to go.
+  if (count < 0) share->short_by = std::max(0, share->short_by + count);
+  if (share->count == 0) shares.erase(share);
+}
+
+void carry_out(Transaction& tx, const std::vector<Move>& moves) {
+  for (const Move& move : moves) {
+    tx.edit(*move.reservation, [&](Reservation& reservation) {
+      add_slots(reservation, move.from->name(), -move.count);
+      add_slots(reservation, move.to->name(), move.count);
+    });
+  }
+}
+
+}  // namespace berth::ledger

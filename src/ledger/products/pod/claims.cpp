@@ -1,0 +1,173 @@
+// Gives a cluster's pods their slots, and takes them back.
+
+#include <algorithm>
+#include <tuple>
+
+#include "base/core/text.h"
+#include "ledger/billing/pricing.h"
+#include "ledger/engine/checks.h"
+#include "ledger/nodes/handover.h"
+#include "ledger/products/pod/pod_slots.h"
+
+namespace berth::ledger {
+namespace {
+
+const std::string& payer_of(const Cluster& cluster, const PodName& pod) {
+  const auto grant = cluster.grants.find(pod.name_space);
+  return grant != cluster.grants.end() ? grant->second : cluster.account;
+}
+
+// Those that the pod may use, the tightest fit first, and then the first to end.
+std::vector<const Reservation*> entitlements(const State& state, const Cluster& cluster,
+                                             const ClaimSlot& claim) {
+  std::vector<const Reservation*> found;
+  for (const auto& [serial, reservation] : state.cluster_state(cluster.id).reservations) {
+    const PodShape& slot = reservation->pods.shape;
+    const PodShape& pod = claim.shape;
+    if (reservation->form == Form::pods && reservation->pods.namespaces.contains(claim.pod.name_space) &&
+        reservation->account == payer_of(cluster, claim.pod) && pod.gpus == slot.gpus &&
+        pod.millicpus <= slot.millicpus && pod.memory_mib <= slot.memory_mib &&
+        (pod.accelerator.empty() || to_lower(pod.accelerator) == to_lower(slot.accelerator))) {
+      found.push_back(reservation);
+    }
+  }
+  const auto rank = [](const Reservation* it) {
+    return std::tuple{it->pods.shape.millicpus, it->pods.shape.memory_mib, it->span.end, it->serial};
+  };
+  std::sort(found.begin(), found.end(), [&](auto* a, auto* b) { return rank(a) < rank(b); });
+  return found;
+}
+
+// One whose host is ready, if there is one.
+const Slot* idle_slot(const State& state, const Reservation& reservation, const ClaimSlot& claim) {
+  if (reservation.state != ReservationState::active) return nullptr;
+  const Slot* waiting = nullptr;
+  const BySerial<Slot>& slots = claim.running_on.empty()
+                                    ? state.idle_slots_of(reservation.id)
+                                    : state.slots_of(state.node(claim.running_on).occupant);
+  for (const auto& [serial, slot] : slots) {
+    if (slot->claimed() || slot->reservation_id != reservation.id) continue;
+    const auto& host = state.get<Instance>(slot->host);
+    if (!host.live() || gave_up(host)) continue;
+    if (claim.running_on.empty() && claim.nodes && !claim.nodes->contains(host.node)) continue;
+    if (host.state == InstanceState::running) return slot;
+    if (waiting == nullptr) waiting = slot;
+  }
+  return waiting;
+}
+
+std::string why_not_reserved(const std::vector<const Reservation*>& reservations) {
+  if (reservations.empty()) return "No pod reservation covers this pod's namespace and shape";
+  const Reservation& first = *reservations.front();
+  if (first.state == ReservationState::scheduled) {
+    return fmt::format("{} does not start until {}", first.id, format_time(first.span.start));
+  }
+  if (first.used() == first.count)
+    return fmt::format("All {} of {} are taken", count_of(first.count, "slot"), first.id);
+  if (first.short_by() > 0)
+    return fmt::format("{} is short of {}", first.id, count_of(first.short_by(), "slot"));
+  return fmt::format("The idle slots of {} are on no node that this pod can use", first.id);
+}
+
+std::string put_on(Transaction& tx, Slot draft, const PodSite& site, bool interruptible) {
+  const Instance& host = open_host(tx, site, draft.cluster);
+  draft.host = host.id;
+  draft.region = host.region;
+  draft.shape.accelerator = site.island->pool->type->accelerator.model;
+  make_unreserved(tx.state(), draft, *site.island, interruptible);
+  const Slot& slot = tx.put(std::move(draft));
+  fit_hold(tx, host);
+  return slot.id;
+}
+
+// The pod runs already, so the question is only on what terms.
+Decision<std::string> adopt(Transaction& tx, Slot draft, const std::string& name) {
+  const State& state = tx.state();
+  const IslandState& island = *BERTH_TRY(island_of_known_node(state, name));
+  Node node = state.node(name);
+  const auto* host = state.find<Instance>(node.occupant);
+  const bool ours =
+      host != nullptr && host->role == Role::pod_host && host->cluster == draft.cluster && host->live();
+  if (node.health != Health::healthy || (!node.occupant.empty() && !ours) ||
+      (!node.cluster.empty() && node.cluster != draft.cluster) || (!ours && !node.orders.empty())) {
+    return refuse(Code::conflict, "The node {} is out of service, or is held for something else.", name);
+  }
+  PodRoom room = pod_capacity(state, island, name);
+  if (room.gpus < draft.shape.gpus) {
+    return refuse(Code::conflict, "The fleet gives the node {} only {}.", name, count_of(room.gpus, "GPU"));
+  }
+  if (node.cluster.empty()) {
+    node.cluster = draft.cluster;
+    tx.put(std::move(node));
+  }
+  bool crowds_a_promise = false;
+  for (const auto& [serial, slot] : state.slots_of(ours ? host->id : "")) {
+    if (!slot->interruptible) room.take(slot->shape);
+    crowds_a_promise = !slot->interruptible ? room.fits(draft.shape) == 0 : crowds_a_promise;
+  }
+  const bool on_demand =
+      !crowds_a_promise && !is_earmarked(state, name) && may_run_on_demand(tx, draft, island, host);
+  std::string id = put_on(tx, std::move(draft), {&island, host, name}, !on_demand);
+  if (!ours) tx.edit(tx.get<Instance>(tx.get<Slot>(id).host), [](Instance& made) { made.adopted = true; });
+  return id;
+}
+
+Decision<std::string> claim_unreserved(Transaction& tx, Slot draft, const ClaimSlot& claim,
+                                       const std::string& why) {
+  if (!claim.selling) {
+    return refuse(Code::insufficient_capacity,
+                  "{}, and nothing is sold until the operator corrects or confirms the server's clock.", why);
+  }
+  if (!may_buy(tx.state(), draft.account, Form::on_demand)) {
+    return refuse(Code::unauthorized, "{}, and its account may not use unreserved capacity.", why);
+  }
+  if (tx.quota_room(draft.account, Quota::pod_gpus, {tx.now(), kForever}) < claim.shape.gpus) {
+    return refuse(Code::quota_exceeded, "{}, and its account's 'pod-gpus' quota is used up.", why);
+  }
+  for (const bool interruptible : {false, true}) {
+    const std::vector<PodSite> sites = rank_pod_sites(tx, {.cluster = claim.cluster,
+                                                           .shape = claim.shape,
+                                                           .interruptible = interruptible,
+                                                           .nodes = claim.nodes ? &*claim.nodes : nullptr});
+    if (!sites.empty()) return put_on(tx, std::move(draft), sites.front(), interruptible);
+  }
+  return refuse(Code::insufficient_capacity, "{}, and there is no unreserved capacity for it.", why);
+}
+
+}  // namespace
+
+Decision<std::string> decide(Transaction& tx, const ClaimSlot& command) {
+  const State& state = tx.state();
+  const Cluster& cluster = *BERTH_TRY(known_cluster(state, command.cluster));
+  BERTH_TRY(check_pod_shape(command.shape));
+  for (const std::string* text : {&command.pod.uid, &command.pod.name_space, &command.pod.name}) {
+    BERTH_TRY(
+        check_count("The length of a pod's uid, namespace and name", static_cast<int>(text->size()), 253));
+  }
+  const auto& claims = state.cluster_state(cluster.id).claims;
+  if (const auto claimed = claims.find(command.pod.uid); claimed != claims.end()) return claimed->second->id;
+
+  const std::vector<const Reservation*> reservations = entitlements(state, cluster, command);
+  for (const Reservation* reservation : reservations) {
+    if (const Slot* slot = idle_slot(state, *reservation, command)) {
+      tx.edit(*slot, [&](Slot& edited) { edited.pod = command.pod; });
+      return slot->id;
+    }
+  }
+  Slot draft{.serial = tx.next_serial(), .account = payer_of(cluster, command.pod), .cluster = cluster.id};
+  draft.id = tx.id_for("slot", draft.serial);
+  draft.shape = command.shape;
+  draft.pod = command.pod;
+  if (!command.running_on.empty()) return adopt(tx, std::move(draft), command.running_on);
+  return claim_unreserved(tx, std::move(draft), command, why_not_reserved(reservations));
+}
+
+Decision<> decide(Transaction& tx, const ReleaseSlot& command) {
+  BERTH_TRY(known_cluster(tx.state(), command.cluster));
+  const auto& claims = tx.state().cluster_state(command.cluster).claims;
+  if (const auto claimed = claims.find(command.pod_uid); claimed != claims.end())
+    vacate(tx, *claimed->second);
+  return {};
+}
+
+}  // namespace berth::ledger

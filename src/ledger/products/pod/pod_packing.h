@@ -1,0 +1,64 @@
+#pragma once
+
+// Chooses hosts for pods' slots, stranding as few GPUs as it can. It only reads the state.
+
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "ledger/nodes/cluster_nodes.h"
+
+namespace berth::ledger {
+
+// What is left of a node for pods.
+struct PodRoom {
+  std::int64_t gpus = 0;
+  std::int64_t millicpus = 0;
+  std::int64_t memory_mib = 0;
+
+  int fits(const PodShape& shape) const;  // how many times
+  void take(const PodShape& shape, int count = 1);
+};
+
+// Of an empty node: what its cluster reported, or else its type's. The name may be empty.
+PodRoom pod_capacity(const State& state, const IslandState& island, const std::string& node);
+
+// The node that the host is on, or waits for. Empty if it has lost its node and has no other in view.
+inline const std::string& sized_on(const Instance& host) {
+  return host.node.empty() ? host.awaited_node : host.node;
+}
+
+// Whether the node has room for all that was promised on the host. Nodes of one island can differ in size.
+bool carries_slots(const State& state, const Instance& host, const std::string& node);
+
+// A slot has its node from when it is reserved. Until shortly before its start, interruptible pods may use
+// it.
+bool lends_room(const State& state, const Slot& slot);
+
+struct PodRequest {
+  std::string cluster;
+  std::string region;  // empty allows any
+  PodShape shape;
+  int count = 1;
+  Time held_until = kForever;
+  bool reserved = false;  // may have nodes joined, and interruptible pods evicted
+  bool interruptible = false;
+  const std::set<std::string>* nodes = nullptr;  // the only ones allowed
+};
+
+struct PodSite {
+  const IslandState* island = nullptr;
+  const Instance* host = nullptr;  // null if one must be made
+  std::string node;
+  int count = 0;           // of the slots asked for
+  bool must_wait = false;  // for interruptible work to leave the node
+};
+
+// Best first. Each was possible on its own, so check one again with may_hold() before using it.
+std::vector<PodSite> rank_pod_sites(const Transaction& tx, const PodRequest& request);
+
+// Whether the calendar lets the host, or a new one if it is null, be held that long.
+bool may_hold(const Transaction& tx, const IslandState& island, const Instance* host, Time held_until);
+
+}  // namespace berth::ledger

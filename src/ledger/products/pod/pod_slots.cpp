@@ -1,0 +1,234 @@
+#include "ledger/products/pod/pod_slots.h"
+
+#include <algorithm>
+#include <tuple>
+
+#include "ledger/billing/pricing.h"
+#include "ledger/compute/tenure.h"
+#include "ledger/engine/checks.h"
+#include "ledger/nodes/handover.h"
+
+namespace berth::ledger {
+namespace {
+
+// Firm pods come first, then idle reserved slots. What no longer fits moves if it is idle, and is evicted
+// if it is interruptible.
+void resolve_crowding(Transaction& tx, const Instance& host) {
+  std::vector<const Slot*> slots = snapshot(tx.state().slots_of(host.id));
+  const auto rank = [](const Slot* it) { return std::tuple{it->interruptible, !it->claimed(), it->serial}; };
+  std::sort(slots.begin(), slots.end(), [&](auto* a, auto* b) { return rank(a) < rank(b); });
+  PodRoom room = pod_capacity(tx.state(), tx.state().island(host.island), sized_on(host));
+  PodRoom room_with_loans = room;
+  bool promised = false;
+  for (const Slot* slot : slots) {
+    if (slot->evict_at != kForever) continue;
+    promised = promised || !slot->reservation_id.empty();
+    const bool fits = (slot->interruptible ? room_with_loans : room).fits(slot->shape) > 0;
+    if (fits || (slot->claimed() && !(slot->interruptible && promised))) {
+      room.take(slot->shape);
+      if (!lends_room(tx.state(), *slot)) room_with_loans.take(slot->shape);
+    } else if (slot->claimed()) {
+      tx.edit(*slot, [&](Slot& edited) { edited.evict_at = tx.now() + kInterruptionNotice; });
+    } else {
+      tx.edit(*slot, [](Slot& edited) { edited.host.clear(); });
+    }
+  }
+}
+
+void tend_host(Transaction& tx, const Instance& host) {
+  if (host.live()) {
+    resolve_crowding(tx, host);
+    // With fewer slots, a free node may now be large enough for it.
+    if (host.node.empty()) tx.disturb(host);
+    return fit_hold(tx, host);
+  }
+  // Pods keep their slots while the node drains.
+  for (const Slot* slot : snapshot(tx.state().slots_of(host.id))) {
+    if (host.leaving() && slot->claimed()) continue;
+    if (slot->reservation_id.empty()) {
+      tx.retire(*slot);
+    } else {
+      tx.edit(*slot, [](Slot& edited) {
+        edited.host.clear();
+        edited.pod = {};
+      });
+    }
+  }
+}
+
+// In its last minutes a reservation gives up the nodes that their next holder needs.
+bool is_owed_hosts(const Reservation& reservation, Time now) {
+  return now < reservation.timetable.terminate_at;
+}
+
+void count_slots(Transaction& tx, const Reservation& reservation) {
+  int used = 0;
+  int missing = 0;
+  int forced_out = 0;
+  for (const auto& [kind, count] : tx.state().slot_counts(reservation.id)) {
+    if (kind.claimed) used += count;
+    if (!kind.usable && !kind.claimed) {
+      missing += count;
+    } else if (kind.forced_out_at < reservation.timetable.terminate_at) {
+      forced_out += count;
+    }
+  }
+  const bool owed = is_owed_hosts(reservation, tx.now());
+  tx.edit(reservation, [&](Reservation& edited) {
+    edited.pods.used = used;
+    edited.pods.short_by = owed ? missing : 0;
+    edited.pods.at_risk = owed && forced_out > 0 ? forced_out + missing : 0;
+  });
+}
+
+}  // namespace
+
+const Instance& open_host(Transaction& tx, const PodSite& site, const std::string& cluster) {
+  if (site.host != nullptr) return *site.host;
+  Instance draft = draft_instance(tx, *site.island, {.role = Role::pod_host, .cluster = cluster});
+  if (site.must_wait) {
+    draft.awaited_node = site.node;
+  } else {
+    bind_node(tx, draft, site.node);
+  }
+  return tx.put(std::move(draft));
+}
+
+void fit_hold(Transaction& tx, const Instance& host) {
+  if (!host.live()) return;
+  const BySerial<Slot>& slots = tx.state().slots_of(host.id);
+  const Slot* last = nullptr;
+  for (const auto& [serial, slot] : slots) {
+    if (slot->interruptible) continue;
+    if (last == nullptr || slot->timetable.held_until > last->timetable.held_until) last = slot;
+  }
+  if (last == nullptr) {
+    const bool needed = !slots.empty() && !host.node.empty();
+    // An empty host that is slow to leave keeps what remains of its hold.
+    if (needed || host.hold.end <= tx.now()) {
+      tx.edit(host, [&](Instance& draft) { make_interruptible(tx.state(), draft); });
+    }
+    if (!needed) terminate(tx, host, {"Server.HostEmptied", "Its last slot has gone"});
+    return;
+  }
+  tx.edit(host, [&](Instance& draft) {
+    draft.tenure = Tenure::hold;
+    draft.hold = {draft.hold.empty() ? tx.now() : draft.hold.start, last->timetable.held_until};
+    if (last->timetable.held_until > draft.timetable.held_until) draft.terminate_at = kForever;
+    draft.timetable = last->timetable;
+  });
+}
+
+void add_pod_slots(Transaction& tx, const Reservation& reservation, int count) {
+  for (int made = 0; made < count; ++made) {
+    const Serial serial = tx.next_serial();
+    tx.put(Slot{.id = tx.id_for("slot", serial),
+                .serial = serial,
+                .account = reservation.account,
+                .cluster = reservation.pods.cluster,
+                .region = reservation.region,
+                .reservation_id = reservation.id,
+                .shape = reservation.pods.shape,
+                .timetable = reservation.timetable,
+                .rate = reservation.added.empty() ? reservation.rate : reservation.added.back().rate,
+                .lot = static_cast<int>(reservation.added.size())});
+  }
+}
+
+int place_pod_slots(Transaction& tx, const Reservation& reservation) {
+  std::vector<const Slot*> homeless = snapshot(tx.state().slots_of(reservation.id));
+  std::erase_if(homeless, [](const Slot* slot) { return !slot->host.empty(); });
+  // Ranking again after each pass finds the best fit for a remainder, and room that evictions open.
+  for (bool progress = true; progress && !homeless.empty();) {
+    progress = false;
+    const PodRequest request{.cluster = reservation.pods.cluster,
+                             .region = reservation.region,
+                             .shape = reservation.pods.shape,
+                             .count = static_cast<int>(homeless.size()),
+                             .held_until = reservation.timetable.held_until,
+                             .reserved = true};
+    for (const PodSite& site : rank_pod_sites(tx, request)) {
+      if (site.count > std::ssize(homeless)) break;
+      if (!may_hold(tx, *site.island, site.host, request.held_until)) continue;
+      const Instance& host = open_host(tx, site, request.cluster);
+      for (int placed = 0; placed < site.count; ++placed, homeless.pop_back()) {
+        tx.edit(*homeless.back(), [&](Slot& slot) { slot.host = host.id; });
+      }
+      fit_hold(tx, host);
+      progress = true;
+    }
+  }
+  return static_cast<int>(homeless.size());
+}
+
+bool may_run_on_demand(const Transaction& tx, const Slot& slot, const IslandState& island,
+                       const Instance* host) {
+  return island.sells(Form::on_demand) && may_buy(tx.state(), slot.account, Form::on_demand) &&
+         (host == nullptr || (host->live() && !host->noticed())) && may_hold(tx, island, host, kForever) &&
+         tx.quota_room(slot.account, Quota::pod_gpus, {tx.now(), kForever}) >= slot.shape.gpus;
+}
+
+void make_unreserved(const State& state, Slot& draft, const IslandState& island, bool interruptible) {
+  draft.reservation_id.clear();
+  draft.timetable = {};
+  draft.interruptible = interruptible;
+  draft.rate = pod_rate(*island.pool, draft.shape, state.policy().pod_rate_permille);
+  if (interruptible) draft.rate = draft.rate.scaled(state.policy().spot_rate_permille, kPermille);
+}
+
+void displace_pods(Transaction& tx, std::vector<const Slot*> slots) {
+  std::sort(slots.begin(), slots.end(), [](auto* a, auto* b) { return a->serial < b->serial; });
+  for (const Slot* slot : slots) {
+    if (!slot->claimed()) {
+      tx.retire(*slot);
+      continue;
+    }
+    const Instance& host = tx.get<Instance>(slot->host);
+    if (host.island.empty()) {
+      tx.retire(*slot);
+      continue;
+    }
+    const IslandState& island = tx.state().island(host.island);
+    const bool on_demand = may_run_on_demand(tx, *slot, island, &host);
+    tx.edit(*slot, [&](Slot& draft) { make_unreserved(tx.state(), draft, island, !on_demand); });
+    if (on_demand) fit_hold(tx, host);
+  }
+}
+
+void vacate(Transaction& tx, const Slot& slot) {
+  if (slot.reservation_id.empty()) return tx.retire(slot);
+  tx.edit(slot, [](Slot& edited) { edited.pod = {}; });
+  // From the warning on, the controller evicts a reservation's pods.
+  if (tx.now() < slot.timetable.warn_at) return;
+  tx.edit(tx.get<Reservation>(slot.reservation_id), [](Reservation& edited) { ++edited.taken_back; });
+}
+
+void tend_pods(Transaction& tx, const std::set<std::string>& host_and_reservation_ids) {
+  // Each reservation is counted once, however many of its hosts have changed.
+  std::set<std::string> reservations;
+  for (const std::string& id : host_and_reservation_ids) {
+    const auto* host = tx.state().find<Instance>(id);
+    if (host == nullptr) {
+      reservations.insert(id);
+      continue;
+    }
+    tend_host(tx, *host);
+    // Whether the host is usable decides whether its slots are short.
+    for (const auto& [serial, slot] : tx.state().slots_of(id)) reservations.insert(slot->reservation_id);
+  }
+  for (const std::string& id : reservations) {
+    const auto* reservation = tx.state().find<Reservation>(id);
+    if (reservation != nullptr && !reservation->finished()) count_slots(tx, *reservation);
+  }
+}
+
+void rehome_slots(Transaction& tx) {
+  BySerial<Reservation> owed;
+  for (const auto& [serial, slot] : tx.state().homeless_slots()) {
+    const auto& reservation = tx.get<Reservation>(slot->reservation_id);
+    if (is_owed_hosts(reservation, tx.now())) owed.emplace(reservation.serial, &reservation);
+  }
+  for (const auto& [serial, reservation] : owed) place_pod_slots(tx, *reservation);
+}
+
+}  // namespace berth::ledger

@@ -1,0 +1,211 @@
+// Capacity reservations, and what any reservation's owner can do with it.
+
+#include <algorithm>
+
+#include "base/core/text.h"
+#include "ledger/billing/lots.h"
+#include "ledger/compute/reclaim.h"
+#include "ledger/compute/tenure.h"
+#include "ledger/engine/checks.h"
+#include "ledger/engine/lifecycle.h"
+#include "ledger/nodes/maintenance.h"
+#include "ledger/placement/footprint.h"
+#include "ledger/placement/packer.h"
+#include "ledger/products/pod/pods.h"
+
+namespace berth::ledger {
+namespace {
+
+constexpr std::size_t kMaxSharedWith = 100;
+
+const Pool& pool_of(const State& state, const Reservation& reservation) {
+  return *state.island(reservation.shares.at(0).island).pool;
+}
+
+// Returns how many it found room for.
+int add_idle_slots(Transaction& tx, const Reservation& reservation, const Pool& pool, int count) {
+  if (count == 0) return 0;
+  Packer packer(tx.state());
+  packer.freeze(reservation);
+  const Plan plan = packer.spread(tx, pool, Form::reservations,
+                                  hold_span(reservation).intersect({tx.now(), kForever}), count);
+  carry_out(tx, plan.moves);
+  tx.edit(reservation, [&](Reservation& edited) {
+    for (const Placement& placement : plan.placements)
+      add_slots(edited, placement.island->name(), placement.count);
+  });
+  return plan.count();
+}
+
+// The reservation's count already includes the `more` slots.
+Decision<> grow(Transaction& tx, const Reservation& reservation, const Pool& pool, int more) {
+  int found = grow_by_absorbing(tx, reservation, more);
+  BERTH_TRY(check_quota(tx, reservation.account, Quota::instances));
+  found += add_idle_slots(tx, reservation, pool, more - found);
+  if (found == more) return check_notice_fits(tx.state(), reservation);
+  return no_capacity(pool, Form::reservations, reservation.count, reservation.count - more + found);
+}
+
+void shrink(Transaction& tx, const Reservation& reservation, int count) {
+  const int fewer = reservation.count - count;
+  int surplus = fewer;
+  int spare = std::min(surplus, reservation.count - reservation.used() - reservation.owed_to_clusters());
+  tx.edit(reservation, [&](Reservation& edited) {
+    edited.count = count;
+    for (const bool only_short : {true, false}) {
+      for (const Share& share : std::vector(edited.shares.rbegin(), edited.shares.rend())) {
+        const int dropped = std::min(spare, only_short ? share.short_by : share.idle());
+        if (dropped <= 0) continue;
+        add_slots(edited, share.island, -dropped);
+        spare -= dropped;
+        surplus -= dropped;
+      }
+    }
+  });
+  // Those that are leaving anyway give up their slots first, then the newest.
+  std::vector<const Instance*> instances = snapshot(tx.state().instances_in(reservation.id));
+  std::erase_if(instances, [](const Instance* it) { return it->role != Role::machine && it->live(); });
+  std::sort(instances.begin(), instances.end(), [](const Instance* a, const Instance* b) {
+    return std::pair{a->leaving(), a->serial} > std::pair{b->leaving(), b->serial};
+  });
+  instances.resize(surplus);
+  displace(tx, std::move(instances), Slots::go_too);
+  drop_from_lots(tx, reservation, fewer);
+}
+
+Decision<> set_end(Transaction& tx, const Reservation& reservation, Time end) {
+  const Pool& pool = pool_of(tx.state(), reservation);
+  const Timetable timetable = timetable_for_new_end(tx.policy(), reservation, end);
+  if (end < reservation.span.end) {
+    move_end(tx, reservation, end, timetable);
+    return {};
+  }
+  const Span added{reservation.timetable.held_until, timetable.held_until};
+  BERTH_TRY(check_may_buy(tx.state(), reservation.account, Form::reservations));
+  if (!added.empty()) BERTH_TRY(postpone_holds(tx, reservation, added.end));
+  move_end(tx, reservation, end, timetable);
+  BERTH_TRY(check_quota(tx, reservation.account, Quota::instances));
+  if (added.empty()) return {};
+
+  // Idle slots that cannot stay look for another island. For those in use, others must move.
+  int uprooted = 0;
+  int stuck = 0;
+  for (const Share& share : std::vector(reservation.shares)) {
+    const IslandState& island = tx.state().island(share.island);
+    const int leaving = std::clamp(-tx.room(island, added), 0, share.idle());
+    if (leaving > 0)
+      tx.edit(reservation, [&](Reservation& edited) { add_slots(edited, share.island, -leaving); });
+    uprooted += leaving;
+    if (tx.room(island, added) >= 0) continue;
+    Packer packer(tx.state());
+    packer.freeze(reservation);
+    if (const std::optional<Plan> plan = packer.place_on(island, added, 0)) carry_out(tx, plan->moves);
+    stuck += std::max(0, -tx.room(island, added));
+  }
+  const int missing = stuck + uprooted - add_idle_slots(tx, reservation, pool, uprooted);
+  if (missing == 0) return {};
+  return no_capacity(pool, Form::reservations, reservation.count, std::max(0, reservation.count - missing));
+}
+
+Decision<> check_changeable(const Reservation& reservation, std::string_view verb) {
+  if (!reservation.prepaid()) return {};
+  return refuse(Code::unsupported_operation, "{} is a {}, which cannot be {}.", reservation.id,
+                reservation.form == Form::blocks ? "capacity block" : "node subscription", verb);
+}
+
+Decision<> modify_capacity(Transaction& tx, const Reservation& reservation,
+                           const ModifyReservation& command) {
+  const int count = command.count.value_or(reservation.count);
+  BERTH_TRY(check_count("The instance count", count, kMaxInstanceCount));
+  if (count < reservation.associated()) {
+    return refuse(Code::incorrect_state, "{} of {} are associated with clusters. Dissociate them first.",
+                  count_of(reservation.associated(), "node"), reservation.id);
+  }
+  if (command.open && *command.open != reservation.open) {
+    if (reservation.used() > 0) {
+      return refuse(Code::incorrect_state, "The match criteria of {} cannot change while it is in use.",
+                    reservation.id);
+    }
+    tx.edit(reservation, [&](Reservation& edited) { edited.open = *command.open; });
+  }
+  // Fewer slots, then the new end, then more: no step needs room that the outcome does not.
+  if (count < reservation.count) shrink(tx, reservation, count);
+  if (command.end && *command.end != reservation.span.end) BERTH_TRY(set_end(tx, reservation, *command.end));
+  const int more = count - reservation.count;
+  if (more == 0) return {};
+  BERTH_TRY(check_may_buy(tx.state(), reservation.account, Form::reservations));
+  const Pool& pool = pool_of(tx.state(), reservation);
+  tx.edit(reservation, [&](Reservation& edited) { add_lot(edited, {more, 0, pool.price, pool.price}); });
+  return grow(tx, reservation, pool, more);
+}
+
+}  // namespace
+
+Decision<std::string> decide(Transaction& tx, const CreateReservation& command) {
+  const State& state = tx.state();
+  BERTH_TRY(check_count("The instance count", command.count, kMaxInstanceCount));
+  BERTH_TRY(check_platform(command.platform, command.tenancy));
+  BERTH_TRY(check_tags(command.tags));
+  const Span span = BERTH_TRY(reservation_span(state, command.start, command.end));
+  const Pool& pool = *BERTH_TRY(pool_for(state, command.caller, command.zone, command.instance_type));
+  BERTH_TRY(check_may_buy(state, command.caller.account, Form::reservations));
+
+  Reservation draft = draft_reservation(tx, command.caller.account, Form::reservations, span, command.count);
+  place_in(draft, pool);
+  draft.platform = command.platform;
+  draft.tenancy = command.tenancy;
+  draft.open = command.open;
+  draft.ebs_optimized = command.ebs_optimized;
+  draft.ephemeral_storage = command.ephemeral_storage;
+  draft.tags = command.tags;
+  draft.rate = pool.price;
+  const Reservation& reservation = tx.put(std::move(draft));
+  BERTH_TRY(grow(tx, reservation, pool, command.count));
+  update(tx, reservation);
+  return reservation.id;
+}
+
+Decision<> decide(Transaction& tx, const ModifyReservation& command) {
+  const Reservation& reservation = *BERTH_TRY(own_live_reservation(tx.state(), command.caller, command.id));
+  BERTH_TRY(check_changeable(reservation, "modified"));
+  if (command.end) BERTH_TRY(reservation_span(tx.state(), reservation.span.start, *command.end));
+  BERTH_TRY(reservation.form == Form::pods ? modify_pods(tx, reservation, command)
+                                           : modify_capacity(tx, reservation, command));
+  update(tx, reservation);
+  return {};
+}
+
+Decision<> decide(Transaction& tx, const CancelReservation& command) {
+  const Reservation& reservation = *BERTH_TRY(own_live_reservation(tx.state(), command.caller, command.id));
+  BERTH_TRY(check_changeable(reservation, "cancelled"));
+  finish_reservation(tx, reservation, ReservationState::cancelled);
+  return {};
+}
+
+Decision<> decide(Transaction& tx, const ShareReservation& command) {
+  const Reservation& reservation = *BERTH_TRY(own_live_reservation(tx.state(), command.caller, command.id));
+  if (reservation.form != Form::reservations && reservation.form != Form::blocks) {
+    return refuse(Code::unsupported_operation, "Only capacity reservations and blocks can be shared.");
+  }
+  std::set<std::string> accounts = reservation.shared_with;
+  for (const std::string& account : command.add) {
+    BERTH_TRY(known_account(tx.state(), account));
+    if (account == reservation.account)
+      return refuse(Code::invalid_value, "{} already owns {}.", account, command.id);
+    accounts.insert(account);
+  }
+  for (const std::string& account : command.remove) accounts.erase(account);
+  if (accounts.size() > kMaxSharedWith) {
+    return refuse(Code::invalid_value, "A reservation can be shared with at most {} accounts.",
+                  kMaxSharedWith);
+  }
+  tx.edit(reservation, [&](Reservation& edited) { edited.shared_with = accounts; });
+  std::vector<const Instance*> strangers = snapshot(tx.state().instances_in(reservation.id));
+  std::erase_if(strangers, [&](const Instance* it) {
+    return it->account == reservation.account || accounts.contains(it->account);
+  });
+  displace(tx, std::move(strangers), Slots::stay);
+  return {};
+}
+
+}  // namespace berth::ledger

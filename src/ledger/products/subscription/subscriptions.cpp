@@ -1,0 +1,155 @@
+// Node subscriptions: quotes, purchases and renewals.
+
+#include "base/core/text.h"
+#include "ledger/billing/pricing.h"
+#include "ledger/compute/reclaim.h"
+#include "ledger/compute/tenure.h"
+#include "ledger/engine/checks.h"
+#include "ledger/engine/lifecycle.h"
+#include "ledger/placement/footprint.h"
+#include "ledger/products/dates.h"
+#include "ledger/products/extension.h"
+#include "ledger/queries.h"
+
+namespace berth::ledger {
+namespace {
+
+constexpr std::int64_t kCent = 10'000;
+constexpr int kMaxMonths = 120;  // of a subscription with all its renewals
+
+struct Deal {
+  SubscriptionQuote quote;
+  Plan plan;
+};
+
+// Months count from `anchor`, of which `elapsed` have been sold already.
+Decision<SubscriptionQuote> price_term(const State& state, const Pool& pool, int count, Time anchor,
+                                       int elapsed, int months, std::optional<Money> max_total) {
+  if (months != 1 && months != 12 && months != 36) {
+    return refuse(Code::invalid_value, "A subscription's term is 1, 12 or 36 months, not {}.", months);
+  }
+  SubscriptionQuote quote{pool.zone, pool.type->name};
+  const auto& discounts = state.policy().term_discounts_permille;
+  if (months > 1 && discounts.contains(months)) quote.discount_permille = discounts.at(months);
+  const Money rate = pool.price.scaled(kPermille - quote.discount_permille, kPermille);
+  const Span span{add_months(anchor, elapsed), add_months(anchor, elapsed + months)};
+  const std::int64_t cents = fee_for(rate, count, span).scaled(1, kCent).micros;
+  quote.period = {span, rate, {cents * kCent}, state.now(), months};
+  for (int month = 0; month < months; ++month) {
+    const std::int64_t due = cents * (month + 1) / months - cents * month / months;
+    quote.instalments.push_back(
+        {{add_months(anchor, elapsed + month), add_months(anchor, elapsed + month + 1)}, {due * kCent}});
+  }
+  if (max_total && quote.period.fee > *max_total) {
+    return refuse(Code::offering_expired, "The total is now ${}, which is over the ${} that you agreed to.",
+                  format_money(quote.period.fee), format_money(*max_total));
+  }
+  return quote;
+}
+
+Decision<const IslandState*> named_island(const State& state, const Subscribe& command) {
+  const IslandState* island = state.find_island(command.island);
+  if (island == nullptr)
+    return refuse(Code::not_found, "The island {} does not exist.", quote(command.island));
+  const Island& spec = *island->spec;
+  if ((!command.zone.empty() && command.zone != spec.zone) ||
+      (!command.instance_type.empty() && command.instance_type != spec.instance_type)) {
+    return refuse(Code::invalid_combination, "The island {} is of {} in {}.", spec.name, spec.instance_type,
+                  spec.zone);
+  }
+  BERTH_TRY(check_known_zone(state, command.caller, spec.zone));
+  return island;
+}
+
+Decision<Deal> find_deal(const State& state, const Subscribe& command) {
+  BERTH_TRY(check_count("The node count", command.count, kMaxInstanceCount));
+  BERTH_TRY(check_tags(command.tags));
+  BERTH_TRY(check_may_buy(state, command.caller.account, Form::subscriptions));
+  const Time start = BERTH_TRY(reservation_span(state, command.start, kForever)).start;
+  const IslandState* named = command.island.empty() ? nullptr : BERTH_TRY(named_island(state, command));
+  const Pool& pool = named != nullptr
+                         ? *named->pool
+                         : *BERTH_TRY(pool_for(state, command.caller, command.zone, command.instance_type));
+  const auto quote =
+      BERTH_TRY(price_term(state, pool, command.count, start, 0, command.months, command.max_total));
+  BERTH_TRY(check_fee(state, command.caller.account, quote.period.fee));
+
+  const Span hold{start, timetable_for(state.policy(), quote.period.span.end).held_until};
+  std::optional<Plan> plan;
+  if (named == nullptr) {
+    plan = Packer(state).place_whole(pool, Form::subscriptions, hold, command.count);
+  } else if (named->sells(Form::subscriptions)) {
+    plan = Packer(state).place_on(*named, hold, command.count);
+  }
+  if (plan) return Deal{quote, *plan};
+  int most = 0;
+  for (const IslandState* island : pool.islands) {
+    if (island->sells(Form::subscriptions) && (named == nullptr || island == named)) {
+      most = std::max(most, island->unsold(hold));
+    }
+  }
+  return no_capacity(pool, Form::subscriptions, command.count, most);
+}
+
+Decision<Deal> find_deal(const State& state, const RenewSubscription& command) {
+  const Reservation& subscription = *BERTH_TRY(own_live_reservation(state, command.caller, command.id));
+  if (subscription.form != Form::subscriptions) {
+    return refuse(Code::invalid_value, "{} is not a node subscription.", command.id);
+  }
+  BERTH_TRY(check_extendable(state, subscription));
+  const Pool& pool = *state.island(subscription.shares.at(0).island).pool;
+  const auto quote = BERTH_TRY(price_term(state, pool, subscription.count, subscription.span.start,
+                                          static_cast<int>(subscription.instalments.size()), command.months,
+                                          command.max_total));
+  if (quote.period.span.end > add_months(state.now(), kMaxMonths)) {
+    return refuse(Code::invalid_value, "A subscription cannot be renewed to more than {} months ahead.",
+                  kMaxMonths);
+  }
+  BERTH_TRY(check_fee(state, subscription.account, quote.period.fee));
+  if (const auto plan = plan_extension(state, subscription, quote.period.span.end)) return Deal{quote, *plan};
+  return refuse(Code::insufficient_capacity, "The island of {} is sold for some of the time from {} to {}.",
+                command.id, format_time(quote.period.span.start), format_time(quote.period.span.end));
+}
+
+}  // namespace
+
+Decision<SubscriptionQuote> quote_subscription(const State& state, const Subscribe& command) {
+  return BERTH_TRY(find_deal(state, command)).quote;
+}
+
+Decision<SubscriptionQuote> quote_renewal(const State& state, const RenewSubscription& command) {
+  return BERTH_TRY(find_deal(state, command)).quote;
+}
+
+Decision<std::string> decide(Transaction& tx, const Subscribe& command) {
+  const auto [quote, plan] = BERTH_TRY(find_deal(tx.state(), command));
+  const IslandState& island = *plan.placements.front().island;
+  carry_out(tx, plan.moves);
+  Reservation draft =
+      draft_reservation(tx, command.caller.account, Form::subscriptions, quote.period.span, command.count);
+  place_in(draft, *island.pool);
+  draft.tags = command.tags;
+  draft.shares = {{island.name(), command.count}};
+  draft.tied_to_island = !command.island.empty();
+  draft.rate = quote.period.rate;
+  draft.periods = {quote.period};
+  draft.instalments = quote.instalments;
+  const Reservation& subscription = tx.put(std::move(draft));
+  BERTH_TRY(check_quota(tx, subscription.account, Quota::subscription_nodes));
+  BERTH_TRY(check_notice_fits(tx.state(), subscription));
+  update(tx, subscription);
+  return subscription.id;
+}
+
+Decision<> decide(Transaction& tx, const RenewSubscription& command) {
+  const Deal deal = BERTH_TRY(find_deal(tx.state(), command));
+  const auto& subscription = tx.get<Reservation>(command.id);
+  BERTH_TRY(extend(tx, subscription, deal.plan, deal.quote.period));
+  tx.edit(subscription, [&](Reservation& edited) {
+    edited.instalments.insert(edited.instalments.end(), deal.quote.instalments.begin(),
+                              deal.quote.instalments.end());
+  });
+  return {};
+}
+
+}  // namespace berth::ledger

@@ -1,0 +1,98 @@
+#include "server/auth/gate.h"
+
+#include <chrono>
+
+#include "base/core/text.h"
+#include "base/os/clock.h"
+#include "net/aws/sigv4.h"
+#include "service/service.h"
+
+namespace berth::server {
+
+aws::ApiResult<> Gate::admit(Call& call, std::string_view signing_name) {
+  const httpd::Request& request = call.request();
+  aws::Authorization authorization = BERTH_TRY(aws::parse_authorization(request.headers));
+  if (authorization.service != signing_name) {
+    return tl::unexpected(aws::ApiError{"AuthFailure",
+                                        fmt::format("The request is signed for the service {}, not for '{}'.",
+                                                    quote(authorization.service), signing_name),
+                                        401});
+  }
+  const service::Credential credential = BERTH_TRY(find_credential(authorization.access_key_id));
+  // While this machine's clock is in doubt, clients elsewhere sign by one time and those on it by the other.
+  const Time steady = service_.steady_time();
+  const bool is_steady = std::chrono::abs(steady - authorization.signed_at) <= aws::kMaxClockSkew;
+  BERTH_TRY(aws::verify(authorization,
+                        {request.method, request.path, request.query, request.headers, request.body},
+                        credential.secret, is_steady ? steady : os::wall_time()));
+  BERTH_TRY(let_in(call, credential, std::move(authorization.region)));
+  if (signing_name == kEc2Service && !credential.actor.cluster.empty()) {
+    return tl::unexpected(aws::ApiError{
+        "UnauthorizedOperation",
+        fmt::format("This key may only speak for the cluster {}.", quote(credential.actor.cluster)), 403});
+  }
+  return {};
+}
+
+aws::ApiResult<> Gate::admit_key(Call& call, std::string_view key_id) {
+  const service::Credential credential = BERTH_TRY(find_credential(key_id));
+  return let_in(call, credential, {});
+}
+
+aws::ApiResult<service::Credential> Gate::find_credential(std::string_view key_id) const {
+  auto credential = service_.find_credential(key_id);
+  if (!credential) return tl::unexpected(error_for(credential.error()));
+  return *std::move(credential);
+}
+
+// Only proven callers are counted, so nobody can spend another account's allowance.
+aws::ApiResult<> Gate::let_in(Call& call, const service::Credential& credential, std::string region) {
+  const service::Actor& actor = credential.actor;
+  call.set_principal({.account = actor.account,
+                      .access_key_id = actor.key_id,
+                      .is_operator = actor.is_operator,
+                      .cluster = actor.cluster,
+                      .region = std::move(region)});
+  // A cluster's controller asks once for each pod, and must not starve its account or be starved by it.
+  if (!actor.cluster.empty()) return {};
+  if (limiter_.take(actor.account, credential.requests_per_second, std::chrono::steady_clock::now()))
+    return {};
+  return tl::unexpected(
+      aws::ApiError{"RequestLimitExceeded",
+                    fmt::format("Request limit exceeded: this account may make {} a second.",
+                                count_of(credential.requests_per_second, "request")),
+                    503});
+}
+
+service::Actor actor_of(const Principal& principal) {
+  return {.account = principal.account,
+          .key_id = principal.access_key_id,
+          .cluster = principal.cluster,
+          .is_operator = principal.is_operator};
+}
+
+aws::ApiError error_for(service::RequestError failure) {
+  switch (failure) {
+    case service::RequestError::overloaded:
+      return {"RequestLimitExceeded", "The server is overloaded, and did nothing. Try again.", 503};
+    case service::RequestError::unavailable:
+      return {"Unavailable",
+              "The server cannot answer now. Try again with the same token, and the request will act once.",
+              503};
+    case service::RequestError::disk_full:
+      return {"Unavailable",
+              "The server's disk is full, so it answers only reads until its operator makes room. Try again "
+              "with the same token, and the request will act once.",
+              503};
+    case service::RequestError::unknown_key:
+      return aws::auth_failure();
+    case service::RequestError::token_reused:
+      return {"IdempotentParameterMismatch",
+              "This token was already used for a request with other parameters."};
+    case service::RequestError::internal:
+      break;
+  }
+  return {"InternalError", "The server failed, and changed nothing. Its log has the cause.", 500};
+}
+
+}  // namespace berth::server

@@ -1,0 +1,133 @@
+#include <array>
+
+#include "base/core/text.h"
+#include "server/ec2/action.h"
+#include "server/ec2/instance_view.h"
+#include "server/ec2/lookup.h"
+
+namespace berth::server::ec2 {
+namespace {
+
+using ledger::Instance;
+
+// An attribute that can be changed.
+struct Attribute {
+  std::string_view name;
+  std::string_view key;  // in requests, and among the kept settings
+  bool is_switch = false;
+};
+
+constexpr Attribute kUserData{"userData", "UserData"};
+constexpr std::array kChangeable{
+    Attribute{"disableApiStop", "DisableApiStop", true},
+    Attribute{"disableApiTermination", "DisableApiTermination", true},
+    Attribute{"instanceInitiatedShutdownBehavior", "InstanceInitiatedShutdownBehavior"},
+    Attribute{"sourceDestCheck", "SourceDestCheck", true},
+    kUserData,
+};
+
+std::string text_of(bool value) {
+  return value ? "true" : "false";
+}
+
+// Empty for an attribute that is not set.
+std::map<std::string, std::string> plain_attributes(const Instance& instance,
+                                                    const LaunchSettings& settings) {
+  return {{"disableApiStop", text_of(settings.disable_api_stop)},
+          {"disableApiTermination", text_of(settings.disable_api_termination)},
+          {"ebsOptimized", text_of(settings.ebs_optimized)},
+          {"instanceInitiatedShutdownBehavior", settings.shutdown_behavior},
+          {"instanceType", instance.instance_type},
+          {"rootDeviceName", std::string(kRootDevice)},
+          {"sourceDestCheck", text_of(settings.source_dest_check)},
+          {"userData", instance.details.user_data}};
+}
+
+ApiResult<Step> describe_attribute(const Params& params) {
+  const std::string id = BERTH_TRY(kInstanceId.read(params, "InstanceId"));
+  const std::string name = BERTH_TRY(params.required_text("Attribute"));
+  return [id, name](Context& context) -> ApiResult<> {
+    const auto instance = BERTH_TRY(find_record<Instance>(context, id));
+    const LaunchSettings settings = LaunchSettings::of(instance);
+    const auto plain = plain_attributes(instance, settings);
+    XmlWriter& xml = context.xml.text("instanceId", id);
+    if (name == "groupSet") {
+      write_groups(xml, settings.group_ids, settings.group_names);
+    } else if (name == "blockDeviceMapping") {
+      write_block_devices(xml, instance, settings);
+    } else if (const auto found = plain.find(name); found != plain.end()) {
+      const auto attribute = xml.scope(found->first);
+      if (!found->second.empty()) xml.text("value", found->second);
+    } else {
+      return refuse(kInvalidValue, "Instances have no Attribute {} here.", quote(name));
+    }
+    return {};
+  };
+}
+
+ApiResult<std::string> read_value(const Params& params, const Attribute& attribute) {
+  if (attribute.is_switch) return text_of(BERTH_TRY(params.boolean("Value")).value_or(false));
+  std::string value = params.text("Value").value_or("");
+  if (attribute.name == kUserData.name) {
+    BERTH_TRY(check_user_data(value));
+  } else if (!BERTH_TRY(read_choice(params, "Value", {"stop", "terminate"}))) {
+    return missing(params.full_name("Value"));
+  }
+  return value;
+}
+
+ApiResult<> set_attribute(Context& context, const std::string& id, const Attribute& attribute,
+                          std::string value) {
+  BERTH_TRY(check_not_history<Instance>(context, id));
+  const auto& instance = context.state().get<Instance>(id);
+  ledger::SetLaunchDetails command{.id = id, .details = instance.details};
+  if (attribute.name != kUserData.name) {
+    command.details.settings[std::string(attribute.key)] = std::move(value);
+  } else if (instance.state == ledger::InstanceState::stopped) {
+    command.details.user_data = std::move(value);
+  } else {
+    return refuse("IncorrectInstanceState", "The instance {} must be stopped to change its user data.", id);
+  }
+  BERTH_TRY(context.execute(std::move(command)));
+  return context.acknowledge();
+}
+
+// EC2 takes either Attribute=name&Value=... or Name.Value=..., and one attribute at a time.
+ApiResult<Step> modify_attribute(const Params& params) {
+  const std::string id = BERTH_TRY(kInstanceId.read(params, "InstanceId"));
+  const std::optional<std::string> name = params.text("Attribute");
+  std::vector<std::string> names;
+  for (const Attribute& attribute : kChangeable) {
+    names.emplace_back(attribute.name);
+    const Params holder =
+        name == attribute.name && params.has("Value") ? params : params.child(attribute.key);
+    if (!holder.has("Value")) continue;
+    const std::string value = BERTH_TRY(read_value(holder, attribute));
+    return [id, attribute, value](Context& context) { return set_attribute(context, id, attribute, value); };
+  }
+  return refuse("UnsupportedOperation",
+                "Give a value for one of the attributes that can be changed here: {}.", join(names, ", "));
+}
+
+ApiResult<Step> retarget_instance(const Params& params) {
+  const std::string id = BERTH_TRY(kInstanceId.read(params, "InstanceId"));
+  if (!params.has("CapacityReservationSpecification")) return missing("CapacityReservationSpecification");
+  const ReservationWish wish = BERTH_TRY(ReservationWish::read(params));
+  return [id, wish](Context& context) -> ApiResult<> {
+    BERTH_TRY(check_not_history<Instance>(context, id));
+    if (!wish.target.empty()) BERTH_TRY(check_not_history<ledger::Reservation>(context, wish.target));
+    BERTH_TRY(context.execute(
+        ledger::RetargetInstance{.id = id, .preference = wish.preference, .target = wish.target}));
+    return context.acknowledge();
+  };
+}
+
+}  // namespace
+
+Actions instance_attribute_actions() {
+  return {{"DescribeInstanceAttribute", Effect::reads, describe_attribute},
+          {"ModifyInstanceAttribute", Effect::changes, modify_attribute},
+          {"ModifyInstanceCapacityReservationAttributes", Effect::changes, retarget_instance}};
+}
+
+}  // namespace berth::server::ec2

@@ -1,0 +1,138 @@
+#include "base/core/text.h"
+#include "ledger/model/names.h"
+#include "ledger/queries.h"
+#include "server/ec2/action.h"
+#include "server/ec2/instance_view.h"
+#include "server/ec2/lookup.h"
+#include "service/identity/key_pairs.h"
+
+namespace berth::server::ec2 {
+namespace {
+
+constexpr std::size_t kLongestName = 255;
+
+struct Launch {
+  ledger::RunInstances command;
+  ZoneChoice zone;
+  std::optional<Money> max_spot_price;
+};
+
+ApiResult<> read_market(const Params& params, Launch& launch) {
+  const Params options = params.child("InstanceMarketOptions");
+  const auto market = BERTH_TRY(read_choice(options, "MarketType", {"on-demand", "spot", "capacity-block"}));
+  launch.command.market = *ledger::parse_name<ledger::Market>(market.value_or("on-demand"));
+  const Params spot = options.child("SpotOptions");
+  if (spot.empty()) return {};
+  if (market != "spot") return refuse(kInvalidCombination, "SpotOptions needs the MarketType 'spot'.");
+  BERTH_TRY(read_choice(spot, "SpotInstanceType", {"one-time"}));
+  BERTH_TRY(read_choice(spot, "InstanceInterruptionBehavior", {"terminate"}));
+  if (const std::string text = spot.text("MaxPrice").value_or(""); !text.empty()) {
+    const Result<Money> price = parse_money(text);
+    if (!price)
+      return refuse(kInvalidValue, "Invalid value for {}: {}.", spot.full_name("MaxPrice"),
+                    price.error().message);
+    launch.max_spot_price = *price;
+  }
+  return {};
+}
+
+// Terraform sends these even when they ask for nothing.
+ApiResult<> refuse_what_cannot_be_honoured(const Params& params) {
+  BERTH_TRY(refuse_if_true(params, "Monitoring.Enabled", "there is no CloudWatch here"));
+  BERTH_TRY(refuse_if_true(params, "HibernationOptions.Configured", "instances cannot hibernate here"));
+  BERTH_TRY(refuse_if_true(params, "EnclaveOptions.Enabled", "there are no enclaves here"));
+  if (params.text("Placement.GroupName").value_or("").empty()) return {};
+  return refuse(
+      "UnsupportedOperation",
+      "Placement.GroupName cannot be honoured. To keep instances on one fabric, buy a capacity block.");
+}
+
+ApiResult<ledger::LaunchDetails> read_details(const Params& params) {
+  ledger::LaunchDetails details{.key_name = params.text("KeyName").value_or(""),
+                                .user_data = params.text("UserData").value_or("")};
+  details.image_id = BERTH_TRY(params.required_text("ImageId"));
+  if (std::max(details.image_id.size(), details.key_name.size()) > kLongestName) {
+    return refuse(kInvalidValue, "ImageId and KeyName are limited to {} bytes.", kLongestName);
+  }
+  BERTH_TRY(check_user_data(details.user_data));
+  details.settings = BERTH_TRY(read_launch_settings(params));
+  return details;
+}
+
+ApiResult<Launch> read_launch(const Params& params) {
+  Launch launch;
+  ledger::RunInstances& command = launch.command;
+  command.instance_type = BERTH_TRY(params.required_text("InstanceType"));
+  command.min_count =
+      static_cast<int>(BERTH_TRY(params.required_integer("MinCount", 1, ledger::kMaxInstanceCount)));
+  command.max_count = static_cast<int>(
+      BERTH_TRY(params.required_integer("MaxCount", command.min_count, ledger::kMaxInstanceCount)));
+  command.client_token = params.text("ClientToken").value_or("");
+  command.details = BERTH_TRY(read_details(params));
+  command.tags = BERTH_TRY(
+      read_tag_specifications(params.list("TagSpecification"),
+                              {"instance", "volume", "network-interface", "spot-instances-request"}));
+
+  const ReservationWish wish = BERTH_TRY(ReservationWish::read(params));
+  command.preference = wish.preference;
+  command.target = wish.target;
+  const Params placement = params.child("Placement");
+  command.tenancy =
+      BERTH_TRY(read_choice(placement, "Tenancy", {"default", "dedicated"})).value_or("default");
+  launch.zone = BERTH_TRY(ZoneChoice::read(placement));
+  BERTH_TRY(read_market(params, launch));
+  BERTH_TRY(refuse_what_cannot_be_honoured(params));
+  return launch;
+}
+
+// A type has one price, in every zone.
+ApiResult<> check_spot_price(const ledger::State& state, const std::string& instance_type, Money most) {
+  for (const auto& [key, pool] : state.pools()) {
+    if (pool.type->name != instance_type) continue;
+    const Money rate = ledger::spot_rate(state, pool);
+    if (rate <= most) break;
+    return refuse("SpotMaxPriceTooLow", "MaxPrice is {}, but {} costs {} an hour as spot.",
+                  format_money(most), instance_type, format_money(rate));
+  }
+  return {};
+}
+
+// Fills in what depends on the fleet and the account.
+ApiResult<> complete(Context& context, Launch& launch) {
+  ledger::RunInstances& command = launch.command;
+  const Fleet& fleet = context.state().fleet();
+  command.zone = BERTH_TRY(launch.zone.resolve(fleet, context.caller.region));
+  command.platform = BERTH_TRY(platform_of_image(fleet, command.details.image_id));
+  if (!command.target.empty()) BERTH_TRY(check_not_history<ledger::Reservation>(context, command.target));
+  if (launch.max_spot_price)
+    BERTH_TRY(check_spot_price(context.state(), command.instance_type, *launch.max_spot_price));
+  // A name that was never imported may still mean something to the node driver.
+  if (command.details.key_name.empty()) return {};
+  if (auto key = service::find_key_pair(context.work(), context.caller.account, command.details.key_name)) {
+    command.details.public_key = std::move(key->public_key);
+  }
+  return {};
+}
+
+ApiResult<Step> run_instances(const Params& params) {
+  Launch launch = BERTH_TRY(read_launch(params));
+  return [launch = std::move(launch)](Context& context) mutable -> ApiResult<> {
+    BERTH_TRY(complete(context, launch));
+    const std::vector<ledger::Instance> instances = BERTH_TRY(context.execute(std::move(launch.command)));
+    open_batch(context.xml, instances.front());
+    const LaunchSettings settings = LaunchSettings::of(instances.front());
+    const std::string architecture = architecture_of(context.state().fleet(), instances.front());
+    for (const ledger::Instance& instance : instances)
+      write_instance(context.xml, instance, settings, architecture);
+    context.xml.close();
+    return {};
+  };
+}
+
+}  // namespace
+
+Actions launch_actions() {
+  return {{"RunInstances", Effect::changes_with_token, run_instances}};
+}
+
+}  // namespace berth::server::ec2

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <cstddef>
+#include <string_view>
+
+#include "fleet/bounds.h"
+
+// The routes whose bodies grow with the fleet. Their limits follow from the fleet's, so that the two agree.
+namespace berth::server::rest {
+
+inline constexpr std::size_t kMebibyte = std::size_t{1} << 20;
+
+// JSON doubles each line break and quotation mark.
+inline constexpr std::size_t kLargestFleetBody = 2 * fleet::kMostFleetFileBytes + kMebibyte;
+
+// For each node, the longest name and two numbers under their keys.
+inline constexpr std::size_t kLargestNodeListBody = fleet::kMostNodes * 384;
+
+// A node is an object with three members.
+inline constexpr std::size_t kMostPartsOfBody = fleet::kMostNodes * 8;
+
+// 0 for an operation that has the ordinary limit.
+constexpr std::size_t larger_body_for(std::string_view operation) {
+  if (operation == "applyFleet") return kLargestFleetBody;
+  return operation == "reportClusterNodes" || operation == "claimSlot" ? kLargestNodeListBody : 0;
+}
+
+}  // namespace berth::server::rest

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "ledger/engine/state.h"
+
+namespace berth::server::rest {
+
+// What one pod reservation, or one account's unreserved pods, have on one island. Pods share nodes, so each
+// node is counted once, for whoever holds it longest; one that only has room on others' nodes holds none.
+struct PodHold {
+  const ledger::Reservation* reservation = nullptr;
+  std::string account;
+  Span held{kForever, Time{}};
+  int nodes = 0;
+  int busy_nodes = 0;  // with a pod on them
+  int pods = 0;
+  int running_pods = 0;
+  bool first = false;  // of its reservation's holds, and so the one that shows what the reservation lacks
+};
+
+// By island.
+std::map<std::string, std::vector<PodHold>> pod_holds(const ledger::State& state);
+
+}  // namespace berth::server::rest

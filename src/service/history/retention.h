@@ -1,0 +1,19 @@
+#pragma once
+
+#include <optional>
+
+#include "base/core/time.h"
+
+namespace berth::service {
+
+// How long each kind of history is kept. Nothing means for ever. Reservations and charges always are.
+struct Retention {
+  std::optional<Duration> events;
+  std::optional<Duration> audit;
+  std::optional<Duration> sign_ins;   // the audit trail's entries for the console's sessions
+  std::optional<Duration> instances;  // once terminated
+
+  bool prunes() const { return events || audit || sign_ins || instances; }
+};
+
+}  // namespace berth::service

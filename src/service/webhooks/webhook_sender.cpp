@@ -1,0 +1,134 @@
+#include "service/webhooks/webhook_sender.h"
+
+#include "base/crypto/crypto.h"
+#include "base/os/log.h"
+#include "service/history/events.h"
+#include "service/storage/stored.h"
+
+namespace berth::service {
+namespace {
+
+constexpr std::size_t kPageSize = 100;
+constexpr std::size_t kPagesPerBatch = 10;  // however many webhooks are behind
+constexpr Milliseconds kTimeout{10'000};
+constexpr Duration kLongestWait = 5 * kMinute;
+
+bool wants(const WebhookSpec& spec, const ledger::Event& event) {
+  const auto names = [&](const std::string& resource) { return concerns(event, resource); };
+  return subscribed_type(event, spec.types) &&
+         (spec.resources.empty() || std::ranges::any_of(spec.resources, names));
+}
+
+std::string account_followed_by(const Webhook& webhook) {
+  return webhook.spec.all_accounts ? "" : webhook.account;
+}
+
+http::Request delivery_of(const Webhook& webhook, const ledger::Event& event, Time now) {
+  std::string body = format_envelope(event, subscribed_type(event, webhook.spec.types).value_or(""));
+  return {.method = "POST",
+          .url = webhook.spec.url,
+          .headers = {{"Content-Type", "application/json"},
+                      {"webhook-id", event.id},
+                      {"webhook-timestamp", std::to_string(now.time_since_epoch().count())},
+                      {"webhook-signature", sign_webhook(webhook.secret, event.id, now, body)}},
+          .body = std::move(body),
+          .repeatable = true,
+          .timeout = kTimeout,
+          .max_response_bytes = std::size_t{64} << 10,
+          .on_data = [](std::string_view) { return true; }};
+}
+
+// The receiver's body is never kept: it could be a page that the tenant may not read.
+Result<> judge(const http::Completion& outcome) {
+  if (!outcome) return fail("{}", outcome.error().message);
+  if (!outcome->ok()) return fail("the receiver answered {}", outcome->status);
+  return {};
+}
+
+}  // namespace
+
+std::string sign_webhook(std::string_view secret, std::string_view id, Time sent_at, std::string_view body) {
+  const std::string key = crypto::base64_decode(secret.substr(kWebhookSecretPrefix.size())).value();
+  const std::string signed_text = fmt::format("{}.{}.{}", id, sent_at.time_since_epoch().count(), body);
+  return "v1," + crypto::base64_encode(crypto::hmac_sha256(key, signed_text));
+}
+
+void WebhookSender::prepare(Memory& memory) {
+  std::erase_if(lines_, [&](const auto& entry) { return !memory.webhooks.contains(entry.first); });
+  std::vector<Webhook*> empty;
+  for (auto& [id, webhook] : memory.webhooks) {
+    std::shared_ptr<Delivery>& line = lines_[id];
+    if (!line) line = std::make_shared<Delivery>(Delivery{.read_to = webhook.cursor});
+    if (const auto outcome = std::exchange(line->outcome, std::nullopt))
+      record(memory, webhook, *line, *outcome);
+    line->behind = line->behind || memory.batch.has_events_for(account_followed_by(webhook));
+    if (line->behind && line->waiting.empty() && line->retry_at <= memory.clock.uptime())
+      empty.push_back(&webhook);
+  }
+  // They take turns, in the order of their ids.
+  std::ranges::rotate(empty, std::ranges::upper_bound(empty, last_refilled_, {}, &Webhook::id));
+  empty.resize(std::min(empty.size(), kPagesPerBatch));
+  for (Webhook* webhook : empty) {
+    last_refilled_ = webhook->id;
+    Delivery& line = *lines_.at(webhook->id);
+    if (const Result<> read = refill(memory, *webhook, line); !read) record(memory, *webhook, line, read);
+  }
+}
+
+void WebhookSender::record(Memory& memory, Webhook& webhook, Delivery& line, const Result<>& outcome) {
+  line.sending = false;
+  if (outcome) {
+    ++statistics_.webhook_deliveries;
+    webhook.cursor = line.waiting.size() == 1 ? line.read_to : line.waiting.front().serial;
+    line.waiting.pop_front();
+    ++webhook.delivered;
+    webhook.last_delivered_at = memory.time.now();
+    webhook.failures = 0;
+    webhook.last_error.clear();
+  } else {
+    ++statistics_.webhook_failures;
+    webhook.last_error = outcome.error().message;
+    line.retry_at = memory.clock.uptime() + back_off(++webhook.failures, kLongestWait);
+    log::warning("webhook failed",
+                 {{"webhook", webhook.id}, {"failures", webhook.failures}, {"error", webhook.last_error}});
+  }
+  memory.put_document(kWebhooks, webhook.id, store::encode(webhook));
+}
+
+Result<> WebhookSender::refill(Memory& memory, Webhook& webhook, Delivery& line) {
+  auto page = BERTH_TRY(memory.events({account_followed_by(webhook), line.read_to, kPageSize}));
+  line.behind = page.size() == kPageSize;
+  for (ledger::Event& event : page) {
+    line.read_to = event.serial;
+    if (wants(webhook.spec, event)) line.waiting.push_back(std::move(event));
+  }
+  // Not worth a write: after a restart, these are only filtered out again.
+  if (line.waiting.empty()) webhook.cursor = line.read_to;
+  return {};
+}
+
+void WebhookSender::proceed(const Memory& memory) {
+  for (const auto& [id, line] : lines_) {
+    if (line->sending || line->waiting.empty() || line->retry_at > memory.clock.uptime()) continue;
+    line->sending = true;
+    const Webhook& webhook = memory.webhooks.at(id);
+    if (webhook.account != memory.head.operator_account &&
+        !is_allowed_webhook_target(webhook.spec.url, memory.ledger.state().policy().webhook_hosts)) {
+      line->outcome = fail("the operator no longer allows this host");
+      continue;
+    }
+    memory.effects.send(delivery_of(webhook, line->waiting.front(), memory.time.now()),
+                        [kept = line](const http::Completion& outcome) { kept->outcome = judge(outcome); });
+  }
+}
+
+Milliseconds WebhookSender::next_due() const {
+  Milliseconds due = kNever;
+  for (const auto& [id, line] : lines_) {
+    if (line->outcome) return {};
+    if (!line->sending && (line->behind || !line->waiting.empty())) due = std::min(due, line->retry_at);
+  }
+  return due;
+}
+
+}  // namespace berth::service

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+
+namespace berth::service {
+
+// What Metrics reports, as it is counted.
+struct Statistics {
+  using Count = std::atomic<std::uint64_t>;
+
+  Count requests;
+  Count replays;
+  Count overloads;
+  Count commits;
+  Count commit_microseconds;
+  Count failed_commits;
+  Count internal_errors;
+  Count events;
+  Count driver_runs;
+  Count driver_failures;
+  Count webhook_deliveries;
+  Count webhook_failures;
+  Count followers;
+  Count clock_ahead_seconds;
+  Count clock_behind_seconds;
+  Count disk_full;
+  Count set_aside;
+};
+
+}  // namespace berth::service

@@ -1,0 +1,136 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <type_traits>
+#include <vector>
+
+#include "ledger/ledger.h"
+#include "service/writer/request.h"
+#include "store/history.h"
+
+namespace berth::service {
+
+struct Memory;
+
+// How this machine's clock stands to the ledger's.
+struct ClockReport {
+  enum class Status : std::uint8_t {
+    ok,
+    held,    // it leapt ahead, and the ledger has not followed
+    behind,  // it went back, and the ledger waits for it
+  };
+
+  Status status = Status::ok;
+  Time machine_time{};
+
+  // False if it is held from a start. The ledger's present may then be long past, and a sale would be billed
+  // for time before it was made.
+  bool selling = true;
+};
+
+template <typename T, typename... Among>
+inline constexpr bool kIsOneOf = (std::is_same_v<T, Among> || ...);
+
+// Whether a command may start a new charge. A launch that names its reservation uses what has been sold.
+template <typename Command>
+bool is_sale(const Command& command) {
+  if constexpr (std::is_same_v<Command, ledger::RunInstances>) return command.target.empty();
+  return kIsOneOf<Command, ledger::CreateReservation, ledger::ModifyReservation, ledger::PurchaseBlock,
+                  ledger::ExtendBlock, ledger::StartInstances, ledger::Subscribe, ledger::RenewSubscription,
+                  ledger::ReservePods>;
+}
+
+// What a request can reach while it runs on the writer. access_keys.h, key_pairs.h and webhooks.h build on
+// it.
+//
+// Its changes are stored together or not at all, with one audit entry. They are not undone by an error
+// reply: check everything first, and rehearse() where a second command could be refused.
+//
+// Reads see every earlier write, even in the same batch. One that fails gives nothing, and the request's
+// reply is then replaced by RequestError::unavailable, so that "none" is never reported in error.
+class Work {
+ public:
+  Work(Memory& memory, const Request& request);
+
+  const Actor& actor() const { return request_.actor; }
+  const ledger::State& state() const { return ledger_.state(); }
+  const std::string& operator_account() const;
+  Time real_time() const;  // which does not follow a clock that is held
+  ClockReport clock() const;
+  bool disk_is_full() const;
+
+  template <typename Command>
+  auto execute(const Command& command) -> decltype(std::declval<ledger::Ledger>().execute(command)) {
+    if (is_sale(command)) BERTH_TRY(check_selling());
+    return ledger_.execute(command);
+  }
+
+  template <typename Command>
+  auto rehearse(const Command& command) -> decltype(execute(command)) {
+    if (is_sale(command)) BERTH_TRY(check_selling());
+    return ledger_.rehearse(command);
+  }
+
+  ledger::Decision<> check_fleet(const Fleet& fleet) const { return ledger_.check_fleet(fleet); }
+  ledger::Decision<> change_fleet(Fleet fleet);  // invalidates state()
+
+  // Records that have left state(). By id they are anyone's: check the account.
+  std::vector<ledger::Reservation> past_reservations(const store::Page& page);
+  std::vector<ledger::Instance> past_instances(const store::Page& page);
+  std::optional<ledger::Reservation> past_reservation(const std::string& id);
+  std::optional<ledger::Instance> past_instance(const std::string& id);
+
+  // Events and audit entries that were pruned leave a notice in their place.
+  std::vector<ledger::Event> events(const store::Page& page);
+  std::vector<ledger::Charge> charges(const store::Page& page, Span starting_in = {Time{}, kForever});
+  std::vector<store::AuditEntry> audit_trail(const store::Page& page);
+
+  // Says what the audit entry is about. Without this, it lists the first few records that changed.
+  // A request that calls it and succeeds is recorded even if it changed nothing.
+  void audit(std::string resource, std::string detail = {});
+
+  // Small durable values, encrypted at rest. One that expires is gone from that real time on.
+  std::optional<std::string> document(std::string_view kind, std::string_view name);
+  std::vector<std::string> documents(std::string_view kind, std::string_view prefix = {});  // in name order
+  void put_document(std::string_view kind, std::string_view name, std::string_view value,
+                    Time expires_at = kForever);
+  void erase_document(std::string_view kind, std::string_view name);
+
+  // The time that a sandbox's clock has been told to reach: add to this to advance it.
+  Time clock_target() const;
+
+  // Refused on a real clock, and backwards. The reply is held until all that falls due has happened. With a
+  // driver the clock stops at each such instant until the orders are done, for a minute in all.
+  ledger::Decision<> move_clock(Time target);
+
+  // Lets the ledger follow a clock that is held, if that shows about this time.
+  ledger::Decision<> confirm_clock(Time machine_time);
+
+  // For this folder alone.
+  Memory& memory() { return memory_; }
+
+ private:
+  friend class Writer;
+
+  template <typename T>
+  T unless_failed(Result<T> read);
+  ledger::Decision<> check_selling() const;
+  void flush();
+  template <typename R>
+  std::optional<R> past(const std::string& id);
+  void finish(bool succeeded);
+
+  Memory& memory_;
+  ledger::Ledger& ledger_;
+  const Request& request_;
+  store::AuditEntry entry_;
+  std::vector<std::string> changed_records_;
+  bool changed_ = false;
+  bool moved_clock_ = false;
+  std::optional<Error> failed_read_;
+};
+
+}  // namespace berth::service
