@@ -32,19 +32,19 @@ void Ledger::advance_to(Time time) {
 
 Decision<> Ledger::check_fleet(const Fleet& fleet) const {
   std::vector<RecordChange> unused;
-  BERTH_TRY(refit(*state_, fleet, unused));
+  BERTH_TRY(apply_fleet(*state_, fleet, unused));
   return {};
 }
 
 Decision<> Ledger::change_fleet(Fleet fleet) {
   Changes made;
-  std::unique_ptr<State> next = BERTH_TRY(refit(*state_, std::move(fleet), made.records));
+  std::unique_ptr<State> next = BERTH_TRY(apply_fleet(*state_, std::move(fleet), made.records));
   Transaction tx(*next);
   for (const IslandState& island : next->islands()) {
-    tx.disturb(island);
+    tx.mark_dirty(island);
     for (const auto& [serial, instance] : island.instances) {
-      tx.disturb(*instance);
-      if (instance->role == Role::pod_host) tx.disturb_pods(instance->id);
+      tx.mark_dirty(*instance);
+      if (instance->role() == Role::pod_host) tx.mark_slots_dirty(instance->id);
     }
   }
   // A slot that has no node is metered under a pool that sells its like, and that may now be another.

@@ -28,18 +28,18 @@ std::optional<int> quota_limit(const State& state, const Account& account, Quota
 }
 
 Decision<const Reservation*> visible_reservation(const State& state, const Caller& caller,
-                                                 const std::string& id) {
+                                                 const ReservationId& id) {
   const auto* found = state.find<Reservation>(id);
   if (found != nullptr && reaches(caller, found->region) &&
-      (found->account == caller.account || found->shared_with.contains(caller.account))) {
+      (found->account == caller.account || found->shared_with().contains(caller.account))) {
     return found;
   }
   return refuse(Code::reservation_not_found, "The reservation {} does not exist.", quote(id));
 }
 
-Decision<const Instance*> own_instance(const State& state, const Caller& caller, const std::string& id) {
+Decision<const Instance*> own_instance(const State& state, const Caller& caller, const InstanceId& id) {
   const auto* found = state.find<Instance>(id);
-  if (found != nullptr && found->role == Role::machine && found->account == caller.account &&
+  if (found != nullptr && found->role() == Role::machine && found->account == caller.account &&
       reaches(caller, found->region)) {
     return found;
   }
@@ -47,7 +47,7 @@ Decision<const Instance*> own_instance(const State& state, const Caller& caller,
 }
 
 std::string arn_of(const Reservation& reservation) {
-  if (reservation.form != Form::reservations && reservation.form != Form::blocks) return reservation.id;
+  if (!reservation.known_to_ec2()) return reservation.id;
   return fmt::format("arn:aws:ec2:{}:{}:capacity-reservation/{}", reservation.region, reservation.account,
                      reservation.id);
 }

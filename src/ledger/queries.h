@@ -33,7 +33,7 @@ std::vector<BlockOffering> best_offerings(std::vector<BlockOffering> offerings, 
 
 // Nothing if the block's island is sold for that time.
 Decision<std::optional<ExtensionOffering>> find_extension_offering(const State& state, const Caller& caller,
-                                                                   const std::string& reservation_id,
+                                                                   const ReservationId& reservation_id,
                                                                    Duration length);
 
 struct SubscriptionQuote {
@@ -73,7 +73,7 @@ std::optional<PodRates> pod_rates(const State& state, const PodShape& shape, con
 std::optional<int> quota_limit(const State& state, const Account& account, Quota quota);
 
 // The account's usage from its meters' last closing until now. With the stored charges, the whole bill.
-std::vector<Charge> accruing_charges(const State& state, const std::string& account);
+std::vector<Charge> accruing_charges(const State& state, const AccountId& account);
 
 // In words, why some of an association's nodes are not in its cluster yet; empty if they all are.
 std::string association_waits_for(const State& state, const Reservation& reservation,
@@ -81,10 +81,10 @@ std::string association_waits_for(const State& state, const Reservation& reserva
 
 // The reservation, if the caller owns it or it is shared with them.
 Decision<const Reservation*> visible_reservation(const State& state, const Caller& caller,
-                                                 const std::string& id);
+                                                 const ReservationId& id);
 
 // The caller's machine.
-Decision<const Instance*> own_instance(const State& state, const Caller& caller, const std::string& id);
+Decision<const Instance*> own_instance(const State& state, const Caller& caller, const InstanceId& id);
 
 std::string arn_of(const Reservation& reservation);
 std::string arn_of(const Instance& instance);

@@ -30,6 +30,11 @@ namespace berth::store {
 template <typename T>
 struct Stored;
 
+template <>
+struct Stored<std::monostate> {
+ static auto fields_of(std::monostate /*nothing*/) { return std::tie(); }
+};
+
 #define BERTH_STORED_FIELDS(Type, ...)                                                              \
   template <>                                                                                       \
   struct Stored<Type> {                                                                             \
@@ -119,8 +124,8 @@ class Decoder {
   void get(T& value) {
     if constexpr (Numeric<T>) {
       value = static_cast<T>(number());
-    } else if constexpr (std::is_same_v<T, std::string>) {
-      value = text();
+    } else if constexpr (std::is_base_of_v<std::string, T>) {
+ value.assign(text());
     } else if constexpr (std::is_enum_v<T>) {
       const auto parsed = ledger::parse_name<T>(text());
       value = parsed.value_or(T{});

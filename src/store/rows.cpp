@@ -1,6 +1,7 @@
 #include "store/rows.h"
 
 #include "store/codec.h"
+#include "store/flat_records.h"
 #include "store/store.h"
 
 namespace berth::store {
@@ -28,37 +29,35 @@ BERTH_STORED_FIELDS(ledger::Meter, it.since, it.lines, it.tags);
 BERTH_STORED_FIELDS(ledger::SetAside, it.since, it.tried_at, it.reason);
 BERTH_STORED_FIELDS(ledger::Lot, it.count, it.used, it.rate, it.idle_rate);
 BERTH_STORED_FIELDS(ledger::Timetable, it.warn_at, it.terminate_at, it.held_until);
-BERTH_STORED_FIELDS(ledger::Share, it.island, it.count, it.used, it.short_by, it.at_risk);
+BERTH_STORED_FIELDS(ledger::Placement, it.island, it.count, it.used, it.short_by, it.at_risk);
 BERTH_STORED_FIELDS(ledger::Period, it.span, it.rate, it.fee, it.bought_at, it.months, it.offering_id);
 BERTH_STORED_FIELDS(ledger::Instalment, it.month, it.amount, it.charged);
 BERTH_STORED_FIELDS(ledger::Association, it.cluster, it.count, it.delivered);
 BERTH_STORED_FIELDS(ledger::PodShape, it.accelerator, it.gpus, it.millicpus, it.memory_mib);
-BERTH_STORED_FIELDS(ledger::PodTerms, it.cluster, it.namespaces, it.shape, it.idle_rate, it.used, it.short_by,
-                    it.at_risk);
+BERTH_STORED_FIELDS(ledger::Hourly, it.added, it.taken_back);
+BERTH_STORED_FIELDS(ledger::PodTerms, it.cluster, it.namespaces, it.shape, it.idle_rate, it.used, it.short_by, it.at_risk, it.hourly);
 BERTH_STORED_FIELDS(ledger::Review, it.period, it.used_seconds, it.idle_seconds);
-BERTH_STORED_FIELDS(ledger::Reservation, it.id, it.serial, it.account, it.form, it.state, it.region, it.zone,
-                    it.instance_type, it.platform, it.tenancy, it.open, it.ebs_optimized,
-                    it.ephemeral_storage, it.count, it.span, it.timetable, it.warned, it.created_at,
-                    it.finished_at, it.shares, it.tied_to_island, it.associations, it.shared_with, it.pods,
-                    it.tags, it.rate, it.periods, it.instalments, it.meter, it.review, it.added,
-                    it.taken_back, it.set_aside);
+BERTH_STORED_FIELDS(ledger::CapacityOptions, it.platform, it.tenancy, it.open, it.ebs_optimized, it.ephemeral_storage);
+BERTH_STORED_FIELDS(ledger::CapacityTerms, it.options, it.shared_with, it.hourly, it.review);
+BERTH_STORED_FIELDS(ledger::BlockTerms, it.platform, it.shared_with, it.periods);
+BERTH_STORED_FIELDS(ledger::SubscriptionTerms, it.tied_to_island, it.periods, it.instalments);
+BERTH_STORED_FIELDS(ledger::Reservation, it.id, it.serial, it.account, it.terms, it.state, it.count, it.span, it.timetable, it.warned, it.created_at, it.finished_at, it.region, it.zone, it.instance_type, it.placements, it.associations, it.tags, it.rate, it.meter, it.set_aside);
 BERTH_STORED_FIELDS(ledger::LaunchDetails, it.image_id, it.key_name, it.public_key, it.user_data,
                     it.settings);
-BERTH_STORED_FIELDS(ledger::Instance, it.id, it.serial, it.account, it.role, it.state, it.reason_code,
-                    it.reason, it.launched_at, it.changed_at, it.region, it.zone, it.instance_type,
-                    it.platform, it.tenancy, it.market, it.preference, it.target, it.batch_id,
-                    it.launch_index, it.client_token, it.details, it.tags, it.tenure, it.island, it.node,
-                    it.reservation_id, it.hold, it.timetable, it.ends_with_slot, it.terminate_at,
-                    it.release_due, it.nodes_tried, it.cluster, it.joined, it.adopted, it.rate, it.meter,
-                    it.lot, it.awaited_node, it.forced_out_at, it.set_aside);
-BERTH_STORED_FIELDS(ledger::Order, it.id, it.action, it.instance_id, it.account, it.cluster, it.details);
+BERTH_STORED_FIELDS(ledger::Protection, it.from_stop, it.from_termination);
+BERTH_STORED_FIELDS(ledger::Machine, it.platform, it.tenancy, it.market, it.preference, it.target, it.batch_id, it.launch_index, it.client_token, it.details, it.protection, it.restarting);
+BERTH_STORED_FIELDS(ledger::Membership, it.cluster, it.joined, it.gave_up);
+BERTH_STORED_FIELDS(ledger::ClusterNode, it.membership);
+BERTH_STORED_FIELDS(ledger::PodHost, it.membership, it.adopted, it.awaited_node, it.forced_out_at);
+BERTH_STORED_FIELDS(ledger::Instance, it.id, it.serial, it.account, it.use, it.state, it.reason_code, it.reason, it.launched_at, it.changed_at, it.region, it.zone, it.instance_type, it.tags, it.tenure, it.island, it.node, it.reservation_id, it.hold, it.timetable, it.ends_with_slot, it.terminate_at, it.release_due, it.nodes_tried, it.rate, it.meter, it.lot, it.set_aside);
+BERTH_STORED_FIELDS(ledger::NodeOrder, it.id, it.action, it.instance_id, it.account, it.cluster, it.details);
 BERTH_STORED_FIELDS(ledger::Node, it.id, it.health, it.reason, it.generation, it.occupant, it.earmark,
                     it.orders, it.cluster, it.pod_millicpus, it.pod_memory_mib);
 BERTH_STORED_FIELDS(ledger::Maintenance, it.id, it.serial, it.state, it.island, it.count, it.node, it.window,
                     it.held_from, it.holder, it.forced, it.reason, it.nodes, it.set_aside);
 BERTH_STORED_FIELDS(ledger::Cluster, it.id, it.serial, it.account, it.grants, it.connected);
 BERTH_STORED_FIELDS(ledger::PodName, it.uid, it.name_space, it.name);
-BERTH_STORED_FIELDS(ledger::Slot, it.id, it.serial, it.account, it.cluster, it.region, it.reservation_id,
+BERTH_STORED_FIELDS(ledger::PodSlot, it.id, it.serial, it.account, it.cluster, it.region, it.reservation_id,
                     it.host, it.shape, it.timetable, it.interruptible, it.pod, it.evict_at, it.rate, it.meter,
                     it.lot);
 BERTH_STORED_FIELDS(ledger::Counters, it.now, it.last_serial, it.id_seed);
@@ -74,6 +73,43 @@ BERTH_STORED_FIELDS(Head, it.counters, it.batches, it.live_records, it.last_audi
 BERTH_STORED_FIELDS(AuditEntry, it.serial, it.time, it.account, it.key_id, it.action, it.resources, it.detail,
                     it.request_id);
 
+template <>
+struct Stored<FlatReservation> {
+ static auto fields_of(auto& it) {
+ auto& common = it.common;
+ return std::tie(common.id, common.serial, common.account, it.form, common.state, common.region, common.zone, common.instance_type, it.options.platform, it.options.tenancy, it.options.open, it.options.ebs_optimized, it.options.ephemeral_storage, common.count, common.span, common.timetable, common.warned, common.created_at, common.finished_at, common.placements, it.tied_to_island, common.associations, it.shared_with, it.pods, common.tags, common.rate, it.periods, it.instalments, common.meter, it.review, it.hourly.added, it.hourly.taken_back, common.set_aside);
+}
+};
+
+template <>
+struct Stored<FlatInstance> {
+ static auto fields_of(auto& it) {
+ auto& common = it.common;
+ return std::tie(common.id, common.serial, common.account, it.role, common.state, common.reason_code, common.reason, common.launched_at, common.changed_at, common.region, common.zone, common.instance_type, it.machine.platform, it.machine.tenancy, it.machine.market, it.machine.preference, it.machine.target, it.machine.batch_id, it.machine.launch_index, it.machine.client_token, it.machine.details, common.tags, common.tenure, common.island, common.node, common.reservation_id, common.hold, common.timetable, common.ends_with_slot, common.terminate_at, common.release_due, common.nodes_tried, it.host.membership.cluster, it.host.membership.joined, it.host.adopted, common.rate, common.meter, common.lot, it.host.awaited_node, it.host.forced_out_at, common.set_aside);
+}
+};
+
+template <>
+struct Stored<FlatNode> {
+ static auto fields_of(auto& it) {
+ auto& common = it.common;
+ return std::tie(common.id, common.health, common.reason, common.generation, it.occupant, common.earmark, common.orders, common.cluster, common.pod_millicpus, common.pod_memory_mib);
+}
+};
+
+// A record's row begins with its place in this list, so every row says how it is laid out, and a database of
+// an older format can be checked and copied as it is. A new layout goes at the end.
+using StoredRecord = std::variant<ledger::Account, FlatReservation, FlatInstance, FlatNode, ledger::Maintenance, ledger::Cluster, ledger::PodSlot, ledger::Reservation, ledger::Instance, ledger::Node>;
+
+template <>
+std::string to_row(const ledger::Record& value) {
+  const auto write = []<typename R>(const R& record) {
+    static const std::size_t layout = StoredRecord(R()).index();
+    return encode(std::pair<std::size_t, const R&>(layout, record));
+  };
+  return std::visit(write, value);
+}
+
 template <typename T>
 std::string to_row(const T& value) {
   return encode(value);
@@ -86,6 +122,23 @@ Result<T> from_row(std::string_view body, std::string_view table) {
   return *std::move(value);
 }
 
+template <>
+Result<ledger::Record> from_row(std::string_view body, std::string_view table) {
+  const auto current = [](auto&& stored) -> ledger::Record {
+    if constexpr (requires { stored.common; }) {
+      return upgrade(std::move(stored));
+    } else {
+      return std::move(stored);
+    }
+  };
+  return std::visit(current, BERTH_TRY(from_row<StoredRecord>(body, table)));
+}
+
+std::string upgrade_record_row(std::string_view body) {
+  const Result<ledger::Record> record = from_row<ledger::Record>(body, "records");
+  return record ? to_row(*record) : std::string(body);
+}
+
 #define BERTH_ROW(Type)                     \
   template std::string to_row(const Type&); \
   template Result<Type> from_row(std::string_view, std::string_view)
@@ -93,7 +146,7 @@ Result<T> from_row(std::string_view body, std::string_view table) {
 BERTH_ROW(Head);
 BERTH_ROW(Fleet);
 BERTH_ROW(AuditEntry);
-BERTH_ROW(ledger::Record);
+
 BERTH_ROW(ledger::Event);
 BERTH_ROW(ledger::Charge);
 

@@ -3,15 +3,21 @@
 #include <array>
 #include <vector>
 
+#include "store/rows.h"
+#include <vector>
+
 namespace berth::store {
 namespace {
 
-using Step = std::vector<std::string_view>;
+struct Migration {
+ std::vector<std::string_view> statements;
+ bool rewrites_records = false;  // with upgrade_record_row(), after the statements
+};
 
-// Step N turns format N - 1 into format N. Never change one that has been released: add another.
+// Migration N turns format N - 1 into format N. Never change one that has been released: add another.
 // {key} is an integer primary key, {blob} holds bytes, and {clustered} keeps rows in their key's order.
-Step format_1() {
-  return {
+Migration format_1() {
+ return {{
       "CREATE TABLE format (version BIGINT NOT NULL)",
       "INSERT INTO format VALUES (0)",
       "CREATE TABLE epoch (number BIGINT CONSTRAINT another_writer_took_over CHECK (number IS NOT NULL))",
@@ -40,16 +46,21 @@ Step format_1() {
       "CREATE TABLE documents (kind TEXT, name {blob}, expires_at BIGINT NOT NULL, body {blob} NOT NULL, "
       "PRIMARY KEY (kind, name))",
       "CREATE INDEX documents_by_expiry ON documents (expires_at)",
-  };
+ }};
 }
 
 // Records and charges gained fields, which a reader of format 1 would take for damage.
-Step format_2() {
+Migration format_2() {
   return {};
 }
 
-const std::vector<Step>& steps() {
-  static const std::vector<Step> all{format_1(), format_2()};
+// A reservation's terms, an instance's use and a node's occupant became variants.
+Migration format_3() {
+  return {.rewrites_records = true};
+}
+
+const std::vector<Migration>& migrations() {
+  static const std::vector<Migration> all{format_1(), format_2(), format_3()};
   return all;
 }
 
@@ -79,7 +90,38 @@ Result<std::int64_t> stored_format(sql::Connection& connection) {
   return version;
 }
 
-Result<> upgrade(sql::Connection& connection) {
+struct RecordRow {
+  std::string kind;
+  std::int64_t serial = 0;
+  std::string id;
+  std::string body;
+};
+
+// Rewrites the rows that the selection finds, and gives the last one's serial.
+Result<std::optional<std::int64_t>> rewrite_rows(sql::Connection& connection, std::string_view table,
+                                                 std::string_view selection, const sql::Values& values) {
+  std::vector<RecordRow> rows;
+  BERTH_TRY(connection.query(fmt::format("SELECT kind, serial, id, body FROM {} {}", table, selection), values,
+     [&](const sql::Row& row) {
+    rows.push_back({std::string(row.bytes(0)), row.integer(1), std::string(row.bytes(2)), upgrade_record_row(row.bytes(3))});
+    return Result<>();
+  }));
+  const std::string update = fmt::format("UPDATE {} SET body = $4 WHERE kind = $1 AND serial = $2 AND id = $3", table);
+  for (const RecordRow& row : rows) BERTH_TRY(connection.send(update, {row.kind, row.serial, row.id, sql::Blob{row.body}}));
+  return rows.empty() ? std::nullopt : std::optional(rows.back().serial);
+}
+
+// Live records fit in memory. History may not, and so goes a page at a time.
+Result<> rewrite_records(sql::Connection& connection) {
+  BERTH_TRY(rewrite_rows(connection, "records", "", {}));
+  for (std::optional<std::int64_t> after = 0; after;) {
+    after = BERTH_TRY(rewrite_rows(connection, "past_records", "WHERE serial > $1 ORDER BY serial LIMIT 1000", {*after}));
+  }
+  return {};
+}
+
+// One transaction, so that a kill at any point leaves the old format whole, or the new.
+Result<> migrate(sql::Connection& connection) {
   const bool sqlite = is_sqlite(connection);
   BERTH_TRY(connection.execute(sqlite ? "BEGIN IMMEDIATE" : "BEGIN"));
   if (!sqlite) {
@@ -90,12 +132,14 @@ Result<> upgrade(sql::Connection& connection) {
     }
   }
   for (std::int64_t format = BERTH_TRY(stored_format(connection)); format < current_format(); ++format) {
-    for (const std::string_view statement : steps()[static_cast<std::size_t>(format)]) {
+    // First, so that a writer of the older format cannot change a row that has been read for rewriting.
+    if (format > 0) BERTH_TRY(connection.execute("UPDATE epoch SET number = number + 1"));
+    const Migration& migration = migrations()[static_cast<std::size_t>(format)];
+    for (const std::string_view statement : migration.statements) {
       BERTH_TRY(connection.execute(in_dialect(statement, sqlite)));
     }
+    if (migration.rewrites_records) BERTH_TRY(rewrite_records(connection));
     BERTH_TRY(connection.execute("UPDATE format SET version = $1", {format + 1}));
-    // A writer of the older format must not carry on.
-    BERTH_TRY(connection.execute("UPDATE epoch SET number = number + 1"));
   }
   return connection.execute("COMMIT");
 }
@@ -112,12 +156,12 @@ Result<std::unique_ptr<sql::Connection>> open(const sql::Connector& connector) {
 }  // namespace
 
 int current_format() {
-  return static_cast<int>(steps().size());
+  return static_cast<int>(migrations().size());
 }
 
 Result<std::unique_ptr<sql::Connection>> connect(const sql::Connector& connector) {
   auto connection = BERTH_TRY(open(connector));
-  if (BERTH_TRY(stored_format(*connection)) < current_format()) BERTH_TRY(upgrade(*connection));
+  if (BERTH_TRY(stored_format(*connection)) < current_format()) BERTH_TRY(migrate(*connection));
   return connection;
 }
 

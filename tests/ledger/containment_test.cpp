@@ -58,8 +58,8 @@ TEST_F(Containment, ADecisionThatBreaksAnInvariantIsUndoneWhole) {
   const Reservation before = reservation(id);
   const Counters counters = ledger.take_changes().counters;
   const std::vector<std::function<void(Reservation&)>> bugs{
-      [](Reservation& it) { it.shares[0].count = 9; },           // found at the commit
-      [](Reservation& it) { it.shares[0].island = "nowhere"; },  // found at the write
+      [](Reservation& it) { it.placements[0].count = 9; },           // found at the commit
+      [](Reservation& it) { it.placements[0].island = "nowhere"; },  // found at the write
   };
   for (const auto& bug : bugs) {
     const Tamper command{[&](Transaction& tx) {
@@ -109,7 +109,7 @@ class ABadTimer : public Containment {
   // A reservation that has forgotten its instance cannot take the slot back at its end.
   void count_used(int used) {
     ASSERT_TRUE(ledger.execute(Tamper{[&](Transaction& tx) {
-      tx.edit(tx.get<Reservation>(bad), [&](Reservation& it) { it.shares.at(0).used = used; });
+      tx.edit(tx.get<Reservation>(bad), [&](Reservation& it) { it.placements.at(0).used = used; });
     }}));
   }
 

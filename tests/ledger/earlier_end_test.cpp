@@ -42,11 +42,11 @@ TEST(AnEarlierEnd, IsGrantedWhileAPodsNodeDrains) {
   const std::string id =
       rig.must(ReservePods{.caller = rig.ada, .cluster = "train", .shape = shape, .count = 1});
   const std::string slot = rig.must(ClaimSlot{"train", {"uid", "ml", "pod"}, shape});
-  const std::string host = rig.state().get<Slot>(slot).host;
+  const std::string host = rig.state().get<PodSlot>(slot).host;
   rig.must(Revoke{host});
   ASSERT_TRUE(rig.instance(host).leaving());
   EXPECT_EQ(rig.refusal(end_at(rig, id, boundary(1))), std::nullopt);
-  EXPECT_EQ(rig.state().get<Slot>(slot).host, host);
+  EXPECT_EQ(rig.state().get<PodSlot>(slot).host, host);
 }
 
 }  // namespace

@@ -82,10 +82,10 @@ TEST(Islands, AnIdleBlockMovesWholeToLetAnotherFit) {
   const std::string filler = rig.buy(3, 1);
   const std::string first = rig.buy(2, 1, 2);
   const std::string second = rig.buy(1, 1, 2);
-  ASSERT_NE(rig.reservation(first).shares[0].island, rig.reservation(second).shares[0].island);
+  ASSERT_NE(rig.reservation(first).placements[0].island, rig.reservation(second).placements[0].island);
   rig.buy(4, 2);
-  EXPECT_EQ(rig.reservation(first).shares[0].island, rig.reservation(second).shares[0].island);
-  EXPECT_EQ(rig.reservation(filler).shares.size(), 1U);
+  EXPECT_EQ(rig.reservation(first).placements[0].island, rig.reservation(second).placements[0].island);
+  EXPECT_EQ(rig.reservation(filler).placements.size(), 1U);
 }
 
 TEST(Islands, AnActiveBlockStays) {
@@ -100,7 +100,7 @@ TEST(Islands, AnActiveBlockStays) {
 TEST(Islands, AReservationSpansThemAndABlockDoesNot) {
   Rig rig(fleet_of({island_of("a", 3), island_of("b", 3)}));
   EXPECT_TRUE(rig.offerings(4, 1, 1).empty());
-  EXPECT_EQ(rig.reservation(rig.must(rig.reserve(5))).shares.size(), 2U);
+  EXPECT_EQ(rig.reservation(rig.must(rig.reserve(5))).placements.size(), 2U);
 }
 
 TEST(Handover, ANodeCountsUntilItsDriverHasReleasedIt) {
@@ -262,7 +262,7 @@ TEST(Pods, InterruptibleOnesBorrowADatedSlotUntilShortlyBeforeItsStart) {
   const std::string slot = rig.must(ClaimSlot{"train", {"first", "other", "first"}, shape});
   EXPECT_EQ(rig.refusal(ClaimSlot{"train", {"second", "other", "second"}, shape}), kFull);
   rig.advance_to(boundary(3));
-  EXPECT_EQ(rig.state().get<Slot>(slot).evict_at, boundary(3) - 30 * kMinute);
+  EXPECT_EQ(rig.state().get<PodSlot>(slot).evict_at, boundary(3) - 30 * kMinute);
 }
 
 TEST(Handover, ALastMinuteSaleCannotCutShortAnothersNotice) {
@@ -354,9 +354,9 @@ TEST(Subscriptions, InstalmentsFromThe31stKeepTheirDayAndAddUp) {
   Rig rig(1);
   const Subscribe command{rig.ada, kZone, kType, "", 1, 36, parse_time("2027-01-31T00:00:00Z").value()};
   const SubscriptionQuote quote = quote_subscription(rig.state(), command).value();
-  EXPECT_EQ(format_time(quote.instalments.at(1).month.start), "2027-02-28T00:00:00Z");
-  EXPECT_EQ(format_time(quote.instalments.at(2).month.start), "2027-03-31T00:00:00Z");
-  EXPECT_EQ(format_time(quote.instalments.at(13).month.start), "2028-02-29T00:00:00Z");
+  EXPECT_EQ(format_time(quote.instalments().at(1).month.start), "2027-02-28T00:00:00Z");
+  EXPECT_EQ(format_time(quote.instalments().at(2).month.start), "2027-03-31T00:00:00Z");
+  EXPECT_EQ(format_time(quote.instalments().at(13).month.start), "2028-02-29T00:00:00Z");
   rig.must(command);
   rig.wait(1200 * kDay);
   // 1,096 days at $36 an hour, less 30%.

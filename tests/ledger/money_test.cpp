@@ -85,7 +85,7 @@ class Audit {
   std::set<Form> forms_with_every_kind_of_time() const {
     std::set<Form> forms;
     for (const auto& [id, charged] : charged_) {
-      if (charged.used > 0 && charged.idle > 0 && charged.undelivered > 0) forms.insert(tallies_.at(id).form);
+      if (charged.used > 0 && charged.idle > 0 && charged.undelivered > 0) forms.insert(tallies_.at(id).form());
     }
     return forms;
   }
@@ -102,7 +102,7 @@ class Audit {
             charged.idle, charged.undelivered);
     require(charged.undelivered >= tally.short_of, "{} was short for longer than it was credited", id);
     require(charged.paid + charged.given_back >= Money{}, "{} was given back more than it paid", id);
-    if (tally.form == Form::blocks || tally.form == Form::subscriptions) {
+    if (tally.form() == Form::blocks || tally.form() == Form::subscriptions) {
       const std::int64_t left = (charged.paid - charged.used_up).micros;
       require(left >= -charged.count && (!tally.finished || left <= charged.count),
               "{} paid ${}, and used up ${}", id, format_money(charged.paid), format_money(charged.used_up));
@@ -124,10 +124,10 @@ class Audit {
       const auto* reservation = std::get_if<Reservation>(&change.record);
       if (reservation == nullptr) continue;
       Tally& tally = tallies_[reservation->id];
-      tally.form = reservation->form;
+      tally.form = reservation->form();
       tally.finished = reservation->finished();
       if (reservation->prepaid() || reservation->finished()) continue;
-      const Money today = reservation->form == Form::pods
+      const Money today = reservation->form() == Form::pods
                               ? pod_rates(ledger.state(), reservation->pods.shape).value_or(PodRates{}).used
                               : ledger.state().fleet().prices.at(kType);
       tally.prices.resize(reservation->count, today);
@@ -144,10 +144,10 @@ class Audit {
       for (const Money price : tally.prices) tally.full_cost += price.micros * seconds;
     }
     for (const auto& [id, instance] : state.all<Instance>()) {
-      const bool runs = instance.role == Role::machine && instance.state == InstanceState::running;
+      const bool runs = instance.role() == Role::machine && instance.state == InstanceState::running;
       if (runs || instance.tenure == Tenure::slot) tallies_[instance.reservation_id].occupied += seconds;
     }
-    for (const auto& [id, slot] : state.all<Slot>()) {
+    for (const auto& [id, slot] : state.all<PodSlot>()) {
       if (slot.claimed()) tallies_[slot.reservation_id].occupied += seconds;
     }
   }
@@ -209,7 +209,7 @@ TEST(Money, AMeterOfFormat1KeepsItsTotalAndIsNotRefundedPastWhatWasPaid) {
     for (const Charge& charge : ledger.take_changes().charges) billed += charge.amount;
     return billed + accruing(ledger, ada);
   };
-  const Money before = old.instalments.front().amount - old.rate.scaled(std::int64_t{30} * 24, 1);
+  const Money before = old.instalments().front().amount - old.rate.scaled(std::int64_t{30} * 24, 1);
   EXPECT_EQ(total(), before);
   ASSERT_TRUE(ledger.execute(RenewMeters{}));
   EXPECT_EQ(total(), before);

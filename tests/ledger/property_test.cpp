@@ -75,7 +75,7 @@ TEST(TheModel, FailsWhenATimerMeetsABugThoughTheLedgerGoesOn) {
   const std::string work = rig.must(rig.launch());
   rig.advance_to(end - Duration(1));
   Reservation miscounted = rig.reservation(id);
-  miscounted.shares.at(0).used = 0;
+  miscounted.placements.at(0).used = 0;
   const State& state = rig.state();
   AuditedLedger damaged(
       state.fleet(), state.counters(),

@@ -35,19 +35,19 @@ long double paid_for(const Reservation& reservation, Span time) {
                                      : 0;
   };
   long double paid = 0;
-  for (const Instalment& instalment : reservation.instalments)
+  for (const Instalment& instalment : reservation.instalments())
     paid += share(instalment.amount, instalment.month);
-  if (reservation.form != Form::blocks) return paid;
-  for (const Period& period : reservation.periods) paid += share(period.fee, period.span);
+  if (reservation.form() != Form::blocks) return paid;
+  for (const Period& period : reservation.periods()) paid += share(period.fee, period.span);
   return paid;
 }
 
 int count_without_host(const Books& books, const Reservation& reservation) {
   int count = 0;
-  for (const auto& [id, slot] : books.all<Slot>()) {
+  for (const auto& [id, slot] : books.all<PodSlot>()) {
     if (slot.reservation_id != reservation.id || slot.claimed()) continue;
     const auto* host = books.find<Instance>(slot.host);
-    if (host == nullptr || gave_up(*host)) ++count;
+    if (host == nullptr || host->gave_up()) ++count;
   }
   return count;
 }
@@ -61,7 +61,7 @@ void note_rounding(Accountant::Rounded& rounded, const Charge& charge) {
 
 Money instalments_due(const Reservation& reservation, Time now) {
   Money due;
-  for (const Instalment& instalment : reservation.instalments) {
+  for (const Instalment& instalment : reservation.instalments()) {
     if (instalment.charged) due += instalment.amount;
     require(instalment.charged == (instalment.month.start <= now), "an instalment of {} is not on time",
             reservation.id);
@@ -81,7 +81,7 @@ void Accountant::pass(const Books& books, Duration time) {
     const int taken = span.start >= reservation.timetable.terminate_at ? reservation.taken_back : 0;
     if (reservation.prepaid()) {
       owed -= reservation.short_by() * paid_for(reservation, span);
-    } else if (reservation.form == Form::pods) {
+    } else if (reservation.form() == Form::pods) {
       const int usable = unused - std::max(taken, count_without_host(books, reservation));
       owed += exact_cost(pod_rate(reservation.pods.shape, policy_.pod_idle_rate_permille),
                          std::max(usable, 0), time);
@@ -96,14 +96,14 @@ void Accountant::pass(const Books& books, Duration time) {
       const bool put_out = instance.leaving() && instance.terminate_at <= instance.changed_at &&
                            instance.terminate_at >= reservation.timetable.terminate_at;
       if (!reservation.prepaid() && !put_out) owed_[instance.account] += exact_cost(kPrice, 1, time);
-    } else if (instance.state == InstanceState::running && instance.role == Role::machine) {
+    } else if (instance.state == InstanceState::running && instance.role() == Role::machine) {
       // Work whose prepaid slot was taken away has its last two minutes free.
       const Money interruptible = instance.ends_with_slot ? Money{} : spot;
       owed_[instance.account] +=
           exact_cost(instance.tenure == Tenure::hold ? kPrice : interruptible, 1, time);
     }
   }
-  for (const auto& [id, slot] : books.all<Slot>()) {
+  for (const auto& [id, slot] : books.all<PodSlot>()) {
     if (!slot.claimed()) continue;
     const Money rate = pod_rate(slot.shape, policy_.pod_rate_permille);
     owed_[slot.account] +=
@@ -130,9 +130,9 @@ void Accountant::note_success(const Books& books, Time now, const Command& comma
     const auto* reservation = books.find<Reservation>(revoke->id);
     if (reservation == nullptr) return;
     owed_[reservation->account] -= answer.refund.micros;
-    if (reservation->form != Form::blocks) return;
+    if (reservation->form() != Form::blocks) return;
     Money unused;
-    for (const Period& period : reservation->periods) {
+    for (const Period& period : reservation->periods()) {
       const Span rest = period.span.intersect({now, kForever});
       if (!rest.empty()) unused += period.fee.scaled(rest.length().count(), period.span.length().count());
     }
@@ -146,7 +146,7 @@ void Accountant::note_change(const Reservation* before, const Reservation& after
   if (after.finished()) return;
   owed_[after.account] += instalments_due(after, now).micros;
   if (before == nullptr) return;
-  for (const Instalment& instalment : before->instalments) {
+  for (const Instalment& instalment : before->instalments()) {
     if (instalment.charged) owed_[after.account] -= instalment.amount.micros;
   }
 }

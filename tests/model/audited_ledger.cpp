@@ -35,7 +35,7 @@ std::map<std::string, Claims> claims_by_island(const Books& books, Time now) {
   for (const auto& [id, reservation] : books.all<Reservation>()) {
     if (reservation.state != ReservationState::active) continue;
     if (reservation.prepaid() && now >= reservation.timetable.terminate_at) continue;
-    for (const Share& share : reservation.shares) claims[share.island].firm += share.idle() - share.short_by;
+    for (const Placement& share : reservation.placements) claims[share.island].firm += share.idle() - share.short_by;
   }
   for (const auto& [id, window] : books.all<Maintenance>()) {
     if (!window.node.empty() && window.held_from <= now) ++claims[window.island].lent;
@@ -202,8 +202,8 @@ void AuditedLedger::audit_change(const Reservation& after, const Changes& change
   const bool fixed = before->state == ReservationState::active || before->tied_to_island ||
                      (!before->associations.empty() && !after.associations.empty());
   if (after.prepaid()) {
-    require(after.shares.size() == 1, "{} is not on one island", after.id);
-    require(!fixed || after.shares[0].island == before->shares[0].island, "{} was moved", after.id);
+    require(after.placements.size() == 1, "{} is not on one island", after.id);
+    require(!fixed || after.placements[0].island == before->placements[0].island, "{} was moved", after.id);
   }
   const auto owner_hears = [&](std::string_view type) {
     return std::ranges::any_of(changes.events, [&](const Event& event) {

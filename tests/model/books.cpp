@@ -40,17 +40,17 @@ std::string Books::summary() const {
   std::string text;
   for (const auto& [id, it] : all<Reservation>()) {
     text +=
-        fmt::format("  {} {} {} x{} {}", id, name_of(it.form), name_of(it.state), it.count, text_of(it.span));
-    for (const Share& share : it.shares) {
+        fmt::format("  {} {} {} x{} {}", id, name_of(it.form()), name_of(it.state), it.count, text_of(it.span));
+    for (const Placement& share : it.placements) {
       text += fmt::format(", {} on {} ({} used, {} short)", share.count, share.island, share.used,
                           share.short_by);
     }
-    if (it.form == Form::pods) text += fmt::format(" in {} ({} short)", it.pods.cluster, it.short_by());
+    if (it.form() == Form::pods) text += fmt::format(" in {} ({} short)", it.pods.cluster, it.short_by());
     text += it.at_risk() > 0 ? fmt::format(", {} at risk\n", it.at_risk()) : "\n";
   }
   for (const auto& [id, it] : all<Instance>()) {
     if (it.island.empty()) continue;
-    text += fmt::format("  {} {} {} on {}/{} {} {}{} {}{}\n", id, name_of(it.role), name_of(it.state),
+    text += fmt::format("  {} {} {} on {}/{} {} {}{} {}{}\n", id, name_of(it.role()), name_of(it.state),
                         it.island, it.node.empty() ? it.awaited_node + "?" : it.node, name_of(it.tenure),
                         it.reservation_id, it.cluster.empty() ? "" : " in " + it.cluster, text_of(it.hold),
                         it.noticed() ? " noticed" : "");
@@ -59,7 +59,7 @@ std::string Books::summary() const {
     text += fmt::format("  {} x{} on {}/{} {} held from {}{}\n", id, it.count, it.island, it.node,
                         text_of(it.window), format_time(it.held_from), it.forced ? " forced" : "");
   }
-  for (const auto& [id, it] : all<Slot>()) {
+  for (const auto& [id, it] : all<PodSlot>()) {
     text += fmt::format("  {} of {} GPUs, {} millicpus and {} MiB on {} {} {}{}\n", id, it.shape.gpus,
                         it.shape.millicpus, it.shape.memory_mib, it.host, it.reservation_id, it.pod.uid,
                         it.interruptible ? " interruptible" : "");

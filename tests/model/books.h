@@ -40,7 +40,7 @@ class Books {
   template <typename... R>
   using Tables = std::tuple<std::map<std::string, R>...>;
 
-  Tables<Account, Reservation, Instance, Node, Maintenance, Cluster, Slot> tables_;
+  Tables<Account, Reservation, Instance, Node, Maintenance, Cluster, PodSlot> tables_;
 };
 
 }  // namespace berth::model

@@ -16,7 +16,7 @@ using Command =
     std::variant<CreateAccount, RegisterCluster, GrantNamespace, SetAccountLimits, CreateReservation,
                  ModifyReservation, CancelReservation, ShareReservation, PurchaseBlock, ExtendBlock,
                  RunInstances, StartInstances, StopInstances, TerminateInstances, RetargetInstance,
-                 SetLaunchDetails, EditTags, Subscribe, RenewSubscription, Associate, ReservePods,
+                 ModifyInstance, EditTags, Subscribe, RenewSubscription, Associate, ReservePods,
                  ReportClusterNodes, ClaimSlot, ReleaseSlot, ReportOrder, FailNode, RestoreNode,
                  ScheduleMaintenance, CancelMaintenance, Revoke, RenewMeters>;
 

@@ -56,7 +56,7 @@ Floors draw_floors(const Fleet& fleet, const Books& books, Time now) {
     if (!span.empty()) bars.insert(bars.end(), count, span);
   };
   for (const auto& [id, reservation] : books.all<Reservation>()) {
-    for (const Share& share : reservation.shares) {
+    for (const Placement& share : reservation.placements) {
       draw(floors.at(share.island).admitted, {reservation.span.start, reservation.timetable.held_until},
            share.count);
     }
@@ -87,7 +87,7 @@ Node Scene::node(const std::string& name) const {
 
 const Instance* Scene::occupant(const std::string& node) const {
   const auto* record = books.find<Node>(node);
-  return record != nullptr ? books.find<Instance>(record->occupant) : nullptr;
+  return record != nullptr ? books.find<Instance>(record->instance()) : nullptr;
 }
 
 }  // namespace berth::model

@@ -109,7 +109,7 @@ void Grounds::quota(const std::string& account, Quota quota, Span span, int more
 const Reservation* Grounds::visible_reservation(const Caller& caller, const std::string& id) {
   const auto* it = scene.books.find<Reservation>(id);
   const bool visible = it != nullptr && is_in_reach(caller, it->region) &&
-                       (it->account == caller.account || it->shared_with.contains(caller.account));
+                       (it->account == caller.account || it->shared_with().contains(caller.account));
   return must(Code::reservation_not_found, !visible) ? nullptr : it;
 }
 
@@ -125,7 +125,7 @@ const Reservation* Grounds::own_live_reservation(const Caller& caller, const std
 
 const Instance* Grounds::own_instance(const Caller& caller, const std::string& id) {
   const auto* it = scene.books.find<Instance>(id);
-  const bool own = it != nullptr && it->role == Role::machine && it->account == caller.account &&
+  const bool own = it != nullptr && it->role() == Role::machine && it->account == caller.account &&
                    is_in_reach(caller, it->region);
   return must(Code::instance_not_found, !own) ? nullptr : it;
 }

@@ -78,7 +78,7 @@ void weigh(Grounds& grounds, const StartInstances& it);
 void weigh(Grounds& grounds, const StopInstances& it);
 void weigh(Grounds& grounds, const TerminateInstances& it);
 void weigh(Grounds& grounds, const RetargetInstance& it);
-void weigh(Grounds& grounds, const SetLaunchDetails& it);
+void weigh(Grounds& grounds, const ModifyInstance& it);
 void weigh(Grounds& grounds, const EditTags& it);
 
 void weigh(Grounds& grounds, const ReportClusterNodes& it);

@@ -35,7 +35,7 @@ bool is_too_late_for_block(const Scene& scene, const Place& place, Time start) {
 bool weigh_extension(Grounds& grounds, const Reservation& reservation, Form form) {
   grounds.must(Code::incorrect_state, grounds.scene.now >= reservation.timetable.warn_at);
   grounds.form(reservation.account, form);
-  return grounds.must(Code::invalid_value, reservation.form != form);
+  return grounds.must(Code::invalid_value, reservation.form() != form);
 }
 
 // Says whether the term is unusable.
@@ -106,7 +106,7 @@ void weigh(Grounds& grounds, const ModifyReservation& it) {
   const Scene& scene = grounds.scene;
   const Reservation* before = grounds.own_live_reservation(it.caller, it.id);
   if (before == nullptr || grounds.must(Code::unsupported_operation, before->prepaid())) return;
-  const bool pods = before->form == Form::pods;
+  const bool pods = before->form() == Form::pods;
   grounds.must(Code::invalid_combination, pods && it.open);
   const int count = it.count.value_or(before->count);
   const Span span{grounds.from(before->span.start), it.end.value_or(before->span.end)};
@@ -114,7 +114,7 @@ void weigh(Grounds& grounds, const ModifyReservation& it) {
   grounds.must(Code::incorrect_state,
                count < before->associated() || (it.open == !before->open && before->used() > 0));
   if (count <= before->count && span.end <= before->span.end) return;
-  grounds.form(before->account, before->form);
+  grounds.form(before->account, before->form());
 
   // Work that loses its slot carries on, and so may count against the quota as much as the slot did.
   const auto exceeds_quota = [&](Span when, int slots) {
@@ -137,15 +137,15 @@ void weigh(Grounds& grounds, const ShareReservation& it) {
   const Reservation* reservation = grounds.own_live_reservation(it.caller, it.id);
   if (reservation == nullptr) return;
   grounds.must(Code::unsupported_operation,
-               reservation->form == Form::pods || reservation->form == Form::subscriptions);
+               reservation->form() == Form::pods || reservation->form() == Form::subscriptions);
   for (const std::string& account : it.add) grounds.known<Account>(account);
   grounds.must(Code::invalid_value, it.add.contains(reservation->account));
-  grounds.may(Code::invalid_value, reservation->shared_with.size() + it.add.size() > 100);
+  grounds.may(Code::invalid_value, reservation->shared_with().size() + it.add.size() > 100);
 }
 
 void weigh(Grounds& grounds, const Associate& it) {
   const Reservation* reservation = grounds.own_live_reservation(it.caller, it.reservation_id);
-  if (reservation == nullptr || grounds.must(Code::unsupported_operation, reservation->form == Form::pods))
+  if (reservation == nullptr || grounds.must(Code::unsupported_operation, reservation->form() == Form::pods))
     return;
   int before = 0;
   for (const Association& association : reservation->associations) {
@@ -153,7 +153,7 @@ void weigh(Grounds& grounds, const Associate& it) {
   }
   int spare = reservation->count - reservation->associated() + before;
   for (const auto& [id, instance] : grounds.scene.books.all<Instance>()) {
-    if (instance.reservation_id == reservation->id && instance.role == Role::machine && instance.live())
+    if (instance.reservation_id == reservation->id && instance.role() == Role::machine && instance.live())
       --spare;
   }
   if (before == 0 || it.count > before) grounds.usable_cluster(it.caller.account, it.cluster);
@@ -174,9 +174,9 @@ void weigh(Grounds& grounds, const PurchaseBlock& it) {
   if (grounds.must(Code::offering_expired, offer.span.start < scene.now || offer.span.empty())) return;
   const auto bought = std::ranges::count_if(scene.books.all<Reservation>(), [&](const auto& entry) {
     const Reservation& block = entry.second;
-    return block.form == Form::blocks && block.account == it.caller.account && block.zone == offer.zone &&
+    return block.form() == Form::blocks && block.account == it.caller.account && block.zone == offer.zone &&
            block.instance_type == offer.instance_type && block.count == offer.count &&
-           block.periods.at(0).span == offer.span;
+           block.periods().at(0).span == offer.span;
   });
   grounds.must(Code::offering_expired,
                bought != offer.ordinal || offer.fee != block_fee(scene, place, offer.count, offer.span));
@@ -232,7 +232,7 @@ void weigh(Grounds& grounds, const RenewSubscription& it) {
   const Reservation* before = grounds.own_live_reservation(it.caller, it.id);
   if (before == nullptr || weigh_extension(grounds, *before, Form::subscriptions)) return;
   int months = it.months;
-  for (const Period& period : before->periods) months += period.months;
+  for (const Period& period : before->periods()) months += period.months;
   const Span span{before->span.end, months_after(before->span.start, months)};
   if (weigh_term(grounds, before->instance_type, before->count, span, it.months, it.max_total)) return;
   grounds.must(Code::invalid_value, span.end > months_after(grounds.scene.now, 120));

@@ -16,7 +16,7 @@ const Reservation* target_of(Grounds& grounds, const Instance& it) {
   const Reservation* target =
       it.target.empty() ? nullptr : grounds.visible_reservation({it.account, it.region}, it.target);
   const Form form = it.market == Market::capacity_block ? Form::blocks : Form::reservations;
-  return target == nullptr || grounds.must(Code::invalid_value, target->form != form) ? nullptr : target;
+  return target == nullptr || grounds.must(Code::invalid_value, target->form() != form) ? nullptr : target;
 }
 
 bool suits(const Reservation& reservation, const Instance& it) {
@@ -28,7 +28,7 @@ int open_slots(const Scene& scene, const Instance& it, const Place& place) {
   if (it.market == Market::spot || it.preference == Preference::none) return 0;
   int slots = 0;
   for (const auto& [id, open] : scene.books.all<Reservation>()) {
-    const bool theirs = open.account == it.account || open.shared_with.contains(it.account);
+    const bool theirs = open.account == it.account || open.shared_with().contains(it.account);
     if (open.open && theirs && open.zone == place.zone && suits(open, it)) slots += free_slots(open);
   }
   return slots;
@@ -155,7 +155,7 @@ void weigh(Grounds& grounds, const RetargetInstance& it) {
   target_of(grounds, after);
 }
 
-void weigh(Grounds& grounds, const SetLaunchDetails& it) {
+void weigh(Grounds& grounds, const ModifyInstance& it) {
   grounds.own_instance(it.caller, it.id);
 }
 

@@ -46,7 +46,7 @@ enum class Counting : std::uint8_t { firm_slots, all_slots };
 PodShape left_on(const Scene& scene, const Instance& host, Counting counting) {
   const Node node = scene.node(host.node.empty() ? host.awaited_node : host.node);
   PodShape left = size_of(scene, *scene.floors.at(host.island).island, node);
-  for (const auto& [id, slot] : scene.books.all<Slot>()) {
+  for (const auto& [id, slot] : scene.books.all<PodSlot>()) {
     if (slot.host == host.id && (counting == Counting::all_slots || !slot.interruptible))
       take(left, slot.shape);
   }
@@ -54,7 +54,7 @@ PodShape left_on(const Scene& scene, const Instance& host, Counting counting) {
 }
 
 bool takes_pods(const Instance* it, const std::string& cluster) {
-  return it != nullptr && it->role == Role::pod_host && it->cluster == cluster && it->live() &&
+  return it != nullptr && it->role() == Role::pod_host && it->cluster == cluster && it->live() &&
          !it->noticed();
 }
 
@@ -111,7 +111,7 @@ bool allows(const ClaimSlot& claim, const std::string& node) {
 void require_served(const Scene& scene, const Reservation& reservation) {
   int homeless = 0;
   int lost = 0;
-  for (const auto& [id, slot] : scene.books.all<Slot>()) {
+  for (const auto& [id, slot] : scene.books.all<PodSlot>()) {
     if (slot.reservation_id != reservation.id || slot.claimed()) continue;
     const auto* host = scene.books.find<Instance>(slot.host);
     if (host == nullptr) ++homeless;
@@ -133,7 +133,7 @@ void require_served(const Scene& scene, const Reservation& reservation) {
 void require_forewarned(const Scene& scene, const Reservation& reservation) {
   int doomed = 0;
   bool threatened = false;
-  for (const auto& [id, slot] : scene.books.all<Slot>()) {
+  for (const auto& [id, slot] : scene.books.all<PodSlot>()) {
     const auto* host = scene.books.find<Instance>(slot.host);
     if (slot.reservation_id != reservation.id || host == nullptr) continue;
     threatened =
@@ -172,9 +172,9 @@ bool has_room_to_change_pods(const Scene& scene, const Reservation& reservation,
   const Span added{reservation.timetable.held_until, after.timetable.held_until};
 
   Floors floors = scene.floors;
-  std::vector<const Slot*> slots;
+  std::vector<const PodSlot*> slots;
   std::set<std::string> prolonged;
-  for (const auto& [id, slot] : scene.books.all<Slot>()) {
+  for (const auto& [id, slot] : scene.books.all<PodSlot>()) {
     if (slot.reservation_id != reservation.id) continue;
     slots.push_back(&slot);
     const auto* host = scene.books.find<Instance>(slot.host);
@@ -183,7 +183,7 @@ bool has_room_to_change_pods(const Scene& scene, const Reservation& reservation,
       floors.at(host->island).admitted.push_back({host->hold.end, added.end});
   }
   int homeless = std::max(0, count - reservation.count);
-  for (const Slot* slot : slots) {
+  for (const PodSlot* slot : slots) {
     const auto* host = scene.books.find<Instance>(slot->host);
     const bool stays = host != nullptr && host->live() &&
                        (!prolonged.contains(host->id) || (scene.node(host->node).earmark.empty() &&
@@ -195,8 +195,8 @@ bool has_room_to_change_pods(const Scene& scene, const Reservation& reservation,
 }
 
 bool has_reserved_slot(const Scene& scene, const ClaimSlot& claim, const std::string& payer) {
-  return std::ranges::any_of(scene.books.all<Slot>(), [&](const auto& entry) {
-    const Slot& slot = entry.second;
+  return std::ranges::any_of(scene.books.all<PodSlot>(), [&](const auto& entry) {
+    const PodSlot& slot = entry.second;
     const auto* reservation = scene.books.find<Reservation>(slot.reservation_id);
     const auto* host = scene.books.find<Instance>(slot.host);
     if (reservation == nullptr || host == nullptr || slot.claimed()) return false;
@@ -230,7 +230,7 @@ bool has_unreserved_room(const Scene& scene, const ClaimSlot& claim) {
 
 void require_pods_served(const Scene& scene) {
   for (const auto& [id, it] : scene.books.all<Reservation>()) {
-    if (it.form != Form::pods || it.finished() || scene.now >= it.timetable.terminate_at) continue;
+    if (it.form() != Form::pods || it.finished() || scene.now >= it.timetable.terminate_at) continue;
     require_served(scene, it);
     require_forewarned(scene, it);
   }

@@ -42,15 +42,15 @@ std::vector<std::pair<Span, int>> uses_of(const Books& books, const std::string&
   constexpr Span kAlways{Time{}, kForever};
   std::vector<std::pair<Span, int>> uses;
   for (const auto& [id, it] : books.all<Reservation>()) {
-    if (it.account != account || it.finished() || quota_of(it.form) != quota) continue;
-    uses.emplace_back(it.span, it.count * (it.form == Form::pods ? it.pods.shape.gpus : 1));
+    if (it.account != account || it.finished() || quota_of(it.form()) != quota) continue;
+    uses.emplace_back(it.span, it.count * (it.form() == Form::pods ? it.pods.shape.gpus : 1));
   }
   for (const auto& [id, it] : books.all<Instance>()) {
-    if (it.account != account || it.role != Role::machine || it.island.empty()) continue;
+    if (it.account != account || it.role() != Role::machine || it.island.empty()) continue;
     if (quota == Quota::spot_instances && it.market == Market::spot) uses.emplace_back(kAlways, 1);
     if (quota == Quota::instances && it.holds_for_ever()) uses.emplace_back(it.hold, 1);
   }
-  for (const auto& [id, it] : books.all<Slot>()) {
+  for (const auto& [id, it] : books.all<PodSlot>()) {
     if (quota == Quota::pod_gpus && it.account == account && it.reservation_id.empty())
       uses.emplace_back(kAlways, it.shape.gpus);
   }
@@ -85,7 +85,7 @@ int room_on_one_island(const Scene& scene, const Place& place, Form form, Span h
 }
 
 bool is_free(const Node& node) {
-  return node.health == Health::healthy && node.occupant.empty() && node.earmark.empty();
+  return node.health == Health::healthy && !node.occupied() && node.earmark.empty();
 }
 
 int room_for_interruptible(const Scene& scene, const Floor& floor) {
@@ -102,7 +102,7 @@ int room_for_interruptible(const Scene& scene, const Floor& floor) {
 int free_slots(const Reservation& reservation) {
   if (reservation.state != ReservationState::active) return 0;
   int free = reservation.count;
-  for (const Share& share : reservation.shares) free -= share.used + share.short_by;
+  for (const Placement& share : reservation.placements) free -= share.used + share.short_by;
   for (const Association& association : reservation.associations)
     free -= association.count - association.delivered;
   return std::max(0, free);
@@ -112,7 +112,7 @@ int absorbable(const Scene& scene, const Reservation& terms) {
   if (!terms.open || terms.span.start > scene.now) return 0;
   return static_cast<int>(std::ranges::count_if(scene.books.all<Instance>(), [&](const auto& entry) {
     const Instance& it = entry.second;
-    return it.account == terms.account && it.role == Role::machine && it.live() && !it.noticed() &&
+    return it.account == terms.account && it.role() == Role::machine && it.live() && !it.noticed() &&
            it.tenure == Tenure::hold && it.target.empty() && it.preference != Preference::none &&
            it.zone == terms.zone && it.instance_type == terms.instance_type &&
            it.platform == terms.platform && it.tenancy == terms.tenancy &&
@@ -141,8 +141,8 @@ bool has_room_to_change(const Scene& scene, const Reservation& reservation, int 
   int room = 0;
   for (const auto& [name, floor] : scene.floors) {
     int room_here = room_on(floor, place, Form::reservations, hold);
-    const auto share = std::ranges::find(reservation.shares, name, &Share::island);
-    if (share != reservation.shares.end() && !added.empty()) {
+    const auto share = std::ranges::find(reservation.placements, name, &Placement::island);
+    if (share != reservation.placements.end() && !added.empty()) {
       const int wanted = share->count - absorbed_on(scene, reservation, name);
       const int left = std::max(0, floor.unsold(added)) - wanted;
       if (-left > share->idle()) return false;
@@ -157,8 +157,8 @@ bool has_room_to_change(const Scene& scene, const Reservation& reservation, int 
 bool has_room_to_extend(const Scene& scene, const Reservation& reservation, Time end) {
   const Time held_until = reservation.timetable.held_until;
   const Span added{held_until, held_until + (end - reservation.span.end)};
-  const Floor& floor = scene.floors.at(reservation.shares.at(0).island);
-  return floor.island->sells.contains(reservation.form) && floor.unsold(added) >= reservation.count &&
+  const Floor& floor = scene.floors.at(reservation.placements.at(0).island);
+  return floor.island->sells.contains(reservation.form()) && floor.unsold(added) >= reservation.count &&
          !meets_maintenance(scene, reservation, added.end);
 }
 

@@ -11,7 +11,7 @@ namespace {
 
 struct Stake {
   const Reservation* reservation = nullptr;
-  const Share* share = nullptr;
+  const Placement* share = nullptr;
   int lost = 0;  // at the worst instant so far
 
   // From then on nothing can be launched into it, so nobody misses its idle slots.
@@ -24,7 +24,7 @@ struct Stake {
 std::vector<Stake> stakes_newest_first(const Scene& scene, const std::string& island) {
   std::vector<Stake> stakes;
   for (const auto& [id, reservation] : scene.books.all<Reservation>()) {
-    for (const Share& share : reservation.shares) {
+    for (const Placement& share : reservation.placements) {
       if (share.island == island) stakes.push_back({&reservation, &share});
     }
   }

@@ -138,7 +138,7 @@ const R* Workload::any(Filter filter) {
 const Reservation* Workload::any_live(std::initializer_list<Form> forms) {
   const bool careless = dice_.one_in(20);
   return any<Reservation>([&](const Reservation& it) {
-    return careless || (!it.finished() && std::ranges::count(forms, it.form) > 0);
+    return careless || (!it.finished() && std::ranges::count(forms, it.form()) > 0);
   });
 }
 
@@ -157,7 +157,7 @@ std::string Workload::any_node() {
 std::string Workload::any_busy_node() {
   const bool of_pods = dice_.one_in(2);
   const auto* instance = any<Instance>(
-      [&](const Instance& it) { return !it.node.empty() && (!of_pods || it.role == Role::pod_host); });
+      [&](const Instance& it) { return !it.node.empty() && (!of_pods || it.role() == Role::pod_host); });
   return instance != nullptr && dice_.one_in(2) ? instance->node : any_node();
 }
 
@@ -269,7 +269,7 @@ Workload::Maybe Workload::extend() {
   const Reservation* reservation = any_live({Form::blocks, Form::subscriptions});
   if (reservation == nullptr) return std::nullopt;
   const Caller owner{reservation->account};
-  if (reservation->form == Form::subscriptions)
+  if (reservation->form() == Form::subscriptions)
     return RenewSubscription{owner, reservation->id, dice_.pick({1, 1, 12})};
   const auto offering = find_extension_offering(*state_, owner, reservation->id, kDay);
   if (!offering || !*offering) return std::nullopt;
@@ -302,7 +302,7 @@ Workload::Maybe Workload::launch_into_reservation() {
   RunInstances command{dice_.one_in(5) ? anyone() : Caller{target->account, kRegion}, "", kType};
   command.min_count = dice_.between(1, 2);
   command.max_count = dice_.between(2, 5);
-  command.market = target->form == Form::blocks ? Market::capacity_block : Market::on_demand;
+  command.market = target->form() == Form::blocks ? Market::capacity_block : Market::on_demand;
   command.target = target->id;
   return command;
 }
@@ -311,7 +311,7 @@ Workload::Maybe Workload::change_instance() {
   const auto* instance =
       any<Instance>([](const Instance& it) { return it.state != InstanceState::terminated; });
   if (instance == nullptr) return std::nullopt;
-  if (instance->role != Role::machine) return dice_.one_in(10) ? Maybe(Revoke{instance->id}) : std::nullopt;
+  if (instance->role() != Role::machine) return dice_.one_in(10) ? Maybe(Revoke{instance->id}) : std::nullopt;
   const Caller owner{instance->account};
   std::vector ids{instance->id};
   if (dice_.one_in(5)) {
@@ -321,7 +321,7 @@ Workload::Maybe Workload::change_instance() {
     ids.push_back(any<Instance>(is_alike)->id);
   }
   if (dice_.one_in(10))
-    return dice_.pick<Command>({SetLaunchDetails{anyone(), instance->id, {"ami-1"}}, EditTags{owner, ids},
+    return dice_.pick<Command>({ModifyInstance{anyone(), instance->id, {"ami-1"}}, EditTags{owner, ids},
                                 StartInstances{owner, ids}, StopInstances{owner, ids}, Revoke{instance->id}});
   if (instance->market == Market::spot || dice_.one_in(3)) return TerminateInstances{owner, ids};
   if (instance->state != InstanceState::stopped) return StopInstances{owner, ids};
@@ -373,7 +373,7 @@ Workload::Maybe Workload::claim() {
   const std::string uid = fmt::format("pod-{}", dice_.one_in(20) ? pods_ : ++pods_);
   ClaimSlot command{any_cluster(), {uid, dice_.pick(kTenants), uid}, any_shape()};
   if (const Reservation* reservation = any_live({Form::pods}); reservation != nullptr && !dice_.one_in(3)) {
-    if (reservation->form != Form::pods) return std::nullopt;
+    if (reservation->form() != Form::pods) return std::nullopt;
     command.cluster = reservation->pods.cluster;
     command.pod.name_space = *reservation->pods.namespaces.begin();
     command.shape = reservation->pods.shape;
@@ -384,12 +384,12 @@ Workload::Maybe Workload::claim() {
 }
 
 Workload::Maybe Workload::release() {
-  const auto* slot = any<Slot>([](const Slot& it) { return it.claimed(); });
+  const auto* slot = any<PodSlot>([](const PodSlot& it) { return it.claimed(); });
   return slot != nullptr ? Maybe(ReleaseSlot{slot->cluster, slot->pod.uid}) : std::nullopt;
 }
 
 Workload::Maybe Workload::report_order() {
-  using Outcome = ReportOrder::Outcome;
+  using Outcome = ReportOrder::Verdict;
   if (state_->nodes_with_orders().empty()) return std::nullopt;
   const std::string name = dice_.pick(state_->nodes_with_orders());
   ReportOrder command{name, state_->get<Node>(name).orders.front().id};

@@ -18,8 +18,8 @@ struct SetShare {
 
 ledger::Decision<> decide(ledger::Transaction& tx, const SetShare& command) {
   tx.edit(tx.get<Reservation>(command.reservation), [&](Reservation& it) {
-    it.shares.at(0).count = command.count;
-    it.shares.at(0).used = command.used;
+    it.placements.at(0).count = command.count;
+    it.placements.at(0).used = command.used;
   });
   return {};
 }
@@ -42,7 +42,7 @@ TEST(Containment, ARequestThatMeetsABugFailsAloneAndIsCounted) {
   EXPECT_EQ(rig.writer->statistics().internal_errors, 1U);
   rig.restart();
   EXPECT_EQ(rig.state().all<Reservation>().size(), 3U);
-  EXPECT_EQ(rig.state().get<Reservation>(id).shares.at(0).count, 1);
+  EXPECT_EQ(rig.state().get<Reservation>(id).placements.at(0).count, 1);
 }
 
 TEST(Containment, ATimerThatMeetsABugIsCountedUntilItIsMended) {

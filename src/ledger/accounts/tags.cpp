@@ -31,7 +31,7 @@ Decision<> decide(Transaction& tx, const EditTags& command) {
     } else {
       const Reservation& reservation = *BERTH_TRY(own_reservation(tx.state(), command.caller, id));
       BERTH_TRY(edit_tags(tx, reservation, command));
-      for (const Slot* slot : snapshot(tx.state().slots_of(id))) remeter(tx, *slot);
+      for (const PodSlot* slot : snapshot(tx.state().slots_of(id))) remeter(tx, *slot);
     }
   }
   return {};

@@ -21,11 +21,11 @@ MoneySum idle_cost(const Reservation& reservation, Time now);
 // What such pods would cost the caller in the cluster, or with no cluster the least anywhere. Empty if no
 // island sells them.
 Decision<std::optional<PodRates>> quote_pods(const State& state, const Caller& caller,
-                                             const std::string& cluster, const PodShape& shape);
+                                             const ClusterName& cluster, const PodShape& shape);
 
 // Appends what is accruing on the account's first record after the serial `after`, for the charges that
 // start in the span. Gives that record's serial, or 0 if there is none.
-Serial accrue_next(const State& state, const std::string& account, Serial after, Span starting_in,
+Serial accrue_next(const State& state, const AccountId& account, Serial after, Span starting_in,
                    std::vector<Charge>& charges);
 
 // Closes each meter that does not count what this version would, and opens it anew. Only a ledger that an

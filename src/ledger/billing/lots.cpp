@@ -40,10 +40,10 @@ std::vector<Lot> refill(Transaction& tx, std::vector<Lot> lots, const BySerial<M
 }  // namespace
 
 std::vector<Lot> lots_of(const Reservation& reservation) {
-  const bool pods = reservation.form == Form::pods;
+  const bool pods = reservation.form() == Form::pods;
   std::vector<Lot> lots{{reservation.count, pods ? 0 : reservation.used(), reservation.rate,
-                         pods ? reservation.pods.idle_rate : reservation.rate}};
-  for (const Lot& lot : reservation.added) {
+                         pods ? reservation.pods().idle_rate : reservation.rate}};
+  for (const Lot& lot : reservation.hourly().added) {
     lots.front().count -= lot.count;
     lots.front().used -= lot.used;
     lots.push_back(lot);
@@ -55,9 +55,9 @@ void add_lot(Reservation& draft, const Lot& lot) {
   const Lot last = lots_of(draft).back();
   draft.count += lot.count;
   if (last.rate != lot.rate || last.idle_rate != lot.idle_rate) {
-    draft.added.push_back(lot);
-  } else if (!draft.added.empty()) {
-    draft.added.back().count += lot.count;
+    draft.edit_hourly().added.push_back(lot);
+  } else if (!draft.hourly().added.empty()) {
+    draft.edit_hourly().added.back().count += lot.count;
   }
 }
 
@@ -65,28 +65,28 @@ void take_from_lot(Reservation& draft, Instance& instance) {
   const std::vector<Lot> lots = lots_of(draft);
   instance.lot = first_with_room(lots);
   instance.rate = draft.prepaid() ? Money{} : lots[instance.lot].rate;
-  if (instance.lot > 0) ++draft.added[instance.lot - 1].used;
+  if (instance.lot > 0) ++draft.edit_hourly().added[instance.lot - 1].used;
 }
 
 void return_to_lot(Reservation& draft, const Instance& instance) {
-  if (instance.lot > 0) --draft.added.at(instance.lot - 1).used;
+  if (instance.lot > 0) --draft.edit_hourly().added.at(instance.lot - 1).used;
 }
 
 void drop_from_lots(Transaction& tx, const Reservation& reservation, int count) {
-  if (reservation.added.empty()) return;
+  if (reservation.hourly().added.empty()) return;
   tx.edit(reservation, [&](Reservation& edited) {
-    while (!edited.added.empty() && edited.added.back().count <= count) {
-      count -= edited.added.back().count;
-      edited.added.pop_back();
+    while (!edited.edit_hourly().added.empty() && edited.edit_hourly().added.back().count <= count) {
+      count -= edited.edit_hourly().added.back().count;
+      edited.edit_hourly().added.pop_back();
     }
-    if (!edited.added.empty()) edited.added.back().count -= count;
+    if (!edited.edit_hourly().added.empty()) edited.edit_hourly().added.back().count -= count;
   });
-  if (reservation.form == Form::pods) {
+  if (reservation.form() == Form::pods) {
     refill(tx, lots_of(reservation), tx.state().slots_of(reservation.id));
     return;
   }
   const std::vector<Lot> lots = refill(tx, lots_of(reservation), tx.state().instances_in(reservation.id));
-  tx.edit(reservation, [&](Reservation& edited) { edited.added.assign(lots.begin() + 1, lots.end()); });
+  tx.edit(reservation, [&](Reservation& edited) { edited.edit_hourly().added.assign(lots.begin() + 1, lots.end()); });
 }
 
 }  // namespace berth::ledger

@@ -35,7 +35,7 @@ Lines prepaid_lines(const Reservation& reservation, Time now) {
 }
 
 int taken_back(const Reservation& reservation, Time now) {
-  return now >= reservation.timetable.terminate_at ? reservation.taken_back : 0;
+  return now >= reservation.timetable.terminate_at ? reservation.hourly().taken_back : 0;
 }
 
 // Slots that the holder cannot have were never paid for, so their credit is in hours alone.
@@ -64,7 +64,7 @@ NodePart part_of(const Pool* pool, const PodShape& shape) {
 const Pool* pool_of(const State& state, const Reservation& reservation, const SlotKind& kind) {
   if (!kind.zone.empty()) return state.find_pool(kind.zone, kind.instance_type);
   for (const auto& [key, pool] : state.pools()) {
-    if (pool.region == reservation.region && sells_pods_of(pool, reservation.pods.shape)) return &pool;
+    if (pool.region == reservation.region && sells_pods_of(pool, reservation.pods().shape)) return &pool;
   }
   return nullptr;
 }
@@ -80,7 +80,7 @@ Lines pod_lines(const State& state, const Reservation& reservation) {
   Lines lines;
   for (const auto& [kind, count] : counts) {
     if (kind.claimed) continue;
-    const NodePart part = part_of(pool_of(state, reservation, kind), reservation.pods.shape);
+    const NodePart part = part_of(pool_of(state, reservation, kind), reservation.pods().shape);
     const int lost = kind.usable ? std::min(evicted, count) : count;
     if (kind.usable) evicted -= lost;
     add_line(lines, {ChargeKind::pod_idle, lots.at(kind.lot).idle_rate, false, count - lost, 0, kHour, part});
@@ -93,7 +93,7 @@ Lines pod_lines(const State& state, const Reservation& reservation) {
 
 Lines lines_of(const State& state, const Reservation& reservation) {
   if (reservation.state != ReservationState::active || reservation.lapsed()) return {};
-  if (reservation.form == Form::pods) return pod_lines(state, reservation);
+  if (reservation.form() == Form::pods) return pod_lines(state, reservation);
   return reservation.prepaid() ? prepaid_lines(reservation, state.now())
                                : capacity_lines(reservation, state.now());
 }
@@ -107,12 +107,12 @@ Lines lines_of(const State& state, const Instance& instance) {
     if (put_out && is_cut_short(instance, reservation)) return {{ChargeKind::credit, {}, false, 1}};
     return {{ChargeKind::reserved_use, instance.rate, false, 1}};
   }
-  if (instance.role != Role::machine || instance.state != InstanceState::running) return {};
+  if (instance.role() != Role::machine || instance.state != InstanceState::running) return {};
   const bool spot = instance.tenure == Tenure::interruptible;
   return {{spot ? ChargeKind::spot : ChargeKind::on_demand, instance.rate, false, 1}};
 }
 
-Lines lines_of(const State& state, const Slot& slot) {
+Lines lines_of(const State& state, const PodSlot& slot) {
   if (!slot.claimed()) return {};
   const auto& host = state.get<Instance>(slot.host);
   return {{.kind = slot.interruptible ? ChargeKind::spot : ChargeKind::pod_use,
@@ -128,12 +128,12 @@ bool is_same_line(const MeterLine& one, const MeterLine& other) {
 
 std::vector<Payment> payments_of(const Reservation& reservation) {
   std::vector<Payment> payments;
-  if (reservation.form == Form::blocks) {
-    for (const Period& period : reservation.periods) {
+  if (reservation.form() == Form::blocks) {
+    for (const Period& period : reservation.periods()) {
       payments.push_back({period.span, period.fee, period.bought_at});
     }
   }
-  for (const Instalment& due : reservation.instalments) {
+  for (const Instalment& due : reservation.instalments()) {
     if (due.charged) payments.push_back({due.month, due.amount, due.month.start});
   }
   return payments;

@@ -11,7 +11,7 @@ namespace berth::ledger {
 
 std::vector<MeterLine> lines_of(const State& state, const Reservation& reservation);
 std::vector<MeterLine> lines_of(const State& state, const Instance& instance);
-std::vector<MeterLine> lines_of(const State& state, const Slot& slot);
+std::vector<MeterLine> lines_of(const State& state, const PodSlot& slot);
 
 // Whether they count the same thing at the same price.
 bool is_same_line(const MeterLine& one, const MeterLine& other);

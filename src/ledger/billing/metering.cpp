@@ -21,7 +21,7 @@ Charge heading_of(const Reservation& reservation) {
           .region = reservation.region,
           .zone = reservation.zone,
           .instance_type =
-              reservation.form == Form::pods ? reservation.pods.shape.accelerator : reservation.instance_type,
+              reservation.form() == Form::pods ? reservation.pods().shape.accelerator : reservation.instance_type,
           .tags = reservation.tags,
           .source = reservation.serial};
 }
@@ -37,7 +37,7 @@ Charge heading_of(const Instance& instance) {
           .source = instance.serial};
 }
 
-Charge heading_of(const Slot& slot) {
+Charge heading_of(const PodSlot& slot) {
   return {.account = slot.account,
           .resource_id = slot.pod.name_space + "/" + slot.pod.name,
           .reservation_id = slot.reservation_id,
@@ -103,7 +103,7 @@ Meter meter_for(const State& state, Meter meter, const R* record) {
       meter.lines.push_back(want);
     }
   }
-  if constexpr (std::same_as<R, Slot>) {
+  if constexpr (std::same_as<R, PodSlot>) {
     const auto* reservation = state.find<Reservation>(record->reservation_id);
     if (reservation != nullptr && record->claimed()) meter.tags = reservation->tags;
   }
@@ -154,7 +154,7 @@ std::optional<Meter> run_meter(Transaction& tx, const R* before, const R* after)
 
 template std::optional<Meter> run_meter(Transaction&, const Reservation*, const Reservation*);
 template std::optional<Meter> run_meter(Transaction&, const Instance*, const Instance*);
-template std::optional<Meter> run_meter(Transaction&, const Slot*, const Slot*);
+template std::optional<Meter> run_meter(Transaction&, const PodSlot*, const PodSlot*);
 
 template <typename R>
 void remeter(Transaction& tx, const R& record) {
@@ -162,12 +162,12 @@ void remeter(Transaction& tx, const R& record) {
 }
 
 template void remeter(Transaction&, const Reservation&);
-template void remeter(Transaction&, const Slot&);
+template void remeter(Transaction&, const PodSlot&);
 
 Decision<> decide(Transaction& tx, const RenewMeters& /*command*/) {
   remeter_all<Reservation>(tx);
   remeter_all<Instance>(tx);
-  remeter_all<Slot>(tx);
+  remeter_all<PodSlot>(tx);
   return {};
 }
 
@@ -211,7 +211,7 @@ Money refund_unused_time(Transaction& tx, const Reservation& reservation) {
   return total;
 }
 
-Serial accrue_next(const State& state, const std::string& account, Serial after, Span starting_in,
+Serial accrue_next(const State& state, const AccountId& account, Serial after, Span starting_in,
                    std::vector<Charge>& charges) {
   const Holdings& holdings = state.holdings(account);
   const Serial next = std::min({first_after(holdings.reservations, after),
@@ -225,7 +225,7 @@ Serial accrue_next(const State& state, const std::string& account, Serial after,
   return accrue(holdings.reservations) || accrue(holdings.instances) || accrue(holdings.slots) ? next : 0;
 }
 
-std::vector<Charge> accruing_charges(const State& state, const std::string& account) {
+std::vector<Charge> accruing_charges(const State& state, const AccountId& account) {
   std::vector<Charge> charges;
   Serial after = 0;
   do {

@@ -76,7 +76,7 @@ std::optional<PodRates> pod_rates(const State& state, const PodShape& shape, con
                   pod_rate(*best, shape, state.policy().pod_idle_rate_permille)};
 }
 
-std::string region_for_pods(const State& state, const std::string& cluster, const Caller& caller,
+std::string region_for_pods(const State& state, const ClusterName& cluster, const Caller& caller,
                             const std::string& accelerator) {
   const ClusterState& known = state.cluster_state(cluster);
   if (!known.nodes.empty()) return state.island_of_node(*known.nodes.begin())->spec->region;
@@ -89,13 +89,13 @@ std::string region_for_pods(const State& state, const std::string& cluster, cons
 }
 
 Decision<std::optional<PodRates>> quote_pods(const State& state, const Caller& caller,
-                                             const std::string& cluster, const PodShape& shape) {
+                                             const ClusterName& cluster, const PodShape& shape) {
   if (cluster.empty()) return pod_rates(state, shape);
   BERTH_TRY(usable_cluster(state, caller.account, cluster));
   return pod_rates(state, shape, region_for_pods(state, cluster, caller, shape.accelerator));
 }
 
-Decision<> check_fee(const State& state, const std::string& account, Money fee) {
+Decision<> check_fee(const State& state, const AccountId& account, Money fee) {
   if (state.holdings(account).fees + fee <= kMostFees) return {};
   return refuse(
       Code::quota_exceeded,

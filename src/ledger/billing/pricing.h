@@ -18,13 +18,13 @@ inline Money fee_for(Money rate, int count, Span span) {
 }
 
 // Refuses a fee that would take what the account holds past what an amount of money can be.
-Decision<> check_fee(const State& state, const std::string& account, Money fee);
+Decision<> check_fee(const State& state, const AccountId& account, Money fee);
 
 // Per hour, for the largest share that the pod takes of a node's GPUs, CPUs or memory.
 Money pod_rate(const Pool& pool, const PodShape& shape, int permille);
 
 // A cluster lies in one region: that of its nodes, or else the caller's, or else the first with the model.
-std::string region_for_pods(const State& state, const std::string& cluster, const Caller& caller,
+std::string region_for_pods(const State& state, const ClusterName& cluster, const Caller& caller,
                             const std::string& accelerator);
 
 bool has_model(const Pool& pool, const std::string& accelerator);

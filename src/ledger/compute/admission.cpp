@@ -17,26 +17,26 @@ namespace {
 // What one zone can offer.
 struct Offer {
   const Pool* pool = nullptr;
-  std::vector<Seat> seats;  // the reserved ones first
+  std::vector<Vacancy> vacancies;  // the reserved ones first
   int reserved = 0;
   std::vector<Move> moves;
 
-  int count() const { return static_cast<int>(seats.size()); }
-  void add(Seat seat, int available, int most) {
-    seats.insert(seats.end(), std::clamp(available, 0, most - count()), seat);
+  int count() const { return static_cast<int>(vacancies.size()); }
+  void add(Vacancy vacancy, int available, int most) {
+    vacancies.insert(vacancies.end(), std::clamp(available, 0, most - count()), vacancy);
   }
 };
 
 // Islands where it already runs fill first, which keeps its instances on one fabric and its idle slots
 // movable.
 void offer_slots(const State& state, const Reservation& reservation, int most, Offer& offer) {
-  std::vector<Share> shares = reservation.shares;
-  std::stable_sort(shares.begin(), shares.end(), [](const Share& a, const Share& b) {
+  std::vector<Placement> placements = reservation.placements;
+  std::stable_sort(placements.begin(), placements.end(), [](const Placement& a, const Placement& b) {
     return std::pair{a.used, a.count} > std::pair{b.used, b.count};
   });
   most = std::min(most, offer.count() + reservation.available());
-  for (const Share& share : shares) {
-    offer.add({&state.island(share.island), &reservation}, share.idle() - share.short_by, most);
+  for (const Placement& placement : placements) {
+    offer.add({&state.island(placement.island), &reservation}, placement.idle() - placement.short_by, most);
   }
   offer.reserved = offer.count();
 }
@@ -53,13 +53,13 @@ void offer_spot(const State& state, int most, Offer& offer) {
 
 Offer make_offer(const Transaction& tx, const Pool& pool, const Instance& model, int most) {
   Offer offer{&pool};
-  if (model.market == Market::spot) {
+  if (model.is_spot()) {
     offer_spot(tx.state(), most, offer);
     return offer;
   }
   Packer packer(tx.state());
   const auto open = pool.open_reservations.find(model.account);
-  if (model.preference != Preference::none && open != pool.open_reservations.end()) {
+  if (model.machine().preference != Preference::none && open != pool.open_reservations.end()) {
     for (const auto& [serial, reservation] : open->second) {
       if (offer.count() == most) break;
       if (reservation->available() == 0 || !matches(*reservation, model)) continue;
@@ -67,9 +67,9 @@ Offer make_offer(const Transaction& tx, const Pool& pool, const Instance& model,
       packer.freeze(*reservation);
     }
   }
-  if (model.preference == Preference::reservations_only || offer.count() == most) return offer;
-  Plan plan = packer.spread(tx, pool, Form::on_demand, {tx.now(), kForever}, most - offer.count());
-  for (const Placement& placement : plan.placements) offer.add({placement.island}, placement.count, most);
+  if (model.machine().preference == Preference::reservations_only || offer.count() == most) return offer;
+  PackingPlan plan = packer.spread(tx, pool, Form::on_demand, {tx.now(), kForever}, most - offer.count());
+  for (const IslandCount& placement : plan.islands) offer.add({placement.island}, placement.count, most);
   offer.moves = std::move(plan.moves);
   return offer;
 }
@@ -105,16 +105,16 @@ Decision<> check_launchable(const State& state, const Reservation& target, const
   };
   BERTH_TRY(same("instance type", target.instance_type, model.instance_type));
   if (!model.zone.empty()) BERTH_TRY(same("availability zone", target.zone, model.zone));
-  BERTH_TRY(same("platform", target.platform, model.platform));
-  return same("tenancy", target.tenancy, model.tenancy);
+  BERTH_TRY(same("platform", target.options().platform, model.machine().platform));
+  return same("tenancy", target.options().tenancy, model.machine().tenancy);
 }
 
-Decision<std::vector<Seat>> seats_in_target(const State& state, const Reservation& target,
+Decision<std::vector<Vacancy>> vacancies_in_target(const State& state, const Reservation& target,
                                             const Instance& model, int least, int most) {
   BERTH_TRY(check_launchable(state, target, model));
   Offer offer;
   offer_slots(state, target, most, offer);
-  if (offer.count() >= least) return offer.seats;
+  if (offer.count() >= least) return offer.vacancies;
   std::string why;
   if (target.short_by() > 0) why += fmt::format(" {} cannot be delivered now.", target.short_by());
   if (target.associated() > 0) why += fmt::format(" {} are associated with clusters.", target.associated());
@@ -125,44 +125,44 @@ Decision<std::vector<Seat>> seats_in_target(const State& state, const Reservatio
 }  // namespace
 
 Decision<const Reservation*> check_target(const State& state, const Instance& model) {
-  if (model.market == Market::spot &&
-      (!model.target.empty() || model.preference == Preference::reservations_only)) {
+  if (model.is_spot() &&
+      (!model.machine().target.empty() || model.machine().preference == Preference::reservations_only)) {
     return refuse(Code::invalid_combination, "Spot instances cannot run in a reservation.");
   }
-  if (model.target.empty()) {
-    if (model.market != Market::capacity_block) return nullptr;
+  if (model.machine().target.empty()) {
+    if (model.machine().market != Market::capacity_block) return nullptr;
     return refuse(Code::invalid_combination,
                   "The market type 'capacity-block' needs the block's id as its CapacityReservationTarget.");
   }
-  if (model.preference == Preference::none) {
+  if (model.machine().preference == Preference::none) {
     return refuse(Code::invalid_combination,
                   "A capacity reservation target cannot go with the preference 'none'.");
   }
   const Reservation* target =
-      BERTH_TRY(visible_reservation(state, {model.account, model.region}, model.target));
-  if (target->form != Form::reservations && target->form != Form::blocks) {
+      BERTH_TRY(visible_reservation(state, {model.account, model.region}, model.machine().target));
+  if (!target->known_to_ec2()) {
     return refuse(Code::invalid_value, "{} serves clusters. Instances cannot be launched into it.",
                   target->id);
   }
-  if (target->form == Form::blocks && model.market != Market::capacity_block) {
+  if (target->form() == Form::blocks && model.machine().market != Market::capacity_block) {
     return refuse(Code::invalid_value,
                   "{} is a capacity block, so the market type must be 'capacity-block': launch with "
                   "--instance-market-options MarketType=capacity-block.",
                   target->id);
   }
-  if (target->form != Form::blocks && model.market == Market::capacity_block) {
+  if (target->form() != Form::blocks && model.machine().market == Market::capacity_block) {
     return refuse(Code::invalid_value, "The market type is 'capacity-block', but {} is not a block.",
                   target->id);
   }
   return target;
 }
 
-Decision<std::vector<Seat>> find_seats(Transaction& tx, const Instance& model, int least, int most) {
+Decision<std::vector<Vacancy>> find_vacancies(Transaction& tx, const Instance& model, int least, int most) {
   const State& state = tx.state();
   if (const Reservation* target = BERTH_TRY(check_target(state, model))) {
-    return seats_in_target(state, *target, model, least, most);
+    return vacancies_in_target(state, *target, model, least, most);
   }
-  const Quota quota = model.market == Market::spot ? Quota::spot_instances : Quota::instances;
+  const Quota quota = model.is_spot() ? Quota::spot_instances : Quota::instances;
   const bool may_pay = may_buy(state, model.account, Form::on_demand);
   const int allowed =
       may_pay ? std::clamp(tx.quota_room(model.account, quota, {tx.now(), kForever}), 0, most) : 0;
@@ -178,25 +178,25 @@ Decision<std::vector<Seat>> find_seats(Transaction& tx, const Instance& model, i
 
   Offer& offer = best.value();
   if (usable(offer) >= least) {
-    offer.seats.resize(usable(offer));
+    offer.vacancies.resize(usable(offer));
     carry_out(tx, offer.moves);
-    return offer.seats;
+    return offer.vacancies;
   }
-  if (model.preference == Preference::reservations_only) {
+  if (model.machine().preference == Preference::reservations_only) {
     return refuse(Code::reservation_full, "Your open reservations have no room for {}: {} would fit.",
                   count_of(least, "instance"), offer.count());
   }
   BERTH_TRY(check_may_buy(state, model.account, Form::on_demand));
   if (offer.reserved + allowed < least) return over_quota(state, model.account, quota);
-  const bool spot = model.market == Market::spot;
+  const bool spot = model.is_spot();
   return no_capacity(*offer.pool, spot ? std::nullopt : std::optional(Form::on_demand), least, offer.count());
 }
 
-void take_seat(Transaction& tx, Instance& draft, const Seat& seat) {
-  draft.island = seat.island->name();
-  if (seat.reservation != nullptr) {
-    occupy_slot(tx, *seat.reservation, draft);
-  } else if (draft.market == Market::spot) {
+void fill_vacancy(Transaction& tx, Instance& draft, const Vacancy& vacancy) {
+  draft.island = vacancy.island->name();
+  if (vacancy.reservation != nullptr) {
+    occupy_slot(tx, *vacancy.reservation, draft);
+  } else if (draft.is_spot()) {
     make_interruptible(tx.state(), draft);
   } else {
     hold_for_ever(tx.state(), draft);

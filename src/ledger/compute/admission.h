@@ -9,7 +9,7 @@
 
 namespace berth::ledger {
 
-struct Seat {
+struct Vacancy {
   const IslandState* island = nullptr;
   const Reservation* reservation = nullptr;  // null for on-demand and spot
 };
@@ -19,9 +19,9 @@ Decision<const Reservation*> check_target(const State& state, const Instance& mo
 
 // From `least` to `most` seats for instances like the model, all in one zone: its own, if it names one.
 // Holds that had to move for them have moved.
-Decision<std::vector<Seat>> find_seats(Transaction& tx, const Instance& model, int least, int most);
+Decision<std::vector<Vacancy>> find_vacancies(Transaction& tx, const Instance& model, int least, int most);
 
 // Gives the draft its tenure, and its node if one is free.
-void take_seat(Transaction& tx, Instance& draft, const Seat& seat);
+void fill_vacancy(Transaction& tx, Instance& draft, const Vacancy& vacancy);
 
 }  // namespace berth::ledger

@@ -17,6 +17,21 @@ tl::unexpected<Refusal> wrong_state(const Instance& instance, std::string_view a
                 name_of(instance.state), action);
 }
 
+tl::unexpected<Refusal> protected_by(std::string_view attribute, const Instance& instance) {
+  return refuse(Code::protected_instance, "The instance {} is protected. Set its attribute {} to false first.", instance.id, attribute);
+}
+
+// A type has one price, in every zone.
+Decision<> check_spot_price(const State& state, const std::string& instance_type, Money most) {
+  for (const auto& [key, pool] : state.pools()) {
+    if (pool.type->name != instance_type) continue;
+    const Money rate = spot_rate(state, pool);
+    if (rate <= most) break;
+    return refuse(Code::spot_price_too_low, "MaxPrice is {}, but {} costs {} an hour as spot.", format_money(most), instance_type, format_money(rate));
+  }
+  return {};
+}
+
 template <typename Act>
 Decision<StateChanges> change_each(Transaction& tx, const Caller& caller, const std::vector<std::string>& ids,
                                    Act act) {
@@ -34,16 +49,18 @@ Decision<StateChanges> change_each(Transaction& tx, const Caller& caller, const 
 Decision<> start(Transaction& tx, const Instance& instance) {
   if (instance.live()) return {};
   if (instance.state != InstanceState::stopped) return wrong_state(instance, "started");
-  if (!instance.target.empty() && !visible_reservation(tx.state(), {instance.account}, instance.target)) {
+  const ReservationId& target = instance.machine().target;
+ if (!target.empty() && !visible_reservation(tx.state(), {instance.account}, target)) {
     return refuse(Code::incorrect_state, "{} targets {}, which is gone. Give it another target, or none.",
-                  instance.id, instance.target);
+                  instance.id, target);
   }
-  const std::vector<Seat> seats = BERTH_TRY(find_seats(tx, instance, 1, 1));
+  const std::vector<Vacancy> vacancies = BERTH_TRY(find_vacancies(tx, instance, 1, 1));
   tx.edit(instance, [&](Instance& draft) {
     draft.state = InstanceState::pending;
     draft.launched_at = draft.changed_at = tx.now();
     draft.ends_with_slot = false;
-    take_seat(tx, draft, seats.front());
+ draft.machine().restarting = true;
+    fill_vacancy(tx, draft, vacancies.front());
   });
   return {};
 }
@@ -57,27 +74,19 @@ Decision<std::vector<Instance>> decide(Transaction& tx, const RunInstances& comm
   }
   BERTH_TRY(check_platform(command.platform, command.tenancy));
   BERTH_TRY(check_tags(command.tags));
+  if (command.max_spot_price) BERTH_TRY(check_spot_price(tx.state(), command.instance_type, *command.max_spot_price));
   Instance model{.account = command.caller.account,
-                 .region = command.caller.region,
-                 .zone = command.zone,
-                 .instance_type = command.instance_type,
-                 .platform = command.platform,
-                 .tenancy = command.tenancy,
-                 .market = command.market,
-                 .preference = command.preference,
-                 .target = command.target,
-                 .client_token = command.client_token,
-                 .details = command.details,
-                 .tags = command.tags};
-  const std::vector<Seat> seats =
-      BERTH_TRY(find_seats(tx, model, command.min_count, std::min(command.max_count, kMaxInstanceCount)));
+  .use = Machine{.platform = command.platform, .tenancy = command.tenancy, .market = command.market, .preference = command.preference, .target = command.target, .client_token = command.client_token, .details = command.details, .protection = command.protection},
+  .region = command.caller.region, .zone = command.zone, .instance_type = command.instance_type, .tags = command.tags};
+  const std::vector<Vacancy> vacancies =
+      BERTH_TRY(find_vacancies(tx, model, command.min_count, std::min(command.max_count, kMaxInstanceCount)));
   retire_surplus(tx, model.account);
-  model.batch_id = tx.id_for("r", tx.next_serial());
+  model.machine().batch_id = tx.id_for("r", tx.next_serial());
   std::vector<Instance> launched;
-  for (const Seat& seat : seats) {
-    Instance draft = draft_instance(tx, *seat.island, model);
-    draft.launch_index = static_cast<int>(launched.size());
-    take_seat(tx, draft, seat);
+  for (const Vacancy& vacancy : vacancies) {
+    Instance draft = draft_instance(tx, *vacancy.island, model);
+    draft.machine().launch_index = static_cast<int>(launched.size());
+    fill_vacancy(tx, draft, vacancy);
     launched.push_back(tx.put(std::move(draft)));
   }
   return launched;
@@ -90,7 +99,8 @@ Decision<StateChanges> decide(Transaction& tx, const StartInstances& command) {
 
 Decision<StateChanges> decide(Transaction& tx, const StopInstances& command) {
   return change_each(tx, command.caller, command.ids, [&](const Instance& instance) -> Decision<> {
-    if (instance.market == Market::spot) {
+    if (instance.live() && instance.machine().protection.from_stop) return protected_by("disableApiStop", instance);
+ if (instance.is_spot()) {
       return refuse(Code::unsupported_operation, "{} is a spot instance, which can only be terminated.",
                     instance.id);
     }
@@ -108,7 +118,9 @@ Decision<StateChanges> decide(Transaction& tx, const StopInstances& command) {
 
 Decision<StateChanges> decide(Transaction& tx, const TerminateInstances& command) {
   return change_each(tx, command.caller, command.ids, [&](const Instance& instance) -> Decision<> {
-    terminate(tx, instance, kByUser);
+    if (instance.state != InstanceState::terminated && instance.machine().protection.from_termination)
+ return protected_by("disableApiTermination", instance);
+ terminate(tx, instance, kByUser);
     return {};
   });
 }
@@ -118,16 +130,22 @@ Decision<> decide(Transaction& tx, const RetargetInstance& command) {
   if (instance.state != InstanceState::stopped)
     return wrong_state(instance, "retargeted until it has stopped");
   Instance draft = instance;
-  draft.preference = command.preference;
-  draft.target = command.target;
+  draft.machine().preference = command.preference;
+  draft.machine().target = command.target;
   BERTH_TRY(check_target(tx.state(), draft));
   tx.put(std::move(draft));
   return {};
 }
 
-Decision<> decide(Transaction& tx, const SetLaunchDetails& command) {
+Decision<> decide(Transaction& tx, const ModifyInstance& command) {
   const Instance& instance = *BERTH_TRY(own_instance(tx.state(), command.caller, command.id));
-  tx.edit(instance, [&](Instance& draft) { draft.details = command.details; });
+  if (command.user_data && instance.state != InstanceState::stopped) {
+ return refuse(Code::incorrect_instance_state, "The instance {} must be stopped to change its user data.", instance.id);
+}
+tx.edit(instance, [&](Instance& draft) { LaunchDetails& details = draft.machine().details;
+ for (const auto& [key, value] : command.settings) details.settings[key] = value;
+ if (command.user_data) details.user_data = *command.user_data;
+ draft.machine().protection = command.protection; });
   return {};
 }
 

@@ -13,9 +13,14 @@
 namespace berth::ledger {
 namespace {
 
-// Work on a node at `time` must be given notice if the node is sold at any instant of this.
+// Clearing a node takes notice and a turnaround. So interruptible work may run at `time` only on a node that
+// is unsold throughout this span.
 Span lookahead(const State& state, Time time) {
   return {time, time + reclaim_lead(state.policy()) + kSecond};
+}
+
+bool is_adopted(const Instance& instance) {
+ return instance.role() == Role::pod_host && instance.host().adopted;
 }
 
 int count_on_unsold_nodes(const State& state, const IslandState& island) {
@@ -30,23 +35,23 @@ class Successors {
   Successors(const State& state, const IslandState& island) : state_(state), island_(island) {}
 
   bool take_over(const Instance& instance) {
-    if (instance.tenure != Tenure::slot || instance.ends_with_slot || !instance.target.empty() ||
+    if (instance.tenure != Tenure::slot || instance.ends_with_slot || !instance.machine().target.empty() ||
         is_earmarked(state_, instance.node)) {
       return false;
     }
     const Time end = state_.get<Reservation>(instance.reservation_id).span.end;
     if (counted_.insert(instance.account).second) count_slots_of(instance.account);
-    return slots_[{instance.account, end, instance.platform, instance.tenancy}]-- > 0;
+    return slots_[{instance.account, end, instance.machine().platform, instance.machine().tenancy}]-- > 0;
   }
 
  private:
-  void count_slots_of(const std::string& account) {
+  void count_slots_of(const AccountId& account) {
     for (const auto& [serial, next] : state_.holdings(account).reservations) {
-      if (next->account != account || next->state != ReservationState::scheduled || !next->open) continue;
-      const auto share = std::ranges::find(next->shares, island_.name(), &Share::island);
-      if (share == next->shares.end()) continue;
-      slots_[{account, next->span.start, next->platform, next->tenancy}] +=
-          std::max(0, share->idle() - next->associated());
+      if (next->account != account || next->state != ReservationState::scheduled || !next->open()) continue;
+      const auto placement = std::ranges::find(next->placements, island_.name(), &Placement::island);
+      if (placement == next->placements.end()) continue;
+      slots_[{account, next->span.start, next->options().platform, next->options().tenancy}] +=
+          std::max(0, placement->idle() - next->associated());
     }
   }
 
@@ -121,13 +126,13 @@ void reclaim_interruptible(Transaction& tx, const IslandState& island) {
   }
   // Those who chose to be interruptible go first, newest first.
   const auto rank = [](const Instance* it) {
-    return std::tuple{it->adopted, it->market == Market::spot, it->serial};
+    return std::tuple{is_adopted(*it), it->is_spot(), it->serial};
   };
   std::sort(running.begin(), running.end(), [&](auto* a, auto* b) { return rank(a) < rank(b); });
 
   const int spares = island.deliverable() - island.sellable();
   for (const Instance* instance : running) {
-    if (unsold + (instance->adopted ? spares : 0) > 0) {
+    if (unsold + (is_adopted(*instance) ? spares : 0) > 0) {
       --unsold;
     } else {
       give_notice(tx, *instance, tx.now() + kInterruptionNotice);
@@ -163,8 +168,8 @@ bool too_late_for_notice(const State& state, const IslandState& island, Time sta
 Decision<> check_notice_fits(const State& state, const Reservation& reservation) {
   const Time start = reservation.span.start;
   if (start <= state.now() || has_lead(state, start)) return {};
-  for (const Share& share : reservation.shares) {
-    const IslandState& island = state.island(share.island);
+  for (const Placement& placement : reservation.placements) {
+    const IslandState& island = state.island(placement.island);
     if (count_outstaying(state, island, start) <= unsold_at(island, start)) continue;
     return refuse(Code::insufficient_capacity,
                   "The nodes cannot be cleared by {}: the work on them needs {} of notice and turnaround.",

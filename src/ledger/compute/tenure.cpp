@@ -17,11 +17,11 @@ namespace berth::ledger {
 namespace {
 
 void count_use(Reservation& draft, const std::string& island, int change) {
-  const auto share = std::ranges::find(draft.shares, island, &Share::island);
-  invariant(share != draft.shares.end(), "an instance is on an island where its reservation is not");
-  share->used += change;
-  invariant(share->used >= 0 && share->idle() >= 0, "a reservation's slots are miscounted");
-  share->short_by = std::min(share->short_by, share->idle());
+  const auto placement = std::ranges::find(draft.placements, island, &Placement::island);
+  invariant(placement != draft.placements.end(), "an instance is on an island where its reservation is not");
+  placement->used += change;
+  invariant(placement->used >= 0 && placement->idle() >= 0, "a reservation's slots are miscounted");
+  placement->short_by = std::min(placement->short_by, placement->idle());
 }
 
 void follow_timetable(Instance& draft, const Timetable& timetable) {
@@ -55,11 +55,11 @@ Instance leave_slot(Transaction& tx, const Instance& instance, Slots slots) {
 
 const IslandState* idle_slot_for(const State& state, const Reservation& reservation,
                                  const Instance& instance) {
-  const Share* chosen = nullptr;
-  for (const Share& share : reservation.shares) {
-    if (share.idle() == 0) continue;
-    if (share.island == instance.island) return &state.island(share.island);
-    if (chosen == nullptr || share.short_by > chosen->short_by) chosen = &share;
+  const Placement* chosen = nullptr;
+  for (const Placement& placement : reservation.placements) {
+    if (placement.idle() == 0) continue;
+    if (placement.island == instance.island) return &state.island(placement.island);
+    if (chosen == nullptr || placement.short_by > chosen->short_by) chosen = &placement;
   }
   return chosen != nullptr ? &state.island(chosen->island) : nullptr;
 }
@@ -103,7 +103,7 @@ void move_end(Transaction& tx, const Reservation& reservation, Time end, Timetab
     edited.span.end = end;
     edited.timetable = timetable;
     edited.warned = false;
-    edited.taken_back = 0;
+    if (!edited.prepaid()) edited.edit_hourly().taken_back = 0;
   });
   for (const Instance* instance : snapshot(tx.state().instances_in(reservation.id))) {
     tx.edit(*instance, [&](Instance& draft) {
@@ -117,11 +117,11 @@ void occupy_slot(Transaction& tx, const Reservation& reservation, Instance& draf
   tx.edit(reservation, [&](Reservation& edited) {
     take_from_lot(edited, draft);
     count_use(edited, draft.island, 1);
-    edited.taken_back = std::max(0, edited.taken_back - 1);
+    if (edited.hourly().taken_back > 0) --edited.edit_hourly().taken_back;
   });
   draft.tenure = Tenure::slot;
   draft.reservation_id = reservation.id;
-  draft.ends_with_slot = reservation.prepaid() || draft.role != Role::machine;
+  draft.ends_with_slot = reservation.prepaid() || draft.role() != Role::machine;
   follow_timetable(draft, reservation.timetable);
 }
 
@@ -135,7 +135,7 @@ void make_interruptible(const State& state, Instance& draft) {
   draft.tenure = Tenure::interruptible;
   draft.hold = {};
   draft.timetable = {};
-  const bool billed = draft.role == Role::machine && !draft.ends_with_slot;
+  const bool billed = draft.role() == Role::machine && !draft.ends_with_slot;
   draft.rate = billed ? spot_rate(state, *state.island(draft.island).pool) : Money{};
 }
 
@@ -144,7 +144,7 @@ void give_up_tenure(Transaction& tx, Instance& draft) {
     tx.edit(tx.get<Reservation>(draft.reservation_id), [&](Reservation& edited) {
       return_to_lot(edited, draft);
       count_use(edited, draft.island, -1);
-      if (is_cut_short(draft, edited)) ++edited.taken_back;
+      if (is_cut_short(draft, edited)) ++edited.edit_hourly().taken_back;
     });
   }
   draft.tenure = Tenure::none;
@@ -159,7 +159,7 @@ void displace(Transaction& tx, std::vector<const Instance*> instances, Slots slo
   std::sort(instances.begin(), instances.end(), [](auto* a, auto* b) { return a->serial < b->serial; });
   std::vector<Instance> unplaced;
   for (const Instance* instance : instances) {
-    if (instance->role != Role::machine && instance->live()) {
+    if (instance->role() != Role::machine && instance->live()) {
       terminate(tx, *instance, {"Server.ReservationEnded", "Its reservation has ended or shrunk"});
     }
     if (instance->leaving() && slots == Slots::stay) continue;
@@ -196,13 +196,14 @@ void displace(Transaction& tx, std::vector<const Instance*> instances, Slots slo
 }
 
 bool matches(const Reservation& reservation, const Instance& instance) {
-  return reservation.platform == instance.platform && reservation.tenancy == instance.tenancy;
+  const CapacityOptions options = reservation.options();
+ return options.platform == instance.machine().platform && options.tenancy == instance.machine().tenancy;
 }
 
 int grow_by_absorbing(Transaction& tx, const Reservation& reservation, int most) {
   const Pool& pool = *tx.state().find_pool(reservation.zone, reservation.instance_type);
   const auto found = pool.absorbable.find(reservation.account);
-  if (!reservation.open || reservation.state != ReservationState::active || found == pool.absorbable.end())
+  if (!reservation.open() || reservation.state != ReservationState::active || found == pool.absorbable.end())
     return 0;
   int grown = 0;
   for (const Instance* instance : snapshot(found->second)) {
@@ -216,7 +217,7 @@ int grow_by_absorbing(Transaction& tx, const Reservation& reservation, int most)
   return grown;
 }
 
-void absorb(Transaction& tx, const std::string& account, const Pool& pool) {
+void absorb(Transaction& tx, const AccountId& account, const Pool& pool) {
   const auto open = pool.open_reservations.find(account);
   if (open == pool.open_reservations.end() || !pool.absorbable.contains(account)) return;
   // By platform and tenancy, so that many reservations do not each look at every instance.
@@ -226,7 +227,7 @@ void absorb(Transaction& tx, const std::string& account, const Pool& pool) {
       return reservation->used() + reservation->owed_to_clusters() < reservation->count;
     };
     if (reservation->account != account || !has_room()) continue;
-    const auto [entry, fresh] = outside.try_emplace({reservation->platform, reservation->tenancy});
+    const auto [entry, fresh] = outside.try_emplace({reservation->options().platform, reservation->options().tenancy});
     std::list<const Instance*>& instances = entry->second;
     if (fresh) instances = absorbable_by(*reservation, pool);
     for (auto next = instances.begin(); next != instances.end() && has_room();) {

@@ -44,6 +44,6 @@ bool matches(const Reservation& reservation, const Instance& instance);
 int grow_by_absorbing(Transaction& tx, const Reservation& reservation, int most);
 
 // Fills the idle slots of the account's open reservations with its instances that already run.
-void absorb(Transaction& tx, const std::string& account, const Pool& pool);
+void absorb(Transaction& tx, const AccountId& account, const Pool& pool);
 
 }  // namespace berth::ledger

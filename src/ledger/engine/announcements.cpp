@@ -19,14 +19,10 @@ std::string word(Enum value) {
   return std::string(name_of(value));
 }
 
-bool known_to_ec2(const Reservation& reservation) {
-  return reservation.form == Form::reservations || reservation.form == Form::blocks;
-}
-
 // Those with whom it is shared have work on it too.
 void tell(Transaction& tx, const Reservation& reservation, const char* source, std::string type,
           Detail detail) {
-  detail.emplace(detail.begin(), known_to_ec2(reservation) ? "capacity-reservation-id" : "reservation-id",
+  detail.emplace(detail.begin(), reservation.known_to_ec2() ? "capacity-reservation-id" : "reservation-id",
                  reservation.id);
   Event event{.account = reservation.account,
               .region = reservation.region,
@@ -35,7 +31,7 @@ void tell(Transaction& tx, const Reservation& reservation, const char* source, s
               .resource = arn_of(reservation),
               .detail = std::move(detail)};
   tx.emit(event);
-  for (const std::string& account : reservation.shared_with) {
+  for (const AccountId& account : reservation.shared_with()) {
     event.account = account;
     tx.emit(event);
   }
@@ -47,7 +43,7 @@ void tell(Transaction& tx, const Instance& instance, const char* source, std::st
            .region = instance.region,
            .source = source,
            .type = std::move(type),
-           .resource = instance.role == Role::machine ? arn_of(instance) : instance.id,
+           .resource = instance.role() == Role::machine ? arn_of(instance) : instance.id.text(),
            .detail = std::move(detail)});
 }
 
@@ -63,11 +59,11 @@ void tell(Transaction& tx, const Maintenance& maintenance, const char* source, s
 
 void announce_state(Transaction& tx, const Reservation& reservation) {
   const Detail state{{"state", word(reservation.state)}};
-  if (!known_to_ec2(reservation))
+  if (!reservation.known_to_ec2())
     return tell(tx, reservation, kBerth, "Berth Reservation State Change", state);
 
   tell(tx, reservation, kEc2, "EC2 Capacity Reservation State Change", state);
-  if (reservation.form == Form::reservations && reservation.span.start > reservation.created_at) {
+  if (reservation.form() == Form::reservations && reservation.span.start > reservation.created_at) {
     static constexpr std::array kTitles{"Scheduled", "Active", "Expired", "Cancelled"};
     const char* title = kTitles.at(static_cast<std::size_t>(reservation.state));
     tell(tx, reservation, kEc2, fmt::format("EC2 Capacity Reservation {}", title), state);
@@ -77,15 +73,15 @@ void announce_state(Transaction& tx, const Reservation& reservation) {
 void announce_notice(Transaction& tx, const Instance& instance) {
   Detail detail{{"instance-action", "terminate"},
                 {"instance-termination-time", format_time(instance.terminate_at)}};
-  if (instance.role != Role::machine) {
+  if (instance.role() != Role::machine) {
     detail.emplace_back("node", instance.node);
     return tell(tx, instance, kBerth, "Berth Cluster Node Interruption Warning", std::move(detail));
   }
-  if (instance.market == Market::spot) {
+  if (instance.is_spot()) {
     return tell(tx, instance, kEc2, "EC2 Spot Instance Interruption Warning", std::move(detail));
   }
   detail.emplace_back("availability-zone-id", zone_id(instance.region, instance.zone));
-  detail.emplace_back("instance-lifecycle", word(instance.market));
+  detail.emplace_back("instance-lifecycle", word(instance.machine().market));
   tell(tx, instance, kEc2, "EC2 Capacity Reservation Instance Interruption Warning", std::move(detail));
 }
 
@@ -110,7 +106,7 @@ void announce_step(Transaction& tx, const Reservation* before, const Reservation
   if (before == nullptr || before->state != after.state) announce_state(tx, after);
   if (before == nullptr) return;
 
-  if (after.form == Form::blocks && before->state != after.state && after.state == ReservationState::active) {
+  if (after.form() == Form::blocks && before->state != after.state && after.state == ReservationState::active) {
     tell(tx, after, kEc2, "Capacity Block Delivered",
          {{"start-date", format_time(after.span.start)},
           {"end-date", format_time(after.span.end)},
@@ -118,7 +114,7 @@ void announce_step(Transaction& tx, const Reservation* before, const Reservation
   }
   if (after.warned && !before->warned) {
     const Detail end{{"end-date", format_time(after.span.end)}};
-    if (after.form == Form::blocks) {
+    if (after.form() == Form::blocks) {
       tell(tx, after, kEc2, "Capacity Block Expiration Warning", end);
     } else {
       tell(tx, after, kBerth, "Berth Reservation Expiration Warning", end);
@@ -129,10 +125,10 @@ void announce_step(Transaction& tx, const Reservation* before, const Reservation
 void announce_step(Transaction& tx, const Instance* before, const Instance& after) {
   if (before == nullptr || before->state != after.state) {
     Detail detail{{"state", word(after.state)}};
-    if (after.role == Role::machine) {
+    if (after.role() == Role::machine) {
       tell(tx, after, kEc2, "EC2 Instance State-change Notification", std::move(detail));
     } else {
-      detail.insert(detail.end(), {{"cluster", after.cluster}, {"node", before ? before->node : after.node}});
+      detail.insert(detail.end(), {{"cluster", after.cluster()}, {"node", before ? before->node : after.node}});
       tell(tx, after, kBerth, "Berth Cluster Node State Change", std::move(detail));
     }
   }
@@ -140,7 +136,7 @@ void announce_step(Transaction& tx, const Instance* before, const Instance& afte
 
   if (after.noticed() && before->terminate_at != after.terminate_at) announce_notice(tx, after);
   const bool became_interruptible = after.tenure == Tenure::interruptible && before->tenure != after.tenure;
-  if (became_interruptible && after.role == Role::machine && after.market == Market::on_demand) {
+  if (became_interruptible && after.role() == Role::machine && after.machine().market == Market::on_demand) {
     tell(tx, after, kEc2, "EC2 Instance Rebalance Recommendation", {});
   }
 }

@@ -25,15 +25,15 @@ Result<> check_place(const State& state, const R& record, const std::string& nam
               island.instance_type, island.zone);
 }
 
-Result<> check_node(const State& state, const std::string& node, const std::string& island) {
+Result<> check_node(const State& state, const NodeName& node, const std::string& island) {
   const IslandState* found = state.island_of_node(node);
   if (node.empty() || (found != nullptr && found->name() == island)) return {};
   return fail("has the node {}, which the island {} does not have", node, island);
 }
 
 Result<> check(const State& state, const Reservation& reservation) {
-  if (reservation.prepaid() && reservation.periods.empty()) return fail("has no record of its purchase");
-  for (const Share& share : reservation.shares) BERTH_TRY(check_place(state, reservation, share.island));
+  if (reservation.prepaid() && reservation.periods().empty()) return fail("has no record of its purchase");
+  for (const Placement& placement : reservation.placements) BERTH_TRY(check_place(state, reservation, placement.island));
   return {};
 }
 
@@ -45,7 +45,7 @@ Result<> check(const State& state, const Instance& instance) {
 
 Result<> check(const State& state, const Maintenance& maintenance) {
   BERTH_TRY(check_island(state, maintenance.island));
-  for (const std::string& node : maintenance.nodes) BERTH_TRY(check_node(state, node, maintenance.island));
+  for (const NodeName& node : maintenance.nodes) BERTH_TRY(check_node(state, node, maintenance.island));
   return check_node(state, maintenance.node, maintenance.island);
 }
 
@@ -63,14 +63,14 @@ Result<> check(const State& /*state*/, const R& /*record*/) {
 bool adapt(const State& next, Node& node) {
   if (next.island_of_node(node.id) == nullptr) return false;
   if (!has_driver(next)) {
-    std::erase_if(node.orders, [](const Order& order) { return order.action != OrderAction::drain; });
+    std::erase_if(node.orders, [](const NodeOrder& order) { return order.action != OrderAction::drain; });
     recover_if_clean(node);
   }
   return true;
 }
 
 bool adapt(const State& next, Reservation& reservation) {
-  if (reservation.finished() && !check(next, reservation)) reservation.shares.clear();
+  if (reservation.finished() && !check(next, reservation)) reservation.placements.clear();
   return true;
 }
 
@@ -132,17 +132,15 @@ template Result<> check_fits(const State&, const Instance&);
 template Result<> check_fits(const State&, const Node&);
 template Result<> check_fits(const State&, const Maintenance&);
 template Result<> check_fits(const State&, const Cluster&);
-template Result<> check_fits(const State&, const Slot&);
+template Result<> check_fits(const State&, const PodSlot&);
 
-Decision<std::unique_ptr<State>> refit(const State& old, Fleet fleet, std::vector<RecordChange>& changes) {
+Decision<std::unique_ptr<State>> apply_fleet(const State& old, Fleet fleet, std::vector<RecordChange>& changes) {
   auto next = std::make_unique<State>(std::move(fleet), old.counters());
-  BERTH_TRY(carry_over<Account>(old, *next, changes));
-  BERTH_TRY(carry_over<Cluster>(old, *next, changes));
-  BERTH_TRY(carry_over<Reservation>(old, *next, changes));
-  BERTH_TRY(carry_over<Instance>(old, *next, changes));
-  BERTH_TRY(carry_over<Maintenance>(old, *next, changes));
-  BERTH_TRY(carry_over<Slot>(old, *next, changes));
-  BERTH_TRY(carry_over<Node>(old, *next, changes));
+  Decision<> carried;
+  for_each_kind([&]<typename R>(std::type_identity<R>) {
+    if (carried) carried = carry_over<R>(old, *next, changes);
+  });
+  BERTH_TRY(std::move(carried));
   for (const IslandState& island : next->islands()) BERTH_TRY(check_capacity(old, *next, island));
   return next;
 }

@@ -36,13 +36,14 @@ std::ptrdiff_t characters_in(std::string_view utf8) {
 // Whom a promise was made to, each named once, in words that the operator can look up.
 class Names {
  public:
-  void add_holder(const State& state, const std::string& id) {
-    const auto* instance = state.find<Instance>(id);
-    if (instance == nullptr || instance->role == Role::machine) return add(id);
-    if (state.slots_of(id).empty()) return add("the cluster " + instance->cluster);
-    for (const auto& [serial, slot] : state.slots_of(id)) {
+  void add_holder(const State& /*state*/, const auto& record) { add(record.id); }
+
+void add_holder(const State& state, const Instance& instance) {
+if (instance.role() == Role::machine) return add(instance.id);
+if (state.slots_on(instance.id).empty()) return add("the cluster " + instance.cluster());
+for (const auto& [serial, slot] : state.slots_on(instance.id)) {
       if (slot->interruptible) continue;
-      add(slot->reservation_id.empty() ? "the pods of the cluster " + slot->cluster : slot->reservation_id);
+      add(slot->reservation_id.empty() ? "the pods of the cluster " + slot->cluster : slot->reservation_id.text());
     }
   }
 
@@ -63,23 +64,23 @@ class Names {
 
 }  // namespace
 
-bool may_buy(const State& state, const std::string& account, Form form) {
+bool may_buy(const State& state, const AccountId& account, Form form) {
   const auto* found = state.find<Account>(account);
   return found != nullptr && found->forms.contains(form);
 }
 
-Decision<> check_may_buy(const State& state, const std::string& account, Form form) {
+Decision<> check_may_buy(const State& state, const AccountId& account, Form form) {
   if (may_buy(state, account, form)) return {};
   return refuse(Code::unauthorized, "Account {} may not buy capacity as '{}'. The operator can allow it.",
                 account, name_of(form));
 }
 
-Decision<> check_quota(const Transaction& tx, const std::string& account, Quota quota) {
+Decision<> check_quota(const Transaction& tx, const AccountId& account, Quota quota) {
   if (tx.quota_room(account, quota, {tx.now(), kForever}) >= 0) return {};
   return over_quota(tx.state(), account, quota);
 }
 
-tl::unexpected<Refusal> over_quota(const State& state, const std::string& account, Quota quota) {
+tl::unexpected<Refusal> over_quota(const State& state, const AccountId& account, Quota quota) {
   return refuse(
       Code::quota_exceeded,
       "This would take account {} over its '{}' quota of {} at one time. The operator can raise it.", account,
@@ -200,7 +201,7 @@ Decision<const Pool*> pool_for(const State& state, const Caller& caller, const s
 }
 
 Decision<const Reservation*> own_reservation(const State& state, const Caller& caller,
-                                             const std::string& id) {
+                                             const ReservationId& id) {
   const Reservation* reservation = BERTH_TRY(visible_reservation(state, caller, id));
   if (reservation->account != caller.account) {
     return refuse(Code::unauthorized, "{} is only shared with you. Its owner alone can change it.", id);
@@ -209,25 +210,25 @@ Decision<const Reservation*> own_reservation(const State& state, const Caller& c
 }
 
 Decision<const Reservation*> own_live_reservation(const State& state, const Caller& caller,
-                                                  const std::string& id) {
+                                                  const ReservationId& id) {
   const Reservation* reservation = BERTH_TRY(own_reservation(state, caller, id));
   if (reservation->finished())
     return refuse(Code::incorrect_state, "{} is {}.", id, name_of(reservation->state));
   return reservation;
 }
 
-Decision<const Account*> known_account(const State& state, const std::string& id) {
+Decision<const Account*> known_account(const State& state, const AccountId& id) {
   if (const auto* account = state.find<Account>(id)) return account;
   return refuse(Code::not_found, "The account {} does not exist.", quote(id));
 }
 
-Decision<const Cluster*> known_cluster(const State& state, const std::string& name) {
+Decision<const Cluster*> known_cluster(const State& state, const ClusterName& name) {
   if (const auto* cluster = state.find<Cluster>(name)) return cluster;
   return refuse(Code::not_found, "The cluster {} is not registered.", quote(name));
 }
 
-Decision<const Cluster*> usable_cluster(const State& state, const std::string& account,
-                                        const std::string& name) {
+Decision<const Cluster*> usable_cluster(const State& state, const AccountId& account,
+                                        const ClusterName& name) {
   const auto* cluster = state.find<Cluster>(name);
   const auto is_granted = [&](const auto& grant) { return grant.second == account; };
   if (cluster != nullptr && (cluster->account == account ||
@@ -247,10 +248,10 @@ std::string holds_above(const State& state, const IslandState& island, Span span
   Names names;
   const auto look_at = [&](const auto& records) {
     for (const auto& [key, record] : records) {
-      for_each_hold(*record, [&, &id = record->id](const std::string& name, Span held, int /*count*/) {
+      for_each_hold(*record, [&, &holder = *record](const std::string& name, Span held, int /*count*/) {
         if (name == island.name() && island.calendar.first_above(limit, held.intersect(span)))
-          names.add_holder(state, id);
-      });
+          names.add_holder(state, holder);
+});
     }
   };
   look_at(island.reservations);
@@ -259,9 +260,10 @@ std::string holds_above(const State& state, const IslandState& island, Span span
   return names.text();
 }
 
-std::string holder_named(const State& state, const std::string& id) {
-  Names names;
-  names.add_holder(state, id);
+std::string holder_named(const State& state, const Instance& occupant) {
+ if (occupant.tenure == Tenure::slot) return occupant.reservation_id;
+ Names names;
+ names.add_holder(state, occupant);
   return names.text();
 }
 

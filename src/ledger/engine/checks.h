@@ -14,12 +14,12 @@ inline bool reaches(const Caller& caller, const std::string& region) {
   return caller.region.empty() || caller.region == region;
 }
 
-bool may_buy(const State& state, const std::string& account, Form form);
-Decision<> check_may_buy(const State& state, const std::string& account, Form form);
+bool may_buy(const State& state, const AccountId& account, Form form);
+Decision<> check_may_buy(const State& state, const AccountId& account, Form form);
 
 // After the fact: whether what the decision has added to the account's use is within its quota.
-Decision<> check_quota(const Transaction& tx, const std::string& account, Quota quota);
-tl::unexpected<Refusal> over_quota(const State& state, const std::string& account, Quota quota);
+Decision<> check_quota(const Transaction& tx, const AccountId& account, Quota quota);
+tl::unexpected<Refusal> over_quota(const State& state, const AccountId& account, Quota quota);
 
 Decision<> check_count(std::string_view what, int count, int most);
 // Letters, digits and the given punctuation.
@@ -38,18 +38,18 @@ Decision<Span> reservation_span(const State& state, std::optional<Time> start, T
 Decision<const Pool*> pool_for(const State& state, const Caller& caller, const std::string& zone,
                                const std::string& instance_type);
 
-Decision<const Reservation*> own_reservation(const State& state, const Caller& caller, const std::string& id);
+Decision<const Reservation*> own_reservation(const State& state, const Caller& caller, const ReservationId& id);
 
 // The caller's own, and not finished.
 Decision<const Reservation*> own_live_reservation(const State& state, const Caller& caller,
-                                                  const std::string& id);
+                                                  const ReservationId& id);
 
-Decision<const Account*> known_account(const State& state, const std::string& id);
-Decision<const Cluster*> known_cluster(const State& state, const std::string& name);
+Decision<const Account*> known_account(const State& state, const AccountId& id);
+Decision<const Cluster*> known_cluster(const State& state, const ClusterName& name);
 
 // One that the account owns, or has been granted a namespace of.
-Decision<const Cluster*> usable_cluster(const State& state, const std::string& account,
-                                        const std::string& name);
+Decision<const Cluster*> usable_cluster(const State& state, const AccountId& account,
+                                        const ClusterName& name);
 Decision<const IslandState*> island_of_known_node(const State& state, const std::string& name);
 
 tl::unexpected<Refusal> no_capacity(const Pool& pool, std::optional<Form> form, int asked, int would_fit);
@@ -57,8 +57,8 @@ tl::unexpected<Refusal> no_capacity(const Pool& pool, std::optional<Form> form, 
 // For the operator: the ids of what holds the island while, within the span, its load is above the limit.
 std::string holds_above(const State& state, const IslandState& island, Span span, int limit);
 
-// For the operator: the record's id. Pod hosts are hidden, so one is named by the reservations that it
+// For the operator: whose right the node's occupant uses. Pod hosts are hidden, so one is named by the reservations that it
 // carries, and otherwise by its cluster.
-std::string holder_named(const State& state, const std::string& id);
+std::string holder_named(const State& state, const Instance& occupant);
 
 }  // namespace berth::ledger

@@ -21,8 +21,9 @@ constexpr int kUnderusedPercent = 20;
 constexpr int kDormantOnAnyFleet = 1000;
 
 void review_use(Transaction& tx, const Reservation& reservation) {
-  const Review last = reservation.review;
-  if (last.period.end > tx.now()) return;
+  const auto* terms = std::get_if<CapacityTerms>(&reservation.terms);
+ if (terms == nullptr || terms->review.period.end > tx.now()) return;
+ const Review last = terms->review;
   const Review next{{tx.now(), tx.now() + kLaterReviews},
                     unit_seconds(reservation.meter, ChargeKind::reserved_use, tx.now()),
                     unit_seconds(reservation.meter, ChargeKind::reserved_idle, tx.now())};
@@ -31,16 +32,18 @@ void review_use(Transaction& tx, const Reservation& reservation) {
   if (used * 100 < total * kUnderusedPercent) {
     announce_underuse(tx, reservation, last.period, static_cast<int>(used * 100 / total));
   }
-  tx.edit(reservation, [&](Reservation& edited) { edited.review = next; });
+  tx.edit(reservation, [&](Reservation& edited) { std::get<CapacityTerms>(edited.terms).review = next; });
 }
 
 void run_active(Transaction& tx, const Reservation& reservation) {
   tx.edit(reservation, [&](Reservation& edited) {
     edited.state = ReservationState::active;
-    for (const Period& period : edited.periods) {
+    for (const Period& period : edited.periods()) {
       if (period.span.contains(tx.now())) edited.rate = period.rate;
     }
-    for (Instalment& due : edited.instalments) {
+    auto* subscription = std::get_if<SubscriptionTerms>(&edited.terms);
+ if (subscription == nullptr) return;
+ for (Instalment& due : subscription->instalments) {
       if (due.charged || due.month.start > tx.now()) continue;
       charge_once(tx, edited, ChargeKind::instalment, due.month, edited.rate, due.amount);
       due.charged = true;
@@ -50,30 +53,29 @@ void run_active(Transaction& tx, const Reservation& reservation) {
     tx.edit(reservation, [](Reservation& edited) { edited.warned = true; });
   }
   // The time alone decides which payment is being used, and whether slots that were taken back are billed.
-  if (reservation.periods.size() > 1 || reservation.taken_back > 0) remeter(tx, reservation);
+  if (reservation.periods().size() > 1 || reservation.hourly().taken_back > 0) remeter(tx, reservation);
   review_use(tx, reservation);
 }
 
-const char* id_prefix(Form form) {
-  if (form == Form::subscriptions) return "sub";
-  return form == Form::pods ? "pr" : "cr";
+const char* id_prefix(const Terms& terms) {
+  return std::visit(Each{[](const CapacityTerms&) { return "cr"; }, [](const BlockTerms&) { return "cr"; },
+   [](const SubscriptionTerms&) { return "sub"; }, [](const PodTerms&) { return "pr"; }}, terms);
 }
 
 }  // namespace
 
-Reservation draft_reservation(Transaction& tx, const std::string& account, Form form, Span span, int count) {
+Reservation draft_reservation(Transaction& tx, const AccountId& account, Terms terms, Span span, int count) {
   retire_surplus(tx, account);
-  Reservation draft{.serial = tx.next_serial(), .account = account, .form = form};
-  draft.id = tx.id_for(id_prefix(form), draft.serial);
+  Reservation draft{.serial = tx.next_serial(), .account = account, .terms = std::move(terms)};
+  draft.id = tx.id_for(id_prefix(draft.terms), draft.serial);
   // A block is announced as delivered when it turns active, so each begins as scheduled.
-  if (span.start <= tx.now() && form != Form::blocks) draft.state = ReservationState::active;
-  draft.platform = kLinux;
-  draft.tenancy = "default";
+  if (span.start <= tx.now() && draft.form() !=  Form::blocks) draft.state = ReservationState::active;
+  
   draft.count = count;
   draft.span = span;
   draft.timetable = timetable_for(tx.policy(), span.end);
   draft.created_at = tx.now();
-  if (form == Form::reservations) draft.review.period = {span.start, span.start + kFirstReview};
+  if (auto* capacity = std::get_if<CapacityTerms>(&draft.terms)) capacity->review.period = {span.start, span.start + kFirstReview};
   return draft;
 }
 
@@ -92,11 +94,11 @@ Timetable timetable_for_new_end(const Policy& policy, const Reservation& reserva
 }
 
 void update(Transaction& tx, const Reservation& reservation) {
-  for (const Share& share : reservation.shares) {
-    const IslandState& island = tx.state().island(share.island);
-    tx.disturb(island, shifts_shortfall(reservation, island, tx.now()));
+  for (const Placement& placement : reservation.placements) {
+    const IslandState& island = tx.state().island(placement.island);
+    tx.mark_dirty(island, shifts_shortfall(reservation, island, tx.now()));
   }
-  for (const auto& [serial, slot] : tx.state().slots_of(reservation.id)) tx.disturb_pods(slot->host);
+  for (const auto& [serial, slot] : tx.state().slots_of(reservation.id)) tx.mark_slots_dirty(slot->host);
   if (!reservation.finished()) {
     if (tx.now() >= reservation.span.end) {
       finish_reservation(tx, reservation, ReservationState::expired);
@@ -106,7 +108,7 @@ void update(Transaction& tx, const Reservation& reservation) {
     return;
   }
   if (tx.now() >= reservation.timetable.held_until) {
-    tx.edit(reservation, [](Reservation& edited) { edited.shares.clear(); });
+    tx.edit(reservation, [](Reservation& edited) { edited.placements.clear(); });
   }
   if (tx.now() >= retirement_time(reservation)) tx.retire(reservation);
 }
@@ -116,20 +118,20 @@ void update(Transaction& tx, const Instance& instance) {
     if (tx.now() >= instance.changed_at + kRetention) tx.retire(instance);
     return;
   }
-  tx.disturb(instance);
+  tx.mark_dirty(instance);
   if (instance.live() && tx.now() >= instance.terminate_at)
     terminate(tx, instance, cause_of_notice(instance));
 }
 
 void update(Transaction& tx, const Maintenance& maintenance) {
-  tx.disturb(tx.state().island(maintenance.island));
+  tx.mark_dirty(tx.state().island(maintenance.island));
 }
 
 int most_dormant(const State& state) {
   return std::max(kDormantOnAnyFleet, state.node_count());
 }
 
-void retire_surplus(Transaction& tx, const std::string& account) {
+void retire_surplus(Transaction& tx, const AccountId& account) {
   const Holdings& holdings = tx.state().holdings(account);
   const int most = most_dormant(tx.state());
   while (std::ssize(holdings.terminated) > most) tx.retire(*holdings.terminated.begin()->second);
@@ -140,17 +142,16 @@ void finish_reservation(Transaction& tx, const Reservation& reservation, Reserva
   tx.edit(reservation, [&](Reservation& edited) {
     edited.state = outcome;
     edited.finished_at = tx.now();
-    edited.pods.used = 0;
-    edited.pods.short_by = 0;
-    edited.pods.at_risk = 0;
+    if (auto* pods = std::get_if<PodTerms>(&edited.terms)) pods->used = pods->short_by = pods->at_risk = 0;
     // Idle slots go first, so that the displaced can have their room. Only a turnaround outlasts the end.
     const bool turning_around =
         outcome == ReservationState::expired && edited.timetable.held_until > tx.now();
-    for (Share& share : edited.shares) {
-      share = {share.island, turning_around ? share.count : share.used, share.used};
+    for (Placement& placement : edited.placements) {
+      placement = {placement.island, turning_around ? placement.count : placement.used, placement.used};
     }
-    std::erase_if(edited.shares, [](const Share& share) { return share.count == 0; });
-    std::erase_if(edited.instalments, [](const Instalment& due) { return !due.charged; });
+    std::erase_if(edited.placements, [](const Placement& placement) { return placement.count == 0; });
+    if (auto* subscription = std::get_if<SubscriptionTerms>(&edited.terms))
+ std::erase_if(subscription->instalments, [](const Instalment& due) { return !due.charged; });
   });
   displace(tx, snapshot(tx.state().instances_in(reservation.id)), Slots::go_too);
   displace_pods(tx, snapshot(tx.state().slots_of(reservation.id)));

@@ -8,7 +8,7 @@
 namespace berth::ledger {
 
 // A record with its id, owner and dates, not yet put. It is active if it starts now.
-Reservation draft_reservation(Transaction& tx, const std::string& account, Form form, Span span, int count);
+Reservation draft_reservation(Transaction& tx, const AccountId& account, Terms terms, Span span, int count);
 
 void place_in(Reservation& draft, const Pool& pool);
 
@@ -25,7 +25,7 @@ void update(Transaction& tx, const Maintenance& maintenance);
 int most_dormant(const State& state);
 
 // Sends the account's oldest terminated instances and cancelled reservations to history ahead of their hour.
-void retire_surplus(Transaction& tx, const std::string& account);
+void retire_surplus(Transaction& tx, const AccountId& account);
 
 // Ends the reservation, and displaces whatever runs in it.
 void finish_reservation(Transaction& tx, const Reservation& reservation, ReservationState outcome);

@@ -15,28 +15,28 @@ namespace {
 constexpr int kMaxRounds = 1000;  // far above the handful that any decision needs
 
 // Room on any island can relieve another of its pool.
-void settle_pool(Transaction& tx, const Pool& pool, const Transaction::Disturbed& disturbed) {
+void settle_pool(Transaction& tx, const Pool& pool, const Transaction::Dirty& dirty) {
   for (const IslandState* island : snapshot(pool.troubled)) {
     relieve(tx, *island);
-    if (disturbed.strained.contains(island->position)) mark_shortfall(tx, *island);
+    if (dirty.strained.contains(island->position)) mark_shortfall(tx, *island);
   }
   deliver_to_clusters(tx, pool);
 }
 
-void settle_round(Transaction& tx, const Transaction::Disturbed& disturbed) {
+void settle_round(Transaction& tx, const Transaction::Dirty& dirty) {
   std::map<int, const Pool*> pools;
-  for (const auto& [position, island] : disturbed.islands) {
+  for (const auto& [position, island] : dirty.islands) {
     advance_handovers(tx, *island);
     tend_maintenance(tx, *island);
     pools.emplace(island->pool->islands.front()->position, island->pool);
   }
-  tend_pods(tx, disturbed.pod_owners);
-  for (const auto& [account, zone, type] : disturbed.users) {
+  tend_pods(tx, dirty.pod_hosts, dirty.pod_reservations);
+  for (const auto& [account, zone, type] : dirty.users) {
     if (const Pool* pool = tx.state().find_pool(zone, type)) absorb(tx, account, *pool);
   }
-  for (const auto& [position, pool] : pools) settle_pool(tx, *pool, disturbed);
+  for (const auto& [position, pool] : pools) settle_pool(tx, *pool, dirty);
   rehome_slots(tx);
-  for (const auto& [position, island] : disturbed.islands) {
+  for (const auto& [position, island] : dirty.islands) {
     make_way_for_clusters(tx, *island);
     reclaim(tx, *island);
   }
@@ -46,9 +46,9 @@ void settle_round(Transaction& tx, const Transaction::Disturbed& disturbed) {
 
 void settle(Transaction& tx) {
   for (int round = 0; round < kMaxRounds; ++round) {
-    const Transaction::Disturbed disturbed = tx.take_disturbed();
-    if (disturbed.empty()) return;
-    settle_round(tx, disturbed);
+    const Transaction::Dirty dirty = tx.take_dirty();
+    if (dirty.empty()) return;
+    settle_round(tx, dirty);
   }
   broken_invariant("a decision's consequences never end");
 }

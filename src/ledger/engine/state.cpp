@@ -66,7 +66,7 @@ const IslandState* State::island_of_node(const std::string& node) const {
   return found == node_places_.end() ? nullptr : found->second.first;
 }
 
-Node State::node(const std::string& name) const {
+Node State::node(const NodeName& name) const {
   const Node* stored = find<Node>(name);
   return stored != nullptr ? *stored : Node{.id = name};
 }
@@ -76,27 +76,31 @@ const Pool* State::find_pool(const std::string& zone, const std::string& instanc
   return found == pools_.end() ? nullptr : &found->second;
 }
 
-const Holdings& State::holdings(const std::string& account) const {
+const Holdings& State::holdings(const AccountId& account) const {
   return find_or_empty(holdings_, account);
 }
 
-const ClusterState& State::cluster_state(const std::string& cluster) const {
+const ClusterState& State::cluster_state(const ClusterName& cluster) const {
   return find_or_empty(clusters_, cluster);
 }
 
-const BySerial<Instance>& State::instances_in(const std::string& reservation_id) const {
+const BySerial<Instance>& State::instances_in(const ReservationId& reservation_id) const {
   return find_or_empty(instances_by_reservation_, reservation_id);
 }
 
-const BySerial<Slot>& State::slots_of(const std::string& reservation_or_host_id) const {
-  return find_or_empty(slots_by_owner_, reservation_or_host_id);
+const BySerial<PodSlot>& State::slots_of(const ReservationId& reservation_id) const {
+ return find_or_empty(slots_by_reservation_, reservation_id);
 }
 
-const BySerial<Slot>& State::idle_slots_of(const std::string& reservation_id) const {
+const BySerial<PodSlot>& State::slots_on(const InstanceId& host) const {
+ return find_or_empty(slots_by_host_, host);
+}
+
+const BySerial<PodSlot>& State::idle_slots_of(const ReservationId& reservation_id) const {
   return find_or_empty(idle_slots_, reservation_id);
 }
 
-const std::map<SlotKind, int>& State::slot_counts(const std::string& reservation_id) const {
+const std::map<SlotKind, int>& State::slot_counts(const ReservationId& reservation_id) const {
   return find_or_empty(slot_counts_, reservation_id);
 }
 

@@ -82,7 +82,7 @@ struct Pool {
 struct Holdings {
   BySerial<Reservation> reservations;  // its own, and those shared with it
   BySerial<Instance> instances;
-  BySerial<Slot> slots;
+  BySerial<PodSlot> slots;
   std::array<Calendar, 5> usage;  // by Quota
   MoneySum fees;                  // of its own blocks and subscriptions
 
@@ -98,7 +98,7 @@ struct ClusterState {
   std::set<std::string> nodes;
   BySerial<Instance> instances;        // cluster nodes and pod hosts, until they have terminated
   BySerial<Reservation> reservations;  // unfinished ones: of pods, or associated with it
-  Table<const Slot*> claims;           // by the pod's uid
+  Table<const PodSlot*> claims;           // by the pod's uid
 };
 
 // What a pod reservation's slots are counted by, so that no claim has to look at them all.
@@ -156,14 +156,14 @@ class State {
   }
 
   template <typename R>
-  const R* find(const std::string& id) const {
+  const R* find(const Id<R>& id) const {
     const auto found = all<R>().find(id);
     return found == all<R>().end() ? nullptr : &found->second;
   }
 
   // The record must exist.
   template <typename R>
-  const R& get(const std::string& id) const;
+  const R& get(const Id<R>& id) const;
 
   const Account* account_named(const std::string& name) const;
 
@@ -171,7 +171,7 @@ class State {
   const IslandState* find_island(const std::string& name) const;
   const IslandState& island(const std::string& name) const;
   const IslandState* island_of_node(const std::string& node) const;  // null if the fleet has no such node
-  Node node(const std::string& name) const;                          // its record, or a fresh one
+  Node node(const NodeName& name) const;                          // its record, or a fresh one
   int node_count() const { return static_cast<int>(node_places_.size()); }
 
   // By zone, then type.
@@ -179,21 +179,22 @@ class State {
   const Pool* find_pool(const std::string& zone, const std::string& instance_type) const;
 
   // These are empty for a name that has nothing.
-  const Holdings& holdings(const std::string& account) const;
-  const ClusterState& cluster_state(const std::string& cluster) const;
-  const BySerial<Instance>& instances_in(const std::string& reservation_id) const;
-  const BySerial<Slot>& slots_of(const std::string& reservation_or_host_id) const;
-  const BySerial<Slot>& idle_slots_of(const std::string& reservation_id) const;  // that have a host
-  const std::map<SlotKind, int>& slot_counts(const std::string& reservation_id) const;
+  const Holdings& holdings(const AccountId& account) const;
+  const ClusterState& cluster_state(const ClusterName& cluster) const;
+  const BySerial<Instance>& instances_in(const ReservationId& reservation_id) const;
+  const BySerial<PodSlot>& slots_of(const ReservationId& reservation_id) const;
+  const BySerial<PodSlot>& slots_on(const InstanceId& host) const;
+  const BySerial<PodSlot>& idle_slots_of(const ReservationId& reservation_id) const;  // that have a host
+  const std::map<SlotKind, int>& slot_counts(const ReservationId& reservation_id) const;
 
-  const BySerial<Slot>& homeless_slots() const { return homeless_slots_; }
+  const BySerial<PodSlot>& homeless_slots() const { return homeless_slots_; }
   const std::set<std::string>& nodes_with_orders() const { return nodes_with_orders_; }  // not failed ones
 
   // The ids of the records whose timers have met a bug.
   const std::set<std::string>& set_aside() const { return set_aside_; }
 
   // How many live blocks of this account were bought on exactly these terms.
-  int blocks_bought(const std::string& account, const Pool& pool, int count, Span span) const;
+  int blocks_bought(const AccountId& account, const Pool& pool, int count, Span span) const;
 
   // When something next falls due, or kForever.
   Time next_due() const { return timers_.empty() ? kForever : timers_.begin()->due; }
@@ -202,7 +203,7 @@ class State {
   template <typename R>
   void put(R record);
   template <typename R>
-  void erase(const std::string& id);
+  void erase(const Id<R>& id);
 
   void set_last_serial(Serial serial) { counters_.last_serial = serial; }
 
@@ -219,8 +220,8 @@ class State {
   void index(const Node& node, int sign);
   void index(const Maintenance& maintenance, int sign);
   void index(const Cluster& /*cluster*/, int /*sign*/) {}
-  void index(const Slot& slot, int sign);
-  void count_slot(const Slot& slot, const Instance* host, int sign);
+  void index(const PodSlot& slot, int sign);
+  void count_slot(const PodSlot& slot, const Instance* host, int sign);
   void count_losses(IslandState& island, int down, int overdue);
   void count_troubles(IslandState& island, int troubles);
   void index_free_node(const Node& node, int sign);
@@ -228,9 +229,7 @@ class State {
 
   Fleet fleet_;
   Counters counters_;
-  std::tuple<Table<Account>, Table<Reservation>, Table<Instance>, Table<Node>, Table<Maintenance>,
-             Table<Cluster>, Table<Slot>>
-      tables_;
+  ByKind<Table> tables_;
 
   std::deque<IslandState> islands_;
   std::map<std::pair<std::string, std::string>, Pool> pools_;
@@ -240,11 +239,12 @@ class State {
   Table<Holdings> holdings_;
   Table<ClusterState> clusters_;
   Table<BySerial<Instance>> instances_by_reservation_;
-  Table<BySerial<Slot>> slots_by_owner_;
-  Table<BySerial<Slot>> idle_slots_;
+  Table<BySerial<PodSlot>> slots_by_reservation_;
+  Table<BySerial<PodSlot>> slots_by_host_;
+  Table<BySerial<PodSlot>> idle_slots_;
   Table<std::map<SlotKind, int>> slot_counts_;
   Table<int> blocks_bought_;
-  BySerial<Slot> homeless_slots_;
+  BySerial<PodSlot> homeless_slots_;
   std::set<std::string> nodes_with_orders_;
   std::set<std::string> set_aside_;
   std::set<Timer> timers_;  // each record's first milestone after now

@@ -40,7 +40,7 @@ void enter_name(std::set<std::string>& names, const std::string& name, int sign)
   }
 }
 
-std::string terms_of_block(const std::string& account, const std::string& zone, const std::string& type,
+std::string terms_of_block(const AccountId& account, const std::string& zone, const std::string& type,
                            int count, Span span) {
   return fmt::format("{} {} {} {} {} {}", account, zone, type, count, span.start.time_since_epoch().count(),
                      span.end.time_since_epoch().count());
@@ -73,7 +73,7 @@ void enter_timer(std::set<Timer>& timers, const R& record, const State& state, i
 }  // namespace
 
 template <typename R>
-const R& State::get(const std::string& id) const {
+const R& State::get(const Id<R>& id) const {
   const R* record = find<R>(id);
   invariant(record != nullptr, "a record refers to one that does not exist");
   return *record;
@@ -88,7 +88,7 @@ void State::put(R record) {
 }
 
 template <typename R>
-void State::erase(const std::string& id) {
+void State::erase(const Id<R>& id) {
   Table<R>& table = std::get<Table<R>>(tables_);
   const auto found = table.find(id);
   if (found == table.end()) return;
@@ -124,22 +124,22 @@ void State::index(const Account& account, int sign) {
 
 void State::index(const Reservation& reservation, int sign) {
   enter(holdings_[reservation.account].reservations, reservation, sign);
-  for (const Period& period : reservation.periods) {
+  for (const Period& period : reservation.periods()) {
     holdings_[reservation.account].fees += period.fee.scaled(sign, 1);
   }
-  for (const std::string& account : reservation.shared_with) {
+  for (const AccountId& account : reservation.shared_with()) {
     enter(holdings_[account].reservations, reservation, sign);
   }
-  for (const Share& share : reservation.shares) {
-    IslandState& island = mutable_island(share.island);
+  for (const Placement& placement : reservation.placements) {
+    IslandState& island = mutable_island(placement.island);
     enter(island.reservations, std::pair{reservation.timetable.held_until, reservation.serial}, reservation,
           sign);
-    if (share.short_by > 0 || share.at_risk > 0) count_troubles(island, sign);
-    if (reservation.lapsed()) count_losses(island, 0, sign * share.used);
+    if (placement.short_by > 0 || placement.at_risk > 0) count_troubles(island, sign);
+    if (reservation.lapsed()) count_losses(island, 0, sign * placement.used);
   }
-  if (reservation.form == Form::blocks) {
+  if (reservation.form() == Form::blocks) {
     const std::string terms = terms_of_block(reservation.account, reservation.zone, reservation.instance_type,
-                                             reservation.count, reservation.periods.at(0).span);
+                                             reservation.count, reservation.periods().at(0).span);
     int& bought = blocks_bought_[terms];
     bought += sign;
     if (bought == 0) blocks_bought_.erase(terms);
@@ -150,17 +150,17 @@ void State::index(const Reservation& reservation, int sign) {
   }
   if (reservation.finished()) return;
 
-  if (reservation.form == Form::pods)
-    enter(clusters_[reservation.pods.cluster].reservations, reservation, sign);
+  if (reservation.form() == Form::pods)
+    enter(clusters_[reservation.pods().cluster].reservations, reservation, sign);
   for (const Association& association : reservation.associations) {
     enter(clusters_[association.cluster].reservations, reservation, sign);
   }
-  if (reservation.state != ReservationState::active || reservation.shares.empty()) return;
-  Pool& pool = *mutable_island(reservation.shares.front().island).pool;
+  if (reservation.state != ReservationState::active || reservation.placements.empty()) return;
+  Pool& pool = *mutable_island(reservation.placements.front().island).pool;
   if (reservation.owed_to_clusters() > 0) enter(pool.owing_clusters, reservation, sign);
-  if (!reservation.open || reservation.lapsed()) return;
+  if (!reservation.open() || reservation.lapsed()) return;
   enter_in_group(pool.open_reservations, reservation.account, reservation, sign);
-  for (const std::string& account : reservation.shared_with) {
+  for (const AccountId& account : reservation.shared_with()) {
     enter_in_group(pool.open_reservations, account, reservation, sign);
   }
 }
@@ -175,8 +175,8 @@ void State::index(const Instance& instance, int sign) {
       enter(holdings.terminated, std::pair{instance.changed_at, instance.serial}, instance, sign);
   }
   // Slots count as homeless while their host is out of the indexes, so either may be entered first.
-  if (instance.role == Role::pod_host) {
-    for (const auto& [serial, slot] : slots_of(instance.id)) {
+  if (instance.role() == Role::pod_host) {
+    for (const auto& [serial, slot] : slots_on(instance.id)) {
       count_slot(*slot, nullptr, -sign);
       count_slot(*slot, &instance, sign);
     }
@@ -187,16 +187,19 @@ void State::index(const Instance& instance, int sign) {
   enter(island.instances, instance, sign);
   if (instance.state != InstanceState::running) enter(island.in_transition, instance, sign);
   if (instance.tenure == Tenure::interruptible) enter(island.interruptible, instance, sign);
-  if (instance.role == Role::pod_host) enter(island.pod_hosts, instance, sign);
+  if (const auto* host = std::get_if<PodHost>(&instance.use)) {
+ enter(island.pod_hosts, instance, sign);
+ if (host->forced_out_at != kForever) count_troubles(island, sign);
+}
   if (instance.live() && instance.node.empty()) enter(island.unbound, instance, sign);
   if (is_overdue(instance)) count_losses(island, 0, sign);
-  if (instance.forced_out_at != kForever) count_troubles(island, sign);
+  
   const Time notice_at = notice_time(instance.timetable);
   if (notice_at != kForever && instance.live() && !instance.noticed() && !instance.holds_for_ever()) {
     enter(island.dated, std::pair{notice_at, instance.serial}, instance, sign);
   }
   if (is_absorbable(instance)) enter_in_group(island.pool->absorbable, instance.account, instance, sign);
-  if (!instance.cluster.empty()) enter(clusters_[instance.cluster].instances, instance, sign);
+  if (!instance.cluster().empty()) enter(clusters_[instance.cluster()].instances, instance, sign);
   enter_in_group(instances_by_reservation_, instance.reservation_id, instance, sign);
 }
 
@@ -210,7 +213,7 @@ void State::index(const Node& node, int sign) {
 // A node without a record is free and in no cluster.
 void State::index_free_node(const Node& node, int sign) {
   const auto [island, position] = node_places_.at(node.id);
-  const bool free = node.health == Health::healthy && node.occupant.empty() && node.earmark.empty();
+  const bool free = node.health == Health::healthy && !node.occupied() && node.earmark.empty();
   if (sign > 0) {
     island->free_nodes[""].erase(position);
     if (free) island->free_nodes[node.cluster].insert(position);
@@ -226,21 +229,21 @@ void State::index(const Maintenance& maintenance, int sign) {
   if (maintenance.forced) count_troubles(island, sign);
 }
 
-void State::index(const Slot& slot, int sign) {
+void State::index(const PodSlot& slot, int sign) {
   enter(holdings_[slot.account].slots, slot, sign);
-  enter_in_group(slots_by_owner_, slot.reservation_id, slot, sign);
-  enter_in_group(slots_by_owner_, slot.host, slot, sign);
+  enter_in_group(slots_by_reservation_, slot.reservation_id, slot, sign);
+  enter_in_group(slots_by_host_, slot.host, slot, sign);
   if (slot.host.empty()) enter(homeless_slots_, slot, sign);
   if (slot.claimed()) enter(clusters_[slot.cluster].claims, slot.pod.uid, slot, sign);
   if (!slot.claimed() && !slot.host.empty()) enter_in_group(idle_slots_, slot.reservation_id, slot, sign);
   count_slot(slot, find<Instance>(slot.host), sign);
 }
 
-void State::count_slot(const Slot& slot, const Instance* host, int sign) {
+void State::count_slot(const PodSlot& slot, const Instance* host, int sign) {
   if (slot.reservation_id.empty()) return;
   SlotKind kind{slot.lot, slot.claimed()};
   if (host != nullptr)
-    kind = {slot.lot, slot.claimed(), !gave_up(*host), host->zone, host->instance_type, host->forced_out_at};
+    kind = {slot.lot, slot.claimed(), !host->gave_up(), host->zone, host->instance_type, host->host().forced_out_at};
   std::map<SlotKind, int>& counts = slot_counts_[slot.reservation_id];
   counts[kind] += sign;
   if (counts[kind] == 0) counts.erase(kind);
@@ -265,7 +268,7 @@ IslandState& State::mutable_island(const std::string& name) {
   return islands_[island(name).position];
 }
 
-int State::blocks_bought(const std::string& account, const Pool& pool, int count, Span span) const {
+int State::blocks_bought(const AccountId& account, const Pool& pool, int count, Span span) const {
   const auto found = blocks_bought_.find(terms_of_block(account, pool.zone, pool.type->name, count, span));
   return found == blocks_bought_.end() ? 0 : found->second;
 }
@@ -294,9 +297,9 @@ std::vector<Alarm> State::move_clock(Time time) {
 
 // NOLINTBEGIN(bugprone-macro-parentheses): R is a type.
 #define BERTH_STATE_HOLDS(R)                                 \
-  template const R& State::get<R>(const std::string&) const; \
+  template const R& State::get<R>(const Id<R>&) const; \
   template void State::put<R>(R);                            \
-  template void State::erase<R>(const std::string&);
+  template void State::erase<R>(const Id<R>&);
 // NOLINTEND(bugprone-macro-parentheses)
 
 BERTH_STATE_HOLDS(Account)
@@ -305,6 +308,6 @@ BERTH_STATE_HOLDS(Instance)
 BERTH_STATE_HOLDS(Node)
 BERTH_STATE_HOLDS(Maintenance)
 BERTH_STATE_HOLDS(Cluster)
-BERTH_STATE_HOLDS(Slot)
+BERTH_STATE_HOLDS(PodSlot)
 
 }  // namespace berth::ledger

@@ -17,32 +17,32 @@ namespace {
 
 const NetChange kNoChange;
 
-void note_parties(Transaction::Disturbed& disturbed, const Reservation& reservation) {
-  if (reservation.open)
-    disturbed.users.emplace(reservation.account, reservation.zone, reservation.instance_type);
-  if (reservation.form == Form::pods) disturbed.pod_owners.insert(reservation.id);
+void note_parties(Transaction::Dirty& dirty, const Reservation& reservation) {
+  if (reservation.open())
+    dirty.users.emplace(reservation.account, reservation.zone, reservation.instance_type);
+  if (reservation.form() == Form::pods) dirty.pod_reservations.insert(reservation.id);
 }
 
-void note_parties(Transaction::Disturbed& disturbed, const Instance& instance) {
+void note_parties(Transaction::Dirty& dirty, const Instance& instance) {
   if (is_absorbable(instance))
-    disturbed.users.emplace(instance.account, instance.zone, instance.instance_type);
-  if (instance.role == Role::pod_host) disturbed.pod_owners.insert(instance.id);
+    dirty.users.emplace(instance.account, instance.zone, instance.instance_type);
+  if (instance.role() == Role::pod_host) dirty.pod_hosts.insert(instance.id);
 }
 
-void note_parties(Transaction::Disturbed& disturbed, const Slot& slot) {
-  if (!slot.host.empty()) disturbed.pod_owners.insert(slot.host);
-  if (!slot.reservation_id.empty()) disturbed.pod_owners.insert(slot.reservation_id);
+void note_parties(Transaction::Dirty& dirty, const PodSlot& slot) {
+  if (!slot.host.empty()) dirty.pod_hosts.insert(slot.host);
+  if (!slot.reservation_id.empty()) dirty.pod_reservations.insert(slot.reservation_id);
 }
 
 // Whether the change could alter what an island is short of. Marking a shortfall does not, and nor does
 // most of what timers do, which would otherwise each cost a look at every hold on the island.
 bool changes_claim(const Reservation& before, const Reservation& after) {
-  const auto same_share = [](const Share& a, const Share& b) {
+  const auto same_placement = [](const Placement& a, const Placement& b) {
     return a.island == b.island && a.count == b.count && a.used == b.used;
   };
   return before.span != after.span || before.timetable != after.timetable ||
          before.finished() != after.finished() || before.set_aside != after.set_aside ||
-         !std::ranges::equal(before.shares, after.shares, same_share);
+         !std::ranges::equal(before.placements, after.placements, same_placement);
 }
 
 template <typename T>
@@ -71,7 +71,7 @@ Transaction::~Transaction() {
 }
 
 template <typename R>
-void Transaction::remember(const std::string& id) {
+void Transaction::remember(const Id<R>& id) {
   const auto [entry, fresh] = std::get<Written<R>>(written_).before.try_emplace(id);
   const R* present = state_.find<R>(id);
   if (fresh && present != nullptr) entry->second = *present;
@@ -80,16 +80,16 @@ void Transaction::remember(const std::string& id) {
 template <typename R>
 void Transaction::account_for(const R& record, int sign, bool strains) {
   const auto change_of = [&](const IslandState& island) -> NetChange& {
-    disturb(island, strains);
+    mark_dirty(island, strains);
     IslandChange& change = island_changes_[&island];
     change.most_sellable = std::max(change.most_sellable, island.sellable());
     return change.net;
   };
   if constexpr (std::same_as<R, Node>) {
     change_of(*state_.island_of_node(record.id));
-    if (const auto* occupant = state_.find<Instance>(record.occupant)) disturb(*occupant);
+    if (const auto* occupant = state_.find<Instance>(record.instance())) mark_dirty(*occupant);
   }
-  if constexpr (std::same_as<R, Instance>) disturb(record);
+  if constexpr (std::same_as<R, Instance>) mark_dirty(record);
   if constexpr (std::same_as<R, Instance> || std::same_as<R, Maintenance>) {
     if (!record.island.empty()) change_of(state_.island(record.island));
   }
@@ -103,17 +103,17 @@ void Transaction::account_for(const R& record, int sign, bool strains) {
     });
   }
   // A pod reservation's meter counts its idle slots, by whether they have a host that can be used.
-  [[maybe_unused]] const auto meter_again = [this](const Slot& slot) {
+  [[maybe_unused]] const auto meter_again = [this](const PodSlot& slot) {
     if (state_.find<Reservation>(slot.reservation_id) != nullptr) remember<Reservation>(slot.reservation_id);
   };
-  if constexpr (std::same_as<R, Slot>) meter_again(record);
+  if constexpr (std::same_as<R, PodSlot>) meter_again(record);
   if constexpr (std::same_as<R, Instance>) {
-    if (gave_up(record)) {
-      for (const auto& [serial, slot] : state_.slots_of(record.id)) meter_again(*slot);
+    if (record.gave_up()) {
+      for (const auto& [serial, slot] : state_.slots_on(record.id)) meter_again(*slot);
     }
   }
   if constexpr (Billable<R>) {
-    note_parties(disturbed_, record);
+    note_parties(dirty_, record);
     if (const auto use = quota_use(record)) {
       quota_changes_[{record.account, use->quota}].add(use->span, sign * use->count);
     }
@@ -124,7 +124,7 @@ template <typename R>
 const R& Transaction::put(R record) {
   // A record that could be indexed only in part could not be undone either.
   if (const Result<> fits = check_fits(state_, record); !fits) broken_invariant(fits.error().message);
-  const std::string id = record.id;
+  const Id<R> id = record.id;
   remember<R>(id);
   const R* old = state_.find<R>(id);
   bool strains = true;
@@ -142,22 +142,22 @@ const R& Transaction::put(R record) {
 
 template <typename R>
 void Transaction::retire(const R& record) {
-  const std::string id = record.id;
+  const Id<R> id = record.id;
   remember<R>(id);
   account_for(record, -1);
   std::get<Written<R>>(written_).retired.emplace(id, record);
   state_.erase<R>(id);
 }
 
-void Transaction::disturb(const IslandState& island, bool strained) {
-  disturbed_.islands.try_emplace(island.position, &island);
-  if (strained) disturbed_.strained.insert(island.position);
+void Transaction::mark_dirty(const IslandState& island, bool strained) {
+  dirty_.islands.try_emplace(island.position, &island);
+  if (strained) dirty_.strained.insert(island.position);
 }
 
-void Transaction::disturb(const Instance& instance) {
+void Transaction::mark_dirty(const Instance& instance) {
   if (instance.island.empty()) return;
   const IslandState& island = state_.island(instance.island);
-  disturb(island);
+  mark_dirty(island);
   if (instance.state != InstanceState::running) handovers_.insert({island.position, instance.serial});
 }
 
@@ -209,7 +209,7 @@ int Transaction::room(const IslandState& island, Span span) const {
   return net.headroom(island.calendar, island.sellable(), span.intersect({now(), kForever}));
 }
 
-int Transaction::quota_room(const std::string& account, Quota quota, Span span) const {
+int Transaction::quota_room(const AccountId& account, Quota quota, Span span) const {
   const std::optional<int> limit = quota_limit(state_, get<Account>(account), quota);
   if (!limit) return std::numeric_limits<int>::max();
   const auto found = quota_changes_.find({account, quota});
@@ -265,10 +265,10 @@ template const Instance& Transaction::put(Instance);
 template const Node& Transaction::put(Node);
 template const Maintenance& Transaction::put(Maintenance);
 template const Cluster& Transaction::put(Cluster);
-template const Slot& Transaction::put(Slot);
+template const PodSlot& Transaction::put(PodSlot);
 template void Transaction::retire(const Reservation&);
 template void Transaction::retire(const Instance&);
 template void Transaction::retire(const Maintenance&);
-template void Transaction::retire(const Slot&);
+template void Transaction::retire(const PodSlot&);
 
 }  // namespace berth::ledger

@@ -28,7 +28,7 @@ class Transaction {
   Time now() const { return state_.now(); }
 
   template <typename R>
-  const R& get(const std::string& id) const {
+  const R& get(const Id<R>& id) const {
     return state_.get<R>(id);
   }
 
@@ -57,23 +57,24 @@ class Transaction {
   // The admission rule: how much more this decision may hold on the island throughout the span. It is
   // judged on its net change, so it can always take back what it has let go.
   int room(const IslandState& island, Span span) const;
-  int quota_room(const std::string& account, Quota quota, Span span) const;
+  int quota_room(const AccountId& account, Quota quota, Span span) const;
 
   // What has changed since the last call, and so may have consequences.
-  struct Disturbed {
+  struct Dirty {
     std::map<int, const IslandState*> islands;  // by position
     std::set<int> strained;                     // those of them whose shortfall may have changed
-    std::set<std::tuple<std::string, std::string, std::string>> users;  // account, zone, type
-    std::set<std::string> pod_owners;                                   // hosts and pod reservations
+    std::set<std::tuple<AccountId, std::string, std::string>> users;  // account, zone, type
+    std::set<InstanceId> pod_hosts;
+ std::set<ReservationId> pod_reservations;
 
-    bool empty() const { return islands.empty() && users.empty() && pod_owners.empty(); }
+    bool empty() const { return islands.empty() && users.empty() && pod_hosts.empty() && pod_reservations.empty(); }
   };
-  Disturbed take_disturbed() { return std::exchange(disturbed_, {}); }
-  void disturb(const IslandState& island, bool strained = true);
-  void disturb(const Instance& instance);  // and its island
-  void disturb_pods(const std::string& host) { disturbed_.pod_owners.insert(host); }
+  Dirty take_dirty() { return std::exchange(dirty_, {}); }
+  void mark_dirty(const IslandState& island, bool strained = true);
+  void mark_dirty(const Instance& instance);  // and its island
+  void mark_slots_dirty(const InstanceId& host) { dirty_.pod_hosts.insert(host); }
 
-  // The island's instances that were disturbed since the last call, and whose handover is under way.
+  // The island's instances that were dirty since the last call, and whose handover is under way.
   BySerial<Instance> take_handovers(const IslandState& island);
 
   // Closes the meters and appends the outcome. Throws, having appended nothing, if anything was oversold.
@@ -82,8 +83,8 @@ class Transaction {
  private:
   template <typename R>
   struct Written {
-    std::map<std::string, std::optional<R>> before;
-    std::map<std::string, R> retired;
+    std::map<Id<R>, std::optional<R>> before;
+    std::map<Id<R>, R> retired;
   };
   struct IslandChange {
     NetChange net;
@@ -91,7 +92,7 @@ class Transaction {
   };
 
   template <typename R>
-  void remember(const std::string& id);
+  void remember(const Id<R>& id);
   template <typename R>
   void account_for(const R& record, int sign, bool strains = true);
   template <typename R>
@@ -101,12 +102,10 @@ class Transaction {
   State& state_;
   Serial serial_before_;
   bool committed_ = false;
-  std::tuple<Written<Account>, Written<Reservation>, Written<Instance>, Written<Node>, Written<Maintenance>,
-             Written<Cluster>, Written<Slot>>
-      written_;
+  ByKind<Written> written_;
   std::map<const IslandState*, IslandChange> island_changes_;
   std::map<std::pair<std::string, Quota>, NetChange> quota_changes_;
-  Disturbed disturbed_;
+  Dirty dirty_;
   std::set<std::pair<int, Serial>> handovers_;  // by the island's position
   std::vector<Event> events_;
   std::vector<Charge> charges_;

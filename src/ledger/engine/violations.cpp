@@ -13,7 +13,7 @@ class Audit {
   explicit Audit(const State& state) : state_(state), behind_(!state.set_aside().empty()) {
     visit_all<Node>();
     visit_all<Instance>();
-    visit_all<Slot>();
+    visit_all<PodSlot>();
     visit_all<Maintenance>();
     visit_all<Reservation>();
     for (const Island& island : state.fleet().islands) check(island);
@@ -23,7 +23,7 @@ class Audit {
   std::vector<std::string> faults() && { return std::move(faults_); }
 
  private:
-  struct Tally {
+  struct Load {
     std::map<Time, int> steps;  // of what was admitted
     int promised_now = 0;       // and not marked as short
     int lost = 0;
@@ -57,48 +57,48 @@ class Audit {
     for_each_hold(record, [&](const std::string& island, Span span, int count) {
       span = span.intersect({state_.now(), kForever});
       if (span.empty()) return;
-      tallies_[island].steps[span.start] += count;
-      tallies_[island].steps[span.end] -= count;
+      loads_[island].steps[span.start] += count;
+      loads_[island].steps[span.end] -= count;
     });
   }
 
   void check(const Node& node) {
-    if (node.health != Health::healthy) ++tallies_[state_.island_of_node(node.id)->name()].lost;
+    if (node.health != Health::healthy) ++loads_[state_.island_of_node(node.id)->name()].lost;
     const auto* window = state_.find<Maintenance>(node.earmark);
     expect(node.earmark.empty() || (window != nullptr && window->node == node.id),
            "is earmarked for nothing");
-    if (node.occupant.empty() || state_.find<Maintenance>(node.occupant) != nullptr) return;
-    const auto* instance = state_.find<Instance>(node.occupant);
+    if (!node.occupied() || state_.find<Maintenance>(node.maintenance()) != nullptr) return;
+    const auto* instance = state_.find<Instance>(node.instance());
     expect(instance != nullptr && instance->node == node.id, "has an occupant that is not on it");
     expect(node.health == Health::healthy, "is out of service, yet in use");
   }
 
-  void check_occupies(const std::string& name) {
+  void check_occupies(const NodeName& name, const decltype(Node::occupant)& occupant) {
     const auto* node = state_.find<Node>(name);
-    expect(node != nullptr && node->occupant == subject_, "is on a node that is not its own");
+    expect(node != nullptr && node->occupant == occupant, "is on a node that is not its own");
   }
 
   void check(const Instance& instance) {
-    expect(instance.role == Role::pod_host || state_.find<Account>(instance.account), "has no account");
+    expect(instance.role() == Role::pod_host || state_.find<Account>(instance.account), "has no account");
     const bool present = instance.live() || instance.leaving();
     expect(present == (instance.tenure != Tenure::none), "has a tenure that its state does not allow");
-    if (!instance.node.empty()) check_occupies(instance.node);
+    if (!instance.node.empty()) check_occupies(instance.node, instance.id);
     expect(instance.state != InstanceState::running || !instance.node.empty(), "runs on no node");
-    expect(instance.role == Role::machine || state_.find<Cluster>(instance.cluster), "has no cluster");
+    expect(instance.role() == Role::machine || state_.find<Cluster>(instance.cluster()), "has no cluster");
     if (instance.tenure == Tenure::hold)
       expect_timely(instance.hold.contains(state_.now()), "has outlived its hold");
     if (instance.tenure != Tenure::interruptible && !instance.node.empty())
-      ++tallies_[instance.island].promised_now;
+      ++loads_[instance.island].promised_now;
     if (instance.tenure != Tenure::slot) return;
     const auto* reservation = state_.find<Reservation>(instance.reservation_id);
     expect(reservation != nullptr && reservation->state == ReservationState::active,
            "is in no active reservation");
     ++used_[instance.reservation_id][instance.island];
-    if (instance.role == Role::cluster_node && instance.live())
-      ++delivered_[instance.reservation_id][instance.cluster];
+    if (instance.role() == Role::cluster_node && instance.live())
+      ++delivered_[instance.reservation_id][instance.cluster()];
   }
 
-  void check(const Slot& slot) {
+  void check(const PodSlot& slot) {
     expect(!slot.claimed() || pods_.emplace(slot.cluster, slot.pod.uid).second,
            "has a pod that has another slot");
     expect(slot.claimed() || !slot.reservation_id.empty(), "has neither a pod nor a reservation");
@@ -117,7 +117,7 @@ class Audit {
   }
 
   void check(const Maintenance& maintenance) {
-    for (const std::string& node : maintenance.nodes) check_occupies(node);
+    for (const NodeName& node : maintenance.nodes) check_occupies(node, maintenance.id);
     const auto* named = state_.find<Node>(maintenance.node);
     expect(maintenance.node.empty() || (named != nullptr && named->earmark == maintenance.id),
            "has lost its node");
@@ -128,19 +128,19 @@ class Audit {
   void check_money(const Reservation& reservation) {
     Money owed;
     Time paid_until = reservation.span.start;
-    for (const Period& period : reservation.periods) {
+    for (const Period& period : reservation.periods()) {
       expect(std::exchange(paid_until, period.span.end) == period.span.start,
              "has a gap between its periods");
       owed += period.fee;
     }
     expect(!reservation.prepaid() || paid_until == reservation.span.end,
            "lasts for a time that was not sold");
-    for (const Instalment& due : reservation.instalments) {
+    for (const Instalment& due : reservation.instalments()) {
       expect_timely(due.charged == (due.month.start <= state_.now()),
                     "has an instalment that was not charged when due");
       owed = owed - due.amount;
     }
-    expect(reservation.form != Form::subscriptions || owed == Money{}, "has instalments that do not add up");
+    expect(reservation.form() != Form::subscriptions || owed == Money{}, "has instalments that do not add up");
   }
 
   void check(const Reservation& reservation) {
@@ -153,24 +153,24 @@ class Audit {
     check_money(reservation);
     const auto found = used_.find(reservation.id);
     std::map<std::string, int> used = found != used_.end() ? found->second : std::map<std::string, int>{};
-    if (reservation.form == Form::pods) {
-      expect(state_.find<Cluster>(reservation.pods.cluster) != nullptr, "has no cluster");
-      expect(used["claimed"] == reservation.pods.used && used["claimed"] + used["idle"] == reservation.count,
+    if (reservation.form() == Form::pods) {
+      expect(state_.find<Cluster>(reservation.pods().cluster) != nullptr, "has no cluster");
+      expect(used["claimed"] == reservation.pods().used && used["claimed"] + used["idle"] == reservation.count,
              "has miscounted its slots");
       return;
     }
     int total = 0;
-    for (const Share& share : reservation.shares) {
-      total += share.count;
-      expect(share.used == std::exchange(used[share.island], 0), "has miscounted its instances");
-      expect(share.short_by >= 0 && share.short_by <= share.idle(), "uses or lacks more slots than it has");
+    for (const Placement& placement : reservation.placements) {
+      total += placement.count;
+      expect(placement.used == std::exchange(used[placement.island], 0), "has miscounted its instances");
+      expect(placement.short_by >= 0 && placement.short_by <= placement.idle(), "uses or lacks more slots than it has");
       const bool usable = active && (!reservation.prepaid() || now < reservation.timetable.terminate_at);
-      if (usable) tallies_[share.island].promised_now += share.idle() - share.short_by;
+      if (usable) loads_[placement.island].promised_now += placement.idle() - placement.short_by;
     }
     expect(std::all_of(used.begin(), used.end(), [](const auto& entry) { return entry.second == 0; }),
            "has instances on an island where it holds nothing");
     expect(total == reservation.count, "does not hold what was sold");
-    expect(!reservation.prepaid() || reservation.shares.size() == 1, "is not on one island");
+    expect(!reservation.prepaid() || reservation.placements.size() == 1, "is not on one island");
     expect(reservation.associated() <= reservation.count, "has given clusters more than it has");
     for (const Association& association : reservation.associations) {
       expect(state_.find<Cluster>(association.cluster) != nullptr, "is associated with no cluster");
@@ -182,14 +182,14 @@ class Audit {
 
   void check(const Island& island) {
     subject_ = island.name;
-    const Tally& tally = tallies_[island.name];
+    const Load& counted = loads_[island.name];
     const int size = static_cast<int>(island.nodes.size());
     int load = 0;
-    for (const auto& [time, step] : tally.steps) {
+    for (const auto& [time, step] : counted.steps) {
       load += step;
       if (load > size - island.spares) return (void)expect(false, "is oversold at " + format_time(time));
     }
-    expect_timely(tally.promised_now <= size - tally.lost,
+    expect_timely(counted.promised_now <= size - counted.lost,
                   "cannot deliver slots that are not marked as short");
   }
 
@@ -197,7 +197,7 @@ class Audit {
   bool behind_;
   std::string_view subject_;
   std::vector<std::string> faults_;
-  Table<Tally> tallies_;                         // by island
+  Table<Load> loads_;                         // by island
   Table<std::map<std::string, int>> used_;       // by reservation, then island; for pods, claimed or idle
   Table<std::map<std::string, int>> delivered_;  // by reservation, then cluster
   Table<int> gpus_;                              // by host

@@ -17,7 +17,7 @@ namespace berth::ledger {
 class Transaction;
 
 struct Caller {
-  std::string account;
+  AccountId account;
   std::string region;  // things elsewhere are not found; empty reaches every region
 };
 
@@ -26,7 +26,7 @@ inline constexpr int kMaxPodCount = 10'000;
 inline constexpr Duration kReservationHorizon = 120 * kDay;
 inline constexpr Duration kLongestBlock = 182 * kDay;
 inline constexpr Duration kInterruptionNotice = 2 * kMinute;
-inline constexpr const char* kLinux = "Linux/UNIX";
+
 
 // Capacity reservations. These commands, and those for the other forms, reply with the reservation's id.
 
@@ -34,14 +34,10 @@ struct CreateReservation {
   Caller caller;
   std::string zone;
   std::string instance_type;
-  std::string platform = kLinux;
-  std::string tenancy = "default";
   int count = 0;
-  bool open = true;
   std::optional<Time> start;  // absent or past means now
   Time end = kForever;
-  bool ebs_optimized = false;
-  bool ephemeral_storage = false;
+  CapacityOptions options;
   Tags tags;
 };
 Decision<std::string> decide(Transaction& tx, const CreateReservation& command);
@@ -49,7 +45,7 @@ Decision<std::string> decide(Transaction& tx, const CreateReservation& command);
 // Also for pod reservations, which have no `open`.
 struct ModifyReservation {
   Caller caller;
-  std::string id;
+  ReservationId id;
   std::optional<int> count;
   std::optional<Time> end;  // kForever makes it unlimited
   std::optional<bool> open;
@@ -59,14 +55,14 @@ Decision<> decide(Transaction& tx, const ModifyReservation& command);
 // Also for pod reservations.
 struct CancelReservation {
   Caller caller;
-  std::string id;
+  ReservationId id;
 };
 Decision<> decide(Transaction& tx, const CancelReservation& command);
 
 // For capacity reservations and blocks. An account that loses its share has its instances displaced.
 struct ShareReservation {
   Caller caller;
-  std::string id;
+  ReservationId id;
   std::set<std::string> add;  // account ids
   std::set<std::string> remove;
 };
@@ -95,7 +91,7 @@ struct PurchaseBlock {
 Decision<std::string> decide(Transaction& tx, const PurchaseBlock& command);
 
 struct ExtensionOffering {
-  std::string reservation_id;
+  ReservationId reservation_id;
   Span span;  // starts at the block's present end, so it sells once
   Money fee;
 
@@ -122,15 +118,17 @@ struct RunInstances {
   int max_count = 1;
   Market market = Market::on_demand;
   Preference preference = Preference::open;
-  std::string target;
+  ReservationId target;
   std::string client_token;
   LaunchDetails details;
+  Protection protection;
+  std::optional<Money> max_spot_price;  // per hour
   Tags tags;
 };
 Decision<std::vector<Instance>> decide(Transaction& tx, const RunInstances& command);
 
 struct InstanceStateChange {
-  std::string id;
+  InstanceId id;
   InstanceState previous{};
   InstanceState current{};
 };
@@ -155,19 +153,21 @@ Decision<std::vector<InstanceStateChange>> decide(Transaction& tx, const Termina
 // The instance must be stopped.
 struct RetargetInstance {
   Caller caller;
-  std::string id;
+  InstanceId id;
   Preference preference = Preference::open;
-  std::string target;
+  ReservationId target;
 };
 Decision<> decide(Transaction& tx, const RetargetInstance& command);
 
-// Replaces what the ledger only keeps. Any rule about when is the server's.
-struct SetLaunchDetails {
+
+struct ModifyInstance {
   Caller caller;
-  std::string id;
-  LaunchDetails details;
+  InstanceId id;
+  Protection protection;
+ std::map<std::string, std::string> settings;  // added to those that it has
+ std::optional<std::string> user_data;  // only while it is stopped
 };
-Decision<> decide(Transaction& tx, const SetLaunchDetails& command);
+Decision<> decide(Transaction& tx, const ModifyInstance& command);
 
 // On reservations of any form, and on instances.
 struct EditTags {
@@ -196,7 +196,7 @@ Decision<std::string> decide(Transaction& tx, const Subscribe& command);
 
 struct RenewSubscription {
   Caller caller;
-  std::string id;
+  ReservationId id;
   int months = 0;
   std::optional<Money> max_total;
 };
@@ -205,8 +205,8 @@ Decision<> decide(Transaction& tx, const RenewSubscription& command);
 // Sets how many of a reservation's nodes a cluster gets; 0 dissociates it.
 struct Associate {
   Caller caller;
-  std::string reservation_id;
-  std::string cluster;
+  ReservationId reservation_id;
+  ClusterName cluster;
   int count = 0;
 };
 Decision<> decide(Transaction& tx, const Associate& command);
@@ -215,7 +215,7 @@ Decision<> decide(Transaction& tx, const Associate& command);
 
 struct ReservePods {
   Caller caller;
-  std::string cluster;
+  ClusterName cluster;
   std::set<std::string> namespaces;  // empty means all that the account has been granted
   PodShape shape;
   int count = 0;
@@ -230,11 +230,11 @@ Decision<std::string> decide(Transaction& tx, const ReservePods& command);
 // Replaces the list of the fleet's nodes that are in the cluster. Other names are ignored.
 struct ReportClusterNodes {
   struct Member {
-    std::string name;
+    NodeName name;
     std::int64_t pod_millicpus = 0;  // allocatable, less what DaemonSets take
     std::int64_t pod_memory_mib = 0;
   };
-  std::string cluster;
+  ClusterName cluster;
   std::vector<Member> nodes;
 };
 Decision<> decide(Transaction& tx, const ReportClusterNodes& command);
@@ -242,32 +242,32 @@ Decision<> decide(Transaction& tx, const ReportClusterNodes& command);
 // Finds a pod a reserved slot, or else unreserved room, and replies with the slot's id. Repeating it for
 // the same uid gives the same slot.
 struct ClaimSlot {
-  std::string cluster;
+  ClusterName cluster;
   PodName pod;
   PodShape shape;                              // an empty accelerator accepts any model
   std::optional<std::set<std::string>> nodes;  // those that its own selectors allow
-  std::string running_on;                      // adopts a pod that is already on this node
+  NodeName running_on;                      // adopts a pod that is already on this node
   bool selling = true;                         // if not, a pod that has yet to start needs a reserved slot
 };
 Decision<std::string> decide(Transaction& tx, const ClaimSlot& command);
 
 // The pod is gone. Repeating it does nothing.
 struct ReleaseSlot {
-  std::string cluster;
+  ClusterName cluster;
   std::string pod_uid;
 };
 Decision<> decide(Transaction& tx, const ReleaseSlot& command);
 
 // From whoever carried out a node's first order. A report on any other order is stale, and does nothing.
 struct ReportOrder {
-  enum class Outcome : std::uint8_t {
+  enum class Verdict : std::uint8_t {
     done,
     node_at_fault,     // every attempt failed: the node is taken out, and a launch tries another
     request_at_fault,  // no node could do it: the launch fails, and the node is released
   };
-  std::string node;
+  NodeName node;
   Serial order = 0;
-  Outcome outcome = Outcome::done;
+  Verdict verdict = Verdict::done;
   std::string reason;
 };
 Decision<> decide(Transaction& tx, const ReportOrder& command);
@@ -282,7 +282,7 @@ Decision<std::string> decide(Transaction& tx, const CreateAccount& command);
 
 // Replaces the account's limits. What it already holds is kept.
 struct SetAccountLimits {
-  std::string id;
+  AccountId id;
   std::map<Quota, int> quotas;
   std::set<Form> forms;
   std::optional<int> requests_per_second;
@@ -290,25 +290,25 @@ struct SetAccountLimits {
 Decision<> decide(Transaction& tx, const SetAccountLimits& command);
 
 struct RegisterCluster {
-  std::string name;
-  std::string account;
+  ClusterName name;
+  AccountId account;
 };
 Decision<> decide(Transaction& tx, const RegisterCluster& command);
 
 struct GrantNamespace {
-  std::string cluster;
+  ClusterName cluster;
   std::string name_space;
-  std::string account;  // empty takes the grant back
+  AccountId account;  // empty takes the grant back
 };
 Decision<> decide(Transaction& tx, const GrantNamespace& command);
 
 // Repeating either does nothing.
 struct FailNode {
-  std::string name;
+  NodeName name;
   std::string reason;
 };
 struct RestoreNode {
-  std::string name;
+  NodeName name;
 };
 Decision<> decide(Transaction& tx, const FailNode& command);
 Decision<> decide(Transaction& tx, const RestoreNode& command);
@@ -317,7 +317,7 @@ Decision<> decide(Transaction& tx, const RestoreNode& command);
 struct ScheduleMaintenance {
   std::string island;
   int count = 0;
-  std::string node;
+  NodeName node;
   Span window;  // a past start means now
   bool force = false;
   std::string reason;
@@ -325,7 +325,7 @@ struct ScheduleMaintenance {
 Decision<std::string> decide(Transaction& tx, const ScheduleMaintenance& command);
 
 struct CancelMaintenance {
-  std::string id;
+  MaintenanceId id;
 };
 Decision<> decide(Transaction& tx, const CancelMaintenance& command);
 

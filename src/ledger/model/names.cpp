@@ -19,6 +19,7 @@ BERTH_NAMES(Quota::pod_gpus, "instances", "block-instances", "spot-instances", "
 BERTH_NAMES(ChargeKind::refund, "block-fee", "extension-fee", "instalment", "reserved-use", "reserved-idle",
             "on-demand", "spot", "pod-use", "pod-idle", "credit", "refund")
 BERTH_NAMES(ReservationState::cancelled, "scheduled", "active", "expired", "cancelled")
+BERTH_NAMES(MaintenanceState::cancelled, "scheduled", "active", "expired", "cancelled")
 BERTH_NAMES(InstanceState::terminated, "pending", "running", "stopping", "stopped", "shutting-down",
             "terminated")
 BERTH_NAMES(Market::capacity_block, "on-demand", "spot", "capacity-block")
@@ -27,11 +28,11 @@ BERTH_NAMES(Role::pod_host, "machine", "cluster-node", "pod-host")
 BERTH_NAMES(Tenure::overdue, "none", "slot", "hold", "interruptible", "overdue")
 BERTH_NAMES(OrderAction::drain, "provision", "start", "stop", "release", "join", "leave", "drain")
 BERTH_NAMES(Health::restoring, "healthy", "failed", "restoring")
-BERTH_NAMES(Code::conflict, "InvalidParameterValue", "InvalidParameterCombination", "Unsupported",
+BERTH_NAMES(Code::spot_price_too_low, "InvalidParameterValue", "InvalidParameterCombination", "Unsupported",
             "UnsupportedOperation", "UnauthorizedOperation", "InsufficientInstanceCapacity",
             "ReservationCapacityExceeded", "InvalidCapacityReservationState.PendingActivation",
             "IncorrectState", "IncorrectInstanceState", "InvalidCapacityBlockOfferingIdExpired",
             "InstanceLimitExceeded", "TagLimitExceeded", "InvalidCapacityReservationId.NotFound",
-            "InvalidInstanceID.NotFound", "NotFound", "AlreadyExists", "Conflict")
+            "InvalidInstanceID.NotFound", "NotFound", "AlreadyExists", "Conflict", "OperationNotPermitted", "SpotMaxPriceTooLow")
 
 }  // namespace berth::ledger

@@ -28,6 +28,8 @@ enum class Code : std::uint8_t {
   not_found,
   already_exists,
   conflict,  // would break a promise
+  protected_instance,
+  spot_price_too_low,
 };
 
 // Why a command changed nothing.

@@ -13,12 +13,16 @@
 namespace berth::ledger {
 namespace {
 
+NodeName awaited_node(const Instance& waiting) {
+ return waiting.role() == Role::pod_host ? waiting.host().awaited_node : NodeName();
+}
+
 bool waits_for_node(const Instance& instance) {
-  return instance.role != Role::machine && instance.live() && instance.node.empty() && !gave_up(instance);
+  return instance.role() != Role::machine && instance.live() && instance.node.empty() && !instance.gave_up();
 }
 
 std::vector<const Instance*> interruptible_within_reach(const State& state, const IslandState& island,
-                                                        const std::string& cluster, Reach reach) {
+                                                        const ClusterName& cluster, Reach reach) {
   std::vector<const Instance*> found;
   for (const auto& [serial, instance] : island.interruptible) {
     if (!instance->node.empty() && !is_earmarked(state, instance->node) &&
@@ -31,16 +35,16 @@ std::vector<const Instance*> interruptible_within_reach(const State& state, cons
   return found;
 }
 
-bool suits(const State& state, const Instance& waiting, const std::string& node) {
+bool suits(const State& state, const Instance& waiting, const NodeName& node) {
   return !node.empty() && !is_earmarked(state, node) &&
-         is_within_reach(state, node, waiting.cluster, Reach::joinable) &&
+         is_within_reach(state, node, waiting.cluster(), Reach::joinable) &&
          carries_slots(state, waiting, node);
 }
 
 // The interruptible work on the node that a pod host was sized on, if that is still worth waiting for.
 const Instance* work_awaited_by(const State& state, const Instance& waiting) {
-  const auto* node = state.find<Node>(waiting.awaited_node);
-  const auto* work = node != nullptr ? state.find<Instance>(node->occupant) : nullptr;
+  const auto* node = state.find<Node>(awaited_node(waiting));
+  const auto* work = node != nullptr ? state.find<Instance>(node->instance()) : nullptr;
   const bool yields =
       work != nullptr && work->tenure == Tenure::interruptible && work->island == waiting.island;
   return yields && suits(state, waiting, node->id) ? work : nullptr;
@@ -68,10 +72,10 @@ std::vector<Wait> pair_waits(const State& state, const IslandState& island) {
   }
   std::map<std::string, std::list<const Instance*>> within_reach;  // by cluster
   for (const Instance* waiting : unpaired) {
-    const auto [entry, fresh] = within_reach.try_emplace(waiting->cluster);
+    const auto [entry, fresh] = within_reach.try_emplace(waiting->cluster());
     std::list<const Instance*>& work = entry->second;
     if (fresh) {
-      const auto found = interruptible_within_reach(state, island, waiting->cluster, Reach::joinable);
+      const auto found = interruptible_within_reach(state, island, waiting->cluster(), Reach::joinable);
       work.assign(found.begin(), found.end());
     }
     while (!work.empty() && spoken_for.contains(work.front())) work.pop_front();
@@ -84,8 +88,8 @@ std::vector<Wait> pair_waits(const State& state, const IslandState& island) {
 }
 
 // The node that is earmarked for maintenance after this reservation is one of those that it counts.
-std::string earmarked_node_of(const State& state, const IslandState& island, const Reservation& reservation,
-                              const std::string& cluster, Reach reach) {
+NodeName earmarked_node_of(const State& state, const IslandState& island, const Reservation& reservation,
+                              const ClusterName& cluster, Reach reach) {
   for (const auto& [serial, maintenance] : island.maintenance) {
     if (maintenance->holder == reservation.id && maintenance->held_from > state.now() &&
         is_vacant(state, maintenance->node) && is_within_reach(state, maintenance->node, cluster, reach)) {
@@ -95,15 +99,15 @@ std::string earmarked_node_of(const State& state, const IslandState& island, con
   return {};
 }
 
-void deliver(Transaction& tx, const Reservation& reservation, std::size_t association, std::size_t share,
+void deliver(Transaction& tx, const Reservation& reservation, std::size_t association, std::size_t placement,
              Reach reach) {
   const State& state = tx.state();
-  const std::string cluster = reservation.associations[association].cluster;
-  const IslandState& island = state.island(reservation.shares[share].island);
+  const ClusterName cluster = reservation.associations[association].cluster;
+  const IslandState& island = state.island(reservation.placements[placement].island);
   std::optional<std::size_t> yielding;
   while (reservation.associations[association].delivered < reservation.associations[association].count &&
-         reservation.shares[share].idle() > reservation.shares[share].short_by) {
-    std::string node = earmarked_node_of(state, island, reservation, cluster, reach);
+         reservation.placements[placement].idle() > reservation.placements[placement].short_by) {
+    NodeName node = earmarked_node_of(state, island, reservation, cluster, reach);
     if (node.empty()) node = free_node_for(state, island, cluster, reach);
     if (node.empty()) {
       // A free node that can join is better than a wait for a member.
@@ -114,9 +118,7 @@ void deliver(Transaction& tx, const Reservation& reservation, std::size_t associ
     }
     Instance draft = draft_instance(tx, island,
                                     {.account = reservation.account,
-                                     .role = Role::cluster_node,
-                                     .tags = reservation.tags,
-                                     .cluster = cluster});
+                                     .use = ClusterNode{{cluster}}, .tags = reservation.tags});
     occupy_slot(tx, reservation, draft);
     if (!node.empty()) bind_node(tx, draft, node);
     tx.put(std::move(draft));
@@ -126,7 +128,7 @@ void deliver(Transaction& tx, const Reservation& reservation, std::size_t associ
 
 }  // namespace
 
-bool is_within_reach(const State& state, const std::string& node, const std::string& cluster, Reach reach) {
+bool is_within_reach(const State& state, const NodeName& node, const ClusterName& cluster, Reach reach) {
   const auto* record = state.find<Node>(node);
   const std::string_view present = record != nullptr ? std::string_view(record->cluster) : "";
   if (present == cluster) return true;
@@ -134,26 +136,26 @@ bool is_within_reach(const State& state, const std::string& node, const std::str
   return has_driver(state) || (present.empty() && !state.get<Cluster>(cluster).connected);
 }
 
-std::string free_node_for(const State& state, const IslandState& island, const std::string& cluster,
+NodeName free_node_for(const State& state, const IslandState& island, const ClusterName& cluster,
                           Reach reach) {
-  std::string node = free_node_in(island, cluster);
+  NodeName node = free_node_in(island, cluster);
   if (node.empty()) node = any_free_node(island);
-  return !node.empty() && is_within_reach(state, node, cluster, reach) ? node : "";
+  return !node.empty() && is_within_reach(state, node, cluster, reach) ? node : NodeName();
 }
 
-std::string node_for_cluster(const State& state, const Instance& waiting) {
+NodeName node_for_cluster(const State& state, const Instance& waiting) {
   // Were it to take another node, that might be the only one large enough for another host.
-  if (gave_up(waiting) || work_awaited_by(state, waiting) != nullptr) return {};
+  if (waiting.gave_up() || work_awaited_by(state, waiting) != nullptr) return {};
   const IslandState& island = state.island(waiting.island);
-  const std::string& awaited = waiting.awaited_node;
+  const NodeName awaited = awaited_node(waiting);
   if (state.island_of_node(awaited) == &island && is_vacant(state, awaited) && suits(state, waiting, awaited))
     return awaited;
   for (const bool members : {true, false}) {
     for (const auto& [cluster, positions] : island.free_nodes) {
-      if ((cluster == waiting.cluster) != members) continue;
+      if ((cluster == waiting.cluster()) != members) continue;
       for (const int position : positions) {
-        const std::string& node = island.spec->nodes[position];
-        if (!is_within_reach(state, node, waiting.cluster, Reach::joinable)) break;
+        const NodeName node = island.spec->nodes[position];
+        if (!is_within_reach(state, node, waiting.cluster(), Reach::joinable)) break;
         if (carries_slots(state, waiting, node)) return node;
       }
     }
@@ -162,7 +164,7 @@ std::string node_for_cluster(const State& state, const Instance& waiting) {
 }
 
 std::vector<const Instance*> yielding_work(const State& state, const IslandState& island,
-                                           const std::string& cluster, Reach reach) {
+                                           const ClusterName& cluster, Reach reach) {
   std::set<const Instance*> spoken_for;
   for (const Wait& wait : pair_waits(state, island)) spoken_for.insert(wait.work);
   std::vector<const Instance*> found = interruptible_within_reach(state, island, cluster, reach);
@@ -176,8 +178,8 @@ void make_way_for_clusters(Transaction& tx, const IslandState& island) {
       terminate(tx, *waiting, kNoCapacity);
       continue;
     }
-    if (waiting->role == Role::pod_host)
-      tx.edit(*waiting, [node = work->node](Instance& draft) { draft.awaited_node = node; });
+    if (waiting->role() == Role::pod_host)
+      tx.edit(*waiting, [node = work->node](Instance& draft) { draft.host().awaited_node = node; });
     if (work->live() && !work->noticed()) give_notice(tx, *work, tx.now() + kInterruptionNotice);
   }
 }
@@ -188,8 +190,8 @@ void deliver_to_clusters(Transaction& tx, const Pool& pool) {
     // Every cluster gets its members before any takes a node that another might have wanted.
     for (const Reach reach : {Reach::members, Reach::joinable}) {
       for (std::size_t index = 0; index < reservation->associations.size(); ++index) {
-        for (std::size_t share = 0; share < reservation->shares.size(); ++share)
-          deliver(tx, *reservation, index, share, reach);
+        for (std::size_t placement = 0; placement < reservation->placements.size(); ++placement)
+          deliver(tx, *reservation, index, placement, reach);
       }
     }
   }

@@ -12,18 +12,18 @@ enum class Reach : std::uint8_t { members, joinable };
 
 // Without a driver nothing can be joined. Until its controller has reported, a cluster is taken on trust
 // to have any node that no other has.
-bool is_within_reach(const State& state, const std::string& node, const std::string& cluster, Reach reach);
+bool is_within_reach(const State& state, const NodeName& node, const ClusterName& cluster, Reach reach);
 
 // Members come first. Empty if there is none.
-std::string free_node_for(const State& state, const IslandState& island, const std::string& cluster,
+NodeName free_node_for(const State& state, const IslandState& island, const ClusterName& cluster,
                           Reach reach);
 
 // The node that a cluster's instance, which has none, should take now. Empty if it should wait.
-std::string node_for_cluster(const State& state, const Instance& waiting);
+NodeName node_for_cluster(const State& state, const Instance& waiting);
 
 // Interruptible work on nodes within reach that no waiting cluster has spoken for, soonest to leave first.
 std::vector<const Instance*> yielding_work(const State& state, const IslandState& island,
-                                           const std::string& cluster, Reach reach);
+                                           const ClusterName& cluster, Reach reach);
 
 // Gives notice to interruptible work on the nodes that clusters are waiting for.
 void make_way_for_clusters(Transaction& tx, const IslandState& island);

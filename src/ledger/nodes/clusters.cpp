@@ -12,14 +12,14 @@ namespace berth::ledger {
 namespace {
 
 std::vector<const Instance*> delivered_to(const State& state, const Reservation& reservation,
-                                          const std::string& cluster) {
+                                          const ClusterName& cluster) {
   std::vector<const Instance*> nodes = snapshot(state.instances_in(reservation.id));
-  std::erase_if(nodes, [&](const Instance* it) { return !it->live() || it->cluster != cluster; });
+  std::erase_if(nodes, [&](const Instance* it) { return !it->live() || it->cluster() != cluster; });
   return nodes;
 }
 
 // Those that are not ready yet go first, then the newest.
-void take_back(Transaction& tx, const Reservation& reservation, const std::string& cluster, int keep) {
+void take_back(Transaction& tx, const Reservation& reservation, const ClusterName& cluster, int keep) {
   std::vector<const Instance*> nodes = delivered_to(tx.state(), reservation, cluster);
   std::stable_partition(nodes.begin(), nodes.end(),
                         [](auto* it) { return it->state == InstanceState::running; });
@@ -28,21 +28,21 @@ void take_back(Transaction& tx, const Reservation& reservation, const std::strin
   }
 }
 
-// The node was taken on trust, or has been removed, and no driver can put that right.
+// Ends an instance whose node turns out not to be in its cluster, when there is no driver to join it.
 void disown(Transaction& tx, const Instance& instance) {
-  const std::string name = instance.node;
+  const NodeName name = instance.node;
   terminate(tx, instance, {"Server.NodeLeftCluster", "Its node is not in the cluster"});
   tx.edit(tx.get<Node>(name), [](Node& node) {
-    std::erase_if(node.orders, [](const Order& order) { return order.action == OrderAction::drain; });
+    std::erase_if(node.orders, [](const NodeOrder& order) { return order.action == OrderAction::drain; });
   });
 }
 
-void admit(Transaction& tx, const std::string& cluster, const ReportClusterNodes::Member& member) {
+void admit(Transaction& tx, const ClusterName& cluster, const ReportClusterNodes::Member& member) {
   Node node = tx.state().node(member.name);
   if (!node.cluster.empty() && node.cluster != cluster) return;
-  const auto* occupant = tx.state().find<Instance>(node.occupant);
+  const auto* occupant = tx.state().find<Instance>(node.instance());
   const bool promised_elsewhere =
-      occupant != nullptr && !occupant->cluster.empty() && occupant->cluster != cluster;
+      occupant != nullptr && !occupant->cluster().empty() && occupant->cluster() != cluster;
   if (promised_elsewhere && has_driver(tx.state())) return;
   node.cluster = cluster;
   node.pod_millicpus = member.pod_millicpus;
@@ -50,7 +50,7 @@ void admit(Transaction& tx, const std::string& cluster, const ReportClusterNodes
   if (node == tx.state().node(member.name)) return;
   tx.put(std::move(node));
   if (promised_elsewhere) disown(tx, *occupant);
-  if (occupant != nullptr && occupant->role == Role::pod_host) tx.disturb_pods(occupant->id);
+  if (occupant != nullptr && occupant->role() == Role::pod_host) tx.mark_slots_dirty(occupant->id);
 }
 
 }  // namespace
@@ -83,8 +83,8 @@ Decision<> decide(Transaction& tx, const ReportClusterNodes& command) {
   const State& state = tx.state();
   const Cluster& cluster = *BERTH_TRY(known_cluster(state, command.cluster));
   if (!cluster.connected) {
-    // What waits for a node that was taken on trust must look again.
-    for (const auto& [serial, instance] : state.cluster_state(cluster.id).instances) tx.disturb(*instance);
+    // Until now any node was assumed to be in the cluster, so whatever waits for one must look again.
+    for (const auto& [serial, instance] : state.cluster_state(cluster.id).instances) tx.mark_dirty(*instance);
     tx.edit(cluster, [](Cluster& edited) { edited.connected = true; });
   }
   std::set<std::string> reported;
@@ -101,9 +101,9 @@ Decision<> decide(Transaction& tx, const ReportClusterNodes& command) {
   }
   for (const std::string& name : std::set(known.nodes)) {
     // A node that the driver has just joined may be missing from a list that was made a moment earlier.
-    const auto* occupant = state.find<Instance>(state.get<Node>(name).occupant);
+    const auto* occupant = state.find<Instance>(state.get<Node>(name).instance());
     if (reported.contains(name) ||
-        (occupant != nullptr && occupant->live() && occupant->cluster == cluster.id))
+        (occupant != nullptr && occupant->live() && occupant->cluster() == cluster.id))
       continue;
     tx.edit(state.get<Node>(name), [](Node& node) {
       leave_cluster(node);
@@ -117,7 +117,7 @@ Decision<> decide(Transaction& tx, const Associate& command) {
   const State& state = tx.state();
   const Reservation& reservation =
       *BERTH_TRY(own_live_reservation(state, command.caller, command.reservation_id));
-  if (reservation.form == Form::pods) {
+  if (reservation.form() == Form::pods) {
     return refuse(Code::unsupported_operation, "{} is a pod reservation, which stays in its cluster.",
                   reservation.id);
   }
@@ -130,7 +130,7 @@ Decision<> decide(Transaction& tx, const Associate& command) {
 
   int left = reservation.count - reservation.associated() + before;
   for (const auto& [serial, instance] : state.instances_in(reservation.id)) {
-    if (instance->role == Role::machine && instance->live()) --left;
+    if (instance->role() == Role::machine && instance->live()) --left;
   }
   if (command.count < 0 || command.count > std::max(left, before)) {
     return refuse(Code::invalid_value, "{} can give {} from 0 to {} of its {}, not {}.", reservation.id,
@@ -155,7 +155,7 @@ std::string association_waits_for(const State& state, const Reservation& reserva
   }
   std::map<std::string, int> causes;
   for (const Instance* node : delivered_to(state, reservation, association.cluster)) {
-    if (gave_up(*node)) {
+    if (node->gave_up()) {
       ++causes["that the driver failed to join (mend it, then dissociate and associate again)"];
     } else if (node->node.empty()) {
       ++causes["that interruptible work is leaving"];

@@ -11,9 +11,10 @@ namespace berth::ledger {
 namespace {
 
 void add_order(Transaction& tx, Node& node, OrderAction action, const Instance& instance,
-               const std::string& cluster) {
+               const ClusterName& cluster) {
   if (action != OrderAction::drain && !has_driver(tx.state())) return;
-  node.orders.push_back({tx.next_serial(), action, instance.id, instance.account, cluster, instance.details});
+  const bool is_machine = instance.role() == Role::machine;
+ node.orders.push_back({tx.next_serial(), action, instance.id, instance.account, cluster, is_machine ? instance.machine().details : LaunchDetails()});
 }
 
 void set_state(Instance& draft, InstanceState state, Time now) {
@@ -22,9 +23,9 @@ void set_state(Instance& draft, InstanceState state, Time now) {
 }
 
 bool may_have_pods(const State& state, const Instance& instance) {
-  if (!state.get<Cluster>(instance.cluster).connected) return false;
-  const auto& slots = state.slots_of(instance.id);
-  return instance.role == Role::cluster_node ||
+  if (!state.get<Cluster>(instance.cluster()).connected) return false;
+  const auto& slots = state.slots_on(instance.id);
+  return instance.role() == Role::cluster_node ||
          std::any_of(slots.begin(), slots.end(), [](const auto& entry) { return entry.second->claimed(); });
 }
 
@@ -42,20 +43,20 @@ void begin_leaving(Transaction& tx, const Instance& instance, InstanceState stat
     if (was_live) draft.release_due = release_deadline(tx.state(), draft);
   });
   if (!was_live) return;
-  if (instance.role == Role::cluster_node && instance.tenure == Tenure::slot) {
+  if (instance.role() == Role::cluster_node && instance.tenure == Tenure::slot) {
     tx.edit(tx.get<Reservation>(instance.reservation_id), [&](Reservation& reservation) {
       for (Association& association : reservation.associations) {
-        if (association.cluster == instance.cluster) --association.delivered;
+        if (association.cluster == instance.cluster()) --association.delivered;
       }
     });
   }
   if (!instance.node.empty()) order_release(tx, instance);
 }
 
-std::string choose_node(const State& state, const Instance& instance) {
-  if (instance.role != Role::machine) return node_for_cluster(state, instance);
+NodeName choose_node(const State& state, const Instance& instance) {
+  if (instance.role() != Role::machine) return node_for_cluster(state, instance);
   const IslandState& island = state.island(instance.island);
-  std::string last_resort;
+  NodeName last_resort;
   for (const auto& [serial, maintenance] : island.maintenance) {
     if (maintenance->node.empty() || !is_vacant(state, maintenance->node)) continue;
     const bool counted = maintenance->held_from <= state.now();
@@ -70,7 +71,7 @@ std::string choose_node(const State& state, const Instance& instance) {
       last_resort = maintenance->node;
     }
   }
-  std::string node = any_free_node(island);
+  NodeName node = any_free_node(island);
   // A customer's promise comes before the operator's choice of node.
   return node.empty() && !last_resort.empty() && !interruptible_in_the_way(state, island) ? last_resort
                                                                                           : node;
@@ -78,7 +79,7 @@ std::string choose_node(const State& state, const Instance& instance) {
 
 void advance_handover(Transaction& tx, const Instance& instance) {
   if (instance.state == InstanceState::pending && instance.node.empty()) {
-    const std::string node = choose_node(tx.state(), instance);
+    const NodeName node = choose_node(tx.state(), instance);
     if (node.empty()) return;
     tx.edit(instance, [&](Instance& draft) { bind_node(tx, draft, node); });
   }
@@ -88,7 +89,8 @@ void advance_handover(Transaction& tx, const Instance& instance) {
   } else if (done) {
     tx.edit(instance, [&](Instance& draft) {
       set_state(draft, InstanceState::running, tx.now());
-      draft.reason_code.clear();
+      if (draft.role() == Role::machine) draft.machine().restarting = false;
+ draft.reason_code.clear();
       draft.reason.clear();
     });
   } else if (instance.leaving() && instance.release_due <= tx.now() && instance.tenure != Tenure::overdue) {
@@ -101,24 +103,24 @@ void advance_handover(Transaction& tx, const Instance& instance) {
 
 }  // namespace
 
-bool is_earmarked(const State& state, const std::string& node) {
+bool is_earmarked(const State& state, const NodeName& node) {
   const auto* record = state.find<Node>(node);
   return record != nullptr && !record->earmark.empty();
 }
 
-bool is_vacant(const State& state, const std::string& node) {
+bool is_vacant(const State& state, const NodeName& node) {
   const auto* record = state.find<Node>(node);
-  return record == nullptr || (record->health == Health::healthy && record->occupant.empty());
+  return record == nullptr || (record->health == Health::healthy && !record->occupied());
 }
 
-std::string free_node_in(const IslandState& island, const std::string& cluster) {
+NodeName free_node_in(const IslandState& island, const ClusterName& cluster) {
   const auto found = island.free_nodes.find(cluster);
   if (found == island.free_nodes.end() || found->second.empty()) return {};
   return island.spec->nodes[*found->second.begin()];
 }
 
 // Nodes that are in no cluster sort first.
-std::string any_free_node(const IslandState& island) {
+NodeName any_free_node(const IslandState& island) {
   for (const auto& [cluster, positions] : island.free_nodes) {
     if (!positions.empty()) return island.spec->nodes[*positions.begin()];
   }
@@ -132,7 +134,7 @@ int count_free_nodes(const IslandState& island) {
 }
 
 void leave_cluster(Node& draft) {
-  std::erase_if(draft.orders, [&](const Order& order) {
+  std::erase_if(draft.orders, [&](const NodeOrder& order) {
     return order.action == OrderAction::drain && order.cluster == draft.cluster;
   });
   draft.cluster.clear();
@@ -157,30 +159,29 @@ Instance draft_instance(Transaction& tx, const IslandState& island, Instance mod
   return model;
 }
 
-void bind_node(Transaction& tx, Instance& draft, const std::string& name) {
+void bind_node(Transaction& tx, Instance& draft, const NodeName& name) {
   invariant(is_vacant(tx.state(), name), "a node was given twice");
   Node node = tx.state().node(name);
   node.occupant = draft.id;
   ++node.generation;
   draft.node = name;
-  draft.awaited_node.clear();
+ if (draft.role() == Role::pod_host) draft.host().awaited_node.clear();
   ++draft.nodes_tried;
 
-  if (!node.cluster.empty() && node.cluster != draft.cluster) {
+  if (!node.cluster.empty() && node.cluster != draft.cluster()) {
     add_order(tx, node, OrderAction::leave, draft, node.cluster);
   }
-  if (draft.role == Role::machine) {
-    // One that has been stopped keeps the reason until it runs again.
-    add_order(tx, node, draft.reason_code.empty() ? OrderAction::provision : OrderAction::start, draft, "");
-  } else if (node.cluster != draft.cluster) {
-    draft.joined = true;
-    add_order(tx, node, OrderAction::join, draft, draft.cluster);
+  if (draft.role() == Role::machine) {
+    add_order(tx, node, draft.machine().restarting ? OrderAction::start : OrderAction::provision, draft, "");
+  } else if (node.cluster != draft.cluster()) {
+    draft.edit_membership().joined = true;
+    add_order(tx, node, OrderAction::join, draft, draft.cluster());
   }
   tx.put(std::move(node));
 }
 
 void try_to_bind(Transaction& tx, Instance& draft) {
-  const std::string node = choose_node(tx.state(), draft);
+  const NodeName node = choose_node(tx.state(), draft);
   if (!node.empty()) bind_node(tx, draft, node);
 }
 
@@ -190,7 +191,7 @@ void give_notice(Transaction& tx, const Instance& instance, Time terminate_at) {
 }
 
 Cause cause_of_notice(const Instance& instance) {
-  if (instance.market == Market::spot) return {"Server.SpotInstanceTermination", "Its node was reclaimed"};
+  if (instance.is_spot()) return {"Server.SpotInstanceTermination", "Its node was reclaimed"};
   if (instance.ends_with_slot) return {"Server.ReservationEnded", "Its reservation reached its end"};
   return {"Server.ScheduledStop", "Its node was needed by the next holder"};
 }
@@ -207,19 +208,19 @@ void terminate(Transaction& tx, const Instance& instance, const Cause& cause) {
 
 void order_release(Transaction& tx, const Instance& instance) {
   tx.edit(tx.get<Node>(instance.node), [&](Node& node) {
-    if (instance.role == Role::machine) {
+    if (instance.role() == Role::machine) {
       if (instance.state == InstanceState::stopping) add_order(tx, node, OrderAction::stop, instance, "");
       add_order(tx, node, OrderAction::release, instance, "");
       return;
     }
     if (may_have_pods(tx.state(), instance))
-      add_order(tx, node, OrderAction::drain, instance, instance.cluster);
-    if (instance.joined) add_order(tx, node, OrderAction::leave, instance, instance.cluster);
+      add_order(tx, node, OrderAction::drain, instance, instance.cluster());
+    if (instance.membership().joined) add_order(tx, node, OrderAction::leave, instance, instance.cluster());
   });
 }
 
 void finish_leaving(Transaction& tx, const Instance& instance) {
-  if (!instance.node.empty()) tx.edit(tx.get<Node>(instance.node), [](Node& node) { node.occupant.clear(); });
+  if (!instance.node.empty()) tx.edit(tx.get<Node>(instance.node), [](Node& node) { node.occupant = {}; });
   tx.edit(instance, [&](Instance& draft) {
     give_up_tenure(tx, draft);
     set_state(draft,
@@ -227,8 +228,9 @@ void finish_leaving(Transaction& tx, const Instance& instance) {
               tx.now());
     draft.island.clear();
     draft.node.clear();
-    draft.awaited_node.clear();
-    draft.forced_out_at = kForever;
+    std::visit(Each{[](Machine& machine) { machine.restarting = false; },
+ [](ClusterNode& node) { node.membership.gave_up = false; },
+ [](PodHost& host) { host = {{host.membership.cluster, host.membership.joined}, host.adopted}; }}, draft.use);
     draft.terminate_at = kForever;
     draft.release_due = kForever;
     draft.nodes_tried = 0;
@@ -240,7 +242,7 @@ void advance_handovers(Transaction& tx, const IslandState& island) {
   instances.insert(island.unbound.begin(), island.unbound.end());
   std::map<std::string, const Instance*> heirs;  // by the node that each awaits
   for (const auto& [serial, host] : island.unbound) {
-    if (!host->awaited_node.empty()) heirs.emplace(host->awaited_node, host);
+    if (host->role() == Role::pod_host && !host->host().awaited_node.empty()) heirs.emplace(host->host().awaited_node, host);
   }
   for (const auto& [serial, instance] : instances) {
     const auto heir = heirs.find(instance->node);

@@ -18,21 +18,16 @@ inline const Cause kByUser{"Client.UserInitiatedShutdown", "User initiated shutd
 // So that a driver that fails everywhere does not take a whole island out of service.
 inline constexpr int kMaxNodesTried = 3;
 
-// A cluster's node that could not be joined waits for a person.
-inline bool gave_up(const Instance& instance) {
-  return instance.node.empty() && instance.nodes_tried >= kMaxNodesTried;
-}
-
 inline bool has_driver(const State& state) {
   return !state.fleet().driver.command.empty();
 }
 
-bool is_earmarked(const State& state, const std::string& node);
-bool is_vacant(const State& state, const std::string& node);  // healthy and empty; perhaps earmarked
+bool is_earmarked(const State& state, const NodeName& node);
+bool is_vacant(const State& state, const NodeName& node);  // healthy and empty; perhaps earmarked
 
 // A free node that is in the cluster, or in none if the name is empty. Empty if there is no such node.
-std::string free_node_in(const IslandState& island, const std::string& cluster);
-std::string any_free_node(const IslandState& island);
+NodeName free_node_in(const IslandState& island, const ClusterName& cluster);
+NodeName any_free_node(const IslandState& island);
 int count_free_nodes(const IslandState& island);
 
 // The node is in no cluster now, so nobody is left to drain it. Its size for pods is kept: were that
@@ -46,7 +41,7 @@ void recover_if_clean(Node& draft);
 Instance draft_instance(Transaction& tx, const IslandState& island, Instance model);
 
 // Gives the draft the node, and orders whatever makes the node ready for it.
-void bind_node(Transaction& tx, Instance& draft, const std::string& name);
+void bind_node(Transaction& tx, Instance& draft, const NodeName& name);
 
 // Binds the draft to the best node that is free, if any is.
 void try_to_bind(Transaction& tx, Instance& draft);

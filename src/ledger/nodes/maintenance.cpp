@@ -12,12 +12,12 @@ namespace {
 // Until when someone else's hold counts the named node.
 Time counted_by_holder_until(const State& state, const Maintenance& maintenance) {
   if (const auto* reservation = state.find<Reservation>(maintenance.holder)) {
-    const auto on_island = [&](const Share& share) { return share.island == maintenance.island; };
-    if (std::any_of(reservation->shares.begin(), reservation->shares.end(), on_island)) {
+    const auto on_island = [&](const Placement& placement) { return placement.island == maintenance.island; };
+    if (std::any_of(reservation->placements.begin(), reservation->placements.end(), on_island)) {
       return reservation->timetable.held_until;
     }
   }
-  const auto* occupant = state.find<Instance>(state.get<Node>(maintenance.node).occupant);
+  const auto* occupant = state.find<Instance>(state.get<Node>(maintenance.node).instance());
   return occupant != nullptr && occupant->tenure == Tenure::hold ? occupant->hold.end : state.now();
 }
 
@@ -30,7 +30,7 @@ void take_over_early(Transaction& tx, const IslandState& island, const Maintenan
 
 void clear_named_node(Transaction& tx, const Maintenance& maintenance) {
   if (maintenance.window.start > tx.now() + reclaim_lead(tx.policy())) return;
-  const auto* occupant = tx.state().find<Instance>(tx.get<Node>(maintenance.node).occupant);
+  const auto* occupant = tx.state().find<Instance>(tx.get<Node>(maintenance.node).instance());
   if (occupant == nullptr || !occupant->live()) return;
   Time deadline = tx.now() + kInterruptionNotice;
   if (occupant->tenure != Tenure::interruptible) {
@@ -41,10 +41,10 @@ void clear_named_node(Transaction& tx, const Maintenance& maintenance) {
 }
 
 void take_nodes(Transaction& tx, const IslandState& island, const Maintenance& maintenance) {
-  std::vector<std::string> taken;
+  std::vector<NodeName> taken;
   while (std::ssize(maintenance.nodes) + std::ssize(taken) < maintenance.count) {
     Node node = tx.state().node(maintenance.node.empty() ? any_free_node(island) : maintenance.node);
-    if (node.id.empty() || !node.occupant.empty()) break;
+    if (node.id.empty() || node.occupied()) break;
     node.occupant = maintenance.id;
     taken.push_back(tx.put(std::move(node)).id);
   }
@@ -67,7 +67,7 @@ bool is_on_lent_node(const State& state, const Instance& instance) {
 
 int failed_under(const State& state, const IslandState& island, const Maintenance& maintenance) {
   if (island.down == 0) return 0;
-  const auto is_down = [&](const std::string& node) {
+  const auto is_down = [&](const NodeName& node) {
     return state.get<Node>(node).health != Health::healthy;
   };
   if (!maintenance.node.empty()) return is_down(maintenance.node) ? 1 : 0;
@@ -97,7 +97,7 @@ bool makes_way_for_maintenance(const State& state, const Instance& instance) {
 void tend_maintenance(Transaction& tx, const IslandState& island) {
   for (const Maintenance* maintenance : snapshot(island.maintenance)) {
     if (maintenance->window.end <= tx.now()) {
-      finish_maintenance(tx, *maintenance, ReservationState::expired);
+      finish_maintenance(tx, *maintenance, MaintenanceState::expired);
       continue;
     }
     if (!maintenance->node.empty()) {
@@ -105,15 +105,15 @@ void tend_maintenance(Transaction& tx, const IslandState& island) {
       clear_named_node(tx, *maintenance);
     }
     if (maintenance->window.start > tx.now()) continue;
-    if (maintenance->state != ReservationState::active)
-      tx.edit(*maintenance, [](Maintenance& edited) { edited.state = ReservationState::active; });
+    if (maintenance->state != MaintenanceState::active)
+      tx.edit(*maintenance, [](Maintenance& edited) { edited.state = MaintenanceState::active; });
     take_nodes(tx, island, *maintenance);
   }
 }
 
-void finish_maintenance(Transaction& tx, const Maintenance& maintenance, ReservationState outcome) {
-  for (const std::string& name : maintenance.nodes) {
-    tx.edit(tx.get<Node>(name), [](Node& node) { node.occupant.clear(); });
+void finish_maintenance(Transaction& tx, const Maintenance& maintenance, MaintenanceState outcome) {
+  for (const NodeName& name : maintenance.nodes) {
+    tx.edit(tx.get<Node>(name), [](Node& node) { node.occupant = {}; });
   }
   if (!maintenance.node.empty())
     tx.edit(tx.get<Node>(maintenance.node), [](Node& node) { node.earmark.clear(); });
@@ -123,8 +123,8 @@ void finish_maintenance(Transaction& tx, const Maintenance& maintenance, Reserva
 
 std::vector<const Maintenance*> windows_waiting_for(const State& state, const Reservation& reservation) {
   std::vector<const Maintenance*> windows;
-  for (const Share& share : reservation.shares) {
-    for (const auto& [serial, maintenance] : state.island(share.island).maintenance) {
+  for (const Placement& placement : reservation.placements) {
+    for (const auto& [serial, maintenance] : state.island(placement.island).maintenance) {
       const bool waits = maintenance->holder == reservation.id && maintenance->held_from > state.now();
       if (waits && !maintenance->forced) windows.push_back(maintenance);
     }

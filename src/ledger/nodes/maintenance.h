@@ -24,7 +24,7 @@ bool makes_way_for_maintenance(const State& state, const Instance& instance);
 // Starts and ends the island's windows, and takes the nodes that they are owed.
 void tend_maintenance(Transaction& tx, const IslandState& island);
 
-void finish_maintenance(Transaction& tx, const Maintenance& maintenance, ReservationState outcome);
+void finish_maintenance(Transaction& tx, const Maintenance& maintenance, MaintenanceState outcome);
 
 // The windows that wait for one of the reservation's nodes, and would have to wait longer if it did.
 std::vector<const Maintenance*> windows_waiting_for(const State& state, const Reservation& reservation);

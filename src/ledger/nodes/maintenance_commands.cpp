@@ -23,7 +23,7 @@ Decision<const IslandState*> island_of(const State& state, const ScheduleMainten
   }
   const IslandState* island = BERTH_TRY(island_of_known_node(state, command.node));
   const Node node = state.node(command.node);
-  const std::string& other = state.find<Maintenance>(node.occupant) != nullptr ? node.occupant : node.earmark;
+  const MaintenanceId& other = node.maintenance().empty() ? node.earmark : node.maintenance();
   if (!other.empty())
     return refuse(Code::already_exists, "{} already has the maintenance window {}.", node.id, other);
   if (node.health != Health::healthy)
@@ -34,10 +34,10 @@ Decision<const IslandState*> island_of(const State& state, const ScheduleMainten
 // Until when the node's present holder has a right to it.
 void wait_for_holder(const State& state, Maintenance& draft) {
   draft.held_from = state.now();
-  const auto* occupant = state.find<Instance>(state.node(draft.node).occupant);
+  const auto* occupant = state.find<Instance>(state.node(draft.node).instance());
   if (occupant == nullptr || (occupant->tenure != Tenure::slot && occupant->tenure != Tenure::hold)) return;
   if (occupant->leaving() && (occupant->tenure == Tenure::slot || occupant->holds_for_ever())) return;
-  draft.holder = occupant->tenure == Tenure::slot ? occupant->reservation_id : occupant->id;
+  draft.holder = occupant->reservation_id;
   draft.held_from = occupant->holds_for_ever() ? kForever : occupant->timetable.held_until;
 }
 
@@ -74,7 +74,7 @@ Decision<std::string> decide(Transaction& tx, const ScheduleMaintenance& command
         Code::conflict,
         "This would break a promise to {}. Choose another time, or force it, with credit for what cannot be "
         "replaced.",
-        node_is_promised ? holder_named(state, draft.holder)
+        node_is_promised ? holder_named(state, state.get<Instance>(state.node(draft.node).instance()))
                          : holds_above(state, island, hold, island.sellable() - draft.count));
   }
   if (!draft.node.empty()) {
@@ -91,7 +91,7 @@ Decision<> decide(Transaction& tx, const CancelMaintenance& command) {
     return refuse(Code::not_found, "The maintenance window {} does not exist, or is over.",
                   quote(command.id));
   }
-  finish_maintenance(tx, *maintenance, ReservationState::cancelled);
+  finish_maintenance(tx, *maintenance, MaintenanceState::cancelled);
   return {};
 }
 

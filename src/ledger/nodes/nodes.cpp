@@ -8,27 +8,25 @@
 namespace berth::ledger {
 namespace {
 
-bool prepares(const Order& order) {
+bool prepares(const NodeOrder& order) {
   return order.action == OrderAction::provision || order.action == OrderAction::start ||
          order.action == OrderAction::join;
 }
 
 // A machine that had run before goes back to being stopped.
 void abandon_launch(Transaction& tx, const Instance& instance, const Cause& cause) {
-  if (instance.reason_code.empty()) {
-    terminate(tx, instance, cause);
-  } else {
-    stop(tx, instance, cause);
-  }
+  if (instance.role() == Role::machine && instance.machine().restarting) return stop(tx, instance, cause);
+ terminate(tx, instance, cause);
 }
 
 // The instance stays pending, and waits for another node.
 void unbind(Transaction& tx, const Instance& instance) {
   order_release(tx, instance);
-  tx.edit(tx.get<Node>(instance.node), [](Node& node) { node.occupant.clear(); });
+  tx.edit(tx.get<Node>(instance.node), [](Node& node) { node.occupant = {}; });
   tx.edit(instance, [](Instance& draft) {
     draft.node.clear();
-    draft.joined = false;
+    if (draft.role() == Role::machine) return;
+ draft.edit_membership() = {.cluster = draft.cluster(), .gave_up = draft.nodes_tried >= kMaxNodesTried};
   });
 }
 
@@ -36,7 +34,7 @@ void evacuate(Transaction& tx, const Instance& instance, const std::string& reas
   const Cause cause{"Server.InternalError",
                     reason.empty() ? "Its node failed" : "Its node failed: " + reason};
   if (instance.state == InstanceState::pending) {
-    const bool may_try_again = instance.role != Role::machine || instance.nodes_tried < kMaxNodesTried;
+    const bool may_try_again = instance.role() != Role::machine || instance.nodes_tried < kMaxNodesTried;
     if (may_try_again && instance.tenure != Tenure::interruptible) return unbind(tx, instance);
     abandon_launch(tx, instance, cause);
   } else if (instance.live()) {
@@ -45,22 +43,22 @@ void evacuate(Transaction& tx, const Instance& instance, const std::string& reas
   finish_leaving(tx, instance);
 }
 
-void fail_node(Transaction& tx, const std::string& name, const std::string& reason) {
+void fail_node(Transaction& tx, const NodeName& name, const std::string& reason) {
   Node draft = tx.state().node(name);
   draft.health = Health::failed;
   draft.reason = reason;
   const Node& node = tx.put(std::move(draft));
-  if (const auto* occupant = tx.state().find<Instance>(node.occupant)) evacuate(tx, *occupant, reason);
+  if (const auto* occupant = tx.state().find<Instance>(node.instance())) evacuate(tx, *occupant, reason);
   // What would clean the node is kept for when it comes back.
   tx.edit(node, [](Node& edited) {
     std::erase_if(edited.orders,
-                  [](const Order& order) { return prepares(order) || order.action == OrderAction::stop; });
+                  [](const NodeOrder& order) { return prepares(order) || order.action == OrderAction::stop; });
   });
 }
 
 void complete_first_order(Transaction& tx, const Node& node) {
   tx.edit(node, [](Node& edited) {
-    const Order order = edited.orders.front();
+    const NodeOrder order = edited.orders.front();
     edited.orders.erase(edited.orders.begin());
     if (order.action == OrderAction::join) edited.cluster = order.cluster;
     if (order.action == OrderAction::leave && edited.cluster == order.cluster) leave_cluster(edited);
@@ -69,15 +67,15 @@ void complete_first_order(Transaction& tx, const Node& node) {
 }
 
 void refuse_request(Transaction& tx, const Node& node, const std::string& reason) {
-  const std::string instance_id = node.orders.front().instance_id;
+  const InstanceId instance_id = node.orders.front().instance_id;
   tx.edit(node, [](Node& edited) { edited.orders.erase(edited.orders.begin()); });
   const auto* instance = tx.state().find<Instance>(instance_id);
   if (instance == nullptr || !instance->live() || instance->node != node.id) return;
-  if (instance->role == Role::machine)
+  if (instance->role() == Role::machine)
     return abandon_launch(tx, *instance, {"Client.InvalidParameterValue", reason});
   unbind(tx, *instance);
   tx.edit(*instance, [&](Instance& draft) {
-    draft.nodes_tried = kMaxNodesTried;
+    draft.edit_membership().gave_up = true;
     draft.reason = reason;
   });
 }
@@ -102,7 +100,8 @@ Decision<> decide(Transaction& tx, const RestoreNode& command) {
   });
   // Whatever stopped nodes from joining may have been mended too.
   for (const Instance* instance : snapshot(island.in_transition)) {
-    if (gave_up(*instance)) tx.edit(*instance, [](Instance& draft) { draft.nodes_tried = 0; });
+    if (instance->gave_up()) tx.edit(*instance, [](Instance& draft) { draft.nodes_tried = 0;
+ draft.edit_membership().gave_up = false; });
   }
   return {};
 }
@@ -110,10 +109,10 @@ Decision<> decide(Transaction& tx, const RestoreNode& command) {
 Decision<> decide(Transaction& tx, const ReportOrder& command) {
   const auto* node = tx.state().find<Node>(command.node);
   if (node == nullptr || node->orders.empty() || node->orders.front().id != command.order) return {};
-  const Order& order = node->orders.front();
-  if (command.outcome == ReportOrder::Outcome::done) {
+  const NodeOrder& order = node->orders.front();
+  if (command.verdict == ReportOrder::Verdict::done) {
     complete_first_order(tx, *node);
-  } else if (command.outcome == ReportOrder::Outcome::request_at_fault && prepares(order)) {
+  } else if (command.verdict == ReportOrder::Verdict::request_at_fault && prepares(order)) {
     refuse_request(tx, *node, command.reason);
   } else {
     fail_node(tx, command.node, command.reason);

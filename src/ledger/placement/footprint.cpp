@@ -18,34 +18,28 @@ Time first_after(Time now, std::initializer_list<Time> times) {
 
 std::optional<QuotaUse> quota_use(const Reservation& reservation) {
   if (reservation.finished()) return std::nullopt;
-  switch (reservation.form) {
-    case Form::blocks:
-      return QuotaUse{Quota::block_instances, reservation.span, reservation.count};
-    case Form::subscriptions:
-      return QuotaUse{Quota::subscription_nodes, reservation.span, reservation.count};
-    case Form::pods:
-      return QuotaUse{Quota::pod_gpus, reservation.span, reservation.count * reservation.pods.shape.gpus};
-    default:
-      return QuotaUse{Quota::instances, reservation.span, reservation.count};
-  }
+  const auto use = [&](Quota quota, int each = 1) { return QuotaUse{quota, reservation.span, reservation.count * each}; };
+  return std::visit(Each{[&](const CapacityTerms&) { return use(Quota::instances); },
+   [&](const BlockTerms&) { return use(Quota::block_instances); },
+   [&](const SubscriptionTerms&) { return use(Quota::subscription_nodes); },
+   [&](const PodTerms& pods) { return use(Quota::pod_gpus, pods.shape.gpus); }}, reservation.terms);
 }
 
 std::optional<QuotaUse> quota_use(const Instance& instance) {
-  if (instance.role != Role::machine || instance.tenure == Tenure::none) return std::nullopt;
-  if (instance.market == Market::spot) return QuotaUse{Quota::spot_instances, {Time{}, kForever}, 1};
+  if (instance.role() != Role::machine || instance.tenure == Tenure::none) return std::nullopt;
+  if (instance.is_spot()) return QuotaUse{Quota::spot_instances, {Time{}, kForever}, 1};
   if (instance.holds_for_ever()) return QuotaUse{Quota::instances, instance.hold, 1};
   return std::nullopt;
 }
 
-std::optional<QuotaUse> quota_use(const Slot& slot) {
+std::optional<QuotaUse> quota_use(const PodSlot& slot) {
   if (!slot.reservation_id.empty()) return std::nullopt;
   return QuotaUse{Quota::pod_gpus, {Time{}, kForever}, slot.shape.gpus};
 }
 
 bool is_absorbable(const Instance& instance) {
-  return instance.role == Role::machine && instance.live() && instance.tenure != Tenure::slot &&
-         instance.market == Market::on_demand && instance.preference != Preference::none &&
-         instance.target.empty() && !instance.noticed();
+  const auto* machine = std::get_if<Machine>(&instance.use);
+return machine != nullptr && instance.live() && instance.tenure != Tenure::slot && machine->market == Market::on_demand && machine->preference != Preference::none && machine->target.empty() && !instance.noticed();
 }
 
 bool is_overdue(const Instance& instance) {
@@ -58,9 +52,9 @@ bool is_overdue(const Instance& instance) {
 
 Time retirement_time(const Reservation& finished) {
   Time time = finished.finished_at + kRetention;
-  if (!finished.shares.empty()) time = std::max(time, finished.timetable.held_until);
+  if (!finished.placements.empty()) time = std::max(time, finished.timetable.held_until);
   // Until it has begun, a block is what stops its offering from selling twice.
-  if (finished.form == Form::blocks) time = std::max(time, finished.span.start + kSecond);
+  if (finished.form() == Form::blocks) time = std::max(time, finished.span.start + kSecond);
   return time;
 }
 
@@ -69,9 +63,11 @@ Time next_milestone(const Reservation& reservation, const Policy& policy, Time n
   if (reservation.finished()) return first_after(now, {timetable.held_until, retirement_time(reservation)});
   Time next = first_after(
       now, {reservation.span.start - reclaim_lead(policy), reservation.span.start, timetable.warn_at,
-            timetable.terminate_at, reservation.span.end, reservation.review.period.end});
-  for (const Period& period : reservation.periods) next = first_after(now, {next, period.span.start});
-  for (const Instalment& due : reservation.instalments) next = first_after(now, {next, due.month.start});
+            timetable.terminate_at, reservation.span.end});
+ if (const auto* capacity = std::get_if<CapacityTerms>(&reservation.terms))
+ next = first_after(now, {next, capacity->review.period.end});
+  for (const Period& period : reservation.periods()) next = first_after(now, {next, period.span.start});
+  for (const Instalment& due : reservation.instalments()) next = first_after(now, {next, due.month.start});
   return next;
 }
 

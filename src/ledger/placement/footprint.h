@@ -21,7 +21,7 @@ inline Span hold_span(const Reservation& reservation) {
 // Calls visit(island, span, count).
 template <typename Visit>
 void for_each_hold(const Reservation& reservation, Visit visit) {
-  for (const Share& share : reservation.shares) visit(share.island, hold_span(reservation), share.count);
+  for (const Placement& placement : reservation.placements) visit(placement.island, hold_span(reservation), placement.count);
 }
 
 template <typename Visit>
@@ -31,7 +31,7 @@ void for_each_hold(const Instance& instance, Visit visit) {
 
 template <typename Visit>
 void for_each_hold(const Maintenance& maintenance, Visit visit) {
-  if (maintenance.state != ReservationState::scheduled && maintenance.state != ReservationState::active)
+  if (maintenance.state != MaintenanceState::scheduled && maintenance.state != MaintenanceState::active)
     return;
   visit(maintenance.island, Span{maintenance.held_from, maintenance.window.end}, maintenance.count);
 }
@@ -41,7 +41,7 @@ concept TakesNodes =
     std::same_as<R, Reservation> || std::same_as<R, Instance> || std::same_as<R, Maintenance>;
 
 template <typename R>
-concept Billable = std::same_as<R, Reservation> || std::same_as<R, Instance> || std::same_as<R, Slot>;
+concept Billable = std::same_as<R, Reservation> || std::same_as<R, Instance> || std::same_as<R, PodSlot>;
 
 struct QuotaUse {
   Quota quota{};
@@ -50,7 +50,7 @@ struct QuotaUse {
 };
 std::optional<QuotaUse> quota_use(const Reservation& reservation);
 std::optional<QuotaUse> quota_use(const Instance& instance);
-std::optional<QuotaUse> quota_use(const Slot& slot);
+std::optional<QuotaUse> quota_use(const PodSlot& slot);
 
 // How long before a dated start interruptible work must be given notice.
 inline Duration reclaim_lead(const Policy& policy) {

@@ -21,13 +21,13 @@ auto whole_rank(const IslandState& island, int unsold) {
 
 }  // namespace
 
-int Plan::count() const {
+int PackingPlan::count() const {
   int total = 0;
-  for (const Placement& placement : placements) total += placement.count;
+  for (const IslandCount& island : islands) total += island.count;
   return total;
 }
 
-std::optional<Plan> Packer::place_whole(const Pool& pool, Form form, Span span, int count) {
+std::optional<PackingPlan> Packer::place_whole(const Pool& pool, Form form, Span span, int count) {
   const IslandState* best = nullptr;
   int best_unsold = 0;
   for (const IslandState* island : pool.islands) {
@@ -42,54 +42,54 @@ std::optional<Plan> Packer::place_whole(const Pool& pool, Form form, Span span, 
       best_unsold = free;
     }
   }
-  if (best != nullptr) return Plan{{}, {{best, count}}};
+  if (best != nullptr) return PackingPlan{{}, {{best, count}}};
   return repack_for_whole(pool, form, span, count);
 }
 
-std::optional<Plan> Packer::repack_for_whole(const Pool& pool, Form form, Span span, int count) {
+std::optional<PackingPlan> Packer::repack_for_whole(const Pool& pool, Form form, Span span, int count) {
   if (pool.islands.size() < 2 || pool.sellable - pool.calendar.peak(span) < count) return std::nullopt;
-  const std::vector<Placement> targets = by_room(pool, form, span, count);
+  const std::vector<IslandCount> targets = by_room(pool, form, span, count);
   for (const bool may_chain : {false, true}) {
-    for (const Placement& target : targets) {
+    for (const IslandCount& target : targets) {
       if (exhausted()) return std::nullopt;
-      if (make_room(*target.island, span, count, may_chain)) return Plan{moves_, {{target.island, count}}};
+      if (make_room(*target.island, span, count, may_chain)) return PackingPlan{moves_, {{target.island, count}}};
     }
   }
   return std::nullopt;
 }
 
-std::optional<Plan> Packer::place_on(const IslandState& island, Span span, int count) {
+std::optional<PackingPlan> Packer::place_on(const IslandState& island, Span span, int count) {
   if (!make_room(island, span, count, true)) return std::nullopt;
-  return Plan{moves_, {{&island, count}}};
+  return PackingPlan{moves_, {{&island, count}}};
 }
 
-Plan Packer::spread(const Transaction& tx, const Pool& pool, Form form, Span span, int count) {
-  std::vector<Placement> rooms;
+PackingPlan Packer::spread(const Transaction& tx, const Pool& pool, Form form, Span span, int count) {
+  std::vector<IslandCount> rooms;
   for (const IslandState* island : pool.islands) {
     const int room = island->sells(form) ? tx.room(*island, span) : 0;
     if (room > 0) rooms.push_back({island, room});
   }
-  const auto rank = [](const Placement& room) {
+  const auto rank = [](const IslandCount& room) {
     return std::tuple{room.island->sells(Form::blocks), room.count, room.island->size(),
                       room.island->position};
   };
   std::sort(rooms.begin(), rooms.end(), [&](const auto& a, const auto& b) { return rank(a) < rank(b); });
 
-  Plan plan;
+  PackingPlan plan;
   int wanted = count;
-  for (const Placement& room : rooms) {
+  for (const IslandCount& room : rooms) {
     if (wanted == 0) return plan;
-    plan.placements.push_back({room.island, std::min(wanted, room.count)});
-    add(*room.island, span, plan.placements.back().count);
-    wanted -= plan.placements.back().count;
+    plan.islands.push_back({room.island, std::min(wanted, room.count)});
+    add(*room.island, span, plan.islands.back().count);
+    wanted -= plan.islands.back().count;
   }
 
   wanted = std::min(wanted, pool.sellable - pool.calendar.peak(span) - plan.count());
   if (wanted <= 0 || pool.islands.size() < 2) return plan;
-  for (const Placement& target : by_room(pool, form, span, 1)) {
+  for (const IslandCount& target : by_room(pool, form, span, 1)) {
     for (int attempt = wanted; attempt > 0 && !exhausted();) {
       if (make_room(*target.island, span, attempt, true)) {
-        plan.placements.push_back({target.island, attempt});
+        plan.islands.push_back({target.island, attempt});
         wanted -= attempt;
         attempt = std::min(attempt, wanted);
       } else {
@@ -101,7 +101,7 @@ Plan Packer::spread(const Transaction& tx, const Pool& pool, Form form, Span spa
   return plan;
 }
 
-Plan Packer::relieve(const IslandState& island, Span span, int limit) {
+PackingPlan Packer::relieve(const IslandState& island, Span span, int limit) {
   // One stretch that cannot be cleared does not give up the later ones.
   while (!span.empty() && !exhausted() && !clear(island, span, limit, true)) {
     const std::optional<Overload> stuck = first_overload(island, span, limit);
@@ -137,28 +137,30 @@ std::optional<Packer::Overload> Packer::first_overload(const IslandState& island
 }
 
 // The islands that could ever take `count`, roomiest first.
-std::vector<Placement> Packer::by_room(const Pool& pool, Form form, Span span, int count) {
-  std::vector<Placement> rooms;
+std::vector<IslandCount> Packer::by_room(const Pool& pool, Form form, Span span, int count) {
+  std::vector<IslandCount> rooms;
   for (const IslandState* island : pool.islands) {
     if (island->sellable() >= count && island->sells(form)) rooms.push_back({island, unsold(*island, span)});
   }
-  std::sort(rooms.begin(), rooms.end(), [](const Placement& a, const Placement& b) {
+  std::sort(rooms.begin(), rooms.end(), [](const IslandCount& a, const IslandCount& b) {
     return std::pair{-a.count, a.island->position} < std::pair{-b.count, b.island->position};
   });
   return rooms;
 }
 
 int Packer::movable(const Reservation& reservation, const IslandState& island) const {
-  if (reservation.finished() || reservation.tied_to_island || !reservation.associations.empty()) return 0;
-  if (reservation.form != Form::reservations && reservation.state != ReservationState::scheduled) return 0;
+  const auto* subscription = std::get_if<SubscriptionTerms>(&reservation.terms);
+ if (subscription != nullptr && subscription->tied_to_island) return 0;
+ if (reservation.finished() || !reservation.associations.empty()) return 0;
+  if (reservation.form() != Form::reservations && reservation.state != ReservationState::scheduled) return 0;
   if (frozen_.contains(reservation.serial)) return 0;
   // Its slot is what counts a node that is earmarked for maintenance.
   for (const auto& [serial, maintenance] : island.maintenance) {
     if (maintenance->holder == reservation.id) return 0;
   }
   int count = 0;
-  for (const Share& share : reservation.shares) {
-    if (share.island == island.name()) count = share.idle();
+  for (const Placement& placement : reservation.placements) {
+    if (placement.island == island.name()) count = placement.idle();
   }
   for (const Move& made : moves_) {
     if (made.reservation == &reservation && made.from == &island) count -= made.count;
@@ -167,7 +169,7 @@ int Packer::movable(const Reservation& reservation, const IslandState& island) c
 }
 
 bool Packer::may_receive(const IslandState& island, const Reservation& reservation) const {
-  if (!island.sells(reservation.form)) return false;
+  if (!island.sells(reservation.form())) return false;
   const bool imminent = reservation.state == ReservationState::scheduled &&
                         reservation.span.start < state_.now() + reclaim_lead(state_.policy());
   return !imminent || (island.interruptible.empty() && island.dated.empty());
@@ -183,7 +185,7 @@ std::vector<Packer::Candidate> Packer::candidates(const IslandState& island, Ove
     const int count = reservation.span.start <= overload.time ? movable(reservation, island) : 0;
     if (count == 0) continue;
     found.push_back(
-        {&reservation, reservation.form == Form::reservations ? std::min(count, overload.excess) : count});
+        {&reservation, reservation.form() == Form::reservations ? std::min(count, overload.excess) : count});
   }
   steps_ += 1 + scanned / 4;
   const auto rank = [&](const Candidate& it) {
@@ -211,14 +213,14 @@ bool Packer::clear(const IslandState& island, Span span, int limit, bool may_cha
 bool Packer::move_directly(const Candidate& candidate, const IslandState& from) {
   const Reservation& reservation = *candidate.reservation;
   const Span span = remaining_hold(reservation);
-  const int least = reservation.form == Form::reservations ? 1 : candidate.count;
-  const auto rank = [&](const Placement& it) {
+  const int least = reservation.form() == Form::reservations ? 1 : candidate.count;
+  const auto rank = [&](const IslandCount& it) {
     return std::tuple{-std::min(it.count, candidate.count), whole_rank(*it.island, it.count)};
   };
-  std::optional<Placement> best;
+  std::optional<IslandCount> best;
   for (const IslandState* island : from.pool->islands) {
     if (island == &from || island->sellable() < least || !may_receive(*island, reservation)) continue;
-    const Placement room{island, unsold(*island, span)};
+    const IslandCount room{island, unsold(*island, span)};
     if (room.count >= least && (!best || rank(room) < rank(*best))) best = room;
   }
   if (best) move({&reservation, &from, best->island, std::min(best->count, candidate.count)});
@@ -229,7 +231,7 @@ bool Packer::move_directly(const Candidate& candidate, const IslandState& from) 
 bool Packer::move_by_chain(const Candidate& candidate, const IslandState& from) {
   const Reservation& reservation = *candidate.reservation;
   const Span span = remaining_hold(reservation);
-  for (const Placement& target : by_room(*from.pool, reservation.form, span, candidate.count)) {
+  for (const IslandCount& target : by_room(*from.pool, reservation.form(), span, candidate.count)) {
     if (exhausted()) return false;
     if (target.island == &from || !may_receive(*target.island, reservation)) continue;
     const Mark before = mark();
@@ -269,15 +271,15 @@ void Packer::roll_back(Mark mark) {
 }
 
 void add_slots(Reservation& reservation, const std::string& island, int count) {
-  auto& shares = reservation.shares;
-  auto share =
-      std::find_if(shares.begin(), shares.end(), [&](const Share& it) { return it.island == island; });
-  if (share == shares.end()) share = shares.insert(share, Share{.island = island});
-  share->count += count;
-  invariant(share->idle() >= 0, "a slot in use was taken away");
+  auto& placements = reservation.placements;
+  auto placement =
+      std::find_if(placements.begin(), placements.end(), [&](const Placement& it) { return it.island == island; });
+  if (placement == placements.end()) placement = placements.insert(placement, Placement{.island = island});
+  placement->count += count;
+  invariant(placement->idle() >= 0, "a slot in use was taken away");
   // Slots that were short are the first to go.
-  if (count < 0) share->short_by = std::max(0, share->short_by + count);
-  if (share->count == 0) shares.erase(share);
+  if (count < 0) placement->short_by = std::max(0, placement->short_by + count);
+  if (placement->count == 0) placements.erase(placement);
 }
 
 void carry_out(Transaction& tx, const std::vector<Move>& moves) {

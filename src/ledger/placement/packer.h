@@ -17,15 +17,15 @@ struct Move {
   int count = 0;
 };
 
-struct Placement {
+struct IslandCount {
   const IslandState* island = nullptr;
   int count = 0;
 };
 
 // Where a request goes, and what must move first.
-struct Plan {
+struct PackingPlan {
   std::vector<Move> moves;
-  std::vector<Placement> placements;
+  std::vector<IslandCount> islands;
 
   int count() const;
 };
@@ -44,19 +44,19 @@ class Packer {
   void freeze(const Reservation& reservation) { frozen_.insert(reservation.serial); }
 
   // All on one island.
-  std::optional<Plan> place_whole(const Pool& pool, Form form, Span span, int count);
+  std::optional<PackingPlan> place_whole(const Pool& pool, Form form, Span span, int count);
 
   // The part of place_whole() that follows when no island has room as things stand.
-  std::optional<Plan> repack_for_whole(const Pool& pool, Form form, Span span, int count);
+  std::optional<PackingPlan> repack_for_whole(const Pool& pool, Form form, Span span, int count);
 
-  // With a count of 0, clears what has already been added.
-  std::optional<Plan> place_on(const IslandState& island, Span span, int count);
+  // With a count of 0, only moves others away, for a hold that the caller has already put on the calendar.
+  std::optional<PackingPlan> place_on(const IslandState& island, Span span, int count);
 
   // As many as fit, up to `count`. Fragments and small islands fill first, so that big ones stay whole.
-  Plan spread(const Transaction& tx, const Pool& pool, Form form, Span span, int count);
+  PackingPlan spread(const Transaction& tx, const Pool& pool, Form form, Span span, int count);
 
   // Moves as much as it can of the load above `limit`.
-  Plan relieve(const IslandState& island, Span span, int limit);
+  PackingPlan relieve(const IslandState& island, Span span, int limit);
 
   int steps() const { return steps_; }
 
@@ -83,7 +83,7 @@ class Packer {
   Span remaining_hold(const Reservation& reservation) const;
   int unsold(const IslandState& island, Span span);
   std::optional<Overload> first_overload(const IslandState& island, Span span, int limit);
-  std::vector<Placement> by_room(const Pool& pool, Form form, Span span, int count);
+  std::vector<IslandCount> by_room(const Pool& pool, Form form, Span span, int count);
 
   int movable(const Reservation& reservation, const IslandState& island) const;
   bool may_receive(const IslandState& island, const Reservation& reservation) const;
@@ -106,7 +106,7 @@ class Packer {
   std::vector<Move> moves_;
 };
 
-// Adds slots to a reservation's share of an island, or with a negative count takes idle ones away.
+// Adds slots to a reservation's placement on an island, or with a negative count takes idle ones away.
 void add_slots(Reservation& reservation, const std::string& island, int count);
 
 void carry_out(Transaction& tx, const std::vector<Move>& moves);

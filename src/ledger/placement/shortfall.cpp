@@ -17,7 +17,7 @@ namespace {
 struct Stake {
   const Reservation* reservation = nullptr;
   Serial serial = 0;
-  const Share* share = nullptr;  // until the reservation is next edited
+  const Placement* placement = nullptr;  // until the reservation is next edited
   int short_by = 0;
   int at_risk = 0;
 };
@@ -43,10 +43,10 @@ std::vector<Stake> stakes_newest_first(const IslandState& island, Time now) {
   std::vector<Stake> stakes;
   stakes.reserve(island.reservations.size());
   for (const auto& [key, reservation] : island.reservations) {
-    const Share& share = *std::ranges::find(reservation->shares, island.name(), &Share::island);
+    const Placement& placement = *std::ranges::find(reservation->placements, island.name(), &Placement::island);
     // What was lacking when the wind-down began was not delivered, and is credited to the end.
     const bool stays_short = now >= wind_down_time(*reservation) && !reservation->finished();
-    stakes.push_back({reservation, key.second, &share, stays_short ? share.short_by : 0});
+    stakes.push_back({reservation, key.second, &placement, stays_short ? placement.short_by : 0});
   }
   std::ranges::sort(stakes, std::greater(), &Stake::serial);
   return stakes;
@@ -59,12 +59,12 @@ int mark_short(const State& state, const IslandState& island, std::vector<Stake>
   if (excess <= 0) return 0;
   excess -= failed_under_maintenance(state, island, now);
   for (const Stake& stake : stakes) {
-    if (wind_down_span(stake).contains(now)) excess -= stake.share->idle();
+    if (wind_down_span(stake).contains(now)) excess -= stake.placement->idle();
   }
   for (Stake& stake : stakes) {
     if (excess <= 0) break;
     if (!owed_span(stake).contains(now)) continue;
-    stake.short_by = std::min(excess, stake.share->idle());
+    stake.short_by = std::min(excess, stake.placement->idle());
     excess -= stake.short_by;
   }
   return excess;
@@ -84,7 +84,7 @@ class FutureLack {
     if (!remains()) return;
     for (const auto& [serial, maintenance] : island.maintenance)
       take({maintenance->held_from, maintenance->window.end}, failed_under(state, island, *maintenance));
-    for (const Stake& stake : stakes) take(wind_down_span(stake), stake.share->idle());
+    for (const Stake& stake : stakes) take(wind_down_span(stake), stake.placement->idle());
   }
 
   bool remains() const { return remains_in(future_); }
@@ -107,7 +107,7 @@ class FutureLack {
 void mark_at_risk(std::vector<Stake>& stakes, FutureLack& lack) {
   for (Stake& stake : stakes) {
     if (!lack.remains()) return;
-    const int lost = lack.take(owed_span(stake), stake.share->idle());
+    const int lost = lack.take(owed_span(stake), stake.placement->idle());
     if (lost > stake.short_by) stake.at_risk = lost;
   }
 }
@@ -123,7 +123,7 @@ Evictions foresee_evictions(const State& state, const IslandState& island, Futur
     if (!maintenance->forced) continue;
     if (maintenance->node.empty()) {
       windows.push_back(maintenance->window);
-    } else if (const auto* occupant = state.find<Instance>(state.get<Node>(maintenance->node).occupant)) {
+    } else if (const auto* occupant = state.find<Instance>(state.get<Node>(maintenance->node).instance())) {
       evictions.emplace(occupant, maintenance->window.start);
     }
   }
@@ -160,7 +160,7 @@ void mark_pod_hosts(Transaction& tx, const IslandState& island, const Evictions&
   for (const Instance* host : snapshot(island.pod_hosts)) {
     const auto found = evictions.find(host);
     const Time time = found != evictions.end() ? found->second : kForever;
-    if (time != host->forced_out_at) tx.edit(*host, [&](Instance& draft) { draft.forced_out_at = time; });
+    if (time != host->host().forced_out_at) tx.edit(*host, [&](Instance& draft) { draft.host().forced_out_at = time; });
   }
 }
 
@@ -201,7 +201,7 @@ void shed_work(Transaction& tx, const IslandState& island, int excess) {
   }
   int unmet = 0;
   for (const auto& [serial, maintenance] : island.maintenance) {
-    if (maintenance->forced && maintenance->node.empty() && maintenance->state == ReservationState::active) {
+    if (maintenance->forced && maintenance->node.empty() && maintenance->state == MaintenanceState::active) {
       unmet += maintenance->count - static_cast<int>(maintenance->nodes.size());
     }
   }
@@ -247,9 +247,9 @@ void mark_shortfall(Transaction& tx, const IslandState& island) {
   }
 
   for (const Stake& stake : stakes) {
-    if (stake.share->short_by == stake.short_by && stake.share->at_risk == stake.at_risk) continue;
+    if (stake.placement->short_by == stake.short_by && stake.placement->at_risk == stake.at_risk) continue;
     tx.edit(*stake.reservation, [&](Reservation& edited) {
-      Share& marked = *std::ranges::find(edited.shares, island.name(), &Share::island);
+      Placement& marked = *std::ranges::find(edited.placements, island.name(), &Placement::island);
       marked.short_by = stake.short_by;
       marked.at_risk = stake.at_risk;
     });

@@ -22,12 +22,12 @@ Decision<> check_extendable(const State& state, const Reservation& reservation) 
                   "{} cannot be extended after its expiration warning, which was due at {}.", reservation.id,
                   format_time(reservation.timetable.warn_at));
   }
-  return check_may_buy(state, reservation.account, reservation.form);
+  return check_may_buy(state, reservation.account, reservation.form());
 }
 
-std::optional<Plan> plan_extension(const State& state, const Reservation& reservation, Time end) {
-  const IslandState& island = state.island(reservation.shares.at(0).island);
-  if (!island.sells(reservation.form)) return std::nullopt;
+std::optional<PackingPlan> plan_extension(const State& state, const Reservation& reservation, Time end) {
+  const IslandState& island = state.island(reservation.placements.at(0).island);
+  if (!island.sells(reservation.form())) return std::nullopt;
   const Span added{reservation.timetable.held_until, moved_to(reservation, end).held_until};
   int count = reservation.count;
   for (const Maintenance* maintenance : windows_waiting_for(state, reservation)) {
@@ -39,12 +39,13 @@ std::optional<Plan> plan_extension(const State& state, const Reservation& reserv
   return packer.place_on(island, added, std::max(count, 0));
 }
 
-Decision<> extend(Transaction& tx, const Reservation& reservation, const Plan& plan, const Period& period) {
+Decision<> extend(Transaction& tx, const Reservation& reservation, const PackingPlan& plan, const Period& period) {
   const Timetable timetable = moved_to(reservation, period.span.end);
   carry_out(tx, plan.moves);
   BERTH_TRY(postpone_holds(tx, reservation, timetable.held_until));
   move_end(tx, reservation, period.span.end, timetable);
-  tx.edit(reservation, [&](Reservation& edited) { edited.periods.push_back(period); });
+  tx.edit(reservation, [&](Reservation& edited) { auto* block = std::get_if<BlockTerms>(&edited.terms);
+ (block != nullptr ? block->periods : std::get<SubscriptionTerms>(edited.terms).periods).push_back(period); });
   return check_quota(tx, reservation.account, quota_use(reservation).value().quota);
 }
 

@@ -13,9 +13,9 @@ namespace berth::ledger {
 Decision<> check_extendable(const State& state, const Reservation& reservation);
 
 // What must move for the reservation to last until `end`. Nothing if its island is sold for that time.
-std::optional<Plan> plan_extension(const State& state, const Reservation& reservation, Time end);
+std::optional<PackingPlan> plan_extension(const State& state, const Reservation& reservation, Time end);
 
 // Checks the quota, but charges nothing.
-Decision<> extend(Transaction& tx, const Reservation& reservation, const Plan& plan, const Period& period);
+Decision<> extend(Transaction& tx, const Reservation& reservation, const PackingPlan& plan, const Period& period);
 
 }  // namespace berth::ledger

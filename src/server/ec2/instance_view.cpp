@@ -17,13 +17,13 @@ void write_if_any(XmlWriter& xml, std::string_view name, std::string_view value)
 }
 
 // EC2 leaves out the default preference beside a target, and Terraform would take it for a change.
-void write_reservation_wish(XmlWriter& xml, const Instance& instance) {
-  const auto wish = xml.scope("capacityReservationSpecification");
-  if (instance.target.empty() || instance.preference != ledger::Preference::open) {
-    xml.text("capacityReservationPreference", ledger::name_of(instance.preference));
+void write_reservation_choice(XmlWriter& xml, const Instance& instance) {
+  const auto choice = xml.scope("capacityReservationSpecification");
+  if (instance.machine().target.empty() || instance.machine().preference != ledger::Preference::open) {
+    xml.text("capacityReservationPreference", ledger::name_of(instance.machine().preference));
   }
-  if (instance.target.empty()) return;
-  xml.open("capacityReservationTarget").text("capacityReservationId", instance.target).close();
+  if (instance.machine().target.empty()) return;
+  xml.open("capacityReservationTarget").text("capacityReservationId", instance.machine().target).close();
 }
 
 void write_interfaces(XmlWriter& xml, const Instance& instance, const LaunchSettings& settings) {
@@ -83,7 +83,7 @@ int state_code(ledger::InstanceState state) {
 }
 
 std::string block_id_of(const Instance& instance) {
-  const bool in_block = instance.market == ledger::Market::capacity_block && !instance.reservation_id.empty();
+  const bool in_block = instance.machine().market == ledger::Market::capacity_block && !instance.reservation_id.empty();
   return in_block ? block_id_of(instance.reservation_id) : "";
 }
 
@@ -111,7 +111,7 @@ void write_block_devices(XmlWriter& xml, const Instance& instance, const LaunchS
 }
 
 void open_batch(XmlWriter& xml, const Instance& first) {
-  xml.text("reservationId", first.batch_id).text("ownerId", first.account);
+  xml.text("reservationId", first.machine().batch_id).text("ownerId", first.account);
   write_groups(xml, {}, {});
   xml.open("instancesSet");
 }
@@ -125,14 +125,14 @@ void write_instance(XmlWriter& xml, const Instance& instance, const LaunchSettin
                     std::string_view architecture) {
   const auto item = xml.scope("item");
   xml.text("instanceId", instance.id)
-      .text("imageId", instance.details.image_id)
+      .text("imageId", instance.machine().details.image_id)
       .text("instanceType", instance.instance_type)
       .text("privateDnsName", instance.node)
       .text("dnsName", "")
       .text("reason", instance.reason)
-      .text("platformDetails", instance.platform)
-      .text("clientToken", instance.client_token)
-      .integer("amiLaunchIndex", instance.launch_index)
+      .text("platformDetails", instance.machine().platform)
+      .text("clientToken", instance.machine().client_token)
+      .integer("amiLaunchIndex", instance.machine().launch_index)
       .time("launchTime", instance.launched_at)
       .text("rootDeviceName", kRootDevice);
   write_state(xml, "instanceState", instance.state);
@@ -145,16 +145,16 @@ void write_instance(XmlWriter& xml, const Instance& instance, const LaunchSettin
   xml.open("placement")
       .text("availabilityZone", instance.zone)
       .text("availabilityZoneId", zone_id(instance.region, instance.zone))
-      .text("tenancy", instance.tenancy)
+      .text("tenancy", instance.machine().tenancy)
       .close();
   xml.open("monitoring").text("state", "disabled").close();
   write_if_any(xml, "architecture", architecture);
-  if (instance.market != ledger::Market::on_demand)
-    xml.text("instanceLifecycle", ledger::name_of(instance.market));
-  write_if_any(xml, "keyName", instance.details.key_name);
+  if (instance.machine().market != ledger::Market::on_demand)
+    xml.text("instanceLifecycle", ledger::name_of(instance.machine().market));
+  write_if_any(xml, "keyName", instance.machine().details.key_name);
   write_if_any(xml, "capacityReservationId", instance.reservation_id);
   write_if_any(xml, "capacityBlockId", block_id_of(instance));
-  write_reservation_wish(xml, instance);
+  write_reservation_choice(xml, instance);
   write_settings(xml, instance, settings);
   write_tags(xml, instance.tags);
 }

@@ -101,15 +101,13 @@ ApiResult<LaunchSettings> read_settings(const Params& params) {
       BERTH_TRY(read_choice(params, "InstanceInitiatedShutdownBehavior", {"stop", "terminate"}))
           .value_or("stop");
   settings.ebs_optimized = BERTH_TRY(params.boolean("EbsOptimized")).value_or(false);
-  settings.disable_api_stop = BERTH_TRY(params.boolean("DisableApiStop")).value_or(false);
-  settings.disable_api_termination = BERTH_TRY(params.boolean("DisableApiTermination")).value_or(false);
   return settings;
 }
 
 }  // namespace
 
 LaunchSettings LaunchSettings::of(const ledger::Instance& instance) {
-  const auto& kept = instance.details.settings;
+  const auto& kept = instance.machine().details.settings;
   if (kept.empty()) return {};
   aws::Query query = aws::Query::decode(http::encode_form({kept.begin(), kept.end()})).value_or(aws::Query());
   LaunchSettings settings = read_settings(query.params()).value_or(LaunchSettings());
@@ -140,6 +138,11 @@ ApiResult<std::map<std::string, std::string>> read_launch_settings(const Params&
   if (bytes <= kMostSettingsBytes) return kept;
   return refuse(kInvalidValue, "The launch's network, disk and other settings exceed {} bytes.",
                 kMostSettingsBytes);
+}
+
+ApiResult<ledger::Protection> read_protection(const Params& params) {
+  return ledger::Protection{BERTH_TRY(params.boolean("DisableApiStop")).value_or(false),
+   BERTH_TRY(params.boolean("DisableApiTermination")).value_or(false)};
 }
 
 ApiResult<> check_user_data(std::string_view user_data) {

@@ -65,14 +65,15 @@ struct LaunchSettings {
   std::string shutdown_behavior = "stop";
   bool ebs_optimized = false;
   bool source_dest_check = true;
-  bool disable_api_stop = false;
-  bool disable_api_termination = false;
+  
 
   static LaunchSettings of(const ledger::Instance& instance);
 };
 
 // Checks a launch's settings, and gives them in the form in which they are kept.
 ApiResult<std::map<std::string, std::string>> read_launch_settings(const aws::Params& params);
+
+ApiResult<ledger::Protection> read_protection(const aws::Params& params);
 
 // Checks that it is base64, and within EC2's limit.
 ApiResult<> check_user_data(std::string_view user_data);

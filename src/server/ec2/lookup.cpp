@@ -70,13 +70,13 @@ ApiResult<> scan_live(Context& context, Serial from, const Consumer<R>& consume)
 }  // namespace
 
 bool sees(const ledger::Caller& caller, const Reservation& reservation) {
-  return (reservation.form == Form::reservations || reservation.form == Form::blocks) &&
+  return (reservation.form() == Form::reservations || reservation.form() == Form::blocks) &&
          reservation.region == caller.region &&
-         (reservation.account == caller.account || reservation.shared_with.contains(caller.account));
+         (reservation.account == caller.account || reservation.shared_with().contains(caller.account));
 }
 
 bool sees(const ledger::Caller& caller, const Instance& instance) {
-  return instance.role == ledger::Role::machine && instance.region == caller.region &&
+  return instance.role() == ledger::Role::machine && instance.region == caller.region &&
          instance.account == caller.account;
 }
 

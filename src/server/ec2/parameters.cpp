@@ -90,14 +90,14 @@ void write_tags(aws::XmlWriter& xml, const ledger::Tags& tags) {
   xml.list("tagSet", tags, [&](const auto& tag) { xml.text("key", tag.first).text("value", tag.second); });
 }
 
-ApiResult<ReservationWish> ReservationWish::read(const aws::Params& params) {
+ApiResult<ReservationChoice> ReservationChoice::read(const aws::Params& params) {
   const aws::Params wanted = params.child("CapacityReservationSpecification");
   const auto preference = BERTH_TRY(
       read_choice(wanted, "CapacityReservationPreference", {"open", "none", "capacity-reservations-only"}));
-  ReservationWish wish{*ledger::parse_name<ledger::Preference>(preference.value_or("open")),
+  ReservationChoice choice{*ledger::parse_name<ledger::Preference>(preference.value_or("open")),
                        wanted.text("CapacityReservationTarget.CapacityReservationId").value_or("")};
-  if (!wish.target.empty()) BERTH_TRY(kReservationId.check(wish.target));
-  return wish;
+  if (!choice.target.empty()) BERTH_TRY(kReservationId.check(choice.target));
+  return choice;
 }
 
 ApiResult<ZoneChoice> ZoneChoice::read(const aws::Params& params) {

@@ -54,11 +54,11 @@ ApiResult<ledger::Tags> read_tag_specifications(const std::vector<aws::Params>& 
 void write_tags(aws::XmlWriter& xml, const ledger::Tags& tags);
 
 // CapacityReservationSpecification: which reservations an instance asks for.
-struct ReservationWish {
+struct ReservationChoice {
   ledger::Preference preference = ledger::Preference::open;
   std::string target;
 
-  static ApiResult<ReservationWish> read(const aws::Params& params);
+  static ApiResult<ReservationChoice> read(const aws::Params& params);
 };
 
 // A zone as a request names it: by AvailabilityZone, by AvailabilityZoneId, or not at all.

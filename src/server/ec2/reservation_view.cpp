@@ -25,19 +25,35 @@ ledger::Tags ReservationView::tags() const {
   return tags;
 }
 
+ApiResult<std::optional<bool>> read_openness(const aws::Params& params) {
+  const auto criteria = BERTH_TRY(read_choice(params, "InstanceMatchCriteria", {"open", "targeted"}));
+  return criteria ? std::optional(*criteria == "open") : std::nullopt;
+}
+
+ApiResult<ledger::CapacityOptions> read_options(const aws::Params& params) {
+  ledger::CapacityOptions options;
+  options.platform = BERTH_TRY(params.required_text("InstancePlatform"));
+  options.tenancy = BERTH_TRY(read_choice(params, "Tenancy", {"default", "dedicated"})).value_or("default");
+  options.open = BERTH_TRY(read_openness(params)).value_or(true);
+  options.ebs_optimized = BERTH_TRY(params.boolean("EbsOptimized")).value_or(false);
+  options.ephemeral_storage = BERTH_TRY(params.boolean("EphemeralStorage")).value_or(false);
+  return options;
+}
+
 void ReservationView::write(aws::XmlWriter& xml) const {
+ const ledger::CapacityOptions options = record.options();
   xml.text("capacityReservationId", record.id)
       .text("ownerId", record.account)
       .text("capacityReservationArn", ledger::arn_of(record))
       .text("availabilityZone", record.zone)
       .text("availabilityZoneId", zone_id())
       .text("instanceType", record.instance_type)
-      .text("instancePlatform", record.platform)
-      .text("tenancy", record.tenancy)
+      .text("instancePlatform", options.platform)
+      .text("tenancy", options.tenancy)
       .integer("totalInstanceCount", total())
       .integer("availableInstanceCount", record.available())
-      .boolean("ebsOptimized", record.ebs_optimized)
-      .boolean("ephemeralStorage", record.ephemeral_storage)
+      .boolean("ebsOptimized", options.ebs_optimized)
+      .boolean("ephemeralStorage", options.ephemeral_storage)
       .text("state", ledger::name_of(record.state))
       .time("createDate", record.created_at)
       .time("startDate", record.span.start)

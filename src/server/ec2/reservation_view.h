@@ -3,7 +3,9 @@
 #include <string>
 
 #include "ledger/model/records.h"
+#include "net/aws/query.h"
 #include "net/aws/xml_writer.h"
+#include "server/ec2/errors.h"
 
 namespace berth::server::ec2 {
 
@@ -12,9 +14,9 @@ struct ReservationView {
   const ledger::Reservation& record;
   const std::string& viewer;
 
-  bool is_block() const { return record.form == Form::blocks; }
+  bool is_block() const { return record.form() == Form::blocks; }
   std::string_view end_date_type() const { return record.span.end == kForever ? "unlimited" : "limited"; }
-  std::string_view match_criteria() const { return record.open ? "open" : "targeted"; }
+  std::string_view match_criteria() const { return record.open() ? "open" : "targeted"; }
   std::string zone_id() const;
 
   // 0 until it starts.
@@ -26,5 +28,10 @@ struct ReservationView {
   // The members of a CapacityReservation.
   void write(aws::XmlWriter& xml) const;
 };
+
+ApiResult<ledger::CapacityOptions> read_options(const aws::Params& params);
+
+// InstanceMatchCriteria, if it was given.
+ApiResult<std::optional<bool>> read_openness(const aws::Params& params);
 
 }  // namespace berth::server::ec2

@@ -10,7 +10,7 @@ namespace {
 using ledger::Instance;
 using ledger::IslandState;
 using ledger::Reservation;
-using ledger::Slot;
+using ledger::PodSlot;
 
 class Tally {
  public:

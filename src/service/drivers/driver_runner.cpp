@@ -12,16 +12,16 @@ namespace berth::service {
 namespace {
 
 using ledger::OrderAction;
-using Verdict = ledger::ReportOrder::Outcome;
+using Verdict = ledger::ReportOrder::Verdict;
 
 constexpr int kRequestAtFault = 65;  // EX_DATAERR
 constexpr Duration kLongestWait{30};
 constexpr std::size_t kLongestReason = 200;
 
 // Null if the node has none, or has failed, or waits for its cluster's controller.
-const ledger::Order* next_order(const ledger::State& state, const std::string& node) {
+const ledger::NodeOrder* next_order(const ledger::State& state, const std::string& node) {
   if (!state.nodes_with_orders().contains(node)) return nullptr;
-  const ledger::Order& order = state.get<ledger::Node>(node).orders.front();
+  const ledger::NodeOrder& order = state.get<ledger::Node>(node).orders.front();
   return order.action == OrderAction::drain ? nullptr : &order;
 }
 
@@ -31,7 +31,7 @@ Json object_of(const std::map<std::string, std::string>& entries) {
   return object;
 }
 
-std::string input_for(const ledger::State& state, const std::string& node, const ledger::Order& order,
+std::string input_for(const ledger::State& state, const std::string& node, const ledger::NodeOrder& order,
                       int attempt) {
   const Island& island = *state.island_of_node(node)->spec;
   const auto* account = state.find<ledger::Account>(order.account);
@@ -80,7 +80,7 @@ bool has_driver_orders(const ledger::State& state) {
 void DriverRunner::prepare(Memory& memory) {
   for (auto entry = jobs_.begin(); entry != jobs_.end();) {
     auto& [node, job] = *entry;
-    const ledger::Order* order = next_order(memory.ledger.state(), node);
+    const ledger::NodeOrder* order = next_order(memory.ledger.state(), node);
     bool over = order == nullptr || order->id != job->order;
     if (!over && job->exit) {
       const auto report = judge(memory, node, *order, *job);
@@ -105,7 +105,7 @@ bool DriverRunner::deliver(Memory& memory, const ledger::ReportOrder& report, Jo
 }
 
 std::optional<ledger::ReportOrder> DriverRunner::judge(const Memory& memory, const std::string& node,
-                                                       const ledger::Order& order, Job& job) {
+                                                       const ledger::NodeOrder& order, Job& job) {
   const Result<os::Exit> exit = *std::exchange(job.exit, std::nullopt);
   if (exit && exit->succeeded()) return ledger::ReportOrder{node, order.id};
   ++statistics_.driver_failures;
@@ -140,14 +140,14 @@ void DriverRunner::proceed(const Memory& memory) {
     if (job->retry_at <= memory.clock.uptime()) job->retry_at = kNever;
     if (!job->running) continue;
     --free;
-    const ledger::Order* order = next_order(state, node);
+    const ledger::NodeOrder* order = next_order(state, node);
     if (order == nullptr || order->id != job->order) job->stop.request_stop();
   }
   if (free <= 0) return;
 
   std::vector<std::pair<ledger::Serial, const std::string*>> ready;
   for (const std::string& node : state.nodes_with_orders()) {
-    const ledger::Order* order = next_order(state, node);
+    const ledger::NodeOrder* order = next_order(state, node);
     const auto job = jobs_.find(node);
     const bool busy = job != jobs_.end() && (job->second->running || job->second->retry_at != kNever);
     if (order != nullptr && !busy) ready.emplace_back(order->id, &node);
@@ -157,7 +157,7 @@ void DriverRunner::proceed(const Memory& memory) {
   for (const auto& [id, node] : ready) start(memory, *node, *next_order(state, *node));
 }
 
-void DriverRunner::start(const Memory& memory, const std::string& node, const ledger::Order& order) {
+void DriverRunner::start(const Memory& memory, const std::string& node, const ledger::NodeOrder& order) {
   const ledger::State& state = memory.ledger.state();
   const Driver& driver = state.fleet().driver;
   std::shared_ptr<Job>& job = jobs_[node];

@@ -36,9 +36,9 @@ class DriverRunner final : public Worker {
     std::optional<Result<os::Exit>> exit;  // of the last run, until it is judged
   };
 
-  void start(const Memory& memory, const std::string& node, const ledger::Order& order);
+  void start(const Memory& memory, const std::string& node, const ledger::NodeOrder& order);
   std::optional<ledger::ReportOrder> judge(const Memory& memory, const std::string& node,
-                                           const ledger::Order& order, Job& job);
+                                           const ledger::NodeOrder& order, Job& job);
   bool deliver(Memory& memory, const ledger::ReportOrder& report, Job& job);
 
   Statistics& statistics_;

@@ -81,10 +81,10 @@ class Verifier {
 
   void expect_fees(const ledger::Reservation& reservation) {
     Money due;
-    if (reservation.form == Form::blocks) {
-      for (const ledger::Period& period : reservation.periods) due += period.fee;
+    if (reservation.form() == Form::blocks) {
+      for (const ledger::Period& period : reservation.periods()) due += period.fee;
     }
-    for (const ledger::Instalment& instalment : reservation.instalments) {
+    for (const ledger::Instalment& instalment : reservation.instalments()) {
       if (instalment.charged) due += instalment.amount;
     }
     if (due != Money{}) unpaid_[reservation.id] += due;

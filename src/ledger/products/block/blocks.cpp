@@ -19,9 +19,9 @@ tl::unexpected<Refusal> expired(std::string_view why) {
 }
 
 Decision<const Reservation*> extendable_block(const State& state, const Caller& caller,
-                                              const std::string& id) {
+                                              const ReservationId& id) {
   const Reservation* block = BERTH_TRY(own_live_reservation(state, caller, id));
-  if (block->form != Form::blocks) return refuse(Code::invalid_value, "{} is not a capacity block.", id);
+  if (block->form() != Form::blocks) return refuse(Code::invalid_value, "{} is not a capacity block.", id);
   BERTH_TRY(check_extendable(state, *block));
   // Otherwise extensions would be a way to book beyond the horizon.
   const Time opens_at = block->span.end - state.policy().booking_horizon - kDay;
@@ -32,7 +32,7 @@ Decision<const Reservation*> extendable_block(const State& state, const Caller& 
 }
 
 Money extension_rate(const State& state, const Reservation& block, Span span) {
-  return block_rate(state, *state.island(block.shares.at(0).island).pool, span);
+  return block_rate(state, *state.island(block.placements.at(0).island).pool, span);
 }
 
 }  // namespace
@@ -64,22 +64,22 @@ Decision<std::string> decide(Transaction& tx, const PurchaseBlock& command) {
   }
 
   Reservation draft =
-      draft_reservation(tx, command.caller.account, Form::blocks, offering.span, offering.count);
-  const std::optional<Plan> plan =
+      draft_reservation(tx, command.caller.account, BlockTerms{command.platform}, offering.span, offering.count);
+  const std::optional<PackingPlan> plan =
       Packer(state).place_whole(*pool, Form::blocks, hold_span(draft), offering.count);
   if (!plan) return expired("it has sold out");
   const Money rate = block_rate(state, *pool, offering.span);
   if (fee_for(rate, offering.count, offering.span) != offering.fee) return expired("its price has changed");
   BERTH_TRY(check_fee(state, command.caller.account, offering.fee));
 
-  const IslandState& island = *plan->placements.front().island;
+  const IslandState& island = *plan->islands.front().island;
   carry_out(tx, plan->moves);
   place_in(draft, *pool);
-  draft.platform = command.platform;
+  
   draft.tags = command.tags;
-  draft.shares = {{island.name(), offering.count}};
+  draft.placements = {{island.name(), offering.count}};
   draft.rate = rate;
-  draft.periods = {{offering.span, rate, offering.fee, tx.now(), 0, command.offering_id}};
+  std::get<BlockTerms>(draft.terms).periods = {{offering.span, rate, offering.fee, tx.now(), 0, command.offering_id}};
   const Reservation& block = tx.put(std::move(draft));
   if (too_late_for_notice(state, island, offering.span.start))
     return expired("its nodes cannot be cleared in time");
@@ -90,7 +90,7 @@ Decision<std::string> decide(Transaction& tx, const PurchaseBlock& command) {
 }
 
 Decision<std::optional<ExtensionOffering>> find_extension_offering(const State& state, const Caller& caller,
-                                                                   const std::string& reservation_id,
+                                                                   const ReservationId& reservation_id,
                                                                    Duration length) {
   const Reservation& block = *BERTH_TRY(extendable_block(state, caller, reservation_id));
   BERTH_TRY(check_block_length(state.policy(), length));
@@ -110,7 +110,7 @@ Decision<> decide(Transaction& tx, const ExtendBlock& command) {
   if (offering.span.start != owned.span.end || offering.span.empty())
     return expired("the block has been extended");
   const Reservation& block = *BERTH_TRY(extendable_block(state, command.caller, owned.id));
-  const std::optional<Plan> plan = plan_extension(state, block, offering.span.end);
+  const std::optional<PackingPlan> plan = plan_extension(state, block, offering.span.end);
   if (!plan) return expired("it has sold out");
   const Money rate = extension_rate(state, block, offering.span);
   if (fee_for(rate, block.count, offering.span) != offering.fee) return expired("its price has changed");

@@ -12,7 +12,7 @@
 namespace berth::ledger {
 namespace {
 
-const std::string& payer_of(const Cluster& cluster, const PodName& pod) {
+const AccountId& payer_of(const Cluster& cluster, const PodName& pod) {
   const auto grant = cluster.grants.find(pod.name_space);
   return grant != cluster.grants.end() ? grant->second : cluster.account;
 }
@@ -22,9 +22,10 @@ std::vector<const Reservation*> entitlements(const State& state, const Cluster& 
                                              const ClaimSlot& claim) {
   std::vector<const Reservation*> found;
   for (const auto& [serial, reservation] : state.cluster_state(cluster.id).reservations) {
-    const PodShape& slot = reservation->pods.shape;
+    if (reservation->form() != Form::pods) continue;
+ const PodShape& slot = reservation->pods().shape;
     const PodShape& pod = claim.shape;
-    if (reservation->form == Form::pods && reservation->pods.namespaces.contains(claim.pod.name_space) &&
+    if ( reservation->pods().namespaces.contains(claim.pod.name_space) &&
         reservation->account == payer_of(cluster, claim.pod) && pod.gpus == slot.gpus &&
         pod.millicpus <= slot.millicpus && pod.memory_mib <= slot.memory_mib &&
         (pod.accelerator.empty() || to_lower(pod.accelerator) == to_lower(slot.accelerator))) {
@@ -32,23 +33,23 @@ std::vector<const Reservation*> entitlements(const State& state, const Cluster& 
     }
   }
   const auto rank = [](const Reservation* it) {
-    return std::tuple{it->pods.shape.millicpus, it->pods.shape.memory_mib, it->span.end, it->serial};
+    return std::tuple{it->pods().shape.millicpus, it->pods().shape.memory_mib, it->span.end, it->serial};
   };
   std::sort(found.begin(), found.end(), [&](auto* a, auto* b) { return rank(a) < rank(b); });
   return found;
 }
 
 // One whose host is ready, if there is one.
-const Slot* idle_slot(const State& state, const Reservation& reservation, const ClaimSlot& claim) {
+const PodSlot* idle_slot(const State& state, const Reservation& reservation, const ClaimSlot& claim) {
   if (reservation.state != ReservationState::active) return nullptr;
-  const Slot* waiting = nullptr;
-  const BySerial<Slot>& slots = claim.running_on.empty()
+  const PodSlot* waiting = nullptr;
+  const BySerial<PodSlot>& slots = claim.running_on.empty()
                                     ? state.idle_slots_of(reservation.id)
-                                    : state.slots_of(state.node(claim.running_on).occupant);
+                                    : state.slots_on(state.node(claim.running_on).instance());
   for (const auto& [serial, slot] : slots) {
     if (slot->claimed() || slot->reservation_id != reservation.id) continue;
     const auto& host = state.get<Instance>(slot->host);
-    if (!host.live() || gave_up(host)) continue;
+    if (!host.live() || host.gave_up()) continue;
     if (claim.running_on.empty() && claim.nodes && !claim.nodes->contains(host.node)) continue;
     if (host.state == InstanceState::running) return slot;
     if (waiting == nullptr) waiting = slot;
@@ -69,26 +70,26 @@ std::string why_not_reserved(const std::vector<const Reservation*>& reservations
   return fmt::format("The idle slots of {} are on no node that this pod can use", first.id);
 }
 
-std::string put_on(Transaction& tx, Slot draft, const PodSite& site, bool interruptible) {
+std::string put_on(Transaction& tx, PodSlot draft, const PodSite& site, bool interruptible) {
   const Instance& host = open_host(tx, site, draft.cluster);
   draft.host = host.id;
   draft.region = host.region;
   draft.shape.accelerator = site.island->pool->type->accelerator.model;
   make_unreserved(tx.state(), draft, *site.island, interruptible);
-  const Slot& slot = tx.put(std::move(draft));
+  const PodSlot& slot = tx.put(std::move(draft));
   fit_hold(tx, host);
   return slot.id;
 }
 
 // The pod runs already, so the question is only on what terms.
-Decision<std::string> adopt(Transaction& tx, Slot draft, const std::string& name) {
+Decision<std::string> adopt(Transaction& tx, PodSlot draft, const NodeName& name) {
   const State& state = tx.state();
   const IslandState& island = *BERTH_TRY(island_of_known_node(state, name));
   Node node = state.node(name);
-  const auto* host = state.find<Instance>(node.occupant);
+  const auto* host = state.find<Instance>(node.instance());
   const bool ours =
-      host != nullptr && host->role == Role::pod_host && host->cluster == draft.cluster && host->live();
-  if (node.health != Health::healthy || (!node.occupant.empty() && !ours) ||
+      host != nullptr && host->role() == Role::pod_host && host->cluster() == draft.cluster && host->live();
+  if (node.health != Health::healthy || (node.occupied() && !ours) ||
       (!node.cluster.empty() && node.cluster != draft.cluster) || (!ours && !node.orders.empty())) {
     return refuse(Code::conflict, "The node {} is out of service, or is held for something else.", name);
   }
@@ -101,18 +102,18 @@ Decision<std::string> adopt(Transaction& tx, Slot draft, const std::string& name
     tx.put(std::move(node));
   }
   bool crowds_a_promise = false;
-  for (const auto& [serial, slot] : state.slots_of(ours ? host->id : "")) {
+  for (const auto& [serial, slot] : state.slots_on(ours ? host->id : InstanceId())) {
     if (!slot->interruptible) room.take(slot->shape);
     crowds_a_promise = !slot->interruptible ? room.fits(draft.shape) == 0 : crowds_a_promise;
   }
   const bool on_demand =
       !crowds_a_promise && !is_earmarked(state, name) && may_run_on_demand(tx, draft, island, host);
   std::string id = put_on(tx, std::move(draft), {&island, host, name}, !on_demand);
-  if (!ours) tx.edit(tx.get<Instance>(tx.get<Slot>(id).host), [](Instance& made) { made.adopted = true; });
+  if (!ours) tx.edit(tx.get<Instance>(tx.get<PodSlot>(id).host), [](Instance& made) { made.host().adopted = true; });
   return id;
 }
 
-Decision<std::string> claim_unreserved(Transaction& tx, Slot draft, const ClaimSlot& claim,
+Decision<std::string> claim_unreserved(Transaction& tx, PodSlot draft, const ClaimSlot& claim,
                                        const std::string& why) {
   if (!claim.selling) {
     return refuse(Code::insufficient_capacity,
@@ -149,12 +150,12 @@ Decision<std::string> decide(Transaction& tx, const ClaimSlot& command) {
 
   const std::vector<const Reservation*> reservations = entitlements(state, cluster, command);
   for (const Reservation* reservation : reservations) {
-    if (const Slot* slot = idle_slot(state, *reservation, command)) {
-      tx.edit(*slot, [&](Slot& edited) { edited.pod = command.pod; });
+    if (const PodSlot* slot = idle_slot(state, *reservation, command)) {
+      tx.edit(*slot, [&](PodSlot& edited) { edited.pod = command.pod; });
       return slot->id;
     }
   }
-  Slot draft{.serial = tx.next_serial(), .account = payer_of(cluster, command.pod), .cluster = cluster.id};
+  PodSlot draft{.serial = tx.next_serial(), .account = payer_of(cluster, command.pod), .cluster = cluster.id};
   draft.id = tx.id_for("slot", draft.serial);
   draft.shape = command.shape;
   draft.pod = command.pod;

@@ -76,11 +76,11 @@ class SiteSearch {
   }
 
   void consider_host(const Instance& host) {
-    if (host.role != Role::pod_host || !host.live() || host.noticed() || gave_up(host)) return;
+    if (host.role() != Role::pod_host || !host.live() || host.noticed() || host.gave_up()) return;
     const IslandState& island = state_.island(host.island);
     PodRoom free = pod_capacity(state_, island, sized_on(host));
     PodRoom after_evictions = free;
-    for (const auto& [serial, slot] : state_.slots_of(host.id)) {
+    for (const auto& [serial, slot] : state_.slots_on(host.id)) {
       note_demand(slot->shape);
       if (!request_.interruptible || !lends_room(state_, *slot)) free.take(slot->shape);
       if (!slot->interruptible) after_evictions.take(slot->shape);
@@ -99,7 +99,7 @@ class SiteSearch {
     wanted = std::min(wanted, request_.count);
     // A decision may take back what it let go even on an island that is short, but no node would come.
     const int beyond_delivery = wanted - (island.deliverable() - island.calendar.load_at(tx_.now()));
-    const auto consider = [&](const std::string& node, bool must_wait, int effort) {
+    const auto consider = [&](const NodeName& node, bool must_wait, int effort) {
       const PodRoom room = pod_capacity(state_, island, node);
       if (offer({.island = &island, .node = node, .must_wait = must_wait}, room, effort)) --wanted;
     };
@@ -107,7 +107,7 @@ class SiteSearch {
       for (const auto& [cluster, positions] : island.free_nodes) {
         if ((cluster == request_.cluster) != (reach == Reach::members)) continue;
         for (auto position = positions.begin(); position != positions.end() && wanted > 0; ++position) {
-          const std::string& node = island.spec->nodes[*position];
+          const NodeName& node = island.spec->nodes[*position];
           if (!is_within_reach(state_, node, request_.cluster, reach)) break;
           consider(node, false, reach == Reach::members ? 0 : 1);
         }
@@ -118,7 +118,7 @@ class SiteSearch {
     if (wanted <= 0) return;
     for (const Instance* work : yielding_work(state_, island, request_.cluster, Reach::joinable)) {
       // The cluster's own hosts were offered as they are.
-      const bool offered = work->cluster == request_.cluster && work->live() && !work->noticed();
+      const bool offered = work->cluster() == request_.cluster && work->live() && !work->noticed();
       if (wanted > 0 && !offered) consider(work->node, true, 3);
     }
   }
@@ -146,7 +146,7 @@ void PodRoom::take(const PodShape& shape, int count) {
   memory_mib -= shape.memory_mib * count;
 }
 
-PodRoom pod_capacity(const State& state, const IslandState& island, const std::string& node) {
+PodRoom pod_capacity(const State& state, const IslandState& island, const NodeName& node) {
   const auto first_known = [](std::int64_t reported, std::int64_t nominal) {
     if (reported > 0) return reported;
     return nominal > 0 ? nominal : kPlenty;
@@ -158,9 +158,9 @@ PodRoom pod_capacity(const State& state, const IslandState& island, const std::s
           first_known(record != nullptr ? record->pod_memory_mib : 0, type.memory_mib)};
 }
 
-bool carries_slots(const State& state, const Instance& host, const std::string& node) {
+bool carries_slots(const State& state, const Instance& host, const NodeName& node) {
   PodRoom room = pod_capacity(state, state.island(host.island), node);
-  for (const auto& [serial, slot] : state.slots_of(host.id)) {
+  for (const auto& [serial, slot] : state.slots_on(host.id)) {
     if (slot->interruptible) continue;
     if (room.fits(slot->shape) == 0) return false;
     room.take(slot->shape);
@@ -168,7 +168,7 @@ bool carries_slots(const State& state, const Instance& host, const std::string& 
   return true;
 }
 
-bool lends_room(const State& state, const Slot& slot) {
+bool lends_room(const State& state, const PodSlot& slot) {
   const auto* reservation = state.find<Reservation>(slot.reservation_id);
   return reservation != nullptr && reservation->span.start > state.now() + reclaim_lead(state.policy());
 }

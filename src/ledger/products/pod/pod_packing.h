@@ -22,22 +22,22 @@ struct PodRoom {
 };
 
 // Of an empty node: what its cluster reported, or else its type's. The name may be empty.
-PodRoom pod_capacity(const State& state, const IslandState& island, const std::string& node);
+PodRoom pod_capacity(const State& state, const IslandState& island, const NodeName& node);
 
 // The node that the host is on, or waits for. Empty if it has lost its node and has no other in view.
-inline const std::string& sized_on(const Instance& host) {
-  return host.node.empty() ? host.awaited_node : host.node;
+inline const NodeName& sized_on(const Instance& host) {
+  return host.node.empty() ? host.host().awaited_node : host.node;
 }
 
 // Whether the node has room for all that was promised on the host. Nodes of one island can differ in size.
-bool carries_slots(const State& state, const Instance& host, const std::string& node);
+bool carries_slots(const State& state, const Instance& host, const NodeName& node);
 
 // A slot has its node from when it is reserved. Until shortly before its start, interruptible pods may use
 // it.
-bool lends_room(const State& state, const Slot& slot);
+bool lends_room(const State& state, const PodSlot& slot);
 
 struct PodRequest {
-  std::string cluster;
+  ClusterName cluster;
   std::string region;  // empty allows any
   PodShape shape;
   int count = 1;
@@ -50,7 +50,7 @@ struct PodRequest {
 struct PodSite {
   const IslandState* island = nullptr;
   const Instance* host = nullptr;  // null if one must be made
-  std::string node;
+  NodeName node;
   int count = 0;           // of the slots asked for
   bool must_wait = false;  // for interruptible work to leave the node
 };

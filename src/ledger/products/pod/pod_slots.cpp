@@ -14,13 +14,13 @@ namespace {
 // Firm pods come first, then idle reserved slots. What no longer fits moves if it is idle, and is evicted
 // if it is interruptible.
 void resolve_crowding(Transaction& tx, const Instance& host) {
-  std::vector<const Slot*> slots = snapshot(tx.state().slots_of(host.id));
-  const auto rank = [](const Slot* it) { return std::tuple{it->interruptible, !it->claimed(), it->serial}; };
+  std::vector<const PodSlot*> slots = snapshot(tx.state().slots_on(host.id));
+  const auto rank = [](const PodSlot* it) { return std::tuple{it->interruptible, !it->claimed(), it->serial}; };
   std::sort(slots.begin(), slots.end(), [&](auto* a, auto* b) { return rank(a) < rank(b); });
   PodRoom room = pod_capacity(tx.state(), tx.state().island(host.island), sized_on(host));
   PodRoom room_with_loans = room;
   bool promised = false;
-  for (const Slot* slot : slots) {
+  for (const PodSlot* slot : slots) {
     if (slot->evict_at != kForever) continue;
     promised = promised || !slot->reservation_id.empty();
     const bool fits = (slot->interruptible ? room_with_loans : room).fits(slot->shape) > 0;
@@ -28,9 +28,9 @@ void resolve_crowding(Transaction& tx, const Instance& host) {
       room.take(slot->shape);
       if (!lends_room(tx.state(), *slot)) room_with_loans.take(slot->shape);
     } else if (slot->claimed()) {
-      tx.edit(*slot, [&](Slot& edited) { edited.evict_at = tx.now() + kInterruptionNotice; });
+      tx.edit(*slot, [&](PodSlot& edited) { edited.evict_at = tx.now() + kInterruptionNotice; });
     } else {
-      tx.edit(*slot, [](Slot& edited) { edited.host.clear(); });
+      tx.edit(*slot, [](PodSlot& edited) { edited.host.clear(); });
     }
   }
 }
@@ -39,16 +39,16 @@ void tend_host(Transaction& tx, const Instance& host) {
   if (host.live()) {
     resolve_crowding(tx, host);
     // With fewer slots, a free node may now be large enough for it.
-    if (host.node.empty()) tx.disturb(host);
+    if (host.node.empty()) tx.mark_dirty(host);
     return fit_hold(tx, host);
   }
   // Pods keep their slots while the node drains.
-  for (const Slot* slot : snapshot(tx.state().slots_of(host.id))) {
+  for (const PodSlot* slot : snapshot(tx.state().slots_on(host.id))) {
     if (host.leaving() && slot->claimed()) continue;
     if (slot->reservation_id.empty()) {
       tx.retire(*slot);
     } else {
-      tx.edit(*slot, [](Slot& edited) {
+      tx.edit(*slot, [](PodSlot& edited) {
         edited.host.clear();
         edited.pod = {};
       });
@@ -75,19 +75,19 @@ void count_slots(Transaction& tx, const Reservation& reservation) {
   }
   const bool owed = is_owed_hosts(reservation, tx.now());
   tx.edit(reservation, [&](Reservation& edited) {
-    edited.pods.used = used;
-    edited.pods.short_by = owed ? missing : 0;
-    edited.pods.at_risk = owed && forced_out > 0 ? forced_out + missing : 0;
+    edited.pods().used = used;
+    edited.pods().short_by = owed ? missing : 0;
+    edited.pods().at_risk = owed && forced_out > 0 ? forced_out + missing : 0;
   });
 }
 
 }  // namespace
 
-const Instance& open_host(Transaction& tx, const PodSite& site, const std::string& cluster) {
+const Instance& open_host(Transaction& tx, const PodSite& site, const ClusterName& cluster) {
   if (site.host != nullptr) return *site.host;
-  Instance draft = draft_instance(tx, *site.island, {.role = Role::pod_host, .cluster = cluster});
+  Instance draft = draft_instance(tx, *site.island, {.use = PodHost{{cluster}}});
   if (site.must_wait) {
-    draft.awaited_node = site.node;
+    draft.host().awaited_node = site.node;
   } else {
     bind_node(tx, draft, site.node);
   }
@@ -96,8 +96,8 @@ const Instance& open_host(Transaction& tx, const PodSite& site, const std::strin
 
 void fit_hold(Transaction& tx, const Instance& host) {
   if (!host.live()) return;
-  const BySerial<Slot>& slots = tx.state().slots_of(host.id);
-  const Slot* last = nullptr;
+  const BySerial<PodSlot>& slots = tx.state().slots_on(host.id);
+  const PodSlot* last = nullptr;
   for (const auto& [serial, slot] : slots) {
     if (slot->interruptible) continue;
     if (last == nullptr || slot->timetable.held_until > last->timetable.held_until) last = slot;
@@ -122,28 +122,28 @@ void fit_hold(Transaction& tx, const Instance& host) {
 void add_pod_slots(Transaction& tx, const Reservation& reservation, int count) {
   for (int made = 0; made < count; ++made) {
     const Serial serial = tx.next_serial();
-    tx.put(Slot{.id = tx.id_for("slot", serial),
+    tx.put(PodSlot{.id = tx.id_for("slot", serial),
                 .serial = serial,
                 .account = reservation.account,
-                .cluster = reservation.pods.cluster,
+                .cluster = reservation.pods().cluster,
                 .region = reservation.region,
                 .reservation_id = reservation.id,
-                .shape = reservation.pods.shape,
+                .shape = reservation.pods().shape,
                 .timetable = reservation.timetable,
-                .rate = reservation.added.empty() ? reservation.rate : reservation.added.back().rate,
-                .lot = static_cast<int>(reservation.added.size())});
+                .rate = reservation.hourly().added.empty() ? reservation.rate : reservation.hourly().added.back().rate,
+                .lot = static_cast<int>(reservation.hourly().added.size())});
   }
 }
 
 int place_pod_slots(Transaction& tx, const Reservation& reservation) {
-  std::vector<const Slot*> homeless = snapshot(tx.state().slots_of(reservation.id));
-  std::erase_if(homeless, [](const Slot* slot) { return !slot->host.empty(); });
+  std::vector<const PodSlot*> homeless = snapshot(tx.state().slots_of(reservation.id));
+  std::erase_if(homeless, [](const PodSlot* slot) { return !slot->host.empty(); });
   // Ranking again after each pass finds the best fit for a remainder, and room that evictions open.
   for (bool progress = true; progress && !homeless.empty();) {
     progress = false;
-    const PodRequest request{.cluster = reservation.pods.cluster,
+    const PodRequest request{.cluster = reservation.pods().cluster,
                              .region = reservation.region,
-                             .shape = reservation.pods.shape,
+                             .shape = reservation.pods().shape,
                              .count = static_cast<int>(homeless.size()),
                              .held_until = reservation.timetable.held_until,
                              .reserved = true};
@@ -152,7 +152,7 @@ int place_pod_slots(Transaction& tx, const Reservation& reservation) {
       if (!may_hold(tx, *site.island, site.host, request.held_until)) continue;
       const Instance& host = open_host(tx, site, request.cluster);
       for (int placed = 0; placed < site.count; ++placed, homeless.pop_back()) {
-        tx.edit(*homeless.back(), [&](Slot& slot) { slot.host = host.id; });
+        tx.edit(*homeless.back(), [&](PodSlot& slot) { slot.host = host.id; });
       }
       fit_hold(tx, host);
       progress = true;
@@ -161,14 +161,14 @@ int place_pod_slots(Transaction& tx, const Reservation& reservation) {
   return static_cast<int>(homeless.size());
 }
 
-bool may_run_on_demand(const Transaction& tx, const Slot& slot, const IslandState& island,
+bool may_run_on_demand(const Transaction& tx, const PodSlot& slot, const IslandState& island,
                        const Instance* host) {
   return island.sells(Form::on_demand) && may_buy(tx.state(), slot.account, Form::on_demand) &&
          (host == nullptr || (host->live() && !host->noticed())) && may_hold(tx, island, host, kForever) &&
          tx.quota_room(slot.account, Quota::pod_gpus, {tx.now(), kForever}) >= slot.shape.gpus;
 }
 
-void make_unreserved(const State& state, Slot& draft, const IslandState& island, bool interruptible) {
+void make_unreserved(const State& state, PodSlot& draft, const IslandState& island, bool interruptible) {
   draft.reservation_id.clear();
   draft.timetable = {};
   draft.interruptible = interruptible;
@@ -176,9 +176,9 @@ void make_unreserved(const State& state, Slot& draft, const IslandState& island,
   if (interruptible) draft.rate = draft.rate.scaled(state.policy().spot_rate_permille, kPermille);
 }
 
-void displace_pods(Transaction& tx, std::vector<const Slot*> slots) {
+void displace_pods(Transaction& tx, std::vector<const PodSlot*> slots) {
   std::sort(slots.begin(), slots.end(), [](auto* a, auto* b) { return a->serial < b->serial; });
-  for (const Slot* slot : slots) {
+  for (const PodSlot* slot : slots) {
     if (!slot->claimed()) {
       tx.retire(*slot);
       continue;
@@ -190,33 +190,29 @@ void displace_pods(Transaction& tx, std::vector<const Slot*> slots) {
     }
     const IslandState& island = tx.state().island(host.island);
     const bool on_demand = may_run_on_demand(tx, *slot, island, &host);
-    tx.edit(*slot, [&](Slot& draft) { make_unreserved(tx.state(), draft, island, !on_demand); });
+    tx.edit(*slot, [&](PodSlot& draft) { make_unreserved(tx.state(), draft, island, !on_demand); });
     if (on_demand) fit_hold(tx, host);
   }
 }
 
-void vacate(Transaction& tx, const Slot& slot) {
+void vacate(Transaction& tx, const PodSlot& slot) {
   if (slot.reservation_id.empty()) return tx.retire(slot);
-  tx.edit(slot, [](Slot& edited) { edited.pod = {}; });
+  tx.edit(slot, [](PodSlot& edited) { edited.pod = {}; });
   // From the warning on, the controller evicts a reservation's pods.
   if (tx.now() < slot.timetable.warn_at) return;
-  tx.edit(tx.get<Reservation>(slot.reservation_id), [](Reservation& edited) { ++edited.taken_back; });
+  tx.edit(tx.get<Reservation>(slot.reservation_id), [](Reservation& edited) { ++edited.edit_hourly().taken_back; });
 }
 
-void tend_pods(Transaction& tx, const std::set<std::string>& host_and_reservation_ids) {
+void tend_pods(Transaction& tx, const std::set<InstanceId>& hosts, std::set<ReservationId> reservations) {
   // Each reservation is counted once, however many of its hosts have changed.
-  std::set<std::string> reservations;
-  for (const std::string& id : host_and_reservation_ids) {
+  for (const InstanceId& id : hosts) {
     const auto* host = tx.state().find<Instance>(id);
-    if (host == nullptr) {
-      reservations.insert(id);
-      continue;
-    }
+    if (host == nullptr) continue;
     tend_host(tx, *host);
     // Whether the host is usable decides whether its slots are short.
-    for (const auto& [serial, slot] : tx.state().slots_of(id)) reservations.insert(slot->reservation_id);
+    for (const auto& [serial, slot] : tx.state().slots_on(id)) reservations.insert(slot->reservation_id);
   }
-  for (const std::string& id : reservations) {
+  for (const ReservationId& id : reservations) {
     const auto* reservation = tx.state().find<Reservation>(id);
     if (reservation != nullptr && !reservation->finished()) count_slots(tx, *reservation);
   }

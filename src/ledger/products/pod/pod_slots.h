@@ -9,7 +9,7 @@
 namespace berth::ledger {
 
 // The site's host, made if there is none yet. It has no tenure until a slot is put on it.
-const Instance& open_host(Transaction& tx, const PodSite& site, const std::string& cluster);
+const Instance& open_host(Transaction& tx, const PodSite& site, const ClusterName& cluster);
 
 // Makes the host's hold match its slots. The caller has checked a longer hold with may_hold().
 void fit_hold(Transaction& tx, const Instance& host);
@@ -21,19 +21,19 @@ void add_pod_slots(Transaction& tx, const Reservation& reservation, int count);
 int place_pod_slots(Transaction& tx, const Reservation& reservation);
 
 // Whether the slot's pod could be given its place on the host for ever.
-bool may_run_on_demand(const Transaction& tx, const Slot& slot, const IslandState& island,
+bool may_run_on_demand(const Transaction& tx, const PodSlot& slot, const IslandState& island,
                        const Instance* host);
 
-void make_unreserved(const State& state, Slot& draft, const IslandState& island, bool interruptible);
+void make_unreserved(const State& state, PodSlot& draft, const IslandState& island, bool interruptible);
 
 // Idle slots go. Pods stay, oldest first: on demand where they may, and otherwise interruptible.
-void displace_pods(Transaction& tx, std::vector<const Slot*> slots);
+void displace_pods(Transaction& tx, std::vector<const PodSlot*> slots);
 
 // The pod is gone: a reserved slot turns idle, and any other goes.
-void vacate(Transaction& tx, const Slot& slot);
+void vacate(Transaction& tx, const PodSlot& slot);
 
 // Brings hosts, and pod reservations' counts, into line with their slots.
-void tend_pods(Transaction& tx, const std::set<std::string>& host_and_reservation_ids);
+void tend_pods(Transaction& tx, const std::set<InstanceId>& hosts, std::set<ReservationId> reservations);
 
 void rehome_slots(Transaction& tx);
 

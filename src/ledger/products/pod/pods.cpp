@@ -40,7 +40,7 @@ Decision<> place_all(Transaction& tx, const Reservation& reservation) {
   BERTH_TRY(check_quota(tx, reservation.account, Quota::pod_gpus));
   const int missing = place_pod_slots(tx, reservation);
   if (missing == 0) return {};
-  const PodTerms& terms = reservation.pods;
+  const PodTerms& terms = reservation.pods();
   return refuse(Code::insufficient_capacity,
                 "There is not enough {} capacity in, or joinable to, {} for {}: {} would fit.",
                 terms.shape.accelerator, terms.cluster, count_of(reservation.count, "pod"),
@@ -50,9 +50,9 @@ Decision<> place_all(Transaction& tx, const Reservation& reservation) {
 // Slots with no host go first, then idle ones from the emptiest hosts, and only then the newest pods.
 void shrink(Transaction& tx, const Reservation& reservation, int count) {
   const State& state = tx.state();
-  std::vector<const Slot*> slots = snapshot(state.slots_of(reservation.id));
-  const auto rank = [&](const Slot* it) {
-    const BySerial<Slot>& neighbours = state.slots_of(it->host);
+  std::vector<const PodSlot*> slots = snapshot(state.slots_of(reservation.id));
+  const auto rank = [&](const PodSlot* it) {
+    const BySerial<PodSlot>& neighbours = state.slots_on(it->host);
     const auto busy = std::count_if(neighbours.begin(), neighbours.end(), [&](const auto& entry) {
       return entry.second->claimed() || entry.second->reservation_id != reservation.id;
     });
@@ -69,7 +69,7 @@ void shrink(Transaction& tx, const Reservation& reservation, int count) {
 // If such pods are no longer sold there is no price, and placing them will fail.
 void grow(Transaction& tx, const Reservation& reservation, int more) {
   const PodRates today =
-      pod_rates(tx.state(), reservation.pods.shape, reservation.region).value_or(PodRates{});
+      pod_rates(tx.state(), reservation.pods().shape, reservation.region).value_or(PodRates{});
   tx.edit(reservation, [&](Reservation& edited) { add_lot(edited, {more, 0, today.used, today.idle}); });
   add_pod_slots(tx, reservation, more);
 }
@@ -79,7 +79,7 @@ Decision<> set_end(Transaction& tx, const Reservation& reservation, Time end) {
   const Timetable timetable = timetable_for_new_end(tx.policy(), reservation, end);
   const bool later = end > reservation.span.end;
   move_end(tx, reservation, end, timetable);
-  for (const Slot* slot : snapshot(tx.state().slots_of(reservation.id))) {
+  for (const PodSlot* slot : snapshot(tx.state().slots_of(reservation.id))) {
     const auto* host = tx.state().find<Instance>(slot->host);
     const bool stays =
         host != nullptr && (!later || (host->live() && may_hold(tx, tx.state().island(host->island), host,
@@ -88,7 +88,7 @@ Decision<> set_end(Transaction& tx, const Reservation& reservation, Time end) {
       return refuse(Code::insufficient_capacity, "The node of pod {}/{} is sold for some of that time.",
                     slot->pod.name_space, slot->pod.name);
     }
-    tx.edit(*slot, [&](Slot& edited) {
+    tx.edit(*slot, [&](PodSlot& edited) {
       edited.timetable = timetable;
       if (!stays) edited.host.clear();
     });
@@ -112,16 +112,16 @@ Decision<std::string> decide(Transaction& tx, const ReservePods& command) {
                   count_of(command.shape.gpus, "GPU"), quote(command.shape.accelerator));
   }
 
-  Reservation draft = draft_reservation(tx, command.caller.account, Form::pods, span, command.count);
-  draft.pods = {cluster.id, BERTH_TRY(granted_namespaces(cluster, command)), command.shape};
+  const PodTerms terms{cluster.id, BERTH_TRY(granted_namespaces(cluster, command)), command.shape};
+ Reservation draft = draft_reservation(tx, command.caller.account, terms, span, command.count);
   draft.region = region_for_pods(state, cluster.id, command.caller, command.shape.accelerator);
   for (const auto& [key, pool] : state.pools()) {
     if (!has_model(pool, command.shape.accelerator) || !pool.sells(Form::pods)) continue;
-    draft.pods.shape.accelerator = pool.type->accelerator.model;
+    draft.pods().shape.accelerator = pool.type->accelerator.model;
   }
   const PodRates rates = pod_rates(state, command.shape, draft.region).value();
   draft.rate = rates.used;
-  draft.pods.idle_rate = rates.idle;
+  draft.pods().idle_rate = rates.idle;
   draft.tags = command.tags;
   const Reservation& reservation = tx.put(std::move(draft));
   add_pod_slots(tx, reservation, command.count);

@@ -19,7 +19,7 @@ namespace {
 constexpr std::size_t kMaxSharedWith = 100;
 
 const Pool& pool_of(const State& state, const Reservation& reservation) {
-  return *state.island(reservation.shares.at(0).island).pool;
+  return *state.island(reservation.placements.at(0).island).pool;
 }
 
 // Returns how many it found room for.
@@ -27,11 +27,11 @@ int add_idle_slots(Transaction& tx, const Reservation& reservation, const Pool& 
   if (count == 0) return 0;
   Packer packer(tx.state());
   packer.freeze(reservation);
-  const Plan plan = packer.spread(tx, pool, Form::reservations,
+  const PackingPlan plan = packer.spread(tx, pool, Form::reservations,
                                   hold_span(reservation).intersect({tx.now(), kForever}), count);
   carry_out(tx, plan.moves);
   tx.edit(reservation, [&](Reservation& edited) {
-    for (const Placement& placement : plan.placements)
+    for (const IslandCount& placement : plan.islands)
       add_slots(edited, placement.island->name(), placement.count);
   });
   return plan.count();
@@ -46,17 +46,17 @@ Decision<> grow(Transaction& tx, const Reservation& reservation, const Pool& poo
   return no_capacity(pool, Form::reservations, reservation.count, reservation.count - more + found);
 }
 
-void shrink(Transaction& tx, const Reservation& reservation, int count) {
+void shrink_capacity(Transaction& tx, const Reservation& reservation, int count) {
   const int fewer = reservation.count - count;
   int surplus = fewer;
   int spare = std::min(surplus, reservation.count - reservation.used() - reservation.owed_to_clusters());
   tx.edit(reservation, [&](Reservation& edited) {
     edited.count = count;
     for (const bool only_short : {true, false}) {
-      for (const Share& share : std::vector(edited.shares.rbegin(), edited.shares.rend())) {
-        const int dropped = std::min(spare, only_short ? share.short_by : share.idle());
+      for (const Placement& placement : std::vector(edited.placements.rbegin(), edited.placements.rend())) {
+        const int dropped = std::min(spare, only_short ? placement.short_by : placement.idle());
         if (dropped <= 0) continue;
-        add_slots(edited, share.island, -dropped);
+        add_slots(edited, placement.island, -dropped);
         spare -= dropped;
         surplus -= dropped;
       }
@@ -64,7 +64,7 @@ void shrink(Transaction& tx, const Reservation& reservation, int count) {
   });
   // Those that are leaving anyway give up their slots first, then the newest.
   std::vector<const Instance*> instances = snapshot(tx.state().instances_in(reservation.id));
-  std::erase_if(instances, [](const Instance* it) { return it->role != Role::machine && it->live(); });
+  std::erase_if(instances, [](const Instance* it) { return it->role() != Role::machine && it->live(); });
   std::sort(instances.begin(), instances.end(), [](const Instance* a, const Instance* b) {
     return std::pair{a->leaving(), a->serial} > std::pair{b->leaving(), b->serial};
   });
@@ -73,7 +73,7 @@ void shrink(Transaction& tx, const Reservation& reservation, int count) {
   drop_from_lots(tx, reservation, fewer);
 }
 
-Decision<> set_end(Transaction& tx, const Reservation& reservation, Time end) {
+Decision<> set_capacity_end(Transaction& tx, const Reservation& reservation, Time end) {
   const Pool& pool = pool_of(tx.state(), reservation);
   const Timetable timetable = timetable_for_new_end(tx.policy(), reservation, end);
   if (end < reservation.span.end) {
@@ -90,16 +90,16 @@ Decision<> set_end(Transaction& tx, const Reservation& reservation, Time end) {
   // Idle slots that cannot stay look for another island. For those in use, others must move.
   int uprooted = 0;
   int stuck = 0;
-  for (const Share& share : std::vector(reservation.shares)) {
-    const IslandState& island = tx.state().island(share.island);
-    const int leaving = std::clamp(-tx.room(island, added), 0, share.idle());
+  for (const Placement& placement : std::vector(reservation.placements)) {
+    const IslandState& island = tx.state().island(placement.island);
+    const int leaving = std::clamp(-tx.room(island, added), 0, placement.idle());
     if (leaving > 0)
-      tx.edit(reservation, [&](Reservation& edited) { add_slots(edited, share.island, -leaving); });
+      tx.edit(reservation, [&](Reservation& edited) { add_slots(edited, placement.island, -leaving); });
     uprooted += leaving;
     if (tx.room(island, added) >= 0) continue;
     Packer packer(tx.state());
     packer.freeze(reservation);
-    if (const std::optional<Plan> plan = packer.place_on(island, added, 0)) carry_out(tx, plan->moves);
+    if (const std::optional<PackingPlan> plan = packer.place_on(island, added, 0)) carry_out(tx, plan->moves);
     stuck += std::max(0, -tx.room(island, added));
   }
   const int missing = stuck + uprooted - add_idle_slots(tx, reservation, pool, uprooted);
@@ -110,7 +110,7 @@ Decision<> set_end(Transaction& tx, const Reservation& reservation, Time end) {
 Decision<> check_changeable(const Reservation& reservation, std::string_view verb) {
   if (!reservation.prepaid()) return {};
   return refuse(Code::unsupported_operation, "{} is a {}, which cannot be {}.", reservation.id,
-                reservation.form == Form::blocks ? "capacity block" : "node subscription", verb);
+                reservation.form() == Form::blocks ? "capacity block" : "node subscription", verb);
 }
 
 Decision<> modify_capacity(Transaction& tx, const Reservation& reservation,
@@ -121,16 +121,16 @@ Decision<> modify_capacity(Transaction& tx, const Reservation& reservation,
     return refuse(Code::incorrect_state, "{} of {} are associated with clusters. Dissociate them first.",
                   count_of(reservation.associated(), "node"), reservation.id);
   }
-  if (command.open && *command.open != reservation.open) {
+  if (command.open && *command.open != reservation.open()) {
     if (reservation.used() > 0) {
       return refuse(Code::incorrect_state, "The match criteria of {} cannot change while it is in use.",
                     reservation.id);
     }
-    tx.edit(reservation, [&](Reservation& edited) { edited.open = *command.open; });
+    tx.edit(reservation, [&](Reservation& edited) { std::get<CapacityTerms>(edited.terms).options.open =  *command.open; });
   }
   // Fewer slots, then the new end, then more: no step needs room that the outcome does not.
-  if (count < reservation.count) shrink(tx, reservation, count);
-  if (command.end && *command.end != reservation.span.end) BERTH_TRY(set_end(tx, reservation, *command.end));
+  if (count < reservation.count) shrink_capacity(tx, reservation, count);
+  if (command.end && *command.end != reservation.span.end) BERTH_TRY(set_capacity_end(tx, reservation, *command.end));
   const int more = count - reservation.count;
   if (more == 0) return {};
   BERTH_TRY(check_may_buy(tx.state(), reservation.account, Form::reservations));
@@ -144,19 +144,14 @@ Decision<> modify_capacity(Transaction& tx, const Reservation& reservation,
 Decision<std::string> decide(Transaction& tx, const CreateReservation& command) {
   const State& state = tx.state();
   BERTH_TRY(check_count("The instance count", command.count, kMaxInstanceCount));
-  BERTH_TRY(check_platform(command.platform, command.tenancy));
+  BERTH_TRY(check_platform(command.options.platform, command.options.tenancy));
   BERTH_TRY(check_tags(command.tags));
   const Span span = BERTH_TRY(reservation_span(state, command.start, command.end));
   const Pool& pool = *BERTH_TRY(pool_for(state, command.caller, command.zone, command.instance_type));
   BERTH_TRY(check_may_buy(state, command.caller.account, Form::reservations));
 
-  Reservation draft = draft_reservation(tx, command.caller.account, Form::reservations, span, command.count);
+  Reservation draft = draft_reservation(tx, command.caller.account, CapacityTerms{command.options}, span, command.count);
   place_in(draft, pool);
-  draft.platform = command.platform;
-  draft.tenancy = command.tenancy;
-  draft.open = command.open;
-  draft.ebs_optimized = command.ebs_optimized;
-  draft.ephemeral_storage = command.ephemeral_storage;
   draft.tags = command.tags;
   draft.rate = pool.price;
   const Reservation& reservation = tx.put(std::move(draft));
@@ -169,7 +164,7 @@ Decision<> decide(Transaction& tx, const ModifyReservation& command) {
   const Reservation& reservation = *BERTH_TRY(own_live_reservation(tx.state(), command.caller, command.id));
   BERTH_TRY(check_changeable(reservation, "modified"));
   if (command.end) BERTH_TRY(reservation_span(tx.state(), reservation.span.start, *command.end));
-  BERTH_TRY(reservation.form == Form::pods ? modify_pods(tx, reservation, command)
+  BERTH_TRY(reservation.form() == Form::pods ? modify_pods(tx, reservation, command)
                                            : modify_capacity(tx, reservation, command));
   update(tx, reservation);
   return {};
@@ -184,22 +179,26 @@ Decision<> decide(Transaction& tx, const CancelReservation& command) {
 
 Decision<> decide(Transaction& tx, const ShareReservation& command) {
   const Reservation& reservation = *BERTH_TRY(own_live_reservation(tx.state(), command.caller, command.id));
-  if (reservation.form != Form::reservations && reservation.form != Form::blocks) {
+  if (!reservation.known_to_ec2()) {
     return refuse(Code::unsupported_operation, "Only capacity reservations and blocks can be shared.");
   }
-  std::set<std::string> accounts = reservation.shared_with;
-  for (const std::string& account : command.add) {
+  std::set<AccountId> accounts = reservation.shared_with();
+  for (const AccountId& account : command.add) {
     BERTH_TRY(known_account(tx.state(), account));
     if (account == reservation.account)
       return refuse(Code::invalid_value, "{} already owns {}.", account, command.id);
     accounts.insert(account);
   }
-  for (const std::string& account : command.remove) accounts.erase(account);
+  for (const AccountId& account : command.remove) accounts.erase(account);
   if (accounts.size() > kMaxSharedWith) {
     return refuse(Code::invalid_value, "A reservation can be shared with at most {} accounts.",
                   kMaxSharedWith);
   }
-  tx.edit(reservation, [&](Reservation& edited) { edited.shared_with = accounts; });
+  tx.edit(reservation, [&](Reservation& edited) { if (auto* block = std::get_if<BlockTerms>(&edited.terms)) {
+ block->shared_with = accounts;
+} else {
+ std::get<CapacityTerms>(edited.terms).shared_with = accounts;
+} });
   std::vector<const Instance*> strangers = snapshot(tx.state().instances_in(reservation.id));
   std::erase_if(strangers, [&](const Instance* it) {
     return it->account == reservation.account || accounts.contains(it->account);

@@ -19,7 +19,7 @@ constexpr int kMaxMonths = 120;  // of a subscription with all its renewals
 
 struct Deal {
   SubscriptionQuote quote;
-  Plan plan;
+  PackingPlan plan;
 };
 
 // Months count from `anchor`, of which `elapsed` have been sold already.
@@ -75,7 +75,7 @@ Decision<Deal> find_deal(const State& state, const Subscribe& command) {
   BERTH_TRY(check_fee(state, command.caller.account, quote.period.fee));
 
   const Span hold{start, timetable_for(state.policy(), quote.period.span.end).held_until};
-  std::optional<Plan> plan;
+  std::optional<PackingPlan> plan;
   if (named == nullptr) {
     plan = Packer(state).place_whole(pool, Form::subscriptions, hold, command.count);
   } else if (named->sells(Form::subscriptions)) {
@@ -93,13 +93,13 @@ Decision<Deal> find_deal(const State& state, const Subscribe& command) {
 
 Decision<Deal> find_deal(const State& state, const RenewSubscription& command) {
   const Reservation& subscription = *BERTH_TRY(own_live_reservation(state, command.caller, command.id));
-  if (subscription.form != Form::subscriptions) {
+  if (subscription.form() != Form::subscriptions) {
     return refuse(Code::invalid_value, "{} is not a node subscription.", command.id);
   }
   BERTH_TRY(check_extendable(state, subscription));
-  const Pool& pool = *state.island(subscription.shares.at(0).island).pool;
+  const Pool& pool = *state.island(subscription.placements.at(0).island).pool;
   const auto quote = BERTH_TRY(price_term(state, pool, subscription.count, subscription.span.start,
-                                          static_cast<int>(subscription.instalments.size()), command.months,
+                                          static_cast<int>(subscription.instalments().size()), command.months,
                                           command.max_total));
   if (quote.period.span.end > add_months(state.now(), kMaxMonths)) {
     return refuse(Code::invalid_value, "A subscription cannot be renewed to more than {} months ahead.",
@@ -123,17 +123,14 @@ Decision<SubscriptionQuote> quote_renewal(const State& state, const RenewSubscri
 
 Decision<std::string> decide(Transaction& tx, const Subscribe& command) {
   const auto [quote, plan] = BERTH_TRY(find_deal(tx.state(), command));
-  const IslandState& island = *plan.placements.front().island;
+  const IslandState& island = *plan.islands.front().island;
   carry_out(tx, plan.moves);
-  Reservation draft =
-      draft_reservation(tx, command.caller.account, Form::subscriptions, quote.period.span, command.count);
+  const SubscriptionTerms terms{!command.island.empty(), {quote.period}, quote.instalments};
+ Reservation draft = draft_reservation(tx, command.caller.account, terms, quote.period.span, command.count);
   place_in(draft, *island.pool);
   draft.tags = command.tags;
-  draft.shares = {{island.name(), command.count}};
-  draft.tied_to_island = !command.island.empty();
+  draft.placements = {{island.name(), command.count}};
   draft.rate = quote.period.rate;
-  draft.periods = {quote.period};
-  draft.instalments = quote.instalments;
   const Reservation& subscription = tx.put(std::move(draft));
   BERTH_TRY(check_quota(tx, subscription.account, Quota::subscription_nodes));
   BERTH_TRY(check_notice_fits(tx.state(), subscription));
@@ -146,7 +143,8 @@ Decision<> decide(Transaction& tx, const RenewSubscription& command) {
   const auto& subscription = tx.get<Reservation>(command.id);
   BERTH_TRY(extend(tx, subscription, deal.plan, deal.quote.period));
   tx.edit(subscription, [&](Reservation& edited) {
-    edited.instalments.insert(edited.instalments.end(), deal.quote.instalments.begin(),
+    std::vector<Instalment>& all = std::get<SubscriptionTerms>(edited.terms).instalments;
+ all.insert(all.end(), deal.quote.instalments.begin(),
                               deal.quote.instalments.end());
   });
   return {};

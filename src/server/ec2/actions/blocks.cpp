@@ -138,7 +138,7 @@ struct BlockList {
 ApiResult<> check_blocks_exist(Context& context, const std::vector<std::string>& reservation_ids) {
   return check_each(context, reservation_ids, [&](const std::string& id) -> ApiResult<> {
     const auto found = find_record<Reservation>(context, id);
-    if (!found || found->form != Form::blocks) return kBlockId.not_found(block_id_of(id));
+    if (!found || found->form() != Form::blocks) return kBlockId.not_found(block_id_of(id));
     return {};
   });
 }

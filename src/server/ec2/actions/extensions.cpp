@@ -73,7 +73,7 @@ ApiResult<Step> describe_extension_offerings(const Params& params) {
         .offering_id = context.offering_ids.encode(context.caller.account, *offering)};
     const auto item = context.xml.scope("item");
     write_terms(context.xml, {block, period});
-    context.xml.time("startDate", block.span.start).text("tenancy", block.tenancy);
+    context.xml.time("startDate", block.span.start).text("tenancy", block.options().tenancy);
     return {};
   };
 }
@@ -91,7 +91,7 @@ ApiResult<Step> purchase_extension(const Params& params) {
     BERTH_TRY(context.execute(ledger::ExtendBlock{.offering = offering, .offering_id = offering_id}));
     const auto& block = context.state().get<Reservation>(id);
     const auto set = context.xml.scope("capacityBlockExtensionSet");
-    write_purchase(context.xml, {block, block.periods.back()});
+    write_purchase(context.xml, {block, block.periods().back()});
     return {};
   };
 }
@@ -104,8 +104,8 @@ ApiResult<Step> describe_extension_history(const Params& params) {
     const auto write_extensions = [&](const Reservation& block, const std::string& key) {
       // What was paid is no business of the accounts that it is shared with.
       if (block.account != context.caller.account) return;
-      for (std::size_t index = 1; index < block.periods.size(); ++index) {
-        const Extension extension{block, block.periods[index]};
+      for (std::size_t index = 1; index < block.periods().size(); ++index) {
+        const Extension extension{block, block.periods()[index]};
         if (filters.pass(extension) && page.take(key + Page::key_of(index)))
           write_purchase(context.xml, extension);
       }

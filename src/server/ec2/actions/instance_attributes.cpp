@@ -33,14 +33,14 @@ std::string text_of(bool value) {
 // Empty for an attribute that is not set.
 std::map<std::string, std::string> plain_attributes(const Instance& instance,
                                                     const LaunchSettings& settings) {
-  return {{"disableApiStop", text_of(settings.disable_api_stop)},
-          {"disableApiTermination", text_of(settings.disable_api_termination)},
+  return {{"disableApiStop", text_of(instance.machine().protection.from_stop)},
+          {"disableApiTermination", text_of(instance.machine().protection.from_termination)},
           {"ebsOptimized", text_of(settings.ebs_optimized)},
           {"instanceInitiatedShutdownBehavior", settings.shutdown_behavior},
           {"instanceType", instance.instance_type},
           {"rootDeviceName", std::string(kRootDevice)},
           {"sourceDestCheck", text_of(settings.source_dest_check)},
-          {"userData", instance.details.user_data}};
+          {"userData", instance.machine().details.user_data}};
 }
 
 ApiResult<Step> describe_attribute(const Params& params) {
@@ -80,13 +80,13 @@ ApiResult<> set_attribute(Context& context, const std::string& id, const Attribu
                           std::string value) {
   BERTH_TRY(check_not_history<Instance>(context, id));
   const auto& instance = context.state().get<Instance>(id);
-  ledger::SetLaunchDetails command{.id = id, .details = instance.details};
-  if (attribute.name != kUserData.name) {
-    command.details.settings[std::string(attribute.key)] = std::move(value);
-  } else if (instance.state == ledger::InstanceState::stopped) {
-    command.details.user_data = std::move(value);
+  ledger::ModifyInstance command{.id = id, .protection = instance.machine().protection};
+  if (attribute.name == "disableApiStop") command.protection.from_stop = value == "true";
+  if (attribute.name == "disableApiTermination") command.protection.from_termination = value == "true";
+  if (attribute.name == kUserData.name) {
+    command.user_data = std::move(value);
   } else {
-    return refuse("IncorrectInstanceState", "The instance {} must be stopped to change its user data.", id);
+    command.settings[std::string(attribute.key)] = std::move(value);
   }
   BERTH_TRY(context.execute(std::move(command)));
   return context.acknowledge();
@@ -112,12 +112,12 @@ ApiResult<Step> modify_attribute(const Params& params) {
 ApiResult<Step> retarget_instance(const Params& params) {
   const std::string id = BERTH_TRY(kInstanceId.read(params, "InstanceId"));
   if (!params.has("CapacityReservationSpecification")) return missing("CapacityReservationSpecification");
-  const ReservationWish wish = BERTH_TRY(ReservationWish::read(params));
-  return [id, wish](Context& context) -> ApiResult<> {
+  const ReservationChoice choice = BERTH_TRY(ReservationChoice::read(params));
+  return [id, choice](Context& context) -> ApiResult<> {
     BERTH_TRY(check_not_history<Instance>(context, id));
-    if (!wish.target.empty()) BERTH_TRY(check_not_history<ledger::Reservation>(context, wish.target));
+    if (!choice.target.empty()) BERTH_TRY(check_not_history<ledger::Reservation>(context, choice.target));
     BERTH_TRY(context.execute(
-        ledger::RetargetInstance{.id = id, .preference = wish.preference, .target = wish.target}));
+        ledger::RetargetInstance{.id = id, .preference = choice.preference, .target = choice.target}));
     return context.acknowledge();
   };
 }

@@ -41,33 +41,33 @@ constexpr auto kInstanceFields = std::to_array<Field<Instance>>({
     {"capacity-reservation-id",
      [](const Instance& row, Test test) { return if_any(test, row.reservation_id); }},
     {"capacity-reservation-specification.capacity-reservation-preference",
-     [](const Instance& row, Test test) { return test(name_of(row.preference)); }},
+     [](const Instance& row, Test test) { return test(name_of(row.machine().preference)); }},
     {"capacity-reservation-specification.capacity-reservation-target.capacity-reservation-id",
-     [](const Instance& row, Test test) { return if_any(test, row.target); }},
-    {"client-token", [](const Instance& row, Test test) { return if_any(test, row.client_token); }},
-    {"image-id", [](const Instance& row, Test test) { return test(row.details.image_id); }},
+     [](const Instance& row, Test test) { return if_any(test, row.machine().target); }},
+    {"client-token", [](const Instance& row, Test test) { return if_any(test, row.machine().client_token); }},
+    {"image-id", [](const Instance& row, Test test) { return test(row.machine().details.image_id); }},
     {"instance-id", [](const Instance& row, Test test) { return test(row.id); }},
     {"instance-lifecycle",
      [](const Instance& row, Test test) {
-       return row.market != ledger::Market::on_demand && test(name_of(row.market));
+       return row.machine().market != ledger::Market::on_demand && test(name_of(row.machine().market));
      }},
     {"instance-state-code", by_state_code},
     {"instance-state-name", by_state_name},
     {"instance-type", by_type},
     {"instance.group-id",
      [](const Instance& row, Test test) { return test.any_of(LaunchSettings::of(row).group_ids); }},
-    {"key-name", [](const Instance& row, Test test) { return if_any(test, row.details.key_name); }},
-    {"launch-index", [](const Instance& row, Test test) { return test.number(row.launch_index); }},
+    {"key-name", [](const Instance& row, Test test) { return if_any(test, row.machine().details.key_name); }},
+    {"launch-index", [](const Instance& row, Test test) { return test.number(row.machine().launch_index); }},
     {"launch-time", [](const Instance& row, Test test) { return test(row.launched_at); }},
     {"owner-id", [](const Instance& row, Test test) { return test(row.account); }},
     {"placement-group-name", matches_nothing<Instance>},
-    {"platform-details", [](const Instance& row, Test test) { return test(row.platform); }},
+    {"platform-details", [](const Instance& row, Test test) { return test(row.machine().platform); }},
     {"private-dns-name", [](const Instance& row, Test test) { return if_any(test, row.node); }},
-    {"reservation-id", [](const Instance& row, Test test) { return test(row.batch_id); }},
+    {"reservation-id", [](const Instance& row, Test test) { return test(row.machine().batch_id); }},
     {"state-reason-code", [](const Instance& row, Test test) { return if_any(test, row.reason_code); }},
     {"subnet-id",
      [](const Instance& row, Test test) { return if_any(test, LaunchSettings::of(row).subnet_id); }},
-    {"tenancy", [](const Instance& row, Test test) { return test(row.tenancy); }},
+    {"tenancy", [](const Instance& row, Test test) { return test(row.machine().tenancy); }},
     {kTagFilters, [](const Instance& row, Test test) { return test.tags(row.tags); }},
 });
 
@@ -126,10 +126,10 @@ ApiResult<Step> describe_instances(const Params& params) {
     std::map<std::string, std::string> architectures;
     const auto write = [&](const Instance& instance, const std::string& key) {
       if (!request.takes(instance, key)) return;
-      if (instance.batch_id != batch) {
+      if (instance.machine().batch_id != batch) {
         close_batch();
         open_batch(xml.open("item"), instance);
-        batch = instance.batch_id;
+        batch = instance.machine().batch_id;
       }
       const auto [known, is_new] = architectures.try_emplace(instance.instance_type);
       const auto look_up = [&](service::Work& work) -> ApiResult<std::string> {

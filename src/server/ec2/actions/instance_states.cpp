@@ -17,15 +17,10 @@ ApiResult<Ids> read_ids(const Params& params) {
 }
 
 // How a node is shut down is the driver's business, and it has a timeout.
-ApiResult<> read_haste(const Params& params) {
+ApiResult<> accept_force_flags(const Params& params) {
   BERTH_TRY(params.boolean("Force"));
   BERTH_TRY(params.boolean("SkipOsShutdown"));
   return {};
-}
-
-tl::unexpected<ApiError> protected_by(std::string_view attribute, const std::string& id) {
-  return refuse("OperationNotPermitted", "The instance {} is protected. Set its attribute {} to false first.",
-                id, attribute);
 }
 
 ApiResult<> write_changes(XmlWriter& xml, const StateChanges& changes) {
@@ -43,8 +38,8 @@ ApiResult<Step> start_instances(const Params& params) {
     for (const std::string& id : ids) {
       BERTH_TRY(check_not_history<Instance>(context, id));
       const auto& instance = context.state().get<Instance>(id);
-      if (instance.state != InstanceState::stopped || instance.target.empty()) continue;
-      BERTH_TRY(check_not_history<ledger::Reservation>(context, instance.target));
+      if (instance.state != InstanceState::stopped || instance.machine().target.empty()) continue;
+      BERTH_TRY(check_not_history<ledger::Reservation>(context, instance.machine().target));
     }
     return write_changes(context.xml, BERTH_TRY(context.execute(ledger::StartInstances{.ids = ids})));
   };
@@ -52,22 +47,17 @@ ApiResult<Step> start_instances(const Params& params) {
 
 ApiResult<Step> stop_instances(const Params& params) {
   const Ids ids = BERTH_TRY(read_ids(params));
-  BERTH_TRY(read_haste(params));
+  BERTH_TRY(accept_force_flags(params));
   BERTH_TRY(refuse_if_true(params, "Hibernate", "instances cannot hibernate here"));
   return [ids](Context& context) -> ApiResult<> {
-    for (const std::string& id : ids) {
-      BERTH_TRY(check_not_history<Instance>(context, id));
-      const auto& instance = context.state().get<Instance>(id);
-      if (instance.live() && LaunchSettings::of(instance).disable_api_stop)
-        return protected_by("disableApiStop", id);
-    }
+    for (const std::string& id : ids) BERTH_TRY(check_not_history<Instance>(context, id));
     return write_changes(context.xml, BERTH_TRY(context.execute(ledger::StopInstances{.ids = ids})));
   };
 }
 
 ApiResult<Step> terminate_instances(const Params& params) {
   const Ids ids = BERTH_TRY(read_ids(params));
-  BERTH_TRY(read_haste(params));
+  BERTH_TRY(accept_force_flags(params));
   return [ids](Context& context) -> ApiResult<> {
     ledger::TerminateInstances command;
     StateChanges already_over;
@@ -75,8 +65,7 @@ ApiResult<Step> terminate_instances(const Params& params) {
       const auto instance = BERTH_TRY(find_record<Instance>(context, id));
       if (instance.state == InstanceState::terminated) {
         already_over.push_back({id, instance.state, instance.state});
-      } else if (LaunchSettings::of(instance).disable_api_termination) {
-        return protected_by("disableApiTermination", id);
+      
       } else {
         command.ids.push_back(id);
       }

@@ -14,7 +14,7 @@ constexpr std::size_t kLongestName = 255;
 struct Launch {
   ledger::RunInstances command;
   ZoneChoice zone;
-  std::optional<Money> max_spot_price;
+  
 };
 
 ApiResult<> read_market(const Params& params, Launch& launch) {
@@ -31,7 +31,7 @@ ApiResult<> read_market(const Params& params, Launch& launch) {
     if (!price)
       return refuse(kInvalidValue, "Invalid value for {}: {}.", spot.full_name("MaxPrice"),
                     price.error().message);
-    launch.max_spot_price = *price;
+    launch.command.max_spot_price =  *price;
   }
   return {};
 }
@@ -69,13 +69,14 @@ ApiResult<Launch> read_launch(const Params& params) {
       BERTH_TRY(params.required_integer("MaxCount", command.min_count, ledger::kMaxInstanceCount)));
   command.client_token = params.text("ClientToken").value_or("");
   command.details = BERTH_TRY(read_details(params));
+ command.protection = BERTH_TRY(read_protection(params));
   command.tags = BERTH_TRY(
       read_tag_specifications(params.list("TagSpecification"),
                               {"instance", "volume", "network-interface", "spot-instances-request"}));
 
-  const ReservationWish wish = BERTH_TRY(ReservationWish::read(params));
-  command.preference = wish.preference;
-  command.target = wish.target;
+  const ReservationChoice choice = BERTH_TRY(ReservationChoice::read(params));
+  command.preference = choice.preference;
+  command.target = choice.target;
   const Params placement = params.child("Placement");
   command.tenancy =
       BERTH_TRY(read_choice(placement, "Tenancy", {"default", "dedicated"})).value_or("default");
@@ -85,18 +86,6 @@ ApiResult<Launch> read_launch(const Params& params) {
   return launch;
 }
 
-// A type has one price, in every zone.
-ApiResult<> check_spot_price(const ledger::State& state, const std::string& instance_type, Money most) {
-  for (const auto& [key, pool] : state.pools()) {
-    if (pool.type->name != instance_type) continue;
-    const Money rate = ledger::spot_rate(state, pool);
-    if (rate <= most) break;
-    return refuse("SpotMaxPriceTooLow", "MaxPrice is {}, but {} costs {} an hour as spot.",
-                  format_money(most), instance_type, format_money(rate));
-  }
-  return {};
-}
-
 // Fills in what depends on the fleet and the account.
 ApiResult<> complete(Context& context, Launch& launch) {
   ledger::RunInstances& command = launch.command;
@@ -104,8 +93,7 @@ ApiResult<> complete(Context& context, Launch& launch) {
   command.zone = BERTH_TRY(launch.zone.resolve(fleet, context.caller.region));
   command.platform = BERTH_TRY(platform_of_image(fleet, command.details.image_id));
   if (!command.target.empty()) BERTH_TRY(check_not_history<ledger::Reservation>(context, command.target));
-  if (launch.max_spot_price)
-    BERTH_TRY(check_spot_price(context.state(), command.instance_type, *launch.max_spot_price));
+  
   // A name that was never imported may still mean something to the node driver.
   if (command.details.key_name.empty()) return {};
   if (auto key = service::find_key_pair(context.work(), context.caller.account, command.details.key_name)) {

@@ -19,14 +19,14 @@ constexpr auto kReservationFields = std::to_array<Field<View>>({
     {"end-date", [](const View& row, Test test) { return test(row.record.span.end); }},
     {"end-date-type", [](const View& row, Test test) { return test(row.end_date_type()); }},
     {"instance-match-criteria", [](const View& row, Test test) { return test(row.match_criteria()); }},
-    {"instance-platform", [](const View& row, Test test) { return test(row.record.platform); }},
+    {"instance-platform", [](const View& row, Test test) { return test(row.record.options().platform); }},
     {"instance-type", [](const View& row, Test test) { return test(row.record.instance_type); }},
     {"outpost-arn", matches_nothing<View>},
     {"owner-id", [](const View& row, Test test) { return test(row.record.account); }},
     {"placement-group-arn", matches_nothing<View>},
     {"start-date", [](const View& row, Test test) { return test(row.record.span.start); }},
     {"state", [](const View& row, Test test) { return test(ledger::name_of(row.record.state)); }},
-    {"tenancy", [](const View& row, Test test) { return test(row.record.tenancy); }},
+    {"tenancy", [](const View& row, Test test) { return test(row.record.options().tenancy); }},
     {kTagFilters, [](const View& row, Test test) { return test.tags(row.tags()); }},
 });
 
@@ -42,23 +42,14 @@ ApiResult<std::optional<Time>> read_end(const Params& params) {
   return type == "unlimited" ? kForever : end;
 }
 
-ApiResult<std::optional<bool>> read_openness(const Params& params) {
-  const auto criteria = BERTH_TRY(read_choice(params, "InstanceMatchCriteria", {"open", "targeted"}));
-  return criteria ? std::optional(*criteria == "open") : std::nullopt;
-}
-
 ApiResult<Step> create_reservation(const Params& params) {
   ledger::CreateReservation command;
   command.instance_type = BERTH_TRY(params.required_text("InstanceType"));
-  command.platform = BERTH_TRY(params.required_text("InstancePlatform"));
-  command.tenancy = BERTH_TRY(read_choice(params, "Tenancy", {"default", "dedicated"})).value_or("default");
+  command.options = BERTH_TRY(read_options(params));
   command.count =
       static_cast<int>(BERTH_TRY(params.required_integer("InstanceCount", 1, ledger::kMaxInstanceCount)));
-  command.open = BERTH_TRY(read_openness(params)).value_or(true);
   command.start = BERTH_TRY(params.time("StartDate"));
   command.end = BERTH_TRY(read_end(params)).value_or(kForever);
-  command.ebs_optimized = BERTH_TRY(params.boolean("EbsOptimized")).value_or(false);
-  command.ephemeral_storage = BERTH_TRY(params.boolean("EphemeralStorage")).value_or(false);
   command.tags =
       BERTH_TRY(read_tag_specifications(params.list("TagSpecifications"), {"capacity-reservation"}));
   const ZoneChoice zone = BERTH_TRY(ZoneChoice::read(params));

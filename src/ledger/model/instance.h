@@ -1,0 +1,142 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <variant>
+
+#include "ledger/model/common.h"
+
+namespace berth::ledger {
+
+enum class InstanceState : std::uint8_t { pending, running, stopping, stopped, shutting_down, terminated };
+enum class Market : std::uint8_t { on_demand, spot, capacity_block };
+enum class Preference : std::uint8_t { open, none, reservations_only };
+
+// An instance's right to a node.
+enum class Tenure : std::uint8_t {
+  none,           // stopped or terminated
+  slot,           // of a reservation
+  hold,           // its own
+  interruptible,  // until the node is sold
+  overdue,        // its time is up, but its node has not been released
+};
+
+// Kept, echoed and passed to the node driver. The ledger reads none of it.
+struct LaunchDetails {
+  std::string image_id;
+  std::string key_name;
+  std::string public_key;
+  std::string user_data;                        // base64
+  std::map<std::string, std::string> settings;  // by EC2's request key: SubnetId, SecurityGroupId.1
+
+  bool operator==(const LaunchDetails&) const = default;
+};
+
+// Against its owner's own mistakes. It does not keep a node beyond its time.
+struct Protection {
+  bool from_stop = false;
+  bool from_termination = false;
+
+  bool operator==(const Protection&) const = default;
+};
+
+// What EC2's clients launch, and the only kind of instance that they see.
+struct Machine {
+  std::string platform;
+  std::string tenancy;
+  Market market = Market::on_demand;
+  Preference preference = Preference::open;
+  ReservationId target;  // the reservation that it asks for
+  std::string batch_id;  // r-..., shared by one launch
+  int launch_index = 0;
+  std::string client_token;
+  LaunchDetails details;
+  Protection protection;
+  bool restarting = false;  // pending after a stop, so it has a disk to keep
+
+  bool operator==(const Machine&) const = default;
+};
+
+struct Membership {
+  ClusterName cluster;
+  bool joined = false;   // by the driver, which must also make it leave
+  bool gave_up = false;  // no node could be joined, so it waits for a person
+
+  bool operator==(const Membership&) const = default;
+};
+
+// A reservation's node, handed to a cluster.
+struct ClusterNode {
+  Membership membership;
+
+  bool operator==(const ClusterNode&) const = default;
+};
+
+// A node that carries pods' slots. It belongs to no account.
+struct PodHost {
+  Membership membership;
+  bool adopted = false;   // its pods ran before the ledger knew of them, so it may stay on a spare
+  NodeName awaited_node;  // the node that its slots were sized on, while other work leaves it
+  Time forced_out_at = kForever;  // when forced maintenance will take its node
+
+  bool operator==(const PodHost&) const = default;
+};
+
+using Use = std::variant<Machine, ClusterNode, PodHost>;
+enum class Role : std::uint8_t { machine, cluster_node, pod_host };  // names Use's alternatives
+
+// The exclusive use of one whole node.
+struct Instance {
+  InstanceId id;
+  Serial serial = 0;
+  AccountId account;
+  Use use;
+  InstanceState state = InstanceState::pending;
+  std::string reason_code;  // why it last stopped or terminated, in EC2's words: Client.UserInitiatedShutdown
+  std::string reason;
+  Time launched_at{};
+  Time changed_at{};  // when the state last did
+
+  std::string region;
+  std::string zone;
+  std::string instance_type;
+  Tags tags;
+
+  Tenure tenure = Tenure::none;
+  std::string island;
+  NodeName node;                 // empty while a launch waits for interruptible work to leave
+  ReservationId reservation_id;  // whose slot it occupies
+  Span hold;                     // its own; for an absorbed instance, from the reservation's end
+  Timetable timetable;           // of its slot or dated hold
+  bool ends_with_slot = false;
+  Time terminate_at = kForever;  // set once it has been given notice
+  Time release_due = kForever;
+  int nodes_tried = 0;
+
+  Money rate;
+  Meter meter;
+  int lot = 0;  // of its slot: 0 for the reservation's first, and then those that were added
+  SetAside set_aside;
+
+  // It must have that use.
+  const Machine& machine() const { return std::get<Machine>(use); }
+  Machine& machine() { return std::get<Machine>(use); }
+  const PodHost& host() const { return std::get<PodHost>(use); }
+  PodHost& host() { return std::get<PodHost>(use); }
+
+  // Whatever its use.
+  Role role() const { return static_cast<Role>(use.index()); }
+  const Membership& membership() const;  // empty for a machine
+  Membership& edit_membership();         // it must not be a machine
+  const ClusterName& cluster() const { return membership().cluster; }
+  bool gave_up() const { return membership().gave_up; }
+  bool is_spot() const { return role() == Role::machine && machine().market == Market::spot; }
+
+  bool live() const { return state == InstanceState::pending || state == InstanceState::running; }
+  bool leaving() const { return state == InstanceState::stopping || state == InstanceState::shutting_down; }
+  bool noticed() const { return terminate_at != kForever; }
+  bool holds_for_ever() const { return hold.end == kForever; }
+  bool operator==(const Instance&) const = default;
+};
+
+}  // namespace berth::ledger
