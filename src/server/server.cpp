@@ -74,7 +74,7 @@ class RunningServer final : public Server {
         offering_ids_(service_->mac_key("offerings")),
         ec2_(*service_, reads_, gate_, offering_ids_),
         api_(*service_, reads_, gate_, offering_ids_, shares_.streams),
-        observer_(std::make_shared<Observer>([this](const Outcome& outcome) { api_.observe(outcome); })),
+        observer_(std::make_shared<Observer>([this](const AnsweredCall& outcome) { api_.observe(outcome); })),
         forwarder_(*service_, options.replica_ca_file, shares_.streams,
                    [](const Call& call) { refuse(call, service::RequestError::unavailable); }) {}
 

@@ -62,12 +62,12 @@ Result<std::int64_t> copy_database(const sql::Connector& from, const sql::Connec
                               if (stop.stop_requested()) return fail("the copy was cancelled");
                               ++rows;
                               sql::Values values = values_of(row, table.types);
-// The copy is in the newest format, whatever the original's.
-const int last = static_cast<int>(values.size()) - 1;
-const bool is_record = table.name.ends_with("records");
-const std::string body = is_record ? upgrade_record_row(row.bytes(last)) : "";
-if (is_record) values.back() = sql::Blob{body};
-return target->send(insertion, values);
+                              // The copy is in the newest format, whatever the original's.
+                              const int last = static_cast<int>(values.size()) - 1;
+                              const bool is_record = table.name.ends_with("records");
+                              const std::string body = is_record ? upgrade_record_row(row.bytes(last)) : "";
+                              if (is_record) values.back() = sql::Blob{body};
+                              return target->send(insertion, values);
                             }));
   }
   BERTH_TRY(target->execute("COMMIT"));

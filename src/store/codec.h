@@ -32,7 +32,7 @@ struct Stored;
 
 template <>
 struct Stored<std::monostate> {
- static auto fields_of(std::monostate /*nothing*/) { return std::tie(); }
+  static auto fields_of(std::monostate /*nothing*/) { return std::tie(); }
 };
 
 #define BERTH_STORED_FIELDS(Type, ...)                                                              \
@@ -125,7 +125,7 @@ class Decoder {
     if constexpr (Numeric<T>) {
       value = static_cast<T>(number());
     } else if constexpr (std::is_base_of_v<std::string, T>) {
- value.assign(text());
+      value.assign(text());
     } else if constexpr (std::is_enum_v<T>) {
       const auto parsed = ledger::parse_name<T>(text());
       value = parsed.value_or(T{});

@@ -28,7 +28,8 @@ ledger::Instance upgrade(FlatInstance flat) {
     };
     flat.machine.protection = {is_set("DisableApiStop"), is_set("DisableApiTermination")};
     // The reason for a stop was kept until the machine ran again, and was the only sign of a restart.
-    flat.machine.restarting = instance.state == ledger::InstanceState::pending && !instance.reason_code.empty();
+    flat.machine.restarting =
+        instance.state == ledger::InstanceState::pending && !instance.reason_code.empty();
     instance.use = std::move(flat.machine);
     return std::move(instance);
   }

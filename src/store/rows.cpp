@@ -35,21 +35,31 @@ BERTH_STORED_FIELDS(ledger::Instalment, it.month, it.amount, it.charged);
 BERTH_STORED_FIELDS(ledger::Association, it.cluster, it.count, it.delivered);
 BERTH_STORED_FIELDS(ledger::PodShape, it.accelerator, it.gpus, it.millicpus, it.memory_mib);
 BERTH_STORED_FIELDS(ledger::Hourly, it.added, it.taken_back);
-BERTH_STORED_FIELDS(ledger::PodTerms, it.cluster, it.namespaces, it.shape, it.idle_rate, it.used, it.short_by, it.at_risk, it.hourly);
+BERTH_STORED_FIELDS(ledger::PodTerms, it.cluster, it.namespaces, it.shape, it.idle_rate, it.used, it.short_by,
+                    it.at_risk, it.hourly);
 BERTH_STORED_FIELDS(ledger::Review, it.period, it.used_seconds, it.idle_seconds);
-BERTH_STORED_FIELDS(ledger::CapacityOptions, it.platform, it.tenancy, it.open, it.ebs_optimized, it.ephemeral_storage);
+BERTH_STORED_FIELDS(ledger::CapacityOptions, it.platform, it.tenancy, it.open, it.ebs_optimized,
+                    it.ephemeral_storage);
 BERTH_STORED_FIELDS(ledger::CapacityTerms, it.options, it.shared_with, it.hourly, it.review);
 BERTH_STORED_FIELDS(ledger::BlockTerms, it.platform, it.shared_with, it.periods);
 BERTH_STORED_FIELDS(ledger::SubscriptionTerms, it.tied_to_island, it.periods, it.instalments);
-BERTH_STORED_FIELDS(ledger::Reservation, it.id, it.serial, it.account, it.terms, it.state, it.count, it.span, it.timetable, it.warned, it.created_at, it.finished_at, it.region, it.zone, it.instance_type, it.placements, it.associations, it.tags, it.rate, it.meter, it.set_aside);
+BERTH_STORED_FIELDS(ledger::Reservation, it.id, it.serial, it.account, it.terms, it.state, it.count, it.span,
+                    it.timetable, it.warned, it.created_at, it.finished_at, it.region, it.zone,
+                    it.instance_type, it.placements, it.associations, it.tags, it.rate, it.meter,
+                    it.set_aside);
 BERTH_STORED_FIELDS(ledger::LaunchDetails, it.image_id, it.key_name, it.public_key, it.user_data,
                     it.settings);
 BERTH_STORED_FIELDS(ledger::Protection, it.from_stop, it.from_termination);
-BERTH_STORED_FIELDS(ledger::Machine, it.platform, it.tenancy, it.market, it.preference, it.target, it.batch_id, it.launch_index, it.client_token, it.details, it.protection, it.restarting);
+BERTH_STORED_FIELDS(ledger::Machine, it.platform, it.tenancy, it.market, it.preference, it.target,
+                    it.batch_id, it.launch_index, it.client_token, it.details, it.protection, it.restarting);
 BERTH_STORED_FIELDS(ledger::Membership, it.cluster, it.joined, it.gave_up);
 BERTH_STORED_FIELDS(ledger::ClusterNode, it.membership);
 BERTH_STORED_FIELDS(ledger::PodHost, it.membership, it.adopted, it.awaited_node, it.forced_out_at);
-BERTH_STORED_FIELDS(ledger::Instance, it.id, it.serial, it.account, it.use, it.state, it.reason_code, it.reason, it.launched_at, it.changed_at, it.region, it.zone, it.instance_type, it.tags, it.tenure, it.island, it.node, it.reservation_id, it.hold, it.timetable, it.ends_with_slot, it.terminate_at, it.release_due, it.nodes_tried, it.rate, it.meter, it.lot, it.set_aside);
+BERTH_STORED_FIELDS(ledger::Instance, it.id, it.serial, it.account, it.use, it.state, it.reason_code,
+                    it.reason, it.launched_at, it.changed_at, it.region, it.zone, it.instance_type, it.tags,
+                    it.tenure, it.island, it.node, it.reservation_id, it.hold, it.timetable,
+                    it.ends_with_slot, it.terminate_at, it.release_due, it.nodes_tried, it.rate, it.meter,
+                    it.lot, it.set_aside);
 BERTH_STORED_FIELDS(ledger::NodeOrder, it.id, it.action, it.instance_id, it.account, it.cluster, it.details);
 BERTH_STORED_FIELDS(ledger::Node, it.id, it.health, it.reason, it.generation, it.occupant, it.earmark,
                     it.orders, it.cluster, it.pod_millicpus, it.pod_memory_mib);
@@ -75,31 +85,48 @@ BERTH_STORED_FIELDS(AuditEntry, it.serial, it.time, it.account, it.key_id, it.ac
 
 template <>
 struct Stored<FlatReservation> {
- static auto fields_of(auto& it) {
- auto& common = it.common;
- return std::tie(common.id, common.serial, common.account, it.form, common.state, common.region, common.zone, common.instance_type, it.options.platform, it.options.tenancy, it.options.open, it.options.ebs_optimized, it.options.ephemeral_storage, common.count, common.span, common.timetable, common.warned, common.created_at, common.finished_at, common.placements, it.tied_to_island, common.associations, it.shared_with, it.pods, common.tags, common.rate, it.periods, it.instalments, common.meter, it.review, it.hourly.added, it.hourly.taken_back, common.set_aside);
-}
+  static auto fields_of(auto& it) {
+    auto& common = it.common;
+    return std::tie(common.id, common.serial, common.account, it.form, common.state, common.region,
+                    common.zone, common.instance_type, it.options.platform, it.options.tenancy,
+                    it.options.open, it.options.ebs_optimized, it.options.ephemeral_storage, common.count,
+                    common.span, common.timetable, common.warned, common.created_at, common.finished_at,
+                    common.placements, it.tied_to_island, common.associations, it.shared_with, it.pods,
+                    common.tags, common.rate, it.periods, it.instalments, common.meter, it.review,
+                    it.hourly.added, it.hourly.taken_back, common.set_aside);
+  }
 };
 
 template <>
 struct Stored<FlatInstance> {
- static auto fields_of(auto& it) {
- auto& common = it.common;
- return std::tie(common.id, common.serial, common.account, it.role, common.state, common.reason_code, common.reason, common.launched_at, common.changed_at, common.region, common.zone, common.instance_type, it.machine.platform, it.machine.tenancy, it.machine.market, it.machine.preference, it.machine.target, it.machine.batch_id, it.machine.launch_index, it.machine.client_token, it.machine.details, common.tags, common.tenure, common.island, common.node, common.reservation_id, common.hold, common.timetable, common.ends_with_slot, common.terminate_at, common.release_due, common.nodes_tried, it.host.membership.cluster, it.host.membership.joined, it.host.adopted, common.rate, common.meter, common.lot, it.host.awaited_node, it.host.forced_out_at, common.set_aside);
-}
+  static auto fields_of(auto& it) {
+    auto& common = it.common;
+    return std::tie(common.id, common.serial, common.account, it.role, common.state, common.reason_code,
+                    common.reason, common.launched_at, common.changed_at, common.region, common.zone,
+                    common.instance_type, it.machine.platform, it.machine.tenancy, it.machine.market,
+                    it.machine.preference, it.machine.target, it.machine.batch_id, it.machine.launch_index,
+                    it.machine.client_token, it.machine.details, common.tags, common.tenure, common.island,
+                    common.node, common.reservation_id, common.hold, common.timetable, common.ends_with_slot,
+                    common.terminate_at, common.release_due, common.nodes_tried, it.host.membership.cluster,
+                    it.host.membership.joined, it.host.adopted, common.rate, common.meter, common.lot,
+                    it.host.awaited_node, it.host.forced_out_at, common.set_aside);
+  }
 };
 
 template <>
 struct Stored<FlatNode> {
- static auto fields_of(auto& it) {
- auto& common = it.common;
- return std::tie(common.id, common.health, common.reason, common.generation, it.occupant, common.earmark, common.orders, common.cluster, common.pod_millicpus, common.pod_memory_mib);
-}
+  static auto fields_of(auto& it) {
+    auto& common = it.common;
+    return std::tie(common.id, common.health, common.reason, common.generation, it.occupant, common.earmark,
+                    common.orders, common.cluster, common.pod_millicpus, common.pod_memory_mib);
+  }
 };
 
 // A record's row begins with its place in this list, so every row says how it is laid out, and a database of
 // an older format can be checked and copied as it is. A new layout goes at the end.
-using StoredRecord = std::variant<ledger::Account, FlatReservation, FlatInstance, FlatNode, ledger::Maintenance, ledger::Cluster, ledger::PodSlot, ledger::Reservation, ledger::Instance, ledger::Node>;
+using StoredRecord =
+    std::variant<ledger::Account, FlatReservation, FlatInstance, FlatNode, ledger::Maintenance,
+                 ledger::Cluster, ledger::PodSlot, ledger::Reservation, ledger::Instance, ledger::Node>;
 
 template <>
 std::string to_row(const ledger::Record& value) {

@@ -22,7 +22,8 @@ std::string to_row(const ledger::Record& value);
 template <>
 Result<ledger::Record> from_row(std::string_view body, std::string_view table);
 
-// A record's row of any format, in the newest. A damaged one is left as it is, for whoever reads it to report.
+// A record's row of any format, in the newest. A damaged one is left as it is, for whoever reads it to
+// report.
 std::string upgrade_record_row(std::string_view body);
 
 }  // namespace berth::store

@@ -3,21 +3,21 @@
 #include <array>
 #include <vector>
 
-#include "store/rows.h"
 #include <vector>
+#include "store/rows.h"
 
 namespace berth::store {
 namespace {
 
 struct Migration {
- std::vector<std::string_view> statements;
- bool rewrites_records = false;  // with upgrade_record_row(), after the statements
+  std::vector<std::string_view> statements;
+  bool rewrites_records = false;  // with upgrade_record_row(), after the statements
 };
 
 // Migration N turns format N - 1 into format N. Never change one that has been released: add another.
 // {key} is an integer primary key, {blob} holds bytes, and {clustered} keeps rows in their key's order.
 Migration format_1() {
- return {{
+  return {{
       "CREATE TABLE format (version BIGINT NOT NULL)",
       "INSERT INTO format VALUES (0)",
       "CREATE TABLE epoch (number BIGINT CONSTRAINT another_writer_took_over CHECK (number IS NOT NULL))",
@@ -46,7 +46,7 @@ Migration format_1() {
       "CREATE TABLE documents (kind TEXT, name {blob}, expires_at BIGINT NOT NULL, body {blob} NOT NULL, "
       "PRIMARY KEY (kind, name))",
       "CREATE INDEX documents_by_expiry ON documents (expires_at)",
- }};
+  }};
 }
 
 // Records and charges gained fields, which a reader of format 1 would take for damage.
@@ -101,13 +101,16 @@ struct RecordRow {
 Result<std::optional<std::int64_t>> rewrite_rows(sql::Connection& connection, std::string_view table,
                                                  std::string_view selection, const sql::Values& values) {
   std::vector<RecordRow> rows;
-  BERTH_TRY(connection.query(fmt::format("SELECT kind, serial, id, body FROM {} {}", table, selection), values,
-     [&](const sql::Row& row) {
-    rows.push_back({std::string(row.bytes(0)), row.integer(1), std::string(row.bytes(2)), upgrade_record_row(row.bytes(3))});
-    return Result<>();
-  }));
-  const std::string update = fmt::format("UPDATE {} SET body = $4 WHERE kind = $1 AND serial = $2 AND id = $3", table);
-  for (const RecordRow& row : rows) BERTH_TRY(connection.send(update, {row.kind, row.serial, row.id, sql::Blob{row.body}}));
+  BERTH_TRY(connection.query(fmt::format("SELECT kind, serial, id, body FROM {} {}", table, selection),
+                             values, [&](const sql::Row& row) {
+                               rows.push_back({std::string(row.bytes(0)), row.integer(1),
+                                               std::string(row.bytes(2)), upgrade_record_row(row.bytes(3))});
+                               return Result<>();
+                             }));
+  const std::string update =
+      fmt::format("UPDATE {} SET body = $4 WHERE kind = $1 AND serial = $2 AND id = $3", table);
+  for (const RecordRow& row : rows)
+    BERTH_TRY(connection.send(update, {row.kind, row.serial, row.id, sql::Blob{row.body}}));
   return rows.empty() ? std::nullopt : std::optional(rows.back().serial);
 }
 
@@ -115,7 +118,8 @@ Result<std::optional<std::int64_t>> rewrite_rows(sql::Connection& connection, st
 Result<> rewrite_records(sql::Connection& connection) {
   BERTH_TRY(rewrite_rows(connection, "records", "", {}));
   for (std::optional<std::int64_t> after = 0; after;) {
-    after = BERTH_TRY(rewrite_rows(connection, "past_records", "WHERE serial > $1 ORDER BY serial LIMIT 1000", {*after}));
+    after = BERTH_TRY(
+        rewrite_rows(connection, "past_records", "WHERE serial > $1 ORDER BY serial LIMIT 1000", {*after}));
   }
   return {};
 }

@@ -31,8 +31,12 @@ class Containment : public testing::Test {
   const Reservation& reservation(const std::string& id) const { return state().get<Reservation>(id); }
 
   Decision<std::string> reserve(int count, Time until = kForever) {
-    return ledger.execute(CreateReservation{
-        .caller = ada, .zone = kZone, .instance_type = kType, .count = count, .open = false, .end = until});
+    return ledger.execute(CreateReservation{.caller = ada,
+                                            .zone = kZone,
+                                            .instance_type = kType,
+                                            .count = count,
+                                            .end = until,
+                                            .options = {.open = false}});
   }
 
   Decision<std::vector<Instance>> launch(const std::string& target) {

@@ -161,7 +161,7 @@ TEST(Absorption, WorksInAFullZoneAndTheInstanceOutlivesTheReservation) {
   Rig rig(2);
   const std::string id = rig.must(rig.launch(2));
   CreateReservation targeted = rig.reserve(2, boundary(1));
-  targeted.open = false;
+  targeted.options.open = false;
   EXPECT_EQ(rig.refusal(targeted), kFull);
   EXPECT_EQ(rig.reservation(rig.must(rig.reserve(2, boundary(1)))).used(), 2);
   EXPECT_TRUE(rig.offerings(1, 2, 1).empty());
@@ -354,9 +354,9 @@ TEST(Subscriptions, InstalmentsFromThe31stKeepTheirDayAndAddUp) {
   Rig rig(1);
   const Subscribe command{rig.ada, kZone, kType, "", 1, 36, parse_time("2027-01-31T00:00:00Z").value()};
   const SubscriptionQuote quote = quote_subscription(rig.state(), command).value();
-  EXPECT_EQ(format_time(quote.instalments().at(1).month.start), "2027-02-28T00:00:00Z");
-  EXPECT_EQ(format_time(quote.instalments().at(2).month.start), "2027-03-31T00:00:00Z");
-  EXPECT_EQ(format_time(quote.instalments().at(13).month.start), "2028-02-29T00:00:00Z");
+  EXPECT_EQ(format_time(quote.instalments.at(1).month.start), "2027-02-28T00:00:00Z");
+  EXPECT_EQ(format_time(quote.instalments.at(2).month.start), "2027-03-31T00:00:00Z");
+  EXPECT_EQ(format_time(quote.instalments.at(13).month.start), "2028-02-29T00:00:00Z");
   rig.must(command);
   rig.wait(1200 * kDay);
   // 1,096 days at $36 an hour, less 30%.

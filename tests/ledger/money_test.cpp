@@ -77,7 +77,7 @@ class Audit {
     require(ledger.execute(RenewMeters{}).has_value(), "the meters were not renewed");
     for (const RecordChange& change : ledger.take_changes().records) {
       require(false, "the meter of {} was out of date at {}",
-              std::visit([](const auto& record) { return record.id; }, change.record),
+              std::visit([](const auto& record) { return record.id.text(); }, change.record),
               format_time(ledger.state().now()));
     }
   }
@@ -85,7 +85,7 @@ class Audit {
   std::set<Form> forms_with_every_kind_of_time() const {
     std::set<Form> forms;
     for (const auto& [id, charged] : charged_) {
-      if (charged.used > 0 && charged.idle > 0 && charged.undelivered > 0) forms.insert(tallies_.at(id).form());
+      if (charged.used > 0 && charged.idle > 0 && charged.undelivered > 0) forms.insert(tallies_.at(id).form);
     }
     return forms;
   }
@@ -102,7 +102,7 @@ class Audit {
             charged.idle, charged.undelivered);
     require(charged.undelivered >= tally.short_of, "{} was short for longer than it was credited", id);
     require(charged.paid + charged.given_back >= Money{}, "{} was given back more than it paid", id);
-    if (tally.form() == Form::blocks || tally.form() == Form::subscriptions) {
+    if (tally.form == Form::blocks || tally.form == Form::subscriptions) {
       const std::int64_t left = (charged.paid - charged.used_up).micros;
       require(left >= -charged.count && (!tally.finished || left <= charged.count),
               "{} paid ${}, and used up ${}", id, format_money(charged.paid), format_money(charged.used_up));
@@ -128,7 +128,7 @@ class Audit {
       tally.finished = reservation->finished();
       if (reservation->prepaid() || reservation->finished()) continue;
       const Money today = reservation->form() == Form::pods
-                              ? pod_rates(ledger.state(), reservation->pods.shape).value_or(PodRates{}).used
+                              ? pod_rates(ledger.state(), reservation->pods().shape).value_or(PodRates{}).used
                               : ledger.state().fleet().prices.at(kType);
       tally.prices.resize(reservation->count, today);
     }

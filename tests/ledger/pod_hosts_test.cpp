@@ -63,7 +63,7 @@ TEST(PodHosts, FindANodeWhenATimerFreesOne) {
   const std::string id = rig.must(rig.pods(kWhole, 1));
   rig.must(rig.launch(1, Market::spot));
   CreateReservation brief = rig.reserve(1, kStart + Duration(5));
-  brief.open = false;
+  brief.options.open = false;
   rig.must(brief);
   brief.end = kForever;
   rig.must(brief);
@@ -86,7 +86,7 @@ TEST(PodHosts, ThatLoseTheirNodeTakeASmallerOneForTheSlotsThatFitOnIt) {
   const std::string id = rig.must(pods);
   ASSERT_THAT(rig.nodes_of(id), testing::ElementsAre("a-1", "a-1"));
   rig.must(FailNode{"a-1"});
-  EXPECT_NE(rig.state().node("a-2").occupant, "");
+  EXPECT_NE(rig.state().node("a-2").instance(), "");
   EXPECT_EQ(rig.reservation(id).short_by(), 1);
 }
 

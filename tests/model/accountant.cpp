@@ -78,12 +78,12 @@ void Accountant::pass(const Books& books, Duration time) {
     if (reservation.state != ReservationState::active) continue;
     long double& owed = owed_[reservation.account];
     const int unused = reservation.count - reservation.used();
-    const int taken = span.start >= reservation.timetable.terminate_at ? reservation.taken_back : 0;
+    const int taken = span.start >= reservation.timetable.terminate_at ? reservation.hourly().taken_back : 0;
     if (reservation.prepaid()) {
       owed -= reservation.short_by() * paid_for(reservation, span);
     } else if (reservation.form() == Form::pods) {
       const int usable = unused - std::max(taken, count_without_host(books, reservation));
-      owed += exact_cost(pod_rate(reservation.pods.shape, policy_.pod_idle_rate_permille),
+      owed += exact_cost(pod_rate(reservation.pods().shape, policy_.pod_idle_rate_permille),
                          std::max(usable, 0), time);
     } else {
       owed += exact_cost(kPrice, std::max(unused - reservation.short_by() - taken, 0), time);

@@ -28,14 +28,16 @@ std::map<std::string, Claims> claims_by_island(const Books& books, Time now) {
     if (instance.node.empty()) continue;
     if (instance.tenure != Tenure::interruptible) {
       ++claims[instance.island].firm;
-    } else if (instance.live() && !instance.noticed() && !instance.adopted) {
+    } else if (instance.live() && !instance.noticed() &&
+               !(instance.role() == Role::pod_host && instance.host().adopted)) {
       ++claims[instance.island].interruptible_without_notice;
     }
   }
   for (const auto& [id, reservation] : books.all<Reservation>()) {
     if (reservation.state != ReservationState::active) continue;
     if (reservation.prepaid() && now >= reservation.timetable.terminate_at) continue;
-    for (const Placement& share : reservation.placements) claims[share.island].firm += share.idle() - share.short_by;
+    for (const Placement& share : reservation.placements)
+      claims[share.island].firm += share.idle() - share.short_by;
   }
   for (const auto& [id, window] : books.all<Maintenance>()) {
     if (!window.node.empty() && window.held_from <= now) ++claims[window.island].lent;
@@ -129,7 +131,7 @@ void AuditedLedger::require_settled() {
     const Changes changes = take_changes();
     std::vector<std::string> ids;
     for (const RecordChange& change : changes.records)
-      ids.push_back(std::visit([](const auto& it) { return it.id; }, change.record));
+      ids.push_back(std::visit([](const auto& it) { return it.id.text(); }, change.record));
     require(changes.empty(), "a consequence had been left undrawn for {}", join(ids, ", "));
   });
 }
@@ -199,7 +201,9 @@ void AuditedLedger::audit_change(const Reservation& after, const Changes& change
   const auto* before = books_.find<Reservation>(after.id);
   accountant_.note_change(before, after, state().now());
   if (before == nullptr || after.finished()) return;
-  const bool fixed = before->state == ReservationState::active || before->tied_to_island ||
+  const auto* subscription = std::get_if<SubscriptionTerms>(&before->terms);
+  const bool fixed = before->state == ReservationState::active ||
+                     (subscription != nullptr && subscription->tied_to_island) ||
                      (!before->associations.empty() && !after.associations.empty());
   if (after.prepaid()) {
     require(after.placements.size() == 1, "{} is not on one island", after.id);

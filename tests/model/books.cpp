@@ -39,21 +39,22 @@ void Books::require_same(const State& state) const {
 std::string Books::summary() const {
   std::string text;
   for (const auto& [id, it] : all<Reservation>()) {
-    text +=
-        fmt::format("  {} {} {} x{} {}", id, name_of(it.form()), name_of(it.state), it.count, text_of(it.span));
+    text += fmt::format("  {} {} {} x{} {}", id, name_of(it.form()), name_of(it.state), it.count,
+                        text_of(it.span));
     for (const Placement& share : it.placements) {
       text += fmt::format(", {} on {} ({} used, {} short)", share.count, share.island, share.used,
                           share.short_by);
     }
-    if (it.form() == Form::pods) text += fmt::format(" in {} ({} short)", it.pods.cluster, it.short_by());
+    if (it.form() == Form::pods) text += fmt::format(" in {} ({} short)", it.pods().cluster, it.short_by());
     text += it.at_risk() > 0 ? fmt::format(", {} at risk\n", it.at_risk()) : "\n";
   }
   for (const auto& [id, it] : all<Instance>()) {
     if (it.island.empty()) continue;
-    text += fmt::format("  {} {} {} on {}/{} {} {}{} {}{}\n", id, name_of(it.role()), name_of(it.state),
-                        it.island, it.node.empty() ? it.awaited_node + "?" : it.node, name_of(it.tenure),
-                        it.reservation_id, it.cluster.empty() ? "" : " in " + it.cluster, text_of(it.hold),
-                        it.noticed() ? " noticed" : "");
+    text += fmt::format(
+        "  {} {} {} on {}/{} {} {}{} {}{}\n", id, name_of(it.role()), name_of(it.state), it.island,
+        it.role() == Role::pod_host && it.node.empty() ? it.host().awaited_node + "?" : it.node.text(),
+        name_of(it.tenure), it.reservation_id, it.cluster().empty() ? "" : " in " + it.cluster(),
+        text_of(it.hold), it.noticed() ? " noticed" : "");
   }
   for (const auto& [id, it] : all<Maintenance>()) {
     text += fmt::format("  {} x{} on {}/{} {} held from {}{}\n", id, it.count, it.island, it.node,

@@ -37,10 +37,9 @@ class Books {
   std::string summary() const;
 
  private:
-  template <typename... R>
-  using Tables = std::tuple<std::map<std::string, R>...>;
-
-  Tables<Account, Reservation, Instance, Node, Maintenance, Cluster, PodSlot> tables_;
+  template <typename R>
+  using Ordered = std::map<std::string, R>;
+  ByKind<Ordered> tables_;
 };
 
 }  // namespace berth::model

@@ -14,7 +14,7 @@ std::string region_for(const Scene& scene, const ReservePods& it) {
     if (node.cluster == it.cluster) return scene.floor_of(name)->island->region;
   }
   for (const auto& [id, instance] : scene.books.all<Instance>()) {
-    if (instance.cluster == it.cluster && !instance.island.empty()) return instance.region;
+    if (instance.cluster() == it.cluster && !instance.island.empty()) return instance.region;
   }
   return it.caller.region.empty() ? scene.fleet.islands.front().region : it.caller.region;
 }
@@ -60,18 +60,16 @@ void weigh(Grounds& grounds, const CreateReservation& it) {
   const Scene& scene = grounds.scene;
   const Place place{it.zone, it.instance_type};
   const Span span{grounds.from(it.start), it.end};
-  grounds.platform(it.platform, it.tenancy);
+  grounds.platform(it.options.platform, it.options.tenancy);
   grounds.tags(it.tags);
   grounds.form(it.caller.account, Form::reservations);
   if (grounds.count(it.count, kMaxInstanceCount) || grounds.span(span) || grounds.place(it.caller, place))
     return;
   const int more = it.count - absorbable(scene, {.account = it.caller.account,
+                                                 .terms = CapacityTerms{it.options},
+                                                 .span = span,
                                                  .zone = it.zone,
-                                                 .instance_type = it.instance_type,
-                                                 .platform = it.platform,
-                                                 .tenancy = it.tenancy,
-                                                 .open = it.open,
-                                                 .span = span});
+                                                 .instance_type = it.instance_type});
   grounds.quota(it.caller.account, Quota::instances, span, more);
   grounds.may(Code::insufficient_capacity,
               is_rushed(scene, place, span.start) ||
@@ -96,9 +94,9 @@ void weigh(Grounds& grounds, const ReservePods& it) {
   grounds.must(Code::unsupported,
                it.shape.accelerator.empty() || std::ranges::none_of(scene.fleet.islands, sells_them));
   grounds.quota(account, Quota::pod_gpus, span, it.count * it.shape.gpus);
-  const Reservation terms{.region = region_for(scene, it),
+  const Reservation terms{.terms = PodTerms{.cluster = it.cluster, .shape = it.shape},
                           .timetable = {.held_until = hold_for(scene, span).end},
-                          .pods = {.cluster = it.cluster, .shape = it.shape}};
+                          .region = region_for(scene, it)};
   grounds.may(Code::insufficient_capacity, it.count > room_for_slots(scene, terms));
 }
 
@@ -112,13 +110,13 @@ void weigh(Grounds& grounds, const ModifyReservation& it) {
   const Span span{grounds.from(before->span.start), it.end.value_or(before->span.end)};
   if (grounds.count(count, pods ? kMaxPodCount : kMaxInstanceCount) || grounds.span(span)) return;
   grounds.must(Code::incorrect_state,
-               count < before->associated() || (it.open == !before->open && before->used() > 0));
+               count < before->associated() || (it.open == !before->open() && before->used() > 0));
   if (count <= before->count && span.end <= before->span.end) return;
   grounds.form(before->account, before->form());
 
   // Work that loses its slot carries on, and so may count against the quota as much as the slot did.
   const auto exceeds_quota = [&](Span when, int slots) {
-    return slots * (pods ? before->pods.shape.gpus : 1) >
+    return slots * (pods ? before->pods().shape.gpus : 1) >
            quota_left(scene, before->account, pods ? Quota::pod_gpus : Quota::instances, when);
   };
   grounds.may(Code::quota_exceeded,

@@ -9,34 +9,39 @@ namespace {
 
 // Gives null if it has no target, or none that it may have.
 const Reservation* target_of(Grounds& grounds, const Instance& it) {
-  const bool reserved = !it.target.empty() || it.preference == Preference::reservations_only;
-  grounds.must(Code::invalid_combination, it.market == Market::spot && reserved);
-  grounds.must(Code::invalid_combination,
-               it.target.empty() ? it.market == Market::capacity_block : it.preference == Preference::none);
-  const Reservation* target =
-      it.target.empty() ? nullptr : grounds.visible_reservation({it.account, it.region}, it.target);
-  const Form form = it.market == Market::capacity_block ? Form::blocks : Form::reservations;
+  const bool reserved =
+      !it.machine().target.empty() || it.machine().preference == Preference::reservations_only;
+  grounds.must(Code::invalid_combination, it.machine().market == Market::spot && reserved);
+  grounds.must(Code::invalid_combination, it.machine().target.empty()
+                                              ? it.machine().market == Market::capacity_block
+                                              : it.machine().preference == Preference::none);
+  const Reservation* target = it.machine().target.empty()
+                                  ? nullptr
+                                  : grounds.visible_reservation({it.account, it.region}, it.machine().target);
+  const Form form = it.machine().market == Market::capacity_block ? Form::blocks : Form::reservations;
   return target == nullptr || grounds.must(Code::invalid_value, target->form() != form) ? nullptr : target;
 }
 
 bool suits(const Reservation& reservation, const Instance& it) {
   return (it.zone.empty() || it.zone == reservation.zone) && it.instance_type == reservation.instance_type &&
-         it.platform == reservation.platform && it.tenancy == reservation.tenancy;
+         it.machine().platform == reservation.options().platform &&
+         it.machine().tenancy == reservation.options().tenancy;
 }
 
 int open_slots(const Scene& scene, const Instance& it, const Place& place) {
-  if (it.market == Market::spot || it.preference == Preference::none) return 0;
+  if (it.machine().market == Market::spot || it.machine().preference == Preference::none) return 0;
   int slots = 0;
   for (const auto& [id, open] : scene.books.all<Reservation>()) {
     const bool theirs = open.account == it.account || open.shared_with().contains(it.account);
-    if (open.open && theirs && open.zone == place.zone && suits(open, it)) slots += free_slots(open);
+    if (open.open() && theirs && open.zone == place.zone && suits(open, it)) slots += free_slots(open);
   }
   return slots;
 }
 
 int unreserved_room(const Scene& scene, const Instance& it, const Place& place) {
-  if (it.preference == Preference::reservations_only) return 0;
-  if (it.market != Market::spot) return room_in_zone(scene, place, Form::on_demand, {scene.now, kForever});
+  if (it.machine().preference == Preference::reservations_only) return 0;
+  if (it.machine().market != Market::spot)
+    return room_in_zone(scene, place, Form::on_demand, {scene.now, kForever});
   int room = 0;
   for (const auto& [name, floor] : scene.floors)
     room += place.has(*floor.island) ? room_for_interruptible(scene, floor) : 0;
@@ -49,7 +54,7 @@ void weigh_untargeted(Grounds& grounds, const Instance& it, int count) {
   const Caller caller{it.account, it.region};
   if (!it.zone.empty() && grounds.place(caller, {it.zone, it.instance_type})) return;
   const bool may_pay = grounds.may_buy(it.account, Form::on_demand);
-  const Quota quota = it.market == Market::spot ? Quota::spot_instances : Quota::instances;
+  const Quota quota = it.machine().market == Market::spot ? Quota::spot_instances : Quota::instances;
   const int allowed = may_pay ? quota_left(scene, it.account, quota, {scene.now, kForever}) : 0;
   std::set<Code> causes;
   for (const Island& island : scene.fleet.islands) {
@@ -58,7 +63,7 @@ void weigh_untargeted(Grounds& grounds, const Instance& it, int count) {
     const int more = count - open_slots(scene, it, place);
     const int room = unreserved_room(scene, it, place);
     if (more <= std::min(room, allowed)) return;
-    if (it.preference == Preference::reservations_only) causes.insert(Code::reservation_full);
+    if (it.machine().preference == Preference::reservations_only) causes.insert(Code::reservation_full);
     if (more > allowed) causes.insert(may_pay ? Code::quota_exceeded : Code::unauthorized);
     if (more > room) causes.insert(Code::insufficient_capacity);
   }
@@ -70,7 +75,7 @@ void weigh_untargeted(Grounds& grounds, const Instance& it, int count) {
 
 void weigh_launch(Grounds& grounds, const Instance& it, int count) {
   const Reservation* target = target_of(grounds, it);
-  if (it.target.empty()) return weigh_untargeted(grounds, it, count);
+  if (it.machine().target.empty()) return weigh_untargeted(grounds, it, count);
   if (target == nullptr) return;
   grounds.must(Code::not_yet_active, grounds.scene.now < target->span.start && !target->finished());
   grounds.must(
@@ -96,17 +101,18 @@ void weigh(Grounds& grounds, const RunInstances& it) {
   grounds.must(Code::invalid_value, it.max_count < it.min_count);
   grounds.platform(it.platform, it.tenancy);
   grounds.tags(it.tags);
+  const Fleet& fleet = grounds.scene.fleet;
+  if (it.max_spot_price && fleet.prices.contains(it.instance_type)) {
+    const Money price = fleet.prices.at(it.instance_type).scaled(fleet.policy.spot_rate_permille, 1000);
+    grounds.must(Code::spot_price_too_low, *it.max_spot_price < price);
+  }
   if (grounds.count(it.min_count, kMaxInstanceCount)) return;
   weigh_launch(grounds,
                {.account = it.caller.account,
+                .use = Machine{it.platform, it.tenancy, it.market, it.preference, it.target},
                 .region = it.caller.region,
                 .zone = it.zone,
-                .instance_type = it.instance_type,
-                .platform = it.platform,
-                .tenancy = it.tenancy,
-                .market = it.market,
-                .preference = it.preference,
-                .target = it.target},
+                .instance_type = it.instance_type},
                it.min_count);
 }
 
@@ -117,8 +123,9 @@ void weigh(Grounds& grounds, const StartInstances& it) {
   for (const Instance* instance : instances) {
     if (grounds.must(Code::incorrect_instance_state, instance->state != InstanceState::stopped)) continue;
     Grounds unseen(grounds.scene);
-    const bool target_is_gone = !instance->target.empty() &&
-                                unseen.visible_reservation({instance->account}, instance->target) == nullptr;
+    const bool target_is_gone =
+        !instance->machine().target.empty() &&
+        unseen.visible_reservation({instance->account}, instance->machine().target) == nullptr;
     if (!grounds.must(Code::incorrect_state, target_is_gone))
       weigh_launch(grounds, *instance, static_cast<int>(instances.size()));
   }
@@ -134,7 +141,8 @@ void weigh(Grounds& grounds, const StopInstances& it) {
   });
   grounds.may(Code::quota_exceeded, stopped + std::ssize(it.ids) > std::max(nodes, 1000));
   for (const Instance* instance : own_instances(grounds, it.caller, it.ids)) {
-    grounds.must(Code::unsupported_operation, instance->market == Market::spot);
+    grounds.must(Code::protected_instance, instance->live() && instance->machine().protection.from_stop);
+    grounds.must(Code::unsupported_operation, instance->machine().market == Market::spot);
     grounds.must(Code::incorrect_instance_state, instance->state == InstanceState::pending ||
                                                      instance->state == InstanceState::shutting_down ||
                                                      instance->state == InstanceState::terminated);
@@ -142,7 +150,10 @@ void weigh(Grounds& grounds, const StopInstances& it) {
 }
 
 void weigh(Grounds& grounds, const TerminateInstances& it) {
-  own_instances(grounds, it.caller, it.ids);
+  for (const Instance* instance : own_instances(grounds, it.caller, it.ids)) {
+    grounds.must(Code::protected_instance, instance->state != InstanceState::terminated &&
+                                               instance->machine().protection.from_termination);
+  }
 }
 
 void weigh(Grounds& grounds, const RetargetInstance& it) {
@@ -150,13 +161,14 @@ void weigh(Grounds& grounds, const RetargetInstance& it) {
   if (instance == nullptr) return;
   grounds.must(Code::incorrect_instance_state, instance->state != InstanceState::stopped);
   Instance after = *instance;
-  after.preference = it.preference;
-  after.target = it.target;
+  after.machine().preference = it.preference;
+  after.machine().target = it.target;
   target_of(grounds, after);
 }
 
 void weigh(Grounds& grounds, const ModifyInstance& it) {
-  grounds.own_instance(it.caller, it.id);
+  if (const Instance* instance = grounds.own_instance(it.caller, it.id))
+    grounds.must(Code::incorrect_instance_state, it.user_data && instance->state != InstanceState::stopped);
 }
 
 void weigh(Grounds& grounds, const EditTags& it) {

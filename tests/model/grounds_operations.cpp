@@ -15,7 +15,7 @@ void weigh_adoption(Grounds& grounds, const ClaimSlot& it) {
   const Node node = scene.node(it.running_on);
   const Instance* host = scene.occupant(node.id);
   const bool hosts_its_pods =
-      host != nullptr && host->role() == Role::pod_host && host->cluster == it.cluster && host->live();
+      host != nullptr && host->role() == Role::pod_host && host->cluster() == it.cluster && host->live();
   const int gpus =
       scene.fleet.instance_types.at(scene.floor_of(node.id)->island->instance_type).accelerator.count;
   grounds.must(Code::conflict, node.health != Health::healthy || it.shape.gpus > gpus ||
@@ -54,7 +54,7 @@ bool breaks_a_promise(const Scene& scene, const Fleet& next) {
     }
     for (const std::string& name : old.nodes) {
       const Node node = scene.node(name);
-      if (std::ranges::count(island->nodes, name) == 0 && !(node.occupant + node.earmark).empty())
+      if (std::ranges::count(island->nodes, name) == 0 && (node.occupied() || !node.earmark.empty()))
         return true;
     }
   }
@@ -88,7 +88,8 @@ void weigh(Grounds& grounds, const ClaimSlot& it) {
   };
   const auto grant = cluster->grants.find(it.pod.name_space);
   const std::string& payer = grant != cluster->grants.end() ? grant->second : cluster->account;
-  if (std::ranges::any_of(scene.books.all<PodSlot>(), is_its_own) || has_reserved_slot(scene, it, payer)) return;
+  if (std::ranges::any_of(scene.books.all<PodSlot>(), is_its_own) || has_reserved_slot(scene, it, payer))
+    return;
   if (!it.running_on.empty()) return weigh_adoption(grounds, it);
   grounds.form(payer, Form::on_demand);
   grounds.quota(payer, Quota::pod_gpus, {scene.now, kForever}, it.shape.gpus);

@@ -11,8 +11,6 @@
 namespace berth::model {
 namespace {
 
-constexpr int kNodesTried = 3;  // before a host is given up
-
 const InstanceType& type_of(const Scene& scene, const Island& island) {
   return scene.fleet.instance_types.at(island.instance_type);
 }
@@ -44,7 +42,7 @@ PodShape size_of(const Scene& scene, const Island& island, const Node& node) {
 enum class Counting : std::uint8_t { firm_slots, all_slots };
 
 PodShape left_on(const Scene& scene, const Instance& host, Counting counting) {
-  const Node node = scene.node(host.node.empty() ? host.awaited_node : host.node);
+  const Node node = scene.node(host.node.empty() ? host.host().awaited_node : host.node);
   PodShape left = size_of(scene, *scene.floors.at(host.island).island, node);
   for (const auto& [id, slot] : scene.books.all<PodSlot>()) {
     if (slot.host == host.id && (counting == Counting::all_slots || !slot.interruptible))
@@ -54,7 +52,7 @@ PodShape left_on(const Scene& scene, const Instance& host, Counting counting) {
 }
 
 bool takes_pods(const Instance* it, const std::string& cluster) {
-  return it != nullptr && it->role() == Role::pod_host && it->cluster == cluster && it->live() &&
+  return it != nullptr && it->role() == Role::pod_host && it->cluster() == cluster && it->live() &&
          !it->noticed();
 }
 
@@ -72,7 +70,7 @@ bool is_at_rest(const Scene& scene, const Floor& floor) {
 }
 
 int room_for_slots_on(const Scene& scene, const Floor& floor, const Reservation& terms) {
-  const std::string& cluster = terms.pods.cluster;
+  const std::string& cluster = terms.pods().cluster;
   const bool at_rest = is_at_rest(scene, floor);
   int on_held_nodes = 0;
   std::vector<int> on_other_nodes;
@@ -81,14 +79,14 @@ int room_for_slots_on(const Scene& scene, const Floor& floor, const Reservation&
     const Instance* occupant = scene.occupant(name);
     const bool yields = occupant != nullptr && occupant->tenure == Tenure::interruptible && at_rest;
     if (takes_pods(occupant, cluster)) {
-      const int slots = times_it_fits(left_on(scene, *occupant, Counting::firm_slots), terms.pods.shape);
+      const int slots = times_it_fits(left_on(scene, *occupant, Counting::firm_slots), terms.pods().shape);
       if (occupant->hold.end >= terms.timetable.held_until) {
         on_held_nodes += slots;
       } else if (node.earmark.empty()) {
         on_other_nodes.push_back(slots);
       }
     } else if ((is_free(node) || (yields && node.earmark.empty())) && can_reach(scene, node, cluster)) {
-      on_other_nodes.push_back(times_it_fits(size_of(scene, *floor.island, node), terms.pods.shape));
+      on_other_nodes.push_back(times_it_fits(size_of(scene, *floor.island, node), terms.pods().shape));
     }
   }
   std::erase(on_other_nodes, 0);
@@ -115,9 +113,9 @@ void require_served(const Scene& scene, const Reservation& reservation) {
     if (slot.reservation_id != reservation.id || slot.claimed()) continue;
     const auto* host = scene.books.find<Instance>(slot.host);
     if (host == nullptr) ++homeless;
-    if (host == nullptr || !host->live() || (host->node.empty() && host->nodes_tried >= kNodesTried)) {
+    if (host == nullptr || !host->live() || host->gave_up()) {
       ++lost;
-    } else if (!host->joined || scene.node(host->node).pod_millicpus > 0) {
+    } else if (!host->membership().joined || scene.node(host->node).pod_millicpus > 0) {
       // A node that the driver has moved between clusters has no known size until the new one measures it.
       require(!is_overdrawn(left_on(scene, *host, Counting::firm_slots)), "{} does not fit on its node", id);
     }
@@ -159,7 +157,7 @@ bool sells_pods(const Scene& scene, const Island& island, const PodShape& shape)
 int room_for_slots(const Scene& scene, const Reservation& terms) {
   int room = 0;
   for (const auto& [name, floor] : scene.floors) {
-    if (floor.island->region == terms.region && sells_pods(scene, *floor.island, terms.pods.shape))
+    if (floor.island->region == terms.region && sells_pods(scene, *floor.island, terms.pods().shape))
       room += room_for_slots_on(scene, floor, terms);
   }
   return room;
@@ -200,10 +198,10 @@ bool has_reserved_slot(const Scene& scene, const ClaimSlot& claim, const std::st
     const auto* reservation = scene.books.find<Reservation>(slot.reservation_id);
     const auto* host = scene.books.find<Instance>(slot.host);
     if (reservation == nullptr || host == nullptr || slot.claimed()) return false;
-    const bool usable = host->live() && (!host->node.empty() || host->nodes_tried < kNodesTried);
+    const bool usable = host->live() && !host->gave_up();
     return usable && allows(claim, host->node) && reservation->state == ReservationState::active &&
            slot.account == payer && slot.cluster == claim.cluster &&
-           reservation->pods.namespaces.contains(claim.pod.name_space) &&
+           reservation->pods().namespaces.contains(claim.pod.name_space) &&
            slot.shape.gpus == claim.shape.gpus && has_model(slot.shape.accelerator, claim.shape) &&
            times_it_fits(slot.shape, claim.shape) > 0;
   });

@@ -43,11 +43,11 @@ std::vector<std::pair<Span, int>> uses_of(const Books& books, const std::string&
   std::vector<std::pair<Span, int>> uses;
   for (const auto& [id, it] : books.all<Reservation>()) {
     if (it.account != account || it.finished() || quota_of(it.form()) != quota) continue;
-    uses.emplace_back(it.span, it.count * (it.form() == Form::pods ? it.pods.shape.gpus : 1));
+    uses.emplace_back(it.span, it.count * (it.form() == Form::pods ? it.pods().shape.gpus : 1));
   }
   for (const auto& [id, it] : books.all<Instance>()) {
     if (it.account != account || it.role() != Role::machine || it.island.empty()) continue;
-    if (quota == Quota::spot_instances && it.market == Market::spot) uses.emplace_back(kAlways, 1);
+    if (quota == Quota::spot_instances && it.machine().market == Market::spot) uses.emplace_back(kAlways, 1);
     if (quota == Quota::instances && it.holds_for_ever()) uses.emplace_back(it.hold, 1);
   }
   for (const auto& [id, it] : books.all<PodSlot>()) {
@@ -109,13 +109,14 @@ int free_slots(const Reservation& reservation) {
 }
 
 int absorbable(const Scene& scene, const Reservation& terms) {
-  if (!terms.open || terms.span.start > scene.now) return 0;
+  if (!terms.open() || terms.span.start > scene.now) return 0;
   return static_cast<int>(std::ranges::count_if(scene.books.all<Instance>(), [&](const auto& entry) {
     const Instance& it = entry.second;
     return it.account == terms.account && it.role() == Role::machine && it.live() && !it.noticed() &&
-           it.tenure == Tenure::hold && it.target.empty() && it.preference != Preference::none &&
-           it.zone == terms.zone && it.instance_type == terms.instance_type &&
-           it.platform == terms.platform && it.tenancy == terms.tenancy &&
+           it.tenure == Tenure::hold && it.machine().target.empty() &&
+           it.machine().preference != Preference::none && it.zone == terms.zone &&
+           it.instance_type == terms.instance_type && it.machine().platform == terms.options().platform &&
+           it.machine().tenancy == terms.options().tenancy &&
            scene.floors.at(it.island).island->sells.contains(Form::reservations);
   }));
 }

@@ -158,7 +158,7 @@ std::string Workload::any_busy_node() {
   const bool of_pods = dice_.one_in(2);
   const auto* instance = any<Instance>(
       [&](const Instance& it) { return !it.node.empty() && (!of_pods || it.role() == Role::pod_host); });
-  return instance != nullptr && dice_.one_in(2) ? instance->node : any_node();
+  return instance != nullptr && dice_.one_in(2) ? instance->node.text() : any_node();
 }
 
 std::string Workload::any_cluster() {
@@ -214,7 +214,7 @@ Workload::Maybe Workload::set_up() {
 Workload::Maybe Workload::reserve() {
   CreateReservation command{anyone(), any_zone(), kType};
   command.count = dice_.between(1, 5);
-  command.open = dice_.one_in(2);
+  command.options.open = dice_.one_in(2);
   command.start = any_start();
   command.end = any_end(command.start);
   return command;
@@ -287,6 +287,7 @@ Workload::Maybe Workload::launch() {
   command.min_count = dice_.between(1, 2);
   command.max_count = command.min_count + dice_.between(0, 2);
   command.market = dice_.pick({Market::on_demand, Market::spot});
+  if (command.market == Market::spot && command.max_count == 4) command.max_spot_price = Money{1};
   if (dice_.one_in(4)) command.preference = dice_.pick({Preference::none, Preference::reservations_only});
   return command;
 }
@@ -313,17 +314,20 @@ Workload::Maybe Workload::change_instance() {
   if (instance == nullptr) return std::nullopt;
   if (instance->role() != Role::machine) return dice_.one_in(10) ? Maybe(Revoke{instance->id}) : std::nullopt;
   const Caller owner{instance->account};
-  std::vector ids{instance->id};
+  std::vector<std::string> ids{instance->id};
   if (dice_.one_in(5)) {
     const auto is_alike = [&](const Instance& it) {
       return it.account == owner.account && it.state == instance->state;
     };
     ids.push_back(any<Instance>(is_alike)->id);
   }
+  const auto user_data = instance->serial % 3 == 0 ? std::optional<std::string>("AA==") : std::nullopt;
+  const Protection protection{instance->serial % 2 == 0, !instance->machine().protection.from_termination};
   if (dice_.one_in(10))
-    return dice_.pick<Command>({ModifyInstance{anyone(), instance->id, {"ami-1"}}, EditTags{owner, ids},
-                                StartInstances{owner, ids}, StopInstances{owner, ids}, Revoke{instance->id}});
-  if (instance->market == Market::spot || dice_.one_in(3)) return TerminateInstances{owner, ids};
+    return dice_.pick<Command>({ModifyInstance{anyone(), instance->id, protection, {}, user_data},
+                                EditTags{owner, ids}, StartInstances{owner, ids}, StopInstances{owner, ids},
+                                Revoke{instance->id}});
+  if (instance->machine().market == Market::spot || dice_.one_in(3)) return TerminateInstances{owner, ids};
   if (instance->state != InstanceState::stopped) return StopInstances{owner, ids};
   if (!dice_.one_in(4)) return StartInstances{owner, ids};
   const Reservation* target = dice_.one_in(2) ? any_live({Form::reservations, Form::blocks}) : nullptr;
@@ -374,9 +378,9 @@ Workload::Maybe Workload::claim() {
   ClaimSlot command{any_cluster(), {uid, dice_.pick(kTenants), uid}, any_shape()};
   if (const Reservation* reservation = any_live({Form::pods}); reservation != nullptr && !dice_.one_in(3)) {
     if (reservation->form() != Form::pods) return std::nullopt;
-    command.cluster = reservation->pods.cluster;
-    command.pod.name_space = *reservation->pods.namespaces.begin();
-    command.shape = reservation->pods.shape;
+    command.cluster = reservation->pods().cluster;
+    command.pod.name_space = *reservation->pods().namespaces.begin();
+    command.shape = reservation->pods().shape;
   }
   if (dice_.one_in(10)) command.running_on = any_busy_node();
   if (dice_.one_in(10)) command.nodes = {any_node(), any_node(), any_node()};
@@ -389,12 +393,12 @@ Workload::Maybe Workload::release() {
 }
 
 Workload::Maybe Workload::report_order() {
-  using Outcome = ReportOrder::Verdict;
+  using Verdict = ReportOrder::Verdict;
   if (state_->nodes_with_orders().empty()) return std::nullopt;
   const std::string name = dice_.pick(state_->nodes_with_orders());
   ReportOrder command{name, state_->get<Node>(name).orders.front().id};
   if (dice_.one_in(driver_fault_in_))
-    command.outcome = dice_.pick({Outcome::node_at_fault, Outcome::request_at_fault});
+    command.verdict = dice_.pick({Verdict::node_at_fault, Verdict::request_at_fault});
   return command;
 }
 

@@ -29,7 +29,7 @@ TEST(Containment, ARequestThatMeetsABugFailsAloneAndIsCounted) {
   const std::string id = rig.ask(Rig::reserve()).value().body;
   std::vector<Answer> outcomes;
   const auto request = [&](std::function<Reply(Work&)> run) {
-    return Request{.actor = rig.actor, .run = std::move(run), .done = [&](Answer outcome) {
+    return Request{.principal = rig.principal, .run = std::move(run), .done = [&](Answer outcome) {
                      outcomes.push_back(std::move(outcome));
                    }};
   };
@@ -50,7 +50,7 @@ TEST(Containment, ATimerThatMeetsABugIsCountedUntilItIsMended) {
   const std::string id = rig.ask(Rig::reserve(1, kStart + kHour)).value().body;
   ASSERT_TRUE(rig.with([&](Work& work) {
     return work.execute(ledger::RunInstances{
-        .caller = {work.actor().account, "us-east-1"}, .instance_type = "p5.48xlarge", .target = id});
+        .caller = {work.principal().account, "us-east-1"}, .instance_type = "p5.48xlarge", .target = id});
   }));
   // A reservation that has forgotten its instance cannot take the slot back at its end.
   ASSERT_TRUE(rig.with([&](Work& work) { return work.execute(SetShare{id, 1, 0}); }));
@@ -74,7 +74,7 @@ TEST(SandboxClock, ALongMoveLetsOtherRequestsInAndIsAnsweredOnArrival) {
   const Time target = kStart + 3000 * kDay;
   std::optional<Time> answered_at;
   ASSERT_TRUE(
-      rig.writer->run_batch({{.actor = rig.actor,
+      rig.writer->run_batch({{.principal = rig.principal,
                               .run = [&](Work& work) { return Reply{work.move_clock(target) ? 200 : 400}; },
                               .done = [&](const Answer&) { answered_at = rig.state().now(); }}}));
   EXPECT_FALSE(answered_at);

@@ -17,7 +17,7 @@ class Drivers : public testing::Test {
   std::vector<ledger::Instance> launch(int count = 1) {
     return rig
         .with([&](Work& work) {
-          return work.execute(ledger::RunInstances{.caller = {rig.actor.account, "us-east-1"},
+          return work.execute(ledger::RunInstances{.caller = {rig.principal.account, "us-east-1"},
                                                    .instance_type = "p5.48xlarge",
                                                    .min_count = count,
                                                    .max_count = count,
@@ -28,7 +28,7 @@ class Drivers : public testing::Test {
 
   void terminate(const std::string& id) {
     EXPECT_TRUE(rig.with(
-        [&](Work& work) { return work.execute(ledger::TerminateInstances{{rig.actor.account}, {id}}); }));
+        [&](Work& work) { return work.execute(ledger::TerminateInstances{{rig.principal.account}, {id}}); }));
   }
 
   // Ends the oldest run, and gives its input.

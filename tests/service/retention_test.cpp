@@ -9,7 +9,7 @@ class Pruning : public testing::Test {
     ASSERT_TRUE(rig.ask([&](Work& work) {
       for (int round = 0; round < rounds; ++round) {
         EXPECT_TRUE(
-            work.execute(ledger::CancelReservation{{work.actor().account}, Rig::reserve()(work).body}));
+            work.execute(ledger::CancelReservation{{work.principal().account}, Rig::reserve()(work).body}));
       }
       return Reply{};
     }));

@@ -29,7 +29,7 @@ class Rig {
   explicit Rig(const Fleet& fleet = four_nodes(), std::optional<Time> sandbox_clock = {}) {
     EXPECT_TRUE(bootstrap(dependencies, {fleet}, sandbox_clock));
     restart();
-    actor = writer->keyring().find(writer->memory()->keys.begin()->first).value().actor;
+    principal = writer->keyring().find(writer->memory()->keys.begin()->first).value().principal;
   }
 
   // Whatever was under way outside is forgotten, as after a kill.
@@ -45,7 +45,7 @@ class Rig {
 
   Answer ask(std::function<Reply(Work&)> run, std::optional<Retry> retry = {}) {
     std::optional<Answer> outcome;
-    static_cast<void>(writer->run_batch({{.actor = actor,
+    static_cast<void>(writer->run_batch({{.principal = principal,
                                           .id = "request",
                                           .action = "Test",
                                           .retry = std::move(retry),
@@ -68,7 +68,7 @@ class Rig {
   // Replies with the reservation's id, or 400.
   static std::function<Reply(Work&)> reserve(int count = 1, Time end = kForever) {
     return [=](Work& work) {
-      const auto id = work.execute(ledger::CreateReservation{.caller = {work.actor().account},
+      const auto id = work.execute(ledger::CreateReservation{.caller = {work.principal().account},
                                                              .zone = "us-east-1a",
                                                              .instance_type = "p5.48xlarge",
                                                              .count = count,
@@ -102,7 +102,7 @@ class Rig {
   Dependencies dependencies{*store, vault, clock, effects};
   Retention retention;  // from the next restart
   std::optional<Writer> writer;
-  Actor actor;
+  Principal principal;
 };
 
 }  // namespace berth::service

@@ -20,7 +20,8 @@ class Webhooks : public testing::Test {
   }
 
   void become_tenant() {
-    rig.actor = {rig.with([](Work& work) { return work.execute(ledger::CreateAccount{"alice"}); }).value()};
+    rig.principal = {
+        rig.with([](Work& work) { return work.execute(ledger::CreateAccount{"alice"}); }).value()};
   }
 
   Rig rig;
@@ -44,13 +45,13 @@ TEST_F(Webhooks, DeliverInOrderAtLeastOnceThroughFailuresAndRestarts) {
 }
 
 TEST_F(Webhooks, FilterByAccountTypeAndResource) {
-  const Actor operator_key = rig.actor;
+  const Principal operator_key = rig.principal;
   become_tenant();
   const std::string wanted = rig.ask(Rig::reserve(1, kStart + kHour))->body;
   ASSERT_TRUE(rig.ask(Rig::reserve(1, kStart + kHour)));
   ASSERT_TRUE(
       create({.url = "https://hooks.example.com/", .types = {"* State Change"}, .resources = {wanted}}));
-  rig.actor = operator_key;
+  rig.principal = operator_key;
   ASSERT_TRUE(create({"https://own.example.com/"}));
   rig.pass(kHour);
   const Json event = answer();

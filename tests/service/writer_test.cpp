@@ -19,9 +19,10 @@ TEST(Writer, AnswersAWholeBatchAfterOneCommit) {
     if (statement == "COMMIT") order.emplace_back("commit");
     return Fault::none;
   };
-  const Request request{.actor = rig.actor, .run = Rig::reserve(2), .done = [&](const Answer& outcome) {
-                          order.push_back(std::to_string(outcome->status));
-                        }};
+  const Request request{
+      .principal = rig.principal, .run = Rig::reserve(2), .done = [&](const Answer& outcome) {
+        order.push_back(std::to_string(outcome->status));
+      }};
   ASSERT_TRUE(rig.writer->run_batch({request, request, request}));
   EXPECT_EQ(order, (std::vector<std::string>{"commit", "200", "200", "400"}));
 }
@@ -32,14 +33,14 @@ TEST(Writer, AReadOrRefusalThatSawALostBatchIsNotGiven) {
     return statement == "COMMIT" ? Fault::refused : Fault::none;
   };
   int unavailable = 0;
-  const Request request{.actor = rig.actor, .run = Rig::reserve(4), .done = [&](const Answer& outcome) {
-                          unavailable +=
-                              static_cast<int>(!outcome && outcome.error() == RequestError::unavailable);
-                        }};
+  const Request request{
+      .principal = rig.principal, .run = Rig::reserve(4), .done = [&](const Answer& outcome) {
+        unavailable += static_cast<int>(!outcome && outcome.error() == RequestError::unavailable);
+      }};
   EXPECT_FALSE(rig.writer->run_batch({request, request}));
   EXPECT_EQ(unavailable, 2);
   EXPECT_EQ(rig.writer->memory(), nullptr);
-  EXPECT_EQ(rig.writer->keyring().find(rig.actor.key_id).error(), RequestError::unavailable);
+  EXPECT_EQ(rig.writer->keyring().find(rig.principal.key_id).error(), RequestError::unavailable);
   EXPECT_EQ(rig.ask(Rig::reserve()).error(), RequestError::unavailable);
 }
 
@@ -71,11 +72,11 @@ TEST(Writer, ReplaysSuccessesAloneToTheSameAccountForADay) {
   EXPECT_EQ(rig.ask(Rig::reserve(), kRetry)->body, first);
   EXPECT_EQ(rig.ask(Rig::reserve(), Retry{"token", "other"}).error(), RequestError::token_reused);
 
-  const Actor operator_key = rig.actor;
-  rig.actor = {rig.with([](Work& work) { return work.execute(ledger::CreateAccount{"alice"}); }).value()};
+  const Principal operator_key = rig.principal;
+  rig.principal = {rig.with([](Work& work) { return work.execute(ledger::CreateAccount{"alice"}); }).value()};
   EXPECT_NE(rig.ask(Rig::reserve(), kRetry)->body, first);
 
-  rig.actor = operator_key;
+  rig.principal = operator_key;
   rig.clock.pass(2 * kDay);
   EXPECT_NE(rig.ask(Rig::reserve(), kRetry)->body, first);
   EXPECT_EQ(rig.store->documents("reply", "").value().size(), 1U) << "expired replies are swept";
@@ -155,7 +156,7 @@ TEST(Writer, ASandboxMovesOnlyWhenToldAndOnlyForwards) {
 
 TEST(Keys, AreKnownOnceDurableAndUselessOnceRevoked) {
   Rig rig;
-  const std::string account = rig.actor.account;
+  const std::string account = rig.principal.account;
   const auto revoke = [&](const std::string& name) {
     return rig.with([&](Work& work) { return revoke_access_key(work, account, name); });
   };
@@ -175,7 +176,7 @@ TEST(Keys, AreKnownOnceDurableAndUselessOnceRevoked) {
 
   EXPECT_TRUE(revoke("ci"));
   EXPECT_EQ(rig.writer->keyring().find(key.id).error(), RequestError::unknown_key);
-  rig.actor.key_id = key.id;
+  rig.principal.key_id = key.id;
   EXPECT_EQ(rig.ask(Rig::reserve()).error(), RequestError::unknown_key);
 }
 
@@ -198,18 +199,20 @@ TEST(Followers, GetOldEventsThenNewWithNoGapAndOnlyOnceDurable) {
   Rig rig;
   const auto book_and_cancel = [](Work& work) {
     for (int round = 0; round < 300; ++round) {
-      EXPECT_TRUE(work.execute(ledger::CancelReservation{{work.actor().account}, Rig::reserve()(work).body}));
+      EXPECT_TRUE(
+          work.execute(ledger::CancelReservation{{work.principal().account}, Rig::reserve()(work).body}));
     }
     return Reply{};
   };
   std::vector<ledger::Event> got;
   int keep_alives = 0;
   ASSERT_TRUE(rig.ask(book_and_cancel));
-  rig.writer->follow({.account = rig.actor.account, .deliver = [&](std::span<const ledger::Event> events) {
-                        got.insert(got.end(), events.begin(), events.end());
-                        keep_alives += static_cast<int>(events.empty());
-                        return true;
-                      }});
+  rig.writer->follow(
+      {.account = rig.principal.account, .deliver = [&](std::span<const ledger::Event> events) {
+         got.insert(got.end(), events.begin(), events.end());
+         keep_alives += static_cast<int>(events.empty());
+         return true;
+       }});
   ASSERT_TRUE(rig.ask(book_and_cancel));
   for (int second = 0; second < 25; ++second) rig.pass(Duration(1));
   EXPECT_EQ(keep_alives, 1);

@@ -58,8 +58,8 @@ class Simulation {
     require(service::bootstrap(dependencies_, {fleet}, {}).has_value(), "the ledger could not be founded");
     writer_.emplace(dependencies_);
     require(writer_->load().has_value(), "a new ledger does not load");
-    actor_ = writer_->keyring().find(writer_->memory()->keys.begin()->first).value().actor;
-    twin_.emplace(fleet, state().counters(), std::vector<Record>{state().get<Account>(actor_.account)});
+    principal_ = writer_->keyring().find(writer_->memory()->keys.begin()->first).value().principal;
+    twin_.emplace(fleet, state().counters(), std::vector<Record>{state().get<Account>(principal_.account)});
     disk_.fault = [this](std::string_view statement) { return fault_for(statement); };
   }
 
@@ -116,7 +116,7 @@ class Simulation {
   }
 
   service::Request request_for(Attempt& attempt) const {
-    return {.actor = actor_,
+    return {.principal = principal_,
             .id = attempt.call->token,
             .action = "Simulate",
             .retry = service::Retry{attempt.call->token},
@@ -139,7 +139,7 @@ class Simulation {
       }
       return service::Reply{};
     };
-    return {.actor = actor_, .run = look, .done = [](const auto&) {}};
+    return {.principal = principal_, .run = look, .done = [](const auto&) {}};
   }
 
   void run_batch() {
@@ -221,8 +221,9 @@ class Simulation {
       for (const Charge& charge : work.charges(everything)) charged[charge.account] += charge.amount;
       return service::Reply{};
     };
-    require(writer_->run_batch({{.actor = actor_, .run = read, .done = [](const auto&) {}}}).has_value(),
-            "the history could not be read");
+    require(
+        writer_->run_batch({{.principal = principal_, .run = read, .done = [](const auto&) {}}}).has_value(),
+        "the history could not be read");
     require(events == twin_->events(), "{} events were stored, of {}", events.size(), twin_->events().size());
     for (const auto& [id, account] : twin_->books().all<Account>()) {
       require(charged[id] == twin_->accountant().charged(id), "the stored bill of {} is wrong", account.name);
@@ -240,7 +241,7 @@ class Simulation {
   bool committed_ = false;
   bool faults_are_over_ = false;
   std::optional<service::Writer> writer_;
-  service::Actor actor_;
+  service::Principal principal_;
   std::optional<AuditedLedger> twin_;
   Workload workload_{dice_};
   std::vector<std::shared_ptr<Call>> unanswered_;

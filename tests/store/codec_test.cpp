@@ -22,7 +22,7 @@ BERTH_STORED_FIELDS(After, it.name, it.added);
 // The guard against a forgotten field must be able to fail, whatever the field's type.
 static_assert(!detail::kHasFields<After, 1>);
 static_assert(!detail::kHasFields<ledger::Account, 6>);
-static_assert(!detail::kHasFields<ledger::Reservation, 25>);
+static_assert(!detail::kHasFields<ledger::Reservation, 19>);
 static_assert(!detail::kHasFields<ledger::Event, 8>);
 
 namespace {

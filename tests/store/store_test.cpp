@@ -8,11 +8,25 @@
 
 #include "base/os/scratch.h"
 #include "store/admin.h"
+#include "store/codec.h"
+#include "store/flat_records.h"
 #include "store/lease.h"
 #include "store/read_ahead.h"
 #include "store/schema.h"
 
 namespace berth::store {
+
+// The first fields of an instance, in the order that formats 1 and 2 gave them.
+struct OldInstance {
+  std::string id;
+  ledger::Serial serial = 0;
+  std::string account;
+  ledger::Role role = ledger::Role::machine;
+  ledger::InstanceState state = ledger::InstanceState::pending;
+  std::string reason_code = "Client.UserInitiatedShutdown";
+};
+BERTH_STORED_FIELDS(OldInstance, it.id, it.serial, it.account, it.role, it.state, it.reason_code);
+
 namespace {
 
 using ledger::Record;
@@ -192,6 +206,63 @@ TEST_P(StoreTest, AnEarlierWriterCanNeitherCommitNorVouchForARead) {
   EXPECT_FAILS(second->commit(), "another writer took over");
   EXPECT_TRUE(live(*third).empty());
   EXPECT_TRUE(third->commit());
+}
+
+TEST_P(StoreTest, AMigrationRewritesEveryRecordOrNone) {
+  constexpr std::int64_t kRows = 2500;  // more than two pages
+  const auto database = connect(connector()).value();
+  ASSERT_TRUE(database->execute("BEGIN"));
+  for (std::int64_t serial = 1; serial <= kRows; ++serial) {
+    const OldInstance old{fmt::format("i-{}", serial), static_cast<ledger::Serial>(serial), "alice"};
+    const std::string body = serial == kRows ? "damaged" : encode(std::pair{2, old});
+    const char* insert = serial == 1 ? "INSERT INTO records VALUES ('instance', $1, $2, $3)"
+                                     : "INSERT INTO past_records VALUES ($1, 'instance', $2, 'alice', $3)";
+    ASSERT_TRUE(database->execute(insert, {serial, old.id, sql::Blob{body}}));
+  }
+  ASSERT_TRUE(database->execute("UPDATE format SET version = 2"));
+  ASSERT_TRUE(database->execute("COMMIT"));
+  const auto old_rows = [&] {
+    return database
+        ->integer(
+            "SELECT count(*) FROM (SELECT body FROM records UNION ALL SELECT body FROM past_records) "
+            "AS bodies WHERE substr(body, 1, 1) = $1",
+            {sql::Blob{"\x04"}})
+        .value();
+  };
+  const std::vector<Record> before = live(*make_reader(connector()));
+
+  const bool sqlite = GetParam() == Engine::sqlite;
+  raw(sqlite ? "CREATE TRIGGER fault BEFORE UPDATE ON past_records WHEN old.serial = 2200 BEGIN SELECT "
+               "RAISE(ABORT, 'fault'); END"
+             : "ALTER TABLE past_records ADD CONSTRAINT fault CHECK (serial <> 2200) NOT VALID");
+  EXPECT_FAILS(make_store(connector())->head(), "fault");
+  EXPECT_EQ(database->integer("SELECT version FROM format").value(), 2);
+  EXPECT_EQ(old_rows(), kRows - 1);
+
+  raw(sqlite ? "DROP TRIGGER fault" : "ALTER TABLE past_records DROP CONSTRAINT fault");
+  EXPECT_EQ(live(*make_store(connector())), before);
+  EXPECT_EQ(database->integer("SELECT version FROM format").value(), current_format());
+  EXPECT_EQ(old_rows(), 0);
+  EXPECT_TRUE(std::get<ledger::Instance>(before.at(0)).machine().restarting);
+  EXPECT_FAILS(store->past_instances({.after = kRows - 1}), "damaged");
+  store->write(Head());
+  EXPECT_FALSE(store->commit()) << "a writer from before the migration carries on";
+}
+
+TEST(FlatRecords, WhatWasImpliedBecomesAField) {
+  FlatInstance machine{
+      .machine = {.details = {.settings = {{"DisableApiTermination", "True"}, {"DisableApiStop", "false"}}}}};
+  EXPECT_EQ(upgrade(machine).machine().protection, (ledger::Protection{.from_termination = true}));
+  EXPECT_FALSE(upgrade(machine).machine().restarting);
+
+  FlatInstance member{.common = {.nodes_tried = 3}, .role = ledger::Role::cluster_node, .host = {{"prod"}}};
+  EXPECT_EQ(upgrade(member).use, ledger::Use(ledger::ClusterNode{{.cluster = "prod", .gave_up = true}}));
+  member.common.node = "a-1";
+  EXPECT_FALSE(upgrade(member).gave_up());
+
+  EXPECT_EQ(upgrade(FlatNode{.occupant = "mw-1"}).maintenance(), "mw-1");
+  EXPECT_EQ(upgrade(FlatNode{.occupant = "i-1"}).instance(), "i-1");
+  EXPECT_FALSE(upgrade(FlatNode()).occupied());
 }
 
 TEST_P(StoreTest, RefusesANewerFormatByName) {

@@ -86,7 +86,8 @@ void drop_from_lots(Transaction& tx, const Reservation& reservation, int count) 
     return;
   }
   const std::vector<Lot> lots = refill(tx, lots_of(reservation), tx.state().instances_in(reservation.id));
-  tx.edit(reservation, [&](Reservation& edited) { edited.edit_hourly().added.assign(lots.begin() + 1, lots.end()); });
+  tx.edit(reservation,
+          [&](Reservation& edited) { edited.edit_hourly().added.assign(lots.begin() + 1, lots.end()); });
 }
 
 }  // namespace berth::ledger

@@ -20,8 +20,8 @@ Charge heading_of(const Reservation& reservation) {
           .reservation_id = reservation.id,
           .region = reservation.region,
           .zone = reservation.zone,
-          .instance_type =
-              reservation.form() == Form::pods ? reservation.pods().shape.accelerator : reservation.instance_type,
+          .instance_type = reservation.form() == Form::pods ? reservation.pods().shape.accelerator
+                                                            : reservation.instance_type,
           .tags = reservation.tags,
           .source = reservation.serial};
 }

@@ -110,7 +110,7 @@ Decision<> check_launchable(const State& state, const Reservation& target, const
 }
 
 Decision<std::vector<Vacancy>> vacancies_in_target(const State& state, const Reservation& target,
-                                            const Instance& model, int least, int most) {
+                                                   const Instance& model, int least, int most) {
   BERTH_TRY(check_launchable(state, target, model));
   Offer offer;
   offer_slots(state, target, most, offer);

@@ -18,7 +18,8 @@ tl::unexpected<Refusal> wrong_state(const Instance& instance, std::string_view a
 }
 
 tl::unexpected<Refusal> protected_by(std::string_view attribute, const Instance& instance) {
-  return refuse(Code::protected_instance, "The instance {} is protected. Set its attribute {} to false first.", instance.id, attribute);
+  return refuse(Code::protected_instance,
+                "The instance {} is protected. Set its attribute {} to false first.", instance.id, attribute);
 }
 
 // A type has one price, in every zone.
@@ -27,7 +28,8 @@ Decision<> check_spot_price(const State& state, const std::string& instance_type
     if (pool.type->name != instance_type) continue;
     const Money rate = spot_rate(state, pool);
     if (rate <= most) break;
-    return refuse(Code::spot_price_too_low, "MaxPrice is {}, but {} costs {} an hour as spot.", format_money(most), instance_type, format_money(rate));
+    return refuse(Code::spot_price_too_low, "MaxPrice is {}, but {} costs {} an hour as spot.",
+                  format_money(most), instance_type, format_money(rate));
   }
   return {};
 }
@@ -50,7 +52,7 @@ Decision<> start(Transaction& tx, const Instance& instance) {
   if (instance.live()) return {};
   if (instance.state != InstanceState::stopped) return wrong_state(instance, "started");
   const ReservationId& target = instance.machine().target;
- if (!target.empty() && !visible_reservation(tx.state(), {instance.account}, target)) {
+  if (!target.empty() && !visible_reservation(tx.state(), {instance.account}, target)) {
     return refuse(Code::incorrect_state, "{} targets {}, which is gone. Give it another target, or none.",
                   instance.id, target);
   }
@@ -59,7 +61,7 @@ Decision<> start(Transaction& tx, const Instance& instance) {
     draft.state = InstanceState::pending;
     draft.launched_at = draft.changed_at = tx.now();
     draft.ends_with_slot = false;
- draft.machine().restarting = true;
+    draft.machine().restarting = true;
     fill_vacancy(tx, draft, vacancies.front());
   });
   return {};
@@ -74,10 +76,21 @@ Decision<std::vector<Instance>> decide(Transaction& tx, const RunInstances& comm
   }
   BERTH_TRY(check_platform(command.platform, command.tenancy));
   BERTH_TRY(check_tags(command.tags));
-  if (command.max_spot_price) BERTH_TRY(check_spot_price(tx.state(), command.instance_type, *command.max_spot_price));
+  if (command.max_spot_price)
+    BERTH_TRY(check_spot_price(tx.state(), command.instance_type, *command.max_spot_price));
   Instance model{.account = command.caller.account,
-  .use = Machine{.platform = command.platform, .tenancy = command.tenancy, .market = command.market, .preference = command.preference, .target = command.target, .client_token = command.client_token, .details = command.details, .protection = command.protection},
-  .region = command.caller.region, .zone = command.zone, .instance_type = command.instance_type, .tags = command.tags};
+                 .use = Machine{.platform = command.platform,
+                                .tenancy = command.tenancy,
+                                .market = command.market,
+                                .preference = command.preference,
+                                .target = command.target,
+                                .client_token = command.client_token,
+                                .details = command.details,
+                                .protection = command.protection},
+                 .region = command.caller.region,
+                 .zone = command.zone,
+                 .instance_type = command.instance_type,
+                 .tags = command.tags};
   const std::vector<Vacancy> vacancies =
       BERTH_TRY(find_vacancies(tx, model, command.min_count, std::min(command.max_count, kMaxInstanceCount)));
   retire_surplus(tx, model.account);
@@ -99,8 +112,9 @@ Decision<StateChanges> decide(Transaction& tx, const StartInstances& command) {
 
 Decision<StateChanges> decide(Transaction& tx, const StopInstances& command) {
   return change_each(tx, command.caller, command.ids, [&](const Instance& instance) -> Decision<> {
-    if (instance.live() && instance.machine().protection.from_stop) return protected_by("disableApiStop", instance);
- if (instance.is_spot()) {
+    if (instance.live() && instance.machine().protection.from_stop)
+      return protected_by("disableApiStop", instance);
+    if (instance.is_spot()) {
       return refuse(Code::unsupported_operation, "{} is a spot instance, which can only be terminated.",
                     instance.id);
     }
@@ -119,8 +133,8 @@ Decision<StateChanges> decide(Transaction& tx, const StopInstances& command) {
 Decision<StateChanges> decide(Transaction& tx, const TerminateInstances& command) {
   return change_each(tx, command.caller, command.ids, [&](const Instance& instance) -> Decision<> {
     if (instance.state != InstanceState::terminated && instance.machine().protection.from_termination)
- return protected_by("disableApiTermination", instance);
- terminate(tx, instance, kByUser);
+      return protected_by("disableApiTermination", instance);
+    terminate(tx, instance, kByUser);
     return {};
   });
 }
@@ -140,12 +154,15 @@ Decision<> decide(Transaction& tx, const RetargetInstance& command) {
 Decision<> decide(Transaction& tx, const ModifyInstance& command) {
   const Instance& instance = *BERTH_TRY(own_instance(tx.state(), command.caller, command.id));
   if (command.user_data && instance.state != InstanceState::stopped) {
- return refuse(Code::incorrect_instance_state, "The instance {} must be stopped to change its user data.", instance.id);
-}
-tx.edit(instance, [&](Instance& draft) { LaunchDetails& details = draft.machine().details;
- for (const auto& [key, value] : command.settings) details.settings[key] = value;
- if (command.user_data) details.user_data = *command.user_data;
- draft.machine().protection = command.protection; });
+    return refuse(Code::incorrect_instance_state, "The instance {} must be stopped to change its user data.",
+                  instance.id);
+  }
+  tx.edit(instance, [&](Instance& draft) {
+    LaunchDetails& details = draft.machine().details;
+    for (const auto& [key, value] : command.settings) details.settings[key] = value;
+    if (command.user_data) details.user_data = *command.user_data;
+    draft.machine().protection = command.protection;
+  });
   return {};
 }
 

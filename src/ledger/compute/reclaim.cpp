@@ -20,7 +20,7 @@ Span lookahead(const State& state, Time time) {
 }
 
 bool is_adopted(const Instance& instance) {
- return instance.role() == Role::pod_host && instance.host().adopted;
+  return instance.role() == Role::pod_host && instance.host().adopted;
 }
 
 int count_on_unsold_nodes(const State& state, const IslandState& island) {
@@ -125,9 +125,7 @@ void reclaim_interruptible(Transaction& tx, const IslandState& island) {
     }
   }
   // Those who chose to be interruptible go first, newest first.
-  const auto rank = [](const Instance* it) {
-    return std::tuple{is_adopted(*it), it->is_spot(), it->serial};
-  };
+  const auto rank = [](const Instance* it) { return std::tuple{is_adopted(*it), it->is_spot(), it->serial}; };
   std::sort(running.begin(), running.end(), [&](auto* a, auto* b) { return rank(a) < rank(b); });
 
   const int spares = island.deliverable() - island.sellable();

@@ -197,7 +197,7 @@ void displace(Transaction& tx, std::vector<const Instance*> instances, Slots slo
 
 bool matches(const Reservation& reservation, const Instance& instance) {
   const CapacityOptions options = reservation.options();
- return options.platform == instance.machine().platform && options.tenancy == instance.machine().tenancy;
+  return options.platform == instance.machine().platform && options.tenancy == instance.machine().tenancy;
 }
 
 int grow_by_absorbing(Transaction& tx, const Reservation& reservation, int most) {
@@ -227,7 +227,8 @@ void absorb(Transaction& tx, const AccountId& account, const Pool& pool) {
       return reservation->used() + reservation->owed_to_clusters() < reservation->count;
     };
     if (reservation->account != account || !has_room()) continue;
-    const auto [entry, fresh] = outside.try_emplace({reservation->options().platform, reservation->options().tenancy});
+    const auto [entry, fresh] =
+        outside.try_emplace({reservation->options().platform, reservation->options().tenancy});
     std::list<const Instance*>& instances = entry->second;
     if (fresh) instances = absorbable_by(*reservation, pool);
     for (auto next = instances.begin(); next != instances.end() && has_room();) {

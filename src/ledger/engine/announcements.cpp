@@ -106,7 +106,8 @@ void announce_step(Transaction& tx, const Reservation* before, const Reservation
   if (before == nullptr || before->state != after.state) announce_state(tx, after);
   if (before == nullptr) return;
 
-  if (after.form() == Form::blocks && before->state != after.state && after.state == ReservationState::active) {
+  if (after.form() == Form::blocks && before->state != after.state &&
+      after.state == ReservationState::active) {
     tell(tx, after, kEc2, "Capacity Block Delivered",
          {{"start-date", format_time(after.span.start)},
           {"end-date", format_time(after.span.end)},
@@ -128,7 +129,8 @@ void announce_step(Transaction& tx, const Instance* before, const Instance& afte
     if (after.role() == Role::machine) {
       tell(tx, after, kEc2, "EC2 Instance State-change Notification", std::move(detail));
     } else {
-      detail.insert(detail.end(), {{"cluster", after.cluster()}, {"node", before ? before->node : after.node}});
+      detail.insert(detail.end(),
+                    {{"cluster", after.cluster()}, {"node", before ? before->node : after.node}});
       tell(tx, after, kBerth, "Berth Cluster Node State Change", std::move(detail));
     }
   }

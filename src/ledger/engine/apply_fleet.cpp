@@ -33,7 +33,8 @@ Result<> check_node(const State& state, const NodeName& node, const std::string&
 
 Result<> check(const State& state, const Reservation& reservation) {
   if (reservation.prepaid() && reservation.periods().empty()) return fail("has no record of its purchase");
-  for (const Placement& placement : reservation.placements) BERTH_TRY(check_place(state, reservation, placement.island));
+  for (const Placement& placement : reservation.placements)
+    BERTH_TRY(check_place(state, reservation, placement.island));
   return {};
 }
 
@@ -134,7 +135,8 @@ template Result<> check_fits(const State&, const Maintenance&);
 template Result<> check_fits(const State&, const Cluster&);
 template Result<> check_fits(const State&, const PodSlot&);
 
-Decision<std::unique_ptr<State>> apply_fleet(const State& old, Fleet fleet, std::vector<RecordChange>& changes) {
+Decision<std::unique_ptr<State>> apply_fleet(const State& old, Fleet fleet,
+                                             std::vector<RecordChange>& changes) {
   auto next = std::make_unique<State>(std::move(fleet), old.counters());
   Decision<> carried;
   for_each_kind([&]<typename R>(std::type_identity<R>) {

@@ -16,6 +16,7 @@ Result<> check_fits(const State& state, const R& record);
 
 // The same records under a new fleet. Adds to `changes` those that had to change or go. A refusal names
 // what the fleet would break.
-Decision<std::unique_ptr<State>> apply_fleet(const State& old, Fleet fleet, std::vector<RecordChange>& changes);
+Decision<std::unique_ptr<State>> apply_fleet(const State& old, Fleet fleet,
+                                             std::vector<RecordChange>& changes);
 
 }  // namespace berth::ledger

@@ -38,12 +38,13 @@ class Names {
  public:
   void add_holder(const State& /*state*/, const auto& record) { add(record.id); }
 
-void add_holder(const State& state, const Instance& instance) {
-if (instance.role() == Role::machine) return add(instance.id);
-if (state.slots_on(instance.id).empty()) return add("the cluster " + instance.cluster());
-for (const auto& [serial, slot] : state.slots_on(instance.id)) {
+  void add_holder(const State& state, const Instance& instance) {
+    if (instance.role() == Role::machine) return add(instance.id);
+    if (state.slots_on(instance.id).empty()) return add("the cluster " + instance.cluster());
+    for (const auto& [serial, slot] : state.slots_on(instance.id)) {
       if (slot->interruptible) continue;
-      add(slot->reservation_id.empty() ? "the pods of the cluster " + slot->cluster : slot->reservation_id.text());
+      add(slot->reservation_id.empty() ? "the pods of the cluster " + slot->cluster
+                                       : slot->reservation_id.text());
     }
   }
 
@@ -251,7 +252,7 @@ std::string holds_above(const State& state, const IslandState& island, Span span
       for_each_hold(*record, [&, &holder = *record](const std::string& name, Span held, int /*count*/) {
         if (name == island.name() && island.calendar.first_above(limit, held.intersect(span)))
           names.add_holder(state, holder);
-});
+      });
     }
   };
   look_at(island.reservations);
@@ -261,9 +262,9 @@ std::string holds_above(const State& state, const IslandState& island, Span span
 }
 
 std::string holder_named(const State& state, const Instance& occupant) {
- if (occupant.tenure == Tenure::slot) return occupant.reservation_id;
- Names names;
- names.add_holder(state, occupant);
+  if (occupant.tenure == Tenure::slot) return occupant.reservation_id;
+  Names names;
+  names.add_holder(state, occupant);
   return names.text();
 }
 

@@ -38,7 +38,8 @@ Decision<Span> reservation_span(const State& state, std::optional<Time> start, T
 Decision<const Pool*> pool_for(const State& state, const Caller& caller, const std::string& zone,
                                const std::string& instance_type);
 
-Decision<const Reservation*> own_reservation(const State& state, const Caller& caller, const ReservationId& id);
+Decision<const Reservation*> own_reservation(const State& state, const Caller& caller,
+                                             const ReservationId& id);
 
 // The caller's own, and not finished.
 Decision<const Reservation*> own_live_reservation(const State& state, const Caller& caller,
@@ -57,8 +58,8 @@ tl::unexpected<Refusal> no_capacity(const Pool& pool, std::optional<Form> form, 
 // For the operator: the ids of what holds the island while, within the span, its load is above the limit.
 std::string holds_above(const State& state, const IslandState& island, Span span, int limit);
 
-// For the operator: whose right the node's occupant uses. Pod hosts are hidden, so one is named by the reservations that it
-// carries, and otherwise by its cluster.
+// For the operator: whose right the node's occupant uses. Pod hosts are hidden, so one is named by the
+// reservations that it carries, and otherwise by its cluster.
 std::string holder_named(const State& state, const Instance& occupant);
 
 }  // namespace berth::ledger

@@ -22,8 +22,8 @@ constexpr int kDormantOnAnyFleet = 1000;
 
 void review_use(Transaction& tx, const Reservation& reservation) {
   const auto* terms = std::get_if<CapacityTerms>(&reservation.terms);
- if (terms == nullptr || terms->review.period.end > tx.now()) return;
- const Review last = terms->review;
+  if (terms == nullptr || terms->review.period.end > tx.now()) return;
+  const Review last = terms->review;
   const Review next{{tx.now(), tx.now() + kLaterReviews},
                     unit_seconds(reservation.meter, ChargeKind::reserved_use, tx.now()),
                     unit_seconds(reservation.meter, ChargeKind::reserved_idle, tx.now())};
@@ -42,8 +42,8 @@ void run_active(Transaction& tx, const Reservation& reservation) {
       if (period.span.contains(tx.now())) edited.rate = period.rate;
     }
     auto* subscription = std::get_if<SubscriptionTerms>(&edited.terms);
- if (subscription == nullptr) return;
- for (Instalment& due : subscription->instalments) {
+    if (subscription == nullptr) return;
+    for (Instalment& due : subscription->instalments) {
       if (due.charged || due.month.start > tx.now()) continue;
       charge_once(tx, edited, ChargeKind::instalment, due.month, edited.rate, due.amount);
       due.charged = true;
@@ -58,8 +58,10 @@ void run_active(Transaction& tx, const Reservation& reservation) {
 }
 
 const char* id_prefix(const Terms& terms) {
-  return std::visit(Each{[](const CapacityTerms&) { return "cr"; }, [](const BlockTerms&) { return "cr"; },
-   [](const SubscriptionTerms&) { return "sub"; }, [](const PodTerms&) { return "pr"; }}, terms);
+  return std::visit(
+      Each{[](const CapacityTerms&) { return "cr"; }, [](const BlockTerms&) { return "cr"; },
+           [](const SubscriptionTerms&) { return "sub"; }, [](const PodTerms&) { return "pr"; }},
+      terms);
 }
 
 }  // namespace
@@ -69,13 +71,14 @@ Reservation draft_reservation(Transaction& tx, const AccountId& account, Terms t
   Reservation draft{.serial = tx.next_serial(), .account = account, .terms = std::move(terms)};
   draft.id = tx.id_for(id_prefix(draft.terms), draft.serial);
   // A block is announced as delivered when it turns active, so each begins as scheduled.
-  if (span.start <= tx.now() && draft.form() !=  Form::blocks) draft.state = ReservationState::active;
-  
+  if (span.start <= tx.now() && draft.form() != Form::blocks) draft.state = ReservationState::active;
+
   draft.count = count;
   draft.span = span;
   draft.timetable = timetable_for(tx.policy(), span.end);
   draft.created_at = tx.now();
-  if (auto* capacity = std::get_if<CapacityTerms>(&draft.terms)) capacity->review.period = {span.start, span.start + kFirstReview};
+  if (auto* capacity = std::get_if<CapacityTerms>(&draft.terms))
+    capacity->review.period = {span.start, span.start + kFirstReview};
   return draft;
 }
 
@@ -151,7 +154,7 @@ void finish_reservation(Transaction& tx, const Reservation& reservation, Reserva
     }
     std::erase_if(edited.placements, [](const Placement& placement) { return placement.count == 0; });
     if (auto* subscription = std::get_if<SubscriptionTerms>(&edited.terms))
- std::erase_if(subscription->instalments, [](const Instalment& due) { return !due.charged; });
+      std::erase_if(subscription->instalments, [](const Instalment& due) { return !due.charged; });
   });
   displace(tx, snapshot(tx.state().instances_in(reservation.id)), Slots::go_too);
   displace_pods(tx, snapshot(tx.state().slots_of(reservation.id)));

@@ -89,11 +89,11 @@ const BySerial<Instance>& State::instances_in(const ReservationId& reservation_i
 }
 
 const BySerial<PodSlot>& State::slots_of(const ReservationId& reservation_id) const {
- return find_or_empty(slots_by_reservation_, reservation_id);
+  return find_or_empty(slots_by_reservation_, reservation_id);
 }
 
 const BySerial<PodSlot>& State::slots_on(const InstanceId& host) const {
- return find_or_empty(slots_by_host_, host);
+  return find_or_empty(slots_by_host_, host);
 }
 
 const BySerial<PodSlot>& State::idle_slots_of(const ReservationId& reservation_id) const {

@@ -98,7 +98,7 @@ struct ClusterState {
   std::set<std::string> nodes;
   BySerial<Instance> instances;        // cluster nodes and pod hosts, until they have terminated
   BySerial<Reservation> reservations;  // unfinished ones: of pods, or associated with it
-  Table<const PodSlot*> claims;           // by the pod's uid
+  Table<const PodSlot*> claims;        // by the pod's uid
 };
 
 // What a pod reservation's slots are counted by, so that no claim has to look at them all.
@@ -171,7 +171,7 @@ class State {
   const IslandState* find_island(const std::string& name) const;
   const IslandState& island(const std::string& name) const;
   const IslandState* island_of_node(const std::string& node) const;  // null if the fleet has no such node
-  Node node(const NodeName& name) const;                          // its record, or a fresh one
+  Node node(const NodeName& name) const;                             // its record, or a fresh one
   int node_count() const { return static_cast<int>(node_places_.size()); }
 
   // By zone, then type.

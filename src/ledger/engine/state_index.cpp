@@ -188,12 +188,12 @@ void State::index(const Instance& instance, int sign) {
   if (instance.state != InstanceState::running) enter(island.in_transition, instance, sign);
   if (instance.tenure == Tenure::interruptible) enter(island.interruptible, instance, sign);
   if (const auto* host = std::get_if<PodHost>(&instance.use)) {
- enter(island.pod_hosts, instance, sign);
- if (host->forced_out_at != kForever) count_troubles(island, sign);
-}
+    enter(island.pod_hosts, instance, sign);
+    if (host->forced_out_at != kForever) count_troubles(island, sign);
+  }
   if (instance.live() && instance.node.empty()) enter(island.unbound, instance, sign);
   if (is_overdue(instance)) count_losses(island, 0, sign);
-  
+
   const Time notice_at = notice_time(instance.timetable);
   if (notice_at != kForever && instance.live() && !instance.noticed() && !instance.holds_for_ever()) {
     enter(island.dated, std::pair{notice_at, instance.serial}, instance, sign);
@@ -243,7 +243,8 @@ void State::count_slot(const PodSlot& slot, const Instance* host, int sign) {
   if (slot.reservation_id.empty()) return;
   SlotKind kind{slot.lot, slot.claimed()};
   if (host != nullptr)
-    kind = {slot.lot, slot.claimed(), !host->gave_up(), host->zone, host->instance_type, host->host().forced_out_at};
+    kind = {slot.lot,   slot.claimed(),      !host->gave_up(),
+            host->zone, host->instance_type, host->host().forced_out_at};
   std::map<SlotKind, int>& counts = slot_counts_[slot.reservation_id];
   counts[kind] += sign;
   if (counts[kind] == 0) counts.erase(kind);
@@ -296,9 +297,9 @@ std::vector<Alarm> State::move_clock(Time time) {
 }
 
 // NOLINTBEGIN(bugprone-macro-parentheses): R is a type.
-#define BERTH_STATE_HOLDS(R)                                 \
+#define BERTH_STATE_HOLDS(R)                           \
   template const R& State::get<R>(const Id<R>&) const; \
-  template void State::put<R>(R);                            \
+  template void State::put<R>(R);                      \
   template void State::erase<R>(const Id<R>&);
 // NOLINTEND(bugprone-macro-parentheses)
 

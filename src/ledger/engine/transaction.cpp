@@ -24,8 +24,7 @@ void note_parties(Transaction::Dirty& dirty, const Reservation& reservation) {
 }
 
 void note_parties(Transaction::Dirty& dirty, const Instance& instance) {
-  if (is_absorbable(instance))
-    dirty.users.emplace(instance.account, instance.zone, instance.instance_type);
+  if (is_absorbable(instance)) dirty.users.emplace(instance.account, instance.zone, instance.instance_type);
   if (instance.role() == Role::pod_host) dirty.pod_hosts.insert(instance.id);
 }
 

@@ -65,9 +65,11 @@ class Transaction {
     std::set<int> strained;                     // those of them whose shortfall may have changed
     std::set<std::tuple<AccountId, std::string, std::string>> users;  // account, zone, type
     std::set<InstanceId> pod_hosts;
- std::set<ReservationId> pod_reservations;
+    std::set<ReservationId> pod_reservations;
 
-    bool empty() const { return islands.empty() && users.empty() && pod_hosts.empty() && pod_reservations.empty(); }
+    bool empty() const {
+      return islands.empty() && users.empty() && pod_hosts.empty() && pod_reservations.empty();
+    }
   };
   Dirty take_dirty() { return std::exchange(dirty_, {}); }
   void mark_dirty(const IslandState& island, bool strained = true);

@@ -140,7 +140,8 @@ class Audit {
                     "has an instalment that was not charged when due");
       owed = owed - due.amount;
     }
-    expect(reservation.form() != Form::subscriptions || owed == Money{}, "has instalments that do not add up");
+    expect(reservation.form() != Form::subscriptions || owed == Money{},
+           "has instalments that do not add up");
   }
 
   void check(const Reservation& reservation) {
@@ -155,15 +156,17 @@ class Audit {
     std::map<std::string, int> used = found != used_.end() ? found->second : std::map<std::string, int>{};
     if (reservation.form() == Form::pods) {
       expect(state_.find<Cluster>(reservation.pods().cluster) != nullptr, "has no cluster");
-      expect(used["claimed"] == reservation.pods().used && used["claimed"] + used["idle"] == reservation.count,
-             "has miscounted its slots");
+      expect(
+          used["claimed"] == reservation.pods().used && used["claimed"] + used["idle"] == reservation.count,
+          "has miscounted its slots");
       return;
     }
     int total = 0;
     for (const Placement& placement : reservation.placements) {
       total += placement.count;
       expect(placement.used == std::exchange(used[placement.island], 0), "has miscounted its instances");
-      expect(placement.short_by >= 0 && placement.short_by <= placement.idle(), "uses or lacks more slots than it has");
+      expect(placement.short_by >= 0 && placement.short_by <= placement.idle(),
+             "uses or lacks more slots than it has");
       const bool usable = active && (!reservation.prepaid() || now < reservation.timetable.terminate_at);
       if (usable) loads_[placement.island].promised_now += placement.idle() - placement.short_by;
     }
@@ -197,7 +200,7 @@ class Audit {
   bool behind_;
   std::string_view subject_;
   std::vector<std::string> faults_;
-  Table<Load> loads_;                         // by island
+  Table<Load> loads_;                            // by island
   Table<std::map<std::string, int>> used_;       // by reservation, then island; for pods, claimed or idle
   Table<std::map<std::string, int>> delivered_;  // by reservation, then cluster
   Table<int> gpus_;                              // by host

@@ -27,7 +27,6 @@ inline constexpr Duration kReservationHorizon = 120 * kDay;
 inline constexpr Duration kLongestBlock = 182 * kDay;
 inline constexpr Duration kInterruptionNotice = 2 * kMinute;
 
-
 // Capacity reservations. These commands, and those for the other forms, reply with the reservation's id.
 
 struct CreateReservation {
@@ -159,13 +158,12 @@ struct RetargetInstance {
 };
 Decision<> decide(Transaction& tx, const RetargetInstance& command);
 
-
 struct ModifyInstance {
   Caller caller;
   InstanceId id;
   Protection protection;
- std::map<std::string, std::string> settings;  // added to those that it has
- std::optional<std::string> user_data;  // only while it is stopped
+  std::map<std::string, std::string> settings;  // added to those that it has
+  std::optional<std::string> user_data;         // only while it is stopped
 };
 Decision<> decide(Transaction& tx, const ModifyInstance& command);
 
@@ -246,7 +244,7 @@ struct ClaimSlot {
   PodName pod;
   PodShape shape;                              // an empty accelerator accepts any model
   std::optional<std::set<std::string>> nodes;  // those that its own selectors allow
-  NodeName running_on;                      // adopts a pod that is already on this node
+  NodeName running_on;                         // adopts a pod that is already on this node
   bool selling = true;                         // if not, a pod that has yet to start needs a reserved slot
 };
 Decision<std::string> decide(Transaction& tx, const ClaimSlot& command);

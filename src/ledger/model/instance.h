@@ -75,8 +75,8 @@ struct ClusterNode {
 // A node that carries pods' slots. It belongs to no account.
 struct PodHost {
   Membership membership;
-  bool adopted = false;   // its pods ran before the ledger knew of them, so it may stay on a spare
-  NodeName awaited_node;  // the node that its slots were sized on, while other work leaves it
+  bool adopted = false;           // its pods ran before the ledger knew of them, so it may stay on a spare
+  NodeName awaited_node;          // the node that its slots were sized on, while other work leaves it
   Time forced_out_at = kForever;  // when forced maintenance will take its node
 
   bool operator==(const PodHost&) const = default;

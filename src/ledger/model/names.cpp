@@ -33,6 +33,7 @@ BERTH_NAMES(Code::spot_price_too_low, "InvalidParameterValue", "InvalidParameter
             "ReservationCapacityExceeded", "InvalidCapacityReservationState.PendingActivation",
             "IncorrectState", "IncorrectInstanceState", "InvalidCapacityBlockOfferingIdExpired",
             "InstanceLimitExceeded", "TagLimitExceeded", "InvalidCapacityReservationId.NotFound",
-            "InvalidInstanceID.NotFound", "NotFound", "AlreadyExists", "Conflict", "OperationNotPermitted", "SpotMaxPriceTooLow")
+            "InvalidInstanceID.NotFound", "NotFound", "AlreadyExists", "Conflict", "OperationNotPermitted",
+            "SpotMaxPriceTooLow")
 
 }  // namespace berth::ledger

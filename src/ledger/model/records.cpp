@@ -47,23 +47,26 @@ Form Reservation::form() const {
 }
 
 bool Reservation::prepaid() const {
-  return std::visit(Each{[](const CapacityTerms&) { return false; }, [](const BlockTerms&) { return true; },
-                         [](const SubscriptionTerms&) { return true; }, [](const PodTerms&) { return false; }},
-                    terms);
+  return std::visit(
+      Each{[](const CapacityTerms&) { return false; }, [](const BlockTerms&) { return true; },
+           [](const SubscriptionTerms&) { return true; }, [](const PodTerms&) { return false; }},
+      terms);
 }
 
 bool Reservation::known_to_ec2() const {
-  return std::visit(Each{[](const CapacityTerms&) { return true; }, [](const BlockTerms&) { return true; },
-                         [](const SubscriptionTerms&) { return false; }, [](const PodTerms&) { return false; }},
-                    terms);
+  return std::visit(
+      Each{[](const CapacityTerms&) { return true; }, [](const BlockTerms&) { return true; },
+           [](const SubscriptionTerms&) { return false; }, [](const PodTerms&) { return false; }},
+      terms);
 }
 
 CapacityOptions Reservation::options() const {
-  return std::visit(Each{[](const CapacityTerms& it) { return it.options; },
-                         [](const BlockTerms& it) { return CapacityOptions{.platform = it.platform, .open = false}; },
-                         [](const SubscriptionTerms&) { return CapacityOptions{.open = false}; },
-                         [](const PodTerms&) { return CapacityOptions{.open = false}; }},
-                    terms);
+  return std::visit(
+      Each{[](const CapacityTerms& it) { return it.options; },
+           [](const BlockTerms& it) { return CapacityOptions{.platform = it.platform, .open = false}; },
+           [](const SubscriptionTerms&) { return CapacityOptions{.open = false}; },
+           [](const PodTerms&) { return CapacityOptions{.open = false}; }},
+      terms);
 }
 
 bool Reservation::open() const {

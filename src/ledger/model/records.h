@@ -64,8 +64,8 @@ struct Node {
   std::string reason;
   std::uint64_t generation = 0;  // counts holders, so that a driver can ignore stale orders
   std::variant<std::monostate, InstanceId, MaintenanceId> occupant;
-  MaintenanceId earmark;           // the maintenance window that names it
-  std::vector<NodeOrder> orders;     // carried out one at a time, from the front, unless the node has failed
+  MaintenanceId earmark;          // the maintenance window that names it
+  std::vector<NodeOrder> orders;  // carried out one at a time, from the front, unless the node has failed
 
   ClusterName cluster;
   std::int64_t pod_millicpus = 0;  // what its cluster says that pods can have; 0 if it has not said
@@ -87,7 +87,7 @@ struct Maintenance {
   int count = 0;
   NodeName node;  // if it names one
   Span window;
-  Time held_from{};    // a named node is held from when its present holder ends
+  Time held_from{};      // a named node is held from when its present holder ends
   ReservationId holder;  // that holder, if it is a reservation
   bool forced = false;
   std::string reason;
@@ -102,7 +102,7 @@ struct Cluster {
   Serial serial = 0;
   AccountId account;                        // pays for pods in namespaces granted to nobody
   std::map<std::string, AccountId> grants;  // by namespace
-  bool connected = false;                     // a controller has reported its nodes
+  bool connected = false;                   // a controller has reported its nodes
 
   bool operator==(const Cluster&) const = default;
 };

@@ -134,7 +134,8 @@ struct PodTerms {
 
 using Terms = std::variant<CapacityTerms, BlockTerms, SubscriptionTerms, PodTerms>;
 
-// A promise of `count` slots for a span of time, in any of the four forms. A slot is a node, or room for a pod.
+// A promise of `count` slots for a span of time, in any of the four forms. A slot is a node, or room for a
+// pod.
 struct Reservation {
   ReservationId id;
   Serial serial = 0;

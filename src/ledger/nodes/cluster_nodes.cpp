@@ -14,7 +14,7 @@ namespace berth::ledger {
 namespace {
 
 NodeName awaited_node(const Instance& waiting) {
- return waiting.role() == Role::pod_host ? waiting.host().awaited_node : NodeName();
+  return waiting.role() == Role::pod_host ? waiting.host().awaited_node : NodeName();
 }
 
 bool waits_for_node(const Instance& instance) {
@@ -89,7 +89,7 @@ std::vector<Wait> pair_waits(const State& state, const IslandState& island) {
 
 // The node that is earmarked for maintenance after this reservation is one of those that it counts.
 NodeName earmarked_node_of(const State& state, const IslandState& island, const Reservation& reservation,
-                              const ClusterName& cluster, Reach reach) {
+                           const ClusterName& cluster, Reach reach) {
   for (const auto& [serial, maintenance] : island.maintenance) {
     if (maintenance->holder == reservation.id && maintenance->held_from > state.now() &&
         is_vacant(state, maintenance->node) && is_within_reach(state, maintenance->node, cluster, reach)) {
@@ -116,9 +116,9 @@ void deliver(Transaction& tx, const Reservation& reservation, std::size_t associ
       if (*yielding == 0) return;
       --*yielding;
     }
-    Instance draft = draft_instance(tx, island,
-                                    {.account = reservation.account,
-                                     .use = ClusterNode{{cluster}}, .tags = reservation.tags});
+    Instance draft = draft_instance(
+        tx, island,
+        {.account = reservation.account, .use = ClusterNode{{cluster}}, .tags = reservation.tags});
     occupy_slot(tx, reservation, draft);
     if (!node.empty()) bind_node(tx, draft, node);
     tx.put(std::move(draft));
@@ -137,7 +137,7 @@ bool is_within_reach(const State& state, const NodeName& node, const ClusterName
 }
 
 NodeName free_node_for(const State& state, const IslandState& island, const ClusterName& cluster,
-                          Reach reach) {
+                       Reach reach) {
   NodeName node = free_node_in(island, cluster);
   if (node.empty()) node = any_free_node(island);
   return !node.empty() && is_within_reach(state, node, cluster, reach) ? node : NodeName();

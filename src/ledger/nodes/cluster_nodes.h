@@ -16,7 +16,7 @@ bool is_within_reach(const State& state, const NodeName& node, const ClusterName
 
 // Members come first. Empty if there is none.
 NodeName free_node_for(const State& state, const IslandState& island, const ClusterName& cluster,
-                          Reach reach);
+                       Reach reach);
 
 // The node that a cluster's instance, which has none, should take now. Empty if it should wait.
 NodeName node_for_cluster(const State& state, const Instance& waiting);

@@ -14,7 +14,8 @@ void add_order(Transaction& tx, Node& node, OrderAction action, const Instance& 
                const ClusterName& cluster) {
   if (action != OrderAction::drain && !has_driver(tx.state())) return;
   const bool is_machine = instance.role() == Role::machine;
- node.orders.push_back({tx.next_serial(), action, instance.id, instance.account, cluster, is_machine ? instance.machine().details : LaunchDetails()});
+  node.orders.push_back({tx.next_serial(), action, instance.id, instance.account, cluster,
+                         is_machine ? instance.machine().details : LaunchDetails()});
 }
 
 void set_state(Instance& draft, InstanceState state, Time now) {
@@ -90,7 +91,7 @@ void advance_handover(Transaction& tx, const Instance& instance) {
     tx.edit(instance, [&](Instance& draft) {
       set_state(draft, InstanceState::running, tx.now());
       if (draft.role() == Role::machine) draft.machine().restarting = false;
- draft.reason_code.clear();
+      draft.reason_code.clear();
       draft.reason.clear();
     });
   } else if (instance.leaving() && instance.release_due <= tx.now() && instance.tenure != Tenure::overdue) {
@@ -165,7 +166,7 @@ void bind_node(Transaction& tx, Instance& draft, const NodeName& name) {
   node.occupant = draft.id;
   ++node.generation;
   draft.node = name;
- if (draft.role() == Role::pod_host) draft.host().awaited_node.clear();
+  if (draft.role() == Role::pod_host) draft.host().awaited_node.clear();
   ++draft.nodes_tried;
 
   if (!node.cluster.empty() && node.cluster != draft.cluster()) {
@@ -228,9 +229,11 @@ void finish_leaving(Transaction& tx, const Instance& instance) {
               tx.now());
     draft.island.clear();
     draft.node.clear();
-    std::visit(Each{[](Machine& machine) { machine.restarting = false; },
- [](ClusterNode& node) { node.membership.gave_up = false; },
- [](PodHost& host) { host = {{host.membership.cluster, host.membership.joined}, host.adopted}; }}, draft.use);
+    std::visit(
+        Each{[](Machine& machine) { machine.restarting = false; },
+             [](ClusterNode& node) { node.membership.gave_up = false; },
+             [](PodHost& host) { host = {{host.membership.cluster, host.membership.joined}, host.adopted}; }},
+        draft.use);
     draft.terminate_at = kForever;
     draft.release_due = kForever;
     draft.nodes_tried = 0;
@@ -242,7 +245,8 @@ void advance_handovers(Transaction& tx, const IslandState& island) {
   instances.insert(island.unbound.begin(), island.unbound.end());
   std::map<std::string, const Instance*> heirs;  // by the node that each awaits
   for (const auto& [serial, host] : island.unbound) {
-    if (host->role() == Role::pod_host && !host->host().awaited_node.empty()) heirs.emplace(host->host().awaited_node, host);
+    if (host->role() == Role::pod_host && !host->host().awaited_node.empty())
+      heirs.emplace(host->host().awaited_node, host);
   }
   for (const auto& [serial, instance] : instances) {
     const auto heir = heirs.find(instance->node);

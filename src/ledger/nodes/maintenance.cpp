@@ -67,9 +67,7 @@ bool is_on_lent_node(const State& state, const Instance& instance) {
 
 int failed_under(const State& state, const IslandState& island, const Maintenance& maintenance) {
   if (island.down == 0) return 0;
-  const auto is_down = [&](const NodeName& node) {
-    return state.get<Node>(node).health != Health::healthy;
-  };
+  const auto is_down = [&](const NodeName& node) { return state.get<Node>(node).health != Health::healthy; };
   if (!maintenance.node.empty()) return is_down(maintenance.node) ? 1 : 0;
   return static_cast<int>(std::ranges::count_if(maintenance.nodes, is_down));
 }

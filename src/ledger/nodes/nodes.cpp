@@ -16,7 +16,7 @@ bool prepares(const NodeOrder& order) {
 // A machine that had run before goes back to being stopped.
 void abandon_launch(Transaction& tx, const Instance& instance, const Cause& cause) {
   if (instance.role() == Role::machine && instance.machine().restarting) return stop(tx, instance, cause);
- terminate(tx, instance, cause);
+  terminate(tx, instance, cause);
 }
 
 // The instance stays pending, and waits for another node.
@@ -26,7 +26,7 @@ void unbind(Transaction& tx, const Instance& instance) {
   tx.edit(instance, [](Instance& draft) {
     draft.node.clear();
     if (draft.role() == Role::machine) return;
- draft.edit_membership() = {.cluster = draft.cluster(), .gave_up = draft.nodes_tried >= kMaxNodesTried};
+    draft.edit_membership() = {.cluster = draft.cluster(), .gave_up = draft.nodes_tried >= kMaxNodesTried};
   });
 }
 
@@ -51,8 +51,9 @@ void fail_node(Transaction& tx, const NodeName& name, const std::string& reason)
   if (const auto* occupant = tx.state().find<Instance>(node.instance())) evacuate(tx, *occupant, reason);
   // What would clean the node is kept for when it comes back.
   tx.edit(node, [](Node& edited) {
-    std::erase_if(edited.orders,
-                  [](const NodeOrder& order) { return prepares(order) || order.action == OrderAction::stop; });
+    std::erase_if(edited.orders, [](const NodeOrder& order) {
+      return prepares(order) || order.action == OrderAction::stop;
+    });
   });
 }
 
@@ -100,8 +101,11 @@ Decision<> decide(Transaction& tx, const RestoreNode& command) {
   });
   // Whatever stopped nodes from joining may have been mended too.
   for (const Instance* instance : snapshot(island.in_transition)) {
-    if (instance->gave_up()) tx.edit(*instance, [](Instance& draft) { draft.nodes_tried = 0;
- draft.edit_membership().gave_up = false; });
+    if (instance->gave_up())
+      tx.edit(*instance, [](Instance& draft) {
+        draft.nodes_tried = 0;
+        draft.edit_membership().gave_up = false;
+      });
   }
   return {};
 }

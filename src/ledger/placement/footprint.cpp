@@ -18,11 +18,14 @@ Time first_after(Time now, std::initializer_list<Time> times) {
 
 std::optional<QuotaUse> quota_use(const Reservation& reservation) {
   if (reservation.finished()) return std::nullopt;
-  const auto use = [&](Quota quota, int each = 1) { return QuotaUse{quota, reservation.span, reservation.count * each}; };
+  const auto use = [&](Quota quota, int each = 1) {
+    return QuotaUse{quota, reservation.span, reservation.count * each};
+  };
   return std::visit(Each{[&](const CapacityTerms&) { return use(Quota::instances); },
-   [&](const BlockTerms&) { return use(Quota::block_instances); },
-   [&](const SubscriptionTerms&) { return use(Quota::subscription_nodes); },
-   [&](const PodTerms& pods) { return use(Quota::pod_gpus, pods.shape.gpus); }}, reservation.terms);
+                         [&](const BlockTerms&) { return use(Quota::block_instances); },
+                         [&](const SubscriptionTerms&) { return use(Quota::subscription_nodes); },
+                         [&](const PodTerms& pods) { return use(Quota::pod_gpus, pods.shape.gpus); }},
+                    reservation.terms);
 }
 
 std::optional<QuotaUse> quota_use(const Instance& instance) {
@@ -39,7 +42,9 @@ std::optional<QuotaUse> quota_use(const PodSlot& slot) {
 
 bool is_absorbable(const Instance& instance) {
   const auto* machine = std::get_if<Machine>(&instance.use);
-return machine != nullptr && instance.live() && instance.tenure != Tenure::slot && machine->market == Market::on_demand && machine->preference != Preference::none && machine->target.empty() && !instance.noticed();
+  return machine != nullptr && instance.live() && instance.tenure != Tenure::slot &&
+         machine->market == Market::on_demand && machine->preference != Preference::none &&
+         machine->target.empty() && !instance.noticed();
 }
 
 bool is_overdue(const Instance& instance) {
@@ -61,11 +66,10 @@ Time retirement_time(const Reservation& finished) {
 Time next_milestone(const Reservation& reservation, const Policy& policy, Time now) {
   const Timetable& timetable = reservation.timetable;
   if (reservation.finished()) return first_after(now, {timetable.held_until, retirement_time(reservation)});
-  Time next = first_after(
-      now, {reservation.span.start - reclaim_lead(policy), reservation.span.start, timetable.warn_at,
-            timetable.terminate_at, reservation.span.end});
- if (const auto* capacity = std::get_if<CapacityTerms>(&reservation.terms))
- next = first_after(now, {next, capacity->review.period.end});
+  Time next = first_after(now, {reservation.span.start - reclaim_lead(policy), reservation.span.start,
+                                timetable.warn_at, timetable.terminate_at, reservation.span.end});
+  if (const auto* capacity = std::get_if<CapacityTerms>(&reservation.terms))
+    next = first_after(now, {next, capacity->review.period.end});
   for (const Period& period : reservation.periods()) next = first_after(now, {next, period.span.start});
   for (const Instalment& due : reservation.instalments()) next = first_after(now, {next, due.month.start});
   return next;

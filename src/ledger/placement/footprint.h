@@ -21,7 +21,8 @@ inline Span hold_span(const Reservation& reservation) {
 // Calls visit(island, span, count).
 template <typename Visit>
 void for_each_hold(const Reservation& reservation, Visit visit) {
-  for (const Placement& placement : reservation.placements) visit(placement.island, hold_span(reservation), placement.count);
+  for (const Placement& placement : reservation.placements)
+    visit(placement.island, hold_span(reservation), placement.count);
 }
 
 template <typename Visit>

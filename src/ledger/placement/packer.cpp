@@ -52,7 +52,8 @@ std::optional<PackingPlan> Packer::repack_for_whole(const Pool& pool, Form form,
   for (const bool may_chain : {false, true}) {
     for (const IslandCount& target : targets) {
       if (exhausted()) return std::nullopt;
-      if (make_room(*target.island, span, count, may_chain)) return PackingPlan{moves_, {{target.island, count}}};
+      if (make_room(*target.island, span, count, may_chain))
+        return PackingPlan{moves_, {{target.island, count}}};
     }
   }
   return std::nullopt;
@@ -150,8 +151,8 @@ std::vector<IslandCount> Packer::by_room(const Pool& pool, Form form, Span span,
 
 int Packer::movable(const Reservation& reservation, const IslandState& island) const {
   const auto* subscription = std::get_if<SubscriptionTerms>(&reservation.terms);
- if (subscription != nullptr && subscription->tied_to_island) return 0;
- if (reservation.finished() || !reservation.associations.empty()) return 0;
+  if (subscription != nullptr && subscription->tied_to_island) return 0;
+  if (reservation.finished() || !reservation.associations.empty()) return 0;
   if (reservation.form() != Form::reservations && reservation.state != ReservationState::scheduled) return 0;
   if (frozen_.contains(reservation.serial)) return 0;
   // Its slot is what counts a node that is earmarked for maintenance.
@@ -272,8 +273,8 @@ void Packer::roll_back(Mark mark) {
 
 void add_slots(Reservation& reservation, const std::string& island, int count) {
   auto& placements = reservation.placements;
-  auto placement =
-      std::find_if(placements.begin(), placements.end(), [&](const Placement& it) { return it.island == island; });
+  auto placement = std::find_if(placements.begin(), placements.end(),
+                                [&](const Placement& it) { return it.island == island; });
   if (placement == placements.end()) placement = placements.insert(placement, Placement{.island = island});
   placement->count += count;
   invariant(placement->idle() >= 0, "a slot in use was taken away");

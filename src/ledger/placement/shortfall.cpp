@@ -43,7 +43,8 @@ std::vector<Stake> stakes_newest_first(const IslandState& island, Time now) {
   std::vector<Stake> stakes;
   stakes.reserve(island.reservations.size());
   for (const auto& [key, reservation] : island.reservations) {
-    const Placement& placement = *std::ranges::find(reservation->placements, island.name(), &Placement::island);
+    const Placement& placement =
+        *std::ranges::find(reservation->placements, island.name(), &Placement::island);
     // What was lacking when the wind-down began was not delivered, and is credited to the end.
     const bool stays_short = now >= wind_down_time(*reservation) && !reservation->finished();
     stakes.push_back({reservation, key.second, &placement, stays_short ? placement.short_by : 0});
@@ -160,7 +161,8 @@ void mark_pod_hosts(Transaction& tx, const IslandState& island, const Evictions&
   for (const Instance* host : snapshot(island.pod_hosts)) {
     const auto found = evictions.find(host);
     const Time time = found != evictions.end() ? found->second : kForever;
-    if (time != host->host().forced_out_at) tx.edit(*host, [&](Instance& draft) { draft.host().forced_out_at = time; });
+    if (time != host->host().forced_out_at)
+      tx.edit(*host, [&](Instance& draft) { draft.host().forced_out_at = time; });
   }
 }
 

@@ -39,13 +39,16 @@ std::optional<PackingPlan> plan_extension(const State& state, const Reservation&
   return packer.place_on(island, added, std::max(count, 0));
 }
 
-Decision<> extend(Transaction& tx, const Reservation& reservation, const PackingPlan& plan, const Period& period) {
+Decision<> extend(Transaction& tx, const Reservation& reservation, const PackingPlan& plan,
+                  const Period& period) {
   const Timetable timetable = moved_to(reservation, period.span.end);
   carry_out(tx, plan.moves);
   BERTH_TRY(postpone_holds(tx, reservation, timetable.held_until));
   move_end(tx, reservation, period.span.end, timetable);
-  tx.edit(reservation, [&](Reservation& edited) { auto* block = std::get_if<BlockTerms>(&edited.terms);
- (block != nullptr ? block->periods : std::get<SubscriptionTerms>(edited.terms).periods).push_back(period); });
+  tx.edit(reservation, [&](Reservation& edited) {
+    auto* block = std::get_if<BlockTerms>(&edited.terms);
+    (block != nullptr ? block->periods : std::get<SubscriptionTerms>(edited.terms).periods).push_back(period);
+  });
   return check_quota(tx, reservation.account, quota_use(reservation).value().quota);
 }
 

@@ -16,6 +16,7 @@ Decision<> check_extendable(const State& state, const Reservation& reservation);
 std::optional<PackingPlan> plan_extension(const State& state, const Reservation& reservation, Time end);
 
 // Checks the quota, but charges nothing.
-Decision<> extend(Transaction& tx, const Reservation& reservation, const PackingPlan& plan, const Period& period);
+Decision<> extend(Transaction& tx, const Reservation& reservation, const PackingPlan& plan,
+                  const Period& period);
 
 }  // namespace berth::ledger

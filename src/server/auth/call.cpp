@@ -64,8 +64,8 @@ void Call::finish(httpd::Response& response, std::string_view error_code) const 
                         {"path", std::string_view(request_.path).substr(0, kLoggedFieldBytes)},
                         {"operation", operation_},
                         {"account", principal_.account},
-                        {"key", principal_.access_key_id},
-                        {"region", std::string_view(principal_.region).substr(0, kLoggedFieldBytes)},
+                        {"key", principal_.key_id},
+                        {"region", std::string_view(region_).substr(0, kLoggedFieldBytes)},
                         {"status", response.status},
                         {"error", error_code},
                         {"micros", elapsed.count()}});

@@ -7,20 +7,15 @@
 #include <string_view>
 
 #include "net/httpd/exchange.h"
+#include "service/identity/principal.h"
 
 namespace berth::server {
 
-// Whose signature a request carries.
-struct Principal {
-  std::string account;
-  std::string access_key_id;
-  bool is_operator = false;
-  std::string cluster;  // not empty if the key may only speak for this cluster
-  std::string region;   // the one that the request was signed for; the fleet need not have it
-};
+using service::Permission;
+using service::Principal;
 
 // A request that has been answered, for metrics. Each text comes from a small, fixed set.
-struct Outcome {
+struct AnsweredCall {
   std::string_view operation;   // "RunInstances", "listEvents"; empty if it never got that far
   std::string_view error_code;  // empty on success
   int status = 0;
@@ -28,7 +23,7 @@ struct Outcome {
 };
 
 // Called on whichever thread answers.
-using Observer = std::function<void(const Outcome&)>;
+using Observer = std::function<void(const AnsweredCall&)>;
 
 // One request, from its arrival to its line in the log. Hand it from thread to thread, but use it on one at
 // a time. If it goes without an answer, the client gets a 500.
@@ -41,7 +36,11 @@ class Call {
 
   // Empty until Gate::admit() has succeeded.
   const Principal& principal() const { return principal_; }
-  void set_principal(Principal principal) { principal_ = std::move(principal); }
+  const std::string& region() const { return region_; }  // that it was signed for; the fleet need not have it
+  void admit(Principal principal, std::string region) {
+    principal_ = std::move(principal);
+    region_ = std::move(region);
+  }
 
   // Names the call in the log and in metrics. Never give it a client's text.
   void set_operation(std::string operation) { operation_ = std::move(operation); }
@@ -59,6 +58,7 @@ class Call {
   std::chrono::steady_clock::time_point arrived_at_;
   std::string id_;
   Principal principal_;
+  std::string region_;
   std::string operation_;
 };
 

@@ -25,13 +25,7 @@ aws::ApiResult<> Gate::admit(Call& call, std::string_view signing_name) {
   BERTH_TRY(aws::verify(authorization,
                         {request.method, request.path, request.query, request.headers, request.body},
                         credential.secret, is_steady ? steady : os::wall_time()));
-  BERTH_TRY(let_in(call, credential, std::move(authorization.region)));
-  if (signing_name == kEc2Service && !credential.actor.cluster.empty()) {
-    return tl::unexpected(aws::ApiError{
-        "UnauthorizedOperation",
-        fmt::format("This key may only speak for the cluster {}.", quote(credential.actor.cluster)), 403});
-  }
-  return {};
+  return let_in(call, credential, std::move(authorization.region));
 }
 
 aws::ApiResult<> Gate::admit_key(Call& call, std::string_view key_id) {
@@ -47,28 +41,17 @@ aws::ApiResult<service::Credential> Gate::find_credential(std::string_view key_i
 
 // Only proven callers are counted, so nobody can spend another account's allowance.
 aws::ApiResult<> Gate::let_in(Call& call, const service::Credential& credential, std::string region) {
-  const service::Actor& actor = credential.actor;
-  call.set_principal({.account = actor.account,
-                      .access_key_id = actor.key_id,
-                      .is_operator = actor.is_operator,
-                      .cluster = actor.cluster,
-                      .region = std::move(region)});
+  const service::Principal& principal = credential.principal;
+  call.admit(principal, std::move(region));
   // A cluster's controller asks once for each pod, and must not starve its account or be starved by it.
-  if (!actor.cluster.empty()) return {};
-  if (limiter_.take(actor.account, credential.requests_per_second, std::chrono::steady_clock::now()))
+  if (principal.role == service::Role::controller) return {};
+  if (limiter_.take(principal.account, credential.requests_per_second, std::chrono::steady_clock::now()))
     return {};
   return tl::unexpected(
       aws::ApiError{"RequestLimitExceeded",
                     fmt::format("Request limit exceeded: this account may make {} a second.",
                                 count_of(credential.requests_per_second, "request")),
                     503});
-}
-
-service::Actor actor_of(const Principal& principal) {
-  return {.account = principal.account,
-          .key_id = principal.access_key_id,
-          .cluster = principal.cluster,
-          .is_operator = principal.is_operator};
 }
 
 aws::ApiError error_for(service::RequestError failure) {

@@ -24,8 +24,8 @@ class Gate {
   explicit Gate(service::Service& service) : service_(service) {}
 
   // Verifies the signature, which must be for `signing_name`, counts the call against its account's rate,
-  // and sets the call's principal. Refuses with what aws/sigv4.h lists, with UnauthorizedOperation (403) for
-  // a cluster's key on EC2, or with RequestLimitExceeded or Unavailable (503).
+  // and sets the call's principal. Refuses with what net/aws/sigv4.h lists, or with
+  // RequestLimitExceeded or Unavailable (503).
   aws::ApiResult<> admit(Call& call, std::string_view signing_name);
 
   // The same for a caller who has proved in some other way that they hold the key.
@@ -38,8 +38,6 @@ class Gate {
   service::Service& service_;
   RateLimiter limiter_;
 };
-
-service::Actor actor_of(const Principal& principal);
 
 // With the code and status that make AWS's clients retry exactly when that is safe.
 aws::ApiError error_for(service::RequestError failure);

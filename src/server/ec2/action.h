@@ -70,10 +70,11 @@ struct Action {
   std::string_view name;
   Effect effect;
   ApiResult<Step> (*parse)(const Params& params);
+  Permission permission = Permission::account;
 };
 using Actions = std::vector<Action>;
 
-// Each is defined in the file of its name.
+// Each is defined in a file of actions/.
 Actions block_actions();
 Actions extension_actions();
 Actions instance_attribute_actions();

@@ -50,8 +50,9 @@ struct Dialect {
 
 // The gate goes on to check the signature that this only glances at.
 const Dialect& dialect_of(const httpd::Request& request) {
-  static const Dialect sts{kStsService, aws::kStsVersion, aws::kStsNamespace, aws::sts_error_xml,
-                           table_of({{{"GetCallerIdentity", Effect::reads, get_caller_identity}}})};
+  static const Dialect sts{
+      kStsService, aws::kStsVersion, aws::kStsNamespace, aws::sts_error_xml,
+      table_of({{{"GetCallerIdentity", Effect::reads, get_caller_identity, Permission::key}}})};
   static const Dialect ec2{
       kEc2Service, aws::kEc2Version, aws::kEc2Namespace, aws::ec2_error_xml,
       table_of({block_actions(), extension_actions(), instance_attribute_actions(), instance_read_actions(),
@@ -95,7 +96,7 @@ ApiResult<std::string> read_retry_token(const Action& action, const Params& para
     return refuse(kInvalidValue, "{} must be at most {} ASCII characters.", source, kLongestToken);
   }
   // As on EC2, a token means nothing to another action or in another region.
-  return fmt::format("{}/{}/{}/{}", call.principal().region, action.name, source, token);
+  return fmt::format("{}/{}/{}/{}", call.region(), action.name, source, token);
 }
 
 // A request that has been read, and waits for the writer.
@@ -110,7 +111,7 @@ struct Job {
 
   ApiResult<service::Reply> answer(Reader& reader, const Step& own_step) const {
     Context context{reader,       *call,
-                    offering_ids, {call->principal().account, call->principal().region},
+                    offering_ids, {call->principal().account, call->region()},
                     dry_run,      XmlWriter(fmt::format("{}Response", action.name), dialect.xml_namespace)};
     if (!dialect.is_sts()) context.xml.text("requestId", call->id());
     BERTH_TRY(own_step(context));
@@ -158,6 +159,8 @@ ApiResult<> Endpoint::submit(const CallPtr& call) {
   const Params params = query.params();
   const Action& action = *BERTH_TRY(find_action(dialect, params));
   call->set_operation(std::string(action.name));
+  if (const Result<> allowed = authorize(call->principal(), action.permission); !allowed)
+    return tl::unexpected(ApiError{"UnauthorizedOperation", allowed.error().message, 403});
 
   const bool dry_run = !dialect.is_sts() && BERTH_TRY(params.boolean("DryRun")).value_or(false);
   std::string token = BERTH_TRY(read_retry_token(action, params, *call));
@@ -172,7 +175,7 @@ ApiResult<> Endpoint::submit(const CallPtr& call) {
                    [job](ApiResult<service::Reply> reply) { job->send(std::move(reply)); }});
     return {};
   }
-  service::Request request{.actor = actor_of(call->principal()),
+  service::Request request{.principal = call->principal(),
                            .id = call->id(),
                            .action = std::string(action.name),
                            .run = [job](service::Work& work) { return job->run(work); },

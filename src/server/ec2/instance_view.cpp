@@ -83,7 +83,8 @@ int state_code(ledger::InstanceState state) {
 }
 
 std::string block_id_of(const Instance& instance) {
-  const bool in_block = instance.machine().market == ledger::Market::capacity_block && !instance.reservation_id.empty();
+  const bool in_block =
+      instance.machine().market == ledger::Market::capacity_block && !instance.reservation_id.empty();
   return in_block ? block_id_of(instance.reservation_id) : "";
 }
 

@@ -142,7 +142,7 @@ ApiResult<std::map<std::string, std::string>> read_launch_settings(const Params&
 
 ApiResult<ledger::Protection> read_protection(const Params& params) {
   return ledger::Protection{BERTH_TRY(params.boolean("DisableApiStop")).value_or(false),
-   BERTH_TRY(params.boolean("DisableApiTermination")).value_or(false)};
+                            BERTH_TRY(params.boolean("DisableApiTermination")).value_or(false)};
 }
 
 ApiResult<> check_user_data(std::string_view user_data) {

@@ -65,7 +65,6 @@ struct LaunchSettings {
   std::string shutdown_behavior = "stop";
   bool ebs_optimized = false;
   bool source_dest_check = true;
-  
 
   static LaunchSettings of(const ledger::Instance& instance);
 };

@@ -95,7 +95,7 @@ ApiResult<ReservationChoice> ReservationChoice::read(const aws::Params& params) 
   const auto preference = BERTH_TRY(
       read_choice(wanted, "CapacityReservationPreference", {"open", "none", "capacity-reservations-only"}));
   ReservationChoice choice{*ledger::parse_name<ledger::Preference>(preference.value_or("open")),
-                       wanted.text("CapacityReservationTarget.CapacityReservationId").value_or("")};
+                           wanted.text("CapacityReservationTarget.CapacityReservationId").value_or("")};
   if (!choice.target.empty()) BERTH_TRY(kReservationId.check(choice.target));
   return choice;
 }

@@ -41,7 +41,7 @@ ApiResult<ledger::CapacityOptions> read_options(const aws::Params& params) {
 }
 
 void ReservationView::write(aws::XmlWriter& xml) const {
- const ledger::CapacityOptions options = record.options();
+  const ledger::CapacityOptions options = record.options();
   xml.text("capacityReservationId", record.id)
       .text("ownerId", record.account)
       .text("capacityReservationArn", ledger::arn_of(record))

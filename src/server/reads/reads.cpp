@@ -26,7 +26,7 @@ constexpr std::chrono::milliseconds kTriesPerBatch{10};
 constexpr Duration kLongestRead = 2 * kMinute;
 
 service::Request request_for(const Read& read) {
-  return {.actor = actor_of(read.call->principal()), .id = read.call->id(), .action = read.action};
+  return {.principal = read.call->principal(), .id = read.call->id(), .action = read.action};
 }
 
 // A cluster's controller must not wait behind its account.

@@ -96,7 +96,7 @@ SeenNode see_node(Work& work, const Cluster& cluster, const ledger::Node& node) 
   const State& state = work.state();
   SeenNode seen{node.id, node.health, failed_by(work, node, cluster.id),
                 state.find<ledger::Maintenance>(node.occupant) != nullptr};
-  if (const ledger::NodeOrder* drain = drain_order(node, cluster.id)) seen.drain_order = drain->id;
+  if (const ledger::Order* drain = drain_order(node, cluster.id)) seen.drain_order = drain->id;
   if (const auto* holder = state.find<Instance>(node.occupant))
     seen.holder = std::make_unique<Holder>(see_holder(state, cluster, *holder));
   if (node.cluster != cluster.id) return seen;
@@ -105,7 +105,7 @@ SeenNode see_node(Work& work, const Cluster& cluster, const ledger::Node& node) 
   return seen;
 }
 
-Host see_host(const State& state, const ledger::PodSlot& slot) {
+Host see_host(const State& state, const ledger::Slot& slot) {
   const Instance* host = state.find<Instance>(slot.host);
   if (host == nullptr) return {};
   return {host->node,
@@ -114,7 +114,7 @@ Host see_host(const State& state, const ledger::PodSlot& slot) {
           host->terminate_at};
 }
 
-SeenSlot see_slot(const ledger::PodSlot& slot, const Host& host) {
+SeenSlot see_slot(const ledger::Slot& slot, const Host& host) {
   return {slot.id,
           slot.serial,
           slot.account,
@@ -156,8 +156,8 @@ ApiResult<Seen> see(Work& work, const std::string& name) {
   for (const std::string& node : members)
     seen.nodes.push_back(see_node(work, *cluster, state.get<ledger::Node>(node)));
   for (const std::string& node : others) seen.nodes.push_back(see_node(work, *cluster, state.node(node)));
-  seen.slots.reserve(state.all<ledger::PodSlot>().size());
-  for (const auto& [id, slot] : state.all<ledger::PodSlot>()) {
+  seen.slots.reserve(state.all<ledger::Slot>().size());
+  for (const auto& [id, slot] : state.all<ledger::Slot>()) {
     if (slot.cluster != name) continue;
     const auto [host, is_new] = seen.hosts.try_emplace(slot.host);
     if (is_new) host->second = see_host(state, slot);
@@ -284,9 +284,9 @@ void forget_who_failed(Work& work, const std::string& node) {
   if (work.document(kFailedByCluster, node)) work.erase_document(kFailedByCluster, node);
 }
 
-const ledger::NodeOrder* drain_order(const ledger::Node& node, const std::string& cluster) {
+const ledger::Order* drain_order(const ledger::Node& node, const std::string& cluster) {
   if (node.orders.empty() || node.health == ledger::Health::failed) return nullptr;
-  const ledger::NodeOrder& order = node.orders.front();
+  const ledger::Order& order = node.orders.front();
   return order.action == ledger::OrderAction::drain && order.cluster == cluster ? &order : nullptr;
 }
 
@@ -296,7 +296,7 @@ std::set<std::string> nodes_of(const State& state, const std::string& cluster) {
   return nodes;
 }
 
-Json view_slot(const State& state, const ledger::PodSlot& slot) {
+Json view_slot(const State& state, const ledger::Slot& slot) {
   const Host host = see_host(state, slot);
   return view_slot(see_slot(slot, host));
 }

@@ -33,7 +33,7 @@ std::vector<Hold> holds_on(const IslandState& island, Time now) {
   std::vector<Hold> holds;
   for (const auto& [key, reservation] : island.reservations) {
     if (reservation->finished()) continue;
-    for (const ledger::Placement& share : reservation->placements) {
+    for (const ledger::Share& share : reservation->shares) {
       if (share.island != island.name()) continue;
       holds.push_back({reservation->id, ledger::name_of(reservation->form), reservation->account,
                        reservation->span, share});

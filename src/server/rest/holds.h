@@ -14,7 +14,7 @@ struct Hold {
   std::string_view kind;
   std::string account;
   Span span;
-  ledger::Placement share;
+  ledger::Share share;
 };
 
 // What holds the island's nodes, now or later.

@@ -10,7 +10,7 @@ namespace {
 using ledger::Instance;
 using ledger::IslandState;
 using ledger::Reservation;
-using ledger::PodSlot;
+using ledger::Slot;
 
 class Tally {
  public:

@@ -135,7 +135,7 @@ Json view_quotas(const ledger::State& state, const ledger::Account& account) {
 
 Json view_reservation(const ledger::State& state, const Reservation& reservation, bool as_owner) {
   Json::Array islands;
-  for (const ledger::Placement& share : reservation.placements) {
+  for (const ledger::Share& share : reservation.shares) {
     islands.push_back(Json::object({{"name", share.island}, {"count", share.count}}));
   }
   Json json = Json::object({{"id", reservation.id},

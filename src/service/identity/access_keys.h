@@ -1,6 +1,6 @@
 #pragma once
 
-// The keys that sign requests. Whether the actor may manage an account's keys is for the server to check.
+// The keys that sign requests. Whether the principal may manage an account's keys is for the server to check.
 
 #include <cstddef>
 #include <string>

@@ -9,10 +9,8 @@ Credential credential_of(const Memory& memory, const AccessKey& key) {
   const ledger::State& state = memory.ledger.state();
   const auto& account = state.get<ledger::Account>(key.account);
   const int rate = account.requests_per_second.value_or(state.policy().requests_per_second);
-  return {.actor = {.account = key.account,
-                    .key_id = key.id,
-                    .cluster = key.cluster,
-                    .is_operator = key.account == memory.head.operator_account && key.cluster.empty()},
+  const Role role = key.account == memory.head.operator_account ? Role::site_operator : Role::tenant;
+  return {.principal = {key.account, key.id, key.cluster.empty() ? role : Role::controller, key.cluster},
           .account_name = account.name,
           .secret = key.secret,
           .requests_per_second = memory.head.sandbox ? 0 : rate};

@@ -35,7 +35,7 @@ ledger::Decision<> check(Work& work, const WebhookSpec& spec) {
   if (!url) return refuse(Code::invalid_value, "The webhook's URL cannot be used: {}", url.error().message);
   BERTH_TRY(check_filters(spec.types, "types"));
   BERTH_TRY(check_filters(spec.resources, "resources"));
-  if (!work.actor().is_operator) {
+  if (!work.principal().is_operator()) {
     if (spec.all_accounts)
       return refuse(Code::unauthorized, "Only the operator may get every account's events");
     if (!is_allowed_webhook_target(spec.url, work.state().policy().webhook_hosts)) {
@@ -44,7 +44,7 @@ ledger::Decision<> check(Work& work, const WebhookSpec& spec) {
                     url->authority());
     }
   }
-  if (list_webhooks(work, work.actor().account).size() >= kMaxWebhooks) {
+  if (list_webhooks(work, work.principal().account).size() >= kMaxWebhooks) {
     return refuse(Code::quota_exceeded, "An account may have {} webhooks; delete one first", kMaxWebhooks);
   }
   return {};
@@ -57,7 +57,7 @@ ledger::Decision<Webhook> create_webhook(Work& work, WebhookSpec spec) {
   Memory& memory = work.memory();
   Webhook webhook{
       .id = "wh-" + to_hex(memory.effects.random_bytes(9)).substr(1),
-      .account = work.actor().account,
+      .account = work.principal().account,
       .spec = std::move(spec),
       .created_at = work.state().now(),
       .secret = std::string(kWebhookSecretPrefix) + crypto::base64_encode(memory.effects.random_bytes(32)),

@@ -36,7 +36,7 @@ struct Webhook {
   std::string last_error;
 };
 
-// For the actor's account, from the next event on. A tenant's URL must be allowed by the fleet's policy.
+// For the principal's account, from the next event on. A tenant's URL must be allowed by the fleet's policy.
 ledger::Decision<Webhook> create_webhook(Work& work, WebhookSpec spec);
 
 // For both, an empty account reaches everyone's.

@@ -6,22 +6,15 @@
 #include <string>
 
 #include "base/core/result.h"
+#include "service/identity/principal.h"
 
 namespace berth::service {
 
 class Work;
 
-// Who is asking.
-struct Actor {
-  std::string account;
-  std::string key_id;
-  std::string cluster;       // if set, the key may only speak for this cluster
-  bool is_operator = false;  // never for a cluster's key
-};
-
 // What a listener needs to let a request in.
 struct Credential {
-  Actor actor;
+  Principal principal;
   std::string account_name;
   std::string secret;
   int requests_per_second = 0;  // the account's, or else the policy's; 0 is no limit, as in a sandbox
@@ -47,16 +40,16 @@ using Answer = Result<Reply, RequestError>;
 
 // Makes a request act once. Its first 2xx reply is stored, encrypted, with its change, and for the next 24
 // hours of real time is given to the same account in place of running the work. Leave it out of reads and
-// dry runs, and check the actor's rights before submitting, since a replay runs nothing.
+// dry runs, and check the principal's rights before submitting, since a replay runs nothing.
 struct Retry {
   std::string token;       // ClientToken, or else amz-sdk-invocation-id
   std::string parameters;  // all that must match, region included, in a fixed order; only a digest is kept
 };
 
 struct Request {
-  Actor actor;         // empty for the server's own work
-  std::string id;      // for the audit trail and logs
-  std::string action;  // the same: "PurchaseCapacityBlock"
+  Principal principal;  // empty for the server's own work
+  std::string id;       // for the audit trail and logs
+  std::string action;   // the same: "PurchaseCapacityBlock"
   std::optional<Retry> retry;
 
   // Runs on the writer, alone, once the ledger has reached the present. Everyone waits for it: parse first.

@@ -58,8 +58,8 @@ void Work::finish(bool succeeded) {
   if (!changed_ && !(asked && succeeded)) return;
   entry_.serial = ++memory_.head.last_audit_entry;
   entry_.time = real_time();
-  entry_.account = request_.actor.account;
-  entry_.key_id = request_.actor.key_id;
+  entry_.account = request_.principal.account;
+  entry_.key_id = request_.principal.key_id;
   entry_.action = request_.action;
   entry_.request_id = request_.id;
   if (entry_.resources.empty()) entry_.resources = std::move(changed_records_);

@@ -55,7 +55,7 @@ class Work {
  public:
   Work(Memory& memory, const Request& request);
 
-  const Actor& actor() const { return request_.actor; }
+  const Principal& principal() const { return request_.principal; }
   const ledger::State& state() const { return ledger_.state(); }
   const std::string& operator_account() const;
   Time real_time() const;  // which does not follow a clock that is held

@@ -19,7 +19,7 @@ constexpr std::size_t kRoomBytes = std::size_t{128} << 10;
 constexpr int kSandboxStepsPerBatch = 100;
 
 std::string reply_name(const Request& request) {
-  return crypto::sha256(request.actor.account + "/" + request.retry->token).substr(0, 20);
+  return crypto::sha256(request.principal.account + "/" + request.retry->token).substr(0, 20);
 }
 
 std::string digest_of(const Request& request) {
@@ -175,7 +175,7 @@ Result<> Writer::answer_reads(const std::vector<Request>& requests) {
 
 // An error means that the batch holds half of something, and must not be committed.
 Result<> Writer::decide(const Request& request, HeldAnswer& answer) {
-  if (!request.actor.key_id.empty() && !memory_->keys.contains(request.actor.key_id)) {
+  if (!request.principal.key_id.empty() && !memory_->keys.contains(request.principal.key_id)) {
     answer.outcome = tl::unexpected(RequestError::unknown_key);
     return {};
   }

@@ -63,8 +63,8 @@ Decision<std::string> decide(Transaction& tx, const PurchaseBlock& command) {
     return expired("you have already bought it");
   }
 
-  Reservation draft =
-      draft_reservation(tx, command.caller.account, BlockTerms{command.platform}, offering.span, offering.count);
+  Reservation draft = draft_reservation(tx, command.caller.account, BlockTerms{command.platform},
+                                        offering.span, offering.count);
   const std::optional<PackingPlan> plan =
       Packer(state).place_whole(*pool, Form::blocks, hold_span(draft), offering.count);
   if (!plan) return expired("it has sold out");
@@ -75,11 +75,12 @@ Decision<std::string> decide(Transaction& tx, const PurchaseBlock& command) {
   const IslandState& island = *plan->islands.front().island;
   carry_out(tx, plan->moves);
   place_in(draft, *pool);
-  
+
   draft.tags = command.tags;
   draft.placements = {{island.name(), offering.count}};
   draft.rate = rate;
-  std::get<BlockTerms>(draft.terms).periods = {{offering.span, rate, offering.fee, tx.now(), 0, command.offering_id}};
+  std::get<BlockTerms>(draft.terms).periods = {
+      {offering.span, rate, offering.fee, tx.now(), 0, command.offering_id}};
   const Reservation& block = tx.put(std::move(draft));
   if (too_late_for_notice(state, island, offering.span.start))
     return expired("its nodes cannot be cleared in time");

@@ -23,9 +23,9 @@ std::vector<const Reservation*> entitlements(const State& state, const Cluster& 
   std::vector<const Reservation*> found;
   for (const auto& [serial, reservation] : state.cluster_state(cluster.id).reservations) {
     if (reservation->form() != Form::pods) continue;
- const PodShape& slot = reservation->pods().shape;
+    const PodShape& slot = reservation->pods().shape;
     const PodShape& pod = claim.shape;
-    if ( reservation->pods().namespaces.contains(claim.pod.name_space) &&
+    if (reservation->pods().namespaces.contains(claim.pod.name_space) &&
         reservation->account == payer_of(cluster, claim.pod) && pod.gpus == slot.gpus &&
         pod.millicpus <= slot.millicpus && pod.memory_mib <= slot.memory_mib &&
         (pod.accelerator.empty() || to_lower(pod.accelerator) == to_lower(slot.accelerator))) {
@@ -44,8 +44,8 @@ const PodSlot* idle_slot(const State& state, const Reservation& reservation, con
   if (reservation.state != ReservationState::active) return nullptr;
   const PodSlot* waiting = nullptr;
   const BySerial<PodSlot>& slots = claim.running_on.empty()
-                                    ? state.idle_slots_of(reservation.id)
-                                    : state.slots_on(state.node(claim.running_on).instance());
+                                       ? state.idle_slots_of(reservation.id)
+                                       : state.slots_on(state.node(claim.running_on).instance());
   for (const auto& [serial, slot] : slots) {
     if (slot->claimed() || slot->reservation_id != reservation.id) continue;
     const auto& host = state.get<Instance>(slot->host);
@@ -109,7 +109,8 @@ Decision<std::string> adopt(Transaction& tx, PodSlot draft, const NodeName& name
   const bool on_demand =
       !crowds_a_promise && !is_earmarked(state, name) && may_run_on_demand(tx, draft, island, host);
   std::string id = put_on(tx, std::move(draft), {&island, host, name}, !on_demand);
-  if (!ours) tx.edit(tx.get<Instance>(tx.get<PodSlot>(id).host), [](Instance& made) { made.host().adopted = true; });
+  if (!ours)
+    tx.edit(tx.get<Instance>(tx.get<PodSlot>(id).host), [](Instance& made) { made.host().adopted = true; });
   return id;
 }
 

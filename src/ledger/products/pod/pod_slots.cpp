@@ -15,7 +15,9 @@ namespace {
 // if it is interruptible.
 void resolve_crowding(Transaction& tx, const Instance& host) {
   std::vector<const PodSlot*> slots = snapshot(tx.state().slots_on(host.id));
-  const auto rank = [](const PodSlot* it) { return std::tuple{it->interruptible, !it->claimed(), it->serial}; };
+  const auto rank = [](const PodSlot* it) {
+    return std::tuple{it->interruptible, !it->claimed(), it->serial};
+  };
   std::sort(slots.begin(), slots.end(), [&](auto* a, auto* b) { return rank(a) < rank(b); });
   PodRoom room = pod_capacity(tx.state(), tx.state().island(host.island), sized_on(host));
   PodRoom room_with_loans = room;
@@ -123,15 +125,16 @@ void add_pod_slots(Transaction& tx, const Reservation& reservation, int count) {
   for (int made = 0; made < count; ++made) {
     const Serial serial = tx.next_serial();
     tx.put(PodSlot{.id = tx.id_for("slot", serial),
-                .serial = serial,
-                .account = reservation.account,
-                .cluster = reservation.pods().cluster,
-                .region = reservation.region,
-                .reservation_id = reservation.id,
-                .shape = reservation.pods().shape,
-                .timetable = reservation.timetable,
-                .rate = reservation.hourly().added.empty() ? reservation.rate : reservation.hourly().added.back().rate,
-                .lot = static_cast<int>(reservation.hourly().added.size())});
+                   .serial = serial,
+                   .account = reservation.account,
+                   .cluster = reservation.pods().cluster,
+                   .region = reservation.region,
+                   .reservation_id = reservation.id,
+                   .shape = reservation.pods().shape,
+                   .timetable = reservation.timetable,
+                   .rate = reservation.hourly().added.empty() ? reservation.rate
+                                                              : reservation.hourly().added.back().rate,
+                   .lot = static_cast<int>(reservation.hourly().added.size())});
   }
 }
 
@@ -200,7 +203,8 @@ void vacate(Transaction& tx, const PodSlot& slot) {
   tx.edit(slot, [](PodSlot& edited) { edited.pod = {}; });
   // From the warning on, the controller evicts a reservation's pods.
   if (tx.now() < slot.timetable.warn_at) return;
-  tx.edit(tx.get<Reservation>(slot.reservation_id), [](Reservation& edited) { ++edited.edit_hourly().taken_back; });
+  tx.edit(tx.get<Reservation>(slot.reservation_id),
+          [](Reservation& edited) { ++edited.edit_hourly().taken_back; });
 }
 
 void tend_pods(Transaction& tx, const std::set<InstanceId>& hosts, std::set<ReservationId> reservations) {

@@ -28,7 +28,7 @@ int add_idle_slots(Transaction& tx, const Reservation& reservation, const Pool& 
   Packer packer(tx.state());
   packer.freeze(reservation);
   const PackingPlan plan = packer.spread(tx, pool, Form::reservations,
-                                  hold_span(reservation).intersect({tx.now(), kForever}), count);
+                                         hold_span(reservation).intersect({tx.now(), kForever}), count);
   carry_out(tx, plan.moves);
   tx.edit(reservation, [&](Reservation& edited) {
     for (const IslandCount& placement : plan.islands)
@@ -126,11 +126,13 @@ Decision<> modify_capacity(Transaction& tx, const Reservation& reservation,
       return refuse(Code::incorrect_state, "The match criteria of {} cannot change while it is in use.",
                     reservation.id);
     }
-    tx.edit(reservation, [&](Reservation& edited) { std::get<CapacityTerms>(edited.terms).options.open =  *command.open; });
+    tx.edit(reservation,
+            [&](Reservation& edited) { std::get<CapacityTerms>(edited.terms).options.open = *command.open; });
   }
   // Fewer slots, then the new end, then more: no step needs room that the outcome does not.
   if (count < reservation.count) shrink_capacity(tx, reservation, count);
-  if (command.end && *command.end != reservation.span.end) BERTH_TRY(set_capacity_end(tx, reservation, *command.end));
+  if (command.end && *command.end != reservation.span.end)
+    BERTH_TRY(set_capacity_end(tx, reservation, *command.end));
   const int more = count - reservation.count;
   if (more == 0) return {};
   BERTH_TRY(check_may_buy(tx.state(), reservation.account, Form::reservations));
@@ -150,7 +152,8 @@ Decision<std::string> decide(Transaction& tx, const CreateReservation& command) 
   const Pool& pool = *BERTH_TRY(pool_for(state, command.caller, command.zone, command.instance_type));
   BERTH_TRY(check_may_buy(state, command.caller.account, Form::reservations));
 
-  Reservation draft = draft_reservation(tx, command.caller.account, CapacityTerms{command.options}, span, command.count);
+  Reservation draft =
+      draft_reservation(tx, command.caller.account, CapacityTerms{command.options}, span, command.count);
   place_in(draft, pool);
   draft.tags = command.tags;
   draft.rate = pool.price;
@@ -165,7 +168,7 @@ Decision<> decide(Transaction& tx, const ModifyReservation& command) {
   BERTH_TRY(check_changeable(reservation, "modified"));
   if (command.end) BERTH_TRY(reservation_span(tx.state(), reservation.span.start, *command.end));
   BERTH_TRY(reservation.form() == Form::pods ? modify_pods(tx, reservation, command)
-                                           : modify_capacity(tx, reservation, command));
+                                             : modify_capacity(tx, reservation, command));
   update(tx, reservation);
   return {};
 }
@@ -194,11 +197,13 @@ Decision<> decide(Transaction& tx, const ShareReservation& command) {
     return refuse(Code::invalid_value, "A reservation can be shared with at most {} accounts.",
                   kMaxSharedWith);
   }
-  tx.edit(reservation, [&](Reservation& edited) { if (auto* block = std::get_if<BlockTerms>(&edited.terms)) {
- block->shared_with = accounts;
-} else {
- std::get<CapacityTerms>(edited.terms).shared_with = accounts;
-} });
+  tx.edit(reservation, [&](Reservation& edited) {
+    if (auto* block = std::get_if<BlockTerms>(&edited.terms)) {
+      block->shared_with = accounts;
+    } else {
+      std::get<CapacityTerms>(edited.terms).shared_with = accounts;
+    }
+  });
   std::vector<const Instance*> strangers = snapshot(tx.state().instances_in(reservation.id));
   std::erase_if(strangers, [&](const Instance* it) {
     return it->account == reservation.account || accounts.contains(it->account);

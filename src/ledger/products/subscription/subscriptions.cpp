@@ -126,7 +126,7 @@ Decision<std::string> decide(Transaction& tx, const Subscribe& command) {
   const IslandState& island = *plan.islands.front().island;
   carry_out(tx, plan.moves);
   const SubscriptionTerms terms{!command.island.empty(), {quote.period}, quote.instalments};
- Reservation draft = draft_reservation(tx, command.caller.account, terms, quote.period.span, command.count);
+  Reservation draft = draft_reservation(tx, command.caller.account, terms, quote.period.span, command.count);
   place_in(draft, *island.pool);
   draft.tags = command.tags;
   draft.placements = {{island.name(), command.count}};
@@ -144,8 +144,7 @@ Decision<> decide(Transaction& tx, const RenewSubscription& command) {
   BERTH_TRY(extend(tx, subscription, deal.plan, deal.quote.period));
   tx.edit(subscription, [&](Reservation& edited) {
     std::vector<Instalment>& all = std::get<SubscriptionTerms>(edited.terms).instalments;
- all.insert(all.end(), deal.quote.instalments.begin(),
-                              deal.quote.instalments.end());
+    all.insert(all.end(), deal.quote.instalments.begin(), deal.quote.instalments.end());
   });
   return {};
 }

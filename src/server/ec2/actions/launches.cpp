@@ -14,7 +14,6 @@ constexpr std::size_t kLongestName = 255;
 struct Launch {
   ledger::RunInstances command;
   ZoneChoice zone;
-  
 };
 
 ApiResult<> read_market(const Params& params, Launch& launch) {
@@ -31,7 +30,7 @@ ApiResult<> read_market(const Params& params, Launch& launch) {
     if (!price)
       return refuse(kInvalidValue, "Invalid value for {}: {}.", spot.full_name("MaxPrice"),
                     price.error().message);
-    launch.command.max_spot_price =  *price;
+    launch.command.max_spot_price = *price;
   }
   return {};
 }
@@ -69,7 +68,7 @@ ApiResult<Launch> read_launch(const Params& params) {
       BERTH_TRY(params.required_integer("MaxCount", command.min_count, ledger::kMaxInstanceCount)));
   command.client_token = params.text("ClientToken").value_or("");
   command.details = BERTH_TRY(read_details(params));
- command.protection = BERTH_TRY(read_protection(params));
+  command.protection = BERTH_TRY(read_protection(params));
   command.tags = BERTH_TRY(
       read_tag_specifications(params.list("TagSpecification"),
                               {"instance", "volume", "network-interface", "spot-instances-request"}));
@@ -93,7 +92,7 @@ ApiResult<> complete(Context& context, Launch& launch) {
   command.zone = BERTH_TRY(launch.zone.resolve(fleet, context.caller.region));
   command.platform = BERTH_TRY(platform_of_image(fleet, command.details.image_id));
   if (!command.target.empty()) BERTH_TRY(check_not_history<ledger::Reservation>(context, command.target));
-  
+
   // A name that was never imported may still mean something to the node driver.
   if (command.details.key_name.empty()) return {};
   if (auto key = service::find_key_pair(context.work(), context.caller.account, command.details.key_name)) {

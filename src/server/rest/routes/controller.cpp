@@ -42,7 +42,7 @@ Answer report_nodes(const Exchange& exchange, Work& work) {
 
 Answer report_drained(const Exchange& exchange, Work& work) {
   const ledger::Node node = BERTH_TRY(find_node(exchange, work));
-  const ledger::NodeOrder* order = drain_order(node, exchange.in.text("cluster"));
+  const ledger::Order* order = drain_order(node, exchange.in.text("cluster"));
   if (order != nullptr && std::cmp_equal(order->id, exchange.in["order"].integer())) {
     BERTH_TRY(granted(work.execute(ledger::ReportOrder{node.id, order->id})));
   }
@@ -88,7 +88,7 @@ Answer claim_slot(const Exchange& exchange, Work& work) {
                           .selling = work.clock().selling};
   if (in.has("nodes")) claim.nodes = in.set("nodes");
   const std::string id = BERTH_TRY(granted(work.execute(claim)));
-  return view_slot(work.state(), work.state().get<ledger::PodSlot>(id));
+  return view_slot(work.state(), work.state().get<ledger::Slot>(id));
 }
 
 Answer release_slot(const Exchange& exchange, Work& work) {

@@ -16,7 +16,7 @@ Json view_node(const ledger::State& state, const ledger::Node& node) {
   const Island& island = *state.island_of_node(node.id)->spec;
   const auto* instance = state.find<ledger::Instance>(node.occupant);
   Json::Array orders;
-  for (const ledger::NodeOrder& order : node.orders) orders.push_back(view(order.action));
+  for (const ledger::Order& order : node.orders) orders.push_back(view(order.action));
   return Json::object({{"name", node.id},
                        {"island", island.name},
                        {"instance_type", island.instance_type},

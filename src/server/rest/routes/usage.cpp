@@ -218,7 +218,7 @@ class Usage {
     if (!is_chosen(island.spec->zone, island.spec->instance_type)) return;
     const auto book = [&](Span span, double nodes) { seconds_[kAhead].add(span.intersect(future), nodes); };
     for (const auto& [key, reservation] : island.reservations) {
-      for (const ledger::Placement& share : reservation->placements) {
+      for (const ledger::Share& share : reservation->shares) {
         if (share.island == island.name() && !reservation->finished()) book(reservation->span, share.count);
       }
     }
