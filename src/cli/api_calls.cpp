@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "base/core/text.h"
-#include "cli/acting.h"
 #include "cli/output/terminal.h"
+#include "cli/shared/acting.h"
 
 namespace berth::cli {
 namespace {

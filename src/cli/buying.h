@@ -5,7 +5,7 @@
 #include <string>
 
 #include "buyer/acquire.h"
-#include "cli/finder.h"
+#include "cli/shared/finder.h"
 
 // What plan, acquire, orders, keep and idle share.
 namespace berth::cli {

@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "cli/finder.h"
+#include "cli/shared/finder.h"
 
 namespace berth::cli {
 

@@ -3,8 +3,8 @@
 #include "base/core/text.h"
 #include "base/os/clock.h"
 #include "cli/buying.h"
-#include "cli/notify.h"
 #include "cli/output/terminal.h"
+#include "cli/shared/notify.h"
 
 namespace berth::cli {
 namespace {

@@ -1,10 +1,10 @@
 #include "base/core/text.h"
 #include "buyer/market.h"
-#include "cli/acting.h"
-#include "cli/offering_notes.h"
 #include "cli/output/ec2_json.h"
 #include "cli/output/output.h"
 #include "cli/output/terminal.h"
+#include "cli/shared/acting.h"
+#include "cli/shared/offering_notes.h"
 
 namespace berth::cli {
 namespace {

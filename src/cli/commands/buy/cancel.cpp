@@ -1,9 +1,9 @@
 #include "base/core/text.h"
-#include "cli/acting.h"
 #include "cli/api_calls.h"
-#include "cli/ids.h"
 #include "cli/output/ec2_json.h"
 #include "cli/output/terminal.h"
+#include "cli/shared/acting.h"
+#include "cli/shared/ids.h"
 
 namespace berth::cli {
 namespace {

@@ -1,11 +1,11 @@
 #include <algorithm>
 
 #include "base/core/text.h"
-#include "cli/acting.h"
-#include "cli/ids.h"
 #include "cli/output/ec2_json.h"
 #include "cli/output/output.h"
 #include "cli/output/terminal.h"
+#include "cli/shared/acting.h"
+#include "cli/shared/ids.h"
 
 namespace berth::cli {
 namespace {

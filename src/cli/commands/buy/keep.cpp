@@ -5,9 +5,9 @@
 
 #include "base/core/text.h"
 #include "base/core/zone.h"
-#include "cli/acting.h"
 #include "cli/buying.h"
 #include "cli/output/terminal.h"
+#include "cli/shared/acting.h"
 #include "net/aws/endpoint.h"
 
 namespace berth::cli {

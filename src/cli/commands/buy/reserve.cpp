@@ -4,10 +4,10 @@
 #include "base/core/text.h"
 #include "base/core/zone.h"
 #include "base/os/clock.h"
-#include "cli/acting.h"
-#include "cli/finder.h"
 #include "cli/output/ec2_json.h"
 #include "cli/output/terminal.h"
+#include "cli/shared/acting.h"
+#include "cli/shared/finder.h"
 
 namespace berth::cli {
 namespace {

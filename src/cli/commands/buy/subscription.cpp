@@ -1,7 +1,7 @@
 #include "base/core/text.h"
-#include "cli/acting.h"
 #include "cli/api_calls.h"
 #include "cli/output/terminal.h"
+#include "cli/shared/acting.h"
 
 namespace berth::cli {
 namespace {

@@ -9,7 +9,7 @@
 #include "cli/output/ec2_json.h"
 #include "cli/output/scope_note.h"
 #include "cli/output/terminal.h"
-#include "cli/queries.h"
+#include "cli/shared/queries.h"
 
 namespace berth::cli {
 namespace {

@@ -6,10 +6,10 @@
 
 #include "base/core/instance_type.h"
 #include "base/core/text.h"
-#include "cli/offering_notes.h"
 #include "cli/output/ec2_json.h"
 #include "cli/output/terminal.h"
-#include "cli/queries.h"
+#include "cli/shared/offering_notes.h"
+#include "cli/shared/queries.h"
 #include "client/hardware.h"
 #include "client/ultraserver.h"
 

@@ -1,7 +1,7 @@
 #include <set>
 
-#include "cli/finder.h"
 #include "cli/output/terminal.h"
+#include "cli/shared/finder.h"
 #include "client/hardware.h"
 #include "client/survey.h"
 

@@ -1,8 +1,8 @@
 #include <algorithm>
 
 #include "base/core/text.h"
-#include "cli/finder.h"
 #include "cli/output/terminal.h"
+#include "cli/shared/finder.h"
 #include "client/block_quotas.h"
 #include "client/survey.h"
 

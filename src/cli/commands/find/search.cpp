@@ -7,8 +7,8 @@
 #include "cli/output/ec2_json.h"
 #include "cli/output/terminal.h"
 #include "cli/output/type_listing.h"
-#include "cli/queries.h"
-#include "cli/type_filter.h"
+#include "cli/shared/queries.h"
+#include "cli/shared/type_filter.h"
 #include "client/hardware.h"
 
 namespace berth::cli {

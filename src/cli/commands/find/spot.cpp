@@ -5,8 +5,8 @@
 
 #include "base/core/zone.h"
 #include "base/os/clock.h"
-#include "cli/finder.h"
 #include "cli/output/terminal.h"
+#include "cli/shared/finder.h"
 #include "client/survey.h"
 
 namespace berth::cli {

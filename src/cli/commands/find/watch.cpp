@@ -4,11 +4,11 @@
 
 #include "base/core/text.h"
 #include "base/os/clock.h"
-#include "cli/changes.h"
-#include "cli/notify.h"
 #include "cli/output/terminal.h"
-#include "cli/queries.h"
-#include "cli/unused_alarm.h"
+#include "cli/shared/changes.h"
+#include "cli/shared/notify.h"
+#include "cli/shared/queries.h"
+#include "cli/shared/unused_alarm.h"
 
 namespace berth::cli {
 namespace {

@@ -2,8 +2,8 @@
 
 #include "base/core/text.h"
 #include "base/os/clock.h"
-#include "cli/finder.h"
 #include "cli/output/terminal.h"
+#include "cli/shared/finder.h"
 #include "client/block_quotas.h"
 
 namespace berth::cli {

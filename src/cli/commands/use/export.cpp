@@ -1,8 +1,8 @@
 #include "buyer/export.h"
 
-#include "cli/acting.h"
-#include "cli/ids.h"
 #include "cli/output/terminal.h"
+#include "cli/shared/acting.h"
+#include "cli/shared/ids.h"
 
 namespace berth::cli {
 namespace {

@@ -1,11 +1,11 @@
 #include <cstdlib>
 
 #include "base/core/text.h"
-#include "cli/acting.h"
-#include "cli/ids.h"
-#include "cli/job.h"
 #include "cli/output/terminal.h"
-#include "cli/timetable.h"
+#include "cli/shared/acting.h"
+#include "cli/shared/ids.h"
+#include "cli/shared/job.h"
+#include "cli/shared/timetable.h"
 
 namespace berth::cli {
 namespace {

@@ -4,11 +4,11 @@
 #include "base/core/text.h"
 #include "base/os/clock.h"
 #include "base/os/file.h"
-#include "cli/acting.h"
-#include "cli/ids.h"
 #include "cli/output/ec2_json.h"
 #include "cli/output/output.h"
 #include "cli/output/terminal.h"
+#include "cli/shared/acting.h"
+#include "cli/shared/ids.h"
 #include "client/connection.h"
 #include "client/sold_terms.h"
 

@@ -2,8 +2,8 @@
 #include <cstdlib>
 
 #include "cli/framework/client_options.h"
-#include "cli/instance_metadata.h"
 #include "cli/output/terminal.h"
+#include "cli/shared/instance_metadata.h"
 #include "net/httpd/server.h"
 
 namespace berth::cli {

@@ -1,5 +1,5 @@
 #include "cli/api_calls.h"
-#include "cli/ids.h"
+#include "cli/shared/ids.h"
 
 namespace berth::cli {
 namespace {

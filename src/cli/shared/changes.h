@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "cli/finder.h"
+#include "cli/shared/finder.h"
 
 namespace berth::cli {
 

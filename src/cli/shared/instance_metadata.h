@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "cli/timetable.h"
+#include "cli/shared/timetable.h"
 #include "net/httpd/exchange.h"
 
 namespace berth::cli {

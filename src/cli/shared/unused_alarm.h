@@ -4,7 +4,7 @@
 #include <map>
 #include <string>
 
-#include "cli/changes.h"
+#include "cli/shared/changes.h"
 
 namespace berth::cli {
 

@@ -1,4 +1,4 @@
-#include "cli/job.h"
+#include "cli/shared/job.h"
 
 #include <spawn.h>
 #include <sys/wait.h>

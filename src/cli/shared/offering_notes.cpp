@@ -1,4 +1,4 @@
-#include "cli/offering_notes.h"
+#include "cli/shared/offering_notes.h"
 
 #include <set>
 

@@ -1,4 +1,4 @@
-#include "cli/instance_metadata.h"
+#include "cli/shared/instance_metadata.h"
 
 #include <map>
 

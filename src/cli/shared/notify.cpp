@@ -1,4 +1,4 @@
-#include "cli/notify.h"
+#include "cli/shared/notify.h"
 
 #include <thread>
 

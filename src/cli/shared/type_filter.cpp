@@ -1,4 +1,4 @@
-#include "cli/type_filter.h"
+#include "cli/shared/type_filter.h"
 
 #include <algorithm>
 #include <cctype>

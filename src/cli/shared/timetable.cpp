@@ -1,4 +1,4 @@
-#include "cli/timetable.h"
+#include "cli/shared/timetable.h"
 
 #include "base/os/clock.h"
 #include "cli/output/terminal.h"

@@ -1,4 +1,4 @@
-#include "cli/changes.h"
+#include "cli/shared/changes.h"
 
 #include <set>
 

@@ -1,4 +1,4 @@
-#include "cli/finder.h"
+#include "cli/shared/finder.h"
 
 #include <algorithm>
 #include <mutex>

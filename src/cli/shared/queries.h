@@ -1,6 +1,6 @@
 #pragma once
 
-#include "cli/finder.h"
+#include "cli/shared/finder.h"
 
 // The three queries that `berth watch` repeats. Each is defined in its command's file.
 namespace berth::cli {

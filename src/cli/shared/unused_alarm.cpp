@@ -1,4 +1,4 @@
-#include "cli/unused_alarm.h"
+#include "cli/shared/unused_alarm.h"
 
 #include "cli/output/ec2_json.h"
 

@@ -1,4 +1,4 @@
-#include "cli/ids.h"
+#include "cli/shared/ids.h"
 
 #include <array>
 

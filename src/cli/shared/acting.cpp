@@ -1,4 +1,4 @@
-#include "cli/acting.h"
+#include "cli/shared/acting.h"
 
 #include <algorithm>
 #include <mutex>
@@ -6,8 +6,8 @@
 #include "base/core/text.h"
 #include "base/core/zone.h"
 #include "base/os/clock.h"
-#include "cli/finder.h"
 #include "cli/output/terminal.h"
+#include "cli/shared/finder.h"
 #include "client/sold_terms.h"
 
 namespace berth::cli {
