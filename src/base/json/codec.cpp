@@ -6,6 +6,17 @@
 
 namespace berth::json {
 
+std::vector<std::string> hyphenated(std::string_view enumerators) {
+  std::vector<std::string> names;
+  for (const std::string_view enumerator : split(enumerators, ','))
+    std::ranges::replace(names.emplace_back(key_of(trim(enumerator))), '_', '-');
+  return names;
+}
+
+bool Mismatch::expected_one_of(std::span<const std::string> names) {
+  return expected("one of " + join({names.begin(), names.end()}, ", "));
+}
+
 bool Mismatch::expected(std::string_view kind) {
   problem = fmt::format("is not {}", kind);
   return false;
@@ -41,6 +52,14 @@ Value write_json(Writer, const std::string& text) {
 
 Value write_json(Writer, Time time) {
   return Value(format_time(time));
+}
+
+Value write_json(Writer, Duration duration) {
+  return Value(format_duration(duration));
+}
+
+Value write_json(Writer, MoneySum amount) {
+  return Value(amount.text());
 }
 
 Value write_json(Writer, Money amount) {
@@ -81,6 +100,28 @@ bool read_json(const Value& from, Time& time, Mismatch& mismatch) {
   const Result<Time> parsed = parse_time(View(from).text());
   time = parsed.value_or(Time());
   return parsed || mismatch.expected("a time");
+}
+
+bool read_json(const Value& from, Duration& duration, Mismatch& mismatch) {
+  const Result<Duration> parsed = parse_duration(View(from).text());
+  duration = parsed.value_or(Duration());
+  return parsed || mismatch.expected("a duration");
+}
+
+// parse_money() stops at twelve whole digits, so those before them are read apart, as trillions.
+bool read_json(const Value& from, MoneySum& amount, Mismatch& mismatch) {
+  constexpr std::size_t kWholeDigits = 12;
+  constexpr std::int64_t kMicrosPerTrillion = 1'000'000'000'000'000'000;
+  std::string text = View(from).text();
+  const bool negative = text.starts_with('-');
+  text.erase(0, negative ? 1 : 0);
+  const std::size_t cut = std::max(std::min(text.find('.'), text.size()), kWholeDigits) - kWholeDigits;
+  const std::optional<std::int64_t> trillions = parse_integer("0" + text.substr(0, cut));
+  const Result<Money> rest = parse_money(text.substr(cut));
+  if (!trillions || !rest) return mismatch.expected("an amount of money");
+  amount = MoneySum::scaled(Money{*trillions}, kMicrosPerTrillion, 1) + *rest;
+  if (negative) amount = MoneySum() - amount;
+  return true;
 }
 
 bool read_json(const Value& from, Money& amount, Mismatch& mismatch) {

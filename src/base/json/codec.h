@@ -18,10 +18,9 @@
 #include <boost/describe/members.hpp>
 #include <boost/mp11/algorithm.hpp>
 #include <boost/pfr/tuple_size.hpp>
-#include <concepts>
-#include <limits>
 #include <map>
 #include <optional>
+#include <span>
 #include <vector>
 
 #include "base/core/money.h"
@@ -33,9 +32,18 @@
   static_assert(boost::mp11::mp_size<::berth::json::Members<Type>>() == boost::pfr::tuple_size_v<Type>, \
                 "BERTH_FIELDS must name every member of " #Type);
 
+// Declares an enumeration whose values are written as their names, with hyphens for underscores.
+#define BERTH_ENUM(Type, ...)                                                              \
+  enum class Type : std::uint8_t { __VA_ARGS__ };                                          \
+  inline std::span<const std::string> json_names(Type) {                                   \
+    static const std::vector<std::string> names = ::berth::json::hyphenated(#__VA_ARGS__); \
+    return names;                                                                          \
+  }
+
 namespace berth::json {
 
 // A std::optional is written as null when it is empty, and must be there. This is left out, and may be.
+// An Omittable<std::optional<T>> tells all three apart: left out, null, and a value.
 template <typename T>
 struct Omittable : std::optional<T> {
   using std::optional<T>::optional;
@@ -52,12 +60,32 @@ constexpr std::string_view key_of(std::string_view member) {
   return member.ends_with('_') ? member.substr(0, member.size() - 1) : member;
 }
 
+// "on_demand, operator_" gives "on-demand" and "operator".
+std::vector<std::string> hyphenated(std::string_view enumerators);
+
+template <typename T>
+concept NamedEnum = requires(T value) { json_names(value); };
+
+template <NamedEnum Enum>
+const std::string& name_of(Enum value) {
+  return json_names(value)[static_cast<std::size_t>(value)];
+}
+
+template <NamedEnum Enum>
+std::optional<Enum> parse_name(std::string_view name) {
+  const std::span<const std::string> names = json_names(Enum{});
+  const auto found = std::find(names.begin(), names.end(), name);
+  return found == names.end() ? std::nullopt : std::optional(static_cast<Enum>(found - names.begin()));
+}
+
 // Where a document first differs from its type. The functions that take one give false once it is filled in.
 struct Mismatch {
   std::string path;  // ".nodes[2].health"
   std::string problem;
+  bool allows_gaps = false;  // see decode_partial()
 
   bool expected(std::string_view kind);
+  bool expected_one_of(std::span<const std::string> names);
   bool missing(std::string_view key);
   bool in_member(std::string_view key);
   bool in_item(std::size_t index);
@@ -70,7 +98,9 @@ struct Writer {};
 Value write_json(Writer, const Value& value);
 Value write_json(Writer, const std::string& text);
 Value write_json(Writer, Time time);
+Value write_json(Writer, Duration duration);
 Value write_json(Writer, Money amount);
+Value write_json(Writer, MoneySum amount);
 
 bool read_json(const Value& from, Value& value, Mismatch& mismatch);
 bool read_json(const Value& from, bool& flag, Mismatch& mismatch);
@@ -79,7 +109,21 @@ bool read_json(const Value& from, int& number, Mismatch& mismatch);
 bool read_json(const Value& from, double& number, Mismatch& mismatch);
 bool read_json(const Value& from, std::string& text, Mismatch& mismatch);
 bool read_json(const Value& from, Time& time, Mismatch& mismatch);
+bool read_json(const Value& from, Duration& duration, Mismatch& mismatch);
 bool read_json(const Value& from, Money& amount, Mismatch& mismatch);
+bool read_json(const Value& from, MoneySum& amount, Mismatch& mismatch);
+
+template <NamedEnum Enum>
+Value write_json(Writer, Enum value) {
+  return Value(json::name_of(value));
+}
+
+template <NamedEnum Enum>
+bool read_json(const Value& from, Enum& value, Mismatch& mismatch) {
+  const std::optional<Enum> named = json::parse_name<Enum>(View(from).text());
+  value = named.value_or(Enum{});
+  return named || mismatch.expected_one_of(json_names(value));
+}
 
 template <typename T>
   requires std::is_arithmetic_v<T>
@@ -95,6 +139,11 @@ Value write_json(Writer writer, const std::optional<T>& value) {
 template <typename T>
 bool read_json(const Value& from, std::optional<T>& value, Mismatch& mismatch) {
   return from.is_null() || read_json(from, value.emplace(), mismatch);
+}
+
+template <typename T>
+bool read_json(const Value& from, Omittable<std::optional<T>>& value, Mismatch& mismatch) {
+  return read_json(from, value.emplace(), mismatch);
 }
 
 template <typename T>
@@ -152,7 +201,8 @@ Value write_json(Writer writer, const T& record) {
 template <typename T>
 bool read_member(const Object& from, std::string_view key, T& value, Mismatch& mismatch) {
   const Value* member = from.if_contains(key);
-  if (member == nullptr) return kOmittable<T> || mismatch.missing(key);
+  if (member == nullptr) return kOmittable<T> || mismatch.allows_gaps || mismatch.missing(key);
+  if (member->is_null() && mismatch.allows_gaps && !kOmittable<T>) return true;
   return read_json(*member, value, mismatch) || mismatch.in_member(key);
 }
 
@@ -170,11 +220,16 @@ Value encode(const T& value) {
 }
 
 template <typename T>
-Result<T> decode(const Value& from) {
+Result<T> decode(const Value& from, Mismatch mismatch = {}) {
   T value{};
-  Mismatch mismatch;
   if (!read_json(from, value, mismatch)) return tl::unexpected(mismatch.error());
   return value;
+}
+
+// A member that is missing or null keeps the value that its struct starts it with.
+template <typename T>
+Result<T> decode_partial(const Value& from) {
+  return decode<T>(from, {.allows_gaps = true});
 }
 
 }  // namespace berth::json

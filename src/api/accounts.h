@@ -1,0 +1,103 @@
+#pragma once
+
+// Accounts, their limits and their keys.
+
+#include "api/common.h"
+
+namespace berth::api {
+
+BERTH_ENUM(QuotaName, instances, block_instances, spot_instances, subscription_nodes, pod_gpus)
+
+struct Quota {
+  QuotaName name{};
+  std::optional<int> limit;  // Null means none.
+  int used = 0;
+  static constexpr std::string_view kListKey = "quotas";
+};
+BERTH_REPLY(Quota, name, limit, used)
+
+struct Account {
+  std::string account_id;
+  std::string name;
+  bool operator_ = false;
+  Time created_at;
+  std::vector<Form> forms;
+  std::vector<Quota> quotas;
+  std::optional<int> requests_per_second;  // Null means the fleet's; 0, no limit.
+  static constexpr std::string_view kListKey = "accounts";
+};
+BERTH_REPLY(Account, account_id, name, operator_, created_at, forms, quotas, requests_per_second)
+
+struct AccountQuery {
+  int limit = kDefaultPageSize;
+  std::string after;
+  static constexpr std::array kRules{kPageSizeRule};
+};
+BERTH_REQUEST(AccountQuery, limit, after)
+
+struct NewAccount {
+  std::string name;
+  static constexpr std::array kRules{required("name")};
+};
+BERTH_REQUEST(NewAccount, name)
+
+struct CreatedAccount {
+  std::string account_id;
+  std::string name;
+  std::string access_key_id;
+  std::string secret_access_key;
+};
+BERTH_REPLY(CreatedAccount, account_id, name, access_key_id, secret_access_key)
+
+using QuotaLimits = std::map<std::string, std::optional<int>>;
+
+struct Limits {
+  QuotaLimits quotas;  // By name. Null lifts one.
+  Omittable<std::vector<Form>> forms;
+  Omittable<std::optional<int>> requests_per_second;
+};
+BERTH_REQUEST(Limits, quotas, forms, requests_per_second)
+
+struct QuotaQuery {
+  Omittable<std::string> account;
+};
+BERTH_REQUEST(QuotaQuery, account)
+
+struct Key {
+  std::string access_key_id;
+  std::string account_id;
+  std::string name;
+  std::optional<std::string> cluster;
+  Time created_at;
+  std::optional<std::string> secret_access_key;
+  static constexpr std::string_view kListKey = "keys";
+};
+BERTH_REPLY(Key, access_key_id, account_id, name, cluster, created_at, secret_access_key)
+
+struct KeyQuery {
+  Omittable<std::string> account;
+  bool all_accounts = false;
+};
+BERTH_REQUEST(KeyQuery, account, all_accounts)
+
+struct NewKey {
+  std::string name;
+  Omittable<std::string> account;  // For the operator.
+  // For the operator. The key can then call only that cluster's routes.
+  Omittable<std::string> cluster;
+  static constexpr std::array kRules{required("name")};
+};
+BERTH_REQUEST(NewKey, name, account, cluster)
+
+inline constexpr Operation<AccountQuery, Page<Account>> kListAccounts{"GET", "/v1/admin/accounts",
+                                                                      "listAccounts"};
+inline constexpr Operation<NewAccount, CreatedAccount> kCreateAccount{"POST", "/v1/admin/accounts",
+                                                                      "createAccount"};
+inline constexpr Operation<Limits, Account> kSetAccountLimits{"PATCH", "/v1/admin/accounts/{account}",
+                                                              "setAccountLimits"};
+inline constexpr Operation<QuotaQuery, List<Quota>> kListQuotas{"GET", "/v1/quotas", "listQuotas"};
+inline constexpr Operation<KeyQuery, List<Key>> kListKeys{"GET", "/v1/keys", "listKeys"};
+inline constexpr Operation<NewKey, Key> kCreateKey{"POST", "/v1/keys", "createKey"};
+inline constexpr Operation<Empty, Empty> kRevokeKey{"DELETE", "/v1/keys/{id}", "revokeKey"};
+
+}  // namespace berth::api

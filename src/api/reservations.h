@@ -1,0 +1,220 @@
+#pragma once
+
+// Reservations in all four forms, and the requests that buy and change them.
+
+#include "api/common.h"
+
+namespace berth::api {
+
+struct Lot {
+  int count = 0;
+  Money rate;
+  Money idle_rate;
+};
+BERTH_REPLY(Lot, count, rate, idle_rate)
+
+struct IslandShare {
+  std::string name;
+  int count = 0;
+};
+BERTH_REPLY(IslandShare, name, count)
+
+struct PodTerms {
+  std::string cluster;
+  Names namespaces;
+  PodShape shape;
+  Money idle_rate;
+};
+BERTH_REPLY(PodTerms, cluster, namespaces, shape, idle_rate)
+
+struct Period {
+  Time start;
+  Time end;
+  Money rate;
+  Money fee;
+  Time bought_at;
+};
+BERTH_REPLY(Period, start, end, rate, fee, bought_at)
+
+struct Association {
+  std::string cluster;
+  int count = 0;
+  int delivered = 0;  // Nodes chosen for the cluster, whether it has them yet or not.
+  int ready = 0;      // Those that the driver has joined or the cluster's controller has reported.
+  std::optional<std::string> waiting_for;
+};
+BERTH_REPLY(Association, cluster, count, delivered, ready, waiting_for)
+
+// An account with which it is only shared sees nothing of the owner's from `fee` to `account_name`.
+struct Reservation {
+  std::string id;
+  std::string arn;
+  std::string account_id;
+  Form form{};
+  State state{};
+  std::string instance_type;
+  std::string region;
+  std::string zone;
+  bool open = false;  // Matches instances that do not name it.
+  int count = 0;
+  int used = 0;
+  int available = 0;
+  int short_by = 0;  // Slots that cannot be delivered now, and are credited.
+  int at_risk = 0;   // Slots that cannot be delivered later, unless nodes come back.
+  Time created_at;
+  Time start;
+  std::optional<Time> end;
+  std::optional<Time> finished_at;
+  std::optional<Time> warn_at;
+  std::optional<Time> terminate_at;
+  Money rate;              // Per slot-hour; that of its first slots if it has grown at other prices.
+  std::vector<Lot> rates;  // Its slots by the price that they were sold at, oldest first.
+  std::optional<SetAside> set_aside;
+  std::vector<IslandShare> islands;  // Until it starts, these may change.
+  std::optional<PodTerms> pods;
+  MoneySum fee;        // Of all periods of a block or subscription.
+  MoneySum idle_cost;  // What unused slots have cost so far, whether prepaid or not.
+  std::vector<Period> periods;
+  std::vector<Instalment> instalments;
+  std::vector<Association> associations;
+  Names shared_with;
+  Tags tags;
+  std::optional<std::string> account_name;  // The owner's.
+  Omittable<std::string> platform;          // As EC2 names it. Servers of version 0.1 leave it out.
+  static constexpr std::string_view kListKey = "reservations";
+};
+BERTH_REPLY(Reservation, id, arn, account_id, form, state, instance_type, region, zone, open, count, used,
+            available, short_by, at_risk, created_at, start, end, finished_at, warn_at, terminate_at, rate,
+            rates, set_aside, islands, pods, fee, idle_cost, periods, instalments, associations, shared_with,
+            tags, account_name, platform)
+
+struct ReservationQuery {
+  Omittable<Form> form;
+  bool history = false;
+  Omittable<std::string> account;
+  bool all_accounts = false;
+  int limit = kDefaultPageSize;
+  std::string after;
+  static constexpr std::array kRules{kPageSizeRule};
+};
+BERTH_REQUEST(ReservationQuery, form, history, account, all_accounts, limit, after)
+
+struct NewReservation {
+  std::string instance_type;
+  std::string zone;
+  Omittable<std::string> platform;
+  int count = 0;
+  bool open = true;
+  std::optional<Time> start;
+  std::optional<Time> end;
+  Tags tags;
+  bool dry_run = false;
+  static constexpr std::array kRules{required("instance_type"), required("zone"), required("count")};
+};
+BERTH_REQUEST(NewReservation, instance_type, zone, platform, count, open, start, end, tags, dry_run)
+
+struct NewBlock {
+  std::string offering_id;
+  Tags tags;
+  bool dry_run = false;
+  static constexpr std::array kRules{required("offering_id")};
+};
+BERTH_REQUEST(NewBlock, offering_id, tags, dry_run)
+
+struct NewSubscription {
+  std::string instance_type;
+  std::string zone;
+  std::string island;
+  int count = 0;
+  Months months = 0;
+  std::optional<Time> start;
+  Omittable<Money> max_total;  // A higher price is refused, not charged.
+  Tags tags;
+  bool dry_run = false;
+  static constexpr std::array kRules{required("count"), required("months")};
+};
+BERTH_REQUEST(NewSubscription, instance_type, zone, island, count, months, start, max_total, tags, dry_run)
+
+struct NewPodReservation {
+  std::string cluster;
+  Names namespaces;  // By default, all that the account has been granted.
+  PodShape shape;
+  int count = 0;
+  std::optional<Time> start;
+  std::optional<Time> end;
+  Tags tags;
+  bool dry_run = false;
+  static constexpr std::array kRules{required("cluster"), required("shape"), required("count")};
+};
+BERTH_REQUEST(NewPodReservation, cluster, namespaces, shape, count, start, end, tags, dry_run)
+
+struct ReservationChange {
+  Omittable<int> count;
+  Omittable<std::optional<Time>> end;  // Null makes it unlimited.
+  Omittable<bool> open;
+  bool dry_run = false;
+};
+BERTH_REQUEST(ReservationChange, count, end, open, dry_run)
+
+struct DryRunOnly {
+  bool dry_run = false;
+};
+BERTH_REQUEST(DryRunOnly, dry_run)
+
+struct Sharing {
+  Names add;  // Accounts, by name or id.
+  Names remove;
+  bool dry_run = false;
+};
+BERTH_REQUEST(Sharing, add, remove, dry_run)
+
+struct NewAssociation {
+  int count = 0;
+  bool dry_run = false;
+  static constexpr std::array kRules{required("count")};
+};
+BERTH_REQUEST(NewAssociation, count, dry_run)
+
+struct NewExtension {
+  std::string offering_id;
+  bool dry_run = false;
+  static constexpr std::array kRules{required("offering_id")};
+};
+BERTH_REQUEST(NewExtension, offering_id, dry_run)
+
+struct NewRenewal {
+  Months months = 0;
+  Omittable<Money> max_total;
+  bool dry_run = false;
+  static constexpr std::array kRules{required("months")};
+};
+BERTH_REQUEST(NewRenewal, months, max_total, dry_run)
+
+using ReservationOrDryRun = OrDryRun<Reservation>;
+
+inline constexpr Operation<ReservationQuery, Page<Reservation>> kListReservations{"GET", "/v1/reservations",
+                                                                                  "listReservations"};
+inline constexpr Operation<NewReservation, ReservationOrDryRun> kCreateReservation{"POST", "/v1/reservations",
+                                                                                   "createReservation"};
+inline constexpr Operation<NewBlock, ReservationOrDryRun> kPurchaseBlock{"POST", "/v1/blocks",
+                                                                         "purchaseBlock"};
+inline constexpr Operation<NewSubscription, ReservationOrDryRun> kCreateSubscription{
+    "POST", "/v1/subscriptions", "createSubscription"};
+inline constexpr Operation<NewPodReservation, ReservationOrDryRun> kReservePods{
+    "POST", "/v1/pod-reservations", "reservePods"};
+inline constexpr Operation<Empty, Reservation> kGetReservation{"GET", "/v1/reservations/{id}",
+                                                               "getReservation"};
+inline constexpr Operation<ReservationChange, ReservationOrDryRun> kModifyReservation{
+    "PATCH", "/v1/reservations/{id}", "modifyReservation"};
+inline constexpr Operation<DryRunOnly, ReservationOrDryRun> kCancelReservation{
+    "POST", "/v1/reservations/{id}/cancel", "cancelReservation"};
+inline constexpr Operation<Sharing, ReservationOrDryRun> kShareReservation{
+    "POST", "/v1/reservations/{id}/share", "shareReservation"};
+inline constexpr Operation<NewAssociation, ReservationOrDryRun> kAssociate{
+    "PUT", "/v1/reservations/{id}/associations/{cluster}", "associate"};
+inline constexpr Operation<NewExtension, ReservationOrDryRun> kExtendBlock{
+    "POST", "/v1/reservations/{id}/extensions", "extendBlock"};
+inline constexpr Operation<NewRenewal, ReservationOrDryRun> kRenewSubscription{
+    "POST", "/v1/reservations/{id}/renewals", "renewSubscription"};
+
+}  // namespace berth::api
