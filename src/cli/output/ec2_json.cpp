@@ -137,6 +137,10 @@ Json with_caveats(Json record, const std::vector<client::Caveat>& caveats) {
   return record;
 }
 
+json::Object with_caveats(json::Object record, const std::vector<client::Caveat>& caveats) {
+  return with_caveats(Json(json::Value(std::move(record))), caveats).value().as_object();
+}
+
 bool has_caveat(const Json& record, client::Caveat::Kind kind) {
   return std::ranges::count(record["caveats"].items(), Json(to_string(kind))) > 0;
 }

@@ -17,6 +17,7 @@ Json instance_json(const client::Instance& instance);
 Json type_json(const client::TypeInRegion& type, double on_demand_price = 0);
 
 // Adds `caveats`, their kinds, and `remarks`, the same in words, unless there are none.
+json::Object with_caveats(json::Object record, const std::vector<client::Caveat>& caveats);
 Json with_caveats(Json record, const std::vector<client::Caveat>& caveats);
 
 // Whether a record has that kind among its `caveats`.

@@ -24,9 +24,9 @@ std::string slack_text(std::string_view text) {
   return out;
 }
 
-Result<> run_program(const std::vector<std::string>& argv, const Json& event) {
+Result<> run_program(const std::vector<std::string>& argv, const json::Object& event) {
   const os::Exit exit =
-      BERTH_TRY(os::run({.argv = argv, .input = event.compact() + "\n", .timeout = kLongestProgram}));
+      BERTH_TRY(os::run({.argv = argv, .input = json::compact(event) + "\n", .timeout = kLongestProgram}));
   for (const std::string* output : {&exit.out, &exit.err}) {
     if (!trim(*output).empty()) note(trim(*output));
   }
@@ -34,12 +34,12 @@ Result<> run_program(const std::vector<std::string>& argv, const Json& event) {
   return {};
 }
 
-Result<> post(const std::string& url, const Json& event) {
+Result<> post(const std::string& url, const json::Object& event) {
   for (int attempt = 1;; ++attempt) {
     const http::Completion reply = http::send({.method = "POST",
                                                .url = url,
                                                .headers = {{"Content-Type", "application/json"}},
-                                               .body = event.compact()});
+                                               .body = json::compact(event)});
     if (reply && reply->ok()) return {};
     const bool may_pass = !reply || reply->status == 429 || reply->status >= 500;
     if (!may_pass || attempt == kWebhookAttempts) {
@@ -73,10 +73,12 @@ Result<Notifier> Notifier::from(const Arguments& arguments) {
   return notifier;
 }
 
-bool Notifier::send(std::string_view text, Json event) const {
-  const Result<> posted = webhook_.empty() ? Result<>() : post(webhook_, event.set("text", slack_text(text)));
+bool Notifier::send(std::string_view text, json::Object event) const {
+  event["text"] = slack_text(text);
+  const Result<> posted = webhook_.empty() ? Result<>() : post(webhook_, event);
   if (!posted) warn("--webhook failed: " + posted.error().message);
-  const Result<> ran = program_.empty() ? Result<>() : run_program(program_, event.set("text", text));
+  event["text"] = std::string(text);
+  const Result<> ran = program_.empty() ? Result<>() : run_program(program_, event);
   if (!ran) warn("--exec failed: " + ran.error().message);
   return posted && ran;
 }
