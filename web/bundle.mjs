@@ -36,7 +36,7 @@ const entries = files.map(([name, bytes]) => {
 });
 writeFileSync(
   output,
-  `#include "server/console.h"
+  `#include "server/console/console.h"
 std::span<const berth::server::ConsoleFile> berth::server::console_files() {
   static constexpr ConsoleFile kFiles[]{${entries.join(",\n")}};
   return kFiles;

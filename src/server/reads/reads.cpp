@@ -72,13 +72,13 @@ void Reads::try_on_writer(const std::shared_ptr<const Read>& read) {
 
 void Reads::move_to_own_thread(const std::shared_ptr<const Read>& read) {
   if (workers_.start(owner_of(*read), [this, read] { read->done(run_in_turns(*read)); })) return;
-  read->done(tl::unexpected(error_for(Failure::overloaded)));
+  read->done(tl::unexpected(error_for(RequestError::overloaded)));
 }
 
 ApiResult<service::Reply> Reads::run_in_turns(const Read& read) {
   const auto deadline = Reader::Clock::now() + kLongestRead;
   const auto may_go_on = [&]() -> ApiResult<> {
-    if (workers_.is_stopping()) return tl::unexpected(error_for(Failure::unavailable));
+    if (workers_.is_stopping()) return tl::unexpected(error_for(RequestError::unavailable));
     if (Reader::Clock::now() <= deadline) return {};
     return tl::unexpected(
         aws::ApiError{"RequestTooComplex",
@@ -93,7 +93,7 @@ ApiResult<service::Reply> Reads::run_in_turns(const Read& read) {
   } catch (const std::exception& error) {
     log::error("request failed",
                {{"request_id", read.call->id()}, {"action", read.action}, {"error", error.what()}});
-    return tl::unexpected(error_for(Failure::internal));
+    return tl::unexpected(error_for(RequestError::internal));
   }
 }
 
