@@ -1,1 +1,1 @@
-berth_module(buyer USES berth_client berth_sql PRIVATE berth_crypto)
+berth_module(buyer USES berth_providers berth_sql PRIVATE berth_crypto)

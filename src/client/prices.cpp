@@ -91,13 +91,13 @@ Outcome<std::vector<Price>> Region::spot_prices(const std::vector<std::string>& 
                                                 Time since) const {
   if (BERTH_TRY(Client(connection_).is_berth_server()))
     return berth_prices(connection_, "spot", instance_types, name_);
-  constexpr std::size_t kTypesPerCall = 100;
+  constexpr std::size_t kPricedPerCall = 100;
   const Region region = with_one_deadline();
   std::vector<Price> prices;
-  for (std::size_t first = 0; first < instance_types.size(); first += kTypesPerCall) {
+  for (std::size_t first = 0; first < instance_types.size(); first += kPricedPerCall) {
     Ec2Call call(region, "DescribeSpotPriceHistory");
     call.query().time("StartTime", since).text("ProductDescription.1", "Linux/UNIX");
-    for (std::size_t i = first; i < std::min(instance_types.size(), first + kTypesPerCall); ++i) {
+    for (std::size_t i = first; i < std::min(instance_types.size(), first + kPricedPerCall); ++i) {
       call.query().text(fmt::format("InstanceType.{}", i - first + 1), instance_types[i]);
     }
     BERTH_TRY(call.read_each("spotPriceHistorySet", [&](aws::XmlNode item) {

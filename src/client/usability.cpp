@@ -6,26 +6,14 @@
 
 #include "base/core/text.h"
 #include "base/core/zone.h"
+#include "client/limits.h"
 #include "client/ultraserver.h"
 
-// The one place that decides what EC2's fields and states mean. docs/buying.md has it as a table.
+// The one place that decides what EC2's fields mean. docs/buying.md has it as a table.
 namespace berth::client {
 namespace {
 
 using Kind = Caveat::Kind;
-
-constexpr std::array<std::pair<std::string_view, Phase>, 12> kPhases{{{"pending", Phase::requested},
-                                                                      {"assessing", Phase::requested},
-                                                                      {"delayed", Phase::requested},
-                                                                      {"payment-pending", Phase::unpaid},
-                                                                      {"scheduled", Phase::scheduled},
-                                                                      {"active", Phase::active},
-                                                                      {"expired", Phase::ended},
-                                                                      {"cancelled", Phase::ended},
-                                                                      {"cancelling", Phase::ended},
-                                                                      {"failed", Phase::failed},
-                                                                      {"payment-failed", Phase::failed},
-                                                                      {"unsupported", Phase::failed}}};
 
 // What each caveat stands in the way of, the weightiest first.
 constexpr std::array kAgainstLaunch{Kind::closing, Kind::unlaunchable};
@@ -95,7 +83,7 @@ void add_ties(const Reservation& r, const Viewpoint& viewpoint, std::vector<Cave
         {Kind::placement_group, "takes only instances in the placement group " + r.placement_group});
   }
   add_tenancy(r.tenancy, caveats);
-  if (!r.platform.empty() && r.platform != "Linux/UNIX")
+  if (!r.platform.empty() && r.platform != kLinux)
     caveats.push_back({Kind::platform, fmt::format("takes only {} instances", r.platform)});
 }
 
@@ -136,13 +124,6 @@ void add_obstacles(const Reservation& r, bool allow_local_zones, Usability& use)
 }
 
 }  // namespace
-
-Phase phase_of(std::string_view state) {
-  for (const auto& [name, phase] : kPhases) {
-    if (name == state) return phase;
-  }
-  return Phase::unknown;
-}
 
 bool is_coming(Phase phase) {
   return phase == Phase::requested || phase == Phase::unpaid || phase == Phase::scheduled;

@@ -1,0 +1,1 @@
+berth_module(providers USES berth_client PRIVATE berth_api)

@@ -1,0 +1,59 @@
+#include "client/block_quotas.h"
+#include "providers/ec2_provider.h"
+
+namespace berth::providers {
+namespace {
+
+constexpr int kMostInBlocks = 256;
+
+class AwsProvider final : public Ec2Provider {
+ public:
+  using Ec2Provider::Ec2Provider;
+
+  Outcome<std::string> account_id() override { return BERTH_TRY(viewpoint()).account_id; }
+  Viewpoint viewpoint_at(Time now) const override { return {.now = now}; }
+
+  Outcome<std::optional<SoldTerms>> sold_terms(const std::string& /*reservation_id*/) override { return {}; }
+
+  Outcome<std::optional<Quota>> quota(const RegionRef& region, const Hardware& hardware) override {
+    const std::string family = quota_family(hardware.instance_type);
+    if (family.empty()) return {};
+    for (const VcpuQuota& listed : BERTH_TRY(in(region).vcpu_quotas(family))) {
+      if (!listed.spot) return std::optional(Quota{listed.limit, listed.used, hardware.vcpus, "vCPUs"});
+    }
+    return {};
+  }
+
+  Outcome<std::optional<int>> block_limit() override { return std::optional(kMostInBlocks); }
+
+  // Only a risk: AWS lists 0 by default, and a purchase that it refuses costs nothing.
+  std::string block_quota_risk(const RegionRef& region, const std::string& type) override {
+    const std::string family = type.substr(0, type.find('.'));
+    const List<BlockQuota> quotas = block_quotas(library(), in(region), family);
+    if (!quotas) return "the quota for blocks could not be checked: " + quotas.error().message;
+    if (quotas->empty() || quotas->front().limit > 0) return "";
+    return fmt::format("the quota for {} blocks ({}) is 0, so AWS may refuse the purchase", family,
+                       quotas->front().code);
+  }
+
+  Outcome<std::optional<std::vector<Money>>> split_fees(const std::string& /*type*/,
+                                                        const std::string& /*zone*/, int /*count*/,
+                                                        int /*pieces*/, Span /*span*/) override {
+    return {};
+  }
+};
+
+}  // namespace
+
+std::shared_ptr<Provider> open_aws(const Client& client) {
+  return std::make_shared<AwsProvider>(client, Capabilities{.name = "AWS",
+                                                            .read_lag = 5 * kMinute,
+                                                            .largest_block = kLargestBlock,
+                                                            .late_end = kHour,
+                                                            .has_local_zones = true,
+                                                            .has_commitments = true,
+                                                            .bills_extras = true,
+                                                            .has_efa = true});
+}
+
+}  // namespace berth::providers

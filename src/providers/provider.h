@@ -1,0 +1,177 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/core/money.h"
+#include "base/core/time.h"
+#include "berth/finder.h"
+#include "client/limits.h"
+#include "client/states.h"
+#include "client/try.h"
+
+// Whoever sells capacity: AWS or a Berth server. Only open() asks which it is. Other code has the provider do
+// something, or reads its Capabilities.
+namespace berth::providers {
+
+// The library's records, requests and failures are the ones that every provider speaks.
+using namespace client;  // NOLINT(google-build-using-namespace)
+
+// Where providers differ, other than in what they answer.
+struct Capabilities {
+  enum class QuotaScope : std::uint8_t { region, account };
+
+  std::string name;                  // "AWS" or "Berth"; journals store it
+  bool idempotent_purchase = false;  // a block's offering sells once, so a purchase may be repeated
+  Duration read_lag{};               // how long reads may take to show a change
+  QuotaScope quota_scope = QuotaScope::region;
+  std::optional<int> largest_block;      // in instances, where one limit holds for all
+  Duration late_end{};                   // how long a reservation may run on, and bill, after its end
+  bool has_local_zones = false;          // zones are named as AWS's are, and some are priced apart
+  bool has_commitments = false;          // a future start needs one, and cancelling then needs a quote
+  bool bills_extras = false;             // disks, traffic and a paid operating system
+  bool has_efa = false;                  // its fabric must be asked for at launch
+  bool keeps_own_clock = false;          // so this machine's time says nothing about its reservations
+  bool dry_run_checks_capacity = false;  // of a purchase or a new reservation; otherwise permission alone
+  bool reclaims_nodes = false;  // instances that outlast their reservation may be interrupted or terminated
+  // An operator chooses its regions, zones, types and block lengths. Names then imply nothing, and only
+  // asking shows what is sold.
+  bool operator_sets_catalog = false;
+  bool has_json_api = false;  // and with it subscriptions, pod reservations, timetables and named quotas
+};
+
+// Names a region. The one that for_each_region() hands out also carries the deadline that its calls share.
+struct RegionRef {
+  RegionRef(std::string region) : name(std::move(region)) {}  // NOLINT(google-explicit-constructor)
+  explicit RegionRef(const Region& region) : name(region.name()), with_deadline(region) {}
+
+  std::string name;
+  std::optional<Region> with_deadline;
+};
+
+// What is left empty matches everything. A provider may list more than was asked for.
+struct ReservationFilter {
+  std::vector<std::string> instance_types;
+  bool active_only = false;
+  Tags tags;                          // it has all of these
+  std::vector<std::string> tag_keys;  // and any of these
+  bool accelerated_only = false;      // for find_reservations() alone
+};
+
+// A limit on on-demand capacity.
+struct Quota {
+  int limit = 0;
+  int used = 0;
+  int per_instance = 1;
+  std::string unit;  // "vCPUs" or "instances"
+
+  // Why `count` more instances do not fit, or nothing if they do.
+  std::optional<std::string> shortfall(int count) const;
+};
+
+// What was fixed when a reservation was sold. The provider's prices and policy may have changed since.
+struct SoldTerms {
+  struct Lot {
+    int count = 0;
+    Money idle_rate;
+  };
+
+  Money highest_rate;     // slots that were added later may have rates of their own
+  std::vector<Lot> lots;  // oldest first; empty if every idle slot bills at `highest_rate`
+  std::optional<Duration> terminate_before;
+};
+
+// One account at a provider. Thread-safe. A call that has the name of one in berth/client.h or
+// berth/finder.h makes the promises that are written there.
+class Provider {
+ public:
+  template <typename T>
+  using List = Outcome<std::vector<T>>;
+  using Names = std::vector<std::string>;
+  using RegionTask = std::function<Outcome<>(const RegionRef&)>;
+
+  virtual ~Provider() = default;
+
+  virtual const Capabilities& capabilities() const = 0;
+  virtual Outcome<std::string> account_id() = 0;
+  virtual Outcome<Viewpoint> viewpoint() = 0;
+  // Asks nothing, so it names no account.
+  virtual Viewpoint viewpoint_at(Time now) const = 0;
+  virtual Outcome<Names> regions() = 0;
+  virtual std::optional<std::string> configured_region() const = 0;
+  virtual List<RegionStatus> for_each_region(const Names& regions, const RegionTask& task) = 0;
+
+  // Nothing if the region does not sell the type.
+  virtual Outcome<std::optional<Hardware>> hardware(const RegionRef& region, const std::string& type) = 0;
+  // Where a type can be reserved at the region's price, sorted.
+  virtual Outcome<Names> zones(const RegionRef& region, const std::string& type) = 0;
+  // On demand, for one Linux instance for an hour, by region. An unknown price is missing.
+  virtual Outcome<std::map<std::string, Money>> prices(const std::string& type) = 0;
+  // The same in one zone, or with none in the region. The error says why it is not known.
+  virtual Result<Money> hourly_rate(const std::string& type, const std::string& region,
+                                    const std::string& zone) = 0;
+  // Nothing where a reservation follows the provider's present prices and policy.
+  virtual Outcome<std::optional<SoldTerms>> sold_terms(const std::string& reservation_id) = 0;
+
+  // Nothing if there is no limit.
+  virtual Outcome<std::optional<Quota>> quota(const RegionRef& region, const Hardware& hardware) = 0;
+  // How many instances may be in blocks on one date, if there is a limit.
+  virtual Outcome<std::optional<int>> block_limit() = 0;
+  // What is amiss with the quota for blocks of a type; empty if nothing is known to be.
+  virtual std::string block_quota_risk(const RegionRef& region, const std::string& type) = 0;
+
+  virtual List<Reservation> reservations(const RegionRef& region, const ReservationFilter& filter) = 0;
+  virtual Outcome<Survey<Reservation>> find_reservations(const Names& regions,
+                                                         const ReservationFilter& filter) = 0;
+  virtual Outcome<std::optional<Reservation>> reservation(const RegionRef& region, const std::string& id) = 0;
+  // Those that are starting or running, of the types given or else of all.
+  virtual List<Instance> live_instances(const RegionRef& region, const Names& types) = 0;
+
+  virtual List<BlockOffering> block_offerings(const RegionRef& region, const BlockSearch& search) = 0;
+  virtual Outcome<Survey<BlockOffering>> find_block_offerings(const BlockQuery& query) = 0;
+  // The fee for each piece of an even split, largest first, or no fees unless all fit. Nothing where the
+  // provider cannot say.
+  virtual Outcome<std::optional<std::vector<Money>>> split_fees(const std::string& type,
+                                                                const std::string& zone, int count,
+                                                                int pieces, Span span) = 0;
+  virtual List<BlockOffering> extension_offerings(const RegionRef& region, const std::string& id, int hours,
+                                                  SearchPriority priority) = 0;
+  virtual List<BlockExtension> extension_history(const RegionRef& region, const std::string& id) = 0;
+
+  virtual Outcome<Reservation> purchase_block(const RegionRef& region, const BlockPurchase& purchase) = 0;
+  virtual Outcome<BlockExtension> purchase_extension(const RegionRef& region,
+                                                     const ExtensionPurchase& purchase) = 0;
+  virtual Outcome<Reservation> create_reservation(const RegionRef& region, const NewReservation& request) = 0;
+  // A count of 0 cancels it.
+  virtual Outcome<> resize_reservation(const RegionRef& region, const std::string& id, int count) = 0;
+  virtual List<Instance> run_instances(const RegionRef& region, const Launch& launch) = 0;
+  // With no value, removes the tag.
+  virtual Outcome<> set_tag(const RegionRef& region, const std::string& id, const std::string& key,
+                            const std::optional<std::string>& value) = 0;
+};
+
+// Costs one call at most, and none on AWS's own endpoints or once any call has been answered.
+Outcome<std::shared_ptr<Provider>> open(const Client& client);
+
+// The causes of failure that callers act on.
+enum class Refusal : std::uint8_t {
+  none,  // the provider did not itself turn the request down
+  no_capacity,
+  token_reused,    // the client token was used for another request, which may have been carried out
+  not_yet_active,  // a block that is listed as active, and takes launches a little later
+  malformed_id,
+  other,
+};
+Refusal refusal_of(const Failure& failure);
+
+// A failure for which refusal_of() gives `cause`.
+Failure refuse(Refusal cause, std::string message);
+
+// Says that a paid operating system is billed beside a block's fee, where `bills_extras`.
+std::string system_charge(const std::string& platform);
+
+}  // namespace berth::providers

@@ -1,0 +1,1 @@
+berth_test(providers USES berth_providers)
