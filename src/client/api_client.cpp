@@ -10,18 +10,22 @@ namespace {
 
 constexpr std::size_t kMaxLineBytes = std::size_t{1} << 20;
 
+Call describe_call(std::string_view method, std::string_view path) {
+  return {.service = "berth",
+          .action = fmt::format("{} {}", method, path),
+          .effect = method == "GET" ? Effect::reads : Effect::recognised,
+          .is_slow = path == "/v1/admin/backups" || path == "/v1/admin/clock"};
+}
+
 Outcome<Call> prepare(const Connection& connection, std::string_view method, std::string_view path,
                       ApiClient::Query query) {
   if (!connection.session().has_custom_endpoint("ec2")) {
     return Failure{Failure::Kind::unsupported, "",
                    "this needs a Berth server: name one with --endpoint-url or AWS_ENDPOINT_URL"};
   }
-  Call call{.service = "berth",
-            .region = connection.home_region(),
-            .action = fmt::format("{} {}", method, path),
-            .effect = method == "GET" ? Effect::reads : Effect::recognised,
-            .deadline = connection.deadline_from_now(),
-            .is_slow = path == "/v1/admin/backups" || path == "/v1/admin/clock"};
+  Call call = describe_call(method, path);
+  call.region = connection.home_region();
+  call.deadline = connection.deadline_from_now();
   call.request.method = method;
   call.request.url = path;
   std::erase_if(query, [](const auto& parameter) { return parameter.second.empty(); });
@@ -54,16 +58,41 @@ Outcome<Json> ApiClient::remove(std::string_view path, const Query& query) const
 
 Outcome<Json> ApiClient::call(std::string_view method, std::string_view path, const Query& query,
                               const Json& body) const {
+  return Json(BERTH_TRY(send(method, path, query, body.value())));
+}
+
+Outcome<json::Value> ApiClient::send(std::string_view method, std::string_view path, const Query& query,
+                                     const json::Value& body) const {
   Call prepared = BERTH_TRY(prepare(*connection_, method, path, query));
   if (!body.is_null()) {
-    prepared.request.body = body.compact();
+    prepared.request.body = json::compact(body);
     prepared.request.headers.push_back({"Content-Type", "application/json"});
   }
   const http::Response response = BERTH_TRY(connection_->send(prepared));
-  if (response.body.empty()) return Json();
-  Result<Json> reply = Json::parse(response.body);
+  if (response.body.empty()) return json::Value();
+  Result<json::Value> reply = json::parse(response.body);
   if (!reply) return garbled(prepared, "it is not JSON. Is the endpoint a Berth server?");
   return *std::move(reply);
+}
+
+Outcome<json::Value> ApiClient::join_pages(std::string_view path, std::string_view key, Query query) const {
+  json::Array items;
+  query.emplace_back("after", "");
+  do {
+    const json::Value reply = BERTH_TRY(send("GET", path, query, {}));
+    const json::View page(reply);
+    if (!page[key].value().is_array()) {
+      return Failure{Failure::Kind::unreachable, "",
+                     fmt::format("the reply has no {}. Is the endpoint a Berth server?", key)};
+    }
+    for (const json::Value& item : page[key].items()) items.push_back(item);
+    query.back().second = page["next"].text();
+  } while (!query.back().second.empty());
+  return json::Value(std::move(items));
+}
+
+Failure ApiClient::unreadable(std::string_view method, std::string_view path, std::string_view why) {
+  return garbled(describe_call(method, path), why);
 }
 
 Outcome<std::string> ApiClient::get_text(std::string_view path, const Query& query) const {

@@ -7,17 +7,27 @@
 #include <utility>
 #include <vector>
 
+#include "base/json/json.h"
 #include "base/json/tree.h"
 #include "berth/client.h"
 #include "client/try.h"
+
+// From base/json/codec.h, which comes with the structs of src/api.
+namespace berth::json {
+template <typename T>
+Value encode(const T& value);
+template <typename T>
+Result<T> decode(const Value& from);
+}  // namespace berth::json
 
 namespace berth::client {
 
 // A Berth server's JSON API. Every attempt of one call carries the same amz-sdk-invocation-id, by which
 // the server knows a repeat, so changes are retried too. A refusal's code and message are the server's.
-// Thread-safe.
+// A reply that lacks a field of its struct, or has one of the wrong kind, is a failure that names the route
+// and the field. Ask for a json::Value to take a reply as it is; one with no body is null. Thread-safe.
 //
-//   const Json reply = BERTH_TRY(api.post("/v1/nodes/" + path_segment(name) + "/fail"));
+//   const auto node = BERTH_TRY(api.post<api::Node>("/v1/admin/nodes/" + path_segment(name) + "/restore"));
 class ApiClient {
  public:
   // Parameters with an empty value are left out.
@@ -26,13 +36,34 @@ class ApiClient {
   explicit ApiClient(const Client& client);
   explicit ApiClient(std::shared_ptr<Connection> connection) : connection_(std::move(connection)) {}
 
-  // A reply with no body gives null.
+  template <typename Reply>
+  Outcome<Reply> get(std::string_view path, const Query& query = {}) const {
+    return call<Reply>("GET", path, query);
+  }
+
+  template <typename Reply, typename Body = json::Object>
+  Outcome<Reply> post(std::string_view path, const Body& body = {}) const {
+    return call<Reply>("POST", path, {}, json::encode(body));
+  }
+
+  // Any method. A null body sends none.
+  template <typename Reply>
+  Outcome<Reply> call(std::string_view method, std::string_view path, const Query& query = {},
+                      const json::Value& body = {}) const {
+    return read<Reply>(method, path, BERTH_TRY(send(method, path, query, body)));
+  }
+
+  // The items under `key` on every page of a listing.
+  template <typename Item>
+  Outcome<std::vector<Item>> list(std::string_view path, std::string_view key, const Query& query = {}) const {
+    return read<std::vector<Item>>("GET", path, BERTH_TRY(join_pages(path, key, query)));
+  }
+
+  // Deprecated: these give the old tree.
   Outcome<Json> get(std::string_view path, const Query& query = {}) const;
   Outcome<Json> post(std::string_view path, const Json& body = Json::object()) const;
   Outcome<Json> put(std::string_view path, const Json& body) const;
   Outcome<Json> remove(std::string_view path, const Query& query = {}) const;
-
-  // Any method. A null body sends none.
   Outcome<Json> call(std::string_view method, std::string_view path, const Query& query,
                      const Json& body) const;
 
@@ -52,6 +83,18 @@ class ApiClient {
                          std::chrono::milliseconds idle_timeout = {}) const;
 
  private:
+  Outcome<json::Value> send(std::string_view method, std::string_view path, const Query& query,
+                            const json::Value& body) const;
+  Outcome<json::Value> join_pages(std::string_view path, std::string_view key, Query query) const;
+  static Failure unreadable(std::string_view method, std::string_view path, std::string_view why);
+
+  template <typename Reply>
+  static Outcome<Reply> read(std::string_view method, std::string_view path, const json::Value& document) {
+    Result<Reply> reply = json::decode<Reply>(document);
+    if (!reply) return unreadable(method, path, reply.error().message);
+    return *std::move(reply);
+  }
+
   std::shared_ptr<Connection> connection_;
 };
 
