@@ -21,15 +21,16 @@ use_preset "${BERTH_PRESET:-release}"
 BUILD_PACKAGES=(
   g++ cmake ninja-build ccache mold pkg-config
   libboost1.81-dev libboost-json1.81-dev
-  libcli11-dev
   libcurl4-openssl-dev
   libexpected-dev
   libfmt-dev
   libgtest-dev libgmock-dev
+  libicu-dev
   libpq-dev
   libpugixml-dev
   libsqlite3-dev
   libssl-dev
+  libutf8proc-dev
   libyaml-cpp-dev
 )
 

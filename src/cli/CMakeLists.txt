@@ -1,10 +1,8 @@
-find_package(CLI11 REQUIRED)
-
 # The command line may use every other folder.
 file(GLOB_RECURSE modules CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/*/CMakeLists.txt)
 list(TRANSFORM modules REPLACE ".*/([^/]*)/CMakeLists.txt" "berth_\\1")
 list(REMOVE_ITEM modules berth_cli)
-berth_module(cli USES ${modules} PRIVATE CLI11::CLI11)
+berth_module(cli USES ${modules})
 
 # The command table: each NAME.cpp under commands defines NAME_commands().
 file(GLOB_RECURSE families CONFIGURE_DEPENDS commands/*.cpp)

@@ -87,7 +87,8 @@ std::string in_dollars(const Json& amount) {
 Exit show(const Arguments& arguments, const Json& value, const Layout& layout, Names amounts) {
   const Format format = output_format(arguments);
   if (format != Format::table) {
-    print_json(format, value, layout);
+    value.kind() == Json::Kind::array ? print_records(format, value.items(), layout)
+                                      : print_record(format, value, layout);
   } else if (value.kind() == Json::Kind::array) {
     Json::Array records;
     for (const Json& record : value.items()) records.push_back(with_dollars(record, amounts));

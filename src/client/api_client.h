@@ -55,7 +55,8 @@ class ApiClient {
 
   // The items under `key` on every page of a listing.
   template <typename Item>
-  Outcome<std::vector<Item>> list(std::string_view path, std::string_view key, const Query& query = {}) const {
+  Outcome<std::vector<Item>> list(std::string_view path, std::string_view key,
+                                  const Query& query = {}) const {
     return read<std::vector<Item>>("GET", path, BERTH_TRY(join_pages(path, key, query)));
   }
 

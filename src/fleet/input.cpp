@@ -3,7 +3,6 @@
 #include <filesystem>
 #include <system_error>
 
-#include "base/core/saved_text.h"
 #include "base/core/text.h"
 #include "base/os/file.h"
 
@@ -29,9 +28,9 @@ Result<std::string> read_input(const std::string& path, std::size_t limit) {
   return path == "-" ? os::read_stdin(limit) : os::read_file(path, limit);
 }
 
-Parsed<std::string> decode_input(std::string_view bytes, std::size_t limit) {
+Parsed<std::string> decode_input(std::string_view bytes, std::size_t limit, Decoder decode) {
   if (bytes.size() > limit) return fault(0, "this is larger than the limit of {} MiB", limit >> 20);
-  auto text = decode_text(bytes);
+  auto text = decode(bytes);
   if (!text) return fault(0, "{}", text.error().message);
   return *std::move(text);
 }

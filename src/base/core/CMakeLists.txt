@@ -1,3 +1,6 @@
 find_package(fmt REQUIRED GLOBAL)
 find_package(tl-expected REQUIRED GLOBAL)
-berth_module(core USES fmt::fmt tl::expected)
+find_package(ICU REQUIRED COMPONENTS uc i18n GLOBAL)
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(utf8proc REQUIRED IMPORTED_TARGET GLOBAL libutf8proc)
+berth_module(core USES fmt::fmt tl::expected PRIVATE ICU::uc ICU::i18n PkgConfig::utf8proc)

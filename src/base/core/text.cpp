@@ -6,27 +6,12 @@
 #include <numeric>
 #include <utility>
 
+#include "base/core/unicode.h"
+
 namespace berth {
 namespace {
 
 constexpr std::size_t kLongestQuote = 100;
-
-// The length of the well-formed character that begins `text`, or 0.
-std::size_t utf8_length(std::string_view text) {
-  const auto lead = static_cast<unsigned char>(text.front());
-  if (lead < 0x80) return 1;
-  if (lead < 0xC2 || lead > 0xF4) return 0;
-  const std::size_t length = 2U + (lead >= 0xE0 ? 1 : 0) + (lead >= 0xF0 ? 1 : 0);
-  if (text.size() < length) return 0;
-  char32_t code = lead & (0x7FU >> length);
-  for (const char next : text.substr(1, length - 1)) {
-    if ((next & 0xC0) != 0x80) return 0;
-    code = code << 6 | (next & 0x3F);
-  }
-  const bool overlong = (length == 3 && code < 0x800) || (length == 4 && code < 0x10000);
-  const bool surrogate = code >= 0xD800 && code <= 0xDFFF;
-  return overlong || surrogate || code > 0x10FFFF ? 0 : length;
-}
 
 std::size_t edit_distance(std::string_view from, std::string_view to) {
   std::vector<std::size_t> row(to.size() + 1);
@@ -97,9 +82,7 @@ std::string to_hex(std::string_view bytes) {
 
 bool is_utf8(std::string_view text) {
   while (!text.empty()) {
-    const std::size_t length = utf8_length(text);
-    if (length == 0) return false;
-    text.remove_prefix(length);
+    if (take_character(text).broken) return false;
   }
   return true;
 }
@@ -108,9 +91,9 @@ std::string quote(std::string_view text) {
   std::string quoted = "'";
   while (!text.empty() && quoted.size() <= kLongestQuote) {
     const auto byte = static_cast<unsigned char>(text.front());
-    const std::size_t length = byte < 0x20 || byte == 0x7F ? 0 : utf8_length(text);
-    quoted += length == 0 ? fmt::format("\\x{:02x}", byte) : std::string(text.substr(0, length));
-    text.remove_prefix(std::max<std::size_t>(length, 1));
+    const Character character = take_character(text);
+    const bool escaped = character.broken || byte < 0x20 || byte == 0x7F;
+    quoted += escaped ? fmt::format("\\x{:02x}", byte) : std::string(character.bytes);
   }
   return quoted + (text.empty() ? "'" : "...'");
 }

@@ -3,26 +3,10 @@
 #include <boost/json/parse.hpp>
 #include <cmath>
 
-#include "base/json/unicode.h"
+#include "base/core/unicode.h"
 
 namespace berth::json {
 namespace {
-
-void write_text(std::string& out, std::string_view text) {
-  out += '"';
-  while (!text.empty()) {
-    const Character character = take_character(text);
-    if (character.code == '"' || character.code == '\\') out += '\\';
-    if (character.code == '\n') {
-      out += "\\n";
-    } else if (is_control(character.code)) {
-      out += fmt::format("\\u{:04x}", character.code);
-    } else {
-      out += character.bytes;
-    }
-  }
-  out += '"';
-}
 
 std::string literal(const Value& value) {
   if (value.is_bool()) return value.get_bool() ? "true" : "false";
@@ -34,7 +18,7 @@ std::string literal(const Value& value) {
 
 // `line` starts a line at this value's depth, and is empty for compact output.
 void write(std::string& out, const Value& value, const std::string& line) {
-  if (value.is_string()) return write_text(out, value.get_string());
+  if (value.is_string()) return append_json_string(out, value.get_string());
   if (!value.is_structured()) {
     out += literal(value);
     return;
@@ -49,7 +33,7 @@ void write(std::string& out, const Value& value, const std::string& line) {
   }
   for (const auto& member : View(value).members()) {
     start_entry();
-    write_text(out, member.key());
+    append_json_string(out, member.key());
     out += line.empty() ? ":" : ": ";
     write(out, member.value(), inner);
   }

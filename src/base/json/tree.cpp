@@ -4,7 +4,6 @@
 #include <cmath>
 
 #include "base/core/invariant.h"
-#include "base/json/unicode.h"
 
 namespace berth {
 namespace {

@@ -9,8 +9,8 @@
 #include <mutex>
 #include <utility>
 
-#include "base/core/text.h"
 #include "base/core/time.h"
+#include "base/core/unicode.h"
 
 namespace berth::log {
 namespace {
@@ -36,27 +36,6 @@ std::string timestamp() {
   return text.insert(text.size() - 1, fmt::format(".{:03}", (now - second).count()));
 }
 
-// A JSON string, which logfmt readers take too. The bytes of broken UTF-8 are shown as Latin-1.
-void append_quoted(std::string& line, std::string_view text) {
-  const bool is_text = is_utf8(text);
-  line += '"';
-  for (std::size_t i = 0; i < text.size(); ++i) {
-    auto byte = static_cast<unsigned char>(text[i]);
-    const bool c1_control = is_text && byte == 0xC2 && static_cast<unsigned char>(text[i + 1]) < 0xA0;
-    if (c1_control) byte = static_cast<unsigned char>(text[++i]);
-    if (byte == '"' || byte == '\\') {
-      line += {'\\', text[i]};
-    } else if (byte == '\n') {
-      line += "\\n";
-    } else if (byte < 0x20 || byte == 0x7F || c1_control || (byte > 0x7F && !is_text)) {
-      line += fmt::format("\\u{:04x}", byte);
-    } else {
-      line += text[i];
-    }
-  }
-  line += '"';
-}
-
 bool is_bare_word(std::string_view text) {
   const auto plain = [](char c) { return c > ' ' && c <= '~' && c != '"' && c != '=' && c != '\\'; };
   return !text.empty() && std::ranges::all_of(text, plain);
@@ -66,13 +45,13 @@ void append_field(std::string& line, Format format, const Field& field) {
   const bool json = format == Format::kJson;
   if (json) {
     line += line.empty() ? '{' : ',';
-    append_quoted(line, field.key);
+    append_json_string(line, field.key);
     line += ':';
   } else {
     line.append(line.empty() ? "" : " ").append(field.key).append("=");
   }
   if (field.is_text && (json || !is_bare_word(field.value))) {
-    append_quoted(line, field.value);
+    append_json_string(line, field.value);
   } else {
     line += field.value;
   }

@@ -1,9 +1,8 @@
 #include "cli/framework/parse.h"
 
-#include <CLI/App.hpp>
-#include <CLI/Config.hpp>
-#include <CLI/Formatter.hpp>
 #include <algorithm>
+#include <map>
+#include <utility>
 
 #include "base/core/text.h"
 #include "cli/framework/command_table.h"
@@ -79,18 +78,34 @@ Result<> refuse_unknown_options(const Command& command, const Words& leftovers) 
   return {};
 }
 
-// CLI11 wants its words last first, reads `-o=json` as "=json", and lets `--name=` swallow the next word.
-Words for_cli11(const Words& words) {
-  Words result;
-  for (const std::string& word : words) {
-    const auto equals = word.find('=');
-    const bool apart = equals != std::string::npos && word[0] == '-' &&
-                       (word[1] == '-' ? equals + 1 == word.size() : equals == 2);
-    result.push_back(apart ? word.substr(0, equals) : word);
-    if (apart) result.push_back(word.substr(equals + 1));
+struct SortedWords {
+  std::map<std::string_view, Words> values;  // by the option's name
+  Words others;
+};
+
+// Takes --name VALUE, --name=VALUE, -o VALUE, -o=VALUE and -oVALUE, and short switches run together: -vy.
+Result<SortedWords> sort_words(const Options& options, const Words& words) {
+  SortedWords sorted;
+  std::string unread;  // of a run of short switches
+  for (auto next = words.begin(); next != words.end() || !unread.empty();) {
+    const std::string word = unread.empty() ? *next++ : "-" + std::exchange(unread, "");
+    const std::string name = word.substr(0, word.starts_with("--") ? word.find('=') : 2);
+    const std::string rest = word.substr(name.size());
+    const auto option = std::ranges::find_if(
+        options, [&](const Option& each) { return std::ranges::count(spellings(each), name) > 0; });
+    if (option == options.end()) {
+      sorted.others.push_back(word);
+    } else if (rest.starts_with('=')) {
+      sorted.values[option->name].push_back(rest.substr(1));
+    } else if (option->value.empty()) {
+      sorted.values[option->name].emplace_back("true");
+      unread = rest;
+    } else {
+      if (rest.empty() && next == words.end()) return fail("{} needs a value", quote(words.back()));
+      sorted.values[option->name].push_back(rest.empty() ? *next++ : rest);
+    }
   }
-  std::ranges::reverse(result);
-  return result;
+  return sorted;
 }
 
 }  // namespace
@@ -100,22 +115,7 @@ Result<Arguments> parse_arguments(const Command& command, Words words) {
   Words trailing(dashes == words.end() ? dashes : dashes + 1, words.end());
   words.erase(dashes, words.end());
 
-  CLI::App app;
-  app.set_help_flag();
-  app.allow_extras();
-  for (const Option& option : command.options) {
-    const std::string names = join(spellings(option), ",");
-    (option.value.empty() ? app.add_flag(names) : app.add_option(names))->take_all();
-  }
-  try {
-    app.parse(for_cli11(words));
-  } catch (const CLI::ArgumentMismatch&) {
-    return fail("{} needs a value", quote(words.back()));
-  } catch (const CLI::ParseError& error) {
-    return fail("{}", error.what());
-  }
-
-  Words positionals = app.remaining();
+  auto [values, positionals] = BERTH_TRY(sort_words(command.options, words));
   BERTH_TRY(refuse_unknown_options(command, positionals));
   if (command.trailing.empty()) {
     positionals.insert(positionals.end(), trailing.begin(), trailing.end());
@@ -124,7 +124,7 @@ Result<Arguments> parse_arguments(const Command& command, Words words) {
   std::vector<Arguments::Entry> entries;
   BERTH_TRY(read_positionals(command, std::move(positionals), entries));
   for (const Option& option : command.options) {
-    entries.push_back(BERTH_TRY(read_option(option, app.get_option(std::string(option.name))->results())));
+    entries.push_back(BERTH_TRY(read_option(option, values[option.name])));
   }
   return Arguments(std::move(entries), std::move(trailing));
 }

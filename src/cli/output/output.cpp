@@ -3,12 +3,12 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 #include <algorithm>
-#include <array>
 #include <cctype>
 
 #include "base/core/csv.h"
 #include "base/core/text.h"
-#include "base/json/unicode.h"
+#include "base/core/unicode.h"
+#include "base/json/yaml.h"
 #include "cli/output/terminal.h"
 
 namespace berth::cli {
@@ -16,17 +16,17 @@ namespace {
 
 using Row = std::vector<std::string>;
 
-const Json& look_up(const Json& record, std::string_view key) {
+json::View look_up(json::View record, std::string_view key) {
   const auto dot = key.find('.');
   if (!record[key].is_null() || dot == std::string_view::npos) return record[key];
   return look_up(record[key.substr(0, dot)], key.substr(dot + 1));
 }
 
-std::string cell_text(const Json& value, std::string_view separator) {
-  if (value.is_null() || value.kind() == Json::Kind::text) return value.text();
-  if (value.kind() != Json::Kind::array) return value.compact();
+std::string cell_text(json::View value, std::string_view separator) {
+  if (value.is_null() || value.value().is_string()) return value.text();
+  if (!value.value().is_array()) return json::compact(value.value());
   Row items;
-  for (const Json& item : value.items()) items.push_back(cell_text(item, separator));
+  for (const json::View item : value.items()) items.push_back(cell_text(item, separator));
   return join(items, separator);
 }
 
@@ -35,13 +35,14 @@ bool is_decimal(std::string_view text) {
   return parse_money(text).has_value();
 }
 
-std::vector<Column> columns_of(const Json::Array& records, const Layout& layout) {
+std::vector<Column> columns_of(const json::Array& records, const Layout& layout) {
   std::vector<Column> columns = layout.table;
   if (!columns.empty()) return columns;
   for (const std::string& key : layout.csv) columns.push_back({key});
   if (!columns.empty()) return columns;
-  for (const Json& record : records) {
-    for (const auto& [key, value] : record.members()) {
+  for (const json::View record : records) {
+    for (const auto& member : record.members()) {
+      const std::string key = member.key();
       if (std::ranges::find(columns, key, &Column::key) == columns.end()) columns.push_back({key});
     }
   }
@@ -55,26 +56,14 @@ std::string title_of(const Column& column) {
   return title;
 }
 
-std::size_t display_width(std::string_view text) {
-  std::size_t width = 0;
-  while (!text.empty()) {
-    const std::uint32_t code = take_character(text).code;
-    const bool wide =
-        (code >= 0x2E80 && code <= 0xD7A3) || (code >= 0xFF01 && code <= 0xFF60) || code >= 0x1F300;
-    width += wide ? 2 : 1;
-  }
-  return width;
-}
-
-std::string table_cell(const Json& value) {
+std::string table_cell(json::View value) {
   const std::string text = printable(cell_text(value, ", "));
   return text.empty() ? "-" : text;
 }
 
 // Amounts line up on the right.
-bool is_amount(const Json& value) {
-  return value.kind() == Json::Kind::integer || value.kind() == Json::Kind::real ||
-         value.text().starts_with('$');
+bool is_amount(json::View value) {
+  return value.value().is_number() || value.text().starts_with('$');
 }
 
 // A pipe has no width, and gets that of a wide window.
@@ -107,13 +96,13 @@ std::string fold(std::string_view text, std::size_t indent, std::size_t line_wid
   return folded;
 }
 
-std::string table(const Json::Array& records, const std::vector<Column>& columns, bool folds) {
+std::string table(const json::Array& records, const std::vector<Column>& columns, bool folds) {
   const std::size_t line_width = terminal_width();
   Row lines(records.size() + 1);
   for (const Column& column : columns) {
     Row cells{title_of(column)};
     bool amounts = false;
-    for (const Json& record : records) {
+    for (const json::View record : records) {
       cells.push_back(table_cell(look_up(record, column.key)));
       amounts = amounts || is_amount(look_up(record, column.key));
     }
@@ -134,51 +123,19 @@ std::string table(const Json::Array& records, const std::vector<Column>& columns
   return join(lines, "\n") + "\n";
 }
 
-std::string csv(const Json::Array& records, const Layout& layout) {
+std::string csv(const json::Array& records, const Layout& layout) {
   Row keys = layout.csv;
   if (keys.empty()) {
     for (const Column& column : columns_of(records, layout)) keys.push_back(column.key);
   }
   if (keys.empty()) return "";
-  std::string out = csv_line(Json(keys).items());
-  for (const Json& record : records) {
-    Json::Array cells;
-    for (const std::string& key : keys) cells.push_back(look_up(record, key));
+  std::string out = csv_line(json::Array(keys.begin(), keys.end()));
+  for (const json::View record : records) {
+    json::Array cells;
+    for (const std::string& key : keys) cells.push_back(look_up(record, key).value());
     out += csv_line(cells);
   }
   return out;
-}
-
-// Plain only where no YAML 1.1 or 1.2 reader could take it for anything but text.
-std::string yaml_scalar(const Json& value) {
-  static constexpr std::array kKeywords{"y", "n", "yes", "no", "on", "off", "true", "false", "null"};
-  const std::string& text = value.text();
-  const auto is_safe = [](unsigned char c) {
-    return std::isalnum(c) != 0 ||
-           std::string_view("-_./=").find(static_cast<char>(c)) != std::string_view::npos;
-  };
-  const bool plain = !text.empty() && std::isalpha(static_cast<unsigned char>(text.front())) != 0 &&
-                     std::ranges::all_of(text, is_safe) && std::ranges::count(kKeywords, to_lower(text)) == 0;
-  if (plain) return text;
-  std::string json = value.compact();
-  // YAML 1.1 reads 1e-05 as text.
-  if (value.kind() == Json::Kind::real && json.find('.') == std::string::npos &&
-      json.find('e') != std::string::npos) {
-    json.insert(json.find('e'), ".0");
-  }
-  return json;
-}
-
-// The first line continues the current one; later lines start with `indent`.
-std::string yaml_block(const Json& value, const std::string& indent) {
-  Row entries;
-  for (const Json& item : value.items()) entries.push_back("- " + yaml_block(item, indent + "  "));
-  for (const auto& [key, member] : value.members()) {
-    const bool nested = !member.items().empty() || !member.members().empty();
-    entries.push_back(yaml_scalar(key) + (nested ? ":\n  " + indent : ": ") +
-                      yaml_block(member, indent + "  "));
-  }
-  return entries.empty() ? yaml_scalar(value) : join(entries, "\n" + indent);
 }
 
 }  // namespace
@@ -199,25 +156,25 @@ Format output_format(const Arguments& arguments) {
   return name == "csv" ? Format::csv : Format::table;
 }
 
-void print_records(Format format, const Json::Array& records, const Layout& layout) {
+void print_records(Format format, const json::Array& records, const Layout& layout) {
   switch (format) {
     case Format::table:
       return print(records.empty() ? printable(layout.when_empty) + "\n"
                                    : table(records, columns_of(records, layout), layout.folds));
     case Format::json:
-      return print(Json(records).pretty() + "\n");
+      return print(json::pretty(records) + "\n");
     case Format::yaml:
-      return print(to_yaml(records));
+      return print(json::to_yaml(records));
     case Format::csv:
       return print(csv(records, layout));
   }
 }
 
-void print_record(Format format, const Json& record, const Layout& layout) {
-  if (format == Format::json) return print(record.pretty() + "\n");
-  if (format == Format::yaml) return print(to_yaml(record));
-  if (format == Format::csv) return print(csv(Json::Array(1, record), layout));
-  const std::vector<Column> columns = columns_of(Json::Array(1, record), layout);
+void print_record(Format format, const json::Value& record, const Layout& layout) {
+  if (format == Format::json) return print(json::pretty(record) + "\n");
+  if (format == Format::yaml) return print(json::to_yaml(record));
+  if (format == Format::csv) return print(csv(json::Array(1, record), layout));
+  const std::vector<Column> columns = columns_of(json::Array(1, record), layout);
   std::size_t width = 0;
   for (const Column& column : columns) width = std::max(width, title_of(column).size());
   std::string out;
@@ -228,18 +185,9 @@ void print_record(Format format, const Json& record, const Layout& layout) {
   print(out);
 }
 
-void print_json(Format format, const Json& value, const Layout& layout) {
-  if (value.kind() == Json::Kind::array) return print_records(format, value.items(), layout);
-  print_record(format, value, layout);
-}
-
-std::string to_yaml(const Json& value) {
-  return yaml_block(value, "") + "\n";
-}
-
-std::string csv_line(const Json::Array& cells) {
+std::string csv_line(const json::Array& cells) {
   Row fields;
-  for (const Json& cell : cells) {
+  for (const json::View cell : cells) {
     const std::string text = cell_text(cell, ";");
     const bool number = is_decimal(text) || (is_amount(cell) && !text.starts_with('$'));
     fields.push_back(number ? text : csv_text(text));

@@ -4,7 +4,9 @@
 #include <string>
 #include <vector>
 
+#include "base/json/json.h"
 #include "base/json/tree.h"
+#include "base/json/yaml.h"
 #include "cli/framework/command.h"
 
 namespace berth::cli {
@@ -30,26 +32,31 @@ struct Layout {
 
 // Prints an array of objects. No records gives [] or a bare CSV header. Tables neutralise control
 // characters; in CSV, text that a spreadsheet would run as a formula gets a leading apostrophe.
-void print_records(Format format, const Json::Array& records, const Layout& layout = {});
+void print_records(Format format, const json::Array& records, const Layout& layout = {});
 
 // Prints one object: as such in JSON and YAML, as one row in CSV, as a line for each key in a table.
-void print_record(Format format, const Json& record, const Layout& layout = {});
+void print_record(Format format, const json::Value& record, const Layout& layout = {});
 
-// print_records() for an array, print_record() for an object: `print_json(format, reply["nodes"])`.
-void print_json(Format format, const Json& value, const Layout& layout = {});
+std::string csv_line(const json::Array& cells);
 
-template <std::same_as<json::Array> Records>
+// Deprecated: these take the old tree.
+template <std::same_as<Json::Array> Records>
 void print_records(Format format, const Records& records, const Layout& layout = {}) {
-  print_json(format, Json(json::Value(records)), layout);
+  print_records(format, Json(records).value().get_array(), layout);
 }
-template <typename Record>
-  requires std::same_as<Record, json::Value> || std::same_as<Record, json::Object>
+template <std::same_as<Json> Record>
 void print_record(Format format, const Record& record, const Layout& layout = {}) {
-  print_record(format, Json(json::Value(record)), layout);
+  print_record(format, record.value(), layout);
 }
-
-std::string to_yaml(const Json& value);
-std::string csv_line(const Json::Array& cells);
+template <std::same_as<Json> Record>
+std::string to_yaml(const Record& record) {
+  return json::to_yaml(record.value());
+}
+template <std::same_as<Json::Array> Cells = Json::Array>
+std::string csv_line(const Cells& cells) {
+  return csv_line(Json(cells).value().get_array());
+}
+using json::to_yaml;
 
 // For people: $148,000.00
 std::string dollars(Money amount);

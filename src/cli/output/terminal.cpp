@@ -9,7 +9,7 @@
 #include <cstring>
 
 #include "base/core/text.h"
-#include "base/json/unicode.h"
+#include "base/core/unicode.h"
 
 namespace berth::cli {
 namespace {

@@ -1,5 +1,6 @@
 #include "fleet/file/codecs.h"
 
+#include "base/json/yaml.h"
 #include "fleet/bounds.h"
 #include "fleet/names.h"
 
@@ -26,7 +27,7 @@ Codec<std::string> checked_codec(std::function<Result<>(std::string_view)> check
         BERTH_TRY(check(text));
         return std::string(text);
       },
-      yaml_scalar);
+      json::yaml_string);
 }
 
 // Money's notation serves for every decimal here, and keeps them exact.
@@ -113,7 +114,7 @@ Codec<std::string> choice_codec(std::vector<std::string> choices) {
         if (choice == choices.end()) return fail("{} is not known; {}", quote(text), suggest(text, choices));
         return *choice;
       },
-      yaml_scalar);
+      json::yaml_string);
 }
 
 Codec<bool> flag_codec() {

@@ -1,5 +1,6 @@
 #include "fleet/file/schema.h"
 
+#include "base/json/yaml.h"
 #include "fleet/bounds.h"
 #include "fleet/names.h"
 
@@ -26,9 +27,9 @@ Parsed<std::vector<std::string>> read_nodes(const Yaml& value) {
 std::string write_nodes(const std::vector<std::string>& nodes) {
   constexpr std::size_t kWidth = 100;
   const auto patterns = fold_nodes(nodes);
-  if (patterns.size() == 1 && !parse_integer(patterns.front())) return yaml_scalar(patterns.front());
+  if (patterns.size() == 1 && !parse_integer(patterns.front())) return json::yaml_string(patterns.front());
   std::vector<std::string> written(patterns.size());
-  std::ranges::transform(patterns, written.begin(), yaml_scalar);
+  std::ranges::transform(patterns, written.begin(), json::yaml_string);
   const std::string line = "[" + join(written, ", ") + "]";
   return line.size() <= kWidth ? line : "\n  - " + join(written, "\n  - ");
 }
@@ -88,7 +89,7 @@ Parsed<std::string> read_argument(const Yaml& value) {
 
 Codec<std::vector<std::string>> command_codec() {
   using Words = std::vector<std::string>;
-  const auto codec = list_codec<Words, std::string>({read_argument, yaml_scalar});
+  const auto codec = list_codec<Words, std::string>({read_argument, json::yaml_string});
   return {[codec](const Yaml& value) -> Parsed<Words> {
             Words words = BERTH_TRY(codec.read(value));
             if (words.empty() || words.front().empty())
@@ -133,7 +134,7 @@ Fields<Policy> policy_fields() {
       field("pod_idle_rate", &Policy::pod_idle_rate_permille, rate),
       field("term_discounts", &Policy::term_discounts_permille, term_discounts_codec()),
       field("webhook_hosts", &Policy::webhook_hosts,
-            list_codec<std::vector<std::string>, std::string>({read_webhook_host, yaml_scalar})),
+            list_codec<std::vector<std::string>, std::string>({read_webhook_host, json::yaml_string})),
       field("requests_per_second", &Policy::requests_per_second, integer_codec(0, 1'000'000)),
   };
 }

@@ -9,7 +9,6 @@
 
 #include "base/core/text.h"
 #include "fleet/bounds.h"
-#include "fleet/names.h"
 
 namespace berth::fleet {
 namespace {
@@ -187,20 +186,6 @@ Parsed<Yaml::Ref> parse_yaml(const std::string& text) {
         std::clamp(unclosed ? first.open_line() : error.mark.line + 1, 1, static_cast<int>(lines.size()));
     return fault(line, "this is not valid YAML ({}); {}", quote(error.msg), syntax_hint(lines[line - 1]));
   }
-}
-
-std::string yaml_scalar(std::string_view text) {
-  const std::string lower = to_lower(text);
-  const bool is_keyword = lower == "null" || lower == "true" || lower == "false" || lower == "yes" ||
-                          lower == "no" || lower == "on" || lower == "off";
-  if (check_name(text, kLongestNodeName) && lower.front() >= 'a' && !is_keyword) return std::string(text);
-  std::string quoted = "\"";
-  for (const char letter : text) {
-    const auto byte = static_cast<unsigned char>(letter);
-    if (letter == '"' || letter == '\\') quoted += '\\';
-    quoted += byte < 0x20 || byte == 0x7F ? fmt::format("\\x{:02x}", byte) : std::string(1, letter);
-  }
-  return quoted + '"';
 }
 
 }  // namespace berth::fleet

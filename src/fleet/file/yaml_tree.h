@@ -31,7 +31,4 @@ struct Yaml {
 // Reads one document of UTF-8. Refuses repeated keys, deep nesting, and aliases that multiply.
 Parsed<Yaml::Ref> parse_yaml(const std::string& text);
 
-// `text` as a scalar that reads back as itself, and as text, in any context.
-std::string yaml_scalar(std::string_view text);
-
 }  // namespace berth::fleet

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "base/core/text.h"
+#include "base/json/json.h"
 #include "base/json/size.h"
 #include "fleet/bounds.h"
 #include "fleet/import/amounts.h"
@@ -12,29 +13,19 @@
 namespace berth::fleet {
 namespace {
 
-namespace json = boost::json;
-
-using Path = std::initializer_list<std::string_view>;
-
-const json::value* find(const json::value& root, Path path) {
-  const json::value* value = &root;
-  for (const std::string_view key : path) {
-    value = value != nullptr && value->is_object() ? value->get_object().if_contains(key) : nullptr;
-  }
-  return value;
+// Empty unless it is text or an integer.
+std::string scalar_text(json::View value) {
+  return value.value().is_int64() ? std::to_string(value.integer()) : value.text();
 }
 
-// Empty if there is no such text or integer.
-std::string text_at(const json::value& root, Path path) {
-  const json::value* value = find(root, path);
-  if (value != nullptr && value->is_int64()) return std::to_string(value->get_int64());
-  return value != nullptr && value->is_string() ? std::string(value->get_string()) : "";
+std::string capacity_of(json::View node, std::string_view resource) {
+  return scalar_text(node["status"]["capacity"][resource]);
 }
 
 // The first of these labels that the node has.
-std::string label(const json::value& node, Path keys) {
+std::string label(json::View node, std::initializer_list<std::string_view> keys) {
   for (const std::string_view key : keys) {
-    if (std::string value = text_at(node, {"metadata", "labels", key}); !value.empty()) return value;
+    if (std::string value = scalar_text(node["metadata"]["labels"][key]); !value.empty()) return value;
   }
   return {};
 }
@@ -50,7 +41,7 @@ constexpr std::array<std::pair<std::string_view, std::string_view>, 6> kResource
 }};
 
 // The count and the model.
-std::pair<std::string, std::string> gpus_of(const json::value& node) {
+std::pair<std::string, std::string> gpus_of(json::View node) {
   std::string model =
       label(node, {"nvidia.com/gpu.product", "amd.com/gpu.product-name", "aliyun.accelerator/nvidia_name",
                    "cloud.google.com/gke-accelerator", "k8s.amazonaws.com/accelerator"});
@@ -59,15 +50,15 @@ std::pair<std::string, std::string> gpus_of(const json::value& node) {
   if (std::string count = label(node, {"nvidia.com/gpu.count"}); bare_number(count) > 0)
     return {count, model};
   for (const auto& [resource, assumed] : kResources) {
-    const std::string count = text_at(node, {"status", "capacity", resource});
+    const std::string count = capacity_of(node, resource);
     if (!count.empty() && count != "0") return {count, model.empty() ? std::string(assumed) : model};
   }
   return {"0", model};
 }
 
 // Unlike people, Kubernetes means a thousand by k and a billion by G.
-std::string memory_of(const json::value& node) {
-  std::string quantity = text_at(node, {"status", "capacity", "memory"});
+std::string memory_of(json::View node) {
+  std::string quantity = capacity_of(node, "memory");
   const std::size_t power =
       quantity.empty() ? std::string::npos : std::string_view("kMGT").find(quantity.back());
   if (power == std::string::npos) return quantity;
@@ -75,16 +66,16 @@ std::string memory_of(const json::value& node) {
   return fmt::format("{}e{}", quantity, 3 * (power + 1));
 }
 
-std::string property_of(const json::value& node, Property property) {
+std::string property_of(json::View node, Property property) {
   switch (property) {
     case Property::name:
-      return text_at(node, {"metadata", "name"});
+      return scalar_text(node["metadata"]["name"]);
     case Property::gpus:
       return gpus_of(node).first;
     case Property::model:
       return gpus_of(node).second;
     case Property::vcpus:
-      return text_at(node, {"status", "capacity", "cpu"});
+      return capacity_of(node, "cpu");
     case Property::memory:
       return memory_of(node);
     case Property::gpu_memory:
@@ -103,38 +94,38 @@ std::string property_of(const json::value& node, Property property) {
   return {};
 }
 
-Parsed<json::array> parse_nodes(std::string_view text) {
+Parsed<json::Array> parse_nodes(std::string_view text) {
   if (count_json_parts(text) > kMostInventoryParts) {
     return fault(0,
                  "this JSON has more than the limit of {} keys and values; import the output of 'kubectl get "
                  "nodes -o json', or a CSV",
                  kMostInventoryParts);
   }
-  json::stream_parser parser({}, {.max_depth = 64});
-  json::error_code error;
+  // Unlike json::parse(), this says where the text goes wrong.
+  boost::json::stream_parser parser({}, {.max_depth = 64});
+  boost::json::error_code error;
   const std::size_t used = parser.write(text, error);
   if (!error) parser.finish(error);
   if (error) {
     return fault(static_cast<int>(std::ranges::count(text.substr(0, used), '\n')) + 1,
                  "this is not valid JSON ({}); save 'kubectl get nodes -o json' again", error.message());
   }
-  json::value root = parser.release();
+  json::Value root = parser.release();
   if (root.is_array()) return std::move(root.get_array());
-  json::value* items = root.is_object() ? root.get_object().if_contains("items") : nullptr;
+  json::Value* items = root.is_object() ? root.get_object().if_contains("items") : nullptr;
   if (items != nullptr && items->is_array()) return std::move(items->get_array());
-  json::array one;
+  json::Array one;
   one.push_back(std::move(root));
   return one;
 }
 
-Parsed<> check_label_is_used(const json::array& nodes, const std::string& key) {
+Parsed<> check_label_is_used(const json::Array& nodes, const std::string& key) {
   constexpr std::size_t kMostSuggested = 10'000;
   std::set<std::string> keys;
-  for (const json::value& node : nodes) {
-    const json::value* labels = find(node, {"metadata", "labels"});
-    if (labels == nullptr || !labels->is_object()) continue;
-    if (labels->get_object().contains(key)) return {};
-    for (const auto& each : labels->get_object()) {
+  for (const json::View node : nodes) {
+    const json::Object& labels = node["metadata"]["labels"].members();
+    if (labels.contains(key)) return {};
+    for (const auto& each : labels) {
       if (keys.size() < kMostSuggested) keys.emplace(each.key());
     }
   }
@@ -144,7 +135,7 @@ Parsed<> check_label_is_used(const json::array& nodes, const std::string& key) {
 }  // namespace
 
 Parsed<Table> read_kubernetes_nodes(std::string_view text, const Mappings& mappings) {
-  const json::array nodes = BERTH_TRY(parse_nodes(text));
+  const json::Array nodes = BERTH_TRY(parse_nodes(text));
   if (nodes.size() > kMostNodes) return fault(0, "there are more than {} nodes", kMostNodes);
   Table table;
   for (const auto property : {Property::name, Property::gpus, Property::model, Property::vcpus,
@@ -162,8 +153,8 @@ Parsed<Table> read_kubernetes_nodes(std::string_view text, const Mappings& mappi
     table.columns[property] = column;
     table.header.cells.push_back(field_name(property));
   }
-  for (const json::value& node : nodes) {
-    const std::string kind = text_at(node, {"kind"});
+  for (const json::View node : nodes) {
+    const std::string kind = scalar_text(node["kind"]);
     if ((!kind.empty() && kind != "Node") || property_of(node, Property::name).empty()) {
       return fault(0, "item {} is not a Kubernetes node; import the output of 'kubectl get nodes -o json'",
                    table.rows.size() + 1);

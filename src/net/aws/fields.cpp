@@ -1,6 +1,6 @@
 #include "net/aws/fields.h"
 
-#include <boost/json/parse.hpp>
+#include "base/json/json.h"
 
 namespace berth::aws {
 
@@ -11,14 +11,12 @@ std::optional<std::string> field(const Fields& fields, std::string_view name) {
 }
 
 std::optional<Fields> parse_json_fields(std::string_view text) {
-  boost::json::error_code error;
-  const boost::json::value document = boost::json::parse(text, error);
-  if (error || !document.is_object()) return std::nullopt;
+  const Result<json::Value> document = json::parse(text);
+  if (!document || !document->is_object()) return std::nullopt;
   Fields fields;
-  for (const auto& member : document.get_object()) {
-    const auto& value = member.value();
-    if (value.is_string()) fields.emplace(member.key(), std::string_view(value.get_string()));
-    if (value.is_int64()) fields.emplace(member.key(), std::to_string(value.get_int64()));
+  for (const auto& [key, value] : document->get_object()) {
+    if (value.is_string()) fields.emplace(key, json::View(value).text());
+    if (value.is_int64()) fields.emplace(key, json::compact(value));
   }
   return fields;
 }

@@ -4,22 +4,10 @@
 #include <map>
 
 #include "base/core/text.h"
+#include "base/core/unicode.h"
 
 namespace berth::aws {
 namespace {
-
-// Takes one UTF-8 character off the front, as its bytes packed into a number.
-char32_t take_character(std::string_view& text) {
-  char32_t packed = static_cast<unsigned char>(text.front());
-  std::size_t length = 1;
-  for (; length < std::min<std::size_t>(4, text.size()); ++length) {
-    const auto byte = static_cast<unsigned char>(text[length]);
-    if ((byte & 0xC0U) != 0x80) break;
-    packed = packed << 8U | byte;
-  }
-  text.remove_prefix(length);
-  return packed;
-}
 
 constexpr std::size_t kWordBits = 64;
 
@@ -43,7 +31,7 @@ ApiResult<Wildcard> Wildcard::compile(std::string_view pattern) {
     const bool escaped = rest.front() == '\\' && rest.size() > 1;
     if (escaped) rest.remove_prefix(1);
     const std::string_view before = rest;
-    const char32_t character = take_character(rest);
+    const char32_t character = take_character(rest).code;
     const std::string_view bytes = before.substr(0, before.size() - rest.size());
     const std::size_t word = wildcard.length_ / kWordBits;
     if (!escaped && (character == '*' || character == '?')) {
@@ -94,7 +82,7 @@ bool Wildcard::matches(std::string_view text) const {
   States states{1};
   skip_optional(states);
   while (!text.empty()) {
-    const char32_t character = take_character(text);
+    const char32_t character = take_character(text).code;
     const auto literal =
         std::ranges::lower_bound(literals_, character, {}, &std::pair<char32_t, States>::first);
     const States& equal = literal != literals_.end() && literal->first == character ? literal->second : kNone;

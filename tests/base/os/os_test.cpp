@@ -127,11 +127,11 @@ std::string logged(log::Format format) {
 
 TEST(Log, KeepsEachRecordOnOneHarmlessLine) {
   EXPECT_EQ(logged(log::Format::kLogfmt),
-            R"(Z level=warning msg="a \"b\"\nc" n=3 ok=true word=x odd="é\u001b\u009b" bytes="\u00ff")"
+            R"(Z level=warning msg="a \"b\"\nc" n=3 ok=true word=x odd="é\u001b\u009b" bytes="�")"
             "\n");
   EXPECT_EQ(logged(log::Format::kJson),
             R"(Z","level":"warning","msg":"a \"b\"\nc","n":3,"ok":true,"word":"x","odd":"é\u001b\u009b",)"
-            R"("bytes":"\u00ff"})"
+            R"("bytes":"�"})"
             "\n");
 }
 

@@ -1,4 +1,4 @@
-#include "base/core/saved_text.h"
+#include "base/core/encoding.h"
 #include "cli/api_calls.h"
 #include "cli/output/terminal.h"
 #include "fleet/bounds.h"

@@ -1,0 +1,75 @@
+#include "base/core/encoding.h"
+
+#include <unicode/ucnv.h>
+#include <unicode/ucsdet.h>
+#include <algorithm>
+#include <array>
+
+namespace berth {
+namespace {
+
+// What editors put in unseen, and what it stands for.
+constexpr std::array<std::pair<std::string_view, std::string_view>, 7> kUnseen{{{"\r\r\n", "\n"},
+                                                                                {"\r\n", "\n"},
+                                                                                {"\r", "\n"},
+                                                                                {"\uFEFF", ""},
+                                                                                {"\u200B", ""},
+                                                                                {"\u00A0", " "},
+                                                                                {"\u202F", " "}}};
+
+tl::unexpected<Error> not_text() {
+  return fail(
+      "this cannot be read as text; save it again as UTF-8. If it is a workbook, save the sheet as CSV; if it "
+      "is compressed, unpack it with gunzip first");
+}
+
+Result<std::string> tidy(std::string_view utf8) {
+  if (utf8.find('\0') != std::string_view::npos) return not_text();
+  std::string text;
+  text.reserve(utf8.size());
+  while (!utf8.empty()) {
+    const bool ordinary = utf8.front() != '\r' && static_cast<unsigned char>(utf8.front()) < 0x80;
+    const auto begins = [&](const auto& pair) { return utf8.starts_with(pair.first); };
+    const auto* const unseen = ordinary ? kUnseen.end() : std::ranges::find_if(kUnseen, begins);
+    text += unseen == kUnseen.end() ? utf8.substr(0, 1) : unseen->second;
+    utf8.remove_prefix(unseen == kUnseen.end() ? 1 : unseen->first.size());
+  }
+  return text;
+}
+
+Result<std::string> convert(std::string_view bytes, const char* encoding) {
+  const auto write = [&](std::string& out, UErrorCode& status) {
+    return ucnv_convert("UTF-8", encoding, out.data(), static_cast<std::int32_t>(out.size()), bytes.data(),
+                        static_cast<std::int32_t>(bytes.size()), &status);
+  };
+  std::string utf8;
+  UErrorCode measuring = U_ZERO_ERROR;
+  UErrorCode status = U_ZERO_ERROR;
+  utf8.resize(static_cast<std::size_t>(write(utf8, measuring)));
+  write(utf8, status);
+  if (status > U_ZERO_ERROR) return not_text();
+  return tidy(utf8);
+}
+
+}  // namespace
+
+Result<std::string> decode_text(std::string_view bytes) {
+  UErrorCode status = U_ZERO_ERROR;
+  const char* marked =
+      ucnv_detectUnicodeSignature(bytes.data(), static_cast<std::int32_t>(bytes.size()), nullptr, &status);
+  return marked != nullptr ? convert(bytes, marked) : tidy(bytes);
+}
+
+Result<std::string> detect_and_decode_text(std::string_view bytes) {
+  // Of 100. ICU gives this much to an encoding that is merely possible, as UTF-16 is for almost any bytes.
+  constexpr int kNoEvidence = 10;
+  if (bytes.empty()) return std::string();
+  UErrorCode status = U_ZERO_ERROR;
+  const icu::LocalUCharsetDetectorPointer detector(ucsdet_open(&status));
+  ucsdet_setText(detector.getAlias(), bytes.data(), static_cast<std::int32_t>(bytes.size()), &status);
+  const UCharsetMatch* match = ucsdet_detect(detector.getAlias(), &status);
+  if (match == nullptr || ucsdet_getConfidence(match, &status) <= kNoEvidence) return not_text();
+  return convert(bytes, ucsdet_getName(match, &status));
+}
+
+}  // namespace berth
