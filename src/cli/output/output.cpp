@@ -129,11 +129,11 @@ std::string csv(const json::Array& records, const Layout& layout) {
     for (const Column& column : columns_of(records, layout)) keys.push_back(column.key);
   }
   if (keys.empty()) return "";
-  std::string out = csv_line(json::Array(keys.begin(), keys.end()));
+  std::string out = csv_row(json::Array(keys.begin(), keys.end()));
   for (const json::View record : records) {
     json::Array cells;
     for (const std::string& key : keys) cells.push_back(look_up(record, key).value());
-    out += csv_line(cells);
+    out += csv_row(cells);
   }
   return out;
 }
@@ -185,7 +185,7 @@ void print_record(Format format, const json::Value& record, const Layout& layout
   print(out);
 }
 
-std::string csv_line(const json::Array& cells) {
+std::string csv_row(const json::Array& cells) {
   Row fields;
   for (const json::View cell : cells) {
     const std::string text = cell_text(cell, ";");

@@ -37,7 +37,7 @@ void print_records(Format format, const json::Array& records, const Layout& layo
 // Prints one object: as such in JSON and YAML, as one row in CSV, as a line for each key in a table.
 void print_record(Format format, const json::Value& record, const Layout& layout = {});
 
-std::string csv_line(const json::Array& cells);
+std::string csv_row(const json::Array& cells);
 
 // Deprecated: these take the old tree.
 template <std::same_as<Json::Array> Records>
@@ -52,9 +52,8 @@ template <std::same_as<Json> Record>
 std::string to_yaml(const Record& record) {
   return json::to_yaml(record.value());
 }
-template <std::same_as<Json::Array> Cells = Json::Array>
-std::string csv_line(const Cells& cells) {
-  return csv_line(Json(cells).value().get_array());
+inline std::string csv_line(const Json::Array& cells) {
+  return csv_row(Json(cells).value().get_array());
 }
 using json::to_yaml;
 
