@@ -1,5 +1,6 @@
 #include "client/api_client.h"
 
+#include "base/core/invariant.h"
 #include "client/classify.h"
 #include "client/connection.h"
 #include "net/http/lines.h"
@@ -38,6 +39,26 @@ Outcome<Call> prepare(const Connection& connection, std::string_view method, std
 
 }  // namespace
 
+ApiRequest ApiRequest::of(std::string_view method, std::string_view path, json::Value fields,
+                          const Ids& ids) {
+  ApiRequest request{std::string(method), std::string(path)};
+  for (const std::string& id : ids) {
+    const std::size_t brace = request.path.find('{');
+    invariant(brace != std::string::npos, "the path has a place for each id");
+    request.path.replace(brace, request.path.find('}') - brace + 1, path_segment(id));
+  }
+  invariant(request.path.find('{') == std::string::npos, "there is an id for each place in the path");
+  if (method == "GET") {
+    for (const auto& [name, value] : fields.as_object()) {
+      if (value.is_null() || value == false) continue;
+      request.query.emplace_back(name, value.is_string() ? json::View(value).text() : json::compact(value));
+    }
+  } else if (method != "DELETE") {
+    request.body = std::move(fields);
+  }
+  return request;
+}
+
 ApiClient::ApiClient(const Client& client) : connection_(Connection::of(client)) {}
 
 Outcome<Json> ApiClient::get(std::string_view path, const Query& query) const {
@@ -58,14 +79,13 @@ Outcome<Json> ApiClient::remove(std::string_view path, const Query& query) const
 
 Outcome<Json> ApiClient::call(std::string_view method, std::string_view path, const Query& query,
                               const Json& body) const {
-  return Json(BERTH_TRY(send(method, path, query, body.value())));
+  return Json(BERTH_TRY(send({std::string(method), std::string(path), query, body.value()})));
 }
 
-Outcome<json::Value> ApiClient::send(std::string_view method, std::string_view path, const Query& query,
-                                     const json::Value& body) const {
-  Call prepared = BERTH_TRY(prepare(*connection_, method, path, query));
-  if (!body.is_null()) {
-    prepared.request.body = json::compact(body);
+Outcome<json::Value> ApiClient::send(const ApiRequest& request) const {
+  Call prepared = BERTH_TRY(prepare(*connection_, request.method, request.path, request.query));
+  if (!request.body.is_null()) {
+    prepared.request.body = json::compact(request.body);
     prepared.request.headers.push_back({"Content-Type", "application/json"});
   }
   const http::Response response = BERTH_TRY(connection_->send(prepared));
@@ -75,24 +95,24 @@ Outcome<json::Value> ApiClient::send(std::string_view method, std::string_view p
   return *std::move(reply);
 }
 
-Outcome<json::Value> ApiClient::join_pages(std::string_view path, std::string_view key, Query query) const {
+Outcome<json::Value> ApiClient::join_pages(ApiRequest request, std::string_view key) const {
   json::Array items;
-  query.emplace_back("after", "");
+  request.query.emplace_back("after", "");
   do {
-    const json::Value reply = BERTH_TRY(send("GET", path, query, {}));
+    const json::Value reply = BERTH_TRY(send(request));
     const json::View page(reply);
     if (!page[key].value().is_array()) {
       return Failure{Failure::Kind::unreachable, "",
                      fmt::format("the reply has no {}. Is the endpoint a Berth server?", key)};
     }
     for (const json::Value& item : page[key].items()) items.push_back(item);
-    query.back().second = page["next"].text();
-  } while (!query.back().second.empty());
+    request.query.back().second = page["next"].text();
+  } while (!request.query.back().second.empty());
   return json::Value(std::move(items));
 }
 
-Failure ApiClient::unreadable(std::string_view method, std::string_view path, std::string_view why) {
-  return garbled(describe_call(method, path), why);
+Failure ApiClient::unreadable(const ApiRequest& request, std::string_view why) {
+  return garbled(describe_call(request.method, request.path), why);
 }
 
 Outcome<std::string> ApiClient::get_text(std::string_view path, const Query& query) const {

@@ -22,42 +22,70 @@ Result<T> decode(const Value& from);
 
 namespace berth::client {
 
+// One request of a Berth server's JSON API.
+struct ApiRequest {
+  // Parameters with an empty value are left out.
+  using Query = std::vector<std::pair<std::string, std::string>>;
+  // What stands for each {name} of a path, in order.
+  using Ids = std::vector<std::string>;
+
+  // For an operation of src/api.
+  template <typename Operation>
+  static ApiRequest of(const Operation& operation, const typename Operation::Request& fields = {},
+                       const Ids& ids = {}) {
+    return of(operation.method, operation.path, json::encode(fields), ids);
+  }
+  static ApiRequest of(std::string_view method, std::string_view path, json::Value fields, const Ids& ids);
+
+  std::string method;
+  std::string path;
+  Query query;
+  json::Value body;  // null for none
+};
+
 // A Berth server's JSON API. Every attempt of one call carries the same amz-sdk-invocation-id, by which
 // the server knows a repeat, so changes are retried too. A refusal's code and message are the server's.
 // A reply that lacks a field of its struct, or has one of the wrong kind, is a failure that names the route
-// and the field. Ask for a json::Value to take a reply as it is; one with no body is null. Thread-safe.
+// and the field. Thread-safe.
 //
-//   const auto node = BERTH_TRY(api.post<api::Node>("/v1/admin/nodes/" + path_segment(name) + "/restore"));
+//   const api::Node node = BERTH_TRY(server.call(api::kFailNode, {.reason = "Xid 79"}, {name}));
+//   const std::vector<api::Node> nodes = BERTH_TRY(server.list(api::kListNodes, {.island = "east-a1"}));
 class ApiClient {
  public:
-  // Parameters with an empty value are left out.
-  using Query = std::vector<std::pair<std::string, std::string>>;
+  using Query = ApiRequest::Query;
 
   explicit ApiClient(const Client& client);
   explicit ApiClient(std::shared_ptr<Connection> connection) : connection_(std::move(connection)) {}
 
+  template <typename Operation>
+  Outcome<typename Operation::Reply> call(const Operation& operation,
+                                          const typename Operation::Request& fields = {},
+                                          const ApiRequest::Ids& ids = {}) const {
+    return call<typename Operation::Reply>(ApiRequest::of(operation, fields, ids));
+  }
+
+  // The items on every page of a listing.
+  template <typename Operation, typename Items = decltype(Operation::Reply::items)>
+  Outcome<Items> list(const Operation& operation, const typename Operation::Request& fields = {}) const {
+    return list<typename Items::value_type>(ApiRequest::of(operation, fields));
+  }
+
+  // These let the caller choose the type. A json::Value takes the reply as it is, and is null if it is empty.
+  template <typename Reply>
+  Outcome<Reply> call(const ApiRequest& request) const {
+    return read<Reply>(request, BERTH_TRY(send(request)));
+  }
+  template <typename Item>
+  Outcome<std::vector<Item>> list(const ApiRequest& request, std::string_view key = Item::kListKey) const {
+    return read<std::vector<Item>>(request, BERTH_TRY(join_pages(request, key)));
+  }
   template <typename Reply>
   Outcome<Reply> get(std::string_view path, const Query& query = {}) const {
-    return call<Reply>("GET", path, query);
+    return call<Reply>({"GET", std::string(path), query});
   }
-
-  template <typename Reply, typename Body = json::Object>
-  Outcome<Reply> post(std::string_view path, const Body& body = {}) const {
-    return call<Reply>("POST", path, {}, json::encode(body));
-  }
-
-  // Any method. A null body sends none.
-  template <typename Reply>
-  Outcome<Reply> call(std::string_view method, std::string_view path, const Query& query = {},
-                      const json::Value& body = {}) const {
-    return read<Reply>(method, path, BERTH_TRY(send(method, path, query, body)));
-  }
-
-  // The items under `key` on every page of a listing.
-  template <typename Item>
-  Outcome<std::vector<Item>> list(std::string_view path, std::string_view key,
-                                  const Query& query = {}) const {
-    return read<std::vector<Item>>("GET", path, BERTH_TRY(join_pages(path, key, query)));
+  template <typename Reply, typename Body>
+  Outcome<Reply> post(std::string_view path, const Body& body) const {
+    return call<Reply>({"POST", std::string(path), {}, json::encode(body)});
   }
 
   // Deprecated: these give the old tree.
@@ -84,15 +112,14 @@ class ApiClient {
                          std::chrono::milliseconds idle_timeout = {}) const;
 
  private:
-  Outcome<json::Value> send(std::string_view method, std::string_view path, const Query& query,
-                            const json::Value& body) const;
-  Outcome<json::Value> join_pages(std::string_view path, std::string_view key, Query query) const;
-  static Failure unreadable(std::string_view method, std::string_view path, std::string_view why);
+  Outcome<json::Value> send(const ApiRequest& request) const;
+  Outcome<json::Value> join_pages(ApiRequest request, std::string_view key) const;
+  static Failure unreadable(const ApiRequest& request, std::string_view why);
 
   template <typename Reply>
-  static Outcome<Reply> read(std::string_view method, std::string_view path, const json::Value& document) {
+  static Outcome<Reply> read(const ApiRequest& request, const json::Value& document) {
     Result<Reply> reply = json::decode<Reply>(document);
-    if (!reply) return unreadable(method, path, reply.error().message);
+    if (!reply) return unreadable(request, reply.error().message);
     return *std::move(reply);
   }
 
