@@ -7,18 +7,10 @@
 #include <utility>
 #include <vector>
 
-#include "base/json/json.h"
+#include "base/json/codec.h"
 #include "base/json/tree.h"
 #include "berth/client.h"
 #include "client/try.h"
-
-// From base/json/codec.h, which comes with the structs of src/api.
-namespace berth::json {
-template <typename T>
-Value encode(const T& value);
-template <typename T>
-Result<T> decode(const Value& from);
-}  // namespace berth::json
 
 namespace berth::client {
 
