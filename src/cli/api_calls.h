@@ -1,7 +1,6 @@
 #pragma once
 
-// What the commands that use a Berth server's JSON API share. An option stands for the field of the same
-// name: --instance-type for instance_type. The server checks the values.
+// Deprecated: cli/shared/api_calls.h has the same for the structs of src/api.
 
 #include <initializer_list>
 #include <string>
@@ -10,18 +9,12 @@
 
 #include "cli/framework/client_options.h"
 #include "cli/output/output.h"
+#include "cli/shared/api_calls.h"
 
 namespace berth::cli {
 
 using Names = std::initializer_list<std::string_view>;
 using Query = client::ApiClient::Query;
-
-// For the operator: --account and --all-accounts.
-Option account_option();
-Option all_accounts_option();
-
-// --dry-run, for a change that the server can rehearse.
-Option rehearsal_option();
 
 // Of those options that were given.
 Query query_of(const Arguments& arguments, Names texts, Names switches = {});
@@ -35,15 +28,8 @@ std::string path_to(std::string_view start, const Arguments& arguments, std::str
 Result<Json::Array> fetch_all(const client::ApiClient& api, std::string_view path, Query query,
                               std::string_view key);
 
-// "55.04" as $55.04.
-std::string in_dollars(const Json& amount);
-
 // Prints a record or an array of them. A table shows the keys in `amounts` as dollars.
 Exit show(const Arguments& arguments, const Json& value, const Layout& layout = {}, Names amounts = {});
-
-// Fetches and prints a listing. A table of every account's reservations says whose each is.
-Result<Exit> show_list(const Arguments& arguments, std::string_view path, Query query, std::string_view key,
-                       const Layout& layout, Names amounts = {});
 
 // The GPUs of each pod of a pod reservation: "2 x A10".
 std::string describe_pod_shape(const Json& reservation);
@@ -59,7 +45,6 @@ struct Change {
   std::string_view where_to_look;  // the command that shows whether it was made, if the reply is lost
   std::string done;
 };
-Result<Exit> send_change(const Arguments& arguments, const Change& change, const Layout& layout = {},
-                         Names amounts = {});
+Result<Exit> send_change(const Arguments& arguments, const Change& change, const Layout& layout = {});
 
 }  // namespace berth::cli

@@ -1,13 +1,12 @@
+#include "api/market.h"
 #include "base/core/text.h"
-#include "cli/api_calls.h"
 #include "cli/output/terminal.h"
 #include "cli/shared/acting.h"
+#include "cli/shared/api_calls.h"
 #include "controllers/kube/decide/objects.h"
 
 namespace berth::cli {
 namespace {
-
-constexpr const char* kWherePodsShow = "berth pods list";
 
 Layout pods_layout() {
   return {.table = {{"id"},
@@ -28,6 +27,10 @@ Layout pods_layout() {
           .when_empty = "No pod reservations."};
 }
 
+ChangeReport pods_report() {
+  return {.where_to_look = "berth pods list", .layout = pods_layout(), .amount = "idle_cost"};
+}
+
 // Rounded up, so that the pod fits its slot. With no unit it would mean bytes, which nobody intends.
 std::optional<std::int64_t> read_mebibytes(std::string_view text) {
   constexpr std::int64_t kMebibyte = 1 << 20;
@@ -37,85 +40,80 @@ std::optional<std::int64_t> read_mebibytes(std::string_view text) {
   return (*bytes + kMebibyte - 1) / kMebibyte;
 }
 
-Result<Json> read_shape(const Arguments& arguments) {
+Result<api::PodShape> read_shape(const Arguments& arguments) {
   const std::string cpu = arguments.text("--cpu");
   const std::string memory = arguments.text("--memory");
   const auto millicpus = kube::parse_quantity(cpu, 1000);
   const auto memory_mib = read_mebibytes(memory);
   if (!millicpus) return fail("--cpu needs a number of vCPUs such as 16 or 500m, not {}", quote(cpu));
   if (!memory_mib) return fail("--memory needs an amount with its unit, such as 32Gi, not {}", quote(memory));
-  Json shape = BERTH_TRY(body_of(arguments, {"--accelerator"}, {"--gpus"}));
-  return shape.set("millicpus", *millicpus).set("memory_mib", *memory_mib);
+  const int gpus = BERTH_TRY(arguments.integer("--gpus"));
+  return api::PodShape{arguments.text("--accelerator"), gpus, *millicpus, *memory_mib};
 }
 
 // Today's, which go by the pod's largest share of a node.
-client::Outcome<Json> pod_rates(const client::ApiClient& api, const Json& cluster, const Json& shape) {
-  Query query{{"cluster", cluster.text()}, {"accelerator", shape["accelerator"].text()}};
-  for (const char* key : {"gpus", "millicpus", "memory_mib"}) query.emplace_back(key, shape[key].compact());
-  return api.get("/v1/pod-rates", query);
+Result<std::string> describe_rates(const Arguments& arguments, const std::string& cluster,
+                                   const api::PodShape& shape) {
+  const client::ApiClient server = BERTH_TRY(open_api(arguments));
+  const api::PodRates rates = BERTH_TRY(server.call(
+      api::kGetPodRates, {shape.accelerator, shape.gpus, shape.millicpus, shape.memory_mib, cluster}));
+  return fmt::format("{} an hour in use and {} idle", dollars(rates.used), dollars(rates.idle));
 }
 
 Result<Exit> reserve_pods(const Arguments& arguments) {
-  Json body = BERTH_TRY(body_of(arguments, {"--cluster", "--start", "--end"}, {"--count"}, {"--dry-run"}));
-  const client::Tags tags = BERTH_TRY(read_tags(arguments));
-  body.set("shape", BERTH_TRY(read_shape(arguments)));
-  body.set("namespaces", arguments.list("--namespace"))
-      .set("tags", Json::object_of({tags.begin(), tags.end()}));
+  api::NewPodReservation request{.cluster = arguments.text("--cluster"),
+                                 .namespaces = arguments.list("--namespace"),
+                                 .dry_run = arguments.flag("--dry-run")};
+  request.count = BERTH_TRY(arguments.integer("--count"));
+  request.tags = BERTH_TRY(read_tags(arguments));
+  request.shape = BERTH_TRY(read_shape(arguments));
+  request.start = BERTH_TRY(time_if_given(arguments, "--start"));
+  request.end = BERTH_TRY(time_if_given(arguments, "--end"));
 
-  const client::ApiClient api = BERTH_TRY(open_api(arguments));
-  const Json rates = BERTH_TRY(pod_rates(api, body["cluster"], body["shape"]));
-  note(fmt::format("Cost, for each of {}: {} an hour in use and {} idle, until {}.",
-                   count_of(body["count"].integer(), "pod"), in_dollars(rates["used"]),
-                   in_dollars(rates["idle"]),
-                   arguments.has("--end") ? arguments.text("--end") : "cancelled"));
+  const std::string rates = BERTH_TRY(describe_rates(arguments, request.cluster, request.shape));
+  note(fmt::format("Cost, for each of {}: {}, until {}.", count_of(request.count, "pod"), rates,
+                   request.end ? arguments.text("--end") : "cancelled"));
   BERTH_TRY(confirm_unless_dry_run(arguments, "Reserve them?"));
-  return send_change(arguments,
-                     {.path = "/v1/pod-reservations", .body = body, .where_to_look = kWherePodsShow},
-                     pods_layout(), {"idle_cost"});
+  return send_change(arguments, api::kReservePods, request, {}, pods_report());
 }
 
 Result<Exit> list_pods(const Arguments& arguments) {
-  Query query = query_of(arguments, {"--account"}, {"--all-accounts", "--history"});
-  query.emplace_back("form", "pods");
-  return show_list(arguments, "/v1/reservations", query, "reservations", pods_layout(), {"idle_cost"});
+  return show_reservations(arguments, api::Form::pods, pods_layout(), {"idle_cost"});
 }
 
 // The same routes change capacity reservations, which a slip of the id must not reach.
-Result<Json> find_pod_reservation(const Arguments& arguments) {
-  const client::ApiClient api = BERTH_TRY(open_api(arguments));
-  Json reservation = BERTH_TRY(api.get(path_to("/v1/reservations/", arguments, "ID")));
-  if (reservation["form"].text() != "pods")
-    return fail("{} is not a pod reservation", quote(arguments.text("ID")));
+Result<api::Reservation> find_pod_reservation(const Arguments& arguments) {
+  const client::ApiClient server = BERTH_TRY(open_api(arguments));
+  api::Reservation reservation = BERTH_TRY(server.call(api::kGetReservation, {}, {arguments.text("ID")}));
+  if (!reservation.pods) return fail("{} is not a pod reservation", quote(arguments.text("ID")));
   return reservation;
 }
 
 Result<Exit> modify_pods(const Arguments& arguments) {
   if (!arguments.has("--count") && !arguments.has("--end"))
     return fail("say what to change, with --count or --end");
-  Json body = BERTH_TRY(body_of(arguments, {"--end"}, {"--count"}, {"--dry-run"}));
-  if (arguments.text("--end") == "never") body.set("end", Json());
-  const Json reservation = BERTH_TRY(find_pod_reservation(arguments));
-  if (const std::int64_t more = body["count"].integer() - reservation["count"].integer(); more > 0) {
-    const client::ApiClient api = BERTH_TRY(open_api(arguments));
-    const Json rates =
-        BERTH_TRY(pod_rates(api, reservation["pods"]["cluster"], reservation["pods"]["shape"]));
-    note(fmt::format("Cost, for each of {} more: {} an hour in use and {} idle.", more,
-                     in_dollars(rates["used"]), in_dollars(rates["idle"])));
+  api::ReservationChange change{.dry_run = arguments.flag("--dry-run")};
+  if (arguments.has("--count")) change.count = BERTH_TRY(arguments.integer("--count"));
+  if (arguments.has("--end")) {
+    std::optional<Time>& end = change.end.emplace();
+    if (arguments.text("--end") != "never") end = BERTH_TRY(arguments.time("--end"));
+  }
+  const api::Reservation reservation = BERTH_TRY(find_pod_reservation(arguments));
+  if (const int more = change.count.value_or(0) - reservation.count; more > 0) {
+    const std::string rates =
+        BERTH_TRY(describe_rates(arguments, reservation.pods->cluster, reservation.pods->shape));
+    note(fmt::format("Cost, for each of {} more: {}.", more, rates));
     BERTH_TRY(confirm_unless_dry_run(arguments, "Reserve them?"));
   }
-  return send_change(arguments,
-                     {"PATCH", path_to("/v1/reservations/", arguments, "ID"), body, kWherePodsShow},
-                     pods_layout(), {"idle_cost"});
+  return send_change(arguments, api::kModifyReservation, change, {reservation.id}, pods_report());
 }
 
 Result<Exit> cancel_pods(const Arguments& arguments) {
-  const Json body = BERTH_TRY(body_of(arguments, {}, {}, {"--dry-run"}));
-  const Json reservation = BERTH_TRY(find_pod_reservation(arguments));
+  const api::Reservation reservation = BERTH_TRY(find_pod_reservation(arguments));
   note(describe_pod_cancellation(reservation));
   BERTH_TRY(confirm_unless_dry_run(arguments, "Cancel it?"));
-  return send_change(arguments,
-                     {"POST", path_to("/v1/reservations/", arguments, "ID", "/cancel"), body, kWherePodsShow},
-                     pods_layout(), {"idle_cost"});
+  return send_change(arguments, api::kCancelReservation, {arguments.flag("--dry-run")}, {reservation.id},
+                     pods_report());
 }
 
 Options reserve_options() {

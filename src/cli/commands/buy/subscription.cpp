@@ -1,7 +1,8 @@
+#include "api/market.h"
 #include "base/core/text.h"
-#include "cli/api_calls.h"
 #include "cli/output/terminal.h"
 #include "cli/shared/acting.h"
+#include "cli/shared/api_calls.h"
 
 namespace berth::cli {
 namespace {
@@ -22,15 +23,24 @@ Layout subscription_layout() {
           .when_empty = "No subscriptions."};
 }
 
-Query terms_of(const Arguments& arguments) {
-  return query_of(arguments, {"--instance-type", "--zone", "--island", "--count", "--months", "--start"});
+ChangeReport subscription_report() {
+  return {.where_to_look = kWhereSubscriptionsShow, .layout = subscription_layout(), .amount = "fee"};
+}
+
+Result<api::SubscriptionQuery> read_subscription(const Arguments& arguments) {
+  api::SubscriptionQuery terms{arguments.text("--instance-type"), arguments.text("--zone"),
+                               arguments.text("--island")};
+  terms.count = BERTH_TRY(arguments.integer("--count"));
+  terms.months = BERTH_TRY(arguments.integer("--months"));
+  terms.start = BERTH_TRY(time_if_given(arguments, "--start"));
+  return terms;
 }
 
 Result<Exit> show_quote(const Arguments& arguments) {
-  const client::ApiClient api = BERTH_TRY(open_api(arguments));
-  const client::Outcome<Json> offer = api.get("/v1/subscription-quote", terms_of(arguments));
+  const client::ApiClient server = BERTH_TRY(open_api(arguments));
+  const auto offer = fetch(server, api::kQuoteSubscription, BERTH_TRY(read_subscription(arguments)));
   if (!offer) return report_failure(offer.error(), kWhereSubscriptionsShow);
-  show(arguments, *offer,
+  show(arguments, offer->document,
        {.table = {{"instance_type"},
                   {"zone"},
                   {"count"},
@@ -43,52 +53,54 @@ Result<Exit> show_quote(const Arguments& arguments) {
        {"rate", "total"});
   if (output_format(arguments) != Format::table) return Exit::done;
   print("\n");
-  return show(arguments, (*offer)["instalments"], {.table = {{"due"}, {"amount"}}}, {"amount"});
+  return show(arguments, json::encode(offer->instalments), {.table = {{"due"}, {"amount"}}}, {"amount"});
 }
 
-// The total that was shown goes with the order, so a price that has risen since is refused.
-Result<Exit> buy_term(const Arguments& arguments, std::string_view quote_path, const Query& terms,
-                      Change order) {
-  const client::ApiClient api = BERTH_TRY(open_api(arguments));
-  const client::Outcome<Json> quoted = api.get(quote_path, terms);
-  if (!quoted) return report_failure(quoted.error(), kWhereSubscriptionsShow);
-  const Json& offer = *quoted;
-  note(fmt::format("{} x {} in {}, from {} until {}.", offer["count"].integer(),
-                   offer["instance_type"].text(), offer["zone"].text(), offer["start"].text(),
-                   offer["end"].text()));
-  note(fmt::format("Cost: {}, in {}. A subscription cannot be cancelled.", in_dollars(offer["total"]),
-                   count_of(std::ssize(offer["instalments"].items()), "monthly instalment")));
+// The total that is shown here goes with the order, so a price that has risen since is refused.
+Result<> confirm_quote(const Arguments& arguments, const api::Quote& offer) {
+  note(fmt::format("{} x {} in {}, from {} until {}.", offer.count, offer.instance_type, offer.zone,
+                   format_time(offer.start), format_time(offer.end)));
+  note(fmt::format("Cost: {}, in {}. A subscription cannot be cancelled.", dollars(offer.total),
+                   count_of(std::ssize(offer.instalments), "monthly instalment")));
   if (arguments.has("--max-cost")) {
     const Money limit = BERTH_TRY(arguments.money("--max-cost"));
-    const Money total = BERTH_TRY(parse_money(offer["total"].text()));
-    if (total > limit)
-      return fail("not bought: {} is not within --max-cost {}", dollars(total), dollars(limit));
+    if (offer.total > limit)
+      return fail("not bought: {} is not within --max-cost {}", dollars(offer.total), dollars(limit));
   }
-  BERTH_TRY(confirm_unless_dry_run(arguments, "Buy it?"));
-  order.body.set("max_total", offer["total"]);
-  return send_change(arguments, order, subscription_layout(), {"fee"});
+  return confirm_unless_dry_run(arguments, "Buy it?");
 }
 
 Result<Exit> create_subscription(const Arguments& arguments) {
-  Json body = BERTH_TRY(body_of(arguments, {"--instance-type", "--zone", "--island", "--start"},
-                                {"--count", "--months"}, {"--dry-run"}));
+  const api::SubscriptionQuery terms = BERTH_TRY(read_subscription(arguments));
   const client::Tags tags = BERTH_TRY(read_tags(arguments));
-  body.set("tags", Json::object_of({tags.begin(), tags.end()}));
-  return buy_term(arguments, "/v1/subscription-quote", terms_of(arguments),
-                  {"POST", "/v1/subscriptions", body, kWhereSubscriptionsShow});
+  const auto offer = BERTH_TRY(open_api(arguments)).call(api::kQuoteSubscription, terms);
+  if (!offer) return report_failure(offer.error(), kWhereSubscriptionsShow);
+  BERTH_TRY(confirm_quote(arguments, *offer));
+  const api::NewSubscription order{.instance_type = terms.instance_type,
+                                   .zone = terms.zone,
+                                   .island = terms.island,
+                                   .count = terms.count,
+                                   .months = terms.months,
+                                   .start = terms.start,
+                                   .max_total = offer->total,
+                                   .tags = tags,
+                                   .dry_run = arguments.flag("--dry-run")};
+  return send_change(arguments, api::kCreateSubscription, order, {}, subscription_report());
 }
 
 Result<Exit> renew_subscription(const Arguments& arguments) {
-  const Json body = BERTH_TRY(body_of(arguments, {}, {"--months"}, {"--dry-run"}));
-  const std::string path = path_to("/v1/reservations/", arguments, "ID");
-  return buy_term(arguments, path + "/renewal-quote", query_of(arguments, {"--months"}),
-                  {"POST", path + "/renewals", body, kWhereSubscriptionsShow});
+  const std::string id = arguments.text("ID");
+  const int months = BERTH_TRY(arguments.integer("--months"));
+  const auto offer = BERTH_TRY(open_api(arguments)).call(api::kQuoteRenewal, {months}, {id});
+  if (!offer) return report_failure(offer.error(), kWhereSubscriptionsShow);
+  BERTH_TRY(confirm_quote(arguments, *offer));
+  const api::NewRenewal order{
+      .months = months, .max_total = offer->total, .dry_run = arguments.flag("--dry-run")};
+  return send_change(arguments, api::kRenewSubscription, order, {id}, subscription_report());
 }
 
 Result<Exit> list_subscriptions(const Arguments& arguments) {
-  Query query = query_of(arguments, {"--account"}, {"--all-accounts", "--history"});
-  query.emplace_back("form", "subscriptions");
-  return show_list(arguments, "/v1/reservations", query, "reservations", subscription_layout(), {"fee"});
+  return show_reservations(arguments, api::Form::subscriptions, subscription_layout(), {"fee"});
 }
 
 }  // namespace

@@ -1,40 +1,40 @@
-#include "cli/api_calls.h"
+#include "api/market.h"
 #include "cli/output/terminal.h"
+#include "cli/shared/api_calls.h"
 
 namespace berth::cli {
 namespace {
 
-Json::Array days_of(const Json& pool) {
-  Json::Array days;
-  for (const Json& day : pool["days"].items()) {
-    Json row = Json::object(
-        {{"instance_type", pool["instance_type"]}, {"region", pool["region"]}, {"zone", pool["zone"]}});
-    for (const auto& [key, value] : day.members()) row.set(key, value);
-    days.push_back(std::move(row));
+using ReceivedPool = Received<api::PoolCalendar>;
+
+// Each day as the server sent it, after the name of its pool.
+void add_days(const ReceivedPool& pool, json::Array& rows) {
+  for (const json::Value& day : pool.document.at("days").as_array()) {
+    json::Object row{{"instance_type", pool.instance_type}, {"region", pool.region}, {"zone", pool.zone}};
+    for (const auto& [key, value] : day.as_object()) row[key] = value;
+    rows.push_back(std::move(row));
   }
-  return days;
 }
 
 // A row for each pool and a column for each day, a fortnight to a table. A day of blocks spans two dates,
 // so each column is headed by both.
-void print_grid(const Json::Array& pools) {
+void print_grid(const std::vector<ReceivedPool>& pools) {
   constexpr std::size_t kDaysAcross = 14;
-  const Json::Array& days = pools.front()["days"].items();
-  const auto date_of = [](const Json& time) { return time.text().substr(5, 5); };
+  const std::vector<api::Day>& days = pools.front().days;
+  const auto date_of = [](Time time) { return format_time(time).substr(5, 5); };
   for (std::size_t first = 0; first < days.size(); first += kDaysAcross) {
     const std::size_t last = std::min(days.size(), first + kDaysAcross);
-    const std::string hour = days[first]["end"].text().substr(11, 5) + " UTC";
+    const std::string hour = format_time(days[first].end).substr(11, 5) + " UTC";
     Layout layout{.table = {{"instance_type", "FROM"}, {"zone", hour}}};
-    Json until = Json::object({{"instance_type", "UNTIL"}, {"zone", hour}});
+    json::Object until{{"instance_type", "UNTIL"}, {"zone", hour}};
     for (std::size_t day = first; day < last; ++day) {
-      layout.table.push_back({std::to_string(day), day == 0 ? "NOW" : date_of(days[day]["start"])});
-      until.set(std::to_string(day), date_of(days[day]["end"]));
+      layout.table.push_back({std::to_string(day), day == 0 ? "NOW" : date_of(days[day].start)});
+      until[std::to_string(day)] = date_of(days[day].end);
     }
-    Json::Array rows(1, until);
-    for (const Json& pool : pools) {
-      Json row = Json::object({{"instance_type", pool["instance_type"]}, {"zone", pool["zone"]}});
-      for (std::size_t day = first; day < last; ++day)
-        row.set(std::to_string(day), pool["days"].items().at(day)["free"]);
+    json::Array rows(1, until);
+    for (const ReceivedPool& pool : pools) {
+      json::Object row{{"instance_type", pool.instance_type}, {"zone", pool.zone}};
+      for (std::size_t day = first; day < last; ++day) row[std::to_string(day)] = pool.days.at(day).free;
       rows.push_back(std::move(row));
     }
     if (first > 0) print("\n");
@@ -43,10 +43,11 @@ void print_grid(const Json::Array& pools) {
 }
 
 Result<Exit> show_calendar(const Arguments& arguments) {
-  const client::ApiClient api = BERTH_TRY(open_api(arguments));
-  const Json::Array pools =
-      BERTH_TRY(fetch_all(api, "/v1/calendar",
-                          query_of(arguments, {"--instance-type", "--region", "--zone", "--days"}), "pools"));
+  const client::ApiClient server = BERTH_TRY(open_api(arguments));
+  const int count = BERTH_TRY(arguments.integer("--days"));
+  const std::vector<ReceivedPool> pools = BERTH_TRY(fetch_all(
+      server, api::kGetCalendar,
+      {arguments.text("--instance-type"), arguments.text("--region"), arguments.text("--zone"), count}));
   if (output_format(arguments) == Format::table && pools.size() > 1) {
     note(
         "Nodes that are free for the whole of each column. Name a type and a zone to see the largest block "
@@ -54,10 +55,8 @@ Result<Exit> show_calendar(const Arguments& arguments) {
     print_grid(pools);
     return Exit::done;
   }
-  Json::Array days;
-  for (const Json& pool : pools) {
-    for (Json& day : days_of(pool)) days.push_back(std::move(day));
-  }
+  json::Array days;
+  for (const ReceivedPool& pool : pools) add_days(pool, days);
   return show(arguments, days,
               {.table = {{"instance_type", "TYPE"},
                          {"zone"},

@@ -1,114 +1,117 @@
-#include <algorithm>
-
+#include "api/admin.h"
+#include "api/instances.h"
+#include "api/session.h"
 #include "base/core/text.h"
-#include "cli/api_calls.h"
 #include "cli/output/terminal.h"
 #include "cli/shared/acting.h"
+#include "cli/shared/api_calls.h"
 
 namespace berth::cli {
 namespace {
 
 // It confirms the time that was shown, so a clock that leaps again meanwhile is not confirmed unseen.
-Result<Exit> confirm_clock(const Arguments& arguments, const Json& caller) {
-  const Json& clock = caller["clock"];
-  if (clock["status"].text() != "held") return fail("the clock is not held, so there is nothing to confirm");
+Result<Exit> confirm_clock(const Arguments& arguments, Time now,
+                           const std::optional<api::MachineClock>& clock) {
+  if (!clock || clock->status != api::ClockStatus::held)
+    return fail("the clock is not held, so there is nothing to confirm");
   note(fmt::format(
       "This takes the ledger from {} to {}. Whatever falls due on the way happens and is billed, for good.",
-      caller["time"].text(), clock["machine_time"].text()));
+      format_time(now), format_time(clock->machine_time)));
   BERTH_TRY(confirm(arguments, "Is that the right time?"));
-  return send_change(arguments, {.path = "/v1/admin/clock",
-                                 .body = Json::object({{"confirm", clock["machine_time"]}}),
-                                 .where_to_look = "berth admin clock"});
-}
-
-// The name, or the id where the server gives none.
-std::string name_in(const Json& record, std::string_view name, std::string_view id) {
-  return record[name].text().empty() ? record[id].text() : record[name].text();
+  return send_change(arguments, api::kMoveClock, {.confirm = clock->machine_time}, {}, {"berth admin clock"});
 }
 
 Result<Exit> move_clock(const Arguments& arguments) {
-  const Json body = BERTH_TRY(body_of(arguments, {"--set", "--advance"}));
-  if (body.members().size() + (arguments.flag("--confirm") ? 1 : 0) > 1) {
+  const bool moves = arguments.has("--set") || arguments.has("--advance");
+  if ((arguments.has("--set") && arguments.has("--advance")) || (moves && arguments.flag("--confirm")))
     return fail("give either --set or --advance, or else --confirm");
-  }
-  if (!body.members().empty()) {
-    return send_change(arguments,
-                       {.path = "/v1/admin/clock", .body = body, .where_to_look = "berth admin clock"});
-  }
-  const client::ApiClient api = BERTH_TRY(open_api(arguments));
-  const Json caller = BERTH_TRY(api.get("/v1/whoami"));
-  if (arguments.flag("--confirm")) return confirm_clock(arguments, caller);
-  Json shown = Json::object({{"time", caller["time"]}});
-  if (const Json& clock = caller["clock"]; !clock.is_null() && clock["status"].text() != "ok") {
-    shown.set("status", clock["status"]).set("machine_time", clock["machine_time"]);
+  api::ClockMove move{.set = BERTH_TRY(time_if_given(arguments, "--set"))};
+  if (arguments.has("--advance")) move.advance = BERTH_TRY(arguments.duration("--advance"));
+  if (moves) return send_change(arguments, api::kMoveClock, move, {}, {"berth admin clock"});
+  const client::ApiClient server = BERTH_TRY(open_api(arguments));
+  const api::Whoami caller = BERTH_TRY(server.call(api::kWhoami));
+  const std::optional<api::MachineClock> clock = caller.clock;
+  if (arguments.flag("--confirm")) return confirm_clock(arguments, caller.time, clock);
+  json::Object shown{{"time", format_time(caller.time)}};
+  if (clock && clock->status != api::ClockStatus::ok) {
+    shown["status"] = api::name_of(clock->status);
+    shown["machine_time"] = format_time(clock->machine_time);
   }
   return show(arguments, shown);
 }
 
+// The name, or the id where the server gives none.
+std::string name_or_id(const std::optional<std::string>& name, const std::string& id) {
+  return name && !name->empty() ? *name : id;
+}
+
+template <typename Record>
+std::string account_of(const Record& record) {
+  return name_or_id(record.account_name, record.account_id);
+}
+
 Result<Exit> cancel_with_refund(const Arguments& arguments) {
-  constexpr const char* kPath = "/v1/admin/revocations";
-  Json body = BERTH_TRY(body_of(arguments, {"--reason"}, {}, {"--dry-run"}));
-  body.set("id", arguments.text("ID"));
-  if (!arguments.flag("--dry-run")) {
-    const client::ApiClient api = BERTH_TRY(open_api(arguments));
-    const Json plan = BERTH_TRY(api.post(kPath, Json(body).set("dry_run", true)));
-    const std::string& id = plan["id"].text();
-    const Json thing = BERTH_TRY(
-        api.get((id.starts_with("i-") ? "/v1/instances/" : "/v1/reservations/") + client::path_segment(id)));
-    note(fmt::format("This ends {}'s {} now, and refunds {}.", name_in(thing, "account_name", "account_id"),
-                     id, in_dollars(plan["refund"])));
+  const api::NewRevocation request{arguments.text("ID"), arguments.text("--reason"),
+                                   arguments.flag("--dry-run")};
+  if (!request.dry_run) {
+    const client::ApiClient server = BERTH_TRY(open_api(arguments));
+    const api::Revocation plan = BERTH_TRY(server.call(api::kRevoke, {request.id, request.reason, true}));
+    std::string owner;
+    if (plan.id.starts_with("i-")) {
+      owner = account_of(BERTH_TRY(server.call(api::kGetInstance, {}, {plan.id})));
+    } else {
+      owner = account_of(BERTH_TRY(server.call(api::kGetReservation, {}, {plan.id})));
+    }
+    note(fmt::format("This ends {}'s {} now, and refunds {}.", owner, plan.id, dollars(plan.refund)));
     BERTH_TRY(confirm(arguments, "Cancel it?"));
   }
-  return send_change(arguments, {.path = kPath, .body = body, .where_to_look = "berth admin audit"},
-                     {.table = {{"id"}, {"refund"}}}, {"refund"});
+  return send_change(
+      arguments, api::kRevoke, request, {},
+      {.where_to_look = "berth admin audit", .layout = {.table = {{"id"}, {"refund"}}}, .amount = "refund"});
 }
 
 // As ls(1) has it: this year's times lose their year, and other years' their hour.
-std::string short_time(const Json& time, std::string_view this_year) {
-  const std::string& text = time.text();
-  if (text.size() < 16) return text;
+std::string short_time(std::optional<Time> time, std::string_view this_year) {
+  if (!time) return "";
+  const std::string text = format_time(*time);
   return text.starts_with(this_year) ? text.substr(5, 5) + " " + text.substr(11, 5) : text.substr(0, 10);
 }
 
-std::string trouble_of(const Json& reservation) {
-  std::vector<std::string> parts;
-  if (const std::int64_t count = reservation["short_by"].integer())
-    parts.push_back(fmt::format("{} short", count));
-  if (const std::int64_t count = reservation["at_risk"].integer())
-    parts.push_back(fmt::format("{} at risk", count));
-  if (!reservation["set_aside"].is_null()) parts.emplace_back("set aside");
-  return join(parts, ", ");
+std::string state_and_trouble(const api::Reservation& reservation) {
+  std::string text = api::name_of(reservation.state);
+  if (reservation.short_by != 0) text += fmt::format(", {} short", reservation.short_by);
+  if (reservation.at_risk != 0) text += fmt::format(", {} at risk", reservation.at_risk);
+  return reservation.set_aside ? text + ", set aside" : text;
 }
 
-Json reservation_row(const Json& reservation, std::string_view this_year) {
-  const std::string& form = reservation["form"].text();
-  const bool pods = form == "pods";
-  const std::string trouble = trouble_of(reservation);
-  return Json::object(
-      {{"id", reservation["id"]},
-       {"account", name_in(reservation, "account_name", "account_id")},
-       {"form", pods ? form : form.substr(0, form.size() - 1)},
-       {"state",
-        trouble.empty() ? reservation["state"].text() : reservation["state"].text() + ", " + trouble},
-       {"type", pods ? describe_pod_shape(reservation) : reservation["instance_type"].text()},
-       {"where", pods ? reservation["pods"]["cluster"] : reservation["zone"]},
-       {"used", fmt::format("{}/{}", reservation["used"].integer(), reservation["count"].integer())},
-       {"start", short_time(reservation["start"], this_year)},
-       {"end", short_time(reservation["end"], this_year)}});
+json::Object reservation_row(const api::Reservation& reservation, std::string_view this_year) {
+  const std::string& form = api::name_of(reservation.form);
+  const std::optional<api::PodTerms>& pods = reservation.pods;
+  return {{"id", reservation.id},
+          {"account", account_of(reservation)},
+          {"form", pods ? form : form.substr(0, form.size() - 1)},
+          {"state", state_and_trouble(reservation)},
+          {"type", pods ? describe_pod_shape(pods->shape) : reservation.instance_type},
+          {"where", pods ? pods->cluster : reservation.zone},
+          {"used", fmt::format("{}/{}", reservation.used, reservation.count)},
+          {"start", short_time(reservation.start, this_year)},
+          {"end", short_time(reservation.end, this_year)}};
 }
 
 Result<Exit> list_reservations(const Arguments& arguments) {
-  Query query = query_of(arguments, {"--account", "--form"}, {"--history"});
-  if (!arguments.has("--account")) query.emplace_back("all_accounts", "true");
+  api::ReservationQuery query{.history = arguments.flag("--history"),
+                              .account = text_if_given(arguments, "--account"),
+                              .all_accounts = !arguments.has("--account")};
+  if (const auto form = json::parse_name<api::Form>(arguments.text("--form"))) query.form = *form;
   if (output_format(arguments) != Format::table) {
-    return show_list(arguments, "/v1/reservations", query, "reservations",
+    return show_list(arguments, api::kListReservations, query,
                      {.csv = {"id", "account_id", "form", "state", "instance_type", "zone", "count", "used",
                               "short_by", "at_risk", "start", "end", "account_name"}});
   }
-  const client::ApiClient api = BERTH_TRY(open_api(arguments));
-  const std::string this_year = BERTH_TRY(api.get("/v1/whoami"))["time"].text().substr(0, 4);
-  Json::Array rows;
-  for (const Json& reservation : BERTH_TRY(fetch_all(api, "/v1/reservations", query, "reservations")))
+  const client::ApiClient server = BERTH_TRY(open_api(arguments));
+  const std::string this_year = format_time(BERTH_TRY(server.call(api::kWhoami)).time).substr(0, 4);
+  json::Array rows;
+  for (const api::Reservation& reservation : BERTH_TRY(server.list(api::kListReservations, query)))
     rows.push_back(reservation_row(reservation, this_year));
   return show(arguments, rows,
               {.table = {{"id"},
@@ -124,31 +127,29 @@ Result<Exit> list_reservations(const Arguments& arguments) {
 }
 
 // The server notes ten resources at most, so how many others there were is not known.
-Json audit_row(const Json& record) {
+json::Value audit_row(const api::AuditRecord& record) {
   constexpr std::size_t kMostNamed = 2;
-  const Json::Array& resources = record["resources"].items();
-  std::vector<std::string> named;
-  for (const Json& resource : resources) {
-    if (named.size() < kMostNamed) named.push_back(resource.text());
-  }
+  std::vector<std::string> named = record.resources;
+  if (named.size() > kMostNamed) named.resize(kMostNamed);
   std::string what = join(named, ", ");
-  if (resources.size() > named.size()) what += " and others";
-  const std::string account = name_in(record, "account_name", "account_id");
-  const std::string& owner = record["owner_name"].text();
-  if (!owner.empty() && owner != account) what += fmt::format(" ({})", owner);
-  if (!record["detail"].text().empty()) what += (what.empty() ? "" : ": ") + record["detail"].text();
-  return Json::object({{"time", record["time"]},
-                       {"account", account},
-                       {"key", name_in(record, "key_name", "key_id")},
-                       {"action", record["action"]},
-                       {"what", what}});
+  if (record.resources.size() > named.size()) what += " and others";
+  const std::string account = account_of(record);
+  const std::string owner = name_or_id(record.owner_name, account);
+  if (owner != account) what += fmt::format(" ({})", owner);
+  if (!record.detail.empty()) what += (what.empty() ? "" : ": ") + record.detail;
+  return json::Object{{"time", format_time(record.time)},
+                      {"account", account},
+                      {"key", name_or_id(record.key_name, record.key_id)},
+                      {"action", record.action},
+                      {"what", what}};
 }
 
 Result<Exit> list_audit(const Arguments& arguments) {
-  const client::ApiClient api = BERTH_TRY(open_api(arguments));
-  Json::Array records =
-      BERTH_TRY(fetch_all(api, "/v1/admin/audit", query_of(arguments, {"--account"}), "records"));
-  if (output_format(arguments) == Format::table) std::ranges::transform(records, records.begin(), audit_row);
+  const client::ApiClient server = BERTH_TRY(open_api(arguments));
+  const api::AuditQuery query{.account = text_if_given(arguments, "--account")};
+  json::Array records;
+  for (const auto& record : BERTH_TRY(fetch_all(server, api::kListAudit, query)))
+    records.push_back(output_format(arguments) == Format::table ? audit_row(record) : record.document);
   return show(arguments, records,
               {.table = {{"time"}, {"account"}, {"key"}, {"action"}, {"what"}},
                .csv = {"time", "account_id", "key_id", "action", "resources", "detail", "request_id",
@@ -157,9 +158,8 @@ Result<Exit> list_audit(const Arguments& arguments) {
 }
 
 Result<Exit> back_up(const Arguments& arguments) {
-  return send_change(arguments,
-                     {.path = "/v1/admin/backups",
-                      .where_to_look = "berth admin audit",
+  return send_change(arguments, api::kBackUp, {}, {},
+                     {.where_to_look = "berth admin audit",
                       .done = "The folder is on the server and holds its secrets. Copy it somewhere safe; to "
                               "restore, give it to `berth serve --data`."});
 }

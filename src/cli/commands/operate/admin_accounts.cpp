@@ -1,73 +1,82 @@
+#include <utility>
+
+#include "api/accounts.h"
 #include "base/core/text.h"
-#include "cli/api_calls.h"
+#include "cli/shared/api_calls.h"
 
 namespace berth::cli {
 namespace {
 
 Result<Exit> create_account(const Arguments& arguments) {
-  return send_change(arguments, {.path = "/v1/admin/accounts",
-                                 .body = Json::object({{"name", arguments.text("NAME")}}),
-                                 .where_to_look = "berth admin account list",
-                                 .done = "Keep the secret: it cannot be shown again."});
+  return send_change(
+      arguments, api::kCreateAccount, {arguments.text("NAME")}, {},
+      {.where_to_look = "berth admin account list", .done = "Keep the secret: it cannot be shown again."});
 }
 
-// For tables: "instances 3/8", for each quota that has a limit or is in use.
-Json with_short_quotas(Json account) {
-  Json::Array quotas;
-  for (const Json& quota : account["quotas"].items()) {
-    if (quota["limit"].is_null() && quota["used"].integer() == 0) continue;
-    quotas.emplace_back(fmt::format("{} {}{}", quota["name"].text(), quota["used"].integer(),
-                                    quota["limit"].is_null() ? "" : "/" + quota["limit"].compact()));
+Layout account_layout() {
+  return {.table = {{"account_id"}, {"name"}, {"forms"}, {"quotas"}, {"requests_per_second", "RATE LIMIT"}}};
+}
+
+// A table or CSV has "instances 3/8", for each quota that has a limit or is in use.
+json::Value account_row(const Received<api::Account>& account, Format format) {
+  json::Value row = account.document;
+  if (format == Format::json || format == Format::yaml) return row;
+  json::Array& quotas = row.at("quotas").emplace_array();
+  for (const api::Quota& quota : account.quotas) {
+    const std::string limit = quota.limit ? fmt::format("/{}", *quota.limit) : "";
+    if (quota.limit || quota.used != 0)
+      quotas.emplace_back(fmt::format("{} {}{}", api::name_of(quota.name), quota.used, limit));
   }
-  return account.set("quotas", std::move(quotas));
-}
-
-Exit show_accounts(const Arguments& arguments, const Json& value) {
-  const Layout layout{
-      .table = {{"account_id"}, {"name"}, {"forms"}, {"quotas"}, {"requests_per_second", "RATE LIMIT"}}};
-  const Format format = output_format(arguments);
-  if (format == Format::json || format == Format::yaml) return show(arguments, value);
-  if (value.kind() == Json::Kind::object) return show(arguments, with_short_quotas(value), layout);
-  Json::Array rows;
-  for (const Json& account : value.items()) rows.push_back(with_short_quotas(account));
-  return show(arguments, rows, layout);
+  return row;
 }
 
 Result<Exit> list_accounts(const Arguments& arguments) {
-  const client::ApiClient api = BERTH_TRY(open_api(arguments));
-  return show_accounts(arguments, BERTH_TRY(fetch_all(api, "/v1/admin/accounts", {}, "accounts")));
+  const client::ApiClient server = BERTH_TRY(open_api(arguments));
+  json::Array rows;
+  for (const auto& account : BERTH_TRY(fetch_all(server, api::kListAccounts)))
+    rows.push_back(account_row(account, output_format(arguments)));
+  return show(arguments, rows, account_layout());
 }
 
-Result<Json> read_quotas(const Arguments& arguments) {
-  Json quotas = Json::object();
+Result<api::QuotaLimits> read_quotas(const Arguments& arguments) {
+  api::QuotaLimits quotas;
   for (const std::string& pair : arguments.list("--quota")) {
     const std::vector<std::string_view> parts = split(pair, '=');
     const std::optional<std::int64_t> limit = parse_integer(parts.back());
-    if (parts.size() != 2 || (!limit && parts.back() != "default")) {
+    if (parts.size() != 2 || (limit ? !std::in_range<int>(*limit) : parts.back() != "default")) {
       return fail("--quota needs NAME=N or NAME=default, not {}", quote(pair));
     }
-    quotas.set(parts.front(), limit ? Json(*limit) : Json());
+    quotas[std::string(parts.front())] = limit ? std::optional(static_cast<int>(*limit)) : std::nullopt;
   }
   return quotas;
 }
 
+Result<std::vector<api::Form>> read_forms(const Arguments& arguments) {
+  std::vector<api::Form> forms;
+  if (arguments.text("--forms") == "none") return forms;
+  for (const std::string& name : arguments.list("--forms")) {
+    const std::optional<api::Form> form = json::parse_name<api::Form>(name);
+    if (!form) {
+      const auto known = json_names(api::Form{});
+      return fail("--forms must be one of {}, not {}", join({known.begin(), known.end()}, ", "), quote(name));
+    }
+    forms.push_back(*form);
+  }
+  return forms;
+}
+
 Result<Exit> set_limits(const Arguments& arguments) {
-  Json body = Json::object();
-  body.set_unless_empty("quotas", BERTH_TRY(read_quotas(arguments)));
-  if (arguments.has("--forms")) {
-    body.set("forms",
-             arguments.text("--forms") == "none" ? Json(Json::Array()) : Json(arguments.list("--forms")));
-  }
+  api::Limits limits{.quotas = BERTH_TRY(read_quotas(arguments))};
+  if (arguments.has("--forms")) limits.forms = BERTH_TRY(read_forms(arguments));
   if (arguments.has("--rate-limit")) {
-    const std::string rate = arguments.text("--rate-limit");
-    body.set("requests_per_second", Json());
-    if (rate != "default") body.set("requests_per_second", BERTH_TRY(arguments.integer("--rate-limit")));
+    std::optional<int>& rate = limits.requests_per_second.emplace();
+    if (arguments.text("--rate-limit") != "default") rate = BERTH_TRY(arguments.integer("--rate-limit"));
   }
-  if (body.members().empty()) return fail("say what to change, with --quota, --forms or --rate-limit");
-  const client::ApiClient api = BERTH_TRY(open_api(arguments));
-  return show_accounts(
-      arguments,
-      BERTH_TRY(api.call("PATCH", path_to("/v1/admin/accounts/", arguments, "ACCOUNT"), {}, body)));
+  if (limits.quotas.empty() && !limits.forms && !limits.requests_per_second)
+    return fail("say what to change, with --quota, --forms or --rate-limit");
+  const client::ApiClient server = BERTH_TRY(open_api(arguments));
+  const auto account = BERTH_TRY(fetch(server, api::kSetAccountLimits, limits, {arguments.text("ACCOUNT")}));
+  return show(arguments, account_row(account, output_format(arguments)), account_layout());
 }
 
 }  // namespace

@@ -1,6 +1,7 @@
+#include "api/fleet.h"
 #include "base/core/encoding.h"
-#include "cli/api_calls.h"
 #include "cli/output/terminal.h"
+#include "cli/shared/api_calls.h"
 #include "fleet/bounds.h"
 #include "fleet/file/fleet_file.h"
 #include "fleet/input.h"
@@ -28,51 +29,48 @@ Layout window_layout() {
 }
 
 Result<Exit> list_nodes(const Arguments& arguments) {
-  return show_list(arguments, "/v1/admin/nodes", query_of(arguments, {"--island", "--health"}), "nodes",
-                   node_layout());
+  api::NodeQuery query{.island = arguments.text("--island")};
+  if (const auto health = json::parse_name<api::Health>(arguments.text("--health"))) query.health = *health;
+  return show_list(arguments, api::kListNodes, query, node_layout());
 }
 
 Result<Exit> fail_node(const Arguments& arguments) {
-  const Json body = BERTH_TRY(body_of(arguments, {"--reason"}));
-  return send_change(arguments,
-                     {.path = path_to("/v1/admin/nodes/", arguments, "NAME", "/fail"),
-                      .body = body,
-                      .where_to_look = "berth admin node list"},
-                     node_layout());
+  return send_change(arguments, api::kFailNode, {arguments.text("--reason")}, {arguments.text("NAME")},
+                     {.where_to_look = "berth admin node list", .layout = node_layout()});
 }
 
 Result<Exit> restore_node(const Arguments& arguments) {
-  return send_change(arguments,
-                     {.path = path_to("/v1/admin/nodes/", arguments, "NAME", "/restore"),
-                      .where_to_look = "berth admin node list"},
-                     node_layout());
+  return send_change(arguments, api::kRestoreNode, {}, {arguments.text("NAME")},
+                     {.where_to_look = "berth admin node list", .layout = node_layout()});
 }
 
 Result<Exit> schedule_maintenance(const Arguments& arguments) {
-  const Json body = BERTH_TRY(body_of(arguments, {"--island", "--node", "--start", "--end", "--reason"},
-                                      {"--count"}, {"--force", "--dry-run"}));
-  return send_change(
-      arguments,
-      {.path = "/v1/admin/maintenance", .body = body, .where_to_look = "berth admin maintenance list"},
-      window_layout());
+  api::NewMaintenance window{.island = arguments.text("--island"),
+                             .node = arguments.text("--node"),
+                             .reason = arguments.text("--reason"),
+                             .force = arguments.flag("--force"),
+                             .dry_run = arguments.flag("--dry-run")};
+  if (arguments.has("--count")) window.count = BERTH_TRY(arguments.integer("--count"));
+  window.start = BERTH_TRY(time_if_given(arguments, "--start"));
+  window.end = BERTH_TRY(arguments.time("--end"));
+  return send_change(arguments, api::kScheduleMaintenance, window, {},
+                     {.where_to_look = "berth admin maintenance list", .layout = window_layout()});
 }
 
 Result<Exit> list_maintenance(const Arguments& arguments) {
-  return show_list(arguments, "/v1/admin/maintenance", {}, "maintenance", window_layout());
+  return show_list(arguments, api::kListMaintenance, {}, window_layout());
 }
 
 Result<Exit> cancel_maintenance(const Arguments& arguments) {
-  return send_change(arguments, {.method = "DELETE",
-                                 .path = path_to("/v1/admin/maintenance/", arguments, "ID"),
-                                 .where_to_look = "berth admin maintenance list",
-                                 .done = "Cancelled."});
+  return send_change(arguments, api::kCancelMaintenance, {}, {arguments.text("ID")},
+                     {.where_to_look = "berth admin maintenance list", .done = "Cancelled."});
 }
 
 Result<Exit> show_fleet(const Arguments& arguments) {
-  const client::ApiClient api = BERTH_TRY(open_api(arguments));
-  const Json reply = BERTH_TRY(api.get("/v1/admin/fleet"));
-  if (output_format(arguments) == Format::json) return show(arguments, reply);
-  print(reply["fleet"].text());
+  const client::ApiClient server = BERTH_TRY(open_api(arguments));
+  const auto reply = BERTH_TRY(fetch(server, api::kGetFleet));
+  if (output_format(arguments) == Format::json) return show(arguments, reply.document);
+  print(reply.fleet);
   return Exit::done;
 }
 
@@ -89,12 +87,11 @@ Result<std::string> fleet_to_send(const std::string& path) {
 Result<Exit> apply_fleet(const Arguments& arguments) {
   const std::string text = BERTH_TRY(fleet_to_send(arguments.text("FILE")));
   const bool dry_run = arguments.flag("--dry-run");
-  const client::ApiClient api = BERTH_TRY(open_api(arguments));
-  const Json reply =
-      BERTH_TRY(api.put("/v1/admin/fleet", Json::object({{"fleet", text}, {"dry_run", dry_run}})));
-  if (output_format(arguments) != Format::table) return show(arguments, reply);
-  for (const Json& change : reply["changes"].items()) print(printable(change.text()) + "\n");
-  if (reply["changes"].items().empty()) {
+  const client::ApiClient server = BERTH_TRY(open_api(arguments));
+  const auto reply = BERTH_TRY(fetch(server, api::kApplyFleet, {text, dry_run}));
+  if (output_format(arguments) != Format::table) return show(arguments, reply.document);
+  for (const std::string& change : reply.changes) print(printable(change) + "\n");
+  if (reply.changes.empty()) {
     note("This fleet is already in force.");
   } else {
     note(dry_run ? "Dry run: this breaks no promise. Nothing was changed." : "Applied.");

@@ -1,10 +1,15 @@
 #include <algorithm>
+#include <set>
 
+#include "api/accounts.h"
+#include "api/admin.h"
+#include "api/session.h"
 #include "base/core/text.h"
 #include "base/os/clock.h"
 #include "cli/output/terminal.h"
 #include "cli/shared/finder.h"
 #include "client/block_quotas.h"
+#include "providers/provider.h"
 
 namespace berth::cli {
 namespace {
@@ -17,7 +22,8 @@ constexpr const char* kBlockType = "p5.48xlarge";
 class Report {
  public:
   void add(std::string_view check, std::string_view status, std::string_view detail) {
-    checks_.push_back(Json::object({{"check", check}, {"status", status}, {"detail", detail}}));
+    checks_.push_back(json::Object{{"check", check}, {"status", status}, {"detail", detail}});
+    statuses_.emplace(status);
   }
 
   // A refusal for any other cause shows neither that the call is allowed nor that it is not.
@@ -28,13 +34,12 @@ class Report {
     add(action, denied ? "warning" : "unknown", fmt::format("for {}: {}", commands, trial.error().message));
   }
 
-  bool has(std::string_view status) const {
-    return std::ranges::any_of(checks_, [&](const Json& check) { return check["status"].text() == status; });
-  }
-  const Json::Array& checks() const { return checks_; }
+  bool has(const std::string& status) const { return statuses_.contains(status); }
+  const json::Array& checks() const { return checks_; }
 
  private:
-  Json::Array checks_;
+  json::Array checks_;
+  std::set<std::string> statuses_;
 };
 
 // Gives the regions that answered.
@@ -101,38 +106,38 @@ void check_block_quotas(const client::Client& client, const std::string& region,
                          join(zero, ", "), region));
 }
 
-void check_berth_quotas(const Finder& finder, Report& report) {
-  const Outcome<Json> reply = client::ApiClient(finder.client).get("/v1/quotas");
-  if (!reply) return report.add("quotas", "unknown", reply.error().message);
-  for (const Json& quota : (*reply)["quotas"].items()) {
-    if (quota["limit"].is_null()) continue;
-    const std::int64_t limit = quota["limit"].integer();
-    report.add("quota of " + quota["name"].text(), quota["used"].integer() < limit ? "ok" : "warning",
-               fmt::format("{} of {} in use", quota["used"].integer(), limit));
+void check_berth_quotas(const client::ApiClient& server, Report& report) {
+  const Outcome<std::vector<api::Quota>> quotas = server.list(api::kListQuotas);
+  if (!quotas) return report.add("quotas", "unknown", quotas.error().message);
+  for (const api::Quota& quota : *quotas) {
+    if (!quota.limit) continue;
+    report.add("quota of " + api::name_of(quota.name), quota.used < *quota.limit ? "ok" : "warning",
+               fmt::format("{} of {} in use", quota.used, *quota.limit));
   }
 }
 
 // Says nothing of a server that is well.
-void check_berth_server(const Finder& finder, Report& report) {
-  const Outcome<Json> caller = client::ApiClient(finder.client).get("/v1/whoami");
+void check_berth_server(const client::ApiClient& server, Report& report) {
+  const Outcome<api::Whoami> caller = server.call(api::kWhoami);
   if (!caller) return report.add("server", "unknown", caller.error().message);
-  if (const Json& clock = (*caller)["clock"]; !clock.is_null() && clock["status"].text() != "ok") {
-    const bool held = clock["status"].text() == "held";
+  const std::optional<api::MachineClock> clock = caller->clock;
+  if (clock && clock->status != api::ClockStatus::ok) {
+    const bool held = clock->status == api::ClockStatus::held;
     report.add("server's clock", "warning",
                fmt::format("its machine says {}, and its ledger is at {}; the operator should correct it{}",
-                           clock["machine_time"].text(), (*caller)["time"].text(),
+                           format_time(clock->machine_time), format_time(caller->time),
                            held ? ", or run `berth admin clock --confirm`" : ""));
   }
-  if ((*caller)["disk_full"].boolean())
+  if (caller->disk_full == true)
     report.add("server's disk", "failed", "it is full, so nothing can be changed");
   // A server too old to report its clock sets nothing aside either.
-  if (!(*caller)["operator"].boolean() || (*caller)["clock"].is_null()) return;
-  const Outcome<Json> stuck = client::ApiClient(finder.client).get("/v1/admin/set-aside");
+  if (!caller->operator_ || !clock) return;
+  const Outcome<std::vector<api::SetAsideRecord>> stuck = server.list(api::kListSetAside);
   if (!stuck) return report.add("set aside", "unknown", stuck.error().message);
-  for (const Json& record : (*stuck)["set_aside"].items()) {
-    report.add(record["id"].text(), "warning",
-               fmt::format("set aside since {} by a bug in Berth: {}", record["since"].text(),
-                           record["reason"].text()));
+  for (const api::SetAsideRecord& record : *stuck) {
+    report.add(
+        record.id, "warning",
+        fmt::format("set aside since {} by a bug in Berth: {}", format_time(record.since), record.reason));
   }
 }
 
@@ -143,11 +148,12 @@ void examine(const Finder& finder, Report& report) {
 
   const std::vector<std::string> answered = check_regions(finder, report);
   if (answered.empty()) return;
-  const Outcome<bool> on_berth = finder.client.is_berth_server();
-  if (on_berth && *on_berth) {
+  const auto provider = providers::open(finder.client);
+  if (provider && (*provider)->capabilities().has_json_api) {
+    const client::ApiClient server(finder.client);
     report.add("permissions", "ok", "this is a Berth server, where an account needs none");
-    check_berth_server(finder, report);
-    return check_berth_quotas(finder, report);
+    check_berth_server(server, report);
+    return check_berth_quotas(server, report);
   }
   const std::string configured = finder.client.configured_region().value_or("us-east-1");
   const std::string home = std::ranges::count(answered, configured) > 0 ? configured : answered.front();

@@ -46,9 +46,9 @@ Result<Exit> import_inventory(const Arguments& arguments) {
 
 Result<Exit> check_fleet(const Arguments& arguments) {
   const Fleet fleet = BERTH_TRY(load_fleet(arguments.text("FILE")));
-  Json::Array records;
+  json::Array records;
   for (const Island& island : fleet.islands) {
-    records.push_back(Json::object({
+    records.push_back(json::Object{
         {"island", island.name},
         {"region", island.region},
         {"zone", island.zone},
@@ -58,7 +58,7 @@ Result<Exit> check_fleet(const Arguments& arguments) {
         {"spares", island.spares},
         {"accelerators", accelerators_in(island, fleet)},
         {"price", format_money(fleet.prices.at(island.instance_type))},
-    }));
+    });
   }
   print_records(output_format(arguments), records);
   // Only a warning: a file is often checked away from the machine that will serve it.

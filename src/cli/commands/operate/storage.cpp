@@ -1,4 +1,5 @@
 #include "base/core/text.h"
+#include "base/json/codec.h"
 #include "cli/framework/command.h"
 #include "cli/output/output.h"
 #include "cli/output/terminal.h"
@@ -10,14 +11,14 @@ namespace {
 Result<Exit> verify(const Arguments& arguments) {
   const service::Verification found =
       BERTH_TRY(service::verify(arguments.text("--data"), arguments.text("--database")));
-  print_record(output_format(arguments), Json::object({{"sound", found.problems.empty()},
-                                                       {"live_records", found.live_records},
-                                                       {"past_reservations", found.past_reservations},
-                                                       {"past_instances", found.past_instances},
-                                                       {"events", found.events},
-                                                       {"charges", found.charges},
-                                                       {"audit_entries", found.audit_entries},
-                                                       {"problems", found.problems}}));
+  print_record(output_format(arguments), json::Object{{"sound", found.problems.empty()},
+                                                      {"live_records", found.live_records},
+                                                      {"past_reservations", found.past_reservations},
+                                                      {"past_instances", found.past_instances},
+                                                      {"events", found.events},
+                                                      {"charges", found.charges},
+                                                      {"audit_entries", found.audit_entries},
+                                                      {"problems", json::encode(found.problems)}});
   if (found.problems.empty()) return Exit::done;
   return fail("this ledger should not be served: {}", found.problems.front());
 }

@@ -1,21 +1,25 @@
-#include "cli/api_calls.h"
+#include "api/billing.h"
 #include "cli/output/terminal.h"
+#include "cli/shared/api_calls.h"
 
 namespace berth::cli {
 namespace {
 
 Result<Exit> show_bill(const Arguments& arguments) {
-  const client::ApiClient api = BERTH_TRY(open_api(arguments));
-  const Query query = query_of(arguments, {"--month", "--by", "--account"}, {"--all-accounts"});
+  const client::ApiClient server = BERTH_TRY(open_api(arguments));
+  const api::BillQuery query{text_if_given(arguments, "--month"), text_if_given(arguments, "--by"),
+                             text_if_given(arguments, "--account"), arguments.flag("--all-accounts")};
   const Format format = output_format(arguments);
-  if (format == Format::csv && !arguments.has("--by")) {
-    print(BERTH_TRY(api.get_text("/v1/bill/focus", query)));
+  if (format == Format::csv && !query.by) {
+    const auto request =
+        client::ApiRequest::of(api::kGetFocusBill, {query.month, query.account, query.all_accounts});
+    print(BERTH_TRY(server.get_text(request.path, request.query)));
     return Exit::done;
   }
-  const Json bill = BERTH_TRY(api.get("/v1/bill", query));
-  if (format == Format::json || format == Format::yaml) return show(arguments, bill);
+  auto bill = BERTH_TRY(fetch(server, api::kGetBill, query));
+  if (format == Format::json || format == Format::yaml) return show(arguments, bill.document);
 
-  std::string heading = bill["by"].text();
+  std::string heading = bill.by;
   for (char& letter : heading)
     letter = letter >= 'a' && letter <= 'z' ? static_cast<char>(letter - 'a' + 'A') : letter;
   Layout layout{.table = {{"key", printable(heading)},
@@ -26,16 +30,17 @@ Result<Exit> show_bill(const Arguments& arguments) {
                           {"total"},
                           {"prepaid_idle"}},
                 .when_empty = "Nothing has been charged."};
-  if (arguments.has("--all-accounts") && bill["by"].text() == "reservation")
-    layout.table.push_back({"accounts"});
-  Json::Array rows = bill["rows"].items();
+  if (arguments.has("--all-accounts") && bill.by == "reservation") layout.table.push_back({"accounts"});
+  json::Array rows;
+  for (api::BillRow& row : bill.rows) {
+    if (format == Format::table && !row.key) row.key = "(none)";
+    rows.push_back(json::encode(row));
+  }
   if (format == Format::table && !rows.empty()) {
-    for (Json& row : rows) {
-      if (row["key"].is_null()) row.set("key", "(none)");
-    }
-    rows.push_back(Json(bill["total"]).set("key", "Total"));
+    bill.total.key = "Total";
+    rows.push_back(json::encode(bill.total));
     note(fmt::format("As of {}. Prepaid idle is the part of the fees that went unused.",
-                     bill["as_of"].text()));
+                     format_time(bill.as_of)));
   }
   return show(arguments, rows, layout, {"fees", "usage", "idle", "credits", "total", "prepaid_idle"});
 }

@@ -1,9 +1,10 @@
 #include <algorithm>
 #include <thread>
 
+#include "api/events.h"
 #include "base/core/text.h"
-#include "cli/api_calls.h"
 #include "cli/output/terminal.h"
+#include "cli/shared/api_calls.h"
 
 namespace berth::cli {
 namespace {
@@ -15,83 +16,86 @@ constexpr std::chrono::seconds kReconnectAfter{1};
 struct Filter {
   std::string resource;
   std::vector<std::string> types;
-  std::string since;  // formatted, so that it orders as text
+  std::optional<Time> since;
 
-  bool takes(const Json& event) const {
-    const auto is_ours = [&](const Json& name) {
-      return name.text() == resource || name.text().ends_with("/" + resource);
+  bool takes(const api::Event& event) const {
+    const auto is_ours = [&](const std::string& name) {
+      return name == resource || name.ends_with("/" + resource);
     };
-    if (event["detail-type"].text() == "Berth Events Pruned") return event["time"].text() >= since;
-    return (resource.empty() || std::ranges::any_of(event["resources"].items(), is_ours)) &&
-           (types.empty() || std::ranges::count(types, event["detail-type"].text()) > 0) &&
-           event["time"].text() >= since;
+    if (since && event.time < *since) return false;
+    if (event.detail_type == "Berth Events Pruned") return true;
+    return (resource.empty() || std::ranges::any_of(event.resources, is_ours)) &&
+           (types.empty() || std::ranges::count(types, event.detail_type) > 0);
   }
 };
 
-Json as_row(const Json& event) {
+// Takes an event, and the document that it was read from.
+using EventTaker = std::function<void(const api::Event&, const json::Value&)>;
+
+json::Value as_row(const api::Event& event) {
   std::string resource;
-  for (const Json& name : event["resources"].items())
-    resource = name.text().substr(name.text().rfind('/') + 1);
+  for (const std::string& name : event.resources) resource = name.substr(name.rfind('/') + 1);
   std::vector<std::string> details;
-  for (const auto& [key, value] : event["detail"].members()) {
-    const std::string text = value.kind() == Json::Kind::text ? value.text() : value.compact();
-    if (text != resource && !text.empty()) details.push_back(fmt::format("{}={}", key, text));
+  for (const auto& [key, value] : json::View(event.detail).members()) {
+    const std::string text = value.is_string() ? json::View(value).text() : json::compact(value);
+    if (text != resource && !text.empty()) details.push_back(std::string(key) + "=" + text);
   }
-  return Json::object({{"time", event["time"]},
-                       {"account", event["account"]},
-                       {"event", event["detail-type"]},
-                       {"resource", resource},
-                       {"detail", join(details, " ")}});
+  return json::Object{{"time", format_time(event.time)},
+                      {"account", event.account},
+                      {"event", event.detail_type},
+                      {"resource", resource},
+                      {"detail", join(details, " ")}};
 }
 
-void print_line(Format format, const Json& event) {
-  if (format == Format::json) return print(event.compact() + "\n");
-  if (format == Format::yaml) return print("---\n" + to_yaml(event));
-  const Json row = as_row(event);
-  Json::Array cells;
+void print_line(Format format, const json::Value& record) {
+  if (format == Format::json) return print(json::compact(record) + "\n");
+  if (format == Format::yaml) return print("---\n" + json::to_yaml(record));
+  json::Array cells;
   std::vector<std::string> words;
-  for (const auto& [key, value] : row.members()) {
-    cells.push_back(value);
-    words.push_back(printable(value.text()));
+  for (const auto& cell : record.as_object()) {
+    cells.push_back(cell.value());
+    words.push_back(printable(cell.value().as_string()));
   }
-  print(format == Format::csv ? csv_line(cells) : join(words, "  ") + "\n");
+  print(format == Format::csv ? csv_row(cells) : join(words, "  ") + "\n");
 }
 
 // Hands over what is stored, and gives the cursor after it.
-Result<std::string> read_history(const client::ApiClient& api, const Arguments& arguments,
-                                 const std::function<void(const Json&)>& take) {
-  Query query = query_of(arguments, {"--resource"}, {"--all-accounts"});
-  query.emplace_back("after", "");
+Result<std::string> read_history(const client::ApiClient& server, api::EventQuery query,
+                                 const EventTaker& take) {
   for (;;) {
-    const Json page = BERTH_TRY(api.get("/v1/events", query));
-    if (page["cursor"].is_null()) return fail("the reply has no cursor. Is the endpoint a Berth server?");
-    for (const Json& event : page["events"].items()) take(event);
-    if (page["next"].is_null()) return page["cursor"].text();
-    query.back().second = page["next"].text();
+    const auto page = BERTH_TRY(fetch(server, api::kListEvents, query));
+    for (std::size_t i = 0; i < page.events.size(); ++i)
+      take(page.events[i], page.document.at("events").at(i));
+    if (!page.next) return page.cursor;
+    query.after = *page.next;
   }
 }
 
 // Until it is interrupted or turned away. The cursor moves only past whole events, so none is lost or
 // repeated.
-Result<Exit> follow(const client::ApiClient& api, const Arguments& arguments, std::string cursor,
-                    const std::function<void(const Json&)>& take) {
+Result<Exit> follow(const client::ApiClient& server, api::StreamQuery query, const EventTaker& take) {
   bool warned = false;
   for (;; std::this_thread::sleep_for(kReconnectAfter)) {
-    std::string id = cursor;
-    Json event;
+    std::string id = query.after;
+    json::Value document;
+    std::optional<Error> unreadable;
     const auto read_line = [&](std::string_view line) {
       warned = false;
       if (line.starts_with("id: ")) id = line.substr(4);
-      if (line.starts_with("data: ")) event = Json::parse(line.substr(6)).value_or(Json());
+      if (line.starts_with("data: ")) document = json::parse(line.substr(6)).value_or(json::Value());
       if (!line.empty()) return true;
-      if (!event.is_null()) take(std::exchange(event, {}));
-      cursor = id;
-      return true;
+      if (!document.is_null()) {
+        const Result<api::Event> event = json::decode<api::Event>(document);
+        if (event) take(*event, std::exchange(document, nullptr));
+        if (!event) unreadable = event.error();
+      }
+      query.after = id;
+      return !unreadable;
     };
-    Query query = query_of(arguments, {}, {"--all-accounts"});
-    query.emplace_back("after", cursor);
+    const auto request = client::ApiRequest::of(api::kStreamEvents, query);
     const client::Outcome<> ended =
-        api.stream_lines("/v1/events/stream", query, read_line, {}, kLongestSilence);
+        server.stream_lines(request.path, request.query, read_line, {}, kLongestSilence);
+    if (unreadable) return fail("an event from {} made no sense: {}", request.path, unreadable->message);
     if (ended) continue;
     using enum client::Failure::Kind;
     const client::Failure& failure = ended.error();
@@ -103,24 +107,26 @@ Result<Exit> follow(const client::ApiClient& api, const Arguments& arguments, st
 
 Result<Exit> list_events(const Arguments& arguments) {
   Filter filter{arguments.text("--resource"), arguments.list("--type")};
-  if (arguments.has("--since")) filter.since = format_time(BERTH_TRY(arguments.time("--since")));
+  if (arguments.has("--since")) filter.since = BERTH_TRY(arguments.time("--since"));
   const Format format = output_format(arguments);
   const bool following = arguments.flag("--follow");
-  const client::ApiClient api = BERTH_TRY(open_api(arguments));
+  const client::ApiClient server = BERTH_TRY(open_api(arguments));
   const std::vector<std::string> keys{"time", "account", "event", "resource", "detail"};
-  if (following && format == Format::csv) print(csv_line(Json(keys).items()));
+  if (following && format == Format::csv) print(csv_row(json::Array(keys.begin(), keys.end())));
 
-  Json::Array events;
-  const auto take = [&](const Json& event) {
+  json::Array events;
+  const auto take = [&](const api::Event& event, const json::Value& document) {
     if (!filter.takes(event)) return;
-    if (following) return print_line(format, event);
-    events.push_back(format == Format::json || format == Format::yaml ? event : as_row(event));
+    json::Value record = format == Format::json || format == Format::yaml ? document : as_row(event);
+    if (following) return print_line(format, record);
+    events.push_back(std::move(record));
   };
-  const std::string cursor = BERTH_TRY(read_history(api, arguments, take));
-  if (following) return follow(api, arguments, cursor, take);
+  const bool all_accounts = arguments.flag("--all-accounts");
+  const std::string cursor = BERTH_TRY(read_history(server, {filter.resource, all_accounts}, take));
+  if (following) return follow(server, {all_accounts, cursor}, take);
   Layout layout{
       .table = {{"time"}, {"event"}, {"resource"}, {"detail"}}, .csv = keys, .when_empty = "No events."};
-  if (arguments.flag("--all-accounts")) layout.table.insert(layout.table.begin() + 1, {"account"});
+  if (all_accounts) layout.table.insert(layout.table.begin() + 1, {"account"});
   return show(arguments, std::move(events), layout);
 }
 

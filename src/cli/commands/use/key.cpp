@@ -1,36 +1,37 @@
-#include "cli/api_calls.h"
+#include "api/accounts.h"
+#include "api/session.h"
 #include "cli/output/terminal.h"
+#include "cli/shared/api_calls.h"
 
 namespace berth::cli {
 namespace {
 
 Result<Exit> create_key(const Arguments& arguments) {
-  Json body = BERTH_TRY(body_of(arguments, {"--account", "--cluster"}));
-  return send_change(arguments, {.path = "/v1/keys",
-                                 .body = body.set("name", arguments.text("NAME")),
-                                 .where_to_look = "berth key list",
-                                 .done = "Keep the secret: it cannot be shown again."});
+  const api::NewKey key{arguments.text("NAME"), text_if_given(arguments, "--account"),
+                        text_if_given(arguments, "--cluster")};
+  return send_change(
+      arguments, api::kCreateKey, key, {},
+      {.where_to_look = "berth key list", .done = "Keep the secret: it cannot be shown again."});
 }
 
 Result<Exit> list_keys(const Arguments& arguments) {
-  return show_list(arguments, "/v1/keys", query_of(arguments, {"--account"}, {"--all-accounts"}), "keys",
+  return show_list(arguments, api::kListKeys,
+                   {text_if_given(arguments, "--account"), arguments.flag("--all-accounts")},
                    {.table = {{"access_key_id"}, {"account_id"}, {"name"}, {"cluster"}, {"created_at"}}});
 }
 
 Result<Exit> revoke_key(const Arguments& arguments) {
-  return send_change(arguments, {.method = "DELETE",
-                                 .path = path_to("/v1/keys/", arguments, "KEY"),
-                                 .where_to_look = "berth key list",
-                                 .done = "Revoked."});
+  return send_change(arguments, api::kRevokeKey, {}, {arguments.text("KEY")},
+                     {.where_to_look = "berth key list", .done = "Revoked."});
 }
 
 Result<Exit> print_sign_in_link(const Arguments& arguments) {
-  const client::ApiClient api = BERTH_TRY(open_api(arguments));
-  const Json link = BERTH_TRY(api.post("/v1/sign-in-links"));
-  if (output_format(arguments) != Format::table) return show(arguments, link);
+  const client::ApiClient server = BERTH_TRY(open_api(arguments));
+  const auto link = BERTH_TRY(fetch(server, api::kCreateSignInLink));
+  if (output_format(arguments) != Format::table) return show(arguments, link.document);
   note(fmt::format("This link signs one browser in as you. It works once, until {}.",
-                   link["expires_at"].text()));
-  print(printable(link["url"].text()) + "\n");
+                   format_time(link.expires_at)));
+  print(printable(link.url) + "\n");
   return Exit::done;
 }
 

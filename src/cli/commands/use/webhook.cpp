@@ -1,33 +1,30 @@
-#include "cli/api_calls.h"
+#include "api/events.h"
+#include "cli/shared/api_calls.h"
 
 namespace berth::cli {
 namespace {
 
 Result<Exit> create_webhook(const Arguments& arguments) {
-  Json body = BERTH_TRY(body_of(arguments, {}, {}, {"--all-accounts"}));
-  body.set("url", arguments.text("URL"))
-      .set("types", arguments.list("--type"))
-      .set("resources", arguments.list("--resource"));
-  return send_change(arguments,
-                     {.path = "/v1/webhooks",
-                      .body = body,
-                      .where_to_look = "berth webhook list",
-                      .done = "Keep the secret, to check each post's signature: it cannot be shown again."},
-                     {.table = {{"id"}, {"url"}, {"types"}, {"resources"}, {"secret"}}});
+  const api::NewWebhook webhook{.url = arguments.text("URL"),
+                                .types = arguments.list("--type"),
+                                .resources = arguments.list("--resource"),
+                                .all_accounts = arguments.flag("--all-accounts")};
+  return send_change(arguments, api::kCreateWebhook, webhook, {},
+                     {.where_to_look = "berth webhook list",
+                      .done = "Keep the secret, to check each post's signature: it cannot be shown again.",
+                      .layout = {.table = {{"id"}, {"url"}, {"types"}, {"resources"}, {"secret"}}}});
 }
 
 Result<Exit> list_webhooks(const Arguments& arguments) {
   return show_list(
-      arguments, "/v1/webhooks", {}, "webhooks",
+      arguments, api::kListWebhooks, {},
       {.table = {{"id"}, {"url"}, {"types"}, {"resources"}, {"delivered"}, {"failures"}, {"last_error"}},
        .when_empty = "No webhooks."});
 }
 
 Result<Exit> delete_webhook(const Arguments& arguments) {
-  return send_change(arguments, {.method = "DELETE",
-                                 .path = path_to("/v1/webhooks/", arguments, "ID"),
-                                 .where_to_look = "berth webhook list",
-                                 .done = "Deleted."});
+  return send_change(arguments, api::kDeleteWebhook, {}, {arguments.text("ID")},
+                     {.where_to_look = "berth webhook list", .done = "Deleted."});
 }
 
 }  // namespace
