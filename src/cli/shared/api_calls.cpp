@@ -43,13 +43,15 @@ Result<json::Omittable<Time>> time_if_given(const Arguments& arguments, std::str
 
 Exit show(const Arguments& arguments, const json::Value& value, const Layout& layout, Amounts amounts) {
   const Format format = output_format(arguments);
-  if (format != Format::table) amounts = {};
+  const auto shown = [&](const json::Value& record) {
+    return format == Format::table ? with_dollars(record, amounts) : record;
+  };
   if (value.is_array()) {
     json::Array records;
-    for (const json::Value& record : value.get_array()) records.push_back(with_dollars(record, amounts));
+    for (const json::Value& record : value.get_array()) records.push_back(shown(record));
     print_records(format, records, layout);
   } else {
-    print_record(format, with_dollars(value, amounts), layout);
+    print_record(format, shown(value), layout);
   }
   return Exit::done;
 }

@@ -93,7 +93,7 @@ Result<Exit> modify_pods(const Arguments& arguments) {
   if (!arguments.has("--count") && !arguments.has("--end"))
     return fail("say what to change, with --count or --end");
   api::ReservationChange change{.dry_run = arguments.flag("--dry-run")};
-  if (arguments.has("--count")) change.count = BERTH_TRY(arguments.integer("--count"));
+  if (arguments.has("--count")) change.count.emplace(BERTH_TRY(arguments.integer("--count")));
   if (arguments.has("--end")) {
     std::optional<Time>& end = change.end.emplace();
     if (arguments.text("--end") != "never") end = BERTH_TRY(arguments.time("--end"));

@@ -102,7 +102,7 @@ Result<Exit> list_reservations(const Arguments& arguments) {
   api::ReservationQuery query{.history = arguments.flag("--history"),
                               .account = text_if_given(arguments, "--account"),
                               .all_accounts = !arguments.has("--account")};
-  if (const auto form = json::parse_name<api::Form>(arguments.text("--form"))) query.form = *form;
+  if (const auto form = json::parse_name<api::Form>(arguments.text("--form"))) query.form.emplace(*form);
   if (output_format(arguments) != Format::table) {
     return show_list(arguments, api::kListReservations, query,
                      {.csv = {"id", "account_id", "form", "state", "instance_type", "zone", "count", "used",

@@ -30,7 +30,8 @@ Layout window_layout() {
 
 Result<Exit> list_nodes(const Arguments& arguments) {
   api::NodeQuery query{.island = arguments.text("--island")};
-  if (const auto health = json::parse_name<api::Health>(arguments.text("--health"))) query.health = *health;
+  if (const auto health = json::parse_name<api::Health>(arguments.text("--health")))
+    query.health.emplace(*health);
   return show_list(arguments, api::kListNodes, query, node_layout());
 }
 
