@@ -9,7 +9,8 @@
 // for no-break ones. An error never repeats the bytes, which may be secret.
 namespace berth {
 
-// For configuration, which is UTF-8 unless a byte order mark says otherwise. Broken UTF-8 is left as it is.
+// For configuration, which is UTF-8 unless a byte order mark says otherwise. Without a mark, broken
+// UTF-8 is left for the caller to refuse.
 Result<std::string> decode_text(std::string_view bytes);
 
 // For what a spreadsheet saved, in whatever encoding ICU finds it to be.

@@ -3,9 +3,11 @@
 #include <limits>
 #include <stdexcept>
 
+#include "base/core/encoding.h"
 #include "base/core/money.h"
 #include "base/core/text.h"
 #include "base/core/time.h"
+#include "base/core/unicode.h"
 
 namespace berth {
 namespace {
@@ -66,6 +68,19 @@ TEST(Text, KnowsWellFormedUtf8) {
        {"\xc0\xaf", "\xe2\x82", "\xed\xa0\x80", "\xf4\x90\x80\x80", "\xe0\x80\xaf", "\x80"}) {
     EXPECT_FALSE(is_utf8(text)) << quote(text);
   }
+}
+
+TEST(Text, CountsTheColumnsOfATerminal) {
+  EXPECT_EQ(display_width("e\u0301名🚀"), 5U);
+}
+
+TEST(Text, IsDecodedOrRefused) {
+  EXPECT_EQ(detect_and_decode_text("\xDC"
+                                   "bersicht der Knoten \x80\r\n")
+                .value(),
+            "Übersicht der Knoten €\n");
+  EXPECT_FALSE(detect_and_decode_text(std::string_view("\x1F\x8B\x08\0\0\0\0\0", 8)));
+  EXPECT_EQ(decode_text("a\u00A0\xE9\r").value(), "a \xE9\n");
 }
 
 TEST(Text, QuotesInputSafely) {

@@ -44,7 +44,7 @@ void print_grid(const std::vector<ReceivedPool>& pools) {
 
 Result<Exit> show_calendar(const Arguments& arguments) {
   const client::ApiClient server = BERTH_TRY(open_api(arguments));
-  const int count = BERTH_TRY(arguments.integer("--days"));
+  const int count = BERTH_TRY(arguments.integer("--days", 1, 366));
   const std::vector<ReceivedPool> pools = BERTH_TRY(fetch_all(
       server, api::kGetCalendar,
       {arguments.text("--instance-type"), arguments.text("--region"), arguments.text("--zone"), count}));

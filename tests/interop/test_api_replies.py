@@ -1,0 +1,84 @@
+"""What the commands make of replies from a server of another version."""
+
+import json
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+import pytest
+import yaml
+
+KEY = {
+    "access_key_id": "AKIA1",
+    "account_id": "123456789012",
+    "name": "ci",
+    "cluster": None,
+    "created_at": "2027-01-04T09:00:00Z",
+    "secret_access_key": None,
+}
+
+
+@pytest.fixture
+def list_keys(berth):
+    """Runs `berth key list` against a server that has this one key."""
+    reply = {}
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_GET(self):
+            body = json.dumps(reply).encode()
+            self.send_response_only(200)
+            self.send_header("Content-Length", str(len(body)))
+            self.end_headers()
+            self.wfile.write(body)
+
+    def run(key, *options, status=0):
+        reply["keys"] = [key]
+        return berth.at(f"http://127.0.0.1:{listener.server_port}")("key", "list", *options, status=status)
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as listener:
+        threading.Thread(target=listener.serve_forever, args=(0.02,), daemon=True).start()
+        yield run
+        listener.shutdown()
+
+
+@pytest.mark.parametrize(
+    "options", ["-o json", "-ojson", "-o=json", "--output=json", "-vojson", "-o csv -vo json"]
+)
+def test_a_new_field_is_passed_on(list_keys, options):
+    key = KEY | {"roles": [{"name": "admin"}]}
+    assert json.loads(list_keys(key, *options.split()).stdout) == [key]
+
+
+def test_a_missing_or_mistyped_field_is_named_with_its_route(list_keys):
+    unnamed = {field: value for field, value in KEY.items() if field != "name"}
+    for key, problem in (
+        (unnamed, "name' is missing"),
+        (KEY | {"created_at": 7}, "created_at' is not a time"),
+    ):
+        done = list_keys(key, status=1)
+        assert "GET /v1/keys" in done.stderr and problem in done.stderr
+        assert done.stdout == ""
+
+
+def test_yaml_loads_to_the_same_values(list_keys):
+    texts = [
+        "no",
+        "Y",
+        "off",
+        "~",
+        "null",
+        "1e5",
+        "0x1f",
+        "007",
+        "1:30",
+        ".inf",
+        "",
+        "a: b",
+        "- a",
+        "<<",
+        "é\x1b\n",
+    ]
+    key = KEY | {
+        "texts": {text: text for text in texts},
+        "others": [1e-05, 0.5, 3, True, None, [], {}, [[1]]],
+    }
+    assert yaml.safe_load(list_keys(key, "-o", "yaml").stdout) == [key]
