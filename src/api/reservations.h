@@ -45,6 +45,13 @@ struct Association {
 };
 BERTH_REPLY(Association, cluster, count, delivered, ready, waiting_for)
 
+// What a day costs with as many slots unused as now.
+struct DailyIdleCost {
+  MoneySum amount;
+  bool exact = false;  // Otherwise the slots' prices differ, and the dearest are counted.
+};
+BERTH_REPLY(DailyIdleCost, amount, exact)
+
 // An account with which it is only shared sees nothing of the owner's from `fee` to `account_name`.
 struct Reservation {
   std::string id;
@@ -80,13 +87,14 @@ struct Reservation {
   Names shared_with;
   Tags tags;
   std::optional<std::string> account_name;  // The owner's.
-  Omittable<std::string> platform;          // As EC2 names it. Servers of version 0.1 leave it out.
+  Omittable<std::string> platform;          // As EC2 names it. Version 0.1 sent neither this nor the next.
+  Omittable<DailyIdleCost> daily_idle_cost;
   static constexpr std::string_view kListKey = "reservations";
 };
 BERTH_REPLY(Reservation, id, arn, account_id, form, state, instance_type, region, zone, open, count, used,
             available, short_by, at_risk, created_at, start, end, finished_at, warn_at, terminate_at, rate,
             rates, set_aside, islands, pods, fee, idle_cost, periods, instalments, associations, shared_with,
-            tags, account_name, platform)
+            tags, account_name, platform, daily_idle_cost)
 
 struct ReservationQuery {
   Omittable<Form> form;

@@ -1,13 +1,12 @@
 #include "server/rest/api.h"
 
-#include <array>
-
+#include "api/session.h"
 #include "base/core/text.h"
 #include "base/crypto/crypto.h"
 #include "net/aws/sigv4.h"
 #include "server/auth/gate.h"
+#include "server/rest/context.h"
 #include "server/rest/large_bodies.h"
-#include "server/rest/parts.h"
 
 namespace berth::server {
 namespace rest {
@@ -15,48 +14,37 @@ namespace {
 
 constexpr std::size_t kLongestRetryToken = 128;
 
-Answer list_routes(const Exchange& exchange, Work& /*work*/) {
-  static constexpr std::array kAccessNames{"anyone", "key", "account", "operator", "cluster"};
-  Json::Array routes;
-  for (const Route& route : exchange.parts.routes) {
-    Json::Array fields;
-    for (const Field& field : route.fields) {
-      fields.push_back(Json::object({{"name", field.name}, {"required", field.required}}));
-    }
-    routes.push_back(Json::object({{"method", route.method},
-                                   {"path", route.path},
-                                   {"operation", route.operation},
-                                   {"access", kAccessNames.at(static_cast<std::size_t>(route.access))},
-                                   {"fields", std::move(fields)}}));
+ApiResult<api::List<api::Route>> list_routes(const Exchange& exchange, api::Empty, Work& /*work*/) {
+  api::List<api::Route> routes;
+  for (const Route& route : exchange.context.routes) {
+    api::Route& listed = routes.items.emplace_back(
+        api::Route{std::string(route.method), std::string(route.path), std::string(route.operation),
+                   static_cast<api::Access>(route.access)});
+    for (const api::Field& field : route.fields)
+      listed.fields.push_back({std::string(field.rule.name), field.rule.required});
   }
-  return Json::object({{"routes", std::move(routes)}});
+  return routes;
 }
 
 // Spends the key on nothing, so that a request that carries it and is still on its way can no longer act.
 // If that request has acted, the key is taken and this is refused, which tells its sender so.
-void withdraw(const ExchangePtr& exchange) {
-  const std::string& token = exchange->in.text("idempotency_key");
+void withdraw(const ExchangePtr& exchange, const api::Withdrawal& request) {
+  const std::string& token = request.idempotency_key;
   if (token.empty() || token.size() > kLongestRetryToken) {
     return exchange->fail(
         invalid(fmt::format("idempotency_key must be 1 to {} bytes.", kLongestRetryToken)).value());
   }
-  exchange->submit([](Work& /*work*/) -> ApiResult<service::Reply> { return json_reply(Json::object()); },
-                   [exchange](service::Reply reply) { exchange->reply(std::move(reply)); },
+  exchange->submit([](Work& /*work*/) -> ApiResult<service::Reply> { return json_reply(api::Empty()); }, {},
                    service::Retry{token, ""});
 }
 
 Routes all_routes() {
-  Routes routes{{"GET", "/v1/routes", "listRoutes", Access::key, list_routes},
-                {"POST",
-                 "/v1/withdrawals",
-                 "withdrawRequest",
-                 Access::account,
-                 nullptr,
-                 {field::required(field::text("idempotency_key"))},
-                 withdraw}};
-  for (const auto family : {account_routes, bill_routes, cluster_routes, controller_routes, event_routes,
-                            fleet_routes, health_routes, instance_routes, island_routes, market_routes,
-                            operator_routes, reservation_routes, sign_in_routes, usage_routes}) {
+  Routes routes{route<api::kListRoutes, list_routes>(Access::key),
+                route<api::kWithdrawRequest, withdraw>(Access::account)};
+  for (const auto family :
+       {account_routes, audit_routes, bill_routes, cluster_routes, controller_routes, event_routes,
+        fleet_routes, health_routes, instance_routes, island_routes, market_routes, operator_routes,
+        reservation_routes, sign_in_routes, usage_routes}) {
     for (Route& route : family()) routes.push_back(std::move(route));
   }
   return routes;
@@ -75,7 +63,7 @@ const Route* find_route(const Exchange& exchange) {
   const httpd::Request& request = exchange.call->request();
   const Segments path = split(request.path, '/');
   std::vector<std::string> allowed;
-  for (const Route& route : exchange.parts.routes) {
+  for (const Route& route : exchange.context.routes) {
     if (!matches(split(route.path, '/'), path)) continue;
     const bool probe = request.method == "HEAD" && route.method == "GET" && route.access == Access::anyone;
     if (route.method == request.method || probe) return &route;
@@ -93,30 +81,30 @@ const Route* find_route(const Exchange& exchange) {
 
 ApiResult<> admit_session(Exchange& exchange, std::string_view cookie) {
   const httpd::Request& request = exchange.call->request();
-  const Tickets& tickets = exchange.parts.tickets;
+  const Tickets& tickets = exchange.context.tickets;
   exchange.session = tickets.decode(kSession, cookie);
   if (!exchange.session) return tl::unexpected(session_over());
   const std::string_view proof = request.header("X-CSRF-Token").value_or("");
   if (request.method != "GET" && !crypto::constant_time_equal(proof, tickets.csrf_token(*exchange.session))) {
     return refuse(403, "InvalidCsrfToken", "Send the csrf_token of /v1/whoami as the header X-CSRF-Token.");
   }
-  return exchange.parts.gate.admit_key(*exchange.call, exchange.session->key_id);
+  return exchange.context.gate.admit_key(*exchange.call, exchange.session->key_id);
 }
 
 ApiResult<> identify(Exchange& exchange) {
   Call& call = *exchange.call;
-  const std::optional<std::string_view> cookie = exchange.parts.tickets.find_cookie(call.request());
+  const std::optional<std::string_view> cookie = exchange.context.tickets.find_cookie(call.request());
   ApiResult<> admitted = cookie && !call.request().header("Authorization")
                              ? admit_session(exchange, *cookie)
-                             : exchange.parts.gate.admit(call, kBerthService);
+                             : exchange.context.gate.admit(call, kBerthService);
   exchange.actor = actor_of(call.principal());
   return admitted;
 }
 
-// Unproven, since a signature covers the body. Empty if the request names none.
-std::string claimed_key(const JsonApi::Parts& parts, const httpd::Request& request) {
+// The key that the request names, or empty. Its signature cannot be checked before the body has arrived.
+std::string claimed_key(const Context& context, const httpd::Request& request) {
   if (const auto claim = aws::parse_authorization(request.headers)) return claim->access_key_id;
-  const auto session = parts.tickets.decode(kSession, parts.tickets.find_cookie(request).value_or(""));
+  const auto session = context.tickets.decode(kSession, context.tickets.find_cookie(request).value_or(""));
   return session ? session->key_id : "";
 }
 
@@ -124,7 +112,7 @@ ApiResult<> authorize(const Exchange& exchange, Access access) {
   const service::Actor& actor = exchange.actor;
   if (access == Access::anyone || access == Access::key || actor.is_operator) return {};
   if (!actor.cluster.empty()) {
-    if (access == Access::cluster && actor.cluster == exchange.in.text("cluster")) return {};
+    if (access == Access::cluster && actor.cluster == exchange.in.path("cluster")) return {};
     return forbidden(fmt::format("This key only speaks for the cluster {}.", quote(actor.cluster)));
   }
   if (access == Access::account) return {};
@@ -157,8 +145,7 @@ ApiResult<std::optional<service::Retry>> retry_of(const Exchange& exchange, cons
   if (token.size() > kLongestRetryToken || !is_utf8(token)) {
     return invalid(fmt::format("Idempotency-Key must be text of at most {} bytes.", kLongestRetryToken));
   }
-  if (token.empty() || route.method == "GET" || route.access == Access::cluster ||
-      exchange.in.flag("dry_run")) {
+  if (token.empty() || route.method == "GET" || route.access == Access::cluster || exchange.in.is_dry_run()) {
     return std::nullopt;
   }
   return service::Retry{std::string(token),
@@ -171,14 +158,18 @@ ApiResult<> dispatch(const ExchangePtr& exchange, const Route& route) {
   if (route.start != nullptr) {
     exchange->retry_token = std::move(retry);
     route.start(exchange);
-    return {};
+  } else if (route.run_untyped != nullptr) {
+    exchange->submit(
+        [exchange, &route](Work& work) -> ApiResult<service::Reply> {
+          return json_reply(BERTH_TRY(route.run_untyped(*exchange, work)));
+        },
+        {}, std::move(retry));
+  } else if (route.read != nullptr) {
+    exchange->read([exchange, &route](Reader& reader) { return route.read(*exchange, reader); });
+  } else {
+    exchange->submit([exchange, &route](Work& work) { return route.run(*exchange, work); }, {},
+                     std::move(retry));
   }
-  const auto job = [exchange, &route](Work& work) -> ApiResult<service::Reply> {
-    const Json answer = BERTH_TRY(route.run(*exchange, work));
-    return json_reply(answer);
-  };
-  exchange->submit(
-      job, [exchange](service::Reply reply) { exchange->reply(std::move(reply)); }, std::move(retry));
   return {};
 }
 
@@ -187,8 +178,9 @@ ApiResult<> dispatch(const ExchangePtr& exchange, const Route& route) {
 
 JsonApi::JsonApi(service::Service& service, Reads& reads, Gate& gate, const OfferingIds& offering_ids,
                  std::size_t most_streams)
-    : parts_(new Parts{service, reads, gate, offering_ids, rest::all_routes(),
-                       rest::Tickets(service.mac_key("sessions")), rest::OpenStreams(most_streams)}) {}
+    : context_(new rest::Context{service, reads, gate, offering_ids, rest::all_routes(),
+                                 rest::Tickets(service.mac_key("sessions")),
+                                 rest::OpenStreams(most_streams)}) {}
 
 JsonApi::~JsonApi() = default;
 
@@ -198,13 +190,13 @@ bool JsonApi::serves(std::string_view path) {
 
 std::size_t JsonApi::larger_body_bytes(const httpd::Request& request) const {
   const rest::Segments path = split(request.path, '/');
-  const auto route = std::ranges::find_if(parts_->routes, [&](const rest::Route& each) {
+  const auto route = std::ranges::find_if(context_->routes, [&](const rest::Route& each) {
     return each.method == request.method && rest::matches(split(each.path, '/'), path);
   });
-  const std::string key = rest::claimed_key(*parts_, request);
-  if (route == parts_->routes.end() || key.empty()) return 0;
+  const std::string key = rest::claimed_key(*context_, request);
+  if (route == context_->routes.end() || key.empty()) return 0;
   // A replica that is not the writer knows no keys, and must take the request's word.
-  const auto credential = parts_->service.find_credential(key);
+  const auto credential = context_->service.find_credential(key);
   const bool may_be_entitled =
       credential ? credential->actor.is_operator ||
                        (route->access == rest::Access::cluster && !credential->actor.cluster.empty())
@@ -213,7 +205,7 @@ std::size_t JsonApi::larger_body_bytes(const httpd::Request& request) const {
 }
 
 void JsonApi::handle(const CallPtr& call) {
-  const auto exchange = std::make_shared<rest::Exchange>(*parts_, call);
+  const auto exchange = std::make_shared<rest::Exchange>(*context_, call);
   const rest::Route* route = rest::find_route(*exchange);
   if (route == nullptr) return;
   exchange->operation = route->operation;
@@ -222,7 +214,7 @@ void JsonApi::handle(const CallPtr& call) {
 }
 
 void JsonApi::observe(const Outcome& outcome) {
-  parts_->request_counts.count(outcome);
+  context_->request_counts.count(outcome);
 }
 
 }  // namespace berth::server

@@ -15,6 +15,10 @@ class Gate;
 class OfferingIds;
 class Reads;
 
+namespace rest {
+struct Context;
+}
+
 // The JSON API that docs/openapi.yaml describes, with health checks and metrics.
 class JsonApi {
  public:
@@ -38,10 +42,8 @@ class JsonApi {
   // Counts an answered call, of any protocol, for /metrics. Safe from any thread.
   void observe(const Outcome& outcome);
 
-  struct Parts;
-
  private:
-  std::unique_ptr<Parts> parts_;
+  std::unique_ptr<rest::Context> context_;
 };
 
 }  // namespace berth::server

@@ -1,11 +1,9 @@
 #include "server/rest/charge_report.h"
 
-#include <chrono>
 #include <set>
 
 #include "base/core/text.h"
 #include "ledger/billing/billing.h"
-#include "server/rest/lookup.h"
 
 namespace berth::server::rest {
 namespace {
@@ -81,35 +79,18 @@ ApiResult<Time> scan_charges(Reader& reader, const ChargeScope& scope,
   return walk.as_of();
 }
 
-Span month_of(Time time) {
-  using namespace std::chrono;
-  const year_month_day date(floor<days>(time));
-  const year_month month = date.year() / date.month();
-  return {sys_days(month / 1), sys_days((month + months(1)) / 1)};
-}
-
-ApiResult<Span> chosen_month(const Input& in) {
-  const std::string& month = in.text("month");
+ApiResult<Span> chosen_month(const std::string& month) {
   const Result<Time> start = parse_time(month + "-01");
-  if (month.size() == 7 && start) return month_of(*start);
+  if (month.size() == 7 && start) return ledger::month_of(*start);
   return invalid(fmt::format("month must be like 2027-01, not {}.", quote(month)));
 }
 
-ApiResult<ChargeScope> chosen_scope(const Exchange& exchange, Reader& reader) {
+ApiResult<ChargeScope> chosen_scope(const Exchange& exchange, Reader& reader, const AccountChoice& whose,
+                                    const std::optional<std::string>& month) {
   ChargeScope scope;
-  scope.account = BERTH_TRY(reader.look([&](Work& work) { return chosen_account(exchange, work.state()); }));
-  if (exchange.in.has("month")) scope.starting_in = BERTH_TRY(chosen_month(exchange.in));
+  scope.account = BERTH_TRY(chosen_account(exchange, reader, whose));
+  if (month) scope.starting_in = BERTH_TRY(chosen_month(*month));
   return scope;
-}
-
-bool is_of_running_pod(const ledger::Charge& charge) {
-  return charge.kind == ledger::ChargeKind::pod_use ||
-         (charge.kind == ledger::ChargeKind::spot && charge.part.gpus > 0);
-}
-
-bool is_fee_or_refund(ledger::ChargeKind kind) {
-  using enum ledger::ChargeKind;
-  return kind == block_fee || kind == extension_fee || kind == instalment || kind == refund;
 }
 
 }  // namespace berth::server::rest

@@ -5,7 +5,8 @@
 #include <functional>
 #include <string>
 
-#include "server/rest/route.h"
+#include "ledger/reports/bill.h"
+#include "server/rest/lookup.h"
 
 namespace berth::server::rest {
 
@@ -20,25 +21,18 @@ struct BilledCharge {
 };
 
 // Gives `consume` the stored charges and then those still accruing, for as long as it returns true. The
-// result is a time up to which every second has been counted exactly once. See server/reader.h.
+// result is a time up to which every second has been counted exactly once. See server/reads/reader.h.
 ApiResult<Time> scan_charges(Reader& reader, const ChargeScope& scope,
                              const std::function<bool(const BilledCharge&)>& consume);
 
-// The calendar month, in UTC, that a time falls in.
-Span month_of(Time time);
+// From text such as 2027-01.
+ApiResult<Span> chosen_month(const std::string& month);
 
-// From the field `month`.
-ApiResult<Span> chosen_month(const Input& in);
-
-// From the fields `month`, `account` and `all_accounts`.
-ApiResult<ChargeScope> chosen_scope(const Exchange& exchange, Reader& reader);
-
-// Whether it pays for time ahead, or gives such a payment back.
-bool is_fee_or_refund(ledger::ChargeKind kind);
-
-bool is_of_running_pod(const ledger::Charge& charge);
+// With no month, all time.
+ApiResult<ChargeScope> chosen_scope(const Exchange& exchange, Reader& reader, const AccountChoice& whose,
+                                    const std::optional<std::string>& month);
 
 // The bill as CSV, with the columns of the FinOps Open Cost and Usage Specification.
-ApiResult<service::Reply> focus_report(const Exchange& exchange, Reader& reader);
+ApiResult<service::Reply> focus_report(Reader& reader, const ChargeScope& scope);
 
 }  // namespace berth::server::rest

@@ -4,8 +4,8 @@
 #include <array>
 
 #include "base/core/csv.h"
+#include "ledger/model/names.h"
 #include "server/rest/charge_report.h"
-#include "server/rest/views.h"
 
 namespace berth::server::rest {
 namespace {
@@ -84,13 +84,13 @@ Cells cells_of(const Charge& charge, const Wording& wording, const std::string& 
   const bool priced = category != "Credit";
   const bool usage = category == "Usage";
   const bool in_reservation = !charge.reservation_id.empty();
-  const bool corrects = charge.paid_at < month_of(charge.span.start).start;
+  const bool corrects = charge.paid_at < ledger::month_of(charge.span.start).start;
   const std::string value = format_money(charge.amount + charge.prepaid);
   const Pricing pricing = pricing_of(charge);
   const std::string hours = format_hours(pricing.hours);
   const std::string unit_price = priced ? format_money(pricing.rate) : "";
   const std::string_view kind = ledger::name_of(charge.kind);
-  const Span month = month_of(charge.span.start);
+  const Span month = ledger::month_of(charge.span.start);
   return {
       {"BillingAccountId", charge.account},
       {"BillingAccountName", csv_text(account)},
@@ -126,7 +126,7 @@ Cells cells_of(const Charge& charge, const Wording& wording, const std::string& 
       {"ProviderName", "Berth"},
       {"PublisherName", "Berth"},
       {"InvoiceIssuerName", "Berth"},
-      {"Tags", charge.tags.empty() ? "" : csv_text(view(charge.tags).compact())},
+      {"Tags", charge.tags.empty() ? "" : csv_text(json::compact(json::encode(charge.tags)))},
       {"x_ChargeKind", std::string(kind)},
       {"RegionName", charge.region},
       {"ResourceName", csv_text(resource_name(charge))},
@@ -156,8 +156,7 @@ void write_charge(const Charge& charge, const std::string& account, std::string&
 
 }  // namespace
 
-ApiResult<service::Reply> focus_report(const Exchange& exchange, Reader& reader) {
-  const ChargeScope scope = BERTH_TRY(chosen_scope(exchange, reader));
+ApiResult<service::Reply> focus_report(Reader& reader, const ChargeScope& scope) {
   Cells headings = cells_of({}, kWordings.front(), "");
   for (auto& [column, cell] : headings) cell = column;
   std::string csv;

@@ -1,6 +1,6 @@
 #pragma once
 
-// Lists of any length, read in turns. See server/reader.h.
+// Lists of any length, read in turns. See server/reads/reader.h.
 
 #include <algorithm>
 #include <functional>
@@ -11,28 +11,67 @@
 
 namespace berth::server::rest {
 
+// Writes {"KEY": [...]} an item at a time.
+class ListWriter {
+ public:
+  explicit ListWriter(std::string_view key) : text_(fmt::format(R"({{"{}":[)", key)) {}
+
+  void add(const json::Value& item);
+  bool fills(const store::Page& page) const { return count_ == page.limit || text_.size() >= kFullPageBytes; }
+  std::string finish(const json::Object& other_members = {});
+
+ private:
+  std::string text_;
+  std::size_t count_ = 0;
+};
+
+template <typename T>
 struct Item {
-  mutable Json json;  // whoever consumes the item may take it
+  T value;
   ledger::Serial position = 0;
 };
 
-// Gives items on the writer, carrying on in each turn from where it stopped.
-using Producer = std::function<ApiResult<>(Work&, Turn<Item>&)>;
+template <typename T>
+using PageOf = ApiResult<Encoded<api::Page<T>>>;
+template <typename T>
+using ListOf = ApiResult<Encoded<api::List<T>>>;
 
-// {NAME: [...], next: CURSOR}, for items whose positions rise from after the page's start. A page of very
-// large items ends before its limit.
-Answer read_page(Reader& reader, std::string_view name, const store::Page& page, const Producer& produce);
+// `produce(work, turn)` gives a Turn<Item<T>> its items on the writer, carrying on in each turn from where it
+// stopped. Their positions rise from after the page's start. A page of very large items ends before its
+// limit.
+template <typename T, typename Produce>
+PageOf<T> read_page(Reader& reader, const store::Page& page, const Produce& produce) {
+  ListWriter list(T::kListKey);
+  ledger::Serial last = page.after;
+  json::Value next;
+  BERTH_TRY(reader.scan<Item<T>>(produce, [&](const Item<T>& item) {
+    if (list.fills(page)) {
+      next = std::to_string(last);
+      return false;
+    }
+    last = item.position;
+    list.add(json::encode(item.value));
+    return true;
+  }));
+  return Encoded<api::Page<T>>{list.finish({{"next", next}})};
+}
 
-ApiResult<Json::Array> read_all(Reader& reader, const Producer& produce);
+// The same for a list that has no pages.
+template <typename T, typename Produce>
+ListOf<T> read_list(Reader& reader, const Produce& produce) {
+  ListWriter list(T::kListKey);
+  BERTH_TRY(reader.scan<Item<T>>(produce, [&](const Item<T>& item) {
+    list.add(json::encode(item.value));
+    return true;
+  }));
+  return Encoded<api::List<T>>{list.finish()};
+}
 
-// {NAME: [...]}, for a list that has no pages.
-Answer read_whole(Reader& reader, std::string_view name, const Producer& produce);
-
-// Gives a table's records after a serial, oldest first, as `view` shows them. It leaves out nulls. For the
-// kinds that number thousands at most: their ids are gathered in one turn.
-template <typename R>
-ApiResult<Producer> from_table(Reader& reader, ledger::Serial after,
-                               std::function<Json(Work&, const R&)> view) {
+// Produces a table's records after a serial, oldest first, as `view` shows them, if it does. For the kinds
+// that number thousands at most: their ids are gathered in one turn.
+template <typename R, typename T, typename View>
+ApiResult<std::function<ApiResult<>(Work&, Turn<Item<T>>&)>> from_table(Reader& reader, ledger::Serial after,
+                                                                        View view) {
   std::vector<std::pair<ledger::Serial, std::string>> ids;
   BERTH_TRY(reader.look([&](Work& work) -> ApiResult<> {
     for (const auto& [id, record] : work.state().template all<R>()) {
@@ -41,11 +80,11 @@ ApiResult<Producer> from_table(Reader& reader, ledger::Serial after,
     return {};
   }));
   if (reader.may_go_on()) std::sort(ids.rbegin(), ids.rend());
-  return [ids = std::move(ids), view = std::move(view)](Work& work, Turn<Item>& turn) mutable -> ApiResult<> {
+  return [ids = std::move(ids), view](Work& work, Turn<Item<T>>& turn) mutable -> ApiResult<> {
     for (; !ids.empty() && turn.has_time(); ids.pop_back()) {
       const R* record = work.state().template find<R>(ids.back().second);
-      Json json = record == nullptr ? Json() : view(work, *record);
-      if (!json.is_null()) turn.give({std::move(json), record->serial});
+      if (record == nullptr) continue;
+      if (std::optional<T> seen = view(work, *record)) turn.give({*std::move(seen), record->serial});
     }
     return {};
   };

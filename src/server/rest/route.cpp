@@ -1,15 +1,15 @@
 #include "server/rest/route.h"
 
+#include "api/session.h"
 #include "server/auth/gate.h"
 #include "server/reads/reads.h"
-#include "server/rest/parts.h"
+#include "server/rest/context.h"
 
 namespace berth::server::rest {
 namespace {
 
 service::Reply error_reply(const ApiError& error) {
-  service::Reply reply =
-      json_reply(Json::object({{"error", Json::object({{"code", error.code}, {"message", error.message}})}}));
+  service::Reply reply = json_reply(api::ErrorReply{{error.code, error.message}});
   // EC2 says this with 503, which other clients would take for an outage.
   reply.status = error.code == "RequestLimitExceeded" ? 429 : error.status;
   return reply;
@@ -24,8 +24,8 @@ http::Response response_for(service::Reply reply, http::Headers extra) {
 
 }  // namespace
 
-service::Reply json_reply(const Json& body) {
-  return {200, "application/json", body.compact() + "\n"};
+service::Reply json_text_reply(std::string text) {
+  return {200, "application/json", std::move(text) + "\n"};
 }
 
 http::Headers standard_headers(std::string content_type) {
@@ -68,9 +68,10 @@ void Exchange::submit(Job job, std::function<void(service::Reply)> then,
   const auto done = [self, refusal, then = std::move(then)](service::Answer outcome) {
     if (!outcome) return self->fail(error_for(outcome.error()));
     if (*refusal) return self->fail(**refusal);
-    then(*std::move(outcome));
+    if (then) return then(*std::move(outcome));
+    self->reply(*std::move(outcome));
   };
-  parts.service.submit({actor, call->id(), std::string(operation), std::move(retry), run, done, turn_away});
+  context.service.submit({actor, call->id(), std::string(operation), std::move(retry), run, done, turn_away});
 }
 
 void Exchange::read(std::function<ApiResult<service::Reply>(Reader&)> job,
@@ -86,7 +87,7 @@ void Exchange::read(std::function<ApiResult<service::Reply>(Reader&)> job,
     if (then) return then(*std::move(answer));
     self->reply(*std::move(answer));
   };
-  parts.reads.submit({call, std::string(operation), run, done});
+  context.reads.submit({call, std::string(operation), run, done});
 }
 
 void Exchange::reply(service::Reply answer, http::Headers headers) const {

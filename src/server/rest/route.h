@@ -15,7 +15,6 @@
 namespace berth::server::rest {
 
 using service::Work;
-using Answer = ApiResult<Json>;
 
 class Exchange;
 using ExchangePtr = std::shared_ptr<Exchange>;
@@ -23,19 +22,25 @@ using ExchangePtr = std::shared_ptr<Exchange>;
 // Who may call a route. docs/openapi.yaml calls it x-access.
 enum class Access : std::uint8_t { anyone, key, account, operator_only, cluster };
 
+// route(), below, makes one.
 struct Route {
   std::string_view method;
-  std::string_view path;       // "/v1/reservations/{id}"
-  std::string_view operation;  // its name in docs/openapi.yaml, the log and the audit trail
+  std::string_view path;
+  std::string_view operation;
   Access access = Access::operator_only;
-  Answer (*run)(const Exchange&, Work&) = nullptr;  // on the writer
-  Fields fields;                                    // of the query for GET, and otherwise of the body
-  void (*start)(const ExchangePtr&) = nullptr;      // in place of `run`: it sees to the answer itself
+  ApiResult<Json> (*run_untyped)(const Exchange&, Work&) = nullptr;
+  Fields fields;  // of the query for GET, and otherwise of the body
+
+  // It has one of these.
+  void (*start)(const ExchangePtr&) = nullptr;
+  ApiResult<service::Reply> (*run)(const Exchange&, Work&) = nullptr;
+  ApiResult<service::Reply> (*read)(const Exchange&, Reader&) = nullptr;
 };
 using Routes = std::vector<Route>;
 
 // Each is in the file of its name.
 Routes account_routes();
+Routes audit_routes();
 Routes bill_routes();
 Routes cluster_routes();
 Routes controller_routes();
@@ -55,23 +60,24 @@ class Exchange : public std::enable_shared_from_this<Exchange> {
  public:
   using Job = std::function<ApiResult<service::Reply>(Work&)>;
 
-  Exchange(JsonApi::Parts& api_parts, CallPtr the_call) : parts(api_parts), call(std::move(the_call)) {}
+  Exchange(Context& the_context, CallPtr the_call) : context(the_context), call(std::move(the_call)) {}
 
-  // Runs the job on the writer, as the actor, and then `then` once that is durable. If either the job or
-  // the service fails, the error is the answer instead.
-  void submit(Job job, std::function<void(service::Reply)> then, std::optional<service::Retry> retry = {});
+  // Runs the job on the writer, as the actor. Once that is durable, its reply goes to `then`, or by default
+  // to the client. If either the job or the service fails, the error is the answer instead.
+  void submit(Job job, std::function<void(service::Reply)> then = {},
+              std::optional<service::Retry> retry = {});
 
-  // The same for a job that changes nothing, and may be long. By default, its reply is the answer.
+  // The same for a job that changes nothing, and may be long.
   void read(std::function<ApiResult<service::Reply>(Reader&)> job,
             std::function<void(service::Reply)> then = {});
 
   void reply(service::Reply answer, http::Headers headers = {}) const;
   void fail(const ApiError& error, http::Headers headers = {}) const;
 
-  // Things in any region are within its reach.
+  // With no region, since the JSON API reaches them all.
   ledger::Caller caller() const { return {actor.account, ""}; }
 
-  JsonApi::Parts& parts;
+  Context& context;
   const CallPtr call;
   std::string_view operation;
   Input in;
@@ -80,14 +86,52 @@ class Exchange : public std::enable_shared_from_this<Exchange> {
   std::optional<service::Retry> retry_token;  // for a route that has `start`, to pass to submit()
 };
 
-service::Reply json_reply(const Json& body);
+// A reply that was written as it was read, so that no long one is written at once on the writer.
+template <typename Reply>
+struct Encoded {
+  std::string text;
+};
 
-// The `start` of a route that reads what may be long. See server/reader.h.
-template <Answer (*kRead)(const Exchange&, Reader&)>
-void in_turns(const ExchangePtr& exchange) {
-  exchange->read([exchange](Reader& reader) -> ApiResult<service::Reply> {
-    return json_reply(BERTH_TRY(kRead(*exchange, reader)));
-  });
+service::Reply json_text_reply(std::string text);
+inline service::Reply json_reply(const Json& body) {
+  return json_text_reply(body.compact());
+}
+
+template <typename Reply>
+service::Reply json_reply(const Reply& reply) {
+  return json_text_reply(json::compact(json::encode(reply)));
+}
+
+template <typename Reply>
+service::Reply json_reply(Encoded<Reply>&& reply) {
+  return json_text_reply(std::move(reply.text));
+}
+
+template <typename Operation, auto kHandler, typename Source>
+ApiResult<service::Reply> call_handler(const Exchange& exchange, Source& source) {
+  const auto request = exchange.in.as<typename Operation::Request>();
+  return json_reply<typename Operation::Reply>(BERTH_TRY(kHandler(exchange, request, source)));
+}
+
+// Binds one of src/api's operations to its handler, whose form says where it runs:
+//
+//   ApiResult<Reply> (const Exchange&, const Request&, Work&)    on the writer
+//   ApiResult<Reply> (const Exchange&, const Request&, Reader&)  in turns: see server/reads/reader.h
+//   void (const ExchangePtr&, const Request&)                    at once, and it sees to the answer itself
+template <const auto& kOperation, auto kHandler>
+Route route(Access access) {
+  using Operation = std::remove_cvref_t<decltype(kOperation)>;
+  using Request = typename Operation::Request;
+  Route made{kOperation.method,          kOperation.path, kOperation.name, access, nullptr,
+             describe(Request()).members};
+  if constexpr (std::is_invocable_v<decltype(kHandler), Exchange&, Request, Work&>) {
+    made.run = call_handler<Operation, kHandler, Work>;
+  } else if constexpr (std::is_invocable_v<decltype(kHandler), Exchange&, Request, Reader&>) {
+    made.read = call_handler<Operation, kHandler, Reader>;
+  } else {
+    made.start = [](const ExchangePtr& exchange) { kHandler(exchange, exchange->in.as<Request>()); };
+  }
+  return made;
 }
 
 // What every answer carries.

@@ -1,40 +1,46 @@
 #pragma once
 
-// How values appear in replies.
+// Between the ledger's values and the API's, where several routes need the same.
 
+#include <optional>
 #include <set>
 #include <string>
-#include <type_traits>
 
-#include "base/json/tree.h"
+#include "api/common.h"
+#include "base/core/invariant.h"
 #include "ledger/engine/state.h"
 #include "ledger/model/names.h"
 
 namespace berth::server::rest {
 
-Json view(Time time);  // null for kForever
-Json view(Money amount);
-Json view(const ledger::Tags& pairs);
-Json view(const std::set<std::string>& names);
-Json view(const std::set<Form>& forms);
-Json view(const ledger::PodShape& shape);
-Json view(const std::vector<ledger::Instalment>& instalments);
-Json view(const ledger::SetAside& mark);  // null if there is none
-
-template <typename Enum>
-  requires std::is_enum_v<Enum>
-Json view(Enum value) {
-  return ledger::name_of(value);
+// The enumerations of the two are matched by name.
+template <json::NamedEnum Enum>
+Enum api_enum(std::string_view name) {
+  const std::optional<Enum> value = json::parse_name<Enum>(name);
+  invariant(value.has_value(), "the API has each of the ledger's names");
+  return *value;
 }
 
-Json or_null(const std::string& text);
+template <json::NamedEnum To, typename From>
+To to_api(From value) {
+  return api_enum<To>(ledger::name_of(value));
+}
 
-// Null for no account.
-Json account_name(const ledger::State& state, const std::string& id);
+template <typename To, json::NamedEnum From>
+To to_ledger(From value) {
+  return ledger::parse_name<To>(json::name_of(value)).value();
+}
 
-Json view_quotas(const ledger::State& state, const ledger::Account& account);
+std::optional<Time> unless_forever(Time time);
+std::optional<std::string> unless_empty(const std::string& text);
+std::optional<std::string> account_name(const ledger::State& state, const std::string& id);
 
-// An account with which it is only shared sees none of the owner's tags, payments, clusters or other guests.
-Json view_reservation(const ledger::State& state, const ledger::Reservation& reservation, bool as_owner);
+api::Names to_api(const std::set<std::string>& names);
+std::vector<api::Form> to_api(const std::set<Form>& forms);
+api::PodShape to_api(const ledger::PodShape& shape);
+std::vector<api::Instalment> to_api(const std::vector<ledger::Instalment>& instalments);
+std::optional<api::SetAside> to_api(const ledger::SetAside& mark);
+
+ledger::PodShape to_ledger(const api::PodShape& shape);
 
 }  // namespace berth::server::rest

@@ -1,5 +1,7 @@
 // Accounts, their limits and their keys.
 
+#include "api/accounts.h"
+#include "ledger/queries.h"
 #include "server/rest/lookup.h"
 #include "server/rest/views.h"
 #include "service/identity/access_keys.h"
@@ -9,136 +11,119 @@ namespace {
 
 using ledger::Account;
 
-Json view_account(const Work& work, const Account& account) {
-  return Json::object(
-      {{"account_id", account.id},
-       {"name", account.name},
-       {"operator", account.id == work.operator_account()},
-       {"created_at", view(account.created_at)},
-       {"forms", view(account.forms)},
-       {"quotas", view_quotas(work.state(), account)},
-       {"requests_per_second", account.requests_per_second ? Json(*account.requests_per_second) : Json()}});
+std::vector<api::Quota> view_quotas(const ledger::State& state, const Account& account) {
+  std::vector<api::Quota> quotas;
+  for (const std::string_view name : ledger::names_of<ledger::Quota>()) {
+    const ledger::Quota quota = *ledger::parse_name<ledger::Quota>(name);
+    quotas.push_back({api_enum<api::QuotaName>(name), quota_limit(state, account, quota),
+                      state.holdings(account.id).usage_of(quota).load_at(state.now())});
+  }
+  return quotas;
 }
 
-Json view_key(const service::AccessKey& key) {
-  return Json::object({{"access_key_id", key.id},
-                       {"account_id", key.account},
-                       {"name", key.name},
-                       {"cluster", or_null(key.cluster)},
-                       {"created_at", view(key.created_at)},
-                       {"secret_access_key", or_null(key.secret)}});
+api::Account view_account(const Work& work, const Account& account) {
+  return {.account_id = account.id,
+          .name = account.name,
+          .operator_ = account.id == work.operator_account(),
+          .created_at = account.created_at,
+          .forms = to_api(account.forms),
+          .quotas = view_quotas(work.state(), account),
+          .requests_per_second = account.requests_per_second};
 }
 
-Answer list_accounts(const Exchange& exchange, Reader& reader) {
-  const store::Page page = BERTH_TRY(chosen_page(exchange.in));
-  return read_page(reader, "accounts", page,
-                   BERTH_TRY(from_table<Account>(reader, page.after, view_account)));
+api::Key view_key(const service::AccessKey& key) {
+  return {.access_key_id = key.id,
+          .account_id = key.account,
+          .name = key.name,
+          .cluster = unless_empty(key.cluster),
+          .created_at = key.created_at,
+          .secret_access_key = unless_empty(key.secret)};
 }
 
-Answer create_account(const Exchange& exchange, Work& work) {
-  const std::string& name = exchange.in.text("name");
+PageOf<api::Account> list_accounts(const Exchange& /*exchange*/, const api::AccountQuery& query,
+                                   Reader& reader) {
+  const store::Page page = BERTH_TRY(chosen_page(query));
+  return read_page<api::Account>(
+      reader, page, BERTH_TRY(from_table<Account, api::Account>(reader, page.after, view_account)));
+}
+
+ApiResult<api::CreatedAccount> create_account(const Exchange& /*exchange*/, const api::NewAccount& request,
+                                              Work& work) {
+  const std::string& name = request.name;
   const std::string id = BERTH_TRY(granted(work.execute(ledger::CreateAccount{name})));
   const service::AccessKey key = BERTH_TRY(granted(service::create_access_key(work, id, "default")));
   work.audit(id, name);
-  return Json::object(
-      {{"account_id", id}, {"name", name}, {"access_key_id", key.id}, {"secret_access_key", key.secret}});
+  return api::CreatedAccount{
+      .account_id = id, .name = name, .access_key_id = key.id, .secret_access_key = key.secret};
 }
 
-Answer set_limits(const Exchange& exchange, Work& work) {
-  const Input& in = exchange.in;
-  const Account& account = *BERTH_TRY(find_account(work.state(), in.text("account")));
+ApiResult<api::Account> set_limits(const Exchange& exchange, const api::Limits& request, Work& work) {
+  const Account& account = *BERTH_TRY(find_account(work.state(), exchange.in.path("account")));
   ledger::SetAccountLimits limits{account.id, account.quotas, account.forms, account.requests_per_second};
-  for (const auto& [name, limit] : in["quotas"].members()) {
+  for (const auto& [name, limit] : request.quotas) {
     const ledger::Quota quota = *ledger::parse_name<ledger::Quota>(name);
     limits.quotas.erase(quota);
-    if (!limit.is_null()) limits.quotas[quota] = static_cast<int>(limit.integer());
+    if (limit) limits.quotas[quota] = *limit;
   }
-  if (in.has("forms")) limits.forms.clear();
-  for (const std::string& name : in.list("forms")) limits.forms.insert(*ledger::parse_name<Form>(name));
-  if (in.mentions("requests_per_second")) limits.requests_per_second.reset();
-  if (in.has("requests_per_second")) limits.requests_per_second = in.integer("requests_per_second");
+  if (request.forms) {
+    limits.forms.clear();
+    for (const api::Form form : *request.forms) limits.forms.insert(to_ledger<Form>(form));
+  }
+  if (request.requests_per_second) limits.requests_per_second = *request.requests_per_second;
   BERTH_TRY(granted(work.execute(limits)));
 
-  Json asked = Json::object();
+  json::Object asked;
   for (const char* name : {"quotas", "forms", "requests_per_second"}) {
-    if (in.mentions(name)) asked.set(name, in[name]);
+    if (const json::Value* given = exchange.in.fields().get_object().if_contains(name)) asked[name] = *given;
   }
-  work.audit(limits.id, asked.compact());
+  work.audit(limits.id, json::compact(asked));
   return view_account(work, work.state().get<Account>(limits.id));
 }
 
-Answer list_quotas(const Exchange& exchange, Work& work) {
-  const std::string account = BERTH_TRY(chosen_account(exchange, work.state()));
-  return Json::object({{"quotas", view_quotas(work.state(), work.state().get<Account>(account))}});
+ApiResult<api::List<api::Quota>> list_quotas(const Exchange& exchange, const api::QuotaQuery& query,
+                                             Work& work) {
+  const std::string account = BERTH_TRY(chosen_account(exchange, work.state(), {query.account}));
+  return api::List<api::Quota>{view_quotas(work.state(), work.state().get<Account>(account))};
 }
 
-Answer list_keys(const Exchange& exchange, Reader& reader) {
+ApiResult<api::List<api::Key>> list_keys(const Exchange& exchange, const api::KeyQuery& query,
+                                         Reader& reader) {
   const auto copy_keys = [&](Work& work) -> ApiResult<std::vector<service::AccessKey>> {
-    return service::list_access_keys(work, BERTH_TRY(chosen_account(exchange, work.state())));
+    return service::list_access_keys(
+        work, BERTH_TRY(chosen_account(exchange, work.state(), {query.account, query.all_accounts})));
   };
-  Json::Array keys;
-  for (const service::AccessKey& key : BERTH_TRY(reader.copy(copy_keys))) keys.push_back(view_key(key));
-  return Json::object({{"keys", std::move(keys)}});
+  api::List<api::Key> keys;
+  for (const service::AccessKey& key : BERTH_TRY(reader.copy(copy_keys))) keys.items.push_back(view_key(key));
+  return keys;
 }
 
-Answer create_key(const Exchange& exchange, Work& work) {
-  const Input& in = exchange.in;
-  const std::string account = BERTH_TRY(chosen_account(exchange, work.state()));
-  if (in.has("cluster") && !exchange.actor.is_operator)
+ApiResult<api::Key> create_key(const Exchange& exchange, const api::NewKey& request, Work& work) {
+  const std::string account = BERTH_TRY(chosen_account(exchange, work.state(), {request.account}));
+  if (request.cluster && !exchange.actor.is_operator)
     return forbidden("Only the operator makes clusters' keys.");
   // An unset shell variable must not turn a limited key into the operator's.
-  if (in.has("cluster") && in.text("cluster").empty()) return invalid("cluster must not be empty.");
-  return view_key(
-      BERTH_TRY(granted(service::create_access_key(work, account, in.text("name"), in.text("cluster")))));
+  if (request.cluster && request.cluster->empty()) return invalid("cluster must not be empty.");
+  return view_key(BERTH_TRY(
+      granted(service::create_access_key(work, account, request.name, request.cluster.value_or("")))));
 }
 
-Answer revoke_key(const Exchange& exchange, Work& work) {
+ApiResult<api::Empty> revoke_key(const Exchange& exchange, api::Empty, Work& work) {
   const std::string account = exchange.actor.is_operator ? "" : exchange.actor.account;
-  BERTH_TRY(granted(service::revoke_access_key(work, account, exchange.in.text("id"))));
-  return Json::object();
-}
-
-Field quotas_field() {
-  Fields quotas;
-  for (const std::string_view name : ledger::names_of<ledger::Quota>())
-    quotas.push_back(field::integer(name));
-  return field::object("quotas", std::move(quotas));
+  BERTH_TRY(granted(service::revoke_access_key(work, account, exchange.in.path("id"))));
+  return api::Empty();
 }
 
 }  // namespace
 
 Routes account_routes() {
-  using namespace field;
   return {
-      {"GET", "/v1/admin/accounts", "listAccounts", Access::operator_only, nullptr, paged({}),
-       in_turns<list_accounts>},
-      {"POST",
-       "/v1/admin/accounts",
-       "createAccount",
-       Access::operator_only,
-       create_account,
-       {required(text("name"))}},
-      {"PATCH",
-       "/v1/admin/accounts/{account}",
-       "setAccountLimits",
-       Access::operator_only,
-       set_limits,
-       {quotas_field(), list("forms", enum_field<Form>("")), integer("requests_per_second")}},
-      {"GET", "/v1/quotas", "listQuotas", Access::account, list_quotas, {text("account")}},
-      {"GET",
-       "/v1/keys",
-       "listKeys",
-       Access::account,
-       nullptr,
-       {text("account"), boolean("all_accounts")},
-       in_turns<list_keys>},
-      {"POST",
-       "/v1/keys",
-       "createKey",
-       Access::account,
-       create_key,
-       {required(text("name")), text("account"), text("cluster")}},
-      {"DELETE", "/v1/keys/{id}", "revokeKey", Access::account, revoke_key},
+      route<api::kListAccounts, list_accounts>(Access::operator_only),
+      route<api::kCreateAccount, create_account>(Access::operator_only),
+      route<api::kSetAccountLimits, set_limits>(Access::operator_only),
+      route<api::kListQuotas, list_quotas>(Access::account),
+      route<api::kListKeys, list_keys>(Access::account),
+      route<api::kCreateKey, create_key>(Access::account),
+      route<api::kRevokeKey, revoke_key>(Access::account),
   };
 }
 

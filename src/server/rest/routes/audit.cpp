@@ -1,10 +1,9 @@
 // The audit trail, with the names that its ids stand for.
 
-#include "server/rest/routes/audit.h"
-
 #include <algorithm>
 #include <limits>
 
+#include "api/admin.h"
 #include "server/rest/lookup.h"
 #include "server/rest/views.h"
 #include "service/history/audit_trail.h"
@@ -21,18 +20,18 @@ class AuditView {
     for (const service::AccessKey& key : service::list_access_keys(work, "")) keys_.emplace(key.id, key);
   }
 
-  Json operator()(Work& work, const AuditEntry& entry) const {
+  api::AuditRecord operator()(Work& work, const AuditEntry& entry) const {
     const auto key = keys_.find(entry.key_id);
-    return Json::object({{"time", view(entry.time)},
-                         {"account_id", entry.account},
-                         {"key_id", entry.key_id},
-                         {"action", entry.action},
-                         {"resources", entry.resources},
-                         {"detail", entry.detail},
-                         {"request_id", entry.request_id},
-                         {"account_name", account_name(work.state(), entry.account)},
-                         {"key_name", key == keys_.end() ? Json() : Json(key->second.name)},
-                         {"owner_name", account_name(work.state(), owner_of_subject(work, entry))}});
+    return {.time = entry.time,
+            .account_id = entry.account,
+            .key_id = entry.key_id,
+            .action = entry.action,
+            .resources = entry.resources,
+            .detail = entry.detail,
+            .request_id = entry.request_id,
+            .account_name = account_name(work.state(), entry.account),
+            .key_name = key == keys_.end() ? std::nullopt : std::optional(key->second.name),
+            .owner_name = account_name(work.state(), owner_of_subject(work, entry))};
   }
 
  private:
@@ -55,31 +54,31 @@ class AuditView {
 };
 
 // The entries that one page looks at, before any filter: at most `limit` after `after` and up to `last`.
-struct Stretch {
+struct AuditRange {
   store::Page page;
   ledger::Serial last = std::numeric_limits<ledger::Serial>::max();
   std::optional<ledger::Serial> next;
 };
 
 // The store reads only forwards, so this takes the `limit` serials that end at the cursor.
-Stretch stretch_backwards(Work& work, const store::Page& page) {
-  Stretch stretch{page, page.after > 0 ? page.after : service::last_audit_entry(work)};
-  stretch.page.after = stretch.last - std::min<ledger::Serial>(stretch.last, page.limit);
+AuditRange range_backwards(Work& work, const store::Page& page) {
+  AuditRange range{page, page.after > 0 ? page.after : service::last_audit_entry(work)};
+  range.page.after = range.last - std::min<ledger::Serial>(range.last, page.limit);
   const std::vector<AuditEntry> oldest = work.audit_trail({page.account, 0, 1});
-  if (!oldest.empty() && oldest.front().serial <= stretch.page.after) stretch.next = stretch.page.after;
-  return stretch;
+  if (!oldest.empty() && oldest.front().serial <= range.page.after) range.next = range.page.after;
+  return range;
 }
 
-// Uses up the stretch. If entries are left beyond its limit, says where the next page starts.
+// Uses up the range. If entries are left beyond its limit, says where the next page starts.
 template <typename Visit>
-void walk(Work& work, Stretch& stretch, Turn<Item>& turn, const Visit& visit) {
-  store::Page& page = stretch.page;
+void walk(Work& work, AuditRange& range, Turn<api::AuditRecord>& turn, const Visit& visit) {
+  store::Page& page = range.page;
   while (turn.has_time()) {
     const std::vector<AuditEntry> entries = work.audit_trail({page.account, page.after, kStoredRowsPerRead});
     for (const AuditEntry& entry : entries) {
-      if (entry.serial > stretch.last) return;
+      if (entry.serial > range.last) return;
       if (page.limit == 0) {
-        stretch.next = page.after;
+        range.next = page.after;
         return;
       }
       --page.limit;
@@ -90,32 +89,39 @@ void walk(Work& work, Stretch& stretch, Turn<Item>& turn, const Visit& visit) {
   }
 }
 
-}  // namespace
-
-Answer list_audit(const Exchange& exchange, Reader& reader) {
-  const Input& in = exchange.in;
-  const bool backwards = in.flag("newest_first");
-  Stretch stretch;
+// A page that is filtered, or read newest first, may be short or empty before the end.
+ApiResult<api::Page<api::AuditRecord>> list_audit(const Exchange& exchange, const api::AuditQuery& query,
+                                                  Reader& reader) {
+  const bool backwards = query.newest_first;
+  AuditRange range;
   const AuditView view_entry = BERTH_TRY(reader.look([&](Work& work) -> ApiResult<AuditView> {
     std::string account;
-    if (in.has("account")) account = BERTH_TRY(chosen_account(exchange, work.state()));
-    const store::Page page = BERTH_TRY(chosen_page(in, account));
-    stretch = backwards ? stretch_backwards(work, page) : Stretch{page};
+    if (query.account) account = BERTH_TRY(chosen_account(exchange, work.state(), {query.account}));
+    const store::Page page = BERTH_TRY(chosen_page(query, account));
+    range = backwards ? range_backwards(work, page) : AuditRange{page};
     return AuditView(work);
   }));
-  const std::string& resource = in.text("resource");
-  Json::Array records = BERTH_TRY(read_all(reader, [&](Work& work, Turn<Item>& turn) -> ApiResult<> {
-    walk(work, stretch, turn, [&](const AuditEntry& entry) {
-      if (resource.empty() || std::ranges::count(entry.resources, resource) > 0)
-        turn.give({view_entry(work, entry)});
+  const auto produce = [&](Work& work, Turn<api::AuditRecord>& turn) -> ApiResult<> {
+    walk(work, range, turn, [&](const AuditEntry& entry) {
+      if (query.resource.empty() || std::ranges::count(entry.resources, query.resource) > 0)
+        turn.give(view_entry(work, entry));
     });
     return {};
+  };
+  api::Page<api::AuditRecord> records;
+  BERTH_TRY(reader.scan<api::AuditRecord>(produce, [&](const api::AuditRecord& record) {
+    records.items.push_back(record);
+    return true;
   }));
-  if (backwards) std::ranges::reverse(records);
-  Json reply = Json::object();
-  reply.set("records", std::move(records))
-      .set("next", stretch.next ? Json(std::to_string(*stretch.next)) : Json());
-  return reply;
+  if (backwards) std::ranges::reverse(records.items);
+  if (range.next) records.next = std::to_string(*range.next);
+  return records;
+}
+
+}  // namespace
+
+Routes audit_routes() {
+  return {route<api::kListAudit, list_audit>(Access::operator_only)};
 }
 
 }  // namespace berth::server::rest

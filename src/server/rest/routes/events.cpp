@@ -1,11 +1,11 @@
 // Events: by the page, as a stream, and posted to webhooks.
 
-#include "service/history/events.h"
-
+#include "api/events.h"
 #include "base/os/clock.h"
+#include "server/rest/context.h"
 #include "server/rest/lookup.h"
-#include "server/rest/parts.h"
 #include "server/rest/views.h"
+#include "service/history/events.h"
 #include "service/webhooks/webhooks.h"
 
 namespace berth::server::rest {
@@ -15,9 +15,11 @@ namespace {
 constexpr std::size_t kMostScanned = 10'000;
 
 // The envelopes are JSON already, so the page is put together as text.
-ApiResult<service::Reply> page_of_events(const Exchange& exchange, Reader& reader) {
-  const store::Page page = BERTH_TRY(chosen_page(exchange, reader));
-  const std::string& resource = exchange.in.text("resource");
+ApiResult<Encoded<api::EventPage>> list_events(const Exchange& exchange, const api::EventQuery& query,
+                                               Reader& reader) {
+  const std::string account = BERTH_TRY(chosen_account(exchange, reader, {{}, query.all_accounts}));
+  const store::Page page = BERTH_TRY(chosen_page(query, account));
+  const std::string& resource = query.resource;
   std::string envelopes;
   std::size_t listed = 0;
   std::size_t scanned = 0;
@@ -31,19 +33,13 @@ ApiResult<service::Reply> page_of_events(const Exchange& exchange, Reader& reade
       envelopes += (listed++ == 0 ? "" : ",") + service::format_envelope(event);
     return true;
   }));
-  const Json cursor = std::to_string(last);
-  const Json next = more ? cursor : Json();
-  return service::Reply{200, "application/json",
-                        fmt::format("{{\"events\":[{}],\"next\":{},\"cursor\":{}}}\n", envelopes,
-                                    next.compact(), cursor.compact())};
-}
-
-void list_events(const ExchangePtr& exchange) {
-  exchange->read([exchange](Reader& reader) { return page_of_events(*exchange, reader); });
+  const std::string cursor = fmt::format("\"{}\"", last);
+  return Encoded<api::EventPage>{
+      fmt::format(R"({{"events":[{}],"next":{},"cursor":{}}})", envelopes, more ? cursor : "null", cursor)};
 }
 
 void open_stream(const Exchange& exchange, service::Follower follower) {
-  OpenStreams& streams = exchange.parts.streams;
+  OpenStreams& streams = exchange.context.streams;
   if (const auto room = streams.check_room(exchange.actor.account); !room) return exchange.fail(room.error());
   // The first id lets a client that is cut off before any event resume from here.
   http::Response head{200, event_stream_headers(), fmt::format("retry: 1000\nid: {}\n\n", follower.after)};
@@ -52,7 +48,7 @@ void open_stream(const Exchange& exchange, service::Follower follower) {
 
   const Time expires_at = exchange.session ? exchange.session->expires_at : kForever;
   follower.deliver = [stream, expires_at,
-                      &service = exchange.parts.service](std::span<const ledger::Event> events) {
+                      &service = exchange.context.service](std::span<const ledger::Event> events) {
     if (std::min(os::wall_time(), service.steady_time()) >= expires_at) return false;
     std::string text = events.empty() ? ":\n\n" : "";
     for (const ledger::Event& event : events) {
@@ -60,16 +56,15 @@ void open_stream(const Exchange& exchange, service::Follower follower) {
     }
     return stream->write(text);
   };
-  exchange.parts.service.follow(std::move(follower));
+  exchange.context.service.follow(std::move(follower));
 }
 
-void stream_events(const ExchangePtr& exchange) {
+void stream_events(const ExchangePtr& exchange, const api::StreamQuery& query) {
   const auto follower = std::make_shared<service::Follower>();
-  const auto find_start = [exchange, follower](Work& work) -> ApiResult<service::Reply> {
-    const std::string_view cursor =
-        exchange->call->request().header("Last-Event-ID").value_or(exchange->in.text("after"));
+  const auto find_start = [exchange, follower, query](Work& work) -> ApiResult<service::Reply> {
+    const std::string_view cursor = exchange->call->request().header("Last-Event-ID").value_or(query.after);
     follower->key_id = exchange->actor.key_id;
-    follower->account = BERTH_TRY(chosen_account(*exchange, work.state()));
+    follower->account = BERTH_TRY(chosen_account(*exchange, work.state(), {{}, query.all_accounts}));
     follower->after = work.state().counters().last_serial;
     // A cursor can lie in the future of a ledger that was restored from a backup.
     if (!cursor.empty()) follower->after = std::min(follower->after, BERTH_TRY(read_cursor(cursor)));
@@ -79,65 +74,49 @@ void stream_events(const ExchangePtr& exchange) {
                    [exchange, follower](const service::Reply&) { open_stream(*exchange, *follower); });
 }
 
-Json view_webhook(const service::Webhook& webhook) {
-  return Json::object({{"id", webhook.id},
-                       {"url", webhook.spec.url},
-                       {"types", webhook.spec.types},
-                       {"resources", webhook.spec.resources},
-                       {"all_accounts", webhook.spec.all_accounts},
-                       {"created_at", view(webhook.created_at)},
-                       {"delivered", webhook.delivered},
-                       {"last_delivered_at", view(webhook.last_delivered_at)},
-                       {"failures", webhook.failures},
-                       {"last_error", or_null(webhook.last_error)},
-                       {"secret", or_null(webhook.secret)}});
+api::Webhook view_webhook(const service::Webhook& webhook) {
+  return {.id = webhook.id,
+          .url = webhook.spec.url,
+          .types = webhook.spec.types,
+          .resources = webhook.spec.resources,
+          .all_accounts = webhook.spec.all_accounts,
+          .created_at = webhook.created_at,
+          .delivered = webhook.delivered,
+          .last_delivered_at = unless_forever(webhook.last_delivered_at),
+          .failures = webhook.failures,
+          .last_error = unless_empty(webhook.last_error),
+          .secret = unless_empty(webhook.secret)};
 }
 
-Answer list_webhooks(const Exchange& exchange, Work& work) {
-  Json::Array webhooks;
+ApiResult<api::List<api::Webhook>> list_webhooks(const Exchange& exchange, api::Empty, Work& work) {
+  api::List<api::Webhook> webhooks;
   for (const auto& webhook : service::list_webhooks(work, exchange.actor.account)) {
-    webhooks.push_back(view_webhook(webhook));
+    webhooks.items.push_back(view_webhook(webhook));
   }
-  return Json::object({{"webhooks", std::move(webhooks)}});
+  return webhooks;
 }
 
-Answer create_webhook(const Exchange& exchange, Work& work) {
-  const Input& in = exchange.in;
-  BERTH_TRY(chosen_account(exchange, work.state()));
-  const service::WebhookSpec spec{in.text("url"), in.list("types"), in.list("resources"),
-                                  in.flag("all_accounts")};
+ApiResult<api::Webhook> create_webhook(const Exchange& exchange, const api::NewWebhook& request, Work& work) {
+  BERTH_TRY(chosen_account(exchange, work.state(), {{}, request.all_accounts}));
+  const service::WebhookSpec spec{request.url, request.types, request.resources, request.all_accounts};
   return view_webhook(BERTH_TRY(granted(service::create_webhook(work, spec))));
 }
 
-Answer delete_webhook(const Exchange& exchange, Work& work) {
+ApiResult<api::Empty> delete_webhook(const Exchange& exchange, api::Empty, Work& work) {
   const std::string account = exchange.actor.is_operator ? "" : exchange.actor.account;
-  BERTH_TRY(granted(service::delete_webhook(work, account, exchange.in.text("id"))));
-  return Json::object();
+  BERTH_TRY(granted(service::delete_webhook(work, account, exchange.in.path("id"))));
+  return api::Empty();
 }
 
 }  // namespace
 
 Routes event_routes() {
-  using namespace field;
-  const Field all_accounts = boolean("all_accounts");
   return {
-      {"GET", "/v1/events", "listEvents", Access::account, nullptr, paged({text("resource"), all_accounts}),
-       list_events},
-      {"GET",
-       "/v1/events/stream",
-       "streamEvents",
-       Access::account,
-       nullptr,
-       {all_accounts, text("after")},
-       stream_events},
-      {"GET", "/v1/webhooks", "listWebhooks", Access::account, list_webhooks},
-      {"POST",
-       "/v1/webhooks",
-       "createWebhook",
-       Access::account,
-       create_webhook,
-       {required(text("url")), list("types"), list("resources"), all_accounts}},
-      {"DELETE", "/v1/webhooks/{id}", "deleteWebhook", Access::account, delete_webhook},
+      route<api::kListEvents, list_events>(Access::account),
+      route<api::kStreamEvents, stream_events>(Access::account),
+      route<api::kListWebhooks, list_webhooks>(Access::account),
+      route<api::kCreateWebhook, create_webhook>(Access::account),
+      route<api::kDeleteWebhook, delete_webhook>(Access::account),
   };
 }
 

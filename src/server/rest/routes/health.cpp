@@ -2,10 +2,11 @@
 
 #include <array>
 
+#include "api/session.h"
 #include "ledger/model/names.h"
 #include "server/reads/reads.h"
+#include "server/rest/context.h"
 #include "server/rest/listing.h"
-#include "server/rest/parts.h"
 
 namespace berth::server::rest {
 namespace {
@@ -16,14 +17,14 @@ using service::Metrics;
 // Anyone can ask, so they get only so much of the writer's queue.
 constexpr int kMostScrapes = 8;
 
-void health(const ExchangePtr& exchange) {
-  exchange->reply(json_reply(Json::object({{"status", "ok"}})));
+void health(const ExchangePtr& exchange, api::Empty) {
+  exchange->reply(json_reply(api::Status{"ok"}));
 }
 
-void readiness(const ExchangePtr& exchange) {
-  if (!exchange->parts.service.is_ready())
+void readiness(const ExchangePtr& exchange, api::Empty) {
+  if (!exchange->context.service.is_ready())
     return exchange->fail({"Unavailable", "The ledger cannot be reached.", 503});
-  exchange->reply(json_reply(Json::object({{"status", "ready"}})));
+  exchange->reply(json_reply(api::Status{"ready"}));
 }
 
 struct ServiceMetric {
@@ -53,9 +54,9 @@ constexpr auto kServiceMetrics = std::to_array<ServiceMetric>({
     {"berth_set_aside", &Metrics::set_aside, "Records that stand still because their timers meet a bug."},
 });
 
-std::string process_metrics(const JsonApi::Parts& parts, bool writer) {
-  Metrics metrics = parts.service.metrics();
-  metrics.overloads += parts.reads.overloads();
+std::string process_metrics(const Context& context, bool writer) {
+  Metrics metrics = context.service.metrics();
+  metrics.overloads += context.reads.overloads();
   std::string text;
   const auto add = [&](std::string_view name, auto value, std::string_view help) {
     text += metric_heading(name, name.ends_with("_total") ? "counter" : "gauge", help);
@@ -64,7 +65,7 @@ std::string process_metrics(const JsonApi::Parts& parts, bool writer) {
   for (const ServiceMetric& metric : kServiceMetrics) add(metric.name, metrics.*metric.value, metric.help);
   add("berth_commit_seconds_total", static_cast<double>(metrics.commit_microseconds) / 1e6,
       "Time spent committing.");
-  add("berth_ready", parts.service.is_ready() ? 1 : 0, "Whether requests can be answered.");
+  add("berth_ready", context.service.is_ready() ? 1 : 0, "Whether requests can be answered.");
   add("berth_writer", writer ? 1 : 0, "Whether this process holds the ledger, and so reports the fleet.");
   return text;
 }
@@ -157,31 +158,31 @@ ApiResult<service::Reply> fleet_metrics(Reader& reader) {
 }
 
 // Without a ledger the process's own metrics are still served: that is when they are needed most.
-void metrics(const ExchangePtr& exchange) {
-  JsonApi::Parts& parts = exchange->parts;
-  if (++parts.scrapes > kMostScrapes) {
-    --parts.scrapes;
+void metrics(const ExchangePtr& exchange, api::Empty) {
+  Context& context = exchange->context;
+  if (++context.scrapes > kMostScrapes) {
+    --context.scrapes;
     return exchange->fail({"RequestLimitExceeded", "Too many scrapes are waiting.", 429});
   }
-  const auto answer = [exchange, &parts](const ApiResult<service::Reply>& fleet) {
-    --parts.scrapes;
+  const auto answer = [exchange, &context](const ApiResult<service::Reply>& fleet) {
+    --context.scrapes;
     exchange->reply({200, "text/plain; version=0.0.4; charset=utf-8",
-                     parts.request_counts.format() + process_metrics(parts, fleet.has_value()) +
+                     context.request_counts.format() + process_metrics(context, fleet.has_value()) +
                          (fleet ? fleet->body : "")});
   };
-  if (parts.service.writer_url() || !parts.service.is_ready()) {
+  if (context.service.writer_url() || !context.service.is_ready()) {
     return answer(tl::unexpected(ApiError{}));
   }
-  parts.reads.submit({exchange->call, "metrics", fleet_metrics, answer});
+  context.reads.submit({exchange->call, "metrics", fleet_metrics, answer});
 }
 
 }  // namespace
 
 Routes health_routes() {
   return {
-      {"GET", "/healthz", "health", Access::anyone, nullptr, {}, health},
-      {"GET", "/readyz", "readiness", Access::anyone, nullptr, {}, readiness},
-      {"GET", "/metrics", "metrics", Access::anyone, nullptr, {}, metrics},
+      route<api::kHealth, health>(Access::anyone),
+      route<api::kReadiness, readiness>(Access::anyone),
+      route<api::kMetrics, metrics>(Access::anyone),
   };
 }
 

@@ -1,55 +1,52 @@
-// The rest of the operator's work: cancelling, the clock, what is set aside, the audit trail and backups.
+// The rest of the operator's work: revoking, the clock, what is set aside, and backups.
 
+#include "api/admin.h"
+#include "server/rest/context.h"
 #include "server/rest/listing.h"
 #include "server/rest/lookup.h"
-#include "server/rest/parts.h"
-#include "server/rest/routes/audit.h"
 #include "server/rest/views.h"
 
 namespace berth::server::rest {
 namespace {
 
-Answer revoke(const Exchange& exchange, Work& work) {
-  const Input& in = exchange.in;
-  const Money refund = BERTH_TRY(carry_out(in, work, ledger::Revoke{in.text("id")}));
-  if (!in.flag("dry_run")) {
-    const std::string reason = in.text("reason").empty() ? "" : ": " + in.text("reason");
-    work.audit(in.text("id"), fmt::format("refunded {}{}", format_money(refund), reason));
+ApiResult<api::Revocation> revoke(const Exchange& exchange, const api::NewRevocation& request, Work& work) {
+  const Money refund = BERTH_TRY(carry_out(exchange.in, work, ledger::Revoke{request.id}));
+  if (!request.dry_run) {
+    const std::string reason = request.reason.empty() ? "" : ": " + request.reason;
+    work.audit(request.id, fmt::format("refunded {}{}", format_money(refund), reason));
   }
-  return Json::object({{"id", in.text("id")}, {"refund", view(refund)}, {"dry_run", in.flag("dry_run")}});
+  return api::Revocation{request.id, refund, request.dry_run};
 }
 
-Answer move_clock(const Exchange& exchange, Work& work) {
-  const Input& in = exchange.in;
-  if (std::ranges::count(std::array{in.has("set"), in.has("advance"), in.has("confirm")}, true) != 1) {
+ApiResult<api::Clock> move_clock(const Exchange& /*exchange*/, const api::ClockMove& request, Work& work) {
+  if (std::ranges::count(
+          std::array{request.set.has_value(), request.advance.has_value(), request.confirm.has_value()},
+          true) != 1) {
     return invalid("Give either set or advance, or else confirm.");
   }
-  if (in.has("confirm")) {
-    BERTH_TRY(granted(work.confirm_clock(*in.time("confirm"))));
-    return Json::object({{"time", view(work.real_time())}});
+  if (request.confirm) {
+    BERTH_TRY(granted(work.confirm_clock(*request.confirm)));
+    return api::Clock{work.real_time()};
   }
-  const Time target = in.has("set") ? *in.time("set") : work.clock_target() + *in.duration("advance");
+  const Time target = request.set ? *request.set : work.clock_target() + *request.advance;
   BERTH_TRY(granted(work.move_clock(target)));
-  return Json::object({{"time", view(target)}});
+  return api::Clock{target};
 }
 
-Json view_set_aside(const ledger::State& state, const std::string& id) {
-  const auto entry = [&](std::string_view kind, const std::string& account, const ledger::SetAside& mark) {
-    return Json::object({{"id", id},
-                         {"kind", kind},
-                         {"account_id", or_null(account)},
-                         {"since", view(mark.since)},
-                         {"reason", mark.reason}});
+api::SetAsideRecord view_set_aside(const ledger::State& state, const std::string& id) {
+  using enum api::RecordKind;
+  const auto entry = [&](api::RecordKind kind, const std::string& account, const ledger::SetAside& mark) {
+    return api::SetAsideRecord{id, kind, unless_empty(account), mark.since, mark.reason};
   };
-  if (const auto* it = state.find<ledger::Instance>(id)) return entry("instance", it->account, it->set_aside);
-  if (const auto* it = state.find<ledger::Maintenance>(id)) return entry("maintenance", "", it->set_aside);
-  const auto& reservation = state.get<ledger::Reservation>(id);
-  return entry("reservation", reservation.account, reservation.set_aside);
+  if (const auto* it = state.find<ledger::Instance>(id)) return entry(instance, it->account, it->set_aside);
+  if (const auto* it = state.find<ledger::Maintenance>(id)) return entry(maintenance, "", it->set_aside);
+  const auto& it = state.get<ledger::Reservation>(id);
+  return entry(reservation, it.account, it.set_aside);
 }
 
-Answer list_set_aside(const Exchange& /*exchange*/, Reader& reader) {
+ListOf<api::SetAsideRecord> list_set_aside(const Exchange& /*exchange*/, api::Empty, Reader& reader) {
   std::string after;
-  return read_whole(reader, "set_aside", [&](Work& work, Turn<Item>& turn) -> ApiResult<> {
+  return read_list<api::SetAsideRecord>(reader, [&](Work& work, auto& turn) -> ApiResult<> {
     const std::set<std::string>& ids = work.state().set_aside();
     for (auto id = ids.upper_bound(after); id != ids.end() && turn.has_time(); ++id) {
       after = *id;
@@ -60,15 +57,15 @@ Answer list_set_aside(const Exchange& /*exchange*/, Reader& reader) {
 }
 
 // The caller names no path, so a stolen key cannot write wherever the server can.
-void back_up(const ExchangePtr& exchange) {
+void back_up(const ExchangePtr& exchange, api::Empty) {
   const auto record = [](Work& work) -> ApiResult<service::Reply> {
     work.audit("database");
     return service::Reply{};
   };
   exchange->submit(record, [exchange](const service::Reply&) {
-    exchange->parts.service.backup([exchange](const Result<std::string>& path) {
+    exchange->context.service.backup([exchange](const Result<std::string>& path) {
       if (!path) return exchange->fail({"BackupFailed", path.error().message, 409});
-      exchange->reply(json_reply(Json::object({{"path", *path}})));
+      exchange->reply(json_reply(api::Backup{*path}));
     });
   });
 }
@@ -76,25 +73,11 @@ void back_up(const ExchangePtr& exchange) {
 }  // namespace
 
 Routes operator_routes() {
-  using namespace field;
-  constexpr Access kOperator = Access::operator_only;
   return {
-      {"POST",
-       "/v1/admin/revocations",
-       "revoke",
-       kOperator,
-       revoke,
-       {required(text("id")), text("reason"), boolean("dry_run")}},
-      {"POST",
-       "/v1/admin/clock",
-       "moveClock",
-       kOperator,
-       move_clock,
-       {instant("set"), duration("advance"), instant("confirm")}},
-      {"GET", "/v1/admin/audit", "listAudit", kOperator, nullptr,
-       paged({text("account"), text("resource"), boolean("newest_first")}), in_turns<list_audit>},
-      {"GET", "/v1/admin/set-aside", "listSetAside", kOperator, nullptr, {}, in_turns<list_set_aside>},
-      {"POST", "/v1/admin/backups", "backUp", kOperator, nullptr, {}, back_up},
+      route<api::kRevoke, revoke>(Access::operator_only),
+      route<api::kMoveClock, move_clock>(Access::operator_only),
+      route<api::kListSetAside, list_set_aside>(Access::operator_only),
+      route<api::kBackUp, back_up>(Access::operator_only),
   };
 }
 

@@ -1,23 +1,82 @@
 // Reservations in all four forms: reading, buying and changing them.
 
+#include "api/reservations.h"
+#include "ledger/billing/billing.h"
 #include "ledger/queries.h"
+#include "ledger/reports/status.h"
 #include "server/offering_ids.h"
 #include "server/past_start.h"
+#include "server/rest/context.h"
 #include "server/rest/lookup.h"
-#include "server/rest/parts.h"
 #include "server/rest/views.h"
 
 namespace berth::server::rest {
 namespace {
 
 using ledger::Reservation;
+using Changed = ApiResult<api::ReservationOrDryRun>;
 
-Json view_for(const Exchange& exchange, const Work& work, const Reservation& reservation) {
-  return view_reservation(work.state(), reservation,
-                          exchange.actor.is_operator || reservation.account == exchange.actor.account);
+void add_owners_part(api::Reservation& seen, const ledger::State& state, const Reservation& reservation) {
+  for (const ledger::Period& period : reservation.periods) {
+    seen.fee += period.fee;
+    seen.periods.push_back({period.span.start, period.span.end, period.rate, period.fee, period.bought_at});
+  }
+  for (const ledger::Association& association : reservation.associations) {
+    const std::string waits =
+        reservation.finished() ? "" : association_waits_for(state, reservation, association);
+    seen.associations.push_back({.cluster = association.cluster,
+                                 .count = association.count,
+                                 .delivered = association.delivered,
+                                 .ready = nodes_ready_in(state, reservation, association.cluster),
+                                 .waiting_for = unless_empty(waits)});
+  }
+  seen.idle_cost = idle_cost(reservation, state.now());
+  seen.instalments = to_api(reservation.instalments);
+  seen.shared_with = to_api(reservation.shared_with);
+  seen.tags = reservation.tags;
+  seen.account_name = account_name(state, reservation.account);
 }
 
-Answer describe(const Exchange& exchange, Work& work, const std::string& id) {
+// An account with which it is only shared sees none of the owner's tags, payments, clusters or other guests.
+api::Reservation view_for(const Exchange& exchange, const Work& work, const Reservation& reservation) {
+  const ledger::DailyIdleCost idle = daily_idle_cost(reservation);
+  api::Reservation seen{.id = reservation.id,
+                        .arn = arn_of(reservation),
+                        .account_id = reservation.account,
+                        .form = to_api<api::Form>(reservation.form),
+                        .state = to_api<api::State>(reservation.state),
+                        .instance_type = reservation.instance_type,
+                        .region = reservation.region,
+                        .zone = reservation.zone,
+                        .open = reservation.open,
+                        .count = reservation.count,
+                        .used = reservation.used(),
+                        .available = reservation.available(),
+                        .short_by = reservation.short_by(),
+                        .at_risk = reservation.at_risk(),
+                        .created_at = reservation.created_at,
+                        .start = reservation.span.start,
+                        .end = unless_forever(reservation.span.end),
+                        .finished_at = unless_forever(reservation.finished_at),
+                        .warn_at = unless_forever(reservation.timetable.warn_at),
+                        .terminate_at = unless_forever(reservation.timetable.terminate_at),
+                        .rate = reservation.rate,
+                        .set_aside = to_api(reservation.set_aside),
+                        .platform = reservation.platform,
+                        .daily_idle_cost = api::DailyIdleCost{idle.amount, idle.exact}};
+  for (const ledger::Lot& lot : lots_of(reservation))
+    seen.rates.push_back({lot.count, lot.rate, lot.idle_rate});
+  for (const ledger::Share& share : reservation.shares) seen.islands.push_back({share.island, share.count});
+  if (reservation.form == Form::pods) {
+    const ledger::PodTerms& pods = reservation.pods;
+    seen.pods = {pods.cluster, to_api(pods.namespaces), to_api(pods.shape), pods.idle_rate};
+  }
+  if (exchange.actor.is_operator || reservation.account == exchange.actor.account)
+    add_owners_part(seen, work.state(), reservation);
+  return seen;
+}
+
+ApiResult<api::Reservation> find_reservation(const Exchange& exchange, Work& work, const std::string& id) {
   const Reservation* found = work.state().find<Reservation>(id);
   const std::optional<Reservation> past = found == nullptr ? work.past_reservation(id) : std::nullopt;
   if (past) found = &*past;
@@ -29,8 +88,8 @@ Answer describe(const Exchange& exchange, Work& work, const std::string& id) {
   return tl::unexpected(to_error(visible_reservation(work.state(), exchange.caller(), id).error()));
 }
 
-Answer get_reservation(const Exchange& exchange, Work& work) {
-  return describe(exchange, work, exchange.in.text("id"));
+ApiResult<api::Reservation> get_reservation(const Exchange& exchange, api::Empty, Work& work) {
+  return find_reservation(exchange, work, exchange.in.path("id"));
 }
 
 // The past reservations that follow the cursor. It sets the cursor's `through` to how far they are complete.
@@ -44,14 +103,14 @@ std::vector<Reservation> next_past(Work& work, store::Page& cursor) {
 }
 
 // Merges the live with the past, from after the cursor's serial, and moves the cursor on.
-void give_reservations(const Exchange& exchange, Work& work, store::Page& cursor, Turn<Item>& turn) {
-  const std::optional<Form> form = ledger::parse_name<Form>(exchange.in.text("form"));
-  const bool history = exchange.in.flag("history");
+void give_reservations(const Exchange& exchange, const api::ReservationQuery& query, Work& work,
+                       store::Page& cursor, Turn<Item<api::Reservation>>& turn) {
   const ledger::Serial last = work.state().counters().last_serial;
   OldestFirst live(work.state(), &ledger::Holdings::reservations, cursor.account, cursor.after);
   do {
     cursor.through = last;
-    const std::vector<Reservation> past = history ? next_past(work, cursor) : std::vector<Reservation>();
+    const std::vector<Reservation> past =
+        query.history ? next_past(work, cursor) : std::vector<Reservation>();
     for (auto old = past.begin();;) {
       const Reservation* next = live.front();
       const bool is_past = old != past.end() && (next == nullptr || old->serial < next->serial);
@@ -59,7 +118,8 @@ void give_reservations(const Exchange& exchange, Work& work, store::Page& cursor
       if (next == nullptr || next->serial > cursor.through) break;
       if (!turn.has_time()) return;
       cursor.after = next->serial;
-      if ((!form || next->form == *form) && (history || !next->finished()))
+      if ((!query.form || to_api<api::Form>(next->form) == *query.form) &&
+          (query.history || !next->finished()))
         turn.give({view_for(exchange, work, *next), next->serial});
       if (!is_past) live.pop();
     }
@@ -67,182 +127,142 @@ void give_reservations(const Exchange& exchange, Work& work, store::Page& cursor
   } while (cursor.after < last && turn.has_time());
 }
 
-Answer list_reservations(const Exchange& exchange, Reader& reader) {
-  const store::Page page = BERTH_TRY(chosen_page(exchange, reader));
+PageOf<api::Reservation> list_reservations(const Exchange& exchange, const api::ReservationQuery& query,
+                                           Reader& reader) {
+  const std::string account =
+      BERTH_TRY(chosen_account(exchange, reader, {query.account, query.all_accounts}));
+  const store::Page page = BERTH_TRY(chosen_page(query, account));
   store::Page cursor{page.account, page.after, kStoredRowsPerRead};
-  return read_page(reader, "reservations", page, [&](Work& work, Turn<Item>& turn) -> ApiResult<> {
-    give_reservations(exchange, work, cursor, turn);
+  return read_page<api::Reservation>(reader, page, [&](Work& work, auto& turn) -> ApiResult<> {
+    give_reservations(exchange, query, work, cursor, turn);
     return {};
   });
 }
 
-template <typename Command>
-Answer create(const Exchange& exchange, Work& work, const Command& command) {
-  BERTH_TRY(check_start(work, exchange.in.time("start")));
-  const std::string id = BERTH_TRY(carry_out(exchange.in, work, command));
-  return exchange.in.flag("dry_run") ? dry_run_reply() : describe(exchange, work, id);
+Changed after_change(const Exchange& exchange, Work& work, const std::string& id) {
+  if (exchange.in.is_dry_run()) return api::ReservationOrDryRun();
+  return api::ReservationOrDryRun(BERTH_TRY(find_reservation(exchange, work, id)));
 }
 
 template <typename Command>
-Answer change(const Exchange& exchange, Work& work, const Command& command) {
+Changed create(const Exchange& exchange, Work& work, const Command& command) {
+  if constexpr (requires { command.start; }) BERTH_TRY(check_start(work, command.start));
+  return after_change(exchange, work, BERTH_TRY(carry_out(exchange.in, work, command)));
+}
+
+template <typename Command>
+Changed change(const Exchange& exchange, Work& work, const Command& command) {
   BERTH_TRY(carry_out(exchange.in, work, command));
-  return exchange.in.flag("dry_run") ? dry_run_reply() : get_reservation(exchange, work);
+  return after_change(exchange, work, exchange.in.path("id"));
 }
 
-Answer create_reservation(const Exchange& exchange, Work& work) {
-  const Input& in = exchange.in;
-  return create(
-      exchange, work,
-      ledger::CreateReservation{.caller = exchange.caller(),
-                                .zone = in.text("zone"),
-                                .instance_type = in.text("instance_type"),
-                                .platform = in.has("platform") ? in.text("platform") : ledger::kLinux,
-                                .count = in.integer("count"),
-                                .open = !in.has("open") || in.flag("open"),
-                                .start = in.time("start"),
-                                .end = in.time("end").value_or(kForever),
-                                .tags = in.tags()});
+Changed create_reservation(const Exchange& exchange, const api::NewReservation& request, Work& work) {
+  return create(exchange, work,
+                ledger::CreateReservation{.caller = exchange.caller(),
+                                          .zone = request.zone,
+                                          .instance_type = request.instance_type,
+                                          .platform = request.platform.value_or(ledger::kLinux),
+                                          .count = request.count,
+                                          .open = request.open,
+                                          .start = request.start,
+                                          .end = request.end.value_or(kForever),
+                                          .tags = request.tags});
 }
 
-Answer purchase_block(const Exchange& exchange, Work& work) {
-  const std::string& id = exchange.in.text("offering_id");
+Changed purchase_block(const Exchange& exchange, const api::NewBlock& request, Work& work) {
+  const std::string& id = request.offering_id;
   const ledger::BlockOffering offering =
-      BERTH_TRY(exchange.parts.offering_ids.decode_block(exchange.actor.account, id));
+      BERTH_TRY(exchange.context.offering_ids.decode_block(exchange.actor.account, id));
   return create(
       exchange, work,
       ledger::PurchaseBlock{
-          .caller = exchange.caller(), .offering = offering, .offering_id = id, .tags = exchange.in.tags()});
+          .caller = exchange.caller(), .offering = offering, .offering_id = id, .tags = request.tags});
 }
 
-Answer subscribe(const Exchange& exchange, Work& work) {
-  return create(exchange, work, read_subscription(exchange));
+Changed subscribe(const Exchange& exchange, const api::NewSubscription& request, Work& work) {
+  return create(exchange, work,
+                ledger::Subscribe{.caller = exchange.caller(),
+                                  .zone = request.zone,
+                                  .instance_type = request.instance_type,
+                                  .island = request.island,
+                                  .count = request.count,
+                                  .months = request.months,
+                                  .start = request.start,
+                                  .max_total = request.max_total,
+                                  .tags = request.tags});
 }
 
-Answer reserve_pods(const Exchange& exchange, Work& work) {
-  const Input& in = exchange.in;
+Changed reserve_pods(const Exchange& exchange, const api::NewPodReservation& request, Work& work) {
   return create(exchange, work,
                 ledger::ReservePods{.caller = exchange.caller(),
-                                    .cluster = in.text("cluster"),
-                                    .namespaces = in.set("namespaces"),
-                                    .shape = read_shape(in["shape"]),
-                                    .count = in.integer("count"),
-                                    .start = in.time("start"),
-                                    .end = in.time("end").value_or(kForever),
-                                    .tags = in.tags()});
+                                    .cluster = request.cluster,
+                                    .namespaces = {request.namespaces.begin(), request.namespaces.end()},
+                                    .shape = to_ledger(request.shape),
+                                    .count = request.count,
+                                    .start = request.start,
+                                    .end = request.end.value_or(kForever),
+                                    .tags = request.tags});
 }
 
-Answer modify(const Exchange& exchange, Work& work) {
-  const Input& in = exchange.in;
-  ledger::ModifyReservation command{exchange.caller(), in.text("id")};
-  if (in.has("count")) command.count = in.integer("count");
-  if (in.mentions("end")) command.end = in.time("end").value_or(kForever);
-  if (in.has("open")) command.open = in.flag("open");
+Changed modify(const Exchange& exchange, const api::ReservationChange& request, Work& work) {
+  ledger::ModifyReservation command{exchange.caller(), exchange.in.path("id")};
+  command.count = request.count;
+  if (request.end) command.end = request.end->value_or(kForever);
+  command.open = request.open;
   return change(exchange, work, command);
 }
 
-Answer cancel(const Exchange& exchange, Work& work) {
-  return change(exchange, work, ledger::CancelReservation{exchange.caller(), exchange.in.text("id")});
+Changed cancel(const Exchange& exchange, const api::DryRunOnly& /*request*/, Work& work) {
+  return change(exchange, work, ledger::CancelReservation{exchange.caller(), exchange.in.path("id")});
 }
 
-Answer share(const Exchange& exchange, Work& work) {
-  const Input& in = exchange.in;
-  ledger::ShareReservation command{exchange.caller(), in.text("id"), {}, {}};
-  for (const std::string& name : in.set("add"))
+Changed share(const Exchange& exchange, const api::Sharing& request, Work& work) {
+  ledger::ShareReservation command{exchange.caller(), exchange.in.path("id"), {}, {}};
+  for (const std::string& name : std::set(request.add.begin(), request.add.end()))
     command.add.insert(BERTH_TRY(find_account(work.state(), name))->id);
-  for (const std::string& name : in.set("remove"))
+  for (const std::string& name : std::set(request.remove.begin(), request.remove.end()))
     command.remove.insert(BERTH_TRY(find_account(work.state(), name))->id);
   return change(exchange, work, command);
 }
 
-Answer associate(const Exchange& exchange, Work& work) {
-  const Input& in = exchange.in;
+Changed associate(const Exchange& exchange, const api::NewAssociation& request, Work& work) {
   return change(exchange, work,
-                ledger::Associate{exchange.caller(), in.text("id"), in.text("cluster"), in.integer("count")});
+                ledger::Associate{exchange.caller(), exchange.in.path("id"), exchange.in.path("cluster"),
+                                  request.count});
 }
 
-Answer extend(const Exchange& exchange, Work& work) {
-  const std::string& id = exchange.in.text("offering_id");
+Changed extend(const Exchange& exchange, const api::NewExtension& request, Work& work) {
+  const std::string& id = request.offering_id;
   const ledger::ExtensionOffering offering =
-      BERTH_TRY(exchange.parts.offering_ids.decode_extension(exchange.actor.account, id));
-  if (offering.reservation_id != exchange.in.text("id")) {
+      BERTH_TRY(exchange.context.offering_ids.decode_extension(exchange.actor.account, id));
+  if (offering.reservation_id != exchange.in.path("id")) {
     return invalid(fmt::format("That offering extends {}.", offering.reservation_id));
   }
   return change(exchange, work, ledger::ExtendBlock{exchange.caller(), offering, id});
 }
 
-Answer renew(const Exchange& exchange, Work& work) {
-  const Input& in = exchange.in;
+Changed renew(const Exchange& exchange, const api::NewRenewal& request, Work& work) {
   return change(exchange, work,
-                ledger::RenewSubscription{exchange.caller(), in.text("id"), in.integer("months"),
-                                          in.money("max_total")});
+                ledger::RenewSubscription{exchange.caller(), exchange.in.path("id"), request.months,
+                                          request.max_total});
 }
 
 }  // namespace
 
 Routes reservation_routes() {
-  using namespace field;
-  const Field dry_run = boolean("dry_run");
-  const Field count = required(integer("count"));
-  const Field months = required(integer("months"));
-  const Field offering = required(text("offering_id"));
   return {
-      {"GET", "/v1/reservations", "listReservations", Access::account, nullptr,
-       paged({enum_field<Form>("form"), boolean("history"), text("account"), boolean("all_accounts")}),
-       in_turns<list_reservations>},
-      {"POST",
-       "/v1/reservations",
-       "createReservation",
-       Access::account,
-       create_reservation,
-       {required(text("instance_type")), required(text("zone")), text("platform"), count, boolean("open"),
-        instant("start"), instant("end"), tags(), dry_run}},
-      {"POST", "/v1/blocks", "purchaseBlock", Access::account, purchase_block, {offering, tags(), dry_run}},
-      {"POST",
-       "/v1/subscriptions",
-       "createSubscription",
-       Access::account,
-       subscribe,
-       {text("instance_type"), text("zone"), text("island"), count, months, instant("start"),
-        money("max_total"), tags(), dry_run}},
-      {"POST",
-       "/v1/pod-reservations",
-       "reservePods",
-       Access::account,
-       reserve_pods,
-       {required(text("cluster")), list("namespaces"), shape_field(), count, instant("start"), instant("end"),
-        tags(), dry_run}},
-      {"GET", "/v1/reservations/{id}", "getReservation", Access::account, get_reservation},
-      {"PATCH",
-       "/v1/reservations/{id}",
-       "modifyReservation",
-       Access::account,
-       modify,
-       {integer("count"), instant("end"), boolean("open"), dry_run}},
-      {"POST", "/v1/reservations/{id}/cancel", "cancelReservation", Access::account, cancel, {dry_run}},
-      {"POST",
-       "/v1/reservations/{id}/share",
-       "shareReservation",
-       Access::account,
-       share,
-       {list("add"), list("remove"), dry_run}},
-      {"PUT",
-       "/v1/reservations/{id}/associations/{cluster}",
-       "associate",
-       Access::account,
-       associate,
-       {count, dry_run}},
-      {"POST",
-       "/v1/reservations/{id}/extensions",
-       "extendBlock",
-       Access::account,
-       extend,
-       {offering, dry_run}},
-      {"POST",
-       "/v1/reservations/{id}/renewals",
-       "renewSubscription",
-       Access::account,
-       renew,
-       {months, money("max_total"), dry_run}},
+      route<api::kListReservations, list_reservations>(Access::account),
+      route<api::kCreateReservation, create_reservation>(Access::account),
+      route<api::kPurchaseBlock, purchase_block>(Access::account),
+      route<api::kCreateSubscription, subscribe>(Access::account),
+      route<api::kReservePods, reserve_pods>(Access::account),
+      route<api::kGetReservation, get_reservation>(Access::account),
+      route<api::kModifyReservation, modify>(Access::account),
+      route<api::kCancelReservation, cancel>(Access::account),
+      route<api::kShareReservation, share>(Access::account),
+      route<api::kAssociate, associate>(Access::account),
+      route<api::kExtendBlock, extend>(Access::account),
+      route<api::kRenewSubscription, renew>(Access::account),
   };
 }
 

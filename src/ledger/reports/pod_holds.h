@@ -4,14 +4,14 @@
 #include <string>
 #include <vector>
 
-#include "ledger/engine/state.h"
+#include "ledger/reports/holds.h"
 
-namespace berth::server::rest {
+namespace berth::ledger {
 
 // What one pod reservation, or one account's unreserved pods, have on one island. Pods share nodes, so each
 // node is counted once, for whoever holds it longest; one that only has room on others' nodes holds none.
 struct PodHold {
-  const ledger::Reservation* reservation = nullptr;
+  const Reservation* reservation = nullptr;
   std::string account;
   Span held{kForever, Time{}};
   int nodes = 0;
@@ -19,9 +19,11 @@ struct PodHold {
   int pods = 0;
   int running_pods = 0;
   bool first = false;  // of its reservation's holds, and so the one that shows what the reservation lacks
+
+  IslandHold in_nodes() const;
 };
 
 // By island.
-std::map<std::string, std::vector<PodHold>> pod_holds(const ledger::State& state);
+std::map<std::string, std::vector<PodHold>> pod_holds(const State& state);
 
-}  // namespace berth::server::rest
+}  // namespace berth::ledger

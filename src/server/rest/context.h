@@ -7,20 +7,20 @@
 #include "server/rest/route.h"
 #include "service/service.h"
 
-namespace berth::server {
+namespace berth::server::rest {
 
 // What all requests share.
-struct JsonApi::Parts {
+struct Context {
   service::Service& service;
   Reads& reads;
   Gate& gate;
   const OfferingIds& offering_ids;
-  const rest::Routes routes;
-  const rest::Tickets tickets;
-  rest::OpenStreams streams;
+  const Routes routes;
+  const Tickets tickets;
+  OpenStreams streams;
 
-  rest::RequestCounts request_counts;
+  RequestCounts request_counts;
   std::atomic<int> scrapes = 0;  // of /metrics, waiting for the writer
 };
 
-}  // namespace berth::server
+}  // namespace berth::server::rest

@@ -1,20 +1,15 @@
-#include "server/rest/pod_holds.h"
+#include "ledger/reports/pod_holds.h"
 
 #include <algorithm>
 #include <set>
 #include <tuple>
 
-namespace berth::server::rest {
+namespace berth::ledger {
 namespace {
 
-using ledger::Instance;
-using ledger::IslandState;
-using ledger::Reservation;
-using ledger::Slot;
-
-class Tally {
+class PodHoldCounter {
  public:
-  explicit Tally(const ledger::State& state) : state_(state) {}
+  explicit PodHoldCounter(const State& state) : state_(state) {}
 
   void add_host(const Instance& host) {
     const Slot* longest = nullptr;
@@ -70,26 +65,36 @@ class Tally {
     if (slot.claimed()) ++hold.running_pods;
   }
 
-  const ledger::State& state_;
-  std::map<std::tuple<std::string, ledger::Serial, std::string>, PodHold> holds_;
+  const State& state_;
+  std::map<std::tuple<std::string, Serial, std::string>, PodHold> holds_;
   std::set<const Reservation*> seen_;
 };
 
 }  // namespace
 
-std::map<std::string, std::vector<PodHold>> pod_holds(const ledger::State& state) {
-  Tally tally(state);
+IslandHold PodHold::in_nodes() const {
+  IslandHold hold{"", "pods", account, held, {.count = nodes, .used = busy_nodes}};
+  if (reservation == nullptr) return hold;
+  hold.id = reservation->id;
+  hold.span = reservation->span;
+  hold.share.short_by = first ? reservation->short_by() : 0;
+  hold.share.at_risk = first ? reservation->at_risk() : 0;
+  return hold;
+}
+
+std::map<std::string, std::vector<PodHold>> pod_holds(const State& state) {
+  PodHoldCounter counter(state);
   for (const IslandState& island : state.islands()) {
     for (const auto& [serial, host] : island.instances) {
-      if (host->role == ledger::Role::pod_host && !host->hold.empty() && host->hold.end > state.now())
-        tally.add_host(*host);
+      if (host->role == Role::pod_host && !host->hold.empty() && host->hold.end > state.now())
+        counter.add_host(*host);
     }
   }
   for (const auto& [serial, slot] : state.homeless_slots()) {
     const auto* reservation = state.find<Reservation>(slot->reservation_id);
-    if (reservation != nullptr) tally.add_if_missing(*reservation);
+    if (reservation != nullptr) counter.add_if_missing(*reservation);
   }
-  return tally.by_island();
+  return counter.by_island();
 }
 
-}  // namespace berth::server::rest
+}  // namespace berth::ledger

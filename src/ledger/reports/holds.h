@@ -6,18 +6,20 @@
 
 #include "ledger/engine/state.h"
 
-namespace berth::server::rest {
+namespace berth::ledger {
 
 // A bar on the operator's calendar.
-struct Hold {
+struct IslandHold {
   std::string id;
   std::string_view kind;
   std::string account;
   Span span;
-  ledger::Share share;
+  Share share;
 };
 
 // What holds the island's nodes, now or later.
-std::vector<Hold> holds_on(const ledger::IslandState& island, Time now);
+std::vector<IslandHold> holds_on(const IslandState& island, Time now);
 
-}  // namespace berth::server::rest
+int held_for_maintenance(const IslandState& island, Time now);
+
+}  // namespace berth::ledger

@@ -1,26 +1,25 @@
-#include "server/rest/holds.h"
+#include "ledger/reports/holds.h"
 
 #include "ledger/model/names.h"
+#include "ledger/placement/footprint.h"
 
-namespace berth::server::rest {
+namespace berth::ledger {
 namespace {
 
-using ledger::IslandState;
-
 // Instances outside reservations are counted together where only their start differs.
-void add_instances(const IslandState& island, Time now, std::vector<Hold>& holds) {
+void add_instances(const IslandState& island, Time now, std::vector<IslandHold>& holds) {
   std::map<std::tuple<std::string_view, std::string, Time, Time>, std::size_t> places;
   for (const auto& [serial, instance] : island.instances) {
-    const bool interruptible = instance->tenure == ledger::Tenure::interruptible;
+    const bool interruptible = instance->tenure == Tenure::interruptible;
     const Span span = interruptible ? Span{instance->launched_at, instance->terminate_at} : instance->hold;
     if (span.empty() || span.end <= now) continue;
-    const std::string_view kind = interruptible                              ? "interruptible"
-                                  : instance->role == ledger::Role::pod_host ? "pods"
-                                                                             : "on-demand";
+    const std::string_view kind = interruptible                      ? "interruptible"
+                                  : instance->role == Role::pod_host ? "pods"
+                                                                     : "on-demand";
     const auto [place, added] =
         places.try_emplace({kind, instance->account, std::max(span.start, now), span.end}, holds.size());
     if (added) holds.push_back({"", kind, instance->account, span});
-    Hold& hold = holds[place->second];
+    IslandHold& hold = holds[place->second];
     hold.span.start = std::min(hold.span.start, span.start);
     ++hold.share.count;
     if (span.start <= now) ++hold.share.used;
@@ -29,14 +28,14 @@ void add_instances(const IslandState& island, Time now, std::vector<Hold>& holds
 
 }  // namespace
 
-std::vector<Hold> holds_on(const IslandState& island, Time now) {
-  std::vector<Hold> holds;
+std::vector<IslandHold> holds_on(const IslandState& island, Time now) {
+  std::vector<IslandHold> holds;
   for (const auto& [key, reservation] : island.reservations) {
     if (reservation->finished()) continue;
-    for (const ledger::Share& share : reservation->shares) {
+    for (const Share& share : reservation->shares) {
       if (share.island != island.name()) continue;
-      holds.push_back({reservation->id, ledger::name_of(reservation->form), reservation->account,
-                       reservation->span, share});
+      holds.push_back(
+          {reservation->id, name_of(reservation->form), reservation->account, reservation->span, share});
     }
   }
   add_instances(island, now, holds);
@@ -51,4 +50,14 @@ std::vector<Hold> holds_on(const IslandState& island, Time now) {
   return holds;
 }
 
-}  // namespace berth::server::rest
+int held_for_maintenance(const IslandState& island, Time now) {
+  int nodes = 0;
+  for (const auto& [serial, window] : island.maintenance) {
+    for_each_hold(*window, [&](const std::string& /*island*/, Span held, int count) {
+      if (held.contains(now)) nodes += count;
+    });
+  }
+  return nodes;
+}
+
+}  // namespace berth::ledger

@@ -1,0 +1,67 @@
+#include "ledger/reports/bill.h"
+
+#include "ledger/model/names.h"
+
+namespace berth::ledger {
+namespace {
+
+constexpr std::string_view kByTag = "tag:";
+
+}  // namespace
+
+void BillSums::add(const Charge& charge) {
+  switch (charge.kind) {
+    using enum ChargeKind;
+    case block_fee:
+    case extension_fee:
+    case instalment:
+      fees += charge.amount;
+      break;
+    case reserved_use:
+    case on_demand:
+    case spot:
+    case pod_use:
+      usage += charge.amount;
+      break;
+    case reserved_idle:
+    case pod_idle:
+      idle += charge.amount;
+      prepaid_idle += charge.prepaid;
+      break;
+    case credit:
+    case refund:
+      credits += charge.amount;
+  }
+}
+
+bool is_bill_grouping(std::string_view by) {
+  return by == "account" || by == "reservation" || by == "month" || by == "kind" ||
+         (by.starts_with(kByTag) && by != kByTag);
+}
+
+std::string bill_row_of(const Charge& charge, const std::string& account_name, const std::string& by) {
+  if (by == "reservation") return charge.reservation_id;
+  if (by == "account") return account_name;
+  if (by == "month") return format_time(charge.span.start).substr(0, 7);
+  if (by == "kind") return std::string(name_of(charge.kind));
+  const auto tag = charge.tags.find(by.substr(kByTag.size()));
+  return tag == charge.tags.end() ? "" : tag->second;
+}
+
+Span month_of(Time time) {
+  using namespace std::chrono;
+  const year_month_day date(floor<days>(time));
+  const year_month month = date.year() / date.month();
+  return {sys_days(month / 1), sys_days((month + months(1)) / 1)};
+}
+
+bool is_of_running_pod(const Charge& charge) {
+  return charge.kind == ChargeKind::pod_use || (charge.kind == ChargeKind::spot && charge.part.gpus > 0);
+}
+
+bool is_fee_or_refund(ChargeKind kind) {
+  using enum ChargeKind;
+  return kind == block_fee || kind == extension_fee || kind == instalment || kind == refund;
+}
+
+}  // namespace berth::ledger
