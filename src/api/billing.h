@@ -29,7 +29,7 @@ BERTH_REPLY(BillRow, key, fees, usage, idle, credits, total, prepaid_idle, accou
 
 // The sums of the rows.
 struct BillTotal {
-  std::optional<std::string> key;  // Always null.
+  std::nullptr_t key{};
   MoneySum fees;
   MoneySum usage;
   MoneySum idle;

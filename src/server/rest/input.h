@@ -39,7 +39,9 @@ class Input {
   }
 
   // For untyped_routes.h.
-  Json operator[](std::string_view name) const { return Json(json::View(fields_)[name].value()); }
+  const Json& operator[](std::string_view name) const {
+    return trees_.try_emplace(name, json::View(fields_)[name].value()).first->second;
+  }
   bool has(std::string_view name) const { return !json::View(fields_)[name].is_null(); }
   const std::string& text(std::string_view name) const {
     return path_.try_emplace(name, json::View(fields_)[name].text()).first->second;
@@ -51,6 +53,7 @@ class Input {
   }
 
  private:
+  mutable std::map<std::string_view, Json> trees_;
   mutable std::map<std::string_view, std::string> path_;
   json::Value fields_ = json::Object();
 };

@@ -1,0 +1,1 @@
+berth_test(api USES berth_api berth_ledger)

@@ -1,0 +1,1 @@
+berth_test(json USES berth_json)

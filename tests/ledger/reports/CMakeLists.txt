@@ -1,0 +1,1 @@
+berth_test(reports USES berth_model)
