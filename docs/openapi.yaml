@@ -209,9 +209,7 @@ paths:
           description: Each sale may raise the next one's rate. There are no fees unless every piece is sure to fit.
           content:
             application/json:
-              schema:
-                properties:
-                  fees: {type: array, items: {$ref: "#/components/schemas/Money"}}
+              schema: {$ref: "#/components/schemas/SplitQuote"}
         default: {$ref: "#/components/responses/Error"}
   /v1/pod-rates:
     get:
@@ -883,10 +881,7 @@ paths:
           description: OK
           content:
             application/json:
-              schema:
-                properties:
-                  days: {type: array, items: {$ref: "#/components/schemas/UsageDay"}}
-                  total: {$ref: "#/components/schemas/UsageTotal"}
+              schema: {$ref: "#/components/schemas/Usage"}
         default: {$ref: "#/components/responses/Error"}
 
 components:
@@ -907,535 +902,26 @@ components:
     Time: {type: string, format: date-time}
     TimeOrNull: {type: [string, "null"], format: date-time}
     Money: {type: string, pattern: '^-?\d+(\.\d{1,6})?$', description: US dollars.}
-    Tags: {type: object, additionalProperties: {type: string}}
-    Names: {type: array, items: {type: string}}
     Next: {type: [string, "null"], description: Pass as `after` for the next page; null on the last.}
     Months: {type: integer, enum: [1, 12, 36]}
-    Form: {type: string, enum: [on-demand, reservations, blocks, pods, subscriptions]}
-    Health: {type: string, enum: [healthy, failed, restoring]}
-    State: {type: string, enum: [scheduled, active, expired, cancelled]}
-    InstanceState: {type: string, enum: [pending, running, stopping, stopped, shutting-down, terminated]}
     Error:
       type: object
       properties:
         error: {type: object, properties: {code: {type: string}, message: {type: string}}}
     Done: {type: object, properties: {}}
-    Status:
-      type: object
-      properties:
-        status: {type: string}
-    Route:
-      type: object
-      properties:
-        method: {type: string}
-        path: {type: string}
-        operation: {type: string}
-        access: {enum: [anyone, key, account, operator, cluster]}
-        fields: {type: array, items: {type: object, properties: {name: {type: string}, required: {type: boolean}}}, description: "Of the query for GET, and otherwise of the body."}
-    Whoami:
-      type: object
-      properties:
-        account_id: {type: string}
-        account_name: {type: string}
-        key_id: {type: string}
-        operator: {type: boolean}
-        sandbox: {type: boolean}
-        cluster: {type: [string, "null"], description: Set if the key is limited to one.}
-        time: {$ref: "#/components/schemas/Time"}
-        csrf_token: {type: [string, "null"], description: "In a session, what to send as X-CSRF-Token."}
-        clock:
-          type: object
-          description: How the clock of the server's machine stands to the ledger's.
-          properties:
-            status: {type: string, enum: [ok, held, behind]}
-            machine_time: {$ref: "#/components/schemas/Time"}
-            selling: {type: boolean, description: "False after a start whose clock is held, until it is corrected or confirmed."}
-        disk_full: {type: boolean, description: Changes are refused for want of room.}
-    SignIn:
-      type: object
-      properties:
-        access_key_id: {type: string}
-        secret_access_key: {type: string}
-        link: {type: string, description: "In place of a key: what follows #sign-in= in a link."}
-    SignInLink:
-      type: object
-      properties:
-        url: {type: string}
-        expires_at: {$ref: "#/components/schemas/Time"}
-    Withdrawal:
-      type: object
-      required: [idempotency_key]
-      properties:
-        idempotency_key: {type: string, description: That of the request to withdraw.}
-    Catalog:
-      type: object
-      properties:
-        pools: {type: array, items: {$ref: "#/components/schemas/Pool"}}
-        max_block_size: {type: integer}
-        booking_horizon_days: {type: integer}
-        account_block_limit: {type: integer, description: The block-instances quota of an account that has none of its own.}
-        terminate_before_seconds: {type: integer, description: How long before a block's end its instances are terminated.}
-        any_block_days: {type: boolean, description: "Otherwise 1 to 14 days, or whole weeks up to 182."}
-        terms: {type: array, items: {type: object, properties: {months: {$ref: "#/components/schemas/Months"}, discount_percent: {type: number}}}}
-    Pool:
-      type: object
-      properties:
-        instance_type: {type: string}
-        region: {type: string}
-        zone: {type: string}
-        accelerator: {type: string}
-        gpus: {type: integer}
-        vcpus: {type: integer}
-        memory_mib: {type: integer}
-        price: {$ref: "#/components/schemas/Money"}
-        sells: {type: array, items: {$ref: "#/components/schemas/Form"}}
-        subscription_islands: {$ref: "#/components/schemas/Names", description: Those that a subscription may name.}
-    Price:
-      type: object
-      properties:
-        instance_type: {type: string}
-        region: {type: string}
-        zone: {type: string}
-        on_demand: {$ref: "#/components/schemas/Money"}
-        spot: {$ref: "#/components/schemas/Money"}
-    Quota:
-      type: object
-      properties:
-        name: {enum: [instances, block-instances, spot-instances, subscription-nodes, pod-gpus]}
-        limit: {type: [integer, "null"], description: Null means none.}
-        used: {type: integer}
-    PoolCalendar:
-      type: object
-      properties:
-        instance_type: {type: string}
-        region: {type: string}
-        zone: {type: string}
-        days: {type: array, items: {$ref: "#/components/schemas/Day"}}
-    Day:
-      type: object
-      properties:
-        start: {$ref: "#/components/schemas/Time", description: "The first day starts now; the others, when blocks do."}
-        end: {$ref: "#/components/schemas/Time"}
-        sellable: {type: integer}
-        free: {type: integer, description: All day long.}
-        largest_block: {type: integer, description: In one island.}
-        block_rate: {$ref: "#/components/schemas/Money"}
-    BlockOffering:
-      type: object
-      properties:
-        offering_id: {type: string}
-        instance_type: {type: string}
-        region: {type: string}
-        zone: {type: string}
-        count: {type: integer}
-        start: {$ref: "#/components/schemas/Time"}
-        end: {$ref: "#/components/schemas/Time"}
-        fee: {$ref: "#/components/schemas/Money"}
-    ExtensionOffering:
-      type: object
-      properties:
-        offering_id: {type: string}
-        reservation_id: {type: string}
-        start: {$ref: "#/components/schemas/Time"}
-        end: {$ref: "#/components/schemas/Time"}
-        fee: {$ref: "#/components/schemas/Money"}
-    Quote:
-      type: object
-      properties:
-        instance_type: {type: string}
-        zone: {type: string}
-        count: {type: integer}
-        months: {type: integer}
-        start: {$ref: "#/components/schemas/Time"}
-        end: {$ref: "#/components/schemas/Time"}
-        rate: {$ref: "#/components/schemas/Money", description: "Per node-hour, after the discount."}
-        discount_percent: {type: number}
-        total: {$ref: "#/components/schemas/Money"}
-        instalments: {type: array, items: {$ref: "#/components/schemas/Instalment"}}
-    Instalment:
-      type: object
-      properties:
-        due: {$ref: "#/components/schemas/Time"}
-        amount: {$ref: "#/components/schemas/Money"}
-        charged: {type: boolean}
-    PodRates:
-      type: object
-      properties:
-        used: {$ref: "#/components/schemas/Money"}
-        idle: {$ref: "#/components/schemas/Money"}
-    PodShape:
-      type: object
-      properties:
-        accelerator: {type: string, description: "The GPU model. In a claim, leave it out to accept any."}
-        gpus: {type: integer}
-        millicpus: {type: integer}
-        memory_mib: {type: integer}
-    Reservation:
-      type: object
-      properties:
-        id: {type: string}
-        arn: {type: string}
-        account_id: {type: string}
-        form: {$ref: "#/components/schemas/Form"}
-        state: {$ref: "#/components/schemas/State"}
-        instance_type: {type: string}
-        region: {type: string}
-        zone: {type: string}
-        open: {type: boolean, description: Matches instances that do not name it.}
-        count: {type: integer}
-        used: {type: integer}
-        available: {type: integer}
-        short_by: {type: integer, description: "Slots that cannot be delivered now, and are credited."}
-        at_risk: {type: integer, description: "Slots that cannot be delivered later, unless nodes come back."}
-        created_at: {$ref: "#/components/schemas/Time"}
-        start: {$ref: "#/components/schemas/Time"}
-        end: {$ref: "#/components/schemas/TimeOrNull"}
-        finished_at: {$ref: "#/components/schemas/TimeOrNull"}
-        warn_at: {$ref: "#/components/schemas/TimeOrNull"}
-        terminate_at: {$ref: "#/components/schemas/TimeOrNull"}
-        rate: {$ref: "#/components/schemas/Money", description: Per slot-hour; that of its first slots if it has grown at other prices.}
-        rates: {type: array, description: "Its slots by the price that they were sold at, oldest first.", items: {type: object, properties: {count: {type: integer}, rate: {$ref: "#/components/schemas/Money"}, idle_rate: {$ref: "#/components/schemas/Money"}}}}
-        set_aside: {oneOf: [{$ref: "#/components/schemas/SetAside"}, {type: "null"}]}
-        fee: {$ref: "#/components/schemas/Money", description: Of all periods of a block or subscription.}
-        idle_cost: {$ref: "#/components/schemas/Money", description: "What unused slots have cost so far, whether prepaid or not."}
-        periods: {type: array, items: {type: object, properties: {start: {$ref: "#/components/schemas/Time"}, end: {$ref: "#/components/schemas/Time"}, rate: {$ref: "#/components/schemas/Money"}, fee: {$ref: "#/components/schemas/Money"}, bought_at: {$ref: "#/components/schemas/Time"}}}}
-        instalments: {type: array, items: {$ref: "#/components/schemas/Instalment"}}
-        islands: {type: array, items: {type: object, properties: {name: {type: string}, count: {type: integer}}}, description: "Until it starts, these may change."}
-        associations: {type: array, items: {$ref: "#/components/schemas/Association"}}
-        shared_with: {$ref: "#/components/schemas/Names"}
-        pods: {oneOf: [{$ref: "#/components/schemas/PodTerms"}, {type: "null"}]}
-        tags: {$ref: "#/components/schemas/Tags"}
-        account_name: {type: [string, "null"], description: The owner's. Null for an account with which it is only shared.}
-    PodTerms:
-      type: object
-      properties:
-        cluster: {type: string}
-        namespaces: {$ref: "#/components/schemas/Names"}
-        shape: {$ref: "#/components/schemas/PodShape"}
-        idle_rate: {$ref: "#/components/schemas/Money"}
-    Association:
-      type: object
-      properties:
-        cluster: {type: string}
-        count: {type: integer}
-        delivered: {type: integer, description: "Nodes chosen for the cluster, whether it has them yet or not."}
-        ready: {type: integer, description: Those that the driver has joined or the cluster's controller has reported.}
-        waiting_for: {type: [string, "null"]}
     DryRun:
       type: object
       properties:
         dry_run: {const: true, description: It would have succeeded. Nothing has changed.}
-    ReservationOrDryRun: {oneOf: [{$ref: "#/components/schemas/Reservation"}, {$ref: "#/components/schemas/DryRun"}]}
-    DryRunOnly:
+    # scripts/generate-api writes the rest of this file from src/api.
+    QuotaName: {type: string, enum: [instances, block-instances, spot-instances, subscription-nodes, pod-gpus]}
+    QuotaLimits: {type: object, additionalProperties: {type: [integer, "null"]}}
+    Quota:
       type: object
       properties:
-        dry_run: {type: boolean}
-    NewReservation:
-      type: object
-      required: [instance_type, zone, count]
-      properties:
-        instance_type: {type: string}
-        zone: {type: string}
-        platform: {type: string}
-        count: {type: integer}
-        open: {type: boolean, default: true}
-        start: {$ref: "#/components/schemas/TimeOrNull"}
-        end: {$ref: "#/components/schemas/TimeOrNull"}
-        tags: {$ref: "#/components/schemas/Tags"}
-        dry_run: {type: boolean}
-    NewBlock:
-      type: object
-      required: [offering_id]
-      properties:
-        offering_id: {type: string}
-        tags: {$ref: "#/components/schemas/Tags"}
-        dry_run: {type: boolean}
-    NewExtension:
-      type: object
-      required: [offering_id]
-      properties:
-        offering_id: {type: string}
-        dry_run: {type: boolean}
-    NewSubscription:
-      type: object
-      required: [count, months]
-      properties:
-        instance_type: {type: string}
-        zone: {type: string}
-        island: {type: string}
-        count: {type: integer}
-        months: {$ref: "#/components/schemas/Months"}
-        start: {$ref: "#/components/schemas/TimeOrNull"}
-        max_total: {$ref: "#/components/schemas/Money", description: "A higher price is refused, not charged."}
-        tags: {$ref: "#/components/schemas/Tags"}
-        dry_run: {type: boolean}
-    NewRenewal:
-      type: object
-      required: [months]
-      properties:
-        months: {$ref: "#/components/schemas/Months"}
-        max_total: {$ref: "#/components/schemas/Money"}
-        dry_run: {type: boolean}
-    NewPodReservation:
-      type: object
-      required: [cluster, shape, count]
-      properties:
-        cluster: {type: string}
-        namespaces: {$ref: "#/components/schemas/Names", description: "By default, all that the account has been granted."}
-        shape: {$ref: "#/components/schemas/PodShape"}
-        count: {type: integer}
-        start: {$ref: "#/components/schemas/TimeOrNull"}
-        end: {$ref: "#/components/schemas/TimeOrNull"}
-        tags: {$ref: "#/components/schemas/Tags"}
-        dry_run: {type: boolean}
-    ReservationChange:
-      type: object
-      properties:
-        count: {type: integer}
-        end: {$ref: "#/components/schemas/TimeOrNull", description: Null makes it unlimited.}
-        open: {type: boolean}
-        dry_run: {type: boolean}
-    Sharing:
-      type: object
-      properties:
-        add: {$ref: "#/components/schemas/Names", description: "Accounts, by name or id."}
-        remove: {$ref: "#/components/schemas/Names"}
-        dry_run: {type: boolean}
-    NewAssociation:
-      type: object
-      required: [count]
-      properties:
-        count: {type: integer}
-        dry_run: {type: boolean}
-    Instance:
-      type: object
-      properties:
-        id: {type: string}
-        account_id: {type: string}
-        instance_type: {type: string}
-        region: {type: string}
-        zone: {type: string}
-        state: {$ref: "#/components/schemas/InstanceState"}
-        market: {enum: [on-demand, spot, capacity-block]}
-        reason: {type: [string, "null"]}
-        island: {type: [string, "null"]}
-        node: {type: [string, "null"]}
-        reservation_id: {type: [string, "null"]}
-        interruptible: {type: boolean}
-        launched_at: {$ref: "#/components/schemas/Time"}
-        warn_at: {$ref: "#/components/schemas/TimeOrNull"}
-        terminate_at: {$ref: "#/components/schemas/TimeOrNull", description: "By its timetable, which an extension can move, or by notice. Null once it is clear that it runs on."}
-        set_aside: {oneOf: [{$ref: "#/components/schemas/SetAside"}, {type: "null"}]}
-        noticed: {type: boolean, description: "It has been given notice, so terminate_at is near."}
-        tags: {$ref: "#/components/schemas/Tags"}
-        account_name: {type: string}
-        target_reservation_id: {type: [string, "null"], description: "The one that its launch named, even after it has left it."}
-        rate: {$ref: "#/components/schemas/Money", description: Per hour while it runs; 0 in a prepaid slot.}
-        waiting_for: {type: [string, "null"], description: "In words, what keeps it pending, stopping or shutting down."}
-    Cluster:
-      type: object
-      properties:
-        name: {type: string}
-        account_id: {type: [string, "null"], description: Pays for namespaces granted to nobody. Shown to that account and the operator.}
-        connected: {type: boolean}
-        nodes: {type: integer}
-        grants: {type: object, additionalProperties: {type: string}, description: Namespace to account id.}
-    Event:
-      type: object
-      properties:
-        version: {type: string}
-        id: {type: string}
-        detail-type: {type: string}
-        source: {type: string}
-        account: {type: string}
-        region: {type: string}
-        time: {$ref: "#/components/schemas/Time"}
-        resources: {$ref: "#/components/schemas/Names"}
-        detail: {type: object}
-    EventPage:
-      type: object
-      properties:
-        events: {type: array, items: {$ref: "#/components/schemas/Event"}}
-        next: {$ref: "#/components/schemas/Next"}
-        cursor: {type: string, description: Where this page ends; resume the stream from it.}
-    NewWebhook:
-      type: object
-      required: [url]
-      properties:
-        url: {type: string}
-        types: {$ref: "#/components/schemas/Names", description: "Values of detail-type, with * and ? as wildcards. By default all."}
-        resources: {$ref: "#/components/schemas/Names", description: Ids or ARNs. By default all.}
-        all_accounts: {type: boolean, description: For the operator.}
-    Webhook:
-      type: object
-      properties:
-        id: {type: string}
-        url: {type: string}
-        types: {$ref: "#/components/schemas/Names"}
-        resources: {$ref: "#/components/schemas/Names"}
-        all_accounts: {type: boolean}
-        created_at: {$ref: "#/components/schemas/Time"}
-        delivered: {type: integer}
-        last_delivered_at: {$ref: "#/components/schemas/TimeOrNull"}
-        failures: {type: integer, description: Since the last delivery.}
-        last_error: {type: [string, "null"]}
-        secret: {type: [string, "null"]}
-    Bill:
-      type: object
-      properties:
-        by: {type: string}
-        as_of: {$ref: "#/components/schemas/Time"}
-        rows: {type: array, items: {$ref: "#/components/schemas/BillRow"}}
-        total: {$ref: "#/components/schemas/BillTotal"}
-    BillRow:
-      type: object
-      properties:
-        key: {type: [string, "null"], description: "An account's name, a reservation's id, a month, a kind of charge or a tag's value."}
-        fees: {$ref: "#/components/schemas/Money", description: "Blocks, extensions and instalments."}
-        usage: {$ref: "#/components/schemas/Money", description: "Billed by the second, while in use."}
-        idle: {$ref: "#/components/schemas/Money", description: "Billed by the second, while reserved and unused."}
-        credits: {$ref: "#/components/schemas/Money", description: "Credits and refunds, negative."}
-        total: {$ref: "#/components/schemas/Money", description: The sum of those four.}
-        prepaid_idle: {$ref: "#/components/schemas/Money", description: The part of fees that went unused; not owed again.}
-        accounts: {$ref: "#/components/schemas/Names", description: The names of those that were charged.}
-    BillTotal:
-      type: object
-      description: The sums of the rows.
-      properties:
-        key: {type: "null"}
-        fees: {$ref: "#/components/schemas/Money"}
-        usage: {$ref: "#/components/schemas/Money"}
-        idle: {$ref: "#/components/schemas/Money"}
-        credits: {$ref: "#/components/schemas/Money"}
-        total: {$ref: "#/components/schemas/Money"}
-        prepaid_idle: {$ref: "#/components/schemas/Money"}
-    NewKey:
-      type: object
-      required: [name]
-      properties:
-        name: {type: string}
-        account: {type: string, description: For the operator.}
-        cluster: {type: string, description: For the operator. The key can then call only that cluster's routes.}
-    Key:
-      type: object
-      properties:
-        access_key_id: {type: string}
-        account_id: {type: string}
-        name: {type: string}
-        cluster: {type: [string, "null"]}
-        created_at: {$ref: "#/components/schemas/Time"}
-        secret_access_key: {type: [string, "null"]}
-    ClusterState:
-      type: object
-      properties:
-        cluster: {type: string}
-        time: {$ref: "#/components/schemas/Time"}
-        account_id: {type: string, description: Pays for namespaces granted to nobody.}
-        grants: {type: object, additionalProperties: {type: string}, description: Namespace to account id.}
-        islands: {type: array, items: {$ref: "#/components/schemas/ClusterIsland"}, description: "The whole fleet, so that the controller knows which nodes to report."}
-        nodes: {type: array, items: {$ref: "#/components/schemas/ClusterNode"}, description: "Those in the cluster, or joining or leaving it."}
-        slots: {type: array, items: {$ref: "#/components/schemas/Slot"}}
-        reservations: {type: array, items: {$ref: "#/components/schemas/ClusterReservation"}, description: "Its pod reservations and associations, scheduled or active."}
-    ClusterIsland:
-      type: object
-      properties:
-        name: {type: string}
-        instance_type: {type: string}
-        region: {type: string}
-        zone: {type: string}
-        accelerator: {type: string}
-        gpus: {type: integer}
-        nodes: {$ref: "#/components/schemas/Names"}
-    ClusterNode:
-      type: object
-      properties:
-        name: {type: string}
-        island: {type: string}
-        instance_type: {type: string}
-        accelerator: {type: string}
-        gpus: {type: integer}
-        health: {$ref: "#/components/schemas/Health"}
-        failed_by_cluster: {type: boolean, description: Only then can the controller restore it.}
-        maintenance: {type: boolean}
-        drain_order: {type: [integer, "null"], description: "Empty the node, then post this to `drained`."}
-        holder: {oneOf: [{$ref: "#/components/schemas/Holder"}, {type: "null"}]}
-        pod_millicpus: {type: integer, description: "As the cluster last reported, or 0."}
-        pod_memory_mib: {type: integer, description: "As the cluster last reported, or 0."}
-    Holder:
-      type: object
-      properties:
-        instance_id: {type: string}
-        role: {enum: [machine, cluster-node, pod-host], description: A machine is an EC2 instance and takes no pods.}
-        state: {$ref: "#/components/schemas/InstanceState"}
-        reservation_id: {type: [string, "null"], description: Set for a cluster-node.}
-        account_id: {type: [string, "null"]}
-        form: {oneOf: [{$ref: "#/components/schemas/Form"}, {type: "null"}]}
-        namespaces: {$ref: "#/components/schemas/Names", description: Those entitled to a cluster-node.}
-        warn_at: {$ref: "#/components/schemas/TimeOrNull"}
-        terminate_at: {$ref: "#/components/schemas/TimeOrNull"}
-    Slot:
-      type: object
-      properties:
-        id: {type: string}
-        account_id: {type: string}
-        reservation_id: {type: [string, "null"], description: Null for an unreserved pod.}
-        node: {type: [string, "null"], description: Null while it has none.}
-        ready: {type: boolean, description: Its node is in the cluster and running.}
-        shape: {$ref: "#/components/schemas/PodShape"}
-        interruptible: {type: boolean}
-        pod: {oneOf: [{$ref: "#/components/schemas/Pod"}, {type: "null"}]}
-        warn_at: {$ref: "#/components/schemas/TimeOrNull"}
-        evict_at: {$ref: "#/components/schemas/TimeOrNull"}
-    Pod:
-      type: object
-      properties:
-        uid: {type: string}
-        namespace: {type: string}
-        name: {type: string}
-    ClusterReservation:
-      type: object
-      properties:
-        id: {type: string}
-        account_id: {type: string}
-        instance_type: {type: string}
-        form: {$ref: "#/components/schemas/Form"}
-        state: {$ref: "#/components/schemas/State"}
-        count: {type: integer, description: "Its slots, or its nodes for this cluster."}
-        delivered: {type: integer}
-        waiting_for: {type: [string, "null"]}
-        namespaces: {$ref: "#/components/schemas/Names"}
-        shape: {oneOf: [{$ref: "#/components/schemas/PodShape"}, {type: "null"}]}
-        start: {$ref: "#/components/schemas/Time"}
-        end: {$ref: "#/components/schemas/TimeOrNull"}
-        warn_at: {$ref: "#/components/schemas/TimeOrNull"}
-        terminate_at: {$ref: "#/components/schemas/TimeOrNull"}
-    NodeReport:
-      type: object
-      required: [nodes]
-      properties:
-        nodes: {type: array, items: {type: object, properties: {name: {type: string}, pod_millicpus: {type: integer}, pod_memory_mib: {type: integer}}}, description: "With what is allocatable, less DaemonSets."}
-    NodeReportResult:
-      type: object
-      properties:
-        accepted: {type: integer}
-        ignored: {$ref: "#/components/schemas/Names", description: "Not in the fleet, or in another cluster."}
-    DrainReport:
-      type: object
-      required: [order]
-      properties:
-        order: {type: integer}
-    Reason:
-      type: object
-      properties:
-        reason: {type: string}
-    Claim:
-      type: object
-      required: [pod, shape]
-      properties:
-        pod: {$ref: "#/components/schemas/Pod"}
-        shape: {$ref: "#/components/schemas/PodShape"}
-        nodes: {$ref: "#/components/schemas/Names", description: Those that the pod's own selectors allow. By default any.}
-        running_on: {type: string, description: Adopts a pod that is already on this node.}
+        name: {$ref: "#/components/schemas/QuotaName"}
+        limit: {type: [integer, "null"], description: "Null means none."}
+        used: {type: integer}
     Account:
       type: object
       properties:
@@ -1461,95 +947,26 @@ components:
     Limits:
       type: object
       properties:
-        quotas: {type: object, additionalProperties: {type: [integer, "null"]}, description: By name. Null lifts one.}
+        quotas: {$ref: "#/components/schemas/QuotaLimits", description: "By name. Null lifts one."}
         forms: {type: array, items: {$ref: "#/components/schemas/Form"}}
         requests_per_second: {type: [integer, "null"]}
-    NewCluster:
+    Key:
+      type: object
+      properties:
+        access_key_id: {type: string}
+        account_id: {type: string}
+        name: {type: string}
+        cluster: {type: [string, "null"]}
+        created_at: {$ref: "#/components/schemas/Time"}
+        secret_access_key: {type: [string, "null"]}
+    NewKey:
       type: object
       required: [name]
       properties:
         name: {type: string}
-        account: {type: string, description: Pays for namespaces granted to nobody. By default the operator.}
-    NewGrant:
-      type: object
-      required: [account]
-      properties:
-        account: {type: string}
-    Island:
-      type: object
-      properties:
-        name: {type: string}
-        instance_type: {type: string}
-        region: {type: string}
-        zone: {type: string}
-        nodes: {type: integer}
-        spares: {type: integer}
-        down: {type: integer}
-        sellable: {type: integer}
-        sold: {type: integer, description: "Nodes held now, for customers or for maintenance."}
-        maintenance: {type: integer, description: The part of sold that is held for maintenance.}
-        holds: {type: array, items: {$ref: "#/components/schemas/Hold"}}
-    Hold:
-      type: object
-      properties:
-        id: {type: [string, "null"], description: "Null for an account's unreserved instances or pods, which are counted together."}
-        kind: {enum: [reservations, blocks, subscriptions, pods, on-demand, interruptible, maintenance]}
-        account: {type: [string, "null"], description: Its name.}
-        count: {type: integer}
-        used: {type: integer}
-        short_by: {type: integer}
-        at_risk: {type: integer}
-        start: {$ref: "#/components/schemas/Time"}
-        end: {$ref: "#/components/schemas/TimeOrNull"}
-        pods: {oneOf: [{$ref: "#/components/schemas/HeldPods"}, {type: "null"}]}
-    HeldPods:
-      type: object
-      description: >-
-        The hold's count and used are nodes, and a shared node counts for whoever holds it longest. Its short_by and
-        at_risk are pods, and are given on only one of a reservation's islands.
-      properties:
-        count: {type: integer, description: Pods that have room on this island.}
-        used: {type: integer}
-        held_from: {$ref: "#/components/schemas/Time", description: "Nodes are held from the sale, which may be before the start."}
-    Node:
-      type: object
-      properties:
-        name: {type: string}
-        island: {type: string}
-        instance_type: {type: string}
-        health: {$ref: "#/components/schemas/Health"}
-        reason: {type: [string, "null"]}
-        cluster: {type: [string, "null"]}
-        occupant: {type: [string, "null"], description: An instance or a maintenance window.}
-        account: {type: [string, "null"]}
-        reservation_id: {type: [string, "null"]}
-        orders: {$ref: "#/components/schemas/Names", description: What the driver or the cluster has still to do.}
-    NewMaintenance:
-      type: object
-      required: [end]
-      properties:
-        island: {type: string, description: "Name an island and a count, or a node."}
-        node: {type: string}
-        reason: {type: string}
-        count: {type: integer}
-        start: {$ref: "#/components/schemas/TimeOrNull"}
-        end: {$ref: "#/components/schemas/Time"}
-        force: {type: boolean, description: "Go ahead, and credit the reservations that fall short."}
-        dry_run: {type: boolean}
-    Maintenance:
-      type: object
-      properties:
-        id: {type: string}
-        island: {type: string}
-        state: {$ref: "#/components/schemas/State"}
-        count: {type: integer}
-        node: {type: [string, "null"]}
-        reason: {type: [string, "null"]}
-        start: {$ref: "#/components/schemas/Time"}
-        end: {$ref: "#/components/schemas/Time"}
-        forced: {type: boolean}
-        nodes: {$ref: "#/components/schemas/Names", description: Taken out so far.}
-    MaintenanceOrDryRun: {oneOf: [{$ref: "#/components/schemas/Maintenance"}, {$ref: "#/components/schemas/DryRun"}]}
+        account: {type: string, description: "For the operator."}
+        cluster: {type: string, description: "For the operator. The key can then call only that cluster's routes."}
+    RecordKind: {type: string, enum: [reservation, instance, maintenance]}
     NewRevocation:
       type: object
       required: [id]
@@ -1562,21 +979,6 @@ components:
       properties:
         id: {type: string}
         refund: {$ref: "#/components/schemas/Money"}
-        dry_run: {type: boolean}
-    FleetFile:
-      type: object
-      properties:
-        fleet: {type: string}
-    NewFleet:
-      type: object
-      required: [fleet]
-      properties:
-        fleet: {type: string, description: A fleet file's text. Its driver must be the one in force.}
-        dry_run: {type: boolean}
-    FleetChange:
-      type: object
-      properties:
-        changes: {$ref: "#/components/schemas/Names", description: In words.}
         dry_run: {type: boolean}
     ClockMove:
       type: object
@@ -1598,43 +1000,67 @@ components:
         resources: {$ref: "#/components/schemas/Names"}
         detail: {type: string}
         request_id: {type: string}
-        account_name: {type: [string, "null"], description: Who acted. Null if the server did.}
-        key_name: {type: [string, "null"], description: Null once the key has been revoked.}
+        account_name: {type: [string, "null"], description: "Who acted. Null if the server did."}
+        key_name: {type: [string, "null"], description: "Null once the key has been revoked."}
         owner_name: {type: [string, "null"], description: "The account that the first resource is, or belongs to, where that is still known."}
-    SetAside:
-      type: object
-      description: A bug in Berth keeps what has fallen due from happening. It is tried again by itself.
-      properties:
-        since: {$ref: "#/components/schemas/Time"}
     SetAsideRecord:
       type: object
       properties:
         id: {type: string}
-        kind: {type: string, enum: [reservation, instance, maintenance]}
+        kind: {$ref: "#/components/schemas/RecordKind"}
         account_id: {type: [string, "null"]}
         since: {$ref: "#/components/schemas/Time"}
         reason: {type: string}
     Backup:
       type: object
       properties:
-        path: {type: string, description: On the server. Serve it with --data to restore.}
+        path: {type: string, description: "On the server. Serve it with --data to restore."}
+    BillRow:
+      type: object
+      properties:
+        key: {type: [string, "null"], description: "An account's name, a reservation's id, a month, a kind of charge or a tag's value."}
+        fees: {$ref: "#/components/schemas/Money", description: "Blocks, extensions and instalments."}
+        usage: {$ref: "#/components/schemas/Money", description: "Billed by the second, while in use."}
+        idle: {$ref: "#/components/schemas/Money", description: "Billed by the second, while reserved and unused."}
+        credits: {$ref: "#/components/schemas/Money", description: "Credits and refunds, negative."}
+        total: {$ref: "#/components/schemas/Money", description: "The sum of those four."}
+        prepaid_idle: {$ref: "#/components/schemas/Money", description: "The part of fees that went unused; not owed again."}
+        accounts: {$ref: "#/components/schemas/Names", description: "The names of those that were charged."}
+    BillTotal:
+      type: object
+      description: "The sums of the rows."
+      properties:
+        key: {type: "null"}
+        fees: {$ref: "#/components/schemas/Money"}
+        usage: {$ref: "#/components/schemas/Money"}
+        idle: {$ref: "#/components/schemas/Money"}
+        credits: {$ref: "#/components/schemas/Money"}
+        total: {$ref: "#/components/schemas/Money"}
+        prepaid_idle: {$ref: "#/components/schemas/Money"}
+    Bill:
+      type: object
+      properties:
+        by: {type: string}
+        as_of: {$ref: "#/components/schemas/Time"}
+        rows: {type: array, items: {$ref: "#/components/schemas/BillRow"}}
+        total: {$ref: "#/components/schemas/BillTotal"}
     UsageDay:
       type: object
       properties:
         day: {$ref: "#/components/schemas/Time"}
         capacity_hours: {type: number, description: "In node-hours, as are the next six; of the nodes that the fleet had then."}
         sold_hours: {type: number, description: "Used, idle and undelivered so far; for time to come, what is booked."}
-        used_hours: {type: number, description: A pod counts by its share of its node's GPUs.}
+        used_hours: {type: number, description: "A pod counts by its share of its node's GPUs."}
         idle_hours: {type: number}
         undelivered_hours: {type: number, description: "Booked, but short, or taken back for the next holder."}
         unsold_hours: {type: number}
         spot_hours: {type: number, description: "Of interruptible work, on unsold nodes."}
-        pod_hours: {type: number, description: In hours of one pod.}
-        billed: {$ref: "#/components/schemas/Money", description: Fees count when charged.}
-        earned: {$ref: "#/components/schemas/Money", description: Fees count as their time passes.}
+        pod_hours: {type: number, description: "In hours of one pod."}
+        billed: {$ref: "#/components/schemas/Money", description: "Fees count when charged."}
+        earned: {$ref: "#/components/schemas/Money", description: "Fees count as their time passes."}
     UsageTotal:
       type: object
-      description: The sums of the days.
+      description: "The sums of the days."
       properties:
         capacity_hours: {type: number}
         sold_hours: {type: number}
@@ -1646,3 +1072,639 @@ components:
         pod_hours: {type: number}
         billed: {$ref: "#/components/schemas/Money"}
         earned: {$ref: "#/components/schemas/Money"}
+    Usage:
+      type: object
+      properties:
+        days: {type: array, items: {$ref: "#/components/schemas/UsageDay"}}
+        total: {$ref: "#/components/schemas/UsageTotal"}
+    HolderRole: {type: string, enum: [machine, cluster-node, pod-host]}
+    Grants: {type: object, additionalProperties: {type: string}, description: "Namespace to account id."}
+    Cluster:
+      type: object
+      properties:
+        name: {type: string}
+        account_id: {type: [string, "null"], description: "Pays for namespaces granted to nobody. Shown to that account and the operator."}
+        connected: {type: boolean}
+        nodes: {type: integer}
+        grants: {$ref: "#/components/schemas/Grants"}
+    NewCluster:
+      type: object
+      required: [name]
+      properties:
+        name: {type: string}
+        account: {type: string, description: "Pays for namespaces granted to nobody. By default the operator."}
+    NewGrant:
+      type: object
+      required: [account]
+      properties:
+        account: {type: string}
+    ClusterIsland:
+      type: object
+      properties:
+        name: {type: string}
+        instance_type: {type: string}
+        region: {type: string}
+        zone: {type: string}
+        accelerator: {type: string}
+        gpus: {type: integer}
+        nodes: {$ref: "#/components/schemas/Names"}
+    Holder:
+      type: object
+      properties:
+        instance_id: {type: string}
+        role: {$ref: "#/components/schemas/HolderRole", description: "A machine is an EC2 instance and takes no pods."}
+        state: {$ref: "#/components/schemas/InstanceState"}
+        reservation_id: {type: [string, "null"], description: "Set for a cluster-node."}
+        account_id: {type: [string, "null"]}
+        form: {oneOf: [{$ref: "#/components/schemas/Form"}, {type: "null"}]}
+        namespaces: {$ref: "#/components/schemas/Names", description: "Those entitled to a cluster-node."}
+        warn_at: {$ref: "#/components/schemas/TimeOrNull"}
+        terminate_at: {$ref: "#/components/schemas/TimeOrNull"}
+    ClusterNode:
+      type: object
+      properties:
+        name: {type: string}
+        island: {type: string}
+        instance_type: {type: string}
+        accelerator: {type: string}
+        gpus: {type: integer}
+        health: {$ref: "#/components/schemas/Health"}
+        failed_by_cluster: {type: boolean, description: "Only then can the controller restore it."}
+        maintenance: {type: boolean}
+        drain_order: {type: [integer, "null"], description: "Empty the node, then post this to `drained`."}
+        holder: {oneOf: [{$ref: "#/components/schemas/Holder"}, {type: "null"}]}
+        pod_millicpus: {type: integer, description: "As the cluster last reported, or 0. Servers of version 0.1 leave out this and the next."}
+        pod_memory_mib: {type: integer}
+    Pod:
+      type: object
+      required: [uid, namespace, name]
+      properties:
+        uid: {type: string}
+        namespace: {type: string}
+        name: {type: string}
+    Slot:
+      type: object
+      properties:
+        id: {type: string}
+        account_id: {type: string}
+        reservation_id: {type: [string, "null"], description: "Null for an unreserved pod."}
+        node: {type: [string, "null"], description: "Null while it has none."}
+        ready: {type: boolean, description: "Its node is in the cluster and running."}
+        shape: {$ref: "#/components/schemas/PodShape"}
+        interruptible: {type: boolean}
+        pod: {oneOf: [{$ref: "#/components/schemas/Pod"}, {type: "null"}]}
+        warn_at: {$ref: "#/components/schemas/TimeOrNull"}
+        evict_at: {$ref: "#/components/schemas/TimeOrNull"}
+    ClusterReservation:
+      type: object
+      properties:
+        id: {type: string}
+        account_id: {type: string}
+        instance_type: {type: string}
+        form: {$ref: "#/components/schemas/Form"}
+        state: {$ref: "#/components/schemas/State"}
+        count: {type: integer, description: "Its slots, or its nodes for this cluster."}
+        delivered: {type: integer}
+        waiting_for: {type: [string, "null"]}
+        namespaces: {$ref: "#/components/schemas/Names"}
+        shape: {oneOf: [{$ref: "#/components/schemas/PodShape"}, {type: "null"}]}
+        start: {$ref: "#/components/schemas/Time"}
+        end: {$ref: "#/components/schemas/TimeOrNull"}
+        warn_at: {$ref: "#/components/schemas/TimeOrNull"}
+        terminate_at: {$ref: "#/components/schemas/TimeOrNull"}
+    ClusterState:
+      type: object
+      properties:
+        cluster: {type: string}
+        time: {$ref: "#/components/schemas/Time"}
+        account_id: {type: string, description: "Pays for namespaces granted to nobody."}
+        grants: {$ref: "#/components/schemas/Grants"}
+        islands: {type: array, items: {$ref: "#/components/schemas/ClusterIsland"}, description: "The whole fleet, so that the controller knows which nodes to report."}
+        nodes: {type: array, items: {$ref: "#/components/schemas/ClusterNode"}, description: "Those in the cluster, or joining or leaving it."}
+        slots: {type: array, items: {$ref: "#/components/schemas/Slot"}}
+        reservations: {type: array, items: {$ref: "#/components/schemas/ClusterReservation"}, description: "Its pod reservations and associations, scheduled or active."}
+    ReportedNode:
+      type: object
+      description: "With what is allocatable, less DaemonSets."
+      required: [name]
+      properties:
+        name: {type: string}
+        pod_millicpus: {type: integer}
+        pod_memory_mib: {type: integer}
+    NodeReport:
+      type: object
+      required: [nodes]
+      properties:
+        nodes: {type: array, items: {$ref: "#/components/schemas/ReportedNode"}}
+    NodeReportResult:
+      type: object
+      properties:
+        accepted: {type: integer}
+        ignored: {$ref: "#/components/schemas/Names", description: "Not in the fleet, or in another cluster."}
+    DrainReport:
+      type: object
+      required: [order]
+      properties:
+        order: {type: integer}
+    Claim:
+      type: object
+      required: [pod, shape]
+      properties:
+        pod: {$ref: "#/components/schemas/Pod"}
+        shape: {$ref: "#/components/schemas/PodShape"}
+        nodes: {$ref: "#/components/schemas/Names", description: "Those that the pod's own selectors allow. By default any."}
+        running_on: {type: string, description: "Adopts a pod that is already on this node."}
+    Form: {type: string, enum: [on-demand, reservations, blocks, pods, subscriptions]}
+    State: {type: string, enum: [scheduled, active, expired, cancelled]}
+    InstanceState: {type: string, enum: [pending, running, stopping, stopped, shutting-down, terminated]}
+    Health: {type: string, enum: [healthy, failed, restoring]}
+    Names: {type: array, items: {type: string}}
+    Tags: {type: object, additionalProperties: {type: string}}
+    PodShape:
+      type: object
+      required: [gpus]
+      properties:
+        accelerator: {type: string, description: "The GPU model. In a claim, leave it out to accept any."}
+        gpus: {type: integer}
+        millicpus: {type: integer}
+        memory_mib: {type: integer}
+    Instalment:
+      type: object
+      properties:
+        due: {$ref: "#/components/schemas/Time"}
+        amount: {$ref: "#/components/schemas/Money"}
+        charged: {type: boolean}
+    SetAside:
+      type: object
+      description: "A bug in Berth keeps what has fallen due from happening. It is tried again by itself."
+      properties:
+        since: {$ref: "#/components/schemas/Time"}
+    Reason:
+      type: object
+      properties:
+        reason: {type: string}
+    Event:
+      type: object
+      description: "EventBridge's envelope. It has a key with a hyphen, \"detail-type\", so its codec is written by hand."
+      properties:
+        version: {type: string}
+        id: {type: string}
+        detail-type: {type: string}
+        source: {type: string}
+        account: {type: string}
+        time: {$ref: "#/components/schemas/Time"}
+        region: {type: string}
+        resources: {$ref: "#/components/schemas/Names"}
+        detail: {type: object, description: "An object, whose members depend on the type."}
+    EventPage:
+      type: object
+      properties:
+        events: {type: array, items: {$ref: "#/components/schemas/Event"}}
+        next: {type: [string, "null"], description: "Pass as `after` for the next page; null on the last."}
+        cursor: {type: string, description: "Where this page ends; resume the stream from it."}
+    NewWebhook:
+      type: object
+      required: [url]
+      properties:
+        url: {type: string}
+        types: {$ref: "#/components/schemas/Names", description: "Values of detail-type, with * and ? as wildcards. By default all."}
+        resources: {$ref: "#/components/schemas/Names", description: "Ids or ARNs. By default all."}
+        all_accounts: {type: boolean, description: "For the operator."}
+    Webhook:
+      type: object
+      properties:
+        id: {type: string}
+        url: {type: string}
+        types: {$ref: "#/components/schemas/Names"}
+        resources: {$ref: "#/components/schemas/Names"}
+        all_accounts: {type: boolean}
+        created_at: {$ref: "#/components/schemas/Time"}
+        delivered: {type: integer}
+        last_delivered_at: {$ref: "#/components/schemas/TimeOrNull"}
+        failures: {type: integer, description: "Since the last delivery."}
+        last_error: {type: [string, "null"]}
+        secret: {type: [string, "null"]}
+    HoldKind: {type: string, enum: [reservations, blocks, subscriptions, pods, on-demand, interruptible, maintenance]}
+    MaintenanceOrDryRun: {oneOf: [{$ref: "#/components/schemas/Maintenance"}, {$ref: "#/components/schemas/DryRun"}]}
+    HeldPods:
+      type: object
+      description: "The hold's count and used are nodes, and a shared node counts for whoever holds it longest. Its short_by and at_risk are pods, and are given on only one of a reservation's islands."
+      properties:
+        count: {type: integer, description: "Pods that have room on this island."}
+        used: {type: integer}
+        held_from: {$ref: "#/components/schemas/Time", description: "Nodes are held from the sale, which may be before the start."}
+    Hold:
+      type: object
+      properties:
+        id: {type: [string, "null"], description: "Null for an account's unreserved instances or pods, which are counted together."}
+        kind: {$ref: "#/components/schemas/HoldKind"}
+        account: {type: [string, "null"], description: "Its name."}
+        count: {type: integer}
+        used: {type: integer}
+        short_by: {type: integer}
+        at_risk: {type: integer}
+        start: {$ref: "#/components/schemas/Time"}
+        end: {$ref: "#/components/schemas/TimeOrNull"}
+        pods: {oneOf: [{$ref: "#/components/schemas/HeldPods"}, {type: "null"}]}
+    Island:
+      type: object
+      properties:
+        name: {type: string}
+        instance_type: {type: string}
+        region: {type: string}
+        zone: {type: string}
+        nodes: {type: integer}
+        spares: {type: integer}
+        down: {type: integer}
+        sellable: {type: integer}
+        sold: {type: integer, description: "Nodes held now, for customers or for maintenance."}
+        maintenance: {type: integer, description: "The part of sold that is held for maintenance."}
+        holds: {type: array, items: {$ref: "#/components/schemas/Hold"}}
+    Node:
+      type: object
+      properties:
+        name: {type: string}
+        island: {type: string}
+        instance_type: {type: string}
+        health: {$ref: "#/components/schemas/Health"}
+        reason: {type: [string, "null"]}
+        cluster: {type: [string, "null"]}
+        occupant: {type: [string, "null"], description: "An instance or a maintenance window."}
+        account: {type: [string, "null"]}
+        reservation_id: {type: [string, "null"]}
+        orders: {$ref: "#/components/schemas/Names", description: "What the driver or the cluster has still to do."}
+    Maintenance:
+      type: object
+      properties:
+        id: {type: string}
+        island: {type: string}
+        state: {$ref: "#/components/schemas/State"}
+        count: {type: integer}
+        node: {type: [string, "null"]}
+        reason: {type: [string, "null"]}
+        start: {$ref: "#/components/schemas/Time"}
+        end: {$ref: "#/components/schemas/Time"}
+        forced: {type: boolean}
+        nodes: {$ref: "#/components/schemas/Names", description: "Taken out so far."}
+    NewMaintenance:
+      type: object
+      required: [end]
+      properties:
+        island: {type: string, description: "Name an island and a count, or a node."}
+        node: {type: string}
+        reason: {type: string}
+        count: {type: integer}
+        start: {$ref: "#/components/schemas/TimeOrNull"}
+        end: {$ref: "#/components/schemas/Time"}
+        force: {type: boolean, description: "Go ahead, and credit the reservations that fall short."}
+        dry_run: {type: boolean}
+    FleetFile:
+      type: object
+      properties:
+        fleet: {type: string}
+    NewFleet:
+      type: object
+      required: [fleet]
+      properties:
+        fleet: {type: string, description: "A fleet file's text. Its driver must be the one in force."}
+        dry_run: {type: boolean}
+    FleetChange:
+      type: object
+      properties:
+        changes: {$ref: "#/components/schemas/Names", description: "In words."}
+        dry_run: {type: boolean}
+    Market: {type: string, enum: [on-demand, spot, capacity-block]}
+    Instance:
+      type: object
+      properties:
+        id: {type: string}
+        account_id: {type: string}
+        instance_type: {type: string}
+        region: {type: string}
+        zone: {type: string}
+        state: {$ref: "#/components/schemas/InstanceState"}
+        market: {$ref: "#/components/schemas/Market"}
+        reason: {type: [string, "null"]}
+        island: {type: [string, "null"]}
+        node: {type: [string, "null"]}
+        reservation_id: {type: [string, "null"]}
+        interruptible: {type: boolean}
+        launched_at: {$ref: "#/components/schemas/Time"}
+        warn_at: {$ref: "#/components/schemas/TimeOrNull"}
+        terminate_at: {$ref: "#/components/schemas/TimeOrNull", description: "By its timetable, which an extension can move, or by notice. Null once it is clear that it runs on."}
+        noticed: {type: boolean, description: "It has been given notice, so terminate_at is near."}
+        tags: {$ref: "#/components/schemas/Tags"}
+        account_name: {type: string}
+        target_reservation_id: {type: [string, "null"], description: "The one that its launch named, even after it has left it."}
+        rate: {$ref: "#/components/schemas/Money", description: "Per hour while it runs; 0 in a prepaid slot."}
+        set_aside: {oneOf: [{$ref: "#/components/schemas/SetAside"}, {type: "null"}]}
+        waiting_for: {type: [string, "null"], description: "In words, what keeps it pending, stopping or shutting down."}
+    Pool:
+      type: object
+      properties:
+        instance_type: {type: string}
+        region: {type: string}
+        zone: {type: string}
+        accelerator: {type: string}
+        gpus: {type: integer}
+        vcpus: {type: integer}
+        memory_mib: {type: integer}
+        price: {$ref: "#/components/schemas/Money"}
+        sells: {type: array, items: {$ref: "#/components/schemas/Form"}}
+        subscription_islands: {$ref: "#/components/schemas/Names", description: "Those that a subscription may name."}
+    Term:
+      type: object
+      properties:
+        months: {$ref: "#/components/schemas/Months"}
+        discount_percent: {type: number}
+    Catalog:
+      type: object
+      properties:
+        pools: {type: array, items: {$ref: "#/components/schemas/Pool"}}
+        max_block_size: {type: integer}
+        booking_horizon_days: {type: integer}
+        any_block_days: {type: boolean, description: "Otherwise 1 to 14 days, or whole weeks up to 182."}
+        terms: {type: array, items: {$ref: "#/components/schemas/Term"}}
+        account_block_limit: {type: integer, description: "The block-instances quota of an account that has none of its own."}
+        terminate_before_seconds: {type: integer, description: "How long before a block's end its instances are terminated."}
+    Price:
+      type: object
+      properties:
+        instance_type: {type: string}
+        region: {type: string}
+        zone: {type: string}
+        on_demand: {$ref: "#/components/schemas/Money"}
+        spot: {$ref: "#/components/schemas/Money"}
+    Day:
+      type: object
+      properties:
+        start: {$ref: "#/components/schemas/Time", description: "The first day starts now; the others, when blocks do."}
+        end: {$ref: "#/components/schemas/Time"}
+        sellable: {type: integer}
+        free: {type: integer, description: "All day long."}
+        largest_block: {type: integer, description: "In one island."}
+        block_rate: {$ref: "#/components/schemas/Money"}
+    PoolCalendar:
+      type: object
+      properties:
+        instance_type: {type: string}
+        region: {type: string}
+        zone: {type: string}
+        days: {type: array, items: {$ref: "#/components/schemas/Day"}}
+    BlockOffering:
+      type: object
+      properties:
+        instance_type: {type: string}
+        region: {type: string}
+        zone: {type: string}
+        offering_id: {type: string}
+        count: {type: integer}
+        start: {$ref: "#/components/schemas/Time"}
+        end: {$ref: "#/components/schemas/Time"}
+        fee: {$ref: "#/components/schemas/Money"}
+    SplitQuote:
+      type: object
+      properties:
+        fees: {type: array, items: {$ref: "#/components/schemas/Money"}}
+    ExtensionOffering:
+      type: object
+      properties:
+        offering_id: {type: string}
+        reservation_id: {type: string}
+        start: {$ref: "#/components/schemas/Time"}
+        end: {$ref: "#/components/schemas/Time"}
+        fee: {$ref: "#/components/schemas/Money"}
+    Quote:
+      type: object
+      properties:
+        instance_type: {type: string}
+        zone: {type: string}
+        count: {type: integer}
+        months: {type: integer}
+        start: {$ref: "#/components/schemas/Time"}
+        end: {$ref: "#/components/schemas/Time"}
+        rate: {$ref: "#/components/schemas/Money", description: "Per node-hour, after the discount."}
+        discount_percent: {type: number}
+        total: {$ref: "#/components/schemas/Money"}
+        instalments: {type: array, items: {$ref: "#/components/schemas/Instalment"}}
+    PodRates:
+      type: object
+      properties:
+        used: {$ref: "#/components/schemas/Money"}
+        idle: {$ref: "#/components/schemas/Money"}
+    ReservationOrDryRun: {oneOf: [{$ref: "#/components/schemas/Reservation"}, {$ref: "#/components/schemas/DryRun"}]}
+    Lot:
+      type: object
+      properties:
+        count: {type: integer}
+        rate: {$ref: "#/components/schemas/Money"}
+        idle_rate: {$ref: "#/components/schemas/Money"}
+    IslandShare:
+      type: object
+      properties:
+        name: {type: string}
+        count: {type: integer}
+    PodTerms:
+      type: object
+      properties:
+        cluster: {type: string}
+        namespaces: {$ref: "#/components/schemas/Names"}
+        shape: {$ref: "#/components/schemas/PodShape"}
+        idle_rate: {$ref: "#/components/schemas/Money"}
+    Period:
+      type: object
+      properties:
+        start: {$ref: "#/components/schemas/Time"}
+        end: {$ref: "#/components/schemas/Time"}
+        rate: {$ref: "#/components/schemas/Money"}
+        fee: {$ref: "#/components/schemas/Money"}
+        bought_at: {$ref: "#/components/schemas/Time"}
+    Association:
+      type: object
+      properties:
+        cluster: {type: string}
+        count: {type: integer}
+        delivered: {type: integer, description: "Nodes chosen for the cluster, whether it has them yet or not."}
+        ready: {type: integer, description: "Those that the driver has joined or the cluster's controller has reported."}
+        waiting_for: {type: [string, "null"]}
+    DailyIdleCost:
+      type: object
+      description: "What a day costs with as many slots unused as now."
+      properties:
+        amount: {$ref: "#/components/schemas/Money"}
+        exact: {type: boolean, description: "Otherwise the slots' prices differ, and the dearest are counted."}
+    Reservation:
+      type: object
+      description: "An account with which it is only shared sees nothing of the owner's from `fee` to `account_name`."
+      properties:
+        id: {type: string}
+        arn: {type: string}
+        account_id: {type: string}
+        form: {$ref: "#/components/schemas/Form"}
+        state: {$ref: "#/components/schemas/State"}
+        instance_type: {type: string}
+        region: {type: string}
+        zone: {type: string}
+        open: {type: boolean, description: "Matches instances that do not name it."}
+        count: {type: integer}
+        used: {type: integer}
+        available: {type: integer}
+        short_by: {type: integer, description: "Slots that cannot be delivered now, and are credited."}
+        at_risk: {type: integer, description: "Slots that cannot be delivered later, unless nodes come back."}
+        created_at: {$ref: "#/components/schemas/Time"}
+        start: {$ref: "#/components/schemas/Time"}
+        end: {$ref: "#/components/schemas/TimeOrNull"}
+        finished_at: {$ref: "#/components/schemas/TimeOrNull"}
+        warn_at: {$ref: "#/components/schemas/TimeOrNull"}
+        terminate_at: {$ref: "#/components/schemas/TimeOrNull"}
+        rate: {$ref: "#/components/schemas/Money", description: "Per slot-hour; that of its first slots if it has grown at other prices."}
+        rates: {type: array, items: {$ref: "#/components/schemas/Lot"}, description: "Its slots by the price that they were sold at, oldest first."}
+        set_aside: {oneOf: [{$ref: "#/components/schemas/SetAside"}, {type: "null"}]}
+        islands: {type: array, items: {$ref: "#/components/schemas/IslandShare"}, description: "Until it starts, these may change."}
+        pods: {oneOf: [{$ref: "#/components/schemas/PodTerms"}, {type: "null"}]}
+        fee: {$ref: "#/components/schemas/Money", description: "Of all periods of a block or subscription."}
+        idle_cost: {$ref: "#/components/schemas/Money", description: "What unused slots have cost so far, whether prepaid or not."}
+        periods: {type: array, items: {$ref: "#/components/schemas/Period"}}
+        instalments: {type: array, items: {$ref: "#/components/schemas/Instalment"}}
+        associations: {type: array, items: {$ref: "#/components/schemas/Association"}}
+        shared_with: {$ref: "#/components/schemas/Names"}
+        tags: {$ref: "#/components/schemas/Tags"}
+        account_name: {type: [string, "null"], description: "The owner's."}
+        platform: {type: string, description: "As EC2 names it. Version 0.1 sent neither this nor the next."}
+        daily_idle_cost: {$ref: "#/components/schemas/DailyIdleCost"}
+    NewReservation:
+      type: object
+      required: [instance_type, zone, count]
+      properties:
+        instance_type: {type: string}
+        zone: {type: string}
+        platform: {type: string}
+        count: {type: integer}
+        open: {type: boolean, default: true}
+        start: {$ref: "#/components/schemas/TimeOrNull"}
+        end: {$ref: "#/components/schemas/TimeOrNull"}
+        tags: {$ref: "#/components/schemas/Tags"}
+        dry_run: {type: boolean}
+    NewBlock:
+      type: object
+      required: [offering_id]
+      properties:
+        offering_id: {type: string}
+        tags: {$ref: "#/components/schemas/Tags"}
+        dry_run: {type: boolean}
+    NewSubscription:
+      type: object
+      required: [count, months]
+      properties:
+        instance_type: {type: string}
+        zone: {type: string}
+        island: {type: string}
+        count: {type: integer}
+        months: {$ref: "#/components/schemas/Months"}
+        start: {$ref: "#/components/schemas/TimeOrNull"}
+        max_total: {$ref: "#/components/schemas/Money", description: "A higher price is refused, not charged."}
+        tags: {$ref: "#/components/schemas/Tags"}
+        dry_run: {type: boolean}
+    NewPodReservation:
+      type: object
+      required: [cluster, shape, count]
+      properties:
+        cluster: {type: string}
+        namespaces: {$ref: "#/components/schemas/Names", description: "By default, all that the account has been granted."}
+        shape: {$ref: "#/components/schemas/PodShape"}
+        count: {type: integer}
+        start: {$ref: "#/components/schemas/TimeOrNull"}
+        end: {$ref: "#/components/schemas/TimeOrNull"}
+        tags: {$ref: "#/components/schemas/Tags"}
+        dry_run: {type: boolean}
+    ReservationChange:
+      type: object
+      properties:
+        count: {type: integer}
+        end: {$ref: "#/components/schemas/TimeOrNull", description: "Null makes it unlimited."}
+        open: {type: boolean}
+        dry_run: {type: boolean}
+    DryRunOnly:
+      type: object
+      properties:
+        dry_run: {type: boolean}
+    Sharing:
+      type: object
+      properties:
+        add: {$ref: "#/components/schemas/Names", description: "Accounts, by name or id."}
+        remove: {$ref: "#/components/schemas/Names"}
+        dry_run: {type: boolean}
+    NewAssociation:
+      type: object
+      required: [count]
+      properties:
+        count: {type: integer}
+        dry_run: {type: boolean}
+    NewExtension:
+      type: object
+      required: [offering_id]
+      properties:
+        offering_id: {type: string}
+        dry_run: {type: boolean}
+    NewRenewal:
+      type: object
+      required: [months]
+      properties:
+        months: {$ref: "#/components/schemas/Months"}
+        max_total: {$ref: "#/components/schemas/Money"}
+        dry_run: {type: boolean}
+    Access: {type: string, enum: [anyone, key, account, operator, cluster]}
+    ClockStatus: {type: string, enum: [ok, held, behind]}
+    Status:
+      type: object
+      properties:
+        status: {type: string}
+    RouteField:
+      type: object
+      properties:
+        name: {type: string}
+        required: {type: boolean}
+    Route:
+      type: object
+      properties:
+        method: {type: string}
+        path: {type: string}
+        operation: {type: string}
+        access: {$ref: "#/components/schemas/Access"}
+        fields: {type: array, items: {$ref: "#/components/schemas/RouteField"}, description: "Of the query for GET, and otherwise of the body."}
+    Withdrawal:
+      type: object
+      required: [idempotency_key]
+      properties:
+        idempotency_key: {type: string, description: "That of the request to withdraw."}
+    MachineClock:
+      type: object
+      description: "How the clock of the server's machine stands to the ledger's."
+      properties:
+        status: {$ref: "#/components/schemas/ClockStatus"}
+        machine_time: {$ref: "#/components/schemas/Time"}
+        selling: {type: boolean, description: "False after a start whose clock is held, until it is corrected or confirmed."}
+    Whoami:
+      type: object
+      properties:
+        account_id: {type: string}
+        account_name: {type: string}
+        key_id: {type: string}
+        operator: {type: boolean}
+        sandbox: {type: boolean}
+        cluster: {type: [string, "null"], description: "Set if the key is limited to one."}
+        time: {$ref: "#/components/schemas/Time"}
+        csrf_token: {type: [string, "null"], description: "In a session, what to send as X-CSRF-Token."}
+        clock: {$ref: "#/components/schemas/MachineClock"}
+        disk_full: {type: boolean, description: "Changes are refused for want of room."}
+    SignIn:
+      type: object
+      properties:
+        access_key_id: {type: string}
+        secret_access_key: {type: string}
+        link: {type: string, description: "In place of a key: what follows #sign-in= in a link."}
+    SignInLink:
+      type: object
+      properties:
+        url: {type: string}
+        expires_at: {$ref: "#/components/schemas/Time"}

@@ -2,7 +2,7 @@
 // lost reply is followed up after a closed dialog, a reload or a new sign-in, and nothing else is sent meanwhile.
 
 import { ApiError, asApiError, isSignedInAs, send } from "./client";
-import type { NewKey } from "./types";
+import type { CreatedAccount } from "./types";
 
 export interface Change {
   /** For the user, who may read it days later: "Reserve 3 × p5.48xlarge in us-east-1a". */
@@ -27,6 +27,8 @@ export interface Outcome {
   reply?: unknown;
   refusal?: string;
 }
+
+export type NewKey = Pick<CreatedAccount, "access_key_id" | "secret_access_key">;
 
 /** The key that it made, whose secret can be had nowhere else. */
 export function secretOf({ reply }: Outcome): NewKey | undefined {

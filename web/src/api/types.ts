@@ -1,41 +1,293 @@
-// The parts of docs/openapi.yaml that the console reads.
+// scripts/generate-api writes this file from src/api.
 
 export type Time = string;
+export type TimeOrNull = string | null;
 export type Money = string;
-export type Form = "on-demand" | "reservations" | "blocks" | "pods" | "subscriptions";
+export type Months = number;
 
-export interface Whoami {
-  account_id: string;
-  account_name: string;
-  key_id: string;
-  operator: boolean;
-  sandbox: boolean;
-  time: Time;
-  csrf_token: string | null;
-  clock: { status: "ok" | "held" | "behind"; machine_time: Time; selling: boolean };
-  disk_full: boolean;
+// prettier-ignore
+export type QuotaName = "instances" | "block-instances" | "spot-instances" | "subscription-nodes" | "pod-gpus";
+
+export interface Quota {
+  name: QuotaName;
+  limit: number | null;
+  used: number;
 }
 
-export interface SetAside {
+export interface Account {
+  account_id: string;
+  name: string;
+  operator: boolean;
+  created_at: Time;
+  forms: Form[];
+  quotas: Quota[];
+  requests_per_second: number | null;
+}
+
+export interface CreatedAccount {
+  account_id: string;
+  name: string;
+  access_key_id: string;
+  secret_access_key: string;
+}
+
+export interface Key {
+  access_key_id: string;
+  account_id: string;
+  name: string;
+  cluster: string | null;
+  created_at: Time;
+  secret_access_key: string | null;
+}
+
+// prettier-ignore
+export type RecordKind = "reservation" | "instance" | "maintenance";
+
+export interface AuditRecord {
+  time: Time;
+  account_id: string;
+  key_id: string;
+  action: string;
+  resources: Names;
+  detail: string;
+  request_id: string;
+  account_name: string | null;
+  key_name: string | null;
+  owner_name: string | null;
+}
+
+export interface SetAsideRecord {
   id: string;
-  kind: "reservation" | "instance" | "maintenance";
+  kind: RecordKind;
   account_id: string | null;
   since: Time;
   reason: string;
 }
 
-export interface Place {
+export interface BillRow {
+  key: string | null;
+  fees: Money;
+  usage: Money;
+  idle: Money;
+  credits: Money;
+  total: Money;
+  prepaid_idle: Money;
+  accounts: Names;
+}
+
+export interface BillTotal {
+  key: null;
+  fees: Money;
+  usage: Money;
+  idle: Money;
+  credits: Money;
+  total: Money;
+  prepaid_idle: Money;
+}
+
+export interface Bill {
+  by: string;
+  as_of: Time;
+  rows: BillRow[];
+  total: BillTotal;
+}
+
+export interface UsageDay {
+  day: Time;
+  capacity_hours: number;
+  sold_hours: number;
+  used_hours: number;
+  idle_hours: number;
+  undelivered_hours: number;
+  unsold_hours: number;
+  spot_hours: number;
+  pod_hours: number;
+  billed: Money;
+  earned: Money;
+}
+
+export interface UsageTotal {
+  capacity_hours: number;
+  sold_hours: number;
+  used_hours: number;
+  idle_hours: number;
+  undelivered_hours: number;
+  unsold_hours: number;
+  spot_hours: number;
+  pod_hours: number;
+  billed: Money;
+  earned: Money;
+}
+
+export interface Usage {
+  days: UsageDay[];
+  total: UsageTotal;
+}
+
+// prettier-ignore
+export type Grants = Record<string, string>;
+
+export interface Cluster {
+  name: string;
+  account_id: string | null;
+  connected: boolean;
+  nodes: number;
+  grants: Grants;
+}
+
+// prettier-ignore
+export type Form = "on-demand" | "reservations" | "blocks" | "pods" | "subscriptions";
+
+// prettier-ignore
+export type State = "scheduled" | "active" | "expired" | "cancelled";
+
+// prettier-ignore
+export type InstanceState = "pending" | "running" | "stopping" | "stopped" | "shutting-down" | "terminated";
+
+// prettier-ignore
+export type Health = "healthy" | "failed" | "restoring";
+
+// prettier-ignore
+export type Names = string[];
+
+// prettier-ignore
+export type Tags = Record<string, string>;
+
+export interface PodShape {
+  accelerator: string;
+  gpus: number;
+  millicpus: number;
+  memory_mib: number;
+}
+
+export interface Instalment {
+  due: Time;
+  amount: Money;
+  charged: boolean;
+}
+
+export interface SetAside {
+  since: Time;
+}
+
+export interface Event {
+  version: string;
+  id: string;
+  "detail-type": string;
+  source: string;
+  account: string;
+  time: Time;
+  region: string;
+  resources: Names;
+  detail: Record<string, string | number>;
+}
+
+// prettier-ignore
+export type HoldKind = "reservations" | "blocks" | "subscriptions" | "pods" | "on-demand" | "interruptible" | "maintenance";
+
+export interface HeldPods {
+  count: number;
+  used: number;
+  held_from: Time;
+}
+
+export interface Hold {
+  id: string | null;
+  kind: HoldKind;
+  account: string | null;
+  count: number;
+  used: number;
+  short_by: number;
+  at_risk: number;
+  start: Time;
+  end: TimeOrNull;
+  pods: HeldPods | null;
+}
+
+export interface Island {
+  name: string;
   instance_type: string;
   region: string;
   zone: string;
+  nodes: number;
+  spares: number;
+  down: number;
+  sellable: number;
+  sold: number;
+  maintenance: number;
+  holds: Hold[];
 }
 
-export interface Pool extends Place {
+export interface Node {
+  name: string;
+  island: string;
+  instance_type: string;
+  health: Health;
+  reason: string | null;
+  cluster: string | null;
+  occupant: string | null;
+  account: string | null;
+  reservation_id: string | null;
+  orders: Names;
+}
+
+export interface Maintenance {
+  id: string;
+  island: string;
+  state: State;
+  count: number;
+  node: string | null;
+  reason: string | null;
+  start: Time;
+  end: Time;
+  forced: boolean;
+  nodes: Names;
+}
+
+// prettier-ignore
+export type Market = "on-demand" | "spot" | "capacity-block";
+
+export interface Instance {
+  id: string;
+  account_id: string;
+  instance_type: string;
+  region: string;
+  zone: string;
+  state: InstanceState;
+  market: Market;
+  reason: string | null;
+  island: string | null;
+  node: string | null;
+  reservation_id: string | null;
+  interruptible: boolean;
+  launched_at: Time;
+  warn_at: TimeOrNull;
+  terminate_at: TimeOrNull;
+  noticed: boolean;
+  tags: Tags;
+  account_name: string;
+  target_reservation_id: string | null;
+  rate: Money;
+  set_aside: SetAside | null;
+  waiting_for: string | null;
+}
+
+export interface Pool {
+  instance_type: string;
+  region: string;
+  zone: string;
   accelerator: string;
   gpus: number;
+  vcpus: number;
+  memory_mib: number;
   price: Money;
   sells: Form[];
-  subscription_islands: string[];
+  subscription_islands: Names;
+}
+
+export interface Term {
+  months: Months;
+  discount_percent: number;
 }
 
 export interface Catalog {
@@ -43,9 +295,9 @@ export interface Catalog {
   max_block_size: number;
   booking_horizon_days: number;
   any_block_days: boolean;
+  terms: Term[];
   account_block_limit: number;
   terminate_before_seconds: number;
-  terms: { months: number; discount_percent: number }[];
 }
 
 export interface Day {
@@ -57,25 +309,30 @@ export interface Day {
   block_rate: Money;
 }
 
-export interface PoolCalendar extends Place {
+export interface PoolCalendar {
+  instance_type: string;
+  region: string;
+  zone: string;
   days: Day[];
 }
 
-export interface Offering {
+export interface BlockOffering {
+  instance_type: string;
+  region: string;
+  zone: string;
   offering_id: string;
+  count: number;
   start: Time;
   end: Time;
   fee: Money;
 }
 
-export interface BlockOffering extends Offering, Place {
-  count: number;
-}
-
-export interface Instalment {
-  due: Time;
-  amount: Money;
-  charged: boolean;
+export interface ExtensionOffering {
+  offering_id: string;
+  reservation_id: string;
+  start: Time;
+  end: Time;
+  fee: Money;
 }
 
 export interface Quote {
@@ -96,190 +353,101 @@ export interface PodRates {
   idle: Money;
 }
 
-export interface PodShape {
-  accelerator: string;
-  gpus: number;
-  millicpus: number;
-  memory_mib: number;
+export interface Lot {
+  count: number;
+  rate: Money;
+  idle_rate: Money;
 }
 
-export interface Reservation extends Place {
+export interface IslandShare {
+  name: string;
+  count: number;
+}
+
+export interface PodTerms {
+  cluster: string;
+  namespaces: Names;
+  shape: PodShape;
+  idle_rate: Money;
+}
+
+export interface Period {
+  start: Time;
+  end: Time;
+  rate: Money;
+  fee: Money;
+  bought_at: Time;
+}
+
+export interface Association {
+  cluster: string;
+  count: number;
+  delivered: number;
+  ready: number;
+  waiting_for: string | null;
+}
+
+export interface DailyIdleCost {
+  amount: Money;
+  exact: boolean;
+}
+
+export interface Reservation {
   id: string;
+  arn: string;
   account_id: string;
-  account_name: string | null;
-  form: Exclude<Form, "on-demand">;
-  state: "scheduled" | "active" | "expired" | "cancelled";
+  form: Form;
+  state: State;
+  instance_type: string;
+  region: string;
+  zone: string;
   open: boolean;
   count: number;
   used: number;
   available: number;
   short_by: number;
   at_risk: number;
+  created_at: Time;
   start: Time;
-  end: Time | null;
-  finished_at: Time | null;
-  warn_at: Time | null;
-  terminate_at: Time | null;
-  rates: { count: number; rate: Money; idle_rate: Money }[];
+  end: TimeOrNull;
+  finished_at: TimeOrNull;
+  warn_at: TimeOrNull;
+  terminate_at: TimeOrNull;
+  rate: Money;
+  rates: Lot[];
+  set_aside: SetAside | null;
+  islands: IslandShare[];
+  pods: PodTerms | null;
   fee: Money;
   idle_cost: Money;
+  periods: Period[];
   instalments: Instalment[];
-  islands: { name: string; count: number }[];
-  associations: {
-    cluster: string;
-    count: number;
-    delivered: number;
-    ready: number;
-    waiting_for: string | null;
-  }[];
-  pods: { cluster: string; namespaces: string[]; shape: PodShape } | null;
-  tags: Record<string, string>;
-  set_aside: { since: Time } | null;
-}
-
-export interface Instance extends Place {
-  id: string;
-  account_name: string;
-  state: "pending" | "running" | "stopping" | "stopped" | "shutting-down" | "terminated";
-  reason: string | null;
-  waiting_for: string | null;
-  node: string | null;
-  reservation_id: string | null;
-  target_reservation_id: string | null;
-  interruptible: boolean;
-  launched_at: Time;
-  terminate_at: Time | null;
-  noticed: boolean;
-  rate: Money;
-  tags: Record<string, string>;
-  set_aside: { since: Time } | null;
-}
-
-export interface Cluster {
-  name: string;
-  grants: Record<string, string>;
-}
-
-export interface Event {
-  id: string;
-  time: Time;
-  "detail-type": string;
-  detail: Record<string, string | number>;
-}
-
-export interface Amounts {
-  fees: Money;
-  usage: Money;
-  idle: Money;
-  credits: Money;
-  total: Money;
-  prepaid_idle: Money;
-}
-
-export interface BillRow extends Amounts {
-  key: string | null;
-  accounts: string[];
-}
-
-export interface Bill {
-  rows: BillRow[];
-  total: Amounts;
-}
-
-export type HoldKind = Form | "interruptible" | "maintenance";
-
-export interface Hold {
-  id: string | null;
-  kind: HoldKind;
-  account: string | null;
-  count: number;
-  used: number;
-  short_by: number;
-  at_risk: number;
-  start: Time;
-  end: Time | null;
-  pods: { count: number; used: number; held_from: Time } | null;
-}
-
-export interface Island extends Place {
-  name: string;
-  nodes: number;
-  spares: number;
-  down: number;
-  sellable: number;
-  sold: number;
-  maintenance: number;
-  holds: Hold[];
-}
-
-export interface FleetNode {
-  name: string;
-  island: string;
-  health: "healthy" | "failed" | "restoring";
-  reason: string | null;
-  occupant: string | null;
-  account: string | null;
-  reservation_id: string | null;
-}
-
-export interface Maintenance {
-  id: string;
-  island: string;
-  state: string;
-  count: number;
-  node: string | null;
-  reason: string | null;
-  start: Time;
-  end: Time;
-  forced: boolean;
-}
-
-export interface UsageFigures {
-  capacity_hours: number;
-  sold_hours: number;
-  used_hours: number;
-  idle_hours: number;
-  undelivered_hours: number;
-  unsold_hours: number;
-  spot_hours: number;
-  pod_hours: number;
-  billed: Money;
-  earned: Money;
-}
-
-export interface UsageReport {
-  days: (UsageFigures & { day: Time })[];
-  total: UsageFigures;
-}
-
-export interface Account {
-  account_id: string;
-  name: string;
-  operator: boolean;
-  forms: Form[];
-  quotas: { name: string; limit: number | null; used: number }[];
-}
-
-export interface Key {
-  access_key_id: string;
-  account_id: string;
-  name: string;
-  cluster: string | null;
-  created_at: Time;
-}
-
-export interface AuditRecord {
-  time: Time;
+  associations: Association[];
+  shared_with: Names;
+  tags: Tags;
   account_name: string | null;
-  key_id: string;
-  key_name: string | null;
-  action: string;
-  resources: string[];
-  owner_name: string | null;
-  detail: string;
+  platform: string;
+  daily_idle_cost: DailyIdleCost;
 }
 
-export interface NewKey {
-  access_key_id: string;
-  secret_access_key: string;
+// prettier-ignore
+export type ClockStatus = "ok" | "held" | "behind";
+
+export interface MachineClock {
+  status: ClockStatus;
+  machine_time: Time;
+  selling: boolean;
+}
+
+export interface Whoami {
+  account_id: string;
+  account_name: string;
+  key_id: string;
+  operator: boolean;
+  sandbox: boolean;
+  cluster: string | null;
+  time: Time;
+  csrf_token: string | null;
+  clock: MachineClock;
+  disk_full: boolean;
 }

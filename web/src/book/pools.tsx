@@ -1,6 +1,6 @@
 import type { JSX } from "preact";
 import { ApiError, STALE_PRICE } from "../api/client";
-import type { Catalog, Place, Pool } from "../api/types";
+import type { Catalog, Pool } from "../api/types";
 import { Select } from "../parts/forms";
 import { choose, type Route } from "../route";
 
@@ -11,6 +11,8 @@ export interface Shop {
   pool: Pool;
   query: Route["query"];
 }
+
+type Place = Pick<Pool, "instance_type" | "zone">;
 
 export function samePlace(one: Place, other: Place): boolean {
   return one.instance_type === other.instance_type && one.zone === other.zone;

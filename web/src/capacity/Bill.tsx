@@ -1,13 +1,15 @@
 import type { JSX } from "preact";
 import { get, list, withQuery } from "../api/client";
 import { useQuery } from "../api/hooks";
-import type { Account, Amounts, Bill as BillReply, BillRow } from "../api/types";
+import type { Account, Bill as BillReply, BillRow, BillTotal } from "../api/types";
 import { dollars } from "../format";
 import { Card, type Column, Facts, Heading, Table } from "../parts/display";
 import { MonthField, optionsOf, Select } from "../parts/forms";
 import { Empty, Loaded } from "../parts/states";
 import { choose, link, type Route } from "../route";
 import { useSession } from "../session";
+
+type Amounts = Omit<BillTotal, "key">;
 
 const AMOUNTS: [string, keyof Amounts][] = [
   ["Fees", "fees"],

@@ -3,7 +3,7 @@
 import type { JSX } from "preact";
 import { ApiError, get, list } from "../api/client";
 import { useQuery } from "../api/hooks";
-import type { Catalog, Offering, Quote, Reservation } from "../api/types";
+import type { Catalog, ExtensionOffering, Quote, Reservation } from "../api/types";
 import { blockLengths } from "../book/Blocks";
 import { showQuote, termsOf } from "../book/Subscriptions";
 import { countOf, dollars, timeAs } from "../format";
@@ -14,11 +14,11 @@ import { Loaded } from "../parts/states";
 import { useNow } from "../session";
 import { nameOf, type Props, routeOf } from "./status";
 
-function extension(it: Reservation, days: number): Order<Offering> {
+function extension(it: Reservation, days: number): Order<ExtensionOffering> {
   return {
     title: "Buy this extension?",
     quote: async () => {
-      const [offering] = await list<Offering>(`${routeOf(it)}/extension-offerings`, "offerings", { days });
+      const [offering] = await list<ExtensionOffering>(`${routeOf(it)}/extension-offerings`, "offerings", { days });
       if (!offering) throw new ApiError("The block's island is sold for some of that time. Try fewer days.");
       return offering;
     },

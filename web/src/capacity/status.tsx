@@ -13,22 +13,10 @@ export const routeOf = (it: Reservation): string => path`/v1/reservations/${it.i
 export const nameOf = (it: Reservation): string => `${it.tags.Name ?? titleOf(it)} (${it.id})`;
 export const isPrepaid = ({ form }: Reservation): boolean => form === "blocks" || form === "subscriptions";
 
-/** The server does not say which slots are idle. So where their prices differ, the dearest are counted. */
 export function idlePerDay(all: Reservation[]): string {
-  let [total, exact] = [0, true];
-  for (const it of all.filter(({ state }) => state === "active")) {
-    let idle = Math.max(0, it.count - it.used - it.short_by);
-    const lots = it.rates.map((lot) => ({
-      count: lot.count,
-      rate: Number(it.pods ? lot.idle_rate : lot.rate),
-    }));
-    exact &&= lots.length < 2 || idle === 0 || idle === it.count;
-    for (const { count, rate } of lots.sort((one, other) => other.rate - one.rate)) {
-      total += Math.min(idle, count) * rate * 24;
-      idle -= Math.min(idle, count);
-    }
-  }
-  return `${exact ? "" : "Up to "}${dollars(total)}`;
+  const costs = all.map((it) => it.daily_idle_cost);
+  const total = costs.reduce((sum, { amount }) => sum + Number(amount), 0);
+  return `${costs.every(({ exact }) => exact) ? "" : "Up to "}${dollars(total)}`;
 }
 
 export function State({ of }: { of: Reservation }): JSX.Element {

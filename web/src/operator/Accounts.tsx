@@ -1,9 +1,9 @@
 import type { JSX } from "preact";
 import { useState } from "preact/hooks";
-import type { Change } from "../api/changes";
+import type { Change, NewKey } from "../api/changes";
 import { ApiError, get, list, path } from "../api/client";
 import { useQuery } from "../api/hooks";
-import type { Account, Catalog, Form, Key, NewKey } from "../api/types";
+import type { Account, Catalog, Form, Key } from "../api/types";
 import { KIND_NAMES } from "../format";
 import { ChangeDialog, type Closable, Dialog, useDialog } from "../parts/dialogs";
 import { Card, type Column, Heading, SecretKey, Table, When } from "../parts/display";

@@ -3,7 +3,7 @@
 import type { JSX } from "preact";
 import { list } from "../api/client";
 import { useQuery } from "../api/hooks";
-import type { Account, SetAside, Whoami } from "../api/types";
+import type { Account, SetAsideRecord, Whoami } from "../api/types";
 import { duration, timeAs } from "../format";
 import { ChangeDialog, type Closable, useDialog } from "../parts/dialogs";
 import { Card, Table, When } from "../parts/display";
@@ -73,9 +73,9 @@ export function Alarms(): JSX.Element {
   );
 }
 
-export function SetAsideList({ rows }: { rows: SetAside[] }): JSX.Element {
+export function SetAsideList({ rows }: { rows: SetAsideRecord[] }): JSX.Element {
   const accounts = useQuery(() => list<Account>("/v1/admin/accounts", "accounts")).data;
-  const ownerOf = ({ account_id: id }: SetAside): string =>
+  const ownerOf = ({ account_id: id }: SetAsideRecord): string =>
     accounts?.find((it) => it.account_id === id)?.name ?? id ?? "–";
   return (
     <Card title="Set aside">

@@ -2,7 +2,7 @@ import type { JSX } from "preact";
 import { useRef } from "preact/hooks";
 import { list, path } from "../api/client";
 import { useAction, useQuery } from "../api/hooks";
-import type { FleetNode, Island } from "../api/types";
+import type { Island, Node as FleetNode } from "../api/types";
 import { ChangeDialog, useDialog } from "../parts/dialogs";
 import { Card, Heading, Table } from "../parts/display";
 import { Field, optionsOf, Select } from "../parts/forms";

@@ -1,7 +1,7 @@
 import type { JSX } from "preact";
 import { list } from "../api/client";
 import { useQuery } from "../api/hooks";
-import type { Reservation, SetAside } from "../api/types";
+import type { Reservation, SetAsideRecord } from "../api/types";
 import { titleOf } from "../format";
 import { Card, Kind, Shortfall, Table, When } from "../parts/display";
 import { Empty, Loaded } from "../parts/states";
@@ -14,7 +14,7 @@ export function Promises(): JSX.Element {
   const troubled = useQuery(async () => {
     const [all, setAside] = await Promise.all([
       list<Reservation>("/v1/reservations", "reservations", { all_accounts: true }),
-      list<SetAside>("/v1/admin/set-aside", "set_aside"),
+      list<SetAsideRecord>("/v1/admin/set-aside", "set_aside"),
     ]);
     return { rows: all.filter((it) => it.short_by + it.at_risk > 0), setAside };
   });

@@ -1,7 +1,7 @@
 import type { JSX } from "preact";
 import { get } from "../api/client";
 import { useQuery } from "../api/hooks";
-import type { Catalog, UsageFigures, UsageReport } from "../api/types";
+import type { Catalog, Usage as UsageReport, UsageTotal } from "../api/types";
 import { DAY_MS, dollars, rounded, timeAs, wholeDollars } from "../format";
 import { Card, type Column, Facts, Heading, Table } from "../parts/display";
 import { MonthField, optionsOf, Select } from "../parts/forms";
@@ -11,7 +11,7 @@ import { choose, type Route } from "../route";
 import { useNow } from "../session";
 
 type Day = UsageReport["days"][number];
-type Series = [name: string, colour: string, value: (day: UsageFigures) => number];
+type Series = [name: string, colour: string, value: (day: UsageTotal) => number];
 
 const HOURS: Series[] = [
   ["Used", "blocks", (day) => day.used_hours],
@@ -28,7 +28,7 @@ const REVENUE: Series[] = [["Earned", "blocks", (day) => Math.max(0, Number(day.
 
 const FIGURES: [
   name: string,
-  value: (day: UsageFigures) => number | string,
+  value: (day: UsageTotal) => number | string,
   unit: (value: number) => string,
 ][] = [
   ["Sold (node-hours)", (day) => day.sold_hours, rounded],
@@ -78,7 +78,7 @@ function Columns(props: {
 function Report({ days, total, scale }: UsageReport & { scale: Stretch }): JSX.Element {
   const share = (part: number, whole: number): string =>
     whole > 0 ? `${rounded((part / whole) * 100)}%` : "–";
-  const most = (value: (day: UsageFigures) => number): number => Math.max(...days.map(value));
+  const most = (value: (day: UsageTotal) => number): number => Math.max(...days.map(value));
   return (
     <>
       <Facts

@@ -1,6 +1,7 @@
 import type { ComponentChildren, JSX } from "preact";
 import { useState } from "preact/hooks";
-import type { HoldKind, NewKey, Time } from "../api/types";
+import type { NewKey } from "../api/changes";
+import type { HoldKind, Time } from "../api/types";
 import { KIND_NAMES, rounded, timeAs } from "../format";
 
 export function Heading(props: {
