@@ -39,8 +39,8 @@ TEST(Api, APageNeedsItsItemsAndItsCursor) {
   };
   EXPECT_EQ(read(R"({"instances": [], "next": "7"})"), "7");
   EXPECT_EQ(read(R"({"instances": [], "next": null})"), "the last");
-  EXPECT_EQ(read(R"({"instances": []})"), R"(the field "next" is missing)");
-  EXPECT_EQ(read("[]"), R"(the field "instances" is missing)");
+  EXPECT_EQ(read(R"({"instances": []})"), "the field 'next' is missing");
+  EXPECT_EQ(read("[]"), "the field 'instances' is missing");
 }
 
 TEST(Api, OnlyADryRunStandsInForAReservation) {

@@ -40,11 +40,11 @@ TEST(Codec, IgnoresAnUnknownMember) {
 }
 
 TEST(Codec, NamesAMissingOrMistypedMember) {
-  EXPECT_EQ(round_trip<Whole>(R"({"operator":true,"parts":[]})"), R"(the field "end" is missing)");
+  EXPECT_EQ(round_trip<Whole>(R"({"operator":true,"parts":[]})"), "the field 'end' is missing");
   EXPECT_EQ(round_trip<Whole>(R"({"operator":true,"parts":[{"phase":"running","count":4294967296}]})"),
-            R"(the field "parts[0].count" is not a whole number)");
+            "the field 'parts[0].count' is not a whole number");
   EXPECT_EQ(round_trip<Part>(R"({"phase":"shutting_down"})"),
-            R"(the field "phase" is not one of running, shutting-down, default)");
+            "the field 'phase' is not one of running, shutting-down, default");
 }
 
 TEST(Codec, ReadsSumsTooLargeForOneAmount) {
