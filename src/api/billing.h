@@ -29,7 +29,7 @@ BERTH_REPLY(BillRow, key, fees, usage, idle, credits, total, prepaid_idle, accou
 
 // The sums of the rows.
 struct BillTotal {
-  std::nullptr_t key{};
+  std::optional<std::string> key;  // Always null.
   MoneySum fees;
   MoneySum usage;
   MoneySum idle;

@@ -46,10 +46,6 @@ Value write_json(Writer, const Value& value) {
   return value;
 }
 
-Value write_json(Writer, std::nullptr_t) {
-  return {};
-}
-
 Value write_json(Writer, const std::string& text) {
   return Value(text);
 }
@@ -73,10 +69,6 @@ Value write_json(Writer, Money amount) {
 bool read_json(const Value& from, Value& value, Mismatch&) {
   value = from;
   return true;
-}
-
-bool read_json(const Value& from, std::nullptr_t&, Mismatch& mismatch) {
-  return from.is_null() || mismatch.expected("null");
 }
 
 bool read_json(const Value& from, bool& flag, Mismatch& mismatch) {

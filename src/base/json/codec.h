@@ -96,7 +96,6 @@ struct Mismatch {
 struct Writer {};
 
 Value write_json(Writer, const Value& value);
-Value write_json(Writer, std::nullptr_t);
 Value write_json(Writer, const std::string& text);
 Value write_json(Writer, Time time);
 Value write_json(Writer, Duration duration);
@@ -104,7 +103,6 @@ Value write_json(Writer, Money amount);
 Value write_json(Writer, MoneySum amount);
 
 bool read_json(const Value& from, Value& value, Mismatch& mismatch);
-bool read_json(const Value& from, std::nullptr_t&, Mismatch& mismatch);
 bool read_json(const Value& from, bool& flag, Mismatch& mismatch);
 bool read_json(const Value& from, std::int64_t& number, Mismatch& mismatch);
 bool read_json(const Value& from, int& number, Mismatch& mismatch);

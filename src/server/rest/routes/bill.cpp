@@ -32,7 +32,7 @@ ApiResult<api::Bill> get_bill(const Exchange& exchange, const api::BillQuery& qu
     bill.rows.push_back({unless_empty(key), sums.fees, sums.usage, sums.idle, sums.credits, sums.total(),
                          sums.prepaid_idle, to_api(row.accounts)});
   }
-  bill.total = {nullptr, all.fees, all.usage, all.idle, all.credits, all.total(), all.prepaid_idle};
+  bill.total = {std::nullopt, all.fees, all.usage, all.idle, all.credits, all.total(), all.prepaid_idle};
   return bill;
 }
 
