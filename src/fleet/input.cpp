@@ -3,6 +3,7 @@
 #include <filesystem>
 #include <system_error>
 
+#include "base/core/encoding.h"
 #include "base/core/text.h"
 #include "base/os/file.h"
 
@@ -28,9 +29,9 @@ Result<std::string> read_input(const std::string& path, std::size_t limit) {
   return path == "-" ? os::read_stdin(limit) : os::read_file(path, limit);
 }
 
-Parsed<std::string> decode_input(std::string_view bytes, std::size_t limit, Decoder decode) {
+Parsed<std::string> decode_input(std::string_view bytes, std::size_t limit) {
   if (bytes.size() > limit) return fault(0, "this is larger than the limit of {} MiB", limit >> 20);
-  auto text = decode(bytes);
+  auto text = decode_text(bytes);
   if (!text) return fault(0, "{}", text.error().message);
   return *std::move(text);
 }

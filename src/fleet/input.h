@@ -17,8 +17,7 @@ Result<std::string> path_beside(std::string_view file, const std::string& path);
 // The bytes of a file, or of standard input if `path` is "-".
 Result<std::string> read_input(const std::string& path, std::size_t limit);
 
-// The text of at most `limit` bytes, by a function of base/core/encoding.h.
-using Decoder = Result<std::string>(std::string_view);
-Parsed<std::string> decode_input(std::string_view bytes, std::size_t limit, Decoder decode);
+// The text of at most `limit` bytes.
+Parsed<std::string> decode_input(std::string_view bytes, std::size_t limit);
 
 }  // namespace berth::fleet

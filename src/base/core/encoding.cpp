@@ -4,6 +4,7 @@
 #include <unicode/ucsdet.h>
 #include <algorithm>
 #include <array>
+#include <span>
 
 namespace berth {
 namespace {
@@ -19,7 +20,8 @@ constexpr std::array<std::pair<std::string_view, std::string_view>, 7> kUnseen{{
 
 tl::unexpected<Error> not_text() {
   return fail(
-      "this cannot be read as text; save it again as UTF-8. If it is a workbook, save the sheet as CSV; if it "
+      "this cannot be read as text; save it again as UTF-8. If it is a workbook, save the sheet as CSV; if "
+      "it "
       "is compressed, unpack it with gunzip first");
 }
 
@@ -54,22 +56,21 @@ Result<std::string> convert(std::string_view bytes, const char* encoding) {
 }  // namespace
 
 Result<std::string> decode_text(std::string_view bytes) {
-  UErrorCode status = U_ZERO_ERROR;
-  const char* marked =
-      ucnv_detectUnicodeSignature(bytes.data(), static_cast<std::int32_t>(bytes.size()), nullptr, &status);
-  return marked != nullptr ? convert(bytes, marked) : tidy(bytes);
-}
-
-Result<std::string> detect_and_decode_text(std::string_view bytes) {
   // Of 100. ICU gives this much to an encoding that is merely possible, as UTF-16 is for almost any bytes.
   constexpr int kNoEvidence = 10;
-  if (bytes.empty()) return std::string();
   UErrorCode status = U_ZERO_ERROR;
   const icu::LocalUCharsetDetectorPointer detector(ucsdet_open(&status));
   ucsdet_setText(detector.getAlias(), bytes.data(), static_cast<std::int32_t>(bytes.size()), &status);
-  const UCharsetMatch* match = ucsdet_detect(detector.getAlias(), &status);
-  if (match == nullptr || ucsdet_getConfidence(match, &status) <= kNoEvidence) return not_text();
-  return convert(bytes, ucsdet_getName(match, &status));
+  std::int32_t count = 0;
+  const UCharsetMatch** best_first = ucsdet_detectAll(detector.getAlias(), &count, &status);
+  // ICU knows Unicode by its structure, but the older encodings only by their languages' words, which a
+  // table of nodes lacks. So of those, Berth reads just the one that Western spreadsheets save.
+  for (const UCharsetMatch* match : std::span(best_first, static_cast<std::size_t>(count))) {
+    const char* name = ucsdet_getName(match, &status);
+    if (std::string_view(name).starts_with("UTF") && ucsdet_getConfidence(match, &status) > kNoEvidence)
+      return convert(bytes, name);
+  }
+  return convert(bytes, "windows-1252");
 }
 
 }  // namespace berth

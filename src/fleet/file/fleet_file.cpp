@@ -2,7 +2,6 @@
 
 #include <unordered_map>
 
-#include "base/core/encoding.h"
 #include "fleet/bounds.h"
 #include "fleet/file/schema.h"
 #include "fleet/input.h"
@@ -164,8 +163,7 @@ Parsed<> check_policy(const Yaml& root, const Policy& policy) {
 }
 
 Parsed<Fleet> read_fleet(std::string_view bytes) {
-  const Yaml::Ref root =
-      BERTH_TRY(parse_yaml(BERTH_TRY(decode_input(bytes, kMostFleetFileBytes, decode_text))));
+  const Yaml::Ref root = BERTH_TRY(parse_yaml(BERTH_TRY(decode_input(bytes, kMostFleetFileBytes))));
   if (root->kind == Yaml::Kind::scalar) {
     return fault(root->line, "this is not a fleet file; 'berth fleet import' makes one from an inventory");
   }

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <tuple>
 
-#include "base/core/encoding.h"
 #include "base/core/text.h"
 #include "fleet/bounds.h"
 #include "fleet/file/fleet_file.h"
@@ -149,7 +148,7 @@ Parsed<Fleet> make_fleet(std::vector<Machine> machines, const ImportOptions& opt
 
 Parsed<Imported> read_inventory(std::string_view bytes, const Mappings& mappings,
                                 const ImportOptions& options) {
-  const std::string text = BERTH_TRY(decode_input(bytes, kMostInventoryBytes, detect_and_decode_text));
+  const std::string text = BERTH_TRY(decode_input(bytes, kMostInventoryBytes));
   const std::string_view start = trim(text);
   if (start.empty()) return fault(0, "it is empty");
   const bool is_json =

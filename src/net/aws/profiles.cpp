@@ -36,7 +36,6 @@ class IniReader {
   Result<> read(std::string_view line) {
     const std::string_view text = trim(line);
     if (text.empty() || text.front() == '#' || text.front() == ';') return {};
-    if (!is_utf8(text)) return fail("this line is not UTF-8; save the file again as UTF-8");
     if (text.front() == '[') return begin_section(text);
     if (current_ == nullptr) return fail("a setting comes before any section; put [default] above it");
     Fields& settings = *current_;

@@ -75,12 +75,16 @@ TEST(Text, CountsTheColumnsOfATerminal) {
 }
 
 TEST(Text, IsDecodedOrRefused) {
-  EXPECT_EQ(detect_and_decode_text("\xDC"
-                                   "bersicht der Knoten \x80\r\n")
+  EXPECT_EQ(decode_text("\xDC"
+                        "bersicht der Knoten \x80\r\n")
                 .value(),
             "Übersicht der Knoten €\n");
-  EXPECT_FALSE(detect_and_decode_text(std::string_view("\x1F\x8B\x08\0\0\0\0\0", 8)));
-  EXPECT_EQ(decode_text("a\u00A0\xE9\r").value(), "a \xE9\n");
+  EXPECT_FALSE(decode_text(std::string_view("\x1F\x8B\x08\0\0\0\0\0", 8)));
+  EXPECT_EQ(decode_text("n1,8\xD7H100\r").value(), "n1,8×H100\n") << "Latin-1 with no words to go by";
+  const std::string prose =
+      "# These are the nodes of the cluster that is in the new hall, and the driver for them is in ü\n";
+  EXPECT_EQ(decode_text(prose).value(), prose) << "UTF-8 whose words are those of a Latin-1 language";
+  EXPECT_EQ(decode_text("").value(), "");
 }
 
 TEST(Text, QuotesInputSafely) {
