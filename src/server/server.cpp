@@ -30,13 +30,13 @@ constexpr std::size_t kMostQueuedReads = 2300;
 
 // Streams and long reads keep their connections, so each gets only a share. An account may have half of the
 // streams, so no one account can take every connection and shut out /healthz.
-struct Shares {
+struct ConnectionLimits {
   std::size_t connections;
   std::size_t streams = connections * 3 / 4;
   std::size_t queued_reads = std::min(kMostQueuedReads, connections / 2);  // of one account
 };
 
-Shares shares_for(const Options& options) {
+ConnectionLimits connection_limits(const Options& options) {
   // A replica forwards each call on a connection of its own.
   const std::size_t descriptors_each = options.service.database_url.empty() ? 1 : 2;
   return {httpd::affordable_connections(options.listener.limits.connections, descriptors_each)};
@@ -67,15 +67,15 @@ class RunningServer final : public Server {
  public:
   RunningServer(std::unique_ptr<service::Service> service, const Options& options)
       : service_(std::move(service)),
-        shares_(shares_for(options)),
-        workers_(shares_.queued_reads),
+        limits_(connection_limits(options)),
+        workers_(limits_.queued_reads),
         reads_(*service_, workers_),
         gate_(*service_),
         offering_ids_(service_->mac_key("offerings")),
         ec2_(*service_, reads_, gate_, offering_ids_),
-        api_(*service_, reads_, gate_, offering_ids_, shares_.streams),
+        api_(*service_, reads_, gate_, offering_ids_, limits_.streams),
         observer_(std::make_shared<Observer>([this](const Outcome& outcome) { api_.observe(outcome); })),
-        forwarder_(*service_, options.replica_ca_file, shares_.streams,
+        forwarder_(*service_, options.replica_ca_file, limits_.streams,
                    [](const Call& call) { refuse(call, service::RequestError::unavailable); }) {}
 
   ~RunningServer() override {
@@ -86,7 +86,7 @@ class RunningServer final : public Server {
 
   Result<> listen(const Options& options, const std::string& advertised) {
     httpd::Options listener = options.listener;
-    listener.limits.connections = shares_.connections;
+    listener.limits.connections = limits_.connections;
     listener.limits.larger_body_bytes = [this](const httpd::Request& request) {
       return api_.larger_body_bytes(request);
     };
@@ -128,7 +128,7 @@ class RunningServer final : public Server {
 
   std::atomic<std::size_t> large_body_bytes_ = 0;
   std::unique_ptr<service::Service> service_;
-  Shares shares_;
+  ConnectionLimits limits_;
   Workers workers_;
   Reads reads_;
   Gate gate_;

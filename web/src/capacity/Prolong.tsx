@@ -18,7 +18,9 @@ function extension(it: Reservation, days: number): Order<ExtensionOffering> {
   return {
     title: "Buy this extension?",
     quote: async () => {
-      const [offering] = await list<ExtensionOffering>(`${routeOf(it)}/extension-offerings`, "offerings", { days });
+      const [offering] = await list<ExtensionOffering>(`${routeOf(it)}/extension-offerings`, "offerings", {
+        days,
+      });
       if (!offering) throw new ApiError("The block's island is sold for some of that time. Try fewer days.");
       return offering;
     },

@@ -6,7 +6,7 @@ import { DAY_MS, dollars, rounded, timeAs, wholeDollars } from "../format";
 import { Card, type Column, Facts, Heading, Table } from "../parts/display";
 import { MonthField, optionsOf, Select } from "../parts/forms";
 import { Loaded } from "../parts/states";
-import { Axis, Scale, ScaleChoice, type Stretch } from "../parts/timeline";
+import { Axis, type DayRange, Scale, ScaleChoice } from "../parts/timeline";
 import { choose, type Route } from "../route";
 import { useNow } from "../session";
 
@@ -48,7 +48,7 @@ function Columns(props: {
   series: Series[];
   top: number;
   unit: (value: number) => string;
-  scale: Stretch;
+  scale: DayRange;
 }): JSX.Element {
   const { series, top, unit } = props;
   const legend = series.map(([name, colour]) => (
@@ -75,7 +75,7 @@ function Columns(props: {
   );
 }
 
-function Report({ days, total, scale }: UsageReport & { scale: Stretch }): JSX.Element {
+function Report({ days, total, scale }: UsageReport & { scale: DayRange }): JSX.Element {
   const share = (part: number, whole: number): string =>
     whole > 0 ? `${rounded((part / whole) * 100)}%` : "–";
   const most = (value: (day: UsageTotal) => number): number => Math.max(...days.map(value));
@@ -128,13 +128,13 @@ function Report({ days, total, scale }: UsageReport & { scale: Stretch }): JSX.E
 
 const MONTH = /^[2-9]\d{3}-(0[1-9]|1[0-2])$/;
 
-function daysOf(month: string): Stretch {
+function daysOf(month: string): DayRange {
   const start = Date.parse(`${month}-01`);
   const next = new Date(start);
   return { start, days: (next.setUTCMonth(next.getUTCMonth() + 1) - start) / DAY_MS };
 }
 
-function around(now: number, days: string): Stretch {
+function around(now: number, days: string): DayRange {
   return new Scale(now - Math.floor(new Scale(now, days).days / 2) * DAY_MS, days);
 }
 

@@ -23,9 +23,9 @@ export class Scale {
   }
 }
 
-export type Stretch = Pick<Scale, "start" | "days">;
+export type DayRange = Pick<Scale, "start" | "days">;
 
-export function Axis({ scale }: { scale: Stretch }): JSX.Element {
+export function Axis({ scale }: { scale: DayRange }): JSX.Element {
   return (
     <div class="axis" aria-hidden="true">
       {Array.from({ length: TICKS }, (_, tick) => (
@@ -36,7 +36,7 @@ export function Axis({ scale }: { scale: Stretch }): JSX.Element {
 }
 
 /** `other` names what is shown when no length is chosen, if that is not a length. */
-export function ScaleChoice({ scale, other }: { scale?: Stretch; other?: string }): JSX.Element {
+export function ScaleChoice({ scale, other }: { scale?: DayRange; other?: string }): JSX.Element {
   const lengths = LENGTHS.map((days): [string, string] => [
     String(days),
     days === 7 ? "1 week" : `${days / 7} weeks`,

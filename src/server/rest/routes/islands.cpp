@@ -94,9 +94,7 @@ ListOf<api::Island> list_islands(const Exchange& /*exchange*/, const api::Island
 }  // namespace
 
 Routes island_routes() {
-  return {
-      route<api::kListIslands, list_islands>(Access::operator_only),
-  };
+  return {route<api::kListIslands, list_islands>(Access::operator_only)};
 }
 
 }  // namespace berth::server::rest

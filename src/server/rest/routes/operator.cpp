@@ -19,9 +19,8 @@ ApiResult<api::Revocation> revoke(const Exchange& exchange, const api::NewRevoca
 }
 
 ApiResult<api::Clock> move_clock(const Exchange& /*exchange*/, const api::ClockMove& request, Work& work) {
-  if (std::ranges::count(
-          std::array{request.set.has_value(), request.advance.has_value(), request.confirm.has_value()},
-          true) != 1) {
+  const std::array given{request.set.has_value(), request.advance.has_value(), request.confirm.has_value()};
+  if (std::ranges::count(given, true) != 1) {
     return invalid("Give either set or advance, or else confirm.");
   }
   if (request.confirm) {
