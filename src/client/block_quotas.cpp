@@ -48,18 +48,19 @@ Outcome<std::vector<BlockQuota>> unpublished_quotas(Connection& connection, cons
                   .region = region,
                   .action = "ListServiceQuotas",
                   .deadline = connection.deadline_from_now()};
-  Json query = Json::object({{"ServiceCode", "ec2"}, {"MaxResults", 100}});
+  json::Object query{{"ServiceCode", "ec2"}, {"MaxResults", 100}};
   std::vector<BlockQuota> quotas;
   while (true) {
-    const Json page = BERTH_TRY(read_json(connection, call, "ServiceQuotasV20190624", query));
-    for (const Json& quota : page["Quotas"].items()) {
+    const json::Value reply = BERTH_TRY(read_json(connection, call, "ServiceQuotasV20190624", query));
+    const json::View page(reply);
+    for (const json::View quota : page["Quotas"].items()) {
       const std::string family = family_named(quota["QuotaName"].text());
       if (family.empty() || is_published(family)) continue;
       if (quota["Value"].is_null()) return garbled(call, "a quota holds no value");
       quotas.push_back({family, quota["QuotaCode"].text(), whole(quota["Value"].real())});
     }
     if (page["NextToken"].text().empty()) return quotas;
-    query.set("NextToken", page["NextToken"]);
+    query["NextToken"] = page["NextToken"].value();
   }
 }
 

@@ -4,7 +4,7 @@
 #include <array>
 
 #include "base/core/text.h"
-#include "base/json/tree.h"
+#include "base/json/json.h"
 
 namespace berth::client {
 namespace {
@@ -24,7 +24,8 @@ bool mentions(const aws::ApiError& error, std::string_view words) {
 
 aws::ApiError read_error(const http::Response& response, std::string_view service) {
   if (service == "berth") {
-    const Json error = Json::parse(response.body).value_or(Json())["error"];
+    const json::Value body = json::parse(response.body).value_or(json::Value());
+    const json::View error = json::View(body)["error"];
     if (!error["message"].is_null()) return {error["code"].text(), error["message"].text(), response.status};
   }
   return aws::parse_error(response);

@@ -2,12 +2,25 @@
 
 #include <algorithm>
 
+#include "base/json/codec.h"
 #include "base/os/clock.h"
 #include "client/api_client.h"
 #include "client/connection.h"
 #include "client/ec2_call.h"
 
 namespace berth::client {
+
+// What the library reads of a Berth server's replies. It does without src/api, to stay small.
+struct CallerAndTime {
+  std::string account_id;
+  Time time;
+};
+BERTH_FIELDS(CallerAndTime, account_id, time)
+
+struct BlockPolicy {
+  json::Omittable<std::int64_t> terminate_before_seconds;
+};
+BERTH_FIELDS(BlockPolicy, terminate_before_seconds)
 
 Outcome<Client> Client::open(Options options) {
   if (!(options.block_search_burst >= 1 && options.block_searches_per_second >= 0.001)) {
@@ -61,13 +74,11 @@ Outcome<Viewpoint> Client::viewpoint() const {
     return Viewpoint{.account_id = caller.account_id, .now = os::wall_time()};
   }
   const ApiClient api(*this);
-  const Json caller = BERTH_TRY(api.get("/v1/whoami"));
-  const Result<Time> now = parse_time(caller["time"].text());
-  if (!now) return Failure{Failure::Kind::unreachable, "", "the server did not give its time"};
-  Viewpoint viewpoint{.account_id = caller["account_id"].text(), .now = *now, .on_berth = true};
-  const Json catalog = BERTH_TRY(api.get("/v1/catalog"));
-  if (const Json& seconds = catalog["terminate_before_seconds"]; !seconds.is_null())
-    viewpoint.terminate_before = Duration(seconds.integer());
+  const auto caller = BERTH_TRY(api.get<CallerAndTime>("/v1/whoami"));
+  Viewpoint viewpoint{.account_id = caller.account_id, .now = caller.time, .on_berth = true};
+  const auto policy = BERTH_TRY(api.get<BlockPolicy>("/v1/catalog"));
+  if (policy.terminate_before_seconds)
+    viewpoint.terminate_before = Duration(*policy.terminate_before_seconds);
   return viewpoint;
 }
 

@@ -1,25 +1,22 @@
 #pragma once
 
 #include <optional>
-#include <string>
 #include <string_view>
 
 #include "berth/records.h"
 #include "net/aws/xml_reader.h"
 
-// EC2's XML, as records.
+// What all of EC2's records share: counts, amounts and tags.
 namespace berth::client {
 
-Reservation read_reservation(aws::XmlNode item, const std::string& region);
-Instance read_instance(aws::XmlNode item, const std::string& region);
-Hardware read_hardware(aws::XmlNode item);
-BlockExtension read_extension(aws::XmlNode item);
+inline constexpr std::int64_t kMaxCount = 1'000'000'000;
 
-// Of a block or of an extension. Nothing if its id, dates or fee cannot be read: it must not look free.
-std::optional<BlockOffering> read_offering(aws::XmlNode item, const std::string& region);
+// 0 if it is missing, and never negative or above kMaxCount.
+int count_in(aws::XmlNode node, std::string_view name);
+Tags read_tags(aws::XmlNode item);
 
-// Nothing if it states no terms that are known: it must not look free.
-std::optional<CancellationQuote> read_cancellation_quote(aws::XmlNode item);
+// For Ec2Call::change(), where the reply holds only a yes or a no.
+bool not_refused(aws::XmlNode root);
 
 // AWS writes amounts with up to ten places; these are rounded up to millionths.
 std::optional<std::int64_t> read_micros(std::string_view text);

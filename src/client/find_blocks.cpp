@@ -6,6 +6,7 @@
 #include "base/os/clock.h"
 #include "berth/finder.h"
 #include "client/connection.h"
+#include "client/limits.h"
 
 // One search gives only the earliest few offerings, so later ones are found by moving the earliest start.
 namespace berth::client {
@@ -13,7 +14,6 @@ namespace {
 
 constexpr Duration kAwsHorizon = 56 * kDay;
 constexpr int kMaxBerthSearches = 400;
-constexpr int kLongestDays = 182;
 
 using Offerings = std::vector<BlockOffering>;
 
@@ -104,7 +104,7 @@ Outcome<Survey<BlockOffering>> find_block_offerings(const Client& client, const 
 }
 
 std::optional<int> block_hours_for(int hours) {
-  if (hours > kLongestDays * 24) return std::nullopt;
+  if (hours > kLongestBlockDays * 24) return std::nullopt;
   const int days = std::max(1, (hours + 23) / 24);
   return 24 * (days <= 14 ? days : (days + 6) / 7 * 7);
 }

@@ -95,11 +95,11 @@ Outcome<std::optional<double>> Region::service_quota(const std::string& code) co
   // A quota that was never applied to the account is known only by its default.
   for (const char* action : {"GetServiceQuota", "GetAWSDefaultServiceQuota"}) {
     const Call call{.service = "servicequotas", .region = name_, .action = action, .deadline = deadline()};
-    const Outcome<Json> reply = read_json(*connection_, call, "ServiceQuotasV20190624",
-                                          Json::object({{"ServiceCode", "ec2"}, {"QuotaCode", code}}));
+    const Outcome<json::Value> reply = read_json(*connection_, call, "ServiceQuotasV20190624",
+                                                 {{"ServiceCode", "ec2"}, {"QuotaCode", code}});
     if (!reply && reply.error().code == "NoSuchResourceException") continue;
     if (!reply) return reply.error();
-    const Json& value = (*reply)["Quota"]["Value"];
+    const json::View value = json::View(*reply)["Quota"]["Value"];
     if (value.is_null()) return garbled(call, "it holds no value");
     return std::optional(value.real());
   }
