@@ -4,7 +4,7 @@
 #include <cctype>
 
 #include "base/core/text.h"
-#include "base/json/tree.h"
+#include "base/json/codec.h"
 
 namespace berth::buyer {
 namespace {
@@ -245,27 +245,25 @@ std::string karpenter_interfaces(const ExportSite& site) {
 
 std::string launch_template(const Reservation& reservation, const ExportSite& site,
                             const std::string& tenancy, const std::string& market) {
-  const Json target = Json::object({{"CapacityReservationId", reservation.id}});
-  Json placement = Json::object({{"AvailabilityZone", reservation.zone}, {"Tenancy", tenancy}});
-  placement.set_unless_empty("GroupName", reservation.placement_group);
-  Json data = Json::object(
-      {{"InstanceType", reservation.instance_type},
-       {"Placement", placement},
-       {"CapacityReservationSpecification", Json::object({{"CapacityReservationTarget", target}})}});
-  if (!market.empty()) data.set("InstanceMarketOptions", Json::object({{"MarketType", market}}));
-  Json::Array interfaces;
+  json::Object placement{{"AvailabilityZone", reservation.zone}, {"Tenancy", tenancy}};
+  if (!reservation.placement_group.empty()) placement["GroupName"] = reservation.placement_group;
+  json::Object data{{"InstanceType", reservation.instance_type}, {"Placement", placement}};
+  const json::Object target{{"CapacityReservationId", reservation.id}};
+  data["CapacityReservationSpecification"] = json::Object{{"CapacityReservationTarget", target}};
+  if (!market.empty()) data["InstanceMarketOptions"] = json::Object{{"MarketType", market}};
+  json::Array interfaces;
   for (const Interface& interface : interfaces_for(site)) {
-    interfaces.push_back(Json::object({{"NetworkCardIndex", interface.card},
-                                       {"DeviceIndex", interface.device},
-                                       {"InterfaceType", interface.type},
-                                       {"DeleteOnTermination", true}})
-                             .set_unless_empty("SubnetId", site.subnet_id)
-                             .set_unless_empty("Groups", site.security_group_ids));
+    json::Object entry{{"NetworkCardIndex", interface.card},
+                       {"DeviceIndex", interface.device},
+                       {"InterfaceType", interface.type},
+                       {"DeleteOnTermination", true}};
+    if (!site.subnet_id.empty()) entry["SubnetId"] = site.subnet_id;
+    if (!site.security_group_ids.empty()) entry["Groups"] = json::encode(site.security_group_ids);
+    interfaces.emplace_back(std::move(entry));
   }
-  data.set_unless_empty("NetworkInterfaces", std::move(interfaces));
-  return Json::object({{"LaunchTemplateName", "berth-" + reservation.id}, {"LaunchTemplateData", data}})
-             .pretty() +
-         "\n";
+  if (!interfaces.empty()) data["NetworkInterfaces"] = std::move(interfaces);
+  const json::Object input{{"LaunchTemplateName", "berth-" + reservation.id}, {"LaunchTemplateData", data}};
+  return json::pretty(input) + "\n";
 }
 
 std::string keep_lines(std::string_view text, const std::map<std::string_view, bool>& conditions) {
@@ -329,7 +327,7 @@ std::string_view karpenter_version(const Reservation& reservation, const ExportS
 }  // namespace
 
 bool exports_efa(const ExportSite& site) {
-  return site.efa && !site.viewpoint.on_berth && site.hardware && site.hardware->efa;
+  return site.efa && site.capabilities.has_efa && site.hardware && site.hardware->efa;
 }
 
 Result<std::string> export_reservation(std::string_view form, const Reservation& reservation,
@@ -365,8 +363,8 @@ Result<std::string> export_reservation(std::string_view form, const Reservation&
                                                            {"ungrouped_efa", efa && group.empty()},
                                                            {"local", is_local},
                                                            {"regional", !is_local},
-                                                           {"aws", !site.viewpoint.on_berth},
-                                                           {"berth", site.viewpoint.on_berth}});
+                                                           {"aws", !site.capabilities.has_json_api},
+                                                           {"berth", site.capabilities.has_json_api}});
   std::string symbol = reservation.id;
   std::ranges::replace(symbol, '-', '_');
   const auto efa_count = std::ranges::count(interfaces_for(site), "efa-only", &Interface::type);
@@ -383,22 +381,21 @@ Result<std::string> export_reservation(std::string_view form, const Reservation&
       fmt::arg("karpenter_interfaces", karpenter_interfaces(site)));
 }
 
-Result<std::string> export_pod_reservation(const Json& reservation) {
-  const Json& pods = reservation["pods"];
-  const Json& shape = pods["shape"];
-  std::vector<std::string> namespaces;
-  for (const Json& name : pods["namespaces"].items()) namespaces.push_back(name.text());
+Result<std::string> export_pod_reservation(const api::Reservation& reservation) {
+  if (!reservation.pods) return fail("{} is not a pod reservation", reservation.id);
+  const api::PodTerms& pods = *reservation.pods;
+  const api::PodShape& shape = pods.shape;
+  const std::vector<std::string>& namespaces = pods.namespaces;
   BERTH_TRY(check_plain(namespaces));
-  BERTH_TRY(check_plain({reservation["id"].text(), pods["cluster"].text()}));
-  const bool fits_a_label = check_plain({shape["accelerator"].text()}).has_value();
-  return fmt::format(
-      fmt::runtime(keep_lines(kPods, {{"labelled", fits_a_label}})), fmt::arg("id", reservation["id"].text()),
-      fmt::arg("cluster", pods["cluster"].text()),
-      fmt::arg("namespaces",
-               namespaces.empty() ? "any of your namespaces" : "the namespace " + join(namespaces, " or ")),
-      fmt::arg("count", reservation["count"].integer()), fmt::arg("model", shape["accelerator"].text()),
-      fmt::arg("gpus", shape["gpus"].integer()), fmt::arg("millicpus", shape["millicpus"].integer()),
-      fmt::arg("memory_mib", shape["memory_mib"].integer()));
+  BERTH_TRY(check_plain({reservation.id, pods.cluster}));
+  const bool fits_a_label = check_plain({shape.accelerator}).has_value();
+  return fmt::format(fmt::runtime(keep_lines(kPods, {{"labelled", fits_a_label}})),
+                     fmt::arg("id", reservation.id), fmt::arg("cluster", pods.cluster),
+                     fmt::arg("namespaces", namespaces.empty() ? "any of your namespaces"
+                                                               : "the namespace " + join(namespaces, " or ")),
+                     fmt::arg("count", reservation.count), fmt::arg("model", shape.accelerator),
+                     fmt::arg("gpus", shape.gpus), fmt::arg("millicpus", shape.millicpus),
+                     fmt::arg("memory_mib", shape.memory_mib));
 }
 
 }  // namespace berth::buyer

@@ -5,8 +5,8 @@
 #include <string_view>
 #include <vector>
 
-#include "base/json/tree.h"
-#include "buyer/market.h"
+#include "api/reservations.h"
+#include "buyer/account.h"
 
 namespace berth::buyer {
 
@@ -15,6 +15,7 @@ inline constexpr std::string_view kExportForms =
 
 // Where the instances will run.
 struct ExportSite {
+  providers::Capabilities capabilities;
   client::Viewpoint viewpoint;
   std::optional<client::Hardware> hardware;
   bool efa = true;  // where the type has it
@@ -22,7 +23,7 @@ struct ExportSite {
   std::vector<std::string> security_group_ids;
 };
 
-// Whether what export_reservation() writes turns on EFA. A Berth server's nodes have their own fabric.
+// Whether what export_reservation() writes turns on EFA.
 bool exports_efa(const ExportSite& site);
 
 // Configuration, in one of kExportForms, whose instances land in the reservation and are left alone there.
@@ -31,6 +32,6 @@ Result<std::string> export_reservation(std::string_view form, const Reservation&
                                        const ExportSite& site);
 
 // A Kubernetes job whose pods take the slots of a pod reservation, as a Berth server describes it.
-Result<std::string> export_pod_reservation(const Json& reservation);
+Result<std::string> export_pod_reservation(const api::Reservation& reservation);
 
 }  // namespace berth::buyer

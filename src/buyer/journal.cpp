@@ -5,7 +5,7 @@
 
 #include "base/core/text.h"
 #include "base/os/environment.h"
-#include "buyer/record_reader.h"
+#include "buyer/journal_records.h"
 
 namespace berth::buyer {
 namespace {
@@ -22,8 +22,8 @@ std::string file_in(const std::string& folder) {
   return folder + "/journal.db";
 }
 
-Result<std::optional<os::LockFile>> await_lock(const std::string& path, milliseconds patience) {
-  const auto deadline = std::chrono::steady_clock::now() + patience;
+Result<std::optional<os::LockFile>> await_lock(const std::string& path, milliseconds timeout) {
+  const auto deadline = std::chrono::steady_clock::now() + timeout;
   while (true) {
     auto lock = os::LockFile::acquire(path);
     if (lock) return std::optional(*std::move(lock));
@@ -31,20 +31,6 @@ Result<std::optional<os::LockFile>> await_lock(const std::string& path, millisec
     if (std::chrono::steady_clock::now() >= deadline) return std::optional<os::LockFile>();
     std::this_thread::sleep_for(milliseconds(20));
   }
-}
-
-Result<KeepRecord> decode_keep(std::string_view text) {
-  const Json record = BERTH_TRY(Json::parse(text));
-  RecordReader whole(record);
-  KeepRecord keep{.regions = whole.texts("regions")};
-  for (const Json& item : whole.items("changes")) {
-    RecordReader read(item);
-    keep.changes.push_back(BERTH_TRY(read.checked(
-        KeepChange{read.text("token"), read.text("instance_type"), read.boolean("targeted"),
-                   read.text("region"), read.text("zone"), read.text("reservation_id"), read.integer("count"),
-                   read.time("sent"), read.boolean("confirmed"), read.flag("pending")})));
-  }
-  return whole.checked(std::move(keep));
 }
 
 }  // namespace
@@ -91,8 +77,8 @@ Result<> Journal::in_transaction(const std::function<Result<>()>& work) {
   return result;
 }
 
-Result<std::optional<os::LockFile>> Journal::lock(const std::string& name, milliseconds patience) const {
-  return await_lock(fmt::format("{}/locks/{}", folder_, name), patience);
+Result<std::optional<os::LockFile>> Journal::lock(const std::string& name, milliseconds timeout) const {
+  return await_lock(fmt::format("{}/locks/{}", folder_, name), timeout);
 }
 
 tl::unexpected<Error> Journal::damaged(std::string_view name, const Error& cause) const {
@@ -100,9 +86,7 @@ tl::unexpected<Error> Journal::damaged(std::string_view name, const Error& cause
 }
 
 Result<Order> Journal::read_order(std::string_view name, std::string_view record) const {
-  const Result<Json> json = Json::parse(record);
-  if (!json) return damaged(name, json.error());
-  Result<Order> order = decode_order(*json);
+  Result<Order> order = decode_order(record);
   if (!order) return damaged(name, order.error());
   return order;
 }
@@ -125,7 +109,7 @@ Result<std::optional<Order>> Journal::find(const std::string& name) {
 
 Result<> Journal::place(const Order& order) {
   return database_->execute("INSERT INTO orders VALUES ($1, $2) ON CONFLICT DO NOTHING",
-                            {order.name, encode(order).compact()});
+                            {order.name, encode(order)});
 }
 
 Result<Order> Journal::update(const std::string& name, const std::function<Result<>(Order&)>& change) {
@@ -133,11 +117,11 @@ Result<Order> Journal::update(const std::string& name, const std::function<Resul
   BERTH_TRY(in_transaction([&]() -> Result<> {
     order = BERTH_TRY(find(name));
     if (!order) return fail("there is no order {} in {}", quote(name), file_in(folder_));
-    const Json before = encode(*order);
+    const std::string before = encode(*order);
     BERTH_TRY(change(*order));
-    const Json after = encode(*order);
+    const std::string after = encode(*order);
     if (after == before) return {};
-    return database_->execute("UPDATE orders SET record = $2 WHERE name = $1", {name, after.compact()});
+    return database_->execute("UPDATE orders SET record = $2 WHERE name = $1", {name, after});
   }));
   return *std::move(order);
 }
@@ -150,51 +134,38 @@ Result<Claims> Journal::claims(const std::string& account, const std::string& ex
   return claimed;
 }
 
-Result<KeepRecord> Journal::keep(const std::string& account, const std::string& name) {
+Result<TargetRecord> Journal::target(const std::string& account, const std::string& name) {
   const auto record = BERTH_TRY(
       database_->bytes("SELECT record FROM keeps WHERE account = $1 AND name = $2", {account, name}));
-  Result<KeepRecord> keep = record ? decode_keep(*record) : KeepRecord();
-  if (!keep) return damaged(name, keep.error());
-  return keep;
+  Result<TargetRecord> target = record ? decode_target(*record) : TargetRecord();
+  if (!target) return damaged(name, target.error());
+  return target;
 }
 
-Result<> Journal::set_keep(const std::string& account, const std::string& name, const KeepRecord& keep) {
-  Json::Array changes;
-  for (const KeepChange& change : keep.changes) {
-    changes.push_back(Json::object({{"token", change.token},
-                                    {"instance_type", change.instance_type},
-                                    {"targeted", change.targeted},
-                                    {"region", change.region},
-                                    {"zone", change.zone},
-                                    {"reservation_id", change.reservation_id},
-                                    {"count", change.count},
-                                    {"sent", format_time(change.sent)},
-                                    {"confirmed", change.confirmed},
-                                    {"pending", change.pending}}));
-  }
-  const Json record = Json::object({{"regions", keep.regions}, {"changes", std::move(changes)}});
-  return database_->execute("REPLACE INTO keeps VALUES ($1, $2, $3)", {account, name, record.compact()});
+Result<> Journal::set_target(const std::string& account, const std::string& name,
+                             const TargetRecord& target) {
+  return database_->execute("REPLACE INTO keeps VALUES ($1, $2, $3)", {account, name, encode(target)});
 }
 
-Result<> Journal::add_sightings(const std::string& account,
-                                const std::map<std::string, Sighting>& by_reservation, Time forget_before) {
+Result<> Journal::add_samples(const std::string& account,
+                              const std::map<std::string, UsageSample>& by_reservation, Time forget_before) {
   return in_transaction([&]() -> Result<> {
-    for (const auto& [id, sighting] : by_reservation) {
+    for (const auto& [id, sample] : by_reservation) {
       BERTH_TRY(
           database_->execute("INSERT INTO sightings VALUES ($1, $2, $3, $4, $5)"
                              " ON CONFLICT DO UPDATE SET needed = max(needed, excluded.needed), surplus = "
                              "min(surplus, excluded.surplus)",
-                             {account, id, sighting.time.time_since_epoch().count(),
-                              std::int64_t{sighting.needed}, std::int64_t{sighting.surplus}}));
+                             {account, id, sample.time.time_since_epoch().count(),
+                              std::int64_t{sample.needed}, std::int64_t{sample.surplus}}));
     }
     return database_->execute("DELETE FROM sightings WHERE account = $1 AND time < $2",
                               {account, forget_before.time_since_epoch().count()});
   });
 }
 
-Result<std::vector<Sighting>> Journal::sightings(const std::string& account,
-                                                 const std::string& reservation_id) {
-  std::vector<Sighting> found;
+Result<std::vector<UsageSample>> Journal::samples(const std::string& account,
+                                                  const std::string& reservation_id) {
+  std::vector<UsageSample> found;
   BERTH_TRY(
       database_->query("SELECT time, needed, surplus FROM sightings WHERE account = $1 AND reservation = $2 "
                        "ORDER BY time DESC",

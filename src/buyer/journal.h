@@ -7,14 +7,14 @@
 #include <vector>
 
 #include "base/os/file.h"
-#include "buyer/claims.h"
-#include "buyer/order.h"
+#include "buyer/orders/claims.h"
+#include "buyer/orders/order.h"
 #include "store/sql/connection.h"
 
 namespace berth::buyer {
 
-// A change that `berth keep` has sent, which the seller's reads may not show yet.
-struct KeepChange {
+// A change that `berth keep` has sent, which the provider's reads may not show yet.
+struct TargetChange {
   std::string token;
   std::string instance_type;
   bool targeted = false;
@@ -27,13 +27,13 @@ struct KeepChange {
   bool pending = false;  // a creation that was accepted, and not yet active
 };
 
-struct KeepRecord {
+struct TargetRecord {
   std::vector<std::string> regions;  // where it may hold something
-  std::vector<KeepChange> changes;
+  std::vector<TargetChange> changes;
 };
 
-// One look at a reservation's slots.
-struct Sighting {
+// How a reservation's slots were used at one time.
+struct UsageSample {
   Time time{};
   int needed = 0;  // in use, or with an instance that should have been in them
   int surplus = 0;
@@ -52,8 +52,8 @@ class Journal {
   static Result<Journal> open(const std::string& folder);
 
   // Whoever holds the lock of a name is the only one acting for it; a process that dies lets go.
-  // Nothing if another process still has it when `patience` runs out.
-  Result<std::optional<os::LockFile>> lock(const std::string& name, std::chrono::milliseconds patience) const;
+  // Nothing if another process still has it when `timeout` runs out.
+  Result<std::optional<os::LockFile>> lock(const std::string& name, std::chrono::milliseconds timeout) const;
 
   Result<std::vector<Order>> orders();
   Result<std::optional<Order>> find(const std::string& name);
@@ -67,15 +67,15 @@ class Journal {
   // What orders other than `except` count on in an account.
   Result<Claims> claims(const std::string& account, const std::string& except, Time now);
 
-  Result<KeepRecord> keep(const std::string& account, const std::string& name);
-  Result<> set_keep(const std::string& account, const std::string& name, const KeepRecord& keep);
+  Result<TargetRecord> target(const std::string& account, const std::string& name);
+  Result<> set_target(const std::string& account, const std::string& name, const TargetRecord& target);
 
-  // Adds a sighting of each reservation, and forgets those of the account from before `forget_before`.
-  Result<> add_sightings(const std::string& account, const std::map<std::string, Sighting>& by_reservation,
-                         Time forget_before);
+  // Adds a sample of each reservation, and forgets those of the account from before `forget_before`.
+  Result<> add_samples(const std::string& account, const std::map<std::string, UsageSample>& by_reservation,
+                       Time forget_before);
 
   // Newest first.
-  Result<std::vector<Sighting>> sightings(const std::string& account, const std::string& reservation_id);
+  Result<std::vector<UsageSample>> samples(const std::string& account, const std::string& reservation_id);
 
  private:
   Journal(std::string folder, std::unique_ptr<sql::Connection> database)

@@ -5,6 +5,7 @@
 #include <thread>
 
 #include "base/core/text.h"
+#include "base/json/codec.h"
 #include "cli/output/terminal.h"
 #include "net/aws/endpoint.h"
 
@@ -78,18 +79,21 @@ Options standing_options() {
                  {.name = "--once", .help = "Try once and exit, for cron or a systemd timer"}};
 }
 
-Result<buyer::Market> open_standing_market(const Arguments& arguments) {
+Result<buyer::Account> open_standing_account(const Arguments& arguments) {
   client::Options settings = BERTH_TRY(client_settings(arguments));
   // A purchase that is cut short has an unknown outcome, so even a short run gives each call some time.
   settings.timeout =
       std::clamp<milliseconds>(settings.timeout, std::chrono::seconds(15), std::chrono::minutes(1));
   if (!arguments.list("--regions").empty()) settings.region = arguments.list("--regions").front();
-  buyer::Market market = BERTH_TRY(buyer::Market::open(BERTH_TRY(client::Client::open(std::move(settings)))));
-  if (arguments.has("--account") && arguments.text("--account") != market.account_id) {
-    return fail("the credentials are for account {}, not {}", market.account_id,
-                quote(arguments.text("--account")));
+  buyer::Account account = BERTH_TRY(open_account(BERTH_TRY(client::Client::open(std::move(settings)))));
+  if (arguments.has("--account") && arguments.text("--account") != account.id) {
+    return fail("the credentials are for account {}, not {}", account.id, quote(arguments.text("--account")));
   }
-  return market;
+  return account;
+}
+
+Result<buyer::Account> open_account(const client::Client& client) {
+  return BERTH_TRY(buyer::Account::open(BERTH_TRY(providers::open(client))));
 }
 
 Result<buyer::Journal> open_journal() {
@@ -116,15 +120,15 @@ bool Schedule::await_next_pass(milliseconds at_most) const {
   return true;
 }
 
-milliseconds Schedule::patience() const {
+milliseconds Schedule::lock_timeout() const {
   return std::clamp<milliseconds>(left(), milliseconds(0), std::chrono::minutes(2));
 }
 
-void Commentary::say(const std::string& line) {
+void ProgressLog::say(const std::string& line) {
   if (now_.insert(line).second && !before_.contains(line)) note(line);
 }
 
-void Commentary::next_pass() {
+void ProgressLog::next_pass() {
   before_ = std::exchange(now_, {});
 }
 
@@ -132,70 +136,74 @@ Result<> confirm_if_attended(const Arguments& arguments, std::string_view questi
   return isatty(STDIN_FILENO) == 0 ? Result<>() : confirm(arguments, question);
 }
 
-Json amount_json(Format format, std::optional<Money> amount) {
-  if (format == Format::table) return amount ? dollars(*amount) : "unknown";
-  return amount ? Json(format_money(*amount)) : Json();
+json::Value amount_json(Format format, std::optional<Money> amount) {
+  if (format == Format::table) return json::Value(amount ? dollars(*amount) : "unknown");
+  return json::encode(amount);
 }
 
 std::string describe_plan(const buyer::Plan& plan) {
   std::vector<std::string> counts;
-  for (const buyer::Step& step : plan.steps) counts.push_back(std::to_string(step.count));
-  const bool side_by_side =
-      plan.way != buyer::Plan::Way::extension && plan.way != buyer::Plan::Way::consecutive_blocks;
+  for (const buyer::PlanStep& step : plan.steps) counts.push_back(std::to_string(step.count));
+  const bool side_by_side = plan.strategy != buyer::Plan::Strategy::extension &&
+                            plan.strategy != buyer::Plan::Strategy::consecutive_blocks;
   std::vector<std::string> zones = plan.other_zones;
   zones.insert(zones.begin(), plan.steps.front().zone);
   // The present time would make each pass's line a new one.
   const std::string start = plan.starts_now ? "now" : format_time(plan.span.start);
-  const std::string when = plan.starts_now && plan.way != buyer::Plan::Way::extension
+  const std::string when = plan.starts_now && plan.strategy != buyer::Plan::Strategy::extension
                                ? "from now for " + format_duration(plan.span.length())
                                : fmt::format("from {} until {}", start, format_time(plan.span.end));
-  return fmt::format("{}: {} x {} in {}, {}, {}", to_string(plan.way),
+  return fmt::format("{}: {} x {} in {}, {}, {}", to_string(plan.strategy),
                      side_by_side ? join(counts, " + ") : counts.front(), plan.steps.front().instance_type,
                      join(zones, " or "), when, plan.cost() ? dollars(*plan.cost()) : "at an unknown price");
 }
 
-Json step_json(Format format, const buyer::Step& step) {
-  const auto text_if_any = [](const std::string& text) { return text.empty() ? Json() : Json(text); };
-  return Json::object({{"action", to_string(step.action)},
-                       {"reservation_id", text_if_any(step.reservation_id)},
-                       {"offering_id", text_if_any(step.offering_id)},
-                       {"instance_type", step.instance_type},
-                       {"instance_count", step.count},
-                       {"region", step.region},
-                       {"availability_zone", step.zone},
-                       {"start_date", format_time(step.span.start)},
-                       {"end_date", format_time(step.span.end)},
-                       {"cost", amount_json(format, step.cost)}})
-      .set_unless_empty("shared_by", step.shared_by);
+json::Object step_json(Format format, const buyer::PlanStep& step) {
+  const auto text_if_any = [](const std::string& text) {
+    return text.empty() ? json::Value() : json::Value(text);
+  };
+  json::Object record{{"action", to_string(step.action)},
+                      {"reservation_id", text_if_any(step.reservation_id)},
+                      {"offering_id", text_if_any(step.offering_id)},
+                      {"instance_type", step.instance_type},
+                      {"instance_count", step.count},
+                      {"region", step.region},
+                      {"availability_zone", step.zone},
+                      {"start_date", format_time(step.span.start)},
+                      {"end_date", format_time(step.span.end)},
+                      {"cost", amount_json(format, step.cost)}};
+  if (!step.shared_by.empty()) record["shared_by"] = step.shared_by;
+  return record;
 }
 
-Json order_json(Format format, const buyer::Order& order) {
-  Json::Array purchases;
+json::Object order_json(Format format, const buyer::Order& order) {
+  json::Array purchases;
   for (const buyer::Purchase& purchase : order.purchases) {
-    purchases.push_back(step_json(format, purchase.step)
-                            .set("state", to_string(purchase.state))
-                            .set("token", purchase.token));
+    json::Object record = step_json(format, purchase.step);
+    record["state"] = to_string(purchase.state);
+    record["token"] = purchase.token;
+    purchases.emplace_back(std::move(record));
   }
   const buyer::Need& need = order.need;
-  return Json::object({{"name", order.name},
-                       {"state", to_string(order.state())},
-                       {"account", order.account},
-                       {"instance_types", need.instance_types},
-                       {"instance_count", need.count},
-                       {"days", need.days},
-                       {"regions", need.regions},
-                       {"start_by", need.start_by ? Json(format_time(*need.start_by)) : Json()},
-                       {"max_cost", amount_json(format, need.max_cost)},
-                       {"spent", amount_json(format, order.spent())},
-                       {"placed", format_time(order.placed)},
-                       {"reservation_ids", order.reservation_ids()},
-                       {"purchases", std::move(purchases)}});
+  return {{"name", order.name},
+          {"state", to_string(order.state())},
+          {"account", order.account},
+          {"instance_types", json::encode(need.instance_types)},
+          {"instance_count", need.count},
+          {"days", need.days},
+          {"regions", json::encode(need.regions)},
+          {"start_by", json::encode(need.start_by)},
+          {"max_cost", amount_json(format, need.max_cost)},
+          {"spent", amount_json(format, order.spent())},
+          {"placed", format_time(order.placed)},
+          {"reservation_ids", json::encode(order.reservation_ids())},
+          {"purchases", std::move(purchases)}};
 }
 
 void print_order(Format format, const buyer::Order& order) {
-  const Json record = order_json(format, order);
+  const json::Object record = order_json(format, order);
   if (format == Format::json || format == Format::yaml) return print_record(format, record);
-  print_records(format, record["purchases"].items(),
+  print_records(format, record.at("purchases").get_array(),
                 {.table = {{"reservation_id", "RESERVATION"},
                            {"action"},
                            {"state"},

@@ -4,7 +4,7 @@
 #include <set>
 #include <string>
 
-#include "buyer/acquire.h"
+#include "buyer/orders/acquire.h"
 #include "cli/shared/finder.h"
 
 // What plan, acquire, orders, keep and idle share.
@@ -18,11 +18,12 @@ Result<buyer::Need> read_need(const Arguments& arguments, buyer::Need need);
 Options standing_options();
 
 // Opens the account with a deadline for each call that suits standing_options().
-Result<buyer::Market> open_standing_market(const Arguments& arguments);
+Result<buyer::Account> open_standing_account(const Arguments& arguments);
 
+Result<buyer::Account> open_account(const client::Client& client);
 Result<buyer::Journal> open_journal();
 
-// The rhythm that standing_options() set.
+// When to try again, and until when, as standing_options() say.
 class Schedule {
  public:
   static Result<Schedule> from(const Arguments& arguments);
@@ -31,7 +32,7 @@ class Schedule {
   bool await_next_pass(std::chrono::milliseconds at_most = std::chrono::milliseconds::max()) const;
 
   // How long to wait for another process that is acting under the same name.
-  std::chrono::milliseconds patience() const;
+  std::chrono::milliseconds lock_timeout() const;
 
  private:
   std::chrono::milliseconds left() const;
@@ -42,7 +43,7 @@ class Schedule {
 };
 
 // Writes to stderr whatever was not also said in the pass before, so that a long watch stays quiet.
-class Commentary {
+class ProgressLog {
  public:
   void say(const std::string& line);
   void next_pass();
@@ -57,13 +58,13 @@ class Commentary {
 Result<> confirm_if_attended(const Arguments& arguments, std::string_view question);
 
 // An amount as text: for people in a table, exact otherwise. One that is not known is "unknown", or null.
-Json amount_json(Format format, std::optional<Money> amount);
+json::Value amount_json(Format format, std::optional<Money> amount);
 
 // "block: 16 x p5.48xlarge in us-east-1a, from ... until ..., $147,947.52"
 std::string describe_plan(const buyer::Plan& plan);
 
-Json step_json(Format format, const buyer::Step& step);
-Json order_json(Format format, const buyer::Order& order);
+json::Object step_json(Format format, const buyer::PlanStep& step);
+json::Object order_json(Format format, const buyer::Order& order);
 
 // The whole order, or as a table or CSV, its purchases.
 void print_order(Format format, const buyer::Order& order);

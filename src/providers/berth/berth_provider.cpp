@@ -17,7 +17,7 @@ class BerthProvider final : public Ec2Provider {
   Viewpoint viewpoint_at(Time now) const override { return {.now = now, .on_berth = true}; }
 
   Outcome<std::optional<SoldTerms>> sold_terms(const std::string& id) override {
-    const auto sale = BERTH_TRY(get<api::Reservation>("/v1/reservations/" + path_segment(id)));
+    const api::Reservation sale = BERTH_TRY(server().call(api::kGetReservation, {}, {id}));
     SoldTerms terms{.highest_rate = sale.rate};
     for (const api::Lot& lot : sale.rates) {
       terms.highest_rate = std::max(terms.highest_rate, lot.rate);
@@ -42,62 +42,45 @@ class BerthProvider final : public Ec2Provider {
 
   Outcome<std::optional<std::vector<Money>>> split_fees(const std::string& type, const std::string& zone,
                                                         int count, int pieces, Span span) override {
-    const ApiClient::Query query{{"instance_type", type},
-                                 {"zone", zone},
-                                 {"count", std::to_string(count)},
-                                 {"pieces", std::to_string(pieces)},
-                                 {"start", format_time(span.start)},
-                                 {"end", format_time(span.end)}};
-    return std::optional(BERTH_TRY(get<api::SplitQuote>("/v1/split-quote", query)).fees);
+    return std::optional(
+        BERTH_TRY(server().call(api::kQuoteSplit, {type, zone, count, pieces, span.start, span.end})).fees);
   }
 
+  // EC2's DryRun tries permission alone. The JSON API's decides the whole request, and keeps nothing.
   Outcome<Reservation> purchase_block(const RegionRef& region, const BlockPurchase& purchase) override {
     Reservation block = BERTH_TRY(Ec2Provider::purchase_block(region, purchase));
-    if (purchase.dry_run) BERTH_TRY(dry_run("/v1/blocks", {{"offering_id", purchase.offering_id}}));
+    if (purchase.dry_run)
+      BERTH_TRY(server().call(api::kPurchaseBlock, {.offering_id = purchase.offering_id, .dry_run = true}));
     return block;
   }
 
   Outcome<BlockExtension> purchase_extension(const RegionRef& region,
                                              const ExtensionPurchase& purchase) override {
     BlockExtension extension = BERTH_TRY(Ec2Provider::purchase_extension(region, purchase));
-    const std::string path = "/v1/reservations/" + path_segment(purchase.reservation_id) + "/extensions";
-    if (purchase.dry_run) BERTH_TRY(dry_run(path, {{"offering_id", purchase.offering_id}}));
+    if (purchase.dry_run)
+      BERTH_TRY(server().call(api::kExtendBlock, {purchase.offering_id, true}, {purchase.reservation_id}));
     return extension;
   }
 
   Outcome<Reservation> create_reservation(const RegionRef& region, const NewReservation& request) override {
     if (!request.dry_run) return Ec2Provider::create_reservation(region, request);
-    json::Object body{{"instance_type", request.instance_type},
-                      {"zone", request.zone},
-                      {"platform", request.platform},
-                      {"count", request.count},
-                      {"open", !request.targeted},
-                      {"tags", json::encode(request.tags)}};
-    if (request.start) body["start"] = format_time(*request.start);
-    if (request.end) body["end"] = format_time(*request.end);
-    BERTH_TRY(dry_run("/v1/reservations", std::move(body)));
+    BERTH_TRY(server().call(api::kCreateReservation, {.instance_type = request.instance_type,
+                                                      .zone = request.zone,
+                                                      .platform = request.platform,
+                                                      .count = request.count,
+                                                      .open = !request.targeted,
+                                                      .start = request.start,
+                                                      .end = request.end,
+                                                      .tags = request.tags,
+                                                      .dry_run = true}));
     return Reservation();
   }
 
  private:
   ApiClient server() const { return ApiClient(library()); }
 
-  template <typename Reply>
-  Outcome<Reply> get(const std::string& path, const ApiClient::Query& query = {}) const {
-    const Result<Reply> reply = json::decode<Reply>(BERTH_TRY(server().get(path, query)).value());
-    if (reply) return *reply;
-    return Failure{Failure::Kind::unreachable, "", reply.error().message};
-  }
-
-  // EC2's DryRun tries permission alone. The JSON API's decides the whole request, and keeps nothing.
-  Outcome<> dry_run(const std::string& path, json::Object body) const {
-    body["dry_run"] = true;
-    BERTH_TRY(server().post(path, Json(json::Value(std::move(body)))));
-    return {};
-  }
-
   Outcome<std::optional<Quota>> named_quota(api::QuotaName name) const {
-    const auto rows = BERTH_TRY(get<api::List<api::Quota>>("/v1/quotas"));
+    const auto rows = BERTH_TRY(server().call(api::kListQuotas));
     for (const api::Quota& row : rows.items) {
       if (row.name == name && row.limit) return std::optional(Quota{*row.limit, row.used, 1, "instances"});
     }

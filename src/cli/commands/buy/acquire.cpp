@@ -1,7 +1,6 @@
 #include <algorithm>
 
 #include "base/core/text.h"
-#include "base/os/clock.h"
 #include "cli/buying.h"
 #include "cli/output/terminal.h"
 #include "cli/shared/notify.h"
@@ -49,32 +48,32 @@ Result<buyer::Need> new_need(const Arguments& arguments) {
 }
 
 // What an order's holder must know beside its cost.
-std::string small_print(const Order& order) {
+std::string order_caveats(const Order& order, bool bills_extras) {
   std::string text;
   bool bought_blocks = false;
   for (const buyer::Purchase& purchase : order.purchases) {
-    const buyer::Step& step = purchase.step;
+    const buyer::PlanStep& step = purchase.step;
     if (!purchase.is_live()) continue;
-    bought_blocks = bought_blocks || step.action == buyer::Step::Action::buy ||
-                    step.action == buyer::Step::Action::extend;
+    bought_blocks = bought_blocks || step.action == buyer::PlanStep::Action::buy ||
+                    step.action == buyer::PlanStep::Action::extend;
     if (step.shared_by.empty()) continue;
     text += fmt::format(" {} is shared by its owner, account {}, which can withdraw it.", step.reservation_id,
                         step.shared_by);
   }
-  if (bought_blocks && order.need.platform != buyer::kLinux && order.account.starts_with("AWS"))
-    text += fmt::format(" {}.", buyer::system_charge(order.need.platform));
+  if (bought_blocks && order.need.platform != buyer::kLinux && bills_extras)
+    text += fmt::format(" {}.", providers::system_charge(order.need.platform));
   return text;
 }
 
-std::string headline(const Order& order) {
+std::string describe_order(const Order& order, bool bills_extras) {
   const std::string held = join(order.reservation_ids(), ", ");
   switch (order.state()) {
     case Order::State::filled:
       return fmt::format("Order {} is filled: {}, for {}.{}", order.name, held, dollars(order.spent()),
-                         small_print(order));
+                         order_caveats(order, bills_extras));
     case Order::State::payment_pending:
       return fmt::format("Order {} has {}, for {}. AWS has yet to confirm it; a payment may take 12 hours.{}",
-                         order.name, held, dollars(order.spent()), small_print(order));
+                         order.name, held, dollars(order.spent()), order_caveats(order, bills_extras));
     case Order::State::partial:
       return fmt::format("Order {} has only part of its plan: {}, for {}.", order.name, held,
                          dollars(order.spent()));
@@ -99,7 +98,7 @@ std::string headline(const Order& order) {
 }
 
 // Why no region could be asked, if so. With `for_good`, only if waiting will not help.
-std::optional<std::string> no_answer(const buyer::Pass& pass, bool for_good) {
+std::optional<std::string> no_answer(const buyer::PassResult& pass, bool for_good) {
   const auto failed = [&](const client::RegionStatus& status) {
     return status.failure &&
            (!for_good || !status.is_gap() || status.failure->kind == client::Failure::Kind::denied);
@@ -108,12 +107,12 @@ std::optional<std::string> no_answer(const buyer::Pass& pass, bool for_good) {
   return "no region answered in full\n  " + join(describe_failures(pass.regions), "\n  ");
 }
 
-// Tells the owner's hooks of an event, and notes that they know. One that could not be delivered is left for
+// Tells the user's hooks of an event, and notes that they know. One that could not be delivered is left for
 // the next pass or run.
 Result<Order> deliver(const Notifier& notifier, buyer::Journal& journal, const Order& order,
                       const std::string& event, const std::string& text) {
   if (!notifier.has_listener() ||
-      !notifier.send(text, Json::object({{"event", event}, {"order", order_json(Format::json, order)}})))
+      !notifier.send(text, json::Object{{"event", event}, {"order", order_json(Format::json, order)}}))
     return order;
   return journal.update(order.name, [&](Order& stored) {
     stored.announced = event;
@@ -125,21 +124,21 @@ std::string stopped(const Order& order, const Error& cause) {
   return fmt::format("Order {} has stopped: {}", order.name, cause.message);
 }
 
-class Watch {
+class OrderWatcher {
  public:
-  Watch(const Arguments& arguments, buyer::Market market, buyer::Journal& journal, Notifier notifier)
+  OrderWatcher(const Arguments& arguments, buyer::Account account, buyer::Journal& journal, Notifier notifier)
       : arguments_(arguments),
         name_(arguments.text("NAME")),
-        market_(std::move(market)),
+        account_(std::move(account)),
         journal_(journal),
         notifier_(std::move(notifier)) {}
 
   Result<Exit> run(const Schedule& schedule) {
     do {
-      commentary_.next_pass();
-      const auto lock = BERTH_TRY(journal_.lock(buyer::order_lock(name_), schedule.patience()));
+      progress_.next_pass();
+      const auto lock = BERTH_TRY(journal_.lock(buyer::order_lock(name_), schedule.lock_timeout()));
       if (!lock) {
-        commentary_.say(fmt::format("Another process is working on {}.", name_));
+        progress_.say(fmt::format("Another process is working on {}.", name_));
         pass_.order = *BERTH_TRY(journal_.find(name_));
         continue;
       }
@@ -151,11 +150,12 @@ class Watch {
 
  private:
   Result<> take_pass() {
-    const buyer::Owner owner{.tell = [this](const std::string& line) { commentary_.say(line); },
-                             .tell_gaps = [this](const auto& regions) { tell_gaps(regions); },
-                             .approve = [this](const buyer::Plan& plan) { return approve(plan); },
-                             .approve_rest = [this](const Order& order) { return approve_rest(order); }};
-    Result<buyer::Pass> pass = buyer::advance_order(market_, journal_, name_, owner);
+    const buyer::Prompter prompter{
+        .tell = [this](const std::string& line) { progress_.say(line); },
+        .tell_gaps = [this](const auto& regions) { tell_gaps(regions); },
+        .approve = [this](const buyer::Plan& plan) { return approve(plan); },
+        .approve_rest = [this](const Order& order) { return approve_rest(order); }};
+    Result<buyer::PassResult> pass = buyer::advance_order(account_, journal_, name_, prompter);
     if (pass && pass->order.state() == Order::State::open) {
       if (const auto reason = no_answer(*pass, true)) pass = fail("{}", *reason);
     }
@@ -169,28 +169,31 @@ class Watch {
     if (state != Order::State::unknown) doubt_ends_ = std::chrono::steady_clock::now() + kLongestDoubt;
     if (state == Order::State::open || state == Order::State::partial) tell_gaps(pass_.regions);
     if (pass_.nearest) {
-      commentary_.say(
-          fmt::format("Ruled out {} ({})", describe_plan(*pass_.nearest), pass_.nearest->obstacle));
+      progress_.say(fmt::format("Ruled out {} ({})", describe_plan(*pass_.nearest), pass_.nearest->obstacle));
     }
     if (pass_.payment_failed) return announce("payment-failed", payment_failure());
     if (state == Order::State::unknown) return {};
     if (state == Order::State::open) return forget_announcement();
-    if (!is_over()) commentary_.say(headline(pass_.order));
+    if (!is_over()) progress_.say(headline(pass_.order));
     return announce(std::string(to_string(state)), headline(pass_.order));
   }
 
+  std::string headline(const Order& order) const {
+    return describe_order(order, account_.capabilities().bills_extras);
+  }
+
   void tell_gaps(const std::vector<client::RegionStatus>& regions) {
-    for (const std::string& line : describe_failures(regions)) commentary_.say("Could not ask " + line);
+    for (const std::string& line : describe_failures(regions)) progress_.say("Could not ask " + line);
   }
 
   Result<> approve(const buyer::Plan& plan) {
-    commentary_.say("Trying " + describe_plan(plan));
-    for (const std::string& risk : plan.risks) commentary_.say("  Risk: " + risk);
+    progress_.say("Trying " + describe_plan(plan));
+    for (const std::string& risk : plan.risks) progress_.say("  Risk: " + risk);
     if (arguments_.flag("--yes")) return {};
     if (plan.purchases() == 0) return ask("Count on it?");
     if (plan.purchases() > 1) note("  Should prices rise midway, it will pay up to --max-cost.");
-    return ask(plan.way == buyer::Plan::Way::reservation ? "Reserve it?"
-                                                         : "A block cannot be refunded. Buy it?");
+    return ask(plan.strategy == buyer::Plan::Strategy::reservation ? "Reserve it?"
+                                                                   : "A block cannot be refunded. Buy it?");
   }
 
   Result<> approve_rest(const Order& order) {
@@ -250,17 +253,17 @@ class Watch {
     if (state == Order::State::expired || state == Order::State::cancelled)
       return stop(Exit::not_obtained, headline(pass_.order));
     // An order that is still under way has met with no error.
-    commentary_.say(headline(pass_.order));
+    progress_.say(headline(pass_.order));
     return state == Order::State::filled ? Exit::done : Exit::not_obtained;
   }
 
   const Arguments& arguments_;
   const std::string name_;
-  const buyer::Market market_;
+  const buyer::Account account_;
   buyer::Journal& journal_;
   const Notifier notifier_;
-  Commentary commentary_;
-  buyer::Pass pass_;
+  ProgressLog progress_;
+  buyer::PassResult pass_;
   bool has_consent_ = false;
   std::chrono::steady_clock::time_point doubt_ends_ = std::chrono::steady_clock::now() + kLongestDoubt;
 };
@@ -274,21 +277,21 @@ Result<Exit> acquire(const Arguments& arguments) {
   const std::optional<Order> known = BERTH_TRY(journal.find(name));
   const buyer::Need need = known ? known->need : BERTH_TRY(new_need(arguments));
 
-  Result<buyer::Market> opened = open_standing_market(arguments);
+  Result<buyer::Account> opened = open_standing_account(arguments);
   if (!opened && known && !known->is_over() && known->announced != "stopped") {
     BERTH_TRY(deliver(notifier, journal, *known, "stopped", stopped(*known, opened.error())));
   }
-  buyer::Market market = BERTH_TRY(std::move(opened));
+  buyer::Account account = BERTH_TRY(std::move(opened));
   // A name is fixed to its need, so a mistyped one must not take it.
-  if (!known) BERTH_TRY(buyer::check_sold(market, need));
+  if (!known) BERTH_TRY(buyer::check_sold(account, need));
   BERTH_TRY(
-      journal.place({.name = name, .account = market.account(), .need = need, .placed = os::wall_time()}));
+      journal.place({.name = name, .account = account.name(), .need = need, .placed = account.clock->now()}));
   BERTH_TRY(journal.update(name, [&](Order& order) -> Result<> {
-    if (order.account == market.account()) return revise(arguments, order);
+    if (order.account == account.name()) return revise(arguments, order);
     return fail("order {} belongs to {}, and this is {}: choose another name", name, order.account,
-                market.account());
+                account.name());
   }));
-  return Watch(arguments, std::move(market), journal, std::move(notifier)).run(schedule);
+  return OrderWatcher(arguments, std::move(account), journal, std::move(notifier)).run(schedule);
 }
 
 }  // namespace

@@ -1,44 +1,44 @@
-#include "buyer/keep.h"
+#include "buyer/targets/reconciler.h"
 
 #include <algorithm>
 #include <thread>
 
 #include "base/core/text.h"
 #include "base/core/zone.h"
+#include "base/json/codec.h"
 #include "cli/buying.h"
 #include "cli/output/terminal.h"
-#include "cli/shared/acting.h"
 #include "net/aws/endpoint.h"
 
 namespace berth::cli {
 namespace {
 
-using buyer::Kept;
 using buyer::Target;
+using buyer::TargetStatus;
 
 // A pending reservation usually settles within seconds.
 constexpr int kLooksAtPending = 30;
 constexpr std::chrono::milliseconds kLongestPause{2000};
 
-Result<std::vector<std::string>> read_regions(const Arguments& arguments, const buyer::Market& market,
+Result<std::vector<std::string>> read_regions(const Arguments& arguments, const buyer::Account& account,
                                               const std::vector<std::string>& zone_names) {
   std::vector<std::string> regions = arguments.list("--regions");
   for (const std::string& region : regions) BERTH_TRY(aws::check_region(region));
   if (!regions.empty()) return regions;
-  std::vector<std::string> all = BERTH_TRY(market.client.regions());
+  std::vector<std::string> all = BERTH_TRY(account.provider->regions());
   for (const std::string& zone : zone_names) {
     const std::string region = region_of_zone(zone, all);
     if (region.empty()) return fail("cannot tell the region of the zone {}: give --regions", quote(zone));
     if (std::ranges::count(regions, region) == 0) regions.push_back(region);
   }
   if (!regions.empty()) return regions;
-  const std::string home = market.client.configured_region().value_or("");
+  const std::string home = account.provider->configured_region().value_or("");
   if (std::ranges::count(all, home) > 0) return std::vector{home};
   if (all.size() == 1) return all;
   return fail("say where with --regions: {}", join(all, ", "));
 }
 
-Result<Target> read_target(const Arguments& arguments, const buyer::Market& market) {
+Result<Target> read_target(const Arguments& arguments, const buyer::Account& account) {
   Target target{.terms = {.name = arguments.text("NAME"),
                           .instance_type = arguments.text("--instance-type"),
                           .targeted = arguments.flag("--targeted"),
@@ -48,40 +48,40 @@ Result<Target> read_target(const Arguments& arguments, const buyer::Market& mark
   const std::vector<std::string>& zones = arguments.list("--zones");
   const bool is_number = zones.size() == 1 && parse_integer(zones.front());
   if (!is_number) target.zone_names = zones;
-  target.regions = BERTH_TRY(read_regions(arguments, market, target.zone_names));
+  target.regions = BERTH_TRY(read_regions(arguments, account, target.zone_names));
   target.zones = is_number ? BERTH_TRY(arguments.integer("--zones", 1, 100))
                            : static_cast<int>((zones.empty() ? target.regions : zones).size());
   return target;
 }
 
-std::string summary(const Target& target, const Kept& kept) {
-  const std::optional<Money> hourly = kept.hourly();
+std::string summary(const Target& target, const TargetStatus& status) {
+  const std::optional<Money> hourly = status.hourly();
   std::string text =
       fmt::format("{} {} {} of {}{}, at {} an hour.", target.terms.name,
-                  target.terms.dry_run ? "would hold" : "holds", kept.held(), target.count,
-                  kept.pending() > 0 ? fmt::format(", with {} more not yet active", kept.pending()) : "",
+                  target.terms.dry_run ? "would hold" : "holds", status.held(), target.count,
+                  status.pending() > 0 ? fmt::format(", with {} more not yet active", status.pending()) : "",
                   hourly ? dollars(*hourly) : "an unknown price");
-  if (kept.held() > 0)
-    text += fmt::format(" The loss of a zone would leave at least {}", kept.survives_zone_loss());
-  if (kept.held() > 0 && target.regions.size() > 1)
-    text += fmt::format("; of a region, {}", kept.survives_region_loss());
-  return kept.held() > 0 ? text + "." : text;
+  if (status.held() > 0)
+    text += fmt::format(" The loss of a zone would leave at least {}", status.survives_zone_loss());
+  if (status.held() > 0 && target.regions.size() > 1)
+    text += fmt::format("; of a region, {}", status.survives_region_loss());
+  return status.held() > 0 ? text + "." : text;
 }
 
-void print_kept(Format format, const Target& target, const Kept& kept) {
-  Json::Array zones;
-  for (const buyer::KeptZone& zone : kept.zones) {
-    zones.push_back(Json::object(
-        {{"region", zone.region},
-         {"availability_zone", zone.zone},
-         {"target", zone.share},
-         {"held", zone.held},
-         {"in_use", zone.in_use},
-         {"hourly_cost",
-          amount_json(format, zone.price ? std::optional(zone.price->scaled(zone.held + zone.pending, 1))
-                                         : std::nullopt)},
-         {"reservation_ids", zone.reservation_ids},
-         {"pending", zone.pending}}));
+void print_status(Format format, const Target& target, const TargetStatus& status) {
+  json::Array zones;
+  for (const buyer::ZoneStatus& zone : status.zones) {
+    zones.push_back(json::Object{
+        {"region", zone.region},
+        {"availability_zone", zone.zone},
+        {"target", zone.share},
+        {"held", zone.held},
+        {"in_use", zone.in_use},
+        {"hourly_cost",
+         amount_json(format, zone.price ? std::optional(zone.price->scaled(zone.held + zone.pending, 1))
+                                        : std::nullopt)},
+        {"reservation_ids", json::encode(zone.reservation_ids)},
+        {"pending", zone.pending}});
   }
   if (format == Format::table || format == Format::csv) {
     return print_records(format, zones,
@@ -93,33 +93,33 @@ void print_kept(Format format, const Target& target, const Kept& kept) {
                                     {"reservation_ids", "RESERVATIONS"}},
                           .when_empty = "Nothing is held."});
   }
-  print_record(format, Json::object({{"name", target.terms.name},
-                                     {"instance_type", target.terms.instance_type},
-                                     {"target", target.count},
-                                     {"held", kept.held()},
-                                     {"survives_zone_loss", kept.survives_zone_loss()},
-                                     {"survives_region_loss", kept.survives_region_loss()},
-                                     {"hourly_cost", amount_json(format, kept.hourly())},
-                                     {"dry_run", target.terms.dry_run},
-                                     {"zones", std::move(zones)},
-                                     {"pending", kept.pending()}}));
+  print_record(format, json::Object{{"name", target.terms.name},
+                                    {"instance_type", target.terms.instance_type},
+                                    {"target", target.count},
+                                    {"held", status.held()},
+                                    {"survives_zone_loss", status.survives_zone_loss()},
+                                    {"survives_region_loss", status.survives_region_loss()},
+                                    {"hourly_cost", amount_json(format, status.hourly())},
+                                    {"dry_run", target.terms.dry_run},
+                                    {"zones", std::move(zones)},
+                                    {"pending", status.pending()}});
 }
 
-Result<Exit> finish(const Arguments& arguments, const Target& target, const Kept& kept,
-                    Commentary& commentary) {
-  if (!kept.is_known)
-    return fail("what {} holds could not be read: {}", target.terms.name, kept.failure->message);
-  print_kept(output_format(arguments), target, kept);
-  if (kept.failure) return fail("{}\n{}", kept.failure->message, summary(target, kept));
-  commentary.say(summary(target, kept));
-  return kept.meets(target) ? Exit::done : Exit::not_obtained;
+Result<Exit> finish(const Arguments& arguments, const Target& target, const TargetStatus& status,
+                    ProgressLog& progress) {
+  if (!status.is_known)
+    return fail("what {} holds could not be read: {}", target.terms.name, status.failure->message);
+  print_status(output_format(arguments), target, status);
+  if (status.failure) return fail("{}\n{}", status.failure->message, summary(target, status));
+  progress.say(summary(target, status));
+  return status.meets(target) ? Exit::done : Exit::not_obtained;
 }
 
 Result<Exit> keep(const Arguments& arguments) {
   BERTH_TRY(buyer::check_name(arguments.text("NAME")));
   const Schedule schedule = BERTH_TRY(Schedule::from(arguments));
-  const buyer::Market market = BERTH_TRY(open_standing_market(arguments));
-  const Target target = BERTH_TRY(read_target(arguments, market));
+  const buyer::Account account = BERTH_TRY(open_standing_account(arguments));
+  const Target target = BERTH_TRY(read_target(arguments, account));
   buyer::Journal journal = BERTH_TRY(open_journal());
   if (!target.terms.dry_run) {
     BERTH_TRY(confirm_if_attended(
@@ -129,40 +129,41 @@ Result<Exit> keep(const Arguments& arguments) {
                                      target.terms.instance_type, dollars(target.max_hourly))));
   }
 
-  Commentary commentary;
-  buyer::Keeper keeper(market, journal, target, [&](const std::string& line) { commentary.say(line); });
-  const auto with_lock = [&](Result<Kept> (buyer::Keeper::*act)()) -> Result<Kept> {
-    const auto lock = BERTH_TRY(journal.lock("keep-" + target.terms.name, schedule.patience()));
-    if (!lock) return Kept{.failure = client::Failure{.message = "another process is working on it"}};
-    commentary.next_pass();
-    return (keeper.*act)();
+  ProgressLog progress;
+  buyer::TargetReconciler reconciler(account, journal, target,
+                                     [&](const std::string& line) { progress.say(line); });
+  const auto with_lock = [&](Result<TargetStatus> (buyer::TargetReconciler::*act)()) -> Result<TargetStatus> {
+    const auto lock = BERTH_TRY(journal.lock("keep-" + target.terms.name, schedule.lock_timeout()));
+    if (!lock) return TargetStatus{.failure = client::Failure{.message = "another process is working on it"}};
+    progress.next_pass();
+    return (reconciler.*act)();
   };
-  Kept kept = BERTH_TRY(with_lock(&buyer::Keeper::advance));
+  TargetStatus status = BERTH_TRY(with_lock(&buyer::TargetReconciler::advance));
   const bool may_loop = !target.terms.dry_run && !arguments.flag("--once");
-  bool was_met = kept.meets(target);
-  while (may_loop && (target.count > 0 || !kept.is_known || kept.held() + kept.pending() > 0)) {
-    if (kept.failure) commentary.say(kept.failure->message);
-    if (kept.is_known) commentary.say(summary(target, kept));
+  bool was_met = status.meets(target);
+  while (may_loop && (target.count > 0 || !status.is_known || status.held() + status.pending() > 0)) {
+    if (status.failure) progress.say(status.failure->message);
+    if (status.is_known) progress.say(summary(target, status));
     if (!schedule.await_next_pass()) break;
-    kept = BERTH_TRY(with_lock(&buyer::Keeper::advance));
-    was_met = was_met || kept.meets(target);
+    status = BERTH_TRY(with_lock(&buyer::TargetReconciler::advance));
+    was_met = was_met || status.meets(target);
   }
   if (!was_met && !target.terms.dry_run && arguments.text("--if-short") == "release") {
     // What is pending may yet meet the target, and until it settles it cannot be given back.
     const auto pause = std::min(BERTH_TRY(read_interval(arguments, "--poll")), kLongestPause);
-    for (int looks = 0; looks < kLooksAtPending && kept.pending() > 0; ++looks) {
+    for (int looks = 0; looks < kLooksAtPending && status.pending() > 0; ++looks) {
       std::this_thread::sleep_for(pause);
-      kept = BERTH_TRY(with_lock(&buyer::Keeper::look));
+      status = BERTH_TRY(with_lock(&buyer::TargetReconciler::look));
     }
-    if (!kept.meets(target)) kept = BERTH_TRY(with_lock(&buyer::Keeper::give_back));
-    if (kept.pending() > 0) {
+    if (!status.meets(target)) status = BERTH_TRY(with_lock(&buyer::TargetReconciler::give_back));
+    if (status.pending() > 0) {
       warn(
           fmt::format("what is not yet active could not be given back, and bills once it is: release it "
                       "with `berth keep {} --instance-type {} --count 0`",
                       target.terms.name, target.terms.instance_type));
     }
   }
-  return finish(arguments, target, kept, commentary);
+  return finish(arguments, target, status, progress);
 }
 
 }  // namespace

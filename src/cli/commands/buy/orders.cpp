@@ -12,7 +12,7 @@ using buyer::Purchase;
 
 Result<Exit> list_orders(const Arguments& arguments) {
   const Format format = output_format(arguments);
-  Json::Array records;
+  json::Array records;
   for (const Order& order : BERTH_TRY(BERTH_TRY(open_journal()).orders()))
     records.push_back(order_json(format, order));
   print_records(format, records,
@@ -35,20 +35,20 @@ Result<Order> find_order(const Arguments& arguments, buyer::Journal& journal) {
   return *order;
 }
 
-Result<Order> with_seller(const Arguments& arguments, buyer::Journal& journal,
-                          const std::function<decltype(buyer::release_order)>& act) {
+Result<Order> with_provider(const Arguments& arguments, buyer::Journal& journal,
+                            const std::function<decltype(buyer::release_order)>& act) {
   const std::string name = arguments.text("NAME");
-  const buyer::Market market = BERTH_TRY(buyer::Market::open(BERTH_TRY(open_client(arguments))));
+  const buyer::Account account = BERTH_TRY(open_account(BERTH_TRY(open_client(arguments))));
   const auto lock = BERTH_TRY(journal.lock(buyer::order_lock(name), std::chrono::minutes(2)));
   if (!lock) return fail("another process is still working on {}; try again when it has finished", name);
-  return act(market, journal, name, {.tell = note});
+  return act(account, journal, name, {.tell = note});
 }
 
 Result<Exit> cancel_order(const Arguments& arguments) {
   buyer::Journal journal = BERTH_TRY(open_journal());
   Order order = BERTH_TRY(find_order(arguments, journal));
   for (const Purchase& purchase : order.purchases) {
-    if (!purchase.is_live() || purchase.step.action != buyer::Step::Action::reserve) continue;
+    if (!purchase.is_live() || purchase.step.action != buyer::PlanStep::Action::reserve) continue;
     BERTH_TRY(confirm_if_attended(
         arguments,
         fmt::format("This releases {}, whose GPUs may not come back. Go on?", purchase.step.reservation_id)));
@@ -60,7 +60,7 @@ Result<Exit> cancel_order(const Arguments& arguments) {
     return Result<>();
   }));
   if (order.state() != Order::State::cancelled)
-    order = BERTH_TRY(with_seller(arguments, journal, buyer::release_order));
+    order = BERTH_TRY(with_provider(arguments, journal, buyer::release_order));
   print_order(output_format(arguments), order);
   if (order.state() != Order::State::cancelled) {
     return fail("order {} will buy nothing more, but {}. Run this again.", order.name,
@@ -68,7 +68,7 @@ Result<Exit> cancel_order(const Arguments& arguments) {
                                                        : "a reservation of its own still bills");
   }
   const bool keeps_blocks = std::ranges::any_of(order.purchases, [](const Purchase& purchase) {
-    return purchase.is_live() && purchase.step.action != buyer::Step::Action::use;
+    return purchase.is_live() && purchase.step.action != buyer::PlanStep::Action::use;
   });
   note(fmt::format("Order {} is cancelled.{}", order.name,
                    keeps_blocks ? " Its blocks cannot be, and stay yours." : ""));
@@ -85,7 +85,7 @@ Result<Exit> resolve_order(const Arguments& arguments) {
                   dollars(sent->step.cost.value_or(Money())), sent->step.region, format_time(sent->sent)));
   BERTH_TRY(confirm(arguments, "Are you sure that it was not?"));
   const auto resolve = [denied = *sent](auto&&... parts) { return buyer::resolve_order(parts..., denied); };
-  order = BERTH_TRY(with_seller(arguments, journal, resolve));
+  order = BERTH_TRY(with_provider(arguments, journal, resolve));
   print_order(output_format(arguments), order);
   note(fmt::format("Order {} is now {}.", order.name, to_string(order.state())));
   return Exit::done;

@@ -1,32 +1,33 @@
 #include <algorithm>
 
 #include "base/core/text.h"
+#include "base/json/codec.h"
 #include "cli/buying.h"
 #include "cli/output/terminal.h"
 
 namespace berth::cli {
 namespace {
 
-Json plan_json(Format format, const buyer::Plan& plan, std::size_t rank) {
-  const buyer::Step& first = plan.steps.front();
+json::Object plan_json(Format format, const buyer::Plan& plan, std::int64_t rank) {
+  const buyer::PlanStep& first = plan.steps.front();
   std::vector<std::string> zones = plan.other_zones;
   zones.insert(zones.begin(), first.zone);
-  Json::Array steps;
-  for (const buyer::Step& step : plan.steps) steps.push_back(step_json(format, step));
+  json::Array steps;
+  for (const buyer::PlanStep& step : plan.steps) steps.push_back(step_json(format, step));
   const std::int64_t tenths = plan.usable().count() / 360;
-  return Json::object({{"rank", rank},
-                       {"way", to_string(plan.way)},
-                       {"instance_type", first.instance_type},
-                       {"region", first.region},
-                       {"availability_zones", zones},
-                       {"start_date", format_time(plan.span.start)},
-                       {"end_date", format_time(plan.span.end)},
-                       {"usable_hours", static_cast<double>(tenths) / 10},
-                       {"cost", amount_json(format, plan.cost())},
-                       {"purchases", plan.purchases()},
-                       {"risks", plan.risks},
-                       {"obstacle", plan.obstacle.empty() ? Json() : Json(plan.obstacle)},
-                       {"steps", std::move(steps)}});
+  return {{"rank", rank},
+          {"way", to_string(plan.strategy)},
+          {"instance_type", first.instance_type},
+          {"region", first.region},
+          {"availability_zones", json::encode(zones)},
+          {"start_date", format_time(plan.span.start)},
+          {"end_date", format_time(plan.span.end)},
+          {"usable_hours", static_cast<double>(tenths) / 10},
+          {"cost", amount_json(format, plan.cost())},
+          {"purchases", plan.purchases()},
+          {"risks", json::encode(plan.risks)},
+          {"obstacle", plan.obstacle.empty() ? json::Value() : json::Value(plan.obstacle)},
+          {"steps", std::move(steps)}};
 }
 
 // Each remark once, with the ranks of the plans that it is about.
@@ -39,8 +40,9 @@ void print_remarks(const std::vector<buyer::Plan>& plans) {
   };
   for (std::size_t i = 0; i < plans.size(); ++i) {
     if (plans[i].steps.size() > 1) add(i, describe_plan(plans[i]));
-    if (plans[i].way == buyer::Plan::Way::owned || plans[i].way == buyer::Plan::Way::extension) {
-      for (const buyer::Step& step : plans[i].steps)
+    if (plans[i].strategy == buyer::Plan::Strategy::owned ||
+        plans[i].strategy == buyer::Plan::Strategy::extension) {
+      for (const buyer::PlanStep& step : plans[i].steps)
         add(i, fmt::format("{} {}", to_string(step.action), step.reservation_id));
     }
     if (!plans[i].obstacle.empty()) add(i, "ruled out: " + plans[i].obstacle);
@@ -51,13 +53,13 @@ void print_remarks(const std::vector<buyer::Plan>& plans) {
     print(fmt::format("[{}] {}\n", join(ranks, ", "), printable(text)));
 }
 
-// A row of like blocks on later dates must not crowd out the other ways: the best of each way stays.
+// A row of like blocks on later dates must not crowd out the other strategies: the best of each stays.
 void keep_best(std::vector<buyer::Plan>& plans, int limit) {
-  std::set<buyer::Plan::Way> ways;
+  std::set<buyer::Plan::Strategy> strategies;
   int kept = 0;
   std::erase_if(plans, [&](const buyer::Plan& plan) {
-    const bool is_first_of_way = ways.insert(plan.way).second;
-    return ++kept > limit && !is_first_of_way;
+    const bool is_first_of_strategy = strategies.insert(plan.strategy).second;
+    return ++kept > limit && !is_first_of_strategy;
   });
 }
 
@@ -66,24 +68,24 @@ Result<Exit> plan(const Arguments& arguments) {
   need.allow_split = true;
   const int limit = BERTH_TRY(arguments.integer("--limit", 1));
   const Finder finder = BERTH_TRY(open_finder(arguments));
-  const buyer::Market market = BERTH_TRY(buyer::Market::open(finder.client));
-  const Time now = BERTH_TRY(market.now());
+  const buyer::Account account = BERTH_TRY(open_account(finder.client));
+  const Time now = BERTH_TRY(account.provider_time());
   if (!need.may_start(now)) return fail("--start-by has passed: it is now {}", format_time(now));
 
   buyer::Claims claims;
   if (const Result<std::string> folder = buyer::Journal::default_folder(); folder && os::exists(*folder)) {
-    claims = BERTH_TRY(BERTH_TRY(buyer::Journal::open(*folder)).claims(market.account(), "", now));
+    claims = BERTH_TRY(BERTH_TRY(buyer::Journal::open(*folder)).claims(account.name(), "", now));
   }
-  const auto owned = BERTH_TRY(client::find_reservations(market.client, {need.regions}));
-  buyer::Plans plans = BERTH_TRY(buyer::make_plans(market, need, owned, claims));
+  const auto owned = BERTH_TRY(account.provider->find_reservations(need.regions, {}));
+  buyer::Plans plans = BERTH_TRY(buyer::make_plans(account, need, owned, claims));
   for (const std::string& text : plans.notes) warn(text);
   const Exit status = BERTH_TRY(report_regions(arguments, plans.regions, !plans.ranked.empty()));
 
   keep_best(plans.ranked, limit);
   const Format format = output_format(arguments);
-  Json::Array records;
+  json::Array records;
   for (const buyer::Plan& found : plans.ranked)
-    records.push_back(plan_json(format, found, records.size() + 1));
+    records.push_back(plan_json(format, found, std::ssize(records) + 1));
   print_records(format, records,
                 {.table = {{"rank", "#"},
                            {"way"},

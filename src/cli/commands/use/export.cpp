@@ -13,13 +13,13 @@ Result<> check_not_over(const std::string& id, const std::string& state) {
 }
 
 // A subscription, in the terms that the other forms have.
-client::Reservation as_reservation(const Json& subscription) {
-  return {.id = subscription["id"].text(),
-          .instance_type = subscription["instance_type"].text(),
-          .region = subscription["region"].text(),
-          .zone = subscription["zone"].text(),
-          .state = subscription["state"].text(),
-          .size = static_cast<int>(subscription["count"].integer())};
+client::Reservation as_reservation(const api::Reservation& subscription) {
+  return {.id = subscription.id,
+          .instance_type = subscription.instance_type,
+          .region = subscription.region,
+          .zone = subscription.zone,
+          .state = api::name_of(subscription.state),
+          .size = subscription.count};
 }
 
 void advise(const std::string& form, const client::Reservation& reservation, const client::Usability& use,
@@ -48,18 +48,20 @@ Result<Exit> export_configuration(const Arguments& arguments) {
     return fail("--subnet-id and --security-group-ids are for launch-template and terraform");
   }
   const client::Client client = BERTH_TRY(open_client(arguments));
-  Json seen;
+  std::optional<api::Reservation> seen;
   if (names_subscription(id) || names_pod_reservation(id))
-    seen = BERTH_TRY(client::ApiClient(client).get("/v1/reservations/" + client::path_segment(id)));
+    seen = BERTH_TRY(client::ApiClient(client).call(api::kGetReservation, {}, {id}));
   if (names_pod_reservation(id)) {
-    BERTH_TRY(check_not_over(id, seen["state"].text()));
-    print(BERTH_TRY(buyer::export_pod_reservation(seen)));
+    BERTH_TRY(check_not_over(id, api::name_of(seen->state)));
+    print(BERTH_TRY(buyer::export_pod_reservation(*seen)));
     return Exit::done;
   }
   const client::Reservation reservation =
-      seen.is_null() ? BERTH_TRY(locate_reservation(arguments, client, id)) : as_reservation(seen);
+      seen ? as_reservation(*seen) : BERTH_TRY(locate_reservation(arguments, client, id));
   BERTH_TRY(check_not_over(id, reservation.state));
-  buyer::ExportSite site{.efa = arguments.flag("--efa"),
+  const auto provider = BERTH_TRY(providers::open(client));
+  buyer::ExportSite site{.capabilities = provider->capabilities(),
+                         .efa = arguments.flag("--efa"),
                          .subnet_id = arguments.text("--subnet-id"),
                          .security_group_ids = arguments.list("--security-group-ids")};
   site.viewpoint = BERTH_TRY(viewpoint_of(client, reservation));
@@ -67,7 +69,7 @@ Result<Exit> export_configuration(const Arguments& arguments) {
   if (client::is_over(use.phase)) return fail("{} {}", id, use.launch_obstacle);
 
   if (site.efa || form == "kubernetes") {
-    site.hardware = BERTH_TRY(buyer::hardware_in(client.in(reservation.region), reservation.instance_type));
+    site.hardware = BERTH_TRY(provider->hardware(reservation.region, reservation.instance_type));
     if (!site.hardware)
       warn("EC2 does not describe " + reservation.instance_type + ", so EFA and GPUs are left out");
   }

@@ -1,9 +1,10 @@
-#include "buyer/idle.h"
+#include "buyer/idle/idle.h"
 
 #include <algorithm>
 #include <thread>
 
 #include "base/core/text.h"
+#include "base/json/codec.h"
 #include "cli/buying.h"
 #include "cli/output/ec2_json.h"
 #include "cli/output/scope_note.h"
@@ -12,51 +13,24 @@
 namespace berth::cli {
 namespace {
 
+using buyer::IdleFinding;
+using buyer::IdleReport;
 using buyer::Waste;
 
-constexpr Duration kLongestWindow = 90 * kDay;
+constexpr Duration kLongestWindow = buyer::ShrinkPolicy::kLongestWindow;
 
-struct Finding {
-  Waste waste;
-  buyer::Shrink shrink;
-  bool applied = false;
-
-  bool can_shrink() const { return shrink.to < waste.reservation.total; }
-};
-
-struct Look {
-  std::vector<Finding> findings;
-  std::vector<client::RegionStatus> regions;
-};
-
-// Every look is remembered, full reservations too: they are what shows that a slot was needed.
-Result<Look> take_look(const Finder& finder, const buyer::Market& market, buyer::Journal& journal,
-                       const buyer::ShrinkPolicy& policy) {
-  std::vector<std::string> notes;
-  const buyer::Viewpoint viewpoint = BERTH_TRY(market.viewpoint());
-  const Time now = viewpoint.now;
-  const client::Survey<Waste> survey = BERTH_TRY(buyer::find_waste(market, viewpoint, finder.regions, notes));
-  for (const std::string& text : notes) warn(text);
-  std::map<std::string, buyer::Sighting> sightings;
-  for (const Waste& waste : survey.items)
-    sightings[waste.reservation.id] = {now, waste.needed(), waste.surplus()};
-  BERTH_TRY(journal.add_sightings(market.account(), sightings, now - 2 * kLongestWindow));
-
-  const buyer::Claims claims = BERTH_TRY(journal.claims(market.account(), "", now));
-  Look look{.regions = survey.regions};
-  for (const Waste& waste : survey.items) {
-    if (waste.reservation.available == 0) continue;
-    const auto history = BERTH_TRY(journal.sightings(market.account(), waste.reservation.id));
-    look.findings.push_back({waste, propose_shrink(waste, history, claims, policy)});
-  }
-  return look;
+Result<IdleReport> take_look(const Finder& finder, const buyer::Account& account, buyer::Journal& journal,
+                             const buyer::ShrinkPolicy& policy) {
+  IdleReport report = BERTH_TRY(buyer::review_idle(account, journal, finder.regions, policy));
+  for (const std::string& text : report.notes) warn(text);
+  return report;
 }
 
 std::optional<Money> daily(const Waste& waste, int slots) {
   return waste.slot_daily ? std::optional(waste.slot_daily->scaled(slots, 1)) : std::nullopt;
 }
 
-std::string shrink_text(const Finding& finding, const buyer::ShrinkPolicy& policy) {
+std::string shrink_text(const IdleFinding& finding, const buyer::ShrinkPolicy& policy) {
   const buyer::Shrink& shrink = finding.shrink;
   if (!finding.can_shrink()) return "leave it: " + shrink.reason;
   const std::optional<Money> saving = daily(finding.waste, finding.waste.reservation.total - shrink.to);
@@ -72,49 +46,51 @@ std::string shrink_text(const Finding& finding, const buyer::ShrinkPolicy& polic
   return text;
 }
 
-Json finding_json(Format format, const Finding& finding, const buyer::ShrinkPolicy& policy) {
+json::Object finding_json(Format format, const IdleFinding& finding, const buyer::ShrinkPolicy& policy) {
   const Waste& waste = finding.waste;
   std::vector<std::string> why;
   std::vector<std::string> fixes;
-  Json::Array misses;
+  json::Array misses;
   for (const buyer::Miss& miss : waste.misses) {
     std::vector<std::string> causes;
     for (const buyer::Mismatch cause : miss.causes) causes.emplace_back(to_string(cause));
     const std::string instances = count_of(std::ssize(miss.instance_ids), "instance");
     why.push_back(fmt::format("paying twice for {} ({})", instances, join(causes, ", ")));
     fixes.push_back(fmt::format("{}: {}", join(miss.instance_ids, " "), miss.fix));
-    misses.push_back(
-        Json::object({{"causes", causes}, {"instance_ids", miss.instance_ids}, {"fix", miss.fix}}));
+    misses.push_back(json::Object{{"causes", json::encode(causes)},
+                                  {"instance_ids", json::encode(miss.instance_ids)},
+                                  {"fix", miss.fix}});
   }
   if (waste.surplus() > 0) {
     why.push_back(fmt::format("{} surplus", waste.surplus()));
     fixes.push_back(shrink_text(finding, policy));
   }
   const buyer::Reservation& reservation = waste.reservation;
-  const Json record = Json::object({{"reservation_id", reservation.id},
-                                    {"instance_type", reservation.instance_type},
-                                    {"region", reservation.region},
-                                    {"availability_zone", reservation.zone},
-                                    {"is_block", reservation.is_block},
-                                    {"total", reservation.total},
-                                    {"idle", reservation.available},
-                                    {"surplus", waste.surplus()},
-                                    {"daily_waste", amount_json(format, daily(waste, reservation.available))},
-                                    {"daily_paid_twice", amount_json(format, daily(waste, waste.missed()))},
-                                    {"why", why},
-                                    {"fixes", fixes},
-                                    {"misses", std::move(misses)},
-                                    {"shrink_to", finding.can_shrink() ? Json(finding.shrink.to) : Json()},
-                                    {"watched_seconds", finding.shrink.watched.count()},
-                                    {"applied", finding.applied}});
+  const json::Object record{
+      {"reservation_id", reservation.id},
+      {"instance_type", reservation.instance_type},
+      {"region", reservation.region},
+      {"availability_zone", reservation.zone},
+      {"is_block", reservation.is_block},
+      {"total", reservation.total},
+      {"idle", reservation.available},
+      {"surplus", waste.surplus()},
+      {"daily_waste", amount_json(format, daily(waste, reservation.available))},
+      {"daily_paid_twice", amount_json(format, daily(waste, waste.missed()))},
+      {"why", json::encode(why)},
+      {"fixes", json::encode(fixes)},
+      {"misses", std::move(misses)},
+      {"shrink_to", finding.can_shrink() ? json::Value(finding.shrink.to) : json::Value()},
+      {"watched_seconds", finding.shrink.watched.count()},
+      {"applied", finding.applied}};
   return with_caveats(record, waste.usability.caveats);
 }
 
-void print_look(Format format, const Look& look, const buyer::ShrinkPolicy& policy) {
-  Json::Array records;
+void print_idle_report(Format format, const IdleReport& report, const buyer::ShrinkPolicy& policy) {
+  json::Array records;
   Money total;
   int unpriced = 0;
-  for (const Finding& finding : look.findings) {
+  for (const IdleFinding& finding : report.findings) {
     records.push_back(finding_json(format, finding, policy));
     total += daily(finding.waste, finding.waste.reservation.available).value_or(Money());
     unpriced += finding.waste.slot_daily ? 0 : 1;
@@ -130,12 +106,12 @@ void print_look(Format format, const Look& look, const buyer::ShrinkPolicy& poli
                  {"why"}},
        .csv = {"reservation_id", "instance_type", "region", "availability_zone", "total", "idle", "surplus",
                "daily_waste", "daily_paid_twice", "why", "fixes", "shrink_to", "applied"},
-       .when_empty =
-           nothing_found("No capacity reservation or block of this account has an idle slot", look.regions)});
+       .when_empty = nothing_found("No capacity reservation or block of this account has an idle slot",
+                                   report.regions)});
   if (format != Format::table || records.empty()) return;
   print("\n");
-  for (const Json& record : records) {
-    for (const Json& fix : record["fixes"].items()) {
+  for (const json::View record : records) {
+    for (const json::View fix : record["fixes"].items()) {
       print(printable(fmt::format("{}: {}", record["reservation_id"].text(), fix.text())) + "\n");
     }
   }
@@ -146,15 +122,15 @@ void print_look(Format format, const Look& look, const buyer::ShrinkPolicy& poli
 }
 
 // Gives false if a shrink that was due could not be made.
-Result<bool> apply(const Arguments& arguments, const buyer::Market& market, Look& look,
+Result<bool> apply(const Arguments& arguments, const buyer::Account& account, IdleReport& report,
                    const buyer::ShrinkPolicy& policy) {
-  std::vector<Finding*> due;
-  for (Finding& finding : look.findings) {
+  std::vector<IdleFinding*> due;
+  for (IdleFinding& finding : report.findings) {
     if (!finding.shrink.is_due) continue;
     due.push_back(&finding);
     note(fmt::format("{}: {}", finding.waste.reservation.id, shrink_text(finding, policy)));
   }
-  if (std::ranges::none_of(look.findings, &Finding::can_shrink)) {
+  if (std::ranges::none_of(report.findings, &IdleFinding::can_shrink)) {
     note("Nothing is released: no reservation has surplus slots that may go.");
     return true;
   }
@@ -167,13 +143,13 @@ Result<bool> apply(const Arguments& arguments, const buyer::Market& market, Look
   }
   warn("released GPUs may not come back: anyone may take them.");
   BERTH_TRY(confirm_if_attended(arguments, "Release them?"));
-  for (Finding* finding : due) {
-    const client::Outcome<> outcome = apply_shrink(market, finding->waste, finding->shrink.to);
+  for (IdleFinding* finding : due) {
+    const client::Outcome<> outcome = apply_shrink(account, finding->waste, finding->shrink.to);
     finding->applied = static_cast<bool>(outcome);
     if (!outcome)
       warn(fmt::format("{} was not shrunk: {}", finding->waste.reservation.id, outcome.error().message));
   }
-  return std::ranges::all_of(due, &Finding::applied);
+  return std::ranges::all_of(due, &IdleFinding::applied);
 }
 
 Result<Exit> idle(const Arguments& arguments) {
@@ -185,27 +161,27 @@ Result<Exit> idle(const Arguments& arguments) {
   if (arguments.has("--poll")) poll = BERTH_TRY(read_interval(arguments, "--poll"));
   if (poll && 4 * *poll >= policy.window) return fail("--poll must be shorter than a quarter of --window");
   const Finder finder = BERTH_TRY(open_finder(arguments));
-  const buyer::Market market = BERTH_TRY(buyer::Market::open(finder.client));
+  const buyer::Account account = BERTH_TRY(open_account(finder.client));
   buyer::Journal journal = BERTH_TRY(open_journal());
 
   auto next_look = std::chrono::steady_clock::now();
-  Look look = BERTH_TRY(take_look(finder, market, journal, policy));
-  const auto is_waiting = [](const Finding& finding) {
+  IdleReport report = BERTH_TRY(take_look(finder, account, journal, policy));
+  const auto is_waiting = [](const IdleFinding& finding) {
     return finding.can_shrink() && !finding.shrink.is_due;
   };
   const auto deadline = next_look + policy.window + 2 * policy.longest_gap();
-  while (poll && std::ranges::any_of(look.findings, is_waiting) &&
+  while (poll && std::ranges::any_of(report.findings, is_waiting) &&
          std::chrono::steady_clock::now() < deadline) {
     show_progress("Watching whether the slots stay surplus...");
     // The time that a look takes must not widen the gap to the next.
     next_look = std::max(next_look + *poll, std::chrono::steady_clock::now());
     std::this_thread::sleep_until(next_look);
-    look = BERTH_TRY(take_look(finder, market, journal, policy));
+    report = BERTH_TRY(take_look(finder, account, journal, policy));
   }
-  const Exit status = BERTH_TRY(report_regions(arguments, look.regions, !look.findings.empty()));
-  const bool succeeded = !arguments.flag("--apply") || BERTH_TRY(apply(arguments, market, look, policy));
-  print_look(output_format(arguments), look, policy);
-  if (output_format(arguments) == Format::table) note_what_ec2_omits(market.client);
+  const Exit status = BERTH_TRY(report_regions(arguments, report.regions, !report.findings.empty()));
+  const bool succeeded = !arguments.flag("--apply") || BERTH_TRY(apply(arguments, account, report, policy));
+  print_idle_report(output_format(arguments), report, policy);
+  if (output_format(arguments) == Format::table) note_what_ec2_omits(finder.client);
   return succeeded ? status : Exit::failed;
 }
 

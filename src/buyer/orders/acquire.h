@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "buyer/journal.h"
-#include "buyer/planner.h"
+#include "buyer/planner/planner.h"
 
 // A standing order. docs/buying.md states the promise that it buys at most once; order.h, the rule that
 // keeps it. Callers of these functions hold the journal's lock for the order.
@@ -14,7 +14,8 @@ namespace berth::buyer {
 
 std::string order_lock(const std::string& name);
 
-struct Owner {
+// How a pass tells the user what happens, and asks for consent.
+struct Prompter {
   std::function<void(const std::string&)> tell;
   std::function<void(const std::vector<client::RegionStatus>&)> tell_gaps;
   // An error from either ends the pass, with nothing bought.
@@ -22,7 +23,7 @@ struct Owner {
   std::function<Result<>(const Order&)> approve_rest;  // of a plan that is partly bought
 };
 
-struct Pass {
+struct PassResult {
   Order order;
   std::vector<client::RegionStatus> regions;  // empty if it had no need to ask them
   std::optional<Plan> nearest;                // the best plan that has an obstacle
@@ -30,15 +31,15 @@ struct Pass {
 };
 
 // Takes an order as far as it can go now. An error is something that waiting will not cure.
-Result<Pass> advance_order(const Market& market, Journal& journal, const std::string& name,
-                           const Owner& owner);
+Result<PassResult> advance_order(const Account& account, Journal& journal, const std::string& name,
+                                 const Prompter& prompter);
 
 // Cancels the reservations that a cancelled order made. One that cannot be released stays in the order.
-Result<Order> release_order(const Market& market, Journal& journal, const std::string& name,
-                            const Owner& owner);
+Result<Order> release_order(const Account& account, Journal& journal, const std::string& name,
+                            const Prompter& prompter);
 
-// Takes the owner's word that this purchase of unknown outcome was not made, unless the seller now shows it.
-Result<Order> resolve_order(const Market& market, Journal& journal, const std::string& name,
-                            const Owner& owner, const Purchase& denied);
+// Takes the user's word that this purchase of unknown outcome was not made, unless the provider now shows it.
+Result<Order> resolve_order(const Account& account, Journal& journal, const std::string& name,
+                            const Prompter& prompter, const Purchase& denied);
 
 }  // namespace berth::buyer

@@ -3,11 +3,11 @@
 #include <string>
 #include <vector>
 
-#include "buyer/order.h"
+#include "buyer/orders/order.h"
 
 namespace berth::buyer {
 
-// What a journal's orders count on in an account's reservations, which the seller's reads do not show.
+// What a journal's orders count on in an account's reservations, which the provider's reads do not show.
 class Claims {
  public:
   void add(const Order& order, Time now);
@@ -29,7 +29,7 @@ class Claims {
     std::string order;
     bool is_cancelled = false;
     std::string token;
-    Step step;
+    PlanStep step;
   };
 
   std::string holder_by_tag(const Reservation& reservation) const;

@@ -4,9 +4,9 @@
 #include <optional>
 #include <string>
 
-#include "buyer/order.h"
+#include "buyer/orders/order.h"
 
-// The seller's side of one purchase. Nothing here writes the journal.
+// The provider's side of one purchase. Nothing here writes the journal.
 namespace berth::buyer {
 
 // What is known to have become of a purchase.
@@ -27,17 +27,16 @@ std::string need_tag(const Need& need);
 
 // Searches again for a block or an extension. Gives the purchase with today's offering id and fee, or nothing
 // if it is no longer on sale.
-Outcome<std::optional<Purchase>> recheck(const Market& market, const Order& order, Purchase purchase);
+Outcome<std::optional<Purchase>> recheck(const Account& account, const Order& order, Purchase purchase);
 
 // Sends a purchase, which the journal must already show as sent.
-Receipt send(const Market& market, const Order& order, const Purchase& purchase);
+Receipt send(const Account& account, const Order& order, const Purchase& purchase);
 
-// Finds out what became of a purchase that is sent or pending. If `still_wanted`, repeats it where the seller
-// is certain to act once: a reservation, by its ClientToken, or on a Berth server, where an offering sells
-// once.
-Receipt follow_up(const Market& market, const Order& order, const Purchase& purchase, bool still_wanted);
+// Finds out what became of a purchase that is sent or pending. If `still_wanted`, repeats it where the
+// provider is certain to act once: a reservation, by its client token, or anything where purchases are
+// idempotent.
+Receipt follow_up(const Account& account, const Order& order, const Purchase& purchase, bool still_wanted);
 
-// The state of a purchase whose extension has this status.
-Purchase::State state_of_extension(const std::string& status);
+Purchase::State state_of_extension(const client::BlockExtension& extension);
 
 }  // namespace berth::buyer

@@ -32,21 +32,13 @@ struct Waste {
   int needed() const { return reservation.total - surplus(); }
 };
 
-// Explains the idle slots of one region's reservations. An instance accounts for one slot at most, in the
-// reservation that it comes nearest to matching.
-void explain_idleness(std::vector<Waste>& wastes, const std::vector<client::Instance>& instances);
-
-// The active reservations that the account owns or pays for, full ones too, the most wasteful first. Says in
-// `notes` which prices could not be read.
-Outcome<client::Survey<Waste>> find_waste(const Market& market, const Viewpoint& viewpoint,
-                                          const std::vector<std::string>& regions,
-                                          std::vector<std::string>& notes);
-
 struct ShrinkPolicy {
+  static constexpr Duration kLongestWindow = 90 * kDay;
+
   Duration window = kDay;
   int headroom = 0;
 
-  // Sightings further apart than this do not show that a slot stayed idle. Their times are whole seconds,
+  // Samples further apart than this do not show that a slot stayed idle. Their times are whole seconds,
   // so this is rounded up.
   Duration longest_gap() const { return (window + Duration(3)) / 4; }
 };
@@ -58,12 +50,27 @@ struct Shrink {
   std::string reason;   // why surplus slots are to stay
 };
 
-// `sightings` are newest first, and include the present.
-Shrink propose_shrink(const Waste& waste, const std::vector<Sighting>& sightings, const Claims& claims,
-                      const ShrinkPolicy& policy);
+struct IdleFinding {
+  Waste waste;
+  Shrink shrink;
+  bool applied = false;
+
+  bool can_shrink() const { return shrink.to < waste.reservation.total; }
+};
+
+struct IdleReport {
+  std::vector<IdleFinding> findings;  // the most wasteful first
+  std::vector<client::RegionStatus> regions;
+  std::vector<std::string> notes;  // which prices could not be read
+};
+
+// Finds idle slots in the active reservations that the account owns or pays for, and judges them by this
+// sample of their use and those in the journal.
+Result<IdleReport> review_idle(const Account& account, Journal& journal,
+                               const std::vector<std::string>& regions, const ShrinkPolicy& policy);
 
 // Fails, with nothing changed, if the reservation has been resized, has gained instances or may no longer
 // be changed, since `waste`.
-Outcome<> apply_shrink(const Market& market, const Waste& waste, int to);
+Outcome<> apply_shrink(const Account& account, const Waste& waste, int to);
 
 }  // namespace berth::buyer

@@ -1,13 +1,13 @@
 #pragma once
 
-#include <array>
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
 
-#include "buyer/market.h"
+#include "buyer/account.h"
 
 namespace berth::buyer {
 
@@ -28,7 +28,8 @@ struct Need {
   bool may_start(Time start) const { return !start_by || start <= *start_by; }
 };
 
-struct Step {
+// One reservation to use or make, or one block to buy or extend.
+struct PlanStep {
   enum class Action : std::uint8_t { use, reserve, buy, extend };
 
   Action action = Action::use;
@@ -52,10 +53,17 @@ struct Step {
 
 // One way to meet a need.
 struct Plan {
-  enum class Way : std::uint8_t { owned, extension, block, reservation, smaller_blocks, consecutive_blocks };
+  enum class Strategy : std::uint8_t {
+    owned,
+    extension,
+    block,
+    reservation,
+    smaller_blocks,
+    consecutive_blocks
+  };
 
-  Way way = Way::owned;
-  std::vector<Step> steps;  // never empty; all of one type, in one zone
+  Strategy strategy = Strategy::owned;
+  std::vector<PlanStep> steps;  // never empty; all of one type, in one zone
   Span span;
   Duration lost{};                       // to EC2 terminating a block's instances before its end
   std::vector<std::string> other_zones;  // where a reservation may be tried in turn
@@ -69,14 +77,14 @@ struct Plan {
   Duration usable() const { return span.length() - lost; }
 };
 
-// As the journal stores them, too.
-inline constexpr std::array kActionNames{"use", "reserve", "buy", "extend"};
+// The names that are printed, and that the journal stores.
+std::span<const std::string> json_names(PlanStep::Action action);
 
-std::string_view to_string(Step::Action action);
-std::string_view to_string(Plan::Way way);
+std::string_view to_string(PlanStep::Action action);
+std::string_view to_string(Plan::Strategy strategy);
 
 // The step that pays for an offering. Its cost is unknown unless the fee is in dollars.
-Step step_for(Step::Action action, const client::BlockOffering& offering, int search_hours);
+PlanStep step_for(PlanStep::Action action, const client::BlockOffering& offering, int search_hours);
 
 // Makes each caveat of the plan's offerings a risk, if the need allows it, or else an obstacle.
 void weigh_caveats(Plan& plan, const Need& need);

@@ -1,12 +1,12 @@
-#include "buyer/idle.h"
+#include "buyer/idle/idle.h"
 
 #include <algorithm>
 #include <array>
+#include <mutex>
 #include <set>
 
 #include "base/core/text.h"
-#include "client/api_client.h"
-#include "client/survey.h"
+#include "buyer/tags.h"
 
 namespace berth::buyer {
 namespace {
@@ -84,22 +84,17 @@ std::optional<Money> slot_daily(const Waste& waste, const std::map<std::string, 
   return price->second.scaled(24, 1);
 }
 
-// A Berth server bills a slot at the price that it was sold at. This is the mean of those that a shrink would
-// give up, which are the newest.
-Result<Money> sold_daily(const Market& market, const Reservation& reservation) {
-  const Json seen = BERTH_TRY(
-      client::ApiClient(market.client).get("/v1/reservations/" + client::path_segment(reservation.id)));
-  Json::Array lots = seen["rates"].items();
-  if (lots.empty()) return BERTH_TRY(parse_money(seen["rate"].text())).scaled(24, 1);
+// The mean price of the slots that a shrink would give up, which are the newest.
+Money sold_daily(const providers::SoldTerms& terms, int idle) {
+  if (terms.lots.empty()) return terms.highest_rate.scaled(24, 1);
   Money hourly;
-  std::int64_t left = reservation.available;
-  std::ranges::reverse(lots);
-  for (const Json& lot : lots) {
-    const std::int64_t count = std::min(left, lot["count"].integer());
-    hourly += BERTH_TRY(parse_money(lot["idle_rate"].text())).scaled(count, 1);
+  int left = idle;
+  for (auto lot = terms.lots.rbegin(); lot != terms.lots.rend(); ++lot) {
+    const int count = std::min(left, lot->count);
+    hourly += lot->idle_rate.scaled(count, 1);
     left -= count;
   }
-  return hourly.scaled(24, reservation.available);
+  return hourly.scaled(24, idle);
 }
 
 // Whether instances that run elsewhere would do well to move in.
@@ -108,32 +103,7 @@ bool can_be_missed(const Waste& waste) {
          !waste.usability.has(Caveat::Kind::outpost);
 }
 
-Outcome<std::vector<Waste>> waste_in(const client::Region& region, const Viewpoint& viewpoint) {
-  std::vector<Waste> wastes;
-  for (const Reservation& reservation : BERTH_TRY(region.reservations({{"state", {"active"}}}))) {
-    const Usability usability = client::usability_of(reservation, viewpoint);
-    const bool concerns_us =
-        !usability.has(Caveat::Kind::shared) || reservation.billing_owner_id == viewpoint.account_id;
-    if (usability.phase == Phase::active && concerns_us) wastes.push_back({reservation, usability});
-  }
-  if (std::ranges::any_of(wastes, can_be_missed))
-    explain_idleness(wastes, BERTH_TRY(region.instances({{"instance-state-name", {"pending", "running"}}})));
-  return wastes;
-}
-
-}  // namespace
-
-std::string_view to_string(Mismatch mismatch) {
-  constexpr std::array kNames{"preference", "tenancy", "platform", "zone", "type"};
-  return kNames.at(static_cast<std::size_t>(mismatch));
-}
-
-int Waste::missed() const {
-  std::size_t count = 0;
-  for (const Miss& miss : misses) count += miss.instance_ids.size();
-  return static_cast<int>(count);
-}
-
+// An instance accounts for one idle slot at most, in the reservation that it comes nearest to matching.
 void explain_idleness(std::vector<Waste>& wastes, const std::vector<Instance>& instances) {
   std::vector<std::tuple<int, std::size_t, const Instance*>> pairs;
   for (std::size_t index = 0; index < wastes.size(); ++index) {
@@ -157,56 +127,63 @@ void explain_idleness(std::vector<Waste>& wastes, const std::vector<Instance>& i
   }
 }
 
-Outcome<client::Survey<Waste>> find_waste(const Market& market, const Viewpoint& viewpoint,
-                                          const std::vector<std::string>& regions,
-                                          std::vector<std::string>& notes) {
-  auto survey = BERTH_TRY(client::survey<Waste>(
-      market.client, regions, [&](const client::Region& region) { return waste_in(region, viewpoint); }));
+Outcome<std::vector<Waste>> waste_in(providers::Provider& provider, const RegionRef& region,
+                                     const Viewpoint& viewpoint) {
+  std::vector<Waste> wastes;
+  for (const Reservation& reservation : BERTH_TRY(provider.reservations(region, {.active_only = true}))) {
+    const Usability usability = client::usability_of(reservation, viewpoint);
+    const bool concerns_us =
+        !usability.has(Caveat::Kind::shared) || reservation.billing_owner_id == viewpoint.account_id;
+    if (usability.phase == Phase::active && concerns_us) wastes.push_back({reservation, usability});
+  }
+  if (std::ranges::any_of(wastes, can_be_missed))
+    explain_idleness(wastes, BERTH_TRY(provider.live_instances(region, {})));
+  return wastes;
+}
+
+// Prices the idle slots, and says in `notes` which prices could not be read.
+void add_prices(providers::Provider& provider, std::vector<Waste>& wastes, std::vector<std::string>& notes) {
+  const auto note = [&](const std::string& subject, const Failure& failure) {
+    notes.push_back(fmt::format("the price of {} could not be read: {}", subject, failure.message));
+  };
   std::map<std::string, std::map<std::string, Money>> prices_by_type;
-  for (Waste& waste : survey.items) {
+  for (Waste& waste : wastes) {
     const Reservation& reservation = waste.reservation;
     const std::string& type = reservation.instance_type;
     if (reservation.available == 0) continue;
-    if (market.on_berth && !reservation.is_block) {
-      if (const Result<Money> daily = sold_daily(market, reservation)) {
-        waste.slot_daily = *daily;
-      } else {
-        notes.push_back(
-            fmt::format("the price of {} could not be read: {}", reservation.id, daily.error().message));
+    if (reservation.is_block) {
+      waste.slot_daily = slot_daily(waste, {});
+    } else if (const auto terms = provider.sold_terms(reservation.id); !terms) {
+      note(reservation.id, terms.error());
+    } else if (*terms) {
+      waste.slot_daily = sold_daily(**terms, reservation.available);
+    } else {
+      if (!prices_by_type.contains(type)) {
+        const auto prices = provider.prices(type);
+        if (!prices) note(type, prices.error());
+        if (prices) prices_by_type[type] = *prices;
       }
-      continue;
+      waste.slot_daily = slot_daily(waste, prices_by_type[type]);
     }
-    if (!reservation.is_block && !prices_by_type.contains(type)) {
-      const auto prices = market.prices(type);
-      if (!prices)
-        notes.push_back(fmt::format("the price of {} could not be read: {}", type, prices.error().message));
-      prices_by_type[type] = prices ? *prices : std::map<std::string, Money>();
-    }
-    waste.slot_daily =
-        slot_daily(waste, reservation.is_block ? std::map<std::string, Money>() : prices_by_type[type]);
   }
-  std::ranges::sort(survey.items, {}, [](const Waste& waste) {
-    const int idle = waste.reservation.available;
-    return std::tuple(-waste.slot_daily.value_or(Money()).scaled(idle, 1), -idle, waste.reservation.id);
-  });
-  return survey;
 }
 
-Shrink propose_shrink(const Waste& waste, const std::vector<Sighting>& sightings, const Claims& claims,
+// `samples` are newest first, and include the present.
+Shrink propose_shrink(const Waste& waste, const std::vector<UsageSample>& samples, const Claims& claims,
                       const ShrinkPolicy& policy) {
   const Reservation& reservation = waste.reservation;
   Shrink shrink;
   int peak = waste.needed();
   int least_surplus = waste.surplus();
-  const Time now = sightings.empty() ? Time() : sightings.front().time;
+  const Time now = samples.empty() ? Time() : samples.front().time;
   bool unbroken = true;
-  for (const Sighting& sighting : sightings) {
-    const Duration age = now - sighting.time;
+  for (const UsageSample& sample : samples) {
+    const Duration age = now - sample.time;
     unbroken = unbroken && shrink.watched < policy.window && age - shrink.watched <= policy.longest_gap();
     if (unbroken) shrink.watched = std::min(age, policy.window);
     if (!unbroken && age > policy.window) break;
-    peak = std::max(peak, sighting.needed);
-    least_surplus = std::min(least_surplus, sighting.surplus);
+    peak = std::max(peak, sample.needed);
+    least_surplus = std::min(least_surplus, sample.surplus);
   }
   const auto stay_at = [&](int count, std::string reason) {
     if (count <= shrink.to) return;
@@ -230,16 +207,63 @@ Shrink propose_shrink(const Waste& waste, const std::vector<Sighting>& sightings
   return shrink;
 }
 
-Outcome<> apply_shrink(const Market& market, const Waste& waste, int to) {
+}  // namespace
+
+std::string_view to_string(Mismatch mismatch) {
+  constexpr std::array kNames{"preference", "tenancy", "platform", "zone", "type"};
+  return kNames.at(static_cast<std::size_t>(mismatch));
+}
+
+int Waste::missed() const {
+  std::size_t count = 0;
+  for (const Miss& miss : misses) count += miss.instance_ids.size();
+  return static_cast<int>(count);
+}
+
+Result<IdleReport> review_idle(const Account& account, Journal& journal,
+                               const std::vector<std::string>& regions, const ShrinkPolicy& policy) {
+  providers::Provider& provider = *account.provider;
+  const Viewpoint viewpoint = BERTH_TRY(provider.viewpoint());
+  IdleReport report;
+  std::vector<Waste> wastes;
+  std::mutex mutex;
+  report.regions = BERTH_TRY(provider.for_each_region(regions, [&](const RegionRef& region) -> Outcome<> {
+    const std::vector<Waste> found = BERTH_TRY(waste_in(provider, region, viewpoint));
+    const std::scoped_lock lock(mutex);
+    wastes.insert(wastes.end(), found.begin(), found.end());
+    return {};
+  }));
+  add_prices(provider, wastes, report.notes);
+  std::ranges::sort(wastes, {}, [](const Waste& waste) {
+    const int idle = waste.reservation.available;
+    return std::tuple(-waste.slot_daily.value_or(Money()).scaled(idle, 1), -idle, waste.reservation.id);
+  });
+
+  // Full reservations are sampled too: they are what shows that a slot was needed.
+  std::map<std::string, UsageSample> samples;
+  for (const Waste& waste : wastes)
+    samples[waste.reservation.id] = {viewpoint.now, waste.needed(), waste.surplus()};
+  BERTH_TRY(journal.add_samples(account.name(), samples, viewpoint.now - 2 * ShrinkPolicy::kLongestWindow));
+
+  const Claims claims = BERTH_TRY(journal.claims(account.name(), "", viewpoint.now));
+  for (const Waste& waste : wastes) {
+    if (waste.reservation.available == 0) continue;
+    const auto history = BERTH_TRY(journal.samples(account.name(), waste.reservation.id));
+    report.findings.push_back({waste, propose_shrink(waste, history, claims, policy)});
+  }
+  return report;
+}
+
+Outcome<> apply_shrink(const Account& account, const Waste& waste, int to) {
   const Reservation& before = waste.reservation;
-  const client::Region region = market.client.in(before.region);
-  const std::optional<Reservation> now = BERTH_TRY(region.reservation(before.id));
+  const std::optional<Reservation> now = BERTH_TRY(account.provider->reservation(before.region, before.id));
   if (!now || now->total != before.total || now->available < before.available) {
     return Failure{Failure::Kind::refused, "", "its use has changed since it was looked at"};
   }
-  const std::string obstacle = client::usability_of(*now, BERTH_TRY(market.viewpoint())).change_obstacle;
+  const std::string obstacle =
+      client::usability_of(*now, BERTH_TRY(account.provider->viewpoint())).change_obstacle;
   if (!obstacle.empty()) return Failure{Failure::Kind::refused, "", "it " + obstacle};
-  return to == 0 ? region.cancel_reservation(before.id) : region.modify_reservation({before.id, to});
+  return account.provider->resize_reservation(before.region, before.id, to);
 }
 
 }  // namespace berth::buyer

@@ -1,4 +1,4 @@
-#include "buyer/planner.h"
+#include "buyer/planner/planner.h"
 
 #include <algorithm>
 #include <atomic>
@@ -6,17 +6,17 @@
 #include <set>
 
 #include "base/core/text.h"
-#include "buyer/ways.h"
+#include "buyer/planner/strategies.h"
 
 namespace berth::buyer {
 namespace {
 
 // The most instances that the account has in blocks at one moment of `span`.
-int peak_in_blocks(const Market& market, const std::vector<Reservation>& owned, Span span) {
+int peak_in_blocks(const Account& account, const std::vector<Reservation>& owned, Span span) {
   std::map<Time, int> changes;
   for (const Reservation& r : owned) {
     if (client::is_over(client::phase_of(r.state)) || !r.is_block || !r.start || !r.end ||
-        r.owner_id != market.account_id)
+        r.owner_id != account.id)
       continue;
     if (!span.overlaps({*r.start, *r.end})) continue;
     changes[std::max(*r.start, span.start)] += r.size;
@@ -28,19 +28,20 @@ int peak_in_blocks(const Market& market, const std::vector<Reservation>& owned, 
 }
 
 // A block's fee covers the hardware alone, and AWS's offerings do not say what a paid system adds.
-bool bills_system_on_top(const Market& market, const Need& need, const Plan& plan) {
-  return !market.on_berth && need.platform != kLinux && std::ranges::any_of(plan.steps, &Step::in_block);
+bool bills_system_on_top(const Account& account, const Need& need, const Plan& plan) {
+  return account.capabilities().bills_extras && need.platform != kLinux &&
+         std::ranges::any_of(plan.steps, &PlanStep::in_block);
 }
 
-std::string budget_obstacle(const Market& market, const Need& need, const Plan& plan) {
+std::string budget_obstacle(const Account& account, const Need& need, const Plan& plan) {
   if (!need.max_cost) return "";
   const std::optional<Money> cost = plan.cost();
   if (!cost) return "its price is unknown, so it cannot be held to --max-cost";
   if (*cost > *need.max_cost) return "costs more than --max-cost";
-  if (*cost == *need.max_cost && bills_system_on_top(market, need, plan))
+  if (*cost == *need.max_cost && bills_system_on_top(account, need, plan))
     return "leaves nothing of --max-cost for the operating system";
-  if (plan.way == Plan::Way::reservation && !market.on_berth &&
-      *cost + cost->scaled(1, std::int64_t{need.days} * 24) > *need.max_cost) {
+  const Money if_late = cost->scaled(account.capabilities().late_end.count(), need.length().count());
+  if (plan.strategy == Plan::Strategy::reservation && *cost + if_late > *need.max_cost) {
     return "AWS may end it an hour late, which would cost more than --max-cost";
   }
   return "";
@@ -57,16 +58,16 @@ Failure not_sold(const Need& need) {
 
 class Planner {
  public:
-  Planner(const Market& market, const Need& need, const client::Survey<Reservation>& owned,
+  Planner(const Account& account, const Need& need, const client::Survey<Reservation>& owned,
           const Claims& claims, Viewpoint viewpoint)
-      : market_(market), need_(need), owned_(owned), claims_(claims), viewpoint_(std::move(viewpoint)) {}
+      : account_(account), need_(need), owned_(owned), claims_(claims), viewpoint_(std::move(viewpoint)) {}
 
   Outcome<Plans> run() {
     read_prices();
     std::vector<std::string> regions;
     for (const client::RegionStatus& status : owned_.regions) regions.push_back(status.region);
-    plans_.regions = BERTH_TRY(client::for_each_region(
-        market_.client, regions, [this](const client::Region& region) { return plan_in(region); }));
+    plans_.regions = BERTH_TRY(account_.provider->for_each_region(
+        regions, [this](const RegionRef& region) { return plan_in(region); }));
     if (!sold_ && std::ranges::none_of(plans_.regions, &client::RegionStatus::is_gap)) return not_sold(need_);
     add_obstacles();
     explain_what_is_never_sold();
@@ -78,7 +79,7 @@ class Planner {
   void read_prices() {
     if (need_.platform != kLinux) return;
     for (const std::string& type : need_.instance_types) {
-      const auto prices = market_.prices(type);
+      const auto prices = account_.provider->prices(type);
       if (!prices)
         return plans_.notes.push_back("on-demand prices could not be read: " + prices.error().message);
       for (const auto& [region, hourly] : *prices) prices_[{type, region}] = hourly;
@@ -87,8 +88,8 @@ class Planner {
 
   // One kind of plan failing does not stop the others. The region is then marked with the first failure
   // that may hide a plan, if there is one.
-  Outcome<> plan_in(const client::Region& region) {
-    const auto status = std::ranges::find(owned_.regions, region.name(), &client::RegionStatus::region);
+  Outcome<> plan_in(const RegionRef& region) {
+    const auto status = std::ranges::find(owned_.regions, region.name, &client::RegionStatus::region);
     if (status->failure) return *status->failure;
     Outcome<> outcome;
     const auto note = [&](Outcome<> next) {
@@ -97,48 +98,50 @@ class Planner {
     };
     std::vector<Plan> found;
     for (const std::string& type : need_.instance_types) {
-      const auto hardware = hardware_in(region, type);
+      const auto hardware = account_.provider->hardware(region, type);
       if (!hardware) note(hardware.error());
       if (!hardware || !*hardware) continue;
       sold_ = true;
-      const Ground ground = BERTH_TRY(ground_for(region, **hardware));
-      add_owned(ground, found);
-      note(add_reservations(ground, found));
-      note(add_extensions(ground, found));
-      note(add_blocks(ground, found));
+      const PlanContext context = BERTH_TRY(context_for(region, **hardware));
+      add_owned(context, found);
+      note(add_reservations(context, found));
+      note(add_extensions(context, found));
+      note(add_blocks(context, found));
       const std::scoped_lock lock(mutex_);
-      never_sold_[type].insert(why_never_sold(ground));
+      never_sold_[type].insert(why_never_sold(context));
     }
     const std::scoped_lock lock(mutex_);
     plans_.ranked.insert(plans_.ranked.end(), found.begin(), found.end());
     return outcome;
   }
 
-  Outcome<Ground> ground_for(const client::Region& region, const client::Hardware& hardware) const {
-    Ground ground{market_, need_, region, hardware, viewpoint_, {}, claims_, std::nullopt, {}};
+  Outcome<PlanContext> context_for(const RegionRef& region, const client::Hardware& hardware) const {
+    PlanContext context{account_, need_, region, hardware, viewpoint_, {}, claims_, std::nullopt, {}};
     for (const Reservation& r : owned_.items) {
-      if (r.region == region.name() && r.instance_type == hardware.instance_type &&
+      if (r.region == region.name && r.instance_type == hardware.instance_type &&
           r.platform == need_.platform && r.tenancy != "dedicated") {
-        ground.owned.push_back(r);
-        if (market_.on_berth && (r.is_block || r.owner_id != viewpoint_.account_id))
-          ground.sold[r.id] = BERTH_TRY(client::sold_terms(market_.client, r.id));
+        context.owned.push_back(r);
+        if (!r.is_block && r.owner_id == viewpoint_.account_id) continue;
+        if (const auto terms = BERTH_TRY(account_.provider->sold_terms(r.id))) context.sold[r.id] = *terms;
       }
     }
-    const auto price = prices_.find({hardware.instance_type, region.name()});
-    if (price != prices_.end()) ground.hourly = price->second;
-    return ground;
+    const auto price = prices_.find({hardware.instance_type, region.name});
+    if (price != prices_.end()) context.hourly = price->second;
+    return context;
   }
 
   void add_obstacles() {
-    const Outcome<std::optional<int>> limit = market_.block_limit();
+    const Outcome<std::optional<int>> limit = account_.provider->block_limit();
     if (!limit) plans_.notes.push_back("the limit on blocks could not be read: " + limit.error().message);
     for (Plan& plan : plans_.ranked) {
-      if (plan.obstacle.empty() && plan.steps.front().action == Step::Action::buy && limit && *limit) {
-        const Quota quota{**limit, peak_in_blocks(market_, owned_.items, plan.span), 1, "block instances"};
+      if (plan.obstacle.empty() && plan.steps.front().action == PlanStep::Action::buy && limit && *limit) {
+        const providers::Quota quota{**limit, peak_in_blocks(account_, owned_.items, plan.span), 1,
+                                     "block instances"};
         plan.obstacle = quota.shortfall(need_.count).value_or("");
       }
-      if (plan.obstacle.empty()) plan.obstacle = budget_obstacle(market_, need_, plan);
-      if (bills_system_on_top(market_, need_, plan)) plan.risks.push_back(system_charge(need_.platform));
+      if (plan.obstacle.empty()) plan.obstacle = budget_obstacle(account_, need_, plan);
+      if (bills_system_on_top(account_, need_, plan))
+        plan.risks.push_back(providers::system_charge(need_.platform));
     }
   }
 
@@ -148,7 +151,7 @@ class Planner {
       if (!by_region.contains("")) reasons.push_back(*by_region.begin());
     }
     plans_.notes.insert(plans_.notes.end(), reasons.begin(), reasons.end());
-    // A seller that refuses the search has answered too.
+    // A provider that refuses the search has answered too.
     const bool all_answered = std::ranges::none_of(plans_.regions, [](const client::RegionStatus& status) {
       return status.is_gap() && status.failure->kind != Failure::Kind::refused;
     });
@@ -156,7 +159,7 @@ class Planner {
       plans_.dead_end = join(reasons, "; ");
   }
 
-  const Market& market_;
+  const Account& account_;
   const Need& need_;
   const client::Survey<Reservation>& owned_;
   const Claims& claims_;
@@ -170,12 +173,12 @@ class Planner {
 
 }  // namespace
 
-Result<> check_sold(const Market& market, const Need& need) {
+Result<> check_sold(const Account& account, const Need& need) {
   std::atomic<bool> sold = false;
   const auto regions =
-      client::for_each_region(market.client, need.regions, [&](const client::Region& region) -> Outcome<> {
+      account.provider->for_each_region(need.regions, [&](const RegionRef& region) -> Outcome<> {
         for (const std::string& type : need.instance_types) {
-          if (!sold && BERTH_TRY(hardware_in(region, type))) sold = true;
+          if (!sold && BERTH_TRY(account.provider->hardware(region, type))) sold = true;
         }
         return {};
       });
@@ -183,9 +186,9 @@ Result<> check_sold(const Market& market, const Need& need) {
   return fail("{}", not_sold(need).message);
 }
 
-Outcome<Plans> make_plans(const Market& market, const Need& need, const client::Survey<Reservation>& owned,
+Outcome<Plans> make_plans(const Account& account, const Need& need, const client::Survey<Reservation>& owned,
                           const Claims& claims) {
-  return Planner(market, need, owned, claims, BERTH_TRY(market.viewpoint())).run();
+  return Planner(account, need, owned, claims, BERTH_TRY(account.provider->viewpoint())).run();
 }
 
 }  // namespace berth::buyer

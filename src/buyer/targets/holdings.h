@@ -25,10 +25,10 @@ struct Holding {
 
 // The reservations of one keep, and the only way in which they change.
 //
-// Each change is journalled before it is sent, and is safe to send again: a creation by its ClientToken, the
-// others because they name the count to end at. For some minutes afterwards the journal's word is taken over
-// AWS's reads, which would otherwise have the same capacity reserved twice.
-class KeepBook {
+// Each change is journalled before it is sent, and is safe to send again: a creation by its client token, the
+// others because they name the count to end at. Until the provider's reads have caught up, the journal is
+// believed over them, as they would otherwise have the same capacity reserved twice.
+class Holdings {
  public:
   struct Terms {
     std::string name;
@@ -37,11 +37,11 @@ class KeepBook {
     bool dry_run = false;  // change nothing, and suppose that every change would succeed
   };
 
-  KeepBook(const Market& market, Journal& journal, Terms terms)
-      : market_(market), journal_(journal), terms_(std::move(terms)) {}
+  Holdings(const Account& account, Journal& journal, Terms terms)
+      : account_(account), journal_(journal), terms_(std::move(terms)) {}
 
   // Finishes what a crash left unfinished, then reads the holdings in `regions` and wherever an earlier run
-  // left any. The inner failure is the seller's; the outer, one that waiting will not cure.
+  // left any. The inner failure is the provider's; the outer, one that waiting will not cure.
   Result<Outcome<>> load(const std::vector<std::string>& regions);
 
   const std::vector<Holding>& holdings() const { return holdings_; }
@@ -60,18 +60,18 @@ class KeepBook {
 
  private:
   Outcome<> read_holdings(const std::vector<std::string>& regions);
-  bool take_in(const Reservation& reservation, const Usability& usability);
-  Result<Outcome<>> make(KeepChange change);
+  bool add_holding(const Reservation& reservation, const Usability& usability);
+  Result<Outcome<>> make(TargetChange change);
   Result<Outcome<>> finish(std::size_t index, bool is_repeat);
-  Outcome<> send(KeepChange& change) const;
-  void take_in(const KeepChange& change);
+  Outcome<> send(TargetChange& change) const;
+  void apply(const TargetChange& change);
   Result<> save();
 
-  const Market& market_;
+  const Account& account_;
   Journal& journal_;
   const Terms terms_;
   std::set<std::string> regions_;  // where it may hold something
-  std::vector<KeepChange> changes_;
+  std::vector<TargetChange> changes_;
   std::vector<Holding> holdings_;
   std::vector<std::string> remarks_;
 };

@@ -1,19 +1,19 @@
-#include "buyer/adoption.h"
+#include "buyer/orders/adoption.h"
 
 #include <algorithm>
 
 #include "base/core/text.h"
-#include "base/os/clock.h"
-#include "buyer/checkout.h"
+#include "buyer/orders/checkout.h"
+#include "buyer/tags.h"
 
 namespace berth::buyer {
 namespace {
 
-Purchase purchase_of(const Reservation& reservation) {
+Purchase purchase_of(const Reservation& reservation, Time now) {
   const Result<Money> cost = parse_money(tag_of(reservation, kCostTag));
   const std::string token = tag_of(reservation, kPurchaseTag);
   const Time start = reservation.start.value_or(Time());
-  return {.step = {.action = reservation.is_block ? Step::Action::buy : Step::Action::reserve,
+  return {.step = {.action = reservation.is_block ? PlanStep::Action::buy : PlanStep::Action::reserve,
                    .instance_type = reservation.instance_type,
                    .region = reservation.region,
                    .zone = reservation.zone,
@@ -23,15 +23,15 @@ Purchase purchase_of(const Reservation& reservation) {
                    .reservation_id = reservation.id},
           .state = receipt_for(reservation).state,
           .token = token.empty() ? reservation.id : token,
-          .sent = os::wall_time()};
+          .sent = now};
 }
 
-Outcome<std::optional<Purchase>> extension_of(const Market& market, const Reservation& block, Time start) {
-  for (const auto& extension : BERTH_TRY(market.client.in(block.region).extension_history(block.id))) {
-    Purchase purchase = purchase_of(block);
+Outcome<std::optional<Purchase>> extension_of(const Account& account, const Reservation& block, Time start) {
+  for (const auto& extension : BERTH_TRY(account.provider->extension_history(block.region, block.id))) {
+    Purchase purchase = purchase_of(block, account.clock->now());
     purchase.token = new_token();
-    purchase.state = state_of_extension(extension.status);
-    purchase.step.action = Step::Action::extend;
+    purchase.state = state_of_extension(extension);
+    purchase.step.action = PlanStep::Action::extend;
     purchase.step.span = {start, extension.end.value_or(start)};
     purchase.step.cost = Money{extension.upfront_fee_micros};
     if (extension.start == start && purchase.is_live()) return std::optional(purchase);
@@ -42,7 +42,8 @@ Outcome<std::optional<Purchase>> extension_of(const Market& market, const Reserv
 bool is_known(const Order& order, const Purchase& purchase) {
   return std::ranges::any_of(order.purchases, [&](const Purchase& own) {
     // A block may be extended again after a failed payment, under the same id.
-    const bool superseded = own.step.action == Step::Action::extend && own.state == Purchase::State::failed;
+    const bool superseded =
+        own.step.action == PlanStep::Action::extend && own.state == Purchase::State::failed;
     return own.step.reservation_id == purchase.step.reservation_id &&
            own.step.action == purchase.step.action && own.state != Purchase::State::planned && !superseded;
   });
@@ -50,16 +51,18 @@ bool is_known(const Order& order, const Purchase& purchase) {
 
 }  // namespace
 
-Outcome<Tagged> find_tagged(const Market& market, const Order& order,
-                            const std::vector<Reservation>& reservations) {
-  Tagged tagged;
+Outcome<TaggedPurchases> find_tagged(const Account& account, const Order& order,
+                                     const std::vector<Reservation>& reservations) {
+  TaggedPurchases tagged;
   for (const Reservation& reservation : reservations) {
-    if (reservation.owner_id != market.account_id || reservation.state == "cancelled") continue;
+    if (reservation.owner_id != account.id ||
+        client::state_of(reservation.state) == ReservationState::cancelled)
+      continue;
     if (const Result<Time> start = parse_time(tag_of(reservation, extension_tag(order.name)))) {
-      const std::optional<Purchase> extension = BERTH_TRY(extension_of(market, reservation, *start));
+      const std::optional<Purchase> extension = BERTH_TRY(extension_of(account, reservation, *start));
       if (extension && !is_known(order, *extension)) tagged.purchases.push_back(*extension);
     }
-    const Purchase purchase = purchase_of(reservation);
+    const Purchase purchase = purchase_of(reservation, account.clock->now());
     if (tag_of(reservation, kOrderTag) != order.name || !purchase.is_live() || is_known(order, purchase))
       continue;
     tagged.purchases.push_back(purchase);
@@ -74,7 +77,7 @@ Outcome<Tagged> find_tagged(const Market& market, const Order& order,
   return tagged;
 }
 
-Result<> adopt(Order& order, const Tagged& tagged) {
+Result<> adopt(Order& order, const TaggedPurchases& tagged) {
   if (!tagged.other_need.empty()) {
     return fail("{} was bought for a different order called {}: choose another name", tagged.other_need,
                 order.name);

@@ -1,6 +1,8 @@
-#include "buyer/claims.h"
+#include "buyer/orders/claims.h"
 
 #include <algorithm>
+
+#include "buyer/tags.h"
 
 namespace berth::buyer {
 
@@ -43,14 +45,14 @@ int Claims::unclaimed(const Reservation& reservation, int idle, Span span) const
 
 bool Claims::is_being_extended(const Reservation& block) const {
   return std::ranges::any_of(claims_, [&](const Claim& claim) {
-    return claim.step.reservation_id == block.id && claim.step.action == Step::Action::extend &&
+    return claim.step.reservation_id == block.id && claim.step.action == PlanStep::Action::extend &&
            claim.step.span.end > block.end;
   });
 }
 
 bool Claims::has_overtaken(const Plan& plan, const Claims& earlier) const {
   return std::ranges::any_of(claims_, [&](const Claim& claim) {
-    return std::ranges::count(plan.steps, claim.step.reservation_id, &Step::reservation_id) > 0 &&
+    return std::ranges::count(plan.steps, claim.step.reservation_id, &PlanStep::reservation_id) > 0 &&
            std::ranges::count(earlier.claims_, claim.token, &Claim::token) == 0;
   });
 }

@@ -6,13 +6,13 @@
 #include <string>
 #include <vector>
 
-#include "buyer/keep_book.h"
+#include "buyer/targets/holdings.h"
 
 namespace berth::buyer {
 
 // So many instances in capacity reservations, spread evenly over zones.
 struct Target {
-  KeepBook::Terms terms;
+  Holdings::Terms terms;
   int count = 0;
   std::vector<std::string> regions;     // never empty
   int zones = 1;                        // how many to spread over
@@ -20,7 +20,7 @@ struct Target {
   Money max_hourly;
 };
 
-struct KeptZone {
+struct ZoneStatus {
   std::string region;
   std::string zone;
   int share = 0;
@@ -31,8 +31,8 @@ struct KeptZone {
   std::vector<std::string> reservation_ids;
 };
 
-struct Kept {
-  std::vector<KeptZone> zones;     // those with a share or a holding, by name
+struct TargetStatus {
+  std::vector<ZoneStatus> zones;   // those with a share or a holding, by name
   std::optional<Failure> failure;  // what ended the pass early, and may be gone by the next
   bool is_known = false;           // false if the holdings could not be read
 
@@ -48,28 +48,26 @@ struct Kept {
   std::optional<Money> hourly() const;
 };
 
-// 100 over 3 is 34, 33, 33.
-int share_of(int count, int zones, int index);
-
 // Gathers and releases until the holdings are as near the target as they can be now. Touches only
 // reservations that carry the keep's tag, and never releases a slot that is in use or committed, or for one
 // that is not yet active. The caller holds the journal's lock for the keep.
-class Keeper {
+class TargetReconciler {
  public:
   using Tell = std::function<void(const std::string&)>;
 
-  Keeper(const Market& market, Journal& journal, Target target, Tell tell);
+  TargetReconciler(const Account& account, Journal& journal, Target target, Tell tell);
 
   // An error is something that waiting will not cure.
-  Result<Kept> advance();
+  Result<TargetStatus> advance();
 
   // Reads the holdings again.
-  Result<Kept> look();
+  Result<TargetStatus> look();
 
-  // Releases what this Keeper has added, as far as it is idle.
-  Result<Kept> give_back();
+  // Releases what this reconciler has added, as far as it is idle.
+  Result<TargetStatus> give_back();
 
  private:
+  // A zone that sells the type, and its share of the target.
   struct Site {
     std::string region;
     std::string zone;
@@ -77,8 +75,8 @@ class Keeper {
     bool chosen = false;
   };
 
-  Result<Kept> run(const std::function<Result<>()>& work);
-  Result<bool> carry_on(const Outcome<>& outcome);
+  Result<TargetStatus> run(const std::function<Result<>()>& work);
+  Result<bool> may_continue(const Outcome<>& outcome);
   Outcome<> survey();
   Result<> choose_sites();
   Site* best_spare_site();
@@ -90,12 +88,12 @@ class Keeper {
   Result<> release_surplus();
   Result<int> release_in(const std::string& zone, int most);
   std::optional<Money> price_in(const std::string& region) const;
-  Kept report() const;
+  TargetStatus report() const;
 
-  const Market& market_;
+  const Account& account_;
   const Target target_;
   const Tell tell_;
-  KeepBook book_;
+  Holdings held_;
   std::vector<Site> sites_;
   std::map<std::string, Money> prices_;  // by region
   std::map<std::string, int> added_;     // by zone

@@ -3,8 +3,8 @@
 #include <string>
 #include <vector>
 
-#include "buyer/claims.h"
-#include "buyer/plan.h"
+#include "buyer/orders/claims.h"
+#include "buyer/planner/plan.h"
 
 namespace berth::buyer {
 
@@ -16,11 +16,11 @@ struct Plans {
 };
 
 // Refuses only if every region answers, and none sells any of the types.
-Result<> check_sold(const Market& market, const Need& need);
+Result<> check_sold(const Account& account, const Need& need);
 
 // Looks for every way to meet a need, in all its regions at once. `owned` is the survey of those regions'
 // reservations. Refuses types that no region sells.
-Outcome<Plans> make_plans(const Market& market, const Need& need, const client::Survey<Reservation>& owned,
+Outcome<Plans> make_plans(const Account& account, const Need& need, const client::Survey<Reservation>& owned,
                           const Claims& claims);
 
 }  // namespace berth::buyer

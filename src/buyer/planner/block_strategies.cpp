@@ -1,7 +1,7 @@
 #include <algorithm>
 
 #include "base/core/text.h"
-#include "buyer/ways.h"
+#include "buyer/planner/strategies.h"
 
 // Plans made of new blocks. AWS allows a region eight searches without waiting, so each is chosen: a few
 // for one whole block, spread over the dates, and one or two for each way of splitting it.
@@ -9,14 +9,13 @@ namespace berth::buyer {
 namespace {
 
 using client::SearchPriority;
-using Steps = std::vector<Step>;
+using Steps = std::vector<PlanStep>;
 
-constexpr int kLargestAwsBlock = 64;
 constexpr int kMostPieces = 4;
 
 class BlockFinder {
  public:
-  explicit BlockFinder(const Ground& ground) : ground_(ground), need_(ground.need) {}
+  explicit BlockFinder(const PlanContext& context) : context_(context), need_(context.need) {}
 
   Outcome<> add_plans(std::vector<Plan>& plans) {
     Outcome<> outcome = find_whole();
@@ -35,37 +34,38 @@ class BlockFinder {
   // Blocks of at least `days` that start within `starts`. Those found before a failure stay in `steps`.
   Outcome<> search(int count, int days, Span starts, int searches, Steps& steps) const {
     const std::optional<int> hours = client::block_hours_for(days * 24);
-    if (!hours || (!ground_.market.on_berth && count > kLargestAwsBlock)) return {};
-    client::BlockQuery query{.regions = {ground_.region.name()},
-                             .search = {.instance_type = ground_.hardware.instance_type,
+    if (!hours || count > context_.capabilities().largest_block.value_or(count)) return {};
+    client::BlockQuery query{.regions = {context_.region.name},
+                             .search = {.instance_type = context_.hardware.instance_type,
                                         .count = count,
                                         .hours = *hours,
                                         .priority = priority_},
                              .max_searches = searches};
-    if (starts.start > ground_.now()) query.search.earliest_start = starts.start;
+    if (starts.start > context_.now()) query.search.earliest_start = starts.start;
     // EC2 bounds the end, not the start, and a block that starts today runs up to a day longer.
     if (starts.end < kForever) query.search.latest_end = starts.end + *hours * kHour + kDay;
 
-    auto survey = BERTH_TRY(client::find_block_offerings(ground_.market.client, query));
+    auto survey = BERTH_TRY(context_.provider().find_block_offerings(query));
     const auto refused = [&] {
       const auto& failure = survey.regions.front().failure;
       return failure && failure->kind == Failure::Kind::refused;
     };
     if (refused() && query.search.latest_end) {  // The account may not book that far ahead.
       query.search.latest_end.reset();
-      survey = BERTH_TRY(client::find_block_offerings(ground_.market.client, query));
+      survey = BERTH_TRY(context_.provider().find_block_offerings(query));
     }
     for (const client::BlockOffering& offering : survey.items) {
       if (offering.count == count && offering.end - offering.start >= days * kDay &&
           offering.start >= starts.start && offering.start <= starts.end) {
-        steps.push_back(step_for(Step::Action::buy, offering, *hours));
+        steps.push_back(step_for(PlanStep::Action::buy, offering, *hours));
       }
     }
     const std::optional<Failure>& failure = survey.regions.front().failure;
     if (!failure || failure->kind == Failure::Kind::unsupported) return {};
     if (failure->kind == Failure::Kind::throttled && priority_ == SearchPriority::if_spare) return {};
-    // A Berth server refuses sizes and lengths that it never sells; AWS, dates beyond the account's horizon.
-    if (refused() && (ground_.market.on_berth || query.search.earliest_start)) return {};
+    // An operator refuses sizes and lengths that it never sells; AWS, dates beyond the account's horizon.
+    if (refused() && (context_.capabilities().operator_sets_catalog || query.search.earliest_start))
+      return {};
     return *failure;
   }
 
@@ -85,8 +85,11 @@ class BlockFinder {
         std::max(1, (need_.allow_split ? 4 : 6) / static_cast<int>(need_.instance_types.size()));
     Steps blocks;
     Outcome<> outcome = search(need_.count, need_.days, allowed_starts(), searches, blocks);
-    for (const Step& block : blocks) {
-      add({.way = Plan::Way::block, .steps = {block}, .span = block.span, .lost = ground_.drain()});
+    for (const PlanStep& block : blocks) {
+      add({.strategy = Plan::Strategy::block,
+           .steps = {block},
+           .span = block.span,
+           .lost = context_.drain()});
     }
     return outcome;
   }
@@ -100,7 +103,7 @@ class BlockFinder {
   }
 
   Outcome<> find_smaller() {
-    const int fewest = std::max(2, (need_.count + kLargestAwsBlock - 1) / kLargestAwsBlock);
+    const int fewest = std::max(2, (need_.count + client::kLargestBlock - 1) / client::kLargestBlock);
     for (int pieces = fewest; pieces <= std::min(kMostPieces, need_.count); pieces *= 2) {
       const bool had_plans = has_plan();
       BERTH_TRY(find_side_by_side(pieces));
@@ -117,21 +120,22 @@ class BlockFinder {
     if (larger_pieces > 0) BERTH_TRY(search(size + 1, need_.days, allowed_starts(), 1, larger));
     if (larger_pieces == 0 || !larger.empty())
       BERTH_TRY(search(size, need_.days, allowed_starts(), 1, smaller));
-    for (const Step& block : smaller) {
-      const auto beside = std::ranges::find_if(
-          larger, [&](const Step& other) { return other.zone == block.zone && other.span == block.span; });
+    for (const PlanStep& block : smaller) {
+      const auto beside = std::ranges::find_if(larger, [&](const PlanStep& other) {
+        return other.zone == block.zone && other.span == block.span;
+      });
       if (larger_pieces > 0 && beside == larger.end()) continue;
-      Plan plan{.way = Plan::Way::smaller_blocks,
+      Plan plan{.strategy = Plan::Strategy::smaller_blocks,
                 .span = block.span,
-                .lost = ground_.drain(),
+                .lost = context_.drain(),
                 .risks = {"separate blocks may not share a fabric"}};
       for (int i = 0; i < pieces; ++i) plan.steps.push_back(i < larger_pieces ? *beside : block);
       if (is_beaten(plan)) continue;
-      if (ground_.market.on_berth) {
-        const std::vector<Money> fees = BERTH_TRY(
-            ground_.market.split_fees(block.instance_type, block.zone, need_.count, pieces, block.span));
-        if (std::ssize(fees) != pieces) continue;
-        for (int i = 0; i < pieces; ++i) plan.steps[i].cost = fees[i];
+      const auto fees = BERTH_TRY(
+          context_.provider().split_fees(block.instance_type, block.zone, need_.count, pieces, block.span));
+      if (fees) {
+        if (std::ssize(*fees) != pieces) continue;
+        for (int i = 0; i < pieces; ++i) plan.steps[i].cost = (*fees)[i];
         if (is_beaten(plan)) continue;
         plan.risks.emplace_back("a later block may be gone, or dearer, once the first is paid for");
       } else {
@@ -153,15 +157,16 @@ class BlockFinder {
     Steps seconds;
     BERTH_TRY(search(need_.count, first_days, allowed_starts(), 1, firsts));
     if (firsts.empty()) return {};
-    const auto [earliest, latest] = std::ranges::minmax(firsts, {}, [](const Step& s) { return s.span.end; });
+    const auto [earliest, latest] =
+        std::ranges::minmax(firsts, {}, [](const PlanStep& s) { return s.span.end; });
     BERTH_TRY(search(need_.count, need_.days - first_days, {earliest.span.end, latest.span.end}, 1, seconds));
-    for (const Step& first : firsts) {
-      for (const Step& second : seconds) {
+    for (const PlanStep& first : firsts) {
+      for (const PlanStep& second : seconds) {
         if (second.zone != first.zone || second.span.start != first.span.end) continue;
-        Plan plan{.way = Plan::Way::consecutive_blocks,
+        Plan plan{.strategy = Plan::Strategy::consecutive_blocks,
                   .steps = {first, second},
                   .span = {first.span.start, second.span.end},
-                  .lost = 2 * ground_.drain(),
+                  .lost = 2 * context_.drain(),
                   .risks = {"instances are terminated between the blocks, so the work must checkpoint",
                             "the second block may be gone, or dearer, once the first is paid for"}};
         if (!is_beaten(plan)) add(std::move(plan));
@@ -170,39 +175,38 @@ class BlockFinder {
     return {};
   }
 
-  const Ground& ground_;
+  const PlanContext& context_;
   const Need& need_;
   SearchPriority priority_ = SearchPriority::ordinary;
   std::vector<Plan> found_;
 };
 
-bool is_sold_as(const Ground& ground, std::string_view usage_class) {
-  return std::ranges::count(ground.hardware.usage_classes, usage_class) > 0;
-}
-
 }  // namespace
 
-std::string why_never_sold(const Ground& ground) {
-  const std::string& type = ground.hardware.instance_type;
-  if (ground.market.on_berth) return "";
+std::string why_never_sold(const PlanContext& context) {
+  const std::string& type = context.hardware.instance_type;
+  if (context.capabilities().operator_sets_catalog) return "";
   if (client::is_ultraserver_type(type)) return client::ultraserver_advice(type);
-  if (is_sold_as(ground, "on-demand")) return "";
-  if (!is_sold_as(ground, "capacity-block"))
+  if (context.may_be_sold_as("on-demand")) return "";
+  if (!context.may_be_sold_as("capacity-block"))
     return fmt::format("AWS sells {} neither on demand nor in blocks", type);
-  const bool too_large = ground.need.count > kLargestAwsBlock;
-  const bool too_long = !client::block_hours_for(ground.need.days * 24);
-  const bool can_split = !(too_large && too_long) && ground.need.count <= kMostPieces * kLargestAwsBlock;
-  if ((!too_large && !too_long) || (can_split && ground.need.allow_split)) return "";
-  return fmt::format("AWS sells {} only in blocks, of at most {} instances and 182 days{}", type,
-                     kLargestAwsBlock, can_split ? " (--allow-split buys several)" : "");
+  const bool too_large = context.need.count > client::kLargestBlock;
+  const bool too_long = !client::block_hours_for(context.need.days * 24);
+  const bool can_split =
+      !(too_large && too_long) && context.need.count <= kMostPieces * client::kLargestBlock;
+  if ((!too_large && !too_long) || (can_split && context.need.allow_split)) return "";
+  return fmt::format("AWS sells {} only in blocks, of at most {} instances and {} days{}", type,
+                     client::kLargestBlock, client::kLongestBlockDays,
+                     can_split ? " (--allow-split buys several)" : "");
 }
 
-Outcome<> add_blocks(const Ground& ground, std::vector<Plan>& plans) {
-  if (!is_sold_as(ground, "capacity-block") && !ground.market.on_berth) return {};
+Outcome<> add_blocks(const PlanContext& context, std::vector<Plan>& plans) {
+  if (!context.may_be_sold_as("capacity-block")) return {};
   std::vector<Plan> found;
-  Outcome<> searched = BlockFinder(ground).add_plans(found);
+  Outcome<> searched = BlockFinder(context).add_plans(found);
   const std::string risk =
-      found.empty() ? "" : ground.market.block_quota_risk(ground.region, ground.hardware.instance_type);
+      found.empty() ? ""
+                    : context.provider().block_quota_risk(context.region, context.hardware.instance_type);
   for (Plan& plan : found) {
     if (!risk.empty()) plan.risks.push_back(risk);
     plans.push_back(std::move(plan));

@@ -1,12 +1,12 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
 
-#include "base/json/tree.h"
-#include "buyer/plan.h"
+#include "buyer/planner/plan.h"
 
 namespace berth::buyer {
 
@@ -21,9 +21,9 @@ namespace berth::buyer {
 struct Purchase {
   enum class State : std::uint8_t { planned, sent, pending, held, failed, released };
 
-  Step step;
+  PlanStep step;
   State state = State::planned;
-  std::string token;         // its tag, and a reservation's ClientToken
+  std::string token;         // its tag, and a reservation's client token
   Time sent{};               // by this machine's clock
   int earlier_failures = 0;  // of the same extension, which its history also lists
 
@@ -67,14 +67,14 @@ struct Order {
   void drop_idle_plan();
 };
 
+// The names that are printed, and that the journal stores.
+std::span<const std::string> json_names(Purchase::State state);
+std::span<const std::string> json_names(Order::Ending ending);
+
 std::string_view to_string(Purchase::State state);
 std::string_view to_string(Order::State state);
 
 // The names of orders and keeps go into tags, filters and file names.
 Result<> check_name(std::string_view name);
-
-// As the journal stores it. Anything missing or malformed is an error: a misread order could buy again.
-Json encode(const Order& order);
-Result<Order> decode_order(const Json& record);
 
 }  // namespace berth::buyer

@@ -4,7 +4,7 @@
 #include <tuple>
 
 #include "base/core/text.h"
-#include "buyer/ways.h"
+#include "buyer/planner/strategies.h"
 
 // Plans that start from what the account has, and capacity reservations, which may top that up.
 namespace berth::buyer {
@@ -19,55 +19,55 @@ enum class Reach : std::uint8_t {
   ruled_out,  // only to show why they will not do
 };
 
-int idle_slots(const Ground& ground, const Reservation& reservation) {
-  const Usability usability = ground.usability(reservation);
+int idle_slots(const PlanContext& context, const Reservation& reservation) {
+  const Usability usability = context.usability(reservation);
   const bool is_promised = usability.phase == Phase::scheduled || usability.phase == Phase::unpaid;
   return is_promised ? reservation.size : usability.free;
 }
 
-Span time_left(const Ground& ground, const Reservation& reservation) {
-  return {std::max(ground.now(), reservation.start.value_or(ground.now())),
+Span time_left(const PlanContext& context, const Reservation& reservation) {
+  return {std::max(context.now(), reservation.start.value_or(context.now())),
           reservation.end.value_or(kForever)};
 }
 
-int unclaimed_slots(const Ground& ground, const Reservation& reservation, Span span) {
-  return ground.claims.unclaimed(reservation, idle_slots(ground, reservation), span);
+int unclaimed_slots(const PlanContext& context, const Reservation& reservation, Span span) {
+  return context.claims.unclaimed(reservation, idle_slots(context, reservation), span);
 }
 
-std::optional<Money> cost_at(const Ground& ground, std::optional<Money> hourly, int count) {
+std::optional<Money> cost_at(const PlanContext& context, std::optional<Money> hourly, int count) {
   if (!hourly) return std::nullopt;
-  return hourly->scaled(std::int64_t{count} * ground.need.days * 24, 1);
+  return hourly->scaled(std::int64_t{count} * context.need.days * 24, 1);
 }
 
-std::optional<Money> cost_of_using(const Ground& ground, const Reservation& reservation, int count) {
-  const Usability usability = ground.usability(reservation);
+std::optional<Money> cost_of_using(const PlanContext& context, const Reservation& reservation, int count) {
+  const Usability usability = context.usability(reservation);
   if (usability.is_paid_for) return Money();
-  if (const auto terms = ground.sold.find(reservation.id); terms != ground.sold.end())
-    return cost_at(ground, terms->second.highest_rate, count);
+  if (const auto terms = context.sold.find(reservation.id); terms != context.sold.end())
+    return cost_at(context, terms->second.highest_rate, count);
   const bool has_regions_price =
       !usability.has(Caveat::Kind::local_zone) && !usability.has(Caveat::Kind::outpost);
-  return has_regions_price ? cost_at(ground, ground.hourly, count) : std::nullopt;
+  return has_regions_price ? cost_at(context, context.hourly, count) : std::nullopt;
 }
 
-Step use(const Ground& ground, const Reservation& reservation, int count, Span span) {
-  const Usability usability = ground.usability(reservation);
-  return {.action = Step::Action::use,
+PlanStep use(const PlanContext& context, const Reservation& reservation, int count, Span span) {
+  const Usability usability = context.usability(reservation);
+  return {.action = PlanStep::Action::use,
           .instance_type = reservation.instance_type,
           .region = reservation.region,
           .zone = reservation.zone,
           .count = count,
           .span = span,
-          .cost = cost_of_using(ground, reservation, count),
+          .cost = cost_of_using(context, reservation, count),
           .reservation_id = reservation.id,
           .awaits_payment = usability.phase == Phase::unpaid,
-          .spare = std::max(0, unclaimed_slots(ground, reservation, span) - count),
+          .spare = std::max(0, unclaimed_slots(context, reservation, span) - count),
           .shared_by = usability.has(Caveat::Kind::shared) ? reservation.owner_id : "",
           .in_block = reservation.is_block};
 }
 
 int instances_in(const Plan& plan) {
   int count = 0;
-  for (const Step& step : plan.steps) count += step.count;
+  for (const PlanStep& step : plan.steps) count += step.count;
   return count;
 }
 
@@ -88,15 +88,16 @@ void add_remarks(const Reservation& reservation, const Usability& usability, Pla
 }
 
 // A zone's reservations within reach: the plainest first, and then the largest.
-std::vector<const Reservation*> candidates_in(const Ground& ground, const std::string& zone, Reach reach) {
+std::vector<const Reservation*> candidates_in(const PlanContext& context, const std::string& zone,
+                                              Reach reach) {
   std::multimap<std::tuple<Reach, bool, int>, const Reservation*> ranked;
-  for (const Reservation& reservation : ground.owned) {
+  for (const Reservation& reservation : context.owned) {
     if (reservation.zone != zone) continue;
-    const Usability usability = ground.usability(reservation);
+    const Usability usability = context.usability(reservation);
     Reach needed = usability.is_paid_for ? Reach::paid_for : Reach::billed;
     if (!usability.planning_obstacle.empty()) needed = Reach::ruled_out;
     if (needed > reach) continue;
-    ranked.emplace(std::tuple(needed, usability.has(Caveat::Kind::shared), -idle_slots(ground, reservation)),
+    ranked.emplace(std::tuple(needed, usability.has(Caveat::Kind::shared), -idle_slots(context, reservation)),
                    &reservation);
   }
   std::vector<const Reservation*> candidates;
@@ -105,22 +106,22 @@ std::vector<const Reservation*> candidates_in(const Ground& ground, const std::s
 }
 
 // As much of the need as a zone's idle slots meet from `start`.
-Plan gather_idle(const Ground& ground, const std::string& zone, Time start, Reach reach) {
-  Plan plan{.way = Plan::Way::owned,
-            .span = {start, start + ground.need.length()},
-            .starts_now = start == ground.now()};
-  for (const Reservation* candidate : candidates_in(ground, zone, reach)) {
+Plan gather_idle(const PlanContext& context, const std::string& zone, Time start, Reach reach) {
+  Plan plan{.strategy = Plan::Strategy::owned,
+            .span = {start, start + context.need.length()},
+            .starts_now = start == context.now()};
+  for (const Reservation* candidate : candidates_in(context, zone, reach)) {
     const Reservation& reservation = *candidate;
-    const int unclaimed = unclaimed_slots(ground, reservation, plan.span);
-    const int count = std::min(reach == Reach::ruled_out ? idle_slots(ground, reservation) : unclaimed,
-                               ground.need.count - instances_in(plan));
-    if (count == 0 || time_left(ground, reservation).intersect(plan.span) != plan.span) continue;
+    const int unclaimed = unclaimed_slots(context, reservation, plan.span);
+    const int count = std::min(reach == Reach::ruled_out ? idle_slots(context, reservation) : unclaimed,
+                               context.need.count - instances_in(plan));
+    if (count == 0 || time_left(context, reservation).intersect(plan.span) != plan.span) continue;
     if (count > unclaimed)
-      plan.obstacle = fmt::format("{} is held for {}", reservation.id, ground.claims.holder(reservation));
-    const Usability usability = ground.usability(reservation);
+      plan.obstacle = fmt::format("{} is held for {}", reservation.id, context.claims.holder(reservation));
+    const Usability usability = context.usability(reservation);
     if (usability.terminate_at) plan.lost = std::max(plan.lost, plan.span.end - *usability.terminate_at);
     add_remarks(reservation, usability, plan);
-    plan.steps.push_back(use(ground, reservation, count, plan.span));
+    plan.steps.push_back(use(context, reservation, count, plan.span));
   }
   if (!plan.steps.empty()) plan.risks.emplace_back("others in the account may take the idle slots first");
   if (plan.steps.size() > 1) plan.risks.emplace_back("separate reservations may not share a fabric");
@@ -128,67 +129,69 @@ Plan gather_idle(const Ground& ground, const std::string& zone, Time start, Reac
 }
 
 // A block with room can be used at once and needs only the rest added. A busy one is added to in full.
-Outcome<> add_extension(const Ground& ground, const Reservation& block, std::vector<Plan>& plans) {
-  const Span left = time_left(ground, block);
-  const bool has_room = unclaimed_slots(ground, block, left) >= ground.need.count;
+Outcome<> add_extension(const PlanContext& context, const Reservation& block, std::vector<Plan>& plans) {
+  const Span left = time_left(context, block);
+  const bool has_room = unclaimed_slots(context, block, left) >= context.need.count;
   const Time start = has_room ? left.start : left.end;
-  const Duration missing = start + ground.need.length() - left.end;
+  const Duration missing = start + context.need.length() - left.end;
   const auto hours =
       client::block_hours_for(static_cast<int>(std::chrono::ceil<std::chrono::hours>(missing).count()));
-  if (missing <= Duration(0) || !hours || !ground.need.may_start(start)) return {};
+  if (missing <= Duration(0) || !hours || !context.need.may_start(start)) return {};
 
-  const auto offerings = ground.region.extension_offerings(block.id, *hours);
+  const auto offerings = context.provider().extension_offerings(context.region, block.id, *hours,
+                                                                client::SearchPriority::ordinary);
   if (!offerings && offerings.error().kind == Failure::Kind::refused) return {};  // too early, or too late
   for (const client::BlockOffering& offering : BERTH_TRY(offerings)) {
     // If it starts elsewhere, the block's end was read before somebody extended it.
-    if (offering.start != left.end || offering.end < start + ground.need.length()) continue;
-    Plan plan{.way = Plan::Way::extension,
+    if (offering.start != left.end || offering.end < start + context.need.length()) continue;
+    Plan plan{.strategy = Plan::Strategy::extension,
               .span = {start, offering.end},
-              .lost = ground.drain(),
-              .starts_now = start == ground.now()};
-    if (has_room) plan.steps.push_back(use(ground, block, ground.need.count, left));
-    Step& step = plan.steps.emplace_back(step_for(Step::Action::extend, offering, *hours));
+              .lost = context.drain(),
+              .starts_now = start == context.now()};
+    if (has_room) plan.steps.push_back(use(context, block, context.need.count, left));
+    PlanStep& step = plan.steps.emplace_back(step_for(PlanStep::Action::extend, offering, *hours));
     step.reservation_id = block.id;
     if (!has_room) plan.risks.push_back(fmt::format("starts only when the work in {} is done", block.id));
-    if (block.size > ground.need.count) {
+    if (block.size > context.need.count) {
       plan.risks.push_back(fmt::format("pays for all {} instances of the block", block.size));
     }
-    weigh_caveats(plan, ground.need);
+    weigh_caveats(plan, context.need);
     plans.push_back(std::move(plan));
   }
   return {};
 }
 
-void add_reserve_step(const Ground& ground, const std::string& zone,
-                      const Outcome<std::optional<Quota>>& quota, Plan& plan) {
-  const int count = ground.need.count - instances_in(plan);
-  plan.way = Plan::Way::reservation;
+void add_reserve_step(const PlanContext& context, const std::string& zone,
+                      const Outcome<std::optional<providers::Quota>>& quota, Plan& plan) {
+  const int count = context.need.count - instances_in(plan);
+  plan.strategy = Plan::Strategy::reservation;
   if (plan.steps.size() == 1) plan.risks.emplace_back("separate reservations may not share a fabric");
   plan.risks.emplace_back("whether any is free shows only on trying");
-  plan.steps.push_back({.action = Step::Action::reserve,
-                        .instance_type = ground.hardware.instance_type,
-                        .region = ground.region.name(),
+  plan.steps.push_back({.action = PlanStep::Action::reserve,
+                        .instance_type = context.hardware.instance_type,
+                        .region = context.region.name,
                         .zone = zone,
                         .count = count,
                         .span = plan.span,
-                        .cost = cost_at(ground, ground.hourly, count)});
+                        .cost = cost_at(context, context.hourly, count)});
   if (!quota) plan.risks.push_back("the quota could not be checked: " + quota.error().message);
   if (quota && *quota) plan.obstacle = (*quota)->shortfall(count).value_or("");
-  if (count > kLargestReservation) plan.obstacle = "one reservation holds at most 1000 instances";
+  if (count > client::kLargestReservation)
+    plan.obstacle = fmt::format("one reservation holds at most {} instances", client::kLargestReservation);
 }
 
 }  // namespace
 
-void add_owned(const Ground& ground, std::vector<Plan>& plans) {
+void add_owned(const PlanContext& context, std::vector<Plan>& plans) {
   std::map<std::string, std::set<Time>> starts_by_zone;
-  for (const Reservation& reservation : ground.owned) {
-    const Time start = time_left(ground, reservation).start;
-    if (ground.need.may_start(start)) starts_by_zone[reservation.zone].insert(start);
+  for (const Reservation& reservation : context.owned) {
+    const Time start = time_left(context, reservation).start;
+    if (context.need.may_start(start)) starts_by_zone[reservation.zone].insert(start);
   }
   const auto earliest = [&](const std::string& zone, Reach reach) -> std::optional<Plan> {
     for (const Time start : starts_by_zone.at(zone)) {
-      Plan plan = gather_idle(ground, zone, start, reach);
-      if (instances_in(plan) == ground.need.count) return plan;
+      Plan plan = gather_idle(context, zone, start, reach);
+      if (instances_in(plan) == context.need.count) return plan;
     }
     return std::nullopt;
   };
@@ -201,32 +204,30 @@ void add_owned(const Ground& ground, std::vector<Plan>& plans) {
   }
 }
 
-Outcome<> add_extensions(const Ground& ground, std::vector<Plan>& plans) {
-  std::vector<Reservation> blocks = ground.owned;
+Outcome<> add_extensions(const PlanContext& context, std::vector<Plan>& plans) {
+  std::vector<Reservation> blocks = context.owned;
   std::erase_if(blocks, [&](const Reservation& r) {
-    const Usability usability = ground.usability(r);
-    return !r.is_block || !r.end || r.size < ground.need.count || usability.has(Caveat::Kind::shared) ||
+    const Usability usability = context.usability(r);
+    return !r.is_block || !r.end || r.size < context.need.count || usability.has(Caveat::Kind::shared) ||
            !usability.planning_obstacle.empty() || usability.phase == Phase::unpaid ||
-           ground.claims.is_being_extended(r);
+           context.claims.is_being_extended(r);
   });
   std::ranges::sort(blocks, {}, [](const Reservation& r) { return std::pair(r.size, *r.end); });
   if (std::ssize(blocks) > kExtensionsTried) blocks.resize(kExtensionsTried);
-  for (const Reservation& block : blocks) BERTH_TRY(add_extension(ground, block, plans));
+  for (const Reservation& block : blocks) BERTH_TRY(add_extension(context, block, plans));
   return {};
 }
 
-Outcome<> add_reservations(const Ground& ground, std::vector<Plan>& plans) {
-  if (!ground.need.may_start(ground.now())) return {};
-  if (!ground.market.on_berth && std::ranges::count(ground.hardware.usage_classes, "on-demand") == 0)
-    return {};
-  const Outcome<std::optional<Quota>> quota = ground.market.quota(ground.region, ground.hardware);
+Outcome<> add_reservations(const PlanContext& context, std::vector<Plan>& plans) {
+  if (!context.need.may_start(context.now()) || !context.may_be_sold_as("on-demand")) return {};
+  const auto quota = context.provider().quota(context.region, context.hardware);
 
   std::optional<Plan> from_nothing;
   for (const std::string& zone :
-       BERTH_TRY(ground.market.zones(ground.region, ground.hardware.instance_type))) {
-    Plan plan = gather_idle(ground, zone, ground.now(), Reach::paid_for);
-    if (instances_in(plan) == ground.need.count) continue;
-    add_reserve_step(ground, zone, quota, plan);
+       BERTH_TRY(context.provider().zones(context.region, context.hardware.instance_type))) {
+    Plan plan = gather_idle(context, zone, context.now(), Reach::paid_for);
+    if (instances_in(plan) == context.need.count) continue;
+    add_reserve_step(context, zone, quota, plan);
     if (plan.steps.size() > 1) {
       plans.push_back(std::move(plan));
     } else if (from_nothing) {

@@ -1,13 +1,14 @@
-#include "buyer/checkout.h"
+#include "buyer/orders/checkout.h"
 
 #include <algorithm>
 
-#include "base/os/clock.h"
+#include "buyer/tags.h"
 
 namespace berth::buyer {
 namespace {
 
-using Action = Step::Action;
+using providers::Refusal;
+using Action = PlanStep::Action;
 using State = Purchase::State;
 
 Receipt receipt_for_failure(const Failure& failure) {
@@ -27,17 +28,16 @@ client::Tags tags_for(const Order& order, const Purchase& purchase) {
 }
 
 // A block that starts today is offered with a start that creeps forward.
-bool is_same_window(const Step& step, const client::BlockOffering& offering) {
+bool is_same_window(const PlanStep& step, const client::BlockOffering& offering) {
   const Duration slack = step.action == Action::buy ? kHour : Duration(0);
   return offering.zone == step.zone && offering.count == step.count && offering.end == step.span.end &&
          offering.start >= step.span.start && offering.start <= step.span.start + slack;
 }
 
-Outcome<std::vector<client::BlockOffering>> search_again(const Market& market, const Step& step) {
-  const client::Region region = market.client.in(step.region);
+Outcome<std::vector<client::BlockOffering>> search_again(const Account& account, const PlanStep& step) {
   if (step.action == Action::extend) {
-    return region.extension_offerings(step.reservation_id, step.search_hours,
-                                      client::SearchPriority::recheck);
+    return account.provider->extension_offerings(step.region, step.reservation_id, step.search_hours,
+                                                 client::SearchPriority::recheck);
   }
   client::BlockSearch search{.instance_type = step.instance_type,
                              .count = step.count,
@@ -45,19 +45,19 @@ Outcome<std::vector<client::BlockOffering>> search_again(const Market& market, c
                              .latest_end = step.span.end,
                              .priority = client::SearchPriority::recheck};
   if (step.span.length() == step.search_hours * kHour) search.earliest_start = step.span.start;
-  return region.block_offerings(search);
+  return account.provider->block_offerings(step.region, search);
 }
 
 // The extensions of the block that begin where this one does.
-Outcome<std::vector<client::BlockExtension>> history_of(const Market& market, const Step& step) {
-  auto history = BERTH_TRY(market.client.in(step.region).extension_history(step.reservation_id));
+Outcome<std::vector<client::BlockExtension>> history_of(const Account& account, const PlanStep& step) {
+  auto history = BERTH_TRY(account.provider->extension_history(step.region, step.reservation_id));
   std::erase_if(history,
                 [&](const client::BlockExtension& extension) { return extension.start != step.span.start; });
   return history;
 }
 
 // How many extensions like this one have failed, at the least.
-int failures_known(const Order& order, const Step& step) {
+int failures_known(const Order& order, const PlanStep& step) {
   int known = 0;
   for (const Purchase& it : order.purchases) {
     if (it.state == State::failed && it.step.action == Action::extend &&
@@ -68,39 +68,38 @@ int failures_known(const Order& order, const Step& step) {
   return known;
 }
 
-Receipt send_extension(const client::Region& region, const Order& order, const Step& step) {
+Receipt send_extension(providers::Provider& provider, const Order& order, const PlanStep& step) {
   const std::string key = extension_tag(order.name);
-  if (const Outcome<> tagged = region.create_tags(step.reservation_id, {{key, format_time(step.span.start)}});
-      !tagged) {
-    return {State::planned, "", tagged.error()};
-  }
-  const auto extension = region.purchase_extension({step.offering_id, step.reservation_id});
-  if (extension) return {state_of_extension(extension->status), step.reservation_id};
+  const Outcome<> tagged =
+      provider.set_tag(step.region, step.reservation_id, key, format_time(step.span.start));
+  if (!tagged) return {State::planned, "", tagged.error()};
+  const auto extension = provider.purchase_extension(step.region, {step.offering_id, step.reservation_id});
+  if (extension) return {state_of_extension(*extension), step.reservation_id};
   Receipt receipt = receipt_for_failure(extension.error());
   // A tag that is left behind counts for nothing unless the block's history bears it out.
-  if (receipt.state == State::planned) static_cast<void>(region.delete_tags(step.reservation_id, {key}));
+  if (receipt.state == State::planned)
+    static_cast<void>(provider.set_tag(step.region, step.reservation_id, key, std::nullopt));
   return receipt;
 }
 
 // Nothing if reads do not show it.
-Outcome<std::optional<Receipt>> look_for(const Market& market, const Purchase& purchase) {
-  const Step& step = purchase.step;
-  const client::Region region = market.client.in(step.region);
+Outcome<std::optional<Receipt>> look_for(const Account& account, const Purchase& purchase) {
+  const PlanStep& step = purchase.step;
   std::optional<Receipt> found;
   if (step.action == Action::extend) {
     int failures = 0;
-    for (const client::BlockExtension& extension : BERTH_TRY(history_of(market, step))) {
-      const State state = state_of_extension(extension.status);
+    for (const client::BlockExtension& extension : BERTH_TRY(history_of(account, step))) {
+      const State state = state_of_extension(extension);
       if (state != State::failed) return std::optional(Receipt{state, step.reservation_id});
       ++failures;
     }
     if (failures > purchase.earlier_failures) found = Receipt{State::failed, step.reservation_id};
   } else if (!step.reservation_id.empty()) {
-    if (const auto reservation = BERTH_TRY(region.reservation(step.reservation_id)))
+    if (const auto reservation = BERTH_TRY(account.provider->reservation(step.region, step.reservation_id)))
       found = receipt_for(*reservation);
   } else {
     for (const Reservation& reservation :
-         BERTH_TRY(region.reservations({{std::string("tag:") + kPurchaseTag, {purchase.token}}}))) {
+         BERTH_TRY(account.provider->reservations(step.region, {.tags = {{kPurchaseTag, purchase.token}}}))) {
       if (tag_of(reservation, kPurchaseTag) == purchase.token) found = receipt_for(reservation);
     }
   }
@@ -109,14 +108,12 @@ Outcome<std::optional<Receipt>> look_for(const Market& market, const Purchase& p
 
 // That a repeat could not be sent says nothing of the first copy. That it was refused may mean that the
 // first copy took the offering.
-Receipt repeat(const Market& market, const Order& order, const Purchase& purchase) {
-  Receipt receipt = send(market, order, purchase);
+Receipt repeat(const Account& account, const Order& order, const Purchase& purchase) {
+  Receipt receipt = send(account, order, purchase);
   if (receipt.state != State::planned) return receipt;
-  if (receipt.failure->kind != Failure::Kind::refused || receipt.failure->code.empty() ||
-      receipt.failure->code == "IdempotentParameterMismatch") {
-    return {State::sent, "", receipt.failure};
-  }
-  const auto found = look_for(market, purchase);
+  const Refusal cause = providers::refusal_of(*receipt.failure);
+  if (cause == Refusal::none || cause == Refusal::token_reused) return {State::sent, "", receipt.failure};
+  const auto found = look_for(account, purchase);
   if (!found) return {State::sent, "", found.error()};
   return found->value_or(receipt);
 }
@@ -130,9 +127,10 @@ Receipt receipt_for(const Reservation& reservation) {
   return {obtained ? State::held : State::pending, reservation.id};
 }
 
-State state_of_extension(const std::string& status) {
-  if (status == "payment-succeeded") return State::held;
-  return status == "payment-failed" ? State::failed : State::pending;
+State state_of_extension(const client::BlockExtension& extension) {
+  const client::Payment payment = client::payment_of(extension);
+  if (payment == client::Payment::succeeded) return State::held;
+  return payment == client::Payment::failed ? State::failed : State::pending;
 }
 
 std::string extension_tag(const std::string& order_name) {
@@ -143,19 +141,19 @@ std::string need_tag(const Need& need) {
   return fmt::format("{} for {}d", need.count, need.days);
 }
 
-Outcome<std::optional<Purchase>> recheck(const Market& market, const Order& order, Purchase purchase) {
-  Step& step = purchase.step;
+Outcome<std::optional<Purchase>> recheck(const Account& account, const Order& order, Purchase purchase) {
+  PlanStep& step = purchase.step;
   if (step.action == Action::reserve) return std::optional(purchase);
   if (step.action == Action::extend) {
-    const auto history = BERTH_TRY(history_of(market, step));
-    const auto shown = std::ranges::count(history, "payment-failed", &client::BlockExtension::status);
+    const auto history = BERTH_TRY(history_of(account, step));
+    const auto shown = std::ranges::count(history, client::Payment::failed, client::payment_of);
     if (shown < std::ssize(history)) return std::optional<Purchase>();
     // A lagging read may miss a failure that the order has seen, which would later pass for this attempt's.
     purchase.earlier_failures = std::max(static_cast<int>(shown), failures_known(order, step));
   }
-  std::optional<Step> cheapest;
-  for (const client::BlockOffering& offering : BERTH_TRY(search_again(market, step))) {
-    const Step offered = step_for(step.action, offering, step.search_hours);
+  std::optional<PlanStep> cheapest;
+  for (const client::BlockOffering& offering : BERTH_TRY(search_again(account, step))) {
+    const PlanStep offered = step_for(step.action, offering, step.search_hours);
     const bool still_serves =
         offering.start == step.span.start ||
         (order.need.may_start(offering.start) && offered.span.length() >= step.search_hours * kHour);
@@ -171,36 +169,36 @@ Outcome<std::optional<Purchase>> recheck(const Market& market, const Order& orde
   return std::optional(purchase);
 }
 
-Receipt send(const Market& market, const Order& order, const Purchase& purchase) {
-  const Step& step = purchase.step;
-  const client::Region region = market.client.in(step.region);
-  if (step.action == Action::extend) return send_extension(region, order, step);
+Receipt send(const Account& account, const Order& order, const Purchase& purchase) {
+  const PlanStep& step = purchase.step;
+  if (step.action == Action::extend) return send_extension(*account.provider, order, step);
   const Outcome<Reservation> reservation =
       step.action == Action::buy
-          ? region.purchase_block({step.offering_id, order.need.platform, tags_for(order, purchase)})
+          ? account.provider->purchase_block(
+                step.region, {step.offering_id, order.need.platform, tags_for(order, purchase)})
           // Targeted, or instances that are already running would take the slots.
-          : region.create_reservation({.instance_type = step.instance_type,
-                                       .zone = step.zone,
-                                       .count = step.count,
-                                       .platform = order.need.platform,
-                                       .targeted = true,
-                                       .end = step.span.end,
-                                       .tags = tags_for(order, purchase),
-                                       .client_token = purchase.token});
+          : account.provider->create_reservation(step.region, {.instance_type = step.instance_type,
+                                                               .zone = step.zone,
+                                                               .count = step.count,
+                                                               .platform = order.need.platform,
+                                                               .targeted = true,
+                                                               .end = step.span.end,
+                                                               .tags = tags_for(order, purchase),
+                                                               .client_token = purchase.token});
   return reservation ? receipt_for(*reservation) : receipt_for_failure(reservation.error());
 }
 
-Receipt follow_up(const Market& market, const Order& order, const Purchase& purchase, bool still_wanted) {
-  const auto found = look_for(market, purchase);
+Receipt follow_up(const Account& account, const Order& order, const Purchase& purchase, bool still_wanted) {
+  const auto found = look_for(account, purchase);
   if (!found) return {purchase.state, "", found.error()};
   if (*found) return **found;
 
   const bool is_reservation = purchase.step.action == Action::reserve;
-  if (is_reservation && os::wall_time() - purchase.sent > kReadsHaveSettled) {
+  if (is_reservation && account.reads_have_settled(purchase.sent)) {
     return {purchase.state == State::sent ? State::planned : State::failed};
   }
-  const bool may_repeat = still_wanted && (is_reservation || market.on_berth);
-  return purchase.state == State::sent && may_repeat ? repeat(market, order, purchase)
+  const bool may_repeat = still_wanted && (is_reservation || account.capabilities().idempotent_purchase);
+  return purchase.state == State::sent && may_repeat ? repeat(account, order, purchase)
                                                      : Receipt{purchase.state};
 }
 

@@ -1,16 +1,16 @@
-#include "buyer/acquire.h"
+#include "buyer/orders/acquire.h"
 
 #include <algorithm>
 
 #include "base/core/text.h"
-#include "base/os/clock.h"
-#include "buyer/adoption.h"
-#include "buyer/checkout.h"
+#include "buyer/orders/adoption.h"
+#include "buyer/orders/checkout.h"
+#include "buyer/tags.h"
 
 namespace berth::buyer {
 namespace {
 
-using Action = Step::Action;
+using Action = PlanStep::Action;
 using State = Purchase::State;
 
 bool is_buying(const Order& order) {
@@ -43,20 +43,20 @@ void apply(Order& order, const std::string& token, const Receipt& receipt) {
   order.drop_idle_plan();
 }
 
-std::string describe(const Step& step) {
+std::string describe(const PlanStep& step) {
   return fmt::format("{} x {} in {}", step.count, step.instance_type, step.zone);
 }
 
 class OrderRun {
  public:
-  OrderRun(const Market& market, Journal& journal, std::string name, const Owner& owner)
-      : market_(market), journal_(journal), name_(std::move(name)), owner_(owner) {}
+  OrderRun(const Account& account, Journal& journal, std::string name, const Prompter& prompter)
+      : account_(account), journal_(journal), name_(std::move(name)), prompter_(prompter) {}
 
-  Result<Pass> advance() {
+  Result<PassResult> advance() {
     may_spend_ = true;
     BERTH_TRY(settle());
     if (order().state() == Order::State::filled) BERTH_TRY(check_still_held());
-    if (is_buying(order()) && !pass_.payment_failed) BERTH_TRY(shop());
+    if (is_buying(order()) && !pass_.payment_failed) BERTH_TRY(plan_and_buy());
     if (has_lost_a_reply_) BERTH_TRY(settle());
     if (order().state() == Order::State::cancelling) BERTH_TRY(release_reservations());
     return pass_;
@@ -101,16 +101,16 @@ class OrderRun {
     if (receipt.state == State::failed) {
       const bool is_payment = purchase.step.action != Action::reserve;
       pass_.payment_failed = pass_.payment_failed || is_payment;
-      owner_.tell(fmt::format("{} failed for {}", is_payment ? "The payment" : "The reservation",
-                              describe(purchase.step)));
+      prompter_.tell(fmt::format("{} failed for {}", is_payment ? "The payment" : "The reservation",
+                                 describe(purchase.step)));
     }
     return edit([&](Order& stored) { apply(stored, purchase.token, receipt); });
   }
 
-  static bool has_ended(const client::Region& region, const Purchase& purchase) {
-    const auto found = region.reservation(purchase.step.reservation_id);
+  bool has_ended(const Purchase& purchase) const {
+    const auto found = account_.provider->reservation(purchase.step.region, purchase.step.reservation_id);
     if (!found) return false;
-    if (!*found) return os::wall_time() - purchase.sent > kReadsHaveSettled;
+    if (!*found) return account_.reads_have_settled(purchase.sent);
     return client::is_over(client::phase_of((*found)->state));
   }
 
@@ -118,10 +118,9 @@ class OrderRun {
     for (const Purchase& purchase : std::vector(order().purchases)) {
       if (!purchase.is_live() || purchase.step.action != Action::reserve) continue;
       const std::string& id = purchase.step.reservation_id;
-      const client::Region region = market_.client.in(purchase.step.region);
-      if (const Outcome<> cancelled = region.cancel_reservation(id);
-          !cancelled && !has_ended(region, purchase)) {
-        owner_.tell(fmt::format("{} could not be released: {}", id, cancelled.error().message));
+      const Outcome<> cancelled = account_.provider->resize_reservation(purchase.step.region, id, 0);
+      if (!cancelled && !has_ended(purchase)) {
+        prompter_.tell(fmt::format("{} could not be released: {}", id, cancelled.error().message));
         continue;
       }
       BERTH_TRY(record(purchase, {State::released}));
@@ -130,26 +129,27 @@ class OrderRun {
   }
 
   // Empty if the order has what it counted on, or has had it.
-  std::string describe_loss(const Step& step, const std::optional<Reservation>& listed) const {
+  std::string describe_loss(const PlanStep& step, const std::optional<Reservation>& listed) const {
     if (!listed) {
       if (step.shared_by.empty()) return "";
-      const Outcome<Time> now = market_.now();
+      const Outcome<Time> now = account_.provider_time();
       return now && *now >= step.span.end ? "" : "is no longer shared with this account";
     }
     const Phase phase = client::phase_of(listed->state);
     if (phase == Phase::requested || phase == Phase::unknown)
-      owner_.tell(fmt::format("{} is {}, and takes no instances for now.", listed->id, listed->state));
+      prompter_.tell(fmt::format("{} is {}, and takes no instances for now.", listed->id, listed->state));
     if (phase == Phase::failed) return "has since become " + listed->state;
-    return phase == Phase::ended && listed->state != "expired" ? "has since been cancelled" : "";
+    const bool has_expired = client::state_of(listed->state) == ReservationState::expired;
+    return phase == Phase::ended && !has_expired ? "has since been cancelled" : "";
   }
 
   Result<> check_still_held() const {
     for (const Purchase& purchase : order().purchases) {
-      const Step& step = purchase.step;
+      const PlanStep& step = purchase.step;
       if (!purchase.is_live()) continue;
-      const auto found = market_.client.in(step.region).reservation(step.reservation_id);
+      const auto found = account_.provider->reservation(step.region, step.reservation_id);
       if (!found)
-        owner_.tell(fmt::format("{} could not be read: {}", step.reservation_id, found.error().message));
+        prompter_.tell(fmt::format("{} could not be read: {}", step.reservation_id, found.error().message));
       if (const std::string loss = found ? describe_loss(step, *found) : ""; !loss.empty()) {
         return fail("order {} was filled, but {} {}. It buys nothing more: place a new order.", name_,
                     step.reservation_id, loss);
@@ -161,14 +161,14 @@ class OrderRun {
   // Before anything else: what became of the purchases that were sent?
   Result<> settle() {
     BERTH_TRY(edit([](Order& stored) { stored.drop_idle_plan(); }));
-    if (order().account != market_.account()) {
-      return fail("order {} belongs to {}, and this is {}", name_, order().account, market_.account());
+    if (order().account != account_.name()) {
+      return fail("order {} belongs to {}, and this is {}", name_, order().account, account_.name());
     }
     for (const Purchase& purchase : std::vector(order().purchases)) {
       if (purchase.state != State::sent && purchase.state != State::pending) continue;
       const Receipt receipt =
-          follow_up(market_, order(), purchase, may_spend_ && order().ending == Order::Ending::none);
-      if (receipt.failure) owner_.tell(describe(purchase.step) + ": " + receipt.failure->message);
+          follow_up(account_, order(), purchase, may_spend_ && order().ending == Order::Ending::none);
+      if (receipt.failure) prompter_.tell(describe(purchase.step) + ": " + receipt.failure->message);
       if (receipt.failure && receipt.state == State::sent) follow_up_failure_ = receipt.failure;
       BERTH_TRY(record(purchase, receipt));
     }
@@ -177,7 +177,7 @@ class OrderRun {
 
   // Gives a value, or nothing after a failure that may pass.
   template <typename T>
-  Result<std::optional<T>> tolerate(Outcome<T> outcome) {
+  Result<std::optional<T>> unless_transient(Outcome<T> outcome) {
     if (outcome) return std::optional<T>(*std::move(outcome));
     const Failure& failure = outcome.error();
     if (failure.kind == Failure::Kind::denied || failure.kind == Failure::Kind::refused) {
@@ -189,15 +189,17 @@ class OrderRun {
 
   // Reads the account's reservations, and adopts any that were bought for this order. Gives them only if the
   // order may go on to buy. A region that denies us is passed over: these credentials bought nothing there.
-  Result<std::optional<client::Survey<Reservation>>> look_around(const client::Filters& filters) {
+  Result<std::optional<client::Survey<Reservation>>> read_and_adopt(
+      const providers::ReservationFilter& filter) {
     using Survey = std::optional<client::Survey<Reservation>>;
     Survey owned =
-        BERTH_TRY(tolerate(client::find_reservations(market_.client, {order().need.regions, filters})));
+        BERTH_TRY(unless_transient(account_.provider->find_reservations(order().need.regions, filter)));
     if (!owned) return Survey();
-    const std::optional<Tagged> tagged = BERTH_TRY(tolerate(find_tagged(market_, order(), owned->items)));
+    const std::optional<TaggedPurchases> tagged =
+        BERTH_TRY(unless_transient(find_tagged(account_, order(), owned->items)));
     if (!tagged) return Survey();
     for (const Purchase& purchase : tagged->purchases) {
-      owner_.tell(fmt::format("{} is already tagged for {}.", purchase.step.reservation_id, name_));
+      prompter_.tell(fmt::format("{} is already tagged for {}.", purchase.step.reservation_id, name_));
     }
     BERTH_TRY(update([&](Order& stored) { return adopt(stored, *tagged); }));
     if (!tagged->purchases.empty() || !is_buying(order())) return Survey();
@@ -205,7 +207,7 @@ class OrderRun {
     for (const client::RegionStatus& status : owned->regions) {
       if (!status.is_gap() || status.failure->kind == Failure::Kind::denied) continue;
       pass_.regions = owned->regions;
-      owner_.tell(
+      prompter_.tell(
           fmt::format("Nothing is bought until {} answers, since this order may have been filled "
                       "there. --regions can leave it out.",
                       status.region));
@@ -214,9 +216,10 @@ class OrderRun {
     return owned;
   }
 
-  Result<> shop() {
-    const auto owned = BERTH_TRY(look_around({}));
-    const std::optional<Time> now = owned ? BERTH_TRY(tolerate(market_.now())) : std::nullopt;
+  Result<> plan_and_buy() {
+    const auto owned = BERTH_TRY(read_and_adopt({}));
+    const std::optional<Time> now =
+        owned ? BERTH_TRY(unless_transient(account_.provider_time())) : std::nullopt;
     if (!now) return {};
     if (is_too_late(*now)) {
       return edit([](Order& stored) {
@@ -228,11 +231,11 @@ class OrderRun {
     planned_at_ = *now;
     claims_ = BERTH_TRY(journal_.claims(order().account, name_, planned_at_));
     const std::optional<Plans> plans =
-        BERTH_TRY(tolerate(make_plans(market_, order().need, *owned, claims_)));
+        BERTH_TRY(unless_transient(make_plans(account_, order().need, *owned, claims_)));
     if (!plans) return {};
     pass_.regions = plans->regions;
     if (!plans->dead_end.empty()) return fail("order {} cannot be filled: {}", name_, plans->dead_end);
-    for (const std::string& note : plans->notes) owner_.tell(note);
+    for (const std::string& note : plans->notes) prompter_.tell(note);
     const bool search_again = BERTH_TRY(note_gaps());
     for (const Plan& plan : plans->ranked) {
       if (!plan.obstacle.empty()) {
@@ -240,7 +243,7 @@ class OrderRun {
         break;
       }
       if (search_again && spends(plan)) {
-        owner_.tell(
+        prompter_.tell(
             "A better plan may be where the search failed, so nothing is bought before the next try.");
         break;
       }
@@ -257,7 +260,7 @@ class OrderRun {
       may_clear = may_clear || (status.is_gap() && status.failure->kind != Failure::Kind::denied &&
                                 status.failure->kind != Failure::Kind::refused);
     }
-    owner_.tell_gaps(pass_.regions);
+    prompter_.tell_gaps(pass_.regions);
     const bool is_new = may_clear && !order().search_failed;
     BERTH_TRY(edit([&](Order& stored) { stored.search_failed = may_clear; }));
     return is_new;
@@ -273,9 +276,9 @@ class OrderRun {
   // Says whether to go on to the next plan.
   Result<bool> try_plan(Plan plan) {
     if (spends(plan)) {
-      BERTH_TRY(owner_.approve(plan));
-      // The search, or the owner, may have taken minutes.
-      if (!BERTH_TRY(look_around({{"tag-key", {kOrderTag, extension_tag(name_)}}}))) return false;
+      BERTH_TRY(prompter_.approve(plan));
+      // The search, or the user, may have taken minutes.
+      if (!BERTH_TRY(read_and_adopt({.tag_keys = {kOrderTag, extension_tag(name_)}}))) return false;
     }
     std::vector<std::string> zones = plan.other_zones;
     zones.insert(zones.begin(), plan.steps.back().zone);
@@ -294,12 +297,12 @@ class OrderRun {
     return update([&](Order& stored) -> Result<> {
       if (stored.state() != Order::State::open) return {};
       if (BERTH_TRY(journal_.claims(stored.account, name_, planned_at_)).has_overtaken(plan, claims_)) {
-        owner_.tell("Another order has just taken what this plan relies on.");
+        prompter_.tell("Another order has just taken what this plan relies on.");
         has_to_wait_ = true;
         return {};
       }
       stored.pieces = static_cast<int>(plan.steps.size());
-      for (const Step& step : plan.steps) {
+      for (const PlanStep& step : plan.steps) {
         const State owned = step.awaits_payment ? State::pending : State::held;
         stored.purchases.push_back({step, step.action == Action::use ? owned : State::planned, new_token()});
       }
@@ -309,10 +312,10 @@ class OrderRun {
 
   Result<> finish_plan() {
     if (next_planned()) {
-      BERTH_TRY(owner_.approve_rest(order()));
+      BERTH_TRY(prompter_.approve_rest(order()));
       return buy_planned(*order().need.max_cost);
     }
-    owner_.tell("Another journal began this order's plan, and only that one buys the rest.");
+    prompter_.tell("Another journal began this order's plan, and only that one buys the rest.");
     return {};
   }
 
@@ -323,9 +326,9 @@ class OrderRun {
 
   // Rechecks a purchase, and notes its offering and fee. Nothing if it cannot be had now.
   Result<std::optional<Purchase>> refresh(const Purchase& purchase) {
-    const Outcome<std::optional<Purchase>> fresh = recheck(market_, order(), purchase);
+    const Outcome<std::optional<Purchase>> fresh = recheck(account_, order(), purchase);
     if (!fresh) BERTH_TRY(note_failure(purchase.step, fresh.error()));
-    if (fresh && !*fresh) owner_.tell(describe(purchase.step) + ": no longer on sale");
+    if (fresh && !*fresh) prompter_.tell(describe(purchase.step) + ": no longer on sale");
     if (!fresh || !*fresh) return std::optional<Purchase>();
     BERTH_TRY(edit([&](Order& stored) {
       if (Purchase* old = stored.find(purchase.token); old && old->state == State::planned) *old = **fresh;
@@ -352,7 +355,7 @@ class OrderRun {
     while (const std::optional<Purchase> planned = next_planned()) {
       const std::optional<Purchase> purchase = BERTH_TRY(refresh(*planned));
       if (!purchase || !BERTH_TRY(commit_to(*purchase, limit))) break;
-      const Receipt receipt = send(market_, order(), *purchase);
+      const Receipt receipt = send(account_, order(), *purchase);
       has_lost_a_reply_ = receipt.state == State::sent;
       BERTH_TRY(record(*purchase, receipt));
       if (receipt.failure) return note_failure(purchase->step, *receipt.failure);
@@ -373,29 +376,29 @@ class OrderRun {
       too_dear = !own->step.cost || full_cost(stored) > std::min(limit, *stored.need.max_cost);
       if (too_dear) return;
       own->state = State::sent;
-      own->sent = os::wall_time();
+      own->sent = account_.clock->now();
       committed = true;
     }));
     if (too_dear) {
-      owner_.tell(fmt::format("{}: the plan now costs ${}, which is more than was agreed",
-                              describe(purchase.step), format_money(full_cost(order()))));
+      prompter_.tell(fmt::format("{}: the plan now costs ${}, which is more than was agreed",
+                                 describe(purchase.step), format_money(full_cost(order()))));
     }
     return committed;
   }
 
   // A refusal leaves the next plan worth trying. A fault does not: it says nothing against this plan.
-  Result<> note_failure(const Step& step, const Failure& failure) {
+  Result<> note_failure(const PlanStep& step, const Failure& failure) {
     if (failure.kind == Failure::Kind::denied) return fail("{}: {}", describe(step), failure.message);
     has_to_wait_ = failure.kind != Failure::Kind::refused && failure.kind != Failure::Kind::unsupported;
-    owner_.tell(describe(step) + ": " + failure.message);
+    prompter_.tell(describe(step) + ": " + failure.message);
     return {};
   }
 
-  const Market& market_;
+  const Account& account_;
   Journal& journal_;
   const std::string name_;
-  const Owner& owner_;
-  Pass pass_;
+  const Prompter& prompter_;
+  PassResult pass_;
   Time planned_at_{};
   Claims claims_;  // as they were then
   std::optional<Failure> follow_up_failure_;
@@ -410,19 +413,19 @@ std::string order_lock(const std::string& name) {
   return "order-" + name;
 }
 
-Result<Pass> advance_order(const Market& market, Journal& journal, const std::string& name,
-                           const Owner& owner) {
-  return OrderRun(market, journal, name, owner).advance();
+Result<PassResult> advance_order(const Account& account, Journal& journal, const std::string& name,
+                                 const Prompter& prompter) {
+  return OrderRun(account, journal, name, prompter).advance();
 }
 
-Result<Order> release_order(const Market& market, Journal& journal, const std::string& name,
-                            const Owner& owner) {
-  return OrderRun(market, journal, name, owner).release();
+Result<Order> release_order(const Account& account, Journal& journal, const std::string& name,
+                            const Prompter& prompter) {
+  return OrderRun(account, journal, name, prompter).release();
 }
 
-Result<Order> resolve_order(const Market& market, Journal& journal, const std::string& name,
-                            const Owner& owner, const Purchase& denied) {
-  return OrderRun(market, journal, name, owner).resolve(denied);
+Result<Order> resolve_order(const Account& account, Journal& journal, const std::string& name,
+                            const Prompter& prompter, const Purchase& denied) {
+  return OrderRun(account, journal, name, prompter).resolve(denied);
 }
 
 }  // namespace berth::buyer
