@@ -1,0 +1,1 @@
+berth_test(buyer USES berth_buyer)

@@ -1,0 +1,28 @@
+#include "buyer/journal_records.h"
+
+#include "buyer/rig.h"
+
+namespace berth::buyer {
+namespace {
+
+// As version 0.1 writes it.
+constexpr std::string_view kReleasedOrder =
+    R"({"name":"train","account":"AWS account 1","instance_types":["p5.48xlarge"],"count":16,"days":7,)"
+    R"("platform":"Linux/UNIX","regions":["east"],"start_by":null,"max_cost":"1500.50","soonest":true,)"
+    R"("allow_split":false,"allow_local_zones":true,"placed":"2027-01-01T00:00:00Z","pieces":1,"purchases":[)"
+    R"({"state":"sent","token":"t","sent":"2027-01-02T00:00:00Z","earlier_failures":2,"action":"extend",)"
+    R"("instance_type":"p5.48xlarge","region":"east","zone":"east-a","count":15,"start":"2027-01-03T11:30:00Z",)"
+    R"("end":"2027-01-10T11:30:00Z","cost":"700.00","reservation_id":"cr-1","offering_id":"cb-1",)"
+    R"("search_hours":168,"spare":3,"shared_by":"2"}],"ending":"expired","announced":"unknown",)"
+    R"("search_failed":true})";
+
+TEST(JournalRecords, AnOrderIsWrittenBackByteForByte) {
+  const Order order = value_of(decode_order(kReleasedOrder));
+  EXPECT_EQ(order.state(), Order::State::unknown);
+  EXPECT_EQ(order.need.count, 16);
+  EXPECT_EQ(order.spent(), usd(700));
+  EXPECT_EQ(encode(order), kReleasedOrder);
+}
+
+}  // namespace
+}  // namespace berth::buyer
