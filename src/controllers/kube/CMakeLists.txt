@@ -1,5 +1,5 @@
 find_package(OpenSSL 3 REQUIRED GLOBAL)
-berth_module(kube USES berth_client berth_httpd berth_json PRIVATE berth_crypto berth_fleet berth_os OpenSSL::Crypto)
+berth_module(kube USES berth_common berth_httpd PRIVATE berth_crypto berth_fleet OpenSSL::Crypto)
 
 # Each install/templates/NAME.yaml becomes a string literal: #include "NAME.yaml.inc".
 file(GLOB templates CONFIGURE_DEPENDS install/templates/*.yaml)

@@ -48,28 +48,25 @@ http::Response plain(int status, std::string text) {
   return {status, {{"Content-Type", "text/plain; charset=utf-8"}}, std::move(text)};
 }
 
-Result<Json> review(const std::string& body) {
-  return review_admission(BERTH_TRY(Json::parse(body)));
-}
-
-http::Response answer(const httpd::Request& request, const Metrics& metrics) {
+http::Response respond_to(const httpd::Request& request, const Metrics& metrics) {
   if (request.path == "/healthz") return plain(200, "ok\n");
   if (request.path == "/metrics") return plain(200, metrics.text());
   if (request.path != "/admit") return plain(404, "not found\n");
-  const Result<Json> reply = review(request.body);
+  Result<json::Value> reply = json::parse(request.body);
+  if (reply) reply = review_admission(*reply);
   if (!reply) return plain(400, reply.error().message + "\n");
-  return {200, {{"Content-Type", "application/json"}}, reply->compact()};
+  return {200, {{"Content-Type", "application/json"}}, json::compact(*reply)};
 }
 
-Result<> check_access(Api& api, const ClusterLedger& ledger) {
+Result<> check_access(Api& api, const LedgerClient& ledger) {
   using Kind = client::Failure::Kind;
-  if (const client::Outcome<Json> state = ledger.state(); !state) {
+  if (const client::Outcome<json::Value> state = ledger.state(); !state) {
     const Kind kind = state.error().kind;
     if (kind == Kind::denied || kind == Kind::refused || kind == Kind::unsupported) {
       return fail("the Berth server: {}", state.error().message);
     }
   }
-  const Answer<> nodes = api.get("/api/v1/nodes?limit=1");
+  const KubeResult<> nodes = api.get("/api/v1/nodes?limit=1");
   if (!nodes && (nodes.error().status == 401 || nodes.error().status == 403)) {
     return fail("{}; has the output of `berth kube manifests` been applied?", nodes.error().message);
   }
@@ -79,7 +76,7 @@ Result<> check_access(Api& api, const ClusterLedger& ledger) {
 }  // namespace
 
 Result<> run_controller(const ControllerOptions& options, const std::shared_ptr<Session>& session,
-                        const ClusterLedger& ledger,
+                        const LedgerClient& ledger,
                         const std::function<void(const std::string& url)>& listening,
                         const std::stop_token& stop) {
   Api api(session, stop, std::chrono::seconds(10));
@@ -90,16 +87,16 @@ Result<> run_controller(const ControllerOptions& options, const std::shared_ptr<
   listener.limits.body_bytes = kLargestReview;
   const std::unique_ptr<httpd::Server> server = BERTH_TRY(httpd::Server::start(
       listener, [&metrics](const httpd::Request& request, const httpd::Responder& responder) {
-        responder.send(answer(request, metrics));
+        responder.send(respond_to(request, metrics));
       }));
   listening(server->url());
 
-  Alarm alarm;
-  const Mirror mirror(session, alarm);
+  Wakeup wakeup;
+  const Mirror mirror(session, wakeup);
   std::optional<Election> election;
   if (!options.reconciler.observe_only) {
     election.emplace(session, options.reconciler.scope.name_space, options.identity, options.lease_term,
-                     alarm);
+                     wakeup);
   }
   const auto may_act = [&] { return !stop.stop_requested() && (!election || election->leading()); };
 
@@ -107,14 +104,14 @@ Result<> run_controller(const ControllerOptions& options, const std::shared_ptr<
   std::optional<Reconciler> reconciler;
   while (!stop.stop_requested()) {
     std::optional<RoundReport> report;
-    if (const std::optional<Snapshot> cluster = may_act() ? mirror.snapshot() : std::nullopt) {
+    if (const std::optional<ClusterSnapshot> cluster = may_act() ? mirror.snapshot() : std::nullopt) {
       if (!reconciler) reconciler.emplace(options.reconciler, api, ledger, may_act);
       report = reconciler->round(*cluster);
     } else {
       reconciler.reset();
     }
     metrics.record(report);
-    if (!report || !report->again) alarm.wait(options.reconciler.interval, stop);
+    if (!report || !report->again) wakeup.wait(options.reconciler.interval, stop);
   }
   log::info("stopping");
   return {};

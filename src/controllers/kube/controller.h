@@ -18,7 +18,7 @@ struct ControllerOptions {
 // Serves the webhook, and reconciles whenever it holds the Lease, until it is asked to stop. Fails only at
 // the start, and only for what waiting would not cure, such as a wrong key.
 Result<> run_controller(const ControllerOptions& options, const std::shared_ptr<Session>& session,
-                        const ClusterLedger& ledger,
+                        const LedgerClient& ledger,
                         const std::function<void(const std::string& url)>& listening,
                         const std::stop_token& stop);
 

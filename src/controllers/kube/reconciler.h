@@ -1,12 +1,8 @@
 #pragma once
 
-#include <functional>
-#include <map>
-#include <optional>
-
-#include "controllers/kube/cluster/alarm.h"
+#include "controllers/common/ledger_session.h"
 #include "controllers/kube/cluster/api.h"
-#include "controllers/kube/cluster_ledger.h"
+#include "controllers/kube/decide/plan.h"
 
 namespace berth::kube {
 
@@ -29,52 +25,29 @@ struct RoundReport {
 class Reconciler {
  public:
   // `may_act` is asked before every step.
-  Reconciler(ReconcilerOptions options, Api& api, const ClusterLedger& ledger, std::function<bool()> may_act)
-      : options_(std::move(options)), api_(api), ledger_(ledger), may_act_(std::move(may_act)) {}
+  Reconciler(ReconcilerOptions options, Api& api, const LedgerClient& ledger, std::function<bool()> may_act)
+      : options_(std::move(options)),
+        api_(api),
+        may_act_(std::move(may_act)),
+        ledger_(ledger, throttle_, options_.interval, may_act_) {}
 
-  RoundReport round(const Snapshot& cluster);
+  RoundReport round(const ClusterSnapshot& cluster);
 
  private:
-  struct Attempt {
-    std::string body;
-    Clock::time_point again_at;
-  };
-  struct Refusal {
-    std::string message;
-    std::uint64_t round = 0;
-    std::uint64_t ledger_changes = 0;
-    Clock::time_point at;
-  };
-
-  void read_ledger();
-  Labels standing_refusals();
-  void observe(const Plan& plan);
-  void carry_out(const Plan& plan);
-  void write(const std::vector<Step>& steps, Clock::duration quiet, std::size_t most);
-  void make(const Claim& claim);
-  std::optional<client::Outcome<Json>> send(const Step& step);
-  bool is_confirmed(const Failure& failure);
-  bool is_gone(const Release& release);
+  void observe(const RoundPlan& plan);
+  void carry_out(const RoundPlan& plan);
+  void write(const std::vector<KubeStep>& steps, Clock::duration quiet, std::size_t most);
+  bool is_confirmed(const DeadNode& dead);
+  bool is_pod_gone(const PodSlot& slot);
   bool is_empty(const std::string& node);
-  void warn(const std::string& message);
-
-  bool is_due(const Step& step) const;
-  void hold(const Step& step, Clock::duration quiet);
 
   ReconcilerOptions options_;
   Api& api_;
-  const ClusterLedger& ledger_;
   std::function<bool()> may_act_;
-
-  std::optional<Books> books_;  // nothing while the ledger cannot be reached
-  Json state_;                  // that they were read from, less its time
-  Clock::time_point read_again_at_;
-  std::uint64_t ledger_changes_ = 0;
-  std::uint64_t round_ = 0;
-  bool again_ = false;
-  Conditions conditions_;
-  std::map<std::string, Attempt> attempts_;  // by the step's key
-  std::map<std::string, Refusal> refusals_;  // by the claim's kind
+  Throttle throttle_;
+  LedgerSession ledger_;
+  NodeTimers timers_;
+  bool writes_left_ = false;
 };
 
 }  // namespace berth::kube

@@ -1,9 +1,9 @@
 #include "server/rest/cluster_state.h"
 
 #include <memory>
+#include <unordered_map>
 
 #include "ledger/queries.h"
-#include "server/rest/lookup.h"
 #include "server/rest/views.h"
 
 namespace berth::server::rest {
@@ -14,44 +14,27 @@ using ledger::Instance;
 using ledger::Reservation;
 using ledger::State;
 
-// The state is copied into these in one turn of the writer, and put into words afterwards.
+// The whole state is copied in one turn of the writer. Nodes and slots can be very many, so they are copied
+// into these, which are a fraction of the size of the API's structs, and are filled out afterwards.
 
-struct Holder {
-  std::string instance_id;
-  ledger::Role role = ledger::Role::machine;
-  ledger::InstanceState state{};
-  Time warn_at{};
-  Time terminate_at{};
-  std::string reservation_id;
-  std::string account;
-  std::optional<Form> form;
-};
-
-struct SeenNode {
+struct NodeCopy {
   std::string name;
   ledger::Health health{};
   bool failed_by_cluster = false;
   bool maintenance = false;
-  std::optional<ledger::Serial> drain_order;
-  std::unique_ptr<Holder> holder;
+  std::optional<std::int64_t> drain_order;
+  std::unique_ptr<api::Holder> holder;  // without its namespaces
   std::int64_t pod_millicpus = 0;
   std::int64_t pod_memory_mib = 0;
 };
 
-struct SeenIsland {
-  Island spec;
-  Accelerator accelerator;
-};
-
-// What a slot's view needs of its host.
-struct Host {
+struct HostCopy {
   std::string node;
   bool ready = false;
   Time terminate_at = kForever;
 };
 
-// The ledger's own record is twice the size, and has a meter.
-struct SeenSlot {
+struct SlotCopy {
   std::string id;
   ledger::Serial serial = 0;
   std::string account;
@@ -61,51 +44,55 @@ struct SeenSlot {
   std::unique_ptr<ledger::PodName> pod;
   Time warn_at{};
   Time evict_at{};
-  const Host* host = nullptr;
+  const HostCopy* host = nullptr;
 };
 
-struct Promise {
-  Reservation reservation;
-  std::string waiting_for;
+struct ClusterCopy {
+  api::ClusterState state;  // without its nodes and slots
+  std::vector<NodeCopy> nodes;
+  std::vector<SlotCopy> slots;
+  ledger::Table<HostCopy> hosts;  // which the slots point to
 };
 
-struct Seen {
-  Cluster cluster;
-  Time time{};
-  std::vector<SeenIsland> islands;
-  std::vector<SeenNode> nodes;
-  std::vector<SeenSlot> slots;
-  ledger::Table<Host> hosts;  // which the slots point to
-  std::vector<Promise> promises;
-};
+api::Names namespaces_of(const api::Grants& grants, const std::string& account) {
+  api::Names names;
+  for (const auto& [name, grantee] : grants) {
+    if (grantee == account) names.push_back(name);
+  }
+  return names;
+}
 
 // Whose machine a node is, or who has it in another cluster, is none of this cluster's business.
-Holder see_holder(const State& state, const Cluster& cluster, const Instance& instance) {
-  Holder holder{instance.id, instance.cluster == cluster.id ? instance.role : ledger::Role::machine,
-                instance.state, instance.timetable.warn_at,
-                std::min(instance.terminate_at, instance.timetable.terminate_at)};
-  if (holder.role != ledger::Role::cluster_node) return holder;
-  holder.reservation_id = instance.reservation_id;
-  holder.account = instance.account;
+api::Holder copy_holder(const State& state, const Cluster& cluster, const Instance& instance) {
+  api::Holder holder{
+      .instance_id = instance.id,
+      .role =
+          instance.cluster == cluster.id ? to_api<api::HolderRole>(instance.role) : api::HolderRole::machine,
+      .state = to_api<api::InstanceState>(instance.state),
+      .warn_at = unless_forever(instance.timetable.warn_at),
+      .terminate_at = unless_forever(std::min(instance.terminate_at, instance.timetable.terminate_at))};
+  if (holder.role != api::HolderRole::cluster_node) return holder;
+  holder.reservation_id = unless_empty(instance.reservation_id);
+  holder.account_id = unless_empty(instance.account);
   if (const auto* reservation = state.find<Reservation>(instance.reservation_id))
-    holder.form = reservation->form;
+    holder.form = to_api<api::Form>(reservation->form);
   return holder;
 }
 
-SeenNode see_node(Work& work, const Cluster& cluster, const ledger::Node& node) {
+NodeCopy copy_node(Work& work, const Cluster& cluster, const ledger::Node& node) {
   const State& state = work.state();
-  SeenNode seen{node.id, node.health, failed_by(work, node, cluster.id),
+  NodeCopy copy{node.id, node.health, service::failed_by(work, node, cluster.id),
                 state.find<ledger::Maintenance>(node.occupant) != nullptr};
-  if (const ledger::Order* drain = drain_order(node, cluster.id)) seen.drain_order = drain->id;
+  if (const ledger::Order* drain = service::drain_order(node, cluster.id)) copy.drain_order = drain->id;
   if (const auto* holder = state.find<Instance>(node.occupant))
-    seen.holder = std::make_unique<Holder>(see_holder(state, cluster, *holder));
-  if (node.cluster != cluster.id) return seen;
-  seen.pod_millicpus = node.pod_millicpus;
-  seen.pod_memory_mib = node.pod_memory_mib;
-  return seen;
+    copy.holder = std::make_unique<api::Holder>(copy_holder(state, cluster, *holder));
+  if (node.cluster != cluster.id) return copy;
+  copy.pod_millicpus = node.pod_millicpus;
+  copy.pod_memory_mib = node.pod_memory_mib;
+  return copy;
 }
 
-Host see_host(const State& state, const ledger::Slot& slot) {
+HostCopy copy_host(const State& state, const ledger::Slot& slot) {
   const Instance* host = state.find<Instance>(slot.host);
   if (host == nullptr) return {};
   return {host->node,
@@ -114,7 +101,7 @@ Host see_host(const State& state, const ledger::Slot& slot) {
           host->terminate_at};
 }
 
-SeenSlot see_slot(const ledger::Slot& slot, const Host& host) {
+SlotCopy copy_slot(const ledger::Slot& slot, const HostCopy& host) {
   return {slot.id,
           slot.serial,
           slot.account,
@@ -127,203 +114,140 @@ SeenSlot see_slot(const ledger::Slot& slot, const Host& host) {
           &host};
 }
 
-// Those that concern the cluster without being its members: they are on their way in or out.
-std::set<std::string> nodes_in_passage(const State& state, const std::string& cluster) {
-  std::set<std::string> nodes;
-  const auto add = [&](const std::string& name) {
-    const auto* node = state.find<ledger::Node>(name);
-    if (node == nullptr || node->cluster != cluster) nodes.insert(name);
-  };
-  for (const auto& [serial, instance] : state.cluster_state(cluster).instances) {
-    if (!instance->node.empty()) add(instance->node);
+// A reservation of nodes is shown as far as it is associated with this cluster.
+api::ClusterReservation copy_reservation(const State& state, const Cluster& cluster,
+                                         const Reservation& reservation) {
+  const bool active = reservation.state == ledger::ReservationState::active;
+  api::ClusterReservation copy{.id = reservation.id,
+                               .account_id = reservation.account,
+                               .instance_type = reservation.instance_type,
+                               .form = to_api<api::Form>(reservation.form),
+                               .state = to_api<api::State>(reservation.state),
+                               .count = reservation.count,
+                               .delivered = active ? reservation.count - reservation.short_by() : 0,
+                               .start = reservation.span.start,
+                               .end = unless_forever(reservation.span.end),
+                               .warn_at = unless_forever(reservation.timetable.warn_at),
+                               .terminate_at = unless_forever(reservation.timetable.terminate_at)};
+  if (reservation.form == Form::pods) {
+    copy.namespaces = to_api(reservation.pods.namespaces);
+    copy.shape = to_api(reservation.pods.shape);
   }
-  for (const std::string& name : state.nodes_with_orders()) {
-    if (drain_order(state.get<ledger::Node>(name), cluster) != nullptr) add(name);
+  for (const ledger::Association& association : reservation.associations) {
+    if (association.cluster != cluster.id) continue;
+    copy.count = association.count;
+    copy.delivered = association.delivered;
+    copy.waiting_for = unless_empty(association_waits_for(state, reservation, association));
   }
-  return nodes;
+  return copy;
 }
 
-ApiResult<Seen> see(Work& work, const std::string& name) {
+ApiResult<ClusterCopy> copy_cluster(Work& work, const std::string& name) {
   const State& state = work.state();
   const auto* cluster = state.find<Cluster>(name);
   if (cluster == nullptr) return not_found("cluster", name);
-  Seen seen{*cluster, state.now()};
-  for (const ledger::IslandState& island : state.islands())
-    seen.islands.push_back({*island.spec, island.pool->type->accelerator});
+  ClusterCopy copy{{name, state.now(), cluster->account, cluster->grants}};
+  for (const ledger::IslandState& island : state.islands()) {
+    const Island& spec = *island.spec;
+    const Accelerator& gpus = island.pool->type->accelerator;
+    copy.state.islands.push_back(
+        {spec.name, spec.instance_type, spec.region, spec.zone, gpus.model, gpus.count, spec.nodes});
+  }
   const std::set<std::string>& members = state.cluster_state(name).nodes;
-  const std::set<std::string> others = nodes_in_passage(state, name);
-  seen.nodes.reserve(members.size() + others.size());
+  const std::set<std::string> others = service::nodes_joining_or_leaving(state, name);
+  copy.nodes.reserve(members.size() + others.size());
   for (const std::string& node : members)
-    seen.nodes.push_back(see_node(work, *cluster, state.get<ledger::Node>(node)));
-  for (const std::string& node : others) seen.nodes.push_back(see_node(work, *cluster, state.node(node)));
-  seen.slots.reserve(state.all<ledger::Slot>().size());
+    copy.nodes.push_back(copy_node(work, *cluster, state.get<ledger::Node>(node)));
+  for (const std::string& node : others) copy.nodes.push_back(copy_node(work, *cluster, state.node(node)));
+  copy.slots.reserve(state.all<ledger::Slot>().size());
   for (const auto& [id, slot] : state.all<ledger::Slot>()) {
     if (slot.cluster != name) continue;
-    const auto [host, is_new] = seen.hosts.try_emplace(slot.host);
-    if (is_new) host->second = see_host(state, slot);
-    seen.slots.push_back(see_slot(slot, host->second));
+    const auto [host, is_new] = copy.hosts.try_emplace(slot.host);
+    if (is_new) host->second = copy_host(state, slot);
+    copy.slots.push_back(copy_slot(slot, host->second));
   }
-  for (const auto& [serial, reservation] : state.cluster_state(name).reservations) {
-    Promise& promise = seen.promises.emplace_back(Promise{*reservation});
-    for (const ledger::Association& association : reservation->associations) {
-      if (association.cluster == name)
-        promise.waiting_for = association_waits_for(state, *reservation, association);
-    }
-  }
-  return seen;
+  for (const auto& [serial, reservation] : state.cluster_state(name).reservations)
+    copy.state.reservations.push_back(copy_reservation(state, *cluster, *reservation));
+  return copy;
 }
 
-Json namespaces_of(const Cluster& cluster, const std::string& account) {
-  Json::Array names;
-  for (const auto& [name, grantee] : cluster.grants) {
-    if (grantee == account) names.emplace_back(name);
-  }
-  return names;
+api::ClusterNode fill_node(const NodeCopy& copy, const api::ClusterIsland& island,
+                           const api::Grants& grants) {
+  api::ClusterNode node{.name = copy.name,
+                        .island = island.name,
+                        .instance_type = island.instance_type,
+                        .accelerator = island.accelerator,
+                        .gpus = island.gpus,
+                        .health = to_api<api::Health>(copy.health),
+                        .failed_by_cluster = copy.failed_by_cluster,
+                        .maintenance = copy.maintenance,
+                        .drain_order = copy.drain_order,
+                        .pod_millicpus = copy.pod_millicpus,
+                        .pod_memory_mib = copy.pod_memory_mib};
+  if (copy.holder) node.holder = *copy.holder;
+  if (copy.holder && copy.holder->account_id)
+    node.holder->namespaces = namespaces_of(grants, *copy.holder->account_id);
+  return node;
 }
 
-Json view_holder(const Cluster& cluster, const Holder& holder) {
-  const bool reserved = holder.role == ledger::Role::cluster_node;
-  return Json::object({{"instance_id", holder.instance_id},
-                       {"role", view(holder.role)},
-                       {"state", view(holder.state)},
-                       {"reservation_id", or_null(holder.reservation_id)},
-                       {"account_id", or_null(holder.account)},
-                       {"form", holder.form ? view(*holder.form) : Json()},
-                       {"namespaces", reserved ? namespaces_of(cluster, holder.account) : Json::Array()},
-                       {"warn_at", view(holder.warn_at)},
-                       {"terminate_at", view(holder.terminate_at)}});
+api::Slot fill_slot(const SlotCopy& copy) {
+  api::Slot slot{.id = copy.id,
+                 .account_id = copy.account,
+                 .reservation_id = unless_empty(copy.reservation_id),
+                 .node = unless_empty(copy.host->node),
+                 .ready = copy.host->ready,
+                 .shape = to_api(copy.shape),
+                 .interruptible = copy.interruptible,
+                 .warn_at = unless_forever(copy.warn_at),
+                 .evict_at = unless_forever(copy.evict_at)};
+  if (copy.pod) slot.pod = {copy.pod->uid, copy.pod->name_space, copy.pod->name};
+  return slot;
 }
 
-Json view_node(const Cluster& cluster, const SeenIsland& island, const SeenNode& node) {
-  return Json::object({{"name", node.name},
-                       {"island", island.spec.name},
-                       {"instance_type", island.spec.instance_type},
-                       {"accelerator", island.accelerator.model},
-                       {"gpus", island.accelerator.count},
-                       {"health", view(node.health)},
-                       {"failed_by_cluster", node.failed_by_cluster},
-                       {"maintenance", node.maintenance},
-                       {"drain_order", node.drain_order ? Json(*node.drain_order) : Json()},
-                       {"holder", node.holder ? view_holder(cluster, *node.holder) : Json()},
-                       {"pod_millicpus", node.pod_millicpus},
-                       {"pod_memory_mib", node.pod_memory_mib}});
-}
-
-Json view_island(const SeenIsland& island) {
-  return Json::object({{"name", island.spec.name},
-                       {"instance_type", island.spec.instance_type},
-                       {"region", island.spec.region},
-                       {"zone", island.spec.zone},
-                       {"accelerator", island.accelerator.model},
-                       {"gpus", island.accelerator.count},
-                       {"nodes", island.spec.nodes}});
-}
-
-Json view_pod(const ledger::PodName& pod) {
-  return Json::object({{"uid", pod.uid}, {"namespace", pod.name_space}, {"name", pod.name}});
-}
-
-Json view_slot(const SeenSlot& slot) {
-  return Json::object({{"id", slot.id},
-                       {"account_id", slot.account},
-                       {"reservation_id", or_null(slot.reservation_id)},
-                       {"node", or_null(slot.host->node)},
-                       {"ready", slot.host->ready},
-                       {"shape", view(slot.shape)},
-                       {"interruptible", slot.interruptible},
-                       {"pod", slot.pod ? view_pod(*slot.pod) : Json()},
-                       {"warn_at", view(slot.warn_at)},
-                       {"evict_at", view(slot.evict_at)}});
-}
-
-Json view_promise(const Cluster& cluster, const Promise& promise) {
-  const Reservation& reservation = promise.reservation;
-  const bool pods = reservation.form == Form::pods;
-  const bool active = reservation.state == ledger::ReservationState::active;
-  Json json = Json::object(
-      {{"id", reservation.id},
-       {"account_id", reservation.account},
-       {"instance_type", reservation.instance_type},
-       {"form", view(reservation.form)},
-       {"state", view(reservation.state)},
-       {"count", reservation.count},
-       {"delivered", active ? reservation.count - reservation.short_by() : 0},
-       {"waiting_for", Json()},
-       {"namespaces", pods ? view(reservation.pods.namespaces) : namespaces_of(cluster, reservation.account)},
-       {"shape", pods ? view(reservation.pods.shape) : Json()},
-       {"start", view(reservation.span.start)},
-       {"end", view(reservation.span.end)},
-       {"warn_at", view(reservation.timetable.warn_at)},
-       {"terminate_at", view(reservation.timetable.terminate_at)}});
-  for (const ledger::Association& association : reservation.associations) {
-    if (association.cluster != cluster.id) continue;
-    json.set("count", association.count)
-        .set("delivered", association.delivered)
-        .set("waiting_for", or_null(promise.waiting_for));
-  }
-  return json;
-}
-
-// Adds a member to an object that is still open. As one tree, a large cluster would take many times the
-// memory.
-template <typename Row, typename View>
-void append_list(std::string& text, std::string_view name, const std::vector<Row>& rows,
-                 const View& view_row) {
-  text += fmt::format(",\"{}\":[", name);
-  for (const Row& row : rows) text.append(&row == rows.data() ? "" : ",").append(view_row(row).compact());
+// As one tree, a large cluster would take many times the memory.
+template <typename Copy, typename Fill>
+void append_list(std::string& text, const std::vector<Copy>& copies, const Fill& fill) {
+  text += '[';
+  for (const Copy& copy : copies)
+    text.append(&copy == copies.data() ? "" : ",").append(json::compact(json::encode(fill(copy))));
   text += ']';
 }
 
 }  // namespace
 
-bool failed_by(Work& work, const ledger::Node& node, const std::string& cluster) {
-  return node.health == ledger::Health::failed && work.document(kFailedByCluster, node.id) == cluster;
+api::Slot view_slot(const State& state, const ledger::Slot& slot) {
+  const HostCopy host = copy_host(state, slot);
+  return fill_slot(copy_slot(slot, host));
 }
 
-void forget_who_failed(Work& work, const std::string& node) {
-  if (work.document(kFailedByCluster, node)) work.erase_document(kFailedByCluster, node);
-}
-
-const ledger::Order* drain_order(const ledger::Node& node, const std::string& cluster) {
-  if (node.orders.empty() || node.health == ledger::Health::failed) return nullptr;
-  const ledger::Order& order = node.orders.front();
-  return order.action == ledger::OrderAction::drain && order.cluster == cluster ? &order : nullptr;
-}
-
-std::set<std::string> nodes_of(const State& state, const std::string& cluster) {
-  std::set<std::string> nodes = state.cluster_state(cluster).nodes;
-  nodes.merge(nodes_in_passage(state, cluster));
-  return nodes;
-}
-
-Json view_slot(const State& state, const ledger::Slot& slot) {
-  const Host host = see_host(state, slot);
-  return view_slot(see_slot(slot, host));
-}
-
-ApiResult<service::Reply> read_cluster_state(Reader& reader, const std::string& name) {
-  Seen seen = BERTH_TRY(reader.copy([&](Work& work) { return see(work, name); }));
-  const Cluster& cluster = seen.cluster;
-  std::unordered_map<std::string_view, const SeenIsland*> island_of;
-  for (const SeenIsland& island : seen.islands) {
-    for (const std::string& node : island.spec.nodes) island_of[node] = &island;
+ApiResult<Encoded<api::ClusterState>> read_cluster_state(Reader& reader, const std::string& name) {
+  ClusterCopy copy = BERTH_TRY(reader.copy([&](Work& work) { return copy_cluster(work, name); }));
+  const api::Grants& grants = copy.state.grants;
+  for (api::ClusterReservation& reservation : copy.state.reservations) {
+    if (reservation.form != api::Form::pods)
+      reservation.namespaces = namespaces_of(grants, reservation.account_id);
   }
-  std::ranges::sort(seen.nodes, {}, &SeenNode::name);
-  std::ranges::sort(seen.slots, {}, &SeenSlot::serial);
-  const Json heading = Json::object({{"cluster", cluster.id},
-                                     {"time", view(seen.time)},
-                                     {"account_id", cluster.account},
-                                     {"grants", view(cluster.grants)}});
-  std::string text = heading.compact();
-  text.pop_back();
-  append_list(text, "islands", seen.islands, view_island);
-  append_list(text, "nodes", seen.nodes,
-              [&](const SeenNode& node) { return view_node(cluster, *island_of.at(node.name), node); });
-  append_list(text, "slots", seen.slots, [](const SeenSlot& slot) { return view_slot(slot); });
-  append_list(text, "reservations", seen.promises,
-              [&](const Promise& promise) { return view_promise(cluster, promise); });
-  text += "}\n";
-  return service::Reply{200, "application/json", std::move(text)};
+  std::unordered_map<std::string_view, const api::ClusterIsland*> island_of;
+  for (const api::ClusterIsland& island : copy.state.islands) {
+    for (const std::string& node : island.nodes) island_of[node] = &island;
+  }
+  std::ranges::sort(copy.nodes, {}, &NodeCopy::name);
+  std::ranges::sort(copy.slots, {}, &SlotCopy::serial);
+
+  const json::Value outline = json::encode(copy.state);
+  std::string text;
+  for (const auto& member : outline.get_object()) {
+    text += fmt::format("{}\"{}\":", text.empty() ? '{' : ',', std::string_view(member.key()));
+    if (member.key() == "nodes") {
+      append_list(text, copy.nodes,
+                  [&](const NodeCopy& node) { return fill_node(node, *island_of.at(node.name), grants); });
+    } else if (member.key() == "slots") {
+      append_list(text, copy.slots, fill_slot);
+    } else {
+      text += json::compact(member.value());
+    }
+  }
+  return Encoded<api::ClusterState>{std::move(text) + '}'};
 }
 
 }  // namespace berth::server::rest

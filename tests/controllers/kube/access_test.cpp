@@ -55,5 +55,15 @@ users:
   EXPECT_EQ(find({.context = "typo"}).error().message, first + " has no context named 'typo'");
 }
 
+TEST_F(AccessTest, AFileSavedOnWindowsAsUtf8IsRead) {
+  const std::string path =
+      scratch_.write("config",
+                     "\xEF\xBB\xBF"
+                     "current-context: w\r\n"
+                     "contexts: [{name: w, context: {cluster: c}}]\r\n"
+                     "clusters:\r\n- name: c\r\n  cluster:\r\n    server: https://127.0.0.1:1\r\n");
+  EXPECT_EQ(find({.kubeconfig = path}).value().server, "https://127.0.0.1:1");
+}
+
 }  // namespace
 }  // namespace berth::kube

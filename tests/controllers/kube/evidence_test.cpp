@@ -34,9 +34,9 @@ class Evidence : public PlanTest {
     healthy_ = nodes_;
   }
 
-  Slot& run_in_slot(const std::string& pod, const std::string& node) {
-    books_.members[node] = {.use = Use::slots, .running = true, .room = kWholeRoom};
-    Slot& slot = add_slot(pod, node);
+  PodSlot& run_in_slot(const std::string& pod, const std::string& node) {
+    ledger_.members[node] = {.use = NodeUse::slots, .running = true, .room = kWholeRoom};
+    PodSlot& slot = add_slot(pod, node);
     slot.size = {1000, 1024};
     add_pod(pod, 1, node).marks = {{kSlotMark, slot.id}};
     return slot;
@@ -64,17 +64,16 @@ class Evidence : public PlanTest {
       const std::string name = fmt::format("n{}", index);
       healthy_.erase(name);
       pods_.erase(name);
-      books_.members.erase(name);
-      books_.slots.erase("slot-" + name);
+      ledger_.members.erase(name);
+      ledger_.slots.erase("slot-" + name);
     }
     heal();
   }
 
   // The size that the ledger is told; nothing if the node is left out of the report.
-  std::optional<Room> reported(const Plan& plan, std::string_view node) {
-    for (const Json& each : plan.reports.back().body["nodes"].items()) {
-      if (each["name"].text() == node)
-        return Room{each["pod_millicpus"].integer(), each["pod_memory_mib"].integer()};
+  std::optional<PodRoom> reported(const RoundPlan& plan, std::string_view node) {
+    for (const api::ReportedNode& each : plan.members.value().nodes) {
+      if (each.name == node) return PodRoom{each.pod_millicpus, each.pod_memory_mib};
     }
     return std::nullopt;
   }
@@ -86,9 +85,9 @@ class Evidence : public PlanTest {
       return !step.starts_with("delete") && !step.starts_with("evict") && !step.starts_with("release") &&
              !step.starts_with("unfence") && step.find(" dead: ") == std::string::npos;
     });
-    const Plan next = decide();
+    const RoundPlan next = decide();
     for (const auto& [name, pod] : pods_) {
-      if (!pod.node.empty() && !next.reports.empty() && !reported(next, pod.node))
+      if (!pod.node.empty() && next.members && !reported(next, pod.node))
         found.push_back("leave out " + pod.node);
     }
     return found;
@@ -111,13 +110,13 @@ TEST_F(Evidence, ALostNodeIsReportedDeadAfterAnUnbrokenGracePeriod) {
     }
     EXPECT_THAT(harm_after(Duration(1)), ElementsAre(HasSubstr("report n0 dead")));
   }
-  books_.members["n0"].failed = true;
+  ledger_.members["n0"].failed = true;
   EXPECT_EQ(harm(), Texts{"delete team/n0"});
 }
 
 TEST_F(Evidence, ANodeThatHasYetToJoinIsNotDead) {
   afflict("n0", Trouble::deleted);
-  books_.members["n0"].arriving = true;
+  ledger_.members["n0"].arriving = true;
   EXPECT_EQ(harm_after(kHour), Texts{});
 }
 
@@ -129,7 +128,7 @@ TEST_F(Evidence, AnUnwellNodeIsClosedAndKeepsItsPodsAndIsReplacedOnceEmpty) {
       EXPECT_EQ(steps(), Texts{"fence " + node + " as closed"});
       EXPECT_EQ(harm_after(kDay), Texts{});
       EXPECT_THAT(decide().warnings, ElementsAre(HasSubstr(node + " takes no new pods")));
-      EXPECT_EQ(decide().events.at(0).body["reason"].text(), "NodeUnwell");
+      EXPECT_EQ(json::View(decide().events.at(0).body)["reason"].text(), "NodeUnwell");
       pods_[node].finished = true;
       EXPECT_THAT(steps(), testing::Contains(HasSubstr("report " + node + " dead")));
       pods_[node].finished = false;
@@ -164,7 +163,7 @@ TEST_F(Evidence, AnyMixOfFaultsOnEveryNodeHarmsNothingAtAnySizeOfCluster) {
 
 TEST_F(Evidence, EmptyNodesAreSparedInAnOutageToo) {
   pods_.clear();
-  books_.slots.clear();
+  ledger_.slots.clear();
   for (const char* node : {"n0", "n1", "n2", "n3"}) afflict(node, Trouble::no_gpus);
   EXPECT_EQ(harm_after(kDay), Texts{});
 }
@@ -198,8 +197,8 @@ TEST_F(Evidence, AnOutageThatSpreadsSlowlyIsStoppedButOldFailuresAreNoExcuse) {
   for (const std::string node : {"n0", "n1", "n2"}) {
     afflict(node, Trouble::not_ready);
     EXPECT_EQ(harm_after(5 * kMinute), Texts{"report " + node + " dead: it is not Ready"});
-    books_.members[node] = {.failed = true, .failed_by_cluster = true};
-    books_.slots.erase("slot-" + node);
+    ledger_.members[node] = {.failed = true, .failed_by_cluster = true};
+    ledger_.slots.erase("slot-" + node);
     pods_.erase(node);
   }
   afflict("n3", Trouble::not_ready);
@@ -211,7 +210,7 @@ TEST_F(Evidence, ACordonOrAJumpOfOurClockEndsNothing) {
   for (auto& [name, node] : nodes_) node.cordoned = true;
   EXPECT_EQ(harm_after(kDay), Texts{});
   afflict("n0", Trouble::not_ready);
-  books_.slots["slot-n1"].deadline = {kNow + kHour, kNow + 2 * kHour};
+  ledger_.slots["slot-n1"].deadline = {kNow + kHour, kNow + 2 * kHour};
   decide();
   now_ += 365 * kDay;
   EXPECT_EQ(harm(), Texts{});
@@ -221,8 +220,8 @@ TEST_F(Evidence, ANodeThatRegistersAgainKeepsItsPodsAndThoseOnTheirWay) {
   run_in_slot("coming", "n0");
   Pod& coming = pods_["coming"];
   coming.node.clear();
-  coming.placement = {.node_selector = json(R"({"rack": "r1"})"),
-                      .tolerations = tolerating({}, {slot_fence("n0")})};
+  coming.constraints = {.node_selector = parsed(R"({"rack": "r1"})"),
+                        .tolerations = tolerating({}, {slot_fence("n0")})};
   for (const char* node : {"n0", "n5"}) afflict(node, Trouble::deleted);
   EXPECT_EQ(harm_after(kMinute), Texts{});
   for (const std::string node : {"n0", "n5"}) nodes_[node] = {.name = node, .ready = true};
@@ -231,12 +230,12 @@ TEST_F(Evidence, ANodeThatRegistersAgainKeepsItsPodsAndThoseOnTheirWay) {
 }
 
 TEST_F(Evidence, WhatWaitsForAnUnwellNodeGoesElsewhere) {
-  books_.slots["idle"] = {.id = "idle", .reservation = "pr-1", .node = "n0", .size = {8000, 8192}};
+  ledger_.slots["idle"] = {.id = "idle", .reservation = "pr-1", .node = "n0", .size = {8000, 8192}};
   afflict("n0", Trouble::one_gpu_less);
   EXPECT_EQ(reported(decide(), "n0"), kWholeRoom);
   wait(kGrace);
-  EXPECT_EQ(reported(decide(), "n0"), (Room{1000, 1024}));
-  books_.slots["slot-n0"].interruptible = true;
+  EXPECT_EQ(reported(decide(), "n0"), (PodRoom{1000, 1024}));
+  ledger_.slots["slot-n0"].interruptible = true;
   EXPECT_EQ(reported(decide(), "n0"), kWholeRoom);
 
   run_in_slot("admitted", "n0");
@@ -252,14 +251,14 @@ TEST_F(Evidence, ANodeThatWasCutDownToItsPodsIsNotLeftThatSmall) {
     afflict("n0", Trouble::one_gpu_less);
     pods_["n0"].finished = false;
     wait(kGrace);
-    books_.members["n0"].room = reported(decide(), "n0").value_or(kWholeRoom);
-    EXPECT_EQ(books_.members["n0"].room, (Room{1000, 1024}));
+    ledger_.members["n0"].room = reported(decide(), "n0").value_or(kWholeRoom);
+    EXPECT_EQ(ledger_.members["n0"].room, (PodRoom{1000, 1024}));
 
     afflict("n0", last);
     pods_["n0"].finished = true;
-    const Plan next = decide();
+    const RoundPlan next = decide();
     EXPECT_EQ(next.releases.size(), 1);
-    EXPECT_EQ(reported(next, "n0"), last == Trouble::one_gpu_less ? kWholeRoom : Room{});
+    EXPECT_EQ(reported(next, "n0"), last == Trouble::one_gpu_less ? kWholeRoom : PodRoom{});
   }
 }
 
@@ -283,23 +282,23 @@ TEST_F(Evidence, ANodeWithSlotsIsReportedSmallerOnlyIfThatLasts) {
 
 TEST_F(Evidence, ALedgerThatHasForgottenEverythingEndsNothing) {
   afflict("n0", Trouble::no_gpus);
-  books_.members.clear();
-  books_.slots.clear();
-  books_.reservations.clear();
+  ledger_.members.clear();
+  ledger_.slots.clear();
+  ledger_.reservations.clear();
   EXPECT_EQ(harm_after(kDay), Texts{});
   EXPECT_EQ(decide().claims.size(), 6U);
   for (const auto& [name, pod] : pods_) refusals_[name] = "no";
   EXPECT_EQ(harm_after(kDay), Texts{});
-  books_.island_index.clear();
+  ledger_.island_index.clear();
   EXPECT_EQ(harm_after(kDay), Texts{});
   EXPECT_THAT(decide().warnings, ElementsAre(HasSubstr("the ledger does not list n0")));
 }
 
 TEST_F(Evidence, APodOutlivesItsNamespacesGrantButNotItsReservation) {
-  books_.members["n5"].namespaces.clear();
+  ledger_.members["n5"].namespaces.clear();
   EXPECT_EQ(harm(), Texts{});
   EXPECT_THAT(decide().warnings, ElementsAre(HasSubstr("no longer granted")));
-  books_.members["n5"].deadline = {kNow, kNow};
+  ledger_.members["n5"].deadline = {kNow, kNow};
   EXPECT_EQ(harm(), Texts{"delete team/n5"});
 }
 
@@ -307,9 +306,9 @@ TEST_F(Evidence, APodThatGotPastTheFenceGoesOnlyFromANodeThatIsPromised) {
   for (const int gpus : {0, 1}) {
     refusals_["late"] = "no";
     add_pod("late", gpus, "n0").bound_at = kNow;
-    books_.slots.erase("idle");
+    ledger_.slots.erase("idle");
     EXPECT_EQ(harm(), Texts{});
-    books_.slots["idle"] = {.id = "idle", .account = "other", .reservation = "pr-1", .node = "n0"};
+    ledger_.slots["idle"] = {.id = "idle", .account = "other", .reservation = "pr-1", .node = "n0"};
     EXPECT_EQ(harm(), Texts{"delete team/late"});
   }
 }
@@ -318,49 +317,10 @@ TEST_F(Evidence, APodFromBeforeTheFenceStaysThoughOurClockIsBehind) {
   now_ = kNow - kHour;
   nodes_["n5"].fenced_at.reset();
   add_pod("web", 0, "n5").bound_at = kNow;
-  const Json patch = decide().writes.at(0).body;
-  nodes_["n5"].fenced_at = parse_time(patch["metadata"]["annotations"][kFencedAtAnnotation].text()).value();
+  const json::Value patch = decide().writes.at(0).body;
+  nodes_["n5"].fenced_at =
+      parse_time(json::View(patch)["metadata"]["annotations"][kFencedAtAnnotation].text()).value();
   EXPECT_EQ(harm(), Texts{});
-}
-
-// The value with each member of that name, at any depth, replaced or left out.
-Json with(const Json& value, std::string_view name, const std::optional<Json>& replacement) {
-  if (value.kind() == Json::Kind::array) {
-    Json::Array items;
-    for (const Json& item : value.items()) items.push_back(with(item, name, replacement));
-    return items;
-  }
-  if (value.kind() != Json::Kind::object) return value;
-  Json result = Json::object();
-  for (const auto& [key, member] : value.members()) {
-    if (key != name || replacement)
-      result.set(key, key == name ? *replacement : with(member, name, replacement));
-  }
-  return result;
-}
-
-TEST(Books, AReplyThatLacksOrGarblesWhatPodsDependOnIsRefused) {
-  const Json state = json(R"({"time": "2027-01-01",
-    "islands": [{"name": "lab", "accelerator": "A10", "gpus": 8, "nodes": ["n0"]}],
-    "nodes": [{"name": "n0", "health": "healthy", "failed_by_cluster": false, "maintenance": false,
-               "drain_order": null, "holder": {"role": "pod-host", "state": "running", "reservation_id": null,
-                                               "namespaces": [], "warn_at": null, "terminate_at": null}}],
-    "slots": [{"id": "s", "reservation_id": null, "node": "n0", "ready": true, "shape": {}, "interruptible": false,
-               "pod": {"uid": "u", "namespace": "team", "name": "p"}, "warn_at": null, "evict_at": null}],
-    "reservations": [{"id": "pr-1", "form": "pods", "state": "active", "namespaces": ["team"]}]})");
-  ASSERT_TRUE(read_books(state));
-  for (const char* name :
-       {"time",  "islands",        "nodes",       "slots",       "reservations", "name",
-        "gpus",  "health",         "maintenance", "drain_order", "holder",       "role",
-        "state", "reservation_id", "namespaces",  "warn_at",     "terminate_at", "id",
-        "node",  "interruptible",  "pod",         "uid",         "namespace",    "evict_at"}) {
-    EXPECT_FALSE(read_books(with(state, name, std::nullopt))) << name;
-    EXPECT_FALSE(read_books(with(state, name, 0.5))) << name;
-  }
-  for (const char* name : {"health", "role", "evict_at", "terminate_at"}) {
-    EXPECT_FALSE(read_books(with(state, name, "unheard-of"))) << name;
-  }
-  EXPECT_FALSE(read_books(with(with(state, "islands", Json::Array{}), "nodes", Json::Array{})));
 }
 
 }  // namespace

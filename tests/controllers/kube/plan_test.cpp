@@ -12,13 +12,13 @@
 namespace berth::kube {
 namespace {
 
-TEST_F(PlanTest, APodThatTheLedgerWillNotAdoptStaysAndKeepsItsNodeOffTheBooks) {
-  books_.members.erase("n0");
+TEST_F(PlanTest, APodThatTheLedgerWillNotAdoptStaysAndKeepsItsNodeOutOfTheLedger) {
+  ledger_.members.erase("n0");
   add_pod("old", 4, "n0");
   EXPECT_EQ(steps(), Texts{"adopt team/old"});
   refusals_["old"] = "no";
   EXPECT_EQ(steps(), Texts{});
-  EXPECT_EQ(decide().reports.back().body["nodes"].items().size(), 5U);
+  EXPECT_EQ(decide().members.value().nodes.size(), 5U);
 }
 
 TEST_F(PlanTest, APodIsNotAdmittedUntilItsNodeReallyHasRoom) {
@@ -34,34 +34,35 @@ TEST_F(PlanTest, AnAdmittedPodWhoseSlotHasMovedIsDeleted) {
   Pod& pod = add_pod("pinned", 1);
   pod.gates.clear();
   pod.marks = {{kSlotMark, "slot-pinned"}};
-  pod.placement.tolerations = tolerating({}, {slot_fence("n0")});
-  Slot& slot = add_slot("pinned", "n0");
+  pod.constraints.tolerations = tolerating({}, {slot_fence("n0")});
+  PodSlot& slot = add_slot("pinned", "n0");
   EXPECT_EQ(steps(), Texts{});
   slot.node = "n1";
   EXPECT_EQ(steps(), Texts{"delete team/pinned"});
 
   // Unless it has started since we last heard of it.
   pod.version = "7";
-  EXPECT_EQ(decide().writes.at(1).body["preconditions"]["resourceVersion"].text(), "7");
+  EXPECT_EQ(json::View(decide().writes.at(1).body)["preconditions"]["resourceVersion"].text(), "7");
 }
 
 TEST_F(PlanTest, ASlotWhosePodIsMissingIsReleasedOnlyAfterALookAtTheApiServer) {
   add_slot("missing", "n0");
-  EXPECT_EQ(decide().releases.at(0).pod_path, "/api/v1/namespaces/team/pods/missing");
+  EXPECT_EQ(steps(), Texts{"release slot-missing from team/missing"});
+  EXPECT_TRUE(decide().releases.at(0).pod_is_missing);
 }
 
 TEST_F(PlanTest, AReservedPodIsServedBeforeAFloodOfOlderMoreUrgentOnes) {
   for (int index = 0; index < 100; ++index) add_pod(fmt::format("flood-{}", index), 1).priority = 1000;
   add_pod("reserved", 2).created_at = kNow;
-  books_.reservations = {{.id = "pr-1", .of_pods = true, .pod_gpus = 2, .namespaces = {"team"}}};
+  ledger_.reservations = {{.id = "pr-1", .of_pods = true, .pod_gpus = 2, .namespaces = {"team"}}};
   EXPECT_EQ(steps().front(), "claim a slot for team/reserved");
 }
 
 TEST_F(PlanTest, APodWithAHostPortIsKeptFromOtherAccountsReservedSlots) {
   add_pod("squatter", 1).host_ports = {8080};
-  books_.slots["idle"] = {.id = "idle", .account = "other", .reservation = "pr-1", .node = "n0"};
+  ledger_.slots["idle"] = {.id = "idle", .account = "other", .reservation = "pr-1", .node = "n0"};
   nodes_["n1"].cordoned = true;
-  EXPECT_EQ(read_texts(decide().claims.at(0).step.body["nodes"]), (Texts{"n2", "n3", "n4", "n5"}));
+  EXPECT_EQ(decide().claims.at(0).step.nodes.value(), (Texts{"n2", "n3", "n4", "n5"}));
 }
 
 TEST_F(PlanTest, WhatDaemonSetsTakeIsNotOfferedToPods) {
@@ -70,21 +71,21 @@ TEST_F(PlanTest, WhatDaemonSetsTakeIsNotOfferedToPods) {
   agent.requests.millicpus = 1500;
   agent.bound_at = kNow;
   EXPECT_EQ(steps(), Texts{});
-  EXPECT_EQ(decide().reports.back().body["nodes"].items().at(0)["pod_millicpus"].integer(), 62'500);
+  EXPECT_EQ(decide().members.value().nodes.at(0).pod_millicpus, 62'500);
 }
 
 TEST_F(PlanTest, APodThatCouldGetMoreGpusThanItCountsHasNoSlot) {
-  books_.reservations = {
+  ledger_.reservations = {
       {.id = "pr-1", .of_pods = true, .active = true, .pod_gpus = 1, .namespaces = {"team"}}};
   nodes_["n0"].resources.insert(
       {"rdma/hca", "aws.amazon.com/neuroncore", "nvidia.com/gpu.shared", "nvidia.com/mig-1g.10gb"});
   const auto submit = [&](const std::string& also, const char* containers = "containers",
                           const char* claims = "[]") {
-    const Json requests = Json::object({{"nvidia.com/gpu", "1"}, {also, "1"}});
-    const Json container = Json::object({{"resources", Json::object({{"requests", requests}})}});
-    const Json spec = Json::object({{containers, Json::Array{container}}, {"resourceClaims", json(claims)}});
-    Pod pod = read_pod(Json::object(
-        {{"metadata", json(R"({"uid": "p", "namespace": "team", "name": "p"})")}, {"spec", spec}}));
+    const json::Object requests{{"nvidia.com/gpu", "1"}, {also, "1"}};
+    const json::Object container{{"resources", {{"requests", requests}}}};
+    const json::Object spec{{containers, json::Array{container}}, {"resourceClaims", parsed(claims)}};
+    Pod pod = read_pod(
+        json::Value{{"metadata", {{"uid", "p"}, {"namespace", "team"}, {"name", "p"}}}, {"spec", spec}});
     pod.gates = {kGate};
     pods_["p"] = pod;
     return steps();
@@ -97,7 +98,7 @@ TEST_F(PlanTest, APodThatCouldGetMoreGpusThanItCountsHasNoSlot) {
   }
   EXPECT_EQ(submit("ephemeral-storage"), Texts{"claim a slot for team/p"});
   submit("rdma/hca");
-  EXPECT_EQ(read_texts(decide().claims.at(0).step.body["nodes"]), Texts{"n0"});
+  EXPECT_EQ(decide().claims.at(0).step.nodes.value(), Texts{"n0"});
   EXPECT_EQ(submit("cpu", "containers", R"([{"name": "gpus", "resourceClaimName": "eight"}])"), Texts{});
 
   add_slot("p", "n0");
@@ -119,7 +120,7 @@ TEST_F(PlanTest, WithOverflowAPodIsPassedOnOnlyOnceItHasBeenRefusedASlot) {
   scope_.overflow = true;
   add_pod("extra", 8);
   EXPECT_EQ(steps(), Texts{"claim a slot for team/extra"});
-  refusals_[decide().claims.at(0).kind] = "full";
+  refusals_[decide().claims.at(0).group] = "full";
   EXPECT_EQ(steps(), Texts{"pass team/extra to unfenced nodes"});
   scope_.overflow = false;
   EXPECT_EQ(steps(), Texts{});
@@ -128,9 +129,9 @@ TEST_F(PlanTest, WithOverflowAPodIsPassedOnOnlyOnceItHasBeenRefusedASlot) {
 TEST_F(PlanTest, EveryNodeOfAVeryLargeClusterIsGuardedByAListThatTheApiServerCanHold) {
   const auto lists = [&] {
     Texts texts;
-    for (const Step& step : decide().writes) {
-      if (step.method == "PUT")
-        texts.push_back(step.body["metadata"]["annotations"]["berth/fenced-nodes"].text());
+    for (const KubeStep& step : decide().writes) {
+      if (step.kind == KubeStep::Kind::list_fenced_nodes)
+        texts.push_back(json::View(step.body)["metadata"]["annotations"]["berth/fenced-nodes"].text());
     }
     return texts;
   };
@@ -172,7 +173,7 @@ TEST(Quantity, ReadsEveryFormAndRoundsUp) {
 }
 
 TEST(Pods, RequestsAreCountedAsTheSchedulerDoes) {
-  const Pod pod = read_pod(json(R"({"spec": {"overhead": {"cpu": "100m"},
+  const Pod pod = read_pod(parsed(R"({"spec": {"overhead": {"cpu": "100m"},
     "initContainers": [{"restartPolicy": "Always", "resources": {"requests": {"cpu": "1", "memory": "1Ki"}}},
                        {"resources": {"requests": {"cpu": "8", "amd.com/gpu": "4"}}}],
     "containers": [{"resources": {"requests": {"cpu": "2", "memory": "2Ki", "amd.com/gpu": "1"}}}]}})"));
@@ -181,14 +182,14 @@ TEST(Pods, RequestsAreCountedAsTheSchedulerDoes) {
 }
 
 TEST(Selectors, NarrowingKeepsThePodsOwnTermsAndLeavesNoWayRound) {
-  const Placement own{.node_terms = json(R"([{},
+  const Constraints own{.node_terms = parsed(R"([{},
       {"matchExpressions": [{"key": "rack", "operator": "In", "values": ["r1"]}]},
       {"matchExpressions": [{"key": "age", "operator": "Lt", "values": ["3"]}]}])")
-                                        .items()};
-  const auto with = [](const Json& affinity) {
-    return read_placement(Json::object({{"affinity", affinity}}));
+                                          .as_array()};
+  const auto with = [](const json::Value& affinity) {
+    return read_constraints(json::Value{{"affinity", affinity}});
   };
-  const Placement pinned = with(pinned_to(own, "n0"));
+  const Constraints pinned = with(pinned_to(own, "n0"));
   EXPECT_TRUE(selects(pinned, "n0", {{"age", "2"}}));
   EXPECT_FALSE(selects(pinned, "n0", {{"age", "3"}, {"rack", "r2"}}));
   EXPECT_FALSE(selects(pinned, "n1", {{"age", "2"}, {"rack", "r1"}}));
@@ -206,9 +207,9 @@ TEST(Names, AnyModelOrIslandMakesALabel) {
 TEST(Webhook, RefusesWhatIsNotAReviewOfAPod) {
   for (const char* text :
        {"null", "[]", R"({"request": {"uid": "1"}})", R"({"request": {"object": {"spec": {}}}})"}) {
-    EXPECT_FALSE(review_admission(json(text))) << text;
+    EXPECT_FALSE(review_admission(parsed(text))) << text;
   }
-  EXPECT_TRUE(review_admission(json(R"({"request": {"uid": "1", "object": {"spec": {"tolerations": [7],
+  EXPECT_TRUE(review_admission(parsed(R"({"request": {"uid": "1", "object": {"spec": {"tolerations": [7],
       "affinity": {"nodeAffinity": {"requiredDuringSchedulingIgnoredDuringExecution":
         {"nodeSelectorTerms": [7, {"matchFields": [7]}]}}}}}}})")));
 }

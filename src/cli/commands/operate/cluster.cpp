@@ -1,7 +1,9 @@
+#include "api/cluster.h"
+#include "api/accounts.h"
 #include "base/core/text.h"
-#include "cli/api_calls.h"
 #include "cli/output/terminal.h"
 #include "cli/shared/acting.h"
+#include "cli/shared/api_calls.h"
 
 namespace berth::cli {
 namespace {
@@ -25,88 +27,98 @@ Layout pod_reservation_layout() {
                     {"short_by", "SHORT"}}};
 }
 
-void add_associations(const Json& reservation, Json::Array& rows) {
-  for (const Json& association : reservation["associations"].items()) {
-    rows.push_back(Json(association).set("reservation_id", reservation["id"]));
+void add_associations(const Received<api::Reservation>& reservation, json::Array& rows) {
+  for (const json::View association : json::View(reservation.document)["associations"].items()) {
+    rows.push_back(association.value());
+    rows.back().as_object()["reservation_id"] = reservation.id;
   }
-}
-
-std::string grant_path(const Arguments& arguments, std::string_view name_space) {
-  return path_to("/v1/admin/clusters/", arguments, "CLUSTER", "/grants/" + client::path_segment(name_space));
 }
 
 Result<Exit> register_cluster(const Arguments& arguments) {
   const std::string name = arguments.text("CLUSTER");
-  std::vector<std::vector<std::string_view>> grants;
+  std::vector<std::pair<std::string, std::string>> grants;
   for (const std::string& pair : arguments.list("--grant")) {
-    grants.push_back(split(pair, '='));
-    if (grants.back().size() != 2) return fail("--grant needs NAMESPACE=ACCOUNT, not {}", quote(pair));
+    const std::vector<std::string_view> sides = split(pair, '=');
+    if (sides.size() != 2) return fail("--grant needs NAMESPACE=ACCOUNT, not {}", quote(pair));
+    grants.emplace_back(sides[0], sides[1]);
   }
-  Json body = BERTH_TRY(body_of(arguments, {"--account"}));
-  const client::ApiClient api = BERTH_TRY(open_api(arguments));
+  const client::ApiClient server = BERTH_TRY(open_api(arguments));
   // A wrong name should not leave the cluster half registered.
-  for (const auto& grant : grants) BERTH_TRY(api.get("/v1/quotas", {{"account", std::string(grant[1])}}));
-  Json cluster = BERTH_TRY(api.post("/v1/admin/clusters", body.set("name", name)));
+  for (const auto& [name_space, account] : grants) BERTH_TRY(server.call(api::kListQuotas, {account}));
+  json::Value cluster =
+      BERTH_TRY(fetch(server, api::kRegisterCluster, {name, text_if_given(arguments, "--account")})).document;
   const auto unfinished = [&](const client::Failure& failure) {
     return fail(
         "{}\nThe cluster is registered. Finish with `berth cluster grant`, and `berth key create NAME "
         "--cluster {}`.",
         failure.message, name);
   };
-  for (const auto& grant : grants) {
-    const auto granted = api.put(grant_path(arguments, grant[0]), Json::object({{"account", grant[1]}}));
+  for (const auto& [name_space, account] : grants) {
+    const auto granted = fetch(server, api::kGrantNamespace, {account}, {name, name_space});
     if (!granted) return unfinished(granted.error());
-    cluster = *granted;
+    cluster = granted->document;
   }
   constexpr std::size_t kLongestKeyName = 64;
   const auto key =
-      api.post("/v1/keys",
-               Json::object({{"name", ("cluster:" + name).substr(0, kLongestKeyName)}, {"cluster", name}}));
+      server.call(api::kCreateKey, {.name = ("cluster:" + name).substr(0, kLongestKeyName), .cluster = name});
   if (!key) return unfinished(key.error());
   note(
       "This key is for `berth kube`, and only speaks for this cluster. Keep the secret: it cannot be shown "
       "again.");
-  return show(arguments, cluster.set("access_key_id", (*key)["access_key_id"])
-                             .set("secret_access_key", (*key)["secret_access_key"]));
+  cluster.as_object()["access_key_id"] = key->access_key_id;
+  cluster.as_object()["secret_access_key"] = json::encode(key->secret_access_key);
+  return show(arguments, cluster);
 }
 
 Result<Exit> grant(const Arguments& arguments) {
-  return send_change(arguments, {"PUT", grant_path(arguments, arguments.text("NAMESPACE")),
-                                 Json::object({{"account", arguments.text("ACCOUNT")}}), kWhereToLook});
+  return send_change(arguments, api::kGrantNamespace, {arguments.text("ACCOUNT")},
+                     {arguments.text("CLUSTER"), arguments.text("NAMESPACE")}, {kWhereToLook});
 }
 
 Result<Exit> revoke(const Arguments& arguments) {
-  return send_change(arguments,
-                     {"DELETE", grant_path(arguments, arguments.text("NAMESPACE")), {}, kWhereToLook});
+  return send_change(arguments, api::kRevokeGrant, {},
+                     {arguments.text("CLUSTER"), arguments.text("NAMESPACE")}, {kWhereToLook});
+}
+
+// The cluster's record, with what the caller has reserved in it.
+json::Object cluster_row(const Received<api::Cluster>& cluster, const json::Array& associations,
+                         const std::vector<Received<api::Reservation>>& reservations, bool table) {
+  json::Array own;
+  for (const json::View association : associations) {
+    if (association["cluster"].text() == cluster.name) own.push_back(association.value());
+  }
+  json::Array pod_ids;
+  for (const api::Reservation& reservation : reservations) {
+    if (reservation.pods && reservation.pods->cluster == cluster.name) pod_ids.emplace_back(reservation.id);
+  }
+  json::Array grants;
+  for (const auto& [name_space, account] : cluster.grants)
+    grants.emplace_back(fmt::format("{}={}", name_space, account));
+  json::Object row = cluster.document.get_object();
+  row["associations"] = std::move(own);
+  row["pod_reservation_ids"] = std::move(pod_ids);
+  if (table) row["grants"] = std::move(grants);
+  return row;
 }
 
 Result<Exit> list_clusters(const Arguments& arguments) {
-  const client::ApiClient api = BERTH_TRY(open_api(arguments));
-  Json::Array clusters = BERTH_TRY(fetch_all(api, "/v1/clusters", {}, "clusters"));
-  Json::Array associations;
-  Json::Array pod_reservations;
-  for (const Json& reservation : BERTH_TRY(
-           fetch_all(api, "/v1/reservations", query_of(arguments, {}, {"--all-accounts"}), "reservations"))) {
+  const client::ApiClient server = BERTH_TRY(open_api(arguments));
+  const auto clusters = BERTH_TRY(fetch_all(server, api::kListClusters));
+  const auto reservations = BERTH_TRY(
+      fetch_all(server, api::kListReservations, {.all_accounts = arguments.flag("--all-accounts")}));
+  json::Array associations;
+  json::Array pod_reservations;
+  for (const auto& reservation : reservations) {
     add_associations(reservation, associations);
-    if (reservation["form"].text() == "pods")
-      pod_reservations.push_back(Json(reservation).set("each", describe_pod_shape(reservation)));
+    if (!reservation.pods) continue;
+    pod_reservations.push_back(reservation.document);
+    pod_reservations.back().as_object()["each"] = describe_pod_shape(reservation.pods->shape);
   }
   const bool table = output_format(arguments) == Format::table;
-  for (Json& cluster : clusters) {
-    Json::Array own = associations;
-    std::erase_if(own, [&](const Json& association) { return association["cluster"] != cluster["name"]; });
-    cluster.set("associations", std::move(own));
-    Json::Array pod_ids;
-    for (const Json& reservation : pod_reservations) {
-      if (reservation["pods"]["cluster"] == cluster["name"]) pod_ids.push_back(reservation["id"]);
-    }
-    cluster.set("pod_reservation_ids", std::move(pod_ids));
-    Json::Array grants;
-    for (const auto& [name, account] : cluster["grants"].members())
-      grants.emplace_back(name + "=" + account.text());
-    if (table) cluster.set("grants", std::move(grants));
-  }
-  show(arguments, clusters,
+  json::Array rows;
+  for (const auto& cluster : clusters)
+    rows.push_back(cluster_row(cluster, associations, reservations, table));
+  show(arguments, rows,
        {.table = {{"name"}, {"connected"}, {"nodes"}, {"grants"}},
         .when_empty = "No clusters. The operator registers them and grants their namespaces."});
   if (table && !associations.empty()) {
@@ -120,35 +132,35 @@ Result<Exit> list_clusters(const Arguments& arguments) {
   return Exit::done;
 }
 
-Result<Exit> set_association(const Arguments& arguments, const client::ApiClient& api, std::int64_t count) {
-  const std::string path =
-      path_to("/v1/reservations/", arguments, "RESERVATION", path_to("/associations/", arguments, "CLUSTER"));
-  const client::Outcome<Json> reservation = api.put(path, Json::object({{"count", count}}));
+Result<Exit> set_association(const Arguments& arguments, const client::ApiClient& server, int count) {
+  const auto reservation = server.call<Received<api::Reservation>>(client::ApiRequest::of(
+      api::kAssociate, {count}, {arguments.text("RESERVATION"), arguments.text("CLUSTER")}));
   if (!reservation) return report_failure(reservation.error(), kWhereToLook);
   const Format format = output_format(arguments);
-  if (format == Format::json || format == Format::yaml) return show(arguments, *reservation);
-  Json::Array rows;
+  if (format == Format::json || format == Format::yaml) return show(arguments, reservation->document);
+  json::Array rows;
   add_associations(*reservation, rows);
   return show(arguments, rows, association_layout());
 }
 
 Result<Exit> associate(const Arguments& arguments) {
-  const client::ApiClient api = BERTH_TRY(open_api(arguments));
+  const client::ApiClient server = BERTH_TRY(open_api(arguments));
   if (arguments.has("--count"))
-    return set_association(arguments, api, BERTH_TRY(arguments.integer("--count", 1)));
-  const Json reservation = BERTH_TRY(api.get(path_to("/v1/reservations/", arguments, "RESERVATION")));
-  std::int64_t rest = reservation["count"].integer();
-  for (const Json& association : reservation["associations"].items()) {
-    if (association["cluster"].text() != arguments.text("CLUSTER")) rest -= association["count"].integer();
+    return set_association(arguments, server, BERTH_TRY(arguments.integer("--count", 1)));
+  const api::Reservation reservation =
+      BERTH_TRY(server.call(api::kGetReservation, {}, {arguments.text("RESERVATION")}));
+  int rest = reservation.count;
+  for (const api::Association& association : reservation.associations) {
+    if (association.cluster != arguments.text("CLUSTER")) rest -= association.count;
   }
   if (rest <= 0) return stop(Exit::not_obtained, "all of its nodes are in other clusters");
-  return set_association(arguments, api, rest);
+  return set_association(arguments, server, rest);
 }
 
 Result<Exit> dissociate(const Arguments& arguments) {
-  const client::ApiClient api = BERTH_TRY(open_api(arguments));
+  const client::ApiClient server = BERTH_TRY(open_api(arguments));
   BERTH_TRY(confirm(arguments, "Drain the reservation's nodes and take them out of the cluster?"));
-  return set_association(arguments, api, 0);
+  return set_association(arguments, server, 0);
 }
 
 }  // namespace

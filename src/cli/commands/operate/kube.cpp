@@ -103,8 +103,8 @@ Result<std::shared_ptr<kube::Session>> open_session(const Arguments& arguments) 
       {.kubeconfig = arguments.text("--kubeconfig"), .context = arguments.text("--context")})));
 }
 
-Result<kube::ClusterLedger> open_ledger(const Arguments& arguments) {
-  return kube::ClusterLedger(BERTH_TRY(open_api(arguments)), arguments.text("--cluster"));
+Result<controllers::LedgerClient> open_ledger(const Arguments& arguments) {
+  return controllers::LedgerClient(BERTH_TRY(open_api(arguments)), arguments.text("--cluster"));
 }
 
 Result<kube::ControllerOptions> read_controller_options(const Arguments& arguments) {
@@ -135,7 +135,7 @@ Result<Exit> run(const Arguments& arguments) {
   const std::stop_token stop = stop_on_signal();
 
   const std::shared_ptr<kube::Session> session = BERTH_TRY(open_session(arguments));
-  const kube::ClusterLedger ledger = BERTH_TRY(open_ledger(arguments));
+  const controllers::LedgerClient ledger = BERTH_TRY(open_ledger(arguments));
   const auto announce = [](const std::string& url) { print(fmt::format("listening on {}\n", url)); };
   BERTH_TRY(kube::run_controller(options, session, ledger, announce, stop));
   return Exit::done;
@@ -181,15 +181,15 @@ Result<Exit> check(const Arguments& arguments) {
   kube::Scope scope = BERTH_TRY(read_scope(arguments, true));
   scope.schedulers = BERTH_TRY(read_schedulers(arguments));
   kube::Api api(BERTH_TRY(open_session(arguments)));
-  const kube::ClusterLedger ledger = BERTH_TRY(open_ledger(arguments));
-  const kube::Books books = BERTH_TRY(ledger.books());
-  const std::vector<kube::Finding> findings = BERTH_TRY(kube::check_cluster(api, books, scope));
+  const controllers::LedgerClient ledger = BERTH_TRY(open_ledger(arguments));
+  const std::vector<kube::Finding> findings =
+      BERTH_TRY(kube::check_cluster(api, BERTH_TRY(ledger.snapshot()), scope));
 
-  Json::Array records;
+  json::Array records;
   for (const kube::Finding& finding : findings) {
-    records.push_back(Json::object({{"level", kLevels.at(static_cast<std::size_t>(finding.level))},
-                                    {"subject", finding.subject},
-                                    {"message", finding.message}}));
+    records.push_back(json::Object{{"level", kLevels.at(static_cast<std::size_t>(finding.level))},
+                                   {"subject", finding.subject},
+                                   {"message", finding.message}});
   }
   print_records(output_format(arguments), records, {.table = {{"level"}, {"subject"}, {"message"}}});
   const auto blockers = std::ranges::count(findings, kube::Finding::Level::blocker, &kube::Finding::level);
@@ -200,16 +200,16 @@ Result<Exit> check(const Arguments& arguments) {
 Result<Exit> uninstall(const Arguments& arguments) {
   const std::string name_space = BERTH_TRY(namespace_name(arguments.text("--namespace")));
   const std::shared_ptr<kube::Session> session = BERTH_TRY(open_session(arguments));
-  std::optional<kube::ClusterLedger> ledger;
+  std::optional<controllers::LedgerClient> ledger;
   if (arguments.has("--cluster")) {
     ledger = BERTH_TRY(open_ledger(arguments));
-    BERTH_TRY(ledger->books());
+    BERTH_TRY(ledger->snapshot());
   }
   BERTH_TRY(confirm(arguments, fmt::format("Stop enforcing reservations on {}?", session->server())));
   kube::Api api(session);
   const auto say = [](const std::string& done) { note(done); };
   BERTH_TRY(kube::uninstall(api, name_space, say));
-  if (ledger) BERTH_TRY(kube::close_books(*ledger, say));
+  if (ledger) BERTH_TRY(kube::vacate_cluster(*ledger, say));
   note(ledger ? "Reservations in this cluster are no longer enforced: cancel or dissociate them."
               : "The server goes on billing this cluster's pods until you run this with --cluster NAME.");
   return Exit::done;

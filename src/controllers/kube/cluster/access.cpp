@@ -2,11 +2,10 @@
 
 #include <filesystem>
 
-#include "base/core/saved_text.h"
 #include "base/core/text.h"
 #include "base/core/time.h"
 #include "base/crypto/crypto.h"
-#include "base/json/tree.h"
+#include "base/json/json.h"
 #include "base/os/clock.h"
 #include "base/os/file.h"
 #include "fleet/file/yaml_tree.h"
@@ -19,34 +18,34 @@ constexpr std::size_t kLargestFile = std::size_t{16} << 20;
 
 struct ConfigFile {
   std::string path;
-  Json content;
+  json::Value content;
 };
 
 // A cluster, user or context, and the file against which its paths are read.
 struct Entry {
   std::string file;
-  Json settings;
+  json::View settings;  // in its ConfigFile
 
   std::string path(std::string_view key) const {
     return (std::filesystem::path(file).parent_path() / settings[key].text()).string();
   }
 };
 
-Json to_json(const fleet::Yaml& yaml) {
-  if (yaml.kind == fleet::Yaml::Kind::scalar) return yaml.text;
+json::Value to_json(const fleet::Yaml& yaml) {
+  if (yaml.kind == fleet::Yaml::Kind::scalar) return json::Value(yaml.text);
   if (yaml.kind == fleet::Yaml::Kind::empty) return {};
-  Json::Array items;
+  json::Array items;
   for (const fleet::Yaml::Ref& item : yaml.items) items.push_back(to_json(*item));
-  Json object = Json::object();
-  for (const fleet::Yaml::Entry& entry : yaml.entries) object.set(entry.key, to_json(*entry.value));
-  return yaml.kind == fleet::Yaml::Kind::list ? Json(std::move(items)) : object;
+  if (yaml.kind == fleet::Yaml::Kind::list) return items;
+  json::Object object;
+  for (const fleet::Yaml::Entry& entry : yaml.entries) object[entry.key] = to_json(*entry.value);
+  return object;
 }
 
 Result<ConfigFile> read_config(const std::string& path) {
-  const Result<std::string> text = decode_text(BERTH_TRY(os::read_file(path, kLargestFile)));
-  if (!text) return fail("{}: {}", path, text.error().message);
-  if (trim(*text).empty()) return ConfigFile{path, {}};
-  const fleet::Parsed<fleet::Yaml::Ref> yaml = fleet::parse_yaml(*text);
+  const std::string text = BERTH_TRY(os::read_file(path, kLargestFile));
+  if (trim(text).empty()) return ConfigFile{path, {}};
+  const fleet::Parsed<fleet::Yaml::Ref> yaml = fleet::parse_yaml(text);
   if (!yaml) return tl::unexpected(fleet::in_file(path, yaml.error()));
   return ConfigFile{path, to_json(**yaml)};
 }
@@ -55,7 +54,7 @@ Result<ConfigFile> read_config(const std::string& path) {
 Result<Entry> find_entry(const std::vector<ConfigFile>& files, const std::string& kind,
                          const std::string& name) {
   for (const ConfigFile& file : files) {
-    for (const Json& entry : file.content[kind + "s"].items()) {
+    for (const json::View entry : json::View(file.content)[kind + "s"].items()) {
       if (entry["name"].text() == name) return Entry{file.path, entry[kind]};
     }
   }
@@ -76,17 +75,17 @@ Result<std::string> read_pem(const Entry& entry, const std::string& key) {
 
 os::Command read_plugin(const Entry& user) {
   const Entry exec{user.file, user.settings["exec"]};
-  const std::string& program = exec.settings["command"].text();
+  const std::string program = exec.settings["command"].text();
   if (program.empty()) return {};
   os::Command plugin{.argv = {program.find('/') == std::string::npos ? program : exec.path("command")}};
-  for (const Json& argument : exec.settings["args"].items()) plugin.argv.push_back(argument.text());
-  for (const Json& variable : exec.settings["env"].items()) {
+  for (const json::View argument : exec.settings["args"].items()) plugin.argv.push_back(argument.text());
+  for (const json::View variable : exec.settings["env"].items()) {
     plugin.environment.emplace_back(variable["name"].text(), variable["value"].text());
   }
-  const Json information = Json::object({{"apiVersion", exec.settings["apiVersion"]},
-                                         {"kind", "ExecCredential"},
-                                         {"spec", Json::object({{"interactive", false}})}});
-  plugin.environment.emplace_back("KUBERNETES_EXEC_INFO", information.compact());
+  const json::Object information{{"apiVersion", exec.settings["apiVersion"].value()},
+                                 {"kind", "ExecCredential"},
+                                 {"spec", {{"interactive", false}}}};
+  plugin.environment.emplace_back("KUBERNETES_EXEC_INFO", json::compact(information));
   return plugin;
 }
 
@@ -102,12 +101,12 @@ Result<Access> from_config(const std::vector<std::string>& paths, std::string co
   std::vector<ConfigFile> files;
   for (const std::string& path : paths) {
     files.push_back(BERTH_TRY(read_config(path)));
-    if (context_name.empty()) context_name = files.back().content["current-context"].text();
+    if (context_name.empty()) context_name = json::View(files.back().content)["current-context"].text();
   }
   if (context_name.empty()) return fail("{} has no current-context: name one with --context", paths.front());
   const Entry context = BERTH_TRY(find_entry(files, "context", context_name));
   const Entry cluster = BERTH_TRY(find_entry(files, "cluster", context.settings["cluster"].text()));
-  const std::string& user_name = context.settings["user"].text();
+  const std::string user_name = context.settings["user"].text();
   const Entry user = user_name.empty() ? Entry{} : BERTH_TRY(find_entry(files, "user", user_name));
   BERTH_TRY(refuse_unsupported(cluster));
   BERTH_TRY(refuse_unsupported(user));
@@ -127,21 +126,27 @@ Result<Access> from_config(const std::vector<std::string>& paths, std::string co
   return access;
 }
 
-Result<Json> run_plugin(const os::Command& plugin) {
+struct PluginCredential {
+  std::string token;
+  std::string certificate_pem;
+  std::string key_pem;
+  Time good_until{};
+};
+
+Result<PluginCredential> run_plugin(const os::Command& plugin) {
   const os::Exit exit = BERTH_TRY(os::run(plugin));
   if (!exit.succeeded()) {
     return fail("the kubeconfig's plugin {} {}: {}", plugin.argv.front(), exit.describe(), trim(exit.err));
   }
-  Json status = Json::parse(exit.out).value_or(Json())["status"];
+  const json::Value printed = json::parse(exit.out).value_or(nullptr);
+  const json::View status = json::View(printed)["status"];
   if (status["token"].text().empty() && status["clientKeyData"].text().empty()) {
     return fail("the kubeconfig's plugin {} printed no ExecCredential", plugin.argv.front());
   }
-  return status;
-}
-
-std::chrono::system_clock::time_point expiry_of(const Json& credential) {
   const Time latest = os::wall_time() + kHour;
-  return std::min(parse_time(credential["expirationTimestamp"].text()).value_or(latest), latest) - kMinute;
+  const Time expiry = std::min(parse_time(status["expirationTimestamp"].text()).value_or(latest), latest);
+  return PluginCredential{status["token"].text(), status["clientCertificateData"].text(),
+                          status["clientKeyData"].text(), expiry - kMinute};
 }
 
 }  // namespace
@@ -169,14 +174,14 @@ Result<Access> find_access(const AccessOptions& options, const os::Environment& 
 
 Result<std::shared_ptr<Session>> Session::open(Access access) {
   if (access.plugin.argv.empty()) return std::make_shared<Session>(std::move(access));
-  const Json credential = BERTH_TRY(run_plugin(access.plugin));
-  if (!credential["clientKeyData"].text().empty()) {
-    access.tls.certificate_pem = credential["clientCertificateData"].text();
-    access.tls.key_pem = credential["clientKeyData"].text();
+  const PluginCredential credential = BERTH_TRY(run_plugin(access.plugin));
+  if (!credential.key_pem.empty()) {
+    access.tls.certificate_pem = credential.certificate_pem;
+    access.tls.key_pem = credential.key_pem;
   }
   auto session = std::make_shared<Session>(std::move(access));
-  session->token_ = credential["token"].text();
-  session->good_until_ = expiry_of(credential);
+  session->token_ = credential.token;
+  session->good_until_ = credential.good_until;
   return session;
 }
 
@@ -189,9 +194,9 @@ Result<std::string> Session::token() {
     token_ = trim(BERTH_TRY(os::read_file(access_.token_file, kLargestFile)));
     good_until_ = now + kMinute;
   } else if (!access_.plugin.argv.empty()) {
-    const Json credential = BERTH_TRY(run_plugin(access_.plugin));
-    token_ = credential["token"].text();
-    good_until_ = expiry_of(credential);
+    const PluginCredential credential = BERTH_TRY(run_plugin(access_.plugin));
+    token_ = credential.token;
+    good_until_ = credential.good_until;
   } else {
     token_ = access_.token;
   }

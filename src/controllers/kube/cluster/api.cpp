@@ -12,8 +12,8 @@ constexpr std::size_t kLargestChange = std::size_t{16} << 20;
 // Short enough that a connection which died silently is soon noticed.
 constexpr std::chrono::seconds kWatchLength{60};
 
-tl::unexpected<ApiFailure> failure(std::int64_t status, std::string_view message) {
-  return tl::unexpected(ApiFailure{static_cast<int>(status), fmt::format("Kubernetes: {}", message)});
+tl::unexpected<KubeError> failure(std::int64_t status, std::string_view message) {
+  return tl::unexpected(KubeError{static_cast<int>(status), fmt::format("Kubernetes: {}", message)});
 }
 
 }  // namespace
@@ -21,7 +21,7 @@ tl::unexpected<ApiFailure> failure(std::int64_t status, std::string_view message
 Api::Api(std::shared_ptr<Session> session, std::stop_token stop, std::chrono::milliseconds timeout)
     : session_(std::move(session)), stop_(std::move(stop)), timeout_(timeout), http_(session_->tls()) {}
 
-Answer<http::Request> Api::prepare(const ApiCall& call) {
+KubeResult<http::Request> Api::prepare(const ApiCall& call) {
   const Result<std::string> token = session_->token();
   if (!token) return failure(0, token.error().message);
   http::Request request{.method = call.method,
@@ -32,36 +32,36 @@ Answer<http::Request> Api::prepare(const ApiCall& call) {
                         .max_response_bytes = kLargestPage};
   if (!token->empty()) request.headers.push_back({"Authorization", "Bearer " + *token});
   if (!call.body.is_null()) {
-    request.body = call.body.compact();
+    request.body = json::compact(call.body);
     request.headers.push_back(
         {"Content-Type", call.method == "PATCH" ? "application/merge-patch+json" : "application/json"});
   }
   return request;
 }
 
-Answer<> Api::interpret(const http::Completion& outcome) {
+KubeResult<> Api::interpret(const http::Completion& outcome) {
   if (!outcome) return failure(0, outcome.error().message);
-  Result<Json> body = Json::parse(outcome->body);
+  Result<json::Value> body = json::parse(outcome->body);
   if (outcome->status == 401) session_->forget_token();
   if (!outcome->ok()) {
-    const std::string message = body ? (*body)["message"].text() : "";
+    const std::string message = body ? json::View(*body)["message"].text() : "";
     return failure(outcome->status, message.empty() ? fmt::format("HTTP {}", outcome->status) : message);
   }
   if (!body) return failure(0, "the reply is not JSON: " + body.error().message);
   return *std::move(body);
 }
 
-Answer<> Api::call(const ApiCall& call) {
+KubeResult<> Api::call(const ApiCall& call) {
   return interpret(http_.send(BERTH_TRY(prepare(call)), stop_));
 }
 
-std::vector<Answer<>> Api::call_all(const std::vector<ApiCall>& calls) {
-  std::vector<Answer<>> answers(calls.size(), failure(0, "the call was not made"));
+std::vector<KubeResult<>> Api::call_all(const std::vector<ApiCall>& calls) {
+  std::vector<KubeResult<>> answers(calls.size(), failure(0, "the call was not made"));
   std::size_t next = 0;
   std::function<void()> start_next = [&] {
     if (next == calls.size() || stop_.stop_requested()) return;
     const std::size_t index = next++;
-    Answer<http::Request> request = prepare(calls[index]);
+    KubeResult<http::Request> request = prepare(calls[index]);
     if (!request) {
       answers[index] = tl::unexpected(request.error());
       return;
@@ -76,31 +76,33 @@ std::vector<Answer<>> Api::call_all(const std::vector<ApiCall>& calls) {
   return answers;
 }
 
-Answer<std::string> Api::list(const std::string& path, const std::function<void(const Json&)>& take) {
+KubeResult<std::string> Api::list(const std::string& path, const std::function<void(json::View)>& take) {
   const std::string first_page = path + (path.find('?') == std::string::npos ? "?" : "&") + "limit=500";
   for (std::string page_path = first_page;;) {
-    const Json page = BERTH_TRY(get(page_path));
-    const Json& metadata = page["metadata"];
+    const json::Value reply = BERTH_TRY(get(page_path));
+    const json::View page = reply;
+    const json::View metadata = page["metadata"];
     if (metadata.is_null()) return failure(0, path + " did not give a list");
-    for (const Json& item : page["items"].items()) take(item);
+    for (const json::View item : page["items"].items()) take(item);
     if (metadata["continue"].text().empty()) return metadata["resourceVersion"].text();
     page_path = first_page + "&continue=" + http::percent_encode(metadata["continue"].text());
   }
 }
 
-Answer<void> Api::watch(const std::string& path, std::string& version,
-                        const std::function<void(const Json& object, bool deleted)>& take) {
+KubeResult<void> Api::watch(const std::string& path, std::string& version,
+                            const std::function<void(json::View object, bool deleted)>& take) {
   const std::string query =
       fmt::format("?watch=1&allowWatchBookmarks=true&timeoutSeconds={}&resourceVersion={}",
                   kWatchLength.count(), http::percent_encode(version));
   http::Request request = BERTH_TRY(prepare({"GET", path + query, {}}));
   request.timeout = kWatchLength + std::chrono::seconds(15);
 
-  Answer<void> result;
+  KubeResult<void> result;
   const auto take_line = [&](std::string_view line) {
-    const Json change = Json::parse(line).value_or(Json());
-    const std::string& type = change["type"].text();
-    const Json& object = change["object"];
+    const json::Value parsed = json::parse(line).value_or(nullptr);
+    const json::View change = parsed;
+    const std::string type = change["type"].text();
+    const json::View object = change["object"];
     if (type.empty() || type == "ERROR") {
       result =
           failure(object["code"].integer(), type.empty() ? "a watch was garbled" : object["message"].text());

@@ -6,12 +6,12 @@
 #include <string>
 #include <vector>
 
-#include "base/json/tree.h"
+#include "base/json/json.h"
 #include "controllers/kube/cluster/access.h"
 
 namespace berth::kube {
 
-struct ApiFailure {
+struct KubeError {
   int status = 0;  // 0 if the server gave no answer
   std::string message;
 
@@ -20,13 +20,13 @@ struct ApiFailure {
   operator Error() const { return {message}; }  // NOLINT(google-explicit-constructor): for BERTH_TRY
 };
 
-template <typename T = Json>
-using Answer = Result<T, ApiFailure>;
+template <typename T = json::Value>
+using KubeResult = Result<T, KubeError>;
 
 struct ApiCall {
   std::string method;  // a PATCH is a merge patch
   std::string path;
-  Json body;
+  json::Value body;
 };
 
 // A Kubernetes API server, for one thread. Calls may be sent twice, so each must be harmless to repeat.
@@ -35,23 +35,23 @@ class Api {
   explicit Api(std::shared_ptr<Session> session, std::stop_token stop = {},
                std::chrono::milliseconds timeout = std::chrono::seconds(30));
 
-  Answer<> get(const std::string& path) { return call({"GET", path, {}}); }
-  Answer<> call(const ApiCall& call);
+  KubeResult<> get(const std::string& path) { return call({"GET", path, {}}); }
+  KubeResult<> call(const ApiCall& call);
 
   // Several at a time. The answers are in the order of the calls.
-  std::vector<Answer<>> call_all(const std::vector<ApiCall>& calls);
+  std::vector<KubeResult<>> call_all(const std::vector<ApiCall>& calls);
 
   // Hands over every item, page by page, and gives the list's version. The path may have a query.
-  Answer<std::string> list(const std::string& path, const std::function<void(const Json&)>& take);
+  KubeResult<std::string> list(const std::string& path, const std::function<void(json::View)>& take);
 
   // Hands over each change after `version`, and moves `version` on, until the server ends the watch.
   // Status 410 means that the server no longer has that version.
-  Answer<void> watch(const std::string& path, std::string& version,
-                     const std::function<void(const Json& object, bool deleted)>& take);
+  KubeResult<void> watch(const std::string& path, std::string& version,
+                         const std::function<void(json::View object, bool deleted)>& take);
 
  private:
-  Answer<http::Request> prepare(const ApiCall& call);
-  Answer<> interpret(const http::Completion& outcome);
+  KubeResult<http::Request> prepare(const ApiCall& call);
+  KubeResult<> interpret(const http::Completion& outcome);
 
   std::shared_ptr<Session> session_;
   std::stop_token stop_;

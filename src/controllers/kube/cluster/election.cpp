@@ -15,10 +15,8 @@ std::string micro_time_now() {
   return fmt::format("{}.{:06}Z", format_time(second).substr(0, 19), (now - second).count());
 }
 
-Json amended(const Json& lease, Json spec) {
-  return Json::object(
-      {{"metadata", Json::object({{"resourceVersion", lease["metadata"]["resourceVersion"]}})},
-       {"spec", std::move(spec)}});
+json::Object amended(json::View lease, const json::Object& spec) {
+  return {{"metadata", {{"resourceVersion", lease["metadata"]["resourceVersion"].value()}}}, {"spec", spec}};
 }
 
 }  // namespace
@@ -28,11 +26,11 @@ std::string lease_path(const std::string& name_space) {
 }
 
 Election::Election(const std::shared_ptr<Session>& session, const std::string& name_space,
-                   std::string identity, Duration term, Alarm& alarm)
+                   std::string identity, Duration term, Wakeup& wakeup)
     : path_(lease_path(name_space)),
       identity_(std::move(identity)),
       term_(term),
-      alarm_(alarm),
+      wakeup_(wakeup),
       thread_([this, session](const std::stop_token& stop) { run(session, stop); }) {}
 
 void Election::run(const std::shared_ptr<Session>& session, const std::stop_token& stop) {
@@ -42,7 +40,7 @@ void Election::run(const std::shared_ptr<Session>& session, const std::stop_toke
   bool was_leading = false;  // kept across the pause, in which the term may run out
   while (!stop.stop_requested()) {
     const Clock::time_point began = Clock::now();
-    const Answer<bool> won = contend(api);
+    const KubeResult<bool> won = contend(api);
     if (won.value_or(false)) {
       leading_until_ = began + milliseconds(term_) * 2 / 3;
     } else if (won || won.error().not_found()) {
@@ -55,38 +53,39 @@ void Election::run(const std::shared_ptr<Session>& session, const std::stop_toke
     if (leading() != was_leading) {
       was_leading = !was_leading;
       log::info(was_leading ? "leading" : "no longer leading", {{"identity", identity_}});
-      alarm_.ring();
+      wakeup_.ring();
     }
-    Alarm().wait(milliseconds(term_) / 7, stop);
+    Wakeup().wait(milliseconds(term_) / 7, stop);
   }
   resign(api);
 }
 
-Answer<bool> Election::contend(Api& api) {
-  const Json lease = BERTH_TRY(api.get(path_));
-  const std::string& version = lease["metadata"]["resourceVersion"].text();
+KubeResult<bool> Election::contend(Api& api) {
+  const json::Value reply = BERTH_TRY(api.get(path_));
+  const json::View lease = reply;
+  const std::string version = lease["metadata"]["resourceVersion"].text();
   if (std::exchange(seen_version_, version) != version) seen_at_ = Clock::now();
 
-  const Json& spec = lease["spec"];
-  const std::string& holder = spec["holderIdentity"].text();
-  Json change = Json::object({{"holderIdentity", identity_},
-                              {"leaseDurationSeconds", term_.count()},
-                              {"renewTime", micro_time_now()}});
+  const json::View spec = lease["spec"];
+  const std::string holder = spec["holderIdentity"].text();
+  const std::string now = micro_time_now();
+  json::Object change{
+      {"holderIdentity", identity_}, {"leaseDurationSeconds", term_.count()}, {"renewTime", now}};
   if (holder != identity_) {
     if (!holder.empty() && Clock::now() - seen_at_ < Duration(spec["leaseDurationSeconds"].integer()))
       return false;
-    change.set("acquireTime", change["renewTime"])
-        .set("leaseTransitions", spec["leaseTransitions"].integer() + 1);
+    change["acquireTime"] = now;
+    change["leaseTransitions"] = spec["leaseTransitions"].integer() + 1;
   }
-  BERTH_TRY(api.call({"PATCH", path_, amended(lease, std::move(change))}));
+  BERTH_TRY(api.call({"PATCH", path_, amended(lease, change)}));
   return true;
 }
 
 void Election::resign(Api& api) {
   leading_until_ = Clock::time_point();
-  const Answer<> lease = api.get(path_);
-  if (!lease || (*lease)["spec"]["holderIdentity"].text() != identity_) return;
-  const Answer<> answer = api.call({"PATCH", path_, amended(*lease, Json::object({{"holderIdentity", ""}}))});
+  const KubeResult<> lease = api.get(path_);
+  if (!lease || json::View(*lease)["spec"]["holderIdentity"].text() != identity_) return;
+  const KubeResult<> answer = api.call({"PATCH", path_, amended(*lease, {{"holderIdentity", ""}})});
   if (!answer) log::warning("cannot give up the Lease", {{"cause", answer.error().message}});
 }
 

@@ -4,8 +4,8 @@
 #include <thread>
 
 #include "base/core/time.h"
-#include "controllers/kube/cluster/alarm.h"
 #include "controllers/kube/cluster/api.h"
+#include "controllers/kube/cluster/wakeup.h"
 
 namespace berth::kube {
 
@@ -16,20 +16,20 @@ std::string lease_path(const std::string& name_space);
 class Election {
  public:
   Election(const std::shared_ptr<Session>& session, const std::string& name_space, std::string identity,
-           Duration term, Alarm& alarm);
+           Duration term, Wakeup& wakeup);
 
   // Turns false well before anyone else may take over.
   bool leading() const { return Clock::now() < leading_until_.load(); }
 
  private:
   void run(const std::shared_ptr<Session>& session, const std::stop_token& stop);
-  Answer<bool> contend(Api& api);
+  KubeResult<bool> contend(Api& api);
   void resign(Api& api);
 
   std::string path_;
   std::string identity_;
   Duration term_;
-  Alarm& alarm_;
+  Wakeup& wakeup_;
   std::string seen_version_;
   Clock::time_point seen_at_;
   std::atomic<Clock::time_point> leading_until_;

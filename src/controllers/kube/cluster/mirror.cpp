@@ -25,10 +25,10 @@ bool is_urgent(const Node& node) {
 template <typename Object>
 class Mirror::Collection {
  public:
-  using Reader = Object (*)(const Json&);
+  using Reader = Object (*)(json::View);
 
-  Collection(const std::shared_ptr<Session>& session, Alarm& alarm, const char* path, Reader read)
-      : alarm_(alarm), path_(path), read_(read), thread_([this, session](const std::stop_token& stop) {
+  Collection(const std::shared_ptr<Session>& session, Wakeup& wakeup, const char* path, Reader read)
+      : wakeup_(wakeup), path_(path), read_(read), thread_([this, session](const std::stop_token& stop) {
           Api api(session, stop);
           run(api, stop);
         }) {}
@@ -46,7 +46,7 @@ class Mirror::Collection {
   void run(Api& api, const std::stop_token& stop) {
     for (std::chrono::seconds pause = kShortestPause; !stop.stop_requested();) {
       const Clock::time_point began = Clock::now();
-      const ApiFailure failure = follow(api).error();
+      const KubeError failure = follow(api).error();
       if (stop.stop_requested()) return;
       {
         const std::scoped_lock lock(mutex_);
@@ -57,15 +57,15 @@ class Mirror::Collection {
       if (Clock::now() - began > kLongestPause) {
         pause = kShortestPause;
       } else {
-        Alarm().wait(std::exchange(pause, std::min(2 * pause, kLongestPause)), stop);
+        Wakeup().wait(std::exchange(pause, std::min(2 * pause, kLongestPause)), stop);
       }
     }
   }
 
   // Returns only with a failure.
-  Answer<void> follow(Api& api) {
+  KubeResult<void> follow(Api& api) {
     Objects listed;
-    std::string version = BERTH_TRY(api.list(path_, [&](const Json& item) {
+    std::string version = BERTH_TRY(api.list(path_, [&](json::View item) {
       listed[item["metadata"]["uid"].text()] = std::make_shared<const Object>(read_(item));
     }));
     {
@@ -74,18 +74,18 @@ class Mirror::Collection {
       current_ = true;
     }
     listed.clear();
-    alarm_.ring();
+    wakeup_.ring();
     for (;;) {
       const Clock::time_point began = Clock::now();
-      BERTH_TRY(api.watch(path_, version, [this](const Json& item, bool deleted) { apply(item, deleted); }));
+      BERTH_TRY(api.watch(path_, version, [this](json::View item, bool deleted) { apply(item, deleted); }));
       if (Clock::now() - began < kShortestPause)
-        return tl::unexpected(ApiFailure{0, "the watch ended at once"});
+        return tl::unexpected(KubeError{0, "the watch ended at once"});
     }
   }
 
-  void apply(const Json& item, bool deleted) {
+  void apply(json::View item, bool deleted) {
     const auto object = std::make_shared<const Object>(read_(item));
-    const std::string& uid = item["metadata"]["uid"].text();
+    const std::string uid = item["metadata"]["uid"].text();
     {
       const std::scoped_lock lock(mutex_);
       if (deleted) {
@@ -94,10 +94,10 @@ class Mirror::Collection {
         objects_[uid] = object;
       }
     }
-    if (is_urgent(*object)) alarm_.ring();
+    if (is_urgent(*object)) wakeup_.ring();
   }
 
-  Alarm& alarm_;
+  Wakeup& wakeup_;
   std::string path_;
   Reader read_;
   mutable std::mutex mutex_;
@@ -106,25 +106,25 @@ class Mirror::Collection {
   std::jthread thread_;
 };
 
-Mirror::Mirror(const std::shared_ptr<Session>& session, Alarm& alarm)
-    : nodes_(std::make_unique<Collection<Node>>(session, alarm, kNodesPath, read_node)),
-      pods_(std::make_unique<Collection<Pod>>(session, alarm, kPodsPath, read_pod)) {}
+Mirror::Mirror(const std::shared_ptr<Session>& session, Wakeup& wakeup)
+    : nodes_(std::make_unique<Collection<Node>>(session, wakeup, kNodesPath, read_node)),
+      pods_(std::make_unique<Collection<Pod>>(session, wakeup, kPodsPath, read_pod)) {}
 
 Mirror::~Mirror() = default;
 
-std::optional<Snapshot> Mirror::snapshot() const {
-  Snapshot snapshot;
+std::optional<ClusterSnapshot> Mirror::snapshot() const {
+  ClusterSnapshot snapshot;
   if (!nodes_->copy_to(snapshot.nodes) || !pods_->copy_to(snapshot.pods)) return std::nullopt;
   return snapshot;
 }
 
-Result<Snapshot> read_snapshot(Api& api) {
-  Snapshot snapshot;
-  BERTH_TRY(api.list(kNodesPath, [&](const Json& item) {
+Result<ClusterSnapshot> read_snapshot(Api& api) {
+  ClusterSnapshot snapshot;
+  BERTH_TRY(api.list(kNodesPath, [&](json::View item) {
     snapshot.nodes.push_back(std::make_shared<Node>(read_node(item)));
   }));
   BERTH_TRY(api.list(
-      kPodsPath, [&](const Json& item) { snapshot.pods.push_back(std::make_shared<Pod>(read_pod(item))); }));
+      kPodsPath, [&](json::View item) { snapshot.pods.push_back(std::make_shared<Pod>(read_pod(item))); }));
   return snapshot;
 }
 

@@ -3,8 +3,8 @@
 #include <memory>
 #include <optional>
 
-#include "controllers/kube/cluster/alarm.h"
 #include "controllers/kube/cluster/api.h"
+#include "controllers/kube/cluster/wakeup.h"
 #include "controllers/kube/decide/plan.h"
 
 namespace berth::kube {
@@ -13,11 +13,11 @@ namespace berth::kube {
 class Mirror {
  public:
   // Rings the alarm for changes that someone may be waiting on.
-  Mirror(const std::shared_ptr<Session>& session, Alarm& alarm);
+  Mirror(const std::shared_ptr<Session>& session, Wakeup& wakeup);
   ~Mirror();
 
   // Nothing until both are listed, and while either watch is broken.
-  std::optional<Snapshot> snapshot() const;
+  std::optional<ClusterSnapshot> snapshot() const;
 
  private:
   template <typename Object>
@@ -28,6 +28,6 @@ class Mirror {
 };
 
 // The same, read once.
-Result<Snapshot> read_snapshot(Api& api);
+Result<ClusterSnapshot> read_snapshot(Api& api);
 
 }  // namespace berth::kube

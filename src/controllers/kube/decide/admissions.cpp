@@ -31,39 +31,38 @@ bool is_for(const Reservation& reservation, const Pod& pod) {
 }
 
 // A node with a fault is closed, and may have lost its labels, but both can pass.
-bool may_yet_take(const Site& site, const Pod& pod) {
-  if (site.health != Health::well) return !site.winding_down();
-  return selects(pod.placement, site.name, site.labels) &&
-         tolerates(pod.placement, {kFence, site.fence, "NoSchedule"});
+bool may_yet_take(const FencedNode& fenced, const Pod& pod) {
+  if (fenced.health != Health::well) return !fenced.winding_down();
+  return selects(pod.constraints, fenced.name, fenced.labels) &&
+         tolerates(pod.constraints, {kFence, fenced.fence, "NoSchedule"});
 }
 
 // What is the same for all the pods of one workload, and costly to work out.
-struct Choices {
+struct Candidates {
   bool suits_fenced = false;
   bool suits_outside = false;
-  std::vector<const Site*> for_slots;
+  std::vector<const FencedNode*> for_slots;
   Names open_reservations;
 };
 
-std::string kind_of(const Pod& pod) {
-  const Placement& placement = pod.placement;
-  return Json(Json::Array{pod.name_space, pod.model, pod.gpu_resource, pod.requests.gpus,
-                          pod.requests.millicpus, pod.requests.memory_bytes, placement.node_selector,
-                          placement.node_terms, placement.tolerations, pod.uncounted_devices,
-                          Json::Array(pod.extended_resources.begin(), pod.extended_resources.end())})
-      .compact();
+std::string claim_group(const Pod& pod) {
+  const Constraints& constraints = pod.constraints;
+  return json::compact(json::Array{
+      pod.name_space, pod.model, pod.gpu_resource, pod.requests.gpus, pod.requests.millicpus,
+      pod.requests.memory_bytes, constraints.node_selector, constraints.node_terms, constraints.tolerations,
+      pod.uncounted_devices, json::Array(pod.extended_resources.begin(), pod.extended_resources.end())});
 }
 
 class Admissions {
  public:
-  Admissions(const Survey& survey, Plan& plan) : survey_(survey), plan_(plan) {}
+  Admissions(const ClusterView& view, RoundPlan& plan) : view_(view), plan_(plan) {}
 
   void review(const Pod& pod) {
-    const Slot* slot = survey_.slot_of(pod);
+    const PodSlot* slot = view_.slot_of(pod);
     if (!pod.gated() && pod.marked()) {
       review_admitted(pod, slot);
     } else if (slot != nullptr) {
-      seat(pod, *slot);
+      admit_to_slot(pod, *slot);
     } else if (is_our_turn(pod) || is_stranded(pod)) {
       if (pod.whole_node) {
         admit_to_nodes(pod);
@@ -75,7 +74,7 @@ class Admissions {
 
   const Reservation* pod_reservation_for(const Pod& pod) const {
     if (pod.uncounted_devices) return nullptr;
-    for (const Reservation& reservation : survey_.books.reservations) {
+    for (const Reservation& reservation : view_.ledger.reservations) {
       if (reservation.of_pods && is_for(reservation, pod)) return &reservation;
     }
     return nullptr;
@@ -84,138 +83,138 @@ class Admissions {
  private:
   void wait(const Pod& pod, const std::string& why) {
     ++plan_.waiting_pods;
-    plan_.events.push_back(event(pod, Tone::warning, "WaitingForCapacity", why, survey_.situation.now));
+    plan_.events.push_back(event(pod, EventType::warning, "WaitingForCapacity", why, view_.input.now));
   }
 
-  const Choices& choices_for(const Pod& pod, const std::string& kind) {
-    const auto [entry, is_new] = choices_.try_emplace(kind);
-    Choices& choices = entry->second;
-    if (!is_new) return choices;
-    for (const auto& [name, site] : survey_.sites) {
-      if (!suits(pod, site)) continue;
-      choices.suits_fenced = true;
-      if (repels(*site.node, pod)) continue;
-      if (site.takes_slots() && stays_in_slot(pod, *site.node)) choices.for_slots.push_back(&site);
-      if (site.member != nullptr && site.open_as(site.member->reservation)) {
-        choices.open_reservations.insert(site.member->reservation);
+  const Candidates& candidates_for(const Pod& pod, const std::string& group) {
+    const auto [entry, is_new] = candidates_.try_emplace(group);
+    Candidates& candidates = entry->second;
+    if (!is_new) return candidates;
+    for (const auto& [name, fenced] : view_.fenced_nodes) {
+      if (!suits(pod, fenced)) continue;
+      candidates.suits_fenced = true;
+      if (repels(*fenced.node, pod)) continue;
+      if (fenced.takes_slots() && stays_in_slot(pod, *fenced.node)) candidates.for_slots.push_back(&fenced);
+      if (fenced.member != nullptr && fenced.open_as(fenced.member->reservation)) {
+        candidates.open_reservations.insert(fenced.member->reservation);
       }
     }
-    choices.suits_outside = std::ranges::any_of(survey_.outside, [&](const Node* node) {
-      const FleetIsland* island = survey_.books.island_of(node->name);
+    candidates.suits_outside = std::ranges::any_of(view_.outside, [&](const Node* node) {
+      const FleetIsland* island = view_.ledger.island_of(node->name);
       return (pod.model.empty() || island == nullptr || same_model(pod.model, island->model)) &&
              pod.requests.fits_in(node->allocatable) && suits(pod, *node, node->labels);
     });
-    return choices;
+    return candidates;
   }
 
   // Its affinity can no longer change, so a pod whose place has gone is deleted for its owner to make anew.
-  void review_admitted(const Pod& pod, const Slot* slot) {
+  void review_admitted(const Pod& pod, const PodSlot* slot) {
     bool has_place = false;
     if (pod.marks.contains(kSlotMark)) {
-      const Site* site = slot != nullptr ? survey_.site(slot->node) : nullptr;
+      const FencedNode* fenced = slot != nullptr ? view_.fenced(slot->node) : nullptr;
       has_place =
-          site != nullptr && may_yet_take(*site, pod) && survey_.books.time < slot->deadline.terminate_at;
+          fenced != nullptr && may_yet_take(*fenced, pod) && view_.ledger.time < slot->deadline.terminate_at;
     } else {
       const std::vector<std::string_view> ids = split(value_of(pod.marks, kReservationsMark), ',');
-      has_place = std::ranges::any_of(survey_.books.reservations, [&](const Reservation& reservation) {
+      has_place = std::ranges::any_of(view_.ledger.reservations, [&](const Reservation& reservation) {
         return std::ranges::count(ids, reservation.id) > 0 && reservation.namespaces.contains(pod.name_space);
       });
     }
     if (has_place) return;
     plan_.writes.push_back(remove(pod));
-    plan_.writes.push_back(event(pod, Tone::warning, "Removed",
-                                 "The capacity that it was admitted to is gone", survey_.situation.now));
+    plan_.writes.push_back(event(pod, EventType::warning, "Removed",
+                                 "The capacity that it was admitted to is gone", view_.input.now));
   }
 
-  void seat(const Pod& pod, const Slot& slot) {
-    const Site* site = survey_.site(slot.node);
+  void admit_to_slot(const Pod& pod, const PodSlot& slot) {
+    const FencedNode* fenced = view_.fenced(slot.node);
     const bool is_wrong_node =
-        site != nullptr && site->node != nullptr &&
-        (site->winding_down() || !suits(pod, *site) || !stays_in_slot(pod, *site->node));
-    if (survey_.books.time >= slot.deadline.terminate_at || is_wrong_node) {
-      plan_.releases.push_back(release(slot));
-    } else if (site == nullptr || !slot.ready || !site->takes_slots()) {
+        fenced != nullptr && fenced->node != nullptr &&
+        (fenced->winding_down() || !suits(pod, *fenced) || !stays_in_slot(pod, *fenced->node));
+    if (view_.ledger.time >= slot.deadline.terminate_at || is_wrong_node) {
+      plan_.releases.push_back({{slot}});
+    } else if (fenced == nullptr || !slot.ready || !fenced->takes_slots()) {
       wait(pod, fmt::format("It holds slot {}, whose node is not ready yet", slot.id));
-    } else if (!has_room(*site, pod)) {
+    } else if (!has_room(*fenced, pod)) {
       wait(pod, fmt::format("It holds slot {}, and other pods have yet to leave {}", slot.id, slot.node));
     } else {
-      plan_.writes.push_back(admit(pod, marks_of(slot), {site->fence}, pinned_to(pod.placement, slot.node)));
+      plan_.writes.push_back(
+          admit(pod, marks_of(slot), {fenced->fence}, pinned_to(pod.constraints, slot.node)));
       const std::string what =
           slot.reservation.empty() ? "unreserved capacity" : "a slot of " + slot.reservation;
-      plan_.events.push_back(event(pod, Tone::normal, "Admitted",
-                                   fmt::format("It has {} on {}", what, slot.node), survey_.situation.now));
+      plan_.events.push_back(event(pod, EventType::normal, "Admitted",
+                                   fmt::format("It has {} on {}", what, slot.node), view_.input.now));
     }
   }
 
   void find_slot(const Pod& pod) {
-    std::string kind = kind_of(pod);
-    const Choices& choices = choices_for(pod, kind);
+    std::string group = claim_group(pod);
+    const Candidates& candidates = candidates_for(pod, group);
     const Reservation* reservation = pod_reservation_for(pod);
-    if (pod.requests.gpus == 0 || (!choices.suits_fenced && reservation == nullptr)) {
+    if (pod.requests.gpus == 0 || (!candidates.suits_fenced && reservation == nullptr)) {
       if (pod.gated()) plan_.writes.push_back(pass_outside(pod));
       return;
     }
-    std::vector<const Site*> sites = choices.for_slots;
+    std::vector<const FencedNode*> nodes = candidates.for_slots;
     if (minds_neighbours(pod)) {
-      drop_clashes(survey_, pod, sites);
-      kind = pod.uid;
+      drop_clashes(view_, pod, nodes);
+      group = pod.uid;
     }
 
     std::string why =
         pod.uncounted_devices
             ? "it claims devices that a slot cannot count, so it needs whole nodes or unfenced ones"
             : "no node that suits it is open to it";
-    if (survey_.situation.refusals.contains(kind)) {
-      why = value_of(survey_.situation.refusals, kind);
-    } else if (!sites.empty()) {
-      ask_ledger(pod, sites, std::move(kind));
+    if (view_.input.refusals.contains(group)) {
+      why = value_of(view_.input.refusals, group);
+    } else if (!nodes.empty()) {
+      ask_ledger(pod, nodes, std::move(group));
       return;
     }
     if (reservation != nullptr && !reservation->active) {
       why = fmt::format("{} starts at {}", reservation->id, format_time(reservation->start));
     }
     // Outside, a pod that tolerates fences would be confined for good, and so lose its reservation.
-    const bool may_leave = reservation == nullptr || !tolerates_a_fence(pod.placement);
-    if (pod.gated() && may_leave && (choices.suits_outside || survey_.situation.scope.overflow)) {
+    const bool may_leave = reservation == nullptr || !tolerates_a_fence(pod.constraints);
+    if (pod.gated() && may_leave && (candidates.suits_outside || view_.input.scope.overflow)) {
       plan_.writes.push_back(pass_outside(pod));
     } else {
       wait(pod, "No slot for it: " + why);
     }
   }
 
-  void ask_ledger(const Pod& pod, const std::vector<const Site*>& sites, std::string kind) {
+  void ask_ledger(const Pod& pod, const std::vector<const FencedNode*>& nodes, std::string group) {
     // The next such pod must see where this one went.
     if (claims_ >= kClaimsPerRound || (minds_neighbours(pod) && std::exchange(placed_a_neighbour_, true)))
       return;
     ++claims_;
-    std::vector<std::string> names;
-    names.reserve(sites.size());
-    for (const Site* site : sites) names.push_back(site->name);
-    const std::string& model = pod.model.empty() ? pod.model : sites.front()->island->model;
-    plan_.claims.push_back(claim(pod, model, {"nodes", names}, std::move(kind)));
+    api::Claim claim = claim_for(pod, pod.model.empty() ? pod.model : nodes.front()->island->model);
+    claim.nodes.emplace();
+    for (const FencedNode* fenced : nodes) claim.nodes->push_back(fenced->name);
+    plan_.claims.push_back({std::move(group), std::move(claim)});
   }
 
   // The scheduler picks among the nodes, so the pod's own affinity holds in full.
   void admit_to_nodes(const Pod& pod) {
-    const Choices& choices = choices_for(pod, kind_of(pod));
+    const Candidates& candidates = candidates_for(pod, claim_group(pod));
     std::vector<std::string> ids;
     std::string why;
     bool open = false;
     bool has_any = false;
-    for (const Reservation& reservation : survey_.books.reservations) {
+    for (const Reservation& reservation : view_.ledger.reservations) {
       if (reservation.of_pods) continue;
       has_any = has_any || reservation.namespaces.contains(pod.name_space);
       if (!is_for(reservation, pod)) continue;
       ids.push_back(reservation.id);
-      open = open || choices.open_reservations.contains(reservation.id);
+      open = open || candidates.open_reservations.contains(reservation.id);
       why += (why.empty() ? "" : "; ") + why_closed(reservation);
     }
     const std::string& named = value_of(pod.labels, kReservationLabel);
     if (open) {
       const std::string list = join(ids, ",");
-      plan_.writes.push_back(admit(pod, {{kReservationsMark, list}}, ids, limited_to(pod.placement, ids)));
+      plan_.writes.push_back(admit(pod, {{kReservationsMark, list}}, ids, limited_to(pod.constraints, ids)));
       plan_.events.push_back(
-          event(pod, Tone::normal, "Admitted", "It may use the nodes of " + list, survey_.situation.now));
+          event(pod, EventType::normal, "Admitted", "It may use the nodes of " + list, view_.input.now));
     } else if (!ids.empty()) {
       wait(pod, why);
     } else if (named.empty() ? has_any : pod_reservation_for(pod) != nullptr) {
@@ -234,21 +233,21 @@ class Admissions {
     return fmt::format("{} has no open node that suits it", reservation.id);
   }
 
-  const Survey& survey_;
-  Plan& plan_;
-  std::map<std::string, Choices> choices_;
+  const ClusterView& view_;
+  RoundPlan& plan_;
+  std::map<std::string, Candidates> candidates_;
   int claims_ = 0;
   bool placed_a_neighbour_ = false;
 };
 
 }  // namespace
 
-void plan_admissions(const Survey& survey, Plan& plan) {
-  Admissions admissions(survey, plan);
+void plan_admissions(const ClusterView& view, RoundPlan& plan) {
+  Admissions admissions(view, plan);
   // Reserved pods first, then by priority and age.
   std::vector<std::tuple<bool, std::int64_t, Time, std::string_view, const Pod*>> queue;
-  for (const auto& pod : survey.situation.cluster.pods) {
-    if (!pod->node.empty() || pod->finished || pod->terminating || survey.is_system(*pod)) continue;
+  for (const auto& pod : view.input.cluster.pods) {
+    if (!pod->node.empty() || pod->finished || pod->terminating || view.is_system(*pod)) continue;
     queue.emplace_back(admissions.pod_reservation_for(*pod) == nullptr, -pod->priority, pod->created_at,
                        pod->name, pod.get());
   }
@@ -256,8 +255,8 @@ void plan_admissions(const Survey& survey, Plan& plan) {
   for (const auto& entry : queue) admissions.review(*std::get<const Pod*>(entry));
 }
 
-Plan plan_without_ledger(const Scope& scope, const Snapshot& cluster, Time now) {
-  Plan result;
+RoundPlan plan_without_ledger(const Scope& scope, const ClusterSnapshot& cluster, Time now) {
+  RoundPlan result;
   for (const auto& node : cluster.nodes) result.fenced_nodes += node->fence().empty() ? 0 : 1;
   for (const auto& pod : cluster.pods) {
     if (!is_our_turn(*pod) || pod->terminating) continue;
@@ -269,8 +268,8 @@ Plan plan_without_ledger(const Scope& scope, const Snapshot& cluster, Time now) 
       result.writes.push_back(pass_outside(*pod));
     } else {
       ++result.waiting_pods;
-      result.events.push_back(
-          event(*pod, Tone::warning, "WaitingForCapacity", "The Berth server cannot be asked for now", now));
+      result.events.push_back(event(*pod, EventType::warning, "WaitingForCapacity",
+                                    "The Berth server cannot be asked for now", now));
     }
   }
   return result;

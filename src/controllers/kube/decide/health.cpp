@@ -1,7 +1,7 @@
 // When a node is reported dead. The ledger then ends its work, so doubt counts in the node's favour.
 
+#include "controllers/kube/decide/cluster_view.h"
 #include "controllers/kube/decide/steps.h"
-#include "controllers/kube/decide/survey.h"
 #include "controllers/kube/names.h"
 
 namespace berth::kube {
@@ -15,80 +15,80 @@ constexpr Duration kRecent = kHour;
 
 // When most nodes fail together, the fault more likely lies in what they share: the network to the control
 // plane, a device plugin, a health check. Their work is then still running, and has nowhere better to go.
-struct Tally {
+struct FaultCount {
   int nodes = 0;
   int faulty = 0;
   int silent = 0;
 
-  void count(const Site& site) {
+  void add(const FencedNode& fenced) {
     ++nodes;
-    faulty += site.health != Health::well ? 1 : 0;
-    silent += site.node == nullptr || !site.node->ready ? 1 : 0;
+    faulty += fenced.health != Health::well ? 1 : 0;
+    silent += fenced.node == nullptr || !fenced.node->ready ? 1 : 0;
   }
   bool is_outage() const { return faulty > 1 && faulty * 100 >= nodes * kOutagePercent; }
 };
 
-class Brake {
+class OutageCheck {
  public:
-  Brake(const Survey& survey, const Conditions& conditions) {
-    for (const auto& [name, site] : survey.sites) {
-      if (site.health != Health::well && !is_news(site, conditions, survey.situation.uptime)) continue;
-      cluster_.count(site);
-      islands_[site.island].count(site);
+  OutageCheck(const ClusterView& view, const NodeTimers& timers) {
+    for (const auto& [name, fenced] : view.fenced_nodes) {
+      if (fenced.health != Health::well && !is_recent_fault(fenced, timers, view.input.uptime)) continue;
+      cluster_.add(fenced);
+      islands_[fenced.island].add(fenced);
     }
   }
 
   // Why the node's fault is not held against it; empty if it is.
-  std::string excuse(const Site& site) const {
-    const auto said = [](const Tally& tally, const std::string& where) {
+  std::string excuse(const FencedNode& fenced) const {
+    const auto said = [](const FaultCount& count, const std::string& where) {
       return fmt::format(
           "{} of {} fenced nodes{} are lost or unwell, so none is reported dead; use `berth admin node fail` "
           "on any that is",
-          tally.faulty, tally.nodes, where);
+          count.faulty, count.nodes, where);
     };
     // If no node answers, not even a lone one can be told from a fault in the network.
     if (cluster_.is_outage() || cluster_.silent == cluster_.nodes) return said(cluster_, "");
-    const Tally& island = islands_.at(site.island);
-    return island.is_outage() ? said(island, " in " + site.island->name) : "";
+    const FaultCount& island = islands_.at(fenced.island);
+    return island.is_outage() ? said(island, " in " + fenced.island->name) : "";
   }
 
  private:
-  static bool is_news(const Site& site, const Conditions& conditions, Duration uptime) {
-    const auto condition = conditions.find(site.name);
-    if (condition == conditions.end()) return false;
-    return !site.member->failed ||
-           (site.member->failed_by_cluster && uptime - condition->second.since < kRecent);
+  static bool is_recent_fault(const FencedNode& fenced, const NodeTimers& timers, Duration uptime) {
+    const auto timer = timers.find(fenced.name);
+    if (timer == timers.end()) return false;
+    return !fenced.member->failed ||
+           (fenced.member->failed_by_cluster && uptime - timer->second.since < kRecent);
   }
 
-  Tally cluster_;
-  std::map<const FleetIsland*, Tally> islands_;
+  FaultCount cluster_;
+  std::map<const FleetIsland*, FaultCount> islands_;
 };
 
-Conditions track_conditions(const Survey& survey) {
-  const Situation& situation = survey.situation;
-  Conditions conditions;
-  for (const auto& [name, site] : survey.sites) {
-    const Member* member = site.member;
+NodeTimers update_timers(const ClusterView& view) {
+  const PlanInput& input = view.input;
+  NodeTimers timers;
+  for (const auto& [name, fenced] : view.fenced_nodes) {
+    const MemberNode* member = fenced.member;
     // Such a node is away on purpose.
-    if (member == nullptr || member->arriving || member->maintenance || member->use == Use::machine) continue;
-    const auto known = situation.conditions.find(name);
-    const bool same = known != situation.conditions.end() && known->second.health == site.health;
-    conditions.emplace_hint(conditions.end(), name,
-                            same ? known->second : Condition{site.health, situation.uptime});
+    if (member == nullptr || member->arriving || member->maintenance || member->use == NodeUse::machine)
+      continue;
+    const auto known = input.timers.find(name);
+    const bool same = known != input.timers.end() && known->second.health == fenced.health;
+    timers.emplace_hint(timers.end(), name, same ? known->second : NodeTimer{fenced.health, input.uptime});
   }
-  return conditions;
+  return timers;
 }
 
-void wind_down(const Survey& survey, const Site& site, Plan& plan) {
-  plan.warnings.push_back(
-      fmt::format("{} takes no new pods, and is replaced when its last has gone: {}", site.name, site.fault));
-  for (const Pod* pod : site.pods) {
+void wind_down(const ClusterView& view, const FencedNode& fenced, RoundPlan& plan) {
+  plan.warnings.push_back(fmt::format("{} takes no new pods, and is replaced when its last has gone: {}",
+                                      fenced.name, fenced.fault));
+  for (const Pod* pod : fenced.pods) {
     if (pod->node.empty() || !pod->marked()) continue;
     plan.events.push_back(event(
-        *pod, Tone::warning, "NodeUnwell",
+        *pod, EventType::warning, "NodeUnwell",
         fmt::format("Node {} is unwell: {}. Its pods may stay, and it is replaced when the last has gone",
-                    site.name, site.fault),
-        survey.situation.now));
+                    fenced.name, fenced.fault),
+        view.input.now));
   }
 }
 
@@ -108,31 +108,31 @@ Diagnosis diagnose(const Node* node, const FleetIsland& island) {
   return {};
 }
 
-void plan_health(Survey& survey, Plan& plan) {
-  const Situation& situation = survey.situation;
-  plan.conditions = track_conditions(survey);
-  const Brake brake(survey, plan.conditions);
+void plan_health(ClusterView& view, RoundPlan& plan) {
+  const PlanInput& input = view.input;
+  plan.timers = update_timers(view);
+  const OutageCheck outages(view, plan.timers);
   Names excuses;
-  for (auto& [name, condition] : plan.conditions) {
-    Site& site = survey.sites.at(name);
-    const bool suspect = site.health != Health::well && !site.member->failed;
-    if (std::string excuse = suspect ? brake.excuse(site) : ""; !excuse.empty()) {
+  for (auto& [name, timer] : plan.timers) {
+    FencedNode& fenced = view.fenced_nodes.at(name);
+    const bool suspect = fenced.health != Health::well && !fenced.member->failed;
+    if (std::string excuse = suspect ? outages.excuse(fenced) : ""; !excuse.empty()) {
       excuses.insert(std::move(excuse));
       // Nodes come back from an outage one by one, and the last deserve as long as any.
-      condition.since = situation.uptime;
+      timer.since = input.uptime;
       continue;
     }
-    site.settled = situation.uptime - condition.since >= situation.node_grace;
-    if (!site.settled) continue;
+    fenced.settled = input.uptime - timer.since >= input.node_grace;
+    if (!fenced.settled) continue;
 
     if (!suspect) {
-      if (site.health == Health::well && site.member->failed_by_cluster && !survey.holds_our_pods(site)) {
-        plan.reports.push_back(report_back(name));
+      if (fenced.health == Health::well && fenced.member->failed_by_cluster && !view.holds_our_pods(fenced)) {
+        plan.recovered_nodes.push_back({name});
       }
-    } else if (site.health == Health::unwell && survey.holds_our_pods(site)) {
-      wind_down(survey, site, plan);
+    } else if (fenced.health == Health::unwell && view.holds_our_pods(fenced)) {
+      wind_down(view, fenced, plan);
     } else {
-      plan.failures.push_back({name, site.health, report_dead(name, site.fault)});
+      plan.dead_nodes.push_back({{name, fenced.fault}, fenced.health});
     }
   }
   plan.warnings.insert(plan.warnings.end(), excuses.begin(), excuses.end());

@@ -11,13 +11,13 @@ namespace {
 constexpr std::int64_t kLargestQuantity = std::int64_t{1} << 50;
 constexpr const char* kRequired = "requiredDuringSchedulingIgnoredDuringExecution";
 
-Labels read_labels(const Json& object) {
+Labels read_labels(json::View object) {
   Labels labels;
-  for (const auto& [key, value] : object.members()) labels.emplace(key, value.text());
+  for (const auto& label : object.members()) labels.emplace(label.key(), json::View(label.value()).text());
   return labels;
 }
 
-Resources read_resources(const Json& list) {
+Resources read_resources(json::View list) {
   Resources resources{.millicpus = parse_quantity(list["cpu"].text(), 1000).value_or(0),
                       .memory_bytes = parse_quantity(list["memory"].text()).value_or(0)};
   for (const char* name : kGpuResources) resources.gpus += parse_quantity(list[name].text()).value_or(0);
@@ -30,16 +30,16 @@ Resources larger_of(const Resources& a, const Resources& b) {
 }
 
 // As the scheduler counts: sidecars run throughout, other init containers one at a time beside them.
-Resources total_requests(const Json& spec) {
+Resources total_requests(json::View spec) {
   Resources running;
   Resources peak;
-  for (const Json& container : spec["initContainers"].items()) {
+  for (const json::View container : spec["initContainers"].items()) {
     Resources step = running;
     step += read_resources(container["resources"]["requests"]);
     peak = larger_of(peak, step);
     if (container["restartPolicy"].text() == "Always") running = step;
   }
-  for (const Json& container : spec["containers"].items()) {
+  for (const json::View container : spec["containers"].items()) {
     running += read_resources(container["resources"]["requests"]);
   }
   Resources total = larger_of(larger_of(running, peak), read_resources(spec["resources"]["requests"]));
@@ -53,13 +53,13 @@ bool may_give_gpus(std::string_view resource) {
   return std::ranges::any_of(kPrefixes, [&](const char* prefix) { return resource.starts_with(prefix); });
 }
 
-void read_other_needs(const Json& containers, Pod& pod) {
-  for (const Json& container : containers.items()) {
-    for (const Json& port : container["ports"].items()) {
+void read_other_needs(json::View containers, Pod& pod) {
+  for (const json::View container : containers.items()) {
+    for (const json::View port : container["ports"].items()) {
       if (port["hostPort"].integer() != 0) pod.host_ports.insert(port["hostPort"].integer());
     }
-    for (const auto& [name, amount] : container["resources"]["requests"].members()) {
-      if (name == "cpu" || name == "memory" || parse_quantity(amount.text()) == 0) continue;
+    for (const auto& [name, amount] : read_labels(container["resources"]["requests"])) {
+      if (name == "cpu" || name == "memory" || parse_quantity(amount) == 0) continue;
       if (std::ranges::count(kGpuResources, name) > 0) {
         pod.gpu_resource = name;
       } else {
@@ -71,18 +71,17 @@ void read_other_needs(const Json& containers, Pod& pod) {
   }
 }
 
-const Json& condition(const Json& object, std::string_view type) {
-  static const Json kNone;
-  for (const Json& each : object["status"]["conditions"].items()) {
+json::View condition(json::View object, std::string_view type) {
+  for (const json::View each : object["status"]["conditions"].items()) {
     if (each["type"].text() == type) return each;
   }
-  return kNone;
+  return {};
 }
 
-std::string requested_model(const Json& object) {
-  for (const Json* source : {&object["metadata"]["labels"], &object["spec"]["nodeSelector"]}) {
+std::string requested_model(json::View object) {
+  for (const json::View source : {object["metadata"]["labels"], object["spec"]["nodeSelector"]}) {
     for (const char* key : {kModelLabel, kAcsModelLabel}) {
-      if (const std::string& model = (*source)[key].text(); !model.empty()) return model;
+      if (std::string model = source[key].text(); !model.empty()) return model;
     }
   }
   return "";
@@ -160,7 +159,7 @@ std::string Pod::path() const {
 }
 
 std::string Node::fence() const {
-  for (const Json& taint : taints) {
+  for (const json::View taint : taints) {
     if (taint["key"].text() == kFence && taint["effect"].text() == "NoSchedule") return taint["value"].text();
   }
   return "";
@@ -170,17 +169,17 @@ std::string Node::path() const {
   return "/api/v1/nodes/" + name;
 }
 
-Placement read_placement(const Json& pod_spec) {
-  const Json& affinity = pod_spec["affinity"];
-  return {.node_selector = pod_spec["nodeSelector"],
+Constraints read_constraints(json::View pod_spec) {
+  const json::View affinity = pod_spec["affinity"];
+  return {.node_selector = pod_spec["nodeSelector"].value(),
           .node_terms = affinity["nodeAffinity"][kRequired]["nodeSelectorTerms"].items(),
           .tolerations = pod_spec["tolerations"].items(),
           .anti_affinity = affinity["podAntiAffinity"][kRequired].items()};
 }
 
-Pod read_pod(const Json& object) {
-  const Json& metadata = object["metadata"];
-  const Json& spec = object["spec"];
+Pod read_pod(json::View object) {
+  const json::View metadata = object["metadata"];
+  const json::View spec = object["spec"];
   Pod pod{.uid = metadata["uid"].text(),
           .name_space = metadata["namespace"].text(),
           .name = metadata["name"].text(),
@@ -194,33 +193,34 @@ Pod read_pod(const Json& object) {
           .priority = spec["priority"].integer(),
           .node = spec["nodeName"].text()};
   for (const char* mark : kMarks) {
-    if (const Json& value = metadata["annotations"][mark]; !value.is_null()) pod.marks[mark] = value.text();
+    if (const json::View value = metadata["annotations"][mark]; !value.is_null())
+      pod.marks[mark] = value.text();
   }
   pod.whole_node = value_of(pod.labels, kClassLabel) == kWholeNodeClass ||
                    value_of(pod.labels, kAcsClassLabel) == kWholeNodeClass ||
                    pod.labels.contains(kReservationLabel);
   read_other_needs(spec["initContainers"], pod);
   read_other_needs(spec["containers"], pod);
-  for (const Json& owner : metadata["ownerReferences"].items()) {
+  for (const json::View owner : metadata["ownerReferences"].items()) {
     pod.node_agent = pod.node_agent || owner["kind"].text() == "DaemonSet" || owner["kind"].text() == "Node";
   }
-  for (const Json& gate : spec["schedulingGates"].items()) pod.gates.push_back(gate["name"].text());
-  if (pod.node.empty()) pod.placement = read_placement(spec);
+  for (const json::View gate : spec["schedulingGates"].items()) pod.gates.push_back(gate["name"].text());
+  if (pod.node.empty()) pod.constraints = read_constraints(spec);
 
-  const Json& scheduled = condition(object, "PodScheduled");
+  const json::View scheduled = condition(object, "PodScheduled");
   pod.bound_at = parse_time(scheduled["lastTransitionTime"].text()).value_or(pod.created_at);
   pod.unschedulable = scheduled["reason"].text() == "Unschedulable";
   pod.terminating = !metadata["deletionTimestamp"].is_null();
-  const Json& grace =
+  const json::View grace =
       pod.terminating ? metadata["deletionGracePeriodSeconds"] : spec["terminationGracePeriodSeconds"];
   pod.grace = std::clamp(Duration(grace.integer()), Duration(0), 3650 * kDay);
-  const std::string& phase = object["status"]["phase"].text();
+  const std::string phase = object["status"]["phase"].text();
   pod.finished = phase == "Succeeded" || phase == "Failed";
   return pod;
 }
 
-Node read_node(const Json& object) {
-  const Json& metadata = object["metadata"];
+Node read_node(json::View object) {
+  const json::View metadata = object["metadata"];
   Node node{.name = metadata["name"].text(),
             .version = metadata["resourceVersion"].text(),
             .labels = read_labels(metadata["labels"]),
@@ -231,20 +231,14 @@ Node read_node(const Json& object) {
   if (const Result<Time> time = parse_time(metadata["annotations"][kFencedAtAnnotation].text())) {
     node.fenced_at = *time;
   }
-  for (const auto& [name, amount] : object["status"]["capacity"].members()) {
-    if (parse_quantity(amount.text()) > 0) node.resources.insert(name);
+  for (const auto& [name, amount] : read_labels(object["status"]["capacity"])) {
+    if (parse_quantity(amount) > 0) node.resources.insert(name);
   }
   return node;
 }
 
-Taint read_taint(const Json& taint) {
+Taint read_taint(json::View taint) {
   return {taint["key"].text(), taint["value"].text(), taint["effect"].text()};
-}
-
-std::vector<std::string> read_texts(const Json& array) {
-  std::vector<std::string> texts;
-  for (const Json& item : array.items()) texts.push_back(item.text());
-  return texts;
 }
 
 }  // namespace berth::kube

@@ -11,12 +11,12 @@
 #include <vector>
 
 #include "base/core/time.h"
-#include "base/json/tree.h"
+#include "controllers/common/ledger_snapshot.h"
 
 namespace berth::kube {
 
 using Labels = std::map<std::string, std::string, std::less<>>;
-using Names = std::set<std::string, std::less<>>;
+using controllers::Names;
 
 // Empty if there is none.
 const std::string& value_of(const Labels& labels, std::string_view key);
@@ -35,11 +35,11 @@ struct Resources {
 std::optional<std::int64_t> parse_quantity(std::string_view text, int scale = 1);
 
 // What a pod asks of its node, in Kubernetes' own form.
-struct Placement {
-  Json node_selector;
-  Json::Array node_terms;  // of its required node affinity
-  Json::Array tolerations;
-  Json::Array anti_affinity;  // required terms
+struct Constraints {
+  json::Value node_selector;
+  json::Array node_terms;  // of its required node affinity
+  json::Array tolerations;
+  json::Array anti_affinity;  // required terms
 };
 
 struct Pod {
@@ -64,7 +64,7 @@ struct Pod {
   Duration grace{};
   bool node_agent = false;  // a DaemonSet's, or static
   std::vector<std::string> gates;
-  Placement placement;  // empty once it is bound
+  Constraints constraints;  // empty once it is bound
 
   std::string node;
   Time bound_at{};
@@ -88,7 +88,7 @@ struct Node {
   std::string name;
   std::string version;
   Labels labels;
-  Json::Array taints;
+  json::Array taints;
   std::optional<Time> fenced_at;
   Resources allocatable;
   Names resources;  // of which it has any capacity
@@ -101,10 +101,9 @@ struct Node {
 };
 
 // The API server has checked these objects, so what is missing reads as empty.
-Pod read_pod(const Json& object);
-Node read_node(const Json& object);
-Placement read_placement(const Json& pod_spec);
-Taint read_taint(const Json& taint);
-std::vector<std::string> read_texts(const Json& array);
+Pod read_pod(json::View object);
+Node read_node(json::View object);
+Constraints read_constraints(json::View pod_spec);
+Taint read_taint(json::View taint);
 
 }  // namespace berth::kube

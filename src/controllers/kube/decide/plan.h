@@ -6,10 +6,12 @@
 
 #include <memory>
 
-#include "controllers/kube/decide/books.h"
+#include "controllers/common/ledger_step.h"
 #include "controllers/kube/decide/objects.h"
 
 namespace berth::kube {
+
+using namespace controllers;
 
 inline constexpr const char* kEveryIsland = "all";
 
@@ -25,7 +27,7 @@ struct Scope {
   }
 };
 
-struct Snapshot {
+struct ClusterSnapshot {
   std::vector<std::shared_ptr<const Node>> nodes;
   std::vector<std::shared_ptr<const Pod>> pods;
 };
@@ -41,75 +43,75 @@ struct Diagnosis {
   std::string fault;  // empty while it is well
 };
 
-// Since when a node has been as it is now, by Situation::uptime.
-struct Condition {
+// Since when a node has been as it is now, by PlanInput::uptime.
+struct NodeTimer {
   Health health = Health::well;
   Duration since{};
   std::optional<Duration> smaller_since;  // than the ledger thinks
 };
-using Conditions = std::map<std::string, Condition, std::less<>>;
+using NodeTimers = std::map<std::string, NodeTimer, std::less<>>;
 
-struct Situation {
+struct PlanInput {
   const Scope& scope;
-  const Snapshot& cluster;
-  const Books& books;
-  const Conditions& conditions;  // from the last plan
-  const Labels& refusals;        // what the ledger has just said to claims, by their `kind`
-  Duration node_grace{};         // how long a node must stay as it is before the ledger is told
-  Time now{};                    // only ever written down, since this clock can be wrong, and can jump
-  Duration uptime{};             // by a clock that does not jump
+  const ClusterSnapshot& cluster;
+  const LedgerSnapshot& ledger;
+  const NodeTimers& timers;  // from the last plan
+  const Labels& refusals;    // what the ledger has just said to claims, by their `group`
+  Duration node_grace{};     // how long a node must stay as it is before the ledger is told
+  Time now{};                // only ever written down, since this clock can be wrong, and can jump
+  Duration uptime{};         // by a clock that does not jump
 };
 
-// One request, to Kubernetes or to the ledger. Each is harmless if it is repeated or comes late.
-struct Step {
+// One write to Kubernetes. Each is harmless if it is repeated or comes late.
+struct KubeStep {
+  enum class Kind : std::uint8_t { patch, evict, remove, list_fenced_nodes, event };
+
+  Kind kind = Kind::patch;
   std::string key;      // steps with one key supersede each other
   std::string summary;  // for the log: "admit team/train-0 to gpu-3"
-  std::string method;
-  std::string path;  // for the ledger, below /v1/clusters/NAME
-  Json body;
+  std::string path;
+  json::Value body;
+
+  const char* method() const;
 };
 
-struct Claim {
-  std::string kind;  // claims of one kind are refused alike
-  Step step;
+struct SlotClaim {
+  std::string group;  // claims of one group are refused alike
+  api::Claim step;
 };
 
 // A watch can lag, so what ends work or frees capacity is first checked against the API server itself.
-struct Failure {
-  std::string node;  // must still be in this health and, unless it is lost, hold no pod that Berth admitted
-  Health health = Health::lost;
-  Step step;
+struct DeadNode {
+  FailNode step;
+  Health health =
+      Health::lost;  // it must still be so and, unless it is lost, hold no pod that Berth admitted
 };
-struct Release {
-  std::string pod_uid;
-  std::string pod_path;  // if set, the pod must be gone from there
-  Step step;
-};
-struct Drained {
-  std::string node;  // must hold no pod that Berth admitted
-  Step step;
+struct SlotRelease {
+  ReleaseSlot step;
+  bool pod_is_missing = false;  // then it must really be gone
 };
 
-// In the order of execution.
-struct Plan {
-  std::vector<Step> writes;       // to Kubernetes
-  std::vector<Failure> failures;  // to the ledger, as are the next four
-  std::vector<Step> reports;
-  std::vector<Release> releases;
-  std::vector<Drained> drained;
-  std::vector<Claim> claims;
-  std::vector<Step> events;
+// What one round should do, in the order of execution.
+struct RoundPlan {
+  std::vector<KubeStep> writes;
+  std::vector<DeadNode> dead_nodes;
+  std::vector<RestoreNode> recovered_nodes;
+  std::optional<api::NodeReport> members;
+  std::vector<SlotRelease> releases;
+  std::vector<ReportDrained> drained_nodes;  // each must really hold no pod that Berth admitted
+  std::vector<SlotClaim> claims;
+  std::vector<KubeStep> events;
   std::vector<std::string> warnings;  // for the operator
 
-  Conditions conditions;  // for the next plan
+  NodeTimers timers;  // for the next plan
   int fenced_nodes = 0;
   int waiting_pods = 0;
 };
 
-Plan plan(const Situation& situation);
+RoundPlan plan(const PlanInput& input);
 
 // While the ledger cannot be asked: lets through only those pods that no fenced node could take.
-Plan plan_without_ledger(const Scope& scope, const Snapshot& cluster, Time now);
+RoundPlan plan_without_ledger(const Scope& scope, const ClusterSnapshot& cluster, Time now);
 
 // Whether a node can serve as one of its island. Null is a node that is not in the cluster.
 Diagnosis diagnose(const Node* node, const FleetIsland& island);

@@ -8,127 +8,121 @@
 namespace berth::kube {
 namespace {
 
-bool meets(const Json& requirement, const Labels& labels) {
+bool meets(json::View requirement, const Labels& labels) {
   const auto label = labels.find(requirement["key"].text());
   const bool present = label != labels.end();
-  const std::string& comparison = requirement["operator"].text();
-  const Json::Array& values = requirement["values"].items();
+  const std::string comparison = requirement["operator"].text();
+  const json::Array& values = requirement["values"].items();
   if (comparison == "Exists") return present;
   if (comparison == "DoesNotExist") return !present;
-  const bool listed = present && std::ranges::any_of(values, [&](const Json& value) {
-                        return value.text() == label->second;
-                      });
+  const bool listed =
+      present && std::ranges::any_of(values, [&](json::View value) { return value.text() == label->second; });
   if (comparison == "In") return listed;
   if (comparison == "NotIn") return !listed;
 
   if (!present || values.size() != 1) return false;
   const std::optional<std::int64_t> actual = parse_integer(label->second);
-  const std::optional<std::int64_t> bound = parse_integer(values.front().text());
+  const std::optional<std::int64_t> bound = parse_integer(json::View(values.front()).text());
   return actual && bound && (comparison == "Gt" ? *actual > *bound : *actual < *bound);
 }
 
-bool meets_all(const Json& requirements, const Labels& labels) {
-  return std::ranges::all_of(requirements.items(), [&](const Json& each) { return meets(each, labels); });
+bool meets_all(json::View requirements, const Labels& labels) {
+  return std::ranges::all_of(requirements.items(), [&](json::View each) { return meets(each, labels); });
 }
 
-bool has_all(const Json& wanted, const Labels& labels) {
-  return std::ranges::all_of(wanted.members(), [&](const Json::Member& member) {
-    return labels.contains(member.first) && value_of(labels, member.first) == member.second.text();
+bool has_all(json::View wanted, const Labels& labels) {
+  return std::ranges::all_of(wanted.members(), [&](const auto& member) {
+    const auto label = labels.find(std::string_view(member.key()));
+    return label != labels.end() && label->second == json::View(member.value()).text();
   });
 }
 
 // Such a term matches no node, and may not be changed.
-bool is_empty(const Json& term) {
+bool is_empty(json::View term) {
   return term["matchExpressions"].items().empty() && term["matchFields"].items().empty();
 }
 
-bool covers_effect(const Json& toleration, std::string_view effect) {
+bool covers_effect(json::View toleration, std::string_view effect) {
   return toleration["effect"].text().empty() || toleration["effect"].text() == effect;
 }
 
-bool covers_key(const Json& toleration, std::string_view key) {
+bool covers_key(json::View toleration, std::string_view key) {
   return toleration["key"].text().empty() || toleration["key"].text() == key;
 }
 
-Json narrowed(const Placement& placement, const char* list, const Json& requirement) {
-  Json::Array terms = placement.node_terms;
-  for (Json& term : terms) {
+json::Value narrowed(const Constraints& constraints, const char* list, const json::Object& requirement) {
+  json::Array terms = constraints.node_terms;
+  for (json::Value& term : terms) {
     if (is_empty(term)) continue;
-    Json::Array requirements = term[list].items();
+    json::Array requirements = json::View(term)[list].items();
     requirements.push_back(requirement);
-    term.set(list, std::move(requirements));
+    term.as_object()[list] = std::move(requirements);
   }
-  if (terms.empty()) terms.push_back(Json::object({{list, Json::Array{requirement}}}));
-  const Json selector = Json::object({{"nodeSelectorTerms", std::move(terms)}});
-  return Json::object(
-      {{"nodeAffinity", Json::object({{"requiredDuringSchedulingIgnoredDuringExecution", selector}})}});
+  if (terms.empty()) terms.push_back(json::Object{{list, json::Array{requirement}}});
+  const json::Object selector{{"nodeSelectorTerms", terms}};
+  return json::Object{{"nodeAffinity", {{"requiredDuringSchedulingIgnoredDuringExecution", selector}}}};
 }
 
-Json one_of(const char* key, const std::vector<std::string>& values) {
-  return Json::object({{"key", key}, {"operator", "In"}, {"values", values}});
-}
-
-const Json& unfenced() {
-  static const Json kRequirement = Json::object({{"key", kIslandLabel}, {"operator", "DoesNotExist"}});
-  return kRequirement;
+json::Object one_of(const char* key, const std::vector<std::string>& values) {
+  return {{"key", key}, {"operator", "In"}, {"values", json::Array(values.begin(), values.end())}};
 }
 
 }  // namespace
 
-bool selects(const Placement& placement, const std::string& node, const Labels& labels) {
-  if (!has_all(placement.node_selector, labels)) return false;
-  return placement.node_terms.empty() || std::ranges::any_of(placement.node_terms, [&](const Json& term) {
+bool selects(const Constraints& constraints, const std::string& node, const Labels& labels) {
+  if (!has_all(constraints.node_selector, labels)) return false;
+  return constraints.node_terms.empty() || std::ranges::any_of(constraints.node_terms, [&](json::View term) {
            return !is_empty(term) && meets_all(term["matchExpressions"], labels) &&
                   meets_all(term["matchFields"], {{"metadata.name", node}});
          });
 }
 
-bool matches_selector(const Json& selector, const Labels& labels) {
+bool matches_selector(json::View selector, const Labels& labels) {
   return !selector.is_null() && has_all(selector["matchLabels"], labels) &&
          meets_all(selector["matchExpressions"], labels);
 }
 
-bool tolerates(const Placement& placement, const Taint& taint) {
+bool tolerates(const Constraints& constraints, const Taint& taint) {
   return taint.effect == "PreferNoSchedule" ||
-         std::ranges::any_of(placement.tolerations, [&](const Json& toleration) {
+         std::ranges::any_of(constraints.tolerations, [&](json::View toleration) {
            return covers_key(toleration, taint.key) && covers_effect(toleration, taint.effect) &&
                   (toleration["operator"].text() == "Exists" || toleration["value"].text() == taint.value);
          });
 }
 
-bool tolerates_a_fence(const Placement& placement) {
-  return std::ranges::any_of(placement.tolerations, [](const Json& toleration) {
+bool tolerates_a_fence(const Constraints& constraints) {
+  return std::ranges::any_of(constraints.tolerations, [](json::View toleration) {
     return covers_key(toleration, kFence) && covers_effect(toleration, "NoSchedule");
   });
 }
 
-bool is_confined(const Placement& placement) {
-  const auto excludes_fenced = [](const Json& requirement) {
-    return requirement["key"] == unfenced()["key"] && requirement["operator"] == unfenced()["operator"];
+bool is_confined(const Constraints& constraints) {
+  const auto excludes_fenced = [](json::View requirement) {
+    return requirement["key"].text() == kIslandLabel && requirement["operator"].text() == "DoesNotExist";
   };
-  return !placement.node_terms.empty() && std::ranges::all_of(placement.node_terms, [&](const Json& term) {
+  return !constraints.node_terms.empty() && std::ranges::all_of(constraints.node_terms, [&](json::View term) {
     return is_empty(term) || std::ranges::any_of(term["matchExpressions"].items(), excludes_fenced);
   });
 }
 
-Json pinned_to(const Placement& placement, const std::string& node) {
-  return narrowed(placement, "matchFields", one_of("metadata.name", {node}));
+json::Value pinned_to(const Constraints& constraints, const std::string& node) {
+  return narrowed(constraints, "matchFields", one_of("metadata.name", {node}));
 }
 
-Json limited_to(const Placement& placement, const std::vector<std::string>& reservations) {
-  return narrowed(placement, "matchExpressions", one_of(kReservationLabel, reservations));
+json::Value limited_to(const Constraints& constraints, const std::vector<std::string>& reservations) {
+  return narrowed(constraints, "matchExpressions", one_of(kReservationLabel, reservations));
 }
 
-Json confined(const Placement& placement) {
-  return narrowed(placement, "matchExpressions", unfenced());
+json::Value confined(const Constraints& constraints) {
+  return narrowed(constraints, "matchExpressions", {{"key", kIslandLabel}, {"operator", "DoesNotExist"}});
 }
 
-Json::Array tolerating(const Placement& placement, const std::vector<std::string>& fences) {
-  Json::Array tolerations = placement.tolerations;
+json::Array tolerating(const Constraints& constraints, const std::vector<std::string>& fences) {
+  json::Array tolerations = constraints.tolerations;
   for (const std::string& fence : fences) {
-    if (tolerates(placement, {kFence, fence, "NoSchedule"})) continue;
+    if (tolerates(constraints, {kFence, fence, "NoSchedule"})) continue;
     tolerations.push_back(
-        Json::object({{"key", kFence}, {"operator", "Equal"}, {"value", fence}, {"effect", "NoSchedule"}}));
+        {{"key", kFence}, {"operator", "Equal"}, {"value", fence}, {"effect", "NoSchedule"}});
   }
   return tolerations;
 }

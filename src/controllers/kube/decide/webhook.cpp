@@ -7,53 +7,53 @@
 namespace berth::kube {
 namespace {
 
-Json add(const char* path, Json value) {
-  return Json::object({{"op", "add"}, {"path", path}, {"value", std::move(value)}});
+json::Object add_operation(const char* path, const json::Value& value) {
+  return {{"op", "add"}, {"path", path}, {"value", value}};
 }
 
-Json merged(const Json& base, const Json& patch) {
-  if (base.kind() != Json::Kind::object || patch.kind() != Json::Kind::object) return patch;
-  Json result = base;
-  for (const auto& [key, value] : patch.members()) result.set(key, merged(base[key], value));
+json::Value merged(json::View base, const json::Value& patch) {
+  if (!base.value().is_object() || !patch.is_object()) return patch;
+  json::Object result = base.members();
+  for (const auto& member : patch.get_object())
+    result[member.key()] = merged(base[member.key()], member.value());
   return result;
 }
 
-Json::Array patch_for(const Json& object) {
+json::Array patch_for(json::View object) {
   const Pod pod = read_pod(object);
-  Json::Array patch;
+  json::Array patch;
   // A copy of an admitted pod, as from a backup, starts afresh.
   if (!pod.marks.empty()) {
-    Json kept = Json::object();
-    for (const auto& [key, value] : object["metadata"]["annotations"].members()) {
-      if (!pod.marks.contains(key)) kept.set(key, value);
-    }
-    patch.push_back(add("/metadata/annotations", std::move(kept)));
+    json::Object kept = object["metadata"]["annotations"].members();
+    for (const char* mark : kMarks) kept.erase(mark);
+    patch.push_back(add_operation("/metadata/annotations", kept));
   }
   if (!pod.node.empty() || pod.gated()) return patch;
   if (pod.needs_admission()) {
-    Json::Array gates = object["spec"]["schedulingGates"].items();
-    gates.push_back(Json::object({{"name", kGate}}));
-    patch.push_back(add("/spec/schedulingGates", std::move(gates)));
-  } else if (tolerates_a_fence(pod.placement) && !is_confined(pod.placement)) {
-    patch.push_back(add("/spec/affinity", merged(object["spec"]["affinity"], confined(pod.placement))));
+    json::Array gates = object["spec"]["schedulingGates"].items();
+    gates.push_back(json::Object{{"name", kGate}});
+    patch.push_back(add_operation("/spec/schedulingGates", gates));
+  } else if (tolerates_a_fence(pod.constraints) && !is_confined(pod.constraints)) {
+    patch.push_back(
+        add_operation("/spec/affinity", merged(object["spec"]["affinity"], confined(pod.constraints))));
   }
   return patch;
 }
 
 }  // namespace
 
-Result<Json> review_admission(const Json& review) {
-  const Json& request = review["request"];
-  if (request["uid"].text().empty() || request["object"]["spec"].kind() != Json::Kind::object) {
+Result<json::Value> review_admission(json::View review) {
+  const json::View request = review["request"];
+  if (request["uid"].text().empty() || !request["object"]["spec"].value().is_object()) {
     return fail("this is not an AdmissionReview of a pod");
   }
-  Json response = Json::object({{"uid", request["uid"]}, {"allowed", true}});
-  if (const Json patch = patch_for(request["object"]); !patch.items().empty()) {
-    response.set("patchType", "JSONPatch").set("patch", crypto::base64_encode(patch.compact()));
+  json::Object response{{"uid", request["uid"].text()}, {"allowed", true}};
+  if (const json::Array patch = patch_for(request["object"]); !patch.empty()) {
+    response["patchType"] = "JSONPatch";
+    response["patch"] = crypto::base64_encode(json::compact(patch));
   }
-  return Json::object({{"apiVersion", "admission.k8s.io/v1"},
-                       {"kind", "AdmissionReview"},
-                       {"response", std::move(response)}});
+  return json::Object{
+      {"apiVersion", "admission.k8s.io/v1"}, {"kind", "AdmissionReview"}, {"response", response}};
 }
 
 }  // namespace berth::kube

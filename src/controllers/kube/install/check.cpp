@@ -16,33 +16,33 @@ using Level = Finding::Level;
 // The first with ValidatingAdmissionPolicy and scheduling gates in v1.
 constexpr int kOldestMinorVersion = 30;
 
-struct Evidence {
-  Json version;
-  Snapshot cluster;
-  Json::Array daemon_sets;
-  Json::Array resource_slices;
+struct ClusterFacts {
+  json::Value version;
+  ClusterSnapshot cluster;
+  json::Array daemon_sets;
+  json::Array resource_slices;
 };
 
-Result<Evidence> gather(Api& api) {
-  Evidence evidence{.version = BERTH_TRY(api.get("/version")), .cluster = BERTH_TRY(read_snapshot(api))};
-  BERTH_TRY(
-      api.list("/apis/apps/v1/daemonsets", [&](const Json& item) { evidence.daemon_sets.push_back(item); }));
+Result<ClusterFacts> gather(Api& api) {
+  ClusterFacts facts{.version = BERTH_TRY(api.get("/version")), .cluster = BERTH_TRY(read_snapshot(api))};
+  BERTH_TRY(api.list("/apis/apps/v1/daemonsets",
+                     [&](json::View item) { facts.daemon_sets.push_back(item.value()); }));
   for (const char* version : {"v1", "v1beta2", "v1beta1"}) {
-    const Answer<std::string> listed =
+    const KubeResult<std::string> listed =
         api.list(fmt::format("/apis/resource.k8s.io/{}/resourceslices", version),
-                 [&](const Json& item) { evidence.resource_slices.push_back(item); });
+                 [&](json::View item) { facts.resource_slices.push_back(item.value()); });
     if (listed) break;
     if (!listed.error().not_found()) return tl::unexpected(Error(listed.error()));
   }
-  return evidence;
+  return facts;
 }
 
 class Checker {
  public:
-  Checker(const Evidence& evidence, const Books& books, const Scope& scope)
-      : evidence_(evidence), books_(books), scope_(scope) {
-    for (const auto& node : evidence.cluster.nodes) {
-      const FleetIsland* island = books.island_of(node->name);
+  Checker(const ClusterFacts& facts, const LedgerSnapshot& ledger, const Scope& scope)
+      : facts_(facts), ledger_(ledger), scope_(scope) {
+    for (const auto& node : facts.cluster.nodes) {
+      const FleetIsland* island = ledger.island_of(node->name);
       if (island != nullptr && scope.fences(island->name)) targets_[node->name] = node.get();
     }
   }
@@ -51,8 +51,8 @@ class Checker {
     check_version();
     check_islands();
     for (const auto& [name, node] : targets_) check_node(*node);
-    for (const Json& slice : evidence_.resource_slices) check_slice(slice);
-    for (const Json& daemon_set : evidence_.daemon_sets) check_daemon_set(daemon_set);
+    for (const json::View slice : facts_.resource_slices) check_slice(slice);
+    for (const json::View daemon_set : facts_.daemon_sets) check_daemon_set(daemon_set);
     check_pods();
     check_schedulers();
     std::ranges::stable_sort(findings_, {}, &Finding::level);
@@ -65,29 +65,29 @@ class Checker {
   }
 
   void check_version() {
-    const std::string& minor = evidence_.version["minor"].text();
+    const std::string minor = json::View(facts_.version)["minor"].text();
     if (parse_integer(minor.substr(0, minor.find('+'))) < kOldestMinorVersion) {
       add(Level::blocker, "cluster",
           fmt::format("Berth needs Kubernetes 1.{} or later, not {}", kOldestMinorVersion,
-                      evidence_.version["gitVersion"].text()));
+                      json::View(facts_.version)["gitVersion"].text()));
     }
   }
 
   void check_islands() {
     std::map<std::string, int> present;
-    for (const auto& [name, node] : targets_) ++present[books_.island_of(name)->name];
+    for (const auto& [name, node] : targets_) ++present[ledger_.island_of(name)->name];
     for (const auto& [island, count] : present) {
       add(Level::note, "island " + island, count_of(count, "node") + " would be fenced");
     }
     for (const std::string& island : scope_.islands) {
       if (island == kEveryIsland ? !present.empty() : present.contains(island)) continue;
       const bool known =
-          island == kEveryIsland || std::ranges::count(books_.islands, island, &FleetIsland::name) > 0;
+          island == kEveryIsland || std::ranges::count(ledger_.islands, island, &FleetIsland::name) > 0;
       add(Level::blocker, "island " + island,
           known ? "no node of the cluster has a name that the fleet gives it"
                 : "the fleet has no such island");
     }
-    if (!targets_.empty() && targets_.size() == evidence_.cluster.nodes.size()) {
+    if (!targets_.empty() && targets_.size() == facts_.cluster.nodes.size()) {
       add(Level::blocker, "cluster",
           "every node would be fenced, so new pods without GPUs would have nowhere to run");
     }
@@ -97,7 +97,7 @@ class Checker {
     const std::string subject = "node " + node.name;
     const auto is_mig = [](const std::string& resource) { return resource.starts_with("nvidia.com/mig-"); };
     const std::string& product = value_of(node.labels, "nvidia.com/gpu.product");
-    const std::string fault = diagnose(&node, *books_.island_of(node.name)).fault;
+    const std::string fault = diagnose(&node, *ledger_.island_of(node.name)).fault;
     if (std::ranges::any_of(node.resources, is_mig) || product.find("-MIG-") != std::string::npos) {
       add(Level::blocker, subject, "its GPUs are split with MIG, and Berth counts whole GPUs");
     } else if (node.resources.contains("nvidia.com/gpu.shared") || product.ends_with("-SHARED")) {
@@ -107,9 +107,9 @@ class Checker {
     }
   }
 
-  void check_slice(const Json& slice) {
-    const std::string& node = slice["spec"]["nodeName"].text();
-    const std::string& driver = slice["spec"]["driver"].text();
+  void check_slice(json::View slice) {
+    const std::string node = slice["spec"]["nodeName"].text();
+    const std::string driver = slice["spec"]["driver"].text();
     if (targets_.contains(node) && (driver.starts_with("gpu.") || driver.starts_with("neuron."))) {
       add(Level::blocker, "node " + node,
           fmt::format("{} hands out its GPUs by Dynamic Resource Allocation, which Berth does not count",
@@ -117,23 +117,23 @@ class Checker {
     }
   }
 
-  void check_daemon_set(const Json& daemon_set) {
-    const Json& metadata = daemon_set["metadata"];
+  void check_daemon_set(json::View daemon_set) {
+    const json::View metadata = daemon_set["metadata"];
     const Pod pod = read_pod(daemon_set["spec"]["template"]);
     const auto runs_on = [&](const auto& target) {
       return suits(pod, *target.second, target.second->labels);
     };
     if (std::ranges::none_of(targets_, runs_on)) return;
 
-    const std::string& name_space = metadata["namespace"].text();
+    const std::string name_space = metadata["namespace"].text();
     std::vector<std::string> fixes;
     if (!scope_.exempt.contains(name_space)) fixes.push_back("pass --exempt " + name_space);
-    if (!tolerates(pod.placement, {kFence, "any", "NoSchedule"})) {
+    if (!tolerates(pod.constraints, {kFence, "any", "NoSchedule"})) {
       fixes.push_back(fmt::format("have it tolerate {} with the operator Exists", kFence));
     }
     const std::string subject = fmt::format("daemonset {}/{}", name_space, metadata["name"].text());
     // A limit alone is copied to the requests only when a pod is made.
-    for (const Json& container : daemon_set["spec"]["template"]["spec"]["containers"].items()) {
+    for (const json::View container : daemon_set["spec"]["template"]["spec"]["containers"].items()) {
       const auto limited = [&](const char* name) {
         return parse_quantity(container["resources"]["limits"][name].text()) > 0;
       };
@@ -152,7 +152,7 @@ class Checker {
     const bool exempt = scope_.exempt.contains(pod.name_space);
     if (pod.finished || pod.node_agent || pod.marked() || pod.gated()) return {};
     if (pod.node.empty()) {
-      if (exempt || !tolerates_a_fence(pod.placement) || is_confined(pod.placement)) return {};
+      if (exempt || !tolerates_a_fence(pod.constraints) || is_confined(pod.constraints)) return {};
       return {Level::warning,
               "pending with a toleration for every taint, and removed on reaching a reserved node"};
     }
@@ -171,7 +171,7 @@ class Checker {
 
   void check_pods() {
     std::map<std::tuple<std::string, Level, std::string_view>, int> counts;
-    for (const auto& pod : evidence_.cluster.pods) {
+    for (const auto& pod : facts_.cluster.pods) {
       const auto [level, what] = outlook(*pod);
       if (!what.empty()) ++counts[{pod->name_space, level, what}];
     }
@@ -185,7 +185,7 @@ class Checker {
   // scheduler's queue may be empty just now.
   void check_schedulers() {
     std::map<std::string, int> counts;
-    for (const auto& pod : evidence_.cluster.pods) {
+    for (const auto& pod : facts_.cluster.pods) {
       if (pod->scheduler == kStockScheduler || scope_.schedulers.contains(pod->scheduler)) continue;
       if (pod->needs_admission() && !scope_.exempt.contains(pod->name_space)) ++counts[pod->scheduler];
     }
@@ -197,8 +197,8 @@ class Checker {
     }
   }
 
-  const Evidence& evidence_;
-  const Books& books_;
+  const ClusterFacts& facts_;
+  const LedgerSnapshot& ledger_;
   const Scope& scope_;
   std::map<std::string, const Node*> targets_;
   std::vector<Finding> findings_;
@@ -206,9 +206,9 @@ class Checker {
 
 }  // namespace
 
-Result<std::vector<Finding>> check_cluster(Api& api, const Books& books, const Scope& scope) {
-  const Evidence evidence = BERTH_TRY(gather(api));
-  return Checker(evidence, books, scope).findings();
+Result<std::vector<Finding>> check_cluster(Api& api, const LedgerSnapshot& ledger, const Scope& scope) {
+  const ClusterFacts facts = BERTH_TRY(gather(api));
+  return Checker(facts, ledger, scope).findings();
 }
 
 }  // namespace berth::kube

@@ -17,6 +17,6 @@ struct Finding {
 };
 
 // What fencing the islands in scope would break, worst first. Changes nothing.
-Result<std::vector<Finding>> check_cluster(Api& api, const Books& books, const Scope& scope);
+Result<std::vector<Finding>> check_cluster(Api& api, const LedgerSnapshot& ledger, const Scope& scope);
 
 }  // namespace berth::kube

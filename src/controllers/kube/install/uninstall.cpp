@@ -14,10 +14,11 @@ constexpr std::chrono::milliseconds kPause{500};
 
 // How long the leader may go on acting once its Lease has gone.
 Result<Duration> leaders_term(Api& api, const std::string& name_space) {
-  const Answer<> lease = api.get(lease_path(name_space));
+  const KubeResult<> lease = api.get(lease_path(name_space));
   if (!lease && !lease.error().not_found()) return tl::unexpected(Error(lease.error()));
-  if (!lease || (*lease)["spec"]["holderIdentity"].text().empty()) return Duration();
-  return Duration((*lease)["spec"]["leaseDurationSeconds"].integer());
+  const json::View spec = lease ? json::View(*lease)["spec"] : json::View();
+  return spec["holderIdentity"].text().empty() ? Duration()
+                                               : Duration(spec["leaseDurationSeconds"].integer());
 }
 
 // The controller loses its rights first, or it would put back what is removed.
@@ -49,8 +50,8 @@ std::vector<std::string> installed_objects(const std::string& name_space) {
   return paths;
 }
 
-std::vector<Step> leftovers(const Snapshot& cluster) {
-  std::vector<Step> steps;
+std::vector<KubeStep> leftovers(const ClusterSnapshot& cluster) {
+  std::vector<KubeStep> steps;
   for (const auto& node : cluster.nodes) {
     if (!node->fence().empty() || node->fenced_at) steps.push_back(unfence_node(*node));
   }
@@ -62,52 +63,52 @@ std::vector<Step> leftovers(const Snapshot& cluster) {
 
 }  // namespace
 
-Result<> uninstall(Api& api, const std::string& name_space, const Narrator& say) {
+Result<> uninstall(Api& api, const std::string& name_space, const Progress& say) {
   const Duration term = BERTH_TRY(leaders_term(api, name_space));
   for (const std::string& path : installed_objects(name_space)) {
-    const Answer<> answer = api.call({"DELETE", path, {}});
+    const KubeResult<> answer = api.call({"DELETE", path, {}});
     if (!answer && !answer.error().not_found()) return tl::unexpected(Error(answer.error()));
     if (answer) say("delete " + path.substr(path.rfind('/', path.rfind('/') - 1) + 1));
   }
   if (term > Duration()) {
-    // Its key outlasts its rights in the cluster, so it could adopt again the pods whose books we close.
+    // Its key outlasts its rights in the cluster, so it could adopt again the pods whose slots we release.
     say(fmt::format("wait {} for the controller to stand down", format_duration(term)));
-    Alarm().wait(term, {});
+    Wakeup().wait(term, {});
   }
   // API servers take a moment to drop the policy and the webhook, so one clean pass proves nothing.
   std::string last_failure = "new fences or gates keep appearing";
   for (int pass = 0, clean = 0; pass < kMostPasses; ++pass) {
-    const std::vector<Step> steps = leftovers(BERTH_TRY(read_snapshot(api)));
+    const std::vector<KubeStep> steps = leftovers(BERTH_TRY(read_snapshot(api)));
     clean = steps.empty() ? clean + 1 : 0;
     if (clean == kCleanPassesNeeded) return {};
     std::vector<ApiCall> calls;
     calls.reserve(steps.size());
-    for (const Step& step : steps) calls.push_back({step.method, step.path, step.body});
-    const std::vector<Answer<>> answers = api.call_all(calls);
+    for (const KubeStep& step : steps) calls.push_back({step.method(), step.path, step.body});
+    const std::vector<KubeResult<>> answers = api.call_all(calls);
     for (std::size_t index = 0; index < steps.size(); ++index) {
       if (answers[index]) say(steps[index].summary);
       if (!answers[index]) last_failure = answers[index].error().message;
     }
-    Alarm().wait(kPause, {});
+    Wakeup().wait(kPause, {});
   }
   return fail("some fences or gates are left; run this again. {}", last_failure);
 }
 
-Result<> close_books(const ClusterLedger& ledger, const Narrator& say) {
-  const auto take = [&](const Step& step) -> Result<> {
+Result<> vacate_cluster(const LedgerClient& ledger, const Progress& say) {
+  const auto take = [&](const LedgerStep& step) -> Result<> {
     BERTH_TRY(ledger.send(step));
-    say(step.summary);
+    say(summary_of(step));
     return {};
   };
-  const Books before = BERTH_TRY(ledger.books());
+  const LedgerSnapshot before = BERTH_TRY(ledger.snapshot());
   for (const auto& [id, slot] : before.slots) {
-    if (!slot.pod_uid.empty()) BERTH_TRY(take(release(slot).step));
+    if (!slot.pod_uid.empty()) BERTH_TRY(take(ReleaseSlot{slot}));
   }
-  const Books after = BERTH_TRY(ledger.books());
+  const LedgerSnapshot after = BERTH_TRY(ledger.snapshot());
   for (const auto& [name, member] : after.members) {
-    if (member.drain_order) BERTH_TRY(take(report_drained(name, *member.drain_order)));
+    if (member.drain_order) BERTH_TRY(take(ReportDrained{name, *member.drain_order}));
   }
-  return take(report_members({}));
+  return take(api::NodeReport());
 }
 
 }  // namespace berth::kube

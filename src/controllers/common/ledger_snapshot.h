@@ -1,10 +1,19 @@
 #pragma once
 
-// What the server's ledger says of one cluster: ClusterState in docs/openapi.yaml.
+// What the server's ledger says of one cluster: api::ClusterState, checked and indexed.
 
-#include "controllers/kube/decide/objects.h"
+#include <map>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
 
-namespace berth::kube {
+#include "base/core/time.h"
+#include "base/json/json.h"
+
+namespace berth::controllers {
+
+using Names = std::set<std::string, std::less<>>;
 
 struct Deadline {
   Time warn_at = kForever;
@@ -18,35 +27,36 @@ struct FleetIsland {
   std::int64_t gpus = 0;
 };
 
-enum class Use : std::uint8_t { none, machine, whole_node, slots };
+enum class NodeUse : std::uint8_t { none, machine, whole_node, slots };
 
 // What a node has for slots, or a slot takes of it. Zero is unknown.
-struct Room {
+struct PodRoom {
   std::int64_t millicpus = 0;
   std::int64_t memory_mib = 0;
 
-  bool operator==(const Room&) const = default;
+  bool operator==(const PodRoom&) const = default;
 };
 
-struct Member {
+// A node that is in the cluster, joining it or leaving it.
+struct MemberNode {
   bool failed = false;
   bool failed_by_cluster = false;
   bool maintenance = false;
   std::optional<std::int64_t> drain_order;
 
-  Use use = Use::none;
+  NodeUse use = NodeUse::none;
   bool arriving = false;  // its driver is still making it join
   bool running = false;
   std::string reservation;
   Names namespaces;
   Deadline deadline;
-  Room room;  // as last reported
+  PodRoom room;  // as last reported
 
   // Whether the ledger has given it to this cluster's pods, or wants it back from them.
-  bool held() const { return use == Use::whole_node || use == Use::slots || drain_order; }
+  bool held() const { return use == NodeUse::whole_node || use == NodeUse::slots || drain_order; }
 };
 
-struct Slot {
+struct PodSlot {
   std::string id;
   std::string account;
   std::string reservation;  // empty for an unreserved pod
@@ -56,7 +66,7 @@ struct Slot {
   std::string pod_namespace;
   std::string pod_name;
   Deadline deadline;
-  Room size;
+  PodRoom size;
   bool interruptible = false;
 };
 
@@ -71,24 +81,23 @@ struct Reservation {
   std::string waiting_for;
 };
 
-struct Books {
+struct LedgerSnapshot {
   Time time{};  // the server's, which runs every timetable
   std::string account;
-  Labels grants;
+  std::map<std::string, std::string> grants;
   std::vector<FleetIsland> islands;
   std::map<std::string, std::size_t, std::less<>> island_index;  // by node, for the whole fleet
-  std::map<std::string, Member, std::less<>> members;
-  std::map<std::string, Slot, std::less<>> slots;
+  std::map<std::string, MemberNode, std::less<>> members;
+  std::map<std::string, PodSlot, std::less<>> slots;
   std::vector<Reservation> reservations;
 
   // Null for a node outside the fleet.
   const FleetIsland* island_of(std::string_view node) const;
-  const std::string& account_of(std::string_view name_space) const;
+  const std::string& account_of(const std::string& name_space) const;
 };
 
-// Both refuse a reply that lacks a field. It would read as empty, and pods would be deleted on the strength
-// of that.
-Result<Books> read_books(const Json& state);
-Result<Slot> read_slot(const Json& slot);
+// Both refuse a reply with a missing or mistyped field, since work would be ended on the strength of it.
+Result<LedgerSnapshot> read_ledger_snapshot(const json::Value& reply);
+Result<PodSlot> read_slot(const json::Value& reply);
 
-}  // namespace berth::kube
+}  // namespace berth::controllers

@@ -1,16 +1,17 @@
 #pragma once
 
-#include <chrono>
 #include <condition_variable>
 #include <mutex>
 #include <stop_token>
 
+#include "controllers/common/throttle.h"
+
 namespace berth::kube {
 
-using Clock = std::chrono::steady_clock;
+using controllers::Clock;
 
 // A sleep that another thread can cut short. A ring is kept until the next wait.
-class Alarm {
+class Wakeup {
  public:
   void ring() {
     const std::scoped_lock lock(mutex_);

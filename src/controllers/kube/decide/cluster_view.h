@@ -7,18 +7,18 @@
 namespace berth::kube {
 
 // A node that Berth fences: one of an island in scope, or one that the ledger has handed to this cluster.
-struct Site {
+struct FencedNode {
   std::string name;
   const FleetIsland* island = nullptr;
-  const Node* node = nullptr;      // null if Kubernetes does not have it
-  const Member* member = nullptr;  // null until the ledger counts it as this cluster's
+  const Node* node = nullptr;          // null if Kubernetes does not have it
+  const MemberNode* member = nullptr;  // null until the ledger counts it as this cluster's
   Health health = Health::well;
   std::string fault;
   bool settled = false;          // its health has lasted the grace period, and is not part of a wider outage
   std::string fence;             // the value that its taint should have
   Labels labels;                 // as they should be
   std::vector<const Pod*> pods;  // unfinished, and bound to it or admitted to one of its slots
-  std::vector<const Slot*> slots;
+  std::vector<const PodSlot*> slots;
   Names slot_holders;  // accounts with reserved slots on it
 
   bool open_as(std::string_view value) const;
@@ -28,38 +28,38 @@ struct Site {
   bool winding_down() const { return health == Health::unwell && settled; }
 };
 
-struct Survey {
-  explicit Survey(const Situation& from);
+struct ClusterView {
+  explicit ClusterView(const PlanInput& from);
 
-  const Site* site(std::string_view name) const;
-  const Slot* slot_of(const Pod& pod) const;
+  const FencedNode* fenced(std::string_view name) const;
+  const PodSlot* slot_of(const Pod& pod) const;
 
   // Whether the pod belongs to the node rather than to a tenant.
   bool is_system(const Pod& pod) const;
 
   // Whether the node carries a pod that Berth has let in, or adopted.
-  bool holds_our_pods(const Site& site) const;
+  bool holds_our_pods(const FencedNode& fenced) const;
 
-  const Situation& situation;
-  const Books& books;
-  std::map<std::string, Site, std::less<>> sites;
+  const PlanInput& input;
+  const LedgerSnapshot& ledger;
+  std::map<std::string, FencedNode, std::less<>> fenced_nodes;
   std::vector<const Node*> outside;
-  std::map<std::string_view, const Slot*> claimed;  // by pod uid
+  std::map<std::string_view, const PodSlot*> claimed;  // by pod uid
 };
 
-// Failures and recoveries. It comes first, and sets each site's `settled`.
-void plan_health(Survey& survey, Plan& plan);
+// Failures and recoveries. It comes first, and sets each node's `settled`.
+void plan_health(ClusterView& view, RoundPlan& plan);
 
 // Fences, membership and handovers.
-void plan_nodes(const Survey& survey, Plan& plan);
+void plan_nodes(const ClusterView& view, RoundPlan& plan);
 
 // Pods that have no node yet.
-void plan_admissions(const Survey& survey, Plan& plan);
+void plan_admissions(const ClusterView& view, RoundPlan& plan);
 
 // Pods that have one: adoption, timetables, intruders, and the return of their slots.
-void plan_occupants(const Survey& survey, Plan& plan);
+void plan_occupants(const ClusterView& view, RoundPlan& plan);
 
 // Whether the pod is on one of a reservation's nodes by right.
-bool is_entitled(const Site& site, const Pod& pod);
+bool is_entitled(const FencedNode& fenced, const Pod& pod);
 
 }  // namespace berth::kube

@@ -1,0 +1,1 @@
+berth_test(controllers USES berth_common)
