@@ -7,9 +7,11 @@
 #include <unistd.h>
 #include <algorithm>
 #include <array>
+#include <atomic>
 #include <cerrno>
 #include <csignal>
 
+#include "base/core/invariant.h"
 #include "base/core/text.h"
 #include "base/os/descriptor.h"
 
@@ -66,25 +68,28 @@ Result<std::vector<char*>> c_strings(std::vector<std::string>& texts) {
   return pointers;
 }
 
-// The child starts clean: with none of our sockets, blocked signals or ignored signals.
-Result<pid_t> spawn(const Command& command, const Pipes& pipes) {
+// With pipes the child starts clean, with none of our sockets, blocked signals or ignored signals. Without,
+// it inherits all of them.
+Result<pid_t> spawn(const Command& command, const Pipes* pipes) {
   auto arguments = command.argv;
   auto variables = environment_of(command);
   const auto argv = BERTH_TRY(c_strings(arguments));
   const auto envp = BERTH_TRY(c_strings(variables));
 
-  int flags = POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF;
-  if (!command.interactive) flags |= POSIX_SPAWN_SETPGROUP;
+  int flags = command.interactive ? 0 : POSIX_SPAWN_SETPGROUP;
   posix_spawn_file_actions_t actions;
   posix_spawn_file_actions_init(&actions);
-  posix_spawn_file_actions_adddup2(&actions, pipes.in.reader.number(), STDIN_FILENO);
-  posix_spawn_file_actions_adddup2(&actions, pipes.out.writer.number(), STDOUT_FILENO);
-  posix_spawn_file_actions_adddup2(&actions, pipes.err.writer.number(), STDERR_FILENO);
+  if (pipes != nullptr) {
+    flags |= POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF;
+    posix_spawn_file_actions_adddup2(&actions, pipes->in.reader.number(), STDIN_FILENO);
+    posix_spawn_file_actions_adddup2(&actions, pipes->out.writer.number(), STDOUT_FILENO);
+    posix_spawn_file_actions_adddup2(&actions, pipes->err.writer.number(), STDERR_FILENO);
 #if defined(POSIX_SPAWN_CLOEXEC_DEFAULT)
-  flags |= POSIX_SPAWN_CLOEXEC_DEFAULT;
+    flags |= POSIX_SPAWN_CLOEXEC_DEFAULT;
 #elif defined(__FreeBSD__) || (defined(__GLIBC__) && __GLIBC_MINOR__ >= 34)
-  posix_spawn_file_actions_addclosefrom_np(&actions, STDERR_FILENO + 1);
+    posix_spawn_file_actions_addclosefrom_np(&actions, STDERR_FILENO + 1);
 #endif
+  }
 
   posix_spawnattr_t attributes;
   posix_spawnattr_init(&attributes);
@@ -186,6 +191,40 @@ class Child {
   Exit exit_;
 };
 
+constexpr std::array<std::pair<std::string_view, int>, 6> kSignals{{{"term", SIGTERM},
+                                                                    {"int", SIGINT},
+                                                                    {"hup", SIGHUP},
+                                                                    {"quit", SIGQUIT},
+                                                                    {"usr1", SIGUSR1},
+                                                                    {"usr2", SIGUSR2}}};
+
+// As kill() takes it: negative for a group. Zero while there is no job.
+std::atomic<pid_t> job_target = 0;
+std::atomic<int> early_signal = 0;
+
+void forward_signal(int number, siginfo_t* info, void* /*context*/) {
+  const int saved = errno;
+  const bool from_keyboard = (number == SIGINT || number == SIGQUIT) && info->si_pid == 0;
+  early_signal = number;
+  // The terminal has told a job in our group already.
+  if (const pid_t to = job_target; to != 0 && early_signal.exchange(0) != 0 && (to < 0 || !from_keyboard)) {
+    ::kill(to, number);
+  }
+  errno = saved;
+}
+
+void forward_signals() {
+  for (const auto& [name, number] : kSignals) {
+    struct sigaction action = {};
+    // What nohup has us ignore, the job ignores too.
+    if (::sigaction(number, nullptr, &action) == 0 && action.sa_handler == SIG_IGN) continue;
+    action.sa_sigaction = forward_signal;
+    action.sa_flags = SA_SIGINFO | SA_RESTART;
+    ::sigaction(number, &action, nullptr);
+  }
+  static_cast<void>(std::signal(SIGCHLD, SIG_DFL));  // If it were ignored, the job's status would be lost.
+}
+
 }  // namespace
 
 std::string Exit::describe() const {
@@ -207,7 +246,7 @@ Result<Exit> run(const Command& command, const std::stop_token& stop) {
   if (stop.stop_requested()) return Exit{.cause = Exit::Cause::kCancelled};
   Pipes pipes;
   for (Pipe* pipe : {&pipes.in, &pipes.out, &pipes.err}) *pipe = BERTH_TRY(make_pipe());
-  const pid_t id = BERTH_TRY(spawn(command, pipes));
+  const pid_t id = BERTH_TRY(spawn(command, &pipes));
   return Child(command, id, std::move(pipes)).wait(stop);
 }
 
@@ -237,6 +276,36 @@ Result<std::vector<std::string>> split_words(std::string_view line) {
   }
   if (open_quote != 0) return fail("the command has a {} that is never closed", open_quote);
   return words;
+}
+
+Result<int> parse_signal(std::string_view name) {
+  std::string word = to_lower(name);
+  if (word.starts_with("sig")) word.erase(0, 3);
+  for (const auto& [known, number] : kSignals) {
+    if (word == known || word == std::to_string(number)) return number;
+  }
+  return fail("the signal must be TERM, INT, HUP, QUIT, USR1 or USR2, not {}", quote(name));
+}
+
+Result<Job> Job::start(std::vector<std::string> argv, bool own_group) {
+  invariant(job_target == 0 && !argv.empty(), "one job, with a program");
+  forward_signals();
+  const pid_t id = BERTH_TRY(spawn({.argv = std::move(argv), .interactive = !own_group}, nullptr));
+  job_target = own_group ? -id : id;
+  const Job job(id);
+  if (const int number = early_signal.exchange(0); number != 0) job.signal(number);
+  return job;
+}
+
+void Job::signal(int number) const {
+  if (const pid_t to = job_target; to != 0) ::kill(to, number);
+}
+
+std::optional<int> Job::exit_status() const {
+  int status = 0;
+  if (::waitpid(id_, &status, WNOHANG) != id_) return std::nullopt;
+  job_target = 0;
+  return WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
 }
 
 }  // namespace berth::os

@@ -1,7 +1,9 @@
 #pragma once
 
+#include <sys/types.h>
 #include <chrono>
 #include <cstddef>
+#include <optional>
 #include <stop_token>
 #include <string>
 #include <utility>
@@ -49,5 +51,26 @@ Result<Exit> run(const Command& command, const std::stop_token& stop = {});
 
 // Splits a command line into words by a POSIX shell's rules for quotes and backslashes. Expands nothing.
 Result<std::vector<std::string>> split_words(std::string_view line);
+
+// TERM, SIGUSR1, usr2 and the like.
+Result<int> parse_signal(std::string_view name);
+
+// A program that shares this one's terminal and files, and is passed the signals that this one gets.
+// A process may start only one.
+class Job {
+ public:
+  // With `own_group`, signals reach the job's children too, and it cannot read from the terminal.
+  static Result<Job> start(std::vector<std::string> argv, bool own_group);
+
+  void signal(int number) const;
+
+  // Never waits. Once the job has ended, its status as a shell gives it: 128 + N for signal N.
+  std::optional<int> exit_status() const;
+
+ private:
+  explicit Job(pid_t id) : id_(id) {}
+
+  pid_t id_;
+};
 
 }  // namespace berth::os

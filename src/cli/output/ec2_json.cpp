@@ -3,17 +3,14 @@
 #include <algorithm>
 
 #include "base/core/time.h"
+#include "cli/output/output.h"
 #include "client/hardware.h"
 
 namespace berth::cli {
 namespace {
 
-std::string time_text(std::optional<Time> time) {
-  return time ? format_time(*time) : "";
-}
-
-Json tag_list(const client::Tags& tags) {
-  Json::Array pairs;
+json::Array tag_list(const client::Tags& tags) {
+  json::Array pairs;
   for (const auto& [key, value] : tags) pairs.emplace_back(fmt::format("{}={}", key, value));
   return pairs;
 }
@@ -26,123 +23,133 @@ std::string main_architecture(const client::Hardware& hardware) {
 
 }  // namespace
 
-Json reservation_json(const client::Reservation& reservation) {
-  Json record = Json::object({{"reservation_id", reservation.id},
-                              {"instance_type", reservation.instance_type},
-                              {"region", reservation.region},
-                              {"availability_zone", reservation.zone},
-                              {"total_capacity", reservation.total},
-                              {"available_capacity", reservation.available},
-                              {"used_capacity", reservation.used},
-                              {"state", reservation.state},
-                              {"tenancy", reservation.tenancy},
-                              {"ebs_optimized", reservation.ebs_optimized}});
-  record.set_unless_empty("end_date", time_text(reservation.end))
-      .set("platform", reservation.platform)
-      .set_unless_empty("tags", tag_list(reservation.tags))
-      .set("reservation_type", reservation.is_block ? "capacity-block" : "default")
-      .set("match_criteria", reservation.match_criteria)
-      .set("owner_id", reservation.owner_id)
-      .set_unless_empty("start_date", time_text(reservation.start));
-  if (reservation.size != reservation.total) record.set("requested_capacity", reservation.size);
+json::Object fields_of(
+    std::initializer_list<std::pair<boost::json::string_view, boost::json::value_ref>> fields) {
+  json::Object record;
+  for (const auto& field : json::Object(fields)) {
+    if (!field.value().is_null()) record.insert(field);
+  }
   return record;
 }
 
-Json reservation_json(const client::Reservation& reservation, const client::Usability& usability) {
-  return with_caveats(reservation_json(reservation).set("available_capacity", usability.free),
+std::string time_text(std::optional<Time> time) {
+  return time ? format_time(*time) : "";
+}
+
+json::Object reservation_json(const client::Reservation& reservation, const client::Usability* usability) {
+  const client::Reservation& r = reservation;
+  json::Object record =
+      fields_of({{"reservation_id", r.id},
+                 {"instance_type", r.instance_type},
+                 {"region", r.region},
+                 {"availability_zone", r.zone},
+                 {"total_capacity", r.total},
+                 {"available_capacity", usability != nullptr ? usability->free : r.available},
+                 {"used_capacity", r.used},
+                 {"state", r.state},
+                 {"tenancy", r.tenancy},
+                 {"ebs_optimized", r.ebs_optimized},
+                 {"end_date", unless_empty(time_text(r.end))},
+                 {"platform", r.platform},
+                 {"tags", unless_empty(tag_list(r.tags))},
+                 {"reservation_type", r.is_block ? "capacity-block" : "default"},
+                 {"match_criteria", r.match_criteria},
+                 {"owner_id", r.owner_id},
+                 {"start_date", unless_empty(time_text(r.start))},
+                 {"requested_capacity", r.size == r.total ? json::Value() : json::Value(r.size)}});
+  return usability != nullptr ? with_caveats(std::move(record), usability->caveats) : record;
+}
+
+json::Object owned_block_json(const client::Reservation& block, const client::Usability& usability) {
+  const Duration length = block.start && block.end ? *block.end - *block.start : Duration();
+  return with_caveats(fields_of({{"capacity_block_id", block.id},
+                                 {"instance_type", block.instance_type},
+                                 {"instance_count", block.size},
+                                 {"availability_zone", block.zone},
+                                 {"start_date", time_text(block.start)},
+                                 {"end_date", time_text(block.end)},
+                                 {"duration_hours", length / kHour},
+                                 {"state", block.state},
+                                 // truffle's placeholders, kept for its scripts: EC2 reports neither.
+                                 {"reservation_fee", 0},
+                                 {"ultra_cluster_placement", true},
+                                 {"tags", unless_empty(tag_list(block.tags))},
+                                 {"region", block.region},
+                                 {"used_capacity", block.used}}),
                       usability.caveats);
 }
 
-Json owned_block_json(const client::Reservation& block, const client::Usability& usability) {
-  const Duration length = block.start && block.end ? *block.end - *block.start : Duration();
-  Json record = Json::object({{"capacity_block_id", block.id},
-                              {"instance_type", block.instance_type},
-                              {"instance_count", block.size},
-                              {"availability_zone", block.zone},
-                              {"start_date", time_text(block.start)},
-                              {"end_date", time_text(block.end)},
-                              {"duration_hours", length / kHour},
-                              {"state", block.state},
-                              // truffle's placeholders, kept for its scripts: EC2 reports neither.
-                              {"reservation_fee", 0},
-                              {"ultra_cluster_placement", true}});
-  record.set_unless_empty("tags", tag_list(block.tags))
-      .set("region", block.region)
-      .set("used_capacity", block.used);
-  return with_caveats(std::move(record), usability.caveats);
+json::Object offering_json(const client::BlockOffering& offering) {
+  const std::string unusual_zone = offering.zone_type == "availability-zone" ? "" : offering.zone_type;
+  return with_caveats(fields_of({{"offering_id", offering.id},
+                                 {"instance_type", offering.instance_type},
+                                 {"instance_count", offering.count},
+                                 {"availability_zone", offering.zone},
+                                 {"region", offering.region},
+                                 {"start_date", format_time(offering.start)},
+                                 {"end_date", format_time(offering.end)},
+                                 {"duration_hours", offering.hours},
+                                 {"upfront_fee", offering.upfront_fee},
+                                 {"currency_code", offering.currency},
+                                 {"tenancy", unless_empty(offering.tenancy)},
+                                 {"zone_type", unless_empty(unusual_zone)},
+                                 {"ultraserver_type", unless_empty(offering.ultraserver_type)},
+                                 {"ultraserver_count", unless_empty(offering.ultraserver_count)}}),
+                      client::caveats_of(offering));
 }
 
-Json offering_json(const client::BlockOffering& offering) {
-  Json record = Json::object({{"offering_id", offering.id},
-                              {"instance_type", offering.instance_type},
-                              {"instance_count", offering.count},
-                              {"availability_zone", offering.zone},
-                              {"region", offering.region},
-                              {"start_date", format_time(offering.start)},
-                              {"end_date", format_time(offering.end)},
-                              {"duration_hours", offering.hours},
-                              {"upfront_fee", offering.upfront_fee},
-                              {"currency_code", offering.currency}});
-  record.set_unless_empty("tenancy", offering.tenancy);
-  if (offering.zone_type != "availability-zone") record.set_unless_empty("zone_type", offering.zone_type);
-  record.set_unless_empty("ultraserver_type", offering.ultraserver_type)
-      .set_unless_empty("ultraserver_count", offering.ultraserver_count);
-  return with_caveats(std::move(record), client::caveats_of(offering));
+json::Object instance_json(const client::Instance& instance) {
+  return {{"instance_id", instance.id},
+          {"instance_type", instance.instance_type},
+          {"region", instance.region},
+          {"availability_zone", instance.zone},
+          {"state", instance.state},
+          {"private_dns_name", instance.private_dns_name},
+          {"reservation_id", instance.reservation_id}};
 }
 
-Json instance_json(const client::Instance& instance) {
-  return Json::object({{"instance_id", instance.id},
-                       {"instance_type", instance.instance_type},
-                       {"region", instance.region},
-                       {"availability_zone", instance.zone},
-                       {"state", instance.state},
-                       {"private_dns_name", instance.private_dns_name},
-                       {"reservation_id", instance.reservation_id}});
-}
-
-Json type_json(const client::TypeInRegion& type, double on_demand_price) {
+json::Object type_json(const client::TypeInRegion& type, double on_demand_price) {
   const client::Hardware& hardware = type.hardware;
   const client::Accelerators any = hardware.accelerators.value_or(client::Accelerators());
   const client::Accelerators gpus = any.is_gpu ? any : client::Accelerators();
-  Json record = Json::object({{"instance_type", hardware.instance_type}, {"region", type.region}});
-  record.set_unless_empty("availability_zones", type.zones)
-      .set_unless_empty("vcpus", hardware.vcpus)
-      .set_unless_empty("physical_cores", hardware.cores)
-      .set_unless_empty("threads_per_core", hardware.threads_per_core)
-      .set_unless_empty("memory_mib", hardware.memory_mib)
-      .set_unless_empty("architecture", main_architecture(hardware))
-      .set_unless_empty("instance_family", client::family_of(hardware.instance_type))
-      .set_unless_empty("gpus", gpus.count)
-      .set_unless_empty("gpu_memory_mib", gpus.memory_mib * std::max(gpus.count, 1))
-      .set_unless_empty("gpu_memory_per_gpu_mib", gpus.memory_mib)
-      .set_unless_empty("gpu_partition_size", gpus.partition_size)
-      .set_unless_empty("logical_gpus", gpus.logical_count)
-      .set_unless_empty("gpu_model", gpus.model)
-      .set_unless_empty("gpu_manufacturer", gpus.manufacturer)
-      .set_unless_empty("on_demand_price", on_demand_price)
-      .set_unless_empty("nested_virtualization", hardware.nested_virtualization)
-      .set_unless_empty("accelerators", any.count)
-      .set_unless_empty("accelerator_model", any.model);
-  return record;
+  return fields_of({{"instance_type", hardware.instance_type},
+                    {"region", type.region},
+                    {"availability_zones", unless_empty(json::Array(type.zones.begin(), type.zones.end()))},
+                    {"vcpus", unless_empty(hardware.vcpus)},
+                    {"physical_cores", unless_empty(hardware.cores)},
+                    {"threads_per_core", unless_empty(hardware.threads_per_core)},
+                    {"memory_mib", unless_empty(hardware.memory_mib)},
+                    {"architecture", unless_empty(main_architecture(hardware))},
+                    {"instance_family", unless_empty(client::family_of(hardware.instance_type))},
+                    {"gpus", unless_empty(gpus.count)},
+                    {"gpu_memory_mib", unless_empty(gpus.memory_mib * std::max(gpus.count, 1))},
+                    {"gpu_memory_per_gpu_mib", unless_empty(gpus.memory_mib)},
+                    {"gpu_partition_size", unless_empty(gpus.partition_size)},
+                    {"logical_gpus", unless_empty(gpus.logical_count)},
+                    {"gpu_model", unless_empty(gpus.model)},
+                    {"gpu_manufacturer", unless_empty(gpus.manufacturer)},
+                    {"on_demand_price", unless_empty(on_demand_price)},
+                    {"nested_virtualization", unless_empty(hardware.nested_virtualization)},
+                    {"accelerators", unless_empty(any.count)},
+                    {"accelerator_model", unless_empty(any.model)}});
 }
 
-Json with_caveats(Json record, const std::vector<client::Caveat>& caveats) {
-  Json::Array kinds;
-  Json::Array remarks;
+json::Object with_caveats(json::Object record, const std::vector<client::Caveat>& caveats) {
+  if (caveats.empty()) return record;
+  json::Array kinds;
+  json::Array remarks;
   for (const client::Caveat& caveat : caveats) {
     kinds.emplace_back(to_string(caveat.kind));
     remarks.emplace_back(caveat.text);
   }
-  record.set_unless_empty("caveats", std::move(kinds)).set_unless_empty("remarks", std::move(remarks));
+  record["caveats"] = std::move(kinds);
+  record["remarks"] = std::move(remarks);
   return record;
 }
 
-json::Object with_caveats(json::Object record, const std::vector<client::Caveat>& caveats) {
-  return with_caveats(Json(json::Value(std::move(record))), caveats).value().as_object();
-}
-
-bool has_caveat(const Json& record, client::Caveat::Kind kind) {
-  return std::ranges::count(record["caveats"].items(), Json(to_string(kind))) > 0;
+std::string describe_fee(const client::BlockOffering& offering) {
+  return offering.currency == "USD" ? dollars(Money{offering.upfront_fee_micros})
+                                    : offering.upfront_fee + " " + offering.currency;
 }
 
 std::string describe_accelerators(const client::Hardware& hardware) {

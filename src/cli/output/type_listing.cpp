@@ -18,8 +18,8 @@ double memory_gib(const client::Hardware& hardware) {
   return static_cast<double>(hardware.memory_mib) / 1024;
 }
 
-Json ratio(double amount, int count) {
-  return count > 0 ? Json(std::round(amount / count * 10) / 10) : Json();
+json::Value ratio(double amount, int count) {
+  return count > 0 ? json::Value(std::round(amount / count * 10) / 10) : json::Value();
 }
 
 std::string price_in(std::string_view unit, Money hourly) {
@@ -28,23 +28,24 @@ std::string price_in(std::string_view unit, Money hourly) {
   return fmt::format("${:.4f}", as_real(hourly));
 }
 
-Json table_row(const Arguments& arguments, const TypeInRegion& type, std::optional<Money> price) {
+json::Object table_row(const Arguments& arguments, const TypeInRegion& type, std::optional<Money> price) {
   const client::Hardware& hardware = type.hardware;
   const int devices = hardware.accelerators ? hardware.accelerators->count : 0;
-  Json row = type_json(type);
-  row.set("devices", describe_accelerators(hardware))
-      .set("memory_gib", ratio(memory_gib(hardware), 1))
-      .set("gib_per_vcpu", ratio(memory_gib(hardware), hardware.vcpus))
-      .set("vcpus_per_gpu", ratio(hardware.vcpus, devices))
-      .set("gib_per_gpu", ratio(memory_gib(hardware), devices));
-  if (price) row.set("price", price_in(arguments.text("--price-unit"), *price));
+  json::Object row = type_json(type);
+  row["devices"] = describe_accelerators(hardware);
+  row["memory_gib"] = ratio(memory_gib(hardware), 1);
+  row["gib_per_vcpu"] = ratio(memory_gib(hardware), hardware.vcpus);
+  row["vcpus_per_gpu"] = ratio(hardware.vcpus, devices);
+  row["gib_per_gpu"] = ratio(memory_gib(hardware), devices);
+  if (price) row["price"] = price_in(arguments.text("--price-unit"), *price);
   return row;
 }
 
-Json csv_row(const TypeInRegion& type, std::optional<Money> price) {
-  Json row = type_json(type);
-  row.set("vcpus", type.hardware.vcpus).set("memory_gib", fmt::format("{:.1f}", memory_gib(type.hardware)));
-  if (price) row.set("on_demand_price", fmt::format("{:.4f}", as_real(*price)));
+json::Object csv_record(const TypeInRegion& type, std::optional<Money> price) {
+  json::Object row = type_json(type);
+  row["vcpus"] = type.hardware.vcpus;
+  row["memory_gib"] = fmt::format("{:.1f}", memory_gib(type.hardware));
+  if (price) row["on_demand_price"] = fmt::format("{:.4f}", as_real(*price));
   return row;
 }
 
@@ -99,7 +100,7 @@ void print_types(const Arguments& arguments, const Finder& finder, const std::ve
     prices = look_up_prices(finder, {names.begin(), names.end()});
   }
   const Format format = output_format(arguments);
-  Json::Array records;
+  json::Array records;
   for (const TypeInRegion& type : types) {
     const auto known = prices.find({type.hardware.instance_type, type.region});
     std::optional<Money> price;
@@ -107,7 +108,7 @@ void print_types(const Arguments& arguments, const Finder& finder, const std::ve
     if (format == Format::table) {
       records.push_back(table_row(arguments, type, price));
     } else {
-      records.push_back(format == Format::csv ? csv_row(type, price)
+      records.push_back(format == Format::csv ? csv_record(type, price)
                                               : type_json(type, as_real(price.value_or(Money()))));
     }
   }

@@ -4,21 +4,12 @@
 #include <mutex>
 
 #include "base/core/text.h"
-#include "base/core/zone.h"
 #include "base/os/clock.h"
+#include "cli/output/ec2_json.h"
 #include "cli/output/terminal.h"
 #include "cli/shared/finder.h"
-#include "client/sold_terms.h"
 
 namespace berth::cli {
-namespace {
-
-std::string describe_fee(const client::BlockOffering& offering) {
-  return offering.currency == "USD" ? dollars(Money{offering.upfront_fee_micros})
-                                    : offering.upfront_fee + " " + offering.currency;
-}
-
-}  // namespace
 
 Options acting_options() {
   return Options{yes_option(),
@@ -43,7 +34,8 @@ Result<client::Tags> read_tags(const Arguments& arguments) {
 
 Result<std::string> acting_region(const Arguments& arguments, const client::Client& client) {
   const std::optional<std::string> configured = client.configured_region();
-  if (configured && (arguments.has("--region") || !BERTH_TRY(client.is_berth_server()))) return *configured;
+  if (configured && (arguments.has("--region") || !BERTH_TRY(capabilities_of(client)).operator_sets_catalog))
+    return *configured;
   const std::vector<std::string> regions = BERTH_TRY(client.regions());
   if (configured && std::ranges::count(regions, *configured) > 0) return *configured;
   if (regions.size() == 1) return regions.front();
@@ -55,8 +47,8 @@ Result<client::Reservation> locate_reservation(const Arguments& arguments, const
   if (const std::optional<std::string> home = client.configured_region()) {
     const auto nearby = client.in(*home).reservation(id);
     if (nearby && *nearby) return **nearby;
-    if (!nearby &&
-        (arguments.has("--region") || nearby.error().code.find("Malformed") != std::string::npos)) {
+    if (!nearby && (arguments.has("--region") ||
+                    providers::refusal_of(nearby.error()) == providers::Refusal::malformed_id)) {
       return fail("{}", nearby.error().message);
     }
     if (arguments.has("--region")) return fail("there is no reservation {} in {}", quote(id), *home);
@@ -78,30 +70,22 @@ Result<client::Reservation> locate_reservation(const Arguments& arguments, const
 
 Result<client::Viewpoint> viewpoint_of(const client::Client& client) {
   const client::Outcome<client::Viewpoint> viewpoint = client.viewpoint();
-  if (viewpoint || BERTH_TRY(client.is_berth_server())) return BERTH_TRY(viewpoint);
+  if (viewpoint || BERTH_TRY(capabilities_of(client)).keeps_own_clock) return BERTH_TRY(viewpoint);
   warn("could not check whether it is this account's own: " + viewpoint.error().message);
   return client::Viewpoint{.now = os::wall_time()};
 }
 
 Result<client::Viewpoint> viewpoint_of(const client::Client& client, const client::Reservation& reservation) {
   client::Viewpoint viewpoint = BERTH_TRY(viewpoint_of(client));
-  if (viewpoint.on_berth && reservation.is_block)
-    viewpoint.terminate_before = BERTH_TRY(client::sold_terms(client, reservation.id)).terminate_before;
+  if (!reservation.is_block) return viewpoint;
+  const auto provider = BERTH_TRY(providers::open(client));
+  if (const auto terms = BERTH_TRY(provider->sold_terms(reservation.id)))
+    viewpoint.terminate_before = terms->terminate_before;
   return viewpoint;
 }
 
 void note_caveats(std::string_view subject, const std::vector<client::Caveat>& caveats) {
   for (const client::Caveat& caveat : caveats) note(fmt::format("{} {}.", subject, caveat.text));
-}
-
-Result<Money> hourly_rate(const client::Client& client, const std::string& instance_type,
-                          const std::string& region, const std::string& zone) {
-  // The Price List knows the Local Zone us-west-2-lax-1a as us-west-2-lax-1.
-  const bool is_local = !zone.empty() && is_local_zone(zone, region) && !BERTH_TRY(client.is_berth_server());
-  const std::string place = is_local ? zone.substr(0, zone.find_last_of("0123456789") + 1) : region;
-  const std::vector<client::Price> prices = BERTH_TRY(client.on_demand_prices(instance_type, place));
-  if (prices.empty()) return fail("no price is published for {}", is_local ? zone : region);
-  return Money{prices.front().hourly_micros};
 }
 
 Result<> confirm_unless_dry_run(const Arguments& arguments, std::string_view question) {
@@ -127,9 +111,9 @@ Result<> show_fee(const Arguments& arguments, const client::BlockOffering& offer
   return {};
 }
 
-void print_purchase(const Arguments& arguments, Json record, const client::BlockOffering& offering) {
+void print_purchase(const Arguments& arguments, json::Object record, const client::BlockOffering& offering) {
   const Format format = output_format(arguments);
-  if (format == Format::table) record.set("upfront_fee", describe_fee(offering));
+  if (format == Format::table) record["upfront_fee"] = describe_fee(offering);
   print_record(format, record);
 }
 
@@ -140,20 +124,20 @@ Result<Exit> report_failure(const client::Failure& failure, std::string_view whe
               failure.message, where_to_look);
 }
 
-client::Outcome<> rehearse(const client::Client& client, const std::string& path, Json body) {
-  BERTH_TRY(client::ApiClient(client).post(path, body.set("dry_run", true)));
-  return {};
+Checked checked_by_purchase(const providers::Provider& provider) {
+  return provider.capabilities().dry_run_checks_capacity ? Checked::everything
+                                                         : Checked::permission_not_capacity;
 }
 
-Exit report_dry_run(const Arguments& arguments, Json plan, Checked checked) {
+Exit report_dry_run(const Arguments& arguments, json::Object plan, Checked checked) {
   if (checked == Checked::everything) {
     note("Dry run: this would succeed. Nothing was changed.");
   } else {
     note(fmt::format("Dry run: you have permission, and nothing was done.{}",
                      checked == Checked::permission ? "" : " This does not show that there is capacity."));
   }
-  if (output_format(arguments) != Format::table)
-    print_record(output_format(arguments), plan.set("dry_run", true));
+  plan["dry_run"] = true;
+  if (output_format(arguments) != Format::table) print_record(output_format(arguments), plan);
   return Exit::done;
 }
 

@@ -2,8 +2,10 @@
 
 #include <string>
 
+#include "base/json/json.h"
 #include "berth/client.h"
 #include "cli/framework/client_options.h"
+#include "providers/provider.h"
 
 // What the commands that change something share.
 namespace berth::cli {
@@ -32,10 +34,6 @@ Result<client::Viewpoint> viewpoint_of(const client::Client& client, const clien
 // A line on stderr for each: "cr-... is interruptible: ...".
 void note_caveats(std::string_view subject, const std::vector<client::Caveat>& caveats);
 
-// The on-demand price of one Linux instance for an hour. The error says why it is not known.
-Result<Money> hourly_rate(const client::Client& client, const std::string& instance_type,
-                          const std::string& region, const std::string& zone);
-
 // Like confirm(), but a dry run needs no consent.
 Result<> confirm_unless_dry_run(const Arguments& arguments, std::string_view question);
 
@@ -44,7 +42,7 @@ Option max_cost_option();
 Result<> show_fee(const Arguments& arguments, const client::BlockOffering& offering);
 
 // Prints what was bought. A table shows the offering's fee for people, and other formats exactly.
-void print_purchase(const Arguments& arguments, Json record, const client::BlockOffering& offering);
+void print_purchase(const Arguments& arguments, json::Object record, const client::BlockOffering& offering);
 
 // Reports a change that failed: Exit::not_obtained for want of capacity, else an error. `where_to_look`
 // is the command that shows whether a change of unknown outcome was made.
@@ -56,9 +54,7 @@ enum class Checked : std::uint8_t {
   permission_not_capacity,  // which is all that EC2's DryRun tries
   everything,               // a Berth server decided it, and kept nothing
 };
-Exit report_dry_run(const Arguments& arguments, Json plan, Checked checked);
-
-// Has a Berth server decide a POST of its JSON API, and keep nothing.
-client::Outcome<> rehearse(const client::Client& client, const std::string& path, Json body);
+Checked checked_by_purchase(const providers::Provider& provider);
+Exit report_dry_run(const Arguments& arguments, json::Object plan, Checked checked);
 
 }  // namespace berth::cli

@@ -52,6 +52,10 @@ Result<Finder> open_finder(const Arguments& arguments) {
   return finder;
 }
 
+client::Outcome<providers::Capabilities> capabilities_of(const client::Client& client) {
+  return BERTH_TRY(providers::open(client))->capabilities();
+}
+
 std::vector<std::string> describe_failures(const std::vector<RegionStatus>& regions) {
   std::map<std::string, std::vector<std::string>> regions_by_cause;
   for (const RegionStatus& status : regions) {
@@ -95,7 +99,8 @@ void print_first(const std::string& name, std::string_view when_empty) {
 }
 
 Result<std::vector<std::string>> regions_or_default(const Finder& finder) {
-  if (!finder.regions.empty() || BERTH_TRY(finder.client.is_berth_server())) return finder.regions;
+  if (!finder.regions.empty() || BERTH_TRY(capabilities_of(finder.client)).operator_sets_catalog)
+    return finder.regions;
   const std::string configured = finder.client.configured_region().value_or("us-east-1");
   return std::vector{aws::partition_of(configured).name == "aws" ? std::string("us-east-1") : configured};
 }

@@ -6,6 +6,7 @@
 #include "berth/finder.h"
 #include "cli/framework/client_options.h"
 #include "cli/output/output.h"
+#include "providers/provider.h"
 
 // What the commands that ask many regions share.
 namespace berth::cli {
@@ -21,11 +22,7 @@ struct Finder {
 // Also holds the caller to --account.
 Result<Finder> open_finder(const Arguments& arguments);
 
-// What a query found, as `-o json` shows it.
-struct Answer {
-  Json::Array records;
-  std::vector<client::RegionStatus> regions;
-};
+client::Outcome<providers::Capabilities> capabilities_of(const client::Client& client);
 
 // Names on stderr the regions that did not answer, and gives the exit status. Fails if none answered and
 // nothing was found: then no result may be printed, since it would read as "none".

@@ -5,6 +5,7 @@
 #include "base/core/text.h"
 #include "base/crypto/crypto.h"
 #include "base/os/clock.h"
+#include "cli/output/terminal.h"
 
 namespace berth::cli {
 namespace {
@@ -26,44 +27,52 @@ struct Notice {
   Time terminate_at;
 };
 
-std::optional<Notice> notice_of(const Timetable& instance) {
-  const Time now = instance.now();
-  const bool warned = instance.warn_at && now >= *instance.warn_at;
-  const bool going = instance.state == "shutting-down" || instance.state == "terminated";
-  const bool noticed = warned || instance.record["noticed"].boolean();
+std::optional<Notice> notice_of(const buyer::Timetable& timetable) {
+  const Time now = timetable.now(providers::system_clock());
+  const bool warned = timetable.warn_at && now >= *timetable.warn_at;
+  const api::InstanceState state = timetable.instance.state;
+  const bool going = state == api::InstanceState::shutting_down || state == api::InstanceState::terminated;
+  const bool noticed = warned || timetable.instance.noticed;
   if (!noticed && !going) return std::nullopt;
-  const Time end = instance.terminate_at.value_or(now);
+  const Time end = timetable.terminate_at.value_or(now);
   // Not from `now`, which moves on after the notice, and may have been read before it.
-  const Time given_at = std::min(instance.warn_at.value_or(kForever), end - kReclaimNotice);
+  const Time given_at = std::min(timetable.warn_at.value_or(kForever), end - kReclaimNotice);
   return Notice{noticed ? given_at : now, going ? std::min(end, now) : end};
 }
 
 // By their paths below meta-data/.
-std::map<std::string, std::string> documents_of(const Timetable& instance) {
-  const Json& record = instance.record;
-  std::map<std::string, std::string> documents{{"instance-id", record["id"].text()},
-                                               {"instance-type", record["instance_type"].text()},
-                                               {"instance-life-cycle", record["market"].text()},
-                                               {"local-hostname", record["node"].text()},
-                                               {"placement/availability-zone", record["zone"].text()},
-                                               {"placement/region", record["region"].text()},
-                                               {"events/maintenance/scheduled", "[]"}};
-  if (const std::optional<Notice> notice = notice_of(instance)) {
+std::map<std::string, std::string> documents_of(const buyer::Timetable& timetable) {
+  const api::Instance& instance = timetable.instance;
+  std::map<std::string, std::string> documents{
+      {"instance-id", instance.id},
+      {"instance-type", instance.instance_type},
+      {"instance-life-cycle", std::string(api::name_of(instance.market))},
+      {"local-hostname", instance.node.value_or("")},
+      {"placement/availability-zone", instance.zone},
+      {"placement/region", instance.region},
+      {"events/maintenance/scheduled", "[]"}};
+  if (const std::optional<Notice> notice = notice_of(timetable)) {
     const std::string end = format_time(notice->terminate_at);
-    documents["spot/instance-action"] = Json::object({{"action", "terminate"}, {"time", end}}).compact();
+    documents["spot/instance-action"] = json::compact(json::Object{{"action", "terminate"}, {"time", end}});
     documents["spot/termination-time"] = end;
     documents["events/recommendations/rebalance"] =
-        Json::object({{"noticeTime", format_time(notice->given_at)}}).compact();
+        json::compact(json::Object{{"noticeTime", format_time(notice->given_at)}});
   }
   return documents;
 }
 
 }  // namespace
 
+void note_timetable_outage(const std::optional<client::Failure>& failure) {
+  if (failure) return warn("keeping to the last known timetable: " + failure->message);
+  note("The timetable can be read again.");
+}
+
 InstanceMetadata::InstanceMetadata(bool tokens_optional)
     : tokens_optional_(tokens_optional), key_(crypto::random_bytes(crypto::kKeyBytes)) {}
 
-httpd::Response InstanceMetadata::answer(const httpd::Request& request, const Timetable& instance) const {
+httpd::Response InstanceMetadata::answer(const httpd::Request& request,
+                                         const buyer::Timetable& timetable) const {
   // The first part of a path is the version: "latest", or a date.
   const auto slash = request.path.find('/', 1);
   std::string_view path = slash == std::string::npos ? "" : std::string_view(request.path).substr(slash + 1);
@@ -75,7 +84,7 @@ httpd::Response InstanceMetadata::answer(const httpd::Request& request, const Ti
   if (!path.starts_with(kFolder)) return plain(404, "Not Found");
   path.remove_prefix(kFolder.size());
   if (path.ends_with('/')) path.remove_suffix(1);
-  const auto documents = documents_of(instance);
+  const auto documents = documents_of(timetable);
   const auto found = documents.find(std::string(path));
   return found == documents.end() ? plain(404, "Not Found") : plain(200, found->second);
 }

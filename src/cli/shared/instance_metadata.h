@@ -2,10 +2,13 @@
 
 #include <string>
 
-#include "cli/shared/timetable.h"
+#include "buyer/launch/timetable.h"
 #include "net/httpd/exchange.h"
 
 namespace berth::cli {
+
+// For a buyer::TimetableFollower.
+void note_timetable_outage(const std::optional<client::Failure>& failure);
 
 // The part of EC2's instance metadata service that interruption handlers poll. Thread-safe.
 class InstanceMetadata {
@@ -13,7 +16,7 @@ class InstanceMetadata {
   // IMDSv2 alone, unless `tokens_optional`.
   explicit InstanceMetadata(bool tokens_optional);
 
-  httpd::Response answer(const httpd::Request& request, const Timetable& instance) const;
+  httpd::Response answer(const httpd::Request& request, const buyer::Timetable& timetable) const;
 
  private:
   httpd::Response issue_token(const httpd::Request& request) const;

@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "base/json/tree.h"
+#include "base/json/json.h"
 #include "cli/framework/command.h"
 
 namespace berth::cli {
@@ -21,7 +21,6 @@ class Notifier {
   // The program reads `event`, an object, as one line on stdin; the webhook gets it in a POST. Both find
   // `text` in it, which is what Slack shows. Warns of each that could not be told, and then gives false.
   bool send(std::string_view text, json::Object event) const;
-  bool send(std::string_view text, const Json& event) const { return send(text, event.value().as_object()); }
 
  private:
   std::vector<std::string> program_;

@@ -1,10 +1,10 @@
 #include "base/core/text.h"
-#include "buyer/market.h"
+#include "buyer/finder/offering_notes.h"
 #include "cli/output/ec2_json.h"
 #include "cli/output/output.h"
 #include "cli/output/terminal.h"
 #include "cli/shared/acting.h"
-#include "cli/shared/offering_notes.h"
+#include "providers/provider.h"
 
 namespace berth::cli {
 namespace {
@@ -26,7 +26,7 @@ Result<Exit> buy(const Arguments& arguments) {
                                        .tags = BERTH_TRY(read_tags(arguments)),
                                        .dry_run = arguments.flag("--dry-run")};
   const client::Client client = BERTH_TRY(open_client(arguments));
-  const std::optional<client::BlockOffering> offering = recall_offering(purchase.offering_id);
+  const auto offering = buyer::recall_offering(buyer::cache_folder(), purchase.offering_id);
   if (offering && arguments.has("--region") && arguments.text("--region") != offering->region) {
     return fail("that offering is in {}, not {}", offering->region, arguments.text("--region"));
   }
@@ -34,42 +34,37 @@ Result<Exit> buy(const Arguments& arguments) {
   if (offering) {
     for (const client::Caveat& caveat : client::caveats_of(*offering)) warn("this offering " + caveat.text);
   }
-  if (purchase.platform != buyer::kLinux && !BERTH_TRY(client.is_berth_server()))
-    warn(buyer::system_charge(purchase.platform));
+  const auto provider = BERTH_TRY(providers::open(client));
+  if (purchase.platform != client::kLinux && provider->capabilities().bills_extras)
+    warn(providers::system_charge(purchase.platform));
   const std::string region = offering ? offering->region : BERTH_TRY(acting_region(arguments, client));
   BERTH_TRY(confirm_unless_dry_run(arguments, "Buy it?"));
 
-  const std::string where_to_look = "berth capacity --blocks --regions " + region;
-  const client::Outcome<client::Reservation> block = client.in(region).purchase_block(purchase);
-  if (!block) return report_failure(block.error(), where_to_look);
+  const client::Outcome<client::Reservation> block = provider->purchase_block(region, purchase);
+  if (!block) return report_failure(block.error(), "berth capacity --blocks --regions " + region);
   if (purchase.dry_run) {
-    const Json named = Json::object({{"offering_id", purchase.offering_id}});
-    const Json plan = offering ? offering_json(*offering) : named;
-    if (!BERTH_TRY(client.is_berth_server()))
-      return report_dry_run(arguments, plan, Checked::permission_not_capacity);
-    const client::Outcome<> decided = rehearse(client, "/v1/blocks", named);
-    if (!decided) return report_failure(decided.error(), where_to_look);
-    return report_dry_run(arguments, plan, Checked::everything);
+    return report_dry_run(
+        arguments, offering ? offering_json(*offering) : json::Object{{"offering_id", purchase.offering_id}},
+        checked_by_purchase(*provider));
   }
-  Json record =
-      Json::object({{"reservation_id", block->id},
-                    {"instance_type", block->instance_type},
-                    {"instance_count", block->size == 0 && offering ? offering->count : block->size},
-                    {"region", region},
-                    {"availability_zone", block->zone},
-                    {"start_date", block->start ? format_time(*block->start) : ""},
-                    {"end_date", block->end ? format_time(*block->end) : ""},
-                    {"state", block->state}});
+  json::Object record{{"reservation_id", block->id},
+                      {"instance_type", block->instance_type},
+                      {"instance_count", block->size == 0 && offering ? offering->count : block->size},
+                      {"region", region},
+                      {"availability_zone", block->zone},
+                      {"start_date", time_text(block->start)},
+                      {"end_date", time_text(block->end)},
+                      {"state", block->state}};
   if (offering) {
-    record.set("upfront_fee", offering->upfront_fee).set("currency_code", offering->currency);
+    record.insert({{"upfront_fee", offering->upfront_fee}, {"currency_code", offering->currency}});
     print_purchase(arguments, record, *offering);
   } else {
     print_record(output_format(arguments), record);
   }
   const client::Phase phase = client::phase_of(block->state);
   if (phase == client::Phase::failed) {
-    return stop(Exit::not_obtained,
-                block->state == "payment-failed" ? "the payment failed" : "the purchase failed");
+    const bool unpaid = client::state_of(block->state) == client::ReservationState::payment_failed;
+    return stop(Exit::not_obtained, unpaid ? "the payment failed" : "the purchase failed");
   }
   if (phase == client::Phase::unpaid) {
     note(
@@ -94,7 +89,7 @@ Commands buy_commands() {
                          {.name = "--platform",
                           .value = "NAME",
                           .help = "The operating system",
-                          .fallback = "Linux/UNIX"},
+                          .fallback = client::kLinux},
                          tag_option()} +
                  acting_options(),
       .examples = {{"See the fee, then decide", "berth buy cb-0123456789abcdef0"},

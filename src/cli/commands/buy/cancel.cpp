@@ -1,8 +1,8 @@
 #include "base/core/text.h"
-#include "cli/api_calls.h"
 #include "cli/output/ec2_json.h"
 #include "cli/output/terminal.h"
 #include "cli/shared/acting.h"
+#include "cli/shared/api_calls.h"
 #include "cli/shared/ids.h"
 
 namespace berth::cli {
@@ -15,35 +15,33 @@ using client::Reservation;
 constexpr const char* kWhereCancelledShow = "berth capacity --active-only=false";
 
 Exit show_state(const Arguments& arguments, const std::string& id, std::string_view state) {
-  print_record(output_format(arguments), Json::object({{"reservation_id", id}, {"state", state}}));
+  print_record(output_format(arguments), json::Object{{"reservation_id", id}, {"state", state}});
   return Exit::done;
 }
 
 Result<Exit> cancel_pod_reservation(const Arguments& arguments, const client::Client& client,
                                     const std::string& id) {
-  const client::ApiClient api(client);
-  const std::string path = "/v1/reservations/" + client::path_segment(id);
-  const Json pods = BERTH_TRY(api.get(path));
-  if (client::is_over(client::phase_of(pods["state"].text()))) {
-    note(fmt::format("{} is {} already.", id, pods["state"].text()));
-    return show_state(arguments, id, pods["state"].text());
+  const client::ApiClient server(client);
+  const api::Reservation pods = BERTH_TRY(server.call(api::kGetReservation, {}, {id}));
+  if (const std::string_view state = api::name_of(pods.state); client::is_over(client::phase_of(state))) {
+    note(fmt::format("{} is {} already.", id, state));
+    return show_state(arguments, id, state);
   }
   note(describe_pod_cancellation(pods));
   BERTH_TRY(confirm_unless_dry_run(arguments, "Cancel it?"));
-  const bool dry_run = arguments.flag("--dry-run");
-  const client::Outcome<Json> done = api.post(path + "/cancel", Json::object({{"dry_run", dry_run}}));
+  const auto done = server.call(api::kCancelReservation, {.dry_run = arguments.flag("--dry-run")}, {id});
   if (!done) return report_failure(done.error(), "berth pods list");
-  if (dry_run) return report_dry_run(arguments, Json::object({{"reservation_id", id}}), Checked::everything);
-  return show_state(arguments, id, (*done)["state"].text());
+  if (!*done) return report_dry_run(arguments, {{"reservation_id", id}}, Checked::everything);
+  return show_state(arguments, id, api::name_of((*done)->state));
 }
 
 // Shows what the quote costs, and holds that to --max-cost. AWS quotes hours, so the dollars are ours.
-Result<> show_charge(const Arguments& arguments, const client::Client& client, const Reservation& reservation,
-                     const CancellationQuote& quote) {
+Result<> show_charge(const Arguments& arguments, providers::Provider& provider,
+                     const Reservation& reservation, const CancellationQuote& quote) {
   const Result<Money> rate =
-      hourly_rate(client, reservation.instance_type, reservation.region, reservation.zone);
+      provider.hourly_rate(reservation.instance_type, reservation.region, reservation.zone);
   const std::int64_t instance_hours = std::int64_t{quote.instances} * quote.charged_hours;
-  const bool is_linux = reservation.platform == "Linux/UNIX";
+  const bool is_linux = reservation.platform == client::kLinux;
   const Money charge = rate.value_or(Money()).scaled(instance_hours, 1);
   const std::string amount = !rate ? "at a price that is unknown (" + rate.error().message + ")"
                                    : fmt::format("{} at the on-demand rate{}", dollars(charge),
@@ -59,15 +57,15 @@ Result<> show_charge(const Arguments& arguments, const client::Client& client, c
   return fail("not cancelled: the charge is not known to be within --max-cost {}", dollars(limit));
 }
 
-void show_consequences(const Reservation& reservation, const client::Usability& use, bool on_berth) {
+void show_consequences(const Reservation& reservation, const client::Usability& use, bool reclaims_nodes) {
   note(fmt::format("{} {} {} x {} in {}. Capacity that you give up may not come back.", reservation.id,
                    client::is_coming(use.phase) ? "is for" : "holds", reservation.size,
                    reservation.instance_type, reservation.zone));
   note_caveats(reservation.id, use.caveats);
   if (reservation.used == 0) return;
-  note(fmt::format("Cancelling does not stop the {} in it, or their bill.{}",
-                   count_of(reservation.used, "instance"),
-                   on_berth ? " Where their nodes are sold to others, they become interruptible." : ""));
+  note(fmt::format(
+      "Cancelling does not stop the {} in it, or their bill.{}", count_of(reservation.used, "instance"),
+      reclaims_nodes ? " Where their nodes are sold to others, they become interruptible." : ""));
 }
 
 Result<Exit> cancel(const Arguments& arguments) {
@@ -89,14 +87,16 @@ Result<Exit> cancel(const Arguments& arguments) {
   }
   if (use.has(Caveat::Kind::shared))
     return fail("{} belongs to account {}, which alone can cancel it", id, reservation.owner_id);
-  show_consequences(reservation, use, viewpoint.on_berth);
+  const auto provider = BERTH_TRY(providers::open(client));
+  show_consequences(reservation, use, provider->capabilities().reclaims_nodes);
 
   // AWS wants a quote for whatever it has scheduled, whether or not it shows the commitment yet.
   const client::Region region = client.in(reservation.region);
   std::optional<CancellationQuote> quote;
-  if (!viewpoint.on_berth && (use.has(Caveat::Kind::committed) || use.phase == client::Phase::scheduled)) {
+  if (provider->capabilities().has_commitments &&
+      (use.has(Caveat::Kind::committed) || use.phase == client::Phase::scheduled)) {
     quote = BERTH_TRY(region.cancellation_quote(id));
-    BERTH_TRY(show_charge(arguments, client, reservation, *quote));
+    BERTH_TRY(show_charge(arguments, *provider, reservation, *quote));
   }
   BERTH_TRY(confirm_unless_dry_run(arguments, "Cancel it?"));
 
@@ -105,8 +105,9 @@ Result<Exit> cancel(const Arguments& arguments) {
       quote ? region.cancel_with_quote(*quote, dry_run) : region.cancel_reservation(id, dry_run);
   if (!done) return report_failure(done.error(), kWhereCancelledShow);
   if (dry_run) return report_dry_run(arguments, reservation_json(reservation), Checked::permission);
+  using enum client::ReservationState;
   const bool winds_down = quote && quote->instances > 0 && quote->charged_hours > 0;
-  return show_state(arguments, id, winds_down ? "cancelling" : "cancelled");
+  return show_state(arguments, id, to_string(winds_down ? cancelling : cancelled));
 }
 
 }  // namespace

@@ -15,23 +15,24 @@ using client::BlockOffering;
 Result<Exit> show_extension(const Arguments& arguments, const client::Reservation& block,
                             const BlockOffering& offering, const client::BlockExtension& extension) {
   print_purchase(arguments,
-                 Json::object({{"reservation_id", block.id},
-                               {"offering_id", offering.id},
-                               {"start_date", format_time(extension.start.value_or(offering.start))},
-                               {"end_date", format_time(extension.end.value_or(offering.end))},
-                               {"upfront_fee", offering.upfront_fee},
-                               {"currency_code", offering.currency},
-                               {"status", extension.status}}),
+                 {{"reservation_id", block.id},
+                  {"offering_id", offering.id},
+                  {"start_date", format_time(extension.start.value_or(offering.start))},
+                  {"end_date", format_time(extension.end.value_or(offering.end))},
+                  {"upfront_fee", offering.upfront_fee},
+                  {"currency_code", offering.currency},
+                  {"status", extension.status}},
                  offering);
-  if (extension.status == "payment-failed") return stop(Exit::not_obtained, "the payment failed");
-  if (extension.status == "payment-pending") {
+  const client::Payment payment = client::payment_of(extension);
+  if (payment == client::Payment::failed) return stop(Exit::not_obtained, "the payment failed");
+  if (payment == client::Payment::pending) {
     note("The block's end moves only once AWS has settled the payment. `berth capacity --blocks` shows it.");
   }
   return Exit::done;
 }
 
 Result<Exit> extend(const Arguments& arguments) {
-  const int days = BERTH_TRY(arguments.integer("--days", 1, 182));
+  const int days = BERTH_TRY(arguments.integer("--days", 1, client::kLongestBlockDays));
   const std::string id = arguments.text("RESERVATION");
   BERTH_TRY(check_reservation_id(id, {.for_subscription = "Add a term with `berth subscription renew`.",
                                       .for_pods = "Move its end with `berth pods modify --end`."}));
@@ -45,8 +46,9 @@ Result<Exit> extend(const Arguments& arguments) {
   if (client::usability_of(block, viewpoint).has(client::Caveat::Kind::shared))
     return fail("{} belongs to account {}, which alone can extend it", id, block.owner_id);
 
-  const client::Region region = client.in(block.region);
-  const auto offerings = region.extension_offerings(block.id, days * 24, client::SearchPriority::recheck);
+  const auto provider = BERTH_TRY(providers::open(client));
+  const auto offerings =
+      provider->extension_offerings(block.region, block.id, days * 24, client::SearchPriority::recheck);
   if (!offerings) return report_failure(offerings.error(), "berth capacity --blocks");
   if (offerings->empty()) {
     return stop(Exit::not_obtained,
@@ -58,23 +60,17 @@ Result<Exit> extend(const Arguments& arguments) {
   BERTH_TRY(confirm_unless_dry_run(arguments, "Extend it?"));
 
   const bool dry_run = arguments.flag("--dry-run");
-  const auto extension = region.purchase_extension({offering.id, block.id, dry_run});
+  const auto extension = provider->purchase_extension(block.region, {offering.id, block.id, dry_run});
   if (!extension) {
+    // Where reads lag, the history shows an extension before the block's end moves.
     return report_failure(extension.error(),
-                          viewpoint.on_berth
+                          provider->capabilities().read_lag == Duration()
                               ? "berth capacity --blocks"
                               : fmt::format("aws ec2 describe-capacity-block-extension-history "
                                             "--capacity-reservation-ids {} --region {}",
                                             block.id, block.region));
   }
-  if (dry_run && !viewpoint.on_berth)
-    return report_dry_run(arguments, offering_json(offering), Checked::permission_not_capacity);
-  if (dry_run) {
-    const client::Outcome<> decided = rehearse(client, "/v1/reservations/" + block.id + "/extensions",
-                                               Json::object({{"offering_id", offering.id}}));
-    if (!decided) return report_failure(decided.error(), "berth capacity --blocks");
-    return report_dry_run(arguments, offering_json(offering), Checked::everything);
-  }
+  if (dry_run) return report_dry_run(arguments, offering_json(offering), checked_by_purchase(*provider));
   return show_extension(arguments, block, offering, *extension);
 }
 

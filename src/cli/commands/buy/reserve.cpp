@@ -7,7 +7,6 @@
 #include "cli/output/ec2_json.h"
 #include "cli/output/terminal.h"
 #include "cli/shared/acting.h"
-#include "cli/shared/finder.h"
 
 namespace berth::cli {
 namespace {
@@ -19,7 +18,7 @@ constexpr const char* kWhereReservationsShow = "berth capacity --active-only=fal
 Result<NewReservation> read_request(const Arguments& arguments) {
   NewReservation request{.instance_type = arguments.text("--instance-type"),
                          .zone = arguments.text("--zone"),
-                         .count = BERTH_TRY(arguments.integer("--count", 1, 1000)),
+                         .count = BERTH_TRY(arguments.integer("--count", 1, client::kLargestReservation)),
                          .platform = arguments.text("--platform"),
                          .targeted = arguments.flag("--targeted"),
                          .tags = BERTH_TRY(read_tags(arguments)),
@@ -44,26 +43,16 @@ Result<std::string> region_for(const Arguments& arguments, const client::Client&
   return acting_region(arguments, client);
 }
 
-Result<std::vector<std::string>> zones_for(const client::Client& client, const client::Region& region,
+Result<std::vector<std::string>> zones_for(providers::Provider& provider, const std::string& region,
                                            const NewReservation& request) {
   if (!request.zone.empty()) return std::vector{request.zone};
-  std::vector<std::string> zones;
-  for (const auto& offering :
-       BERTH_TRY(region.type_offerings({{"instance-type", {request.instance_type}}}))) {
-    // A Local Zone has prices of its own, so it is used only by name.
-    if (!is_local_zone(offering.zone, region.name()) || BERTH_TRY(client.is_berth_server()))
-      zones.push_back(offering.zone);
-  }
-  if (zones.empty()) {
-    return fail("{} is not sold in {}; `berth search` shows where it is", quote(request.instance_type),
-                region.name());
-  }
-  std::ranges::sort(zones);
-  return zones;
+  std::vector<std::string> zones = BERTH_TRY(provider.zones(region, request.instance_type));
+  if (!zones.empty()) return zones;
+  return fail("{} is not sold in {}; `berth search` shows where it is", quote(request.instance_type), region);
 }
 
 // AWS treats a start as a request for future capacity, with rules of its own.
-Result<> fit_to_aws(NewReservation& request) {
+Result<> check_commitment(NewReservation& request) {
   if (request.commitment && !request.start) return fail("--commitment needs --start");
   if (!request.start) return {};
   if (!request.commitment) {
@@ -86,11 +75,11 @@ std::string describe_cost(const Result<Money>& rate, const NewReservation& reque
       fmt::format("Cost: {} an hour, {} a day", dollars(hourly), dollars(hourly.scaled(24, 1)));
   if (request.end && *request.end > start)
     text += fmt::format(", {} in all", dollars(hourly.scaled((*request.end - start).count(), kHour.count())));
-  return text + (request.platform == "Linux/UNIX" ? "." : ", and more for the operating system.");
+  return text + (request.platform == client::kLinux ? "." : ", and more for the operating system.");
 }
 
-std::string describe_end(Time end, const client::Viewpoint& viewpoint) {
-  if (!viewpoint.on_berth)
+std::string describe_end(const providers::Provider& provider, Time end, const client::Viewpoint& viewpoint) {
+  if (!provider.capabilities().reclaims_nodes)
     return "At its end, instances in it run on at the on-demand price, with no capacity reserved.";
   const std::string early = viewpoint.terminate_before
                                 ? "at " + format_time(end - *viewpoint.terminate_before)
@@ -102,16 +91,16 @@ std::string describe_end(Time end, const client::Viewpoint& viewpoint) {
       early);
 }
 
-void show_terms(const client::Client& client, const std::string& region, const NewReservation& request,
+void show_terms(providers::Provider& provider, const std::string& region, const NewReservation& request,
                 const std::vector<std::string>& zones, const client::Viewpoint& viewpoint) {
   const Time start = std::max(request.start.value_or(viewpoint.now), viewpoint.now);
   note(fmt::format("{} x {} in {}, from {} until {}.", request.count, request.instance_type,
                    join(zones, " or "), start > viewpoint.now ? format_time(start) : "now",
                    request.end ? format_time(*request.end) : "you cancel"));
-  const Result<Money> rate = hourly_rate(client, request.instance_type, region, request.zone);
+  const Result<Money> rate = provider.hourly_rate(request.instance_type, region, request.zone);
   note(describe_cost(rate, request, start));
   note("A reservation bills in full whether or not anything runs in it.");
-  if (request.end) note(describe_end(*request.end, viewpoint));
+  if (request.end) note(describe_end(provider, *request.end, viewpoint));
   if (!request.commitment) return;
   const Money least =
       rate.value_or(Money()).scaled(request.count * request.commitment->count(), kHour.count());
@@ -122,28 +111,13 @@ void show_terms(const client::Client& client, const std::string& region, const N
       "it.");
 }
 
-// EC2's DryRun tries permission alone, where a Berth server can decide the whole request.
-client::Outcome<client::Reservation> rehearse_on_berth(const client::Client& client,
-                                                       const NewReservation& request) {
-  Json body = Json::object({{"instance_type", request.instance_type},
-                            {"zone", request.zone},
-                            {"platform", request.platform},
-                            {"count", request.count},
-                            {"open", !request.targeted},
-                            {"tags", Json::object_of({request.tags.begin(), request.tags.end()})}});
-  if (request.start) body.set("start", format_time(*request.start));
-  if (request.end) body.set("end", format_time(*request.end));
-  BERTH_TRY(rehearse(client, "/v1/reservations", body));
-  return client::Reservation();
-}
-
 Exit show_reservation(const Arguments& arguments, client::Reservation made, const NewReservation& request) {
   const client::Phase phase = client::phase_of(made.state);
   if (made.size == 0 && client::is_coming(phase)) made.size = request.count;
-  Json record = reservation_json(made);
+  json::Object record = reservation_json(made);
   // EC2 counts 0 until the start, which to a person reads as a failure.
   if (output_format(arguments) == Format::table && client::is_coming(phase))
-    record.set("total_capacity", made.size);
+    record["total_capacity"] = made.size;
   print_record(output_format(arguments), record);
   if (client::is_over(phase))
     return stop(Exit::not_obtained, fmt::format("{} is {}, and holds nothing", made.id, made.state));
@@ -160,32 +134,34 @@ Exit show_reservation(const Arguments& arguments, client::Reservation made, cons
 Result<Exit> reserve(const Arguments& arguments) {
   NewReservation request = BERTH_TRY(read_request(arguments));
   const client::Client client = BERTH_TRY(open_client(arguments));
-  const bool on_berth = BERTH_TRY(client.is_berth_server());
-  if (!on_berth) BERTH_TRY(fit_to_aws(request));
-  if (on_berth && std::exchange(request.commitment, std::nullopt))
+  const auto provider = BERTH_TRY(providers::open(client));
+  if (provider->capabilities().has_commitments) {
+    BERTH_TRY(check_commitment(request));
+  } else if (std::exchange(request.commitment, std::nullopt)) {
     warn("--commitment is ignored: on a Berth server you can cancel at any time, and pay no more");
-  const client::Viewpoint viewpoint =
-      on_berth ? BERTH_TRY(client.viewpoint()) : client::Viewpoint{.now = os::wall_time()};
-  const client::Region region = client.in(BERTH_TRY(region_for(arguments, client, request.zone)));
-  const std::vector<std::string> zones = BERTH_TRY(zones_for(client, region, request));
-  show_terms(client, region.name(), request, zones, viewpoint);
+  }
+  const client::Viewpoint viewpoint = provider->capabilities().keeps_own_clock
+                                          ? BERTH_TRY(provider->viewpoint())
+                                          : provider->viewpoint_at(os::wall_time());
+  const std::string region = BERTH_TRY(region_for(arguments, client, request.zone));
+  const std::vector<std::string> zones = BERTH_TRY(zones_for(*provider, region, request));
+  show_terms(*provider, region, request, zones, viewpoint);
   BERTH_TRY(confirm_unless_dry_run(arguments, "Reserve it?"));
 
   client::Outcome<client::Reservation> made;
   for (const std::string& zone : zones) {
     request.zone = zone;
-    made =
-        on_berth && request.dry_run ? rehearse_on_berth(client, request) : region.create_reservation(request);
+    made = provider->create_reservation(region, request);
     if (made || !made.error().no_capacity()) break;
     if (zone != zones.back()) note(fmt::format("{}: {}", zone, made.error().message));
   }
   if (!made) return report_failure(made.error(), kWhereReservationsShow);
   if (!request.dry_run) return show_reservation(arguments, *made, request);
   return report_dry_run(arguments,
-                        Json::object({{"instance_type", request.instance_type},
-                                      {"availability_zone", request.zone},
-                                      {"instance_count", request.count}}),
-                        on_berth ? Checked::everything : Checked::permission_not_capacity);
+                        {{"instance_type", request.instance_type},
+                         {"availability_zone", request.zone},
+                         {"instance_count", request.count}},
+                        checked_by_purchase(*provider));
 }
 
 }  // namespace
@@ -204,7 +180,7 @@ Commands reserve_commands() {
        .value = "DURATION",
        .help = "How long you will pay at least, which AWS requires with --start"},
       {.name = "--targeted", .help = "Admit only instances that name this reservation"},
-      {.name = "--platform", .value = "NAME", .help = "The operating system", .fallback = "Linux/UNIX"},
+      {.name = "--platform", .value = "NAME", .help = "The operating system", .fallback = client::kLinux},
       {.name = "--client-token",
        .value = "TEXT",
        .help = "Running again with the same token reserves only once"},

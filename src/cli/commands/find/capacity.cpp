@@ -18,75 +18,44 @@ using client::Caveat;
 using client::Phase;
 using client::Reservation;
 
-struct Row {
-  Reservation reservation;
-  client::Usability usability;
-};
+using Row = buyer::ListedReservation;
 using Rows = std::vector<Row>;
 
-struct Found {
-  Rows rows;
-  std::vector<client::RegionStatus> regions;
-  std::string doubt;  // why it is not known which are another account's; empty if it is
+struct Listing : client::Survey<Row> {
+  std::string warning;  // why it is not known which are another account's; empty if it is
 };
 
-Result<Found> ask(const Finder& finder, const client::ReservationQuery& query) {
+Result<buyer::ListingFilter> read_listing_filter(const Arguments& arguments) {
+  const int min_free = BERTH_TRY(arguments.integer("--min-capacity"));
+  return buyer::ListingFilter{.blocks_only = arguments.flag("--blocks"),
+                              .without_plain_reservations = !arguments.flag("--odcr"),
+                              .active_only = arguments.flag("--active-only") && !arguments.flag("--blocks"),
+                              .min_free = std::max(min_free, arguments.flag("--available-only") ? 1 : 0)};
+}
+
+client::Outcome<Listing> find_capacity(const Arguments& arguments, const Finder& finder,
+                                       const buyer::ListingFilter& filter) {
+  client::ReservationQuery query{.regions = finder.regions,
+                                 .filters = {{"instance-type", arguments.list("--instance-types")}},
+                                 .accelerated_only = arguments.flag("--gpu-only")};
+  if (filter.active_only) query.filters.push_back({"state", {"active"}});
   // Who is asking is found out meanwhile, once the list of regions has shown whose server this is.
   const bool in_all_regions = finder.regions.empty();
   if (in_all_regions) BERTH_TRY(finder.client.regions());
   auto asking = std::async(in_all_regions ? std::launch::async : std::launch::deferred,
                            [&] { return finder.client.viewpoint(); });
   const client::Survey<Reservation> survey = BERTH_TRY(client::find_reservations(finder.client, query));
-  Found found{.regions = survey.regions};
+  Listing found{{.regions = survey.regions}};
   if (survey.items.empty()) return found;
 
   client::Outcome<client::Viewpoint> viewpoint = asking.get();
   if (!viewpoint) {
-    // A Berth server may keep a clock of its own, without which nothing can be said of its blocks.
-    if (BERTH_TRY(finder.client.is_berth_server())) return fail("{}", viewpoint.error().message);
-    found.doubt = "shared reservations are not marked: " + viewpoint.error().message;
+    if (BERTH_TRY(capabilities_of(finder.client)).keeps_own_clock) return viewpoint.error();
+    found.warning = "shared reservations are not marked: " + viewpoint.error().message;
     viewpoint = client::Viewpoint{.now = os::wall_time()};
   }
-  for (const Reservation& reservation : survey.items)
-    found.rows.push_back({reservation, client::usability_of(reservation, *viewpoint)});
+  found.items = buyer::list_reservations(survey.items, *viewpoint, filter);
   return found;
-}
-
-Result<Found> find_capacity(const Arguments& arguments, const Finder& finder) {
-  const bool blocks = arguments.flag("--blocks");
-  const bool active_only = arguments.flag("--active-only") && !blocks;
-  const int min_free =
-      std::max(BERTH_TRY(arguments.integer("--min-capacity")), arguments.flag("--available-only") ? 1 : 0);
-  client::ReservationQuery query{.regions = finder.regions,
-                                 .filters = {{"instance-type", arguments.list("--instance-types")}},
-                                 .accelerated_only = arguments.flag("--gpu-only")};
-  if (active_only) query.filters.push_back({"state", {"active"}});
-  Found found = BERTH_TRY(ask(finder, query));
-
-  std::erase_if(found.rows, [&](const Row& row) {
-    const auto& [r, usability] = row;
-    if (usability.free < min_free) return true;
-    if (blocks) return !r.is_block || usability.phase == Phase::ended || usability.phase == Phase::failed;
-    // One that is cancelling still bills, so it is shown.
-    return r.state == "expired" || r.state == "cancelled" || (active_only && r.state != "active") ||
-           (!r.is_block && !arguments.flag("--odcr"));
-  });
-  std::ranges::stable_sort(found.rows, {}, [](const Row& row) { return -row.usability.free; });
-  if (blocks) {
-    std::ranges::stable_sort(found.rows, {}, [](const Row& row) {
-      return std::tie(row.reservation.start, row.reservation.instance_type);
-    });
-  }
-  return found;
-}
-
-Json::Array records_of(const Arguments& arguments, const Rows& rows) {
-  Json::Array records;
-  for (const auto& [reservation, usability] : rows) {
-    records.push_back(arguments.flag("--blocks") ? owned_block_json(reservation, usability)
-                                                 : reservation_json(reservation, usability));
-  }
-  return records;
 }
 
 std::string summary(const Rows& rows) {
@@ -99,7 +68,7 @@ std::string summary(const Rows& rows) {
   std::int64_t to_come = 0;
   int active = 0;
   for (const auto& [reservation, usability] : rows) {
-    active += reservation.state == "active" ? 1 : 0;
+    active += client::phase_of(reservation.state) == Phase::active ? 1 : 0;
     to_come += client::is_coming(usability.phase) ? reservation.size - reservation.total : 0;
     types.insert(printable(reservation.instance_type));
     regions.insert(reservation.region);
@@ -140,10 +109,12 @@ std::string kind_of(const Row& row) {
 void print_table(Rows rows) {
   print(summary(rows));
   std::ranges::stable_sort(rows, {}, [](const Row& row) { return std::tie(row.reservation.instance_type); });
-  Json::Array records;
+  json::Array records;
   for (const Row& row : rows) {
-    records.push_back(reservation_json(row.reservation, row.usability).set("kind", kind_of(row)));
-    if (client::is_coming(row.usability.phase)) records.back().set("total_capacity", row.reservation.size);
+    json::Object& record =
+        records.emplace_back(reservation_json(row.reservation, &row.usability)).get_object();
+    record["kind"] = kind_of(row);
+    if (client::is_coming(row.usability.phase)) record["total_capacity"] = row.reservation.size;
   }
   Layout layout{.table = {{"instance_type"},
                           {"region"},
@@ -158,7 +129,7 @@ void print_table(Rows rows) {
   print_records(Format::table, records, layout);
 }
 
-Layout block_layout(const Found& found, Format format) {
+Layout block_layout(const Listing& found, Format format) {
   Layout layout{.table = {{"capacity_block_id", "RESERVATION ID"},
                           {"instance_type"},
                           {"instance_count", "COUNT"},
@@ -169,7 +140,7 @@ Layout block_layout(const Found& found, Format format) {
                           {"state"}},
                 .when_empty = nothing_found("No capacity blocks found", found.regions)};
   const auto has_caveats = [](const Row& row) { return !row.usability.caveats.empty(); };
-  if (format == Format::table && std::ranges::any_of(found.rows, has_caveats))
+  if (format == Format::table && std::ranges::any_of(found.items, has_caveats))
     layout.table.push_back({"caveats"});
   return layout;
 }
@@ -187,23 +158,26 @@ void note_caveats(Format format, const Rows& rows) {
 Result<Exit> capacity(const Arguments& arguments) {
   const Finder finder = BERTH_TRY(open_finder(arguments));
   const Format format = output_format(arguments);
-  const Found found = BERTH_TRY(find_capacity(arguments, finder));
+  const Listing found =
+      BERTH_TRY(find_capacity(arguments, finder, BERTH_TRY(read_listing_filter(arguments))));
   const Exit status = BERTH_TRY(report_regions(arguments, found.regions));
-  if (!found.doubt.empty()) warn(found.doubt);
+  if (!found.warning.empty()) warn(found.warning);
 
+  json::Array records;
+  for (const Row& row : found.items) records.push_back(capacity_json(arguments, row));
   if (arguments.flag("--blocks")) {
-    print_records(format, records_of(arguments, found.rows), block_layout(found, format));
-  } else if (format == Format::table && !found.rows.empty()) {
-    print_table(found.rows);
+    print_records(format, records, block_layout(found, format));
+  } else if (format == Format::table && !found.items.empty()) {
+    print_table(found.items);
   } else {
     print_records(
-        format, records_of(arguments, found.rows),
+        format, records,
         {.csv = {"instance_type", "region", "availability_zone", "total_capacity", "available_capacity",
                  "used_capacity", "state", "reservation_id", "end_date", "platform"},
          .when_empty = nothing_found("No capacity reservations found matching criteria", found.regions)});
   }
-  note_caveats(format, found.rows);
-  if (format == Format::table && found.rows.empty()) note_what_ec2_omits(finder.client);
+  note_caveats(format, found.items);
+  if (format == Format::table && found.items.empty()) note_what_ec2_omits(finder.client);
   return status;
 }
 
@@ -230,11 +204,19 @@ Options capacity_options() {
          finder_options();
 }
 
-Result<Answer> ask_capacity(const Arguments& arguments, const Finder& finder) {
-  const Found found = BERTH_TRY(find_capacity(arguments, finder));
-  static std::once_flag warned;  // A watch asks again and again.
-  if (!found.doubt.empty()) std::call_once(warned, warn, found.doubt);
-  return Answer{records_of(arguments, found.rows), found.regions};
+Result<FinderQuery<Row>> capacity_query(const Arguments& arguments) {
+  const buyer::ListingFilter filter = BERTH_TRY(read_listing_filter(arguments));
+  return [&arguments, filter](const Finder& finder) -> client::Outcome<client::Survey<Row>> {
+    const Listing found = BERTH_TRY(find_capacity(arguments, finder, filter));
+    static std::once_flag warned;  // A watch asks again and again.
+    if (!found.warning.empty()) std::call_once(warned, warn, found.warning);
+    return found;
+  };
+}
+
+json::Object capacity_json(const Arguments& arguments, const Row& listed) {
+  return arguments.flag("--blocks") ? owned_block_json(listed.reservation, listed.usability)
+                                    : reservation_json(listed.reservation, &listed.usability);
 }
 
 Commands capacity_commands() {

@@ -1,89 +1,53 @@
 #include <algorithm>
-#include <cmath>
-#include <mutex>
 #include <set>
-#include <tuple>
 
 #include "base/core/instance_type.h"
 #include "base/core/text.h"
+#include "buyer/finder/blocks.h"
+#include "buyer/finder/offering_notes.h"
 #include "cli/output/ec2_json.h"
 #include "cli/output/terminal.h"
-#include "cli/shared/offering_notes.h"
 #include "cli/shared/queries.h"
-#include "client/hardware.h"
-#include "client/ultraserver.h"
 
 namespace berth::cli {
 namespace {
 
 using client::BlockOffering;
-using client::BlockSearch;
-using FoundOfferings = client::Survey<BlockOffering>;
 
 constexpr std::size_t kTableRows = 20;
-constexpr int kMostHours = 182 * 24;
 
 Result<int> asked_hours(const Arguments& arguments) {
   if (arguments.has("--days") && arguments.text("--days") != "0") {
-    return BERTH_TRY(arguments.integer("--days", 1, kMostHours / 24)) * 24;
+    return BERTH_TRY(arguments.integer("--days", 1, client::kLongestBlockDays)) * 24;
   }
   if (!arguments.has("--duration-hours")) return fail("say how long, with --days or --duration-hours");
-  return arguments.integer("--duration-hours", 1, kMostHours);
+  return arguments.integer("--duration-hours", 1, client::kLongestBlockDays * 24);
 }
 
-Result<BlockSearch> read_block_search(const Arguments& arguments, int hours) {
-  BlockSearch search{.instance_type = arguments.text("--instance-type"),
-                     .count = BERTH_TRY(arguments.integer("--count", 1, 1'000'000)),
-                     .hours = hours};
+Result<buyer::BlockRequest> read_block_request(const Arguments& arguments) {
+  const int hours = BERTH_TRY(asked_hours(arguments));
+  client::BlockSearch search{arguments.text("--instance-type"),
+                             BERTH_TRY(arguments.integer("--count", 1, 1'000'000)), hours};
   if (arguments.has("--start-date")) {
     if (arguments.has("--start-after")) return fail("give --start-date or --start-after, not both");
     search.earliest_start = std::chrono::floor<std::chrono::days>(BERTH_TRY(arguments.time("--start-date")));
-    // EC2 bounds the end, not the start.
-    search.latest_end = *search.earliest_start + kDay + hours * kHour;
   }
   if (arguments.has("--start-after")) search.earliest_start = BERTH_TRY(arguments.time("--start-after"));
   if (arguments.has("--end-by")) search.latest_end = BERTH_TRY(arguments.time("--end-by"));
   if (search.earliest_start && search.latest_end && *search.latest_end <= *search.earliest_start) {
     return fail("--end-by must come after the earliest start");
   }
-  return search;
+  return buyer::BlockRequest{arguments.list("--regions"), search,
+                             arguments.has("--start-date") && !search.latest_end};
 }
 
-bool length_refused(const FoundOfferings& found) {
-  return std::ranges::any_of(found.regions, [](const client::RegionStatus& status) {
-    return status.failure && status.failure->code == "InvalidParameterValue";
-  });
-}
-
-struct Results {
-  BlockSearch search;
-  FoundOfferings found;
-};
-
-Result<Results> find_offerings(const Arguments& arguments, const Finder& finder) {
-  const int asked = BERTH_TRY(asked_hours(arguments));
-  const int whole_days = (asked + 23) / 24 * 24;
-  const int usual = client::block_hours_for(asked).value_or(kMostHours);
-  // A Berth server's operator may allow any number of days, which only asking reveals.
-  const bool try_exact = whole_days != usual && BERTH_TRY(finder.client.is_berth_server());
-  Results results{BERTH_TRY(read_block_search(arguments, try_exact ? whole_days : usual))};
-  results.found = BERTH_TRY(client::find_block_offerings(finder.client, {finder.regions, results.search}));
-  if (try_exact && results.found.items.empty() && length_refused(results.found)) {
-    results.search = BERTH_TRY(read_block_search(arguments, usual));
-    results.found = BERTH_TRY(client::find_block_offerings(finder.client, {finder.regions, results.search}));
-  }
-  if (arguments.text("--sort") == "start")
-    std::ranges::stable_sort(results.found.items, {}, &BlockOffering::start);
-  remember_offerings(results.found.items);
-  return results;
-}
-
-// Empty unless the lack of offerings is down to the type.
-std::string why_never_found(const Finder& finder, const Results& results) {
-  const std::string& type = results.search.instance_type;
-  if (!results.found.items.empty() || !client::is_ultraserver_type(type)) return "";
-  const client::Outcome<bool> on_berth = finder.client.is_berth_server();
-  return on_berth && *on_berth ? "" : client::ultraserver_advice(type);
+client::Outcome<buyer::FoundBlocks> find_offerings(const Arguments& arguments, const Finder& finder,
+                                                   const buyer::BlockRequest& request) {
+  const auto provider = BERTH_TRY(providers::open(finder.client));
+  buyer::FoundBlocks found = BERTH_TRY(buyer::find_blocks(*provider, request));
+  if (arguments.text("--sort") == "start") std::ranges::stable_sort(found.items, {}, &BlockOffering::start);
+  buyer::remember_offerings(buyer::cache_folder(), found.items);
+  return found;
 }
 
 // 0 if it cannot be learned.
@@ -95,81 +59,23 @@ int accelerators_in(const Finder& finder, const BlockOffering& offering) {
   return builtin == nullptr ? 0 : builtin->accelerator.count;
 }
 
-Json::Array records_of(const Finder& finder, const std::vector<BlockOffering>& offerings, Format format) {
+json::Array records_of(const Finder& finder, const std::vector<BlockOffering>& offerings, Format format) {
   const int accelerators =
       offerings.empty() || format == Format::csv ? 0 : accelerators_in(finder, offerings.front());
-  Json::Array records;
+  json::Array records;
   for (const BlockOffering& offering : offerings) {
     const Money fee{offering.upfront_fee_micros};
     const std::int64_t gpu_seconds =
         std::int64_t{accelerators} * offering.count * (offering.end - offering.start).count();
     const Money per_gpu_hour = gpu_seconds > 0 ? fee.scaled(kHour.count(), gpu_seconds) : Money();
-    Json record = offering_json(offering);
-    if (format == Format::table) {
-      const bool in_dollars = offering.currency == "USD";
-      record.set("fee", in_dollars ? dollars(fee) : offering.upfront_fee + " " + offering.currency);
-      if (gpu_seconds > 0 && in_dollars) record.set("per_gpu_hour", dollars(per_gpu_hour));
-    }
-    records.push_back(record.set_unless_empty("price_per_gpu_hour", as_real(per_gpu_hour)));
+    json::Object& record = records.emplace_back(offering_json(offering)).get_object();
+    if (per_gpu_hour != Money()) record["price_per_gpu_hour"] = as_real(per_gpu_hour);
+    if (format != Format::table) continue;
+    record["fee"] = describe_fee(offering);
+    if (gpu_seconds > 0 && offering.currency == "USD") record["per_gpu_hour"] = dollars(per_gpu_hour);
   }
   return records;
 }
-
-// What would fit when nothing does, from all regions. Thread-safe.
-class Alternatives {
- public:
-  explicit Alternatives(BlockSearch search) : search_(std::move(search)) {}
-
-  client::Outcome<> look_in(const client::Region& region) {
-    if (search_.earliest_start || search_.latest_end) {
-      const auto anytime = BERTH_TRY(first(region, {search_.instance_type, search_.count, search_.hours}));
-      const std::scoped_lock lock(mutex_);
-      if (anytime && (!other_dates_ || anytime->start < other_dates_->start)) other_dates_ = anytime;
-    }
-    BlockSearch smaller = search_;
-    int fits = 0;
-    int too_many = search_.count;
-    for (smaller.count = 1; fits + 1 < too_many; smaller.count = (fits + too_many) / 2) {
-      const auto offering = BERTH_TRY(first(region, smaller));
-      (offering ? fits : too_many) = smaller.count;
-      const std::scoped_lock lock(mutex_);
-      if (offering &&
-          (!fewer_ || std::tie(fewer_->count, offering->start) < std::tie(offering->count, fewer_->start))) {
-        fewer_ = offering;
-      }
-    }
-    return {};
-  }
-
-  void suggest(bool complete) const {
-    if (fewer_) {
-      note(fmt::format("Fewer instances would fit: {0} in {1} from {2} (--count {0}).", fewer_->count,
-                       fewer_->zone, format_time(fewer_->start)));
-    }
-    if (other_dates_) {
-      const std::string start = format_time(other_dates_->start);
-      note(fmt::format("Other dates would fit: {} in {} from {} (--start-date {}).", other_dates_->count,
-                       other_dates_->zone, start, start.substr(0, 10)));
-    }
-    if (fewer_ || other_dates_) return;
-    note(complete ? "Nothing was found with fewer instances or other dates. A shorter block may fit."
-                  : "Fewer instances or other dates may fit, but that could not be asked everywhere.");
-  }
-
- private:
-  // Never waits for the budget: a hint is not worth a minute.
-  static client::Outcome<std::optional<BlockOffering>> first(const client::Region& region,
-                                                             BlockSearch search) {
-    search.priority = client::SearchPriority::if_spare;
-    const std::vector<BlockOffering> offerings = BERTH_TRY(region.block_offerings(search));
-    return offerings.empty() ? std::nullopt : std::optional(offerings.front());
-  }
-
-  const BlockSearch search_;
-  std::mutex mutex_;
-  std::optional<BlockOffering> other_dates_;
-  std::optional<BlockOffering> fewer_;
-};
 
 std::set<std::string> remarks_on(const std::vector<BlockOffering>& offerings) {
   std::set<std::string> remarks;
@@ -179,35 +85,39 @@ std::set<std::string> remarks_on(const std::vector<BlockOffering>& offerings) {
   return remarks;
 }
 
-void suggest_alternatives(const Finder& finder, const Results& results) {
-  std::vector<std::string> regions;
-  for (const client::RegionStatus& status : results.found.regions) {
-    if (!status.failure) regions.push_back(status.region);
-  }
-  if (regions.empty()) return;
+void suggest_alternatives(providers::Provider& provider, const buyer::FoundBlocks& found) {
   show_progress("Looking for what would fit...");
-  Alternatives alternatives(results.search);
-  const auto statuses = client::for_each_region(
-      finder.client, regions, [&](const client::Region& region) { return alternatives.look_in(region); });
-  alternatives.suggest(results.found.complete() && statuses &&
-                       std::ranges::none_of(*statuses, &client::RegionStatus::is_gap));
+  const std::optional<buyer::BlockAlternatives> alternatives = buyer::find_alternatives(provider, found);
+  if (!alternatives) return;
+  const auto& [fewer, other_dates, complete] = *alternatives;
+  if (fewer) {
+    note(fmt::format("Fewer instances would fit: {0} in {1} from {2} (--count {0}).", fewer->count,
+                     fewer->zone, format_time(fewer->start)));
+  }
+  if (other_dates) {
+    const std::string start = format_time(other_dates->start);
+    note(fmt::format("Other dates would fit: {} in {} from {} (--start-date {}).", other_dates->count,
+                     other_dates->zone, start, start.substr(0, 10)));
+  }
+  if (fewer || other_dates) return;
+  note(complete ? "Nothing was found with fewer instances or other dates. A shorter block may fit."
+                : "Fewer instances or other dates may fit, but that could not be asked everywhere.");
 }
 
 Result<Exit> capacity_blocks(const Arguments& arguments) {
-  BERTH_TRY(read_block_search(arguments, BERTH_TRY(asked_hours(arguments))));
+  const buyer::BlockRequest request = BERTH_TRY(read_block_request(arguments));
   const Finder finder = BERTH_TRY(open_finder(arguments));
-  const Results results = BERTH_TRY(find_offerings(arguments, finder));
-  const auto& [search, found] = results;
-  if (search.hours != BERTH_TRY(asked_hours(arguments))) {
+  const buyer::FoundBlocks found = BERTH_TRY(find_offerings(arguments, finder, request));
+  const client::BlockSearch& search = found.search;
+  if (search.hours != request.search.hours) {
     note(fmt::format("Blocks last whole days up to 14, then whole weeks: searching for {} hours.",
                      search.hours));
   }
-  const std::string advice = why_never_found(finder, results);
-  if (!advice.empty()) warn(advice);
+  if (!found.advice.empty()) warn(found.advice);
   const Exit status = BERTH_TRY(report_regions(arguments, found.regions, !found.items.empty()));
 
   const Format format = output_format(arguments);
-  Json::Array records = records_of(finder, found.items, format);
+  json::Array records = records_of(finder, found.items, format);
   const bool shortened = format == Format::table && !arguments.flag("--all") && records.size() > kTableRows;
   if (shortened) records.resize(kTableRows);
   const std::string none = fmt::format("No capacity block offerings for {} x {} ({}h)", search.count,
@@ -229,7 +139,8 @@ Result<Exit> capacity_blocks(const Arguments& arguments) {
   print_records(format, records, layout);
   for (const std::string& remark : remarks) note("Note: an offering " + remark);
   if (shortened) note(fmt::format("{} more; --all shows them.", found.items.size() - kTableRows));
-  if (found.items.empty() && advice.empty()) suggest_alternatives(finder, results);
+  if (found.items.empty() && found.advice.empty())
+    suggest_alternatives(*BERTH_TRY(providers::open(finder.client)), found);
   return status;
 }
 
@@ -252,12 +163,13 @@ Options block_search_options() {
          finder_options();
 }
 
-Result<Answer> ask_block_search(const Arguments& arguments, const Finder& finder) {
-  const Results results = BERTH_TRY(find_offerings(arguments, finder));
-  if (const std::string advice = why_never_found(finder, results); !advice.empty()) return fail("{}", advice);
-  Answer answer{.regions = results.found.regions};
-  for (const BlockOffering& offering : results.found.items) answer.records.push_back(offering_json(offering));
-  return answer;
+Result<FinderQuery<BlockOffering>> block_query(const Arguments& arguments) {
+  const buyer::BlockRequest request = BERTH_TRY(read_block_request(arguments));
+  return [&arguments, request](const Finder& finder) -> client::Outcome<client::Survey<BlockOffering>> {
+    const buyer::FoundBlocks found = BERTH_TRY(find_offerings(arguments, finder, request));
+    if (found.advice.empty()) return found;
+    return client::Failure{client::Failure::Kind::refused, "", found.advice};
+  };
 }
 
 Commands capacity_blocks_commands() {

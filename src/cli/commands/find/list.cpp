@@ -26,15 +26,15 @@ Result<Exit> list(const Arguments& arguments) {
   for (const client::Hardware& type : found.items)
     parts.insert(part_asked_for(arguments, type.instance_type));
   parts.erase("");
-  const Json::Array names(parts.begin(), parts.end());
+  const json::Array names(parts.begin(), parts.end());
   const Format format = output_format(arguments);
   if (format == Format::json || format == Format::yaml) {
     print_records(format, names);
     return status;
   }
   std::string lines;
-  for (const Json& name : names)
-    lines += format == Format::csv ? csv_line(Json::Array(1, name)) : printable(name.text()) + "\n";
+  for (const std::string& name : parts)
+    lines += format == Format::csv ? csv_row(json::Array(1, json::Value(name))) : printable(name) + "\n";
   print(lines);
   return status;
 }

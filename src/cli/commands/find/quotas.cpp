@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "api/accounts.h"
 #include "base/core/text.h"
 #include "cli/output/terminal.h"
 #include "cli/shared/finder.h"
@@ -36,15 +37,19 @@ std::string request_command(const QuotaRow& row) {
       row.region);
 }
 
-Json record_of(const QuotaRow& row) {
+const char* market_of(const VcpuQuota& quota) {
+  return quota.spot ? "Spot" : "On-Demand";
+}
+
+json::Object record_of(const QuotaRow& row) {
   const VcpuQuota& quota = row.quota;
-  return Json::object({{"region", row.region},
-                       {"family", quota.family},
-                       {"type", quota.spot ? "Spot" : "On-Demand"},
-                       {"quota_vcpus", quota.limit},
-                       {"usage_vcpus", quota.used},
-                       {"available_vcpus", std::max(0, quota.limit - quota.used)},
-                       {"status", status_of(quota.limit, quota.used)}});
+  return {{"region", row.region},
+          {"family", quota.family},
+          {"type", market_of(quota)},
+          {"quota_vcpus", quota.limit},
+          {"usage_vcpus", quota.used},
+          {"available_vcpus", std::max(0, quota.limit - quota.used)},
+          {"status", status_of(quota.limit, quota.used)}};
 }
 
 Result<std::string> read_family(const Arguments& arguments) {
@@ -69,13 +74,14 @@ Result<Exit> aws_quotas(const Arguments& arguments, const Finder& finder) {
   const Exit status = BERTH_TRY(report_regions(arguments, found.regions));
   std::ranges::stable_sort(found.items, {}, &QuotaRow::region);
 
-  Json::Array records;
+  json::Array records;
   std::string requests;
   for (const QuotaRow& row : found.items) {
     const std::string request = arguments.flag("--request") ? request_command(row) : "";
-    records.push_back(record_of(row).set_unless_empty("request_command", request));
+    json::Object& record = records.emplace_back(record_of(row)).get_object();
     if (request.empty()) continue;
-    requests += fmt::format("\n# {}, {}\n{}\n", row.quota.family, records.back()["type"].text(), request);
+    record["request_command"] = request;
+    requests += fmt::format("\n# {}, {}\n{}\n", row.quota.family, market_of(row.quota), request);
   }
   print_records(
       output_format(arguments), records,
@@ -88,21 +94,21 @@ Result<Exit> aws_quotas(const Arguments& arguments, const Finder& finder) {
 Result<Exit> aws_block_quotas(const Arguments& arguments, const Finder& finder) {
   if (arguments.has("--family") || arguments.has("--request"))
     return fail("--family and --request are for the vCPU quotas, and do not go with --blocks");
-  client::Survey<Json> found = BERTH_TRY(client::survey<Json>(
+  using Quotas = std::pair<std::string, std::vector<client::BlockQuota>>;  // of one region
+  auto found = BERTH_TRY(client::survey<Quotas>(
       finder.client, BERTH_TRY(regions_or_default(finder)),
-      [&](const client::Region& region) -> client::Outcome<Json::Array> {
-        Json::Array records;
-        for (const client::BlockQuota& quota : BERTH_TRY(client::block_quotas(finder.client, region))) {
-          records.push_back(Json::object({{"region", region.name()},
-                                          {"family", quota.family},
-                                          {"quota_code", quota.code},
-                                          {"limit", quota.limit}}));
-        }
-        return records;
+      [&](const client::Region& region) -> client::Outcome<std::vector<Quotas>> {
+        return std::vector{Quotas(region.name(), BERTH_TRY(client::block_quotas(finder.client, region)))};
       }));
   const Exit status = BERTH_TRY(report_regions(arguments, found.regions));
-  std::ranges::stable_sort(found.items, {}, [](const Json& record) { return record["region"].text(); });
-  print_records(output_format(arguments), found.items,
+  std::ranges::sort(found.items, {}, &Quotas::first);
+  json::Array records;
+  for (const auto& [region, quotas] : found.items) {
+    for (const auto& [family, code, limit] : quotas)
+      records.push_back(
+          json::Object{{"region", region}, {"family", family}, {"quota_code", code}, {"limit", limit}});
+  }
+  print_records(output_format(arguments), records,
                 {.csv = {"region", "family", "quota_code", "limit"},
                  .when_empty = nothing_found("No quotas for blocks found", found.regions)});
   return status;
@@ -114,17 +120,14 @@ Result<Exit> berth_quotas(const Arguments& arguments, const Finder& finder) {
         "a Berth server's quotas are set by its operator, for all types; --family and --request do not "
         "apply");
   }
-  const Json reply = BERTH_TRY(client::ApiClient(finder.client).get("/v1/quotas"));
-  Json::Array records;
-  for (const Json& quota : reply["quotas"].items()) {
-    if (quota["limit"].is_null()) continue;
-    const std::int64_t limit = quota["limit"].integer();
-    const std::int64_t used = quota["used"].integer();
-    records.push_back(Json::object({{"name", quota["name"]},
-                                    {"limit", limit},
-                                    {"used", used},
-                                    {"available", std::max<std::int64_t>(0, limit - used)},
-                                    {"status", status_of(limit, used)}}));
+  json::Array records;
+  for (const auto& [name, limit, used] : BERTH_TRY(client::ApiClient(finder.client).list(api::kListQuotas))) {
+    if (!limit) continue;
+    records.push_back(json::Object{{"name", api::name_of(name)},
+                                   {"limit", *limit},
+                                   {"used", used},
+                                   {"available", std::max(0, *limit - used)},
+                                   {"status", status_of(*limit, used)}});
   }
   const std::string none = "This Berth server sets no quotas on your account.";
   print_records(output_format(arguments), records,
@@ -135,7 +138,7 @@ Result<Exit> berth_quotas(const Arguments& arguments, const Finder& finder) {
 
 Result<Exit> quotas(const Arguments& arguments) {
   const Finder finder = BERTH_TRY(open_finder(arguments));
-  if (BERTH_TRY(finder.client.is_berth_server())) return berth_quotas(arguments, finder);
+  if (BERTH_TRY(capabilities_of(finder.client)).has_json_api) return berth_quotas(arguments, finder);
   return arguments.flag("--blocks") ? aws_block_quotas(arguments, finder) : aws_quotas(arguments, finder);
 }
 

@@ -4,11 +4,10 @@
 #include "base/core/instance_type.h"
 #include "base/core/text.h"
 #include "base/core/zone.h"
-#include "cli/output/ec2_json.h"
+#include "buyer/finder/type_filter.h"
 #include "cli/output/terminal.h"
 #include "cli/output/type_listing.h"
 #include "cli/shared/queries.h"
-#include "cli/shared/type_filter.h"
 #include "client/hardware.h"
 
 namespace berth::cli {
@@ -20,7 +19,8 @@ using Names = std::vector<std::string>;
 
 struct Search {
   Names patterns;
-  TypeFilter filter;
+  buyer::TypeFilter filter;
+  bool skip_zones = false;
 };
 
 bool is_bare_word(std::string_view text) {
@@ -28,7 +28,15 @@ bool is_bare_word(std::string_view text) {
 }
 
 Result<Search> read_search(const Arguments& arguments) {
-  return Search{arguments.list("PATTERN"), BERTH_TRY(TypeFilter::from(arguments))};
+  return Search{arguments.list("PATTERN"),
+                {.accelerator = arguments.text("--accelerator"),
+                 .min_accelerators = BERTH_TRY(arguments.integer("--min-accelerators")),
+                 .architecture = arguments.text("--architecture"),
+                 .family = arguments.text("--family"),
+                 .min_vcpus = BERTH_TRY(arguments.integer("--min-vcpu")),
+                 .min_memory_gib = BERTH_TRY(arguments.number("--min-memory")),
+                 .nested_virtualization = arguments.flag("--nested-virtualization")},
+                arguments.flag("--skip-azs")};
 }
 
 // `find` also takes an accelerator or a family by its name alone.
@@ -37,7 +45,7 @@ Result<Search> read_query(const Arguments& arguments) {
   Search search = BERTH_TRY(read_search(arguments));
   const std::string query = join(search.patterns, " ");
   if (query.find(' ') == std::string::npos && is_bare_word(query) && !query.empty()) {
-    if (search.filter.accelerator.empty() && is_accelerator_name(query)) {
+    if (search.filter.accelerator.empty() && buyer::is_accelerator_name(query)) {
       search.filter.accelerator = query;
       search.patterns.clear();
       return search;
@@ -57,12 +65,12 @@ Result<Search> read_query(const Arguments& arguments) {
   return search;
 }
 
-Result<FoundTypes> run_search(const Arguments& arguments, const Finder& finder, Search search) {
+client::Outcome<FoundTypes> run_search(const Finder& finder, Search search) {
   if (search.patterns.empty() && !search.filter.family.empty())
     search.patterns = {search.filter.family + "*"};
   FoundTypes found = BERTH_TRY(client::find_instance_types(finder.client, {finder.regions, search.patterns}));
   std::erase_if(found.items, [&](const TypeInRegion& type) { return !search.filter.accepts(type.hardware); });
-  if (arguments.flag("--skip-azs")) {
+  if (search.skip_zones) {
     for (TypeInRegion& type : found.items) type.zones.clear();
   }
   return found;
@@ -82,7 +90,7 @@ void hint_at_mistakes(const Search& search) {
                      quote(search.patterns.front() + ".*")));
   }
   const std::string& accelerator = search.filter.accelerator;
-  if (accelerator.empty() || is_accelerator_name(accelerator)) return;
+  if (accelerator.empty() || buyer::is_accelerator_name(accelerator)) return;
   std::set<std::string> models;
   for (const InstanceType& type : builtin_instance_types()) models.insert(type.accelerator.model);
   note(fmt::format("Is {} spelt right? EC2's accelerators include {}.", quote(accelerator),
@@ -95,7 +103,7 @@ Result<Exit> show_search(const Arguments& arguments, const Search& search, Order
   const Finder finder = BERTH_TRY(open_finder(arguments));
   if (arguments.flag("--show-quota"))
     warn("--show-quota is for SageMaker, which Berth leaves out; see `berth quotas`");
-  FoundTypes found = BERTH_TRY(run_search(arguments, finder, search));
+  FoundTypes found = BERTH_TRY(run_search(finder, search));
   const Exit status = BERTH_TRY(report_regions(arguments, found.regions));
   const std::string none = nothing_found("No matching instance types found", found.regions);
   if (order == Order::newest_first) std::ranges::stable_sort(found.items, std::greater(), generation);
@@ -128,7 +136,7 @@ Result<Names> regions_holding(const client::Client& client, const Names& zones) 
   for (const std::string& zone : zones) {
     const std::string region = region_of_zone(zone, enabled);
     // A fleet may call its zones anything.
-    if (region.empty() && BERTH_TRY(client.is_berth_server())) return enabled;
+    if (region.empty() && BERTH_TRY(capabilities_of(client)).operator_sets_catalog) return enabled;
     if (region.empty()) {
       return fail("{} is not a zone of any enabled region; give a name such as us-east-1a", quote(zone));
     }
@@ -201,16 +209,22 @@ Positional search_pattern() {
 }
 
 Options search_options() {
-  return type_filter_options() +
-         Options{{.name = "--skip-azs", .help = "Leave the zones out of the answer"}, service_option()} +
-         finder_options();
+  const Options options{
+      {.name = "--accelerator", .value = "MODEL", .help = "Only this one, such as h100, l4 or trainium"},
+      {.name = "--min-accelerators", .value = "N", .help = "At least N accelerators", .fallback = "0"},
+      {.name = "--min-vcpu", .value = "N", .help = "At least N vCPUs", .fallback = "0"},
+      {.name = "--min-memory", .value = "GIB", .help = "At least this much memory", .fallback = "0"},
+      {.name = "--architecture", .value = "NAME", .help = "Such as x86_64 or arm64"},
+      {.name = "--family", .value = "NAME", .help = "Exactly this family, such as p5en"},
+      {.name = "--nested-virtualization", .help = "Only types that can run virtual machines"},
+      {.name = "--skip-azs", .help = "Leave the zones out of the answer"},
+      service_option()};
+  return options + finder_options();
 }
 
-Result<Answer> ask_search(const Arguments& arguments, const Finder& finder) {
-  const FoundTypes found = BERTH_TRY(run_search(arguments, finder, BERTH_TRY(read_search(arguments))));
-  Answer answer{.regions = found.regions};
-  for (const TypeInRegion& type : found.items) answer.records.push_back(type_json(type));
-  return answer;
+Result<FinderQuery<TypeInRegion>> search_query(const Arguments& arguments) {
+  const Search wanted = BERTH_TRY(read_search(arguments));
+  return [wanted](const Finder& finder) { return run_search(finder, wanted); };
 }
 
 Commands search_commands() {

@@ -5,6 +5,7 @@
 
 #include "base/core/zone.h"
 #include "base/os/clock.h"
+#include "cli/output/ec2_json.h"
 #include "cli/output/terminal.h"
 #include "cli/shared/finder.h"
 #include "client/survey.h"
@@ -17,23 +18,24 @@ using client::TypeInRegion;
 using Prices = std::vector<Price>;
 using Types = std::vector<TypeInRegion>;
 
-struct Wishes {
+struct SpotFilter {
   int lookback_hours = 1;
   std::optional<Money> max_price;
   bool local_zones = false;
   bool active_only = false;
 };
 
-Result<Wishes> read_wishes(const Arguments& arguments) {
-  Wishes wishes{.lookback_hours = BERTH_TRY(arguments.integer("--lookback-hours", 1, 90 * 24)),
-                .local_zones = arguments.flag("--local-zones"),
-                .active_only = arguments.flag("--active-only")};
-  if (arguments.has("--max-price")) wishes.max_price = BERTH_TRY(arguments.money("--max-price"));
-  if (wishes.max_price == Money()) wishes.max_price.reset();  // truffle's "no limit"
-  return wishes;
+Result<SpotFilter> read_spot_filter(const Arguments& arguments) {
+  SpotFilter filter{.lookback_hours = BERTH_TRY(arguments.integer("--lookback-hours", 1, 90 * 24)),
+                    .local_zones = arguments.flag("--local-zones"),
+                    .active_only = arguments.flag("--active-only")};
+  if (arguments.has("--max-price")) filter.max_price = BERTH_TRY(arguments.money("--max-price"));
+  if (filter.max_price == Money()) filter.max_price.reset();  // truffle's "no limit"
+  return filter;
 }
 
-client::Outcome<Prices> prices_in(const client::Region& region, const Types& types, const Wishes& wishes) {
+client::Outcome<Prices> prices_in(const client::Region& region, const Types& types,
+                                  const SpotFilter& filter) {
   std::vector<std::string> names;
   std::set<std::pair<std::string, std::string>> on_sale;
   for (const TypeInRegion& type : types) {
@@ -41,33 +43,33 @@ client::Outcome<Prices> prices_in(const client::Region& region, const Types& typ
     names.push_back(type.hardware.instance_type);
     for (const std::string& zone : type.zones) on_sale.emplace(names.back(), zone);
   }
-  Prices prices = BERTH_TRY(region.spot_prices(names, os::wall_time() - wishes.lookback_hours * kHour));
+  Prices prices = BERTH_TRY(region.spot_prices(names, os::wall_time() - filter.lookback_hours * kHour));
   std::ranges::sort(prices, [](const Price& a, const Price& b) {
     return std::tie(a.instance_type, a.zone, b.since) < std::tie(b.instance_type, b.zone, a.since);
   });
-  if (wishes.lookback_hours == 1) {
+  if (filter.lookback_hours == 1) {
     const auto older =
         std::ranges::unique(prices, {}, [](const Price& p) { return std::tie(p.instance_type, p.zone); });
     prices.erase(older.begin(), older.end());
   }
   std::erase_if(prices, [&](const Price& price) {
-    return (wishes.max_price && Money{price.hourly_micros} > *wishes.max_price) ||
-           (!wishes.local_zones && is_local_zone(price.zone, price.region)) ||
-           (wishes.active_only && !on_sale.contains({price.instance_type, price.zone}));
+    return (filter.max_price && Money{price.hourly_micros} > *filter.max_price) ||
+           (!filter.local_zones && is_local_zone(price.zone, price.region)) ||
+           (filter.active_only && !on_sale.contains({price.instance_type, price.zone}));
   });
   return prices;
 }
 
 // A region's status is that of the step at which it failed, if either.
 Result<client::Survey<Price>> find_prices(const Finder& finder, const client::Survey<TypeInRegion>& types,
-                                          Wishes wishes) {
+                                          SpotFilter filter) {
   std::set<std::string> selling;
   for (const TypeInRegion& type : types.items) selling.insert(type.region);
   if (selling.empty()) return client::Survey<Price>{.regions = types.regions};
-  wishes.local_zones = wishes.local_zones || BERTH_TRY(finder.client.is_berth_server());
+  filter.local_zones = filter.local_zones || !BERTH_TRY(capabilities_of(finder.client)).has_local_zones;
   client::Survey<Price> found = BERTH_TRY(client::survey<Price>(
       finder.client, {selling.begin(), selling.end()},
-      [&](const client::Region& region) { return prices_in(region, types.items, wishes); }));
+      [&](const client::Region& region) { return prices_in(region, types.items, filter); }));
   std::vector<client::RegionStatus> regions = types.regions;
   for (const client::RegionStatus& status : found.regions) {
     if (status.failure) *std::ranges::find(regions, status.region, &client::RegionStatus::region) = status;
@@ -82,32 +84,32 @@ Result<client::Survey<Price>> find_prices(const Finder& finder, const client::Su
   return found;
 }
 
-Json record_of(const Price& price, const PriceBook& book, Format format) {
+json::Object record_of(const Price& price, const PriceBook& book, Format format) {
   const auto known = book.find({price.instance_type, price.region});
   const double spot = as_real({price.hourly_micros});
   const double on_demand = known == book.end() ? 0 : as_real(known->second);
   const double savings = on_demand > 0 ? std::round((1 - spot / on_demand) * 10'000) / 100 : 0;
-  Json record = Json::object({{"instance_type", price.instance_type},
-                              {"region", price.region},
-                              {"availability_zone", price.zone},
-                              {"spot_price", spot}});
-  record.set_unless_empty("on_demand_price", on_demand)
-      .set_unless_empty("savings_percent", savings)
-      .set("timestamp", format_time(price.since.value_or(os::wall_time())))
-      .set("product_type", "Linux/UNIX");
+  json::Object record = fields_of({{"instance_type", price.instance_type},
+                                   {"region", price.region},
+                                   {"availability_zone", price.zone},
+                                   {"spot_price", spot},
+                                   {"on_demand_price", unless_empty(on_demand)},
+                                   {"savings_percent", unless_empty(savings)},
+                                   {"timestamp", format_time(price.since.value_or(os::wall_time()))},
+                                   {"product_type", client::kLinux}});
   if (format == Format::table) {
-    record.set("spot_price", fmt::format("${:.4f}", spot));
-    if (on_demand > 0) record.set("on_demand_price", fmt::format("${:.4f}", on_demand));
+    record["spot_price"] = fmt::format("${:.4f}", spot);
+    if (on_demand > 0) record["on_demand_price"] = fmt::format("${:.4f}", on_demand);
   }
   return record;
 }
 
 Result<Exit> spot(const Arguments& arguments) {
-  const Wishes wishes = BERTH_TRY(read_wishes(arguments));
+  const SpotFilter filter = BERTH_TRY(read_spot_filter(arguments));
   const Finder finder = BERTH_TRY(open_finder(arguments));
   const auto types =
       BERTH_TRY(client::find_instance_types(finder.client, {finder.regions, arguments.list("PATTERN")}));
-  client::Survey<Price> found = BERTH_TRY(find_prices(finder, types, wishes));
+  client::Survey<Price> found = BERTH_TRY(find_prices(finder, types, filter));
   const Exit status = BERTH_TRY(report_regions(arguments, found.regions));
   const std::string none =
       nothing_found(types.items.empty() ? "No instance types found matching pattern"
@@ -122,7 +124,7 @@ Result<Exit> spot(const Arguments& arguments) {
   std::set<std::string> names;
   for (const Price& price : found.items) names.insert(price.instance_type);
   const PriceBook book = look_up_prices(finder, {names.begin(), names.end()});
-  Json::Array records;
+  json::Array records;
   for (const Price& price : found.items) records.push_back(record_of(price, book, output_format(arguments)));
   print_records(output_format(arguments), records,
                 {.table = {{"instance_type"},

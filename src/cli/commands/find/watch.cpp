@@ -1,245 +1,191 @@
-#include <algorithm>
-#include <thread>
-#include <utility>
+#include "buyer/watch/watch.h"
+
+#include <set>
+#include <span>
 
 #include "base/core/text.h"
-#include "base/os/clock.h"
+#include "cli/output/ec2_json.h"
 #include "cli/output/terminal.h"
-#include "cli/shared/changes.h"
 #include "cli/shared/notify.h"
 #include "cli/shared/queries.h"
-#include "cli/shared/unused_alarm.h"
 
 namespace berth::cli {
 namespace {
 
-using client::Failure;
-using Clock = std::chrono::steady_clock;
-
 constexpr std::size_t kLinesInMessage = 20;
 
-struct Query {
-  std::string_view name;
-  Result<Answer> (*ask)(const Arguments&, const Finder&);
-  RecordKind kind;
-  std::optional<UnusedAlarm> alarm;
+// A record as JSON shows it, and in a few words.
+struct Shown {
+  json::Object record;
+  std::string label;
 };
 
-bool equal(const Json& before, const Json& after) {
-  return before == after;
-}
-
-std::string reservation_identity(const Json& record) {
-  return record["reservation_id"].text() + record["capacity_block_id"].text();
-}
-
 // " (shared, interruptible)", or nothing.
-std::string caveats_label(const Json& record) {
+std::string caveats_label(const std::vector<client::Caveat>& caveats) {
   std::vector<std::string> kinds;
-  for (const Json& kind : record["caveats"].items()) kinds.push_back(kind.text());
+  for (const client::Caveat& caveat : caveats) kinds.emplace_back(to_string(caveat.kind));
   return kinds.empty() ? "" : fmt::format(" ({})", join(kinds, ", "));
 }
 
-std::string reservation_label(const Json& record) {
-  const Json& size =
-      record["instance_count"].is_null() ? record["requested_capacity"] : record["instance_count"];
-  const std::string counts = size.is_null()
-                                 ? fmt::format("{} of {} free", record["available_capacity"].integer(),
-                                               record["total_capacity"].integer())
-                                 : count_of(size.integer(), "instance");
-  return fmt::format("{}, {} in {}, {}, {}{}", reservation_identity(record), record["instance_type"].text(),
-                     record["availability_zone"].text(), record["state"].text(), counts,
-                     caveats_label(record));
+Shown shown(const Arguments& arguments, const buyer::ListedReservation& listed) {
+  const auto& [r, usability] = listed;
+  const std::string counts = arguments.flag("--blocks") || r.size != r.total
+                                 ? count_of(r.size, "instance")
+                                 : fmt::format("{} of {} free", usability.free, r.total);
+  return {capacity_json(arguments, listed),
+          fmt::format("{}, {} in {}, {}, {}{}", r.id, r.instance_type, r.zone, r.state, counts,
+                      caveats_label(usability.caveats))};
 }
 
-std::string type_identity(const Json& record) {
-  return record["instance_type"].text();
+Shown shown(const Arguments& /*arguments*/, const client::TypeInRegion& type) {
+  return {type_json(type), type.hardware.instance_type + " in " + type.region};
 }
 
-std::string type_label(const Json& record) {
-  return fmt::format("{} in {}", record["instance_type"].text(), record["region"].text());
+Shown shown(const Arguments& /*arguments*/, const client::BlockOffering& o) {
+  return {offering_json(o), fmt::format("{} x {} in {} from {} until {} for {}, {}{}", o.count,
+                                        o.instance_type, o.zone, format_time(o.start), format_time(o.end),
+                                        describe_fee(o), o.id, caveats_label(client::caveats_of(o)))};
 }
 
-// AWS may give one window a new id in each search, and a block that starts at once starts later each time.
-// So an offering is known by its end, and a lower fee for less time is no news.
-std::string offering_identity(const Json& record) {
-  return record["end_date"].text() + " " + record["availability_zone"].text();
-}
-
-bool same_offering(const Json& before, const Json& after) {
-  return before["start_date"] != after["start_date"] || before["upfront_fee"] == after["upfront_fee"];
-}
-
-std::string offering_label(const Json& record) {
-  const std::string& currency = record["currency_code"].text();
-  const Result<Money> fee = parse_money(record["upfront_fee"].text());
-  const std::string amount =
-      fee && currency == "USD" ? dollars(*fee) : record["upfront_fee"].text() + " " + currency;
-  return fmt::format("{} x {} in {} from {} until {} for {}, {}{}", record["instance_count"].integer(),
-                     record["instance_type"].text(), record["availability_zone"].text(),
-                     record["start_date"].text(), record["end_date"].text(), amount,
-                     record["offering_id"].text(), caveats_label(record));
-}
-
-bool may_pass(const Failure& failure) {
-  return failure.kind == Failure::Kind::throttled || failure.kind == Failure::Kind::timed_out ||
-         failure.kind == Failure::Kind::unreachable;
-}
-
-class Watch {
- public:
-  Watch(const Arguments& arguments, Query query, Finder finder, Notifier notifier)
-      : arguments_(arguments),
-        query_(std::move(query)),
-        finder_(std::move(finder)),
-        notifier_(std::move(notifier)),
-        tracker_(query_.kind) {}
-
-  // Gives an exit status once the watch is over.
-  Result<std::optional<Exit>> poll() {
-    const Answer answer = BERTH_TRY(ask());
-    const Changes changes = tracker_.update(answer);
-    const bool found = arguments_.flag("--until-found") && !answer.records.empty();
-    const std::string time = format_time(os::wall_time());
-    Json event = Json::object({{"time", time},
-                               {"query", query_.name},
-                               {"initial", changes.initial},
-                               {"added", changes.added},
-                               {"removed", changes.removed},
-                               {"changed", changes.changed}});
-    std::vector<std::string> lines = tracker_.describe(changes);
-    if (found) {
-      event.set("found", answer.records);
-      // A region that failed midway has no changes, but what it offered was found.
-      if (lines.empty()) lines = tracker_.describe({.added = answer.records});
-    }
-    const Json::Array unused = query_.alarm ? query_.alarm->update(answer) : Json::Array();
-    if (query_.alarm) event.set("unused", unused);
-    for (const Json& record : unused) lines.push_back("unused: " + query_.kind.label(record));
-    if (!lines.empty()) show(event, lines);
-    const bool news = changes.any() || found || !unused.empty();
-    const bool told = !news || notifier_.send(message(lines), event);
-    return found ? std::optional(told ? Exit::done : Exit::failed) : std::nullopt;
+// "state from scheduled to active"
+std::string describe_differences(const json::Object& before, const json::Object& after) {
+  std::set<std::string> keys;
+  for (const json::Object* record : {&before, &after}) {
+    for (const auto& field : *record) keys.emplace(field.key());
   }
-
-  // How it ends at --max-wait.
-  Result<Exit> give_up() const {
-    if (!ever_answered_) return fail("no region answered within --max-wait");
-    if (!arguments_.flag("--until-found")) return Exit::done;
-    if (!answered_) return fail("at the end of --max-wait no region could be asked:\n  {}", trouble_);
-    const std::string gaps = trouble_.empty() ? "" : ", but some regions could not be asked:\n  " + trouble_;
-    return stop(Exit::not_obtained, "nothing was found within --max-wait" + gaps);
-  }
-
- private:
-  // Until something has answered, what waiting cannot cure ends the watch. Afterwards nothing does.
-  Result<Answer> ask() {
-    answered_ = false;
-    if (const std::optional<Failure> failure = reach(); failure && may_pass(*failure)) {
-      note_trouble(failure->message);
-      return Answer();
-    }
-    Result<Answer> answer = query_.ask(arguments_, finder_);
-    if (!answer && !ever_answered_) return answer;
-    if (!answer) {
-      note_trouble(answer.error().message);
-      return Answer();
-    }
-    const auto answered = [](const client::RegionStatus& status) { return !status.failure; };
-    const auto hopeless = [](const client::RegionStatus& status) { return !may_pass(*status.failure); };
-    answered_ = std::ranges::any_of(answer->regions, answered);
-    ever_answered_ = ever_answered_ || answered_;
-    if (!ever_answered_ && answer->records.empty() && std::ranges::all_of(answer->regions, hopeless)) {
-      return fail("no region answered\n  {}", join(describe_failures(answer->regions), "\n  "));
-    }
-    std::vector<client::RegionStatus> gaps = answer->regions;
-    std::erase_if(gaps, [](const client::RegionStatus& status) { return !status.is_gap(); });
-    note_trouble(join(describe_failures(gaps), "\n  "));
-    return answer;
-  }
-
-  // What a query must learn before it can ask any region. The client remembers it.
-  std::optional<Failure> reach() const {
-    if (finder_.regions.empty()) {
-      const auto regions = finder_.client.regions();
-      return regions ? std::nullopt : std::optional(regions.error());
-    }
-    const auto known = finder_.client.is_berth_server();
-    return known ? std::nullopt : std::optional(known.error());
-  }
-
-  void note_trouble(const std::string& trouble) {
-    // The same trouble comes with other timings each time.
-    const auto gist = [](std::string text) {
-      std::erase_if(text, [](char c) { return c >= '0' && c <= '9'; });
-      return text;
+  std::vector<std::string> parts;
+  for (const std::string& key : keys) {
+    const auto text_in = [&](const json::Object& record) {
+      const json::View value = record.contains(key) ? json::View(record.at(key)) : json::View();
+      return value.text().empty() ? json::compact(value.value()) : value.text();
     };
-    if (gist(std::exchange(trouble_, trouble)) == gist(trouble)) return;
-    if (trouble.empty()) return note("Every region answers again.");
-    warn("still watching, but could not ask:\n  " + trouble);
+    if (text_in(before) != text_in(after))
+      parts.push_back(fmt::format("{} from {} to {}", key, text_in(before), text_in(after)));
   }
+  return join(parts, ", ");
+}
 
-  void show(const Json& event, const std::vector<std::string>& lines) const {
-    const Format format = output_format(arguments_);
-    if (format == Format::json) return print(event.compact() + "\n");
-    if (format == Format::yaml) return print("---\n" + to_yaml(event));
-    for (const std::string& line : lines) {
-      const auto colon = line.find(": ");
-      print(format == Format::csv ? csv_line({event["time"], line.substr(0, colon), line.substr(colon + 2)})
-                                  : fmt::format("{}  {}\n", event["time"].text(), printable(line)));
-    }
-  }
-
-  std::string message(std::vector<std::string> lines) const {
-    if (const std::size_t all = lines.size(); all > kLinesInMessage) {
-      lines.resize(kLinesInMessage);
-      lines.push_back(fmt::format("and {} more", all - kLinesInMessage));
-    }
-    return fmt::format("berth watch {}\n{}", query_.name, join(lines, "\n"));
-  }
-
-  const Arguments& arguments_;
-  Query query_;
-  Finder finder_;
-  Notifier notifier_;
-  ChangeTracker tracker_;
-  bool ever_answered_ = false;
-  bool answered_ = false;  // the last time, by any region
-  std::string trouble_;    // why the others did not
+// One poll's report, for programs and for people.
+struct WatchEvent {
+  json::Object document;
+  std::vector<std::pair<std::string, std::string>> lines;  // the kind of change, and what changed
 };
 
-Result<Exit> watch(const Arguments& arguments, const Query& query) {
-  const std::chrono::milliseconds interval = BERTH_TRY(read_interval(arguments, "--interval"));
-  const Clock::time_point until = arguments.has("--max-wait")
-                                      ? Clock::now() + BERTH_TRY(read_interval(arguments, "--max-wait"))
-                                      : Clock::time_point::max();
-  Notifier notifier = BERTH_TRY(Notifier::from(arguments));
-  Watch watch(arguments, query, BERTH_TRY(open_finder(arguments)), std::move(notifier));
+template <typename Record>
+WatchEvent event_of(const Arguments& arguments, std::string_view query,
+                    const buyer::WatchReport<Record>& report) {
+  WatchEvent event{{{"time", format_time(report.time)}, {"query", query}}};
+  const auto add = [&](const char* key, const std::vector<Record>& records, std::string_view change) {
+    json::Array& items = event.document[key].emplace_array();
+    for (const Record& record : records) {
+      const Shown item = shown(arguments, record);
+      items.push_back(item.record);
+      if (!change.empty()) event.lines.emplace_back(change, item.label);
+    }
+  };
+  add("initial", report.initial, "initial");
+  add("added", report.added, "added");
+  add("removed", report.removed, "removed");
+  json::Array& changed = event.document["changed"].emplace_array();
+  for (const auto& pair : report.changed) {
+    const Shown before = shown(arguments, pair.first);
+    const Shown after = shown(arguments, pair.second);
+    changed.push_back(json::Object{{"before", before.record}, {"after", after.record}});
+    event.lines.emplace_back("changed",
+                             after.label + ": " + describe_differences(before.record, after.record));
+  }
+  // A region that failed midway has no changes, but what it offered was found.
+  if (!report.found.empty()) add("found", report.found, event.lines.empty() ? "added" : "");
+  if (arguments.declares("--unused-for") && arguments.has("--unused-for"))
+    add("unused", report.unused, "unused");
+  return event;
+}
+
+void print_watch_event(Format format, const std::string& time, const WatchEvent& event) {
+  if (event.lines.empty()) return;
+  if (format == Format::json) return print(json::compact(event.document) + "\n");
+  if (format == Format::yaml) return print("---\n" + json::to_yaml(event.document));
+  for (const auto& [change, detail] : event.lines) {
+    print(format == Format::csv ? csv_row({time, change, detail})
+                                : fmt::format("{}  {}: {}\n", time, change, printable(detail)));
+  }
+}
+
+std::string message_of(std::string_view query, const WatchEvent& event) {
+  std::string text = fmt::format("berth watch {}", query);
+  const std::size_t count = std::min(event.lines.size(), kLinesInMessage);
+  for (const auto& [change, detail] : std::span(event.lines).first(count))
+    text += fmt::format("\n{}: {}", change, detail);
+  if (count < event.lines.size()) text += fmt::format("\nand {} more", event.lines.size() - count);
+  return text;
+}
+
+std::string describe_gaps(const buyer::WatchGaps& gaps, const std::string& heading = "") {
+  if (!gaps.empty() && gaps.front().region.empty()) return gaps.front().failure->message;
+  return heading + join(describe_failures(gaps), "\n  ");
+}
+
+void note_gaps(const buyer::WatchGaps& gaps) {
+  if (gaps.empty()) return note("Every region answers again.");
+  warn("still watching, but could not ask:\n  " + describe_gaps(gaps));
+}
+
+Result<Exit> status_at(const buyer::WatchEnd& end, bool until_found, bool told) {
+  using enum buyer::WatchEnd::Cause;
+  const std::string gaps = describe_gaps(end.gaps);
+  if (end.cause == refused) return fail("{}", describe_gaps(end.gaps, "no region answered\n  "));
+  if (end.cause == never_answered) return fail("no region answered within --max-wait");
+  if (end.cause == found) return told ? Exit::done : Exit::failed;
+  if (!until_found) return Exit::done;
+  if (end.cause == last_poll_failed)
+    return fail("at the end of --max-wait no region could be asked:\n  {}", gaps);
+  const std::string but = gaps.empty() ? "" : ", but some regions could not be asked:\n  " + gaps;
+  return stop(Exit::not_obtained, "nothing was found within --max-wait" + but);
+}
+
+Result<buyer::WatchOptions> read_watch_options(const Arguments& arguments) {
+  buyer::WatchOptions options{.interval = BERTH_TRY(read_interval(arguments, "--interval")),
+                              .until_found = arguments.flag("--until-found")};
+  if (arguments.has("--max-wait")) options.max_wait = BERTH_TRY(read_interval(arguments, "--max-wait"));
+  if (arguments.declares("--unused-for") && arguments.has("--unused-for"))
+    options.unused_for = BERTH_TRY(read_interval(arguments, "--unused-for"));
+  return options;
+}
+
+template <typename Record>
+Result<Exit> watch(const Arguments& arguments, std::string_view name, const FinderQuery<Record>& query,
+                   bool (*same)(const Record&, const Record&)) {
+  const buyer::WatchOptions options = BERTH_TRY(read_watch_options(arguments));
+  const Notifier notifier = BERTH_TRY(Notifier::from(arguments));
+  const Finder finder = BERTH_TRY(open_finder(arguments));
   if (output_format(arguments) == Format::csv) print("time,change,detail\n");
-  do {
-    const Clock::time_point next = Clock::now() + interval;
-    if (const std::optional<Exit> status = BERTH_TRY(watch.poll())) return *status;
-    show_progress(fmt::format("Watching. Last asked at {}.", format_time(os::wall_time())));
-    std::this_thread::sleep_until(std::min(next, until));
-  } while (Clock::now() < until);
-  return watch.give_up();
+  const auto ask = [&]() -> client::Outcome<client::Survey<Record>> {
+    BERTH_TRY(providers::open(finder.client));  // A server that is down is one failure, not one a region.
+    return query(finder);
+  };
+  bool told = true;
+  const auto on_poll = [&](const buyer::WatchReport<Record>& report) {
+    const WatchEvent event = event_of(arguments, name, report);
+    print_watch_event(output_format(arguments), format_time(report.time), event);
+    told = !report.has_news() || notifier.send(message_of(name, event), event.document);
+    if (report.found.empty()) show_progress("Watching. Last asked at " + format_time(report.time) + ".");
+  };
+  const buyer::WatchEnd end =
+      buyer::run_watch<Record>({ask, same, on_poll, note_gaps}, options, providers::system_clock());
+  return status_at(end, options.until_found, told);
 }
 
 Result<Exit> watch_capacity(const Arguments& arguments) {
-  Query query{"capacity", ask_capacity, {reservation_identity, reservation_label, equal}};
-  if (arguments.has("--unused-for")) {
-    query.alarm.emplace(query.kind, BERTH_TRY(read_interval(arguments, "--unused-for")));
-  }
-  return watch(arguments, query);
+  return watch(arguments, "capacity", BERTH_TRY(capacity_query(arguments)),
+               arguments.flag("--blocks") ? buyer::same_block : buyer::same_reservation);
 }
 
 Result<Exit> watch_search(const Arguments& arguments) {
-  return watch(arguments, {"search", ask_search, {type_identity, type_label, equal}});
+  return watch(arguments, "search", BERTH_TRY(search_query(arguments)), buyer::same_type);
 }
 
 Result<Exit> watch_blocks(const Arguments& arguments) {
-  return watch(arguments,
-               {"capacity-blocks", ask_block_search, {offering_identity, offering_label, same_offering}});
+  return watch(arguments, "capacity-blocks", BERTH_TRY(block_query(arguments)), buyer::same_offering);
 }
 
 Options watching(Options query) {

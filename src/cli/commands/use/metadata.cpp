@@ -13,20 +13,20 @@ Result<Exit> metadata(const Arguments& arguments) {
   const httpd::ListenAddress address = BERTH_TRY(httpd::parse_listen_address(arguments.text("--listen")));
   if (!address.is_loopback()) return fail("--listen must be a loopback address, such as 127.0.0.1:1338");
   const std::chrono::milliseconds poll = BERTH_TRY(read_interval(arguments, "--poll"));
-  const client::Client client = BERTH_TRY(open_client(arguments));
-  const std::string path = "/v1/instances/" + client::path_segment(arguments.text("--instance"));
-  const auto ask = [&] { return berth_timetable(client, path); };
+  const client::ApiClient server = BERTH_TRY(open_api(arguments));
+  providers::Clock& clock = providers::system_clock();
+  const auto ask = [&] { return buyer::instance_timetable(server, clock, arguments.text("--instance")); };
 
-  const TimetableFollower follower(BERTH_TRY(ask()), ask, poll);
+  const buyer::TimetableFollower follower(BERTH_TRY(ask()), ask, clock, poll, note_timetable_outage);
   const InstanceMetadata service(arguments.flag("--imdsv1"));
-  const auto server = BERTH_TRY(httpd::Server::start(
+  const auto listener = BERTH_TRY(httpd::Server::start(
       {.address = address}, [&](const httpd::Request& request, const httpd::Responder& to) {
         to.send(service.answer(request, follower.latest()));
       }));
   // It holds nothing that needs saving.
   for (const int number : {SIGTERM, SIGINT})
     static_cast<void>(std::signal(number, [](int) { std::_Exit(0); }));
-  print(fmt::format("listening on {}\n", server->url()));
+  print(fmt::format("listening on {}\n", listener->url()));
   while (true) std::this_thread::sleep_for(kDay);
 }
 

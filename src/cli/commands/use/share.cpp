@@ -1,21 +1,20 @@
-#include "cli/api_calls.h"
+#include "cli/shared/api_calls.h"
 #include "cli/shared/ids.h"
 
 namespace berth::cli {
 namespace {
 
 Result<Exit> share(const Arguments& arguments) {
-  BERTH_TRY(check_reservation_id(arguments.text("RESERVATION")));
+  const std::string id = arguments.text("RESERVATION");
+  BERTH_TRY(check_reservation_id(id));
   const Layout layout{.table = {{"id"}, {"instance_type", "TYPE"}, {"zone"}, {"count"}, {"shared_with"}}};
-  const std::string path = path_to("/v1/reservations/", arguments, "RESERVATION");
-  if (!arguments.has("--with") && !arguments.has("--remove")) {
-    const client::ApiClient api = BERTH_TRY(open_api(arguments));
-    return show(arguments, BERTH_TRY(api.get(path)), layout);
-  }
-  Json body = BERTH_TRY(body_of(arguments, {}, {}, {"--dry-run"}));
-  body.set("add", arguments.list("--with")).set("remove", arguments.list("--remove"));
-  return send_change(
-      arguments, {.path = path + "/share", .body = body, .where_to_look = "berth share RESERVATION"}, layout);
+  const api::Sharing sharing{arguments.list("--with"), arguments.list("--remove"),
+                             arguments.flag("--dry-run")};
+  if (arguments.has("--with") || arguments.has("--remove"))
+    return send_change(arguments, api::kShareReservation, sharing, {id},
+                       {.where_to_look = "berth share RESERVATION", .layout = layout});
+  const client::ApiClient server = BERTH_TRY(open_api(arguments));
+  return show(arguments, BERTH_TRY(fetch(server, api::kGetReservation, {}, {id})).document, layout);
 }
 
 }  // namespace

@@ -1,15 +1,10 @@
 #pragma once
 
-#include <string>
 #include <string_view>
 
 #include "berth/records.h"
-#include "cli/framework/command.h"
 
-namespace berth::cli {
-
-// The options that TypeFilter::from() reads.
-Options type_filter_options();
+namespace berth::buyer {
 
 // What `search` asks of a type's hardware. Empty and zero fields ask nothing.
 struct TypeFilter {
@@ -21,11 +16,10 @@ struct TypeFilter {
   double min_memory_gib = 0;
   bool nested_virtualization = false;
 
-  static Result<TypeFilter> from(const Arguments& arguments);
   bool accepts(const client::Hardware& hardware) const;
 };
 
 // Whether `name` stands for the accelerator of one of EC2's types: "h100", "trainium", "nvidia".
 bool is_accelerator_name(std::string_view name);
 
-}  // namespace berth::cli
+}  // namespace berth::buyer

@@ -1,4 +1,4 @@
-#include "cli/shared/type_filter.h"
+#include "buyer/finder/type_filter.h"
 
 #include <algorithm>
 #include <cctype>
@@ -7,7 +7,7 @@
 #include "base/core/text.h"
 #include "client/hardware.h"
 
-namespace berth::cli {
+namespace berth::buyer {
 namespace {
 
 constexpr std::string_view kDigits = "0123456789";
@@ -39,26 +39,6 @@ bool names_device(std::string_view name, std::string_view manufacturer, std::str
 
 }  // namespace
 
-Options type_filter_options() {
-  return {{.name = "--accelerator", .value = "MODEL", .help = "Only this one, such as h100, l4 or trainium"},
-          {.name = "--min-accelerators", .value = "N", .help = "At least N accelerators", .fallback = "0"},
-          {.name = "--min-vcpu", .value = "N", .help = "At least N vCPUs", .fallback = "0"},
-          {.name = "--min-memory", .value = "GIB", .help = "At least this much memory", .fallback = "0"},
-          {.name = "--architecture", .value = "NAME", .help = "Such as x86_64 or arm64"},
-          {.name = "--family", .value = "NAME", .help = "Exactly this family, such as p5en"},
-          {.name = "--nested-virtualization", .help = "Only types that can run virtual machines"}};
-}
-
-Result<TypeFilter> TypeFilter::from(const Arguments& arguments) {
-  return TypeFilter{.accelerator = arguments.text("--accelerator"),
-                    .min_accelerators = BERTH_TRY(arguments.integer("--min-accelerators")),
-                    .architecture = arguments.text("--architecture"),
-                    .family = arguments.text("--family"),
-                    .min_vcpus = BERTH_TRY(arguments.integer("--min-vcpu")),
-                    .min_memory_gib = BERTH_TRY(arguments.number("--min-memory")),
-                    .nested_virtualization = arguments.flag("--nested-virtualization")};
-}
-
 bool TypeFilter::accepts(const client::Hardware& hardware) const {
   const client::Accelerators devices = hardware.accelerators.value_or(client::Accelerators());
   return (accelerator.empty() || names_device(accelerator, devices.manufacturer, devices.model)) &&
@@ -75,4 +55,4 @@ bool is_accelerator_name(std::string_view name) {
   });
 }
 
-}  // namespace berth::cli
+}  // namespace berth::buyer

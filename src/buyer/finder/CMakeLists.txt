@@ -1,0 +1,1 @@
+berth_module(finder USES berth_providers)

@@ -1,0 +1,24 @@
+#pragma once
+
+#include "berth/finder.h"
+
+namespace berth::buyer {
+
+struct ListedReservation {
+  client::Reservation reservation;
+  client::Usability usability;
+};
+
+struct ListingFilter {
+  bool blocks_only = false;  // those that are running or yet to start
+  bool without_plain_reservations = false;
+  bool active_only = false;
+  int min_free = 0;
+};
+
+// Judges each and keeps those that match: the most free slots first, or with `blocks_only` the earliest.
+std::vector<ListedReservation> list_reservations(const std::vector<client::Reservation>& reservations,
+                                                 const client::Viewpoint& viewpoint,
+                                                 const ListingFilter& filter);
+
+}  // namespace berth::buyer

@@ -1,0 +1,1 @@
+berth_module(launch USES berth_providers berth_api)

@@ -1,0 +1,1 @@
+berth_module(watch USES berth_finder)

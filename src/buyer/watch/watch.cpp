@@ -1,0 +1,170 @@
+#include "buyer/watch/watch.h"
+
+#include <algorithm>
+#include <map>
+#include <tuple>
+
+namespace berth::buyer {
+namespace {
+
+using client::BlockOffering;
+using client::Failure;
+using client::RegionStatus;
+using client::TypeInRegion;
+using std::chrono::milliseconds;
+
+// A record's region, and what tells it from the others there.
+using RecordKey = std::pair<std::string, std::string>;
+
+RecordKey key_of(const ListedReservation& listed) {
+  return {listed.reservation.region, listed.reservation.id};
+}
+
+RecordKey key_of(const TypeInRegion& type) {
+  return {type.region, type.hardware.instance_type};
+}
+
+// AWS may give one window a new id in each search, and a block that starts at once starts later each time.
+RecordKey key_of(const BlockOffering& offering) {
+  return {offering.region, format_time(offering.end) + " " + offering.zone};
+}
+
+template <typename Record>
+bool is_unused(const Record& record) {
+  if constexpr (std::same_as<Record, ListedReservation>)
+    return record.usability.phase == client::Phase::active && record.reservation.used == 0;
+  return false;
+}
+
+// Remembers each region's last answer.
+template <typename Record>
+struct ChangeTracker {
+  struct Entry {
+    Record record;
+    std::optional<milliseconds> report_unused_at;  // by Clock::elapsed(); the maximum once it is reported
+  };
+  using Entries = std::map<std::string, Entry>;
+
+  bool (*same)(const Record&, const Record&) = nullptr;
+  std::optional<milliseconds> unused_for;
+  std::map<std::string, Entries> by_region;
+
+  WatchReport<Record> update(const client::Survey<Record>& survey, milliseconds now) {
+    std::map<std::string, Entries> current;
+    for (const Record& record : survey.items) {
+      const auto [region, identity] = key_of(record);
+      current[region].emplace(identity, Entry{record});
+    }
+    WatchReport<Record> report;
+    for (const RegionStatus& status : survey.regions) {
+      if (status.is_gap()) continue;
+      const auto [known, first] = by_region.try_emplace(status.region);
+      Entries before = std::exchange(known->second, std::move(current[status.region]));
+      for (auto& [identity, entry] : known->second) {
+        const auto old = before.extract(identity);
+        if (!old) (first ? report.initial : report.added).push_back(entry.record);
+        if (old && !same(old.mapped().record, entry.record))
+          report.changed.emplace_back(old.mapped().record, entry.record);
+        if (!unused_for || !is_unused(entry.record)) continue;
+        const milliseconds due =
+            (old ? old.mapped().report_unused_at : std::nullopt).value_or(now + *unused_for);
+        entry.report_unused_at = now < due ? due : milliseconds::max();
+        if (now >= due) report.unused.push_back(entry.record);
+      }
+      for (const auto& [identity, entry] : before) report.removed.push_back(entry.record);
+    }
+    return report;
+  }
+};
+
+bool has_answered(const RegionStatus& status) {
+  return !status.failure;
+}
+
+bool is_transient(const RegionStatus& status) {
+  using enum Failure::Kind;
+  return status.failure->kind == throttled || status.failure->kind == timed_out ||
+         status.failure->kind == unreachable;
+}
+
+// Leaves out digits, since one failure comes with other timings each time.
+std::string summary_of(const WatchGaps& gaps) {
+  std::string summary;
+  for (const RegionStatus& gap : gaps) {
+    std::string cause = fmt::format("{} {}\n", to_string(gap.failure->kind), gap.failure->message);
+    std::erase_if(cause, [](char c) { return c >= '0' && c <= '9'; });
+    summary += gap.region + " " + cause;
+  }
+  return summary;
+}
+
+}  // namespace
+
+bool same_block(const ListedReservation& before, const ListedReservation& after) {
+  const auto fields = [](const client::Reservation& r) {
+    return std::tie(r.state, r.size, r.used, r.start, r.end, r.tags);
+  };
+  return fields(before.reservation) == fields(after.reservation) &&
+         std::ranges::equal(before.usability.caveats, after.usability.caveats, {}, &client::Caveat::text,
+                            &client::Caveat::text);
+}
+
+bool same_reservation(const ListedReservation& before, const ListedReservation& after) {
+  const auto fields = [](const ListedReservation& listed) {
+    return std::tie(listed.reservation.total, listed.usability.free, listed.reservation.match_criteria);
+  };
+  return same_block(before, after) && fields(before) == fields(after);
+}
+
+// A Berth server's operator can redefine a type.
+bool same_type(const TypeInRegion& before, const TypeInRegion& after) {
+  const auto fields = [](const TypeInRegion& type) {
+    const client::Hardware& host = type.hardware;
+    const client::Accelerators devices = host.accelerators.value_or(client::Accelerators());
+    return std::tuple(type.zones, host.vcpus, host.cores, host.memory_mib, host.architectures,
+                      devices.manufacturer, devices.model, devices.count, devices.memory_mib);
+  };
+  return fields(before) == fields(after);
+}
+
+// A lower fee for a later start is no news.
+bool same_offering(const BlockOffering& before, const BlockOffering& after) {
+  return before.start != after.start || before.upfront_fee_micros == after.upfront_fee_micros;
+}
+
+template <typename Record>
+WatchEnd run_watch(const Watch<Record>& watch, const WatchOptions& options, providers::Clock& clock) {
+  using enum WatchEnd::Cause;
+  const milliseconds deadline = options.max_wait ? clock.elapsed() + *options.max_wait : milliseconds::max();
+  ChangeTracker<Record> tracker{watch.same, options.unused_for};
+  WatchEnd end;
+  do {
+    const milliseconds next_poll = clock.elapsed() + options.interval;
+    client::Outcome<client::Survey<Record>> asked = watch.ask();
+    const auto survey = asked ? *std::move(asked) : client::Survey<Record>{.regions = {{"", asked.error()}}};
+    if (std::ranges::any_of(survey.regions, has_answered)) {
+      end.cause = time_up;
+    } else if (end.cause != never_answered) {
+      end.cause = last_poll_failed;
+    } else if (survey.items.empty() && std::ranges::none_of(survey.regions, is_transient)) {
+      return {refused, survey.regions};
+    }
+    const WatchGaps old_gaps = std::exchange(end.gaps, survey.regions);
+    std::erase_if(end.gaps, [](const RegionStatus& status) { return !status.is_gap(); });
+    if (summary_of(end.gaps) != summary_of(old_gaps)) watch.on_new_gaps(end.gaps);
+
+    WatchReport<Record> report = tracker.update(survey, clock.elapsed());
+    report.time = clock.now();
+    if (options.until_found) report.found = survey.items;
+    watch.on_poll(report);
+    if (!report.found.empty()) return {found, end.gaps};
+    clock.sleep(std::max(std::min(next_poll, deadline) - clock.elapsed(), milliseconds(0)), {});
+  } while (clock.elapsed() < deadline);
+  return end;
+}
+
+template WatchEnd run_watch(const Watch<ListedReservation>&, const WatchOptions&, providers::Clock&);
+template WatchEnd run_watch(const Watch<TypeInRegion>&, const WatchOptions&, providers::Clock&);
+template WatchEnd run_watch(const Watch<BlockOffering>&, const WatchOptions&, providers::Clock&);
+
+}  // namespace berth::buyer

@@ -1,0 +1,1 @@
+berth_test(finder USES berth_finder)

@@ -1,0 +1,1 @@
+berth_test(launch USES berth_launch)

@@ -1,0 +1,1 @@
+berth_test(watch USES berth_watch)
