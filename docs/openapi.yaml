@@ -1030,7 +1030,7 @@ components:
       type: object
       description: "The sums of the rows."
       properties:
-        key: {type: "null"}
+        key: {type: "null", description: "Always null."}
         fees: {$ref: "#/components/schemas/Money"}
         usage: {$ref: "#/components/schemas/Money"}
         idle: {$ref: "#/components/schemas/Money"}

@@ -27,9 +27,7 @@ Field describe_struct(const T& value);
 #include "api/accounts.h"
 #include "api/admin.h"
 #include "api/billing.h"
-#if __has_include("api/cluster.h")
 #include "api/cluster.h"
-#endif
 #include "api/events.h"
 #include "api/fleet.h"
 #include "api/instances.h"

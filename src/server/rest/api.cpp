@@ -158,12 +158,6 @@ ApiResult<> dispatch(const ExchangePtr& exchange, const Route& route) {
   if (route.start != nullptr) {
     exchange->retry_token = std::move(retry);
     route.start(exchange);
-  } else if (route.run_untyped != nullptr) {
-    exchange->submit(
-        [exchange, &route](Work& work) -> ApiResult<service::Reply> {
-          return json_reply(BERTH_TRY(route.run_untyped(*exchange, work)));
-        },
-        {}, std::move(retry));
   } else if (route.read != nullptr) {
     exchange->read([exchange, &route](Reader& reader) { return route.read(*exchange, reader); });
   } else {

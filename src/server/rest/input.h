@@ -4,13 +4,11 @@
 // that are known to be well formed, and nothing unknown is ever ignored.
 
 #include <map>
-#include <set>
 #include <string>
 #include <string_view>
 
 #include "api/operation.h"
 #include "base/core/invariant.h"
-#include "base/json/tree.h"
 #include "server/rest/errors.h"
 
 namespace berth::server::rest {
@@ -38,23 +36,8 @@ class Input {
     return request;
   }
 
-  // For untyped_routes.h.
-  const Json& operator[](std::string_view name) const {
-    return trees_.try_emplace(name, json::View(fields_)[name].value()).first->second;
-  }
-  bool has(std::string_view name) const { return !json::View(fields_)[name].is_null(); }
-  const std::string& text(std::string_view name) const {
-    return path_.try_emplace(name, json::View(fields_)[name].text()).first->second;
-  }
-  std::set<std::string> set(std::string_view name) const {
-    std::set<std::string> items;
-    for (const json::View item : json::View(fields_)[name].items()) items.insert(item.text());
-    return items;
-  }
-
  private:
-  mutable std::map<std::string_view, Json> trees_;
-  mutable std::map<std::string_view, std::string> path_;
+  std::map<std::string_view, std::string> path_;
   json::Value fields_ = json::Object();
 };
 

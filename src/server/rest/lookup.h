@@ -38,13 +38,6 @@ ApiResult<store::Page> chosen_page(const Query& query, std::string account = {})
   return store::Page{std::move(account), after, static_cast<std::size_t>(query.limit)};
 }
 
-template <typename R>
-ledger::BySerial<R> oldest_first(const ledger::State& state) {
-  ledger::BySerial<R> records;
-  for (const auto& [id, record] : state.all<R>()) records.emplace(record.serial, &record);
-  return records;
-}
-
 // Only rehearses the command if the field `dry_run` is set.
 template <typename Command>
 auto carry_out(const Input& in, Work& work, const Command& command) {
@@ -52,5 +45,3 @@ auto carry_out(const Input& in, Work& work, const Command& command) {
 }
 
 }  // namespace berth::server::rest
-
-#include "server/rest/untyped_routes.h"

@@ -19,7 +19,7 @@ using service::Work;
 class Exchange;
 using ExchangePtr = std::shared_ptr<Exchange>;
 
-// Who may call a route. docs/openapi.yaml calls it x-access.
+// Who may call a route. docs/openapi.yaml calls it x-access. In the order of api::Access.
 enum class Access : std::uint8_t { anyone, key, account, operator_only, cluster };
 
 // route(), below, makes one.
@@ -28,7 +28,6 @@ struct Route {
   std::string_view path;
   std::string_view operation;
   Access access = Access::operator_only;
-  ApiResult<Json> (*run_untyped)(const Exchange&, Work&) = nullptr;
   Fields fields;  // of the query for GET, and otherwise of the body
 
   // It has one of these.
@@ -93,9 +92,6 @@ struct Encoded {
 };
 
 service::Reply json_text_reply(std::string text);
-inline service::Reply json_reply(const Json& body) {
-  return json_text_reply(body.compact());
-}
 
 template <typename Reply>
 service::Reply json_reply(const Reply& reply) {
@@ -122,8 +118,7 @@ template <const auto& kOperation, auto kHandler>
 Route route(Access access) {
   using Operation = std::remove_cvref_t<decltype(kOperation)>;
   using Request = typename Operation::Request;
-  Route made{kOperation.method,          kOperation.path, kOperation.name, access, nullptr,
-             describe(Request()).members};
+  Route made{kOperation.method, kOperation.path, kOperation.name, access, describe(Request()).members};
   if constexpr (std::is_invocable_v<decltype(kHandler), Exchange&, Request, Work&>) {
     made.run = call_handler<Operation, kHandler, Work>;
   } else if constexpr (std::is_invocable_v<decltype(kHandler), Exchange&, Request, Reader&>) {
