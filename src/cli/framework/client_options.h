@@ -4,10 +4,6 @@
 #include "cli/framework/command.h"
 #include "client/api_client.h"
 
-namespace berth::providers {
-class Provider;
-}
-
 namespace berth::cli {
 
 // What every command that talks to AWS or to a Berth server takes: --endpoint-url, --profile, --region,
@@ -20,9 +16,6 @@ Result<client::Options> client_settings(const Arguments& arguments);
 
 // EC2's protocol, on AWS or on a Berth server.
 Result<client::Client> open_client(const Arguments& arguments);
-
-// AWS or a Berth server, whichever answers. A command that has a client already calls providers::open().
-Result<std::shared_ptr<providers::Provider>> open_provider(const Arguments& arguments);
 
 // A Berth server's JSON API. print_json() in output.h prints its replies.
 Result<client::ApiClient> open_api(const Arguments& arguments);

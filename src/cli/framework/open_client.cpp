@@ -3,7 +3,6 @@
 #include "base/core/text.h"
 #include "cli/framework/client_options.h"
 #include "cli/output/terminal.h"
-#include "providers/provider.h"
 
 namespace berth::cli {
 namespace {
@@ -42,11 +41,6 @@ Result<client::Options> client_settings(const Arguments& arguments) {
 Result<client::Client> open_client(const Arguments& arguments) {
   client::Options options = BERTH_TRY(client_settings(arguments));
   return BERTH_TRY(client::Client::open(std::move(options)));
-}
-
-Result<std::shared_ptr<providers::Provider>> open_provider(const Arguments& arguments) {
-  const client::Client client = BERTH_TRY(open_client(arguments));
-  return BERTH_TRY(providers::open(client));
 }
 
 Result<client::ApiClient> open_api(const Arguments& arguments) {
