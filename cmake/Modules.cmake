@@ -8,29 +8,11 @@ function(berth_add_folders parent)
   endforeach()
 endfunction()
 
-# berth_unite(TARGET source...)
-#
-# Compiles the files of each folder together, at most twelve at a time, so that the headers and templates
-# that they share are compiled once. Their private names must therefore differ. clang-tidy reads each file
-# alone, and so still finds a missing #include.
+# Compiles the target's files twelve at a time, so that the headers and templates that they share are compiled
+# once. Their private names must therefore differ. clang-tidy reads each file alone, and so still finds a
+# missing #include.
 function(berth_unite target)
-  set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
-  set(folders ${ARGN})
-  list(TRANSFORM folders REPLACE "/[^/]*$" "")
-  list(REMOVE_DUPLICATES folders)
-  foreach(folder IN LISTS folders)
-    file(GLOB sources ${folder}/*.cpp)
-    list(LENGTH sources count)
-    math(EXPR groups "(${count} + 11) / 12")
-    file(RELATIVE_PATH name ${PROJECT_SOURCE_DIR} ${folder})
-    string(MAKE_C_IDENTIFIER ${name} name)
-    set(index 0)
-    foreach(source IN LISTS sources)
-      math(EXPR group "${index} * ${groups} / ${count}")
-      math(EXPR index "${index} + 1")
-      set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${name}_${group})
-    endforeach()
-  endforeach()
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 12)
 endfunction()
 
 # berth_module(NAME [USES target...] [PRIVATE target...])
@@ -58,7 +40,7 @@ function(berth_module name)
   add_library(berth_${name} STATIC ${sources})
   target_include_directories(berth_${name} PUBLIC $<BUILD_INTERFACE:${root}>)
   target_link_libraries(berth_${name} PUBLIC ${arg_USES} PRIVATE ${arg_PRIVATE})
-  berth_unite(berth_${name} ${sources})
+  berth_unite(berth_${name})
 endfunction()
 
 # berth_test(NAME USES target...)
@@ -72,6 +54,6 @@ function(berth_test name)
   target_include_directories(${name}_test PRIVATE ${PROJECT_SOURCE_DIR}/tests)
   # Optimising assertion macros doubles the compile time and saves nothing.
   target_compile_options(${name}_test PRIVATE -O0)
-  berth_unite(${name}_test ${sources})
+  berth_unite(${name}_test)
   add_test(NAME ${name} COMMAND ${name}_test --gtest_brief=1 WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
 endfunction()

@@ -1,5 +1,6 @@
 #include "client/api_client.h"
 
+#include "base/core/invariant.h"
 #include "client/classify.h"
 #include "client/connection.h"
 #include "net/http/lines.h"
@@ -10,18 +11,22 @@ namespace {
 
 constexpr std::size_t kMaxLineBytes = std::size_t{1} << 20;
 
+Call describe_call(std::string_view method, std::string_view path) {
+  return {.service = "berth",
+          .action = fmt::format("{} {}", method, path),
+          .effect = method == "GET" ? Effect::reads : Effect::recognised,
+          .is_slow = path == "/v1/admin/backups" || path == "/v1/admin/clock"};
+}
+
 Outcome<Call> prepare(const Connection& connection, std::string_view method, std::string_view path,
                       ApiClient::Query query) {
   if (!connection.session().has_custom_endpoint("ec2")) {
     return Failure{Failure::Kind::unsupported, "",
                    "this needs a Berth server: name one with --endpoint-url or AWS_ENDPOINT_URL"};
   }
-  Call call{.service = "berth",
-            .region = connection.home_region(),
-            .action = fmt::format("{} {}", method, path),
-            .effect = method == "GET" ? Effect::reads : Effect::recognised,
-            .deadline = connection.deadline_from_now(),
-            .is_slow = path == "/v1/admin/backups" || path == "/v1/admin/clock"};
+  Call call = describe_call(method, path);
+  call.region = connection.home_region();
+  call.deadline = connection.deadline_from_now();
   call.request.method = method;
   call.request.url = path;
   std::erase_if(query, [](const auto& parameter) { return parameter.second.empty(); });
@@ -34,36 +39,59 @@ Outcome<Call> prepare(const Connection& connection, std::string_view method, std
 
 }  // namespace
 
+ApiRequest ApiRequest::of(std::string_view method, std::string_view path, json::Value fields,
+                          const Ids& ids) {
+  ApiRequest request{std::string(method), std::string(path)};
+  for (const std::string& id : ids) {
+    const std::size_t brace = request.path.find('{');
+    invariant(brace != std::string::npos, "the path has a place for each id");
+    request.path.replace(brace, request.path.find('}') - brace + 1, path_segment(id));
+  }
+  invariant(request.path.find('{') == std::string::npos, "there is an id for each place in the path");
+  if (method == "GET") {
+    for (const auto& [name, value] : fields.as_object()) {
+      if (value.is_null() || value == false) continue;
+      request.query.emplace_back(name, value.is_string() ? json::View(value).text() : json::compact(value));
+    }
+  } else if (method != "DELETE") {
+    request.body = std::move(fields);
+  }
+  return request;
+}
+
 ApiClient::ApiClient(const Client& client) : connection_(Connection::of(client)) {}
 
-Outcome<Json> ApiClient::get(std::string_view path, const Query& query) const {
-  return call("GET", path, query, {});
-}
-
-Outcome<Json> ApiClient::post(std::string_view path, const Json& body) const {
-  return call("POST", path, {}, body);
-}
-
-Outcome<Json> ApiClient::put(std::string_view path, const Json& body) const {
-  return call("PUT", path, {}, body);
-}
-
-Outcome<Json> ApiClient::remove(std::string_view path, const Query& query) const {
-  return call("DELETE", path, query, {});
-}
-
-Outcome<Json> ApiClient::call(std::string_view method, std::string_view path, const Query& query,
-                              const Json& body) const {
-  Call prepared = BERTH_TRY(prepare(*connection_, method, path, query));
-  if (!body.is_null()) {
-    prepared.request.body = body.compact();
+Outcome<json::Value> ApiClient::send(const ApiRequest& request) const {
+  Call prepared = BERTH_TRY(prepare(*connection_, request.method, request.path, request.query));
+  if (!request.body.is_null()) {
+    prepared.request.body = json::compact(request.body);
     prepared.request.headers.push_back({"Content-Type", "application/json"});
   }
   const http::Response response = BERTH_TRY(connection_->send(prepared));
-  if (response.body.empty()) return Json();
-  Result<Json> reply = Json::parse(response.body);
+  if (response.body.empty()) return json::Value();
+  Result<json::Value> reply = json::parse(response.body);
   if (!reply) return garbled(prepared, "it is not JSON. Is the endpoint a Berth server?");
   return *std::move(reply);
+}
+
+Outcome<json::Value> ApiClient::join_pages(ApiRequest request, std::string_view key) const {
+  json::Array items;
+  request.query.emplace_back("after", "");
+  do {
+    const json::Value reply = BERTH_TRY(send(request));
+    const json::View page(reply);
+    if (!page[key].value().is_array()) {
+      return Failure{Failure::Kind::unreachable, "",
+                     fmt::format("the reply has no {}. Is the endpoint a Berth server?", key)};
+    }
+    for (const json::Value& item : page[key].items()) items.push_back(item);
+    request.query.back().second = page["next"].text();
+  } while (!request.query.back().second.empty());
+  return json::Value(std::move(items));
+}
+
+Failure ApiClient::unreadable(const ApiRequest& request, std::string_view why) {
+  return garbled(describe_call(request.method, request.path), why);
 }
 
 Outcome<std::string> ApiClient::get_text(std::string_view path, const Query& query) const {

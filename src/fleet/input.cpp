@@ -3,7 +3,7 @@
 #include <filesystem>
 #include <system_error>
 
-#include "base/core/saved_text.h"
+#include "base/core/encoding.h"
 #include "base/core/text.h"
 #include "base/os/file.h"
 

@@ -32,12 +32,12 @@ class Drivers : public testing::Test {
   }
 
   // Ends the oldest run, and gives its input.
-  Json finish(Result<os::Exit> exit = os::Exit{}) {
+  json::Value finish(Result<os::Exit> exit = os::Exit{}) {
     const FakeEffects::Run run = rig.effects.runs.at(0);
     rig.effects.runs.pop_front();
     run.done(std::move(exit));
     rig.settle();
-    return Json::parse(run.command.input).value();
+    return json::parse(run.command.input).value();
   }
 
   const ledger::Instance& instance(const std::string& id) { return rig.state().get<ledger::Instance>(id); }
@@ -49,7 +49,8 @@ class Drivers : public testing::Test {
 TEST_F(Drivers, AnInstanceWaitsForItsDriverAtBothEnds) {
   const std::string id = launch()[0].id;
   EXPECT_EQ(instance(id).state, InstanceState::pending);
-  const Json input = finish();
+  const json::Value document = finish();
+  const json::View input(document);
   EXPECT_EQ(input["action"].text(), "provision");
   EXPECT_EQ(input["node"].text(), instance(id).node);
   EXPECT_EQ(input["image_id"].text(), "ami-1");
@@ -57,7 +58,7 @@ TEST_F(Drivers, AnInstanceWaitsForItsDriverAtBothEnds) {
 
   terminate(id);
   EXPECT_EQ(instance(id).state, InstanceState::shutting_down);
-  EXPECT_GT(finish()["id"].integer(), input["id"].integer());
+  EXPECT_GT(json::View(finish())["id"].integer(), input["id"].integer());
   EXPECT_EQ(instance(id).state, InstanceState::terminated);
 }
 
@@ -89,25 +90,25 @@ TEST_F(Drivers, ALostBatchStartsNothingAndANodeNeverHasTwoRuns) {
   EXPECT_TRUE(rig.effects.runs[0].stop.stop_requested());
   finish(os::Exit{.cause = os::Exit::Cause::kCancelled});
   EXPECT_FALSE(rig.effects.runs.at(0).stop.stop_requested());
-  EXPECT_EQ(finish()["attempt"].integer(), 1);
+  EXPECT_EQ(json::View(finish())["attempt"].integer(), 1);
 }
 
 TEST_F(Drivers, ANodeThatKeepsFailingIsTakenOutAndReplaced) {
   const ledger::Instance launched = launch()[0];
-  const std::string bad = finish(os::Exit{.code = 1})["node"].text();
+  const std::string bad = json::View(finish(os::Exit{.code = 1}))["node"].text();
   EXPECT_TRUE(rig.effects.runs.empty()) << "it backs off";
   rig.pass(Duration(1));
-  EXPECT_EQ(finish(os::Exit{.code = 1, .err = "noise\nno GPU\x1b\n"})["attempt"].integer(), 2);
+  EXPECT_EQ(json::View(finish(os::Exit{.code = 1, .err = "noise\nno GPU\x1b\n"}))["attempt"].integer(), 2);
   EXPECT_EQ(health(bad), Health::failed);
   EXPECT_EQ(rig.state().node(bad).reason, "The driver exited with status 1 on provision: no GPU?");
-  EXPECT_NE(finish()["node"].text(), bad);
+  EXPECT_NE(json::View(finish())["node"].text(), bad);
   EXPECT_EQ(instance(launched.id).state, InstanceState::running);
 }
 
 TEST_F(Drivers, Status65FailsTheLaunchAndSparesTheNode) {
   const std::string id = launch()[0].id;
-  const std::string node = finish(os::Exit{.code = 65, .err = "no such image"})["node"].text();
-  EXPECT_EQ(finish()["action"].text(), "release");
+  const std::string node = json::View(finish(os::Exit{.code = 65, .err = "no such image"}))["node"].text();
+  EXPECT_EQ(json::View(finish())["action"].text(), "release");
   EXPECT_EQ(instance(id).state, InstanceState::terminated);
   EXPECT_NE(instance(id).reason.find("no such image"), std::string::npos);
   EXPECT_EQ(health(node), Health::healthy);
@@ -115,7 +116,7 @@ TEST_F(Drivers, Status65FailsTheLaunchAndSparesTheNode) {
 
 TEST_F(Drivers, ANodeThatCannotBeCleanedIsNeverHandedOnWhateverTheStatus) {
   const std::string id = launch()[0].id;
-  const std::string node = finish()["node"].text();
+  const std::string node = json::View(finish())["node"].text();
   terminate(id);
   finish(os::Exit{.code = 65});
   rig.pass(Duration(1));

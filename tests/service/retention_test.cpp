@@ -64,7 +64,8 @@ TEST_F(Pruning, TellsTheWebhookThatMissedEventsAndNoOther) {
   ASSERT_EQ(rig.effects.deliveries.size(), 1U);
   const FakeEffects::Delivery delivery = rig.effects.deliveries.front();
   EXPECT_EQ(delivery.request.url, "https://away.example.com/");
-  EXPECT_EQ(Json::parse(delivery.request.body).value()["detail-type"].text(), "Berth Events Pruned");
+  EXPECT_EQ(json::View(json::parse(delivery.request.body).value())["detail-type"].text(),
+            "Berth Events Pruned");
   delivery.done(http::Response{200});
   rig.settle();
   rig.restart();

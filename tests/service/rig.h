@@ -3,7 +3,7 @@
 #include <gtest/gtest.h>
 #include <optional>
 
-#include "base/json/tree.h"
+#include "base/json/json.h"
 #include "fleet/file/fleet_file.h"
 #include "service/fakes.h"
 #include "service/writer/writer.h"

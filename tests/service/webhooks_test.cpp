@@ -11,12 +11,12 @@ class Webhooks : public testing::Test {
   }
 
   // Answers the oldest delivery, and gives its event.
-  Json answer(int status = 200) {
+  json::Value answer(int status = 200) {
     const FakeEffects::Delivery delivery = rig.effects.deliveries.at(0);
     rig.effects.deliveries.pop_front();
     delivery.done(http::Response{status});
     rig.settle();
-    return Json::parse(delivery.request.body).value();
+    return json::parse(delivery.request.body).value();
   }
 
   void become_tenant() {
@@ -32,14 +32,15 @@ TEST_F(Webhooks, DeliverInOrderAtLeastOnceThroughFailuresAndRestarts) {
   for (int count = 0; count < 3; ++count) ASSERT_TRUE(rig.ask(Rig::reserve()));
   const std::vector<ledger::Event> events = rig.events();
   for (const int seconds : {1, 2, 4}) {
-    EXPECT_EQ(answer(500)["id"].text(), events[0].id);
+    EXPECT_EQ(json::View(answer(500))["id"].text(), events[0].id);
     rig.pass(Duration(seconds) - Milliseconds(1));
     EXPECT_TRUE(rig.effects.deliveries.empty());
     rig.pass(Milliseconds(1));
   }
-  EXPECT_EQ(answer()["id"].text(), events[0].id);
+  EXPECT_EQ(json::View(answer())["id"].text(), events[0].id);
   rig.restart();
-  for (std::size_t next = 1; next < events.size(); ++next) EXPECT_EQ(answer()["id"].text(), events[next].id);
+  for (std::size_t next = 1; next < events.size(); ++next)
+    EXPECT_EQ(json::View(answer())["id"].text(), events[next].id);
   rig.restart();
   EXPECT_TRUE(rig.effects.deliveries.empty());
 }
@@ -54,7 +55,8 @@ TEST_F(Webhooks, FilterByAccountTypeAndResource) {
   rig.principal = operator_key;
   ASSERT_TRUE(create({"https://own.example.com/"}));
   rig.pass(kHour);
-  const Json event = answer();
+  const json::Value document = answer();
+  const json::View event(document);
   EXPECT_EQ(event["detail"]["capacity-reservation-id"].text(), wanted);
   EXPECT_EQ(event["detail-type"].text(), "EC2 Capacity Reservation State Change");
   EXPECT_TRUE(rig.effects.deliveries.empty());

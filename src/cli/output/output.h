@@ -4,7 +4,8 @@
 #include <string>
 #include <vector>
 
-#include "base/json/tree.h"
+#include "base/json/json.h"
+#include "base/json/yaml.h"
 #include "cli/framework/command.h"
 
 namespace berth::cli {
@@ -30,26 +31,12 @@ struct Layout {
 
 // Prints an array of objects. No records gives [] or a bare CSV header. Tables neutralise control
 // characters; in CSV, text that a spreadsheet would run as a formula gets a leading apostrophe.
-void print_records(Format format, const Json::Array& records, const Layout& layout = {});
+void print_records(Format format, const json::Array& records, const Layout& layout = {});
 
 // Prints one object: as such in JSON and YAML, as one row in CSV, as a line for each key in a table.
-void print_record(Format format, const Json& record, const Layout& layout = {});
+void print_record(Format format, const json::Value& record, const Layout& layout = {});
 
-// print_records() for an array, print_record() for an object: `print_json(format, reply["nodes"])`.
-void print_json(Format format, const Json& value, const Layout& layout = {});
-
-template <std::same_as<json::Array> Records>
-void print_records(Format format, const Records& records, const Layout& layout = {}) {
-  print_json(format, Json(json::Value(records)), layout);
-}
-template <typename Record>
-  requires std::same_as<Record, json::Value> || std::same_as<Record, json::Object>
-void print_record(Format format, const Record& record, const Layout& layout = {}) {
-  print_record(format, Json(json::Value(record)), layout);
-}
-
-std::string to_yaml(const Json& value);
-std::string csv_line(const Json::Array& cells);
+std::string csv_row(const json::Array& cells);
 
 // For people: $148,000.00
 std::string dollars(Money amount);

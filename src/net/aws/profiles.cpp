@@ -5,7 +5,7 @@
 #include <filesystem>
 #include <utility>
 
-#include "base/core/saved_text.h"
+#include "base/core/encoding.h"
 #include "base/core/text.h"
 #include "base/os/file.h"
 #include "base/os/process.h"

@@ -10,7 +10,7 @@ std::string metric_heading(std::string_view name, std::string_view type, std::st
   return fmt::format("# HELP {0} {1}\n# TYPE {0} {2}\n", name, help, type);
 }
 
-void RequestCounts::count(const Outcome& outcome) {
+void RequestCounts::count(const AnsweredCall& outcome) {
   const auto bucket = std::ranges::lower_bound(kBucketMicroseconds, outcome.elapsed.count());
   const std::scoped_lock lock(mutex_);
   ++answers_[{std::string(outcome.operation), std::string(outcome.error_code)}];

@@ -18,7 +18,7 @@ std::string metric_heading(std::string_view name, std::string_view type, std::st
 // How many requests were answered, how, and how quickly. Thread-safe.
 class RequestCounts {
  public:
-  void count(const Outcome& outcome);
+  void count(const AnsweredCall& outcome);
 
   // In Prometheus's text format.
   std::string format() const;

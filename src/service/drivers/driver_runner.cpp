@@ -4,7 +4,7 @@
 
 #include "base/core/invariant.h"
 #include "base/core/text.h"
-#include "base/json/tree.h"
+#include "base/json/codec.h"
 #include "base/os/log.h"
 #include "ledger/model/names.h"
 
@@ -25,18 +25,12 @@ const ledger::NodeOrder* next_order(const ledger::State& state, const std::strin
   return order.action == OrderAction::drain ? nullptr : &order;
 }
 
-Json object_of(const std::map<std::string, std::string>& entries) {
-  Json object = Json::object();
-  for (const auto& [key, value] : entries) object.set(key, value);
-  return object;
-}
-
 std::string input_for(const ledger::State& state, const std::string& node, const ledger::NodeOrder& order,
                       int attempt) {
   const Island& island = *state.island_of_node(node)->spec;
   const auto* account = state.find<ledger::Account>(order.account);
   const auto* instance = state.find<ledger::Instance>(order.instance_id);
-  const Json input = Json::object({
+  const json::Object input{
       {"id", order.id},
       {"action", ledger::name_of(order.action)},
       {"attempt", attempt},
@@ -46,19 +40,19 @@ std::string input_for(const ledger::State& state, const std::string& node, const
       {"zone", island.zone},
       {"region", island.region},
       {"instance_type", island.instance_type},
-      {"instance_id", order.instance_id},
-      {"reservation_id", instance != nullptr ? instance->reservation_id : ""},
-      {"account_id", order.account},
+      {"instance_id", order.instance_id.text()},
+      {"reservation_id", instance != nullptr ? instance->reservation_id.text() : ""},
+      {"account_id", order.account.text()},
       {"account_name", account != nullptr ? account->name : ""},
-      {"cluster", order.cluster},
+      {"cluster", order.cluster.text()},
       {"image_id", order.details.image_id},
       {"key_name", order.details.key_name},
       {"public_key", order.details.public_key},
       {"user_data", order.details.user_data},
-      {"settings", object_of(order.details.settings)},
-      {"tags", object_of(instance != nullptr ? instance->tags : ledger::Tags())},
-  });
-  return input.compact() + "\n";
+      {"settings", json::encode(order.details.settings)},
+      {"tags", json::encode(instance != nullptr ? instance->tags : ledger::Tags())},
+  };
+  return json::compact(input) + "\n";
 }
 
 // Tenants read this, in XML and on terminals: printable ASCII alone.

@@ -3,7 +3,7 @@
 #include <fnmatch.h>
 #include <algorithm>
 
-#include "base/json/tree.h"
+#include "api/events.h"
 
 namespace berth::service {
 namespace {
@@ -14,22 +14,20 @@ constexpr std::string_view kOldWarning = "EC2 Capacity Block Expire Warning";
 }  // namespace
 
 std::string format_envelope(const ledger::Event& event, std::string_view type) {
-  Json detail = Json::object();
-  for (const auto& [key, value] : event.detail) {
-    detail.set(key, std::visit([](const auto& held) { return Json(held); }, value));
-  }
-  Json::Array resources;
-  if (!event.resource.empty()) resources.emplace_back(event.resource);
-  return Json::object({{"version", "0"},
-                       {"id", event.id},
-                       {"detail-type", type.empty() ? std::string_view(event.type) : type},
-                       {"source", event.source},
-                       {"account", event.account},
-                       {"time", format_time(event.time)},
-                       {"region", event.region},
-                       {"resources", std::move(resources)},
-                       {"detail", std::move(detail)}})
-      .compact();
+  json::Object detail;
+  for (const auto& [key, value] : event.detail)
+    detail[key] = std::visit([](const auto& held) { return json::encode(held); }, value);
+  api::Event envelope{"0",
+                      event.id,
+                      type.empty() ? event.type : std::string(type),
+                      event.source,
+                      event.account,
+                      event.time,
+                      event.region,
+                      {},
+                      std::move(detail)};
+  if (!event.resource.empty()) envelope.resources.push_back(event.resource);
+  return json::compact(json::encode(envelope));
 }
 
 std::optional<std::string_view> subscribed_type(const ledger::Event& event,

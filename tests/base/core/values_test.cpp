@@ -3,9 +3,11 @@
 #include <limits>
 #include <stdexcept>
 
+#include "base/core/encoding.h"
 #include "base/core/money.h"
 #include "base/core/text.h"
 #include "base/core/time.h"
+#include "base/core/unicode.h"
 
 namespace berth {
 namespace {
@@ -66,6 +68,23 @@ TEST(Text, KnowsWellFormedUtf8) {
        {"\xc0\xaf", "\xe2\x82", "\xed\xa0\x80", "\xf4\x90\x80\x80", "\xe0\x80\xaf", "\x80"}) {
     EXPECT_FALSE(is_utf8(text)) << quote(text);
   }
+}
+
+TEST(Text, CountsTheColumnsOfATerminal) {
+  EXPECT_EQ(display_width("e\u0301名🚀"), 5U);
+}
+
+TEST(Text, IsDecodedOrRefused) {
+  EXPECT_EQ(decode_text("\xDC"
+                        "bersicht der Knoten \x80\r\n")
+                .value(),
+            "Übersicht der Knoten €\n");
+  EXPECT_FALSE(decode_text(std::string_view("\x1F\x8B\x08\0\0\0\0\0", 8)));
+  EXPECT_EQ(decode_text("n1,8\xD7H100\r").value(), "n1,8×H100\n") << "Latin-1 with no words to go by";
+  const std::string prose =
+      "# These are the nodes of the cluster that is in the new hall, and the driver for them is in ü\n";
+  EXPECT_EQ(decode_text(prose).value(), prose) << "UTF-8 whose words are those of a Latin-1 language";
+  EXPECT_EQ(decode_text("").value(), "");
 }
 
 TEST(Text, QuotesInputSafely) {

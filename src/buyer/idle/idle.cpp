@@ -1,0 +1,269 @@
+#include "buyer/idle/idle.h"
+
+#include <algorithm>
+#include <array>
+#include <mutex>
+#include <set>
+
+#include "base/core/text.h"
+#include "buyer/tags.h"
+
+namespace berth::buyer {
+namespace {
+
+using client::Instance;
+
+constexpr std::array kPricedApart{Caveat::Kind::platform, Caveat::Kind::dedicated, Caveat::Kind::local_zone,
+                                  Caveat::Kind::outpost, Caveat::Kind::unrecognised};
+
+std::string_view or_default(const std::string& value, std::string_view fallback) {
+  return value.empty() ? fallback : std::string_view(value);
+}
+
+// p5 and p5en are near enough to be mistaken for each other; m7i and c7i are not.
+bool are_related(const std::string& a, const std::string& b) {
+  const std::string family = client::quota_family(a);
+  if (!family.empty() && family != "Standard") return family == client::quota_family(b);
+  return a.substr(0, a.find('.')) == b.substr(0, b.find('.'));
+}
+
+// Nothing if the instance has no claim on the reservation.
+std::optional<std::vector<Mismatch>> mismatches(const Reservation& reservation, const Instance& instance) {
+  const bool same_type = instance.instance_type == reservation.instance_type;
+  const bool same_zone = instance.zone == reservation.zone;
+  if (!same_type && !(same_zone && are_related(instance.instance_type, reservation.instance_type)))
+    return std::nullopt;
+  std::vector<Mismatch> causes;
+  if (reservation.match_criteria == "targeted" || instance.reservation_preference == "none" ||
+      !instance.reservation_target.empty()) {
+    causes.push_back(Mismatch::preference);
+  }
+  if (or_default(instance.tenancy, "default") != or_default(reservation.tenancy, "default")) {
+    causes.push_back(Mismatch::tenancy);
+  }
+  if (or_default(instance.platform, kLinux) != reservation.platform) causes.push_back(Mismatch::platform);
+  if (!same_zone) causes.push_back(Mismatch::zone);
+  if (!same_type) causes.push_back(Mismatch::type);
+  if (causes.empty()) causes.push_back(Mismatch::preference);
+  return causes;
+}
+
+// A wrong type is the weakest sign that the instance was meant for the reservation, and counts the most.
+int distance(const std::vector<Mismatch>& causes) {
+  int sum = 0;
+  for (const Mismatch cause : causes) sum += 1 << static_cast<int>(cause);
+  return sum;
+}
+
+std::string fix_for(const Reservation& reservation, const std::vector<Mismatch>& causes) {
+  std::vector<std::string> parts;
+  for (const Mismatch cause : causes) {
+    const std::array<std::string, 5> fixes{
+        fmt::format("targeting {}{}", reservation.id, reservation.is_block ? " as a capacity-block" : ""),
+        fmt::format("with {} tenancy", or_default(reservation.tenancy, "default")),
+        fmt::format("from a {} image", reservation.platform), "in " + reservation.zone,
+        "as " + reservation.instance_type};
+    parts.push_back(fixes.at(static_cast<std::size_t>(cause)));
+  }
+  return "relaunch " + join(parts, ", ");
+}
+
+// A block's fee is known only if Berth bought it, and only for the time first bought.
+std::optional<Money> slot_daily(const Waste& waste, const std::map<std::string, Money>& prices) {
+  const Reservation& reservation = waste.reservation;
+  if (waste.usability.has(Caveat::Kind::billed_elsewhere)) return Money();
+  if (reservation.is_block) {
+    const Result<Money> fee = parse_money(tag_of(reservation, kCostTag));
+    const Result<Duration> paid_for = parse_duration(tag_of(reservation, kPaidForTag));
+    if (!fee || !paid_for || paid_for->count() == 0 || reservation.total == 0) return std::nullopt;
+    return fee->scaled(kDay.count(), paid_for->count() * reservation.total);
+  }
+  const auto price = prices.find(reservation.region);
+  const auto has = [&](Caveat::Kind kind) { return waste.usability.has(kind); };
+  if (price == prices.end() || std::ranges::any_of(kPricedApart, has)) return std::nullopt;
+  return price->second.scaled(24, 1);
+}
+
+// The mean price of the slots that a shrink would give up, which are the newest.
+Money sold_daily(const providers::SoldTerms& terms, int idle) {
+  if (terms.lots.empty()) return terms.highest_rate.scaled(24, 1);
+  Money hourly;
+  int left = idle;
+  for (auto lot = terms.lots.rbegin(); lot != terms.lots.rend(); ++lot) {
+    const int count = std::min(left, lot->count);
+    hourly += lot->idle_rate.scaled(count, 1);
+    left -= count;
+  }
+  return hourly.scaled(24, idle);
+}
+
+// Whether instances that run elsewhere would do well to move in.
+bool can_be_missed(const Waste& waste) {
+  return waste.usability.free > 0 && !waste.usability.has(Caveat::Kind::interruptible) &&
+         !waste.usability.has(Caveat::Kind::outpost);
+}
+
+// An instance accounts for one idle slot at most, in the reservation that it comes nearest to matching.
+void explain_idleness(std::vector<Waste>& wastes, const std::vector<Instance>& instances) {
+  std::vector<std::tuple<int, std::size_t, const Instance*>> pairs;
+  for (std::size_t index = 0; index < wastes.size(); ++index) {
+    if (!can_be_missed(wastes[index])) continue;
+    for (const Instance& instance : instances) {
+      if (!instance.reservation_id.empty() || !instance.lifecycle.empty()) continue;
+      if (const auto causes = mismatches(wastes[index].reservation, instance))
+        pairs.emplace_back(distance(*causes), index, &instance);
+    }
+  }
+  std::ranges::sort(pairs);
+  std::set<const Instance*> placed;
+  for (const auto& [how_far, index, instance] : pairs) {
+    Waste& waste = wastes[index];
+    if (waste.surplus() == 0 || !placed.insert(instance).second) continue;
+    const std::vector<Mismatch> causes = *mismatches(waste.reservation, *instance);
+    if (waste.misses.empty() || waste.misses.back().causes != causes) {
+      waste.misses.push_back({causes, {}, fix_for(waste.reservation, causes)});
+    }
+    waste.misses.back().instance_ids.push_back(instance->id);
+  }
+}
+
+Outcome<std::vector<Waste>> waste_in(providers::Provider& provider, const RegionRef& region,
+                                     const Viewpoint& viewpoint) {
+  std::vector<Waste> wastes;
+  for (const Reservation& reservation : BERTH_TRY(provider.reservations(region, {.active_only = true}))) {
+    const Usability usability = client::usability_of(reservation, viewpoint);
+    const bool concerns_us =
+        !usability.has(Caveat::Kind::shared) || reservation.billing_owner_id == viewpoint.account_id;
+    if (usability.phase == Phase::active && concerns_us) wastes.push_back({reservation, usability});
+  }
+  if (std::ranges::any_of(wastes, can_be_missed))
+    explain_idleness(wastes, BERTH_TRY(provider.live_instances(region, {})));
+  return wastes;
+}
+
+// Prices the idle slots, and says in `notes` which prices could not be read.
+void add_prices(providers::Provider& provider, std::vector<Waste>& wastes, std::vector<std::string>& notes) {
+  const auto note = [&](const std::string& subject, const Failure& failure) {
+    notes.push_back(fmt::format("the price of {} could not be read: {}", subject, failure.message));
+  };
+  std::map<std::string, std::map<std::string, Money>> prices_by_type;
+  for (Waste& waste : wastes) {
+    const Reservation& reservation = waste.reservation;
+    const std::string& type = reservation.instance_type;
+    if (reservation.available == 0) continue;
+    if (reservation.is_block) {
+      waste.slot_daily = slot_daily(waste, {});
+    } else if (const auto terms = provider.sold_terms(reservation.id); !terms) {
+      note(reservation.id, terms.error());
+    } else if (*terms) {
+      waste.slot_daily = sold_daily(**terms, reservation.available);
+    } else {
+      if (!prices_by_type.contains(type)) {
+        const auto prices = provider.prices(type);
+        if (!prices) note(type, prices.error());
+        if (prices) prices_by_type[type] = *prices;
+      }
+      waste.slot_daily = slot_daily(waste, prices_by_type[type]);
+    }
+  }
+}
+
+// `samples` are newest first, and include the present.
+Shrink propose_shrink(const Waste& waste, const std::vector<UsageSample>& samples, const Claims& claims,
+                      const ShrinkPolicy& policy) {
+  const Reservation& reservation = waste.reservation;
+  Shrink shrink;
+  int peak = waste.needed();
+  int least_surplus = waste.surplus();
+  const Time now = samples.empty() ? Time() : samples.front().time;
+  bool unbroken = true;
+  for (const UsageSample& sample : samples) {
+    const Duration age = now - sample.time;
+    unbroken = unbroken && shrink.watched < policy.window && age - shrink.watched <= policy.longest_gap();
+    if (unbroken) shrink.watched = std::min(age, policy.window);
+    if (!unbroken && age > policy.window) break;
+    peak = std::max(peak, sample.needed);
+    least_surplus = std::min(least_surplus, sample.surplus);
+  }
+  const auto stay_at = [&](int count, std::string reason) {
+    if (count <= shrink.to) return;
+    shrink.to = std::min(count, reservation.total);
+    if (shrink.reason.empty() || shrink.to == count) shrink.reason = std::move(reason);
+  };
+  shrink.to = waste.needed();
+  stay_at(peak, fmt::format("{} were needed within the last {}", peak, format_duration(policy.window)));
+  stay_at(reservation.total - least_surplus,
+          fmt::format("its size changed within the last {}", format_duration(policy.window)));
+  stay_at(peak + policy.headroom, "the rest is headroom");
+  for (const Caveat& caveat : waste.usability.caveats) {
+    if (caveat.kind == Caveat::Kind::committed) stay_at(waste.usability.committed, "it " + caveat.text);
+  }
+  if (!waste.usability.change_obstacle.empty()) {
+    shrink = {.to = reservation.total, .reason = "it " + waste.usability.change_obstacle};
+  } else if (const std::string holder = claims.holder(reservation); !holder.empty()) {
+    shrink = {.to = reservation.total, .reason = "it is held for " + holder};
+  }
+  shrink.is_due = shrink.to < reservation.total && shrink.watched >= policy.window;
+  return shrink;
+}
+
+}  // namespace
+
+std::string_view to_string(Mismatch mismatch) {
+  constexpr std::array kNames{"preference", "tenancy", "platform", "zone", "type"};
+  return kNames.at(static_cast<std::size_t>(mismatch));
+}
+
+int Waste::missed() const {
+  std::size_t count = 0;
+  for (const Miss& miss : misses) count += miss.instance_ids.size();
+  return static_cast<int>(count);
+}
+
+Result<IdleReport> review_idle(const Account& account, Journal& journal,
+                               const std::vector<std::string>& regions, const ShrinkPolicy& policy) {
+  providers::Provider& provider = *account.provider;
+  const Viewpoint viewpoint = BERTH_TRY(provider.viewpoint());
+  IdleReport report;
+  std::vector<Waste> wastes;
+  std::mutex mutex;
+  report.regions = BERTH_TRY(provider.for_each_region(regions, [&](const RegionRef& region) -> Outcome<> {
+    const std::vector<Waste> found = BERTH_TRY(waste_in(provider, region, viewpoint));
+    const std::scoped_lock lock(mutex);
+    wastes.insert(wastes.end(), found.begin(), found.end());
+    return {};
+  }));
+  add_prices(provider, wastes, report.notes);
+  std::ranges::sort(wastes, {}, [](const Waste& waste) {
+    const int idle = waste.reservation.available;
+    return std::tuple(-waste.slot_daily.value_or(Money()).scaled(idle, 1), -idle, waste.reservation.id);
+  });
+
+  // Full reservations are sampled too: they are what shows that a slot was needed.
+  std::map<std::string, UsageSample> samples;
+  for (const Waste& waste : wastes)
+    samples[waste.reservation.id] = {viewpoint.now, waste.needed(), waste.surplus()};
+  BERTH_TRY(journal.add_samples(account.name(), samples, viewpoint.now - 2 * ShrinkPolicy::kLongestWindow));
+
+  const Claims claims = BERTH_TRY(journal.claims(account.name(), "", viewpoint.now));
+  for (const Waste& waste : wastes) {
+    if (waste.reservation.available == 0) continue;
+    const auto history = BERTH_TRY(journal.samples(account.name(), waste.reservation.id));
+    report.findings.push_back({waste, propose_shrink(waste, history, claims, policy)});
+  }
+  return report;
+}
+
+Outcome<> apply_shrink(const Account& account, const Waste& waste, int to) {
+  const Reservation& before = waste.reservation;
+  const std::optional<Reservation> now = BERTH_TRY(account.provider->reservation(before.region, before.id));
+  if (!now || now->total != before.total || now->available < before.available) {
+    return Failure{Failure::Kind::refused, "", "its use has changed since it was looked at"};
+  }
+  const std::string obstacle =
+      client::usability_of(*now, BERTH_TRY(account.provider->viewpoint())).change_obstacle;
+  if (!obstacle.empty()) return Failure{Failure::Kind::refused, "", "it " + obstacle};
+  return account.provider->resize_reservation(before.region, before.id, to);
+}
+
+}  // namespace berth::buyer

@@ -1,0 +1,76 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "buyer/journal.h"
+
+namespace berth::buyer {
+
+// Why an instance is not in a reservation that has room for it.
+enum class Mismatch : std::uint8_t { preference, tenancy, platform, zone, type };
+std::string_view to_string(Mismatch mismatch);
+
+// Instances that are paid for on demand, while as many slots are paid for too.
+struct Miss {
+  std::vector<Mismatch> causes;
+  std::vector<std::string> instance_ids;
+  std::string fix;
+};
+
+struct Waste {
+  Reservation reservation;
+  Usability usability;
+  std::vector<Miss> misses;
+  std::optional<Money> slot_daily;  // nothing if the price is unknown
+
+  int missed() const;
+  int surplus() const { return reservation.available - missed(); }
+  int needed() const { return reservation.total - surplus(); }
+};
+
+struct ShrinkPolicy {
+  static constexpr Duration kLongestWindow = 90 * kDay;
+
+  Duration window = kDay;
+  int headroom = 0;
+
+  // Samples further apart than this do not show that a slot stayed idle. Their times are whole seconds,
+  // so this is rounded up.
+  Duration longest_gap() const { return (window + Duration(3)) / 4; }
+};
+
+struct Shrink {
+  int to = 0;           // the total, if nothing can go; 0 cancels
+  Duration watched{};   // without a gap, up to the window
+  bool is_due = false;  // whether the slots have been surplus for the whole window
+  std::string reason;   // why surplus slots are to stay
+};
+
+struct IdleFinding {
+  Waste waste;
+  Shrink shrink;
+  bool applied = false;
+
+  bool can_shrink() const { return shrink.to < waste.reservation.total; }
+};
+
+struct IdleReport {
+  std::vector<IdleFinding> findings;  // the most wasteful first
+  std::vector<client::RegionStatus> regions;
+  std::vector<std::string> notes;  // which prices could not be read
+};
+
+// Finds idle slots in the active reservations that the account owns or pays for, and judges them by this
+// sample of their use and those in the journal.
+Result<IdleReport> review_idle(const Account& account, Journal& journal,
+                               const std::vector<std::string>& regions, const ShrinkPolicy& policy);
+
+// Fails, with nothing changed, if the reservation has been resized, has gained instances or may no longer
+// be changed, since `waste`.
+Outcome<> apply_shrink(const Account& account, const Waste& waste, int to);
+
+}  // namespace berth::buyer

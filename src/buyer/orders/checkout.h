@@ -1,0 +1,42 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+
+#include "buyer/orders/order.h"
+
+// The provider's side of one purchase. Nothing here writes the journal.
+namespace berth::buyer {
+
+// What is known to have become of a purchase.
+struct Receipt {
+  // `planned` if it is certain that nothing was bought, and `sent` if that is unknown.
+  Purchase::State state = Purchase::State::sent;
+  std::string reservation_id;
+  std::optional<Failure> failure;
+};
+
+Receipt receipt_for(const Reservation& reservation);
+
+// An extension cannot be tagged, so its block is: this key, with the extension's start as the value.
+std::string extension_tag(const std::string& order_name);
+
+// The value of kNeedTag.
+std::string need_tag(const Need& need);
+
+// Searches again for a block or an extension. Gives the purchase with today's offering id and fee, or nothing
+// if it is no longer on sale.
+Outcome<std::optional<Purchase>> recheck(const Account& account, const Order& order, Purchase purchase);
+
+// Sends a purchase, which the journal must already show as sent.
+Receipt send(const Account& account, const Order& order, const Purchase& purchase);
+
+// Finds out what became of a purchase that is sent or pending. If `still_wanted`, repeats it where the
+// provider is certain to act once: a reservation, by its client token, or anything where purchases are
+// idempotent.
+Receipt follow_up(const Account& account, const Order& order, const Purchase& purchase, bool still_wanted);
+
+Purchase::State state_of_extension(const client::BlockExtension& extension);
+
+}  // namespace berth::buyer

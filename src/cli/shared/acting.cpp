@@ -1,0 +1,144 @@
+#include "cli/shared/acting.h"
+
+#include <algorithm>
+#include <mutex>
+
+#include "base/core/text.h"
+#include "base/os/clock.h"
+#include "cli/output/ec2_json.h"
+#include "cli/output/terminal.h"
+#include "cli/shared/finder.h"
+
+namespace berth::cli {
+
+Options acting_options() {
+  return Options{yes_option(),
+                 {.name = "--dry-run",
+                  .help = "Show what would happen, check what can be checked, and change nothing"}} +
+         client_options();
+}
+
+Option tag_option() {
+  return {.name = "--tag", .value = "KEY=VALUE", .help = "Add a tag", .repeat = Repeat::each};
+}
+
+Result<client::Tags> read_tags(const Arguments& arguments) {
+  client::Tags tags;
+  for (const std::string& pair : arguments.list("--tag")) {
+    const auto equals = pair.find('=');
+    if (equals == 0 || equals == std::string::npos) return fail("--tag needs KEY=VALUE, not {}", quote(pair));
+    tags[pair.substr(0, equals)] = pair.substr(equals + 1);
+  }
+  return tags;
+}
+
+Result<std::string> acting_region(const Arguments& arguments, const client::Client& client) {
+  const std::optional<std::string> configured = client.configured_region();
+  if (configured && (arguments.has("--region") || !BERTH_TRY(capabilities_of(client)).operator_sets_catalog))
+    return *configured;
+  const std::vector<std::string> regions = BERTH_TRY(client.regions());
+  if (configured && std::ranges::count(regions, *configured) > 0) return *configured;
+  if (regions.size() == 1) return regions.front();
+  return fail("say which region with --region: {}", join(regions, ", "));
+}
+
+Result<client::Reservation> locate_reservation(const Arguments& arguments, const client::Client& client,
+                                               const std::string& id) {
+  if (const std::optional<std::string> home = client.configured_region()) {
+    const auto nearby = client.in(*home).reservation(id);
+    if (nearby && *nearby) return **nearby;
+    if (!nearby && (arguments.has("--region") ||
+                    providers::refusal_of(nearby.error()) == providers::Refusal::malformed_id)) {
+      return fail("{}", nearby.error().message);
+    }
+    if (arguments.has("--region")) return fail("there is no reservation {} in {}", quote(id), *home);
+  }
+  std::optional<client::Reservation> found;
+  std::mutex mutex;
+  const auto regions =
+      BERTH_TRY(client::for_each_region(client, {}, [&](const client::Region& region) -> client::Outcome<> {
+        const std::optional<client::Reservation> reservation = BERTH_TRY(region.reservation(id));
+        const std::scoped_lock lock(mutex);
+        if (reservation) found = reservation;
+        return {};
+      }));
+  if (found) return *found;
+  const std::vector<std::string> failures = describe_failures(regions);
+  if (failures.empty()) return fail("there is no reservation {} in any region", quote(id));
+  return fail("{} was not found, but not every region answered\n  {}", quote(id), join(failures, "\n  "));
+}
+
+Result<client::Viewpoint> viewpoint_of(const client::Client& client) {
+  const client::Outcome<client::Viewpoint> viewpoint = client.viewpoint();
+  if (viewpoint || BERTH_TRY(capabilities_of(client)).keeps_own_clock) return BERTH_TRY(viewpoint);
+  warn("could not check whether it is this account's own: " + viewpoint.error().message);
+  return client::Viewpoint{.now = os::wall_time()};
+}
+
+Result<client::Viewpoint> viewpoint_of(const client::Client& client, const client::Reservation& reservation) {
+  client::Viewpoint viewpoint = BERTH_TRY(viewpoint_of(client));
+  if (!reservation.is_block) return viewpoint;
+  const auto provider = BERTH_TRY(providers::open(client));
+  if (const auto terms = BERTH_TRY(provider->sold_terms(reservation.id)))
+    viewpoint.terminate_before = terms->terminate_before;
+  return viewpoint;
+}
+
+void note_caveats(std::string_view subject, const std::vector<client::Caveat>& caveats) {
+  for (const client::Caveat& caveat : caveats) note(fmt::format("{} {}.", subject, caveat.text));
+}
+
+Result<> confirm_unless_dry_run(const Arguments& arguments, std::string_view question) {
+  return arguments.flag("--dry-run") ? Result<>() : confirm(arguments, question);
+}
+
+Option max_cost_option() {
+  return {.name = "--max-cost", .value = "USD", .help = "Refuse if the fee is higher, or unknown"};
+}
+
+Result<> show_fee(const Arguments& arguments, const client::BlockOffering& offering) {
+  const Money fee{offering.upfront_fee_micros};
+  const bool in_dollars = offering.currency == "USD";
+  const std::string amount = describe_fee(offering);
+  note(fmt::format("{} x {} in {}, from {} until {}.", offering.count, offering.instance_type, offering.zone,
+                   format_time(offering.start), format_time(offering.end)));
+  note(fmt::format("Cost: {}, paid up front. It cannot be cancelled or refunded.", amount));
+  if (!arguments.has("--max-cost")) return {};
+  const Money limit = BERTH_TRY(arguments.money("--max-cost"));
+  if (!in_dollars || fee > limit) {
+    return fail("not bought: {} is not within --max-cost {}", amount, dollars(limit));
+  }
+  return {};
+}
+
+void print_purchase(const Arguments& arguments, json::Object record, const client::BlockOffering& offering) {
+  const Format format = output_format(arguments);
+  if (format == Format::table) record["upfront_fee"] = describe_fee(offering);
+  print_record(format, record);
+}
+
+Result<Exit> report_failure(const client::Failure& failure, std::string_view where_to_look) {
+  if (failure.no_capacity()) return stop(Exit::not_obtained, failure.message);
+  if (failure.kind != client::Failure::Kind::outcome_unknown) return fail("{}", failure.message);
+  return fail("{}\nDo not run this again until you have looked, a few minutes from now, with: {}",
+              failure.message, where_to_look);
+}
+
+Checked checked_by_purchase(const providers::Provider& provider) {
+  return provider.capabilities().dry_run_checks_capacity ? Checked::everything
+                                                         : Checked::permission_not_capacity;
+}
+
+Exit report_dry_run(const Arguments& arguments, json::Object plan, Checked checked) {
+  if (checked == Checked::everything) {
+    note("Dry run: this would succeed. Nothing was changed.");
+  } else {
+    note(fmt::format("Dry run: you have permission, and nothing was done.{}",
+                     checked == Checked::permission ? "" : " This does not show that there is capacity."));
+  }
+  plan["dry_run"] = true;
+  if (output_format(arguments) != Format::table) print_record(output_format(arguments), plan);
+  return Exit::done;
+}
+
+}  // namespace berth::cli
