@@ -127,7 +127,7 @@ TEST_F(Drivers, ANodeThatCannotBeCleanedIsNeverHandedOnWhateverTheStatus) {
 TEST_F(Drivers, AMissingDriverBlamesNoNode) {
   const std::string id = launch()[0].id;
   for (int round = 0; round < 5; ++round) {
-    EXPECT_EQ(health(finish(fail("no such file"))["node"].text()), Health::healthy);
+    EXPECT_EQ(health(json::View(finish(fail("no such file")))["node"].text()), Health::healthy);
     rig.pass(kMinute);
   }
   finish();

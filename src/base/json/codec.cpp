@@ -22,10 +22,6 @@ bool Mismatch::expected_one_of(std::span<const std::string> names) {
   return expected("one of " + join({names.begin(), names.end()}, ", "));
 }
 
-bool is_among(std::string_view key, std::span<const char* const> keys) {
-  return std::ranges::find(keys, key) != keys.end();
-}
-
 bool Mismatch::expected(std::string_view kind) {
   problem = fmt::format("is not {}", kind);
   return false;
