@@ -119,7 +119,8 @@ ApiResult<> read_request(Exchange& exchange, const Route& route) {
     if (name.starts_with('{'))
       BERTH_TRY(exchange.in.add_path_value(name.substr(1, name.size() - 2), path[index]));
   }
-  const Result<> allowed = authorize(exchange.principal, route.access, exchange.in.path("cluster"));
+  const std::string cluster = route.access == Permission::cluster ? exchange.in.path("cluster") : "";
+  const Result<> allowed = authorize(exchange.principal, route.access, cluster);
   if (!allowed) return forbidden(allowed.error().message);
   static const Fields none;
   const bool reads = route.method == "GET";
