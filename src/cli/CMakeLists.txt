@@ -4,11 +4,11 @@ list(TRANSFORM modules REPLACE ".*/([^/]*)/CMakeLists.txt" "berth_\\1")
 list(REMOVE_ITEM modules berth_cli)
 berth_module(cli USES ${modules})
 
-# The command table: each NAME.cpp under commands defines NAME_commands().
-file(GLOB_RECURSE families CONFIGURE_DEPENDS commands/*.cpp)
+# The command table: each commands/SECTION/NAME.cpp defines NAME_commands().
+file(GLOB families CONFIGURE_DEPENDS commands/*/*.cpp)
+list(TRANSFORM families REPLACE ".*/(.*)/(.*)\\.cpp" "{Section::\\1, \\2_commands()}" OUTPUT_VARIABLE calls)
 list(TRANSFORM families REPLACE ".*/(.*)\\.cpp" "\\1_commands()")
-list(SORT families)
-list(JOIN families ", " calls)
+list(JOIN calls ", " calls)
 list(JOIN families ";\nCommands " declarations)
 configure_file(framework/command_table.cpp.in command_table.cpp @ONLY)
 target_sources(berth_cli PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/command_table.cpp)

@@ -10,6 +10,7 @@ namespace berth::cli {
 // --ca-bundle, --timeout, -o, -v and --no-color. Write `.options = Options{...} + client_options()`.
 // A command whose own --region or --timeout must win puts its options on the right.
 Options client_options();
+Option timeout_option(std::string_view fallback, std::string_view help = "How long to wait for an answer");
 
 // What those options say, for a command that must adjust something before client::Client::open().
 Result<client::Options> client_settings(const Arguments& arguments);
@@ -17,7 +18,7 @@ Result<client::Options> client_settings(const Arguments& arguments);
 // EC2's protocol, on AWS or on a Berth server.
 Result<client::Client> open_client(const Arguments& arguments);
 
-// A Berth server's JSON API. print_json() in output.h prints its replies.
+// A Berth server's JSON API. shared/api_calls.h calls it and prints its replies.
 Result<client::ApiClient> open_api(const Arguments& arguments);
 
 // Reads a positive length of time as Go does (500ms, 1.5s, 1h30m), and days and weeks too.

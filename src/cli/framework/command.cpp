@@ -33,10 +33,15 @@ Result<double> parse_number(std::string_view text) {
 
 Options operator+(Options left, const Options& right) {
   for (const Option& option : right) {
-    std::erase_if(left, [&](const Option& old) { return old.name == option.name; });
+    left = without(option.name, std::move(left));
     left.push_back(option);
   }
   return left;
+}
+
+Options without(std::string_view name, Options options) {
+  std::erase_if(options, [&](const Option& option) { return option.name == name; });
+  return options;
 }
 
 Arguments::Arguments(std::vector<Entry> entries, std::vector<std::string> trailing)

@@ -1,11 +1,10 @@
 #pragma once
 
-// To add commands, write NAME.cpp in src/cli/commands with a function `Commands NAME_commands()` in
+// To add commands, write src/cli/commands/SECTION/NAME.cpp with a function `Commands NAME_commands()` in
 // berth::cli; the build finds it. Parsing, --help and completion all follow from what it returns.
-// commands/completion.cpp is a small example. Code that several commands share lives beside this file.
+// commands/use/share.cpp is a small example. Code that several commands share is in src/cli/shared.
 
 #include <cstdint>
-#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -40,6 +39,7 @@ using Options = std::vector<Option>;
 
 // Joins two lists. An option on the right replaces one of the same name on the left.
 Options operator+(Options left, const Options& right);
+Options without(std::string_view name, Options options);
 
 struct Positional {
   std::string_view name;  // "FILE"
@@ -89,14 +89,13 @@ class Arguments {
   std::vector<std::string> trailing_;
 };
 
-// The headings of `berth --help`. A group is listed under the heading of its first command.
-enum class Section : std::uint8_t { find, buy, use, provide, other };
+// The headings of `berth --help`, each a folder of src/cli/commands.
+enum class Section : std::uint8_t { find, buy, use, operate, other };
 
 struct Command {
-  std::string_view name;         // "admin account create"; the groups above it need no entry of their own
+  std::string_view name;         // "admin account create"; each group above it needs an entry too
   std::string_view summary;      // one line, with no full stop
   std::string_view description;  // optional paragraphs for --help, which wraps them
-  Section section = Section::other;
   std::vector<Positional> positionals;
   Options options;
   std::string_view trailing;  // "COMMAND" to accept `-- COMMAND...`
@@ -105,6 +104,7 @@ struct Command {
 
   // An error is printed and exits with Exit::failed. Null for an entry that only describes a group.
   Result<Exit> (*run)(const Arguments&) = nullptr;
+  Section section = Section::other;  // The table sets it, from the folder.
 };
 using Commands = std::vector<Command>;
 

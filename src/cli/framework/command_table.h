@@ -11,7 +11,7 @@ namespace berth::cli {
 // Every command and group, as a tree whose root has the empty name.
 class CommandTable {
  public:
-  explicit CommandTable(const std::vector<Commands>& families);
+  explicit CommandTable(const std::vector<std::pair<Section, Commands>>& families);
 
   // The root first, and every group before what it holds.
   const Commands& all() const { return commands_; }
@@ -24,8 +24,6 @@ class CommandTable {
   std::vector<const Command*> children(const Command& parent) const;
 
  private:
-  void add(const Command& command);
-
   Commands commands_;
 };
 

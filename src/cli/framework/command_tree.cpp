@@ -14,7 +14,7 @@ std::string_view parent_name(std::string_view name) {
 
 }  // namespace
 
-CommandTable::CommandTable(const std::vector<Commands>& families) {
+CommandTable::CommandTable(const std::vector<std::pair<Section, Commands>>& families) {
   commands_.push_back({
       .summary = "GPU capacity that people can count on",
       .description = "Finds, buys and watches reserved GPUs on AWS or on a Berth server, and offers your own "
@@ -24,24 +24,14 @@ CommandTable::CommandTable(const std::vector<Commands>& families) {
                     "berth capacity-blocks --instance-type p5.48xlarge --count 16 --days 7"},
                    {"Offer your own fleet", "berth serve --fleet fleet.yaml --data ./data"}},
   });
-  for (const Commands& family : families) {
-    for (const Command& command : family) add(command);
+  for (const auto& [section, family] : families) {
+    for (const Command& command : family) commands_.emplace_back(command).section = section;
   }
   std::ranges::sort(commands_, {}, &Command::name);
-}
-
-void CommandTable::add(const Command& command) {
-  const auto known = std::ranges::find(commands_, command.name, &Command::name);
-  if (known == commands_.end()) {
-    commands_.push_back(command);
-    add({.name = parent_name(command.name), .section = command.section, .hidden = command.hidden});
-    return;
-  }
-  invariant(known->run == nullptr || command.run == nullptr, "two commands have one name");
-  if (command.run != nullptr || (known->summary.empty() && !command.summary.empty())) {
-    *known = command;
-  } else if (known->summary.empty()) {
-    known->hidden = known->hidden && command.hidden;
+  for (const Command& command : commands_) {
+    invariant(std::ranges::count(commands_, command.name, &Command::name) == 1, "two commands have one name");
+    invariant(std::ranges::count(commands_, parent_name(command.name), &Command::name) == 1,
+              "a command's group has no entry");
   }
 }
 

@@ -5,6 +5,7 @@
 
 #include "base/core/text.h"
 #include "cli/framework/command_table.h"
+#include "cli/output/output.h"
 
 namespace berth::cli {
 namespace {
@@ -19,19 +20,7 @@ using Entries = std::vector<std::pair<std::string, std::string>>;
 // Wraps text that starts in column `indent`.
 std::string wrap(std::string_view text, std::size_t indent) {
   std::vector<std::string> lines;
-  for (const std::string_view paragraph : split(text, '\n')) {
-    lines.emplace_back();
-    bool first = true;
-    for (const std::string_view word : split(paragraph, ' ')) {
-      if (!first && indent + lines.back().size() + 1 + word.size() > kWidth) {
-        lines.emplace_back();
-      } else if (!first) {
-        lines.back() += ' ';
-      }
-      lines.back() += word;
-      first = false;
-    }
-  }
+  for (const std::string_view paragraph : split(text, '\n')) lines.push_back(fold(paragraph, indent, kWidth));
   return join(lines, "\n" + std::string(indent, ' ')) + "\n";
 }
 
@@ -52,7 +41,7 @@ std::string command_sections(const Command& parent) {
   std::array<Entries, kHeadings.size()> sections;
   for (const Command* child : command_table().children(parent)) {
     sections.at(is_root ? static_cast<std::size_t>(child->section) : 0)
-        .emplace_back(last_word(*child), summary_of(*child));
+        .emplace_back(last_word(*child), child->summary);
   }
   std::string out;
   for (std::size_t i = 0; i < sections.size(); ++i) {
@@ -78,13 +67,6 @@ std::string usage_line(const Command& command) {
   return line;
 }
 
-std::string summary_of(const Command& command) {
-  if (!command.summary.empty()) return std::string(command.summary);
-  std::vector<std::string> names;
-  for (const Command* child : command_table().children(command)) names.emplace_back(last_word(*child));
-  return "Commands: " + join(names, ", ");
-}
-
 std::string option_label(const Option& option) {
   std::vector<std::string> names = spellings(option);
   std::ranges::stable_partition(names, [](const std::string& name) { return name.size() == 2; });
@@ -101,8 +83,7 @@ std::string option_help(const Option& option) {
 }
 
 std::string help_text(const Command& command) {
-  std::string out = command.summary.empty() ? "" : wrap(command.summary, 0) + "\n";
-  out += fmt::format("Usage: {}\n", usage_line(command));
+  std::string out = fmt::format("{}\nUsage: {}\n", wrap(command.summary, 0), usage_line(command));
   if (!command.description.empty()) out += "\n" + wrap(command.description, 0);
 
   Entries positionals;

@@ -9,9 +9,6 @@ namespace berth::cli {
 // "berth buy OFFERING [options]"
 std::string usage_line(const Command& command);
 
-// A command's summary, or for a group that has none, the names of its commands.
-std::string summary_of(const Command& command);
-
 // "-o, --output FORMAT"
 std::string option_label(const Option& option);
 

@@ -8,6 +8,7 @@
 #include "base/core/csv.h"
 #include "base/core/text.h"
 #include "base/core/unicode.h"
+#include "base/json/codec.h"
 #include "base/json/yaml.h"
 #include "cli/output/terminal.h"
 
@@ -56,6 +57,14 @@ std::string title_of(const Column& column) {
   return title;
 }
 
+// An amount too large for Money stays as it is.
+json::Value table_value(json::View record, const Column& column, const Layout& layout) {
+  json::Value value = look_up(record, column.key).value();
+  if (std::ranges::count(layout.amounts, column.key) == 0) return value;
+  const Result<Money> amount = json::decode<Money>(value);
+  return amount ? json::Value(dollars(*amount)) : value;
+}
+
 std::string table_cell(json::View value) {
   const std::string text = printable(cell_text(value, ", "));
   return text.empty() ? "-" : text;
@@ -74,39 +83,19 @@ std::size_t terminal_width() {
   return ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col > 0 ? size.ws_col : kWideWindow;
 }
 
-// Text that starts in column `indent`, broken at spaces where it can be, and else between characters.
-std::string fold(std::string_view text, std::size_t indent, std::size_t line_width) {
-  constexpr std::size_t kNarrowest = 24;
-  const std::size_t room = std::max(line_width, indent + kNarrowest) - indent;
-  std::string folded;
-  std::size_t used = 0;
-  const auto add = [&](std::string_view piece, bool after_space) {
-    const std::size_t gap = after_space && used > 0 ? 1 : 0;
-    const bool fits = used == 0 || used + gap + display_width(piece) <= room;
-    folded += (fits ? std::string(gap, ' ') : "\n" + std::string(indent, ' ')) + std::string(piece);
-    used = (fits ? used + gap : 0) + display_width(piece);
-  };
-  for (std::string_view word : split(text, ' ')) {
-    if (display_width(word) <= room) {
-      add(word, true);
-      continue;
-    }
-    for (bool first = true; !word.empty(); first = false) add(take_character(word).bytes, first);
-  }
-  return folded;
-}
-
-std::string table(const json::Array& records, const std::vector<Column>& columns, bool folds) {
+std::string table(const json::Array& records, const Layout& layout) {
+  const std::vector<Column> columns = columns_of(records, layout);
   const std::size_t line_width = terminal_width();
   Row lines(records.size() + 1);
   for (const Column& column : columns) {
     Row cells{title_of(column)};
     bool amounts = false;
     for (const json::View record : records) {
-      cells.push_back(table_cell(look_up(record, column.key)));
-      amounts = amounts || is_amount(look_up(record, column.key));
+      const json::Value value = table_value(record, column, layout);
+      cells.push_back(table_cell(value));
+      amounts = amounts || is_amount(value);
     }
-    if (folds && &column == &columns.back()) {
+    if (layout.folds && &column == &columns.back()) {
       const std::size_t indent = display_width(lines.front());
       for (std::size_t i = 0; i < cells.size(); ++i) lines[i] += fold(cells[i], indent, line_width);
       break;
@@ -159,8 +148,7 @@ Format output_format(const Arguments& arguments) {
 void print_records(Format format, const json::Array& records, const Layout& layout) {
   switch (format) {
     case Format::table:
-      return print(records.empty() ? printable(layout.when_empty) + "\n"
-                                   : table(records, columns_of(records, layout), layout.folds));
+      return print(records.empty() ? printable(layout.when_empty) + "\n" : table(records, layout));
     case Format::json:
       return print(json::pretty(records) + "\n");
     case Format::yaml:
@@ -180,9 +168,39 @@ void print_record(Format format, const json::Value& record, const Layout& layout
   std::string out;
   for (const Column& column : columns) {
     out += fmt::format("{}  {}\n", bold(fmt::format("{:{}}", title_of(column), width)),
-                       table_cell(look_up(record, column.key)));
+                       table_cell(table_value(record, column, layout)));
   }
   print(out);
+}
+
+Exit show(const Arguments& arguments, const json::Value& value, const Layout& layout) {
+  if (value.is_array()) {
+    print_records(output_format(arguments), value.get_array(), layout);
+  } else {
+    print_record(output_format(arguments), value, layout);
+  }
+  return Exit::done;
+}
+
+std::string fold(std::string_view text, std::size_t indent, std::size_t line_width) {
+  constexpr std::size_t kNarrowest = 24;
+  const std::size_t room = std::max(line_width, indent + kNarrowest) - indent;
+  std::string folded;
+  std::size_t used = 0;
+  const auto add = [&](std::string_view piece, bool after_space) {
+    const std::size_t gap = after_space && used > 0 ? 1 : 0;
+    const bool fits = used == 0 || used + gap + display_width(piece) <= room;
+    folded += (fits ? std::string(gap, ' ') : "\n" + std::string(indent, ' ')) + std::string(piece);
+    used = (fits ? used + gap : 0) + display_width(piece);
+  };
+  for (std::string_view word : split(text, ' ')) {
+    if (display_width(word) <= room) {
+      add(word, true);
+      continue;
+    }
+    for (bool first = true; !word.empty(); first = false) add(take_character(word).bytes, first);
+  }
+  return folded;
 }
 
 std::string csv_row(const json::Array& cells) {

@@ -5,7 +5,6 @@
 #include <vector>
 
 #include "base/json/json.h"
-#include "base/json/yaml.h"
 #include "cli/framework/command.h"
 
 namespace berth::cli {
@@ -27,6 +26,7 @@ struct Layout {
   std::vector<std::string> csv;      // left empty, the table's keys. Name one or the other: no rows, no keys.
   std::string when_empty = "None.";  // what a table with no rows says
   bool folds = false;                // the table's last column goes on to more lines, to fit the terminal
+  std::vector<std::string> amounts;  // the keys that a table shows as dollars
 };
 
 // Prints an array of objects. No records gives [] or a bare CSV header. Tables neutralise control
@@ -36,7 +36,13 @@ void print_records(Format format, const json::Array& records, const Layout& layo
 // Prints one object: as such in JSON and YAML, as one row in CSV, as a line for each key in a table.
 void print_record(Format format, const json::Value& record, const Layout& layout = {});
 
+// Prints a record, or an array of them, as -o says.
+Exit show(const Arguments& arguments, const json::Value& value, const Layout& layout = {});
+
 std::string csv_row(const json::Array& cells);
+
+// Text that starts in column `indent`, broken at spaces where it can be, and else between characters.
+std::string fold(std::string_view text, std::size_t indent, std::size_t line_width);
 
 // For people: $148,000.00
 std::string dollars(Money amount);

@@ -18,6 +18,10 @@ Options acting_options() {
          client_options();
 }
 
+Option platform_option() {
+  return {.name = "--platform", .value = "NAME", .help = "The operating system", .fallback = client::kLinux};
+}
+
 Option tag_option() {
   return {.name = "--tag", .value = "KEY=VALUE", .help = "Add a tag", .repeat = Repeat::each};
 }
@@ -88,6 +92,11 @@ void note_caveats(std::string_view subject, const std::vector<client::Caveat>& c
   for (const client::Caveat& caveat : caveats) note(fmt::format("{} {}.", subject, caveat.text));
 }
 
+void note_timetable_outage(const std::optional<client::Failure>& failure) {
+  if (failure) return warn("keeping to the last known timetable: " + failure->message);
+  note("The timetable can be read again.");
+}
+
 Result<> confirm_unless_dry_run(const Arguments& arguments, std::string_view question) {
   return arguments.flag("--dry-run") ? Result<>() : confirm(arguments, question);
 }
@@ -96,19 +105,20 @@ Option max_cost_option() {
   return {.name = "--max-cost", .value = "USD", .help = "Refuse if the fee is higher, or unknown"};
 }
 
+Result<> check_max_cost(const Arguments& arguments, std::optional<Money> fee, std::string_view shown) {
+  if (!arguments.has("--max-cost")) return {};
+  const Money limit = BERTH_TRY(arguments.money("--max-cost"));
+  if (fee && *fee <= limit) return {};
+  return fail("not bought: {} is not within --max-cost {}", shown, dollars(limit));
+}
+
 Result<> show_fee(const Arguments& arguments, const client::BlockOffering& offering) {
   const Money fee{offering.upfront_fee_micros};
-  const bool in_dollars = offering.currency == "USD";
   const std::string amount = describe_fee(offering);
   note(fmt::format("{} x {} in {}, from {} until {}.", offering.count, offering.instance_type, offering.zone,
                    format_time(offering.start), format_time(offering.end)));
   note(fmt::format("Cost: {}, paid up front. It cannot be cancelled or refunded.", amount));
-  if (!arguments.has("--max-cost")) return {};
-  const Money limit = BERTH_TRY(arguments.money("--max-cost"));
-  if (!in_dollars || fee > limit) {
-    return fail("not bought: {} is not within --max-cost {}", amount, dollars(limit));
-  }
-  return {};
+  return check_max_cost(arguments, offering.currency == "USD" ? std::optional(fee) : std::nullopt, amount);
 }
 
 void print_purchase(const Arguments& arguments, json::Object record, const client::BlockOffering& offering) {

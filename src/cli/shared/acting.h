@@ -12,6 +12,7 @@ namespace berth::cli {
 
 // --yes, --dry-run and client_options().
 Options acting_options();
+Option platform_option();
 
 // --tag, which read_tags() reads.
 Option tag_option();
@@ -34,11 +35,17 @@ Result<client::Viewpoint> viewpoint_of(const client::Client& client, const clien
 // A line on stderr for each: "cr-... is interruptible: ...".
 void note_caveats(std::string_view subject, const std::vector<client::Caveat>& caveats);
 
+// For a buyer::TimetableFollower.
+void note_timetable_outage(const std::optional<client::Failure>& failure);
+
 // Like confirm(), but a dry run needs no consent.
 Result<> confirm_unless_dry_run(const Arguments& arguments, std::string_view question);
 
-// Shows what a block or an extension costs, and holds that to --max-cost, which max_cost_option() declares.
+// Holds a fee to --max-cost, if that was given. A fee that is not known in dollars is refused.
 Option max_cost_option();
+Result<> check_max_cost(const Arguments& arguments, std::optional<Money> fee, std::string_view shown);
+
+// Shows what a block or an extension costs, and holds that to --max-cost.
 Result<> show_fee(const Arguments& arguments, const client::BlockOffering& offering);
 
 // Prints what was bought. A table shows the offering's fee for people, and other formats exactly.

@@ -4,18 +4,6 @@
 #include "cli/output/terminal.h"
 
 namespace berth::cli {
-namespace {
-
-// An amount too large for Money stays as it is.
-json::Value with_dollars(json::Value record, Amounts amounts) {
-  for (const std::string_view key : amounts) {
-    const Result<Money> amount = json::decode<Money>(json::View(record)[key].value());
-    if (amount) record.at(key) = dollars(*amount);
-  }
-  return record;
-}
-
-}  // namespace
 
 Option account_option() {
   return {
@@ -24,6 +12,10 @@ Option account_option() {
 
 Option all_accounts_option() {
   return {.name = "--all-accounts", .help = "For the operator: every account"};
+}
+
+Option history_option() {
+  return {.name = "--history", .help = "Include those that have ended"};
 }
 
 Option rehearsal_option() {
@@ -41,29 +33,18 @@ Result<json::Omittable<Time>> time_if_given(const Arguments& arguments, std::str
   return time;
 }
 
-Exit show(const Arguments& arguments, const json::Value& value, const Layout& layout, Amounts amounts) {
-  const Format format = output_format(arguments);
-  const auto shown = [&](const json::Value& record) {
-    return format == Format::table ? with_dollars(record, amounts) : record;
-  };
-  if (value.is_array()) {
-    json::Array records;
-    for (const json::Value& record : value.get_array()) records.push_back(shown(record));
-    print_records(format, records, layout);
-  } else {
-    print_record(format, shown(value), layout);
-  }
-  return Exit::done;
+Options reservation_list_options() {
+  return Options{history_option(), account_option(), all_accounts_option()} + client_options();
 }
 
-Result<Exit> show_reservations(const Arguments& arguments, api::Form form, Layout layout, Amounts amounts) {
+Result<Exit> show_reservations(const Arguments& arguments, api::Form form, Layout layout) {
   const api::ReservationQuery query{.form = form,
                                     .history = arguments.flag("--history"),
                                     .account = text_if_given(arguments, "--account"),
                                     .all_accounts = arguments.flag("--all-accounts")};
   if (query.all_accounts && output_format(arguments) == Format::table)
     layout.table.insert(layout.table.begin() + 1, {"account_name", "ACCOUNT"});
-  return show_list(arguments, api::kListReservations, query, layout, amounts);
+  return show_list(arguments, api::kListReservations, query, layout);
 }
 
 Exit show_change(const Arguments& arguments, const json::Value& reply, const ChangeReport& report) {
@@ -72,7 +53,7 @@ Exit show_change(const Arguments& arguments, const json::Value& reply, const Cha
   if (rehearsed) note("Dry run: this would succeed. Nothing was changed.");
   if (!rehearsed && !report.done.empty()) note(report.done);
   const bool has_record = json::View(reply).members().size() > (rehearsed ? 1U : 0U);
-  if (has_record) return show(arguments, reply, report.layout, {report.amount});
+  if (has_record) return show(arguments, reply, report.layout);
   return output_format(arguments) == Format::table ? Exit::done : show(arguments, reply);
 }
 

@@ -2,7 +2,6 @@
 
 // What the commands that use a Berth server's JSON API share.
 
-#include <initializer_list>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -17,6 +16,8 @@ namespace berth::cli {
 // For the operator: --account and --all-accounts.
 Option account_option();
 Option all_accounts_option();
+
+Option history_option();
 
 // --dry-run, for a change that the server can rehearse.
 Option rehearsal_option();
@@ -53,34 +54,26 @@ client::Outcome<std::vector<Item>> fetch_all(const client::ApiClient& server, co
   return server.list<Item>(client::ApiRequest::of(operation, fields));
 }
 
-// The keys of a record that a table shows as dollars.
-using Amounts = std::initializer_list<std::string_view>;
-
-// Prints a record or an array of them.
-Exit show(const Arguments& arguments, const json::Value& value, const Layout& layout = {},
-          Amounts amounts = {});
-
 // Fetches and prints a listing.
 template <typename Operation>
 Result<Exit> show_list(const Arguments& arguments, const Operation& operation,
-                       const typename Operation::Request& fields, const Layout& layout,
-                       Amounts amounts = {}) {
+                       const typename Operation::Request& fields, const Layout& layout) {
   const client::ApiClient server = BERTH_TRY(open_api(arguments));
   json::Array documents;
   for (auto& item : BERTH_TRY(fetch_all(server, operation, fields)))
     documents.push_back(std::move(item.document));
-  return show(arguments, documents, layout, amounts);
+  return show(arguments, documents, layout);
 }
 
-// By --history, --account and --all-accounts. A table of every account's says whose each is.
-Result<Exit> show_reservations(const Arguments& arguments, api::Form form, Layout layout, Amounts amounts);
+// Lists one form, as reservation_list_options() say. A table of every account's says whose each is.
+Options reservation_list_options();
+Result<Exit> show_reservations(const Arguments& arguments, api::Form form, Layout layout);
 
 // What to say of a change.
 struct ChangeReport {
   std::string_view where_to_look;  // the command that shows whether it was made, if the reply is lost
   std::string_view done;           // for stderr
   Layout layout;
-  std::string_view amount;  // a key that a table shows as dollars
 };
 Exit show_change(const Arguments& arguments, const json::Value& reply, const ChangeReport& report);
 

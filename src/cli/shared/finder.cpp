@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <mutex>
 
+#include "api/reservations.h"
+#include "api/session.h"
 #include "base/core/text.h"
 #include "cli/output/terminal.h"
 #include "client/parallel.h"
@@ -13,22 +15,19 @@ namespace berth::cli {
 using client::RegionStatus;
 
 Options finder_options() {
-  Options common = client_options();
-  std::erase_if(common, [](const Option& option) { return option.name == "--region"; });
-  return Options{
-             {.name = "--regions",
-              .value = "REGIONS",
-              .help = "Ask only these",
-              .alias = "-r,--region",
-              .repeat = Repeat::list},
-             {.name = "--strict", .help = "Exit with status 3 if a region could not be asked"},
-             {.name = "--account", .value = "ID", .help = "Stop unless the credentials are this account's"}} +
-         common +
-         Options{
-             {.name = "--timeout", .value = "DURATION", .help = "Each region's deadline", .fallback = "5m"},
-             {.name = "--no-emoji", .hidden = true},
-             {.name = "--accessibility", .hidden = true},
-             {.name = "--lang", .value = "LANGUAGE", .fallback = "en", .hidden = true}};
+  const Options own{
+      {.name = "--regions",
+       .value = "REGIONS",
+       .help = "Ask only these",
+       .alias = "-r,--region",
+       .repeat = Repeat::list},
+      {.name = "--strict", .help = "Exit with status 3 if a region could not be asked"},
+      {.name = "--account", .value = "ID", .help = "Stop unless the credentials are this account's"},
+      {.name = "--no-emoji", .hidden = true},
+      {.name = "--accessibility", .hidden = true},
+      {.name = "--lang", .value = "LANGUAGE", .fallback = "en", .hidden = true}};
+  return own + without("--region", client_options()) +
+         Options{timeout_option("5m", "Each region's deadline")};
 }
 
 Result<Finder> open_finder(const Arguments& arguments) {
@@ -91,6 +90,25 @@ std::string nothing_found(std::string_view sentence, const std::vector<RegionSta
   const auto gaps = std::ranges::count_if(regions, &RegionStatus::is_gap);
   if (gaps == 0) return fmt::format("{}.", sentence);
   return fmt::format("{} in the {} that answered.", sentence, count_of(std::ssize(regions) - gaps, "region"));
+}
+
+void note_what_ec2_omits(const client::Client& client) {
+  const auto capabilities = capabilities_of(client);
+  if (!capabilities || !capabilities->has_json_api) return;
+  const client::ApiClient server(client);
+  const auto note_form = [&](api::Form form, const char* noun, const char* command) {
+    const auto held = server.list(api::kListReservations, {.form = form});
+    if (!held || held->empty()) return;
+    note(fmt::format("This leaves out your {}: see `berth {} list`.", count_of(std::ssize(*held), noun),
+                     command));
+  };
+  note_form(api::Form::subscriptions, "subscription", "subscription");
+  note_form(api::Form::pods, "pod reservation", "pods");
+  const client::Outcome<api::Whoami> caller = server.call(api::kWhoami);
+  if (!caller || !caller->operator_) return;
+  note(
+      "This covers the operator's own account only. `berth admin reservations` lists every account's "
+      "reservations and their use.");
 }
 
 void print_first(const std::string& name, std::string_view when_empty) {

@@ -35,6 +35,10 @@ std::vector<std::string> describe_failures(const std::vector<client::RegionStatu
 // "`sentence`.", or with gaps "`sentence` in the 28 regions that answered."
 std::string nothing_found(std::string_view sentence, const std::vector<client::RegionStatus>& regions);
 
+// EC2's calls show one account's things, even to a Berth server's operator, and no subscription or pod
+// reservation. Where that leaves something out, this says so on stderr.
+void note_what_ec2_omits(const client::Client& client);
+
 // For --pick-first: prints the name, or if it is empty says `when_empty` on stderr, out of a pipe's way.
 void print_first(const std::string& name, std::string_view when_empty);
 

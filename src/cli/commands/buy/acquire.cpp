@@ -1,8 +1,8 @@
 #include <algorithm>
 
 #include "base/core/text.h"
-#include "cli/buying.h"
 #include "cli/output/terminal.h"
+#include "cli/shared/buying.h"
 #include "cli/shared/notify.h"
 
 namespace berth::cli {
@@ -80,8 +80,8 @@ std::string describe_order(const Order& order, bool bills_extras) {
     case Order::State::unknown:
       return fmt::format(
           "Order {0} sent a purchase whose outcome is unknown, and will buy nothing until that is settled. "
-          "Run it "
-          "again to keep looking. If you are sure that nothing was bought, run `berth orders resolve {0}`.",
+          "Run it again to keep looking. If you are sure that nothing was bought, run `berth orders resolve "
+          "{0}`.",
           order.name);
     case Order::State::expired:
       return fmt::format("Order {} has expired, holding {}.", order.name, held.empty() ? "nothing" : held);
@@ -301,11 +301,9 @@ Commands acquire_commands() {
       .name = "acquire",
       .summary = "Watch for capacity and buy the best plan within a budget, at most once",
       .description = "A standing order. It is kept in a journal, so running the same NAME again resumes it, "
-                     "and buys nothing "
-                     "more once it is filled. If a purchase's outcome cannot be found out, it stops rather "
-                     "than pay twice.\n\n"
+                     "and buys nothing more once it is filled. If a purchase's outcome cannot be found out, "
+                     "it stops rather than pay twice.\n\n"
                      "Exits with 0 once the order is filled, 4 if it is not, and 1 if it needs you.",
-      .section = Section::buy,
       .positionals = {{.name = "NAME", .help = "Your name for the order"}},
       .options =
           need_options() +

@@ -83,15 +83,8 @@ Commands buy_commands() {
       .description =
           "Shows the fee and asks first. A purchase that may have reached AWS is never sent again. Exits "
           "with status 4 if the offering is gone.",
-      .section = Section::buy,
       .positionals = {{.name = "OFFERING", .help = "An id from `berth capacity-blocks`"}},
-      .options = Options{max_cost_option(),
-                         {.name = "--platform",
-                          .value = "NAME",
-                          .help = "The operating system",
-                          .fallback = client::kLinux},
-                         tag_option()} +
-                 acting_options(),
+      .options = Options{max_cost_option(), platform_option(), tag_option()} + acting_options(),
       .examples = {{"See the fee, then decide", "berth buy cb-0123456789abcdef0"},
                    {"In a script", "berth buy cb-0123456789abcdef0 --max-cost 120000 --yes -o json"}},
       .run = buy,

@@ -15,8 +15,7 @@ using client::Reservation;
 constexpr const char* kWhereCancelledShow = "berth capacity --active-only=false";
 
 Exit show_state(const Arguments& arguments, const std::string& id, std::string_view state) {
-  print_record(output_format(arguments), json::Object{{"reservation_id", id}, {"state", state}});
-  return Exit::done;
+  return show(arguments, json::Object{{"reservation_id", id}, {"state", state}});
 }
 
 Result<Exit> cancel_pod_reservation(const Arguments& arguments, const client::Client& client,
@@ -82,8 +81,7 @@ Result<Exit> cancel(const Arguments& arguments) {
   const client::Usability use = client::usability_of(reservation, viewpoint);
   if (client::is_over(use.phase)) {
     note(fmt::format("{} is {} already.", id, reservation.state));
-    print_record(output_format(arguments), reservation_json(reservation));
-    return Exit::done;
+    return show(arguments, reservation_json(reservation));
   }
   if (use.has(Caveat::Kind::shared))
     return fail("{} belongs to account {}, which alone can cancel it", id, reservation.owner_id);
@@ -118,7 +116,6 @@ Commands cancel_commands() {
       .summary = "Cancel a capacity reservation or a pod reservation",
       .description = "AWS charges for cancelling a future-dated reservation before its commitment is over. "
                      "Berth then gets a quote, shows the charge and asks first.",
-      .section = Section::buy,
       .positionals = {{.name = "RESERVATION", .help = "Its id, in any region"}},
       .options = Options{max_cost_option()} + acting_options(),
       .examples = {{"Stop paying for it", "berth cancel cr-0123456789abcdef0"}},

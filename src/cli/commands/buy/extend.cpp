@@ -2,7 +2,6 @@
 
 #include "base/core/text.h"
 #include "cli/output/ec2_json.h"
-#include "cli/output/output.h"
 #include "cli/output/terminal.h"
 #include "cli/shared/acting.h"
 #include "cli/shared/ids.h"
@@ -83,7 +82,6 @@ Commands extend_commands() {
       .description =
           "The block keeps its id and its nodes, and what runs in it goes on. Shows the fee and asks "
           "first. Exits with status 4 if the time is not on sale.",
-      .section = Section::buy,
       .positionals = {{.name = "RESERVATION", .help = "The block's id, in any region"}},
       .options = Options{{.name = "--days", .value = "N", .help = "How much longer", .required = true},
                          max_cost_option()} +

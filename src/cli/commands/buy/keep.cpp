@@ -6,8 +6,8 @@
 #include "base/core/text.h"
 #include "base/core/zone.h"
 #include "base/json/codec.h"
-#include "cli/buying.h"
 #include "cli/output/terminal.h"
+#include "cli/shared/buying.h"
 #include "net/aws/endpoint.h"
 
 namespace berth::cli {
@@ -172,11 +172,10 @@ Commands keep_commands() {
   return {{
       .name = "keep",
       .summary = "Hold a number of capacity reservations, spread over zones",
-      .description = "Gathers capacity piece by piece as it appears, and repairs drift until it is stopped. "
-                     "It touches only "
-                     "reservations tagged berth:keep=NAME, which outlive it: --count 0 releases them.\n\n"
-                     "Exits with status 4 if it ends short of the target.",
-      .section = Section::buy,
+      .description =
+          "Gathers capacity piece by piece as it appears, and repairs drift until it is stopped. It touches "
+          "only reservations tagged berth:keep=NAME, which outlive it: --count 0 releases them.\n\n"
+          "Exits with status 4 if it ends short of the target.",
       .positionals = {{.name = "NAME", .help = "Your name for the target"}},
       .options =
           standing_options() +

@@ -1,8 +1,8 @@
 #include <algorithm>
 
 #include "base/core/text.h"
-#include "cli/buying.h"
 #include "cli/output/terminal.h"
+#include "cli/shared/buying.h"
 
 namespace berth::cli {
 namespace {
@@ -11,22 +11,20 @@ using buyer::Order;
 using buyer::Purchase;
 
 Result<Exit> list_orders(const Arguments& arguments) {
-  const Format format = output_format(arguments);
   json::Array records;
   for (const Order& order : BERTH_TRY(BERTH_TRY(open_journal()).orders()))
-    records.push_back(order_json(format, order));
-  print_records(format, records,
-                {.table = {{"name"},
-                           {"state"},
-                           {"instance_types", "TYPE"},
-                           {"instance_count", "COUNT"},
-                           {"days"},
-                           {"max_cost"},
-                           {"spent"},
-                           {"reservation_ids", "HOLDS"},
-                           {"account"}},
-                 .when_empty = "No orders."});
-  return Exit::done;
+    records.push_back(order_json(output_format(arguments), order));
+  return show(arguments, records,
+              {.table = {{"name"},
+                         {"state"},
+                         {"instance_types", "TYPE"},
+                         {"instance_count", "COUNT"},
+                         {"days"},
+                         {"max_cost"},
+                         {"spent"},
+                         {"reservation_ids", "HOLDS"},
+                         {"account"}},
+               .when_empty = "No orders."});
 }
 
 Result<Order> find_order(const Arguments& arguments, buyer::Journal& journal) {
@@ -99,14 +97,12 @@ Commands orders_commands() {
   return {{.name = "orders",
            .summary = "List this machine's standing orders",
            .description = "Reads the journal alone, so each order is as `berth acquire` last saw it.",
-           .section = Section::buy,
            .options = client_options(),
            .examples = {{"What has each cost?", "berth orders"}},
            .run = list_orders},
           {.name = "orders cancel",
            .summary = "Stop an order, and release the capacity reservations that it made",
            .description = "Blocks cannot be cancelled, and stay. The name cannot be used again.",
-           .section = Section::buy,
            .positionals = name,
            .options = acting,
            .examples = {{"Stop one", "berth orders cancel train"}},
@@ -116,7 +112,6 @@ Commands orders_commands() {
            .description =
                "Looks for the purchase once more, and if it is still not there lets the order buy again. "
                "Check CloudTrail or the bill first.",
-           .section = Section::buy,
            .positionals = name,
            .options = acting,
            .examples = {{"Let an order go on", "berth orders resolve train"}},

@@ -2,8 +2,9 @@
 
 #include "base/core/text.h"
 #include "base/json/codec.h"
-#include "cli/buying.h"
+#include "cli/output/ec2_json.h"
 #include "cli/output/terminal.h"
+#include "cli/shared/buying.h"
 
 namespace berth::cli {
 namespace {
@@ -26,7 +27,7 @@ json::Object plan_json(Format format, const buyer::Plan& plan, std::int64_t rank
           {"cost", amount_json(format, plan.cost())},
           {"purchases", plan.purchases()},
           {"risks", json::encode(plan.risks)},
-          {"obstacle", plan.obstacle.empty() ? json::Value() : json::Value(plan.obstacle)},
+          {"obstacle", unless_empty(plan.obstacle)},
           {"steps", std::move(steps)}};
 }
 
@@ -120,7 +121,6 @@ Commands plan_commands() {
           "Weighs what you own or is shared with you, an extension, one block, smaller or consecutive blocks "
           "and a capacity reservation. Plans that quota or the budget rule out come last, with the reason. "
           "It buys nothing; `berth acquire` does, with the same options.",
-      .section = Section::buy,
       .options = options + finder_options(),
       .examples = {{"A week of 128 H100s or H200s",
                     "berth plan --instance-type p5.48xlarge,p5en.48xlarge --count 16 --days 7"}},

@@ -24,11 +24,12 @@ Layout pods_layout() {
                     {"idle_cost"},
                     {"start"},
                     {"at_risk"}},
-          .when_empty = "No pod reservations."};
+          .when_empty = "No pod reservations.",
+          .amounts = {"idle_cost"}};
 }
 
 ChangeReport pods_report() {
-  return {.where_to_look = "berth pods list", .layout = pods_layout(), .amount = "idle_cost"};
+  return {.where_to_look = "berth pods list", .layout = pods_layout()};
 }
 
 // Rounded up, so that the pod fits its slot. With no unit it would mean bytes, which nobody intends.
@@ -78,7 +79,7 @@ Result<Exit> reserve_pods(const Arguments& arguments) {
 }
 
 Result<Exit> list_pods(const Arguments& arguments) {
-  return show_reservations(arguments, api::Form::pods, pods_layout(), {"idle_cost"});
+  return show_reservations(arguments, api::Form::pods, pods_layout());
 }
 
 // The same routes change capacity reservations, which a slip of the id must not reach.
@@ -140,15 +141,12 @@ Options reserve_options() {
 Commands pods_commands() {
   const std::vector<Positional> id{{.name = "ID", .help = "From `berth pods list`"}};
   return {
-      {.name = "pods",
-       .summary = "Reserve room for Kubernetes pods on a Berth server",
-       .section = Section::buy},
+      {.name = "pods", .summary = "Reserve room for Kubernetes pods on a Berth server"},
       {.name = "pods reserve",
        .summary = "Make sure that N pods of one shape can always start",
        .description =
            "A pod with the same GPU model and count, and no more CPU or memory, takes a slot. Shows "
            "the rates and asks first. Exits with status 4 if there is no room.",
-       .section = Section::buy,
        .options = reserve_options() + client_options(),
        .examples = {{"Twelve inference pods",
                      "berth pods reserve --cluster prod --count 12 --accelerator A10 --gpus 2 --cpu 16 "
@@ -156,15 +154,10 @@ Commands pods_commands() {
        .run = reserve_pods},
       {.name = "pods list",
        .summary = "List pod reservations",
-       .section = Section::buy,
-       .options = Options{{.name = "--history", .help = "Include those that have ended"},
-                          account_option(),
-                          all_accounts_option()} +
-                  client_options(),
+       .options = reservation_list_options(),
        .run = list_pods},
       {.name = "pods modify",
        .summary = "Resize a pod reservation, or move its end",
-       .section = Section::buy,
        .positionals = id,
        .options = Options{{.name = "--count", .value = "N", .help = "How many pods"},
                           {.name = "--end", .value = "TIME", .help = "The new end, or never"},
@@ -174,7 +167,6 @@ Commands pods_commands() {
        .run = modify_pods},
       {.name = "pods cancel",
        .summary = "Cancel a pod reservation",
-       .section = Section::buy,
        .positionals = id,
        .options = Options{yes_option(), rehearsal_option()} + client_options(),
        .run = cancel_pods},

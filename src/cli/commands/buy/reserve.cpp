@@ -180,7 +180,7 @@ Commands reserve_commands() {
        .value = "DURATION",
        .help = "How long you will pay at least, which AWS requires with --start"},
       {.name = "--targeted", .help = "Admit only instances that name this reservation"},
-      {.name = "--platform", .value = "NAME", .help = "The operating system", .fallback = client::kLinux},
+      platform_option(),
       {.name = "--client-token",
        .value = "TEXT",
        .help = "Running again with the same token reserves only once"},
@@ -191,7 +191,6 @@ Commands reserve_commands() {
        .description =
            "Shows the cost and asks first. Exits with status 4 if there is no capacity, which on a Berth "
            "server --dry-run checks too. On AWS, --start implies --targeted.",
-       .section = Section::buy,
        .options = options + acting_options(),
        .examples = {{"Two H100 nodes until you cancel",
                      "berth reserve --instance-type p5.48xlarge --count 2 --zone us-east-1a"}},

@@ -20,11 +20,8 @@ Layout subscription_layout() {
                     {"start"},
                     {"end"},
                     {"fee", "TOTAL"}},
-          .when_empty = "No subscriptions."};
-}
-
-ChangeReport subscription_report() {
-  return {.where_to_look = kWhereSubscriptionsShow, .layout = subscription_layout(), .amount = "fee"};
+          .when_empty = "No subscriptions.",
+          .amounts = {"fee"}};
 }
 
 Result<api::SubscriptionQuery> read_subscription(const Arguments& arguments) {
@@ -49,11 +46,12 @@ Result<Exit> show_quote(const Arguments& arguments) {
                   {"end"},
                   {"discount_percent"},
                   {"rate", "PER NODE-HOUR"},
-                  {"total"}}},
-       {"rate", "total"});
+                  {"total"}},
+        .amounts = {"rate", "total"}});
   if (output_format(arguments) != Format::table) return Exit::done;
   print("\n");
-  return show(arguments, json::encode(offer->instalments), {.table = {{"due"}, {"amount"}}}, {"amount"});
+  return show(arguments, json::encode(offer->instalments),
+              {.table = {{"due"}, {"amount"}}, .amounts = {"amount"}});
 }
 
 // The total that is shown here goes with the order, so a price that has risen since is refused.
@@ -62,11 +60,7 @@ Result<> confirm_quote(const Arguments& arguments, const api::Quote& offer) {
                    format_time(offer.start), format_time(offer.end)));
   note(fmt::format("Cost: {}, in {}. A subscription cannot be cancelled.", dollars(offer.total),
                    count_of(std::ssize(offer.instalments), "monthly instalment")));
-  if (arguments.has("--max-cost")) {
-    const Money limit = BERTH_TRY(arguments.money("--max-cost"));
-    if (offer.total > limit)
-      return fail("not bought: {} is not within --max-cost {}", dollars(offer.total), dollars(limit));
-  }
+  BERTH_TRY(check_max_cost(arguments, offer.total, dollars(offer.total)));
   return confirm_unless_dry_run(arguments, "Buy it?");
 }
 
@@ -85,7 +79,8 @@ Result<Exit> create_subscription(const Arguments& arguments) {
                                    .max_total = offer->total,
                                    .tags = tags,
                                    .dry_run = arguments.flag("--dry-run")};
-  return send_change(arguments, api::kCreateSubscription, order, {}, subscription_report());
+  return send_change(arguments, api::kCreateSubscription, order, {},
+                     {.where_to_look = kWhereSubscriptionsShow, .layout = subscription_layout()});
 }
 
 Result<Exit> renew_subscription(const Arguments& arguments) {
@@ -96,11 +91,12 @@ Result<Exit> renew_subscription(const Arguments& arguments) {
   BERTH_TRY(confirm_quote(arguments, *offer));
   const api::NewRenewal order{
       .months = months, .max_total = offer->total, .dry_run = arguments.flag("--dry-run")};
-  return send_change(arguments, api::kRenewSubscription, order, {id}, subscription_report());
+  return send_change(arguments, api::kRenewSubscription, order, {id},
+                     {.where_to_look = kWhereSubscriptionsShow, .layout = subscription_layout()});
 }
 
 Result<Exit> list_subscriptions(const Arguments& arguments) {
-  return show_reservations(arguments, api::Form::subscriptions, subscription_layout(), {"fee"});
+  return show_reservations(arguments, api::Form::subscriptions, subscription_layout());
 }
 
 }  // namespace
@@ -121,12 +117,9 @@ Commands subscription_commands() {
               rehearsal_option()} +
       client_options();
   return {
-      {.name = "subscription",
-       .summary = "Take nodes in one island of a Berth server by the month",
-       .section = Section::buy},
+      {.name = "subscription", .summary = "Take nodes in one island of a Berth server by the month"},
       {.name = "subscription quote",
        .summary = "Show a subscription's price and instalments, if it fits",
-       .section = Section::buy,
        .options = terms + client_options(),
        .examples =
            {{"Eight nodes for a year",
@@ -137,22 +130,16 @@ Commands subscription_commands() {
        .description =
            "Shows the total and asks first. Hand the nodes to a cluster with `berth cluster associate`. "
            "Exits with status 4 if there is no room.",
-       .section = Section::buy,
        .options = terms + Options{tag_option()} + buying,
        .examples = {{"In one particular island",
                      "berth subscription create --island east-a1 --count 8 --months 12"}},
        .run = create_subscription},
       {.name = "subscription list",
        .summary = "List subscriptions",
-       .section = Section::buy,
-       .options = Options{{.name = "--history", .help = "Include those that have ended"},
-                          account_option(),
-                          all_accounts_option()} +
-                  client_options(),
+       .options = reservation_list_options(),
        .run = list_subscriptions},
       {.name = "subscription renew",
        .summary = "Add a term to a subscription, on the same nodes",
-       .section = Section::buy,
        .positionals = {{.name = "ID", .help = "From `berth subscription list`"}},
        .options = Options{months} + buying,
        .run = renew_subscription},

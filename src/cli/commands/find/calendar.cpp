@@ -68,8 +68,8 @@ Result<Exit> show_calendar(const Arguments& arguments) {
                          {"block_rate"}},
                .csv = {"instance_type", "region", "zone", "start", "end", "sellable", "free", "largest_block",
                        "block_rate"},
-               .when_empty = "That type is not offered there."},
-              {"block_rate"});
+               .when_empty = "That type is not offered there.",
+               .amounts = {"block_rate"}});
 }
 
 }  // namespace
@@ -81,7 +81,6 @@ Commands calendar_commands() {
       .description =
           "A day runs from one block boundary to the next, and the first starts now. The largest block "
           "is what one island has free, and its rate is per node-hour.",
-      .section = Section::find,
       .options =
           client_options() +
           Options{{.name = "--instance-type", .value = "TYPE", .help = "Only this type"},

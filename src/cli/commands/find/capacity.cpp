@@ -7,7 +7,6 @@
 #include "base/core/text.h"
 #include "base/os/clock.h"
 #include "cli/output/ec2_json.h"
-#include "cli/output/scope_note.h"
 #include "cli/output/terminal.h"
 #include "cli/shared/queries.h"
 
@@ -18,10 +17,10 @@ using client::Caveat;
 using client::Phase;
 using client::Reservation;
 
-using Row = buyer::ListedReservation;
-using Rows = std::vector<Row>;
+using Listed = buyer::ListedReservation;
+using Rows = std::vector<Listed>;
 
-struct Listing : client::Survey<Row> {
+struct Listing : client::Survey<Listed> {
   std::string warning;  // why it is not known which are another account's; empty if it is
 };
 
@@ -96,7 +95,7 @@ std::string summary(const Rows& rows) {
   return text + "\n";
 }
 
-std::string kind_of(const Row& row) {
+std::string kind_of(const Listed& row) {
   std::vector<std::string> words{row.reservation.is_block ? "block" : row.reservation.match_criteria};
   for (const Caveat& caveat : row.usability.caveats) {
     words.emplace_back(to_string(caveat.kind));
@@ -108,9 +107,10 @@ std::string kind_of(const Row& row) {
 
 void print_table(Rows rows) {
   print(summary(rows));
-  std::ranges::stable_sort(rows, {}, [](const Row& row) { return std::tie(row.reservation.instance_type); });
+  std::ranges::stable_sort(rows, {},
+                           [](const Listed& row) { return std::tie(row.reservation.instance_type); });
   json::Array records;
-  for (const Row& row : rows) {
+  for (const Listed& row : rows) {
     json::Object& record =
         records.emplace_back(reservation_json(row.reservation, &row.usability)).get_object();
     record["kind"] = kind_of(row);
@@ -123,7 +123,7 @@ void print_table(Rows rows) {
                           {"available_capacity", "FREE"},
                           {"used_capacity", "USED"},
                           {"state"}}};
-  if (std::ranges::any_of(rows, [](const Row& row) { return client::is_coming(row.usability.phase); }))
+  if (std::ranges::any_of(rows, [](const Listed& row) { return client::is_coming(row.usability.phase); }))
     layout.table.push_back({"start_date", "START"});
   layout.table.insert(layout.table.end(), {{"reservation_id"}, {"kind"}});
   print_records(Format::table, records, layout);
@@ -139,7 +139,7 @@ Layout block_layout(const Listing& found, Format format) {
                           {"duration_hours", "HOURS"},
                           {"state"}},
                 .when_empty = nothing_found("No capacity blocks found", found.regions)};
-  const auto has_caveats = [](const Row& row) { return !row.usability.caveats.empty(); };
+  const auto has_caveats = [](const Listed& row) { return !row.usability.caveats.empty(); };
   if (format == Format::table && std::ranges::any_of(found.items, has_caveats))
     layout.table.push_back({"caveats"});
   return layout;
@@ -164,7 +164,7 @@ Result<Exit> capacity(const Arguments& arguments) {
   if (!found.warning.empty()) warn(found.warning);
 
   json::Array records;
-  for (const Row& row : found.items) records.push_back(capacity_json(arguments, row));
+  for (const Listed& row : found.items) records.push_back(capacity_json(arguments, row));
   if (arguments.flag("--blocks")) {
     print_records(format, records, block_layout(found, format));
   } else if (format == Format::table && !found.items.empty()) {
@@ -204,9 +204,9 @@ Options capacity_options() {
          finder_options();
 }
 
-Result<FinderQuery<Row>> capacity_query(const Arguments& arguments) {
+Result<FinderQuery<Listed>> capacity_query(const Arguments& arguments) {
   const buyer::ListingFilter filter = BERTH_TRY(read_listing_filter(arguments));
-  return [&arguments, filter](const Finder& finder) -> client::Outcome<client::Survey<Row>> {
+  return [&arguments, filter](const Finder& finder) -> client::Outcome<client::Survey<Listed>> {
     const Listing found = BERTH_TRY(find_capacity(arguments, finder, filter));
     static std::once_flag warned;  // A watch asks again and again.
     if (!found.warning.empty()) std::call_once(warned, warn, found.warning);
@@ -214,7 +214,7 @@ Result<FinderQuery<Row>> capacity_query(const Arguments& arguments) {
   };
 }
 
-json::Object capacity_json(const Arguments& arguments, const Row& listed) {
+json::Object capacity_json(const Arguments& arguments, const Listed& listed) {
   return arguments.flag("--blocks") ? owned_block_json(listed.reservation, listed.usability)
                                     : reservation_json(listed.reservation, &listed.usability);
 }
@@ -223,7 +223,6 @@ Commands capacity_commands() {
   return {{
       .name = "capacity",
       .summary = "Show your capacity reservations and blocks, in every region",
-      .section = Section::find,
       .options = capacity_options(),
       .examples = {{"The accelerators that you have reserved", "berth capacity --gpu-only"},
                    {"Where four H100 nodes could start now",

@@ -2,7 +2,6 @@
 #include <set>
 
 #include "base/core/instance_type.h"
-#include "base/core/text.h"
 #include "buyer/finder/blocks.h"
 #include "buyer/finder/offering_notes.h"
 #include "cli/output/ec2_json.h"
@@ -179,7 +178,6 @@ Commands capacity_blocks_commands() {
       .description =
           "Without dates, searches the whole booking horizon. When nothing fits, says what would. A "
           "block that starts today is shorter or longer than you asked, since all end at one time of day.",
-      .section = Section::find,
       .options =
           Options{{.name = "--all", .help = "Show every offering in the table, not just the first 20"}} +
           block_search_options(),

@@ -46,7 +46,6 @@ Commands list_commands() {
       .name = "list",
       .summary = "List the names of instance types, their families or their sizes",
       .description = "Asks us-east-1 unless --regions is given; on a Berth server, every region.",
-      .section = Section::find,
       .options = Options{{.name = "--family", .help = "List families, such as p5en"},
                          {.name = "--sizes", .help = "List sizes, such as 48xlarge"}} +
                  finder_options(),

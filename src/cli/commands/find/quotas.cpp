@@ -12,10 +12,17 @@ namespace {
 
 using client::VcpuQuota;
 
-struct QuotaRow {
-  std::string region;
-  VcpuQuota quota;
-};
+// Each region's quotas, by the region's name.
+template <typename Quota, typename Ask, typename Answer = std::pair<std::string, std::vector<Quota>>>
+Result<client::Survey<Answer>> survey_quotas(const Finder& finder, const Ask& ask) {
+  const auto in_region = [&](const client::Region& region) -> client::Outcome<std::vector<Answer>> {
+    return std::vector{Answer(region.name(), BERTH_TRY(ask(region)))};
+  };
+  auto found =
+      BERTH_TRY(client::survey<Answer>(finder.client, BERTH_TRY(regions_or_default(finder)), in_region));
+  std::ranges::sort(found.items, {}, &Answer::first);
+  return found;
+}
 
 // truffle's thresholds.
 std::string_view status_of(std::int64_t limit, std::int64_t used) {
@@ -26,30 +33,14 @@ std::string_view status_of(std::int64_t limit, std::int64_t used) {
 }
 
 // Asks for twice as much, and at least the 192 vCPUs of a large node. Empty if enough is left.
-std::string request_command(const QuotaRow& row) {
+std::string request_command(const std::string& region, const VcpuQuota& quota) {
   constexpr std::int64_t kLargeNode = 192;
-  const std::string_view status = status_of(row.quota.limit, row.quota.used);
+  const std::string_view status = status_of(quota.limit, quota.used);
   if (status != "zero" && status != "critical") return "";
   return fmt::format(
       "aws service-quotas request-service-quota-increase --service-code ec2 --quota-code {} "
       "--desired-value {} --region {}",
-      row.quota.code, std::max(std::int64_t{2} * std::max(row.quota.limit, row.quota.used), kLargeNode),
-      row.region);
-}
-
-const char* market_of(const VcpuQuota& quota) {
-  return quota.spot ? "Spot" : "On-Demand";
-}
-
-json::Object record_of(const QuotaRow& row) {
-  const VcpuQuota& quota = row.quota;
-  return {{"region", row.region},
-          {"family", quota.family},
-          {"type", market_of(quota)},
-          {"quota_vcpus", quota.limit},
-          {"usage_vcpus", quota.used},
-          {"available_vcpus", std::max(0, quota.limit - quota.used)},
-          {"status", status_of(quota.limit, quota.used)}};
+      quota.code, std::max(std::int64_t{2} * std::max(quota.limit, quota.used), kLargeNode), region);
 }
 
 Result<std::string> read_family(const Arguments& arguments) {
@@ -62,26 +53,27 @@ Result<std::string> read_family(const Arguments& arguments) {
 
 Result<Exit> aws_quotas(const Arguments& arguments, const Finder& finder) {
   const std::string family = BERTH_TRY(read_family(arguments));
-  client::Survey<QuotaRow> found = BERTH_TRY(
-      client::survey<QuotaRow>(finder.client, BERTH_TRY(regions_or_default(finder)),
-                               [&](const client::Region& region) -> client::Outcome<std::vector<QuotaRow>> {
-                                 std::vector<QuotaRow> rows;
-                                 for (const VcpuQuota& quota : BERTH_TRY(region.vcpu_quotas(family))) {
-                                   rows.push_back({region.name(), quota});
-                                 }
-                                 return rows;
-                               }));
+  const auto found = BERTH_TRY(survey_quotas<VcpuQuota>(
+      finder, [&](const client::Region& region) { return region.vcpu_quotas(family); }));
   const Exit status = BERTH_TRY(report_regions(arguments, found.regions));
-  std::ranges::stable_sort(found.items, {}, &QuotaRow::region);
 
   json::Array records;
   std::string requests;
-  for (const QuotaRow& row : found.items) {
-    const std::string request = arguments.flag("--request") ? request_command(row) : "";
-    json::Object& record = records.emplace_back(record_of(row)).get_object();
-    if (request.empty()) continue;
-    record["request_command"] = request;
-    requests += fmt::format("\n# {}, {}\n{}\n", row.quota.family, market_of(row.quota), request);
+  for (const auto& [region, quotas] : found.items) {
+    for (const VcpuQuota& quota : quotas) {
+      const char* market = quota.spot ? "Spot" : "On-Demand";
+      records.push_back(json::Object{{"region", region},
+                                     {"family", quota.family},
+                                     {"type", market},
+                                     {"quota_vcpus", quota.limit},
+                                     {"usage_vcpus", quota.used},
+                                     {"available_vcpus", std::max(0, quota.limit - quota.used)},
+                                     {"status", status_of(quota.limit, quota.used)}});
+      const std::string request = arguments.flag("--request") ? request_command(region, quota) : "";
+      if (request.empty()) continue;
+      records.back().as_object()["request_command"] = request;
+      requests += fmt::format("\n# {}, {}\n{}\n", quota.family, market, request);
+    }
   }
   print_records(
       output_format(arguments), records,
@@ -94,14 +86,9 @@ Result<Exit> aws_quotas(const Arguments& arguments, const Finder& finder) {
 Result<Exit> aws_block_quotas(const Arguments& arguments, const Finder& finder) {
   if (arguments.has("--family") || arguments.has("--request"))
     return fail("--family and --request are for the vCPU quotas, and do not go with --blocks");
-  using Quotas = std::pair<std::string, std::vector<client::BlockQuota>>;  // of one region
-  auto found = BERTH_TRY(client::survey<Quotas>(
-      finder.client, BERTH_TRY(regions_or_default(finder)),
-      [&](const client::Region& region) -> client::Outcome<std::vector<Quotas>> {
-        return std::vector{Quotas(region.name(), BERTH_TRY(client::block_quotas(finder.client, region)))};
-      }));
+  const auto found = BERTH_TRY(survey_quotas<client::BlockQuota>(
+      finder, [&](const client::Region& region) { return client::block_quotas(finder.client, region); }));
   const Exit status = BERTH_TRY(report_regions(arguments, found.regions));
-  std::ranges::sort(found.items, {}, &Quotas::first);
   json::Array records;
   for (const auto& [region, quotas] : found.items) {
     for (const auto& [family, code, limit] : quotas)
@@ -151,7 +138,6 @@ Commands quotas_commands() {
       .description =
           "On AWS, the vCPU quotas of us-east-1 unless --regions is given. A reservation counts in full "
           "against its owner, from when it is asked for. Capacity Blocks have quotas of their own.",
-      .section = Section::find,
       .options =
           Options{{.name = "--family",
                    .value = "NAME",

@@ -1,12 +1,13 @@
 #include <algorithm>
+#include <cmath>
 #include <set>
 
 #include "base/core/instance_type.h"
 #include "base/core/text.h"
 #include "base/core/zone.h"
 #include "buyer/finder/type_filter.h"
+#include "cli/output/ec2_json.h"
 #include "cli/output/terminal.h"
-#include "cli/output/type_listing.h"
 #include "cli/shared/queries.h"
 #include "client/hardware.h"
 
@@ -97,22 +98,116 @@ void hint_at_mistakes(const Search& search) {
                    join({models.begin(), models.end()}, ", ")));
 }
 
-enum class Order : std::uint8_t { by_name, newest_first };
+bool shows(const Arguments& arguments, std::string_view name) {
+  return arguments.declares(name) && arguments.flag(name);
+}
 
-Result<Exit> show_search(const Arguments& arguments, const Search& search, Order order) {
+double memory_gib(const client::Hardware& hardware) {
+  return static_cast<double>(hardware.memory_mib) / 1024;
+}
+
+json::Value ratio(double amount, int count) {
+  return count > 0 ? json::Value(std::round(amount / count * 10) / 10) : json::Value();
+}
+
+std::string price_in(std::string_view unit, Money hourly) {
+  if (unit == "minute") return fmt::format("${:.6f}", as_real(hourly) / 60);
+  if (unit == "second") return fmt::format("${:.8f}", as_real(hourly) / 3600);
+  return fmt::format("${:.4f}", as_real(hourly));
+}
+
+json::Object table_row(const Arguments& arguments, const TypeInRegion& type, std::optional<Money> price) {
+  const client::Hardware& hardware = type.hardware;
+  const int devices = hardware.accelerators ? hardware.accelerators->count : 0;
+  json::Object row = type_json(type);
+  row["devices"] = describe_accelerators(hardware);
+  row["memory_gib"] = ratio(memory_gib(hardware), 1);
+  row["gib_per_vcpu"] = ratio(memory_gib(hardware), hardware.vcpus);
+  row["vcpus_per_gpu"] = ratio(hardware.vcpus, devices);
+  row["gib_per_gpu"] = ratio(memory_gib(hardware), devices);
+  if (price) row["price"] = price_in(arguments.text("--price-unit"), *price);
+  return row;
+}
+
+json::Object csv_record(const TypeInRegion& type, std::optional<Money> price) {
+  json::Object row = type_json(type);
+  row["vcpus"] = type.hardware.vcpus;
+  row["memory_gib"] = fmt::format("{:.1f}", memory_gib(type.hardware));
+  if (price) row["on_demand_price"] = fmt::format("{:.4f}", as_real(*price));
+  return row;
+}
+
+Layout layout_for(const Arguments& arguments) {
+  Layout layout{.table = {{"instance_type"},
+                          {"region"},
+                          {"devices", "ACCELERATORS"},
+                          {"vcpus"},
+                          {"memory_gib", "MEMORY (GiB)"},
+                          {"architecture"}},
+                .csv = {"instance_type", "region", "vcpus", "memory_gib", "architecture"}};
+  if (shows(arguments, "--show-real-cores")) layout.table.push_back({"physical_cores", "CORES"});
+  if (shows(arguments, "--show-mem-per-cpu")) layout.table.push_back({"gib_per_vcpu", "GiB PER VCPU"});
+  if (shows(arguments, "--show-gpu-ratios")) {
+    layout.table.push_back({"vcpus_per_gpu"});
+    layout.table.push_back({"gib_per_gpu", "GiB PER GPU"});
+  }
+  if (shows(arguments, "--show-price")) {
+    const std::string unit = arguments.text("--price-unit");
+    layout.table.push_back({"price", unit == "hour"     ? "PER HOUR"
+                                     : unit == "minute" ? "PER MINUTE"
+                                                        : "PER SECOND"});
+    layout.csv.emplace_back("on_demand_price");
+  }
+  if (!shows(arguments, "--skip-azs") && !shows(arguments, "--regions-only")) {
+    layout.table.push_back({"availability_zones", "ZONES"});
+  }
+  layout.csv.emplace_back("availability_zones");
+  return layout;
+}
+
+// Prints what `search`, `find` and `az` found, in the order given.
+void print_types(const Arguments& arguments, const Finder& finder, const std::vector<TypeInRegion>& types,
+                 const std::string& when_empty) {
+  PriceBook prices;
+  if (shows(arguments, "--show-price")) {
+    std::set<std::string> names;
+    for (const TypeInRegion& type : types) names.insert(type.hardware.instance_type);
+    prices = look_up_prices(finder, {names.begin(), names.end()});
+  }
+  const Format format = output_format(arguments);
+  json::Array records;
+  for (const TypeInRegion& type : types) {
+    const auto known = prices.find({type.hardware.instance_type, type.region});
+    std::optional<Money> price;
+    if (known != prices.end()) price = known->second;
+    if (format == Format::table) {
+      records.push_back(table_row(arguments, type, price));
+    } else {
+      records.push_back(format == Format::csv ? csv_record(type, price)
+                                              : type_json(type, as_real(price.value_or(Money()))));
+    }
+  }
+  Layout layout = layout_for(arguments);
+  layout.when_empty = when_empty;
+  print_records(format, records, layout);
+}
+
+enum class TypeOrder : std::uint8_t { by_name, newest_first };
+
+Result<Exit> show_search(const Arguments& arguments, const Search& search, TypeOrder order) {
   const Finder finder = BERTH_TRY(open_finder(arguments));
   if (arguments.flag("--show-quota"))
     warn("--show-quota is for SageMaker, which Berth leaves out; see `berth quotas`");
   FoundTypes found = BERTH_TRY(run_search(finder, search));
   const Exit status = BERTH_TRY(report_regions(arguments, found.regions));
   const std::string none = nothing_found("No matching instance types found", found.regions);
-  if (order == Order::newest_first) std::ranges::stable_sort(found.items, std::greater(), generation);
+  if (order == TypeOrder::newest_first) std::ranges::stable_sort(found.items, std::greater(), generation);
 
   if (arguments.flag("--pick-first")) {
     print_first(found.items.empty() ? "" : found.items.front().hardware.instance_type, none);
     return status;
   }
-  if (order == Order::by_name && output_format(arguments) == Format::table) {
+  if (order == TypeOrder::by_name && output_format(arguments) == Format::table) {
     std::ranges::stable_sort(found.items, std::greater(), [](const TypeInRegion& type) {
       return std::pair(type.hardware.vcpus, type.hardware.memory_mib);
     });
@@ -123,11 +218,11 @@ Result<Exit> show_search(const Arguments& arguments, const Search& search, Order
 }
 
 Result<Exit> search(const Arguments& arguments) {
-  return show_search(arguments, BERTH_TRY(read_search(arguments)), Order::by_name);
+  return show_search(arguments, BERTH_TRY(read_search(arguments)), TypeOrder::by_name);
 }
 
 Result<Exit> find(const Arguments& arguments) {
-  return show_search(arguments, BERTH_TRY(read_query(arguments)), Order::newest_first);
+  return show_search(arguments, BERTH_TRY(read_query(arguments)), TypeOrder::newest_first);
 }
 
 Result<Names> regions_holding(const client::Client& client, const Names& zones) {
@@ -173,30 +268,17 @@ Result<Exit> az(const Arguments& arguments) {
 
 Options listing_options() {
   return Options{{.name = "--pick-first", .help = "Print only the first type's name"},
-                 {.name = "--show-quota", .hidden = true}} +
-         type_listing_options() + search_options();
-}
-
-Command az_command() {
-  return {
-      .name = "az",
-      .summary = "Show the zones in which instance types are sold, most zones first",
-      .description = "That a type is sold in a zone does not mean that any is free.",
-      .section = Section::find,
-      .positionals = {{.name = "PATTERN", .help = "As for `berth search`", .many = true}},
-      .options = Options{{.name = "--az",
-                          .value = "ZONES",
-                          .help = "Only these zones, in place of --regions",
-                          .repeat = Repeat::list},
-                         {.name = "--min-az-count",
-                          .value = "N",
-                          .help = "Only where it is sold in N zones or more",
-                          .fallback = "0"},
-                         {.name = "--regions-only", .help = "Leave the zones out of the answer"}} +
-                 finder_options(),
-      .examples = {{"Regions where L4 inference can span three zones", "berth az 'g6.*' --min-az-count 3"}},
-      .run = az,
-  };
+                 {.name = "--show-quota", .hidden = true},
+                 {.name = "--show-price", .help = "Add the on-demand price"},
+                 {.name = "--price-unit",
+                  .value = "UNIT",
+                  .help = "For the table's prices",
+                  .fallback = "hour",
+                  .choices = "hour|minute|second"},
+                 {.name = "--show-real-cores", .help = "Add physical cores to the table"},
+                 {.name = "--show-mem-per-cpu", .help = "Add memory per vCPU to the table"},
+                 {.name = "--show-gpu-ratios", .help = "Add vCPUs and memory per accelerator to the table"}} +
+         search_options();
 }
 
 }  // namespace
@@ -236,7 +318,6 @@ Commands search_commands() {
        .summary = "Find the regions and zones in which instance types are sold",
        .description = "A pattern matches the whole name. In a glob, \".*\" needs no dot, so 'p6.*' finds "
                       "p6-b200.48xlarge. That a type is sold in a zone does not mean that any is free.",
-       .section = Section::find,
        .positionals = {search_pattern()},
        .options = listing_options(),
        .examples = {{"Every P5 type", "berth search 'p5.*'"},
@@ -245,7 +326,6 @@ Commands search_commands() {
        .run = search},
       {.name = "find",
        .summary = "Search by pattern, family or accelerator, newest generation first",
-       .section = Section::find,
        .positionals = {{.name = "PATTERN",
                         .help = "As for `berth search`, or one word such as h100 or g6e",
                         .optional = true,
@@ -253,7 +333,22 @@ Commands search_commands() {
        .options = truffle_only + listing_options(),
        .examples = {{"Types with H100s", "berth find h100"}},
        .run = find},
-      az_command(),
+      {.name = "az",
+       .summary = "Show the zones in which instance types are sold, most zones first",
+       .description = "That a type is sold in a zone does not mean that any is free.",
+       .positionals = {{.name = "PATTERN", .help = "As for `berth search`", .many = true}},
+       .options = Options{{.name = "--az",
+                           .value = "ZONES",
+                           .help = "Only these zones, in place of --regions",
+                           .repeat = Repeat::list},
+                          {.name = "--min-az-count",
+                           .value = "N",
+                           .help = "Only where it is sold in N zones or more",
+                           .fallback = "0"},
+                          {.name = "--regions-only", .help = "Leave the zones out of the answer"}} +
+                  finder_options(),
+       .examples = {{"Regions where L4 inference can span three zones", "berth az 'g6.*' --min-az-count 3"}},
+       .run = az},
   };
 }
 

@@ -6,7 +6,6 @@
 #include "base/core/zone.h"
 #include "base/os/clock.h"
 #include "cli/output/ec2_json.h"
-#include "cli/output/terminal.h"
 #include "cli/shared/finder.h"
 #include "client/survey.h"
 
@@ -155,7 +154,6 @@ Commands spot_commands() {
   return {{
       .name = "spot",
       .summary = "Show Spot prices for Linux, beside on-demand prices",
-      .section = Section::find,
       .positionals = {{.name = "PATTERN", .help = "As for `berth search`", .many = true}},
       .options = options + finder_options(),
       .examples = {{"The cheapest L4 or L40S", "berth spot g6.xlarge g6e.xlarge --sort-by-price"}},

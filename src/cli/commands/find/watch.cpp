@@ -4,6 +4,7 @@
 #include <span>
 
 #include "base/core/text.h"
+#include "base/json/yaml.h"
 #include "cli/output/ec2_json.h"
 #include "cli/output/terminal.h"
 #include "cli/shared/notify.h"
@@ -188,8 +189,7 @@ Result<Exit> watch_blocks(const Arguments& arguments) {
   return watch(arguments, "capacity-blocks", BERTH_TRY(block_query(arguments)), buyer::same_offering);
 }
 
-Options watching(Options query) {
-  std::erase_if(query, [](const Option& option) { return option.name == "--strict"; });
+Options watching(const Options& query) {
   return Options{{.name = "--interval",
                   .value = "DURATION",
                   .help = "How often to ask",
@@ -197,7 +197,7 @@ Options watching(Options query) {
                   .alias = "--poll"},
                  {.name = "--until-found", .help = "Stop as soon as anything matches"},
                  {.name = "--max-wait", .value = "DURATION", .help = "Stop after this long"}} +
-         notify_options() + query;
+         notify_options() + without("--strict", query);
 }
 
 }  // namespace
@@ -206,16 +206,14 @@ Commands watch_commands() {
   return {
       {.name = "watch",
        .summary = "Repeat a query, and report what changes",
-       .description = "Prints what is there at the start, and then only changes. --exec and --webhook hear "
-                      "of changes, and "
-                      "of whatever ends --until-found. A region that cannot be asked has not changed.",
-       .section = Section::find,
+       .description =
+           "Prints what is there at the start, and then only changes. --exec and --webhook hear of changes, "
+           "and of whatever ends --until-found. A region that cannot be asked has not changed.",
        .examples =
            {{"Wait for a block of 16",
              "berth watch capacity-blocks --instance-type p5.48xlarge --count 16 --days 7 --until-found"}}},
       {.name = "watch capacity",
        .summary = "Watch your reservations",
-       .section = Section::find,
        .options = watching(Options{{.name = "--unused-for",
                                     .value = "DURATION",
                                     .help = "Report what stays active for this long with nothing running"}} +
@@ -228,14 +226,12 @@ Commands watch_commands() {
        .run = watch_capacity},
       {.name = "watch search",
        .summary = "Watch where instance types are sold",
-       .section = Section::find,
        .positionals = {search_pattern()},
        .options = watching(search_options()),
        .examples = {{"Hear when P6 reaches a new zone", "berth watch search 'p6.*' --interval 6h"}},
        .run = watch_search},
       {.name = "watch capacity-blocks",
        .summary = "Watch the blocks on sale",
-       .section = Section::find,
        .options = watching(block_search_options()),
        .examples =
            {{"Tell Slack when a block appears",

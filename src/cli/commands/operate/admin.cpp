@@ -3,7 +3,6 @@
 #include "api/session.h"
 #include "base/core/text.h"
 #include "cli/output/terminal.h"
-#include "cli/shared/acting.h"
 #include "cli/shared/api_calls.h"
 
 namespace berth::cli {
@@ -65,9 +64,9 @@ Result<Exit> cancel_with_refund(const Arguments& arguments) {
     note(fmt::format("This ends {}'s {} now, and refunds {}.", owner, plan.id, dollars(plan.refund)));
     BERTH_TRY(confirm(arguments, "Cancel it?"));
   }
-  return send_change(
-      arguments, api::kRevoke, request, {},
-      {.where_to_look = "berth admin audit", .layout = {.table = {{"id"}, {"refund"}}}, .amount = "refund"});
+  return send_change(arguments, api::kRevoke, request, {},
+                     {.where_to_look = "berth admin audit",
+                      .layout = {.table = {{"id"}, {"refund"}}, .amounts = {"refund"}}});
 }
 
 // As ls(1) has it: this year's times lose their year, and other years' their hour.
@@ -164,50 +163,38 @@ Result<Exit> back_up(const Arguments& arguments) {
                               "restore, give it to `berth serve --data`."});
 }
 
-Options patient(std::string_view timeout) {
-  return client_options() + Options{{.name = "--timeout",
-                                     .value = "DURATION",
-                                     .help = "How long to wait for an answer",
-                                     .fallback = timeout}};
-}
-
 }  // namespace
 
 Commands admin_commands() {
   return {
-      {.name = "admin",
-       .summary = "Run a Berth server, with the operator's key",
-       .section = Section::provide},
+      {.name = "admin", .summary = "Run a Berth server, with the operator's key"},
       {.name = "admin clock",
        .summary = "Show the server's time, confirm a leap in it, or move a sandbox's",
        .description = "It returns once everything that falls due has happened. The clock never moves back. "
                       "If the machine's clock leaps ahead, the ledger does not follow until you confirm it.",
-       .section = Section::provide,
        .options =
            Options{{.name = "--set", .value = "TIME", .help = "Move it to this time"},
                    {.name = "--advance", .value = "DURATION", .help = "Move it on by this much"},
                    {.name = "--confirm", .help = "Let the ledger follow a machine's clock that is held"},
                    yes_option()} +
-           patient("5m"),
+           client_options() + Options{timeout_option("5m")},
        .examples = {{"Two hours later", "berth admin clock --advance 2h"},
                     {"After a long shutdown", "berth admin clock --confirm"}},
        .run = move_clock},
       {.name = "admin reservations",
        .summary = "List every account's reservations, and those that fall short",
-       .section = Section::provide,
        .options = Options{account_option(),
                           {.name = "--form",
                            .value = "FORM",
                            .help = "Only these",
                            .choices = "reservations|blocks|pods|subscriptions"},
-                          {.name = "--history", .help = "Include those that have ended"}} +
+                          history_option()} +
                   client_options(),
        .run = list_reservations},
       {.name = "admin cancel",
        .summary = "Cancel anyone's reservation or instance, with a refund",
        .description =
            "Whatever was paid for time that has not passed is refunded. Shows the amount and asks first.",
-       .section = Section::provide,
        .positionals = {{.name = "ID", .help = "A reservation of any form, or an instance"}},
        .options = Options{{.name = "--reason", .value = "TEXT", .help = "Why, for the audit trail"},
                           yes_option(),
@@ -219,15 +206,13 @@ Commands admin_commands() {
       {.name = "admin audit",
        .summary = "List who changed what, oldest first",
        .description = "A record names up to ten resources, of which the table shows two.",
-       .section = Section::provide,
        .options = Options{{.name = "--account", .value = "ACCOUNT", .help = "Only what this account did"}} +
                   client_options(),
        .run = list_audit},
       {.name = "admin backup",
        .summary = "Copy the database and its key while the server runs",
        .description = "The copy is a new folder under backups/ in the server's data folder.",
-       .section = Section::provide,
-       .options = patient("1h"),
+       .options = client_options() + Options{timeout_option("1h")},
        .run = back_up},
   };
 }

@@ -83,17 +83,15 @@ Result<Exit> set_limits(const Arguments& arguments) {
 
 Commands admin_accounts_commands() {
   return {
-      {.name = "admin account", .summary = "Make accounts and set their limits", .section = Section::provide},
+      {.name = "admin account", .summary = "Make accounts and set their limits"},
       {.name = "admin account create",
        .summary = "Make an account, and print its first key",
-       .section = Section::provide,
        .positionals = {{.name = "NAME", .help = "The account's name"}},
        .options = client_options(),
        .examples = {{"A tenant", "berth admin account create vision-lab -o json"}},
        .run = create_account},
       {.name = "admin account list",
        .summary = "List accounts, with their limits and what they hold",
-       .section = Section::provide,
        .options = client_options(),
        .run = list_accounts},
       {.name = "admin account limit",
@@ -102,7 +100,6 @@ Commands admin_accounts_commands() {
            "The account keeps what it already holds. The quotas are instances, block-instances, "
            "spot-instances, subscription-nodes and pod-gpus. By default only block-instances has a "
            "limit, which is the fleet's account_block_limit.",
-       .section = Section::provide,
        .positionals = {{.name = "ACCOUNT", .help = "A name or an id"}},
        .options =
            Options{

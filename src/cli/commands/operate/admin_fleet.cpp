@@ -187,7 +187,6 @@ Commands admin_fleet_commands() {
   for (const Commands& more : {node_commands(), maintenance_commands()}) {
     commands.insert(commands.end(), more.begin(), more.end());
   }
-  for (Command& command : commands) command.section = Section::provide;
   return commands;
 }
 

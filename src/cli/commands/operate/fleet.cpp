@@ -70,54 +70,46 @@ Result<Exit> check_fleet(const Arguments& arguments) {
   return Exit::done;
 }
 
-Command import_command() {
-  return {
-      .name = "fleet import",
-      .summary = "Print a fleet file for an inventory of nodes",
-      .description =
-          "Reads CSV or TSV with a row for each node, or the output of 'kubectl get nodes -o json'. "
-          "Identical nodes become an instance type and, unless --island parts them, one island in each "
-          "zone. The output can be served as it is.\n\n"
-          "The usual headers are recognised. For others, --column takes the fields name, gpus, model, vcpus, "
-          "memory, gpu_memory, architecture, instance_type, region and zone. A field may end in a unit: "
-          "memory_gib, memory_mib, vcpus_milli.",
-      .section = Section::provide,
-      .positionals = {{.name = "FILE", .help = "The inventory, or - for standard input"}},
-      .options = {{.name = "--column",
-                   .value = "FIELD=HEADER",
-                   .help = "Read a field from this column or node label",
-                   .repeat = Repeat::each},
-                  {.name = "--island",
-                   .value = "HEADER",
-                   .help = "The column or node label that says which nodes share a fabric",
-                   .alias = "--island-column,--island-label"},
-                  {.name = "--region",
-                   .value = "REGION",
-                   .help = "For every node (default: the inventory's, or us-east-1)"},
-                  {.name = "--zone",
-                   .value = "ZONE",
-                   .help = "For every node (default: the inventory's, or the region's zone a)"},
-                  {.name = "--price-per-gpu",
-                   .value = "USD",
-                   .help = "The price of one GPU for an hour",
-                   .fallback = "2.00"}},
-      .examples = {{"Import a spreadsheet whose racks are fabrics",
-                    "berth fleet import nodes.csv --island rack > fleet.yaml"},
-                   {"Name the columns",
-                    "berth fleet import nodes.csv --column name=Asset --column memory_gib=DIMMs"}},
-      .run = import_inventory,
-  };
-}
-
 }  // namespace
 
 Commands fleet_commands() {
   return {
-      {.name = "fleet", .summary = "Make and check fleet files", .section = Section::provide},
-      import_command(),
+      {.name = "fleet", .summary = "Make and check fleet files"},
+      {.name = "fleet import",
+       .summary = "Print a fleet file for an inventory of nodes",
+       .description =
+           "Reads CSV or TSV with a row for each node, or the output of 'kubectl get nodes -o json'. "
+           "Identical nodes become an instance type and, unless --island parts them, one island in each "
+           "zone. The output can be served as it is.\n\n"
+           "The usual headers are recognised. For others, --column takes the fields name, gpus, model, "
+           "vcpus, memory, gpu_memory, architecture, instance_type, region and zone. A field may end in a "
+           "unit: memory_gib, memory_mib, vcpus_milli.",
+       .positionals = {{.name = "FILE", .help = "The inventory, or - for standard input"}},
+       .options = {{.name = "--column",
+                    .value = "FIELD=HEADER",
+                    .help = "Read a field from this column or node label",
+                    .repeat = Repeat::each},
+                   {.name = "--island",
+                    .value = "HEADER",
+                    .help = "The column or node label that says which nodes share a fabric",
+                    .alias = "--island-column,--island-label"},
+                   {.name = "--region",
+                    .value = "REGION",
+                    .help = "For every node (default: the inventory's, or us-east-1)"},
+                   {.name = "--zone",
+                    .value = "ZONE",
+                    .help = "For every node (default: the inventory's, or the region's zone a)"},
+                   {.name = "--price-per-gpu",
+                    .value = "USD",
+                    .help = "The price of one GPU for an hour",
+                    .fallback = "2.00"}},
+       .examples = {{"Import a spreadsheet whose racks are fabrics",
+                     "berth fleet import nodes.csv --island rack > fleet.yaml"},
+                    {"Name the columns",
+                     "berth fleet import nodes.csv --column name=Asset --column memory_gib=DIMMs"}},
+       .run = import_inventory},
       {.name = "fleet check",
        .summary = "Check a fleet file and list its islands",
-       .section = Section::provide,
        .positionals = {{.name = "FILE", .help = "The fleet file, or - for standard input"}},
        .options = {output_option()},
        .examples = {{"Check a file before a restart", "berth fleet check fleet.yaml"}},

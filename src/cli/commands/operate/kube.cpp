@@ -232,15 +232,13 @@ Command run_command() {
        .help = "How long a silent leader stays leader",
        .fallback = "15s"},
       {.name = "--identity", .value = "NAME", .help = "Unique among the replicas; random by default"}};
-  const Option timeout{
-      .name = "--timeout", .value = "DURATION", .help = "For one call to the Berth server", .fallback = "5s"};
   return {.name = "kube run",
           .summary = "Run the controller and its admission webhook",
           .description =
               "Fences the fleet's nodes and admits pods to them as the ledger says. Every replica "
               "answers the webhook; the one that holds the Lease does the rest.",
           .options = Options{required(kCluster)} + scope_options() + own + access_options() +
-                     client_options() + Options{timeout},
+                     client_options() + Options{timeout_option("5s", "For one call to the Berth server")},
           .examples = {{"See what Berth would do", "berth kube run --cluster prod --observe-only"}},
           .run = run};
 }
@@ -279,9 +277,7 @@ Command manifests_command() {
 
 Commands kube_commands() {
   return {
-      {.name = "kube",
-       .summary = "Enforce reservations on a Kubernetes cluster",
-       .section = Section::provide},
+      {.name = "kube", .summary = "Enforce reservations on a Kubernetes cluster"},
       run_command(),
       manifests_command(),
       {.name = "kube check",

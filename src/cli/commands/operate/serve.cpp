@@ -18,18 +18,6 @@ Result<std::optional<Duration>> read_retention(const Arguments& arguments, std::
   return std::optional(kept);
 }
 
-Options retention_options() {
-  return {
-      {.name = "--keep-events", .value = "DURATION", .help = "Delete events that are older than this"},
-      {.name = "--keep-audit",
-       .value = "DURATION",
-       .help = "Delete entries of the audit trail that are older"},
-      {.name = "--keep-sign-ins", .value = "DURATION", .help = "The same, for the console's sign-ins alone"},
-      {.name = "--keep-instances",
-       .value = "DURATION",
-       .help = "Forget instances this long after they are terminated"}};
-}
-
 Result<server::Options> read_options(const Arguments& arguments) {
   const auto address = httpd::parse_listen_address(arguments.text("--listen"));
   if (!address) return fail("--listen: {}", address.error().message);
@@ -99,6 +87,14 @@ Commands serve_commands() {
        .help = "Of the log, on stderr",
        .fallback = "logfmt",
        .choices = "logfmt|json"},
+      {.name = "--keep-events", .value = "DURATION", .help = "Delete events that are older than this"},
+      {.name = "--keep-audit",
+       .value = "DURATION",
+       .help = "Delete entries of the audit trail that are older"},
+      {.name = "--keep-sign-ins", .value = "DURATION", .help = "The same, for the console's sign-ins alone"},
+      {.name = "--keep-instances",
+       .value = "DURATION",
+       .help = "Forget instances this long after they are terminated"},
   };
   return {
       {.name = "serve",
@@ -107,8 +103,7 @@ Commands serve_commands() {
            "One port serves the EC2 protocol for every region, the JSON API and the console. The first "
            "start writes the operator's key to DIR/credentials. A folder is a sandbox or real for life. "
            "History is kept for ever, unless a --keep option says otherwise.",
-       .section = Section::provide,
-       .options = options + retention_options(),
+       .options = options,
        .examples = {{"Serve a fleet to this machine", "berth serve --fleet fleet.yaml --data ./data"},
                     {"Rehearse on a clock that you move",
                      "berth serve --fleet fleet.yaml --data ./sandbox --sandbox-clock 2027-01-04T09:00:00Z"}},

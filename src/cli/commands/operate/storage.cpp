@@ -42,7 +42,6 @@ Commands storage_commands() {
        .description =
            "Reads the database itself, so it runs on the server's machine and needs no key. It may run "
            "while the ledger is served. Exits with 1 if anything is wrong.",
-       .section = Section::provide,
        .options = {data,
                    {.name = "--database", .value = "URL", .help = "PostgreSQL, if the ledger is there"},
                    output_option()},
@@ -54,7 +53,6 @@ Commands storage_commands() {
        .description =
            "Verifies the ledger, then copies all of it in one transaction. The SQLite file is kept as "
            "berth.db.migrated. If it is cut short, run it again.",
-       .section = Section::provide,
        .options = {data,
                    {.name = "--database",
                     .value = "URL",

@@ -22,14 +22,10 @@ Result<Exit> show_bill(const Arguments& arguments) {
   std::string heading = bill.by;
   for (char& letter : heading)
     letter = letter >= 'a' && letter <= 'z' ? static_cast<char>(letter - 'a' + 'A') : letter;
-  Layout layout{.table = {{"key", printable(heading)},
-                          {"fees"},
-                          {"usage"},
-                          {"idle"},
-                          {"credits"},
-                          {"total"},
-                          {"prepaid_idle"}},
-                .when_empty = "Nothing has been charged."};
+  Layout layout{.table = {{"key", printable(heading)}},
+                .when_empty = "Nothing has been charged.",
+                .amounts = {"fees", "usage", "idle", "credits", "total", "prepaid_idle"}};
+  for (const std::string& key : layout.amounts) layout.table.push_back({key});
   if (arguments.has("--all-accounts") && bill.by == "reservation") layout.table.push_back({"accounts"});
   json::Array rows;
   for (api::BillRow& row : bill.rows) {
@@ -42,7 +38,7 @@ Result<Exit> show_bill(const Arguments& arguments) {
     note(fmt::format("As of {}. Prepaid idle is the part of the fees that went unused.",
                      format_time(bill.as_of)));
   }
-  return show(arguments, rows, layout, {"fees", "usage", "idle", "credits", "total", "prepaid_idle"});
+  return show(arguments, rows, layout);
 }
 
 }  // namespace
@@ -53,7 +49,6 @@ Commands bill_commands() {
       .summary = "Show what a Berth server has charged, with idle cost apart",
       .description = "Fees are for blocks, extensions and instalments. Usage and idle time are billed by the "
                      "second, up to now. Without --by, -o csv gives every charge in FinOps FOCUS columns.",
-      .section = Section::use,
       .options =
           Options{{.name = "--month", .value = "YYYY-MM", .help = "One month, in UTC; by default all time"},
                   {.name = "--by",

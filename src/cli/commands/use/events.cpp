@@ -3,6 +3,7 @@
 
 #include "api/events.h"
 #include "base/core/text.h"
+#include "base/json/yaml.h"
 #include "cli/output/terminal.h"
 #include "cli/shared/api_calls.h"
 
@@ -139,7 +140,6 @@ Commands events_commands() {
       .description =
           "Oldest first. With -o json each is an EventBridge envelope. --follow goes on to print new "
           "events, one per line, and carries on where it left off when the server restarts.",
-      .section = Section::use,
       .options =
           Options{
               {.name = "--follow", .help = "Keep printing events as they happen", .alias = "-f"},

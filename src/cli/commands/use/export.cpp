@@ -89,7 +89,6 @@ Commands export_commands() {
           "Each form names the reservation, its type, zone and market type, and on AWS turns on EFA. The "
           "launch template is input for `aws ec2 create-launch-template --cli-input-json`, and serves AWS "
           "Batch and EKS node groups.",
-      .section = Section::use,
       .positionals = {{.name = "RESERVATION",
                        .help = "Its id. Subscriptions and pod reservations have the kubernetes form alone"}},
       .options = Options{{.name = "--as",

@@ -1,11 +1,11 @@
 #include <cstdlib>
+#include <thread>
 
 #include "base/os/process.h"
 #include "buyer/launch/guard.h"
 #include "cli/output/terminal.h"
 #include "cli/shared/acting.h"
 #include "cli/shared/ids.h"
-#include "cli/shared/instance_metadata.h"
 
 namespace berth::cli {
 namespace {
@@ -76,16 +76,13 @@ Commands guard_commands() {
        .help = "How long before termination; by default, at the warning"},
       {.name = "--group", .help = "Signal the job's child processes too"},
       {.name = "--poll", .value = "DURATION", .help = "How often to look for a new end", .fallback = "10s"}};
-  Options common = client_options();
-  std::erase_if(common, [](const Option& option) { return option.name == "--output"; });
   return {{
       .name = "guard",
       .summary = "Run a job, and signal it in time to checkpoint before its block ends",
       .description =
           "Follows extensions, passes on the signals that it gets, and exits with the job's status. "
           "Exits with status 4, starting nothing, if the time for the signal has passed.",
-      .section = Section::use,
-      .options = options + common,
+      .options = options + without("--output", client_options()),
       .trailing = "COMMAND",
       .examples =
           {{"Twenty minutes to write a checkpoint",

@@ -5,10 +5,9 @@
 
 #include "base/core/text.h"
 #include "base/json/codec.h"
-#include "cli/buying.h"
 #include "cli/output/ec2_json.h"
-#include "cli/output/scope_note.h"
 #include "cli/output/terminal.h"
+#include "cli/shared/buying.h"
 
 namespace berth::cli {
 namespace {
@@ -16,8 +15,6 @@ namespace {
 using buyer::IdleFinding;
 using buyer::IdleReport;
 using buyer::Waste;
-
-constexpr Duration kLongestWindow = buyer::ShrinkPolicy::kLongestWindow;
 
 Result<IdleReport> take_look(const Finder& finder, const buyer::Account& account, buyer::Journal& journal,
                              const buyer::ShrinkPolicy& policy) {
@@ -155,8 +152,8 @@ Result<bool> apply(const Arguments& arguments, const buyer::Account& account, Id
 Result<Exit> idle(const Arguments& arguments) {
   const buyer::ShrinkPolicy policy{BERTH_TRY(arguments.duration("--window")),
                                    BERTH_TRY(arguments.integer("--headroom"))};
-  if (policy.window > kLongestWindow)
-    return fail("--window may be at most {}", format_duration(kLongestWindow));
+  if (policy.window > buyer::ShrinkPolicy::kLongestWindow)
+    return fail("--window may be at most {}", format_duration(buyer::ShrinkPolicy::kLongestWindow));
   std::optional<std::chrono::milliseconds> poll;
   if (arguments.has("--poll")) poll = BERTH_TRY(read_interval(arguments, "--poll"));
   if (poll && 4 * *poll >= policy.window) return fail("--poll must be shorter than a quarter of --window");
@@ -195,7 +192,6 @@ Commands idle_commands() {
           "Tells surplus slots from those that running instances miss by zone, type, platform, tenancy or "
           "preference, which means paying twice. Each run is remembered, and --apply releases only what "
           "every look in the window found surplus.",
-      .section = Section::use,
       .options = Options{{.name = "--apply", .help = "Shrink what has stayed surplus"},
                          {.name = "--window",
                           .value = "DURATION",

@@ -39,10 +39,9 @@ Result<Exit> print_sign_in_link(const Arguments& arguments) {
 
 Commands key_commands() {
   return {
-      {.name = "key", .summary = "Make and revoke your keys on a Berth server", .section = Section::use},
+      {.name = "key", .summary = "Make and revoke your keys on a Berth server"},
       {.name = "key create",
        .summary = "Make a key, and print its secret once",
-       .section = Section::use,
        .positionals = {{.name = "NAME", .help = "What the key is for"}},
        .options = Options{account_option(),
                           {.name = "--cluster",
@@ -53,18 +52,15 @@ Commands key_commands() {
        .run = create_key},
       {.name = "key list",
        .summary = "List keys",
-       .section = Section::use,
        .options = Options{account_option(), all_accounts_option()} + client_options(),
        .run = list_keys},
       {.name = "key revoke",
        .summary = "Revoke a key at once, with its sessions and streams",
-       .section = Section::use,
        .positionals = {{.name = "KEY", .help = "An access key id"}},
        .options = client_options(),
        .run = revoke_key},
       {.name = "console",
        .summary = "Print a link that signs you in to a Berth server's console",
-       .section = Section::use,
        .options = client_options(),
        .run = print_sign_in_link},
   };

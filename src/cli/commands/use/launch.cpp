@@ -41,6 +41,7 @@ Result<client::Launch> read_launch(const Arguments& arguments) {
                         .tags = BERTH_TRY(read_tags(arguments)),
                         .client_token = arguments.text("--client-token"),
                         .dry_run = arguments.flag("--dry-run")};
+  // One token for every try, so that they launch once between them.
   if (launch.client_token.empty()) launch.client_token = client::random_token();
   if (arguments.has("--user-data")) {
     launch.user_data = BERTH_TRY(os::read_file(arguments.text("--user-data"), kMaxUserDataBytes));
@@ -84,8 +85,7 @@ Exit show_launch(const Arguments& arguments, const client::Launch& launch,
     instance.reservation_id = launch.reservation_id;
     records.push_back(instance_json(instance));
   }
-  print_records(output_format(arguments), records);
-  return Exit::done;
+  return show(arguments, records);
 }
 
 Result<Exit> launch_into(const Arguments& arguments) {
@@ -153,7 +153,6 @@ Commands launch_commands() {
       .description =
           "Takes the type, zone and market type from the reservation. Exits with status 4 if it is over "
           "or ending, or has no room by the end of any wait.",
-      .section = Section::use,
       .positionals = {{.name = "RESERVATION", .help = "Its id, in any region"}},
       .options = options + acting_options(),
       .examples = {{"Fill a block the moment it starts",

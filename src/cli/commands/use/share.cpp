@@ -25,7 +25,6 @@ Commands share_commands() {
       .summary = "Let other accounts on a Berth server launch into your reservation",
       .description = "For capacity reservations and blocks. An account that is removed has its instances "
                      "displaced. With neither option, shows whom it is shared with.",
-      .section = Section::use,
       .positionals = {{.name = "RESERVATION", .help = "Its id"}},
       .options =
           Options{{.name = "--with",

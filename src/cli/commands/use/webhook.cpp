@@ -31,13 +31,10 @@ Result<Exit> delete_webhook(const Arguments& arguments) {
 
 Commands webhook_commands() {
   return {
-      {.name = "webhook",
-       .summary = "Have a Berth server post your events to a URL",
-       .section = Section::use},
+      {.name = "webhook", .summary = "Have a Berth server post your events to a URL"},
       {.name = "webhook create",
        .summary = "Post events to a URL, signed, in order and at least once",
        .description = "The operator's policy lists the hosts that tenants may use.",
-       .section = Section::use,
        .positionals = {{.name = "URL", .help = "Where to post them"}},
        .options =
            Options{
@@ -54,12 +51,10 @@ Commands webhook_commands() {
        .run = create_webhook},
       {.name = "webhook list",
        .summary = "List webhooks, and how delivery is going",
-       .section = Section::use,
        .options = client_options(),
        .run = list_webhooks},
       {.name = "webhook delete",
        .summary = "Stop a webhook",
-       .section = Section::use,
        .positionals = {{.name = "ID", .help = "From `berth webhook list`"}},
        .options = client_options(),
        .run = delete_webhook},

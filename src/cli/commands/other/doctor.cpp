@@ -6,7 +6,6 @@
 #include "api/session.h"
 #include "base/core/text.h"
 #include "base/os/clock.h"
-#include "cli/output/terminal.h"
 #include "cli/shared/finder.h"
 #include "client/block_quotas.h"
 #include "providers/provider.h"
@@ -182,11 +181,9 @@ Commands doctor_commands() {
       .description =
           "Changes nothing: permission to buy is tried with dry runs. Exits with status 1 if a check "
           "failed.",
-      .section = Section::other,
-      .options =
-          finder_options() +
-          Options{{.name = "--strict", .help = "Exit with status 3 unless every check is ok"},
-                  {.name = "--timeout", .value = "DURATION", .help = "For each check", .fallback = "20s"}},
+      .options = finder_options() +
+                 Options{{.name = "--strict", .help = "Exit with status 3 unless every check is ok"},
+                         timeout_option("20s", "For each check")},
       .examples = {{"Before the first purchase", "berth doctor --regions us-east-1,us-east-2"}},
       .run = doctor,
   }};

@@ -1,4 +1,4 @@
-#include "cli/buying.h"
+#include "cli/shared/buying.h"
 
 #include <unistd.h>
 #include <algorithm>
@@ -6,7 +6,9 @@
 
 #include "base/core/text.h"
 #include "base/json/codec.h"
+#include "cli/output/ec2_json.h"
 #include "cli/output/terminal.h"
+#include "cli/shared/acting.h"
 #include "net/aws/endpoint.h"
 
 namespace berth::cli {
@@ -44,7 +46,7 @@ Options need_options() {
            .help = "The cheapest plan, or the one that starts soonest",
            .fallback = "cost",
            .choices = "cost|start"},
-          {.name = "--platform", .value = "NAME", .help = "The operating system", .fallback = buyer::kLinux},
+          platform_option(),
           {.name = "--allow-local-zones",
            .help = "Accept blocks and reservations in Local and Wavelength Zones"}};
 }
@@ -71,9 +73,7 @@ Result<buyer::Need> read_need(const Arguments& arguments, buyer::Need need) {
 }
 
 Options standing_options() {
-  Options options = finder_options();
-  std::erase_if(options, [](const Option& option) { return option.name == "--strict"; });
-  return options +
+  return without("--strict", finder_options()) +
          Options{{.name = "--poll", .value = "DURATION", .help = "The pause between tries", .fallback = "5m"},
                  {.name = "--timeout", .value = "DURATION", .help = "Stop trying after this long"},
                  {.name = "--once", .help = "Try once and exit, for cron or a systemd timer"}};
@@ -159,12 +159,9 @@ std::string describe_plan(const buyer::Plan& plan) {
 }
 
 json::Object step_json(Format format, const buyer::PlanStep& step) {
-  const auto text_if_any = [](const std::string& text) {
-    return text.empty() ? json::Value() : json::Value(text);
-  };
   json::Object record{{"action", to_string(step.action)},
-                      {"reservation_id", text_if_any(step.reservation_id)},
-                      {"offering_id", text_if_any(step.offering_id)},
+                      {"reservation_id", unless_empty(step.reservation_id)},
+                      {"offering_id", unless_empty(step.offering_id)},
                       {"instance_type", step.instance_type},
                       {"instance_count", step.count},
                       {"region", step.region},

@@ -97,7 +97,6 @@ Commands completion_commands() {
   return {{
       .name = "completion",
       .summary = "Print a script that completes commands and options in your shell",
-      .section = Section::other,
       .positionals = {{.name = "SHELL", .help = "Your shell", .choices = "bash|zsh"}},
       .examples = {{"Complete in this shell", "source <(berth completion bash)"}},
       .run = print_completion,

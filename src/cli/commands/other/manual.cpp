@@ -1,6 +1,6 @@
 #include <algorithm>
+#include <map>
 
-#include "base/core/text.h"
 #include "cli/framework/command.h"
 #include "cli/framework/command_table.h"
 #include "cli/framework/help.h"
@@ -40,34 +40,13 @@ std::string markdown(const std::vector<const Command*>& commands) {
 
 // Text that roff prints as it is, wherever in a line it stands.
 std::string roff(std::string_view text) {
+  // A long list of choices may break after a bar.
+  static const std::map<char, std::string> escapes{{'\\', "\\e"},       {'-', "\\-"},   {'\'', "\\(aq"},
+                                                   {'`', "\\(ga"},      {'"', "\\(dq"}, {'|', "|\\:"},
+                                                   {'\n', "\n.br\n\\&"}};
   std::string out = "\\&";
-  for (const char letter : text) {
-    switch (letter) {
-      case '\\':
-        out += "\\e";
-        break;
-      case '-':
-        out += "\\-";
-        break;
-      case '\'':
-        out += "\\(aq";
-        break;
-      case '`':
-        out += "\\(ga";
-        break;
-      case '"':
-        out += "\\(dq";
-        break;
-      case '|':  // A long list of choices may break here.
-        out += "|\\:";
-        break;
-      case '\n':
-        out += "\n.br\n\\&";
-        break;
-      default:
-        out += letter;
-    }
-  }
+  for (const char letter : text)
+    out += escapes.contains(letter) ? escapes.at(letter) : std::string(1, letter);
   return out;
 }
 
