@@ -2,10 +2,13 @@
 
 import json
 import threading
+from contextlib import closing
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 import yaml
+
+from support.json_api import connect_cluster
 
 KEY = {
     "access_key_id": "AKIA1",
@@ -82,3 +85,54 @@ def test_yaml_loads_to_the_same_values(list_keys):
         "others": [1e-05, 0.5, 3, True, None, [], {}, [[1]]],
     }
     assert yaml.safe_load(list_keys(key, "-o", "yaml").stdout) == [key]
+
+
+@pytest.fixture
+def as_first_release(server):
+    """The operator's commands, through a relay that hides what the first release's server lacked."""
+
+    class Handler(BaseHTTPRequestHandler):
+        def refusal(self):
+            route, _, query = self.path.partition("?")
+            if route == "/v1/admin/set-aside":
+                return 404, {"error": {"code": "NotFound", "message": "There is no such route."}}
+            if route == "/v1/pod-rates" and "millicpus" in query:
+                return 400, {"error": {"code": "UnknownParameter", "message": "'millicpus' is unknown."}}
+            return None
+
+        def do_GET(self):
+            sent = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+            with closing(server.connect()) as upstream:
+                upstream.request(self.command, self.path, sent, dict(self.headers))
+                response = upstream.getresponse()
+                status, body = response.status, response.read()
+            if self.path == "/v1/whoami":
+                fields = json.loads(body).items()
+                body = json.dumps({k: v for k, v in fields if k not in ("clock", "disk_full")}).encode()
+            if refusal := self.refusal():
+                status, body = refusal[0], json.dumps(refusal[1]).encode()
+            self.send_response_only(status)
+            for name, value in response.getheaders():
+                self.send_header(name, str(len(body)) if name.lower() == "content-length" else value)
+            self.send_header("Connection", "close")
+            self.end_headers()
+            self.wfile.write(body)
+
+        do_POST = do_GET
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as listener:
+        threading.Thread(target=listener.serve_forever, args=(0.02,), daemon=True).start()
+        yield server.operator.berth.at(f"http://127.0.0.1:{listener.server_port}")
+        listener.shutdown()
+
+
+def test_doctor_has_no_doubts_of_an_older_server(as_first_release):
+    assert {check["status"] for check in as_first_release.json("doctor")} == {"ok"}
+
+
+def test_pods_are_reserved_on_an_older_server(server, as_first_release):
+    connect_cluster(server, "prod", ["ada", "grace"], vision="operator")
+    shape = ("--accelerator", "A10", "--cpu", 2, "--memory", "4Gi")
+    done = as_first_release("pods", "reserve", "--cluster", "prod", *shape, "--count", 1, "--yes")
+    assert "$1.13 an hour in use" in done.stderr
+    assert len(server.operator.berth.json("pods", "list")) == 1

@@ -56,9 +56,15 @@ Result<api::PodShape> read_shape(const Arguments& arguments) {
 Result<std::string> describe_rates(const Arguments& arguments, const std::string& cluster,
                                    const api::PodShape& shape) {
   const client::ApiClient server = BERTH_TRY(open_api(arguments));
-  const api::PodRates rates = BERTH_TRY(server.call(
-      api::kGetPodRates, {shape.accelerator, shape.gpus, shape.millicpus, shape.memory_mib, cluster}));
-  return fmt::format("{} an hour in use and {} idle", dollars(rates.used), dollars(rates.idle));
+  auto rates = server.call(api::kGetPodRates,
+                           {shape.accelerator, shape.gpus, shape.millicpus, shape.memory_mib, cluster});
+  // An older server prices a pod by its GPUs alone, and refuses to be told more.
+  if (!rates && rates.error().code == "UnknownParameter") {
+    rates = server.get<api::PodRates>(
+        api::kGetPodRates.path, {{"accelerator", shape.accelerator}, {"gpus", std::to_string(shape.gpus)}});
+  }
+  if (!rates) return fail("{}", rates.error().message);
+  return fmt::format("{} an hour in use and {} idle", dollars(rates->used), dollars(rates->idle));
 }
 
 Result<Exit> reserve_pods(const Arguments& arguments) {

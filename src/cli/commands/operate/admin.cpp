@@ -9,15 +9,14 @@ namespace berth::cli {
 namespace {
 
 // It confirms the time that was shown, so a clock that leaps again meanwhile is not confirmed unseen.
-Result<Exit> confirm_clock(const Arguments& arguments, Time now,
-                           const std::optional<api::MachineClock>& clock) {
-  if (!clock || clock->status != api::ClockStatus::held)
+Result<Exit> confirm_clock(const Arguments& arguments, Time now, const api::MachineClock& clock) {
+  if (clock.status != api::ClockStatus::held)
     return fail("the clock is not held, so there is nothing to confirm");
   note(fmt::format(
       "This takes the ledger from {} to {}. Whatever falls due on the way happens and is billed, for good.",
-      format_time(now), format_time(clock->machine_time)));
+      format_time(now), format_time(clock.machine_time)));
   BERTH_TRY(confirm(arguments, "Is that the right time?"));
-  return send_change(arguments, api::kMoveClock, {.confirm = clock->machine_time}, {}, {"berth admin clock"});
+  return send_change(arguments, api::kMoveClock, {.confirm = clock.machine_time}, {}, {"berth admin clock"});
 }
 
 Result<Exit> move_clock(const Arguments& arguments) {
@@ -29,12 +28,12 @@ Result<Exit> move_clock(const Arguments& arguments) {
   if (moves) return send_change(arguments, api::kMoveClock, move, {}, {"berth admin clock"});
   const client::ApiClient server = BERTH_TRY(open_api(arguments));
   const api::Whoami caller = BERTH_TRY(server.call(api::kWhoami));
-  const std::optional<api::MachineClock> clock = caller.clock;
+  const api::MachineClock& clock = caller.clock;
   if (arguments.flag("--confirm")) return confirm_clock(arguments, caller.time, clock);
   json::Object shown{{"time", format_time(caller.time)}};
-  if (clock && clock->status != api::ClockStatus::ok) {
-    shown["status"] = api::name_of(clock->status);
-    shown["machine_time"] = format_time(clock->machine_time);
+  if (clock.status != api::ClockStatus::ok) {
+    shown["status"] = api::name_of(clock.status);
+    shown["machine_time"] = format_time(clock.machine_time);
   }
   return show(arguments, shown);
 }

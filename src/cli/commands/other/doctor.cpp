@@ -6,6 +6,7 @@
 #include "api/session.h"
 #include "base/core/text.h"
 #include "base/os/clock.h"
+#include "cli/shared/api_calls.h"
 #include "cli/shared/finder.h"
 #include "client/block_quotas.h"
 #include "providers/provider.h"
@@ -117,20 +118,18 @@ void check_berth_quotas(const client::ApiClient& server, Report& report) {
 
 // Says nothing of a server that is well.
 void check_berth_server(const client::ApiClient& server, Report& report) {
-  const Outcome<api::Whoami> caller = server.call(api::kWhoami);
+  const auto caller = fetch(server, api::kWhoami);
   if (!caller) return report.add("server", "unknown", caller.error().message);
-  const std::optional<api::MachineClock> clock = caller->clock;
-  if (clock && clock->status != api::ClockStatus::ok) {
-    const bool held = clock->status == api::ClockStatus::held;
+  if (const api::MachineClock& clock = caller->clock; clock.status != api::ClockStatus::ok) {
+    const bool held = clock.status == api::ClockStatus::held;
     report.add("server's clock", "warning",
                fmt::format("its machine says {}, and its ledger is at {}; the operator should correct it{}",
-                           format_time(clock->machine_time), format_time(caller->time),
+                           format_time(clock.machine_time), format_time(caller->time),
                            held ? ", or run `berth admin clock --confirm`" : ""));
   }
-  if (caller->disk_full == true)
-    report.add("server's disk", "failed", "it is full, so nothing can be changed");
+  if (caller->disk_full) report.add("server's disk", "failed", "it is full, so nothing can be changed");
   // A server too old to report its clock sets nothing aside either.
-  if (!caller->operator_ || !clock) return;
+  if (!caller->operator_ || !caller->document.as_object().contains("clock")) return;
   const Outcome<std::vector<api::SetAsideRecord>> stuck = server.list(api::kListSetAside);
   if (!stuck) return report.add("set aside", "unknown", stuck.error().message);
   for (const api::SetAsideRecord& record : *stuck) {
