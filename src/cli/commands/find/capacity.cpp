@@ -146,7 +146,7 @@ Layout block_layout(const Listing& found, Format format) {
 }
 
 // A table names each caveat, so only the gravest are spelled out. CSV has truffle's columns, and names none.
-void note_caveats(Format format, const Rows& rows) {
+void spell_out_caveats(Format format, const Rows& rows) {
   for (const auto& [reservation, usability] : rows) {
     for (const Caveat& caveat : usability.caveats) {
       if (format == Format::csv || (format == Format::table && caveat.text == usability.planning_obstacle))
@@ -176,7 +176,7 @@ Result<Exit> capacity(const Arguments& arguments) {
                  "used_capacity", "state", "reservation_id", "end_date", "platform"},
          .when_empty = nothing_found("No capacity reservations found matching criteria", found.regions)});
   }
-  note_caveats(format, found.items);
+  spell_out_caveats(format, found.items);
   if (format == Format::table && found.items.empty()) note_what_ec2_omits(finder.client);
   return status;
 }
