@@ -4,29 +4,25 @@
 #include <unicode/ucsdet.h>
 #include <algorithm>
 #include <array>
+#include <optional>
 #include <span>
 
 namespace berth {
 namespace {
 
 // What editors put in unseen, and what it stands for.
-constexpr std::array<std::pair<std::string_view, std::string_view>, 7> kUnseen{{{"\r\r\n", "\n"},
-                                                                                {"\r\n", "\n"},
-                                                                                {"\r", "\n"},
-                                                                                {"\uFEFF", ""},
-                                                                                {"\u200B", ""},
-                                                                                {"\u00A0", " "},
-                                                                                {"\u202F", " "}}};
+constexpr auto kUnseen = std::to_array<std::pair<std::string_view, std::string_view>>({
+    {"\r\r\n", "\n"},
+    {"\r\n", "\n"},
+    {"\r", "\n"},
+    {"\uFEFF", ""},
+    {"\u00EF\u00BB\u00BF", ""},  // UTF-8's byte order mark, on a file that went on in Latin-1
+    {"\u200B", ""},
+    {"\u00A0", " "},
+    {"\u202F", " "},
+});
 
-tl::unexpected<Error> not_text() {
-  return fail(
-      "this cannot be read as text; save it again as UTF-8. If it is a workbook, save the sheet as CSV; if "
-      "it "
-      "is compressed, unpack it with gunzip first");
-}
-
-Result<std::string> tidy(std::string_view utf8) {
-  if (utf8.find('\0') != std::string_view::npos) return not_text();
+std::string tidy(std::string_view utf8) {
   std::string text;
   text.reserve(utf8.size());
   while (!utf8.empty()) {
@@ -39,17 +35,21 @@ Result<std::string> tidy(std::string_view utf8) {
   return text;
 }
 
-Result<std::string> convert(std::string_view bytes, const char* encoding) {
-  const auto write = [&](std::string& out, UErrorCode& status) {
-    return ucnv_convert("UTF-8", encoding, out.data(), static_cast<std::int32_t>(out.size()), bytes.data(),
-                        static_cast<std::int32_t>(bytes.size()), &status);
+// Nothing unless all the bytes are text in that encoding, since a file that was cut short must not pass.
+std::optional<std::string> convert(std::string_view bytes, const char* encoding) {
+  UErrorCode status = U_ZERO_ERROR;
+  const icu::LocalUConverterPointer converter(ucnv_open(encoding, &status));
+  ucnv_setToUCallBack(converter.getAlias(), UCNV_TO_U_CALLBACK_STOP, nullptr, nullptr, nullptr, &status);
+  const auto write = [&](std::string& out, UErrorCode outcome) {
+    const std::int32_t length =
+        ucnv_toAlgorithmic(UCNV_UTF8, converter.getAlias(), out.data(), static_cast<std::int32_t>(out.size()),
+                           bytes.data(), static_cast<std::int32_t>(bytes.size()), &outcome);
+    out.resize(static_cast<std::size_t>(length));
+    return outcome;
   };
   std::string utf8;
-  UErrorCode measuring = U_ZERO_ERROR;
-  UErrorCode status = U_ZERO_ERROR;
-  utf8.resize(static_cast<std::size_t>(write(utf8, measuring)));
-  write(utf8, status);
-  if (status > U_ZERO_ERROR) return not_text();
+  write(utf8, status);  // only measures
+  if (write(utf8, status) > U_ZERO_ERROR || utf8.find('\0') != std::string::npos) return std::nullopt;
   return tidy(utf8);
 }
 
@@ -67,10 +67,14 @@ Result<std::string> decode_text(std::string_view bytes) {
   // table of nodes lacks. So of those, Berth reads just the one that Western spreadsheets save.
   for (const UCharsetMatch* match : std::span(best_first, static_cast<std::size_t>(count))) {
     const char* name = ucsdet_getName(match, &status);
-    if (std::string_view(name).starts_with("UTF") && ucsdet_getConfidence(match, &status) > kNoEvidence)
-      return convert(bytes, name);
+    if (!std::string_view(name).starts_with("UTF") || ucsdet_getConfidence(match, &status) <= kNoEvidence)
+      continue;
+    if (auto text = convert(bytes, name)) return *std::move(text);
   }
-  return convert(bytes, "windows-1252");
+  if (auto text = convert(bytes, "windows-1252")) return *std::move(text);
+  return fail(
+      "this cannot be read as text; save it again as UTF-8. If it is a workbook, save the sheet as CSV; "
+      "if it is compressed, unpack it with gunzip first");
 }
 
 }  // namespace berth

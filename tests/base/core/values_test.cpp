@@ -87,6 +87,20 @@ TEST(Text, IsDecodedOrRefused) {
   EXPECT_EQ(decode_text("").value(), "");
 }
 
+TEST(Text, IsRefusedIfItWasCutShort) {
+  const std::string_view utf16(
+      "\xFF\xFEr\0a\0"
+      "c\0k\0",
+      10);
+  EXPECT_EQ(decode_text(utf16).value(), "rack");
+  EXPECT_FALSE(decode_text(utf16.substr(0, 9)));
+}
+
+TEST(Text, KeepsEveryLetterOfLatin1) {
+  EXPECT_EQ(decode_text("caf\xE9").value(), "café") << "its last byte could begin a UTF-8 character";
+  EXPECT_EQ(decode_text("\xEF\xBB\xBF[default]\n; Cl\xE9s\n").value(), "[default]\n; Clés\n");
+}
+
 TEST(Text, QuotesInputSafely) {
   EXPECT_EQ(quote("a\x1b\xff"), "'a\\x1b\\xff'");
   EXPECT_EQ(quote(std::string(500, 'x')), "'" + std::string(100, 'x') + "...'");
