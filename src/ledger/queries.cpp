@@ -3,7 +3,6 @@
 #include "base/core/text.h"
 #include "ledger/billing/pricing.h"
 #include "ledger/engine/checks.h"
-#include "ledger/placement/footprint.h"
 #include "ledger/products/dates.h"
 
 namespace berth::ledger {

@@ -3,7 +3,6 @@
 #include <array>
 #include <vector>
 
-#include <vector>
 #include "store/rows.h"
 
 namespace berth::store {
@@ -49,18 +48,14 @@ Migration format_1() {
   }};
 }
 
-// Records and charges gained fields, which a reader of format 1 would take for damage.
-Migration format_2() {
-  return {};
-}
-
-// A reservation's terms, an instance's use and a node's occupant became variants.
-Migration format_3() {
-  return {.rewrites_records = true};
-}
-
 const std::vector<Migration>& migrations() {
-  static const std::vector<Migration> all{format_1(), format_2(), format_3()};
+  static const std::vector<Migration> all{
+      format_1(),
+      // Format 2: records and charges gained fields, which a reader of format 1 would take for damage.
+      {},
+      // Format 3: a reservation's terms, an instance's use and a node's occupant became variants.
+      {.rewrites_records = true},
+  };
   return all;
 }
 

@@ -36,8 +36,8 @@ std::map<std::string, Claims> claims_by_island(const Books& books, Time now) {
   for (const auto& [id, reservation] : books.all<Reservation>()) {
     if (reservation.state != ReservationState::active) continue;
     if (reservation.prepaid() && now >= reservation.timetable.terminate_at) continue;
-    for (const Placement& share : reservation.placements)
-      claims[share.island].firm += share.idle() - share.short_by;
+    for (const Placement& placement : reservation.placements)
+      claims[placement.island].firm += placement.idle() - placement.short_by;
   }
   for (const auto& [id, window] : books.all<Maintenance>()) {
     if (!window.node.empty() && window.held_from <= now) ++claims[window.island].lent;

@@ -41,9 +41,9 @@ std::string Books::summary() const {
   for (const auto& [id, it] : all<Reservation>()) {
     text += fmt::format("  {} {} {} x{} {}", id, name_of(it.form()), name_of(it.state), it.count,
                         text_of(it.span));
-    for (const Placement& share : it.placements) {
-      text += fmt::format(", {} on {} ({} used, {} short)", share.count, share.island, share.used,
-                          share.short_by);
+    for (const Placement& placement : it.placements) {
+      text += fmt::format(", {} on {} ({} used, {} short)", placement.count, placement.island, placement.used,
+                          placement.short_by);
     }
     if (it.form() == Form::pods) text += fmt::format(" in {} ({} short)", it.pods().cluster, it.short_by());
     text += it.at_risk() > 0 ? fmt::format(", {} at risk\n", it.at_risk()) : "\n";

@@ -56,9 +56,9 @@ Floors draw_floors(const Fleet& fleet, const Books& books, Time now) {
     if (!span.empty()) bars.insert(bars.end(), count, span);
   };
   for (const auto& [id, reservation] : books.all<Reservation>()) {
-    for (const Placement& share : reservation.placements) {
-      draw(floors.at(share.island).admitted, {reservation.span.start, reservation.timetable.held_until},
-           share.count);
+    for (const Placement& placement : reservation.placements) {
+      draw(floors.at(placement.island).admitted, {reservation.span.start, reservation.timetable.held_until},
+           placement.count);
     }
   }
   for (const auto& [id, instance] : books.all<Instance>()) {

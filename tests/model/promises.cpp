@@ -54,7 +54,7 @@ void Promises::require_kept(const Books& books, Time now) {
     require((reservation->state == ReservationState::active) == (now >= promise.span.start),
             "{} did not start on time", id);
     int held = 0;
-    for (const Placement& share : reservation->placements) held += share.count;
+    for (const Placement& placement : reservation->placements) held += placement.count;
     for (const auto& [slot_id, slot] : books.all<PodSlot>()) held += slot.reservation_id == id ? 1 : 0;
     require(held == promise.count, "{} holds {} of its {}", id, held, promise.count);
   }

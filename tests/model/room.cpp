@@ -102,7 +102,7 @@ int room_for_interruptible(const Scene& scene, const Floor& floor) {
 int free_slots(const Reservation& reservation) {
   if (reservation.state != ReservationState::active) return 0;
   int free = reservation.count;
-  for (const Placement& share : reservation.placements) free -= share.used + share.short_by;
+  for (const Placement& placement : reservation.placements) free -= placement.used + placement.short_by;
   for (const Association& association : reservation.associations)
     free -= association.count - association.delivered;
   return std::max(0, free);
@@ -142,11 +142,11 @@ bool has_room_to_change(const Scene& scene, const Reservation& reservation, int 
   int room = 0;
   for (const auto& [name, floor] : scene.floors) {
     int room_here = room_on(floor, place, Form::reservations, hold);
-    const auto share = std::ranges::find(reservation.placements, name, &Placement::island);
-    if (share != reservation.placements.end() && !added.empty()) {
-      const int wanted = share->count - absorbed_on(scene, reservation, name);
+    const auto placement = std::ranges::find(reservation.placements, name, &Placement::island);
+    if (placement != reservation.placements.end() && !added.empty()) {
+      const int wanted = placement->count - absorbed_on(scene, reservation, name);
       const int left = std::max(0, floor.unsold(added)) - wanted;
-      if (-left > share->idle()) return false;
+      if (-left > placement->idle()) return false;
       homeless += std::max(0, -left);
       room_here = std::clamp(left, 0, room_here);
     }

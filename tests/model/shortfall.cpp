@@ -11,7 +11,7 @@ namespace {
 
 struct Stake {
   const Reservation* reservation = nullptr;
-  const Placement* share = nullptr;
+  const Placement* placement = nullptr;
   int lost = 0;  // at the worst instant so far
 
   // From then on nothing can be launched into it, so nobody misses its idle slots.
@@ -24,8 +24,8 @@ struct Stake {
 std::vector<Stake> stakes_newest_first(const Scene& scene, const std::string& island) {
   std::vector<Stake> stakes;
   for (const auto& [id, reservation] : scene.books.all<Reservation>()) {
-    for (const Placement& share : reservation.placements) {
-      if (share.island == island) stakes.push_back({&reservation, &share});
+    for (const Placement& placement : reservation.placements) {
+      if (placement.island == island) stakes.push_back({&reservation, &placement});
     }
   }
   std::ranges::sort(stakes, std::greater(), [](const Stake& it) { return it.reservation->serial; });
@@ -43,7 +43,7 @@ int lack_at(const Scene& scene, const Floor& floor, const std::vector<Stake>& st
   }
   for (const Stake& stake : stakes) {
     if (Span{stake.closes_at(), stake.reservation->timetable.held_until}.contains(time))
-      lack -= stake.share->idle();
+      lack -= stake.placement->idle();
   }
   return lack;
 }
@@ -51,8 +51,8 @@ int lack_at(const Scene& scene, const Floor& floor, const std::vector<Stake>& st
 void share_out(int lack, std::vector<Stake>& stakes, Time time) {
   for (Stake& stake : stakes) {
     if (lack <= 0 || !stake.is_owed_at(time)) continue;
-    stake.lost = std::max(stake.lost, std::min(lack, stake.share->idle()));
-    lack -= stake.share->idle();
+    stake.lost = std::max(stake.lost, std::min(lack, stake.placement->idle()));
+    lack -= stake.placement->idle();
   }
 }
 
@@ -68,9 +68,9 @@ void require_marked(const Scene& scene, const Floor& floor) {
   std::vector<Stake> stakes = stakes_newest_first(scene, floor.island->name);
   share_out(lack_at(scene, floor, stakes, scene.now) + floor.overdue, stakes, scene.now);
   for (const Stake& stake : stakes) {
-    require(scene.now >= stake.closes_at() || stake.share->short_by == stake.lost,
+    require(scene.now >= stake.closes_at() || stake.placement->short_by == stake.lost,
             "{} lacks {} on {}, and is marked as {} short", stake.reservation->id, stake.lost,
-            floor.island->name, stake.share->short_by);
+            floor.island->name, stake.placement->short_by);
   }
 
   std::set<Time> changes{scene.now + Duration(1)};
@@ -83,10 +83,10 @@ void require_marked(const Scene& scene, const Floor& floor) {
       share_out(lack_at(scene, floor, stakes, time), stakes, time);
   }
   for (const Stake& stake : stakes) {
-    require(std::max(stake.share->at_risk, stake.share->short_by) >= stake.lost,
+    require(std::max(stake.placement->at_risk, stake.placement->short_by) >= stake.lost,
             "{} will lack {} on {}, and is marked as {} at risk", stake.reservation->id, stake.lost,
-            floor.island->name, stake.share->at_risk);
-    require(stake.share->at_risk <= stake.lost + work_in_danger(scene, floor, stake),
+            floor.island->name, stake.placement->at_risk);
+    require(stake.placement->at_risk <= stake.lost + work_in_danger(scene, floor, stake),
             "{} is marked as at risk for no reason", stake.reservation->id);
   }
 }

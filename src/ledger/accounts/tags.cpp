@@ -1,4 +1,3 @@
-#include "base/core/text.h"
 #include "ledger/billing/metering.h"
 #include "ledger/compute/tenure.h"
 #include "ledger/engine/checks.h"

@@ -75,11 +75,9 @@ void return_to_lot(Reservation& draft, const Instance& instance) {
 void drop_from_lots(Transaction& tx, const Reservation& reservation, int count) {
   if (reservation.hourly().added.empty()) return;
   tx.edit(reservation, [&](Reservation& edited) {
-    while (!edited.edit_hourly().added.empty() && edited.edit_hourly().added.back().count <= count) {
-      count -= edited.edit_hourly().added.back().count;
-      edited.edit_hourly().added.pop_back();
-    }
-    if (!edited.edit_hourly().added.empty()) edited.edit_hourly().added.back().count -= count;
+    std::vector<Lot>& added = edited.edit_hourly().added;
+    for (; !added.empty() && added.back().count <= count; added.pop_back()) count -= added.back().count;
+    if (!added.empty()) added.back().count -= count;
   });
   if (reservation.form() == Form::pods) {
     refill(tx, lots_of(reservation), tx.state().slots_of(reservation.id));

@@ -14,7 +14,7 @@ template <typename R>
 std::optional<Meter> run_meter(Transaction& tx, const R* before, const R* after);
 
 // For a record that is billed differently though it has not changed itself. Never call it while settling:
-// until the commit, each call disturbs the record again.
+// until the commit, each call marks the record dirty again.
 template <typename R>
 void remeter(Transaction& tx, const R& record);
 

@@ -69,7 +69,7 @@ Offer make_offer(const Transaction& tx, const Pool& pool, const Instance& model,
   }
   if (model.machine().preference == Preference::reservations_only || offer.count() == most) return offer;
   PackingPlan plan = packer.spread(tx, pool, Form::on_demand, {tx.now(), kForever}, most - offer.count());
-  for (const IslandCount& placement : plan.islands) offer.add({placement.island}, placement.count, most);
+  for (const IslandCount& part : plan.islands) offer.add({part.island}, part.count, most);
   offer.moves = std::move(plan.moves);
   return offer;
 }
@@ -125,32 +125,32 @@ Decision<std::vector<Vacancy>> vacancies_in_target(const State& state, const Res
 }  // namespace
 
 Decision<const Reservation*> check_target(const State& state, const Instance& model) {
-  if (model.is_spot() &&
-      (!model.machine().target.empty() || model.machine().preference == Preference::reservations_only)) {
+  const Machine& machine = model.machine();
+  if (model.is_spot() && (!machine.target.empty() || machine.preference == Preference::reservations_only)) {
     return refuse(Code::invalid_combination, "Spot instances cannot run in a reservation.");
   }
-  if (model.machine().target.empty()) {
-    if (model.machine().market != Market::capacity_block) return nullptr;
+  if (machine.target.empty()) {
+    if (machine.market != Market::capacity_block) return nullptr;
     return refuse(Code::invalid_combination,
                   "The market type 'capacity-block' needs the block's id as its CapacityReservationTarget.");
   }
-  if (model.machine().preference == Preference::none) {
+  if (machine.preference == Preference::none) {
     return refuse(Code::invalid_combination,
                   "A capacity reservation target cannot go with the preference 'none'.");
   }
   const Reservation* target =
-      BERTH_TRY(visible_reservation(state, {model.account, model.region}, model.machine().target));
+      BERTH_TRY(visible_reservation(state, {model.account, model.region}, machine.target));
   if (!target->known_to_ec2()) {
     return refuse(Code::invalid_value, "{} serves clusters. Instances cannot be launched into it.",
                   target->id);
   }
-  if (target->form() == Form::blocks && model.machine().market != Market::capacity_block) {
+  if (target->form() == Form::blocks && machine.market != Market::capacity_block) {
     return refuse(Code::invalid_value,
                   "{} is a capacity block, so the market type must be 'capacity-block': launch with "
                   "--instance-market-options MarketType=capacity-block.",
                   target->id);
   }
-  if (target->form() != Form::blocks && model.machine().market == Market::capacity_block) {
+  if (target->form() != Form::blocks && machine.market == Market::capacity_block) {
     return refuse(Code::invalid_value, "The market type is 'capacity-block', but {} is not a block.",
                   target->id);
   }

@@ -17,7 +17,7 @@ struct Vacancy {
 // Whether the market, the preference and the target go together. Gives the target, or null if there is none.
 Decision<const Reservation*> check_target(const State& state, const Instance& model);
 
-// From `least` to `most` seats for instances like the model, all in one zone: its own, if it names one.
+// From `least` to `most` vacancies for instances like the model, all in one zone: its own, if it names one.
 // Holds that had to move for them have moved.
 Decision<std::vector<Vacancy>> find_vacancies(Transaction& tx, const Instance& model, int least, int most);
 

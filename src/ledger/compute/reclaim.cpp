@@ -5,7 +5,6 @@
 #include <set>
 #include <tuple>
 
-#include "ledger/compute/tenure.h"
 #include "ledger/nodes/handover.h"
 #include "ledger/nodes/maintenance.h"
 #include "ledger/placement/footprint.h"

@@ -1,7 +1,5 @@
 #include "ledger/engine/apply_fleet.h"
 
-#include <algorithm>
-
 #include "ledger/engine/checks.h"
 #include "ledger/nodes/handover.h"
 

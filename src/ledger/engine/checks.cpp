@@ -123,6 +123,15 @@ Decision<> check_pod_shape(const PodShape& shape) {
   return check_pod_resources(shape.millicpus, shape.memory_mib);
 }
 
+Decision<> check_block_length(const Policy& policy, Duration length) {
+  const auto days = length / kDay;
+  const bool whole = length % kDay == Duration::zero() && days >= 1 && length <= kLongestBlock;
+  if (whole && (policy.any_block_days || days <= 14 || days % 7 == 0)) return {};
+  return refuse(Code::invalid_value, "A block cannot last {} hours. It lasts {} up to {} days.",
+                length / kHour, policy.any_block_days ? "whole days" : "1 to 14 whole days, or whole weeks",
+                kLongestBlock / kDay);
+}
+
 Decision<> check_tags(const Tags& tags) {
   if (tags.size() > kMaxTags)
     return refuse(Code::too_many_tags, "A resource can have at most {} tags.", kMaxTags);

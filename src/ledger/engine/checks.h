@@ -27,6 +27,7 @@ Decision<> check_name(std::string_view what, const std::string& name, std::strin
 Decision<> check_reason(const std::string& reason);
 Decision<> check_pod_resources(std::int64_t millicpus, std::int64_t memory_mib);
 Decision<> check_pod_shape(const PodShape& shape);
+Decision<> check_block_length(const Policy& policy, Duration length);  // or an extension's
 Decision<> check_tags(const Tags& tags);
 Decision<> check_platform(const std::string& platform, const std::string& tenancy);
 Decision<> check_known_type(const State& state, const std::string& instance_type);

@@ -7,7 +7,7 @@ namespace {
 
 template <typename T>
 const T& find_or_empty(const Table<T>& table, const std::string& key) {
-  static const T kEmpty;
+  static const T kEmpty{};
   const auto found = table.find(key);
   return found == table.end() ? kEmpty : found->second;
 }
@@ -46,13 +46,11 @@ State::State(Fleet fleet, Counters counters) : fleet_(std::move(fleet)), counter
 State::~State() = default;
 
 const Account* State::account_named(const std::string& name) const {
-  const auto found = accounts_by_name_.find(name);
-  return found == accounts_by_name_.end() ? nullptr : found->second;
+  return find_or_empty(accounts_by_name_, name);
 }
 
 const IslandState* State::find_island(const std::string& name) const {
-  const auto found = islands_by_name_.find(name);
-  return found == islands_by_name_.end() ? nullptr : found->second;
+  return find_or_empty(islands_by_name_, name);
 }
 
 const IslandState& State::island(const std::string& name) const {
@@ -62,8 +60,7 @@ const IslandState& State::island(const std::string& name) const {
 }
 
 const IslandState* State::island_of_node(const std::string& node) const {
-  const auto found = node_places_.find(node);
-  return found == node_places_.end() ? nullptr : found->second.first;
+  return find_or_empty(node_places_, node).first;
 }
 
 Node State::node(const NodeName& name) const {

@@ -3,7 +3,6 @@
 
 #include "base/core/invariant.h"
 #include "ledger/engine/state.h"
-#include "ledger/nodes/handover.h"
 #include "ledger/placement/footprint.h"
 
 namespace berth::ledger {

@@ -8,7 +8,6 @@
 #include "ledger/billing/metering.h"
 #include "ledger/engine/announcements.h"
 #include "ledger/engine/apply_fleet.h"
-#include "ledger/nodes/handover.h"
 #include "ledger/placement/footprint.h"
 #include "ledger/queries.h"
 

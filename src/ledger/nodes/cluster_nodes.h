@@ -2,8 +2,6 @@
 
 // Finds named nodes for clusters, and delivers what reservations owe them.
 
-#include <string>
-
 #include "ledger/engine/transaction.h"
 
 namespace berth::ledger {

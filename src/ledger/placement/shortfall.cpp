@@ -13,7 +13,7 @@
 namespace berth::ledger {
 namespace {
 
-// A reservation's share of the island, with the marks that it should have.
+// A reservation's placement on the island, with the marks that it should have.
 struct Stake {
   const Reservation* reservation = nullptr;
   Serial serial = 0;

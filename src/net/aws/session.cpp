@@ -99,10 +99,6 @@ Result<Credentials> Session::credentials() const {
   return state_->credentials;
 }
 
-const std::string& Session::profile() const {
-  return state_->settings.profile.name;
-}
-
 const std::optional<std::string>& Session::region() const {
   return state_->settings.region;
 }

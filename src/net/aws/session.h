@@ -37,9 +37,6 @@ class Session {
   // network; otherwise cheap, so ask before each request. With none, the error says how to get some.
   Result<Credentials> credentials() const;
 
-  // "default" unless another was chosen.
-  const std::string& profile() const;
-
   // Nothing if the user has set none.
   const std::optional<std::string>& region() const;
 

@@ -8,7 +8,6 @@
 #include "ledger/engine/checks.h"
 #include "ledger/placement/footprint.h"
 #include "ledger/placement/packer.h"
-#include "ledger/products/block/blocks.h"
 #include "ledger/products/dates.h"
 #include "ledger/queries.h"
 

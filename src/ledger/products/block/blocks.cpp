@@ -1,7 +1,5 @@
 // Buying capacity blocks, and extending them.
 
-#include "ledger/products/block/blocks.h"
-
 #include "ledger/billing/metering.h"
 #include "ledger/billing/pricing.h"
 #include "ledger/compute/reclaim.h"
@@ -36,15 +34,6 @@ Money extension_rate(const State& state, const Reservation& block, Span span) {
 }
 
 }  // namespace
-
-Decision<> check_block_length(const Policy& policy, Duration length) {
-  const auto days = length / kDay;
-  const bool whole = length % kDay == Duration::zero() && days >= 1 && length <= kLongestBlock;
-  if (whole && (policy.any_block_days || days <= 14 || days % 7 == 0)) return {};
-  return refuse(Code::invalid_value, "A block cannot last {} hours. It lasts {} up to {} days.",
-                length / kHour, policy.any_block_days ? "whole days" : "1 to 14 whole days, or whole weeks",
-                kLongestBlock / kDay);
-}
 
 Decision<std::string> decide(Transaction& tx, const PurchaseBlock& command) {
   const State& state = tx.state();

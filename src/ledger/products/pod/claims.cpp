@@ -4,7 +4,6 @@
 #include <tuple>
 
 #include "base/core/text.h"
-#include "ledger/billing/pricing.h"
 #include "ledger/engine/checks.h"
 #include "ledger/nodes/handover.h"
 #include "ledger/products/pod/pod_slots.h"

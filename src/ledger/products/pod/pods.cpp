@@ -11,7 +11,6 @@
 #include "ledger/compute/tenure.h"
 #include "ledger/engine/checks.h"
 #include "ledger/engine/lifecycle.h"
-#include "ledger/nodes/handover.h"
 #include "ledger/products/pod/pod_slots.h"
 #include "ledger/queries.h"
 

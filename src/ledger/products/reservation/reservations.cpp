@@ -31,8 +31,7 @@ int add_idle_slots(Transaction& tx, const Reservation& reservation, const Pool& 
                                          hold_span(reservation).intersect({tx.now(), kForever}), count);
   carry_out(tx, plan.moves);
   tx.edit(reservation, [&](Reservation& edited) {
-    for (const IslandCount& placement : plan.islands)
-      add_slots(edited, placement.island->name(), placement.count);
+    for (const IslandCount& part : plan.islands) add_slots(edited, part.island->name(), part.count);
   });
   return plan.count();
 }
