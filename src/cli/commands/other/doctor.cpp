@@ -6,7 +6,7 @@
 #include "api/session.h"
 #include "base/core/text.h"
 #include "base/os/clock.h"
-#include "cli/output/terminal.h"
+#include "cli/shared/api_calls.h"
 #include "cli/shared/finder.h"
 #include "client/block_quotas.h"
 #include "providers/provider.h"
@@ -118,20 +118,18 @@ void check_berth_quotas(const client::ApiClient& server, Report& report) {
 
 // Says nothing of a server that is well.
 void check_berth_server(const client::ApiClient& server, Report& report) {
-  const Outcome<api::Whoami> caller = server.call(api::kWhoami);
+  const auto caller = fetch(server, api::kWhoami);
   if (!caller) return report.add("server", "unknown", caller.error().message);
-  const std::optional<api::MachineClock> clock = caller->clock;
-  if (clock && clock->status != api::ClockStatus::ok) {
-    const bool held = clock->status == api::ClockStatus::held;
+  if (const api::MachineClock& clock = caller->clock; clock.status != api::ClockStatus::ok) {
+    const bool held = clock.status == api::ClockStatus::held;
     report.add("server's clock", "warning",
                fmt::format("its machine says {}, and its ledger is at {}; the operator should correct it{}",
-                           format_time(clock->machine_time), format_time(caller->time),
+                           format_time(clock.machine_time), format_time(caller->time),
                            held ? ", or run `berth admin clock --confirm`" : ""));
   }
-  if (caller->disk_full == true)
-    report.add("server's disk", "failed", "it is full, so nothing can be changed");
+  if (caller->disk_full) report.add("server's disk", "failed", "it is full, so nothing can be changed");
   // A server too old to report its clock sets nothing aside either.
-  if (!caller->operator_ || !clock) return;
+  if (!caller->operator_ || !caller->document.as_object().contains("clock")) return;
   const Outcome<std::vector<api::SetAsideRecord>> stuck = server.list(api::kListSetAside);
   if (!stuck) return report.add("set aside", "unknown", stuck.error().message);
   for (const api::SetAsideRecord& record : *stuck) {
@@ -182,11 +180,9 @@ Commands doctor_commands() {
       .description =
           "Changes nothing: permission to buy is tried with dry runs. Exits with status 1 if a check "
           "failed.",
-      .section = Section::other,
-      .options =
-          finder_options() +
-          Options{{.name = "--strict", .help = "Exit with status 3 unless every check is ok"},
-                  {.name = "--timeout", .value = "DURATION", .help = "For each check", .fallback = "20s"}},
+      .options = finder_options() +
+                 Options{{.name = "--strict", .help = "Exit with status 3 unless every check is ok"},
+                         timeout_option("20s", "For each check")},
       .examples = {{"Before the first purchase", "berth doctor --regions us-east-1,us-east-2"}},
       .run = doctor,
   }};
