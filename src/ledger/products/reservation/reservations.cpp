@@ -185,13 +185,13 @@ Decision<> decide(Transaction& tx, const ShareReservation& command) {
     return refuse(Code::unsupported_operation, "Only capacity reservations and blocks can be shared.");
   }
   std::set<AccountId> accounts = reservation.shared_with();
-  for (const AccountId& account : command.add) {
+  for (const std::string& account : command.add) {
     BERTH_TRY(known_account(tx.state(), account));
     if (account == reservation.account)
       return refuse(Code::invalid_value, "{} already owns {}.", account, command.id);
     accounts.insert(account);
   }
-  for (const AccountId& account : command.remove) accounts.erase(account);
+  for (const std::string& account : command.remove) accounts.erase(account);
   if (accounts.size() > kMaxSharedWith) {
     return refuse(Code::invalid_value, "A reservation can be shared with at most {} accounts.",
                   kMaxSharedWith);
