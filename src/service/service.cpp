@@ -104,27 +104,8 @@ class RunningService final : public Service {
     });
   }
 
-  Metrics metrics() const override {
-    const Statistics& statistics = writer_->statistics();
-    return {.requests = statistics.requests,
-            .replays = statistics.replays,
-            .overloads = statistics.overloads,
-            .commits = statistics.commits,
-            .commit_microseconds = statistics.commit_microseconds,
-            .failed_commits = statistics.failed_commits,
-            .internal_errors = statistics.internal_errors,
-            .events = statistics.events,
-            .driver_runs = statistics.driver_runs,
-            .driver_failures = statistics.driver_failures,
-            .webhook_deliveries = statistics.webhook_deliveries,
-            .webhook_failures = statistics.webhook_failures,
-            .queued = inbox_.queued(),
-            .followers = statistics.followers,
-            .clock_ahead_seconds = statistics.clock_ahead_seconds,
-            .clock_behind_seconds = statistics.clock_behind_seconds,
-            .disk_full = statistics.disk_full,
-            .set_aside = statistics.set_aside};
-  }
+  const Statistics& statistics() const override { return writer_->statistics(); }
+  std::size_t queued_requests() const override { return inbox_.queued(); }
 
  private:
   bool has_replicas() const { return !options_.database_url.empty(); }

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstddef>
-#include <cstdint>
 #include <functional>
 #include <memory>
 #include <optional>
@@ -13,6 +12,7 @@
 #include "service/history/events.h"
 #include "service/history/retention.h"
 #include "service/writer/request.h"
+#include "service/writer/statistics.h"
 
 namespace berth::service {
 
@@ -23,28 +23,6 @@ struct Options {
   std::string database_url;           // PostgreSQL's; empty for SQLite in the folder
   std::size_t max_queued = 2000;  // well below the limit on connections, which would otherwise be met first
   Retention retention;
-};
-
-// Totals since the process started, and gauges from `queued` on.
-struct Metrics {
-  std::uint64_t requests = 0;
-  std::uint64_t replays = 0;
-  std::uint64_t overloads = 0;
-  std::uint64_t commits = 0;
-  std::uint64_t commit_microseconds = 0;
-  std::uint64_t failed_commits = 0;
-  std::uint64_t internal_errors = 0;
-  std::uint64_t events = 0;
-  std::uint64_t driver_runs = 0;
-  std::uint64_t driver_failures = 0;
-  std::uint64_t webhook_deliveries = 0;
-  std::uint64_t webhook_failures = 0;
-  std::uint64_t queued = 0;
-  std::uint64_t followers = 0;
-  std::uint64_t clock_ahead_seconds = 0;
-  std::uint64_t clock_behind_seconds = 0;
-  std::uint64_t disk_full = 0;
-  std::uint64_t set_aside = 0;
 };
 
 // A running ledger: its single writer, timers, node drivers and webhooks. Safe from any thread.
@@ -90,7 +68,8 @@ class Service {
   // database. Works on a thread of its own, which then calls `done` with the folder's path.
   virtual void backup(std::function<void(Result<std::string>)> done) = 0;
 
-  virtual Metrics metrics() const = 0;
+  virtual const Statistics& statistics() const = 0;
+  virtual std::size_t queued_requests() const = 0;
 };
 
 }  // namespace berth::service

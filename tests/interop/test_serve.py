@@ -134,6 +134,8 @@ def test_a_clusters_key_cannot_use_ec2(server):
     made = server.operator.api("POST", "/v1/keys", {"name": "controller", "cluster": "train"})
     with refused("UnauthorizedOperation", "train", 403):
         reserve(Account(server, made["access_key_id"], made["secret_access_key"]).ec2)
+    with refused("UnauthorizedOperation", "This key may only speak for the cluster 'train'.", 403):
+        Account(server, made["access_key_id"], made["secret_access_key"]).ec2.describe_regions()
 
 
 def test_one_accounts_rate_limit_leaves_others_alone(serve):

@@ -4,7 +4,6 @@
 // listener turn forgeries away. It is good only while the store also lists it, which is how a link works once
 // and signing out is final.
 
-#include <cstdint>
 #include <optional>
 #include <string>
 #include <string_view>

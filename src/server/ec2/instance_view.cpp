@@ -17,13 +17,13 @@ void write_if_any(XmlWriter& xml, std::string_view name, std::string_view value)
 }
 
 // EC2 leaves out the default preference beside a target, and Terraform would take it for a change.
-void write_reservation_choice(XmlWriter& xml, const Instance& instance) {
+void write_reservation_choice(XmlWriter& xml, const ledger::Machine& machine) {
   const auto choice = xml.scope("capacityReservationSpecification");
-  if (instance.machine().target.empty() || instance.machine().preference != ledger::Preference::open) {
-    xml.text("capacityReservationPreference", ledger::name_of(instance.machine().preference));
+  if (machine.target.empty() || machine.preference != ledger::Preference::open) {
+    xml.text("capacityReservationPreference", ledger::name_of(machine.preference));
   }
-  if (instance.machine().target.empty()) return;
-  xml.open("capacityReservationTarget").text("capacityReservationId", instance.machine().target).close();
+  if (machine.target.empty()) return;
+  xml.open("capacityReservationTarget").text("capacityReservationId", machine.target).close();
 }
 
 void write_interfaces(XmlWriter& xml, const Instance& instance, const LaunchSettings& settings) {
@@ -124,16 +124,17 @@ std::string architecture_of(const Fleet& fleet, const Instance& instance) {
 
 void write_instance(XmlWriter& xml, const Instance& instance, const LaunchSettings& settings,
                     std::string_view architecture) {
+  const auto& machine = instance.machine();
   const auto item = xml.scope("item");
   xml.text("instanceId", instance.id)
-      .text("imageId", instance.machine().details.image_id)
+      .text("imageId", machine.details.image_id)
       .text("instanceType", instance.instance_type)
       .text("privateDnsName", instance.node)
       .text("dnsName", "")
       .text("reason", instance.reason)
-      .text("platformDetails", instance.machine().platform)
-      .text("clientToken", instance.machine().client_token)
-      .integer("amiLaunchIndex", instance.machine().launch_index)
+      .text("platformDetails", machine.platform)
+      .text("clientToken", machine.client_token)
+      .integer("amiLaunchIndex", machine.launch_index)
       .time("launchTime", instance.launched_at)
       .text("rootDeviceName", kRootDevice);
   write_state(xml, "instanceState", instance.state);
@@ -146,16 +147,16 @@ void write_instance(XmlWriter& xml, const Instance& instance, const LaunchSettin
   xml.open("placement")
       .text("availabilityZone", instance.zone)
       .text("availabilityZoneId", zone_id(instance.region, instance.zone))
-      .text("tenancy", instance.machine().tenancy)
+      .text("tenancy", machine.tenancy)
       .close();
   xml.open("monitoring").text("state", "disabled").close();
   write_if_any(xml, "architecture", architecture);
-  if (instance.machine().market != ledger::Market::on_demand)
-    xml.text("instanceLifecycle", ledger::name_of(instance.machine().market));
-  write_if_any(xml, "keyName", instance.machine().details.key_name);
+  if (machine.market != ledger::Market::on_demand)
+    xml.text("instanceLifecycle", ledger::name_of(machine.market));
+  write_if_any(xml, "keyName", machine.details.key_name);
   write_if_any(xml, "capacityReservationId", instance.reservation_id);
   write_if_any(xml, "capacityBlockId", block_id_of(instance));
-  write_reservation_choice(xml, instance);
+  write_reservation_choice(xml, machine);
   write_settings(xml, instance, settings);
   write_tags(xml, instance.tags);
 }

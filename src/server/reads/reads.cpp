@@ -4,7 +4,6 @@
 
 #include "base/os/log.h"
 #include "server/auth/gate.h"
-#include "server/reads/workers.h"
 #include "service/service.h"
 
 namespace berth::server {
@@ -42,10 +41,6 @@ void Reads::submit(Read read) {
   const auto shared = std::make_shared<const Read>(std::move(read));
   if (is_small) return try_on_writer(shared);
   move_to_own_thread(shared);
-}
-
-std::uint64_t Reads::overloads() const {
-  return workers_.overloads();
 }
 
 void Reads::try_on_writer(const std::shared_ptr<const Read>& read) {

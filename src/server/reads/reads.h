@@ -9,14 +9,13 @@
 
 #include "server/auth/call.h"
 #include "server/reads/reader.h"
+#include "server/reads/workers.h"
 
 namespace berth::service {
 class Service;
 }
 
 namespace berth::server {
-
-class Workers;
 
 struct Read {
   CallPtr call;
@@ -37,7 +36,7 @@ class Reads {
   void submit(Read read);
 
   // How many requests found no room to wait for a thread. The service counts those that its queue refused.
-  std::uint64_t overloads() const;
+  std::uint64_t overloads() const { return workers_.overloads(); }
 
  private:
   void try_on_writer(const std::shared_ptr<const Read>& read);

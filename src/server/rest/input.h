@@ -8,7 +8,6 @@
 #include <string_view>
 
 #include "api/operation.h"
-#include "base/core/invariant.h"
 #include "server/rest/errors.h"
 
 namespace berth::server::rest {
@@ -28,12 +27,10 @@ class Input {
   const json::Value& fields() const { return fields_; }
   bool is_dry_run() const { return json::View(fields_)["dry_run"].boolean(); }
 
+  // For the type whose fields it was checked against.
   template <typename Request>
   Request as() const {
-    Request request;
-    json::Mismatch mismatch{.allows_gaps = true};
-    invariant(read_json(fields_, request, mismatch), "a request is read as the type that it was checked for");
-    return request;
+    return json::decode_partial<Request>(fields_).value();
   }
 
  private:

@@ -16,9 +16,12 @@ class ListWriter {
  public:
   explicit ListWriter(std::string_view key) : text_(fmt::format(R"({{"{}":[)", key)) {}
 
-  void add(const json::Value& item);
+  void add(const json::Value& item) { text_.append(count_++ > 0 ? "," : "").append(json::compact(item)); }
   bool fills(const store::Page& page) const { return count_ == page.limit || text_.size() >= kFullPageBytes; }
-  std::string finish(const json::Object& other_members = {});
+  std::string finish() { return std::move(text_) + "]}"; }
+  std::string finish_page(std::optional<ledger::Serial> next) {
+    return std::move(text_) + (next ? fmt::format(R"(],"next":"{}"}})", *next) : R"(],"next":null})");
+  }
 
  private:
   std::string text_;
@@ -43,17 +46,17 @@ template <typename T, typename Produce>
 PageOf<T> read_page(Reader& reader, const store::Page& page, const Produce& produce) {
   ListWriter list(T::kListKey);
   ledger::Serial last = page.after;
-  json::Value next;
+  std::optional<ledger::Serial> next;
   BERTH_TRY(reader.scan<Item<T>>(produce, [&](const Item<T>& item) {
     if (list.fills(page)) {
-      next = std::to_string(last);
+      next = last;
       return false;
     }
     last = item.position;
     list.add(json::encode(item.value));
     return true;
   }));
-  return Encoded<api::Page<T>>{list.finish({{"next", next}})};
+  return Encoded<api::Page<T>>{list.finish_page(next)};
 }
 
 // The same for a list that has no pages.

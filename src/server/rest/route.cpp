@@ -8,13 +8,6 @@
 namespace berth::server::rest {
 namespace {
 
-service::Reply error_reply(const ApiError& error) {
-  service::Reply reply = json_reply(api::ErrorReply{{error.code, error.message}});
-  // EC2 says this with 503, which other clients would take for an outage.
-  reply.status = error.code == "RequestLimitExceeded" ? 429 : error.status;
-  return reply;
-}
-
 http::Response response_for(service::Reply reply, http::Headers extra) {
   http::Headers headers = standard_headers(std::move(reply.content_type));
   headers.insert(headers.end(), extra.begin(), extra.end());
@@ -41,7 +34,10 @@ http::Headers event_stream_headers() {
 }
 
 http::Response error_response(const ApiError& error, http::Headers headers) {
-  return response_for(error_reply(error), std::move(headers));
+  service::Reply reply = json_reply(api::ErrorReply{{error.code, error.message}});
+  // EC2 says this with 503, which other clients would take for an outage.
+  reply.status = error.code == "RequestLimitExceeded" ? 429 : error.status;
+  return response_for(std::move(reply), std::move(headers));
 }
 
 void reply_with_error(const Call& call, const ApiError& error, http::Headers headers) {

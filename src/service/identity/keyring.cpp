@@ -11,7 +11,6 @@ Credential credential_of(const Memory& memory, const AccessKey& key) {
   const int rate = account.requests_per_second.value_or(state.policy().requests_per_second);
   const Role role = key.account == memory.head.operator_account ? Role::site_operator : Role::tenant;
   return {.principal = {key.account, key.id, key.cluster.empty() ? role : Role::controller, key.cluster},
-          .account_name = account.name,
           .secret = key.secret,
           .requests_per_second = memory.head.sandbox ? 0 : rate};
 }

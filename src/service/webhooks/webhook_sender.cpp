@@ -23,7 +23,7 @@ std::string account_followed_by(const Webhook& webhook) {
   return webhook.spec.all_accounts ? "" : webhook.account;
 }
 
-http::Request delivery_of(const Webhook& webhook, const ledger::Event& event, Time now) {
+http::Request request_to_deliver(const Webhook& webhook, const ledger::Event& event, Time now) {
   std::string body = format_envelope(event, subscribed_type(event, webhook.spec.types).value_or(""));
   return {.method = "POST",
           .url = webhook.spec.url,
@@ -54,15 +54,15 @@ std::string sign_webhook(std::string_view secret, std::string_view id, Time sent
 }
 
 void WebhookSender::prepare(Memory& memory) {
-  std::erase_if(lines_, [&](const auto& entry) { return !memory.webhooks.contains(entry.first); });
+  std::erase_if(deliveries_, [&](const auto& entry) { return !memory.webhooks.contains(entry.first); });
   std::vector<Webhook*> empty;
   for (auto& [id, webhook] : memory.webhooks) {
-    std::shared_ptr<Delivery>& line = lines_[id];
-    if (!line) line = std::make_shared<Delivery>(Delivery{.read_to = webhook.cursor});
-    if (const auto outcome = std::exchange(line->outcome, std::nullopt))
-      record(memory, webhook, *line, *outcome);
-    line->behind = line->behind || memory.batch.has_events_for(account_followed_by(webhook));
-    if (line->behind && line->waiting.empty() && line->retry_at <= memory.clock.uptime())
+    std::shared_ptr<Delivery>& delivery = deliveries_[id];
+    if (!delivery) delivery = std::make_shared<Delivery>(Delivery{.read_to = webhook.cursor});
+    if (const auto outcome = std::exchange(delivery->outcome, std::nullopt))
+      record(memory, webhook, *delivery, *outcome);
+    delivery->behind = delivery->behind || memory.batch.has_events_for(account_followed_by(webhook));
+    if (delivery->behind && delivery->waiting.empty() && delivery->retry_at <= memory.clock.uptime())
       empty.push_back(&webhook);
   }
   // They take turns, in the order of their ids.
@@ -70,17 +70,18 @@ void WebhookSender::prepare(Memory& memory) {
   empty.resize(std::min(empty.size(), kPagesPerBatch));
   for (Webhook* webhook : empty) {
     last_refilled_ = webhook->id;
-    Delivery& line = *lines_.at(webhook->id);
-    if (const Result<> read = refill(memory, *webhook, line); !read) record(memory, *webhook, line, read);
+    Delivery& delivery = *deliveries_.at(webhook->id);
+    if (const Result<> read = refill(memory, *webhook, delivery); !read)
+      record(memory, *webhook, delivery, read);
   }
 }
 
-void WebhookSender::record(Memory& memory, Webhook& webhook, Delivery& line, const Result<>& outcome) {
-  line.sending = false;
+void WebhookSender::record(Memory& memory, Webhook& webhook, Delivery& delivery, const Result<>& outcome) {
+  delivery.sending = false;
   if (outcome) {
     ++statistics_.webhook_deliveries;
-    webhook.cursor = line.waiting.size() == 1 ? line.read_to : line.waiting.front().serial;
-    line.waiting.pop_front();
+    webhook.cursor = delivery.waiting.size() == 1 ? delivery.read_to : delivery.waiting.front().serial;
+    delivery.waiting.pop_front();
     ++webhook.delivered;
     webhook.last_delivered_at = memory.time.now();
     webhook.failures = 0;
@@ -88,45 +89,48 @@ void WebhookSender::record(Memory& memory, Webhook& webhook, Delivery& line, con
   } else {
     ++statistics_.webhook_failures;
     webhook.last_error = outcome.error().message;
-    line.retry_at = memory.clock.uptime() + back_off(++webhook.failures, kLongestWait);
+    delivery.retry_at = memory.clock.uptime() + back_off(++webhook.failures, kLongestWait);
     log::warning("webhook failed",
                  {{"webhook", webhook.id}, {"failures", webhook.failures}, {"error", webhook.last_error}});
   }
   memory.put_document(kWebhooks, webhook.id, store::encode(webhook));
 }
 
-Result<> WebhookSender::refill(Memory& memory, Webhook& webhook, Delivery& line) {
-  auto page = BERTH_TRY(memory.events({account_followed_by(webhook), line.read_to, kPageSize}));
-  line.behind = page.size() == kPageSize;
+Result<> WebhookSender::refill(Memory& memory, Webhook& webhook, Delivery& delivery) {
+  auto page = BERTH_TRY(memory.events({account_followed_by(webhook), delivery.read_to, kPageSize}));
+  delivery.behind = page.size() == kPageSize;
   for (ledger::Event& event : page) {
-    line.read_to = event.serial;
-    if (wants(webhook.spec, event)) line.waiting.push_back(std::move(event));
+    delivery.read_to = event.serial;
+    if (wants(webhook.spec, event)) delivery.waiting.push_back(std::move(event));
   }
   // Not worth a write: after a restart, these are only filtered out again.
-  if (line.waiting.empty()) webhook.cursor = line.read_to;
+  if (delivery.waiting.empty()) webhook.cursor = delivery.read_to;
   return {};
 }
 
 void WebhookSender::proceed(const Memory& memory) {
-  for (const auto& [id, line] : lines_) {
-    if (line->sending || line->waiting.empty() || line->retry_at > memory.clock.uptime()) continue;
-    line->sending = true;
+  for (const auto& [id, delivery] : deliveries_) {
+    if (delivery->sending || delivery->waiting.empty() || delivery->retry_at > memory.clock.uptime())
+      continue;
+    delivery->sending = true;
     const Webhook& webhook = memory.webhooks.at(id);
     if (webhook.account != memory.head.operator_account &&
         !is_allowed_webhook_target(webhook.spec.url, memory.ledger.state().policy().webhook_hosts)) {
-      line->outcome = fail("the operator no longer allows this host");
+      delivery->outcome = fail("the operator no longer allows this host");
       continue;
     }
-    memory.effects.send(delivery_of(webhook, line->waiting.front(), memory.time.now()),
-                        [kept = line](const http::Completion& outcome) { kept->outcome = judge(outcome); });
+    memory.effects.send(
+        request_to_deliver(webhook, delivery->waiting.front(), memory.time.now()),
+        [kept = delivery](const http::Completion& outcome) { kept->outcome = judge(outcome); });
   }
 }
 
 Milliseconds WebhookSender::next_due() const {
   Milliseconds due = kNever;
-  for (const auto& [id, line] : lines_) {
-    if (line->outcome) return {};
-    if (!line->sending && (line->behind || !line->waiting.empty())) due = std::min(due, line->retry_at);
+  for (const auto& [id, delivery] : deliveries_) {
+    if (delivery->outcome) return {};
+    if (!delivery->sending && (delivery->behind || !delivery->waiting.empty()))
+      due = std::min(due, delivery->retry_at);
   }
   return due;
 }

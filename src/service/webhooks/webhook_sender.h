@@ -21,7 +21,7 @@ class WebhookSender final : public Worker {
 
   void prepare(Memory& memory) override;
   void proceed(const Memory& memory) override;
-  void abandon() override { lines_.clear(); }
+  void abandon() override { deliveries_.clear(); }
   Milliseconds next_due() const override;
 
  private:
@@ -34,11 +34,11 @@ class WebhookSender final : public Worker {
     Milliseconds retry_at{};
   };
 
-  void record(Memory& memory, Webhook& webhook, Delivery& line, const Result<>& outcome);
-  static Result<> refill(Memory& memory, Webhook& webhook, Delivery& line);
+  void record(Memory& memory, Webhook& webhook, Delivery& delivery, const Result<>& outcome);
+  static Result<> refill(Memory& memory, Webhook& webhook, Delivery& delivery);
 
   Statistics& statistics_;
-  std::map<std::string, std::shared_ptr<Delivery>> lines_;  // by the webhook's id
+  std::map<std::string, std::shared_ptr<Delivery>> deliveries_;  // by the webhook's id
   std::string last_refilled_;
 };
 

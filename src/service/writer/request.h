@@ -15,7 +15,6 @@ class Work;
 // What a listener needs to let a request in.
 struct Credential {
   Principal principal;
-  std::string account_name;
   std::string secret;
   int requests_per_second = 0;  // the account's, or else the policy's; 0 is no limit, as in a sandbox
 };

@@ -5,11 +5,10 @@
 
 namespace berth::service {
 
-// What Metrics reports, as it is counted.
+// For /metrics: totals since the process started, and gauges from `followers` on.
 struct Statistics {
   using Count = std::atomic<std::uint64_t>;
 
-  Count requests;
   Count replays;
   Count overloads;
   Count commits;

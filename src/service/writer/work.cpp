@@ -118,6 +118,10 @@ std::vector<store::AuditEntry> Work::audit_trail(const store::Page& page) {
   return found;
 }
 
+ledger::Serial Work::last_audit_entry() const {
+  return memory_.head.last_audit_entry;
+}
+
 void Work::audit(std::string resource, std::string detail) {
   if (!resource.empty()) entry_.resources.push_back(std::move(resource));
   if (!detail.empty()) entry_.detail = std::move(detail);

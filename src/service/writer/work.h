@@ -74,7 +74,6 @@ class Work {
     return ledger_.rehearse(command);
   }
 
-  ledger::Decision<> check_fleet(const Fleet& fleet) const { return ledger_.check_fleet(fleet); }
   ledger::Decision<> change_fleet(Fleet fleet);  // invalidates state()
 
   // Records that have left state(). By id they are anyone's: check the account.
@@ -87,6 +86,7 @@ class Work {
   std::vector<ledger::Event> events(const store::Page& page);
   std::vector<ledger::Charge> charges(const store::Page& page, Span starting_in = {Time{}, kForever});
   std::vector<store::AuditEntry> audit_trail(const store::Page& page);
+  ledger::Serial last_audit_entry() const;  // or 0; their serials count up by one
 
   // Says what the audit entry is about. Without this, it lists the first few records that changed.
   // A request that calls it and succeeds is recorded even if it changed nothing.
@@ -109,7 +109,7 @@ class Work {
   // Lets the ledger follow a clock that is held, if that shows about this time.
   ledger::Decision<> confirm_clock(Time machine_time);
 
-  // For this folder alone.
+  // For the service's own code, and not for a request's handler.
   Memory& memory() { return memory_; }
 
  private:

@@ -102,7 +102,6 @@ void Writer::follow(Follower follower) {
 }
 
 Result<> Writer::run_batch(std::vector<Request> requests) {
-  statistics_.requests += requests.size();
   for (Request& request : requests) {
     answers_.push_back({std::move(request.done), tl::unexpected(RequestError::unavailable)});
   }

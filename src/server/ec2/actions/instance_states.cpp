@@ -65,7 +65,6 @@ ApiResult<Step> terminate_instances(const Params& params) {
       const auto instance = BERTH_TRY(find_record<Instance>(context, id));
       if (instance.state == InstanceState::terminated) {
         already_over.push_back({id, instance.state, instance.state});
-
       } else {
         command.ids.push_back(id);
       }

@@ -1,6 +1,4 @@
-#include "base/core/text.h"
 #include "ledger/model/names.h"
-#include "ledger/queries.h"
 #include "server/ec2/action.h"
 #include "server/ec2/instance_view.h"
 #include "server/ec2/lookup.h"

@@ -6,7 +6,6 @@
 #include "api/admin.h"
 #include "server/rest/lookup.h"
 #include "server/rest/views.h"
-#include "service/history/audit_trail.h"
 #include "service/identity/access_keys.h"
 
 namespace berth::server::rest {
@@ -62,7 +61,7 @@ struct AuditRange {
 
 // The store reads only forwards, so this takes the `limit` serials that end at the cursor.
 AuditRange range_backwards(Work& work, const store::Page& page) {
-  AuditRange range{page, page.after > 0 ? page.after : service::last_audit_entry(work)};
+  AuditRange range{page, page.after > 0 ? page.after : work.last_audit_entry()};
   range.page.after = range.last - std::min<ledger::Serial>(range.last, page.limit);
   const std::vector<AuditEntry> oldest = work.audit_trail({page.account, 0, 1});
   if (!oldest.empty() && oldest.front().serial <= range.page.after) range.next = range.page.after;
@@ -70,8 +69,8 @@ AuditRange range_backwards(Work& work, const store::Page& page) {
 }
 
 // Uses up the range. If entries are left beyond its limit, says where the next page starts.
-template <typename Visit>
-void walk(Work& work, AuditRange& range, Turn<api::AuditRecord>& turn, const Visit& visit) {
+void give_entries(Work& work, AuditRange& range, const std::string& resource, const AuditView& view,
+                  Turn<api::AuditRecord>& turn) {
   store::Page& page = range.page;
   while (turn.has_time()) {
     const std::vector<AuditEntry> entries = work.audit_trail({page.account, page.after, kStoredRowsPerRead});
@@ -83,15 +82,14 @@ void walk(Work& work, AuditRange& range, Turn<api::AuditRecord>& turn, const Vis
       }
       --page.limit;
       page.after = entry.serial;
-      visit(entry);
+      if (resource.empty() || std::ranges::count(entry.resources, resource) > 0) turn.give(view(work, entry));
     }
     if (entries.size() < kStoredRowsPerRead) return;
   }
 }
 
 // A page that is filtered, or read newest first, may be short or empty before the end.
-ApiResult<api::Page<api::AuditRecord>> list_audit(const Exchange& exchange, const api::AuditQuery& query,
-                                                  Reader& reader) {
+PageOf<api::AuditRecord> list_audit(const Exchange& exchange, const api::AuditQuery& query, Reader& reader) {
   const bool backwards = query.newest_first;
   AuditRange range;
   const AuditView view_entry = BERTH_TRY(reader.look([&](Work& work) -> ApiResult<AuditView> {
@@ -102,20 +100,19 @@ ApiResult<api::Page<api::AuditRecord>> list_audit(const Exchange& exchange, cons
     return AuditView(work);
   }));
   const auto produce = [&](Work& work, Turn<api::AuditRecord>& turn) -> ApiResult<> {
-    walk(work, range, turn, [&](const AuditEntry& entry) {
-      if (query.resource.empty() || std::ranges::count(entry.resources, query.resource) > 0)
-        turn.give(view_entry(work, entry));
-    });
+    give_entries(work, range, query.resource, view_entry, turn);
     return {};
   };
-  api::Page<api::AuditRecord> records;
+  // Each is encoded as it comes, so that the time counts against a try on the writer.
+  std::vector<json::Value> records;
   BERTH_TRY(reader.scan<api::AuditRecord>(produce, [&](const api::AuditRecord& record) {
-    records.items.push_back(record);
+    records.push_back(json::encode(record));
     return true;
   }));
-  if (backwards) std::ranges::reverse(records.items);
-  if (range.next) records.next = std::to_string(*range.next);
-  return records;
+  if (backwards) std::ranges::reverse(records);
+  ListWriter list(api::AuditRecord::kListKey);
+  for (const json::Value& record : records) list.add(record);
+  return Encoded<api::Page<api::AuditRecord>>{list.finish_page(range.next)};
 }
 
 }  // namespace

@@ -5,9 +5,9 @@
 #include "fleet/file/fleet_file.h"
 #include "ledger/reports/fleet_diff.h"
 #include "server/past_start.h"
-#include "server/rest/cluster_state.h"
 #include "server/rest/lookup.h"
 #include "server/rest/views.h"
+#include "service/clusters/cluster_nodes.h"
 
 namespace berth::server::rest {
 namespace {

@@ -12,7 +12,7 @@ namespace berth::server::rest {
 namespace {
 
 using ledger::IslandState;
-using service::Metrics;
+using service::Statistics;
 
 // Anyone can ask, so they get only so much of the writer's queue.
 constexpr int kMostScrapes = 8;
@@ -29,41 +29,42 @@ void readiness(const ExchangePtr& exchange, api::Empty) {
 
 struct ServiceMetric {
   std::string_view name;
-  std::uint64_t Metrics::* value;
+  Statistics::Count Statistics::* value;
   std::string_view help;
 };
 constexpr auto kServiceMetrics = std::to_array<ServiceMetric>({
-    {"berth_replays_total", &Metrics::replays, "Retried requests that were given their first reply."},
-    {"berth_overloads_total", &Metrics::overloads, "Requests turned away because a queue was full."},
-    {"berth_commits_total", &Metrics::commits, "Batches made durable."},
-    {"berth_failed_commits_total", &Metrics::failed_commits, "Batches that the database did not confirm."},
-    {"berth_internal_errors_total", &Metrics::internal_errors,
+    {"berth_replays_total", &Statistics::replays, "Retried requests that were given their first reply."},
+    {"berth_commits_total", &Statistics::commits, "Batches made durable."},
+    {"berth_failed_commits_total", &Statistics::failed_commits, "Batches that the database did not confirm."},
+    {"berth_internal_errors_total", &Statistics::internal_errors,
      "Requests and timers that met a bug in Berth, and were undone."},
-    {"berth_events_total", &Metrics::events, "Events stored."},
-    {"berth_driver_runs_total", &Metrics::driver_runs, "Runs of the node driver."},
-    {"berth_driver_failures_total", &Metrics::driver_failures, "Runs of the node driver that failed."},
-    {"berth_webhook_deliveries_total", &Metrics::webhook_deliveries, "Events that a webhook accepted."},
-    {"berth_webhook_failures_total", &Metrics::webhook_failures, "Posts to a webhook that failed."},
-    {"berth_queued_requests", &Metrics::queued, "Requests waiting for the writer."},
-    {"berth_event_streams", &Metrics::followers, "Clients following events."},
-    {"berth_clock_ahead_seconds", &Metrics::clock_ahead_seconds,
+    {"berth_events_total", &Statistics::events, "Events stored."},
+    {"berth_driver_runs_total", &Statistics::driver_runs, "Runs of the node driver."},
+    {"berth_driver_failures_total", &Statistics::driver_failures, "Runs of the node driver that failed."},
+    {"berth_webhook_deliveries_total", &Statistics::webhook_deliveries, "Events that a webhook accepted."},
+    {"berth_webhook_failures_total", &Statistics::webhook_failures, "Posts to a webhook that failed."},
+    {"berth_event_streams", &Statistics::followers, "Clients following events."},
+    {"berth_clock_ahead_seconds", &Statistics::clock_ahead_seconds,
      "How far this machine's clock is ahead of the ledger's, if it is held."},
-    {"berth_clock_behind_seconds", &Metrics::clock_behind_seconds,
+    {"berth_clock_behind_seconds", &Statistics::clock_behind_seconds,
      "How far this machine's clock is behind the ledger's, if it has gone back."},
-    {"berth_disk_full", &Metrics::disk_full, "Whether changes are refused for want of room."},
-    {"berth_set_aside", &Metrics::set_aside, "Records that stand still because their timers meet a bug."},
+    {"berth_disk_full", &Statistics::disk_full, "Whether changes are refused for want of room."},
+    {"berth_set_aside", &Statistics::set_aside, "Records that stand still because their timers meet a bug."},
 });
 
 std::string process_metrics(const Context& context, bool writer) {
-  Metrics metrics = context.service.metrics();
-  metrics.overloads += context.reads.overloads();
+  const Statistics& counts = context.service.statistics();
   std::string text;
   const auto add = [&](std::string_view name, auto value, std::string_view help) {
     text += metric_heading(name, name.ends_with("_total") ? "counter" : "gauge", help);
     text += fmt::format("{} {}\n", name, value);
   };
-  for (const ServiceMetric& metric : kServiceMetrics) add(metric.name, metrics.*metric.value, metric.help);
-  add("berth_commit_seconds_total", static_cast<double>(metrics.commit_microseconds) / 1e6,
+  for (const ServiceMetric& metric : kServiceMetrics)
+    add(metric.name, (counts.*metric.value).load(), metric.help);
+  add("berth_overloads_total", counts.overloads + context.reads.overloads(),
+      "Requests turned away because a queue was full.");
+  add("berth_queued_requests", context.service.queued_requests(), "Requests waiting for the writer.");
+  add("berth_commit_seconds_total", static_cast<double>(counts.commit_microseconds) / 1e6,
       "Time spent committing.");
   add("berth_ready", context.service.is_ready() ? 1 : 0, "Whether requests can be answered.");
   add("berth_writer", writer ? 1 : 0, "Whether this process holds the ledger, and so reports the fleet.");

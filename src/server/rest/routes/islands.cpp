@@ -2,7 +2,6 @@
 
 #include "api/fleet.h"
 #include "ledger/reports/holds.h"
-#include "ledger/reports/pod_holds.h"
 #include "server/rest/lookup.h"
 #include "server/rest/views.h"
 

@@ -2,7 +2,6 @@
 
 #include "api/admin.h"
 #include "server/rest/context.h"
-#include "server/rest/listing.h"
 #include "server/rest/lookup.h"
 #include "server/rest/views.h"
 
