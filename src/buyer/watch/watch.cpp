@@ -1,6 +1,8 @@
 #include "buyer/watch/watch.h"
 
 #include <algorithm>
+#include <boost/pfr/core.hpp>
+#include <boost/pfr/ops_fields.hpp>
 #include <map>
 #include <tuple>
 
@@ -109,20 +111,27 @@ bool same_block(const ListedReservation& before, const ListedReservation& after)
                             &client::Caveat::text);
 }
 
+// Every field counts, so that a new one is watched too, except those that no listing shows as they are.
 bool same_reservation(const ListedReservation& before, const ListedReservation& after) {
-  const auto fields = [](const ListedReservation& listed) {
-    return std::tie(listed.reservation.total, listed.usability.free, listed.reservation.match_criteria);
+  const auto shown = [](const ListedReservation& listed) {
+    client::Reservation r = listed.reservation;
+    r.available = listed.usability.free;
+    r.committed = 0;
+    r.created = r.commitment_end = std::nullopt;
+    r.zone_id = r.billing_owner_id = "";
+    r.launchable.reset();
+    return r;
   };
-  return same_block(before, after) && fields(before) == fields(after);
+  return same_block(before, after) && boost::pfr::eq_fields(shown(before), shown(after));
 }
 
 // A Berth server's operator can redefine a type.
 bool same_type(const TypeInRegion& before, const TypeInRegion& after) {
   const auto fields = [](const TypeInRegion& type) {
     const client::Hardware& host = type.hardware;
-    const client::Accelerators devices = host.accelerators.value_or(client::Accelerators());
-    return std::tuple(type.zones, host.vcpus, host.cores, host.memory_mib, host.architectures,
-                      devices.manufacturer, devices.model, devices.count, devices.memory_mib);
+    return std::tuple(type.zones, host.vcpus, host.cores, host.threads_per_core, host.memory_mib,
+                      host.architectures, host.nested_virtualization,
+                      boost::pfr::structure_to_tuple(host.accelerators.value_or(client::Accelerators())));
   };
   return fields(before) == fields(after);
 }

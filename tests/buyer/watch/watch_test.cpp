@@ -92,6 +92,25 @@ TEST_F(Watching, BlocksChangeWithTheirUseAndNotTheirFreeSlots) {
   EXPECT_THAT(heard, ElementsAre("0 initial cr-1", "4 changed cr-1"));
 }
 
+TEST_F(Watching, AnyFieldThatIsShownIsNewsAndOneThatIsNotIsNone) {
+  const std::string id = reserve("east-a");
+  change_at(2min, id, [](Reservation& r) { r.zone_id = "use1-az1"; });
+  change_at(4min, id, [](Reservation& r) { r.ebs_optimized = true; });
+  watch_reservations();
+  EXPECT_THAT(heard, ElementsAre("0 initial cr-1", "4 changed cr-1"));
+}
+
+TEST(WatchedTypes, ChangeWithTheirThreadsAndTheirSlicesOfAGpu) {
+  const client::TypeInRegion before{.hardware = {.accelerators = client::Accelerators{.is_gpu = true}}};
+  client::TypeInRegion after = before;
+  EXPECT_TRUE(same_type(before, after));
+  after.hardware.threads_per_core = 2;
+  EXPECT_FALSE(same_type(before, after));
+  after = before;
+  after.hardware.accelerators->partition_size = 0.5;
+  EXPECT_FALSE(same_type(before, after));
+}
+
 TEST_F(Watching, ARegionThatIsDownHasNotChangedAndIsMentionedOnce) {
   reserve("east-a");
   clock.after(1min, [&] { provider.down["east"] = {Failure::Kind::timed_out, "", "after 5.1 s"}; });
