@@ -62,18 +62,20 @@ class BerthProvider final : public Ec2Provider {
     return extension;
   }
 
+  // EC2's DryRun checks every field, so a new one belongs here only if it decides whether there is room.
   Outcome<Reservation> create_reservation(const RegionRef& region, const NewReservation& request) override {
-    if (!request.dry_run) return Ec2Provider::create_reservation(region, request);
-    BERTH_TRY(server().call(api::kCreateReservation, {.instance_type = request.instance_type,
-                                                      .zone = request.zone,
-                                                      .platform = request.platform,
-                                                      .count = request.count,
-                                                      .open = !request.targeted,
-                                                      .start = request.start,
-                                                      .end = request.end,
-                                                      .tags = request.tags,
-                                                      .dry_run = true}));
-    return Reservation();
+    if (request.dry_run) {
+      BERTH_TRY(server().call(api::kCreateReservation, {.instance_type = request.instance_type,
+                                                        .zone = request.zone,
+                                                        .platform = request.platform,
+                                                        .count = request.count,
+                                                        .open = !request.targeted,
+                                                        .start = request.start,
+                                                        .end = request.end,
+                                                        .tags = request.tags,
+                                                        .dry_run = true}));
+    }
+    return Ec2Provider::create_reservation(region, request);
   }
 
  private:
