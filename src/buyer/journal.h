@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <functional>
 #include <memory>
 #include <optional>
@@ -25,6 +26,8 @@ struct TargetChange {
   Time sent{};                 // by this machine's clock
   bool confirmed = false;
   bool pending = false;  // a creation that was accepted, and not yet active
+
+  static constexpr std::array kAddedLater{"pending"};
 };
 
 struct TargetRecord {

@@ -3,94 +3,72 @@
 #include "base/json/codec.h"
 
 namespace berth::buyer {
+namespace {
 
-// What is Omittable came later, and older records lack it.
-struct StoredPurchase {
-  Purchase::State state{};
-  std::string token;
-  Time sent;
-  int earlier_failures = 0;
-  PlanStep::Action action{};
-  std::string instance_type, region, zone;
-  int count = 0;
-  Time start, end;
-  std::optional<Money> cost;
-  std::string reservation_id, offering_id;
-  int search_hours = 0;
-  int spare = 0;
-  json::Omittable<std::string> shared_by;
-};
-BERTH_FIELDS(StoredPurchase, state, token, sent, earlier_failures, action, instance_type, region, zone, count,
-             start, end, cost, reservation_id, offering_id, search_hours, spare, shared_by)
+// A purchase and an order are each stored as one flat object. These hand each field to `visit` with its key,
+// for as long as it gives true.
+template <typename Visit>
+bool visit_fields(Purchase& purchase, Visit visit) {
+  PlanStep& step = purchase.step;
+  return visit("state", purchase.state) && visit("token", purchase.token) && visit("sent", purchase.sent) &&
+         visit("earlier_failures", purchase.earlier_failures) && visit("action", step.action) &&
+         visit("instance_type", step.instance_type) && visit("region", step.region) &&
+         visit("zone", step.zone) && visit("count", step.count) && visit("start", step.span.start) &&
+         visit("end", step.span.end) && visit("cost", step.cost) &&
+         visit("reservation_id", step.reservation_id) && visit("offering_id", step.offering_id) &&
+         visit("search_hours", step.search_hours) && visit("spare", step.spare) &&
+         visit("shared_by", step.shared_by);
+}
 
-struct StoredOrder {
-  std::string name, account;
-  std::vector<std::string> instance_types;
-  int count = 0;
-  int days = 0;
-  std::string platform;
-  std::vector<std::string> regions;
-  std::optional<Time> start_by;
-  Money max_cost;
-  bool soonest = false;
-  bool allow_split = false;
-  json::Omittable<bool> allow_local_zones;
-  Time placed;
-  int pieces = 0;
-  std::vector<StoredPurchase> purchases;
-  Order::Ending ending{};
-  std::string announced;
-  bool search_failed = false;
-};
-BERTH_FIELDS(StoredOrder, name, account, instance_types, count, days, platform, regions, start_by, max_cost,
-             soonest, allow_split, allow_local_zones, placed, pieces, purchases, ending, announced,
-             search_failed)
+template <typename Visit>
+bool visit_fields(Order& order, Visit visit) {
+  Need& need = order.need;
+  need.max_cost = need.max_cost.value_or(Money());  // An order always has a budget.
+  return visit("name", order.name) && visit("account", order.account) &&
+         visit("instance_types", need.instance_types) && visit("count", need.count) &&
+         visit("days", need.days) && visit("platform", need.platform) && visit("regions", need.regions) &&
+         visit("start_by", need.start_by) && visit("max_cost", *need.max_cost) &&
+         visit("soonest", need.soonest) && visit("allow_split", need.allow_split) &&
+         visit("allow_local_zones", need.allow_local_zones) && visit("placed", order.placed) &&
+         visit("pieces", order.pieces) && visit("purchases", order.purchases) &&
+         visit("ending", order.ending) && visit("announced", order.announced) &&
+         visit("search_failed", order.search_failed);
+}
+
+}  // namespace
+
+template <typename T>
+concept FlatRecord = std::same_as<T, Purchase> || std::same_as<T, Order>;
+
+template <FlatRecord Record>
+json::Value write_json(json::Writer writer, Record record) {
+  json::Object object;
+  visit_fields(record, [&](std::string_view key, const auto& field) {
+    return object.emplace(key, write_json(writer, field)).second;
+  });
+  return object;
+}
+
+template <FlatRecord Record>
+bool read_json(const json::Value& from, Record& record, json::Mismatch& mismatch) {
+  if (!from.is_object()) return mismatch.expected("an object");
+  return visit_fields(record, [&](std::string_view key, auto& field) {
+    const bool added_later = key == "shared_by" || key == "allow_local_zones";
+    if (added_later && !from.get_object().contains(key)) return true;
+    return json::read_member(from.get_object(), key, field, mismatch);
+  });
+}
 
 BERTH_FIELDS(TargetChange, token, instance_type, targeted, region, zone, reservation_id, count, sent,
              confirmed, pending)
 BERTH_FIELDS(TargetRecord, regions, changes)
 
 std::string encode(const Order& order) {
-  std::vector<StoredPurchase> purchases;
-  purchases.reserve(order.purchases.size());
-  for (const auto& [step, state, token, sent, earlier_failures] : order.purchases) {
-    purchases.push_back({state, token, sent, earlier_failures, step.action, step.instance_type, step.region,
-                         step.zone, step.count, step.span.start, step.span.end, step.cost,
-                         step.reservation_id, step.offering_id, step.search_hours, step.spare,
-                         step.shared_by});
-  }
-  const Need& need = order.need;
-  return json::compact(json::encode(StoredOrder{
-      order.name, order.account, need.instance_types, need.count, need.days, need.platform, need.regions,
-      need.start_by, need.max_cost.value_or(Money()), need.soonest, need.allow_split, need.allow_local_zones,
-      order.placed, order.pieces, std::move(purchases), order.ending, order.announced, order.search_failed}));
+  return json::compact(json::encode(order));
 }
 
 Result<Order> decode_order(std::string_view text) {
-  const json::Value document = BERTH_TRY(json::parse(text));
-  const StoredOrder row = BERTH_TRY(json::decode<StoredOrder>(document));
-  std::vector<Purchase> purchases;
-  for (const StoredPurchase& p : row.purchases) {
-    const PlanStep step{.action = p.action,
-                        .instance_type = p.instance_type,
-                        .region = p.region,
-                        .zone = p.zone,
-                        .count = p.count,
-                        .span = {p.start, p.end},
-                        .cost = p.cost,
-                        .reservation_id = p.reservation_id,
-                        .offering_id = p.offering_id,
-                        .search_hours = p.search_hours,
-                        .spare = p.spare,
-                        .shared_by = p.shared_by.value_or("")};
-    purchases.push_back({step, p.state, p.token, p.sent, p.earlier_failures});
-  }
-  const Need need{
-      row.instance_types, row.count,    row.days,    row.platform,    row.regions,
-      row.start_by,       row.max_cost, row.soonest, row.allow_split, row.allow_local_zones.value_or(false)};
-  return Order{row.name,   row.account,   need,
-               row.placed, row.pieces,    std::move(purchases),
-               row.ending, row.announced, row.search_failed};
+  return json::decode<Order>(BERTH_TRY(json::parse(text)));
 }
 
 std::string encode(const TargetRecord& record) {
@@ -98,13 +76,7 @@ std::string encode(const TargetRecord& record) {
 }
 
 Result<TargetRecord> decode_target(std::string_view text) {
-  json::Value document = BERTH_TRY(json::parse(text));
-  if (json::View(document)["changes"].value().is_array()) {
-    for (json::Value& change : document.at("changes").get_array()) {
-      if (change.is_object()) change.get_object().emplace("pending", false);  // Older records lack it.
-    }
-  }
-  return json::decode<TargetRecord>(document);
+  return json::decode<TargetRecord>(BERTH_TRY(json::parse(text)));
 }
 
 }  // namespace berth::buyer

@@ -45,7 +45,7 @@ ApiRequest ApiRequest::of(std::string_view method, std::string_view path, json::
   for (const std::string& id : ids) {
     const std::size_t brace = request.path.find('{');
     invariant(brace != std::string::npos, "the path has a place for each id");
-    request.path.replace(brace, request.path.find('}') - brace + 1, path_segment(id));
+    request.path.replace(brace, request.path.find('}') - brace + 1, http::percent_encode(id));
   }
   invariant(request.path.find('{') == std::string::npos, "there is an id for each place in the path");
   if (method == "GET") {
@@ -99,40 +99,28 @@ Outcome<std::string> ApiClient::get_text(std::string_view path, const Query& que
   return BERTH_TRY(connection_->send(std::move(prepared))).body;
 }
 
-Outcome<> ApiClient::stream(std::string_view path, const Query& query,
-                            const std::function<bool(std::string_view)>& take, const std::stop_token& stop,
-                            std::chrono::milliseconds idle_timeout) const {
+Outcome<> ApiClient::stream_lines(std::string_view path, const Query& query,
+                                  const std::function<bool(std::string_view)>& take,
+                                  const std::stop_token& stop, std::chrono::milliseconds idle_timeout) const {
   Call prepared = BERTH_TRY(prepare(*connection_, "GET", path, query));
   http::Request& request = prepared.request;
   request.url.insert(0, BERTH_TRY(connection_->endpoint(prepared.service, prepared.region)));
   request.timeout = {};
   request.idle_timeout = idle_timeout;
-  request.on_data = take;
+  std::string line;
+  request.on_data = [&](std::string_view piece) {
+    return http::feed_lines(piece, line, take) && line.size() <= kMaxLineBytes;
+  };
   BERTH_TRY(connection_->sign(request, prepared));
 
   const http::Completion reply = http::send(std::move(request), connection_->session().http_options(), stop);
+  if (line.size() > kMaxLineBytes)
+    return Failure{Failure::Kind::unreachable, "", "the server sent a line over 1 MiB"};
   if (stop.stop_requested()) return {};
   if (!reply) return failure_of(reply.error());
   if (!reply->ok())
     return verdict_on(*reply, prepared.service, prepared.action, connection_->session(), true).failure;
   return {};
-}
-
-Outcome<> ApiClient::stream_lines(std::string_view path, const Query& query,
-                                  const std::function<bool(std::string_view)>& take,
-                                  const std::stop_token& stop, std::chrono::milliseconds idle_timeout) const {
-  std::string line;
-  const auto split_lines = [&](std::string_view piece) {
-    return http::feed_lines(piece, line, take) && line.size() <= kMaxLineBytes;
-  };
-  BERTH_TRY(stream(path, query, split_lines, stop, idle_timeout));
-  if (line.size() > kMaxLineBytes)
-    return Failure{Failure::Kind::unreachable, "", "the server sent a line over 1 MiB"};
-  return {};
-}
-
-std::string path_segment(std::string_view text) {
-  return http::percent_encode(text);
 }
 
 }  // namespace berth::client

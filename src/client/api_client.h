@@ -74,22 +74,14 @@ class ApiClient {
   Outcome<Reply> get(std::string_view path, const Query& query = {}) const {
     return call<Reply>({"GET", std::string(path), query});
   }
-  template <typename Reply, typename Body>
-  Outcome<Reply> post(std::string_view path, const Body& body) const {
-    return call<Reply>({"POST", std::string(path), {}, json::encode(body)});
-  }
 
   // For a reply that is not JSON, such as a report or a backup. At most 64 MiB.
   Outcome<std::string> get_text(std::string_view path, const Query& query = {}) const;
 
-  // Hands over the body of a GET as it arrives, on this thread, until the server ends it, `take` returns
-  // false or a stop is requested. It has no deadline and is not retried: the caller knows where to resume.
-  // An `idle_timeout` other than zero bounds the server's silence.
-  Outcome<> stream(std::string_view path, const Query& query,
-                   const std::function<bool(std::string_view)>& take, const std::stop_token& stop = {},
-                   std::chrono::milliseconds idle_timeout = {}) const;
-
-  // The same, a whole line at a time and without its end. A line may hold 1 MiB.
+  // Hands over each line of a GET's body as it arrives, on this thread, until the server ends it, `take`
+  // returns false or a stop is requested. A line comes without its end, and may hold 1 MiB. The call has no
+  // deadline and is not retried: the caller knows where to resume. An `idle_timeout` other than zero bounds
+  // the server's silence.
   Outcome<> stream_lines(std::string_view path, const Query& query,
                          const std::function<bool(std::string_view)>& take, const std::stop_token& stop = {},
                          std::chrono::milliseconds idle_timeout = {}) const;
@@ -108,8 +100,5 @@ class ApiClient {
 
   std::shared_ptr<Connection> connection_;
 };
-
-// Someone's name or id, escaped so that it stays one segment of a path.
-std::string path_segment(std::string_view text);
 
 }  // namespace berth::client

@@ -44,7 +44,7 @@ std::optional<std::string> Client::configured_region() const {
 }
 
 Outcome<std::vector<std::string>> Client::regions() const {
-  return connection_->remembered_regions([this]() -> Outcome<std::vector<std::string>> {
+  return connection_->regions.get([this]() -> Outcome<std::vector<std::string>> {
     std::vector<std::string> names;
     BERTH_TRY(Ec2Call(in(connection_->home_region()), "DescribeRegions")
                   .read_each("regionInfo", [&](aws::XmlNode item) {
@@ -70,7 +70,7 @@ Outcome<Identity> Client::identity() const {
 
 Outcome<Viewpoint> Client::viewpoint() const {
   if (!BERTH_TRY(is_berth_server())) {
-    const Identity caller = BERTH_TRY(connection_->remembered_identity([this] { return identity(); }));
+    const Identity caller = BERTH_TRY(connection_->identity.get([this] { return identity(); }));
     return Viewpoint{.account_id = caller.account_id, .now = os::wall_time()};
   }
   const ApiClient api(*this);

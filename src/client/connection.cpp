@@ -65,24 +65,6 @@ std::optional<bool> Connection::known_to_be_berth() const {
   return server_ == Server::berth;
 }
 
-template <typename T>
-Outcome<T> Connection::remembered(std::optional<T>& memory, const std::function<Outcome<T>()>& ask) {
-  if (const std::scoped_lock lock(mutex_); memory) return *memory;
-  T answer = BERTH_TRY(ask());
-  const std::scoped_lock lock(mutex_);
-  memory = answer;
-  return answer;
-}
-
-Outcome<Identity> Connection::remembered_identity(const std::function<Outcome<Identity>()>& ask) {
-  return remembered(identity_, ask);
-}
-
-Outcome<std::vector<std::string>> Connection::remembered_regions(
-    const std::function<Outcome<std::vector<std::string>>()>& ask) {
-  return remembered(regions_, ask);
-}
-
 Outcome<http::Response> Connection::send(Call call) {
   call.request.url.insert(0, BERTH_TRY(endpoint(call.service, call.region)));
   call.request.headers.push_back({"amz-sdk-invocation-id", random_token()});
@@ -111,6 +93,17 @@ Outcome<http::Response> Connection::send(Call call) {
     }
     std::this_thread::sleep_for(delay);
   }
+}
+
+Outcome<json::Value> Connection::read_json(Call call, std::string_view api, const json::Object& body) {
+  call.request = {.method = "POST",
+                  .url = "/",
+                  .headers = {{"Content-Type", "application/x-amz-json-1.1"},
+                              {"X-Amz-Target", fmt::format("{}.{}", api, call.action)}},
+                  .body = json::compact(body)};
+  Result<json::Value> reply = json::parse(BERTH_TRY(send(call)).body);
+  if (!reply) return garbled(call, reply.error().message);
+  return *std::move(reply);
 }
 
 Outcome<> Connection::sign(http::Request& request, const Call& call) const {

@@ -5,6 +5,7 @@
 #include <mutex>
 #include <thread>
 
+#include "base/json/json.h"
 #include "berth/client.h"
 #include "client/search_budget.h"
 #include "client/try.h"
@@ -32,6 +33,22 @@ struct Call {
   std::optional<SearchPriority> search;  // set if it draws on the search budget
 };
 
+// An answer that is asked for until it has come once. Thread-safe.
+template <typename T>
+class Remembered {
+ public:
+  Outcome<T> get(const std::function<Outcome<T>()>& ask) {
+    if (const std::scoped_lock lock(mutex_); answer_) return *answer_;
+    T answer = BERTH_TRY(ask());
+    const std::scoped_lock lock(mutex_);
+    return answer_.emplace(std::move(answer));
+  }
+
+ private:
+  std::mutex mutex_;
+  std::optional<T> answer_;
+};
+
 // What a Client and its copies share: signing, retries, and one thread that drives every socket, so that
 // regions share kept connections and one parsed CA bundle. Thread-safe.
 class Connection {
@@ -42,6 +59,9 @@ class Connection {
 
   // Gives a 2xx response, or says why there is none.
   Outcome<http::Response> send(Call call);
+
+  // One read from a service that speaks AWS's JSON protocol. `api` is the first part of X-Amz-Target.
+  Outcome<json::Value> read_json(Call call, std::string_view api, const json::Object& body);
 
   Outcome<> sign(http::Request& request, const Call& call) const;
 
@@ -56,17 +76,12 @@ class Connection {
   // Whether the server is Berth's, once a reply has shown it.
   std::optional<bool> known_to_be_berth() const;
 
-  // Each calls `ask` until it has succeeded once.
-  Outcome<Identity> remembered_identity(const std::function<Outcome<Identity>()>& ask);
-  Outcome<std::vector<std::string>> remembered_regions(
-      const std::function<Outcome<std::vector<std::string>>()>& ask);
+  Remembered<Identity> identity;
+  Remembered<std::vector<std::string>> regions;
 
  private:
   struct Attempt;
   enum class Server : std::uint8_t { unknown, berth, other };
-
-  template <typename T>
-  Outcome<T> remembered(std::optional<T>& memory, const std::function<Outcome<T>()>& ask);
 
   Attempt attempt(const Call& call);
   http::Completion exchange(http::Request request);
@@ -79,8 +94,6 @@ class Connection {
 
   std::mutex mutex_;
   std::map<std::string, SearchBudget> budgets_;
-  std::optional<std::vector<std::string>> regions_;
-  std::optional<Identity> identity_;
 
   http::Client http_;
   std::jthread loop_;  // last, so that it stops first

@@ -1,5 +1,7 @@
 #include "berth/outcome.h"
 
+#include <array>
+
 #include "base/core/result.h"
 
 namespace berth::client {
@@ -15,23 +17,9 @@ Failure::operator Error() const {
 }
 
 std::string_view to_string(Failure::Kind kind) {
-  switch (kind) {
-    case Failure::Kind::refused:
-      return "refused";
-    case Failure::Kind::denied:
-      return "denied";
-    case Failure::Kind::unsupported:
-      return "unsupported";
-    case Failure::Kind::throttled:
-      return "throttled";
-    case Failure::Kind::timed_out:
-      return "timed out";
-    case Failure::Kind::unreachable:
-      return "unreachable";
-    case Failure::Kind::outcome_unknown:
-      break;
-  }
-  return "outcome unknown";
+  constexpr std::array kNames{"refused",   "denied",      "unsupported",    "throttled",
+                              "timed out", "unreachable", "outcome unknown"};
+  return kNames.at(static_cast<std::size_t>(kind));
 }
 
 }  // namespace berth::client

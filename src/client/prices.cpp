@@ -5,7 +5,6 @@
 #include "client/api_client.h"
 #include "client/ec2_call.h"
 #include "client/ec2_records.h"
-#include "client/json_call.h"
 #include "client/limits.h"
 #include "net/aws/endpoint.h"
 
@@ -82,7 +81,7 @@ Outcome<std::vector<Price>> Client::on_demand_prices(const std::string& instance
   json::Object query = price_list_query(instance_type, region);
   std::vector<Price> prices;
   while (true) {
-    const json::Value reply = BERTH_TRY(read_json(*connection_, call, "AWSPriceListService", query));
+    const json::Value reply = BERTH_TRY(connection_->read_json(call, "AWSPriceListService", query));
     const json::View page(reply);
     for (const json::View text : page["PriceList"].items()) {
       std::optional<Price> price = read_product(json::parse(text.text()).value_or(json::Value()));

@@ -39,12 +39,8 @@ Phase phase_of(std::string_view state) {
   return kStates.at(static_cast<std::size_t>(state_of(state))).second;
 }
 
-InstancePhase instance_phase_of(std::string_view state) {
-  if (state == "pending") return InstancePhase::starting;
-  if (state == "running") return InstancePhase::running;
-  if (state == "stopping" || state == "stopped") return InstancePhase::stopped;
-  return state == "shutting-down" || state == "terminated" ? InstancePhase::terminated
-                                                           : InstancePhase::unknown;
+bool is_running(const Instance& instance) {
+  return instance.state == "running";
 }
 
 Payment payment_of(const BlockExtension& extension) {

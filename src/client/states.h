@@ -27,14 +27,7 @@ enum class ReservationState : std::uint8_t {
 ReservationState state_of(std::string_view state);
 std::string_view to_string(ReservationState state);
 
-enum class InstancePhase : std::uint8_t {
-  starting,
-  running,
-  stopped,     // or stopping
-  terminated,  // or shutting down
-  unknown,
-};
-InstancePhase instance_phase_of(std::string_view state);
+bool is_running(const Instance& instance);
 
 // Of a block's extension. A status that is not known counts as pending.
 enum class Payment : std::uint8_t { pending, succeeded, failed };

@@ -6,6 +6,7 @@
 
 #include "base/core/text.h"
 #include "base/core/zone.h"
+#include "client/hardware.h"
 #include "client/limits.h"
 #include "client/ultraserver.h"
 
@@ -124,6 +125,23 @@ void add_obstacles(const Reservation& r, bool allow_local_zones, Usability& use)
 }
 
 }  // namespace
+
+bool is_ultraserver_type(std::string_view instance_type) {
+  const std::string family = family_of(instance_type);
+  return family.starts_with("p6e-") || (family.starts_with("trn") && family.ends_with('u')) ||
+         family.starts_with("u-p") || family.starts_with("u-trn");
+}
+
+std::string ultraserver_advice(std::string_view instance_type) {
+  return fmt::format(
+      "AWS sells {} only as whole UltraServers, which Berth does not search for or buy: see "
+      "`aws ec2 describe-capacity-block-offerings --ultraserver-type`",
+      instance_type);
+}
+
+Duration drain_of(bool is_ultraserver, const Viewpoint& viewpoint) {
+  return viewpoint.terminate_before.value_or(is_ultraserver ? kHour : 30 * kMinute);
+}
 
 bool is_coming(Phase phase) {
   return phase == Phase::requested || phase == Phase::unpaid || phase == Phase::scheduled;

@@ -24,5 +24,22 @@ TEST(JournalRecords, AnOrderIsWrittenBackByteForByte) {
   EXPECT_EQ(encode(order), kReleasedOrder);
 }
 
+std::string order_without(std::string_view member) {
+  std::string text(kReleasedOrder);
+  return text.erase(text.find(member), member.size());
+}
+
+TEST(JournalRecords, OnlyWhatWasAddedLaterMayBeMissing) {
+  EXPECT_TRUE(decode_order(order_without(R"(,"shared_by":"2")")));
+  EXPECT_FALSE(value_of(decode_order(order_without(R"(,"allow_local_zones":true)"))).need.allow_local_zones);
+  EXPECT_FALSE(decode_order(order_without(R"(,"max_cost":"1500.50")")));
+  EXPECT_FALSE(decode_order(order_without(R"("state":"sent",)")));
+
+  const TargetRecord target = value_of(decode_target(
+      R"({"regions":[],"changes":[{"token":"t","instance_type":"p5.48xlarge","targeted":false,"region":"east",)"
+      R"("zone":"east-a","reservation_id":"","count":2,"sent":"2027-01-02T00:00:00Z","confirmed":true}]})"));
+  EXPECT_FALSE(target.changes.at(0).pending);
+}
+
 }  // namespace
 }  // namespace berth::buyer

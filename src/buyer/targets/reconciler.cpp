@@ -145,28 +145,22 @@ Result<> TargetReconciler::choose_sites() {
   return {};
 }
 
-// 100 over 3 zones is 34, 33, 33.
-void TargetReconciler::deal_shares(int count) {
-  const int zones = target_.zones;
-  for (int i = 0; i < zones; ++i) sites_.at(i).share = count / zones + (i < count % zones ? 1 : 0);
-}
-
 Result<> TargetReconciler::deal_affordable_shares() {
-  // Instances are dealt to the zones in turn, for as long as the cap lasts.
+  // Instances are dealt to the zones in turn, for as long as the cap lasts: 100 over 3 zones is 34, 33, 33.
   int affordable = 0;
   for (Money hourly; affordable < target_.count; ++affordable) {
-    const std::string& region = sites_.at(affordable % target_.zones).region;
-    const std::optional<Money> price = price_in(region);
+    Site& site = sites_.at(affordable % target_.zones);
+    const std::optional<Money> price = price_in(site.region);
     if (!price) {
       return fail("the price of {} in {} is unknown, so it cannot be held to --max-hourly",
-                  target_.terms.instance_type, region);
+                  target_.terms.instance_type, site.region);
     }
     hourly += *price;
     if (hourly > target_.max_hourly) break;
+    ++site.share;
   }
   if (affordable < target_.count)
     tell_(fmt::format("--max-hourly pays for {} of the {}.", affordable, target_.count));
-  deal_shares(affordable);
   return {};
 }
 
@@ -187,9 +181,8 @@ Outcome<bool> TargetReconciler::quota_allows(const std::string& region) {
        BERTH_TRY(provider.live_instances(region, {target_.terms.instance_type}))) {
     const auto site = std::ranges::find(sites_, instance.zone, &Site::zone);
     missing -= !target_.terms.targeted && site != sites_.end() && site->chosen &&
-               client::instance_phase_of(instance.state) == client::InstancePhase::running &&
-               instance.lifecycle.empty() && instance.reservation_id.empty() &&
-               instance.reservation_preference != "none";
+               client::is_running(instance) && instance.lifecycle.empty() &&
+               instance.reservation_id.empty() && instance.reservation_preference != "none";
   }
   const std::optional<std::string> shortfall = quota->shortfall(std::max(0, missing));
   if (shortfall) tell_(fmt::format("Nothing is reserved in {}: the target {}.", region, *shortfall));

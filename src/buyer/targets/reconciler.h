@@ -80,7 +80,6 @@ class TargetReconciler {
   Outcome<> survey();
   Result<> choose_sites();
   Site* best_spare_site();
-  void deal_shares(int count);
   Result<> deal_affordable_shares();
   Outcome<bool> quota_allows(const std::string& region);
   Result<> gather();

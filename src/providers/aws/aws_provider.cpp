@@ -1,4 +1,5 @@
 #include "client/block_quotas.h"
+#include "client/hardware.h"
 #include "providers/ec2_provider.h"
 
 namespace berth::providers {
@@ -28,7 +29,7 @@ class AwsProvider final : public Ec2Provider {
 
   // Only a risk: AWS lists 0 by default, and a purchase that it refuses costs nothing.
   std::string block_quota_risk(const RegionRef& region, const std::string& type) override {
-    const std::string family = type.substr(0, type.find('.'));
+    const std::string family = family_of(type);
     const List<BlockQuota> quotas = block_quotas(library(), in(region), family);
     if (!quotas) return "the quota for blocks could not be checked: " + quotas.error().message;
     if (quotas->empty() || quotas->front().limit > 0) return "";

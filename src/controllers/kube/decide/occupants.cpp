@@ -76,10 +76,6 @@ class Occupants {
     return "";
   }
 
-  void tell(const Pod& pod, EventType type, std::string_view reason, const std::string& message) {
-    plan_.events.push_back(event(pod, type, reason, message, view_.input.now));
-  }
-
   void tolerate(const Pod& pod, const std::string& but) {
     plan_.warnings.push_back(
         fmt::format("{}/{} keeps running on {}, but {}", pod.name_space, pod.name, pod.node, but));
@@ -100,8 +96,9 @@ class Occupants {
     }
     if (time >= deadline.warn_at) {
       marks[kDeadlineMark] = format_time(deadline.terminate_at);
-      tell(pod, EventType::warning, "Ending",
-           fmt::format("Its time on {} ends at {}: save its work", pod.node, marks[kDeadlineMark]));
+      const std::string notice =
+          fmt::format("Its time on {} ends at {}: save its work", pod.node, marks[kDeadlineMark]);
+      plan_.events.push_back(event(pod, EventType::warning, "Ending", notice, view_.input.now));
       if (!pod.terminating && time + pod.grace >= deadline.terminate_at) plan_.writes.push_back(evict(pod));
     }
     if (pod.marks != marks) plan_.writes.push_back(set_marks(pod, marks));

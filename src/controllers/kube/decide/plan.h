@@ -83,8 +83,7 @@ struct SlotClaim {
 // A watch can lag, so what ends work or frees capacity is first checked against the API server itself.
 struct DeadNode {
   FailNode step;
-  Health health =
-      Health::lost;  // it must still be so and, unless it is lost, hold no pod that Berth admitted
+  Health health = Health::lost;  // it must still be so and, if unwell, hold no pod that Berth admitted
 };
 struct SlotRelease {
   ReleaseSlot step;
