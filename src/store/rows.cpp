@@ -151,11 +151,11 @@ Result<T> from_row(std::string_view body, std::string_view table) {
 
 template <>
 Result<ledger::Record> from_row(std::string_view body, std::string_view table) {
-  const auto current = [](auto&& stored) -> ledger::Record {
+  const auto current = [](auto stored) -> ledger::Record {
     if constexpr (requires { stored.common; }) {
       return upgrade(std::move(stored));
     } else {
-      return std::move(stored);
+      return stored;
     }
   };
   return std::visit(current, BERTH_TRY(from_row<StoredRecord>(body, table)));

@@ -147,7 +147,7 @@ NodeName node_for_cluster(const State& state, const Instance& waiting) {
   // Were it to take another node, that might be the only one large enough for another host.
   if (waiting.gave_up() || work_awaited_by(state, waiting) != nullptr) return {};
   const IslandState& island = state.island(waiting.island);
-  const NodeName awaited = awaited_node(waiting);
+  NodeName awaited = awaited_node(waiting);
   if (state.island_of_node(awaited) == &island && is_vacant(state, awaited) && suits(state, waiting, awaited))
     return awaited;
   for (const bool members : {true, false}) {
