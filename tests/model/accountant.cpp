@@ -42,11 +42,11 @@ long double paid_for(const Reservation& reservation, Span time) {
   return paid;
 }
 
-int count_without_host(const Books& books, const Reservation& reservation) {
+int count_without_host(const StoredRecords& stored, const Reservation& reservation) {
   int count = 0;
-  for (const auto& [id, slot] : books.all<PodSlot>()) {
+  for (const auto& [id, slot] : stored.all<PodSlot>()) {
     if (slot.reservation_id != reservation.id || slot.claimed()) continue;
-    const auto* host = books.find<Instance>(slot.host);
+    const auto* host = stored.find<Instance>(slot.host);
     if (host == nullptr || host->gave_up()) ++count;
   }
   return count;
@@ -71,10 +71,10 @@ Money instalments_due(const Reservation& reservation, Time now) {
 
 }  // namespace
 
-void Accountant::pass(const Books& books, Duration time) {
+void Accountant::pass(const StoredRecords& stored, Duration time) {
   const Span span{now_, now_ + time};
   now_ = span.end;
-  for (const auto& [id, reservation] : books.all<Reservation>()) {
+  for (const auto& [id, reservation] : stored.all<Reservation>()) {
     if (reservation.state != ReservationState::active) continue;
     long double& owed = owed_[reservation.account];
     const int unused = reservation.count - reservation.used();
@@ -82,7 +82,7 @@ void Accountant::pass(const Books& books, Duration time) {
     if (reservation.prepaid()) {
       owed -= reservation.short_by() * paid_for(reservation, span);
     } else if (reservation.form() == Form::pods) {
-      const int usable = unused - std::max(taken, count_without_host(books, reservation));
+      const int usable = unused - std::max(taken, count_without_host(stored, reservation));
       owed += exact_cost(pod_rate(reservation.pods().shape, policy_.pod_idle_rate_permille),
                          std::max(usable, 0), time);
     } else {
@@ -90,9 +90,9 @@ void Accountant::pass(const Books& books, Duration time) {
     }
   }
   const Money spot = kPrice.scaled(policy_.spot_rate_permille, 1000);
-  for (const auto& [id, instance] : books.all<Instance>()) {
+  for (const auto& [id, instance] : stored.all<Instance>()) {
     if (instance.tenure == Tenure::slot) {
-      const Reservation& reservation = *books.find<Reservation>(instance.reservation_id);
+      const Reservation& reservation = *stored.find<Reservation>(instance.reservation_id);
       const bool put_out = instance.leaving() && instance.terminate_at <= instance.changed_at &&
                            instance.terminate_at >= reservation.timetable.terminate_at;
       if (!reservation.prepaid() && !put_out) owed_[instance.account] += exact_cost(kPrice, 1, time);
@@ -103,7 +103,7 @@ void Accountant::pass(const Books& books, Duration time) {
           exact_cost(instance.tenure == Tenure::hold ? kPrice : interruptible, 1, time);
     }
   }
-  for (const auto& [id, slot] : books.all<PodSlot>()) {
+  for (const auto& [id, slot] : stored.all<PodSlot>()) {
     if (!slot.claimed()) continue;
     const Money rate = pod_rate(slot.shape, policy_.pod_rate_permille);
     owed_[slot.account] +=
@@ -116,7 +116,8 @@ void Accountant::note_charge(const Charge& charge) {
   note_rounding(rounded_[charge.account], charge);
 }
 
-void Accountant::note_success(const Books& books, Time now, const Command& command, const Answer& answer) {
+void Accountant::note_success(const StoredRecords& stored, Time now, const Command& command,
+                              const Answer& answer) {
   if (const auto* purchase = std::get_if<PurchaseBlock>(&command)) {
     const BlockOffering& offering = purchase->offering;
     const Money list = cost(kPrice, offering.count, offering.span.length());
@@ -127,7 +128,7 @@ void Accountant::note_success(const Books& books, Time now, const Command& comma
   } else if (const auto* extension = std::get_if<ExtendBlock>(&command)) {
     owed_[extension->caller.account] += extension->offering.fee.micros;
   } else if (const auto* revoke = std::get_if<Revoke>(&command)) {
-    const auto* reservation = books.find<Reservation>(revoke->id);
+    const auto* reservation = stored.find<Reservation>(revoke->id);
     if (reservation == nullptr) return;
     owed_[reservation->account] -= answer.refund.micros;
     if (reservation->form() != Form::blocks) return;

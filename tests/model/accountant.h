@@ -5,7 +5,7 @@
 #include <string>
 #include <tuple>
 
-#include "model/books.h"
+#include "model/stored_records.h"
 
 namespace berth::model {
 
@@ -18,10 +18,10 @@ class Accountant {
   explicit Accountant(const Policy& policy) : policy_(policy) {}
 
   // Nothing changed during this time.
-  void pass(const Books& books, Duration time);
+  void pass(const StoredRecords& stored, Duration time);
 
   // Called with the books as they were before the command.
-  void note_success(const Books& books, Time now, const Command& command, const Answer& answer);
+  void note_success(const StoredRecords& stored, Time now, const Command& command, const Answer& answer);
 
   void note_change(const Reservation* before, const Reservation& after, Time now);
   void note_charge(const Charge& charge);

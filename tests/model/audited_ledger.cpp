@@ -22,9 +22,9 @@ struct Claims {
   int lent = 0;  // nodes that wait for their maintenance
 };
 
-std::map<std::string, Claims> claims_by_island(const Books& books, Time now) {
+std::map<std::string, Claims> claims_by_island(const StoredRecords& stored, Time now) {
   std::map<std::string, Claims> claims;
-  for (const auto& [id, instance] : books.all<Instance>()) {
+  for (const auto& [id, instance] : stored.all<Instance>()) {
     if (instance.node.empty()) continue;
     if (instance.tenure != Tenure::interruptible) {
       ++claims[instance.island].firm;
@@ -33,13 +33,13 @@ std::map<std::string, Claims> claims_by_island(const Books& books, Time now) {
       ++claims[instance.island].interruptible_without_notice;
     }
   }
-  for (const auto& [id, reservation] : books.all<Reservation>()) {
+  for (const auto& [id, reservation] : stored.all<Reservation>()) {
     if (reservation.state != ReservationState::active) continue;
     if (reservation.prepaid() && now >= reservation.timetable.terminate_at) continue;
     for (const Placement& placement : reservation.placements)
       claims[placement.island].firm += placement.idle() - placement.short_by;
   }
-  for (const auto& [id, window] : books.all<Maintenance>()) {
+  for (const auto& [id, window] : stored.all<Maintenance>()) {
     if (!window.node.empty() && window.held_from <= now) ++claims[window.island].lent;
   }
   return claims;
@@ -49,9 +49,9 @@ std::map<std::string, Claims> claims_by_island(const Books& books, Time now) {
 
 AuditedLedger::AuditedLedger(Fleet fleet, Counters counters, const std::vector<Record>& records)
     : fleet_(std::move(fleet)), ledger_(std::in_place, fleet_, counters), accountant_(fleet_.policy) {
-  for (const Record& record : records) books_.apply({record});
+  for (const Record& record : records) stored_.apply({record});
   reload();
-  floors_ = draw_floors(fleet_, books_, counters.now);
+  floors_ = draw_floors(fleet_, stored_, counters.now);
 }
 
 // The ledger throws when it meets a bug of its own, and that is a finding like the model's.
@@ -63,7 +63,7 @@ void AuditedLedger::with_story(std::string line, Step step) {
     step();
   } catch (const std::exception& finding) {
     require(false, "{}, after:\n  {}\nwhich left:\n{}", finding.what(),
-            join({story_.begin(), story_.end()}, "\n  "), books_.summary());
+            join({story_.begin(), story_.end()}, "\n  "), stored_.summary());
   }
 }
 
@@ -85,7 +85,7 @@ Answer AuditedLedger::execute(const Command& command) {
       return audit_floors();
     }
     promises_.note_success(command, answer, now);
-    accountant_.note_success(books_, now, command, answer);
+    accountant_.note_success(stored_, now, command, answer);
     audit(changes);
   });
   return answer;
@@ -94,7 +94,7 @@ Answer AuditedLedger::execute(const Command& command) {
 void AuditedLedger::advance_to(Time time) {
   while (state().now() < time) {
     const Time next = std::min(time, state().next_due());
-    accountant_.pass(books_, next - state().now());
+    accountant_.pass(stored_, next - state().now());
     with_story(format_time(next), [&] {
       ledger_->advance_to(next);
       const Changes changes = take_changes();
@@ -139,7 +139,7 @@ void AuditedLedger::require_settled() {
 void AuditedLedger::reload() {
   const Counters counters = state().counters();
   ledger_.emplace(fleet_, counters);
-  books_.for_each([&](const auto& table) {
+  stored_.for_each([&](const auto& table) {
     for (const auto& [id, record] : table)
       require(ledger_->restore(record).has_value(), "{} does not load", id);
   });
@@ -155,19 +155,19 @@ Changes AuditedLedger::take_changes() {
 // With time alone, only a node that is slow to come back may take a reservation by surprise.
 void AuditedLedger::require_foretold(const Changes& changes) const {
   const auto is_overdue = [](const auto& entry) { return entry.second.tenure == Tenure::overdue; };
-  if (std::ranges::any_of(books_.all<Instance>(), is_overdue) ||
+  if (std::ranges::any_of(stored_.all<Instance>(), is_overdue) ||
       std::ranges::any_of(state().all<Instance>(), is_overdue))
     return;
   for (const RecordChange& change : changes.records) {
     const auto* after = std::get_if<Reservation>(&change.record);
     if (after == nullptr) continue;
-    const Reservation& before = books_.all<Reservation>().at(after->id);
+    const Reservation& before = stored_.all<Reservation>().at(after->id);
     // In its last minutes its work may be put out for any cause, and the notice is all the warning it gets.
     const auto is_put_out = [&](const auto& entry) {
       return entry.second.reservation_id == before.id && entry.second.noticed();
     };
     const bool warned = before.at_risk() > 0 || (state().now() >= before.timetable.terminate_at &&
-                                                 std::ranges::any_of(books_.all<Instance>(), is_put_out));
+                                                 std::ranges::any_of(stored_.all<Instance>(), is_put_out));
     require(after->short_by() <= before.short_by() || warned, "{} fell short with no warning", after->id);
   }
 }
@@ -177,13 +177,13 @@ void AuditedLedger::audit(const Changes& changes) {
     if (const auto* reservation = std::get_if<Reservation>(&change.record))
       audit_change(*reservation, changes);
     if (const auto* instance = std::get_if<Instance>(&change.record)) audit_change(*instance);
-    books_.apply(change);
+    stored_.apply(change);
   }
   for (const Charge& charge : changes.charges) accountant_.note_charge(charge);
   events_.insert(events_.end(), changes.events.begin(), changes.events.end());
 
   audit_memory();
-  promises_.require_kept(books_, state().now());
+  promises_.require_kept(stored_, state().now());
   audit_floors();
   audit_nodes();
   require_shortfalls_marked(scene());
@@ -192,13 +192,13 @@ void AuditedLedger::audit(const Changes& changes) {
 }
 
 void AuditedLedger::audit_memory() const {
-  books_.require_same(state());
+  stored_.require_same(state());
   const std::vector<std::string> violations = find_violations(state());
   require(violations.empty(), "the ledger's own audit found that {}", join(violations, "; "));
 }
 
 void AuditedLedger::audit_change(const Reservation& after, const Changes& changes) {
-  const auto* before = books_.find<Reservation>(after.id);
+  const auto* before = stored_.find<Reservation>(after.id);
   accountant_.note_change(before, after, state().now());
   if (before == nullptr || after.finished()) return;
   const auto* subscription = std::get_if<SubscriptionTerms>(&before->terms);
@@ -221,7 +221,7 @@ void AuditedLedger::audit_change(const Reservation& after, const Changes& change
 }
 
 void AuditedLedger::audit_change(const Instance& after) {
-  const auto* before = books_.find<Instance>(after.id);
+  const auto* before = stored_.find<Instance>(after.id);
   if (after.live() && after.noticed()) noticed_at_.try_emplace(after.id, state().now());
   if (before == nullptr) return;
   if (before->state == InstanceState::running && after.state == InstanceState::running) {
@@ -236,7 +236,7 @@ void AuditedLedger::audit_change(const Instance& after) {
 // A step is judged on its net change, and only at instants where it adds load.
 void AuditedLedger::audit_floors() {
   const Time now = state().now();
-  const Floors before = std::exchange(floors_, draw_floors(fleet_, books_, now));
+  const Floors before = std::exchange(floors_, draw_floors(fleet_, stored_, now));
   for (const auto& [name, floor] : floors_) {
     require(floor.seats_everyone(), "{} is oversold", name);
     const Floor& old = before.contains(name) ? before.at(name) : floor;
@@ -255,17 +255,17 @@ void AuditedLedger::audit_floors() {
 void AuditedLedger::audit_nodes() const {
   const Time now = state().now();
   std::set<std::string> taken;
-  for (const auto& [id, instance] : books_.all<Instance>()) {
+  for (const auto& [id, instance] : stored_.all<Instance>()) {
     require(instance.state != InstanceState::running || !instance.node.empty(), "{} runs on nothing", id);
     if (instance.node.empty()) continue;
     require(taken.insert(instance.node).second, "{} was given twice", instance.node);
-    require(books_.find<Node>(instance.node)->health == Health::healthy, "{} is on a failed node", id);
+    require(stored_.find<Node>(instance.node)->health == Health::healthy, "{} is on a failed node", id);
   }
-  for (const auto& [id, window] : books_.all<Maintenance>()) {
+  for (const auto& [id, window] : stored_.all<Maintenance>()) {
     for (const std::string& node : window.nodes)
       require(taken.insert(node).second, "{} was given twice", node);
   }
-  for (const auto& [name, claims] : claims_by_island(books_, now)) {
+  for (const auto& [name, claims] : claims_by_island(stored_, now)) {
     const Floor& floor = floors_.at(name);
     require(claims.firm <= floor.size() - floor.failed, "{} cannot deliver what it says is available", name);
     const int unsold = floor.unsold({now, now + 2 * kMinute + fleet_.policy.turnaround});

@@ -21,7 +21,7 @@ class AuditedLedger {
   AuditedLedger& operator=(const AuditedLedger&) = delete;
 
   const State& state() const { return ledger_->state(); }
-  const Books& books() const { return books_; }
+  const StoredRecords& stored() const { return stored_; }
   const Accountant& accountant() const { return accountant_; }
   const std::vector<Event>& events() const { return events_; }
 
@@ -40,7 +40,7 @@ class AuditedLedger {
  private:
   template <typename Step>
   void with_story(std::string line, Step step);
-  Scene scene() const { return {fleet_, books_, floors_, state().now()}; }
+  Scene scene() const { return {fleet_, stored_, floors_, state().now()}; }
   Changes take_changes();
   void require_foretold(const Changes& changes) const;
   void audit(const Changes& changes);
@@ -52,7 +52,7 @@ class AuditedLedger {
 
   Fleet fleet_;
   std::optional<Ledger> ledger_;
-  Books books_;
+  StoredRecords stored_;
   Floors floors_;
   Promises promises_;
   Accountant accountant_;

@@ -41,13 +41,13 @@ bool Floor::seats_everyone() const {
   return true;
 }
 
-Floors draw_floors(const Fleet& fleet, const Books& books, Time now) {
+Floors draw_floors(const Fleet& fleet, const StoredRecords& stored, Time now) {
   Floors floors;
   for (const Island& island : fleet.islands) {
     Floor& floor = floors[island.name];
     floor.island = &island;
     for (const std::string& name : island.nodes) {
-      const auto* node = books.find<Node>(name);
+      const auto* node = stored.find<Node>(name);
       if (node != nullptr && node->health != Health::healthy) ++floor.failed;
     }
   }
@@ -55,18 +55,18 @@ Floors draw_floors(const Fleet& fleet, const Books& books, Time now) {
     span.start = std::max(span.start, now);
     if (!span.empty()) bars.insert(bars.end(), count, span);
   };
-  for (const auto& [id, reservation] : books.all<Reservation>()) {
+  for (const auto& [id, reservation] : stored.all<Reservation>()) {
     for (const Placement& placement : reservation.placements) {
       draw(floors.at(placement.island).admitted, {reservation.span.start, reservation.timetable.held_until},
            placement.count);
     }
   }
-  for (const auto& [id, instance] : books.all<Instance>()) {
+  for (const auto& [id, instance] : stored.all<Instance>()) {
     if (instance.island.empty()) continue;
     draw(floors.at(instance.island).admitted, instance.hold, 1);
     if (instance.tenure == Tenure::overdue && !instance.node.empty()) ++floors.at(instance.island).overdue;
   }
-  for (const auto& [id, window] : books.all<Maintenance>()) {
+  for (const auto& [id, window] : stored.all<Maintenance>()) {
     Floor& floor = floors.at(window.island);
     draw(window.forced ? floor.forced : floor.admitted, {window.held_from, window.window.end}, window.count);
   }
@@ -81,13 +81,13 @@ const Floor* Scene::floor_of(const std::string& node) const {
 }
 
 Node Scene::node(const std::string& name) const {
-  const auto* record = books.find<Node>(name);
+  const auto* record = stored.find<Node>(name);
   return record != nullptr ? *record : Node{.id = name};
 }
 
 const Instance* Scene::occupant(const std::string& node) const {
-  const auto* record = books.find<Node>(node);
-  return record != nullptr ? books.find<Instance>(record->instance()) : nullptr;
+  const auto* record = stored.find<Node>(node);
+  return record != nullptr ? stored.find<Instance>(record->instance()) : nullptr;
 }
 
 }  // namespace berth::model

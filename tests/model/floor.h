@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "model/books.h"
+#include "model/stored_records.h"
 
 namespace berth::model {
 
@@ -28,12 +28,12 @@ struct Floor {
 };
 
 using Floors = std::map<std::string, Floor>;
-Floors draw_floors(const Fleet& fleet, const Books& books, Time now);
+Floors draw_floors(const Fleet& fleet, const StoredRecords& stored, Time now);
 
 // All that the model knows at one instant.
 struct Scene {
   const Fleet& fleet;
-  const Books& books;
+  const StoredRecords& stored;
   const Floors& floors;
   Time now;
 

@@ -107,7 +107,7 @@ void Grounds::quota(const std::string& account, Quota quota, Span span, int more
 }
 
 const Reservation* Grounds::visible_reservation(const Caller& caller, const std::string& id) {
-  const auto* it = scene.books.find<Reservation>(id);
+  const auto* it = scene.stored.find<Reservation>(id);
   const bool visible = it != nullptr && is_in_reach(caller, it->region) &&
                        (it->account == caller.account || it->shared_with().contains(caller.account));
   return must(Code::reservation_not_found, !visible) ? nullptr : it;
@@ -124,7 +124,7 @@ const Reservation* Grounds::own_live_reservation(const Caller& caller, const std
 }
 
 const Instance* Grounds::own_instance(const Caller& caller, const std::string& id) {
-  const auto* it = scene.books.find<Instance>(id);
+  const auto* it = scene.stored.find<Instance>(id);
   const bool own = it != nullptr && it->role() == Role::machine && it->account == caller.account &&
                    is_in_reach(caller, it->region);
   return must(Code::instance_not_found, !own) ? nullptr : it;
@@ -138,7 +138,7 @@ const Cluster* Grounds::usable_cluster(const std::string& account, const std::st
 }
 
 bool Grounds::may_buy(const std::string& account, Form form) const {
-  const auto* it = scene.books.find<Account>(account);
+  const auto* it = scene.stored.find<Account>(account);
   return it != nullptr && it->forms.contains(form);
 }
 

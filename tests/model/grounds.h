@@ -38,7 +38,7 @@ class Grounds {
   // These give null if the caller cannot use it.
   template <typename R>
   const R* known(const std::string& id) {
-    return must(Code::not_found, scene.books.find<R>(id) == nullptr) ? nullptr : scene.books.find<R>(id);
+    return must(Code::not_found, scene.stored.find<R>(id) == nullptr) ? nullptr : scene.stored.find<R>(id);
   }
   const Reservation* visible_reservation(const Caller& caller, const std::string& id);
   const Reservation* own_reservation(const Caller& caller, const std::string& id);

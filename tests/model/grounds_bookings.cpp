@@ -10,10 +10,10 @@ namespace {
 
 // That of the cluster's nodes, if it has any, or of what it has been promised.
 std::string region_for(const Scene& scene, const ReservePods& it) {
-  for (const auto& [name, node] : scene.books.all<Node>()) {
+  for (const auto& [name, node] : scene.stored.all<Node>()) {
     if (node.cluster == it.cluster) return scene.floor_of(name)->island->region;
   }
-  for (const auto& [id, instance] : scene.books.all<Instance>()) {
+  for (const auto& [id, instance] : scene.stored.all<Instance>()) {
     if (instance.cluster() == it.cluster && !instance.island.empty()) return instance.region;
   }
   return it.caller.region.empty() ? scene.fleet.islands.front().region : it.caller.region;
@@ -23,7 +23,7 @@ std::string region_for(const Scene& scene, const ReservePods& it) {
 bool is_too_late_for_block(const Scene& scene, const Place& place, Time start) {
   return start < scene.now + kInterruptionNotice + scene.fleet.policy.turnaround &&
          std::ranges::any_of(
-             scene.books.all<Instance>(),
+             scene.stored.all<Instance>(),
              [&](const auto& entry) {
                const Instance& it = entry.second;
                return it.zone == place.zone && it.live() &&
@@ -150,7 +150,7 @@ void weigh(Grounds& grounds, const Associate& it) {
     if (association.cluster == it.cluster) before = association.count;
   }
   int spare = reservation->count - reservation->associated() + before;
-  for (const auto& [id, instance] : grounds.scene.books.all<Instance>()) {
+  for (const auto& [id, instance] : grounds.scene.stored.all<Instance>()) {
     if (instance.reservation_id == reservation->id && instance.role() == Role::machine && instance.live())
       --spare;
   }
@@ -170,7 +170,7 @@ void weigh(Grounds& grounds, const PurchaseBlock& it) {
   if (grounds.count(offer.count, kMaxInstanceCount) || grounds.must(Code::offering_expired, gone)) return;
   grounds.zone(it.caller, offer.zone);
   if (grounds.must(Code::offering_expired, offer.span.start < scene.now || offer.span.empty())) return;
-  const auto bought = std::ranges::count_if(scene.books.all<Reservation>(), [&](const auto& entry) {
+  const auto bought = std::ranges::count_if(scene.stored.all<Reservation>(), [&](const auto& entry) {
     const Reservation& block = entry.second;
     return block.form() == Form::blocks && block.account == it.caller.account && block.zone == offer.zone &&
            block.instance_type == offer.instance_type && block.count == offer.count &&
@@ -221,7 +221,7 @@ void weigh(Grounds& grounds, const Subscribe& it) {
     return;
   }
   grounds.quota(it.caller.account, Quota::subscription_nodes, span, it.count);
-  const int room = room_on_one_island({scene.fleet, scene.books, allowed, scene.now}, place,
+  const int room = room_on_one_island({scene.fleet, scene.stored, allowed, scene.now}, place,
                                       Form::subscriptions, hold_for(scene, span));
   grounds.may(Code::insufficient_capacity, it.count > room || is_rushed(scene, place, span.start));
 }

@@ -31,7 +31,7 @@ bool suits(const Reservation& reservation, const Instance& it) {
 int open_slots(const Scene& scene, const Instance& it, const Place& place) {
   if (it.machine().market == Market::spot || it.machine().preference == Preference::none) return 0;
   int slots = 0;
-  for (const auto& [id, open] : scene.books.all<Reservation>()) {
+  for (const auto& [id, open] : scene.stored.all<Reservation>()) {
     const bool theirs = open.account == it.account || open.shared_with().contains(it.account);
     if (open.open() && theirs && open.zone == place.zone && suits(open, it)) slots += free_slots(open);
   }
@@ -134,7 +134,7 @@ void weigh(Grounds& grounds, const StartInstances& it) {
 void weigh(Grounds& grounds, const StopInstances& it) {
   int nodes = 0;
   for (const auto& [name, floor] : grounds.scene.floors) nodes += floor.size();
-  const auto stopped = std::ranges::count_if(grounds.scene.books.all<Instance>(), [&](const auto& entry) {
+  const auto stopped = std::ranges::count_if(grounds.scene.stored.all<Instance>(), [&](const auto& entry) {
     const Instance& other = entry.second;
     return other.account == it.caller.account &&
            (other.state == InstanceState::stopping || other.state == InstanceState::stopped);

@@ -28,7 +28,7 @@ void weigh_named_node(Grounds& grounds, const ScheduleMaintenance& it, Span wind
   const Scene& scene = grounds.scene;
   if (grounds.node(it.node)) return;
   grounds.must(Code::incorrect_state, scene.node(it.node).health != Health::healthy);
-  for (const auto& [id, other] : scene.books.all<Maintenance>())
+  for (const auto& [id, other] : scene.stored.all<Maintenance>())
     grounds.must(Code::already_exists, other.node == it.node || std::ranges::count(other.nodes, it.node) > 0);
   if (it.force || window.empty()) return;
   Time free_from = scene.now;
@@ -58,7 +58,7 @@ bool breaks_a_promise(const Scene& scene, const Fleet& next) {
         return true;
     }
   }
-  return std::ranges::any_of(draw_floors(next, scene.books, scene.now), [&](const auto& entry) {
+  return std::ranges::any_of(draw_floors(next, scene.stored, scene.now), [&](const auto& entry) {
     const auto& [name, floor] = entry;
     const bool changed =
         scene.floors.contains(name) && (floor.island->nodes != scene.floors.at(name).island->nodes ||
@@ -88,7 +88,7 @@ void weigh(Grounds& grounds, const ClaimSlot& it) {
   };
   const auto grant = cluster->grants.find(it.pod.name_space);
   const std::string& payer = grant != cluster->grants.end() ? grant->second : cluster->account;
-  if (std::ranges::any_of(scene.books.all<PodSlot>(), is_its_own) || has_reserved_slot(scene, it, payer))
+  if (std::ranges::any_of(scene.stored.all<PodSlot>(), is_its_own) || has_reserved_slot(scene, it, payer))
     return;
   if (!it.running_on.empty()) return weigh_adoption(grounds, it);
   grounds.form(payer, Form::on_demand);
@@ -105,7 +105,7 @@ void weigh(Grounds& /*grounds*/, const ReportOrder& /*it*/) {}
 
 void weigh(Grounds& grounds, const CreateAccount& it) {
   grounds.name(it.name, "._@-");
-  for (const auto& [id, account] : grounds.scene.books.all<Account>())
+  for (const auto& [id, account] : grounds.scene.stored.all<Account>())
     grounds.must(Code::already_exists, account.name == it.name);
 }
 
@@ -118,7 +118,7 @@ void weigh(Grounds& grounds, const SetAccountLimits& it) {
 void weigh(Grounds& grounds, const RegisterCluster& it) {
   grounds.name(it.name, "._-");
   grounds.known<Account>(it.account);
-  grounds.must(Code::already_exists, grounds.scene.books.find<Cluster>(it.name) != nullptr);
+  grounds.must(Code::already_exists, grounds.scene.stored.find<Cluster>(it.name) != nullptr);
 }
 
 void weigh(Grounds& grounds, const GrantNamespace& it) {
@@ -156,7 +156,7 @@ void weigh(Grounds& grounds, const CancelMaintenance& it) {
 }
 
 void weigh(Grounds& grounds, const Revoke& it) {
-  if (grounds.scene.books.find<Instance>(it.id) != nullptr) return;
+  if (grounds.scene.stored.find<Instance>(it.id) != nullptr) return;
   if (const auto* reservation = grounds.known<Reservation>(it.id))
     grounds.must(Code::incorrect_state, reservation->finished());
 }

@@ -44,7 +44,7 @@ enum class Counting : std::uint8_t { firm_slots, all_slots };
 PodShape left_on(const Scene& scene, const Instance& host, Counting counting) {
   const Node node = scene.node(host.node.empty() ? host.host().awaited_node : host.node);
   PodShape left = size_of(scene, *scene.floors.at(host.island).island, node);
-  for (const auto& [id, slot] : scene.books.all<PodSlot>()) {
+  for (const auto& [id, slot] : scene.stored.all<PodSlot>()) {
     if (slot.host == host.id && (counting == Counting::all_slots || !slot.interruptible))
       take(left, slot.shape);
   }
@@ -59,12 +59,12 @@ bool takes_pods(const Instance* it, const std::string& cluster) {
 // Until a cluster's controller has spoken, a node that is in no cluster is taken on trust.
 bool can_reach(const Scene& scene, const Node& node, const std::string& cluster) {
   return node.cluster == cluster || !scene.fleet.driver.command.empty() ||
-         (node.cluster.empty() && !scene.books.find<Cluster>(cluster)->connected);
+         (node.cluster.empty() && !scene.stored.find<Cluster>(cluster)->connected);
 }
 
 // While something waits for a node, or one is slow to come back, which node goes to whom is still open.
 bool is_at_rest(const Scene& scene, const Floor& floor) {
-  return floor.overdue == 0 && std::ranges::none_of(scene.books.all<Instance>(), [&](const auto& entry) {
+  return floor.overdue == 0 && std::ranges::none_of(scene.stored.all<Instance>(), [&](const auto& entry) {
            return entry.second.island == floor.island->name && entry.second.node.empty();
          });
 }
@@ -109,9 +109,9 @@ bool allows(const ClaimSlot& claim, const std::string& node) {
 void require_served(const Scene& scene, const Reservation& reservation) {
   int homeless = 0;
   int lost = 0;
-  for (const auto& [id, slot] : scene.books.all<PodSlot>()) {
+  for (const auto& [id, slot] : scene.stored.all<PodSlot>()) {
     if (slot.reservation_id != reservation.id || slot.claimed()) continue;
-    const auto* host = scene.books.find<Instance>(slot.host);
+    const auto* host = scene.stored.find<Instance>(slot.host);
     if (host == nullptr) ++homeless;
     if (host == nullptr || !host->live() || host->gave_up()) {
       ++lost;
@@ -131,12 +131,12 @@ void require_served(const Scene& scene, const Reservation& reservation) {
 void require_forewarned(const Scene& scene, const Reservation& reservation) {
   int doomed = 0;
   bool threatened = false;
-  for (const auto& [id, slot] : scene.books.all<PodSlot>()) {
-    const auto* host = scene.books.find<Instance>(slot.host);
+  for (const auto& [id, slot] : scene.stored.all<PodSlot>()) {
+    const auto* host = scene.stored.find<Instance>(slot.host);
     if (slot.reservation_id != reservation.id || host == nullptr) continue;
     threatened =
         threatened || !host->live() || host->noticed() || !scene.floors.at(host->island).forced.empty();
-    const auto* window = scene.books.find<Maintenance>(scene.node(host->node).earmark);
+    const auto* window = scene.stored.find<Maintenance>(scene.node(host->node).earmark);
     if (window == nullptr || !window->forced) continue;
     const Time lost_at = std::max(window->window.start, host->noticed() ? host->terminate_at : scene.now);
     if (lost_at < reservation.timetable.terminate_at) ++doomed;
@@ -172,31 +172,31 @@ bool has_room_to_change_pods(const Scene& scene, const Reservation& reservation,
   Floors floors = scene.floors;
   std::vector<const PodSlot*> slots;
   std::set<std::string> prolonged;
-  for (const auto& [id, slot] : scene.books.all<PodSlot>()) {
+  for (const auto& [id, slot] : scene.stored.all<PodSlot>()) {
     if (slot.reservation_id != reservation.id) continue;
     slots.push_back(&slot);
-    const auto* host = scene.books.find<Instance>(slot.host);
+    const auto* host = scene.stored.find<Instance>(slot.host);
     if (host == nullptr || !host->live() || host->hold.end >= added.end) continue;
     if (prolonged.insert(host->id).second)
       floors.at(host->island).admitted.push_back({host->hold.end, added.end});
   }
   int homeless = std::max(0, count - reservation.count);
   for (const PodSlot* slot : slots) {
-    const auto* host = scene.books.find<Instance>(slot->host);
+    const auto* host = scene.stored.find<Instance>(slot->host);
     const bool stays = host != nullptr && host->live() &&
                        (!prolonged.contains(host->id) || (scene.node(host->node).earmark.empty() &&
                                                           floors.at(host->island).unsold(added) >= 0));
     if (!stays && slot->claimed()) return false;
     if (!stays) ++homeless;
   }
-  return homeless <= room_for_slots({scene.fleet, scene.books, floors, scene.now}, after);
+  return homeless <= room_for_slots({scene.fleet, scene.stored, floors, scene.now}, after);
 }
 
 bool has_reserved_slot(const Scene& scene, const ClaimSlot& claim, const std::string& payer) {
-  return std::ranges::any_of(scene.books.all<PodSlot>(), [&](const auto& entry) {
+  return std::ranges::any_of(scene.stored.all<PodSlot>(), [&](const auto& entry) {
     const PodSlot& slot = entry.second;
-    const auto* reservation = scene.books.find<Reservation>(slot.reservation_id);
-    const auto* host = scene.books.find<Instance>(slot.host);
+    const auto* reservation = scene.stored.find<Reservation>(slot.reservation_id);
+    const auto* host = scene.stored.find<Instance>(slot.host);
     if (reservation == nullptr || host == nullptr || slot.claimed()) return false;
     const bool usable = host->live() && !host->gave_up();
     return usable && allows(claim, host->node) && reservation->state == ReservationState::active &&
@@ -227,7 +227,7 @@ bool has_unreserved_room(const Scene& scene, const ClaimSlot& claim) {
 }
 
 void require_pods_served(const Scene& scene) {
-  for (const auto& [id, it] : scene.books.all<Reservation>()) {
+  for (const auto& [id, it] : scene.stored.all<Reservation>()) {
     if (it.form() != Form::pods || it.finished() || scene.now >= it.timetable.terminate_at) continue;
     require_served(scene, it);
     require_forewarned(scene, it);

@@ -41,13 +41,13 @@ void Promises::note_success(const Command& command, const Answer& answer, Time n
   std::visit(note, command);
 }
 
-void Promises::require_kept(const Books& books, Time now) {
+void Promises::require_kept(const StoredRecords& stored, Time now) {
   for (auto& [id, promise] : by_id_) {
     if (promise.months > 0) promise.span.end = months_after(promise.span.start, promise.months);
   }
   std::erase_if(by_id_, [&](const auto& entry) { return entry.second.span.end <= now; });
   for (const auto& [id, promise] : by_id_) {
-    const auto* reservation = books.find<Reservation>(id);
+    const auto* reservation = stored.find<Reservation>(id);
     require(reservation != nullptr && !reservation->finished(), "{} was acknowledged, and is gone", id);
     require(reservation->count == promise.count && reservation->span == promise.span,
             "{} is not what was sold", id);
@@ -55,10 +55,10 @@ void Promises::require_kept(const Books& books, Time now) {
             "{} did not start on time", id);
     int held = 0;
     for (const Placement& placement : reservation->placements) held += placement.count;
-    for (const auto& [slot_id, slot] : books.all<PodSlot>()) held += slot.reservation_id == id ? 1 : 0;
+    for (const auto& [slot_id, slot] : stored.all<PodSlot>()) held += slot.reservation_id == id ? 1 : 0;
     require(held == promise.count, "{} holds {} of its {}", id, held, promise.count);
   }
-  for (const auto& [id, reservation] : books.all<Reservation>()) {
+  for (const auto& [id, reservation] : stored.all<Reservation>()) {
     require(reservation.finished() || by_id_.contains(id), "{} is live, yet is not sold", id);
   }
 }

@@ -3,7 +3,7 @@
 #include <map>
 #include <string>
 
-#include "model/books.h"
+#include "model/stored_records.h"
 
 namespace berth::model {
 
@@ -13,7 +13,7 @@ class Promises {
   void note_success(const Command& command, const Answer& answer, Time now);
 
   // Each is in the books as it was sold, and nothing else is.
-  void require_kept(const Books& books, Time now);
+  void require_kept(const StoredRecords& stored, Time now);
 
  private:
   struct Promise {

@@ -18,7 +18,7 @@ int room_on(const Floor& floor, const Place& place, Form form, Span hold) {
 
 // Maintenance that has waited for one of its nodes does not wait again.
 bool meets_maintenance(const Scene& scene, const Reservation& reservation, Time held_until) {
-  return std::ranges::any_of(scene.books.all<Maintenance>(), [&](const auto& entry) {
+  return std::ranges::any_of(scene.stored.all<Maintenance>(), [&](const auto& entry) {
     const Maintenance& it = entry.second;
     return it.holder == reservation.id && !it.forced && it.window.start < held_until;
   });
@@ -26,7 +26,7 @@ bool meets_maintenance(const Scene& scene, const Reservation& reservation, Time 
 
 // These hold their nodes beyond the reservation's end already.
 int absorbed_on(const Scene& scene, const Reservation& reservation, const std::string& island) {
-  return static_cast<int>(std::ranges::count_if(scene.books.all<Instance>(), [&](const auto& entry) {
+  return static_cast<int>(std::ranges::count_if(scene.stored.all<Instance>(), [&](const auto& entry) {
     const Instance& it = entry.second;
     return it.reservation_id == reservation.id && it.island == island && it.holds_for_ever();
   }));
@@ -38,19 +38,20 @@ Quota quota_of(Form form) {
   return form == Form::pods ? Quota::pod_gpus : Quota::instances;
 }
 
-std::vector<std::pair<Span, int>> uses_of(const Books& books, const std::string& account, Quota quota) {
+std::vector<std::pair<Span, int>> uses_of(const StoredRecords& stored, const std::string& account,
+                                          Quota quota) {
   constexpr Span kAlways{Time{}, kForever};
   std::vector<std::pair<Span, int>> uses;
-  for (const auto& [id, it] : books.all<Reservation>()) {
+  for (const auto& [id, it] : stored.all<Reservation>()) {
     if (it.account != account || it.finished() || quota_of(it.form()) != quota) continue;
     uses.emplace_back(it.span, it.count * (it.form() == Form::pods ? it.pods().shape.gpus : 1));
   }
-  for (const auto& [id, it] : books.all<Instance>()) {
+  for (const auto& [id, it] : stored.all<Instance>()) {
     if (it.account != account || it.role() != Role::machine || it.island.empty()) continue;
     if (quota == Quota::spot_instances && it.machine().market == Market::spot) uses.emplace_back(kAlways, 1);
     if (quota == Quota::instances && it.holds_for_ever()) uses.emplace_back(it.hold, 1);
   }
-  for (const auto& [id, it] : books.all<PodSlot>()) {
+  for (const auto& [id, it] : stored.all<PodSlot>()) {
     if (quota == Quota::pod_gpus && it.account == account && it.reservation_id.empty())
       uses.emplace_back(kAlways, it.shape.gpus);
   }
@@ -110,7 +111,7 @@ int free_slots(const Reservation& reservation) {
 
 int absorbable(const Scene& scene, const Reservation& terms) {
   if (!terms.open() || terms.span.start > scene.now) return 0;
-  return static_cast<int>(std::ranges::count_if(scene.books.all<Instance>(), [&](const auto& entry) {
+  return static_cast<int>(std::ranges::count_if(scene.stored.all<Instance>(), [&](const auto& entry) {
     const Instance& it = entry.second;
     return it.account == terms.account && it.role() == Role::machine && it.live() && !it.noticed() &&
            it.tenure == Tenure::hold && it.machine().target.empty() &&
@@ -127,7 +128,7 @@ bool is_rushed(const Scene& scene, const Place& place, Time start) {
     return it.zone == place.zone && it.live() && !it.noticed() && it.timetable.held_until <= start;
   };
   return start > scene.now && start < scene.now + notice_and_turnaround(scene) &&
-         std::ranges::any_of(scene.books.all<Instance>(), ends_by_then);
+         std::ranges::any_of(scene.stored.all<Instance>(), ends_by_then);
 }
 
 bool has_room_to_change(const Scene& scene, const Reservation& reservation, int count, Time end) {
@@ -165,12 +166,12 @@ bool has_room_to_extend(const Scene& scene, const Reservation& reservation, Time
 
 int quota_left(const Scene& scene, const std::string& account, Quota quota, Span span) {
   span.start = std::max(span.start, scene.now);
-  const auto* holder = scene.books.find<Account>(account);
+  const auto* holder = scene.stored.find<Account>(account);
   if (holder == nullptr || span.empty()) return kUnlimited;
   int limit = quota == Quota::block_instances ? scene.fleet.policy.account_block_limit : kUnlimited;
   if (holder->quotas.contains(quota)) limit = holder->quotas.at(quota);
 
-  const auto uses = uses_of(scene.books, account, quota);
+  const auto uses = uses_of(scene.stored, account, quota);
   const auto used_at = [&](Time time) {
     int used = 0;
     for (const auto& [when, count] : uses) used += when.contains(time) ? count : 0;

@@ -23,7 +23,7 @@ struct Stake {
 
 std::vector<Stake> stakes_newest_first(const Scene& scene, const std::string& island) {
   std::vector<Stake> stakes;
-  for (const auto& [id, reservation] : scene.books.all<Reservation>()) {
+  for (const auto& [id, reservation] : scene.stored.all<Reservation>()) {
     for (const Placement& placement : reservation.placements) {
       if (placement.island == island) stakes.push_back({&reservation, &placement});
     }
@@ -34,7 +34,7 @@ std::vector<Stake> stakes_newest_first(const Scene& scene, const std::string& is
 
 int lack_at(const Scene& scene, const Floor& floor, const std::vector<Stake>& stakes, Time time) {
   int lack = floor.taken_at(time) + floor.failed - floor.size();
-  for (const auto& [id, window] : scene.books.all<Maintenance>()) {
+  for (const auto& [id, window] : scene.stored.all<Maintenance>()) {
     if (window.island != floor.island->name || !Span{window.held_from, window.window.end}.contains(time))
       continue;
     // A node that has failed under maintenance is lost only once.
@@ -58,7 +58,7 @@ void share_out(int lack, std::vector<Stake>& stakes, Time time) {
 
 // Which work a forced window will take is the ledger's choice, so that is judged when it happens.
 int work_in_danger(const Scene& scene, const Floor& floor, const Stake& stake) {
-  return static_cast<int>(std::ranges::count_if(scene.books.all<Instance>(), [&](const auto& entry) {
+  return static_cast<int>(std::ranges::count_if(scene.stored.all<Instance>(), [&](const auto& entry) {
     const Instance& it = entry.second;
     return it.reservation_id == stake.reservation->id && (it.noticed() || !floor.forced.empty());
   }));

@@ -201,7 +201,7 @@ class Simulation {
     }
     require(state().now() >= twin_->state().now(), "the ledger's time went back");
     twin_->advance_to(state().now());
-    twin_->books().require_same(state());
+    twin_->stored().require_same(state());
   }
 
   void move_clock() {
@@ -225,7 +225,7 @@ class Simulation {
         writer_->run_batch({{.principal = principal_, .run = read, .done = [](const auto&) {}}}).has_value(),
         "the history could not be read");
     require(events == twin_->events(), "{} events were stored, of {}", events.size(), twin_->events().size());
-    for (const auto& [id, account] : twin_->books().all<Account>()) {
+    for (const auto& [id, account] : twin_->stored().all<Account>()) {
       require(charged[id] == twin_->accountant().charged(id), "the stored bill of {} is wrong", account.name);
     }
   }

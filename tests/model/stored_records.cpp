@@ -1,4 +1,4 @@
-#include "model/books.h"
+#include "model/stored_records.h"
 
 #include "ledger/model/names.h"
 #include "model/finding.h"
@@ -13,7 +13,7 @@ std::string text_of(Span span) {
 
 }  // namespace
 
-void Books::apply(const RecordChange& change) {
+void StoredRecords::apply(const RecordChange& change) {
   const auto write = [&]<typename R>(const R& record) {
     auto& table = std::get<std::map<std::string, R>>(tables_);
     if (change.retired) {
@@ -25,7 +25,7 @@ void Books::apply(const RecordChange& change) {
   std::visit(write, change.record);
 }
 
-void Books::require_same(const State& state) const {
+void StoredRecords::require_same(const State& state) const {
   for_each([&]<typename R>(const std::map<std::string, R>& table) {
     for (const auto& [id, record] : table) {
       const R* other = state.find<R>(id);
@@ -36,7 +36,7 @@ void Books::require_same(const State& state) const {
   });
 }
 
-std::string Books::summary() const {
+std::string StoredRecords::summary() const {
   std::string text;
   for (const auto& [id, it] : all<Reservation>()) {
     text += fmt::format("  {} {} {} x{} {}", id, name_of(it.form()), name_of(it.state), it.count,

@@ -10,7 +10,7 @@
 namespace berth::model {
 
 // The records as a store would have them: made from the ledger's changes, and from nothing else.
-class Books {
+class StoredRecords {
  public:
   template <typename R>
   const std::map<std::string, R>& all() const {
