@@ -25,7 +25,7 @@ BASE_FLAGS = (
 
 def build_flags(build: Path) -> dict[Path, list[str]]:
     """Each built file's definitions and include folders, less those that differ between presets."""
-    flags = {}
+    flags: dict[Path, list[str]] = {}
     for entry in json.loads((build / "compile_commands.json").read_text()):
         words = shlex.split(entry["command"].replace("-isystem ", "-isystem"))
         own = [

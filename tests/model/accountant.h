@@ -20,7 +20,7 @@ class Accountant {
   // Nothing changed during this time.
   void pass(const StoredRecords& stored, Duration time);
 
-  // Called with the books as they were before the command.
+  // Called with the stored records as they were before the command.
   void note_success(const StoredRecords& stored, Time now, const Command& command, const Answer& answer);
 
   void note_change(const Reservation* before, const Reservation& after, Time now);

@@ -80,7 +80,7 @@ Answer AuditedLedger::execute(const Command& command) {
     if (answer.refusal) {
       require(changes.empty(), "a refusal changed something");
       require(!answer.refusal->message.empty(), "a refusal names no cause");
-      // The books are as they were when last judged, so only the undoing can have gone wrong.
+      // The stored records are as they were when last judged, so only the undoing can have gone wrong.
       audit_memory();
       return audit_floors();
     }

@@ -34,7 +34,7 @@ class AuditedLedger {
   // Nothing is left for the ledger to do until the next command or timer.
   void require_settled();
 
-  // Replaces the ledger with one that is made from the books, as a restart does.
+  // Replaces the ledger with one that is made from the stored records, as a restart does.
   void reload();
 
  private:

@@ -12,7 +12,7 @@ class Promises {
  public:
   void note_success(const Command& command, const Answer& answer, Time now);
 
-  // Each is in the books as it was sold, and nothing else is.
+  // Each is in the stored records as it was sold, and nothing else is.
   void require_kept(const StoredRecords& stored, Time now);
 
  private:

@@ -338,20 +338,20 @@ class FakeProvider : public Provider {
     if (down.contains(region)) return Fault{down.at(region)};
     std::deque<Fault>& queue = faults[call];
     if (queue.empty()) return std::nullopt;
-    const Fault fault = queue.front();
+    Fault fault = queue.front();
     queue.pop_front();
     return fault;
   }
 
   Outcome<> read(const std::string& call, const std::string& region = "") {
-    const std::optional<Fault> fault = begin_call(call, region);
+    std::optional<Fault> fault = begin_call(call, region);
     return fault ? Outcome<>(fault->failure) : Outcome<>();
   }
 
   template <typename T>
   Outcome<T> change(const std::string& call, const RegionRef& region,
                     const std::function<Outcome<T>()>& make) {
-    const std::optional<Fault> fault = begin_call(call, region.name);
+    std::optional<Fault> fault = begin_call(call, region.name);
     if (fault && !fault->takes_effect) return fault->failure;
     Outcome<T> outcome = make();
     if (hook) hook(call);

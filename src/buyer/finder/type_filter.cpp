@@ -1,5 +1,6 @@
 #include "buyer/finder/type_filter.h"
 
+#include <fmt/core.h>
 #include <algorithm>
 #include <cctype>
 

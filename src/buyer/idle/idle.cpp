@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <mutex>
+#include <ranges>
 #include <set>
 
 #include "base/core/text.h"
@@ -89,9 +90,9 @@ Money sold_daily(const providers::SoldTerms& terms, int idle) {
   if (terms.lots.empty()) return terms.highest_rate.scaled(24, 1);
   Money hourly;
   int left = idle;
-  for (auto lot = terms.lots.rbegin(); lot != terms.lots.rend(); ++lot) {
-    const int count = std::min(left, lot->count);
-    hourly += lot->idle_rate.scaled(count, 1);
+  for (const auto& lot : std::views::reverse(terms.lots)) {
+    const int count = std::min(left, lot.count);
+    hourly += lot.idle_rate.scaled(count, 1);
     left -= count;
   }
   return hourly.scaled(24, idle);

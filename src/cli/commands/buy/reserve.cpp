@@ -5,6 +5,7 @@
 #include "base/core/zone.h"
 #include "base/os/clock.h"
 #include "cli/output/ec2_json.h"
+#include "cli/output/output.h"
 #include "cli/output/terminal.h"
 #include "cli/shared/acting.h"
 
