@@ -93,9 +93,11 @@ Lines pod_lines(const State& state, const Reservation& reservation) {
 
 Lines lines_of(const State& state, const Reservation& reservation) {
   if (reservation.state != ReservationState::active || reservation.lapsed()) return {};
-  if (reservation.form() == Form::pods) return pod_lines(state, reservation);
-  return reservation.prepaid() ? prepaid_lines(reservation, state.now())
-                               : capacity_lines(reservation, state.now());
+  return std::visit(Each{[&](const CapacityTerms&) { return capacity_lines(reservation, state.now()); },
+                         [&](const BlockTerms&) { return prepaid_lines(reservation, state.now()); },
+                         [&](const SubscriptionTerms&) { return prepaid_lines(reservation, state.now()); },
+                         [&](const PodTerms&) { return pod_lines(state, reservation); }},
+                    reservation.terms);
 }
 
 Lines lines_of(const State& state, const Instance& instance) {
@@ -128,14 +130,17 @@ bool is_same_line(const MeterLine& one, const MeterLine& other) {
 
 std::vector<Payment> payments_of(const Reservation& reservation) {
   std::vector<Payment> payments;
-  if (reservation.form() == Form::blocks) {
-    for (const Period& period : reservation.periods()) {
+  const auto at_purchase = [&](const BlockTerms& block) {
+    for (const Period& period : block.periods)
       payments.push_back({period.span, period.fee, period.bought_at});
+  };
+  const auto monthly = [&](const SubscriptionTerms& subscription) {
+    for (const Instalment& due : subscription.instalments) {
+      if (due.charged) payments.push_back({due.month, due.amount, due.month.start});
     }
-  }
-  for (const Instalment& due : reservation.instalments()) {
-    if (due.charged) payments.push_back({due.month, due.amount, due.month.start});
-  }
+  };
+  std::visit(Each{[](const CapacityTerms&) {}, at_purchase, monthly, [](const PodTerms&) {}},
+             reservation.terms);
   return payments;
 }
 

@@ -125,7 +125,7 @@ struct Instance {
   PodHost& host() { return std::get<PodHost>(use); }
 
   // Whatever its use.
-  Role role() const { return static_cast<Role>(use.index()); }
+  Role role() const;
   const Membership& membership() const;  // empty for a machine
   Membership& edit_membership();         // it must not be a machine
   const ClusterName& cluster() const { return membership().cluster; }

@@ -15,26 +15,13 @@ int sum(const std::vector<Item>& items, int Item::* field) {
 template <typename T>
 const T kNone{};
 
-// The variant's value if it is a T, and otherwise an empty one.
-template <typename T, typename Variant>
-const T& or_none(const Variant& variant) {
-  const T* held = std::get_if<T>(&variant);
-  return held != nullptr ? *held : kNone<T>;
+// The slots that are in no placement, since pods' are records of their own.
+int unplaced(const Terms& terms, int PodTerms::* count) {
+  return std::visit(
+      Each{[](const CapacityTerms&) { return 0; }, [](const BlockTerms&) { return 0; },
+           [](const SubscriptionTerms&) { return 0; }, [&](const PodTerms& it) { return it.*count; }},
+      terms);
 }
-
-// The member that `pick` takes from the alternatives that have it, and for the others an empty one.
-template <typename T, typename Variant, typename Pick>
-const T& member_or_none(const Variant& variant, Pick pick) {
-  const auto visit = [&](const auto& held) -> const T& {
-    if constexpr (std::is_invocable_v<Pick, decltype(held)>) {
-      return *pick(held);
-    } else {
-      return kNone<T>;
-    }
-  };
-  return std::visit(visit, variant);
-}
-#define BERTH_MEMBER(name) [](const auto& held) -> decltype(&held.name) { return &held.name; }
 
 }  // namespace
 
@@ -69,24 +56,51 @@ CapacityOptions Reservation::options() const {
       terms);
 }
 
+bool Reservation::spans_islands() const {
+  return std::visit(
+      Each{[](const CapacityTerms&) { return true; }, [](const BlockTerms&) { return false; },
+           [](const SubscriptionTerms&) { return false; }, [](const PodTerms&) { return true; }},
+      terms);
+}
+
 bool Reservation::open() const {
-  return form() == Form::reservations && std::get<CapacityTerms>(terms).options.open;
+  return std::visit(
+      Each{[](const CapacityTerms& it) { return it.options.open; }, [](const BlockTerms&) { return false; },
+           [](const SubscriptionTerms&) { return false; }, [](const PodTerms&) { return false; }},
+      terms);
 }
 
 const std::set<AccountId>& Reservation::shared_with() const {
-  return member_or_none<std::set<AccountId>>(terms, BERTH_MEMBER(shared_with));
+  const auto* none = &kNone<std::set<AccountId>>;
+  return *std::visit(
+      Each{[](const CapacityTerms& it) { return &it.shared_with; },
+           [](const BlockTerms& it) { return &it.shared_with; },
+           [&](const SubscriptionTerms&) { return none; }, [&](const PodTerms&) { return none; }},
+      terms);
 }
 
 const std::vector<Period>& Reservation::periods() const {
-  return member_or_none<std::vector<Period>>(terms, BERTH_MEMBER(periods));
+  const auto* none = &kNone<std::vector<Period>>;
+  return *std::visit(
+      Each{[&](const CapacityTerms&) { return none; }, [](const BlockTerms& it) { return &it.periods; },
+           [](const SubscriptionTerms& it) { return &it.periods; }, [&](const PodTerms&) { return none; }},
+      terms);
 }
 
 const std::vector<Instalment>& Reservation::instalments() const {
-  return or_none<SubscriptionTerms>(terms).instalments;
+  const auto* none = &kNone<std::vector<Instalment>>;
+  return *std::visit(Each{[&](const CapacityTerms&) { return none; }, [&](const BlockTerms&) { return none; },
+                          [](const SubscriptionTerms& it) { return &it.instalments; },
+                          [&](const PodTerms&) { return none; }},
+                     terms);
 }
 
 const Hourly& Reservation::hourly() const {
-  return member_or_none<Hourly>(terms, BERTH_MEMBER(hourly));
+  const auto* none = &kNone<Hourly>;
+  return *std::visit(
+      Each{[](const CapacityTerms& it) { return &it.hourly; }, [&](const BlockTerms&) { return none; },
+           [&](const SubscriptionTerms&) { return none; }, [](const PodTerms& it) { return &it.hourly; }},
+      terms);
 }
 
 Hourly& Reservation::edit_hourly() {
@@ -94,13 +108,13 @@ Hourly& Reservation::edit_hourly() {
 }
 
 int Reservation::used() const {
-  return or_none<PodTerms>(terms).used + sum(placements, &Placement::used);
+  return unplaced(terms, &PodTerms::used) + sum(placements, &Placement::used);
 }
 int Reservation::short_by() const {
-  return or_none<PodTerms>(terms).short_by + sum(placements, &Placement::short_by);
+  return unplaced(terms, &PodTerms::short_by) + sum(placements, &Placement::short_by);
 }
 int Reservation::at_risk() const {
-  return or_none<PodTerms>(terms).at_risk + sum(placements, &Placement::at_risk);
+  return unplaced(terms, &PodTerms::at_risk) + sum(placements, &Placement::at_risk);
 }
 int Reservation::associated() const {
   return sum(associations, &Association::count);
@@ -114,8 +128,18 @@ int Reservation::available() const {
   return std::max(0, count - used() - short_by() - owed_to_clusters());
 }
 
+Role Instance::role() const {
+  return std::visit(Each{[](const Machine&) { return Role::machine; },
+                         [](const ClusterNode&) { return Role::cluster_node; },
+                         [](const PodHost&) { return Role::pod_host; }},
+                    use);
+}
+
 const Membership& Instance::membership() const {
-  return member_or_none<Membership>(use, BERTH_MEMBER(membership));
+  return *std::visit(Each{[](const Machine&) { return &kNone<Membership>; },
+                          [](const ClusterNode& it) { return &it.membership; },
+                          [](const PodHost& it) { return &it.membership; }},
+                     use);
 }
 
 Membership& Instance::edit_membership() {
@@ -123,11 +147,13 @@ Membership& Instance::edit_membership() {
 }
 
 const InstanceId& Node::instance() const {
-  return or_none<InstanceId>(occupant);
+  const auto* held = std::get_if<InstanceId>(&occupant);
+  return held != nullptr ? *held : kNone<InstanceId>;
 }
 
 const MaintenanceId& Node::maintenance() const {
-  return or_none<MaintenanceId>(occupant);
+  const auto* held = std::get_if<MaintenanceId>(&occupant);
+  return held != nullptr ? *held : kNone<MaintenanceId>;
 }
 
 }  // namespace berth::ledger

@@ -178,6 +178,7 @@ struct Reservation {
 
   bool prepaid() const;
   bool known_to_ec2() const;
+  bool spans_islands() const;  // otherwise it is on one, and moves whole
 
   // Over, though it was set aside before it could be ended.
   bool lapsed() const { return set_aside.marked() && set_aside.tried_at >= span.end; }

@@ -153,7 +153,7 @@ int Packer::movable(const Reservation& reservation, const IslandState& island) c
   const auto* subscription = std::get_if<SubscriptionTerms>(&reservation.terms);
   if (subscription != nullptr && subscription->tied_to_island) return 0;
   if (reservation.finished() || !reservation.associations.empty()) return 0;
-  if (reservation.form() != Form::reservations && reservation.state != ReservationState::scheduled) return 0;
+  if (!reservation.spans_islands() && reservation.state != ReservationState::scheduled) return 0;
   if (frozen_.contains(reservation.serial)) return 0;
   // Its slot is what counts a node that is earmarked for maintenance.
   for (const auto& [serial, maintenance] : island.maintenance) {
@@ -185,8 +185,7 @@ std::vector<Packer::Candidate> Packer::candidates(const IslandState& island, Ove
     const Reservation& reservation = *it->second;
     const int count = reservation.span.start <= overload.time ? movable(reservation, island) : 0;
     if (count == 0) continue;
-    found.push_back(
-        {&reservation, reservation.form() == Form::reservations ? std::min(count, overload.excess) : count});
+    found.push_back({&reservation, reservation.spans_islands() ? std::min(count, overload.excess) : count});
   }
   steps_ += 1 + scanned / 4;
   const auto rank = [&](const Candidate& it) {
@@ -214,7 +213,7 @@ bool Packer::clear(const IslandState& island, Span span, int limit, bool may_cha
 bool Packer::move_directly(const Candidate& candidate, const IslandState& from) {
   const Reservation& reservation = *candidate.reservation;
   const Span span = remaining_hold(reservation);
-  const int least = reservation.form() == Form::reservations ? 1 : candidate.count;
+  const int least = reservation.spans_islands() ? 1 : candidate.count;
   const auto rank = [&](const IslandCount& it) {
     return std::tuple{-std::min(it.count, candidate.count), whole_rank(*it.island, it.count)};
   };

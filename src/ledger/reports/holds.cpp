@@ -25,8 +25,8 @@ void add_instances(const IslandState& island, Time now, std::vector<IslandHold>&
     if (added) holds.push_back({"", kind, instance->account, span});
     IslandHold& hold = holds[place->second];
     hold.span.start = std::min(hold.span.start, span.start);
-    ++hold.share.count;
-    if (span.start <= now) ++hold.share.used;
+    ++hold.placement.count;
+    if (span.start <= now) ++hold.placement.used;
   }
 }
 
@@ -99,10 +99,10 @@ std::vector<IslandHold> holds_on(const IslandState& island, Time now) {
   std::vector<IslandHold> holds;
   for (const auto& [key, reservation] : island.reservations) {
     if (reservation->finished()) continue;
-    for (const Placement& share : reservation->placements) {
-      if (share.island != island.name()) continue;
-      holds.push_back(
-          {reservation->id, name_of(reservation->form()), reservation->account, reservation->span, share});
+    for (const Placement& placement : reservation->placements) {
+      if (placement.island != island.name()) continue;
+      holds.push_back({reservation->id, name_of(reservation->form()), reservation->account, reservation->span,
+                       placement});
     }
   }
   add_instances(island, now, holds);
@@ -132,8 +132,8 @@ IslandHold PodHold::in_nodes() const {
   if (reservation == nullptr) return hold;
   hold.id = reservation->id;
   hold.span = reservation->span;
-  hold.share.short_by = first ? reservation->short_by() : 0;
-  hold.share.at_risk = first ? reservation->at_risk() : 0;
+  hold.placement.short_by = first ? reservation->short_by() : 0;
+  hold.placement.at_risk = first ? reservation->at_risk() : 0;
   return hold;
 }
 

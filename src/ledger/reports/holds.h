@@ -15,7 +15,7 @@ struct IslandHold {
   std::string_view kind;
   std::string account;
   Span span;
-  Placement share;
+  Placement placement;
 };
 
 // What holds the island's nodes, now or later.

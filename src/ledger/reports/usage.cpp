@@ -119,8 +119,9 @@ void UsageReport::add_bookings(const State& state, const IslandState& island, Sp
   if (!covers(island.spec->zone, island.spec->instance_type)) return;
   const auto book = [&](Span span, double nodes) { seconds_[kAhead].add(span.intersect(future), nodes); };
   for (const auto& [key, reservation] : island.reservations) {
-    for (const Placement& share : reservation->placements) {
-      if (share.island == island.name() && !reservation->finished()) book(reservation->span, share.count);
+    for (const Placement& placement : reservation->placements) {
+      if (placement.island == island.name() && !reservation->finished())
+        book(reservation->span, placement.count);
     }
   }
   for (const auto& [serial, instance] : island.instances) {

@@ -70,8 +70,7 @@ ApiResult<> scan_live(Context& context, Serial from, const Consumer<R>& consume)
 }  // namespace
 
 bool sees(const ledger::Caller& caller, const Reservation& reservation) {
-  return (reservation.form() == Form::reservations || reservation.form() == Form::blocks) &&
-         reservation.region == caller.region &&
+  return reservation.known_to_ec2() && reservation.region == caller.region &&
          (reservation.account == caller.account || reservation.shared_with().contains(caller.account));
 }
 

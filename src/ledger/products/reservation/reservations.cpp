@@ -107,9 +107,14 @@ Decision<> set_capacity_end(Transaction& tx, const Reservation& reservation, Tim
 }
 
 Decision<> check_changeable(const Reservation& reservation, std::string_view verb) {
-  if (!reservation.prepaid()) return {};
-  return refuse(Code::unsupported_operation, "{} is a {}, which cannot be {}.", reservation.id,
-                reservation.form() == Form::blocks ? "capacity block" : "node subscription", verb);
+  const auto is_final = [&](std::string_view noun) -> Decision<> {
+    return refuse(Code::unsupported_operation, "{} is a {}, which cannot be {}.", reservation.id, noun, verb);
+  };
+  return std::visit(Each{[](const CapacityTerms&) { return Decision<>(); },
+                         [&](const BlockTerms&) { return is_final("capacity block"); },
+                         [&](const SubscriptionTerms&) { return is_final("node subscription"); },
+                         [](const PodTerms&) { return Decision<>(); }},
+                    reservation.terms);
 }
 
 Decision<> modify_capacity(Transaction& tx, const Reservation& reservation,

@@ -14,10 +14,10 @@ api::Hold view_hold(const ledger::IslandHold& hold, std::optional<std::string> a
   return {.id = unless_empty(hold.id),
           .kind = api_enum<api::HoldKind>(hold.kind),
           .account = std::move(account),
-          .count = hold.share.count,
-          .used = hold.share.used,
-          .short_by = hold.share.short_by,
-          .at_risk = hold.share.at_risk,
+          .count = hold.placement.count,
+          .used = hold.placement.used,
+          .short_by = hold.placement.short_by,
+          .at_risk = hold.placement.at_risk,
           .start = hold.span.start,
           .end = unless_forever(hold.span.end)};
 }

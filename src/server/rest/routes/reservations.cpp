@@ -66,8 +66,8 @@ api::Reservation view_for(const Exchange& exchange, const Work& work, const Rese
                         .daily_idle_cost = api::DailyIdleCost{idle.amount, idle.exact}};
   for (const ledger::Lot& lot : lots_of(reservation))
     seen.rates.push_back({lot.count, lot.rate, lot.idle_rate});
-  for (const ledger::Placement& share : reservation.placements)
-    seen.islands.push_back({share.island, share.count});
+  for (const ledger::Placement& placement : reservation.placements)
+    seen.islands.push_back({placement.island, placement.count});
   if (reservation.form() == Form::pods) {
     const ledger::PodTerms& pods = reservation.pods();
     seen.pods = {pods.cluster, to_api(pods.namespaces), to_api(pods.shape), pods.idle_rate};
