@@ -9,8 +9,9 @@
 namespace berth::json {
 namespace {
 
-std::string yaml_scalar(const Value& value) {
-  if (value.is_string()) return yaml_string(value.get_string());
+std::string yaml_scalar(const Value& value, Strings strings) {
+  if (const auto* text = value.if_string())
+    return strings == Strings::text ? yaml_string(*text) : std::string(*text);
   std::string text = compact(value);
   // YAML 1.1 reads 1e-05 as text.
   if (value.is_double() && text.find('.') == std::string::npos && text.find('e') != std::string::npos)
@@ -19,21 +20,21 @@ std::string yaml_scalar(const Value& value) {
 }
 
 // The first line continues the current one; later lines start with `indent`.
-std::string yaml_block(View value, const std::string& indent) {
+std::string yaml_block(View value, const std::string& indent, Strings strings) {
   std::vector<std::string> entries;
-  for (const Value& item : value.items()) entries.push_back("- " + yaml_block(item, indent + "  "));
+  for (const Value& item : value.items()) entries.push_back("- " + yaml_block(item, indent + "  ", strings));
   for (const auto& [key, member] : value.members()) {
     const bool nested = !View(member).items().empty() || !View(member).members().empty();
     entries.push_back(yaml_string(key) + (nested ? ":\n  " + indent : ": ") +
-                      yaml_block(member, indent + "  "));
+                      yaml_block(member, indent + "  ", strings));
   }
-  return entries.empty() ? yaml_scalar(value.value()) : join(entries, "\n" + indent);
+  return entries.empty() ? yaml_scalar(value.value(), strings) : join(entries, "\n" + indent);
 }
 
 }  // namespace
 
-std::string to_yaml(const Value& value) {
-  return yaml_block(value, "") + "\n";
+std::string to_yaml(const Value& value, Strings strings) {
+  return yaml_block(value, "", strings) + "\n";
 }
 
 std::string yaml_string(std::string_view text) {

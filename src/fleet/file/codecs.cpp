@@ -18,7 +18,7 @@ Codec<Value> scalar_codec(std::function<Result<Value>(std::string_view)> parse,
             if (!parsed) return fault(value.line, "{}", parsed.error().message);
             return *std::move(parsed);
           },
-          std::move(write)};
+          [write = std::move(write)](const Value& value) { return json::Value(write(value)); }};
 }
 
 Codec<std::string> checked_codec(std::function<Result<>(std::string_view)> check) {
@@ -80,13 +80,8 @@ tl::unexpected<Fault> unknown_key(const Yaml::Entry& entry, const std::vector<st
   return fault(entry.line, "unknown key {}; {}", quote(entry.key), suggest(entry.key, keys));
 }
 
-std::string indented(std::string_view text) {
-  std::string result;
-  for (const char letter : text) {
-    result += letter;
-    if (letter == '\n') result += "  ";
-  }
-  return result;
+json::Value write_text(const std::string& text) {
+  return json::Value(json::yaml_string(text));
 }
 
 Codec<std::string> name_codec() {

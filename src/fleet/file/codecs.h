@@ -10,6 +10,7 @@
 #include "base/core/money.h"
 #include "base/core/text.h"
 #include "base/core/time.h"
+#include "base/json/json.h"
 #include "fleet/file/yaml_tree.h"
 
 // The parts from which the fleet file's schema is built. Each says both how a value is read and how it is
@@ -19,7 +20,7 @@ namespace berth::fleet {
 template <typename Value>
 struct Codec {
   std::function<Parsed<Value>(const Yaml&)> read;
-  std::function<std::string(const Value&)> write;  // a block begins with a line break
+  std::function<json::Value(const Value&)> write;  // for json::to_yaml(), with Strings::yaml
 };
 
 template <typename Value>
@@ -39,8 +40,8 @@ int line_of(const Yaml& map, std::string_view key);
 // 800 as "0.8".
 std::string format_permille(int permille);
 
-// Moves every line but the first in by one level.
-std::string indented(std::string_view text);
+// Quotes the text if YAML needs that.
+json::Value write_text(const std::string& text);
 
 Codec<std::string> name_codec();
 Codec<std::string> place_codec();
@@ -62,7 +63,7 @@ Codec<Enum> enum_codec(Enum first, const std::vector<std::string>& names) {
             const std::string name = BERTH_TRY(choice_codec(names).read(value));
             return static_cast<Enum>(offset + (std::ranges::find(names, name) - names.begin()));
           },
-          [=](const Enum& value) { return names.at(static_cast<std::size_t>(value) - offset); }};
+          [=](const Enum& value) { return json::Value(names.at(static_cast<std::size_t>(value) - offset)); }};
 }
 
 template <typename Container, typename Item>
@@ -76,8 +77,8 @@ Codec<Container> list_codec(const Codec<Item>& codec) {
           [codec](const Container& items) {
             std::vector<std::string> written;
             written.reserve(items.size());
-            for (const auto& item : items) written.push_back(codec.write(item));
-            return "[" + join(written, ", ") + "]";
+            for (const auto& item : items) written.emplace_back(codec.write(item).as_string());
+            return json::Value("[" + join(written, ", ") + "]");
           }};
 }
 
@@ -102,11 +103,9 @@ Codec<ByName<Value>> map_codec(const Codec<std::string>& key_codec, const Codec<
             return values;
           },
           [=](const ByName<Value>& values) {
-            std::string lines;
-            for (const auto& [name, value] : values) {
-              lines += fmt::format("\n  {}: {}", key_codec.write(name), codec.write(value));
-            }
-            return lines;
+            json::Object map;
+            for (const auto& [name, value] : values) map[name] = codec.write(value);
+            return map;
           }};
 }
 
@@ -118,7 +117,7 @@ struct Field {
   std::string key;
   Need need;
   std::function<Parsed<>(const Yaml&, Record&)> read;
-  std::function<std::string(const Record&)> write;
+  std::function<json::Value(const Record&)> write;
 };
 
 template <typename Record>
@@ -159,16 +158,14 @@ Parsed<Record> read_record(const Yaml& map, const Fields<Record>& fields) {
   return record;
 }
 
-// "key: value" for each field that is required or differs from its default.
+// Each field that is required or differs from its default.
 template <typename Record>
-std::vector<std::string> write_record(const Record& record, const Fields<Record>& fields) {
+json::Object write_record(const Record& record, const Fields<Record>& fields) {
   const Record defaults{};
-  std::vector<std::string> entries;
+  json::Object entries;
   for (const auto& each : fields) {
-    const std::string value = each.write(record);
-    if (each.need == Need::required || value != each.write(defaults)) {
-      entries.push_back(each.key + (value.starts_with('\n') ? ":" : ": ") + value);
-    }
+    json::Value value = each.write(record);
+    if (each.need == Need::required || value != each.write(defaults)) entries[each.key] = std::move(value);
   }
   return entries;
 }

@@ -2,6 +2,7 @@
 
 #include <unordered_map>
 
+#include "base/json/yaml.h"
 #include "fleet/bounds.h"
 #include "fleet/file/schema.h"
 #include "fleet/input.h"
@@ -169,22 +170,17 @@ Parsed<Fleet> read_fleet(std::string_view bytes) {
   }
   Document document = BERTH_TRY(read_record(*root, document_fields()));
   Fleet& fleet = document;
-  BERTH_TRY(read_types(document.type_list, fleet));
+  BERTH_TRY(read_types(document.type_list.read, fleet));
   for (const auto& [name, price] : fleet.prices) {
     BERTH_TRY(find_type(fleet, name, line_of(value_of(*root, "prices"), name)));
   }
   IslandReader islands(fleet);
-  for (const Yaml* item : items_of(document.island_list)) BERTH_TRY(islands.add(*item));
+  for (const Yaml* item : items_of(document.island_list.read)) BERTH_TRY(islands.add(*item));
   if (fleet.islands.empty()) {
     return fault(line_of(*root, "islands"), "the fleet has no islands; list at least one under 'islands'");
   }
   BERTH_TRY(check_policy(*root, fleet.policy));
   return std::move(fleet);
-}
-
-template <typename Record>
-std::string write_item(const Record& record, const Fields<Record>& fields) {
-  return indented("\n- " + indented(join(write_record(record, fields), "\n")));
 }
 
 }  // namespace
@@ -210,14 +206,17 @@ std::string format_fleet(const Fleet& fleet) {
   std::set<std::string_view> used;
   for (const auto& island : fleet.islands) {
     used.insert(island.instance_type);
-    document.island_list.text += fleet::write_item(island, fleet::island_fields());
+    document.island_list.written.emplace_back(fleet::write_record(island, fleet::island_fields()));
   }
   for (const auto& [name, type] : fleet.instance_types) {
     const InstanceType* builtin = find_builtin_instance_type(name);
     if (builtin != nullptr && *builtin == type && used.contains(name)) continue;
-    document.type_list.text += fleet::write_item(fleet::to_entry(type), fleet::type_fields());
+    document.type_list.written.emplace_back(fleet::write_record(fleet::to_entry(type), fleet::type_fields()));
   }
-  return join(fleet::write_record(document, fleet::document_fields()), "\n\n") + "\n";
+  std::vector<std::string> sections;
+  for (const auto& [key, value] : fleet::write_record(document, fleet::document_fields()))
+    sections.push_back(json::to_yaml(json::Object{{key, value}}, json::Strings::yaml));
+  return join(sections, "\n");
 }
 
 }  // namespace berth

@@ -24,28 +24,27 @@ Parsed<std::vector<std::string>> read_nodes(const Yaml& value) {
   return nodes;
 }
 
-std::string write_nodes(const std::vector<std::string>& nodes) {
+json::Value write_nodes(const std::vector<std::string>& nodes) {
   constexpr std::size_t kWidth = 100;
   const auto patterns = fold_nodes(nodes);
-  if (patterns.size() == 1 && !parse_integer(patterns.front())) return json::yaml_string(patterns.front());
+  if (patterns.size() == 1 && !parse_integer(patterns.front())) return write_text(patterns.front());
   std::vector<std::string> written(patterns.size());
   std::ranges::transform(patterns, written.begin(), json::yaml_string);
   const std::string line = "[" + join(written, ", ") + "]";
-  return line.size() <= kWidth ? line : "\n  - " + join(written, "\n  - ");
+  if (line.size() <= kWidth) return json::Value(line);
+  return json::Array(written.begin(), written.end());
 }
 
 // A map with fixed keys, as the value of another key.
 template <typename Record>
 Codec<Record> section_codec(const Fields<Record>& fields) {
-  return {
-      [fields](const Yaml& map) { return read_record(map, fields); },
-      [fields](const Record& record) { return indented("\n" + join(write_record(record, fields), "\n")); }};
+  return {[fields](const Yaml& map) { return read_record(map, fields); },
+          [fields](const Record& record) { return write_record(record, fields); }};
 }
 
-// Keeps a value to be read later. Whoever reads it also writes it, into `text`.
-Codec<Yaml> deferred_codec() {
-  return {[](const Yaml& value) -> Parsed<Yaml> { return value; },
-          [](const Yaml& value) { return value.text; }};
+Codec<DeferredList> deferred_codec() {
+  return {[](const Yaml& value) -> Parsed<DeferredList> { return DeferredList{.read = value}; },
+          [](const DeferredList& list) { return list.written; }};
 }
 
 // A term that the file leaves out keeps its default.
@@ -89,7 +88,7 @@ Parsed<std::string> read_argument(const Yaml& value) {
 
 Codec<std::vector<std::string>> command_codec() {
   using Words = std::vector<std::string>;
-  const auto codec = list_codec<Words, std::string>({read_argument, json::yaml_string});
+  const auto codec = list_codec<Words, std::string>({read_argument, write_text});
   return {[codec](const Yaml& value) -> Parsed<Words> {
             Words words = BERTH_TRY(codec.read(value));
             if (words.empty() || words.front().empty())
@@ -134,7 +133,7 @@ Fields<Policy> policy_fields() {
       field("pod_idle_rate", &Policy::pod_idle_rate_permille, rate),
       field("term_discounts", &Policy::term_discounts_permille, term_discounts_codec()),
       field("webhook_hosts", &Policy::webhook_hosts,
-            list_codec<std::vector<std::string>, std::string>({read_webhook_host, json::yaml_string})),
+            list_codec<std::vector<std::string>, std::string>({read_webhook_host, write_text})),
       field("requests_per_second", &Policy::requests_per_second, integer_codec(0, 1'000'000)),
   };
 }

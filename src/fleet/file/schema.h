@@ -20,10 +20,16 @@ struct TypeEntry {
   bool efa = false;
 };
 
-// The whole file. Its types and islands stay YAML until they can be read in order, against one another.
+// Types and islands stay YAML until they can be read in order, against one another.
+struct DeferredList {
+  Yaml read;
+  json::Array written;
+};
+
+// The whole file.
 struct Document : Fleet {
-  Yaml type_list;
-  Yaml island_list;
+  DeferredList type_list;
+  DeferredList island_list;
 };
 
 const Fields<TypeEntry>& type_fields();
