@@ -15,11 +15,22 @@ function(berth_unite target)
   set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 12)
 endfunction()
 
+# The C++ files in and below the current folder, less main.cpp and any folder that has its own CMakeLists.txt.
+function(berth_find_sources result)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.cpp)
+  file(GLOB inner RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */CMakeLists.txt)
+  list(TRANSFORM inner REPLACE "CMakeLists.txt" "")
+  foreach(left_out IN LISTS inner ITEMS main.cpp)
+    list(FILTER sources EXCLUDE REGEX "^${left_out}")
+  endforeach()
+  list(TRANSFORM sources PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/)
+  set(${result} ${sources} PARENT_SCOPE)
+endfunction()
+
 # berth_module(NAME [USES target...] [PRIVATE target...])
 #
-# Builds the current folder as berth_NAME, less any folder in it that is a module itself. Each module gets an
-# include root that holds only itself, so `#include "net/http/url.h"` compiles only in targets that use
-# berth_http: the build enforces the architecture.
+# Builds the current folder as berth_NAME. Each module gets an include root that holds only itself, so
+# `#include "net/http/url.h"` compiles only in targets that use berth_http: the build enforces the architecture.
 function(berth_module name)
   cmake_parse_arguments(arg "" "" "USES;PRIVATE" ${ARGN})
   set(root ${PROJECT_BINARY_DIR}/roots/${name})
@@ -29,14 +40,7 @@ function(berth_module name)
   file(MAKE_DIRECTORY ${parent})
   file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR} ${link} SYMBOLIC)
 
-  file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.cpp)
-  file(GLOB inner RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */CMakeLists.txt)
-  list(TRANSFORM inner REPLACE "CMakeLists.txt" "")
-  foreach(left_out IN LISTS inner ITEMS main.cpp)
-    list(FILTER sources EXCLUDE REGEX "^${left_out}")
-  endforeach()
-  list(TRANSFORM sources PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/)
-
+  berth_find_sources(sources)
   add_library(berth_${name} STATIC ${sources})
   target_include_directories(berth_${name} PUBLIC $<BUILD_INTERFACE:${root}>)
   target_link_libraries(berth_${name} PUBLIC ${arg_USES} PRIVATE ${arg_PRIVATE})
@@ -55,7 +59,7 @@ endfunction()
 # Builds the current folder as the GoogleTest program NAME_test.
 function(berth_test name)
   cmake_parse_arguments(arg "" "" "USES" ${ARGN})
-  file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+  berth_find_sources(sources)
   add_executable(${name}_test ${sources})
   target_link_libraries(${name}_test PRIVATE ${arg_USES} GTest::gmock_main)
   target_include_directories(${name}_test PRIVATE ${PROJECT_SOURCE_DIR}/tests)

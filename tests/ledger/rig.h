@@ -8,6 +8,8 @@
 
 namespace berth::model {
 
+inline constexpr auto kFull = Code::insufficient_capacity;
+
 // Blocks start and end at 11:30; the clock starts at 09:00 on day 0.
 inline Time boundary(int day) {
   return kStart + 2 * kHour + 30 * kMinute + day * kDay;

@@ -65,7 +65,7 @@ TEST(Holds, CountAnAccountsInstancesTogether) {
   rig.must(rig.launch(2));
   std::vector<std::string> bars;
   for (const IslandHold& hold : holds_on(rig.state().islands().front(), rig.state().now()))
-    bars.push_back(fmt::format("{} {} {}", hold.id, hold.kind, hold.share.count));
+    bars.push_back(fmt::format("{} {} {}", hold.id, hold.kind, hold.placement.count));
   EXPECT_THAT(bars, testing::ElementsAre(id + " reservations 1", " on-demand 3"));
 }
 

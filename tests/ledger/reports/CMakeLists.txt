@@ -1,1 +1,0 @@
-berth_test(reports USES berth_model)
