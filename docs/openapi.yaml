@@ -1570,7 +1570,7 @@ components:
         shared_with: {$ref: "#/components/schemas/Names"}
         tags: {$ref: "#/components/schemas/Tags"}
         account_name: {type: [string, "null"], description: "The owner's."}
-        platform: {type: string, description: "As EC2 names it. Version 0.1 sent neither this nor the next."}
+        platform: {type: string, description: "As EC2 names it."}
         daily_idle_cost: {$ref: "#/components/schemas/DailyIdleCost"}
     NewReservation:
       type: object

@@ -4,8 +4,9 @@
 // json::decode() take. The server, the commands and the controllers all use these, and scripts/generate-api
 // makes the schemas of docs/openapi.yaml and the console's types from them, comments included.
 //
-// A reply has every member. A request may leave out any that its `kRules` do not require, which then keeps
-// its initial value. The request of a GET is its query, and any other's is its body.
+// A reply has every member. One that was added after a release is listed in `kAddedLater`, so that an older
+// server's replies can still be read. A request may leave out any member that its `kRules` do not require,
+// which then keeps its initial value. The request of a GET is its query, and any other's is its body.
 
 #include <array>
 

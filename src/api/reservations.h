@@ -88,10 +88,11 @@ struct Reservation {
   Names shared_with;
   Tags tags;
   std::optional<std::string> account_name;  // The owner's.
-  Omittable<std::string> platform;          // As EC2 names it. Version 0.1 sent neither this nor the next.
-  Omittable<DailyIdleCost> daily_idle_cost;
+  std::string platform;                     // As EC2 names it.
+  DailyIdleCost daily_idle_cost;
   static constexpr std::string_view kListKey = "reservations";
-  static constexpr std::array kAddedLater{"rates", "set_aside", "account_name"};
+  static constexpr std::array kAddedLater{"rates", "set_aside", "account_name", "platform",
+                                          "daily_idle_cost"};
 };
 BERTH_REPLY(Reservation, id, arn, account_id, form, state, instance_type, region, zone, open, count, used,
             available, short_by, at_risk, created_at, start, end, finished_at, warn_at, terminate_at, rate,

@@ -11,7 +11,6 @@
 namespace berth::os {
 
 inline constexpr unsigned kPrivateFile = 0600;
-inline constexpr unsigned kPublicFile = 0644;
 inline constexpr unsigned kPrivateDirectory = 0700;
 
 // False only if nothing is there: what is there but out of reach fails when it is read, with the reason.

@@ -82,16 +82,6 @@ ApiResult<const Action*> find_action(const Dialect& dialect, const Params& param
   return &found->second;
 }
 
-ApiResult<> check_permission(const Principal& principal, const Action& action) {
-  const Result<> allowed = authorize(principal, action.permission);
-  if (allowed) return {};
-  const std::string message =
-      principal.role == service::Role::controller
-          ? fmt::format("This key may only speak for the cluster {}.", quote(principal.cluster))
-          : allowed.error().message;
-  return tl::unexpected(ApiError{"UnauthorizedOperation", message, 403});
-}
-
 // Empty if a retry of this request could not be recognised.
 ApiResult<std::string> read_retry_token(const Action& action, const Params& params, const Call& call) {
   if (action.effect == Effect::reads || action.effect == Effect::lists) return "";
@@ -169,7 +159,8 @@ ApiResult<> Endpoint::submit(const CallPtr& call) {
   const Params params = query.params();
   const Action& action = *BERTH_TRY(find_action(dialect, params));
   call->set_operation(std::string(action.name));
-  BERTH_TRY(check_permission(call->principal(), action));
+  if (const Result<> allowed = authorize(call->principal(), action.permission); !allowed)
+    return tl::unexpected(ApiError{"UnauthorizedOperation", allowed.error().message, 403});
 
   const bool dry_run = !dialect.is_sts() && BERTH_TRY(params.boolean("DryRun")).value_or(false);
   std::string token = BERTH_TRY(read_retry_token(action, params, *call));

@@ -14,12 +14,28 @@ namespace {
 
 constexpr std::size_t kLongestRetryToken = 128;
 
+api::Access access_for(Permission permission) {
+  switch (permission) {
+    case Permission::anyone:
+      return api::Access::anyone;
+    case Permission::key:
+      return api::Access::key;
+    case Permission::account:
+      return api::Access::account;
+    case Permission::cluster:
+      return api::Access::cluster;
+    case Permission::operator_only:
+      break;
+  }
+  return api::Access::operator_;
+}
+
 ApiResult<api::List<api::Route>> list_routes(const Exchange& exchange, api::Empty, Work& /*work*/) {
   api::List<api::Route> routes;
   for (const Route& route : exchange.context.routes) {
-    api::Route& listed = routes.items.emplace_back(
-        api::Route{std::string(route.method), std::string(route.path), std::string(route.operation),
-                   static_cast<api::Access>(route.access)});
+    api::Route& listed =
+        routes.items.emplace_back(api::Route{std::string(route.method), std::string(route.path),
+                                             std::string(route.operation), access_for(route.access)});
     for (const api::Field& field : route.fields)
       listed.fields.push_back({std::string(field.rule.name), field.rule.required});
   }

@@ -11,7 +11,7 @@ Result<> authorize(const Principal& principal, Permission needed, std::string_vi
       return {};
     case Role::controller:
       if (needed == Permission::cluster && principal.cluster == cluster) return {};
-      return fail("This key only speaks for the cluster {}.", quote(principal.cluster));
+      return fail("This key may only speak for the cluster {}.", quote(principal.cluster));
     case Role::tenant:
       break;
   }

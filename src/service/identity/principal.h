@@ -31,8 +31,7 @@ struct Principal {
   std::string scope() const { return is_operator() ? "" : account; }
 };
 
-// What a route or an EC2 action needs. docs/openapi.yaml calls it x-access, and api::Access has the same
-// order.
+// What a route or an EC2 action needs. docs/openapi.yaml calls it x-access.
 enum class Permission : std::uint8_t { anyone, key, account, operator_only, cluster };
 
 // `cluster` is the one that the request speaks for, if it needs Permission::cluster.

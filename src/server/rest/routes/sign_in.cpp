@@ -7,6 +7,18 @@
 namespace berth::server::rest {
 namespace {
 
+api::ClockStatus status_of(const service::ClockReport& clock) {
+  switch (clock.status) {
+    case service::ClockReport::Status::held:
+      return api::ClockStatus::held;
+    case service::ClockReport::Status::behind:
+      return api::ClockStatus::behind;
+    case service::ClockReport::Status::ok:
+      break;
+  }
+  return api::ClockStatus::ok;
+}
+
 constexpr Duration kSessionLife = 12 * kHour;
 constexpr Duration kLinkLife = 15 * kMinute;
 
@@ -22,7 +34,7 @@ api::Whoami describe_caller(const Exchange& exchange, const Work& work,
           .cluster = unless_empty(principal.cluster),
           .time = work.state().now(),
           .csrf_token = session ? std::optional(exchange.context.tickets.csrf_token(*session)) : std::nullopt,
-          .clock = {static_cast<api::ClockStatus>(clock.status), clock.machine_time, clock.selling},
+          .clock = {status_of(clock), clock.machine_time, clock.selling},
           .disk_full = work.disk_is_full()};
 }
 
