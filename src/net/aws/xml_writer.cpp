@@ -1,6 +1,7 @@
 #include "net/aws/xml_writer.h"
 
 #include <algorithm>
+#include <array>
 #include <utility>
 
 #include "base/core/invariant.h"
@@ -13,8 +14,16 @@ using std::string_view_literals::operator""sv;
 
 constexpr std::string_view kReplacementCharacter = "\xEF\xBF\xBD";
 
+// Every byte of every reply is looked up here.
+constexpr auto kNeedsNoCare = [] {
+  std::array<bool, 256> table{};
+  for (std::size_t byte = ' '; byte <= '~'; ++byte)
+    table[byte] = byte != '<' && byte != '>' && byte != '&' && byte != '"';
+  return table;
+}();
+
 bool needs_no_care(char letter) {
-  return letter >= ' ' && letter <= '~' && letter != '<' && letter != '>' && letter != '&' && letter != '"';
+  return kNeedsNoCare[static_cast<unsigned char>(letter)];
 }
 
 std::string_view entity_for(char letter) {
@@ -113,7 +122,8 @@ XmlWriter& XmlWriter::element(std::string_view name, std::string_view safe_value
 }
 
 XmlWriter& XmlWriter::text(std::string_view name, std::string_view value) {
-  if (std::ranges::all_of(value, needs_no_care)) return element(name, value);
+  if (std::all_of(value.begin(), value.end(), [](char letter) { return needs_no_care(letter); }))
+    return element(name, value);
   open(name);
   append_escaped(out_, value);
   return close();

@@ -16,13 +16,23 @@ int ReservationView::total() const {
   return record.state == ledger::ReservationState::scheduled ? 0 : record.count;
 }
 
-ledger::Tags ReservationView::tags() const {
-  ledger::Tags tags = viewer == record.account ? record.tags : ledger::Tags{};
+ledger::Tags ReservationView::aws_tags() const {
+  ledger::Tags tags;
   if (is_block()) tags.emplace("aws:ec2capacityreservation:capacityReservationType", "capacity-block");
   if (is_block() || total() == 0) {
     tags.emplace("aws:ec2capacityreservation:incrementalRequestedQuantity", std::to_string(record.count));
   }
   return tags;
+}
+
+ledger::Tags ReservationView::tags() const {
+  ledger::Tags tags = aws_tags();
+  if (viewer == record.account) tags.insert(record.tags.begin(), record.tags.end());
+  return tags;
+}
+
+bool ReservationView::has_tag(const Filter& filter) const {
+  return (viewer == record.account && filter.tags(record.tags)) || filter.tags(aws_tags());
 }
 
 ApiResult<std::optional<bool>> read_openness(const aws::Params& params) {

@@ -6,6 +6,7 @@
 #include "net/aws/query.h"
 #include "net/aws/xml_writer.h"
 #include "server/ec2/errors.h"
+#include "server/ec2/filters.h"
 
 namespace berth::server::ec2 {
 
@@ -24,6 +25,8 @@ struct ReservationView {
 
   // EC2's own, in which tools look for the size of what has not started, and for the owner, the owner's.
   ledger::Tags tags() const;
+  ledger::Tags aws_tags() const;
+  bool has_tag(const Filter& filter) const;  // among tags(), which it does not copy
 
   // The members of a CapacityReservation.
   void write(aws::XmlWriter& xml) const;

@@ -107,6 +107,7 @@ class Turn {
       cut_short_ = now > *ends_at_;
     } else {
       cut_short_ = !wanted_ || !reader_.may_go_on();
+      just_asked_ = !cut_short_;
     }
     return !cut_short_;
   }
@@ -125,7 +126,9 @@ class Turn {
 
   Turn(Reader& reader, const std::function<bool(const Row&)>& consume) : reader_(reader), consume_(consume) {}
 
-  void pass_on(const Row& row) { wanted_ = wanted_ && reader_.may_go_on() && consume_(row); }
+  void pass_on(const Row& row) {
+    wanted_ = wanted_ && (std::exchange(just_asked_, false) || reader_.may_go_on()) && consume_(row);
+  }
 
   Reader& reader_;
   const std::function<bool(const Row&)>& consume_;
@@ -133,6 +136,7 @@ class Turn {
   std::optional<Reader::Clock::time_point> ends_at_;
   bool cut_short_ = false;
   bool wanted_ = true;
+  bool just_asked_ = false;  // so the next row need not read the clock again
 };
 
 template <typename Row, typename Produce>

@@ -27,7 +27,7 @@ constexpr auto kBlockFields = std::to_array<Field<View>>({
     {"start-date", [](const View& row, Test test) { return test(row.record.span.start); }},
     {"state", [](const View& row, Test test) { return test(ledger::name_of(row.record.state)); }},
     {"ultraserver-type", matches_nothing<View>},
-    {kTagFilters, [](const View& row, Test test) { return test.tags(row.tags()); }},
+    {kTagFilters, [](const View& row, Test test) { return row.has_tag(test); }},
 });
 
 constexpr auto kBlockStatusFields = std::to_array<Field<View>>({

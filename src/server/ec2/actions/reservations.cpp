@@ -27,7 +27,7 @@ constexpr auto kReservationFields = std::to_array<Field<View>>({
     {"start-date", [](const View& row, Test test) { return test(row.record.span.start); }},
     {"state", [](const View& row, Test test) { return test(ledger::name_of(row.record.state)); }},
     {"tenancy", [](const View& row, Test test) { return test(row.record.options().tenancy); }},
-    {kTagFilters, [](const View& row, Test test) { return test.tags(row.tags()); }},
+    {kTagFilters, [](const View& row, Test test) { return row.has_tag(test); }},
 });
 
 // Nothing if neither EndDate nor EndDateType was given.
