@@ -17,6 +17,7 @@ constexpr std::size_t kLongestId = 1024;
 
 std::string to_base32(std::string_view bytes) {
   std::string text;
+  text.reserve(bytes.size() * 8 / 5 + 1);
   unsigned buffer = 0;
   int bits = 0;
   for (const char byte : bytes) {

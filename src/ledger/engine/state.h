@@ -86,6 +86,9 @@ struct Holdings {
   std::array<Calendar, 5> usage;  // by Quota
   MoneySum fees;                  // of its own blocks and subscriptions
 
+  // How many of its live blocks were bought with each start, end, count, zone and type.
+  std::map<std::tuple<Time, Time, int, std::string, std::string>, int, std::less<>> blocks_bought;
+
   // What takes memory but no node.
   int stopped = 0;                                                  // or stopping
   std::map<std::pair<Time, Serial>, const Instance*> terminated;    // by when
@@ -243,7 +246,6 @@ class State {
   Table<BySerial<PodSlot>> slots_by_host_;
   Table<BySerial<PodSlot>> idle_slots_;
   Table<std::map<SlotKind, int>> slot_counts_;
-  Table<int> blocks_bought_;
   BySerial<PodSlot> homeless_slots_;
   std::set<std::string> nodes_with_orders_;
   std::set<std::string> set_aside_;

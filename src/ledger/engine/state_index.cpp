@@ -39,12 +39,6 @@ void enter_name(std::set<std::string>& names, const std::string& name, int sign)
   }
 }
 
-std::string terms_of_block(const AccountId& account, const std::string& zone, const std::string& type,
-                           int count, Span span) {
-  return fmt::format("{} {} {} {} {} {}", account, zone, type, count, span.start.time_since_epoch().count(),
-                     span.end.time_since_epoch().count());
-}
-
 Timer::Subject subject_of(const Instance& /*instance*/) {
   return Timer::Subject::instance;
 }
@@ -137,11 +131,14 @@ void State::index(const Reservation& reservation, int sign) {
     if (reservation.lapsed()) count_losses(island, 0, sign * placement.used);
   }
   if (reservation.form() == Form::blocks) {
-    const std::string terms = terms_of_block(reservation.account, reservation.zone, reservation.instance_type,
-                                             reservation.count, reservation.periods().at(0).span);
-    int& bought = blocks_bought_[terms];
-    bought += sign;
-    if (bought == 0) blocks_bought_.erase(terms);
+    const Span span = reservation.periods().at(0).span;
+    auto& bought = holdings_[reservation.account].blocks_bought;
+    const auto terms = bought
+                           .try_emplace({span.start, span.end, reservation.count, reservation.zone,
+                                         reservation.instance_type})
+                           .first;
+    terms->second += sign;
+    if (terms->second == 0) bought.erase(terms);
   }
   if (reservation.state == ReservationState::cancelled && !reservation.prepaid()) {
     enter(holdings_[reservation.account].cancelled, std::pair{reservation.finished_at, reservation.serial},
@@ -269,8 +266,9 @@ IslandState& State::mutable_island(const std::string& name) {
 }
 
 int State::blocks_bought(const AccountId& account, const Pool& pool, int count, Span span) const {
-  const auto found = blocks_bought_.find(terms_of_block(account, pool.zone, pool.type->name, count, span));
-  return found == blocks_bought_.end() ? 0 : found->second;
+  const auto& bought = holdings(account).blocks_bought;
+  const auto found = bought.find(std::tie(span.start, span.end, count, pool.zone, pool.type->name));
+  return found == bought.end() ? 0 : found->second;
 }
 
 std::vector<Alarm> State::move_clock(Time time) {
