@@ -44,9 +44,9 @@ class Bench:
     first_start: datetime = datetime.fromisoformat(START) + timedelta(hours=2, minutes=30)
     seeds: Iterator[int] = field(default_factory=count)
 
-    def load(self, work: str, successes: int, accounts: list[Account]) -> str:
+    def measure(self, work: str, successes: int, accounts: list[Account]) -> dict[str, float]:
         """Opens a connection for each account."""
-        program = self.server.runner.binary.with_name("berth_load")
+        program = find_binary().with_name("berth_load")
         arguments = [
             program,
             work,
@@ -56,11 +56,24 @@ class Bench:
             next(self.seeds),
         ]
         keys = "".join(f"{each.access_key_id} {each.secret_access_key}\n" for each in accounts)
-        done = json.loads(subprocess.check_output(list(map(str, arguments)), input=keys, text=True))
+        done: dict[str, float] = json.loads(
+            subprocess.check_output(list(map(str, arguments)), input=keys, text=True)
+        )
         if done["successes"] != successes:
             raise SystemExit(f"{work} did not succeed {successes} times: {done}")
+        return done
+
+    def load(self, work: str, successes: int, accounts: list[Account]) -> str:
+        done = self.measure(work, successes, accounts)
         rate = successes / done["seconds"]
         return f"{rate:,.0f} a second; p50 {done['p50_ms']:.2f} ms, p99 {done['p99_ms']:.2f} ms; {done['failures']} failed tries"
+
+    def new_reader(self) -> Account:
+        """An account with forty reservations, half of which the Describe's filter matches."""
+        reader = self.server.account("reader")
+        for team in ["speech", "vision"] * 20:
+            reserve(reader.ec2, TagSpecifications=tagged("capacity-reservation", {"team": team}))
+        return reader
 
     def book_beside_sqlite(self, work: str, bookings: int, connections: int) -> None:
         database = self.server.data / "berth.db"
@@ -103,9 +116,9 @@ class Bench:
 
 
 @contextmanager
-def bench_on(nodes: int, parent: Path, database: str | None) -> Iterator[Bench]:
+def bench_on(nodes: int, parent: Path, database: str | None, binary: Path | None = None) -> Iterator[Bench]:
     with tempfile.TemporaryDirectory(dir=parent) as folder:
-        runner = Berth(find_binary(), scrubbed_environment(Path(folder)))
+        runner = Berth(binary or find_binary(), scrubbed_environment(Path(folder)))
         server = Server(
             runner, Path(folder), fleet_of(nodes), START, ["--database", database] if database else []
         )
@@ -125,9 +138,7 @@ def one_client(bench: Bench, scale: float) -> None:
 
 def large_fleet(bench: Bench, scale: float, rounds: int) -> None:
     held, timed = int(100_000 * scale), int(20_000 * scale)
-    reader = bench.server.account("reader")
-    for team in ["speech", "vision"] * 20:
-        reserve(reader.ec2, TagSpecifications=tagged("capacity-reservation", {"team": team}))
+    reader = bench.new_reader()
     bench.load("book", held - timed, bench.accounts)
     bench.book_beside_sqlite(
         f"Booking, 64 connections, up to {held:,} held on 65,536 nodes", timed, CONNECTIONS
