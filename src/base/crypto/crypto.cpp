@@ -3,6 +3,7 @@
 #include <openssl/crypto.h>
 #include <openssl/evp.h>
 #include <openssl/rand.h>
+#include <array>
 #include <climits>
 #include <cstdint>
 #include <initializer_list>
@@ -44,11 +45,12 @@ std::string digest(std::initializer_list<std::string_view> parts) {
   return result;
 }
 
-std::string padded_key(std::string_view key, char pad) {
-  std::string block(key);
-  block.resize(kBlockBytes);
+// One of HMAC's two rounds. The key is no longer than a block.
+std::string keyed_digest(std::string_view key, char pad, std::string_view data) {
+  std::array<char, kBlockBytes> block{};
+  key.copy(block.data(), block.size());
   for (char& byte : block) byte = static_cast<char>(byte ^ pad);
-  return block;
+  return digest({{block.data(), block.size()}, data});
 }
 
 std::string_view digits_of(Base64 alphabet) {
@@ -91,8 +93,8 @@ std::string sha256(std::string_view data) {
 
 // RFC 2104.
 std::string hmac_sha256(std::string_view key, std::string_view data) {
-  const std::string short_key = key.size() > kBlockBytes ? sha256(key) : std::string(key);
-  return digest({padded_key(short_key, 0x5C), digest({padded_key(short_key, 0x36), data})});
+  if (key.size() > kBlockBytes) return hmac_sha256(sha256(key), data);
+  return keyed_digest(key, 0x5C, keyed_digest(key, 0x36, data));
 }
 
 bool constant_time_equal(std::string_view a, std::string_view b) {
