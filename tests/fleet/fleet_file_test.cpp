@@ -107,6 +107,30 @@ driver: {command: [/bin/sh, -c, "a\n b ", ""], timeout: 90s, attempts: 1, concur
   EXPECT_EQ(parsed(format_fleet(fleet)), fleet);
 }
 
+TEST(FleetFile, IsWrittenAsAPersonWouldLayItOut) {
+  const std::string text = R"(instance_types:
+  - name: "null"
+    vcpus: 4
+
+prices:
+  "null": 2.50
+
+islands:
+  - name: a
+    region: r
+    zone: z
+    instance_type: "null"
+    nodes: ["gpu[1-4]", login]
+    sells: [blocks, pods]
+
+policy:
+  block_boundary: "09:05"
+  term_discounts:
+    12: 0.2
+)";
+  EXPECT_EQ(format_fleet(parsed(text)), text);
+}
+
 TEST(FleetFile, FindsTheDriverFromTheFilesFolder) {
   EXPECT_EQ(parse_fleet(one_island() + "driver: ./bin/pxe", "/etc/berth/f.yaml").value().driver,
             Driver{.command = {"/etc/berth/bin/pxe"}});

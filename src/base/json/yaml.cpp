@@ -25,7 +25,7 @@ std::string yaml_block(View value, const std::string& indent, Strings strings) {
   for (const Value& item : value.items()) entries.push_back("- " + yaml_block(item, indent + "  ", strings));
   for (const auto& [key, member] : value.members()) {
     const bool nested = !View(member).items().empty() || !View(member).members().empty();
-    entries.push_back(yaml_string(key) + (nested ? ":\n  " + indent : ": ") +
+    entries.push_back(yaml_scalar(key, strings) + (nested ? ":\n  " + indent : ": ") +
                       yaml_block(member, indent + "  ", strings));
   }
   return entries.empty() ? yaml_scalar(value.value(), strings) : join(entries, "\n" + indent);

@@ -13,7 +13,7 @@ namespace berth::json {
 
 enum class Strings : std::uint8_t {
   text,
-  yaml,  // each is one line of YAML already, such as the exact price 2.50 or the list [a, b]
+  yaml,  // each, and each key, is a line of YAML already, such as the exact price 2.50 or the list [a, b]
 };
 
 // A whole document, in block style.

@@ -104,7 +104,8 @@ Codec<ByName<Value>> map_codec(const Codec<std::string>& key_codec, const Codec<
           },
           [=](const ByName<Value>& values) {
             json::Object map;
-            for (const auto& [name, value] : values) map[name] = codec.write(value);
+            for (const auto& [name, value] : values)
+              map[key_codec.write(name).as_string()] = codec.write(value);
             return map;
           }};
 }
