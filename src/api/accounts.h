@@ -9,7 +9,7 @@ namespace berth::api {
 BERTH_ENUM(QuotaName, instances, block_instances, spot_instances, subscription_nodes, pod_gpus)
 
 struct Quota {
-  QuotaName name{};
+  NameOf<QuotaName> name;
   std::optional<int> limit;  // Null means none.
   int used = 0;
   static constexpr std::string_view kListKey = "quotas";

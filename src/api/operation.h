@@ -27,6 +27,11 @@ namespace berth::api {
 
 using json::Omittable;
 
+// One of an enumeration's names, or one that a newer server has added, which must not make a reply
+// unreadable.
+template <typename Enum>
+using NameOf = std::string;
+
 template <typename RequestType, typename ReplyType>
 struct Operation {
   using Request = RequestType;

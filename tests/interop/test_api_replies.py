@@ -20,8 +20,8 @@ KEY = {
 
 
 @pytest.fixture
-def list_keys(berth):
-    """Runs `berth key list` against a server that has this one key."""
+def answering(berth):
+    """Runs a command against a server that gives this reply to every GET."""
     reply = {}
 
     class Handler(BaseHTTPRequestHandler):
@@ -32,14 +32,32 @@ def list_keys(berth):
             self.end_headers()
             self.wfile.write(body)
 
-    def run(key, *options, status=0):
-        reply["keys"] = [key]
-        return berth.at(f"http://127.0.0.1:{listener.server_port}")("key", "list", *options, status=status)
+    def run(answer, *arguments, status=0):
+        reply.update(answer)
+        return berth.at(f"http://127.0.0.1:{listener.server_port}")(*arguments, status=status)
 
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as listener:
         threading.Thread(target=listener.serve_forever, args=(0.02,), daemon=True).start()
         yield run
         listener.shutdown()
+
+
+@pytest.fixture
+def list_keys(answering):
+    """Runs `berth key list` against a server that has this one key."""
+    return lambda key, *options, status=0: answering({"keys": [key]}, "key", "list", *options, status=status)
+
+
+def test_a_new_kind_of_quota_is_shown(answering):
+    quotas = [{"name": "instances", "limit": 8, "used": 1}, {"name": "disk-gib", "limit": 500, "used": 20}]
+    account = {
+        "account_id": "123456789012",
+        "name": "lab",
+        "operator": False,
+        "created_at": KEY["created_at"],
+    }
+    account |= {"forms": [], "requests_per_second": None, "quotas": quotas}
+    assert "disk-gib 20" in answering({"accounts": [account]}, "admin", "account", "list").stdout
 
 
 @pytest.mark.parametrize(

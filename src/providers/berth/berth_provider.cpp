@@ -84,7 +84,8 @@ class BerthProvider final : public Ec2Provider {
   Outcome<std::optional<Quota>> named_quota(api::QuotaName name) const {
     const auto rows = BERTH_TRY(server().call(api::kListQuotas));
     for (const api::Quota& row : rows.items) {
-      if (row.name == name && row.limit) return std::optional(Quota{*row.limit, row.used, 1, "instances"});
+      if (row.name == api::name_of(name) && row.limit)
+        return std::optional(Quota{*row.limit, row.used, 1, "instances"});
     }
     return {};
   }

@@ -110,7 +110,7 @@ Result<Exit> berth_quotas(const Arguments& arguments, const Finder& finder) {
   json::Array records;
   for (const auto& [name, limit, used] : BERTH_TRY(client::ApiClient(finder.client).list(api::kListQuotas))) {
     if (!limit) continue;
-    records.push_back(json::Object{{"name", api::name_of(name)},
+    records.push_back(json::Object{{"name", name},
                                    {"limit", *limit},
                                    {"used", used},
                                    {"available", std::max(0, *limit - used)},

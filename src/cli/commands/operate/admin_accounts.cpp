@@ -25,7 +25,7 @@ json::Value account_row(const Received<api::Account>& account, Format format) {
   for (const api::Quota& quota : account.quotas) {
     const std::string limit = quota.limit ? fmt::format("/{}", *quota.limit) : "";
     if (quota.limit || quota.used != 0)
-      quotas.emplace_back(fmt::format("{} {}{}", api::name_of(quota.name), quota.used, limit));
+      quotas.emplace_back(fmt::format("{} {}{}", quota.name, quota.used, limit));
   }
   return row;
 }

@@ -111,7 +111,7 @@ void check_berth_quotas(const client::ApiClient& server, Report& report) {
   if (!quotas) return report.add("quotas", "unknown", quotas.error().message);
   for (const api::Quota& quota : *quotas) {
     if (!quota.limit) continue;
-    report.add("quota of " + api::name_of(quota.name), quota.used < *quota.limit ? "ok" : "warning",
+    report.add("quota of " + quota.name, quota.used < *quota.limit ? "ok" : "warning",
                fmt::format("{} of {} in use", quota.used, *quota.limit));
   }
 }

@@ -15,7 +15,7 @@ std::vector<api::Quota> view_quotas(const ledger::State& state, const Account& a
   std::vector<api::Quota> quotas;
   for (const std::string_view name : ledger::names_of<ledger::Quota>()) {
     const ledger::Quota quota = *ledger::parse_name<ledger::Quota>(name);
-    quotas.push_back({api_enum<api::QuotaName>(name), quota_limit(state, account, quota),
+    quotas.push_back({std::string(name), quota_limit(state, account, quota),
                       state.holdings(account.id).usage_of(quota).load_at(state.now())});
   }
   return quotas;
