@@ -1,10 +1,12 @@
 """Run by bench/compare. Both servers stay up and take short turns, so a host's slow spells fall on both alike."""
 
 import argparse
+from contextlib import nullcontext
 from pathlib import Path
 from statistics import median
 
 from server_timing import CONNECTIONS, Bench, bench_on
+from support.postgres import running_postgres
 from support.runner import find_binary
 from support.server import Account
 
@@ -40,13 +42,21 @@ def take_turns(benches: list[Bench]) -> list[list[list[float]]]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("other", type=Path, help="another build of berth, such as a release")
-    other = parser.parse_args().other.resolve()
+    parser.add_argument(
+        "--postgres", action="store_true", help="start PostgreSQL, and use it in place of SQLite"
+    )
+    options = parser.parse_args()
     folder = find_binary().parent
     # One process can be a few percent luckier than the next in where its memory lies.
     runs = []
-    for _ in range(SERVER_PAIRS):
-        with bench_on(NODES, folder, None, other) as theirs, bench_on(NODES, folder, None) as ours:
-            runs.append(take_turns([theirs, ours]))
+    with running_postgres() if options.postgres else nullcontext() as postgres:
+        for _ in range(SERVER_PAIRS):
+            databases = [postgres.new_database() if postgres else None for _ in range(2)]
+            with (
+                bench_on(NODES, folder, databases[0], options.other.resolve()) as theirs,
+                bench_on(NODES, folder, databases[1]) as ours,
+            ):
+                runs.append(take_turns([theirs, ours]))
     print("| Work | Connections | The other, a second | This build | Ratio | Range of the ratio |")
     print("|---|---|---|---|---|---|")
     for index, (work, connections, _) in enumerate(CASES):
