@@ -161,7 +161,7 @@ Decision<> decide(Transaction& tx, const RetargetInstance& command);
 struct ModifyInstance {
   Caller caller;
   InstanceId id;
-  Protection protection;
+  Protection protection;                        // replaces what it has
   std::map<std::string, std::string> settings;  // added to those that it has
   std::optional<std::string> user_data;         // only while it is stopped
 };

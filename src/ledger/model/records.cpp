@@ -15,7 +15,7 @@ int sum(const std::vector<Item>& items, int Item::* field) {
 template <typename T>
 const T kNone{};
 
-// The slots that are in no placement, since pods' are records of their own.
+// Pod slots are in no placement, so their terms count them.
 int unplaced(const Terms& terms, int PodTerms::* count) {
   return std::visit(
       Each{[](const CapacityTerms&) { return 0; }, [](const BlockTerms&) { return 0; },

@@ -43,7 +43,7 @@ struct Lot {
   int count = 0;
   int used = 0;     // by instances
   Money rate;       // per slot-hour
-  Money idle_rate;  // the same, but for pods
+  Money idle_rate;  // for a slot that is idle; differs only for pods
 
   bool operator==(const Lot&) const = default;
 };

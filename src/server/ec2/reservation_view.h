@@ -23,9 +23,11 @@ struct ReservationView {
   // 0 until it starts.
   int total() const;
 
-  // EC2's own, in which tools look for the size of what has not started, and for the owner, the owner's.
-  ledger::Tags tags() const;
+  // Those that EC2 adds, in which tools look for the size of what has not started.
   ledger::Tags aws_tags() const;
+
+  // Those, and the owner's own if the viewer is the owner.
+  ledger::Tags tags() const;
   bool has_tag(const Filter& filter) const;  // among tags(), which it does not copy
 
   // The members of a CapacityReservation.

@@ -1,6 +1,7 @@
 #include <unordered_map>
 #include <utility>
 
+#include "ledger/billing/meter_lines.h"
 #include "service/real_world.h"
 #include "service/storage/admin.h"
 #include "service/storage/high_water.h"
@@ -81,12 +82,7 @@ class Verifier {
 
   void expect_fees(const ledger::Reservation& reservation) {
     Money due;
-    if (reservation.form() == Form::blocks) {
-      for (const ledger::Period& period : reservation.periods()) due += period.fee;
-    }
-    for (const ledger::Instalment& instalment : reservation.instalments()) {
-      if (instalment.charged) due += instalment.amount;
-    }
+    for (const ledger::Payment& payment : payments_of(reservation)) due += payment.amount;
     if (due != Money{}) unpaid_[reservation.id] += due;
   }
 

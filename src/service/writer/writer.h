@@ -93,7 +93,7 @@ class Writer {
   std::atomic<Milliseconds> steady_offset_ = kNever;
   ClockReport::Status clock_status_ = ClockReport::Status::ok;
   Milliseconds look_for_room_at_{};
-  Milliseconds patient_until_{};  // how long a sandbox's clock waits for drivers
+  Milliseconds patient_until_{};  // until when a sandbox's clock waits for drivers
   Milliseconds sweep_at_{};
   int sandbox_steps_left_ = 0;  // in this batch
 };

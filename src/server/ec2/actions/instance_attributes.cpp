@@ -81,6 +81,7 @@ ApiResult<> set_attribute(Context& context, const std::string& id, const Attribu
   BERTH_TRY(check_not_history<Instance>(context, id));
   const auto& instance = context.state().get<Instance>(id);
   ledger::ModifyInstance command{.id = id, .protection = instance.machine().protection};
+  // The ledger enforces these two. They are among the settings as well, which drivers are given.
   if (attribute.name == "disableApiStop") command.protection.from_stop = value == "true";
   if (attribute.name == "disableApiTermination") command.protection.from_termination = value == "true";
   if (attribute.name == kUserData.name) {
