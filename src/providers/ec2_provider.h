@@ -64,7 +64,7 @@ class Ec2Provider : public Provider {
 
   Outcome<Survey<Reservation>> find_reservations(const Names& regions,
                                                  const ReservationFilter& filter) override {
-    return client::find_reservations(client_, {regions, to_ec2(filter), filter.accelerated_only});
+    return client::find_reservations(client_, {regions, to_ec2(filter)});
   }
 
   Outcome<std::optional<Reservation>> reservation(const RegionRef& region, const std::string& id) override {

@@ -22,6 +22,7 @@ Refusal refusal_of(const Failure& failure) {
   if (failure.kind != Failure::Kind::refused || failure.code.empty()) return Refusal::none;
   if (failure.no_capacity()) return Refusal::no_capacity;
   if (failure.code == "IdempotentParameterMismatch") return Refusal::token_reused;
+  if (failure.code == "InvalidParameterValue") return Refusal::invalid_value;
   if (failure.code.ends_with("PendingActivation")) return Refusal::not_yet_active;
   return failure.code.find("Malformed") == std::string::npos ? Refusal::other : Refusal::malformed_id;
 }
@@ -32,7 +33,8 @@ Failure refuse(Refusal cause, std::string message) {
                               "IdempotentParameterMismatch",
                               "PendingActivation",
                               "InvalidId.Malformed",
-                              "InvalidParameterValue"};
+                              "InvalidParameterValue",
+                              "IncorrectState"};
   return {Failure::Kind::refused, kCodes.at(static_cast<std::size_t>(cause)), std::move(message)};
 }
 

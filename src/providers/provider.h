@@ -14,8 +14,8 @@
 #include "client/states.h"
 #include "client/try.h"
 
-// Whoever sells capacity: AWS or a Berth server. Only open() asks which it is. Other code has the provider do
-// something, or reads its Capabilities.
+// Whoever sells capacity: AWS or a Berth server. Outside the client library, only open() asks which it is.
+// Other code has the provider do something, or reads its Capabilities.
 namespace berth::providers {
 
 // The library's records, requests and failures are the ones that every provider speaks.
@@ -32,7 +32,7 @@ struct Capabilities {
   std::optional<int> largest_block;      // in instances, where one limit holds for all
   Duration late_end{};                   // how long a reservation may run on, and bill, after its end
   bool has_local_zones = false;          // zones are named as AWS's are, and some are priced apart
-  bool has_commitments = false;          // a future start needs one, and cancelling then needs a quote
+  bool has_commitments = false;          // a future start needs a commitment, and cancelling it a quote
   bool bills_extras = false;             // disks, traffic and a paid operating system
   bool has_efa = false;                  // its fabric must be asked for at launch
   bool keeps_own_clock = false;          // so this machine's time says nothing about its reservations
@@ -59,7 +59,6 @@ struct ReservationFilter {
   bool active_only = false;
   Tags tags;                          // it has all of these
   std::vector<std::string> tag_keys;  // and any of these
-  bool accelerated_only = false;      // for find_reservations() alone
 };
 
 // A limit on on-demand capacity.
@@ -99,7 +98,7 @@ class Provider {
   virtual const Capabilities& capabilities() const = 0;
   virtual Outcome<std::string> account_id() = 0;
   virtual Outcome<Viewpoint> viewpoint() = 0;
-  // Asks nothing, so it names no account.
+  // Makes no call, so its account_id is empty.
   virtual Viewpoint viewpoint_at(Time now) const = 0;
   virtual Outcome<Names> regions() = 0;
   virtual std::optional<std::string> configured_region() const = 0;
@@ -164,6 +163,7 @@ enum class Refusal : std::uint8_t {
   token_reused,    // the client token was used for another request, which may have been carried out
   not_yet_active,  // a block that is listed as active, and takes launches a little later
   malformed_id,
+  invalid_value,
   other,
 };
 Refusal refusal_of(const Failure& failure);

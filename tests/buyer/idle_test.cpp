@@ -89,5 +89,21 @@ TEST_F(IdleSlots, WhatCannotBeAskedIsNeitherFreeNorSurplus) {
   EXPECT_TRUE(report.regions.at(0).is_gap());
 }
 
+TEST_F(IdleSlots, AreWatchedForOneWindowThoughEachLookIsSlow) {
+  const auto look = [&]() -> Result<IdleReport> {
+    IdleReport report = review();
+    clock.advance(3 * kHour);
+    return report;
+  };
+  EXPECT_TRUE(value_of(look_until_due(policy, 4 * kHour, clock, look, [] {})).findings.at(0).shrink.is_due);
+  EXPECT_EQ(clock.elapsed(), kDay + 3 * kHour);
+}
+
+TEST_F(IdleSlots, AreNotWatchedForEverIfTheSamplesHaveGaps) {
+  const auto look = [&]() -> Result<IdleReport> { return review(); };
+  EXPECT_FALSE(value_of(look_until_due(policy, 9 * kHour, clock, look, [] {})).findings.at(0).shrink.is_due);
+  EXPECT_EQ(clock.elapsed(), 36 * kHour);
+}
+
 }  // namespace
 }  // namespace berth::buyer

@@ -1,4 +1,4 @@
-#include "buyer/orders/acquire.h"
+#include "buyer/orders/follow.h"
 
 #include "buyer/rig.h"
 
@@ -37,6 +37,14 @@ struct OrderRig : BuyerRig {
   OrderState settle() {
     for (int i = 0; i < 4; ++i, clock.advance(kMinute)) pass();
     return pass().order.state();
+  }
+
+  // With a pass every hour, for a day at most.
+  OrderState follow() {
+    EXPECT_TRUE(journal->place({.name = "train", .account = account.name(), .need = need}));
+    const Schedule schedule({.poll = kHour, .timeout = kDay}, clock);
+    const OrderListener listener{prompter, [] {}, [](PassResult&, bool) { return Result<>(); }};
+    return value_of(follow_order(account, *journal, "train", schedule, listener)).order.state();
   }
 
   void edit(const std::function<void(Order&)>& change) const {
@@ -195,6 +203,31 @@ TEST(OrderCrashes, AnIdempotentPurchaseIsMadeExactlyOnce) {
 
 TEST(OrderCrashes, AReservationIsMadeExactlyOnce) {
   EXPECT_EQ(sweep_crashes([](OrderRig& rig) { rig.provider.pools["east-b"].free = 10; }, Money()), 0);
+}
+
+TEST_F(Orders, AreFollowedUntilSomethingIsOnSaleOrTheTimeIsUp) {
+  provider.usage_classes = {"capacity-block"};
+  EXPECT_EQ(follow(), OrderState::open);
+  EXPECT_EQ(clock.elapsed(), kDay);
+  clock.after(90 * kMinute, [&] { provider.offer_block("east-a", 2, 3, 2, 700); });
+  EXPECT_EQ(follow(), OrderState::filled);
+  EXPECT_EQ(clock.elapsed(), kDay + 2 * kHour);
+}
+
+TEST_F(Orders, LookForALostPurchaseSoonerThanTheirPoll) {
+  sell_a_block();
+  provider.faults["purchase_block"] = {FakeProvider::lost_reply()};
+  EXPECT_EQ(follow(), OrderState::filled);
+  EXPECT_EQ(clock.elapsed(), provider.lag);
+  EXPECT_EQ(provider.charged, usd(700));
+}
+
+TEST_F(Orders, StopLookingAfterFiveMinutesAndBuyNothingElse) {
+  sell_a_block();
+  provider.faults["purchase_block"] = {FakeProvider::lost_request()};
+  EXPECT_EQ(follow(), OrderState::unknown);
+  EXPECT_EQ(clock.elapsed(), 5 * kMinute);
+  EXPECT_EQ(provider.charged, Money());
 }
 
 }  // namespace

@@ -1,4 +1,4 @@
-#include "buyer/targets/reconciler.h"
+#include "buyer/targets/keep.h"
 
 #include "buyer/rig.h"
 
@@ -24,6 +24,13 @@ struct TargetRig : BuyerRig {
       EXPECT_LE(really_held(), target.count);
     }
     return pass();
+  }
+
+  // With a pass every ten minutes.
+  Kept keep_for(Duration timeout, bool release_if_short) {
+    const Schedule schedule({.poll = 10 * kMinute, .timeout = timeout}, clock);
+    return value_of(keep_target(account, *journal, target, schedule, release_if_short,
+                                {[] {}, [](const auto&) {}, [](const auto&) {}}));
   }
 
   Target target{.terms = {.name = "serving", .instance_type = FakeProvider::kType},
@@ -98,6 +105,42 @@ TEST(TargetCrashes, ConvergeAfterOneAtAnyPoint) {
     EXPECT_TRUE(rig.converge().meets(rig.target));
     EXPECT_EQ(rig.really_held(), 10);
   }
+}
+
+TEST_F(Targets, ThatAreNeverMetGiveBackTheirGainsOnlyIfAsked) {
+  provider.pools["east-b"].free = 3;
+  EXPECT_TRUE(keep_for(kHour, true).released);
+  EXPECT_EQ(clock.elapsed(), kHour);
+  EXPECT_EQ(really_held(), 0);
+
+  EXPECT_FALSE(keep_for(kHour, false).released);
+  EXPECT_EQ(really_held(), 8);
+  // What an earlier run gathered is not this run's to give back.
+  keep_for(kHour, true);
+  EXPECT_EQ(really_held(), 8);
+}
+
+TEST_F(Targets, ThatWereOnceMetGiveNothingBack) {
+  clock.after(15 * kMinute, [&] {
+    Reservation lost = provider.truth().begin()->second;
+    lost.state = "cancelled";
+    lost.size = lost.total = lost.available = 0;
+    provider.put(lost);
+    provider.pools["east-a"].free = provider.pools["east-b"].free = 0;
+  });
+  const Kept kept = keep_for(kHour, true);
+  EXPECT_FALSE(kept.status.meets(target));
+  EXPECT_FALSE(kept.released);
+  EXPECT_EQ(really_held(), 5);
+}
+
+TEST_F(Targets, OfZeroEndOnceNothingIsHeld) {
+  converge();
+  target.count = 0;
+  const auto began = clock.elapsed();
+  EXPECT_TRUE(keep_for(kDay, false).status.meets(target));
+  EXPECT_EQ(really_held(), 0);
+  EXPECT_EQ(clock.elapsed(), began);
 }
 
 }  // namespace

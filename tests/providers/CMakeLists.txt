@@ -1,1 +1,1 @@
-berth_test(providers USES berth_providers)
+berth_test(providers USES berth_providers berth_api)

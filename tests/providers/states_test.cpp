@@ -1,5 +1,6 @@
 #include <gtest/gtest.h>
 
+#include "api/common.h"
 #include "providers/fake_provider.h"
 
 namespace berth::providers {
@@ -28,9 +29,17 @@ TEST(States, EachOfEc2sSpellingsHasItsStateAndPhase) {
   }
 }
 
+// The guard and the commands classify the JSON API's states by their names.
+TEST(States, TheJsonApisAreSpeltAsEc2s) {
+  std::vector<Phase> phases;
+  for (const std::string& name : json_names(api::State())) phases.push_back(phase_of(name));
+  EXPECT_EQ(phases, (std::vector{Phase::scheduled, Phase::active, Phase::ended, Phase::ended}));
+}
+
 TEST(Refusals, OnlyTheProvidersOwnAnswerIsOne) {
-  for (const Refusal cause : {Refusal::none, Refusal::no_capacity, Refusal::token_reused,
-                              Refusal::not_yet_active, Refusal::malformed_id, Refusal::other}) {
+  for (const Refusal cause :
+       {Refusal::none, Refusal::no_capacity, Refusal::token_reused, Refusal::not_yet_active,
+        Refusal::malformed_id, Refusal::invalid_value, Refusal::other}) {
     EXPECT_EQ(refusal_of(refuse(cause, "no")), cause);
   }
   EXPECT_EQ(refusal_of({Failure::Kind::unreachable, "InternalError", "try again"}), Refusal::none);

@@ -24,7 +24,7 @@ Outcome<FoundBlocks> search_for(Provider& provider, const BlockRequest& request,
 }
 
 bool refused_length(const RegionStatus& status) {
-  return status.failure && status.failure->code == "InvalidParameterValue";
+  return status.failure && providers::refusal_of(*status.failure) == providers::Refusal::invalid_value;
 }
 
 Outcome<std::optional<BlockOffering>> first_offering(Provider& provider, const providers::RegionRef& region,

@@ -255,6 +255,26 @@ Result<IdleReport> review_idle(const Account& account, Journal& journal,
   return report;
 }
 
+Result<IdleReport> look_until_due(const ShrinkPolicy& policy, std::chrono::milliseconds poll,
+                                  providers::Clock& clock, const std::function<Result<IdleReport>()>& look,
+                                  const std::function<void()>& on_wait) {
+  const auto is_waiting = [](const IdleFinding& finding) {
+    return finding.can_shrink() && !finding.shrink.is_due;
+  };
+  auto next_look = clock.elapsed();
+  const auto deadline = next_look + policy.window + 2 * policy.longest_gap();
+  IdleReport report = BERTH_TRY(look());
+  while (std::ranges::any_of(report.findings, is_waiting) && clock.elapsed() < deadline) {
+    on_wait();
+    // The time that a look takes must not widen the gap to the next.
+    const auto now = clock.elapsed();
+    next_look = std::max(next_look + poll, now);
+    clock.sleep(next_look - now, {});
+    report = BERTH_TRY(look());
+  }
+  return report;
+}
+
 Outcome<> apply_shrink(const Account& account, const Waste& waste, int to) {
   const Reservation& before = waste.reservation;
   const std::optional<Reservation> now = BERTH_TRY(account.provider->reservation(before.region, before.id));

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <chrono>
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -68,6 +70,12 @@ struct IdleReport {
 // sample of their use and those in the journal.
 Result<IdleReport> review_idle(const Account& account, Journal& journal,
                                const std::vector<std::string>& regions, const ShrinkPolicy& policy);
+
+// Takes a look every `poll`, until no reservation that could shrink is waiting out its window. Gives up after
+// a window and a half. Returns the last report.
+Result<IdleReport> look_until_due(const ShrinkPolicy& policy, std::chrono::milliseconds poll,
+                                  providers::Clock& clock, const std::function<Result<IdleReport>()>& look,
+                                  const std::function<void()>& on_wait);
 
 // Fails, with nothing changed, if the reservation has been resized, has gained instances or may no longer
 // be changed, since `waste`.

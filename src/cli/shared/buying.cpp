@@ -2,7 +2,7 @@
 
 #include <unistd.h>
 #include <algorithm>
-#include <thread>
+#include <chrono>
 
 #include "base/core/text.h"
 #include "base/json/codec.h"
@@ -15,7 +15,6 @@ namespace berth::cli {
 namespace {
 
 using std::chrono::milliseconds;
-using std::chrono::steady_clock;
 
 constexpr std::size_t kMostTypes = 8;
 
@@ -100,28 +99,11 @@ Result<buyer::Journal> open_journal() {
   return buyer::Journal::open(BERTH_TRY(buyer::Journal::default_folder()));
 }
 
-Result<Schedule> Schedule::from(const Arguments& arguments) {
-  Schedule schedule;
-  schedule.once_ = arguments.flag("--once");
-  schedule.poll_ = BERTH_TRY(read_interval(arguments, "--poll"));
-  if (arguments.has("--timeout")) {
-    schedule.deadline_ = steady_clock::now() + BERTH_TRY(read_interval(arguments, "--timeout"));
-  }
-  return schedule;
-}
-
-milliseconds Schedule::left() const {
-  return std::chrono::ceil<milliseconds>(deadline_ - steady_clock::now());
-}
-
-bool Schedule::await_next_pass(milliseconds at_most) const {
-  if (once_ || left() <= milliseconds(0)) return false;
-  std::this_thread::sleep_for(std::min({poll_, at_most, left()}));
-  return true;
-}
-
-milliseconds Schedule::lock_timeout() const {
-  return std::clamp<milliseconds>(left(), milliseconds(0), std::chrono::minutes(2));
+Result<buyer::Schedule> read_schedule(const Arguments& arguments) {
+  buyer::Schedule::Options options{.poll = BERTH_TRY(read_interval(arguments, "--poll")),
+                                   .once = arguments.flag("--once")};
+  if (arguments.has("--timeout")) options.timeout = BERTH_TRY(read_interval(arguments, "--timeout"));
+  return buyer::Schedule(options, providers::system_clock());
 }
 
 void ProgressLog::say(const std::string& line) {

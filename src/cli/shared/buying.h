@@ -1,10 +1,10 @@
 #pragma once
 
-#include <chrono>
 #include <set>
 #include <string>
 
 #include "buyer/orders/acquire.h"
+#include "buyer/schedule.h"
 #include "cli/shared/finder.h"
 
 // What plan, acquire, orders, keep and idle share.
@@ -23,24 +23,8 @@ Result<buyer::Account> open_standing_account(const Arguments& arguments);
 Result<buyer::Account> open_account(const client::Client& client);
 Result<buyer::Journal> open_journal();
 
-// When to try again, and until when, as standing_options() say.
-class Schedule {
- public:
-  static Result<Schedule> from(const Arguments& arguments);
-
-  // Sleeps for --poll, or for `at_most` if that is shorter. False if there is to be no next pass.
-  bool await_next_pass(std::chrono::milliseconds at_most = std::chrono::milliseconds::max()) const;
-
-  // How long to wait for another process that is acting under the same name.
-  std::chrono::milliseconds lock_timeout() const;
-
- private:
-  std::chrono::milliseconds left() const;
-
-  bool once_ = false;
-  std::chrono::milliseconds poll_{};
-  std::chrono::steady_clock::time_point deadline_ = std::chrono::steady_clock::time_point::max();
-};
+// As standing_options() say.
+Result<buyer::Schedule> read_schedule(const Arguments& arguments);
 
 // Writes to stderr whatever was not also said in the pass before, so that a long watch stays quiet.
 class ProgressLog {

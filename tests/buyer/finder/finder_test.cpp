@@ -34,7 +34,8 @@ TEST_F(Finding, TriesAnOperatorsOwnLengthsFirst) {
   EXPECT_EQ(find(1, 15 * 24).search.hours, 15 * 24);
 
   provider.offer_block("east-a", 1, 2, 21, 900);
-  provider.faults["block_offerings"].assign(2, {refuse(providers::Refusal::other, "not that length")});
+  provider.faults["block_offerings"].assign(2,
+                                            {refuse(providers::Refusal::invalid_value, "not that length")});
   const FoundBlocks found = find(1, 15 * 24);
   EXPECT_EQ(found.search.hours, 21 * 24);
   EXPECT_EQ(found.items.size(), 1U);

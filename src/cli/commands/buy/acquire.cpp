@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "base/core/text.h"
+#include "buyer/orders/follow.h"
 #include "cli/output/terminal.h"
 #include "cli/shared/buying.h"
 #include "cli/shared/notify.h"
@@ -9,12 +10,6 @@ namespace berth::cli {
 namespace {
 
 using buyer::Order;
-using std::chrono::milliseconds;
-
-// How long, and how often, to look for a purchase whose reply was lost.
-constexpr std::chrono::minutes kLongestDoubt{5};
-constexpr milliseconds kLookAgainAfter{3000};
-constexpr milliseconds kPaymentPoll{30'000};
 
 // What is wanted is fixed for an order's life. Its limits may change.
 Result<> revise(const Arguments& arguments, Order& order) {
@@ -133,49 +128,35 @@ class OrderWatcher {
         journal_(journal),
         notifier_(std::move(notifier)) {}
 
-  Result<Exit> run(const Schedule& schedule) {
-    do {
-      progress_.next_pass();
-      const auto lock = BERTH_TRY(journal_.lock(buyer::order_lock(name_), schedule.lock_timeout()));
-      if (!lock) {
-        progress_.say(fmt::format("Another process is working on {}.", name_));
-        pass_.order = *BERTH_TRY(journal_.find(name_));
-        continue;
-      }
-      BERTH_TRY(take_pass());
-      if (is_over()) break;
-    } while (schedule.await_next_pass(longest_pause()));
-    return finish();
+  Result<Exit> run(const buyer::Schedule& schedule) {
+    const buyer::OrderListener listener{
+        .prompter = {.tell = [this](const std::string& line) { progress_.say(line); },
+                     .tell_gaps = [this](const auto& regions) { tell_gaps(regions); },
+                     .approve = [this](const buyer::Plan& plan) { return approve(plan); },
+                     .approve_rest = [this](const Order& order) { return approve_rest(order); }},
+        .pass_begins = [this] { progress_.next_pass(); },
+        .pass_ended = [this](buyer::PassResult& pass, bool is_over) { return report(pass, is_over); }};
+    Result<buyer::PassResult> last = follow_order(account_, journal_, name_, schedule, listener);
+    if (last) return finish(*last);
+    buyer::PassResult none{.order = *BERTH_TRY(journal_.find(name_))};
+    BERTH_TRY(announce(none, "stopped", stopped(none.order, last.error())));
+    return tl::unexpected(last.error());
   }
 
  private:
-  Result<> take_pass() {
-    const buyer::Prompter prompter{
-        .tell = [this](const std::string& line) { progress_.say(line); },
-        .tell_gaps = [this](const auto& regions) { tell_gaps(regions); },
-        .approve = [this](const buyer::Plan& plan) { return approve(plan); },
-        .approve_rest = [this](const Order& order) { return approve_rest(order); }};
-    Result<buyer::PassResult> pass = buyer::advance_order(account_, journal_, name_, prompter);
-    if (pass && pass->order.state() == Order::State::open) {
-      if (const auto reason = no_answer(*pass, true)) pass = fail("{}", *reason);
+  Result<> report(buyer::PassResult& pass, bool is_over) {
+    const Order::State state = pass.order.state();
+    if (const auto reason = no_answer(pass, true); reason && state == Order::State::open)
+      return fail("{}", *reason);
+    if (state == Order::State::open || state == Order::State::partial) tell_gaps(pass.regions);
+    if (pass.nearest) {
+      progress_.say(fmt::format("Ruled out {} ({})", describe_plan(*pass.nearest), pass.nearest->obstacle));
     }
-    if (!pass) {
-      pass_.order = *BERTH_TRY(journal_.find(name_));
-      BERTH_TRY(announce("stopped", stopped(pass_.order, pass.error())));
-      return tl::unexpected(pass.error());
-    }
-    pass_ = *std::move(pass);
-    const Order::State state = pass_.order.state();
-    if (state != Order::State::unknown) doubt_ends_ = std::chrono::steady_clock::now() + kLongestDoubt;
-    if (state == Order::State::open || state == Order::State::partial) tell_gaps(pass_.regions);
-    if (pass_.nearest) {
-      progress_.say(fmt::format("Ruled out {} ({})", describe_plan(*pass_.nearest), pass_.nearest->obstacle));
-    }
-    if (pass_.payment_failed) return announce("payment-failed", payment_failure());
+    if (pass.payment_failed) return announce(pass, "payment-failed", payment_failure());
     if (state == Order::State::unknown) return {};
-    if (state == Order::State::open) return forget_announcement();
-    if (!is_over()) progress_.say(headline(pass_.order));
-    return announce(std::string(to_string(state)), headline(pass_.order));
+    if (state == Order::State::open) return forget_announcement(pass);
+    if (!is_over) progress_.say(headline(pass.order));
+    return announce(pass, std::string(to_string(state)), headline(pass.order));
   }
 
   std::string headline(const Order& order) const {
@@ -208,15 +189,15 @@ class OrderWatcher {
     return {};
   }
 
-  Result<> announce(const std::string& event, const std::string& text) {
-    if (pass_.order.announced == event && !pass_.payment_failed) return {};
-    pass_.order = BERTH_TRY(deliver(notifier_, journal_, pass_.order, event, text));
+  Result<> announce(buyer::PassResult& pass, const std::string& event, const std::string& text) {
+    if (pass.order.announced == event && !pass.payment_failed) return {};
+    pass.order = BERTH_TRY(deliver(notifier_, journal_, pass.order, event, text));
     return {};
   }
 
   // Once the order is watching again, the same trouble is news again.
-  Result<> forget_announcement() {
-    pass_.order = BERTH_TRY(journal_.update(name_, [](Order& stored) {
+  Result<> forget_announcement(buyer::PassResult& pass) {
+    pass.order = BERTH_TRY(journal_.update(name_, [](Order& stored) {
       stored.announced.clear();
       return Result<>();
     }));
@@ -228,32 +209,20 @@ class OrderWatcher {
         "A payment for order {} failed, so that purchase lapsed. Run it again to try once more.", name_);
   }
 
-  bool is_over() const {
-    const Order::State state = pass_.order.state();
-    if (state == Order::State::unknown) return std::chrono::steady_clock::now() >= doubt_ends_;
-    return pass_.payment_failed || (state != Order::State::open && state != Order::State::partial &&
-                                    state != Order::State::payment_pending);
-  }
-
-  milliseconds longest_pause() const {
-    if (pass_.order.state() == Order::State::unknown) return kLookAgainAfter;
-    return pass_.order.state() == Order::State::payment_pending ? kPaymentPoll : milliseconds::max();
-  }
-
-  Result<Exit> finish() {
-    const Order::State state = pass_.order.state();
-    if (const auto reason = no_answer(pass_, false); reason && state == Order::State::open) {
+  Result<Exit> finish(buyer::PassResult& pass) {
+    const Order::State state = pass.order.state();
+    if (const auto reason = no_answer(pass, false); reason && state == Order::State::open) {
       return fail("nothing was obtained, but {}", *reason);
     }
-    if (state == Order::State::unknown) BERTH_TRY(announce("unknown", headline(pass_.order)));
-    print_order(output_format(arguments_), pass_.order);
+    if (state == Order::State::unknown) BERTH_TRY(announce(pass, "unknown", headline(pass.order)));
+    print_order(output_format(arguments_), pass.order);
     if (state == Order::State::unknown || state == Order::State::cancelling)
-      return stop(Exit::failed, headline(pass_.order));
-    if (pass_.payment_failed) return stop(Exit::not_obtained, payment_failure());
+      return stop(Exit::failed, headline(pass.order));
+    if (pass.payment_failed) return stop(Exit::not_obtained, payment_failure());
     if (state == Order::State::expired || state == Order::State::cancelled)
-      return stop(Exit::not_obtained, headline(pass_.order));
+      return stop(Exit::not_obtained, headline(pass.order));
     // An order that is still under way has met with no error.
-    progress_.say(headline(pass_.order));
+    progress_.say(headline(pass.order));
     return state == Order::State::filled ? Exit::done : Exit::not_obtained;
   }
 
@@ -263,15 +232,13 @@ class OrderWatcher {
   buyer::Journal& journal_;
   const Notifier notifier_;
   ProgressLog progress_;
-  buyer::PassResult pass_;
   bool has_consent_ = false;
-  std::chrono::steady_clock::time_point doubt_ends_ = std::chrono::steady_clock::now() + kLongestDoubt;
 };
 
 Result<Exit> acquire(const Arguments& arguments) {
   const std::string name = arguments.text("NAME");
   BERTH_TRY(buyer::check_name(name));
-  const Schedule schedule = BERTH_TRY(Schedule::from(arguments));
+  const buyer::Schedule schedule = BERTH_TRY(read_schedule(arguments));
   Notifier notifier = BERTH_TRY(Notifier::from(arguments));
   buyer::Journal journal = BERTH_TRY(open_journal());
   const std::optional<Order> known = BERTH_TRY(journal.find(name));

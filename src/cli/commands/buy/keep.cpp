@@ -1,7 +1,6 @@
-#include "buyer/targets/reconciler.h"
+#include "buyer/targets/keep.h"
 
 #include <algorithm>
-#include <thread>
 
 #include "base/core/text.h"
 #include "base/core/zone.h"
@@ -15,10 +14,6 @@ namespace {
 
 using buyer::Target;
 using buyer::TargetStatus;
-
-// A pending reservation usually settles within seconds.
-constexpr int kLooksAtPending = 30;
-constexpr std::chrono::milliseconds kLongestPause{2000};
 
 Result<std::vector<std::string>> read_regions(const Arguments& arguments, const buyer::Account& account,
                                               const std::vector<std::string>& zone_names) {
@@ -117,7 +112,7 @@ Result<Exit> finish(const Arguments& arguments, const Target& target, const Targ
 
 Result<Exit> keep(const Arguments& arguments) {
   BERTH_TRY(buyer::check_name(arguments.text("NAME")));
-  const Schedule schedule = BERTH_TRY(Schedule::from(arguments));
+  const buyer::Schedule schedule = BERTH_TRY(read_schedule(arguments));
   const buyer::Account account = BERTH_TRY(open_standing_account(arguments));
   const Target target = BERTH_TRY(read_target(arguments, account));
   buyer::Journal journal = BERTH_TRY(open_journal());
@@ -130,40 +125,23 @@ Result<Exit> keep(const Arguments& arguments) {
   }
 
   ProgressLog progress;
-  buyer::TargetReconciler reconciler(account, journal, target,
-                                     [&](const std::string& line) { progress.say(line); });
-  const auto with_lock = [&](Result<TargetStatus> (buyer::TargetReconciler::*act)()) -> Result<TargetStatus> {
-    const auto lock = BERTH_TRY(journal.lock("keep-" + target.terms.name, schedule.lock_timeout()));
-    if (!lock) return TargetStatus{.failure = client::Failure{.message = "another process is working on it"}};
-    progress.next_pass();
-    return (reconciler.*act)();
-  };
-  TargetStatus status = BERTH_TRY(with_lock(&buyer::TargetReconciler::advance));
-  const bool may_loop = !target.terms.dry_run && !arguments.flag("--once");
-  bool was_met = status.meets(target);
-  while (may_loop && (target.count > 0 || !status.is_known || status.held() + status.pending() > 0)) {
-    if (status.failure) progress.say(status.failure->message);
-    if (status.is_known) progress.say(summary(target, status));
-    if (!schedule.await_next_pass()) break;
-    status = BERTH_TRY(with_lock(&buyer::TargetReconciler::advance));
-    was_met = was_met || status.meets(target);
+  const buyer::KeepListener listener{.pass_begins = [&] { progress.next_pass(); },
+                                     .tell = [&](const std::string& line) { progress.say(line); },
+                                     .goes_on =
+                                         [&](const TargetStatus& status) {
+                                           if (status.failure) progress.say(status.failure->message);
+                                           if (status.is_known) progress.say(summary(target, status));
+                                         }};
+  const bool release_if_short = arguments.text("--if-short") == "release";
+  const buyer::Kept kept =
+      BERTH_TRY(keep_target(account, journal, target, schedule, release_if_short, listener));
+  if (kept.released && kept.status.pending() > 0) {
+    warn(
+        fmt::format("what is not yet active could not be given back, and bills once it is: release it "
+                    "with `berth keep {} --instance-type {} --count 0`",
+                    target.terms.name, target.terms.instance_type));
   }
-  if (!was_met && !target.terms.dry_run && arguments.text("--if-short") == "release") {
-    // What is pending may yet meet the target, and until it settles it cannot be given back.
-    const auto pause = std::min(BERTH_TRY(read_interval(arguments, "--poll")), kLongestPause);
-    for (int looks = 0; looks < kLooksAtPending && status.pending() > 0; ++looks) {
-      std::this_thread::sleep_for(pause);
-      status = BERTH_TRY(with_lock(&buyer::TargetReconciler::look));
-    }
-    if (!status.meets(target)) status = BERTH_TRY(with_lock(&buyer::TargetReconciler::give_back));
-    if (status.pending() > 0) {
-      warn(
-          fmt::format("what is not yet active could not be given back, and bills once it is: release it "
-                      "with `berth keep {} --instance-type {} --count 0`",
-                      target.terms.name, target.terms.instance_type));
-    }
-  }
-  return finish(arguments, target, status, progress);
+  return finish(arguments, target, kept.status, progress);
 }
 
 }  // namespace

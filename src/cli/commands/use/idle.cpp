@@ -1,7 +1,6 @@
 #include "buyer/idle/idle.h"
 
 #include <algorithm>
-#include <thread>
 
 #include "base/core/text.h"
 #include "base/json/codec.h"
@@ -15,13 +14,6 @@ namespace {
 using buyer::IdleFinding;
 using buyer::IdleReport;
 using buyer::Waste;
-
-Result<IdleReport> take_look(const Finder& finder, const buyer::Account& account, buyer::Journal& journal,
-                             const buyer::ShrinkPolicy& policy) {
-  IdleReport report = BERTH_TRY(buyer::review_idle(account, journal, finder.regions, policy));
-  for (const std::string& text : report.notes) warn(text);
-  return report;
-}
 
 std::optional<Money> daily(const Waste& waste, int slots) {
   return waste.slot_daily ? std::optional(waste.slot_daily->scaled(slots, 1)) : std::nullopt;
@@ -161,20 +153,14 @@ Result<Exit> idle(const Arguments& arguments) {
   const buyer::Account account = BERTH_TRY(open_account(finder.client));
   buyer::Journal journal = BERTH_TRY(open_journal());
 
-  auto next_look = std::chrono::steady_clock::now();
-  IdleReport report = BERTH_TRY(take_look(finder, account, journal, policy));
-  const auto is_waiting = [](const IdleFinding& finding) {
-    return finding.can_shrink() && !finding.shrink.is_due;
+  const auto look = [&]() -> Result<IdleReport> {
+    IdleReport seen = BERTH_TRY(buyer::review_idle(account, journal, finder.regions, policy));
+    for (const std::string& text : seen.notes) warn(text);
+    return seen;
   };
-  const auto deadline = next_look + policy.window + 2 * policy.longest_gap();
-  while (poll && std::ranges::any_of(report.findings, is_waiting) &&
-         std::chrono::steady_clock::now() < deadline) {
-    show_progress("Watching whether the slots stay surplus...");
-    // The time that a look takes must not widen the gap to the next.
-    next_look = std::max(next_look + *poll, std::chrono::steady_clock::now());
-    std::this_thread::sleep_until(next_look);
-    report = BERTH_TRY(take_look(finder, account, journal, policy));
-  }
+  const auto on_wait = [] { show_progress("Watching whether the slots stay surplus..."); };
+  IdleReport report =
+      BERTH_TRY(poll ? look_until_due(policy, *poll, providers::system_clock(), look, on_wait) : look());
   const Exit status = BERTH_TRY(report_regions(arguments, report.regions, !report.findings.empty()));
   const bool succeeded = !arguments.flag("--apply") || BERTH_TRY(apply(arguments, account, report, policy));
   print_idle_report(output_format(arguments), report, policy);
