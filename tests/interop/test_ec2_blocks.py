@@ -207,3 +207,25 @@ def test_a_block_is_bought_on_alibabas_fleet(berth, serve):
     nodes = {each["PrivateDnsName"] for each in instances(ec2)}
     assert len(nodes) == 64
     assert nodes <= {line.split(",")[0] for line in inventory.read_text().splitlines()}
+
+
+def test_the_owners_tags_and_ec2s_are_listed_in_order_and_filtered_alike(server):
+    ec2 = server.ec2
+    kind = "aws:ec2capacityreservation:capacityReservationType"
+    size = "aws:ec2capacityreservation:incrementalRequestedQuantity"
+    own = tagged("capacity-reservation", {"team": "speech", "Name": "run"})
+    block = purchase(ec2, offering(ec2, 4, 48), TagSpecifications=own)["CapacityReservationId"]
+    assert [tag["Key"] for tag in reservation(ec2, block)["Tags"]] == ["Name", kind, size, "team"]
+
+    def finds(name, value):
+        found = ec2.describe_capacity_reservations(Filters=[{"Name": name, "Values": [value]}])
+        return bool(found["CapacityReservations"])
+
+    for key, value in {"Name": "run", kind: "capacity-block", size: "4", "team": "speech"}.items():
+        assert finds(f"tag:{key}", value)
+        assert finds("tag-key", key)
+        assert finds("tag-value", value)
+    assert not finds("tag:team", "run")
+    assert not finds("tag:tea", "speech")
+    assert not finds("tag-key", "speech")
+    assert not finds("tag-value", "team")

@@ -111,15 +111,18 @@ std::string format_time(Time time) {
   // Lists hold many times, and fmt's padding is slow.
   const int year = static_cast<int>(date.year());
   std::string text = year >= 1000 ? std::to_string(year) : fmt::format("{:04}", year);
-  const auto append = [&](char separator, std::int64_t number) {
-    text += {separator, static_cast<char>('0' + number / 10), static_cast<char>('0' + number % 10)};
+  std::size_t place = text.size();
+  text += "-MM-DDThh:mm:ssZ";
+  const auto fill_next = [&](std::int64_t number) {
+    text[place + 1] = static_cast<char>('0' + number / 10);
+    text[place + 2] = static_cast<char>('0' + number % 10);
+    place += 3;
   };
-  append('-', static_cast<unsigned>(date.month()));
-  append('-', static_cast<unsigned>(date.day()));
-  append('T', clock.hours().count());
-  append(':', clock.minutes().count());
-  append(':', clock.seconds().count());
-  text += 'Z';
+  fill_next(static_cast<unsigned>(date.month()));
+  fill_next(static_cast<unsigned>(date.day()));
+  fill_next(clock.hours().count());
+  fill_next(clock.minutes().count());
+  fill_next(clock.seconds().count());
   return text;
 }
 

@@ -51,13 +51,18 @@ bool Filter::any_of(const std::vector<std::string>& texts) const {
   return std::ranges::any_of(texts, [this](const std::string& text) { return (*this)(text); });
 }
 
+bool Filter::tag(std::string_view key, std::string_view value) const {
+  const std::string_view name = name_;
+  if (name.starts_with(kTagFilters)) return key == name.substr(kTagFilters.size()) && (*this)(value);
+  return (*this)(name == "tag-key" ? key : value);
+}
+
 bool Filter::tags(const ledger::Tags& tags) const {
   if (name_.starts_with(kTagFilters)) {
-    const auto tag = tags.find(name_.substr(kTagFilters.size()));
-    return tag != tags.end() && (*this)(tag->second);
+    const auto named = tags.find(name_.substr(kTagFilters.size()));
+    return named != tags.end() && (*this)(named->second);
   }
-  const bool by_key = name_ == "tag-key";
-  return std::ranges::any_of(tags, [&](const auto& tag) { return (*this)(by_key ? tag.first : tag.second); });
+  return std::ranges::any_of(tags, [&](const auto& each) { return tag(each.first, each.second); });
 }
 
 tl::unexpected<ApiError> unknown_filter(const Filter& filter, const std::vector<std::string>& known) {

@@ -29,6 +29,7 @@ class Filter {
   bool flag(bool value) const { return (*this)(value ? "true" : "false"); }
   bool number(std::int64_t value) const { return (*this)(std::to_string(value)); }
   bool any_of(const std::vector<std::string>& texts) const;
+  bool tag(std::string_view key, std::string_view value) const;
   bool tags(const ledger::Tags& tags) const;
 
  private:

@@ -1,5 +1,7 @@
 #include "server/ec2/reservation_view.h"
 
+#include <utility>
+
 #include "base/core/zone.h"
 #include "ledger/model/names.h"
 #include "ledger/queries.h"
@@ -7,6 +9,25 @@
 #include "server/ec2/parameters.h"
 
 namespace berth::server::ec2 {
+namespace {
+
+// Calls take(key, value) for the tags that the viewer sees, by ascending key. They are the owner's own if
+// the viewer is the owner, and those that EC2 adds, in which tools look for the size of what has not started.
+template <typename Take>
+void for_each_tag(const ReservationView& view, const Take& take) {
+  const auto end = view.record.tags.end();
+  auto own = view.viewer == view.record.account ? view.record.tags.begin() : end;
+  const auto add = [&](std::string_view key, std::string_view value) {
+    for (; own != end && own->first < key; ++own) take(own->first, own->second);
+    take(key, value);
+  };
+  if (view.is_block()) add("aws:ec2capacityreservation:capacityReservationType", "capacity-block");
+  if (view.is_block() || view.total() == 0)
+    add("aws:ec2capacityreservation:incrementalRequestedQuantity", std::to_string(view.record.count));
+  for (; own != end; ++own) take(own->first, own->second);
+}
+
+}  // namespace
 
 std::string ReservationView::zone_id() const {
   return berth::zone_id(record.region, record.zone);
@@ -16,23 +37,17 @@ int ReservationView::total() const {
   return record.state == ledger::ReservationState::scheduled ? 0 : record.count;
 }
 
-ledger::Tags ReservationView::aws_tags() const {
-  ledger::Tags tags;
-  if (is_block()) tags.emplace("aws:ec2capacityreservation:capacityReservationType", "capacity-block");
-  if (is_block() || total() == 0) {
-    tags.emplace("aws:ec2capacityreservation:incrementalRequestedQuantity", std::to_string(record.count));
-  }
-  return tags;
-}
-
 ledger::Tags ReservationView::tags() const {
-  ledger::Tags tags = aws_tags();
-  if (viewer == record.account) tags.insert(record.tags.begin(), record.tags.end());
+  ledger::Tags tags;
+  for_each_tag(*this, [&](std::string_view key, std::string_view value) { tags.emplace(key, value); });
   return tags;
 }
 
 bool ReservationView::has_tag(const Filter& filter) const {
-  return (viewer == record.account && filter.tags(record.tags)) || filter.tags(aws_tags());
+  bool found = false;
+  for_each_tag(
+      *this, [&](std::string_view key, std::string_view value) { found = found || filter.tag(key, value); });
+  return found;
 }
 
 ApiResult<std::optional<bool>> read_openness(const aws::Params& params) {
@@ -72,7 +87,12 @@ void ReservationView::write(aws::XmlWriter& xml) const {
       .text("reservationType", is_block() ? "capacity-block" : "default");
   if (record.span.end != kForever) xml.time("endDate", record.span.end);
   if (is_block()) xml.text("capacityBlockId", block_id_of(record.id));
-  write_tags(xml, tags());
+  bool is_tagged = false;
+  for_each_tag(*this, [&](std::string_view key, std::string_view value) {
+    if (!std::exchange(is_tagged, true)) xml.open("tagSet");
+    xml.open("item").text("key", key).text("value", value).close();
+  });
+  if (is_tagged) xml.close();
   const auto allocations = xml.scope("capacityAllocationSet");
   if (record.used() > 0)
     xml.open("item").text("allocationType", "used").integer("count", record.used()).close();

@@ -23,10 +23,7 @@ struct ReservationView {
   // 0 until it starts.
   int total() const;
 
-  // Those that EC2 adds, in which tools look for the size of what has not started.
-  ledger::Tags aws_tags() const;
-
-  // Those, and the owner's own if the viewer is the owner.
+  // Those that EC2 adds, and the owner's own if the viewer is the owner.
   ledger::Tags tags() const;
   bool has_tag(const Filter& filter) const;  // among tags(), which it does not copy
 
