@@ -87,6 +87,7 @@ void ReservationView::write(aws::XmlWriter& xml) const {
       .text("reservationType", is_block() ? "capacity-block" : "default");
   if (record.span.end != kForever) xml.time("endDate", record.span.end);
   if (is_block()) xml.text("capacityBlockId", block_id_of(record.id));
+  // What write_tags(xml, tags()) writes, without a copy of the tags for each row of a list.
   bool is_tagged = false;
   for_each_tag(*this, [&](std::string_view key, std::string_view value) {
     if (!std::exchange(is_tagged, true)) xml.open("tagSet");

@@ -24,7 +24,7 @@ constexpr auto kTagFields = std::to_array<Field<Tag>>({
     {"resource-id", [](const Tag& row, Test test) { return test(row.resource_id); }},
     {"resource-type", [](const Tag& row, Test test) { return test(row.resource_type); }},
     {"value", [](const Tag& row, Test test) { return test(row.value); }},
-    {kTagFilters, [](const Tag& row, Test test) { return test.tags({{row.key, row.value}}); }},
+    {kTagFilters, [](const Tag& row, Test test) { return test.tag(row.key, row.value); }},
 });
 
 ApiResult<std::vector<std::string>> read_resource_ids(const Params& params) {
