@@ -6,7 +6,7 @@
 
 namespace berth::api {
 
-BERTH_ENUM(QuotaName, instances, block_instances, spot_instances, subscription_nodes, pod_gpus)
+BERTH_ENUM(QuotaName, instances, block_instances, spot_instances, subscription_nodes, pod_gpus, gpus)
 
 struct Quota {
   NameOf<QuotaName> name;

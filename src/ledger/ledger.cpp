@@ -44,7 +44,7 @@ Decision<> Ledger::change_fleet(Fleet fleet) {
     tx.mark_dirty(island);
     for (const auto& [serial, instance] : island.instances) {
       tx.mark_dirty(*instance);
-      if (instance->role() == Role::pod_host) tx.mark_slots_dirty(instance->id);
+      if (instance->role() == Role::host) tx.mark_slots_dirty(instance->id);
     }
   }
   // A slot that has no node is metered under a pool that sells its like, and that may now be another.

@@ -24,7 +24,7 @@ struct FlatInstance {
   ledger::Instance common;
   ledger::Role role{};
   ledger::Machine machine;
-  ledger::PodHost host;
+  ledger::Host host;
 };
 
 struct FlatNode {

@@ -11,12 +11,14 @@ namespace berth::store {
 BERTH_STORED_FIELDS(Span, it.start, it.end);
 BERTH_STORED_FIELDS(Accelerator, it.kind, it.manufacturer, it.model, it.count, it.memory_mib);
 BERTH_STORED_FIELDS(InstanceType, it.name, it.accelerator, it.vcpus, it.memory_mib, it.architecture, it.efa);
-BERTH_STORED_FIELDS(Island, it.name, it.region, it.zone, it.instance_type, it.nodes, it.spares, it.sells);
+BERTH_STORED_FIELDS(Island, it.name, it.region, it.zone, it.instance_type, it.nodes, it.spares, it.sells,
+                    it.sizes, it.addresses);
 BERTH_STORED_FIELDS(Policy, it.block_boundary, it.warn_before, it.terminate_before, it.turnaround,
                     it.price_floor_permille, it.price_ceiling_permille, it.booking_horizon, it.max_block_size,
                     it.account_block_limit, it.any_block_days, it.spot_rate_permille, it.pod_rate_permille,
                     it.pod_idle_rate_permille, it.term_discounts_permille, it.webhook_hosts,
-                    it.requests_per_second);
+                    it.requests_per_second, it.block_step, it.time_zone, it.max_booking_length,
+                    it.free_cancellation, it.give_back_refund_permille, it.no_show_after);
 BERTH_STORED_FIELDS(Driver, it.command, it.timeout, it.attempts, it.concurrency);
 BERTH_STORED_FIELDS(Fleet, it.instance_types, it.prices, it.islands, it.images, it.policy, it.driver);
 
@@ -29,7 +31,7 @@ BERTH_STORED_FIELDS(ledger::Meter, it.since, it.lines, it.tags);
 BERTH_STORED_FIELDS(ledger::SetAside, it.since, it.tried_at, it.reason);
 BERTH_STORED_FIELDS(ledger::Lot, it.count, it.used, it.rate, it.idle_rate);
 BERTH_STORED_FIELDS(ledger::Timetable, it.warn_at, it.terminate_at, it.held_until);
-BERTH_STORED_FIELDS(ledger::Placement, it.island, it.count, it.used, it.short_by, it.at_risk);
+BERTH_STORED_FIELDS(ledger::Placement, it.island, it.count, it.used, it.short_by, it.at_risk, it.host);
 BERTH_STORED_FIELDS(ledger::Period, it.span, it.rate, it.fee, it.bought_at, it.months, it.offering_id);
 BERTH_STORED_FIELDS(ledger::Instalment, it.month, it.amount, it.charged);
 BERTH_STORED_FIELDS(ledger::Association, it.cluster, it.count, it.delivered);
@@ -50,17 +52,20 @@ BERTH_STORED_FIELDS(ledger::Reservation, it.id, it.serial, it.account, it.terms,
 BERTH_STORED_FIELDS(ledger::LaunchDetails, it.image_id, it.key_name, it.public_key, it.user_data,
                     it.settings);
 BERTH_STORED_FIELDS(ledger::Protection, it.from_stop, it.from_termination);
+BERTH_STORED_FIELDS(ledger::Access, it.address, it.port, it.login, it.note, it.warns);
 BERTH_STORED_FIELDS(ledger::Machine, it.platform, it.tenancy, it.market, it.preference, it.target,
-                    it.batch_id, it.launch_index, it.client_token, it.details, it.protection, it.restarting);
+                    it.batch_id, it.launch_index, it.client_token, it.details, it.protection, it.restarting,
+                    it.access, it.gpus, it.unreleased);
 BERTH_STORED_FIELDS(ledger::Membership, it.cluster, it.joined, it.gave_up);
 BERTH_STORED_FIELDS(ledger::ClusterNode, it.membership);
-BERTH_STORED_FIELDS(ledger::PodHost, it.membership, it.adopted, it.awaited_node, it.forced_out_at);
+BERTH_STORED_FIELDS(ledger::Host, it.membership, it.adopted, it.awaited_node, it.forced_out_at);
 BERTH_STORED_FIELDS(ledger::Instance, it.id, it.serial, it.account, it.use, it.state, it.reason_code,
                     it.reason, it.launched_at, it.changed_at, it.region, it.zone, it.instance_type, it.tags,
                     it.tenure, it.island, it.node, it.reservation_id, it.hold, it.timetable,
                     it.ends_with_slot, it.terminate_at, it.release_due, it.nodes_tried, it.rate, it.meter,
-                    it.lot, it.set_aside);
-BERTH_STORED_FIELDS(ledger::NodeOrder, it.id, it.action, it.instance_id, it.account, it.cluster, it.details);
+                    it.lot, it.set_aside, it.host_number);
+BERTH_STORED_FIELDS(ledger::NodeOrder, it.id, it.action, it.instance_id, it.account, it.cluster, it.details,
+                    it.instance_type, it.gpus, it.keeps_data);
 BERTH_STORED_FIELDS(ledger::Node, it.id, it.health, it.reason, it.generation, it.occupant, it.earmark,
                     it.orders, it.cluster, it.pod_millicpus, it.pod_memory_mib);
 BERTH_STORED_FIELDS(ledger::Maintenance, it.id, it.serial, it.state, it.island, it.count, it.node, it.window,

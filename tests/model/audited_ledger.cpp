@@ -29,7 +29,7 @@ std::map<std::string, Claims> claims_by_island(const StoredRecords& stored, Time
     if (instance.tenure != Tenure::interruptible) {
       ++claims[instance.island].firm;
     } else if (instance.live() && !instance.noticed() &&
-               !(instance.role() == Role::pod_host && instance.host().adopted)) {
+               !(instance.role() == Role::host && instance.host().adopted)) {
       ++claims[instance.island].interruptible_without_notice;
     }
   }

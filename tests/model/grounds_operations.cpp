@@ -15,7 +15,7 @@ void weigh_adoption(Grounds& grounds, const ClaimSlot& it) {
   const Node node = scene.node(it.running_on);
   const Instance* host = scene.occupant(node.id);
   const bool hosts_its_pods =
-      host != nullptr && host->role() == Role::pod_host && host->cluster() == it.cluster && host->live();
+      host != nullptr && host->role() == Role::host && host->cluster() == it.cluster && host->live();
   const int gpus =
       scene.fleet.instance_types.at(scene.floor_of(node.id)->island->instance_type).accelerator.count;
   grounds.must(Code::conflict, node.health != Health::healthy || it.shape.gpus > gpus ||

@@ -52,7 +52,7 @@ PodShape left_on(const Scene& scene, const Instance& host, Counting counting) {
 }
 
 bool takes_pods(const Instance* it, const std::string& cluster) {
-  return it != nullptr && it->role() == Role::pod_host && it->cluster() == cluster && it->live() &&
+  return it != nullptr && it->role() == Role::host && it->cluster() == cluster && it->live() &&
          !it->noticed();
 }
 

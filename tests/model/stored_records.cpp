@@ -52,7 +52,7 @@ std::string StoredRecords::summary() const {
     if (it.island.empty()) continue;
     text += fmt::format(
         "  {} {} {} on {}/{} {} {}{} {}{}\n", id, name_of(it.role()), name_of(it.state), it.island,
-        it.role() == Role::pod_host && it.node.empty() ? it.host().awaited_node + "?" : it.node.text(),
+        it.role() == Role::host && it.node.empty() ? it.host().awaited_node + "?" : it.node.text(),
         name_of(it.tenure), it.reservation_id, it.cluster().empty() ? "" : " in " + it.cluster(),
         text_of(it.hold), it.noticed() ? " noticed" : "");
   }

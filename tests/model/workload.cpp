@@ -157,7 +157,7 @@ std::string Workload::any_node() {
 std::string Workload::any_busy_node() {
   const bool of_pods = dice_.one_in(2);
   const auto* instance = any<Instance>(
-      [&](const Instance& it) { return !it.node.empty() && (!of_pods || it.role() == Role::pod_host); });
+      [&](const Instance& it) { return !it.node.empty() && (!of_pods || it.role() == Role::host); });
   return instance != nullptr && dice_.one_in(2) ? instance->node.text() : any_node();
 }
 

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <functional>
 #include <map>
+#include <optional>
 #include <set>
 #include <string>
 #include <vector>
@@ -25,6 +26,8 @@ struct Island {
   std::vector<std::string> nodes;
   int spares = 0;  // never sold, so that failures cost nobody a node
   std::set<Form> sells{Form::on_demand, Form::reservations, Form::blocks, Form::pods, Form::subscriptions};
+  std::vector<int> sizes;              // the parts of a node that it sells too, in GPUs, ascending
+  std::vector<std::string> addresses;  // in the order of `nodes`, or empty
 
   bool operator==(const Island&) const = default;
 };
@@ -54,6 +57,13 @@ struct Policy {
 
   int requests_per_second = 200;  // for each account that has no limit of its own; 0 lifts it
 
+  Duration block_step = kDay;  // or kHour, for blocks that start on any hour and last whole hours
+  std::string time_zone = "UTC";
+  std::optional<Duration> max_booking_length;  // of a hold of any form
+  std::optional<Duration> free_cancellation;   // until this long before a block's start
+  int give_back_refund_permille = 0;           // of a block's time that is given back later than that
+  std::optional<Duration> no_show_after;       // a dated booking that is still unused by then is released
+
   bool operator==(const Policy&) const = default;
 };
 
@@ -71,7 +81,7 @@ struct Driver {
 // A whole fleet, already checked: names are unique, a zone lies in one region, and every island's type
 // is in `instance_types` and `prices`.
 struct Fleet {
-  // The fleet's own types, and a copy of each built-in type that an island uses.
+  // The fleet's own types, a copy of each built-in type that an island uses, and the islands' sizes.
   std::map<std::string, InstanceType, std::less<>> instance_types;
   std::map<std::string, Money, std::less<>> prices;  // per instance-hour
   std::vector<Island> islands;
@@ -81,5 +91,11 @@ struct Fleet {
 
   bool operator==(const Fleet&) const = default;
 };
+
+// h100.8x-2g, for 2 GPUs of an h100.8x.
+std::string size_name(std::string_view node_type, int gpus);
+
+// Adds a type and a price for each size that an island sells: its share of the node's.
+void add_sizes(Fleet& fleet);
 
 }  // namespace berth

@@ -19,7 +19,7 @@ Span lookahead(const State& state, Time time) {
 }
 
 bool is_adopted(const Instance& instance) {
-  return instance.role() == Role::pod_host && instance.host().adopted;
+  return instance.role() == Role::host && instance.host().adopted;
 }
 
 int count_on_unsold_nodes(const State& state, const IslandState& island) {

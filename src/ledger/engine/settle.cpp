@@ -30,7 +30,7 @@ void settle_round(Transaction& tx, const Transaction::Dirty& dirty) {
     tend_maintenance(tx, *island);
     pools.emplace(island->pool->islands.front()->position, island->pool);
   }
-  tend_pods(tx, dirty.pod_hosts, dirty.pod_reservations);
+  tend_pods(tx, dirty.hosts, dirty.pod_reservations);
   for (const auto& [account, zone, type] : dirty.users) {
     if (const Pool* pool = tx.state().find_pool(zone, type)) absorb(tx, account, *pool);
   }

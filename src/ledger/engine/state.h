@@ -42,7 +42,7 @@ struct IslandState {
   std::map<std::pair<Time, Serial>, const Reservation*> reservations;  // by the end of the hold
   BySerial<Instance> instances;
   BySerial<Instance> interruptible;
-  BySerial<Instance> pod_hosts;
+  BySerial<Instance> hosts;
   BySerial<Instance> in_transition;
   BySerial<Instance> unbound;                                // pending, with no node yet
   std::map<std::pair<Time, Serial>, const Instance*> dated;  // live and without notice, by warning time
@@ -83,7 +83,7 @@ struct Holdings {
   BySerial<Reservation> reservations;  // its own, and those shared with it
   BySerial<Instance> instances;
   BySerial<PodSlot> slots;
-  std::array<Calendar, 5> usage;  // by Quota
+  std::array<Calendar, 6> usage;  // by Quota
   MoneySum fees;                  // of its own blocks and subscriptions
 
   // How many of its live blocks were bought with each start, end, count, zone and type.

@@ -171,7 +171,7 @@ void State::index(const Instance& instance, int sign) {
       enter(holdings.terminated, std::pair{instance.changed_at, instance.serial}, instance, sign);
   }
   // Slots count as homeless while their host is out of the indexes, so either may be entered first.
-  if (instance.role() == Role::pod_host) {
+  if (instance.role() == Role::host) {
     for (const auto& [serial, slot] : slots_on(instance.id)) {
       count_slot(*slot, nullptr, -sign);
       count_slot(*slot, &instance, sign);
@@ -183,8 +183,8 @@ void State::index(const Instance& instance, int sign) {
   enter(island.instances, instance, sign);
   if (instance.state != InstanceState::running) enter(island.in_transition, instance, sign);
   if (instance.tenure == Tenure::interruptible) enter(island.interruptible, instance, sign);
-  if (const auto* host = std::get_if<PodHost>(&instance.use)) {
-    enter(island.pod_hosts, instance, sign);
+  if (const auto* host = std::get_if<Host>(&instance.use)) {
+    enter(island.hosts, instance, sign);
     if (host->forced_out_at != kForever) count_troubles(island, sign);
   }
   if (instance.live() && instance.node.empty()) enter(island.unbound, instance, sign);

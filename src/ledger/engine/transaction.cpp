@@ -24,11 +24,11 @@ void note_parties(Transaction::Dirty& dirty, const Reservation& reservation) {
 
 void note_parties(Transaction::Dirty& dirty, const Instance& instance) {
   if (is_absorbable(instance)) dirty.users.emplace(instance.account, instance.zone, instance.instance_type);
-  if (instance.role() == Role::pod_host) dirty.pod_hosts.insert(instance.id);
+  if (instance.role() == Role::host) dirty.hosts.insert(instance.id);
 }
 
 void note_parties(Transaction::Dirty& dirty, const PodSlot& slot) {
-  if (!slot.host.empty()) dirty.pod_hosts.insert(slot.host);
+  if (!slot.host.empty()) dirty.hosts.insert(slot.host);
   if (!slot.reservation_id.empty()) dirty.pod_reservations.insert(slot.reservation_id);
 }
 

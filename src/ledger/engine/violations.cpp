@@ -79,7 +79,7 @@ class Audit {
   }
 
   void check(const Instance& instance) {
-    expect(instance.role() == Role::pod_host || state_.find<Account>(instance.account), "has no account");
+    expect(instance.role() == Role::host || state_.find<Account>(instance.account), "has no account");
     const bool present = instance.live() || instance.leaving();
     expect(present == (instance.tenure != Tenure::none), "has a tenure that its state does not allow");
     if (!instance.node.empty()) check_occupies(instance.node, instance.id);

@@ -267,6 +267,7 @@ struct ReportOrder {
   Serial order = 0;
   Verdict verdict = Verdict::done;
   std::string reason;
+  Access access;  // of the machine that the order has made ready
 };
 Decision<> decide(Transaction& tx, const ReportOrder& command);
 

@@ -14,6 +14,17 @@ namespace berth::ledger {
 
 using Tags = std::map<std::string, std::string>;
 
+// Tells apart the hosts of one island. A host is a hold of one node that carries slices; 0 is none.
+using HostNumber = int;
+
+// Where slots are: on whole nodes of an island, or on one of its hosts.
+struct Site {
+  std::string island;
+  HostNumber host = 0;
+
+  bool operator==(const Site&) const = default;
+};
+
 enum class ChargeKind : std::uint8_t {
   block_fee,
   extension_fee,

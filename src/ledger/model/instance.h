@@ -3,6 +3,7 @@
 #include <map>
 #include <string>
 #include <variant>
+#include <vector>
 
 #include "ledger/model/common.h"
 
@@ -40,6 +41,17 @@ struct Protection {
   bool operator==(const Protection&) const = default;
 };
 
+// How to reach a machine, as its node's driver has said. Whatever it has not said is empty.
+struct Access {
+  std::string address;
+  int port = 0;
+  std::string login;
+  std::string note;    // for its user, such as when its data will go
+  bool warns = false;  // the driver wants a `warn` order when the machine is given notice
+
+  bool operator==(const Access&) const = default;
+};
+
 // What EC2's clients launch, and the only kind of instance that they see.
 struct Machine {
   std::string platform;
@@ -53,6 +65,9 @@ struct Machine {
   LaunchDetails details;
   Protection protection;
   bool restarting = false;  // pending after a stop, so it has a disk to keep
+  Access access;
+  std::vector<int> gpus;    // which of its node's, from 0, if it has only a part
+  bool unreleased = false;  // the driver failed to release its part, while neighbours ran
 
   bool operator==(const Machine&) const = default;
 };
@@ -72,20 +87,20 @@ struct ClusterNode {
   bool operator==(const ClusterNode&) const = default;
 };
 
-// A node that carries pods' slots. It belongs to no account.
-struct PodHost {
+// A node that carries slices: a cluster's pods, or with no cluster machines. It belongs to no account.
+struct Host {
   Membership membership;
   bool adopted = false;           // its pods ran before the ledger knew of them, so it may stay on a spare
   NodeName awaited_node;          // the node that its slots were sized on, while other work leaves it
   Time forced_out_at = kForever;  // when forced maintenance will take its node
 
-  bool operator==(const PodHost&) const = default;
+  bool operator==(const Host&) const = default;
 };
 
-using Use = std::variant<Machine, ClusterNode, PodHost>;
-enum class Role : std::uint8_t { machine, cluster_node, pod_host };  // names Use's alternatives
+using Use = std::variant<Machine, ClusterNode, Host>;
+enum class Role : std::uint8_t { machine, cluster_node, host };  // names Use's alternatives
 
-// The exclusive use of one whole node.
+// The exclusive use of one whole node or, for a machine of a size, of a slice of one.
 struct Instance {
   InstanceId id;
   Serial serial = 0;
@@ -117,12 +132,13 @@ struct Instance {
   Meter meter;
   int lot = 0;  // of its slot: 0 for the reservation's first, and then those that were added
   SetAside set_aside;
+  HostNumber host_number = 0;  // of the host that it is, or is on
 
   // It must have that use.
   const Machine& machine() const { return std::get<Machine>(use); }
   Machine& machine() { return std::get<Machine>(use); }
-  const PodHost& host() const { return std::get<PodHost>(use); }
-  PodHost& host() { return std::get<PodHost>(use); }
+  const Host& host() const { return std::get<Host>(use); }
+  Host& host() { return std::get<Host>(use); }
 
   // Whatever its use.
   Role role() const;
@@ -131,6 +147,9 @@ struct Instance {
   const ClusterName& cluster() const { return membership().cluster; }
   bool gave_up() const { return membership().gave_up; }
   bool is_spot() const { return role() == Role::machine && machine().market == Market::spot; }
+
+  bool is_slice() const { return host_number != 0 && role() == Role::machine; }
+  Site site() const { return {island, host_number}; }
 
   bool live() const { return state == InstanceState::pending || state == InstanceState::running; }
   bool leaving() const { return state == InstanceState::stopping || state == InstanceState::shutting_down; }

@@ -14,8 +14,8 @@ namespace berth::ledger {
   }
 
 BERTH_NAMES(Form::subscriptions, "on-demand", "reservations", "blocks", "pods", "subscriptions")
-BERTH_NAMES(Quota::pod_gpus, "instances", "block-instances", "spot-instances", "subscription-nodes",
-            "pod-gpus")
+BERTH_NAMES(Quota::gpus, "instances", "block-instances", "spot-instances", "subscription-nodes", "pod-gpus",
+            "gpus")
 BERTH_NAMES(ChargeKind::refund, "block-fee", "extension-fee", "instalment", "reserved-use", "reserved-idle",
             "on-demand", "spot", "pod-use", "pod-idle", "credit", "refund")
 BERTH_NAMES(ReservationState::cancelled, "scheduled", "active", "expired", "cancelled")
@@ -24,9 +24,9 @@ BERTH_NAMES(InstanceState::terminated, "pending", "running", "stopping", "stoppe
             "terminated")
 BERTH_NAMES(Market::capacity_block, "on-demand", "spot", "capacity-block")
 BERTH_NAMES(Preference::reservations_only, "open", "none", "capacity-reservations-only")
-BERTH_NAMES(Role::pod_host, "machine", "cluster-node", "pod-host")
+BERTH_NAMES(Role::host, "machine", "cluster-node", "pod-host")
 BERTH_NAMES(Tenure::overdue, "none", "slot", "hold", "interruptible", "overdue")
-BERTH_NAMES(OrderAction::drain, "provision", "start", "stop", "release", "join", "leave", "drain")
+BERTH_NAMES(OrderAction::warn, "provision", "start", "stop", "release", "join", "leave", "drain", "warn")
 BERTH_NAMES(Health::restoring, "healthy", "failed", "restoring")
 BERTH_NAMES(Code::spot_price_too_low, "InvalidParameterValue", "InvalidParameterCombination", "Unsupported",
             "UnsupportedOperation", "UnauthorizedOperation", "InsufficientInstanceCapacity",

@@ -129,21 +129,21 @@ int Reservation::available() const {
 }
 
 Role Instance::role() const {
-  return std::visit(Each{[](const Machine&) { return Role::machine; },
-                         [](const ClusterNode&) { return Role::cluster_node; },
-                         [](const PodHost&) { return Role::pod_host; }},
-                    use);
+  return std::visit(
+      Each{[](const Machine&) { return Role::machine; },
+           [](const ClusterNode&) { return Role::cluster_node; }, [](const Host&) { return Role::host; }},
+      use);
 }
 
 const Membership& Instance::membership() const {
   return *std::visit(Each{[](const Machine&) { return &kNone<Membership>; },
                           [](const ClusterNode& it) { return &it.membership; },
-                          [](const PodHost& it) { return &it.membership; }},
+                          [](const Host& it) { return &it.membership; }},
                      use);
 }
 
 Membership& Instance::edit_membership() {
-  return role() == Role::pod_host ? host().membership : std::get<ClusterNode>(use).membership;
+  return role() == Role::host ? host().membership : std::get<ClusterNode>(use).membership;
 }
 
 const InstanceId& Node::instance() const {

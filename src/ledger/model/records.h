@@ -22,6 +22,7 @@ enum class Quota : std::uint8_t {
   spot_instances,
   subscription_nodes,
   pod_gpus,
+  gpus,  // of every form together
 };
 
 struct Account {
@@ -37,7 +38,7 @@ struct Account {
 };
 
 // `drain` is for the cluster's controller to carry out; the others, for the node driver.
-enum class OrderAction : std::uint8_t { provision, start, stop, release, join, leave, drain };
+enum class OrderAction : std::uint8_t { provision, start, stop, release, join, leave, drain, warn };
 
 // A stored intent. It stays on its node until it is reported done, so a crash only repeats it.
 struct NodeOrder {
@@ -47,6 +48,9 @@ struct NodeOrder {
   AccountId account;
   ClusterName cluster;
   LaunchDetails details;
+  std::string instance_type;  // of a machine that has only part of the node
+  std::vector<int> gpus;      // that part
+  bool keeps_data = false;    // on a release: the machine is only stopping
 
   bool operator==(const NodeOrder&) const = default;
 };

@@ -14,14 +14,16 @@ inline constexpr const char* kLinux = "Linux/UNIX";
 
 enum class ReservationState : std::uint8_t { scheduled, active, expired, cancelled };
 
-// A reservation's hold on one island.
+// A reservation's hold on one island, or for a size on one of its hosts.
 struct Placement {
   std::string island;
   int count = 0;
   int used = 0;
   int short_by = 0;  // idle slots that the island cannot deliver now
   int at_risk = 0;   // slots that it could not deliver later, unless nodes come back
+  HostNumber host = 0;
 
+  Site site() const { return {island, host}; }
   int idle() const { return count - used; }
   bool operator==(const Placement&) const = default;
 };

@@ -14,7 +14,7 @@ namespace berth::ledger {
 namespace {
 
 NodeName awaited_node(const Instance& waiting) {
-  return waiting.role() == Role::pod_host ? waiting.host().awaited_node : NodeName();
+  return waiting.role() == Role::host ? waiting.host().awaited_node : NodeName();
 }
 
 bool waits_for_node(const Instance& instance) {
@@ -178,7 +178,7 @@ void make_way_for_clusters(Transaction& tx, const IslandState& island) {
       terminate(tx, *waiting, kNoCapacity);
       continue;
     }
-    if (waiting->role() == Role::pod_host)
+    if (waiting->role() == Role::host)
       tx.edit(*waiting, [node = work->node](Instance& draft) { draft.host().awaited_node = node; });
     if (work->live() && !work->noticed()) give_notice(tx, *work, tx.now() + kInterruptionNotice);
   }

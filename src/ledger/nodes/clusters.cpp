@@ -50,7 +50,7 @@ void admit(Transaction& tx, const ClusterName& cluster, const ReportClusterNodes
   if (node == tx.state().node(member.name)) return;
   tx.put(std::move(node));
   if (promised_elsewhere) disown(tx, *occupant);
-  if (occupant != nullptr && occupant->role() == Role::pod_host) tx.mark_slots_dirty(occupant->id);
+  if (occupant != nullptr && occupant->role() == Role::host) tx.mark_slots_dirty(occupant->id);
 }
 
 }  // namespace

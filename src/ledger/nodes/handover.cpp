@@ -166,7 +166,7 @@ void bind_node(Transaction& tx, Instance& draft, const NodeName& name) {
   node.occupant = draft.id;
   ++node.generation;
   draft.node = name;
-  if (draft.role() == Role::pod_host) draft.host().awaited_node.clear();
+  if (draft.role() == Role::host) draft.host().awaited_node.clear();
   ++draft.nodes_tried;
 
   if (!node.cluster.empty() && node.cluster != draft.cluster()) {
@@ -232,7 +232,7 @@ void finish_leaving(Transaction& tx, const Instance& instance) {
     std::visit(
         Each{[](Machine& machine) { machine.restarting = false; },
              [](ClusterNode& node) { node.membership.gave_up = false; },
-             [](PodHost& host) { host = {{host.membership.cluster, host.membership.joined}, host.adopted}; }},
+             [](Host& host) { host = {{host.membership.cluster, host.membership.joined}, host.adopted}; }},
         draft.use);
     draft.terminate_at = kForever;
     draft.release_due = kForever;
@@ -245,7 +245,7 @@ void advance_handovers(Transaction& tx, const IslandState& island) {
   instances.insert(island.unbound.begin(), island.unbound.end());
   std::map<std::string, const Instance*> heirs;  // by the node that each awaits
   for (const auto& [serial, host] : island.unbound) {
-    if (host->role() == Role::pod_host && !host->host().awaited_node.empty())
+    if (host->role() == Role::host && !host->host().awaited_node.empty())
       heirs.emplace(host->host().awaited_node, host);
   }
   for (const auto& [serial, instance] : instances) {

@@ -158,7 +158,7 @@ Evictions foresee_evictions(const State& state, const IslandState& island, Futur
 
 // A pod reservation holds no nodes of its own, so its risk is read from its hosts.
 void mark_pod_hosts(Transaction& tx, const IslandState& island, const Evictions& evictions) {
-  for (const Instance* host : snapshot(island.pod_hosts)) {
+  for (const Instance* host : snapshot(island.hosts)) {
     const auto found = evictions.find(host);
     const Time time = found != evictions.end() ? found->second : kForever;
     if (time != host->host().forced_out_at)

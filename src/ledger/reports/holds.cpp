@@ -17,9 +17,9 @@ void add_instances(const IslandState& island, Time now, std::vector<IslandHold>&
     const bool interruptible = instance->tenure == Tenure::interruptible;
     const Span span = interruptible ? Span{instance->launched_at, instance->terminate_at} : instance->hold;
     if (span.empty() || span.end <= now) continue;
-    const std::string_view kind = interruptible                        ? "interruptible"
-                                  : instance->role() == Role::pod_host ? "pods"
-                                                                       : "on-demand";
+    const std::string_view kind = interruptible                    ? "interruptible"
+                                  : instance->role() == Role::host ? "pods"
+                                                                   : "on-demand";
     const auto [place, added] =
         places.try_emplace({kind, instance->account, std::max(span.start, now), span.end}, holds.size());
     if (added) holds.push_back({"", kind, instance->account, span});
@@ -141,7 +141,7 @@ std::map<std::string, std::vector<PodHold>> pod_holds(const State& state) {
   PodHoldCounter counter(state);
   for (const IslandState& island : state.islands()) {
     for (const auto& [serial, host] : island.instances) {
-      if (host->role() == Role::pod_host && !host->hold.empty() && host->hold.end > state.now())
+      if (host->role() == Role::host && !host->hold.empty() && host->hold.end > state.now())
         counter.add_host(*host);
     }
   }

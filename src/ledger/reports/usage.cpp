@@ -125,7 +125,7 @@ void UsageReport::add_bookings(const State& state, const IslandState& island, Sp
     }
   }
   for (const auto& [serial, instance] : island.instances) {
-    if (instance->role() != Role::pod_host) {
+    if (instance->role() != Role::host) {
       book(instance->hold, 1);
       continue;
     }

@@ -87,7 +87,7 @@ Decision<std::string> adopt(Transaction& tx, PodSlot draft, const NodeName& name
   Node node = state.node(name);
   const auto* host = state.find<Instance>(node.instance());
   const bool ours =
-      host != nullptr && host->role() == Role::pod_host && host->cluster() == draft.cluster && host->live();
+      host != nullptr && host->role() == Role::host && host->cluster() == draft.cluster && host->live();
   if (node.health != Health::healthy || (node.occupied() && !ours) ||
       (!node.cluster.empty() && node.cluster != draft.cluster) || (!ours && !node.orders.empty())) {
     return refuse(Code::conflict, "The node {} is out of service, or is held for something else.", name);

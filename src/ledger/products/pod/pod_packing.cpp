@@ -76,7 +76,7 @@ class SiteSearch {
   }
 
   void consider_host(const Instance& host) {
-    if (host.role() != Role::pod_host || !host.live() || host.noticed() || host.gave_up()) return;
+    if (host.role() != Role::host || !host.live() || host.noticed() || host.gave_up()) return;
     const IslandState& island = state_.island(host.island);
     PodRoom free = pod_capacity(state_, island, sized_on(host));
     PodRoom after_evictions = free;

@@ -87,7 +87,7 @@ void count_slots(Transaction& tx, const Reservation& reservation) {
 
 const Instance& open_host(Transaction& tx, const PodSite& site, const ClusterName& cluster) {
   if (site.host != nullptr) return *site.host;
-  Instance draft = draft_instance(tx, *site.island, {.use = PodHost{{cluster}}});
+  Instance draft = draft_instance(tx, *site.island, {.use = Host{{cluster}}});
   if (site.must_wait) {
     draft.host().awaited_node = site.node;
   } else {
