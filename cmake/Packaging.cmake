@@ -44,7 +44,7 @@ EC2 protocol and on Kubernetes. With the C++ client library.")
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SECTION admin)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
-set(CPACK_DEBIAN_PACKAGE_DEPENDS ca-certificates)
+set(CPACK_DEBIAN_PACKAGE_DEPENDS "ca-certificates, tzdata")
 set(CPACK_DEBIAN_PACKAGE_RECOMMENDS jq)
 # For the SSH driver. ssh must find the unit's user, which only systemd knows.
 set(CPACK_DEBIAN_PACKAGE_SUGGESTS "python3, openssh-client, libnss-systemd")

@@ -20,6 +20,7 @@ use_preset "${BERTH_PRESET:-release}"
 
 BUILD_PACKAGES=(
   g++ cmake ninja-build ccache mold pkg-config
+  libabsl-dev tzdata
   libboost1.81-dev libboost-json1.81-dev
   libcurl4-openssl-dev
   libexpected-dev

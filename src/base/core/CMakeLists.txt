@@ -1,6 +1,7 @@
 find_package(fmt REQUIRED GLOBAL)
 find_package(tl-expected REQUIRED GLOBAL)
 find_package(ICU REQUIRED COMPONENTS uc i18n GLOBAL)
+find_package(absl REQUIRED GLOBAL)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(utf8proc REQUIRED IMPORTED_TARGET GLOBAL libutf8proc)
-berth_module(core USES fmt::fmt tl::expected PRIVATE ICU::uc ICU::i18n PkgConfig::utf8proc)
+berth_module(core USES fmt::fmt tl::expected PRIVATE absl::time ICU::uc ICU::i18n PkgConfig::utf8proc)
