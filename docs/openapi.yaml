@@ -309,7 +309,7 @@ paths:
       operationId: cancelReservation
       summary: Cancel a capacity or pod reservation
       x-access: account
-      requestBody: {content: {application/json: {schema: {$ref: "#/components/schemas/DryRunOnly"}}}}
+      requestBody: {content: {application/json: {schema: {$ref: "#/components/schemas/Cancellation"}}}}
       responses:
         "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/ReservationOrDryRun"}}}}
         default: {$ref: "#/components/responses/Error"}
@@ -913,8 +913,14 @@ components:
       type: object
       properties:
         dry_run: {const: true, description: It would have succeeded. Nothing has changed.}
+    DryRunOnly:
+      type: object
+      deprecated: true
+      description: The part of a Cancellation that older servers take.
+      properties:
+        dry_run: {type: boolean}
     # scripts/generate-api writes the rest of this file from src/api.
-    QuotaName: {type: string, enum: [instances, block-instances, spot-instances, subscription-nodes, pod-gpus]}
+    QuotaName: {type: string, enum: [instances, block-instances, spot-instances, subscription-nodes, pod-gpus, gpus]}
     QuotaLimits: {type: object, additionalProperties: {type: [integer, "null"]}}
     Quota:
       type: object
@@ -1412,6 +1418,7 @@ components:
         price: {$ref: "#/components/schemas/Money"}
         sells: {type: array, items: {$ref: "#/components/schemas/Form"}}
         subscription_islands: {$ref: "#/components/schemas/Names", description: "Those that a subscription may name."}
+        part_of: {type: [string, "null"], description: "For a size, the instance type of its node."}
     Term:
       type: object
       properties:
@@ -1427,6 +1434,12 @@ components:
         terms: {type: array, items: {$ref: "#/components/schemas/Term"}}
         account_block_limit: {type: integer, description: "The block-instances quota of an account that has none of its own."}
         terminate_before_seconds: {type: integer, description: "How long before a block's end its instances are terminated."}
+        block_step_seconds: {type: integer, description: "3600 if blocks start on any hour and last whole hours. Otherwise, or if it is left out, they last days."}
+        time_zone: {type: string, description: "An IANA name, such as Europe/Berlin. If it is left out, UTC."}
+        max_booking_length_seconds: {type: [integer, "null"], description: "Of a hold of any form."}
+        free_cancellation_seconds: {type: [integer, "null"], description: "Until this long before its start, a block can be changed or cancelled with a full refund."}
+        give_back_refund_percent: {type: number, description: "Of time that is given back later than that."}
+        no_show_after_seconds: {type: [integer, "null"], description: "A dated booking still unused by then is released."}
     Price:
       type: object
       properties:
@@ -1438,7 +1451,7 @@ components:
     Day:
       type: object
       properties:
-        start: {$ref: "#/components/schemas/Time", description: "The first day starts now; the others, when blocks do."}
+        start: {$ref: "#/components/schemas/Time", description: "The first day starts now; the others, when blocks do, or at midnight if hours are sold."}
         end: {$ref: "#/components/schemas/Time"}
         sellable: {type: integer}
         free: {type: integer, description: "All day long."}
@@ -1533,6 +1546,12 @@ components:
       properties:
         amount: {$ref: "#/components/schemas/Money"}
         exact: {type: boolean, description: "Otherwise the slots' prices differ, and the dearest are counted."}
+    ChangeTerms:
+      type: object
+      description: "What a block's owner gets back for time that they give up. Fixed at the sale."
+      properties:
+        free_until: {$ref: "#/components/schemas/TimeOrNull", description: "Up to then, all that was paid. It may have passed; null means never."}
+        refund_percent: {type: number, description: "Afterwards."}
     Reservation:
       type: object
       description: "An account with which it is only shared sees nothing of the owner's from `fee` to `account_name`."
@@ -1572,6 +1591,10 @@ components:
         account_name: {type: [string, "null"], description: "The owner's."}
         platform: {type: string, description: "As EC2 names it."}
         daily_idle_cost: {$ref: "#/components/schemas/DailyIdleCost"}
+        gpus: {type: integer, description: "Of all its slots together."}
+        series_id: {type: [string, "null"], description: "Shared by the dates of a repeating booking."}
+        change_terms: {oneOf: [{$ref: "#/components/schemas/ChangeTerms"}, {type: "null"}], description: "Null unless it is a block that may be changed and cancelled. Any block may be lengthened."}
+        no_show_at: {$ref: "#/components/schemas/TimeOrNull", description: "When it is released unless something has run in it; null once something has. On one that is cancelled, it means that this is what happened."}
     NewReservation:
       type: object
       required: [instance_type, zone, count]
@@ -1624,10 +1647,12 @@ components:
         end: {$ref: "#/components/schemas/TimeOrNull", description: "Null makes it unlimited."}
         open: {type: boolean}
         dry_run: {type: boolean}
-    DryRunOnly:
+    Cancellation:
       type: object
       properties:
         dry_run: {type: boolean}
+        series: {type: boolean, description: "Cancels every date of the block's series that has not ended, instead of this one alone."}
+        min_refund: {$ref: "#/components/schemas/Money", description: "Refused if the refund has become lower, as it may at a deadline."}
     Sharing:
       type: object
       properties:

@@ -27,6 +27,7 @@ Field describe_struct(const T& value);
 #include "api/accounts.h"
 #include "api/admin.h"
 #include "api/billing.h"
+#include "api/bookings.h"
 #include "api/cluster.h"
 #include "api/events.h"
 #include "api/fleet.h"

@@ -16,10 +16,12 @@ struct Pool {
   std::int64_t memory_mib = 0;
   Money price;
   std::vector<Form> sells;
-  Names subscription_islands;  // Those that a subscription may name.
+  Names subscription_islands;          // Those that a subscription may name.
+  std::optional<std::string> part_of;  // For a size, the instance type of its node.
+  static constexpr std::array kAddedLater{"part_of"};
 };
 BERTH_REPLY(Pool, instance_type, region, zone, accelerator, gpus, vcpus, memory_mib, price, sells,
-            subscription_islands)
+            subscription_islands, part_of)
 
 struct Term {
   Months months = 0;
@@ -36,10 +38,22 @@ struct Catalog {
   int account_block_limit = 0;  // The block-instances quota of an account that has none of its own.
   // How long before a block's end its instances are terminated.
   std::int64_t terminate_before_seconds = 0;
-  static constexpr std::array kAddedLater{"account_block_limit", "terminate_before_seconds"};
+  // 3600 if blocks start on any hour and last whole hours. Otherwise, or if it is left out, they last days.
+  std::int64_t block_step_seconds = 0;
+  std::string time_zone;  // An IANA name, such as Europe/Berlin. If it is left out, UTC.
+  std::optional<std::int64_t> max_booking_length_seconds;  // Of a hold of any form.
+  // Until this long before its start, a block can be changed or cancelled with a full refund.
+  std::optional<std::int64_t> free_cancellation_seconds;
+  double give_back_refund_percent = 0;                // Of time that is given back later than that.
+  std::optional<std::int64_t> no_show_after_seconds;  // A dated booking still unused by then is released.
+  static constexpr std::array kAddedLater{"account_block_limit",        "terminate_before_seconds",
+                                          "block_step_seconds",         "time_zone",
+                                          "max_booking_length_seconds", "free_cancellation_seconds",
+                                          "give_back_refund_percent",   "no_show_after_seconds"};
 };
 BERTH_REPLY(Catalog, pools, max_block_size, booking_horizon_days, any_block_days, terms, account_block_limit,
-            terminate_before_seconds)
+            terminate_before_seconds, block_step_seconds, time_zone, max_booking_length_seconds,
+            free_cancellation_seconds, give_back_refund_percent, no_show_after_seconds)
 
 struct Price {
   std::string instance_type;
@@ -61,7 +75,7 @@ struct CalendarQuery {
 BERTH_REQUEST(CalendarQuery, instance_type, region, zone, days)
 
 struct Day {
-  Time start;  // The first day starts now; the others, when blocks do.
+  Time start;  // The first day starts now; the others, when blocks do, or at midnight if hours are sold.
   Time end;
   int sellable = 0;
   int free = 0;           // All day long.
@@ -84,12 +98,13 @@ struct BlockQuery {
   std::string region;
   std::string zone;
   int count = 1;
-  int days = 0;
+  Omittable<int> days;  // Give this or `hours`.
   std::optional<Time> earliest_start;
   std::optional<Time> latest_end;
-  static constexpr std::array kRules{required("days", 1, 366)};
+  Omittable<int> hours;
+  static constexpr std::array kRules{between("days", 1, 366), between("hours", 1, 366 * 24)};
 };
-BERTH_REQUEST(BlockQuery, instance_type, region, zone, count, days, earliest_start, latest_end)
+BERTH_REQUEST(BlockQuery, instance_type, region, zone, count, days, earliest_start, latest_end, hours)
 
 struct BlockOffering {
   std::string instance_type;
@@ -123,10 +138,11 @@ struct SplitQuote {
 BERTH_REPLY(SplitQuote, fees)
 
 struct ExtensionQuery {
-  int days = 0;
-  static constexpr std::array kRules{required("days", 1, 366)};
+  Omittable<int> days;  // Give this or `hours`.
+  Omittable<int> hours;
+  static constexpr std::array kRules{between("days", 1, 366), between("hours", 1, 366 * 24)};
 };
-BERTH_REQUEST(ExtensionQuery, days)
+BERTH_REQUEST(ExtensionQuery, days, hours)
 
 struct ExtensionOffering {
   std::string offering_id;

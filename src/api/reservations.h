@@ -53,6 +53,13 @@ struct DailyIdleCost {
 };
 BERTH_REPLY(DailyIdleCost, amount, exact)
 
+// What a block's owner gets back for time that they give up. Fixed at the sale.
+struct ChangeTerms {
+  std::optional<Time> free_until;  // Up to then, all that was paid. It may have passed; null means never.
+  double refund_percent = 0;       // Afterwards.
+};
+BERTH_REPLY(ChangeTerms, free_until, refund_percent)
+
 // An account with which it is only shared sees nothing of the owner's from `fee` to `account_name`.
 struct Reservation {
   std::string id;
@@ -90,14 +97,22 @@ struct Reservation {
   std::optional<std::string> account_name;  // The owner's.
   std::string platform;                     // As EC2 names it.
   DailyIdleCost daily_idle_cost;
+  int gpus = 0;                          // Of all its slots together.
+  std::optional<std::string> series_id;  // Shared by the dates of a repeating booking.
+  // Null unless it is a block that may be changed and cancelled. Any block may be lengthened.
+  std::optional<ChangeTerms> change_terms;
+  // When it is released unless something has run in it; null once something has. On one that is cancelled, it
+  // means that this is what happened.
+  std::optional<Time> no_show_at;
   static constexpr std::string_view kListKey = "reservations";
-  static constexpr std::array kAddedLater{"rates", "set_aside", "account_name", "platform",
-                                          "daily_idle_cost"};
+  static constexpr std::array kAddedLater{"rates",     "set_aside",       "account_name",
+                                          "platform",  "daily_idle_cost", "gpus",
+                                          "series_id", "change_terms",    "no_show_at"};
 };
 BERTH_REPLY(Reservation, id, arn, account_id, form, state, instance_type, region, zone, open, count, used,
             available, short_by, at_risk, created_at, start, end, finished_at, warn_at, terminate_at, rate,
             rates, set_aside, islands, pods, fee, idle_cost, periods, instalments, associations, shared_with,
-            tags, account_name, platform, daily_idle_cost)
+            tags, account_name, platform, daily_idle_cost, gpus, series_id, change_terms, no_show_at)
 
 struct ReservationQuery {
   Omittable<Form> form;
@@ -167,10 +182,13 @@ struct ReservationChange {
 };
 BERTH_REQUEST(ReservationChange, count, end, open, dry_run)
 
-struct DryRunOnly {
+struct Cancellation {
   bool dry_run = false;
+  // Cancels every date of the block's series that has not ended, instead of this one alone.
+  Omittable<bool> series;
+  Omittable<Money> min_refund;  // Refused if the refund has become lower, as it may at a deadline.
 };
-BERTH_REQUEST(DryRunOnly, dry_run)
+BERTH_REQUEST(Cancellation, dry_run, series, min_refund)
 
 struct Sharing {
   Names add;  // Accounts, by name or id.
@@ -217,7 +235,7 @@ inline constexpr Operation<Empty, Reservation> kGetReservation{"GET", "/v1/reser
                                                                "getReservation"};
 inline constexpr Operation<ReservationChange, ReservationOrDryRun> kModifyReservation{
     "PATCH", "/v1/reservations/{id}", "modifyReservation"};
-inline constexpr Operation<DryRunOnly, ReservationOrDryRun> kCancelReservation{
+inline constexpr Operation<Cancellation, ReservationOrDryRun> kCancelReservation{
     "POST", "/v1/reservations/{id}/cancel", "cancelReservation"};
 inline constexpr Operation<Sharing, ReservationOrDryRun> kShareReservation{
     "POST", "/v1/reservations/{id}/share", "shareReservation"};

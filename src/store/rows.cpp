@@ -43,12 +43,15 @@ BERTH_STORED_FIELDS(ledger::Review, it.period, it.used_seconds, it.idle_seconds)
 BERTH_STORED_FIELDS(ledger::CapacityOptions, it.platform, it.tenancy, it.open, it.ebs_optimized,
                     it.ephemeral_storage);
 BERTH_STORED_FIELDS(ledger::CapacityTerms, it.options, it.shared_with, it.hourly, it.review);
-BERTH_STORED_FIELDS(ledger::BlockTerms, it.platform, it.shared_with, it.periods);
+BERTH_STORED_FIELDS(ledger::ChangeTerms, it.free_until, it.refund_permille);
+BERTH_STORED_FIELDS(ledger::BlockShape, it.instance_type, it.count, it.span);
+BERTH_STORED_FIELDS(ledger::BlockTerms, it.platform, it.shared_with, it.periods, it.series_id, it.changes,
+                    it.sold_as, it.given_back);
 BERTH_STORED_FIELDS(ledger::SubscriptionTerms, it.tied_to_island, it.periods, it.instalments);
 BERTH_STORED_FIELDS(ledger::Reservation, it.id, it.serial, it.account, it.terms, it.state, it.count, it.span,
                     it.timetable, it.warned, it.created_at, it.finished_at, it.region, it.zone,
                     it.instance_type, it.placements, it.associations, it.tags, it.rate, it.meter,
-                    it.set_aside);
+                    it.set_aside, it.no_show_after);
 BERTH_STORED_FIELDS(ledger::LaunchDetails, it.image_id, it.key_name, it.public_key, it.user_data,
                     it.settings);
 BERTH_STORED_FIELDS(ledger::Protection, it.from_stop, it.from_termination);

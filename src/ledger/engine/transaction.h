@@ -23,6 +23,10 @@ class Transaction {
   Transaction& operator=(const Transaction&) = delete;
   ~Transaction();
 
+  // A decision within this one, to see what would happen. It is never committed, and its undoing leaves
+  // pointers to the records that it wrote dangling.
+  Transaction trial() { return Transaction(state_); }
+
   const State& state() const { return state_; }
   const Policy& policy() const { return state_.policy(); }
   Time now() const { return state_.now(); }

@@ -51,10 +51,12 @@ struct ModifyReservation {
 };
 Decision<> decide(Transaction& tx, const ModifyReservation& command);
 
-// Also for pod reservations.
+// Also for pod reservations, and for blocks whose terms allow it.
 struct CancelReservation {
   Caller caller;
   ReservationId id;
+  bool series = false;  // every date of the block's series that has not ended
+  std::optional<Money> min_refund;
 };
 Decision<> decide(Transaction& tx, const CancelReservation& command);
 
@@ -103,6 +105,34 @@ struct ExtendBlock {
   std::string offering_id;
 };
 Decision<> decide(Transaction& tx, const ExtendBlock& command);
+
+// Finds a block, or one for each date of a series, and buys them all or none. Replies with their ids.
+struct BookBlocks {
+  Caller caller;
+  std::optional<int> gpus;  // the least; or else a type and a count
+  std::string accelerator;  // empty accepts any model
+  std::string instance_type;
+  int count = 1;
+  std::string zone;           // empty accepts any
+  std::optional<Time> start;  // absent means the soonest that fits
+  Duration length{};
+  int every_days = 0;  // 0 unless it repeats
+  Time until{};        // every date starts before it
+  std::optional<Money> max_total;
+  Tags tags;
+};
+Decision<std::vector<std::string>> decide(Transaction& tx, const BookBlocks& command);
+
+// Moves, lengthens, shortens or resizes a block. What is absent stays as it is.
+struct ChangeBlock {
+  Caller caller;
+  ReservationId id;
+  std::optional<Time> start;
+  std::optional<Duration> length;
+  std::optional<int> gpus;
+  std::optional<Money> max_total;  // the fee less the refund
+};
+Decision<> decide(Transaction& tx, const ChangeBlock& command);
 
 // Instances.
 

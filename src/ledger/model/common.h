@@ -35,8 +35,9 @@ enum class ChargeKind : std::uint8_t {
   spot,
   pod_use,
   pod_idle,
-  credit,  // for slots that could not be delivered
-  refund,  // for what the operator cancelled
+  credit,   // for slots that could not be delivered
+  refund,   // for prepaid time that was cancelled or given back
+  forfeit,  // the rest of that time's fee, which is used up at once
 };
 
 // Where a pod runs, and how much of its node it takes. Empty for anything that takes whole nodes.

@@ -16,8 +16,8 @@ namespace berth::ledger {
 BERTH_NAMES(Form::subscriptions, "on-demand", "reservations", "blocks", "pods", "subscriptions")
 BERTH_NAMES(Quota::gpus, "instances", "block-instances", "spot-instances", "subscription-nodes", "pod-gpus",
             "gpus")
-BERTH_NAMES(ChargeKind::refund, "block-fee", "extension-fee", "instalment", "reserved-use", "reserved-idle",
-            "on-demand", "spot", "pod-use", "pod-idle", "credit", "refund")
+BERTH_NAMES(ChargeKind::forfeit, "block-fee", "extension-fee", "instalment", "reserved-use", "reserved-idle",
+            "on-demand", "spot", "pod-use", "pod-idle", "credit", "refund", "forfeit")
 BERTH_NAMES(ReservationState::cancelled, "scheduled", "active", "expired", "cancelled")
 BERTH_NAMES(MaintenanceState::cancelled, "scheduled", "active", "expired", "cancelled")
 BERTH_NAMES(InstanceState::terminated, "pending", "running", "stopping", "stopped", "shutting-down",

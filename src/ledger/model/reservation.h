@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <set>
 #include <string>
 #include <variant>
@@ -104,10 +105,32 @@ struct CapacityTerms {
   bool operator==(const CapacityTerms&) const = default;
 };
 
+// What a block's owner gets back for time that they give up. Fixed at the sale.
+struct ChangeTerms {
+  std::optional<Time> free_until;  // everything, up to then; it moves with the start until it has passed
+  int refund_permille = 0;         // afterwards
+
+  bool allow_changes() const { return free_until || refund_permille > 0; }
+  bool operator==(const ChangeTerms&) const = default;
+};
+
+// What a change to a block can alter.
+struct BlockShape {
+  std::string instance_type;
+  int count = 0;
+  Span span;
+
+  bool operator==(const BlockShape&) const = default;
+};
+
 struct BlockTerms {
   std::string platform = kLinux;
   std::set<AccountId> shared_with;
-  std::vector<Period> periods;  // the block, and then its extensions
+  std::vector<Period> periods;  // the block, and then its extensions; a change cuts them up
+  std::string series_id;        // if it repeats
+  ChangeTerms changes;
+  std::optional<BlockShape> sold_as;  // once it has changed, so that its offering still sells only once
+  Money given_back;  // the fees that changes have taken out of its periods, whether refunded or not
 
   bool operator==(const BlockTerms&) const = default;
 };
@@ -163,6 +186,7 @@ struct Reservation {
   Money rate;  // per slot-hour, now; not for the slots in Hourly::added
   Meter meter;
   SetAside set_aside;
+  std::optional<Duration> no_show_after;  // from its start, while nothing has run in it
 
   // It must have that form.
   const PodTerms& pods() const { return std::get<PodTerms>(terms); }
@@ -181,6 +205,8 @@ struct Reservation {
   bool prepaid() const;
   bool known_to_ec2() const;
   bool spans_islands() const;  // otherwise it is on one, and moves whole
+
+  Time no_show_at() const { return no_show_after ? span.start + *no_show_after : kForever; }
 
   // Over, though it was set aside before it could be ended.
   bool lapsed() const { return set_aside.marked() && set_aside.tried_at >= span.end; }

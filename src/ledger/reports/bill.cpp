@@ -25,6 +25,7 @@ void BillSums::add(const Charge& charge) {
       break;
     case reserved_idle:
     case pod_idle:
+    case forfeit:
       idle += charge.amount;
       prepaid_idle += charge.prepaid;
       break;

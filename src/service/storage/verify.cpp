@@ -83,6 +83,7 @@ class Verifier {
   void expect_fees(const ledger::Reservation& reservation) {
     Money due;
     for (const ledger::Payment& payment : payments_of(reservation)) due += payment.amount;
+    if (const auto* block = std::get_if<ledger::BlockTerms>(&reservation.terms)) due += block->given_back;
     if (due != Money{}) unpaid_[reservation.id] += due;
   }
 

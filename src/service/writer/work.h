@@ -40,7 +40,7 @@ bool is_sale(const Command& command) {
   if constexpr (std::is_same_v<Command, ledger::RunInstances>) return command.target.empty();
   return kIsOneOf<Command, ledger::CreateReservation, ledger::ModifyReservation, ledger::PurchaseBlock,
                   ledger::ExtendBlock, ledger::StartInstances, ledger::Subscribe, ledger::RenewSubscription,
-                  ledger::ReservePods>;
+                  ledger::ReservePods, ledger::BookBlocks, ledger::ChangeBlock>;
 }
 
 // What a request can reach while it runs on the writer. access_keys.h, key_pairs.h and webhooks.h build on

@@ -6,7 +6,7 @@ export type Money = string;
 export type Months = number;
 
 // prettier-ignore
-export type QuotaName = "instances" | "block-instances" | "spot-instances" | "subscription-nodes" | "pod-gpus";
+export type QuotaName = "instances" | "block-instances" | "spot-instances" | "subscription-nodes" | "pod-gpus" | "gpus";
 
 export interface Quota {
   name: QuotaName;
@@ -283,6 +283,7 @@ export interface Pool {
   price: Money;
   sells: Form[];
   subscription_islands: Names;
+  part_of: string | null;
 }
 
 export interface Term {
@@ -298,6 +299,12 @@ export interface Catalog {
   terms: Term[];
   account_block_limit: number;
   terminate_before_seconds: number;
+  block_step_seconds: number;
+  time_zone: string;
+  max_booking_length_seconds: number | null;
+  free_cancellation_seconds: number | null;
+  give_back_refund_percent: number;
+  no_show_after_seconds: number | null;
 }
 
 export interface Day {
@@ -392,6 +399,11 @@ export interface DailyIdleCost {
   exact: boolean;
 }
 
+export interface ChangeTerms {
+  free_until: TimeOrNull;
+  refund_percent: number;
+}
+
 export interface Reservation {
   id: string;
   arn: string;
@@ -428,6 +440,10 @@ export interface Reservation {
   account_name: string | null;
   platform: string;
   daily_idle_cost: DailyIdleCost;
+  gpus: number;
+  series_id: string | null;
+  change_terms: ChangeTerms | null;
+  no_show_at: TimeOrNull;
 }
 
 // prettier-ignore

@@ -25,6 +25,18 @@ constexpr std::size_t kMostCalendarDays = 200'000;
 // A longer catalog would hold up the writer while it was being written out.
 constexpr std::size_t kMostPoolsOnWriter = 200;
 
+template <typename Query>
+ApiResult<Duration> length_asked(const Query& query) {
+  if (query.days && query.hours) return invalid("Give days or hours, not both.");
+  if (query.hours) return *query.hours * kHour;
+  if (query.days) return *query.days * kDay;
+  return refuse(400, "MissingParameter", "days is required, or else hours.");
+}
+
+std::optional<std::int64_t> seconds_of(std::optional<Duration> length) {
+  return length ? std::optional(length->count()) : std::nullopt;
+}
+
 double percent(int permille) {
   return permille / 10.0;
 }
@@ -52,7 +64,13 @@ api::Catalog view_policy(const Policy& policy) {
                        .booking_horizon_days = policy.booking_horizon / kDay,
                        .any_block_days = policy.any_block_days,
                        .account_block_limit = policy.account_block_limit,
-                       .terminate_before_seconds = policy.terminate_before.count()};
+                       .terminate_before_seconds = policy.terminate_before.count(),
+                       .block_step_seconds = policy.block_step.count(),
+                       .time_zone = policy.time_zone,
+                       .max_booking_length_seconds = seconds_of(policy.max_booking_length),
+                       .free_cancellation_seconds = seconds_of(policy.free_cancellation),
+                       .give_back_refund_percent = percent(policy.give_back_refund_permille),
+                       .no_show_after_seconds = seconds_of(policy.no_show_after)};
   for (const int months : {1, 12, 36}) {
     const auto discount = policy.term_discounts_permille.find(months);
     const int permille = discount == policy.term_discounts_permille.end() ? 0 : discount->second;
@@ -124,6 +142,7 @@ ListOf<api::PoolCalendar> get_calendar(const Exchange& /*exchange*/, const api::
 
 ApiResult<api::List<api::BlockOffering>> list_block_offerings(const Exchange& exchange,
                                                               const api::BlockQuery& query, Reader& reader) {
+  const Duration length = BERTH_TRY(length_asked(query));
   std::map<std::string, std::string> regions;  // by zone
   BERTH_TRY(reader.look([&](Work& work) -> ApiResult<> {
     for (const Pool* pool :
@@ -135,7 +154,7 @@ ApiResult<api::List<api::BlockOffering>> list_block_offerings(const Exchange& ex
                                    .instance_type = query.instance_type,
                                    .zone = query.zone,
                                    .count = query.count,
-                                   .length = query.days * kDay,
+                                   .length = length,
                                    .earliest_start = query.earliest_start,
                                    .latest_end = query.latest_end.value_or(kForever)};
   api::List<api::BlockOffering> offerings;
@@ -171,8 +190,9 @@ ApiResult<api::SplitQuote> get_split_quote(const Exchange& /*exchange*/, const a
 ApiResult<api::List<api::ExtensionOffering>> list_extension_offerings(const Exchange& exchange,
                                                                       const api::ExtensionQuery& query,
                                                                       Work& work) {
-  const std::optional<ledger::ExtensionOffering> offering = BERTH_TRY(granted(
-      find_extension_offering(work.state(), exchange.caller(), exchange.in.path("id"), query.days * kDay)));
+  const Duration length = BERTH_TRY(length_asked(query));
+  const std::optional<ledger::ExtensionOffering> offering = BERTH_TRY(
+      granted(find_extension_offering(work.state(), exchange.caller(), exchange.in.path("id"), length)));
   api::List<api::ExtensionOffering> offerings;
   if (offering) {
     offerings.items.push_back(

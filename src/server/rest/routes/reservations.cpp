@@ -212,7 +212,7 @@ Changed modify(const Exchange& exchange, const api::ReservationChange& request, 
   return change(exchange, work, command);
 }
 
-Changed cancel(const Exchange& exchange, const api::DryRunOnly& /*request*/, Work& work) {
+Changed cancel(const Exchange& exchange, const api::Cancellation& /*request*/, Work& work) {
   return change(exchange, work, ledger::CancelReservation{exchange.caller(), exchange.in.path("id")});
 }
 
