@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "base/core/text.h"
+#include "fleet/address.h"
 #include "fleet/bounds.h"
 
 namespace berth::fleet {
@@ -85,6 +86,19 @@ Result<std::vector<std::string>> expand_first(std::string_view& rest, std::size_
   return names;
 }
 
+Result<std::vector<std::string>> expand_all(std::string_view pattern, std::size_t room,
+                                            Result<> (*check)(std::string_view)) {
+  std::vector<std::string> names;
+  for (std::string_view rest = pattern;; rest.remove_prefix(1)) {
+    const auto some = expand_first(rest, room - names.size());
+    if (!some) return fail("in {}, {}", quote(pattern), some.error().message);
+    for (const auto& name : *some) {
+      BERTH_TRY(check(names.emplace_back(trim(name))));
+    }
+    if (rest.empty()) return names;
+  }
+}
+
 // A name around its last run of digits, which is empty if there is none that a range can hold.
 struct Numbered {
   std::string_view prefix;
@@ -137,15 +151,11 @@ std::string slug(std::string_view text) {
 }
 
 Result<std::vector<std::string>> expand_nodes(std::string_view pattern, std::size_t room) {
-  std::vector<std::string> names;
-  for (std::string_view rest = pattern;; rest.remove_prefix(1)) {
-    const auto some = expand_first(rest, room - names.size());
-    if (!some) return fail("in {}, {}", quote(pattern), some.error().message);
-    for (const auto& name : *some) {
-      BERTH_TRY(check_name(names.emplace_back(trim(name)), kLongestNodeName));
-    }
-    if (rest.empty()) return names;
-  }
+  return expand_all(pattern, room, [](std::string_view name) { return check_name(name, kLongestNodeName); });
+}
+
+Result<std::vector<std::string>> expand_addresses(std::string_view pattern, std::size_t room) {
+  return expand_all(pattern, room, check_address);
 }
 
 std::vector<std::string> fold_nodes(const std::vector<std::string>& names) {

@@ -26,6 +26,9 @@ std::string slug(std::string_view text);
 // Refuses more than `room` names before making any more.
 Result<std::vector<std::string>> expand_nodes(std::string_view pattern, std::size_t room);
 
+// The same for addresses: "10.0.1.[1-12]".
+Result<std::vector<std::string>> expand_addresses(std::string_view pattern, std::size_t room);
+
 // Patterns that expand to exactly `names`, in the same order.
 std::vector<std::string> fold_nodes(const std::vector<std::string>& names);
 

@@ -230,6 +230,55 @@ def test_islands_follow_a_label(run_import):
     )
 
 
+def with_column(header, cells):
+    return "".join(
+        f"{row.strip()},{cell}\n" for row, cell in zip([HEADER, *ROWS], [header, *cells], strict=True)
+    )
+
+
+IPS = ["10.0.1.1", "10.0.1.2/24", "10.0.1.3", "fd00::9", "infer10.example.org"]
+
+
+def test_import_takes_addresses_in_the_order_of_the_nodes(run_import):
+    done = run_import(with_column("IP Address", IPS))
+    assert islands(done, "addresses") == [("10.0.1.[1-3]",), (["fd00::9", "infer10.example.org"],)]
+    assert "warning" not in done.stderr.lower()
+    assert run_import(with_column("eth0", IPS), "--column", "address=eth0").stdout == done.stdout
+    ranges = run_import('name,gpus,ip\nn9,8,10.0.0.9\nn[1-2],8,"10.0.0.[7,5]"\n')
+    assert islands(ranges, "nodes", "addresses") == [("n[1-2,9]", "10.0.0.[7,5,9]")]
+
+
+@pytest.mark.parametrize("cell", ["", "1 Main Street", "10.0.1.300", "10.0.1.1"])
+def test_an_island_has_every_address_or_none(run_import, cell):
+    done = run_import(with_column("address", [IPS[0], cell, *IPS[2:]]))
+    assert ["addresses" in island for island in yaml.safe_load(done.stdout)["islands"]] == [False, True]
+    assert "island 'h100-8x' was given no addresses, since there is none for 'gpu02'" in done.stderr
+
+
+@pytest.mark.parametrize("more", [",ip", ",ip,IP"])
+def test_an_unused_address_column_changes_nothing(run_import, more):
+    assert run_import(CLEAN.replace("rack", "rack" + more)).stdout == run_import(CLEAN).stdout
+
+
+def test_import_takes_a_kubernetes_nodes_internal_ip(run_import):
+    node = kube_node("a1", {"nvidia.com/gpu": "8"}, A100)
+    node["status"]["addresses"] = [
+        {"type": "ExternalIP", "address": "203.0.113.7"},
+        {"type": "InternalIP", "address": "10.0.0.7"},
+    ]
+    assert islands(run_import(json.dumps(node)), "addresses") == [("10.0.0.7",)]
+
+
+def test_check_lists_sizes_and_warns_of_a_timetable_that_wastes_hours(berth):
+    lab = (ROOT / "examples" / "lab.yaml").read_text()
+    done = berth("fleet", "check", "-", "-o", "json", stdin=lab)
+    assert [island["sizes"] for island in json.loads(done.stdout)] == [[1, 2, 4], [1, 2]]
+    assert "16 nodes and 80 GPUs" in done.stderr and "warning" not in done.stderr.lower()
+    slow = lab.partition("policy:")[0] + "policy: {block_step: 1h, turnaround: 1h}"
+    warnings = berth("fleet", "check", "-", stdin=slow).stderr
+    assert "gives only 30m of work" in warnings and "the hour after it" in warnings
+
+
 def test_check_counts_the_example_however_it_was_saved(berth, tmp_path):
     example = ROOT / "examples" / "fleet.yaml"
     clean = berth.json("fleet", "check", example)

@@ -1,5 +1,6 @@
 #include "fleet/file/codecs.h"
 
+#include "base/core/time_zone.h"
 #include "base/json/yaml.h"
 #include "fleet/bounds.h"
 #include "fleet/names.h"
@@ -190,6 +191,12 @@ Codec<Duration> time_of_day_codec() {
         return hour * kHour + minute * kMinute;
       },
       [](Duration time) { return fmt::format("\"{:02}:{:02}\"", time / kHour, time % kHour / kMinute); });
+}
+
+Codec<std::string> time_zone_codec() {
+  return scalar_codec<std::string>(
+      [](std::string_view text) -> Result<std::string> { return BERTH_TRY(TimeZone::named(text)).name(); },
+      json::yaml_string);
 }
 
 }  // namespace berth::fleet

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <functional>
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -54,6 +55,19 @@ Codec<std::int64_t> gib_codec();                 // written in GiB, held in MiB
 Codec<Money> price_codec();
 Codec<Duration> duration_codec(Duration least, Duration most);
 Codec<Duration> time_of_day_codec();
+Codec<std::string> time_zone_codec();
+
+// The word "none" stands for no value.
+template <typename Value>
+Codec<std::optional<Value>> optional_codec(const Codec<Value>& codec) {
+  return {[codec](const Yaml& value) -> Parsed<std::optional<Value>> {
+            if (to_lower(BERTH_TRY(read_scalar(value))) == "none") return std::optional<Value>();
+            return std::optional(BERTH_TRY(codec.read(value)));
+          },
+          [codec](const std::optional<Value>& value) {
+            return value ? codec.write(*value) : json::Value("none");
+          }};
+}
 
 // An enumeration whose values, from `first` on, have these names.
 template <typename Enum>

@@ -6,6 +6,7 @@
 #include "fleet/bounds.h"
 #include "fleet/file/schema.h"
 #include "fleet/input.h"
+#include "fleet/names.h"
 
 namespace berth {
 namespace fleet {
@@ -67,14 +68,14 @@ TypeEntry to_entry(const InstanceType& type) {
   return entry;
 }
 
-Parsed<> read_types(const Yaml& list, Fleet& fleet) {
+Parsed<Taken> read_types(const Yaml& list, Fleet& fleet) {
   Taken names;
   for (const Yaml* item : items_of(list)) {
     const InstanceType type = BERTH_TRY(read_type(*item));
     BERTH_TRY(take(names, "type", type.name, line_of(*item, "name")));
     fleet.instance_types[type.name] = type;
   }
-  return {};
+  return names;
 }
 
 Parsed<InstanceType> find_type(const Fleet& fleet, const std::string& name, int line) {
@@ -88,10 +89,26 @@ Parsed<InstanceType> find_type(const Fleet& fleet, const std::string& name, int 
                quote(name), match ? fmt::format("did you mean {}? If not, ", quote(*match)) : "");
 }
 
+// Whether the name has the form of a size of a type that the fleet or EC2 describes.
+bool names_a_size(const Fleet& fleet, const std::string& name) {
+  const std::size_t dash = name.rfind('-');
+  if (dash == std::string::npos || !name.ends_with('g')) return false;
+  return parse_integer(name.substr(dash + 1, name.size() - dash - 2)) &&
+         find_type(fleet, name.substr(0, dash), 0);
+}
+
+Parsed<> check_priced_type(const Fleet& fleet, const std::string& name, int line) {
+  const auto type = find_type(fleet, name, line);
+  if (type) return {};
+  if (!names_a_size(fleet, name)) return tl::unexpected(type.error());
+  return fault(line, "{} is a size, which costs its share of the node's price; remove this price",
+               quote(name));
+}
+
 // Adds islands to a fleet, checking each against those before it.
 class IslandReader {
  public:
-  explicit IslandReader(Fleet& fleet) : fleet_(&fleet) {}
+  IslandReader(Fleet& fleet, Taken types) : fleet_(&fleet), types_(std::move(types)) {}
 
   Parsed<> add(const Yaml& map) {
     if (fleet_->islands.size() == kMostIslands) {
@@ -102,6 +119,11 @@ class IslandReader {
     BERTH_TRY(add_zone(island, line_of(map, "zone")));
     BERTH_TRY(add_type(island.instance_type, line_of(map, "instance_type")));
     BERTH_TRY(add_nodes(island, line_of(map, "nodes")));
+    BERTH_TRY(check_sizes(island, line_of(map, "sizes")));
+    if (!island.addresses.empty() && island.addresses.size() != island.nodes.size()) {
+      return fault(line_of(map, "addresses"), "island {} has {}, so it needs as many addresses, not {}",
+                   quote(island.name), count_of(std::ssize(island.nodes), "node"), island.addresses.size());
+    }
     if (std::cmp_greater_equal(island.spares, island.nodes.size())) {
       return fault(line_of(map, "spares"), "island {} has {}, so {} would leave nothing to sell; keep fewer",
                    quote(island.name), count_of(std::ssize(island.nodes), "node"),
@@ -134,7 +156,29 @@ class IslandReader {
     return {};
   }
 
+  Parsed<> check_sizes(const Island& island, int line) const {
+    const int whole = fleet_->instance_types.at(island.instance_type).accelerator.count;
+    for (const int size : island.sizes) {
+      const std::string name = size_name(island.instance_type, size);
+      if (size >= whole) {
+        return fault(line, "sizes: {} has {}, and a size must be less than that; remove {}",
+                     quote(island.instance_type), count_of(whole, "accelerator"), size);
+      }
+      if (const auto declared = types_.find(to_lower(name)); declared != types_.end()) {
+        return fault(line,
+                     "sizes: {} makes the type {}, which is already named on line {}; rename or remove that",
+                     size, quote(name), declared->second);
+      }
+      if (name.size() > kLongestName) {
+        return fault(line, "sizes: {} would be longer than {} characters; shorten the type's name",
+                     quote(name), kLongestName);
+      }
+    }
+    return {};
+  }
+
   Fleet* fleet_;
+  Taken types_;  // that the file describes
   Taken names_;
   Taken nodes_;
   ByName<std::pair<std::string, int>> zones_;  // each one's region and first line
@@ -160,6 +204,17 @@ Parsed<> check_policy(const Yaml& root, const Policy& policy) {
                  format_permille(policy.price_floor_permille),
                  format_permille(policy.price_ceiling_permille));
   }
+  if (policy.warn_before >= policy.block_step) {
+    return fault(
+        line_of_either(root, "policy", "warn_before", "block_step"),
+        "a block of {0} would be warned of its end before it began; make warn_before ({1}) less than {0}",
+        format_duration(policy.block_step), format_duration(policy.warn_before));
+  }
+  if (policy.max_booking_length && *policy.max_booking_length < policy.block_step) {
+    return fault(line_of_either(root, "policy", "max_booking_length", "block_step"),
+                 "no block could be sold; make max_booking_length ({}) at least block_step ({})",
+                 format_duration(*policy.max_booking_length), format_duration(policy.block_step));
+  }
   return {};
 }
 
@@ -170,16 +225,17 @@ Parsed<Fleet> read_fleet(std::string_view bytes) {
   }
   Document document = BERTH_TRY(read_record(*root, document_fields()));
   Fleet& fleet = document;
-  BERTH_TRY(read_types(document.type_list.read, fleet));
+  Taken types = BERTH_TRY(read_types(document.type_list.read, fleet));
   for (const auto& [name, price] : fleet.prices) {
-    BERTH_TRY(find_type(fleet, name, line_of(value_of(*root, "prices"), name)));
+    BERTH_TRY(check_priced_type(fleet, name, line_of(value_of(*root, "prices"), name)));
   }
-  IslandReader islands(fleet);
+  IslandReader islands(fleet, std::move(types));
   for (const Yaml* item : items_of(document.island_list.read)) BERTH_TRY(islands.add(*item));
   if (fleet.islands.empty()) {
     return fault(line_of(*root, "islands"), "the fleet has no islands; list at least one under 'islands'");
   }
   BERTH_TRY(check_policy(*root, fleet.policy));
+  add_sizes(fleet);
   return std::move(fleet);
 }
 
@@ -206,9 +262,13 @@ std::string format_fleet(const Fleet& fleet) {
   std::set<std::string_view> used;
   for (const auto& island : fleet.islands) {
     used.insert(island.instance_type);
+    for (const int size : island.sizes) {
+      document.instance_types.erase(size_name(island.instance_type, size));
+      document.prices.erase(size_name(island.instance_type, size));
+    }
     document.island_list.written.emplace_back(fleet::write_record(island, fleet::island_fields()));
   }
-  for (const auto& [name, type] : fleet.instance_types) {
+  for (const auto& [name, type] : document.instance_types) {
     const InstanceType* builtin = find_builtin_instance_type(name);
     if (builtin != nullptr && *builtin == type && used.contains(name)) continue;
     document.type_list.written.emplace_back(fleet::write_record(fleet::to_entry(type), fleet::type_fields()));

@@ -9,30 +9,57 @@ namespace {
 
 constexpr int kMostCount = static_cast<int>(kMostNodes);
 
+Parsed<std::vector<std::string>> read_patterns(const Yaml& value, decltype(expand_nodes)* expand) {
+  std::vector<std::string> all;
+  for (const Yaml* item : items_of(value)) {
+    const auto some = expand(BERTH_TRY(read_scalar(*item)), kMostNodes - all.size());
+    if (!some) return fault(item->line, "{}", some.error().message);
+    all.insert(all.end(), some->begin(), some->end());
+  }
+  return all;
+}
+
+Parsed<std::vector<std::string>> read_addresses(const Yaml& value) {
+  if (value.kind == Yaml::Kind::empty)
+    return fault(value.line, "give one for each node, as in \"10.0.1.[1-12]\"");
+  return read_patterns(value, expand_addresses);
+}
+
 Parsed<std::vector<std::string>> read_nodes(const Yaml& value) {
   // A bare number is far likelier a count than a host's name.
   if (value.kind == Yaml::Kind::scalar && parse_integer(value.text)) {
     return fault(value.line, "name the nodes rather than count them, as in \"gpu[1-{}]\"", value.text);
   }
-  std::vector<std::string> nodes;
-  for (const Yaml* item : items_of(value)) {
-    const auto names = expand_nodes(BERTH_TRY(read_scalar(*item)), kMostNodes - nodes.size());
-    if (!names) return fault(item->line, "{}", names.error().message);
-    nodes.insert(nodes.end(), names->begin(), names->end());
-  }
+  std::vector<std::string> nodes = BERTH_TRY(read_patterns(value, expand_nodes));
   if (nodes.empty()) return fault(value.line, "name at least one node, as in \"gpu[01-16]\"");
   return nodes;
 }
 
-json::Value write_nodes(const std::vector<std::string>& nodes) {
+json::Value write_patterns(const std::vector<std::string>& names) {
   constexpr std::size_t kWidth = 100;
-  const auto patterns = fold_nodes(nodes);
+  const auto patterns = fold_nodes(names);
   if (patterns.size() == 1 && !parse_integer(patterns.front())) return write_text(patterns.front());
   std::vector<std::string> written(patterns.size());
   std::ranges::transform(patterns, written.begin(), json::yaml_string);
   const std::string line = "[" + join(written, ", ") + "]";
   if (line.size() <= kWidth) return json::Value(line);
   return json::Array(written.begin(), written.end());
+}
+
+// In any order, and held ascending.
+Codec<std::vector<int>> sizes_codec() {
+  const auto codec = list_codec<std::set<int>>(integer_codec(1, kMostAccelerators));
+  return {[codec](const Yaml& value) -> Parsed<std::vector<int>> {
+            const std::set<int> sizes = BERTH_TRY(codec.read(value));
+            return std::vector(sizes.begin(), sizes.end());
+          },
+          [codec](const std::vector<int>& sizes) { return codec.write({sizes.begin(), sizes.end()}); }};
+}
+
+Parsed<Duration> read_block_step(const Yaml& value) {
+  const auto step = parse_duration(to_lower(BERTH_TRY(read_scalar(value))));
+  if (step && (*step == kHour || *step == kDay)) return *step;
+  return fault(value.line, "{} must be 1h or 1d", quote(value.text));
 }
 
 // A map with fixed keys, as the value of another key.
@@ -135,6 +162,14 @@ Fields<Policy> policy_fields() {
       field("webhook_hosts", &Policy::webhook_hosts,
             list_codec<std::vector<std::string>, std::string>({read_webhook_host, write_text})),
       field("requests_per_second", &Policy::requests_per_second, integer_codec(0, 1'000'000)),
+      field("block_step", &Policy::block_step, {read_block_step, within_a_block.write}),
+      field("time_zone", &Policy::time_zone, time_zone_codec()),
+      field("max_booking_length", &Policy::max_booking_length,
+            optional_codec(duration_codec(kHour, 3660 * kDay))),
+      field("free_cancellation", &Policy::free_cancellation,
+            optional_codec(duration_codec(Duration{0}, 730 * kDay))),
+      field("give_back_refund", &Policy::give_back_refund_permille, permille_codec(0, 1000)),
+      field("no_show_after", &Policy::no_show_after, optional_codec(duration_codec(kMinute, 730 * kDay))),
   };
 }
 
@@ -178,7 +213,9 @@ const Fields<Island>& island_fields() {
       field("region", &Island::region, place_codec(), Need::required),
       field("zone", &Island::zone, place_codec(), Need::required),
       field("instance_type", &Island::instance_type, name_codec(), Need::required),
-      field("nodes", &Island::nodes, {read_nodes, write_nodes}, Need::required),
+      field("nodes", &Island::nodes, {read_nodes, write_patterns}, Need::required),
+      field("addresses", &Island::addresses, {read_addresses, write_patterns}),
+      field("sizes", &Island::sizes, sizes_codec()),
       field("spares", &Island::spares, integer_codec(0, kMostCount)),
       field("sells", &Island::sells,
             list_codec<std::set<Form>>(enum_codec(

@@ -18,7 +18,7 @@ struct Known {
 };
 
 // In Property's order, which also settles who gets a header that two could claim, such as "gpu".
-constexpr std::array<Known, 11> kKnown{{
+constexpr std::array<Known, 12> kKnown{{
     {Property::name, "name",
      "hostname nodename node host name machinename servername machine server fqdn nodelist hostnames nodeid "
      "machineid sn serialnumber serial id"},
@@ -39,6 +39,10 @@ constexpr std::array<Known, 11> kKnown{{
     {Property::region, "region", "region"},
     {Property::zone, "zone", "zone availabilityzone az"},
     {Property::island, "island", "island"},
+    {Property::address, "address",
+     "ipaddress ip ipaddr ipv4 ipv4address internalip privateip privateipaddress primaryip hostip nodeip "
+     "nodeaddr "
+     "address addresses"},
 }};
 
 std::string squeezed(std::string_view header) {
@@ -125,6 +129,8 @@ Columns match_columns(const std::vector<std::string>& header, const Mappings& ma
   for (const Known& known : kKnown) {
     if (mappings.contains(known.property)) continue;
     if (const auto column = find_spelling(free, known)) {
+      // Addresses can be done without, so a sheet that has one for each network is still read.
+      if (known.property == Property::address && std::ranges::count(free, free[column->index]) > 1) continue;
       columns[known.property] = *column;
       free[column->index].clear();
     }

@@ -23,6 +23,7 @@ enum class Property : std::uint8_t {
   region,
   zone,
   island,
+  address,
 };
 
 // What --column calls it.

@@ -128,7 +128,9 @@ bool is_total(const Row& row) {
 Parsed<> check_width(const Row& row, std::size_t width, const Table& table, std::size_t header_width) {
   const bool cut =
       width < table.header.cells.size() &&
-      std::ranges::any_of(table.columns, [&](const auto& used) { return used.second.index >= width; });
+      std::ranges::any_of(
+          table.columns,
+          [&](const auto& used) { return used.first != Property::address && used.second.index >= width; });
   if (!cut && row.cells.size() <= header_width) return {};
   return fault(
       row.line, "this row has {} and the header on line {} has {}; {}",

@@ -120,12 +120,38 @@ std::vector<Island> make_islands(const std::vector<Machine>& machines, const Imp
   return islands;
 }
 
-Parsed<Fleet> make_fleet(std::vector<Machine> machines, const ImportOptions& options) {
+// An island has an address for every node, or for none.
+void give_addresses(std::vector<Island>& islands, const std::vector<Machine>& machines,
+                    std::vector<std::string>& warnings) {
+  std::map<std::string_view, std::string_view> known;
+  for (const Machine& machine : machines) {
+    if (!machine.address.empty()) known.emplace(machine.name, machine.address);
+  }
+  if (known.empty()) return;
+  for (Island& island : islands) {
+    std::vector<std::string> lacking;
+    for (const std::string& node : island.nodes) {
+      if (const auto address = known.find(node); address != known.end()) {
+        island.addresses.emplace_back(address->second);
+      } else {
+        lacking.push_back(quote(node));
+      }
+    }
+    if (lacking.empty()) continue;
+    island.addresses.clear();
+    warnings.push_back(fmt::format("island {} was given no addresses, since there is none for {}",
+                                   quote(island.name), some_of(lacking)));
+  }
+}
+
+Parsed<Fleet> make_fleet(std::vector<Machine> machines, const ImportOptions& options,
+                         std::vector<std::string>& warnings) {
   assign_types(machines);
   Fleet fleet{.islands = make_islands(machines, options)};
   if (fleet.islands.size() > kMostIslands) {
     return fault(0, "these nodes make {} islands, and the limit is {}", fleet.islands.size(), kMostIslands);
   }
+  give_addresses(fleet.islands, machines, warnings);
   for (const Machine& machine : machines)
     fleet.instance_types.try_emplace(machine.hardware.name, machine.hardware);
   for (const auto& [name, type] : fleet.instance_types) {
@@ -156,7 +182,8 @@ Parsed<Imported> read_inventory(std::string_view bytes, const Mappings& mappings
   const Table table =
       BERTH_TRY(is_json ? read_kubernetes_nodes(text, mappings) : read_delimited(text, mappings));
   Imported imported{.notes = table.notes, .warnings = table.warnings};
-  imported.fleet = BERTH_TRY(make_fleet(BERTH_TRY(read_machines(table, imported.warnings)), options));
+  imported.fleet =
+      BERTH_TRY(make_fleet(BERTH_TRY(read_machines(table, imported.warnings)), options, imported.warnings));
   if (!table.columns.contains(Property::island)) {
     imported.notes.emplace_back(
         "Identical nodes in a zone were taken to share one fabric. If they do not, pass --island.");

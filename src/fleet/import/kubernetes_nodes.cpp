@@ -66,6 +66,13 @@ std::string memory_of(json::View node) {
   return fmt::format("{}e{}", quantity, 3 * (power + 1));
 }
 
+std::string internal_ip_of(json::View node) {
+  for (const json::View address : node["status"]["addresses"].items()) {
+    if (address["type"].text() == "InternalIP") return address["address"].text();
+  }
+  return {};
+}
+
 std::string property_of(json::View node, Property property) {
   switch (property) {
     case Property::name:
@@ -88,6 +95,8 @@ std::string property_of(json::View node, Property property) {
       return label(node, {"topology.kubernetes.io/region"});
     case Property::zone:
       return label(node, {"topology.kubernetes.io/zone"});
+    case Property::address:
+      return internal_ip_of(node);
     case Property::island:
       break;
   }
@@ -138,9 +147,10 @@ Parsed<Table> read_kubernetes_nodes(std::string_view text, const Mappings& mappi
   const json::Array nodes = BERTH_TRY(parse_nodes(text));
   if (nodes.size() > kMostNodes) return fault(0, "there are more than {} nodes", kMostNodes);
   Table table;
-  for (const auto property : {Property::name, Property::gpus, Property::model, Property::vcpus,
-                              Property::memory, Property::gpu_memory, Property::architecture,
-                              Property::instance_type, Property::region, Property::zone, Property::island}) {
+  for (const auto property :
+       {Property::name, Property::gpus, Property::model, Property::vcpus, Property::memory,
+        Property::gpu_memory, Property::architecture, Property::instance_type, Property::region,
+        Property::zone, Property::island, Property::address}) {
     Column column{.index = table.header.cells.size()};
     if (const auto mapping = mappings.find(property); mapping != mappings.end()) {
       BERTH_TRY(check_label_is_used(nodes, mapping->second.header));

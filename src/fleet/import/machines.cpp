@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <unordered_map>
+#include <unordered_set>
 
 #include "base/core/text.h"
 #include "fleet/bounds.h"
@@ -71,6 +72,7 @@ class MachineReader {
     warn(no_model_, "no GPU model, so given the model 'GPU' (see --column)");
     warn(no_size_, "no vCPUs or no memory, so none is listed (see --column)");
     warn(no_island_, "no island, so grouped by hardware alone");
+    warn(bad_address_, "an address that is no IP address or host's name, or is another node's too");
     return std::move(machines_);
   }
 
@@ -155,6 +157,21 @@ class MachineReader {
                 quote(header(property)), quote(first), quote(text), quote(name));
   }
 
+  // One for each name, or none. An inventory is worth importing without them, so a bad one is only reported.
+  std::vector<std::string> addresses(const Row& row, const std::vector<std::string>& names) {
+    std::string_view pattern = cell(row, Property::address);
+    if (pattern.empty()) return {};
+    const std::size_t slash = pattern.rfind('/');  // 10.0.1.7/24
+    if (parse_integer(pattern.substr(slash + 1))) pattern = pattern.substr(0, slash);
+    const auto found = expand_addresses(pattern, names.size());
+    const auto is_new = [&](const std::string& address) {
+      return addresses_.insert(to_lower(address)).second;
+    };
+    if (found && found->size() == names.size() && std::ranges::all_of(*found, is_new)) return *found;
+    for (const auto& name : names) bad_address_.push_back(quote(name));
+    return {};
+  }
+
   Result<> add(const Row& row) {
     const std::string_view pattern = cell(row, Property::name);
     if (pattern.empty())
@@ -171,7 +188,10 @@ class MachineReader {
     if (no_model) machine.hardware.accelerator.model = "GPU";
 
     const auto names = BERTH_TRY(expand_nodes(pattern, kMostNodes - machines_.size()));
-    for (const auto& name : names) {
+    const auto reached_at = addresses(row, names);
+    for (std::size_t index = 0; index < names.size(); ++index) {
+      const std::string& name = names[index];
+      if (!reached_at.empty()) machine.address = reached_at[index];
       if (const auto [first, added] = lines_.emplace(to_lower(name), row.line); !added) {
         return fail("{} is listed twice{}; keep one", quote(name),
                     row.line == 0 ? "" : fmt::format(", here and on line {}", first->second));
@@ -196,7 +216,8 @@ class MachineReader {
   std::vector<Machine> machines_;
   std::unordered_map<std::string, int> lines_;              // by each node's name, in lower case
   std::unordered_map<std::string, std::string> spellings_;  // the first text behind each slug
-  std::vector<std::string> cpu_only_, no_model_, no_size_, no_island_;
+  std::unordered_set<std::string> addresses_;
+  std::vector<std::string> cpu_only_, no_model_, no_size_, no_island_, bad_address_;
 };
 
 }  // namespace

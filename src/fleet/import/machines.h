@@ -11,6 +11,7 @@ namespace berth::fleet {
 // One node with accelerators, as an inventory describes it.
 struct Machine {
   std::string name;
+  std::string address;    // empty if the inventory gives none that can be used
   InstanceType hardware;  // it has a name only if it is one of EC2's types
 
   // As slugs; empty where the inventory does not say.

@@ -1,4 +1,5 @@
 #include <unistd.h>
+#include <algorithm>
 
 #include "base/core/text.h"
 #include "cli/framework/command.h"
@@ -44,9 +45,25 @@ Result<Exit> import_inventory(const Arguments& arguments) {
   return Exit::done;
 }
 
+// EC2's timetable suits blocks of days, and is still the default when they are sold by the hour.
+void warn_of_timetable(const Policy& policy) {
+  if (policy.block_step != kHour) return;
+  if (policy.terminate_before >= kHour / 2) {
+    warn(
+        fmt::format("a block of 1h gives only {} of work; set terminate_before and turnaround to what a node "
+                    "needs between two holders",
+                    format_duration(kHour - policy.terminate_before)));
+  }
+  if (policy.turnaround > policy.terminate_before) {
+    warn("turnaround is longer than terminate_before, so a block keeps its GPUs from the hour after it too");
+  }
+}
+
 Result<Exit> check_fleet(const Arguments& arguments) {
   const Fleet fleet = BERTH_TRY(load_fleet(arguments.text("FILE")));
   json::Array records;
+  const bool has_sizes =
+      std::ranges::any_of(fleet.islands, [](const Island& it) { return !it.sizes.empty(); });
   for (const Island& island : fleet.islands) {
     records.push_back(json::Object{
         {"island", island.name},
@@ -59,8 +76,11 @@ Result<Exit> check_fleet(const Arguments& arguments) {
         {"accelerators", accelerators_in(island, fleet)},
         {"price", format_money(fleet.prices.at(island.instance_type))},
     });
+    if (has_sizes)
+      records.back().as_object()["sizes"] = json::Array(island.sizes.begin(), island.sizes.end());
   }
   print_records(output_format(arguments), records);
+  warn_of_timetable(fleet.policy);
   // Only a warning: a file is often checked away from the machine that will serve it.
   if (const auto& command = fleet.driver.command;
       !command.empty() && ::access(command.front().c_str(), X_OK) != 0) {
@@ -82,8 +102,9 @@ Commands fleet_commands() {
            "Identical nodes become an instance type and, unless --island parts them, one island in each "
            "zone. The output can be served as it is.\n\n"
            "The usual headers are recognised. For others, --column takes the fields name, gpus, model, "
-           "vcpus, memory, gpu_memory, architecture, instance_type, region and zone. A field may end in a "
-           "unit: memory_gib, memory_mib, vcpus_milli.",
+           "vcpus, memory, gpu_memory, architecture, instance_type, region, zone and address. A field may "
+           "end "
+           "in a unit: memory_gib, memory_mib, vcpus_milli.",
        .positionals = {{.name = "FILE", .help = "The inventory, or - for standard input"}},
        .options = {{.name = "--column",
                     .value = "FIELD=HEADER",
