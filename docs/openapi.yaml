@@ -1405,6 +1405,11 @@ components:
         rate: {$ref: "#/components/schemas/Money", description: "Per hour while it runs; 0 in a prepaid slot."}
         set_aside: {oneOf: [{$ref: "#/components/schemas/SetAside"}, {type: "null"}]}
         waiting_for: {type: [string, "null"], description: "In words, what keeps it pending, stopping or shutting down."}
+        address: {type: [string, "null"], description: "An IP address or a host's name, from the node's driver or else the fleet file. Null while it has no node."}
+        port: {type: [integer, "null"], description: "Of its SSH server, if the driver has named one."}
+        login: {type: [string, "null"], description: "The user to log in as, once the driver has named one."}
+        note: {type: [string, "null"], description: "From the driver to its user, such as when its data will go."}
+        gpus: {type: array, items: {type: integer}, description: "Which of its node's GPUs it has, counted from 0. Empty if it has the whole node, or none yet."}
     Pool:
       type: object
       properties:

@@ -34,13 +34,23 @@ struct Instance {
   std::optional<SetAside> set_aside;
   // In words, what keeps it pending, stopping or shutting down.
   std::optional<std::string> waiting_for;
+  // An IP address or a host's name, from the node's driver or else the fleet file. Null while it has no node.
+  std::optional<std::string> address;
+  std::optional<int> port;           // Of its SSH server, if the driver has named one.
+  std::optional<std::string> login;  // The user to log in as, once the driver has named one.
+  std::optional<std::string> note;   // From the driver to its user, such as when its data will go.
+  // Which of its node's GPUs it has, counted from 0. Empty if it has the whole node, or none yet.
+  std::vector<int> gpus;
   static constexpr std::string_view kListKey = "instances";
-  static constexpr std::array kAddedLater{"account_name", "target_reservation_id", "rate", "set_aside",
-                                          "waiting_for"};
+  static constexpr std::array kAddedLater{"account_name", "target_reservation_id",
+                                          "rate",         "set_aside",
+                                          "waiting_for",  "address",
+                                          "port",         "login",
+                                          "note",         "gpus"};
 };
 BERTH_REPLY(Instance, id, account_id, instance_type, region, zone, state, market, reason, island, node,
             reservation_id, interruptible, launched_at, warn_at, terminate_at, noticed, tags, account_name,
-            target_reservation_id, rate, set_aside, waiting_for)
+            target_reservation_id, rate, set_aside, waiting_for, address, port, login, note, gpus)
 
 struct InstanceQuery {
   std::string reservation_id;

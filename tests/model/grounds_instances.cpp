@@ -18,8 +18,10 @@ const Reservation* target_of(Grounds& grounds, const Instance& it) {
   const Reservation* target = it.machine().target.empty()
                                   ? nullptr
                                   : grounds.visible_reservation({it.account, it.region}, it.machine().target);
-  const Form form = it.machine().market == Market::capacity_block ? Form::blocks : Form::reservations;
-  return target == nullptr || grounds.must(Code::invalid_value, target->form() != form) ? nullptr : target;
+  if (target == nullptr) return nullptr;
+  const bool wrong_market =
+      (it.machine().market == Market::capacity_block) != (target->form() == Form::blocks);
+  return grounds.must(Code::invalid_value, wrong_market || target->form() == Form::pods) ? nullptr : target;
 }
 
 bool suits(const Reservation& reservation, const Instance& it) {

@@ -298,7 +298,7 @@ Workload::Maybe Workload::launch_spot() {
 }
 
 Workload::Maybe Workload::launch_into_reservation() {
-  const Reservation* target = any_live({Form::reservations, Form::blocks});
+  const Reservation* target = any_live({Form::reservations, Form::blocks, Form::subscriptions});
   if (target == nullptr) return std::nullopt;
   RunInstances command{dice_.one_in(5) ? anyone() : Caller{target->account, kRegion}, "", kType};
   command.min_count = dice_.between(1, 2);
@@ -330,7 +330,8 @@ Workload::Maybe Workload::change_instance() {
   if (instance->machine().market == Market::spot || dice_.one_in(3)) return TerminateInstances{owner, ids};
   if (instance->state != InstanceState::stopped) return StopInstances{owner, ids};
   if (!dice_.one_in(4)) return StartInstances{owner, ids};
-  const Reservation* target = dice_.one_in(2) ? any_live({Form::reservations, Form::blocks}) : nullptr;
+  const Reservation* target =
+      dice_.one_in(2) ? any_live({Form::reservations, Form::blocks, Form::subscriptions}) : nullptr;
   return RetargetInstance{owner, instance->id, Preference::open, target != nullptr ? target->id : ""};
 }
 

@@ -39,12 +39,14 @@ Outcome<std::optional<BlockOffering>> first_offering(Provider& provider, const p
 Outcome<FoundBlocks> find_blocks(Provider& provider, const BlockRequest& request) {
   const int whole_days = (request.search.hours + 23) / 24 * 24;
   const int usual = client::block_hours_for(request.search.hours).value_or(client::kLongestBlockDays * 24);
-  // An operator may allow any number of days, which only asking reveals.
+  // An operator may allow any number of hours or of days, which only asking reveals.
   const bool own_catalog = provider.capabilities().operator_sets_catalog;
-  FoundBlocks found = BERTH_TRY(search_for(provider, request, own_catalog ? whole_days : usual));
-  if (found.search.hours != usual && found.items.empty() &&
-      std::ranges::any_of(found.regions, refused_length))
-    found = BERTH_TRY(search_for(provider, request, usual));
+  FoundBlocks found = BERTH_TRY(search_for(provider, request, own_catalog ? request.search.hours : usual));
+  for (const int hours : {whole_days, usual}) {
+    if (own_catalog && found.search.hours != hours && found.items.empty() &&
+        std::ranges::any_of(found.regions, refused_length))
+      found = BERTH_TRY(search_for(provider, request, hours));
+  }
   if (found.items.empty() && !own_catalog && client::is_ultraserver_type(request.search.instance_type))
     found.advice = client::ultraserver_advice(request.search.instance_type);
   return found;

@@ -140,7 +140,7 @@ Decision<const Reservation*> check_target(const State& state, const Instance& mo
   }
   const Reservation* target =
       BERTH_TRY(visible_reservation(state, {model.account, model.region}, machine.target));
-  if (!target->known_to_ec2()) {
+  if (target->form() == Form::pods) {
     return refuse(Code::invalid_value, "{} serves clusters. Instances cannot be launched into it.",
                   target->id);
   }

@@ -44,6 +44,21 @@ Time expected_end(const Instance& instance, Time now) {
   return runs_on ? instance.terminate_at : std::min(instance.terminate_at, instance.timetable.terminate_at);
 }
 
+std::string address_of_node(const State& state, const std::string& node) {
+  const IslandState* island = state.island_of_node(node);
+  if (island == nullptr || island->spec->addresses.empty()) return {};
+  const std::vector<std::string>& nodes = island->spec->nodes;
+  return island->spec->addresses.at(std::ranges::find(nodes, node) - nodes.begin());
+}
+
+Access access_of(const State& state, const Instance& machine) {
+  // While it is pending, what the driver said was of the node that it last ran on.
+  Access access = machine.state == InstanceState::pending ? Access() : machine.machine().access;
+  if (!machine.live() && !machine.leaving()) return {.login = access.login, .note = access.note};
+  if (access.address.empty()) access.address = address_of_node(state, machine.node);
+  return access;
+}
+
 std::string instance_waits_for(const State& state, const Instance& instance) {
   if (instance.state != InstanceState::pending && !instance.leaving()) return {};
   const auto* node = state.find<Node>(instance.node);

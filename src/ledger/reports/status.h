@@ -21,6 +21,13 @@ DailyIdleCost daily_idle_cost(const Reservation& reservation);
 // kForever if it has none.
 Time expected_end(const Instance& instance, Time now);
 
+// From the fleet file. Empty if that gives none, or has no such node.
+std::string address_of_node(const State& state, const std::string& node);
+
+// How to reach a machine now: what its driver said, or else its node's address. It has no address or port
+// while it has no node.
+Access access_of(const State& state, const Instance& machine);
+
 // In words, what keeps it from running, or from being gone. Empty if nothing does.
 std::string instance_waits_for(const State& state, const Instance& instance);
 

@@ -3,6 +3,7 @@
 #include <array>
 
 #include "base/core/zone.h"
+#include "fleet/address.h"
 #include "ledger/model/names.h"
 #include "server/ec2/lookup.h"
 #include "server/ec2/parameters.h"
@@ -51,7 +52,8 @@ void write_interfaces(XmlWriter& xml, const Instance& instance, const LaunchSett
 
 void write_settings(XmlWriter& xml, const Instance& instance, const LaunchSettings& settings) {
   write_if_any(xml, "subnetId", settings.subnet_id);
-  write_if_any(xml, "privateIpAddress", settings.private_ip);
+  write_if_any(xml, "privateIpAddress", private_ip(instance, settings));
+  write_if_any(xml, "ipv6Address", ipv6_address(instance));
   xml.boolean("ebsOptimized", settings.ebs_optimized).boolean("sourceDestCheck", settings.source_dest_check);
   write_groups(xml, settings.group_ids, settings.group_names);
   write_interfaces(xml, instance, settings);
@@ -86,6 +88,22 @@ std::string block_id_of(const Instance& instance) {
   const bool in_block =
       instance.machine().market == ledger::Market::capacity_block && !instance.reservation_id.empty();
   return in_block ? block_id_of(instance.reservation_id) : "";
+}
+
+std::string_view private_dns_name(const Instance& instance) {
+  const std::string& address = instance.machine().access.address;
+  const bool is_name = !address.empty() && !fleet::is_ipv4(address) && !fleet::is_ipv6(address);
+  return is_name ? address : instance.node.text();
+}
+
+std::string_view private_ip(const Instance& instance, const LaunchSettings& settings) {
+  const std::string& address = instance.machine().access.address;
+  return fleet::is_ipv4(address) ? address : settings.private_ip;
+}
+
+std::string_view ipv6_address(const Instance& instance) {
+  const std::string_view address = instance.machine().access.address;
+  return fleet::is_ipv6(address) ? address : std::string_view();
 }
 
 void write_state(XmlWriter& xml, std::string_view name, ledger::InstanceState state) {
@@ -129,7 +147,7 @@ void write_instance(XmlWriter& xml, const Instance& instance, const LaunchSettin
   xml.text("instanceId", instance.id)
       .text("imageId", machine.details.image_id)
       .text("instanceType", instance.instance_type)
-      .text("privateDnsName", instance.node)
+      .text("privateDnsName", private_dns_name(instance))
       .text("dnsName", "")
       .text("reason", instance.reason)
       .text("platformDetails", machine.platform)

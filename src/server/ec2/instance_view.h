@@ -15,6 +15,12 @@ int state_code(ledger::InstanceState state);
 // The id of the block that it runs in, or empty.
 std::string block_id_of(const ledger::Instance& instance);
 
+// Its address, as as_shown() gives it, goes under whichever of these fits. Otherwise the name is its node's,
+// and the IPv4 address is the one that its launch asked for. Any may be empty.
+std::string_view private_dns_name(const ledger::Instance& instance);
+std::string_view private_ip(const ledger::Instance& instance, const LaunchSettings& settings);
+std::string_view ipv6_address(const ledger::Instance& instance);
+
 // <name><code>16</code><name>running</name></name>
 void write_state(aws::XmlWriter& xml, std::string_view name, ledger::InstanceState state);
 

@@ -4,6 +4,7 @@
 
 #include "base/core/text.h"
 #include "ledger/model/names.h"
+#include "ledger/reports/status.h"
 
 namespace berth::server::ec2 {
 namespace {
@@ -37,6 +38,12 @@ struct Kind<Instance> {
 };
 
 template <typename R>
+R copy_to_show(const ledger::State& state, R record) {
+  if constexpr (std::is_same_v<R, Instance>) record = as_shown(state, std::move(record));
+  return record;
+}
+
+template <typename R>
 using Consumer = std::function<bool(const R&)>;
 
 template <typename R>
@@ -45,7 +52,7 @@ ApiResult<> scan_named(Context& context, const std::vector<std::string>& ids, co
   BERTH_TRY(check_each(context, ids, [&](const std::string& id) -> ApiResult<> {
     R record = BERTH_TRY(find_record<R>(context, id));
     const Serial serial = record.serial;
-    records.emplace(serial, std::move(record));
+    records.emplace(serial, copy_to_show(context.state(), std::move(record)));
     return {};
   }));
   for (const auto& [serial, record] : records) {
@@ -60,7 +67,7 @@ ApiResult<> scan_live(Context& context, Serial from, const Consumer<R>& consume)
     const auto& live = work.state().holdings(context.caller.account).*Kind<R>::kHoldings;
     for (auto next = live.lower_bound(from); next != live.end() && turn.has_time(); ++next) {
       from = next->first + 1;
-      if (sees(context.caller, *next->second)) turn.give(*next->second);
+      if (sees(context.caller, *next->second)) turn.give(copy_to_show(work.state(), *next->second));
     }
     return {};
   };
@@ -77,6 +84,11 @@ bool sees(const ledger::Caller& caller, const Reservation& reservation) {
 bool sees(const ledger::Caller& caller, const Instance& instance) {
   return instance.role() == ledger::Role::machine && instance.region == caller.region &&
          instance.account == caller.account;
+}
+
+Instance as_shown(const ledger::State& state, Instance machine) {
+  machine.machine().access = access_of(state, machine);
+  return machine;
 }
 
 ApiResult<> check_each(Context& context, const std::vector<std::string>& ids,
@@ -137,6 +149,16 @@ template ApiResult<> check_not_history<Reservation>(Context&, const std::string&
 template ApiResult<> check_not_history<Instance>(Context&, const std::string&);
 template ApiResult<> visit(Context&, const Selection&, Page&, const Visitor<Reservation>&);
 template ApiResult<> visit(Context&, const Selection&, Page&, const Visitor<Instance>&);
+
+ApiResult<> check_target_not_history(Context& context, const std::string& id) {
+  if (id.empty()) return {};
+  if (!id.starts_with(kSubscriptionId.prefix)) return check_not_history<Reservation>(context, id);
+  if (context.state().find<Reservation>(id) != nullptr) return {};
+  const auto past = context.work().past_reservation(id);
+  if (!past || past->account != context.caller.account) return kSubscriptionId.not_found(id);
+  return refuse(Kind<Reservation>::kWrongState, "The subscription {} is {}.", id,
+                ledger::name_of(past->state));
+}
 
 std::string block_id_of(std::string_view reservation_id) {
   return fmt::format("{}{}", kBlockId.prefix, reservation_id.substr(kReservationId.prefix.size()));

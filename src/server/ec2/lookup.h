@@ -17,6 +17,9 @@ namespace berth::server::ec2 {
 bool sees(const ledger::Caller& caller, const ledger::Reservation& reservation);
 bool sees(const ledger::Caller& caller, const ledger::Instance& instance);
 
+// A copy of a machine with its present access, so that it can be shown away from the writer.
+ledger::Instance as_shown(const ledger::State& state, ledger::Instance machine);
+
 // Live or from history. These are defined for Reservation and Instance.
 template <typename R>
 ApiResult<R> find_record(Context& context, const std::string& id);
@@ -24,6 +27,9 @@ ApiResult<R> find_record(Context& context, const std::string& id);
 // Says that a record has finished, where the ledger, which has forgotten it, would say that it never was.
 template <typename R>
 ApiResult<> check_not_history(Context& context, const std::string& id);
+
+// The same for the target of a launch, which may be empty, or a subscription.
+ApiResult<> check_target_not_history(Context& context, const std::string& id);
 
 struct Selection {
   std::vector<std::string> ids;  // each must exist; none selects all

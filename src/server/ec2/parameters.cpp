@@ -96,7 +96,8 @@ ApiResult<ReservationChoice> ReservationChoice::read(const aws::Params& params) 
       read_choice(wanted, "CapacityReservationPreference", {"open", "none", "capacity-reservations-only"}));
   ReservationChoice choice{*ledger::parse_name<ledger::Preference>(preference.value_or("open")),
                            wanted.text("CapacityReservationTarget.CapacityReservationId").value_or("")};
-  if (!choice.target.empty()) BERTH_TRY(kReservationId.check(choice.target));
+  const IdKind& kind = choice.target.starts_with(kSubscriptionId.prefix) ? kSubscriptionId : kReservationId;
+  if (!choice.target.empty()) BERTH_TRY(kind.check(choice.target));
   return choice;
 }
 

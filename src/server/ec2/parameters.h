@@ -30,6 +30,7 @@ struct IdKind {
 };
 
 inline constexpr IdKind kReservationId{"cr-", "InvalidCapacityReservationId", "capacity reservation"};
+inline constexpr IdKind kSubscriptionId{"sub-", "InvalidCapacityReservationId", "subscription"};
 inline constexpr IdKind kBlockId{"cb-", "InvalidCapacityBlockId", "capacity block"};
 inline constexpr IdKind kInstanceId{"i-", "InvalidInstanceID", "instance"};
 inline constexpr IdKind kVolumeId{"vol-", "InvalidVolume", "volume"};

@@ -4,9 +4,9 @@
 
 #include "base/core/invariant.h"
 #include "base/core/text.h"
-#include "base/json/codec.h"
 #include "base/os/log.h"
 #include "ledger/model/names.h"
+#include "service/drivers/driver_protocol.h"
 
 namespace berth::service {
 namespace {
@@ -17,42 +17,16 @@ using Verdict = ledger::ReportOrder::Verdict;
 constexpr int kRequestAtFault = 65;  // EX_DATAERR
 constexpr Duration kLongestWait{30};
 constexpr std::size_t kLongestReason = 200;
+constexpr std::size_t kMostStderrBytes = std::size_t{16} << 10;
+
+// The node's other orders wait behind a warning.
+constexpr Duration kLongestWarning{30};
 
 // Null if the node has none, or has failed, or waits for its cluster's controller.
 const ledger::NodeOrder* next_order(const ledger::State& state, const std::string& node) {
   if (!state.nodes_with_orders().contains(node)) return nullptr;
   const ledger::NodeOrder& order = state.get<ledger::Node>(node).orders.front();
   return order.action == OrderAction::drain ? nullptr : &order;
-}
-
-std::string input_for(const ledger::State& state, const std::string& node, const ledger::NodeOrder& order,
-                      int attempt) {
-  const Island& island = *state.island_of_node(node)->spec;
-  const auto* account = state.find<ledger::Account>(order.account);
-  const auto* instance = state.find<ledger::Instance>(order.instance_id);
-  const json::Object input{
-      {"id", order.id},
-      {"action", ledger::name_of(order.action)},
-      {"attempt", attempt},
-      {"node", node},
-      {"generation", state.get<ledger::Node>(node).generation},
-      {"island", island.name},
-      {"zone", island.zone},
-      {"region", island.region},
-      {"instance_type", island.instance_type},
-      {"instance_id", order.instance_id.text()},
-      {"reservation_id", instance != nullptr ? instance->reservation_id.text() : ""},
-      {"account_id", order.account.text()},
-      {"account_name", account != nullptr ? account->name : ""},
-      {"cluster", order.cluster.text()},
-      {"image_id", order.details.image_id},
-      {"key_name", order.details.key_name},
-      {"public_key", order.details.public_key},
-      {"user_data", order.details.user_data},
-      {"settings", json::encode(order.details.settings)},
-      {"tags", json::encode(instance != nullptr ? instance->tags : ledger::Tags())},
-  };
-  return json::compact(input) + "\n";
 }
 
 // Tenants read this, in XML and on terminals: printable ASCII alone.
@@ -62,6 +36,13 @@ std::string reason_for(const os::Exit& exit, OrderAction action) {
   std::ranges::replace_if(last_line, [](char letter) { return letter < ' ' || letter > '~'; }, '?');
   return fmt::format("The driver {} on {}{}{}", exit.describe(), ledger::name_of(action),
                      last_line.empty() ? "" : ": ", last_line);
+}
+
+ledger::Access access_in(const os::Exit& exit, const std::string& node) {
+  DriverReply reply = read_driver_reply(exit.out);
+  for (const std::string& fault : reply.faults)
+    log::warning("left out of the driver's reply", {{"node", node}, {"reason", fault}});
+  return std::move(reply.access);
 }
 
 }  // namespace
@@ -101,7 +82,11 @@ bool DriverRunner::deliver(Memory& memory, const ledger::ReportOrder& report, Jo
 std::optional<ledger::ReportOrder> DriverRunner::judge(const Memory& memory, const std::string& node,
                                                        const ledger::NodeOrder& order, Job& job) {
   const Result<os::Exit> exit = *std::exchange(job.exit, std::nullopt);
-  if (exit && exit->succeeded()) return ledger::ReportOrder{node, order.id};
+  const bool launching = order.action == OrderAction::provision || order.action == OrderAction::start;
+  if (exit && exit->succeeded()) {
+    return ledger::ReportOrder{
+        .node = node, .order = order.id, .access = launching ? access_in(*exit, node) : ledger::Access()};
+  }
   ++statistics_.driver_failures;
   if (!exit) {
     // No node is to blame, and blaming them would take out the whole fleet.
@@ -115,8 +100,9 @@ std::optional<ledger::ReportOrder> DriverRunner::judge(const Memory& memory, con
                                  {"attempt", job.failures + 1},
                                  {"reason", reason},
                                  {"stderr", exit->err}});
+  // A warning is a courtesy, and no reason to end anybody's work.
+  if (order.action == OrderAction::warn) return ledger::ReportOrder{node, order.id};
   // A node that could not be cleaned is unfit for the next holder, whoever is at fault.
-  const bool launching = order.action == OrderAction::provision || order.action == OrderAction::start;
   if (launching && exit->cause == os::Exit::Cause::kExited && exit->code == kRequestAtFault) {
     return ledger::ReportOrder{node, order.id, Verdict::request_at_fault, reason};
   }
@@ -164,11 +150,13 @@ void DriverRunner::start(const Memory& memory, const std::string& node, const le
   ++statistics_.driver_runs;
   job->running = true;
   memory.effects.run({.argv = driver.command,
-                      .input = input_for(state, node, order, job->failures + 1),
-                      .timeout = driver.timeout,
-                      .max_output_bytes = std::size_t{16} << 10},
+                      .input = driver_input(state, node, order, job->failures + 1),
+                      .timeout = order.action == OrderAction::warn ? std::min(driver.timeout, kLongestWarning)
+                                                                   : driver.timeout,
+                      .max_output_bytes = kMostDriverOutputBytes},
                      job->stop.get_token(), [kept = job](Result<os::Exit> exit) {
                        kept->running = false;
+                       if (exit && exit->err.size() > kMostStderrBytes) exit->err.resize(kMostStderrBytes);
                        kept->exit = std::move(exit);
                        if (kept->stop.stop_requested()) kept->order = 0;
                      });

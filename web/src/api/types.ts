@@ -270,6 +270,11 @@ export interface Instance {
   rate: Money;
   set_aside: SetAside | null;
   waiting_for: string | null;
+  address: string | null;
+  port: number | null;
+  login: string | null;
+  note: string | null;
+  gpus: number[];
 }
 
 export interface Pool {

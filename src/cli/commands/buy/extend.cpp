@@ -30,8 +30,15 @@ Result<Exit> show_extension(const Arguments& arguments, const client::Reservatio
   return Exit::done;
 }
 
+Result<int> extension_hours(const Arguments& arguments) {
+  if (arguments.has("--days") == arguments.has("--hours"))
+    return fail("say how much longer, with --days or --hours");
+  if (arguments.has("--hours")) return arguments.integer("--hours", 1, client::kLongestBlockDays * 24);
+  return BERTH_TRY(arguments.integer("--days", 1, client::kLongestBlockDays)) * 24;
+}
+
 Result<Exit> extend(const Arguments& arguments) {
-  const int days = BERTH_TRY(arguments.integer("--days", 1, client::kLongestBlockDays));
+  const int hours = BERTH_TRY(extension_hours(arguments));
   const std::string id = arguments.text("RESERVATION");
   BERTH_TRY(check_reservation_id(id, {.for_subscription = "Add a term with `berth subscription renew`.",
                                       .for_pods = "Move its end with `berth pods modify --end`."}));
@@ -47,12 +54,14 @@ Result<Exit> extend(const Arguments& arguments) {
 
   const auto provider = BERTH_TRY(providers::open(client));
   const auto offerings =
-      provider->extension_offerings(block.region, block.id, days * 24, client::SearchPriority::recheck);
+      provider->extension_offerings(block.region, block.id, hours, client::SearchPriority::recheck);
   if (!offerings) return report_failure(offerings.error(), "berth capacity --blocks");
   if (offerings->empty()) {
-    return stop(Exit::not_obtained,
-                fmt::format("no extension of {} by {} is on sale{}", block.id, count_of(days, "day"),
-                            days > 1 ? "; a shorter one may be" : ""));
+    const bool in_days = arguments.has("--days");
+    const int units = in_days ? hours / 24 : hours;
+    return stop(Exit::not_obtained, fmt::format("no extension of {} by {} is on sale{}", block.id,
+                                                count_of(units, in_days ? "day" : "hour"),
+                                                units > 1 ? "; a shorter one may be" : ""));
   }
   const BlockOffering offering = std::ranges::min(*offerings, {}, &BlockOffering::upfront_fee_micros);
   BERTH_TRY(show_fee(arguments, offering));
@@ -83,9 +92,11 @@ Commands extend_commands() {
           "The block keeps its id and its nodes, and what runs in it goes on. Shows the fee and asks "
           "first. Exits with status 4 if the time is not on sale.",
       .positionals = {{.name = "RESERVATION", .help = "The block's id, in any region"}},
-      .options = Options{{.name = "--days", .value = "N", .help = "How much longer", .required = true},
-                         max_cost_option()} +
-                 acting_options(),
+      .options =
+          Options{{.name = "--days", .value = "N", .help = "How much longer, in days"},
+                  {.name = "--hours", .value = "N", .help = "Or in hours, where blocks are sold by the hour"},
+                  max_cost_option()} +
+          acting_options(),
       .examples = {{"One more day", "berth extend cr-0123456789abcdef0 --days 1"}},
       .run = extend,
   }};

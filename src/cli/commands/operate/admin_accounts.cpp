@@ -98,8 +98,8 @@ Commands admin_accounts_commands() {
        .summary = "Set an account's quotas, what it may buy and how often it may call",
        .description =
            "The account keeps what it already holds. The quotas are instances, block-instances, "
-           "spot-instances, subscription-nodes and pod-gpus. By default only block-instances has a "
-           "limit, which is the fleet's account_block_limit.",
+           "spot-instances, subscription-nodes, pod-gpus, and gpus, which counts the GPUs of every form "
+           "together. By default only block-instances has a limit, which is the fleet's account_block_limit.",
        .positionals = {{.name = "ACCOUNT", .help = "A name or an id"}},
        .options =
            Options{

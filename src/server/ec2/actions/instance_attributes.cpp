@@ -116,7 +116,7 @@ ApiResult<Step> retarget_instance(const Params& params) {
   const ReservationChoice choice = BERTH_TRY(ReservationChoice::read(params));
   return [id, choice](Context& context) -> ApiResult<> {
     BERTH_TRY(check_not_history<Instance>(context, id));
-    if (!choice.target.empty()) BERTH_TRY(check_not_history<ledger::Reservation>(context, choice.target));
+    BERTH_TRY(check_target_not_history(context, choice.target));
     BERTH_TRY(context.execute(
         ledger::RetargetInstance{.id = id, .preference = choice.preference, .target = choice.target}));
     return context.acknowledge();

@@ -39,7 +39,7 @@ ApiResult<Step> start_instances(const Params& params) {
       BERTH_TRY(check_not_history<Instance>(context, id));
       const auto& instance = context.state().get<Instance>(id);
       if (instance.state != InstanceState::stopped || instance.machine().target.empty()) continue;
-      BERTH_TRY(check_not_history<ledger::Reservation>(context, instance.machine().target));
+      BERTH_TRY(check_target_not_history(context, instance.machine().target));
     }
     return write_changes(context.xml, BERTH_TRY(context.execute(ledger::StartInstances{.ids = ids})));
   };

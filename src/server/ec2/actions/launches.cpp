@@ -1,3 +1,6 @@
+#include <algorithm>
+
+#include "base/core/text.h"
 #include "ledger/model/names.h"
 #include "server/ec2/action.h"
 #include "server/ec2/instance_view.h"
@@ -83,20 +86,41 @@ ApiResult<Launch> read_launch(const Params& params) {
   return launch;
 }
 
+// Berth's own driver lets people in by their public key or their user data, and in no other way.
+bool runs_ssh_driver(const Fleet& fleet) {
+  return std::ranges::any_of(fleet.driver.command,
+                             [](const std::string& word) { return word.ends_with("/berth-ssh-driver"); });
+}
+
+// A name that was never imported may still mean something to an operator's own driver. So it is refused only
+// where it would lock its user out, or where the fleet gives addresses, and so expects people to log in with
+// their keys.
+ApiResult<> find_public_key(Context& context, ledger::LaunchDetails& details) {
+  const Fleet& fleet = context.state().fleet();
+  const bool needs_key = runs_ssh_driver(fleet) && details.user_data.empty();
+  if (details.key_name.empty()) {
+    if (!needs_key) return {};
+    return refuse("MissingParameter",
+                  "Nobody could use this instance: launch it with a KeyName or with UserData.");
+  }
+  if (auto key = service::find_key_pair(context.work(), context.caller.account, details.key_name)) {
+    details.public_key = std::move(key->public_key);
+    return {};
+  }
+  const auto has_addresses = [](const Island& island) { return !island.addresses.empty(); };
+  if (!needs_key && std::ranges::none_of(fleet.islands, has_addresses)) return {};
+  return refuse("InvalidKeyPair.NotFound", "The key pair {} does not exist. Import its public key first.",
+                quote(details.key_name));
+}
+
 // Fills in what depends on the fleet and the account.
 ApiResult<> complete(Context& context, Launch& launch) {
   ledger::RunInstances& command = launch.command;
   const Fleet& fleet = context.state().fleet();
   command.zone = BERTH_TRY(launch.zone.resolve(fleet, context.caller.region));
   command.platform = BERTH_TRY(platform_of_image(fleet, command.details.image_id));
-  if (!command.target.empty()) BERTH_TRY(check_not_history<ledger::Reservation>(context, command.target));
-
-  // A name that was never imported may still mean something to the node driver.
-  if (command.details.key_name.empty()) return {};
-  if (auto key = service::find_key_pair(context.work(), context.caller.account, command.details.key_name)) {
-    command.details.public_key = std::move(key->public_key);
-  }
-  return {};
+  BERTH_TRY(check_target_not_history(context, command.target));
+  return find_public_key(context, command.details);
 }
 
 ApiResult<Step> run_instances(const Params& params) {
@@ -108,7 +132,7 @@ ApiResult<Step> run_instances(const Params& params) {
     const LaunchSettings settings = LaunchSettings::of(instances.front());
     const std::string architecture = architecture_of(context.state().fleet(), instances.front());
     for (const ledger::Instance& instance : instances)
-      write_instance(context.xml, instance, settings, architecture);
+      write_instance(context.xml, as_shown(context.state(), instance), settings, architecture);
     context.xml.close();
     return {};
   };

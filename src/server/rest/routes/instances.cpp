@@ -12,6 +12,7 @@ namespace {
 using ledger::Instance;
 
 api::Instance view_instance(const ledger::State& state, const Instance& instance) {
+  const ledger::Access access = access_of(state, instance);
   return {.id = instance.id,
           .account_id = instance.account,
           .instance_type = instance.instance_type,
@@ -33,7 +34,12 @@ api::Instance view_instance(const ledger::State& state, const Instance& instance
           .target_reservation_id = unless_empty(instance.machine().target),
           .rate = instance.rate,
           .set_aside = to_api(instance.set_aside),
-          .waiting_for = unless_empty(instance_waits_for(state, instance))};
+          .waiting_for = unless_empty(instance_waits_for(state, instance)),
+          .address = unless_empty(access.address),
+          .port = access.port != 0 ? std::optional(access.port) : std::nullopt,
+          .login = unless_empty(access.login),
+          .note = unless_empty(access.note),
+          .gpus = instance.machine().gpus};
 }
 
 PageOf<api::Instance> list_instances(const Exchange& exchange, const api::InstanceQuery& query,
