@@ -94,10 +94,13 @@ def test_an_unknown_key_is_refused_where_nodes_have_addresses(serve):
 
 
 @pytest.mark.parametrize(
-    ("options", "code"), [({}, "MissingParameter"), ({"KeyName": "x"}, "InvalidKeyPair.NotFound")]
+    ("fleet", "options", "code"),
+    [(ADDRESSED, {}, "MissingParameter"), (one_island(1), {"KeyName": "x"}, "InvalidKeyPair.NotFound")],
+    ids=["no key", "unknown key"],
 )
-def test_the_ssh_driver_is_not_asked_for_a_machine_that_nobody_could_use(serve, options, code):
-    server = serve(one_island(1, f"driver: [{ROOT}/drivers/berth-ssh-driver, --help]"))
+def test_the_ssh_driver_is_not_asked_for_a_machine_that_nobody_could_use(serve, fleet, options, code):
+    # With --help it connects to nothing.
+    server = serve(fleet + f"driver: [{ROOT}/drivers/berth-ssh-driver, --help]")
     with refused(code):
         launch(server.ec2, **options)
     assert instances(server.ec2) == []
