@@ -42,9 +42,10 @@ Decision<> Ledger::change_fleet(Fleet fleet) {
   Transaction tx(*next);
   for (const IslandState& island : next->islands()) {
     tx.mark_dirty(island);
+    for (const auto& [number, host] : island.hosts) tx.mark_host_dirty({island.name(), number});
     for (const auto& [serial, instance] : island.instances) {
       tx.mark_dirty(*instance);
-      if (instance->role() == Role::host) tx.mark_slots_dirty(instance->id);
+      if (instance->hosts_pods()) tx.mark_slots_dirty(instance->id);
     }
   }
   // A slot that has no node is metered under a pool that sells its like, and that may now be another.

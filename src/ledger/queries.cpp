@@ -3,18 +3,20 @@
 #include "base/core/text.h"
 #include "ledger/billing/pricing.h"
 #include "ledger/engine/checks.h"
+#include "ledger/placement/holding.h"
 #include "ledger/products/dates.h"
 
 namespace berth::ledger {
 
 DayAvailability availability(const State& state, const Pool& pool, Time start) {
   const Span day{start, round_up(start + kSecond, kDay, state.policy().block_boundary)};
-  DayAvailability entry{day, pool.sellable};
+  const int per_node = pool.whole != nullptr ? pool.whole->gpus() / pool.gpus() : 1;
+  DayAvailability entry{day};
   for (const IslandState* island : pool.islands) {
-    const int unsold = std::max(0, island->unsold(day));
-    entry.unsold += unsold;
-    if (island->sells(Form::blocks)) entry.largest_block = std::max(entry.largest_block, unsold);
+    entry.sellable += island->sellable() * per_node;
+    entry.unsold += room_on(state, pool, *island, day);
   }
+  entry.largest_block = room_in(state, pool, Form::blocks, day);
   entry.largest_block = std::min(entry.largest_block, state.policy().max_block_size);
   entry.block_rate = block_rate(state, pool, day);
   return entry;

@@ -89,18 +89,7 @@ Lines pod_lines(const State& state, const Reservation& reservation) {
   return lines;
 }
 
-}  // namespace
-
-Lines lines_of(const State& state, const Reservation& reservation) {
-  if (reservation.state != ReservationState::active || reservation.lapsed()) return {};
-  return std::visit(Each{[&](const CapacityTerms&) { return capacity_lines(reservation, state.now()); },
-                         [&](const BlockTerms&) { return prepaid_lines(reservation, state.now()); },
-                         [&](const SubscriptionTerms&) { return prepaid_lines(reservation, state.now()); },
-                         [&](const PodTerms&) { return pod_lines(state, reservation); }},
-                    reservation.terms);
-}
-
-Lines lines_of(const State& state, const Instance& instance) {
+Lines instance_lines(const State& state, const Instance& instance) {
   if (instance.tenure == Tenure::slot) {
     // An occupied slot bills once: as the instance, unless it was paid for ahead.
     const auto& reservation = state.get<Reservation>(instance.reservation_id);
@@ -112,6 +101,33 @@ Lines lines_of(const State& state, const Instance& instance) {
   if (instance.role() != Role::machine || instance.state != InstanceState::running) return {};
   const bool spot = instance.tenure == Tenure::interruptible;
   return {{spot ? ChargeKind::spot : ChargeKind::on_demand, instance.rate, false, 1}};
+}
+
+// Reports count a size as its share of a node.
+template <typename R>
+Lines with_part(const State& state, const R& record, Lines lines) {
+  const Pool* pool = lines.empty() ? nullptr : state.find_pool(record.zone, record.instance_type);
+  if (pool == nullptr || pool->whole == nullptr) return lines;
+  for (MeterLine& line : lines)
+    line.part = {pool->zone, pool->whole->type->name, pool->gpus(), pool->whole->gpus()};
+  return lines;
+}
+
+}  // namespace
+
+Lines lines_of(const State& state, const Reservation& reservation) {
+  if (reservation.state != ReservationState::active || reservation.lapsed()) return {};
+  Lines lines =
+      std::visit(Each{[&](const CapacityTerms&) { return capacity_lines(reservation, state.now()); },
+                      [&](const BlockTerms&) { return prepaid_lines(reservation, state.now()); },
+                      [&](const SubscriptionTerms&) { return prepaid_lines(reservation, state.now()); },
+                      [&](const PodTerms&) { return pod_lines(state, reservation); }},
+                 reservation.terms);
+  return with_part(state, reservation, std::move(lines));
+}
+
+Lines lines_of(const State& state, const Instance& instance) {
+  return with_part(state, instance, instance_lines(state, instance));
 }
 
 Lines lines_of(const State& state, const PodSlot& slot) {

@@ -28,8 +28,8 @@ bool is_too_small(const InstanceType& type, const PodShape& shape) {
 
 Money block_rate(const State& state, const Pool& pool, Span window, int more_sold) {
   constexpr std::int64_t kSteps = 10;
-  const std::int64_t capacity = pool.block_sellable * window.length().count();
-  const std::int64_t sold = pool.block_calendar.area(window) + more_sold * window.length().count();
+  const std::int64_t capacity = pool.nodes().block_sellable * window.length().count();
+  const std::int64_t sold = pool.nodes().block_calendar.area(window) + more_sold * window.length().count();
   const std::int64_t step = capacity > 0 ? std::min(kSteps, (kSteps + 1) * sold / capacity) : kSteps;
   const Policy& policy = state.policy();
   return pool.price.scaled(
@@ -53,7 +53,8 @@ Money pod_rate(const Pool& pool, const PodShape& shape, int permille) {
 
 bool has_model(const Pool& pool, const std::string& accelerator) {
   const Accelerator& present = pool.type->accelerator;
-  return present.count > 0 && (accelerator.empty() || to_lower(present.model) == to_lower(accelerator));
+  return pool.whole == nullptr && present.count > 0 &&
+         (accelerator.empty() || to_lower(present.model) == to_lower(accelerator));
 }
 
 bool sells_pods_of(const Pool& pool, const PodShape& shape) {

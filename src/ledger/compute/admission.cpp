@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/core/text.h"
+#include "ledger/compute/hosts.h"
 #include "ledger/compute/reclaim.h"
 #include "ledger/compute/tenure.h"
 #include "ledger/engine/checks.h"
@@ -36,12 +37,35 @@ void offer_slots(const State& state, const Reservation& reservation, int most, O
   });
   most = std::min(most, offer.count() + reservation.available());
   for (const Placement& placement : placements) {
-    offer.add({&state.island(placement.island), &reservation}, placement.idle() - placement.short_by, most);
+    offer.add({&state.island(placement.island), &reservation, placement.host},
+              placement.idle() - placement.short_by, most);
   }
   offer.reserved = offer.count();
 }
 
+// Nodes that are in use already fill first. A host that has none yet needs one that is free now.
+void offer_spot_slices(const State& state, int most, Offer& offer) {
+  const int gpus = offer.pool->gpus();
+  for (const IslandState* island : offer.pool->islands) {
+    for (const auto& [number, host] : island->hosts) {
+      if (host.instance != nullptr)
+        offer.add({island, nullptr, number}, interruptible_room_on(state, *island, host) / gpus, most);
+    }
+  }
+  for (const IslandState* island : offer.pool->islands) {
+    int free = island->calendar.load_at(state.now()) > island->deliverable() ? 0 : count_free_nodes(*island);
+    for (const auto& [number, host] : island->hosts) {
+      const int room = host.instance == nullptr ? interruptible_room_on(state, *island, host) / gpus : 0;
+      if (room > 0 && free-- > 0) offer.add({island, nullptr, number}, room, most);
+    }
+    const int nodes = std::min(free, interruptible_room(state, *island));
+    for (int node = 0; node < nodes && offer.count() < most; ++node)
+      offer.add({island, nullptr, new_host_number(*island) + node}, island->node_gpus() / gpus, most);
+  }
+}
+
 void offer_spot(const State& state, int most, Offer& offer) {
+  if (offer.pool->whole != nullptr) return offer_spot_slices(state, most, offer);
   for (const IslandState* island : offer.pool->islands) {
     for (const auto& [serial, maintenance] : island->maintenance) {
       if (lends_node(state, *maintenance) && is_vacant(state, maintenance->node))
@@ -69,7 +93,7 @@ Offer make_offer(const Transaction& tx, const Pool& pool, const Instance& model,
   }
   if (model.machine().preference == Preference::reservations_only || offer.count() == most) return offer;
   PackingPlan plan = packer.spread(tx, pool, Form::on_demand, {tx.now(), kForever}, most - offer.count());
-  for (const IslandCount& part : plan.islands) offer.add({part.island}, part.count, most);
+  for (const IslandCount& part : plan.islands) offer.add({part.island, nullptr, part.host}, part.count, most);
   offer.moves = std::move(plan.moves);
   return offer;
 }
@@ -162,16 +186,18 @@ Decision<std::vector<Vacancy>> find_vacancies(Transaction& tx, const Instance& m
   if (const Reservation* target = BERTH_TRY(check_target(state, model))) {
     return vacancies_in_target(state, *target, model, least, most);
   }
-  const Quota quota = model.is_spot() ? Quota::spot_instances : Quota::instances;
-  const bool may_pay = may_buy(state, model.account, Form::on_demand);
-  const int allowed =
-      may_pay ? std::clamp(tx.quota_room(model.account, quota, {tx.now(), kForever}), 0, most) : 0;
+  const std::vector<const Pool*> pools = BERTH_TRY(pools_for(state, model));
+  BERTH_TRY(check_tenancy(*pools.front(), model.machine().tenancy));
+  const Allowance quotas =
+      allowance(tx, model.account, model.is_spot() ? Quota::spot_instances : Quota::instances,
+                pools.front()->gpus(), {tx.now(), kForever});
+  const int allowed = may_buy(state, model.account, Form::on_demand) ? std::clamp(quotas.count, 0, most) : 0;
   const auto usable = [&](const Offer& it) { return std::min(it.count(), it.reserved + allowed); };
   const auto rank = [&](const Offer& it) {
     return std::tuple{usable(it), it.reserved, it.count(), it.moves.empty()};
   };
   std::optional<Offer> best;
-  for (const Pool* pool : BERTH_TRY(pools_for(state, model))) {
+  for (const Pool* pool : pools) {
     Offer offer = make_offer(tx, *pool, model, most);
     if (!best || rank(offer) > rank(*best)) best = std::move(offer);
   }
@@ -187,13 +213,14 @@ Decision<std::vector<Vacancy>> find_vacancies(Transaction& tx, const Instance& m
                   count_of(least, "instance"), offer.count());
   }
   BERTH_TRY(check_may_buy(state, model.account, Form::on_demand));
-  if (offer.reserved + allowed < least) return over_quota(state, model.account, quota);
+  if (offer.reserved + allowed < least) return over_quota(state, model.account, quotas.quota);
   const bool spot = model.is_spot();
   return no_capacity(*offer.pool, spot ? std::nullopt : std::optional(Form::on_demand), least, offer.count());
 }
 
 void fill_vacancy(Transaction& tx, Instance& draft, const Vacancy& vacancy) {
   draft.island = vacancy.island->name();
+  draft.host_number = vacancy.host;
   if (vacancy.reservation != nullptr) {
     occupy_slot(tx, *vacancy.reservation, draft);
   } else if (draft.is_spot()) {
@@ -201,7 +228,7 @@ void fill_vacancy(Transaction& tx, Instance& draft, const Vacancy& vacancy) {
   } else {
     hold_for_ever(tx.state(), draft);
   }
-  try_to_bind(tx, draft);
+  if (!draft.is_slice()) try_to_bind(tx, draft);
 }
 
 }  // namespace berth::ledger

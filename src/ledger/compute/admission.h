@@ -12,6 +12,7 @@ namespace berth::ledger {
 struct Vacancy {
   const IslandState* island = nullptr;
   const Reservation* reservation = nullptr;  // null for on-demand and spot
+  HostNumber host = 0;
 };
 
 // Whether the market, the preference and the target go together. Gives the target, or null if there is none.

@@ -5,6 +5,7 @@
 #include <set>
 #include <tuple>
 
+#include "ledger/compute/hosts.h"
 #include "ledger/nodes/handover.h"
 #include "ledger/nodes/maintenance.h"
 #include "ledger/placement/footprint.h"
@@ -12,10 +13,8 @@
 namespace berth::ledger {
 namespace {
 
-// Clearing a node takes notice and a turnaround. So interruptible work may run at `time` only on a node that
-// is unsold throughout this span.
 Span lookahead(const State& state, Time time) {
-  return {time, time + reclaim_lead(state.policy()) + kSecond};
+  return reclaim_lookahead(state.policy(), time);
 }
 
 bool is_adopted(const Instance& instance) {
@@ -40,36 +39,45 @@ class Successors {
     }
     const Time end = state_.get<Reservation>(instance.reservation_id).span.end;
     if (counted_.insert(instance.account).second) count_slots_of(instance.account);
-    return slots_[{instance.account, end, instance.machine().platform, instance.machine().tenancy}]-- > 0;
+    return slots_[{instance.account, end, instance.machine().platform, instance.machine().tenancy,
+                   instance.instance_type, instance.host_number}]-- > 0;
   }
 
  private:
   void count_slots_of(const AccountId& account) {
     for (const auto& [serial, next] : state_.holdings(account).reservations) {
       if (next->account != account || next->state != ReservationState::scheduled || !next->open()) continue;
-      const auto placement = std::ranges::find(next->placements, island_.name(), &Placement::island);
-      if (placement == next->placements.end()) continue;
-      slots_[{account, next->span.start, next->options().platform, next->options().tenancy}] +=
-          std::max(0, placement->idle() - next->associated());
+      for (const Placement& placement : next->placements) {
+        if (placement.island != island_.name()) continue;
+        slots_[{account, next->span.start, next->options().platform, next->options().tenancy,
+                next->instance_type, placement.host}] += std::max(0, placement.idle() - next->associated());
+      }
     }
   }
 
   const State& state_;
   const IslandState& island_;
   std::set<std::string> counted_;
-  std::map<std::tuple<std::string, Time, std::string, std::string>, int> slots_;  // and platform, tenancy
+  // By account, start, platform, tenancy, type and host.
+  std::map<std::tuple<std::string, Time, std::string, std::string, std::string, HostNumber>, int> slots_;
 };
 
-// Dated work that still expects to outstay its hold, which is over by `start`.
+// The nodes of dated work that still expects to outstay its hold, which is over by `start`.
 int count_outstaying(const State& state, const IslandState& island, Time start) {
   Successors successors(state, island);
   int count = 0;
+  std::set<HostNumber> hosts;
   for (const auto& [key, instance] : island.dated) {
     if (key.first > start) break;
     const bool outstays = !instance->ends_with_slot && instance->timetable.held_until <= start;
-    count += outstays && !successors.take_over(*instance) ? 1 : 0;
+    if (!outstays || successors.take_over(*instance)) continue;
+    if (!instance->is_slice()) {
+      ++count;
+    } else if (island.host(instance->host_number).held_until(state.now()) <= start) {
+      hosts.insert(instance->host_number);
+    }
   }
-  return count;
+  return count + static_cast<int>(hosts.size());
 }
 
 bool has_lead(const State& state, Time start) {
@@ -80,18 +88,43 @@ int unsold_at(const IslandState& island, Time time) {
   return std::max(0, island.unsold({time, time + kSecond}));
 }
 
-bool may_outstay(const State& state, const IslandState& island, const Instance& instance,
-                 NetChange& staying) {
+// What has been allowed to stay beyond its hold so far.
+struct Staying {
+  NetChange nodes;
+  std::map<HostNumber, int> gpus;
+  std::set<HostNumber> hosts;  // that are among the nodes
+
+  // Allows one more node for the span, if the island can spare it.
+  bool add_node(const IslandState& island, Span span) {
+    bool fits = true;
+    nodes.for_each_piece(span, [&](Span piece, int others) { fits = fits && island.unsold(piece) > others; });
+    if (fits) nodes.add({span.start, kForever}, 1);
+    return fits;
+  }
+
+  // Whether the host will have its node until the span's end, if only for interruptible work.
+  bool keep_node(const IslandState& island, HostNumber number, Span span) {
+    span.start = island.host(number).instance->hold.end;
+    if (span.empty() || hosts.contains(number)) return true;
+    return add_node(island, span) && hosts.insert(number).second;
+  }
+};
+
+bool may_outstay(const State& state, const IslandState& island, const Instance& instance, Staying& staying) {
   if (instance.ends_with_slot) return false;
   const Span after = lookahead(state, instance.timetable.held_until);
-  if (is_earmarked(state, instance.node)) {
-    return state.get<Maintenance>(state.get<Node>(instance.node).earmark).window.start >= after.end;
-  }
-  bool fits = true;
-  staying.for_each_piece(after,
-                         [&](Span piece, int others) { fits = fits && island.unsold(piece) > others; });
-  if (fits) staying.add({after.start, kForever}, 1);
-  return fits;
+  const bool earmarked = is_earmarked(state, instance.node);
+  if (earmarked && state.get<Maintenance>(state.get<Node>(instance.node).earmark).window.start < after.end)
+    return false;
+  if (!instance.is_slice()) return earmarked || staying.add_node(island, after);
+
+  const HostState& host = island.host(instance.host_number);
+  const int gpus = staying.gpus[instance.host_number] + state.gpus_of(instance.instance_type);
+  if (host.gpus.peak(after) + gpus > island.node_gpus()) return false;
+  if (!earmarked && host.instance != nullptr && !staying.keep_node(island, instance.host_number, after))
+    return false;
+  staying.gpus[instance.host_number] = gpus;
+  return true;
 }
 
 // Work in a dated hold that has reached its warning. The oldest stay, if the next holder can spare them.
@@ -101,7 +134,7 @@ void close_dated_work(Transaction& tx, const IslandState& island) {
     if (key.first > tx.now()) break;
     closing.emplace(instance->serial, instance);
   }
-  NetChange staying;
+  Staying staying;
   Successors successors(tx.state(), island);
   for (const auto& [serial, instance] : closing) {
     if (successors.take_over(*instance) || may_outstay(tx.state(), island, *instance, staying)) continue;
@@ -137,11 +170,41 @@ void reclaim_interruptible(Transaction& tx, const IslandState& island) {
   }
 }
 
+// The same within each host. One that is about to hold no node keeps it only if the island can spare it.
+void reclaim_slices(Transaction& tx, const IslandState& island) {
+  const State& state = tx.state();
+  const Span ahead = lookahead(state, tx.now());
+  std::map<HostNumber, std::vector<const Instance*>> by_host;
+  for (const auto& [serial, machine] : island.interruptible_slices) {
+    if (machine->live() && !machine->noticed()) by_host[machine->host_number].push_back(machine);
+  }
+  if (by_host.empty()) return;
+  Staying staying;
+  for (const auto& [serial, instance] : island.interruptible) {
+    if (instance->live() && !instance->noticed()) staying.nodes.add({tx.now(), kForever}, 1);
+  }
+  for (auto& [number, machines] : by_host) {
+    const HostState& host = island.host(number);
+    if (host.instance == nullptr || host.instance->tenure != Tenure::hold) continue;
+    int gpus = island.node_gpus() - host.gpus.peak(ahead) - overdue_gpus(state, host);
+    if (!staying.keep_node(island, number, ahead)) gpus = 0;
+    std::ranges::stable_sort(machines, {}, &Instance::is_spot);
+    for (const Instance* machine : machines) {
+      if (gpus >= state.gpus_of(machine->instance_type)) {
+        gpus -= state.gpus_of(machine->instance_type);
+      } else {
+        give_notice(tx, *machine, tx.now() + kInterruptionNotice);
+      }
+    }
+  }
+}
+
 }  // namespace
 
 void reclaim(Transaction& tx, const IslandState& island) {
   close_dated_work(tx, island);
   reclaim_interruptible(tx, island);
+  reclaim_slices(tx, island);
 }
 
 int interruptible_room(const State& state, const IslandState& island) {

@@ -10,14 +10,20 @@
 #include "ledger/nodes/handover.h"
 #include "ledger/nodes/maintenance.h"
 #include "ledger/placement/footprint.h"
-#include "ledger/placement/packer.h"
+#include "ledger/placement/holding.h"
 #include "ledger/queries.h"
 
 namespace berth::ledger {
 namespace {
 
-void count_use(Reservation& draft, const std::string& island, int change) {
-  const auto placement = std::ranges::find(draft.placements, island, &Placement::island);
+const Pool& pool_of(const State& state, const Instance& instance) {
+  return instance.is_slice() ? *state.find_pool(instance.zone, instance.instance_type)
+                             : *state.island(instance.island).pool;
+}
+
+void count_use(Reservation& draft, const Site& site, int change) {
+  const auto placement =
+      std::ranges::find_if(draft.placements, [&](const Placement& it) { return it.is_at(site); });
   invariant(placement != draft.placements.end(), "an instance is on an island where its reservation is not");
   placement->used += change;
   invariant(placement->used >= 0 && placement->idle() >= 0, "a reservation's slots are miscounted");
@@ -35,10 +41,12 @@ void follow_timetable(Instance& draft, const Timetable& timetable) {
 
 bool may_become_on_demand(const Transaction& tx, const Instance& instance) {
   const IslandState& island = tx.state().island(instance.island);
+  const Pool& pool = pool_of(tx.state(), instance);
   const Span for_ever{tx.now(), kForever};
   return !instance.ends_with_slot && island.sells(Form::on_demand) &&
          may_buy(tx.state(), instance.account, Form::on_demand) && !is_earmarked(tx.state(), instance.node) &&
-         tx.room(island, for_ever) > 0 && tx.quota_room(instance.account, Quota::instances, for_ever) > 0;
+         room_at(tx, pool, instance.site(), for_ever) > 0 &&
+         allowance(tx, instance.account, Quota::instances, pool.gpus(), for_ever).count > 0;
 }
 
 // Gives a draft of the instance with no tenure.
@@ -47,34 +55,37 @@ Instance leave_slot(Transaction& tx, const Instance& instance, Slots slots) {
   const Reservation& reservation = tx.get<Reservation>(instance.reservation_id);
   give_up_tenure(tx, draft);
   if (slots == Slots::go_too) {
-    tx.edit(reservation, [&](Reservation& edited) { add_slots(edited, instance.island, -1); });
+    tx.edit(reservation, [&](Reservation& edited) { add_slots(edited, instance.site(), -1); });
   }
   draft.terminate_at = kForever;
   return draft;
 }
 
-const IslandState* idle_slot_for(const State& state, const Reservation& reservation,
-                                 const Instance& instance) {
+const Placement* idle_slot_for(const Reservation& reservation, const Instance& instance) {
   const Placement* chosen = nullptr;
   for (const Placement& placement : reservation.placements) {
     if (placement.idle() == 0) continue;
-    if (placement.island == instance.island) return &state.island(placement.island);
+    if (placement.is_at(instance.site())) return &placement;
     if (chosen == nullptr || placement.short_by > chosen->short_by) chosen = &placement;
   }
-  return chosen != nullptr ? &state.island(chosen->island) : nullptr;
+  return chosen;
 }
 
 // Brings an idle slot to the instance, since running work never moves.
 bool try_to_absorb(Transaction& tx, const Reservation& reservation, const Instance& instance) {
   const IslandState& island = tx.state().island(instance.island);
-  const IslandState* from = idle_slot_for(tx.state(), reservation, instance);
+  const Placement* from = idle_slot_for(reservation, instance);
   if (from == nullptr) return false;
   if (!instance.holds_for_ever() && is_earmarked(tx.state(), instance.node)) return false;
-  if (from != &island) {
+  if (!from->is_at(instance.site())) {
     const Span span{tx.now(), reservation.timetable.held_until};
-    if (!island.sells(Form::reservations) || (!instance.holds_for_ever() && island.unsold(span) < 1))
-      return false;
-    carry_out(tx, {{&reservation, from, &island, 1}});
+    const auto has_room = [&] {
+      return instance.is_slice() ? room_at(tx, pool_of(tx.state(), instance), instance.site(), span) > 0
+                                 : island.unsold(span) > 0;
+    };
+    if (!island.sells(Form::reservations) || (!instance.holds_for_ever() && !has_room())) return false;
+    carry_out(
+        tx, {{&reservation, &tx.state().island(from->island), &island, 1, from->host, instance.host_number}});
   }
   tx.edit(instance, [&](Instance& draft) { occupy_slot(tx, reservation, draft); });
   return true;
@@ -116,7 +127,7 @@ void move_end(Transaction& tx, const Reservation& reservation, Time end, Timetab
 void occupy_slot(Transaction& tx, const Reservation& reservation, Instance& draft) {
   tx.edit(reservation, [&](Reservation& edited) {
     take_from_lot(edited, draft);
-    count_use(edited, draft.island, 1);
+    count_use(edited, draft.site(), 1);
     if (edited.hourly().taken_back > 0) --edited.edit_hourly().taken_back;
   });
   draft.tenure = Tenure::slot;
@@ -128,7 +139,7 @@ void occupy_slot(Transaction& tx, const Reservation& reservation, Instance& draf
 void hold_for_ever(const State& state, Instance& draft) {
   draft.tenure = Tenure::hold;
   draft.hold = {state.now(), kForever};
-  draft.rate = state.island(draft.island).pool->price;
+  draft.rate = pool_of(state, draft).price;
 }
 
 void make_interruptible(const State& state, Instance& draft) {
@@ -136,14 +147,14 @@ void make_interruptible(const State& state, Instance& draft) {
   draft.hold = {};
   draft.timetable = {};
   const bool billed = draft.role() == Role::machine && !draft.ends_with_slot;
-  draft.rate = billed ? spot_rate(state, *state.island(draft.island).pool) : Money{};
+  draft.rate = billed ? spot_rate(state, pool_of(state, draft)) : Money{};
 }
 
 void give_up_tenure(Transaction& tx, Instance& draft) {
   if (draft.tenure == Tenure::slot) {
     tx.edit(tx.get<Reservation>(draft.reservation_id), [&](Reservation& edited) {
       return_to_lot(edited, draft);
-      count_use(edited, draft.island, -1);
+      count_use(edited, draft.site(), -1);
       if (is_cut_short(draft, edited)) ++edited.edit_hourly().taken_back;
     });
   }
@@ -210,7 +221,7 @@ int grow_by_absorbing(Transaction& tx, const Reservation& reservation, int most)
     if (grown == most) break;
     if (!instance->holds_for_ever() || !matches(reservation, *instance)) continue;
     if (!tx.state().island(instance->island).sells(Form::reservations)) continue;
-    tx.edit(reservation, [&](Reservation& edited) { add_slots(edited, instance->island, 1); });
+    tx.edit(reservation, [&](Reservation& edited) { add_slots(edited, instance->site(), 1); });
     tx.edit(*instance, [&](Instance& draft) { occupy_slot(tx, reservation, draft); });
     ++grown;
   }

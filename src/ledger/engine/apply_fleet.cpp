@@ -15,10 +15,15 @@ template <typename R>
 Result<> check_place(const State& state, const R& record, const std::string& name) {
   BERTH_TRY(check_island(state, name));
   const Island& island = *state.island(name).spec;
+  const auto is_its_size = [&](int gpus) {
+    return size_name(island.instance_type, gpus) == record.instance_type;
+  };
   if (island.region == record.region && island.zone == record.zone &&
-      island.instance_type == record.instance_type) {
+      (island.instance_type == record.instance_type || std::ranges::any_of(island.sizes, is_its_size))) {
     return {};
   }
+  if (record.instance_type.starts_with(island.instance_type + "-"))
+    return fail("is for {}, a size that its island {} does not sell", record.instance_type, name);
   return fail("is for {} in {}, but its island {} is of {} in {}", record.instance_type, record.zone, name,
               island.instance_type, island.zone);
 }

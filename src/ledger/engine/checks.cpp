@@ -40,11 +40,23 @@ class Names {
 
   void add_holder(const State& state, const Instance& instance) {
     if (instance.role() == Role::machine) return add(instance.id);
+    if (instance.hosts_machines())
+      return add_slices(state.island(instance.island).host(instance.host_number),
+                        {state.now(), instance.hold.end});
     if (state.slots_on(instance.id).empty()) return add("the cluster " + instance.cluster());
     for (const auto& [serial, slot] : state.slots_on(instance.id)) {
       if (slot->interruptible) continue;
       add(slot->reservation_id.empty() ? "the pods of the cluster " + slot->cluster
                                        : slot->reservation_id.text());
+    }
+  }
+
+  void add_slices(const HostState& host, Span span) {
+    for (const auto& [serial, reservation] : host.reservations) {
+      if (hold_span(*reservation).overlaps(span)) add(reservation->id);
+    }
+    for (const auto& [serial, machine] : host.machines) {
+      if (machine->hold.overlaps(span)) add(machine->id);
     }
   }
 
@@ -77,8 +89,17 @@ Decision<> check_may_buy(const State& state, const AccountId& account, Form form
 }
 
 Decision<> check_quota(const Transaction& tx, const AccountId& account, Quota quota) {
-  if (tx.quota_room(account, quota, {tx.now(), kForever}) >= 0) return {};
-  return over_quota(tx.state(), account, quota);
+  for (const Quota each : {quota, Quota::gpus}) {
+    if (tx.quota_room(account, each, {tx.now(), kForever}) < 0) return over_quota(tx.state(), account, each);
+  }
+  return {};
+}
+
+Allowance allowance(const Transaction& tx, const AccountId& account, Quota quota, int gpus, Span span) {
+  if (tx.state().find<Account>(account) == nullptr) return {0, quota};
+  const int own = tx.quota_room(account, quota, span) / (quota == Quota::pod_gpus ? gpus : 1);
+  const int by_gpus = gpus > 0 ? tx.quota_room(account, Quota::gpus, span) / gpus : own;
+  return by_gpus < own ? Allowance{by_gpus, Quota::gpus} : Allowance{own, quota};
 }
 
 tl::unexpected<Refusal> over_quota(const State& state, const AccountId& account, Quota quota) {
@@ -156,11 +177,17 @@ Decision<> check_platform(const std::string& platform, const std::string& tenanc
     return refuse(Code::invalid_value, "{} is not an instance platform. The usual one is '{}'.",
                   quote(platform), kLinux);
   }
-  // Every instance has a node of its own, so either can be honoured.
   if (tenancy != "default" && tenancy != "dedicated") {
     return refuse(Code::invalid_value, "Tenancy must be 'default' or 'dedicated', not {}.", quote(tenancy));
   }
   return {};
+}
+
+Decision<> check_tenancy(const Pool& pool, const std::string& tenancy) {
+  if (pool.whole == nullptr || tenancy == "default") return {};
+  return refuse(Code::unsupported,
+                "{} shares its node, so its tenancy cannot be 'dedicated'. {} is the whole node.",
+                pool.type->name, pool.whole->type->name);
 }
 
 Decision<> check_known_type(const State& state, const std::string& instance_type) {
@@ -267,6 +294,12 @@ std::string holds_above(const State& state, const IslandState& island, Span span
   look_at(island.reservations);
   look_at(island.instances);
   look_at(island.maintenance);
+  for (const auto& [number, host] : island.hosts) {
+    for (const Piece& piece : host.gpus.pieces(span)) {
+      if (piece.load > 0 && island.calendar.first_above(limit, piece.span))
+        names.add_slices(host, piece.span);
+    }
+  }
   return names.text();
 }
 

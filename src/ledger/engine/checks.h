@@ -17,8 +17,16 @@ inline bool reaches(const Caller& caller, const std::string& region) {
 bool may_buy(const State& state, const AccountId& account, Form form);
 Decision<> check_may_buy(const State& state, const AccountId& account, Form form);
 
-// After the fact: whether what the decision has added to the account's use is within its quota.
+// After the fact: whether what the decision has added to the account's use is within that quota, and
+// within its quota of GPUs.
 Decision<> check_quota(const Transaction& tx, const AccountId& account, Quota quota);
+
+// Before the fact: how many more, of `gpus` each, those two quotas allow, and which of them allows fewer.
+struct Allowance {
+  int count = 0;
+  Quota quota{};
+};
+Allowance allowance(const Transaction& tx, const AccountId& account, Quota quota, int gpus, Span span);
 tl::unexpected<Refusal> over_quota(const State& state, const AccountId& account, Quota quota);
 
 Decision<> check_count(std::string_view what, int count, int most);
@@ -30,6 +38,7 @@ Decision<> check_pod_shape(const PodShape& shape);
 Decision<> check_block_length(const Policy& policy, Duration length);  // or an extension's
 Decision<> check_tags(const Tags& tags);
 Decision<> check_platform(const std::string& platform, const std::string& tenancy);
+Decision<> check_tenancy(const Pool& pool, const std::string& tenancy);
 Decision<> check_known_type(const State& state, const std::string& instance_type);
 Decision<> check_known_zone(const State& state, const Caller& caller, const std::string& zone);
 

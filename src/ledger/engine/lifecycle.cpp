@@ -100,6 +100,7 @@ void update(Transaction& tx, const Reservation& reservation) {
   for (const Placement& placement : reservation.placements) {
     const IslandState& island = tx.state().island(placement.island);
     tx.mark_dirty(island, shifts_shortfall(reservation, island, tx.now()));
+    tx.mark_host_dirty(placement.site());
   }
   for (const auto& [serial, slot] : tx.state().slots_of(reservation.id)) tx.mark_slots_dirty(slot->host);
   if (!reservation.finished()) {
@@ -150,7 +151,8 @@ void finish_reservation(Transaction& tx, const Reservation& reservation, Reserva
     const bool turning_around =
         outcome == ReservationState::expired && edited.timetable.held_until > tx.now();
     for (Placement& placement : edited.placements) {
-      placement = {placement.island, turning_around ? placement.count : placement.used, placement.used};
+      if (!turning_around) placement.count = placement.used;
+      placement.short_by = placement.at_risk = 0;
     }
     std::erase_if(edited.placements, [](const Placement& placement) { return placement.count == 0; });
     if (auto* subscription = std::get_if<SubscriptionTerms>(&edited.terms))

@@ -1,6 +1,7 @@
 #include "ledger/engine/settle.h"
 
 #include "base/core/invariant.h"
+#include "ledger/compute/hosts.h"
 #include "ledger/compute/reclaim.h"
 #include "ledger/compute/tenure.h"
 #include "ledger/nodes/cluster_nodes.h"
@@ -18,7 +19,9 @@ constexpr int kMaxRounds = 1000;  // far above the handful that any decision nee
 void settle_pool(Transaction& tx, const Pool& pool, const Transaction::Dirty& dirty) {
   for (const IslandState* island : snapshot(pool.troubled)) {
     relieve(tx, *island);
-    if (dirty.strained.contains(island->position)) mark_shortfall(tx, *island);
+    // Slices move off a lacking host only once it is known which hosts lack.
+    const bool may_rescue = !island->hosts.empty() && !dirty.strained.empty();
+    if (may_rescue || dirty.strained.contains(island->position)) mark_shortfall(tx, *island);
   }
   deliver_to_clusters(tx, pool);
 }
@@ -30,7 +33,8 @@ void settle_round(Transaction& tx, const Transaction::Dirty& dirty) {
     tend_maintenance(tx, *island);
     pools.emplace(island->pool->islands.front()->position, island->pool);
   }
-  tend_pods(tx, dirty.hosts, dirty.pod_reservations);
+  for (const auto& [position, number] : dirty.hosts) tend_host(tx, tx.state().islands()[position], number);
+  tend_pods(tx, dirty.pod_hosts, dirty.pod_reservations);
   for (const auto& [account, zone, type] : dirty.users) {
     if (const Pool* pool = tx.state().find_pool(zone, type)) absorb(tx, account, *pool);
   }

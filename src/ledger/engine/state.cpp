@@ -14,19 +14,27 @@ const T& find_or_empty(const Table<T>& table, const std::string& key) {
 
 }  // namespace
 
+// A pod has a shape of its own, so no size is sold for one.
 bool Pool::sells(Form form) const {
+  if (whole != nullptr && form == Form::pods) return false;
   return std::any_of(islands.begin(), islands.end(), [&](const IslandState* it) { return it->sells(form); });
 }
 
 State::State(Fleet fleet, Counters counters) : fleet_(std::move(fleet)), counters_(counters) {
   for (const Island& spec : fleet_.islands) {
-    Pool& pool = pools_[{spec.zone, spec.instance_type}];
-    pool.region = spec.region;
-    pool.zone = spec.zone;
-    pool.type = &fleet_.instance_types.at(spec.instance_type);
-    pool.price = fleet_.prices.at(spec.instance_type);
-
     IslandState& island = islands_.emplace_back();
+    const auto join_pool = [&](const std::string& instance_type) -> Pool& {
+      Pool& joined = pools_[{spec.zone, instance_type}];
+      joined.region = spec.region;
+      joined.zone = spec.zone;
+      joined.type = &fleet_.instance_types.at(instance_type);
+      joined.price = fleet_.prices.at(instance_type);
+      joined.islands.push_back(&island);
+      return joined;
+    };
+    Pool& pool = join_pool(spec.instance_type);
+    for (const int gpus : spec.sizes) join_pool(size_name(spec.instance_type, gpus)).whole = &pool;
+
     island.spec = &spec;
     island.pool = &pool;
     island.position = static_cast<int>(islands_.size()) - 1;
@@ -37,7 +45,6 @@ State::State(Fleet fleet, Counters counters) : fleet_(std::move(fleet)), counter
     }
     islands_by_name_[spec.name] = &island;
 
-    pool.islands.push_back(&island);
     pool.sellable += island.sellable();
     if (island.sells(Form::blocks)) pool.block_sellable += island.sellable();
   }
@@ -71,6 +78,11 @@ Node State::node(const NodeName& name) const {
 const Pool* State::find_pool(const std::string& zone, const std::string& instance_type) const {
   const auto found = pools_.find({zone, instance_type});
   return found == pools_.end() ? nullptr : &found->second;
+}
+
+int State::gpus_of(const std::string& instance_type) const {
+  const auto found = fleet_.instance_types.find(instance_type);
+  return found == fleet_.instance_types.end() ? 0 : found->second.accelerator.count;
 }
 
 const Holdings& State::holdings(const AccountId& account) const {

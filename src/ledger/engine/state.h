@@ -15,6 +15,7 @@
 #include "ledger/model/changes.h"
 #include "ledger/model/records.h"
 #include "ledger/placement/calendar.h"
+#include "ledger/placement/host.h"
 
 namespace berth::ledger {
 
@@ -29,9 +30,11 @@ struct Pool;
 
 struct IslandState {
   const Island* spec = nullptr;
-  Pool* pool = nullptr;
-  int position = 0;  // in the fleet
+  Pool* pool = nullptr;  // of its whole nodes
+  int position = 0;      // in the fleet
   Calendar calendar;
+  Calendar gpus;  // that slices take, and if it sells sizes that whole nodes do
+  std::map<HostNumber, HostState> hosts;
   int down = 0;      // failed or restoring nodes
   int overdue = 0;   // nodes that their last holder has kept too long
   int troubles = 0;  // anything that is, or could cause, a shortfall
@@ -40,17 +43,23 @@ struct IslandState {
   std::map<std::string, std::set<int>> free_nodes;
 
   std::map<std::pair<Time, Serial>, const Reservation*> reservations;  // by the end of the hold
+
+  // Those that take a whole node. A machine of a size has its host's instance to stand for it.
   BySerial<Instance> instances;
   BySerial<Instance> interruptible;
-  BySerial<Instance> hosts;
+  BySerial<Instance> pod_hosts;
+  BySerial<Instance> unbound;  // pending, with no node yet
+
+  BySerial<Instance> interruptible_slices;
   BySerial<Instance> in_transition;
-  BySerial<Instance> unbound;                                // pending, with no node yet
   std::map<std::pair<Time, Serial>, const Instance*> dated;  // live and without notice, by warning time
   BySerial<Maintenance> maintenance;
 
   const std::string& name() const { return spec->name; }
   bool sells(Form form) const { return spec->sells.contains(form); }
   int size() const { return static_cast<int>(spec->nodes.size()); }
+  int node_gpus() const;
+  const HostState& host(HostNumber number) const;  // empty if it is new; any write may invalidate it
   int healthy() const { return size() - down; }
   int deliverable() const { return healthy() - overdue; }
   int sellable() const { return size() - std::max(spec->spares, down + overdue); }
@@ -59,25 +68,44 @@ struct IslandState {
   int unsold(Span span) const { return sellable() - calendar.peak(span); }
 };
 
-// The islands of one type in one zone. Idle holds move freely within it.
+// A time in which a host holds its node, and has GPUs left.
+struct Opening {
+  Time end;
+  int island = 0;  // its position
+  HostNumber host = 0;
+
+  auto operator<=>(const Opening&) const = default;
+};
+
+// The islands that sell one type in one zone. Idle holds move freely within it.
 struct Pool {
   std::string region;
   std::string zone;
   const InstanceType* type = nullptr;
   Money price;
   std::vector<const IslandState*> islands;
+  const Pool* whole = nullptr;  // for a size, the pool of the nodes that it is a part of
+
+  // These are empty for a size: see nodes().
   Calendar calendar;        // the sum of theirs
   Calendar block_calendar;  // the sum of those that sell blocks
   int sellable = 0;
   int block_sellable = 0;
   std::map<int, const IslandState*> troubled;  // by position
+  std::set<Opening> openings;
 
   Table<BySerial<Reservation>> open_reservations;  // active ones, by each account that may use them
   Table<BySerial<Instance>> absorbable;            // by account
   BySerial<Reservation> owing_clusters;
 
   bool sells(Form form) const;
+  const Pool& nodes() const { return whole != nullptr ? *whole : *this; }
+  int gpus() const { return type->accelerator.count; }
 };
+
+inline int IslandState::node_gpus() const {
+  return pool->gpus();
+}
 
 struct Holdings {
   BySerial<Reservation> reservations;  // its own, and those shared with it
@@ -181,6 +209,8 @@ class State {
   const std::map<std::pair<std::string, std::string>, Pool>& pools() const { return pools_; }
   const Pool* find_pool(const std::string& zone, const std::string& instance_type) const;
 
+  int gpus_of(const std::string& instance_type) const;  // 0 if the fleet has no such type
+
   // These are empty for a name that has nothing.
   const Holdings& holdings(const AccountId& account) const;
   const ClusterState& cluster_state(const ClusterName& cluster) const;
@@ -224,6 +254,11 @@ class State {
   void index(const Maintenance& maintenance, int sign);
   void index(const Cluster& /*cluster*/, int /*sign*/) {}
   void index(const PodSlot& slot, int sign);
+  void index_on_island(const Instance& instance, int sign);
+  template <typename R>
+  void enter_on_host(const Site& site, const R& record, int sign);
+  static void hold_nodes(IslandState& island, Span span, int count);
+  void hold_slices(const Site& site, Span span, const Resources& each, int count);
   void count_slot(const PodSlot& slot, const Instance* host, int sign);
   void count_losses(IslandState& island, int down, int overdue);
   void count_troubles(IslandState& island, int troubles);

@@ -91,24 +91,41 @@ void State::erase(const Id<R>& id) {
 
 template <typename R>
 void State::index_all(const R& record, int sign) {
+  for_each_slice(*this, record, [&](const Site& site, Span span, const Resources& each, int count) {
+    hold_slices(site, span, each, sign * count);
+  });
   index(record, sign);
   if constexpr (TakesNodes<R>) {
     enter_timer(timers_, record, *this, sign);
     if (record.set_aside.marked()) enter_name(set_aside_, record.id, sign);
     for_each_hold(record, [&](const std::string& name, Span span, int count) {
       IslandState& island = mutable_island(name);
-      island.calendar.add(span, sign * count);
-      island.pool->calendar.add(span, sign * count);
-      if (island.sells(Form::blocks)) island.pool->block_calendar.add(span, sign * count);
+      hold_nodes(island, span, sign * count);
+      if (!island.spec->sizes.empty()) island.gpus.add(span, sign * count * island.node_gpus());
     });
   }
   if constexpr (Billable<R>) {
-    if (const auto use = quota_use(record)) {
-      holdings_[record.account]
-          .usage.at(static_cast<std::size_t>(use->quota))
-          .add(use->span, sign * use->count);
-    }
+    for_each_quota_use(*this, record, [&](const QuotaUse& use) {
+      holdings_[record.account].usage.at(static_cast<std::size_t>(use.quota)).add(use.span, sign * use.count);
+    });
   }
+}
+
+template <typename R>
+void State::enter_on_host(const Site& site, const R& record, int sign) {
+  if (site.host == 0) return;
+  std::map<HostNumber, HostState>& hosts = mutable_island(site.island).hosts;
+  HostState& host = hosts[site.host];
+  if constexpr (std::same_as<R, Reservation>) {
+    enter(host.reservations, record, sign);
+  } else if constexpr (std::same_as<R, PodSlot>) {
+    enter(host.slots, record, sign);
+  } else if (record.is_slice()) {
+    enter(host.machines, record, sign);
+  } else {
+    host.instance = sign > 0 ? &record : nullptr;
+  }
+  if (host.empty()) hosts.erase(site.host);
 }
 
 void State::index(const Account& account, int sign) {
@@ -128,7 +145,8 @@ void State::index(const Reservation& reservation, int sign) {
     enter(island.reservations, std::pair{reservation.timetable.held_until, reservation.serial}, reservation,
           sign);
     if (placement.short_by > 0 || placement.at_risk > 0) count_troubles(island, sign);
-    if (reservation.lapsed()) count_losses(island, 0, sign * placement.used);
+    enter_on_host(placement.site(), reservation, sign);
+    if (reservation.lapsed() && placement.host == 0) count_losses(island, 0, sign * placement.used);
   }
   if (reservation.form() == Form::blocks) {
     const Span span = reservation.periods().at(0).span;
@@ -152,7 +170,7 @@ void State::index(const Reservation& reservation, int sign) {
     enter(clusters_[association.cluster].reservations, reservation, sign);
   }
   if (reservation.state != ReservationState::active || reservation.placements.empty()) return;
-  Pool& pool = *mutable_island(reservation.placements.front().island).pool;
+  Pool& pool = pools_.at({reservation.zone, reservation.instance_type});
   if (reservation.owed_to_clusters() > 0) enter(pool.owing_clusters, reservation, sign);
   if (!reservation.open() || reservation.lapsed()) return;
   enter_in_group(pool.open_reservations, reservation.account, reservation, sign);
@@ -177,24 +195,35 @@ void State::index(const Instance& instance, int sign) {
       count_slot(*slot, &instance, sign);
     }
   }
-  if (instance.tenure == Tenure::none) return;
+  if (instance.tenure != Tenure::none) index_on_island(instance, sign);
+}
 
+void State::index_on_island(const Instance& instance, int sign) {
   IslandState& island = mutable_island(instance.island);
-  enter(island.instances, instance, sign);
+  enter_on_host(instance.site(), instance, sign);
   if (instance.state != InstanceState::running) enter(island.in_transition, instance, sign);
-  if (instance.tenure == Tenure::interruptible) enter(island.interruptible, instance, sign);
-  if (const auto* host = std::get_if<Host>(&instance.use)) {
-    enter(island.hosts, instance, sign);
-    if (host->forced_out_at != kForever) count_troubles(island, sign);
+  if (instance.is_slice()) {
+    if (instance.tenure == Tenure::interruptible) enter(island.interruptible_slices, instance, sign);
+    if (is_overdue(instance)) count_troubles(island, sign);
+  } else {
+    enter(island.instances, instance, sign);
+    if (instance.tenure == Tenure::interruptible) enter(island.interruptible, instance, sign);
+    if (instance.live() && instance.node.empty()) enter(island.unbound, instance, sign);
+    if (is_overdue(instance)) count_losses(island, 0, sign);
   }
-  if (instance.live() && instance.node.empty()) enter(island.unbound, instance, sign);
-  if (is_overdue(instance)) count_losses(island, 0, sign);
+  if (instance.hosts_pods()) {
+    enter(island.pod_hosts, instance, sign);
+    if (instance.host().forced_out_at != kForever) count_troubles(island, sign);
+  }
 
   const Time notice_at = notice_time(instance.timetable);
   if (notice_at != kForever && instance.live() && !instance.noticed() && !instance.holds_for_ever()) {
     enter(island.dated, std::pair{notice_at, instance.serial}, instance, sign);
   }
-  if (is_absorbable(instance)) enter_in_group(island.pool->absorbable, instance.account, instance, sign);
+  if (is_absorbable(instance)) {
+    Pool& pool = pools_.at({instance.zone, instance.instance_type});
+    enter_in_group(pool.absorbable, instance.account, instance, sign);
+  }
   if (!instance.cluster().empty()) enter(clusters_[instance.cluster()].instances, instance, sign);
   enter_in_group(instances_by_reservation_, instance.reservation_id, instance, sign);
 }

@@ -24,11 +24,11 @@ void note_parties(Transaction::Dirty& dirty, const Reservation& reservation) {
 
 void note_parties(Transaction::Dirty& dirty, const Instance& instance) {
   if (is_absorbable(instance)) dirty.users.emplace(instance.account, instance.zone, instance.instance_type);
-  if (instance.role() == Role::host) dirty.hosts.insert(instance.id);
+  if (instance.hosts_pods()) dirty.pod_hosts.insert(instance.id);
 }
 
 void note_parties(Transaction::Dirty& dirty, const PodSlot& slot) {
-  if (!slot.host.empty()) dirty.hosts.insert(slot.host);
+  if (!slot.host.empty()) dirty.pod_hosts.insert(slot.host);
   if (!slot.reservation_id.empty()) dirty.pod_reservations.insert(slot.reservation_id);
 }
 
@@ -36,7 +36,7 @@ void note_parties(Transaction::Dirty& dirty, const PodSlot& slot) {
 // most of what timers do, which would otherwise each cost a look at every hold on the island.
 bool changes_claim(const Reservation& before, const Reservation& after) {
   const auto same_placement = [](const Placement& a, const Placement& b) {
-    return a.island == b.island && a.count == b.count && a.used == b.used;
+    return a.island == b.island && a.host == b.host && a.count == b.count && a.used == b.used;
   };
   return before.span != after.span || before.timetable != after.timetable ||
          before.finished() != after.finished() || before.set_aside != after.set_aside ||
@@ -75,21 +75,47 @@ void Transaction::remember(const Id<R>& id) {
   if (fresh && present != nullptr) entry->second = *present;
 }
 
+NetChange& Transaction::change_of(const IslandState& island, bool strains) {
+  mark_dirty(island, strains);
+  IslandChange& change = island_changes_[&island];
+  change.most_sellable = std::max(change.most_sellable, island.sellable());
+  return change.net;
+}
+
+// What slices add to an island's load depends on their neighbours, so it is read off their hosts.
+template <typename R, typename Write>
+void Transaction::account_for_slices(const R* old, const R* next, bool strains, Write write) {
+  std::map<std::pair<const IslandState*, HostNumber>, Span> touched;
+  for (const R* record : {old, next}) {
+    if (record == nullptr) continue;
+    for_each_slice(
+        state_, *record, [&](const Site& site, Span span, const Resources& /*each*/, int /*count*/) {
+          Span& all = touched.try_emplace({&state_.island(site.island), site.host}, span).first->second;
+          all = {std::min(all.start, span.start), std::max(all.end, span.end)};
+          mark_host_dirty(site);
+        });
+  }
+  const auto count_gaps = [&](int sign) {
+    for (const auto& [site, span] : touched) {
+      NetChange& net = change_of(*site.first, strains);
+      for (const Span gap : site.first->host(site.second).gaps(span)) net.add(gap, sign);
+    }
+  };
+  count_gaps(1);
+  write();
+  count_gaps(-1);
+  for (const auto& [site, span] : touched) hosts_written_.insert(site);
+}
+
 template <typename R>
 void Transaction::account_for(const R& record, int sign, bool strains) {
-  const auto change_of = [&](const IslandState& island) -> NetChange& {
-    mark_dirty(island, strains);
-    IslandChange& change = island_changes_[&island];
-    change.most_sellable = std::max(change.most_sellable, island.sellable());
-    return change.net;
-  };
   if constexpr (std::same_as<R, Node>) {
-    change_of(*state_.island_of_node(record.id));
+    change_of(*state_.island_of_node(record.id), strains);
     if (const auto* occupant = state_.find<Instance>(record.instance())) mark_dirty(*occupant);
   }
   if constexpr (std::same_as<R, Instance>) mark_dirty(record);
   if constexpr (std::same_as<R, Instance> || std::same_as<R, Maintenance>) {
-    if (!record.island.empty()) change_of(state_.island(record.island));
+    if (!record.island.empty()) change_of(state_.island(record.island), strains);
   }
   // Forced maintenance is outside the admission rule: it is not judged, and its going makes no room.
   if constexpr (std::same_as<R, Maintenance>) {
@@ -97,7 +123,7 @@ void Transaction::account_for(const R& record, int sign, bool strains) {
   }
   if constexpr (TakesNodes<R>) {
     for_each_hold(record, [&](const std::string& island, Span span, int count) {
-      change_of(state_.island(island)).add(span, sign * count);
+      change_of(state_.island(island), strains).add(span, sign * count);
     });
   }
   // A pod reservation's meter counts its idle slots, by whether they have a host that can be used.
@@ -112,9 +138,9 @@ void Transaction::account_for(const R& record, int sign, bool strains) {
   }
   if constexpr (Billable<R>) {
     note_parties(dirty_, record);
-    if (const auto use = quota_use(record)) {
-      quota_changes_[{record.account, use->quota}].add(use->span, sign * use->count);
-    }
+    for_each_quota_use(state_, record, [&](const QuotaUse& use) {
+      quota_changes_[{record.account, use.quota}].add(use.span, sign * use.count);
+    });
   }
 }
 
@@ -134,7 +160,7 @@ const R& Transaction::put(R record) {
     if (old != nullptr && old->set_aside.marked() != record.set_aside.marked())
       announce_set_aside(*this, record);
   }
-  state_.put(std::move(record));
+  account_for_slices(old, &record, strains, [&] { state_.put(std::move(record)); });
   return state_.get<R>(id);
 }
 
@@ -144,7 +170,19 @@ void Transaction::retire(const R& record) {
   remember<R>(id);
   account_for(record, -1);
   std::get<Written<R>>(written_).retired.emplace(id, record);
-  state_.erase<R>(id);
+  account_for_slices<R>(&record, nullptr, true, [&] { state_.erase<R>(id); });
+}
+
+const Reservation* Transaction::original(const ReservationId& id) const {
+  const auto& before = std::get<Written<Reservation>>(written_).before;
+  const auto found = before.find(id);
+  if (found == before.end()) return state_.find<Reservation>(id);
+  const std::optional<Reservation>& record = found->second;
+  return record ? &*record : nullptr;
+}
+
+void Transaction::mark_host_dirty(const Site& site) {
+  if (site.host != 0) dirty_.hosts.emplace(state_.island(site.island).position, site.host);
 }
 
 void Transaction::mark_dirty(const IslandState& island, bool strained) {
@@ -156,6 +194,7 @@ void Transaction::mark_dirty(const Instance& instance) {
   if (instance.island.empty()) return;
   const IslandState& island = state_.island(instance.island);
   mark_dirty(island);
+  mark_host_dirty(instance.site());
   if (instance.state != InstanceState::running) handovers_.insert({island.position, instance.serial});
 }
 
@@ -220,6 +259,10 @@ void Transaction::check_admission() const {
   for (const auto& [island, change] : island_changes_) {
     const int room = change.net.headroom(island->calendar, change.most_sellable, {now(), kForever});
     invariant(room >= 0, "an island was oversold");
+  }
+  for (const auto& [island, number] : hosts_written_) {
+    invariant(island->host(number).gpus.peak({now(), kForever}) <= island->node_gpus(),
+              "a host was oversold");
   }
 }
 

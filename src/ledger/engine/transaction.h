@@ -47,6 +47,9 @@ class Transaction {
     if (copy != record) put(std::move(copy));
   }
 
+  // As it was before this decision. Null if it is new.
+  const Reservation* original(const ReservationId& id) const;
+
   // Drops the record from memory. The store keeps it as history.
   template <typename R>
   void retire(const R& record);
@@ -68,17 +71,20 @@ class Transaction {
     std::map<int, const IslandState*> islands;  // by position
     std::set<int> strained;                     // those of them whose shortfall may have changed
     std::set<std::tuple<AccountId, std::string, std::string>> users;  // account, zone, type
-    std::set<InstanceId> hosts;
+    std::set<std::pair<int, HostNumber>> hosts;                       // by the island's position
+    std::set<InstanceId> pod_hosts;
     std::set<ReservationId> pod_reservations;
 
     bool empty() const {
-      return islands.empty() && users.empty() && hosts.empty() && pod_reservations.empty();
+      return islands.empty() && users.empty() && hosts.empty() && pod_hosts.empty() &&
+             pod_reservations.empty();
     }
   };
   Dirty take_dirty() { return std::exchange(dirty_, {}); }
   void mark_dirty(const IslandState& island, bool strained = true);
   void mark_dirty(const Instance& instance);  // and its island
-  void mark_slots_dirty(const InstanceId& host) { dirty_.hosts.insert(host); }
+  void mark_slots_dirty(const InstanceId& host) { dirty_.pod_hosts.insert(host); }
+  void mark_host_dirty(const Site& site);
 
   // The island's instances that were dirty since the last call, and whose handover is under way.
   BySerial<Instance> take_handovers(const IslandState& island);
@@ -103,6 +109,9 @@ class Transaction {
   void account_for(const R& record, int sign, bool strains = true);
   template <typename R>
   void conclude(Written<R>& written, std::vector<RecordChange>& changed);
+  template <typename R, typename Write>
+  void account_for_slices(const R* old, const R* next, bool strains, Write write);
+  NetChange& change_of(const IslandState& island, bool strains);
   void check_admission() const;
 
   State& state_;
@@ -111,6 +120,7 @@ class Transaction {
   ByKind<Written> written_;
   std::map<const IslandState*, IslandChange> island_changes_;
   std::map<std::pair<std::string, Quota>, NetChange> quota_changes_;
+  std::set<std::pair<const IslandState*, HostNumber>> hosts_written_;
   Dirty dirty_;
   std::set<std::pair<int, Serial>> handovers_;  // by the island's position
   std::vector<Event> events_;

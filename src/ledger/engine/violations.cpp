@@ -27,6 +27,8 @@ class Audit {
     std::map<Time, int> steps;  // of what was admitted
     int promised_now = 0;       // and not marked as short
     int lost = 0;
+    std::map<HostNumber, std::map<Time, int>> hosts;  // the steps of each one's GPUs
+    std::set<HostNumber> hosts_promised_now;
   };
 
   template <typename R>
@@ -37,6 +39,7 @@ class Audit {
         expect(record.serial <= state_.counters().last_serial, "is newer than the ledger");
       }
       if constexpr (TakesNodes<R>) count_holds(record);
+      count_slices(record);
       check(record);
     }
   }
@@ -62,6 +65,38 @@ class Audit {
     });
   }
 
+  template <typename R>
+  void count_slices(const R& record) {
+    for_each_slice(state_, record, [&](const Site& site, Span span, const Resources& each, int count) {
+      span = span.intersect({state_.now(), kForever});
+      if (span.empty()) return;
+      std::map<Time, int>& steps = loads_[site.island].hosts[site.host];
+      steps[span.start] += static_cast<int>(each.gpus) * count;
+      steps[span.end] -= static_cast<int>(each.gpus) * count;
+    });
+  }
+
+  void promise_now(const Site& site, int count) {
+    Load& load = loads_[site.island];
+    if (site.host == 0) {
+      load.promised_now += count;
+    } else if (count > 0) {
+      load.hosts_promised_now.insert(site.host);
+    }
+  }
+
+  static std::string key_of(const Site& site) { return fmt::format("{}/{}", site.island, site.host); }
+
+  void check_slice(const Instance& machine) {
+    const auto* host = state_.find<Instance>(state_.node(machine.node).instance());
+    expect(host != nullptr && host->hosts_machines() && host->site() == machine.site(),
+           "is on a node that is not its host's");
+    expect(std::ssize(machine.machine().gpus) == state_.gpus_of(machine.instance_type),
+           "lacks some of its GPUs");
+    for (const int gpu : machine.machine().gpus)
+      expect(gpus_given_.emplace(machine.node, gpu).second, "has a GPU that another has");
+  }
+
   void check(const Node& node) {
     if (node.health != Health::healthy) ++loads_[state_.island_of_node(node.id)->name()].lost;
     const auto* window = state_.find<Maintenance>(node.earmark);
@@ -82,18 +117,21 @@ class Audit {
     expect(instance.role() == Role::host || state_.find<Account>(instance.account), "has no account");
     const bool present = instance.live() || instance.leaving();
     expect(present == (instance.tenure != Tenure::none), "has a tenure that its state does not allow");
-    if (!instance.node.empty()) check_occupies(instance.node, instance.id);
+    if (!instance.node.empty())
+      instance.is_slice() ? check_slice(instance) : check_occupies(instance.node, instance.id);
     expect(instance.state != InstanceState::running || !instance.node.empty(), "runs on no node");
-    expect(instance.role() == Role::machine || state_.find<Cluster>(instance.cluster()), "has no cluster");
+    expect(instance.role() == Role::machine || instance.hosts_machines() ||
+               state_.find<Cluster>(instance.cluster()),
+           "has no cluster");
     if (instance.tenure == Tenure::hold)
       expect_timely(instance.hold.contains(state_.now()), "has outlived its hold");
-    if (instance.tenure != Tenure::interruptible && !instance.node.empty())
-      ++loads_[instance.island].promised_now;
+    if (instance.tenure != Tenure::interruptible && !instance.node.empty() && !instance.is_slice())
+      promise_now(instance.site(), 1);
     if (instance.tenure != Tenure::slot) return;
     const auto* reservation = state_.find<Reservation>(instance.reservation_id);
     expect(reservation != nullptr && reservation->state == ReservationState::active,
            "is in no active reservation");
-    ++used_[instance.reservation_id][instance.island];
+    ++used_[instance.reservation_id][key_of(instance.site())];
     if (instance.role() == Role::cluster_node && instance.live())
       ++delivered_[instance.reservation_id][instance.cluster()];
   }
@@ -164,16 +202,21 @@ class Audit {
     int total = 0;
     for (const Placement& placement : reservation.placements) {
       total += placement.count;
-      expect(placement.used == std::exchange(used[placement.island], 0), "has miscounted its instances");
+      expect(placement.used == std::exchange(used[key_of(placement.site())], 0),
+             "has miscounted its instances");
       expect(placement.short_by >= 0 && placement.short_by <= placement.idle(),
              "uses or lacks more slots than it has");
       const bool usable = active && (!reservation.prepaid() || now < reservation.timetable.terminate_at);
-      if (usable) loads_[placement.island].promised_now += placement.idle() - placement.short_by;
+      if (usable) promise_now(placement.site(), placement.idle() - placement.short_by);
     }
     expect(std::all_of(used.begin(), used.end(), [](const auto& entry) { return entry.second == 0; }),
            "has instances on an island where it holds nothing");
     expect(total == reservation.count, "does not hold what was sold");
-    expect(!reservation.prepaid() || reservation.placements.size() == 1, "is not on one island");
+    const auto is_elsewhere = [&](const Placement& it) {
+      return it.island != reservation.placements.front().island;
+    };
+    expect(!reservation.prepaid() || std::ranges::none_of(reservation.placements, is_elsewhere),
+           "is not on one island");
     expect(reservation.associated() <= reservation.count, "has given clusters more than it has");
     for (const Association& association : reservation.associations) {
       expect(state_.find<Cluster>(association.cluster) != nullptr, "is associated with no cluster");
@@ -185,14 +228,22 @@ class Audit {
 
   void check(const Island& island) {
     subject_ = island.name;
-    const Load& counted = loads_[island.name];
+    Load& counted = loads_[island.name];
+    for (const auto& [number, steps] : counted.hosts) {
+      int gpus = 0;
+      for (const auto& [time, step] : steps) {
+        counted.steps[time] += (gpus + step > 0 ? 1 : 0) - (gpus > 0 ? 1 : 0);
+        gpus += step;
+        expect(gpus <= state_.gpus_of(island.instance_type), "has a host that is oversold");
+      }
+    }
     const int size = static_cast<int>(island.nodes.size());
     int load = 0;
     for (const auto& [time, step] : counted.steps) {
       load += step;
       if (load > size - island.spares) return (void)expect(false, "is oversold at " + format_time(time));
     }
-    expect_timely(counted.promised_now <= size - counted.lost,
+    expect_timely(counted.promised_now + std::ssize(counted.hosts_promised_now) <= size - counted.lost,
                   "cannot deliver slots that are not marked as short");
   }
 
@@ -201,10 +252,11 @@ class Audit {
   std::string_view subject_;
   std::vector<std::string> faults_;
   Table<Load> loads_;                            // by island
-  Table<std::map<std::string, int>> used_;       // by reservation, then island; for pods, claimed or idle
+  Table<std::map<std::string, int>> used_;       // by reservation, then site; for pods, claimed or idle
   Table<std::map<std::string, int>> delivered_;  // by reservation, then cluster
   Table<int> gpus_;                              // by host
   std::set<std::pair<std::string, std::string>> pods_;
+  std::set<std::pair<std::string, int>> gpus_given_;  // by node
 };
 
 }  // namespace

@@ -40,7 +40,7 @@ enum class ChargeKind : std::uint8_t {
   forfeit,  // the rest of that time's fee, which is used up at once
 };
 
-// Where a pod runs, and how much of its node it takes. Empty for anything that takes whole nodes.
+// Where a pod or a size runs, and how much of its node it takes. Empty for anything that takes whole nodes.
 struct NodePart {
   std::string zone;
   std::string instance_type;

@@ -149,6 +149,8 @@ struct Instance {
   bool is_spot() const { return role() == Role::machine && machine().market == Market::spot; }
 
   bool is_slice() const { return host_number != 0 && role() == Role::machine; }
+  bool hosts_pods() const { return role() == Role::host && !cluster().empty(); }
+  bool hosts_machines() const { return role() == Role::host && cluster().empty(); }
   Site site() const { return {island, host_number}; }
 
   bool live() const { return state == InstanceState::pending || state == InstanceState::running; }

@@ -25,6 +25,7 @@ struct Placement {
   HostNumber host = 0;
 
   Site site() const { return {island, host}; }
+  bool is_at(const Site& it) const { return host == it.host && island == it.island; }
   int idle() const { return count - used; }
   bool operator==(const Placement&) const = default;
 };

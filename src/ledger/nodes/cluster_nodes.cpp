@@ -18,7 +18,7 @@ NodeName awaited_node(const Instance& waiting) {
 }
 
 bool waits_for_node(const Instance& instance) {
-  return instance.role() != Role::machine && instance.live() && instance.node.empty() && !instance.gave_up();
+  return !instance.cluster().empty() && instance.live() && instance.node.empty() && !instance.gave_up();
 }
 
 std::vector<const Instance*> interruptible_within_reach(const State& state, const IslandState& island,

@@ -6,6 +6,7 @@
 #include "ledger/compute/tenure.h"
 #include "ledger/engine/checks.h"
 #include "ledger/nodes/handover.h"
+#include "ledger/placement/holding.h"
 #include "ledger/queries.h"
 
 namespace berth::ledger {
@@ -50,7 +51,7 @@ void admit(Transaction& tx, const ClusterName& cluster, const ReportClusterNodes
   if (node == tx.state().node(member.name)) return;
   tx.put(std::move(node));
   if (promised_elsewhere) disown(tx, *occupant);
-  if (occupant != nullptr && occupant->role() == Role::host) tx.mark_slots_dirty(occupant->id);
+  if (occupant != nullptr && occupant->hosts_pods()) tx.mark_slots_dirty(occupant->id);
 }
 
 }  // namespace
@@ -119,6 +120,11 @@ Decision<> decide(Transaction& tx, const Associate& command) {
       *BERTH_TRY(own_live_reservation(state, command.caller, command.reservation_id));
   if (reservation.form() == Form::pods) {
     return refuse(Code::unsupported_operation, "{} is a pod reservation, which stays in its cluster.",
+                  reservation.id);
+  }
+  if (pool_of(state, reservation).whole != nullptr) {
+    return refuse(Code::unsupported_operation,
+                  "{} is for parts of nodes, and a cluster takes whole ones. Reserve pods for it instead.",
                   reservation.id);
   }
   const auto is_this = [&](const Association& it) { return it.cluster == command.cluster; };

@@ -1,5 +1,7 @@
 #include "ledger/nodes/handover.h"
 
+#include <numeric>
+
 #include "base/core/invariant.h"
 #include "ledger/compute/reclaim.h"
 #include "ledger/compute/tenure.h"
@@ -16,6 +18,11 @@ void add_order(Transaction& tx, Node& node, OrderAction action, const Instance& 
   const bool is_machine = instance.role() == Role::machine;
   node.orders.push_back({tx.next_serial(), action, instance.id, instance.account, cluster,
                          is_machine ? instance.machine().details : LaunchDetails()});
+  NodeOrder& order = node.orders.back();
+  order.keeps_data = action == OrderAction::release && instance.state == InstanceState::stopping;
+  if (!instance.is_slice()) return;
+  order.instance_type = instance.instance_type;
+  order.gpus = instance.machine().gpus;
 }
 
 void set_state(Instance& draft, InstanceState state, Time now) {
@@ -35,8 +42,19 @@ Time release_deadline(const State& state, const Instance& instance) {
   return instance.holds_for_ever() ? kForever : instance.timetable.held_until;
 }
 
+// Those that still wait for GPUs may have them on the host's next node, unless it never had one.
+void end_machines_on(Transaction& tx, const Instance& host, const Cause& cause) {
+  for (const Instance* machine : snapshot(tx.state().island(host.island).host(host.host_number).machines)) {
+    const bool may_wait =
+        machine->node.empty() && !host.node.empty() && machine->tenure != Tenure::interruptible;
+    if (!machine->live() || may_wait) continue;
+    terminate(tx, *machine, host.terminate_at <= tx.now() ? cause_of_notice(*machine) : cause);
+  }
+}
+
 void begin_leaving(Transaction& tx, const Instance& instance, InstanceState state, const Cause& cause) {
   const bool was_live = instance.live();
+  if (was_live && instance.hosts_machines()) end_machines_on(tx, instance, cause);
   tx.edit(instance, [&](Instance& draft) {
     set_state(draft, state, tx.now());
     draft.reason_code = cause.code;
@@ -55,7 +73,7 @@ void begin_leaving(Transaction& tx, const Instance& instance, InstanceState stat
 }
 
 NodeName choose_node(const State& state, const Instance& instance) {
-  if (instance.role() != Role::machine) return node_for_cluster(state, instance);
+  if (!instance.cluster().empty()) return node_for_cluster(state, instance);
   const IslandState& island = state.island(instance.island);
   NodeName last_resort;
   for (const auto& [serial, maintenance] : island.maintenance) {
@@ -78,13 +96,53 @@ NodeName choose_node(const State& state, const Instance& instance) {
                                                                                           : node;
 }
 
-void advance_handover(Transaction& tx, const Instance& instance) {
-  if (instance.state == InstanceState::pending && instance.node.empty()) {
-    const NodeName node = choose_node(tx.state(), instance);
-    if (node.empty()) return;
-    tx.edit(instance, [&](Instance& draft) { bind_node(tx, draft, node); });
+// Gives the machine the lowest of its host's GPUs that are free, if the host is ready and has enough.
+void bind_slice(Transaction& tx, const Instance& machine) {
+  const IslandState& island = tx.state().island(machine.island);
+  const HostState& host = island.host(machine.host_number);
+  if (host.instance == nullptr || host.instance->state != InstanceState::running || host.instance->noticed())
+    return;
+  std::vector<int> gpus(island.node_gpus());
+  std::iota(gpus.begin(), gpus.end(), 0);
+  for (const auto& [serial, neighbour] : host.machines) {
+    for (const int taken : neighbour->machine().gpus) std::erase(gpus, taken);
   }
-  const bool done = instance.node.empty() || tx.get<Node>(instance.node).orders.empty();
+  const int wanted = tx.state().gpus_of(machine.instance_type);
+  if (std::ssize(gpus) < wanted) return;
+  gpus.resize(wanted);
+  tx.edit(machine, [&, node = host.instance->node](Instance& draft) {
+    draft.node = node;
+    draft.machine().gpus = gpus;
+    ++draft.nodes_tried;
+  });
+  const OrderAction action = machine.machine().restarting ? OrderAction::start : OrderAction::provision;
+  tx.edit(tx.get<Node>(machine.node), [&](Node& node) { add_order(tx, node, action, machine, ""); });
+}
+
+bool orders_are_done(const State& state, const Instance& instance) {
+  if (instance.node.empty()) return true;
+  const std::vector<NodeOrder>& orders = state.get<Node>(instance.node).orders;
+  if (instance.is_slice())
+    return !instance.machine().unreleased &&
+           std::ranges::count(orders, instance.id, &NodeOrder::instance_id) == 0;
+  const auto is_on_it = [](const auto& entry) { return !entry.second->node.empty(); };
+  return orders.empty() &&
+         std::ranges::none_of(state.island(instance.island).host(instance.host_number).machines, is_on_it);
+}
+
+}  // namespace
+
+void advance_handover(Transaction& tx, const Instance& instance) {
+  if (instance.tenure == Tenure::none) return;
+  if (instance.state == InstanceState::pending && instance.node.empty()) {
+    if (instance.is_slice()) {
+      bind_slice(tx, instance);
+    } else if (const NodeName node = choose_node(tx.state(), instance); !node.empty()) {
+      tx.edit(instance, [&](Instance& draft) { bind_node(tx, draft, node); });
+    }
+    if (instance.node.empty()) return;
+  }
+  const bool done = orders_are_done(tx.state(), instance);
   if (done && instance.leaving()) {
     finish_leaving(tx, instance);
   } else if (done) {
@@ -101,8 +159,6 @@ void advance_handover(Transaction& tx, const Instance& instance) {
     });
   }
 }
-
-}  // namespace
 
 bool is_earmarked(const State& state, const NodeName& node) {
   const auto* record = state.find<Node>(node);
@@ -155,7 +211,7 @@ Instance draft_instance(Transaction& tx, const IslandState& island, Instance mod
   set_state(model, InstanceState::pending, tx.now());
   model.region = island.spec->region;
   model.zone = island.spec->zone;
-  model.instance_type = island.spec->instance_type;
+  if (model.instance_type.empty()) model.instance_type = island.spec->instance_type;
   model.island = island.name();
   return model;
 }
@@ -174,7 +230,7 @@ void bind_node(Transaction& tx, Instance& draft, const NodeName& name) {
   }
   if (draft.role() == Role::machine) {
     add_order(tx, node, draft.machine().restarting ? OrderAction::start : OrderAction::provision, draft, "");
-  } else if (node.cluster != draft.cluster()) {
+  } else if (!draft.cluster().empty() && node.cluster != draft.cluster()) {
     draft.edit_membership().joined = true;
     add_order(tx, node, OrderAction::join, draft, draft.cluster());
   }
@@ -188,7 +244,10 @@ void try_to_bind(Transaction& tx, Instance& draft) {
 
 void give_notice(Transaction& tx, const Instance& instance, Time terminate_at) {
   tx.edit(instance, [&](Instance& draft) { draft.terminate_at = std::max(terminate_at, tx.now()); });
-  if (terminate_at <= tx.now()) terminate(tx, instance, cause_of_notice(instance));
+  if (terminate_at <= tx.now()) return terminate(tx, instance, cause_of_notice(instance));
+  if (instance.role() == Role::machine && instance.machine().access.warns)
+    tx.edit(tx.get<Node>(instance.node),
+            [&](Node& node) { add_order(tx, node, OrderAction::warn, instance, ""); });
 }
 
 Cause cause_of_notice(const Instance& instance) {
@@ -208,6 +267,7 @@ void terminate(Transaction& tx, const Instance& instance, const Cause& cause) {
 }
 
 void order_release(Transaction& tx, const Instance& instance) {
+  if (instance.hosts_machines()) return;  // each of its machines is released for itself
   tx.edit(tx.get<Node>(instance.node), [&](Node& node) {
     if (instance.role() == Role::machine) {
       if (instance.state == InstanceState::stopping) add_order(tx, node, OrderAction::stop, instance, "");
@@ -221,7 +281,8 @@ void order_release(Transaction& tx, const Instance& instance) {
 }
 
 void finish_leaving(Transaction& tx, const Instance& instance) {
-  if (!instance.node.empty()) tx.edit(tx.get<Node>(instance.node), [](Node& node) { node.occupant = {}; });
+  if (!instance.node.empty() && !instance.is_slice())
+    tx.edit(tx.get<Node>(instance.node), [](Node& node) { node.occupant = {}; });
   tx.edit(instance, [&](Instance& draft) {
     give_up_tenure(tx, draft);
     set_state(draft,
@@ -229,8 +290,13 @@ void finish_leaving(Transaction& tx, const Instance& instance) {
               tx.now());
     draft.island.clear();
     draft.node.clear();
+    draft.host_number = 0;
     std::visit(
-        Each{[](Machine& machine) { machine.restarting = false; },
+        Each{[](Machine& machine) {
+               machine.restarting = machine.unreleased = false;
+               machine.access = {};
+               machine.gpus.clear();
+             },
              [](ClusterNode& node) { node.membership.gave_up = false; },
              [](Host& host) { host = {{host.membership.cluster, host.membership.joined}, host.adopted}; }},
         draft.use);

@@ -59,6 +59,12 @@ void finish_leaving(Transaction& tx, const Instance& instance);
 // Orders the node cleaned of the instance.
 void order_release(Transaction& tx, const Instance& instance);
 
+// Takes the node out of service, and ends or unbinds whatever is on it.
+void fail_node(Transaction& tx, const NodeName& name, const std::string& reason);
+
+// For an instance that is not running: binds it, or acts on its orders being done or late.
+void advance_handover(Transaction& tx, const Instance& instance);
+
 // Moves on every instance that waits for a node, or whose orders are done or late.
 void advance_handovers(Transaction& tx, const IslandState& island);
 

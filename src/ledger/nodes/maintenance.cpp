@@ -122,6 +122,7 @@ void finish_maintenance(Transaction& tx, const Maintenance& maintenance, Mainten
 std::vector<const Maintenance*> windows_waiting_for(const State& state, const Reservation& reservation) {
   std::vector<const Maintenance*> windows;
   for (const Placement& placement : reservation.placements) {
+    if (placement.host != 0) continue;
     for (const auto& [serial, maintenance] : state.island(placement.island).maintenance) {
       const bool waits = maintenance->holder == reservation.id && maintenance->held_from > state.now();
       if (waits && !maintenance->forced) windows.push_back(maintenance);

@@ -3,6 +3,7 @@
 #include "ledger/nodes/maintenance.h"
 
 #include "base/core/text.h"
+#include "ledger/compute/hosts.h"
 #include "ledger/engine/checks.h"
 #include "ledger/placement/footprint.h"
 #include "ledger/placement/packer.h"
@@ -29,6 +30,15 @@ Decision<const IslandState*> island_of(const State& state, const ScheduleMainten
   if (node.health != Health::healthy)
     return refuse(Code::incorrect_state, "{} is already out of service.", node.id);
   return island;
+}
+
+// Slices that follow one another can keep a host for weeks, though none of them needs this very node.
+void move_slices_off(Transaction& tx, const IslandState& island, const Maintenance& draft) {
+  const auto* occupant = tx.state().find<Instance>(tx.state().node(draft.node).instance());
+  if (occupant == nullptr || !occupant->hosts_machines() || occupant->hold.end <= draft.window.start) return;
+  const HostNumber host = occupant->host_number;
+  carry_out(tx, Packer(tx.state()).empty_host_at(island, host, draft.window.start));
+  tend_host(tx, island, host);
 }
 
 // Until when the node's present holder has a right to it.
@@ -58,7 +68,10 @@ Decision<std::string> decide(Transaction& tx, const ScheduleMaintenance& command
   }
   draft.id = tx.id_for("mw", draft.serial);
   draft.held_from = draft.window.start;
-  if (!draft.node.empty()) wait_for_holder(state, draft);
+  if (!draft.node.empty()) {
+    move_slices_off(tx, island, draft);
+    wait_for_holder(state, draft);
+  }
 
   const Span hold{draft.held_from, draft.window.end};
   const bool node_is_promised = draft.held_from > draft.window.start;

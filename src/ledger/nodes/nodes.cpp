@@ -21,11 +21,16 @@ void abandon_launch(Transaction& tx, const Instance& instance, const Cause& caus
 
 // The instance stays pending, and waits for another node.
 void unbind(Transaction& tx, const Instance& instance) {
+  if (instance.node.empty()) return;
   order_release(tx, instance);
-  tx.edit(tx.get<Node>(instance.node), [](Node& node) { node.occupant = {}; });
+  if (!instance.is_slice()) tx.edit(tx.get<Node>(instance.node), [](Node& node) { node.occupant = {}; });
   tx.edit(instance, [](Instance& draft) {
     draft.node.clear();
-    if (draft.role() == Role::machine) return;
+    if (draft.role() == Role::machine) {
+      draft.machine().access = {};
+      draft.machine().gpus.clear();
+      return;
+    }
     draft.edit_membership() = {.cluster = draft.cluster(), .gave_up = draft.nodes_tried >= kMaxNodesTried};
   });
 }
@@ -33,7 +38,15 @@ void unbind(Transaction& tx, const Instance& instance) {
 void evacuate(Transaction& tx, const Instance& instance, const std::string& reason) {
   const Cause cause{"Server.InternalError",
                     reason.empty() ? "Its node failed" : "Its node failed: " + reason};
-  if (instance.state == InstanceState::pending) {
+  if (instance.hosts_machines()) {
+    for (const Instance* machine :
+         snapshot(tx.state().island(instance.island).host(instance.host_number).machines)) {
+      if (machine->node.empty()) tx.edit(*machine, [](Instance& draft) { ++draft.nodes_tried; });
+      if (machine->machine().unreleased) order_release(tx, *machine);
+      evacuate(tx, *machine, reason);
+    }
+    terminate(tx, instance, cause);
+  } else if (instance.state == InstanceState::pending) {
     const bool may_try_again = instance.role() != Role::machine || instance.nodes_tried < kMaxNodesTried;
     if (may_try_again && instance.tenure != Tenure::interruptible) return unbind(tx, instance);
     abandon_launch(tx, instance, cause);
@@ -41,20 +54,6 @@ void evacuate(Transaction& tx, const Instance& instance, const std::string& reas
     terminate(tx, instance, cause);
   }
   finish_leaving(tx, instance);
-}
-
-void fail_node(Transaction& tx, const NodeName& name, const std::string& reason) {
-  Node draft = tx.state().node(name);
-  draft.health = Health::failed;
-  draft.reason = reason;
-  const Node& node = tx.put(std::move(draft));
-  if (const auto* occupant = tx.state().find<Instance>(node.instance())) evacuate(tx, *occupant, reason);
-  // What would clean the node is kept for when it comes back.
-  tx.edit(node, [](Node& edited) {
-    std::erase_if(edited.orders, [](const NodeOrder& order) {
-      return prepares(order) || order.action == OrderAction::stop;
-    });
-  });
 }
 
 void complete_first_order(Transaction& tx, const Node& node) {
@@ -81,7 +80,42 @@ void refuse_request(Transaction& tx, const Node& node, const std::string& reason
   });
 }
 
+bool has_running_neighbours(const State& state, const Instance* machine, const Node& node) {
+  if (machine == nullptr || !machine->is_slice() || machine->node != node.id) return false;
+  return std::ranges::any_of(
+      state.island(machine->island).host(machine->host_number).machines, [&](const auto& entry) {
+        return entry.second != machine && entry.second->state == InstanceState::running;
+      });
+}
+
+// One machine's order has failed, which is no reason to end its neighbours. Its GPUs stay out of use unless
+// they are released.
+void fail_alone(Transaction& tx, const Node& node, const Instance& machine, const std::string& reason) {
+  const NodeOrder order = node.orders.front();
+  tx.edit(node, [](Node& edited) { edited.orders.erase(edited.orders.begin()); });
+  if (prepares(order) && machine.live()) abandon_launch(tx, machine, {"Server.InternalError", reason});
+  if (order.action != OrderAction::release) return;
+  tx.edit(machine, [&](Instance& draft) {
+    draft.machine().unreleased = true;
+    draft.release_due = std::min(draft.release_due, tx.now());
+  });
+}
+
 }  // namespace
+
+void fail_node(Transaction& tx, const NodeName& name, const std::string& reason) {
+  Node draft = tx.state().node(name);
+  draft.health = Health::failed;
+  draft.reason = reason;
+  const Node& node = tx.put(std::move(draft));
+  if (const auto* occupant = tx.state().find<Instance>(node.instance())) evacuate(tx, *occupant, reason);
+  // What would clean the node is kept for when it comes back.
+  tx.edit(node, [](Node& edited) {
+    std::erase_if(edited.orders, [](const NodeOrder& order) {
+      return prepares(order) || order.action == OrderAction::stop || order.action == OrderAction::warn;
+    });
+  });
+}
 
 Decision<> decide(Transaction& tx, const FailNode& command) {
   BERTH_TRY(island_of_known_node(tx.state(), command.name));
@@ -114,10 +148,16 @@ Decision<> decide(Transaction& tx, const ReportOrder& command) {
   const auto* node = tx.state().find<Node>(command.node);
   if (node == nullptr || node->orders.empty() || node->orders.front().id != command.order) return {};
   const NodeOrder& order = node->orders.front();
-  if (command.verdict == ReportOrder::Verdict::done) {
+  const auto* instance = tx.state().find<Instance>(order.instance_id);
+  if (command.verdict == ReportOrder::Verdict::done || order.action == OrderAction::warn) {
+    if (prepares(order) && instance != nullptr && instance->role() == Role::machine &&
+        instance->node == node->id)
+      tx.edit(*instance, [&](Instance& draft) { draft.machine().access = command.access; });
     complete_first_order(tx, *node);
   } else if (command.verdict == ReportOrder::Verdict::request_at_fault && prepares(order)) {
     refuse_request(tx, *node, command.reason);
+  } else if (has_running_neighbours(tx.state(), instance, *node)) {
+    fail_alone(tx, *node, *instance, command.reason);
   } else {
     fail_node(tx, command.node, command.reason);
   }

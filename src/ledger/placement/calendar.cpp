@@ -147,6 +147,16 @@ std::optional<Time> point_above(const Branch& branch, int limit, Span span, bool
   return point_above(first ? branch.right() : branch.left(), limit, span, first);
 }
 
+void cut_at_points(const Point* point, Span inside, std::vector<Piece>& pieces) {
+  if (point == nullptr) return;
+  if (point->time > inside.start) cut_at_points(point->left.get(), inside, pieces);
+  if (point->time > inside.start && point->time < inside.end) {
+    pieces.back().span.end = point->time;
+    pieces.push_back({{point->time, inside.end}, pieces.back().load + point->step});
+  }
+  if (point->time < inside.end) cut_at_points(point->right.get(), inside, pieces);
+}
+
 std::int64_t area_until(const Point* point, Time time) {
   std::int64_t sum = 0;
   std::int64_t moment = 0;
@@ -223,6 +233,13 @@ Time Calendar::next_change(Time time) const {
     point = past ? point->right.get() : point->left.get();
   }
   return next;
+}
+
+std::vector<Piece> Calendar::pieces(Span span) const {
+  if (span.empty()) return {};
+  std::vector<Piece> pieces{{span, load_at(span.start)}};
+  cut_at_points(root_.get(), span, pieces);
+  return pieces;
 }
 
 void NetChange::add(Span span, int count) {

@@ -4,10 +4,16 @@
 #include <map>
 #include <memory>
 #include <optional>
+#include <vector>
 
 #include "base/core/time.h"
 
 namespace berth::ledger {
+
+struct Piece {
+  Span span;
+  int load = 0;
+};
 
 // How many of something are taken at each instant. A balanced tree of the points where the load changes,
 // so every operation is logarithmic in their number.
@@ -38,6 +44,9 @@ class Calendar {
 
   // The first change after `time`, or kForever.
   Time next_change(Time time) const;
+
+  // The span, cut wherever the load changes. It costs as much as there are pieces.
+  std::vector<Piece> pieces(Span span) const;
 
   struct Point;
 

@@ -6,8 +6,8 @@
 #include <optional>
 #include <string>
 
+#include "ledger/engine/state.h"
 #include "ledger/model/commands.h"
-#include "ledger/model/records.h"
 
 namespace berth::ledger {
 
@@ -18,16 +18,18 @@ inline Span hold_span(const Reservation& reservation) {
   return {reservation.span.start, reservation.timetable.held_until};
 }
 
-// Calls visit(island, span, count).
+// Calls visit(island, span, count), for whole nodes.
 template <typename Visit>
 void for_each_hold(const Reservation& reservation, Visit visit) {
-  for (const Placement& placement : reservation.placements)
-    visit(placement.island, hold_span(reservation), placement.count);
+  for (const Placement& placement : reservation.placements) {
+    if (placement.host == 0) visit(placement.island, hold_span(reservation), placement.count);
+  }
 }
 
+// A host's instance holds nothing: the host's slices hold its node.
 template <typename Visit>
 void for_each_hold(const Instance& instance, Visit visit) {
-  if (!instance.hold.empty()) visit(instance.island, instance.hold, 1);
+  if (!instance.hold.empty() && instance.host_number == 0) visit(instance.island, instance.hold, 1);
 }
 
 template <typename Visit>
@@ -35,6 +37,21 @@ void for_each_hold(const Maintenance& maintenance, Visit visit) {
   if (maintenance.state != MaintenanceState::scheduled && maintenance.state != MaintenanceState::active)
     return;
   visit(maintenance.island, Span{maintenance.held_from, maintenance.window.end}, maintenance.count);
+}
+
+// Calls visit(site, span, each, count), for parts of nodes.
+template <typename R, typename Visit>
+void for_each_slice(const State& state, const R& record, Visit visit) {
+  if constexpr (std::same_as<R, Reservation>) {
+    for (const Placement& placement : record.placements) {
+      if (placement.host == 0) continue;
+      visit(placement.site(), hold_span(record), Resources{state.gpus_of(record.instance_type)},
+            placement.count);
+    }
+  } else if constexpr (std::same_as<R, Instance>) {
+    if (record.is_slice() && !record.hold.empty())
+      visit(record.site(), record.hold, Resources{state.gpus_of(record.instance_type)}, 1);
+  }
 }
 
 template <typename R>
@@ -53,9 +70,28 @@ std::optional<QuotaUse> quota_use(const Reservation& reservation);
 std::optional<QuotaUse> quota_use(const Instance& instance);
 std::optional<QuotaUse> quota_use(const PodSlot& slot);
 
+// Calls visit(use) for the quota of the record's form, and for that of GPUs.
+template <Billable R, typename Visit>
+void for_each_quota_use(const State& state, const R& record, Visit visit) {
+  const std::optional<QuotaUse> use = quota_use(record);
+  if (!use) return;
+  visit(*use);
+  int gpus = use->count;
+  if constexpr (!std::same_as<R, PodSlot>) {
+    if (use->quota != Quota::pod_gpus) gpus *= state.gpus_of(record.instance_type);
+  }
+  visit(QuotaUse{Quota::gpus, use->span, gpus});
+}
+
 // How long before a dated start interruptible work must be given notice.
 inline Duration reclaim_lead(const Policy& policy) {
   return kInterruptionNotice + policy.turnaround;
+}
+
+// Clearing a node takes notice and a turnaround. So interruptible work may run at `time` only where nothing
+// is sold throughout this span.
+inline Span reclaim_lookahead(const Policy& policy, Time time) {
+  return {time, time + reclaim_lead(policy) + kSecond};
 }
 
 // When an instance is told that it will not outlive its timetable.

@@ -19,7 +19,21 @@ auto whole_rank(const IslandState& island, int unsold) {
   return std::tuple{unsold, island.spec->sells.size(), island.size(), island.position};
 }
 
+// No moves can free more nodes than this.
+int most_by_moving(const Pool& pool, Span span) {
+  const int unsold = pool.islands.size() < 2 ? 0 : pool.sellable - pool.calendar.peak(span);
+  if (pool.openings.empty()) return unsold;
+  int by_gpus = 0;
+  for (const IslandState* island : pool.islands) by_gpus += std::max(0, free_gpus(*island, span));
+  return std::max(unsold, by_gpus / pool.gpus());
+}
+
 }  // namespace
+
+int free_gpus(const IslandState& island, Span span) {
+  if (island.spec->sizes.empty()) return island.unsold(span) * island.node_gpus();
+  return island.sellable() * island.node_gpus() - island.gpus.peak(span);
+}
 
 int PackingPlan::count() const {
   int total = 0;
@@ -28,6 +42,12 @@ int PackingPlan::count() const {
 }
 
 std::optional<PackingPlan> Packer::place_whole(const Pool& pool, Form form, Span span, int count) {
+  if (pool.whole != nullptr) {
+    SliceRequest request = slices_of(pool, form, span, count);
+    request.one_island = true;
+    const PackingPlan plan = place_slices(request);
+    return plan.count() == count ? std::optional(plan) : std::nullopt;
+  }
   const IslandState* best = nullptr;
   int best_unsold = 0;
   for (const IslandState* island : pool.islands) {
@@ -47,7 +67,7 @@ std::optional<PackingPlan> Packer::place_whole(const Pool& pool, Form form, Span
 }
 
 std::optional<PackingPlan> Packer::repack_for_whole(const Pool& pool, Form form, Span span, int count) {
-  if (pool.islands.size() < 2 || pool.sellable - pool.calendar.peak(span) < count) return std::nullopt;
+  if (most_by_moving(pool, span) < count) return std::nullopt;
   const std::vector<IslandCount> targets = by_room(pool, form, span, count);
   for (const bool may_chain : {false, true}) {
     for (const IslandCount& target : targets) {
@@ -65,6 +85,7 @@ std::optional<PackingPlan> Packer::place_on(const IslandState& island, Span span
 }
 
 PackingPlan Packer::spread(const Transaction& tx, const Pool& pool, Form form, Span span, int count) {
+  if (pool.whole != nullptr) return place_slices(slices_of(pool, form, span, count));
   std::vector<IslandCount> rooms;
   for (const IslandState* island : pool.islands) {
     const int room = island->sells(form) ? tx.room(*island, span) : 0;
@@ -85,8 +106,8 @@ PackingPlan Packer::spread(const Transaction& tx, const Pool& pool, Form form, S
     wanted -= plan.islands.back().count;
   }
 
-  wanted = std::min(wanted, pool.sellable - pool.calendar.peak(span) - plan.count());
-  if (wanted <= 0 || pool.islands.size() < 2) return plan;
+  wanted = std::min(wanted, most_by_moving(pool, span) - plan.count());
+  if (wanted <= 0) return plan;
   for (const IslandCount& target : by_room(pool, form, span, 1)) {
     for (int attempt = wanted; attempt > 0 && !exhausted();) {
       if (make_room(*target.island, span, attempt, true)) {
@@ -103,6 +124,7 @@ PackingPlan Packer::spread(const Transaction& tx, const Pool& pool, Form form, S
 }
 
 PackingPlan Packer::relieve(const IslandState& island, Span span, int limit) {
+  spared_ = [](const IslandState& /*island*/, HostNumber /*host*/, Span /*span*/) { return true; };
   // One stretch that cannot be cleared does not give up the later ones.
   while (!span.empty() && !exhausted() && !clear(island, span, limit, true)) {
     const std::optional<Overload> stuck = first_overload(island, span, limit);
@@ -117,7 +139,7 @@ Span Packer::remaining_hold(const Reservation& reservation) const {
 
 int Packer::unsold(const IslandState& island, Span span) {
   ++steps_;
-  const auto found = overlay_.find(&island);
+  const auto found = overlay_.find({&island, 0});
   if (found == overlay_.end()) return island.unsold(span);
   int least = std::numeric_limits<int>::max();
   found->second.for_each_piece(
@@ -128,7 +150,7 @@ int Packer::unsold(const IslandState& island, Span span) {
 std::optional<Packer::Overload> Packer::first_overload(const IslandState& island, Span span, int limit) {
   ++steps_;
   std::optional<Overload> first;
-  overlay_[&island].for_each_piece(span, [&](Span piece, int net) {
+  overlay_[{&island, 0}].for_each_piece(span, [&](Span piece, int net) {
     if (first) return;
     if (const auto time = island.calendar.first_above(limit - net, piece)) {
       first = Overload{*time, island.calendar.load_at(*time) + net - limit};
@@ -149,6 +171,17 @@ std::vector<IslandCount> Packer::by_room(const Pool& pool, Form form, Span span,
   return rooms;
 }
 
+const IslandState* Packer::tightest(const std::vector<const IslandState*>& islands, Span span, int count) {
+  std::optional<IslandCount> best;
+  for (const IslandState* island : islands) {
+    const IslandCount room{island, unsold(*island, span)};
+    if (room.count >= count &&
+        (!best || whole_rank(*island, room.count) < whole_rank(*best->island, best->count)))
+      best = room;
+  }
+  return best ? best->island : nullptr;
+}
+
 int Packer::movable(const Reservation& reservation, const IslandState& island) const {
   const auto* subscription = std::get_if<SubscriptionTerms>(&reservation.terms);
   if (subscription != nullptr && subscription->tied_to_island) return 0;
@@ -161,10 +194,10 @@ int Packer::movable(const Reservation& reservation, const IslandState& island) c
   }
   int count = 0;
   for (const Placement& placement : reservation.placements) {
-    if (placement.island == island.name()) count = placement.idle();
+    if (placement.host == 0 && placement.island == island.name()) count = placement.idle();
   }
   for (const Move& made : moves_) {
-    if (made.reservation == &reservation && made.from == &island) count -= made.count;
+    if (made.reservation == &reservation && made.from == &island && made.from_host == 0) count -= made.count;
   }
   return count;
 }
@@ -179,6 +212,7 @@ bool Packer::may_receive(const IslandState& island, const Reservation& reservati
 // Those that would clear the overload alone come first, smallest first; then the rest, largest first.
 std::vector<Packer::Candidate> Packer::candidates(const IslandState& island, Overload overload) {
   std::vector<Candidate> found;
+  if (island.pool->islands.size() < 2) return found;
   int scanned = 0;
   for (auto it = island.reservations.lower_bound({overload.time + kSecond, 0});
        it != island.reservations.end() && scanned < kScanLimit; ++it, ++scanned) {
@@ -205,6 +239,7 @@ bool Packer::clear(const IslandState& island, Span span, int limit, bool may_cha
     const auto directly = [&](const Candidate& it) { return !exhausted() && move_directly(it, island); };
     const auto by_chain = [&](const Candidate& it) { return !exhausted() && move_by_chain(it, island); };
     if (std::any_of(options.begin(), options.end(), directly)) continue;
+    if (vacate_a_host(island, overload->time)) continue;
     if (!may_chain || std::none_of(options.begin(), options.end(), by_chain)) return false;
   }
   return true;
@@ -251,7 +286,7 @@ bool Packer::make_room(const IslandState& island, Span span, int count, bool may
 }
 
 void Packer::add(const IslandState& island, Span span, int count) {
-  overlay_[&island].add(span, count);
+  overlay_[{&island, 0}].add(span, count);
   additions_.push_back({&island, span, count});
 }
 
@@ -265,16 +300,16 @@ void Packer::move(const Move& move) {
 void Packer::roll_back(Mark mark) {
   for (; additions_.size() > mark.additions; additions_.pop_back()) {
     const Addition& last = additions_.back();
-    overlay_[last.island].add(last.span, -last.count);
+    overlay_[{last.island, last.host}].add(last.span, -last.count);
   }
   moves_.resize(mark.moves);
 }
 
-void add_slots(Reservation& reservation, const std::string& island, int count) {
+void add_slots(Reservation& reservation, const Site& site, int count) {
   auto& placements = reservation.placements;
-  auto placement = std::find_if(placements.begin(), placements.end(),
-                                [&](const Placement& it) { return it.island == island; });
-  if (placement == placements.end()) placement = placements.insert(placement, Placement{.island = island});
+  auto placement = std::ranges::find_if(placements, [&](const Placement& it) { return it.is_at(site); });
+  if (placement == placements.end())
+    placement = placements.insert(placement, Placement{.island = site.island, .host = site.host});
   placement->count += count;
   invariant(placement->idle() >= 0, "a slot in use was taken away");
   // Slots that were short are the first to go.
@@ -285,8 +320,8 @@ void add_slots(Reservation& reservation, const std::string& island, int count) {
 void carry_out(Transaction& tx, const std::vector<Move>& moves) {
   for (const Move& move : moves) {
     tx.edit(*move.reservation, [&](Reservation& reservation) {
-      add_slots(reservation, move.from->name(), -move.count);
-      add_slots(reservation, move.to->name(), move.count);
+      add_slots(reservation, {move.from->name(), move.from_host}, -move.count);
+      add_slots(reservation, {move.to->name(), move.to_host}, move.count);
     });
   }
 }

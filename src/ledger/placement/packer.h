@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <map>
 #include <optional>
 #include <set>
@@ -15,12 +16,31 @@ struct Move {
   const IslandState* from = nullptr;
   const IslandState* to = nullptr;
   int count = 0;
+  HostNumber from_host = 0;
+  HostNumber to_host = 0;
 };
 
 struct IslandCount {
   const IslandState* island = nullptr;
   int count = 0;
+  HostNumber host = 0;
 };
+
+struct SliceRequest {
+  std::vector<const IslandState*> islands;  // that may take them: of one pool, in the fleet's order
+  Resources node;
+  Resources each;
+  Span span;
+  int count = 0;
+  bool one_island = false;
+  ClusterName cluster;  // for pods
+  IslandCount leaving;  // the host that they move from, if they do
+};
+
+SliceRequest slices_of(const Pool& size, Form form, Span span, int count);
+
+// Unsold throughout the span, on whatever nodes. Negative after failures.
+int free_gpus(const IslandState& island, Span span);
 
 // Where a request goes, and what must move first.
 struct PackingPlan {
@@ -30,12 +50,12 @@ struct PackingPlan {
   int count() const;
 };
 
-// Chooses islands, moving holds that nothing runs on where that lets a request fit. It only reads the state,
-// and counts its work in steps rather than time, so a search and the purchase that follows it agree.
-// One Packer makes one plan.
+// Chooses islands and hosts, moving holds that nothing runs on where that lets a request fit. It only reads
+// the state, and counts its work in steps rather than time, so a search and the purchase that follows it
+// agree. One Packer makes one plan.
 class Packer {
  public:
-  // A step is one look at one island's calendar.
+  // A step is one look at the calendar of one island or host.
   static constexpr int kStepBudget = 3000;
 
   explicit Packer(const State& state) : state_(state) {}
@@ -58,6 +78,22 @@ class Packer {
   // Moves as much as it can of the load above `limit`.
   PackingPlan relieve(const IslandState& island, Span span, int limit);
 
+  // As many as fit, up to the request's count; on one island, all or none.
+  enum class Moving : std::uint8_t { nothing, idle_holds };
+  PackingPlan place_slices(const SliceRequest& request, Moving moving = Moving::idle_holds);
+
+  // What must move for a size's slices to stay on their hosts for the span. `more` is 1 if they do not hold
+  // that span yet, and 0 if they do.
+  std::optional<PackingPlan> keep_slices(const Reservation& reservation, Span span, int more);
+
+  // What must move for the host to hold no node at that time. Nothing if it cannot be done.
+  std::vector<Move> empty_host_at(const IslandState& island, HostNumber host, Time time);
+
+  // Moves what it can of these slices, whose hosts will go without a node, to those that are spared.
+  using SliceAt = std::pair<const Reservation*, HostNumber>;
+  using Spared = std::function<bool(const IslandState&, HostNumber, Span)>;
+  std::vector<Move> rescue(const IslandState& island, const std::vector<SliceAt>& slices, Spared spared);
+
   int steps() const { return steps_; }
 
  private:
@@ -72,8 +108,22 @@ class Packer {
   struct Addition {
     const IslandState* island = nullptr;
     Span span;
-    int count = 0;
+    int count = 0;  // of nodes, or on a host of GPUs
+    HostNumber host = 0;
   };
+  struct Option {
+    const IslandState* island = nullptr;
+    HostNumber host = 0;
+    int count = 0;        // of the slices that fit
+    Duration new_time{};  // for which it would hold a node, and does not yet
+    double fullness = 0;
+  };
+  struct Filling {
+    std::vector<IslandCount> parts;
+    Duration new_time{};
+  };
+  enum class Look : std::uint8_t { near, all, held };  // `held` takes only hosts that need no new time
+  enum class Nodes : std::uint8_t { unsold, any };
   struct Mark {
     std::size_t additions = 0;
     std::size_t moves = 0;
@@ -85,6 +135,23 @@ class Packer {
   std::optional<Overload> first_overload(const IslandState& island, Span span, int limit);
   std::vector<IslandCount> by_room(const Pool& pool, Form form, Span span, int count);
 
+  const IslandState* tightest(const std::vector<const IslandState*>& islands, Span span, int count);
+
+  std::vector<Piece> pieces(const IslandState& island, HostNumber host, Span span) const;
+  bool is_safe(const IslandState& island, HostNumber host, Span span) const;
+  std::optional<Option> weigh(const SliceRequest& request, const IslandState& island, HostNumber number);
+  std::vector<Option> options(const SliceRequest& request, Look look);
+  HostNumber empty_host(const SliceRequest& request, const IslandState& island, int count) const;
+  bool has_node(const Option& option, Span span);
+  Filling fill(const SliceRequest& request, std::vector<Option> options, Nodes nodes);
+  Filling fill_one_island(const SliceRequest& request, const std::vector<Option>& options);
+  std::vector<IslandCount> find_hosts(const SliceRequest& request);
+
+  int movable_slices(const Reservation& reservation, const IslandState& island, HostNumber host) const;
+  bool move_slices(const Reservation& reservation, const IslandState& from, HostNumber host, int count);
+  bool clear_host(const IslandState& island, HostNumber host, Span span, int limit);
+  bool vacate_a_host(const IslandState& island, Time time);
+
   int movable(const Reservation& reservation, const IslandState& island) const;
   bool may_receive(const IslandState& island, const Reservation& reservation) const;
   std::vector<Candidate> candidates(const IslandState& island, Overload overload);
@@ -94,6 +161,7 @@ class Packer {
   bool make_room(const IslandState& island, Span span, int count, bool may_chain);
 
   void add(const IslandState& island, Span span, int count);
+  void add_slices(const IslandState& island, HostNumber host, Span span, int gpus);
   void move(const Move& move);
   Mark mark() const { return {additions_.size(), moves_.size()}; }
   void roll_back(Mark mark);
@@ -101,13 +169,17 @@ class Packer {
   const State& state_;
   int steps_ = 0;
   std::set<Serial> frozen_;
-  std::map<const IslandState*, NetChange> overlay_;
+  Spared spared_;  // set while it moves holds that cannot be delivered
+
+  // What the plan adds to the calendar of an island, under the host 0, and to those of its hosts.
+  using Where = std::pair<const IslandState*, HostNumber>;
+  std::map<Where, NetChange> overlay_;
   std::vector<Addition> additions_;
   std::vector<Move> moves_;
 };
 
-// Adds slots to a reservation's placement on an island, or with a negative count takes idle ones away.
-void add_slots(Reservation& reservation, const std::string& island, int count);
+// Adds slots to a reservation's placement at a site, or with a negative count takes idle ones away.
+void add_slots(Reservation& reservation, const Site& site, int count);
 
 void carry_out(Transaction& tx, const std::vector<Move>& moves);
 

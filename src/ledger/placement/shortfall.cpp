@@ -8,6 +8,7 @@
 #include "ledger/nodes/handover.h"
 #include "ledger/nodes/maintenance.h"
 #include "ledger/placement/footprint.h"
+#include "ledger/placement/host_shortfall.h"
 #include "ledger/placement/packer.h"
 
 namespace berth::ledger {
@@ -17,6 +18,7 @@ namespace {
 struct Stake {
   const Reservation* reservation = nullptr;
   Serial serial = 0;
+  HostNumber host = 0;
   const Placement* placement = nullptr;  // until the reservation is next edited
   int short_by = 0;
   int at_risk = 0;
@@ -24,11 +26,6 @@ struct Stake {
 
 bool is_overloaded(const IslandState& island, Span span) {
   return island.calendar.peak(span) > island.deliverable();
-}
-
-// From then on nothing can be launched into its slots, so nobody misses them.
-Time wind_down_time(const Reservation& reservation) {
-  return reservation.prepaid() ? reservation.timetable.terminate_at : reservation.span.end;
 }
 
 Span owed_span(const Stake& stake) {
@@ -43,31 +40,59 @@ std::vector<Stake> stakes_newest_first(const IslandState& island, Time now) {
   std::vector<Stake> stakes;
   stakes.reserve(island.reservations.size());
   for (const auto& [key, reservation] : island.reservations) {
-    const Placement& placement =
-        *std::ranges::find(reservation->placements, island.name(), &Placement::island);
     // What was lacking when the wind-down began was not delivered, and is credited to the end.
     const bool stays_short = now >= wind_down_time(*reservation) && !reservation->finished();
-    stakes.push_back({reservation, key.second, &placement, stays_short ? placement.short_by : 0});
+    for (const Placement& placement : reservation->placements) {
+      if (placement.island != island.name()) continue;
+      stakes.push_back(
+          {reservation, key.second, placement.host, &placement, stays_short ? placement.short_by : 0});
+    }
   }
-  std::ranges::sort(stakes, std::greater(), &Stake::serial);
+  std::ranges::sort(stakes, std::greater(), [](const Stake& it) { return std::pair{it.serial, it.host}; });
   return stakes;
 }
 
+// When each host goes without a node.
+using LostHosts = std::map<HostNumber, Calendar>;
+
+bool is_lost(const LostHosts& lost, HostNumber host, Span span) {
+  const auto found = lost.find(host);
+  return found != lost.end() && found->second.first_above(0, span).has_value();
+}
+
+// Calls one of the two for each stake in whole nodes and each of a host, newest first.
+template <typename OnNodes, typename OnHost>
+void newest_first(std::vector<Stake>& stakes, const std::vector<HostStake>& hosts, OnNodes on_nodes,
+                  OnHost on_host) {
+  auto host = hosts.begin();
+  for (Stake& stake : stakes) {
+    if (stake.host != 0) continue;
+    for (; host != hosts.end() && host->serial > stake.serial; ++host) on_host(*host);
+    on_nodes(stake);
+  }
+  std::for_each(host, hosts.end(), on_host);
+}
+
 // Returns what the idle slots could not cover.
-int mark_short(const State& state, const IslandState& island, std::vector<Stake>& stakes) {
+int mark_short(const State& state, const IslandState& island, std::vector<Stake>& stakes,
+               const std::vector<HostStake>& hosts, LostHosts& lost) {
   const Time now = state.now();
   int excess = island.calendar.load_at(now) - island.deliverable();
   if (excess <= 0) return 0;
   excess -= failed_under_maintenance(state, island, now);
   for (const Stake& stake : stakes) {
-    if (wind_down_span(stake).contains(now)) excess -= stake.placement->idle();
+    if (stake.host == 0 && wind_down_span(stake).contains(now)) excess -= stake.placement->idle();
   }
-  for (Stake& stake : stakes) {
-    if (excess <= 0) break;
-    if (!owed_span(stake).contains(now)) continue;
+  const auto on_nodes = [&](Stake& stake) {
+    if (excess <= 0 || !owed_span(stake).contains(now)) return;
     stake.short_by = std::min(excess, stake.placement->idle());
     excess -= stake.short_by;
-  }
+  };
+  newest_first(stakes, hosts, on_nodes, [&](const HostStake& stake) {
+    if (excess <= 0 || !stake.span.contains(now)) return;
+    lost[stake.host].add({now, now + kSecond}, 1);
+    --excess;
+  });
   return excess;
 }
 
@@ -85,7 +110,9 @@ class FutureLack {
     if (!remains()) return;
     for (const auto& [serial, maintenance] : island.maintenance)
       take({maintenance->held_from, maintenance->window.end}, failed_under(state, island, *maintenance));
-    for (const Stake& stake : stakes) take(wind_down_span(stake), stake.placement->idle());
+    for (const Stake& stake : stakes) {
+      if (stake.host == 0) take(wind_down_span(stake), stake.placement->idle());
+    }
   }
 
   bool remains() const { return remains_in(future_); }
@@ -99,18 +126,54 @@ class FutureLack {
     return lost;
   }
 
+  void take(const HostStake& stake, LostHosts& lost) {
+    for (const Piece& piece : lack_.pieces(stake.span.intersect(future_))) {
+      if (piece.load <= 0) continue;
+      lost[stake.host].add(piece.span, 1);
+      if (!stake.may_be_busy) lack_.add(piece.span, -1);
+    }
+  }
+
  private:
   Span future_;
   Calendar lack_;
 };
 
 // Idle slots go first. What is left of the lack falls on work.
-void mark_at_risk(std::vector<Stake>& stakes, FutureLack& lack) {
+void mark_at_risk(std::vector<Stake>& stakes, const std::vector<HostStake>& hosts, FutureLack& lack,
+                  LostHosts& lost) {
+  if (!lack.remains()) return;
+  const auto on_nodes = [&](Stake& stake) {
+    const int count = lack.take(owed_span(stake), stake.placement->idle());
+    if (count > stake.short_by) stake.at_risk = count;
+  };
+  newest_first(stakes, hosts, on_nodes, [&](const HostStake& stake) { lack.take(stake, lost); });
+}
+
+// Gives the slices that were marked, the first to start first.
+std::vector<Packer::SliceAt> mark_slices(const State& state, const IslandState& island,
+                                         std::vector<Stake>& stakes, const LostHosts& lost) {
+  const Span now{state.now(), state.now() + kSecond};
+  std::map<HostNumber, int> lacking;  // GPUs
+  std::vector<Packer::SliceAt> marked;
   for (Stake& stake : stakes) {
-    if (!lack.remains()) return;
-    const int lost = lack.take(owed_span(stake), stake.placement->idle());
-    if (lost > stake.short_by) stake.at_risk = lost;
+    const Span owed = owed_span(stake).intersect({now.start, kForever});
+    if (stake.host == 0 || owed.empty()) continue;
+    const int idle = stake.placement->idle();
+    if (owed.contains(now.start)) {
+      int& gpus =
+          lacking.try_emplace(stake.host, gpus_lacking(state, island, island.host(stake.host))).first->second;
+      const int each = state.gpus_of(stake.reservation->instance_type);
+      stake.short_by = is_lost(lost, stake.host, now) ? idle : std::clamp((gpus + each - 1) / each, 0, idle);
+      gpus -= stake.short_by * each;
+    }
+    if (idle > stake.short_by && is_lost(lost, stake.host, owed)) stake.at_risk = idle;
+    if (stake.short_by + stake.at_risk > 0) marked.emplace_back(stake.reservation, stake.host);
   }
+  std::ranges::stable_sort(marked, {}, [&](const Packer::SliceAt& it) {
+    return std::pair{std::max(now.start, it.first->span.start), it.first->serial};
+  });
+  return marked;
 }
 
 using Evictions = std::map<const Instance*, Time>;
@@ -158,7 +221,7 @@ Evictions foresee_evictions(const State& state, const IslandState& island, Futur
 
 // A pod reservation holds no nodes of its own, so its risk is read from its hosts.
 void mark_pod_hosts(Transaction& tx, const IslandState& island, const Evictions& evictions) {
-  for (const Instance* host : snapshot(island.hosts)) {
+  for (const Instance* host : snapshot(island.pod_hosts)) {
     const auto found = evictions.find(host);
     const Time time = found != evictions.end() ? found->second : kForever;
     if (time != host->host().forced_out_at)
@@ -172,14 +235,19 @@ void mark_forced_out(const State& state, const Evictions& evictions, std::vector
     int named = 0;
     int others = 0;
   };
-  std::map<std::string, Losses> by_reservation;
+  std::map<std::pair<std::string, HostNumber>, Losses> by_reservation;
+  const auto lose = [&](const Instance& instance, Time time) {
+    if (instance.tenure != Tenure::slot || time >= instance.timetable.terminate_at) return;
+    Losses& losses = by_reservation[{instance.reservation_id, instance.host_number}];
+    ++(is_earmarked(state, instance.node) ? losses.named : losses.others);
+  };
   for (const auto& [instance, time] : evictions) {
-    if (instance->tenure != Tenure::slot || time >= instance->timetable.terminate_at) continue;
-    Losses& losses = by_reservation[instance->reservation_id];
-    ++(is_earmarked(state, instance->node) ? losses.named : losses.others);
+    lose(*instance, time);
+    for (const auto& [serial, machine] : state.island(instance->island).host(instance->host_number).machines)
+      lose(*machine, time);
   }
   for (Stake& stake : stakes) {
-    const auto found = by_reservation.find(stake.reservation->id);
+    const auto found = by_reservation.find({stake.reservation->id, stake.host});
     if (found == by_reservation.end() || state.now() >= wind_down_time(*stake.reservation)) continue;
     const auto [named, others] = found->second;
     if (others > 0) stake.at_risk = std::max(stake.at_risk, stake.short_by) + others;
@@ -219,7 +287,8 @@ void shed_work(Transaction& tx, const IslandState& island, int excess) {
 
 void relieve(Transaction& tx, const IslandState& island) {
   const State& state = tx.state();
-  if (island.pool->islands.size() < 2 || !is_overloaded(island, {tx.now(), kForever})) return;
+  const bool may_move = island.pool->islands.size() > 1 || !island.hosts.empty();
+  if (!may_move || !is_overloaded(island, {tx.now(), kForever})) return;
   const int twice_counted = failed_under_maintenance(state, island, tx.now());
   const Span now{tx.now(), tx.now() + kSecond};
   carry_out(tx, Packer(state).relieve(island, now, island.deliverable() + twice_counted).moves);
@@ -229,8 +298,10 @@ void relieve(Transaction& tx, const IslandState& island) {
 bool shifts_shortfall(const Reservation& reservation, const IslandState& island, Time now) {
   const bool turning_point = now == reservation.span.start || now == wind_down_time(reservation) ||
                              now == reservation.timetable.held_until;
-  return turning_point &&
-         (reservation.at_risk() > 0 || is_overloaded(island, {now - kSecond, now + 2 * kSecond}));
+  // A host whose machines have kept their GPUs too long is short of them, though its island is not.
+  const bool on_troubled_host = !island.hosts.empty() && island.troubles > island.down + island.overdue;
+  return turning_point && (reservation.at_risk() > 0 || on_troubled_host ||
+                           is_overloaded(island, {now - kSecond, now + 2 * kSecond}));
 }
 
 void mark_shortfall(Transaction& tx, const IslandState& island) {
@@ -238,9 +309,19 @@ void mark_shortfall(Transaction& tx, const IslandState& island) {
   const bool has_marks = island.troubles > island.down + island.overdue;
   if (!has_marks && !is_overloaded(island, {tx.now(), kForever})) return;
   std::vector<Stake> stakes = stakes_newest_first(island, tx.now());
-  const int uncovered = mark_short(state, island, stakes);
+  const std::vector<HostStake> hosts = host_stakes(state, island);
+  LostHosts lost;
+  const int uncovered = mark_short(state, island, stakes, hosts, lost);
   FutureLack lack(state, island, stakes);
-  mark_at_risk(stakes, lack);
+  mark_at_risk(stakes, hosts, lack, lost);
+  const auto is_spared = [&](const IslandState& other, HostNumber host, Span span) {
+    return &other == &island && !is_lost(lost, host, span);
+  };
+  const std::vector<Move> moves =
+      Packer(state).rescue(island, mark_slices(state, island, stakes, lost), is_spared);
+  // The next round of settling marks what is left.
+  if (!moves.empty()) return carry_out(tx, moves);
+
   // Only forced maintenance reaches work, and a mark is all that may be left of a window that was cancelled.
   if (has_marks) {
     const Evictions evictions = foresee_evictions(state, island, std::move(lack));
@@ -248,10 +329,13 @@ void mark_shortfall(Transaction& tx, const IslandState& island) {
     mark_pod_hosts(tx, island, evictions);
   }
 
+  std::erase_if(stakes, [](const Stake& stake) {
+    return stake.placement->short_by == stake.short_by && stake.placement->at_risk == stake.at_risk;
+  });
   for (const Stake& stake : stakes) {
-    if (stake.placement->short_by == stake.short_by && stake.placement->at_risk == stake.at_risk) continue;
     tx.edit(*stake.reservation, [&](Reservation& edited) {
-      Placement& marked = *std::ranges::find(edited.placements, island.name(), &Placement::island);
+      Placement& marked =
+          *std::ranges::find(edited.placements, Site{island.name(), stake.host}, &Placement::site);
       marked.short_by = stake.short_by;
       marked.at_risk = stake.at_risk;
     });

@@ -29,6 +29,7 @@ std::optional<PackingPlan> plan_extension(const State& state, const Reservation&
   const IslandState& island = state.island(reservation.placements.at(0).island);
   if (!island.sells(reservation.form())) return std::nullopt;
   const Span added{reservation.timetable.held_until, moved_to(reservation, end).held_until};
+  if (reservation.placements.front().host != 0) return Packer(state).keep_slices(reservation, added, 1);
   int count = reservation.count;
   for (const Maintenance* maintenance : windows_waiting_for(state, reservation)) {
     if (maintenance->window.start < added.end) return std::nullopt;

@@ -57,7 +57,9 @@ Span month_of(Time time) {
 }
 
 bool is_of_running_pod(const Charge& charge) {
-  return charge.kind == ChargeKind::pod_use || (charge.kind == ChargeKind::spot && charge.part.gpus > 0);
+  const bool of_pod =
+      charge.part.gpus > 0 && charge.instance_type != size_name(charge.part.instance_type, charge.part.gpus);
+  return charge.kind == ChargeKind::pod_use || (charge.kind == ChargeKind::spot && of_pod);
 }
 
 bool is_fee_or_refund(ChargeKind kind) {

@@ -15,11 +15,12 @@ void add_instances(const IslandState& island, Time now, std::vector<IslandHold>&
   std::map<std::tuple<std::string_view, std::string, Time, Time>, std::size_t> places;
   for (const auto& [serial, instance] : island.instances) {
     const bool interruptible = instance->tenure == Tenure::interruptible;
+    if (instance->hosts_machines() && !interruptible) continue;
     const Span span = interruptible ? Span{instance->launched_at, instance->terminate_at} : instance->hold;
     if (span.empty() || span.end <= now) continue;
-    const std::string_view kind = interruptible                    ? "interruptible"
-                                  : instance->role() == Role::host ? "pods"
-                                                                   : "on-demand";
+    const std::string_view kind = interruptible            ? "interruptible"
+                                  : instance->hosts_pods() ? "pods"
+                                                           : "on-demand";
     const auto [place, added] =
         places.try_emplace({kind, instance->account, std::max(span.start, now), span.end}, holds.size());
     if (added) holds.push_back({"", kind, instance->account, span});
@@ -28,6 +29,25 @@ void add_instances(const IslandState& island, Time now, std::vector<IslandHold>&
     ++hold.placement.count;
     if (span.start <= now) ++hold.placement.used;
   }
+}
+
+void add_on_demand_slices(const State& state, const IslandState& island, std::vector<IslandHold>& holds) {
+  std::map<std::tuple<std::string, Time, Time>, IslandHold> by_owner;
+  for (const auto& [number, host] : island.hosts) {
+    for (const auto& [serial, machine] : host.machines) {
+      const Span span = machine->hold.intersect({state.now(), kForever});
+      if (span.empty()) continue;
+      IslandHold& hold = by_owner
+                             .try_emplace({machine->account, span.start, span.end},
+                                          IslandHold{"", "on-demand", machine->account, machine->hold})
+                             .first->second;
+      hold.span.start = std::min(hold.span.start, machine->hold.start);
+      ++hold.placement.count;
+      if (span.start <= state.now()) ++hold.placement.used;
+      hold.gpus += state.gpus_of(machine->instance_type);
+    }
+  }
+  for (const auto& [key, hold] : by_owner) holds.push_back(hold);
 }
 
 class PodHoldCounter {
@@ -95,17 +115,27 @@ class PodHoldCounter {
 
 }  // namespace
 
-std::vector<IslandHold> holds_on(const IslandState& island, Time now) {
+std::vector<IslandHold> holds_on(const State& state, const IslandState& island) {
+  const Time now = state.now();
   std::vector<IslandHold> holds;
   for (const auto& [key, reservation] : island.reservations) {
     if (reservation->finished()) continue;
+    IslandHold hold{reservation->id,
+                    name_of(reservation->form()),
+                    reservation->account,
+                    reservation->span,
+                    {island.name()}};
     for (const Placement& placement : reservation->placements) {
       if (placement.island != island.name()) continue;
-      holds.push_back({reservation->id, name_of(reservation->form()), reservation->account, reservation->span,
-                       placement});
+      for (int Placement::* field :
+           {&Placement::count, &Placement::used, &Placement::short_by, &Placement::at_risk})
+        hold.placement.*field += placement.*field;
+      if (placement.host != 0) hold.gpus += placement.count * state.gpus_of(reservation->instance_type);
     }
+    holds.push_back(std::move(hold));
   }
   add_instances(island, now, holds);
+  add_on_demand_slices(state, island, holds);
   for (const auto& [serial, window] : island.maintenance) {
     if (window->window.end <= now) continue;
     holds.push_back({window->id,
@@ -141,8 +171,7 @@ std::map<std::string, std::vector<PodHold>> pod_holds(const State& state) {
   PodHoldCounter counter(state);
   for (const IslandState& island : state.islands()) {
     for (const auto& [serial, host] : island.instances) {
-      if (host->role() == Role::host && !host->hold.empty() && host->hold.end > state.now())
-        counter.add_host(*host);
+      if (host->hosts_pods() && !host->hold.empty() && host->hold.end > state.now()) counter.add_host(*host);
     }
   }
   for (const auto& [serial, slot] : state.homeless_slots()) {

@@ -16,10 +16,11 @@ struct IslandHold {
   std::string account;
   Span span;
   Placement placement;
+  int gpus = 0;  // of all its slots, if it is for a size; its placement then counts slots, not nodes
 };
 
 // What holds the island's nodes, now or later.
-std::vector<IslandHold> holds_on(const IslandState& island, Time now);
+std::vector<IslandHold> holds_on(const State& state, const IslandState& island);
 
 int held_for_maintenance(const IslandState& island, Time now);
 

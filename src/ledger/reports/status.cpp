@@ -64,7 +64,9 @@ std::string instance_waits_for(const State& state, const Instance& instance) {
   const auto* node = state.find<Node>(instance.node);
   const std::string failures =
       instance.leaving() ? "" : failures_so_far(instance.nodes_tried - (node != nullptr ? 1 : 0));
-  if (node == nullptr) return "a node to be released" + failures;
+  if (node == nullptr) return (instance.is_slice() ? "GPUs" : "a node") + (" to be released" + failures);
+  if (instance.is_slice() && instance.machine().unreleased)
+    return fmt::format("its neighbours on {} to end, since the node driver could not release it", node->id);
   if (node->orders.empty()) return {};
   return fmt::format("the node driver's \"{}\" on {}{}", name_of(node->orders.front().action), node->id,
                      failures);

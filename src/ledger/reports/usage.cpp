@@ -66,6 +66,7 @@ UsageReport::UsageReport(const State& state, Span days, std::string zone, std::s
       days_(days.length() / kDay),
       seconds_(kMeasures, DailySeconds(days)) {
   for (const auto& [key, pool] : state.pools()) {
+    if (pool.whole != nullptr) continue;
     covered_models_.try_emplace({pool.region, pool.type->accelerator.model},
                                 covers(pool.zone, pool.type->name));
   }
@@ -118,11 +119,18 @@ void UsageReport::add_node_seconds(Time day, std::int64_t node_seconds) {
 void UsageReport::add_bookings(const State& state, const IslandState& island, Span future) {
   if (!covers(island.spec->zone, island.spec->instance_type)) return;
   const auto book = [&](Span span, double nodes) { seconds_[kAhead].add(span.intersect(future), nodes); };
+  const auto share_of = [&](const std::string& size) {
+    return static_cast<double>(state.gpus_of(size)) / island.node_gpus();
+  };
   for (const auto& [key, reservation] : island.reservations) {
     for (const Placement& placement : reservation->placements) {
       if (placement.island == island.name() && !reservation->finished())
-        book(reservation->span, placement.count);
+        book(reservation->span,
+             placement.count * (placement.host != 0 ? share_of(reservation->instance_type) : 1));
     }
+  }
+  for (const auto& [number, host] : island.hosts) {
+    for (const auto& [serial, machine] : host.machines) book(machine->hold, share_of(machine->instance_type));
   }
   for (const auto& [serial, instance] : island.instances) {
     if (instance->role() != Role::host) {

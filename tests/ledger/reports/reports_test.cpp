@@ -64,7 +64,7 @@ TEST(Holds, CountAnAccountsInstancesTogether) {
   rig.wait(kHour);
   rig.must(rig.launch(2));
   std::vector<std::string> bars;
-  for (const IslandHold& hold : holds_on(rig.state().islands().front(), rig.state().now()))
+  for (const IslandHold& hold : holds_on(rig.state(), rig.state().islands().front()))
     bars.push_back(fmt::format("{} {} {}", hold.id, hold.kind, hold.placement.count));
   EXPECT_THAT(bars, testing::ElementsAre(id + " reservations 1", " on-demand 3"));
 }

@@ -7,7 +7,7 @@
 #include "ledger/compute/tenure.h"
 #include "ledger/engine/checks.h"
 #include "ledger/placement/footprint.h"
-#include "ledger/placement/packer.h"
+#include "ledger/placement/pool_scan.h"
 #include "ledger/products/dates.h"
 #include "ledger/queries.h"
 
@@ -16,10 +16,6 @@ namespace {
 
 constexpr std::size_t kMaxOfferings = 6;
 constexpr Duration kHalfHour = 30 * kMinute;
-
-// For all the windows of one pool. Each window that is tried gets a whole Packer's budget, as its
-// purchase will.
-constexpr int kSearchSteps = 3 * Packer::kStepBudget;
 
 // In order of start, then length.
 std::vector<Span> candidate_windows(const State& state, const BlockSearch& search) {
@@ -41,44 +37,6 @@ std::vector<Span> candidate_windows(const State& state, const BlockSearch& searc
   std::erase_if(windows, [&](Span window) { return window.end > search.latest_end; });
   return windows;
 }
-
-// Asked about windows in order, it skips each island until the stretch that last stood in the way is over.
-class PoolScan {
- public:
-  PoolScan(const State& state, const Pool& pool, int count)
-      : state_(state), pool_(pool), count_(count), blocked_(pool.islands.size()) {}
-
-  bool fits(Span window) {
-    const Span hold{window.start, timetable_for(state_.policy(), window.end).held_until};
-    // Among equals the first islands fill first, so the last are the likeliest to have room.
-    for (std::size_t index = blocked_.size(); index-- > 0;) {
-      Span& blocked = blocked_[index];
-      if (hold.start < blocked.start && hold.end >= blocked.end) continue;
-      const IslandState& island = *pool_.islands[index];
-      if (!island.sells(Form::blocks) || island.sellable() < count_) {
-        blocked = {kForever, Time{}};
-        continue;
-      }
-      any_is_large_enough_ = true;
-      const auto clear = island.calendar.clear_after(island.sellable() - count_, hold);
-      if (!clear) return true;
-      blocked = {*clear, hold.end};
-    }
-    if (!any_is_large_enough_ || steps_ >= kSearchSteps) return false;
-    Packer packer(state_);
-    const bool found = packer.repack_for_whole(pool_, Form::blocks, hold, count_).has_value();
-    steps_ += packer.steps();
-    return found;
-  }
-
- private:
-  const State& state_;
-  const Pool& pool_;
-  int count_;
-  int steps_ = 0;
-  bool any_is_large_enough_ = false;
-  std::vector<Span> blocked_;  // by island: no hold fits that starts before its start and lasts until its end
-};
 
 }  // namespace
 

@@ -6,6 +6,7 @@
 #include "ledger/engine/checks.h"
 #include "ledger/engine/lifecycle.h"
 #include "ledger/placement/footprint.h"
+#include "ledger/placement/holding.h"
 #include "ledger/products/extension.h"
 #include "ledger/queries.h"
 
@@ -30,7 +31,7 @@ Decision<const Reservation*> extendable_block(const State& state, const Caller& 
 }
 
 Money extension_rate(const State& state, const Reservation& block, Span span) {
-  return block_rate(state, *state.island(block.placements.at(0).island).pool, span);
+  return block_rate(state, pool_of(state, block), span);
 }
 
 }  // namespace
@@ -66,7 +67,7 @@ Decision<std::string> decide(Transaction& tx, const PurchaseBlock& command) {
   place_in(draft, *pool);
 
   draft.tags = command.tags;
-  draft.placements = {{island.name(), offering.count}};
+  add_slots(draft, *plan);
   draft.rate = rate;
   std::get<BlockTerms>(draft.terms).periods = {
       {offering.span, rate, offering.fee, tx.now(), 0, command.offering_id}};

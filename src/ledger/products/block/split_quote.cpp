@@ -10,7 +10,7 @@ namespace berth::ledger {
 std::vector<Money> quote_split(const State& state, const Pool& pool, Span span,
                                const std::vector<int>& counts) {
   const int largest = std::ranges::max(counts);
-  if (largest > state.policy().max_block_size) return {};
+  if (pool.whole != nullptr || largest > state.policy().max_block_size) return {};
   const Span hold{span.start, timetable_for(state.policy(), span.end).held_until};
   int places = 0;
   for (const IslandState* island : pool.islands) {

@@ -5,6 +5,7 @@
 
 #include "base/core/text.h"
 #include "ledger/engine/checks.h"
+#include "ledger/model/names.h"
 #include "ledger/nodes/handover.h"
 #include "ledger/products/pod/pod_slots.h"
 
@@ -92,7 +93,7 @@ Decision<std::string> adopt(Transaction& tx, PodSlot draft, const NodeName& name
       (!node.cluster.empty() && node.cluster != draft.cluster) || (!ours && !node.orders.empty())) {
     return refuse(Code::conflict, "The node {} is out of service, or is held for something else.", name);
   }
-  PodRoom room = pod_capacity(state, island, name);
+  Resources room = pod_capacity(state, island, name);
   if (room.gpus < draft.shape.gpus) {
     return refuse(Code::conflict, "The fleet gives the node {} only {}.", name, count_of(room.gpus, "GPU"));
   }
@@ -122,8 +123,11 @@ Decision<std::string> claim_unreserved(Transaction& tx, PodSlot draft, const Cla
   if (!may_buy(tx.state(), draft.account, Form::on_demand)) {
     return refuse(Code::unauthorized, "{}, and its account may not use unreserved capacity.", why);
   }
-  if (tx.quota_room(draft.account, Quota::pod_gpus, {tx.now(), kForever}) < claim.shape.gpus) {
-    return refuse(Code::quota_exceeded, "{}, and its account's 'pod-gpus' quota is used up.", why);
+  const Allowance allowed =
+      allowance(tx, draft.account, Quota::pod_gpus, claim.shape.gpus, {tx.now(), kForever});
+  if (allowed.count < 1) {
+    return refuse(Code::quota_exceeded, "{}, and its account's '{}' quota is used up.", why,
+                  name_of(allowed.quota));
   }
   for (const bool interruptible : {false, true}) {
     const std::vector<PodSite> sites = rank_pod_sites(tx, {.cluster = claim.cluster,

@@ -16,7 +16,7 @@ constexpr std::int64_t kPlenty = std::int64_t{1} << 40;
 
 struct Candidate {
   PodSite site;
-  PodRoom room;
+  Resources room;
   int effort = 0;  // 0 for a node that is ready; more if it must be joined, or work must leave it
 };
 
@@ -35,7 +35,7 @@ class SiteSearch {
     std::vector<std::pair<std::tuple<int, std::int64_t, std::int64_t, bool, std::int64_t>, std::size_t>>
         order;
     for (const Candidate& candidate : candidates_) {
-      PodRoom left = candidate.room;
+      Resources left = candidate.room;
       left.take(request_.shape, candidate.site.count);
       const std::int64_t newly_stranded = stranded(left) - stranded(candidate.room);
       order.push_back({{candidate.effort, std::max<std::int64_t>(newly_stranded, 0), left.gpus,
@@ -52,7 +52,7 @@ class SiteSearch {
   void note_demand(const PodShape& shape) { demand_.take(shape, -1); }
 
   // GPUs for which the room lacks the CPU or memory that the cluster's pods ask for with one, on average.
-  std::int64_t stranded(const PodRoom& room) const {
+  std::int64_t stranded(const Resources& room) const {
     const auto served_by = [&](std::int64_t left, std::int64_t asked) {
       const std::int64_t each = asked / demand_.gpus;
       return each > 0 ? left / each : room.gpus;
@@ -68,7 +68,7 @@ class SiteSearch {
            has_model(*island.pool, request_.shape.accelerator);
   }
 
-  bool offer(PodSite site, const PodRoom& room, int effort) {
+  bool offer(PodSite site, const Resources& room, int effort) {
     if (request_.nodes != nullptr && !request_.nodes->contains(site.node)) return false;
     site.count = std::min(request_.count, room.fits(request_.shape));
     if (site.count > 0) candidates_.push_back({std::move(site), room, effort});
@@ -78,8 +78,8 @@ class SiteSearch {
   void consider_host(const Instance& host) {
     if (host.role() != Role::host || !host.live() || host.noticed() || host.gave_up()) return;
     const IslandState& island = state_.island(host.island);
-    PodRoom free = pod_capacity(state_, island, sized_on(host));
-    PodRoom after_evictions = free;
+    Resources free = pod_capacity(state_, island, sized_on(host));
+    Resources after_evictions = free;
     for (const auto& [serial, slot] : state_.slots_on(host.id)) {
       note_demand(slot->shape);
       if (!request_.interruptible || !lends_room(state_, *slot)) free.take(slot->shape);
@@ -100,7 +100,7 @@ class SiteSearch {
     // A decision may take back what it let go even on an island that is short, but no node would come.
     const int beyond_delivery = wanted - (island.deliverable() - island.calendar.load_at(tx_.now()));
     const auto consider = [&](const NodeName& node, bool must_wait, int effort) {
-      const PodRoom room = pod_capacity(state_, island, node);
+      const Resources room = pod_capacity(state_, island, node);
       if (offer({.island = &island, .node = node, .must_wait = must_wait}, room, effort)) --wanted;
     };
     for (const Reach reach : {Reach::members, Reach::joinable}) {
@@ -126,27 +126,13 @@ class SiteSearch {
   const Transaction& tx_;
   const State& state_;
   const PodRequest& request_;
-  PodRoom demand_;
+  Resources demand_;
   std::vector<Candidate> candidates_;
 };
 
 }  // namespace
 
-int PodRoom::fits(const PodShape& shape) const {
-  if (gpus < shape.gpus || millicpus < shape.millicpus || memory_mib < shape.memory_mib) return 0;
-  std::int64_t count = gpus / shape.gpus;
-  if (shape.millicpus > 0) count = std::min(count, millicpus / shape.millicpus);
-  if (shape.memory_mib > 0) count = std::min(count, memory_mib / shape.memory_mib);
-  return static_cast<int>(count);
-}
-
-void PodRoom::take(const PodShape& shape, int count) {
-  gpus -= std::int64_t{shape.gpus} * count;
-  millicpus -= shape.millicpus * count;
-  memory_mib -= shape.memory_mib * count;
-}
-
-PodRoom pod_capacity(const State& state, const IslandState& island, const NodeName& node) {
+Resources pod_capacity(const State& state, const IslandState& island, const NodeName& node) {
   const auto first_known = [](std::int64_t reported, std::int64_t nominal) {
     if (reported > 0) return reported;
     return nominal > 0 ? nominal : kPlenty;
@@ -159,7 +145,7 @@ PodRoom pod_capacity(const State& state, const IslandState& island, const NodeNa
 }
 
 bool carries_slots(const State& state, const Instance& host, const NodeName& node) {
-  PodRoom room = pod_capacity(state, state.island(host.island), node);
+  Resources room = pod_capacity(state, state.island(host.island), node);
   for (const auto& [serial, slot] : state.slots_on(host.id)) {
     if (slot->interruptible) continue;
     if (room.fits(slot->shape) == 0) return false;

@@ -11,18 +11,8 @@
 
 namespace berth::ledger {
 
-// What is left of a node for pods.
-struct PodRoom {
-  std::int64_t gpus = 0;
-  std::int64_t millicpus = 0;
-  std::int64_t memory_mib = 0;
-
-  int fits(const PodShape& shape) const;  // how many times
-  void take(const PodShape& shape, int count = 1);
-};
-
 // Of an empty node: what its cluster reported, or else its type's. The name may be empty.
-PodRoom pod_capacity(const State& state, const IslandState& island, const NodeName& node);
+Resources pod_capacity(const State& state, const IslandState& island, const NodeName& node);
 
 // The node that the host is on, or waits for. Empty if it has lost its node and has no other in view.
 inline const NodeName& sized_on(const Instance& host) {

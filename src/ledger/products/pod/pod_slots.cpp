@@ -19,8 +19,8 @@ void resolve_crowding(Transaction& tx, const Instance& host) {
     return std::tuple{it->interruptible, !it->claimed(), it->serial};
   };
   std::sort(slots.begin(), slots.end(), [&](auto* a, auto* b) { return rank(a) < rank(b); });
-  PodRoom room = pod_capacity(tx.state(), tx.state().island(host.island), sized_on(host));
-  PodRoom room_with_loans = room;
+  Resources room = pod_capacity(tx.state(), tx.state().island(host.island), sized_on(host));
+  Resources room_with_loans = room;
   bool promised = false;
   for (const PodSlot* slot : slots) {
     if (slot->evict_at != kForever) continue;
@@ -37,7 +37,7 @@ void resolve_crowding(Transaction& tx, const Instance& host) {
   }
 }
 
-void tend_host(Transaction& tx, const Instance& host) {
+void tend_pod_host(Transaction& tx, const Instance& host) {
   if (host.live()) {
     resolve_crowding(tx, host);
     // With fewer slots, a free node may now be large enough for it.
@@ -168,7 +168,7 @@ bool may_run_on_demand(const Transaction& tx, const PodSlot& slot, const IslandS
                        const Instance* host) {
   return island.sells(Form::on_demand) && may_buy(tx.state(), slot.account, Form::on_demand) &&
          (host == nullptr || (host->live() && !host->noticed())) && may_hold(tx, island, host, kForever) &&
-         tx.quota_room(slot.account, Quota::pod_gpus, {tx.now(), kForever}) >= slot.shape.gpus;
+         allowance(tx, slot.account, Quota::pod_gpus, slot.shape.gpus, {tx.now(), kForever}).count > 0;
 }
 
 void make_unreserved(const State& state, PodSlot& draft, const IslandState& island, bool interruptible) {
@@ -212,7 +212,7 @@ void tend_pods(Transaction& tx, const std::set<InstanceId>& hosts, std::set<Rese
   for (const InstanceId& id : hosts) {
     const auto* host = tx.state().find<Instance>(id);
     if (host == nullptr) continue;
-    tend_host(tx, *host);
+    tend_pod_host(tx, *host);
     // Whether the host is usable decides whether its slots are short.
     for (const auto& [serial, slot] : tx.state().slots_on(id)) reservations.insert(slot->reservation_id);
   }

@@ -10,17 +10,13 @@
 #include "ledger/engine/lifecycle.h"
 #include "ledger/nodes/maintenance.h"
 #include "ledger/placement/footprint.h"
-#include "ledger/placement/packer.h"
+#include "ledger/placement/holding.h"
 #include "ledger/products/pod/pods.h"
 
 namespace berth::ledger {
 namespace {
 
 constexpr std::size_t kMaxSharedWith = 100;
-
-const Pool& pool_of(const State& state, const Reservation& reservation) {
-  return *state.island(reservation.placements.at(0).island).pool;
-}
 
 // Returns how many it found room for.
 int add_idle_slots(Transaction& tx, const Reservation& reservation, const Pool& pool, int count) {
@@ -30,9 +26,7 @@ int add_idle_slots(Transaction& tx, const Reservation& reservation, const Pool& 
   const PackingPlan plan = packer.spread(tx, pool, Form::reservations,
                                          hold_span(reservation).intersect({tx.now(), kForever}), count);
   carry_out(tx, plan.moves);
-  tx.edit(reservation, [&](Reservation& edited) {
-    for (const IslandCount& part : plan.islands) add_slots(edited, part.island->name(), part.count);
-  });
+  tx.edit(reservation, [&](Reservation& edited) { add_slots(edited, plan); });
   return plan.count();
 }
 
@@ -55,7 +49,7 @@ void shrink_capacity(Transaction& tx, const Reservation& reservation, int count)
       for (const Placement& placement : std::vector(edited.placements.rbegin(), edited.placements.rend())) {
         const int dropped = std::min(spare, only_short ? placement.short_by : placement.idle());
         if (dropped <= 0) continue;
-        add_slots(edited, placement.island, -dropped);
+        add_slots(edited, placement.site(), -dropped);
         spare -= dropped;
         surplus -= dropped;
       }
@@ -85,6 +79,11 @@ Decision<> set_capacity_end(Transaction& tx, const Reservation& reservation, Tim
   move_end(tx, reservation, end, timetable);
   BERTH_TRY(check_quota(tx, reservation.account, Quota::instances));
   if (added.empty()) return {};
+  if (pool.whole != nullptr) {
+    if (find_room(tx, reservation)) return {};
+    return refuse(Code::insufficient_capacity, "There is not enough {} capacity in {} to keep {} that long.",
+                  pool.type->name, pool.zone, reservation.id);
+  }
 
   // Idle slots that cannot stay look for another island. For those in use, others must move.
   int uprooted = 0;
@@ -93,7 +92,7 @@ Decision<> set_capacity_end(Transaction& tx, const Reservation& reservation, Tim
     const IslandState& island = tx.state().island(placement.island);
     const int leaving = std::clamp(-tx.room(island, added), 0, placement.idle());
     if (leaving > 0)
-      tx.edit(reservation, [&](Reservation& edited) { add_slots(edited, placement.island, -leaving); });
+      tx.edit(reservation, [&](Reservation& edited) { add_slots(edited, placement.site(), -leaving); });
     uprooted += leaving;
     if (tx.room(island, added) >= 0) continue;
     Packer packer(tx.state());
@@ -154,6 +153,7 @@ Decision<std::string> decide(Transaction& tx, const CreateReservation& command) 
   BERTH_TRY(check_tags(command.tags));
   const Span span = BERTH_TRY(reservation_span(state, command.start, command.end));
   const Pool& pool = *BERTH_TRY(pool_for(state, command.caller, command.zone, command.instance_type));
+  BERTH_TRY(check_tenancy(pool, command.options.tenancy));
   BERTH_TRY(check_may_buy(state, command.caller.account, Form::reservations));
 
   Reservation draft =

@@ -7,6 +7,7 @@
 #include "ledger/engine/checks.h"
 #include "ledger/engine/lifecycle.h"
 #include "ledger/placement/footprint.h"
+#include "ledger/placement/holding.h"
 #include "ledger/products/dates.h"
 #include "ledger/products/extension.h"
 #include "ledger/queries.h"
@@ -82,12 +83,8 @@ Decision<Deal> find_deal(const State& state, const Subscribe& command) {
     plan = Packer(state).place_on(*named, hold, command.count);
   }
   if (plan) return Deal{quote, *plan};
-  int most = 0;
-  for (const IslandState* island : pool.islands) {
-    if (island->sells(Form::subscriptions) && (named == nullptr || island == named)) {
-      most = std::max(most, island->unsold(hold));
-    }
-  }
+  int most = room_in(state, pool, Form::subscriptions, hold);
+  if (named != nullptr) most = named->sells(Form::subscriptions) ? std::max(0, named->unsold(hold)) : 0;
   return no_capacity(pool, Form::subscriptions, command.count, most);
 }
 
@@ -97,7 +94,7 @@ Decision<Deal> find_deal(const State& state, const RenewSubscription& command) {
     return refuse(Code::invalid_value, "{} is not a node subscription.", command.id);
   }
   BERTH_TRY(check_extendable(state, subscription));
-  const Pool& pool = *state.island(subscription.placements.at(0).island).pool;
+  const Pool& pool = pool_of(state, subscription);
   const auto quote = BERTH_TRY(price_term(state, pool, subscription.count, subscription.span.start,
                                           static_cast<int>(subscription.instalments().size()), command.months,
                                           command.max_total));
@@ -123,13 +120,12 @@ Decision<SubscriptionQuote> quote_renewal(const State& state, const RenewSubscri
 
 Decision<std::string> decide(Transaction& tx, const Subscribe& command) {
   const auto [quote, plan] = BERTH_TRY(find_deal(tx.state(), command));
-  const IslandState& island = *plan.islands.front().island;
   carry_out(tx, plan.moves);
   const SubscriptionTerms terms{!command.island.empty(), {quote.period}, quote.instalments};
   Reservation draft = draft_reservation(tx, command.caller.account, terms, quote.period.span, command.count);
-  place_in(draft, *island.pool);
+  place_in(draft, *tx.state().find_pool(quote.zone, quote.instance_type));
   draft.tags = command.tags;
-  draft.placements = {{island.name(), command.count}};
+  add_slots(draft, plan);
   draft.rate = quote.period.rate;
   const Reservation& subscription = tx.put(std::move(draft));
   BERTH_TRY(check_quota(tx, subscription.account, Quota::subscription_nodes));

@@ -49,7 +49,7 @@ struct IslandSnapshot {
 };
 
 IslandSnapshot snapshot_of(const ledger::State& state, const IslandState& island) {
-  IslandSnapshot seen{view_island(state, island), holds_on(island, state.now())};
+  IslandSnapshot seen{view_island(state, island), holds_on(state, island)};
   for (const ledger::IslandHold& hold : seen.holds) {
     const auto [name, is_new] = seen.account_names.try_emplace(hold.account);
     if (is_new) name->second = account_name(state, hold.account);

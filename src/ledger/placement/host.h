@@ -1,0 +1,57 @@
+#pragma once
+
+// A host is a hold of one node that carries slices, and it holds the node only while it carries one. It is
+// no record: slices name it by a number, and all that is here is derived from them.
+
+#include <map>
+#include <utility>
+#include <vector>
+
+#include "ledger/model/records.h"
+#include "ledger/placement/calendar.h"
+
+namespace berth::ledger {
+
+// Of a node, or of a slice. A size leaves out CPUs and memory, since they go with its GPUs.
+struct Resources {
+  std::int64_t gpus = 0;
+  std::int64_t millicpus = 0;
+  std::int64_t memory_mib = 0;
+
+  int fits(const Resources& each) const;  // how many times
+  void take(const Resources& each, int count = 1);
+
+  static Resources of(const PodShape& shape) { return {shape.gpus, shape.millicpus, shape.memory_mib}; }
+  int fits(const PodShape& shape) const { return fits(of(shape)); }
+  void take(const PodShape& shape, int count = 1) { take(of(shape), count); }
+};
+
+struct HostState {
+  Calendar gpus;
+  Calendar millicpus;
+  Calendar memory_mib;
+  std::map<Serial, const Reservation*> reservations;  // of sizes
+  std::map<Serial, const Instance*> machines;
+  std::map<Serial, const PodSlot*> slots;  // but not interruptible ones, which hold nothing
+  const Instance* instance = nullptr;      // that has a named node for it, while anything runs on it
+
+  bool empty() const {
+    return reservations.empty() && machines.empty() && slots.empty() && instance == nullptr;
+  }
+
+  // Whose pods it carries. Empty if it carries machines.
+  const ClusterName& cluster() const;
+
+  void add(Span span, const Resources& each, int count);
+
+  // What is left of such a node throughout the span.
+  Resources left_of(Resources node, Span span) const;
+
+  // The parts of the span in which it holds no node.
+  std::vector<Span> gaps(Span span) const;
+
+  // When it next gives up its node, which is `from` if it holds none then.
+  Time held_until(Time from) const;
+};
+
+}  // namespace berth::ledger

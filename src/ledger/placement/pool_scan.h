@@ -1,0 +1,41 @@
+#pragma once
+
+#include <vector>
+
+#include "ledger/engine/state.h"
+
+namespace berth::ledger {
+
+// Says which windows a block would fit. Asked about them in order, it skips each island, and each host, until
+// the stretch that last stood in the way is over.
+class PoolScan {
+ public:
+  PoolScan(const State& state, const Pool& pool, int count);
+
+  bool fits(Span window);
+
+ private:
+  // No hold fits that starts before `clear_at` and lasts until `from`.
+  struct Blocked {
+    Time clear_at{};
+    Time from = kForever;
+
+    bool stops(Span hold) const { return hold.start < clear_at && hold.end >= from; }
+  };
+
+  // Remembers what stands in the way, if anything does.
+  static bool is_clear(const Calendar& calendar, int limit, Span hold, Blocked& blocked);
+
+  bool nodes_fit(Span hold);
+  bool slices_fit(Span hold);
+  bool any_host_has_room(std::size_t island, Span hold);
+
+  const State& state_;
+  const Pool& pool_;
+  int count_;
+  int steps_ = 0;
+  std::vector<Blocked> islands_;
+  std::vector<std::vector<std::pair<const HostState*, Blocked>>> hosts_;  // by island, once they are needed
+};
+
+}  // namespace berth::ledger
