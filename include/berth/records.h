@@ -65,6 +65,7 @@ struct Instance {
   int vcpus = 0;                       // 0 if not reported
   std::optional<Time> launched;
   Tags tags;
+  std::string key_name;  // of the key pair that it was launched with
 };
 
 // GPUs, Trainium, Inferentia or other devices for machine learning.

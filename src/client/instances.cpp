@@ -30,7 +30,8 @@ Instance read_instance(XmlNode item, const std::string& region) {
           target.text("capacityReservationId") + target.text("capacityReservationResourceGroupArn"),
       .vcpus = std::min(count_in(cpu, "coreCount"), 100'000) * std::min(count_in(cpu, "threadsPerCore"), 16),
       .launched = item.time("launchTime"),
-      .tags = read_tags(item)};
+      .tags = read_tags(item),
+      .key_name = item.text("keyName")};
 }
 
 }  // namespace

@@ -65,8 +65,10 @@ def test_every_id_is_taken_or_named_for_what_it_is(alice, subscription, pods):
     }
     for command, options in commands.items():
         for name, thing in things.items():
-            if (command, name) != ("cancel", pods):
+            if (command, name) not in (("cancel", pods), ("launch", subscription)):
                 assert f"names {thing}" in alice.berth(command, name, *options, status=1).stderr
+    [machine] = alice.berth.json("launch", subscription, *commands["launch"])
+    assert alice.api("GET", f"/v1/instances/{machine['instance_id']}")["reservation_id"] == subscription
     for name in (subscription, pods):
         alice.berth("guard", "--reservation", name, "--", "true")
 

@@ -76,7 +76,7 @@ def test_a_length_is_rounded_up_to_one_that_is_sold(on_aws, mock_aws, flags, hou
 
 
 @pytest.mark.parametrize(
-    "flags", ["", "--days 183", "--days -1", "--days 1 --start-after tomorrow", "--days 1 --count 0"]
+    "flags", ["", "--days 183", "--days -1", "--days 1 --start-after soonish", "--days 1 --count 0"]
 )
 def test_a_bad_search_asks_nothing(on_aws, mock_aws, flags):
     on_aws(*SEARCH, *flags.split(), status=1)

@@ -127,3 +127,19 @@ def test_the_identity_is_the_same(on_moto, aws):
 
 def test_a_call_that_moto_lacks_is_an_error_and_not_none(on_moto):
     assert on_moto("capacity", "-r", "us-west-2", "-o", "json", status=1).stdout == ""
+
+
+def test_keys_are_imported_and_machines_stopped_started_and_terminated(on_moto, tmp_path):
+    def aws(*words):
+        return json.loads(Berth(Path("aws"), on_moto.env)("ec2", *words, "--region", "us-east-2").stdout)
+
+    subprocess.run(["ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", tmp_path / "key"], check=True)
+    on_moto("key", "import", tmp_path / "key.pub", "--name", "laptop", "--region", "us-east-2")
+    assert [pair["KeyName"] for pair in aws("describe-key-pairs")["KeyPairs"]] == ["laptop"]
+
+    name = aws("run-instances", "--image-id", "ami-12345678")["Instances"][0]["InstanceId"]
+    assert "EBS volumes are kept" in on_moto("stop", name, status=1).stderr
+    states = [on_moto.json(action, name, "--yes")[0] for action in ("stop", "start", "terminate")]
+    assert [state["previous_state"] for state in states] == ["running", "stopped", "running"]
+    [batch] = aws("describe-instances", "--instance-ids", name)["Reservations"]
+    assert batch["Instances"][0]["State"]["Name"] == "terminated"

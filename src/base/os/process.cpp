@@ -10,6 +10,7 @@
 #include <atomic>
 #include <cerrno>
 #include <csignal>
+#include <cstring>
 
 #include "base/core/invariant.h"
 #include "base/core/text.h"
@@ -248,6 +249,14 @@ Result<Exit> run(const Command& command, const std::stop_token& stop) {
   for (Pipe* pipe : {&pipes.in, &pipes.out, &pipes.err}) *pipe = BERTH_TRY(make_pipe());
   const pid_t id = BERTH_TRY(spawn(command, &pipes));
   return Child(command, id, std::move(pipes)).wait(stop);
+}
+
+Error replace_process(std::vector<std::string> argv) {
+  std::vector<char*> words;
+  for (std::string& word : argv) words.push_back(word.data());
+  words.push_back(nullptr);
+  execvp(words.front(), words.data());
+  return {fmt::format("cannot run {}: {}", argv.front(), std::strerror(errno))};
 }
 
 Result<std::vector<std::string>> split_words(std::string_view line) {

@@ -49,6 +49,9 @@ struct Exit {
 // Thread-safe.
 Result<Exit> run(const Command& command, const std::stop_token& stop = {});
 
+// Makes this process the program, looked up in PATH. Returns only if it could not.
+Error replace_process(std::vector<std::string> argv);
+
 // Splits a command line into words by a POSIX shell's rules for quotes and backslashes. Expands nothing.
 Result<std::vector<std::string>> split_words(std::string_view line);
 

@@ -94,8 +94,4 @@ Result<Duration> Arguments::duration(std::string_view name) const {
   return parse_option(*this, name, parse_duration);
 }
 
-Result<Time> Arguments::time(std::string_view name) const {
-  return parse_option(*this, name, parse_time);
-}
-
 }  // namespace berth::cli

@@ -73,11 +73,11 @@ class Arguments {
   const std::vector<std::string>& list(std::string_view name) const;
 
   // Each error names the option. With no value and no fallback these fail: ask has() first.
+  // Times depend on the fleet's zone, so shared/times.h reads them.
   Result<int> integer(std::string_view name, int min = 0, int max = 1'000'000'000) const;
   Result<double> number(std::string_view name) const;  // not negative
   Result<Money> money(std::string_view name) const;
   Result<Duration> duration(std::string_view name) const;
-  Result<Time> time(std::string_view name) const;
 
   // The words after `--`, for a command that declares `trailing`.
   const std::vector<std::string>& trailing() const { return trailing_; }

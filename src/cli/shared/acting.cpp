@@ -3,13 +3,45 @@
 #include <algorithm>
 #include <mutex>
 
+#include "api/market.h"
 #include "base/core/text.h"
 #include "base/os/clock.h"
 #include "cli/output/ec2_json.h"
 #include "cli/output/terminal.h"
 #include "cli/shared/finder.h"
+#include "cli/shared/ids.h"
 
 namespace berth::cli {
+namespace {
+
+template <typename Record, typename Find>
+Result<Record> locate(const Arguments& arguments, const client::Client& client, std::string_view noun,
+                      const std::string& id, Find find) {
+  if (const std::optional<std::string> home = client.configured_region()) {
+    const auto nearby = find(client.in(*home));
+    if (nearby && *nearby) return **nearby;
+    if (!nearby && (arguments.has("--region") ||
+                    providers::refusal_of(nearby.error()) == providers::Refusal::malformed_id)) {
+      return fail("{}", nearby.error().message);
+    }
+    if (arguments.has("--region")) return fail("there is no {} {} in {}", noun, quote(id), *home);
+  }
+  std::optional<Record> found;
+  std::mutex mutex;
+  const auto regions =
+      BERTH_TRY(client::for_each_region(client, {}, [&](const client::Region& region) -> client::Outcome<> {
+        const std::optional<Record> record = BERTH_TRY(find(region));
+        const std::scoped_lock lock(mutex);
+        if (record) found = record;
+        return {};
+      }));
+  if (found) return *found;
+  const std::vector<std::string> failures = describe_failures(regions);
+  if (failures.empty()) return fail("there is no {} {} in any region", noun, quote(id));
+  return fail("{} was not found, but not every region answered\n  {}", quote(id), join(failures, "\n  "));
+}
+
+}  // namespace
 
 Options acting_options() {
   return Options{yes_option(),
@@ -20,6 +52,13 @@ Options acting_options() {
 
 Option platform_option() {
   return {.name = "--platform", .value = "NAME", .help = "The operating system", .fallback = client::kLinux};
+}
+
+Option identity_option() {
+  return {.name = "--identity",
+          .value = "FILE",
+          .help = "Your SSH key, if it is not ~/.ssh/id_ed25519, id_ecdsa or id_rsa",
+          .alias = "-i"};
 }
 
 Option tag_option() {
@@ -48,28 +87,30 @@ Result<std::string> acting_region(const Arguments& arguments, const client::Clie
 
 Result<client::Reservation> locate_reservation(const Arguments& arguments, const client::Client& client,
                                                const std::string& id) {
-  if (const std::optional<std::string> home = client.configured_region()) {
-    const auto nearby = client.in(*home).reservation(id);
-    if (nearby && *nearby) return **nearby;
-    if (!nearby && (arguments.has("--region") ||
-                    providers::refusal_of(nearby.error()) == providers::Refusal::malformed_id)) {
-      return fail("{}", nearby.error().message);
-    }
-    if (arguments.has("--region")) return fail("there is no reservation {} in {}", quote(id), *home);
+  if (names_subscription(id)) {
+    const auto provider =
+        BERTH_TRY(providers::open(BERTH_TRY(open_berth_server(arguments, "AWS has no subscriptions."))));
+    return BERTH_TRY(provider->reservation(std::string(), id)).value();
   }
-  std::optional<client::Reservation> found;
-  std::mutex mutex;
-  const auto regions =
-      BERTH_TRY(client::for_each_region(client, {}, [&](const client::Region& region) -> client::Outcome<> {
-        const std::optional<client::Reservation> reservation = BERTH_TRY(region.reservation(id));
-        const std::scoped_lock lock(mutex);
-        if (reservation) found = reservation;
-        return {};
-      }));
-  if (found) return *found;
-  const std::vector<std::string> failures = describe_failures(regions);
-  if (failures.empty()) return fail("there is no reservation {} in any region", quote(id));
-  return fail("{} was not found, but not every region answered\n  {}", quote(id), join(failures, "\n  "));
+  return locate<client::Reservation>(arguments, client, "reservation", id,
+                                     [&](const client::Region& region) { return region.reservation(id); });
+}
+
+Result<client::Instance> locate_instance(const Arguments& arguments, const client::Client& client,
+                                         const std::string& id) {
+  const auto find = [&](const client::Region& region) -> client::Outcome<std::optional<client::Instance>> {
+    for (const client::Instance& instance : BERTH_TRY(region.instances({{"instance-id", {id}}}))) {
+      if (instance.id == id) return std::optional(instance);
+    }
+    return std::optional<client::Instance>();
+  };
+  return locate<client::Instance>(arguments, client, "instance", id, find);
+}
+
+Result<client::Client> open_berth_server(const Arguments& arguments, std::string_view on_aws) {
+  client::Client client = BERTH_TRY(open_client(arguments));
+  if (BERTH_TRY(capabilities_of(client)).has_json_api) return client;
+  return fail("this needs a Berth server: name one with --endpoint-url or AWS_ENDPOINT_URL.\n{}", on_aws);
 }
 
 Result<client::Viewpoint> viewpoint_of(const client::Client& client) {
@@ -112,12 +153,19 @@ Result<> check_max_cost(const Arguments& arguments, std::optional<Money> fee, st
   return fail("not bought: {} is not within --max-cost {}", shown, dollars(limit));
 }
 
-Result<> show_fee(const Arguments& arguments, const client::BlockOffering& offering) {
+Result<> show_fee(const Arguments& arguments, const client::Client& client,
+                  const client::BlockOffering& offering) {
   const Money fee{offering.upfront_fee_micros};
   const std::string amount = describe_fee(offering);
   note(fmt::format("{} x {} in {}, from {} until {}.", offering.count, offering.instance_type, offering.zone,
                    format_time(offering.start), format_time(offering.end)));
-  note(fmt::format("Cost: {}, paid up front. It cannot be cancelled or refunded.", amount));
+  api::Catalog policy;
+  if (BERTH_TRY(capabilities_of(client)).has_json_api)
+    policy = BERTH_TRY(client::ApiClient(client).call(api::kGetCatalog));
+  note(fmt::format("Cost: {}, paid up front. {}", amount,
+                   policy.free_cancellation_seconds || policy.give_back_refund_percent > 0
+                       ? "The operator's terms say what `berth cancel` would refund."
+                       : "It cannot be cancelled or refunded."));
   return check_max_cost(arguments, offering.currency == "USD" ? std::optional(fee) : std::nullopt, amount);
 }
 

@@ -13,6 +13,7 @@ namespace berth::cli {
 // --yes, --dry-run and client_options().
 Options acting_options();
 Option platform_option();
+Option identity_option();
 
 // --tag, which read_tags() reads.
 Option tag_option();
@@ -24,6 +25,11 @@ Result<std::string> acting_region(const Arguments& arguments, const client::Clie
 // Looks in --region, or else in the profile's region and then in all the others.
 Result<client::Reservation> locate_reservation(const Arguments& arguments, const client::Client& client,
                                                const std::string& id);
+Result<client::Instance> locate_instance(const Arguments& arguments, const client::Client& client,
+                                         const std::string& id);
+
+// For a command that AWS has no match for. `on_aws` says what to use there.
+Result<client::Client> open_berth_server(const Arguments& arguments, std::string_view on_aws);
 
 // Client::viewpoint(). STS may be out of reach where EC2 is not: the account is then left empty, with a
 // warning.
@@ -46,7 +52,8 @@ Option max_cost_option();
 Result<> check_max_cost(const Arguments& arguments, std::optional<Money> fee, std::string_view shown);
 
 // Shows what a block or an extension costs, and holds that to --max-cost.
-Result<> show_fee(const Arguments& arguments, const client::BlockOffering& offering);
+Result<> show_fee(const Arguments& arguments, const client::Client& client,
+                  const client::BlockOffering& offering);
 
 // Prints what was bought. A table shows the offering's fee for people, and other formats exactly.
 void print_purchase(const Arguments& arguments, json::Object record, const client::BlockOffering& offering);

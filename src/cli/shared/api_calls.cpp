@@ -2,6 +2,7 @@
 
 #include "base/core/text.h"
 #include "cli/output/terminal.h"
+#include "cli/shared/times.h"
 
 namespace berth::cli {
 
@@ -29,7 +30,7 @@ json::Omittable<std::string> text_if_given(const Arguments& arguments, std::stri
 
 Result<json::Omittable<Time>> time_if_given(const Arguments& arguments, std::string_view option) {
   json::Omittable<Time> time;
-  if (arguments.has(option)) time = BERTH_TRY(arguments.time(option));
+  if (arguments.has(option)) time = BERTH_TRY(read_time(arguments, option));
   return time;
 }
 

@@ -9,6 +9,7 @@
 #include "cli/output/ec2_json.h"
 #include "cli/output/terminal.h"
 #include "cli/shared/acting.h"
+#include "cli/shared/times.h"
 #include "net/aws/endpoint.h"
 
 namespace berth::cli {
@@ -38,7 +39,7 @@ Options need_options() {
            .repeat = Repeat::list},
           {.name = "--count", .value = "N", .help = "How many instances, in one zone"},
           {.name = "--days", .value = "N", .help = "For how long"},
-          {.name = "--start-by", .value = "DATE", .help = "The last day, or moment, at which to start (UTC)"},
+          {.name = "--start-by", .value = "DATE", .help = "The last day, or moment, at which to start"},
           {.name = "--max-cost", .value = "USD", .help = "The most to pay in all"},
           {.name = "--prefer",
            .value = "WHAT",
@@ -63,11 +64,7 @@ Result<buyer::Need> read_need(const Arguments& arguments, buyer::Need need) {
   if (given("--regions")) need.regions = arguments.list("--regions");
   for (const std::string& region : need.regions) BERTH_TRY(aws::check_region(region));
   if (arguments.has("--max-cost")) need.max_cost = BERTH_TRY(arguments.money("--max-cost"));
-  if (arguments.has("--start-by")) {
-    const bool is_whole_day = arguments.text("--start-by").size() == std::string_view("2027-01-20").size();
-    need.start_by =
-        BERTH_TRY(arguments.time("--start-by")) + (is_whole_day ? kDay - Duration(1) : Duration(0));
-  }
+  if (arguments.has("--start-by")) need.start_by = BERTH_TRY(read_deadline(arguments, "--start-by"));
   return need;
 }
 

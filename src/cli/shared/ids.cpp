@@ -14,8 +14,7 @@ struct OtherId {
 };
 
 constexpr auto kOtherIds = std::to_array<OtherId>({
-    {"i-", "an instance",
-     "`aws ec2 describe-instances` shows its reservation, and `aws ec2 terminate-instances` ends it."},
+    {"i-", "an instance", "`berth terminate` ends it, and on a Berth server `berth ls` shows its booking."},
     {"cb-", "an offering or a block's hardware",
      "`berth buy` takes an offering. `berth capacity --blocks` shows the cr- id of each block that you own."},
     {"cbe-", "an offer to extend a block", "`berth extend` takes the block's own id, and finds the offer."},

@@ -16,6 +16,23 @@ class BerthProvider final : public Ec2Provider {
   Outcome<std::string> account_id() override { return BERTH_TRY(library().identity()).account_id; }
   Viewpoint viewpoint_at(Time now) const override { return {.now = now, .on_berth = true}; }
 
+  // EC2's protocol launches into a subscription, but does not list one.
+  Outcome<std::optional<Reservation>> reservation(const RegionRef& region, const std::string& id) override {
+    if (!id.starts_with("sub-")) return Ec2Provider::reservation(region, id);
+    const api::Reservation held = BERTH_TRY(server().call(api::kGetReservation, {}, {id}));
+    return std::optional(Reservation{.id = held.id,
+                                     .owner_id = held.account_id,
+                                     .instance_type = held.instance_type,
+                                     .region = held.region,
+                                     .zone = held.zone,
+                                     .state = api::name_of(held.state),
+                                     .available = held.available,
+                                     .size = held.count,
+                                     .start = held.start,
+                                     .end = held.end,
+                                     .used = held.used});
+  }
+
   Outcome<std::optional<SoldTerms>> sold_terms(const std::string& id) override {
     const api::Reservation sale = BERTH_TRY(server().call(api::kGetReservation, {}, {id}));
     SoldTerms terms{.highest_rate = sale.rate};

@@ -30,7 +30,7 @@ Result<Exit> buy(const Arguments& arguments) {
   if (offering && arguments.has("--region") && arguments.text("--region") != offering->region) {
     return fail("that offering is in {}, not {}", offering->region, arguments.text("--region"));
   }
-  BERTH_TRY(offering ? show_fee(arguments, *offering) : allow_unknown_cost(arguments));
+  BERTH_TRY(offering ? show_fee(arguments, client, *offering) : allow_unknown_cost(arguments));
   if (offering) {
     for (const client::Caveat& caveat : client::caveats_of(*offering)) warn("this offering " + caveat.text);
   }

@@ -1,8 +1,11 @@
+#include "api/bookings.h"
 #include "base/core/text.h"
 #include "cli/output/ec2_json.h"
 #include "cli/output/terminal.h"
 #include "cli/shared/acting.h"
 #include "cli/shared/api_calls.h"
+#include "cli/shared/bookings.h"
+#include "cli/shared/finder.h"
 #include "cli/shared/ids.h"
 
 namespace berth::cli {
@@ -32,6 +35,62 @@ Result<Exit> cancel_pod_reservation(const Arguments& arguments, const client::Cl
   if (!done) return report_failure(done.error(), "berth pods list");
   if (!*done) return report_dry_run(arguments, {{"reservation_id", id}}, Checked::everything);
   return show_state(arguments, id, api::name_of((*done)->state));
+}
+
+Result<> show_refund(const Arguments& arguments, const api::CancellationQuote& quote,
+                     const FleetClock& clock) {
+  for (const api::CancelledDate& date : quote.dates) {
+    note(fmt::format("This {} {}, {}.{}", date.start > clock.now ? "cancels" : "gives back the rest of",
+                     date.reservation_id, describe_span(clock.zone, date.start, date.end),
+                     date.used > 0 ? " Its machines get two minutes' notice, and are terminated." : ""));
+  }
+  note(fmt::format("Refund: {}.", dollars(quote.refund.amount())));
+  const Money forfeit = quote.forfeit.amount();
+  if (forfeit > Money())
+    note(fmt::format("{} of what you paid for the time to come is not refunded.", dollars(forfeit)));
+  if (!arguments.has("--max-cost") || forfeit <= BERTH_TRY(arguments.money("--max-cost"))) return {};
+  return fail("not cancelled: you would lose more than --max-cost");
+}
+
+Result<Exit> cancel_block(const Arguments& arguments, const client::Client& client, const std::string& id) {
+  const client::ApiClient server(client);
+  std::optional<api::Reservation> block;
+  if (BERTH_TRY(capabilities_of(client)).has_json_api)
+    block = BERTH_TRY(server.call(api::kGetReservation, {}, {id}));
+  if (!block || !block->change_terms)
+    return fail("{} is a Capacity Block, which cannot be cancelled or refunded", id);
+  const FleetClock clock = BERTH_TRY(fleet_clock(arguments));
+  const bool series = arguments.flag("--series");
+  if (const std::string_view state = api::name_of(block->state);
+      !series && client::is_over(client::phase_of(state))) {
+    note(fmt::format("{} is {} already.", id, state));
+    return show_bookings(arguments, clock.zone, {*block});
+  }
+  const api::CancellationQuote quote = BERTH_TRY(server.call(api::kQuoteCancellation, {series}, {id}));
+  BERTH_TRY(show_refund(arguments, quote, clock));
+  if (block->series_id && !series) note("The other dates of its series stay. --series cancels them too.");
+  BERTH_TRY(confirm_unless_dry_run(arguments, quote.dates.size() > 1 ? "Cancel them?" : "Cancel it?"));
+
+  api::Cancellation request{.dry_run = arguments.flag("--dry-run"), .series = series};
+  // The refund for a block that has begun shrinks by the second. Any other changes only at a deadline.
+  Money steady_refund;
+  for (const api::CancelledDate& date : quote.dates) {
+    if (date.start > clock.now) steady_refund += date.refund;
+  }
+  request.min_refund = steady_refund;
+  const auto done = server.call(api::kCancelReservation, request, {id});
+  if (!done) return report_failure(done.error(), "berth ls");
+  std::vector<api::Reservation> blocks;
+  json::Array plans;
+  for (const api::CancelledDate& date : quote.dates) {
+    const auto seen = *done && date.reservation_id == id
+                          ? client::Outcome<api::Reservation>(**done)
+                          : server.call(api::kGetReservation, {}, {date.reservation_id});
+    if (!seen) return fail("{}{}", *done ? "it was cancelled, but then: " : "", seen.error().message);
+    blocks.push_back(*seen);
+    plans.push_back(booking_json(*seen));
+  }
+  return *done ? show_bookings(arguments, clock.zone, blocks) : show_rehearsal(arguments, plans);
 }
 
 // Shows what the quote costs, and holds that to --max-cost. AWS quotes hours, so the dollars are ours.
@@ -74,9 +133,12 @@ Result<Exit> cancel(const Arguments& arguments) {
                                                     "The operator can end it with `berth admin cancel`."}));
   if (arguments.has("--max-cost")) BERTH_TRY(arguments.money("--max-cost"));
   const client::Client client = BERTH_TRY(open_client(arguments));
-  if (names_pod_reservation(id)) return cancel_pod_reservation(arguments, client, id);
+  const bool series = arguments.flag("--series");
+  if (names_pod_reservation(id) && !series) return cancel_pod_reservation(arguments, client, id);
+  if (names_pod_reservation(id)) return fail("{} is not a block, so it has no series", id);
   const Reservation reservation = BERTH_TRY(locate_reservation(arguments, client, id));
-  if (reservation.is_block) return fail("{} is a Capacity Block, which cannot be cancelled or refunded", id);
+  if (reservation.is_block) return cancel_block(arguments, client, id);
+  if (series) return fail("{} is not a block, so it has no series", id);
   const client::Viewpoint viewpoint = BERTH_TRY(viewpoint_of(client));
   const client::Usability use = client::usability_of(reservation, viewpoint);
   if (client::is_over(use.phase)) {
@@ -113,11 +175,19 @@ Result<Exit> cancel(const Arguments& arguments) {
 Commands cancel_commands() {
   return {{
       .name = "cancel",
-      .summary = "Cancel a capacity reservation or a pod reservation",
-      .description = "AWS charges for cancelling a future-dated reservation before its commitment is over. "
-                     "Berth then gets a quote, shows the charge and asks first.",
+      .summary = "Cancel a booking, or give back the rest of it",
+      .description =
+          "Takes a capacity reservation, a pod reservation, or a block whose operator allows it. Shows the "
+          "refund or the charge, and asks first. AWS charges for cancelling a future-dated reservation "
+          "before its "
+          "commitment is over.",
       .positionals = {{.name = "RESERVATION", .help = "Its id, in any region"}},
-      .options = Options{max_cost_option()} + acting_options(),
+      .options =
+          Options{{.name = "--series", .help = "Cancel every date of a repeating booking that has not ended"},
+                  {.name = "--max-cost",
+                   .value = "USD",
+                   .help = "Refuse if the charge, or what is not refunded, is higher or unknown"}} +
+          acting_options(),
       .examples = {{"Stop paying for it", "berth cancel cr-0123456789abcdef0"}},
       .run = cancel,
   }};

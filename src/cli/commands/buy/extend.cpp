@@ -64,7 +64,7 @@ Result<Exit> extend(const Arguments& arguments) {
                                                 units > 1 ? "; a shorter one may be" : ""));
   }
   const BlockOffering offering = std::ranges::min(*offerings, {}, &BlockOffering::upfront_fee_micros);
-  BERTH_TRY(show_fee(arguments, offering));
+  BERTH_TRY(show_fee(arguments, client, offering));
   BERTH_TRY(confirm_unless_dry_run(arguments, "Extend it?"));
 
   const bool dry_run = arguments.flag("--dry-run");

@@ -3,6 +3,7 @@
 #include "cli/output/terminal.h"
 #include "cli/shared/acting.h"
 #include "cli/shared/api_calls.h"
+#include "cli/shared/times.h"
 #include "controllers/kube/decide/objects.h"
 
 namespace berth::cli {
@@ -103,7 +104,7 @@ Result<Exit> modify_pods(const Arguments& arguments) {
   if (arguments.has("--count")) change.count.emplace(BERTH_TRY(arguments.integer("--count")));
   if (arguments.has("--end")) {
     std::optional<Time>& end = change.end.emplace();
-    if (arguments.text("--end") != "never") end = BERTH_TRY(arguments.time("--end"));
+    if (arguments.text("--end") != "never") end = BERTH_TRY(read_time(arguments, "--end"));
   }
   const api::Reservation reservation = BERTH_TRY(find_pod_reservation(arguments));
   if (const int more = change.count.value_or(0) - reservation.count; more > 0) {

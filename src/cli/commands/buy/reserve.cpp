@@ -8,6 +8,7 @@
 #include "cli/output/output.h"
 #include "cli/output/terminal.h"
 #include "cli/shared/acting.h"
+#include "cli/shared/times.h"
 
 namespace berth::cli {
 namespace {
@@ -25,8 +26,8 @@ Result<NewReservation> read_request(const Arguments& arguments) {
                          .tags = BERTH_TRY(read_tags(arguments)),
                          .client_token = arguments.text("--client-token"),
                          .dry_run = arguments.flag("--dry-run")};
-  if (arguments.has("--start")) request.start = BERTH_TRY(arguments.time("--start"));
-  if (arguments.has("--end")) request.end = BERTH_TRY(arguments.time("--end"));
+  if (arguments.has("--start")) request.start = BERTH_TRY(read_time(arguments, "--start"));
+  if (arguments.has("--end")) request.end = BERTH_TRY(read_time(arguments, "--end"));
   if (arguments.has("--commitment")) request.commitment = BERTH_TRY(arguments.duration("--commitment"));
   if (request.start && request.end && *request.end <= *request.start)
     return fail("--end must come after --start");

@@ -1,6 +1,7 @@
 #include "api/market.h"
 #include "cli/output/terminal.h"
 #include "cli/shared/api_calls.h"
+#include "cli/shared/times.h"
 
 namespace berth::cli {
 namespace {
@@ -18,13 +19,13 @@ void add_days(const ReceivedPool& pool, json::Array& rows) {
 
 // A row for each pool and a column for each day, a fortnight to a table. A day of blocks spans two dates,
 // so each column is headed by both.
-void print_grid(const std::vector<ReceivedPool>& pools) {
+void print_grid(const std::vector<ReceivedPool>& pools, const TimeZone& zone) {
   constexpr std::size_t kDaysAcross = 14;
   const std::vector<api::Day>& days = pools.front().days;
-  const auto date_of = [](Time time) { return format_time(time).substr(5, 5); };
+  const auto date_of = [&](Time time) { return zone.format(time).substr(5, 5); };
   for (std::size_t first = 0; first < days.size(); first += kDaysAcross) {
     const std::size_t last = std::min(days.size(), first + kDaysAcross);
-    const std::string hour = format_time(days[first].end).substr(11, 5) + " UTC";
+    const std::string hour = zone.format(days[first].end).substr(11, 5) + " " + zone.name();
     Layout layout{.table = {{"instance_type", "FROM"}, {"zone", hour}}};
     json::Object until{{"instance_type", "UNTIL"}, {"zone", hour}};
     for (std::size_t day = first; day < last; ++day) {
@@ -52,7 +53,7 @@ Result<Exit> show_calendar(const Arguments& arguments) {
     note(
         "Nodes that are free for the whole of each column. Name a type and a zone to see the largest block "
         "and its rate.");
-    print_grid(pools);
+    print_grid(pools, BERTH_TRY(fleet_clock(arguments)).zone);
     return Exit::done;
   }
   json::Array days;

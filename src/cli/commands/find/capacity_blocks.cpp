@@ -7,6 +7,7 @@
 #include "cli/output/ec2_json.h"
 #include "cli/output/terminal.h"
 #include "cli/shared/queries.h"
+#include "cli/shared/times.h"
 
 namespace berth::cli {
 namespace {
@@ -29,10 +30,12 @@ Result<buyer::BlockRequest> read_block_request(const Arguments& arguments) {
                              BERTH_TRY(arguments.integer("--count", 1, 1'000'000)), hours};
   if (arguments.has("--start-date")) {
     if (arguments.has("--start-after")) return fail("give --start-date or --start-after, not both");
-    search.earliest_start = std::chrono::floor<std::chrono::days>(BERTH_TRY(arguments.time("--start-date")));
+    const Time day = BERTH_TRY(read_time(arguments, "--start-date"));
+    search.earliest_start = BERTH_TRY(fleet_clock(arguments)).zone.start_of_day(day);
   }
-  if (arguments.has("--start-after")) search.earliest_start = BERTH_TRY(arguments.time("--start-after"));
-  if (arguments.has("--end-by")) search.latest_end = BERTH_TRY(arguments.time("--end-by"));
+  if (arguments.has("--start-after"))
+    search.earliest_start = BERTH_TRY(read_time(arguments, "--start-after"));
+  if (arguments.has("--end-by")) search.latest_end = BERTH_TRY(read_time(arguments, "--end-by"));
   if (search.earliest_start && search.latest_end && *search.latest_end <= *search.earliest_start) {
     return fail("--end-by must come after the earliest start");
   }
@@ -84,17 +87,18 @@ std::set<std::string> remarks_on(const std::vector<BlockOffering>& offerings) {
   return remarks;
 }
 
-void suggest_alternatives(providers::Provider& provider, const buyer::FoundBlocks& found) {
+void suggest_alternatives(providers::Provider& provider, const TimeZone& zone,
+                          const buyer::FoundBlocks& found) {
   show_progress("Looking for what would fit...");
   const std::optional<buyer::BlockAlternatives> alternatives = buyer::find_alternatives(provider, found);
   if (!alternatives) return;
   const auto& [fewer, other_dates, complete] = *alternatives;
   if (fewer) {
     note(fmt::format("Fewer instances would fit: {0} in {1} from {2} (--count {0}).", fewer->count,
-                     fewer->zone, format_time(fewer->start)));
+                     fewer->zone, zone.format(fewer->start)));
   }
   if (other_dates) {
-    const std::string start = format_time(other_dates->start);
+    const std::string start = zone.format(other_dates->start);
     note(fmt::format("Other dates would fit: {} in {} from {} (--start-date {}).", other_dates->count,
                      other_dates->zone, start, start.substr(0, 10)));
   }
@@ -139,7 +143,8 @@ Result<Exit> capacity_blocks(const Arguments& arguments) {
   for (const std::string& remark : remarks) note("Note: an offering " + remark);
   if (shortened) note(fmt::format("{} more; --all shows them.", found.items.size() - kTableRows));
   if (found.items.empty() && found.advice.empty())
-    suggest_alternatives(*BERTH_TRY(providers::open(finder.client)), found);
+    suggest_alternatives(*BERTH_TRY(providers::open(finder.client)), BERTH_TRY(fleet_clock(arguments)).zone,
+                         found);
   return status;
 }
 
@@ -151,7 +156,7 @@ Options block_search_options() {
              {.name = "--count", .value = "N", .help = "How many instances", .fallback = "1"},
              {.name = "--days", .value = "N", .help = "How long, in days"},
              {.name = "--duration-hours", .value = "N", .help = "How long, in hours"},
-             {.name = "--start-date", .value = "DATE", .help = "Start on this day, as YYYY-MM-DD in UTC"},
+             {.name = "--start-date", .value = "DATE", .help = "Start on this day, such as 2027-01-31"},
              {.name = "--start-after", .value = "TIME", .help = "Start no earlier than this"},
              {.name = "--end-by", .value = "TIME", .help = "End no later than this"},
              {.name = "--sort",

@@ -2,6 +2,7 @@
 #include "base/core/encoding.h"
 #include "cli/output/terminal.h"
 #include "cli/shared/api_calls.h"
+#include "cli/shared/times.h"
 #include "fleet/bounds.h"
 #include "fleet/file/fleet_file.h"
 #include "fleet/input.h"
@@ -53,7 +54,7 @@ Result<Exit> schedule_maintenance(const Arguments& arguments) {
                              .dry_run = arguments.flag("--dry-run")};
   if (arguments.has("--count")) window.count = BERTH_TRY(arguments.integer("--count"));
   window.start = BERTH_TRY(time_if_given(arguments, "--start"));
-  window.end = BERTH_TRY(arguments.time("--end"));
+  window.end = BERTH_TRY(read_time(arguments, "--end"));
   return send_change(arguments, api::kScheduleMaintenance, window, {},
                      {.where_to_look = "berth admin maintenance list", .layout = window_layout()});
 }

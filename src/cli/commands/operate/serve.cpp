@@ -1,9 +1,13 @@
+#include <filesystem>
 #include <latch>
 
+#include "base/os/clock.h"
 #include "base/os/log.h"
 #include "cli/framework/command.h"
 #include "cli/framework/stop_signals.h"
 #include "cli/output/terminal.h"
+#include "cli/shared/times.h"
+#include "fleet/file/fleet_file.h"
 #include "server/server.h"
 
 namespace berth::cli {
@@ -18,6 +22,17 @@ Result<std::optional<Duration>> read_retention(const Arguments& arguments, std::
   return std::optional(kept);
 }
 
+Result<Time> read_sandbox_clock(const Arguments& arguments) {
+  FleetClock clock{TimeZone(), os::wall_time()};
+  // A pipe could not be read a second time, by the server.
+  std::error_code unreadable;
+  if (!has_offset(arguments.text("--sandbox-clock")) &&
+      std::filesystem::is_regular_file(arguments.text("--fleet"), unreadable))
+    clock.zone =
+        BERTH_TRY(TimeZone::named(BERTH_TRY(load_fleet(arguments.text("--fleet"))).policy.time_zone));
+  return read_time(arguments, "--sandbox-clock", clock);
+}
+
 Result<server::Options> read_options(const Arguments& arguments) {
   const auto address = httpd::parse_listen_address(arguments.text("--listen"));
   if (!address) return fail("--listen: {}", address.error().message);
@@ -28,9 +43,8 @@ Result<server::Options> read_options(const Arguments& arguments) {
                           .allow_plain_http = arguments.flag("--allow-plain-http"),
                           .advertised_url = arguments.text("--advertise"),
                           .replica_ca_file = arguments.text("--replica-ca")};
-  if (arguments.has("--sandbox-clock")) {
-    options.service.sandbox_clock = BERTH_TRY(arguments.time("--sandbox-clock"));
-  }
+  if (arguments.has("--sandbox-clock"))
+    options.service.sandbox_clock = BERTH_TRY(read_sandbox_clock(arguments));
   options.service.retention = {.events = BERTH_TRY(read_retention(arguments, "--keep-events")),
                                .audit = BERTH_TRY(read_retention(arguments, "--keep-audit")),
                                .sign_ins = BERTH_TRY(read_retention(arguments, "--keep-sign-ins")),

@@ -6,6 +6,7 @@
 #include "base/json/yaml.h"
 #include "cli/output/terminal.h"
 #include "cli/shared/api_calls.h"
+#include "cli/shared/times.h"
 
 namespace berth::cli {
 namespace {
@@ -108,7 +109,7 @@ Result<Exit> follow(const client::ApiClient& server, api::StreamQuery query, con
 
 Result<Exit> list_events(const Arguments& arguments) {
   Filter filter{arguments.text("--resource"), arguments.list("--type")};
-  if (arguments.has("--since")) filter.since = BERTH_TRY(arguments.time("--since"));
+  if (arguments.has("--since")) filter.since = BERTH_TRY(read_time(arguments, "--since"));
   const Format format = output_format(arguments);
   const bool following = arguments.flag("--follow");
   const client::ApiClient server = BERTH_TRY(open_api(arguments));

@@ -12,16 +12,6 @@ Result<> check_not_over(const std::string& id, const std::string& state) {
   return fail("{} is {}, so nothing can launch into it", id, state);
 }
 
-// A subscription, in the terms that the other forms have.
-client::Reservation as_reservation(const api::Reservation& subscription) {
-  return {.id = subscription.id,
-          .instance_type = subscription.instance_type,
-          .region = subscription.region,
-          .zone = subscription.zone,
-          .state = api::name_of(subscription.state),
-          .size = subscription.count};
-}
-
 void advise(const std::string& form, const client::Reservation& reservation, const client::Usability& use,
             const buyer::ExportSite& site) {
   note_caveats(reservation.id, use.caveats);
@@ -42,22 +32,21 @@ Result<Exit> export_configuration(const Arguments& arguments) {
   const std::string id = arguments.text("RESERVATION");
   const std::string form = arguments.text("--as");
   const std::string_view only = form == "kubernetes" ? "" : "Only pods can use it: give --as kubernetes.";
-  BERTH_TRY(check_reservation_id(id, {.for_subscription = only, .for_pods = only}));
+  const std::string_view for_subscription =
+      form == "kubernetes" ? "" : "Use `berth launch`, or give --as kubernetes.";
+  BERTH_TRY(check_reservation_id(id, {.for_subscription = for_subscription, .for_pods = only}));
   if ((arguments.has("--subnet-id") || arguments.has("--security-group-ids")) && form != "launch-template" &&
       form != "terraform") {
     return fail("--subnet-id and --security-group-ids are for launch-template and terraform");
   }
   const client::Client client = BERTH_TRY(open_client(arguments));
-  std::optional<api::Reservation> seen;
-  if (names_subscription(id) || names_pod_reservation(id))
-    seen = BERTH_TRY(client::ApiClient(client).call(api::kGetReservation, {}, {id}));
   if (names_pod_reservation(id)) {
-    BERTH_TRY(check_not_over(id, api::name_of(seen->state)));
-    print(BERTH_TRY(buyer::export_pod_reservation(*seen)));
+    const api::Reservation pods = BERTH_TRY(client::ApiClient(client).call(api::kGetReservation, {}, {id}));
+    BERTH_TRY(check_not_over(id, api::name_of(pods.state)));
+    print(BERTH_TRY(buyer::export_pod_reservation(pods)));
     return Exit::done;
   }
-  const client::Reservation reservation =
-      seen ? as_reservation(*seen) : BERTH_TRY(locate_reservation(arguments, client, id));
+  const client::Reservation reservation = BERTH_TRY(locate_reservation(arguments, client, id));
   BERTH_TRY(check_not_over(id, reservation.state));
   const auto provider = BERTH_TRY(providers::open(client));
   buyer::ExportSite site{.capabilities = provider->capabilities(),

@@ -1,5 +1,6 @@
 #include "api/accounts.h"
 #include "api/session.h"
+#include "buyer/shell/ssh_keys.h"
 #include "cli/output/terminal.h"
 #include "cli/shared/api_calls.h"
 
@@ -25,6 +26,16 @@ Result<Exit> revoke_key(const Arguments& arguments) {
                      {.where_to_look = "berth key list", .done = "Revoked."});
 }
 
+Result<Exit> import_key(const Arguments& arguments) {
+  if (arguments.has("FILE") && arguments.has("--identity")) return fail("give FILE or --identity, not both");
+  const buyer::SshKey key =
+      BERTH_TRY(buyer::find_ssh_keys(arguments.text("FILE") + arguments.text("--identity"))).front();
+  const client::Client client = BERTH_TRY(open_client(arguments));
+  const client::Region region = client.in(BERTH_TRY(acting_region(arguments, client)));
+  const std::string name = BERTH_TRY(buyer::ensure_key_pair(region, key, arguments.text("--name")));
+  return show(arguments, json::Object{{"key_name", name}, {"region", region.name()}, {"file", key.file}});
+}
+
 Result<Exit> print_sign_in_link(const Arguments& arguments) {
   const client::ApiClient server = BERTH_TRY(open_api(arguments));
   const auto link = BERTH_TRY(fetch(server, api::kCreateSignInLink));
@@ -39,7 +50,7 @@ Result<Exit> print_sign_in_link(const Arguments& arguments) {
 
 Commands key_commands() {
   return {
-      {.name = "key", .summary = "Make and revoke your keys on a Berth server"},
+      {.name = "key", .summary = "Make and revoke your keys on a Berth server, and import SSH keys"},
       {.name = "key create",
        .summary = "Make a key, and print its secret once",
        .positionals = {{.name = "NAME", .help = "What the key is for"}},
@@ -50,6 +61,16 @@ Commands key_commands() {
                   client_options(),
        .examples = {{"A key for a pipeline", "berth key create nightly-training -o json"}},
        .run = create_key},
+      {.name = "key import",
+       .summary = "Import your public SSH key as a key pair, on a Berth server or on AWS",
+       .description = "Prints the name to give to `berth launch --key-name`. Importing a key again changes "
+                      "nothing. `berth ssh` does this by itself.",
+       .positionals = {{.name = "FILE", .help = "The same as --identity", .optional = true}},
+       .options = Options{identity_option(),
+                          {.name = "--name", .value = "NAME", .help = "By default, one made from the key"}} +
+                  client_options(),
+       .examples = {{"Under a name of your own", "berth key import ~/.ssh/id_ed25519.pub --name laptop"}},
+       .run = import_key},
       {.name = "key list",
        .summary = "List keys",
        .options = Options{account_option(), all_accounts_option()} + client_options(),

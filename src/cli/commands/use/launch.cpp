@@ -91,8 +91,7 @@ Exit show_launch(const Arguments& arguments, const client::Launch& launch,
 Result<Exit> launch_into(const Arguments& arguments) {
   const std::string id = arguments.text("RESERVATION");
   BERTH_TRY(check_reservation_id(
-      id, {.for_subscription = "Its nodes go to a Kubernetes cluster, with `berth cluster associate`.",
-           .for_pods = "Pods take its slots: `berth export --as kubernetes` writes a job that does."}));
+      id, {.for_pods = "Pods take its slots: `berth export --as kubernetes` writes a job that does."}));
   client::Launch launch = BERTH_TRY(read_launch(arguments));
   providers::Clock& clock = providers::system_clock();
   const buyer::WaitOptions options = BERTH_TRY(read_wait_options(arguments, clock));
@@ -149,7 +148,7 @@ Commands launch_commands() {
       {.name = "--poll", .value = "DURATION", .help = "How often to look while waiting", .fallback = "5s"}};
   return {{
       .name = "launch",
-      .summary = "Launch instances into a reservation or block",
+      .summary = "Launch instances into a reservation, block or subscription",
       .description =
           "Takes the type, zone and market type from the reservation. Exits with status 4 if it is over "
           "or ending, or has no room by the end of any wait.",

@@ -1,0 +1,200 @@
+#include <algorithm>
+#include <cctype>
+
+#include "api/bookings.h"
+#include "base/core/text.h"
+#include "cli/output/terminal.h"
+#include "cli/shared/api_calls.h"
+#include "cli/shared/bookings.h"
+
+namespace berth::cli {
+namespace {
+
+Result<api::BookingQuery> read_booking_shape(const Arguments& arguments) {
+  if (arguments.has("--gpus") == arguments.has("--instance-type"))
+    return fail("say how many GPUs with --gpus, or else name an --instance-type");
+  if (arguments.has("--gpus") && arguments.has("--count")) return fail("--count goes with --instance-type");
+  if (!arguments.has("--gpus") && arguments.has("--accelerator"))
+    return fail("--accelerator goes with --gpus");
+  if (arguments.has("--every") != arguments.has("--until")) return fail("--every and --until go together");
+  if (arguments.has("--every") && !arguments.has("--start"))
+    return fail("--every needs --start, for the first date");
+  api::BookingQuery query{.accelerator = arguments.text("--accelerator"),
+                          .instance_type = arguments.text("--instance-type"),
+                          .zone = arguments.text("--zone"),
+                          .seconds = BERTH_TRY(read_length(arguments))};
+  if (arguments.has("--gpus")) query.gpus.emplace(BERTH_TRY(arguments.integer("--gpus", 1, 1'000'000)));
+  if (arguments.has("--count")) query.count.emplace(BERTH_TRY(arguments.integer("--count", 1, 1'000'000)));
+  if (const auto every = json::parse_name<api::Repeat>(arguments.text("--every")))
+    query.every.emplace(*every);
+  return query;
+}
+
+std::string shell_word(const std::string& text) {
+  const auto is_plain = [](unsigned char letter) {
+    return std::isalnum(letter) != 0 ||
+           std::string_view("+,-./:=@_").find(static_cast<char>(letter)) != std::string_view::npos;
+  };
+  if (!text.empty() && std::ranges::all_of(text, is_plain)) return text;
+  std::string quoted = "'";
+  for (const char letter : text) quoted += letter == '\'' ? "'\\''" : std::string(1, letter);
+  return quoted + "'";
+}
+
+// The command that books it, with whatever else the user typed but --yes.
+std::string booking_command(const Arguments& arguments, const TimeZone& zone, const api::BookingQuery& asked,
+                            const api::BookingAlternative& other) {
+  std::string line = "berth book";
+  const auto add = [&](std::string_view name, const std::string& value) {
+    line += fmt::format(" {} {}", name, shell_word(value));
+  };
+  if (asked.gpus && other.kind != api::name_of(api::AlternativeKind::scattered)) {
+    add("--gpus", std::to_string(std::min(other.gpus, *asked.gpus)));
+    if (!asked.accelerator.empty()) add("--accelerator", asked.accelerator);
+  } else {
+    add("--instance-type", other.instance_type);
+    add("--count", std::to_string(other.count));
+  }
+  add("--start", zone.format(other.start));
+  add("--for", arguments.text("--for"));
+  for (const char* name : {"--every", "--until", "--zone", "--tag", "--max-cost", "--endpoint-url",
+                           "--profile", "--ca-bundle"}) {
+    for (const std::string& value : arguments.list(name)) add(name, value);
+  }
+  return line;
+}
+
+Exit report_alternatives(const Arguments& arguments, const TimeZone& zone, const api::BookingQuery& asked,
+                         const api::BookingQuote& quote) {
+  const Exit status = report_misfit(quote.code, quote.reason);
+  if (!quote.alternatives.empty()) note("These would fit:");
+  for (const api::BookingAlternative& other : quote.alternatives) {
+    note(fmt::format("  # {}: {} as {} x {}, {}, {}\n  {}", printable(other.kind),
+                     count_of(other.gpus, "GPU"), other.count, printable(other.instance_type),
+                     describe_span(zone, other.start, other.end), dollars(other.total.amount()),
+                     printable(booking_command(arguments, zone, asked, other))));
+  }
+  return status;
+}
+
+void describe_booking(const api::BookingQuery& asked, const api::BookingQuote& quote,
+                      const FleetClock& clock) {
+  note(fmt::format("{} ({}), as {} x {} in {}:", count_of(quote.gpus, "GPU"), quote.accelerator, quote.count,
+                   quote.instance_type, quote.zone));
+  for (const api::BookingDate& date : quote.dates)
+    note("  " + describe_span(clock.zone, date.start, date.end));
+  const api::BookingDate& first = quote.dates.front();
+  if (!asked.start && first.start > clock.now + kMinute) note("That is the soonest that fits.");
+  if (asked.gpus && quote.gpus > *asked.gpus)
+    note(fmt::format("That is more than you asked for: no size has exactly {}.",
+                     count_of(*asked.gpus, "GPU")));
+  if (first.terminate_at < first.end)
+    note(fmt::format("Machines are ended {} before the end.",
+                     format_duration(first.end - first.terminate_at)));
+  note(fmt::format("Cost: {}{}.", dollars(quote.total.amount()),
+                   asked.every ? " for " + count_of(std::ssize(quote.dates), "date") : ""));
+  note((asked.every ? "Each date is a booking of its own. For the first: " : "") +
+       describe_change_terms(quote.change_terms, clock));
+}
+
+json::Array planned_dates(const api::BookingQuote& quote) {
+  json::Array plans;
+  for (const api::BookingDate& date : quote.dates) {
+    plans.push_back(json::Object{{"instance_type", quote.instance_type},
+                                 {"start_date", format_time(date.start)},
+                                 {"end_date", format_time(date.end)},
+                                 {"instance_count", quote.count},
+                                 {"gpus", quote.gpus},
+                                 {"availability_zone", quote.zone},
+                                 {"fee", json::encode(date.fee)}});
+  }
+  return plans;
+}
+
+void note_next_step(const api::Reservation& first, const TimeZone& zone) {
+  note(first.state == api::State::active ? "Booked. `berth ssh` gives you a shell."
+                                         : "Booked. Once it has begun, `berth ssh` gives you a shell.");
+  if (first.no_show_at)
+    note(fmt::format("It is released if nothing has run in it by {}.",
+                     describe_time(zone, *first.no_show_at)));
+}
+
+Result<Exit> book(const Arguments& arguments) {
+  api::BookingQuery asked = BERTH_TRY(read_booking_shape(arguments));
+  const client::Tags tags = BERTH_TRY(read_tags(arguments));
+  if (arguments.has("--max-cost")) BERTH_TRY(arguments.money("--max-cost"));
+  const client::ApiClient server(BERTH_TRY(open_berth_server(
+      arguments,
+      "AWS sells whole instances by the day: find a block with `berth capacity-blocks`, and take it "
+      "with `berth buy`. `berth reserve` holds instances from now.")));
+  const FleetClock clock = BERTH_TRY(fleet_clock(arguments));
+  if (arguments.has("--start")) asked.start = BERTH_TRY(read_time(arguments, "--start"));
+  if (arguments.has("--until")) asked.until = BERTH_TRY(read_deadline(arguments, "--until")) + kSecond;
+
+  const auto quote = server.call(api::kQuoteBooking, asked);
+  if (!quote) return report_failure(quote.error(), "berth ls");
+  if (!quote->fits || quote->dates.empty()) return report_alternatives(arguments, clock.zone, asked, *quote);
+  describe_booking(asked, *quote, clock);
+  const Money total = quote->total.amount();
+  BERTH_TRY(check_max_cost(arguments, total, dollars(total)));
+  BERTH_TRY(confirm_unless_dry_run(arguments, "Book it?"));
+
+  // It names what was shown, so that the server cannot pick something else meanwhile.
+  const auto made = server.call(api::kBook, {.instance_type = quote->instance_type,
+                                             .count = quote->count,
+                                             .zone = quote->zone,
+                                             .start = quote->dates.front().start,
+                                             .seconds = asked.seconds,
+                                             .every = asked.every,
+                                             .until = asked.until,
+                                             .max_total = total,
+                                             .tags = tags,
+                                             .dry_run = arguments.flag("--dry-run")});
+  if (!made && made.error().no_capacity()) {
+    const auto again = server.call(api::kQuoteBooking, asked);
+    if (again && !again->fits) return report_alternatives(arguments, clock.zone, asked, *again);
+  }
+  if (!made) return report_failure(made.error(), "berth ls");
+  if (!*made) return show_rehearsal(arguments, planned_dates(*quote));
+  const std::vector<api::Reservation>& blocks = (*made)->reservations;
+  if (!blocks.empty()) note_next_step(blocks.front(), clock.zone);
+  return show_bookings(arguments, clock.zone, blocks);
+}
+
+}  // namespace
+
+Commands book_commands() {
+  Option length = length_option("How long, such as 4h or 2d");
+  length.required = true;
+  const Options options{
+      {.name = "--gpus", .value = "N", .help = "How many GPUs, at least"},
+      {.name = "--accelerator", .value = "MODEL", .help = "Only this model, such as H100"},
+      {.name = "--start",
+       .value = "TIME",
+       .help = "Such as \"tomorrow 14:00\", in the fleet's time zone; by default the soonest that fits"},
+      length,
+      {.name = "--every",
+       .value = "PERIOD",
+       .help = "Repeat it at the same local time",
+       .choices = "day|week"},
+      {.name = "--until", .value = "DATE", .help = "The last day on which a repeat may start"},
+      {.name = "--instance-type", .value = "TYPE", .help = "This very type, in place of --gpus"},
+      {.name = "--count", .value = "N", .help = "How many instances of that type"},
+      {.name = "--zone", .value = "ZONE", .help = "Only this zone"},
+      tag_option(),
+      max_cost_option()};
+  return {{
+      .name = "book",
+      .summary = "Book GPUs on a Berth server, by the hour where it sells hours",
+      .description =
+          "Picks the type, shows the cost and the terms, and asks. Repeats are booked all or none. "
+          "If it does not fit, it names what would and exits with status 4.",
+      .options = options + acting_options(),
+      .examples = {{"Two GPUs for an afternoon", "berth book --gpus 2 --start \"tomorrow 14:00\" --for 4h"},
+                   {"A class, every Tuesday of a term",
+                    "berth book --gpus 30 --start \"tue 10:00\" --for 2h --every week --until 2027-02-23"}},
+      .run = book,
+  }};
+}
+
+}  // namespace berth::cli

@@ -1,0 +1,113 @@
+#include <algorithm>
+#include <map>
+
+#include "base/core/text.h"
+#include "buyer/shell/workplace.h"
+#include "cli/output/terminal.h"
+#include "cli/shared/bookings.h"
+#include "cli/shared/times.h"
+
+namespace berth::cli {
+namespace {
+
+struct Listing {
+  FleetClock clock;
+  bool for_people = false;
+  json::Array rows;
+
+  // Until its machines are ended, which may be before the booking is.
+  void add_time_left(json::Object& row, Time start, std::optional<Time> last) const {
+    const std::optional<Duration> left =
+        last ? std::optional(std::max(*last - std::max(start, clock.now), Duration())) : std::nullopt;
+    row["seconds_left"] = left ? json::Value(left->count()) : json::Value();
+    if (!for_people) return;
+    const auto rounded = [](Duration length) {
+      using std::chrono::floor;
+      if (length >= kDay) return format_duration(floor<std::chrono::hours>(length));
+      return format_duration(length >= kMinute ? floor<std::chrono::minutes>(length) : length);
+    };
+    row["left"] = start > clock.now ? "starts in " + rounded(start - clock.now) : left ? rounded(*left) : "";
+  }
+
+  void add(const api::Reservation& booking) {
+    json::Object row{{"kind", "booking"}, {"id", booking.id}};
+    for (const auto& [key, value] : booking_json(booking)) row[key] = value;
+    add_time_left(row, booking.start, booking.terminate_at ? booking.terminate_at : booking.end);
+    if (for_people) row["when"] = describe_span(clock.zone, booking.start, booking.end);
+    rows.push_back(std::move(row));
+  }
+
+  void add(const api::Instance& machine, bool under_booking) {
+    const std::string booking = buyer::booking_of(machine);
+    const json::Value sent = json::encode(machine);
+    json::Object row{{"kind", "machine"},
+                     {"id", (for_people && under_booking ? "  " : "") + machine.id},
+                     {"instance_id", machine.id},
+                     {"reservation_id", booking.empty() ? json::Value() : json::Value(booking)},
+                     {"state", api::name_of(machine.state)},
+                     {"instance_type", machine.instance_type},
+                     {"availability_zone", machine.zone},
+                     {"start_date", format_time(machine.launched_at)},
+                     {"end_date", sent.at("terminate_at")}};
+    for (const char* key : {"address", "port", "login", "note"}) row[key] = sent.at(key);
+    add_time_left(row, machine.launched_at, machine.terminate_at);
+    if (for_people && machine.address && machine.port.value_or(22) != 22)
+      row["address"] = fmt::format("{} port {}", *machine.address, *machine.port);
+    rows.push_back(std::move(row));
+  }
+};
+
+void note_shortfall(const api::Reservation& booking) {
+  if (booking.short_by > 0)
+    warn(fmt::format("{} is short of {}, since nodes have failed", booking.id,
+                     count_of(booking.short_by, "slot")));
+  if (booking.at_risk > 0)
+    warn(fmt::format("{} has {} at risk, unless nodes come back", booking.id,
+                     count_of(booking.at_risk, "slot")));
+}
+
+Result<Exit> list_belongings(const Arguments& arguments) {
+  const client::Client client =
+      BERTH_TRY(open_berth_server(arguments, "On AWS, `berth capacity` shows your reservations and blocks."));
+  Listing listing{BERTH_TRY(fleet_clock(arguments)), output_format(arguments) == Format::table};
+  buyer::Belongings held = BERTH_TRY(buyer::Belongings::read(client));
+  std::multimap<std::string, const api::Instance*> machines;
+  for (const api::Instance& machine : held.machines) {
+    if (machine.state != api::InstanceState::terminated)
+      machines.emplace(buyer::booking_of(machine), &machine);
+  }
+  for (const api::Reservation& booking : held.bookings) {
+    listing.add(booking);
+    note_shortfall(booking);
+    while (const auto inside = machines.extract(booking.id)) listing.add(*inside.mapped(), true);
+  }
+  for (const auto& [booking, machine] : machines) listing.add(*machine, false);
+  return show(arguments, listing.rows,
+              {.table = {{"id"},
+                         {"state"},
+                         {"instance_type", "TYPE"},
+                         {"gpus"},
+                         {"when"},
+                         {"left"},
+                         {"login"},
+                         {"address"}},
+               .csv = {"kind", "id", "reservation_id", "state", "instance_type", "gpus", "start_date",
+                       "end_date", "seconds_left", "login", "address", "port"},
+               .when_empty = "No bookings or machines. `berth book --gpus 1 --for 4h` books."});
+}
+
+}  // namespace
+
+Commands ls_commands() {
+  return {{
+      .name = "ls",
+      .summary = "List your bookings and machines on a Berth server",
+      .description = "Bookings come earliest first, each with its machines below it. The time left is until "
+                     "machines are ended, which may be a little before the booking's end.",
+      .options = client_options(),
+      .examples = {{"What is booked, and where to log in", "berth ls"}},
+      .run = list_belongings,
+  }};
+}
+
+}  // namespace berth::cli

@@ -1,0 +1,108 @@
+#include "client/machines.h"
+
+#include "api/instances.h"
+#include "base/core/text.h"
+#include "cli/output/output.h"
+#include "cli/output/terminal.h"
+#include "cli/shared/acting.h"
+#include "cli/shared/finder.h"
+
+namespace berth::cli {
+namespace {
+
+using client::InstanceAction;
+
+std::string_view fate_of_data(InstanceAction action, bool has_volumes) {
+  if (action == InstanceAction::stop && has_volumes)
+    return "Stopping erases instance store disks. EBS volumes are kept, and billed.";
+  if (has_volumes)
+    return "Terminating erases instance store disks, and the volumes that are marked to be deleted with it.";
+  if (action == InstanceAction::stop) {
+    return "Stopping ends your programs and gives up the GPUs; a start may be on another node. Files there "
+           "are erased, unless the operator keeps homes.";
+  }
+  return "Terminating ends your programs for good. Files there are erased, unless the operator keeps homes.";
+}
+
+Result<> describe_machines(const client::Client& client, InstanceAction action,
+                           const std::vector<client::Instance>& machines) {
+  const providers::Capabilities provider = BERTH_TRY(capabilities_of(client));
+  if (action != InstanceAction::start) note(fate_of_data(action, provider.bills_extras));
+  for (const client::Instance& machine : machines) {
+    note(fmt::format("{} is a {} {} in {}.", machine.id, machine.state, machine.instance_type, machine.zone));
+    if (action == InstanceAction::start) {
+      if (machine.reservation_target.empty()) note("It names no booking, so it may be billed while it runs.");
+      continue;
+    }
+    if (provider.has_json_api) {
+      const api::Instance seen =
+          BERTH_TRY(client::ApiClient(client).call(api::kGetInstance, {}, {machine.id}));
+      if (seen.note) note(printable(*seen.note));
+    }
+    if (!machine.reservation_id.empty())
+      note(fmt::format("Its booking stays yours, and costs the same, unless you run `berth cancel {}`.",
+                       machine.reservation_id));
+  }
+  return {};
+}
+
+template <InstanceAction action>
+Result<Exit> change_machines(const Arguments& arguments) {
+  const client::Client client = BERTH_TRY(open_client(arguments));
+  std::vector<client::Instance> machines;
+  for (const std::string& id : arguments.list("MACHINE")) {
+    if (!id.starts_with("i-"))
+      return fail("{} is not a machine's id, which starts with i-. `berth ls` shows a booking's machines.",
+                  quote(id));
+    machines.push_back(BERTH_TRY(locate_instance(arguments, client, id)));
+  }
+  BERTH_TRY(describe_machines(client, action, machines));
+  if (action != InstanceAction::start)
+    BERTH_TRY(confirm_unless_dry_run(arguments, action == InstanceAction::stop ? "Stop?" : "Terminate?"));
+
+  const bool dry_run = arguments.flag("--dry-run");
+  json::Array changed;
+  for (const client::Instance& machine : machines) {
+    const auto state = client::change_instance(client.in(machine.region), action, machine.id, dry_run);
+    if (!state) {
+      if (!changed.empty() && !dry_run) show(arguments, changed);
+      return report_failure(state.error(), "aws ec2 describe-instances --instance-ids " + machine.id);
+    }
+    changed.push_back(
+        json::Object{{"instance_id", machine.id}, {"state", *state}, {"previous_state", machine.state}});
+  }
+  if (!dry_run) return show(arguments, changed);
+  return report_dry_run(
+      arguments, {},
+      action == InstanceAction::start ? Checked::permission_not_capacity : Checked::permission);
+}
+
+}  // namespace
+
+Commands machines_commands() {
+  const std::vector<Positional> machines{
+      {.name = "MACHINE", .help = "An instance's id, in any region", .many = true}};
+  return {
+      {.name = "stop",
+       .summary = "Stop machines, so that they can be started again",
+       .description = "Says what happens to their data, and asks first.",
+       .positionals = machines,
+       .options = acting_options(),
+       .examples = {{"Make room in the booking", "berth stop i-0123456789abcdef0"}},
+       .run = change_machines<InstanceAction::stop>},
+      {.name = "start",
+       .summary = "Start stopped machines",
+       .description = "Does not ask, or wait. Exits with status 4 if there is no room.",
+       .positionals = machines,
+       .options = acting_options(),
+       .run = change_machines<InstanceAction::start>},
+      {.name = "terminate",
+       .summary = "End machines for good",
+       .description = "Says what happens to their data, and asks first. Their bookings stay.",
+       .positionals = machines,
+       .options = acting_options(),
+       .run = change_machines<InstanceAction::terminate>},
+  };
+}
+
+}  // namespace berth::cli

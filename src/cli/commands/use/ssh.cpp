@@ -1,0 +1,96 @@
+#include "base/core/text.h"
+#include "base/os/process.h"
+#include "buyer/shell/bring_up.h"
+#include "buyer/shell/ssh_target.h"
+#include "cli/output/terminal.h"
+#include "cli/shared/acting.h"
+#include "cli/shared/times.h"
+
+namespace berth::cli {
+namespace {
+
+// A booking of the account's own has paid for whatever runs in it.
+Result<> mention_cost(const Arguments& arguments, const buyer::Belongings& held,
+                      const buyer::Workplace& place) {
+  if (place.booking != nullptr && place.booking->account_id != held.account_id)
+    note(
+        fmt::format("{} is another account's, so you pay for the machine while it runs.", place.booking->id));
+  if (place.machine == nullptr || place.machine->state != api::InstanceState::stopped ||
+      !buyer::booking_of(*place.machine).empty()) {
+    return {};
+  }
+  note(fmt::format("{} is stopped and in no booking, so you pay for it while it runs.", place.machine->id));
+  return arguments.has("ID") ? Result<>() : confirm(arguments, "Start it?");
+}
+
+Result<std::vector<std::string>> read_ssh_options(const Arguments& arguments) {
+  for (const std::string& option : arguments.list("--ssh-option")) {
+    if (option.find('=') == std::string::npos || option.find('\n') != std::string::npos)
+      return fail("--ssh-option needs NAME=VALUE, not {}", quote(option));
+  }
+  return arguments.list("--ssh-option");
+}
+
+Result<Exit> open_shell(const Arguments& arguments) {
+  if (arguments.flag("--config") && !arguments.trailing().empty())
+    return fail("--config runs no command: give one or the other");
+  const std::vector<std::string> ssh_options = BERTH_TRY(read_ssh_options(arguments));
+  const buyer::BringUpOptions options{arguments.text("--image-id"),
+                                      BERTH_TRY(read_interval(arguments, "--max-wait")), note};
+  const client::Client client = BERTH_TRY(open_berth_server(
+      arguments, "On AWS, start an instance with `berth launch`, and run ssh with its address."));
+  const TimeZone zone = BERTH_TRY(fleet_clock(arguments)).zone;
+  const std::vector<buyer::SshKey> keys = BERTH_TRY(buyer::find_ssh_keys(arguments.text("--identity")));
+  const buyer::Belongings held = BERTH_TRY(buyer::Belongings::read(client));
+  const buyer::WorkplaceFinder finder = BERTH_TRY(buyer::WorkplaceFinder::open(client, held, keys, zone));
+  const buyer::Workplace place = BERTH_TRY(finder.find(arguments.text("ID")));
+  BERTH_TRY(mention_cost(arguments, held, place));
+  if (place.key == nullptr)
+    warn(place.machine->id + " was launched with no key that the server holds, so it may not let you in");
+
+  const auto machine = buyer::bring_up(client, providers::system_clock(), held, place, options);
+  if (!machine) return report_failure(machine.error(), "berth ls");
+  const buyer::SshKey* key = place.key == nullptr && arguments.has("--identity") ? &keys.front() : place.key;
+  const buyer::SshTarget target = BERTH_TRY(buyer::SshTarget::of(*machine, key == nullptr ? "" : key->file));
+  if (machine->terminate_at)
+    note(fmt::format("{} is yours until {}.", machine->id, describe_time(zone, *machine->terminate_at)));
+  if (machine->note) note(printable(*machine->note));
+  if (!arguments.flag("--config"))
+    return tl::unexpected(os::replace_process(target.command(ssh_options, arguments.trailing())));
+  print(target.stanza(ssh_options));
+  return Exit::done;
+}
+
+}  // namespace
+
+Commands ssh_commands() {
+  const Options options{
+      identity_option(),
+      {.name = "--config", .help = "Print a stanza for ssh's configuration, in place of connecting"},
+      {.name = "--ssh-option", .value = "NAME=VALUE", .help = "An option for ssh", .repeat = Repeat::each},
+      {.name = "--image-id", .value = "AMI", .help = "The image, if it launches", .alias = "--image"},
+      {.name = "--max-wait",
+       .value = "DURATION",
+       .help = "How long to wait for the machine",
+       .fallback = "15m"},
+      yes_option()};
+  return {{
+      .name = "ssh",
+      .summary = "Open a shell in your booking on a Berth server",
+      .description =
+          "Imports your public key and launches a machine if none of yours is there yet, or starts one that "
+          "is stopped. Then it waits, and runs ssh, whose exit status becomes its own. The machine runs on "
+          "after you log out.",
+      .positionals = {{.name = "ID",
+                       .help = "A booking or a machine, if you have several",
+                       .optional = true}},
+      .options = options + without("--output", client_options()),
+      .trailing = "COMMAND",
+      .examples = {{"A shell", "berth ssh"},
+                   {"One command", "berth ssh cr-0123456789abcdef0 -- nvidia-smi"},
+                   {"For scp and editors, as the host `berth`", "berth ssh --config > ~/.ssh/berth.conf"}},
+      .run = open_shell,
+  }};
+}
+
+}  // namespace berth::cli

@@ -1,0 +1,66 @@
+#include "cli/shared/bookings.h"
+
+#include "cli/output/output.h"
+#include "cli/output/terminal.h"
+
+namespace berth::cli {
+
+json::Object booking_json(const api::Reservation& booking) {
+  return {{"reservation_id", booking.id},
+          {"state", api::name_of(booking.state)},
+          {"instance_type", booking.instance_type},
+          {"start_date", format_time(booking.start)},
+          {"end_date", booking.end ? json::Value(format_time(*booking.end)) : json::Value()},
+          {"instance_count", booking.count},
+          {"gpus", booking.gpus},
+          {"availability_zone", booking.zone},
+          {"series_id", json::encode(booking.series_id)}};
+}
+
+Exit show_bookings(const Arguments& arguments, const TimeZone& zone,
+                   const std::vector<api::Reservation>& bookings) {
+  const bool for_people = output_format(arguments) == Format::table;
+  json::Array rows;
+  for (const api::Reservation& booking : bookings) {
+    json::Object row = booking_json(booking);
+    if (for_people) row["when"] = describe_span(zone, booking.start, booking.end);
+    rows.push_back(std::move(row));
+  }
+  if (!for_people) return show(arguments, rows);
+  return show(
+      arguments, rows,
+      {.table = {{"reservation_id", "ID"}, {"state"}, {"instance_type", "TYPE"}, {"gpus"}, {"when"}}});
+}
+
+Exit show_rehearsal(const Arguments& arguments, json::Array plans) {
+  note("Dry run: this would succeed. Nothing was changed.");
+  for (json::Value& plan : plans) plan.as_object()["dry_run"] = true;
+  return output_format(arguments) == Format::table ? Exit::done : show(arguments, plans);
+}
+
+Option length_option(std::string_view help) {
+  return {.name = "--for", .value = "LENGTH", .help = help};
+}
+
+Result<std::int64_t> read_length(const Arguments& arguments) {
+  const Duration length = BERTH_TRY(arguments.duration("--for"));
+  if (length <= Duration() || length > 366 * kDay) return fail("--for must be above 0, and at most 366d");
+  return length.count();
+}
+
+std::string describe_change_terms(const std::optional<api::ChangeTerms>& terms, const FleetClock& clock) {
+  if (!terms) return "It is final: it can be lengthened, but not moved, cancelled or refunded.";
+  const std::string share =
+      terms->refund_percent > 0 ? fmt::format("refunded at {:g}%", terms->refund_percent) : "not refunded";
+  if (!terms->free_until || *terms->free_until < clock.now)
+    return fmt::format("You can change or cancel it. Time that you give back is {}.", share);
+  return fmt::format("You can change or cancel it for free until {}. Time that you give back later is {}.",
+                     describe_time(clock.zone, *terms->free_until), share);
+}
+
+Exit report_misfit(const std::optional<std::string>& code, const std::optional<std::string>& reason) {
+  const client::Failure failure{.code = code.value_or("")};
+  return stop(failure.no_capacity() ? Exit::not_obtained : Exit::failed, reason.value_or("it does not fit"));
+}
+
+}  // namespace berth::cli
