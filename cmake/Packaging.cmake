@@ -21,6 +21,7 @@ install(FILES README.md TYPE DOC)
 install(FILES LICENSE TYPE DOC RENAME copyright)
 install(DIRECTORY docs examples TYPE DOC)
 install(PROGRAMS drivers/berth-ssh-driver DESTINATION ${CMAKE_INSTALL_DATADIR}/berth)
+install(DIRECTORY drivers/ssh-node DESTINATION ${CMAKE_INSTALL_DATADIR}/berth)
 install(FILES deploy/systemd/berth.service DESTINATION lib/systemd/system)
 
 # The manual's links name files by their places in the source, and these lead from there to the installed ones.

@@ -1,102 +1,19 @@
-"""The shipped driver, against a real sshd on loopback.
-
-The node has a process table, accounts and temporary folders of its own, so this machine's are not touched.
-"""
+"""The shipped driver on whole nodes, against a real sshd on loopback."""
 
 import json
-import os
-import shutil
-import socket
-import subprocess
-from pathlib import Path
 
 import pytest
 from support.history import eventually
-from support.runner import ROOT
+from support.ssh_node import NamespaceNode, Node
 from test_drivers import ScriptedDriver, describe, state_of
 
 pytestmark = pytest.mark.ssh
 
-DRIVER = ROOT / "drivers" / "berth-ssh-driver"
-BOOT = r"""
-set -eu
-PATH=$PATH:/usr/sbin:/sbin
-files=$1 sshd=$2 prefix=${2%/*/*} port=$3
-mount -t tmpfs node /mnt
-mkdir /mnt/prefix
-mount --bind "$prefix" /mnt/prefix
-cp -a /etc /mnt/etc
-cp "$files/host" "$files/operator.pub" /mnt
-mount --bind /mnt/etc /etc
-for folder in /tmp /var /home /root /run /dev/shm; do mount -t tmpfs -o mode=755 node $folder; done
-mkdir -p "$prefix" /var/tmp /var/empty /var/log /var/mail /run/sshd /root/.ssh
-mount --bind /mnt/prefix "$prefix"
-chmod 1777 /tmp /var/tmp /dev/shm
-cp /mnt/operator.pub /root/.ssh/authorized_keys
-usermod --password '*' root
-id sshd >/dev/null 2>&1 || useradd --system sshd
-"$sshd" -D -e -f /dev/null -h /mnt/host -o "ListenAddress=127.0.0.1:$port" -o PasswordAuthentication=no &
-wait
-"""
-
-
-class Node:
-    def __init__(self, folder):
-        self.folder = folder
-        for name in ("host", "operator", "alice", "bob"):
-            subprocess.run(["ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", folder / name], check=True)
-        with socket.create_server(("127.0.0.1", 0)) as probe:
-            self.port = probe.getsockname()[1]
-        (folder / "known_hosts").write_text(f"[127.0.0.1]:{self.port} {self.public_key('host')}")
-        for name in ("operator", "alice", "bob"):
-            (folder / f"{name}.config").write_text(
-                f"HostName 127.0.0.1\nPort {self.port}\nIdentityFile {folder / name}\nIdentitiesOnly yes\n"
-                f"UserKnownHostsFile {folder}/known_hosts\nBatchMode yes\n"
-            )
-        self.driver = [str(DRIVER), "--config", str(folder / "operator.config"), "--grace", "1"]
-
-    def public_key(self, name):
-        return (self.folder / f"{name}.pub").read_text()
-
-    def ssh(self, command, key="operator", login="root"):
-        """What the command printed, or None if it failed."""
-        ssh = ["ssh", "-F", self.folder / f"{key}.config", f"{login}@127.0.0.1", command]
-        done = subprocess.run(
-            ssh, stdin=subprocess.DEVNULL, capture_output=True, text=True, timeout=60, check=False
-        )
-        return done.stdout.strip() if done.returncode == 0 else None
-
-    def order(self, id, action, **fields):
-        order = {
-            "id": id,
-            "action": action,
-            "node": "n1",
-            "account_id": "0" * 12,
-            "cluster": "",
-            "user_data": "",
-        }
-        order |= {"public_key": self.public_key("alice"), **fields}
-        return subprocess.run(
-            self.driver, input=json.dumps(order), capture_output=True, text=True, timeout=120, check=False
-        )
-
 
 @pytest.fixture
 def node(tmp_path):
-    unshare = ["unshare", "--mount", "--pid", "--fork", "--mount-proc", "--kill-child"]
-    if os.geteuid() != 0 or subprocess.run([*unshare, "true"], check=False).returncode != 0:
-        pytest.skip("needs root and namespaces, to give the node accounts of its own")
-    node = Node(tmp_path)
-    sshd = Path(shutil.which("sshd")).resolve()
-    with subprocess.Popen(
-        [*unshare, "sh", "-c", BOOT, "boot", tmp_path, sshd, str(node.port)], cwd="/"
-    ) as machine:
-        try:
-            eventually(lambda: machine.poll() is not None or node.ssh("echo up"))
-            assert machine.poll() is None
-            yield node
-        finally:
-            machine.kill()
+    with NamespaceNode(tmp_path) as node:
+        yield node
 
 
 def test_a_node_passes_from_one_tenant_to_the_next(node, serve):
@@ -155,3 +72,34 @@ def test_joining_a_cluster_is_the_nodes_own_hook_and_its_name_stays_text(node):
     )
     assert node.order(2, "join", cluster=name).returncode == 0
     assert node.ssh("cat /tmp/joined") == name
+
+
+def test_the_reply_says_how_to_get_in_and_when_data_goes(node):
+    assert json.loads(node.order(1, "provision").stdout) == {
+        "address": "127.0.0.1",
+        "port": node.port,
+        "login": "berth-" + "0" * 12,
+        "note": "Your home folder is deleted when this instance stops or ends.",
+        "warn": True,
+    }
+    assert node.order(2, "release").stdout == ""
+
+
+def test_the_nodes_address_is_the_default_host(node):
+    config = node.folder / "operator.config"
+    config.write_text(config.read_text().replace("HostName 127.0.0.1\n", ""))
+    # A name that ssh refuses, so that no mistake can lead to another machine.
+    order = {"node": "not a host", "address": "127.0.0.1"}
+    assert json.loads(node.order(1, "provision", **order).stdout)["address"] == "127.0.0.1"
+    done = node.order(2, "start", "--host", "127.0.0.1", address="n1.example.com")
+    assert json.loads(done.stdout)["address"] == "n1.example.com"
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [(["--keep-homes", "7"], "such as 36h or 7d"), (["--home-store", "/srv"], "--keep-homes")],
+)
+def test_a_bad_option_is_named(tmp_path, options, cause):
+    done = Node(tmp_path).order(1, "provision", *options)
+    assert done.returncode == 2
+    assert cause in done.stderr
