@@ -165,7 +165,8 @@ paths:
         - {name: region, in: query, schema: {type: string}}
         - {name: zone, in: query, schema: {type: string}}
         - {name: count, in: query, schema: {type: integer, default: 1}}
-        - {name: days, in: query, required: true, schema: {type: integer}}
+        - {name: days, in: query, description: Give this or `hours`., schema: {type: integer}}
+        - {name: hours, in: query, schema: {type: integer}}
         - {name: earliest_start, in: query, schema: {$ref: "#/components/schemas/Time"}}
         - {name: latest_end, in: query, schema: {$ref: "#/components/schemas/Time"}}
       responses:
@@ -266,6 +267,33 @@ paths:
       responses:
         "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/ReservationOrDryRun"}}}}
         default: {$ref: "#/components/responses/Error"}
+  /v1/booking-quote:
+    get:
+      operationId: quoteBooking
+      summary: What a booking would buy and cost or, if it does not fit, the nearest times and sizes that would
+      x-access: account
+      parameters:
+        - {name: gpus, in: query, description: Give this or `instance_type`., schema: {type: integer}}
+        - {name: accelerator, in: query, description: With `gpus`. In any letter case., schema: {type: string}}
+        - {name: instance_type, in: query, schema: {type: string}}
+        - {name: count, in: query, description: With `instance_type`., schema: {type: integer, default: 1}}
+        - {name: zone, in: query, schema: {type: string}}
+        - {name: start, in: query, description: By default the soonest that fits., schema: {$ref: "#/components/schemas/Time"}}
+        - {name: seconds, in: query, required: true, schema: {type: integer}}
+        - {name: every, in: query, description: Needs `start` and `until`., schema: {$ref: "#/components/schemas/Repeat"}}
+        - {name: until, in: query, description: Every date starts before this., schema: {$ref: "#/components/schemas/Time"}}
+      responses:
+        "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/BookingQuote"}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/bookings:
+    post:
+      operationId: book
+      summary: Find and buy a block, or one for each date of a series
+      x-access: account
+      requestBody: {content: {application/json: {schema: {$ref: "#/components/schemas/NewBooking"}}}}
+      responses:
+        "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/BookingOrDryRun"}}}}
+        default: {$ref: "#/components/responses/Error"}
   /v1/subscriptions:
     post:
       operationId: createSubscription
@@ -302,12 +330,49 @@ paths:
       responses:
         "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/ReservationOrDryRun"}}}}
         default: {$ref: "#/components/responses/Error"}
+  /v1/reservations/{id}/change-quote:
+    parameters:
+      - {name: id, in: path, required: true, schema: {type: string}}
+    get:
+      operationId: quoteChange
+      summary: What a change to a block would cost or refund, and whether it fits
+      x-access: account
+      parameters:
+        - {name: start, in: query, schema: {$ref: "#/components/schemas/Time"}}
+        - {name: seconds, in: query, description: The whole new length., schema: {type: integer}}
+        - {name: gpus, in: query, schema: {type: integer}}
+      responses:
+        "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/ChangeQuote"}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/reservations/{id}/changes:
+    parameters:
+      - {name: id, in: path, required: true, schema: {type: string}}
+    post:
+      operationId: changeBlock
+      summary: Move, lengthen, shorten or resize a block
+      x-access: account
+      requestBody: {content: {application/json: {schema: {$ref: "#/components/schemas/BlockChange"}}}}
+      responses:
+        "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/ReservationOrDryRun"}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/reservations/{id}/cancellation-quote:
+    parameters:
+      - {name: id, in: path, required: true, schema: {type: string}}
+    get:
+      operationId: quoteCancellation
+      summary: What cancelling now would end and refund
+      x-access: account
+      parameters:
+        - {name: series, in: query, description: Every date of its series that has not ended., schema: {type: boolean}}
+      responses:
+        "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/CancellationQuote"}}}}
+        default: {$ref: "#/components/responses/Error"}
   /v1/reservations/{id}/cancel:
     parameters:
       - {name: id, in: path, required: true, schema: {type: string}}
     post:
       operationId: cancelReservation
-      summary: Cancel a capacity or pod reservation
+      summary: Cancel a capacity or pod reservation, or a block or its series if its terms allow
       x-access: account
       requestBody: {content: {application/json: {schema: {$ref: "#/components/schemas/Cancellation"}}}}
       responses:
@@ -344,7 +409,8 @@ paths:
       summary: The offer to extend a block, or none if its island is sold
       x-access: account
       parameters:
-        - {name: days, in: query, required: true, schema: {type: integer}}
+        - {name: days, in: query, description: Give this or `hours`., schema: {type: integer}}
+        - {name: hours, in: query, schema: {type: integer}}
       responses:
         "200":
           description: OK
@@ -1083,6 +1149,109 @@ components:
       properties:
         days: {type: array, items: {$ref: "#/components/schemas/UsageDay"}}
         total: {$ref: "#/components/schemas/UsageTotal"}
+    Repeat: {type: string, enum: [day, week]}
+    AlternativeKind: {type: string, enum: [earlier, later, scattered, larger, smaller]}
+    BookingOrDryRun: {oneOf: [{$ref: "#/components/schemas/Booking"}, {$ref: "#/components/schemas/DryRun"}]}
+    NewBooking:
+      type: object
+      description: "From `gpus` to `until`, as in the query for a quote. It buys every date or none."
+      required: [seconds]
+      properties:
+        gpus: {type: integer}
+        accelerator: {type: string}
+        instance_type: {type: string}
+        count: {type: integer}
+        zone: {type: string}
+        start: {$ref: "#/components/schemas/TimeOrNull"}
+        seconds: {type: integer}
+        every: {$ref: "#/components/schemas/Repeat"}
+        until: {$ref: "#/components/schemas/TimeOrNull"}
+        max_total: {$ref: "#/components/schemas/Money", description: "Of all dates. A higher price is refused, not charged."}
+        tags: {$ref: "#/components/schemas/Tags"}
+        dry_run: {type: boolean}
+    BookingDate:
+      type: object
+      properties:
+        start: {$ref: "#/components/schemas/Time"}
+        end: {$ref: "#/components/schemas/Time"}
+        terminate_at: {$ref: "#/components/schemas/Time", description: "When its instances are ended."}
+        fee: {$ref: "#/components/schemas/Money"}
+        fits: {type: boolean}
+    BookingAlternative:
+      type: object
+      description: "A booking that would fit, with every one of its dates: `earlier` and `later` are the nearest starts, `scattered` has the GPUs in more instances, `larger` is of another type that has enough, and `smaller` has fewer."
+      properties:
+        kind: {$ref: "#/components/schemas/AlternativeKind"}
+        instance_type: {type: string}
+        zone: {type: string}
+        count: {type: integer}
+        gpus: {type: integer, description: "In all."}
+        start: {$ref: "#/components/schemas/Time", description: "Of its first date, as is the end."}
+        end: {$ref: "#/components/schemas/Time"}
+        total: {$ref: "#/components/schemas/Money"}
+    BookingQuote:
+      type: object
+      description: "What the same request would buy now. If it does not fit, the choice that came nearest."
+      properties:
+        instance_type: {type: string}
+        region: {type: string}
+        zone: {type: string}
+        accelerator: {type: string}
+        count: {type: integer}
+        gpus: {type: integer, description: "In all; more than were asked for if no size is exact."}
+        dates: {type: array, items: {$ref: "#/components/schemas/BookingDate"}, description: "One, unless it repeats."}
+        total: {$ref: "#/components/schemas/Money"}
+        fits: {type: boolean, description: "Every date does, within the account's quotas."}
+        code: {type: [string, "null"], description: "If it does not fit, the error code of buying it: InsufficientInstanceCapacity or InstanceLimitExceeded."}
+        reason: {type: [string, "null"], description: "The same in sentences, with the dates but not the alternatives."}
+        alternatives: {type: array, items: {$ref: "#/components/schemas/BookingAlternative"}, description: "Empty if it fits."}
+        change_terms: {oneOf: [{$ref: "#/components/schemas/ChangeTerms"}, {type: "null"}], description: "Of its first date. Null if it would be final."}
+    Booking:
+      type: object
+      properties:
+        reservations: {type: array, items: {$ref: "#/components/schemas/Reservation"}, description: "The blocks, in order of start."}
+    BlockChange:
+      type: object
+      description: "From `start` to `gpus`, as in the query for a quote."
+      properties:
+        start: {$ref: "#/components/schemas/TimeOrNull"}
+        seconds: {type: integer}
+        gpus: {type: integer}
+        max_total: {$ref: "#/components/schemas/Money", description: "Refused if the fee, less the refund, is higher. Give 0 for a negative total."}
+        dry_run: {type: boolean}
+    ChangeQuote:
+      type: object
+      description: "The block as it would be. A change that its terms forbid is an error; one that lacks room does not fit."
+      properties:
+        instance_type: {type: string}
+        count: {type: integer}
+        gpus: {type: integer, description: "In all."}
+        start: {$ref: "#/components/schemas/Time"}
+        end: {$ref: "#/components/schemas/Time"}
+        terminate_at: {$ref: "#/components/schemas/Time"}
+        fee: {$ref: "#/components/schemas/Money", description: "For the time and GPUs that it gains."}
+        refund: {$ref: "#/components/schemas/Money", description: "For those that it gives back."}
+        forfeit: {$ref: "#/components/schemas/Money", description: "What was paid for those, and is not refunded."}
+        total: {$ref: "#/components/schemas/Money", description: "The fee less the refund, so it may be negative."}
+        fits: {type: boolean}
+        code: {type: [string, "null"], description: "These two as in the quote for a booking."}
+        reason: {type: [string, "null"]}
+    CancelledDate:
+      type: object
+      properties:
+        reservation_id: {type: string}
+        start: {$ref: "#/components/schemas/Time"}
+        end: {$ref: "#/components/schemas/TimeOrNull"}
+        used: {type: integer, description: "Slots in use. A block's instances get two minutes' notice."}
+        refund: {$ref: "#/components/schemas/Money"}
+        forfeit: {$ref: "#/components/schemas/Money", description: "What was paid for time to come, and is not refunded."}
+    CancellationQuote:
+      type: object
+      description: "What cancelling now would end. It is an error wherever cancelling would be."
+      properties:
+        dates: {type: array, items: {$ref: "#/components/schemas/CancelledDate"}, description: "In order of start."}
+        refund: {$ref: "#/components/schemas/Money"}
+        forfeit: {$ref: "#/components/schemas/Money"}
     HolderRole: {type: string, enum: [machine, cluster-node, pod-host]}
     Grants: {type: object, additionalProperties: {type: string}, description: "Namespace to account id."}
     Cluster:

@@ -7,9 +7,9 @@
 namespace berth::api {
 
 BERTH_ENUM(Repeat, day, week)
-BERTH_ENUM(AlternativeKind, earlier, later, scattered, smaller)
+BERTH_ENUM(AlternativeKind, earlier, later, scattered, larger, smaller)
 
-inline constexpr Rule kBookingSecondsRule = required("seconds", 1, 366 * 86'400);
+inline constexpr std::int64_t kMostBookingSeconds = 366 * 86'400;
 
 // Give `gpus`, or else `instance_type`.
 struct BookingQuery {
@@ -23,7 +23,7 @@ struct BookingQuery {
   std::int64_t seconds = 0;   // The length: a whole number of the catalog's `block_step_seconds`.
   Omittable<Repeat> every;    // Repeats it at the same local time. Needs `start` and `until`.
   std::optional<Time> until;  // Every date starts before this.
-  static constexpr std::array kRules{kBookingSecondsRule};
+  static constexpr std::array kRules{required("seconds", 1, kMostBookingSeconds)};
 };
 BERTH_REQUEST(BookingQuery, gpus, accelerator, instance_type, count, zone, start, seconds, every, until)
 
@@ -41,7 +41,7 @@ struct NewBooking {
   Omittable<Money> max_total;  // Of all dates. A higher price is refused, not charged.
   Tags tags;
   bool dry_run = false;
-  static constexpr std::array kRules{kBookingSecondsRule};
+  static constexpr std::array kRules{required("seconds", 1, kMostBookingSeconds)};
 };
 BERTH_REQUEST(NewBooking, gpus, accelerator, instance_type, count, zone, start, seconds, every, until,
               max_total, tags, dry_run)
@@ -56,7 +56,8 @@ struct BookingDate {
 BERTH_REPLY(BookingDate, start, end, terminate_at, fee, fits)
 
 // A booking that would fit, with every one of its dates: `earlier` and `later` are the nearest starts,
-// `scattered` has the GPUs asked for in more instances, and `smaller` has fewer GPUs.
+// `scattered` has the GPUs in more instances, `larger` is of another type that has enough, and `smaller` has
+// fewer.
 struct BookingAlternative {
   NameOf<AlternativeKind> kind;
   std::string instance_type;
@@ -101,7 +102,7 @@ struct BlockChangeQuery {
   std::optional<Time> start;        // Only until it has begun. By itself it keeps the length.
   Omittable<std::int64_t> seconds;  // The whole new length, from its start.
   Omittable<int> gpus;              // The least, in all. The server picks the size and the count.
-  static constexpr std::array kRules{between("seconds", 1, kBookingSecondsRule.max)};
+  static constexpr std::array kRules{between("seconds", 1, kMostBookingSeconds)};
 };
 BERTH_REQUEST(BlockChangeQuery, start, seconds, gpus)
 
@@ -112,7 +113,7 @@ struct BlockChange {
   Omittable<int> gpus;
   Omittable<Money> max_total;  // Refused if the fee, less the refund, is higher. Give 0 for a negative total.
   bool dry_run = false;
-  static constexpr std::array kRules{between("seconds", 1, kBookingSecondsRule.max)};
+  static constexpr std::array kRules{between("seconds", 1, kMostBookingSeconds)};
 };
 BERTH_REQUEST(BlockChange, start, seconds, gpus, max_total, dry_run)
 

@@ -42,6 +42,13 @@ class Ledger {
     return decide(tx, command);
   }
 
+  // What the command would come to, for those that have a quote_for(). Changes nothing.
+  template <typename Command>
+  auto preview(const Command& command) {
+    Transaction tx(*state_);
+    return quote_for(tx, command);
+  }
+
   // Does everything that falls due up to `time`, each at its own instant. An earlier time does nothing.
   // A record whose timer meets a bug is set aside, and the others go on.
   void advance_to(Time time);

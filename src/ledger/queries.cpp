@@ -4,12 +4,12 @@
 #include "ledger/billing/pricing.h"
 #include "ledger/engine/checks.h"
 #include "ledger/placement/holding.h"
-#include "ledger/products/dates.h"
+#include "ledger/products/block/block_clock.h"
 
 namespace berth::ledger {
 
 DayAvailability availability(const State& state, const Pool& pool, Time start) {
-  const Span day{start, round_up(start + kSecond, kDay, state.policy().block_boundary)};
+  const Span day{start, BlockClock(state).end_of_day(start)};
   const int per_node = pool.whole != nullptr ? pool.whole->gpus() / pool.gpus() : 1;
   DayAvailability entry{day};
   for (const IslandState* island : pool.islands) {

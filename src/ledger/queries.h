@@ -57,7 +57,7 @@ struct DayAvailability {
   Money block_rate;
 };
 
-// From `start` until the next block boundary.
+// From `start` until the next block boundary or, where hours are sold, the next midnight.
 DayAvailability availability(const State& state, const Pool& pool, Time start);
 
 Money spot_rate(const State& state, const Pool& pool);

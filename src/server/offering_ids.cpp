@@ -131,6 +131,10 @@ aws::ApiResult<ledger::ExtensionOffering> OfferingIds::decode_extension(std::str
       .reservation_id = terms.text(), .span = terms.span(), .fee = Money{terms.number()}};
 }
 
+bool OfferingIds::is_of_extension(std::string_view id) {
+  return id.starts_with(kExtensionPrefix);
+}
+
 // The MAC comes first, so that two ids differ where people look.
 std::string OfferingIds::seal(std::string_view prefix, std::string_view account,
                               std::string_view terms) const {

@@ -26,6 +26,8 @@ class OfferingIds {
   aws::ApiResult<ledger::ExtensionOffering> decode_extension(std::string_view account,
                                                              std::string_view id) const;
 
+  static bool is_of_extension(std::string_view id);
+
  private:
   std::string seal(std::string_view prefix, std::string_view account, std::string_view terms) const;
   aws::ApiResult<std::string> open(std::string_view prefix, std::string_view account,

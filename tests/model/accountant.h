@@ -26,6 +26,9 @@ class Accountant {
   void note_change(const Reservation* before, const Reservation& after, Time now);
   void note_charge(const Charge& charge);
 
+  // A fee or a refund that the BookingClerk has found right.
+  void note_owed(const std::string& account, Money amount) { owed_[account] += amount.micros; }
+
   // What was charged, and what is accruing, come to what is owed, to a millionth for each rounded total.
   void require_balance(const State& state) const;
 

@@ -86,6 +86,7 @@ Answer AuditedLedger::execute(const Command& command) {
     }
     promises_.note_success(command, answer, now);
     accountant_.note_success(stored_, now, command, answer);
+    clerk_.note_success({scene(), state(), changes, promises_, accountant_}, command, answer);
     audit(changes);
   });
   return answer;
@@ -173,6 +174,7 @@ void AuditedLedger::require_foretold(const Changes& changes) const {
 }
 
 void AuditedLedger::audit(const Changes& changes) {
+  clerk_.note_changes({scene(), state(), changes, promises_, accountant_});
   for (const RecordChange& change : changes.records) {
     if (const auto* reservation = std::get_if<Reservation>(&change.record))
       audit_change(*reservation, changes);

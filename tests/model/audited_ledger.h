@@ -6,6 +6,7 @@
 
 #include "ledger/ledger.h"
 #include "model/accountant.h"
+#include "model/booking_clerk.h"
 #include "model/floor.h"
 #include "model/promises.h"
 
@@ -55,6 +56,7 @@ class AuditedLedger {
   StoredRecords stored_;
   Floors floors_;
   Promises promises_;
+  BookingClerk clerk_;
   Accountant accountant_;
   std::vector<Event> events_;
   std::map<std::string, Time> noticed_at_;  // by instance

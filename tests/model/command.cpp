@@ -24,6 +24,11 @@ std::string what_it_names(const C& command) {
     if (command.count) words += fmt::format(" x{}", *command.count);
     if (command.end) words += " until " + (command.end == kForever ? "cancelled" : format_time(*command.end));
   }
+  if constexpr (std::same_as<C, BookBlocks> || std::same_as<C, ChangeBlock>) {
+    if (command.gpus) words += fmt::format(" of {} GPUs", *command.gpus);
+    if (command.start) words += " from " + format_time(*command.start);
+    if (const std::optional<Duration> length = command.length) words += " for " + format_duration(*length);
+  }
   if constexpr (requires { command.shape; }) {
     words += fmt::format(" of {} GPUs, {} millicpus and {} MiB in {}", command.shape.gpus,
                          command.shape.millicpus, command.shape.memory_mib, command.cluster);

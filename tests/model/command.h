@@ -18,7 +18,7 @@ using Command =
                  RunInstances, StartInstances, StopInstances, TerminateInstances, RetargetInstance,
                  ModifyInstance, EditTags, Subscribe, RenewSubscription, Associate, ReservePods,
                  ReportClusterNodes, ClaimSlot, ReleaseSlot, ReportOrder, FailNode, RestoreNode,
-                 ScheduleMaintenance, CancelMaintenance, Revoke, RenewMeters>;
+                 ScheduleMaintenance, CancelMaintenance, Revoke, RenewMeters, BookBlocks, ChangeBlock>;
 
 // The name of its type.
 std::string kind_of(const Command& command);
@@ -41,6 +41,8 @@ Answer answer_of(const Decision<T>& decision) {
   Answer answer;
   if constexpr (std::same_as<T, std::string>) {
     answer.ids = {*decision};
+  } else if constexpr (std::same_as<T, std::vector<std::string>>) {
+    answer.ids = *decision;
   } else if constexpr (std::same_as<T, Money>) {
     answer.refund = *decision;
   } else if constexpr (!std::is_void_v<T>) {

@@ -5,6 +5,7 @@
 #include "base/core/text.h"
 #include "ledger/model/names.h"
 #include "model/finding.h"
+#include "model/wishes.h"
 
 namespace berth::model {
 namespace {
@@ -77,6 +78,10 @@ bool Grounds::shape(const PodShape& shape) {
 
 bool Grounds::span(Span span) {
   return must(Code::invalid_value, span.empty() || span.start > scene.now + kReservationHorizon);
+}
+
+bool Grounds::length(Span span) {
+  return must(Code::invalid_value, is_too_long(scene.fleet.policy, span.length()));
 }
 
 bool Grounds::zone(const Caller& caller, const std::string& zone) {

@@ -29,6 +29,7 @@ class Grounds {
   void pod_resources(std::int64_t millicpus, std::int64_t memory_mib);
   bool shape(const PodShape& shape);
   bool span(Span span);
+  bool length(Span span);
   bool zone(const Caller& caller, const std::string& zone);
   bool place(const Caller& caller, const Place& place);
   bool node(const std::string& name);
@@ -70,6 +71,8 @@ void weigh(Grounds& grounds, const ShareReservation& it);
 void weigh(Grounds& grounds, const Associate& it);
 void weigh(Grounds& grounds, const PurchaseBlock& it);
 void weigh(Grounds& grounds, const ExtendBlock& it);
+void weigh(Grounds& grounds, const BookBlocks& it);
+void weigh(Grounds& grounds, const ChangeBlock& it);
 void weigh(Grounds& grounds, const Subscribe& it);
 void weigh(Grounds& grounds, const RenewSubscription& it);
 

@@ -19,18 +19,6 @@ std::string region_for(const Scene& scene, const ReservePods& it) {
   return it.caller.region.empty() ? scene.fleet.islands.front().region : it.caller.region;
 }
 
-// Interruptible work is given notice no sooner than the block is bought.
-bool is_too_late_for_block(const Scene& scene, const Place& place, Time start) {
-  return start < scene.now + kInterruptionNotice + scene.fleet.policy.turnaround &&
-         std::ranges::any_of(
-             scene.stored.all<Instance>(),
-             [&](const auto& entry) {
-               const Instance& it = entry.second;
-               return it.zone == place.zone && it.live() &&
-                      (it.tenure == Tenure::interruptible || it.timetable.held_until <= start);
-             });
-}
-
 // Says whether it is of another form.
 bool weigh_extension(Grounds& grounds, const Reservation& reservation, Form form) {
   grounds.must(Code::incorrect_state, grounds.scene.now >= reservation.timetable.warn_at);
@@ -63,6 +51,7 @@ void weigh(Grounds& grounds, const CreateReservation& it) {
   grounds.platform(it.options.platform, it.options.tenancy);
   grounds.tags(it.tags);
   grounds.form(it.caller.account, Form::reservations);
+  grounds.length(span);
   if (grounds.count(it.count, kMaxInstanceCount) || grounds.span(span) || grounds.place(it.caller, place))
     return;
   const int more = it.count - absorbable(scene, {.account = it.caller.account,
@@ -82,6 +71,7 @@ void weigh(Grounds& grounds, const ReservePods& it) {
   const Span span{grounds.from(it.start), it.end};
   grounds.tags(it.tags);
   grounds.form(account, Form::pods);
+  grounds.length(span);
   if (grounds.count(it.count, kMaxPodCount) || grounds.shape(it.shape) || grounds.span(span)) return;
   const Cluster* cluster = grounds.usable_cluster(account, it.cluster);
   if (cluster == nullptr) return;
@@ -113,6 +103,7 @@ void weigh(Grounds& grounds, const ModifyReservation& it) {
                count < before->associated() || (it.open == !before->open() && before->used() > 0));
   if (count <= before->count && span.end <= before->span.end) return;
   grounds.form(before->account, before->form());
+  grounds.length({before->span.start, span.end});
 
   // Work that loses its slot carries on, and so may count against the quota as much as the slot did.
   const auto exceeds_quota = [&](Span when, int slots) {
@@ -124,11 +115,6 @@ void weigh(Grounds& grounds, const ModifyReservation& it) {
                   exceeds_quota({before->span.end, span.end}, std::max(count, before->used())));
   const auto has_room = pods ? has_room_to_change_pods : has_room_to_change;
   grounds.may(Code::insufficient_capacity, !has_room(scene, *before, count, span.end));
-}
-
-void weigh(Grounds& grounds, const CancelReservation& it) {
-  if (const Reservation* reservation = grounds.own_live_reservation(it.caller, it.id))
-    grounds.must(Code::unsupported_operation, reservation->prepaid());
 }
 
 void weigh(Grounds& grounds, const ShareReservation& it) {
@@ -173,8 +159,7 @@ void weigh(Grounds& grounds, const PurchaseBlock& it) {
   const auto bought = std::ranges::count_if(scene.stored.all<Reservation>(), [&](const auto& entry) {
     const Reservation& block = entry.second;
     return block.form() == Form::blocks && block.account == it.caller.account && block.zone == offer.zone &&
-           block.instance_type == offer.instance_type && block.count == offer.count &&
-           block.periods().at(0).span == offer.span;
+           block.sold_as() == BlockShape{offer.instance_type, offer.count, offer.span};
   });
   grounds.must(Code::offering_expired,
                bought != offer.ordinal || offer.fee != block_fee(scene, place, offer.count, offer.span));
@@ -192,6 +177,7 @@ void weigh(Grounds& grounds, const ExtendBlock& it) {
   const bool stale =
       grounds.must(Code::offering_expired, offer.span.start != block->span.end || offer.span.empty());
   if (weigh_extension(grounds, *block, Form::blocks) || stale) return;
+  grounds.length({block->span.start, offer.span.end});
   grounds.must(Code::incorrect_state,
                block->span.end > scene.now + scene.fleet.policy.booking_horizon + kDay);
   grounds.must(Code::offering_expired,
@@ -205,6 +191,7 @@ void weigh(Grounds& grounds, const Subscribe& it) {
   const Span span{grounds.from(it.start), months_after(grounds.from(it.start), it.months)};
   grounds.tags(it.tags);
   grounds.form(it.caller.account, Form::subscriptions);
+  grounds.length(span);
   if (grounds.count(it.count, kMaxInstanceCount) || grounds.span({span.start, kForever})) return;
   Place place{it.zone, it.instance_type};
   Floors allowed = scene.floors;
@@ -232,6 +219,7 @@ void weigh(Grounds& grounds, const RenewSubscription& it) {
   int months = it.months;
   for (const Period& period : before->periods()) months += period.months;
   const Span span{before->span.end, months_after(before->span.start, months)};
+  grounds.length({before->span.start, span.end});
   if (weigh_term(grounds, before->instance_type, before->count, span, it.months, it.max_total)) return;
   grounds.must(Code::invalid_value, span.end > months_after(grounds.scene.now, 120));
   grounds.quota(before->account, Quota::subscription_nodes, span, before->count);

@@ -57,7 +57,8 @@ void weigh_untargeted(Grounds& grounds, const Instance& it, int count) {
   if (!it.zone.empty() && grounds.place(caller, {it.zone, it.instance_type})) return;
   const bool may_pay = grounds.may_buy(it.account, Form::on_demand);
   const Quota quota = it.machine().market == Market::spot ? Quota::spot_instances : Quota::instances;
-  const int allowed = may_pay ? quota_left(scene, it.account, quota, {scene.now, kForever}) : 0;
+  const bool endless = it.machine().market != Market::spot && scene.fleet.policy.max_booking_length;
+  const int allowed = may_pay && !endless ? quota_left(scene, it.account, quota, {scene.now, kForever}) : 0;
   std::set<Code> causes;
   for (const Island& island : scene.fleet.islands) {
     const Place place{it.zone.empty() ? island.zone : it.zone, it.instance_type};
@@ -66,7 +67,8 @@ void weigh_untargeted(Grounds& grounds, const Instance& it, int count) {
     const int room = unreserved_room(scene, it, place);
     if (more <= std::min(room, allowed)) return;
     if (it.machine().preference == Preference::reservations_only) causes.insert(Code::reservation_full);
-    if (more > allowed) causes.insert(may_pay ? Code::quota_exceeded : Code::unauthorized);
+    if (more > allowed && !may_pay) causes.insert(Code::unauthorized);
+    if (more > allowed && may_pay) causes.insert(endless ? Code::unsupported : Code::quota_exceeded);
     if (more > room) causes.insert(Code::insufficient_capacity);
   }
   for (const Code code : causes) grounds.may(code, true);

@@ -212,7 +212,8 @@ bool has_unreserved_room(const Scene& scene, const ClaimSlot& claim) {
     if (!sells_pods(scene, *floor.island, claim.shape)) continue;
     const bool may_open_host =
         room_for_interruptible(scene, floor) > 0 ||
-        (floor.island->sells.contains(Form::on_demand) && floor.unsold({scene.now, kForever}) > 0);
+        (floor.island->sells.contains(Form::on_demand) && !scene.fleet.policy.max_booking_length &&
+         floor.unsold({scene.now, kForever}) > 0);
     for (const std::string& name : floor.island->nodes) {
       const Node node = scene.node(name);
       const Instance* host = scene.occupant(name);

@@ -31,7 +31,6 @@ void Promises::note_success(const Command& command, const Answer& answer, Time n
         Promise& promise = by_id_.at(it.id);
         promise = {it.count.value_or(promise.count), {promise.span.start, it.end.value_or(promise.span.end)}};
       },
-      [&](const CancelReservation& it) { by_id_.erase(it.id); },
       [&](const Revoke& it) { by_id_.erase(it.id); },
       [&](const RunInstances& it) {
         require(std::ssize(answer.ids) >= it.min_count && std::ssize(answer.ids) <= it.max_count,

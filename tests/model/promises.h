@@ -12,6 +12,10 @@ class Promises {
  public:
   void note_success(const Command& command, const Answer& answer, Time now);
 
+  // What the BookingClerk has found to be as it was asked.
+  void note_block(const std::string& id, int count, Span span) { by_id_[id] = {count, span}; }
+  void note_ended(const std::string& id) { by_id_.erase(id); }
+
   // Each is in the stored records as it was sold, and nothing else is.
   void require_kept(const StoredRecords& stored, Time now);
 

@@ -131,6 +131,17 @@ bool is_rushed(const Scene& scene, const Place& place, Time start) {
          std::ranges::any_of(scene.stored.all<Instance>(), ends_by_then);
 }
 
+bool is_too_late_for_block(const Scene& scene, const Place& place, Time start) {
+  return start < scene.now + kInterruptionNotice + scene.fleet.policy.turnaround &&
+         std::ranges::any_of(
+             scene.stored.all<Instance>(),
+             [&](const auto& entry) {
+               const Instance& it = entry.second;
+               return it.zone == place.zone && it.live() &&
+                      (it.tenure == Tenure::interruptible || it.timetable.held_until <= start);
+             });
+}
+
 bool has_room_to_change(const Scene& scene, const Reservation& reservation, int count, Time end) {
   const Place place{reservation.zone, reservation.instance_type};
   Span hold = hold_for(scene, {reservation.span.start, end});

@@ -41,6 +41,9 @@ int absorbable(const Scene& scene, const Reservation& terms);
 // So close to a dated start, room is not enough: whoever works there now must also have notice.
 bool is_rushed(const Scene& scene, const Place& place, Time start);
 
+// Interruptible work is given notice no sooner than the block is bought.
+bool is_too_late_for_block(const Scene& scene, const Place& place, Time start);
+
 // Of a capacity reservation. Slots in use must stay on their island, and idle ones may go to another.
 bool has_room_to_change(const Scene& scene, const Reservation& reservation, int count, Time end);
 

@@ -33,6 +33,7 @@ Fleet random_fleet(Dice& dice) {
     fleet.policy.terminate_before = {};
   }
   if (dice.one_in(2)) fleet.driver.command = {"driver"};
+  add_booking_policies(fleet.policy, dice);
   return fleet;
 }
 
@@ -77,6 +78,8 @@ Workload::Workload(Dice& dice) : dice_(dice) {
                          {&Workload::share_or_tag, 1},
                          {&Workload::buy_block, 4},
                          {&Workload::extend, 2},
+                         {&Workload::book, 4},
+                         {&Workload::change_mind, 5},
                          {&Workload::launch, 4},
                          {&Workload::launch_into_reservation, 5},
                          {&Workload::change_instance, 7},
@@ -257,7 +260,7 @@ Workload::Maybe Workload::share_or_tag() {
 }
 
 Workload::Maybe Workload::buy_block() {
-  const BlockSearch search{anyone(), kType, any_zone(), dice_.between(1, 5), dice_.between(1, 3) * kDay};
+  const BlockSearch search{anyone(), kType, any_zone(), dice_.between(1, 5), any_block_length()};
   const auto offerings = find_block_offerings(*state_, search);
   if (!offerings || offerings->empty()) return std::nullopt;
   last_offering_ = PurchaseBlock{search.caller, dice_.pick(*offerings)};
@@ -271,7 +274,7 @@ Workload::Maybe Workload::extend() {
   const Caller owner{reservation->account};
   if (reservation->form() == Form::subscriptions)
     return RenewSubscription{owner, reservation->id, dice_.pick({1, 1, 12})};
-  const auto offering = find_extension_offering(*state_, owner, reservation->id, kDay);
+  const auto offering = find_extension_offering(*state_, owner, reservation->id, any_block_length());
   if (!offering || !*offering) return std::nullopt;
   last_offering_ = ExtendBlock{owner, **offering};
   fresh_offering_ = !dice_.one_in(4);

@@ -13,6 +13,9 @@ namespace berth::model {
 // A few small islands, so that everything is contended, with one of several timetables.
 Fleet random_fleet(Dice& dice);
 
+// Hours, time zones, changes of mind and limits, each on some fleets.
+void add_booking_policies(Policy& policy, Dice& dice);
+
 // The same fleet with one thing changed, which may well break a promise.
 Fleet altered(Fleet fleet, Dice& dice);
 
@@ -40,6 +43,8 @@ class Workload {
   Maybe share_or_tag();
   Maybe buy_block();
   Maybe extend();
+  Maybe book();
+  Maybe change_mind();
   Maybe launch();
   Maybe launch_spot();
   Maybe launch_into_reservation();
@@ -69,6 +74,8 @@ class Workload {
   ReportClusterNodes::Member measure(const std::string& node);
   PodShape any_shape();
   ModifyReservation any_change(const Reservation& reservation);
+  Duration any_block_length();
+  Time any_block_start();
   Duration any_wait();
   std::optional<Time> any_start();
   Time any_end(std::optional<Time> start);

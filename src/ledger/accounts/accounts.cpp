@@ -2,6 +2,7 @@
 
 #include "base/core/text.h"
 #include "ledger/billing/metering.h"
+#include "ledger/billing/pricing.h"
 #include "ledger/engine/checks.h"
 #include "ledger/engine/lifecycle.h"
 #include "ledger/model/names.h"
@@ -52,7 +53,7 @@ Decision<Money> decide(Transaction& tx, const Revoke& command) {
   if (reservation->finished()) {
     return refuse(Code::incorrect_state, "{} is already {}.", command.id, name_of(reservation->state));
   }
-  const Money refund = refund_unused_time(tx, *reservation);
+  const Money refund = refund_unused_time(tx, *reservation, kPermille).refund;
   finish_reservation(tx, *reservation, ReservationState::cancelled);
   return refund;
 }

@@ -5,6 +5,7 @@
 
 #include "ledger/billing/billing.h"
 #include "ledger/billing/meter_lines.h"
+#include "ledger/billing/pricing.h"
 #include "ledger/products/dates.h"
 #include "ledger/queries.h"
 
@@ -110,11 +111,12 @@ Meter meter_for(const State& state, Meter meter, const R* record) {
   return meter;
 }
 
-Charge one_off(const Reservation& reservation, ChargeKind kind, Time now, Span span, Money amount) {
+Charge one_off(const Reservation& reservation, ChargeKind kind, Time now, std::int64_t unit_seconds,
+               Money amount) {
   Charge charge = heading_of(reservation);
   charge.kind = kind;
   charge.span = {now, now};
-  charge.unit_seconds = reservation.count * span.length().count();
+  charge.unit_seconds = unit_seconds;
   charge.amount = amount;
   return charge;
 }
@@ -186,27 +188,60 @@ std::int64_t unit_seconds(const Meter& meter, ChargeKind kind, Time now) {
 
 void charge_once(Transaction& tx, const Reservation& reservation, ChargeKind kind, Span span, Money rate,
                  Money amount) {
-  Charge charge = one_off(reservation, kind, tx.now(), span, amount);
+  charge_once(tx, reservation, kind, reservation.count * span.length().count(), rate, amount);
+}
+
+void charge_once(Transaction& tx, const Reservation& reservation, ChargeKind kind, std::int64_t unit_seconds,
+                 Money rate, Money amount) {
+  Charge charge = one_off(reservation, kind, tx.now(), unit_seconds, amount);
   charge.rate = rate;
   tx.charge(std::move(charge));
 }
 
-Money refund_unused_time(Transaction& tx, const Reservation& reservation) {
+GivenBack GivenBack::of(Money value, int refund_permille) {
+  const Money refund = value.scaled(refund_permille, kPermille);
+  return {refund, value - refund};
+}
+
+GivenBack& GivenBack::operator+=(const GivenBack& other) {
+  refund += other.refund;
+  forfeit += other.forfeit;
+  return *this;
+}
+
+GivenBack give_back(Transaction& tx, const Reservation& reservation, const Payment& payment, Money value,
+                    std::int64_t unit_seconds, int refund_permille) {
+  const GivenBack given = GivenBack::of(value, refund_permille);
+  const Money rate = payment.amount.scaled(kHour.count(), reservation.count * payment.span.length().count());
+  const std::int64_t refunded_seconds = unit_seconds * refund_permille / kPermille;
+  if (refund_permille > 0) {
+    Charge refund = one_off(reservation, ChargeKind::refund, tx.now(), refunded_seconds, -given.refund);
+    refund.rate = rate;
+    refund.paid_at = payment.paid_at;
+    tx.charge(std::move(refund));
+  }
+  if (given.forfeit != Money{}) {
+    Charge forfeit = one_off(reservation, ChargeKind::forfeit, tx.now(), unit_seconds - refunded_seconds, {});
+    forfeit.rate = rate;
+    forfeit.prepaid = given.forfeit;
+    tx.charge(std::move(forfeit));
+  }
+  return given;
+}
+
+GivenBack refund_unused_time(Transaction& tx, const Reservation& reservation, int refund_permille) {
   const std::vector<Payment> payments = payments_of(reservation);
   // Credits and refunds are rounded apart, so together they could pass what was paid.
   MoneySum kept = MoneySum() - value_of(reservation.meter, ChargeKind::credit, tx.now());
   for (const Payment& payment : payments) kept += payment.amount;
-  Money total;
+  GivenBack total;
   for (const Payment& payment : payments) {
     const Span left = payment.span.intersect({tx.now(), kForever});
     if (left.empty()) continue;
     const Money share = payment.amount.scaled(left.length().count(), payment.span.length().count());
-    const Money refund = std::clamp<MoneySum>(kept - total, {}, share).amount();
-    Charge charge = one_off(reservation, ChargeKind::refund, tx.now(), left, -refund);
-    charge.rate = payment.amount.scaled(kHour.count(), reservation.count * payment.span.length().count());
-    charge.paid_at = payment.paid_at;
-    tx.charge(std::move(charge));
-    total += refund;
+    const Money value = std::clamp<MoneySum>(kept - total.refund - total.forfeit, {}, share).amount();
+    total += give_back(tx, reservation, payment, value, reservation.count * left.length().count(),
+                       refund_permille);
   }
   return total;
 }

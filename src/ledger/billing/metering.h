@@ -4,6 +4,7 @@
 
 #include <optional>
 
+#include "ledger/billing/meter_lines.h"
 #include "ledger/engine/transaction.h"
 
 namespace berth::ledger {
@@ -25,7 +26,24 @@ std::int64_t unit_seconds(const Meter& meter, ChargeKind kind, Time now);
 void charge_once(Transaction& tx, const Reservation& reservation, ChargeKind kind, Span span, Money rate,
                  Money amount);
 
-// Gives back what was paid for the time that is still to come, and says how much that is.
-Money refund_unused_time(Transaction& tx, const Reservation& reservation);
+// The same for so many seconds of one slot.
+void charge_once(Transaction& tx, const Reservation& reservation, ChargeKind kind, std::int64_t unit_seconds,
+                 Money rate, Money amount);
+
+// What was paid for time that is given back.
+struct GivenBack {
+  Money refund;
+  Money forfeit;
+
+  static GivenBack of(Money value, int refund_permille);
+  GivenBack& operator+=(const GivenBack& other);
+};
+
+// Refunds a share of `value`, which the payment paid for so many seconds of one slot. The rest is used up.
+GivenBack give_back(Transaction& tx, const Reservation& reservation, const Payment& payment, Money value,
+                    std::int64_t unit_seconds, int refund_permille);
+
+// The same for all the time that is still to come.
+GivenBack refund_unused_time(Transaction& tx, const Reservation& reservation, int refund_permille);
 
 }  // namespace berth::ledger

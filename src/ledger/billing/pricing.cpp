@@ -96,6 +96,12 @@ Decision<std::optional<PodRates>> quote_pods(const State& state, const Caller& c
   return pod_rates(state, shape, region_for_pods(state, cluster, caller, shape.accelerator));
 }
 
+Decision<> check_agreed_total(MoneySum total, std::optional<Money> max_total) {
+  if (!max_total || total <= *max_total) return {};
+  return refuse(Code::offering_expired, "The total is now ${}, which is over the ${} that you agreed to.",
+                total.text(), format_money(*max_total));
+}
+
 Decision<> check_fee(const State& state, const AccountId& account, Money fee) {
   if (state.holdings(account).fees + fee <= kMostFees) return {};
   return refuse(

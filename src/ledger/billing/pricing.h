@@ -20,6 +20,9 @@ inline Money fee_for(Money rate, int count, Span span) {
 // Refuses a fee that would take what the account holds past what an amount of money can be.
 Decision<> check_fee(const State& state, const AccountId& account, Money fee);
 
+// Refuses a total that has risen past what the buyer agreed to, if they named one.
+Decision<> check_agreed_total(MoneySum total, std::optional<Money> max_total);
+
 // Per hour, for the largest share that the pod takes of a node's GPUs, CPUs or memory.
 Money pod_rate(const Pool& pool, const PodShape& shape, int permille);
 

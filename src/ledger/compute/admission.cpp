@@ -191,7 +191,9 @@ Decision<std::vector<Vacancy>> find_vacancies(Transaction& tx, const Instance& m
   const Allowance quotas =
       allowance(tx, model.account, model.is_spot() ? Quota::spot_instances : Quota::instances,
                 pools.front()->gpus(), {tx.now(), kForever});
-  const int allowed = may_buy(state, model.account, Form::on_demand) ? std::clamp(quotas.count, 0, most) : 0;
+  const bool too_long = !model.is_spot() && state.policy().max_booking_length;
+  const int allowed =
+      !too_long && may_buy(state, model.account, Form::on_demand) ? std::clamp(quotas.count, 0, most) : 0;
   const auto usable = [&](const Offer& it) { return std::min(it.count(), it.reserved + allowed); };
   const auto rank = [&](const Offer& it) {
     return std::tuple{usable(it), it.reserved, it.count(), it.moves.empty()};
@@ -213,6 +215,12 @@ Decision<std::vector<Vacancy>> find_vacancies(Transaction& tx, const Instance& m
                   count_of(least, "instance"), offer.count());
   }
   BERTH_TRY(check_may_buy(state, model.account, Form::on_demand));
+  if (too_long) {
+    return refuse(Code::unsupported,
+                  "Nothing can be held here for longer than {}, and an on-demand instance has no end. Launch "
+                  "into a booking, or as spot.",
+                  format_duration(*state.policy().max_booking_length));
+  }
   if (offer.reserved + allowed < least) return over_quota(state, model.account, quotas.quota);
   const bool spot = model.is_spot();
   return no_capacity(*offer.pool, spot ? std::nullopt : std::optional(Form::on_demand), least, offer.count());

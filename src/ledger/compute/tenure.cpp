@@ -43,7 +43,7 @@ bool may_become_on_demand(const Transaction& tx, const Instance& instance) {
   const IslandState& island = tx.state().island(instance.island);
   const Pool& pool = pool_of(tx.state(), instance);
   const Span for_ever{tx.now(), kForever};
-  return !instance.ends_with_slot && island.sells(Form::on_demand) &&
+  return !instance.ends_with_slot && sells_on_demand(tx.state(), island) &&
          may_buy(tx.state(), instance.account, Form::on_demand) && !is_earmarked(tx.state(), instance.node) &&
          room_at(tx, pool, instance.site(), for_ever) > 0 &&
          allowance(tx, instance.account, Quota::instances, pool.gpus(), for_ever).count > 0;
@@ -128,6 +128,7 @@ void occupy_slot(Transaction& tx, const Reservation& reservation, Instance& draf
   tx.edit(reservation, [&](Reservation& edited) {
     take_from_lot(edited, draft);
     count_use(edited, draft.site(), 1);
+    edited.no_show_after.reset();
     if (edited.hourly().taken_back > 0) --edited.edit_hourly().taken_back;
   });
   draft.tenure = Tenure::slot;

@@ -113,6 +113,9 @@ void announce_step(Transaction& tx, const Reservation* before, const Reservation
           {"end-date", format_time(after.span.end)},
           {"allocated-instance-count", after.count - std::max(after.short_by(), after.at_risk())}});
   }
+  if (after.finished() && !before->finished() && after.no_show_after) {
+    tell(tx, after, kBerth, "Berth Reservation No Show", {{"start-date", format_time(after.span.start)}});
+  }
   if (after.warned && !before->warned) {
     const Detail end{{"end-date", format_time(after.span.end)}};
     if (after.form() == Form::blocks) {
@@ -165,10 +168,16 @@ void announce_step(Transaction& tx, const Maintenance* before, const Maintenance
 void announce_outcome(Transaction& tx, const Reservation& before, const Reservation& after) {
   if (after.finished()) return;
   announce_health(tx, before, after);
-  if (before.count == after.count && before.span == after.span) return;
+  const bool same_slots = before.count == after.count && before.instance_type == after.instance_type;
+  if (same_slots && before.span == after.span) return;
+  const bool extended = after.prepaid() && same_slots && before.span.start == after.span.start &&
+                        before.span.end < after.span.end;
   Detail detail{{"total-count", after.count}};
   if (after.span.end != kForever) detail.emplace_back("end-date", format_time(after.span.end));
-  tell(tx, after, kBerth, after.prepaid() ? "Berth Reservation Extended" : "Berth Reservation Modified",
+  if (after.prepaid() && !extended)
+    detail.insert(detail.end(),
+                  {{"start-date", format_time(after.span.start)}, {"instance-type", after.instance_type}});
+  tell(tx, after, kBerth, extended ? "Berth Reservation Extended" : "Berth Reservation Modified",
        std::move(detail));
 }
 

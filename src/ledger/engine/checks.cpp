@@ -144,13 +144,14 @@ Decision<> check_pod_shape(const PodShape& shape) {
   return check_pod_resources(shape.millicpus, shape.memory_mib);
 }
 
-Decision<> check_block_length(const Policy& policy, Duration length) {
-  const auto days = length / kDay;
-  const bool whole = length % kDay == Duration::zero() && days >= 1 && length <= kLongestBlock;
-  if (whole && (policy.any_block_days || days <= 14 || days % 7 == 0)) return {};
-  return refuse(Code::invalid_value, "A block cannot last {} hours. It lasts {} up to {} days.",
-                length / kHour, policy.any_block_days ? "whole days" : "1 to 14 whole days, or whole weeks",
-                kLongestBlock / kDay);
+Decision<> check_booking_length(const Policy& policy, Span span) {
+  if (!policy.max_booking_length || span.length() <= *policy.max_booking_length) return {};
+  const std::string limit = format_duration(*policy.max_booking_length);
+  if (span.end == kForever)
+    return refuse(Code::invalid_value,
+                  "Nothing can be held here for longer than {}, so it needs an end date.", limit);
+  return refuse(Code::invalid_value, "Nothing can be held here for longer than {}, and this would last {}.",
+                limit, format_duration(span.length()));
 }
 
 Decision<> check_tags(const Tags& tags) {

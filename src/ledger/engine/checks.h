@@ -14,6 +14,11 @@ inline bool reaches(const Caller& caller, const std::string& region) {
   return caller.region.empty() || caller.region == region;
 }
 
+// On-demand work has no end, so none is admitted where the policy limits how long anything is held.
+inline bool sells_on_demand(const State& state, const IslandState& island) {
+  return island.sells(Form::on_demand) && !state.policy().max_booking_length;
+}
+
 bool may_buy(const State& state, const AccountId& account, Form form);
 Decision<> check_may_buy(const State& state, const AccountId& account, Form form);
 
@@ -35,7 +40,7 @@ Decision<> check_name(std::string_view what, const std::string& name, std::strin
 Decision<> check_reason(const std::string& reason);
 Decision<> check_pod_resources(std::int64_t millicpus, std::int64_t memory_mib);
 Decision<> check_pod_shape(const PodShape& shape);
-Decision<> check_block_length(const Policy& policy, Duration length);  // or an extension's
+Decision<> check_booking_length(const Policy& policy, Span span);  // against max_booking_length
 Decision<> check_tags(const Tags& tags);
 Decision<> check_platform(const std::string& platform, const std::string& tenancy);
 Decision<> check_tenancy(const Pool& pool, const std::string& tenancy);

@@ -8,6 +8,7 @@
 #include "ledger/nodes/handover.h"
 #include "ledger/placement/footprint.h"
 #include "ledger/placement/shortfall.h"
+#include "ledger/products/cancellation.h"
 #include "ledger/products/pod/pod_slots.h"
 
 namespace berth::ledger {
@@ -77,6 +78,8 @@ Reservation draft_reservation(Transaction& tx, const AccountId& account, Terms t
   draft.span = span;
   draft.timetable = timetable_for(tx.policy(), span.end);
   draft.created_at = tx.now();
+  const bool dated = span.start > tx.now() || span.end != kForever;
+  if (dated && draft.form() != Form::subscriptions) draft.no_show_after = tx.policy().no_show_after;
   if (auto* capacity = std::get_if<CapacityTerms>(&draft.terms))
     capacity->review.period = {span.start, span.start + kFirstReview};
   return draft;
@@ -108,6 +111,7 @@ void update(Transaction& tx, const Reservation& reservation) {
       finish_reservation(tx, reservation, ReservationState::expired);
     } else if (tx.now() >= reservation.span.start) {
       run_active(tx, reservation);
+      if (tx.now() >= reservation.no_show_at()) release_no_show(tx, reservation);
     }
     return;
   }
@@ -146,6 +150,8 @@ void finish_reservation(Transaction& tx, const Reservation& reservation, Reserva
   tx.edit(reservation, [&](Reservation& edited) {
     edited.state = outcome;
     edited.finished_at = tx.now();
+    if (outcome != ReservationState::cancelled || tx.now() < edited.no_show_at())
+      edited.no_show_after.reset();
     if (auto* pods = std::get_if<PodTerms>(&edited.terms)) pods->used = pods->short_by = pods->at_risk = 0;
     // Idle slots go first, so that the displaced can have their room. Only a turnaround outlasts the end.
     const bool turning_around =

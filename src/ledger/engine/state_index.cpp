@@ -149,16 +149,16 @@ void State::index(const Reservation& reservation, int sign) {
     if (reservation.lapsed() && placement.host == 0) count_losses(island, 0, sign * placement.used);
   }
   if (reservation.form() == Form::blocks) {
-    const Span span = reservation.periods().at(0).span;
+    const BlockShape sold = reservation.sold_as();
     auto& bought = holdings_[reservation.account].blocks_bought;
-    const auto terms = bought
-                           .try_emplace({span.start, span.end, reservation.count, reservation.zone,
-                                         reservation.instance_type})
-                           .first;
+    const auto terms =
+        bought.try_emplace({sold.span.start, sold.span.end, sold.count, reservation.zone, sold.instance_type})
+            .first;
     terms->second += sign;
     if (terms->second == 0) bought.erase(terms);
   }
-  if (reservation.state == ReservationState::cancelled && !reservation.prepaid()) {
+  if (reservation.state == ReservationState::cancelled &&
+      (!reservation.prepaid() || reservation.changeable())) {
     enter(holdings_[reservation.account].cancelled, std::pair{reservation.finished_at, reservation.serial},
           reservation, sign);
   }

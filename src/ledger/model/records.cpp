@@ -33,6 +33,21 @@ Form Reservation::form() const {
                     terms);
 }
 
+std::string_view Reservation::series_id() const {
+  const auto* block = std::get_if<BlockTerms>(&terms);
+  return block != nullptr ? std::string_view(block->series_id) : std::string_view();
+}
+
+BlockShape Reservation::sold_as() const {
+  const auto& block = std::get<BlockTerms>(terms);
+  return block.sold_as.value_or(BlockShape{instance_type, count, block.periods.at(0).span});
+}
+
+bool Reservation::changeable() const {
+  const auto* block = std::get_if<BlockTerms>(&terms);
+  return block != nullptr && block->changes.allow_changes();
+}
+
 bool Reservation::prepaid() const {
   return std::visit(
       Each{[](const CapacityTerms&) { return false; }, [](const BlockTerms&) { return true; },

@@ -3,6 +3,7 @@
 #include <optional>
 #include <set>
 #include <string>
+#include <string_view>
 #include <variant>
 #include <vector>
 
@@ -202,6 +203,9 @@ struct Reservation {
   const std::vector<Instalment>& instalments() const;
   const Hourly& hourly() const;
   Hourly& edit_hourly();  // it must not be prepaid
+  std::string_view series_id() const;
+  BlockShape sold_as() const;  // it must be a block
+  bool changeable() const;     // whether it is a block that is not final
 
   bool prepaid() const;
   bool known_to_ec2() const;

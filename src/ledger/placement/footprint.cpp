@@ -59,15 +59,16 @@ Time retirement_time(const Reservation& finished) {
   Time time = finished.finished_at + kRetention;
   if (!finished.placements.empty()) time = std::max(time, finished.timetable.held_until);
   // Until it has begun, a block is what stops its offering from selling twice.
-  if (finished.form() == Form::blocks) time = std::max(time, finished.span.start + kSecond);
+  if (finished.form() == Form::blocks) time = std::max(time, finished.sold_as().span.start + kSecond);
   return time;
 }
 
 Time next_milestone(const Reservation& reservation, const Policy& policy, Time now) {
   const Timetable& timetable = reservation.timetable;
   if (reservation.finished()) return first_after(now, {timetable.held_until, retirement_time(reservation)});
-  Time next = first_after(now, {reservation.span.start - reclaim_lead(policy), reservation.span.start,
-                                timetable.warn_at, timetable.terminate_at, reservation.span.end});
+  Time next = first_after(
+      now, {reservation.span.start - reclaim_lead(policy), reservation.span.start, timetable.warn_at,
+            timetable.terminate_at, reservation.span.end, reservation.no_show_at()});
   if (const auto* capacity = std::get_if<CapacityTerms>(&reservation.terms))
     next = first_after(now, {next, capacity->review.period.end});
   for (const Period& period : reservation.periods()) next = first_after(now, {next, period.span.start});

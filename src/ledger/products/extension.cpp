@@ -6,15 +6,12 @@
 #include "ledger/placement/footprint.h"
 
 namespace berth::ledger {
-namespace {
 
 Timetable moved_to(const Reservation& reservation, Time end) {
   const Duration more = end - reservation.span.end;
   const Timetable& old = reservation.timetable;
   return {old.warn_at + more, old.terminate_at + more, old.held_until + more};
 }
-
-}  // namespace
 
 Decision<> check_extendable(const State& state, const Reservation& reservation) {
   if (state.now() >= reservation.timetable.warn_at) {

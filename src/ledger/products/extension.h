@@ -9,6 +9,9 @@
 
 namespace berth::ledger {
 
+// Its timetable if it ended then, on the terms that it was sold with.
+Timetable moved_to(const Reservation& reservation, Time end);
+
 // Refused once the warning has been given.
 Decision<> check_extendable(const State& state, const Reservation& reservation);
 

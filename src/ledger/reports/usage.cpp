@@ -90,6 +90,10 @@ void UsageReport::add_charge(const Charge& charge) {
     if (span_.contains(charge.span.start)) day_at(charge.span.start).billed += charge.amount;
     return;
   }
+  if (charge.kind == ChargeKind::forfeit) {
+    if (span_.contains(charge.span.start)) day_at(charge.span.start).earned += charge.prepaid;
+    return;
+  }
   const std::int64_t units = charge.unit_seconds / charge.span.length().count();
   const double nodes = static_cast<double>(units) * nodes_in_unit(charge);
   seconds_[measure_of(charge)].add(charge.span, nodes);

@@ -58,9 +58,9 @@ Routes all_routes() {
   Routes routes{route<api::kListRoutes, list_routes>(Permission::key),
                 route<api::kWithdrawRequest, withdraw>(Permission::account)};
   for (const auto family :
-       {account_routes, audit_routes, bill_routes, cluster_routes, controller_routes, event_routes,
-        fleet_routes, health_routes, instance_routes, island_routes, market_routes, operator_routes,
-        reservation_routes, sign_in_routes, usage_routes}) {
+       {account_routes, audit_routes, bill_routes, booking_routes, cluster_routes, controller_routes,
+        event_routes, fleet_routes, health_routes, instance_routes, island_routes, market_routes,
+        operator_routes, reservation_routes, sign_in_routes, usage_routes}) {
     for (Route& route : family()) routes.push_back(std::move(route));
   }
   return routes;

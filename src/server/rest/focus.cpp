@@ -63,6 +63,8 @@ Pricing pricing_of(const Charge& charge) {
   Pricing pricing{static_cast<double>(charge.unit_seconds) / 3600, charge.rate};
   // Instalments are equal, and months are not.
   if (charge.kind == ChargeKind::instalment) pricing.rate = charge.amount.scaled(3600, charge.unit_seconds);
+  if (charge.kind == ChargeKind::forfeit && charge.rate != Money{})
+    pricing.hours = static_cast<double>(charge.prepaid.micros) / static_cast<double>(charge.rate.micros);
   if (charge.kind != ChargeKind::refund) return pricing;
   // Format 1 kept no time for a refund, and a refund may be less than its time was worth.
   pricing.hours = charge.rate == Money{}

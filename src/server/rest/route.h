@@ -37,6 +37,7 @@ using Routes = std::vector<Route>;
 Routes account_routes();
 Routes audit_routes();
 Routes bill_routes();
+Routes booking_routes();
 Routes cluster_routes();
 Routes controller_routes();
 Routes event_routes();

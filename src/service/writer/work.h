@@ -74,6 +74,11 @@ class Work {
     return ledger_.rehearse(command);
   }
 
+  template <typename Command>
+  auto preview(const Command& command) {
+    return ledger_.preview(command);
+  }
+
   ledger::Decision<> change_fleet(Fleet fleet);  // invalidates state()
 
   // Records that have left state(). By id they are anyone's: check the account.

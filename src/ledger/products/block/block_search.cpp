@@ -8,41 +8,61 @@
 #include "ledger/engine/checks.h"
 #include "ledger/placement/footprint.h"
 #include "ledger/placement/pool_scan.h"
-#include "ledger/products/dates.h"
+#include "ledger/products/block/block_clock.h"
 #include "ledger/queries.h"
 
 namespace berth::ledger {
 namespace {
 
 constexpr std::size_t kMaxOfferings = 6;
-constexpr Duration kHalfHour = 30 * kMinute;
 
-// In order of start, then length.
-std::vector<Span> candidate_windows(const State& state, const BlockSearch& search) {
-  const Policy& policy = state.policy();
-  const Time soonest = round_up(state.now() + std::max(kHalfHour, reclaim_lead(policy)), kHalfHour);
-  const Time from = std::max(soonest, search.earliest_start.value_or(soonest));
-  const Time boundary = round_up(from, kDay, policy.block_boundary);
-
+// Blocks by the day may also start on the soonest half hour, and so be shorter or longer than was asked.
+std::vector<Span> odd_windows(const Policy& policy, Time soonest, Time boundary, Duration length) {
+  const Span shorter{soonest, boundary + length - kDay};
+  const Span longer{soonest, boundary + length};
   std::vector<Span> windows;
-  if (from == soonest && boundary != soonest) {
-    const Span shorter{soonest, boundary + search.length - kDay};
-    const Span longer{soonest, boundary + search.length};
-    if (shorter.length() >= kHour && shorter.length() > policy.warn_before) windows.push_back(shorter);
-    if (longer.length() <= kLongestBlock) windows.push_back(longer);
-  }
-  for (Time start = boundary; start <= state.now() + policy.booking_horizon; start += kDay) {
-    windows.push_back({start, start + search.length});
-  }
-  std::erase_if(windows, [&](Span window) { return window.end > search.latest_end; });
+  if (shorter.length() >= kHour && shorter.length() > policy.warn_before) windows.push_back(shorter);
+  if (check_block_span(policy, longer)) windows.push_back(longer);
   return windows;
+}
+
+// Calls visit(window) in order of start, then length, for as long as it returns true.
+template <typename Visit>
+void for_each_window(const State& state, const BlockSearch& search, Visit visit) {
+  const BlockClock clock(state);
+  // An offering takes a moment to buy, so none starts this very second.
+  const Time soonest = clock.sells_hours() ? clock.boundary_after(state.now()) : clock.soonest();
+  const Time from = std::max(soonest, search.earliest_start.value_or(soonest));
+  const Time boundary = clock.boundary_from(from);
+  if (from == soonest && boundary != soonest) {
+    for (const Span window : odd_windows(state.policy(), soonest, boundary, search.length)) {
+      if (window.end <= search.latest_end && !visit(window)) return;
+    }
+  }
+  for (Time start = boundary; start <= clock.horizon(); start = clock.boundary_after(start)) {
+    const Span window = clock.lasting(start, search.length);
+    if (window.end > search.latest_end || !visit(window)) return;
+  }
+}
+
+// A search only reads, so it cannot try a window that is close, as a booking does. It passes over one for
+// which any work on the pool's nodes might need notice.
+bool may_lack_notice(const State& state, const Pool& pool, Time start) {
+  if (start >= state.now() + reclaim_lead(state.policy())) return false;
+  return std::ranges::any_of(pool.islands, [&](const IslandState* island) {
+    const auto may_outstay = [&](const auto& entry) {
+      return !entry.second->ends_with_slot && entry.second->timetable.held_until <= start;
+    };
+    return island->sells(Form::blocks) &&
+           (!island->interruptible.empty() || std::ranges::any_of(island->dated, may_outstay));
+  });
 }
 
 }  // namespace
 
 Decision<> check_block_search(const State& state, const BlockSearch& search) {
   BERTH_TRY(check_count("A block's instance count", search.count, state.policy().max_block_size));
-  BERTH_TRY(check_block_length(state.policy(), search.length));
+  BERTH_TRY(check_whole_length(state.policy(), search.length));
   if (!search.instance_type.empty()) BERTH_TRY(check_known_type(state, search.instance_type));
   if (!search.zone.empty()) BERTH_TRY(check_known_zone(state, search.caller, search.zone));
   BERTH_TRY(check_may_buy(state, search.caller.account, Form::blocks));
@@ -60,13 +80,13 @@ std::vector<BlockOffering> offerings_in(const State& state, const Pool& pool, co
   }
   PoolScan scan(state, pool, search.count);
   std::vector<BlockOffering> offerings;
-  for (const Span window : candidate_windows(state, search)) {
-    if (!scan.fits(window)) continue;
+  for_each_window(state, search, [&](Span window) {
+    if (!scan.fits(window) || may_lack_notice(state, pool, window.start)) return true;
     offerings.push_back({pool.zone, pool.type->name, search.count, window,
                          fee_for(block_rate(state, pool, window), search.count, window),
                          state.blocks_bought(search.caller.account, pool, search.count, window)});
-    if (offerings.size() == kMaxOfferings) break;
-  }
+    return offerings.size() < kMaxOfferings;
+  });
   return offerings;
 }
 

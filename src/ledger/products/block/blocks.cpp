@@ -2,11 +2,10 @@
 
 #include "ledger/billing/metering.h"
 #include "ledger/billing/pricing.h"
-#include "ledger/compute/reclaim.h"
 #include "ledger/engine/checks.h"
-#include "ledger/engine/lifecycle.h"
-#include "ledger/placement/footprint.h"
 #include "ledger/placement/holding.h"
+#include "ledger/products/block/block_clock.h"
+#include "ledger/products/block/block_sale.h"
 #include "ledger/products/extension.h"
 #include "ledger/queries.h"
 
@@ -53,31 +52,14 @@ Decision<std::string> decide(Transaction& tx, const PurchaseBlock& command) {
     return expired("you have already bought it");
   }
 
-  Reservation draft = draft_reservation(tx, command.caller.account, BlockTerms{command.platform},
-                                        offering.span, offering.count);
-  const std::optional<PackingPlan> plan =
-      Packer(state).place_whole(*pool, Form::blocks, hold_span(draft), offering.count);
-  if (!plan) return expired("it has sold out");
-  const Money rate = block_rate(state, *pool, offering.span);
-  if (fee_for(rate, offering.count, offering.span) != offering.fee) return expired("its price has changed");
-  BERTH_TRY(check_fee(state, command.caller.account, offering.fee));
+  const Money fee = fee_for(block_rate(state, *pool, offering.span), offering.count, offering.span);
+  BERTH_TRY(check_booking_length(state.policy(), offering.span));
 
-  const IslandState& island = *plan->islands.front().island;
-  carry_out(tx, plan->moves);
-  place_in(draft, *pool);
-
-  draft.tags = command.tags;
-  add_slots(draft, *plan);
-  draft.rate = rate;
-  std::get<BlockTerms>(draft.terms).periods = {
-      {offering.span, rate, offering.fee, tx.now(), 0, command.offering_id}};
-  const Reservation& block = tx.put(std::move(draft));
-  if (too_late_for_notice(state, island, offering.span.start))
-    return expired("its nodes cannot be cleared in time");
-  BERTH_TRY(check_quota(tx, block.account, Quota::block_instances));
-  charge_once(tx, block, ChargeKind::block_fee, offering.span, rate, offering.fee);
-  update(tx, block);
-  return block.id;
+  const auto sold = sell_block(tx, {command.caller.account, pool, offering.count, offering.span,
+                                    command.platform, command.tags, command.offering_id});
+  if (!sold && sold.error().code == Code::insufficient_capacity) return expired(sold.error().message);
+  if (fee != offering.fee) return expired("its price has changed");
+  return BERTH_TRY(sold)->id;
 }
 
 Decision<std::optional<ExtensionOffering>> find_extension_offering(const State& state, const Caller& caller,
@@ -90,6 +72,7 @@ Decision<std::optional<ExtensionOffering>> find_extension_offering(const State& 
                   kLongestBlock / kDay);
   }
   const Span span{block.span.end, block.span.end + length};
+  BERTH_TRY(check_booking_length(state.policy(), {block.span.start, span.end}));
   if (!plan_extension(state, block, span.end)) return std::nullopt;
   return ExtensionOffering{block.id, span, fee_for(extension_rate(state, block, span), block.count, span)};
 }
@@ -101,6 +84,7 @@ Decision<> decide(Transaction& tx, const ExtendBlock& command) {
   if (offering.span.start != owned.span.end || offering.span.empty())
     return expired("the block has been extended");
   const Reservation& block = *BERTH_TRY(extendable_block(state, command.caller, owned.id));
+  BERTH_TRY(check_booking_length(state.policy(), {block.span.start, offering.span.end}));
   const std::optional<PackingPlan> plan = plan_extension(state, block, offering.span.end);
   if (!plan) return expired("it has sold out");
   const Money rate = extension_rate(state, block, offering.span);

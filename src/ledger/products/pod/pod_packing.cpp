@@ -5,6 +5,7 @@
 
 #include "ledger/billing/pricing.h"
 #include "ledger/compute/reclaim.h"
+#include "ledger/engine/checks.h"
 #include "ledger/nodes/handover.h"
 #include "ledger/placement/footprint.h"
 
@@ -63,7 +64,7 @@ class SiteSearch {
 
   bool suits(const IslandState& island) const {
     const bool on_demand = !request_.reserved && !request_.interruptible;
-    return island.sells(Form::pods) && (!on_demand || island.sells(Form::on_demand)) &&
+    return island.sells(Form::pods) && (!on_demand || sells_on_demand(state_, island)) &&
            (request_.region.empty() || request_.region == island.spec->region) &&
            has_model(*island.pool, request_.shape.accelerator);
   }

@@ -78,6 +78,7 @@ void count_slots(Transaction& tx, const Reservation& reservation) {
   const bool owed = is_owed_hosts(reservation, tx.now());
   tx.edit(reservation, [&](Reservation& edited) {
     edited.pods().used = used;
+    if (used > 0) edited.no_show_after.reset();
     edited.pods().short_by = owed ? missing : 0;
     edited.pods().at_risk = owed && forced_out > 0 ? forced_out + missing : 0;
   });
@@ -166,7 +167,7 @@ int place_pod_slots(Transaction& tx, const Reservation& reservation) {
 
 bool may_run_on_demand(const Transaction& tx, const PodSlot& slot, const IslandState& island,
                        const Instance* host) {
-  return island.sells(Form::on_demand) && may_buy(tx.state(), slot.account, Form::on_demand) &&
+  return sells_on_demand(tx.state(), island) && may_buy(tx.state(), slot.account, Form::on_demand) &&
          (host == nullptr || (host->live() && !host->noticed())) && may_hold(tx, island, host, kForever) &&
          allowance(tx, slot.account, Quota::pod_gpus, slot.shape.gpus, {tx.now(), kForever}).count > 0;
 }

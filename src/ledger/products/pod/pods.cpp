@@ -104,6 +104,7 @@ Decision<std::string> decide(Transaction& tx, const ReservePods& command) {
   BERTH_TRY(check_pod_shape(command.shape));
   BERTH_TRY(check_tags(command.tags));
   const Span span = BERTH_TRY(reservation_span(state, command.start, command.end));
+  BERTH_TRY(check_booking_length(state.policy(), span));
   BERTH_TRY(check_may_buy(state, command.caller.account, Form::pods));
   const Cluster& cluster = *BERTH_TRY(usable_cluster(state, command.caller.account, command.cluster));
   if (!pod_rates(state, command.shape) || command.shape.accelerator.empty()) {

@@ -105,15 +105,17 @@ Decision<> set_capacity_end(Transaction& tx, const Reservation& reservation, Tim
   return no_capacity(pool, Form::reservations, reservation.count, std::max(0, reservation.count - missing));
 }
 
-Decision<> check_changeable(const Reservation& reservation, std::string_view verb) {
-  const auto is_final = [&](std::string_view noun) -> Decision<> {
-    return refuse(Code::unsupported_operation, "{} is a {}, which cannot be {}.", reservation.id, noun, verb);
-  };
-  return std::visit(Each{[](const CapacityTerms&) { return Decision<>(); },
-                         [&](const BlockTerms&) { return is_final("capacity block"); },
-                         [&](const SubscriptionTerms&) { return is_final("node subscription"); },
-                         [](const PodTerms&) { return Decision<>(); }},
-                    reservation.terms);
+Decision<> check_modifiable(const State& state, const Reservation& reservation,
+                            const ModifyReservation& command) {
+  if (reservation.prepaid()) {
+    return refuse(Code::unsupported_operation, "{} is a {}, which cannot be modified.", reservation.id,
+                  reservation.form() == Form::blocks ? "capacity block" : "node subscription");
+  }
+  const Span span{reservation.span.start, command.end.value_or(reservation.span.end)};
+  if (command.end) BERTH_TRY(reservation_span(state, span.start, span.end));
+  // One that was sold before the limit is kept, and may shrink.
+  const bool grows = span.end > reservation.span.end || command.count > reservation.count;
+  return grows ? check_booking_length(state.policy(), span) : Decision<>();
 }
 
 Decision<> modify_capacity(Transaction& tx, const Reservation& reservation,
@@ -152,6 +154,7 @@ Decision<std::string> decide(Transaction& tx, const CreateReservation& command) 
   BERTH_TRY(check_platform(command.options.platform, command.options.tenancy));
   BERTH_TRY(check_tags(command.tags));
   const Span span = BERTH_TRY(reservation_span(state, command.start, command.end));
+  BERTH_TRY(check_booking_length(state.policy(), span));
   const Pool& pool = *BERTH_TRY(pool_for(state, command.caller, command.zone, command.instance_type));
   BERTH_TRY(check_tenancy(pool, command.options.tenancy));
   BERTH_TRY(check_may_buy(state, command.caller.account, Form::reservations));
@@ -169,18 +172,10 @@ Decision<std::string> decide(Transaction& tx, const CreateReservation& command) 
 
 Decision<> decide(Transaction& tx, const ModifyReservation& command) {
   const Reservation& reservation = *BERTH_TRY(own_live_reservation(tx.state(), command.caller, command.id));
-  BERTH_TRY(check_changeable(reservation, "modified"));
-  if (command.end) BERTH_TRY(reservation_span(tx.state(), reservation.span.start, *command.end));
+  BERTH_TRY(check_modifiable(tx.state(), reservation, command));
   BERTH_TRY(reservation.form() == Form::pods ? modify_pods(tx, reservation, command)
                                              : modify_capacity(tx, reservation, command));
   update(tx, reservation);
-  return {};
-}
-
-Decision<> decide(Transaction& tx, const CancelReservation& command) {
-  const Reservation& reservation = *BERTH_TRY(own_live_reservation(tx.state(), command.caller, command.id));
-  BERTH_TRY(check_changeable(reservation, "cancelled"));
-  finish_reservation(tx, reservation, ReservationState::cancelled);
   return {};
 }
 

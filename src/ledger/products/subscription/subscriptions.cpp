@@ -41,10 +41,8 @@ Decision<SubscriptionQuote> price_term(const State& state, const Pool& pool, int
     quote.instalments.push_back(
         {{add_months(anchor, elapsed + month), add_months(anchor, elapsed + month + 1)}, {due * kCent}});
   }
-  if (max_total && quote.period.fee > *max_total) {
-    return refuse(Code::offering_expired, "The total is now ${}, which is over the ${} that you agreed to.",
-                  format_money(quote.period.fee), format_money(*max_total));
-  }
+  BERTH_TRY(check_booking_length(state.policy(), {anchor, span.end}));
+  BERTH_TRY(check_agreed_total(quote.period.fee, max_total));
   return quote;
 }
 

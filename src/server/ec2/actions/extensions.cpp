@@ -5,6 +5,7 @@
 #include "server/ec2/action.h"
 #include "server/ec2/filters.h"
 #include "server/ec2/lookup.h"
+#include "server/offering_ids.h"
 
 namespace berth::server::ec2 {
 namespace {
@@ -106,6 +107,8 @@ ApiResult<Step> describe_extension_history(const Params& params) {
       if (block.account != context.caller.account) return;
       for (std::size_t index = 1; index < block.periods().size(); ++index) {
         const Extension extension{block, block.periods()[index]};
+        // A change adds periods too, and may put one ahead of the block's own.
+        if (!OfferingIds::is_of_extension(extension.period.offering_id)) continue;
         if (filters.pass(extension) && page.take(key + Page::key_of(index)))
           write_purchase(context.xml, extension);
       }

@@ -50,6 +50,7 @@ api::Pool view_pool(const Pool& pool) {
                  .vcpus = pool.type->vcpus,
                  .memory_mib = pool.type->memory_mib,
                  .price = pool.price};
+  if (pool.whole != nullptr) seen.part_of = pool.whole->type->name;
   std::set<Form> sells;
   for (const ledger::IslandState* island : pool.islands) {
     sells.insert(island->spec->sells.begin(), island->spec->sells.end());

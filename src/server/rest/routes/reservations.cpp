@@ -1,13 +1,12 @@
 // Reservations in all four forms: reading, buying and changing them.
 
 #include "api/reservations.h"
-#include "ledger/billing/billing.h"
 #include "ledger/queries.h"
-#include "ledger/reports/status.h"
 #include "server/offering_ids.h"
 #include "server/past_start.h"
 #include "server/rest/context.h"
 #include "server/rest/lookup.h"
+#include "server/rest/reservation_view.h"
 #include "server/rest/views.h"
 
 namespace berth::server::rest {
@@ -15,66 +14,6 @@ namespace {
 
 using ledger::Reservation;
 using Changed = ApiResult<api::ReservationOrDryRun>;
-
-void add_owners_part(api::Reservation& seen, const ledger::State& state, const Reservation& reservation) {
-  for (const ledger::Period& period : reservation.periods()) {
-    seen.fee += period.fee;
-    seen.periods.push_back({period.span.start, period.span.end, period.rate, period.fee, period.bought_at});
-  }
-  for (const ledger::Association& association : reservation.associations) {
-    const std::string waits =
-        reservation.finished() ? "" : association_waits_for(state, reservation, association);
-    seen.associations.push_back({.cluster = association.cluster,
-                                 .count = association.count,
-                                 .delivered = association.delivered,
-                                 .ready = nodes_ready_in(state, reservation, association.cluster),
-                                 .waiting_for = unless_empty(waits)});
-  }
-  seen.idle_cost = idle_cost(reservation, state.now());
-  seen.instalments = to_api(reservation.instalments());
-  seen.shared_with.assign(reservation.shared_with().begin(), reservation.shared_with().end());
-  seen.tags = reservation.tags;
-  seen.account_name = account_name(state, reservation.account);
-}
-
-// An account with which it is only shared sees none of the owner's tags, payments, clusters or other guests.
-api::Reservation view_for(const Exchange& exchange, const Work& work, const Reservation& reservation) {
-  const ledger::DailyIdleCost idle = daily_idle_cost(reservation);
-  api::Reservation seen{.id = reservation.id,
-                        .arn = arn_of(reservation),
-                        .account_id = reservation.account,
-                        .form = to_api<api::Form>(reservation.form()),
-                        .state = to_api<api::State>(reservation.state),
-                        .instance_type = reservation.instance_type,
-                        .region = reservation.region,
-                        .zone = reservation.zone,
-                        .open = reservation.open(),
-                        .count = reservation.count,
-                        .used = reservation.used(),
-                        .available = reservation.available(),
-                        .short_by = reservation.short_by(),
-                        .at_risk = reservation.at_risk(),
-                        .created_at = reservation.created_at,
-                        .start = reservation.span.start,
-                        .end = unless_forever(reservation.span.end),
-                        .finished_at = unless_forever(reservation.finished_at),
-                        .warn_at = unless_forever(reservation.timetable.warn_at),
-                        .terminate_at = unless_forever(reservation.timetable.terminate_at),
-                        .rate = reservation.rate,
-                        .set_aside = to_api(reservation.set_aside),
-                        .platform = reservation.options().platform,
-                        .daily_idle_cost = api::DailyIdleCost{idle.amount, idle.exact}};
-  for (const ledger::Lot& lot : lots_of(reservation))
-    seen.rates.push_back({lot.count, lot.rate, lot.idle_rate});
-  for (const ledger::Placement& placement : reservation.placements)
-    seen.islands.push_back({placement.island, placement.count});
-  if (reservation.form() == Form::pods) {
-    const ledger::PodTerms& pods = reservation.pods();
-    seen.pods = {pods.cluster, to_api(pods.namespaces), to_api(pods.shape), pods.idle_rate};
-  }
-  if (exchange.principal.reaches(reservation.account)) add_owners_part(seen, work.state(), reservation);
-  return seen;
-}
 
 ApiResult<api::Reservation> find_reservation(const Exchange& exchange, Work& work, const std::string& id) {
   const Reservation* found = work.state().find<Reservation>(id);
@@ -212,8 +151,14 @@ Changed modify(const Exchange& exchange, const api::ReservationChange& request, 
   return change(exchange, work, command);
 }
 
-Changed cancel(const Exchange& exchange, const api::Cancellation& /*request*/, Work& work) {
-  return change(exchange, work, ledger::CancelReservation{exchange.caller(), exchange.in.path("id")});
+Changed cancel(const Exchange& exchange, const api::Cancellation& request, Work& work) {
+  const bool series = request.series.value_or(false);
+  const std::string id = exchange.in.path("id");
+  BERTH_TRY(
+      carry_out(exchange.in, work,
+                ledger::CancelReservation{exchange.caller(), series ? date_of_series(exchange, work, id) : id,
+                                          series, request.min_refund}));
+  return after_change(exchange, work, id);
 }
 
 Changed share(const Exchange& exchange, const api::Sharing& request, Work& work) {
