@@ -14,6 +14,7 @@ namespace {
 
 constexpr Duration kAwsHorizon = 56 * kDay;
 constexpr int kMaxBerthSearches = 400;
+constexpr int kSearchesOfEveryHour = 40;
 
 using Offerings = std::vector<BlockOffering>;
 
@@ -41,6 +42,15 @@ Time last_start(const Offerings& offerings) {
   return std::ranges::max(offerings, {}, &BlockOffering::start).start;
 }
 
+bool are_by_the_hour(const Offerings& offerings) {
+  const auto length = [](const BlockOffering& offering) { return offering.end - offering.start; };
+  return std::ranges::any_of(offerings, [&](const BlockOffering& first) {
+    return std::ranges::any_of(offerings, [&](const BlockOffering& next) {
+      return next.start == first.start + kHour && length(next) == length(first);
+    });
+  });
+}
+
 // Searches are free, so every date is read. No dates are made up: the server may keep a clock of its own.
 Outcome<> read_whole_calendar(const Region& region, BlockSearch search, Offerings& found) {
   for (int searches = 0; searches < kMaxBerthSearches; ++searches) {
@@ -50,8 +60,11 @@ Outcome<> read_whole_calendar(const Region& region, BlockSearch search, Offering
     if (more->empty()) break;
     // Ask for the last start once more, since the reply may have ended among the zones of that date.
     const bool progressed = add_new(found, *more);
-    const Time next = last_start(*more) + Duration(progressed ? 0 : 1);
+    Time next = last_start(*more) + Duration(progressed ? 0 : 1);
     if (search.earliest_start && next < *search.earliest_start) break;
+    // Every hour of half a year would take a thousand searches, so later days get one each.
+    if (searches >= kSearchesOfEveryHour && are_by_the_hour(*more))
+      next = std::max(next, *search.earliest_start + kDay);
     search.earliest_start = next;
   }
   return {};

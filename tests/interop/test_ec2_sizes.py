@@ -115,3 +115,17 @@ def test_the_commands_find_and_buy_hours_on_a_local_date(lab):
     starts = sorted(each["start_date"] for each in found)
     assert (starts[0], starts[-1], len(starts)) == ("2027-01-05T23:00:00Z", "2027-01-06T22:00:00Z", 24)
     assert berth.json("buy", found[0]["offering_id"], "--yes")["instance_type"] == PAIR
+
+
+def test_a_search_by_the_hour_reaches_the_end_of_a_long_horizon(serve):
+    server = serve(FLEET.replace("block_step: 1h", "block_step: 1h, booking_horizon: 120d"))
+    found = server.operator.berth.json("capacity-blocks", "--instance-type", PAIR, "--duration-hours", 1)
+    assert len({each["start_date"][:10] for each in found}) >= 120
+
+
+def test_usage_counts_a_size_as_its_share_of_a_node(lab):
+    launch(lab.ec2, InstanceType=PAIR)
+    lab.advance("4h")
+    usage = "/v1/admin/usage?from=2027-01-04&days=1&instance_type="
+    assert lab.operator.api("GET", usage + NODE)["total"]["used_hours"] == 1
+    assert NODE + ". Ask" in lab.operator.api("GET", usage + PAIR, status=400)["error"]["message"]

@@ -20,7 +20,12 @@ Outcome<FoundBlocks> search_for(Provider& provider, const BlockRequest& request,
   search.hours = hours;
   // EC2 bounds the end, not the start.
   if (request.starts_within_a_day) search.latest_end = *search.earliest_start + kDay + hours * kHour;
-  return FoundBlocks{BERTH_TRY(provider.find_block_offerings({request.regions, search})), search};
+  FoundBlocks found{BERTH_TRY(provider.find_block_offerings({request.regions, search})), search};
+  // Where blocks start on any hour, that bound lets in the next day's first.
+  if (request.starts_within_a_day)
+    std::erase_if(found.items,
+                  [&](const BlockOffering& it) { return it.start == *search.earliest_start + kDay; });
+  return found;
 }
 
 bool refused_length(const RegionStatus& status) {

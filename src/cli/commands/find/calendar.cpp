@@ -81,7 +81,9 @@ Commands calendar_commands() {
       .summary = "Show a Berth server's free capacity by day",
       .description =
           "A day runs from one block boundary to the next, and the first starts now. The largest block "
-          "is what one island has free, and its rate is per node-hour.",
+          "is what one island has free, and its rate is per node-hour. A size is counted in its own "
+          "instances, "
+          "which are parts of the same nodes, so its row does not add to theirs.",
       .options =
           client_options() +
           Options{{.name = "--instance-type", .value = "TYPE", .help = "Only this type"},

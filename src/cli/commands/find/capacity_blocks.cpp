@@ -182,7 +182,10 @@ Commands capacity_blocks_commands() {
       .summary = "Search for Capacity Blocks on sale, in every region",
       .description =
           "Without dates, searches the whole booking horizon. When nothing fits, says what would. A "
-          "block that starts today is shorter or longer than you asked, since all end at one time of day.",
+          "block that starts today is shorter or longer than you asked, since all end at one time of day. "
+          "Where a Berth server sells blocks by the hour, any number of hours can be asked for; after the "
+          "first "
+          "200 or so offerings, only a few of each day's are listed.",
       .options =
           Options{{.name = "--all", .help = "Show every offering in the table, not just the first 20"}} +
           block_search_options(),

@@ -67,7 +67,13 @@ View with_figures(View seen, const UsageFigures& figures) {
 
 ApiResult<api::Usage> get_usage(const Exchange& /*exchange*/, const api::UsageQuery& query, Reader& reader) {
   UsageReport report = BERTH_TRY(reader.look([&](Work& work) -> ApiResult<UsageReport> {
-    BERTH_TRY(chosen_pools(work.state(), query.instance_type, "", query.zone));
+    for (const ledger::Pool* pool :
+         BERTH_TRY(chosen_pools(work.state(), query.instance_type, "", query.zone))) {
+      if (query.instance_type.empty() || pool->whole == nullptr) continue;
+      return invalid(
+          fmt::format("Usage is counted in nodes, so that of {} is part of that of {}. Ask for that type.",
+                      query.instance_type, pool->whole->type->name));
+    }
     const Span days = BERTH_TRY(chosen_days(query, work.state().now()));
     return UsageReport(work.state(), days, query.zone, query.instance_type);
   }));
