@@ -1,5 +1,6 @@
 """Parts of nodes and blocks by the hour, as EC2's clients and the commands for finding capacity see them."""
 
+import json
 from datetime import timedelta
 from decimal import Decimal
 
@@ -17,6 +18,7 @@ from support.ec2 import (
     reserve,
     states,
 )
+from support.history import eventually
 
 NODE = "h100.8x"
 PAIR = "h100.8x-2g"
@@ -129,3 +131,30 @@ def test_usage_counts_a_size_as_its_share_of_a_node(lab):
     usage = "/v1/admin/usage?from=2027-01-04&days=1&instance_type="
     assert lab.operator.api("GET", usage + NODE)["total"]["used_hours"] == 1
     assert NODE + ". Ask" in lab.operator.api("GET", usage + PAIR, status=400)["error"]["message"]
+
+
+def test_the_driver_is_told_its_share_and_a_failed_warning_ends_nothing(serve, tmp_path):
+    driver = tmp_path / "driver"
+    driver.write_text(f"""#!/bin/sh
+tee -a '{tmp_path}/orders' | grep -q '"action":"warn"' && exit 1
+echo '{{"warn": true}}'
+""")
+    driver.chmod(0o755)
+    server = serve(FLEET + f"driver: {{command: {driver}, attempts: 1}}\n")
+    offered = offering(server.ec2, hours=1, InstanceType=PAIR, StartDateRange="2027-01-04T11:00:00Z")
+    block = purchase(server.ec2, offered)["CapacityReservationId"]
+    server.advance("2h")
+    ids = launch(server.ec2, InstanceType=PAIR, **into_block(block))
+    eventually(lambda: states(server.ec2, ids) == ["running"])
+    server.advance("45m")
+    # The node's orders run in turn, so this one shows that the warning is over.
+    neighbour = launch(server.ec2, InstanceType=f"{NODE}-1g")
+    eventually(lambda: states(server.ec2, ids + neighbour) == ["running", "running"])
+
+    orders = [json.loads(line) for line in (tmp_path / "orders").read_text().splitlines()]
+    keys = ("action", "node", "instance_type", "gpus", "node_gpus", "vcpus", "memory_mib", "terminate_at")
+    assert [tuple(order[key] for key in keys) for order in orders] == [
+        ("provision", "n1", PAIR, [0, 1], 8, 32, 256 << 10, "2027-01-04T11:55:00Z"),
+        ("warn", "n1", PAIR, [0, 1], 8, 32, 256 << 10, "2027-01-04T11:55:00Z"),
+        ("provision", "n1", f"{NODE}-1g", [2], 8, 16, 128 << 10, ""),
+    ]
