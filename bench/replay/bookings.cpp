@@ -3,7 +3,6 @@
 #include "base/core/invariant.h"
 
 namespace berth::replay {
-namespace {
 
 Fleet fleet_of(const std::vector<int>& island_sizes) {
   Fleet fleet{.instance_types = {{kType, *find_builtin_instance_type(kType)}},
@@ -17,10 +16,9 @@ Fleet fleet_of(const std::vector<int>& island_sizes) {
   return fleet;
 }
 
-}  // namespace
+Shop::Shop(const std::vector<int>& island_sizes) : Shop(fleet_of(island_sizes)) {}
 
-Shop::Shop(const std::vector<int>& island_sizes)
-    : ledger(fleet_of(island_sizes), {.now = start_of(0) - kHour}) {
+Shop::Shop(Fleet fleet) : ledger(std::move(fleet), {.now = start_of(0) - kHour}) {
   caller.account = ledger.execute(ledger::CreateAccount{"customer"}).value();
 }
 

@@ -24,6 +24,7 @@ struct Wish {
 class Shop {
  public:
   explicit Shop(const std::vector<int>& island_sizes);
+  explicit Shop(Fleet fleet);
 
   static Time start_of(int day);
 
@@ -37,5 +38,7 @@ class Shop {
 };
 
 inline constexpr const char* kType = "p5.48xlarge";
+
+Fleet fleet_of(const std::vector<int>& island_sizes);
 
 }  // namespace berth::replay

@@ -1,5 +1,5 @@
-// Replays demand through the real ledger, with no server. bench/placement, bench/pod-packing and
-// bench/ledger run it.
+// Replays demand through the real ledger, with no server. bench/placement, bench/pod-packing,
+// bench/slices and bench/ledger run it.
 
 #include <vector>
 
@@ -22,9 +22,14 @@ int main(int argc, char** argv) {
     outcome = pack_pods(seeds(), words[3], words[4]);
   } else if (is("scaling", 1)) {
     time_bookings();
+  } else if (is("slices", 4)) {
+    outcome = sell_slices(seeds(), words[3]);
+  } else if (is("slice-scaling", 1)) {
+    time_slices();
   } else {
     outcome =
-        fail("give mix SEED RUNS REQUESTS, jobs SEED RUNS TRACE, pods SEED RUNS FLEET PODS, or scaling");
+        fail("give mix SEED RUNS REQUESTS, jobs SEED RUNS TRACE, pods SEED RUNS FLEET PODS, scaling, "
+"slices SEED RUNS TRACE, or slice-scaling");
   }
   if (!outcome) fmt::print(stderr, "error: {}\n", outcome.error().message);
   return outcome ? 0 : 1;

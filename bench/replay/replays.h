@@ -17,5 +17,7 @@ void sell_random_mix(Seeds seeds, int requests);
 Result<> sell_jobs(Seeds seeds, const std::string& trace_file);
 Result<> pack_pods(Seeds seeds, const std::string& fleet_file, const std::string& pod_file);
 void time_bookings();
+Result<> sell_slices(Seeds seeds, const std::string& trace_file);
+void time_slices();
 
 }  // namespace berth::replay

@@ -1,10 +1,8 @@
 // What a booking and a search cost the ledger, as it fills.
 
-#include <algorithm>
-#include <chrono>
-
 #include "bookings.h"
 #include "replays.h"
+#include "timing.h"
 
 namespace berth::replay {
 namespace {
@@ -12,20 +10,6 @@ namespace {
 constexpr int kIslandSize = 128;
 constexpr int kSamples = 500;
 constexpr int kRounds = 9;
-
-using Microseconds = std::chrono::duration<double, std::micro>;
-
-template <typename Work>
-double time(Work work) {
-  const auto began = std::chrono::steady_clock::now();
-  work();
-  return Microseconds(std::chrono::steady_clock::now() - began).count();
-}
-
-double quantile(std::vector<double> values, double share) {
-  std::ranges::sort(values);
-  return values[static_cast<std::size_t>(share * static_cast<double>(values.size() - 1))];
-}
 
 // About eight node-days each, so that 100,000 of them leave room on 65,536 nodes.
 Wish small_wish(std::mt19937_64& random) {

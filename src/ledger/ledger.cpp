@@ -7,6 +7,7 @@
 #include "ledger/engine/apply_fleet.h"
 #include "ledger/engine/settle.h"
 #include "ledger/engine/timers.h"
+#include "ledger/products/pod/future_slots.h"
 
 namespace berth::ledger {
 
@@ -48,6 +49,7 @@ Decision<> Ledger::change_fleet(Fleet fleet) {
       if (instance->hosts_pods()) tx.mark_slots_dirty(instance->id);
     }
   }
+  review_future_slots(tx);
   // A slot that has no node is metered under a pool that sells its like, and that may now be another.
   for (const auto& [serial, slot] : next->homeless_slots())
     remeter(tx, tx.get<Reservation>(slot->reservation_id));

@@ -20,6 +20,11 @@ long double exact_cost(Money hourly, int count, Duration time) {
   return static_cast<long double>(hourly.micros) * count * time.count() / kHour.count();
 }
 
+// A size costs its share of the node's eight GPUs.
+Money price_of(const std::string& type) {
+  return type == kType ? kPrice : kPrice.scaled(std::stoi(type.substr(type.rfind('-') + 1)), 8);
+}
+
 Money pod_rate(const PodShape& shape, int permille) {
   const auto share = [&](std::int64_t asked, std::int64_t present) {
     return kPrice.scaled(std::min(asked, present) * permille, present * 1000);
@@ -86,21 +91,22 @@ void Accountant::pass(const StoredRecords& stored, Duration time) {
       owed += exact_cost(pod_rate(reservation.pods().shape, policy_.pod_idle_rate_permille),
                          std::max(usable, 0), time);
     } else {
-      owed += exact_cost(kPrice, std::max(unused - reservation.short_by() - taken, 0), time);
+      owed += exact_cost(price_of(reservation.instance_type),
+                         std::max(unused - reservation.short_by() - taken, 0), time);
     }
   }
-  const Money spot = kPrice.scaled(policy_.spot_rate_permille, 1000);
   for (const auto& [id, instance] : stored.all<Instance>()) {
+    const Money price = price_of(instance.instance_type);
+    const Money spot = price.scaled(policy_.spot_rate_permille, 1000);
     if (instance.tenure == Tenure::slot) {
       const Reservation& reservation = *stored.find<Reservation>(instance.reservation_id);
       const bool put_out = instance.leaving() && instance.terminate_at <= instance.changed_at &&
                            instance.terminate_at >= reservation.timetable.terminate_at;
-      if (!reservation.prepaid() && !put_out) owed_[instance.account] += exact_cost(kPrice, 1, time);
+      if (!reservation.prepaid() && !put_out) owed_[instance.account] += exact_cost(price, 1, time);
     } else if (instance.state == InstanceState::running && instance.role() == Role::machine) {
       // Work whose prepaid slot was taken away has its last two minutes free.
       const Money interruptible = instance.ends_with_slot ? Money{} : spot;
-      owed_[instance.account] +=
-          exact_cost(instance.tenure == Tenure::hold ? kPrice : interruptible, 1, time);
+      owed_[instance.account] += exact_cost(instance.tenure == Tenure::hold ? price : interruptible, 1, time);
     }
   }
   for (const auto& [id, slot] : stored.all<PodSlot>()) {
@@ -120,7 +126,7 @@ void Accountant::note_success(const StoredRecords& stored, Time now, const Comma
                               const Answer& answer) {
   if (const auto* purchase = std::get_if<PurchaseBlock>(&command)) {
     const BlockOffering& offering = purchase->offering;
-    const Money list = cost(kPrice, offering.count, offering.span.length());
+    const Money list = cost(price_of(offering.instance_type), offering.count, offering.span.length());
     require(offering.fee >= list.scaled(policy_.price_floor_permille, 1000) &&
                 offering.fee <= list.scaled(policy_.price_ceiling_permille, 1000),
             "a block's fee is outside the floor and the ceiling");

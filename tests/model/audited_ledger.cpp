@@ -9,6 +9,7 @@
 #include "model/grounds.h"
 #include "model/pods.h"
 #include "model/shortfall.h"
+#include "model/slices.h"
 
 namespace berth::model {
 namespace {
@@ -18,16 +19,21 @@ constexpr std::size_t kStoryLength = 12;
 // What stands on an island now, or could be launched on it this second.
 struct Claims {
   int firm = 0;
+  std::set<HostNumber> hosts;  // a node each
   int interruptible_without_notice = 0;
   int lent = 0;  // nodes that wait for their maintenance
 };
 
 std::map<std::string, Claims> claims_by_island(const StoredRecords& stored, Time now) {
   std::map<std::string, Claims> claims;
+  const auto claim = [&](const Site& site, int count) {
+    if (site.host == 0) claims[site.island].firm += count;
+    if (site.host != 0 && count > 0) claims[site.island].hosts.insert(site.host);
+  };
   for (const auto& [id, instance] : stored.all<Instance>()) {
-    if (instance.node.empty()) continue;
+    if (instance.node.empty() || instance.is_slice()) continue;
     if (instance.tenure != Tenure::interruptible) {
-      ++claims[instance.island].firm;
+      claim(instance.site(), 1);
     } else if (instance.live() && !instance.noticed() &&
                !(instance.role() == Role::host && instance.host().adopted)) {
       ++claims[instance.island].interruptible_without_notice;
@@ -37,7 +43,7 @@ std::map<std::string, Claims> claims_by_island(const StoredRecords& stored, Time
     if (reservation.state != ReservationState::active) continue;
     if (reservation.prepaid() && now >= reservation.timetable.terminate_at) continue;
     for (const Placement& placement : reservation.placements)
-      claims[placement.island].firm += placement.idle() - placement.short_by;
+      claim(placement.site(), placement.idle() - placement.short_by);
   }
   for (const auto& [id, window] : stored.all<Maintenance>()) {
     if (!window.node.empty() && window.held_from <= now) ++claims[window.island].lent;
@@ -88,6 +94,7 @@ Answer AuditedLedger::execute(const Command& command) {
     accountant_.note_success(stored_, now, command, answer);
     clerk_.note_success({scene(), state(), changes, promises_, accountant_}, command, answer);
     audit(changes);
+    if (std::holds_alternative<RunInstances>(command)) require_launched(answer);
   });
   return answer;
 }
@@ -146,6 +153,15 @@ void AuditedLedger::reload() {
   });
 }
 
+// What a launch was granted is not taken back in the same breath, least of all a slot that was booked.
+void AuditedLedger::require_launched(const Answer& answer) const {
+  for (const std::string& id : answer.ids) {
+    const Instance& machine = *stored_.find<Instance>(id);
+    require(machine.live() || machine.reason_code != "Server.InsufficientInstanceCapacity",
+            "{} was launched, and found nothing", id);
+  }
+}
+
 // A server lives on after a bug in a timer, but a test must not.
 Changes AuditedLedger::take_changes() {
   const std::vector<std::string> faults = ledger_->take_faults();
@@ -190,6 +206,7 @@ void AuditedLedger::audit(const Changes& changes) {
   audit_nodes();
   require_shortfalls_marked(scene());
   require_pods_served(scene());
+  require_gpus_served(scene());
   accountant_.require_balance(state());
 }
 
@@ -208,7 +225,9 @@ void AuditedLedger::audit_change(const Reservation& after, const Changes& change
                      (subscription != nullptr && subscription->tied_to_island) ||
                      (!before->associations.empty() && !after.associations.empty());
   if (after.prepaid()) {
-    require(after.placements.size() == 1, "{} is not on one island", after.id);
+    require(std::ranges::count(after.placements, after.placements.at(0).island, &Placement::island) ==
+                std::ssize(after.placements),
+            "{} is not on one island", after.id);
     require(!fixed || after.placements[0].island == before->placements[0].island, "{} was moved", after.id);
   }
   const auto owner_hears = [&](std::string_view type) {
@@ -227,7 +246,9 @@ void AuditedLedger::audit_change(const Instance& after) {
   if (after.live() && after.noticed()) noticed_at_.try_emplace(after.id, state().now());
   if (before == nullptr) return;
   if (before->state == InstanceState::running && after.state == InstanceState::running) {
-    require(before->node == after.node, "{} was moved while it ran", after.id);
+    require(
+        before->node == after.node && (!after.is_slice() || before->machine().gpus == after.machine().gpus),
+        "{} was moved while it ran", after.id);
   }
   if (before->live() && !after.live() && after.reason_code == "Server.SpotInstanceTermination") {
     require(noticed_at_.contains(after.id) && noticed_at_.at(after.id) + 2 * kMinute <= state().now(),
@@ -260,7 +281,7 @@ void AuditedLedger::audit_nodes() const {
   for (const auto& [id, instance] : stored_.all<Instance>()) {
     require(instance.state != InstanceState::running || !instance.node.empty(), "{} runs on nothing", id);
     if (instance.node.empty()) continue;
-    require(taken.insert(instance.node).second, "{} was given twice", instance.node);
+    require(instance.is_slice() || taken.insert(instance.node).second, "{} was given twice", instance.node);
     require(stored_.find<Node>(instance.node)->health == Health::healthy, "{} is on a failed node", id);
   }
   for (const auto& [id, window] : stored_.all<Maintenance>()) {
@@ -269,7 +290,8 @@ void AuditedLedger::audit_nodes() const {
   }
   for (const auto& [name, claims] : claims_by_island(stored_, now)) {
     const Floor& floor = floors_.at(name);
-    require(claims.firm <= floor.size() - floor.failed, "{} cannot deliver what it says is available", name);
+    require(claims.firm + std::ssize(claims.hosts) <= floor.size() - floor.failed,
+            "{} cannot deliver what it says is available", name);
     const int unsold = floor.unsold({now, now + 2 * kMinute + fleet_.policy.turnaround});
     require(claims.interruptible_without_notice <= std::max(0, unsold) + claims.lent,
             "interruptible work on {} will keep a promise waiting", name);

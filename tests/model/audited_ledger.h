@@ -43,6 +43,7 @@ class AuditedLedger {
   void with_story(std::string line, Step step);
   Scene scene() const { return {fleet_, stored_, floors_, state().now()}; }
   Changes take_changes();
+  void require_launched(const Answer& answer) const;
   void require_foretold(const Changes& changes) const;
   void audit(const Changes& changes);
   void audit_change(const Reservation& after, const Changes& changes);

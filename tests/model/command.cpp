@@ -19,6 +19,7 @@ std::string what_it_names(const C& command) {
   if constexpr (requires { command.node; }) words += " " + command.node;
   if constexpr (requires { command.target; }) words += " " + command.target;
   if constexpr (requires { command.reservation_id; }) words += " " + command.reservation_id;
+  if constexpr (requires { command.instance_type; }) words += " " + command.instance_type;
   if constexpr (requires { command.count + 1; }) words += fmt::format(" x{}", command.count);
   if constexpr (std::same_as<C, ModifyReservation>) {
     if (command.count) words += fmt::format(" x{}", *command.count);

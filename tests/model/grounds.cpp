@@ -5,6 +5,7 @@
 #include "base/core/text.h"
 #include "ledger/model/names.h"
 #include "model/finding.h"
+#include "model/slices.h"
 #include "model/wishes.h"
 
 namespace berth::model {
@@ -107,8 +108,19 @@ void Grounds::form(const std::string& account, Form form) {
   must(Code::unauthorized, !may_buy(account, form));
 }
 
-void Grounds::quota(const std::string& account, Quota quota, Span span, int more) {
-  must(Code::quota_exceeded, more > quota_left(scene, account, quota, span));
+void Grounds::quota(const std::string& account, Quota quota, Span span, int more, int gpus_each) {
+  must(Code::quota_exceeded, more > allowed_more(scene, account, quota, gpus_each, span));
+}
+
+void Grounds::quota(const std::string& account, Quota quota, Span span, int more,
+                    const std::string& instance_type) {
+  this->quota(account, quota, span, more, gpus_of(scene.fleet, instance_type));
+}
+
+void Grounds::tenancy(const std::string& instance_type, const std::string& tenancy) {
+  const auto sells_it_as_a_size = [&](const Island& it) { return Place{"", instance_type}.size_on(it) > 0; };
+  must(Code::unsupported,
+       tenancy == "dedicated" && std::ranges::any_of(scene.fleet.islands, sells_it_as_a_size));
 }
 
 const Reservation* Grounds::visible_reservation(const Caller& caller, const std::string& id) {

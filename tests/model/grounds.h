@@ -34,7 +34,9 @@ class Grounds {
   bool place(const Caller& caller, const Place& place);
   bool node(const std::string& name);
   void form(const std::string& account, Form form);
-  void quota(const std::string& account, Quota quota, Span span, int more);
+  void quota(const std::string& account, Quota quota, Span span, int more, int gpus_each);
+  void quota(const std::string& account, Quota quota, Span span, int more, const std::string& instance_type);
+  void tenancy(const std::string& instance_type, const std::string& tenancy);
 
   // These give null if the caller cannot use it.
   template <typename R>

@@ -4,6 +4,7 @@
 
 #include "model/grounds.h"
 #include "model/pods.h"
+#include "model/slices.h"
 
 namespace berth::model {
 namespace {
@@ -15,6 +16,10 @@ std::string region_for(const Scene& scene, const ReservePods& it) {
   }
   for (const auto& [id, instance] : scene.stored.all<Instance>()) {
     if (instance.cluster() == it.cluster && !instance.island.empty()) return instance.region;
+  }
+  for (const auto& [id, other] : scene.stored.all<Reservation>()) {
+    if (other.form() == Form::pods && other.pods().cluster == it.cluster && !other.finished())
+      return other.region;
   }
   return it.caller.region.empty() ? scene.fleet.islands.front().region : it.caller.region;
 }
@@ -59,7 +64,8 @@ void weigh(Grounds& grounds, const CreateReservation& it) {
                                                  .span = span,
                                                  .zone = it.zone,
                                                  .instance_type = it.instance_type});
-  grounds.quota(it.caller.account, Quota::instances, span, more);
+  grounds.quota(it.caller.account, Quota::instances, span, more, it.instance_type);
+  grounds.tenancy(it.instance_type, it.options.tenancy);
   grounds.may(Code::insufficient_capacity,
               is_rushed(scene, place, span.start) ||
                   more > room_in_zone(scene, place, Form::reservations, hold_for(scene, span)));
@@ -83,8 +89,9 @@ void weigh(Grounds& grounds, const ReservePods& it) {
   const auto sells_them = [&](const Island& island) { return sells_pods(scene, island, it.shape); };
   grounds.must(Code::unsupported,
                it.shape.accelerator.empty() || std::ranges::none_of(scene.fleet.islands, sells_them));
-  grounds.quota(account, Quota::pod_gpus, span, it.count * it.shape.gpus);
+  grounds.quota(account, Quota::pod_gpus, span, it.count, it.shape.gpus);
   const Reservation terms{.terms = PodTerms{.cluster = it.cluster, .shape = it.shape},
+                          .span = span,
                           .timetable = {.held_until = hold_for(scene, span).end},
                           .region = region_for(scene, it)};
   grounds.may(Code::insufficient_capacity, it.count > room_for_slots(scene, terms));
@@ -107,8 +114,9 @@ void weigh(Grounds& grounds, const ModifyReservation& it) {
 
   // Work that loses its slot carries on, and so may count against the quota as much as the slot did.
   const auto exceeds_quota = [&](Span when, int slots) {
-    return slots * (pods ? before->pods().shape.gpus : 1) >
-           quota_left(scene, before->account, pods ? Quota::pod_gpus : Quota::instances, when);
+    const int gpus = pods ? before->pods().shape.gpus : gpus_of(scene.fleet, before->instance_type);
+    return slots >
+           allowed_more(scene, before->account, pods ? Quota::pod_gpus : Quota::instances, gpus, when);
   };
   grounds.may(Code::quota_exceeded,
               exceeds_quota(span, count - before->count) ||
@@ -131,6 +139,7 @@ void weigh(Grounds& grounds, const Associate& it) {
   const Reservation* reservation = grounds.own_live_reservation(it.caller, it.reservation_id);
   if (reservation == nullptr || grounds.must(Code::unsupported_operation, reservation->form() == Form::pods))
     return;
+  grounds.must(Code::unsupported_operation, reservation->placements.at(0).host != 0);
   int before = 0;
   for (const Association& association : reservation->associations) {
     if (association.cluster == it.cluster) before = association.count;
@@ -166,7 +175,7 @@ void weigh(Grounds& grounds, const PurchaseBlock& it) {
   grounds.may(Code::offering_expired,
               is_too_late_for_block(scene, place, offer.span.start) ||
                   offer.count > room_on_one_island(scene, place, Form::blocks, hold_for(scene, offer.span)));
-  grounds.quota(it.caller.account, Quota::block_instances, offer.span, offer.count);
+  grounds.quota(it.caller.account, Quota::block_instances, offer.span, offer.count, offer.instance_type);
 }
 
 void weigh(Grounds& grounds, const ExtendBlock& it) {
@@ -183,7 +192,7 @@ void weigh(Grounds& grounds, const ExtendBlock& it) {
   grounds.must(Code::offering_expired,
                offer.fee != block_fee(scene, {block->zone, block->instance_type}, block->count, offer.span));
   grounds.may(Code::offering_expired, !has_room_to_extend(scene, *block, offer.span.end));
-  grounds.quota(block->account, Quota::block_instances, offer.span, block->count);
+  grounds.quota(block->account, Quota::block_instances, offer.span, block->count, block->instance_type);
 }
 
 void weigh(Grounds& grounds, const Subscribe& it) {
@@ -207,7 +216,7 @@ void weigh(Grounds& grounds, const Subscribe& it) {
       weigh_term(grounds, place.instance_type, it.count, span, it.months, it.max_total)) {
     return;
   }
-  grounds.quota(it.caller.account, Quota::subscription_nodes, span, it.count);
+  grounds.quota(it.caller.account, Quota::subscription_nodes, span, it.count, place.instance_type);
   const int room = room_on_one_island({scene.fleet, scene.stored, allowed, scene.now}, place,
                                       Form::subscriptions, hold_for(scene, span));
   grounds.may(Code::insufficient_capacity, it.count > room || is_rushed(scene, place, span.start));
@@ -222,7 +231,7 @@ void weigh(Grounds& grounds, const RenewSubscription& it) {
   grounds.length({before->span.start, span.end});
   if (weigh_term(grounds, before->instance_type, before->count, span, it.months, it.max_total)) return;
   grounds.must(Code::invalid_value, span.end > months_after(grounds.scene.now, 120));
-  grounds.quota(before->account, Quota::subscription_nodes, span, before->count);
+  grounds.quota(before->account, Quota::subscription_nodes, span, before->count, before->instance_type);
   grounds.may(Code::insufficient_capacity, !has_room_to_extend(grounds.scene, *before, span.end));
 }
 

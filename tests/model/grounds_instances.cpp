@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "model/grounds.h"
+#include "model/slices.h"
 
 namespace berth::model {
 namespace {
@@ -45,8 +46,12 @@ int unreserved_room(const Scene& scene, const Instance& it, const Place& place) 
   if (it.machine().market != Market::spot)
     return room_in_zone(scene, place, Form::on_demand, {scene.now, kForever});
   int room = 0;
-  for (const auto& [name, floor] : scene.floors)
-    room += place.has(*floor.island) ? room_for_interruptible(scene, floor) : 0;
+  for (const auto& [name, floor] : scene.floors) {
+    if (!place.has(*floor.island)) continue;
+    const int gpus = place.size_on(*floor.island);
+    room +=
+        gpus > 0 ? room_for_interruptible_slices(scene, floor, gpus) : room_for_interruptible(scene, floor);
+  }
   return room;
 }
 
@@ -58,7 +63,10 @@ void weigh_untargeted(Grounds& grounds, const Instance& it, int count) {
   const bool may_pay = grounds.may_buy(it.account, Form::on_demand);
   const Quota quota = it.machine().market == Market::spot ? Quota::spot_instances : Quota::instances;
   const bool endless = it.machine().market != Market::spot && scene.fleet.policy.max_booking_length;
-  const int allowed = may_pay && !endless ? quota_left(scene, it.account, quota, {scene.now, kForever}) : 0;
+  const int allowed = may_pay && !endless ? allowed_more(scene, it.account, quota, gpus_of(scene.fleet, it.instance_type),
+                                             {scene.now, kForever})
+                              : 0;
+  grounds.tenancy(it.instance_type, it.machine().tenancy);
   std::set<Code> causes;
   for (const Island& island : scene.fleet.islands) {
     const Place place{it.zone.empty() ? island.zone : it.zone, it.instance_type};

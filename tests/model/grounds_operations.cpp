@@ -38,6 +38,22 @@ void weigh_named_node(Grounds& grounds, const ScheduleMaintenance& it, Span wind
     const bool gives_it_up =
         holder->leaving() && (holder->tenure == Tenure::slot || holder->holds_for_ever());
     if (!gives_it_up) free_from = std::max(free_from, right_ends);
+    const auto& hosts = scene.floor_of(it.node)->hosts;
+    if (!gives_it_up && hosts.contains(holder->host_number)) {
+      const std::vector<Span> gaps = hosts.at(holder->host_number).gaps({scene.now, kForever});
+      free_from = gaps.empty() ? kForever : gaps.front().start;
+    }
+  }
+  // A host's idle slices may move away, and so only its machines are sure to be in the way.
+  if (holder != nullptr && holder->hosts_machines() && free_from > window.start) {
+    grounds.may(Code::conflict, true);
+    for (const auto& [id, machine] : scene.stored.all<Instance>()) {
+      const bool firm = machine.tenure == Tenure::slot || machine.tenure == Tenure::hold;
+      grounds.must(Code::conflict,
+                   machine.is_slice() && machine.node == it.node && firm && machine.live() &&
+                       (machine.holds_for_ever() || machine.timetable.held_until > window.start));
+    }
+    return;
   }
   if (grounds.must(Code::conflict, free_from > window.start)) return;
   grounds.may(Code::conflict, scene.floor_of(it.node)->unsold({free_from, window.end}) < 1);
@@ -52,6 +68,7 @@ bool breaks_a_promise(const Scene& scene, const Fleet& next) {
             scene.fleet.instance_types.at(old.instance_type).accelerator) {
       return true;
     }
+    if (!std::ranges::includes(island->sizes, old.sizes)) return true;
     for (const std::string& name : old.nodes) {
       const Node node = scene.node(name);
       if (std::ranges::count(island->nodes, name) == 0 && (node.occupied() || !node.earmark.empty()))
@@ -92,7 +109,7 @@ void weigh(Grounds& grounds, const ClaimSlot& it) {
     return;
   if (!it.running_on.empty()) return weigh_adoption(grounds, it);
   grounds.form(payer, Form::on_demand);
-  grounds.quota(payer, Quota::pod_gpus, {scene.now, kForever}, it.shape.gpus);
+  grounds.quota(payer, Quota::pod_gpus, {scene.now, kForever}, 1, it.shape.gpus);
   grounds.may(Code::insufficient_capacity, !has_unreserved_room(scene, it));
 }
 

@@ -39,13 +39,15 @@ PodShape size_of(const Scene& scene, const Island& island, const Node& node) {
           node.pod_memory_mib > 0 ? node.pod_memory_mib : type.memory_mib};
 }
 
-enum class Counting : std::uint8_t { firm_slots, all_slots };
+enum class Counting : std::uint8_t { firm_slots, firm_and_future, all_slots };
 
 PodShape left_on(const Scene& scene, const Instance& host, Counting counting) {
   const Node node = scene.node(host.node.empty() ? host.host().awaited_node : host.node);
   PodShape left = size_of(scene, *scene.floors.at(host.island).island, node);
   for (const auto& [id, slot] : scene.stored.all<PodSlot>()) {
-    if (slot.host == host.id && (counting == Counting::all_slots || !slot.interruptible))
+    const bool comes_later =
+        counting == Counting::firm_and_future && slot.is_future() && slot.site == host.site();
+    if (comes_later || (slot.host == host.id && (counting == Counting::all_slots || !slot.interruptible)))
       take(left, slot.shape);
   }
   return left;
@@ -79,7 +81,8 @@ int room_for_slots_on(const Scene& scene, const Floor& floor, const Reservation&
     const Instance* occupant = scene.occupant(name);
     const bool yields = occupant != nullptr && occupant->tenure == Tenure::interruptible && at_rest;
     if (takes_pods(occupant, cluster)) {
-      const int slots = times_it_fits(left_on(scene, *occupant, Counting::firm_slots), terms.pods().shape);
+      const int slots =
+          times_it_fits(left_on(scene, *occupant, Counting::firm_and_future), terms.pods().shape);
       if (occupant->hold.end >= terms.timetable.held_until) {
         on_held_nodes += slots;
       } else if (node.earmark.empty()) {
@@ -91,10 +94,40 @@ int room_for_slots_on(const Scene& scene, const Floor& floor, const Reservation&
   }
   std::erase(on_other_nodes, 0);
   std::ranges::sort(on_other_nodes);
-  // A slot has its node from when it is reserved, however late it starts.
+  // A slot on a named node has it from when it is reserved, however late it starts.
   const int unsold = floor.unsold({scene.now, terms.timetable.held_until});
   on_other_nodes.resize(std::clamp(unsold, 0, static_cast<int>(on_other_nodes.size())));
   return std::accumulate(on_other_nodes.begin(), on_other_nodes.end(), on_held_nodes);
+}
+
+// What any node of the island would have for the cluster's pods.
+PodShape least_size(const Scene& scene, const Island& island, const std::string& cluster) {
+  PodShape least = size_of(scene, island, {});
+  for (const std::string& name : island.nodes) {
+    if (!can_reach(scene, scene.node(name), cluster)) return {};
+    const PodShape size = size_of(scene, island, scene.node(name));
+    least = {"", least.gpus, std::min(least.millicpus, size.millicpus),
+             std::min(least.memory_mib, size.memory_mib)};
+  }
+  return least;
+}
+
+// Where any node would do, slots that start later need none until then.
+int room_for_future_slots(const Scene& scene, const Floor& floor, const Reservation& terms) {
+  if (terms.span.start <= scene.now + notice_and_turnaround(scene)) return 0;
+  return std::max(0, floor.unsold({terms.span.start, terms.timetable.held_until})) *
+         times_it_fits(least_size(scene, *floor.island, terms.pods().cluster), terms.pods().shape);
+}
+
+void require_room_at_start(const Scene& scene, const Reservation& reservation, const PodSlot& slot) {
+  require(reservation.state == ReservationState::scheduled, "{} has begun, and has no node", slot.id);
+  PodShape left = least_size(scene, *scene.floors.at(slot.site.island).island, slot.cluster);
+  for (const auto& [id, other] : scene.stored.all<PodSlot>()) {
+    if (other.is_future() && other.site == slot.site &&
+        Span{other.held_from, other.timetable.held_until}.contains(slot.held_from))
+      take(left, other.shape);
+  }
+  require(!is_overdrawn(left), "{} would not fit on every node of its island", slot.id);
 }
 
 bool has_model(const std::string& model, const PodShape& shape) {
@@ -111,6 +144,10 @@ void require_served(const Scene& scene, const Reservation& reservation) {
   int lost = 0;
   for (const auto& [id, slot] : scene.stored.all<PodSlot>()) {
     if (slot.reservation_id != reservation.id || slot.claimed()) continue;
+    if (slot.is_future()) {
+      require_room_at_start(scene, reservation, slot);
+      continue;
+    }
     const auto* host = scene.stored.find<Instance>(slot.host);
     if (host == nullptr) ++homeless;
     if (host == nullptr || !host->live() || host->gave_up()) {
@@ -155,12 +192,15 @@ bool sells_pods(const Scene& scene, const Island& island, const PodShape& shape)
 }
 
 int room_for_slots(const Scene& scene, const Reservation& terms) {
-  int room = 0;
+  int on_nodes = 0;
+  int later = 0;
   for (const auto& [name, floor] : scene.floors) {
-    if (floor.island->region == terms.region && sells_pods(scene, *floor.island, terms.pods().shape))
-      room += room_for_slots_on(scene, floor, terms);
+    if (floor.island->region != terms.region || !sells_pods(scene, *floor.island, terms.pods().shape))
+      continue;
+    on_nodes += room_for_slots_on(scene, floor, terms);
+    later += room_for_future_slots(scene, floor, terms);
   }
-  return room;
+  return std::max(on_nodes, later);
 }
 
 bool has_room_to_change_pods(const Scene& scene, const Reservation& reservation, int count, Time end) {
@@ -183,7 +223,10 @@ bool has_room_to_change_pods(const Scene& scene, const Reservation& reservation,
   int homeless = std::max(0, count - reservation.count);
   for (const PodSlot* slot : slots) {
     const auto* host = scene.stored.find<Instance>(slot->host);
-    const bool stays = host != nullptr && host->live() &&
+    const bool crowded =
+        host != nullptr && !added.empty() &&
+        left_on(scene, *host, Counting::firm_and_future) != left_on(scene, *host, Counting::firm_slots);
+    const bool stays = host != nullptr && host->live() && !crowded &&
                        (!prolonged.contains(host->id) || (scene.node(host->node).earmark.empty() &&
                                                           floors.at(host->island).unsold(added) >= 0));
     if (!stays && slot->claimed()) return false;

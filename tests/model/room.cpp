@@ -3,17 +3,21 @@
 #include <algorithm>
 #include <chrono>
 
+#include "model/slices.h"
+
 namespace berth::model {
 namespace {
 
 constexpr int kUnlimited = 1'000'000'000;
 
-Duration notice_and_turnaround(const Scene& scene) {
-  return kInterruptionNotice + scene.fleet.policy.turnaround;
+int room_on(const Scene& scene, const Floor& floor, const Place& place, Form form, Span hold) {
+  if (!place.has(*floor.island) || !floor.island->sells.contains(form)) return 0;
+  const int gpus = place.size_on(*floor.island);
+  return gpus > 0 ? room_for_slices(scene, floor, gpus, hold) : std::max(0, floor.unsold(hold));
 }
 
-int room_on(const Floor& floor, const Place& place, Form form, Span hold) {
-  return place.has(*floor.island) && floor.island->sells.contains(form) ? std::max(0, floor.unsold(hold)) : 0;
+bool is_of_size(const Reservation& reservation) {
+  return reservation.placements.at(0).host != 0;
 }
 
 // Maintenance that has waited for one of its nodes does not wait again.
@@ -38,27 +42,35 @@ Quota quota_of(Form form) {
   return form == Form::pods ? Quota::pod_gpus : Quota::instances;
 }
 
-std::vector<std::pair<Span, int>> uses_of(const StoredRecords& stored, const std::string& account,
-                                          Quota quota) {
+std::vector<std::pair<Span, int>> uses_of(const Scene& scene, const std::string& account, Quota quota) {
   constexpr Span kAlways{Time{}, kForever};
   std::vector<std::pair<Span, int>> uses;
-  for (const auto& [id, it] : stored.all<Reservation>()) {
-    if (it.account != account || it.finished() || quota_of(it.form()) != quota) continue;
-    uses.emplace_back(it.span, it.count * (it.form() == Form::pods ? it.pods().shape.gpus : 1));
+  const auto use = [&](Quota own, Span span, int count, int gpus) {
+    if (quota == own || quota == Quota::gpus)
+      uses.emplace_back(span, quota == Quota::gpus || quota == Quota::pod_gpus ? count * gpus : count);
+  };
+  for (const auto& [id, it] : scene.stored.all<Reservation>()) {
+    if (it.account != account || it.finished()) continue;
+    use(quota_of(it.form()), it.span, it.count,
+        it.form() == Form::pods ? it.pods().shape.gpus : gpus_of(scene.fleet, it.instance_type));
   }
-  for (const auto& [id, it] : stored.all<Instance>()) {
+  for (const auto& [id, it] : scene.stored.all<Instance>()) {
     if (it.account != account || it.role() != Role::machine || it.island.empty()) continue;
-    if (quota == Quota::spot_instances && it.machine().market == Market::spot) uses.emplace_back(kAlways, 1);
-    if (quota == Quota::instances && it.holds_for_ever()) uses.emplace_back(it.hold, 1);
+    const int gpus = gpus_of(scene.fleet, it.instance_type);
+    if (it.machine().market == Market::spot) use(Quota::spot_instances, kAlways, 1, gpus);
+    if (it.holds_for_ever()) use(Quota::instances, it.hold, 1, gpus);
   }
-  for (const auto& [id, it] : stored.all<PodSlot>()) {
-    if (quota == Quota::pod_gpus && it.account == account && it.reservation_id.empty())
-      uses.emplace_back(kAlways, it.shape.gpus);
+  for (const auto& [id, it] : scene.stored.all<PodSlot>()) {
+    if (it.account == account && it.reservation_id.empty()) use(Quota::pod_gpus, kAlways, 1, it.shape.gpus);
   }
   return uses;
 }
 
 }  // namespace
+
+Duration notice_and_turnaround(const Scene& scene) {
+  return kInterruptionNotice + scene.fleet.policy.turnaround;
+}
 
 Time months_after(Time start, int count) {
   using namespace std::chrono;
@@ -75,13 +87,14 @@ Span hold_for(const Scene& scene, Span sold) {
 
 int room_in_zone(const Scene& scene, const Place& place, Form form, Span hold) {
   int room = 0;
-  for (const auto& [name, floor] : scene.floors) room += room_on(floor, place, form, hold);
+  for (const auto& [name, floor] : scene.floors) room += room_on(scene, floor, place, form, hold);
   return room;
 }
 
 int room_on_one_island(const Scene& scene, const Place& place, Form form, Span hold) {
   int room = 0;
-  for (const auto& [name, floor] : scene.floors) room = std::max(room, room_on(floor, place, form, hold));
+  for (const auto& [name, floor] : scene.floors)
+    room = std::max(room, room_on(scene, floor, place, form, hold));
   return room;
 }
 
@@ -150,10 +163,16 @@ bool has_room_to_change(const Scene& scene, const Reservation& reservation, int 
   if (!added.empty() && meets_maintenance(scene, reservation, hold.end)) return false;
   if (count > reservation.count && is_rushed(scene, place, reservation.span.start)) return false;
 
+  if (is_of_size(reservation)) {
+    // Where it both shrinks or grows and lasts longer, which hosts it then has is the ledger's choice.
+    if (added.empty())
+      return count - reservation.count <= room_in_zone(scene, place, Form::reservations, hold);
+    return count == reservation.count && slices_can_stay(scene, reservation, added);
+  }
   int homeless = std::max(0, count - reservation.count);
   int room = 0;
   for (const auto& [name, floor] : scene.floors) {
-    int room_here = room_on(floor, place, Form::reservations, hold);
+    int room_here = room_on(scene, floor, place, Form::reservations, hold);
     const auto placement = std::ranges::find(reservation.placements, name, &Placement::island);
     if (placement != reservation.placements.end() && !added.empty()) {
       const int wanted = placement->count - absorbed_on(scene, reservation, name);
@@ -170,6 +189,7 @@ bool has_room_to_change(const Scene& scene, const Reservation& reservation, int 
 bool has_room_to_extend(const Scene& scene, const Reservation& reservation, Time end) {
   const Time held_until = reservation.timetable.held_until;
   const Span added{held_until, held_until + (end - reservation.span.end)};
+  if (is_of_size(reservation)) return slices_can_stay(scene, reservation, added);
   const Floor& floor = scene.floors.at(reservation.placements.at(0).island);
   return floor.island->sells.contains(reservation.form()) && floor.unsold(added) >= reservation.count &&
          !meets_maintenance(scene, reservation, added.end);
@@ -182,7 +202,7 @@ int quota_left(const Scene& scene, const std::string& account, Quota quota, Span
   int limit = quota == Quota::block_instances ? scene.fleet.policy.account_block_limit : kUnlimited;
   if (holder->quotas.contains(quota)) limit = holder->quotas.at(quota);
 
-  const auto uses = uses_of(scene.stored, account, quota);
+  const auto uses = uses_of(scene, account, quota);
   const auto used_at = [&](Time time) {
     int used = 0;
     for (const auto& [when, count] : uses) used += when.contains(time) ? count : 0;
@@ -195,11 +215,17 @@ int quota_left(const Scene& scene, const std::string& account, Quota quota, Span
   return std::max(0, limit - most);
 }
 
+int allowed_more(const Scene& scene, const std::string& account, Quota quota, int gpus, Span span) {
+  const int own = quota_left(scene, account, quota, span) / (quota == Quota::pod_gpus ? gpus : 1);
+  return std::min(own, quota_left(scene, account, Quota::gpus, span) / std::max(gpus, 1));
+}
+
 Money block_fee(const Scene& scene, const Place& place, int count, Span span) {
   std::int64_t for_sale = 0;
   std::int64_t sold = 0;
   for (const auto& [name, floor] : scene.floors) {
-    if (!place.has(*floor.island) || !floor.island->sells.contains(Form::blocks)) continue;
+    // Every island of the zone has the same nodes, and a size is priced by how full they all are.
+    if (floor.island->zone != place.zone || !floor.island->sells.contains(Form::blocks)) continue;
     for_sale += floor.for_sale() * span.length().count();
     for (const auto* bars : {&floor.admitted, &floor.forced}) {
       for (const Span bar : *bars) sold += bar.overlaps(span) ? bar.intersect(span).length().count() : 0;

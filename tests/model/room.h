@@ -14,17 +14,26 @@ struct Place {
   std::string zone;
   std::string instance_type;
 
+  // The GPUs of the island's size that it is for, or 0.
+  int size_on(const Island& island) const {
+    for (const int gpus : island.sizes) {
+      if (instance_type == island.instance_type + "-" + std::to_string(gpus) + "g") return gpus;
+    }
+    return 0;
+  }
   bool has(const Island& island) const {
-    return island.zone == zone && island.instance_type == instance_type;
+    return island.zone == zone && (island.instance_type == instance_type || size_on(island) > 0);
   }
 };
 
 Time months_after(Time start, int count);
 
+Duration notice_and_turnaround(const Scene& scene);
+
 // For how long something that is sold for this span takes its nodes.
 Span hold_for(const Scene& scene, Span sold);
 
-// In nodes, throughout the hold.
+// In instances of the type, throughout the hold.
 int room_in_zone(const Scene& scene, const Place& place, Form form, Span hold);
 int room_on_one_island(const Scene& scene, const Place& place, Form form, Span hold);
 
@@ -52,6 +61,9 @@ bool has_room_to_extend(const Scene& scene, const Reservation& reservation, Time
 
 // How much more the account may have throughout the span.
 int quota_left(const Scene& scene, const std::string& account, Quota quota, Span span);
+
+// The same in things of so many GPUs, which the quota of GPUs limits too.
+int allowed_more(const Scene& scene, const std::string& account, Quota quota, int gpus, Span span);
 
 // The price rises from the floor to the ceiling in ten steps, with the share of the window that is sold.
 Money block_fee(const Scene& scene, const Place& place, int count, Span span);

@@ -5,6 +5,7 @@
 #include <set>
 
 #include "model/finding.h"
+#include "model/slices.h"
 
 namespace berth::model {
 namespace {
@@ -12,7 +13,8 @@ namespace {
 struct Stake {
   const Reservation* reservation = nullptr;
   const Placement* placement = nullptr;
-  int lost = 0;  // at the worst instant so far
+  int lost = 0;             // at the worst instant so far
+  bool endangered = false;  // its island lacks a node at some time that it is owed one
 
   // From then on nothing can be launched into it, so nobody misses its idle slots.
   Time closes_at() const {
@@ -28,7 +30,8 @@ std::vector<Stake> stakes_newest_first(const Scene& scene, const std::string& is
       if (placement.island == island) stakes.push_back({&reservation, &placement});
     }
   }
-  std::ranges::sort(stakes, std::greater(), [](const Stake& it) { return it.reservation->serial; });
+  std::ranges::sort(stakes, std::greater(),
+                    [](const Stake& it) { return std::pair{it.reservation->serial, it.placement->host}; });
   return stakes;
 }
 
@@ -42,17 +45,77 @@ int lack_at(const Scene& scene, const Floor& floor, const std::vector<Stake>& st
       lack -= scene.node(node).health != Health::healthy ? 1 : 0;
   }
   for (const Stake& stake : stakes) {
-    if (Span{stake.closes_at(), stake.reservation->timetable.held_until}.contains(time))
+    if (stake.placement->host == 0 &&
+        Span{stake.closes_at(), stake.reservation->timetable.held_until}.contains(time))
       lack -= stake.placement->idle();
   }
   return lack;
 }
 
-void share_out(int lack, std::vector<Stake>& stakes, Time time) {
+// The hosts that need a node at that time and have nothing running, each with the oldest slice that would
+// miss it, if any would.
+std::map<HostNumber, const Stake*> idle_hosts(const Scene& scene, const Floor& floor,
+                                              const std::vector<Stake>& stakes, Time time) {
+  std::map<HostNumber, const Stake*> hosts;
+  for (const auto& [number, host] : floor.hosts) {
+    const Instance* instance = instance_of(scene.stored, {floor.island->name, number});
+    const bool busy = instance != nullptr && instance->hold.contains(time);
+    if (!busy && host.cluster.empty() && host.most_taken({time, time}) > 0) hosts[number] = nullptr;
+  }
+  for (const Stake& stake : stakes) {
+    if (hosts.contains(stake.placement->host) && stake.is_owed_at(time))
+      hosts[stake.placement->host] = &stake;
+  }
+  return hosts;
+}
+
+void share_out(const Scene& scene, const Floor& floor, int lack, std::vector<Stake>& stakes, Time time) {
+  if (lack <= 0) return;
+  const std::map<HostNumber, const Stake*> hosts = idle_hosts(scene, floor, stakes, time);
+  for (const auto& [number, oldest] : hosts) lack -= oldest == nullptr ? 1 : 0;
   for (Stake& stake : stakes) {
-    if (lack <= 0 || !stake.is_owed_at(time)) continue;
-    stake.lost = std::max(stake.lost, std::min(lack, stake.placement->idle()));
-    lack -= stake.placement->idle();
+    if (!stake.is_owed_at(time)) continue;
+    const HostNumber host = stake.placement->host;
+    stake.endangered = true;
+    if (lack > 0 && host == 0) {
+      stake.lost = std::max(stake.lost, std::min(lack, stake.placement->idle()));
+      lack -= stake.placement->idle();
+    } else if (lack > 0 && hosts.contains(host) && hosts.at(host) == &stake) {
+      --lack;
+      for (Stake& other : stakes) {
+        if (other.placement->host == host && other.is_owed_at(time)) other.lost = other.placement->idle();
+      }
+    }
+  }
+}
+
+// How many of the slices could be waiting for GPUs that a machine has kept beyond its time, or for a node.
+int behind_overdue(const Scene& scene, const Stake& stake) {
+  const auto is_overdue_there = [&](const auto& entry) {
+    const Instance& it = entry.second;
+    return it.host_number != 0 && it.site() == stake.placement->site() &&
+           (it.is_slice() ? it.tenure == Tenure::overdue : it.node.empty());
+  };
+  return std::ranges::any_of(scene.stored.all<Instance>(), is_overdue_there) ? stake.placement->idle() : 0;
+}
+
+// What a host says that it can deliver now fits beside what has not been released.
+void require_gpus_deliverable(const Scene& scene, const Floor& floor, const std::vector<Stake>& stakes) {
+  std::map<HostNumber, int> promised;
+  for (const Stake& stake : stakes) {
+    if (stake.placement->host == 0 || !stake.is_owed_at(scene.now)) continue;
+    const int slices = stake.placement->idle() - stake.placement->short_by;
+    if (slices > 0)
+      promised[stake.placement->host] += slices * gpus_of(scene.fleet, stake.reservation->instance_type);
+  }
+  for (auto [number, gpus] : promised) {
+    for (const auto& [id, it] : scene.stored.all<Instance>()) {
+      if (it.is_slice() && it.site() == Site{floor.island->name, number} &&
+          it.tenure != Tenure::interruptible)
+        gpus += gpus_of(scene.fleet, it.instance_type);
+    }
+    require(gpus <= floor.node_gpus, "a slice on {} would be refused, and is not marked as short",
+            floor.island->name);
   }
 }
 
@@ -66,27 +129,34 @@ int work_in_danger(const Scene& scene, const Floor& floor, const Stake& stake) {
 
 void require_marked(const Scene& scene, const Floor& floor) {
   std::vector<Stake> stakes = stakes_newest_first(scene, floor.island->name);
-  share_out(lack_at(scene, floor, stakes, scene.now) + floor.overdue, stakes, scene.now);
+  share_out(scene, floor, lack_at(scene, floor, stakes, scene.now) + floor.overdue, stakes, scene.now);
   for (const Stake& stake : stakes) {
-    require(scene.now >= stake.closes_at() || stake.placement->short_by == stake.lost,
+    const int short_by = stake.placement->short_by;
+    require(scene.now >= stake.closes_at() ||
+                (short_by >= stake.lost && short_by <= std::max(stake.lost, behind_overdue(scene, stake))),
             "{} lacks {} on {}, and is marked as {} short", stake.reservation->id, stake.lost,
             floor.island->name, stake.placement->short_by);
   }
+  require_gpus_deliverable(scene, floor, stakes);
 
   std::set<Time> changes{scene.now + Duration(1)};
   for (const auto* bars : {&floor.admitted, &floor.forced}) {
     for (const Span bar : *bars) changes.insert({bar.start, bar.end});
   }
-  for (const Stake& stake : stakes) changes.insert(stake.closes_at());
+  for (const Stake& stake : stakes) changes.insert({stake.reservation->span.start, stake.closes_at()});
   for (const Time time : changes) {
     if (time > scene.now && (floor.failed > 0 || !floor.forced.empty()))
-      share_out(lack_at(scene, floor, stakes, time), stakes, time);
+      share_out(scene, floor, lack_at(scene, floor, stakes, time), stakes, time);
   }
   for (const Stake& stake : stakes) {
     require(std::max(stake.placement->at_risk, stake.placement->short_by) >= stake.lost,
             "{} will lack {} on {}, and is marked as {} at risk", stake.reservation->id, stake.lost,
             floor.island->name, stake.placement->at_risk);
-    require(stake.placement->at_risk <= stake.lost + work_in_danger(scene, floor, stake),
+    // Whether a host that has its node now will keep it is not known, so its later slices are warned too.
+    const bool may_lose = stake.endangered && stake.placement->host != 0 &&
+                          instance_of(scene.stored, stake.placement->site()) != nullptr;
+    require(stake.placement->at_risk <=
+                (may_lose ? stake.placement->idle() : stake.lost) + work_in_danger(scene, floor, stake),
             "{} is marked as at risk for no reason", stake.reservation->id);
   }
 }

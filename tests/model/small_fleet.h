@@ -23,7 +23,9 @@ inline Island island_of(const std::string& name, int nodes, int spares = 0, cons
 
 inline Fleet fleet_of(std::vector<Island> islands) {
   const InstanceType type{kType, {AcceleratorKind::gpu, "NVIDIA", "H100", 8, 81'920}, 64, 524'288};
-  return {.instance_types = {{kType, type}}, .prices = {{kType, kPrice}}, .islands = std::move(islands)};
+  Fleet fleet{.instance_types = {{kType, type}}, .prices = {{kType, kPrice}}, .islands = std::move(islands)};
+  add_sizes(fleet);
+  return fleet;
 }
 
 }  // namespace berth::model

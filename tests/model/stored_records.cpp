@@ -39,11 +39,11 @@ void StoredRecords::require_same(const State& state) const {
 std::string StoredRecords::summary() const {
   std::string text;
   for (const auto& [id, it] : all<Reservation>()) {
-    text += fmt::format("  {} {} {} x{} {}", id, name_of(it.form()), name_of(it.state), it.count,
-                        text_of(it.span));
+    text += fmt::format("  {} {} {} {} x{} {}", id, it.instance_type, name_of(it.form()), name_of(it.state),
+                        it.count, text_of(it.span));
     for (const Placement& placement : it.placements) {
-      text += fmt::format(", {} on {} ({} used, {} short)", placement.count, placement.island, placement.used,
-                          placement.short_by);
+      text += fmt::format(", {} on {}#{} ({} used, {} short)", placement.count, placement.island,
+                          placement.host, placement.used, placement.short_by);
     }
     if (it.form() == Form::pods) text += fmt::format(" in {} ({} short)", it.pods().cluster, it.short_by());
     text += it.at_risk() > 0 ? fmt::format(", {} at risk\n", it.at_risk()) : "\n";
@@ -51,7 +51,8 @@ std::string StoredRecords::summary() const {
   for (const auto& [id, it] : all<Instance>()) {
     if (it.island.empty()) continue;
     text += fmt::format(
-        "  {} {} {} on {}/{} {} {}{} {}{}\n", id, name_of(it.role()), name_of(it.state), it.island,
+        "  {} {} {} {} on {}#{}/{} {} {}{} {}{}\n", id, it.instance_type, name_of(it.role()),
+        name_of(it.state), it.island, it.host_number,
         it.role() == Role::host && it.node.empty() ? it.host().awaited_node + "?" : it.node.text(),
         name_of(it.tenure), it.reservation_id, it.cluster().empty() ? "" : " in " + it.cluster(),
         text_of(it.hold), it.noticed() ? " noticed" : "");
@@ -62,8 +63,9 @@ std::string StoredRecords::summary() const {
   }
   for (const auto& [id, it] : all<PodSlot>()) {
     text += fmt::format("  {} of {} GPUs, {} millicpus and {} MiB on {} {} {}{}\n", id, it.shape.gpus,
-                        it.shape.millicpus, it.shape.memory_mib, it.host, it.reservation_id, it.pod.uid,
-                        it.interruptible ? " interruptible" : "");
+                        it.shape.millicpus, it.shape.memory_mib,
+                        fmt::format("{}#{} {}", it.site.island, it.site.host, it.host), it.reservation_id,
+                        it.pod.uid, it.interruptible ? " interruptible" : "");
   }
   for (const auto& [id, it] : all<Node>()) {
     if (it.health != Health::healthy) text += fmt::format("  {} {}\n", id, name_of(it.health));

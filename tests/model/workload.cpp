@@ -34,6 +34,13 @@ Fleet random_fleet(Dice& dice) {
   }
   if (dice.one_in(2)) fleet.driver.command = {"driver"};
   add_booking_policies(fleet.policy, dice);
+  if (dice.one_in(2)) return fleet;
+  for (Island& island : fleet.islands)
+    island.sizes = dice.pick<std::vector<int>>({{1, 2, 4}, {1, 2, 4}, {2, 3}, {}});
+  // Slices meet their hard cases on an island with few nodes.
+  if (dice.one_in(2)) fleet.islands[0].nodes.resize(fleet.islands[0].spares + 2);
+  if (dice.one_in(2)) fleet.islands[3].nodes.resize(fleet.islands[3].spares + dice.between(1, 2));
+  add_sizes(fleet);
   return fleet;
 }
 
@@ -44,7 +51,7 @@ Fleet altered(Fleet fleet, Dice& dice) {
   Island& island = any_island();
   const int size = static_cast<int>(island.nodes.size());
   const auto node = island.nodes.begin() + dice.between(0, size - 1);
-  switch (dice.between(0, 6)) {
+  switch (dice.between(0, 7)) {
     case 0:
       island.nodes.push_back(fmt::format("new-{}", dice.between(0, 1'000'000'000)));
       break;
@@ -63,6 +70,10 @@ Fleet altered(Fleet fleet, Dice& dice) {
       break;
     case 5:
       fleet.policy.turnaround = dice.pick({Duration(), 30 * kMinute, 2 * kHour});
+      break;
+    case 6:
+      if (!island.sizes.empty()) island.sizes = dice.pick<std::vector<int>>({{1, 2, 3, 4}, {2, 4}});
+      add_sizes(fleet);
       break;
     default:
       fleet.driver.command.assign(fleet.driver.command.empty() ? 1 : 0, "driver");
@@ -153,6 +164,11 @@ std::string Workload::any_zone() {
   return dice_.one_in(4) ? kOtherZone : kZone;
 }
 
+std::string Workload::any_type() {
+  const std::vector<int>& sizes = dice_.pick(state_->fleet().islands).sizes;
+  return sizes.empty() || dice_.one_in(whole_node_in_) ? kType : size_name(kType, dice_.pick(sizes));
+}
+
 std::string Workload::any_node() {
   return dice_.pick(dice_.pick(state_->fleet().islands).nodes);
 }
@@ -215,7 +231,7 @@ Workload::Maybe Workload::set_up() {
 }
 
 Workload::Maybe Workload::reserve() {
-  CreateReservation command{anyone(), any_zone(), kType};
+  CreateReservation command{anyone(), any_zone(), any_type()};
   command.count = dice_.between(1, 5);
   command.options.open = dice_.one_in(2);
   command.start = any_start();
@@ -260,7 +276,7 @@ Workload::Maybe Workload::share_or_tag() {
 }
 
 Workload::Maybe Workload::buy_block() {
-  const BlockSearch search{anyone(), kType, any_zone(), dice_.between(1, 5), any_block_length()};
+  const BlockSearch search{anyone(), any_type(), any_zone(), dice_.between(1, 5), any_block_length()};
   const auto offerings = find_block_offerings(*state_, search);
   if (!offerings || offerings->empty()) return std::nullopt;
   last_offering_ = PurchaseBlock{search.caller, dice_.pick(*offerings)};
@@ -286,7 +302,7 @@ Workload::Maybe Workload::buy_stale_offering() {
 }
 
 Workload::Maybe Workload::launch() {
-  RunInstances command{anyone(), dice_.one_in(5) ? "" : any_zone(), kType};
+  RunInstances command{anyone(), dice_.one_in(5) ? "" : any_zone(), any_type()};
   command.min_count = dice_.between(1, 2);
   command.max_count = command.min_count + dice_.between(0, 2);
   command.market = dice_.pick({Market::on_demand, Market::spot});
@@ -296,14 +312,17 @@ Workload::Maybe Workload::launch() {
 }
 
 Workload::Maybe Workload::launch_spot() {
-  return RunInstances{
-      .caller = anyone(), .instance_type = kType, .max_count = dice_.between(1, 8), .market = Market::spot};
+  return RunInstances{.caller = anyone(),
+                      .instance_type = any_type(),
+                      .max_count = dice_.between(1, 8),
+                      .market = Market::spot};
 }
 
 Workload::Maybe Workload::launch_into_reservation() {
   const Reservation* target = any_live({Form::reservations, Form::blocks, Form::subscriptions});
   if (target == nullptr) return std::nullopt;
-  RunInstances command{dice_.one_in(5) ? anyone() : Caller{target->account, kRegion}, "", kType};
+  RunInstances command{dice_.one_in(5) ? anyone() : Caller{target->account, kRegion}, "",
+                       target->instance_type};
   command.min_count = dice_.between(1, 2);
   command.max_count = dice_.between(2, 5);
   command.market = target->form() == Form::blocks ? Market::capacity_block : Market::on_demand;
@@ -339,7 +358,7 @@ Workload::Maybe Workload::change_instance() {
 }
 
 Workload::Maybe Workload::subscribe() {
-  Subscribe command{anyone(), any_zone(), kType};
+  Subscribe command{anyone(), any_zone(), any_type()};
   if (command.zone == kZone && dice_.one_in(3)) command.island = "a";
   command.count = dice_.between(1, 3);
   command.months = dice_.pick({1, 1, 1, 12});
@@ -401,6 +420,7 @@ Workload::Maybe Workload::report_order() {
   if (state_->nodes_with_orders().empty()) return std::nullopt;
   const std::string name = dice_.pick(state_->nodes_with_orders());
   ReportOrder command{name, state_->get<Node>(name).orders.front().id};
+  command.access.warns = dice_.one_in(2);
   if (dice_.one_in(driver_fault_in_))
     command.verdict = dice_.pick({Verdict::node_at_fault, Verdict::request_at_fault});
   return command;
@@ -438,6 +458,7 @@ Workload::Maybe Workload::limit_account() {
       command.quotas[quota] = dice_.between(0, 6);
     command.quotas[Quota::pod_gpus] = 8 * dice_.between(0, 4);
   }
+  if (dice_.one_in(4)) command.quotas[Quota::gpus] = dice_.between(0, 60);
   if (dice_.one_in(4)) command.forms.erase(dice_.pick(Account().forms));
   return command;
 }

@@ -68,6 +68,7 @@ class Workload {
   const Reservation* any_live(std::initializer_list<Form> forms);
   Caller anyone();
   std::string any_zone();
+  std::string any_type();
   std::string any_node();
   std::string any_busy_node();
   std::string any_cluster();
@@ -90,6 +91,7 @@ class Workload {
   bool fresh_offering_ = false;
 
   // What else sets one seed apart from another. Each is one chance in so many.
+  int whole_node_in_ = dice_.pick({2, 5, 20});     // that a whole node is asked for, where sizes are sold
   int odd_size_in_ = dice_.pick({1, 2, 10});       // that a node is not of the usual size
   int joined_in_ = dice_.pick({1, 2, 3, 6});       // that a report brings a node into the cluster
   int driver_fault_in_ = dice_.pick({5, 25, 25});  // that an order fails

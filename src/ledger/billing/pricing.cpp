@@ -82,6 +82,9 @@ std::string region_for_pods(const State& state, const ClusterName& cluster, cons
   const ClusterState& known = state.cluster_state(cluster);
   if (!known.nodes.empty()) return state.island_of_node(*known.nodes.begin())->spec->region;
   if (!known.instances.empty()) return known.instances.begin()->second->region;
+  for (const auto& [serial, reservation] : known.reservations) {
+    if (reservation->form() == Form::pods) return reservation->region;
+  }
   if (!caller.region.empty()) return caller.region;
   for (const auto& [key, pool] : state.pools()) {
     if (has_model(pool, accelerator) && pool.sells(Form::pods)) return pool.region;

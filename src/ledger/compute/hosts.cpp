@@ -55,8 +55,10 @@ void fit_instance(Transaction& tx, const IslandState& island, const Instance& in
   fit();
   if (instance.tenure != Tenure::hold && !host().reservations.empty())
     leave_to_later_slices(tx, island, instance);
-  const bool needed = instance.tenure == Tenure::hold && !instance.node.empty() ? !host().machines.empty()
-                                                                                : any_is_live(host());
+  // Where slices still hold its node, it stays until that has been cleaned, so that the next launch has it.
+  const bool cleaning = !host().machines.empty() || instance.state == InstanceState::pending;
+  const bool needed =
+      any_is_live(host()) || (cleaning && instance.tenure == Tenure::hold && !instance.node.empty());
   if (instance.live() && !needed) {
     terminate(tx, instance, {"Server.HostEmptied", "Its last machine has gone"});
     fit();
@@ -112,10 +114,11 @@ bool takes_slices(const State& state, const HostState& host, Span span) {
   const Instance* instance = host.instance;
   if (instance == nullptr) return true;
   if (instance->tenure != Tenure::hold) return false;
-  if (span.start > instance->hold.end) return true;
+  const Time held_until = host.held_until(state.now());
+  if (span.start > held_until) return true;
   const auto* window = state.find<Maintenance>(state.node(instance->node).earmark);
   return instance->live() && !instance->noticed() && overdue_gpus(state, host) == 0 &&
-         (window == nullptr || (!window->forced && span.end <= instance->hold.end));
+         (window == nullptr || (!window->forced && span.end <= held_until));
 }
 
 bool may_keep_host(const State& state, const HostState& host, Span span) {

@@ -53,6 +53,10 @@ Result<> check(const State& state, const Maintenance& maintenance) {
   return check_node(state, maintenance.node, maintenance.island);
 }
 
+Result<> check(const State& state, const PodSlot& slot) {
+  return slot.site.host == 0 ? Result<>() : check_island(state, slot.site.island);
+}
+
 Result<> check(const State& state, const Node& node) {
   if (state.island_of_node(node.id) != nullptr) return {};
   return fail("is a node that the fleet does not have");

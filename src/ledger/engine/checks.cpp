@@ -45,9 +45,7 @@ class Names {
                         {state.now(), instance.hold.end});
     if (state.slots_on(instance.id).empty()) return add("the cluster " + instance.cluster());
     for (const auto& [serial, slot] : state.slots_on(instance.id)) {
-      if (slot->interruptible) continue;
-      add(slot->reservation_id.empty() ? "the pods of the cluster " + slot->cluster
-                                       : slot->reservation_id.text());
+      if (!slot->interruptible) add_slot(*slot);
     }
   }
 
@@ -58,6 +56,9 @@ class Names {
     for (const auto& [serial, machine] : host.machines) {
       if (machine->hold.overlaps(span)) add(machine->id);
     }
+    for (const auto& [serial, slot] : host.slots) {
+      if (span.overlaps({slot->held_from, slot->timetable.held_until})) add_slot(*slot);
+    }
   }
 
   std::string text() const {
@@ -67,6 +68,10 @@ class Names {
   }
 
  private:
+  void add_slot(const PodSlot& slot) {
+    add(slot.reservation_id.empty() ? "the pods of the cluster " + slot.cluster : slot.reservation_id.text());
+  }
+
   void add(const std::string& name) {
     if (all_.insert(name).second && listed_.size() < kMaxListed) listed_.push_back(name);
   }

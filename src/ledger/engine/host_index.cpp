@@ -33,18 +33,21 @@ void State::hold_nodes(IslandState& island, Span span, int count) {
 }
 
 // The node is held wherever the slices are the host's only ones, in whatever order they come and go.
-void State::hold_slices(const Site& site, Span span, const Resources& each, int count) {
+void State::hold_slices(const Site& site, Span span, const Resources& each, int count, bool of_pods) {
   IslandState& island = mutable_island(site.island);
   HostState& host = island.hosts[site.host];
   const auto hold_gaps = [&](int sign) {
-    for (const Span gap : host.gaps(span)) hold_nodes(island, gap, sign);
+    for (const Span gap : host.gaps(span)) {
+      hold_nodes(island, gap, sign);
+      if (of_pods && !island.spec->sizes.empty()) island.gpus.add(gap, sign * island.node_gpus());
+    }
   };
   enter_openings(island, site.host, host, span, -1);
   if (count > 0) hold_gaps(1);
   host.add(span, each, count);
   if (count < 0) hold_gaps(-1);
   enter_openings(island, site.host, host, span, 1);
-  island.gpus.add(span, static_cast<int>(each.gpus * count));
+  if (!of_pods) island.gpus.add(span, static_cast<int>(each.gpus * count));
 }
 
 }  // namespace berth::ledger

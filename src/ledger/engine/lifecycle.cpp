@@ -9,6 +9,7 @@
 #include "ledger/placement/footprint.h"
 #include "ledger/placement/shortfall.h"
 #include "ledger/products/cancellation.h"
+#include "ledger/products/pod/future_slots.h"
 #include "ledger/products/pod/pod_slots.h"
 
 namespace berth::ledger {
@@ -37,6 +38,7 @@ void review_use(Transaction& tx, const Reservation& reservation) {
 }
 
 void run_active(Transaction& tx, const Reservation& reservation) {
+  if (reservation.state == ReservationState::scheduled) begin_future_slots(tx, reservation);
   tx.edit(reservation, [&](Reservation& edited) {
     edited.state = ReservationState::active;
     for (const Period& period : edited.periods()) {
@@ -105,7 +107,10 @@ void update(Transaction& tx, const Reservation& reservation) {
     tx.mark_dirty(island, shifts_shortfall(reservation, island, tx.now()));
     tx.mark_host_dirty(placement.site());
   }
-  for (const auto& [serial, slot] : tx.state().slots_of(reservation.id)) tx.mark_slots_dirty(slot->host);
+  for (const auto& [serial, slot] : tx.state().slots_of(reservation.id)) {
+    tx.mark_slots_dirty(slot->host);
+    if (slot->is_future()) tx.mark_dirty(tx.state().island(slot->site.island));
+  }
   if (!reservation.finished()) {
     if (tx.now() >= reservation.span.end) {
       finish_reservation(tx, reservation, ReservationState::expired);

@@ -33,7 +33,7 @@ struct IslandState {
   Pool* pool = nullptr;  // of its whole nodes
   int position = 0;      // in the fleet
   Calendar calendar;
-  Calendar gpus;  // that slices take, and if it sells sizes that whole nodes do
+  Calendar gpus;  // that sizes cannot have, if it sells any
   std::map<HostNumber, HostState> hosts;
   int down = 0;      // failed or restoring nodes
   int overdue = 0;   // nodes that their last holder has kept too long
@@ -220,6 +220,7 @@ class State {
   const BySerial<PodSlot>& idle_slots_of(const ReservationId& reservation_id) const;  // that have a host
   const std::map<SlotKind, int>& slot_counts(const ReservationId& reservation_id) const;
 
+  const BySerial<PodSlot>& future_slots() const { return future_slots_; }
   const BySerial<PodSlot>& homeless_slots() const { return homeless_slots_; }
   const std::set<std::string>& nodes_with_orders() const { return nodes_with_orders_; }  // not failed ones
 
@@ -258,7 +259,7 @@ class State {
   template <typename R>
   void enter_on_host(const Site& site, const R& record, int sign);
   static void hold_nodes(IslandState& island, Span span, int count);
-  void hold_slices(const Site& site, Span span, const Resources& each, int count);
+  void hold_slices(const Site& site, Span span, const Resources& each, int count, bool of_pods);
   void count_slot(const PodSlot& slot, const Instance* host, int sign);
   void count_losses(IslandState& island, int down, int overdue);
   void count_troubles(IslandState& island, int troubles);
@@ -281,6 +282,7 @@ class State {
   Table<BySerial<PodSlot>> slots_by_host_;
   Table<BySerial<PodSlot>> idle_slots_;
   Table<std::map<SlotKind, int>> slot_counts_;
+  BySerial<PodSlot> future_slots_;
   BySerial<PodSlot> homeless_slots_;
   std::set<std::string> nodes_with_orders_;
   std::set<std::string> set_aside_;

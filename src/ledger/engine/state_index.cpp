@@ -92,7 +92,7 @@ void State::erase(const Id<R>& id) {
 template <typename R>
 void State::index_all(const R& record, int sign) {
   for_each_slice(*this, record, [&](const Site& site, Span span, const Resources& each, int count) {
-    hold_slices(site, span, each, sign * count);
+    hold_slices(site, span, each, sign * count, std::same_as<R, PodSlot>);
   });
   index(record, sign);
   if constexpr (TakesNodes<R>) {
@@ -258,7 +258,9 @@ void State::index(const PodSlot& slot, int sign) {
   enter(holdings_[slot.account].slots, slot, sign);
   enter_in_group(slots_by_reservation_, slot.reservation_id, slot, sign);
   enter_in_group(slots_by_host_, slot.host, slot, sign);
-  if (slot.host.empty()) enter(homeless_slots_, slot, sign);
+  enter_on_host(slot.site, slot, sign);
+  if (slot.is_future()) enter(future_slots_, slot, sign);
+  if (slot.is_homeless()) enter(homeless_slots_, slot, sign);
   if (slot.claimed()) enter(clusters_[slot.cluster].claims, slot.pod.uid, slot, sign);
   if (!slot.claimed() && !slot.host.empty()) enter_in_group(idle_slots_, slot.reservation_id, slot, sign);
   count_slot(slot, find<Instance>(slot.host), sign);
@@ -267,6 +269,10 @@ void State::index(const PodSlot& slot, int sign) {
 void State::count_slot(const PodSlot& slot, const Instance* host, int sign) {
   if (slot.reservation_id.empty()) return;
   SlotKind kind{slot.lot, slot.claimed()};
+  if (slot.is_future()) {
+    const Island& place = *island(slot.site.island).spec;
+    kind = {slot.lot, false, true, place.zone, place.instance_type};
+  }
   if (host != nullptr)
     kind = {slot.lot,   slot.claimed(),      !host->gave_up(),
             host->zone, host->instance_type, host->host().forced_out_at};

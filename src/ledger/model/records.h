@@ -119,7 +119,7 @@ struct PodName {
   bool operator==(const PodName&) const = default;
 };
 
-// Room for one pod on one host: part of a pod reservation, or made for an unreserved pod.
+// A slice with room for one pod: part of a pod reservation, or made for an unreserved pod.
 struct PodSlot {
   PodSlotId id;
   Serial serial = 0;
@@ -127,7 +127,7 @@ struct PodSlot {
   ClusterName cluster;
   std::string region;
   ReservationId reservation_id;
-  InstanceId host;  // empty while a reserved slot has lost its node
+  InstanceId host;  // its host's instance; empty until its start, or while it has lost its node
   PodShape shape;
   Timetable timetable;
   bool interruptible = false;
@@ -136,8 +136,16 @@ struct PodSlot {
   Money rate;
   Meter meter;
   int lot = 0;  // as for an instance
+  Site site;    // where it holds room; nowhere if it is interruptible
+  Time held_from{};
 
   bool claimed() const { return !pod.uid.empty(); }
+  bool is_future() const { return host.empty() && site.host != 0; }
+  bool is_homeless() const { return host.empty() && site.host == 0; }
+  void lose_place() {
+    host.clear();
+    site = {};
+  }
   bool operator==(const PodSlot&) const = default;
 };
 

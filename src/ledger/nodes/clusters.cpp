@@ -7,6 +7,7 @@
 #include "ledger/engine/checks.h"
 #include "ledger/nodes/handover.h"
 #include "ledger/placement/holding.h"
+#include "ledger/products/pod/future_slots.h"
 #include "ledger/queries.h"
 
 namespace berth::ledger {
@@ -111,6 +112,7 @@ Decision<> decide(Transaction& tx, const ReportClusterNodes& command) {
       recover_if_clean(node);
     });
   }
+  review_future_slots(tx);
   return {};
 }
 

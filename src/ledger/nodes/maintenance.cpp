@@ -18,7 +18,10 @@ Time counted_by_holder_until(const State& state, const Maintenance& maintenance)
     }
   }
   const auto* occupant = state.find<Instance>(state.get<Node>(maintenance.node).instance());
-  return occupant != nullptr && occupant->tenure == Tenure::hold ? occupant->hold.end : state.now();
+  if (occupant == nullptr || occupant->tenure != Tenure::hold) return state.now();
+  return occupant->host_number == 0
+             ? occupant->hold.end
+             : state.island(occupant->island).host(occupant->host_number).held_until(state.now());
 }
 
 // A holder that leaves early must not leave the node uncounted.

@@ -49,6 +49,8 @@ void wait_for_holder(const State& state, Maintenance& draft) {
   if (occupant->leaving() && (occupant->tenure == Tenure::slot || occupant->holds_for_ever())) return;
   draft.holder = occupant->reservation_id;
   draft.held_from = occupant->holds_for_ever() ? kForever : occupant->timetable.held_until;
+  if (occupant->host_number != 0)
+    draft.held_from = state.island(draft.island).host(occupant->host_number).held_until(state.now());
 }
 
 }  // namespace

@@ -18,6 +18,11 @@ void Resources::take(const Resources& each, int count) {
   memory_mib -= each.memory_mib * count;
 }
 
+Resources Resources::least(const Resources& other) const {
+  return {std::min(gpus, other.gpus), std::min(millicpus, other.millicpus),
+          std::min(memory_mib, other.memory_mib)};
+}
+
 const ClusterName& HostState::cluster() const {
   static const ClusterName kNoCluster;
   if (instance != nullptr) return instance->cluster();

@@ -20,6 +20,7 @@ struct Resources {
 
   int fits(const Resources& each) const;  // how many times
   void take(const Resources& each, int count = 1);
+  Resources least(const Resources& other) const;
 
   static Resources of(const PodShape& shape) { return {shape.gpus, shape.millicpus, shape.memory_mib}; }
   int fits(const PodShape& shape) const { return fits(of(shape)); }

@@ -23,9 +23,20 @@ Time busy_until(const State& state, const IslandState& island, const HostState& 
   return std::max(std::min(last, host.instance->terminate_at), state.now() + kSecond);
 }
 
+// Pods that have begun have their nodes, so those that have not are the last to go without, too.
+void add_pod_stakes(const State& state, const IslandState& island, HostNumber number,
+                    std::vector<HostStake>& stakes) {
+  const HostState& host = island.host(number);
+  const Time from = std::max(state.now(), host.instance != nullptr ? host.instance->hold.end : Time{});
+  for (const Piece& piece : host.gpus.pieces({from, kForever})) {
+    if (piece.load > 0) stakes.push_back({0, number, piece.span});
+  }
+}
+
 void add_stakes(const State& state, const IslandState& island, HostNumber number,
                 std::vector<HostStake>& stakes) {
   const HostState& host = island.host(number);
+  if (!host.cluster().empty()) return add_pod_stakes(state, island, number, stakes);
   const bool has_node = host.instance != nullptr && host.instance->tenure == Tenure::hold;
   const Time idle_from = has_node ? host.instance->hold.end : state.now();
   const Span ahead{has_node ? busy_until(state, island, host) : state.now(), kForever};

@@ -84,6 +84,13 @@ std::optional<PackingPlan> Packer::place_on(const IslandState& island, Span span
   return PackingPlan{moves_, {{&island, count}}};
 }
 
+std::optional<PackingPlan> Packer::place_on(const Pool& pool, const IslandState& island, Span span,
+                                            int count) {
+  if (pool.whole == nullptr) return place_on(island, span, count);
+  const PackingPlan plan = place_slices({{&island}, {island.node_gpus()}, {pool.gpus()}, span, count});
+  return plan.count() == count ? std::optional(plan) : std::nullopt;
+}
+
 PackingPlan Packer::spread(const Transaction& tx, const Pool& pool, Form form, Span span, int count) {
   if (pool.whole != nullptr) return place_slices(slices_of(pool, form, span, count));
   std::vector<IslandCount> rooms;
@@ -124,7 +131,18 @@ PackingPlan Packer::spread(const Transaction& tx, const Pool& pool, Form form, S
 }
 
 PackingPlan Packer::relieve(const IslandState& island, Span span, int limit) {
-  spared_ = [](const IslandState& /*island*/, HostNumber /*host*/, Span /*span*/) { return true; };
+  // Sharing hosts more tightly changes who goes without. That is never news to somebody whose time has begun:
+  // it is done only if then nobody does.
+  const Time now = state_.now();
+  if (span.contains(now) && !island.hosts.empty()) {
+    spared_ = [](const IslandState& /*island*/, HostNumber /*host*/, Span /*span*/) { return true; };
+    if (clear(island, span, limit, true)) return {moves_, {}};
+    roll_back({});
+    steps_ = 0;
+  }
+  spared_ = [now](const IslandState& it, HostNumber /*host*/, Span held) {
+    return held.start > now || it.calendar.load_at(now) <= it.deliverable();
+  };
   // One stretch that cannot be cleared does not give up the later ones.
   while (!span.empty() && !exhausted() && !clear(island, span, limit, true)) {
     const std::optional<Overload> stuck = first_overload(island, span, limit);

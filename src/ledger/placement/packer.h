@@ -72,6 +72,9 @@ class Packer {
   // With a count of 0, only moves others away, for a hold that the caller has already put on the calendar.
   std::optional<PackingPlan> place_on(const IslandState& island, Span span, int count);
 
+  // Instances of the pool's type, all on that island.
+  std::optional<PackingPlan> place_on(const Pool& pool, const IslandState& island, Span span, int count);
+
   // As many as fit, up to `count`. Fragments and small islands fill first, so that big ones stay whole.
   PackingPlan spread(const Transaction& tx, const Pool& pool, Form form, Span span, int count);
 

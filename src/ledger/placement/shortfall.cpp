@@ -93,6 +93,10 @@ int mark_short(const State& state, const IslandState& island, std::vector<Stake>
     lost[stake.host].add({now, now + kSecond}, 1);
     --excess;
   });
+  // A launch may wait for a node that is on its way, but the host's other slices are not promised it.
+  for (const auto& [serial, instance] : island.unbound) {
+    if (excess > 0 && instance->hosts_machines()) lost[instance->host_number].add({now, now + kSecond}, 1);
+  }
   return excess;
 }
 
@@ -176,6 +180,20 @@ std::vector<Packer::SliceAt> mark_slices(const State& state, const IslandState& 
   return marked;
 }
 
+// Says whether any slot has lost its place. It then looks for another, and is short until it finds one.
+bool drop_future_slots(Transaction& tx, const IslandState& island, const LostHosts& lost) {
+  bool dropped = false;
+  for (const auto& [number, when] : lost) {
+    for (const PodSlot* slot : snapshot(island.host(number).slots)) {
+      if (!slot->is_future() || !is_lost(lost, number, {slot->held_from, slot->timetable.held_until}))
+        continue;
+      tx.edit(*slot, [](PodSlot& edited) { edited.lose_place(); });
+      dropped = true;
+    }
+  }
+  return dropped;
+}
+
 using Evictions = std::map<const Instance*, Time>;
 
 // When forced maintenance will take each instance's node: a named one at the window's start, and others as
@@ -243,8 +261,10 @@ void mark_forced_out(const State& state, const Evictions& evictions, std::vector
   };
   for (const auto& [instance, time] : evictions) {
     lose(*instance, time);
-    for (const auto& [serial, machine] : state.island(instance->island).host(instance->host_number).machines)
-      lose(*machine, time);
+    for (const auto& [serial, machine] :
+         state.island(instance->island).host(instance->host_number).machines) {
+      if (machine->live()) lose(*machine, time);
+    }
   }
   for (Stake& stake : stakes) {
     const auto found = by_reservation.find({stake.reservation->id, stake.host});
@@ -314,6 +334,7 @@ void mark_shortfall(Transaction& tx, const IslandState& island) {
   const int uncovered = mark_short(state, island, stakes, hosts, lost);
   FutureLack lack(state, island, stakes);
   mark_at_risk(stakes, hosts, lack, lost);
+  if (drop_future_slots(tx, island, lost)) return;
   const auto is_spared = [&](const IslandState& other, HostNumber host, Span span) {
     return &other == &island && !is_lost(lost, host, span);
   };

@@ -70,6 +70,19 @@ class PodHoldCounter {
     if (busy) ++hold.busy_nodes;
   }
 
+  // Slots that begin later, on a host that has no node yet or beyond the slots that have it now.
+  void add_future_slots(const IslandState& island, const HostState& host) {
+    const PodSlot* longest = nullptr;
+    for (const auto& [serial, slot] : host.slots) {
+      if (!slot->is_future()) continue;
+      add_slot(island.name(), *slot, slot->held_from);
+      if (longest == nullptr || slot->timetable.held_until > longest->timetable.held_until) longest = slot;
+    }
+    if (longest != nullptr &&
+        (host.instance == nullptr || host.instance->hold.end < longest->timetable.held_until))
+      ++hold_of(island.name(), *longest).nodes;
+  }
+
   // A reservation that has lost every node is shown on the first island that could give it one.
   void add_if_missing(const Reservation& reservation) {
     if (seen_.contains(&reservation)) return;
@@ -173,6 +186,7 @@ std::map<std::string, std::vector<PodHold>> pod_holds(const State& state) {
     for (const auto& [serial, host] : island.instances) {
       if (host->hosts_pods() && !host->hold.empty() && host->hold.end > state.now()) counter.add_host(*host);
     }
+    for (const auto& [number, host] : island.hosts) counter.add_future_slots(island, host);
   }
   for (const auto& [serial, slot] : state.homeless_slots()) {
     const auto* reservation = state.find<Reservation>(slot->reservation_id);

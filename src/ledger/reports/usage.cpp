@@ -135,6 +135,11 @@ void UsageReport::add_bookings(const State& state, const IslandState& island, Sp
   }
   for (const auto& [number, host] : island.hosts) {
     for (const auto& [serial, machine] : host.machines) book(machine->hold, share_of(machine->instance_type));
+    for (const auto& [serial, slot] : host.slots) {
+      if (slot->is_future())
+        book(state.get<Reservation>(slot->reservation_id).span,
+             static_cast<double>(slot->shape.gpus) / island.node_gpus());
+    }
   }
   for (const auto& [serial, instance] : island.instances) {
     if (instance->role() != Role::host) {

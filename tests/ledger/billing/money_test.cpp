@@ -129,7 +129,7 @@ class Audit {
       if (reservation->prepaid() || reservation->finished()) continue;
       const Money today = reservation->form() == Form::pods
                               ? pod_rates(ledger.state(), reservation->pods().shape).value_or(PodRates{}).used
-                              : ledger.state().fleet().prices.at(kType);
+                              : ledger.state().fleet().prices.at(reservation->instance_type);
       tally.prices.resize(reservation->count, today);
     }
   }
@@ -165,6 +165,7 @@ TEST(Money, BookedTimeIsUsedIdleOrUndeliveredAtAnyPrice) {
     Dice dice(seed);
     Fleet fleet = random_fleet(dice);
     fleet.prices[kType] = any_price(dice);
+    add_sizes(fleet);
     // So that a pod's slot has one price, as any other has.
     fleet.policy.pod_idle_rate_permille = fleet.policy.pod_rate_permille;
     Audit audit(fleet, seed);
@@ -175,6 +176,7 @@ TEST(Money, BookedTimeIsUsedIdleOrUndeliveredAtAnyPrice) {
       audit.require_sums();
       if (!dice.one_in(15)) continue;
       fleet.prices[kType] = any_price(dice);
+      add_sizes(fleet);
       require(audit.ledger.change_fleet(fleet).has_value(), "a new price was refused");
     }
     forms.merge(audit.forms_with_every_kind_of_time());

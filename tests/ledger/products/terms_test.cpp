@@ -60,8 +60,9 @@ TEST(Pods, SlotsShareNodesWhichGoBackWithTheirLastSlot) {
   EXPECT_FALSE(rig.offerings(2, 1, 1).empty());
 }
 
+// Only one of the island's nodes is in the cluster, so the slot needs that very node.
 TEST(Pods, InterruptibleOnesBorrowADatedSlotUntilShortlyBeforeItsStart) {
-  Rig rig(1);
+  Rig rig(2);
   rig.must(RegisterCluster{"train", rig.bo.account});
   rig.must(GrantNamespace{"train", "ml", rig.ada.account});
   rig.must(ReportClusterNodes{"train", {{"a-1"}}});

@@ -87,8 +87,7 @@ Decision<std::string> adopt(Transaction& tx, PodSlot draft, const NodeName& name
   const IslandState& island = *BERTH_TRY(island_of_known_node(state, name));
   Node node = state.node(name);
   const auto* host = state.find<Instance>(node.instance());
-  const bool ours =
-      host != nullptr && host->role() == Role::host && host->cluster() == draft.cluster && host->live();
+  const bool ours = host != nullptr && host->hosts_pods() && host->cluster() == draft.cluster && host->live();
   if (node.health != Health::healthy || (node.occupied() && !ours) ||
       (!node.cluster.empty() && node.cluster != draft.cluster) || (!ours && !node.orders.empty())) {
     return refuse(Code::conflict, "The node {} is out of service, or is held for something else.", name);

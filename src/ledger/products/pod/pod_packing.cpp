@@ -12,8 +12,8 @@
 namespace berth::ledger {
 namespace {
 
-// Stands for an amount that nobody has stated.
-constexpr std::int64_t kPlenty = std::int64_t{1} << 40;
+// Stands for an amount that nobody has stated. A host's calendar can still count it.
+constexpr std::int64_t kPlenty = 2'000'000'000;
 
 struct Candidate {
   PodSite site;
@@ -76,6 +76,27 @@ class SiteSearch {
     return room.fits(request_.shape) > 0;
   }
 
+  // Where every node is sold for some of the time, there may still be room beside slots that begin later.
+  std::vector<HostNumber> hosts_to_join(const IslandState& island) const {
+    std::vector<HostNumber> found;
+    if (request_.interruptible || state_.future_slots().empty()) return found;
+    for (const auto& [number, host] : island.hosts) {
+      const Resources left = host.left_of(pod_capacity(state_, island, ""), {tx_.now(), request_.held_until});
+      if (host.cluster() == request_.cluster && left.fits(request_.shape) > 0 &&
+          may_hold(tx_, {.island = &island, .joins = number}, request_.held_until)) {
+        found.push_back(number);
+      }
+    }
+    return found;
+  }
+
+  bool offer_to_join(PodSite site, const Resources& room, HostNumber later) {
+    const Resources left = site.island->host(later).left_of(pod_capacity(state_, *site.island, site.node),
+                                                            {tx_.now(), request_.held_until});
+    site.joins = later;
+    return offer(std::move(site), room.least(left), 4);
+  }
+
   void consider_host(const Instance& host) {
     if (host.role() != Role::host || !host.live() || host.noticed() || host.gave_up()) return;
     const IslandState& island = state_.island(host.island);
@@ -86,9 +107,20 @@ class SiteSearch {
       if (!request_.interruptible || !lends_room(state_, *slot)) free.take(slot->shape);
       if (!slot->interruptible) after_evictions.take(slot->shape);
     }
+    if (!request_.interruptible) {
+      const Resources unsold = unsold_on(state_, host, {tx_.now(), request_.held_until});
+      free = free.least(unsold);
+      after_evictions = after_evictions.least(unsold);
+    }
     if (std::max(free.fits(request_.shape), after_evictions.fits(request_.shape)) == 0 || !suits(island))
       return;
-    if (!request_.interruptible && !may_hold(tx_, island, &host, request_.held_until)) return;
+    if (!request_.interruptible && !may_hold(tx_, island, &host, request_.held_until)) {
+      const Resources& room = request_.reserved ? after_evictions : free;
+      if (host.tenure != Tenure::interruptible || is_earmarked(state_, host.node)) return;
+      for (const HostNumber later : hosts_to_join(island))
+        offer_to_join({&island, &host, host.node}, room, later);
+      return;
+    }
     if (!offer({&island, &host, host.node}, free, 0) && request_.reserved) {
       offer({&island, &host, host.node}, after_evictions, 2);
     }
@@ -97,12 +129,22 @@ class SiteSearch {
   void consider_new_hosts(const IslandState& island) {
     int wanted = request_.interruptible ? interruptible_room(state_, island)
                                         : tx_.room(island, {tx_.now(), request_.held_until});
-    wanted = std::min(wanted, request_.count);
+    std::vector<HostNumber> later =
+        wanted < request_.count ? hosts_to_join(island) : std::vector<HostNumber>();
+    wanted = std::clamp(wanted, 0, request_.count);
+    later.resize(std::min<std::size_t>(later.size(), request_.count - wanted));
+    wanted += static_cast<int>(later.size());
     // A decision may take back what it let go even on an island that is short, but no node would come.
     const int beyond_delivery = wanted - (island.deliverable() - island.calendar.load_at(tx_.now()));
     const auto consider = [&](const NodeName& node, bool must_wait, int effort) {
       const Resources room = pod_capacity(state_, island, node);
-      if (offer({.island = &island, .node = node, .must_wait = must_wait}, room, effort)) --wanted;
+      const PodSite site{.island = &island, .node = node, .must_wait = must_wait};
+      if (wanted > std::ssize(later)) {
+        if (offer(site, room, effort)) --wanted;
+      } else if (offer_to_join(site, room, later.back())) {
+        later.pop_back();
+        --wanted;
+      }
     };
     for (const Reach reach : {Reach::members, Reach::joinable}) {
       for (const auto& [cluster, positions] : island.free_nodes) {
@@ -155,6 +197,11 @@ bool carries_slots(const State& state, const Instance& host, const NodeName& nod
   return true;
 }
 
+Resources unsold_on(const State& state, const Instance& host, Span span) {
+  const IslandState& island = state.island(host.island);
+  return island.host(host.host_number).left_of(pod_capacity(state, island, sized_on(host)), span);
+}
+
 bool lends_room(const State& state, const PodSlot& slot) {
   const auto* reservation = state.find<Reservation>(slot.reservation_id);
   return reservation != nullptr && reservation->span.start > state.now() + reclaim_lead(state.policy());
@@ -165,10 +212,20 @@ std::vector<PodSite> rank_pod_sites(const Transaction& tx, const PodRequest& req
 }
 
 bool may_hold(const Transaction& tx, const IslandState& island, const Instance* host, Time held_until) {
-  const Span added{host != nullptr ? std::max(tx.now(), host->hold.end) : tx.now(), held_until};
-  if (added.empty()) return true;
-  if (host != nullptr && is_earmarked(tx.state(), host->node)) return false;
-  return tx.room(island, added) > 0;
+  if (host == nullptr) return tx.room(island, {tx.now(), held_until}) > 0;
+  // Until it has a number, what holds its node is its own hold and not its slots.
+  const Time from = host->host_number == 0 ? std::max(tx.now(), host->hold.end) : tx.now();
+  const std::vector<Span> added = island.host(host->host_number).gaps({from, held_until});
+  if (held_until > host->hold.end && is_earmarked(tx.state(), host->node)) return false;
+  return std::ranges::all_of(added, [&](Span gap) { return tx.room(island, gap) > 0; });
+}
+
+bool may_hold(const Transaction& tx, const PodSite& site, Time held_until) {
+  if (site.joins == 0) return may_hold(tx, *site.island, site.host, held_until);
+  const HostState& later = site.island->host(site.joins);
+  return later.instance == nullptr && (site.host == nullptr || site.host->host_number == 0) &&
+         std::ranges::all_of(later.gaps({tx.now(), held_until}),
+                             [&](Span gap) { return tx.room(*site.island, gap) > 0; });
 }
 
 }  // namespace berth::ledger

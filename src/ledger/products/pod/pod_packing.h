@@ -22,8 +22,11 @@ inline const NodeName& sized_on(const Instance& host) {
 // Whether the node has room for all that was promised on the host. Nodes of one island can differ in size.
 bool carries_slots(const State& state, const Instance& host, const NodeName& node);
 
-// A slot has its node from when it is reserved. Until shortly before its start, interruptible pods may use
-// it.
+// What the host's node has left throughout the span, counting slots that begin later.
+Resources unsold_on(const State& state, const Instance& host, Span span);
+
+// A slot that needs a particular node has it from when it is reserved. Until shortly before its start,
+// interruptible pods may use it.
 bool lends_room(const State& state, const PodSlot& slot);
 
 struct PodRequest {
@@ -43,6 +46,7 @@ struct PodSite {
   NodeName node;
   int count = 0;           // of the slots asked for
   bool must_wait = false;  // for interruptible work to leave the node
+  HostNumber joins = 0;    // a host whose slots all begin later, and which this node becomes
 };
 
 // Best first. Each was possible on its own, so check one again with may_hold() before using it.
@@ -50,5 +54,6 @@ std::vector<PodSite> rank_pod_sites(const Transaction& tx, const PodRequest& req
 
 // Whether the calendar lets the host, or a new one if it is null, be held that long.
 bool may_hold(const Transaction& tx, const IslandState& island, const Instance* host, Time held_until);
+bool may_hold(const Transaction& tx, const PodSite& site, Time held_until);
 
 }  // namespace berth::ledger

@@ -4,9 +4,11 @@
 #include <tuple>
 
 #include "ledger/billing/pricing.h"
+#include "ledger/compute/hosts.h"
 #include "ledger/compute/tenure.h"
 #include "ledger/engine/checks.h"
 #include "ledger/nodes/handover.h"
+#include "ledger/products/pod/future_slots.h"
 
 namespace berth::ledger {
 namespace {
@@ -32,7 +34,58 @@ void resolve_crowding(Transaction& tx, const Instance& host) {
     } else if (slot->claimed()) {
       tx.edit(*slot, [&](PodSlot& edited) { edited.evict_at = tx.now() + kInterruptionNotice; });
     } else {
-      tx.edit(*slot, [](PodSlot& edited) { edited.host.clear(); });
+      tx.edit(*slot, [](PodSlot& edited) { edited.lose_place(); });
+    }
+  }
+}
+
+// With no slot to hold its node, it keeps what remains of its hold for as long as it takes to leave, unless
+// that has been sold already.
+void give_up_number(Transaction& tx, const Instance& host) {
+  if (host.host_number == 0) return;
+  const Span rest = host.hold.intersect({tx.now(), kForever});
+  const bool has_room = !rest.empty() && tx.room(tx.state().island(host.island), rest) > 0;
+  tx.edit(host, [&](Instance& draft) {
+    draft.host_number = 0;
+    if (has_room || draft.tenure != Tenure::hold) return;
+    make_interruptible(tx.state(), draft);
+    if (draft.leaving()) draft.release_due = std::min(draft.release_due, tx.now() + tx.policy().turnaround);
+  });
+}
+
+void hold_slots(Transaction& tx, const Instance& host) {
+  const Site site{host.island,
+                  host.host_number != 0 ? host.host_number : new_host_number(tx.state().island(host.island))};
+  tx.edit(host, [&](Instance& draft) { draft.host_number = site.host; });
+  for (const PodSlot* slot : snapshot(tx.state().slots_on(host.id))) {
+    if (slot->interruptible || slot->site == site) continue;
+    tx.edit(*slot, [&](PodSlot& edited) {
+      edited.site = site;
+      edited.held_from = tx.now();
+    });
+  }
+}
+
+// Leaves in the list those that found no room.
+void place_on_nodes(Transaction& tx, const Reservation& reservation, std::vector<const PodSlot*>& homeless) {
+  // Ranking again after each pass finds the best fit for a remainder, and room that evictions open.
+  for (bool progress = true; progress && !homeless.empty();) {
+    progress = false;
+    const PodRequest request{.cluster = reservation.pods().cluster,
+                             .region = reservation.region,
+                             .shape = reservation.pods().shape,
+                             .count = static_cast<int>(homeless.size()),
+                             .held_until = reservation.timetable.held_until,
+                             .reserved = true};
+    for (const PodSite& site : rank_pod_sites(tx, request)) {
+      if (site.count > std::ssize(homeless)) break;
+      if (!may_hold(tx, site, request.held_until)) continue;
+      const Instance& host = open_host(tx, site, request.cluster);
+      for (int placed = 0; placed < site.count; ++placed, homeless.pop_back()) {
+        tx.edit(*homeless.back(), [&](PodSlot& slot) { slot.host = host.id; });
+      }
+      fit_hold(tx, host);
+      progress = true;
     }
   }
 }
@@ -51,11 +104,18 @@ void tend_pod_host(Transaction& tx, const Instance& host) {
       tx.retire(*slot);
     } else {
       tx.edit(*slot, [](PodSlot& edited) {
-        edited.host.clear();
+        edited.lose_place();
         edited.pod = {};
       });
     }
   }
+  if (!host.leaving()) return;
+  const BySerial<PodSlot>& draining = tx.state().slots_on(host.id);
+  const auto holds_its_node = [](const auto& entry) { return entry.second->site.host != 0; };
+  if (host.tenure == Tenure::overdue) {
+    for (const PodSlot* slot : snapshot(draining)) tx.edit(*slot, [](PodSlot& edited) { edited.site = {}; });
+  }
+  if (std::ranges::none_of(tx.state().slots_on(host.id), holds_its_node)) give_up_number(tx, host);
 }
 
 // In its last minutes a reservation gives up the nodes that their next holder needs.
@@ -87,8 +147,11 @@ void count_slots(Transaction& tx, const Reservation& reservation) {
 }  // namespace
 
 const Instance& open_host(Transaction& tx, const PodSite& site, const ClusterName& cluster) {
-  if (site.host != nullptr) return *site.host;
-  Instance draft = draft_instance(tx, *site.island, {.use = Host{{cluster}}});
+  if (site.host != nullptr) {
+    if (site.joins != 0) tx.edit(*site.host, [&](Instance& draft) { draft.host_number = site.joins; });
+    return *site.host;
+  }
+  Instance draft = draft_instance(tx, *site.island, {.use = Host{{cluster}}, .host_number = site.joins});
   if (site.must_wait) {
     draft.host().awaited_node = site.node;
   } else {
@@ -106,6 +169,7 @@ void fit_hold(Transaction& tx, const Instance& host) {
     if (last == nullptr || slot->timetable.held_until > last->timetable.held_until) last = slot;
   }
   if (last == nullptr) {
+    give_up_number(tx, host);
     const bool needed = !slots.empty() && !host.node.empty();
     // An empty host that is slow to leave keeps what remains of its hold.
     if (needed || host.hold.end <= tx.now()) {
@@ -120,6 +184,7 @@ void fit_hold(Transaction& tx, const Instance& host) {
     if (last->timetable.held_until > draft.timetable.held_until) draft.terminate_at = kForever;
     draft.timetable = last->timetable;
   });
+  hold_slots(tx, host);
 }
 
 void add_pod_slots(Transaction& tx, const Reservation& reservation, int count) {
@@ -141,34 +206,34 @@ void add_pod_slots(Transaction& tx, const Reservation& reservation, int count) {
 
 int place_pod_slots(Transaction& tx, const Reservation& reservation) {
   std::vector<const PodSlot*> homeless = snapshot(tx.state().slots_of(reservation.id));
-  std::erase_if(homeless, [](const PodSlot* slot) { return !slot->host.empty(); });
-  // Ranking again after each pass finds the best fit for a remainder, and room that evictions open.
-  for (bool progress = true; progress && !homeless.empty();) {
-    progress = false;
-    const PodRequest request{.cluster = reservation.pods().cluster,
-                             .region = reservation.region,
-                             .shape = reservation.pods().shape,
-                             .count = static_cast<int>(homeless.size()),
-                             .held_until = reservation.timetable.held_until,
-                             .reserved = true};
-    for (const PodSite& site : rank_pod_sites(tx, request)) {
-      if (site.count > std::ssize(homeless)) break;
-      if (!may_hold(tx, *site.island, site.host, request.held_until)) continue;
-      const Instance& host = open_host(tx, site, request.cluster);
-      for (int placed = 0; placed < site.count; ++placed, homeless.pop_back()) {
-        tx.edit(*homeless.back(), [&](PodSlot& slot) { slot.host = host.id; });
-      }
-      fit_hold(tx, host);
-      progress = true;
-    }
-  }
+  std::erase_if(homeless, [](const PodSlot* slot) { return !slot->is_homeless(); });
+  const auto plan = [&] {
+    return plan_future_slots(tx.state(), reservation, static_cast<int>(homeless.size()));
+  };
+  // Named nodes may be larger than the least of their island, and so take more.
+  if (const PackingPlan later = plan(); later.count() == std::ssize(homeless))
+    hold_future_slots(tx, later, homeless);
+  place_on_nodes(tx, reservation, homeless);
+  hold_future_slots(tx, plan(), homeless);
   return static_cast<int>(homeless.size());
+}
+
+bool may_stay(const Transaction& tx, const PodSlot& slot, const Instance& host, Time held_until) {
+  const Span added{slot.site.host != 0 ? std::max(tx.now(), slot.timetable.held_until) : tx.now(),
+                   held_until};
+  const IslandState& island = tx.state().island(host.island);
+  const auto is_future = [](const auto& entry) { return entry.second->is_future(); };
+  const bool crowded = !added.empty() &&
+                       std::ranges::any_of(island.host(host.host_number).slots, is_future) &&
+                       unsold_on(tx.state(), host, added).fits(slot.shape) == 0;
+  return host.live() && !crowded && may_hold(tx, island, &host, held_until);
 }
 
 bool may_run_on_demand(const Transaction& tx, const PodSlot& slot, const IslandState& island,
                        const Instance* host) {
   return sells_on_demand(tx.state(), island) && may_buy(tx.state(), slot.account, Form::on_demand) &&
-         (host == nullptr || (host->live() && !host->noticed())) && may_hold(tx, island, host, kForever) &&
+         (host == nullptr ? may_hold(tx, island, host, kForever)
+                          : !host->noticed() && may_stay(tx, slot, *host, kForever)) &&
          allowance(tx, slot.account, Quota::pod_gpus, slot.shape.gpus, {tx.now(), kForever}).count > 0;
 }
 
@@ -176,6 +241,7 @@ void make_unreserved(const State& state, PodSlot& draft, const IslandState& isla
   draft.reservation_id.clear();
   draft.timetable = {};
   draft.interruptible = interruptible;
+  if (interruptible) draft.site = {};
   draft.rate = pod_rate(*island.pool, draft.shape, state.policy().pod_rate_permille);
   if (interruptible) draft.rate = draft.rate.scaled(state.policy().spot_rate_permille, kPermille);
 }

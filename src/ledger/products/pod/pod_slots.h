@@ -11,7 +11,8 @@ namespace berth::ledger {
 // The site's host, made if there is none yet. It has no tenure until a slot is put on it.
 const Instance& open_host(Transaction& tx, const PodSite& site, const ClusterName& cluster);
 
-// Makes the host's hold match its slots. The caller has checked a longer hold with may_hold().
+// Puts the slots of the host's instance on the calendar, and makes its tenure match them.
+// The caller has checked a longer hold with may_hold().
 void fit_hold(Transaction& tx, const Instance& host);
 
 // Gives the reservation more slots, with no host yet.
@@ -19,6 +20,9 @@ void add_pod_slots(Transaction& tx, const Reservation& reservation, int count);
 
 // Finds hosts for the reservation's slots that have none. Returns how many still have none.
 int place_pod_slots(Transaction& tx, const Reservation& reservation);
+
+// Whether the slot could keep its place on the host for that long.
+bool may_stay(const Transaction& tx, const PodSlot& slot, const Instance& host, Time held_until);
 
 // Whether the slot's pod could be given its place on the host for ever.
 bool may_run_on_demand(const Transaction& tx, const PodSlot& slot, const IslandState& island,

@@ -55,7 +55,8 @@ void shrink(Transaction& tx, const Reservation& reservation, int count) {
     const auto busy = std::count_if(neighbours.begin(), neighbours.end(), [&](const auto& entry) {
       return entry.second->claimed() || entry.second->reservation_id != reservation.id;
     });
-    return std::tuple{it->claimed(), busy, neighbours.size(), std::string_view(it->host), ~it->serial};
+    return std::tuple{it->claimed(),     !it->is_homeless(),         busy,
+                      neighbours.size(), std::string_view(it->host), ~it->serial};
   };
   std::sort(slots.begin(), slots.end(), [&](auto* a, auto* b) { return rank(a) < rank(b); });
   const int fewer = reservation.count - count;
@@ -80,18 +81,17 @@ Decision<> set_end(Transaction& tx, const Reservation& reservation, Time end) {
   move_end(tx, reservation, end, timetable);
   for (const PodSlot* slot : snapshot(tx.state().slots_of(reservation.id))) {
     const auto* host = tx.state().find<Instance>(slot->host);
-    const bool stays =
-        host != nullptr && (!later || (host->live() && may_hold(tx, tx.state().island(host->island), host,
-                                                                timetable.held_until)));
+    const bool stays = !slot->is_homeless() &&
+                       (!later || (host != nullptr && may_stay(tx, *slot, *host, timetable.held_until)));
     if (!stays && slot->claimed()) {
       return refuse(Code::insufficient_capacity, "The node of pod {}/{} is sold for some of that time.",
                     slot->pod.name_space, slot->pod.name);
     }
     tx.edit(*slot, [&](PodSlot& edited) {
       edited.timetable = timetable;
-      if (!stays) edited.host.clear();
+      if (!stays) edited.lose_place();
     });
-    if (stays) fit_hold(tx, *host);
+    if (stays && host != nullptr) fit_hold(tx, *host);
   }
   return {};
 }

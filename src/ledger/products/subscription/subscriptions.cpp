@@ -46,18 +46,18 @@ Decision<SubscriptionQuote> price_term(const State& state, const Pool& pool, int
   return quote;
 }
 
-Decision<const IslandState*> named_island(const State& state, const Subscribe& command) {
-  const IslandState* island = state.find_island(command.island);
-  if (island == nullptr)
-    return refuse(Code::not_found, "The island {} does not exist.", quote(command.island));
-  const Island& spec = *island->spec;
-  if ((!command.zone.empty() && command.zone != spec.zone) ||
-      (!command.instance_type.empty() && command.instance_type != spec.instance_type)) {
+// The island's own pool, or that of one of its sizes.
+Decision<const Pool*> pool_on(const State& state, const IslandState& island, const Subscribe& command) {
+  const Island& spec = *island.spec;
+  const Pool* pool =
+      command.instance_type.empty() ? island.pool : state.find_pool(spec.zone, command.instance_type);
+  if ((!command.zone.empty() && command.zone != spec.zone) || pool == nullptr ||
+      std::ranges::count(pool->islands, &island) == 0) {
     return refuse(Code::invalid_combination, "The island {} is of {} in {}.", spec.name, spec.instance_type,
                   spec.zone);
   }
   BERTH_TRY(check_known_zone(state, command.caller, spec.zone));
-  return island;
+  return pool;
 }
 
 Decision<Deal> find_deal(const State& state, const Subscribe& command) {
@@ -65,9 +65,11 @@ Decision<Deal> find_deal(const State& state, const Subscribe& command) {
   BERTH_TRY(check_tags(command.tags));
   BERTH_TRY(check_may_buy(state, command.caller.account, Form::subscriptions));
   const Time start = BERTH_TRY(reservation_span(state, command.start, kForever)).start;
-  const IslandState* named = command.island.empty() ? nullptr : BERTH_TRY(named_island(state, command));
+  const IslandState* named = state.find_island(command.island);
+  if (named == nullptr && !command.island.empty())
+    return refuse(Code::not_found, "The island {} does not exist.", quote(command.island));
   const Pool& pool = named != nullptr
-                         ? *named->pool
+                         ? *BERTH_TRY(pool_on(state, *named, command))
                          : *BERTH_TRY(pool_for(state, command.caller, command.zone, command.instance_type));
   const auto quote =
       BERTH_TRY(price_term(state, pool, command.count, start, 0, command.months, command.max_total));
@@ -78,11 +80,11 @@ Decision<Deal> find_deal(const State& state, const Subscribe& command) {
   if (named == nullptr) {
     plan = Packer(state).place_whole(pool, Form::subscriptions, hold, command.count);
   } else if (named->sells(Form::subscriptions)) {
-    plan = Packer(state).place_on(*named, hold, command.count);
+    plan = Packer(state).place_on(pool, *named, hold, command.count);
   }
   if (plan) return Deal{quote, *plan};
   int most = room_in(state, pool, Form::subscriptions, hold);
-  if (named != nullptr) most = named->sells(Form::subscriptions) ? std::max(0, named->unsold(hold)) : 0;
+  if (named != nullptr) most = named->sells(Form::subscriptions) ? room_on(state, pool, *named, hold) : 0;
   return no_capacity(pool, Form::subscriptions, command.count, most);
 }
 

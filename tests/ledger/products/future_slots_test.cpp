@@ -1,0 +1,81 @@
+#include "ledger/rig.h"
+
+namespace berth::model {
+namespace {
+
+const PodShape kHalf{"H100", 4, 16'000, 65'536};
+
+struct FutureSlots : testing::Test {
+  void join(const std::vector<ReportClusterNodes::Member>& nodes) {
+    rig.must(RegisterCluster{"train", rig.bo.account});
+    rig.must(GrantNamespace{"train", "ml", rig.ada.account});
+    rig.must(ReportClusterNodes{"train", nodes});
+  }
+  ReservePods pods(int count, std::optional<Time> start, Time end, const PodShape& shape = kHalf) const {
+    return {rig.ada, "train", {}, shape, count, start, end};
+  }
+  static ClaimSlot pod(const std::string& name, const char* name_space = "ml") {
+    return {"train", {name, name_space, name}, kHalf};
+  }
+
+  Rig rig{1};
+};
+
+TEST_F(FutureSlots, HoldNoNodeUntilTheirStart) {
+  join({{"a-1"}});
+  const std::string id = rig.must(pods(2, boundary(7), boundary(8)));
+  EXPECT_FALSE(rig.state().node("a-1").occupied());
+  rig.buy(1, 1, 6);
+  EXPECT_TRUE(rig.offerings(1, 7, 1).empty());
+  rig.advance_to(boundary(7));
+  EXPECT_EQ(rig.state().get<PodSlot>(rig.must(pod("one"))).reservation_id, id);
+  EXPECT_EQ(rig.reservation(id).short_by(), 0);
+}
+
+TEST_F(FutureSlots, TakeTurnsInTheSameRoom) {
+  join({{"a-1"}});
+  rig.must(pods(1, boundary(1), boundary(5)));
+  rig.must(pods(1, boundary(2), boundary(3)));
+  const std::string last = rig.must(pods(1, boundary(3), boundary(6)));
+  EXPECT_EQ(rig.refusal(pods(1, boundary(4), boundary(5))), kFull);
+  rig.advance_to(boundary(4));
+  EXPECT_EQ(rig.reservation(last).short_by(), 0);
+}
+
+TEST_F(FutureSlots, ShareTheirHostWithSlotsThatStartSooner) {
+  join({{"a-1"}});
+  const std::string later = rig.must(pods(1, boundary(2), kForever));
+  EXPECT_FALSE(rig.state().get<PodSlot>(rig.must(pod("one", "other"))).interruptible);
+  EXPECT_EQ(rig.refusal(pods(1, std::nullopt, boundary(3))), kFull);
+  rig.advance_to(boundary(2));
+  EXPECT_EQ(rig.state().get<PodSlot>(rig.must(pod("two"))).reservation_id, later);
+}
+
+TEST_F(FutureSlots, CountCpusAsWellAsGpus) {
+  join({{"a-1", 40'000}});
+  const PodShape hungry{"H100", 1, 16'000};
+  rig.must(pods(2, boundary(1), boundary(2), hungry));
+  EXPECT_EQ(rig.refusal(pods(1, boundary(1), boundary(2), hungry)), kFull);
+}
+
+TEST_F(FutureSlots, InterruptiblePodsLeaveTheirNodeInTime) {
+  join({{"a-1"}});
+  rig.must(pods(2, boundary(3), kForever));
+  const std::string host = rig.state().get<PodSlot>(rig.must(pod("one", "other"))).host;
+  rig.advance_to(boundary(3) - 31 * kMinute);
+  EXPECT_EQ(rig.instance(host).terminate_at, boundary(3) - 30 * kMinute);
+}
+
+TEST_F(FutureSlots, AreShortWhileTheirIslandCannotHaveANodeForThem) {
+  join({{"a-1"}});
+  const std::string id = rig.must(pods(2, boundary(3), boundary(4)));
+  rig.must(FailNode{"a-1"});
+  EXPECT_EQ(rig.reservation(id).short_by(), 2);
+  rig.must(RestoreNode{"a-1"});
+  EXPECT_EQ(rig.reservation(id).short_by(), 0);
+  rig.must(ReportClusterNodes{"train", {}});
+  EXPECT_EQ(rig.reservation(id).short_by(), 2);
+}
+
+}  // namespace
+}  // namespace berth::model
