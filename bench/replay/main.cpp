@@ -27,9 +27,9 @@ int main(int argc, char** argv) {
   } else if (is("slice-scaling", 1)) {
     time_slices();
   } else {
-    outcome =
-        fail("give mix SEED RUNS REQUESTS, jobs SEED RUNS TRACE, pods SEED RUNS FLEET PODS, scaling, "
-"slices SEED RUNS TRACE, or slice-scaling");
+    outcome = fail(
+        "give mix SEED RUNS REQUESTS, jobs SEED RUNS TRACE, pods SEED RUNS FLEET PODS, scaling, "
+        "slices SEED RUNS TRACE, or slice-scaling");
   }
   if (!outcome) fmt::print(stderr, "error: {}\n", outcome.error().message);
   return outcome ? 0 : 1;

@@ -1,4 +1,5 @@
-// Parts of nodes by the hour: how much of a trace's work they serve, and what they cost the ledger as it fills.
+// Parts of nodes by the hour: how much of a trace's work they serve, and what they cost the ledger as it
+// fills.
 
 #include <algorithm>
 #include <cmath>
@@ -41,8 +42,12 @@ Shop hourly_shop(const std::vector<int>& island_sizes) {
 }
 
 ledger::BlockSearch search_from(const Shop& shop, const Job& job) {
-  return {shop.caller, job.gpus < kNodeGpus ? size_name(kType, job.gpus) : kType, "",
-          (job.gpus + kNodeGpus - 1) / kNodeGpus, job.hours * kHour, start_of_hour(job.first_hour)};
+  return {shop.caller,
+          job.gpus < kNodeGpus ? size_name(kType, job.gpus) : kType,
+          "",
+          (job.gpus + kNodeGpus - 1) / kNodeGpus,
+          job.hours * kHour,
+          start_of_hour(job.first_hour)};
 }
 
 // The job gets its very hours, or nothing. Gives the block's id.
@@ -88,7 +93,8 @@ double served_by_ledger(const std::vector<Job>& jobs, int nodes) {
     served += job.work;
   }
   if (!starts.empty()) advance_to(starts.rbegin()->first);
-  invariant(shop.ledger.take_faults().empty() && ledger::find_violations(shop.ledger.state()).empty(), "the ledger broke a promise");
+  invariant(shop.ledger.take_faults().empty() && ledger::find_violations(shop.ledger.state()).empty(),
+            "the ledger broke a promise");
   return served;
 }
 
@@ -137,14 +143,18 @@ void time_slices_of(int longest_hours) {
   for (double& took : searches) {
     Job job = any_slice(random, longest_hours);
     if (between(random, 0, 3) == 0) job.gpus = kNodeGpus * between(random, 1, 8);
-    took = time([&] { static_cast<void>(ledger::find_block_offerings(shop.ledger.state(), search_from(shop, job)).value()); });
+    took = time([&] {
+      static_cast<void>(ledger::find_block_offerings(shop.ledger.state(), search_from(shop, job)).value());
+    });
   }
   const Span horizon{start_of_hour(0), start_of_hour(56 * 24)};
   double sold = 0;
-  for (const ledger::IslandState& island : shop.ledger.state().islands()) sold += static_cast<double>(island.gpus.area(horizon));
-  fmt::print("| 1 to {} hours | {:.0f}% | {:.0f} µs | {:.0f} µs | {:.1f} | {:.2f} ms, {:.2f} ms |\n", longest_hours,
-             100 * sold / (1024.0 * kNodeGpus * static_cast<double>(horizon.length().count())), quantile(few, 0.5),
-             quantile(many, 0.5), quantile(many, 0.5) / quantile(few, 0.5), quantile(searches, 0.5) / 1000, quantile(searches, 0.99) / 1000);
+  for (const ledger::IslandState& island : shop.ledger.state().islands())
+    sold += static_cast<double>(island.gpus.area(horizon));
+  fmt::print("| 1 to {} hours | {:.0f}% | {:.0f} µs | {:.0f} µs | {:.1f} | {:.2f} ms, {:.2f} ms |\n",
+             longest_hours, 100 * sold / (1024.0 * kNodeGpus * static_cast<double>(horizon.length().count())),
+             quantile(few, 0.5), quantile(many, 0.5), quantile(many, 0.5) / quantile(few, 0.5),
+             quantile(searches, 0.5) / 1000, quantile(searches, 0.99) / 1000);
 }
 
 }  // namespace
@@ -154,13 +164,14 @@ Result<> sell_slices(Seeds seeds, const std::string& trace_file) {
   double work = 0;
   for (const Row& row : BERTH_TRY(read_trace(trace_file, {"submission_time", "duration", "num_gpu"}))) {
     if (row[1] <= 0 || row[2] <= 0) continue;
-    trace.push_back({static_cast<int>(row[0] / 3600), static_cast<int>((row[1] + 3599) / 3600), static_cast<int>(row[2]),
-                     static_cast<double>(row[1] * row[2]) / 3600});
+    trace.push_back({static_cast<int>(row[0] / 3600), static_cast<int>((row[1] + 3599) / 3600),
+                     static_cast<int>(row[2]), static_cast<double>(row[1] * row[2]) / 3600});
     work += trace.back().work;
   }
   if (trace.empty()) return fail("{} has no job that takes time and GPUs", trace_file);
   const auto [first, last] = std::ranges::minmax(trace, {}, &Job::first_hour);
-  const int nodes = std::max(2, static_cast<int>(std::lround(work / std::max(1, last.first_hour - first.first_hour) / kNodeGpus)));
+  const int nodes = std::max(
+      2, static_cast<int>(std::lround(work / std::max(1, last.first_hour - first.first_hour) / kNodeGpus)));
 
   std::vector<double> shares;
   for (int seed = seeds.first; seed < seeds.first + seeds.count; ++seed) {
@@ -172,8 +183,8 @@ Result<> sell_slices(Seeds seeds, const std::string& trace_file) {
   }
   double sum = 0;
   for (const double share : shares) sum += share;
-  fmt::print("| {} | {} | {} | {:.1f}% | {:.1f}% |\n", std::filesystem::path(trace_file).stem().string(), trace.size(), nodes,
-             sum / seeds.count, std::ranges::min(shares));
+  fmt::print("| {} | {} | {} | {:.1f}% | {:.1f}% |\n", std::filesystem::path(trace_file).stem().string(),
+             trace.size(), nodes, sum / seeds.count, std::ranges::min(shares));
   return {};
 }
 

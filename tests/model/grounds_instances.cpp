@@ -63,9 +63,10 @@ void weigh_untargeted(Grounds& grounds, const Instance& it, int count) {
   const bool may_pay = grounds.may_buy(it.account, Form::on_demand);
   const Quota quota = it.machine().market == Market::spot ? Quota::spot_instances : Quota::instances;
   const bool endless = it.machine().market != Market::spot && scene.fleet.policy.max_booking_length;
-  const int allowed = may_pay && !endless ? allowed_more(scene, it.account, quota, gpus_of(scene.fleet, it.instance_type),
-                                             {scene.now, kForever})
-                              : 0;
+  const int allowed = may_pay && !endless
+                          ? allowed_more(scene, it.account, quota, gpus_of(scene.fleet, it.instance_type),
+                                         {scene.now, kForever})
+                          : 0;
   grounds.tenancy(it.instance_type, it.machine().tenancy);
   std::set<Code> causes;
   for (const Island& island : scene.fleet.islands) {

@@ -3,7 +3,7 @@
 namespace berth::model {
 namespace {
 
-const PodShape kHalf{"H100", 4, 16'000, 65'536};
+const PodShape kHalfOfANode{"H100", 4, 16'000, 65'536};
 
 struct FutureSlots : testing::Test {
   void join(const std::vector<ReportClusterNodes::Member>& nodes) {
@@ -11,11 +11,12 @@ struct FutureSlots : testing::Test {
     rig.must(GrantNamespace{"train", "ml", rig.ada.account});
     rig.must(ReportClusterNodes{"train", nodes});
   }
-  ReservePods pods(int count, std::optional<Time> start, Time end, const PodShape& shape = kHalf) const {
+  ReservePods pods(int count, std::optional<Time> start, Time end,
+                   const PodShape& shape = kHalfOfANode) const {
     return {rig.ada, "train", {}, shape, count, start, end};
   }
   static ClaimSlot pod(const std::string& name, const char* name_space = "ml") {
-    return {"train", {name, name_space, name}, kHalf};
+    return {"train", {name, name_space, name}, kHalfOfANode};
   }
 
   Rig rig{1};
