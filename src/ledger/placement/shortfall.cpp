@@ -53,9 +53,13 @@ std::vector<Stake> stakes_newest_first(const IslandState& island, Time now) {
 }
 
 // When each host goes without a node.
-using LostHosts = std::map<HostNumber, Calendar>;
+struct LostHosts {
+  using When = std::map<HostNumber, Calendar>;
+  When surely;
+  When perhaps;  // unless its machines keep the node that it has
+};
 
-bool is_lost(const LostHosts& lost, HostNumber host, Span span) {
+bool is_lost(const LostHosts::When& lost, HostNumber host, Span span) {
   const auto found = lost.find(host);
   return found != lost.end() && found->second.first_above(0, span).has_value();
 }
@@ -90,12 +94,13 @@ int mark_short(const State& state, const IslandState& island, std::vector<Stake>
   };
   newest_first(stakes, hosts, on_nodes, [&](const HostStake& stake) {
     if (excess <= 0 || !stake.span.contains(now)) return;
-    lost[stake.host].add({now, now + kSecond}, 1);
+    lost.surely[stake.host].add({now, now + kSecond}, 1);
     --excess;
   });
   // A launch may wait for a node that is on its way, but the host's other slices are not promised it.
   for (const auto& [serial, instance] : island.unbound) {
-    if (excess > 0 && instance->hosts_machines()) lost[instance->host_number].add({now, now + kSecond}, 1);
+    if (excess > 0 && instance->hosts_machines())
+      lost.surely[instance->host_number].add({now, now + kSecond}, 1);
   }
   return excess;
 }
@@ -133,7 +138,7 @@ class FutureLack {
   void take(const HostStake& stake, LostHosts& lost) {
     for (const Piece& piece : lack_.pieces(stake.span.intersect(future_))) {
       if (piece.load <= 0) continue;
-      lost[stake.host].add(piece.span, 1);
+      (stake.may_be_busy ? lost.perhaps : lost.surely)[stake.host].add(piece.span, 1);
       if (!stake.may_be_busy) lack_.add(piece.span, -1);
     }
   }
@@ -154,7 +159,7 @@ void mark_at_risk(std::vector<Stake>& stakes, const std::vector<HostStake>& host
   newest_first(stakes, hosts, on_nodes, [&](const HostStake& stake) { lack.take(stake, lost); });
 }
 
-// Gives the slices that were marked, the first to start first.
+// Gives the slices that are sure to go without, the first to start first.
 std::vector<Packer::SliceAt> mark_slices(const State& state, const IslandState& island,
                                          std::vector<Stake>& stakes, const LostHosts& lost) {
   const Span now{state.now(), state.now() + kSecond};
@@ -168,11 +173,13 @@ std::vector<Packer::SliceAt> mark_slices(const State& state, const IslandState& 
       int& gpus =
           lacking.try_emplace(stake.host, gpus_lacking(state, island, island.host(stake.host))).first->second;
       const int each = state.gpus_of(stake.reservation->instance_type);
-      stake.short_by = is_lost(lost, stake.host, now) ? idle : std::clamp((gpus + each - 1) / each, 0, idle);
+      stake.short_by =
+          is_lost(lost.surely, stake.host, now) ? idle : std::clamp((gpus + each - 1) / each, 0, idle);
       gpus -= stake.short_by * each;
     }
-    if (idle > stake.short_by && is_lost(lost, stake.host, owed)) stake.at_risk = idle;
-    if (stake.short_by + stake.at_risk > 0) marked.emplace_back(stake.reservation, stake.host);
+    const bool will_lose = is_lost(lost.surely, stake.host, owed);
+    if (idle > stake.short_by && (will_lose || is_lost(lost.perhaps, stake.host, owed))) stake.at_risk = idle;
+    if (stake.short_by > 0 || will_lose) marked.emplace_back(stake.reservation, stake.host);
   }
   std::ranges::stable_sort(marked, {}, [&](const Packer::SliceAt& it) {
     return std::pair{std::max(now.start, it.first->span.start), it.first->serial};
@@ -183,9 +190,9 @@ std::vector<Packer::SliceAt> mark_slices(const State& state, const IslandState& 
 // Says whether any slot has lost its place. It then looks for another, and is short until it finds one.
 bool drop_future_slots(Transaction& tx, const IslandState& island, const LostHosts& lost) {
   bool dropped = false;
-  for (const auto& [number, when] : lost) {
+  for (const auto& [number, when] : lost.surely) {
     for (const PodSlot* slot : snapshot(island.host(number).slots)) {
-      if (!slot->is_future() || !is_lost(lost, number, {slot->held_from, slot->timetable.held_until}))
+      if (!slot->is_future() || !is_lost(lost.surely, number, {slot->held_from, slot->timetable.held_until}))
         continue;
       tx.edit(*slot, [](PodSlot& edited) { edited.lose_place(); });
       dropped = true;
@@ -336,7 +343,7 @@ void mark_shortfall(Transaction& tx, const IslandState& island) {
   mark_at_risk(stakes, hosts, lack, lost);
   if (drop_future_slots(tx, island, lost)) return;
   const auto is_spared = [&](const IslandState& other, HostNumber host, Span span) {
-    return &other == &island && !is_lost(lost, host, span);
+    return &other == &island && !is_lost(lost.surely, host, span);
   };
   const std::vector<Move> moves =
       Packer(state).rescue(island, mark_slices(state, island, stakes, lost), is_spared);
