@@ -22,9 +22,11 @@ def demo(berth, tmp_path):
 
 def assert_nothing_is_left(output, folder):
     assert list(folder.iterdir()) == []
-    port = int(re.search(r"listening on http://127.0.0.1:(\d+)", output)[1])
-    with pytest.raises(ConnectionRefusedError):
-        socket.create_connection(("127.0.0.1", port))
+    ports = re.findall(r"listening on http://127.0.0.1:(\d+)", output)
+    assert len(ports) == 2
+    for port in ports:
+        with pytest.raises(ConnectionRefusedError):
+            socket.create_connection(("127.0.0.1", int(port)))
 
 
 def test_shows_the_main_job_and_ends_by_itself(demo, berth, tmp_path):
@@ -33,6 +35,9 @@ def test_shows_the_main_job_and_ends_by_itself(demo, berth, tmp_path):
     alices, bobs = output.split("berth capacity --gpu-only")[1:]
     assert re.search(r"us-east-1b\b.* 12 ", alices)
     assert re.search(r"us-east-1a\b.* 32 ", bobs)
+    afternoon = output.partition("berth book")[2]
+    for part in ("h100.8x-2g", "These would fit", "14:00 to 20:00", "HostName 10.0.1.", "cancelled"):
+        assert part in afternoon
     assert "serve --fleet examples/fleet.yaml" in output
     assert_nothing_is_left(output, tmp_path)
 

@@ -76,14 +76,17 @@ WorkplaceFinder::Lock WorkplaceFinder::lock_of(const api::Instance& machine) con
   return found == locks_.end() ? Lock() : found->second;
 }
 
-// The user's own that run, or if there are none, those that are stopped.
-std::vector<Workplace> WorkplaceFinder::machines_in(const std::string& booking_id) const {
+// The user's own that run, or if there are none, those that are stopped. Null asks for those in no booking.
+std::vector<Workplace> WorkplaceFinder::machines_in(const api::Reservation* booking) const {
   std::vector<Workplace> running;
   std::vector<Workplace> stopped;
   for (const api::Instance& machine : held_->machines) {
     const SshKey* key = lock_of(machine).mine;
-    if (key != nullptr && !is_ended(machine) && booking_of(machine) == booking_id)
-      (holds_a_node(machine) ? running : stopped).push_back({.machine = &machine, .key = key});
+    if (key == nullptr || is_ended(machine) || booking_of(machine) != (booking != nullptr ? booking->id : ""))
+      continue;
+    // One that was stopped before its booking was resized no longer fits it.
+    if (booking != nullptr && machine.instance_type != booking->instance_type) continue;
+    (holds_a_node(machine) ? running : stopped).push_back({.machine = &machine, .key = key});
   }
   return running.empty() ? stopped : running;
 }
@@ -110,7 +113,7 @@ Result<Workplace> WorkplaceFinder::named_booking(const api::Reservation& booking
     return fail("{} has not begun. It starts at {}, in {}.", booking.id, zone_.format(booking.start),
                 format_duration(wait));
   }
-  if (const std::vector<Workplace> mine = machines_in(booking.id); !mine.empty()) return only_one(mine);
+  if (const std::vector<Workplace> mine = machines_in(&booking); !mine.empty()) return only_one(mine);
   if (room_in(booking, *held_) > 0) return Workplace{.booking = &booking, .key = best_key_};
 
   std::vector<Workplace> keyless;
@@ -133,7 +136,8 @@ Result<Workplace> WorkplaceFinder::unnamed() const {
   std::vector<Workplace> ready;
   std::vector<const api::Reservation*> not_ready;  // full or still to come, earliest first
   for (const api::Reservation& booking : held_->bookings) {
-    const std::vector<Workplace> mine = machines_in(booking.id);
+    if (booking.form == api::Form::blocks && booking.terminate_at.value_or(kForever) <= held_->now) continue;
+    const std::vector<Workplace> mine = machines_in(&booking);
     ready.insert(ready.end(), mine.begin(), mine.end());
     if (!mine.empty() || booking.form == api::Form::pods || booking.account_id != held_->account_id) continue;
     if (booking.state == api::State::active && room_in(booking, *held_) > 0) {
@@ -142,7 +146,7 @@ Result<Workplace> WorkplaceFinder::unnamed() const {
       not_ready.push_back(&booking);
     }
   }
-  const std::vector<Workplace> unbooked = machines_in("");
+  const std::vector<Workplace> unbooked = machines_in(nullptr);
   // To start a machine that is in no booking costs money, so that is the last resort.
   if (!unbooked.empty() && (holds_a_node(*unbooked.front().machine) || (ready.empty() && not_ready.empty())))
     ready.insert(ready.end(), unbooked.begin(), unbooked.end());

@@ -56,7 +56,7 @@ class WorkplaceFinder {
       : held_(&held), best_key_(&key), zone_(std::move(zone)) {}
 
   Lock lock_of(const api::Instance& machine) const;
-  std::vector<Workplace> machines_in(const std::string& booking_id) const;
+  std::vector<Workplace> machines_in(const api::Reservation* booking) const;
   Result<Workplace> named_machine(const api::Instance& machine) const;
   Result<Workplace> named_booking(const api::Reservation& booking) const;
   Result<Workplace> unnamed() const;

@@ -52,7 +52,7 @@ std::string describe_change_terms(const std::optional<api::ChangeTerms>& terms, 
   if (!terms) return "It is final: it can be lengthened, but not moved, cancelled or refunded.";
   const std::string share =
       terms->refund_percent > 0 ? fmt::format("refunded at {:g}%", terms->refund_percent) : "not refunded";
-  if (!terms->free_until || *terms->free_until < clock.now)
+  if (!terms->free_until || *terms->free_until <= clock.now)
     return fmt::format("You can change or cancel it. Time that you give back is {}.", share);
   return fmt::format("You can change or cancel it for free until {}. Time that you give back later is {}.",
                      describe_time(clock.zone, *terms->free_until), share);

@@ -93,8 +93,8 @@ void describe_booking(const api::BookingQuery& asked, const api::BookingQuote& q
                      format_duration(first.end - first.terminate_at)));
   note(fmt::format("Cost: {}{}.", dollars(quote.total.amount()),
                    asked.every ? " for " + count_of(std::ssize(quote.dates), "date") : ""));
-  note((asked.every ? "Each date is a booking of its own. For the first: " : "") +
-       describe_change_terms(quote.change_terms, clock));
+  if (asked.every) note("Each date is a booking of its own, with terms like those of the first.");
+  note(describe_change_terms(quote.change_terms, clock));
 }
 
 json::Array planned_dates(const api::BookingQuote& quote) {
@@ -119,6 +119,18 @@ void note_next_step(const api::Reservation& first, const TimeZone& zone) {
                      describe_time(zone, *first.no_show_at)));
 }
 
+// Left to itself the server starts on a whole hour, but whoever names no time would rather begin at once.
+client::Outcome<api::BookingQuote> best_quote(const client::ApiClient& server, const api::BookingQuery& asked,
+                                              Time now) {
+  if (!asked.start) {
+    api::BookingQuery at_once = asked;
+    at_once.start = now;
+    auto quote = server.call(api::kQuoteBooking, at_once);
+    if (quote ? quote->fits : quote.error().kind != client::Failure::Kind::refused) return quote;
+  }
+  return server.call(api::kQuoteBooking, asked);
+}
+
 Result<Exit> book(const Arguments& arguments) {
   api::BookingQuery asked = BERTH_TRY(read_booking_shape(arguments));
   const client::Tags tags = BERTH_TRY(read_tags(arguments));
@@ -131,7 +143,7 @@ Result<Exit> book(const Arguments& arguments) {
   if (arguments.has("--start")) asked.start = BERTH_TRY(read_time(arguments, "--start"));
   if (arguments.has("--until")) asked.until = BERTH_TRY(read_deadline(arguments, "--until")) + kSecond;
 
-  const auto quote = server.call(api::kQuoteBooking, asked);
+  const auto quote = best_quote(server, asked, clock.now);
   if (!quote) return report_failure(quote.error(), "berth ls");
   if (!quote->fits || quote->dates.empty()) return report_alternatives(arguments, clock.zone, asked, *quote);
   describe_booking(asked, *quote, clock);
@@ -171,7 +183,8 @@ Commands book_commands() {
       {.name = "--accelerator", .value = "MODEL", .help = "Only this model, such as H100"},
       {.name = "--start",
        .value = "TIME",
-       .help = "Such as \"tomorrow 14:00\", in the fleet's time zone; by default the soonest that fits"},
+       .help = "Such as \"tomorrow 14:00\", in the fleet's time zone; by default now, or else the soonest "
+               "that fits"},
       length,
       {.name = "--every",
        .value = "PERIOD",

@@ -40,8 +40,7 @@ Result<> describe_machines(const client::Client& client, InstanceAction action,
       if (seen.note) note(printable(*seen.note));
     }
     if (!machine.reservation_id.empty())
-      note(fmt::format("Its booking stays yours, and costs the same, unless you run `berth cancel {}`.",
-                       machine.reservation_id));
+      note(fmt::format("Its booking, {}, stays and costs the same.", machine.reservation_id));
   }
   return {};
 }
@@ -66,7 +65,9 @@ Result<Exit> change_machines(const Arguments& arguments) {
     const auto state = client::change_instance(client.in(machine.region), action, machine.id, dry_run);
     if (!state) {
       if (!changed.empty() && !dry_run) show(arguments, changed);
-      return report_failure(state.error(), "aws ec2 describe-instances --instance-ids " + machine.id);
+      return report_failure(state.error(), BERTH_TRY(capabilities_of(client)).has_json_api
+                                               ? "berth ls"
+                                               : "aws ec2 describe-instances --instance-ids " + machine.id);
     }
     changed.push_back(
         json::Object{{"instance_id", machine.id}, {"state", *state}, {"previous_state", machine.state}});

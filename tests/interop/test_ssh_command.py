@@ -1,0 +1,184 @@
+"""berth ssh, stop, start, terminate and key import.
+
+The driver is a script that gives a reply. In place of ssh, another prints its arguments.
+"""
+
+import json
+import shutil
+import subprocess
+from operator import methodcaller
+from pathlib import Path
+
+import pytest
+from support.history import eventually
+from support.proxy import proxy
+
+DRIVER = """#!/bin/sh
+cd "$(dirname "$0")" || exit 1
+order=$(cat)
+waited=0
+while [ -e hold ] && [ $((waited += 1)) -lt 1200 ]; do sleep 0.1; done
+case $order in
+  *'"provision"'*'"ami-missing"'*) echo "there is no such image" >&2; exit 65 ;;
+  *'"provision"'* | *'"start"'*) cat reply ;;
+esac
+"""
+FLEET = """
+prices: {{p5.48xlarge: 8}}
+islands: [{{name: a, region: us-east-1, zone: us-east-1a, instance_type: p5.48xlarge, nodes: "n[1-3]", sizes: [2]}}]
+policy: {{block_step: 1h, time_zone: Europe/Berlin}}
+driver: {{command: {driver}, attempts: 1}}
+"""
+REPLY = {"address": "127.0.0.1", "port": 2222, "login": "guest", "note": "Your files go on Friday."}
+
+
+def write_program(path, text):
+    path.write_text(text)
+    path.chmod(0o755)
+
+
+def make_key(path):
+    path.parent.mkdir(exist_ok=True)
+    subprocess.run(["ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", path], check=True)
+    return path
+
+
+def key_of(berth):
+    return Path(berth.env["HOME"]) / ".ssh/id_ed25519"
+
+
+@pytest.fixture
+def site(serve, tmp_path):
+    write_program(tmp_path / "driver", DRIVER)
+    (tmp_path / "reply").write_text(json.dumps(REPLY) + "\n")
+    return serve(FLEET.format(driver=json.dumps(str(tmp_path / "driver"))))
+
+
+@pytest.fixture
+def ada(site, tmp_path):
+    write_program(tmp_path / "ssh", '#!/bin/sh\nprintf "%s\\n" "$@"\n')
+    berth = site.account("ada").berth
+    make_key(key_of(berth))
+    return berth.with_env(PATH=f"{tmp_path}:{berth.env['PATH']}")
+
+
+def book(berth, *options):
+    [made] = berth.json("book", "--for", "4h", "--yes", *(options or ("--gpus", 2)))
+    return made["reservation_id"]
+
+
+def machines(berth):
+    return [row for row in berth.json("ls") if row["kind"] == "machine"]
+
+
+def test_from_a_booking_to_ssh(site, ada):
+    assert "berth book" in ada("ssh", status=1).stderr
+    booking = book(ada, "--gpus", 2, "--start", "14:00")
+    assert "has not begun. It starts at 2027-01-04T14:00:00+01:00, in 4h" in ada("ssh", status=1).stderr
+    site.advance("4h")
+    done = ada("ssh", "--", "ls", "-l")
+    assert done.stdout.split() == [
+        *("-i", str(key_of(ada)), "-o", "IdentitiesOnly=yes", "-p", "2222"),
+        *("--", "guest@127.0.0.1", "ls", "-l"),
+    ]
+    assert REPLY["note"] in done.stderr and "until Mon 2027-01-04 17:30 +01:00" in done.stderr
+
+    [machine] = machines(ada)
+    assert machine.items() >= (REPLY | {"reservation_id": booking, "seconds_left": 12_600}).items()
+    assert ada("ls").stdout.splitlines()[-1].split()[-5:] == ["3h30m", "guest", "127.0.0.1", "port", "2222"]
+    for name in (booking, machine["id"]):
+        assert "Launched" not in ada("ssh", name).stderr
+    site.advance("5h")
+    assert "it is over" in ada("ssh", booking, status=1).stderr
+
+
+def test_runs_that_overlap_launch_once(ada, tmp_path):
+    book(ada, "--instance-type", "p5.48xlarge", "--count", 3)
+    (tmp_path / "hold").touch()
+    runs = [ada.start("ssh") for _ in range(4)]
+    assert "waits for the node driver" in ada("ssh", "--max-wait", "1s", status=1).stderr
+    (tmp_path / "hold").unlink()
+    for run in runs:
+        assert "guest@127.0.0.1" in run.communicate(timeout=120)[0]
+    assert len(machines(ada)) == 1
+
+
+def test_a_stopped_machine_starts_and_a_terminated_one_is_replaced(site, ada):
+    book(ada)
+    ada("ssh")
+    first = machines(ada)[0]["id"]
+    assert REPLY["note"] in ada("stop", first, status=1).stderr
+    ada("terminate", first, "--dry-run")
+    assert ada.json("stop", first, "--yes")[0]["previous_state"] == "running"
+    assert f"Started {first}" in ada("ssh").stderr
+    ada("stop", first, "--yes")
+    eventually(lambda: machines(ada)[0]["state"] == "stopped")
+    assert ada.json("start", first)[0]["state"] == "pending"
+
+    # The server forgets an ended machine sooner than the token that launched it.
+    seen = [first]
+    for pause in ("1s", "2h"):
+        ada("terminate", seen[-1], "--yes")
+        eventually(lambda: not machines(ada))
+        site.advance(pause)
+        ada("ssh")
+        seen += [machine["id"] for machine in machines(ada)]
+    assert len(set(seen)) == 3
+
+
+def test_a_failed_launch_gives_its_reason_and_can_be_tried_again(ada):
+    book(ada)
+    assert "there is no such image" in ada("ssh", "--image-id", "ami-missing", status=1).stderr
+    ada("ssh")
+
+
+def test_every_launchable_form_is_a_candidate(ada):
+    place = ("--instance-type", "p5.48xlarge", "--zone", "us-east-1a", "--count", 1, "--yes")
+    names = [
+        book(ada),
+        ada.json("reserve", *place)["reservation_id"],
+        ada.json("subscription", "create", *place, "--months", 1)["id"],
+    ]
+    listed = ada("ssh", status=1).stderr
+    for name in names:
+        assert f"berth ssh {name}" in listed
+        ada("ssh", name)
+    assert sorted(machine["reservation_id"] for machine in machines(ada)) == sorted(names)
+
+
+def test_people_of_one_account_are_told_apart_by_their_keys(ada, tmp_path):
+    book(ada, "--instance-type", "p5.48xlarge", "--count", 2)
+    bo, cy = make_key(tmp_path / "bo"), make_key(tmp_path / "cy")
+    ada("key", "import", f"{bo}.pub", "--name", "bos-laptop")
+    ada("ssh", "--identity", bo)
+    bos = machines(ada)[0]["id"]
+    assert "'bos-laptop', which is not your key" in ada("ssh", bos, status=1).stderr
+    assert "Launched" in ada("ssh").stderr
+    assert "is full" in ada("ssh", "-i", cy, status=1).stderr
+
+
+def test_keys_are_found_or_asked_for(site, ada, tmp_path):
+    private = make_key(tmp_path / "lone")
+    public = Path(f"{private}.pub")
+    text = public.read_text()
+    public.unlink()
+    for _ in range(2):
+        assert ada.json("key", "import", private, "--name", "lone")["key_name"] == "lone"
+    (tmp_path / "saved.pub").write_text("\ufeff" + text.replace("\n", "\r\n"))
+    assert ada.json("key", "import", tmp_path / "saved.pub")["key_name"] == "lone"
+    assert "another key" in ada("key", "import", "--name", "lone", status=1).stderr
+    assert "OpenSSH's format" in ada("key", "import", tmp_path / "reply", status=1).stderr
+    shutil.rmtree(key_of(ada).parent)
+    assert "ssh-keygen -t ed25519" in ada("ssh", status=1).stderr
+
+
+@pytest.mark.parametrize("field", ["address", "login"])
+def test_the_servers_words_never_become_options(site, ada, field):
+    book(ada)
+    ada("ssh")
+    for text in ("-v", "a\n  LogLevel DEBUG", "a;b", "%h"):
+        true, false = (json.dumps(value).encode() for value in (REPLY[field], text))
+        with proxy(site.port, alter=methodcaller("replace", true, false)) as between:
+            for options in ((), ("--config",)):
+                done = ada.at(between.url)("ssh", *options, status=1)
+                assert done.stdout == "" and f"gave the {field}" in done.stderr
