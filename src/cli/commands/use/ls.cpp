@@ -10,7 +10,7 @@
 namespace berth::cli {
 namespace {
 
-struct Listing {
+struct BelongingRows {
   FleetClock clock;
   bool for_people = false;
   json::Array rows;
@@ -69,7 +69,7 @@ void note_shortfall(const api::Reservation& booking) {
 Result<Exit> list_belongings(const Arguments& arguments) {
   const client::Client client =
       BERTH_TRY(open_berth_server(arguments, "On AWS, `berth capacity` shows your reservations and blocks."));
-  Listing listing{BERTH_TRY(fleet_clock(arguments)), output_format(arguments) == Format::table};
+  BelongingRows listing{BERTH_TRY(fleet_clock(arguments)), output_format(arguments) == Format::table};
   buyer::Belongings held = BERTH_TRY(buyer::Belongings::read(client));
   std::multimap<std::string, const api::Instance*> machines;
   for (const api::Instance& machine : held.machines) {
