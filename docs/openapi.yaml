@@ -155,6 +155,44 @@ paths:
                 properties:
                   pools: {type: array, items: {$ref: "#/components/schemas/PoolCalendar"}}
         default: {$ref: "#/components/responses/Error"}
+  /v1/calendar/hours:
+    get:
+      operationId: getHours
+      summary: Free GPUs by the hour, in each pool of whole nodes that sells blocks
+      x-access: account
+      parameters:
+        - {name: accelerator, in: query, schema: {type: string}}
+        - {name: zone, in: query, schema: {type: string}}
+        - {name: start, in: query, required: true, schema: {$ref: "#/components/schemas/Time"}}
+        - {name: end, in: query, required: true, schema: {$ref: "#/components/schemas/Time"}}
+      responses:
+        "200":
+          description: OK
+          content:
+            application/json:
+              schema:
+                properties:
+                  pools: {type: array, items: {$ref: "#/components/schemas/PoolHours"}}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/calendar/feed-address:
+    get:
+      operationId: getFeedAddress
+      summary: The address of the account's calendar feed, which works until the caller's key is revoked
+      x-access: account
+      responses:
+        "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/FeedAddress"}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/calendar/feed.ics:
+    get:
+      operationId: getFeed
+      summary: An account's dated bookings as iCalendar; the token stands in for a signature
+      x-access: anyone
+      security: []
+      parameters:
+        - {name: token, in: query, required: true, schema: {type: string}}
+      responses:
+        "200": {description: OK, content: {text/calendar: {schema: {type: string}}}}
+        default: {$ref: "#/components/responses/Error"}
   /v1/block-offerings:
     get:
       operationId: listBlockOfferings
@@ -1252,6 +1290,26 @@ components:
         dates: {type: array, items: {$ref: "#/components/schemas/CancelledDate"}, description: "In order of start."}
         refund: {$ref: "#/components/schemas/Money"}
         forfeit: {$ref: "#/components/schemas/Money"}
+    Hour:
+      type: object
+      description: "What could be sold as blocks, without moving anything. An hour that is over has nothing free."
+      properties:
+        start: {$ref: "#/components/schemas/Time"}
+        free_gpus: {type: integer, description: "For all that is left of the hour."}
+        largest_size: {type: integer, description: "The most GPUs that are sold together on one node, and free."}
+    PoolHours:
+      type: object
+      description: "A pool of whole nodes, which includes its sizes."
+      properties:
+        instance_type: {type: string}
+        zone: {type: string}
+        accelerator: {type: string}
+        sellable_gpus: {type: integer}
+        hours: {type: array, items: {$ref: "#/components/schemas/Hour"}}
+    FeedAddress:
+      type: object
+      properties:
+        url: {type: string, description: "Whoever has it can read the account's bookings, until the caller's key is revoked."}
     HolderRole: {type: string, enum: [machine, cluster-node, pod-host]}
     Grants: {type: object, additionalProperties: {type: string}, description: "Namespace to account id."}
     Cluster:
@@ -1481,6 +1539,7 @@ components:
         start: {$ref: "#/components/schemas/Time"}
         end: {$ref: "#/components/schemas/TimeOrNull"}
         pods: {oneOf: [{$ref: "#/components/schemas/HeldPods"}, {type: "null"}]}
+        gpus: {type: integer, description: "Of all its slots if they are of a size, and its counts are then of slots. Otherwise 0."}
     Island:
       type: object
       properties:
@@ -1495,6 +1554,7 @@ components:
         sold: {type: integer, description: "Nodes held now, for customers or for maintenance."}
         maintenance: {type: integer, description: "The part of sold that is held for maintenance."}
         holds: {type: array, items: {$ref: "#/components/schemas/Hold"}}
+        node_gpus: {type: integer, description: "Of each node."}
     Node:
       type: object
       properties:
@@ -1769,6 +1829,7 @@ components:
         series_id: {type: [string, "null"], description: "Shared by the dates of a repeating booking."}
         change_terms: {oneOf: [{$ref: "#/components/schemas/ChangeTerms"}, {type: "null"}], description: "Null unless it is a block that may be changed and cancelled. Any block may be lengthened."}
         no_show_at: {$ref: "#/components/schemas/TimeOrNull", description: "When it is released unless something has run in it; null once something has. On one that is cancelled, it means that this is what happened."}
+        part_of: {type: [string, "null"], description: "If its type is a size, the instance type of the node."}
     NewReservation:
       type: object
       required: [instance_type, zone, count]
@@ -1896,6 +1957,7 @@ components:
         csrf_token: {type: [string, "null"], description: "In a session, what to send as X-CSRF-Token."}
         clock: {$ref: "#/components/schemas/MachineClock"}
         disk_full: {type: boolean, description: "Changes are refused for want of room."}
+        time_zone: {type: string, description: "The fleet's."}
     SignIn:
       type: object
       properties:

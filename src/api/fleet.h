@@ -29,8 +29,10 @@ struct Hold {
   Time start;
   std::optional<Time> end;
   std::optional<HeldPods> pods;
+  int gpus = 0;  // Of all its slots if they are of a size, and its counts are then of slots. Otherwise 0.
+  static constexpr std::array kAddedLater{"gpus"};
 };
-BERTH_REPLY(Hold, id, kind, account, count, used, short_by, at_risk, start, end, pods)
+BERTH_REPLY(Hold, id, kind, account, count, used, short_by, at_risk, start, end, pods, gpus)
 
 struct Island {
   std::string name;
@@ -44,10 +46,12 @@ struct Island {
   int sold = 0;         // Nodes held now, for customers or for maintenance.
   int maintenance = 0;  // The part of sold that is held for maintenance.
   std::vector<Hold> holds;
+  int node_gpus = 0;  // Of each node.
   static constexpr std::string_view kListKey = "islands";
+  static constexpr std::array kAddedLater{"node_gpus"};
 };
 BERTH_REPLY(Island, name, instance_type, region, zone, nodes, spares, down, sellable, sold, maintenance,
-            holds)
+            holds, node_gpus)
 
 struct IslandQuery {
   std::string island;

@@ -68,10 +68,11 @@ struct Whoami {
   std::optional<std::string> csrf_token;  // In a session, what to send as X-CSRF-Token.
   MachineClock clock;
   bool disk_full = false;  // Changes are refused for want of room.
-  static constexpr std::array kAddedLater{"clock", "disk_full"};
+  std::string time_zone;   // The fleet's.
+  static constexpr std::array kAddedLater{"clock", "disk_full", "time_zone"};
 };
 BERTH_REPLY(Whoami, account_id, account_name, key_id, operator_, sandbox, cluster, time, csrf_token, clock,
-            disk_full)
+            disk_full, time_zone)
 
 struct SignIn {
   Omittable<std::string> access_key_id;

@@ -52,6 +52,9 @@ ROUTES = {
     "listPrices": (OWN, "", None),
     "listQuotas": (REFUSED, "?account=<alice_id>", None),
     "getCalendar": (OWN, "", None),
+    "getHours": (OWN, "?start=2027-01-05&end=2027-01-06", None),
+    "getFeedAddress": (OWN, "", None),
+    "getFeed": (OWN, "?token=<feed_token>", None),
     "listBlockOfferings": (OWN, "?days=1", None),
     "quoteSubscription": (OWN, "?island=big&count=1&months=12", None),
     "quoteSplit": (
@@ -226,6 +229,10 @@ class World:
     @cached_property
     def link(self):
         return call(self.bob, "POST", "/v1/sign-in-links")["url"].partition("=")[2]
+
+    @cached_property
+    def feed_token(self):
+        return call(self.bob, "GET", "/v1/calendar/feed-address")["url"].partition("=")[2]
 
     def fill(self, text):
         return re.sub(r"<(\w+)>", lambda match: getattr(self, match[1]), text)

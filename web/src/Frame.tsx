@@ -4,7 +4,7 @@ import { type ApiError, send } from "./api/client";
 import { Book } from "./book/Book";
 import { Bill } from "./capacity/Bill";
 import { Capacity } from "./capacity/Capacity";
-import { timeAs } from "./format";
+import { isReadersTime, timeAs } from "./format";
 import { Accounts } from "./operator/Accounts";
 import { alarmOf } from "./operator/Alarms";
 import { Audit } from "./operator/Audit";
@@ -81,7 +81,8 @@ export function Frame(): JSX.Element {
             </a>
           )}
           <span>
-            {timeAs("utc", now)} <span class="faint">· {timeAs("local", now)} here</span>
+            {timeAs("full", now)}{" "}
+            {!isReadersTime(now) && <span class="faint">· {timeAs("local", now)} here</span>}
           </span>
           {me.sandbox && me.operator && <SandboxClock />}
           <span role="status" class={live ? "live" : "live lost"}>

@@ -25,7 +25,7 @@ function wordsFor({ sent, fate, refusal }: Outcome): [look: string, words: strin
   }
   return [
     "warn",
-    `Your request of ${timeAs("utc", sent.sentAt)} got no answer, and is too old to trace: ${sent.what}. ` +
+    `Your request of ${timeAs("full", sent.sentAt)} got no answer, and is too old to trace: ${sent.what}. ` +
       "Look below for whether it went through, before you ask again.",
   ];
 }

@@ -1,6 +1,5 @@
 import type { HoldKind, Money, Reservation, Time } from "./api/types";
-
-export const DAY_MS = 86_400_000;
+import { clockAt, dateAt, offsetAt, timeZone } from "./localTime";
 
 export const KIND_NAMES: Record<HoldKind, string> = {
   blocks: "Capacity block",
@@ -28,23 +27,46 @@ export const countOf = (count: number, noun: string): string =>
 
 const date = { day: "numeric", month: "short" } as const;
 const clock = { hour: "2-digit", minute: "2-digit" } as const;
-const formats = {
-  day: new Intl.DateTimeFormat("en-GB", { ...date, timeZone: "UTC" }),
-  date: new Intl.DateTimeFormat("en-GB", { ...date, year: "numeric", timeZone: "UTC" }),
-  weekday: new Intl.DateTimeFormat("en-GB", { weekday: "short", timeZone: "UTC" }),
-  utc: new Intl.DateTimeFormat("en-GB", {
-    ...date,
-    ...clock,
-    year: "numeric",
-    timeZone: "UTC",
-    timeZoneName: "short",
-  }),
-  clock: new Intl.DateTimeFormat("en-GB", { ...clock, timeZone: "UTC", timeZoneName: "short" }),
-  local: new Intl.DateTimeFormat("en-GB", { ...date, ...clock, timeZoneName: "short" }),
-};
+const zoned = { ...clock, timeZoneName: "short" } as const;
+// In the fleet's zone, unless they say otherwise.
+const FORMATS = {
+  day: date,
+  date: { ...date, year: "numeric" },
+  weekday: { weekday: "short" },
+  longWeekday: { weekday: "long" },
+  full: { ...date, ...zoned, year: "numeric" },
+  hour: { ...date, ...zoned, weekday: "short" },
+  clock: zoned,
+  local: { ...date, ...zoned, timeZone: undefined },
+  utcDay: { ...date, timeZone: "UTC" },
+  utcDate: { ...date, year: "numeric", timeZone: "UTC" },
+} satisfies Record<string, Intl.DateTimeFormatOptions>;
+const formatters: Record<string, Intl.DateTimeFormat> = {};
 
-export function timeAs(format: keyof typeof formats, time: Time | number): string {
-  return formats[format].format(new Date(time));
+export function timeAs(format: keyof typeof FORMATS, time: Time | number): string {
+  const formatter = (formatters[`${format} ${timeZone()}`] ??= new Intl.DateTimeFormat("en-GB", {
+    timeZone: timeZone(),
+    ...FORMATS[format],
+  }));
+  return formatter.format(new Date(time));
+}
+
+/** Whether the fleet has chosen a zone that the reader shares, so that their own time would add nothing. */
+export function isReadersTime(time: Time | number): boolean {
+  const date = new Date(time);
+  return timeZone() !== "UTC" && offsetAt(date.getTime()) === -date.getTimezoneOffset() * 60_000;
+}
+
+/** A sentence of the server's, with its times as the console writes them. */
+export const withPlainTimes = (text: string): string =>
+  text.replaceAll(/\d{4}-\d\d-\d\dT[\d:]{8}(Z|[+-]\d\d:\d\d)/g, (time) => timeAs("hour", time));
+
+/** Tue 5 Jan, 14:00 to 18:00 CET. */
+export function spanInWords(span: { start: Time | number; end: Time | number }): string {
+  const [start, end] = [new Date(span.start).getTime(), new Date(span.end).getTime()];
+  if (dateAt(start) !== dateAt(end) || offsetAt(start) !== offsetAt(end))
+    return `${timeAs("hour", start)} to ${timeAs("hour", end)}`;
+  return `${timeAs("weekday", start)} ${timeAs("day", start)}, ${clockAt(start)} to ${timeAs("clock", end)}`;
 }
 
 /** The two largest units: 6d 23h, 12m 5s. */
@@ -68,10 +90,18 @@ export function duration(ms: number): string {
 export const fromField = (value: string): Time | null => (value ? `${value.slice(0, 16)}:00Z` : null);
 export const toField = (time: Time | null): string => time?.slice(0, 16) ?? "";
 
-export function titleOf({ count, pods, instance_type }: Reservation): string {
-  return pods
-    ? `${countOf(count, "pod")} of ${pods.shape.gpus} × ${pods.shape.accelerator}`
-    : `${count} × ${instance_type}`;
+type Typed = Pick<Reservation, "part_of">;
+
+/** What one instance of a pool or reservation is called. That of a size is only part of a node. */
+export const unitOf = ({ part_of }: Typed): string => (part_of ? "machine" : "node");
+
+/** The same, as the name of a count. */
+export const unitsOf = ({ part_of }: Typed): string => (part_of ? "Machines" : "Nodes");
+
+export function titleOf({ count, pods, instance_type, gpus, part_of }: Reservation): string {
+  if (pods) return `${countOf(count, "pod")} of ${pods.shape.gpus} × ${pods.shape.accelerator}`;
+  const instances = `${count} × ${instance_type}`;
+  return part_of ? `${countOf(gpus, "GPU")} (${instances})` : instances;
 }
 
 /** Safe to paste into a POSIX shell, whatever the fleet calls its types. */

@@ -4,6 +4,7 @@ import { Changes } from "./api/changes";
 import { type ApiError, asApiError, get, send, setSession } from "./api/client";
 import type { Whoami } from "./api/types";
 import { Frame } from "./Frame";
+import { setTimeZone } from "./localTime";
 import { type Session, SessionContext } from "./session";
 import { SignIn } from "./SignIn";
 
@@ -15,6 +16,7 @@ function Console(): JSX.Element | null {
 
   const enter = (me: Whoami): void => {
     setSession(me.account_id, me.csrf_token ?? "", () => setState(null));
+    setTimeZone(me.time_zone);
     setState((old) => ({
       me,
       readAt: performance.now(),

@@ -32,7 +32,8 @@ export function link(place: string, query?: Parameters): string {
 
 /** Where to show what a purchase made. Its reply may not have been had. */
 export function bookedPage(reply: unknown): string {
-  const id = (reply as { id: string } | undefined)?.id;
+  const made = reply as { id?: string; reservations?: { id: string }[] } | undefined;
+  const id = made?.id ?? made?.reservations?.[0]?.id;
   return id ? link(`capacity/${id}`, { booked: 1 }) : link("capacity");
 }
 

@@ -62,4 +62,8 @@ bool is_https(const httpd::Request& request) {
   return request.tls || request.header("X-Forwarded-Proto") == "https";
 }
 
+std::string origin_of(const httpd::Request& request) {
+  return fmt::format("{}://{}", is_https(request) ? "https" : "http", request.header("Host").value_or(""));
+}
+
 }  // namespace berth::server::rest

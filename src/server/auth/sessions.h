@@ -58,4 +58,7 @@ ApiResult<> check_session(service::Work& work, const Ticket& session);
 // Whether the browser sees HTTPS, here or at a proxy.
 bool is_https(const httpd::Request& request);
 
+// The server's address as the caller knows it, such as https://berth.example:8443.
+std::string origin_of(const httpd::Request& request);
+
 }  // namespace berth::server::rest

@@ -59,8 +59,8 @@ Routes all_routes() {
                 route<api::kWithdrawRequest, withdraw>(Permission::account)};
   for (const auto family :
        {account_routes, audit_routes, bill_routes, booking_routes, cluster_routes, controller_routes,
-        event_routes, fleet_routes, health_routes, instance_routes, island_routes, market_routes,
-        operator_routes, reservation_routes, sign_in_routes, usage_routes}) {
+        event_routes, feed_routes, fleet_routes, health_routes, hour_routes, instance_routes, island_routes,
+        market_routes, operator_routes, reservation_routes, sign_in_routes, usage_routes}) {
     for (Route& route : family()) routes.push_back(std::move(route));
   }
   return routes;

@@ -75,6 +75,8 @@ api::Reservation view_for(const Exchange& exchange, const Work& work, const Rese
     seen.pods = {pods.cluster, to_api(pods.namespaces), to_api(pods.shape), pods.idle_rate};
   }
   seen.gpus = reservation.count * gpus_per_slot(work.state(), reservation);
+  const ledger::Pool* pool = work.state().find_pool(reservation.zone, reservation.instance_type);
+  if (pool != nullptr && pool->whole != nullptr) seen.part_of = pool->whole->type->name;
   if (reservation.no_show_at() < reservation.span.end) seen.no_show_at = reservation.no_show_at();
   if (const auto* block = std::get_if<ledger::BlockTerms>(&reservation.terms)) {
     seen.series_id = unless_empty(block->series_id);

@@ -2,7 +2,7 @@ import type { JSX } from "preact";
 import { ApiError, list } from "../api/client";
 import { useQuery } from "../api/hooks";
 import type { BlockOffering, Catalog } from "../api/types";
-import { countOf, dollars, duration, timeAs } from "../format";
+import { countOf, dollars, duration, timeAs, unitOf, unitsOf } from "../format";
 import { type Order, useOrder } from "../parts/dialogs";
 import { Card, Facts, Table, When } from "../parts/display";
 import { AddressField, NameField, Select } from "../parts/forms";
@@ -10,6 +10,8 @@ import { Empty, Loaded } from "../parts/states";
 import { choose } from "../route";
 import { HeatMap } from "./HeatMap";
 import { PoolChoice, type Shop } from "./pools";
+import { sellsHours, termsFor, TermsInWords } from "./terms";
+import { Week } from "./week/Week";
 
 const LONGEST_DAYS = 182;
 
@@ -21,7 +23,11 @@ export function blockLengths(catalog: Catalog): [string, string][] {
 
 const lengthOf = (offering: BlockOffering): number => Date.parse(offering.end) - Date.parse(offering.start);
 
-function orderFor(wanted: BlockOffering, search: () => Promise<BlockOffering[]>): Order<BlockOffering> {
+function orderFor(
+  { catalog, pool }: Shop,
+  wanted: BlockOffering,
+  search: () => Promise<BlockOffering[]>,
+): Order<BlockOffering> {
   return {
     title: "Buy this block?",
     quote: async () => {
@@ -33,14 +39,15 @@ function orderFor(wanted: BlockOffering, search: () => Promise<BlockOffering[]>)
       <>
         <Facts
           of={[
-            ["Nodes", `${offering.count} × ${offering.instance_type} in ${offering.zone}`],
+            [unitsOf(pool), `${offering.count} × ${offering.instance_type} in ${offering.zone}`],
             ["Starts", <When time={offering.start} />],
             ["Ends", <When time={offering.end} />],
             ["Fee", <strong>{dollars(offering.fee)}</strong>],
           ]}
         />
         <p class="notice">
-          The fee is charged now, whether you use the nodes or not. A block cannot be cancelled.
+          The fee is charged now, whether you use the {unitOf(pool)}s or not.{" "}
+          <TermsInWords terms={termsFor(catalog, offering.start)} />
         </p>
       </>
     ),
@@ -56,7 +63,7 @@ function orderFor(wanted: BlockOffering, search: () => Promise<BlockOffering[]>)
   };
 }
 
-export function Blocks(shop: Shop): JSX.Element {
+function Days(shop: Shop): JSX.Element {
   const { catalog, pool, query } = shop;
   const { count = "1", length = "7", from } = query;
   const wish = {
@@ -79,7 +86,7 @@ export function Blocks(shop: Shop): JSX.Element {
         <div class="fields">
           <PoolChoice {...shop} />
           <AddressField
-            label="Nodes"
+            label={unitsOf(pool)}
             name="count"
             min={1}
             max={catalog.max_block_size}
@@ -114,7 +121,7 @@ export function Blocks(shop: Shop): JSX.Element {
                     (it) => (
                       <button
                         aria-label={`Review ${timeAs("day", it.start)} to ${timeAs("day", it.end)}`}
-                        onClick={() => order(orderFor(it, search))}
+                        onClick={() => order(orderFor(shop, it, search))}
                       >
                         Review
                       </button>
@@ -129,4 +136,9 @@ export function Blocks(shop: Shop): JSX.Element {
       {dialog}
     </>
   );
+}
+
+export function Blocks(shop: Shop): JSX.Element {
+  const hourly = sellsHours(shop.catalog) && shop.pools.some(({ gpus }) => gpus > 0);
+  return hourly && shop.query.by !== "day" ? <Week {...shop} /> : <Days {...shop} />;
 }

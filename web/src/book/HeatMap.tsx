@@ -1,14 +1,14 @@
-import type { JSX, TargetedKeyboardEvent } from "preact";
+import type { ComponentChildren, JSX, TargetedKeyboardEvent } from "preact";
 import { get } from "../api/client";
 import { useQuery } from "../api/hooks";
 import type { Day, Pool, PoolCalendar } from "../api/types";
-import { countOf, dollars, timeAs, wholeDollars } from "../format";
+import { countOf, dollars, timeAs, unitOf, wholeDollars } from "../format";
 import { Card } from "../parts/display";
 import { Loaded } from "../parts/states";
 import { choose } from "../route";
 import { samePlace, type Shop } from "./pools";
 
-const LEVELS = 4;
+export const LEVELS = 4;
 const STEPS: Record<string, [rows: number, columns: number]> = {
   ArrowLeft: [0, -1],
   ArrowRight: [0, 1],
@@ -41,6 +41,7 @@ function Row({
 }): JSX.Element | null {
   const calendar = calendars.find((it) => samePlace(it, pool));
   if (!calendar) return null;
+  const unit = unitOf(pool);
   const chosen =
     pool === shop.pool
       ? Math.max(
@@ -61,8 +62,8 @@ function Row({
       </th>
       {calendar.days.map((day, index) => {
         const summary =
-          `${pool.instance_type} in ${pool.zone}, ${timeAs("day", day.start)}: ${countOf(day.largest_block, "node")} ` +
-          `in one island, ${day.free} of ${day.sellable} free, ${dollars(day.block_rate)} a node-hour`;
+          `${pool.instance_type} in ${pool.zone}, ${timeAs("day", day.start)}: ${countOf(day.largest_block, unit)} ` +
+          `in one island, ${day.free} of ${day.sellable} free, ${dollars(day.block_rate)} a ${unit}-hour`;
         return (
           <td key={index}>
             <button
@@ -88,22 +89,28 @@ function Row({
   );
 }
 
-export function HeatMap(shop: Shop): JSX.Element {
-  const days = Math.min(shop.catalog.booking_horizon_days + 1, 366);
-  const calendar = useQuery(() => get<{ pools: PoolCalendar[] }>("/v1/calendar", { days }), [days]);
-  const legend = (
+export function HeatLegend(props: { least: string; children?: ComponentChildren }): JSX.Element {
+  return (
     <span class="legend">
-      Sold out
+      {props.least}
       {Array.from({ length: LEVELS + 1 }, (_, level) => (
         <i key={level} class={`heat-${level}`} />
       ))}
       All free
+      {props.children}
     </span>
   );
+}
+
+export function HeatMap(shop: Shop): JSX.Element {
+  const days = Math.min(shop.catalog.booking_horizon_days + 1, 366);
+  const calendar = useQuery(() => get<{ pools: PoolCalendar[] }>("/v1/calendar", { days }), [days]);
   return (
-    <Card title="What is free" aside={legend}>
+    <Card title="What is free" aside={<HeatLegend least="Sold out" />}>
       <p class="faint">
         Each day shows the most nodes that one island has free, and the rate per node-hour. Pick a first day.
+        {shop.pools.some((it) => it.part_of) &&
+          " A size's row counts machines of that size, on the same nodes."}
       </p>
       <Loaded query={calendar}>
         {({ pools }) => (

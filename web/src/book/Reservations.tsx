@@ -1,7 +1,7 @@
 import type { JSX } from "preact";
 import { ApiError, get, send } from "../api/client";
 import type { Catalog, Pool } from "../api/types";
-import { dollars, timeAs } from "../format";
+import { dollars, timeAs, unitOf, unitsOf } from "../format";
 import { type Order, useOrder } from "../parts/dialogs";
 import { Card, Facts, When } from "../parts/display";
 import { Check, CountField, Form, NameField, StartField, TimeField, type Values } from "../parts/forms";
@@ -29,25 +29,25 @@ function orderFor(pool: Pool, values: Values): Order<Terms> {
     return { price: Number(current.price), drainMs: catalog.terminate_before_seconds * 1000 };
   };
   return {
-    title: "Reserve these nodes?",
+    title: `Reserve these ${unitOf(pool)}s?`,
     quote: () => send("POST", "/v1/reservations", { ...wish, dry_run: true }).then(terms),
     show: ({ price, drainMs }) => (
       <>
         <Facts
           of={[
-            ["Nodes", `${wish.count} × ${wish.instance_type} in ${wish.zone}`],
+            [unitsOf(pool), `${wish.count} × ${wish.instance_type} in ${wish.zone}`],
             ["Starts", <When time={wish.start} otherwise="Now" />],
             ["Ends", <When time={wish.end} otherwise="When you cancel" />],
             ["Per hour", dollars(price * wish.count)],
             ["Per day", <strong>{dollars(price * wish.count * 24)}</strong>],
           ]}
         />
-        <p class="notice">Idle nodes bill in full. Cancelling is free.</p>
+        <p class="notice">Idle {unitOf(pool)}s bill in full. Cancelling is free.</p>
         {wish.end && (
           <p class="notice">
             If the nodes are sold from its end, your machines are terminated at{" "}
-            {timeAs("utc", Date.parse(wish.end) - drainMs)}, and the rest is not billed. Otherwise they run on
-            after its end, and go on billing.
+            {timeAs("full", Date.parse(wish.end) - drainMs)}, and the rest is not billed. Otherwise they run
+            on after its end, and go on billing.
           </p>
         )}
       </>
@@ -63,11 +63,16 @@ function orderFor(pool: Pool, values: Values): Order<Terms> {
 
 export function Reservations(shop: Shop): JSX.Element {
   const [dialog, order] = useOrder();
+  const { pool } = shop;
   return (
-    <Card title="Reserve nodes">
-      <Form stacked onSubmit={(values) => order(orderFor(shop.pool, values))}>
+    <Card title={`Reserve ${unitOf(pool)}s`}>
+      <Form stacked onSubmit={(values) => order(orderFor(pool, values))}>
         <PoolChoice {...shop} />
-        <CountField label="Nodes" name="count" hint={`${dollars(shop.pool.price)} a node-hour`} />
+        <CountField
+          label={unitsOf(pool)}
+          name="count"
+          hint={`${dollars(pool.price)} a ${unitOf(pool)}-hour`}
+        />
         <StartField />
         <TimeField label="Ends" name="end" hint="Leave empty for no end" />
         <NameField />

@@ -27,7 +27,10 @@ export function PoolChoice({ pools, pool }: Shop): JSX.Element {
     <Select
       label="Type and zone"
       value={String(pools.indexOf(pool))}
-      options={pools.map((it, index) => [String(index), `${it.instance_type} in ${it.zone}`])}
+      options={pools.map((it, index) => [
+        String(index),
+        `${it.instance_type}${it.part_of ? ` (${it.gpus} × ${it.accelerator})` : ""} in ${it.zone}`,
+      ])}
       onChange={(event) => {
         const chosen = pools[Number(event.currentTarget.value)];
         choose({ type: chosen?.instance_type, zone: chosen?.zone });

@@ -10,6 +10,7 @@ import { Axis, Scale, ScaleChoice } from "../parts/timeline";
 import { choose, link, type Route } from "../route";
 import { useNow, useSession } from "../session";
 import { Detail } from "./Detail";
+import { Feed } from "./Feed";
 import { isLive, Machines, Unreserved, useMachines, usageOf } from "./Machines";
 import { Countdown, idlePerDay, State } from "./status";
 
@@ -39,7 +40,7 @@ function Row({
         <div
           class="track"
           role="img"
-          aria-label={`From ${timeAs("utc", it.start)} to ${end ? timeAs("utc", end) : "no end"}`}
+          aria-label={`From ${timeAs("full", it.start)} to ${end ? timeAs("full", end) : "no end"}`}
         >
           {right > left && (
             <span class={`bar ${it.form}`} style={{ left: `${left}%`, width: `${right - left}%` }} />
@@ -79,6 +80,7 @@ function Timeline({ query }: Route): JSX.Element {
           onChange={(event) => choose({ history: event.currentTarget.value })}
         />
         <ScaleChoice scale={scale} />
+        <Feed />
       </Heading>
       <Unreserved among={machines.data ?? []} />
       <Loaded query={reservations}>

@@ -7,7 +7,7 @@ import { ApiError, get, send } from "../api/client";
 import { useQuery } from "../api/hooks";
 import type { Catalog, Money, PodRates, Reservation } from "../api/types";
 import { samePlace } from "../book/pools";
-import { countOf, dollars, KIND_NAMES, timeAs, toField } from "../format";
+import { countOf, dollars, KIND_NAMES, timeAs, toField, unitOf, unitsOf } from "../format";
 import { ChangeDialog, useDialog } from "../parts/dialogs";
 import { Facts } from "../parts/display";
 import { CountField, Field, TimeField, type Values } from "../parts/forms";
@@ -15,6 +15,7 @@ import { Loaded } from "../parts/states";
 import { useSession } from "../session";
 import { Associate } from "./Associate";
 import { Prolong } from "./Prolong";
+import { CancelBlock, cancelVerb, ChangeBlock } from "./Rebook";
 import { isPrepaid, nameOf, type Props, routeOf } from "./status";
 
 /** What a node, or a running pod, of this kind costs for an hour if it is bought today. */
@@ -77,8 +78,8 @@ function Resize({ it, onClose }: Props): JSX.Element {
       end: values.text("end") === toField(shown.end) ? undefined : values.time("end"),
     };
     const parts = [
-      body.count !== undefined && countOf(count, it.pods ? "pod" : "node"),
-      body.end !== undefined && (body.end ? `end on ${timeAs("utc", body.end)}` : "no end"),
+      body.count !== undefined && countOf(count, it.pods ? "pod" : unitOf(it)),
+      body.end !== undefined && (body.end ? `end on ${timeAs("full", body.end)}` : "no end"),
     ].filter(Boolean);
     if (parts.length === 0) throw new ApiError("That is how it is already.");
     return { what: `Change ${nameOf(it)} to ${parts.join(", ")}`, method: "PATCH", route: routeOf(it), body };
@@ -87,7 +88,7 @@ function Resize({ it, onClose }: Props): JSX.Element {
     <ChangeDialog title="Resize, or move the end" verb="Change it" change={change} onClose={onClose}>
       <Subject it={it} />
       <CountField
-        label={it.pods ? "Pods" : "Nodes"}
+        label={it.pods ? "Pods" : unitsOf(it)}
         name="count"
         initial={shown.count}
         hint={
@@ -149,7 +150,7 @@ function Revoke({ it, onClose }: Props): JSX.Element {
         )}
       </Loaded>
       {isPrepaid(it) && it.used > 0 && (
-        <p class="notice warn">The work on {countOf(it.used, "node")} ends within two minutes.</p>
+        <p class="notice warn">The work on {countOf(it.used, unitOf(it))} ends within two minutes.</p>
       )}
       {!isPrepaid(it) && <Displaced it={it} count={0} />}
       <Field label="Reason" name="reason" hint="For the audit trail" required />
@@ -169,9 +170,11 @@ export function Changes({ of: it }: { of: Reservation }): JSX.Element {
   return (
     <>
       {own && prepaid && <Prolong it={it} />}
+      {own && it.change_terms && button("Change", ChangeBlock)}
       {own && !prepaid && button("Resize", Resize)}
-      {own && !it.pods && button("Associate a cluster", Associate)}
+      {own && !it.pods && !it.part_of && button("Associate a cluster", Associate)}
       {own && !prepaid && button("Cancel", Cancel)}
+      {own && it.change_terms && button(cancelVerb(it), CancelBlock)}
       {me.operator && !it.finished_at && (!own || prepaid) && button("Revoke", Revoke)}
       {dialog && cloneElement(dialog, { it })}
     </>

@@ -4,12 +4,14 @@ import { useQuery } from "../api/hooks";
 import type { Event, Reservation } from "../api/types";
 import { samePlace } from "../book/pools";
 import { Instalments } from "../book/Subscriptions";
+import { TermsInWords } from "../book/terms";
 import { dollars, shellWord, titleOf } from "../format";
 import { Card, Copyable, Facts, Heading, Kind, Table, When } from "../parts/display";
 import { Empty, Loaded } from "../parts/states";
 import { link, type Route } from "../route";
 import { useNow, useSession } from "../session";
 import { Changes } from "./Changes";
+import { BookingLines } from "./Connect";
 import { Machines, Unreserved, usageOf, useMachines } from "./Machines";
 import { Revoked } from "./Revoked";
 import { Countdown, isPrepaid, State } from "./status";
@@ -65,6 +67,8 @@ function Terms({ it }: { it: Reservation }): JSX.Element {
             )),
           ],
           Number(it.fee) > 0 && ["Fee", dollars(it.fee)],
+          !it.finished_at && it.change_terms && ["Changes", <TermsInWords terms={it.change_terms} />],
+          it.series_id !== null && ["Series", <code>{it.series_id}</code>],
           tags.length > 0 && ["Tags", tags],
         ]}
       />
@@ -127,6 +131,16 @@ function Events({ id }: { id: string }): JSX.Element {
   );
 }
 
+function NoShow({ it }: { it: Reservation }): JSX.Element | null {
+  if (!it.no_show_at || it.state === "expired") return null;
+  return (
+    <p class={it.state === "scheduled" ? "notice" : "notice warn"}>
+      {it.finished_at ? "It was released, because nothing had" : "It will be released if nothing has"} run in
+      it by <When time={it.no_show_at} />.
+    </p>
+  );
+}
+
 function Page({ it, booked }: { it: Reservation; booked: boolean }): JSX.Element {
   const { me } = useSession();
   const machines = useMachines(it);
@@ -170,6 +184,7 @@ function Page({ it, booked }: { it: Reservation; booked: boolean }): JSX.Element
         </p>
       )}
       {it.state === "cancelled" && it.finished_at && <Revoked it={it} ended={it.finished_at} />}
+      <NoShow it={it} />
       <Unreserved among={related} />
       <Facts
         look="figures"
@@ -179,6 +194,11 @@ function Page({ it, booked }: { it: Reservation; booked: boolean }): JSX.Element
           ["Spent idle", dollars(it.idle_cost)],
         ]}
       />
+      {live && (own || !me.operator) && !it.pods && it.associations.length === 0 && (
+        <Card title="Connect">
+          <BookingLines it={it} machines={related} />
+        </Card>
+      )}
       {live && (own || !me.operator) && (it.form === "blocks" || it.form === "reservations") && (
         <Launch it={it} />
       )}

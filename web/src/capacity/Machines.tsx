@@ -6,6 +6,7 @@ import { countOf, dollars, timeAs } from "../format";
 import { Card, Table } from "../parts/display";
 import { link } from "../route";
 import { useSession } from "../session";
+import { MachineLines } from "./Connect";
 
 /** The signed-in account's, or for the operator those of the reservation's owner. */
 export function useMachines(of?: Reservation): Query<Instance[]> {
@@ -43,10 +44,10 @@ export function Unreserved({ among }: { among: Instance[] }): JSX.Element | null
 }
 
 function remark(it: Instance): string {
-  if (it.set_aside) return `Set aside since ${timeAs("utc", it.set_aside.since)}, by a bug in the server`;
+  if (it.set_aside) return `Set aside since ${timeAs("full", it.set_aside.since)}, by a bug in the server`;
   if (it.waiting_for) return `Waiting for ${it.waiting_for}`;
   if (!isLive(it)) return it.reason ?? "–";
-  if (it.noticed && it.terminate_at) return `Ends at ${timeAs("utc", it.terminate_at)}`;
+  if (it.noticed && it.terminate_at) return `Ends at ${timeAs("full", it.terminate_at)}`;
   return it.interruptible ? "Can be ended at two minutes' notice" : "–";
 }
 
@@ -59,6 +60,7 @@ export function Machines({
   machines: Instance[];
   within?: string;
 }): JSX.Element | null {
+  const { me } = useSession();
   if (machines.length === 0) return null;
   const slot = ({ reservation_id: id }: Instance): JSX.Element | string =>
     id === within ? "This one" : id ? <a href={link(`capacity/${id}`)}>{id}</a> : "None";
@@ -73,13 +75,17 @@ export function Machines({
             (it) => (
               <>
                 <code>{it.id}</code>
-                <small class="under">{it.tags.Name ?? it.instance_type}</small>
+                <small class="under">
+                  {it.tags.Name ?? it.instance_type}
+                  {it.gpus.length > 0 && ` · ${countOf(it.gpus.length, "GPU")}`}
+                </small>
               </>
             ),
           ],
           ["Node", (it) => it.node ?? "–"],
           ["State", (it) => <span class={`badge ${LOOKS[it.state] ?? ""}`}>{it.state}</span>],
           ["Why", (it) => <span class="prose">{remark(it)}</span>],
+          ["Connect", (it) => (it.account_id === me.account_id ? <MachineLines it={it} /> : "–")],
           ["Reservation", slot],
           ["An hour", (it) => (isLive(it) && Number(it.rate) > 0 ? dollars(it.rate) : "–"), "number"],
         ]}

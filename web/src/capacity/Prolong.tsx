@@ -6,6 +6,7 @@ import { useQuery } from "../api/hooks";
 import type { Catalog, ExtensionOffering, Quote, Reservation } from "../api/types";
 import { blockLengths } from "../book/Blocks";
 import { showQuote, termsOf } from "../book/Subscriptions";
+import { sellsHours } from "../book/terms";
 import { countOf, dollars, timeAs } from "../format";
 import { Buttons, Dialog, type Order, OrderDialog, useDialog } from "../parts/dialogs";
 import { Facts, When } from "../parts/display";
@@ -14,14 +15,15 @@ import { Loaded } from "../parts/states";
 import { useNow } from "../session";
 import { nameOf, type Props, routeOf } from "./status";
 
-function extension(it: Reservation, days: number): Order<ExtensionOffering> {
+function extension(it: Reservation, hours: number): Order<ExtensionOffering> {
   return {
     title: "Buy this extension?",
     quote: async () => {
       const [offering] = await list<ExtensionOffering>(`${routeOf(it)}/extension-offerings`, "offerings", {
-        days,
+        hours,
       });
-      if (!offering) throw new ApiError("The block's island is sold for some of that time. Try fewer days.");
+      if (!offering)
+        throw new ApiError("The block's island is sold for some of that time. Try a shorter time.");
       return offering;
     },
     show: ({ end, fee }) => (
@@ -37,7 +39,7 @@ function extension(it: Reservation, days: number): Order<ExtensionOffering> {
     ),
     verb: ({ fee }) => `Pay ${dollars(fee)}`,
     place: ({ offering_id, end, fee }) => ({
-      what: `Extend ${nameOf(it)} to ${timeAs("utc", end)} for ${dollars(fee)}`,
+      what: `Extend ${nameOf(it)} to ${timeAs("full", end)} for ${dollars(fee)}`,
       method: "POST",
       route: `${routeOf(it)}/extensions`,
       body: { offering_id },
@@ -60,6 +62,14 @@ function renewal(it: Reservation, months: number): Order<Quote> {
   };
 }
 
+function hoursToAdd(catalog: Catalog): [string, string][] {
+  const hours = Array.from({ length: sellsHours(catalog) ? 23 : 0 }, (_, index) => index + 1);
+  return [
+    ...hours.map((count): [string, string] => [String(count), countOf(count, "hour")]),
+    ...blockLengths(catalog).map(([days, name]): [string, string] => [String(Number(days) * 24), name]),
+  ];
+}
+
 function Length({ it, onClose, onChosen }: Props & { onChosen: (length: number) => void }): JSX.Element {
   const catalog = useQuery(() => get<Catalog>("/v1/catalog"));
   return (
@@ -70,7 +80,7 @@ function Length({ it, onClose, onChosen }: Props & { onChosen: (length: number) 
             <Select
               label="Add"
               name="length"
-              options={it.form === "blocks" ? blockLengths(data) : termsOf(data)}
+              options={it.form === "blocks" ? hoursToAdd(data) : termsOf(data)}
             />
           )}
         </Loaded>

@@ -20,14 +20,15 @@ async function fromTheTrail({ id }: Reservation): Promise<JSX.Element | null> {
   );
 }
 
-// The operator's reason is for the audit trail, which a tenant cannot read.
+// The operator's reason is for the audit trail, which a tenant cannot read. So only of a final promise is it
+// known who ended it.
 async function fromTheBill(it: Reservation, ended: Time): Promise<JSX.Element | null> {
   if (!isPrepaid(it)) return null;
   const month = ended.slice(0, 7);
   const credits = (await get<Bill>("/v1/bill", { month })).rows.find(({ key }) => key === it.id)?.credits;
   return (
     <>
-      The operator revoked this.
+      {it.change_terms || it.no_show_at ? "This was cancelled." : "The operator revoked this."}
       {Number(credits) < 0 && (
         <>
           {" "}

@@ -14,6 +14,7 @@ import { useSession } from "../session";
 const ROUTE = "/v1/admin/accounts";
 const FORMS: Form[] = ["blocks", "reservations", "pods", "subscriptions", "on-demand"];
 const QUOTA_NAMES: Record<string, string> = {
+  gpus: "GPUs",
   instances: "Instances",
   "block-instances": "In blocks",
   "spot-instances": "Spot",

@@ -18,7 +18,7 @@ export function alarmOf({ clock, disk_full }: Whoami): string {
 }
 
 function ConfirmClock({ me: { time, clock }, onClose }: Closable & { me: Whoami }): JSX.Element {
-  const confirmed = timeAs("utc", clock.machine_time);
+  const confirmed = timeAs("full", clock.machine_time);
   return (
     <ChangeDialog
       title={`Is it really ${confirmed}?`}
@@ -44,7 +44,7 @@ export function Alarms(): JSX.Element {
   const { me } = useSession();
   const [dialog, open] = useDialog();
   const { status, machine_time, selling } = me.clock;
-  const times = `The machine says ${timeAs("utc", machine_time)}, and the ledger ${timeAs("utc", me.time)}.`;
+  const times = `The machine says ${timeAs("full", machine_time)}, and the ledger ${timeAs("full", me.time)}.`;
   return (
     <>
       {status === "held" && (

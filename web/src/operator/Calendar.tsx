@@ -1,27 +1,33 @@
 import type { JSX } from "preact";
 import { useMemo, useState } from "preact/hooks";
-import type { HoldKind, Island } from "../api/types";
+import type { Hold, HoldKind, Island } from "../api/types";
 import { countOf, KIND_NAMES, rounded, timeAs } from "../format";
+import { dateAt, isDate, startOfDay } from "../localTime";
 import { Facts, Heading, Kind, Shortfall } from "../parts/display";
 import { optionsOf, Select } from "../parts/forms";
 import { Loaded } from "../parts/states";
-import { Axis, Scale, ScaleChoice } from "../parts/timeline";
+import { Axis, Scale, ScaleChoice, WeekSteps } from "../parts/timeline";
 import { choose, type Route } from "../route";
 import { useNow } from "../session";
-import { heldFrom, HoldTable, pageOf, usageOf, useIslands } from "./holds";
+import { heldFrom, HoldTable, isPart, pageOf, usageOf, useIslands } from "./holds";
 import { type Piece, stack } from "./stack";
 
 const LABEL_PX = 14;
 
-function Bar({ piece, scale, rowPx }: { piece: Piece; scale: Scale; rowPx: number }): JSX.Element | null {
+function Bar(props: { piece: Piece; scale: Scale; rowPx: number; perNode: number }): JSX.Element | null {
+  const { piece, scale, rowPx } = props;
   const { hold } = piece;
   const [left, right] = [scale.at(heldFrom(hold)), scale.at(hold.end)];
   if (right <= left) return null;
   const height = piece.rows * rowPx;
   const holder = hold.account ?? KIND_NAMES[hold.kind];
+  const nodes = piece.rows / props.perNode;
+  const size = isPart(hold)
+    ? countOf(hold.gpus, "GPU")
+    : `${nodes < hold.count && Number.isInteger(nodes) ? `${nodes} of ` : ""}${hold.count}`;
   const describe = (): string =>
     `${holder}: ${KIND_NAMES[hold.kind]}${hold.id ? ` ${hold.id}` : ""}, ${usageOf(hold)}\n` +
-    `${timeAs("utc", hold.start)} to ${hold.end ? timeAs("utc", hold.end) : "no end"}`;
+    `${timeAs("full", hold.start)} to ${hold.end ? timeAs("full", hold.end) : "no end"}`;
   return (
     <span
       class={`bar ${hold.kind}${hold.short_by + hold.at_risk > 0 ? " troubled" : ""}`}
@@ -35,25 +41,24 @@ function Bar({ piece, scale, rowPx }: { piece: Piece; scale: Scale; rowPx: numbe
       onPointerEnter={(event) => (event.currentTarget.title = describe())}
       onClick={() => (location.hash = pageOf(hold) ?? location.hash)}
     >
-      {height >= LABEL_PX &&
-        right - left > 3 &&
-        `${holder} · ${piece.rows < hold.count ? `${piece.rows} of ` : ""}${hold.count}`}
+      {height >= LABEL_PX && right - left > 3 && `${holder} · ${size}`}
     </span>
   );
 }
 
 function Chart({ island, scale, now }: { island: Island; scale: Scale; now: number }): JSX.Element {
   const [listed, setListed] = useState(false);
-  const height = Math.min(256, Math.max(72, island.nodes * 4));
+  // A row is a node, or where nodes are shared a GPU.
+  const perNode = island.holds.some(isPart) ? island.node_gpus : 1;
+  const height = Math.min(256, Math.max(72, island.nodes * (perNode > 1 ? perNode * 8 : 4)));
   const total = (lack: "short_by" | "at_risk"): number => island.holds.reduce((sum, it) => sum + it[lack], 0);
-  const rowPx = height / island.nodes;
-  const bars = useMemo(
-    () =>
-      stack(island.holds, island.nodes).map((piece, index) => (
-        <Bar key={index} piece={piece} scale={scale} rowPx={rowPx} />
-      )),
-    [island, scale.start, scale.days],
-  );
+  const bars = useMemo(() => {
+    const rows = island.nodes * perNode;
+    const shown = island.holds.filter((it) => scale.at(heldFrom(it)) < scale.at(it.end));
+    return stack(shown, rows, (it) => (isPart(it) ? it.gpus : it.count * perNode)).map((piece, index) => (
+      <Bar key={index} piece={piece} scale={scale} rowPx={height / rows} perNode={perNode} />
+    ));
+  }, [island, scale.start, scale.days]);
   return (
     <li class="island">
       <div class="lane">
@@ -81,9 +86,9 @@ function Chart({ island, scale, now }: { island: Island; scale: Scale; now: numb
           role="img"
           aria-label={`The holds on ${island.name}, by date`}
         >
-          <span class="unsellable" style={{ height: `${(island.nodes - island.sellable) * rowPx}px` }} />
+          <span class="unsellable" style={{ height: `${(1 - island.sellable / island.nodes) * height}px` }} />
           {bars}
-          <span class="now" style={{ left: `${scale.at(now)}%` }} />
+          {now >= scale.start && <span class="now" style={{ left: `${scale.at(now)}%` }} />}
         </div>
       </div>
       {listed && <HoldTable label={`Holds on ${island.name}`} holds={island.holds} />}
@@ -94,16 +99,17 @@ function Chart({ island, scale, now }: { island: Island; scale: Scale; now: numb
 function Totals({ islands }: { islands: Island[] }): JSX.Element {
   const sum = (part: (island: Island) => number): number =>
     islands.reduce((total, it) => total + part(it), 0);
-  const used = sum(({ holds }) =>
-    holds.reduce((total, it) => total + (it.kind === "maintenance" ? 0 : it.used), 0),
-  );
+  const used = sum(({ holds, node_gpus }) => {
+    const share = (it: Hold): number => (isPart(it) ? it.gpus / it.count / node_gpus : 1);
+    return holds.reduce((total, it) => total + (it.kind === "maintenance" ? 0 : it.used * share(it)), 0);
+  });
   return (
     <Facts
       look="figures"
       of={[
         ["Nodes", rounded(sum((it) => it.nodes))],
         ["Sold now", rounded(sum((it) => it.sold - it.maintenance))],
-        ["Occupied now", rounded(used)],
+        ["Occupied now", used.toLocaleString("en-US", { maximumFractionDigits: 2 })],
         ["Maintenance", rounded(sum((it) => it.maintenance))],
         ["Down", rounded(sum((it) => it.down))],
       ]}
@@ -114,7 +120,16 @@ function Totals({ islands }: { islands: Island[] }): JSX.Element {
 export function Calendar({ query }: Route): JSX.Element {
   const islands = useIslands();
   const now = useNow();
-  const scale = new Scale(now, query.days);
+  const today = dateAt(now);
+  const from = isDate(query.from) && query.from! > today ? query.from! : today;
+  const scale = new Scale(startOfDay(from), query.days);
+  const holders = islands.data?.flatMap(({ holds }) => holds.flatMap((it) => it.account ?? [])) ?? [];
+  const isChosen = ({ account }: Hold): boolean => account === query.account;
+  const narrowed = useMemo(
+    () => islands.data?.map((it) => (query.account ? { ...it, holds: it.holds.filter(isChosen) } : it)) ?? [],
+    [islands.data, query.account],
+  );
+  const hasType = (it: Island): boolean => !query.type || it.instance_type === query.type;
   return (
     <>
       <Heading title="Calendar" about="Who holds what on each island. A bar's height is its count of nodes.">
@@ -124,34 +139,38 @@ export function Calendar({ query }: Route): JSX.Element {
           options={[["", "All"], ...optionsOf(islands.data?.map((it) => it.instance_type) ?? [])]}
           onChange={(event) => choose({ type: event.currentTarget.value })}
         />
+        <Select
+          label="Account"
+          value={query.account ?? ""}
+          options={[["", "All"], ...optionsOf([...new Set(holders.concat(query.account ?? []))].sort())]}
+          onChange={(event) => choose({ account: event.currentTarget.value })}
+        />
         <ScaleChoice scale={scale} />
+        <WeekSteps from={from} first={today} />
       </Heading>
       <Loaded query={islands}>
-        {(all) => {
-          const shown = all.filter((it) => !query.type || it.instance_type === query.type);
-          return (
-            <>
-              <Totals islands={shown} />
-              <section class="card" aria-label="Islands">
-                <p class="legend">
-                  {(Object.keys(KIND_NAMES) as HoldKind[]).map((kind) => (
-                    <Kind key={kind} kind={kind} />
-                  ))}
-                  <span class="key spare">Spare or down</span>
-                </p>
-                <div class="lane ruler">
-                  <span />
-                  <Axis scale={scale} />
-                </div>
-                <ul class="lanes">
-                  {shown.map((it) => (
-                    <Chart key={it.name} island={it} scale={scale} now={now} />
-                  ))}
-                </ul>
-              </section>
-            </>
-          );
-        }}
+        {(all) => (
+          <>
+            <Totals islands={all.filter(hasType)} />
+            <section class="card" aria-label="Islands">
+              <p class="legend">
+                {(Object.keys(KIND_NAMES) as HoldKind[]).map((kind) => (
+                  <Kind key={kind} kind={kind} />
+                ))}
+                <span class="key spare">Spare or down</span>
+              </p>
+              <div class="lane ruler">
+                <span />
+                <Axis scale={scale} />
+              </div>
+              <ul class="lanes">
+                {narrowed.filter(hasType).map((it) => (
+                  <Chart key={it.name} island={it} scale={scale} now={now} />
+                ))}
+              </ul>
+            </section>
+          </>
+        )}
       </Loaded>
     </>
   );

@@ -8,7 +8,7 @@ import { link } from "../route";
 const IDS = /\b((?:cr|sub|pr|i|mw)-[0-9a-f]{17})\b/;
 
 export const datesOf = (start: Time, end: Time | null): string =>
-  `${timeAs("utc", start)} ${end ? `to ${timeAs("utc", end)}` : "with no end"}`;
+  `${timeAs("full", start)} ${end ? `to ${timeAs("full", end)}` : "with no end"}`;
 
 async function describe(id: string): Promise<string | undefined> {
   if (id.startsWith("i-")) {

@@ -2,7 +2,8 @@ import type { JSX } from "preact";
 import { get } from "../api/client";
 import { useQuery } from "../api/hooks";
 import type { Catalog, Usage as UsageReport, UsageTotal } from "../api/types";
-import { DAY_MS, dollars, rounded, timeAs, wholeDollars } from "../format";
+import { dollars, rounded, timeAs, wholeDollars } from "../format";
+import { DAY_MS } from "../localTime";
 import { Card, type Column, Facts, Heading, Table } from "../parts/display";
 import { MonthField, optionsOf, Select } from "../parts/forms";
 import { Loaded } from "../parts/states";
@@ -57,7 +58,9 @@ function Columns(props: {
     </span>
   ));
   const describe = (day: Day): string =>
-    [timeAs("date", day.day), ...series.map(([name, , value]) => `${name}: ${unit(value(day))}`)].join("\n");
+    [timeAs("utcDate", day.day), ...series.map(([name, , value]) => `${name}: ${unit(value(day))}`)].join(
+      "\n",
+    );
   return (
     <Card title={props.title} aside={<span class="legend">{legend}</span>}>
       <small>{unit(top)}</small>
@@ -112,7 +115,7 @@ function Report({ days, total, scale }: UsageReport & { scale: DayRange }): JSX.
             label="Usage by day"
             rows={[undefined, ...days]}
             columns={[
-              ["Day (UTC)", (day) => (day ? timeAs("date", day.day) : <strong>Total</strong>)],
+              ["Day (UTC)", (day) => (day ? timeAs("utcDate", day.day) : <strong>Total</strong>)],
               ...FIGURES.map(([name, value, unit]): Column<Day | undefined> => [
                 name,
                 (day) => (day ? unit(Number(value(day))) : <strong>{unit(Number(value(total)))}</strong>),
@@ -134,8 +137,9 @@ function daysOf(month: string): DayRange {
   return { start, days: (next.setUTCMonth(next.getUTCMonth() + 1) - start) / DAY_MS };
 }
 
-function around(now: number, days: string): DayRange {
-  return new Scale(now - Math.floor(new Scale(now, days).days / 2) * DAY_MS, days);
+function around(now: number, chosen: string): DayRange {
+  const { days } = new Scale(now, chosen);
+  return { start: (Math.floor(now / DAY_MS) - Math.floor(days / 2)) * DAY_MS, days };
 }
 
 export function Usage({ query }: Route): JSX.Element {
@@ -154,7 +158,10 @@ export function Usage({ query }: Route): JSX.Element {
         <Select
           label="Type"
           value={query.type ?? ""}
-          options={[["", "All"], ...optionsOf(catalog.data?.pools.map((it) => it.instance_type) ?? [])]}
+          options={[
+            ["", "All"],
+            ...optionsOf(catalog.data?.pools.map((it) => it.part_of ?? it.instance_type) ?? []),
+          ]}
           onChange={(event) => choose({ type: event.currentTarget.value })}
         />
         <ScaleChoice scale={query.days ? scale : undefined} other="One month" />

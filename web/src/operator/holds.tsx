@@ -18,7 +18,12 @@ export function pageOf(hold: Hold): string | undefined {
 /** Pods' nodes are held from the sale, which may be before the start. */
 export const heldFrom = (hold: Hold): Time => hold.pods?.held_from ?? hold.start;
 
-export function usageOf({ kind, count, used, pods }: Hold): string {
+/** Whether it is made of parts of nodes. */
+export const isPart = ({ gpus }: Hold): boolean => gpus > 0;
+
+export function usageOf(hold: Hold): string {
+  const { kind, count, used, pods } = hold;
+  if (isPart(hold)) return `${countOf(hold.gpus, "GPU")} in ${countOf(count, "part")}, ${used} occupied`;
   if (kind === "maintenance") return `${countOf(count, "node")}, ${used} taken out`;
   if (!pods) return `${countOf(count, "node")}, ${used} occupied`;
   if (pods.count === 0) return count > 0 ? `${countOf(count, "node")}, with no pod` : "No node";

@@ -9,10 +9,10 @@ export interface Piece {
 }
 
 /**
- * Gives each hold as many rows as it has nodes, in one piece where a gap allows. A row is no particular node:
- * the calendar sells counts. Interruptible work takes whatever rows are left, and so may lie under later holds.
+ * Gives each hold its rows, in one piece where a gap allows. A row is no particular node or GPU: the calendar
+ * sells counts. Interruptible work takes whatever rows are left, and so may lie under later holds.
  */
-export function stack(holds: Hold[], rows: number): Piece[] {
+export function stack(holds: Hold[], rows: number, rowsOf: (hold: Hold) => number): Piece[] {
   const takenUntil = new Array<number>(rows).fill(0);
   const spans = holds.map((hold) => ({
     hold,
@@ -20,13 +20,13 @@ export function stack(holds: Hold[], rows: number): Piece[] {
     end: hold.end ? Date.parse(hold.end) : Infinity,
     yields: hold.kind === "interruptible",
   }));
-  spans.sort((a, b) => a.start - b.start || b.hold.count - a.hold.count);
+  spans.sort((a, b) => a.start - b.start || rowsOf(b.hold) - rowsOf(a.hold));
   const pieces: Piece[] = [];
   for (const { hold, start, end, yields } of spans) {
     if (yields) continue;
     const gaps = gapsAt(takenUntil, start);
-    const whole = gaps.find((gap) => gap.rows >= hold.count);
-    let left = hold.count;
+    const whole = gaps.find((gap) => gap.rows >= rowsOf(hold));
+    let left = rowsOf(hold);
     for (const gap of whole ? [whole] : gaps) {
       if (left === 0) break;
       const piece = { hold, row: gap.row, rows: Math.min(left, gap.rows) };
@@ -38,7 +38,7 @@ export function stack(holds: Hold[], rows: number): Piece[] {
   let row = rows;
   const beneath = spans
     .filter(({ yields }) => yields)
-    .map(({ hold }) => ({ hold, row: (row -= hold.count), rows: hold.count }));
+    .map(({ hold }) => ({ hold, row: (row -= rowsOf(hold)), rows: rowsOf(hold) }));
   return [...beneath, ...pieces];
 }
 

@@ -90,45 +90,63 @@ export function ChangeDialog<Reply>(
 /** Something that costs money. `place`, or its change, must fail with STALE_PRICE rather than pay other than the terms say. */
 export interface Order<Terms> {
   title: string;
+  danger?: boolean;
+  /** Fields that the terms depend on. They are quoted again whenever `question` changes. */
+  choices?: ComponentChildren;
+  question?: string;
   quote: () => Promise<Terms>;
   show: (terms: Terms) => ComponentChildren;
   /** Asked for beside the terms, and kept if those change. */
   fields?: ComponentChildren;
-  verb: (terms: Terms) => string;
+  /** Nothing, if these terms cannot be had. */
+  verb: (terms: Terms) => string | undefined;
   place: (terms: Terms, values: Values) => Change | Promise<Change>;
 }
+
+const STALE_TERMS = new ApiError("Those terms changed while you read them. Nothing was charged.");
 
 /** The terms stand still while they are read. If they have gone stale, the new ones need a new yes. */
 export function OrderDialog<Terms>({ order, onClose }: Closable & { order: Order<Terms> }): JSX.Element {
   const { run, busy, error } = useAction();
-  const [{ data: terms, error: refusal }, setTerms] = useState<Query<Terms>>({});
+  const [answer, setAnswer] = useState<Query<Terms> & { question?: string }>({});
+  const turns = useRef({ asked: 0, sent: order.question }).current;
+  const { question } = order;
   const quote = (): void => {
-    setTerms({});
+    const turn = ++turns.asked;
+    const show = (query: Query<Terms>): void =>
+      void (turn === turns.asked && setAnswer({ ...query, question }));
+    show({});
     order.quote().then(
-      (data) => setTerms({ data }),
-      (thrown) => setTerms({ error: asApiError(thrown) }),
+      (data) => show({ data }),
+      (thrown) => show({ error: asApiError(thrown) }),
     );
   };
-  const stale = error?.code === STALE_PRICE ? error : undefined;
-  useEffect(quote, []);
-  useLayoutEffect(() => stale && quote(), [stale]);
+  const { data: terms, error: refusal }: Query<Terms> = answer.question === question ? answer : {};
+  const stale = error?.code === STALE_PRICE;
+  // With choices, the new quote can say what would fit in place of what has gone.
+  const outdated = stale || (error?.status === 409 && question !== undefined) ? error : undefined;
+  useEffect(quote, [question]);
+  useLayoutEffect(() => outdated && quote(), [outdated]);
 
+  const verb = terms && order.verb(terms);
+  const submit = (values: Values): void => {
+    if (!terms || !verb) return;
+    turns.sent = question;
+    run(() => order.place(terms, values), done);
+  };
   const done = (reply: unknown, change: Change): void => {
     onClose();
     if (change.books) location.hash = bookedPage(reply);
   };
   return (
     <Dialog title={order.title} busy={busy} onClose={onClose}>
-      <Form stacked onSubmit={(values) => terms && run(() => order.place(terms, values), done)}>
-        <Problem
-          error={
-            stale ? new ApiError("Those terms changed while you read them. Nothing was charged.") : error
-          }
-        />
+      <Form stacked onSubmit={submit}>
+        {order.choices}
+        <Problem error={outdated && turns.sent !== question ? undefined : stale ? STALE_TERMS : error} />
         <Problem error={refusal} />
         {terms ? order.show(terms) : !refusal && <p class="loading">Asking for the price…</p>}
         {order.fields}
-        <Buttons verb={terms && order.verb(terms)} busy={busy} onClose={onClose} />
+        <Buttons verb={verb} danger={order.danger} busy={busy} onClose={onClose} />
       </Form>
     </Dialog>
   );

@@ -2,7 +2,7 @@ import type { ComponentChildren, JSX } from "preact";
 import { useState } from "preact/hooks";
 import type { NewKey } from "../api/changes";
 import type { HoldKind, Time } from "../api/types";
-import { KIND_NAMES, rounded, timeAs } from "../format";
+import { isReadersTime, KIND_NAMES, rounded, timeAs } from "../format";
 
 export function Heading(props: {
   title: string;
@@ -36,12 +36,12 @@ export function Card(props: {
   );
 }
 
-/** UTC, with the reader's own time beside it. */
+/** The fleet's time, with the reader's own time beside it. */
 export function When({ time, otherwise = "No end" }: { time: Time | null; otherwise?: string }): JSX.Element {
   if (!time) return <>{otherwise}</>;
   return (
     <time dateTime={time}>
-      {timeAs("utc", time)} <small>{timeAs("local", time)}</small>
+      {timeAs("full", time)} {!isReadersTime(time) && <small>{timeAs("local", time)}</small>}
     </time>
   );
 }
@@ -134,7 +134,16 @@ export function SecretKey({ made }: { made: NewKey }): JSX.Element {
   );
 }
 
-export function Copyable({ label, text }: { label: string; text: string }): JSX.Element {
+/** A `short` text is read out with its button, which tells several such buttons apart. */
+export function Copyable({
+  label,
+  text,
+  short,
+}: {
+  label: string;
+  text: string;
+  short?: boolean;
+}): JSX.Element {
   const [outcome, setOutcome] = useState("Copy");
   // Plain HTTP has no clipboard.
   const copy = async (): Promise<void> => navigator.clipboard.writeText(text);
@@ -148,6 +157,7 @@ export function Copyable({ label, text }: { label: string; text: string }): JSX.
       <pre>{text}</pre>
       <button type="button" onClick={onClick} aria-live="polite">
         {outcome}
+        {short && <span class="unseen"> {text}</span>}
       </button>
     </div>
   );

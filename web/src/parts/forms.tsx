@@ -101,7 +101,7 @@ export function StartField(): JSX.Element {
       name="start"
       hint="Leave empty to start at once"
       fault={
-        past ? `That is in the past: it is now ${timeAs("utc", now)}. Leave it empty to start at once.` : ""
+        past ? `That is in the past: it is now ${timeAs("full", now)}. Leave it empty to start at once.` : ""
       }
       onInput={(event) => setStart(fromField(event.currentTarget.value))}
     />

@@ -1,35 +1,43 @@
 import type { JSX } from "preact";
 import type { Time } from "../api/types";
-import { DAY_MS, timeAs } from "../format";
+import { timeAs } from "../format";
+import { addDays, dateAt, DAY_MS, startOfDay } from "../localTime";
 import { choose } from "../route";
 import { Select } from "./forms";
 
 const LENGTHS = [7, 14, 28, 56, 182, 364];
 const TICKS = 7;
 
-/** A stretch of whole UTC days, laid out from 0 to 100 per cent. */
+/** A stretch of the fleet's days, laid out from 0 to 100 per cent. */
 export class Scale {
   readonly start: number;
+  readonly end: number;
   readonly days: number;
 
   constructor(now: number, days: string | undefined, daysBefore = 0) {
     this.days = LENGTHS.includes(Number(days)) ? Number(days) : 28;
-    this.start = (Math.floor(now / DAY_MS) - daysBefore) * DAY_MS;
+    this.start = startOfDay(addDays(dateAt(now), -daysBefore));
+    this.end = startOfDay(addDays(dateAt(now), this.days - daysBefore));
   }
 
   at(time: Time | number | null): number {
     if (time === null) return 100;
-    return Math.min(100, Math.max(0, ((new Date(time).getTime() - this.start) / (this.days * DAY_MS)) * 100));
+    return Math.min(
+      100,
+      Math.max(0, ((new Date(time).getTime() - this.start) / (this.end - this.start)) * 100),
+    );
   }
 }
 
+/** Of UTC days, unless it is a Scale. */
 export type DayRange = Pick<Scale, "start" | "days">;
 
 export function Axis({ scale }: { scale: DayRange }): JSX.Element {
+  const first = scale instanceof Scale ? Date.parse(dateAt(scale.start)) : scale.start;
   return (
     <div class="axis" aria-hidden="true">
       {Array.from({ length: TICKS }, (_, tick) => (
-        <span key={tick}>{timeAs("day", scale.start + (tick * scale.days * DAY_MS) / TICKS)}</span>
+        <span key={tick}>{timeAs("utcDay", first + (tick * scale.days * DAY_MS) / TICKS)}</span>
       ))}
     </div>
   );
@@ -48,5 +56,30 @@ export function ScaleChoice({ scale, other }: { scale?: DayRange; other?: string
       options={other ? [["", other], ...lengths] : lengths}
       onChange={(event) => choose({ days: event.currentTarget.value })}
     />
+  );
+}
+
+/** Steps the date that the view's address calls `from`, between `first` and `last`. */
+export function WeekSteps({
+  from,
+  first,
+  last,
+}: {
+  from: string;
+  first: string;
+  last?: string;
+}): JSX.Element {
+  const go = (date: string): void => choose({ from: date > first ? date : null });
+  const atEnd = last !== undefined && addDays(from, 7) > last;
+  return (
+    <div class="steps" role="group" aria-label="Weeks">
+      <button aria-label="Previous week" aria-disabled={from <= first} onClick={() => go(addDays(from, -7))}>
+        ‹
+      </button>
+      <button onClick={() => go(first)}>Today</button>
+      <button aria-label="Next week" aria-disabled={atEnd} onClick={() => atEnd || go(addDays(from, 7))}>
+        ›
+      </button>
+    </div>
   );
 }

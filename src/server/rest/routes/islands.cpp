@@ -19,7 +19,8 @@ api::Hold view_hold(const ledger::IslandHold& hold, std::optional<std::string> a
           .short_by = hold.placement.short_by,
           .at_risk = hold.placement.at_risk,
           .start = hold.span.start,
-          .end = unless_forever(hold.span.end)};
+          .end = unless_forever(hold.span.end),
+          .gpus = hold.gpus};
 }
 
 api::Hold view_hold(const ledger::State& state, const ledger::PodHold& pods) {
@@ -38,7 +39,8 @@ api::Island view_island(const ledger::State& state, const IslandState& island) {
           .down = island.down,
           .sellable = island.sellable(),
           .sold = island.calendar.load_at(state.now()),
-          .maintenance = held_for_maintenance(island, state.now())};
+          .maintenance = held_for_maintenance(island, state.now()),
+          .node_gpus = island.node_gpus()};
 }
 
 // An island at one instant. Its holds can number tens of thousands, and are written out off the writer.

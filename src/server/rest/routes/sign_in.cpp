@@ -35,7 +35,8 @@ api::Whoami describe_caller(const Exchange& exchange, const Work& work,
           .time = work.state().now(),
           .csrf_token = session ? std::optional(exchange.context.tickets.csrf_token(*session)) : std::nullopt,
           .clock = {status_of(clock), clock.machine_time, clock.selling},
-          .disk_full = work.disk_is_full()};
+          .disk_full = work.disk_is_full(),
+          .time_zone = work.state().policy().time_zone};
 }
 
 ApiResult<api::Whoami> whoami(const Exchange& exchange, api::Empty, Work& work) {
@@ -109,12 +110,10 @@ void sign_out(const ExchangePtr& exchange, api::Empty) {
 // The ticket follows a #, so browsers send it to no server's log and in no Referer.
 ApiResult<api::SignInLink> create_link(const Exchange& exchange, api::Empty, Work& work) {
   if (exchange.session) return forbidden("A session cannot prolong itself: sign this request with a key.");
-  const httpd::Request& request = exchange.call->request();
   const Ticket link = new_ticket(exchange.principal.key_id, work.real_time() + kLinkLife);
   work.put_document(kSignInLink, link.id, link.key_id, link.expires_at);
   work.audit(link.key_id);
-  return api::SignInLink{.url = fmt::format("{}://{}/#sign-in={}", is_https(request) ? "https" : "http",
-                                            request.header("Host").value_or(""),
+  return api::SignInLink{.url = fmt::format("{}/#sign-in={}", origin_of(exchange.call->request()),
                                             exchange.context.tickets.encode(kSignInLink, link)),
                          .expires_at = link.expires_at};
 }

@@ -1,0 +1,64 @@
+// scripts/generate-api writes this file from src/api.
+
+// prettier-ignore
+import type { Money, Names, Time } from "../types";
+
+export interface BillRow {
+  key: string | null;
+  fees: Money;
+  usage: Money;
+  idle: Money;
+  credits: Money;
+  total: Money;
+  prepaid_idle: Money;
+  accounts: Names;
+}
+
+export interface BillTotal {
+  key: null;
+  fees: Money;
+  usage: Money;
+  idle: Money;
+  credits: Money;
+  total: Money;
+  prepaid_idle: Money;
+}
+
+export interface Bill {
+  by: string;
+  as_of: Time;
+  rows: BillRow[];
+  total: BillTotal;
+}
+
+export interface UsageDay {
+  day: Time;
+  capacity_hours: number;
+  sold_hours: number;
+  used_hours: number;
+  idle_hours: number;
+  undelivered_hours: number;
+  unsold_hours: number;
+  spot_hours: number;
+  pod_hours: number;
+  billed: Money;
+  earned: Money;
+}
+
+export interface UsageTotal {
+  capacity_hours: number;
+  sold_hours: number;
+  used_hours: number;
+  idle_hours: number;
+  undelivered_hours: number;
+  unsold_hours: number;
+  spot_hours: number;
+  pod_hours: number;
+  billed: Money;
+  earned: Money;
+}
+
+export interface Usage {
+  days: UsageDay[];
+  total: UsageTotal;
+}

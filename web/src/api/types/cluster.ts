@@ -1,0 +1,12 @@
+// scripts/generate-api writes this file from src/api.
+
+// prettier-ignore
+export type Grants = Record<string, string>;
+
+export interface Cluster {
+  name: string;
+  account_id: string | null;
+  connected: boolean;
+  nodes: number;
+  grants: Grants;
+}

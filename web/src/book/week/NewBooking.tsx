@@ -1,0 +1,193 @@
+// Buying by the hour. The quote follows the fields, and what is bought is what the quote showed.
+
+import type { JSX } from "preact";
+import { useState } from "preact/hooks";
+import { ApiError, get } from "../../api/client";
+import type { BookingAlternative, BookingQuote, Catalog } from "../../api/types";
+import { countOf, dollars, duration, spanInWords, timeAs, withPlainTimes } from "../../format";
+import { addDays, dateAt, HOUR_MS, isDate, isoTime, startOfDay } from "../../localTime";
+import { type Closable, type Order, OrderDialog } from "../../parts/dialogs";
+import { Facts } from "../../parts/display";
+import { Field, NameField, Select } from "../../parts/forms";
+import { useNow } from "../../session";
+import { noShowInWords, TermsInWords } from "../terms";
+import { StartFields, WholeField } from "./fields";
+import type { Span } from "./layout";
+
+type Choice = Pick<BookingQuote, "instance_type" | "count" | "zone">;
+
+interface Wish {
+  gpus: number;
+  start: number;
+  hours: number;
+  every: string;
+  lastDay: string;
+  /** An alternative's, in place of the server's own. */
+  choice?: Choice;
+}
+
+const choiceOf = ({ instance_type, count, zone }: Choice): Choice => ({ instance_type, count, zone });
+
+function timesOf({ start, hours, every, lastDay }: Wish, now: number): Record<string, string | number> {
+  const begun = start <= now && now < start + HOUR_MS;
+  if (begun && every) throw new ApiError("A repeat starts on the hour. Choose a later one.");
+  const once = { start: isoTime(begun ? now - (now % 1000) : start), seconds: hours * 3600 };
+  if (!every) return once;
+  if (!isDate(lastDay)) throw new ApiError("Choose the last day of the repeats.");
+  return { ...once, every, until: isoTime(startOfDay(addDays(lastDay, 1))) };
+}
+
+function Choices({ wish, change }: { wish: Wish; change: (changes: Partial<Wish>) => void }): JSX.Element {
+  return (
+    <>
+      <div class="fields compact">
+        <WholeField label="GPUs" value={wish.gpus} onValue={(gpus) => change({ gpus, choice: undefined })} />
+        <StartFields start={wish.start} hourly onStart={(start) => change({ start })} />
+        <WholeField label="Hours" value={wish.hours} onValue={(hours) => change({ hours })} />
+      </div>
+      <div class="fields">
+        <Select
+          label="Repeat"
+          value={wish.every}
+          options={[
+            ["", "Never"],
+            ["day", "Every day"],
+            ["week", `Every ${timeAs("longWeekday", wish.start)}`],
+          ]}
+          onChange={(event) => change({ every: event.currentTarget.value })}
+        />
+        {wish.every && (
+          <Field
+            label="Last day"
+            type="date"
+            required
+            value={wish.lastDay}
+            onInput={(event) => change({ lastDay: event.currentTarget.value })}
+          />
+        )}
+      </div>
+    </>
+  );
+}
+
+const KINDS: Record<string, string> = {
+  earlier: "Earlier",
+  later: "Later",
+  scattered: "In more machines",
+  larger: "More GPUs",
+  smaller: "Fewer GPUs",
+};
+
+function NoRoom(props: { quote: BookingQuote; onTake: (it: BookingAlternative) => void }): JSX.Element {
+  const { reason, dates, alternatives } = props.quote;
+  const missed = dates.filter(({ fits }) => !fits);
+  return (
+    <>
+      <p class="notice warn" role="status">
+        {withPlainTimes(reason ?? "")}
+      </p>
+      {dates.length > 1 && missed.length > 0 && (
+        <Facts of={[["No room on", missed.map(({ start }) => timeAs("day", start)).join(", ")]]} />
+      )}
+      <div class="alternatives" role="group" aria-label="What would fit">
+        {alternatives.map((it, index) => (
+          <button key={index} type="button" onClick={() => props.onTake(it)}>
+            {KINDS[it.kind] ?? "Instead"}: {spanInWords(it)}
+            <small>
+              {countOf(it.gpus, "GPU")} as {it.count} × {it.instance_type}, {dollars(it.total)}
+            </small>
+          </button>
+        ))}
+      </div>
+    </>
+  );
+}
+
+function Offer({
+  quote,
+  asked,
+  catalog,
+}: {
+  quote: BookingQuote;
+  asked: number;
+  catalog: Catalog;
+}): JSX.Element {
+  const { dates, gpus } = quote;
+  const [first, last] = [dates[0]!, dates.at(-1)!];
+  const early = Date.parse(first.end) - Date.parse(first.terminate_at);
+  return (
+    <>
+      <Facts
+        of={[
+          [
+            "You get",
+            <>
+              {gpus} × {quote.accelerator}
+              {gpus > asked && `, since ${asked} is not a size that is sold`}
+              <small class="under">
+                {quote.count} × {quote.instance_type} in {quote.zone}
+              </small>
+            </>,
+          ],
+          [dates.length > 1 ? "First" : "When", spanInWords(first)],
+          dates.length > 1 && ["Last", `${spanInWords(last)} (${dates.length} dates)`],
+          ["Fee", <strong>{dollars(quote.total)}</strong>],
+        ]}
+      />
+      <p class="notice">
+        {Number(quote.total) > 0 && "The fee is charged now. "}
+        <TermsInWords terms={quote.change_terms} /> {dates.length > 1 && "Each date has its own terms. "}
+        {early > 0 && `Machines are ended ${duration(early)} before the end. `}
+        {noShowInWords(catalog)}
+      </p>
+    </>
+  );
+}
+
+type Props = Closable & { catalog: Catalog; span: Span; gpus: number; accelerator: string };
+
+export function NewBooking({ catalog, span, gpus, accelerator, onClose }: Props): JSX.Element {
+  const now = useNow(10_000);
+  const [wish, setWish] = useState<Wish>({
+    gpus,
+    start: span.start,
+    // One that starts now runs on to a whole hour.
+    hours: Math.max(1, Math.floor((span.end - Math.max(span.start, now)) / HOUR_MS)),
+    every: "",
+    lastDay: addDays(dateAt(span.start), 28),
+  });
+  const change = (changes: Partial<Wish>): void => setWish((old) => ({ ...old, ...changes }));
+  const take = (it: BookingAlternative): void => {
+    // One that starts at once starts within an hour.
+    const start = wish.start + Math.floor((Date.parse(it.start) - wish.start) / HOUR_MS) * HOUR_MS;
+    change({ gpus: it.gpus, start, choice: choiceOf(it) });
+  };
+  const order: Order<BookingQuote> = {
+    title: `Book ${accelerator} GPUs`,
+    choices: <Choices wish={wish} change={change} />,
+    question: JSON.stringify(wish),
+    quote: async () => {
+      if (Number.isNaN(wish.gpus + wish.hours)) throw new ApiError("Give whole numbers of GPUs and hours.");
+      const what = wish.choice ?? { gpus: wish.gpus, accelerator };
+      return get("/v1/booking-quote", { ...what, ...timesOf(wish, now) });
+    },
+    show: (quote) =>
+      quote.fits ? (
+        <Offer quote={quote} asked={wish.gpus} catalog={catalog} />
+      ) : (
+        <NoRoom quote={quote} onTake={take} />
+      ),
+    fields: <NameField />,
+    verb: ({ fits, total }) => (!fits ? undefined : Number(total) > 0 ? `Pay ${dollars(total)}` : "Book it"),
+    place: (quote, values) => ({
+      what:
+        `Book ${quote.gpus} × ${quote.accelerator} on ${spanInWords(quote.dates[0]!)}` +
+        `${wish.every && ` and every ${wish.every} until ${wish.lastDay}`} for ${dollars(quote.total)}`,
+      method: "POST",
+      route: "/v1/bookings",
+      body: { ...choiceOf(quote), ...timesOf(wish, now), max_total: quote.total, tags: values.tags() },
+      books: true,
+    }),
+  };
+  return <OrderDialog order={order} onClose={onClose} />;
+}
