@@ -1525,7 +1525,7 @@ components:
       properties:
         count: {type: integer, description: "Pods that have room on this island."}
         used: {type: integer}
-        held_from: {$ref: "#/components/schemas/Time", description: "Nodes are held from the sale, which may be before the start."}
+        held_from: {$ref: "#/components/schemas/Time", description: "When its nodes are first held, which may be before the start."}
     Hold:
       type: object
       properties:

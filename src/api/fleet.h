@@ -11,7 +11,7 @@ namespace berth::api {
 struct HeldPods {
   int count = 0;  // Pods that have room on this island.
   int used = 0;
-  Time held_from;  // Nodes are held from the sale, which may be before the start.
+  Time held_from;  // When its nodes are first held, which may be before the start.
 };
 BERTH_REPLY(HeldPods, count, used, held_from)
 

@@ -15,7 +15,7 @@ export function pageOf(hold: Hold): string | undefined {
   return hold.id ? link(`capacity/${hold.id}`) : undefined;
 }
 
-/** Pods' nodes are held from the sale, which may be before the start. */
+/** Pods' nodes may be held from before the start. */
 export const heldFrom = (hold: Hold): Time => hold.pods?.held_from ?? hold.start;
 
 /** Whether it is made of parts of nodes. */
