@@ -22,6 +22,21 @@ bool PoolScan::fits(Span window) {
   return pool_.whole != nullptr ? slices_fit(hold) : nodes_fit(hold);
 }
 
+Time PoolScan::next_chance(Span window) const {
+  const Span hold{window.start, timetable_for(state_.policy(), window.end).held_until};
+  const bool of_nodes = pool_.whole == nullptr;
+  std::optional<Time> chance;
+  for (std::size_t index = 0; index < islands_.size(); ++index) {
+    const IslandState& island = *pool_.islands[index];
+    if (!island.sells(Form::blocks) || (of_nodes && island.sellable() < count_)) continue;
+    if (!islands_[index].stops(hold)) return window.start;
+    chance = std::min(chance.value_or(kForever), islands_[index].clear_at);
+  }
+  if (!chance || !of_nodes || islands_.size() < 2 || steps_ >= kSearchSteps) return chance.value_or(kForever);
+  // Moving other holds may make room as soon as the pool as a whole has it.
+  return std::min(*chance, pool_.calendar.clear_after(pool_.sellable - count_, hold).value_or(window.start));
+}
+
 bool PoolScan::is_clear(const Calendar& calendar, int limit, Span hold, Blocked& blocked) {
   if (blocked.stops(hold)) return false;
   const std::optional<Time> clear_at = calendar.clear_after(limit, hold);

@@ -14,6 +14,9 @@ class PoolScan {
 
   bool fits(Span window);
 
+  // As far as it has seen, no later window of that length fits that starts before this.
+  Time next_chance(Span window) const;
+
  private:
   // No hold fits that starts before `clear_at` and lasts until `from`.
   struct Blocked {

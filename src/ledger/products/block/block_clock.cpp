@@ -43,6 +43,10 @@ Time BlockClock::soonest() const {
   return round_up(state_.now() + std::max(kHalfHour, reclaim_lead(state_.policy())), kHalfHour);
 }
 
+Time BlockClock::next_start(Time start, Time not_before) const {
+  return boundary_from(std::max(start + kSecond, std::min(not_before, horizon() + kSecond)));
+}
+
 Decision<Time> BlockClock::sold_start(Time asked) const {
   const Time now = state_.now();
   if (asked < now - kStartGrace)

@@ -30,6 +30,9 @@ class BlockClock {
   Time soonest() const;
   Time horizon() const { return state_.now() + state_.policy().booking_horizon; }
 
+  // For a search: the first boundary after `start` that is not before `not_before`, or one past the horizon.
+  Time next_start(Time start, Time not_before) const;
+
   // Until the first boundary that gives at least the length.
   Span lasting(Time start, Duration length) const { return {start, boundary_from(start + length)}; }
 

@@ -26,25 +26,6 @@ std::vector<Span> odd_windows(const Policy& policy, Time soonest, Time boundary,
   return windows;
 }
 
-// Calls visit(window) in order of start, then length, for as long as it returns true.
-template <typename Visit>
-void for_each_window(const State& state, const BlockSearch& search, Visit visit) {
-  const BlockClock clock(state);
-  // An offering takes a moment to buy, so none starts this very second.
-  const Time soonest = clock.sells_hours() ? clock.boundary_after(state.now()) : clock.soonest();
-  const Time from = std::max(soonest, search.earliest_start.value_or(soonest));
-  const Time boundary = clock.boundary_from(from);
-  if (from == soonest && boundary != soonest) {
-    for (const Span window : odd_windows(state.policy(), soonest, boundary, search.length)) {
-      if (window.end <= search.latest_end && !visit(window)) return;
-    }
-  }
-  for (Time start = boundary; start <= clock.horizon(); start = clock.boundary_after(start)) {
-    const Span window = clock.lasting(start, search.length);
-    if (window.end > search.latest_end || !visit(window)) return;
-  }
-}
-
 // A search only reads, so it cannot try a window that is close, as a booking does. It passes over one for
 // which any work on the pool's nodes might need notice.
 bool may_lack_notice(const State& state, const Pool& pool, Time start) {
@@ -56,6 +37,30 @@ bool may_lack_notice(const State& state, const Pool& pool, Time start) {
     return island->sells(Form::blocks) &&
            (!island->interruptible.empty() || std::ranges::any_of(island->dated, may_outstay));
   });
+}
+
+// The first that fit, in order of start and then length.
+std::vector<Span> find_windows(const State& state, const Pool& pool, const BlockSearch& search) {
+  const BlockClock clock(state);
+  // An offering takes a moment to buy, so none starts this very second.
+  const Time soonest = clock.sells_hours() ? clock.boundary_after(state.now()) : clock.soonest();
+  const Time from = std::max(soonest, search.earliest_start.value_or(soonest));
+  Time start = clock.boundary_from(from);
+  PoolScan scan(state, pool, search.count);
+  std::vector<Span> windows;
+  if (from == soonest && start != soonest) {
+    for (const Span window : odd_windows(state.policy(), soonest, start, search.length)) {
+      if (window.end <= search.latest_end && scan.fits(window)) windows.push_back(window);
+    }
+  }
+  while (start <= clock.horizon() && windows.size() < kMaxOfferings) {
+    const Span window = clock.lasting(start, search.length);
+    if (window.end > search.latest_end) break;
+    const bool fits = scan.fits(window);
+    if (fits && !may_lack_notice(state, pool, start)) windows.push_back(window);
+    start = clock.next_start(start, fits ? start : scan.next_chance(window));
+  }
+  return windows;
 }
 
 }  // namespace
@@ -78,15 +83,12 @@ std::vector<BlockOffering> offerings_in(const State& state, const Pool& pool, co
       (!search.instance_type.empty() && search.instance_type != pool.type->name)) {
     return {};
   }
-  PoolScan scan(state, pool, search.count);
   std::vector<BlockOffering> offerings;
-  for_each_window(state, search, [&](Span window) {
-    if (!scan.fits(window) || may_lack_notice(state, pool, window.start)) return true;
+  for (const Span window : find_windows(state, pool, search)) {
     offerings.push_back({pool.zone, pool.type->name, search.count, window,
                          fee_for(block_rate(state, pool, window), search.count, window),
                          state.blocks_bought(search.caller.account, pool, search.count, window)});
-    return offerings.size() < kMaxOfferings;
-  });
+  }
   return offerings;
 }
 

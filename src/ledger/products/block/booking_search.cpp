@@ -62,7 +62,8 @@ class BookingSearch {
 
   // From that boundary on, or back. A series is not shifted as far as its next date.
   std::optional<BookingPlan> nearest(Time from, Direction direction) {
-    const Duration reach = wish_.dates > 1 ? wish_.every_days * kDay - clock_step() : kForever - Time{};
+    const Duration reach =
+        wish_.dates > 1 ? wish_.every_days * kDay - state_.policy().block_step : kForever - Time{};
     std::optional<BookingPlan> best;
     for (const Choice& choice : wish_.choices) {
       const Duration within = best ? distance(*best, from) : reach - kSecond;
@@ -103,8 +104,6 @@ class BookingSearch {
     return std::chrono::abs(plan.dates.front().span.start - from);
   }
 
-  Duration clock_step() const { return state_.policy().block_step; }
-
   bool within_quotas(const Choice& choice, Span span) const {
     return allowance(tx_, wish_.account, Quota::block_instances, choice.pool->gpus(), span).count >=
            choice.count;
@@ -136,8 +135,10 @@ class BookingSearch {
   }
 
   std::optional<BookingPlan> nearest(const Choice& choice, Time from, Direction direction, Duration within) {
+    Time not_before{};
     const auto step = [&](Time start) {
-      return direction == Direction::later ? clock_.boundary_after(start) : clock_.boundary_before(start);
+      return direction == Direction::later ? clock_.next_start(start, not_before)
+                                           : clock_.boundary_before(start);
     };
     const Span sold{clock_.soonest(), clock_.horizon() + kSecond};
     std::optional<PoolScan> scan(std::in_place, state_, *choice.pool, choice.count);
@@ -145,7 +146,10 @@ class BookingSearch {
     int failures = 0;
     for (Time start = from; sold.contains(start) && std::chrono::abs(start - from) <= within;
          start = step(start)) {
-      if (!may_fit(clock_.lasting(start, wish_.length))) continue;
+      if (const Span first = clock_.lasting(start, wish_.length); !may_fit(first)) {
+        not_before = scan->next_chance(first);
+        continue;
+      }
       const Decision<std::vector<Span>> spans = dates_of(clock_, wish_, start);
       if (!spans || !std::all_of(spans->begin() + 1, spans->end(), may_fit)) continue;
       if (std::optional<BookingPlan> plan = if_it_fits(choice, *spans)) return plan;
