@@ -37,7 +37,13 @@ def test_a_booking_is_what_its_quote_said(ada):
 
 @pytest.mark.parametrize(
     ("gpus", "count", "instance_type"),
-    [(3, 1, "h100.8x-4g"), (4, 1, "h100.8x-4g"), (6, 1, "h100.8x"), (10, 5, "h100.8x-2g"), (16, 2, "h100.8x")],
+    [
+        (3, 1, "h100.8x-4g"),
+        (4, 1, "h100.8x-4g"),
+        (6, 1, "h100.8x"),
+        (10, 5, "h100.8x-2g"),
+        (16, 2, "h100.8x"),
+    ],
 )
 def test_what_one_node_can_hold_is_not_scattered(ada, gpus, count, instance_type):
     found = quote(ada, gpus=gpus, start=at(14))
@@ -131,7 +137,10 @@ def test_a_retry_buys_once(ada):
         ({"gpus": 2, "every": "day", "start": at(14), "until": at(14)}, "not after its first date"),
         ({"gpus": 2, "every": "day", "start": at(14), "until": "2028-01-01"}, "at most 200 dates"),
         ({"gpus": 2, "every": "week", "start": at(14), "until": "2028-01-01"}, "too far ahead"),
-        ({"gpus": 2, "every": "week", "start": "2027-03-21T01:00:00Z", "until": "2027-04-01"}, "clock change"),
+        (
+            {"gpus": 2, "every": "week", "start": "2027-03-21T01:00:00Z", "until": "2027-04-01"},
+            "clock change",
+        ),
     ],
 )
 def test_what_is_not_sold_is_refused_with_its_cause(ada, wish, cause):
@@ -154,7 +163,7 @@ def test_a_series_keeps_its_local_time_and_is_all_or_nothing(server, ada):
     assert held(ada) == []
 
     for block in taken:
-        call(server.operator, "POST", "/v1/admin/revocations", {"id": block['id']})
+        call(server.operator, "POST", "/v1/admin/revocations", {"id": block["id"]})
     dates = book(ada, **TERM)
     assert [date["start"][5:13] for date in dates] == ["03-16T09", "03-23T09", "03-30T08", "04-06T08"]
     [series] = {date["series_id"] for date in dates}

@@ -50,7 +50,9 @@ def check_the_books(server, account, total):
     rows = focus(account)
     assert bill(account)["total"] == column_sum(rows, "BilledCost") == total
     assert abs(column_sum(rows, "EffectiveCost") - total) < Decimal("0.00001")
-    assert abs(Decimal(usage(server)["earned"]) - total) < Decimal("0.00001")
+    of_nodes = usage(server, "month=2027-01&instance_type=h100.8x")
+    assert Decimal(of_nodes["billed"]) == total
+    assert abs(Decimal(of_nodes["earned"]) - total) < Decimal("0.00001")
     server.runner("admin", "verify", "--data", server.data)
 
 

@@ -59,7 +59,7 @@ int count_without_host(const StoredRecords& stored, const Reservation& reservati
 
 // The ledger rounds each of a record's running totals, which for pods and instalments are not whole.
 void note_rounding(Accountant::Rounded& rounded, const Charge& charge) {
-  if (charge.part.gpus > 0 || charge.kind == ChargeKind::credit) {
+  if (!charge.span.empty() && (charge.part.gpus > 0 || charge.kind == ChargeKind::credit)) {
     rounded.emplace(charge.source, charge.kind, charge.rate, charge.zone);
   }
 }

@@ -103,17 +103,21 @@ Lines instance_lines(const State& state, const Instance& instance) {
   return {{spot ? ChargeKind::spot : ChargeKind::on_demand, instance.rate, false, 1}};
 }
 
-// Reports count a size as its share of a node.
 template <typename R>
 Lines with_part(const State& state, const R& record, Lines lines) {
-  const Pool* pool = lines.empty() ? nullptr : state.find_pool(record.zone, record.instance_type);
-  if (pool == nullptr || pool->whole == nullptr) return lines;
-  for (MeterLine& line : lines)
-    line.part = {pool->zone, pool->whole->type->name, pool->gpus(), pool->whole->gpus()};
+  const NodePart part = lines.empty() ? NodePart() : part_of_size(state, record.zone, record.instance_type);
+  if (part.gpus == 0) return lines;
+  for (MeterLine& line : lines) line.part = part;
   return lines;
 }
 
 }  // namespace
+
+NodePart part_of_size(const State& state, const std::string& zone, const std::string& instance_type) {
+  const Pool* pool = state.find_pool(zone, instance_type);
+  if (pool == nullptr || pool->whole == nullptr) return {};
+  return {pool->zone, pool->whole->type->name, pool->gpus(), pool->whole->gpus()};
+}
 
 Lines lines_of(const State& state, const Reservation& reservation) {
   if (reservation.state != ReservationState::active || reservation.lapsed()) return {};

@@ -13,6 +13,9 @@ std::vector<MeterLine> lines_of(const State& state, const Reservation& reservati
 std::vector<MeterLine> lines_of(const State& state, const Instance& instance);
 std::vector<MeterLine> lines_of(const State& state, const PodSlot& slot);
 
+// Reports count a size as its share of a node. Empty for any other type.
+NodePart part_of_size(const State& state, const std::string& zone, const std::string& instance_type);
+
 // Whether they count the same thing at the same price.
 bool is_same_line(const MeterLine& one, const MeterLine& other);
 

@@ -111,11 +111,12 @@ Meter meter_for(const State& state, Meter meter, const R* record) {
   return meter;
 }
 
-Charge one_off(const Reservation& reservation, ChargeKind kind, Time now, std::int64_t unit_seconds,
+Charge one_off(const State& state, const Reservation& reservation, ChargeKind kind, std::int64_t unit_seconds,
                Money amount) {
   Charge charge = heading_of(reservation);
   charge.kind = kind;
-  charge.span = {now, now};
+  charge.span = {state.now(), state.now()};
+  charge.part = part_of_size(state, reservation.zone, reservation.instance_type);
   charge.unit_seconds = unit_seconds;
   charge.amount = amount;
   return charge;
@@ -193,7 +194,7 @@ void charge_once(Transaction& tx, const Reservation& reservation, ChargeKind kin
 
 void charge_once(Transaction& tx, const Reservation& reservation, ChargeKind kind, std::int64_t unit_seconds,
                  Money rate, Money amount) {
-  Charge charge = one_off(reservation, kind, tx.now(), unit_seconds, amount);
+  Charge charge = one_off(tx.state(), reservation, kind, unit_seconds, amount);
   charge.rate = rate;
   tx.charge(std::move(charge));
 }
@@ -215,13 +216,14 @@ GivenBack give_back(Transaction& tx, const Reservation& reservation, const Payme
   const Money rate = payment.amount.scaled(kHour.count(), reservation.count * payment.span.length().count());
   const std::int64_t refunded_seconds = unit_seconds * refund_permille / kPermille;
   if (refund_permille > 0) {
-    Charge refund = one_off(reservation, ChargeKind::refund, tx.now(), refunded_seconds, -given.refund);
+    Charge refund = one_off(tx.state(), reservation, ChargeKind::refund, refunded_seconds, -given.refund);
     refund.rate = rate;
     refund.paid_at = payment.paid_at;
     tx.charge(std::move(refund));
   }
   if (given.forfeit != Money{}) {
-    Charge forfeit = one_off(reservation, ChargeKind::forfeit, tx.now(), unit_seconds - refunded_seconds, {});
+    Charge forfeit =
+        one_off(tx.state(), reservation, ChargeKind::forfeit, unit_seconds - refunded_seconds, {});
     forfeit.rate = rate;
     forfeit.prepaid = given.forfeit;
     tx.charge(std::move(forfeit));

@@ -59,6 +59,8 @@ def launch_into(account: Account, block: Any) -> str:
         MinCount=1,
         MaxCount=1,
         InstanceMarketOptions={"MarketType": "capacity-block"},
-        CapacityReservationSpecification={"CapacityReservationTarget": {"CapacityReservationId": block["id"]}},
+        CapacityReservationSpecification={
+            "CapacityReservationTarget": {"CapacityReservationId": block["id"]}
+        },
     )
     return str(launched["Instances"][0]["InstanceId"])
