@@ -224,11 +224,14 @@ void AuditedLedger::audit_change(const Reservation& after, const Changes& change
   const bool fixed = before->state == ReservationState::active ||
                      (subscription != nullptr && subscription->tied_to_island) ||
                      (!before->associations.empty() && !after.associations.empty());
+  // An empty block whose owner changes its type is placed afresh.
+  const bool retyped = before->instance_type != after.instance_type;
   if (after.prepaid()) {
     require(std::ranges::count(after.placements, after.placements.at(0).island, &Placement::island) ==
                 std::ssize(after.placements),
             "{} is not on one island", after.id);
-    require(!fixed || after.placements[0].island == before->placements[0].island, "{} was moved", after.id);
+    require(!fixed || retyped || after.placements[0].island == before->placements[0].island, "{} was moved",
+            after.id);
   }
   const auto owner_hears = [&](std::string_view type) {
     return std::ranges::any_of(changes.events, [&](const Event& event) {

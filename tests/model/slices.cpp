@@ -97,7 +97,8 @@ const Instance* instance_of(const StoredRecords& stored, const Site& site) {
 // it may need the node that another would.
 int room_for_slices(const Scene& scene, const Floor& floor, int gpus, Span hold) {
   int room = std::max(0, floor.unsold(hold)) * (floor.node_gpus / gpus);
-  if (lacks_nodes(floor, hold)) return room;
+  // An island that has eaten into its spares need not sell what is left on its hosts.
+  if (floor.unsold(hold) < 0 || lacks_nodes(floor, hold)) return room;
   int on_one = 0;
   for (const auto& [number, host] : floor.hosts) {
     if (!host.cluster.empty() || !is_settled(scene, {floor.island->name, number}, hold)) continue;

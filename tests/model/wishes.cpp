@@ -89,7 +89,9 @@ std::vector<Pick> picks_for(const Scene& scene, const Caller& caller, const std:
     const bool possible = std::ranges::any_of(scene.fleet.islands, [&](const Island& it) {
       return sells_blocks_to(it, caller, pick.place.zone) &&
              std::ranges::count(types_on(it), pick.place.instance_type) > 0 &&
-             (std::ssize(it.nodes) - it.spares) * gpus_of(scene, it.instance_type) >= pick.gpus;
+             (std::ssize(it.nodes) - it.spares) *
+                     (gpus_of(scene, it.instance_type) / (pick.gpus / pick.count)) >=
+                 pick.count;
     });
     return std::tuple{!possible, pick.count > 1, pick.gpus};
   };
