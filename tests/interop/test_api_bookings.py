@@ -86,6 +86,12 @@ def test_gpus_on_two_nodes_are_only_suggested(server, ada):
     assert ("scattered", 2, "h100.8x-2g", at(14)) in suggestions(found)
 
 
+def test_more_than_any_island_has_is_not_called_sold_out(ada):
+    found = quote(ada, gpus=24)
+    assert "none is that large" in found["reason"]
+    assert suggestions(found)[0] == ("smaller", 2, "h100.8x", at(9))
+
+
 def test_a_quota_counts_in_a_quote(server, ada):
     call(server.operator, "PATCH", "/v1/admin/accounts/ada", {"quotas": {"gpus": 3}})
     found = quote(ada, gpus=4, start=at(14))

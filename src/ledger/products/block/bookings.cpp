@@ -120,6 +120,11 @@ Refusal refusal_of(const BlockClock& clock, const Wish& wish, const BookingPlan&
     starts.push_back(clock.text(date.span.start));
     if (!cause || date.refusal->code == Code::insufficient_capacity) cause = date.refusal;
   }
+  if (cause.value().code == Code::insufficient_capacity && !has_island_for(plan.choice)) {
+    return {cause->code,
+            name_choice(plan.choice) +
+                " cannot be booked at any time: a block is on one island, and none is that large."};
+  }
   const Span first = plan.dates.front().span;
   std::string when = fmt::format("from {} to {}", clock.text(first.start), clock.text(first.end));
   if (!wish.start)
@@ -127,7 +132,7 @@ Refusal refusal_of(const BlockClock& clock, const Wish& wish, const BookingPlan&
                        clock.text(clock.horizon()));
   if (wish.dates > 1)
     when = fmt::format("on {} of the {} dates ({})", starts.size(), wish.dates, join(starts, ", "));
-  const bool lacks_room = cause.value().code == Code::insufficient_capacity;
+  const bool lacks_room = cause->code == Code::insufficient_capacity;
   return {cause->code, fmt::format("{} cannot be booked {}{} {}{}", name_choice(plan.choice), when,
                                    lacks_room ? ":" : ".", cause->message, lacks_room ? "." : "")};
 }

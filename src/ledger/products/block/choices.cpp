@@ -7,6 +7,12 @@
 namespace berth::ledger {
 namespace {
 
+auto grade_of(const Choice& choice) {
+  return std::tuple{!has_island_for(choice), choice.count > 1, choice.gpus()};
+}
+
+}  // namespace
+
 bool has_island_for(const Choice& choice) {
   const int per_node = choice.pool->nodes().gpus() / choice.pool->gpus();
   return std::ranges::any_of(choice.pool->islands, [&](const IslandState* island) {
@@ -14,12 +20,6 @@ bool has_island_for(const Choice& choice) {
            island->size() - island->spec->spares >= (choice.count + per_node - 1) / per_node;
   });
 }
-
-auto grade_of(const Choice& choice) {
-  return std::tuple{!has_island_for(choice), choice.count > 1, choice.gpus()};
-}
-
-}  // namespace
 
 std::vector<Choice> ways_to_cover(const State& state, const std::vector<const Pool*>& pools, int gpus) {
   std::vector<Choice> ways;

@@ -18,6 +18,9 @@ struct Choice {
   bool operator==(const Choice&) const = default;
 };
 
+// Whether any island could hold it, were nothing else sold.
+bool has_island_for(const Choice& choice);
+
 // Every way to have at least that many GPUs in one block, best first: in one instance if a node can hold
 // them, then with the fewest GPUs, then in the fewest instances. Those that no island is large enough for
 // come last.
