@@ -189,7 +189,10 @@ Result<> sell_slices(Seeds seeds, const std::string& trace_file) {
 }
 
 void time_slices() {
-  for (const int longest_hours : {8, 72, 92}) time_slices_of(longest_hours);
+  for (const int longest_hours : {8, 36, 72, 90}) {
+    time_slices_of(longest_hours);
+    std::fflush(stdout);
+  }
 }
 
 }  // namespace berth::replay

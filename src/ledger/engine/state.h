@@ -16,6 +16,7 @@
 #include "ledger/model/records.h"
 #include "ledger/placement/calendar.h"
 #include "ledger/placement/host.h"
+#include "ledger/placement/host_loads.h"
 
 namespace berth::ledger {
 
@@ -68,15 +69,6 @@ struct IslandState {
   int unsold(Span span) const { return sellable() - calendar.peak(span); }
 };
 
-// A time in which a host holds its node, and has GPUs left.
-struct Opening {
-  Time end;
-  int island = 0;  // its position
-  HostNumber host = 0;
-
-  auto operator<=>(const Opening&) const = default;
-};
-
 // The islands that sell one type in one zone. Idle holds move freely within it.
 struct Pool {
   std::string region;
@@ -92,7 +84,7 @@ struct Pool {
   int sellable = 0;
   int block_sellable = 0;
   std::map<int, const IslandState*> troubled;  // by position
-  std::set<Opening> openings;
+  HostLoads host_loads;
 
   Table<BySerial<Reservation>> open_reservations;  // active ones, by each account that may use them
   Table<BySerial<Instance>> absorbable;            // by account
@@ -258,6 +250,7 @@ class State {
   void index_on_island(const Instance& instance, int sign);
   template <typename R>
   void enter_on_host(const Site& site, const R& record, int sign);
+  static HostState& mutable_host(IslandState& island, HostNumber number);
   static void hold_nodes(IslandState& island, Span span, int count);
   void hold_slices(const Site& site, Span span, const Resources& each, int count, bool of_pods);
   void count_slot(const PodSlot& slot, const Instance* host, int sign);

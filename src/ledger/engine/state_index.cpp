@@ -114,8 +114,8 @@ void State::index_all(const R& record, int sign) {
 template <typename R>
 void State::enter_on_host(const Site& site, const R& record, int sign) {
   if (site.host == 0) return;
-  std::map<HostNumber, HostState>& hosts = mutable_island(site.island).hosts;
-  HostState& host = hosts[site.host];
+  IslandState& island = mutable_island(site.island);
+  HostState& host = mutable_host(island, site.host);
   if constexpr (std::same_as<R, Reservation>) {
     enter(host.reservations, record, sign);
   } else if constexpr (std::same_as<R, PodSlot>) {
@@ -125,7 +125,9 @@ void State::enter_on_host(const Site& site, const R& record, int sign) {
   } else {
     host.instance = sign > 0 ? &record : nullptr;
   }
-  if (host.empty()) hosts.erase(site.host);
+  if (!host.empty()) return;
+  island.pool->host_loads.drop_column(host.column);
+  island.hosts.erase(site.host);
 }
 
 void State::index(const Account& account, int sign) {

@@ -31,6 +31,7 @@ struct HostState {
   Calendar gpus;
   Calendar millicpus;
   Calendar memory_mib;
+  int column = -1;                                    // in its pool's HostLoads
   std::map<Serial, const Reservation*> reservations;  // of sizes
   std::map<Serial, const Instance*> machines;
   std::map<Serial, const PodSlot*> slots;  // but not interruptible ones, which hold nothing

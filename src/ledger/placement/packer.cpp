@@ -22,7 +22,7 @@ auto whole_rank(const IslandState& island, int unsold) {
 // No moves can free more nodes than this.
 int most_by_moving(const Pool& pool, Span span) {
   const int unsold = pool.islands.size() < 2 ? 0 : pool.sellable - pool.calendar.peak(span);
-  if (pool.openings.empty()) return unsold;
+  if (pool.host_loads.empty()) return unsold;
   int by_gpus = 0;
   for (const IslandState* island : pool.islands) by_gpus += std::max(0, free_gpus(*island, span));
   return std::max(unsold, by_gpus / pool.gpus());

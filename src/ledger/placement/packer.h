@@ -125,7 +125,8 @@ class Packer {
     std::vector<IslandCount> parts;
     Duration new_time{};
   };
-  enum class Look : std::uint8_t { near, all, held };  // `held` takes only hosts that need no new time
+  // Which hosts are options: the best few, all, or only those that need no new time.
+  enum class Look : std::uint8_t { best, all, held };
   enum class Nodes : std::uint8_t { unsold, any };
   struct Mark {
     std::size_t additions = 0;
@@ -142,8 +143,9 @@ class Packer {
 
   std::vector<Piece> pieces(const IslandState& island, HostNumber host, Span span) const;
   bool is_safe(const IslandState& island, HostNumber host, Span span) const;
-  std::optional<Option> weigh(const SliceRequest& request, const IslandState& island, HostNumber number);
-  std::vector<Option> options(const SliceRequest& request, Look look);
+  std::optional<Option> weigh(const SliceRequest& request, const IslandState& island, HostNumber number,
+                              const HostState& host);
+  std::vector<Option> options(const SliceRequest& request, Look look, Nodes nodes);
   HostNumber empty_host(const SliceRequest& request, const IslandState& island, int count) const;
   bool has_node(const Option& option, Span span);
   Filling fill(const SliceRequest& request, std::vector<Option> options, Nodes nodes);
@@ -172,7 +174,8 @@ class Packer {
   const State& state_;
   int steps_ = 0;
   std::set<Serial> frozen_;
-  Spared spared_;  // set while it moves holds that cannot be delivered
+  HostLoads::Sample sample_;  // for the request whose options were last asked for
+  Spared spared_;             // set while it moves holds that cannot be delivered
 
   // What the plan adds to the calendar of an island, under the host 0, and to those of its hosts.
   using Where = std::pair<const IslandState*, HostNumber>;

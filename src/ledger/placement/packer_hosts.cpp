@@ -10,11 +10,68 @@
 namespace berth::ledger {
 namespace {
 
-// A large pool has too many hosts to look at for each booking. The packer looks at all of them only when
-// those with room near the request's start will not do.
-constexpr int kOpeningsNear = 48;
-constexpr int kOpeningsLast = 8;  // which are those of slices with no end, if there are any
-constexpr int kEmptyHostsTried = 8;
+// What the steps of a search cost, by a look at one calendar.
+constexpr int kStepsToWeigh = 4;
+constexpr int kCellsInAStep = 512;
+
+bool may_take(const SliceRequest& request, int position) {
+  return std::ranges::binary_search(request.islands, position, {}, &IslandState::position);
+}
+
+// The hosts that may have room by a sample of the request's hours, the likeliest to be the best first.
+class Shortlist {
+ public:
+  Shortlist(const SliceRequest& request, const HostLoads::Sample& sample, bool held_throughout)
+      : sample_(sample) {
+    const std::vector<HostLoads::Column>& columns = request.islands.front()->pool->host_loads.columns();
+    const std::int64_t most = request.node.gpus - request.each.gpus;
+    const std::size_t least = held_throughout ? sample.hours.size() : 0;
+    heap_.reserve(columns.size());
+    for (std::size_t index = 0; index < columns.size(); ++index) {
+      if (sample.peak[index] > most || sample.held[index] < least || columns[index].host == 0) continue;
+      heap_.push_back(
+          {(std::uint32_t{sample.held[index]} << 16U) + sample.sum[index], columns[index], index});
+    }
+    std::ranges::make_heap(heap_, is_worse);
+  }
+
+  struct Entry {
+    std::uint32_t merit = 0;  // the hours in which it is held, and then how full it is
+    HostLoads::Column at;
+    std::size_t column = 0;
+  };
+
+  std::optional<Entry> next() {
+    if (heap_.empty()) return std::nullopt;
+    std::ranges::pop_heap(heap_, is_worse);
+    const Entry best = heap_.back();
+    heap_.pop_back();
+    return best;
+  }
+
+  // Whether it would need a new node at an hour when its island has none.
+  bool lacks_node(const Entry& entry, const IslandState& island) {
+    if (sample_.held[entry.column] == sample_.hours.size()) return false;
+    const auto [sold_out, fresh] = sold_out_.try_emplace(island.position);
+    for (std::size_t index = 0; fresh && index < sample_.hours.size(); ++index) {
+      const auto [hour, row] = sample_.hours[index];
+      if (island.calendar.load_at(hour) >= island.sellable()) sold_out->second.push_back(row);
+    }
+    return std::ranges::any_of(sold_out->second, [&](const HostLoads::Row* row) {
+      return entry.column >= row->size() || (*row)[entry.column] == 0;
+    });
+  }
+
+ private:
+  // Columns differ after a restart, so they decide nothing.
+  static constexpr auto is_worse = [](const Entry& a, const Entry& b) {
+    return std::tie(a.merit, b.at.island, b.at.host) < std::tie(b.merit, a.at.island, a.at.host);
+  };
+
+  const HostLoads::Sample& sample_;
+  std::vector<Entry> heap_;
+  std::map<int, std::vector<const HostLoads::Row*>> sold_out_;  // by island
+};
 
 int count_of_all(const std::vector<IslandCount>& parts) {
   return PackingPlan{{}, parts}.count();
@@ -56,14 +113,12 @@ bool Packer::is_safe(const IslandState& island, HostNumber host, Span span) cons
 }
 
 std::optional<Packer::Option> Packer::weigh(const SliceRequest& request, const IslandState& island,
-                                            HostNumber number) {
-  const HostState& host = island.host(number);
+                                            HostNumber number, const HostState& host) {
+  Resources left = host.left_of(request.node, request.span);
+  if (left.fits(request.each) == 0 && !overlay_.contains({&island, number})) return std::nullopt;
   if (host.cluster() != request.cluster ||
       (&island == request.leaving.island && number == request.leaving.host))
     return std::nullopt;
-  Resources left = host.left_of(request.node, request.span);
-  const bool planned = overlay_.contains({&island, number});
-  if (!planned && left.fits(request.each) == 0) return std::nullopt;
   Option option{&island, number};
   left.gpus = request.node.gpus;
   for (const Piece& piece : pieces(island, number, request.span)) {
@@ -78,36 +133,33 @@ std::optional<Packer::Option> Packer::weigh(const SliceRequest& request, const I
   return usable ? std::optional(option) : std::nullopt;
 }
 
-std::vector<Packer::Option> Packer::options(const SliceRequest& request, Look look) {
-  std::vector<std::pair<int, HostNumber>> hosts;
-  const std::set<Opening>& openings = request.islands.front()->pool->openings;
-  if (look == Look::near) {
-    auto next = openings.lower_bound({request.span.start + kSecond});
-    for (int seen = 0; seen < kOpeningsNear && next != openings.end(); ++seen, ++next)
-      hosts.emplace_back(next->island, next->host);
-    auto last = openings.end();
-    for (int seen = 0; seen < kOpeningsLast && last != next; ++seen) {
-      --last;
-      hosts.emplace_back(last->island, last->host);
-    }
-  } else {
-    for (const IslandState* island : request.islands) {
-      for (const auto& [number, host] : island->hosts) hosts.emplace_back(island->position, number);
-    }
-  }
-  for (const auto& [site, planned] : overlay_) {
-    if (site.second != 0) hosts.emplace_back(site.first->position, site.second);
-  }
-  std::ranges::sort(hosts);
-  hosts.erase(std::unique(hosts.begin(), hosts.end()), hosts.end());
-  steps_ += 1 + static_cast<int>(hosts.size());
-
+std::vector<Packer::Option> Packer::options(const SliceRequest& request, Look look, Nodes nodes) {
   std::vector<Option> found;
-  for (const auto& [position, number] : hosts) {
-    const IslandState& island = state_.islands()[position];
-    if (!std::ranges::binary_search(request.islands, position, {}, &IslandState::position)) continue;
-    const std::optional<Option> option = weigh(request, island, number);
-    if (option && (look != Look::held || option->new_time == Duration())) found.push_back(*option);
+  const auto consider = [&](const IslandState& island, HostNumber number) {
+    steps_ += kStepsToWeigh;
+    const std::optional<Option> option = weigh(request, island, number, island.host(number));
+    if (!option || (look == Look::held && option->new_time != Duration())) return;
+    if (nodes == Nodes::any || has_node(*option, request.span)) found.push_back(*option);
+  };
+  for (const auto& [site, planned] : overlay_) {
+    if (site.second != 0 && may_take(request, site.first->position)) consider(*site.first, site.second);
+  }
+
+  const Pool& pool = *request.islands.front()->pool;
+  sample_ = pool.host_loads.sample(request.span);
+  int hosts = 0;
+  for (const IslandState* island : pool.islands) hosts += static_cast<int>(island->hosts.size());
+  steps_ += 1 + (static_cast<int>(sample_.hours.size()) + 16) * hosts / kCellsInAStep;
+
+  const std::size_t enough = found.size() + request.count;
+  Shortlist shortlist(request, sample_, look == Look::held);
+  while (const std::optional<Shortlist::Entry> entry = shortlist.next()) {
+    // One that the sample shows as idle matters only when no new host can be had.
+    const bool idle = entry->merit == 0 && !sample_.hours.empty();
+    if (look == Look::best && (found.size() >= enough || idle)) break;
+    const IslandState& island = state_.islands()[entry->at.island];
+    if (!may_take(request, island.position) || overlay_.contains({&island, entry->at.host})) continue;
+    if (nodes == Nodes::any || !shortlist.lacks_node(*entry, island)) consider(island, entry->at.host);
   }
   return found;
 }
@@ -124,22 +176,13 @@ HostNumber Packer::empty_host(const SliceRequest& request, const IslandState& is
         host_of_interruptible(state_, island, static_cast<int>(request.each.gpus) * count);
     if (shared != 0 && is_empty(shared)) return shared;
   }
-  HostNumber last = island.hosts.empty() ? 0 : island.hosts.rbegin()->first;
-  auto next = island.hosts.begin();
-  if (std::ssize(island.hosts) > kEmptyHostsTried) {
-    // Each request starts elsewhere, or all would try the same few.
-    const std::int64_t mixed = request.span.start.time_since_epoch().count() / 7 +
-                               std::int64_t{kEmptyHostsTried} * island.calendar.load_at(request.span.start);
-    next = island.hosts.lower_bound(static_cast<HostNumber>(mixed % last));
-  }
-  for (int tried = 0; tried < std::min<std::int64_t>(kEmptyHostsTried, std::ssize(island.hosts));
-       ++tried, ++next) {
-    if (next == island.hosts.end()) next = island.hosts.begin();
-    const auto& [number, host] = *next;
-    const bool same_use = request.cluster.empty() && host.cluster().empty();
-    if (same_use && takes_slices(state_, host, request.span) && host.machines.empty() && is_empty(number))
+  for (const auto& [number, host] : island.hosts) {
+    if (!request.cluster.empty()) break;
+    if (sample_.peak[host.column] == 0 && host.instance == nullptr && host.machines.empty() &&
+        host.slots.empty() && is_empty(number))
       return number;
   }
+  HostNumber last = new_host_number(island) - 1;
   for (const auto& [site, planned] : overlay_) {
     if (site.first == &island) last = std::max(last, site.second);
   }
@@ -213,12 +256,12 @@ Packer::Filling Packer::fill_one_island(const SliceRequest& request, const std::
 std::vector<IslandCount> Packer::find_hosts(const SliceRequest& request) {
   if (request.islands.empty()) return {};
   const auto attempt = [&](Look look) {
-    std::vector<Option> found = options(request, look);
+    std::vector<Option> found = options(request, look, Nodes::unsold);
     const bool choosy = request.one_island && request.count > 1;
     return (choosy ? fill_one_island(request, found) : fill(request, std::move(found), Nodes::unsold)).parts;
   };
-  std::pair<int, Look> most{0, Look::near};
-  for (const Look look : {Look::near, Look::all, Look::held}) {
+  std::pair<int, Look> most{0, Look::best};
+  for (const Look look : {Look::best, Look::all, Look::held}) {
     const Mark before = mark();
     std::vector<IslandCount> parts = attempt(look);
     if (count_of_all(parts) == request.count) return parts;
@@ -241,7 +284,7 @@ PackingPlan Packer::place_slices(const SliceRequest& request, Moving moving) {
     if (exhausted()) break;
     if (free_gpus(*island, request.span) < request.each.gpus * request.count) continue;
     there.islands = {island};
-    const Filling overdrawn = fill(there, options(there, Look::near), Nodes::any);
+    const Filling overdrawn = fill(there, options(there, Look::best, Nodes::any), Nodes::any);
     if (count_of_all(overdrawn.parts) == request.count &&
         clear(*island, request.span, island->sellable(), true))
       return {moves_, overdrawn.parts};
