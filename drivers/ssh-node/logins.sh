@@ -96,27 +96,35 @@ admit_tenant() {
 
 run_user_data() {
   [ -n "$user_data" ] && [ "$(recorded "$login" user-data-order)" != "$id" ] || return 0
+  # Or logind would delete the job's shared memory as soon as the tenant had logged in and out.
+  if is_slice "$login" && has_systemd; then loginctl enable-linger "$login"; fi
   printf %s "$user_data" | as_tenant 'base64 -d >user-data'
   echo "$id" | put "$records/$login/user-data-order"
   as_tenant '[ "$(head -c 2 user-data)" != "#!" ] ||
     { chmod u+x user-data && setsid -f ./user-data </dev/null >user-data.log 2>&1; }'
 }
 
+# A warning is shown only until its time, since an instance that outlives that has been extended.
 show_at_login() {
   echo "$1" | put "$records/$login/banner"
   mkdir -p /etc/profile.d
-  echo "if [ -t 1 ] && [ \"\$(id -un)\" = $login ]; then cat $records/$login/banner; fi" |
-    put "/etc/profile.d/$login.sh"
+  put "/etc/profile.d/$login.sh" <<END
+if [ -t 1 ] && [ "\$(id -un)" = $login ]; then
+  cat $records/$login/banner
+  if [ -e $records/$login/end ] && [ "\$(date +%s)" -lt "\$(cat $records/$login/end)" ]; then
+    cat $records/$login/warning
+  fi
+fi
+END
 }
 
 warn_tenant() {
   exists "$login" || return 0
-  when=soon
-  [ -z "$terminate_at" ] || when="at $(date -d "$terminate_at" '+%H:%M %Z on %Y-%m-%d')"
-  warning="Berth: This instance ends $when, and its programs with it. $fate_of_data"
-  show_at_login "$warning"
+  [ -n "$terminate_at" ] || die "a warning needs terminate_at"
+  printf '\r\n\aBerth: This instance is due to end at %s, and its programs with it. %s\r\n' \
+    "$(date -d "$terminate_at" '+%H:%M %Z on %Y-%m-%d')" "$fate_of_data" | put "$records/$login/warning"
+  date -d "$terminate_at" +%s | put "$records/$login/end"
   # A terminal that is paused takes nothing, and must not hold up the others or the node's next order.
-  printf '\r\n\a%s\r\n' "$warning" | put "$records/$login/warning"
   find /dev/pts -type c -user "$login" | timeout -s KILL 5 runuser -u "$login" -- xargs -r -P 0 -I {} \
     timeout -s KILL 2 dd if="$records/$login/warning" of={} conv=nocreat oflag=noctty status=none 9>&- || true
 }

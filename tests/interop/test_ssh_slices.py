@@ -4,7 +4,6 @@ import base64
 import json
 import os
 import subprocess
-from contextlib import contextmanager
 
 import pytest
 from support.history import eventually
@@ -52,17 +51,8 @@ class Instance:
     def open_gpus(self):
         return self.node.open_gpus(self.key, self.login)
 
-    @contextmanager
     def terminal(self):
-        """Logs in, and gives a function that reads the screen."""
-        ssh = [*self.node.ssh_command(self.key, self.login), "-tt"]
-        screen = self.node.folder / f"screen-{next(self.node.ids)}"
-        with screen.open("w") as out, subprocess.Popen(ssh, stdin=subprocess.PIPE, stdout=out) as session:
-            try:
-                eventually(lambda: "$ " in screen.read_text())
-                yield screen.read_text
-            finally:
-                session.kill()
+        return self.node.terminal(self.key, self.login)
 
 
 def script(text):
@@ -201,15 +191,18 @@ def test_the_operator_can_list_the_gpus(node):
 def test_a_warning_reaches_that_logins_terminals_alone(node):
     alice, bob = Instance(node, 1, [0]).order("provision"), Instance(node, 2, [1], "bob").order("provision")
     fate = "Your home folder is deleted when this instance stops or ends."
-    warning = "This instance ends at 18:00 UTC on 2027-01-04, and its programs with it. " + fate
+    warning = "This instance is due to end at 18:00 UTC on 2099-01-04, and its programs with it. " + fate
     with alice.terminal() as first, alice.terminal() as second, bob.terminal() as neighbours:
         assert f"1 of this node's 4 GPUs, 1 of its CPUs and 64 MiB of memory. {fate}" in first()
         node.ssh("ln -sf /usr/share/zoneinfo/UTC /etc/localtime")
-        alice.order("warn", terminate_at="2027-01-04T18:00:00Z")
+        alice.order("warn", terminate_at="2099-01-04T18:00:00Z")
         eventually(lambda: warning in first() and warning in second())
-        assert "instance ends at" not in neighbours()
+        assert "due to end" not in neighbours()
     with alice.terminal() as latecomer:
         assert warning in latecomer()
+    alice.order("warn", terminate_at="2020-01-04T18:00:00Z")
+    with alice.terminal() as after_an_extension:
+        assert "due to end" not in after_an_extension()
     assert alice.ssh("echo only this") == "only this"
 
 

@@ -111,6 +111,18 @@ class Node:
         done = self.run(command, key, login)
         return done.stdout.strip() if done.returncode == 0 else None
 
+    @contextmanager
+    def terminal(self, key, login):
+        """Logs in, and gives a function that reads the screen."""
+        ssh = [*self.ssh_command(key, login), "-tt"]
+        screen = self.folder / f"screen-{next(self.ids)}"
+        with screen.open("w") as out, subprocess.Popen(ssh, stdin=subprocess.PIPE, stdout=out) as session:
+            try:
+                eventually(lambda: "$ " in screen.read_text())
+                yield screen.read_text
+            finally:
+                session.kill()
+
     def open_gpus(self, key, login):
         """The indexes of the GPUs that the login can open."""
         return sorted(MINORS.index(int(minor)) for minor in self.ssh(LIST_OPEN_GPUS, key, login).split())
@@ -229,7 +241,12 @@ echo '{self.public_key("operator")}' >/root/.ssh/authorized_keys
     def await_boot(self, earlier):
         ask = "systemctl is-system-running --wait >/dev/null; cat /proc/sys/kernel/random/boot_id"
         for _ in range(60):
-            ssh = [*self.ssh_command("operator", "root"), "-o", "ConnectTimeout=5", ask]
+            ssh = [
+                *self.ssh_command("operator", "root"),
+                "-oConnectTimeout=10",
+                "-oServerAliveInterval=5",
+                ask,
+            ]
             done = subprocess.run(
                 ssh, stdin=subprocess.DEVNULL, capture_output=True, timeout=300, check=False
             )

@@ -1,0 +1,59 @@
+"""From a booking to a confined shell: the server, the commands, the shipped driver and a real sshd."""
+
+import json
+
+import pytest
+from support.history import eventually
+from support.ssh_node import LIST_OPEN_GPUS, node_for_slices
+
+pytestmark = pytest.mark.ssh
+
+
+@pytest.fixture
+def node(tmp_path):
+    with node_for_slices(tmp_path) as node:
+        yield node
+
+
+def test_two_bookings_share_a_node(node, serve):
+    server = serve(f"""
+instance_types:
+  - {{name: l40s.4x, accelerator: L40S, accelerators: 4, accelerator_memory_gib: 48, vcpus: 64, memory_gib: 512}}
+prices: {{l40s.4x: 0}}
+islands:
+  - {{name: a, region: us-east-1, zone: us-east-1a, instance_type: l40s.4x, nodes: [n1], addresses: [127.0.0.1],
+     sizes: [1, 2]}}
+policy: {{block_step: 1h, warn_before: 15m, terminate_before: 5m, turnaround: 5m}}
+driver: {{command: {json.dumps([*node.driver, "--keep-homes", "7d"])}}}
+""")
+    people = {name: server.account(name) for name in ("alice", "bob")}
+
+    def book(name, gpus, start, length):
+        people[name].berth("book", "--gpus", gpus, "--start", start, "--for", length, "--yes")
+
+    def shell(name, command):
+        known = f"UserKnownHostsFile={node.folder}/known_hosts"
+        return people[name].berth("ssh", "-i", node.folder / name, "--ssh-option", known, "--", command)
+
+    book("alice", 2, "tomorrow 14:00", "1h")
+    book("bob", 1, "tomorrow 14:00", "4h")
+    server.set_clock("2027-01-05T14:00:00Z")
+    gpus = {name: set(shell(name, LIST_OPEN_GPUS).stdout.split()) for name in people}
+    assert (len(gpus["alice"]), len(gpus["bob"])) == (2, 1)
+    assert not gpus["alice"] & gpus["bob"]
+    assert "for 7 days" in shell("alice", "echo results >work").stderr
+    job = shell("bob", "sleep 600 >/dev/null 2>&1 & echo $!").stdout
+
+    [machine] = people["alice"].api("GET", "/v1/instances")["instances"]
+    assert node.open_gpus("alice", machine["login"]) == machine["gpus"]
+    with node.terminal("alice", machine["login"]) as screen:
+        server.set_clock("2027-01-05T14:45:00Z")
+        eventually(lambda: "is due to end" in screen())
+        server.set_clock("2027-01-05T14:55:00Z")
+        eventually(lambda: node.ssh(f"id {machine['login']}") is None)
+    assert shell("bob", "pgrep -fx 'sleep 600'").stdout == job
+    assert set(shell("bob", LIST_OPEN_GPUS).stdout.split()) == gpus["bob"]
+
+    book("alice", 1, "2027-01-05 16:00", "1h")
+    server.set_clock("2027-01-05T16:00:00Z")
+    assert shell("alice", "cat work").stdout == "results\n"
