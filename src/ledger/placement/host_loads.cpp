@@ -1,6 +1,7 @@
 #include "ledger/placement/host_loads.h"
 
 #include <algorithm>
+#include <array>
 
 #include "ledger/products/dates.h"
 
@@ -25,6 +26,19 @@ void add_group(const std::uint16_t* __restrict loads, std::uint16_t* __restrict 
     held[index] += load != 0 ? 1 : 0;
     sum[index] += load;
   }
+}
+
+std::uint16_t extend_group(const std::uint16_t* __restrict loads, const std::uint16_t* __restrict least,
+                           std::uint16_t most, std::uint16_t* __restrict runs) {
+  std::uint16_t longest = 0;
+  for (std::size_t index = 0; index < kGroup; ++index) {
+    const int goes_on =
+        static_cast<int>(loads[index] >= least[index]) & static_cast<int>(loads[index] <= most);
+    const auto run = static_cast<std::uint16_t>((runs[index] + 1) * goes_on);
+    runs[index] = run;
+    longest = run > longest ? run : longest;
+  }
+  return longest;
 }
 
 }  // namespace
@@ -67,16 +81,34 @@ void HostLoads::add(int column, Span span, int gpus) {
   }
 }
 
-HostLoads::Sample HostLoads::sample(Span span) const {
-  const Row zeros(in_groups(columns_.size()));
-  Sample sample{{}, zeros, zeros, zeros};
+HostLoads::Row HostLoads::blank_row() const {
+  return Row(in_groups(columns_.size()));
+}
+
+const HostLoads::Row& HostLoads::row_at(Time hour) const {
   static const Row kNothing;
+  const auto next = rows_.upper_bound(hour);
+  return next == rows_.begin() ? kNothing : std::prev(next)->second.loads;
+}
+
+int HostLoads::extend_runs(Time hour, const Row& least, int most, Row& runs) const {
+  static constexpr std::array<std::uint16_t, kGroup> kZeros{};
+  const Row& loads = row_at(hour);
+  std::uint16_t longest = 0;
+  for (std::size_t at = 0; at < runs.size(); at += kGroup)
+    longest = std::max(
+        longest, extend_group(at < loads.size() ? &loads[at] : kZeros.data(), &least[at], most, &runs[at]));
+  return longest;
+}
+
+HostLoads::Sample HostLoads::sample(Span span) const {
+  const Row zeros = blank_row();
+  Sample sample{{}, zeros, zeros, zeros};
   // Of a span with no end, the next few months say the most.
   const Duration length = std::min<Duration>(span.length(), 120 * kDay);
   const Duration stride = (length / kHour / kMostHours + 1) * kHour;
   for (Time hour = round_up(span.start, kHour); hour < span.start + length; hour += stride) {
-    const auto next = rows_.upper_bound(hour);
-    const Row& loads = next == rows_.begin() ? kNothing : std::prev(next)->second.loads;
+    const Row& loads = row_at(hour);
     sample.hours.emplace_back(hour, &loads);
     for (std::size_t at = 0; at < loads.size(); at += kGroup)
       add_group(&loads[at], &sample.peak[at], &sample.held[at], &sample.sum[at]);

@@ -40,7 +40,14 @@ class HostLoads {
   // Valid until the table changes.
   Sample sample(Span span) const;
 
+  // Adds an hour to each column's run if its load is then from its `least` to `most`, and otherwise starts
+  // the run again. Gives the longest. Both rows are as long as blank_row().
+  int extend_runs(Time hour, const Row& least, int most, Row& runs) const;
+  Row blank_row() const;
+
  private:
+  const Row& row_at(Time hour) const;
+
   struct Step {
     Row loads;      // from this hour until the next step
     int edges = 0;  // GPUs that begin or end here

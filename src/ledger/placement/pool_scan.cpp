@@ -1,9 +1,11 @@
 #include "ledger/placement/pool_scan.h"
 
 #include <algorithm>
+#include <limits>
 
 #include "ledger/compute/tenure.h"
 #include "ledger/placement/packer.h"
+#include "ledger/products/dates.h"
 
 namespace berth::ledger {
 namespace {
@@ -11,6 +13,8 @@ namespace {
 // For all the windows of one pool. Each window that is tried gets a whole Packer's budget, as its
 // purchase will.
 constexpr int kSearchSteps = 3 * Packer::kStepBudget;
+
+constexpr Duration kHoursScanned = 14 * kDay;  // at a time
 
 }  // namespace
 
@@ -66,41 +70,57 @@ bool PoolScan::nodes_fit(Span hold) {
 bool PoolScan::slices_fit(Span hold) {
   const int node_gpus = pool_.nodes().gpus();
   const int per_node = node_gpus / pool_.gpus();
-  std::vector<std::size_t> with_gpus;
+  bool has_gpus = false;
   for (std::size_t index = islands_.size(); index-- > 0;) {
     const IslandState& island = *pool_.islands[index];
     const int limit = island.sellable() * node_gpus - count_ * pool_.gpus();
     if (!is_clear(island.gpus, limit, hold, islands_[index]) || !island.sells(Form::blocks)) continue;
     if (island.unsold(hold) * per_node >= count_) return true;
-    with_gpus.push_back(index);
+    has_gpus = true;
   }
   const bool may_move = steps_ < kSearchSteps;
-  const auto has_room = [&](std::size_t index) { return any_host_has_room(index, hold); };
-  if (with_gpus.empty() || (!may_move && std::ranges::none_of(with_gpus, has_room))) return false;
+  if (!has_gpus || (!may_move && !any_host_may_have_room(hold))) return false;
 
   SliceRequest request = slices_of(pool_, Form::blocks, hold, count_);
   request.one_island = true;
   Packer packer(state_);
   const PackingPlan plan =
       packer.place_slices(request, may_move ? Packer::Moving::idle_holds : Packer::Moving::nothing);
-  steps_ += packer.steps() + Packer::kStepBudget;
+  steps_ +=
+      plan.count() == count_ ? packer.steps() : kSearchSteps;  // moving slices seldom works a second time
   return plan.count() == count_;
 }
 
-bool PoolScan::any_host_has_room(std::size_t index, Span hold) {
-  const IslandState& island = *pool_.islands[index];
-  hosts_.resize(islands_.size());
-  if (hosts_[index].empty()) {
-    for (const auto& [number, host] : island.hosts) hosts_[index].emplace_back(&host, Blocked{});
+// Goes through the hours once, until some host has had room for long enough, and remembers how far that was.
+bool PoolScan::any_host_may_have_room(Span hold) {
+  const Time first = round_up(hold.start, kHour);
+  const int hours = static_cast<int>((round_up(hold.end, kHour) - first) / kHour);
+  if (hours >= no_host_hours_ && no_host_from_.contains(first)) return false;
+
+  // On an island that is sold out, a host is of use only while it has a node already.
+  const HostLoads& table = pool_.nodes().host_loads;
+  HostLoads::Row runs = table.blank_row();
+  HostLoads::Row least(runs.size(), std::numeric_limits<std::uint16_t>::max());
+  std::vector<std::vector<int>> columns(pool_.islands.size());
+  for (std::size_t index = 0; index < columns.size(); ++index) {
+    for (const auto& [number, host] : pool_.islands[index]->hosts) {
+      if (host.cluster().empty() && pool_.islands[index]->sells(Form::blocks))
+        columns[index].push_back(host.column);
+    }
   }
-  // When every node is sold, only a host that has one then is of use.
-  const std::optional<Time> sold_out_at = island.calendar.first_above(island.sellable() - 1, hold);
-  for (auto& [host, blocked] : hosts_[index]) {
-    if (!is_clear(host->gpus, island.node_gpus() - pool_.gpus(), hold, blocked)) continue;
-    if (sold_out_at && host->gpus.load_at(*sold_out_at) == 0) continue;
-    if (std::ranges::all_of(host->gaps(hold), [&](Span gap) { return island.unsold(gap) > 0; })) return true;
+  Time start = first - (hours - 1) * kHour;  // of the hold that would end with this hour
+  for (Time hour = first; start < first + kHoursScanned; hour += kHour, start += kHour) {
+    for (std::size_t index = 0; index < columns.size(); ++index) {
+      const IslandState& island = *pool_.islands[index];
+      const int needed = island.calendar.load_at(hour) >= island.sellable() ? 1 : 0;
+      if (columns[index].empty() || least[columns[index].front()] == needed) continue;
+      for (const int column : columns[index]) least[column] = needed;
+    }
+    if (table.extend_runs(hour, least, pool_.nodes().gpus() - pool_.gpus(), runs) >= hours) break;
   }
-  return false;
+  no_host_from_ = {first, start};
+  no_host_hours_ = hours;
+  return hours == 0 || no_host_from_.empty();
 }
 
 }  // namespace berth::ledger

@@ -6,7 +6,7 @@
 
 namespace berth::ledger {
 
-// Says which windows a block would fit. Asked about them in order, it skips each island, and each host, until
+// Says which windows a block would fit. Asked about them in order, it skips each island, and the hosts, until
 // the stretch that last stood in the way is over.
 class PoolScan {
  public:
@@ -31,14 +31,15 @@ class PoolScan {
 
   bool nodes_fit(Span hold);
   bool slices_fit(Span hold);
-  bool any_host_has_room(std::size_t island, Span hold);
+  bool any_host_may_have_room(Span hold);
 
   const State& state_;
   const Pool& pool_;
   int count_;
   int steps_ = 0;
   std::vector<Blocked> islands_;
-  std::vector<std::vector<std::pair<const HostState*, Blocked>>> hosts_;  // by island, once they are needed
+  Span no_host_from_;  // no host has room for a hold that starts then, and has at least this many whole hours
+  int no_host_hours_ = 0;
 };
 
 }  // namespace berth::ledger
