@@ -12,7 +12,7 @@ Error in_file(std::string_view file_name, const Fault& fault) {
 }
 
 std::string some_of(const std::vector<std::string>& items) {
-  constexpr std::ptrdiff_t kMostListed = 20;
+  constexpr std::ptrdiff_t kMostListed = 30;
   if (std::ssize(items) <= kMostListed) return join(items, ", ");
   return fmt::format("{} and {} more", join({items.begin(), items.begin() + kMostListed}, ", "),
                      std::ssize(items) - kMostListed);

@@ -143,8 +143,11 @@ void Accountant::note_success(const StoredRecords& stored, Time now, const Comma
       const Span rest = period.span.intersect({now, kForever});
       if (!rest.empty()) unused += period.fee.scaled(rest.length().count(), period.span.length().count());
     }
-    require(answer.refund == unused, "{} was refunded ${}, not ${}", revoke->id, format_money(answer.refund),
-            format_money(unused));
+    // Credits and refunds are rounded apart, and together may not pass what was paid.
+    const bool credited =
+        std::ranges::count(reservation->meter.lines, ChargeKind::credit, &MeterLine::kind) > 0;
+    require(answer.refund == unused || (credited && answer.refund == unused - Money{1}),
+            "{} was refunded ${}, not ${}", revoke->id, format_money(answer.refund), format_money(unused));
   }
 }
 

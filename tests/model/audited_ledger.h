@@ -23,6 +23,7 @@ class AuditedLedger {
 
   const State& state() const { return ledger_->state(); }
   const StoredRecords& stored() const { return stored_; }
+  Scene scene() const { return {fleet_, stored_, floors_, state().now()}; }
   const Accountant& accountant() const { return accountant_; }
   const std::vector<Event>& events() const { return events_; }
 
@@ -41,7 +42,6 @@ class AuditedLedger {
  private:
   template <typename Step>
   void with_story(std::string line, Step step);
-  Scene scene() const { return {fleet_, stored_, floors_, state().now()}; }
   Changes take_changes();
   void require_launched(const Answer& answer) const;
   void require_foretold(const Changes& changes) const;

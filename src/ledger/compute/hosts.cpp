@@ -113,7 +113,7 @@ HostNumber new_host_number(const IslandState& island) {
 bool takes_slices(const State& state, const HostState& host, Span span) {
   const Instance* instance = host.instance;
   if (instance == nullptr) return true;
-  if (instance->tenure != Tenure::hold) return false;
+  if (instance->tenure != Tenure::hold || instance->gave_up()) return false;
   const Time held_until = host.held_until(state.now());
   if (span.start > held_until) return true;
   const auto* window = state.find<Maintenance>(state.node(instance->node).earmark);

@@ -220,6 +220,8 @@ bool too_late_for_notice(const State& state, const IslandState& island, Time sta
   if (has_lead(state, start)) return false;
   int unwarned = count_outstaying(state, island, start);
   for (const auto& [serial, instance] : island.interruptible) {
+    // A host that has just been given a slice keeps its node.
+    if (island.host(instance->host_number).gpus.load_at(start) > 0) continue;
     unwarned += instance->live() && !instance->noticed() && !is_on_lent_node(state, *instance) ? 1 : 0;
   }
   return unwarned > unsold_at(island, start);

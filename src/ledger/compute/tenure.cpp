@@ -57,7 +57,7 @@ Instance leave_slot(Transaction& tx, const Instance& instance, Slots slots) {
   if (slots == Slots::go_too) {
     tx.edit(reservation, [&](Reservation& edited) { add_slots(edited, instance.site(), -1); });
   }
-  draft.terminate_at = kForever;
+  if (!draft.ends_with_slot) draft.terminate_at = kForever;
   return draft;
 }
 
@@ -201,7 +201,7 @@ void displace(Transaction& tx, std::vector<const Instance*> instances, Slots slo
     if (instance.tenure != Tenure::interruptible) continue;
     if (instance.node.empty()) {
       terminate(tx, instance, kNoCapacity);
-    } else if (instance.ends_with_slot) {
+    } else if (instance.ends_with_slot && instance.terminate_at > tx.now() + kInterruptionNotice) {
       give_notice(tx, instance, tx.now() + kInterruptionNotice);
     }
   }

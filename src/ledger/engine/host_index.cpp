@@ -1,6 +1,7 @@
 // Keeps hosts in step with their slices, and the islands' calendars in step with the hosts.
 
 #include "ledger/engine/state.h"
+#include "ledger/placement/footprint.h"
 
 namespace berth::ledger {
 
@@ -23,19 +24,20 @@ void State::hold_nodes(IslandState& island, Span span, int count) {
 }
 
 // The node is held wherever the slices are the host's only ones, in whatever order they come and go.
-void State::hold_slices(const Site& site, Span span, const Resources& each, int count, bool of_pods) {
-  IslandState& island = mutable_island(site.island);
-  HostState& host = mutable_host(island, site.host);
+void State::hold_slices(const Slices& slices, bool of_pods) {
+  const Span span = slices.span;
+  IslandState& island = mutable_island(slices.site.island);
+  HostState& host = mutable_host(island, slices.site.host);
   const auto hold_gaps = [&](int sign) {
     for (const Span gap : host.gaps(span)) {
       hold_nodes(island, gap, sign);
       if (of_pods && !island.spec->sizes.empty()) island.gpus.add(gap, sign * island.node_gpus());
     }
   };
-  if (count > 0) hold_gaps(1);
-  host.add(span, each, count);
-  if (count < 0) hold_gaps(-1);
-  const int gpus = static_cast<int>(each.gpus * count);
+  if (slices.count > 0) hold_gaps(1);
+  host.add(span, slices.each, slices.count);
+  if (slices.count < 0) hold_gaps(-1);
+  const int gpus = static_cast<int>(slices.each.gpus * slices.count);
   island.pool->host_loads.add(host.column, span, gpus);
   if (!of_pods) island.gpus.add(span, gpus);
 }

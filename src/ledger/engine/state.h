@@ -28,6 +28,7 @@ template <typename R>
 using Table = std::unordered_map<std::string, R>;
 
 struct Pool;
+struct Slices;
 
 struct IslandState {
   const Island* spec = nullptr;
@@ -252,7 +253,7 @@ class State {
   void enter_on_host(const Site& site, const R& record, int sign);
   static HostState& mutable_host(IslandState& island, HostNumber number);
   static void hold_nodes(IslandState& island, Span span, int count);
-  void hold_slices(const Site& site, Span span, const Resources& each, int count, bool of_pods);
+  void hold_slices(const Slices& slices, bool of_pods);
   void count_slot(const PodSlot& slot, const Instance* host, int sign);
   void count_losses(IslandState& island, int down, int overdue);
   void count_troubles(IslandState& island, int troubles);

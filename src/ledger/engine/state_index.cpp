@@ -75,6 +75,8 @@ const R& State::get(const Id<R>& id) const {
 template <typename R>
 void State::put(R record) {
   const auto [place, fresh] = std::get<Table<R>>(tables_).try_emplace(record.id);
+  for (const Slices& slices : changed_slices(*this, fresh ? nullptr : &place->second, &record))
+    hold_slices(slices, std::same_as<R, PodSlot>);
   if (!fresh) index_all(place->second, -1);
   place->second = std::move(record);
   index_all(place->second, 1);
@@ -85,15 +87,14 @@ void State::erase(const Id<R>& id) {
   Table<R>& table = std::get<Table<R>>(tables_);
   const auto found = table.find(id);
   if (found == table.end()) return;
+  for (const Slices& slices : changed_slices<R>(*this, &found->second, nullptr))
+    hold_slices(slices, std::same_as<R, PodSlot>);
   index_all(found->second, -1);
   table.erase(found);
 }
 
 template <typename R>
 void State::index_all(const R& record, int sign) {
-  for_each_slice(*this, record, [&](const Site& site, Span span, const Resources& each, int count) {
-    hold_slices(site, span, each, sign * count, std::same_as<R, PodSlot>);
-  });
   index(record, sign);
   if constexpr (TakesNodes<R>) {
     enter_timer(timers_, record, *this, sign);

@@ -86,14 +86,11 @@ NetChange& Transaction::change_of(const IslandState& island, bool strains) {
 template <typename R, typename Write>
 void Transaction::account_for_slices(const R* old, const R* next, bool strains, Write write) {
   std::map<std::pair<const IslandState*, HostNumber>, Span> touched;
-  for (const R* record : {old, next}) {
-    if (record == nullptr) continue;
-    for_each_slice(
-        state_, *record, [&](const Site& site, Span span, const Resources& /*each*/, int /*count*/) {
-          Span& all = touched.try_emplace({&state_.island(site.island), site.host}, span).first->second;
-          all = {std::min(all.start, span.start), std::max(all.end, span.end)};
-          mark_host_dirty(site);
-        });
+  for (const Slices& slices : changed_slices(state_, old, next)) {
+    Span& all = touched.try_emplace({&state_.island(slices.site.island), slices.site.host}, slices.span)
+                    .first->second;
+    all = {std::min(all.start, slices.span.start), std::max(all.end, slices.span.end)};
+    mark_host_dirty(slices.site);
   }
   const auto count_gaps = [&](int sign) {
     for (const auto& [site, span] : touched) {
@@ -114,6 +111,11 @@ void Transaction::account_for(const R& record, int sign, bool strains) {
     if (const auto* occupant = state_.find<Instance>(record.instance())) mark_dirty(*occupant);
   }
   if constexpr (std::same_as<R, Instance>) mark_dirty(record);
+  if constexpr (std::same_as<R, Reservation>) {
+    for (const Placement& placement : record.placements) {
+      if (placement.host != 0) mark_dirty(state_.island(placement.island), strains);
+    }
+  }
   if constexpr (std::same_as<R, Instance> || std::same_as<R, Maintenance>) {
     if (!record.island.empty()) change_of(state_.island(record.island), strains);
   }
@@ -130,7 +132,12 @@ void Transaction::account_for(const R& record, int sign, bool strains) {
   [[maybe_unused]] const auto meter_again = [this](const PodSlot& slot) {
     if (state_.find<Reservation>(slot.reservation_id) != nullptr) remember<Reservation>(slot.reservation_id);
   };
-  if constexpr (std::same_as<R, PodSlot>) meter_again(record);
+  if constexpr (std::same_as<R, PodSlot>) {
+    meter_again(record);
+    const Instance* host =
+        record.is_future() ? state_.island(record.site.island).host(record.site.host).instance : nullptr;
+    if (host != nullptr) mark_slots_dirty(host->id);
+  }
   if constexpr (std::same_as<R, Instance>) {
     if (record.gave_up()) {
       for (const auto& [serial, slot] : state_.slots_on(record.id)) meter_again(*slot);

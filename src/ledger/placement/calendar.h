@@ -27,6 +27,7 @@ class Calendar {
   // A negative count takes back what was added.
   void add(Span span, int count);
 
+  bool empty() const { return root_ == nullptr; }
   int load_at(Time time) const;
 
   // The highest load in a span that is not empty.

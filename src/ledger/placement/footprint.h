@@ -57,6 +57,38 @@ void for_each_slice(const State& state, const R& record, Visit visit) {
   }
 }
 
+struct Slices {
+  Site site;
+  Span span;
+  Resources each;
+  int count = 0;  // negative for those that go
+
+  bool operator==(const Slices&) const = default;
+};
+
+// What a write changes, with those that go first. Null is a record that does not exist. A reservation may be
+// on a hundred hosts, and most writes change one of them or none.
+template <typename R>
+std::vector<Slices> changed_slices(const State& state, const R* old, const R* next) {
+  const auto slices_of = [&](const R* record) {
+    std::vector<Slices> all;
+    if (record == nullptr) return all;
+    for_each_slice(state, *record, [&](const Site& site, Span span, const Resources& each, int count) {
+      all.push_back({site, span, each, count});
+    });
+    return all;
+  };
+  std::vector<Slices> changed = slices_of(old);
+  std::vector<Slices> coming = slices_of(next);
+  for (; !changed.empty() && !coming.empty() && changed.back() == coming.back(); coming.pop_back())
+    changed.pop_back();
+  const auto [goes, comes] = std::ranges::mismatch(changed, coming);
+  changed.erase(changed.begin(), goes);
+  for (Slices& gone : changed) gone.count = -gone.count;
+  changed.insert(changed.end(), comes, coming.end());
+  return changed;
+}
+
 template <typename R>
 concept TakesNodes =
     std::same_as<R, Reservation> || std::same_as<R, Instance> || std::same_as<R, Maintenance>;

@@ -20,6 +20,7 @@ struct Resources {
 
   int fits(const Resources& each) const;  // how many times
   void take(const Resources& each, int count = 1);
+  bool operator==(const Resources&) const = default;
   Resources least(const Resources& other) const;
 
   static Resources of(const PodShape& shape) { return {shape.gpus, shape.millicpus, shape.memory_mib}; }
@@ -38,7 +39,7 @@ struct HostState {
   const Instance* instance = nullptr;      // that has a named node for it, while anything runs on it
 
   bool empty() const {
-    return reservations.empty() && machines.empty() && slots.empty() && instance == nullptr;
+    return gpus.empty() && reservations.empty() && machines.empty() && slots.empty() && instance == nullptr;
   }
 
   // Whose pods it carries. Empty if it carries machines.

@@ -1,6 +1,7 @@
 #include <gmock/gmock.h>
 
 #include "ledger/rig.h"
+#include "model/room.h"
 
 namespace berth::model {
 namespace {
@@ -113,6 +114,25 @@ TEST(Sizes, SpotFillsUnsoldGpusAndLeavesInTime) {
   rig.advance_to(boundary(1) - 31 * kMinute);
   EXPECT_FALSE(rig.instance(older).noticed());
   EXPECT_EQ(rig.instance(newer).terminate_at, boundary(1) - 30 * kMinute);
+}
+
+TEST(Sizes, ABlockThatStartsAtOnceSharesTheNodeOfSpotThatIsNotInItsWay) {
+  SizeRig rig(1);
+  const std::string spot = rig.must(rig.run(1, Market::spot));
+  const Span span{kStart, boundary(1)};
+  const Money fee = block_fee(rig.scene(), {kZone, SizeRig::type_of(2)}, 1, span);
+  rig.must(PurchaseBlock{rig.ada, {kZone, SizeRig::type_of(2), 1, span, fee}});
+  EXPECT_FALSE(rig.instance(spot).noticed());
+}
+
+TEST(Sizes, CancellingInTheLastMinutesDoesNotPostponeTheEnd) {
+  SizeRig rig(1);
+  const std::string block = rig.book(2, 0);
+  rig.advance_to(boundary(0));
+  const std::string machine = rig.must(rig.run(2, Market::capacity_block, block));
+  rig.advance_to(boundary(1) - 31 * kMinute);
+  rig.must(Revoke{block});
+  EXPECT_EQ(rig.instance(machine).terminate_at, boundary(1) - 30 * kMinute);
 }
 
 TEST(Sizes, MaintenanceOfANodeMovesLaterBookingsOffIt) {

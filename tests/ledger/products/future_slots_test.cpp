@@ -52,6 +52,16 @@ TEST_F(FutureSlots, ShareTheirHostWithSlotsThatStartSooner) {
   EXPECT_EQ(rig.state().get<PodSlot>(rig.must(pod("two"))).reservation_id, later);
 }
 
+TEST_F(FutureSlots, KeepTheirNodeWhileTheSlotsBeforeThemWindDown) {
+  join({{"a-1"}});
+  rig.must(pods(1, std::nullopt, boundary(1)));
+  const std::string host = rig.state().get<PodSlot>(rig.must(pod("one"))).host;
+  const std::string next = rig.must(pods(1, boundary(1) - 25 * kMinute, boundary(2)));
+  rig.advance_to(boundary(1) - 25 * kMinute);
+  EXPECT_EQ(rig.instance(host).state, InstanceState::running);
+  EXPECT_EQ(rig.reservation(next).short_by(), 0);
+}
+
 TEST_F(FutureSlots, CountCpusAsWellAsGpus) {
   join({{"a-1", 40'000}});
   const PodShape hungry{"H100", 1, 16'000};

@@ -17,16 +17,15 @@ struct BelongingRows {
 
   // Until its machines are ended, which may be before the booking is.
   void add_time_left(json::Object& row, Time start, std::optional<Time> last) const {
-    const std::optional<Duration> left =
-        last ? std::optional(std::max(*last - std::max(start, clock.now), Duration())) : std::nullopt;
-    row["seconds_left"] = left ? json::Value(left->count()) : json::Value();
+    const Duration left = std::max(last.value_or(kForever) - std::max(start, clock.now), Duration());
+    row["seconds_left"] = last ? json::Value(left.count()) : json::Value();
     if (!for_people) return;
     const auto rounded = [](Duration length) {
       using std::chrono::floor;
       if (length >= kDay) return format_duration(floor<std::chrono::hours>(length));
       return format_duration(length >= kMinute ? floor<std::chrono::minutes>(length) : length);
     };
-    row["left"] = start > clock.now ? "starts in " + rounded(start - clock.now) : left ? rounded(*left) : "";
+    row["left"] = start > clock.now ? "starts in " + rounded(start - clock.now) : last ? rounded(left) : "";
   }
 
   void add(const api::Reservation& booking) {

@@ -7,6 +7,7 @@
 #include "ledger/engine/checks.h"
 #include "ledger/model/names.h"
 #include "ledger/nodes/handover.h"
+#include "ledger/products/pod/future_slots.h"
 #include "ledger/products/pod/pod_slots.h"
 
 namespace berth::ledger {
@@ -99,6 +100,7 @@ Decision<std::string> adopt(Transaction& tx, PodSlot draft, const NodeName& name
   if (node.cluster.empty()) {
     node.cluster = draft.cluster;
     tx.put(std::move(node));
+    review_future_slots(tx);
   }
   bool crowds_a_promise = false;
   for (const auto& [serial, slot] : state.slots_on(ours ? host->id : InstanceId())) {

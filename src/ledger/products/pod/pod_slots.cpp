@@ -53,6 +53,19 @@ void give_up_number(Transaction& tx, const Instance& host) {
   });
 }
 
+// A slot that begins before the others have ended keeps the node, which must not be wound down under it.
+const PodSlot* last_in_unbroken_line(const State& state, const Instance& host, const PodSlot* last) {
+  std::vector<const PodSlot*> slots = snapshot(state.island(host.island).host(host.host_number).slots);
+  std::erase_if(slots, [](const PodSlot* slot) { return !slot->is_future(); });
+  std::ranges::stable_sort(slots, {}, &PodSlot::held_from);
+  for (const PodSlot* slot : slots) {
+    const auto* reservation = state.find<Reservation>(last->reservation_id);
+    if (reservation == nullptr || slot->held_from > reservation->span.end) break;
+    if (slot->timetable.held_until > last->timetable.held_until) last = slot;
+  }
+  return last;
+}
+
 void hold_slots(Transaction& tx, const Instance& host) {
   const Site site{host.island,
                   host.host_number != 0 ? host.host_number : new_host_number(tx.state().island(host.island))};
@@ -93,6 +106,9 @@ void place_on_nodes(Transaction& tx, const Reservation& reservation, std::vector
 void tend_pod_host(Transaction& tx, const Instance& host) {
   if (host.live()) {
     resolve_crowding(tx, host);
+    for (const PodSlot* slot : snapshot(tx.state().island(host.island).host(host.host_number).slots)) {
+      if (host.gave_up() && slot->is_future()) tx.edit(*slot, [](PodSlot& edited) { edited.lose_place(); });
+    }
     // With fewer slots, a free node may now be large enough for it.
     if (host.node.empty()) tx.mark_dirty(host);
     return fit_hold(tx, host);
@@ -178,6 +194,7 @@ void fit_hold(Transaction& tx, const Instance& host) {
     if (!needed) terminate(tx, host, {"Server.HostEmptied", "Its last slot has gone"});
     return;
   }
+  last = last_in_unbroken_line(tx.state(), host, last);
   tx.edit(host, [&](Instance& draft) {
     draft.tenure = Tenure::hold;
     draft.hold = {draft.hold.empty() ? tx.now() : draft.hold.start, last->timetable.held_until};
