@@ -110,22 +110,47 @@ struct TypedDay {
   int repeats_after = 0;  // days, if the words name every such day
 };
 
-std::optional<TypedDay> read_typed_day(TypedWords words, Date today) {
-  if (words.empty()) return TypedDay{today, 1};
-  if (const auto place = place_of_name(words[0], kWeekdayNames)) {
-    const std::chrono::weekday weekday{*place};
-    if (words.size() == 1) return TypedDay{today + (weekday - std::chrono::weekday{today}), 7};
-    const auto date = read_named_date(words.subspan(1), today);
-    if (!date || std::chrono::weekday{*date} != weekday) return std::nullopt;
-    return TypedDay{*date};
-  }
-  if (const auto date = read_named_date(words, today)) return TypedDay{*date};
-  if (words.size() != 1) return std::nullopt;
-  if (words[0] == "today") return TypedDay{today};
-  if (words[0] == "tomorrow") return TypedDay{today + std::chrono::days{1}};
+std::optional<Date> read_typed_date(TypedWords words, Date today) {
+  if (words.size() != 1) return read_named_date(words, today);
+  if (words[0] == "today") return today;
+  if (words[0] == "tomorrow") return today + std::chrono::days{1};
   const auto date = parse_time(words[0]);
   if (!date || words[0].find(':') != std::string::npos) return std::nullopt;
-  return TypedDay{std::chrono::floor<std::chrono::days>(*date)};
+  return std::chrono::floor<std::chrono::days>(*date);
+}
+
+std::string capitalized(std::string_view name) {
+  return static_cast<char>(name.front() - 'a' + 'A') + std::string(name.substr(1));
+}
+
+// "5 January 2027"
+std::string date_in_words(Date date) {
+  const std::chrono::year_month_day parts{date};
+  return fmt::format("{} {} {}", static_cast<unsigned>(parts.day()),
+                     capitalized(kMonthNames.at(static_cast<unsigned>(parts.month()) - 1)),
+                     static_cast<int>(parts.year()));
+}
+
+// Nothing if the words are no day at all. `clock` is the time of day as it was typed, for advice.
+Result<std::optional<TypedDay>> read_typed_day(TypedWords words, const std::string& clock, Date today) {
+  if (words.empty()) return TypedDay{today, 1};
+  const bool says_next = words.size() == 2 && words[0] == "next";
+  const auto place = place_of_name(words[says_next ? 1 : 0], kWeekdayNames);
+  if (place && (says_next || words.size() == 1)) {
+    const std::chrono::days ahead = std::chrono::weekday{*place} - std::chrono::weekday{today};
+    if (!says_next) return TypedDay{today + ahead, 7};
+    const Date first = today + (ahead.count() == 0 ? std::chrono::weeks{1} : ahead);
+    const auto advice = [&](Date date) { return date_in_words(date) + (clock.empty() ? "" : " " + clock); };
+    return fail(R"("next {}" could mean either of two days; write it as "{}" or "{}")", words[1],
+                advice(first), advice(first + std::chrono::weeks{1}));
+  }
+  const auto date = read_typed_date(words.subspan(place ? 1 : 0), today);
+  if (!date) return std::nullopt;
+  if (const unsigned actual = std::chrono::weekday{*date}.c_encoding(); place && actual != *place) {
+    return fail("{} is a {}, not a {}", date_in_words(*date), capitalized(kWeekdayNames.at(actual)),
+                capitalized(kWeekdayNames.at(*place)));
+  }
+  return TypedDay{*date};
 }
 
 Time start_of_date(Date date, const TimeZone& zone) {
@@ -145,7 +170,7 @@ tl::unexpected<Error> not_understood(std::string_view text, TypedWords words) {
   if (text.find('/') != std::string_view::npos || std::ranges::count(text, '.') > 1) {
     return fail("{} could have its day or its month first; write a date as 2027-01-05 or 5 Jan", quote(text));
   }
-  if (has("next") || has("midnight")) {
+  if (has("midnight")) {
     return fail("{} could mean either of two days; write it as \"tue 00:00\" or \"5 Jan 00:00\"",
                 quote(text));
   }
@@ -170,6 +195,7 @@ Result<Time> parse_when(std::string_view text, const TimeZone& zone, Time now) {
 
   // The time of day comes last, or first.
   std::optional<TimeOfDay> clock = read_time_of_day(words.back());
+  const std::string& clock_word = clock ? words.back() : words.front();
   TypedWords of_day = words;
   if (clock) {
     of_day = of_day.first(words.size() - 1);
@@ -178,7 +204,8 @@ Result<Time> parse_when(std::string_view text, const TimeZone& zone, Time now) {
     of_day = of_day.subspan(clock ? 1 : 0);
   }
   const Duration offset = clock && clock->offset ? *clock->offset : zone.offset_at(now);
-  const auto day = read_typed_day(of_day, std::chrono::floor<std::chrono::days>(now + offset));
+  const auto day = BERTH_TRY(
+      read_typed_day(of_day, clock ? clock_word : "", std::chrono::floor<std::chrono::days>(now + offset)));
   if (!day) return not_understood(text, words);
   if (clock) return instant_of(*day, *clock, zone, now);
   const Time start = start_of_date(day->first, zone);

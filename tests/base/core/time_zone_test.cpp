@@ -80,6 +80,9 @@ TEST(TypedTime, ReadsWhatPeopleType) {
       {"thu", "2027-01-07T00:00"},
       {"5 Jan 14:00", "2027-01-05T14:00"},
       {"31 dec 10:00", "2026-12-31T10:00"},
+      {"tue 5 Jan 14:00", "2027-01-05T14:00"},
+      {"Tue 2027-01-05 14:00 +01:00", "2027-01-05T14:00"},
+      {"12 January 2027 10:00", "2027-01-12T10:00"},
       {"Tue, January 5th, 2027 2pm", "2027-01-05T14:00"},
   };
   for (const auto& [text, meaning] : cases) EXPECT_EQ(in_berlin(text), meaning + ":00+01:00") << text;
@@ -94,9 +97,13 @@ TEST(TypedTime, TodayIsTheZonesDay) {
 TEST(TypedTime, RefusesWhatCouldBeReadTwoWays) {
   EXPECT_THAT(in_berlin("01/02/2027"), testing::HasSubstr("day or its month first"));
   EXPECT_THAT(in_berlin("1.2.2027 14:00"), testing::HasSubstr("day or its month first"));
-  EXPECT_THAT(in_berlin("next tue 10:00"), testing::HasSubstr("either of two days"));
+  EXPECT_THAT(
+      in_berlin("next tue 10:00"),
+      testing::HasSubstr(R"(two days; write it as "5 January 2027 10:00" or "12 January 2027 10:00")"));
+  EXPECT_THAT(in_berlin("tue midnight"), testing::HasSubstr("either of two days"));
+  EXPECT_EQ(in_berlin("mon 5 Jan 14:00"), "5 January 2027 is a Tuesday, not a Monday");
   for (const auto* text :
-       {"", "14", "tomorrow 2", "13pm", "24:00", "2:5pm", "30 feb", "5 jan 27", "mon 5 jan", "14:00 15:00",
+       {"", "14", "tomorrow 2", "13pm", "24:00", "2:5pm", "30 feb", "5 jan 27", "next week", "14:00 15:00",
         "14:00 CET", "tu 10:00", "+1", "2027-01-05T14:00 15:00"}) {
     EXPECT_THAT(in_berlin(text), testing::HasSubstr("is not a time")) << text;
   }
