@@ -1,6 +1,7 @@
 """From a booking to a confined shell: the server, the commands, the shipped driver and a real sshd."""
 
 import json
+import subprocess
 
 import pytest
 from support.history import eventually
@@ -31,9 +32,13 @@ driver: {{command: {json.dumps([*node.driver, "--keep-homes", "7d"])}}}
     def book(name, gpus, start, length):
         people[name].berth("book", "--gpus", gpus, "--start", start, "--for", length, "--yes")
 
-    def shell(name, command):
-        known = f"UserKnownHostsFile={node.folder}/known_hosts"
-        return people[name].berth("ssh", "-i", node.folder / name, "--ssh-option", known, "--", command)
+    def ssh(name, *words, status=0):
+        options = ("BatchMode=yes", f"UserKnownHostsFile={node.folder}/known_hosts")
+        flags = [f"--ssh-option={option}" for option in options]
+        return people[name].berth("ssh", "-i", node.folder / name, *flags, *words, status=status)
+
+    def shell(name, command, status=0):
+        return ssh(name, "--", command, status=status)
 
     book("alice", 2, "tomorrow 14:00", "1h")
     book("bob", 1, "tomorrow 14:00", "4h")
@@ -41,11 +46,15 @@ driver: {{command: {json.dumps([*node.driver, "--keep-homes", "7d"])}}}
     gpus = {name: set(shell(name, LIST_OPEN_GPUS).stdout.split()) for name in people}
     assert (len(gpus["alice"]), len(gpus["bob"])) == (2, 1)
     assert not gpus["alice"] & gpus["bob"]
-    assert "for 7 days" in shell("alice", "echo results >work").stderr
+    assert "for 7 days" in shell("alice", "echo results >work; exit 7", status=7).stderr
+    config = node.folder / "berth.conf"
+    config.write_text(ssh("bob", "--config").stdout)
+    subprocess.run(["scp", "-F", config, config, "berth:sent"], check=True, timeout=120)
     job = shell("bob", "sleep 600 >/dev/null 2>&1 & echo $!").stdout
 
     [machine] = people["alice"].api("GET", "/v1/instances")["instances"]
     assert node.open_gpus("alice", machine["login"]) == machine["gpus"]
+    assert shell("alice", "id -un").stdout.strip() == people["alice"].berth.json("ls")[1]["login"]
     with node.terminal("alice", machine["login"]) as screen:
         server.set_clock("2027-01-05T14:45:00Z")
         eventually(lambda: "is due to end" in screen())
@@ -57,3 +66,8 @@ driver: {{command: {json.dumps([*node.driver, "--keep-homes", "7d"])}}}
     book("alice", 1, "2027-01-05 16:00", "1h")
     server.set_clock("2027-01-05T16:00:00Z")
     assert shell("alice", "cat work").stdout == "results\n"
+
+    alice = people["alice"].berth
+    alice("terminate", alice.json("ls")[1]["id"], "--yes")
+    eventually(lambda: len(alice.json("ls")) == 1)
+    assert shell("bob", "cat sent").stdout == config.read_text()
