@@ -315,6 +315,7 @@ paths:
         - {name: accelerator, in: query, description: With `gpus`. In any letter case., schema: {type: string}}
         - {name: instance_type, in: query, schema: {type: string}}
         - {name: count, in: query, description: With `instance_type`., schema: {type: integer, default: 1}}
+        - {name: region, in: query, schema: {type: string}}
         - {name: zone, in: query, schema: {type: string}}
         - {name: start, in: query, description: By default the soonest that fits., schema: {$ref: "#/components/schemas/Time"}}
         - {name: seconds, in: query, required: true, schema: {type: integer}}
@@ -1199,6 +1200,7 @@ components:
         accelerator: {type: string}
         instance_type: {type: string}
         count: {type: integer}
+        region: {type: string}
         zone: {type: string}
         start: {$ref: "#/components/schemas/TimeOrNull"}
         seconds: {type: integer}
@@ -1555,6 +1557,14 @@ components:
         maintenance: {type: integer, description: "The part of sold that is held for maintenance."}
         holds: {type: array, items: {$ref: "#/components/schemas/Hold"}}
         node_gpus: {type: integer, description: "Of each node."}
+    NodeMachine:
+      type: object
+      description: "An instance that has part of a node."
+      properties:
+        id: {type: string}
+        account: {type: [string, "null"]}
+        reservation_id: {type: [string, "null"]}
+        gpus: {type: array, items: {type: integer}, description: "Which of the node's, counted from 0."}
     Node:
       type: object
       properties:
@@ -1564,10 +1574,11 @@ components:
         health: {$ref: "#/components/schemas/Health"}
         reason: {type: [string, "null"]}
         cluster: {type: [string, "null"]}
-        occupant: {type: [string, "null"], description: "An instance or a maintenance window."}
+        occupant: {type: [string, "null"], description: "An instance, the first of `machines`, or a maintenance window."}
         account: {type: [string, "null"]}
         reservation_id: {type: [string, "null"]}
         orders: {$ref: "#/components/schemas/Names", description: "What the driver or the cluster has still to do."}
+        machines: {type: array, items: {$ref: "#/components/schemas/NodeMachine"}, description: "Those that share it, oldest first. Empty unless it is shared."}
     Maintenance:
       type: object
       properties:

@@ -1,4 +1,7 @@
 # A university's lab: people book a few GPUs for a few hours, free of charge.
+#
+# Each student needs a key. `berth admin account create NAME`, run with the operator's key, makes an account
+# and prints its key id and secret. Give the student those, the server's address, and docs/booking.md.
 instance_types:
   - {name: h100.8x, accelerator: H100, accelerators: 8, accelerator_memory_gib: 80, vcpus: 128, memory_gib: 1024}
   - {name: l40s.4x, accelerator: L40S, accelerators: 4, accelerator_memory_gib: 48, vcpus: 64, memory_gib: 512}

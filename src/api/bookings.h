@@ -14,9 +14,10 @@ inline constexpr std::int64_t kMostBookingSeconds = 366 * 86'400;
 // Give `gpus`, or else `instance_type`.
 struct BookingQuery {
   Omittable<int> gpus;        // The least, in all. The server picks the type and the count.
-  std::string accelerator;    // With `gpus`: the model, in any letter case. By default any.
+  std::string accelerator;    // With `gpus`: the model, in any letter case. By default any GPU.
   std::string instance_type;  // Instead of `gpus`.
   Omittable<int> count;       // With `instance_type`. By default 1.
+  std::string region;         // By default any.
   std::string zone;           // By default any.
   // By default the soonest that fits. On a fleet that sells hours, now or up to 5 minutes ago means at once.
   std::optional<Time> start;
@@ -25,7 +26,8 @@ struct BookingQuery {
   std::optional<Time> until;  // Every date starts before this.
   static constexpr std::array kRules{required("seconds", 1, kMostBookingSeconds)};
 };
-BERTH_REQUEST(BookingQuery, gpus, accelerator, instance_type, count, zone, start, seconds, every, until)
+BERTH_REQUEST(BookingQuery, gpus, accelerator, instance_type, count, region, zone, start, seconds, every,
+              until)
 
 // From `gpus` to `until`, as in the query for a quote. It buys every date or none.
 struct NewBooking {
@@ -33,6 +35,7 @@ struct NewBooking {
   std::string accelerator;
   std::string instance_type;
   Omittable<int> count;
+  std::string region;
   std::string zone;
   std::optional<Time> start;
   std::int64_t seconds = 0;
@@ -43,7 +46,7 @@ struct NewBooking {
   bool dry_run = false;
   static constexpr std::array kRules{required("seconds", 1, kMostBookingSeconds)};
 };
-BERTH_REQUEST(NewBooking, gpus, accelerator, instance_type, count, zone, start, seconds, every, until,
+BERTH_REQUEST(NewBooking, gpus, accelerator, instance_type, count, region, zone, start, seconds, every, until,
               max_total, tags, dry_run)
 
 struct BookingDate {

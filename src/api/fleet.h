@@ -58,6 +58,15 @@ struct IslandQuery {
 };
 BERTH_REQUEST(IslandQuery, island)
 
+// An instance that has part of a node.
+struct NodeMachine {
+  std::string id;
+  std::optional<std::string> account;
+  std::optional<std::string> reservation_id;
+  std::vector<int> gpus;  // Which of the node's, counted from 0.
+};
+BERTH_REPLY(NodeMachine, id, account, reservation_id, gpus)
+
 struct Node {
   std::string name;
   std::string island;
@@ -65,14 +74,16 @@ struct Node {
   Health health{};
   std::optional<std::string> reason;
   std::optional<std::string> cluster;
-  std::optional<std::string> occupant;  // An instance or a maintenance window.
+  std::optional<std::string> occupant;  // An instance, the first of `machines`, or a maintenance window.
   std::optional<std::string> account;
   std::optional<std::string> reservation_id;
-  Names orders;  // What the driver or the cluster has still to do.
+  Names orders;                       // What the driver or the cluster has still to do.
+  std::vector<NodeMachine> machines;  // Those that share it, oldest first. Empty unless it is shared.
   static constexpr std::string_view kListKey = "nodes";
+  static constexpr std::array kAddedLater{"machines"};
 };
 BERTH_REPLY(Node, name, island, instance_type, health, reason, cluster, occupant, account, reservation_id,
-            orders)
+            orders, machines)
 
 struct NodeQuery {
   std::string island;

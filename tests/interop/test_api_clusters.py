@@ -153,6 +153,15 @@ def test_a_subscription_costs_what_was_quoted(server, alice):
     assert Decimal(alice.berth.json("bill")["total"]["total"]) == 119136 + 11136 == Decimal(renewed["fee"])
 
 
+def test_the_operator_can_cancel_what_holds_a_node_for_a_cluster(server, alice, controller):
+    made = alice.berth.json("subscription", "create", "--island", "lab", "--count", 1, "--months", 1, "--yes")
+    alice.berth("cluster", "associate", made["id"], "prod")
+    admin = server.operator.berth
+    [holder] = [node["occupant"] for node in admin.json("admin", "node", "list") if node["occupant"]]
+    admin("admin", "cancel", holder, "--dry-run")
+    assert "and all work on its node" in admin("admin", "cancel", holder, "--yes").stderr
+
+
 def test_a_subscription_is_split_over_two_clusters_and_taken_back(server, alice, controller):
     other = connect_cluster(server, "test", ["a4", "a5"], ci="alice")
     made = alice.berth.json(

@@ -28,6 +28,16 @@ policy:
   free_cancellation: 2h
   give_back_refund: 0.5
 """
+MIXED_FLEET = """
+instance_types: [{name: cpu.big, vcpus: 64, memory_gib: 256}]
+prices: {g5.xlarge: 2, g6.xlarge: 3, inf2.xlarge: 1, cpu.big: 1}
+islands:
+  - {name: a, region: eu-west-1, zone: eu-west-1a, instance_type: g5.xlarge, nodes: [a1]}
+  - {name: b, region: us-east-1, zone: us-east-1a, instance_type: g6.xlarge, nodes: [b1]}
+  - {name: c, region: us-west-2, zone: us-west-2a, instance_type: inf2.xlarge, nodes: [c1]}
+  - {name: d, region: us-east-1, zone: us-east-1a, instance_type: cpu.big, nodes: [d1, d2]}
+policy: {block_step: 1h, give_back_refund: 1}
+"""
 AFTERNOON = ("--start", "tomorrow 14:00", "--for", "4h")
 CONTRACT = ("state", "instance_type", "start_date", "end_date")
 
@@ -130,12 +140,56 @@ def test_a_move_shows_its_cost_and_one_that_does_not_fit_changes_nothing(ada):
     book(ada, 8, "--start", "wed 14:00", "--for", "4h")
     assert "Cost: $4.00" in ada("move", name, "--for", "6h", status=1).stderr
     assert "Refund: $4.00" in ada("move", name, "--gpus", 1, "--dry-run").stderr
-    assert "stays as it was" in ada("move", name, "--start", "wed 15:00", "--yes", status=4).stderr
+    assert ada("move", name, "--start", "wed 15:00", "--yes", status=4).stderr.count("stays as it was") == 1
     assert ada.json("ls")[0]["end_date"] == "2027-01-05T17:00:00Z"
 
     [moved] = ada.json("move", name, "--start", "tomorrow 4pm", "--for", "2h", "--gpus", 4, "--yes")
     assert moved["reservation_id"] == name
     assert terms(moved) == ("scheduled", "h100.8x-4g", "2027-01-05T15:00:00Z", "2027-01-05T17:00:00Z")
+    same = ada("move", name, "--gpus", 3).stderr
+    assert "No size has exactly that, so you get 4" in same and "nothing to change" in same
+
+
+def test_a_start_some_time_from_now_is_rounded_up_aloud(lab, ada):
+    lab.advance("20m")
+    done = ada("book", "--gpus", 1, "--start", "in 2h", "--for", "1h", "--yes", "-o", "json")
+    assert "on the hour, so that becomes 2027-01-04T13:00:00+01:00" in done.stderr
+    [made] = json.loads(done.stdout)
+    assert made["start_date"] == "2027-01-04T12:00:00Z"
+    [moved] = ada.json("move", made["reservation_id"], "--start", "in 3h40m", "--yes")
+    assert moved["start_date"] == "2027-01-04T13:00:00Z"
+
+
+def test_a_quota_is_not_want_of_room(lab, ada):
+    lab.operator.berth("admin", "account", "limit", "ada", "--quota", "gpus=1")
+    assert "quota" in ada("book", "--gpus", 2, *AFTERNOON, "--yes", status=1).stderr
+
+
+def test_the_choice_keeps_to_gpus_and_to_the_region(serve):
+    ada = serve(MIXED_FLEET).account("ada").berth
+    assert book(ada, 1, *AFTERNOON, "--region", "eu-west-1")[0]["instance_type"] == "g5.xlarge"
+    assert book(ada, 1)[0]["instance_type"] == "g6.xlarge"
+    wish = ("book", "--gpus", 1, *AFTERNOON, "--yes")
+    offered = re.findall(
+        r"^  berth book .*", ada(*wish, "--region", "us-east-1", status=4).stderr, re.MULTILINE
+    )
+    assert offered and all("--region us-east-1" in line for line in offered)
+    refused = ada(*wish, "--region", "us-west-2", status=1).stderr
+    assert "No GPUs are sold as blocks in us-west-2. Name one of these accelerators: Inferentia2" in refused
+    assert ada.json(*wish, "--accelerator", "inferentia2")[0]["instance_type"] == "inf2.xlarge"
+
+
+def test_a_type_with_no_accelerators_is_booked_by_name(serve):
+    ada = serve(MIXED_FLEET).account("ada").berth
+    wish = ("book", "--instance-type", "cpu.big", *AFTERNOON, "--yes", "--count")
+    assert "at any time" in ada(*wish, 3, status=4).stderr
+    [made] = ada.json(*wish, 1)
+    assert "--instance-type cpu.big --count 1" in ada(*wish, 2, status=4).stderr
+    assert (
+        "No block of cpu.big has 1 GPU" in ada("move", made["reservation_id"], "--gpus", 1, status=1).stderr
+    )
+    ada("move", made["reservation_id"], "--for", "6h", "--yes")
+    ada("cancel", made["reservation_id"], "--yes")
 
 
 def test_giving_back_the_rest_shows_the_refund_first(lab, ada):
@@ -221,5 +275,14 @@ def test_the_manuals_commands_run_on_the_lab(serve):
     assert ada(*afternoon, "--yes").stderr.startswith(asked)
     for change in commands("berth move ID", ada.json("ls")[0]["id"]):
         ada(*change, "--yes")
+    page = (ROOT / "docs/booking.md").read_text()
+    for gpus, count in re.findall(r"^\| `(\d+)` \| (\d+) ", page, re.MULTILINE):
+        [plan] = ada.json("book", "--gpus", gpus, "--for", "1h", "--accelerator", "H100", "--dry-run")
+        assert plan["instance_count"] == int(count)
+    table = page.partition("| You type |")[2].partition("\n\n")[0]
+    times = re.findall(r'`"?([^`"]+)"?`', "".join(row.split("|")[1] for row in table.splitlines()[1:]))
+    assert len(times) > 8
+    for time in times:
+        ada("book", "--gpus", 1, "--for", "1h", "--start", time, "--dry-run")
     [term] = commands("--every week")
     assert len(ada.json(*term, "--yes")) == len(ada.json("ls")) == 12

@@ -5,7 +5,9 @@ The driver is a script that gives a reply. In place of ssh, another prints its a
 
 import json
 import shutil
+import sqlite3
 import subprocess
+from contextlib import closing
 from operator import methodcaller
 from pathlib import Path
 
@@ -26,7 +28,7 @@ esac
 FLEET = """
 prices: {{p5.48xlarge: 8}}
 islands: [{{name: a, region: us-east-1, zone: us-east-1a, instance_type: p5.48xlarge, nodes: "n[1-3]", sizes: [2]}}]
-policy: {{block_step: 1h, time_zone: Europe/Berlin}}
+policy: {{block_step: 1h, time_zone: Europe/Berlin, give_back_refund: 1}}
 driver: {{command: {driver}, attempts: 1}}
 """
 REPLY = {"address": "127.0.0.1", "port": 2222, "login": "guest", "note": "Your files go on Friday."}
@@ -124,6 +126,77 @@ def test_a_stopped_machine_starts_and_a_terminated_one_is_replaced(site, ada):
         ada("ssh")
         seen += [machine["id"] for machine in machines(ada)]
     assert len(set(seen)) == 3
+
+
+def test_a_machine_that_its_node_took_with_it_is_accounted_for(site, ada):
+    book(ada)
+    ada("ssh")
+    admin = site.operator.berth
+    [node] = [node for node in admin.json("admin", "node", "list") if node["occupant"]]
+    loss = f"{machines(ada)[0]['id']} is gone. Its node failed: Xid 79."
+    admin("admin", "node", "fail", node["name"], "--reason", "Xid 79")
+    assert loss in ada("ls").stderr
+    site.advance("2h")
+    assert loss in ada("ssh").stderr
+    assert loss not in ada("ssh").stderr
+
+
+def test_the_operator_sees_who_shares_a_node(site, ada):
+    bob = site.account("bob").berth
+    expected = []
+    for name, berth, gpus in (("ada", ada, [0, 1]), ("bob", bob, [2, 3])):
+        booking = book(berth)
+        berth("ssh", "--config")
+        expected += [
+            {"id": machines(berth)[0]["id"], "account": name, "reservation_id": booking, "gpus": gpus}
+        ]
+    admin = site.operator.berth
+    [node] = [node for node in admin.json("admin", "node", "list") if node["occupant"]]
+    assert (node["machines"], node["occupant"], node["account"]) == (expected, expected[0]["id"], "ada")
+    rows = [row.split() for row in admin("admin", "node", "list").stdout.splitlines()]
+    assert [row[5:10] for row in rows if row[0] == node["name"]] == [
+        [it["id"], it["account"], it["reservation_id"], f"{it['gpus'][0]},", f"{it['gpus'][1]}"]
+        for it in expected
+    ]
+
+    site.stop()
+    with closing(sqlite3.connect(site.data / "berth.db")) as database:
+        stored = {name for (name,) in database.execute("SELECT id FROM records WHERE id LIKE 'i-%'")}
+    [host] = stored - {it["id"] for it in expected}
+    site.start()
+    for how in ("--dry-run", "--yes"):
+        assert (
+            "stands for a shared node" in site.operator.berth("admin", "cancel", host, how, status=1).stderr
+        )
+
+
+def test_a_resize_needs_the_machine_stopped_which_then_cannot_start(ada):
+    booking = book(ada)
+    ada("ssh")
+    machine = machines(ada)[0]["id"]
+    resize = ("move", booking, "--gpus", 8, "--yes")
+    assert f"`berth stop {machine}`" in ada(*resize, status=1).stderr
+    ada("stop", machine, "--yes")
+    eventually(lambda: machines(ada)[0]["state"] == "stopped")
+    assert "cannot start" not in ada("ls").stderr
+    ada(*resize)
+    assert "has been resized" in ada("start", machine, status=1).stderr
+    ada("cancel", booking, "--yes")
+    for said in (ada("ls"), ada("start", machine, status=1), ada("ssh", machine, status=1)):
+        assert f"{booking} is over. `berth terminate {machine}`" in said.stderr
+    ada("terminate", machine, "--yes")
+    eventually(lambda: not ada.json("ls"))
+
+
+def test_a_new_booking_comes_before_a_machine_that_is_ending(ada):
+    first = book(ada)
+    ada("ssh")
+    old = machines(ada)[0]["id"]
+    ada("cancel", first, "--yes")
+    assert f"{old} is yours until" in ada("ssh").stderr
+    second = book(ada)
+    assert f"into {second}" in ada("ssh").stderr
+    assert old not in ada("ssh").stderr
 
 
 def test_a_failed_launch_gives_its_reason_and_can_be_tried_again(ada):

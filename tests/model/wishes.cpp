@@ -78,7 +78,9 @@ int gpus_of(const Scene& scene, const std::string& instance_type) {
 std::vector<Pick> picks_for(const Scene& scene, const Caller& caller, const std::string& zone, int gpus) {
   std::vector<Pick> all;
   for (const Island& island : scene.fleet.islands) {
-    if (!sells_blocks_to(island, caller, zone)) continue;
+    const Accelerator& present = scene.fleet.instance_types.at(island.instance_type).accelerator;
+    if (!sells_blocks_to(island, caller, zone) || present.kind != AcceleratorKind::gpu || present.count == 0)
+      continue;
     for (const std::string& type : types_on(island)) {
       Pick pick{{island.zone, type}};
       for (; pick.gpus < gpus; ++pick.count) pick.gpus += gpus_of(scene, type);

@@ -247,3 +247,14 @@ test("the operator's calendar draws sizes as shares, steps through weeks and fil
   await see(page, "2 GPUs in 1 part");
   assert.equal(await bars.count(), 0);
 });
+
+test("Health names everyone on a shared node", async () => {
+  await serve(lab());
+  for (const account of [alice, await server.account("bob")]) {
+    const { id } = await book(account, { gpus: 2, start: "2027-01-04T09:00:00Z", seconds: 3600 });
+    server.as(account, "launch", id, "--count", "1", "--image-id", "ami-1", "--yes");
+  }
+  const page = await open(server.operator, "health");
+  await button(page, "h1 alice, bob").click();
+  await see(dialog(page), /alice \(i-\w+, GPU 0, 1\); bob \(i-\w+, GPU 2, 3\)/);
+});

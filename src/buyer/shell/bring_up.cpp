@@ -59,10 +59,17 @@ class MachineStarter {
     return images.front();
   }
 
+  // Of the machine that a launch replaces, if any. The launch does not depend on the answer.
+  void mention_loss(const std::string& id) const {
+    if (id.empty()) return;
+    const auto machine = client::ApiClient(client_).call(api::kGetInstance, {}, {id});
+    if (const auto loss = machine ? describe_loss(*machine) : std::nullopt) options_.say(*loss);
+  }
+
   // The token follows from the request, so the server gives every run the same machine. If that is one of
   // the past, the next token follows from it in turn.
-  static client::Outcome<std::string> launch_once(const client::Region& region, client::Launch request,
-                                                  const Belongings& held) {
+  client::Outcome<std::string> launch_once(const client::Region& region, client::Launch request,
+                                           const Belongings& held) const {
     constexpr int kMostLaunchesInADay = 1000;
     std::string previous;
     for (int tries = 0; tries < kMostLaunchesInADay; ++tries) {
@@ -70,10 +77,15 @@ class MachineStarter {
           to_hex(crypto::sha256(join({request.reservation_id, request.instance_type, request.zone,
                                       request.image_id, request.key_name, previous},
                                      "\n")));
-      const client::Instance machine = BERTH_TRY(region.run_instances(request)).front();
+      const auto launched = region.run_instances(request);
+      if (!launched) mention_loss(previous);
+      const client::Instance machine = BERTH_TRY(launched).front();
       const bool is_past = machine.launched.value_or(held.now) < held.now ||
                            std::ranges::count(held.machines, machine.id, &api::Instance::id) > 0;
-      if (!is_past) return machine.id;
+      if (!is_past) {
+        mention_loss(previous);
+        return machine.id;
+      }
       previous = machine.id;
     }
     return providers::refuse(providers::Refusal::other,

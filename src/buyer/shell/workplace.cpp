@@ -48,6 +48,24 @@ std::string booking_of(const api::Instance& machine) {
                                                                : machine.target_reservation_id.value_or(""));
 }
 
+std::optional<std::string> describe_loss(const api::Instance& machine) {
+  const std::string reason = machine.reason.value_or("");
+  if (!is_ended(machine) || !reason.starts_with("Its node failed")) return std::nullopt;
+  return fmt::format("{} is gone. {}.", machine.id, reason);
+}
+
+std::optional<std::string> describe_stranding(const api::Instance& machine, const Belongings& held) {
+  const std::string id = booking_of(machine);
+  if (machine.state != api::InstanceState::stopped || id.empty()) return std::nullopt;
+  const auto booking = std::ranges::find(held.bookings, id, &api::Reservation::id);
+  const bool is_over = booking == held.bookings.end();
+  if (!is_over && booking->instance_type == machine.instance_type) return std::nullopt;
+  return fmt::format(
+      "{0} cannot start, since its booking {1} {2}. `berth terminate {0}` removes it. "
+      "For a new machine, run {3}`berth ssh`.",
+      machine.id, id, is_over ? "is over" : "has been resized", is_over ? "`berth book` and then " : "");
+}
+
 client::Outcome<WorkplaceFinder> WorkplaceFinder::open(const client::Client& client, const Belongings& held,
                                                        const std::vector<SshKey>& keys, TimeZone zone) {
   WorkplaceFinder finder(held, keys.front(), std::move(zone));
@@ -96,6 +114,7 @@ Result<Workplace> WorkplaceFinder::named_machine(const api::Instance& machine) c
     return fail("{} is {}{}", machine.id, api::name_of(machine.state),
                 machine.reason ? ": " + *machine.reason : "");
   }
+  if (const auto stranding = describe_stranding(machine, *held_)) return fail("{}", *stranding);
   const Lock lock = lock_of(machine);
   if (!lock.is_anothers) return Workplace{.machine = &machine, .key = lock.mine};
   return fail(
@@ -150,6 +169,9 @@ Result<Workplace> WorkplaceFinder::unnamed() const {
   // To start a machine that is in no booking costs money, so that is the last resort.
   if (!unbooked.empty() && (holds_a_node(*unbooked.front().machine) || (ready.empty() && not_ready.empty())))
     ready.insert(ready.end(), unbooked.begin(), unbooked.end());
+  // One that has had notice, as when its booking was cancelled, is meant only if there is nothing else.
+  const auto is_leaving = [](const Workplace& it) { return it.machine != nullptr && it.machine->noticed; };
+  if (!std::ranges::all_of(ready, is_leaving)) std::erase_if(ready, is_leaving);
   if (!ready.empty()) return only_one(ready);
   if (!not_ready.empty()) return named_booking(*not_ready.front());
   return fail(

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -27,6 +28,12 @@ bool is_ended(const api::Instance& machine);
 
 // The booking that a machine is in, or if it is stopped will go back to. Empty for none.
 std::string booking_of(const api::Instance& machine);
+
+// As a sentence, if the machine was ended because its node failed.
+std::optional<std::string> describe_loss(const api::Instance& machine);
+
+// Why a stopped machine cannot go back to its booking, and what to do instead. Nothing if it can.
+std::optional<std::string> describe_stranding(const api::Instance& machine, const Belongings& held);
 
 // A machine to log in to, or else a booking to launch one into.
 struct Workplace {

@@ -1,5 +1,7 @@
 #include "cli/shared/bookings.h"
 
+#include "api/market.h"
+#include "base/core/text.h"
 #include "cli/output/output.h"
 #include "cli/output/terminal.h"
 
@@ -46,6 +48,25 @@ Result<std::int64_t> read_length(const Arguments& arguments) {
   const Duration length = BERTH_TRY(arguments.duration("--for"));
   if (length <= Duration() || length > 366 * kDay) return fail("--for must be above 0, and at most 366d");
   return length.count();
+}
+
+Result<Time> read_block_start(const Arguments& arguments, const client::ApiClient& server) {
+  const Time typed = BERTH_TRY(read_time(arguments, "--start"));
+  const std::string text = to_lower(arguments.text("--start"));
+  if (!trim(text).starts_with("in ")) return typed;
+  if (Duration(BERTH_TRY(server.call(api::kGetCatalog)).block_step_seconds) != kHour) return typed;
+  const TimeZone zone = BERTH_TRY(fleet_clock(arguments)).zone;
+  const Duration offset = zone.offset_at(typed);
+  const Time start = std::chrono::ceil<std::chrono::hours>(typed + offset) - offset;
+  if (start != typed)
+    note(fmt::format("Bookings start on the hour, so that becomes {}.", zone.format(start)));
+  return start;
+}
+
+void note_extra_gpus(std::optional<int> asked, int given) {
+  if (asked && given > *asked)
+    note(fmt::format("You asked for {}. No size has exactly that, so you get {}.", count_of(*asked, "GPU"),
+                     given));
 }
 
 std::string describe_change_terms(const std::optional<api::ChangeTerms>& terms, const FleetClock& clock) {

@@ -6,6 +6,7 @@
 
 #include "api/reservations.h"
 #include "cli/shared/times.h"
+#include "client/api_client.h"
 
 // What book, move, cancel and ls share.
 namespace berth::cli {
@@ -22,6 +23,12 @@ Exit show_rehearsal(const Arguments& arguments, json::Array plans);
 // --for, in seconds.
 Option length_option(std::string_view help);
 Result<std::int64_t> read_length(const Arguments& arguments);
+
+// --start. Where blocks start on the hour, one like "in 2h" is rounded up, and that is said.
+Result<Time> read_block_start(const Arguments& arguments, const client::ApiClient& server);
+
+// Says why, if it is more.
+void note_extra_gpus(std::optional<int> asked, int given);
 
 // What changing one's mind would cost, as a sentence.
 std::string describe_change_terms(const std::optional<api::ChangeTerms>& terms, const FleetClock& clock);

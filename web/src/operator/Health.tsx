@@ -72,7 +72,7 @@ function OutOfService(): JSX.Element {
 }
 
 /** How a node looks, and what is lost if it fails. */
-function roleOf({ health, occupant, account, reservation_id }: FleetNode): {
+function roleOf({ health, occupant, account, reservation_id, machines }: FleetNode): {
   look: string;
   label: string;
   loss?: string;
@@ -84,6 +84,14 @@ function roleOf({ health, occupant, account, reservation_id }: FleetNode): {
       look: "maintenance",
       label: "maintenance",
       loss: "It is under maintenance, and nothing runs on it.",
+    };
+  }
+  if (machines.length > 0) {
+    const users = machines.map((it) => `${it.account} (${it.id}, GPU ${it.gpus.join(", ")})`);
+    return {
+      look: "busy",
+      label: [...new Set(machines.map((it) => it.account))].join(", "),
+      loss: `It is shared, and the work of each ends at once: ${users.join("; ")}.`,
     };
   }
   if (!account) {

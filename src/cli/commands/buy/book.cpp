@@ -21,6 +21,7 @@ Result<api::BookingQuery> read_booking_shape(const Arguments& arguments) {
     return fail("--every needs --start, for the first date");
   api::BookingQuery query{.accelerator = arguments.text("--accelerator"),
                           .instance_type = arguments.text("--instance-type"),
+                          .region = arguments.text("--region"),
                           .zone = arguments.text("--zone"),
                           .seconds = BERTH_TRY(read_length(arguments))};
   if (arguments.has("--gpus")) query.gpus.emplace(BERTH_TRY(arguments.integer("--gpus", 1, 1'000'000)));
@@ -57,8 +58,8 @@ std::string booking_command(const Arguments& arguments, const TimeZone& zone, co
   }
   add("--start", zone.format(other.start));
   add("--for", arguments.text("--for"));
-  for (const char* name : {"--every", "--until", "--zone", "--tag", "--max-cost", "--endpoint-url",
-                           "--profile", "--ca-bundle"}) {
+  for (const char* name : {"--every", "--until", "--region", "--zone", "--tag", "--max-cost",
+                           "--endpoint-url", "--profile", "--ca-bundle"}) {
     for (const std::string& value : arguments.list(name)) add(name, value);
   }
   return line;
@@ -79,15 +80,14 @@ Exit report_alternatives(const Arguments& arguments, const TimeZone& zone, const
 
 void describe_booking(const api::BookingQuery& asked, const api::BookingQuote& quote,
                       const FleetClock& clock) {
-  note(fmt::format("{} ({}), as {} x {} in {}:", count_of(quote.gpus, "GPU"), quote.accelerator, quote.count,
-                   quote.instance_type, quote.zone));
+  const std::string gpus =
+      quote.gpus == 0 ? "" : fmt::format("{} ({}), as ", count_of(quote.gpus, "GPU"), quote.accelerator);
+  note(fmt::format("{}{} x {} in {}:", gpus, quote.count, quote.instance_type, quote.zone));
   for (const api::BookingDate& date : quote.dates)
     note("  " + describe_span(clock.zone, date.start, date.end));
   const api::BookingDate& first = quote.dates.front();
   if (!asked.start && first.start > clock.now + kMinute) note("That is the soonest that fits.");
-  if (asked.gpus && quote.gpus > *asked.gpus)
-    note(fmt::format("That is more than you asked for: no size has exactly {}.",
-                     count_of(*asked.gpus, "GPU")));
+  note_extra_gpus(asked.gpus, quote.gpus);
   if (first.terminate_at < first.end)
     note(fmt::format("Machines are ended {} before the end.",
                      format_duration(first.end - first.terminate_at)));
@@ -140,7 +140,7 @@ Result<Exit> book(const Arguments& arguments) {
       "AWS sells whole instances by the day: find a block with `berth capacity-blocks`, and take it "
       "with `berth buy`. `berth reserve` holds instances from now.")));
   const FleetClock clock = BERTH_TRY(fleet_clock(arguments));
-  if (arguments.has("--start")) asked.start = BERTH_TRY(read_time(arguments, "--start"));
+  if (arguments.has("--start")) asked.start = BERTH_TRY(read_block_start(arguments, server));
   if (arguments.has("--until")) asked.until = BERTH_TRY(read_deadline(arguments, "--until")) + kSecond;
 
   const auto quote = best_quote(server, asked, clock.now);

@@ -1,4 +1,5 @@
 #include "api/bookings.h"
+#include "api/instances.h"
 #include "base/core/text.h"
 #include "cli/output/terminal.h"
 #include "cli/shared/api_calls.h"
@@ -25,6 +26,23 @@ void describe_move(const api::Reservation& block, const api::ChangeQuote& quote,
     note(fmt::format("{} of what you paid is not refunded.", dollars(quote.forfeit)));
 }
 
+// Names the command that clears the way, if machines are in it.
+client::Failure with_stop_advice(client::Failure failure, const client::ApiClient& server,
+                                 const std::string& id) {
+  if (failure.message.find("End that work first") == std::string::npos) return failure;
+  const auto machines = server.list(api::kListInstances, {.reservation_id = id});
+  if (!machines) return failure;
+  std::vector<std::string> running;
+  for (const api::Instance& machine : *machines) {
+    if (machine.state == api::InstanceState::pending || machine.state == api::InstanceState::running)
+      running.push_back(machine.id);
+  }
+  if (!running.empty())
+    failure.message +=
+        fmt::format("\nSave your results, run `berth stop {}`, and try again.", join(running, " "));
+  return failure;
+}
+
 Result<Exit> move_block(const Arguments& arguments) {
   const std::string id = arguments.text("ID");
   BERTH_TRY(check_reservation_id(id, {.for_subscription = "Add a term with `berth subscription renew`.",
@@ -37,15 +55,22 @@ Result<Exit> move_block(const Arguments& arguments) {
   const client::ApiClient server(BERTH_TRY(
       open_berth_server(arguments, "A block on AWS cannot be moved. `berth extend` lengthens it.")));
   const TimeZone zone = BERTH_TRY(fleet_clock(arguments)).zone;
-  if (arguments.has("--start")) asked.start = BERTH_TRY(read_time(arguments, "--start"));
+  if (arguments.has("--start")) asked.start = BERTH_TRY(read_block_start(arguments, server));
 
   const api::Reservation block = BERTH_TRY(server.call(api::kGetReservation, {}, {id}));
   const auto quote = server.call(api::kQuoteChange, asked, {id});
-  if (!quote) return report_failure(quote.error(), "berth ls");
+  if (!quote) return report_failure(with_stop_advice(quote.error(), server, id), "berth ls");
   if (!quote->fits) {
     const Exit status = report_misfit(quote->code, quote->reason);
     note(fmt::format("{} stays as it was: {}.", id, describe_span(zone, block.start, block.end)));
     return status;
+  }
+  note_extra_gpus(asked.gpus, quote->gpus);
+  if (quote->instance_type == block.instance_type && quote->count == block.count &&
+      quote->start == block.start && quote->end == block.end) {
+    note(fmt::format("{} is that way already, so there is nothing to change.", id));
+    return arguments.flag("--dry-run") ? show_rehearsal(arguments, json::Array(1, booking_json(block)))
+                                       : show_bookings(arguments, zone, {block});
   }
   describe_move(block, *quote, zone);
   BERTH_TRY(check_max_cost(arguments, quote->total, dollars(quote->total)));

@@ -56,11 +56,16 @@ Result<Exit> cancel_with_refund(const Arguments& arguments) {
     const api::Revocation plan = BERTH_TRY(server.call(api::kRevoke, {request.id, request.reason, true}));
     std::string owner;
     if (plan.id.starts_with("i-")) {
-      owner = account_of(BERTH_TRY(server.call(api::kGetInstance, {}, {plan.id})));
+      // The server shows no instance that only holds a node, as for a cluster.
+      const auto machine = server.call(api::kGetInstance, {}, {plan.id});
+      if (machine || machine.error().kind != client::Failure::Kind::refused)
+        owner = account_of(BERTH_TRY(machine));
     } else {
       owner = account_of(BERTH_TRY(server.call(api::kGetReservation, {}, {plan.id})));
     }
-    note(fmt::format("This ends {}'s {} now, and refunds {}.", owner, plan.id, dollars(plan.refund)));
+    const std::string what =
+        owner.empty() ? plan.id + " and all work on its node" : fmt::format("{}'s {}", owner, plan.id);
+    note(fmt::format("This ends {} now, and refunds {}.", what, dollars(plan.refund)));
     BERTH_TRY(confirm(arguments, "Cancel it?"));
   }
   return send_change(arguments, api::kRevoke, request, {},

@@ -33,7 +33,26 @@ Result<Exit> list_nodes(const Arguments& arguments) {
   api::NodeQuery query{.island = arguments.text("--island")};
   if (const auto health = json::parse_name<api::Health>(arguments.text("--health")))
     query.health.emplace(*health);
-  return show_list(arguments, api::kListNodes, query, node_layout());
+  Layout layout = node_layout();
+  if (output_format(arguments) != Format::table) return show_list(arguments, api::kListNodes, query, layout);
+
+  // A shared node has a row for each of its machines.
+  json::Array rows;
+  bool any_is_shared = false;
+  const client::ApiClient server = BERTH_TRY(open_api(arguments));
+  for (const api::Node& node : BERTH_TRY(server.list(api::kListNodes, query))) {
+    json::Object row = json::encode(node).as_object();
+    if (node.machines.empty()) rows.push_back(row);
+    for (const api::NodeMachine& machine : node.machines) {
+      const json::Value sent = json::encode(machine);
+      for (const char* key : {"account", "reservation_id", "gpus"}) row[key] = sent.at(key);
+      row["occupant"] = machine.id;
+      rows.push_back(row);
+      any_is_shared = true;
+    }
+  }
+  if (any_is_shared) layout.table.insert(layout.table.end() - 1, {"gpus", "WHICH GPUS"});
+  return show(arguments, rows, layout);
 }
 
 Result<Exit> fail_node(const Arguments& arguments) {

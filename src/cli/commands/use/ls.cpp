@@ -72,6 +72,8 @@ Result<Exit> list_belongings(const Arguments& arguments) {
   buyer::Belongings held = BERTH_TRY(buyer::Belongings::read(client));
   std::multimap<std::string, const api::Instance*> machines;
   for (const api::Instance& machine : held.machines) {
+    if (const auto loss = buyer::describe_loss(machine)) warn(printable(*loss));
+    if (const auto stranding = buyer::describe_stranding(machine, held)) note(*stranding);
     if (machine.state != api::InstanceState::terminated)
       machines.emplace(buyer::booking_of(machine), &machine);
   }

@@ -1,7 +1,10 @@
 #include "client/machines.h"
 
+#include <algorithm>
+
 #include "api/instances.h"
 #include "base/core/text.h"
+#include "buyer/shell/workplace.h"
 #include "cli/output/output.h"
 #include "cli/output/terminal.h"
 #include "cli/shared/acting.h"
@@ -45,6 +48,18 @@ Result<> describe_machines(const client::Client& client, InstanceAction action,
   return {};
 }
 
+// Of a start on a Berth server. Adds what to do, if the machine's booking cannot take it back.
+client::Failure with_start_advice(client::Failure failure, const client::Client& client,
+                                  const std::string& id) {
+  if (failure.kind != client::Failure::Kind::refused) return failure;
+  const auto held = buyer::Belongings::read(client);
+  if (!held) return failure;
+  const auto machine = std::ranges::find(held->machines, id, &api::Instance::id);
+  if (machine == held->machines.end()) return failure;
+  if (const auto stranding = buyer::describe_stranding(*machine, *held)) failure.message += "\n" + *stranding;
+  return failure;
+}
+
 template <InstanceAction action>
 Result<Exit> change_machines(const Arguments& arguments) {
   const client::Client client = BERTH_TRY(open_client(arguments));
@@ -65,9 +80,11 @@ Result<Exit> change_machines(const Arguments& arguments) {
     const auto state = client::change_instance(client.in(machine.region), action, machine.id, dry_run);
     if (!state) {
       if (!changed.empty() && !dry_run) show(arguments, changed);
-      return report_failure(state.error(), BERTH_TRY(capabilities_of(client)).has_json_api
-                                               ? "berth ls"
-                                               : "aws ec2 describe-instances --instance-ids " + machine.id);
+      if (!BERTH_TRY(capabilities_of(client)).has_json_api)
+        return report_failure(state.error(), "aws ec2 describe-instances --instance-ids " + machine.id);
+      const bool starts = action == InstanceAction::start;
+      return report_failure(starts ? with_start_advice(state.error(), client, machine.id) : state.error(),
+                            "berth ls");
     }
     changed.push_back(
         json::Object{{"instance_id", machine.id}, {"state", *state}, {"previous_state", machine.state}});

@@ -23,20 +23,29 @@ std::vector<const Pool*> block_pools(const State& state, const BookBlocks& comma
 }
 
 std::string in_zone(const BookBlocks& command) {
-  return command.zone.empty() ? "here" : "in " + command.zone;
+  const std::string& place = command.zone.empty() ? command.caller.region : command.zone;
+  return place.empty() ? "here" : "in " + place;
 }
 
 Decision<> choose_by_gpus(const State& state, const BookBlocks& command, Wish& wish) {
   BERTH_TRY(check_count("The number of GPUs", *command.gpus, kMaxBookedGpus));
   std::set<std::string> models;
   for (const Pool* pool : block_pools(state, command)) {
-    if (has_model(pool->nodes(), "")) models.insert(pool->type->accelerator.model);
-    if (has_model(pool->nodes(), command.accelerator)) wish.pools.push_back(pool);
+    const Accelerator& present = pool->type->accelerator;
+    if (has_model(pool->nodes(), "")) models.insert(present.model);
+    // Code for a GPU runs on no other kind of accelerator, so those are given only by name.
+    const bool is_meant = !command.accelerator.empty() || present.kind == AcceleratorKind::gpu;
+    if (is_meant && has_model(pool->nodes(), command.accelerator)) wish.pools.push_back(pool);
   }
   if (models.empty()) return refuse(Code::unsupported, "No GPUs are sold as blocks {}.", in_zone(command));
   if (wish.pools.empty()) {
+    const std::string sold = join({models.begin(), models.end()}, ", ");
+    if (command.accelerator.empty()) {
+      return refuse(Code::unsupported, "No GPUs are sold as blocks {}. Name one of these accelerators: {}.",
+                    in_zone(command), sold);
+    }
     return refuse(Code::unsupported, "The model {} is not sold as blocks {}. These are: {}.",
-                  quote(command.accelerator), in_zone(command), join({models.begin(), models.end()}, ", "));
+                  quote(command.accelerator), in_zone(command), sold);
   }
   wish.gpus = *command.gpus;
   wish.others = ways_to_cover(state, wish.pools, wish.gpus);

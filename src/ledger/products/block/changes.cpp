@@ -157,9 +157,8 @@ Decision<> reshape(Transaction& tx, const Reservation& block, const Reshaping& n
   };
   if (!found || (next.gains && takes_other_nodes() && !is_cleared_in_time(state, block))) {
     const BlockClock clock(state);
-    return refuse(Code::insufficient_capacity,
-                  "{} cannot become {} x {} from {} to {}: {}. It stays as it was.", block.id, block.count,
-                  block.instance_type, clock.text(block.span.start), clock.text(block.span.end),
+    return refuse(Code::insufficient_capacity, "{} cannot become {} x {} from {} to {}: {}.", block.id,
+                  block.count, block.instance_type, clock.text(block.span.start), clock.text(block.span.end),
                   found ? "its nodes cannot be cleared in time" : "there is no room");
   }
   BERTH_TRY(check_quota(tx, block.account, Quota::block_instances));

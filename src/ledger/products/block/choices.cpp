@@ -14,7 +14,8 @@ auto grade_of(const Choice& choice) {
 }  // namespace
 
 bool has_island_for(const Choice& choice) {
-  const int per_node = choice.pool->nodes().gpus() / choice.pool->gpus();
+  // Only a size is sure to have GPUs.
+  const int per_node = choice.pool->whole != nullptr ? choice.pool->whole->gpus() / choice.pool->gpus() : 1;
   return std::ranges::any_of(choice.pool->islands, [&](const IslandState* island) {
     return island->sells(Form::blocks) &&
            island->size() - island->spec->spares >= (choice.count + per_node - 1) / per_node;

@@ -17,7 +17,7 @@ ApiResult<ledger::BookBlocks> booking_of(const Exchange& exchange, const Request
   if (request.count && request.gpus) return invalid("count goes with instance_type, not with gpus.");
   if (request.every.has_value() != request.until.has_value())
     return invalid("Give every and until together.");
-  ledger::BookBlocks booking{.caller = exchange.caller(),
+  ledger::BookBlocks booking{.caller = {exchange.caller().account, request.region},
                              .gpus = request.gpus,
                              .accelerator = request.accelerator,
                              .instance_type = request.instance_type,

@@ -14,12 +14,25 @@ namespace {
 
 using ledger::Maintenance;
 
+// The instance that hosts them is the ledger's own affair, so the first of them stands for it.
+void show_machines(const ledger::State& state, const ledger::Instance& host, api::Node& seen) {
+  for (const auto& [serial, machine] : state.island(host.island).host(host.host_number).machines) {
+    if (machine->node != host.node) continue;
+    seen.machines.push_back({machine->id, account_name(state, machine->account),
+                             unless_empty(machine->reservation_id), machine->machine().gpus});
+  }
+  const api::NodeMachine first = seen.machines.empty() ? api::NodeMachine() : seen.machines.front();
+  seen.occupant = unless_empty(first.id);
+  seen.account = first.account;
+  seen.reservation_id = first.reservation_id;
+}
+
 api::Node view_node(const ledger::State& state, const ledger::Node& node) {
   const Island& island = *state.island_of_node(node.id)->spec;
   const auto* instance = state.find<ledger::Instance>(node.instance());
   api::Names orders;
   for (const ledger::NodeOrder& order : node.orders) orders.emplace_back(ledger::name_of(order.action));
-  return {
+  api::Node seen{
       .name = node.id,
       .island = island.name,
       .instance_type = island.instance_type,
@@ -30,6 +43,8 @@ api::Node view_node(const ledger::State& state, const ledger::Node& node) {
       .account = instance != nullptr ? account_name(state, instance->account) : std::nullopt,
       .reservation_id = instance != nullptr ? unless_empty(instance->reservation_id) : std::nullopt,
       .orders = std::move(orders)};
+  if (instance != nullptr && instance->hosts_machines()) show_machines(state, *instance, seen);
+  return seen;
 }
 
 PageOf<api::Node> list_nodes(const Exchange& /*exchange*/, const api::NodeQuery& query, Reader& reader) {

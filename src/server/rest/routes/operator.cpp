@@ -9,6 +9,11 @@ namespace berth::server::rest {
 namespace {
 
 ApiResult<api::Revocation> revoke(const Exchange& exchange, const api::NewRevocation& request, Work& work) {
+  const auto* instance = work.state().find<ledger::Instance>(request.id);
+  if (instance != nullptr && instance->hosts_machines() && !work.state().set_aside().contains(request.id)) {
+    return invalid(
+        fmt::format("{} stands for a shared node. Cancel the machines on it, or fail the node.", request.id));
+  }
   const Money refund = BERTH_TRY(carry_out(exchange.in, work, ledger::Revoke{request.id}));
   if (!request.dry_run) {
     const std::string reason = request.reason.empty() ? "" : ": " + request.reason;

@@ -41,6 +41,13 @@ export interface Island {
   node_gpus: number;
 }
 
+export interface NodeMachine {
+  id: string;
+  account: string | null;
+  reservation_id: string | null;
+  gpus: number[];
+}
+
 export interface Node {
   name: string;
   island: string;
@@ -52,6 +59,7 @@ export interface Node {
   account: string | null;
   reservation_id: string | null;
   orders: Names;
+  machines: NodeMachine[];
 }
 
 export interface Maintenance {
