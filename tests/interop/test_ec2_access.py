@@ -83,8 +83,11 @@ def test_the_driver_learns_the_address_and_may_give_another(serve, tmp_path):
     assert instances(server.ec2, ids)[0]["PrivateIpAddress"] == "192.0.2.7"
 
 
-def test_an_unknown_key_is_refused_where_nodes_have_addresses(serve):
-    server = serve(ADDRESSED)
+@pytest.mark.parametrize(
+    "fleet", [ADDRESSED, one_island(1).replace("policy: {", "policy: {block_step: 1h, ")], ids=["addresses", "hours"]
+)
+def test_an_unknown_key_is_refused_where_people_log_in(serve, fleet):
+    server = serve(fleet)
     server.account("bob").ec2.import_key_pair(KeyName="laptop", PublicKeyMaterial=PUBLIC_KEY)
     with refused("InvalidKeyPair.NotFound", "'laptop'", 400):
         launch(server.ec2, KeyName="laptop")

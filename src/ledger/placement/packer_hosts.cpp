@@ -14,6 +14,8 @@ namespace {
 constexpr int kStepsToWeigh = 4;
 constexpr int kCellsInAStep = 512;
 
+constexpr int kIdleHostsWeighed = 16;
+
 bool may_take(const SliceRequest& request, int position) {
   return std::ranges::binary_search(request.islands, position, {}, &IslandState::position);
 }
@@ -152,11 +154,12 @@ std::vector<Packer::Option> Packer::options(const SliceRequest& request, Look lo
   steps_ += 1 + (static_cast<int>(sample_.hours.size()) + 16) * hosts / kCellsInAStep;
 
   const std::size_t enough = found.size() + request.count;
+  // A host that the sample shows as idle may yet be held in the minutes before its first hour.
+  const bool starts_on_sample = !sample_.hours.empty() && sample_.hours.front().first == request.span.start;
+  int idle_left = starts_on_sample ? 0 : kIdleHostsWeighed;
   Shortlist shortlist(request, sample_, look == Look::held);
   while (const std::optional<Shortlist::Entry> entry = shortlist.next()) {
-    // One that the sample shows as idle matters only when no new host can be had.
-    const bool idle = entry->merit == 0 && !sample_.hours.empty();
-    if (look == Look::best && (found.size() >= enough || idle)) break;
+    if (look == Look::best && (found.size() >= enough || (entry->merit == 0 && idle_left-- == 0))) break;
     const IslandState& island = state_.islands()[entry->at.island];
     if (!may_take(request, island.position) || overlay_.contains({&island, entry->at.host})) continue;
     if (nodes == Nodes::any || !shortlist.lacks_node(*entry, island)) consider(island, entry->at.host);

@@ -35,9 +35,14 @@ function Secret({ made, owner, onClose }: Closable & { made: NewKey; owner: stri
 
 const allAccounts = (): Promise<Account[]> => list<Account>(ROUTE, "accounts");
 
+// The server lists the quota of GPUs only while it has a limit.
+function limitsOf({ quotas }: Account): { name: string; limit: number | null }[] {
+  return quotas.some(({ name }) => name === "gpus") ? quotas : [...quotas, { name: "gpus", limit: null }];
+}
+
 // Only what was touched is sent, so that the rest goes on following the fleet's policy, or a colleague's change.
 async function newLimits(account: Account, values: Values): Promise<Change> {
-  const changed = account.quotas.filter(({ name, limit }) => values.text(name) !== String(limit ?? ""));
+  const changed = limitsOf(account).filter(({ name, limit }) => values.text(name) !== String(limit ?? ""));
   const quotas = changed.map(({ name }) => [name, values.text(name) ? values.number(name) : null]);
   const toggled = FORMS.filter((form) => values.checked(form) !== account.forms.includes(form));
   if (changed.length + toggled.length === 0) throw new ApiError("That is how they are already.");
@@ -65,7 +70,7 @@ function Limits({ account, onClose }: Closable & { account: Account }): JSX.Elem
       onClose={onClose}
     >
       <div class="fields">
-        {account.quotas.map(({ name, limit }) => (
+        {limitsOf(account).map(({ name, limit }) => (
           <Field
             key={name}
             label={QUOTA_NAMES[name] ?? name}
@@ -164,8 +169,9 @@ function RevokeKey({ it, owner, onClose }: Closable & { it: Key; owner?: string 
 
 function quotaColumn([quota, title]: [string, string]): Column<Account> {
   const cell = ({ quotas }: Account): string => {
-    const { used = 0, limit = null } = quotas.find(({ name }) => name === quota) ?? {};
-    return limit === null ? String(used) : `${used} of ${limit}`;
+    const found = quotas.find(({ name }) => name === quota);
+    if (!found) return "No limit";
+    return found.limit === null ? String(found.used) : `${found.used} of ${found.limit}`;
   };
   return [title, cell, "number"];
 }

@@ -92,19 +92,22 @@ bool runs_ssh_driver(const Fleet& fleet) {
                              [](const std::string& word) { return word.ends_with("/berth-ssh-driver"); });
 }
 
-bool gives_addresses(const Fleet& fleet) {
-  return std::ranges::any_of(fleet.islands, [](const Island& island) { return !island.addresses.empty(); });
+bool expects_logins(const Fleet& fleet) {
+  return fleet.policy.block_step < kDay ||
+         std::ranges::any_of(
+             fleet.islands,
+             [](const Island& island) { return !island.addresses.empty() || !island.sizes.empty(); });
 }
 
 // A name that was never imported may still mean something to an operator's own driver. So it is refused only
-// where it would lock its user out, or where the fleet gives addresses, and so expects people to log in with
-// their keys.
+// where it would lock its user out, or where the fleet has addresses, sizes or hours, and so expects people
+// to log in with their keys.
 ApiResult<> find_public_key(Context& context, ledger::LaunchDetails& details) {
   const Fleet& fleet = context.state().fleet();
   const bool needs_key = runs_ssh_driver(fleet) && details.user_data.empty();
   if (details.key_name.empty()) {
     // Elsewhere the driver fails the launch, with the same reason, and scripts expect that.
-    if (!needs_key || !gives_addresses(fleet)) return {};
+    if (!needs_key || !expects_logins(fleet)) return {};
     return refuse("MissingParameter",
                   "Nobody could use this instance: launch it with a KeyName or with UserData.");
   }
@@ -112,7 +115,7 @@ ApiResult<> find_public_key(Context& context, ledger::LaunchDetails& details) {
     details.public_key = std::move(key->public_key);
     return {};
   }
-  if (!needs_key && !gives_addresses(fleet)) return {};
+  if (!needs_key && !expects_logins(fleet)) return {};
   return refuse("InvalidKeyPair.NotFound", "The key pair {} does not exist. Import its public key first.",
                 quote(details.key_name));
 }

@@ -15,6 +15,8 @@ std::vector<api::Quota> view_quotas(const ledger::State& state, const Account& a
   std::vector<api::Quota> quotas;
   for (const std::string_view name : ledger::names_of<ledger::Quota>()) {
     const ledger::Quota quota = *ledger::parse_name<ledger::Quota>(name);
+    // It counts the others' use again, so it would mislead a program that adds the rows up.
+    if (quota == ledger::Quota::gpus && !account.quotas.contains(quota)) continue;
     quotas.push_back({std::string(name), quota_limit(state, account, quota),
                       state.holdings(account.id).usage_of(quota).load_at(state.now())});
   }
