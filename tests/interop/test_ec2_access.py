@@ -84,7 +84,9 @@ def test_the_driver_learns_the_address_and_may_give_another(serve, tmp_path):
 
 
 @pytest.mark.parametrize(
-    "fleet", [ADDRESSED, one_island(1).replace("policy: {", "policy: {block_step: 1h, ")], ids=["addresses", "hours"]
+    "fleet",
+    [ADDRESSED, one_island(1).replace("policy: {", "policy: {block_step: 1h, ")],
+    ids=["addresses", "hours"],
 )
 def test_an_unknown_key_is_refused_where_people_log_in(serve, fleet):
     server = serve(fleet)

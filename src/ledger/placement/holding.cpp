@@ -172,12 +172,12 @@ int room_in(const State& state, const Pool& pool, Form form, Span hold) {
 int largest_free_part(const State& state, const IslandState& island, Span span) {
   if (island.unsold(span) > 0) return island.node_gpus();
   const std::vector<int>& sizes = island.spec->sizes;
-  for (auto gpus = sizes.rbegin(); gpus != sizes.rend(); ++gpus) {
-    if (free_gpus(island, span) < *gpus) continue;
-    const SliceRequest request{{&island}, {island.node_gpus()}, {*gpus}, span, 1};
-    if (Packer(state).place_slices(request, Packer::Moving::nothing).count() > 0) return *gpus;
-  }
-  return 0;
+  const auto largest = std::find_if(sizes.rbegin(), sizes.rend(), [&](int gpus) {
+    const SliceRequest request{{&island}, {island.node_gpus()}, {gpus}, span, 1};
+    return free_gpus(island, span) >= gpus &&
+           Packer(state).place_slices(request, Packer::Moving::nothing).count() > 0;
+  });
+  return largest != sizes.rend() ? *largest : 0;
 }
 
 }  // namespace berth::ledger

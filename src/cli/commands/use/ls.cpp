@@ -3,7 +3,10 @@
 
 #include "base/core/text.h"
 #include "buyer/shell/workplace.h"
+#include "cli/framework/client_options.h"
+#include "cli/output/output.h"
 #include "cli/output/terminal.h"
+#include "cli/shared/api_calls.h"
 #include "cli/shared/bookings.h"
 #include "cli/shared/times.h"
 
