@@ -123,7 +123,10 @@ void require_gpus_deliverable(const Scene& scene, const Floor& floor, const std:
 int work_in_danger(const Scene& scene, const Floor& floor, const Stake& stake) {
   return static_cast<int>(std::ranges::count_if(scene.stored.all<Instance>(), [&](const auto& entry) {
     const Instance& it = entry.second;
-    return it.reservation_id == stake.reservation->id && (it.noticed() || !floor.forced.empty());
+    // One that waits for GPUs on a host that is losing its node has no notice of its own.
+    const Instance* host = it.is_slice() && it.node.empty() ? instance_of(scene.stored, it.site()) : nullptr;
+    return it.reservation_id == stake.reservation->id &&
+           (it.noticed() || !floor.forced.empty() || (host != nullptr && host->noticed()));
   }));
 }
 

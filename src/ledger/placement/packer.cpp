@@ -135,13 +135,13 @@ PackingPlan Packer::relieve(const IslandState& island, Span span, int limit) {
   // it is done only if then nobody does.
   const Time now = state_.now();
   if (span.contains(now) && !island.hosts.empty()) {
-    spared_ = [](const IslandState& /*island*/, HostNumber /*host*/, Span /*span*/) { return true; };
+    spared_ = [&island](const IslandState& it, HostNumber /*host*/, Span /*span*/) { return &it == &island; };
     if (clear(island, span, limit, true)) return {moves_, {}};
     roll_back({});
     steps_ = 0;
   }
-  spared_ = [now](const IslandState& it, HostNumber /*host*/, Span held) {
-    return held.start > now || it.calendar.load_at(now) <= it.deliverable();
+  spared_ = [now, &island](const IslandState& it, HostNumber /*host*/, Span held) {
+    return &it == &island && (held.start > now || it.calendar.load_at(now) <= it.deliverable());
   };
   // One stretch that cannot be cleared does not give up the later ones.
   while (!span.empty() && !exhausted() && !clear(island, span, limit, true)) {

@@ -270,7 +270,7 @@ void mark_forced_out(const State& state, const Evictions& evictions, std::vector
     lose(*instance, time);
     for (const auto& [serial, machine] :
          state.island(instance->island).host(instance->host_number).machines) {
-      if (machine->live() && !machine->node.empty()) lose(*machine, time);
+      if (machine->live()) lose(*machine, time);
     }
   }
   for (Stake& stake : stakes) {
