@@ -177,7 +177,8 @@ void AuditedLedger::require_foretold(const Changes& changes) const {
     return;
   for (const RecordChange& change : changes.records) {
     const auto* after = std::get_if<Reservation>(&change.record);
-    if (after == nullptr) continue;
+    // To be marked as short before its start is itself a warning.
+    if (after == nullptr || after->state == ReservationState::scheduled) continue;
     const Reservation& before = stored_.all<Reservation>().at(after->id);
     // In its last minutes its work may be put out for any cause, and the notice is all the warning it gets.
     const auto is_put_out = [&](const auto& entry) {

@@ -159,7 +159,8 @@ void require_marked(const Scene& scene, const Floor& floor) {
     const bool may_lose = stake.endangered && stake.placement->host != 0 &&
                           instance_of(scene.stored, stake.placement->site()) != nullptr;
     require(stake.placement->at_risk <=
-                (may_lose ? stake.placement->idle() : stake.lost) + work_in_danger(scene, floor, stake),
+                (may_lose ? stake.placement->idle() : std::max(stake.lost, stake.placement->short_by)) +
+                    work_in_danger(scene, floor, stake),
             "{} is marked as at risk for no reason", stake.reservation->id);
   }
 }

@@ -5,6 +5,7 @@
 #include <optional>
 #include <set>
 
+#include "ledger/compute/reclaim.h"
 #include "ledger/compute/tenure.h"
 #include "ledger/nodes/handover.h"
 #include "ledger/placement/footprint.h"
@@ -158,6 +159,16 @@ NodeName node_for_cluster(const State& state, const Instance& waiting) {
         if (!is_within_reach(state, node, waiting.cluster(), Reach::joinable)) break;
         if (carries_slots(state, waiting, node)) return node;
       }
+    }
+  }
+  // Slots were sold on a count that includes a node until its maintenance holds it.
+  if (waiting.role() != Role::host || interruptible_in_the_way(state, island)) return {};
+  for (const auto& [serial, maintenance] : island.maintenance) {
+    const NodeName& node = maintenance->node;
+    if (!node.empty() && maintenance->held_from > state.now() && is_vacant(state, node) &&
+        is_within_reach(state, node, waiting.cluster(), Reach::joinable) &&
+        carries_slots(state, waiting, node)) {
+      return node;
     }
   }
   return {};

@@ -125,8 +125,8 @@ class Packer {
     std::vector<IslandCount> parts;
     Duration new_time{};
   };
-  // Which hosts are options: the best few, all, or only those that need no new time.
-  enum class Look : std::uint8_t { best, all, held };
+  // Which hosts are tried, in turn: the cheapest of a few, the cheapest of all, and the roomiest of all.
+  enum class Look : std::uint8_t { best, all, roomiest };
   enum class Nodes : std::uint8_t { unsold, any };
   struct Mark {
     std::size_t additions = 0;
@@ -148,8 +148,8 @@ class Packer {
   std::vector<Option> options(const SliceRequest& request, Look look, Nodes nodes);
   HostNumber empty_host(const SliceRequest& request, const IslandState& island, int count) const;
   bool has_node(const Option& option, Span span);
-  Filling fill(const SliceRequest& request, std::vector<Option> options, Nodes nodes);
-  Filling fill_one_island(const SliceRequest& request, const std::vector<Option>& options);
+  Filling fill(const SliceRequest& request, std::vector<Option> options, Look look, Nodes nodes);
+  Filling fill_one_island(const SliceRequest& request, const std::vector<Option>& options, Look look);
   std::vector<IslandCount> find_hosts(const SliceRequest& request);
 
   int movable_slices(const Reservation& reservation, const IslandState& island, HostNumber host) const;

@@ -23,14 +23,12 @@ bool may_take(const SliceRequest& request, int position) {
 // The hosts that may have room by a sample of the request's hours, the likeliest to be the best first.
 class Shortlist {
  public:
-  Shortlist(const SliceRequest& request, const HostLoads::Sample& sample, bool held_throughout)
-      : sample_(sample) {
+  Shortlist(const SliceRequest& request, const HostLoads::Sample& sample) : sample_(sample) {
     const std::vector<HostLoads::Column>& columns = request.islands.front()->pool->host_loads.columns();
     const std::int64_t most = request.node.gpus - request.each.gpus;
-    const std::size_t least = held_throughout ? sample.hours.size() : 0;
     heap_.reserve(columns.size());
     for (std::size_t index = 0; index < columns.size(); ++index) {
-      if (sample.peak[index] > most || sample.held[index] < least || columns[index].host == 0) continue;
+      if (sample.peak[index] > most || columns[index].host == 0) continue;
       heap_.push_back(
           {(std::uint32_t{sample.held[index]} << 16U) + sample.sum[index], columns[index], index});
     }
@@ -140,8 +138,7 @@ std::vector<Packer::Option> Packer::options(const SliceRequest& request, Look lo
   const auto consider = [&](const IslandState& island, HostNumber number) {
     steps_ += kStepsToWeigh;
     const std::optional<Option> option = weigh(request, island, number, island.host(number));
-    if (!option || (look == Look::held && option->new_time != Duration())) return;
-    if (nodes == Nodes::any || has_node(*option, request.span)) found.push_back(*option);
+    if (option && (nodes == Nodes::any || has_node(*option, request.span))) found.push_back(*option);
   };
   for (const auto& [site, planned] : overlay_) {
     if (site.second != 0 && may_take(request, site.first->position)) consider(*site.first, site.second);
@@ -157,7 +154,7 @@ std::vector<Packer::Option> Packer::options(const SliceRequest& request, Look lo
   // A host that the sample shows as idle may yet be held in the minutes before its first hour.
   const bool starts_on_sample = !sample_.hours.empty() && sample_.hours.front().first == request.span.start;
   int idle_left = starts_on_sample ? 0 : kIdleHostsWeighed;
-  Shortlist shortlist(request, sample_, look == Look::held);
+  Shortlist shortlist(request, sample_);
   while (const std::optional<Shortlist::Entry> entry = shortlist.next()) {
     if (look == Look::best && (found.size() >= enough || (entry->merit == 0 && idle_left-- == 0))) break;
     const IslandState& island = state_.islands()[entry->at.island];
@@ -200,12 +197,15 @@ bool Packer::has_node(const Option& option, Span span) {
 }
 
 // Each step takes the host that needs the fewest new node-hours for a slice, and then the fullest.
-Packer::Filling Packer::fill(const SliceRequest& request, std::vector<Option> options, Nodes nodes) {
+Packer::Filling Packer::fill(const SliceRequest& request, std::vector<Option> options, Look look,
+                             Nodes nodes) {
   Filling filling;
   const int per_node = request.node.fits(request.each);
   for (int wanted = request.count; wanted > 0 && per_node > 0;) {
     const auto rank = [&](const Option& it) {
-      return std::pair{static_cast<double>(it.new_time.count()) / std::min(it.count, wanted), -it.fullness};
+      const int taken = std::min(it.count, wanted);
+      return std::tuple{look == Look::roomiest ? -taken : 0, static_cast<double>(it.new_time.count()) / taken,
+                        -it.fullness, it.island != nullptr ? it.island->position : 0, it.host};
     };
     const auto best = std::ranges::min_element(options, {}, rank);
     Option chosen{.count = per_node, .new_time = request.span.length()};
@@ -231,7 +231,8 @@ Packer::Filling Packer::fill(const SliceRequest& request, std::vector<Option> op
   return filling;
 }
 
-Packer::Filling Packer::fill_one_island(const SliceRequest& request, const std::vector<Option>& options) {
+Packer::Filling Packer::fill_one_island(const SliceRequest& request, const std::vector<Option>& options,
+                                        Look look) {
   std::map<int, std::vector<Option>> by_island;
   for (const Option& option : options) by_island[option.island->position].push_back(option);
   const int per_node = std::max(1, request.node.fits(request.each));
@@ -242,7 +243,7 @@ Packer::Filling Packer::fill_one_island(const SliceRequest& request, const std::
   SliceRequest there = request;
   const auto fill_island = [&](int position) {
     there.islands = {&state_.islands()[position]};
-    return fill(there, by_island.at(position), Nodes::unsold);
+    return fill(there, by_island.at(position), look, Nodes::unsold);
   };
   std::optional<std::pair<Duration, int>> best;
   for (const auto& entry : by_island) {
@@ -261,10 +262,12 @@ std::vector<IslandCount> Packer::find_hosts(const SliceRequest& request) {
   const auto attempt = [&](Look look) {
     std::vector<Option> found = options(request, look, Nodes::unsold);
     const bool choosy = request.one_island && request.count > 1;
-    return (choosy ? fill_one_island(request, found) : fill(request, std::move(found), Nodes::unsold)).parts;
+    return (choosy ? fill_one_island(request, found, look)
+                   : fill(request, std::move(found), look, Nodes::unsold))
+        .parts;
   };
   std::pair<int, Look> most{0, Look::best};
-  for (const Look look : {Look::best, Look::all, Look::held}) {
+  for (const Look look : {Look::best, Look::all, Look::roomiest}) {
     const Mark before = mark();
     std::vector<IslandCount> parts = attempt(look);
     if (count_of_all(parts) == request.count) return parts;
@@ -287,7 +290,7 @@ PackingPlan Packer::place_slices(const SliceRequest& request, Moving moving) {
     if (exhausted()) break;
     if (free_gpus(*island, request.span) < request.each.gpus * request.count) continue;
     there.islands = {island};
-    const Filling overdrawn = fill(there, options(there, Look::best, Nodes::any), Nodes::any);
+    const Filling overdrawn = fill(there, options(there, Look::best, Nodes::any), Look::best, Nodes::any);
     if (count_of_all(overdrawn.parts) == request.count &&
         clear(*island, request.span, island->sellable(), true))
       return {moves_, overdrawn.parts};
