@@ -158,7 +158,8 @@ void AuditedLedger::require_launched(const Answer& answer) const {
   for (const std::string& id : answer.ids) {
     const Instance& machine = *stored_.find<Instance>(id);
     require(machine.live() || machine.reason_code != "Server.InsufficientInstanceCapacity",
-            "{} was launched, and found nothing", id);
+            "{} was launched in {}{}, and found nothing", id, machine.zone,
+            machine.is_spot() ? " as spot" : "");
   }
 }
 

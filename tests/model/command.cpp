@@ -30,6 +30,10 @@ std::string what_it_names(const C& command) {
     if (command.start) words += " from " + format_time(*command.start);
     if (const std::optional<Duration> length = command.length) words += " for " + format_duration(*length);
   }
+  if constexpr (std::same_as<C, ReservePods>) {
+    if (command.start) words += " from " + format_time(*command.start);
+    if (command.end != kForever) words += " until " + format_time(command.end);
+  }
   if constexpr (requires { command.shape; }) {
     words += fmt::format(" of {} GPUs, {} millicpus and {} MiB in {}", command.shape.gpus,
                          command.shape.millicpus, command.shape.memory_mib, command.cluster);

@@ -92,6 +92,14 @@ int room_for_slots_on(const Scene& scene, const Floor& floor, const Reservation&
       on_other_nodes.push_back(times_it_fits(size_of(scene, *floor.island, node), terms.pods().shape));
     }
   }
+  // A host that still waits for its node may be chosen too, and then leaves that much less to choose from.
+  const auto is_waiting = [&](const auto& entry) {
+    return entry.second.island == floor.island->name && entry.second.node.empty() &&
+           takes_pods(&entry.second, cluster);
+  };
+  if (std::ranges::any_of(scene.stored.all<Instance>(), is_waiting) &&
+      std::ranges::any_of(on_other_nodes, [](int slots) { return slots > 0; }))
+    on_other_nodes.push_back(1);
   std::erase(on_other_nodes, 0);
   std::ranges::sort(on_other_nodes);
   // A slot on a named node has it from when it is reserved, however late it starts.
