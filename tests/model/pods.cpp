@@ -71,6 +71,22 @@ bool is_at_rest(const Scene& scene, const Floor& floor) {
          });
 }
 
+int least_roomy(std::vector<int> nodes, int count) {
+  std::ranges::sort(nodes);
+  return std::accumulate(nodes.begin(), nodes.begin() + std::clamp(count, 0, static_cast<int>(nodes.size())),
+                         0);
+}
+
+// Those that wait for a node, or share it with later slots, may have room for just one, and may be chosen.
+int count_unsure_hosts(const Scene& scene, const Floor& floor, const std::string& cluster) {
+  return static_cast<int>(std::ranges::count_if(scene.stored.all<Instance>(), [&](const auto& entry) {
+    const Instance& it = entry.second;
+    return it.island == floor.island->name && takes_pods(&it, cluster) &&
+           (it.node.empty() ||
+            left_on(scene, it, Counting::firm_slots) != left_on(scene, it, Counting::firm_and_future));
+  }));
+}
+
 int room_for_slots_on(const Scene& scene, const Floor& floor, const Reservation& terms) {
   const std::string& cluster = terms.pods().cluster;
   const bool at_rest = is_at_rest(scene, floor);
@@ -92,20 +108,12 @@ int room_for_slots_on(const Scene& scene, const Floor& floor, const Reservation&
       on_other_nodes.push_back(times_it_fits(size_of(scene, *floor.island, node), terms.pods().shape));
     }
   }
-  // A host that still waits for its node may be chosen too, and then leaves that much less to choose from.
-  const auto is_waiting = [&](const auto& entry) {
-    return entry.second.island == floor.island->name && entry.second.node.empty() &&
-           takes_pods(&entry.second, cluster);
-  };
-  if (std::ranges::any_of(scene.stored.all<Instance>(), is_waiting) &&
-      std::ranges::any_of(on_other_nodes, [](int slots) { return slots > 0; }))
-    on_other_nodes.push_back(1);
   std::erase(on_other_nodes, 0);
-  std::ranges::sort(on_other_nodes);
   // A slot on a named node has it from when it is reserved, however late it starts.
   const int unsold = floor.unsold({scene.now, terms.timetable.held_until});
-  on_other_nodes.resize(std::clamp(unsold, 0, static_cast<int>(on_other_nodes.size())));
-  return std::accumulate(on_other_nodes.begin(), on_other_nodes.end(), on_held_nodes);
+  const int sure = least_roomy(on_other_nodes, unsold);
+  on_other_nodes.insert(on_other_nodes.end(), count_unsure_hosts(scene, floor, cluster), 1);
+  return on_held_nodes + std::min(sure, least_roomy(on_other_nodes, unsold));
 }
 
 // What any node of the island would have for the cluster's pods.

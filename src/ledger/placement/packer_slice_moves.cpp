@@ -95,7 +95,9 @@ bool Packer::vacate_a_host(const IslandState& island, Time time) {
   std::vector<std::pair<int, HostNumber>> by_load;
   for (const auto& [number, host] : island.hosts) {
     const int load = host.gpus.load_at(time);
-    if (load > 0 && !host.reservations.empty()) by_load.emplace_back(load, number);
+    // A machine that is overdue would keep the node, whatever moved.
+    if (load > 0 && !host.reservations.empty() && overdue_gpus(state_, host) == 0)
+      by_load.emplace_back(load, number);
   }
   steps_ += static_cast<int>(island.hosts.size()) / 2;
   std::ranges::sort(by_load);
