@@ -8,6 +8,8 @@
 namespace berth::model {
 namespace {
 
+constexpr int kNodeGpus = 8;
+
 // Gives null if it has no target, or none that it may have.
 const Reservation* target_of(Grounds& grounds, const Instance& it) {
   const bool reserved =
@@ -139,8 +141,11 @@ void weigh(Grounds& grounds, const StartInstances& it) {
     const bool target_is_gone =
         !instance->machine().target.empty() &&
         unseen.visible_reservation({instance->account}, instance->machine().target) == nullptr;
+    // They start one at a time, so each of the others may take a node of its own for a slice.
+    const int others = static_cast<int>(instances.size()) - 1;
+    const int per_node = kNodeGpus / std::max(1, gpus_of(grounds.scene.fleet, instance->instance_type));
     if (!grounds.must(Code::incorrect_state, target_is_gone))
-      weigh_launch(grounds, *instance, static_cast<int>(instances.size()));
+      weigh_launch(grounds, *instance, 1 + others * (instance->machine().target.empty() ? per_node : 1));
   }
 }
 

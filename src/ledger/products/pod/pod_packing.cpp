@@ -158,6 +158,7 @@ class SiteSearch {
       if (!request_.reserved) return;
     }
     wanted -= std::max(0, beyond_delivery);
+    later.resize(std::max<std::ptrdiff_t>(0, std::ssize(later) - std::max(0, beyond_delivery)));
     if (wanted <= 0) return;
     for (const Instance* work : yielding_work(state_, island, request_.cluster, Reach::joinable)) {
       // The cluster's own hosts were offered as they are.
