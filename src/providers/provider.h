@@ -61,12 +61,14 @@ struct ReservationFilter {
   std::vector<std::string> tag_keys;  // and any of these
 };
 
-// A limit on on-demand capacity.
+// A limit on what an account may hold.
 struct Quota {
   int limit = 0;
   int used = 0;
   int per_instance = 1;
-  std::string unit;  // "vCPUs" or "instances"
+  std::string unit;  // "vCPUs", "GPUs" or "instances"
+
+  int instances_left() const { return (limit - used) / per_instance; }
 
   // Why `count` more instances do not fit, or nothing if they do.
   std::optional<std::string> shortfall(int count) const;
@@ -118,6 +120,8 @@ class Provider {
 
   // Nothing if there is no limit.
   virtual Outcome<std::optional<Quota>> quota(const RegionRef& region, const Hardware& hardware) = 0;
+  // On GPUs of every form together, with those in use now. Nothing if there is no limit.
+  virtual Outcome<std::optional<Quota>> gpu_quota(const Hardware& hardware) = 0;
   // How many instances may be in blocks on one date, if there is a limit.
   virtual Outcome<std::optional<int>> block_limit() = 0;
   // What is amiss with the quota for blocks of a type; empty if nothing is known to be.

@@ -23,3 +23,24 @@ def test_a_split_is_bought_whole_at_the_price_planned(server):
 
 def test_a_split_that_the_islands_cannot_hold_is_not_planned(server):
     assert splits(server.operator.berth, 95) == []
+
+
+def test_plans_heed_a_quota_in_gpus(server):
+    alice = server.account("alice")
+    server.operator.berth("admin", "account", "limit", "alice", "--quota", "gpus=20")
+
+    def plans(count):
+        found = alice.berth.json("plan", *NEED, "--count", count, status=None)
+        return {plan["way"]: plan for plan in found}
+
+    too_many = plans(3)
+    assert {plan["obstacle"] for plan in too_many.values()} == {
+        "needs 24 GPUs of quota, and 20 of 20 are left"
+    }
+    assert {"block", "reservation"} <= set(too_many)
+
+    alice.berth("reserve", "--instance-type", P5, "--zone", "us-east-1b", "--count", 1, "--yes")
+    lacking = "needs 16 GPUs of quota, and 12 of 20 are left"
+    beside_one = plans(2)
+    assert not beside_one["block"]["obstacle"]
+    assert f"{lacking} now" in beside_one["block"]["risks"]

@@ -181,6 +181,17 @@ class BlockFinder {
   std::vector<Plan> found_;
 };
 
+// What is in use now may have ended by the block's start.
+void weigh_gpu_quota(providers::Quota quota, int count, Plan& plan) {
+  const std::optional<std::string> now = quota.shortfall(count);
+  quota.used = 0;
+  if (const std::optional<std::string> ever = quota.shortfall(count)) {
+    plan.obstacle = *ever;
+  } else if (now) {
+    plan.risks.push_back(*now + " now");
+  }
+}
+
 }  // namespace
 
 std::string why_never_sold(const PlanContext& context) {
@@ -204,11 +215,14 @@ Outcome<> add_blocks(const PlanContext& context, std::vector<Plan>& plans) {
   if (!context.may_be_sold_as("capacity-block")) return {};
   std::vector<Plan> found;
   Outcome<> searched = BlockFinder(context).add_plans(found);
+  if (found.empty()) return searched;
   const std::string risk =
-      found.empty() ? ""
-                    : context.provider().block_quota_risk(context.region, context.hardware.instance_type);
+      context.provider().block_quota_risk(context.region, context.hardware.instance_type);
+  const auto gpus = context.provider().gpu_quota(context.hardware);
   for (Plan& plan : found) {
     if (!risk.empty()) plan.risks.push_back(risk);
+    if (!gpus) plan.risks.push_back("the quota could not be checked: " + gpus.error().message);
+    if (gpus && *gpus) weigh_gpu_quota(**gpus, context.need.count, plan);
     plans.push_back(std::move(plan));
   }
   return searched;

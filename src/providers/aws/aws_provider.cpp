@@ -25,6 +25,8 @@ class AwsProvider final : public Ec2Provider {
     return {};
   }
 
+  Outcome<std::optional<Quota>> gpu_quota(const Hardware& /*hardware*/) override { return {}; }
+
   Outcome<std::optional<int>> block_limit() override { return std::optional(kMostInBlocks); }
 
   // Only a risk: AWS lists 0 by default, and a purchase that it refuses costs nothing.

@@ -44,8 +44,15 @@ class BerthProvider final : public Ec2Provider {
     return std::optional(terms);
   }
 
-  Outcome<std::optional<Quota>> quota(const RegionRef& /*region*/, const Hardware& /*hardware*/) override {
-    return named_quota(api::QuotaName::instances);
+  Outcome<std::optional<Quota>> quota(const RegionRef& /*region*/, const Hardware& hardware) override {
+    const std::optional<Quota> instances = BERTH_TRY(named_quota(api::QuotaName::instances));
+    const std::optional<Quota> gpus = BERTH_TRY(gpu_quota(hardware));
+    return gpus && (!instances || gpus->instances_left() < instances->instances_left()) ? gpus : instances;
+  }
+
+  Outcome<std::optional<Quota>> gpu_quota(const Hardware& hardware) override {
+    if (!hardware.accelerators || hardware.accelerators->count == 0) return {};
+    return named_quota(api::QuotaName::gpus, hardware.accelerators->count, "GPUs");
   }
 
   Outcome<std::optional<int>> block_limit() override {
@@ -98,11 +105,12 @@ class BerthProvider final : public Ec2Provider {
  private:
   ApiClient server() const { return ApiClient(library()); }
 
-  Outcome<std::optional<Quota>> named_quota(api::QuotaName name) const {
+  Outcome<std::optional<Quota>> named_quota(api::QuotaName name, int per_instance = 1,
+                                            const char* unit = "instances") const {
     const auto rows = BERTH_TRY(server().call(api::kListQuotas));
     for (const api::Quota& row : rows.items) {
       if (row.name == api::name_of(name) && row.limit)
-        return std::optional(Quota{*row.limit, row.used, 1, "instances"});
+        return std::optional(Quota{*row.limit, row.used, per_instance, unit});
     }
     return {};
   }
