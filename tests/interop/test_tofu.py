@@ -81,3 +81,24 @@ def test_the_example_is_applied_updated_and_destroyed(server, tofu):
         for each in reservations(server.ec2, CapacityReservationIds=[reservation["CapacityReservationId"]])
     ] == ["cancelled"]
     assert len(reservations(server.ec2)) == 2
+
+
+class TestSizes:
+    @pytest.fixture
+    def server(self, serve):
+        return serve("""
+prices: {p5.48xlarge: 80}
+islands:
+  - {name: lab, region: us-east-1, zone: us-east-1b, instance_type: p5.48xlarge, nodes: h1, sizes: [2]}
+""")
+
+    def test_a_size_is_an_ordinary_instance_type(self, server, tofu, tmp_path):
+        example = tmp_path / "example" / "main.tf"
+        example.write_text(example.read_text().replace('"p5.48xlarge"', '"p5.48xlarge-2g"'))
+        only_the_machine = ("-var=search=false", "-target=aws_instance.server")
+        tofu(*APPLY, *only_the_machine)
+        (reservation,) = reservations(server.ec2)
+        (instance,) = instances(server.ec2)
+        assert instance["InstanceType"] == reservation["InstanceType"] == "p5.48xlarge-2g"
+        assert instance["CapacityReservationId"] == reservation["CapacityReservationId"]
+        tofu(*NO_CHANGE, *only_the_machine)
