@@ -8,6 +8,7 @@
 #include "ledger/engine/settle.h"
 #include "ledger/engine/timers.h"
 #include "ledger/products/pod/future_slots.h"
+#include "ledger/products/pod/pod_slots.h"
 
 namespace berth::ledger {
 
@@ -19,9 +20,17 @@ Result<> Ledger::restore(Record record) {
       [this](auto& it) -> Result<> {
         BERTH_TRY(check_fits(*state_, it));
         state_->put(std::move(it));
+        just_restored_ = true;
         return {};
       },
       record);
+}
+
+void Ledger::upgrade() {
+  if (!std::exchange(just_restored_, false)) return;
+  Transaction tx(*state_);
+  number_old_hosts(tx);
+  finish(tx);
 }
 
 void Ledger::advance_to(Time time) {
@@ -44,10 +53,7 @@ Decision<> Ledger::change_fleet(Fleet fleet) {
   for (const IslandState& island : next->islands()) {
     tx.mark_dirty(island);
     for (const auto& [number, host] : island.hosts) tx.mark_host_dirty({island.name(), number});
-    for (const auto& [serial, instance] : island.instances) {
-      tx.mark_dirty(*instance);
-      if (instance->hosts_pods()) tx.mark_slots_dirty(instance->id);
-    }
+    for (const auto& [serial, instance] : island.instances) tx.mark_dirty(*instance);
   }
   review_future_slots(tx);
   // A slot that has no node is metered under a pool that sells its like, and that may now be another.

@@ -22,6 +22,10 @@ class Ledger {
   // capacity that the fleet does not have. Afterwards, check the whole with find_violations().
   Result<> restore(Record record);
 
+  // Rewrites what an older version stored in a form that the rules no longer know. Call it between restoring
+  // and the first decision; after that it does nothing.
+  void upgrade();
+
   // Invalidated by change_fleet().
   const State& state() const { return *state_; }
 
@@ -71,6 +75,7 @@ class Ledger {
   std::unique_ptr<State> state_;
   Changes changes_;
   std::vector<std::string> faults_;
+  bool just_restored_ = false;
 };
 
 }  // namespace berth::ledger

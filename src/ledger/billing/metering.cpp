@@ -171,12 +171,6 @@ Decision<> decide(Transaction& tx, const RenewMeters& /*command*/) {
   remeter_all<Reservation>(tx);
   remeter_all<Instance>(tx);
   remeter_all<PodSlot>(tx);
-  // An older version's pod hosts held their nodes themselves. Settling makes their slots do so, as slices.
-  for (const IslandState& island : tx.state().islands()) {
-    for (const auto& [serial, host] : island.pod_hosts) {
-      if (host->host_number == 0) tx.mark_slots_dirty(host->id);
-    }
-  }
   return {};
 }
 

@@ -1,13 +1,17 @@
 #include "ledger/compute/hosts.h"
 
 #include <algorithm>
+#include <optional>
 
 #include "ledger/compute/tenure.h"
 #include "ledger/nodes/handover.h"
 #include "ledger/placement/footprint.h"
+#include "ledger/products/pod/pod_slots.h"
 
 namespace berth::ledger {
 namespace {
+
+const Cause kEmptied{"Server.HostEmptied", "Its last slot has gone"};
 
 template <typename Counts>
 int gpus_where(const State& state, const HostState& host, Counts counts) {
@@ -22,12 +26,39 @@ bool any_is_live(const HostState& host) {
   return std::ranges::any_of(host.machines, [](const auto& entry) { return entry.second->live(); });
 }
 
+bool needs_instance(const State& state, const HostState& host) {
+  return any_is_live(host) || std::ranges::any_of(host.slots, [&](const auto& entry) {
+           return entry.second->is_future() && entry.second->held_from <= state.now();
+         });
+}
+
+// How the host's present hold ends, if it has one. Machines are given notice one by one, but pods through
+// their node, so that follows the last of their slots.
+std::optional<Timetable> timetable_of(const State& state, const HostState& host) {
+  if (host.slots.empty()) {
+    const Time held_until = host.held_until(state.now());
+    return held_until > state.now() ? std::optional(Timetable{.held_until = held_until}) : std::nullopt;
+  }
+  std::vector<const PodSlot*> slots = snapshot(host.slots);
+  std::ranges::stable_sort(slots, {}, &PodSlot::held_from);
+  std::optional<Timetable> last;
+  Time kept_until = state.now();  // a slot that begins by then keeps the node from being wound down
+  for (const PodSlot* slot : slots) {
+    if (slot->held_from > kept_until) break;
+    if (last && slot->timetable.held_until <= last->held_until) continue;
+    last = slot->timetable;
+    const auto* reservation = state.find<Reservation>(slot->reservation_id);
+    if (reservation != nullptr) kept_until = std::max(kept_until, reservation->span.end);
+  }
+  return last;
+}
+
 void set_tenure(const State& state, const HostState& host, Instance& draft) {
-  const Time held_until = host.held_until(state.now());
-  if (held_until > state.now()) {
+  if (const std::optional<Timetable> timetable = timetable_of(state, host)) {
+    if (timetable->held_until > draft.timetable.held_until) draft.terminate_at = kForever;
     draft.tenure = Tenure::hold;
-    draft.hold = {draft.hold.empty() ? state.now() : draft.hold.start, held_until};
-    draft.timetable = {.held_until = held_until};
+    draft.hold = {draft.hold.empty() ? state.now() : draft.hold.start, timetable->held_until};
+    draft.timetable = *timetable;
     draft.release_due = kForever;
     return;
   }
@@ -47,31 +78,19 @@ void leave_to_later_slices(Transaction& tx, const IslandState& island, const Ins
   tx.edit(instance, [&](Instance& draft) { draft.host_number = number; });
 }
 
-void fit_instance(Transaction& tx, const IslandState& island, const Instance& instance) {
-  const auto host = [&]() -> const HostState& { return island.host(instance.host_number); };
-  const auto fit = [&] {
-    tx.edit(instance, [&](Instance& draft) { set_tenure(tx.state(), host(), draft); });
-  };
-  fit();
-  if (instance.tenure != Tenure::hold && !host().reservations.empty())
-    leave_to_later_slices(tx, island, instance);
-  // Where slices still hold its node, it stays until that has been cleaned, so that the next launch has it.
-  const bool cleaning = !host().machines.empty() || instance.state == InstanceState::pending;
-  const bool needed =
-      any_is_live(host()) || (cleaning && instance.tenure == Tenure::hold && !instance.node.empty());
-  if (instance.live() && !needed) {
-    terminate(tx, instance, {"Server.HostEmptied", "Its last machine has gone"});
-    fit();
-  }
-  if (instance.live() && instance.tenure == Tenure::interruptible && instance.node.empty())
-    terminate(tx, instance, kNoCapacity);
-}
-
-void open_instance(Transaction& tx, const IslandState& island, HostNumber number) {
-  Instance draft = draft_instance(tx, island, {.use = Host{}, .host_number = number});
-  set_tenure(tx.state(), island.host(number), draft);
-  try_to_bind(tx, draft);
-  tx.put(std::move(draft));
+// A node may be slow to leave its cluster. Once no slot holds it, it keeps what remains of its hold for as
+// long as that takes, unless that has been sold already.
+void wind_down(Transaction& tx, const IslandState& island, const Instance& instance) {
+  if (timetable_of(tx.state(), island.host(instance.host_number))) return;
+  const Span rest = instance.hold.intersect({tx.now(), kForever});
+  const bool has_room = !rest.empty() && tx.room(island, rest) > 0;
+  tx.edit(instance, [&](Instance& draft) {
+    draft.host_number = 0;
+    if (has_room || draft.tenure != Tenure::hold) return;
+    make_interruptible(tx.state(), draft);
+    if (draft.leaving()) draft.release_due = std::min(draft.release_due, tx.now() + tx.policy().turnaround);
+  });
+  terminate(tx, instance, kEmptied);
 }
 
 // A node that could not be cleaned is taken out of service, but not from under anybody.
@@ -84,18 +103,8 @@ void fail_if_unreleased(Transaction& tx, const HostState& host) {
   fail_node(tx, NodeName(machine.node), "The driver could not release " + machine.id);
 }
 
-}  // namespace
-
-void tend_host(Transaction& tx, const IslandState& island, HostNumber number) {
-  if (!island.host(number).cluster().empty()) return;
-  fail_if_unreleased(tx, island.host(number));
-  if (island.host(number).instance == nullptr && any_is_live(island.host(number)))
-    open_instance(tx, island, number);
+void tend_machines(Transaction& tx, const IslandState& island, HostNumber number) {
   const Instance* instance = island.host(number).instance;
-  if (instance != nullptr) {
-    fit_instance(tx, island, *instance);
-    number = instance->host_number;
-  }
   for (const Instance* machine : snapshot(island.host(number).machines)) {
     const bool goes_with_it = !machine->node.empty() || machine->tenure == Tenure::interruptible;
     if (instance != nullptr && instance->live() && goes_with_it && machine->live() &&
@@ -104,6 +113,58 @@ void tend_host(Transaction& tx, const IslandState& island, HostNumber number) {
     if (machine->state != InstanceState::running) advance_handover(tx, *machine);
   }
   if (instance != nullptr && instance->state != InstanceState::running) advance_handover(tx, *instance);
+}
+
+}  // namespace
+
+void tend_host(Transaction& tx, const IslandState& island, HostNumber number) {
+  fail_if_unreleased(tx, island.host(number));
+  const Instance* instance = island.host(number).instance;
+  if (instance == nullptr && needs_instance(tx.state(), island.host(number)))
+    instance = &open_instance(tx, {island.name(), number}, ClusterName(island.host(number).cluster()));
+  if (instance == nullptr) return tend_machines(tx, island, number);
+  if (instance->hosts_pods()) tend_slots(tx, *instance);
+  fit_instance(tx, *instance);
+  if (instance->hosts_machines()) tend_machines(tx, island, instance->host_number);
+}
+
+const Instance& open_instance(Transaction& tx, const Site& site, const ClusterName& cluster,
+                              const NodeName& node) {
+  const IslandState& island = tx.state().island(site.island);
+  Instance draft = draft_instance(tx, island, {.use = Host{{cluster}}, .host_number = site.host});
+  set_tenure(tx.state(), island.host(site.host), draft);
+  if (node.empty()) {
+    try_to_bind(tx, draft);
+  } else if (is_vacant(tx.state(), node)) {
+    bind_node(tx, draft, node);
+  } else {
+    draft.host().awaited_node = node;
+  }
+  return tx.put(std::move(draft));
+}
+
+void fit_instance(Transaction& tx, const Instance& instance) {
+  const IslandState& island = tx.state().island(instance.island);
+  const bool has_slots = !tx.state().slots_on(instance.id).empty();
+  if (instance.hosts_pods() && (instance.leaving() || !has_slots)) return wind_down(tx, island, instance);
+
+  const auto host = [&]() -> const HostState& { return island.host(instance.host_number); };
+  const auto fit = [&] {
+    tx.edit(instance, [&](Instance& draft) { set_tenure(tx.state(), host(), draft); });
+  };
+  fit();
+  if (instance.tenure != Tenure::hold && !(host().reservations.empty() && host().slots.empty()))
+    leave_to_later_slices(tx, island, instance);
+  // Where slices still hold its node, it stays until that has been cleaned, so that the next launch has it.
+  const bool cleaning = !host().machines.empty() || instance.state == InstanceState::pending;
+  const bool needed = has_slots || any_is_live(host()) ||
+                      (cleaning && instance.tenure == Tenure::hold && !instance.node.empty());
+  if (instance.live() && !needed) {
+    terminate(tx, instance, kEmptied);
+    fit();
+  }
+  if (instance.live() && instance.tenure == Tenure::interruptible && instance.node.empty())
+    terminate(tx, instance, kNoCapacity);
 }
 
 HostNumber new_host_number(const IslandState& island) {

@@ -1,16 +1,25 @@
 #pragma once
 
-// Machines that share a node. While any is on a host, the host has an instance, which takes a named node as a
-// machine would. To everything that deals in nodes that instance stands for them all, and what befalls it
-// befalls them.
+// Machines or pods that share a node. Once any has begun on a host, the host has an instance, which takes a
+// named node as a machine would. To everything that deals in nodes that instance stands for them all, and
+// what befalls it befalls them.
 
 #include "ledger/engine/transaction.h"
 
 namespace berth::ledger {
 
 // Gives the host an instance or takes it away, keeps the instance's tenure in step with the slices, and moves
-// its machines on.
+// its machines or pods on.
 void tend_host(Transaction& tx, const IslandState& island, HostNumber number);
+
+// For a host that has none. It takes the node that is named, or waits for it; with none named, any that
+// suits.
+const Instance& open_instance(Transaction& tx, const Site& site, const ClusterName& cluster,
+                              const NodeName& node = {});
+
+// Makes the tenure of a host's instance match its slices now, for a decision that cannot wait for
+// tend_host().
+void fit_instance(Transaction& tx, const Instance& instance);
 
 HostNumber new_host_number(const IslandState& island);
 

@@ -9,7 +9,6 @@
 #include "ledger/placement/footprint.h"
 #include "ledger/placement/shortfall.h"
 #include "ledger/products/cancellation.h"
-#include "ledger/products/pod/future_slots.h"
 #include "ledger/products/pod/pod_slots.h"
 
 namespace berth::ledger {
@@ -38,7 +37,6 @@ void review_use(Transaction& tx, const Reservation& reservation) {
 }
 
 void run_active(Transaction& tx, const Reservation& reservation) {
-  if (reservation.state == ReservationState::scheduled) begin_future_slots(tx, reservation);
   tx.edit(reservation, [&](Reservation& edited) {
     edited.state = ReservationState::active;
     for (const Period& period : edited.periods()) {
@@ -108,7 +106,7 @@ void update(Transaction& tx, const Reservation& reservation) {
     tx.mark_host_dirty(placement.site());
   }
   for (const auto& [serial, slot] : tx.state().slots_of(reservation.id)) {
-    tx.mark_slots_dirty(slot->host);
+    tx.mark_host_dirty(slot->site);
     if (slot->is_future()) tx.mark_dirty(tx.state().island(slot->site.island));
   }
   if (!reservation.finished()) {

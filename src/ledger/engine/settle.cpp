@@ -15,10 +15,8 @@ namespace {
 
 constexpr int kMaxRounds = 1000;  // far above the handful that any decision needs
 
-// Room on any island can relieve another of its pool.
-void settle_pool(Transaction& tx, const Pool& pool, const Transaction::Dirty& dirty) {
+void mark_and_deliver(Transaction& tx, const Pool& pool, const Transaction::Dirty& dirty) {
   for (const IslandState* island : snapshot(pool.troubled)) {
-    relieve(tx, *island);
     // Slices move off a lacking host only once it is known which hosts lack.
     const bool may_rescue = !island->hosts.empty() && !dirty.strained.empty();
     if (may_rescue || dirty.strained.contains(island->position)) mark_shortfall(tx, *island);
@@ -34,12 +32,17 @@ void settle_round(Transaction& tx, const Transaction::Dirty& dirty) {
     pools.emplace(island->pool->islands.front()->position, island->pool);
   }
   for (const auto& [position, number] : dirty.hosts) tend_host(tx, tx.state().islands()[position], number);
-  tend_pods(tx, dirty.pod_hosts, dirty.pod_reservations);
+  count_pod_slots(tx, dirty);
   for (const auto& [account, zone, type] : dirty.users) {
     if (const Pool* pool = tx.state().find_pool(zone, type)) absorb(tx, account, *pool);
   }
-  for (const auto& [position, pool] : pools) settle_pool(tx, *pool, dirty);
+  // Room on any island can relieve another of its pool.
+  for (const auto& [position, pool] : pools) {
+    for (const IslandState* island : snapshot(pool->troubled)) relieve(tx, *island);
+  }
+  // Pods that have lost their node may take back its place, so nobody else can be given that place first.
   rehome_slots(tx);
+  for (const auto& [position, pool] : pools) mark_and_deliver(tx, *pool, dirty);
   for (const auto& [position, island] : dirty.islands) {
     make_way_for_clusters(tx, *island);
     reclaim(tx, *island);

@@ -24,11 +24,9 @@ void note_parties(Transaction::Dirty& dirty, const Reservation& reservation) {
 
 void note_parties(Transaction::Dirty& dirty, const Instance& instance) {
   if (is_absorbable(instance)) dirty.users.emplace(instance.account, instance.zone, instance.instance_type);
-  if (instance.hosts_pods()) dirty.pod_hosts.insert(instance.id);
 }
 
 void note_parties(Transaction::Dirty& dirty, const PodSlot& slot) {
-  if (!slot.host.empty()) dirty.pod_hosts.insert(slot.host);
   if (!slot.reservation_id.empty()) dirty.pod_reservations.insert(slot.reservation_id);
 }
 
@@ -134,9 +132,8 @@ void Transaction::account_for(const R& record, int sign, bool strains) {
   };
   if constexpr (std::same_as<R, PodSlot>) {
     meter_again(record);
-    const Instance* host =
-        record.is_future() ? state_.island(record.site.island).host(record.site.host).instance : nullptr;
-    if (host != nullptr) mark_slots_dirty(host->id);
+    const auto* host = state_.find<Instance>(record.host);
+    mark_host_dirty(host != nullptr ? host->site() : record.site);
   }
   if constexpr (std::same_as<R, Instance>) {
     if (record.gave_up()) {

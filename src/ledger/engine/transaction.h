@@ -72,18 +72,15 @@ class Transaction {
     std::set<int> strained;                     // those of them whose shortfall may have changed
     std::set<std::tuple<AccountId, std::string, std::string>> users;  // account, zone, type
     std::set<std::pair<int, HostNumber>> hosts;                       // by the island's position
-    std::set<InstanceId> pod_hosts;
     std::set<ReservationId> pod_reservations;
 
     bool empty() const {
-      return islands.empty() && users.empty() && hosts.empty() && pod_hosts.empty() &&
-             pod_reservations.empty();
+      return islands.empty() && users.empty() && hosts.empty() && pod_reservations.empty();
     }
   };
   Dirty take_dirty() { return std::exchange(dirty_, {}); }
   void mark_dirty(const IslandState& island, bool strained = true);
   void mark_dirty(const Instance& instance);  // and its island
-  void mark_slots_dirty(const InstanceId& host) { dirty_.pod_hosts.insert(host); }
   void mark_host_dirty(const Site& site);
 
   // The island's instances that were dirty since the last call, and whose handover is under way.

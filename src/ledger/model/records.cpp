@@ -78,6 +78,11 @@ bool Reservation::spans_islands() const {
       terms);
 }
 
+bool Reservation::tied_to_island() const {
+  const auto* subscription = std::get_if<SubscriptionTerms>(&terms);
+  return subscription != nullptr && subscription->tied_to_island;
+}
+
 bool Reservation::open() const {
   return std::visit(
       Each{[](const CapacityTerms& it) { return it.options.open; }, [](const BlockTerms&) { return false; },

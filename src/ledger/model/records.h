@@ -139,6 +139,7 @@ struct PodSlot {
   Site site;    // where it holds room; nowhere if it is interruptible
   Time held_from{};
 
+  Span held() const { return {held_from, timetable.held_until}; }
   bool claimed() const { return !pod.uid.empty(); }
   bool is_future() const { return host.empty() && site.host != 0; }
   bool is_homeless() const { return host.empty() && site.host == 0; }

@@ -210,6 +210,7 @@ struct Reservation {
   bool prepaid() const;
   bool known_to_ec2() const;
   bool spans_islands() const;  // otherwise it is on one, and moves whole
+  bool tied_to_island() const;
 
   Time no_show_at() const { return no_show_after ? span.start + *no_show_after : kForever; }
 

@@ -9,7 +9,7 @@
 #include "ledger/compute/tenure.h"
 #include "ledger/nodes/handover.h"
 #include "ledger/placement/footprint.h"
-#include "ledger/products/pod/pod_packing.h"
+#include "ledger/products/pod/pod_nodes.h"
 
 namespace berth::ledger {
 namespace {

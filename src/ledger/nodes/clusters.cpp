@@ -52,7 +52,6 @@ void admit(Transaction& tx, const ClusterName& cluster, const ReportClusterNodes
   if (node == tx.state().node(member.name)) return;
   tx.put(std::move(node));
   if (promised_elsewhere) disown(tx, *occupant);
-  if (occupant != nullptr && occupant->hosts_pods()) tx.mark_slots_dirty(occupant->id);
 }
 
 }  // namespace

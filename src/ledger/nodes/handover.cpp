@@ -8,6 +8,7 @@
 #include "ledger/nodes/cluster_nodes.h"
 #include "ledger/nodes/maintenance.h"
 #include "ledger/placement/footprint.h"
+#include "ledger/products/pod/pod_slots.h"
 
 namespace berth::ledger {
 namespace {
@@ -281,6 +282,7 @@ void order_release(Transaction& tx, const Instance& instance) {
 }
 
 void finish_leaving(Transaction& tx, const Instance& instance) {
+  if (instance.hosts_pods()) drop_slots(tx, instance);
   if (!instance.node.empty() && !instance.is_slice())
     tx.edit(tx.get<Node>(instance.node), [](Node& node) { node.occupant = {}; });
   tx.edit(instance, [&](Instance& draft) {

@@ -52,8 +52,7 @@ void for_each_slice(const State& state, const R& record, Visit visit) {
     if (record.is_slice() && !record.hold.empty())
       visit(record.site(), record.hold, Resources{state.gpus_of(record.instance_type)}, 1);
   } else if constexpr (std::same_as<R, PodSlot>) {
-    if (record.site.host != 0)
-      visit(record.site, Span{record.held_from, record.timetable.held_until}, Resources::of(record.shape), 1);
+    if (record.site.host != 0) visit(record.site, record.held(), Resources::of(record.shape), 1);
   }
 }
 

@@ -16,21 +16,9 @@ int count_placed(const Reservation& reservation) {
   return count;
 }
 
-// From the last placement back, and those that are short first.
-void drop_idle(Reservation& draft, int count) {
-  for (const bool only_short : {true, false}) {
-    for (const Placement& placement : std::vector(draft.placements.rbegin(), draft.placements.rend())) {
-      const int dropped = std::min(count, only_short ? placement.short_by : placement.idle());
-      if (dropped > 0) add_slots(draft, placement.site(), -dropped);
-      count -= dropped;
-    }
-  }
-}
-
 bool may_change_island(const Reservation& reservation) {
-  const auto* subscription = std::get_if<SubscriptionTerms>(&reservation.terms);
   return reservation.state == ReservationState::scheduled && reservation.associations.empty() &&
-         (subscription == nullptr || !subscription->tied_to_island);
+         !reservation.tied_to_island();
 }
 
 // The time that it did not hold before this decision, as one span.
@@ -43,11 +31,10 @@ Span added_time(const Transaction& tx, const Reservation& reservation) {
       {hold.start < old.start ? hold.start : old.end, hold.end > old.end ? hold.end : old.start});
 }
 
-bool adopt_plan(Transaction& tx, const Reservation& reservation, const std::optional<PackingPlan>& plan) {
-  if (!plan) return false;
-  carry_out(tx, plan->moves);
-  tx.edit(reservation, [&](Reservation& edited) { add_slots(edited, *plan); });
-  return count_placed(reservation) == reservation.count;
+bool is_completed_by(Transaction& tx, const Reservation& reservation,
+                     const std::optional<PackingPlan>& plan) {
+  if (plan) adopt_plan(tx, reservation, *plan);
+  return plan && count_placed(reservation) == reservation.count;
 }
 
 bool find_nodes(Transaction& tx, const Reservation& reservation, const Pool& pool, Span hold) {
@@ -62,13 +49,13 @@ bool find_nodes(Transaction& tx, const Reservation& reservation, const Pool& poo
       if (tx.room(island, hold) >= 0) return true;
       Packer packer(tx.state());
       packer.freeze(reservation);
-      if (adopt_plan(tx, reservation, packer.place_on(island, hold, 0))) return true;
+      if (is_completed_by(tx, reservation, packer.place_on(island, hold, 0))) return true;
     }
     if (!may_change_island(reservation)) return false;
     tx.edit(reservation, [](Reservation& edited) { edited.placements.clear(); });
   }
-  return adopt_plan(tx, reservation,
-                    Packer(tx.state()).place_whole(pool, reservation.form(), hold, reservation.count));
+  return is_completed_by(tx, reservation,
+                         Packer(tx.state()).place_whole(pool, reservation.form(), hold, reservation.count));
 }
 
 bool fits_where_it_is(const Transaction& tx, const Reservation& reservation, Span added) {
@@ -107,7 +94,7 @@ bool find_slices(Transaction& tx, const Reservation& reservation, const Pool& po
   if (bound) std::erase_if(request.islands, [&](const IslandState* island) { return island != home; });
   Packer packer(tx.state());
   packer.freeze(reservation);
-  return adopt_plan(tx, reservation, packer.place_slices(request));
+  return is_completed_by(tx, reservation, packer.place_slices(request));
 }
 
 }  // namespace
@@ -122,6 +109,21 @@ void add_slots(Reservation& draft, const PackingPlan& plan) {
   for (const IslandCount& part : plan.islands) add_slots(draft, {part.island->name(), part.host}, part.count);
 }
 
+void drop_idle(Reservation& draft, int count) {
+  for (const bool only_short : {true, false}) {
+    for (const Placement& placement : std::vector(draft.placements.rbegin(), draft.placements.rend())) {
+      const int dropped = std::min(count, only_short ? placement.short_by : placement.idle());
+      if (dropped > 0) add_slots(draft, placement.site(), -dropped);
+      count -= dropped;
+    }
+  }
+}
+
+void adopt_plan(Transaction& tx, const Reservation& reservation, const PackingPlan& plan) {
+  carry_out(tx, plan.moves);
+  tx.edit(reservation, [&](Reservation& edited) { add_slots(edited, plan); });
+}
+
 bool find_room(Transaction& tx, const Reservation& reservation) {
   if (reservation.used() > reservation.count) return false;
   tx.edit(reservation,
@@ -131,12 +133,17 @@ bool find_room(Transaction& tx, const Reservation& reservation) {
   return (pool.whole != nullptr ? find_slices : find_nodes)(tx, reservation, pool, hold);
 }
 
+bool may_hold_node(const Transaction& tx, const Site& host, Span span) {
+  const IslandState& island = tx.state().island(host.island);
+  return std::ranges::all_of(island.host(host.host).gaps(span),
+                             [&](Span gap) { return tx.room(island, gap) > 0; });
+}
+
 int room_at(const Transaction& tx, const Pool& pool, const Site& site, Span span) {
   const IslandState& island = tx.state().island(site.island);
   if (site.host == 0) return tx.room(island, span);
   const HostState& host = island.host(site.host);
-  const auto is_sold = [&](Span gap) { return tx.room(island, gap) < 1; };
-  if (std::ranges::any_of(host.gaps(span), is_sold) || !may_keep_host(tx.state(), host, span)) return 0;
+  if (!may_hold_node(tx, site, span) || !may_keep_host(tx.state(), host, span)) return 0;
   return (island.node_gpus() - host.gpus.peak(span)) / pool.gpus();
 }
 

@@ -23,6 +23,15 @@ Resources Resources::least(const Resources& other) const {
           std::min(memory_mib, other.memory_mib)};
 }
 
+std::int64_t Resources::stranded(const Resources& usual) const {
+  const auto served_by = [&](std::int64_t left, std::int64_t asked) {
+    const std::int64_t each = asked / usual.gpus;
+    return each > 0 ? left / each : gpus;
+  };
+  return gpus -
+         std::min({gpus, served_by(millicpus, usual.millicpus), served_by(memory_mib, usual.memory_mib)});
+}
+
 const ClusterName& HostState::cluster() const {
   static const ClusterName kNoCluster;
   if (instance != nullptr) return instance->cluster();

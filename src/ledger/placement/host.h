@@ -20,8 +20,12 @@ struct Resources {
 
   int fits(const Resources& each) const;  // how many times
   void take(const Resources& each, int count = 1);
+  bool overdrawn() const { return gpus < 0 || millicpus < 0 || memory_mib < 0; }
   bool operator==(const Resources&) const = default;
   Resources least(const Resources& other) const;
+
+  // The GPUs that lack the CPUs or memory which go with one in those proportions.
+  std::int64_t stranded(const Resources& usual) const;
 
   static Resources of(const PodShape& shape) { return {shape.gpus, shape.millicpus, shape.memory_mib}; }
   int fits(const PodShape& shape) const { return fits(of(shape)); }

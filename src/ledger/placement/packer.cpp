@@ -14,6 +14,11 @@ namespace {
 constexpr int kScanLimit = 256;
 constexpr std::size_t kCandidateLimit = 12;
 
+// Where this many hosts are this full, moving slices makes room for about one request in a thousand, and
+// trying costs fifty times what a booking does.
+constexpr std::size_t kManyHosts = 64;
+constexpr int kTightlyPackedPercent = 90;
+
 // Best fit; among equals, the island that is good for fewer other things.
 auto whole_rank(const IslandState& island, int unsold) {
   return std::tuple{unsold, island.spec->sells.size(), island.size(), island.position};
@@ -24,7 +29,7 @@ int most_by_moving(const Pool& pool, Span span) {
   const int unsold = pool.islands.size() < 2 ? 0 : pool.sellable - pool.calendar.peak(span);
   if (pool.host_loads.empty()) return unsold;
   int by_gpus = 0;
-  for (const IslandState* island : pool.islands) by_gpus += std::max(0, free_gpus(*island, span));
+  for (const IslandState* island : pool.islands) by_gpus += std::max(0, gpus_by_moving(*island, span));
   return std::max(unsold, by_gpus / pool.gpus());
 }
 
@@ -33,6 +38,13 @@ int most_by_moving(const Pool& pool, Span span) {
 int free_gpus(const IslandState& island, Span span) {
   if (island.spec->sizes.empty()) return island.unsold(span) * island.node_gpus();
   return island.sellable() * island.node_gpus() - island.gpus.peak(span);
+}
+
+int gpus_by_moving(const IslandState& island, Span span) {
+  const int free = free_gpus(island, span);
+  const bool tight = island.hosts.size() >= kManyHosts &&
+                     free * 100 < island.sellable() * island.node_gpus() * (100 - kTightlyPackedPercent);
+  return tight ? island.unsold(span) * island.node_gpus() : free;
 }
 
 int PackingPlan::count() const {
@@ -157,11 +169,14 @@ Span Packer::remaining_hold(const Reservation& reservation) const {
 
 int Packer::unsold(const IslandState& island, Span span) {
   ++steps_;
+  const auto room = [&](Span piece) {
+    return tx_ != nullptr ? tx_->room(island, piece) : island.unsold(piece);
+  };
   const auto found = overlay_.find({&island, 0});
-  if (found == overlay_.end()) return island.unsold(span);
+  if (found == overlay_.end()) return room(span);
   int least = std::numeric_limits<int>::max();
-  found->second.for_each_piece(
-      span, [&](Span piece, int net) { least = std::min(least, island.unsold(piece) - net); });
+  found->second.for_each_piece(span,
+                               [&](Span piece, int net) { least = std::min(least, room(piece) - net); });
   return least;
 }
 
@@ -201,9 +216,7 @@ const IslandState* Packer::tightest(const std::vector<const IslandState*>& islan
 }
 
 int Packer::movable(const Reservation& reservation, const IslandState& island) const {
-  const auto* subscription = std::get_if<SubscriptionTerms>(&reservation.terms);
-  if (subscription != nullptr && subscription->tied_to_island) return 0;
-  if (reservation.finished() || !reservation.associations.empty()) return 0;
+  if (reservation.finished() || reservation.tied_to_island() || !reservation.associations.empty()) return 0;
   if (!reservation.spans_islands() && reservation.state != ReservationState::scheduled) return 0;
   if (frozen_.contains(reservation.serial)) return 0;
   // Its slot is what counts a node that is earmarked for maintenance.

@@ -20,27 +20,47 @@ struct Move {
   HostNumber to_host = 0;
 };
 
+// What must happen before slices can have a node, from the least to the most.
+enum class Effort : std::uint8_t { none, join, evict_pods, clear_node };
+
+// Room on a named node, for slices that begin now and cannot make do with any node of an island.
+struct NodeOffer {
+  const IslandState* island = nullptr;
+  NodeName name;
+  HostNumber host = 0;  // if it is one already
+  Resources size;
+  Resources room;  // throughout their span
+  Effort effort{};
+};
+
 struct IslandCount {
   const IslandState* island = nullptr;
   int count = 0;
   HostNumber host = 0;
+  const NodeOffer* node = nullptr;  // one of the request's, if it had any
 };
 
 struct SliceRequest {
-  std::vector<const IslandState*> islands;  // that may take them: of one pool, in the fleet's order
-  Resources node;
+  std::vector<const IslandState*> islands;  // that may take them on any node: of one pool, in fleet order
+  Resources node;                           // what any of those nodes has
   Resources each;
-  Span span;
+  Span span;  // empty for interruptible ones, which hold nothing
   int count = 0;
   bool one_island = false;
   ClusterName cluster;  // for pods
   IslandCount leaving;  // the host that they move from, if they do
+
+  std::vector<NodeOffer> offers;  // in place of islands
+  Resources usual;                // the proportions that later slices are likely to ask for
 };
 
 SliceRequest slices_of(const Pool& size, Form form, Span span, int count);
 
 // Unsold throughout the span, on whatever nodes. Negative after failures.
 int free_gpus(const IslandState& island, Span span);
+
+// Those of them that are worth trying to bring together, by moving idle slices.
+int gpus_by_moving(const IslandState& island, Span span);
 
 // Where a request goes, and what must move first.
 struct PackingPlan {
@@ -59,6 +79,9 @@ class Packer {
   static constexpr int kStepBudget = 3000;
 
   explicit Packer(const State& state) : state_(state) {}
+
+  // This one may also take back what the decision has let go, on an island that is short.
+  explicit Packer(const Transaction& tx) : state_(tx.state()), tx_(&tx) {}
 
   // The reservation stays where it is.
   void freeze(const Reservation& reservation) { frozen_.insert(reservation.serial); }
@@ -120,6 +143,12 @@ class Packer {
     int count = 0;        // of the slices that fit
     Duration new_time{};  // for which it would hold a node, and does not yet
     double fullness = 0;
+    const NodeOffer* node = nullptr;
+  };
+  class Ranking;
+  struct Joins {
+    std::map<const IslandState*, HostNumber> last_tried;
+    std::set<NodeName> nodes;
   };
   struct Filling {
     std::vector<IslandCount> parts;
@@ -146,9 +175,12 @@ class Packer {
   std::optional<Option> weigh(const SliceRequest& request, const IslandState& island, HostNumber number,
                               const HostState& host);
   std::vector<Option> options(const SliceRequest& request, Look look, Nodes nodes);
+  std::vector<Option> offered_options(const SliceRequest& request) const;
+  HostNumber next_host_number(const IslandState& island) const;
   HostNumber empty_host(const SliceRequest& request, const IslandState& island, int count) const;
   bool has_node(const Option& option, Span span);
-  Filling fill(const SliceRequest& request, std::vector<Option> options, Look look, Nodes nodes);
+  bool join_later_host(const SliceRequest& request, Option& option, Joins& joins);
+  Filling fill(const SliceRequest& request, const std::vector<Option>& options, Look look, Nodes nodes);
   Filling fill_one_island(const SliceRequest& request, const std::vector<Option>& options, Look look);
   std::vector<IslandCount> find_hosts(const SliceRequest& request);
 
@@ -172,9 +204,11 @@ class Packer {
   void roll_back(Mark mark);
 
   const State& state_;
+  const Transaction* tx_ = nullptr;
   int steps_ = 0;
   std::set<Serial> frozen_;
   HostLoads::Sample sample_;  // for the request whose options were last asked for
+  bool passed_over_ = false;  // whether hosts were left out of those options
   Spared spared_;             // set while it moves holds that cannot be delivered
 
   // What the plan adds to the calendar of an island, under the host 0, and to those of its hosts.

@@ -1,6 +1,7 @@
 // The packer's choice of hosts for slices.
 
 #include <algorithm>
+#include <limits>
 #include <tuple>
 
 #include "ledger/compute/hosts.h"
@@ -52,14 +53,16 @@ class Shortlist {
   // Whether it would need a new node at an hour when its island has none.
   bool lacks_node(const Entry& entry, const IslandState& island) {
     if (sample_.held[entry.column] == sample_.hours.size()) return false;
-    const auto [sold_out, fresh] = sold_out_.try_emplace(island.position);
-    for (std::size_t index = 0; fresh && index < sample_.hours.size(); ++index) {
+    std::vector<std::optional<bool>>& sold_out = sold_out_[island.position];
+    sold_out.resize(sample_.hours.size());
+    for (std::size_t index = 0; index < sample_.hours.size(); ++index) {
       const auto [hour, row] = sample_.hours[index];
-      if (island.calendar.load_at(hour) >= island.sellable()) sold_out->second.push_back(row);
+      if (entry.column < row->size() && (*row)[entry.column] != 0) continue;
+      std::optional<bool>& known = sold_out[index];
+      if (!known) known = island.calendar.load_at(hour) >= island.sellable();
+      if (*known) return true;
     }
-    return std::ranges::any_of(sold_out->second, [&](const HostLoads::Row* row) {
-      return entry.column >= row->size() || (*row)[entry.column] == 0;
-    });
+    return false;
   }
 
  private:
@@ -70,7 +73,7 @@ class Shortlist {
 
   const HostLoads::Sample& sample_;
   std::vector<Entry> heap_;
-  std::map<int, std::vector<const HostLoads::Row*>> sold_out_;  // by island
+  std::map<int, std::vector<std::optional<bool>>> sold_out_;  // by island, then hour; empty until asked
 };
 
 int count_of_all(const std::vector<IslandCount>& parts) {
@@ -78,6 +81,70 @@ int count_of_all(const std::vector<IslandCount>& parts) {
 }
 
 }  // namespace
+
+// The options that are left, best first: the least effort, then the fewest GPUs stranded, then the fewest new
+// node-hours for a slice, and then the fullest.
+class Packer::Ranking {
+ public:
+  Ranking(const SliceRequest& request, const std::vector<Option>& options, Look look)
+      : request_(request), look_(look) {
+    heap_.reserve(options.size());
+    for (const Option& option : options) {
+      heap_.emplace_back(Rank(), &option);
+      roomiest_ = std::max(roomiest_, option.count);
+    }
+  }
+
+  // Ranks change only once fewer are wanted than an option has room for.
+  void want(int count) {
+    if (wanted_ == std::min(count, roomiest_)) return;
+    wanted_ = std::min(count, roomiest_);
+    for (auto& [rank, option] : heap_) rank = rank_of(*option, count);
+    std::ranges::make_heap(heap_, std::greater());
+  }
+
+  bool empty() const { return heap_.empty(); }
+  bool beats(const Option& other, int wanted) const {
+    return !empty() && heap_.front().first <= rank_of(other, wanted);
+  }
+
+  Option pop() {
+    std::ranges::pop_heap(heap_, std::greater());
+    const Option best = *heap_.back().second;
+    heap_.pop_back();
+    return best;
+  }
+
+ private:
+  using Rank =
+      std::tuple<int, Effort, std::int64_t, double, double, std::int64_t, std::int64_t, int, HostNumber>;
+
+  Rank rank_of(const Option& it, int wanted) const {
+    const int taken = std::min(it.count, wanted);
+    Resources left;
+    std::int64_t stranded = 0;
+    if (it.node != nullptr) {
+      left = it.node->room;
+      left.take(request_.each, taken);
+      stranded = left.stranded(request_.usual) - it.node->room.stranded(request_.usual);
+    }
+    return {look_ == Look::roomiest ? -taken : 0,
+            it.node != nullptr ? it.node->effort : Effort::none,
+            std::max<std::int64_t>(stranded, 0),
+            static_cast<double>(it.new_time.count()) / taken,
+            -it.fullness,
+            left.gpus,
+            left.millicpus,
+            it.island != nullptr ? it.island->position : 0,
+            it.host};
+  }
+
+  const SliceRequest& request_;
+  Look look_;
+  int roomiest_ = 0;
+  int wanted_ = 0;
+  std::vector<std::pair<Rank, const Option*>> heap_;  // among equals, the first that was given
+};
 
 SliceRequest slices_of(const Pool& size, Form form, Span span, int count) {
   SliceRequest request{.node = {size.nodes().gpus()}, .each = {size.gpus()}, .span = span, .count = count};
@@ -134,6 +201,8 @@ std::optional<Packer::Option> Packer::weigh(const SliceRequest& request, const I
 }
 
 std::vector<Packer::Option> Packer::options(const SliceRequest& request, Look look, Nodes nodes) {
+  passed_over_ = false;
+  if (request.islands.empty()) return offered_options(request);
   std::vector<Option> found;
   const auto consider = [&](const IslandState& island, HostNumber number) {
     steps_ += kStepsToWeigh;
@@ -156,12 +225,32 @@ std::vector<Packer::Option> Packer::options(const SliceRequest& request, Look lo
   int idle_left = starts_on_sample ? 0 : kIdleHostsWeighed;
   Shortlist shortlist(request, sample_);
   while (const std::optional<Shortlist::Entry> entry = shortlist.next()) {
-    if (look == Look::best && (found.size() >= enough || (entry->merit == 0 && idle_left-- == 0))) break;
     const IslandState& island = state_.islands()[entry->at.island];
-    if (!may_take(request, island.position) || overlay_.contains({&island, entry->at.host})) continue;
-    if (nodes == Nodes::any || !shortlist.lacks_node(*entry, island)) consider(island, entry->at.host);
+    if (!may_take(request, island.position) || overlay_.contains({&island, entry->at.host}) ||
+        (nodes == Nodes::unsold && shortlist.lacks_node(*entry, island)))
+      continue;
+    passed_over_ = look == Look::best && (found.size() >= enough || (entry->merit == 0 && idle_left-- == 0));
+    if (passed_over_) break;
+    consider(island, entry->at.host);
   }
   return found;
+}
+
+std::vector<Packer::Option> Packer::offered_options(const SliceRequest& request) const {
+  std::vector<Option> found;
+  for (const NodeOffer& node : request.offers) {
+    Option option{
+        .island = node.island, .host = node.host, .count = node.room.fits(request.each), .node = &node};
+    for (const Span gap : node.island->host(node.host).gaps(request.span)) option.new_time += gap.length();
+    found.push_back(option);
+  }
+  return found;
+}
+
+HostNumber Packer::next_host_number(const IslandState& island) const {
+  const auto after = overlay_.upper_bound({&island, std::numeric_limits<HostNumber>::max()});
+  const bool planned = after != overlay_.begin() && std::prev(after)->first.first == &island;
+  return std::max(new_host_number(island), planned ? std::prev(after)->first.second + 1 : 0);
 }
 
 // A host that is idle throughout is as good as a new one, and keeps the number of hosts near that of nodes.
@@ -182,11 +271,7 @@ HostNumber Packer::empty_host(const SliceRequest& request, const IslandState& is
         host.slots.empty() && is_empty(number))
       return number;
   }
-  HostNumber last = new_host_number(island) - 1;
-  for (const auto& [site, planned] : overlay_) {
-    if (site.first == &island) last = std::max(last, site.second);
-  }
-  return last + 1;
+  return next_host_number(island);
 }
 
 bool Packer::has_node(const Option& option, Span span) {
@@ -196,35 +281,54 @@ bool Packer::has_node(const Option& option, Span span) {
   });
 }
 
-// Each step takes the host that needs the fewest new node-hours for a slice, and then the fullest.
-Packer::Filling Packer::fill(const SliceRequest& request, std::vector<Option> options, Look look,
+// A named node that holds nothing yet may become a host whose slices all begin later, and so need the
+// calendar only where that host does not have it.
+bool Packer::join_later_host(const SliceRequest& request, Option& option, Joins& joins) {
+  const IslandState& island = *option.island;
+  if (option.node == nullptr || option.new_time < request.span.length() ||
+      !joins.nodes.insert(option.node->name).second)
+    return false;
+  HostNumber& last = joins.last_tried[&island];
+  for (auto next = island.hosts.upper_bound(last); next != island.hosts.end(); ++next) {
+    const HostState& host = next->second;
+    option.host = last = next->first;
+    if (host.instance != nullptr || host.cluster() != request.cluster) continue;
+    const int count = host.left_of(option.node->size, request.span).fits(request.each);
+    if (count == 0 || !has_node(option, request.span)) continue;
+    option.count = std::min(option.count, count);
+    return true;
+  }
+  return false;
+}
+
+// Each step takes the best option, or a new host if that is better.
+Packer::Filling Packer::fill(const SliceRequest& request, const std::vector<Option>& options, Look look,
                              Nodes nodes) {
   Filling filling;
+  Ranking ranking(request, options, look);
+  Joins joins;
   const int per_node = request.node.fits(request.each);
-  for (int wanted = request.count; wanted > 0 && per_node > 0;) {
-    const auto rank = [&](const Option& it) {
-      const int taken = std::min(it.count, wanted);
-      return std::tuple{look == Look::roomiest ? -taken : 0, static_cast<double>(it.new_time.count()) / taken,
-                        -it.fullness, it.island != nullptr ? it.island->position : 0, it.host};
-    };
-    const auto best = std::ranges::min_element(options, {}, rank);
+  for (int wanted = request.count; wanted > 0;) {
+    ranking.want(wanted);
     Option chosen{.count = per_node, .new_time = request.span.length()};
-    if (best == options.end() || rank(chosen) < rank(*best)) {
+    if (per_node > 0 && !ranking.beats(chosen, wanted)) {
       chosen.island =
           nodes == Nodes::any ? request.islands.front() : tightest(request.islands, request.span, 1);
     }
     if (chosen.island != nullptr) {
       chosen.host = empty_host(request, *chosen.island, std::min(wanted, per_node));
-    } else if (best == options.end()) {
+    } else if (ranking.empty()) {
       break;
     } else {
-      chosen = *best;
-      options.erase(best);
-      if (nodes == Nodes::unsold && !has_node(chosen, request.span)) continue;
+      chosen = ranking.pop();
+      if (chosen.host == 0) chosen.host = next_host_number(*chosen.island);
+      if (nodes == Nodes::unsold && !has_node(chosen, request.span) &&
+          !join_later_host(request, chosen, joins))
+        continue;
     }
     const int count = std::min(chosen.count, wanted);
     add_slices(*chosen.island, chosen.host, request.span, static_cast<int>(request.each.gpus) * count);
-    filling.parts.push_back({chosen.island, count, chosen.host});
+    filling.parts.push_back({chosen.island, count, chosen.host, chosen.node});
     filling.new_time += chosen.new_time;
     wanted -= count;
   }
@@ -258,22 +362,19 @@ Packer::Filling Packer::fill_one_island(const SliceRequest& request, const std::
 
 // All of them, or else as many as it can; on one island, all or none.
 std::vector<IslandCount> Packer::find_hosts(const SliceRequest& request) {
-  if (request.islands.empty()) return {};
   const auto attempt = [&](Look look) {
-    std::vector<Option> found = options(request, look, Nodes::unsold);
+    const std::vector<Option> found = options(request, look, Nodes::unsold);
     const bool choosy = request.one_island && request.count > 1;
-    return (choosy ? fill_one_island(request, found, look)
-                   : fill(request, std::move(found), look, Nodes::unsold))
-        .parts;
+    return (choosy ? fill_one_island(request, found, look) : fill(request, found, look, Nodes::unsold)).parts;
   };
   std::pair<int, Look> most{0, Look::best};
   for (const Look look : {Look::best, Look::all, Look::roomiest}) {
+    if ((look == Look::all && !passed_over_) || (look == Look::roomiest && request.count == 1)) continue;
     const Mark before = mark();
     std::vector<IslandCount> parts = attempt(look);
     if (count_of_all(parts) == request.count) return parts;
     if (count_of_all(parts) > most.first) most = {count_of_all(parts), look};
     roll_back(before);
-    if (look == Look::all && request.count == 1) break;
   }
   return most.first > 0 ? attempt(most.second) : std::vector<IslandCount>();
 }
@@ -288,7 +389,7 @@ PackingPlan Packer::place_slices(const SliceRequest& request, Moving moving) {
   SliceRequest there = request;
   for (const IslandState* island : request.islands) {
     if (exhausted()) break;
-    if (free_gpus(*island, request.span) < request.each.gpus * request.count) continue;
+    if (gpus_by_moving(*island, request.span) < request.each.gpus * request.count) continue;
     there.islands = {island};
     const Filling overdrawn = fill(there, options(there, Look::best, Nodes::any), Look::best, Nodes::any);
     if (count_of_all(overdrawn.parts) == request.count &&

@@ -12,11 +12,6 @@ namespace {
 
 constexpr int kHostsTried = 4;  // to clear one overloaded instant
 
-bool is_tied(const Reservation& reservation) {
-  const auto* subscription = std::get_if<SubscriptionTerms>(&reservation.terms);
-  return subscription != nullptr && subscription->tied_to_island;
-}
-
 }  // namespace
 
 int Packer::movable_slices(const Reservation& reservation, const IslandState& island, HostNumber host) const {
@@ -41,7 +36,7 @@ bool Packer::move_slices(const Reservation& reservation, const IslandState& from
   const Pool& size = *state_.find_pool(reservation.zone, reservation.instance_type);
   SliceRequest request = slices_of(size, reservation.form(), remaining_hold(reservation), count);
   const bool whole = count == reservation.count && reservation.state == ReservationState::scheduled;
-  const bool may_leave = reservation.spans_islands() || (whole && !is_tied(reservation));
+  const bool may_leave = reservation.spans_islands() || (whole && !reservation.tied_to_island());
   std::erase_if(request.islands, [&](const IslandState* island) {
     return island == &from || !may_leave || !may_receive(*island, reservation);
   });

@@ -19,7 +19,11 @@ constexpr Duration kHoursScanned = 14 * kDay;  // at a time
 }  // namespace
 
 PoolScan::PoolScan(const State& state, const Pool& pool, int count)
-    : state_(state), pool_(pool), count_(count), islands_(pool.islands.size()) {}
+    : state_(state),
+      pool_(pool),
+      count_(count),
+      islands_(pool.islands.size()),
+      unsold_nodes_(pool.whole != nullptr ? pool.islands.size() : 0) {}
 
 bool PoolScan::fits(Span window) {
   const Span hold{window.start, timetable_for(state_.policy(), window.end).held_until};
@@ -70,16 +74,18 @@ bool PoolScan::nodes_fit(Span hold) {
 bool PoolScan::slices_fit(Span hold) {
   const int node_gpus = pool_.nodes().gpus();
   const int per_node = node_gpus / pool_.gpus();
+  const int nodes = (count_ + per_node - 1) / per_node;
+  const bool may_move = steps_ < kSearchSteps;
+  const bool may_share = may_move || any_host_may_have_room(hold);
   bool has_gpus = false;
   for (std::size_t index = islands_.size(); index-- > 0;) {
     const IslandState& island = *pool_.islands[index];
+    if (!island.sells(Form::blocks) || islands_[index].stops(hold)) continue;
+    if (is_clear(island.calendar, island.sellable() - nodes, hold, unsold_nodes_[index])) return true;
     const int limit = island.sellable() * node_gpus - count_ * pool_.gpus();
-    if (!is_clear(island.gpus, limit, hold, islands_[index]) || !island.sells(Form::blocks)) continue;
-    if (island.unsold(hold) * per_node >= count_) return true;
-    has_gpus = true;
+    has_gpus = has_gpus || (may_share && is_clear(island.gpus, limit, hold, islands_[index]));
   }
-  const bool may_move = steps_ < kSearchSteps;
-  if (!has_gpus || (!may_move && !any_host_may_have_room(hold))) return false;
+  if (!has_gpus) return false;
 
   SliceRequest request = slices_of(pool_, Form::blocks, hold, count_);
   request.one_island = true;

@@ -38,6 +38,7 @@ class PoolScan {
   int count_;
   int steps_ = 0;
   std::vector<Blocked> islands_;
+  std::vector<Blocked> unsold_nodes_;  // for a size: what stands in the way of new hosts
   Span no_host_from_;  // no host has room for a hold that starts then, and has at least this many whole hours
   int no_host_hours_ = 0;
 };

@@ -192,8 +192,7 @@ bool drop_future_slots(Transaction& tx, const IslandState& island, const LostHos
   bool dropped = false;
   for (const auto& [number, when] : lost.surely) {
     for (const PodSlot* slot : snapshot(island.host(number).slots)) {
-      if (!slot->is_future() || !is_lost(lost.surely, number, {slot->held_from, slot->timetable.held_until}))
-        continue;
+      if (!slot->is_future() || !is_lost(lost.surely, number, slot->held())) continue;
       tx.edit(*slot, [](PodSlot& edited) { edited.lose_place(); });
       dropped = true;
     }

@@ -129,6 +129,7 @@ Result<> Writer::decide_and_commit(const std::vector<Request>& requests) {
   if (!memory_) return fail("the ledger is not loaded");
   if (memory_->disk_full && look_for_room_at_ <= dependencies_.clock.uptime()) look_for_room();
   if (memory_->disk_full) return answer_reads(requests);
+  memory_->ledger.upgrade();
   // What a driver did before now should count before anything that falls due now.
   drivers_.prepare(*memory_);
   sandbox_steps_left_ = kSandboxStepsPerBatch;

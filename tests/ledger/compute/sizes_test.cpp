@@ -78,6 +78,16 @@ TEST(Sizes, MoveTogetherToFreeAWholeNode) {
   EXPECT_EQ(rig.reservation(first).placements.at(0).host, rig.reservation(third).placements.at(0).host);
 }
 
+TEST(Sizes, AreMovedOnALargeIslandUnlessItIsNineTenthsFull) {
+  SizeRig rig(64);
+  std::vector<std::string> halves(128);
+  for (std::string& id : halves) id = rig.book(4, 1);
+  for (std::size_t host = 0; host < 12; ++host) rig.must(Revoke{halves[2 * host]});
+  EXPECT_TRUE(rig.offers(8, 1).empty());
+  rig.must(Revoke{halves[24]});
+  rig.book(8, 1);
+}
+
 TEST(Sizes, AnExtensionMovesTheNextBookingAside) {
   SizeRig rig(2);
   rig.book(4, 0, 3);

@@ -90,6 +90,45 @@ TEST(PodHosts, ThatLoseTheirNodeTakeASmallerOneForTheSlotsThatFitOnIt) {
   EXPECT_EQ(rig.reservation(id).short_by(), 1);
 }
 
+TEST(PodHosts, ThatTakeASmallerNodeGiveUpTheLaterSlotsThatNoLongerFit) {
+  PodRig rig({66, 40});
+  Fleet fleet = rig.state().fleet();
+  fleet.driver.command = {"driver"};
+  ASSERT_TRUE(rig.change_fleet(fleet));
+  rig.must(RegisterCluster{"serve", rig.bo.account});
+  rig.must(GrantNamespace{"serve", "ml", rig.ada.account});
+  const auto reserve = [&](const PodShape& shape, std::optional<Time> start = {}) {
+    return rig.must(ReservePods{rig.ada, "serve", {}, shape, 1, start});
+  };
+  rig.must(FailNode{"a-2"});
+  reserve({"H100", 1, 10'000});
+  const std::string later = reserve(kHalf, boundary(1));
+  const std::string begun = reserve({"H100", 2, 25'000});
+  rig.must(RestoreNode{"a-2"});
+  rig.must(FailNode{"a-1"});
+  EXPECT_THAT(rig.nodes_of(begun), testing::ElementsAre("a-2"));
+  EXPECT_EQ(rig.reservation(later).short_by(), 1);
+}
+
+TEST(PodHosts, ThatAreForcedOutTakeBackTheirPlaceBeforeAClusterIsGivenIt) {
+  PodRig rig({64, 64, 64});
+  const std::string pods = rig.must(rig.pods(kWhole, 1));
+  const std::string older = rig.must(rig.reserve(1));
+  const std::string newer = rig.must(rig.reserve(1));
+  rig.must(ScheduleMaintenance{.node = "a-1", .window = {kStart, boundary(1)}, .force = true});
+  rig.must(Associate{rig.ada, newer, "train", 1});
+  rig.wait(5 * kMinute);
+  EXPECT_EQ(rig.reservation(pods).short_by(), 0);
+  EXPECT_EQ(rig.reservation(older).short_by(), 0);
+  EXPECT_EQ(rig.reservation(newer).short_by(), 1);
+}
+
+TEST(PodHosts, TakeTheOneLargeNodeWhenTheCalendarHasRoomForNoMore) {
+  PodRig rig({31, 64});
+  rig.must(rig.reserve(1));
+  EXPECT_THAT(rig.nodes_of(rig.must(rig.pods(kHalf, 2))), testing::ElementsAre("a-2", "a-2"));
+}
+
 TEST(PodHosts, ForcedMaintenanceFlagsTheReservationsThatItWillReach) {
   const Span window{boundary(3), boundary(4)};
   for (const ScheduleMaintenance& forced :

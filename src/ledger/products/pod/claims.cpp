@@ -4,6 +4,7 @@
 #include <tuple>
 
 #include "base/core/text.h"
+#include "ledger/compute/hosts.h"
 #include "ledger/engine/checks.h"
 #include "ledger/model/names.h"
 #include "ledger/nodes/handover.h"
@@ -71,14 +72,14 @@ std::string why_not_reserved(const std::vector<const Reservation*>& reservations
   return fmt::format("The idle slots of {} are on no node that this pod can use", first.id);
 }
 
-std::string put_on(Transaction& tx, PodSlot draft, const PodSite& site, bool interruptible) {
-  const Instance& host = open_host(tx, site, draft.cluster);
-  draft.host = host.id;
+std::string add_unreserved(Transaction& tx, PodSlot draft, const IslandCount& place, bool interruptible) {
+  const Instance& host = instance_for(tx, place, draft.cluster);
   draft.region = host.region;
-  draft.shape.accelerator = site.island->pool->type->accelerator.model;
-  make_unreserved(tx.state(), draft, *site.island, interruptible);
+  draft.shape.accelerator = place.island->pool->type->accelerator.model;
+  make_unreserved(tx.state(), draft, *place.island, interruptible);
+  put_on(tx.state(), draft, host);
   const PodSlot& slot = tx.put(std::move(draft));
-  fit_hold(tx, host);
+  fit_instance(tx, host);
   return slot.id;
 }
 
@@ -109,7 +110,9 @@ Decision<std::string> adopt(Transaction& tx, PodSlot draft, const NodeName& name
   }
   const bool on_demand =
       !crowds_a_promise && !is_earmarked(state, name) && may_run_on_demand(tx, draft, island, host);
-  std::string id = put_on(tx, std::move(draft), {&island, host, name}, !on_demand);
+  const NodeOffer its_node{&island, name, ours ? host->host_number : 0};
+  const IslandCount place{&island, 1, ours ? host->host_number : new_host_number(island), &its_node};
+  std::string id = add_unreserved(tx, std::move(draft), place, !on_demand);
   if (!ours)
     tx.edit(tx.get<Instance>(tx.get<PodSlot>(id).host), [](Instance& made) { made.host().adopted = true; });
   return id;
@@ -131,11 +134,12 @@ Decision<std::string> claim_unreserved(Transaction& tx, PodSlot draft, const Cla
                   name_of(allowed.quota));
   }
   for (const bool interruptible : {false, true}) {
-    const std::vector<PodSite> sites = rank_pod_sites(tx, {.cluster = claim.cluster,
-                                                           .shape = claim.shape,
-                                                           .interruptible = interruptible,
-                                                           .nodes = claim.nodes ? &*claim.nodes : nullptr});
-    if (!sites.empty()) return put_on(tx, std::move(draft), sites.front(), interruptible);
+    const SliceRequest request = slices_of(tx, {.cluster = claim.cluster,
+                                                .shape = claim.shape,
+                                                .interruptible = interruptible,
+                                                .nodes = claim.nodes ? &*claim.nodes : nullptr});
+    const PackingPlan plan = Packer(tx).place_slices(request, Packer::Moving::nothing);
+    if (plan.count() > 0) return add_unreserved(tx, std::move(draft), plan.islands.front(), interruptible);
   }
   return refuse(Code::insufficient_capacity, "{}, and there is no unreserved capacity for it.", why);
 }

@@ -4,9 +4,9 @@
 
 #include "ledger/billing/pricing.h"
 #include "ledger/compute/tenure.h"
-#include "ledger/nodes/handover.h"
+#include "ledger/nodes/cluster_nodes.h"
 #include "ledger/placement/footprint.h"
-#include "ledger/products/pod/pod_slots.h"
+#include "ledger/products/pod/pod_nodes.h"
 
 namespace berth::ledger {
 namespace {
@@ -21,20 +21,14 @@ Resources least_node(const State& state, const IslandState& island, const Cluste
   return least;
 }
 
-bool is_overdrawn(const Resources& left) {
-  return std::min({left.gpus, left.millicpus, left.memory_mib}) < 0;
-}
-
-// Beside the slots that have begun, on their node, and on any node if those go first.
-bool still_fits(const State& state, const PodSlot& slot, const HostState& host, const Resources& least) {
-  const Span span{slot.held_from, slot.timetable.held_until};
-  if (host.instance == nullptr) return !is_overdrawn(host.left_of(least, span));
+// On any node of the island, once the slots that have begun have gone. Until then their node is what counts.
+bool still_fits(const PodSlot& slot, const HostState& host, const Resources& least) {
+  if (host.instance == nullptr) return !host.left_of(least, slot.held()).overdrawn();
   HostState later;
   for (const auto& [serial, other] : host.slots) {
-    if (other->is_future())
-      later.add({other->held_from, other->timetable.held_until}, Resources::of(other->shape), 1);
+    if (other->is_future()) later.add(other->held(), Resources::of(other->shape), 1);
   }
-  return !is_overdrawn(later.left_of(least, span)) && !is_overdrawn(unsold_on(state, *host.instance, span));
+  return !later.left_of(least, slot.held()).overdrawn();
 }
 
 }  // namespace
@@ -61,32 +55,6 @@ PackingPlan plan_future_slots(const State& state, const Reservation& reservation
   return plan;
 }
 
-void hold_future_slots(Transaction& tx, const PackingPlan& plan, std::vector<const PodSlot*>& slots) {
-  for (const IslandCount& part : plan.islands) {
-    for (int placed = 0; placed < part.count; ++placed, slots.pop_back()) {
-      tx.edit(*slots.back(), [&](PodSlot& slot) {
-        slot.site = {part.island->name(), part.host};
-        slot.held_from = tx.get<Reservation>(slot.reservation_id).span.start;
-      });
-    }
-  }
-}
-
-void begin_future_slots(Transaction& tx, const Reservation& reservation) {
-  for (const PodSlot* slot : snapshot(tx.state().slots_of(reservation.id))) {
-    if (!slot->is_future()) continue;
-    const IslandState& island = tx.state().island(slot->site.island);
-    const Instance* host = island.host(slot->site.host).instance;
-    if (host == nullptr) {
-      host =
-          &tx.put(draft_instance(tx, island, {.use = Host{{slot->cluster}}, .host_number = slot->site.host}));
-    }
-    tx.edit(*slot,
-            [&](PodSlot& edited) { host->live() ? (void)(edited.host = host->id) : edited.lose_place(); });
-    fit_hold(tx, *host);
-  }
-}
-
 void review_future_slots(Transaction& tx) {
   std::map<std::pair<std::string, std::string>, Resources> least;  // by island and cluster
   std::vector<const PodSlot*> newest_first = snapshot(tx.state().future_slots());
@@ -95,7 +63,7 @@ void review_future_slots(Transaction& tx) {
     const IslandState& island = tx.state().island(slot->site.island);
     const auto [entry, fresh] = least.try_emplace({island.name(), slot->cluster});
     if (fresh) entry->second = least_node(tx.state(), island, slot->cluster);
-    if (!still_fits(tx.state(), *slot, island.host(slot->site.host), entry->second))
+    if (!still_fits(*slot, island.host(slot->site.host), entry->second))
       tx.edit(*slot, [](PodSlot& edited) { edited.lose_place(); });
   }
 }

@@ -10,12 +10,6 @@ namespace berth::ledger {
 // particular one, so only islands are used of which any node would do.
 PackingPlan plan_future_slots(const State& state, const Reservation& reservation, int count);
 
-// Takes the slots from the end of the list.
-void hold_future_slots(Transaction& tx, const PackingPlan& plan, std::vector<const PodSlot*>& slots);
-
-// At the reservation's start: gives each of its hosts an instance, which finds a node.
-void begin_future_slots(Transaction& tx, const Reservation& reservation);
-
 // Those whose island may no longer have a node for them lose their place, and look for another.
 void review_future_slots(Transaction& tx);
 

@@ -8,6 +8,7 @@
 #include "ledger/compute/tenure.h"
 #include "ledger/engine/checks.h"
 #include "ledger/nodes/handover.h"
+#include "ledger/placement/holding.h"
 #include "ledger/products/pod/future_slots.h"
 
 namespace berth::ledger {
@@ -39,99 +40,31 @@ void resolve_crowding(Transaction& tx, const Instance& host) {
   }
 }
 
-// With no slot to hold its node, it keeps what remains of its hold for as long as it takes to leave, unless
-// that has been sold already.
-void give_up_number(Transaction& tx, const Instance& host) {
-  if (host.host_number == 0) return;
-  const Span rest = host.hold.intersect({tx.now(), kForever});
-  const bool has_room = !rest.empty() && tx.room(tx.state().island(host.island), rest) > 0;
-  tx.edit(host, [&](Instance& draft) {
-    draft.host_number = 0;
-    if (has_room || draft.tenure != Tenure::hold) return;
-    make_interruptible(tx.state(), draft);
-    if (draft.leaving()) draft.release_due = std::min(draft.release_due, tx.now() + tx.policy().turnaround);
-  });
-}
-
-// A slot that begins before the others have ended keeps the node, which must not be wound down under it.
-const PodSlot* last_in_unbroken_line(const State& state, const Instance& host, const PodSlot* last) {
-  std::vector<const PodSlot*> slots = snapshot(state.island(host.island).host(host.host_number).slots);
-  std::erase_if(slots, [](const PodSlot* slot) { return !slot->is_future(); });
-  std::ranges::stable_sort(slots, {}, &PodSlot::held_from);
+// The host may have been given a smaller node since its later slots were placed. The newest go first.
+void drop_crowded_out(Transaction& tx, const Instance& host) {
+  std::vector<const PodSlot*> slots = snapshot(tx.state().island(host.island).host(host.host_number).slots);
+  std::ranges::reverse(slots);
   for (const PodSlot* slot : slots) {
-    const auto* reservation = state.find<Reservation>(last->reservation_id);
-    if (reservation == nullptr || slot->held_from > reservation->span.end) break;
-    if (slot->timetable.held_until > last->timetable.held_until) last = slot;
-  }
-  return last;
-}
-
-void hold_slots(Transaction& tx, const Instance& host) {
-  const Site site{host.island,
-                  host.host_number != 0 ? host.host_number : new_host_number(tx.state().island(host.island))};
-  tx.edit(host, [&](Instance& draft) { draft.host_number = site.host; });
-  for (const PodSlot* slot : snapshot(tx.state().slots_on(host.id))) {
-    if (slot->interruptible || slot->site == site) continue;
-    tx.edit(*slot, [&](PodSlot& edited) {
-      edited.site = site;
-      edited.held_from = tx.now();
-    });
+    if (slot->is_future() && unsold_on(tx.state(), host, slot->held()).overdrawn())
+      tx.edit(*slot, [](PodSlot& edited) { edited.lose_place(); });
   }
 }
 
-// Leaves in the list those that found no room.
-void place_on_nodes(Transaction& tx, const Reservation& reservation, std::vector<const PodSlot*>& homeless) {
-  // Ranking again after each pass finds the best fit for a remainder, and room that evictions open.
-  for (bool progress = true; progress && !homeless.empty();) {
-    progress = false;
-    const PodRequest request{.cluster = reservation.pods().cluster,
-                             .region = reservation.region,
-                             .shape = reservation.pods().shape,
-                             .count = static_cast<int>(homeless.size()),
-                             .held_until = reservation.timetable.held_until,
-                             .reserved = true};
-    for (const PodSite& site : rank_pod_sites(tx, request)) {
-      if (site.count > std::ssize(homeless)) break;
-      if (!may_hold(tx, site, request.held_until)) continue;
-      const Instance& host = open_host(tx, site, request.cluster);
-      for (int placed = 0; placed < site.count; ++placed, homeless.pop_back()) {
-        tx.edit(*homeless.back(), [&](PodSlot& slot) { slot.host = host.id; });
-      }
-      fit_hold(tx, host);
-      progress = true;
-    }
-  }
-}
-
-void tend_pod_host(Transaction& tx, const Instance& host) {
-  if (host.live()) {
-    resolve_crowding(tx, host);
-    for (const PodSlot* slot : snapshot(tx.state().island(host.island).host(host.host_number).slots)) {
-      if (host.gave_up() && slot->is_future()) tx.edit(*slot, [](PodSlot& edited) { edited.lose_place(); });
-    }
-    // With fewer slots, a free node may now be large enough for it.
-    if (host.node.empty()) tx.mark_dirty(host);
-    return fit_hold(tx, host);
-  }
-  // Pods keep their slots while the node drains.
-  for (const PodSlot* slot : snapshot(tx.state().slots_on(host.id))) {
-    if (host.leaving() && slot->claimed()) continue;
-    if (slot->reservation_id.empty()) {
-      tx.retire(*slot);
-    } else {
-      tx.edit(*slot, [](PodSlot& edited) {
-        edited.lose_place();
-        edited.pod = {};
+// Takes the slots from the end of the list.
+void take_places(Transaction& tx, const Reservation& reservation, const PackingPlan& plan,
+                 std::vector<const PodSlot*>& slots) {
+  for (const IslandCount& part : plan.islands) {
+    const Instance* host =
+        part.node != nullptr ? &instance_for(tx, part, reservation.pods().cluster) : nullptr;
+    for (int placed = 0; placed < part.count; ++placed, slots.pop_back()) {
+      tx.edit(*slots.back(), [&](PodSlot& slot) {
+        if (host != nullptr) return put_on(tx.state(), slot, *host);
+        slot.site = {part.island->name(), part.host};
+        slot.held_from = reservation.span.start;
       });
     }
+    if (host != nullptr) fit_instance(tx, *host);
   }
-  if (!host.leaving()) return;
-  const BySerial<PodSlot>& draining = tx.state().slots_on(host.id);
-  const auto holds_its_node = [](const auto& entry) { return entry.second->site.host != 0; };
-  if (host.tenure == Tenure::overdue) {
-    for (const PodSlot* slot : snapshot(draining)) tx.edit(*slot, [](PodSlot& edited) { edited.site = {}; });
-  }
-  if (std::ranges::none_of(tx.state().slots_on(host.id), holds_its_node)) give_up_number(tx, host);
 }
 
 // In its last minutes a reservation gives up the nodes that their next holder needs.
@@ -162,46 +95,19 @@ void count_slots(Transaction& tx, const Reservation& reservation) {
 
 }  // namespace
 
-const Instance& open_host(Transaction& tx, const PodSite& site, const ClusterName& cluster) {
-  if (site.host != nullptr) {
-    if (site.joins != 0) tx.edit(*site.host, [&](Instance& draft) { draft.host_number = site.joins; });
-    return *site.host;
-  }
-  Instance draft = draft_instance(tx, *site.island, {.use = Host{{cluster}}, .host_number = site.joins});
-  if (site.must_wait) {
-    draft.host().awaited_node = site.node;
-  } else {
-    bind_node(tx, draft, site.node);
-  }
-  return tx.put(std::move(draft));
+const Instance& instance_for(Transaction& tx, const IslandCount& planned, const ClusterName& cluster) {
+  const NodeOffer& node = *planned.node;
+  if (node.host == 0) return open_instance(tx, {planned.island->name(), planned.host}, cluster, node.name);
+  const Instance& instance = *planned.island->host(node.host).instance;
+  tx.edit(instance, [&](Instance& draft) { draft.host_number = planned.host; });
+  return instance;
 }
 
-void fit_hold(Transaction& tx, const Instance& host) {
-  if (!host.live()) return;
-  const BySerial<PodSlot>& slots = tx.state().slots_on(host.id);
-  const PodSlot* last = nullptr;
-  for (const auto& [serial, slot] : slots) {
-    if (slot->interruptible) continue;
-    if (last == nullptr || slot->timetable.held_until > last->timetable.held_until) last = slot;
-  }
-  if (last == nullptr) {
-    give_up_number(tx, host);
-    const bool needed = !slots.empty() && !host.node.empty();
-    // An empty host that is slow to leave keeps what remains of its hold.
-    if (needed || host.hold.end <= tx.now()) {
-      tx.edit(host, [&](Instance& draft) { make_interruptible(tx.state(), draft); });
-    }
-    if (!needed) terminate(tx, host, {"Server.HostEmptied", "Its last slot has gone"});
-    return;
-  }
-  last = last_in_unbroken_line(tx.state(), host, last);
-  tx.edit(host, [&](Instance& draft) {
-    draft.tenure = Tenure::hold;
-    draft.hold = {draft.hold.empty() ? tx.now() : draft.hold.start, last->timetable.held_until};
-    if (last->timetable.held_until > draft.timetable.held_until) draft.terminate_at = kForever;
-    draft.timetable = last->timetable;
-  });
-  hold_slots(tx, host);
+void put_on(const State& state, PodSlot& draft, const Instance& host) {
+  draft.host = host.id;
+  if (draft.interruptible || draft.site == host.site()) return;
+  draft.site = host.site();
+  draft.held_from = state.now();
 }
 
 void add_pod_slots(Transaction& tx, const Reservation& reservation, int count) {
@@ -224,15 +130,21 @@ void add_pod_slots(Transaction& tx, const Reservation& reservation, int count) {
 int place_pod_slots(Transaction& tx, const Reservation& reservation) {
   std::vector<const PodSlot*> homeless = snapshot(tx.state().slots_of(reservation.id));
   std::erase_if(homeless, [](const PodSlot* slot) { return !slot->is_homeless(); });
-  const auto plan = [&] {
-    return plan_future_slots(tx.state(), reservation, static_cast<int>(homeless.size()));
-  };
+  const auto left = [&] { return static_cast<int>(homeless.size()); };
   // Named nodes may be larger than the least of their island, and so take more.
-  if (const PackingPlan later = plan(); later.count() == std::ssize(homeless))
-    hold_future_slots(tx, later, homeless);
-  place_on_nodes(tx, reservation, homeless);
-  hold_future_slots(tx, plan(), homeless);
-  return static_cast<int>(homeless.size());
+  PackingPlan later = plan_future_slots(tx.state(), reservation, left());
+  if (later.count() < left()) {
+    const SliceRequest request = slices_of(tx, {.cluster = reservation.pods().cluster,
+                                                .region = reservation.region,
+                                                .shape = reservation.pods().shape,
+                                                .count = left(),
+                                                .held_until = reservation.timetable.held_until,
+                                                .reserved = true});
+    take_places(tx, reservation, Packer(tx).place_slices(request, Packer::Moving::nothing), homeless);
+    later = plan_future_slots(tx.state(), reservation, left());
+  }
+  take_places(tx, reservation, later, homeless);
+  return left();
 }
 
 bool may_stay(const Transaction& tx, const PodSlot& slot, const Instance& host, Time held_until) {
@@ -243,13 +155,14 @@ bool may_stay(const Transaction& tx, const PodSlot& slot, const Instance& host, 
   const bool crowded = !added.empty() &&
                        std::ranges::any_of(island.host(host.host_number).slots, is_future) &&
                        unsold_on(tx.state(), host, added).fits(slot.shape) == 0;
-  return host.live() && !crowded && may_hold(tx, island, &host, held_until);
+  const bool too_long = held_until > host.hold.end && is_earmarked(tx.state(), host.node);
+  return host.live() && !crowded && !too_long && may_hold_node(tx, host.site(), {tx.now(), held_until});
 }
 
 bool may_run_on_demand(const Transaction& tx, const PodSlot& slot, const IslandState& island,
                        const Instance* host) {
   return sells_on_demand(tx.state(), island) && may_buy(tx.state(), slot.account, Form::on_demand) &&
-         (host == nullptr ? may_hold(tx, island, host, kForever)
+         (host == nullptr ? tx.room(island, {tx.now(), kForever}) > 0
                           : !host->noticed() && may_stay(tx, slot, *host, kForever)) &&
          allowance(tx, slot.account, Quota::pod_gpus, slot.shape.gpus, {tx.now(), kForever}).count > 0;
 }
@@ -271,14 +184,10 @@ void displace_pods(Transaction& tx, std::vector<const PodSlot*> slots) {
       continue;
     }
     const Instance& host = tx.get<Instance>(slot->host);
-    if (host.island.empty()) {
-      tx.retire(*slot);
-      continue;
-    }
     const IslandState& island = tx.state().island(host.island);
     const bool on_demand = may_run_on_demand(tx, *slot, island, &host);
     tx.edit(*slot, [&](PodSlot& draft) { make_unreserved(tx.state(), draft, island, !on_demand); });
-    if (on_demand) fit_hold(tx, host);
+    if (on_demand) fit_instance(tx, host);
   }
 }
 
@@ -291,14 +200,41 @@ void vacate(Transaction& tx, const PodSlot& slot) {
           [](Reservation& edited) { ++edited.edit_hourly().taken_back; });
 }
 
-void tend_pods(Transaction& tx, const std::set<InstanceId>& hosts, std::set<ReservationId> reservations) {
+void tend_slots(Transaction& tx, const Instance& host) {
+  for (const PodSlot* slot : snapshot(tx.state().island(host.island).host(host.host_number).slots)) {
+    const bool due = slot->held_from <= tx.now();
+    // Pods keep their slots while the node drains.
+    const bool lost = (due && host.leaving() && !slot->claimed()) || (slot->is_future() && host.gave_up());
+    if (lost) {
+      tx.edit(*slot, [](PodSlot& edited) { edited.lose_place(); });
+    } else if (due && slot->is_future()) {
+      tx.edit(*slot, [&](PodSlot& edited) { put_on(tx.state(), edited, host); });
+    }
+  }
+  if (!host.live()) return;
+  resolve_crowding(tx, host);
+  drop_crowded_out(tx, host);
+}
+
+void drop_slots(Transaction& tx, const Instance& host) {
+  for (const PodSlot* slot : snapshot(tx.state().slots_on(host.id))) {
+    if (slot->reservation_id.empty()) {
+      tx.retire(*slot);
+      continue;
+    }
+    tx.edit(*slot, [](PodSlot& edited) {
+      edited.lose_place();
+      edited.pod = {};
+    });
+  }
+}
+
+void count_pod_slots(Transaction& tx, const Transaction::Dirty& dirty) {
   // Each reservation is counted once, however many of its hosts have changed.
-  for (const InstanceId& id : hosts) {
-    const auto* host = tx.state().find<Instance>(id);
-    if (host == nullptr) continue;
-    tend_pod_host(tx, *host);
-    // Whether the host is usable decides whether its slots are short.
-    for (const auto& [serial, slot] : tx.state().slots_on(id)) reservations.insert(slot->reservation_id);
+  std::set<ReservationId> reservations = dirty.pod_reservations;
+  for (const auto& [position, number] : dirty.hosts) {
+    for (const auto& [serial, slot] : tx.state().islands()[position].host(number).slots)
+      reservations.insert(slot->reservation_id);
   }
   for (const ReservationId& id : reservations) {
     const auto* reservation = tx.state().find<Reservation>(id);
@@ -313,6 +249,19 @@ void rehome_slots(Transaction& tx) {
     if (is_owed_hosts(reservation, tx.now())) owed.emplace(reservation.serial, &reservation);
   }
   for (const auto& [serial, reservation] : owed) place_pod_slots(tx, *reservation);
+}
+
+void number_old_hosts(Transaction& tx) {
+  for (const IslandState& island : tx.state().islands()) {
+    for (const Instance* host : snapshot(island.pod_hosts)) {
+      const bool has_firm_slot = std::ranges::any_of(
+          tx.state().slots_on(host->id), [](const auto& it) { return !it.second->interruptible; });
+      if (host->host_number != 0 || (host->leaving() && !has_firm_slot)) continue;
+      tx.edit(*host, [&](Instance& draft) { draft.host_number = new_host_number(island); });
+      for (const PodSlot* slot : snapshot(tx.state().slots_on(host->id)))
+        tx.edit(*slot, [&](PodSlot& draft) { put_on(tx.state(), draft, *host); });
+    }
+  }
 }
 
 }  // namespace berth::ledger

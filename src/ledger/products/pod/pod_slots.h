@@ -1,19 +1,19 @@
 #pragma once
 
-// Keeps pods' slots on hosts, and each host held exactly as long as its last slot.
+// Puts pods' slots on hosts, and keeps them within what their node has.
 
 #include <vector>
 
-#include "ledger/products/pod/pod_packing.h"
+#include "ledger/products/pod/pod_nodes.h"
 
 namespace berth::ledger {
 
-// The site's host, made if there is none yet. It has no tenure until a slot is put on it.
-const Instance& open_host(Transaction& tx, const PodSite& site, const ClusterName& cluster);
+// The instance that gives the planned host its named node, made if there is none yet. Put a slot on it, and
+// then call fit_instance().
+const Instance& instance_for(Transaction& tx, const IslandCount& planned, const ClusterName& cluster);
 
-// Puts the slots of the host's instance on the calendar, and makes its tenure match them.
-// The caller has checked a longer hold with may_hold().
-void fit_hold(Transaction& tx, const Instance& host);
+// Begins the slot on the host. Unless it is interruptible, it holds its room from now.
+void put_on(const State& state, PodSlot& draft, const Instance& host);
 
 // Gives the reservation more slots, with no host yet.
 void add_pod_slots(Transaction& tx, const Reservation& reservation, int count);
@@ -36,9 +36,18 @@ void displace_pods(Transaction& tx, std::vector<const PodSlot*> slots);
 // The pod is gone: a reserved slot turns idle, and any other goes.
 void vacate(Transaction& tx, const PodSlot& slot);
 
-// Brings hosts, and pod reservations' counts, into line with their slots.
-void tend_pods(Transaction& tx, const std::set<InstanceId>& hosts, std::set<ReservationId> reservations);
+// Begins the host's slots that are due, and puts off it those that cannot stay.
+void tend_slots(Transaction& tx, const Instance& host);
+
+// The host has released its node, and its pods have gone with it.
+void drop_slots(Transaction& tx, const Instance& host);
+
+// Brings pod reservations' counts into line with their slots and those slots' hosts.
+void count_pod_slots(Transaction& tx, const Transaction::Dirty& dirty);
 
 void rehome_slots(Transaction& tx);
+
+// In version 0.1 a pod host held its node itself. This makes its slots do so, as slices.
+void number_old_hosts(Transaction& tx);
 
 }  // namespace berth::ledger

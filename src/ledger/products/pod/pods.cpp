@@ -8,6 +8,7 @@
 #include "base/core/text.h"
 #include "ledger/billing/lots.h"
 #include "ledger/billing/pricing.h"
+#include "ledger/compute/hosts.h"
 #include "ledger/compute/tenure.h"
 #include "ledger/engine/checks.h"
 #include "ledger/engine/lifecycle.h"
@@ -91,7 +92,7 @@ Decision<> set_end(Transaction& tx, const Reservation& reservation, Time end) {
       edited.timetable = timetable;
       if (!stays) edited.lose_place();
     });
-    if (stays && host != nullptr) fit_hold(tx, *host);
+    if (stays && host != nullptr) fit_instance(tx, *host);
   }
   return {};
 }

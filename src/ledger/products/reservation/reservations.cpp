@@ -25,8 +25,7 @@ int add_idle_slots(Transaction& tx, const Reservation& reservation, const Pool& 
   packer.freeze(reservation);
   const PackingPlan plan = packer.spread(tx, pool, Form::reservations,
                                          hold_span(reservation).intersect({tx.now(), kForever}), count);
-  carry_out(tx, plan.moves);
-  tx.edit(reservation, [&](Reservation& edited) { add_slots(edited, plan); });
+  adopt_plan(tx, reservation, plan);
   return plan.count();
 }
 
@@ -41,19 +40,11 @@ Decision<> grow(Transaction& tx, const Reservation& reservation, const Pool& poo
 
 void shrink_capacity(Transaction& tx, const Reservation& reservation, int count) {
   const int fewer = reservation.count - count;
-  int surplus = fewer;
-  int spare = std::min(surplus, reservation.count - reservation.used() - reservation.owed_to_clusters());
+  const int idle =
+      std::clamp(reservation.count - reservation.used() - reservation.owed_to_clusters(), 0, fewer);
   tx.edit(reservation, [&](Reservation& edited) {
     edited.count = count;
-    for (const bool only_short : {true, false}) {
-      for (const Placement& placement : std::vector(edited.placements.rbegin(), edited.placements.rend())) {
-        const int dropped = std::min(spare, only_short ? placement.short_by : placement.idle());
-        if (dropped <= 0) continue;
-        add_slots(edited, placement.site(), -dropped);
-        spare -= dropped;
-        surplus -= dropped;
-      }
-    }
+    drop_idle(edited, idle);
   });
   // Those that are leaving anyway give up their slots first, then the newest.
   std::vector<const Instance*> instances = snapshot(tx.state().instances_in(reservation.id));
@@ -61,7 +52,7 @@ void shrink_capacity(Transaction& tx, const Reservation& reservation, int count)
   std::sort(instances.begin(), instances.end(), [](const Instance* a, const Instance* b) {
     return std::pair{a->leaving(), a->serial} > std::pair{b->leaving(), b->serial};
   });
-  instances.resize(surplus);
+  instances.resize(fewer - idle);
   displace(tx, std::move(instances), Slots::go_too);
   drop_from_lots(tx, reservation, fewer);
 }

@@ -15,7 +15,7 @@ from support.rich.fixture import Fixture
 SHORT = "<(reservation_short|reservation_at_risk|subscription_credited)>"
 SUMS = "bill by (account (alice|bob)|kind (credit|reserved-idle)|month 2027-0[23]|tag:team (reserv|subscr))"
 REASONS = {
-    "The upgrade closes the old meters, makes pods' slots slices, and says so.": r"audit RenewMeters 1",
+    "The upgrade closes the old meters, and says so.": r"audit RenewMeters 1",
     "An instance that will outlive its reservation has no time of termination.": (
         r"instance <absorbed>\.terminate_at"
     ),

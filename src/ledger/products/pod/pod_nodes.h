@@ -1,13 +1,12 @@
 #pragma once
 
-// Chooses hosts for pods' slots, stranding as few GPUs as it can. It only reads the state.
+// What nodes have for a cluster's pods. Unlike a machine, a pod cannot make do with any node of an island:
+// its cluster may lack some, and measures each. This only reads the state.
 
-#include <optional>
 #include <set>
 #include <string>
-#include <vector>
 
-#include "ledger/nodes/cluster_nodes.h"
+#include "ledger/placement/packer.h"
 
 namespace berth::ledger {
 
@@ -40,20 +39,7 @@ struct PodRequest {
   const std::set<std::string>* nodes = nullptr;  // the only ones allowed
 };
 
-struct PodSite {
-  const IslandState* island = nullptr;
-  const Instance* host = nullptr;  // null if one must be made
-  NodeName node;
-  int count = 0;           // of the slots asked for
-  bool must_wait = false;  // for interruptible work to leave the node
-  HostNumber joins = 0;    // a host whose slots all begin later, and which this node becomes
-};
-
-// Best first. Each was possible on its own, so check one again with may_hold() before using it.
-std::vector<PodSite> rank_pod_sites(const Transaction& tx, const PodRequest& request);
-
-// Whether the calendar lets the host, or a new one if it is null, be held that long.
-bool may_hold(const Transaction& tx, const IslandState& island, const Instance* host, Time held_until);
-bool may_hold(const Transaction& tx, const PodSite& site, Time held_until);
+// The pods as slices that begin now, with the named nodes that the packer may choose among.
+SliceRequest slices_of(const Transaction& tx, const PodRequest& pods);
 
 }  // namespace berth::ledger
