@@ -150,6 +150,19 @@ def test_a_move_shows_its_cost_and_one_that_does_not_fit_changes_nothing(ada):
     assert "No size has exactly that, so you get 4" in same and "nothing to change" in same
 
 
+def test_a_move_keeps_the_day_and_the_size_that_it_does_not_name(ada):
+    later = ("--start", "12 Jan 9:00", "--for", "2 hours", "--yes")
+    [made] = ada.json("book", "--instance-type", "h100.8x-1g", "--count", 6, *later)
+    [moved] = ada.json("move", made["reservation_id"], "--start", "11:00", "--gpus", 4, "--yes")
+    assert terms(moved) == ("scheduled", "h100.8x-1g", "2027-01-12T10:00:00Z", "2027-01-12T12:00:00Z")
+
+
+def test_an_end_is_the_next_such_time_after_the_start(lab):
+    week = ("--start", "mon 9:00", "--end", "fri 17:00")
+    made = lab.operator.berth.json("reserve", "--instance-type", "h100.8x", "--count", 1, *week, "--yes")
+    assert (made["start_date"], made["end_date"]) == ("2027-01-11T08:00:00Z", "2027-01-15T16:00:00Z")
+
+
 def test_a_start_some_time_from_now_is_rounded_up_aloud(lab, ada):
     lab.advance("20m")
     done = ada("book", "--gpus", 1, "--start", "in 2h", "--for", "1h", "--yes", "-o", "json")
@@ -220,6 +233,7 @@ def test_with_no_policy_a_booking_is_whole_days_and_final(server):
         ("book --gpus 2 --for 0h", "above 0"),
         ("book --gpus 2 --for 4", "not a duration"),
         ("book --gpus 2 --for 4h --start 2pm --every week", "--until"),
+        ("book --gpus 2 --for 2h --start 10:00-12:00", "looks like a range"),
         ("book --gpus 2 --for 4h --start soonish", "soonish"),
         ("book --gpus 2 --for 4h --start 2027-10-31T02:00", "+02:00"),
         ("book --gpus 2 --for 4h --accelerator B200", "H100"),

@@ -31,11 +31,13 @@ class Scanner {
     return true;
   }
 
-  std::string_view digits(std::size_t most = std::string_view::npos) {
-    const auto run = rest_.substr(0, std::min(most, rest_.find_first_not_of("0123456789")));
+  std::string_view run_of(std::string_view any_of, std::size_t most = std::string_view::npos) {
+    const auto run = rest_.substr(0, std::min(most, rest_.find_first_not_of(any_of)));
     rest_.remove_prefix(run.size());
     return run;
   }
+
+  std::string_view digits(std::size_t most = std::string_view::npos) { return run_of("0123456789", most); }
 
   std::optional<int> number(std::size_t width, int highest) {
     const auto run = digits(width);
@@ -85,10 +87,19 @@ std::optional<Time> scan_time(Scanner& in) {
   return *date + *clock - *offset;
 }
 
+// A letter, or the word that it stands for, with any spaces around it.
 std::optional<Duration> scan_unit(Scanner& in) {
-  if (in.take("w")) return 7 * kDay;
-  for (const Unit& unit : kUnits) {
-    if (in.take({&unit.letter, 1})) return unit.length;
+  constexpr std::array<std::pair<std::string_view, Duration>, 5> kSpellings{
+      {{"w week weeks", 7 * kDay},
+       {"d day days", kDay},
+       {"h hr hrs hour hours", kHour},
+       {"m min mins minute minutes", kMinute},
+       {"s sec secs second seconds", kSecond}}};
+  in.run_of(" ");
+  const std::string_view word = in.run_of("abcdefghijklmnopqrstuvwxyz");
+  in.run_of(" ");
+  for (const auto& [spellings, length] : kSpellings) {
+    if (std::ranges::count(split(spellings, ' '), word) != 0) return length;
   }
   return std::nullopt;
 }

@@ -45,7 +45,8 @@ class TimeZone {
 // A time as people type it, in any letter case: whatever parse_time takes, "now", "in 2h", or a day, a time
 // of day or both, as in "2pm", "tomorrow 14:00", "tue 10:00" and "5 Jan 2:30pm". With no offset it is in
 // `zone`, and with no time of day it is the day's start. If it leaves out the day, week or year, it is the
-// next such time from `now`. Refuses what could be read in two ways.
-Result<Time> parse_when(std::string_view text, const TimeZone& zone, Time now);
+// next such time from `now` or, for a day or week, from `after` if that is later. Refuses what could be read
+// in two ways.
+Result<Time> parse_when(std::string_view text, const TimeZone& zone, Time now, Time after = {});
 
 }  // namespace berth

@@ -20,6 +20,8 @@ constexpr std::array<std::string_view, 12> kMonthNames{"january",   "february", 
                                                        "may",       "june",     "july",     "august",
                                                        "september", "october",  "november", "december"};
 
+constexpr Duration kFurthestBehind = 11 * kHour;  // UTC, of any place where people live
+
 // The place in `names` of the one that `word` is, or shortens to three letters or more.
 std::optional<unsigned> place_of_name(std::string_view word, std::span<const std::string_view> names) {
   const auto found = std::ranges::find_if(names, [&](std::string_view it) { return it.starts_with(word); });
@@ -158,11 +160,30 @@ Time start_of_date(Date date, const TimeZone& zone) {
   return zone.start_of_day(noon - zone.offset_at(noon));
 }
 
-Result<Time> instant_of(const TypedDay& day, const TimeOfDay& clock, const TimeZone& zone, Time now) {
+// How far to skip ahead from a time that repeats, so as not to be early by that much.
+Duration skip_for(const TypedDay& day, Duration early) {
+  if (day.repeats_after == 0 || early <= Duration()) return {};
+  const Duration period = day.repeats_after * kDay;
+  return ((early - kSecond) / period + 1) * period;
+}
+
+Result<Time> instant_of(const TypedDay& day, const TimeOfDay& clock, const TimeZone& zone, Time from) {
   Time reading = day.first + clock.after_midnight;
-  if (reading < now + clock.offset.value_or(zone.offset_at(now))) reading += day.repeats_after * kDay;
+  reading += skip_for(day, from + clock.offset.value_or(zone.offset_at(from)) - reading);
   if (clock.offset) return reading - *clock.offset;
   return zone.from_local(reading);
+}
+
+// Whether it ends as "10:00-12:00" does, which could also be 10:00 in a zone 12 hours behind UTC.
+bool ends_with_range(std::string_view text) {
+  const std::string_view word = text.substr(text.find_last_of(' ') + 1);
+  const std::size_t dash = word.find('-');
+  if (dash == std::string_view::npos || std::ranges::count(word.substr(0, dash), ':') > 1) return false;
+  const auto from = read_time_of_day(to_lower(word.substr(0, dash)));
+  const auto to = read_time_of_day(to_lower(word.substr(dash + 1)));
+  if (!from || !to) return false;
+  // After a date in ISO 8601 an offset is usual, if any place has it.
+  return !parse_time(text) || to->after_midnight > kFurthestBehind;
 }
 
 tl::unexpected<Error> not_understood(std::string_view text, TypedWords words) {
@@ -182,8 +203,13 @@ tl::unexpected<Error> not_understood(std::string_view text, TypedWords words) {
 
 }  // namespace
 
-Result<Time> parse_when(std::string_view text, const TimeZone& zone, Time now) {
+Result<Time> parse_when(std::string_view text, const TimeZone& zone, Time now, Time after) {
   text = trim(text);
+  if (ends_with_range(text)) {
+    return fail(
+        "{} looks like a range, so give one time of it. An offset goes after a space, as in \"14:00 -05:00\"",
+        quote(text));
+  }
   if (const auto exact = parse_time(text); exact && text.find(':') != std::string_view::npos) {
     const bool has_offset = text.find_first_of("Zz+-", text.find(':')) != std::string_view::npos;
     return has_offset ? exact : zone.from_local(*exact);
@@ -191,7 +217,7 @@ Result<Time> parse_when(std::string_view text, const TimeZone& zone, Time now) {
   std::vector<std::string> words = typed_words(text);
   if (words.empty()) return not_understood(text, words);
   if (words.size() == 1 && words[0] == "now") return now;
-  if (words[0] == "in") return now + BERTH_TRY(parse_duration(join({words.begin() + 1, words.end()}, "")));
+  if (words[0] == "in") return now + BERTH_TRY(parse_duration(join({words.begin() + 1, words.end()}, " ")));
 
   // The time of day comes last, or first.
   std::optional<TimeOfDay> clock = read_time_of_day(words.back());
@@ -207,9 +233,10 @@ Result<Time> parse_when(std::string_view text, const TimeZone& zone, Time now) {
   const auto day = BERTH_TRY(
       read_typed_day(of_day, clock ? clock_word : "", std::chrono::floor<std::chrono::days>(now + offset)));
   if (!day) return not_understood(text, words);
-  if (clock) return instant_of(*day, *clock, zone, now);
-  const Time start = start_of_date(day->first, zone);
-  return start >= now ? start : start_of_date(day->first + std::chrono::days{day->repeats_after}, zone);
+  after = std::max(after, now);
+  if (clock) return instant_of(*day, *clock, zone, after);
+  const Duration skip = skip_for(*day, after + zone.offset_at(after) - Time{day->first});
+  return start_of_date(day->first + std::chrono::floor<std::chrono::days>(skip), zone);
 }
 
 }  // namespace berth

@@ -50,16 +50,21 @@ Result<std::int64_t> read_length(const Arguments& arguments) {
   return length.count();
 }
 
-Result<Time> read_block_start(const Arguments& arguments, const client::ApiClient& server) {
-  const Time typed = BERTH_TRY(read_time(arguments, "--start"));
+Result<Time> read_block_start(const Arguments& arguments, const client::ApiClient& server,
+                              std::optional<Time> present) {
+  const FleetClock clock = BERTH_TRY(fleet_clock(arguments));
+  const bool names_no_day =
+      parse_when("today " + arguments.text("--start"), clock.zone, clock.now).has_value();
+  const std::optional<Time> day =
+      present && names_no_day ? std::optional(clock.zone.start_of_day(*present)) : std::nullopt;
+  const Time typed = BERTH_TRY(read_time(arguments, "--start", day));
   const std::string text = to_lower(arguments.text("--start"));
   if (!trim(text).starts_with("in ")) return typed;
   if (Duration(BERTH_TRY(server.call(api::kGetCatalog)).block_step_seconds) != kHour) return typed;
-  const TimeZone zone = BERTH_TRY(fleet_clock(arguments)).zone;
-  const Duration offset = zone.offset_at(typed);
+  const Duration offset = clock.zone.offset_at(typed);
   const Time start = std::chrono::ceil<std::chrono::hours>(typed + offset) - offset;
   if (start != typed)
-    note(fmt::format("Bookings start on the hour, so that becomes {}.", zone.format(start)));
+    note(fmt::format("Bookings start on the hour, so that becomes {}.", clock.zone.format(start)));
   return start;
 }
 

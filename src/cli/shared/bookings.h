@@ -24,8 +24,10 @@ Exit show_rehearsal(const Arguments& arguments, json::Array plans);
 Option length_option(std::string_view help);
 Result<std::int64_t> read_length(const Arguments& arguments);
 
-// --start. Where blocks start on the hour, one like "in 2h" is rounded up, and that is said.
-Result<Time> read_block_start(const Arguments& arguments, const client::ApiClient& server);
+// --start. Where blocks start on the hour, one like "in 2h" is rounded up, and that is said. A time of day
+// alone is on the day of the `present` start.
+Result<Time> read_block_start(const Arguments& arguments, const client::ApiClient& server,
+                              std::optional<Time> present = {});
 
 // Says why, if it is more.
 void note_extra_gpus(std::optional<int> asked, int given);

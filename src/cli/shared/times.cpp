@@ -23,9 +23,10 @@ Result<FleetClock> ask_for_clock(const Arguments& arguments) {
   return FleetClock{*zone, BERTH_TRY(server.call(api::kWhoami)).time};
 }
 
-Result<Time> parse_typed_time(const Arguments& arguments, std::string_view option, const FleetClock& clock) {
+Result<Time> parse_typed_time(const Arguments& arguments, std::string_view option, const FleetClock& clock,
+                              Time after = {}) {
   if (arguments.list(option).empty()) return fail("{} is required", option);
-  Result<Time> time = parse_when(arguments.text(option), clock.zone, clock.now);
+  Result<Time> time = parse_when(arguments.text(option), clock.zone, clock.now, after);
   if (!time) return fail("{}: {}", option, time.error().message);
   return time;
 }
@@ -64,8 +65,10 @@ Result<FleetClock> fleet_clock(const Arguments& arguments) {
   return clock;
 }
 
-Result<Time> read_time(const Arguments& arguments, std::string_view option) {
-  return read_time(arguments, option, BERTH_TRY(clock_for_option(arguments, option)));
+Result<Time> read_time(const Arguments& arguments, std::string_view option, std::optional<Time> after) {
+  const FleetClock clock = BERTH_TRY(clock_for_option(arguments, option));
+  return echoed(arguments, option, clock.zone,
+                BERTH_TRY(parse_typed_time(arguments, option, clock, after.value_or(Time{}))));
 }
 
 Result<Time> read_time(const Arguments& arguments, std::string_view option, const FleetClock& clock) {

@@ -20,8 +20,9 @@ struct FleetClock {
 Result<FleetClock> fleet_clock(const Arguments& arguments);
 
 // Reads an option as parse_when() does. One that has no offset is echoed on stderr with the offset that it
-// got; only then is the server asked for its zone.
-Result<Time> read_time(const Arguments& arguments, std::string_view option);
+// got; only then is the server asked for its zone. Give an end its start as `after`, so that "fri 17:00" is
+// the Friday after that.
+Result<Time> read_time(const Arguments& arguments, std::string_view option, std::optional<Time> after = {});
 Result<Time> read_time(const Arguments& arguments, std::string_view option, const FleetClock& clock);
 
 // The same for a last day or moment: a day with no time of day lasts until its end.

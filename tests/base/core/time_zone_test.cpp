@@ -64,6 +64,9 @@ TEST(TypedTime, ReadsWhatPeopleType) {
       {" NOW ", "2026-12-31T15:20"},
       {"in 2h", "2026-12-31T17:20"},
       {"In 1h 30m", "2026-12-31T16:50"},
+      {"in 2 hours", "2026-12-31T17:20"},
+      {"tomorrow 10:00 -05:00", "2027-01-01T16:00"},
+      {"2027-01-05 04:00-05:00", "2027-01-05T10:00"},
       {"16:00", "2026-12-31T16:00"},
       {"15:20", "2026-12-31T15:20"},
       {"14:00", "2027-01-01T14:00"},
@@ -100,6 +103,8 @@ TEST(TypedTime, RefusesWhatCouldBeReadTwoWays) {
   EXPECT_THAT(
       in_berlin("next tue 10:00"),
       testing::HasSubstr(R"(two days; write it as "5 January 2027 10:00" or "12 January 2027 10:00")"));
+  for (const auto* text : {"tomorrow 14:00-18:00", "9:00-11:00", "tue 2pm-6pm", "2027-01-05 10:00-12:00"})
+    EXPECT_THAT(in_berlin(text), testing::HasSubstr("looks like a range")) << text;
   EXPECT_THAT(in_berlin("tue midnight"), testing::HasSubstr("either of two days"));
   EXPECT_EQ(in_berlin("mon 5 Jan 14:00"), "5 January 2027 is a Tuesday, not a Monday");
   for (const auto* text :

@@ -34,7 +34,9 @@ TEST(Duration, ReadsAndWritesJoinedUnits) {
   EXPECT_EQ(parse_duration("2w").value(), 14 * kDay);
   EXPECT_EQ(format_duration(parse_duration("26h61s").value()), "1d2h1m1s");
   EXPECT_EQ(format_duration(Duration{0}), "0s");
-  for (const char* text : {"", "5", "h", "-1h", "1.5h", "99999999999999999999d", "36501d"}) {
+  EXPECT_EQ(parse_duration("1 hour 30 min").value(), 90 * kMinute);
+  for (const char* text :
+       {"", "5", "h", "2 months", "1 2h", "-1h", "1.5h", "99999999999999999999d", "36501d"}) {
     EXPECT_FALSE(parse_duration(text)) << text;
   }
 }

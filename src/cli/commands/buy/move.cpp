@@ -55,9 +55,9 @@ Result<Exit> move_block(const Arguments& arguments) {
   const client::ApiClient server(BERTH_TRY(
       open_berth_server(arguments, "A block on AWS cannot be moved. `berth extend` lengthens it.")));
   const TimeZone zone = BERTH_TRY(fleet_clock(arguments)).zone;
-  if (arguments.has("--start")) asked.start = BERTH_TRY(read_block_start(arguments, server));
-
   const api::Reservation block = BERTH_TRY(server.call(api::kGetReservation, {}, {id}));
+  if (arguments.has("--start")) asked.start = BERTH_TRY(read_block_start(arguments, server, block.start));
+
   const auto quote = server.call(api::kQuoteChange, asked, {id});
   if (!quote) return report_failure(with_stop_advice(quote.error(), server, id), "berth ls");
   if (!quote->fits) {

@@ -76,7 +76,7 @@ Result<Exit> reserve_pods(const Arguments& arguments) {
   request.tags = BERTH_TRY(read_tags(arguments));
   request.shape = BERTH_TRY(read_shape(arguments));
   request.start = BERTH_TRY(time_if_given(arguments, "--start"));
-  request.end = BERTH_TRY(time_if_given(arguments, "--end"));
+  if (arguments.has("--end")) request.end = BERTH_TRY(read_time(arguments, "--end", request.start));
 
   const std::string rates = BERTH_TRY(describe_rates(arguments, request.cluster, request.shape));
   note(fmt::format("Cost, for each of {}: {}, until {}.", count_of(request.count, "pod"), rates,

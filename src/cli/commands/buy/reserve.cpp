@@ -27,7 +27,7 @@ Result<NewReservation> read_request(const Arguments& arguments) {
                          .client_token = arguments.text("--client-token"),
                          .dry_run = arguments.flag("--dry-run")};
   if (arguments.has("--start")) request.start = BERTH_TRY(read_time(arguments, "--start"));
-  if (arguments.has("--end")) request.end = BERTH_TRY(read_time(arguments, "--end"));
+  if (arguments.has("--end")) request.end = BERTH_TRY(read_time(arguments, "--end", request.start));
   if (arguments.has("--commitment")) request.commitment = BERTH_TRY(arguments.duration("--commitment"));
   if (request.start && request.end && *request.end <= *request.start)
     return fail("--end must come after --start");

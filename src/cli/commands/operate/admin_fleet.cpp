@@ -71,9 +71,11 @@ Result<Exit> schedule_maintenance(const Arguments& arguments) {
                              .reason = arguments.text("--reason"),
                              .force = arguments.flag("--force"),
                              .dry_run = arguments.flag("--dry-run")};
+  if (arguments.has("--island") && !arguments.has("--node") && !arguments.has("--count"))
+    return fail("say how many of the island's nodes, with --count");
   if (arguments.has("--count")) window.count = BERTH_TRY(arguments.integer("--count"));
   window.start = BERTH_TRY(time_if_given(arguments, "--start"));
-  window.end = BERTH_TRY(read_time(arguments, "--end"));
+  window.end = BERTH_TRY(read_time(arguments, "--end", window.start));
   return send_change(arguments, api::kScheduleMaintenance, window, {},
                      {.where_to_look = "berth admin maintenance list", .layout = window_layout()});
 }

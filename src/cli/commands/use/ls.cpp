@@ -61,10 +61,10 @@ struct BelongingRows {
 
 void note_shortfall(const api::Reservation& booking) {
   if (booking.short_by > 0)
-    warn(fmt::format("{} is short of {}, since nodes have failed", booking.id,
+    warn(fmt::format("{} is short of {}, since nodes are out of service", booking.id,
                      count_of(booking.short_by, "slot")));
   if (booking.at_risk > 0)
-    warn(fmt::format("{} has {} at risk, unless nodes come back", booking.id,
+    warn(fmt::format("{} has {} at risk, since nodes are or will be out of service", booking.id,
                      count_of(booking.at_risk, "slot")));
 }
 

@@ -54,7 +54,8 @@ Decision<Span> changed_span(const State& state, const Reservation& block, const 
   return span;
 }
 
-// Work that runs keeps its type, so a block that has any can only have more or fewer of the same.
+// Work that runs keeps its type, so a block that has any can only have more or fewer of the same. So does a
+// block of several machines where they add up, since each may be for a different person.
 Decision<Choice> changed_choice(const State& state, const Reservation& block, std::optional<int> gpus) {
   const Choice present{&pool_of(state, block), block.count};
   if (!gpus) return present;
@@ -75,7 +76,7 @@ Decision<Choice> changed_choice(const State& state, const Reservation& block, st
   const auto same_type = std::ranges::find(ways, present.pool, &Choice::pool);
   const bool may_keep_type = same_type != ways.end() && same_type->gpus() <= best.gpus() &&
                              (best.count > 1 || same_type->count == 1 || block.count > 1);
-  if (taken == 0) return best;
+  if (taken == 0) return may_keep_type && block.count > 1 ? *same_type : best;
   if (may_keep_type && same_type->count >= taken) return *same_type;
   return refuse(Code::incorrect_state,
                 "{} cannot become {} x {} while it has {} in use or given to a cluster. End that work first.",
