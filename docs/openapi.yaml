@@ -124,9 +124,12 @@ paths:
     get:
       operationId: listQuotas
       summary: The account's limits, and what it holds now
+      description: With `start` or `end`, `used` is the most that it holds at one time between them.
       x-access: account
       parameters:
         - $ref: "#/components/parameters/account"
+        - {name: start, in: query, description: By default now., schema: {$ref: "#/components/schemas/Time"}}
+        - {name: end, in: query, description: By default never., schema: {$ref: "#/components/schemas/Time"}}
       responses:
         "200":
           description: OK

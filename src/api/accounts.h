@@ -60,8 +60,11 @@ BERTH_REQUEST(Limits, quotas, forms, requests_per_second)
 
 struct QuotaQuery {
   Omittable<std::string> account;
+  // With either, `used` is the most that is held at one time between them. By default they are now and never.
+  Omittable<Time> start;
+  Omittable<Time> end;
 };
-BERTH_REQUEST(QuotaQuery, account)
+BERTH_REQUEST(QuotaQuery, account, start, end)
 
 struct Key {
   std::string access_key_id;

@@ -118,10 +118,11 @@ class Provider {
   // Nothing where a reservation follows the provider's present prices and policy.
   virtual Outcome<std::optional<SoldTerms>> sold_terms(const std::string& reservation_id) = 0;
 
-  // Nothing if there is no limit.
-  virtual Outcome<std::optional<Quota>> quota(const RegionRef& region, const Hardware& hardware) = 0;
-  // On GPUs of every form together, with those in use now. Nothing if there is no limit.
-  virtual Outcome<std::optional<Quota>> gpu_quota(const Hardware& hardware) = 0;
+  // The tightest on capacity that is reserved for the span. Nothing if there is no limit.
+  virtual Outcome<std::optional<Quota>> quota(const RegionRef& region, const Hardware& hardware,
+                                              Span span) = 0;
+  // On GPUs of every form together, with the most that are held at one time in the span.
+  virtual Outcome<std::optional<Quota>> gpu_quota(const Hardware& hardware, Span span) = 0;
   // How many instances may be in blocks on one date, if there is a limit.
   virtual Outcome<std::optional<int>> block_limit() = 0;
   // What is amiss with the quota for blocks of a type; empty if nothing is known to be.

@@ -39,8 +39,9 @@ def test_plans_heed_a_quota_in_gpus(server):
     }
     assert {"block", "reservation"} <= set(too_many)
 
-    alice.berth("reserve", "--instance-type", P5, "--zone", "us-east-1b", "--count", 1, "--yes")
-    lacking = "needs 16 GPUs of quota, and 12 of 20 are left"
-    beside_one = plans(2)
-    assert not beside_one["block"]["obstacle"]
-    assert f"{lacking} now" in beside_one["block"]["risks"]
+    booked = alice.berth.json("book", "--instance-type", P5, "--start", "tomorrow 11:30", "--for", "1d", "--yes")
+    assert plans(2)["reservation"]["obstacle"] == "needs 16 GPUs of quota, and 12 of 20 are left"
+    order = alice.berth.json("acquire", "a", *NEED, "--count", 2, "--max-cost", 100_000, "--yes", "--once")
+    assert order["state"] == "filled"
+    starts = sorted(each["start_date"] for each in alice.berth.json("ls"))
+    assert starts == [booked[0]["start_date"], booked[0]["end_date"]]

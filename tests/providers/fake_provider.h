@@ -153,12 +153,12 @@ class FakeProvider : public Provider {
     return sold.contains(id) ? std::optional(sold.at(id)) : std::nullopt;
   }
 
-  Outcome<std::optional<Quota>> quota(const RegionRef& region, const Hardware&) override {
+  Outcome<std::optional<Quota>> quota(const RegionRef& region, const Hardware&, Span) override {
     BERTH_TRY(read("quota", region.name));
     return instance_quota;
   }
 
-  Outcome<std::optional<Quota>> gpu_quota(const Hardware&) override { return {}; }
+  Outcome<std::optional<Quota>> gpu_quota(const Hardware&, Span) override { return {}; }
   Outcome<std::optional<int>> block_limit() override { return {}; }
   std::string block_quota_risk(const RegionRef&, const std::string&) override { return ""; }
 

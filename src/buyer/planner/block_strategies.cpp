@@ -181,15 +181,11 @@ class BlockFinder {
   std::vector<Plan> found_;
 };
 
-// What is in use now may have ended by the block's start.
-void weigh_gpu_quota(providers::Quota quota, int count, Plan& plan) {
-  const std::optional<std::string> now = quota.shortfall(count);
-  quota.used = 0;
-  if (const std::optional<std::string> ever = quota.shortfall(count)) {
-    plan.obstacle = *ever;
-  } else if (now) {
-    plan.risks.push_back(*now + " now");
-  }
+void weigh_gpu_quota(const PlanContext& context, Plan& plan) {
+  const auto quota = context.provider().gpu_quota(context.hardware, plan.span);
+  if (!quota) plan.risks.push_back("the quota could not be checked: " + quota.error().message);
+  if (quota && *quota && plan.obstacle.empty())
+    plan.obstacle = (*quota)->shortfall(context.need.count).value_or("");
 }
 
 }  // namespace
@@ -218,11 +214,9 @@ Outcome<> add_blocks(const PlanContext& context, std::vector<Plan>& plans) {
   if (found.empty()) return searched;
   const std::string risk =
       context.provider().block_quota_risk(context.region, context.hardware.instance_type);
-  const auto gpus = context.provider().gpu_quota(context.hardware);
   for (Plan& plan : found) {
     if (!risk.empty()) plan.risks.push_back(risk);
-    if (!gpus) plan.risks.push_back("the quota could not be checked: " + gpus.error().message);
-    if (gpus && *gpus) weigh_gpu_quota(**gpus, context.need.count, plan);
+    weigh_gpu_quota(context, plan);
     plans.push_back(std::move(plan));
   }
   return searched;

@@ -220,7 +220,8 @@ Outcome<> add_extensions(const PlanContext& context, std::vector<Plan>& plans) {
 
 Outcome<> add_reservations(const PlanContext& context, std::vector<Plan>& plans) {
   if (!context.need.may_start(context.now()) || !context.may_be_sold_as("on-demand")) return {};
-  const auto quota = context.provider().quota(context.region, context.hardware);
+  const auto quota = context.provider().quota(context.region, context.hardware,
+                                              {context.now(), context.now() + context.need.length()});
 
   std::optional<Plan> from_nothing;
   for (const std::string& zone :

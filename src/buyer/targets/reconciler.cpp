@@ -173,7 +173,8 @@ Outcome<bool> TargetReconciler::quota_allows(const std::string& region) {
   }
   if (missing == 0) return true;
   const auto hardware = BERTH_TRY(provider.hardware(region, target_.terms.instance_type));
-  const auto quota = hardware ? BERTH_TRY(provider.quota(region, *hardware)) : std::nullopt;
+  const auto quota =
+      hardware ? BERTH_TRY(provider.quota(region, *hardware, {Time{}, kForever})) : std::nullopt;
   if (!quota || !quota->shortfall(missing)) return true;
 
   // Instances that an open reservation would take in are counted against the quota already.

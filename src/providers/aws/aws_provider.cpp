@@ -16,7 +16,8 @@ class AwsProvider final : public Ec2Provider {
 
   Outcome<std::optional<SoldTerms>> sold_terms(const std::string& /*reservation_id*/) override { return {}; }
 
-  Outcome<std::optional<Quota>> quota(const RegionRef& region, const Hardware& hardware) override {
+  Outcome<std::optional<Quota>> quota(const RegionRef& region, const Hardware& hardware,
+                                      Span /*span*/) override {
     const std::string family = quota_family(hardware.instance_type);
     if (family.empty()) return {};
     for (const VcpuQuota& listed : BERTH_TRY(in(region).vcpu_quotas(family))) {
@@ -25,7 +26,7 @@ class AwsProvider final : public Ec2Provider {
     return {};
   }
 
-  Outcome<std::optional<Quota>> gpu_quota(const Hardware& /*hardware*/) override { return {}; }
+  Outcome<std::optional<Quota>> gpu_quota(const Hardware& /*hardware*/, Span /*span*/) override { return {}; }
 
   Outcome<std::optional<int>> block_limit() override { return std::optional(kMostInBlocks); }
 

@@ -9,6 +9,16 @@
 namespace berth::providers {
 namespace {
 
+using Quotas = std::vector<api::Quota>;
+
+std::optional<Quota> named_quota(const Quotas& rows, api::QuotaName name, int per_instance = 1,
+                                 const char* unit = "instances") {
+  for (const api::Quota& row : rows) {
+    if (row.name == api::name_of(name) && row.limit) return Quota{*row.limit, row.used, per_instance, unit};
+  }
+  return std::nullopt;
+}
+
 class BerthProvider final : public Ec2Provider {
  public:
   using Ec2Provider::Ec2Provider;
@@ -44,19 +54,21 @@ class BerthProvider final : public Ec2Provider {
     return std::optional(terms);
   }
 
-  Outcome<std::optional<Quota>> quota(const RegionRef& /*region*/, const Hardware& hardware) override {
-    const std::optional<Quota> instances = BERTH_TRY(named_quota(api::QuotaName::instances));
-    const std::optional<Quota> gpus = BERTH_TRY(gpu_quota(hardware));
+  Outcome<std::optional<Quota>> quota(const RegionRef& /*region*/, const Hardware& hardware,
+                                      Span span) override {
+    const Quotas now = BERTH_TRY(server().list(api::kListQuotas));
+    const std::optional<Quota> instances = named_quota(now, api::QuotaName::instances);
+    const std::optional<Quota> gpus = BERTH_TRY(gpus_during(now, hardware, span));
     return gpus && (!instances || gpus->instances_left() < instances->instances_left()) ? gpus : instances;
   }
 
-  Outcome<std::optional<Quota>> gpu_quota(const Hardware& hardware) override {
-    if (!hardware.accelerators || hardware.accelerators->count == 0) return {};
-    return named_quota(api::QuotaName::gpus, hardware.accelerators->count, "GPUs");
+  Outcome<std::optional<Quota>> gpu_quota(const Hardware& hardware, Span span) override {
+    return gpus_during(BERTH_TRY(server().list(api::kListQuotas)), hardware, span);
   }
 
   Outcome<std::optional<int>> block_limit() override {
-    const std::optional<Quota> found = BERTH_TRY(named_quota(api::QuotaName::block_instances));
+    const std::optional<Quota> found =
+        named_quota(BERTH_TRY(server().list(api::kListQuotas)), api::QuotaName::block_instances);
     return found ? std::optional(found->limit) : std::nullopt;
   }
 
@@ -105,14 +117,13 @@ class BerthProvider final : public Ec2Provider {
  private:
   ApiClient server() const { return ApiClient(library()); }
 
-  Outcome<std::optional<Quota>> named_quota(api::QuotaName name, int per_instance = 1,
-                                            const char* unit = "instances") const {
-    const auto rows = BERTH_TRY(server().call(api::kListQuotas));
-    for (const api::Quota& row : rows.items) {
-      if (row.name == api::name_of(name) && row.limit)
-        return std::optional(Quota{*row.limit, row.used, per_instance, unit});
-    }
-    return {};
+  // A server that is too old to be asked about a span has no quota in GPUs either.
+  Outcome<std::optional<Quota>> gpus_during(const Quotas& now, const Hardware& hardware, Span span) const {
+    const int each = hardware.accelerators ? hardware.accelerators->count : 0;
+    if (each == 0 || !named_quota(now, api::QuotaName::gpus)) return {};
+    api::QuotaQuery query{.start = span.start};
+    if (span.end != kForever) query.end = span.end;
+    return named_quota(BERTH_TRY(server().list(api::kListQuotas, query)), api::QuotaName::gpus, each, "GPUs");
   }
 };
 

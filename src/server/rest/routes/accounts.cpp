@@ -11,14 +11,14 @@ namespace {
 
 using ledger::Account;
 
-std::vector<api::Quota> view_quotas(const ledger::State& state, const Account& account) {
+std::vector<api::Quota> view_quotas(const ledger::State& state, const Account& account, Span span) {
   std::vector<api::Quota> quotas;
   for (const std::string_view name : ledger::names_of<ledger::Quota>()) {
     const ledger::Quota quota = *ledger::parse_name<ledger::Quota>(name);
     // It counts the others' use again, so it would mislead a program that adds the rows up.
     if (quota == ledger::Quota::gpus && !account.quotas.contains(quota)) continue;
     quotas.push_back({std::string(name), quota_limit(state, account, quota),
-                      state.holdings(account.id).usage_of(quota).load_at(state.now())});
+                      state.holdings(account.id).usage_of(quota).peak(span)});
   }
   return quotas;
 }
@@ -29,7 +29,7 @@ api::Account view_account(const Work& work, const Account& account) {
           .operator_ = account.id == work.operator_account(),
           .created_at = account.created_at,
           .forms = to_api(account.forms),
-          .quotas = view_quotas(work.state(), account),
+          .quotas = view_quotas(work.state(), account, {work.state().now(), work.state().now() + kSecond}),
           .requests_per_second = account.requests_per_second};
 }
 
@@ -85,7 +85,10 @@ ApiResult<api::Account> set_limits(const Exchange& exchange, const api::Limits& 
 ApiResult<api::List<api::Quota>> list_quotas(const Exchange& exchange, const api::QuotaQuery& query,
                                              Work& work) {
   const std::string account = BERTH_TRY(chosen_account(exchange, work.state(), {query.account}));
-  return api::List<api::Quota>{view_quotas(work.state(), work.state().get<Account>(account))};
+  const Time start = std::max(work.state().now(), query.start.value_or(Time{}));
+  const Span span{start, query.end.value_or(query.start ? kForever : start + kSecond)};
+  if (span.empty()) return refuse(400, "InvalidParameterValue", "end must be after start, and after now.");
+  return api::List<api::Quota>{view_quotas(work.state(), work.state().get<Account>(account), span)};
 }
 
 ApiResult<api::List<api::Key>> list_keys(const Exchange& exchange, const api::KeyQuery& query,
