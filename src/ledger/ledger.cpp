@@ -30,7 +30,7 @@ void Ledger::upgrade() {
   if (!std::exchange(just_restored_, false)) return;
   Transaction tx(*state_);
   number_old_hosts(tx);
-  finish(tx);
+  tx.commit(changes_);  // nothing that is promised changes, so there is nothing to settle
 }
 
 void Ledger::advance_to(Time time) {

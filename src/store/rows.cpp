@@ -78,7 +78,7 @@ BERTH_STORED_FIELDS(ledger::PodName, it.uid, it.name_space, it.name);
 BERTH_STORED_FIELDS(ledger::Site, it.island, it.host);
 BERTH_STORED_FIELDS(ledger::PodSlot, it.id, it.serial, it.account, it.cluster, it.region, it.reservation_id,
                     it.host, it.shape, it.timetable, it.interruptible, it.pod, it.evict_at, it.rate, it.meter,
-                    it.lot, it.site, it.held_from);
+                    it.lot, it.site, it.held_from, it.at_risk);
 BERTH_STORED_FIELDS(ledger::Counters, it.now, it.last_serial, it.id_seed);
 BERTH_STORED_FIELDS(ledger::Event, it.serial, it.id, it.time, it.account, it.region, it.source, it.type,
                     it.resource, it.detail);

@@ -7,6 +7,7 @@
 #include "base/core/text.h"
 #include "model/finding.h"
 #include "model/room.h"
+#include "model/slices.h"
 
 namespace berth::model {
 namespace {
@@ -186,7 +187,15 @@ void require_forewarned(const Scene& scene, const Reservation& reservation) {
   bool threatened = false;
   for (const auto& [id, slot] : scene.stored.all<PodSlot>()) {
     const auto* host = scene.stored.find<Instance>(slot.host);
-    if (slot.reservation_id != reservation.id || host == nullptr) continue;
+    if (slot.reservation_id != reservation.id) continue;
+    if (slot.is_future()) {
+      const Floor& floor = scene.floors.at(slot.site.island);
+      const Instance* present = instance_of(scene.stored, slot.site);
+      threatened = threatened || floor.failed > 0 || !floor.forced.empty() ||
+                   (present != nullptr && present->noticed());
+      if (present != nullptr && slot.held_from < present->hold.end) host = present;
+    }
+    if (host == nullptr) continue;
     threatened =
         threatened || !host->live() || host->noticed() || !scene.floors.at(host->island).forced.empty();
     const auto* window = scene.stored.find<Maintenance>(scene.node(host->node).earmark);

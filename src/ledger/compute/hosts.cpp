@@ -112,7 +112,10 @@ void tend_machines(Transaction& tx, const IslandState& island, HostNumber number
       give_notice(tx, *machine, instance->terminate_at);
     if (machine->state != InstanceState::running) advance_handover(tx, *machine);
   }
-  if (instance != nullptr && instance->state != InstanceState::running) advance_handover(tx, *instance);
+  if (instance == nullptr || instance->state == InstanceState::running) return;
+  const NodeName node = instance->node;
+  advance_handover(tx, *instance);
+  if (instance->tenure == Tenure::none && !node.empty()) pass_to_heir(tx, island, node);
 }
 
 }  // namespace
@@ -178,8 +181,8 @@ bool takes_slices(const State& state, const HostState& host, Span span) {
   const Time held_until = host.held_until(state.now());
   if (span.start > held_until) return true;
   const auto* window = state.find<Maintenance>(state.node(instance->node).earmark);
-  return instance->live() && !instance->noticed() && overdue_gpus(state, host) == 0 &&
-         (window == nullptr || (!window->forced && span.end <= held_until));
+  return instance->live() && !instance->noticed() && instance->host().forced_out_at == kForever &&
+         overdue_gpus(state, host) == 0 && (window == nullptr || (!window->forced && span.end <= held_until));
 }
 
 bool may_keep_host(const State& state, const HostState& host, Span span) {

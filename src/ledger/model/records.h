@@ -138,6 +138,7 @@ struct PodSlot {
   int lot = 0;  // as for an instance
   Site site;    // where it holds room; nowhere if it is interruptible
   Time held_from{};
+  bool at_risk = false;  // it has not begun, and its host may go without a node
 
   Span held() const { return {held_from, timetable.held_until}; }
   bool claimed() const { return !pod.uid.empty(); }
@@ -146,6 +147,7 @@ struct PodSlot {
   void lose_place() {
     host.clear();
     site = {};
+    at_risk = false;
   }
   bool operator==(const PodSlot&) const = default;
 };

@@ -308,6 +308,13 @@ void finish_leaving(Transaction& tx, const Instance& instance) {
   });
 }
 
+void pass_to_heir(Transaction& tx, const IslandState& island, const NodeName& node) {
+  const auto heir = std::ranges::find_if(island.unbound, [&](const auto& entry) {
+    return entry.second->role() == Role::host && entry.second->host().awaited_node == node;
+  });
+  if (heir != island.unbound.end()) advance_handover(tx, *heir->second);
+}
+
 void advance_handovers(Transaction& tx, const IslandState& island) {
   BySerial<Instance> instances = tx.take_handovers(island);
   instances.insert(island.unbound.begin(), island.unbound.end());

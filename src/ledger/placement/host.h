@@ -49,6 +49,9 @@ struct HostState {
   // Whose pods it carries. Empty if it carries machines.
   const ClusterName& cluster() const;
 
+  // Whether it carries the cluster's slots, and none has begun.
+  bool awaits_node(const ClusterName& name) const { return instance == nullptr && cluster() == name; }
+
   void add(Span span, const Resources& each, int count);
 
   // What is left of such a node throughout the span.

@@ -4,6 +4,7 @@
 #include <map>
 #include <optional>
 #include <set>
+#include <tuple>
 #include <utility>
 #include <vector>
 
@@ -147,8 +148,10 @@ class Packer {
   };
   class Ranking;
   struct Joins {
-    std::map<const IslandState*, HostNumber> last_tried;
-    std::set<NodeName> nodes;
+    std::map<std::tuple<const IslandState*, std::int64_t, std::int64_t>, HostNumber>
+        last_tried;                        // by nodes' size
+    std::map<NodeName, IslandCount> made;  // with the room that each host has left
+    std::set<std::pair<const IslandState*, HostNumber>> hosts;
   };
   struct Filling {
     std::vector<IslandCount> parts;

@@ -82,8 +82,8 @@ int count_of_all(const std::vector<IslandCount>& parts) {
 
 }  // namespace
 
-// The options that are left, best first: the least effort, then the fewest GPUs stranded, then the fewest new
-// node-hours for a slice, and then the fullest.
+// The options that are left, best first: the fewest new node-hours for a slice, and then the fullest. Before
+// that, named nodes go by the least effort, the fewest GPUs stranded, and the tightest fit.
 class Packer::Ranking {
  public:
   Ranking(const SliceRequest& request, const std::vector<Option>& options, Look look)
@@ -117,7 +117,7 @@ class Packer::Ranking {
 
  private:
   using Rank =
-      std::tuple<int, Effort, std::int64_t, double, double, std::int64_t, std::int64_t, int, HostNumber>;
+      std::tuple<int, Effort, std::int64_t, std::int64_t, double, double, std::int64_t, int, HostNumber>;
 
   Rank rank_of(const Option& it, int wanted) const {
     const int taken = std::min(it.count, wanted);
@@ -131,9 +131,9 @@ class Packer::Ranking {
     return {look_ == Look::roomiest ? -taken : 0,
             it.node != nullptr ? it.node->effort : Effort::none,
             std::max<std::int64_t>(stranded, 0),
+            left.gpus,
             static_cast<double>(it.new_time.count()) / taken,
             -it.fullness,
-            left.gpus,
             left.millicpus,
             it.island != nullptr ? it.island->position : 0,
             it.host};
@@ -285,20 +285,24 @@ bool Packer::has_node(const Option& option, Span span) {
 // calendar only where that host does not have it.
 bool Packer::join_later_host(const SliceRequest& request, Option& option, Joins& joins) {
   const IslandState& island = *option.island;
-  if (option.node == nullptr || option.new_time < request.span.length() ||
-      !joins.nodes.insert(option.node->name).second)
-    return false;
-  HostNumber& last = joins.last_tried[&island];
-  for (auto next = island.hosts.upper_bound(last); next != island.hosts.end(); ++next) {
-    const HostState& host = next->second;
+  if (option.node == nullptr || option.new_time < request.span.length()) return false;
+  const NodeOffer& node = *option.node;
+  HostNumber& last = joins.last_tried[{&island, node.size.millicpus, node.size.memory_mib}];
+  for (auto next = island.hosts.upper_bound(last);
+       next != island.hosts.end() && !joins.made.contains(node.name); ++next) {
     option.host = last = next->first;
-    if (host.instance != nullptr || host.cluster() != request.cluster) continue;
-    const int count = host.left_of(option.node->size, request.span).fits(request.each);
-    if (count == 0 || !has_node(option, request.span)) continue;
-    option.count = std::min(option.count, count);
-    return true;
+    if (!next->second.awaits_node(request.cluster)) continue;
+    const int room = next->second.left_of(node.size, request.span).fits(request.each);
+    if (room > 0 && has_node(option, request.span) && joins.hosts.emplace(&island, option.host).second)
+      joins.made[node.name] = {&island, room, option.host};
   }
-  return false;
+  // A node may be offered twice: as it is, and with what evictions would free.
+  const auto made = joins.made.find(node.name);
+  if (made == joins.made.end()) return false;
+  option.host = made->second.host;
+  option.count = std::min(option.count, made->second.count);
+  made->second.count -= option.count;
+  return option.count > 0;
 }
 
 // Each step takes the best option, or a new host if that is better.

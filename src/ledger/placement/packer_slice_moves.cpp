@@ -90,8 +90,10 @@ bool Packer::vacate_a_host(const IslandState& island, Time time) {
   std::vector<std::pair<int, HostNumber>> by_load;
   for (const auto& [number, host] : island.hosts) {
     const int load = host.gpus.load_at(time);
-    // A machine that is overdue would keep the node, whatever moved.
-    if (load > 0 && !host.reservations.empty() && overdue_gpus(state_, host) == 0)
+    // A machine that is overdue would keep the node whatever moved, and so would a driver that is at work on
+    // it.
+    const bool in_handover = host.instance != nullptr && host.instance->state != InstanceState::running;
+    if (load > 0 && !host.reservations.empty() && !in_handover && overdue_gpus(state_, host) == 0)
       by_load.emplace_back(load, number);
   }
   steps_ += static_cast<int>(island.hosts.size()) / 2;

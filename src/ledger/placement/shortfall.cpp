@@ -10,6 +10,7 @@
 #include "ledger/placement/footprint.h"
 #include "ledger/placement/host_shortfall.h"
 #include "ledger/placement/packer.h"
+#include "ledger/products/pod/future_slots.h"
 
 namespace berth::ledger {
 namespace {
@@ -187,19 +188,6 @@ std::vector<Packer::SliceAt> mark_slices(const State& state, const IslandState& 
   return marked;
 }
 
-// Says whether any slot has lost its place. It then looks for another, and is short until it finds one.
-bool drop_future_slots(Transaction& tx, const IslandState& island, const LostHosts& lost) {
-  bool dropped = false;
-  for (const auto& [number, when] : lost.surely) {
-    for (const PodSlot* slot : snapshot(island.host(number).slots)) {
-      if (!slot->is_future() || !is_lost(lost.surely, number, slot->held())) continue;
-      tx.edit(*slot, [](PodSlot& edited) { edited.lose_place(); });
-      dropped = true;
-    }
-  }
-  return dropped;
-}
-
 using Evictions = std::map<const Instance*, Time>;
 
 // When forced maintenance will take each instance's node: a named one at the window's start, and others as
@@ -340,7 +328,6 @@ void mark_shortfall(Transaction& tx, const IslandState& island) {
   const int uncovered = mark_short(state, island, stakes, hosts, lost);
   FutureLack lack(state, island, stakes);
   mark_at_risk(stakes, hosts, lack, lost);
-  if (drop_future_slots(tx, island, lost)) return;
   const auto is_spared = [&](const IslandState& other, HostNumber host, Span span) {
     return &other == &island && !is_lost(lost.surely, host, span);
   };
@@ -355,6 +342,8 @@ void mark_shortfall(Transaction& tx, const IslandState& island) {
     mark_forced_out(state, evictions, stakes);
     mark_pod_hosts(tx, island, evictions);
   }
+  rescue_future_slots(tx, island,
+                      [&](const PodSlot& it) { return is_lost(lost.surely, it.site.host, it.held()); });
 
   std::erase_if(stakes, [](const Stake& stake) {
     return stake.placement->short_by == stake.short_by && stake.placement->at_risk == stake.at_risk;

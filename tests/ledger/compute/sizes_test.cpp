@@ -78,6 +78,25 @@ TEST(Sizes, MoveTogetherToFreeAWholeNode) {
   EXPECT_EQ(rig.reservation(first).placements.at(0).host, rig.reservation(third).placements.at(0).host);
 }
 
+TEST(Sizes, AreNotMovedOffANodeThatIsStillBeingMadeReady) {
+  SizeRig rig(2, true);
+  rig.must(RegisterCluster{"train", rig.bo.account});
+  rig.must(ReportClusterNodes{"train", {{"a-1"}, {"a-2"}}});
+  const std::string neighbour = rig.must(rig.run(4));
+  const std::string leaver = rig.must(rig.run(4));
+  rig.finish_orders();
+  CreateReservation slice = rig.reserve(1);
+  slice.instance_type = SizeRig::type_of(2);
+  slice.options.open = false;
+  const std::string id = rig.must(slice);
+  rig.must(TerminateInstances{rig.ada, {leaver}});
+  rig.finish_orders();
+  rig.must(TerminateInstances{rig.ada, {rig.must(rig.run(2, Market::on_demand, id))}});
+  EXPECT_EQ(rig.refusal(rig.run(8)), kFull);
+  rig.finish_orders();
+  EXPECT_NE(rig.instance(rig.must(rig.run(8))).node, rig.instance(neighbour).node);
+}
+
 TEST(Sizes, AreMovedOnALargeIslandUnlessItIsNineTenthsFull) {
   SizeRig rig(64);
   std::vector<std::string> halves(128);

@@ -77,15 +77,70 @@ TEST_F(FutureSlots, InterruptiblePodsLeaveTheirNodeInTime) {
   EXPECT_EQ(rig.instance(host).terminate_at, boundary(3) - 30 * kMinute);
 }
 
-TEST_F(FutureSlots, AreShortWhileTheirIslandCannotHaveANodeForThem) {
+TEST_F(FutureSlots, AreAtRiskWhileTheirIslandLacksANodeAndShortIfItStillDoesAtTheirStart) {
   join({{"a-1"}});
   const std::string id = rig.must(pods(2, boundary(3), boundary(4)));
   rig.must(FailNode{"a-1"});
+  EXPECT_EQ(rig.reservation(id).at_risk(), 2);
+  EXPECT_EQ(rig.reservation(id).short_by(), 0);
+  rig.must(RestoreNode{"a-1"});
+  EXPECT_EQ(rig.reservation(id).at_risk(), 0);
+  rig.must(FailNode{"a-1"});
+  rig.advance_to(boundary(3));
   EXPECT_EQ(rig.reservation(id).short_by(), 2);
   rig.must(RestoreNode{"a-1"});
   EXPECT_EQ(rig.reservation(id).short_by(), 0);
+}
+
+TEST_F(FutureSlots, AreShortOnceTheirClusterHasNoNodeForThem) {
+  join({{"a-1"}});
+  const std::string id = rig.must(pods(2, boundary(3), boundary(4)));
   rig.must(ReportClusterNodes{"train", {}});
   EXPECT_EQ(rig.reservation(id).short_by(), 2);
+}
+
+TEST_F(FutureSlots, KeepExactlyTheirOwnDaysThroughForcedMaintenance) {
+  join({{"a-1"}});
+  const std::string id = rig.must(pods(2, boundary(3), boundary(7)));
+  const Span window{boundary(4), boundary(4) + 4 * kHour};
+  rig.must(ScheduleMaintenance{.island = "a", .count = 1, .window = window, .force = true});
+  EXPECT_EQ(rig.reservation(id).at_risk(), 2);
+  EXPECT_TRUE(rig.offerings(1, 5, 1).empty());
+  rig.buy(1, 1);
+  rig.advance_to(window.start - kHour);
+  EXPECT_EQ(rig.reservation(id).short_by(), 0);
+  rig.advance_to(window.end);
+  EXPECT_EQ(rig.reservation(id).short_by(), 0);
+}
+
+TEST_F(FutureSlots, AreWarnedIfTheNodeThatTheyWillShareIsForcedOut) {
+  join({{"a-1"}});
+  rig.must(pods(1, std::nullopt, kForever));
+  const std::string id = rig.must(pods(1, boundary(1), boundary(3)));
+  rig.must(ScheduleMaintenance{.node = "a-1", .window = {boundary(1), boundary(2)}, .force = true});
+  EXPECT_EQ(rig.reservation(id).at_risk(), 1);
+}
+
+TEST_F(FutureSlots, ShareTheirHostWithSlotsForWhichInterruptiblePodsMustLeave) {
+  join({{"a-1"}});
+  const PodShape one{"H100", 1};
+  const std::string later = rig.must(pods(8, boundary(1), kForever, one));
+  const std::string borrower = rig.must(pod("one", "other"));
+  rig.must(ModifyReservation{.caller = rig.ada, .id = later, .count = 1});
+  rig.must(pods(7, std::nullopt, kForever, one));
+  EXPECT_NE(rig.state().get<PodSlot>(borrower).evict_at, kForever);
+}
+
+TEST(FutureSlotsOnTwoIslands, MoveToTheOtherAfterAFailure) {
+  Rig rig(fleet_of({island_of("a", 1), island_of("b", 1)}));
+  rig.must(RegisterCluster{"train", rig.bo.account});
+  rig.must(GrantNamespace{"train", "ml", rig.ada.account});
+  const std::string id =
+      rig.must(ReservePods{rig.ada, "train", {}, kHalfOfANode, 2, boundary(3), boundary(4)});
+  rig.must(FailNode{"a-1"});
+  EXPECT_EQ(rig.reservation(id).at_risk(), 0);
+  EXPECT_TRUE(rig.offerings(1, 3, 1).empty());
+  EXPECT_FALSE(rig.offerings(1, 1, 1).empty());
 }
 
 }  // namespace

@@ -124,9 +124,23 @@ TEST(PodHosts, ThatAreForcedOutTakeBackTheirPlaceBeforeAClusterIsGivenIt) {
 }
 
 TEST(PodHosts, TakeTheOneLargeNodeWhenTheCalendarHasRoomForNoMore) {
-  PodRig rig({31, 64});
-  rig.must(rig.reserve(1));
-  EXPECT_THAT(rig.nodes_of(rig.must(rig.pods(kHalf, 2))), testing::ElementsAre("a-2", "a-2"));
+  PodRig rig({31, 31, 64});
+  rig.must(rig.reserve(2));
+  EXPECT_THAT(rig.nodes_of(rig.must(rig.pods(kHalf, 2))), testing::ElementsAre("a-3", "a-3"));
+}
+
+TEST(PodHosts, TakeANodeThatIsLargeEnoughToShareWithLaterSlots) {
+  PodRig rig({40, 64});
+  rig.must(ReservePods{rig.ada, "train", {}, kHalf, 1, boundary(1)});
+  rig.buy(1, 1);
+  EXPECT_THAT(rig.nodes_of(rig.must(rig.pods(kHalf, 1))), testing::ElementsAre("a-2"));
+}
+
+TEST(PodHosts, AreFilledByTheTightestFit) {
+  PodRig rig({64, 64});
+  rig.must(rig.pods({"H100", 7}, 1, boundary(3)));
+  for (const auto& [name, gpus] : {std::pair{"first", 4}, {"second", 1}, {"third", 4}})
+    EXPECT_FALSE(rig.refusal(ClaimSlot{"train", {name, "ml", name}, {"H100", gpus}})) << name;
 }
 
 TEST(PodHosts, ForcedMaintenanceFlagsTheReservationsThatItWillReach) {

@@ -6,7 +6,7 @@
 #include "ledger/compute/tenure.h"
 #include "ledger/nodes/cluster_nodes.h"
 #include "ledger/placement/footprint.h"
-#include "ledger/products/pod/pod_nodes.h"
+#include "ledger/products/pod/pod_slots.h"
 
 namespace berth::ledger {
 namespace {
@@ -31,6 +31,12 @@ bool still_fits(const PodSlot& slot, const HostState& host, const Resources& lea
   return !later.left_of(least, slot.held()).overdrawn();
 }
 
+// It would begin on the node that its host has now.
+bool is_forced_out(const PodSlot& slot, const HostState& host) {
+  return host.instance != nullptr && slot.held_from < host.instance->hold.end &&
+         host.instance->host().forced_out_at < slot.timetable.terminate_at;
+}
+
 }  // namespace
 
 PackingPlan plan_future_slots(const State& state, const Reservation& reservation, int count) {
@@ -53,6 +59,28 @@ PackingPlan plan_future_slots(const State& state, const Reservation& reservation
                       std::back_inserter(plan.islands));
   }
   return plan;
+}
+
+void rescue_future_slots(Transaction& tx, const IslandState& island,
+                         const std::function<bool(const PodSlot&)>& lacks_node) {
+  std::map<Serial, std::vector<const PodSlot*>> endangered;  // by reservation
+  std::vector<const PodSlot*> safe_again;
+  for (const auto& [number, host] : island.hosts) {
+    for (const auto& [serial, slot] : host.slots) {
+      if (slot->is_future() && (lacks_node(*slot) || is_forced_out(*slot, host))) {
+        endangered[tx.get<Reservation>(slot->reservation_id).serial].push_back(slot);
+      } else if (slot->at_risk) {
+        safe_again.push_back(slot);
+      }
+    }
+  }
+  for (const PodSlot* slot : safe_again) tx.edit(*slot, [](PodSlot& edited) { edited.at_risk = false; });
+  for (auto& [serial, slots] : endangered) {
+    const auto& reservation = tx.get<Reservation>(slots.front()->reservation_id);
+    take_places(tx, reservation, plan_future_slots(tx.state(), reservation, static_cast<int>(slots.size())),
+                slots);
+    for (const PodSlot* slot : slots) tx.edit(*slot, [](PodSlot& edited) { edited.at_risk = true; });
+  }
 }
 
 void review_future_slots(Transaction& tx) {

@@ -2,6 +2,8 @@
 
 // The slots of a pod reservation that starts later are slices on hosts that have no named node yet.
 
+#include <functional>
+
 #include "ledger/placement/packer.h"
 
 namespace berth::ledger {
@@ -9,6 +11,11 @@ namespace berth::ledger {
 // Where up to `count` of the reservation's slots could wait for its start. A count of nodes cannot promise a
 // particular one, so only islands are used of which any node would do.
 PackingPlan plan_future_slots(const State& state, const Reservation& reservation, int count);
+
+// Those on the island that would go without a node move to where they would not. The rest keep their hold, so
+// that it is not sold again, and are marked as at risk.
+void rescue_future_slots(Transaction& tx, const IslandState& island,
+                         const std::function<bool(const PodSlot&)>& lacks_node);
 
 // Those whose island may no longer have a node for them lose their place, and look for another.
 void review_future_slots(Transaction& tx);

@@ -72,12 +72,19 @@ class NodeSearch {
     if (pods_.reserved) offer_room(unsold, Effort::evict_pods);
   }
 
+  // Where every node is sold for some of the time, there may still be room beside slots that begin later.
+  bool has_later_host(const IslandState& island) const {
+    return !pods_.interruptible && !state_.future_slots().empty() &&
+           std::ranges::any_of(island.hosts,
+                               [&](const auto& entry) { return entry.second.awaits_node(pods_.cluster); });
+  }
+
   void offer_other_nodes(const IslandState& island) {
-    // Where every node is sold for some of the time, there may still be room beside slots that begin later.
-    const bool has_room = pods_.interruptible ? interruptible_room(state_, island) > 0
-                                              : tx_.room(island, request_.span) > 0 ||
-                                                    !(island.hosts.empty() || state_.future_slots().empty());
-    if (!has_room) return;
+    const int unsold =
+        pods_.interruptible ? interruptible_room(state_, island) : tx_.room(island, request_.span);
+    if (unsold <= 0 && !has_later_host(island)) return;
+    // Where the calendar cannot spare a node for each pod, it matters which nodes they are.
+    const int enough = unsold >= pods_.count ? pods_.count : island.size();
     int offered = 0;
     const auto offer_empty = [&](const NodeName& node, Effort effort) {
       const Resources size = pod_capacity(state_, island, node);
@@ -88,14 +95,14 @@ class NodeSearch {
         if ((cluster == pods_.cluster) != (reach == Reach::members)) continue;
         for (const int position : positions) {
           const NodeName& node = island.spec->nodes[position];
-          if (offered == pods_.count || !is_within_reach(state_, node, pods_.cluster, reach)) break;
+          if (offered == enough || !is_within_reach(state_, node, pods_.cluster, reach)) break;
           offer_empty(node, reach == Reach::members ? Effort::none : Effort::join);
         }
       }
       if (!pods_.reserved) return;
     }
     // A decision may take back what it let go even on an island that is short, but no node would come.
-    const int most = std::min(pods_.count, island.deliverable() - island.calendar.load_at(tx_.now()));
+    const int most = std::min(enough, island.deliverable() - island.calendar.load_at(tx_.now()));
     if (offered >= most) return;
     for (const Instance* work : yielding_work(state_, island, pods_.cluster, Reach::joinable)) {
       // The cluster's own hosts were offered as they are.

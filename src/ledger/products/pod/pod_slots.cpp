@@ -50,23 +50,6 @@ void drop_crowded_out(Transaction& tx, const Instance& host) {
   }
 }
 
-// Takes the slots from the end of the list.
-void take_places(Transaction& tx, const Reservation& reservation, const PackingPlan& plan,
-                 std::vector<const PodSlot*>& slots) {
-  for (const IslandCount& part : plan.islands) {
-    const Instance* host =
-        part.node != nullptr ? &instance_for(tx, part, reservation.pods().cluster) : nullptr;
-    for (int placed = 0; placed < part.count; ++placed, slots.pop_back()) {
-      tx.edit(*slots.back(), [&](PodSlot& slot) {
-        if (host != nullptr) return put_on(tx.state(), slot, *host);
-        slot.site = {part.island->name(), part.host};
-        slot.held_from = reservation.span.start;
-      });
-    }
-    if (host != nullptr) fit_instance(tx, *host);
-  }
-}
-
 // In its last minutes a reservation gives up the nodes that their next holder needs.
 bool is_owed_hosts(const Reservation& reservation, Time now) {
   return now < reservation.timetable.terminate_at;
@@ -96,8 +79,10 @@ void count_slots(Transaction& tx, const Reservation& reservation) {
 }  // namespace
 
 const Instance& instance_for(Transaction& tx, const IslandCount& planned, const ClusterName& cluster) {
+  if (const Instance* own = planned.island->host(planned.host).instance) return *own;
   const NodeOffer& node = *planned.node;
   if (node.host == 0) return open_instance(tx, {planned.island->name(), planned.host}, cluster, node.name);
+  // Its interruptible pods and its node go over to a host whose slots begin later.
   const Instance& instance = *planned.island->host(node.host).instance;
   tx.edit(instance, [&](Instance& draft) { draft.host_number = planned.host; });
   return instance;
@@ -105,9 +90,27 @@ const Instance& instance_for(Transaction& tx, const IslandCount& planned, const 
 
 void put_on(const State& state, PodSlot& draft, const Instance& host) {
   draft.host = host.id;
+  draft.at_risk = false;
   if (draft.interruptible || draft.site == host.site()) return;
   draft.site = host.site();
   draft.held_from = state.now();
+}
+
+void take_places(Transaction& tx, const Reservation& reservation, const PackingPlan& plan,
+                 std::vector<const PodSlot*>& slots) {
+  for (const IslandCount& part : plan.islands) {
+    const Instance* host =
+        part.node != nullptr ? &instance_for(tx, part, reservation.pods().cluster) : nullptr;
+    for (int placed = 0; placed < part.count; ++placed, slots.pop_back()) {
+      tx.edit(*slots.back(), [&](PodSlot& slot) {
+        if (host != nullptr) return put_on(tx.state(), slot, *host);
+        slot.site = {part.island->name(), part.host};
+        slot.held_from = reservation.span.start;
+        slot.at_risk = false;
+      });
+    }
+    if (host != nullptr) fit_instance(tx, *host);
+  }
 }
 
 void add_pod_slots(Transaction& tx, const Reservation& reservation, int count) {
@@ -140,7 +143,10 @@ int place_pod_slots(Transaction& tx, const Reservation& reservation) {
                                                 .count = left(),
                                                 .held_until = reservation.timetable.held_until,
                                                 .reserved = true});
-    take_places(tx, reservation, Packer(tx).place_slices(request, Packer::Moving::nothing), homeless);
+    // Slots that were short before this decision have let nothing go, so they have nothing to take back.
+    const Reservation* before = tx.original(reservation.id);
+    Packer packer = before == nullptr || left() > before->short_by() ? Packer(tx) : Packer(tx.state());
+    take_places(tx, reservation, packer.place_slices(request, Packer::Moving::nothing), homeless);
     later = plan_future_slots(tx.state(), reservation, left());
   }
   take_places(tx, reservation, later, homeless);

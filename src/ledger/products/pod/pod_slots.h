@@ -15,6 +15,10 @@ const Instance& instance_for(Transaction& tx, const IslandCount& planned, const 
 // Begins the slot on the host. Unless it is interruptible, it holds its room from now.
 void put_on(const State& state, PodSlot& draft, const Instance& host);
 
+// Puts the reservation's slots where the plan says, taking them from the end of the list.
+void take_places(Transaction& tx, const Reservation& reservation, const PackingPlan& plan,
+                 std::vector<const PodSlot*>& slots);
+
 // Gives the reservation more slots, with no host yet.
 void add_pod_slots(Transaction& tx, const Reservation& reservation, int count);
 
