@@ -193,7 +193,7 @@ void require_forewarned(const Scene& scene, const Reservation& reservation) {
       const Instance* present = instance_of(scene.stored, slot.site);
       threatened = threatened || floor.failed > 0 || !floor.forced.empty() ||
                    (present != nullptr && present->noticed());
-      if (present != nullptr && slot.held_from < present->hold.end) host = present;
+      if (present != nullptr && present->live() && slot.held_from < present->hold.end) host = present;
     }
     if (host == nullptr) continue;
     threatened =

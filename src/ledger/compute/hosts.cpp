@@ -115,7 +115,8 @@ void tend_machines(Transaction& tx, const IslandState& island, HostNumber number
   if (instance == nullptr || instance->state == InstanceState::running) return;
   const NodeName node = instance->node;
   advance_handover(tx, *instance);
-  if (instance->tenure == Tenure::none && !node.empty()) pass_to_heir(tx, island, node);
+  if (instance->tenure != Tenure::none || node.empty()) return;
+  if (const Instance* heir = heir_to(island, node)) advance_handover(tx, *heir);
 }
 
 }  // namespace

@@ -8,6 +8,7 @@
 #include "ledger/nodes/handover.h"
 #include "ledger/nodes/maintenance.h"
 #include "ledger/placement/shortfall.h"
+#include "ledger/products/pod/future_slots.h"
 #include "ledger/products/pod/pod_slots.h"
 
 namespace berth::ledger {
@@ -42,6 +43,7 @@ void settle_round(Transaction& tx, const Transaction::Dirty& dirty) {
   }
   // Pods that have lost their node may take back its place, so nobody else can be given that place first.
   rehome_slots(tx);
+  rescue_future_slots(tx);
   for (const auto& [position, pool] : pools) mark_and_deliver(tx, *pool, dirty);
   for (const auto& [position, island] : dirty.islands) {
     make_way_for_clusters(tx, *island);

@@ -214,6 +214,7 @@ class State {
   const std::map<SlotKind, int>& slot_counts(const ReservationId& reservation_id) const;
 
   const BySerial<PodSlot>& future_slots() const { return future_slots_; }
+  const BySerial<PodSlot>& slots_at_risk() const { return slots_at_risk_; }
   const BySerial<PodSlot>& homeless_slots() const { return homeless_slots_; }
   const std::set<std::string>& nodes_with_orders() const { return nodes_with_orders_; }  // not failed ones
 
@@ -277,6 +278,7 @@ class State {
   Table<BySerial<PodSlot>> idle_slots_;
   Table<std::map<SlotKind, int>> slot_counts_;
   BySerial<PodSlot> future_slots_;
+  BySerial<PodSlot> slots_at_risk_;
   BySerial<PodSlot> homeless_slots_;
   std::set<std::string> nodes_with_orders_;
   std::set<std::string> set_aside_;

@@ -263,7 +263,10 @@ void State::index(const PodSlot& slot, int sign) {
   enter_in_group(slots_by_host_, slot.host, slot, sign);
   enter_on_host(slot.site, slot, sign);
   if (slot.is_future()) enter(future_slots_, slot, sign);
-  if (slot.at_risk) count_troubles(mutable_island(slot.site.island), sign);
+  if (slot.at_risk) {
+    enter(slots_at_risk_, slot, sign);
+    count_troubles(mutable_island(slot.site.island), sign);
+  }
   if (slot.is_homeless()) enter(homeless_slots_, slot, sign);
   if (slot.claimed()) enter(clusters_[slot.cluster].claims, slot.pod.uid, slot, sign);
   if (!slot.claimed() && !slot.host.empty()) enter_in_group(idle_slots_, slot.reservation_id, slot, sign);
@@ -275,7 +278,7 @@ void State::count_slot(const PodSlot& slot, const Instance* host, int sign) {
   SlotKind kind{slot.lot, slot.claimed()};
   if (slot.is_future()) {
     const Island& place = *island(slot.site.island).spec;
-    kind = {slot.lot, false, true, place.zone, place.instance_type, slot.at_risk ? slot.held_from : kForever};
+    kind = {slot.lot, false, true, place.zone, place.instance_type, slot.at_risk ? Time{} : kForever};
   }
   if (host != nullptr)
     kind = {slot.lot,   slot.claimed(),      !host->gave_up(),

@@ -51,6 +51,30 @@ const Instance* work_awaited_by(const State& state, const Instance& waiting) {
   return yields && suits(state, waiting, node->id) ? work : nullptr;
 }
 
+// Slots were sold on a count that includes a node until its maintenance holds it.
+std::vector<NodeName> last_resorts(const State& state, const Instance& waiting) {
+  std::vector<NodeName> nodes;
+  if (waiting.role() != Role::host) return nodes;
+  for (const auto& [serial, maintenance] : state.island(waiting.island).maintenance) {
+    const NodeName& node = maintenance->node;
+    if (!node.empty() && maintenance->held_from > state.now() &&
+        is_within_reach(state, node, waiting.cluster(), Reach::joinable) &&
+        carries_slots(state, waiting, node))
+      nodes.push_back(node);
+  }
+  return nodes;
+}
+
+const Instance* work_on_last_resort(const State& state, const Instance& waiting,
+                                    std::set<const Instance*>& spoken_for) {
+  for (const NodeName& node : last_resorts(state, waiting)) {
+    const auto* work = state.find<Instance>(state.get<Node>(node).instance());
+    if (work != nullptr && work->tenure == Tenure::interruptible && spoken_for.insert(work).second)
+      return work;
+  }
+  return nullptr;
+}
+
 struct Wait {
   const Instance* waiting = nullptr;
   const Instance* work = nullptr;  // whose node it will get; null if it can get none
@@ -83,7 +107,7 @@ std::vector<Wait> pair_waits(const State& state, const IslandState& island) {
     const auto next = std::ranges::find_if(work, [&](const Instance* it) {
       return carries_slots(state, *waiting, it->node) && spoken_for.insert(it).second;
     });
-    waits.push_back({waiting, next != work.end() ? *next : nullptr});
+    waits.push_back({waiting, next != work.end() ? *next : work_on_last_resort(state, *waiting, spoken_for)});
   }
   return waits;
 }
@@ -161,15 +185,9 @@ NodeName node_for_cluster(const State& state, const Instance& waiting) {
       }
     }
   }
-  // Slots were sold on a count that includes a node until its maintenance holds it.
-  if (waiting.role() != Role::host || interruptible_in_the_way(state, island)) return {};
-  for (const auto& [serial, maintenance] : island.maintenance) {
-    const NodeName& node = maintenance->node;
-    if (!node.empty() && maintenance->held_from > state.now() && is_vacant(state, node) &&
-        is_within_reach(state, node, waiting.cluster(), Reach::joinable) &&
-        carries_slots(state, waiting, node)) {
-      return node;
-    }
+  if (interruptible_in_the_way(state, island)) return {};
+  for (const NodeName& node : last_resorts(state, waiting)) {
+    if (is_vacant(state, node)) return node;
   }
   return {};
 }

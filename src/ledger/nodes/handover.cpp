@@ -308,11 +308,11 @@ void finish_leaving(Transaction& tx, const Instance& instance) {
   });
 }
 
-void pass_to_heir(Transaction& tx, const IslandState& island, const NodeName& node) {
-  const auto heir = std::ranges::find_if(island.unbound, [&](const auto& entry) {
-    return entry.second->role() == Role::host && entry.second->host().awaited_node == node;
-  });
-  if (heir != island.unbound.end()) advance_handover(tx, *heir->second);
+const Instance* heir_to(const IslandState& island, const NodeName& node) {
+  for (const auto& [serial, waiting] : island.unbound) {
+    if (waiting->role() == Role::host && waiting->host().awaited_node == node) return waiting;
+  }
+  return nullptr;
 }
 
 void advance_handovers(Transaction& tx, const IslandState& island) {

@@ -65,8 +65,8 @@ void fail_node(Transaction& tx, const NodeName& name, const std::string& reason)
 // For an instance that is not running: binds it, or acts on its orders being done or late.
 void advance_handover(Transaction& tx, const Instance& instance);
 
-// Gives a node that has just been released to the host that was waiting for that very node, if one was.
-void pass_to_heir(Transaction& tx, const IslandState& island, const NodeName& node);
+// The host that waits for that very node, or null. It should have it as soon as it is released.
+const Instance* heir_to(const IslandState& island, const NodeName& node);
 
 // Moves on every instance that waits for a node, or whose orders are done or late.
 void advance_handovers(Transaction& tx, const IslandState& island);

@@ -199,8 +199,11 @@ Evictions foresee_evictions(const State& state, const IslandState& island, Futur
     if (!maintenance->forced) continue;
     if (maintenance->node.empty()) {
       windows.push_back(maintenance->window);
-    } else if (const auto* occupant = state.find<Instance>(state.get<Node>(maintenance->node).instance())) {
-      evictions.emplace(occupant, maintenance->window.start);
+      continue;
+    }
+    for (const Instance* user : {state.find<Instance>(state.get<Node>(maintenance->node).instance()),
+                                 heir_to(island, maintenance->node)}) {
+      if (user != nullptr) evictions.emplace(user, maintenance->window.start);
     }
   }
   const auto held = [&](const Instance* it) {
@@ -342,8 +345,8 @@ void mark_shortfall(Transaction& tx, const IslandState& island) {
     mark_forced_out(state, evictions, stakes);
     mark_pod_hosts(tx, island, evictions);
   }
-  rescue_future_slots(tx, island,
-                      [&](const PodSlot& it) { return is_lost(lost.surely, it.site.host, it.held()); });
+  mark_future_slots(tx, island,
+                    [&](const PodSlot& it) { return is_lost(lost.surely, it.site.host, it.held()); });
 
   std::erase_if(stakes, [](const Stake& stake) {
     return stake.placement->short_by == stake.short_by && stake.placement->at_risk == stake.at_risk;

@@ -131,6 +131,20 @@ TEST_F(FutureSlots, ShareTheirHostWithSlotsForWhichInterruptiblePodsMustLeave) {
   EXPECT_NE(rig.state().get<PodSlot>(borrower).evict_at, kForever);
 }
 
+TEST_F(FutureSlots, WaitForANodeThatMaintenanceWantsOnlyLater) {
+  join({{"a-1"}});
+  const std::string id = rig.must(pods(2, boundary(1), boundary(2)));
+  rig.advance_to(boundary(1) - 10 * kMinute);
+  ClaimSlot latecomer = pod("one", "other");
+  latecomer.running_on = "a-1";
+  rig.must(latecomer);
+  rig.must(ScheduleMaintenance{.node = "a-1", .window = {boundary(3), boundary(4)}, .force = true});
+  rig.advance_to(boundary(1));
+  rig.finish_orders();
+  EXPECT_EQ(rig.reservation(id).short_by(), 0);
+  EXPECT_EQ(rig.state().get<PodSlot>(rig.must(pod("two"))).reservation_id, id);
+}
+
 TEST(FutureSlotsOnTwoIslands, MoveToTheOtherAfterAFailure) {
   Rig rig(fleet_of({island_of("a", 1), island_of("b", 1)}));
   rig.must(RegisterCluster{"train", rig.bo.account});

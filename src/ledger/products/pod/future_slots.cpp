@@ -61,25 +61,27 @@ PackingPlan plan_future_slots(const State& state, const Reservation& reservation
   return plan;
 }
 
-void rescue_future_slots(Transaction& tx, const IslandState& island,
-                         const std::function<bool(const PodSlot&)>& lacks_node) {
-  std::map<Serial, std::vector<const PodSlot*>> endangered;  // by reservation
-  std::vector<const PodSlot*> safe_again;
+void mark_future_slots(Transaction& tx, const IslandState& island,
+                       const std::function<bool(const PodSlot&)>& lacks_node) {
+  std::vector<const PodSlot*> changing;
   for (const auto& [number, host] : island.hosts) {
     for (const auto& [serial, slot] : host.slots) {
-      if (slot->is_future() && (lacks_node(*slot) || is_forced_out(*slot, host))) {
-        endangered[tx.get<Reservation>(slot->reservation_id).serial].push_back(slot);
-      } else if (slot->at_risk) {
-        safe_again.push_back(slot);
-      }
+      const bool at_risk = slot->is_future() && (lacks_node(*slot) || is_forced_out(*slot, host));
+      if (at_risk != slot->at_risk) changing.push_back(slot);
     }
   }
-  for (const PodSlot* slot : safe_again) tx.edit(*slot, [](PodSlot& edited) { edited.at_risk = false; });
-  for (auto& [serial, slots] : endangered) {
+  for (const PodSlot* slot : changing)
+    tx.edit(*slot, [](PodSlot& edited) { edited.at_risk = !edited.at_risk; });
+}
+
+void rescue_future_slots(Transaction& tx) {
+  std::map<Serial, std::vector<const PodSlot*>> by_reservation;
+  for (const auto& [serial, slot] : tx.state().slots_at_risk())
+    by_reservation[tx.get<Reservation>(slot->reservation_id).serial].push_back(slot);
+  for (auto& [serial, slots] : by_reservation) {
     const auto& reservation = tx.get<Reservation>(slots.front()->reservation_id);
     take_places(tx, reservation, plan_future_slots(tx.state(), reservation, static_cast<int>(slots.size())),
                 slots);
-    for (const PodSlot* slot : slots) tx.edit(*slot, [](PodSlot& edited) { edited.at_risk = true; });
   }
 }
 
