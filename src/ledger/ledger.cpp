@@ -8,7 +8,7 @@
 #include "ledger/engine/settle.h"
 #include "ledger/engine/timers.h"
 #include "ledger/products/pod/future_slots.h"
-#include "ledger/products/pod/pod_slots.h"
+#include "ledger/products/pod/pod_hosts.h"
 
 namespace berth::ledger {
 

@@ -6,7 +6,7 @@
 #include "ledger/compute/tenure.h"
 #include "ledger/nodes/handover.h"
 #include "ledger/placement/footprint.h"
-#include "ledger/products/pod/pod_slots.h"
+#include "ledger/products/pod/pod_hosts.h"
 
 namespace berth::ledger {
 namespace {

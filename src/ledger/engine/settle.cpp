@@ -9,6 +9,7 @@
 #include "ledger/nodes/maintenance.h"
 #include "ledger/placement/shortfall.h"
 #include "ledger/products/pod/future_slots.h"
+#include "ledger/products/pod/pod_hosts.h"
 #include "ledger/products/pod/pod_slots.h"
 
 namespace berth::ledger {

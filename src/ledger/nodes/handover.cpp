@@ -8,7 +8,7 @@
 #include "ledger/nodes/cluster_nodes.h"
 #include "ledger/nodes/maintenance.h"
 #include "ledger/placement/footprint.h"
-#include "ledger/products/pod/pod_slots.h"
+#include "ledger/products/pod/pod_hosts.h"
 
 namespace berth::ledger {
 namespace {

@@ -24,6 +24,15 @@ class PodRig : public Rig {
     must(report);
   }
 
+  // With a driver, which can move nodes to it.
+  void add_cluster_to_join(const std::string& name) {
+    Fleet fleet = state().fleet();
+    fleet.driver.command = {"driver"};
+    ASSERT_TRUE(change_fleet(fleet));
+    must(RegisterCluster{name, bo.account});
+    must(GrantNamespace{name, "ml", ada.account});
+  }
+
   ReservePods pods(const PodShape& shape, int count, Time end = kForever) const {
     return {.caller = ada, .cluster = "train", .shape = shape, .count = count, .end = end};
   }
@@ -76,11 +85,7 @@ TEST(PodHosts, FindANodeWhenATimerFreesOne) {
 
 TEST(PodHosts, ThatLoseTheirNodeTakeASmallerOneForTheSlotsThatFitOnIt) {
   PodRig rig({66, 40});
-  Fleet fleet = rig.state().fleet();
-  fleet.driver.command = {"driver"};
-  ASSERT_TRUE(rig.change_fleet(fleet));
-  rig.must(RegisterCluster{"serve", rig.bo.account});
-  rig.must(GrantNamespace{"serve", "ml", rig.ada.account});
+  rig.add_cluster_to_join("serve");
   ReservePods pods = rig.pods({"H100", 4, 33'000}, 2);
   pods.cluster = "serve";
   const std::string id = rig.must(pods);
@@ -92,11 +97,7 @@ TEST(PodHosts, ThatLoseTheirNodeTakeASmallerOneForTheSlotsThatFitOnIt) {
 
 TEST(PodHosts, ThatTakeASmallerNodeGiveUpTheLaterSlotsThatNoLongerFit) {
   PodRig rig({66, 40});
-  Fleet fleet = rig.state().fleet();
-  fleet.driver.command = {"driver"};
-  ASSERT_TRUE(rig.change_fleet(fleet));
-  rig.must(RegisterCluster{"serve", rig.bo.account});
-  rig.must(GrantNamespace{"serve", "ml", rig.ada.account});
+  rig.add_cluster_to_join("serve");
   const auto reserve = [&](const PodShape& shape, std::optional<Time> start = {}) {
     return rig.must(ReservePods{rig.ada, "serve", {}, shape, 1, start});
   };

@@ -1,7 +1,6 @@
 #include "ledger/products/pod/pod_slots.h"
 
 #include <algorithm>
-#include <tuple>
 
 #include "ledger/billing/pricing.h"
 #include "ledger/compute/hosts.h"
@@ -12,71 +11,6 @@
 #include "ledger/products/pod/future_slots.h"
 
 namespace berth::ledger {
-namespace {
-
-// Firm pods come first, then idle reserved slots. What no longer fits moves if it is idle, and is evicted
-// if it is interruptible.
-void resolve_crowding(Transaction& tx, const Instance& host) {
-  std::vector<const PodSlot*> slots = snapshot(tx.state().slots_on(host.id));
-  const auto rank = [](const PodSlot* it) {
-    return std::tuple{it->interruptible, !it->claimed(), it->serial};
-  };
-  std::sort(slots.begin(), slots.end(), [&](auto* a, auto* b) { return rank(a) < rank(b); });
-  Resources room = pod_capacity(tx.state(), tx.state().island(host.island), sized_on(host));
-  Resources room_with_loans = room;
-  bool promised = false;
-  for (const PodSlot* slot : slots) {
-    if (slot->evict_at != kForever) continue;
-    promised = promised || !slot->reservation_id.empty();
-    const bool fits = (slot->interruptible ? room_with_loans : room).fits(slot->shape) > 0;
-    if (fits || (slot->claimed() && !(slot->interruptible && promised))) {
-      room.take(slot->shape);
-      if (!lends_room(tx.state(), *slot)) room_with_loans.take(slot->shape);
-    } else if (slot->claimed()) {
-      tx.edit(*slot, [&](PodSlot& edited) { edited.evict_at = tx.now() + kInterruptionNotice; });
-    } else {
-      tx.edit(*slot, [](PodSlot& edited) { edited.lose_place(); });
-    }
-  }
-}
-
-// The host may have been given a smaller node since its later slots were placed. The newest go first.
-void drop_crowded_out(Transaction& tx, const Instance& host) {
-  std::vector<const PodSlot*> slots = snapshot(tx.state().island(host.island).host(host.host_number).slots);
-  std::ranges::reverse(slots);
-  for (const PodSlot* slot : slots) {
-    if (slot->is_future() && unsold_on(tx.state(), host, slot->held()).overdrawn())
-      tx.edit(*slot, [](PodSlot& edited) { edited.lose_place(); });
-  }
-}
-
-// In its last minutes a reservation gives up the nodes that their next holder needs.
-bool is_owed_hosts(const Reservation& reservation, Time now) {
-  return now < reservation.timetable.terminate_at;
-}
-
-void count_slots(Transaction& tx, const Reservation& reservation) {
-  int used = 0;
-  int missing = 0;
-  int forced_out = 0;
-  for (const auto& [kind, count] : tx.state().slot_counts(reservation.id)) {
-    if (kind.claimed) used += count;
-    if (!kind.usable && !kind.claimed) {
-      missing += count;
-    } else if (kind.forced_out_at < reservation.timetable.terminate_at) {
-      forced_out += count;
-    }
-  }
-  const bool owed = is_owed_hosts(reservation, tx.now());
-  tx.edit(reservation, [&](Reservation& edited) {
-    edited.pods().used = used;
-    if (used > 0) edited.no_show_after.reset();
-    edited.pods().short_by = owed ? missing : 0;
-    edited.pods().at_risk = owed && forced_out > 0 ? forced_out + missing : 0;
-  });
-}
-
-}  // namespace
 
 const Instance& instance_for(Transaction& tx, const IslandCount& planned, const ClusterName& cluster) {
   if (const Instance* own = planned.island->host(planned.host).instance) return *own;
@@ -206,48 +140,6 @@ void vacate(Transaction& tx, const PodSlot& slot) {
           [](Reservation& edited) { ++edited.edit_hourly().taken_back; });
 }
 
-void tend_slots(Transaction& tx, const Instance& host) {
-  for (const PodSlot* slot : snapshot(tx.state().island(host.island).host(host.host_number).slots)) {
-    const bool due = slot->held_from <= tx.now();
-    // Pods keep their slots while the node drains.
-    const bool lost = (due && host.leaving() && !slot->claimed()) || (slot->is_future() && host.gave_up());
-    if (lost) {
-      tx.edit(*slot, [](PodSlot& edited) { edited.lose_place(); });
-    } else if (due && slot->is_future()) {
-      tx.edit(*slot, [&](PodSlot& edited) { put_on(tx.state(), edited, host); });
-    }
-  }
-  if (!host.live()) return;
-  resolve_crowding(tx, host);
-  drop_crowded_out(tx, host);
-}
-
-void drop_slots(Transaction& tx, const Instance& host) {
-  for (const PodSlot* slot : snapshot(tx.state().slots_on(host.id))) {
-    if (slot->reservation_id.empty()) {
-      tx.retire(*slot);
-      continue;
-    }
-    tx.edit(*slot, [](PodSlot& edited) {
-      edited.lose_place();
-      edited.pod = {};
-    });
-  }
-}
-
-void count_pod_slots(Transaction& tx, const Transaction::Dirty& dirty) {
-  // Each reservation is counted once, however many of its hosts have changed.
-  std::set<ReservationId> reservations = dirty.pod_reservations;
-  for (const auto& [position, number] : dirty.hosts) {
-    for (const auto& [serial, slot] : tx.state().islands()[position].host(number).slots)
-      reservations.insert(slot->reservation_id);
-  }
-  for (const ReservationId& id : reservations) {
-    const auto* reservation = tx.state().find<Reservation>(id);
-    if (reservation != nullptr && !reservation->finished()) count_slots(tx, *reservation);
-  }
-}
-
 void rehome_slots(Transaction& tx) {
   BySerial<Reservation> owed;
   for (const auto& [serial, slot] : tx.state().homeless_slots()) {
@@ -255,19 +147,6 @@ void rehome_slots(Transaction& tx) {
     if (is_owed_hosts(reservation, tx.now())) owed.emplace(reservation.serial, &reservation);
   }
   for (const auto& [serial, reservation] : owed) place_pod_slots(tx, *reservation);
-}
-
-void number_old_hosts(Transaction& tx) {
-  for (const IslandState& island : tx.state().islands()) {
-    for (const Instance* host : snapshot(island.pod_hosts)) {
-      const bool has_firm_slot = std::ranges::any_of(
-          tx.state().slots_on(host->id), [](const auto& it) { return !it.second->interruptible; });
-      if (host->host_number != 0 || (host->leaving() && !has_firm_slot)) continue;
-      tx.edit(*host, [&](Instance& draft) { draft.host_number = new_host_number(island); });
-      for (const PodSlot* slot : snapshot(tx.state().slots_on(host->id)))
-        tx.edit(*slot, [&](PodSlot& draft) { put_on(tx.state(), draft, *host); });
-    }
-  }
 }
 
 }  // namespace berth::ledger

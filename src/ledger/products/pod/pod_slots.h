@@ -1,6 +1,6 @@
 #pragma once
 
-// Puts pods' slots on hosts, and keeps them within what their node has.
+// Makes pods' slots, puts them on hosts, and ends them.
 
 #include <vector>
 
@@ -40,18 +40,12 @@ void displace_pods(Transaction& tx, std::vector<const PodSlot*> slots);
 // The pod is gone: a reserved slot turns idle, and any other goes.
 void vacate(Transaction& tx, const PodSlot& slot);
 
-// Begins the host's slots that are due, and puts off it those that cannot stay.
-void tend_slots(Transaction& tx, const Instance& host);
+// In its last minutes a reservation gives up the nodes that their next holder needs.
+inline bool is_owed_hosts(const Reservation& reservation, Time now) {
+  return now < reservation.timetable.terminate_at;
+}
 
-// The host has released its node, and its pods have gone with it.
-void drop_slots(Transaction& tx, const Instance& host);
-
-// Brings pod reservations' counts into line with their slots and those slots' hosts.
-void count_pod_slots(Transaction& tx, const Transaction::Dirty& dirty);
-
+// Finds hosts for the slots that have lost theirs, oldest reservation first.
 void rehome_slots(Transaction& tx);
-
-// In version 0.1 a pod host held its node itself. This makes its slots do so, as slices.
-void number_old_hosts(Transaction& tx);
 
 }  // namespace berth::ledger
