@@ -223,15 +223,21 @@ std::vector<Packer::Option> Packer::options(const SliceRequest& request, Look lo
   // A host that the sample shows as idle may yet be held in the minutes before its first hour.
   const bool starts_on_sample = !sample_.hours.empty() && sample_.hours.front().first == request.span.start;
   int idle_left = starts_on_sample ? 0 : kIdleHostsWeighed;
+  // Idle hosts come last, and are no better than a new one if that can be had.
+  std::optional<bool> has_new_host;
+  const auto may_skip_idle = [&] {
+    if (!has_new_host)
+      has_new_host = nodes == Nodes::any || tightest(request.islands, request.span, 1) != nullptr;
+    return *has_new_host;
+  };
   Shortlist shortlist(request, sample_);
   while (const std::optional<Shortlist::Entry> entry = shortlist.next()) {
-    const IslandState& island = state_.islands()[entry->at.island];
-    if (!may_take(request, island.position) || overlay_.contains({&island, entry->at.host}) ||
-        (nodes == Nodes::unsold && shortlist.lacks_node(*entry, island)))
-      continue;
-    passed_over_ = look == Look::best && (found.size() >= enough || (entry->merit == 0 && idle_left-- == 0));
+    passed_over_ = look == Look::best &&
+                   (found.size() >= enough || (entry->merit == 0 && idle_left-- <= 0 && may_skip_idle()));
     if (passed_over_) break;
-    consider(island, entry->at.host);
+    const IslandState& island = state_.islands()[entry->at.island];
+    if (!may_take(request, island.position) || overlay_.contains({&island, entry->at.host})) continue;
+    if (nodes == Nodes::any || !shortlist.lacks_node(*entry, island)) consider(island, entry->at.host);
   }
   return found;
 }
