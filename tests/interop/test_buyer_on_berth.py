@@ -39,7 +39,9 @@ def test_plans_heed_a_quota_in_gpus(server):
     }
     assert {"block", "reservation"} <= set(too_many)
 
-    booked = alice.berth.json("book", "--instance-type", P5, "--start", "tomorrow 11:30", "--for", "1d", "--yes")
+    booked = alice.berth.json(
+        "book", "--instance-type", P5, "--start", "tomorrow 11:30", "--for", "1d", "--yes"
+    )
     assert plans(2)["reservation"]["obstacle"] == "needs 16 GPUs of quota, and 12 of 20 are left"
     order = alice.berth.json("acquire", "a", *NEED, "--count", 2, "--max-cost", 100_000, "--yes", "--once")
     assert order["state"] == "filled"
