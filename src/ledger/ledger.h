@@ -5,6 +5,7 @@
 #include <utility>
 #include <vector>
 
+#include "ledger/budgets/check.h"
 #include "ledger/engine/state.h"
 #include "ledger/engine/transaction.h"
 #include "ledger/model/changes.h"
@@ -34,7 +35,7 @@ class Ledger {
   template <typename Command>
   auto execute(const Command& command) {
     Transaction tx(*state_);
-    auto decision = decide(tx, command);
+    auto decision = decide_within_budgets(tx, command);
     if (decision) finish(tx);
     return decision;
   }
@@ -43,7 +44,7 @@ class Ledger {
   template <typename Command>
   auto rehearse(const Command& command) {
     Transaction tx(*state_);
-    return decide(tx, command);
+    return decide_within_budgets(tx, command);
   }
 
   // What the command would come to, for those that have a quote_for(). Changes nothing.
@@ -70,6 +71,14 @@ class Ledger {
   std::vector<std::string> take_faults() { return std::exchange(faults_, {}); }
 
  private:
+  template <typename Command>
+  static auto decide_within_budgets(Transaction& tx, const Command& command)
+      -> decltype(decide(tx, command)) {
+    auto decision = decide(tx, command);
+    if (decision && is_sale(command)) BERTH_TRY(check_budgets(tx));
+    return decision;
+  }
+
   void finish(Transaction& tx);
 
   std::unique_ptr<State> state_;

@@ -60,6 +60,9 @@ struct DayAvailability {
 // From `start` until the next block boundary or, where hours are sold, the next midnight.
 DayAvailability availability(const State& state, const Pool& pool, Time start);
 
+// Per instance-hour: the account's own price, or else the fleet's. Every other rate follows from it.
+Money price_for(const State& state, const AccountId& account, const Pool& pool);
+
 Money spot_rate(const State& state, const Pool& pool);
 
 struct PodRates {

@@ -90,6 +90,8 @@ class Encoder {
       put(value.count());
     } else if constexpr (std::is_same_v<T, Money>) {
       put(value.micros);
+    } else if constexpr (std::is_same_v<T, MoneySum>) {
+      put(value.halves());
     } else if constexpr (Listed<T>) {
       std::apply([this](const auto&... field) { put(sizeof...(field)), (put(field), ...); },
                  Stored<T>::fields_of(value));
@@ -134,6 +136,10 @@ class Decoder {
       value = T(Duration(number()));
     } else if constexpr (std::is_same_v<T, Money>) {
       value.micros = number();
+    } else if constexpr (std::is_same_v<T, MoneySum>) {
+      std::pair<std::int64_t, std::int64_t> halves;
+      get(halves);
+      value = MoneySum::from_halves(halves);
     } else if constexpr (Listed<T>) {
       std::size_t left = count();
       std::apply([&](auto&... field) { ((left > 0 ? (--left, get(field)) : void()), ...); },

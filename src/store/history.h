@@ -30,6 +30,7 @@ struct AuditEntry {
   std::vector<std::string> resources;
   std::string detail;
   std::string request_id;
+  std::string user;  // whose key it was
 
   bool operator==(const AuditEntry&) const = default;
 };

@@ -13,22 +13,29 @@ BERTH_STORED_FIELDS(Accelerator, it.kind, it.manufacturer, it.model, it.count, i
 BERTH_STORED_FIELDS(InstanceType, it.name, it.accelerator, it.vcpus, it.memory_mib, it.architecture, it.efa);
 BERTH_STORED_FIELDS(Island, it.name, it.region, it.zone, it.instance_type, it.nodes, it.spares, it.sells,
                     it.sizes, it.addresses);
+BERTH_STORED_FIELDS(SpendingLimits, it.account, it.each_user, it.max_owed);
 BERTH_STORED_FIELDS(Policy, it.block_boundary, it.warn_before, it.terminate_before, it.turnaround,
                     it.price_floor_permille, it.price_ceiling_permille, it.booking_horizon, it.max_block_size,
                     it.account_block_limit, it.any_block_days, it.spot_rate_permille, it.pod_rate_permille,
                     it.pod_idle_rate_permille, it.term_discounts_permille, it.webhook_hosts,
                     it.requests_per_second, it.block_step, it.time_zone, it.max_booking_length,
-                    it.free_cancellation, it.give_back_refund_permille, it.no_show_after);
+                    it.free_cancellation, it.give_back_refund_permille, it.no_show_after, it.new_accounts,
+                    it.over_budget);
 BERTH_STORED_FIELDS(Driver, it.command, it.timeout, it.attempts, it.concurrency);
 BERTH_STORED_FIELDS(Fleet, it.instance_types, it.prices, it.islands, it.images, it.policy, it.driver);
 
+BERTH_STORED_FIELDS(ledger::OwnRates, it.prices, it.discount_permille);
+BERTH_STORED_FIELDS(ledger::Suspension, it.since, it.reason);
 BERTH_STORED_FIELDS(ledger::Account, it.id, it.serial, it.name, it.created_at, it.quotas, it.forms,
-                    it.requests_per_second);
+                    it.requests_per_second, it.spending, it.over_budget, it.rates, it.suspension);
 BERTH_STORED_FIELDS(ledger::NodePart, it.zone, it.instance_type, it.gpus, it.node_gpus);
 BERTH_STORED_FIELDS(ledger::MeterLine, it.kind, it.rate, it.prepaid, it.quantity, it.unit_seconds, it.per,
                     it.part);
 BERTH_STORED_FIELDS(ledger::Meter, it.since, it.lines, it.tags);
 BERTH_STORED_FIELDS(ledger::SetAside, it.since, it.tried_at, it.reason);
+BERTH_STORED_FIELDS(ledger::Spent, it.gpu_seconds, it.money);
+BERTH_STORED_FIELDS(ledger::Budget, it.id, it.account, it.user, it.limits, it.settled, it.balance,
+                    it.nearly_spent, it.warned_at, it.review_at, it.set_aside);
 BERTH_STORED_FIELDS(ledger::Lot, it.count, it.used, it.rate, it.idle_rate);
 BERTH_STORED_FIELDS(ledger::Timetable, it.warn_at, it.terminate_at, it.held_until);
 BERTH_STORED_FIELDS(ledger::Placement, it.island, it.count, it.used, it.short_by, it.at_risk, it.host);
@@ -51,7 +58,7 @@ BERTH_STORED_FIELDS(ledger::SubscriptionTerms, it.tied_to_island, it.periods, it
 BERTH_STORED_FIELDS(ledger::Reservation, it.id, it.serial, it.account, it.terms, it.state, it.count, it.span,
                     it.timetable, it.warned, it.created_at, it.finished_at, it.region, it.zone,
                     it.instance_type, it.placements, it.associations, it.tags, it.rate, it.meter,
-                    it.set_aside, it.no_show_after);
+                    it.set_aside, it.no_show_after, it.user, it.personal);
 BERTH_STORED_FIELDS(ledger::LaunchDetails, it.image_id, it.key_name, it.public_key, it.user_data,
                     it.settings);
 BERTH_STORED_FIELDS(ledger::Protection, it.from_stop, it.from_termination);
@@ -66,7 +73,7 @@ BERTH_STORED_FIELDS(ledger::Instance, it.id, it.serial, it.account, it.use, it.s
                     it.reason, it.launched_at, it.changed_at, it.region, it.zone, it.instance_type, it.tags,
                     it.tenure, it.island, it.node, it.reservation_id, it.hold, it.timetable,
                     it.ends_with_slot, it.terminate_at, it.release_due, it.nodes_tried, it.rate, it.meter,
-                    it.lot, it.set_aside, it.host_number);
+                    it.lot, it.set_aside, it.host_number, it.user);
 BERTH_STORED_FIELDS(ledger::NodeOrder, it.id, it.action, it.instance_id, it.account, it.cluster, it.details,
                     it.instance_type, it.gpus, it.keeps_data);
 BERTH_STORED_FIELDS(ledger::Node, it.id, it.health, it.reason, it.generation, it.occupant, it.earmark,
@@ -78,19 +85,19 @@ BERTH_STORED_FIELDS(ledger::PodName, it.uid, it.name_space, it.name);
 BERTH_STORED_FIELDS(ledger::Site, it.island, it.host);
 BERTH_STORED_FIELDS(ledger::PodSlot, it.id, it.serial, it.account, it.cluster, it.region, it.reservation_id,
                     it.host, it.shape, it.timetable, it.interruptible, it.pod, it.evict_at, it.rate, it.meter,
-                    it.lot, it.site, it.held_from, it.at_risk);
+                    it.lot, it.site, it.held_from, it.at_risk, it.user);
 BERTH_STORED_FIELDS(ledger::Counters, it.now, it.last_serial, it.id_seed);
 BERTH_STORED_FIELDS(ledger::Event, it.serial, it.id, it.time, it.account, it.region, it.source, it.type,
-                    it.resource, it.detail);
+                    it.resource, it.detail, it.user, it.actor, it.actor_account);
 BERTH_STORED_FIELDS(ledger::Charge, it.serial, it.account, it.kind, it.span, it.unit_seconds, it.rate,
                     it.amount, it.prepaid, it.resource_id, it.reservation_id, it.region, it.zone,
-                    it.instance_type, it.tags, it.part, it.source, it.paid_at);
+                    it.instance_type, it.tags, it.part, it.source, it.paid_at, it.user, it.gpus, it.reason);
 
 BERTH_STORED_FIELDS(Head, it.counters, it.batches, it.live_records, it.last_audit_entry, it.operator_account,
                     it.sandbox, it.clock_target, it.fleet_file_digest, it.master_key_check, it.events,
                     it.charges, it.past_reservations, it.past_instances);
 BERTH_STORED_FIELDS(AuditEntry, it.serial, it.time, it.account, it.key_id, it.action, it.resources, it.detail,
-                    it.request_id);
+                    it.request_id, it.user);
 
 template <>
 struct Stored<FlatReservation> {
@@ -133,9 +140,9 @@ struct Stored<FlatNode> {
 
 // A record's row begins with its place in this list, so every row says how it is laid out, and a database of
 // an older format can be checked and copied as it is. A new layout goes at the end.
-using StoredRecord =
-    std::variant<ledger::Account, FlatReservation, FlatInstance, FlatNode, ledger::Maintenance,
-                 ledger::Cluster, ledger::PodSlot, ledger::Reservation, ledger::Instance, ledger::Node>;
+using StoredRecord = std::variant<ledger::Account, FlatReservation, FlatInstance, FlatNode,
+                                  ledger::Maintenance, ledger::Cluster, ledger::PodSlot, ledger::Reservation,
+                                  ledger::Instance, ledger::Node, ledger::Budget>;
 
 template <>
 std::string to_row(const ledger::Record& value) {

@@ -14,7 +14,7 @@ using sql::Blob;
 
 // By Record's alternatives.
 constexpr std::array<std::string_view, std::variant_size_v<ledger::Record>> kKinds{
-    "account", "reservation", "instance", "node", "maintenance", "cluster", "slot"};
+    "account", "reservation", "instance", "node", "maintenance", "cluster", "slot", "budget"};
 static_assert(!kKinds.back().empty());
 
 std::int64_t number(std::uint64_t value) {

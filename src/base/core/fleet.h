@@ -32,6 +32,28 @@ struct Island {
   bool operator==(const Island&) const = default;
 };
 
+// What a budget counts, and how often it renews.
+enum class BudgetKind : std::uint8_t {
+  gpu_hours_per_week,
+  gpu_hours_per_month,
+  spend_per_week,
+  spend_per_month
+};
+
+// In whole GPU-hours, or in millionths of a dollar. A kind that is absent has no limit.
+using BudgetLimits = std::map<BudgetKind, std::int64_t>;
+
+struct SpendingLimits {
+  BudgetLimits account;
+  BudgetLimits each_user;  // for those who have no limit of that kind of their own
+  std::optional<Money> max_owed;
+
+  bool operator==(const SpendingLimits&) const = default;
+};
+
+// What happens to use with no end date when it reaches a budget. It is warned either way.
+enum class OverBudget : std::uint8_t { allow, end };
+
 struct Policy {
   Duration block_boundary = 11 * kHour + 30 * kMinute;  // after midnight UTC; every block ends here
   Duration warn_before = 40 * kMinute;
@@ -63,6 +85,9 @@ struct Policy {
   std::optional<Duration> free_cancellation;   // until this long before a block's start
   int give_back_refund_permille = 0;           // of a block's time that is given back later than that
   std::optional<Duration> no_show_after;       // a dated booking that is still unused by then is released
+
+  SpendingLimits new_accounts;                 // what an account starts with
+  OverBudget over_budget = OverBudget::allow;  // for each account that has no rule of its own
 
   bool operator==(const Policy&) const = default;
 };

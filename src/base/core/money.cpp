@@ -13,11 +13,25 @@ constexpr std::size_t kWholeDigits = 12;
 }  // namespace
 
 MoneySum MoneySum::scaled(Money amount, std::int64_t numerator, std::int64_t denominator) {
+  return MoneySum(amount).times(numerator, denominator);
+}
+
+MoneySum MoneySum::times(std::int64_t numerator, std::int64_t denominator) const {
   invariant(denominator > 0, "money is divided by a positive number");
-  const __int128 product = static_cast<__int128>(amount.micros) * numerator;
+  const __int128 product = micros_ * numerator;
   MoneySum result;
   result.micros_ = (product + (product < 0 ? -1 : 1) * (denominator / 2)) / denominator;
   return result;
+}
+
+std::pair<std::int64_t, std::int64_t> MoneySum::halves() const {
+  return {static_cast<std::int64_t>(micros_ >> 64), static_cast<std::int64_t>(micros_)};
+}
+
+MoneySum MoneySum::from_halves(std::pair<std::int64_t, std::int64_t> halves) {
+  MoneySum sum;
+  sum.micros_ = static_cast<__int128>(halves.first) << 64 | static_cast<std::uint64_t>(halves.second);
+  return sum;
 }
 
 MoneySum MoneySum::operator-(MoneySum other) const {

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <string>
 #include <string_view>
+#include <utility>
 
 #include "base/core/result.h"
 
@@ -40,6 +41,13 @@ class MoneySum {
   MoneySum operator+(MoneySum other) const { return other += *this; }
   MoneySum operator-(MoneySum other) const;
   auto operator<=>(const MoneySum&) const = default;
+
+  // This sum times numerator / denominator, rounded half away from zero.
+  MoneySum times(std::int64_t numerator, std::int64_t denominator = 1) const;
+
+  // Its upper and lower 64 bits, for storing it.
+  std::pair<std::int64_t, std::int64_t> halves() const;
+  static MoneySum from_halves(std::pair<std::int64_t, std::int64_t> halves);
 
   // It must fit.
   Money amount() const;

@@ -1,7 +1,6 @@
 #include "ledger/billing/metering.h"
 #include "ledger/compute/tenure.h"
 #include "ledger/engine/checks.h"
-#include "ledger/queries.h"
 
 namespace berth::ledger {
 namespace {
@@ -25,7 +24,7 @@ Decision<> decide(Transaction& tx, const EditTags& command) {
   BERTH_TRY(check_count("The number of resources", static_cast<int>(command.ids.size()), kMaxInstanceCount));
   for (const std::string& id : command.ids) {
     if (id.starts_with("i-")) {
-      const Instance& instance = *BERTH_TRY(own_instance(tx.state(), command.caller, id));
+      const Instance& instance = *BERTH_TRY(changeable_instance(tx.state(), command.caller, id));
       BERTH_TRY(edit_tags(tx, instance, command));
     } else {
       const Reservation& reservation = *BERTH_TRY(own_reservation(tx.state(), command.caller, id));

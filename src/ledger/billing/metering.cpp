@@ -15,7 +15,7 @@ namespace {
 constexpr Span kAllTime{Time{}, kForever};
 
 // Whose a charge is, and what for.
-Charge heading_of(const Reservation& reservation) {
+Charge heading_of(const State& state, const Reservation& reservation) {
   return {.account = reservation.account,
           .resource_id = reservation.id,
           .reservation_id = reservation.id,
@@ -24,10 +24,13 @@ Charge heading_of(const Reservation& reservation) {
           .instance_type = reservation.form() == Form::pods ? reservation.pods().shape.accelerator
                                                             : reservation.instance_type,
           .tags = reservation.tags,
-          .source = reservation.serial};
+          .source = reservation.serial,
+          .user = reservation.user,
+          .gpus = reservation.form() == Form::pods ? reservation.pods().shape.gpus
+                                                   : state.gpus_of(reservation.instance_type)};
 }
 
-Charge heading_of(const Instance& instance) {
+Charge heading_of(const State& state, const Instance& instance) {
   return {.account = instance.account,
           .resource_id = instance.id,
           .reservation_id = instance.reservation_id,
@@ -35,17 +38,21 @@ Charge heading_of(const Instance& instance) {
           .zone = instance.zone,
           .instance_type = instance.instance_type,
           .tags = instance.tags,
-          .source = instance.serial};
+          .source = instance.serial,
+          .user = instance.user,
+          .gpus = state.gpus_of(instance.instance_type)};
 }
 
-Charge heading_of(const PodSlot& slot) {
+Charge heading_of(const State& /*state*/, const PodSlot& slot) {
   return {.account = slot.account,
           .resource_id = slot.pod.name_space + "/" + slot.pod.name,
           .reservation_id = slot.reservation_id,
           .region = slot.region,
           .instance_type = slot.shape.accelerator,
           .tags = slot.meter.tags,
-          .source = slot.serial};
+          .source = slot.serial,
+          .user = slot.user,
+          .gpus = slot.shape.gpus};
 }
 
 std::int64_t unit_seconds_at(const Meter& meter, const MeterLine& line, Time time) {
@@ -66,7 +73,8 @@ MoneySum value_of(const Meter& meter, ChargeKind kind, Time now) {
 
 // Each amount is a difference of two rounded totals, so however usage is cut up, its sum is the same.
 template <typename R>
-void price_interval(const R& record, Time now, Span starting_in, std::vector<Charge>& charges) {
+void price_interval(const State& state, const R& record, Span starting_in, std::vector<Charge>& charges) {
+  const Time now = state.now();
   const Meter& meter = record.meter;
   for (const MeterLine& line : meter.lines) {
     const bool charged_to_instances =
@@ -75,7 +83,7 @@ void price_interval(const R& record, Time now, Span starting_in, std::vector<Cha
     const Time first =
         meter.since >= starting_in.start ? meter.since : start_of_next_month(starting_in.start - Duration(1));
     for (Time from = first; from < std::min(now, starting_in.end); from = start_of_next_month(from)) {
-      Charge& charge = charges.emplace_back(heading_of(record));
+      Charge& charge = charges.emplace_back(heading_of(state, record));
       charge.kind = line.kind;
       charge.span = {from, std::min(now, start_of_next_month(from))};
       charge.unit_seconds = line.quantity * charge.span.length().count();
@@ -113,7 +121,7 @@ Meter meter_for(const State& state, Meter meter, const R* record) {
 
 Charge one_off(const State& state, const Reservation& reservation, ChargeKind kind, std::int64_t unit_seconds,
                Money amount) {
-  Charge charge = heading_of(reservation);
+  Charge charge = heading_of(state, reservation);
   charge.kind = kind;
   charge.span = {state.now(), state.now()};
   charge.part = part_of_size(state, reservation.zone, reservation.instance_type);
@@ -143,9 +151,10 @@ std::optional<Meter> run_meter(Transaction& tx, const R* before, const R* after)
   Meter next = meter_for(tx.state(), old, after);
   if (next.lines.empty()) return std::nullopt;
   if (before != nullptr) {
-    if (next == old && after != nullptr && heading_of(*before) == heading_of(*after)) return std::nullopt;
+    if (next == old && after != nullptr && heading_of(tx.state(), *before) == heading_of(tx.state(), *after))
+      return std::nullopt;
     std::vector<Charge> charges;
-    price_interval(*before, tx.now(), kAllTime, charges);
+    price_interval(tx.state(), *before, kAllTime, charges);
     for (Charge& charge : charges) tx.charge(std::move(charge));
   }
   for (std::size_t index = 0; index < old.lines.size(); ++index) {
@@ -256,7 +265,7 @@ Serial accrue_next(const State& state, const AccountId& account, Serial after, S
   const auto accrue = [&](const auto& records) {
     const auto found = records.find(next);
     if (found == records.end()) return false;
-    if (found->second->account == account) price_interval(*found->second, state.now(), starting_in, charges);
+    if (found->second->account == account) price_interval(state, *found->second, starting_in, charges);
     return true;
   };
   return accrue(holdings.reservations) || accrue(holdings.instances) || accrue(holdings.slots) ? next : 0;

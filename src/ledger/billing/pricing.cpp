@@ -37,6 +37,15 @@ Money block_rate(const State& state, const Pool& pool, Span window, int more_sol
       kPermille * kSteps);
 }
 
+Money price_for(const State& state, const AccountId& account, const Pool& pool) {
+  const auto* found = state.find<Account>(account);
+  if (found == nullptr) return pool.price;
+  const auto own = found->rates.prices.find(pool.nodes().type->name);
+  if (own == found->rates.prices.end())
+    return pool.price.scaled(kPermille - found->rates.discount_permille, kPermille);
+  return pool.whole == nullptr ? own->second : own->second.scaled(pool.gpus(), pool.whole->gpus());
+}
+
 Money spot_rate(const State& state, const Pool& pool) {
   return pool.price.scaled(state.policy().spot_rate_permille, kPermille);
 }

@@ -40,7 +40,7 @@ Decision<StateChanges> change_each(Transaction& tx, const Caller& caller, const 
   BERTH_TRY(check_count("The number of instances", static_cast<int>(ids.size()), kMaxInstanceCount));
   StateChanges changes;
   for (const std::string& id : ids) {
-    const Instance& instance = *BERTH_TRY(own_instance(tx.state(), caller, id));
+    const Instance& instance = *BERTH_TRY(changeable_instance(tx.state(), caller, id));
     const InstanceState previous = instance.state;
     BERTH_TRY(act(instance));
     changes.push_back({id, previous, instance.state});
@@ -90,7 +90,8 @@ Decision<std::vector<Instance>> decide(Transaction& tx, const RunInstances& comm
                  .region = command.caller.region,
                  .zone = command.zone,
                  .instance_type = command.instance_type,
-                 .tags = command.tags};
+                 .tags = command.tags,
+                 .user = command.caller.user};
   const std::vector<Vacancy> vacancies =
       BERTH_TRY(find_vacancies(tx, model, command.min_count, std::min(command.max_count, kMaxInstanceCount)));
   retire_surplus(tx, model.account);
@@ -140,7 +141,7 @@ Decision<StateChanges> decide(Transaction& tx, const TerminateInstances& command
 }
 
 Decision<> decide(Transaction& tx, const RetargetInstance& command) {
-  const Instance& instance = *BERTH_TRY(own_instance(tx.state(), command.caller, command.id));
+  const Instance& instance = *BERTH_TRY(changeable_instance(tx.state(), command.caller, command.id));
   if (instance.state != InstanceState::stopped)
     return wrong_state(instance, "retargeted until it has stopped");
   Instance draft = instance;
@@ -152,7 +153,7 @@ Decision<> decide(Transaction& tx, const RetargetInstance& command) {
 }
 
 Decision<> decide(Transaction& tx, const ModifyInstance& command) {
-  const Instance& instance = *BERTH_TRY(own_instance(tx.state(), command.caller, command.id));
+  const Instance& instance = *BERTH_TRY(changeable_instance(tx.state(), command.caller, command.id));
   if (command.user_data && instance.state != InstanceState::stopped) {
     return refuse(Code::incorrect_instance_state, "The instance {} must be stopped to change its user data.",
                   instance.id);

@@ -29,10 +29,12 @@ void tell(Transaction& tx, const Reservation& reservation, const char* source, s
               .source = source,
               .type = std::move(type),
               .resource = arn_of(reservation),
-              .detail = std::move(detail)};
+              .detail = std::move(detail),
+              .user = reservation.user};
   tx.emit(event);
   for (const AccountId& account : reservation.shared_with()) {
     event.account = account;
+    event.user.clear();
     tx.emit(event);
   }
 }
@@ -44,7 +46,8 @@ void tell(Transaction& tx, const Instance& instance, const char* source, std::st
            .source = source,
            .type = std::move(type),
            .resource = instance.role() == Role::machine ? arn_of(instance) : instance.id.text(),
-           .detail = std::move(detail)});
+           .detail = std::move(detail),
+           .user = instance.user});
 }
 
 void tell(Transaction& tx, const Maintenance& maintenance, const char* source, std::string type,
@@ -209,7 +212,8 @@ void announce_underuse(Transaction& tx, const Reservation& reservation, Span per
                       {"startTime", format_time(period.start)},
                       {"endTime", format_time(period.end)},
                       {"capacity-reservation-id", reservation.id},
-                      {"utilization-percent", percent_used}}});
+                      {"utilization-percent", percent_used}},
+           .user = reservation.user});
 }
 
 }  // namespace berth::ledger

@@ -141,6 +141,7 @@ template Result<> check_fits(const State&, const Node&);
 template Result<> check_fits(const State&, const Maintenance&);
 template Result<> check_fits(const State&, const Cluster&);
 template Result<> check_fits(const State&, const PodSlot&);
+template Result<> check_fits(const State&, const Budget&);
 
 Decision<std::unique_ptr<State>> apply_fleet(const State& old, Fleet fleet,
                                              std::vector<RecordChange>& changes) {

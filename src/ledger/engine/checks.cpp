@@ -243,12 +243,27 @@ Decision<const Pool*> pool_for(const State& state, const Caller& caller, const s
                 offered);
 }
 
+Decision<> check_may_change(const Caller& caller, const std::string& id, const std::string& user) {
+  if (!caller.member || caller.user == user) return {};
+  if (user.empty())
+    return refuse(Code::unauthorized, "{} is the account's. Only an admin can change it.", id);
+  return refuse(Code::unauthorized, "{} belongs to {}. Only they or an admin can change it.", id, user);
+}
+
+Decision<const Instance*> changeable_instance(const State& state, const Caller& caller,
+                                              const InstanceId& id) {
+  const Instance* instance = BERTH_TRY(own_instance(state, caller, id));
+  BERTH_TRY(check_may_change(caller, id, instance->user));
+  return instance;
+}
+
 Decision<const Reservation*> own_reservation(const State& state, const Caller& caller,
                                              const ReservationId& id) {
   const Reservation* reservation = BERTH_TRY(visible_reservation(state, caller, id));
   if (reservation->account != caller.account) {
     return refuse(Code::unauthorized, "{} is only shared with you. Its owner alone can change it.", id);
   }
+  BERTH_TRY(check_may_change(caller, id, reservation->user));
   return reservation;
 }
 

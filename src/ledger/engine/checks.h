@@ -53,6 +53,11 @@ Decision<Span> reservation_span(const State& state, std::optional<Time> start, T
 Decision<const Pool*> pool_for(const State& state, const Caller& caller, const std::string& zone,
                                const std::string& instance_type);
 
+// Whether the caller's role lets them change the thing of their account's that has this user's name.
+Decision<> check_may_change(const Caller& caller, const std::string& id, const std::string& user);
+
+// These find only what the caller may change.
+Decision<const Instance*> changeable_instance(const State& state, const Caller& caller, const InstanceId& id);
 Decision<const Reservation*> own_reservation(const State& state, const Caller& caller,
                                              const ReservationId& id);
 

@@ -67,9 +67,13 @@ const char* id_prefix(const Terms& terms) {
 
 }  // namespace
 
-Reservation draft_reservation(Transaction& tx, const AccountId& account, Terms terms, Span span, int count) {
-  retire_surplus(tx, account);
-  Reservation draft{.serial = tx.next_serial(), .account = account, .terms = std::move(terms)};
+Reservation draft_reservation(Transaction& tx, const Caller& buyer, Terms terms, Span span, int count) {
+  retire_surplus(tx, buyer.account);
+  Reservation draft{.serial = tx.next_serial(),
+                    .account = buyer.account,
+                    .terms = std::move(terms),
+                    .user = buyer.user,
+                    .personal = buyer.member};
   draft.id = tx.id_for(id_prefix(draft.terms), draft.serial);
   // A block is announced as delivered when it turns active, so each begins as scheduled.
   if (span.start <= tx.now() && draft.form() != Form::blocks) draft.state = ReservationState::active;

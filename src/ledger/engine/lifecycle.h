@@ -4,11 +4,12 @@
 // be repeated, or run at any moment.
 
 #include "ledger/engine/transaction.h"
+#include "ledger/model/commands.h"
 
 namespace berth::ledger {
 
 // A record with its id, owner and dates, not yet put. It is active if it starts now.
-Reservation draft_reservation(Transaction& tx, const AccountId& account, Terms terms, Span span, int count);
+Reservation draft_reservation(Transaction& tx, const Caller& buyer, Terms terms, Span span, int count);
 
 void place_in(Reservation& draft, const Pool& pool);
 

@@ -12,6 +12,7 @@
 #include <utility>
 #include <vector>
 
+#include "ledger/budgets/spending.h"
 #include "ledger/model/changes.h"
 #include "ledger/model/records.h"
 #include "ledger/placement/calendar.h"
@@ -141,15 +142,22 @@ struct SlotKind {
 
 struct Timer {
   // Endings come before simultaneous starts.
-  enum class Subject : std::uint8_t { instance, ending_reservation, maintenance, starting_reservation };
+  enum class Subject : std::uint8_t {
+    instance,
+    ending_reservation,
+    maintenance,
+    starting_reservation,
+    budget
+  };
 
   Time due{};
   Subject subject{};
   Serial serial = 0;
-  const std::string* id = nullptr;
+  const std::string* id = nullptr;  // orders budgets, which have no serial
 
   bool operator<(const Timer& other) const {
-    return std::tie(due, subject, serial) < std::tie(other.due, other.subject, other.serial);
+    const auto order = std::tie(due, subject, serial) <=> std::tie(other.due, other.subject, other.serial);
+    return order != 0 ? order < 0 : serial == 0 && *id < *other.id;
   }
 };
 
@@ -213,6 +221,9 @@ class State {
   const BySerial<PodSlot>& idle_slots_of(const ReservationId& reservation_id) const;  // that have a host
   const std::map<SlotKind, int>& slot_counts(const ReservationId& reservation_id) const;
 
+  // It is worked out at the first call, and kept true from then on, so those with no limits cost nothing.
+  const Spending& spending(const Spender& spender) const;
+
   const BySerial<PodSlot>& future_slots() const { return future_slots_; }
   const BySerial<PodSlot>& slots_at_risk() const { return slots_at_risk_; }
   const BySerial<PodSlot>& homeless_slots() const { return homeless_slots_; }
@@ -249,6 +260,7 @@ class State {
   void index(const Maintenance& maintenance, int sign);
   void index(const Cluster& /*cluster*/, int /*sign*/) {}
   void index(const PodSlot& slot, int sign);
+  void index(const Budget& /*budget*/, int /*sign*/) {}
   void index_on_island(const Instance& instance, int sign);
   template <typename R>
   void enter_on_host(const Site& site, const R& record, int sign);
@@ -271,6 +283,7 @@ class State {
   Table<std::pair<IslandState*, int>> node_places_;
   Table<const Account*> accounts_by_name_;
   Table<Holdings> holdings_;
+  mutable std::map<Spender, Spending> spending_;
   Table<ClusterState> clusters_;
   Table<BySerial<Instance>> instances_by_reservation_;
   Table<BySerial<PodSlot>> slots_by_reservation_;

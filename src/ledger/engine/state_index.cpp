@@ -349,5 +349,6 @@ BERTH_STATE_HOLDS(Node)
 BERTH_STATE_HOLDS(Maintenance)
 BERTH_STATE_HOLDS(Cluster)
 BERTH_STATE_HOLDS(PodSlot)
+BERTH_STATE_HOLDS(Budget)
 
 }  // namespace berth::ledger

@@ -311,6 +311,7 @@ template const Node& Transaction::put(Node);
 template const Maintenance& Transaction::put(Maintenance);
 template const Cluster& Transaction::put(Cluster);
 template const PodSlot& Transaction::put(PodSlot);
+template const Budget& Transaction::put(Budget);
 template void Transaction::retire(const Reservation&);
 template void Transaction::retire(const Instance&);
 template void Transaction::retire(const Maintenance&);

@@ -73,15 +73,23 @@ class Transaction {
     std::set<std::tuple<AccountId, std::string, std::string>> users;  // account, zone, type
     std::set<std::pair<int, HostNumber>> hosts;                       // by the island's position
     std::set<ReservationId> pod_reservations;
+    std::set<Spender> spenders;  // whose budgets need a review
 
     bool empty() const {
-      return islands.empty() && users.empty() && hosts.empty() && pod_reservations.empty();
+      return islands.empty() && users.empty() && hosts.empty() && pod_reservations.empty() &&
+             spenders.empty();
     }
   };
   Dirty take_dirty() { return std::exchange(dirty_, {}); }
   void mark_dirty(const IslandState& island, bool strained = true);
   void mark_dirty(const Instance& instance);  // and its island
   void mark_host_dirty(const Site& site);
+  void mark_dirty(const Spender& spender);
+
+  // What this decision has added to the spending of each who has limits, or has taken off it.
+  const std::map<Spender, Spending>& spending_changes() const { return spending_changes_; }
+  Spending& spending_change(const Spender& spender) { return spending_changes_[spender]; }
+  const std::vector<Charge>& charges() const { return charges_; }
 
   // The island's instances that were dirty since the last call, and whose handover is under way.
   BySerial<Instance> take_handovers(const IslandState& island);
@@ -117,6 +125,7 @@ class Transaction {
   ByKind<Written> written_;
   std::map<const IslandState*, IslandChange> island_changes_;
   std::map<std::pair<std::string, Quota>, NetChange> quota_changes_;
+  std::map<Spender, Spending> spending_changes_;
   std::set<std::pair<const IslandState*, HostNumber>> hosts_written_;
   Dirty dirty_;
   std::set<std::pair<int, Serial>> handovers_;  // by the island's position

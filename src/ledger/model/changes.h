@@ -34,6 +34,9 @@ struct Event {
   std::string type;
   std::string resource;  // an ARN where EC2 gives one, else an id
   std::vector<std::pair<std::string, Value>> detail;
+  std::string user;   // of the account, whose booking, machine or budget it concerns
+  std::string actor;  // the user whose request caused it, as the service notes; empty for a timer
+  std::string actor_account;
 
   bool operator==(const Event&) const = default;
 };
@@ -57,6 +60,9 @@ struct Charge {
   NodePart part;
   Serial source = 0;        // of the reservation, instance or slot
   Time paid_at = kForever;  // of a refund: when the fee was charged
+  std::string user;         // of the reservation or instance; for a pod, of its reservation
+  int gpus = 0;             // in each node or slot; 0 if an older version stored it
+  std::string reason;       // of an adjustment
 
   bool operator==(const Charge&) const = default;
 };

@@ -7,6 +7,7 @@
 #include <optional>
 #include <set>
 #include <string>
+#include <type_traits>
 #include <vector>
 
 #include "ledger/model/records.h"
@@ -18,7 +19,9 @@ class Transaction;
 
 struct Caller {
   AccountId account;
-  std::string region;  // things elsewhere are not found; empty reaches every region
+  std::string region;   // things elsewhere are not found; empty reaches every region
+  std::string user;     // whose name goes on what is made
+  bool member = false;  // may change only what has their name
 };
 
 inline constexpr int kMaxInstanceCount = 1000;  // in one reservation or launch
@@ -301,11 +304,31 @@ struct ReportOrder {
 };
 Decision<> decide(Transaction& tx, const ReportOrder& command);
 
+// For whoever manages an account's users.
+
+// Replaces a user's own limits or, with no user, those for each user. What is already held is kept.
+struct SetAllowance {
+  AccountId account;
+  std::string user;
+  BudgetLimits limits;
+};
+Decision<> decide(Transaction& tx, const SetAllowance& command);
+
+// Puts another name on all of a user's unfinished reservations and machines, and replies with their ids. What
+// they have cost so far stays with that user. No budget refuses it.
+struct HandOver {
+  AccountId account;
+  std::string from;
+  std::string to;  // empty leaves them the account's alone
+};
+Decision<std::vector<std::string>> decide(Transaction& tx, const HandOver& command);
+
 // The operator's.
 
 // Replies with the account's id.
 struct CreateAccount {
   std::string name;
+  bool unlimited = false;  // without the policy's limits for new accounts
 };
 Decision<std::string> decide(Transaction& tx, const CreateAccount& command);
 
@@ -317,6 +340,39 @@ struct SetAccountLimits {
   std::optional<int> requests_per_second;
 };
 Decision<> decide(Transaction& tx, const SetAccountLimits& command);
+
+// Replaces them. What the account already holds is kept, at the price that it was sold at.
+struct SetAccountTerms {
+  AccountId id;
+  SpendingLimits spending;
+  std::optional<OverBudget> over_budget;
+  OwnRates rates;
+};
+Decision<> decide(Transaction& tx, const SetAccountTerms& command);
+
+// A suspended account can neither buy nor launch. What it has goes on.
+struct SetSuspended {
+  AccountId id;
+  bool suspended = true;
+  std::string reason;
+};
+Decision<> decide(Transaction& tx, const SetSuspended& command);
+
+// Puts a line on the account's bill: a charge or, if the amount is negative, a credit.
+struct Adjust {
+  AccountId id;
+  Money amount;
+  std::string reason;
+};
+Decision<> decide(Transaction& tx, const Adjust& command);
+
+// The account has paid elsewhere, and so owes less. Its bill does not change. A negative amount takes one
+// back.
+struct NotePayment {
+  AccountId id;
+  Money amount;
+};
+Decision<> decide(Transaction& tx, const NotePayment& command);
 
 struct RegisterCluster {
   ClusterName name;
@@ -364,5 +420,16 @@ struct Revoke {
   std::string id;
 };
 Decision<Money> decide(Transaction& tx, const Revoke& command);
+
+template <typename T, typename... Among>
+inline constexpr bool kIsOneOf = (std::is_same_v<T, Among> || ...);
+
+// Whether a command may start a new charge. A launch that names its reservation uses what has been sold.
+template <typename Command>
+bool is_sale(const Command& command) {
+  if constexpr (std::is_same_v<Command, RunInstances>) return command.target.empty();
+  return kIsOneOf<Command, CreateReservation, ModifyReservation, PurchaseBlock, ExtendBlock, StartInstances,
+                  Subscribe, RenewSubscription, ReservePods, BookBlocks, ChangeBlock>;
+}
 
 }  // namespace berth::ledger

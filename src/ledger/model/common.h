@@ -35,9 +35,10 @@ enum class ChargeKind : std::uint8_t {
   spot,
   pod_use,
   pod_idle,
-  credit,   // for slots that could not be delivered
-  refund,   // for prepaid time that was cancelled or given back
-  forfeit,  // the rest of that time's fee, which is used up at once
+  credit,      // for slots that could not be delivered
+  refund,      // for prepaid time that was cancelled or given back
+  forfeit,     // the rest of that time's fee, which is used up at once
+  adjustment,  // by the operator, either way
 };
 
 // Where a pod or a size runs, and how much of its node it takes. Empty for anything that takes whole nodes.

@@ -32,6 +32,7 @@ using ReservationId = Id<struct Reservation>;  // cr- for capacity reservations 
 using InstanceId = Id<struct Instance>;        // i-
 using MaintenanceId = Id<struct Maintenance>;  // mw-
 using PodSlotId = Id<struct PodSlot>;          // slot-
+using BudgetId = Id<struct Budget>;            // an account's id, and for a user "/" and their name
 using NodeName = Id<struct Node>;
 using ClusterName = Id<struct Cluster>;
 

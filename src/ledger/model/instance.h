@@ -133,6 +133,7 @@ struct Instance {
   int lot = 0;  // of its slot: 0 for the reservation's first, and then those that were added
   SetAside set_aside;
   HostNumber host_number = 0;  // of the host that it is, or is on
+  std::string user;            // who launched it, or was handed it
 
   // It must have that use.
   const Machine& machine() const { return std::get<Machine>(use); }

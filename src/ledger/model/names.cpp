@@ -16,8 +16,12 @@ namespace berth::ledger {
 BERTH_NAMES(Form::subscriptions, "on-demand", "reservations", "blocks", "pods", "subscriptions")
 BERTH_NAMES(Quota::gpus, "instances", "block-instances", "spot-instances", "subscription-nodes", "pod-gpus",
             "gpus")
-BERTH_NAMES(ChargeKind::forfeit, "block-fee", "extension-fee", "instalment", "reserved-use", "reserved-idle",
-            "on-demand", "spot", "pod-use", "pod-idle", "credit", "refund", "forfeit")
+BERTH_NAMES(ChargeKind::adjustment, "block-fee", "extension-fee", "instalment", "reserved-use",
+            "reserved-idle", "on-demand", "spot", "pod-use", "pod-idle", "credit", "refund", "forfeit",
+            "adjustment")
+BERTH_NAMES(BudgetKind::spend_per_month, "gpu_hours_per_week", "gpu_hours_per_month", "spend_per_week",
+            "spend_per_month")
+BERTH_NAMES(OverBudget::end, "allow", "end")
 BERTH_NAMES(ReservationState::cancelled, "scheduled", "active", "expired", "cancelled")
 BERTH_NAMES(MaintenanceState::cancelled, "scheduled", "active", "expired", "cancelled")
 BERTH_NAMES(InstanceState::terminated, "pending", "running", "stopping", "stopped", "shutting-down",
@@ -28,12 +32,12 @@ BERTH_NAMES(Role::host, "machine", "cluster-node", "pod-host")
 BERTH_NAMES(Tenure::overdue, "none", "slot", "hold", "interruptible", "overdue")
 BERTH_NAMES(OrderAction::warn, "provision", "start", "stop", "release", "join", "leave", "drain", "warn")
 BERTH_NAMES(Health::restoring, "healthy", "failed", "restoring")
-BERTH_NAMES(Code::spot_price_too_low, "InvalidParameterValue", "InvalidParameterCombination", "Unsupported",
+BERTH_NAMES(Code::suspended, "InvalidParameterValue", "InvalidParameterCombination", "Unsupported",
             "UnsupportedOperation", "UnauthorizedOperation", "InsufficientInstanceCapacity",
             "ReservationCapacityExceeded", "InvalidCapacityReservationState.PendingActivation",
             "IncorrectState", "IncorrectInstanceState", "InvalidCapacityBlockOfferingIdExpired",
             "InstanceLimitExceeded", "TagLimitExceeded", "InvalidCapacityReservationId.NotFound",
             "InvalidInstanceID.NotFound", "NotFound", "AlreadyExists", "Conflict", "OperationNotPermitted",
-            "SpotMaxPriceTooLow")
+            "SpotMaxPriceTooLow", "BudgetExceeded", "Blocked")
 
 }  // namespace berth::ledger

@@ -25,6 +25,21 @@ enum class Quota : std::uint8_t {
   gpus,  // of every form together
 };
 
+// What an account pays, where that is not the fleet's price.
+struct OwnRates {
+  std::map<std::string, Money> prices;  // per hour, by the type of a whole node
+  int discount_permille = 0;            // on every other type
+
+  bool operator==(const OwnRates&) const = default;
+};
+
+struct Suspension {
+  Time since{};
+  std::string reason;
+
+  bool operator==(const Suspension&) const = default;
+};
+
 struct Account {
   AccountId id;
   Serial serial = 0;
@@ -33,8 +48,40 @@ struct Account {
   std::map<Quota, int> quotas;  // absent means none, or for blocks the policy's
   std::set<Form> forms{Form::on_demand, Form::reservations, Form::blocks, Form::pods, Form::subscriptions};
   std::optional<int> requests_per_second;  // absent means the policy's; 0 lifts it
+  SpendingLimits spending;
+  std::optional<OverBudget> over_budget;  // absent means the policy's
+  OwnRates rates;
+  std::optional<Suspension> suspension;
 
   bool operator==(const Account&) const = default;
+};
+
+// What budgets count.
+struct Spent {
+  std::int64_t gpu_seconds = 0;
+  MoneySum money;
+
+  bool operator==(const Spent&) const = default;
+};
+
+// What live records do not tell of an account's spending, or of one user's. It exists once there is any.
+struct Budget {
+  BudgetId id;
+  AccountId account;
+  std::string user;     // empty for the whole account
+  BudgetLimits limits;  // a user's own; the account's are in Account
+
+  // What records had counted before they changed or ended, by the start of each stretch of time that lies in
+  // one week and one month.
+  std::map<Time, Spent> settled;
+  MoneySum balance;  // of an account: its stored charges, less its payments
+
+  std::map<BudgetKind, Time> nearly_spent;  // the start of the period in which that was last announced
+  Time warned_at = kForever;                // when use with no end was told that it is running out
+  Time review_at = kForever;
+  SetAside set_aside;
+
+  bool operator==(const Budget&) const = default;
 };
 
 // `drain` is for the cluster's controller to carry out; the others, for the node driver.
@@ -139,6 +186,7 @@ struct PodSlot {
   Site site;    // where it holds room; nowhere if it is interruptible
   Time held_from{};
   bool at_risk = false;  // it has not begun, and its host may go without a node
+  std::string user;      // its reservation's
 
   Span held() const { return {held_from, timetable.held_until}; }
   bool claimed() const { return !pod.uid.empty(); }
@@ -152,7 +200,7 @@ struct PodSlot {
   bool operator==(const PodSlot&) const = default;
 };
 
-using Record = std::variant<Account, Reservation, Instance, Node, Maintenance, Cluster, PodSlot>;
+using Record = std::variant<Account, Reservation, Instance, Node, Maintenance, Cluster, PodSlot, Budget>;
 
 // A tuple of Part<R> for every kind of record. Whatever is kept by kind is one of these, so that no kind can
 // be left out.

@@ -30,6 +30,8 @@ enum class Code : std::uint8_t {
   conflict,  // would break a promise
   protected_instance,
   spot_price_too_low,
+  over_budget,
+  suspended,
 };
 
 // Why a command changed nothing.

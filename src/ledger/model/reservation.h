@@ -189,6 +189,8 @@ struct Reservation {
   Meter meter;
   SetAside set_aside;
   std::optional<Duration> no_show_after;  // from its start, while nothing has run in it
+  std::string user;                       // who made it, or was handed it; empty if it is the account's alone
+  bool personal = false;  // made by a member, so that other members may not name it in a launch
 
   // It must have that form.
   const PodTerms& pods() const { return std::get<PodTerms>(terms); }

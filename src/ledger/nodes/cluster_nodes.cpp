@@ -141,9 +141,11 @@ void deliver(Transaction& tx, const Reservation& reservation, std::size_t associ
       if (*yielding == 0) return;
       --*yielding;
     }
-    Instance draft = draft_instance(
-        tx, island,
-        {.account = reservation.account, .use = ClusterNode{{cluster}}, .tags = reservation.tags});
+    Instance draft = draft_instance(tx, island,
+                                    {.account = reservation.account,
+                                     .use = ClusterNode{{cluster}},
+                                     .tags = reservation.tags,
+                                     .user = reservation.user});
     occupy_slot(tx, reservation, draft);
     if (!node.empty()) bind_node(tx, draft, node);
     tx.put(std::move(draft));

@@ -55,6 +55,7 @@ Decision<std::vector<CancelledDate>> quote_for(Transaction& tx, const CancelRese
   std::vector<CancelledDate> cancelled;
   MoneySum refund;
   for (const Reservation* date : dates) {
+    BERTH_TRY(check_may_change(command.caller, date->id, date->user));
     BERTH_TRY(check_cancellable(*date));
     cancelled.push_back({date->id, date->span, date->used(), end_early(tx, *date)});
     refund += cancelled.back().given_back.refund;

@@ -32,6 +32,9 @@ void BillSums::add(const Charge& charge) {
     case credit:
     case refund:
       credits += charge.amount;
+      break;
+    case adjustment:
+      adjustments += charge.amount;
   }
 }
 

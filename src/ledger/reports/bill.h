@@ -14,10 +14,11 @@ struct BillSums {
   MoneySum usage;
   MoneySum idle;
   MoneySum credits;
+  MoneySum adjustments;
   MoneySum prepaid_idle;  // the part of `fees` that went unused
 
   void add(const Charge& charge);
-  MoneySum total() const { return fees + usage + idle + credits; }
+  MoneySum total() const { return fees + usage + idle + credits + adjustments; }
 };
 
 // Whether a bill's rows can be by this: account, reservation, month, kind or tag:KEY.

@@ -21,9 +21,12 @@ api::Access access_for(Permission permission) {
     case Permission::key:
       return api::Access::key;
     case Permission::account:
+    case Permission::member:
+    case Permission::admin:
       return api::Access::account;
     case Permission::cluster:
       return api::Access::cluster;
+    case Permission::auditor:
     case Permission::operator_only:
       break;
   }
@@ -58,9 +61,11 @@ Routes all_routes() {
   Routes routes{route<api::kListRoutes, list_routes>(Permission::key),
                 route<api::kWithdrawRequest, withdraw>(Permission::account)};
   for (const auto family :
-       {account_routes, audit_routes, bill_routes, booking_routes, cluster_routes, controller_routes,
-        event_routes, feed_routes, fleet_routes, health_routes, hour_routes, instance_routes, island_routes,
-        market_routes, operator_routes, reservation_routes, sign_in_routes, usage_routes}) {
+       {account_routes,  audit_routes,      bill_routes,     booking_routes,     budget_routes,
+        cluster_routes,  controller_routes, event_routes,    feed_routes,        fleet_routes,
+        gpu_hour_routes, health_routes,     hour_routes,     instance_routes,    island_routes,
+        mail_routes,     market_routes,     operator_routes, reservation_routes, sign_in_routes,
+        sso_routes,      statement_routes,  usage_routes,    user_routes}) {
     for (Route& route : family()) routes.push_back(std::move(route));
   }
   return routes;

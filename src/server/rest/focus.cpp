@@ -36,8 +36,9 @@ constexpr auto kWordings = std::to_array<Wording>({
     {"Credit", "One-Time", "", "", "Credit for capacity not delivered"},
     {"Purchase", "One-Time", "Other", "", "Refund for cancelled time"},
     {"Usage", "One-Time", "Standard", "Unused", "Prepaid time given back and not refunded"},
+    {"Adjustment", "One-Time", "", "", "Adjustment by the operator"},
 });
-static_assert(kWordings.size() == static_cast<std::size_t>(ChargeKind::forfeit) + 1);
+static_assert(kWordings.size() == static_cast<std::size_t>(ChargeKind::adjustment) + 1);
 
 // Prepaid time that is credited still uses up its part of the fee, and a credit's row cannot say so.
 constexpr Wording kUndelivered{"Usage", "Usage-Based", "Standard", "", "Prepaid capacity not delivered"};

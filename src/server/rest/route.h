@@ -38,20 +38,26 @@ Routes account_routes();
 Routes audit_routes();
 Routes bill_routes();
 Routes booking_routes();
+Routes budget_routes();
 Routes cluster_routes();
 Routes controller_routes();
 Routes event_routes();
 Routes feed_routes();
 Routes fleet_routes();
+Routes gpu_hour_routes();
 Routes health_routes();
 Routes hour_routes();
 Routes instance_routes();
 Routes island_routes();
+Routes mail_routes();
 Routes market_routes();
 Routes operator_routes();
 Routes reservation_routes();
 Routes sign_in_routes();
+Routes sso_routes();
+Routes statement_routes();
 Routes usage_routes();
+Routes user_routes();
 
 // One request, with all that is known of it.
 class Exchange : public std::enable_shared_from_this<Exchange> {

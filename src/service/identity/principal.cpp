@@ -15,7 +15,7 @@ Result<> authorize(const Principal& principal, Permission needed, std::string_vi
     case Role::tenant:
       break;
   }
-  if (needed == Permission::account) return {};
+  if (needed == Permission::account || needed == Permission::member || needed == Permission::admin) return {};
   return fail("This needs the {}'s key.", needed == Permission::cluster ? "cluster" : "operator");
 }
 

@@ -21,6 +21,7 @@ struct Principal {
   std::string key_id;
   Role role = Role::tenant;
   std::string cluster;  // a controller's
+  std::string user;     // of the account; empty for a controller
 
   bool is_operator() const { return role == Role::site_operator; }
 
@@ -32,7 +33,16 @@ struct Principal {
 };
 
 // What a route or an EC2 action needs. docs/openapi.yaml calls it x-access.
-enum class Permission : std::uint8_t { anyone, key, account, operator_only, cluster };
+enum class Permission : std::uint8_t {
+  anyone,
+  key,
+  account,  // any role in the account
+  member,   // or admin
+  admin,
+  auditor,  // any role in the operator's account
+  operator_only,
+  cluster,
+};
 
 // `cluster` is the one that the request speaks for, if it needs Permission::cluster.
 Result<> authorize(const Principal& principal, Permission needed, std::string_view cluster = {});

@@ -56,9 +56,13 @@ Result<std::unique_ptr<Memory>> Memory::load(const Dependencies& dependencies) {
   return memory;
 }
 
-ledger::Changes Memory::save_changes() {
+ledger::Changes Memory::save_changes(const Principal& actor) {
   ledger::Changes changes = ledger.take_changes();
   if (changes.empty()) return changes;
+  for (ledger::Event& event : changes.events) {
+    event.actor = actor.user;
+    event.actor_account = actor.account;
+  }
   store.write(changes);
   batch.has_writes = true;
   batch.events += changes.events.size();
@@ -141,7 +145,7 @@ Result<> bootstrap(const Dependencies& dependencies, const FleetFile& file,
   memory.store.write(file.fleet);
   const Request request;
   Work work(memory, request);
-  const auto account = work.execute(ledger::CreateAccount{"operator"});
+  const auto account = work.execute(ledger::CreateAccount{.name = "operator", .unlimited = true});
   invariant(account && create_access_key(work, *account, "default"), "a new ledger takes its operator");
   memory.head.operator_account = *account;
   BERTH_TRY(memory.commit());

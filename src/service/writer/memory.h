@@ -50,8 +50,8 @@ struct Memory : Dependencies {
 
   Memory(const Dependencies& dependencies, store::Head stored, Fleet fleet);
 
-  // Hands the ledger's changes to the store, and gives them.
-  ledger::Changes save_changes();
+  // Hands the ledger's changes to the store, and gives them. Their events name whoever asked.
+  ledger::Changes save_changes(const Principal& actor = {});
   void put_document(std::string_view kind, std::string_view name, std::string_view value,
                     Time expires_at = kForever);
   void erase_document(std::string_view kind, std::string_view name);

@@ -42,10 +42,11 @@ T Work::unless_failed(Result<T> read) {
 }
 
 void Work::flush() {
-  const ledger::Changes changes = memory_.save_changes();
+  const ledger::Changes changes = memory_.save_changes(principal());
   changed_ = changed_ || !changes.empty();
   for (const ledger::RecordChange& change : changes.records) {
     if (changed_records_.size() == kMostAuditedRecords) break;
+    if (std::holds_alternative<ledger::Budget>(change.record)) continue;
     const auto& id =
         std::visit([](const auto& record) -> const std::string& { return record.id; }, change.record);
     if (std::ranges::count(changed_records_, id) == 0) changed_records_.push_back(id);
@@ -60,6 +61,7 @@ void Work::finish(bool succeeded) {
   entry_.time = real_time();
   entry_.account = request_.principal.account;
   entry_.key_id = request_.principal.key_id;
+  entry_.user = request_.principal.user;
   entry_.action = request_.action;
   entry_.request_id = request_.id;
   if (entry_.resources.empty()) entry_.resources = std::move(changed_records_);

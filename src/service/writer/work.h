@@ -31,18 +31,6 @@ struct ClockReport {
   bool selling = true;
 };
 
-template <typename T, typename... Among>
-inline constexpr bool kIsOneOf = (std::is_same_v<T, Among> || ...);
-
-// Whether a command may start a new charge. A launch that names its reservation uses what has been sold.
-template <typename Command>
-bool is_sale(const Command& command) {
-  if constexpr (std::is_same_v<Command, ledger::RunInstances>) return command.target.empty();
-  return kIsOneOf<Command, ledger::CreateReservation, ledger::ModifyReservation, ledger::PurchaseBlock,
-                  ledger::ExtendBlock, ledger::StartInstances, ledger::Subscribe, ledger::RenewSubscription,
-                  ledger::ReservePods, ledger::BookBlocks, ledger::ChangeBlock>;
-}
-
 // What a request can reach while it runs on the writer. access_keys.h, key_pairs.h and webhooks.h build on
 // it.
 //
@@ -64,13 +52,13 @@ class Work {
 
   template <typename Command>
   auto execute(const Command& command) -> decltype(std::declval<ledger::Ledger>().execute(command)) {
-    if (is_sale(command)) BERTH_TRY(check_selling());
+    if (ledger::is_sale(command)) BERTH_TRY(check_selling());
     return ledger_.execute(command);
   }
 
   template <typename Command>
   auto rehearse(const Command& command) -> decltype(execute(command)) {
-    if (is_sale(command)) BERTH_TRY(check_selling());
+    if (ledger::is_sale(command)) BERTH_TRY(check_selling());
     return ledger_.rehearse(command);
   }
 

@@ -10,6 +10,8 @@
 #include "service/history/followers.h"
 #include "service/history/pruner.h"
 #include "service/identity/keyring.h"
+#include "service/mail/mail_sender.h"
+#include "service/statements/statement_closer.h"
 #include "service/webhooks/webhook_sender.h"
 #include "service/writer/memory.h"
 #include "service/writer/request.h"
@@ -77,7 +79,9 @@ class Writer {
   void catch_up();
   bool waits_for_drivers() const;
   bool clock_has_arrived() const;
-  std::array<Worker*, 4> workers() { return {&drivers_, &webhooks_, &followers_, &pruner_}; }
+  std::array<Worker*, 6> workers() {
+    return {&drivers_, &webhooks_, &mail_, &statements_, &followers_, &pruner_};
+  }
 
   Dependencies dependencies_;
   std::function<void(const store::Head&)> on_commit_;
@@ -87,6 +91,8 @@ class Writer {
   std::vector<HeldAnswer> answers_;
   DriverRunner drivers_{statistics_};
   WebhookSender webhooks_{statistics_};
+  MailSender mail_{statistics_};
+  StatementCloser statements_{statistics_};
   Followers followers_{statistics_};
   Pruner pruner_;
   std::optional<Timekeeper> time_;  // as of the last batch, for when memory is loaded again

@@ -21,11 +21,11 @@ Decision<const Reservation*> sell_block(Transaction& tx, const BlockSale& sale) 
                          .periods = {{sale.span, rate, fee, tx.now(), 0, sale.offering_id}},
                          .series_id = sale.series_id,
                          .changes = change_terms_for(state.policy(), sale.span.start)};
-  Reservation draft = draft_reservation(tx, sale.account, terms, sale.span, sale.count);
+  Reservation draft = draft_reservation(tx, sale.buyer, terms, sale.span, sale.count);
   const std::optional<PackingPlan> plan =
       Packer(state).place_whole(*sale.pool, Form::blocks, hold_span(draft), sale.count);
   if (!plan) return refuse(Code::insufficient_capacity, "it has sold out");
-  BERTH_TRY(check_fee(state, sale.account, fee));
+  BERTH_TRY(check_fee(state, sale.buyer.account, fee));
 
   carry_out(tx, plan->moves);
   place_in(draft, *sale.pool);

@@ -3,12 +3,12 @@
 // The sale of one block, whether it was found by an offering or by a booking.
 
 #include "ledger/engine/transaction.h"
-#include "ledger/model/refusal.h"
+#include "ledger/model/commands.h"
 
 namespace berth::ledger {
 
 struct BlockSale {
-  AccountId account;
+  Caller buyer;
   const Pool* pool = nullptr;
   int count = 0;
   Span span;

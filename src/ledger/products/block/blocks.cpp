@@ -55,8 +55,8 @@ Decision<std::string> decide(Transaction& tx, const PurchaseBlock& command) {
   const Money fee = fee_for(block_rate(state, *pool, offering.span), offering.count, offering.span);
   BERTH_TRY(check_booking_length(state.policy(), offering.span));
 
-  const auto sold = sell_block(tx, {command.caller.account, pool, offering.count, offering.span,
-                                    command.platform, command.tags, command.offering_id});
+  const auto sold = sell_block(tx, {command.caller, pool, offering.count, offering.span, command.platform,
+                                    command.tags, command.offering_id});
   if (!sold && sold.error().code == Code::insufficient_capacity) return expired(sold.error().message);
   if (fee != offering.fee) return expired("its price has changed");
   return BERTH_TRY(sold)->id;

@@ -42,7 +42,7 @@ class BookingSearch {
       QuotedDate& date = plan.dates.emplace_back();
       date = {span, fee_for(block_rate(state_, *choice.pool, span), choice.count, span)};
       if (refused) continue;
-      const auto sold = sell_block(trial, {wish_.account, choice.pool, choice.count, span});
+      const auto sold = sell_block(trial, {{wish_.account}, choice.pool, choice.count, span});
       refused = !sold;
       if (refused) date.refusal = sold.error();
     }

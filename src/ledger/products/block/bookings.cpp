@@ -172,7 +172,7 @@ Decision<std::vector<std::string>> decide(Transaction& tx, const BookBlocks& com
   if (found.refusal) return with_alternatives(tx.state(), found);
   BERTH_TRY(check_agreed_total(found.plan.total(), command.max_total));
 
-  BlockSale sale{command.caller.account, found.plan.choice.pool, found.plan.choice.count};
+  BlockSale sale{command.caller, found.plan.choice.pool, found.plan.choice.count};
   sale.tags = command.tags;
   if (command.every_days != 0) sale.series_id = tx.id_for("series", tx.next_serial());
   std::vector<std::string> ids;

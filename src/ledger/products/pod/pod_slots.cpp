@@ -60,7 +60,8 @@ void add_pod_slots(Transaction& tx, const Reservation& reservation, int count) {
                    .timetable = reservation.timetable,
                    .rate = reservation.hourly().added.empty() ? reservation.rate
                                                               : reservation.hourly().added.back().rate,
-                   .lot = static_cast<int>(reservation.hourly().added.size())});
+                   .lot = static_cast<int>(reservation.hourly().added.size()),
+                   .user = reservation.user});
   }
 }
 

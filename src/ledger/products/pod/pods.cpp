@@ -114,7 +114,7 @@ Decision<std::string> decide(Transaction& tx, const ReservePods& command) {
   }
 
   const PodTerms terms{cluster.id, BERTH_TRY(granted_namespaces(cluster, command)), command.shape};
-  Reservation draft = draft_reservation(tx, command.caller.account, terms, span, command.count);
+  Reservation draft = draft_reservation(tx, command.caller, terms, span, command.count);
   draft.region = region_for_pods(state, cluster.id, command.caller, command.shape.accelerator);
   for (const auto& [key, pool] : state.pools()) {
     if (!has_model(pool, command.shape.accelerator) || !pool.sells(Form::pods)) continue;

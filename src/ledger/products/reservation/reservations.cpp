@@ -151,7 +151,7 @@ Decision<std::string> decide(Transaction& tx, const CreateReservation& command) 
   BERTH_TRY(check_may_buy(state, command.caller.account, Form::reservations));
 
   Reservation draft =
-      draft_reservation(tx, command.caller.account, CapacityTerms{command.options}, span, command.count);
+      draft_reservation(tx, command.caller, CapacityTerms{command.options}, span, command.count);
   place_in(draft, pool);
   draft.tags = command.tags;
   draft.rate = pool.price;

@@ -122,7 +122,7 @@ Decision<std::string> decide(Transaction& tx, const Subscribe& command) {
   const auto [quote, plan] = BERTH_TRY(find_deal(tx.state(), command));
   carry_out(tx, plan.moves);
   const SubscriptionTerms terms{!command.island.empty(), {quote.period}, quote.instalments};
-  Reservation draft = draft_reservation(tx, command.caller.account, terms, quote.period.span, command.count);
+  Reservation draft = draft_reservation(tx, command.caller, terms, quote.period.span, command.count);
   place_in(draft, *tx.state().find_pool(quote.zone, quote.instance_type));
   draft.tags = command.tags;
   add_slots(draft, plan);
