@@ -22,6 +22,7 @@ BUILD_PACKAGES=(
   g++ cmake ninja-build ccache mold pkg-config
   libabsl-dev tzdata
   libboost1.81-dev libboost-json1.81-dev
+  libcjose-dev
   libcurl4-openssl-dev
   libexpected-dev
   libfmt-dev
