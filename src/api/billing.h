@@ -1,6 +1,6 @@
 #pragma once
 
-// An account's bill, and what the fleet has sold and earned.
+// An account's bill and GPU-hours, and what the fleet has sold and earned.
 
 #include "api/common.h"
 
@@ -15,18 +15,22 @@ struct BillQuery {
 BERTH_REQUEST(BillQuery, month, by, account, all_accounts)
 
 struct BillRow {
-  // An account's name, a reservation's id, a month, a kind of charge or a tag's value.
+  // An account's name, a user's, a reservation's id, a month, a kind of charge or a tag's value.
   std::optional<std::string> key;
-  MoneySum fees;          // Blocks, extensions and instalments.
+  MoneySum fees;          // Blocks, extensions, instalments and the operator's charges.
   MoneySum usage;         // Billed by the second, while in use.
   MoneySum idle;          // Billed by the second, while reserved and unused.
   MoneySum credits;       // Credits and refunds, negative.
   MoneySum total;         // The sum of those four.
   MoneySum prepaid_idle;  // The part of fees that went unused; not owed again.
   Names accounts;         // The names of those that were charged.
-  static constexpr std::array kAddedLater{"accounts"};
+  MoneySum adjustments;   // The part of fees and credits that the operator made by hand.
+  double used_gpu_hours = 0;
+  double idle_gpu_hours = 0;
+  static constexpr std::array kAddedLater{"accounts", "adjustments", "used_gpu_hours", "idle_gpu_hours"};
 };
-BERTH_REPLY(BillRow, key, fees, usage, idle, credits, total, prepaid_idle, accounts)
+BERTH_REPLY(BillRow, key, fees, usage, idle, credits, total, prepaid_idle, accounts, adjustments,
+            used_gpu_hours, idle_gpu_hours)
 
 // The sums of the rows.
 struct BillTotal {
@@ -37,8 +41,13 @@ struct BillTotal {
   MoneySum credits;
   MoneySum total;
   MoneySum prepaid_idle;
+  MoneySum adjustments;
+  double used_gpu_hours = 0;
+  double idle_gpu_hours = 0;
+  static constexpr std::array kAddedLater{"adjustments", "used_gpu_hours", "idle_gpu_hours"};
 };
-BERTH_REPLY(BillTotal, key, fees, usage, idle, credits, total, prepaid_idle)
+BERTH_REPLY(BillTotal, key, fees, usage, idle, credits, total, prepaid_idle, adjustments, used_gpu_hours,
+            idle_gpu_hours)
 
 struct Bill {
   std::string by;
@@ -54,6 +63,41 @@ struct FocusQuery {
   bool all_accounts = false;
 };
 BERTH_REQUEST(FocusQuery, month, account, all_accounts)
+
+struct GpuHoursQuery {
+  Omittable<std::string> month;  // In the fleet's time zone; by default this one.
+  std::string by = "account";    // Or user, type or tag:KEY.
+  // By default the caller's or, for anyone in the operator's account, all of them.
+  Omittable<std::string> account;
+};
+BERTH_REQUEST(GpuHoursQuery, month, by, account)
+
+struct GpuHoursRow {
+  // An account's or a user's name, an instance type, the GPU model of pods or a tag's value. Null for what
+  // has no user or no such tag, and in the total.
+  std::optional<std::string> name;
+  std::optional<std::string> account;  // The name of a user's account; null in other rows.
+  double booked_gpu_hours = 0;         // The sum of the next three.
+  double used_gpu_hours = 0;
+  double idle_gpu_hours = 0;
+  double upcoming_gpu_hours = 0;     // Reserved for the rest of the month.
+  double undelivered_gpu_hours = 0;  // Reserved and not delivered, and so not counted as booked.
+};
+BERTH_REPLY(GpuHoursRow, name, account, booked_gpu_hours, used_gpu_hours, idle_gpu_hours, upcoming_gpu_hours,
+            undelivered_gpu_hours)
+
+struct GpuHours {
+  std::string month;
+  std::string by;
+  std::string time_zone;
+  Time as_of;
+  std::vector<GpuHoursRow> rows;
+  GpuHoursRow total;
+  // Hours of nodes or pods that are left out, since an older version stored them without their number of
+  // GPUs.
+  double uncounted_hours = 0;
+};
+BERTH_REPLY(GpuHours, month, by, time_zone, as_of, rows, total, uncounted_hours)
 
 struct UsageQuery {
   Omittable<std::string> month;
@@ -106,6 +150,7 @@ BERTH_REPLY(Usage, days, total)
 
 inline constexpr Operation<BillQuery, Bill> kGetBill{"GET", "/v1/bill", "getBill"};
 inline constexpr Operation<FocusQuery, Text> kGetFocusBill{"GET", "/v1/bill/focus", "getFocusBill"};
+inline constexpr Operation<GpuHoursQuery, GpuHours> kGetGpuHours{"GET", "/v1/gpu-hours", "getGpuHours"};
 inline constexpr Operation<UsageQuery, Usage> kGetUsage{"GET", "/v1/admin/usage", "getUsage"};
 
 }  // namespace berth::api

@@ -36,6 +36,7 @@ Field describe_struct(const T& value);
 #include "api/market.h"
 #include "api/reservations.h"
 #include "api/session.h"
+#include "api/statements.h"
 
 namespace berth::api {
 namespace {

@@ -1,5 +1,7 @@
 #include "ledger/reports/bill.h"
 
+#include <algorithm>
+
 #include "ledger/model/names.h"
 
 namespace berth::ledger {
@@ -50,6 +52,15 @@ std::string bill_row_of(const Charge& charge, const std::string& account_name, c
   if (by == "kind") return std::string(name_of(charge.kind));
   const auto tag = charge.tags.find(by.substr(kByTag.size()));
   return tag == charge.tags.end() ? "" : tag->second;
+}
+
+bool is_priced(const State& state, const AccountId& account) {
+  const auto costs = [](const auto& price) { return price.second > Money{}; };
+  const auto pays = [&](const Account& it) { return std::ranges::any_of(it.rates.prices, costs); };
+  if (std::ranges::any_of(state.pools(), [](const auto& pool) { return pool.second.price > Money{}; }))
+    return true;
+  if (!account.empty()) return pays(state.get<Account>(account));
+  return std::ranges::any_of(state.all<Account>(), [&](const auto& entry) { return pays(entry.second); });
 }
 
 Span month_of(Time time) {

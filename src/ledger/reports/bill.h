@@ -5,6 +5,7 @@
 #include <string>
 #include <string_view>
 
+#include "ledger/engine/state.h"
 #include "ledger/model/changes.h"
 
 namespace berth::ledger {
@@ -26,6 +27,10 @@ bool is_bill_grouping(std::string_view by);
 
 // The row that the charge belongs in. Empty if it has no such reservation or tag.
 std::string bill_row_of(const Charge& charge, const std::string& account_name, const std::string& by);
+
+// Whether the fleet has a price above 0, or the account has one of its own. An empty id stands for any
+// account.
+bool is_priced(const State& state, const AccountId& account);
 
 // The calendar month, in UTC, that a time falls in.
 Span month_of(Time time);

@@ -13,6 +13,9 @@ class StatementCloser final : public Worker {
   void proceed(const Memory& /*memory*/) override {}
   void abandon() override {}
   Milliseconds next_due() const override { return kNever; }
+
+  // Whether a month has ended whose statements are not all closed yet.
+  bool is_closing() const { return false; }
 };
 
 }  // namespace berth::service
