@@ -33,6 +33,7 @@ Field describe_struct(const T& value);
 #include "api/events.h"
 #include "api/fleet.h"
 #include "api/instances.h"
+#include "api/mail.h"
 #include "api/market.h"
 #include "api/reservations.h"
 #include "api/session.h"

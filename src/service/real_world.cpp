@@ -49,15 +49,29 @@ std::string RealEffects::random_bytes(std::size_t count) {
   return crypto::random_bytes(count);
 }
 
+template <typename Job, typename Done>
+void RealEffects::on_own_thread(Job job, Done done) {
+  const std::uint64_t id = ++threads_started_;
+  threads_.emplace(id, [this, id, job = std::move(job), done = std::move(done)](const std::stop_token& stop) {
+    defer_([this, id, done, outcome = job(stop)] {
+      threads_.erase(id);
+      done(outcome);
+    });
+  });
+}
+
 void RealEffects::run(os::Command command, std::stop_token stop, std::function<void(Result<os::Exit>)> done) {
-  const std::uint64_t id = ++programs_started_;
-  programs_.emplace(id,
-                    [this, id, command = std::move(command), stop = std::move(stop), done = std::move(done)] {
-                      defer_([this, id, done, exit = os::run(command, stop)] {
-                        programs_.erase(id);
-                        done(exit);
-                      });
-                    });
+  auto job = [command = std::move(command), stop = std::move(stop)](const std::stop_token& /*destroyed*/) {
+    return os::run(command, stop);
+  };
+  on_own_thread(std::move(job), std::move(done));
+}
+
+void RealEffects::mail(smtp::Server server, smtp::Message message, std::function<void(smtp::Outcome)> done) {
+  auto job = [server = std::move(server), message = std::move(message)](const std::stop_token& destroyed) {
+    return smtp::send(server, message, destroyed);
+  };
+  on_own_thread(std::move(job), std::move(done));
 }
 
 void RealEffects::send(http::Request request, std::function<void(http::Completion)> done) {

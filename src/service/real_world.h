@@ -18,7 +18,8 @@ class RealClock final : public Clock {
 // Whether an IP address is link-local, or another at which a cloud serves a machine's own credentials.
 bool is_metadata_address(std::string_view address);
 
-// A thread for each running program, and one for all of HTTP. Destroying it waits for the programs.
+// A thread for each running program and each message being mailed, and one for all of HTTP. Destroying it
+// waits for the programs.
 class RealEffects final : public Effects {
  public:
   // Gets a task onto the writer's thread, from any other.
@@ -29,11 +30,15 @@ class RealEffects final : public Effects {
   std::string random_bytes(std::size_t count) override;
   void run(os::Command command, std::stop_token stop, std::function<void(Result<os::Exit>)> done) override;
   void send(http::Request request, std::function<void(http::Completion)> done) override;
+  void mail(smtp::Server server, smtp::Message message, std::function<void(smtp::Outcome)> done) override;
 
  private:
+  template <typename Job, typename Done>
+  void on_own_thread(Job job, Done done);
+
   Defer defer_;
-  std::uint64_t programs_started_ = 0;
-  std::map<std::uint64_t, std::jthread> programs_;
+  std::uint64_t threads_started_ = 0;
+  std::map<std::uint64_t, std::jthread> threads_;
   http::Client client_;
   std::jthread client_thread_;
 };

@@ -10,6 +10,7 @@
 #include "base/core/time.h"
 #include "base/os/process.h"
 #include "net/http/client.h"
+#include "net/http/smtp.h"
 
 namespace berth::service {
 
@@ -36,6 +37,7 @@ class Effects {
   virtual std::string random_bytes(std::size_t count) = 0;
   virtual void run(os::Command command, std::stop_token stop, std::function<void(Result<os::Exit>)> done) = 0;
   virtual void send(http::Request request, std::function<void(http::Completion)> done) = 0;
+  virtual void mail(smtp::Server server, smtp::Message message, std::function<void(smtp::Outcome)> done) = 0;
 };
 
 }  // namespace berth::service

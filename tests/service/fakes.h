@@ -43,6 +43,10 @@ class FakeEffects final : public Effects {
     http::Request request;
     std::function<void(http::Completion)> done;
   };
+  struct Mailing {
+    smtp::Message message;
+    std::function<void(smtp::Outcome)> done;
+  };
 
   explicit FakeEffects(std::uint64_t seed = 1) : random_(seed) {}
 
@@ -60,8 +64,14 @@ class FakeEffects final : public Effects {
     deliveries.push_back({std::move(request), std::move(done)});
   }
 
+  void mail(smtp::Server /*server*/, smtp::Message message,
+            std::function<void(smtp::Outcome)> done) override {
+    mailings.push_back({std::move(message), std::move(done)});
+  }
+
   std::deque<Run> runs;
   std::deque<Delivery> deliveries;
+  std::deque<Mailing> mailings;
 
  private:
   std::mt19937_64 random_;

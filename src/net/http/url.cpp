@@ -44,6 +44,7 @@ std::optional<std::string> decode(std::string_view text, char plus) {
 }
 
 std::uint16_t default_port(std::string_view scheme) {
+  if (scheme.starts_with("smtp")) return scheme == "smtps" ? 465 : 25;
   return scheme == "https" ? 443 : 80;
 }
 
@@ -87,15 +88,15 @@ std::string Url::target() const {
   return query.empty() ? path : path + "?" + query;
 }
 
-Result<Url> parse_url(std::string_view text) {
+Result<Url> parse_url(std::string_view text, std::string_view protocol) {
   if (std::ranges::any_of(text, [](unsigned char c) { return c <= ' ' || c >= 0x7F; })) {
     return fail("the URL has a space, control character or non-ASCII letter, which must be percent-encoded");
   }
   Url url;
   const auto separator = text.find("://");
   url.scheme = to_lower(text.substr(0, separator));
-  if (separator == kNone || (url.scheme != "http" && url.scheme != "https")) {
-    return fail("the URL must begin with http:// or https://");
+  if (separator == kNone || (url.scheme != protocol && url.scheme != fmt::format("{}s", protocol))) {
+    return fail("the URL must begin with {0}:// or {0}s://", protocol);
   }
   text = text.substr(0, text.find('#')).substr(separator + 3);
   if (const auto mark = text.find('?'); mark != kNone) {

@@ -12,7 +12,7 @@
 namespace berth::http {
 
 struct Url {
-  std::string scheme;  // "http" or "https".
+  std::string scheme;  // In lower case.
   std::string host;    // Lower case; an IPv6 address has no brackets.
   std::uint16_t port = 0;
   std::string path;   // As written, and at least "/".
@@ -28,7 +28,8 @@ struct Url {
 
 // Reads an absolute http or https URL, dropping any fragment. Refuses spaces, control characters and
 // user:password@. URLs can be secrets, so the error does not repeat the text.
-Result<Url> parse_url(std::string_view text);
+// With the protocol "smtp", it reads smtp and smtps instead.
+Result<Url> parse_url(std::string_view text, std::string_view protocol = "http");
 
 // Whether a host name or IP address (without brackets) can only mean this machine: localhost,
 // 127.0.0.0/8 or ::1. Resolves nothing.

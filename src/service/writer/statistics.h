@@ -20,7 +20,11 @@ struct Statistics {
   Count driver_failures;
   Count webhook_deliveries;
   Count webhook_failures;
+  Count mail_deliveries;
+  Count mail_failures;
+  Count mail_dropped;
   Count followers;
+  Count mail_pending;
   Count clock_ahead_seconds;
   Count clock_behind_seconds;
   Count disk_full;
