@@ -1,6 +1,6 @@
 #pragma once
 
-// Accounts, their limits and their keys.
+// Accounts and their limits.
 
 #include "api/common.h"
 
@@ -66,32 +66,6 @@ struct QuotaQuery {
 };
 BERTH_REQUEST(QuotaQuery, account, start, end)
 
-struct Key {
-  std::string access_key_id;
-  std::string account_id;
-  std::string name;
-  std::optional<std::string> cluster;
-  Time created_at;
-  std::optional<std::string> secret_access_key;
-  static constexpr std::string_view kListKey = "keys";
-};
-BERTH_REPLY(Key, access_key_id, account_id, name, cluster, created_at, secret_access_key)
-
-struct KeyQuery {
-  Omittable<std::string> account;
-  bool all_accounts = false;
-};
-BERTH_REQUEST(KeyQuery, account, all_accounts)
-
-struct NewKey {
-  std::string name;
-  Omittable<std::string> account;  // For the operator.
-  // For the operator. The key can then call only that cluster's routes.
-  Omittable<std::string> cluster;
-  static constexpr std::array kRules{required("name")};
-};
-BERTH_REQUEST(NewKey, name, account, cluster)
-
 inline constexpr Operation<AccountQuery, Page<Account>> kListAccounts{"GET", "/v1/admin/accounts",
                                                                       "listAccounts"};
 inline constexpr Operation<NewAccount, CreatedAccount> kCreateAccount{"POST", "/v1/admin/accounts",
@@ -99,8 +73,5 @@ inline constexpr Operation<NewAccount, CreatedAccount> kCreateAccount{"POST", "/
 inline constexpr Operation<Limits, Account> kSetAccountLimits{"PATCH", "/v1/admin/accounts/{account}",
                                                               "setAccountLimits"};
 inline constexpr Operation<QuotaQuery, List<Quota>> kListQuotas{"GET", "/v1/quotas", "listQuotas"};
-inline constexpr Operation<KeyQuery, List<Key>> kListKeys{"GET", "/v1/keys", "listKeys"};
-inline constexpr Operation<NewKey, Key> kCreateKey{"POST", "/v1/keys", "createKey"};
-inline constexpr Operation<Empty, Empty> kRevokeKey{"DELETE", "/v1/keys/{id}", "revokeKey"};
 
 }  // namespace berth::api

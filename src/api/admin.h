@@ -39,9 +39,10 @@ struct AuditQuery {
   bool newest_first = false;
   int limit = kDefaultPageSize;
   std::string after;
+  std::string user;  // Only what users of this name did.
   static constexpr std::array kRules{kPageSizeRule};
 };
-BERTH_REQUEST(AuditQuery, account, resource, newest_first, limit, after)
+BERTH_REQUEST(AuditQuery, account, resource, newest_first, limit, after, user)
 
 struct AuditRecord {
   Time time;
@@ -55,13 +56,14 @@ struct AuditRecord {
   std::optional<std::string> key_name;      // Null once the key has been revoked.
   // The account that the first resource is, or belongs to, where that is still known.
   std::optional<std::string> owner_name;
+  std::optional<std::string> user;  // Who acted. Null if the server or a cluster's controller did.
   static constexpr std::string_view kListKey = "records";
-  static constexpr std::array kAddedLater{"account_name", "key_name", "owner_name"};
+  static constexpr std::array kAddedLater{"account_name", "key_name", "owner_name", "user"};
 };
 BERTH_REPLY(AuditRecord, time, account_id, key_id, action, resources, detail, request_id, account_name,
-            key_name, owner_name)
+            key_name, owner_name, user)
 
-BERTH_ENUM(RecordKind, reservation, instance, maintenance)
+BERTH_ENUM(RecordKind, reservation, instance, maintenance, budget)
 
 struct SetAsideRecord {
   std::string id;

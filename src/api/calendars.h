@@ -35,7 +35,7 @@ struct PoolHours {
 BERTH_REPLY(PoolHours, instance_type, zone, accelerator, sellable_gpus, hours)
 
 struct FeedAddress {
-  std::string url;  // Whoever has it can read the account's bookings, until the caller's key is revoked.
+  std::string url;  // Whoever has it can read the account's bookings, until the key that it names is revoked.
 };
 BERTH_REPLY(FeedAddress, url)
 

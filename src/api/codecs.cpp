@@ -33,11 +33,13 @@ Field describe_struct(const T& value);
 #include "api/events.h"
 #include "api/fleet.h"
 #include "api/instances.h"
+#include "api/keys.h"
 #include "api/mail.h"
 #include "api/market.h"
 #include "api/reservations.h"
 #include "api/session.h"
 #include "api/statements.h"
+#include "api/users.h"
 
 namespace berth::api {
 namespace {
@@ -104,15 +106,17 @@ Field describe(Empty) {
 }
 
 json::Value write_json(json::Writer writer, const Event& event) {
-  return json::Object{{"version", event.version},
-                      {"id", event.id},
-                      {"detail-type", event.detail_type},
-                      {"source", event.source},
-                      {"account", event.account},
-                      {"time", format_time(event.time)},
-                      {"region", event.region},
-                      {"resources", write_json(writer, event.resources)},
-                      {"detail", event.detail}};
+  json::Object envelope{{"version", event.version},
+                        {"id", event.id},
+                        {"detail-type", event.detail_type},
+                        {"source", event.source},
+                        {"account", event.account},
+                        {"time", format_time(event.time)},
+                        {"region", event.region},
+                        {"resources", write_json(writer, event.resources)},
+                        {"detail", event.detail}};
+  if (event.user) envelope["user"] = *event.user;
+  return envelope;
 }
 
 bool read_json(const json::Value& from, Event& event, json::Mismatch& mismatch) {
@@ -121,7 +125,8 @@ bool read_json(const json::Value& from, Event& event, json::Mismatch& mismatch) 
   };
   return read("version", event.version) && read("id", event.id) && read("detail-type", event.detail_type) &&
          read("source", event.source) && read("account", event.account) && read("time", event.time) &&
-         read("region", event.region) && read("resources", event.resources) && read("detail", event.detail);
+         read("region", event.region) && read("resources", event.resources) && read("detail", event.detail) &&
+         (!from.get_object().contains("user") || read("user", event.user.emplace()));
 }
 
 }  // namespace berth::api

@@ -16,7 +16,8 @@ struct Event {
   Time time;
   std::string region;
   Names resources;
-  json::Value detail;  // An object, whose members depend on the type.
+  json::Value detail;           // An object, whose members depend on the type.
+  Omittable<std::string> user;  // Whose booking, machine or allowance it concerns, if anyone's.
 };
 json::Value write_json(json::Writer writer, const Event& event);
 bool read_json(const json::Value& from, Event& event, json::Mismatch& mismatch);
@@ -64,10 +65,12 @@ struct Webhook {
   std::int64_t failures = 0;  // Since the last delivery.
   std::optional<std::string> last_error;
   std::optional<std::string> secret;
+  std::optional<std::string> user;  // Who made it. Members and viewers are shown only their own.
+  static constexpr std::array kAddedLater{"user"};
   static constexpr std::string_view kListKey = "webhooks";
 };
 BERTH_REPLY(Webhook, id, url, types, resources, all_accounts, created_at, delivered, last_delivered_at,
-            failures, last_error, secret)
+            failures, last_error, secret, user)
 
 inline constexpr Operation<EventQuery, EventPage> kListEvents{"GET", "/v1/events", "listEvents"};
 inline constexpr Operation<StreamQuery, Text> kStreamEvents{"GET", "/v1/events/stream", "streamEvents"};

@@ -41,16 +41,18 @@ struct Instance {
   std::optional<std::string> note;   // From the driver to its user, such as when its data will go.
   // Which of its node's GPUs it has, counted from 0. Empty if it has the whole node, or none yet.
   std::vector<int> gpus;
+  std::optional<std::string> user;  // Whose it is. Null if it is the account's alone.
   static constexpr std::string_view kListKey = "instances";
   static constexpr std::array kAddedLater{"account_name", "target_reservation_id",
                                           "rate",         "set_aside",
                                           "waiting_for",  "address",
                                           "port",         "login",
-                                          "note",         "gpus"};
+                                          "note",         "gpus",
+                                          "user"};
 };
 BERTH_REPLY(Instance, id, account_id, instance_type, region, zone, state, market, reason, island, node,
             reservation_id, interruptible, launched_at, warn_at, terminate_at, noticed, tags, account_name,
-            target_reservation_id, rate, set_aside, waiting_for, address, port, login, note, gpus)
+            target_reservation_id, rate, set_aside, waiting_for, address, port, login, note, gpus, user)
 
 struct InstanceQuery {
   std::string reservation_id;

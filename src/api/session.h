@@ -36,9 +36,13 @@ struct Route {
   std::string operation;
   Access access{};
   std::vector<RouteField> fields;  // Of the query for GET, and otherwise of the body.
+  // The least role that a user needs, which for the operator's routes is in the operator's account. Null if
+  // `access` is anyone or key.
+  std::optional<Role> role;
+  static constexpr std::array kAddedLater{"role"};
   static constexpr std::string_view kListKey = "routes";
 };
-BERTH_REPLY(Route, method, path, operation, access, fields)
+BERTH_REPLY(Route, method, path, operation, access, fields, role)
 
 struct Withdrawal {
   std::string idempotency_key;  // That of the request to withdraw.
@@ -67,12 +71,18 @@ struct Whoami {
   Time time;
   std::optional<std::string> csrf_token;  // In a session, what to send as X-CSRF-Token.
   MachineClock clock;
-  bool disk_full = false;  // Changes are refused for want of room.
-  std::string time_zone;   // The fleet's.
-  static constexpr std::array kAddedLater{"clock", "disk_full", "time_zone"};
+  bool disk_full = false;           // Changes are refused for want of room.
+  std::string time_zone;            // The fleet's.
+  std::optional<std::string> user;  // Null for a cluster's key, as are the next two.
+  std::optional<Role> role;
+  std::optional<NameOf<UserOrigin>> origin;
+  bool auditor = false;  // A viewer of the operator's account, who may read all that the operator may.
+  bool priced = true;    // False if everything is free for this account, so show GPU-hours and no dollars.
+  static constexpr std::array kAddedLater{"clock", "disk_full", "time_zone", "user",
+                                          "role",  "origin",    "auditor",   "priced"};
 };
 BERTH_REPLY(Whoami, account_id, account_name, key_id, operator_, sandbox, cluster, time, csrf_token, clock,
-            disk_full, time_zone)
+            disk_full, time_zone, user, role, origin, auditor, priced)
 
 struct SignIn {
   Omittable<std::string> access_key_id;

@@ -29,7 +29,10 @@ class Rig {
   explicit Rig(const Fleet& fleet = four_nodes(), std::optional<Time> sandbox_clock = {}) {
     EXPECT_TRUE(bootstrap(dependencies, {fleet}, sandbox_clock));
     restart();
-    principal = writer->keyring().find(writer->memory()->keys.begin()->first).value().principal;
+    principal = writer->keyring()
+                    .find(*writer->memory()->directory.keys_by_owner().begin()->second.begin())
+                    .value()
+                    .principal;
   }
 
   // Whatever was under way outside is forgotten, as after a kill.

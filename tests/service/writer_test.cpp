@@ -158,7 +158,9 @@ TEST(Keys, AreKnownOnceDurableAndUselessOnceRevoked) {
   Rig rig;
   const std::string account = rig.principal.account;
   const auto revoke = [&](const std::string& name) {
-    return rig.with([&](Work& work) { return revoke_access_key(work, account, name); });
+    return rig.with([&](Work& work) {
+      return revoke_access_key(work, work.directory().keys_named(account, name).at(0)->id);
+    });
   };
   EXPECT_EQ(revoke("default").error().code, ledger::Code::conflict);
   const AccessKey key = rig.with([&](Work& work) {

@@ -58,7 +58,10 @@ class Simulation {
     require(service::bootstrap(dependencies_, {fleet}, {}).has_value(), "the ledger could not be founded");
     writer_.emplace(dependencies_);
     require(writer_->load().has_value(), "a new ledger does not load");
-    principal_ = writer_->keyring().find(writer_->memory()->keys.begin()->first).value().principal;
+    principal_ = writer_->keyring()
+                     .find(*writer_->memory()->directory.keys_by_owner().begin()->second.begin())
+                     .value()
+                     .principal;
     twin_.emplace(fleet, state().counters(), std::vector<Record>{state().get<Account>(principal_.account)});
     disk_.fault = [this](std::string_view statement) { return fault_for(statement); };
   }

@@ -64,6 +64,7 @@ void Call::finish(httpd::Response& response, std::string_view error_code) const 
                         {"path", std::string_view(request_.path).substr(0, kLoggedFieldBytes)},
                         {"operation", operation_},
                         {"account", principal_.account},
+                        {"user", principal_.user},
                         {"key", principal_.key_id},
                         {"region", std::string_view(region_).substr(0, kLoggedFieldBytes)},
                         {"status", response.status},

@@ -1,5 +1,6 @@
 #include "server/auth/gate.h"
 
+#include <algorithm>
 #include <chrono>
 
 #include "base/core/text.h"
@@ -42,9 +43,15 @@ aws::ApiResult<service::Credential> Gate::find_credential(std::string_view key_i
 // Only proven callers are counted, so nobody can spend another account's allowance.
 aws::ApiResult<> Gate::let_in(Call& call, const service::Credential& credential, std::string region) {
   const service::Principal& principal = credential.principal;
+  if (std::min(credential.expires_at, credential.confirmed_until) < kForever) {
+    const Time now = std::min(os::wall_time(), service_.steady_time());
+    if (credential.expires_at <= now) return tl::unexpected(error_for(service::RequestError::unknown_key));
+    if (credential.confirmed_until <= now)
+      return tl::unexpected(error_for(service::RequestError::unconfirmed));
+  }
   call.admit(principal, std::move(region));
   // A cluster's controller asks once for each pod, and must not starve its account or be starved by it.
-  if (principal.role == service::Role::controller) return {};
+  if (principal.is_controller()) return {};
   if (limiter_.take(principal.account, credential.requests_per_second, std::chrono::steady_clock::now()))
     return {};
   return tl::unexpected(
@@ -69,9 +76,14 @@ aws::ApiError error_for(service::RequestError failure) {
               503};
     case service::RequestError::unknown_key:
       return aws::auth_failure();
+    case service::RequestError::unconfirmed:
+      return {"AccessNotConfirmed",
+              "Your access could not be confirmed with the identity provider in time. If the provider is "
+              "down, access returns when it does; otherwise sign in again.",
+              403};
     case service::RequestError::token_reused:
       return {"IdempotentParameterMismatch",
-              "This token was already used for a request with other parameters."};
+              "This token was already used for a request with other parameters, or by another user."};
     case service::RequestError::internal:
       break;
   }

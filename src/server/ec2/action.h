@@ -67,10 +67,16 @@ enum class Effect : std::uint8_t {
 };
 
 struct Action {
+  using Parser = ApiResult<Step> (*)(const Params& params);
+
+  // No aggregate, so that the permission cannot be left out.
+  Action(std::string_view the_name, Permission the_permission, Effect the_effect, Parser parser)
+      : name(the_name), permission(the_permission), effect(the_effect), parse(parser) {}
+
   std::string_view name;
+  Permission permission;
   Effect effect;
-  ApiResult<Step> (*parse)(const Params& params);
-  Permission permission = Permission::account;
+  Parser parse;
 };
 using Actions = std::vector<Action>;
 

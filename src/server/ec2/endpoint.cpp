@@ -7,6 +7,7 @@
 #include "server/auth/gate.h"
 #include "server/ec2/action.h"
 #include "server/reads/reads.h"
+#include "service/identity/directory.h"
 #include "service/service.h"
 
 namespace berth::server::ec2 {
@@ -20,9 +21,11 @@ using ActionTable = std::map<std::string_view, Action>;
 ApiResult<Step> get_caller_identity(const Params& /*params*/) {
   return [](Context& context) -> ApiResult<> {
     const std::string& account = context.caller.account;
+    const service::User* user = context.work().directory().find_user({account, context.caller.user});
+    const bool is_root = user == nullptr || user->origin == service::Origin::key;
     context.xml.open("GetCallerIdentityResult")
-        .text("Arn", fmt::format("arn:aws:iam::{}:root", account))
-        .text("UserId", account)
+        .text("Arn", fmt::format("arn:aws:iam::{}:{}", account, is_root ? "root" : "user/" + user->id.name))
+        .text("UserId", is_root ? account : account + ":" + user->id.name)
         .text("Account", account)
         .close();
     return {};
@@ -52,7 +55,7 @@ struct Dialect {
 const Dialect& dialect_of(const httpd::Request& request) {
   static const Dialect sts{
       kStsService, aws::kStsVersion, aws::kStsNamespace, aws::sts_error_xml,
-      table_of({{{"GetCallerIdentity", Effect::reads, get_caller_identity, Permission::key}}})};
+      table_of({{{"GetCallerIdentity", Permission::key, Effect::reads, get_caller_identity}}})};
   static const Dialect ec2{
       kEc2Service, aws::kEc2Version, aws::kEc2Namespace, aws::ec2_error_xml,
       table_of({block_actions(), extension_actions(), instance_attribute_actions(), instance_read_actions(),
@@ -111,7 +114,7 @@ struct Job {
 
   ApiResult<service::Reply> answer(Reader& reader, const Step& own_step) const {
     Context context{reader,       *call,
-                    offering_ids, {call->principal().account, call->region()},
+                    offering_ids, caller_for(call->principal(), call->region()),
                     dry_run,      XmlWriter(fmt::format("{}Response", action.name), dialect.xml_namespace)};
     if (!dialect.is_sts()) context.xml.text("requestId", call->id());
     BERTH_TRY(own_step(context));

@@ -25,6 +25,7 @@ api::Access access_for(Permission permission) {
     case Permission::admin:
       return api::Access::account;
     case Permission::cluster:
+    case Permission::cluster_reader:
       return api::Access::cluster;
     case Permission::auditor:
     case Permission::operator_only:
@@ -33,12 +34,21 @@ api::Access access_for(Permission permission) {
   return api::Access::operator_;
 }
 
+std::optional<api::Role> least_role_for(Permission permission) {
+  using enum Permission;
+  if (permission == anyone || permission == key) return std::nullopt;
+  if (permission == account || permission == auditor || permission == cluster_reader)
+    return api::Role::viewer;
+  return permission == member ? api::Role::member : api::Role::admin;
+}
+
 ApiResult<api::List<api::Route>> list_routes(const Exchange& exchange, api::Empty, Work& /*work*/) {
   api::List<api::Route> routes;
   for (const Route& route : exchange.context.routes) {
     api::Route& listed =
         routes.items.emplace_back(api::Route{std::string(route.method), std::string(route.path),
                                              std::string(route.operation), access_for(route.access)});
+    listed.role = least_role_for(route.access);
     for (const api::Field& field : route.fields)
       listed.fields.push_back({std::string(field.rule.name), field.rule.required});
   }
@@ -61,11 +71,11 @@ Routes all_routes() {
   Routes routes{route<api::kListRoutes, list_routes>(Permission::key),
                 route<api::kWithdrawRequest, withdraw>(Permission::account)};
   for (const auto family :
-       {account_routes,  audit_routes,      bill_routes,     booking_routes,     budget_routes,
-        cluster_routes,  controller_routes, event_routes,    feed_routes,        fleet_routes,
-        gpu_hour_routes, health_routes,     hour_routes,     instance_routes,    island_routes,
-        mail_routes,     market_routes,     operator_routes, reservation_routes, sign_in_routes,
-        sso_routes,      statement_routes,  usage_routes,    user_routes}) {
+       {account_routes,  audit_routes,      bill_routes,      booking_routes,  budget_routes,
+        cluster_routes,  controller_routes, event_routes,     feed_routes,     fleet_routes,
+        gpu_hour_routes, health_routes,     hour_routes,      instance_routes, island_routes,
+        key_routes,      mail_routes,       market_routes,    operator_routes, reservation_routes,
+        sign_in_routes,  sso_routes,        statement_routes, usage_routes,    user_routes}) {
     for (Route& route : family()) routes.push_back(std::move(route));
   }
   return routes;
@@ -140,7 +150,8 @@ ApiResult<> read_request(Exchange& exchange, const Route& route) {
     if (name.starts_with('{'))
       BERTH_TRY(exchange.in.add_path_value(name.substr(1, name.size() - 2), path[index]));
   }
-  const std::string cluster = route.access == Permission::cluster ? exchange.in.path("cluster") : "";
+  const std::string cluster =
+      access_for(route.access) == api::Access::cluster ? exchange.in.path("cluster") : "";
   const Result<> allowed = authorize(exchange.principal, route.access, cluster);
   if (!allowed) return forbidden(allowed.error().message);
   static const Fields none;

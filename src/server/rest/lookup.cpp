@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/core/text.h"
+#include "service/identity/directory.h"
 
 namespace berth::server::rest {
 namespace {
@@ -25,6 +26,13 @@ ApiResult<const ledger::Account*> find_account(const ledger::State& state, const
   return not_found("account", id_or_name);
 }
 
+ApiResult<const service::User*> find_user(const Work& work, const service::UserId& id) {
+  const service::User* user = work.directory().find_user_in_any_case(id);
+  if (user != nullptr && user->id == id) return user;
+  return refuse(404, "NotFound", "The account has no user {}.{}", quote(id.name),
+                user == nullptr ? "" : fmt::format(" Did you mean {}?", user->id.name));
+}
+
 ApiResult<std::string> chosen_account(const Exchange& exchange, const ledger::State& state,
                                       const AccountChoice& choice) {
   const bool all = choice.all_accounts;
@@ -33,7 +41,8 @@ ApiResult<std::string> chosen_account(const Exchange& exchange, const ledger::St
 
   const ApiResult<const ledger::Account*> named = find_account(state, choice.account.value_or(""));
   const bool own = !all && named && (*named)->id == exchange.principal.account;
-  if (!own && !exchange.principal.is_operator())
+  const bool reads = exchange.call->request().method == "GET";
+  if (!own && !(reads ? exchange.principal.sees_all() : exchange.principal.is_operator()))
     return forbidden("Only the operator can reach other accounts.");
   if (all) return std::string();
   if (!named) return tl::unexpected(named.error());

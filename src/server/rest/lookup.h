@@ -6,18 +6,21 @@
 #include <vector>
 
 #include "server/rest/listing.h"
+#include "service/identity/users.h"
 
 namespace berth::server::rest {
 
 // By id or by name.
 ApiResult<const ledger::Account*> find_account(const ledger::State& state, const std::string& id_or_name);
 
+ApiResult<const service::User*> find_user(const Work& work, const service::UserId& id);
+
 struct AccountChoice {
   std::optional<std::string> account;
   bool all_accounts = false;
 };
 
-// By default the caller's, and empty for all. Only the operator may choose another.
+// By default the caller's, and empty for all. Only the operator may choose another, or for a GET an auditor.
 ApiResult<std::string> chosen_account(const Exchange& exchange, const ledger::State& state,
                                       const AccountChoice& choice);
 ApiResult<std::string> chosen_account(const Exchange& exchange, Reader& reader, const AccountChoice& choice);

@@ -23,7 +23,7 @@ struct Route {
   std::string_view method;
   std::string_view path;
   std::string_view operation;
-  Permission access = Permission::operator_only;
+  Permission access;
   Fields fields;  // of the query for GET, and otherwise of the body
 
   // It has one of these.
@@ -49,6 +49,7 @@ Routes health_routes();
 Routes hour_routes();
 Routes instance_routes();
 Routes island_routes();
+Routes key_routes();
 Routes mail_routes();
 Routes market_routes();
 Routes operator_routes();
@@ -78,8 +79,8 @@ class Exchange : public std::enable_shared_from_this<Exchange> {
   void reply(service::Reply answer, http::Headers headers = {}) const;
   void fail(const ApiError& error, http::Headers headers = {}) const;
 
-  // With no region, since the JSON API reaches them all.
-  ledger::Caller caller() const { return {principal.account, ""}; }
+  // By default with no region, since the JSON API reaches them all.
+  ledger::Caller caller(std::string region = {}) const { return caller_for(principal, std::move(region)); }
 
   Context& context;
   const CallPtr call;

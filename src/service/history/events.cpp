@@ -26,6 +26,7 @@ std::string format_envelope(const ledger::Event& event, std::string_view type) {
                       event.region,
                       {},
                       std::move(detail)};
+  if (!event.user.empty()) envelope.user = event.user;
   if (!event.resource.empty()) envelope.resources.push_back(event.resource);
   return json::compact(json::encode(envelope));
 }

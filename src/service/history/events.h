@@ -27,7 +27,7 @@ bool concerns(const ledger::Event& event, const std::string& resource);
 
 // Gets durable events in order, with no silent gaps: first those stored, then each as it happens.
 struct Follower {
-  std::string key_id;   // revoking it ends the following
+  std::string key_id;   // the following ends as soon as this key may not see the events
   std::string account;  // empty means every account's
   ledger::Serial after = 0;
 

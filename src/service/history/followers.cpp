@@ -13,6 +13,13 @@ constexpr Milliseconds kPause{25};
 constexpr std::size_t kEventsPerBatch = 1000;
 constexpr std::size_t kCostOfQuery = 4;
 
+bool may_still_follow(const Memory& memory, const Follower& follower) {
+  if (follower.key_id.empty()) return true;
+  const AccessKey* key = memory.directory.find_key(follower.key_id);
+  if (key == nullptr || memory.directory.lapses_at(*key) <= memory.time.now()) return false;
+  return follower.account == key->account || memory.directory.principal_of(*key).sees_all();
+}
+
 }  // namespace
 
 void Followers::add(Follower follower) {
@@ -51,8 +58,7 @@ void Followers::proceed(const Memory& memory) {
   const Milliseconds now = memory.clock.uptime();
   feeds_.remove_if([&](Feed& feed) {
     Follower& follower = feed.follower;
-    if (!follower.deliver || (!follower.key_id.empty() && !memory.keys.contains(follower.key_id)))
-      return true;
+    if (!follower.deliver || !may_still_follow(memory, follower)) return true;
     if (feed.keep_alive_at == kNever) feed.keep_alive_at = now + kKeepAlive;
     if (feed.page.empty() && feed.keep_alive_at > now) return false;
     feed.keep_alive_at = now + kKeepAlive;

@@ -1,11 +1,10 @@
 #include "service/identity/access_keys.h"
 
 #include <algorithm>
-#include <tuple>
 
 #include "base/core/text.h"
 #include "base/crypto/crypto.h"
-#include "service/storage/stored.h"
+#include "service/identity/directory.h"
 #include "service/writer/memory.h"
 
 namespace berth::service {
@@ -13,11 +12,6 @@ namespace {
 
 using ledger::Code;
 using ledger::refuse;
-
-bool is_key_name(std::string_view name) {
-  constexpr std::string_view kAllowed = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789._-@:";
-  return !name.empty() && name.size() <= 64 && name.find_first_not_of(kAllowed) == std::string_view::npos;
-}
 
 // As long as AWS's, for tools that check, but plainly not one of theirs.
 std::string new_key_id(Effects& effects) {
@@ -27,72 +21,87 @@ std::string new_key_id(Effects& effects) {
   return id;
 }
 
-}  // namespace
+// Such keys are known by their own names, so those are unique in the account.
+bool stands_alone(const Directory& directory, const AccessKey& key) {
+  const User* user = directory.find_user(key.owner());
+  return user == nullptr || user->origin == Origin::key;
+}
 
-ledger::Decision<AccessKey> create_access_key(Work& work, const std::string& account, const std::string& name,
-                                              const std::string& cluster) {
-  if (work.state().find<ledger::Account>(account) == nullptr) {
-    return refuse(Code::not_found, "There is no account {}", quote(account));
+ledger::Decision<> check_new_key(const Directory& directory, const AccessKey& key) {
+  if (!is_user_name(key.name)) {
+    return refuse(Code::invalid_value, "A key's name is 1 to 64 letters, digits and . _ - @ : +, not {}",
+                  quote(key.name));
   }
-  if (!cluster.empty() && work.state().find<ledger::Cluster>(cluster) == nullptr) {
-    return refuse(Code::not_found, "There is no cluster {}", quote(cluster));
-  }
-  if (!is_key_name(name)) {
-    return refuse(Code::invalid_value, "A key's name is 1 to 64 letters, digits and . _ - @ :, not {}",
-                  quote(name));
-  }
-  const std::vector<AccessKey> held = list_access_keys(work, account);
-  if (std::ranges::count(held, name, &AccessKey::name) > 0) {
-    return refuse(Code::already_exists, "The account already has a key named {}", quote(name));
-  }
+  const auto is_alone = [&](const AccessKey* other) { return stands_alone(directory, *other); };
+  if (is_alone(&key) && std::ranges::any_of(directory.keys_named(key.account, key.name), is_alone))
+    return refuse(Code::already_exists, "The account already has a key named {}", quote(key.name));
+  const std::vector<const AccessKey*> held = directory.keys_of(key.owner());
+  if (std::ranges::count(held, key.name, &AccessKey::name) > 0)
+    return refuse(Code::already_exists, "{} already has a key named {}", key.user, quote(key.name));
   if (held.size() >= kMaxAccessKeys) {
-    return refuse(Code::quota_exceeded, "An account may have {} keys; revoke one first", kMaxAccessKeys);
+    return refuse(Code::quota_exceeded, "{} may have {} keys; revoke one first",
+                  key.user.empty() ? "An account's clusters" : "A user", kMaxAccessKeys);
   }
+  return {};
+}
 
-  Memory& memory = work.memory();
-  AccessKey key{.id = new_key_id(memory.effects),
-                .account = account,
-                .name = name,
-                .cluster = cluster,
-                .created_at = work.state().now(),
-                .secret = crypto::base64_encode(memory.effects.random_bytes(30))};
-  work.put_document(kAccessKeys, key.id, store::encode(key));
-  work.audit(account);
+AccessKey issue(Work& work, AccessKey key) {
+  Effects& effects = work.memory().effects;
+  key.id = new_key_id(effects);
+  key.secret = crypto::base64_encode(effects.random_bytes(30));
+  key.created_at = work.state().now();
+  key.made_by = user_of(work.principal());
+  save_key(work, key);
+  work.audit(key.account);
   work.audit(key.id);
-  memory.keys.emplace(key.id, key);
-  memory.batch.changed_keys.insert(key.id);
   return key;
 }
 
-std::vector<AccessKey> list_access_keys(Work& work, const std::string& account) {
-  std::vector<AccessKey> keys;
-  for (const auto& [id, key] : work.memory().keys) {
-    if (!account.empty() && key.account != account) continue;
-    keys.emplace_back(key).secret.clear();
-  }
-  std::ranges::sort(keys, {},
-                    [](const AccessKey& key) { return std::tie(key.account, key.created_at, key.name); });
-  return keys;
+}  // namespace
+
+ledger::Decision<AccessKey> create_user_key(Work& work, const UserId& owner, const std::string& name,
+                                            Time expires_at) {
+  if (work.directory().find_user(owner) == nullptr)
+    return refuse(Code::not_found, "There is no user {}", quote(owner.name));
+  if (expires_at <= work.real_time())
+    return refuse(Code::invalid_value, "A key cannot expire at {}, which has passed",
+                  format_time(expires_at));
+  const AccessKey key{.account = owner.account, .name = name, .user = owner.name, .expires_at = expires_at};
+  BERTH_TRY(check_new_key(work.directory(), key));
+  return issue(work, key);
 }
 
-ledger::Decision<AccessKey> revoke_access_key(Work& work, const std::string& account,
-                                              const std::string& id_or_name) {
-  const std::vector<AccessKey> keys = list_access_keys(work, account);
-  auto key = std::ranges::find(keys, id_or_name, &AccessKey::id);
-  if (key == keys.end() && !account.empty()) key = std::ranges::find(keys, id_or_name, &AccessKey::name);
-  if (key == keys.end()) return refuse(Code::not_found, "There is no key {}", quote(id_or_name));
-
-  const auto operates = [&](const AccessKey& any) {
-    return any.account == work.operator_account() && any.cluster.empty();
-  };
-  if (operates(*key) && std::ranges::count_if(keys, operates) == 1) {
-    return refuse(Code::conflict, "That is the operator's last key; create another first");
+ledger::Decision<AccessKey> create_access_key(Work& work, const std::string& account, const std::string& name,
+                                              const std::string& cluster) {
+  if (work.state().find<ledger::Account>(account) == nullptr)
+    return refuse(Code::not_found, "There is no account {}", quote(account));
+  if (!cluster.empty() && work.state().find<ledger::Cluster>(cluster) == nullptr)
+    return refuse(Code::not_found, "There is no cluster {}", quote(cluster));
+  const AccessKey key{
+      .account = account, .name = name, .cluster = cluster, .user = cluster.empty() ? name : ""};
+  const User* user = work.directory().find_user(key.owner());
+  if (user != nullptr && user->origin != Origin::key) {
+    return refuse(Code::already_exists, "The account has a user named {}. Say whose key this is to be",
+                  quote(name));
   }
-  work.erase_document(kAccessKeys, key->id);
-  work.audit(key->id);
-  work.memory().keys.erase(key->id);
-  work.memory().batch.changed_keys.insert(key->id);
-  return *key;
+  BERTH_TRY(check_new_key(work.directory(), key));
+  if (user == nullptr && cluster.empty())
+    save_user(work, user_for(key, work.state().now(), user_of(work.principal())));
+  return issue(work, key);
+}
+
+ledger::Decision<> revoke_access_key(Work& work, const std::string& id) {
+  const AccessKey* key = work.directory().find_key(id);
+  if (key == nullptr) return refuse(Code::not_found, "There is no key {}", quote(id));
+  const bool of_operator = key->account == work.operator_account();
+  if ((of_operator || !stands_alone(work.directory(), *key)) &&
+      !check_an_admin_stays(work, key->account, {.keys = {id}})) {
+    return refuse(Code::conflict, "That is the {}'s last key; create another first",
+                  of_operator ? "operator" : "last admin");
+  }
+  work.audit(id);
+  erase_key(work, id);
+  return {};
 }
 
 }  // namespace berth::service

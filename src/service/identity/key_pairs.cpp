@@ -91,6 +91,7 @@ ledger::Decision<KeyPair> import_key_pair(Work& work, const std::string& account
   pair->id = "key-" + to_hex(work.memory().effects.random_bytes(9)).substr(1);
   pair->name = name;
   pair->created_at = work.state().now();
+  pair->user = work.principal().user;
   pair->tags = std::move(tags);
   work.put_document(kKeyPairs, filed_as(account, name), store::encode(*pair));
   work.audit(pair->id);

@@ -31,6 +31,7 @@ struct KeyPair {
   std::string public_key;   // one line for authorized_keys, without options or comment
   Time created_at{};
   ledger::Tags tags;
+  std::string user;  // who imported it; empty if it is older than users
 };
 
 // `material` is a line of an OpenSSH .pub file. Refuses with already_exists, invalid_value (the name or the

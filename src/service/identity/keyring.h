@@ -21,9 +21,13 @@ class Keyring {
   void close();
 
  private:
+  void take_rate(const Memory& memory, const std::string& account);
+  void take_key(const Directory& directory, const std::string& id);
+
   mutable std::shared_mutex mutex_;
   bool open_ = false;
   std::map<std::string, Credential, std::less<>> credentials_;
+  std::map<std::string, int> rates_;  // by account, so that a change of one touches none of its keys
 };
 
 }  // namespace berth::service

@@ -10,41 +10,53 @@
 
 namespace berth::service {
 
+// In an account. Each may do all that those before it may.
 enum class Role : std::uint8_t {
-  tenant,
-  site_operator,  // holds a key of the operator's account
-  controller,     // holds a key that speaks only for one cluster
+  viewer,  // reads
+  member,  // books and launches, and changes what has their name
+  admin,   // changes anything of the account's, and manages its users
 };
 
 struct Principal {
   std::string account;
   std::string key_id;
-  Role role = Role::tenant;
-  std::string cluster;  // a controller's
+  Role role = Role::viewer;
+  std::string cluster;  // if set, the key is a controller's, and speaks only for this cluster
   std::string user;     // of the account; empty for a controller
+  bool in_operators_account = false;
 
-  bool is_operator() const { return role == Role::site_operator; }
+  bool is_controller() const { return !cluster.empty(); }
+  bool is_admin() const { return role == Role::admin && !is_controller(); }
+  bool is_operator() const { return in_operators_account && is_admin(); }
 
-  // Whether it may see and change what belongs to the account.
-  bool reaches(std::string_view owner) const { return is_operator() || owner == account; }
+  // The operator does, and so does an auditor, who is a viewer in the operator's account.
+  bool sees_all() const { return in_operators_account && role != Role::member && !is_controller(); }
 
-  // The account whose things it reaches, or nothing for every account's.
-  std::string scope() const { return is_operator() ? "" : account; }
+  // Whether it may see what belongs to the account.
+  bool reaches(std::string_view owner) const { return sees_all() || owner == account; }
+
+  // Whether it may change, and see the secrets of, what has this user's name in this account.
+  bool controls(std::string_view owner, std::string_view owners_user) const {
+    return is_operator() || (owner == account && (is_admin() || (!user.empty() && user == owners_user)));
+  }
+
+  bool operator==(const Principal&) const = default;
 };
 
 // What a route or an EC2 action needs. docs/openapi.yaml calls it x-access.
 enum class Permission : std::uint8_t {
-  anyone,
-  key,
-  account,  // any role in the account
-  member,   // or admin
-  admin,
-  auditor,  // any role in the operator's account
   operator_only,
-  cluster,
+  auditor,  // or the operator
+  admin,
+  member,          // or an admin
+  account,         // any role in the account
+  cluster,         // its controller, or the operator
+  cluster_reader,  // those, or an auditor
+  key,
+  anyone,
 };
 
-// `cluster` is the one that the request speaks for, if it needs Permission::cluster.
-Result<> authorize(const Principal& principal, Permission needed, std::string_view cluster = {});
+// The cluster is the one that the request speaks for, if it needs a cluster's permission.
+Result<> authorize(const Principal& principal, Permission needed, std::string_view cluster_name = {});
 
 }  // namespace berth::service

@@ -7,6 +7,7 @@
 #include "base/core/text.h"
 #include "base/crypto/crypto.h"
 #include "fleet/file/fleet_file.h"
+#include "service/identity/directory.h"
 #include "service/storage/headroom.h"
 #include "service/storage/migration.h"
 #include "service/storage/stored.h"
@@ -82,12 +83,16 @@ Result<> check_clock(const DataFolder& folder, const store::Head& head, const Op
 }
 
 Result<> write_credentials(Opened& opened) {
-  const auto keys = BERTH_TRY(read_all<AccessKey>(*opened.store, opened.vault, kAccessKeys));
+  const std::string& account = opened.head.operator_account;
+  const Directory directory = BERTH_TRY(Directory::load(*opened.store, opened.vault, account));
   const AccessKey* oldest = nullptr;
-  for (const auto& [id, key] : keys) {
-    if (key.account != opened.head.operator_account || !key.cluster.empty()) continue;
-    if (key.name == "default") return opened.folder.write_credentials(key);
-    if (oldest == nullptr || key.created_at < oldest->created_at) oldest = &key;
+  for (const User* admin : directory.admins_of(account)) {
+    for (const AccessKey* key : directory.keys_of(admin->id)) {
+      if (directory.lapses_at(*key) < kForever) continue;
+      if (admin->origin == Origin::key && key->name == "default")
+        return opened.folder.write_credentials(*key);
+      if (oldest == nullptr || key->created_at < oldest->created_at) oldest = key;
+    }
   }
   if (oldest == nullptr) return fail("the database is damaged: the operator has no key");
   return opened.folder.write_credentials(*oldest);

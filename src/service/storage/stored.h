@@ -16,6 +16,7 @@
 namespace berth::service {
 
 inline constexpr std::string_view kAccessKeys = "access-key";  // by id
+inline constexpr std::string_view kUsers = "user";             // by account and name
 inline constexpr std::string_view kWebhooks = "webhook";       // by id
 inline constexpr std::string_view kKeyPairs = "key-pair";      // by account and name
 inline constexpr std::string_view kReplies = "reply";          // by a digest of account and token
@@ -26,20 +27,25 @@ inline constexpr std::string_view kPruned = "pruned";
 struct KeptReply {
   std::string request_digest;
   Reply reply;
+  std::string user;  // who asked; the reply may hold their secrets
 };
 
 }  // namespace berth::service
 
 namespace berth::store {
 
-BERTH_STORED_FIELDS(service::AccessKey, it.id, it.account, it.name, it.cluster, it.created_at, it.secret);
+BERTH_STORED_FIELDS(service::UserId, it.account, it.name);
+BERTH_STORED_FIELDS(service::User, it.id, it.role, it.email, it.origin, it.subject, it.confirmed_until,
+                    it.created_at, it.added_by);
+BERTH_STORED_FIELDS(service::AccessKey, it.id, it.account, it.name, it.cluster, it.created_at, it.secret,
+                    it.user, it.made_by, it.expires_at);
 BERTH_STORED_FIELDS(service::KeyPair, it.id, it.name, it.type, it.fingerprint, it.public_key, it.created_at,
-                    it.tags);
+                    it.tags, it.user);
 BERTH_STORED_FIELDS(service::WebhookSpec, it.url, it.types, it.resources, it.all_accounts);
 BERTH_STORED_FIELDS(service::Webhook, it.id, it.account, it.spec, it.created_at, it.secret, it.cursor,
-                    it.delivered, it.last_delivered_at, it.failures, it.last_error);
+                    it.delivered, it.last_delivered_at, it.failures, it.last_error, it.user);
 BERTH_STORED_FIELDS(service::Reply, it.status, it.content_type, it.body);
-BERTH_STORED_FIELDS(service::KeptReply, it.request_digest, it.reply);
+BERTH_STORED_FIELDS(service::KeptReply, it.request_digest, it.reply, it.user);
 BERTH_STORED_FIELDS(service::Timekeeper::Hold, it.ahead, it.after_gap);
 BERTH_STORED_FIELDS(service::Pruned::Mark, it.serial, it.time);
 BERTH_STORED_FIELDS(service::Pruned, it.events, it.audit, it.audit_entries);

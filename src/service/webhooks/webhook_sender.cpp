@@ -38,6 +38,18 @@ http::Request request_to_deliver(const Webhook& webhook, const ledger::Event& ev
           .on_data = [](std::string_view) { return true; }};
 }
 
+// A webhook does no more than its user could ask for now.
+Result<> check_still_allowed(const Memory& memory, const Webhook& webhook) {
+  const User* user = memory.directory.find_user({webhook.account, webhook.user});
+  if (user != nullptr && user->confirmed_until <= memory.time.now())
+    return fail("the identity provider has not confirmed its user");
+  if (webhook.account == memory.head.operator_account && (user == nullptr || user->role == Role::admin))
+    return {};
+  if (webhook.spec.all_accounts) return fail("its user is no longer an operator");
+  if (is_allowed_webhook_target(webhook.spec.url, memory.ledger.state().policy().webhook_hosts)) return {};
+  return fail("the operator no longer allows this host");
+}
+
 // The receiver's body is never kept: it could be a page that the tenant may not read.
 Result<> judge(const http::Completion& outcome) {
   if (!outcome) return fail("{}", outcome.error().message);
@@ -114,9 +126,8 @@ void WebhookSender::proceed(const Memory& memory) {
       continue;
     delivery->sending = true;
     const Webhook& webhook = memory.webhooks.at(id);
-    if (webhook.account != memory.head.operator_account &&
-        !is_allowed_webhook_target(webhook.spec.url, memory.ledger.state().policy().webhook_hosts)) {
-      delivery->outcome = fail("the operator no longer allows this host");
+    if (Result<> allowed = check_still_allowed(memory, webhook); !allowed) {
+      delivery->outcome = std::move(allowed);
       continue;
     }
     memory.effects.send(

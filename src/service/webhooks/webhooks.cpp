@@ -61,7 +61,8 @@ ledger::Decision<Webhook> create_webhook(Work& work, WebhookSpec spec) {
       .spec = std::move(spec),
       .created_at = work.state().now(),
       .secret = std::string(kWebhookSecretPrefix) + crypto::base64_encode(memory.effects.random_bytes(32)),
-      .cursor = work.state().counters().last_serial};
+      .cursor = work.state().counters().last_serial,
+      .user = work.principal().user};
   work.put_document(kWebhooks, webhook.id, store::encode(webhook));
   work.audit(webhook.id);
   memory.webhooks.emplace(webhook.id, webhook);
@@ -71,16 +72,16 @@ ledger::Decision<Webhook> create_webhook(Work& work, WebhookSpec spec) {
 std::vector<Webhook> list_webhooks(Work& work, const std::string& account) {
   std::vector<Webhook> webhooks;
   for (const auto& [id, webhook] : work.memory().webhooks) {
-    if (account.empty() || webhook.account == account) webhooks.emplace_back(webhook).secret.clear();
+    if (webhook.account == account) webhooks.emplace_back(webhook).secret.clear();
   }
   std::ranges::stable_sort(webhooks, {}, &Webhook::created_at);
   return webhooks;
 }
 
-ledger::Decision<> delete_webhook(Work& work, const std::string& account, const std::string& id) {
+ledger::Decision<> delete_webhook(Work& work, const std::string& id) {
   auto& webhooks = work.memory().webhooks;
   const auto found = webhooks.find(id);
-  if (found == webhooks.end() || (!account.empty() && found->second.account != account)) {
+  if (found == webhooks.end() || !work.principal().controls(found->second.account, found->second.user)) {
     return refuse(Code::not_found, "There is no webhook {}", quote(id));
   }
   work.erase_document(kWebhooks, id);

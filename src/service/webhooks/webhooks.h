@@ -34,14 +34,16 @@ struct Webhook {
   Time last_delivered_at = kForever;  // real time
   int failures = 0;                   // since the last delivery
   std::string last_error;
+  std::string user;  // who made it; empty if it is older than users
 };
 
 // For the principal's account, from the next event on. A tenant's URL must be allowed by the fleet's policy.
 ledger::Decision<Webhook> create_webhook(Work& work, WebhookSpec spec);
 
-// For both, an empty account reaches everyone's.
 std::vector<Webhook> list_webhooks(Work& work, const std::string& account);
-ledger::Decision<> delete_webhook(Work& work, const std::string& account, const std::string& id);
+
+// One that the principal does not control is not found.
+ledger::Decision<> delete_webhook(Work& work, const std::string& id);
 
 // Whether a URL's host is in Policy::webhook_hosts. `*.example.org` stands for names below example.org, and
 // an entry with no port allows the scheme's own alone.

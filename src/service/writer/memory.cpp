@@ -49,7 +49,8 @@ Result<std::unique_ptr<Memory>> Memory::load(const Dependencies& dependencies) {
   if (const auto violations = ledger::find_violations(memory->ledger.state()); !violations.empty()) {
     return fail("the database is damaged: {}", violations.front());
   }
-  memory->keys = BERTH_TRY(read_all<AccessKey>(dependencies.store, dependencies.vault, kAccessKeys));
+  memory->directory =
+      BERTH_TRY(Directory::load(dependencies.store, dependencies.vault, memory->head.operator_account));
   memory->webhooks = BERTH_TRY(read_all<Webhook>(dependencies.store, dependencies.vault, kWebhooks));
   memory->pruned = BERTH_TRY(read_one<Pruned>(dependencies, kPruned)).value_or(Pruned());
   memory->stored_hold = BERTH_TRY(read_one<Timekeeper::Hold>(dependencies, kClockHold));

@@ -10,7 +10,7 @@
 
 #include "ledger/ledger.h"
 #include "service/history/pruned.h"
-#include "service/identity/access_keys.h"
+#include "service/identity/directory.h"
 #include "service/identity/vault.h"
 #include "service/webhooks/webhooks.h"
 #include "service/world.h"
@@ -68,7 +68,7 @@ struct Memory : Dependencies {
   store::Head head;
   store::Head stored_head;
   ledger::Ledger ledger;
-  std::map<std::string, AccessKey> keys;
+  Directory directory;
   std::map<std::string, Webhook> webhooks;
   Pruned pruned;
   Timekeeper time{clock};

@@ -6,6 +6,7 @@
 #include <string>
 
 #include "base/core/result.h"
+#include "base/core/time.h"
 #include "service/identity/principal.h"
 
 namespace berth::service {
@@ -17,6 +18,8 @@ struct Credential {
   Principal principal;
   std::string secret;
   int requests_per_second = 0;  // the account's, or else the policy's; 0 is no limit, as in a sandbox
+  Time expires_at = kForever;   // both in real time
+  Time confirmed_until = kForever;
 };
 
 struct Reply {
@@ -29,8 +32,9 @@ struct Reply {
 enum class RequestError : std::uint8_t {
   overloaded,    // the queue is full, and nothing was done: RequestLimitExceeded
   unavailable,   // it may or may not have been done, and should be retried: 503
-  unknown_key,   // never issued, or revoked: AuthFailure
-  token_reused,  // with other parameters: IdempotentParameterMismatch
+  unknown_key,   // never issued, expired or revoked: AuthFailure
+  unconfirmed,   // the identity provider has not vouched for its user in time: AccessNotConfirmed
+  token_reused,  // with other parameters, or by another user: IdempotentParameterMismatch
   internal,      // the work threw, having changed nothing: 500
   disk_full,     // as unavailable, but reads go on
 };
@@ -38,8 +42,9 @@ enum class RequestError : std::uint8_t {
 using Answer = Result<Reply, RequestError>;
 
 // Makes a request act once. Its first 2xx reply is stored, encrypted, with its change, and for the next 24
-// hours of real time is given to the same account in place of running the work. Leave it out of reads and
-// dry runs, and check the principal's rights before submitting, since a replay runs nothing.
+// hours of real time is given to the same user, or to an admin of their account, in place of running the
+// work. Leave it out of reads and dry runs, and check the principal's rights before submitting, since a
+// replay runs nothing.
 struct Retry {
   std::string token;       // ClientToken, or else amz-sdk-invocation-id
   std::string parameters;  // all that must match, region included, in a fixed order; only a digest is kept

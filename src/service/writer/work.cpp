@@ -18,6 +18,9 @@ constexpr Duration kLongestClockMove = 3660 * kDay;
 Work::Work(Memory& memory, const Request& request)
     : memory_(memory), ledger_(memory.ledger), request_(request) {}
 
+const Directory& Work::directory() const {
+  return memory_.directory;
+}
 const std::string& Work::operator_account() const {
   return memory_.head.operator_account;
 }
@@ -125,7 +128,8 @@ ledger::Serial Work::last_audit_entry() const {
 }
 
 void Work::audit(std::string resource, std::string detail) {
-  if (!resource.empty()) entry_.resources.push_back(std::move(resource));
+  const bool repeats_first = !entry_.resources.empty() && entry_.resources.front() == resource;
+  if (!resource.empty() && !repeats_first) entry_.resources.push_back(std::move(resource));
   if (!detail.empty()) entry_.detail = std::move(detail);
 }
 

@@ -13,6 +13,7 @@
 
 namespace berth::service {
 
+class Directory;
 struct Memory;
 
 // How this machine's clock stands to the ledger's.
@@ -31,6 +32,11 @@ struct ClockReport {
   bool selling = true;
 };
 
+// How the ledger knows a principal.
+inline ledger::Caller caller_for(const Principal& principal, std::string region) {
+  return {principal.account, std::move(region), principal.user, !principal.is_admin()};
+}
+
 // What a request can reach while it runs on the writer. access_keys.h, key_pairs.h and webhooks.h build on
 // it.
 //
@@ -45,6 +51,7 @@ class Work {
 
   const Principal& principal() const { return request_.principal; }
   const ledger::State& state() const { return ledger_.state(); }
+  const Directory& directory() const;
   const std::string& operator_account() const;
   Time real_time() const;  // which does not follow a clock that is held
   ClockReport clock() const;
@@ -104,6 +111,7 @@ class Work {
 
   // For the service's own code, and not for a request's handler.
   Memory& memory() { return memory_; }
+  const std::optional<Error>& failed_read() const { return failed_read_; }
 
  private:
   friend class Writer;

@@ -26,6 +26,18 @@ std::string digest_of(const Request& request) {
   return crypto::sha256(request.action + "\n" + request.retry->parameters).substr(0, 20);
 }
 
+// The listener let the request in by what its key was then. After a change of role, a retry is judged afresh.
+std::optional<RequestError> judge_again(const Memory& memory, const Principal& principal) {
+  if (principal.key_id.empty()) return std::nullopt;
+  const AccessKey* key = memory.directory.find_key(principal.key_id);
+  if (key == nullptr || key->expires_at <= memory.time.now()) return RequestError::unknown_key;
+  if (!key->cluster.empty()) return std::nullopt;
+  const User& user = *memory.directory.find_user(key->owner());
+  if (user.confirmed_until <= memory.time.now()) return RequestError::unconfirmed;
+  if (user.role != principal.role) return RequestError::unavailable;
+  return std::nullopt;
+}
+
 }  // namespace
 
 Writer::Writer(const Dependencies& dependencies, const Retention& retention)
@@ -134,6 +146,7 @@ Result<> Writer::decide_and_commit(const std::vector<Request>& requests) {
   drivers_.prepare(*memory_);
   sandbox_steps_left_ = kSandboxStepsPerBatch;
   catch_up();
+  tend_directory(*memory_);
   auto answer = answers_.end() - std::ssize(requests);
   for (const Request& request : requests) {
     BERTH_TRY(decide(request, *answer++));
@@ -175,8 +188,8 @@ Result<> Writer::answer_reads(const std::vector<Request>& requests) {
 
 // An error means that the batch holds half of something, and must not be committed.
 Result<> Writer::decide(const Request& request, HeldAnswer& answer) {
-  if (!request.principal.key_id.empty() && !memory_->keys.contains(request.principal.key_id)) {
-    answer.outcome = tl::unexpected(RequestError::unknown_key);
+  if (const std::optional<RequestError> refusal = judge_again(*memory_, request.principal)) {
+    answer.outcome = tl::unexpected(*refusal);
     return {};
   }
   Work work(*memory_, request);
@@ -200,7 +213,9 @@ Result<> Writer::run(Work& work, const Request& request, HeldAnswer& answer) {
   if (const auto value = request.retry ? work.document(kReplies, name) : std::nullopt) {
     KeptReply kept = decode_document<KeptReply>(*value);
     answer.outcome = tl::unexpected(RequestError::token_reused);
-    if (kept.request_digest != digest_of(request)) return {};
+    const Principal& asker = request.principal;
+    if (kept.request_digest != digest_of(request) || (kept.user != asker.user && !asker.is_admin()))
+      return {};
     ++statistics_.replays;
     answer.outcome = std::move(kept.reply);
     // It may be the move that the clock is still making.
@@ -224,8 +239,9 @@ Result<> Writer::run(Work& work, const Request& request, HeldAnswer& answer) {
   if (request.retry && succeeded) {
     // By the later clock, so that neither correcting nor confirming the machine's ends it early.
     const Time now = std::max(memory_->time.wall(), memory_->time.steady());
-    memory_->put_document(kReplies, name, store::encode(KeptReply{digest_of(request), *answer.outcome}),
-                          now + kRepliesAreKept);
+    memory_->put_document(
+        kReplies, name, store::encode(KeptReply{digest_of(request), *answer.outcome, request.principal.user}),
+        now + kRepliesAreKept);
   }
   if (work.moved_clock_) {
     answer.waits_for_clock = true;
@@ -290,7 +306,8 @@ bool Writer::waits_for_drivers() const {
 }
 
 bool Writer::clock_has_arrived() const {
-  return memory_->ledger.state().now() >= memory_->head.clock_target && !waits_for_drivers();
+  return memory_->ledger.state().now() >= memory_->head.clock_target && !waits_for_drivers() &&
+         !statements_.is_closing();
 }
 
 Milliseconds Writer::next_due() const {

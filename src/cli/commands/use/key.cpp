@@ -1,4 +1,4 @@
-#include "api/accounts.h"
+#include "api/keys.h"
 #include "api/session.h"
 #include "buyer/shell/ssh_keys.h"
 #include "cli/output/terminal.h"

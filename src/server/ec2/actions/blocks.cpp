@@ -174,10 +174,10 @@ ApiResult<Step> describe_block_status(const Params& params) {
 }  // namespace
 
 Actions block_actions() {
-  return {{"DescribeCapacityBlockOfferings", Effect::lists, describe_offerings},
-          {"DescribeCapacityBlockStatus", Effect::lists, describe_block_status},
-          {"DescribeCapacityBlocks", Effect::lists, describe_blocks},
-          {"PurchaseCapacityBlock", Effect::changes, purchase_block}};
+  return {{"DescribeCapacityBlockOfferings", Permission::account, Effect::lists, describe_offerings},
+          {"DescribeCapacityBlockStatus", Permission::account, Effect::lists, describe_block_status},
+          {"DescribeCapacityBlocks", Permission::account, Effect::lists, describe_blocks},
+          {"PurchaseCapacityBlock", Permission::member, Effect::changes, purchase_block}};
 }
 
 }  // namespace berth::server::ec2

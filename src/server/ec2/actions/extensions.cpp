@@ -120,9 +120,11 @@ ApiResult<Step> describe_extension_history(const Params& params) {
 }  // namespace
 
 Actions extension_actions() {
-  return {{"DescribeCapacityBlockExtensionHistory", Effect::lists, describe_extension_history},
-          {"DescribeCapacityBlockExtensionOfferings", Effect::reads, describe_extension_offerings},
-          {"PurchaseCapacityBlockExtension", Effect::changes, purchase_extension}};
+  return {{"DescribeCapacityBlockExtensionHistory", Permission::account, Effect::lists,
+           describe_extension_history},
+          {"DescribeCapacityBlockExtensionOfferings", Permission::account, Effect::reads,
+           describe_extension_offerings},
+          {"PurchaseCapacityBlockExtension", Permission::member, Effect::changes, purchase_extension}};
 }
 
 }  // namespace berth::server::ec2

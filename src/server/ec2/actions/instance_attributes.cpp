@@ -48,6 +48,11 @@ ApiResult<Step> describe_attribute(const Params& params) {
   const std::string name = BERTH_TRY(params.required_text("Attribute"));
   return [id, name](Context& context) -> ApiResult<> {
     const auto instance = BERTH_TRY(find_record<Instance>(context, id));
+    if (name == kUserData.name && !context.call.principal().controls(instance.account, instance.user)) {
+      return tl::unexpected(
+          to_api_error({ledger::Code::unauthorized,
+                        "User data may hold secrets, so only the machine's user or an admin can read it."}));
+    }
     const LaunchSettings settings = LaunchSettings::of(instance);
     const auto plain = plain_attributes(instance, settings);
     XmlWriter& xml = context.xml.text("instanceId", id);
@@ -126,9 +131,10 @@ ApiResult<Step> retarget_instance(const Params& params) {
 }  // namespace
 
 Actions instance_attribute_actions() {
-  return {{"DescribeInstanceAttribute", Effect::reads, describe_attribute},
-          {"ModifyInstanceAttribute", Effect::changes, modify_attribute},
-          {"ModifyInstanceCapacityReservationAttributes", Effect::changes, retarget_instance}};
+  return {{"DescribeInstanceAttribute", Permission::account, Effect::reads, describe_attribute},
+          {"ModifyInstanceAttribute", Permission::member, Effect::changes, modify_attribute},
+          {"ModifyInstanceCapacityReservationAttributes", Permission::member, Effect::changes,
+           retarget_instance}};
 }
 
 }  // namespace berth::server::ec2

@@ -190,9 +190,9 @@ ApiResult<Step> describe_topology(const Params& params) {
 }  // namespace
 
 Actions instance_read_actions() {
-  return {{"DescribeInstanceStatus", Effect::lists, describe_status},
-          {"DescribeInstanceTopology", Effect::lists, describe_topology},
-          {"DescribeInstances", Effect::lists, describe_instances}};
+  return {{"DescribeInstanceStatus", Permission::account, Effect::lists, describe_status},
+          {"DescribeInstanceTopology", Permission::account, Effect::lists, describe_topology},
+          {"DescribeInstances", Permission::account, Effect::lists, describe_instances}};
 }
 
 }  // namespace berth::server::ec2

@@ -79,9 +79,9 @@ ApiResult<Step> terminate_instances(const Params& params) {
 }  // namespace
 
 Actions instance_state_actions() {
-  return {{"StartInstances", Effect::changes, start_instances},
-          {"StopInstances", Effect::changes, stop_instances},
-          {"TerminateInstances", Effect::changes, terminate_instances}};
+  return {{"StartInstances", Permission::member, Effect::changes, start_instances},
+          {"StopInstances", Permission::member, Effect::changes, stop_instances},
+          {"TerminateInstances", Permission::member, Effect::changes, terminate_instances}};
 }
 
 }  // namespace berth::server::ec2

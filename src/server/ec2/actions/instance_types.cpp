@@ -130,7 +130,7 @@ ApiResult<Step> describe_instance_types(const Params& params) {
 }  // namespace
 
 Actions instance_type_actions() {
-  return {{"DescribeInstanceTypes", Effect::lists, describe_instance_types}};
+  return {{"DescribeInstanceTypes", Permission::account, Effect::lists, describe_instance_types}};
 }
 
 }  // namespace berth::server::ec2

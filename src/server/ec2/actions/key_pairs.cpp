@@ -105,7 +105,6 @@ ApiResult<Step> delete_key_pair(const Params& params) {
   if (!name.empty() && !id.empty())
     return refuse(kInvalidCombination, "Give KeyName or KeyPairId, not both.");
   return [name, id](Context& context) -> ApiResult<> {
-    BERTH_TRY(context.stop_if_dry_run());
     const std::string& account = context.caller.account;
     std::vector<KeyPair> keys;
     if (name.empty()) {
@@ -115,6 +114,8 @@ ApiResult<Step> delete_key_pair(const Params& params) {
     }
     for (const KeyPair& key : keys) {
       if (key.name != name && key.id != id) continue;
+      BERTH_TRY(in_ec2_terms(ledger::check_may_change(context.caller, key.id, key.user)));
+      BERTH_TRY(context.stop_if_dry_run());
       service::delete_key_pair(context.work(), account, key.name);
       context.xml.text("keyPairId", key.id);
     }
@@ -125,9 +126,9 @@ ApiResult<Step> delete_key_pair(const Params& params) {
 }  // namespace
 
 Actions key_pair_actions() {
-  return {{"DeleteKeyPair", Effect::changes, delete_key_pair},
-          {"DescribeKeyPairs", Effect::lists, describe_key_pairs},
-          {"ImportKeyPair", Effect::changes, import_key_pair}};
+  return {{"DeleteKeyPair", Permission::member, Effect::changes, delete_key_pair},
+          {"DescribeKeyPairs", Permission::account, Effect::lists, describe_key_pairs},
+          {"ImportKeyPair", Permission::member, Effect::changes, import_key_pair}};
 }
 
 }  // namespace berth::server::ec2

@@ -148,7 +148,7 @@ ApiResult<Step> run_instances(const Params& params) {
 }  // namespace
 
 Actions launch_actions() {
-  return {{"RunInstances", Effect::changes_with_token, run_instances}};
+  return {{"RunInstances", Permission::member, Effect::changes_with_token, run_instances}};
 }
 
 }  // namespace berth::server::ec2

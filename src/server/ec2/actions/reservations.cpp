@@ -141,11 +141,11 @@ ApiResult<Step> get_reservation_usage(const Params& params) {
 }  // namespace
 
 Actions reservation_actions() {
-  return {{"CancelCapacityReservation", Effect::changes, cancel_reservation},
-          {"CreateCapacityReservation", Effect::changes_with_token, create_reservation},
-          {"DescribeCapacityReservations", Effect::lists, describe_reservations},
-          {"GetCapacityReservationUsage", Effect::reads, get_reservation_usage},
-          {"ModifyCapacityReservation", Effect::changes, modify_reservation}};
+  return {{"CancelCapacityReservation", Permission::member, Effect::changes, cancel_reservation},
+          {"CreateCapacityReservation", Permission::member, Effect::changes_with_token, create_reservation},
+          {"DescribeCapacityReservations", Permission::account, Effect::lists, describe_reservations},
+          {"GetCapacityReservationUsage", Permission::account, Effect::reads, get_reservation_usage},
+          {"ModifyCapacityReservation", Permission::member, Effect::changes, modify_reservation}};
 }
 
 }  // namespace berth::server::ec2

@@ -130,8 +130,8 @@ ApiResult<Step> describe_volumes(const Params& params) {
 }  // namespace
 
 Actions storage_actions() {
-  return {{"DescribeImages", Effect::lists, describe_images},
-          {"DescribeVolumes", Effect::lists, describe_volumes}};
+  return {{"DescribeImages", Permission::account, Effect::lists, describe_images},
+          {"DescribeVolumes", Permission::account, Effect::lists, describe_volumes}};
 }
 
 }  // namespace berth::server::ec2

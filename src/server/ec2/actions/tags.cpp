@@ -132,9 +132,9 @@ ApiResult<Step> describe_tags(const Params& params) {
 }  // namespace
 
 Actions tag_actions() {
-  return {{"CreateTags", Effect::changes, create_tags},
-          {"DeleteTags", Effect::changes, delete_tags},
-          {"DescribeTags", Effect::lists, describe_tags}};
+  return {{"CreateTags", Permission::member, Effect::changes, create_tags},
+          {"DeleteTags", Permission::member, Effect::changes, delete_tags},
+          {"DescribeTags", Permission::account, Effect::lists, describe_tags}};
 }
 
 }  // namespace berth::server::ec2

@@ -215,10 +215,10 @@ ApiResult<Step> describe_spot_prices(const Params& params) {
 }  // namespace
 
 Actions zone_actions() {
-  return {{"DescribeAvailabilityZones", Effect::lists, describe_zones},
-          {"DescribeInstanceTypeOfferings", Effect::lists, describe_type_offerings},
-          {"DescribeRegions", Effect::lists, describe_regions},
-          {"DescribeSpotPriceHistory", Effect::lists, describe_spot_prices}};
+  return {{"DescribeAvailabilityZones", Permission::account, Effect::lists, describe_zones},
+          {"DescribeInstanceTypeOfferings", Permission::account, Effect::lists, describe_type_offerings},
+          {"DescribeRegions", Permission::account, Effect::lists, describe_regions},
+          {"DescribeSpotPriceHistory", Permission::account, Effect::lists, describe_spot_prices}};
 }
 
 }  // namespace berth::server::ec2

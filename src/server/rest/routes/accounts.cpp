@@ -1,4 +1,4 @@
-// Accounts, their limits and their keys.
+// Accounts and their limits.
 
 #include "api/accounts.h"
 #include "ledger/queries.h"
@@ -31,15 +31,6 @@ api::Account view_account(const Work& work, const Account& account) {
           .forms = to_api(account.forms),
           .quotas = view_quotas(work.state(), account, {work.state().now(), work.state().now() + kSecond}),
           .requests_per_second = account.requests_per_second};
-}
-
-api::Key view_key(const service::AccessKey& key) {
-  return {.access_key_id = key.id,
-          .account_id = key.account,
-          .name = key.name,
-          .cluster = unless_empty(key.cluster),
-          .created_at = key.created_at,
-          .secret_access_key = unless_empty(key.secret)};
 }
 
 PageOf<api::Account> list_accounts(const Exchange& /*exchange*/, const api::AccountQuery& query,
@@ -91,44 +82,14 @@ ApiResult<api::List<api::Quota>> list_quotas(const Exchange& exchange, const api
   return api::List<api::Quota>{view_quotas(work.state(), work.state().get<Account>(account), span)};
 }
 
-ApiResult<api::List<api::Key>> list_keys(const Exchange& exchange, const api::KeyQuery& query,
-                                         Reader& reader) {
-  const auto copy_keys = [&](Work& work) -> ApiResult<std::vector<service::AccessKey>> {
-    return service::list_access_keys(
-        work, BERTH_TRY(chosen_account(exchange, work.state(), {query.account, query.all_accounts})));
-  };
-  api::List<api::Key> keys;
-  for (const service::AccessKey& key : BERTH_TRY(reader.copy(copy_keys))) keys.items.push_back(view_key(key));
-  return keys;
-}
-
-ApiResult<api::Key> create_key(const Exchange& exchange, const api::NewKey& request, Work& work) {
-  const std::string account = BERTH_TRY(chosen_account(exchange, work.state(), {request.account}));
-  if (request.cluster && !exchange.principal.is_operator())
-    return forbidden("Only the operator makes clusters' keys.");
-  // An unset shell variable must not turn a limited key into the operator's.
-  if (request.cluster && request.cluster->empty()) return invalid("cluster must not be empty.");
-  return view_key(BERTH_TRY(
-      granted(service::create_access_key(work, account, request.name, request.cluster.value_or("")))));
-}
-
-ApiResult<api::Empty> revoke_key(const Exchange& exchange, api::Empty, Work& work) {
-  const std::string account = exchange.principal.scope();
-  BERTH_TRY(granted(service::revoke_access_key(work, account, exchange.in.path("id"))));
-  return api::Empty();
-}
-
 }  // namespace
 
 Routes account_routes() {
   return {
-      route<api::kListAccounts, list_accounts>(Permission::operator_only),
+      route<api::kListAccounts, list_accounts>(Permission::auditor),
       route<api::kCreateAccount, create_account>(Permission::operator_only),
       route<api::kSetAccountLimits, set_limits>(Permission::operator_only),
       route<api::kListQuotas, list_quotas>(Permission::account),
-      route<api::kListKeys, list_keys>(Permission::account),
-      route<api::kCreateKey, create_key>(Permission::account),
-      route<api::kRevokeKey, revoke_key>(Permission::account),
   };
 }
 

@@ -6,51 +6,47 @@
 #include "api/admin.h"
 #include "server/rest/lookup.h"
 #include "server/rest/views.h"
-#include "service/identity/access_keys.h"
+#include "service/identity/directory.h"
 
 namespace berth::server::rest {
 namespace {
 
 using store::AuditEntry;
 
-class AuditView {
- public:
-  explicit AuditView(Work& work) {
-    for (const service::AccessKey& key : service::list_access_keys(work, "")) keys_.emplace(key.id, key);
-  }
+std::string owner_of_subject(Work& work, const AuditEntry& entry) {
+  if (entry.resources.empty()) return {};
+  const std::string& id = entry.resources.front();
+  const ledger::State& state = work.state();
+  if (state.find<ledger::Account>(id) != nullptr) return id;
+  if (const auto* key = work.directory().find_key(id)) return key->account;
+  if (const auto* reservation = state.find<ledger::Reservation>(id)) return reservation->account;
+  if (const auto* instance = state.find<ledger::Instance>(id)) return instance->account;
+  // Only a revocation ends what is another account's, so no other entry is worth a read of history.
+  if (entry.action != "revoke") return {};
+  if (const auto reservation = work.past_reservation(id)) return reservation->account;
+  const auto instance = work.past_instance(id);
+  return instance ? instance->account : "";
+}
 
-  api::AuditRecord operator()(Work& work, const AuditEntry& entry) const {
-    const auto key = keys_.find(entry.key_id);
-    return {.time = entry.time,
-            .account_id = entry.account,
-            .key_id = entry.key_id,
-            .action = entry.action,
-            .resources = entry.resources,
-            .detail = entry.detail,
-            .request_id = entry.request_id,
-            .account_name = account_name(work.state(), entry.account),
-            .key_name = key == keys_.end() ? std::nullopt : std::optional(key->second.name),
-            .owner_name = account_name(work.state(), owner_of_subject(work, entry))};
-  }
+api::AuditRecord view_audit_entry(Work& work, const AuditEntry& entry) {
+  const service::AccessKey* key = work.directory().find_key(entry.key_id);
+  return {.time = entry.time,
+          .account_id = entry.account,
+          .key_id = entry.key_id,
+          .action = entry.action,
+          .resources = entry.resources,
+          .detail = entry.detail,
+          .request_id = entry.request_id,
+          .account_name = account_name(work.state(), entry.account),
+          .key_name = key == nullptr ? std::nullopt : std::optional(key->name),
+          .owner_name = account_name(work.state(), owner_of_subject(work, entry)),
+          .user = unless_empty(entry.user)};
+}
 
- private:
-  std::string owner_of_subject(Work& work, const AuditEntry& entry) const {
-    if (entry.resources.empty()) return {};
-    const std::string& id = entry.resources.front();
-    const ledger::State& state = work.state();
-    if (state.find<ledger::Account>(id) != nullptr) return id;
-    if (const auto key = keys_.find(id); key != keys_.end()) return key->second.account;
-    if (const auto* reservation = state.find<ledger::Reservation>(id)) return reservation->account;
-    if (const auto* instance = state.find<ledger::Instance>(id)) return instance->account;
-    // Only a revocation ends what is another account's, so no other entry is worth a read of history.
-    if (entry.action != "revoke") return {};
-    if (const auto reservation = work.past_reservation(id)) return reservation->account;
-    const auto instance = work.past_instance(id);
-    return instance ? instance->account : "";
-  }
-
-  std::map<std::string, service::AccessKey> keys_;
-};
+bool is_asked_for(const api::AuditQuery& query, const AuditEntry& entry) {
+  return (query.user.empty() || entry.user == query.user) &&
+         (query.resource.empty() || std::ranges::count(entry.resources, query.resource) > 0);
+}
 
 // The entries that one page looks at, before any filter: at most `limit` after `after` and up to `last`.
 struct AuditRange {
@@ -69,8 +65,7 @@ AuditRange range_backwards(Work& work, const store::Page& page) {
 }
 
 // Uses up the range. If entries are left beyond its limit, says where the next page starts.
-void give_entries(Work& work, AuditRange& range, const std::string& resource, const AuditView& view,
-                  Turn<api::AuditRecord>& turn) {
+void give_entries(Work& work, AuditRange& range, const api::AuditQuery& query, Turn<api::AuditRecord>& turn) {
   store::Page& page = range.page;
   while (turn.has_time()) {
     const std::vector<AuditEntry> entries = work.audit_trail({page.account, page.after, kStoredRowsPerRead});
@@ -82,7 +77,7 @@ void give_entries(Work& work, AuditRange& range, const std::string& resource, co
       }
       --page.limit;
       page.after = entry.serial;
-      if (resource.empty() || std::ranges::count(entry.resources, resource) > 0) turn.give(view(work, entry));
+      if (is_asked_for(query, entry)) turn.give(view_audit_entry(work, entry));
     }
     if (entries.size() < kStoredRowsPerRead) return;
   }
@@ -92,15 +87,15 @@ void give_entries(Work& work, AuditRange& range, const std::string& resource, co
 PageOf<api::AuditRecord> list_audit(const Exchange& exchange, const api::AuditQuery& query, Reader& reader) {
   const bool backwards = query.newest_first;
   AuditRange range;
-  const AuditView view_entry = BERTH_TRY(reader.look([&](Work& work) -> ApiResult<AuditView> {
+  BERTH_TRY(reader.look([&](Work& work) -> ApiResult<> {
     std::string account;
     if (query.account) account = BERTH_TRY(chosen_account(exchange, work.state(), {query.account}));
     const store::Page page = BERTH_TRY(chosen_page(query, account));
     range = backwards ? range_backwards(work, page) : AuditRange{page};
-    return AuditView(work);
+    return {};
   }));
   const auto produce = [&](Work& work, Turn<api::AuditRecord>& turn) -> ApiResult<> {
-    give_entries(work, range, query.resource, view_entry, turn);
+    give_entries(work, range, query, turn);
     return {};
   };
   // Each is encoded as it comes, so that the time counts against a try on the writer.
@@ -118,7 +113,7 @@ PageOf<api::AuditRecord> list_audit(const Exchange& exchange, const api::AuditQu
 }  // namespace
 
 Routes audit_routes() {
-  return {route<api::kListAudit, list_audit>(Permission::operator_only)};
+  return {route<api::kListAudit, list_audit>(Permission::auditor)};
 }
 
 }  // namespace berth::server::rest

@@ -17,7 +17,7 @@ ApiResult<ledger::BookBlocks> booking_of(const Exchange& exchange, const Request
   if (request.count && request.gpus) return invalid("count goes with instance_type, not with gpus.");
   if (request.every.has_value() != request.until.has_value())
     return invalid("Give every and until together.");
-  ledger::BookBlocks booking{.caller = {exchange.caller().account, request.region},
+  ledger::BookBlocks booking{.caller = exchange.caller(request.region),
                              .gpus = request.gpus,
                              .accelerator = request.accelerator,
                              .instance_type = request.instance_type,
@@ -145,9 +145,9 @@ ApiResult<api::CancellationQuote> get_cancellation_quote(const Exchange& exchang
 Routes booking_routes() {
   return {
       route<api::kQuoteBooking, get_booking_quote>(Permission::account),
-      route<api::kBook, book_blocks>(Permission::account),
+      route<api::kBook, book_blocks>(Permission::member),
       route<api::kQuoteChange, get_change_quote>(Permission::account),
-      route<api::kChangeBlock, change_block>(Permission::account),
+      route<api::kChangeBlock, change_block>(Permission::member),
       route<api::kQuoteCancellation, get_cancellation_quote>(Permission::account),
   };
 }

@@ -14,7 +14,7 @@ api::Cluster view_cluster(const ledger::State& state, const ledger::Cluster& clu
                     .nodes = static_cast<int>(state.cluster_state(cluster.id).nodes.size()),
                     .grants = {cluster.grants.begin(), cluster.grants.end()}};
   if (principal.reaches(cluster.account)) view.account_id = unless_empty(cluster.account);
-  if (!principal.is_operator())
+  if (!principal.sees_all())
     std::erase_if(view.grants, [&](const auto& grant) { return grant.second != principal.account; });
   return view;
 }

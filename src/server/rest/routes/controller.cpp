@@ -314,7 +314,7 @@ ApiResult<api::Empty> release_slot(const Exchange& exchange, api::Empty, Work& w
 
 Routes controller_routes() {
   return {
-      route<api::kGetClusterState, get_state>(Permission::cluster),
+      route<api::kGetClusterState, get_state>(Permission::cluster_reader),
       route<api::kReportClusterNodes, report_nodes>(Permission::cluster),
       route<api::kReportDrained, report_drained>(Permission::cluster),
       route<api::kReportDeadNode, report_dead>(Permission::cluster),

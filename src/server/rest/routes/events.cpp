@@ -86,13 +86,16 @@ api::Webhook view_webhook(const service::Webhook& webhook) {
           .last_delivered_at = unless_forever(webhook.last_delivered_at),
           .failures = webhook.failures,
           .last_error = unless_empty(webhook.last_error),
-          .secret = unless_empty(webhook.secret)};
+          .secret = unless_empty(webhook.secret),
+          .user = unless_empty(webhook.user)};
 }
 
 ApiResult<api::List<api::Webhook>> list_webhooks(const Exchange& exchange, api::Empty, Work& work) {
   api::List<api::Webhook> webhooks;
   for (const auto& webhook : service::list_webhooks(work, exchange.principal.account)) {
-    webhooks.items.push_back(view_webhook(webhook));
+    // The URL is often a secret.
+    if (exchange.principal.controls(webhook.account, webhook.user))
+      webhooks.items.push_back(view_webhook(webhook));
   }
   return webhooks;
 }
@@ -104,8 +107,7 @@ ApiResult<api::Webhook> create_webhook(const Exchange& exchange, const api::NewW
 }
 
 ApiResult<api::Empty> delete_webhook(const Exchange& exchange, api::Empty, Work& work) {
-  const std::string account = exchange.principal.scope();
-  BERTH_TRY(granted(service::delete_webhook(work, account, exchange.in.path("id"))));
+  BERTH_TRY(granted(service::delete_webhook(work, exchange.in.path("id"))));
   return api::Empty();
 }
 
@@ -116,7 +118,7 @@ Routes event_routes() {
       route<api::kListEvents, list_events>(Permission::account),
       route<api::kStreamEvents, stream_events>(Permission::account),
       route<api::kListWebhooks, list_webhooks>(Permission::account),
-      route<api::kCreateWebhook, create_webhook>(Permission::account),
+      route<api::kCreateWebhook, create_webhook>(Permission::member),
       route<api::kDeleteWebhook, delete_webhook>(Permission::account),
   };
 }

@@ -1,5 +1,5 @@
 // An account's bookings for calendar programs, which cannot sign requests. The token in the feed's address is
-// a ticket for one key. Nothing is stored, so it is good for as long as that key is.
+// a ticket for one key. Nothing else is stored, so it is good for as long as that key is.
 
 #include "api/calendars.h"
 #include "base/core/text.h"
@@ -8,6 +8,7 @@
 #include "server/rest/icalendar.h"
 #include "server/rest/listing.h"
 #include "server/rest/views.h"
+#include "service/identity/directory.h"
 
 namespace berth::server::rest {
 namespace {
@@ -15,11 +16,24 @@ namespace {
 constexpr std::string_view kFeedTicket = "calendar-feed";
 constexpr Duration kKeptInFeed = 30 * kDay;
 
+// The keys of single sign-on last hours, and a feed must last months. So it gets a key of its own, whose
+// secret nobody is told, and which lapses with its user like any other.
+ApiResult<std::string> key_for_feed(Work& work) {
+  const service::UserId id = service::user_of(work.principal());
+  if (work.directory().find_user(id)->origin != service::Origin::single_sign_on)
+    return work.principal().key_id;
+  for (const service::AccessKey* key : work.directory().keys_of(id)) {
+    if (key->name == kFeedTicket) return key->id;
+  }
+  return BERTH_TRY(granted(service::create_user_key(work, id, std::string(kFeedTicket)))).id;
+}
+
 // The token is in the query, which is never logged.
-ApiResult<api::FeedAddress> get_feed_address(const Exchange& exchange, api::Empty, Work& /*work*/) {
-  return api::FeedAddress{
-      fmt::format("{}{}?token={}", origin_of(exchange.call->request()), api::kGetFeed.path,
-                  exchange.context.tickets.encode(kFeedTicket, {exchange.principal.key_id, "feed"}))};
+ApiResult<api::FeedAddress> get_feed_address(const Exchange& exchange, api::Empty, Work& work) {
+  const std::string key_id = BERTH_TRY(key_for_feed(work));
+  return api::FeedAddress{fmt::format("{}{}?token={}", origin_of(exchange.call->request()),
+                                      api::kGetFeed.path,
+                                      exchange.context.tickets.encode(kFeedTicket, {key_id, "feed"}))};
 }
 
 std::string booked_in_words(const ledger::State& state, const ledger::Reservation& booking) {

@@ -203,13 +203,13 @@ void apply_fleet(const ExchangePtr& exchange, api::NewFleet request) {
 
 Routes fleet_routes() {
   return {
-      route<api::kListNodes, list_nodes>(Permission::operator_only),
+      route<api::kListNodes, list_nodes>(Permission::auditor),
       route<api::kFailNode, fail_node>(Permission::operator_only),
       route<api::kRestoreNode, restore_node>(Permission::operator_only),
-      route<api::kListMaintenance, list_maintenance>(Permission::operator_only),
+      route<api::kListMaintenance, list_maintenance>(Permission::auditor),
       route<api::kScheduleMaintenance, schedule_maintenance>(Permission::operator_only),
       route<api::kCancelMaintenance, cancel_maintenance>(Permission::operator_only),
-      route<api::kGetFleet, get_fleet>(Permission::operator_only),
+      route<api::kGetFleet, get_fleet>(Permission::auditor),
       route<api::kApplyFleet, apply_fleet>(Permission::operator_only),
   };
 }

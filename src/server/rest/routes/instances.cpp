@@ -39,7 +39,8 @@ api::Instance view_instance(const ledger::State& state, const Instance& instance
           .port = access.port != 0 ? std::optional(access.port) : std::nullopt,
           .login = unless_empty(access.login),
           .note = unless_empty(access.note),
-          .gpus = instance.machine().gpus};
+          .gpus = instance.machine().gpus,
+          .user = unless_empty(instance.user)};
 }
 
 PageOf<api::Instance> list_instances(const Exchange& exchange, const api::InstanceQuery& query,

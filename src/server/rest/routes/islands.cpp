@@ -95,7 +95,7 @@ ListOf<api::Island> list_islands(const Exchange& /*exchange*/, const api::Island
 }  // namespace
 
 Routes island_routes() {
-  return {route<api::kListIslands, list_islands>(Permission::operator_only)};
+  return {route<api::kListIslands, list_islands>(Permission::auditor)};
 }
 
 }  // namespace berth::server::rest

@@ -43,6 +43,7 @@ api::SetAsideRecord view_set_aside(const ledger::State& state, const std::string
   };
   if (const auto* it = state.find<ledger::Instance>(id)) return entry(instance, it->account, it->set_aside);
   if (const auto* it = state.find<ledger::Maintenance>(id)) return entry(maintenance, "", it->set_aside);
+  if (const auto* it = state.find<ledger::Budget>(id)) return entry(budget, it->account, it->set_aside);
   const auto& it = state.get<ledger::Reservation>(id);
   return entry(reservation, it.account, it.set_aside);
 }
@@ -79,7 +80,7 @@ Routes operator_routes() {
   return {
       route<api::kRevoke, revoke>(Permission::operator_only),
       route<api::kMoveClock, move_clock>(Permission::operator_only),
-      route<api::kListSetAside, list_set_aside>(Permission::operator_only),
+      route<api::kListSetAside, list_set_aside>(Permission::auditor),
       route<api::kBackUp, back_up>(Permission::operator_only),
   };
 }

@@ -197,17 +197,17 @@ Changed renew(const Exchange& exchange, const api::NewRenewal& request, Work& wo
 Routes reservation_routes() {
   return {
       route<api::kListReservations, list_reservations>(Permission::account),
-      route<api::kCreateReservation, create_reservation>(Permission::account),
-      route<api::kPurchaseBlock, purchase_block>(Permission::account),
-      route<api::kCreateSubscription, subscribe>(Permission::account),
-      route<api::kReservePods, reserve_pods>(Permission::account),
+      route<api::kCreateReservation, create_reservation>(Permission::member),
+      route<api::kPurchaseBlock, purchase_block>(Permission::member),
+      route<api::kCreateSubscription, subscribe>(Permission::member),
+      route<api::kReservePods, reserve_pods>(Permission::member),
       route<api::kGetReservation, get_reservation>(Permission::account),
-      route<api::kModifyReservation, modify>(Permission::account),
-      route<api::kCancelReservation, cancel>(Permission::account),
-      route<api::kShareReservation, share>(Permission::account),
-      route<api::kAssociate, associate>(Permission::account),
-      route<api::kExtendBlock, extend>(Permission::account),
-      route<api::kRenewSubscription, renew>(Permission::account),
+      route<api::kModifyReservation, modify>(Permission::member),
+      route<api::kCancelReservation, cancel>(Permission::member),
+      route<api::kShareReservation, share>(Permission::member),
+      route<api::kAssociate, associate>(Permission::member),
+      route<api::kExtendBlock, extend>(Permission::member),
+      route<api::kRenewSubscription, renew>(Permission::member),
   };
 }
 

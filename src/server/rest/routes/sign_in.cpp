@@ -3,6 +3,7 @@
 #include "server/auth/gate.h"
 #include "server/rest/context.h"
 #include "server/rest/views.h"
+#include "service/identity/directory.h"
 
 namespace berth::server::rest {
 namespace {
@@ -26,17 +27,23 @@ api::Whoami describe_caller(const Exchange& exchange, const Work& work,
                             const std::optional<Ticket>& session) {
   const service::Principal& principal = exchange.principal;
   const service::ClockReport clock = work.clock();
-  return {.account_id = principal.account,
-          .account_name = account_name(work.state(), principal.account).value_or(""),
-          .key_id = principal.key_id,
-          .operator_ = principal.is_operator(),
-          .sandbox = exchange.context.service.is_sandbox(),
-          .cluster = unless_empty(principal.cluster),
-          .time = work.state().now(),
-          .csrf_token = session ? std::optional(exchange.context.tickets.csrf_token(*session)) : std::nullopt,
-          .clock = {status_of(clock), clock.machine_time, clock.selling},
-          .disk_full = work.disk_is_full(),
-          .time_zone = work.state().policy().time_zone};
+  const service::User* user = work.directory().find_user(service::user_of(principal));
+  return {
+      .account_id = principal.account,
+      .account_name = account_name(work.state(), principal.account).value_or(""),
+      .key_id = principal.key_id,
+      .operator_ = principal.is_operator(),
+      .sandbox = exchange.context.service.is_sandbox(),
+      .cluster = unless_empty(principal.cluster),
+      .time = work.state().now(),
+      .csrf_token = session ? std::optional(exchange.context.tickets.csrf_token(*session)) : std::nullopt,
+      .clock = {status_of(clock), clock.machine_time, clock.selling},
+      .disk_full = work.disk_is_full(),
+      .time_zone = work.state().policy().time_zone,
+      .user = unless_empty(principal.user),
+      .role = user != nullptr ? std::optional(to_api<api::Role>(user->role)) : std::nullopt,
+      .origin = user != nullptr ? std::optional<std::string>(ledger::name_of(user->origin)) : std::nullopt,
+      .auditor = principal.sees_all() && !principal.is_operator()};
 }
 
 ApiResult<api::Whoami> whoami(const Exchange& exchange, api::Empty, Work& work) {
@@ -68,8 +75,7 @@ ApiResult<std::optional<Ticket>> prove_identity(Exchange& exchange, const api::S
   if (!link && !(credential && crypto::constant_time_equal(credential->secret, *request.secret_access_key))) {
     return unauthenticated("That key and secret do not match, or the key has been revoked.");
   }
-  if (credential->principal.role == service::Role::controller)
-    return forbidden("A cluster's key cannot sign in.");
+  if (credential->principal.is_controller()) return forbidden("A cluster's key cannot sign in.");
   BERTH_TRY(exchange.context.gate.admit_key(*exchange.call, credential->principal.key_id));
   exchange.principal = credential->principal;
   return link;

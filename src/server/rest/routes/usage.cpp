@@ -104,7 +104,7 @@ ApiResult<api::Usage> get_usage(const Exchange& /*exchange*/, const api::UsageQu
 }  // namespace
 
 Routes usage_routes() {
-  return {route<api::kGetUsage, get_usage>(Permission::operator_only)};
+  return {route<api::kGetUsage, get_usage>(Permission::auditor)};
 }
 
 }  // namespace berth::server::rest

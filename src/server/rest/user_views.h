@@ -1,0 +1,14 @@
+#pragma once
+
+#include "api/users.h"
+#include "service/identity/directory.h"
+
+namespace berth::server::rest {
+
+// As the work's principal may see them.
+api::User view_user(const service::Work& work, const service::User& user);
+
+// Without its secret.
+api::Key view_key(const service::Work& work, const service::AccessKey& key);
+
+}  // namespace berth::server::rest
