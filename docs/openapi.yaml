@@ -4,10 +4,12 @@ info:
   version: "1"
   license: {name: Apache-2.0, identifier: Apache-2.0}
   description: |
-    docs/api.md explains signing, retries, paging and limits. A reply holds every property of its schema, with null
-    for what does not apply; a null end means no end. A request's unknown fields and parameters are refused by name.
+    docs/api.md explains signing, retries, paging and limits. A reply holds every property of its schema but those
+    marked `x-omittable`, with null for what does not apply; a null end means no end. A request's unknown fields and
+    parameters are refused by name.
     `x-access` says who may call: `anyone`; any valid `key`; an `account`'s key, which the operator's is too; the
     `operator`; or the `cluster` named in the path, by a key limited to it or by the operator's.
+    `GET /v1/routes` also gives the least role that the key's user needs; docs/people.md explains the roles.
 security: [{sigv4: []}, {session: []}]
 
 paths:
@@ -93,6 +95,66 @@ paths:
       summary: Make sure that an unanswered request never acts; IdempotentParameterMismatch if it already has
       x-access: account
       requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/Withdrawal"}}}}
+      responses:
+        "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/Done"}}}}
+        default: {$ref: "#/components/responses/Error"}
+
+  # Single sign-on.
+  /v1/sso:
+    get:
+      operationId: getSso
+      summary: Whether single sign-on is on
+      x-access: anyone
+      security: []
+      responses:
+        "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/SsoStatus"}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/sso/session:
+    post:
+      operationId: signInWithSso
+      summary: Take a browser one step through single sign-on
+      x-access: anyone
+      security: []
+      requestBody: {content: {application/json: {schema: {$ref: "#/components/schemas/SsoSignIn"}}}}
+      responses:
+        "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/SsoStep"}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/sso/device:
+    post:
+      operationId: startLogin
+      summary: Begin a login from a terminal
+      x-access: anyone
+      security: []
+      responses:
+        "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/DeviceCode"}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/sso/login:
+    post:
+      operationId: finishLogin
+      summary: Ask whether the person has approved, and get the login's secret
+      x-access: anyone
+      security: []
+      requestBody: {content: {application/json: {schema: {$ref: "#/components/schemas/LoginAttempt"}}}}
+      responses:
+        "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/LoginProgress"}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/sso/keys:
+    post:
+      operationId: renewLoginKey
+      summary: Exchange a login's secret for a short-lived key
+      x-access: anyone
+      security: []
+      requestBody: {content: {application/json: {schema: {$ref: "#/components/schemas/LoginSecret"}}}}
+      responses:
+        "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/LoginKey"}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/sso/logout:
+    post:
+      operationId: endLogin
+      summary: End a login and its keys
+      x-access: anyone
+      security: []
+      requestBody: {content: {application/json: {schema: {$ref: "#/components/schemas/LoginSecret"}}}}
       responses:
         "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/Done"}}}}
         default: {$ref: "#/components/responses/Error"}
@@ -607,7 +669,7 @@ paths:
       x-access: account
       parameters:
         - $ref: "#/components/parameters/month"
-        - {name: by, in: query, schema: {type: string, pattern: "^(account|reservation|month|kind|tag:.+)$", default: reservation}}
+        - {name: by, in: query, schema: {type: string, pattern: "^(account|user|reservation|month|kind|tag:.+)$", default: reservation}}
         - $ref: "#/components/parameters/account"
         - $ref: "#/components/parameters/all_accounts"
       responses:
@@ -625,12 +687,186 @@ paths:
       responses:
         "200": {description: OK, content: {text/csv: {schema: {type: string}}}}
         default: {$ref: "#/components/responses/Error"}
+  /v1/gpu-hours:
+    get:
+      operationId: getGpuHours
+      summary: Booked, used and idle GPU-hours in a month
+      x-access: account
+      parameters:
+        - {name: month, in: query, description: "In the fleet's time zone; by default this one.", schema: {type: string, pattern: '^\d{4}-\d\d$'}}
+        - {name: by, in: query, schema: {type: string, pattern: "^(account|user|type|tag:.+)$", default: account}}
+        - {name: account, in: query, description: "For the operator's account, which by default sees all.", schema: {type: string}}
+      responses:
+        "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/GpuHours"}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/statements:
+    get:
+      operationId: listStatements
+      summary: Closed monthly statements, oldest first
+      x-access: account
+      parameters:
+        - $ref: "#/components/parameters/month"
+        - $ref: "#/components/parameters/account"
+        - $ref: "#/components/parameters/all_accounts"
+        - $ref: "#/components/parameters/limit"
+        - $ref: "#/components/parameters/after"
+      responses:
+        "200":
+          description: OK
+          content:
+            application/json:
+              schema:
+                properties:
+                  statements: {type: array, items: {$ref: "#/components/schemas/StatementSummary"}}
+                  next: {$ref: "#/components/schemas/Next"}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/statements/{statement}:
+    parameters:
+      - {name: statement, in: path, required: true, description: "Its number, or a month such as 2027-01.", schema: {type: string}}
+    get:
+      operationId: getStatement
+      summary: One statement; a month that is not closed gives a draft
+      x-access: account
+      parameters:
+        - $ref: "#/components/parameters/account"
+      responses:
+        "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/Statement"}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/statements/{statement}/csv:
+    parameters:
+      - {name: statement, in: path, required: true, description: "Its number, or a month such as 2027-01.", schema: {type: string}}
+    get:
+      operationId: getStatementCsv
+      summary: The same, for a spreadsheet
+      x-access: account
+      parameters:
+        - $ref: "#/components/parameters/account"
+      responses:
+        "200": {description: OK, content: {text/csv: {schema: {type: string}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/budgets:
+    get:
+      operationId: listBudgets
+      summary: A week's and a month's budget, for the account and for the caller
+      x-access: account
+      parameters:
+        - $ref: "#/components/parameters/account"
+        - {name: user, in: query, description: "In place of the caller.", schema: {type: string}}
+        - {name: all_users, in: query, description: "Each user who has spent, or has a limit of their own.", schema: {type: boolean}}
+        - {name: at, in: query, description: "A time in a later week or month than this one.", schema: {$ref: "#/components/schemas/Time"}}
+      responses:
+        "200":
+          description: OK
+          content:
+            application/json:
+              schema:
+                properties:
+                  budgets: {type: array, items: {$ref: "#/components/schemas/Budget"}}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/terms:
+    get:
+      operationId: getTerms
+      summary: The account's limits and rates, what it owes, and whether it is suspended
+      x-access: account
+      parameters:
+        - $ref: "#/components/parameters/account"
+      responses:
+        "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/AccountTerms"}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/allowances:
+    patch:
+      operationId: setAllowance
+      summary: As an admin, set one user's limits, or the default for each
+      x-access: account
+      requestBody: {content: {application/json: {schema: {$ref: "#/components/schemas/AllowanceChange"}}}}
+      responses:
+        "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/BudgetLimits"}}}}
+        default: {$ref: "#/components/responses/Error"}
+
+  # People, their keys and their mail.
+  /v1/users:
+    get:
+      operationId: listUsers
+      summary: The account's users
+      x-access: account
+      parameters:
+        - {name: search, in: query, description: "Only those whose name or address has this in it, in any case.", schema: {type: string}}
+        - $ref: "#/components/parameters/account"
+        - $ref: "#/components/parameters/all_accounts"
+        - $ref: "#/components/parameters/limit"
+        - $ref: "#/components/parameters/after"
+      responses:
+        "200":
+          description: OK
+          content:
+            application/json:
+              schema:
+                properties:
+                  users: {type: array, items: {$ref: "#/components/schemas/User"}}
+                  next: {$ref: "#/components/schemas/Next"}
+        default: {$ref: "#/components/responses/Error"}
+    post:
+      operationId: addUser
+      summary: As an admin, add a user; only this reply holds their first key's secret
+      x-access: account
+      requestBody: {content: {application/json: {schema: {$ref: "#/components/schemas/NewUser"}}}}
+      responses:
+        "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/AddedUser"}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/users/{user}:
+    parameters:
+      - {name: user, in: path, required: true, schema: {type: string}}
+    patch:
+      operationId: changeUser
+      summary: As an admin, change a user's role or address
+      x-access: account
+      requestBody: {content: {application/json: {schema: {$ref: "#/components/schemas/UserChange"}}}}
+      responses:
+        "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/User"}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/users/{user}/removal:
+    parameters:
+      - {name: user, in: path, required: true, schema: {type: string}}
+    post:
+      operationId: removeUser
+      summary: As an admin, remove a user, end their access, and hand over or end what they hold
+      x-access: account
+      requestBody: {content: {application/json: {schema: {$ref: "#/components/schemas/NewRemoval"}}}}
+      responses:
+        "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/Removal"}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/user-imports:
+    post:
+      operationId: importUsers
+      summary: As an admin, add and change users from a spreadsheet, all or none
+      x-access: account
+      requestBody: {content: {application/json: {schema: {$ref: "#/components/schemas/NewUserImport"}}}}
+      responses:
+        "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/UserImport"}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/mail:
+    get:
+      operationId: getMailChoices
+      summary: The caller's address, and which mail they get
+      x-access: account
+      responses:
+        "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/MailChoices"}}}}
+        default: {$ref: "#/components/responses/Error"}
+    patch:
+      operationId: changeMailChoices
+      summary: Turn topics on or off for the caller
+      x-access: account
+      requestBody: {content: {application/json: {schema: {$ref: "#/components/schemas/MailChoicesChange"}}}}
+      responses:
+        "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/MailChoices"}}}}
+        default: {$ref: "#/components/responses/Error"}
   /v1/keys:
     get:
       operationId: listKeys
-      summary: The account's keys; the operator may name another account, or all
+      summary: One's own keys, or as an admin the account's; the operator may name another account, or all
       x-access: account
       parameters:
+        - {name: user, in: query, description: "Only this user's.", schema: {type: string}}
         - $ref: "#/components/parameters/account"
         - $ref: "#/components/parameters/all_accounts"
       responses:
@@ -655,7 +891,7 @@ paths:
       - {name: id, in: path, required: true, schema: {type: string}}
     delete:
       operationId: revokeKey
-      summary: Revoke one's own key, or as the operator anyone's, but never the operator's last
+      summary: Revoke one's own key, as an admin the account's, or as the operator anyone's, but never the operator's last
       x-access: account
       responses:
         "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/Done"}}}}
@@ -778,6 +1014,46 @@ paths:
       requestBody: {content: {application/json: {schema: {$ref: "#/components/schemas/Limits"}}}}
       responses:
         "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/Account"}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/admin/accounts/{account}/terms:
+    parameters:
+      - {name: account, in: path, required: true, schema: {type: string}}
+    patch:
+      operationId: setTerms
+      summary: Change an account's budgets, its cap on what it owes, or its rates
+      x-access: operator
+      requestBody: {content: {application/json: {schema: {$ref: "#/components/schemas/TermsChange"}}}}
+      responses:
+        "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/AccountTerms"}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/admin/accounts/{account}/suspension:
+    parameters:
+      - {name: account, in: path, required: true, schema: {type: string}}
+    post:
+      operationId: suspendAccount
+      summary: Stop an account's purchases and launches; nothing is ended
+      x-access: operator
+      requestBody: {content: {application/json: {schema: {$ref: "#/components/schemas/Reason"}}}}
+      responses:
+        "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/AccountTerms"}}}}
+        default: {$ref: "#/components/responses/Error"}
+    delete:
+      operationId: resumeAccount
+      summary: End a suspension
+      x-access: operator
+      responses:
+        "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/AccountTerms"}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/admin/accounts/{account}/adjustments:
+    parameters:
+      - {name: account, in: path, required: true, schema: {type: string}}
+    post:
+      operationId: adjustAccount
+      summary: Enter a credit, a charge or a payment
+      x-access: operator
+      requestBody: {content: {application/json: {schema: {$ref: "#/components/schemas/Adjustment"}}}}
+      responses:
+        "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/AccountTerms"}}}}
         default: {$ref: "#/components/responses/Error"}
   /v1/admin/clusters:
     post:
@@ -937,6 +1213,7 @@ paths:
       x-access: operator
       parameters:
         - {name: resource, in: query, description: Only entries that have this id or name among their resources. An entry has ten at most., schema: {type: string}}
+        - {name: user, in: query, description: "Only what users of this name did.", schema: {type: string}}
         - {name: newest_first, in: query, schema: {type: boolean}}
         - $ref: "#/components/parameters/account"
         - $ref: "#/components/parameters/limit"
@@ -964,6 +1241,61 @@ paths:
               schema:
                 properties:
                   set_aside: {type: array, items: {$ref: "#/components/schemas/SetAsideRecord"}}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/admin/sso:
+    get:
+      operationId: getSsoSettings
+      summary: The identity provider, and what its groups give
+      x-access: operator
+      responses:
+        "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/SsoConfiguration"}}}}
+        default: {$ref: "#/components/responses/Error"}
+    put:
+      operationId: setSsoSettings
+      summary: Turn single sign-on on, or replace its settings
+      x-access: operator
+      requestBody: {content: {application/json: {schema: {$ref: "#/components/schemas/SsoSettings"}}}}
+      responses:
+        "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/SsoConfiguration"}}}}
+        default: {$ref: "#/components/responses/Error"}
+    delete:
+      operationId: deleteSsoSettings
+      summary: Turn single sign-on off, and end every login
+      x-access: operator
+      responses:
+        "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/SsoConfiguration"}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/admin/mail:
+    get:
+      operationId: getMailServer
+      summary: The SMTP server, and how delivery is going
+      x-access: operator
+      responses:
+        "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/MailServer"}}}}
+        default: {$ref: "#/components/responses/Error"}
+    put:
+      operationId: setMailServer
+      summary: Set the SMTP server
+      x-access: operator
+      requestBody: {content: {application/json: {schema: {$ref: "#/components/schemas/NewMailServer"}}}}
+      responses:
+        "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/MailServer"}}}}
+        default: {$ref: "#/components/responses/Error"}
+    delete:
+      operationId: deleteMailServer
+      summary: Turn mail off, and discard what waits
+      x-access: operator
+      responses:
+        "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/MailServer"}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/admin/mail/test:
+    post:
+      operationId: testMail
+      summary: Send one message now, and wait for the SMTP server
+      x-access: operator
+      requestBody: {content: {application/json: {schema: {$ref: "#/components/schemas/MailTest"}}}}
+      responses:
+        "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/Done"}}}}
         default: {$ref: "#/components/responses/Error"}
   /v1/admin/backups:
     post:
@@ -1064,23 +1396,7 @@ components:
         quotas: {$ref: "#/components/schemas/QuotaLimits", description: "By name. Null lifts one."}
         forms: {type: array, items: {$ref: "#/components/schemas/Form"}}
         requests_per_second: {type: [integer, "null"]}
-    Key:
-      type: object
-      properties:
-        access_key_id: {type: string}
-        account_id: {type: string}
-        name: {type: string}
-        cluster: {type: [string, "null"]}
-        created_at: {$ref: "#/components/schemas/Time"}
-        secret_access_key: {type: [string, "null"]}
-    NewKey:
-      type: object
-      required: [name]
-      properties:
-        name: {type: string}
-        account: {type: string, description: "For the operator."}
-        cluster: {type: string, description: "For the operator. The key can then call only that cluster's routes."}
-    RecordKind: {type: string, enum: [reservation, instance, maintenance]}
+    RecordKind: {type: string, enum: [reservation, instance, maintenance, budget]}
     NewRevocation:
       type: object
       required: [id]
@@ -1117,6 +1433,7 @@ components:
         account_name: {type: [string, "null"], description: "Who acted. Null if the server did."}
         key_name: {type: [string, "null"], description: "Null once the key has been revoked."}
         owner_name: {type: [string, "null"], description: "The account that the first resource is, or belongs to, where that is still known."}
+        user: {type: [string, "null"], description: "Who acted. Null if the server or a cluster's controller did."}
     SetAsideRecord:
       type: object
       properties:
@@ -1132,14 +1449,17 @@ components:
     BillRow:
       type: object
       properties:
-        key: {type: [string, "null"], description: "An account's name, a reservation's id, a month, a kind of charge or a tag's value."}
-        fees: {$ref: "#/components/schemas/Money", description: "Blocks, extensions and instalments."}
+        key: {type: [string, "null"], description: "An account's name, a user's, a reservation's id, a month, a kind of charge or a tag's value."}
+        fees: {$ref: "#/components/schemas/Money", description: "Blocks, extensions, instalments and the operator's charges."}
         usage: {$ref: "#/components/schemas/Money", description: "Billed by the second, while in use."}
         idle: {$ref: "#/components/schemas/Money", description: "Billed by the second, while reserved and unused."}
         credits: {$ref: "#/components/schemas/Money", description: "Credits and refunds, negative."}
         total: {$ref: "#/components/schemas/Money", description: "The sum of those four."}
         prepaid_idle: {$ref: "#/components/schemas/Money", description: "The part of fees that went unused; not owed again."}
         accounts: {$ref: "#/components/schemas/Names", description: "The names of those that were charged."}
+        adjustments: {$ref: "#/components/schemas/Money", description: "The part of fees and credits that the operator made by hand."}
+        used_gpu_hours: {type: number}
+        idle_gpu_hours: {type: number}
     BillTotal:
       type: object
       description: "The sums of the rows."
@@ -1151,6 +1471,9 @@ components:
         credits: {$ref: "#/components/schemas/Money"}
         total: {$ref: "#/components/schemas/Money"}
         prepaid_idle: {$ref: "#/components/schemas/Money"}
+        adjustments: {$ref: "#/components/schemas/Money"}
+        used_gpu_hours: {type: number}
+        idle_gpu_hours: {type: number}
     Bill:
       type: object
       properties:
@@ -1158,6 +1481,26 @@ components:
         as_of: {$ref: "#/components/schemas/Time"}
         rows: {type: array, items: {$ref: "#/components/schemas/BillRow"}}
         total: {$ref: "#/components/schemas/BillTotal"}
+    GpuHoursRow:
+      type: object
+      properties:
+        name: {type: [string, "null"], description: "An account's or a user's name, an instance type, the GPU model of pods or a tag's value. Null for what has no user or no such tag, and in the total."}
+        account: {type: [string, "null"], description: "The name of a user's account; null in other rows."}
+        booked_gpu_hours: {type: number, description: "The sum of the next three."}
+        used_gpu_hours: {type: number}
+        idle_gpu_hours: {type: number}
+        upcoming_gpu_hours: {type: number, description: "Reserved for the rest of the month."}
+        undelivered_gpu_hours: {type: number, description: "Reserved and not delivered, and so not counted as booked."}
+    GpuHours:
+      type: object
+      properties:
+        month: {type: string}
+        by: {type: string}
+        time_zone: {type: string}
+        as_of: {$ref: "#/components/schemas/Time"}
+        rows: {type: array, items: {$ref: "#/components/schemas/GpuHoursRow"}}
+        total: {$ref: "#/components/schemas/GpuHoursRow"}
+        uncounted_hours: {type: number, description: "Hours of nodes or pods that count for nothing: they have no whole GPU, or an older version stored them without their number of GPUs."}
     UsageDay:
       type: object
       properties:
@@ -1295,6 +1638,77 @@ components:
         dates: {type: array, items: {$ref: "#/components/schemas/CancelledDate"}, description: "In order of start."}
         refund: {$ref: "#/components/schemas/Money"}
         forfeit: {$ref: "#/components/schemas/Money"}
+    BudgetPeriod: {type: string, enum: [week, month]}
+    OverBudget: {type: string, enum: [allow, end]}
+    AdjustmentKind: {type: string, enum: [credit, charge, payment, payment-reversal]}
+    BudgetLimits:
+      type: object
+      description: "In a change, null removes a limit, and one that is left out stays as it is. In a reply, null is no limit."
+      properties:
+        gpu_hours_per_week: {type: [integer, "null"]}
+        gpu_hours_per_month: {type: [integer, "null"]}
+        spend_per_week: {oneOf: [{$ref: "#/components/schemas/Money"}, {type: "null"}]}
+        spend_per_month: {oneOf: [{$ref: "#/components/schemas/Money"}, {type: "null"}]}
+    Budget:
+      type: object
+      description: "One week or month, of the account or of one of its users."
+      properties:
+        user: {type: [string, "null"], description: "Null for the whole account."}
+        per: {$ref: "#/components/schemas/BudgetPeriod"}
+        start: {$ref: "#/components/schemas/Time"}
+        renews_at: {$ref: "#/components/schemas/Time"}
+        gpu_hours: {type: number, description: "Used so far, and booked for the rest of it."}
+        gpu_hours_limit: {type: [integer, "null"]}
+        spend: {$ref: "#/components/schemas/Money", description: "The price of those hours."}
+        spend_limit: {oneOf: [{$ref: "#/components/schemas/Money"}, {type: "null"}]}
+    AllowanceChange:
+      type: object
+      required: [limits]
+      properties:
+        account: {type: string, description: "For the operator."}
+        user: {type: string, description: "Left out, the limits are for each user who has none of their own."}
+        limits: {$ref: "#/components/schemas/BudgetLimits"}
+    OwnPrice:
+      type: object
+      required: [instance_type]
+      properties:
+        instance_type: {type: string, description: "Of a whole node. Its sizes and pods cost their share."}
+        price: {oneOf: [{$ref: "#/components/schemas/Money"}, {type: "null"}], description: "Per hour. In a change, null goes back to the fleet's."}
+    Suspension:
+      type: object
+      properties:
+        since: {$ref: "#/components/schemas/Time"}
+        reason: {type: string}
+    AccountTerms:
+      type: object
+      properties:
+        account_id: {type: string}
+        name: {type: string}
+        limits: {$ref: "#/components/schemas/BudgetLimits"}
+        each_user: {$ref: "#/components/schemas/BudgetLimits"}
+        over_budget: {$ref: "#/components/schemas/OverBudget", description: "What happens to use with no end date when it reaches a budget."}
+        owed: {$ref: "#/components/schemas/Money", description: "All that it has been charged or has booked, less the payments that the operator has noted."}
+        max_owed: {oneOf: [{$ref: "#/components/schemas/Money"}, {type: "null"}]}
+        discount_percent: {type: integer, description: "On every type that is not in `prices`."}
+        prices: {type: array, items: {$ref: "#/components/schemas/OwnPrice"}}
+        suspension: {oneOf: [{$ref: "#/components/schemas/Suspension"}, {type: "null"}]}
+    TermsChange:
+      type: object
+      description: "What is left out stays as it is."
+      properties:
+        limits: {$ref: "#/components/schemas/BudgetLimits"}
+        over_budget: {oneOf: [{$ref: "#/components/schemas/OverBudget"}, {type: "null"}], description: "Null goes back to the fleet's rule."}
+        max_owed: {oneOf: [{$ref: "#/components/schemas/Money"}, {type: "null"}]}
+        discount_percent: {type: integer}
+        prices: {type: array, items: {$ref: "#/components/schemas/OwnPrice"}}
+    Adjustment:
+      type: object
+      description: "A credit or a charge goes on the bill, with its reason. A payment only lowers what the account owes."
+      required: [kind, amount]
+      properties:
+        kind: {$ref: "#/components/schemas/AdjustmentKind"}
+        amount: {$ref: "#/components/schemas/Money"}
+        reason: {type: string}
     Hour:
       type: object
       description: "What could be sold as blocks, without moving anything. An hour that is over has nothing free."
@@ -1314,7 +1728,7 @@ components:
     FeedAddress:
       type: object
       properties:
-        url: {type: string, description: "Whoever has it can read the account's bookings, until the caller's key is revoked."}
+        url: {type: string, description: "Whoever has it can read the account's bookings, until the key that it names is revoked."}
     HolderRole: {type: string, enum: [machine, cluster-node, pod-host]}
     Grants: {type: object, additionalProperties: {type: string}, description: "Namespace to account id."}
     Cluster:
@@ -1371,8 +1785,8 @@ components:
         maintenance: {type: boolean}
         drain_order: {type: [integer, "null"], description: "Empty the node, then post this to `drained`."}
         holder: {oneOf: [{$ref: "#/components/schemas/Holder"}, {type: "null"}]}
-        pod_millicpus: {type: integer, description: "As the cluster last reported, or 0. Servers of version 0.1 leave out this and the next."}
-        pod_memory_mib: {type: integer}
+        pod_millicpus: {type: integer, x-omittable: true, description: "As the cluster last reported, or 0. Servers of version 0.1 leave out this and the next."}
+        pod_memory_mib: {type: integer, x-omittable: true}
     Pod:
       type: object
       required: [uid, namespace, name]
@@ -1456,6 +1870,8 @@ components:
     State: {type: string, enum: [scheduled, active, expired, cancelled]}
     InstanceState: {type: string, enum: [pending, running, stopping, stopped, shutting-down, terminated]}
     Health: {type: string, enum: [healthy, failed, restoring]}
+    Role: {type: string, enum: [viewer, member, admin]}
+    UserOrigin: {type: string, enum: [added, key, single-sign-on]}
     Names: {type: array, items: {type: string}}
     Tags: {type: object, additionalProperties: {type: string}}
     PodShape:
@@ -1494,6 +1910,7 @@ components:
         region: {type: string}
         resources: {$ref: "#/components/schemas/Names"}
         detail: {type: object, description: "An object, whose members depend on the type."}
+        user: {type: string, x-omittable: true, description: "Whose booking, machine or allowance it concerns, if anyone's."}
     EventPage:
       type: object
       properties:
@@ -1522,6 +1939,7 @@ components:
         failures: {type: integer, description: "Since the last delivery."}
         last_error: {type: [string, "null"]}
         secret: {type: [string, "null"]}
+        user: {type: [string, "null"], description: "Who made it. Members and viewers are shown only their own."}
     HoldKind: {type: string, enum: [reservations, blocks, subscriptions, pods, on-demand, interruptible, maintenance]}
     MaintenanceOrDryRun: {oneOf: [{$ref: "#/components/schemas/Maintenance"}, {$ref: "#/components/schemas/DryRun"}]}
     HeldPods:
@@ -1653,6 +2071,74 @@ components:
         login: {type: [string, "null"], description: "The user to log in as, once the driver has named one."}
         note: {type: [string, "null"], description: "From the driver to its user, such as when its data will go."}
         gpus: {type: array, items: {type: integer}, description: "Which of its node's GPUs it has, counted from 0. Empty if it has the whole node, or none yet."}
+        user: {type: [string, "null"], description: "Whose it is. Null if it is the account's alone."}
+    Key:
+      type: object
+      properties:
+        access_key_id: {type: string}
+        account_id: {type: string}
+        name: {type: string}
+        cluster: {type: [string, "null"]}
+        created_at: {$ref: "#/components/schemas/Time"}
+        secret_access_key: {type: [string, "null"]}
+        user: {type: [string, "null"], description: "Null for a cluster's."}
+        made_by: {type: [string, "null"], description: "As NAME, or as ACCOUNT/NAME if they are of another account."}
+        expires_at: {$ref: "#/components/schemas/TimeOrNull"}
+    NewKey:
+      type: object
+      required: [name]
+      properties:
+        name: {type: string}
+        account: {type: string, description: "For the operator."}
+        cluster: {type: string, description: "For the operator. The key can then call only that cluster's routes."}
+        user: {type: string, description: "For an admin. By default the caller or, in another account, a new admin who is named for the key."}
+        expires_in: {type: string, description: "Counted in real time, even in a sandbox. Someone who signs in by single sign-on must give it for a key of their own, and at most 30d."}
+    MailTopic: {type: string, enum: [starting, ending, changed, shortfall, budget]}
+    MailChoicesChange:
+      type: object
+      description: "A topic in neither list stays as it is."
+      properties:
+        on: {type: array, items: {$ref: "#/components/schemas/MailTopic"}}
+        off: {type: array, items: {$ref: "#/components/schemas/MailTopic"}}
+    MailChoices:
+      type: object
+      properties:
+        enabled: {type: boolean, description: "Whether the operator has set an SMTP server."}
+        email: {type: [string, "null"], description: "The caller's address. Without one, they get no mail."}
+        on: {type: array, items: {$ref: "#/components/schemas/MailTopic"}}
+        off: {type: array, items: {$ref: "#/components/schemas/MailTopic"}}
+    NewMailServer:
+      type: object
+      description: "Replaces every setting."
+      required: [url, from]
+      properties:
+        url: {type: string, description: "smtp:HOST[:PORT], which must offer STARTTLS, or smtps:HOST[:PORT]."}
+        from: {type: string, description: "The sender's address."}
+        user: {type: string}
+        password: {type: string, description: "Never shown again."}
+        ca: {type: string, description: "PEM: authorities to trust in place of the system's."}
+        no_tls: {type: boolean, description: "Does without STARTTLS. So does loopback, if there is no `user` or `ca`."}
+        console_url: {type: string, description: "Where people reach the console, for links."}
+    MailServer:
+      type: object
+      properties:
+        url: {type: [string, "null"], description: "Null while mail is off."}
+        from: {type: [string, "null"]}
+        user: {type: [string, "null"]}
+        tls: {type: boolean}
+        custom_ca: {type: boolean}
+        console_url: {type: [string, "null"]}
+        pending: {type: integer}
+        delivered: {type: integer, description: "Accepted by the SMTP server."}
+        dropped: {type: integer, description: "Given up on: refused for good, too old, or with no room to wait."}
+        last_delivered_at: {$ref: "#/components/schemas/TimeOrNull"}
+        last_error: {type: [string, "null"], description: "It stays after later deliveries."}
+        last_error_at: {$ref: "#/components/schemas/TimeOrNull"}
+    MailTest:
+      type: object
+      required: [to]
+      properties:
+        to: {type: string}
     Pool:
       type: object
       properties:
@@ -1844,6 +2330,7 @@ components:
         change_terms: {oneOf: [{$ref: "#/components/schemas/ChangeTerms"}, {type: "null"}], description: "Null unless it is a block that may be changed and cancelled. Any block may be lengthened."}
         no_show_at: {$ref: "#/components/schemas/TimeOrNull", description: "When it is released unless something has run in it; null once something has. On one that is cancelled, it means that this is what happened."}
         part_of: {type: [string, "null"], description: "If its type is a size, the instance type of the node."}
+        user: {type: [string, "null"], description: "Whose it is. Null if it is the account's alone, or only shared."}
     NewReservation:
       type: object
       required: [instance_type, zone, count]
@@ -1946,6 +2433,7 @@ components:
         operation: {type: string}
         access: {$ref: "#/components/schemas/Access"}
         fields: {type: array, items: {$ref: "#/components/schemas/RouteField"}, description: "Of the query for GET, and otherwise of the body."}
+        role: {oneOf: [{$ref: "#/components/schemas/Role"}, {type: "null"}], description: "The least role that a user needs, which for the operator's routes is in the operator's account. Null if `access` is anyone or key."}
     Withdrawal:
       type: object
       required: [idempotency_key]
@@ -1972,6 +2460,11 @@ components:
         clock: {$ref: "#/components/schemas/MachineClock"}
         disk_full: {type: boolean, description: "Changes are refused for want of room."}
         time_zone: {type: string, description: "The fleet's."}
+        user: {type: [string, "null"], description: "Null for a cluster's key, as are the next two."}
+        role: {oneOf: [{$ref: "#/components/schemas/Role"}, {type: "null"}]}
+        origin: {oneOf: [{$ref: "#/components/schemas/UserOrigin"}, {type: "null"}]}
+        auditor: {type: boolean, description: "A viewer of the operator's account, who may read all that the operator may."}
+        priced: {type: boolean, default: true, description: "False if everything is free for this account, so show GPU-hours and no dollars."}
     SignIn:
       type: object
       properties:
@@ -1983,3 +2476,228 @@ components:
       properties:
         url: {type: string}
         expires_at: {$ref: "#/components/schemas/Time"}
+    SsoGroup:
+      type: object
+      description: "Gives the people in one of the provider's groups a role in an account."
+      required: [group, account, role]
+      properties:
+        group: {type: string}
+        account: {type: string, description: "Its name or id."}
+        role: {$ref: "#/components/schemas/Role"}
+    SsoSettings:
+      type: object
+      required: [issuer, client_id, groups]
+      properties:
+        issuer: {type: string}
+        client_id: {type: string}
+        client_secret: {type: string, x-omittable: true, description: "Never in a reply."}
+        scopes: {$ref: "#/components/schemas/Names"}
+        name_claim: {type: string, default: preferred_username}
+        email_claim: {type: string, default: email}
+        groups_claim: {type: string, default: groups}
+        access_lasts: {type: string, description: "From each time that the provider confirms it."}
+        ca: {type: string, description: "In PEM, the authorities to trust for the provider in place of the system's."}
+        groups: {type: array, items: {$ref: "#/components/schemas/SsoGroup"}}
+    SsoConfiguration:
+      type: object
+      properties:
+        settings: {oneOf: [{$ref: "#/components/schemas/SsoSettings"}, {type: "null"}], description: "Null while single sign-on is off."}
+        has_client_secret: {type: boolean}
+    SsoStatus:
+      type: object
+      properties:
+        enabled: {type: boolean}
+    SsoAccount:
+      type: object
+      description: "An account that a person's groups let them into."
+      properties:
+        name: {type: string}
+        role: {$ref: "#/components/schemas/Role"}
+    SsoSignIn:
+      type: object
+      description: "With neither member, it begins a sign-in."
+      properties:
+        response: {type: string, description: "The query with which the provider sent the browser back."}
+        account: {type: string, description: "The choice among the last step's accounts."}
+    SsoStep:
+      type: object
+      properties:
+        url: {type: [string, "null"], description: "Send the browser there."}
+        accounts: {type: array, items: {$ref: "#/components/schemas/SsoAccount"}, description: "If there are any, the person must choose one."}
+        signed_in: {type: boolean}
+    DeviceCode:
+      type: object
+      properties:
+        attempt: {type: string, description: "A secret, with which to finish the login."}
+        url: {type: string, description: "For the person to open."}
+        user_code: {type: string}
+        interval: {type: string, description: "How long to wait before each try to finish."}
+        expires_at: {$ref: "#/components/schemas/Time"}
+    LoginAttempt:
+      type: object
+      required: [attempt]
+      properties:
+        attempt: {type: string}
+        account: {type: string, description: "Needed only by someone who is in several."}
+    Login:
+      type: object
+      properties:
+        secret: {type: string, description: "Shown once. It gets keys, and ends the login."}
+        account_name: {type: string}
+        user: {type: string}
+        role: {$ref: "#/components/schemas/Role"}
+        region: {type: string, description: "The fleet's first."}
+        expires_at: {$ref: "#/components/schemas/Time"}
+    LoginProgress:
+      type: object
+      description: "With no login and no accounts, the person has not yet approved."
+      properties:
+        login: {oneOf: [{$ref: "#/components/schemas/Login"}, {type: "null"}]}
+        accounts: {type: array, items: {$ref: "#/components/schemas/SsoAccount"}, description: "If there are any, the person must choose one."}
+        slow_down: {type: boolean, description: "Add five seconds to the interval."}
+    LoginSecret:
+      type: object
+      required: [secret]
+      properties:
+        secret: {type: string}
+    LoginKey:
+      type: object
+      properties:
+        access_key_id: {type: string}
+        secret_access_key: {type: string}
+        expires_at: {$ref: "#/components/schemas/Time"}
+    StatementSummary:
+      type: object
+      description: "A closed statement, without its lines."
+      properties:
+        number: {type: integer, description: "From 1, with no gaps, across all accounts."}
+        month: {type: string, description: "Such as 2027-01."}
+        account_id: {type: string}
+        account_name: {type: string}
+        closed_at: {$ref: "#/components/schemas/Time"}
+        gpu_hours: {type: number}
+        total: {$ref: "#/components/schemas/Money"}
+    StatementLine:
+      type: object
+      description: "One kind of charge for one booking or machine and one user, or one adjustment."
+      properties:
+        resource: {type: [string, "null"], description: "A reservation's id, a machine's, or the namespace of pods that had no reservation."}
+        instance_type: {type: [string, "null"], description: "For pods, the GPU model."}
+        user: {type: [string, "null"]}
+        kind: {type: string, description: "Of charge, as the bill names it."}
+        description: {type: string, description: "For an adjustment, its reason."}
+        gpu_hours: {type: number, description: "Used or left idle. A fee has none: its hours are on the lines for their use."}
+        amount: {$ref: "#/components/schemas/Money", description: "Negative for credits and refunds."}
+    Statement:
+      type: object
+      properties:
+        number: {type: [integer, "null"], description: "Null for a draft, which may still change."}
+        month: {type: string}
+        account_id: {type: string}
+        account_name: {type: string}
+        closed_at: {$ref: "#/components/schemas/TimeOrNull", description: "Null for a draft."}
+        gpu_hours: {type: number, description: "The sum of the lines', as is the total."}
+        total: {$ref: "#/components/schemas/Money"}
+        lines: {type: array, items: {$ref: "#/components/schemas/StatementLine"}}
+    ImportOutcome: {type: string, enum: [added, changed, unchanged]}
+    User:
+      type: object
+      properties:
+        name: {type: string}
+        account_id: {type: string}
+        account_name: {type: string}
+        role: {$ref: "#/components/schemas/Role"}
+        email: {type: [string, "null"], description: "Shown to admins, to auditors and to the user."}
+        origin: {$ref: "#/components/schemas/UserOrigin"}
+        created_at: {$ref: "#/components/schemas/Time"}
+        added_by: {type: [string, "null"], description: "As NAME, or as ACCOUNT/NAME if they are of another account."}
+        confirmed_until: {$ref: "#/components/schemas/TimeOrNull", description: "With single sign-on, when their access stops unless the identity provider has confirmed it again."}
+    NewUser:
+      type: object
+      required: [name, role]
+      properties:
+        name: {type: string, description: "1 to 64 letters, digits and . _ - @ : +"}
+        role: {$ref: "#/components/schemas/Role"}
+        email: {type: string}
+        account: {type: string, description: "By default the caller's. Only the operator may name another."}
+    AddedUser:
+      type: object
+      description: "A user with their first key, which has their name."
+      properties:
+        name: {type: string}
+        account_id: {type: string}
+        account_name: {type: string}
+        role: {$ref: "#/components/schemas/Role"}
+        email: {type: [string, "null"]}
+        access_key_id: {type: string}
+        secret_access_key: {type: string}
+    UserChange:
+      type: object
+      properties:
+        role: {$ref: "#/components/schemas/Role"}
+        email: {type: string, description: "Empty removes it."}
+        account: {type: string}
+    NewRemoval:
+      type: object
+      properties:
+        account: {type: string, description: "By default the caller's or, for the operator, every account that has a user of this name."}
+        hand_over_to: {type: string, description: "Who gets their bookings and machines. By default the account does."}
+        end: {type: boolean, description: "Cancel and terminate them instead, where that is possible."}
+        dry_run: {type: boolean}
+    LeftBehind:
+      type: object
+      description: "A booking or a machine of someone who is removed."
+      properties:
+        id: {type: string}
+        instance_type: {type: string, description: "For pods, the GPU model."}
+        count: {type: integer}
+        state: {type: string}
+        start: {$ref: "#/components/schemas/Time"}
+        end: {$ref: "#/components/schemas/TimeOrNull"}
+        ended: {type: boolean, description: "Otherwise it is handed over."}
+        reason: {type: [string, "null"], description: "Why it could not be ended."}
+    RemovedUser:
+      type: object
+      description: "What went with a user, in one account."
+      properties:
+        user: {$ref: "#/components/schemas/User"}
+        keys: {type: array, items: {$ref: "#/components/schemas/Key"}, description: "Their own, with every session, sign-in link, stream and feed."}
+        keys_made: {type: array, items: {$ref: "#/components/schemas/Key"}, description: "For others, in any account. These are revoked too."}
+        webhooks: {$ref: "#/components/schemas/Names", description: "Ids."}
+        key_pairs: {$ref: "#/components/schemas/Names", description: "The names of their SSH key pairs."}
+        bookings: {type: array, items: {$ref: "#/components/schemas/LeftBehind"}}
+        machines: {type: array, items: {$ref: "#/components/schemas/LeftBehind"}}
+        handed_to: {type: [string, "null"], description: "Null means the account."}
+        users_added: {type: array, items: {$ref: "#/components/schemas/User"}, description: "Who stay."}
+        open_machines: {$ref: "#/components/schemas/Names", description: "Those that go on and may still let them in by SSH: their own, and any launched with their key pairs."}
+    Removal:
+      type: object
+      properties:
+        removed: {type: array, items: {$ref: "#/components/schemas/RemovedUser"}}
+        dry_run: {type: boolean}
+    NewUserImport:
+      type: object
+      required: [file]
+      properties:
+        file: {type: string, description: "The bytes of a CSV or other delimited file, in base64."}
+        account: {type: string, description: "For rows that name none. By default the caller's."}
+        role: {$ref: "#/components/schemas/Role", description: "For new users whose rows name none. By default member."}
+        dry_run: {type: boolean}
+    ImportedUser:
+      type: object
+      properties:
+        row: {type: integer, description: "As a spreadsheet numbers it."}
+        name: {type: string}
+        account_name: {type: string}
+        role: {$ref: "#/components/schemas/Role"}
+        email: {type: [string, "null"]}
+        outcome: {$ref: "#/components/schemas/ImportOutcome"}
+        access_key_id: {type: [string, "null"], description: "Of one who was added, unless it is a dry run."}
+        secret_access_key: {type: [string, "null"]}
+    UserImport:
+      type: object
+      description: "If any row has a fault, nothing changes, and the error's message has a line for each such row."
+      properties:
+        users: {type: array, items: {$ref: "#/components/schemas/ImportedUser"}}
+        notes: {$ref: "#/components/schemas/Names", description: "How the file was read, such as which columns were left out."}
+        dry_run: {type: boolean}

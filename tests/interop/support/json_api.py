@@ -45,7 +45,7 @@ def resolve(node: Any, whole: bool = False) -> Any:
     if "properties" in made:
         made |= {"type": "object", "additionalProperties": False}
         if whole:
-            made["required"] = list(made["properties"])
+            made["required"] = [name for name, one in made["properties"].items() if "x-omittable" not in one]
     if made.get("format") == "date-time":
         made["pattern"] = r"^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\dZ$" if whole else ""
     return made
