@@ -40,6 +40,7 @@ class Rig {
     writer.emplace(dependencies, retention);
     effects.runs.clear();
     effects.deliveries.clear();
+    effects.mailings.clear();
     const Result<> loaded = writer->load();
     EXPECT_TRUE(loaded) << loaded.error().message;
   }

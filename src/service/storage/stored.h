@@ -62,6 +62,14 @@ T decode_document(std::string_view value) {
   return *std::move(decoded);
 }
 
+// One of the kind kServer.
+template <typename T>
+Result<std::optional<T>> read_one(store::Store& store, const Vault& vault, std::string_view name) {
+  const std::optional<store::Document> found = BERTH_TRY(store.document(kServer, name));
+  if (!found) return std::nullopt;
+  return decode_document<T>(BERTH_TRY(vault.open(*found)));
+}
+
 template <typename T>
 Result<std::map<std::string, T>> read_all(store::Store& store, const Vault& vault, std::string_view kind) {
   std::map<std::string, T> all;

@@ -17,13 +17,6 @@ std::uint64_t count_records(const ledger::State& state) {
   return count_records(state, static_cast<const ledger::Record*>(nullptr));
 }
 
-template <typename T>
-Result<std::optional<T>> read_one(const Dependencies& dependencies, std::string_view name) {
-  const std::optional<store::Document> found = BERTH_TRY(dependencies.store.document(kServer, name));
-  if (!found) return std::nullopt;
-  return decode_document<T>(BERTH_TRY(dependencies.vault.open(*found)));
-}
-
 }  // namespace
 
 Memory::Memory(const Dependencies& dependencies, store::Head stored, Fleet fleet)
@@ -52,8 +45,11 @@ Result<std::unique_ptr<Memory>> Memory::load(const Dependencies& dependencies) {
   memory->directory =
       BERTH_TRY(Directory::load(dependencies.store, dependencies.vault, memory->head.operator_account));
   memory->webhooks = BERTH_TRY(read_all<Webhook>(dependencies.store, dependencies.vault, kWebhooks));
-  memory->pruned = BERTH_TRY(read_one<Pruned>(dependencies, kPruned)).value_or(Pruned());
-  memory->stored_hold = BERTH_TRY(read_one<Timekeeper::Hold>(dependencies, kClockHold));
+  memory->pruned =
+      BERTH_TRY(read_one<Pruned>(dependencies.store, dependencies.vault, kPruned)).value_or(Pruned());
+  memory->stored_hold =
+      BERTH_TRY(read_one<Timekeeper::Hold>(dependencies.store, dependencies.vault, kClockHold));
+  BERTH_TRY(load_mail(*memory));
   return memory;
 }
 
@@ -64,6 +60,7 @@ ledger::Changes Memory::save_changes(const Principal& actor) {
     event.actor = actor.user;
     event.actor_account = actor.account;
   }
+  draft_mail(*this, changes);
   store.write(changes);
   batch.has_writes = true;
   batch.events += changes.events.size();

@@ -12,6 +12,7 @@
 #include "service/history/pruned.h"
 #include "service/identity/directory.h"
 #include "service/identity/vault.h"
+#include "service/mail/mail.h"
 #include "service/webhooks/webhooks.h"
 #include "service/world.h"
 #include "service/writer/timekeeper.h"
@@ -70,6 +71,7 @@ struct Memory : Dependencies {
   ledger::Ledger ledger;
   Directory directory;
   std::map<std::string, Webhook> webhooks;
+  Mail mail;
   Pruned pruned;
   Timekeeper time{clock};
   std::optional<Timekeeper::Hold> stored_hold;  // nothing if only format 1 has written

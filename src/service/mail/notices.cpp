@@ -1,0 +1,179 @@
+#include "service/mail/notices.h"
+
+#include <algorithm>
+#include <variant>
+
+#include "api/mail.h"
+#include "base/core/text.h"
+#include "base/core/time_zone.h"
+#include "base/core/unicode.h"
+#include "ledger/model/names.h"
+
+namespace berth::service {
+namespace {
+
+using api::MailTopic;
+
+// Someone's text, unable to begin a line of its own or to turn the rest of one around.
+std::string on_one_line(std::string_view text) {
+  std::string line;
+  while (!text.empty()) {
+    const Character character = take_character(text);
+    line += character.broken || is_control(character.code) ? " " : character.bytes;
+  }
+  return line;
+}
+
+std::string text_in(const ledger::Event& event, std::string_view key) {
+  for (const auto& [name, value] : event.detail) {
+    if (const auto* text = std::get_if<std::string>(&value); text != nullptr && name == key) return *text;
+  }
+  return "";
+}
+
+std::string local_time(const ledger::State& state, Time time) {
+  return TimeZone::named(state.policy().time_zone).value_or(TimeZone()).format(time);
+}
+
+std::string name_line(const ledger::Tags& tags) {
+  const auto name = tags.find("Name");
+  return name == tags.end() ? "" : fmt::format("  Name: {}\n", on_one_line(name->second));
+}
+
+// `more` goes on with the sentence that `news` begins, in the body alone.
+Notice about_booking(const ledger::Reservation& it, const std::string& reader, const ledger::State& state,
+                     MailTopic topic, std::string_view news, std::string_view more = {}) {
+  Notice notice{.topic = api::name_of(topic),
+                .headline = fmt::format("Booking {} {}", it.id, news),
+                .page = "capacity/" + it.id.text()};
+  const std::string what =
+      it.form() == Form::pods
+          ? fmt::format("{} of {} x {} in {}", count_of(it.count, "pod slot"), it.pods().shape.gpus,
+                        it.pods().shape.accelerator, it.pods().cluster)
+          : fmt::format("{} x {} in {}", it.count, it.instance_type, it.zone);
+  // Tags are their owner's alone.
+  notice.text = fmt::format("{}{}.\n{}  What: {}\n  Start: {}\n  End: {}\n", notice.headline, more,
+                            reader == it.account ? name_line(it.tags) : "  Shared with your account\n",
+                            on_one_line(what), local_time(state, it.span.start),
+                            it.span.end == kForever ? "none" : local_time(state, it.span.end));
+  if (topic == MailTopic::starting || topic == MailTopic::ending) notice.moot_at = it.span.end;
+  return notice;
+}
+
+// Nobody learns the names of another account's people.
+std::string by_whom(const ledger::Event& event, const std::string& operator_account) {
+  if (event.actor_account == event.account) return " by " + on_one_line(event.actor);
+  return event.actor_account == operator_account ? " by the operator" : " by another account";
+}
+
+std::optional<Notice> booking_news(const ledger::Event& event, const ledger::Reservation& it,
+                                   const ledger::State& state, const std::string& operator_account) {
+  const auto tell = [&](MailTopic topic, std::string_view news, std::string_view more) {
+    return about_booking(it, event.account, state, topic, news, more);
+  };
+  const std::string& type = event.type;
+  if (type.ends_with("Expiration Warning")) {
+    const Time work_ends = it.timetable.terminate_at;
+    return tell(MailTopic::ending, "is about to end",
+                it.prepaid() ? ". What runs in it is terminated at " + local_time(state, work_ends) : "");
+  }
+  if (type == "Berth Reservation Degraded") {
+    return tell(MailTopic::shortfall, "falls short",
+                fmt::format(": {} of its {} cannot be delivered now", it.short_by(), it.count));
+  }
+  if (type == "Berth Reservation At Risk") {
+    return tell(
+        MailTopic::shortfall, "is at risk",
+        fmt::format(": {} of its {} cannot be delivered unless nodes return", it.at_risk(), it.count));
+  }
+  if (type == "Berth Reservation No Show")
+    return tell(MailTopic::shortfall, "was released", ", since nothing had run in it");
+  if (event.actor.empty()) return std::nullopt;
+  const std::string by = by_whom(event, operator_account);
+  if (type == "Berth Reservation Modified") return tell(MailTopic::changed, "was changed", by);
+  if (type == "Berth Reservation Extended") return tell(MailTopic::changed, "was extended", by);
+  if (type.ends_with("State Change") && text_in(event, "state") == "cancelled")
+    return tell(MailTopic::changed, "was cancelled", by);
+  return std::nullopt;
+}
+
+std::optional<Notice> machine_news(const ledger::Event& event, const ledger::Instance& it,
+                                   const std::string& operator_account) {
+  using enum ledger::InstanceState;
+  const auto now = ledger::parse_name<ledger::InstanceState>(text_in(event, "state"));
+  if (event.actor.empty() || (now != stopping && now != shutting_down && now != terminated))
+    return std::nullopt;
+  Notice notice{
+      .topic = api::name_of(MailTopic::changed),
+      .headline = fmt::format("Machine {} was {}", it.id, now == stopping ? "stopped" : "terminated"),
+      .page = "capacity"};
+  notice.text = fmt::format("{}{}.\n{}  What: {} in {}\n", notice.headline, by_whom(event, operator_account),
+                            name_line(it.tags), it.instance_type, it.zone);
+  if (!it.reason.empty()) notice.text += fmt::format("  Reason: {}\n", on_one_line(it.reason));
+  return notice;
+}
+
+Notice budget_news(const ledger::Event& event, std::string_view news) {
+  Notice notice{
+      .topic = api::name_of(MailTopic::budget),
+      .headline = fmt::format("Your {} {}", event.user.empty() ? "account's budget" : "budget", news)};
+  notice.text = fmt::format("{}.\n  {}\n", notice.headline, on_one_line(text_in(event, "message")));
+  return notice;
+}
+
+Notice account_news(const ledger::Event& event, std::string_view news) {
+  Notice notice{.topic = api::name_of(MailTopic::changed),
+                .headline = fmt::format("Your account was {}", news)};
+  notice.text = fmt::format("{} by the operator.\n", notice.headline);
+  if (const std::string reason = text_in(event, "reason"); !reason.empty())
+    notice.text += fmt::format("  Reason: {}\n", on_one_line(reason));
+  return notice;
+}
+
+}  // namespace
+
+std::optional<Notice> notice_of(const ledger::Event& event, const ledger::State& state,
+                                const std::string& operator_account) {
+  if (event.type == "Berth Budget Nearly Spent") return budget_news(event, "is nearly spent");
+  if (event.type == "Berth Budget Running Out") return budget_news(event, "is running out");
+  if (event.type == "Berth Account Suspended") return account_news(event, "suspended");
+  if (event.type == "Berth Account Resumed") return account_news(event, "resumed");
+  const std::string id = event.resource.substr(event.resource.rfind('/') + 1);
+  if (const auto* reservation = state.find<ledger::Reservation>(id))
+    return booking_news(event, *reservation, state, operator_account);
+  if (const auto* instance = state.find<ledger::Instance>(id);
+      instance != nullptr && instance->role() == ledger::Role::machine) {
+    return machine_news(event, *instance, operator_account);
+  }
+  return std::nullopt;
+}
+
+Notice notice_of_start(const ledger::Reservation& reservation, const std::string& reader,
+                       const ledger::State& state) {
+  return about_booking(reservation, reader, state, MailTopic::starting,
+                       state.now() < reservation.span.start ? "is about to start" : "has started");
+}
+
+void Draft::add(const Notice& notice) {
+  if (++count_ <= kMostListed) listed_.push_back(notice);
+  topics_.insert(notice.topic);
+  moot_at_ = std::max(moot_at_, notice.moot_at);
+}
+
+Letter Draft::finish(const UserId& to, const ledger::State& state, std::string_view console_url) const {
+  Letter letter{.to = to, .moot_at = moot_at_, .subject = listed_.front().headline};
+  if (count_ > 1) letter.subject += fmt::format(", and {} more", count_ - 1);
+  for (const Notice& notice : listed_) {
+    letter.body += notice.text;
+    if (!console_url.empty()) letter.body += fmt::format("  {}/#/{}\n", console_url, notice.page);
+    letter.body += '\n';
+  }
+  if (count_ > listed_.size())
+    letter.body += fmt::format("And {} more, which are not listed here.\n\n", count_ - listed_.size());
+  letter.body += fmt::format("-- \nFor {} of the account {}. To get no more of these: berth mail --off {}\n",
+                             on_one_line(to.name), on_one_line(state.get<ledger::Account>(to.account).name),
+                             join({topics_.begin(), topics_.end()}, ","));
+  return letter;
+}
+
+}  // namespace berth::service
