@@ -24,9 +24,11 @@ struct Account {
   std::vector<Form> forms;
   std::vector<Quota> quotas;
   std::optional<int> requests_per_second;  // Null means the fleet's; 0, no limit.
+  bool suspended = false;
+  static constexpr std::array kAddedLater{"suspended"};
   static constexpr std::string_view kListKey = "accounts";
 };
-BERTH_REPLY(Account, account_id, name, operator_, created_at, forms, quotas, requests_per_second)
+BERTH_REPLY(Account, account_id, name, operator_, created_at, forms, quotas, requests_per_second, suspended)
 
 struct AccountQuery {
   int limit = kDefaultPageSize;

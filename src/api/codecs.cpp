@@ -28,6 +28,7 @@ Field describe_struct(const T& value);
 #include "api/admin.h"
 #include "api/billing.h"
 #include "api/bookings.h"
+#include "api/budgets.h"
 #include "api/calendars.h"
 #include "api/cluster.h"
 #include "api/events.h"

@@ -5,6 +5,7 @@
 
 #include "ledger/billing/metering.h"
 #include "ledger/engine/apply_fleet.h"
+#include "ledger/engine/lifecycle.h"
 #include "ledger/engine/settle.h"
 #include "ledger/engine/timers.h"
 #include "ledger/products/pod/future_slots.h"
@@ -56,6 +57,9 @@ Decision<> Ledger::change_fleet(Fleet fleet) {
     for (const auto& [serial, instance] : island.instances) tx.mark_dirty(*instance);
   }
   review_future_slots(tx);
+  for (const auto& [id, budget] : next->all<Budget>()) {
+    if (budget.review_at != kForever) update(tx, budget);
+  }
   // A slot that has no node is metered under a pool that sells its like, and that may now be another.
   for (const auto& [serial, slot] : next->homeless_slots())
     remeter(tx, tx.get<Reservation>(slot->reservation_id));

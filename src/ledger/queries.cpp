@@ -1,5 +1,6 @@
 #include "ledger/queries.h"
 
+#include "base/core/invariant.h"
 #include "base/core/text.h"
 #include "ledger/billing/pricing.h"
 #include "ledger/engine/checks.h"
@@ -8,7 +9,13 @@
 
 namespace berth::ledger {
 
-DayAvailability availability(const State& state, const Pool& pool, Time start) {
+TimeZone zone_of(const Policy& policy) {
+  const Result<TimeZone> zone = TimeZone::named(policy.time_zone);
+  invariant(zone.has_value(), "the fleet's time zone is in this machine's database");
+  return *zone;
+}
+
+DayAvailability availability(const State& state, const AccountId& account, const Pool& pool, Time start) {
   const Span day{start, BlockClock(state).end_of_day(start)};
   const int per_node = pool.whole != nullptr ? pool.whole->gpus() / pool.gpus() : 1;
   DayAvailability entry{day};
@@ -18,7 +25,7 @@ DayAvailability availability(const State& state, const Pool& pool, Time start) {
   }
   entry.largest_block = room_in(state, pool, Form::blocks, day);
   entry.largest_block = std::min(entry.largest_block, state.policy().max_block_size);
-  entry.block_rate = block_rate(state, pool, day);
+  entry.block_rate = block_rate(state, account, pool, day);
   return entry;
 }
 

@@ -6,10 +6,13 @@
 #include <string>
 #include <vector>
 
+#include "base/core/time_zone.h"
 #include "ledger/engine/state.h"
 #include "ledger/model/commands.h"
 
 namespace berth::ledger {
+
+TimeZone zone_of(const Policy& policy);
 
 struct BlockSearch {
   Caller caller;
@@ -58,12 +61,12 @@ struct DayAvailability {
 };
 
 // From `start` until the next block boundary or, where hours are sold, the next midnight.
-DayAvailability availability(const State& state, const Pool& pool, Time start);
+DayAvailability availability(const State& state, const AccountId& account, const Pool& pool, Time start);
 
 // Per instance-hour: the account's own price, or else the fleet's. Every other rate follows from it.
 Money price_for(const State& state, const AccountId& account, const Pool& pool);
 
-Money spot_rate(const State& state, const Pool& pool);
+Money spot_rate(const State& state, const AccountId& account, const Pool& pool);
 
 struct PodRates {
   Money used;  // per pod-hour
@@ -71,7 +74,8 @@ struct PodRates {
 };
 
 // Nothing if no island sells pods with that model. An empty region stands for all.
-std::optional<PodRates> pod_rates(const State& state, const PodShape& shape, const std::string& region = {});
+std::optional<PodRates> pod_rates(const State& state, const AccountId& account, const PodShape& shape,
+                                  const std::string& region = {});
 
 std::optional<int> quota_limit(const State& state, const Account& account, Quota quota);
 

@@ -47,8 +47,9 @@ TEST(Properties, RandomCommandsNeverBreakTheGuarantee) {
     for (int step = 0; step < kSteps; ++step) {
       const Command command = workload.next(ledger.state());
       const Answer answer = ledger.execute(command);
-      // A search does not look at quotas.
-      const bool honoured = !answer.refusal || answer.refusal->code == Code::quota_exceeded;
+      // A search does not look at quotas or budgets.
+      const bool honoured = !answer.refusal || answer.refusal->code == Code::quota_exceeded ||
+                            answer.refusal->code == Code::over_budget;
       require(honoured || !workload.buys_fresh_offering(), "an offering was {}", answer.text());
       (answer.refusal ? kinds_refused : kinds_granted).insert(kind_of(command));
       if (answer.refusal) causes.insert(answer.refusal->code);

@@ -133,6 +133,8 @@ void Accountant::note_success(const StoredRecords& stored, Time now, const Comma
     owed_[purchase->caller.account] += offering.fee.micros;
   } else if (const auto* extension = std::get_if<ExtendBlock>(&command)) {
     owed_[extension->caller.account] += extension->offering.fee.micros;
+  } else if (const auto* adjustment = std::get_if<Adjust>(&command)) {
+    owed_[adjustment->id] += adjustment->amount.micros;
   } else if (const auto* revoke = std::get_if<Revoke>(&command)) {
     const auto* reservation = stored.find<Reservation>(revoke->id);
     if (reservation == nullptr) return;

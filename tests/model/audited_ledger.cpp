@@ -81,6 +81,11 @@ Answer AuditedLedger::execute(const Command& command) {
     story_.back() += ": " + answer.text();
     Grounds grounds(scene());
     std::visit([&](const auto& it) { weigh(grounds, it); }, command);
+    // Whether a budget is a true cause can be told only by trying without it.
+    if (answer.refusal && answer.refusal->code == Code::over_budget) {
+      require_over_budget(command);
+      grounds.may(Code::over_budget, true);
+    }
     grounds.require_heeded(answer);
     const Changes changes = take_changes();
     if (answer.refusal) {
@@ -93,7 +98,7 @@ Answer AuditedLedger::execute(const Command& command) {
     promises_.note_success(command, answer, now);
     accountant_.note_success(stored_, now, command, answer);
     clerk_.note_success({scene(), state(), changes, promises_, accountant_}, command, answer);
-    audit(changes);
+    audit(changes, &command);
     if (std::holds_alternative<RunInstances>(command)) require_launched(answer);
   });
   return answer;
@@ -104,6 +109,7 @@ void AuditedLedger::advance_to(Time time) {
     const Time next = std::min(time, state().next_due());
     accountant_.pass(stored_, next - state().now());
     with_story(format_time(next), [&] {
+      treasurer_.pass(fleet_, stored_, {state().now(), next});
       ledger_->advance_to(next);
       const Changes changes = take_changes();
       require_foretold(changes);
@@ -131,6 +137,8 @@ bool AuditedLedger::change_fleet(const Fleet& fleet) {
 
 // A change of fleet looks at every island again, and a renewal at every meter.
 void AuditedLedger::require_settled() {
+  with_story("A look at budgets",
+             [&] { treasurer_.require_same_counts(fleet_, stored_, accountant_, state()); });
   // In the last second of a risk, a new look would clear its mark a second before its timer does.
   if (state().next_due() <= state().now() + Duration(1)) return;
   with_story("The same fleet", [&] {
@@ -191,7 +199,44 @@ void AuditedLedger::require_foretold(const Changes& changes) const {
   }
 }
 
-void AuditedLedger::audit(const Changes& changes) {
+void AuditedLedger::require_over_budget(const Command& command) const {
+  Ledger free(fleet_, state().counters());
+  without_limits(stored_).for_each([&](const auto& table) {
+    for (const auto& [id, record] : table) require(free.restore(record).has_value(), "{} does not load", id);
+  });
+  if (model::execute(free, command).refusal) return;
+  const Changes changes = free.take_changes();
+  StoredRecords after = stored_;
+  for (const RecordChange& change : changes.records) {
+    if (!std::holds_alternative<Budget>(change.record)) after.apply(change);
+  }
+  const Treasurer::Step step{fleet_, stored_, after, changes, state().now()};
+  require(!treasurer_.passed_by(step, accountant_, free.state(), -Treasurer::kRounding).empty(),
+          "a refusal was wrongful: it is within every budget");
+}
+
+void AuditedLedger::audit_budgets(const Changes& changes, const Command* command) {
+  // Copying every record is slow, so it is left out where there could be nothing to find.
+  const auto concerns_limits = [](const RecordChange& it) {
+    return std::holds_alternative<Account>(it.record);
+  };
+  if (!has_any_limit(stored_) && std::ranges::none_of(changes.records, concerns_limits) &&
+      std::ranges::count(changes.charges, ChargeKind::forfeit, &Charge::kind) == 0 &&
+      (command == nullptr ||
+       !(std::holds_alternative<NotePayment>(*command) || std::holds_alternative<SetAllowance>(*command))))
+    return;
+  StoredRecords next = stored_;
+  for (const RecordChange& change : changes.records) next.apply(change);
+  const Treasurer::Step step{fleet_, stored_, next, changes, state().now()};
+  if (command != nullptr && std::visit([](const auto& it) { return is_sale(it); }, *command)) {
+    const std::string passed = treasurer_.passed_by(step, accountant_, state(), Treasurer::kRounding);
+    require(passed.empty(), "a sale went past {}", passed);
+  }
+  for (const std::string& id : treasurer_.note_changes(step, command)) promises_.note_ended(id);
+}
+
+void AuditedLedger::audit(const Changes& changes, const Command* command) {
+  audit_budgets(changes, command);
   clerk_.note_changes({scene(), state(), changes, promises_, accountant_});
   for (const RecordChange& change : changes.records) {
     if (const auto* reservation = std::get_if<Reservation>(&change.record))

@@ -9,6 +9,7 @@
 #include "model/booking_clerk.h"
 #include "model/floor.h"
 #include "model/promises.h"
+#include "model/treasurer.h"
 
 namespace berth::model {
 
@@ -45,7 +46,9 @@ class AuditedLedger {
   Changes take_changes();
   void require_launched(const Answer& answer) const;
   void require_foretold(const Changes& changes) const;
-  void audit(const Changes& changes);
+  void require_over_budget(const Command& command) const;
+  void audit(const Changes& changes, const Command* command = nullptr);
+  void audit_budgets(const Changes& changes, const Command* command);
   void audit_change(const Reservation& after, const Changes& changes);
   void audit_change(const Instance& after);
   void audit_memory() const;
@@ -59,6 +62,7 @@ class AuditedLedger {
   Promises promises_;
   BookingClerk clerk_;
   Accountant accountant_;
+  Treasurer treasurer_;
   std::vector<Event> events_;
   std::map<std::string, Time> noticed_at_;  // by instance
   std::deque<std::string> story_;

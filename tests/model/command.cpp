@@ -13,6 +13,8 @@ namespace {
 template <typename C>
 std::string what_it_names(const C& command) {
   std::string words;
+  if constexpr (requires { command.caller; })
+    words += fmt::format(" by {}/{}", command.caller.account, command.caller.user);
   if constexpr (requires { command.id; }) words += " " + command.id;
   if constexpr (requires { command.ids; }) words += " " + join(command.ids, " ");
   if constexpr (requires { command.name; }) words += " " + command.name;

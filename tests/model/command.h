@@ -18,7 +18,8 @@ using Command =
                  RunInstances, StartInstances, StopInstances, TerminateInstances, RetargetInstance,
                  ModifyInstance, EditTags, Subscribe, RenewSubscription, Associate, ReservePods,
                  ReportClusterNodes, ClaimSlot, ReleaseSlot, ReportOrder, FailNode, RestoreNode,
-                 ScheduleMaintenance, CancelMaintenance, Revoke, RenewMeters, BookBlocks, ChangeBlock>;
+                 ScheduleMaintenance, CancelMaintenance, Revoke, RenewMeters, BookBlocks, ChangeBlock,
+                 SetAllowance, HandOver, SetAccountTerms, SetSuspended, Adjust, NotePayment>;
 
 // The name of its type.
 std::string kind_of(const Command& command);

@@ -104,7 +104,12 @@ bool Grounds::node(const std::string& name) {
   return must(Code::not_found, scene.floor_of(name) == nullptr);
 }
 
+void Grounds::standing(const std::string& account) {
+  must(Code::suspended, is_suspended(account));
+}
+
 void Grounds::form(const std::string& account, Form form) {
+  standing(account);
   must(Code::unauthorized, !may_buy(account, form));
 }
 
@@ -132,7 +137,10 @@ const Reservation* Grounds::visible_reservation(const Caller& caller, const std:
 
 const Reservation* Grounds::own_reservation(const Caller& caller, const std::string& id) {
   const Reservation* it = visible_reservation(caller, id);
-  return it == nullptr || must(Code::unauthorized, it->account != caller.account) ? nullptr : it;
+  return it == nullptr ||
+                 must(Code::unauthorized, it->account != caller.account || is_kept_from(caller, it->user))
+             ? nullptr
+             : it;
 }
 
 const Reservation* Grounds::own_live_reservation(const Caller& caller, const std::string& id) {
@@ -144,7 +152,9 @@ const Instance* Grounds::own_instance(const Caller& caller, const std::string& i
   const auto* it = scene.stored.find<Instance>(id);
   const bool own = it != nullptr && it->role() == Role::machine && it->account == caller.account &&
                    is_in_reach(caller, it->region);
-  return must(Code::instance_not_found, !own) ? nullptr : it;
+  return must(Code::instance_not_found, !own) || must(Code::unauthorized, is_kept_from(caller, it->user))
+             ? nullptr
+             : it;
 }
 
 const Cluster* Grounds::usable_cluster(const std::string& account, const std::string& name) {
@@ -152,6 +162,11 @@ const Cluster* Grounds::usable_cluster(const std::string& account, const std::st
   if (it == nullptr || it->account == account) return it;
   const auto is_theirs = [&](const auto& grant) { return grant.second == account; };
   return must(Code::not_found, std::ranges::none_of(it->grants, is_theirs)) ? nullptr : it;
+}
+
+bool Grounds::is_suspended(const std::string& account) const {
+  const auto* it = scene.stored.find<Account>(account);
+  return it != nullptr && it->suspension;
 }
 
 bool Grounds::may_buy(const std::string& account, Form form) const {

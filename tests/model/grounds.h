@@ -33,6 +33,7 @@ class Grounds {
   bool zone(const Caller& caller, const std::string& zone);
   bool place(const Caller& caller, const Place& place);
   bool node(const std::string& name);
+  void standing(const std::string& account);
   void form(const std::string& account, Form form);
   void quota(const std::string& account, Quota quota, Span span, int more, int gpus_each);
   void quota(const std::string& account, Quota quota, Span span, int more, const std::string& instance_type);
@@ -49,6 +50,7 @@ class Grounds {
   const Instance* own_instance(const Caller& caller, const std::string& id);
   const Cluster* usable_cluster(const std::string& account, const std::string& name);
 
+  bool is_suspended(const std::string& account) const;
   bool may_buy(const std::string& account, Form form) const;
   Time from(std::optional<Time> start) const { return std::max(scene.now, start.value_or(scene.now)); }
 
@@ -58,6 +60,10 @@ class Grounds {
   std::optional<Code> binding_;
   std::set<Code> holding_;
 };
+
+inline bool is_kept_from(const Caller& caller, const std::string& user) {
+  return caller.member && caller.user != user;
+}
 
 inline bool is_in_reach(const Caller& caller, const std::string& region) {
   return caller.region.empty() || caller.region == region;
@@ -101,5 +107,12 @@ void weigh(Grounds& grounds, const CancelMaintenance& it);
 void weigh(Grounds& grounds, const Revoke& it);
 void weigh(Grounds& grounds, const RenewMeters& it);
 void weigh(Grounds& grounds, const Fleet& next);
+
+void weigh(Grounds& grounds, const SetAllowance& it);
+void weigh(Grounds& grounds, const HandOver& it);
+void weigh(Grounds& grounds, const SetAccountTerms& it);
+void weigh(Grounds& grounds, const SetSuspended& it);
+void weigh(Grounds& grounds, const Adjust& it);
+void weigh(Grounds& grounds, const NotePayment& it);
 
 }  // namespace berth::model

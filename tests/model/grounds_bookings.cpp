@@ -149,6 +149,7 @@ void weigh(Grounds& grounds, const Associate& it) {
     if (instance.reservation_id == reservation->id && instance.role() == Role::machine && instance.live())
       --spare;
   }
+  if (it.count > before) grounds.standing(reservation->account);
   if (before == 0 || it.count > before) grounds.usable_cluster(it.caller.account, it.cluster);
   grounds.must(Code::invalid_value, it.count < 0 || it.count > std::max(before, spare));
 }

@@ -147,6 +147,7 @@ void weigh(Grounds& grounds, const ChangeBlock& it) {
     grounds.may(Code::invalid_value, *it.gpus > scene.fleet.policy.max_block_size);
     grounds.may(Code::unsupported_operation, !block->changeable());
     grounds.may(Code::incorrect_state, block->warned || block->used() > 0 || !block->associations.empty());
+    grounds.may(Code::suspended, grounds.is_suspended(block->account));
     grounds.may(Code::unauthorized, !grounds.may_buy(block->account, Form::blocks));
   }
   const bool has_sizes = std::ranges::any_of(scene.fleet.islands, [&](const Island& island) {
@@ -169,6 +170,8 @@ void weigh(Grounds& grounds, const CancelReservation& it) {
   };
   grounds.must(Code::incorrect_state,
                it.series && std::ranges::none_of(grounds.scene.stored.all<Reservation>(), is_left));
+  for (const auto& date : grounds.scene.stored.all<Reservation>())
+    grounds.must(Code::unauthorized, it.series && is_left(date) && is_kept_from(it.caller, date.second.user));
   grounds.must(Code::unsupported_operation, named->prepaid() && !named->changeable());
   grounds.may(Code::offering_expired, it.min_refund > Money{});
 }

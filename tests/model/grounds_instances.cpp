@@ -100,6 +100,13 @@ void weigh_launch(Grounds& grounds, const Instance& it, int count) {
   grounds.may(Code::reservation_full, count > free_slots(*target));
 }
 
+void weigh_launcher(Grounds& grounds, const Caller& caller, const std::string& target) {
+  grounds.standing(caller.account);
+  const auto* it = grounds.scene.stored.find<Reservation>(target);
+  grounds.must(Code::unauthorized, it != nullptr && it->account == caller.account && it->personal &&
+                                       !it->open() && is_kept_from(caller, it->user));
+}
+
 std::vector<const Instance*> own_instances(Grounds& grounds, const Caller& caller,
                                            const std::vector<std::string>& ids) {
   grounds.count(std::ssize(ids), kMaxInstanceCount);
@@ -116,6 +123,7 @@ void weigh(Grounds& grounds, const RunInstances& it) {
   grounds.must(Code::invalid_value, it.max_count < it.min_count);
   grounds.platform(it.platform, it.tenancy);
   grounds.tags(it.tags);
+  weigh_launcher(grounds, it.caller, it.target);
   const Fleet& fleet = grounds.scene.fleet;
   if (it.max_spot_price && fleet.prices.contains(it.instance_type)) {
     const Money price = fleet.prices.at(it.instance_type).scaled(fleet.policy.spot_rate_permille, 1000);
@@ -137,6 +145,7 @@ void weigh(Grounds& grounds, const StartInstances& it) {
   std::erase_if(instances, [](const Instance* instance) { return instance->live(); });
   for (const Instance* instance : instances) {
     if (grounds.must(Code::incorrect_instance_state, instance->state != InstanceState::stopped)) continue;
+    weigh_launcher(grounds, it.caller, instance->machine().target);
     Grounds unseen(grounds.scene);
     const bool target_is_gone =
         !instance->machine().target.empty() &&

@@ -105,8 +105,9 @@ void weigh(Grounds& grounds, const ClaimSlot& it) {
   };
   const auto grant = cluster->grants.find(it.pod.name_space);
   const std::string& payer = grant != cluster->grants.end() ? grant->second : cluster->account;
-  if (std::ranges::any_of(scene.stored.all<PodSlot>(), is_its_own) || has_reserved_slot(scene, it, payer))
-    return;
+  if (std::ranges::any_of(scene.stored.all<PodSlot>(), is_its_own)) return;
+  if (it.running_on.empty()) grounds.standing(payer);
+  if (has_reserved_slot(scene, it, payer)) return;
   if (!it.running_on.empty()) return weigh_adoption(grounds, it);
   grounds.form(payer, Form::on_demand);
   grounds.quota(payer, Quota::pod_gpus, {scene.now, kForever}, 1, it.shape.gpus);

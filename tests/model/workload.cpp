@@ -125,7 +125,9 @@ Command Workload::next(const State& state) {
   fresh_offering_ = false;
   Maybe command = set_up();
   if (command) return *std::move(command);
+  if (has_people_ && people_.one_in(12)) return set_terms();
   while (!command) command = (this->*dice_.pick(deck_))();
+  command = as_someone(*std::move(command));
   if (!dice_.one_in(8)) return *std::move(command);
   fresh_offering_ = false;
   return with_mistakes(*std::move(command), state, dice_);

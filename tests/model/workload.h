@@ -62,11 +62,15 @@ class Workload {
   Maybe limit_account();
   Maybe administer();
   Maybe buy_stale_offering();
+  Command set_terms();
+  Command as_someone(Command command);
 
   template <typename R, typename Filter>
   const R* any(Filter filter);
   const Reservation* any_live(std::initializer_list<Form> forms);
   Caller anyone();
+  std::string any_user();
+  BudgetLimits any_limits();
   std::string any_zone();
   std::string any_type();
   std::string any_node();
@@ -96,6 +100,10 @@ class Workload {
   int joined_in_ = dice_.pick({1, 2, 3, 6});       // that a report brings a node into the cluster
   int driver_fault_in_ = dice_.pick({5, 25, 25});  // that an order fails
   int driver_stall_in_ = dice_.pick({3, 12, 12});  // that time passes while orders wait
+
+  // People have dice of their own, so the seeds without them run as if there were no such thing.
+  Dice people_ = dice_;
+  bool has_people_ = people_.one_in(3);
 };
 
 }  // namespace berth::model

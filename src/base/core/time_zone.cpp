@@ -81,6 +81,19 @@ Time TimeZone::start_of_day(Time time) const {
   return from_absl(absl::FromCivil(absl::ToCivilDay(to_absl(time), rules_->zone), rules_->zone));
 }
 
+Span TimeZone::week_of(Time time) const {
+  const absl::CivilDay today = absl::ToCivilDay(to_absl(time), rules_->zone);
+  const absl::CivilDay monday = absl::PrevWeekday(today + 1, absl::Weekday::monday);
+  return {from_absl(absl::FromCivil(monday, rules_->zone)),
+          from_absl(absl::FromCivil(monday + 7, rules_->zone))};
+}
+
+Span TimeZone::month_of(Time time) const {
+  const absl::CivilMonth month = absl::ToCivilMonth(to_absl(time), rules_->zone);
+  return {from_absl(absl::FromCivil(month, rules_->zone)),
+          from_absl(absl::FromCivil(month + 1, rules_->zone))};
+}
+
 Result<Time> TimeZone::from_local(Time reading) const {
   const auto found = rules_->zone.At(absl::ToCivilSecond(to_absl(reading), absl::UTCTimeZone()));
   if (found.kind == absl::TimeZone::TimeInfo::UNIQUE) return from_absl(found.pre);

@@ -28,6 +28,10 @@ class TimeZone {
   // The first instant of the local day that holds `time`.
   Time start_of_day(Time time) const;
 
+  // The local week, from Monday, and the local month that hold `time`.
+  Span week_of(Time time) const;
+  Span month_of(Time time) const;
+
   // The instant at which the zone's clocks show what UTC's show at `reading`. Fails, naming the offsets to
   // choose from, if a clock change skips or repeats that reading.
   Result<Time> from_local(Time reading) const;

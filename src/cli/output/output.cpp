@@ -213,11 +213,13 @@ std::string csv_row(const json::Array& cells) {
   return join(fields, ",") + "\n";
 }
 
-std::string dollars(Money amount) {
-  const std::int64_t cents = (amount.micros < 0 ? -amount : amount).scaled(1, 10'000).micros;
-  std::string whole = std::to_string(cents / 100);
-  for (std::size_t at = whole.size(); at > 3; at -= 3) whole.insert(at - 3, ",");
-  return fmt::format("{}${}.{:02}", amount.micros < 0 && cents != 0 ? "-" : "", whole, cents % 100);
+std::string dollars(MoneySum amount) {
+  constexpr std::int64_t kMicrosInCent = 10'000;
+  const MoneySum cents = amount.times(1, kMicrosInCent).times(kMicrosInCent);
+  const bool negative = cents < MoneySum();
+  std::string digits = cents.times(negative ? -1 : 1).text();
+  for (std::size_t at = digits.find('.'); at > 3; at -= 3) digits.insert(at - 3, ",");
+  return (negative ? "-$" : "$") + digits;
 }
 
 }  // namespace berth::cli

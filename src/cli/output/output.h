@@ -45,6 +45,6 @@ std::string csv_row(const json::Array& cells);
 std::string fold(std::string_view text, std::size_t indent, std::size_t line_width);
 
 // For people: $148,000.00
-std::string dollars(Money amount);
+std::string dollars(MoneySum amount);
 
 }  // namespace berth::cli

@@ -158,6 +158,10 @@ Codec<std::int64_t> gib_codec() {
       [](std::int64_t mib) { return format_millionths((mib * 10'000 + 512) / 1024 * 100); });
 }
 
+Codec<Money> money_codec() {
+  return scalar_codec<Money>(parse_money, format_money);
+}
+
 Codec<Money> price_codec() {
   return scalar_codec<Money>(
       [](std::string_view text) -> Result<Money> {

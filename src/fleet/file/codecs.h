@@ -52,7 +52,8 @@ Codec<bool> flag_codec();
 Codec<int> integer_codec(int least, int most);
 Codec<int> permille_codec(int least, int most);  // written as a multiple: 0.8 is 800
 Codec<std::int64_t> gib_codec();                 // written in GiB, held in MiB
-Codec<Money> price_codec();
+Codec<Money> money_codec();
+Codec<Money> price_codec();  // per hour
 Codec<Duration> duration_codec(Duration least, Duration most);
 Codec<Duration> time_of_day_codec();
 Codec<std::string> time_zone_codec();

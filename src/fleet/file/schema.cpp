@@ -140,6 +140,42 @@ Codec<Driver> driver_codec() {
           codec.write};
 }
 
+// The four keys of a budget, for the account or for each of its users.
+template <typename Record, typename Limits>
+Fields<Record> budget_fields(Limits limits_of) {
+  using Limit = std::optional<std::int64_t>;
+  const Codec<int> hours = integer_codec(0, 1'000'000'000);
+  const auto in_hours = optional_codec<std::int64_t>(
+      {hours.read, [hours](std::int64_t it) { return hours.write(static_cast<int>(it)); }});
+  const auto in_money = optional_codec<std::int64_t>(
+      {[](const Yaml& value) -> Parsed<std::int64_t> { return BERTH_TRY(money_codec().read(value)).micros; },
+       [](std::int64_t micros) { return money_codec().write({micros}); }});
+  const auto limit = [=](std::string key, BudgetKind kind, const Codec<Limit>& codec) -> Field<Record> {
+    return {std::move(key), Need::optional,
+            [=](const Yaml& value, Record& record) -> Parsed<> {
+              if (const Limit read = BERTH_TRY(codec.read(value)))
+                std::invoke(limits_of, record)[kind] = *read;
+              return {};
+            },
+            [=](const Record& record) {
+              const BudgetLimits& limits = std::invoke(limits_of, record);
+              return codec.write(limits.contains(kind) ? Limit(limits.at(kind)) : std::nullopt);
+            }};
+  };
+  return {limit("gpu_hours_per_week", BudgetKind::gpu_hours_per_week, in_hours),
+          limit("gpu_hours_per_month", BudgetKind::gpu_hours_per_month, in_hours),
+          limit("spend_per_week", BudgetKind::spend_per_week, in_money),
+          limit("spend_per_month", BudgetKind::spend_per_month, in_money)};
+}
+
+Codec<SpendingLimits> new_accounts_codec() {
+  Fields<SpendingLimits> fields = budget_fields<SpendingLimits>(&SpendingLimits::account);
+  fields.push_back(field("max_owed", &SpendingLimits::max_owed, optional_codec(money_codec())));
+  fields.push_back(field("each_user", &SpendingLimits::each_user,
+                         section_codec(budget_fields<BudgetLimits>(std::identity()))));
+  return section_codec(fields);
+}
+
 Fields<Policy> policy_fields() {
   const auto within_a_block = duration_codec(Duration{0}, 12 * kHour);
   const auto multiple = permille_codec(1, kHighestMultiple * 1000);
@@ -170,6 +206,8 @@ Fields<Policy> policy_fields() {
             optional_codec(duration_codec(Duration{0}, 730 * kDay))),
       field("give_back_refund", &Policy::give_back_refund_permille, permille_codec(0, 1000)),
       field("no_show_after", &Policy::no_show_after, optional_codec(duration_codec(kMinute, 730 * kDay))),
+      field("new_accounts", &Policy::new_accounts, new_accounts_codec()),
+      field("over_budget", &Policy::over_budget, enum_codec(OverBudget::allow, {"allow", "end"})),
   };
 }
 

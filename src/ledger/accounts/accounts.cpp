@@ -18,6 +18,7 @@ Decision<std::string> decide(Transaction& tx, const CreateAccount& command) {
   // No id begins with a zero, which spreadsheets and YAML would drop.
   constexpr std::uint64_t kLowest = 100'000'000'000;
   Account account{.name = command.name, .created_at = tx.now()};
+  if (!command.unlimited) account.spending = tx.policy().new_accounts;
   do {
     account.serial = tx.next_serial();
     account.id = std::to_string(kLowest + tx.scramble(account.serial) % (9 * kLowest));

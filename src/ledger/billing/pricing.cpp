@@ -26,15 +26,15 @@ bool is_too_small(const InstanceType& type, const PodShape& shape) {
 
 }  // namespace
 
-Money block_rate(const State& state, const Pool& pool, Span window, int more_sold) {
+Money block_rate(const State& state, const AccountId& account, const Pool& pool, Span window, int more_sold) {
   constexpr std::int64_t kSteps = 10;
   const std::int64_t capacity = pool.nodes().block_sellable * window.length().count();
   const std::int64_t sold = pool.nodes().block_calendar.area(window) + more_sold * window.length().count();
   const std::int64_t step = capacity > 0 ? std::min(kSteps, (kSteps + 1) * sold / capacity) : kSteps;
   const Policy& policy = state.policy();
-  return pool.price.scaled(
-      policy.price_floor_permille * (kSteps - step) + policy.price_ceiling_permille * step,
-      kPermille * kSteps);
+  return price_for(state, account, pool)
+      .scaled(policy.price_floor_permille * (kSteps - step) + policy.price_ceiling_permille * step,
+              kPermille * kSteps);
 }
 
 Money price_for(const State& state, const AccountId& account, const Pool& pool) {
@@ -46,14 +46,15 @@ Money price_for(const State& state, const AccountId& account, const Pool& pool) 
   return pool.whole == nullptr ? own->second : own->second.scaled(pool.gpus(), pool.whole->gpus());
 }
 
-Money spot_rate(const State& state, const Pool& pool) {
-  return pool.price.scaled(state.policy().spot_rate_permille, kPermille);
+Money spot_rate(const State& state, const AccountId& account, const Pool& pool) {
+  return price_for(state, account, pool).scaled(state.policy().spot_rate_permille, kPermille);
 }
 
-Money pod_rate(const Pool& pool, const PodShape& shape, int permille) {
+Money pod_rate(const State& state, const AccountId& account, const Pool& pool, const PodShape& shape,
+               int permille) {
+  const Money price = price_for(state, account, pool);
   const auto share = [&](std::int64_t asked, std::int64_t present) {
-    return present > 0 ? pool.price.scaled(std::min(asked, present) * permille, present * kPermille)
-                       : Money{};
+    return present > 0 ? price.scaled(std::min(asked, present) * permille, present * kPermille) : Money{};
   };
   const InstanceType& type = *pool.type;
   return std::max({share(shape.gpus, type.accelerator.count), share(shape.millicpus, millicpus_of(type)),
@@ -72,18 +73,19 @@ bool sells_pods_of(const Pool& pool, const PodShape& shape) {
 }
 
 // Slots may land on any type that they fit, so the buyer gets the lowest of those types' prices.
-std::optional<PodRates> pod_rates(const State& state, const PodShape& shape, const std::string& region) {
+std::optional<PodRates> pod_rates(const State& state, const AccountId& account, const PodShape& shape,
+                                  const std::string& region) {
   const auto rank = [&](const Pool& pool) {
     return std::tuple{!region.empty() && pool.region != region, is_too_small(*pool.type, shape),
-                      pod_rate(pool, shape, kPermille)};
+                      pod_rate(state, account, pool, shape, kPermille)};
   };
   const Pool* best = nullptr;
   for (const auto& [key, pool] : state.pools()) {
     if (sells_pods_of(pool, shape) && (best == nullptr || rank(pool) < rank(*best))) best = &pool;
   }
   if (best == nullptr) return std::nullopt;
-  return PodRates{pod_rate(*best, shape, state.policy().pod_rate_permille),
-                  pod_rate(*best, shape, state.policy().pod_idle_rate_permille)};
+  return PodRates{pod_rate(state, account, *best, shape, state.policy().pod_rate_permille),
+                  pod_rate(state, account, *best, shape, state.policy().pod_idle_rate_permille)};
 }
 
 std::string region_for_pods(const State& state, const ClusterName& cluster, const Caller& caller,
@@ -103,9 +105,9 @@ std::string region_for_pods(const State& state, const ClusterName& cluster, cons
 
 Decision<std::optional<PodRates>> quote_pods(const State& state, const Caller& caller,
                                              const ClusterName& cluster, const PodShape& shape) {
-  if (cluster.empty()) return pod_rates(state, shape);
+  if (cluster.empty()) return pod_rates(state, caller.account, shape);
   BERTH_TRY(usable_cluster(state, caller.account, cluster));
-  return pod_rates(state, shape, region_for_pods(state, cluster, caller, shape.accelerator));
+  return pod_rates(state, caller.account, shape, region_for_pods(state, cluster, caller, shape.accelerator));
 }
 
 Decision<> check_agreed_total(MoneySum total, std::optional<Money> max_total) {

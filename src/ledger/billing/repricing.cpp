@@ -24,6 +24,7 @@ Money worth_of(const Period& period, Span part) {
 
 Repricing::Repricing(const State& state, const Reservation& block, const Pool& pool, int count, Span span)
     : state_(state),
+      account_(block.account),
       pool_(pool),
       count_(count),
       span_(span),
@@ -69,7 +70,7 @@ void Repricing::carry_over(const Period& period) {
 
 Repricing::Gain Repricing::buy(ChargeKind kind, Span span, std::int64_t weight) {
   gains_.push_back(
-      {kind, block_rate(state_, pool_, span), count_ * span.length().count() * weight / weight_});
+      {kind, block_rate(state_, account_, pool_, span), count_ * span.length().count() * weight / weight_});
   return gains_.back();
 }
 

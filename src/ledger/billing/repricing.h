@@ -42,6 +42,7 @@ class Repricing {
   void add_period(ChargeKind kind, Span span);
 
   const State& state_;
+  AccountId account_;
   const Pool& pool_;
   int count_;
   Span span_;

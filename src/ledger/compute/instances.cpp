@@ -23,10 +23,11 @@ tl::unexpected<Refusal> protected_by(std::string_view attribute, const Instance&
 }
 
 // A type has one price, in every zone.
-Decision<> check_spot_price(const State& state, const std::string& instance_type, Money most) {
+Decision<> check_spot_price(const State& state, const AccountId& account, const std::string& instance_type,
+                            Money most) {
   for (const auto& [key, pool] : state.pools()) {
     if (pool.type->name != instance_type) continue;
-    const Money rate = spot_rate(state, pool);
+    const Money rate = spot_rate(state, account, pool);
     if (rate <= most) break;
     return refuse(Code::spot_price_too_low, "MaxPrice is {}, but {} costs {} an hour as spot.",
                   format_money(most), instance_type, format_money(rate));
@@ -48,10 +49,22 @@ Decision<StateChanges> change_each(Transaction& tx, const Caller& caller, const 
   return changes;
 }
 
-Decision<> start(Transaction& tx, const Instance& instance) {
+// What a member has booked came out of their own budget, so their teammates may not take its slots.
+Decision<> check_may_launch(const State& state, const Caller& caller, const ReservationId& target) {
+  BERTH_TRY(check_not_suspended(state, caller.account));
+  const auto* it = caller.member ? state.find<Reservation>(target) : nullptr;
+  if (it == nullptr || it->account != caller.account || !it->personal || it->open() ||
+      it->user == caller.user)
+    return {};
+  return refuse(Code::unauthorized, "{} belongs to {}. Only they or an admin can launch into it.", target,
+                it->user);
+}
+
+Decision<> start(Transaction& tx, const Caller& caller, const Instance& instance) {
   if (instance.live()) return {};
   if (instance.state != InstanceState::stopped) return wrong_state(instance, "started");
   const ReservationId& target = instance.machine().target;
+  BERTH_TRY(check_may_launch(tx.state(), caller, target));
   if (!target.empty() && !visible_reservation(tx.state(), {instance.account}, target)) {
     return refuse(Code::incorrect_state, "{} targets {}, which is gone. Give it another target, or none.",
                   instance.id, target);
@@ -76,8 +89,10 @@ Decision<std::vector<Instance>> decide(Transaction& tx, const RunInstances& comm
   }
   BERTH_TRY(check_platform(command.platform, command.tenancy));
   BERTH_TRY(check_tags(command.tags));
+  BERTH_TRY(check_may_launch(tx.state(), command.caller, command.target));
   if (command.max_spot_price)
-    BERTH_TRY(check_spot_price(tx.state(), command.instance_type, *command.max_spot_price));
+    BERTH_TRY(
+        check_spot_price(tx.state(), command.caller.account, command.instance_type, *command.max_spot_price));
   Instance model{.account = command.caller.account,
                  .use = Machine{.platform = command.platform,
                                 .tenancy = command.tenancy,
@@ -108,7 +123,7 @@ Decision<std::vector<Instance>> decide(Transaction& tx, const RunInstances& comm
 
 Decision<StateChanges> decide(Transaction& tx, const StartInstances& command) {
   return change_each(tx, command.caller, command.ids,
-                     [&](const Instance& instance) { return start(tx, instance); });
+                     [&](const Instance& instance) { return start(tx, command.caller, instance); });
 }
 
 Decision<StateChanges> decide(Transaction& tx, const StopInstances& command) {

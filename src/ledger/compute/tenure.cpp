@@ -140,7 +140,7 @@ void occupy_slot(Transaction& tx, const Reservation& reservation, Instance& draf
 void hold_for_ever(const State& state, Instance& draft) {
   draft.tenure = Tenure::hold;
   draft.hold = {state.now(), kForever};
-  draft.rate = pool_of(state, draft).price;
+  draft.rate = price_for(state, draft.account, pool_of(state, draft));
 }
 
 void make_interruptible(const State& state, Instance& draft) {
@@ -148,7 +148,7 @@ void make_interruptible(const State& state, Instance& draft) {
   draft.hold = {};
   draft.timetable = {};
   const bool billed = draft.role() == Role::machine && !draft.ends_with_slot;
-  draft.rate = billed ? spot_rate(state, pool_of(state, draft)) : Money{};
+  draft.rate = billed ? spot_rate(state, draft.account, pool_of(state, draft)) : Money{};
 }
 
 void give_up_tenure(Transaction& tx, Instance& draft) {

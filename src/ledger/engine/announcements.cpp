@@ -60,6 +60,15 @@ void tell(Transaction& tx, const Maintenance& maintenance, const char* source, s
            .detail = std::move(detail)});
 }
 
+void tell(Transaction& tx, const Budget& budget, const char* source, std::string type, Detail detail) {
+  tx.emit({.account = budget.account,
+           .source = source,
+           .type = std::move(type),
+           .resource = budget.id,
+           .detail = std::move(detail),
+           .user = budget.user});
+}
+
 void announce_state(Transaction& tx, const Reservation& reservation) {
   const Detail state{{"state", word(reservation.state)}};
   if (!reservation.known_to_ec2())
@@ -193,6 +202,12 @@ void announce_set_aside(Transaction& tx, const R& record) {
 template void announce_set_aside(Transaction&, const Reservation&);
 template void announce_set_aside(Transaction&, const Instance&);
 template void announce_set_aside(Transaction&, const Maintenance&);
+template void announce_set_aside(Transaction&, const Budget&);
+
+void announce_budget(Transaction& tx, const Spender& spender, std::string type, std::string message) {
+  tell(tx, Budget{spender.budget_id(), spender.account, spender.user}, kBerth, std::move(type),
+       {{"message", std::move(message)}});
+}
 
 void announce_underuse(Transaction& tx, const Reservation& reservation, Span period, int percent_used) {
   const std::string code = period.start == reservation.span.start

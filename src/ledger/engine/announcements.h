@@ -19,6 +19,8 @@ void announce_outcome(Transaction& tx, const Reservation& before, const Reservat
 template <typename R>
 void announce_set_aside(Transaction& tx, const R& record);
 
+void announce_budget(Transaction& tx, const Spender& spender, std::string type, std::string message);
+
 void announce_underuse(Transaction& tx, const Reservation& reservation, Span period, int percent_used);
 
 }  // namespace berth::ledger

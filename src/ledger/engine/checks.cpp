@@ -87,7 +87,18 @@ bool may_buy(const State& state, const AccountId& account, Form form) {
   return found != nullptr && found->forms.contains(form);
 }
 
+Decision<> check_not_suspended(const State& state, const AccountId& account) {
+  const auto* found = state.find<Account>(account);
+  if (found == nullptr || !found->suspension) return {};
+  const std::string& reason = found->suspension->reason;
+  return refuse(
+      Code::suspended,
+      "The account {} is suspended, so it can neither buy nor launch until the operator resumes it.{}",
+      found->name, reason.empty() ? "" : " The reason given: " + reason);
+}
+
 Decision<> check_may_buy(const State& state, const AccountId& account, Form form) {
+  BERTH_TRY(check_not_suspended(state, account));
   if (may_buy(state, account, form)) return {};
   return refuse(Code::unauthorized, "Account {} may not buy capacity as '{}'. The operator can allow it.",
                 account, name_of(form));

@@ -20,6 +20,9 @@ inline bool sells_on_demand(const State& state, const IslandState& island) {
 }
 
 bool may_buy(const State& state, const AccountId& account, Form form);
+Decision<> check_not_suspended(const State& state, const AccountId& account);
+
+// Both of those. Work that has lost its slot asks only the first, since suspension must not put it at risk.
 Decision<> check_may_buy(const State& state, const AccountId& account, Form form);
 
 // After the fact: whether what the decision has added to the account's use is within that quota, and

@@ -142,6 +142,10 @@ void update(Transaction& tx, const Maintenance& maintenance) {
   tx.mark_dirty(tx.state().island(maintenance.island));
 }
 
+void update(Transaction& tx, const Budget& budget) {
+  tx.mark_dirty(Spender{budget.account, budget.user});
+}
+
 int most_dormant(const State& state) {
   return std::max(kDormantOnAnyFleet, state.node_count());
 }

@@ -20,6 +20,7 @@ Timetable timetable_for_new_end(const Policy& policy, const Reservation& reserva
 void update(Transaction& tx, const Reservation& reservation);
 void update(Transaction& tx, const Instance& instance);
 void update(Transaction& tx, const Maintenance& maintenance);
+void update(Transaction& tx, const Budget& budget);
 
 // The most stopped instances that an account may have, and the most of its terminated instances and cancelled
 // reservations that stay in memory. They take no node, so no calendar or quota limits them.

@@ -1,6 +1,7 @@
 #include "ledger/engine/settle.h"
 
 #include "base/core/invariant.h"
+#include "ledger/budgets/review.h"
 #include "ledger/compute/hosts.h"
 #include "ledger/compute/reclaim.h"
 #include "ledger/compute/tenure.h"
@@ -50,6 +51,7 @@ void settle_round(Transaction& tx, const Transaction::Dirty& dirty) {
     make_way_for_clusters(tx, *island);
     reclaim(tx, *island);
   }
+  for (const Spender& spender : dirty.spenders) review_budgets(tx, spender);
 }
 
 }  // namespace

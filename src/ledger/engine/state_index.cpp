@@ -2,6 +2,7 @@
 // records can be loaded, and undone, in any order.
 
 #include "base/core/invariant.h"
+#include "ledger/budgets/draws.h"
 #include "ledger/engine/state.h"
 #include "ledger/placement/footprint.h"
 
@@ -45,6 +46,9 @@ Timer::Subject subject_of(const Instance& /*instance*/) {
 Timer::Subject subject_of(const Maintenance& /*maintenance*/) {
   return Timer::Subject::maintenance;
 }
+Timer::Subject subject_of(const Budget& /*budget*/) {
+  return Timer::Subject::budget;
+}
 Timer::Subject subject_of(const Reservation& reservation) {
   return reservation.state == ReservationState::scheduled ? Timer::Subject::starting_reservation
                                                           : Timer::Subject::ending_reservation;
@@ -54,7 +58,8 @@ template <typename R>
 void enter_timer(std::set<Timer>& timers, const R& record, const State& state, int sign) {
   const Time due =
       std::min(next_milestone(record, state.policy(), state.now()), next_try(record.set_aside, state.now()));
-  const Timer timer{due, subject_of(record), record.serial, &record.id};
+  Timer timer{due, subject_of(record), 0, &record.id};
+  if constexpr (TakesNodes<R>) timer.serial = record.serial;
   if (timer.due >= kForever) return;
   if (sign > 0) {
     timers.insert(timer);
@@ -96,9 +101,11 @@ void State::erase(const Id<R>& id) {
 template <typename R>
 void State::index_all(const R& record, int sign) {
   index(record, sign);
-  if constexpr (TakesNodes<R>) {
+  if constexpr (HasTimer<R>) {
     enter_timer(timers_, record, *this, sign);
     if (record.set_aside.marked()) enter_name(set_aside_, record.id, sign);
+  }
+  if constexpr (TakesNodes<R>) {
     for_each_hold(record, [&](const std::string& name, Span span, int count) {
       IslandState& island = mutable_island(name);
       hold_nodes(island, span, sign * count);
@@ -106,6 +113,8 @@ void State::index_all(const R& record, int sign) {
     });
   }
   if constexpr (Billable<R>) {
+    if (!spending_.empty() && spending_.contains({record.account}))
+      enter_spending(*this, record, sign, spending_);
     for_each_quota_use(*this, record, [&](const QuotaUse& use) {
       holdings_[record.account].usage.at(static_cast<std::size_t>(use.quota)).add(use.span, sign * use.count);
     });
@@ -328,6 +337,8 @@ std::vector<Alarm> State::move_clock(Time time) {
       enter_timer(timers_, get<Instance>(*timer.id), *this, 1);
     } else if (timer.subject == Timer::Subject::maintenance) {
       enter_timer(timers_, get<Maintenance>(*timer.id), *this, 1);
+    } else if (timer.subject == Timer::Subject::budget) {
+      enter_timer(timers_, get<Budget>(*timer.id), *this, 1);
     } else {
       enter_timer(timers_, get<Reservation>(*timer.id), *this, 1);
     }

@@ -6,6 +6,7 @@
 
 #include "base/core/invariant.h"
 #include "ledger/billing/metering.h"
+#include "ledger/budgets/draws.h"
 #include "ledger/engine/announcements.h"
 #include "ledger/engine/apply_fleet.h"
 #include "ledger/placement/footprint.h"
@@ -160,7 +161,8 @@ const R& Transaction::put(R record) {
   if (old != nullptr) account_for(*old, -1, strains);
   account_for(record, 1, strains);
   if constexpr (TakesNodes<R> || std::same_as<R, Node>) announce_step(*this, old, record);
-  if constexpr (TakesNodes<R>) {
+  if constexpr (Billable<R>) count_spending(*this, old, &record);
+  if constexpr (HasTimer<R>) {
     if (old != nullptr && old->set_aside.marked() != record.set_aside.marked())
       announce_set_aside(*this, record);
   }
@@ -173,6 +175,7 @@ void Transaction::retire(const R& record) {
   const Id<R> id = record.id;
   remember<R>(id);
   account_for(record, -1);
+  if constexpr (Billable<R>) count_spending<R>(*this, &record, nullptr);
   std::get<Written<R>>(written_).retired.emplace(id, record);
   account_for_slices<R>(&record, nullptr, true, [&] { state_.erase<R>(id); });
 }
@@ -200,6 +203,10 @@ void Transaction::mark_dirty(const Instance& instance) {
   mark_dirty(island);
   mark_host_dirty(instance.site());
   if (instance.state != InstanceState::running) handovers_.insert({island.position, instance.serial});
+}
+
+void Transaction::mark_dirty(const Spender& spender) {
+  dirty_.spenders.insert(spender);
 }
 
 BySerial<Instance> Transaction::take_handovers(const IslandState& island) {
@@ -272,6 +279,8 @@ void Transaction::check_admission() const {
 
 template <typename R>
 void Transaction::conclude(Written<R>& written, std::vector<RecordChange>& changed) {
+  // Budgets come last, when every meter has been closed.
+  if constexpr (std::same_as<R, Budget>) count_charges(*this);
   for (const auto& [id, stored] : written.before) {
     const R* before = stored ? &*stored : nullptr;
     const R* after = state_.find<R>(id);

@@ -38,6 +38,6 @@ BERTH_NAMES(Code::suspended, "InvalidParameterValue", "InvalidParameterCombinati
             "IncorrectState", "IncorrectInstanceState", "InvalidCapacityBlockOfferingIdExpired",
             "InstanceLimitExceeded", "TagLimitExceeded", "InvalidCapacityReservationId.NotFound",
             "InvalidInstanceID.NotFound", "NotFound", "AlreadyExists", "Conflict", "OperationNotPermitted",
-            "SpotMaxPriceTooLow", "BudgetExceeded", "Blocked")
+            "SpotMaxPriceTooLow", "BudgetExceeded", "AccountSuspended")
 
 }  // namespace berth::ledger

@@ -132,6 +132,7 @@ Decision<> decide(Transaction& tx, const Associate& command) {
   const auto present =
       std::find_if(reservation.associations.begin(), reservation.associations.end(), is_this);
   const int before = present != reservation.associations.end() ? present->count : 0;
+  if (command.count > before) BERTH_TRY(check_not_suspended(state, reservation.account));
   if (before == 0 || command.count > before)
     BERTH_TRY(usable_cluster(state, command.caller.account, command.cluster));
 

@@ -252,6 +252,7 @@ void give_notice(Transaction& tx, const Instance& instance, Time terminate_at) {
 }
 
 Cause cause_of_notice(const Instance& instance) {
+  if (instance.reason_code == kOverBudget.code) return kOverBudget;
   if (instance.is_spot()) return {"Server.SpotInstanceTermination", "Its node was reclaimed"};
   if (instance.ends_with_slot) return {"Server.ReservationEnded", "Its reservation reached its end"};
   return {"Server.ScheduledStop", "Its node was needed by the next holder"};

@@ -13,6 +13,7 @@ struct Cause {
   std::string text;
 };
 inline const Cause kNoCapacity{"Server.InsufficientInstanceCapacity", "No node could be found for it"};
+inline const Cause kOverBudget{"Server.BudgetExceeded", "It reached its budget"};
 inline const Cause kByUser{"Client.UserInitiatedShutdown", "User initiated shutdown"};
 
 // So that a driver that fails everywhere does not take a whole island out of service.

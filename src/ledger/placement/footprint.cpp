@@ -47,6 +47,11 @@ bool is_absorbable(const Instance& instance) {
          machine->target.empty() && !instance.noticed();
 }
 
+bool is_open_ended(const Instance& instance) {
+  return instance.role() == Role::machine && instance.live() && !instance.ends_with_slot &&
+         (instance.tenure == Tenure::hold || instance.tenure == Tenure::interruptible);
+}
+
 bool is_overdue(const Instance& instance) {
   if (instance.tenure == Tenure::overdue) return true;
   if (!instance.set_aside.marked() || instance.node.empty()) return false;
@@ -92,6 +97,10 @@ Time next_milestone(const Maintenance& maintenance, const Policy& policy, Time n
   return first_after(now,
                      {maintenance.held_from - lead, maintenance.held_from, maintenance.window.start - lead,
                       maintenance.window.start, maintenance.window.end});
+}
+
+Time next_milestone(const Budget& budget, const Policy& /*policy*/, Time now) {
+  return first_after(now, {budget.review_at});
 }
 
 Time next_try(const SetAside& mark, Time now) {

@@ -93,6 +93,9 @@ concept TakesNodes =
     std::same_as<R, Reservation> || std::same_as<R, Instance> || std::same_as<R, Maintenance>;
 
 template <typename R>
+concept HasTimer = TakesNodes<R> || std::same_as<R, Budget>;
+
+template <typename R>
 concept Billable = std::same_as<R, Reservation> || std::same_as<R, Instance> || std::same_as<R, PodSlot>;
 
 struct QuotaUse {
@@ -137,6 +140,9 @@ inline Time notice_time(const Timetable& timetable) {
 // Whether an open reservation could take the instance in.
 bool is_absorbable(const Instance& instance);
 
+// Whether it is a machine that runs outside any reservation.
+bool is_open_ended(const Instance& instance);
+
 // Whether it is still on a node that the calendar no longer counts as its own.
 bool is_overdue(const Instance& instance);
 
@@ -146,6 +152,7 @@ Time retirement_time(const Reservation& finished);
 Time next_milestone(const Reservation& reservation, const Policy& policy, Time now);
 Time next_milestone(const Instance& instance, const Policy& policy, Time now);
 Time next_milestone(const Maintenance& maintenance, const Policy& policy, Time now);
+Time next_milestone(const Budget& budget, const Policy& policy, Time now);
 
 // When what was set aside is next tried: after a minute at first, and in the end once an hour.
 Time next_try(const SetAside& mark, Time now);

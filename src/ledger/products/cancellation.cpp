@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "ledger/billing/repricing.h"
+#include "ledger/budgets/draws.h"
 #include "ledger/engine/checks.h"
 #include "ledger/engine/lifecycle.h"
 #include "ledger/products/block/quotes.h"
@@ -12,8 +13,11 @@ namespace {
 
 GivenBack end_early(Transaction& tx, const Reservation& reservation) {
   GivenBack given_back;
-  if (reservation.form() == Form::blocks)
-    given_back = refund_unused_time(tx, reservation, refund_permille(reservation, tx.now()));
+  if (reservation.form() == Form::blocks) {
+    const int refund = refund_permille(reservation, tx.now());
+    given_back = refund_unused_time(tx, reservation, refund);
+    count_forfeit(tx, reservation, nullptr, refund);
+  }
   finish_reservation(tx, reservation, ReservationState::cancelled);
   return given_back;
 }

@@ -11,8 +11,7 @@ tl::unexpected<ApiError> missing(std::string_view parameter) {
 ApiError to_api_error(ledger::Refusal refusal) {
   ApiError error{std::string(ledger::name_of(refusal.code)), std::move(refusal.message)};
   if (refusal.code == ledger::Code::insufficient_capacity) error.status = 500;
-  if (refusal.code == ledger::Code::unauthorized || refusal.code == ledger::Code::suspended)
-    error.status = 403;
+  if (refusal.code == ledger::Code::unauthorized) error.status = 403;
   return error;
 }
 

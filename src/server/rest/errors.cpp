@@ -16,7 +16,6 @@ int status_of(ledger::Code code) {
     case too_many_tags:
       return 400;
     case unauthorized:
-    case suspended:
       return 403;
     case reservation_not_found:
     case instance_not_found:

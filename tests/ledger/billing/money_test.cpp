@@ -117,6 +117,7 @@ class Audit {
   void note_changes() {
     const Changes changes = ledger.take_changes();
     for (const Charge& charge : changes.charges) {
+      if (charge.kind == ChargeKind::adjustment) continue;  // it is for no time
       require(!charge.zone.empty() || charge.kind == ChargeKind::credit, "a charge has no zone");
       charged_[charge.reservation_id].add(charge);
     }
@@ -128,7 +129,9 @@ class Audit {
       tally.finished = reservation->finished();
       if (reservation->prepaid() || reservation->finished()) continue;
       const Money today = reservation->form() == Form::pods
-                              ? pod_rates(ledger.state(), reservation->pods().shape).value_or(PodRates{}).used
+                              ? pod_rates(ledger.state(), reservation->account, reservation->pods().shape)
+                                    .value_or(PodRates{})
+                                    .used
                               : ledger.state().fleet().prices.at(reservation->instance_type);
       tally.prices.resize(reservation->count, today);
     }

@@ -2,7 +2,7 @@
 
 #include "api/accounts.h"
 #include "base/core/text.h"
-#include "cli/shared/api_calls.h"
+#include "cli/shared/budgets.h"
 
 namespace berth::cli {
 namespace {
@@ -65,6 +65,14 @@ Result<std::vector<api::Form>> read_forms(const Arguments& arguments) {
   return forms;
 }
 
+Result<api::TermsChange> read_spending_limits(const Arguments& arguments) {
+  api::TermsChange terms{.limits = BERTH_TRY(read_budget_limits(arguments))};
+  if (arguments.has("--max-owed")) terms.max_owed.emplace(BERTH_TRY(money_or_none(arguments, "--max-owed")));
+  if (arguments.has("--over-budget"))
+    terms.over_budget.emplace(json::parse_name<api::OverBudget>(arguments.text("--over-budget")));
+  return terms;
+}
+
 Result<Exit> set_limits(const Arguments& arguments) {
   api::Limits limits{.quotas = BERTH_TRY(read_quotas(arguments))};
   if (arguments.has("--forms")) limits.forms = BERTH_TRY(read_forms(arguments));
@@ -72,10 +80,20 @@ Result<Exit> set_limits(const Arguments& arguments) {
     std::optional<int>& rate = limits.requests_per_second.emplace();
     if (arguments.text("--rate-limit") != "default") rate = BERTH_TRY(arguments.integer("--rate-limit"));
   }
-  if (limits.quotas.empty() && !limits.forms && !limits.requests_per_second)
-    return fail("say what to change, with --quota, --forms or --rate-limit");
+  const api::TermsChange terms = BERTH_TRY(read_spending_limits(arguments));
+  const bool sets_terms = terms.limits || terms.max_owed || terms.over_budget;
+  const bool sets_quotas = !limits.quotas.empty() || limits.forms || limits.requests_per_second;
+  if (!sets_terms && !sets_quotas) {
+    return fail(
+        "say what to change, with --quota, --forms or --rate-limit, or with --gpu-hours, --spend, --max-owed "
+        "or --over-budget");
+  }
   const client::ApiClient server = BERTH_TRY(open_api(arguments));
-  const auto account = BERTH_TRY(fetch(server, api::kSetAccountLimits, limits, {arguments.text("ACCOUNT")}));
+  const client::ApiRequest::Ids name{arguments.text("ACCOUNT")};
+  if (!sets_quotas) return show_terms(arguments, BERTH_TRY(fetch(server, api::kSetTerms, terms, name)));
+  // Quotas go first, since only the server can tell whether their names are right.
+  const auto account = BERTH_TRY(fetch(server, api::kSetAccountLimits, limits, name));
+  if (sets_terms) BERTH_TRY(fetch(server, api::kSetTerms, terms, name));
   return show(arguments, account_row(account, output_format(arguments)), account_layout());
 }
 
@@ -95,14 +113,23 @@ Commands admin_accounts_commands() {
        .options = client_options(),
        .run = list_accounts},
       {.name = "admin account limit",
-       .summary = "Set an account's quotas, what it may buy and how often it may call",
+       .summary = "Set an account's budgets and quotas, what it may buy and how often it may call",
        .description =
-           "The account keeps what it already holds. The quotas are instances, block-instances, "
+           "The account keeps what it already holds. A budget limits what it uses in a week or month, and a "
+           "quota what it holds at one time. The quotas are instances, block-instances, "
            "spot-instances, subscription-nodes, pod-gpus, and gpus, which counts the GPUs of every form "
            "together. By default only block-instances has a limit, which is the fleet's account_block_limit.",
        .positionals = {{.name = "ACCOUNT", .help = "A name or an id"}},
        .options =
+           budget_options() +
            Options{
+               {.name = "--max-owed",
+                .value = "USD",
+                .help = "The most that it may owe, counting what it has booked; or none"},
+               {.name = "--over-budget",
+                .value = "RULE",
+                .help = "What happens to use with no end date when it reaches a budget",
+                .choices = "allow|end|default"},
                {.name = "--quota",
                 .value = "NAME=N",
                 .help = "Set a quota; NAME=default removes it",
@@ -116,7 +143,8 @@ Commands admin_accounts_commands() {
                 .value = "N",
                 .help = "Requests a second; 0 for no limit, or default"}} +
            client_options(),
-       .examples = {{"Blocks only, 32 nodes at a time",
+       .examples = {{"A budget", "berth admin account limit vision-lab --gpu-hours 5000 --per month"},
+                    {"Blocks only, 32 nodes at a time",
                      "berth admin account limit vision-lab --forms blocks --quota block-instances=32"}},
        .run = set_limits},
   };

@@ -2,10 +2,10 @@
 
 #include <algorithm>
 
-#include "base/core/invariant.h"
 #include "ledger/engine/checks.h"
 #include "ledger/placement/footprint.h"
 #include "ledger/products/dates.h"
+#include "ledger/queries.h"
 
 namespace berth::ledger {
 namespace {
@@ -14,12 +14,6 @@ constexpr Duration kHalfHour = 30 * kMinute;
 
 // How far a client's idea of now may be ahead of the ledger's.
 constexpr Duration kClockSkew = kMinute;
-
-TimeZone zone_of(const Policy& policy) {
-  const Result<TimeZone> zone = TimeZone::named(policy.time_zone);
-  invariant(zone.has_value(), "the fleet's time zone is in this machine's database");
-  return *zone;
-}
 
 }  // namespace
 

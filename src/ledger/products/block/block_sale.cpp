@@ -15,7 +15,7 @@ namespace berth::ledger {
 
 Decision<const Reservation*> sell_block(Transaction& tx, const BlockSale& sale) {
   const State& state = tx.state();
-  const Money rate = block_rate(state, *sale.pool, sale.span);
+  const Money rate = block_rate(state, sale.buyer.account, *sale.pool, sale.span);
   const Money fee = fee_for(rate, sale.count, sale.span);
   const BlockTerms terms{.platform = sale.platform,
                          .periods = {{sale.span, rate, fee, tx.now(), 0, sale.offering_id}},

@@ -85,9 +85,10 @@ std::vector<BlockOffering> offerings_in(const State& state, const Pool& pool, co
   }
   std::vector<BlockOffering> offerings;
   for (const Span window : find_windows(state, pool, search)) {
-    offerings.push_back({pool.zone, pool.type->name, search.count, window,
-                         fee_for(block_rate(state, pool, window), search.count, window),
-                         state.blocks_bought(search.caller.account, pool, search.count, window)});
+    offerings.push_back(
+        {pool.zone, pool.type->name, search.count, window,
+         fee_for(block_rate(state, search.caller.account, pool, window), search.count, window),
+         state.blocks_bought(search.caller.account, pool, search.count, window)});
   }
   return offerings;
 }

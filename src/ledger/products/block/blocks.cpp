@@ -30,7 +30,7 @@ Decision<const Reservation*> extendable_block(const State& state, const Caller& 
 }
 
 Money extension_rate(const State& state, const Reservation& block, Span span) {
-  return block_rate(state, pool_of(state, block), span);
+  return block_rate(state, block.account, pool_of(state, block), span);
 }
 
 }  // namespace
@@ -52,7 +52,8 @@ Decision<std::string> decide(Transaction& tx, const PurchaseBlock& command) {
     return expired("you have already bought it");
   }
 
-  const Money fee = fee_for(block_rate(state, *pool, offering.span), offering.count, offering.span);
+  const Money fee =
+      fee_for(block_rate(state, command.caller.account, *pool, offering.span), offering.count, offering.span);
   BERTH_TRY(check_booking_length(state.policy(), offering.span));
 
   const auto sold = sell_block(tx, {command.caller, pool, offering.count, offering.span, command.platform,

@@ -6,11 +6,13 @@
 #include <tuple>
 
 #include "ledger/billing/pricing.h"
+#include "ledger/budgets/check.h"
 #include "ledger/compute/tenure.h"
 #include "ledger/engine/checks.h"
 #include "ledger/placement/holding.h"
 #include "ledger/placement/pool_scan.h"
 #include "ledger/products/block/block_sale.h"
+#include "ledger/queries.h"
 
 namespace berth::ledger {
 namespace {
@@ -21,6 +23,7 @@ constexpr std::size_t kMostSmaller = 2;
 constexpr int kMostFailedTrials = 32;
 
 enum class Direction : std::uint8_t { earlier, later };
+enum class Budgets : std::uint8_t { heeded, ignored };
 
 auto merit_of(const BookingPlan& plan) {
   return std::tuple{plan.misfits(), plan.choice.count, plan.total()};
@@ -28,8 +31,8 @@ auto merit_of(const BookingPlan& plan) {
 
 class BookingSearch {
  public:
-  BookingSearch(Transaction& tx, const Wish& wish)
-      : tx_(tx), state_(tx.state()), wish_(wish), clock_(state_) {}
+  BookingSearch(Transaction& tx, const Wish& wish, Budgets budgets = Budgets::heeded)
+      : tx_(tx), state_(tx.state()), wish_(wish), clock_(state_), budgets_(budgets) {}
 
   const BlockClock& clock() const { return clock_; }
 
@@ -40,11 +43,15 @@ class BookingSearch {
     bool refused = false;
     for (const Span span : spans) {
       QuotedDate& date = plan.dates.emplace_back();
-      date = {span, fee_for(block_rate(state_, *choice.pool, span), choice.count, span)};
+      date = {span, fee_for(block_rate(state_, wish_.buyer.account, *choice.pool, span), choice.count, span)};
       if (refused) continue;
-      const auto sold = sell_block(trial, {{wish_.account}, choice.pool, choice.count, span});
-      refused = !sold;
-      if (refused) date.refusal = sold.error();
+      const auto sold = sell_block(trial, {wish_.buyer, choice.pool, choice.count, span});
+      if (!sold) {
+        date.refusal = sold.error();
+      } else if (budgets_ == Budgets::heeded) {
+        if (const Decision<> afforded = check_budgets(trial); !afforded) date.refusal = afforded.error();
+      }
+      refused = date.refusal.has_value();
     }
     return plan;
   }
@@ -105,7 +112,7 @@ class BookingSearch {
   }
 
   bool within_quotas(const Choice& choice, Span span) const {
-    return allowance(tx_, wish_.account, Quota::block_instances, choice.pool->gpus(), span).count >=
+    return allowance(tx_, wish_.buyer.account, Quota::block_instances, choice.pool->gpus(), span).count >=
            choice.count;
   }
 
@@ -152,7 +159,12 @@ class BookingSearch {
       }
       const Decision<std::vector<Span>> spans = dates_of(clock_, wish_, start);
       if (!spans || !std::all_of(spans->begin() + 1, spans->end(), may_fit)) continue;
-      if (std::optional<BookingPlan> plan = if_it_fits(choice, *spans)) return plan;
+      BookingPlan plan = try_together(choice, *spans);
+      if (plan.misfits() == 0) return plan;
+      if (const auto& refusal = plan.dates.front().refusal; refusal && refusal->code == Code::over_budget) {
+        const TimeZone zone = zone_of(state_.policy());
+        not_before = std::min(zone.week_of(start).end, zone.month_of(start).end);
+      }
       if (++failures == kMostFailedTrials) break;
       scan.emplace(state_, *choice.pool, choice.count);  // what it remembered was undone with the trial
     }
@@ -163,6 +175,7 @@ class BookingSearch {
   const State& state_;
   const Wish& wish_;
   BlockClock clock_;
+  Budgets budgets_;
 };
 
 }  // namespace
@@ -196,8 +209,9 @@ Decision<BookingPlan> plan_booking(Transaction& tx, const Wish& wish) {
   const BlockClock& clock = search.clock();
   const Time start = wish.start.value_or(clock.boundary_from(clock.soonest()));
   if (!wish.start) {
-    if (std::optional<BookingPlan> soonest = search.nearest(start, Direction::later))
-      return *std::move(soonest);
+    // Someone who asks for the soonest would rather hear that their budget is spent than be given next week.
+    if (const auto soonest = BookingSearch(tx, wish, Budgets::ignored).nearest(start, Direction::later))
+      return search.try_all(soonest->choice, {soonest->dates.front().span});
   }
   const std::vector<Span> spans = BERTH_TRY(dates_of(clock, wish, start));
   std::vector<BookingPlan> plans;
@@ -212,9 +226,10 @@ std::vector<Alternative> alternatives_to(Transaction& tx, const Wish& wish, cons
   const auto add = [&](Alternative::Kind kind, std::optional<BookingPlan> plan) {
     if (plan) found.push_back({kind, *std::move(plan)});
   };
-  if (wish.start) {
-    add(earlier, search.nearest(search.clock().boundary_before(*wish.start), Direction::earlier));
-    add(later, search.nearest(search.clock().boundary_after(*wish.start), Direction::later));
+  const QuotedDate& first = failed.dates.front();
+  if (wish.start || (first.refusal && first.refusal->code == Code::over_budget)) {
+    add(earlier, search.nearest(search.clock().boundary_before(first.span.start), Direction::earlier));
+    add(later, search.nearest(search.clock().boundary_after(first.span.start), Direction::later));
   }
   std::vector<Span> spans;
   for (const QuotedDate& date : failed.dates) spans.push_back(date.span);

@@ -12,7 +12,7 @@ namespace berth::ledger {
 
 // A booking whose values have been checked.
 struct Wish {
-  AccountId account;
+  Caller buyer;
   int gpus = 0;                    // 0 if it names a type
   std::vector<const Pool*> pools;  // whose sizes are worth suggesting
   std::vector<Choice> choices;     // any of which would do

@@ -103,7 +103,7 @@ Decision<Wish> wish_of(const State& state, const BookBlocks& command) {
   if (!command.zone.empty()) BERTH_TRY(check_known_zone(state, command.caller, command.zone));
   BERTH_TRY(check_may_buy(state, command.caller.account, Form::blocks));
 
-  Wish wish{.account = command.caller.account, .length = command.length, .every_days = command.every_days};
+  Wish wish{.buyer = command.caller, .length = command.length, .every_days = command.every_days};
   BERTH_TRY(by_type ? choose_by_type(state, command, wish) : choose_by_gpus(state, command, wish));
   if (!command.start) return wish;
   const BlockClock clock(state);
@@ -136,7 +136,7 @@ Refusal refusal_of(const BlockClock& clock, const Wish& wish, const BookingPlan&
   }
   const Span first = plan.dates.front().span;
   std::string when = fmt::format("from {} to {}", clock.text(first.start), clock.text(first.end));
-  if (!wish.start)
+  if (!wish.start && cause->code != Code::over_budget)
     when = fmt::format("for {} from any start until {}", format_duration(wish.length),
                        clock.text(clock.horizon()));
   if (wish.dates > 1)

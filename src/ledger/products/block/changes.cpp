@@ -5,6 +5,8 @@
 #include "base/core/text.h"
 #include "ledger/billing/pricing.h"
 #include "ledger/billing/repricing.h"
+#include "ledger/budgets/check.h"
+#include "ledger/budgets/draws.h"
 #include "ledger/compute/tenure.h"
 #include "ledger/engine/checks.h"
 #include "ledger/engine/lifecycle.h"
@@ -141,7 +143,7 @@ void rewrite(Reservation& block, const Reshaping& next, const Repricing& prices,
   block.span = next.span;
 }
 
-// Every refusal is for want of room or of quota.
+// Every refusal is for want of room, of quota or of budget.
 Decision<> reshape(Transaction& tx, const Reservation& block, const Reshaping& next,
                    const Repricing& prices) {
   const State& state = tx.state();
@@ -149,6 +151,7 @@ Decision<> reshape(Transaction& tx, const Reservation& block, const Reshaping& n
   BERTH_TRY(check_fee(state, block.account, prices.fee()));
   prices.charge_losses(tx, block);
   tx.edit(block, [&](Reservation& edited) { rewrite(edited, next, prices, tx.now()); });
+  count_forfeit(tx, before, &block, refund_permille(before, tx.now()));
   if (next.span.end != before.span.end) move_end(tx, block, block.span.end, block.timetable);
 
   const bool found = find_room(tx, block);
@@ -165,7 +168,7 @@ Decision<> reshape(Transaction& tx, const Reservation& block, const Reshaping& n
   BERTH_TRY(check_quota(tx, block.account, Quota::block_instances));
   prices.charge_gains(tx, block);
   update(tx, block);
-  return {};
+  return next.gains ? check_budgets(tx) : Decision<>();
 }
 
 }  // namespace

@@ -16,7 +16,7 @@ namespace berth::ledger {
 struct QuotedDate {
   Span span;
   Money fee;
-  std::optional<Refusal> refusal;  // for want of room or of quota
+  std::optional<Refusal> refusal;  // for want of room, of quota or of budget
 };
 
 // One choice, on every date of a booking.
@@ -49,7 +49,7 @@ struct ChangeQuote {
   Time terminate_at{};
   Money fee;
   GivenBack given_back;
-  std::optional<Refusal> refusal;  // for want of room or of quota
+  std::optional<Refusal> refusal;  // for want of room, of quota or of budget
 };
 
 Decision<ChangeQuote> quote_for(Transaction& tx, const ChangeBlock& command);

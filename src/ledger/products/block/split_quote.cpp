@@ -7,7 +7,7 @@
 
 namespace berth::ledger {
 
-std::vector<Money> quote_split(const State& state, const Pool& pool, Span span,
+std::vector<Money> quote_split(const State& state, const AccountId& account, const Pool& pool, Span span,
                                const std::vector<int>& counts) {
   const int largest = std::ranges::max(counts);
   if (pool.whole != nullptr || largest > state.policy().max_block_size) return {};
@@ -21,7 +21,7 @@ std::vector<Money> quote_split(const State& state, const Pool& pool, Span span,
   std::vector<Money> fees;
   int sold = 0;
   for (const int count : counts) {
-    fees.push_back(fee_for(block_rate(state, pool, span, sold), count, span));
+    fees.push_back(fee_for(block_rate(state, account, pool, span, sold), count, span));
     sold += count;
   }
   return fees;

@@ -4,6 +4,7 @@
 #include <tuple>
 
 #include "base/core/text.h"
+#include "ledger/budgets/check.h"
 #include "ledger/compute/hosts.h"
 #include "ledger/engine/checks.h"
 #include "ledger/model/names.h"
@@ -139,7 +140,10 @@ Decision<std::string> claim_unreserved(Transaction& tx, PodSlot draft, const Cla
                                                 .interruptible = interruptible,
                                                 .nodes = claim.nodes ? &*claim.nodes : nullptr});
     const PackingPlan plan = Packer(tx).place_slices(request, Packer::Moving::nothing);
-    if (plan.count() > 0) return add_unreserved(tx, std::move(draft), plan.islands.front(), interruptible);
+    if (plan.count() == 0) continue;
+    std::string id = add_unreserved(tx, std::move(draft), plan.islands.front(), interruptible);
+    BERTH_TRY(check_budgets(tx));
+    return id;
   }
   return refuse(Code::insufficient_capacity, "{}, and there is no unreserved capacity for it.", why);
 }
@@ -157,6 +161,7 @@ Decision<std::string> decide(Transaction& tx, const ClaimSlot& command) {
   const auto& claims = state.cluster_state(cluster.id).claims;
   if (const auto claimed = claims.find(command.pod.uid); claimed != claims.end()) return claimed->second->id;
 
+  if (command.running_on.empty()) BERTH_TRY(check_not_suspended(state, payer_of(cluster, command.pod)));
   const std::vector<const Reservation*> reservations = entitlements(state, cluster, command);
   for (const Reservation* reservation : reservations) {
     if (const PodSlot* slot = idle_slot(state, *reservation, command)) {

@@ -113,7 +113,7 @@ void make_unreserved(const State& state, PodSlot& draft, const IslandState& isla
   draft.timetable = {};
   draft.interruptible = interruptible;
   if (interruptible) draft.site = {};
-  draft.rate = pod_rate(*island.pool, draft.shape, state.policy().pod_rate_permille);
+  draft.rate = pod_rate(state, draft.account, *island.pool, draft.shape, state.policy().pod_rate_permille);
   if (interruptible) draft.rate = draft.rate.scaled(state.policy().spot_rate_permille, kPermille);
 }
 

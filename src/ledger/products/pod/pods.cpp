@@ -70,7 +70,8 @@ void shrink(Transaction& tx, const Reservation& reservation, int count) {
 // If such pods are no longer sold there is no price, and placing them will fail.
 void grow(Transaction& tx, const Reservation& reservation, int more) {
   const PodRates today =
-      pod_rates(tx.state(), reservation.pods().shape, reservation.region).value_or(PodRates{});
+      pod_rates(tx.state(), reservation.account, reservation.pods().shape, reservation.region)
+          .value_or(PodRates{});
   tx.edit(reservation, [&](Reservation& edited) { add_lot(edited, {more, 0, today.used, today.idle}); });
   add_pod_slots(tx, reservation, more);
 }
@@ -108,7 +109,7 @@ Decision<std::string> decide(Transaction& tx, const ReservePods& command) {
   BERTH_TRY(check_booking_length(state.policy(), span));
   BERTH_TRY(check_may_buy(state, command.caller.account, Form::pods));
   const Cluster& cluster = *BERTH_TRY(usable_cluster(state, command.caller.account, command.cluster));
-  if (!pod_rates(state, command.shape) || command.shape.accelerator.empty()) {
+  if (!pod_rates(state, command.caller.account, command.shape) || command.shape.accelerator.empty()) {
     return refuse(Code::unsupported, "No island sells pods with {} of the model {}.",
                   count_of(command.shape.gpus, "GPU"), quote(command.shape.accelerator));
   }
@@ -120,7 +121,7 @@ Decision<std::string> decide(Transaction& tx, const ReservePods& command) {
     if (!has_model(pool, command.shape.accelerator) || !pool.sells(Form::pods)) continue;
     draft.pods().shape.accelerator = pool.type->accelerator.model;
   }
-  const PodRates rates = pod_rates(state, command.shape, draft.region).value();
+  const PodRates rates = pod_rates(state, command.caller.account, command.shape, draft.region).value();
   draft.rate = rates.used;
   draft.pods().idle_rate = rates.idle;
   draft.tags = command.tags;

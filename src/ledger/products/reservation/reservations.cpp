@@ -133,7 +133,8 @@ Decision<> modify_capacity(Transaction& tx, const Reservation& reservation,
   if (more == 0) return {};
   BERTH_TRY(check_may_buy(tx.state(), reservation.account, Form::reservations));
   const Pool& pool = pool_of(tx.state(), reservation);
-  tx.edit(reservation, [&](Reservation& edited) { add_lot(edited, {more, 0, pool.price, pool.price}); });
+  const Money price = price_for(tx.state(), reservation.account, pool);
+  tx.edit(reservation, [&](Reservation& edited) { add_lot(edited, {more, 0, price, price}); });
   return grow(tx, reservation, pool, more);
 }
 
@@ -154,7 +155,7 @@ Decision<std::string> decide(Transaction& tx, const CreateReservation& command) 
       draft_reservation(tx, command.caller, CapacityTerms{command.options}, span, command.count);
   place_in(draft, pool);
   draft.tags = command.tags;
-  draft.rate = pool.price;
+  draft.rate = price_for(state, draft.account, pool);
   const Reservation& reservation = tx.put(std::move(draft));
   BERTH_TRY(grow(tx, reservation, pool, command.count));
   update(tx, reservation);

@@ -24,15 +24,16 @@ struct Deal {
 };
 
 // Months count from `anchor`, of which `elapsed` have been sold already.
-Decision<SubscriptionQuote> price_term(const State& state, const Pool& pool, int count, Time anchor,
-                                       int elapsed, int months, std::optional<Money> max_total) {
+Decision<SubscriptionQuote> price_term(const State& state, const AccountId& account, const Pool& pool,
+                                       int count, Time anchor, int elapsed, int months,
+                                       std::optional<Money> max_total) {
   if (months != 1 && months != 12 && months != 36) {
     return refuse(Code::invalid_value, "A subscription's term is 1, 12 or 36 months, not {}.", months);
   }
   SubscriptionQuote quote{pool.zone, pool.type->name};
   const auto& discounts = state.policy().term_discounts_permille;
   if (months > 1 && discounts.contains(months)) quote.discount_permille = discounts.at(months);
-  const Money rate = pool.price.scaled(kPermille - quote.discount_permille, kPermille);
+  const Money rate = price_for(state, account, pool).scaled(kPermille - quote.discount_permille, kPermille);
   const Span span{add_months(anchor, elapsed), add_months(anchor, elapsed + months)};
   const std::int64_t cents = fee_for(rate, count, span).scaled(1, kCent).micros;
   quote.period = {span, rate, {cents * kCent}, state.now(), months};
@@ -71,8 +72,8 @@ Decision<Deal> find_deal(const State& state, const Subscribe& command) {
   const Pool& pool = named != nullptr
                          ? *BERTH_TRY(pool_on(state, *named, command))
                          : *BERTH_TRY(pool_for(state, command.caller, command.zone, command.instance_type));
-  const auto quote =
-      BERTH_TRY(price_term(state, pool, command.count, start, 0, command.months, command.max_total));
+  const auto quote = BERTH_TRY(price_term(state, command.caller.account, pool, command.count, start, 0,
+                                          command.months, command.max_total));
   BERTH_TRY(check_fee(state, command.caller.account, quote.period.fee));
 
   const Span hold{start, timetable_for(state.policy(), quote.period.span.end).held_until};
@@ -95,9 +96,9 @@ Decision<Deal> find_deal(const State& state, const RenewSubscription& command) {
   }
   BERTH_TRY(check_extendable(state, subscription));
   const Pool& pool = pool_of(state, subscription);
-  const auto quote = BERTH_TRY(price_term(state, pool, subscription.count, subscription.span.start,
-                                          static_cast<int>(subscription.instalments().size()), command.months,
-                                          command.max_total));
+  const auto quote = BERTH_TRY(
+      price_term(state, command.caller.account, pool, subscription.count, subscription.span.start,
+                 static_cast<int>(subscription.instalments().size()), command.months, command.max_total));
   if (quote.period.span.end > add_months(state.now(), kMaxMonths)) {
     return refuse(Code::invalid_value, "A subscription cannot be renewed to more than {} months ahead.",
                   kMaxMonths);

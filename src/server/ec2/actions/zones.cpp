@@ -27,11 +27,12 @@ struct Pool {
 
 // By zone, then type.
 ApiResult<std::vector<Pool>> copy_pools(Context& context) {
-  return context.reader.copy([](service::Work& work) -> ApiResult<std::vector<Pool>> {
+  return context.reader.copy([&](service::Work& work) -> ApiResult<std::vector<Pool>> {
     const ledger::State& state = work.state();
     std::vector<Pool> pools;
     for (const auto& [key, pool] : state.pools())
-      pools.push_back({pool.region, pool.zone, pool.type->name, spot_rate(state, pool), state.now()});
+      pools.push_back({pool.region, pool.zone, pool.type->name,
+                       spot_rate(state, context.caller.account, pool), state.now()});
     return pools;
   });
 }

@@ -30,7 +30,8 @@ api::Account view_account(const Work& work, const Account& account) {
           .created_at = account.created_at,
           .forms = to_api(account.forms),
           .quotas = view_quotas(work.state(), account, {work.state().now(), work.state().now() + kSecond}),
-          .requests_per_second = account.requests_per_second};
+          .requests_per_second = account.requests_per_second,
+          .suspended = account.suspension.has_value()};
 }
 
 PageOf<api::Account> list_accounts(const Exchange& /*exchange*/, const api::AccountQuery& query,

@@ -41,7 +41,7 @@ double percent(int permille) {
   return permille / 10.0;
 }
 
-api::Pool view_pool(const Pool& pool) {
+api::Pool view_pool(const Pool& pool, Money price) {
   api::Pool seen{.instance_type = pool.type->name,
                  .region = pool.region,
                  .zone = pool.zone,
@@ -49,7 +49,7 @@ api::Pool view_pool(const Pool& pool) {
                  .gpus = pool.type->accelerator.count,
                  .vcpus = pool.type->vcpus,
                  .memory_mib = pool.type->memory_mib,
-                 .price = pool.price};
+                 .price = price};
   if (pool.whole != nullptr) seen.part_of = pool.whole->type->name;
   std::set<Form> sells;
   for (const ledger::IslandState* island : pool.islands) {
@@ -80,31 +80,34 @@ api::Catalog view_policy(const Policy& policy) {
   return catalog;
 }
 
-ApiResult<api::Catalog> get_catalog(const Exchange& /*exchange*/, api::Empty, Reader& reader) {
+ApiResult<api::Catalog> get_catalog(const Exchange& exchange, api::Empty, Reader& reader) {
   api::Catalog catalog = BERTH_TRY(
       reader.look([](Work& work) -> ApiResult<api::Catalog> { return view_policy(work.state().policy()); }));
   PoolKey after;
   BERTH_TRY(reader.in_turns([&](Work& work, Turn<>& turn) -> ApiResult<> {
-    visit_pools(work.state(), after, turn,
-                [&](const Pool& pool) { catalog.pools.push_back(view_pool(pool)); });
+    visit_pools(work.state(), after, turn, [&](const Pool& pool) {
+      catalog.pools.push_back(view_pool(pool, price_for(work.state(), exchange.principal.account, pool)));
+    });
     return {};
   }));
   if (catalog.pools.size() > kMostPoolsOnWriter) BERTH_TRY(reader.leave_writer());
   return catalog;
 }
 
-ListOf<api::Price> list_prices(const Exchange& /*exchange*/, api::Empty, Reader& reader) {
+ListOf<api::Price> list_prices(const Exchange& exchange, api::Empty, Reader& reader) {
   PoolKey after;
   return read_list<api::Price>(reader, [&](Work& work, auto& turn) -> ApiResult<> {
     visit_pools(work.state(), after, turn, [&](const Pool& pool) {
-      turn.give({{pool.type->name, pool.region, pool.zone, pool.price, spot_rate(work.state(), pool)}});
+      const std::string& account = exchange.principal.account;
+      turn.give({{pool.type->name, pool.region, pool.zone, price_for(work.state(), account, pool),
+                  spot_rate(work.state(), account, pool)}});
     });
     return {};
   });
 }
 
 // A day of one pool costs a look at each of its islands, so a turn may end between any two.
-ListOf<api::PoolCalendar> get_calendar(const Exchange& /*exchange*/, const api::CalendarQuery& query,
+ListOf<api::PoolCalendar> get_calendar(const Exchange& exchange, const api::CalendarQuery& query,
                                        Reader& reader) {
   const auto length = static_cast<std::size_t>(query.days);
   std::vector<PoolKey> chosen;
@@ -130,7 +133,8 @@ ListOf<api::PoolCalendar> get_calendar(const Exchange& /*exchange*/, const api::
       if (pool == nullptr) continue;  // the fleet has changed
       while (days.size() < length) {
         if (!turn.has_time()) return {};
-        const ledger::DayAvailability day = availability(work.state(), *pool, next);
+        const ledger::DayAvailability day =
+            availability(work.state(), exchange.principal.account, *pool, next);
         days.push_back(
             {day.day.start, day.day.end, day.sellable, day.unsold, day.largest_block, day.block_rate});
         next = day.day.end;
@@ -151,7 +155,7 @@ ApiResult<api::List<api::BlockOffering>> list_block_offerings(const Exchange& ex
       regions.try_emplace(pool->zone, pool->region);
     return {};
   }));
-  const ledger::BlockSearch search{.caller = {exchange.principal.account, query.region},
+  const ledger::BlockSearch search{.caller = exchange.caller(query.region),
                                    .instance_type = query.instance_type,
                                    .zone = query.zone,
                                    .count = query.count,
@@ -174,7 +178,7 @@ ApiResult<api::List<api::BlockOffering>> list_block_offerings(const Exchange& ex
   return offerings;
 }
 
-ApiResult<api::SplitQuote> get_split_quote(const Exchange& /*exchange*/, const api::SplitQuery& query,
+ApiResult<api::SplitQuote> get_split_quote(const Exchange& exchange, const api::SplitQuery& query,
                                            Work& work) {
   const Pool& pool = *BERTH_TRY(chosen_pools(work.state(), query.instance_type, "", query.zone)).front();
   const Span span{query.start, query.end};
@@ -185,7 +189,7 @@ ApiResult<api::SplitQuote> get_split_quote(const Exchange& /*exchange*/, const a
   if (pieces > count) return invalid("pieces cannot be more than count.");
   std::vector<int> counts(pieces, count / pieces);
   std::fill_n(counts.begin(), count % pieces, count / pieces + 1);
-  return api::SplitQuote{quote_split(work.state(), pool, span, counts)};
+  return api::SplitQuote{quote_split(work.state(), exchange.principal.account, pool, span, counts)};
 }
 
 ApiResult<api::List<api::ExtensionOffering>> list_extension_offerings(const Exchange& exchange,

@@ -1,0 +1,157 @@
+#include "ledger/budgets/review.h"
+
+#include <algorithm>
+
+#include "ledger/budgets/budgets.h"
+#include "ledger/compute/tenure.h"
+#include "ledger/engine/announcements.h"
+#include "ledger/engine/lifecycle.h"
+#include "ledger/nodes/handover.h"
+#include "ledger/placement/footprint.h"
+
+namespace berth::ledger {
+namespace {
+
+constexpr int kNearlySpentPercent = 80;
+
+// How far ahead the cap on what is owed is watched, since it has no period to end the watch.
+constexpr Duration kOwedWatch = 30 * kDay;
+
+// The last instant of the span by which use with no end has added no more than `left`, or kForever if that
+// is its end.
+Time runs_out(const Timeline& open_ended, Measure measure, Span span, MoneySum left) {
+  const auto passes = [&](Time time) {
+    return measure.of(open_ended.total({span.start, time})) > std::max(left, MoneySum());
+  };
+  if (!passes(span.end)) return kForever;
+  Span between = span;
+  while (between.length() > kSecond) {
+    const Time middle = between.start + between.length() / 2;
+    (passes(middle) ? between.end : between.start) = middle;
+  }
+  return between.start;
+}
+
+struct Outlook {
+  Time runs_out = kForever;
+  std::string limit;  // in words, the one that is reached then
+  Time review_at = kForever;
+
+  void reach(Time time, std::string name) {
+    if (time >= runs_out) return;
+    runs_out = time;
+    limit = std::move(name);
+  }
+};
+
+void look_at_budget(Transaction& tx, const Spender& spender, BudgetKind kind, std::int64_t limit,
+                    Outlook& outlook) {
+  const State& state = tx.state();
+  const TimeZone zone = zone_of(state.policy());
+  const Measure measure{counts_money(kind)};
+  const MoneySum most = measure.of_limit(limit);
+  const MoneySum nearly = most.times(kNearlySpentPercent, 100);
+  const Span period = period_of(zone, kind, tx.now());
+  const MoneySum spent = measure.of(spent_in(state, spender, period, tx.now()));
+  const std::string name = name_budget(state, spender, kind, limit);
+  if (spent >= nearly && spent > MoneySum()) {
+    edit_budget(tx, spender, [&](Budget& budget) {
+      if (std::exchange(budget.nearly_spent[kind], period.start) == period.start) return;
+      announce_budget(tx, spender, "Berth Budget Nearly Spent",
+                      fmt::format("Of {}, {} can still be used. It renews at {}.", name,
+                                  measure.text(std::max(most - spent, MoneySum())), zone.format(period.end)));
+    });
+  }
+
+  const Timeline& open_ended = state.spending(spender).open_ended;
+  if (open_ended.steps().empty()) return;
+  const Span rest{tx.now(), period.end};
+  outlook.review_at = std::min(outlook.review_at, period.end);
+  if (spent < nearly)
+    outlook.review_at =
+        std::min(outlook.review_at, runs_out(open_ended, measure, rest, nearly - spent) + kSecond);
+  outlook.reach(runs_out(open_ended, measure, rest, most - spent), name);
+  // Bookings may have taken all of the next period already.
+  const Span next = period_of(zone, kind, period.end);
+  outlook.reach(
+      runs_out(open_ended, measure, next, most - measure.of(spent_in(state, spender, next, tx.now()))), name);
+}
+
+void look_at_cap(const Transaction& tx, const Account& account, Outlook& outlook) {
+  const Timeline& open_ended = tx.state().spending({account.id}).open_ended;
+  if (!account.spending.max_owed || open_ended.steps().empty()) return;
+  const Measure dollars{.money = true};
+  const Time day = std::chrono::floor<std::chrono::days>(tx.now());
+  const MoneySum left = MoneySum(*account.spending.max_owed) - owed_by(tx, account.id);
+  outlook.review_at = std::min(outlook.review_at, day + kOwedWatch);
+  outlook.reach(runs_out(open_ended, dollars, {tx.now(), day + kOwedWatch + kDay}, left),
+                fmt::format("the {} that the account {} may owe", dollars.text(*account.spending.max_owed),
+                            account.name));
+}
+
+// Reservations go first, since that turns the work in them into use of its own.
+void end_open_ended_use(Transaction& tx, const Spender& spender, Time end) {
+  const Holdings& holdings = tx.state().holdings(spender.account);
+  const auto is_theirs = [&](const auto* it) {
+    return it->account == spender.account && (spender.user.empty() || it->user == spender.user);
+  };
+  for (const Reservation* it : snapshot(holdings.reservations)) {
+    if (is_theirs(it) && !it->finished() && it->span.end == kForever && it->span.start <= end)
+      finish_reservation(tx, *it, ReservationState::cancelled);
+  }
+  for (const Instance* it : snapshot(holdings.instances)) {
+    if (!is_theirs(it) || !is_open_ended(*it) || it->terminate_at <= end) continue;
+    tx.edit(*it, [](Instance& draft) {
+      draft.reason_code = kOverBudget.code;
+      draft.reason = kOverBudget.text;
+    });
+    give_notice(tx, *it, end);
+  }
+  for (const PodSlot* it : snapshot(holdings.slots)) {
+    if (is_theirs(it) && it->reservation_id.empty() && it->evict_at > end)
+      tx.edit(*it, [&](PodSlot& edited) { edited.evict_at = end; });
+  }
+}
+
+// Gives what the record's `warned_at` should be. It is the epoch after a warning that threatened nothing, so
+// that a change of rule brings a fresh one.
+Time warn(Transaction& tx, const Spender& spender, const Outlook& outlook, bool ends) {
+  const auto* budget = tx.state().find<Budget>(spender.budget_id());
+  const Time before = budget != nullptr ? budget->warned_at : kForever;
+  if (before != kForever && !(ends && before == Time{})) return ends ? before : Time{};
+  const TimeZone zone = zone_of(tx.policy());
+  const Time end = std::max(outlook.runs_out, tx.now() + kBudgetWarning);
+  announce_budget(
+      tx, spender, "Berth Budget Running Out",
+      fmt::format(
+          "Use with no end date reaches {} at {}. {}", outlook.limit, zone.format(outlook.runs_out),
+          ends ? fmt::format(
+                     "Unless there is more by then, it will be ended at {}. Bookings with an end date go on.",
+                     zone.format(end))
+               : "It will go on, but nothing new can be added."));
+  return ends ? tx.now() : Time{};
+}
+
+}  // namespace
+
+void review_budgets(Transaction& tx, const Spender& spender) {
+  const auto& account = tx.get<Account>(spender.account);
+  Outlook outlook;
+  for (const auto& [kind, limit] : limits_of(tx.state(), spender))
+    look_at_budget(tx, spender, kind, limit, outlook);
+  if (spender.user.empty()) look_at_cap(tx, account, outlook);
+
+  const bool ends = over_budget_rule(tx.state(), account) == OverBudget::end;
+  const bool is_near = outlook.runs_out <= tx.now() + kBudgetWarning;
+  const Time warned_at = is_near ? warn(tx, spender, outlook, ends) : kForever;
+  Time act_at = outlook.runs_out == kForever ? kForever : outlook.runs_out - kBudgetWarning;
+  if (is_near)
+    act_at = ends ? std::max(outlook.runs_out, warned_at + kBudgetWarning) - kInterruptionNotice : kForever;
+  if (act_at <= tx.now()) end_open_ended_use(tx, spender, tx.now() + kInterruptionNotice);
+  edit_budget(tx, spender, [&](Budget& budget) {
+    budget.warned_at = warned_at;
+    budget.review_at = act_at > tx.now() ? std::min(act_at, outlook.review_at) : outlook.review_at;
+  });
+}
+
+}  // namespace berth::ledger
