@@ -61,7 +61,7 @@ TEST(FleetFile, LoadsTheExample) {
   EXPECT_EQ(fleet->instance_types.at("a10.8x"),
             (InstanceType{"a10.8x", {AcceleratorKind::gpu, "NVIDIA", "A10", 8, 0}, 128, 524288}));
   EXPECT_EQ(fleet->prices.at("p5.48xlarge"), Money{55'040'000});
-  EXPECT_EQ(fleet->policy, Policy{});
+  EXPECT_EQ(fleet->policy, (Policy{.term_discounts_permille = {{12, 250}, {36, 400}}}));
   EXPECT_EQ(parsed(format_fleet(*fleet)), *fleet);
 }
 

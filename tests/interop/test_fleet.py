@@ -310,3 +310,26 @@ def test_alibabas_cluster_imports_whole(berth):
     assert sum(island["nodes"] for island in listed) == 1213
     assert sum(island["accelerators"] for island in listed) == 6212
     assert len(listed) == 15
+
+
+def test_check_points_out_a_commitment_that_costs_more_than_a_block(berth):
+    def notes(fleet):
+        said = berth("fleet", "check", "-", stdin=fleet).stderr.splitlines()
+        return [line for line in said if "subscription" in line]
+
+    island = "{name: a, region: us-east-1, zone: us-east-1a, instance_type: p5.48xlarge, nodes: [n1]}"
+    fleet = f"prices: {{p5.48xlarge: 50}}\nislands: [{island}]\n"
+    [note] = notes(fleet)
+    assert "12 months" in note
+    assert "$42.50 against $40.00 for p5.48xlarge" in note
+    assert "above 0.2, or policy.price_floor above 0.85" in note
+    assert len(notes(fleet + "policy: {price_floor: 0.5}")) == 2
+    for other in (
+        fleet + "policy: {term_discounts: {12: 0.2}}",
+        fleet.replace(": 50", ": 0"),
+        fleet.replace("[n1]", "[n1], sells: [blocks]"),
+        fleet.replace("[n1]", "[n1], sells: [subscriptions]"),
+        berth("fleet", "import", ROOT / "examples/nodes.csv").stdout,
+        *(sample.read_text() for sample in (ROOT / "examples").glob("*.yaml")),
+    ):
+        assert notes(other) == []

@@ -162,6 +162,8 @@ Parsed<Fleet> make_fleet(std::vector<Machine> machines, const ImportOptions& opt
     }
     fleet.prices[name] = price;
   }
+  // With the default discounts, a year's commitment would cost more by the hour than the cheapest block.
+  if (options.price_per_gpu > Money()) fleet.policy.term_discounts_permille = {{12, 250}, {36, 400}};
   std::map<std::string, std::string> regions;
   for (const Island& island : fleet.islands) {
     const std::string& region = regions.emplace(island.zone, island.region).first->second;

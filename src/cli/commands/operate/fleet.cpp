@@ -1,5 +1,6 @@
 #include <unistd.h>
 #include <algorithm>
+#include <set>
 
 #include "base/core/text.h"
 #include "cli/framework/command.h"
@@ -37,8 +38,10 @@ Result<Exit> import_inventory(const Arguments& arguments) {
                         .price_per_gpu = BERTH_TRY(arguments.money("--price-per-gpu"))};
   if (arguments.has("--island")) options.columns.push_back("island=" + arguments.text("--island"));
   const Imported imported = BERTH_TRY(import_fleet(arguments.text("FILE"), options));
-  print(fmt::format("# {}, at {} for each GPU-hour.\n\n{}", totals(imported.fleet),
-                    dollars(options.price_per_gpu), imported.file));
+  const std::string price = options.price_per_gpu == Money()
+                                ? "free of charge"
+                                : fmt::format("at {} for each GPU-hour", dollars(options.price_per_gpu));
+  print(fmt::format("# {}, {}.\n\n{}", totals(imported.fleet), price, imported.file));
   for (const auto& message : imported.notes) note(message);
   for (const auto& message : imported.warnings) warn(message);
   note(fmt::format("Imported {}.", totals(imported.fleet)));
@@ -56,6 +59,37 @@ void warn_of_timetable(const Policy& policy) {
   }
   if (policy.turnaround > policy.terminate_before) {
     warn("turnaround is longer than terminate_before, so a block keeps its GPUs from the hour after it too");
+  }
+}
+
+// Null if no type with a price is sold both ways.
+const Island* priced_island_with_blocks_and_terms(const Fleet& fleet) {
+  std::set<std::string_view> in_blocks;
+  for (const Island& island : fleet.islands) {
+    if (island.sells.contains(Form::blocks)) in_blocks.insert(island.instance_type);
+  }
+  const auto found = std::ranges::find_if(fleet.islands, [&](const Island& island) {
+    return island.sells.contains(Form::subscriptions) && in_blocks.contains(island.instance_type) &&
+           fleet.prices.at(island.instance_type) > Money();
+  });
+  return found == fleet.islands.end() ? nullptr : &*found;
+}
+
+void note_dear_commitments(const Fleet& fleet) {
+  constexpr int kWhole = 1000;
+  const Island* island = priced_island_with_blocks_and_terms(fleet);
+  if (island == nullptr) return;
+  const Money price = fleet.prices.at(island->instance_type);
+  const int floor = fleet.policy.price_floor_permille;
+  for (const auto& [months, discount] : fleet.policy.term_discounts_permille) {
+    if (kWhole - discount <= floor) continue;
+    note(fmt::format(
+        "Note: a subscription of {0} months costs more by the hour than a one-day block on an empty fleet: "
+        "{1} "
+        "against {2} for {3}. To reward the commitment, set policy.term_discounts for {0} above {4:g}, or "
+        "policy.price_floor above {5:g}.",
+        months, dollars(price.scaled(kWhole - discount, kWhole)), dollars(price.scaled(floor, kWhole)),
+        island->instance_type, (kWhole - floor) / double{kWhole}, (kWhole - discount) / double{kWhole}));
   }
 }
 
@@ -81,6 +115,7 @@ Result<Exit> check_fleet(const Arguments& arguments) {
   }
   print_records(output_format(arguments), records);
   warn_of_timetable(fleet.policy);
+  note_dear_commitments(fleet);
   // Only a warning: a file is often checked away from the machine that will serve it.
   if (const auto& command = fleet.driver.command;
       !command.empty() && ::access(command.front().c_str(), X_OK) != 0) {
