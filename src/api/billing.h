@@ -67,7 +67,7 @@ BERTH_REQUEST(FocusQuery, month, account, all_accounts)
 struct GpuHoursQuery {
   Omittable<std::string> month;  // In the fleet's time zone; by default this one.
   std::string by = "account";    // Or user, type or tag:KEY.
-  // By default the caller's or, for anyone in the operator's account, all of them.
+  // By default the caller's or, for the operator and auditors, all of them.
   Omittable<std::string> account;
 };
 BERTH_REQUEST(GpuHoursQuery, month, by, account)
@@ -93,8 +93,8 @@ struct GpuHours {
   Time as_of;
   std::vector<GpuHoursRow> rows;
   GpuHoursRow total;
-  // Hours of nodes or pods that are left out, since an older version stored them without their number of
-  // GPUs.
+  // Hours of nodes or pods that count for nothing: they have no whole GPU, or an older version stored them
+  // without their number of GPUs.
   double uncounted_hours = 0;
 };
 BERTH_REPLY(GpuHours, month, by, time_zone, as_of, rows, total, uncounted_hours)

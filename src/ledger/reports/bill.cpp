@@ -36,22 +36,24 @@ void BillSums::add(const Charge& charge) {
       credits += charge.amount;
       break;
     case adjustment:
+      (charge.amount < Money{} ? credits : fees) += charge.amount;
       adjustments += charge.amount;
   }
 }
 
-bool is_bill_grouping(std::string_view by) {
-  return by == "account" || by == "reservation" || by == "month" || by == "kind" ||
-         (by.starts_with(kByTag) && by != kByTag);
+bool is_by_tag(std::string_view by) {
+  return by.starts_with(kByTag) && by != kByTag;
 }
 
-std::string bill_row_of(const Charge& charge, const std::string& account_name, const std::string& by) {
-  if (by == "reservation") return charge.reservation_id;
-  if (by == "account") return account_name;
-  if (by == "month") return format_time(charge.span.start).substr(0, 7);
-  if (by == "kind") return std::string(name_of(charge.kind));
+ReportRow row_of(const Charge& charge, const std::string& account_name, const std::string& by) {
+  if (by == "reservation") return {.name = charge.reservation_id};
+  if (by == "account") return {.name = account_name};
+  if (by == "user") return {account_name, charge.user};
+  if (by == "type") return {.name = charge.instance_type};
+  if (by == "month") return {.name = name_of_month(charge.span.start)};
+  if (by == "kind") return {.name = std::string(name_of(charge.kind))};
   const auto tag = charge.tags.find(by.substr(kByTag.size()));
-  return tag == charge.tags.end() ? "" : tag->second;
+  return {.name = tag == charge.tags.end() ? "" : tag->second};
 }
 
 bool is_priced(const State& state, const AccountId& account) {
@@ -68,6 +70,22 @@ Span month_of(Time time) {
   const year_month_day date(floor<days>(time));
   const year_month month = date.year() / date.month();
   return {sys_days(month / 1), sys_days((month + months(1)) / 1)};
+}
+
+std::string name_of_month(Time time) {
+  return format_time(time).substr(0, 7);
+}
+
+bool is_idle_time(ChargeKind kind) {
+  return kind == ChargeKind::reserved_idle || kind == ChargeKind::pod_idle;
+}
+
+bool is_of_unplaced_pod(const Charge& charge) {
+  return charge.zone.empty() && charge.kind != ChargeKind::adjustment;
+}
+
+bool was_also_idle(const Charge& charge) {
+  return charge.kind == ChargeKind::credit && charge.amount != Money{} && charge.prepaid == Money{};
 }
 
 bool is_of_running_pod(const Charge& charge) {

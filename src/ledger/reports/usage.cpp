@@ -10,17 +10,7 @@ using enum UsageFigures::Measure;
 UsageFigures::Measure measure_of(const Charge& charge) {
   if (charge.kind == ChargeKind::credit) return kUndelivered;
   if (charge.kind == ChargeKind::spot) return kSpot;
-  return charge.kind == ChargeKind::reserved_idle || charge.kind == ChargeKind::pod_idle ? kIdle : kUsed;
-}
-
-// Format 1 kept no zone, type or size for pods.
-bool is_of_unplaced_pod(const Charge& charge) {
-  return charge.zone.empty();
-}
-
-// Format 1 charged undelivered slots as idle too, and so their credit used up no fee.
-bool was_also_idle(const Charge& charge) {
-  return charge.kind == ChargeKind::credit && charge.amount != Money{} && charge.prepaid == Money{};
+  return is_idle_time(charge.kind) ? kIdle : kUsed;
 }
 
 double nodes_in_unit(const Charge& charge) {
@@ -86,12 +76,11 @@ bool UsageReport::covers(const Charge& charge) const {
 
 void UsageReport::add_charge(const Charge& charge) {
   if (!covers(charge)) return;
-  if (is_fee_or_refund(charge.kind)) {
-    if (span_.contains(charge.span.start)) day_at(charge.span.start).billed += charge.amount;
-    return;
-  }
-  if (charge.kind == ChargeKind::forfeit) {
-    if (span_.contains(charge.span.start)) day_at(charge.span.start).earned += charge.prepaid;
+  if (charge.span.empty()) {
+    if (!span_.contains(charge.span.start)) return;
+    UsageFigures& day = day_at(charge.span.start);
+    day.billed += charge.amount;
+    if (!is_fee_or_refund(charge.kind)) day.earned += charge.amount + charge.prepaid;
     return;
   }
   const std::int64_t units = charge.unit_seconds / charge.span.length().count();

@@ -7,13 +7,11 @@
 
 #include "ledger/reports/bill.h"
 #include "server/rest/lookup.h"
+#include "service/history/charge_walk.h"
 
 namespace berth::server::rest {
 
-struct ChargeScope {
-  std::string account;  // empty for all
-  Span starting_in{Time{}, kForever};
-};
+using service::ChargeScope;
 
 struct BilledCharge {
   ledger::Charge charge;

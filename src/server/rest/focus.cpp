@@ -36,7 +36,7 @@ constexpr auto kWordings = std::to_array<Wording>({
     {"Credit", "One-Time", "", "", "Credit for capacity not delivered"},
     {"Purchase", "One-Time", "Other", "", "Refund for cancelled time"},
     {"Usage", "One-Time", "Standard", "Unused", "Prepaid time given back and not refunded"},
-    {"Adjustment", "One-Time", "", "", "Adjustment by the operator"},
+    {"Adjustment", "One-Time", "", "", ""},  // described by its reason
 });
 static_assert(kWordings.size() == static_cast<std::size_t>(ChargeKind::adjustment) + 1);
 
@@ -44,6 +44,7 @@ static_assert(kWordings.size() == static_cast<std::size_t>(ChargeKind::adjustmen
 constexpr Wording kUndelivered{"Usage", "Usage-Based", "Standard", "", "Prepaid capacity not delivered"};
 
 const char* resource_type(const Charge& charge) {
+  if (charge.resource_id.empty()) return "";
   if (is_of_running_pod(charge)) return "Pod";
   return charge.resource_id.starts_with("i-") ? "Instance" : "Reservation";
 }
@@ -85,7 +86,8 @@ using Cells = std::vector<std::pair<std::string_view, std::string>>;
 
 Cells cells_of(const Charge& charge, const Wording& wording, const std::string& account) {
   const std::string_view category = wording.category;
-  const bool priced = category != "Credit";
+  const bool adjusts = category == "Adjustment";
+  const bool priced = category != "Credit" && !adjusts;
   const bool usage = category == "Usage";
   const bool in_reservation = !charge.reservation_id.empty();
   const bool corrects = charge.paid_at < ledger::month_of(charge.span.start).start;
@@ -106,7 +108,7 @@ Cells cells_of(const Charge& charge, const Wording& wording, const std::string& 
       {"ChargeCategory", wording.category},
       {"ChargeClass", corrects ? "Correction" : ""},
       {"ChargeFrequency", wording.frequency},
-      {"ChargeDescription", wording.description},
+      {"ChargeDescription", adjusts ? csv_text(charge.reason) : wording.description},
       {"BilledCost", format_money(charge.amount)},
       {"EffectiveCost", category == "Purchase" ? format_money({}) : value},
       {"ListCost", value},
@@ -134,7 +136,7 @@ Cells cells_of(const Charge& charge, const Wording& wording, const std::string& 
       {"x_ChargeKind", std::string(kind)},
       {"RegionName", charge.region},
       {"ResourceName", csv_text(resource_name(charge))},
-      {"SkuMeter", "Compute Usage"},
+      {"SkuMeter", adjusts ? "" : "Compute Usage"},
       {"SkuPriceId", priced ? csv_text(fmt::format("{}:{}:{}", charge.instance_type, kind, unit_price)) : ""},
   };
 }

@@ -10,13 +10,14 @@ from support.server import Account, Server
 
 NEVER_NULL = """BilledCost BillingAccountId BillingCurrency BillingPeriodEnd BillingPeriodStart ChargeCategory
     ChargeFrequency ChargePeriodEnd ChargePeriodStart ContractedCost EffectiveCost InvoiceIssuerName ListCost
-    ProviderName PublisherName RegionId RegionName ResourceId ResourceType ServiceCategory ServiceName SkuMeter"""
+    ProviderName PublisherName ServiceCategory ServiceName"""
+OF_A_RESOURCE = "RegionId RegionName ResourceId ResourceType SkuMeter"
 WHEN_PRICED = "ContractedUnitPrice ListUnitPrice PricingCategory PricingQuantity PricingUnit SkuId SkuPriceId"
 
 
 def bill(account: Account, query: str = "") -> dict[str, Decimal]:
     total = call(account, "GET", f"/v1/bill?{query}")["total"]
-    return {column: Decimal(amount) for column, amount in total.items() if column != "key"}
+    return {column: Decimal(amount) for column, amount in total.items() if isinstance(amount, str)}
 
 
 def usage(server: Server, query: str = "month=2027-01") -> Any:
@@ -30,14 +31,15 @@ def set_fleet(server: Server, text: str) -> None:
 def check_focus_row(row: dict[str, str]) -> None:
     category = row["ChargeCategory"]
     assert all(row[column] for column in NEVER_NULL.split())
-    assert row["ResourceName"] != row["ResourceId"]
+    assert all(bool(row[column]) == (category != "Adjustment") for column in OF_A_RESOURCE.split())
+    assert not row["ResourceName"] or row["ResourceName"] != row["ResourceId"]
     assert row["BillingPeriodStart"] <= row["ChargePeriodStart"] < row["ChargePeriodEnd"]
     assert row["ChargePeriodEnd"] <= row["BillingPeriodEnd"]
     assert bool(row["CapacityReservationStatus"]) == (
         bool(row["CapacityReservationId"]) and category == "Usage"
     )
     assert Decimal(row["ConsumedQuantity"]) > 0 if category == "Usage" else not row["ConsumedQuantity"]
-    if category == "Credit":
+    if category in ("Credit", "Adjustment"):
         assert row["EffectiveCost"] == row["BilledCost"]
         return
     assert all(row[column] for column in WHEN_PRICED.split())

@@ -1,38 +1,62 @@
 #include "api/billing.h"
+#include "base/core/gpu_hours.h"
 #include "base/core/text.h"
+#include "ledger/reports/gpu_hours.h"
 #include "server/rest/charge_report.h"
 #include "server/rest/views.h"
 
 namespace berth::server::rest {
 namespace {
 
+struct BillFigures {
+  ledger::BillSums money;
+  ledger::GpuSeconds time;
+  std::set<std::string> accounts;
+
+  void add(const BilledCharge& billed) {
+    money.add(billed.charge);
+    time.add(billed.charge);
+    accounts.insert(billed.account_name);
+  }
+
+  // For a row and for the total alike.
+  template <typename View>
+  View view(std::optional<std::string> key) const {
+    return {.key = std::move(key),
+            .fees = money.fees,
+            .usage = money.usage,
+            .idle = money.idle,
+            .credits = money.credits,
+            .total = money.total(),
+            .prepaid_idle = money.prepaid_idle,
+            .adjustments = money.adjustments,
+            .used_gpu_hours = in_hours(time.used),
+            .idle_gpu_hours = in_hours(time.idle)};
+  }
+};
+
 ApiResult<api::Bill> get_bill(const Exchange& exchange, const api::BillQuery& query, Reader& reader) {
-  struct Row {
-    ledger::BillSums sums;
-    std::set<std::string> accounts;
-  };
   api::Bill bill{.by = query.by.value_or("reservation")};
-  if (!ledger::is_bill_grouping(bill.by)) {
+  const std::string& by = bill.by;
+  if (by != "account" && by != "user" && by != "reservation" && by != "month" && by != "kind" &&
+      !ledger::is_by_tag(by)) {
     return invalid(
-        fmt::format("by must be account, reservation, month, kind or tag:KEY, not {}.", quote(bill.by)));
+        fmt::format("by must be account, user, reservation, month, kind or tag:KEY, not {}.", quote(by)));
   }
   const ChargeScope scope =
       BERTH_TRY(chosen_scope(exchange, reader, {query.account, query.all_accounts}, query.month));
-  std::map<std::string, Row> rows;
-  ledger::BillSums all;
+  std::map<ledger::ReportRow, BillFigures> rows;
+  BillFigures all;
   bill.as_of = BERTH_TRY(scan_charges(reader, scope, [&](const BilledCharge& billed) {
-    Row& row = rows[bill_row_of(billed.charge, billed.account_name, bill.by)];
-    row.sums.add(billed.charge);
-    row.accounts.insert(billed.account_name);
-    all.add(billed.charge);
+    rows[row_of(billed.charge, billed.account_name, by)].add(billed);
+    all.add(billed);
     return true;
   }));
-  for (const auto& [key, row] : rows) {
-    const ledger::BillSums& sums = row.sums;
-    bill.rows.push_back({unless_empty(key), sums.fees, sums.usage, sums.idle, sums.credits, sums.total(),
-                         sums.prepaid_idle, to_api(row.accounts)});
+  for (const auto& [row, figures] : rows) {
+    bill.rows.push_back(figures.view<api::BillRow>(unless_empty(row.name)));
+    bill.rows.back().accounts = to_api(figures.accounts);
   }
-  bill.total = {std::nullopt, all.fees, all.usage, all.idle, all.credits, all.total(), all.prepaid_idle};
+  bill.total = all.view<api::BillTotal>(std::nullopt);
   return bill;
 }
 
