@@ -148,6 +148,7 @@ json::Object with_caveats(json::Object record, const std::vector<client::Caveat>
 }
 
 std::string describe_fee(const client::BlockOffering& offering) {
+  if (offering.upfront_fee_micros == 0) return "free";
   return offering.currency == "USD" ? dollars(Money{offering.upfront_fee_micros})
                                     : offering.upfront_fee + " " + offering.currency;
 }

@@ -33,7 +33,7 @@ json::Object type_json(const client::TypeInRegion& type, double on_demand_price 
 // Adds `caveats`, their kinds, and `remarks`, the same in words, unless there are none.
 json::Object with_caveats(json::Object record, const std::vector<client::Caveat>& caveats);
 
-// "$960.00", or in another currency "960.00 EUR".
+// "$960.00", "free", or in another currency "960.00 EUR".
 std::string describe_fee(const client::BlockOffering& offering);
 
 // "8 x H100", "1/8 of L4", or nothing.

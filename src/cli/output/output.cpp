@@ -60,6 +60,8 @@ std::string title_of(const Column& column) {
 // An amount too large for Money stays as it is.
 json::Value table_value(json::View record, const Column& column, const Layout& layout) {
   json::Value value = look_up(record, column.key).value();
+  if (value.is_number() && std::ranges::count(layout.hours, column.key) > 0)
+    return json::Value(fmt::format("{:.2f}", value.to_number<double>()));
   if (std::ranges::count(layout.amounts, column.key) == 0) return value;
   const Result<Money> amount = json::decode<Money>(value);
   return amount ? json::Value(dollars(*amount)) : value;
@@ -89,7 +91,7 @@ std::string table(const json::Array& records, const Layout& layout) {
   Row lines(records.size() + 1);
   for (const Column& column : columns) {
     Row cells{title_of(column)};
-    bool amounts = false;
+    bool amounts = std::ranges::count(layout.hours, column.key) > 0;
     for (const json::View record : records) {
       const json::Value value = table_value(record, column, layout);
       cells.push_back(table_cell(value));
@@ -201,6 +203,13 @@ std::string fold(std::string_view text, std::size_t indent, std::size_t line_wid
     for (bool first = true; !word.empty(); first = false) add(take_character(word).bytes, first);
   }
   return folded;
+}
+
+std::string heading_for(std::string_view word) {
+  std::string heading(word);
+  for (char& letter : heading)
+    letter = letter >= 'a' && letter <= 'z' ? static_cast<char>(letter - 'a' + 'A') : letter;
+  return printable(heading);
 }
 
 std::string csv_row(const json::Array& cells) {

@@ -27,6 +27,7 @@ struct Layout {
   std::string when_empty = "None.";  // what a table with no rows says
   bool folds = false;                // the table's last column goes on to more lines, to fit the terminal
   std::vector<std::string> amounts;  // the keys that a table shows as dollars
+  std::vector<std::string> hours;    // those whose numbers it shows to two places
 };
 
 // Prints an array of objects. No records gives [] or a bare CSV header. Tables neutralise control
@@ -38,6 +39,9 @@ void print_record(Format format, const json::Value& record, const Layout& layout
 
 // Prints a record, or an array of them, as -o says.
 Exit show(const Arguments& arguments, const json::Value& value, const Layout& layout = {});
+
+// "tag:team" as a column's title.
+std::string heading_for(std::string_view word);
 
 std::string csv_row(const json::Array& cells);
 

@@ -10,6 +10,7 @@
 #include "cli/output/terminal.h"
 #include "cli/shared/finder.h"
 #include "cli/shared/ids.h"
+#include "cli/shared/prices.h"
 
 namespace berth::cli {
 namespace {
@@ -159,6 +160,12 @@ Result<> show_fee(const Arguments& arguments, const client::Client& client,
   const std::string amount = describe_fee(offering);
   note(fmt::format("{} x {} in {}, from {} until {}.", offering.count, offering.instance_type, offering.zone,
                    format_time(offering.start), format_time(offering.end)));
+  if (fee == Money()) {
+    const Duration length = offering.end - offering.start;
+    note(fmt::format("Cost: {}.", describe_price(fee, gpu_seconds_of(arguments, offering.instance_type,
+                                                                     offering.count, length))));
+    return check_max_cost(arguments, fee, amount);
+  }
   api::Catalog policy;
   if (BERTH_TRY(capabilities_of(client)).has_json_api)
     policy = BERTH_TRY(client::ApiClient(client).call(api::kGetCatalog));

@@ -54,7 +54,7 @@ Exit show_change(const Arguments& arguments, const json::Value& reply, const Cha
   if (rehearsed) note("Dry run: this would succeed. Nothing was changed.");
   if (!rehearsed && !report.done.empty()) note(report.done);
   const bool has_record = json::View(reply).members().size() > (rehearsed ? 1U : 0U);
-  if (has_record) return show(arguments, reply, report.layout);
+  if (has_record) return show_amounts(arguments, reply, report.layout);
   return output_format(arguments) == Format::table ? Exit::done : show(arguments, reply);
 }
 

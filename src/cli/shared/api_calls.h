@@ -10,6 +10,7 @@
 #include "cli/framework/client_options.h"
 #include "cli/output/output.h"
 #include "cli/shared/acting.h"
+#include "cli/shared/prices.h"
 
 namespace berth::cli {
 
@@ -62,7 +63,7 @@ Result<Exit> show_list(const Arguments& arguments, const Operation& operation,
   json::Array documents;
   for (auto& item : BERTH_TRY(fetch_all(server, operation, fields)))
     documents.push_back(std::move(item.document));
-  return show(arguments, documents, layout);
+  return show_amounts(arguments, documents, layout);
 }
 
 // Lists one form, as reservation_list_options() say. A table of every account's says whose each is.

@@ -33,7 +33,8 @@ Result<Time> read_block_start(const Arguments& arguments, const client::ApiClien
 void note_extra_gpus(std::optional<int> asked, int given);
 
 // What changing one's mind would cost, as a sentence.
-std::string describe_change_terms(const std::optional<api::ChangeTerms>& terms, const FleetClock& clock);
+std::string describe_change_terms(const std::optional<api::ChangeTerms>& terms, const FleetClock& clock,
+                                  Money fee);
 
 // Reports a quote that does not fit: Exit::not_obtained for want of capacity, else Exit::failed.
 Exit report_misfit(const std::optional<std::string>& code, const std::optional<std::string>& reason);

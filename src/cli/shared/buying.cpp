@@ -9,6 +9,7 @@
 #include "cli/output/ec2_json.h"
 #include "cli/output/terminal.h"
 #include "cli/shared/acting.h"
+#include "cli/shared/prices.h"
 #include "cli/shared/times.h"
 #include "net/aws/endpoint.h"
 
@@ -116,7 +117,7 @@ Result<> confirm_if_attended(const Arguments& arguments, std::string_view questi
 }
 
 json::Value amount_json(Format format, std::optional<Money> amount) {
-  if (format == Format::table) return json::Value(amount ? dollars(*amount) : "unknown");
+  if (format == Format::table) return json::Value(amount ? describe_price(*amount) : "unknown");
   return json::encode(amount);
 }
 
@@ -134,7 +135,10 @@ std::string describe_plan(const buyer::Plan& plan) {
                                : fmt::format("from {} until {}", start, format_time(plan.span.end));
   return fmt::format("{}: {} x {} in {}, {}, {}", to_string(plan.strategy),
                      side_by_side ? join(counts, " + ") : counts.front(), plan.steps.front().instance_type,
-                     join(zones, " or "), when, plan.cost() ? dollars(*plan.cost()) : "at an unknown price");
+                     join(zones, " or "), when,
+                     !plan.cost()              ? "at an unknown price"
+                     : *plan.cost() == Money() ? "free"
+                                               : dollars(*plan.cost()));
 }
 
 json::Object step_json(Format format, const buyer::PlanStep& step) {

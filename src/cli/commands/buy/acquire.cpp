@@ -5,6 +5,7 @@
 #include "cli/output/terminal.h"
 #include "cli/shared/buying.h"
 #include "cli/shared/notify.h"
+#include "cli/shared/prices.h"
 
 namespace berth::cli {
 namespace {
@@ -22,7 +23,7 @@ Result<> revise(const Arguments& arguments, Order& order) {
                 old.count, join(old.instance_types, " or "), old.platform, count_of(old.days, "day"));
   }
   if (need.max_cost != old.max_cost && *need.max_cost < order.spent()) {
-    return fail("order {} has already committed {}", order.name, dollars(order.spent()));
+    return fail("order {} has already committed {}", order.name, describe_price(order.spent()));
   }
   if (order.ending == Order::Ending::expired && need.start_by != old.start_by)
     order.ending = Order::Ending::none;
@@ -64,14 +65,14 @@ std::string describe_order(const Order& order, bool bills_extras) {
   const std::string held = join(order.reservation_ids(), ", ");
   switch (order.state()) {
     case Order::State::filled:
-      return fmt::format("Order {} is filled: {}, for {}.{}", order.name, held, dollars(order.spent()),
+      return fmt::format("Order {} is filled: {}, for {}.{}", order.name, held, describe_price(order.spent()),
                          order_caveats(order, bills_extras));
     case Order::State::payment_pending:
       return fmt::format("Order {} has {}, for {}. AWS has yet to confirm it; a payment may take 12 hours.{}",
-                         order.name, held, dollars(order.spent()), order_caveats(order, bills_extras));
+                         order.name, held, describe_price(order.spent()), order_caveats(order, bills_extras));
     case Order::State::partial:
       return fmt::format("Order {} has only part of its plan: {}, for {}.", order.name, held,
-                         dollars(order.spent()));
+                         describe_price(order.spent()));
     case Order::State::unknown:
       return fmt::format(
           "Order {0} sent a purchase whose outcome is unknown, and will buy nothing until that is settled. "

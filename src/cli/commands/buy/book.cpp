@@ -6,6 +6,7 @@
 #include "cli/output/terminal.h"
 #include "cli/shared/api_calls.h"
 #include "cli/shared/bookings.h"
+#include "cli/shared/prices.h"
 
 namespace berth::cli {
 namespace {
@@ -70,9 +71,11 @@ Exit report_alternatives(const Arguments& arguments, const TimeZone& zone, const
   const Exit status = report_misfit(quote.code, quote.reason);
   if (!quote.alternatives.empty()) note("These would fit:");
   for (const api::BookingAlternative& other : quote.alternatives) {
+    const Duration length = std::max<std::int64_t>(std::ssize(quote.dates), 1) * (other.end - other.start);
     note(fmt::format("  # {}: {} as {} x {}, {}, {}\n  {}", printable(other.kind),
                      count_of(other.gpus, "GPU"), other.count, printable(other.instance_type),
-                     describe_span(zone, other.start, other.end), dollars(other.total.amount()),
+                     describe_span(zone, other.start, other.end),
+                     describe_price(other.total.amount(), other.gpus * length.count()),
                      printable(booking_command(arguments, zone, asked, other))));
   }
   return status;
@@ -91,10 +94,12 @@ void describe_booking(const api::BookingQuery& asked, const api::BookingQuote& q
   if (first.terminate_at < first.end)
     note(fmt::format("Machines are ended {} before the end.",
                      format_duration(first.end - first.terminate_at)));
-  note(fmt::format("Cost: {}{}.", dollars(quote.total.amount()),
+  Duration length{};
+  for (const api::BookingDate& date : quote.dates) length += date.end - date.start;
+  note(fmt::format("Cost: {}{}.", describe_price(quote.total.amount(), quote.gpus * length.count()),
                    asked.every ? " for " + count_of(std::ssize(quote.dates), "date") : ""));
   if (asked.every) note("Each date is a booking of its own, with terms like those of the first.");
-  note(describe_change_terms(quote.change_terms, clock));
+  note(describe_change_terms(quote.change_terms, clock, quote.total.amount()));
 }
 
 json::Array planned_dates(const api::BookingQuote& quote) {

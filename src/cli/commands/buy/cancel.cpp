@@ -1,4 +1,5 @@
 #include "api/bookings.h"
+#include "base/core/gpu_hours.h"
 #include "base/core/text.h"
 #include "cli/output/ec2_json.h"
 #include "cli/output/terminal.h"
@@ -37,15 +38,22 @@ Result<Exit> cancel_pod_reservation(const Arguments& arguments, const client::Cl
   return show_state(arguments, id, api::name_of((*done)->state));
 }
 
-Result<> show_refund(const Arguments& arguments, const api::CancellationQuote& quote,
-                     const FleetClock& clock) {
+Result<> show_refund(const Arguments& arguments, const api::Reservation& block,
+                     const api::CancellationQuote& quote, const FleetClock& clock) {
   for (const api::CancelledDate& date : quote.dates) {
     note(fmt::format("This {} {}, {}.{}", date.start > clock.now ? "cancels" : "gives back the rest of",
                      date.reservation_id, describe_span(clock.zone, date.start, date.end),
                      date.used > 0 ? " Its machines get two minutes' notice, and are terminated." : ""));
   }
-  note(fmt::format("Refund: {}.", dollars(quote.refund.amount())));
+  const Money refund = quote.refund.amount();
   const Money forfeit = quote.forfeit.amount();
+  if (block.rate == Money() && refund == Money() && forfeit == Money()) {
+    const Duration left = block.end.value_or(block.start) - std::max(block.start, clock.now);
+    if (!arguments.flag("--series"))
+      note(fmt::format("That frees {}.", describe_gpu_hours(block.gpus * left.count())));
+    return {};
+  }
+  note(fmt::format("Refund: {}.", dollars(refund)));
   if (forfeit > Money())
     note(fmt::format("{} of what you paid for the time to come is not refunded.", dollars(forfeit)));
   if (!arguments.has("--max-cost") || forfeit <= BERTH_TRY(arguments.money("--max-cost"))) return {};
@@ -67,7 +75,7 @@ Result<Exit> cancel_block(const Arguments& arguments, const client::Client& clie
     return show_bookings(arguments, clock.zone, {*block});
   }
   const api::CancellationQuote quote = BERTH_TRY(server.call(api::kQuoteCancellation, {series}, {id}));
-  BERTH_TRY(show_refund(arguments, quote, clock));
+  BERTH_TRY(show_refund(arguments, *block, quote, clock));
   if (block->series_id && !series) note("The other dates of its series stay. --series cancels them too.");
   BERTH_TRY(confirm_unless_dry_run(arguments, quote.dates.size() > 1 ? "Cancel them?" : "Cancel it?"));
 

@@ -7,6 +7,7 @@
 #include "base/json/codec.h"
 #include "cli/output/terminal.h"
 #include "cli/shared/buying.h"
+#include "cli/shared/prices.h"
 #include "net/aws/endpoint.h"
 
 namespace berth::cli {
@@ -55,7 +56,7 @@ std::string summary(const Target& target, const TargetStatus& status) {
       fmt::format("{} {} {} of {}{}, at {} an hour.", target.terms.name,
                   target.terms.dry_run ? "would hold" : "holds", status.held(), target.count,
                   status.pending() > 0 ? fmt::format(", with {} more not yet active", status.pending()) : "",
-                  hourly ? dollars(*hourly) : "an unknown price");
+                  hourly ? describe_price(*hourly) : "an unknown price");
   if (status.held() > 0)
     text += fmt::format(" The loss of a zone would leave at least {}", status.survives_zone_loss());
   if (status.held() > 0 && target.regions.size() > 1)

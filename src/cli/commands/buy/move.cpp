@@ -5,6 +5,7 @@
 #include "cli/shared/api_calls.h"
 #include "cli/shared/bookings.h"
 #include "cli/shared/ids.h"
+#include "cli/shared/prices.h"
 
 namespace berth::cli {
 namespace {
@@ -16,6 +17,11 @@ void describe_move(const api::Reservation& block, const api::ChangeQuote& quote,
                    describe_span(zone, quote.start, quote.end)));
   if (block.used > 0)
     note(fmt::format("Its machines are ended at {}.", describe_time(zone, quote.terminate_at)));
+  if (block.rate == Money() && quote.fee == Money() && quote.refund == Money() && quote.forfeit == Money()) {
+    return note(fmt::format(
+        "Cost: {}, in place of {}.", describe_price({}, quote.gpus * (quote.end - quote.start).count()),
+        describe_price({}, block.gpus * (block.end.value_or(block.start) - block.start).count())));
+  }
   const bool is_refund = quote.total < Money();
   std::string parts;
   if (quote.fee > Money() && quote.refund > Money())

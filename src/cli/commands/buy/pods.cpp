@@ -1,4 +1,5 @@
 #include "api/market.h"
+#include "base/core/gpu_hours.h"
 #include "base/core/text.h"
 #include "cli/output/terminal.h"
 #include "cli/shared/acting.h"
@@ -65,6 +66,8 @@ Result<std::string> describe_rates(const Arguments& arguments, const std::string
         api::kGetPodRates.path, {{"accelerator", shape.accelerator}, {"gpus", std::to_string(shape.gpus)}});
   }
   if (!rates) return fail("{}", rates.error().message);
+  if (rates->used == Money() && rates->idle == Money())
+    return describe_gpu_hours(shape.gpus * kDay.count()) + " a day, in use or idle";
   return fmt::format("{} an hour in use and {} idle", dollars(rates->used), dollars(rates->idle));
 }
 

@@ -8,6 +8,7 @@
 #include "cli/output/output.h"
 #include "cli/output/terminal.h"
 #include "cli/shared/acting.h"
+#include "cli/shared/prices.h"
 #include "cli/shared/times.h"
 
 namespace berth::cli {
@@ -80,6 +81,15 @@ std::string describe_cost(const Result<Money>& rate, const NewReservation& reque
   return text + (request.platform == client::kLinux ? "." : ", and more for the operating system.");
 }
 
+std::string describe_free_time(const Arguments& arguments, const NewReservation& request, Time start) {
+  const auto cost = [&](Duration length) {
+    return describe_price({}, gpu_seconds_of(arguments, request.instance_type, request.count, length));
+  };
+  const bool is_dated = request.end && *request.end > start;
+  return fmt::format("Cost: {}, whether or not anything runs in it.",
+                     is_dated ? cost(*request.end - start) : cost(kDay) + " a day");
+}
+
 std::string describe_end(const providers::Provider& provider, Time end, const client::Viewpoint& viewpoint) {
   if (!provider.capabilities().reclaims_nodes)
     return "At its end, instances in it run on at the on-demand price, with no capacity reserved.";
@@ -93,15 +103,20 @@ std::string describe_end(const providers::Provider& provider, Time end, const cl
       early);
 }
 
-void show_terms(providers::Provider& provider, const std::string& region, const NewReservation& request,
-                const std::vector<std::string>& zones, const client::Viewpoint& viewpoint) {
+void show_terms(const Arguments& arguments, providers::Provider& provider, const std::string& region,
+                const NewReservation& request, const std::vector<std::string>& zones,
+                const client::Viewpoint& viewpoint) {
   const Time start = std::max(request.start.value_or(viewpoint.now), viewpoint.now);
   note(fmt::format("{} x {} in {}, from {} until {}.", request.count, request.instance_type,
                    join(zones, " or "), start > viewpoint.now ? format_time(start) : "now",
                    request.end ? format_time(*request.end) : "you cancel"));
   const Result<Money> rate = provider.hourly_rate(request.instance_type, region, request.zone);
-  note(describe_cost(rate, request, start));
-  note("A reservation bills in full whether or not anything runs in it.");
+  if (rate && *rate == Money()) {
+    note(describe_free_time(arguments, request, start));
+  } else {
+    note(describe_cost(rate, request, start));
+    note("A reservation bills in full whether or not anything runs in it.");
+  }
   if (request.end) note(describe_end(provider, *request.end, viewpoint));
   if (!request.commitment) return;
   const Money least =
@@ -147,7 +162,7 @@ Result<Exit> reserve(const Arguments& arguments) {
                                           : provider->viewpoint_at(os::wall_time());
   const std::string region = BERTH_TRY(region_for(arguments, client, request.zone));
   const std::vector<std::string> zones = BERTH_TRY(zones_for(*provider, region, request));
-  show_terms(*provider, region, request, zones, viewpoint);
+  show_terms(arguments, *provider, region, request, zones, viewpoint);
   BERTH_TRY(confirm_unless_dry_run(arguments, "Reserve it?"));
 
   client::Outcome<client::Reservation> made;

@@ -3,6 +3,7 @@
 #include "cli/output/terminal.h"
 #include "cli/shared/acting.h"
 #include "cli/shared/api_calls.h"
+#include "cli/shared/prices.h"
 
 namespace berth::cli {
 namespace {
@@ -33,21 +34,32 @@ Result<api::SubscriptionQuery> read_subscription(const Arguments& arguments) {
   return terms;
 }
 
+std::string describe_free_term(const Arguments& arguments, const api::Quote& offer) {
+  const std::int64_t time =
+      gpu_seconds_of(arguments, offer.instance_type, offer.count, offer.end - offer.start);
+  return fmt::format("Cost: {}.", describe_price({}, time));
+}
+
 Result<Exit> show_quote(const Arguments& arguments) {
   const client::ApiClient server = BERTH_TRY(open_api(arguments));
   const auto offer = fetch(server, api::kQuoteSubscription, BERTH_TRY(read_subscription(arguments)));
   if (!offer) return report_failure(offer.error(), kWhereSubscriptionsShow);
-  show(arguments, offer->document,
-       {.table = {{"instance_type"},
-                  {"zone"},
-                  {"count"},
-                  {"months"},
-                  {"start"},
-                  {"end"},
-                  {"discount_percent"},
-                  {"rate", "PER NODE-HOUR"},
-                  {"total"}},
-        .amounts = {"rate", "total"}});
+  Layout layout{.table = {{"instance_type"},
+                          {"zone"},
+                          {"count"},
+                          {"months"},
+                          {"start"},
+                          {"end"},
+                          {"discount_percent"},
+                          {"rate", "PER NODE-HOUR"},
+                          {"total"}},
+                .amounts = {"rate", "total"}};
+  if (hide_free_amounts(arguments, offer->document, layout)) {
+    std::erase_if(layout.table, [](const Column& column) { return column.key == "discount_percent"; });
+    note(describe_free_term(arguments, *offer));
+    return show(arguments, offer->document, layout);
+  }
+  show(arguments, offer->document, layout);
   if (output_format(arguments) != Format::table) return Exit::done;
   print("\n");
   return show(arguments, json::encode(offer->instalments),
@@ -58,8 +70,11 @@ Result<Exit> show_quote(const Arguments& arguments) {
 Result<> confirm_quote(const Arguments& arguments, const api::Quote& offer) {
   note(fmt::format("{} x {} in {}, from {} until {}.", offer.count, offer.instance_type, offer.zone,
                    format_time(offer.start), format_time(offer.end)));
-  note(fmt::format("Cost: {}, in {}. A subscription cannot be cancelled.", dollars(offer.total),
-                   count_of(std::ssize(offer.instalments), "monthly instalment")));
+  const std::string cost = offer.total == Money()
+                               ? describe_free_term(arguments, offer)
+                               : fmt::format("Cost: {}, in {}.", dollars(offer.total),
+                                             count_of(std::ssize(offer.instalments), "monthly instalment"));
+  note(cost + " A subscription cannot be cancelled.");
   BERTH_TRY(check_max_cost(arguments, offer.total, dollars(offer.total)));
   return confirm_unless_dry_run(arguments, "Buy it?");
 }

@@ -1,6 +1,7 @@
 #include "api/market.h"
 #include "cli/output/terminal.h"
 #include "cli/shared/api_calls.h"
+#include "cli/shared/prices.h"
 #include "cli/shared/times.h"
 
 namespace berth::cli {
@@ -51,26 +52,27 @@ Result<Exit> show_calendar(const Arguments& arguments) {
       {arguments.text("--instance-type"), arguments.text("--region"), arguments.text("--zone"), count}));
   if (output_format(arguments) == Format::table && pools.size() > 1) {
     note(
-        "Nodes that are free for the whole of each column. Name a type and a zone to see the largest block "
-        "and its rate.");
+        fmt::format("Nodes that are free for the whole of each column. Name a type and a zone to see the "
+                    "largest block{}.",
+                    is_all_free(arguments) ? "" : " and its rate"));
     print_grid(pools, BERTH_TRY(fleet_clock(arguments)).zone);
     return Exit::done;
   }
   json::Array days;
   for (const ReceivedPool& pool : pools) add_days(pool, days);
-  return show(arguments, days,
-              {.table = {{"instance_type", "TYPE"},
-                         {"zone"},
-                         {"start"},
-                         {"end"},
-                         {"sellable"},
-                         {"free"},
-                         {"largest_block"},
-                         {"block_rate"}},
-               .csv = {"instance_type", "region", "zone", "start", "end", "sellable", "free", "largest_block",
-                       "block_rate"},
-               .when_empty = "That type is not offered there.",
-               .amounts = {"block_rate"}});
+  return show_amounts(arguments, days,
+                      {.table = {{"instance_type", "TYPE"},
+                                 {"zone"},
+                                 {"start"},
+                                 {"end"},
+                                 {"sellable"},
+                                 {"free"},
+                                 {"largest_block"},
+                                 {"block_rate"}},
+                       .csv = {"instance_type", "region", "zone", "start", "end", "sellable", "free",
+                               "largest_block", "block_rate"},
+                       .when_empty = "That type is not offered there.",
+                       .amounts = {"block_rate"}});
 }
 
 }  // namespace

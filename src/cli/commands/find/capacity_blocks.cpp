@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <set>
 
+#include "base/core/gpu_hours.h"
 #include "base/core/instance_type.h"
 #include "buyer/finder/blocks.h"
 #include "buyer/finder/offering_notes.h"
@@ -74,6 +75,7 @@ json::Array records_of(const Finder& finder, const std::vector<BlockOffering>& o
     if (per_gpu_hour != Money()) record["price_per_gpu_hour"] = as_real(per_gpu_hour);
     if (format != Format::table) continue;
     record["fee"] = describe_fee(offering);
+    record["gpu_hours"] = in_hours(gpu_seconds);
     if (gpu_seconds > 0 && offering.currency == "USD") record["per_gpu_hour"] = dollars(per_gpu_hour);
   }
   return records;
@@ -137,6 +139,11 @@ Result<Exit> capacity_blocks(const Arguments& arguments) {
       .csv = {"offering_id", "instance_type", "instance_count", "availability_zone", "region", "start_date",
               "end_date", "duration_hours", "upfront_fee", "currency_code", "tenancy"},
       .when_empty = nothing_found(none, found.regions)};
+  if (std::ranges::all_of(found.items, [](const BlockOffering& it) { return it.upfront_fee_micros == 0; })) {
+    std::erase_if(layout.table, [](const Column& column) { return column.key == "fee"; });
+    *std::ranges::find(layout.table, "per_gpu_hour", &Column::key) = {"gpu_hours", "GPU-HOURS"};
+    layout.hours = {"gpu_hours"};
+  }
   const std::set<std::string> remarks = remarks_on(found.items);
   if (!remarks.empty()) layout.table.push_back({"caveats"});
   print_records(format, records, layout);

@@ -4,6 +4,7 @@
 #include "base/core/text.h"
 #include "cli/output/terminal.h"
 #include "cli/shared/api_calls.h"
+#include "cli/shared/prices.h"
 
 namespace berth::cli {
 namespace {
@@ -65,7 +66,7 @@ Result<Exit> cancel_with_refund(const Arguments& arguments) {
     }
     const std::string what =
         owner.empty() ? plan.id + " and all work on its node" : fmt::format("{}'s {}", owner, plan.id);
-    note(fmt::format("This ends {} now, and refunds {}.", what, dollars(plan.refund)));
+    note(fmt::format("This ends {} now, and refunds {}.", what, describe_price(plan.refund)));
     BERTH_TRY(confirm(arguments, "Cancel it?"));
   }
   return send_change(arguments, api::kRevoke, request, {},

@@ -1,6 +1,7 @@
 #include "api/billing.h"
 #include "cli/output/terminal.h"
 #include "cli/shared/api_calls.h"
+#include "cli/shared/prices.h"
 
 namespace berth::cli {
 namespace {
@@ -19,14 +20,11 @@ Result<Exit> show_bill(const Arguments& arguments) {
   auto bill = BERTH_TRY(fetch(server, api::kGetBill, query));
   if (format == Format::json || format == Format::yaml) return show(arguments, bill.document);
 
-  std::string heading = bill.by;
-  for (char& letter : heading)
-    letter = letter >= 'a' && letter <= 'z' ? static_cast<char>(letter - 'a' + 'A') : letter;
-  Layout layout{.table = {{"key", printable(heading)}},
+  Layout layout{.table = {{"key", heading_for(bill.by)}},
                 .when_empty = "Nothing has been charged.",
-                .amounts = {"fees", "usage", "idle", "credits", "total", "prepaid_idle"}};
+                .amounts = {"fees", "usage", "idle", "credits", "total", "prepaid_idle"},
+                .hours = {"used_gpu_hours", "idle_gpu_hours"}};
   for (const std::string& key : layout.amounts) layout.table.push_back({key});
-  if (arguments.has("--all-accounts") && bill.by == "reservation") layout.table.push_back({"accounts"});
   json::Array rows;
   for (api::BillRow& row : bill.rows) {
     if (format == Format::table && !row.key) row.key = "(none)";
@@ -35,9 +33,16 @@ Result<Exit> show_bill(const Arguments& arguments) {
   if (format == Format::table && !rows.empty()) {
     bill.total.key = "Total";
     rows.push_back(json::encode(bill.total));
-    note(fmt::format("As of {}. Prepaid idle is the part of the fees that went unused.",
-                     format_time(bill.as_of)));
+    if (hide_free_amounts(arguments, rows, layout)) {
+      layout.table.insert(layout.table.end(), {{"used_gpu_hours", "USED"}, {"idle_gpu_hours", "IDLE"}});
+      note(fmt::format("GPU-hours, as of {}. Nothing is charged for them.", format_time(bill.as_of)));
+    } else {
+      note(fmt::format("As of {}. Prepaid idle is the part of the fees that went unused.",
+                       format_time(bill.as_of)));
+    }
   }
+  if (arguments.has("--all-accounts") && (bill.by == "reservation" || bill.by == "user"))
+    layout.table.push_back({"accounts"});
   return show(arguments, rows, layout);
 }
 
@@ -47,13 +52,14 @@ Commands bill_commands() {
   return {{
       .name = "bill",
       .summary = "Show what a Berth server has charged, with idle cost apart",
-      .description = "Fees are for blocks, extensions and instalments. Usage and idle time are billed by the "
+      .description = "Fees are for blocks, extensions, instalments and the operator's charges. Usage and "
+                     "idle time are billed by the "
                      "second, up to now. Without --by, -o csv gives every charge in FinOps FOCUS columns.",
       .options =
           Options{{.name = "--month", .value = "YYYY-MM", .help = "One month, in UTC; by default all time"},
                   {.name = "--by",
                    .value = "WHAT",
-                   .help = "Sum by reservation (the default), account, month, kind or tag:KEY"},
+                   .help = "Sum by reservation (the default), account, user, month, kind or tag:KEY"},
                   account_option(),
                   all_accounts_option()} +
           client_options(),

@@ -7,6 +7,7 @@
 #include "cli/output/ec2_json.h"
 #include "cli/output/terminal.h"
 #include "cli/shared/buying.h"
+#include "cli/shared/prices.h"
 
 namespace berth::cli {
 namespace {
@@ -26,7 +27,7 @@ std::string shrink_text(const IdleFinding& finding, const buyer::ShrinkPolicy& p
   std::string text = shrink.to == 0
                          ? (finding.applied ? "cancelled" : "cancel it")
                          : fmt::format("{} to {}", finding.applied ? "shrunk" : "shrink", shrink.to);
-  if (saving) text += fmt::format(", saving {} a day", dollars(*saving));
+  if (saving && *saving != Money()) text += fmt::format(", saving {} a day", dollars(*saving));
   for (const buyer::Caveat& caveat : finding.waste.usability.caveats) text += "; it " + caveat.text;
   if (!shrink.is_due) {
     text += fmt::format(" (watched for {} of {})", format_duration(shrink.watched),
@@ -75,14 +76,23 @@ json::Object finding_json(Format format, const IdleFinding& finding, const buyer
   return with_caveats(record, waste.usability.caveats);
 }
 
-void print_idle_report(Format format, const IdleReport& report, const buyer::ShrinkPolicy& policy) {
+void print_idle_report(const Arguments& arguments, const IdleReport& report,
+                       const buyer::ShrinkPolicy& policy) {
+  const Format format = output_format(arguments);
   json::Array records;
   Money total;
+  std::int64_t free_gpu_seconds = 0;
   int unpriced = 0;
   for (const IdleFinding& finding : report.findings) {
     records.push_back(finding_json(format, finding, policy));
     total += daily(finding.waste, finding.waste.reservation.available).value_or(Money());
     unpriced += finding.waste.slot_daily ? 0 : 1;
+    if (format != Format::table || finding.waste.slot_daily != Money()) continue;
+    const buyer::Reservation& reservation = finding.waste.reservation;
+    const std::int64_t wasted =
+        gpu_seconds_of(arguments, reservation.instance_type, reservation.available, kDay);
+    records.back().at("daily_waste") = describe_price({}, wasted);
+    free_gpu_seconds += wasted;
   }
   print_records(
       format, records,
@@ -104,7 +114,7 @@ void print_idle_report(Format format, const IdleReport& report, const buyer::Shr
       print(printable(fmt::format("{}: {}", record["reservation_id"].text(), fix.text())) + "\n");
     }
   }
-  print(fmt::format("\nIdle capacity costs {} a day{}.\n", dollars(total),
+  print(fmt::format("\nIdle capacity costs {} a day{}.\n", describe_price(total, free_gpu_seconds),
                     unpriced > 0
                         ? fmt::format(", and more in {} of unknown price", count_of(unpriced, "reservation"))
                         : ""));
@@ -163,7 +173,7 @@ Result<Exit> idle(const Arguments& arguments) {
       BERTH_TRY(poll ? look_until_due(policy, *poll, providers::system_clock(), look, on_wait) : look());
   const Exit status = BERTH_TRY(report_regions(arguments, report.regions, !report.findings.empty()));
   const bool succeeded = !arguments.flag("--apply") || BERTH_TRY(apply(arguments, account, report, policy));
-  print_idle_report(output_format(arguments), report, policy);
+  print_idle_report(arguments, report, policy);
   if (output_format(arguments) == Format::table) note_what_ec2_omits(finder.client);
   return succeeded ? status : Exit::failed;
 }

@@ -6,6 +6,7 @@
 #include "cli/output/terminal.h"
 #include "cli/shared/acting.h"
 #include "cli/shared/ids.h"
+#include "cli/shared/prices.h"
 #include "client/connection.h"
 
 namespace berth::cli {
@@ -54,8 +55,8 @@ Result<Money> instance_rate(providers::Provider& provider, const client::Reserva
   return provider.hourly_rate(reservation.instance_type, reservation.region, reservation.zone);
 }
 
-std::string describe_launch_cost(providers::Provider& provider, const buyer::LaunchTarget& target,
-                                 int count) {
+std::string describe_launch_cost(const Arguments& arguments, providers::Provider& provider,
+                                 const buyer::LaunchTarget& target, int count) {
   const std::string extras =
       provider.capabilities().bills_extras ? " Disks, traffic and a paid operating system are extra." : "";
   const bool owner_is_known = !target.viewpoint.account_id.empty();
@@ -63,6 +64,10 @@ std::string describe_launch_cost(providers::Provider& provider, const buyer::Lau
     return "Cost: the reservation already pays for the instances." + extras;
 
   const Result<Money> rate = instance_rate(provider, target.reservation);
+  if (rate && *rate == Money()) {
+    const std::int64_t daily = gpu_seconds_of(arguments, target.reservation.instance_type, count, kDay);
+    return fmt::format("Cost: {} a day, while they run.", describe_price({}, daily));
+  }
   const std::string amount = rate ? fmt::format("{} an hour, {} a day", dollars(rate->scaled(count, 1)),
                                                 dollars(rate->scaled(std::int64_t{24} * count, 1)))
                                   : "at a price that is unknown (" + rate.error().message + ")";
@@ -111,7 +116,7 @@ Result<Exit> launch_into(const Arguments& arguments) {
   note_caveats(id, target.usability().caveats);
   if (const std::optional<Time> last = target.usability().terminate_at)
     note(fmt::format("They are terminated from {}, unless the block is extended.", format_time(*last)));
-  note(describe_launch_cost(*provider, target, launch.count));
+  note(describe_launch_cost(arguments, *provider, target, launch.count));
   BERTH_TRY(confirm_unless_dry_run(arguments, "Launch?"));
 
   const auto instances = buyer::launch_when_ready(*provider, clock, target, launch, options);

@@ -1,0 +1,66 @@
+#include "cli/shared/prices.h"
+
+#include <algorithm>
+#include <vector>
+
+#include "api/market.h"
+#include "base/core/gpu_hours.h"
+#include "cli/framework/client_options.h"
+#include "cli/shared/finder.h"
+
+namespace berth::cli {
+namespace {
+
+Result<api::Catalog> ask_for_catalog(const Arguments& arguments) {
+  const client::Client client = BERTH_TRY(open_client(arguments));
+  if (!BERTH_TRY(capabilities_of(client)).has_json_api) return fail("this is not a Berth server");
+  return BERTH_TRY(client::ApiClient(client).call(api::kGetCatalog));
+}
+
+// At the caller's own prices.
+const std::vector<api::Pool>& pools_on_sale(const Arguments& arguments) {
+  static const api::Catalog catalog = ask_for_catalog(arguments).value_or(api::Catalog());
+  return catalog.pools;
+}
+
+}  // namespace
+
+std::string describe_price(Money amount, std::int64_t gpu_seconds) {
+  if (amount != Money()) return dollars(amount);
+  return gpu_seconds > 0 ? describe_gpu_hours(gpu_seconds) : "nothing";
+}
+
+bool is_all_free(const Arguments& arguments) {
+  const std::vector<api::Pool>& pools = pools_on_sale(arguments);
+  return !pools.empty() &&
+         std::ranges::all_of(pools, [](const api::Pool& pool) { return pool.price == Money(); });
+}
+
+std::int64_t gpu_seconds_of(const Arguments& arguments, const std::string& instance_type, int count,
+                            Duration length) {
+  const std::vector<api::Pool>& pools = pools_on_sale(arguments);
+  const auto pool = std::ranges::find(pools, instance_type, &api::Pool::instance_type);
+  return pool == pools.end() ? 0 : length.count() * pool->gpus * count;
+}
+
+bool hide_free_amounts(const Arguments& arguments, const json::Value& records, Layout& layout) {
+  if (output_format(arguments) != Format::table || layout.amounts.empty()) return false;
+  const auto has_amount = [&](json::View record) {
+    return std::ranges::any_of(layout.amounts, [&](const std::string& key) {
+      return record[key].text().find_first_of("123456789") != std::string::npos;
+    });
+  };
+  if (records.is_array() ? std::ranges::any_of(records.get_array(), has_amount) : has_amount(records))
+    return false;
+  if (!is_all_free(arguments)) return false;
+  std::erase_if(layout.table,
+                [&](const Column& column) { return std::ranges::count(layout.amounts, column.key) > 0; });
+  return true;
+}
+
+Exit show_amounts(const Arguments& arguments, const json::Value& records, Layout layout) {
+  hide_free_amounts(arguments, records, layout);
+  return show(arguments, records, layout);
+}
+
+}  // namespace berth::cli

@@ -1,0 +1,29 @@
+#pragma once
+
+// What costs nothing is spoken of in GPU-hours, and never as $0.00.
+
+#include <cstdint>
+#include <string>
+
+#include "base/core/money.h"
+#include "base/core/time.h"
+#include "cli/output/output.h"
+
+namespace berth::cli {
+
+// "$12.00", or else "8 GPU-hours", or with no GPUs "nothing".
+std::string describe_price(Money amount, std::int64_t gpu_seconds = 0);
+
+// These two ask the server that client_options() name, once in a run. They only choose words, so they cannot
+// fail: AWS, and a server that does not answer, have prices and no known GPUs.
+bool is_all_free(const Arguments& arguments);
+std::int64_t gpu_seconds_of(const Arguments& arguments, const std::string& instance_type, int count,
+                            Duration length);
+
+// Takes the amounts out of a table, if they are all 0 and everything is free. Says whether it did.
+bool hide_free_amounts(const Arguments& arguments, const json::Value& records, Layout& layout);
+
+// show(), after hide_free_amounts().
+Exit show_amounts(const Arguments& arguments, const json::Value& records, Layout layout);
+
+}  // namespace berth::cli
