@@ -106,16 +106,17 @@ struct Reservation {
   std::optional<Time> no_show_at;
   std::optional<std::string> part_of;  // If its type is a size, the instance type of the node.
   std::optional<std::string> user;     // Whose it is. Null if it is the account's alone, or only shared.
+  bool personal = false;               // Only its user and admins may launch into it.
   static constexpr std::string_view kListKey = "reservations";
   static constexpr std::array kAddedLater{"rates",           "set_aside", "account_name", "platform",
                                           "daily_idle_cost", "gpus",      "series_id",    "change_terms",
-                                          "no_show_at",      "part_of",   "user"};
+                                          "no_show_at",      "part_of",   "user",         "personal"};
 };
 BERTH_REPLY(Reservation, id, arn, account_id, form, state, instance_type, region, zone, open, count, used,
             available, short_by, at_risk, created_at, start, end, finished_at, warn_at, terminate_at, rate,
             rates, set_aside, islands, pods, fee, idle_cost, periods, instalments, associations, shared_with,
             tags, account_name, platform, daily_idle_cost, gpus, series_id, change_terms, no_show_at, part_of,
-            user)
+            user, personal)
 
 struct ReservationQuery {
   Omittable<Form> form;

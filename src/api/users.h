@@ -24,11 +24,12 @@ BERTH_REPLY(User, name, account_id, account_name, role, email, origin, created_a
 struct UserQuery {
   Omittable<std::string> account;
   bool all_accounts = false;
+  std::string search;  // Only those whose name or address has this in it, in any case.
   int limit = kDefaultPageSize;
   std::string after;
   static constexpr std::array kRules{kPageSizeRule};
 };
-BERTH_REQUEST(UserQuery, account, all_accounts, limit, after)
+BERTH_REQUEST(UserQuery, account, all_accounts, search, limit, after)
 
 struct NewUser {
   std::string name;  // 1 to 64 letters, digits and . _ - @ : +
@@ -77,8 +78,10 @@ struct LeftBehind {
   std::optional<Time> end;
   bool ended = false;                 // Otherwise it is handed over.
   std::optional<std::string> reason;  // Why it could not be ended.
+  Money refund;                       // Of a booking that is ended.
+  Money forfeit;                      // What was paid for its unused time, and is not refunded.
 };
-BERTH_REPLY(LeftBehind, id, instance_type, count, state, start, end, ended, reason)
+BERTH_REPLY(LeftBehind, id, instance_type, count, state, start, end, ended, reason, refund, forfeit)
 
 // What went with a user, in one account.
 struct RemovedUser {
@@ -104,9 +107,10 @@ struct Removal {
 BERTH_REPLY(Removal, removed, dry_run)
 
 struct NewUserImport {
-  std::string file;                // The bytes of a CSV or other delimited file, in base64.
-  Omittable<std::string> account;  // For rows that name none. By default the caller's.
-  Omittable<Role> role;            // For new users whose rows name none. By default member.
+  std::string file;  // The bytes of a CSV or other delimited file, in base64.
+  Omittable<std::string>
+      account;           // For rows that name none. By default the caller's, but the operator has no default.
+  Omittable<Role> role;  // For new users whose rows name none. By default member.
   bool dry_run = false;
   static constexpr std::array kRules{required_document("file")};
 };

@@ -75,7 +75,7 @@ class MachineStarter {
     for (int tries = 0; tries < kMostLaunchesInADay; ++tries) {
       request.client_token =
           to_hex(crypto::sha256(join({request.reservation_id, request.instance_type, request.zone,
-                                      request.image_id, request.key_name, previous},
+                                      request.image_id, request.key_name + held.user, previous},
                                      "\n")));
       const auto launched = region.run_instances(request);
       if (!launched) mention_loss(previous);

@@ -29,6 +29,9 @@ client::Outcome<Belongings> Belongings::read(const client::Client& client) {
   const client::ApiClient server(client);
   const api::Whoami caller = BERTH_TRY(server.call(api::kWhoami));
   Belongings held{caller.account_id, caller.time};
+  const bool is_accounts_key =
+      caller.role == api::Role::admin && caller.origin == api::name_of(api::UserOrigin::key);
+  if (!is_accounts_key && caller.role != api::Role::viewer) held.user = caller.user.value_or("");
   held.bookings = BERTH_TRY(server.list(api::kListReservations));
   held.machines = BERTH_TRY(server.list(api::kListInstances));
   std::erase_if(held.bookings, [](const api::Reservation& booking) {
@@ -100,8 +103,8 @@ std::vector<Workplace> WorkplaceFinder::machines_in(const api::Reservation* book
   std::vector<Workplace> stopped;
   for (const api::Instance& machine : held_->machines) {
     const SshKey* key = lock_of(machine).mine;
-    if (key == nullptr || is_ended(machine) || booking_of(machine) != (booking != nullptr ? booking->id : ""))
-      continue;
+    if (key == nullptr || is_ended(machine) || !held_->is_mine(machine)) continue;
+    if (booking_of(machine) != (booking != nullptr ? booking->id : "")) continue;
     // One that was stopped before its booking was resized no longer fits it.
     if (booking != nullptr && machine.instance_type != booking->instance_type) continue;
     (holds_a_node(machine) ? running : stopped).push_back({.machine = &machine, .key = key});
@@ -116,6 +119,10 @@ Result<Workplace> WorkplaceFinder::named_machine(const api::Instance& machine) c
   }
   if (const auto stranding = describe_stranding(machine, *held_)) return fail("{}", *stranding);
   const Lock lock = lock_of(machine);
+  if (lock.mine == nullptr && !held_->is_mine(machine)) {
+    return fail("{} belongs to {}, and was not launched with your key", machine.id,
+                machine.user.value_or("the account"));
+  }
   if (!lock.is_anothers) return Workplace{.machine = &machine, .key = lock.mine};
   return fail(
       "{0} was launched with the key pair {1}, which is not your key, so it would not let you in. If you "
@@ -139,13 +146,15 @@ Result<Workplace> WorkplaceFinder::named_booking(const api::Reservation& booking
   const api::Instance* anothers = nullptr;
   for (const api::Instance& machine : held_->machines) {
     if (!holds_a_node(machine) || machine.reservation_id != booking.id) continue;
-    if (lock_of(machine).is_anothers) {
+    if (lock_of(machine).is_anothers || !held_->is_mine(machine)) {
       anothers = &machine;
     } else {
       keyless.push_back({.machine = &machine});
     }
   }
   if (!keyless.empty()) return only_one(keyless);
+  if (anothers != nullptr && !held_->is_mine(*anothers))
+    return fail("{} is full of others' machines. `berth ls --all` shows whose.", booking.id);
   if (anothers != nullptr)
     return fail("{} is full. {}", booking.id, named_machine(*anothers).error().message);
   return fail("{} has no node to launch on: all are handed to a cluster", booking.id);
@@ -159,6 +168,7 @@ Result<Workplace> WorkplaceFinder::unnamed() const {
     const std::vector<Workplace> mine = machines_in(&booking);
     ready.insert(ready.end(), mine.begin(), mine.end());
     if (!mine.empty() || booking.form == api::Form::pods || booking.account_id != held_->account_id) continue;
+    if (!held_->is_mine(booking)) continue;
     if (booking.state == api::State::active && room_in(booking, *held_) > 0) {
       ready.push_back({.booking = &booking, .key = best_key_});
     } else {
@@ -175,9 +185,9 @@ Result<Workplace> WorkplaceFinder::unnamed() const {
   if (!ready.empty()) return only_one(ready);
   if (!not_ready.empty()) return named_booking(*not_ready.front());
   return fail(
-      "you have no booking, and no machine that was launched with your key. `berth ls` shows what the "
-      "account "
-      "has, and `berth book --gpus 1 --for 4h` books.");
+      "you have no booking, and no machine that was launched with your key. `berth ls{}` shows what the "
+      "account has, and `berth book --gpus 1 --for 4h` books.",
+      held_->user.empty() ? "" : " --all");
 }
 
 Result<Workplace> WorkplaceFinder::only_one(const std::vector<Workplace>& candidates) const {

@@ -20,6 +20,16 @@ struct Belongings {
   Time now{};  // the server's, from before the lists were read
   std::vector<api::Reservation> bookings;
   std::vector<api::Instance> machines;  // with those that ended lately
+  // The caller. Empty for a viewer, who has nothing, and for the key of an account that has no people: for
+  // both, all of it counts as theirs.
+  std::string user;
+
+  bool is_mine(const api::Instance& machine) const { return user.empty() || machine.user == user; }
+
+  // What another account shares is everyone's.
+  bool is_mine(const api::Reservation& booking) const {
+    return user.empty() || booking.user == user || booking.account_id != account_id;
+  }
 
   static client::Outcome<Belongings> read(const client::Client& client);
 };
@@ -42,7 +52,7 @@ struct Workplace {
   const SshKey* key = nullptr;  // null if the machine's key is not known
 };
 
-// The people of one account are told apart by the keys that their machines were launched with.
+// People who share a user are told apart by the keys that their machines were launched with.
 class WorkplaceFinder {
  public:
   // `held` and `keys` must outlive it and what it finds.

@@ -5,6 +5,7 @@
 
 #include "base/core/text.h"
 #include "fleet/import/amounts.h"
+#include "fleet/import/records.h"
 #include "fleet/names.h"
 
 namespace berth::fleet {
@@ -44,12 +45,6 @@ constexpr std::array<Known, 12> kKnown{{
      "nodeaddr "
      "address addresses"},
 }};
-
-std::string squeezed(std::string_view header) {
-  std::string letters = slug(header);
-  std::erase(letters, '-');
-  return letters;
-}
 
 // A header in another script has no letters to squeeze, so it must match as it is.
 bool same_header(std::string_view left, std::string_view right) {

@@ -3,90 +3,11 @@
 #include "base/core/text.h"
 #include "fleet/bounds.h"
 #include "fleet/import/table.h"
-#include "fleet/names.h"
 
 namespace berth::fleet {
 namespace {
 
 constexpr std::string_view kDelimiters = ",;\t| ";
-constexpr int kMostTitleLines = 100;
-constexpr std::size_t kLongestHeader = 65'536;
-constexpr std::size_t kMostColumns = 1024;
-
-// Reads records as RFC 4180 has them, but for any delimiter and with spaces allowed around cells.
-class RecordReader {
- public:
-  RecordReader(std::string_view text, char delimiter, int line)
-      : rest_(text), delimiter_(delimiter), line_(line) {}
-
-  bool done() const { return rest_.empty(); }
-  bool at_comment() const { return rest_.starts_with('#'); }
-
-  // Gives the number of the line that it skipped.
-  int skip_line() {
-    rest_.remove_prefix(std::min(rest_.find('\n'), rest_.size() - 1) + 1);
-    return line_++;
-  }
-
-  // Empty cells at the end are dropped.
-  Parsed<Row> next() {
-    Row row{.line = line_};
-    do {
-      if (row.cells.size() == kMostColumns)
-        return fault(row.line, "a row may have at most {} cells", kMostColumns);
-      row.cells.push_back(BERTH_TRY(cell()));
-    } while (take(delimiter_));
-    if (take('\n')) ++line_;
-    width_ = row.cells.size();
-    while (!row.cells.empty() && row.cells.back().empty()) row.cells.pop_back();
-    return row;
-  }
-
-  // Of the last record, with its empty cells.
-  std::size_t width() const { return width_; }
-
- private:
-  bool take(char letter) {
-    const bool found = rest_.starts_with(letter);
-    if (found) rest_.remove_prefix(1);
-    return found;
-  }
-
-  std::string_view take_until(std::size_t end) {
-    const std::string_view taken = rest_.substr(0, end);
-    rest_.remove_prefix(taken.size());
-    return taken;
-  }
-
-  std::string_view take_to_delimiter() {
-    return trim(take_until(rest_.find_first_of(std::string{delimiter_, '\n'})));
-  }
-
-  Parsed<std::string> cell() {
-    take_until(rest_.find_first_not_of(' '));
-    // ="007" is how a spreadsheet is told to keep leading zeros.
-    if (rest_.starts_with("=\"")) take('=');
-    if (!take('"')) return std::string(take_to_delimiter());
-    const int opened = line_;
-    std::string text;
-    for (;;) {
-      text += take_until(rest_.find('"'));
-      if (!take('"')) return fault(opened, "a quotation mark is never closed; close it or remove it");
-      if (!take('"')) break;
-      text += '"';
-    }
-    line_ += static_cast<int>(std::ranges::count(text, '\n'));
-    if (!take_to_delimiter().empty()) {
-      return fault(opened, "text follows a closing quotation mark; write a mark inside a cell as \"\"");
-    }
-    return std::string(trim(text));
-  }
-
-  std::string_view rest_;
-  char delimiter_;
-  int line_;
-  std::size_t width_ = 0;
-};
 
 // A reader at the first line that can head an inventory, or else at the one that comes closest.
 RecordReader find_header(std::string_view text, const Mappings& mappings) {
@@ -109,19 +30,6 @@ RecordReader find_header(std::string_view text, const Mappings& mappings) {
     text.remove_prefix(std::min(text.find('\n'), text.size() - 1) + 1);
   }
   return closest;
-}
-
-// Blank, or a rule such as Markdown's.
-bool says_nothing(const Row& row) {
-  return std::ranges::all_of(row.cells, [](const std::string& cell) {
-    return cell.find_first_not_of("-=:+ \x1A") == std::string::npos;
-  });
-}
-
-bool is_total(const Row& row) {
-  const auto first = std::ranges::find_if_not(row.cells, &std::string::empty);
-  const std::string word = slug(*first);
-  return word == "total" || word == "totals" || word == "subtotal" || word == "grand-total" || word == "sum";
 }
 
 // A cell too many or too few would put every value after it under the wrong header.

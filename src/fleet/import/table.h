@@ -5,13 +5,9 @@
 #include <vector>
 
 #include "fleet/import/columns.h"
+#include "fleet/import/records.h"
 
 namespace berth::fleet {
-
-struct Row {
-  int line = 0;                    // 0 where lines mean nothing to the user
-  std::vector<std::string> cells;  // trimmed
-};
 
 // An inventory of any format, as text under headers.
 struct Table {

@@ -1,8 +1,10 @@
 #include <algorithm>
+#include <set>
 
 #include "api/accounts.h"
 #include "api/market.h"
 #include "api/reservations.h"
+#include "api/session.h"
 #include "client/api_client.h"
 #include "providers/ec2_provider.h"
 
@@ -25,6 +27,18 @@ class BerthProvider final : public Ec2Provider {
 
   Outcome<std::string> account_id() override { return BERTH_TRY(library().identity()).account_id; }
   Viewpoint viewpoint_at(Time now) const override { return {.now = now, .on_berth = true}; }
+
+  // A member can neither change nor count on what is not theirs, so plans leave it out.
+  List<Reservation> reservations(const RegionRef& region, const ReservationFilter& filter) override {
+    return without_teammates(BERTH_TRY(Ec2Provider::reservations(region, filter)));
+  }
+
+  Outcome<Survey<Reservation>> find_reservations(const Names& regions,
+                                                 const ReservationFilter& filter) override {
+    Survey<Reservation> survey = BERTH_TRY(Ec2Provider::find_reservations(regions, filter));
+    survey.items = BERTH_TRY(without_teammates(std::move(survey.items)));
+    return survey;
+  }
 
   // EC2's protocol launches into a subscription, but does not list one.
   Outcome<std::optional<Reservation>> reservation(const RegionRef& region, const std::string& id) override {
@@ -116,6 +130,18 @@ class BerthProvider final : public Ec2Provider {
 
  private:
   ApiClient server() const { return ApiClient(library()); }
+
+  List<Reservation> without_teammates(std::vector<Reservation> found) const {
+    if (found.empty()) return found;
+    const api::Whoami caller = BERTH_TRY(server().call(api::kWhoami));
+    if (caller.role != api::Role::member) return found;
+    std::set<std::string> others;
+    for (const api::Reservation& held : BERTH_TRY(server().list(api::kListReservations, {.history = true}))) {
+      if (held.account_id == caller.account_id && held.user != caller.user) others.insert(held.id);
+    }
+    std::erase_if(found, [&](const Reservation& reservation) { return others.contains(reservation.id); });
+    return found;
+  }
 
   // A server that is too old to be asked about a span has no quota in GPUs either.
   Outcome<std::optional<Quota>> gpus_during(const Quotas& now, const Hardware& hardware, Span span) const {

@@ -4,8 +4,10 @@
 #include <string_view>
 
 #include "fleet/bounds.h"
+#include "service/identity/roster.h"
 
-// The routes whose bodies grow with the fleet. Their limits follow from the fleet's, so that the two agree.
+// The routes whose bodies grow with a fleet or a list of users. Their limits follow from that one's, so that
+// the two agree.
 namespace berth::server::rest {
 
 inline constexpr std::size_t kMebibyte = std::size_t{1} << 20;
@@ -21,6 +23,7 @@ inline constexpr std::size_t kMostPartsOfBody = fleet::kMostNodes * 8;
 
 // 0 for an operation that has the ordinary limit.
 constexpr std::size_t larger_body_for(std::string_view operation) {
+  if (operation == "importUsers") return 2 * service::kMostRosterBytes;
   if (operation == "applyFleet") return kLargestFleetBody;
   return operation == "reportClusterNodes" || operation == "claimSlot" ? kLargestNodeListBody : 0;
 }

@@ -58,6 +58,7 @@ Routes sign_in_routes();
 Routes sso_routes();
 Routes statement_routes();
 Routes usage_routes();
+Routes user_import_routes();
 Routes user_routes();
 
 // One request, with all that is known of it.

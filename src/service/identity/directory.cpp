@@ -79,6 +79,12 @@ std::vector<const User*> Directory::admins_of(const std::string& account) const 
   return look_up(admins_, account, users_);
 }
 
+bool Directory::any_admin(const std::string& account, const std::function<bool(const User&)>& test) const {
+  const auto admins = admins_.find(account);
+  return admins != admins_.end() &&
+         std::ranges::any_of(admins->second, [&](const UserId& id) { return test(users_.at(id)); });
+}
+
 std::vector<const User*> Directory::users_named(const std::string& name) const {
   return look_up(users_by_name_, to_lower(name), users_);
 }
@@ -222,9 +228,8 @@ ledger::Decision<> check_an_admin_stays(Work& work, const std::string& account, 
       return !without.keys.contains(key->id) && (!of_operator || key->expires_at == kForever);
     });
   };
-  const std::vector<const User*> admins = directory.admins_of(account);
-  if (std::ranges::any_of(admins, [&](const User* admin) { return can_get_in(*admin, going); })) return {};
-  if (std::ranges::none_of(admins, [&](const User* admin) { return can_get_in(*admin, {}); })) return {};
+  if (directory.any_admin(account, [&](const User& admin) { return can_get_in(admin, going); })) return {};
+  if (!directory.any_admin(account, [&](const User& admin) { return can_get_in(admin, {}); })) return {};
   return ledger::refuse(
       ledger::Code::conflict,
       "That would leave {} with no admin who has a key{}. Another admin must first make one "

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <functional>
 #include <map>
 #include <set>
 #include <string>
@@ -33,6 +34,7 @@ class Directory {
   const User* find_user_in_any_case(const UserId& id) const;
   std::size_t count_users(const std::string& account) const;
   std::vector<const User*> admins_of(const std::string& account) const;
+  bool any_admin(const std::string& account, const std::function<bool(const User&)>& test) const;
   std::vector<const User*> users_named(const std::string& name) const;  // in any account, and any case
   std::vector<const User*> users_with_subject(const std::string& subject) const;
   std::vector<const User*> users_added_by(const UserId& adder) const;

@@ -1,9 +1,9 @@
 #include "service/identity/users.h"
 
-#include <algorithm>
 #include <array>
 
 #include "base/core/text.h"
+#include "net/http/smtp.h"
 #include "service/identity/directory.h"
 
 namespace berth::ledger {
@@ -29,37 +29,21 @@ using ledger::Code;
 using ledger::refuse;
 
 constexpr std::size_t kLongestUserName = 64;
-constexpr std::size_t kLongestEmailAddress = 254;
-
-bool is_made_of(std::string_view text, std::string_view marks) {
-  return !text.empty() && std::ranges::all_of(text, [&](char it) {
-    return (it >= 'a' && it <= 'z') || (it >= 'A' && it <= 'Z') || (it >= '0' && it <= '9') ||
-           marks.find(it) != std::string_view::npos;
-  });
-}
-
-ledger::Decision<> check_email_of(const User& user) {
-  if (user.email.empty() || is_email_address(user.email)) return {};
-  return refuse(Code::invalid_value, "{} is not an e-mail address such as ada@example.org",
-                quote(user.email));
-}
 
 }  // namespace
 
 bool is_user_name(std::string_view name) {
+  constexpr std::string_view kAllowed =
+      "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789._-@:+";
   // Clients take dots alone for a step in a URL's path.
-  return name.size() <= kLongestUserName && is_made_of(name, "._-@:+") &&
+  return name.size() <= kLongestUserName && name.find_first_not_of(kAllowed) == std::string_view::npos &&
          name.find_first_not_of('.') != std::string_view::npos;
 }
 
-bool is_email_address(std::string_view address) {
-  const std::vector<std::string_view> halves = split(address, '@');
-  const auto is_dotted = [](std::string_view half, std::string_view marks) {
-    return std::ranges::all_of(split(half, '.'),
-                               [&](std::string_view part) { return is_made_of(part, marks); });
-  };
-  return address.size() <= kLongestEmailAddress && halves.size() == 2 &&
-         is_dotted(halves[0], "!#$%&'*+-/=?^_`{|}~") && is_dotted(halves[1], "-");
+ledger::Decision<> check_email(const User& user) {
+  if (user.email.empty() || smtp::is_address(user.email)) return {};
+  return refuse(Code::invalid_value, "{} is not an e-mail address such as ada@example.org",
+                quote(user.email));
 }
 
 ledger::Decision<> check_new_user(Work& work, const User& user) {
@@ -70,7 +54,7 @@ ledger::Decision<> check_new_user(Work& work, const User& user) {
     return refuse(Code::invalid_value, "A user's name is 1 to {} letters, digits and . _ - @ : +, not {}",
                   kLongestUserName, quote(id.name));
   }
-  BERTH_TRY(check_email_of(user));
+  BERTH_TRY(check_email(user));
   if (const User* other = work.directory().find_user_in_any_case(id))
     return refuse(Code::already_exists, "The account already has a user named {}", quote(other->id.name));
   if (work.directory().count_users(id.account) >= kMaxUsers)
@@ -92,7 +76,7 @@ ledger::Decision<> change_user(Work& work, const User& user) {
   const User* before = work.directory().find_user(user.id);
   if (before == nullptr) return refuse(Code::not_found, "There is no user {}", quote(user.id.name));
   if (user == *before) return {};
-  BERTH_TRY(check_email_of(user));
+  BERTH_TRY(check_email(user));
   if (user.role != Role::admin || (user.origin == Origin::single_sign_on && before->origin != user.origin))
     BERTH_TRY(check_an_admin_stays(work, user.id.account, {.users = {user.id}}));
   if (user.role != before->role || user.email != before->email || user.origin != before->origin) {

@@ -49,8 +49,8 @@ struct User {
 // 1 to 64 letters, digits and . _ - @ : +
 bool is_user_name(std::string_view name);
 
-// One plain address, such as ada@example.org: no name, comment, quotes, spaces or list.
-bool is_email_address(std::string_view address);
+// That mail can be sent to their address, if they have one.
+ledger::Decision<> check_email(const User& user);
 
 // What add_user() would say. A name is also taken if it differs from another's only in its capitals.
 ledger::Decision<> check_new_user(Work& work, const User& user);

@@ -79,15 +79,19 @@ std::vector<Webhook> list_webhooks(Work& work, const std::string& account) {
 }
 
 ledger::Decision<> delete_webhook(Work& work, const std::string& id) {
-  auto& webhooks = work.memory().webhooks;
+  const auto& webhooks = work.memory().webhooks;
   const auto found = webhooks.find(id);
   if (found == webhooks.end() || !work.principal().controls(found->second.account, found->second.user)) {
     return refuse(Code::not_found, "There is no webhook {}", quote(id));
   }
+  erase_webhook(work, id);
+  return {};
+}
+
+void erase_webhook(Work& work, const std::string& id) {
   work.erase_document(kWebhooks, id);
   work.audit(id);
-  webhooks.erase(found);
-  return {};
+  work.memory().webhooks.erase(id);
 }
 
 bool is_allowed_webhook_target(std::string_view url, const std::vector<std::string>& hosts) {

@@ -44,6 +44,7 @@ std::vector<Webhook> list_webhooks(Work& work, const std::string& account);
 
 // One that the principal does not control is not found.
 ledger::Decision<> delete_webhook(Work& work, const std::string& id);
+void erase_webhook(Work& work, const std::string& id);  // whoever asks
 
 // Whether a URL's host is in Policy::webhook_hosts. `*.example.org` stands for names below example.org, and
 // an entry with no port allows the scheme's own alone.

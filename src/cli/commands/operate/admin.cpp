@@ -141,23 +141,22 @@ json::Value audit_row(const api::AuditRecord& record) {
   const std::string owner = name_or_id(record.owner_name, account);
   if (owner != account) what += fmt::format(" ({})", owner);
   if (!record.detail.empty()) what += (what.empty() ? "" : ": ") + record.detail;
-  return json::Object{{"time", format_time(record.time)},
-                      {"account", account},
-                      {"key", name_or_id(record.key_name, record.key_id)},
-                      {"action", record.action},
-                      {"what", what}};
+  return json::Object{{"time", format_time(record.time)}, {"account", account},
+                      {"user", record.user.value_or("")}, {"key", name_or_id(record.key_name, record.key_id)},
+                      {"action", record.action},          {"what", what}};
 }
 
 Result<Exit> list_audit(const Arguments& arguments) {
   const client::ApiClient server = BERTH_TRY(open_api(arguments));
-  const api::AuditQuery query{.account = text_if_given(arguments, "--account")};
+  const api::AuditQuery query{.account = text_if_given(arguments, "--account"),
+                              .user = arguments.text("--user")};
   json::Array records;
   for (const auto& record : BERTH_TRY(fetch_all(server, api::kListAudit, query)))
     records.push_back(output_format(arguments) == Format::table ? audit_row(record) : record.document);
   return show(arguments, records,
-              {.table = {{"time"}, {"account"}, {"key"}, {"action"}, {"what"}},
+              {.table = {{"time"}, {"account"}, {"user"}, {"key"}, {"action"}, {"what"}},
                .csv = {"time", "account_id", "key_id", "action", "resources", "detail", "request_id",
-                       "account_name", "key_name"},
+                       "account_name", "key_name", "user"},
                .folds = true});
 }
 
@@ -210,8 +209,9 @@ Commands admin_commands() {
        .run = cancel_with_refund},
       {.name = "admin audit",
        .summary = "List who changed what, oldest first",
-       .description = "A record names up to ten resources, of which the table shows two.",
-       .options = Options{{.name = "--account", .value = "ACCOUNT", .help = "Only what this account did"}} +
+       .description = "The table shows two of a record's resources.",
+       .options = Options{{.name = "--account", .value = "ACCOUNT", .help = "Only what this account did"},
+                          {.name = "--user", .value = "USER", .help = "Only what users of this name did"}} +
                   client_options(),
        .run = list_audit},
       {.name = "admin backup",

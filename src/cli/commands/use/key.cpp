@@ -8,8 +8,9 @@ namespace berth::cli {
 namespace {
 
 Result<Exit> create_key(const Arguments& arguments) {
-  const api::NewKey key{arguments.text("NAME"), text_if_given(arguments, "--account"),
-                        text_if_given(arguments, "--cluster")};
+  api::NewKey key{arguments.text("NAME"), text_if_given(arguments, "--account"),
+                  text_if_given(arguments, "--cluster"), text_if_given(arguments, "--user")};
+  if (arguments.has("--expires-in")) key.expires_in = BERTH_TRY(arguments.duration("--expires-in"));
   return send_change(
       arguments, api::kCreateKey, key, {},
       {.where_to_look = "berth key list", .done = "Keep the secret: it cannot be shown again."});
@@ -17,8 +18,16 @@ Result<Exit> create_key(const Arguments& arguments) {
 
 Result<Exit> list_keys(const Arguments& arguments) {
   return show_list(arguments, api::kListKeys,
-                   {text_if_given(arguments, "--account"), arguments.flag("--all-accounts")},
-                   {.table = {{"access_key_id"}, {"account_id"}, {"name"}, {"cluster"}, {"created_at"}}});
+                   {text_if_given(arguments, "--account"), arguments.flag("--all-accounts"),
+                    text_if_given(arguments, "--user")},
+                   {.table = {{"access_key_id"},
+                              {"account_id"},
+                              {"name"},
+                              {"cluster"},
+                              {"created_at"},
+                              {"user"},
+                              {"made_by"},
+                              {"expires_at"}}});
 }
 
 Result<Exit> revoke_key(const Arguments& arguments) {
@@ -57,7 +66,11 @@ Commands key_commands() {
        .options = Options{account_option(),
                           {.name = "--cluster",
                            .value = "CLUSTER",
-                           .help = "For the operator: a key that only speaks for this cluster"}} +
+                           .help = "For the operator: a key that only speaks for this cluster"},
+                          {.name = "--user", .value = "USER", .help = "For an admin: whose key it is to be"},
+                          {.name = "--expires-in",
+                           .value = "DURATION",
+                           .help = "By default it lasts until it is revoked"}} +
                   client_options(),
        .examples = {{"A key for a pipeline", "berth key create nightly-training -o json"}},
        .run = create_key},
@@ -72,8 +85,11 @@ Commands key_commands() {
        .examples = {{"Under a name of your own", "berth key import ~/.ssh/id_ed25519.pub --name laptop"}},
        .run = import_key},
       {.name = "key list",
-       .summary = "List keys",
-       .options = Options{account_option(), all_accounts_option()} + client_options(),
+       .summary = "List your keys or, for an admin, the account's",
+       .options = Options{account_option(),
+                          all_accounts_option(),
+                          {.name = "--user", .value = "USER", .help = "Only this user's"}} +
+                  client_options(),
        .run = list_keys},
       {.name = "key revoke",
        .summary = "Revoke a key at once, with its sessions and streams",

@@ -34,6 +34,7 @@ struct BelongingRows {
   void add(const api::Reservation& booking) {
     json::Object row{{"kind", "booking"}, {"id", booking.id}};
     for (const auto& [key, value] : booking_json(booking)) row[key] = value;
+    row["user"] = json::encode(booking.user);
     add_time_left(row, booking.start, booking.terminate_at ? booking.terminate_at : booking.end);
     if (for_people) row["when"] = describe_span(clock.zone, booking.start, booking.end);
     rows.push_back(std::move(row));
@@ -51,7 +52,7 @@ struct BelongingRows {
                      {"availability_zone", machine.zone},
                      {"start_date", format_time(machine.launched_at)},
                      {"end_date", sent.at("terminate_at")}};
-    for (const char* key : {"address", "port", "login", "note"}) row[key] = sent.at(key);
+    for (const char* key : {"address", "port", "login", "note", "user"}) row[key] = sent.at(key);
     add_time_left(row, machine.launched_at, machine.terminate_at);
     if (for_people && machine.address && machine.port.value_or(22) != 22)
       row["address"] = fmt::format("{} port {}", *machine.address, *machine.port);
@@ -73,31 +74,36 @@ Result<Exit> list_belongings(const Arguments& arguments) {
       BERTH_TRY(open_berth_server(arguments, "On AWS, `berth capacity` shows your reservations and blocks."));
   BelongingRows listing{BERTH_TRY(fleet_clock(arguments)), output_format(arguments) == Format::table};
   buyer::Belongings held = BERTH_TRY(buyer::Belongings::read(client));
+  const bool everyones = arguments.flag("--all");
+  const auto is_left_out = [&](const auto& thing) { return !everyones && !held.is_mine(thing); };
   std::multimap<std::string, const api::Instance*> machines;
   for (const api::Instance& machine : held.machines) {
+    if (is_left_out(machine)) continue;
     if (const auto loss = buyer::describe_loss(machine)) warn(printable(*loss));
     if (const auto stranding = buyer::describe_stranding(machine, held)) note(*stranding);
     if (machine.state != api::InstanceState::terminated)
       machines.emplace(buyer::booking_of(machine), &machine);
   }
   for (const api::Reservation& booking : held.bookings) {
+    if (is_left_out(booking)) continue;
     listing.add(booking);
     note_shortfall(booking);
     while (const auto inside = machines.extract(booking.id)) listing.add(*inside.mapped(), true);
   }
   for (const auto& [booking, machine] : machines) listing.add(*machine, false);
-  return show(arguments, listing.rows,
-              {.table = {{"id"},
-                         {"state"},
-                         {"instance_type", "TYPE"},
-                         {"gpus"},
-                         {"when"},
-                         {"left"},
-                         {"login"},
-                         {"address"}},
-               .csv = {"kind", "id", "reservation_id", "state", "instance_type", "gpus", "start_date",
-                       "end_date", "seconds_left", "login", "address", "port"},
-               .when_empty = "No bookings or machines. `berth book --gpus 1 --for 4h` books."});
+  Layout layout{.table = {{"id"},
+                          {"state"},
+                          {"instance_type", "TYPE"},
+                          {"gpus"},
+                          {"when"},
+                          {"left"},
+                          {"login"},
+                          {"address"}},
+                .csv = {"kind", "id", "reservation_id", "state", "instance_type", "gpus", "start_date",
+                        "end_date", "seconds_left", "login", "address", "port", "user"},
+                .when_empty = "No bookings or machines. `berth book --gpus 1 --for 4h` books."};
+  if (everyones) layout.table.insert(layout.table.begin() + 1, {"user"});
+  return show(arguments, listing.rows, layout);
 }
 
 }  // namespace
@@ -108,7 +114,8 @@ Commands ls_commands() {
       .summary = "List your bookings and machines on a Berth server",
       .description = "Bookings come earliest first, each with its machines below it. The time left is until "
                      "machines are ended, which may be a little before the booking's end.",
-      .options = client_options(),
+      .options = Options{{.name = "--all", .help = "Everyone's in the account, with whose each is"}} +
+                 client_options(),
       .examples = {{"What is booked, and where to log in", "berth ls"}},
       .run = list_belongings,
   }};
