@@ -1378,6 +1378,7 @@ components:
         forms: {type: array, items: {$ref: "#/components/schemas/Form"}}
         quotas: {type: array, items: {$ref: "#/components/schemas/Quota"}}
         requests_per_second: {type: [integer, "null"], description: "Null means the fleet's; 0, no limit."}
+        suspended: {type: boolean}
     NewAccount:
       type: object
       required: [name]
@@ -2331,6 +2332,7 @@ components:
         no_show_at: {$ref: "#/components/schemas/TimeOrNull", description: "When it is released unless something has run in it; null once something has. On one that is cancelled, it means that this is what happened."}
         part_of: {type: [string, "null"], description: "If its type is a size, the instance type of the node."}
         user: {type: [string, "null"], description: "Whose it is. Null if it is the account's alone, or only shared."}
+        personal: {type: boolean, description: "Only its user and admins may launch into it."}
     NewReservation:
       type: object
       required: [instance_type, zone, count]
@@ -2491,7 +2493,7 @@ components:
         issuer: {type: string}
         client_id: {type: string}
         client_secret: {type: string, x-omittable: true, description: "Never in a reply."}
-        scopes: {$ref: "#/components/schemas/Names"}
+        scopes: {$ref: "#/components/schemas/Names", description: "By default openid, profile, email and offline_access."}
         name_claim: {type: string, default: preferred_username}
         email_claim: {type: string, default: email}
         groups_claim: {type: string, default: groups}
@@ -2656,6 +2658,8 @@ components:
         end: {$ref: "#/components/schemas/TimeOrNull"}
         ended: {type: boolean, description: "Otherwise it is handed over."}
         reason: {type: [string, "null"], description: "Why it could not be ended."}
+        refund: {$ref: "#/components/schemas/Money", description: "Of a booking that is ended."}
+        forfeit: {$ref: "#/components/schemas/Money", description: "What was paid for its unused time, and is not refunded."}
     RemovedUser:
       type: object
       description: "What went with a user, in one account."
@@ -2680,7 +2684,7 @@ components:
       required: [file]
       properties:
         file: {type: string, description: "The bytes of a CSV or other delimited file, in base64."}
-        account: {type: string, description: "For rows that name none. By default the caller's."}
+        account: {type: string, description: "For rows that name none. By default the caller's, but the operator has no default."}
         role: {$ref: "#/components/schemas/Role", description: "For new users whose rows name none. By default member."}
         dry_run: {type: boolean}
     ImportedUser:
