@@ -192,3 +192,9 @@ run_pytest() {
   done
   return "$status"
 }
+
+# run_browser_tests FILE...: the same for the tests in tests/web.
+run_browser_tests() {
+  node --test --test-reporter=spec --test-reporter-destination=stdout \
+    --test-reporter=junit --test-reporter-destination="$BERTH_RESULTS/web.xml" "$@"
+}

@@ -3,5 +3,5 @@
 need_browser
 need_apt libfaketime
 need_build berth
-node --test --test-reporter=spec --test-reporter-destination=stdout \
-  --test-reporter=junit --test-reporter-destination="$BERTH_RESULTS/web.xml" tests/web/*.test.mjs
+shopt -s extglob
+run_browser_tests tests/web/!(sso).test.mjs

@@ -39,6 +39,7 @@ Field describe_struct(const T& value);
 #include "api/market.h"
 #include "api/reservations.h"
 #include "api/session.h"
+#include "api/sso.h"
 #include "api/statements.h"
 #include "api/users.h"
 

@@ -1,7 +1,6 @@
 #include "buyer/journal.h"
 
 #include <array>
-#include <thread>
 
 #include "base/core/text.h"
 #include "base/os/environment.h"
@@ -22,17 +21,6 @@ std::string file_in(const std::string& folder) {
   return folder + "/journal.db";
 }
 
-Result<std::optional<os::LockFile>> await_lock(const std::string& path, milliseconds timeout) {
-  const auto deadline = std::chrono::steady_clock::now() + timeout;
-  while (true) {
-    auto lock = os::LockFile::acquire(path);
-    if (lock) return std::optional(*std::move(lock));
-    if (!lock.error().held_by_another) return fail("{}", lock.error().message);
-    if (std::chrono::steady_clock::now() >= deadline) return std::optional<os::LockFile>();
-    std::this_thread::sleep_for(milliseconds(20));
-  }
-}
-
 }  // namespace
 
 Result<std::string> Journal::default_folder() {
@@ -49,7 +37,7 @@ Result<std::string> Journal::default_folder() {
 Result<Journal> Journal::open(const std::string& folder) {
   BERTH_TRY(os::make_directories(folder + "/locks"));
   // Two processes may find the file new at once, and only one must make its tables.
-  const auto opening = BERTH_TRY(await_lock(folder + "/locks/journal", std::chrono::minutes(1)));
+  const auto opening = BERTH_TRY(os::await_lock(folder + "/locks/journal", std::chrono::minutes(1)));
   if (!opening) return fail("another process has been opening {} for a minute", file_in(folder));
   Journal journal(folder, BERTH_TRY(sql::open_shared_sqlite(file_in(folder))));
   BERTH_TRY(journal.prepare());
@@ -78,7 +66,7 @@ Result<> Journal::in_transaction(const std::function<Result<>()>& work) {
 }
 
 Result<std::optional<os::LockFile>> Journal::lock(const std::string& name, milliseconds timeout) const {
-  return await_lock(fmt::format("{}/locks/{}", folder_, name), timeout);
+  return os::await_lock(fmt::format("{}/locks/{}", folder_, name), timeout);
 }
 
 tl::unexpected<Error> Journal::damaged(std::string_view name, const Error& cause) const {

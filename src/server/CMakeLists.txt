@@ -1,4 +1,4 @@
-berth_module(server USES berth_aws berth_httpd berth_service PRIVATE berth_api berth_crypto)
+berth_module(server USES berth_aws berth_httpd berth_service PRIVATE berth_api berth_crypto berth_oidc)
 
 # The console's packages are installed in the build folder, so that building leaves the source as it was.
 find_program(BERTH_NODE node REQUIRED)

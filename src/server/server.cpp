@@ -82,6 +82,7 @@ class RunningServer final : public Server {
     if (listener_) listener_->stop();
     service_->stop();
     workers_.stop();
+    api_.stop();
   }
 
   Result<> listen(const Options& options, const std::string& advertised) {

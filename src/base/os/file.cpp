@@ -9,6 +9,7 @@
 #include <cstdio>
 #include <cstdlib>
 #include <memory>
+#include <thread>
 
 #include "base/core/text.h"
 
@@ -134,6 +135,17 @@ Result<LockFile, LockFile::Refusal> LockFile::acquire(const std::string& path) {
   const auto holder = parse_integer(trim(read_all(file.number(), path, kLongestId).value_or("")));
   return tl::unexpected(Refusal{true, holder ? fmt::format("{} is locked by process {}", path, *holder)
                                              : fmt::format("{} is locked by another process", path)});
+}
+
+Result<std::optional<LockFile>> await_lock(const std::string& path, std::chrono::milliseconds timeout) {
+  const auto deadline = std::chrono::steady_clock::now() + timeout;
+  while (true) {
+    auto lock = LockFile::acquire(path);
+    if (lock) return std::optional(*std::move(lock));
+    if (!lock.error().held_by_another) return fail("{}", lock.error().message);
+    if (std::chrono::steady_clock::now() >= deadline) return std::optional<LockFile>();
+    std::this_thread::sleep_for(std::chrono::milliseconds(20));
+  }
 }
 
 }  // namespace berth::os

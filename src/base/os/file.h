@@ -1,6 +1,8 @@
 #pragma once
 
+#include <chrono>
 #include <cstddef>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -46,5 +48,8 @@ class LockFile {
 
   Descriptor file_;
 };
+
+// Nothing if another process still has the lock when `timeout` runs out.
+Result<std::optional<LockFile>> await_lock(const std::string& path, std::chrono::milliseconds timeout);
 
 }  // namespace berth::os

@@ -84,6 +84,14 @@ void disable_color() {
   color_disabled = true;
 }
 
+std::optional<std::string> ask(std::string_view question) {
+  if (isatty(STDIN_FILENO) == 0) return std::nullopt;
+  write_stderr(printable(question) + " ");
+  std::array<char, 256> line{};
+  if (std::fgets(line.data(), line.size(), stdin) == nullptr) return std::nullopt;
+  return std::string(trim(line.data()));
+}
+
 Option yes_option() {
   return {.name = "--yes", .help = "Go ahead without asking", .alias = "-y"};
 }
@@ -93,10 +101,7 @@ Result<> confirm(const Arguments& arguments, std::string_view question) {
   if (isatty(STDIN_FILENO) == 0) {
     return fail("nothing was done: there is no terminal to confirm on. Add --yes to go ahead.");
   }
-  write_stderr(printable(question) + " [y/N] ");
-  std::array<char, 64> line{};
-  const bool answered = std::fgets(line.data(), line.size(), stdin) != nullptr;
-  const std::string answer = answered ? to_lower(trim(line.data())) : "";
+  const std::string answer = to_lower(ask(fmt::format("{} [y/N]", question)).value_or(""));
   if (answer == "y" || answer == "yes") return {};
   return fail("not confirmed; nothing was done");
 }

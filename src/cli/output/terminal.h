@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -28,6 +29,9 @@ std::string printable(std::string_view text);
 // Bold, if stdout is a terminal and neither NO_COLOR nor --no-color forbids it.
 std::string bold(std::string_view text);
 void disable_color();
+
+// The line that the user types, trimmed. Nothing if there is no terminal, or its input has ended.
+std::optional<std::string> ask(std::string_view question);
 
 // --yes, which confirm() reads.
 Option yes_option();

@@ -9,9 +9,19 @@ Ticket new_ticket(std::string key_id, Time expires_at) {
   return {std::move(key_id), to_hex(crypto::random_bytes(16)), expires_at};
 }
 
+Ticket open_session(service::Work& work, std::string key_id) {
+  Ticket session = new_ticket(std::move(key_id), work.real_time() + kSessionLife);
+  work.put_document(kSession, session.id, session.key_id, session.expires_at);
+  return session;
+}
+
 // Browsers keep cookies by host and not by port, so two servers on one host need different names.
 Tickets::Tickets(std::string mac_key)
-    : mac_key_(std::move(mac_key)), cookie_name_("berth_session_" + mac("cookie-name", "").substr(0, 8)) {}
+    : mac_key_(std::move(mac_key)), cookie_suffix_(mac("cookie-name", "").substr(0, 8)) {}
+
+std::string Tickets::name_of(Cookie cookie) const {
+  return (cookie == Cookie::session ? "berth_session_" : "berth_sso_") + cookie_suffix_;
+}
 
 std::string Tickets::mac(std::string_view purpose, std::string_view text) const {
   return to_hex(crypto::hmac_sha256(mac_key_, fmt::format("{}\n{}", purpose, text))).substr(0, 32);
@@ -36,17 +46,19 @@ std::string Tickets::csrf_token(const Ticket& session) const {
   return mac("csrf", session.id);
 }
 
-std::optional<std::string_view> Tickets::find_cookie(const httpd::Request& request) const {
-  const std::string start = cookie_name_ + "=";
+std::optional<std::string_view> Tickets::find_cookie(const httpd::Request& request, Cookie cookie) const {
+  const std::string start = name_of(cookie) + "=";
   for (const std::string_view pair : split(request.header("Cookie").value_or(""), ';')) {
     if (trim(pair).starts_with(start)) return trim(pair).substr(start.size());
   }
   return std::nullopt;
 }
 
-http::Header Tickets::set_cookie(const httpd::Request& request, std::string_view value, Duration life) const {
-  return {"Set-Cookie", fmt::format("{}={}; Path=/v1/; Max-Age={}; HttpOnly; SameSite=Strict{}", cookie_name_,
-                                    value, life.count(), is_https(request) ? "; Secure" : "")};
+http::Header Tickets::set_cookie(const httpd::Request& request, std::string_view value, Duration life,
+                                 Cookie cookie) const {
+  return {"Set-Cookie",
+          fmt::format("{}={}; Path=/v1/; Max-Age={}; HttpOnly; SameSite=Strict{}", name_of(cookie), value,
+                      life.count(), is_https(request) ? "; Secure" : "")};
 }
 
 ApiError session_over() {

@@ -4,6 +4,7 @@
 // listener turn forgeries away. It is good only while the store also lists it, which is how a link works once
 // and signing out is final.
 
+#include <cstdint>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -25,7 +26,15 @@ struct Ticket {
   Time expires_at{};
 };
 
+inline constexpr Duration kSessionLife = 12 * kHour;
+
 Ticket new_ticket(std::string key_id, Time expires_at);
+Ticket open_session(service::Work& work, std::string key_id);
+
+enum class Cookie : std::uint8_t {
+  session,
+  attempt,  // a single sign-on that is under way
+};
 
 // Thread-safe.
 class Tickets {
@@ -40,16 +49,19 @@ class Tickets {
   std::string csrf_token(const Ticket& session) const;
 
   // The value of this server's cookie, if the request has it.
-  std::optional<std::string_view> find_cookie(const httpd::Request& request) const;
+  std::optional<std::string_view> find_cookie(const httpd::Request& request,
+                                              Cookie cookie = Cookie::session) const;
 
   // An empty value removes it.
-  http::Header set_cookie(const httpd::Request& request, std::string_view value, Duration life) const;
+  http::Header set_cookie(const httpd::Request& request, std::string_view value, Duration life,
+                          Cookie cookie = Cookie::session) const;
 
  private:
   std::string mac(std::string_view purpose, std::string_view text) const;
+  std::string name_of(Cookie cookie) const;
 
   std::string mac_key_;
-  std::string cookie_name_;
+  std::string cookie_suffix_;
 };
 
 ApiError session_over();

@@ -231,6 +231,10 @@ void JsonApi::handle(const CallPtr& call) {
   if (const auto begun = rest::dispatch(exchange, *route); !begun) exchange->fail(begun.error());
 }
 
+void JsonApi::stop() {
+  context_->sso.stop();
+}
+
 void JsonApi::observe(const AnsweredCall& outcome) {
   context_->request_counts.count(outcome);
 }

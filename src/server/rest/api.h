@@ -42,6 +42,9 @@ class JsonApi {
   // Counts an answered call, of any protocol, for /metrics. Safe from any thread.
   void observe(const AnsweredCall& outcome);
 
+  // Waits for the calls that are with the identity provider. Stop the service first.
+  void stop();
+
  private:
   std::unique_ptr<rest::Context> context_;
 };

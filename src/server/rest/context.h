@@ -5,6 +5,7 @@
 #include "server/rest/open_streams.h"
 #include "server/rest/request_counts.h"
 #include "server/rest/route.h"
+#include "server/sso/single_sign_on.h"
 #include "service/service.h"
 
 namespace berth::server::rest {
@@ -21,6 +22,7 @@ struct Context {
 
   RequestCounts request_counts;
   std::atomic<int> scrapes = 0;  // of /metrics, waiting for the writer
+  sso::SingleSignOn sso{service};
 };
 
 }  // namespace berth::server::rest

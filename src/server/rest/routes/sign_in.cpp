@@ -1,8 +1,10 @@
 #include "api/session.h"
 #include "base/crypto/crypto.h"
+#include "ledger/reports/bill.h"
 #include "server/auth/gate.h"
 #include "server/rest/context.h"
 #include "server/rest/views.h"
+#include "server/sso/logins.h"
 #include "service/identity/directory.h"
 
 namespace berth::server::rest {
@@ -20,7 +22,6 @@ api::ClockStatus status_of(const service::ClockReport& clock) {
   return api::ClockStatus::ok;
 }
 
-constexpr Duration kSessionLife = 12 * kHour;
 constexpr Duration kLinkLife = 15 * kMinute;
 
 api::Whoami describe_caller(const Exchange& exchange, const Work& work,
@@ -43,7 +44,8 @@ api::Whoami describe_caller(const Exchange& exchange, const Work& work,
       .user = unless_empty(principal.user),
       .role = user != nullptr ? std::optional(to_api<api::Role>(user->role)) : std::nullopt,
       .origin = user != nullptr ? std::optional<std::string>(ledger::name_of(user->origin)) : std::nullopt,
-      .auditor = principal.sees_all() && !principal.is_operator()};
+      .auditor = principal.sees_all() && !principal.is_operator(),
+      .priced = ledger::is_priced(work.state(), principal.sees_all() ? "" : principal.account)};
 }
 
 ApiResult<api::Whoami> whoami(const Exchange& exchange, api::Empty, Work& work) {
@@ -85,15 +87,14 @@ void sign_in(const ExchangePtr& exchange, const api::SignIn& request) {
   const ApiResult<std::optional<Ticket>> proof = prove_identity(*exchange, request);
   if (!proof) return exchange->fail(proof.error());
   const auto session = std::make_shared<Ticket>();
-  const auto open_session = [exchange, session, link = *proof](Work& work) -> ApiResult<service::Reply> {
+  const auto open = [exchange, session, link = *proof](Work& work) -> ApiResult<service::Reply> {
     if (link && !work.document(kSignInLink, link->id)) return spent_link();
     if (link) work.erase_document(kSignInLink, link->id);
-    *session = new_ticket(exchange->principal.key_id, work.real_time() + kSessionLife);
-    work.put_document(kSession, session->id, session->key_id, session->expires_at);
+    *session = open_session(work, exchange->principal.key_id);
     work.audit(session->key_id, "from " + exchange->call->request().peer);
     return json_reply(describe_caller(*exchange, work, *session));
   };
-  exchange->submit(open_session, [exchange, session](service::Reply reply) {
+  exchange->submit(open, [exchange, session](service::Reply reply) {
     const Tickets& tickets = exchange->context.tickets;
     exchange->reply(std::move(reply), {tickets.set_cookie(exchange->call->request(),
                                                           tickets.encode(kSession, *session), kSessionLife)});
@@ -102,7 +103,11 @@ void sign_in(const ExchangePtr& exchange, const api::SignIn& request) {
 
 void sign_out(const ExchangePtr& exchange, api::Empty) {
   const auto forget = [exchange](Work& work) -> ApiResult<service::Reply> {
-    if (exchange->session) work.erase_document(kSession, exchange->session->id);
+    if (!exchange->session) return json_reply(api::Empty());
+    work.erase_document(kSession, exchange->session->id);
+    // A terminal's login outlives a session that `berth console` opened on it.
+    const std::optional<sso::Login> login = sso::login_of_key(work, exchange->session->key_id);
+    if (login && login->secret_digest.empty()) sso::end_login(work, *login);
     return json_reply(api::Empty());
   };
   exchange->submit(forget, [exchange](service::Reply reply) {
@@ -116,7 +121,10 @@ void sign_out(const ExchangePtr& exchange, api::Empty) {
 // The ticket follows a #, so browsers send it to no server's log and in no Referer.
 ApiResult<api::SignInLink> create_link(const Exchange& exchange, api::Empty, Work& work) {
   if (exchange.session) return forbidden("A session cannot prolong itself: sign this request with a key.");
-  const Ticket link = new_ticket(exchange.principal.key_id, work.real_time() + kLinkLife);
+  // A login's keys would expire under the session.
+  const std::optional<sso::Login> login = sso::login_of_key(work, exchange.principal.key_id);
+  const Ticket link =
+      new_ticket(login ? login->anchor : exchange.principal.key_id, work.real_time() + kLinkLife);
   work.put_document(kSignInLink, link.id, link.key_id, link.expires_at);
   work.audit(link.key_id);
   return api::SignInLink{.url = fmt::format("{}/#sign-in={}", origin_of(exchange.call->request()),
