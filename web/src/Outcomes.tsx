@@ -2,10 +2,11 @@
 
 import type { JSX } from "preact";
 import { useEffect } from "preact/hooks";
-import { type Outcome, secretOf } from "./api/changes";
+import { importedKeysOf, type Outcome, secretOf } from "./api/changes";
 import { useChanges } from "./api/hooks";
 import { timeAs } from "./format";
 import { SecretKey } from "./parts/display";
+import { ImportedKeys } from "./people/Import";
 import { bookedPage } from "./route";
 import { useSession } from "./session";
 
@@ -32,12 +33,13 @@ function wordsFor({ sent, fate, refusal }: Outcome): [look: string, words: strin
 
 function Told({ outcome, onDismiss }: { outcome: Outcome; onDismiss: () => void }): JSX.Element {
   const [look, words] = wordsFor(outcome);
-  const key = secretOf(outcome);
+  const [key, imported] = [secretOf(outcome), importedKeysOf(outcome)];
   return (
     <div class={`notice outcome ${look}`} role="alert">
       <p>{words}</p>
       <button onClick={onDismiss}>Dismiss</button>
       {key && <SecretKey made={key} />}
+      {imported && <ImportedKeys users={imported} />}
     </div>
   );
 }

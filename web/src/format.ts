@@ -1,5 +1,5 @@
 import type { HoldKind, Money, Reservation, Time } from "./api/types";
-import { clockAt, dateAt, offsetAt, timeZone } from "./localTime";
+import { clockAt, dateAt, HOUR_MS, offsetAt, timeZone } from "./localTime";
 
 export const KIND_NAMES: Record<HoldKind, string> = {
   blocks: "Capacity block",
@@ -18,10 +18,25 @@ const whole = new Intl.NumberFormat("en-US", {
   maximumFractionDigits: 0,
 });
 const plain = new Intl.NumberFormat("en-US", { maximumFractionDigits: 0 });
+const tenths = new Intl.NumberFormat("en-US", { maximumFractionDigits: 1 });
+
+let priced = true;
+
+export function setPriced(value: boolean): void {
+  priced = value;
+}
+
+/** Where everything is free, money is spoken of only if there is some, as after a charge made by hand. */
+export const showsMoney = (...amounts: (Money | number)[]): boolean =>
+  priced || amounts.some((amount) => Number(amount) !== 0);
 
 export const dollars = (amount: Money | number): string => cents.format(Number(amount));
 export const wholeDollars = (amount: Money | number): string => whole.format(Number(amount));
 export const rounded = (value: number): string => plain.format(value);
+export const hours = (value: number): string => tenths.format(value);
+export const gpuHours = (value: number): string => `${hours(value)} GPU-hour${value === 1 ? "" : "s"}`;
+export const forFee = (fee: Money): string => (showsMoney(fee) ? ` for ${dollars(fee)}` : "");
+export const payOr = (verb: string, fee: Money): string => (showsMoney(fee) ? `Pay ${dollars(fee)}` : verb);
 export const countOf = (count: number, noun: string): string =>
   `${rounded(count)} ${noun}${count === 1 ? "" : "s"}`;
 
@@ -40,6 +55,8 @@ const FORMATS = {
   local: { ...date, ...zoned, timeZone: undefined },
   utcDay: { ...date, timeZone: "UTC" },
   utcDate: { ...date, year: "numeric", timeZone: "UTC" },
+  month: { month: "long" },
+  utcMonth: { month: "long", year: "numeric", timeZone: "UTC" },
 } satisfies Record<string, Intl.DateTimeFormatOptions>;
 const formatters: Record<string, Intl.DateTimeFormat> = {};
 
@@ -68,6 +85,9 @@ export function spanInWords(span: { start: Time | number; end: Time | number }):
     return `${timeAs("hour", start)} to ${timeAs("hour", end)}`;
   return `${timeAs("weekday", start)} ${timeAs("day", start)}, ${clockAt(start)} to ${timeAs("clock", end)}`;
 }
+
+export const hoursOf = ({ start, end }: { start: Time; end: Time }): number =>
+  (Date.parse(end) - Date.parse(start)) / HOUR_MS;
 
 /** The two largest units: 6d 23h, 12m 5s. */
 export function duration(ms: number): string {

@@ -1,12 +1,13 @@
 import { type JSX, render } from "preact";
 import { useEffect, useState } from "preact/hooks";
 import { Changes } from "./api/changes";
-import { type ApiError, asApiError, get, send, setSession } from "./api/client";
+import { type ApiError, asApiError, get, isSignedInAs, send, setSession } from "./api/client";
 import type { Whoami } from "./api/types";
+import { setPriced } from "./format";
 import { Frame } from "./Frame";
 import { setTimeZone } from "./localTime";
 import { type Session, SessionContext } from "./session";
-import { SignIn } from "./SignIn";
+import { isBackFromProvider, SignIn } from "./SignIn";
 
 const LINK = "#sign-in=";
 
@@ -15,13 +16,14 @@ function Console(): JSX.Element | null {
   const [error, setError] = useState<ApiError>();
 
   const enter = (me: Whoami): void => {
-    setSession(me.account_id, me.csrf_token ?? "", () => setState(null));
+    setSession(me, () => setState(null));
     setTimeZone(me.time_zone);
+    setPriced(me.priced);
     setState((old) => ({
       me,
       readAt: performance.now(),
       version: (old?.version ?? 0) + 1,
-      changes: old?.me.account_id === me.account_id ? old.changes : new Changes(me.account_id),
+      changes: old && isSignedInAs(old.me) ? old.changes : new Changes(me),
     }));
   };
   const stayOut = (reason?: ApiError): void => {
@@ -44,6 +46,7 @@ function Console(): JSX.Element | null {
 
   useEffect(() => {
     addEventListener("hashchange", followLink);
+    if (isBackFromProvider()) return stayOut();
     if (followLink()) return;
     get<Whoami>("/v1/whoami").then(enter, (error: ApiError) =>
       stayOut(error.status === 401 ? undefined : error),
@@ -53,7 +56,10 @@ function Console(): JSX.Element | null {
   if (session === undefined) return null;
   if (session === null) return <SignIn firstError={error} onSignedIn={enter} />;
   return (
-    <SessionContext.Provider key={session.me.account_id} value={{ ...session, refresh }}>
+    <SessionContext.Provider
+      key={`${session.me.account_id} ${session.me.user}`}
+      value={{ ...session, refresh }}
+    >
       <Frame />
     </SessionContext.Provider>
   );

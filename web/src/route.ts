@@ -9,10 +9,18 @@ export interface Route {
   query: Record<string, string | undefined>;
 }
 
+function decoded(item: string): string {
+  try {
+    return decodeURIComponent(item);
+  } catch {
+    return item;
+  }
+}
+
 function current(): Route {
   const [place = "", query] = location.hash.split("?", 2);
   const [, page = "", item = ""] = place.split("/");
-  return { page, item, query: Object.fromEntries(new URLSearchParams(query)) };
+  return { page, item: decoded(item), query: Object.fromEntries(new URLSearchParams(query)) };
 }
 
 export function useRoute(): Route {
@@ -40,5 +48,5 @@ export function bookedPage(reply: unknown): string {
 /** Changes this view's choices, and adds nothing to the browser's history. */
 export function choose(changes: Parameters): void {
   const { page, item, query } = current();
-  location.replace(link(item ? `${page}/${item}` : page, { ...query, ...changes }));
+  location.replace(link(item ? `${page}/${encodeURIComponent(item)}` : page, { ...query, ...changes }));
 }

@@ -1,8 +1,8 @@
 // Every change is written down in the browser before it is sent, and stays there until its fate is known. So a
 // lost reply is followed up after a closed dialog, a reload or a new sign-in, and nothing else is sent meanwhile.
 
-import { ApiError, asApiError, isSignedInAs, send } from "./client";
-import type { CreatedAccount } from "./types";
+import { ApiError, asApiError, isSignedInAs, send, type Sender } from "./client";
+import type { CreatedAccount, ImportedUser, UserImport } from "./types";
 
 export interface Change {
   /** For the user, who may read it days later: "Reserve 3 × p5.48xlarge in us-east-1a". */
@@ -19,6 +19,8 @@ export interface Sent extends Change {
   sentAt: number;
   /** The view that it was sent from, as a link. */
   from: string;
+  /** Nobody else may follow it up, since its reply may hold a secret. Older consoles did not note this. */
+  user?: string | null;
 }
 
 export interface Outcome {
@@ -35,6 +37,12 @@ export function secretOf({ reply }: Outcome): NewKey | undefined {
   return (reply as NewKey | undefined)?.secret_access_key ? (reply as NewKey) : undefined;
 }
 
+/** Likewise, the people to whom a spreadsheet gave keys. */
+export function importedKeysOf({ reply }: Pick<Outcome, "reply">): ImportedUser[] | undefined {
+  const added = (reply as Partial<UserImport> | undefined)?.users?.filter((it) => it.secret_access_key);
+  return added?.length ? added : undefined;
+}
+
 const KEY_TAKEN = "IdempotentParameterMismatch";
 // The server remembers a key for this long.
 const KEPT_MS = 24 * 3_600_000;
@@ -49,7 +57,7 @@ addEventListener("beforeunload", () => void (leftAt = performance.now()));
 
 export const NOT_DONE = "It did not go through. Nothing was changed or charged.";
 
-/** One account's changes, as one tab knows them. It fires "update", and "interrupt" with an outcome. */
+/** One person's changes, as one tab knows them. It fires "update", and "interrupt" with an outcome. */
 export class Changes extends EventTarget {
   /** Another tab may settle one of these and clear it from storage, so they are kept here too. */
   readonly unanswered = new Map<string, Sent>();
@@ -57,17 +65,19 @@ export class Changes extends EventTarget {
   outcomes: Outcome[] = [];
   /** Whether outcomes are being shown. */
   watched = false;
+  /** How many have gone through. */
+  done = 0;
   private readonly settled = new Map<string, Outcome["fate"]>();
   private readonly prefix: string;
 
-  constructor(private readonly account: string) {
+  constructor(private readonly sender: Sender) {
     super();
-    this.prefix = `berth-change:${account}:`;
+    this.prefix = `berth-change:${sender.account_id}:`;
   }
 
   /** `awaited` says whether the sender is still on screen. If not, the answer becomes an outcome. */
   async make(change: Change, key: string, awaited: () => boolean): Promise<unknown> {
-    const sent = { ...change, key, sentAt: Date.now(), from: location.hash };
+    const sent = { ...change, key, sentAt: Date.now(), from: location.hash, user: this.sender.user };
     localStorage.setItem(this.prefix + key, JSON.stringify(sent));
     try {
       const reply = await send(sent.method, sent.route, sent.body, key);
@@ -87,7 +97,9 @@ export class Changes extends EventTarget {
   /** Takes on whatever any tab, open or closed, has had no answer to. */
   recall(): void {
     for (const [name, text] of Object.entries<string>(localStorage)) {
-      if (name.startsWith(this.prefix)) this.doubt(JSON.parse(text) as Sent);
+      if (!name.startsWith(this.prefix)) continue;
+      const sent = JSON.parse(text) as Sent;
+      if (sent.user === undefined || sent.user === this.sender.user) this.doubt(sent);
     }
   }
 
@@ -115,15 +127,15 @@ export class Changes extends EventTarget {
   // Sending the change again would place an order that its sender may have walked away from, and a mere look
   // could miss one that is still on its way. A withdrawal does neither.
   private async withdraw(sent: Sent): Promise<Outcome> {
-    if (!isSignedInAs(this.account)) throw new ApiError("Another account has signed in.");
+    if (!isSignedInAs(this.sender)) throw new ApiError("Someone else has signed in.");
     try {
       await send("POST", "/v1/withdrawals", { idempotency_key: sent.key });
       return { sent, fate: Date.now() - sent.sentAt < KEPT_MS ? "not done" : "too old to tell" };
     } catch (thrown) {
       if (asApiError(thrown).code !== KEY_TAKEN) throw thrown;
     }
-    // Near the end of the key's life, or as another account, a repeat could act anew.
-    const replayable = Date.now() - sent.sentAt < KEPT_MS && isSignedInAs(this.account);
+    // Near the end of the key's life, or as someone else, a repeat could act anew.
+    const replayable = Date.now() - sent.sentAt < KEPT_MS && isSignedInAs(this.sender);
     const replay = replayable ? send(sent.method, sent.route, sent.body, sent.key) : undefined;
     return { sent, fate: "done", reply: await replay?.catch(() => undefined) };
   }
@@ -136,6 +148,7 @@ export class Changes extends EventTarget {
 
   private close(key: string, fate: Outcome["fate"], keepMs = 0): void {
     this.settled.set(key, fate);
+    if (fate === "done") this.done++;
     this.unanswered.delete(key);
     const forget = (): void => localStorage.removeItem(this.prefix + key);
     const wait = Math.max(keepMs, leftAt + LEAVING_MS - performance.now());

@@ -1,3 +1,5 @@
+import type { Whoami } from "./types";
+
 export const STALE_PRICE = "InvalidCapacityBlockOfferingIdExpired";
 const PATIENCE_MS = 90_000;
 
@@ -18,17 +20,18 @@ export class ApiError extends Error {
 
 export type Parameters = Record<string, string | number | boolean | null | undefined>;
 
-let account = "";
-let csrfToken = "";
+export type Sender = Pick<Whoami, "account_id" | "user">;
+
+let me: Whoami | undefined;
 let onSignedOut = (): void => {};
 
-export function setSession(accountId: string, token: string, signedOut: () => void): void {
-  account = accountId;
-  csrfToken = token;
+export function setSession(whoami: Whoami, signedOut: () => void): void {
+  me = whoami;
   onSignedOut = signedOut;
 }
 
-export const isSignedInAs = (accountId: string): boolean => account === accountId;
+export const isSignedInAs = ({ account_id, user }: Sender): boolean =>
+  me?.account_id === account_id && me.user === user;
 
 /** Leaves out parameters that are empty. */
 export function withQuery(path: string, parameters: Parameters = {}): string {
@@ -87,7 +90,11 @@ export async function list<T>(
 export function send<T>(method: string, route: string, body?: object, key = newKey()): Promise<T> {
   return call<T>(route, {
     method,
-    headers: { "Content-Type": "application/json", "X-CSRF-Token": csrfToken, "Idempotency-Key": key },
+    headers: {
+      "Content-Type": "application/json",
+      "X-CSRF-Token": me?.csrf_token ?? "",
+      "Idempotency-Key": key,
+    },
     body: body && JSON.stringify(body),
   });
 }

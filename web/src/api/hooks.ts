@@ -1,6 +1,6 @@
 import { useEffect, useRef, useState } from "preact/hooks";
 import { useSession } from "../session";
-import { type Change, type Changes, NOT_DONE, secretOf } from "./changes";
+import { type Change, type Changes, importedKeysOf, NOT_DONE, secretOf } from "./changes";
 import { ApiError, asApiError, newKey } from "./client";
 
 export interface Query<T> {
@@ -8,13 +8,19 @@ export interface Query<T> {
   error?: ApiError;
 }
 
-/** Loads again when `inputs` change, and whenever the ledger has. A late answer to an old question is dropped. */
-export function useQuery<T>(load: () => Promise<T>, inputs: unknown[] = []): Query<T> {
-  const { version } = useSession();
+/**
+ * Loads again when `inputs` change, and whenever the ledger has. A late answer to an old question is dropped.
+ * What is costly to ask need not be `live`, and then only a change made here, or no answer, renews it.
+ */
+export function useQuery<T>(load: () => Promise<T>, inputs: unknown[] = [], { live = true } = {}): Query<T> {
+  const { version, changes } = useSession();
   const question = JSON.stringify(inputs);
   const [state, setState] = useState<Query<T> & { question?: string }>({});
-  const turns = useRef({ asked: 0, shown: 0 }).current;
+  const turns = useRef({ asked: 0, shown: 0, done: 0 }).current;
   useEffect(() => {
+    const known = state.question === question && turns.done === changes.done && !state.error?.inDoubt;
+    if (known && !live) return;
+    turns.done = changes.done;
     const turn = ++turns.asked;
     const show = (change: (old: Query<T>) => Query<T>): void => {
       if (turn < turns.shown) return;
@@ -34,7 +40,7 @@ export function useQuery<T>(load: () => Promise<T>, inputs: unknown[] = []): Que
   return state.question === question ? state : {};
 }
 
-/** The account's changes, drawn again whenever more is known of them. */
+/** This person's changes, drawn again whenever more is known of them. */
 export function useChanges(): Changes {
   const { changes } = useSession();
   const [, setTurn] = useState(0);
@@ -80,7 +86,7 @@ export function useAction(): Action {
   const attempt = async (...[prepare, done]: Parameters<Action["run"]>): Promise<void> => {
     // It would be refused, and so would its withdrawal, which would leave it in doubt.
     if (me.disk_full) throw new ApiError("This was not sent, because the server's disk is full.");
-    const seen = changes.outcomes.filter((it) => !secretOf(it));
+    const seen = changes.outcomes.filter((it) => !secretOf(it) && !importedKeysOf(it));
     changes.recall();
     const clear = await changes.settle().catch((thrown) => {
       throw adding(STILL_IN_DOUBT, asApiError(thrown));

@@ -1,13 +1,28 @@
 import type { JSX } from "preact";
 import { ApiError, list } from "../api/client";
 import { useQuery } from "../api/hooks";
-import type { BlockOffering, Catalog } from "../api/types";
-import { countOf, dollars, duration, timeAs, unitOf, unitsOf } from "../format";
+import type { BlockOffering, Catalog, Pool } from "../api/types";
+import {
+  countOf,
+  dollars,
+  duration,
+  forFee,
+  hours,
+  hoursOf,
+  payOr,
+  showsMoney,
+  timeAs,
+  unitOf,
+  unitsOf,
+} from "../format";
+import { HOUR_MS } from "../localTime";
 import { type Order, useOrder } from "../parts/dialogs";
-import { Card, Facts, Table, When } from "../parts/display";
+import { Card, costFacts, Facts, Table, When } from "../parts/display";
 import { AddressField, NameField, Select } from "../parts/forms";
 import { Empty, Loaded } from "../parts/states";
+import { mayBook } from "../roles";
 import { choose } from "../route";
+import { useSession } from "../session";
 import { HeatMap } from "./HeatMap";
 import { PoolChoice, type Shop } from "./pools";
 import { sellsHours, termsFor, TermsInWords } from "./terms";
@@ -21,7 +36,8 @@ export function blockLengths(catalog: Catalog): [string, string][] {
     .map((days) => [String(days), countOf(days, "day")]);
 }
 
-const lengthOf = (offering: BlockOffering): number => Date.parse(offering.end) - Date.parse(offering.start);
+const gpuHoursOf = (offering: BlockOffering, { gpus }: Pool): number =>
+  offering.count * gpus * hoursOf(offering);
 
 function orderFor(
   { catalog, pool }: Shop,
@@ -42,19 +58,19 @@ function orderFor(
             [unitsOf(pool), `${offering.count} × ${offering.instance_type} in ${offering.zone}`],
             ["Starts", <When time={offering.start} />],
             ["Ends", <When time={offering.end} />],
-            ["Fee", <strong>{dollars(offering.fee)}</strong>],
+            ...costFacts("Fee", offering.fee, gpuHoursOf(offering, pool)),
           ]}
         />
         <p class="notice">
-          The fee is charged now, whether you use the {unitOf(pool)}s or not.{" "}
-          <TermsInWords terms={termsFor(catalog, offering.start)} />
+          {showsMoney(offering.fee) ? "The fee is charged now" : "The hours count"}, whether you use the{" "}
+          {unitOf(pool)}s or not. <TermsInWords terms={termsFor(catalog, offering.start)} />
         </p>
       </>
     ),
     fields: <NameField />,
-    verb: ({ fee }) => `Pay ${dollars(fee)}`,
+    verb: ({ fee }) => payOr("Book it", fee),
     place: ({ offering_id, count, instance_type, start, fee }, values) => ({
-      what: `Buy a block of ${count} × ${instance_type} from ${timeAs("date", start)} for ${dollars(fee)}`,
+      what: `Buy a block of ${count} × ${instance_type} from ${timeAs("date", start)}${forFee(fee)}`,
       method: "POST",
       route: "/v1/blocks",
       body: { offering_id, tags: values.tags() },
@@ -64,6 +80,7 @@ function orderFor(
 }
 
 function Days(shop: Shop): JSX.Element {
+  const { me } = useSession();
   const { catalog, pool, query } = shop;
   const { count = "1", length = "7", from } = query;
   const wish = {
@@ -76,8 +93,7 @@ function Days(shop: Shop): JSX.Element {
   const search = (): Promise<BlockOffering[]> => list("/v1/block-offerings", "offerings", wish);
   const offerings = useQuery(search, [wish]);
   const [dialog, order] = useOrder();
-  const perGpuHour = (it: BlockOffering): number =>
-    (Number(it.fee) / (it.count * pool.gpus * lengthOf(it))) * 3_600_000;
+  const perGpuHour = (it: BlockOffering): number => Number(it.fee) / gpuHoursOf(it, pool);
 
   return (
     <>
@@ -113,10 +129,15 @@ function Days(shop: Shop): JSX.Element {
                 columns={[
                   ["Starts", (it) => <When time={it.start} />],
                   ["Ends", (it) => <When time={it.end} />],
-                  ["Length", (it) => duration(lengthOf(it))],
-                  ["Per GPU-hour", (it) => (pool.gpus > 0 ? dollars(perGpuHour(it)) : "–"), "number"],
-                  ["Fee", (it) => <strong>{dollars(it.fee)}</strong>, "number"],
-                  [
+                  ["Length", (it) => duration(hoursOf(it) * HOUR_MS)],
+                  ["GPU-hours", (it) => hours(gpuHoursOf(it, pool)), "number"],
+                  showsMoney() && [
+                    "Per GPU-hour",
+                    (it) => (pool.gpus > 0 ? dollars(perGpuHour(it)) : "–"),
+                    "number",
+                  ],
+                  showsMoney() && ["Fee", (it) => <strong>{dollars(it.fee)}</strong>, "number"],
+                  mayBook(me) && [
                     "",
                     (it) => (
                       <button

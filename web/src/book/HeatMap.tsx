@@ -2,7 +2,7 @@ import type { ComponentChildren, JSX, TargetedKeyboardEvent } from "preact";
 import { get } from "../api/client";
 import { useQuery } from "../api/hooks";
 import type { Day, Pool, PoolCalendar } from "../api/types";
-import { countOf, dollars, timeAs, unitOf, wholeDollars } from "../format";
+import { countOf, dollars, showsMoney, timeAs, unitOf, wholeDollars } from "../format";
 import { Card } from "../parts/display";
 import { Loaded } from "../parts/states";
 import { choose } from "../route";
@@ -63,7 +63,8 @@ function Row({
       {calendar.days.map((day, index) => {
         const summary =
           `${pool.instance_type} in ${pool.zone}, ${timeAs("day", day.start)}: ${countOf(day.largest_block, unit)} ` +
-          `in one island, ${day.free} of ${day.sellable} free, ${dollars(day.block_rate)} a ${unit}-hour`;
+          `in one island, ${day.free} of ${day.sellable} free` +
+          (showsMoney() ? `, ${dollars(day.block_rate)} a ${unit}-hour` : "");
         return (
           <td key={index}>
             <button
@@ -77,9 +78,11 @@ function Row({
               }
             >
               {day.largest_block}
-              <small>
-                {Number(day.block_rate) < 10 ? dollars(day.block_rate) : wholeDollars(day.block_rate)}
-              </small>
+              {showsMoney() && (
+                <small>
+                  {Number(day.block_rate) < 10 ? dollars(day.block_rate) : wholeDollars(day.block_rate)}
+                </small>
+              )}
               <span class="unseen">{summary}</span>
             </button>
           </td>
@@ -108,7 +111,8 @@ export function HeatMap(shop: Shop): JSX.Element {
   return (
     <Card title="What is free" aside={<HeatLegend least="Sold out" />}>
       <p class="faint">
-        Each day shows the most nodes that one island has free, and the rate per node-hour. Pick a first day.
+        Each day shows the most nodes that one island has free{showsMoney() && ", and the rate per node-hour"}
+        . Pick a first day.
         {shop.pools.some((it) => it.part_of) &&
           " A size's row counts machines of that size, on the same nodes."}
       </p>

@@ -2,7 +2,7 @@ import type { JSX } from "preact";
 import { get, list, send } from "../api/client";
 import { useQuery } from "../api/hooks";
 import type { Cluster, PodRates } from "../api/types";
-import { countOf, dollars } from "../format";
+import { countOf, dollars, showsMoney } from "../format";
 import { type Order, useOrder } from "../parts/dialogs";
 import { Card, Facts, When } from "../parts/display";
 import {
@@ -53,8 +53,9 @@ function orderFor(values: Values): Order<PodRates> {
           ],
           ["Starts", <When time={wish.start} otherwise="Now" />],
           ["Ends", <When time={wish.end} otherwise="When you cancel" />],
-          ["All idle", `${dollars(Number(idle) * wish.count)} an hour`],
-          ["All running", <strong>{dollars(Number(used) * wish.count)} an hour</strong>],
+          ["GPU-hours", `${shape.gpus * wish.count} an hour`],
+          showsMoney(idle) && ["All idle", `${dollars(Number(idle) * wish.count)} an hour`],
+          showsMoney(used) && ["All running", <strong>{dollars(Number(used) * wish.count)} an hour</strong>],
         ]}
       />
     ),

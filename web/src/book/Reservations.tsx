@@ -1,7 +1,7 @@
 import type { JSX } from "preact";
 import { ApiError, get, send } from "../api/client";
 import type { Catalog, Pool } from "../api/types";
-import { dollars, timeAs, unitOf, unitsOf } from "../format";
+import { countOf, dollars, hours, showsMoney, timeAs, unitOf, unitsOf } from "../format";
 import { type Order, useOrder } from "../parts/dialogs";
 import { Card, Facts, When } from "../parts/display";
 import { Check, CountField, Form, NameField, StartField, TimeField, type Values } from "../parts/forms";
@@ -38,21 +38,29 @@ function orderFor(pool: Pool, values: Values): Order<Terms> {
             [unitsOf(pool), `${wish.count} × ${wish.instance_type} in ${wish.zone}`],
             ["Starts", <When time={wish.start} otherwise="Now" />],
             ["Ends", <When time={wish.end} otherwise="When you cancel" />],
-            ["Per hour", dollars(price * wish.count)],
-            ["Per day", <strong>{dollars(price * wish.count * 24)}</strong>],
+            pool.gpus > 0 && ["GPU-hours", `${hours(pool.gpus * wish.count * 24)} a day`],
+            showsMoney(price) && ["Per hour", dollars(price * wish.count)],
+            showsMoney(price) && ["Per day", <strong>{dollars(price * wish.count * 24)}</strong>],
           ]}
         />
-        <p class="notice">Idle {unitOf(pool)}s bill in full. Cancelling is free.</p>
+        <p class="notice">
+          Idle {unitOf(pool)}s{" "}
+          {showsMoney(price) ? "bill in full. Cancelling is free." : "count in full, until you cancel."}
+        </p>
         {wish.end && (
           <p class="notice">
             If the nodes are sold from its end, your machines are terminated at{" "}
-            {timeAs("full", Date.parse(wish.end) - drainMs)}, and the rest is not billed. Otherwise they run
-            on after its end, and go on billing.
+            {timeAs("full", Date.parse(wish.end) - drainMs)}, and the rest is not{" "}
+            {showsMoney(price) ? "billed" : "counted"}. Otherwise they run on after its end, and go on{" "}
+            {showsMoney(price) ? "billing" : "counting"}.
           </p>
         )}
       </>
     ),
-    verb: ({ price }) => `Reserve at ${dollars(price * wish.count)} an hour`,
+    verb: ({ price }) =>
+      showsMoney(price)
+        ? `Reserve at ${dollars(price * wish.count)} an hour`
+        : `Reserve ${countOf(wish.count, unitOf(pool))}`,
     place: async (shown) => {
       await requireSame(shown, terms());
       const what = `Reserve ${wish.count} × ${wish.instance_type} in ${wish.zone}`;
@@ -71,7 +79,11 @@ export function Reservations(shop: Shop): JSX.Element {
         <CountField
           label={unitsOf(pool)}
           name="count"
-          hint={`${dollars(pool.price)} a ${unitOf(pool)}-hour`}
+          hint={
+            showsMoney()
+              ? `${dollars(pool.price)} a ${unitOf(pool)}-hour`
+              : `${countOf(pool.gpus, "GPU")} each`
+          }
         />
         <StartField />
         <TimeField label="Ends" name="end" hint="Leave empty for no end" />

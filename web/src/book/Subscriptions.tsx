@@ -1,20 +1,21 @@
 import type { JSX } from "preact";
 import { get } from "../api/client";
 import type { Catalog, Instalment, Pool, Quote } from "../api/types";
-import { countOf, dollars, timeAs } from "../format";
+import { countOf, dollars, forFee, hoursOf, showsMoney, timeAs } from "../format";
 import { type Order, useOrder } from "../parts/dialogs";
-import { Card, Facts, Table, When } from "../parts/display";
+import { Card, costFacts, Facts, Table, When } from "../parts/display";
 import { CountField, Form, NameField, optionsOf, Select, StartField, type Values } from "../parts/forms";
 import { PoolChoice, type Shop } from "./pools";
 
 export function termsOf(catalog: Catalog): [string, string][] {
   return catalog.terms.map(({ months, discount_percent: off }) => [
     String(months),
-    countOf(months, "month") + (off ? `, ${off}% off` : ""),
+    countOf(months, "month") + (off && showsMoney() ? `, ${off}% off` : ""),
   ]);
 }
 
-export function Instalments({ rows }: { rows: Instalment[] }): JSX.Element {
+export function Instalments({ rows }: { rows: Instalment[] }): JSX.Element | null {
+  if (rows.length === 0 || !showsMoney(...rows.map(({ amount }) => amount))) return null;
   return (
     <div class="short">
       <Table
@@ -29,7 +30,10 @@ export function Instalments({ rows }: { rows: Instalment[] }): JSX.Element {
   );
 }
 
-export function showQuote(quote: Quote): JSX.Element {
+export const commitTo = ({ total }: Quote): string =>
+  showsMoney(total) ? `Commit to ${dollars(total)}` : "Commit to it";
+
+export function showQuote(quote: Quote, gpusEach: number): JSX.Element {
   return (
     <>
       <Facts
@@ -37,22 +41,23 @@ export function showQuote(quote: Quote): JSX.Element {
           ["Nodes", `${quote.count} × ${quote.instance_type} in ${quote.zone}`],
           ["Starts", <When time={quote.start} />],
           ["Ends", <When time={quote.end} />],
-          [
+          showsMoney(quote.rate) && [
             "Rate",
             `${dollars(quote.rate)} a node-hour, ${quote.discount_percent ? `${quote.discount_percent}% off` : "no discount"}`,
           ],
-          ["Total", <strong>{dollars(quote.total)}</strong>],
+          ...costFacts("Total", quote.total, quote.count * gpusEach * hoursOf(quote)),
         ]}
       />
       <Instalments rows={quote.instalments} />
       <p class="notice">
-        Every instalment is owed, whether you use the nodes or not. A subscription cannot be cancelled.
+        {showsMoney(quote.total) ? "Every instalment is owed" : "Every hour counts"}, whether you use the
+        nodes or not. A subscription cannot be cancelled.
       </p>
     </>
   );
 }
 
-function orderFor({ instance_type, zone }: Pool, values: Values): Order<Quote> {
+function orderFor({ instance_type, zone, gpus }: Pool, values: Values): Order<Quote> {
   const wish = {
     instance_type,
     zone,
@@ -64,10 +69,10 @@ function orderFor({ instance_type, zone }: Pool, values: Values): Order<Quote> {
   return {
     title: "Subscribe to these nodes?",
     quote: () => get("/v1/subscription-quote", wish),
-    show: showQuote,
-    verb: ({ total }) => `Commit to ${dollars(total)}`,
+    show: (quote) => showQuote(quote, gpus),
+    verb: commitTo,
     place: ({ total }) => ({
-      what: `Subscribe to ${wish.count} × ${instance_type} for ${countOf(wish.months, "month")} at ${dollars(total)}`,
+      what: `Subscribe to ${wish.count} × ${instance_type} for ${countOf(wish.months, "month")}${forFee(total)}`,
       method: "POST",
       route: "/v1/subscriptions",
       body: { ...wish, max_total: total, tags: values.tags() },

@@ -2,7 +2,7 @@
 
 import type { JSX } from "preact";
 import type { Catalog, ChangeTerms, Time } from "../api/types";
-import { duration, timeAs } from "../format";
+import { duration, showsMoney, timeAs } from "../format";
 import { isoTime } from "../localTime";
 import { useNow } from "../session";
 
@@ -18,6 +18,7 @@ export function termsFor(catalog: Catalog, start: Time): ChangeTerms | null {
 export function TermsInWords({ terms }: { terms: ChangeTerms | null }): JSX.Element {
   const now = useNow();
   if (!terms) return <>A block cannot be cancelled.</>;
+  if (!showsMoney()) return <>You may change it, or give back what you do not need.</>;
   const { free_until, refund_percent } = terms;
   const rest = refund_percent > 0 ? `refunded at ${refund_percent}%` : "not refunded";
   if (!free_until || Date.parse(free_until) < now) return <>Time that you give back is {rest}.</>;

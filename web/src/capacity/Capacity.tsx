@@ -7,12 +7,13 @@ import { Card, Facts, Heading, Kind } from "../parts/display";
 import { Select } from "../parts/forms";
 import { Empty, Loaded } from "../parts/states";
 import { Axis, Scale, ScaleChoice } from "../parts/timeline";
+import { isMine, mayBook } from "../roles";
 import { choose, link, type Route } from "../route";
 import { useNow, useSession } from "../session";
 import { Detail } from "./Detail";
 import { Feed } from "./Feed";
 import { isLive, Machines, Unreserved, useMachines, usageOf } from "./Machines";
-import { Countdown, idlePerDay, State } from "./status";
+import { Countdown, idlePerDay, ownerOf, State } from "./status";
 
 function Row({
   reservation: it,
@@ -25,6 +26,7 @@ function Row({
   now: number;
   machines: Instance[];
 }): JSX.Element {
+  const { me } = useSession();
   const end = it.finished_at ?? it.end;
   const [left, right] = [scale.at(it.start), scale.at(end)];
   return (
@@ -33,7 +35,7 @@ function Row({
         <a href={link(`capacity/${it.id}`)}>{it.tags.Name ?? titleOf(it)}</a> <State of={it} />
         <small>
           <Kind kind={it.form} /> · {it.tags.Name && `${titleOf(it)} · `}
-          {it.pods?.cluster ?? it.zone}
+          {it.pods?.cluster ?? it.zone} · {ownerOf(me, it)}
         </small>
       </div>
       <div>
@@ -57,6 +59,45 @@ function Row({
   );
 }
 
+function Lanes({
+  all,
+  machines,
+  scale,
+}: {
+  all: Reservation[];
+  machines: Instance[];
+  scale: Scale;
+}): JSX.Element {
+  const { me } = useSession();
+  const now = useNow();
+  const starting = machines.filter(({ state }) => state === "pending");
+  const count = (state: string): number => all.filter((it) => it.state === state).length;
+  return (
+    <>
+      <Facts
+        look="figures"
+        of={[
+          ["Active", count("active")],
+          ["Scheduled", count("scheduled")],
+          ["Short or at risk", all.filter((it) => !it.finished_at && it.short_by + it.at_risk > 0).length],
+          ["Idle now, per day", idlePerDay(all.filter((it) => it.account_id === me.account_id))],
+        ]}
+      />
+      <Card title="Timeline">
+        <div class="lane ruler">
+          <span />
+          <Axis scale={scale} />
+        </div>
+        <ul class="lanes">
+          {all.map((it) => (
+            <Row key={it.id} reservation={it} scale={scale} now={now} machines={starting} />
+          ))}
+        </ul>
+      </Card>
+    </>
+  );
+}
+
 function Timeline({ query }: Route): JSX.Element {
   const { me } = useSession();
   const history = query.history ? true : null;
@@ -65,11 +106,21 @@ function Timeline({ query }: Route): JSX.Element {
     [history],
   );
   const machines = useMachines();
-  const now = useNow();
-  const scale = new Scale(now, query.days, history ? 6 : 1);
+  const scale = new Scale(useNow(), query.days, history ? 6 : 1);
+  const isShown = (it: Reservation | Instance): boolean => !query.mine || isMine(me, it);
+  const shownMachines = machines.data?.filter(isShown);
   return (
     <>
       <Heading title="My capacity">
+        <Select
+          label="Whose"
+          value={query.mine ?? ""}
+          options={[
+            ["", "Everyone's"],
+            ["1", "Only mine"],
+          ]}
+          onChange={(event) => choose({ mine: event.currentTarget.value })}
+        />
         <Select
           label="Include"
           value={query.history ?? ""}
@@ -82,53 +133,24 @@ function Timeline({ query }: Route): JSX.Element {
         <ScaleChoice scale={scale} />
         <Feed />
       </Heading>
-      <Unreserved among={machines.data ?? []} />
+      <Unreserved among={shownMachines ?? []} />
       <Loaded query={reservations}>
-        {(all) => {
-          if (all.length === 0) {
-            return (
-              <Empty
-                title={
-                  machines.data?.some(isLive) === false ? "You hold no capacity" : "You hold no reservation"
-                }
-              >
-                <a href={link("book")}>See what is free</a>, and book some.
-              </Empty>
-            );
-          }
-          const starting = machines.data?.filter(({ state }) => state === "pending") ?? [];
-          const own = all.filter((it) => it.account_id === me.account_id);
-          const count = (state: string): number => all.filter((it) => it.state === state).length;
-          return (
-            <>
-              <Facts
-                look="figures"
-                of={[
-                  ["Active", count("active")],
-                  ["Scheduled", count("scheduled")],
-                  [
-                    "Short or at risk",
-                    all.filter((it) => !it.finished_at && it.short_by + it.at_risk > 0).length,
-                  ],
-                  ["Idle now, per day", idlePerDay(own)],
-                ]}
-              />
-              <Card title="Timeline">
-                <div class="lane ruler">
-                  <span />
-                  <Axis scale={scale} />
-                </div>
-                <ul class="lanes">
-                  {all.map((it) => (
-                    <Row key={it.id} reservation={it} scale={scale} now={now} machines={starting} />
-                  ))}
-                </ul>
-              </Card>
-            </>
-          );
-        }}
+        {(all) =>
+          all.some(isShown) ? (
+            <Lanes all={all.filter(isShown)} machines={machines.data ?? []} scale={scale} />
+          ) : (
+            <Empty
+              title={
+                shownMachines?.some(isLive) === false ? "You hold no capacity" : "You hold no reservation"
+              }
+            >
+              <a href={link("book")}>See what is free</a>
+              {mayBook(me) && ", and book some"}.
+            </Empty>
+          )
+        }
       </Loaded>
-      <Loaded query={machines}>{(all) => <Machines machines={all} />}</Loaded>
+      <Loaded query={machines}>{(all) => <Machines machines={all.filter(isShown)} />}</Loaded>
     </>
   );
 }

@@ -7,11 +7,12 @@ import { ApiError, get, send } from "../api/client";
 import { useQuery } from "../api/hooks";
 import type { Catalog, Money, PodRates, Reservation } from "../api/types";
 import { samePlace } from "../book/pools";
-import { countOf, dollars, KIND_NAMES, timeAs, toField, unitOf, unitsOf } from "../format";
+import { countOf, dollars, KIND_NAMES, showsMoney, timeAs, toField, unitOf, unitsOf } from "../format";
 import { ChangeDialog, useDialog } from "../parts/dialogs";
 import { Facts } from "../parts/display";
 import { CountField, Field, TimeField, type Values } from "../parts/forms";
 import { Loaded } from "../parts/states";
+import { mayChange } from "../roles";
 import { useSession } from "../session";
 import { Associate } from "./Associate";
 import { Prolong } from "./Prolong";
@@ -40,10 +41,12 @@ function Displaced({ it, count }: { it: Reservation; count: number }): JSX.Eleme
       {displaced > 0 && (
         <p class="notice warn">
           <strong>
-            {countOf(displaced, it.pods ? "pod" : "machine")} will keep running, and keep billing
-            {rate.data !== undefined && `: up to ${dollars(displaced * rate.data)} an hour`}.
+            {countOf(displaced, it.pods ? "pod" : "machine")} will keep running, and keep{" "}
+            {showsMoney() ? "billing" : "counting"}
+            {rate.data !== undefined && showsMoney() && `: up to ${dollars(displaced * rate.data)} an hour`}.
           </strong>{" "}
-          Where there is no room on demand, work becomes interruptible. To stop paying, end it first.
+          Where there is no room on demand, work becomes interruptible. To stop{" "}
+          {showsMoney() ? "paying" : "that"}, end it first.
         </p>
       )}
       {count === 0 && inClusters > 0 && (
@@ -92,7 +95,9 @@ function Resize({ it, onClose }: Props): JSX.Element {
         name="count"
         initial={shown.count}
         hint={
-          rate.data === undefined ? undefined : `Each one that you add costs ${dollars(rate.data)} an hour`
+          rate.data === undefined || !showsMoney()
+            ? undefined
+            : `Each one that you add costs ${dollars(rate.data)} an hour`
         }
         onInput={(event) => setCount(event.currentTarget.valueAsNumber)}
       />
@@ -145,7 +150,7 @@ function Revoke({ it, onClose }: Props): JSX.Element {
       <Loaded query={rehearsal}>
         {({ refund }) => (
           <p>
-            It ends at once, and {it.account_name} is refunded {dollars(refund)}.
+            It ends at once{showsMoney(refund) && `, and ${it.account_name} is refunded ${dollars(refund)}`}.
           </p>
         )}
       </Loaded>
@@ -165,7 +170,7 @@ export function Changes({ of: it }: { of: Reservation }): JSX.Element {
   const button = (label: string, View: (props: Props) => JSX.Element): JSX.Element => (
     <button onClick={() => open((close) => <View it={it} onClose={close} />)}>{label}</button>
   );
-  const own = !it.finished_at && it.account_id === me.account_id;
+  const own = !it.finished_at && mayChange(me, it);
   const prepaid = isPrepaid(it);
   return (
     <>

@@ -5,16 +5,17 @@ import type { Event, Reservation } from "../api/types";
 import { samePlace } from "../book/pools";
 import { Instalments } from "../book/Subscriptions";
 import { TermsInWords } from "../book/terms";
-import { dollars, shellWord, titleOf } from "../format";
+import { dollars, shellWord, showsMoney, titleOf } from "../format";
 import { Card, Copyable, Facts, Heading, Kind, Table, When } from "../parts/display";
 import { Empty, Loaded } from "../parts/states";
+import { mayChange, mayLaunchInto, oversees } from "../roles";
 import { link, type Route } from "../route";
 import { useNow, useSession } from "../session";
 import { Changes } from "./Changes";
 import { BookingLines } from "./Connect";
 import { Machines, Unreserved, usageOf, useMachines } from "./Machines";
 import { Revoked } from "./Revoked";
-import { Countdown, isPrepaid, State } from "./status";
+import { Countdown, isPrepaid, ownerOf, State } from "./status";
 
 function launchCommand(it: Reservation): string {
   return [
@@ -36,6 +37,7 @@ function Launch({ it }: { it: Reservation }): JSX.Element | null {
 }
 
 function Terms({ it }: { it: Reservation }): JSX.Element {
+  const { me } = useSession();
   const tags = Object.entries(it.tags).map(([key, value]) => (
     <span key={key} class="tag">
       {key} = {value}
@@ -45,6 +47,7 @@ function Terms({ it }: { it: Reservation }): JSX.Element {
     <Card title="Terms">
       <Facts
         of={[
+          ["Whose", ownerOf(me, it)],
           ["Starts", <When time={it.start} />],
           ["Ends", <When time={it.finished_at ?? it.end} />],
           !it.finished_at && it.terminate_at !== null && ["Drain begins", <When time={it.terminate_at} />],
@@ -57,31 +60,35 @@ function Terms({ it }: { it: Reservation }): JSX.Element {
             "Islands",
             it.islands.map(({ name, count }) => `${name} (${count})`).join(", "),
           ],
-          it.rates.length > 0 && [
-            "Rate",
-            it.rates.map(({ count, rate, idle_rate }, index) => (
-              <div key={index}>
-                {dollars(rate)} an hour each{it.rates.length > 1 && ` for ${count}`}
-                {it.pods && `, or ${dollars(idle_rate)} idle`}
-              </div>
-            )),
-          ],
+          it.rates.length > 0 &&
+            showsMoney(it.rate) && [
+              "Rate",
+              it.rates.map(({ count, rate, idle_rate }, index) => (
+                <div key={index}>
+                  {dollars(rate)} an hour each{it.rates.length > 1 && ` for ${count}`}
+                  {it.pods && `, or ${dollars(idle_rate)} idle`}
+                </div>
+              )),
+            ],
           Number(it.fee) > 0 && ["Fee", dollars(it.fee)],
           !it.finished_at && it.change_terms && ["Changes", <TermsInWords terms={it.change_terms} />],
           it.series_id !== null && ["Series", <code>{it.series_id}</code>],
           tags.length > 0 && ["Tags", tags],
         ]}
       />
-      {it.instalments.length > 0 && <Instalments rows={it.instalments} />}
+      <Instalments rows={it.instalments} />
     </Card>
   );
 }
 
 function Clusters({ it }: { it: Reservation }): JSX.Element {
+  const { me } = useSession();
   return (
     <Card title="Clusters">
       {it.associations.length === 0 ? (
-        <Empty title="No cluster has these nodes yet">Choose “Associate a cluster” to hand them over.</Empty>
+        <Empty title="No cluster has these nodes yet">
+          {mayChange(me, it) && "Choose “Associate a cluster” to hand them over."}
+        </Empty>
       ) : (
         <Table
           label="Associations"
@@ -105,7 +112,7 @@ function Clusters({ it }: { it: Reservation }): JSX.Element {
 }
 
 function Events({ id }: { id: string }): JSX.Element {
-  const all_accounts = useSession().me.operator || null;
+  const all_accounts = oversees(useSession().me) || null;
   const events = useQuery(() => list<Event>("/v1/events", "events", { resource: id, all_accounts }), [id]);
   const particulars = ({ detail }: Event): string =>
     Object.entries(detail)
@@ -174,7 +181,7 @@ function Page({ it, booked }: { it: Reservation; booked: boolean }): JSX.Element
       {live && it.short_by + it.at_risk > 0 && (
         <p class="notice bad">
           Nodes are out of service, or will be. While a slot is short, it is{" "}
-          {isPrepaid(it) ? "credited" : "not billed"}.
+          {!showsMoney() ? "not counted" : isPrepaid(it) ? "credited" : "not billed"}.
         </p>
       )}
       {it.set_aside && (
@@ -191,15 +198,15 @@ function Page({ it, booked }: { it: Reservation; booked: boolean }): JSX.Element
         of={[
           ["Time", <Countdown of={it} />],
           ["In use", usageOf(it, all)],
-          ["Spent idle", dollars(it.idle_cost)],
+          showsMoney(it.idle_cost) ? ["Spent idle", dollars(it.idle_cost)] : ["GPUs", it.gpus],
         ]}
       />
-      {live && (own || !me.operator) && !it.pods && it.associations.length === 0 && (
+      {live && mayLaunchInto(me, it) && !it.pods && it.associations.length === 0 && (
         <Card title="Connect">
           <BookingLines it={it} machines={related} />
         </Card>
       )}
-      {live && (own || !me.operator) && (it.form === "blocks" || it.form === "reservations") && (
+      {live && mayLaunchInto(me, it) && (it.form === "blocks" || it.form === "reservations") && (
         <Launch it={it} />
       )}
       {!it.pods && <Loaded query={machines}>{() => <Machines machines={related} within={it.id} />}</Loaded>}

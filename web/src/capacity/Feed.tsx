@@ -16,7 +16,7 @@ function Address({ onClose }: Closable): JSX.Element {
       <Loaded query={address}>{({ url }) => <Copyable label="Feed address" text={url} />}</Loaded>
       <p class="notice">
         Whoever has the address can read the bookings of {me.account_name}, and change nothing. It stops
-        working when the key <code>{me.key_id}</code> is revoked.
+        working when the key <code>{me.key_id}</code> is revoked or expires.
       </p>
       <div class="buttons">
         <button onClick={onClose}>Done</button>

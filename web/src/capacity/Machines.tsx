@@ -2,15 +2,17 @@ import type { JSX } from "preact";
 import { list } from "../api/client";
 import { type Query, useQuery } from "../api/hooks";
 import type { Instance, Reservation } from "../api/types";
-import { countOf, dollars, timeAs } from "../format";
+import { countOf, dollars, showsMoney, timeAs } from "../format";
 import { Card, Table } from "../parts/display";
+import { mayChange, oversees } from "../roles";
 import { link } from "../route";
 import { useSession } from "../session";
 import { MachineLines } from "./Connect";
+import { ownerOf } from "./status";
 
 /** The signed-in account's, or for the operator those of the reservation's owner. */
 export function useMachines(of?: Reservation): Query<Instance[]> {
-  const account = useSession().me.operator ? of?.account_id : undefined;
+  const account = oversees(useSession().me) ? of?.account_id : undefined;
   return useQuery(() => list<Instance>("/v1/instances", "instances", { account }), [account]);
 }
 
@@ -32,13 +34,15 @@ export function usageOf(it: Reservation, machines: Instance[], words = ""): stri
 export function Unreserved({ among }: { among: Instance[] }): JSX.Element | null {
   const machines = among.filter((it) => isLive(it) && !it.reservation_id);
   if (machines.length === 0) return null;
+  const cost = hourlyCost(machines);
   return (
     <p class="notice warn">
       <strong>
-        {countOf(machines.length, "machine")} outside any reservation, at {dollars(hourlyCost(machines))} an
-        hour.
+        {countOf(machines.length, "machine")} outside any reservation
+        {showsMoney(cost) && `, at ${dollars(cost)} an hour`}.
       </strong>{" "}
-      A machine bills until it is stopped or terminated, as with <code>aws ec2 terminate-instances</code>.
+      A machine {showsMoney(cost) ? "bills" : "uses GPU-hours"} until it is stopped or terminated, as with{" "}
+      <code>aws ec2 terminate-instances</code>.
     </p>
   );
 }
@@ -82,12 +86,17 @@ export function Machines({
               </>
             ),
           ],
+          ["Whose", (it) => ownerOf(me, it)],
           ["Node", (it) => it.node ?? "–"],
           ["State", (it) => <span class={`badge ${LOOKS[it.state] ?? ""}`}>{it.state}</span>],
           ["Why", (it) => <span class="prose">{remark(it)}</span>],
-          ["Connect", (it) => (it.account_id === me.account_id ? <MachineLines it={it} /> : "–")],
+          ["Connect", (it) => (mayChange(me, it) ? <MachineLines it={it} /> : "–")],
           ["Reservation", slot],
-          ["An hour", (it) => (isLive(it) && Number(it.rate) > 0 ? dollars(it.rate) : "–"), "number"],
+          showsMoney(hourlyCost(machines)) && [
+            "An hour",
+            (it) => (isLive(it) && Number(it.rate) > 0 ? dollars(it.rate) : "–"),
+            "number",
+          ],
         ]}
       />
     </Card>

@@ -5,11 +5,11 @@ import { ApiError, get, list } from "../api/client";
 import { useQuery } from "../api/hooks";
 import type { Catalog, ExtensionOffering, Quote, Reservation } from "../api/types";
 import { blockLengths } from "../book/Blocks";
-import { showQuote, termsOf } from "../book/Subscriptions";
+import { commitTo, showQuote, termsOf } from "../book/Subscriptions";
 import { sellsHours } from "../book/terms";
-import { countOf, dollars, timeAs } from "../format";
+import { countOf, forFee, payOr, showsMoney, timeAs } from "../format";
 import { Buttons, Dialog, type Order, OrderDialog, useDialog } from "../parts/dialogs";
-import { Facts, When } from "../parts/display";
+import { costFacts, Facts, When } from "../parts/display";
 import { Form, Select } from "../parts/forms";
 import { Loaded } from "../parts/states";
 import { useNow } from "../session";
@@ -28,18 +28,15 @@ function extension(it: Reservation, hours: number): Order<ExtensionOffering> {
     },
     show: ({ end, fee }) => (
       <>
-        <Facts
-          of={[
-            ["New end", <When time={end} />],
-            ["Fee", <strong>{dollars(fee)}</strong>],
-          ]}
-        />
-        <p class="notice">The fee is charged now. Your instances keep running on the same nodes.</p>
+        <Facts of={[["New end", <When time={end} />], ...costFacts("Fee", fee, it.gpus * hours)]} />
+        <p class="notice">
+          {showsMoney(fee) && "The fee is charged now. "}Your instances keep running on the same nodes.
+        </p>
       </>
     ),
-    verb: ({ fee }) => `Pay ${dollars(fee)}`,
+    verb: ({ fee }) => payOr("Extend it", fee),
     place: ({ offering_id, end, fee }) => ({
-      what: `Extend ${nameOf(it)} to ${timeAs("full", end)} for ${dollars(fee)}`,
+      what: `Extend ${nameOf(it)} to ${timeAs("full", end)}${forFee(fee)}`,
       method: "POST",
       route: `${routeOf(it)}/extensions`,
       body: { offering_id },
@@ -51,10 +48,10 @@ function renewal(it: Reservation, months: number): Order<Quote> {
   return {
     title: "Add this term?",
     quote: () => get(`${routeOf(it)}/renewal-quote`, { months }),
-    show: showQuote,
-    verb: ({ total }) => `Commit to ${dollars(total)}`,
+    show: (quote) => showQuote(quote, it.gpus / it.count),
+    verb: commitTo,
     place: ({ total }) => ({
-      what: `Renew ${nameOf(it)} for ${countOf(months, "month")} at ${dollars(total)}`,
+      what: `Renew ${nameOf(it)} for ${countOf(months, "month")}${forFee(total)}`,
       method: "POST",
       route: `${routeOf(it)}/renewals`,
       body: { months, max_total: total },
@@ -84,7 +81,7 @@ function Length({ it, onClose, onChosen }: Props & { onChosen: (length: number) 
             />
           )}
         </Loaded>
-        <Buttons verb={catalog.data && "See the price"} onClose={onClose} />
+        <Buttons verb={catalog.data && (showsMoney() ? "See the price" : "Review")} onClose={onClose} />
       </Form>
     </Dialog>
   );

@@ -9,7 +9,7 @@ import { TermsInWords } from "../book/terms";
 import { StartFields, WholeField } from "../book/week/fields";
 import { draftOf } from "../book/week/gestures";
 import type { Span } from "../book/week/layout";
-import { countOf, dollars, spanInWords, timeAs, withPlainTimes } from "../format";
+import { countOf, dollars, showsMoney, spanInWords, timeAs, withPlainTimes } from "../format";
 import { HOUR_MS, isoTime } from "../localTime";
 import { Buttons, Dialog, type Order, OrderDialog } from "../parts/dialogs";
 import { Facts } from "../parts/display";
@@ -44,7 +44,10 @@ function Changed({ it, quote }: { it: Reservation; quote: ChangeQuote }): JSX.El
           Number(quote.fee) > 0 && ["Fee", dollars(quote.fee)],
           Number(quote.refund) > 0 && ["Refund", dollars(quote.refund)],
           Number(quote.forfeit) > 0 && ["Not refunded", dollars(quote.forfeit)],
-          [total < 0 ? "You get back" : "You pay", <strong>{dollars(Math.abs(total))}</strong>],
+          showsMoney(total) && [
+            total < 0 ? "You get back" : "You pay",
+            <strong>{dollars(Math.abs(total))}</strong>,
+          ],
         ]}
       />
       <p class="notice">
@@ -99,7 +102,8 @@ function Reshape({ it, to, stepMs, onClose }: Props & { to?: Span; stepMs: numbe
     show: (quote) =>
       quote === "untouched" ? (
         <p class="notice">
-          Edit a field to see the price. <TermsInWords terms={it.change_terms} />
+          Edit a field to see {showsMoney() ? "the price" : "whether it fits"}.{" "}
+          <TermsInWords terms={it.change_terms} />
         </p>
       ) : (
         <Changed it={it} quote={quote} />
@@ -147,7 +151,7 @@ function Cancelled({ it, quote }: { it: Reservation; quote: CancellationQuote })
           dates.length === 1 && dates[0]!.reservation_id === it.id
             ? ["When", spanInWords(draftOf(it))]
             : [countOf(dates.length, "date"), dates.map(({ start }) => timeAs("day", start)).join(", ")],
-          ["Refund", <strong>{dollars(refund)}</strong>],
+          showsMoney(refund) && ["Refund", <strong>{dollars(refund)}</strong>],
           Number(forfeit) > 0 && ["Not refunded", dollars(forfeit)],
         ]}
       />

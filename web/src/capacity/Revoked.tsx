@@ -6,6 +6,7 @@ import type { Bill, Reservation, Time } from "../api/types";
 import { dollars } from "../format";
 import { actorOf, detailOf, newestEntries } from "../operator/Audit";
 import { Loaded } from "../parts/states";
+import { oversees } from "../roles";
 import { link } from "../route";
 import { useSession } from "../session";
 import { isPrepaid } from "./status";
@@ -42,11 +43,12 @@ async function fromTheBill(it: Reservation, ended: Time): Promise<JSX.Element | 
 
 /** Says so if a cancelled reservation was ended by the operator. */
 export function Revoked({ it, ended }: { it: Reservation; ended: Time }): JSX.Element {
-  const { operator } = useSession().me;
+  const { me } = useSession();
   // The answer cannot change, and may take a long read.
   const known = useMemo<{ words?: JSX.Element | null }>(() => ({}), [it.id]);
   const words = useQuery(async () => {
-    if (known.words === undefined) known.words = await (operator ? fromTheTrail(it) : fromTheBill(it, ended));
+    if (known.words === undefined)
+      known.words = await (oversees(me) ? fromTheTrail(it) : fromTheBill(it, ended));
     return known.words;
   });
   return <Loaded query={words}>{(said) => said && <p class="notice warn">{said}</p>}</Loaded>;

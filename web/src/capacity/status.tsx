@@ -1,9 +1,10 @@
 import type { JSX } from "preact";
 import { path } from "../api/client";
-import type { Reservation } from "../api/types";
-import { dollars, duration, timeAs, titleOf } from "../format";
+import type { Instance, Reservation, Whoami } from "../api/types";
+import { dollars, duration, gpuHours, showsMoney, timeAs, titleOf } from "../format";
 import type { Closable } from "../parts/dialogs";
 import { Shortfall } from "../parts/display";
+import { isMine } from "../roles";
 import { useNow } from "../session";
 
 /** What a dialog about one reservation is given. */
@@ -13,9 +14,18 @@ export const routeOf = (it: Reservation): string => path`/v1/reservations/${it.i
 export const nameOf = (it: Reservation): string => `${it.tags.Name ?? titleOf(it)} (${it.id})`;
 export const isPrepaid = ({ form }: Reservation): boolean => form === "blocks" || form === "subscriptions";
 
+export function ownerOf(me: Whoami, it: Reservation | Instance): string {
+  if (isMine(me, it)) return "You";
+  return it.user ?? it.account_name ?? "Shared with you";
+}
+
 export function idlePerDay(all: Reservation[]): string {
   const costs = all.map((it) => it.daily_idle_cost);
   const total = costs.reduce((sum, { amount }) => sum + Number(amount), 0);
+  if (!showsMoney(total)) {
+    const active = all.filter(({ state }) => state === "active");
+    return gpuHours(24 * active.reduce((sum, it) => sum + (it.gpus / it.count) * it.available, 0));
+  }
   return `${costs.every(({ exact }) => exact) ? "" : "Up to "}${dollars(total)}`;
 }
 

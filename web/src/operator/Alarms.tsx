@@ -1,10 +1,10 @@
 // What is wrong with the server itself: its clock, its disk, or a bug in its ledger.
 
 import type { JSX } from "preact";
-import { list } from "../api/client";
 import { useQuery } from "../api/hooks";
-import type { Account, SetAsideRecord, Whoami } from "../api/types";
+import type { SetAsideRecord, Whoami } from "../api/types";
 import { duration, timeAs } from "../format";
+import { allAccounts } from "../parts/accounts";
 import { ChangeDialog, type Closable, useDialog } from "../parts/dialogs";
 import { Card, Table, When } from "../parts/display";
 import { link } from "../route";
@@ -54,7 +54,11 @@ export function Alarms(): JSX.Element {
             {!selling && "Nothing new is sold meanwhile. "}Correct the machine's clock, or confirm that it is
             right.
           </p>
-          <button onClick={() => open((close) => <ConfirmClock me={me} onClose={close} />)}>Confirm…</button>
+          {me.operator && (
+            <button onClick={() => open((close) => <ConfirmClock me={me} onClose={close} />)}>
+              Confirm…
+            </button>
+          )}
         </div>
       )}
       {status === "behind" && (
@@ -74,7 +78,7 @@ export function Alarms(): JSX.Element {
 }
 
 export function SetAsideList({ rows }: { rows: SetAsideRecord[] }): JSX.Element {
-  const accounts = useQuery(() => list<Account>("/v1/admin/accounts", "accounts")).data;
+  const accounts = useQuery(allAccounts).data;
   const ownerOf = ({ account_id: id }: SetAsideRecord): string =>
     accounts?.find((it) => it.account_id === id)?.name ?? id ?? "–";
   return (

@@ -2,10 +2,11 @@ import type { JSX } from "preact";
 import { useState } from "preact/hooks";
 import { list } from "../api/client";
 import { useQuery } from "../api/hooks";
-import type { Account, AuditRecord } from "../api/types";
-import { dollars } from "../format";
+import type { AuditRecord } from "../api/types";
+import { dollars, showsMoney } from "../format";
+import { allAccounts } from "../parts/accounts";
 import { Card, Heading, Table, When } from "../parts/display";
-import { optionsOf, Select } from "../parts/forms";
+import { Field, optionsOf, Select } from "../parts/forms";
 import { Empty, Loaded } from "../parts/states";
 import { choose, link, type Route } from "../route";
 
@@ -14,20 +15,25 @@ const ROWS = 100;
 
 /** The newest `count` entries that match, or a few more. */
 export function newestEntries(
-  filter: { account?: string; resource?: string },
+  filter: { account?: string; user?: string; resource?: string },
   count: number,
 ): Promise<AuditRecord[]> {
-  const limit = filter.account || filter.resource ? undefined : ROWS;
+  const limit = filter.account || filter.user || filter.resource ? undefined : ROWS;
   return list<AuditRecord>(ROUTE, "records", { ...filter, newest_first: true, limit }, count);
 }
 
-export function actorOf({ account_name, key_name, key_id }: AuditRecord): string {
-  return account_name ? `${account_name} (key ${key_name ?? key_id})` : "The server";
+export function actorOf({ account_name, key_name, key_id, user }: AuditRecord): string {
+  if (!account_name) return user ?? "The server";
+  // That is the name of the user who comes with an account, and tells nothing.
+  const who = user && user !== "default" ? `${user} of ${account_name}` : account_name;
+  return key_id ? `${who} (key ${key_name ?? key_id})` : who;
 }
 
 export function detailOf({ action, detail }: AuditRecord): string {
   return action === "revoke"
-    ? detail.replace(/^refunded ([\d.]+)/, (_, amount) => `Refunded ${dollars(amount)}`)
+    ? detail.replace(/^refunded ([\d.]+)(: )?/, (_, amount, colon = "") =>
+        showsMoney(amount) ? `Refunded ${dollars(amount)}${colon}` : "",
+      )
     : detail.replace(/: $/, "");
 }
 
@@ -51,13 +57,13 @@ function Subject({ entry: { resources, owner_name } }: { entry: AuditRecord }): 
   );
 }
 
-export function Audit({ query: { account, resource } }: Route): JSX.Element {
+export function Audit({ query: { account, user, resource } }: Route): JSX.Element {
   const [wanted, setWanted] = useState(ROWS);
   const entries = useQuery(
-    () => newestEntries({ account, resource }, wanted + 1),
-    [account, resource, wanted],
+    () => newestEntries({ account, user, resource }, wanted + 1),
+    [account, user, resource, wanted],
   );
-  const accounts = useQuery(() => list<Account>("/v1/admin/accounts", "accounts"));
+  const accounts = useQuery(allAccounts);
   const withNames = (text: string): string =>
     text.replace(/\b\d{12}\b/g, (id) => accounts.data?.find((it) => it.account_id === id)?.name ?? id);
   return (
@@ -69,10 +75,18 @@ export function Audit({ query: { account, resource } }: Route): JSX.Element {
           options={[["", "Anyone"], ...optionsOf(accounts.data?.map(({ name }) => name) ?? [])]}
           onChange={(event) => choose({ account: event.currentTarget.value })}
         />
+        <Field
+          label="Person"
+          type="search"
+          size={14}
+          placeholder="Anyone"
+          defaultValue={user}
+          onChange={(event) => choose({ user: event.currentTarget.value.trim() })}
+        />
       </Heading>
       <Card
         title={resource ? `Changes to ${resource}` : "Changes"}
-        aside={resource && <a href={link("audit", { account })}>Show all changes</a>}
+        aside={resource && <a href={link("audit", { account, user })}>Show all changes</a>}
       >
         <Loaded query={entries}>
           {(rows) =>
@@ -86,7 +100,7 @@ export function Audit({ query: { account, resource } }: Route): JSX.Element {
                   whole
                   columns={[
                     ["When", (it) => <When time={it.time} />],
-                    ["Who", actorOf],
+                    ["Who", (it) => <span class="prose">{actorOf(it)}</span>],
                     ["Did", (it) => inWords(it.action)],
                     ["To", (it) => <Subject entry={it} />],
                     ["Detail", (it) => <span class="prose">{withNames(detailOf(it)) || "–"}</span>],

@@ -8,6 +8,7 @@ import { Card, Heading, Table } from "../parts/display";
 import { Field, optionsOf, Select } from "../parts/forms";
 import { Empty, Loaded, Problem } from "../parts/states";
 import { choose, type Route } from "../route";
+import { useSession } from "../session";
 import { useIslands } from "./holds";
 import { MaintenanceWindows } from "./Maintenance";
 import { Promises } from "./Promises";
@@ -25,6 +26,7 @@ function OutOfService(): JSX.Element {
     for (const node of lists.flat()) seen.set(node.name, node);
     return [...seen.values()];
   });
+  const { me } = useSession();
   const { run, error } = useAction();
   const restore = (name: string): JSX.Element => (
     <button
@@ -57,7 +59,7 @@ function OutOfService(): JSX.Element {
                   "",
                   (it) =>
                     it.health === "failed"
-                      ? restore(it.name)
+                      ? me.operator && restore(it.name)
                       : it.health === "restoring"
                         ? "Being cleaned"
                         : "Back in service",
@@ -110,6 +112,7 @@ function roleOf({ health, occupant, account, reservation_id, machines }: FleetNo
 }
 
 function Nodes({ islands, island }: { islands: Island[]; island: string }): JSX.Element {
+  const { me } = useSession();
   const nodes = useQuery(() => list<FleetNode>(ROUTE, "nodes", { island }), [island]);
   const [dialog, open] = useDialog();
   const fail = (node: FleetNode): void =>
@@ -140,7 +143,7 @@ function Nodes({ islands, island }: { islands: Island[]; island: string }): JSX.
   );
   return (
     <Card title="Nodes" aside={choice}>
-      <p class="faint">Choose a node to take it out of service.</p>
+      {me.operator && <p class="faint">Choose a node to take it out of service.</p>}
       <Loaded query={nodes}>
         {(all) => (
           <div class="nodes">
@@ -148,7 +151,7 @@ function Nodes({ islands, island }: { islands: Island[]; island: string }): JSX.
               <button
                 key={it.name}
                 class={roleOf(it).look}
-                disabled={it.health !== "healthy"}
+                disabled={!me.operator || it.health !== "healthy"}
                 onClick={() => fail(it)}
               >
                 {it.name}

@@ -17,6 +17,7 @@ import {
   type Values,
 } from "../parts/forms";
 import { Empty, Loaded } from "../parts/states";
+import { useSession } from "../session";
 import { datesOf, explainConflict } from "./Conflict";
 
 const ROUTE = "/v1/admin/maintenance";
@@ -62,6 +63,7 @@ function Schedule({ islands, onClose }: Closable & { islands: Island[] }): JSX.E
 }
 
 export function MaintenanceWindows({ islands }: { islands: Island[] }): JSX.Element {
+  const { me } = useSession();
   const windows = useQuery(() => list<Maintenance>(ROUTE, "maintenance"));
   const [dialog, open] = useDialog();
   const cancel = (it: Maintenance): void =>
@@ -90,7 +92,7 @@ export function MaintenanceWindows({ islands }: { islands: Island[] }): JSX.Elem
     </button>
   );
   return (
-    <Card title="Maintenance" aside={add}>
+    <Card title="Maintenance" aside={me.operator && add}>
       <Loaded query={windows}>
         {(rows) =>
           rows.length === 0 ? (
@@ -105,7 +107,7 @@ export function MaintenanceWindows({ islands }: { islands: Island[] }): JSX.Elem
                 ["Starts", (it) => <When time={it.start} />],
                 ["Ends", (it) => <When time={it.end} />],
                 ["Reason", (it) => <span class="prose">{it.reason ?? "–"}</span>],
-                ["", (it) => <button onClick={() => cancel(it)}>Cancel</button>],
+                me.operator && ["", (it) => <button onClick={() => cancel(it)}>Cancel</button>],
               ]}
             />
           )

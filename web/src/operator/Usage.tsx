@@ -2,7 +2,7 @@ import type { JSX } from "preact";
 import { get } from "../api/client";
 import { useQuery } from "../api/hooks";
 import type { Catalog, Usage as UsageReport, UsageTotal } from "../api/types";
-import { dollars, rounded, timeAs, wholeDollars } from "../format";
+import { dollars, rounded, showsMoney, timeAs, wholeDollars } from "../format";
 import { DAY_MS } from "../localTime";
 import { Card, type Column, Facts, Heading, Table } from "../parts/display";
 import { MonthField, optionsOf, Select } from "../parts/forms";
@@ -27,11 +27,9 @@ const HOURS: Series[] = [
 ];
 const REVENUE: Series[] = [["Earned", "blocks", (day) => Math.max(0, Number(day.earned))]];
 
-const FIGURES: [
-  name: string,
-  value: (day: UsageTotal) => number | string,
-  unit: (value: number) => string,
-][] = [
+type Figure = [name: string, value: (day: UsageTotal) => number | string, unit: (value: number) => string];
+
+const HOUR_FIGURES: Figure[] = [
   ["Sold (node-hours)", (day) => day.sold_hours, rounded],
   ["Used (node-hours)", (day) => day.used_hours, rounded],
   ["Idle (node-hours)", (day) => day.idle_hours, rounded],
@@ -39,6 +37,8 @@ const FIGURES: [
   ["Unsold (node-hours)", (day) => day.unsold_hours, rounded],
   ["Spot (node-hours)", (day) => day.spot_hours, rounded],
   ["Pods (pod-hours)", (day) => day.pod_hours, rounded],
+];
+const MONEY_FIGURES: Figure[] = [
   ["Earned", (day) => day.earned, dollars],
   ["Billed", (day) => day.billed, dollars],
 ];
@@ -82,6 +82,8 @@ function Report({ days, total, scale }: UsageReport & { scale: DayRange }): JSX.
   const share = (part: number, whole: number): string =>
     whole > 0 ? `${rounded((part / whole) * 100)}%` : "–";
   const most = (value: (day: UsageTotal) => number): number => Math.max(...days.map(value));
+  const money = showsMoney(total.earned, total.billed);
+  const figures = money ? [...HOUR_FIGURES, ...MONEY_FIGURES] : HOUR_FIGURES;
   return (
     <>
       <Facts
@@ -89,8 +91,8 @@ function Report({ days, total, scale }: UsageReport & { scale: DayRange }): JSX.
         of={[
           ["Sold", share(total.sold_hours, total.capacity_hours)],
           ["Used, of what was delivered", share(total.used_hours, total.used_hours + total.idle_hours)],
-          ["Earned", dollars(total.earned)],
-          ["Billed", dollars(total.billed)],
+          money && ["Earned", dollars(total.earned)],
+          money && ["Billed", dollars(total.billed)],
         ]}
       />
       <Columns
@@ -101,14 +103,16 @@ function Report({ days, total, scale }: UsageReport & { scale: DayRange }): JSX.
         unit={(hours) => `${rounded(hours)} node-hours`}
         scale={scale}
       />
-      <Columns
-        title="Revenue by day"
-        days={days}
-        series={REVENUE}
-        top={most((day) => Number(day.earned))}
-        unit={wholeDollars}
-        scale={scale}
-      />
+      {money && (
+        <Columns
+          title="Revenue by day"
+          days={days}
+          series={REVENUE}
+          top={most((day) => Number(day.earned))}
+          unit={wholeDollars}
+          scale={scale}
+        />
+      )}
       <Card title="Figures">
         <div class="short">
           <Table
@@ -116,7 +120,7 @@ function Report({ days, total, scale }: UsageReport & { scale: DayRange }): JSX.
             rows={[undefined, ...days]}
             columns={[
               ["Day (UTC)", (day) => (day ? timeAs("utcDate", day.day) : <strong>Total</strong>)],
-              ...FIGURES.map(([name, value, unit]): Column<Day | undefined> => [
+              ...figures.map(([name, value, unit]): Column<Day | undefined> => [
                 name,
                 (day) => (day ? unit(Number(value(day))) : <strong>{unit(Number(value(total)))}</strong>),
                 "number",
@@ -153,7 +157,7 @@ export function Usage({ query }: Route): JSX.Element {
     <>
       <Heading
         title="Usage"
-        about={`${query.days ? "Either side of today" : "One month"}, in UTC. A fee is billed when it is charged, and earned as its time passes.`}
+        about={`${query.days ? "Either side of today" : "One month"}, in UTC.${showsMoney() ? " A fee is billed when it is charged, and earned as its time passes." : ""}`}
       >
         <Select
           label="Type"

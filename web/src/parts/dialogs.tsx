@@ -63,7 +63,8 @@ export function Buttons(props: Closable & { verb?: string; busy?: boolean; dange
 export function ChangeDialog<Reply>(
   props: Closable & {
     title: string;
-    verb: string;
+    /** Nothing, while it cannot be done. */
+    verb: string | undefined;
     danger?: boolean;
     change: (values: Values) => Change | Promise<Change>;
     onDone?: (reply: Reply) => void;
@@ -78,7 +79,7 @@ export function ChangeDialog<Reply>(
   };
   return (
     <Dialog title={props.title} busy={busy} onClose={props.onClose}>
-      <Form stacked onSubmit={(values) => run(() => props.change(values), done)}>
+      <Form stacked onSubmit={(values) => props.verb && run(() => props.change(values), done)}>
         {props.children}
         <Problem error={error} explain={props.explain} />
         <Buttons verb={props.verb} danger={props.danger} busy={busy} onClose={props.onClose} />

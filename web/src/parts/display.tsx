@@ -1,8 +1,8 @@
 import type { ComponentChildren, JSX } from "preact";
 import { useState } from "preact/hooks";
 import type { NewKey } from "../api/changes";
-import type { HoldKind, Time } from "../api/types";
-import { isReadersTime, KIND_NAMES, rounded, timeAs } from "../format";
+import type { HoldKind, Money, Time } from "../api/types";
+import { dollars, hours, isReadersTime, KIND_NAMES, rounded, showsMoney, timeAs } from "../format";
 
 export function Heading(props: {
   title: string;
@@ -61,6 +61,14 @@ export function Shortfall(props: { of: { short_by: number; at_risk: number } }):
 
 export type Fact = [name: string, value: ComponentChildren] | false | null;
 
+/** What an order comes to, in both of the units that a budget may count. */
+export function costFacts(name: string, amount: Money | number, gpuHours: number): Fact[] {
+  return [
+    gpuHours > 0 && ["GPU-hours", hours(gpuHours)],
+    showsMoney(amount) && [name, <strong>{dollars(amount)}</strong>],
+  ];
+}
+
 export function Facts({ of, look = "facts" }: { of: Fact[]; look?: "facts" | "figures" }): JSX.Element {
   return (
     <dl class={look}>
@@ -85,16 +93,17 @@ const PAGE_ROWS = 100;
 export function Table<T>(props: {
   label: string;
   rows: T[];
-  columns: Column<T>[];
+  columns: (Column<T> | false)[];
   whole?: boolean;
 }): JSX.Element {
+  const columns = props.columns.filter((column) => column !== false);
   const [shown, setShown] = useState(props.whole ? Infinity : PAGE_ROWS);
   return (
     <div class="scroller" tabIndex={0} role="group" aria-label={props.label}>
       <table class="records">
         <thead>
           <tr>
-            {props.columns.map(([name, , look]) => (
+            {columns.map(([name, , look]) => (
               <th key={name} class={look} scope="col">
                 {name || <span class="unseen">Actions</span>}
               </th>
@@ -104,7 +113,7 @@ export function Table<T>(props: {
         <tbody>
           {props.rows.slice(0, shown).map((row, index) => (
             <tr key={index}>
-              {props.columns.map(([name, cell, look]) => (
+              {columns.map(([name, cell, look]) => (
                 <td key={name} class={name ? look : "number"} data-label={name}>
                   {cell(row)}
                 </td>

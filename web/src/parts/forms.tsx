@@ -83,6 +83,19 @@ export function CountField({ initial = 1, ...field }: FieldProps & { initial?: n
   return <Field type="number" min={1} defaultValue={String(initial)} required {...field} />;
 }
 
+export function MoneyField({ label, ...field }: FieldProps): JSX.Element {
+  return (
+    <Field
+      label={`${label} ($)`}
+      inputMode="decimal"
+      pattern="\d+(\.\d{1,6})?"
+      title="Such as 1250 or 0.75"
+      size={12}
+      {...field}
+    />
+  );
+}
+
 export function TimeField({ label, ...field }: FieldProps): JSX.Element {
   return <Field type="datetime-local" label={`${label} (UTC)`} {...field} />;
 }
@@ -140,14 +153,15 @@ export function NameField(): JSX.Element {
 
 type SelectProps = {
   label: string;
+  hint?: string;
   options: [value: string, text: string][];
 } & SelectHTMLAttributes<HTMLSelectElement>;
 
-export function Select({ label, options, ...select }: SelectProps): JSX.Element {
+export function Select({ label, hint, options, ...select }: SelectProps): JSX.Element {
   const id = useId();
   return (
-    <Labelled id={id} label={label}>
-      <select id={id} {...select}>
+    <Labelled id={id} label={label} hint={hint}>
+      <select id={id} aria-describedby={hint && `${id}-hint`} {...select}>
         {options.map(([value, text]) => (
           <option key={value} value={value}>
             {text}

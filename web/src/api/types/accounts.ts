@@ -20,6 +20,7 @@ export interface Account {
   forms: Form[];
   quotas: Quota[];
   requests_per_second: number | null;
+  suspended: boolean;
 }
 
 export interface CreatedAccount {
@@ -27,13 +28,4 @@ export interface CreatedAccount {
   name: string;
   access_key_id: string;
   secret_access_key: string;
-}
-
-export interface Key {
-  access_key_id: string;
-  account_id: string;
-  name: string;
-  cluster: string | null;
-  created_at: Time;
-  secret_access_key: string | null;
 }

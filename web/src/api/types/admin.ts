@@ -4,7 +4,7 @@
 import type { Names, Time } from "../types";
 
 // prettier-ignore
-export type RecordKind = "reservation" | "instance" | "maintenance";
+export type RecordKind = "reservation" | "instance" | "maintenance" | "budget";
 
 export interface AuditRecord {
   time: Time;
@@ -17,6 +17,7 @@ export interface AuditRecord {
   account_name: string | null;
   key_name: string | null;
   owner_name: string | null;
+  user: string | null;
 }
 
 export interface SetAsideRecord {

@@ -12,6 +12,9 @@ export interface BillRow {
   total: Money;
   prepaid_idle: Money;
   accounts: Names;
+  adjustments: Money;
+  used_gpu_hours: number;
+  idle_gpu_hours: number;
 }
 
 export interface BillTotal {
@@ -22,6 +25,9 @@ export interface BillTotal {
   credits: Money;
   total: Money;
   prepaid_idle: Money;
+  adjustments: Money;
+  used_gpu_hours: number;
+  idle_gpu_hours: number;
 }
 
 export interface Bill {
@@ -29,6 +35,26 @@ export interface Bill {
   as_of: Time;
   rows: BillRow[];
   total: BillTotal;
+}
+
+export interface GpuHoursRow {
+  name: string | null;
+  account: string | null;
+  booked_gpu_hours: number;
+  used_gpu_hours: number;
+  idle_gpu_hours: number;
+  upcoming_gpu_hours: number;
+  undelivered_gpu_hours: number;
+}
+
+export interface GpuHours {
+  month: string;
+  by: string;
+  time_zone: string;
+  as_of: Time;
+  rows: GpuHoursRow[];
+  total: GpuHoursRow;
+  uncounted_hours: number;
 }
 
 export interface UsageDay {

@@ -16,6 +16,12 @@ export type InstanceState = "pending" | "running" | "stopping" | "stopped" | "sh
 export type Health = "healthy" | "failed" | "restoring";
 
 // prettier-ignore
+export type Role = "viewer" | "member" | "admin";
+
+// prettier-ignore
+export type UserOrigin = "added" | "key" | "single-sign-on";
+
+// prettier-ignore
 export type Names = string[];
 
 // prettier-ignore

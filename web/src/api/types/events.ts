@@ -13,4 +13,5 @@ export interface Event {
   region: string;
   resources: Names;
   detail: Record<string, string | number>;
+  user?: string;
 }

@@ -34,4 +34,5 @@ export interface Instance {
   login: string | null;
   note: string | null;
   gpus: number[];
+  user: string | null;
 }

@@ -88,4 +88,6 @@ export interface Reservation {
   change_terms: ChangeTerms | null;
   no_show_at: TimeOrNull;
   part_of: string | null;
+  user: string | null;
+  personal: boolean;
 }

@@ -1,7 +1,7 @@
 // scripts/generate-api writes this file from src/api.
 
 // prettier-ignore
-import type { Time } from "../types";
+import type { Role, Time, UserOrigin } from "../types";
 
 // prettier-ignore
 export type ClockStatus = "ok" | "held" | "behind";
@@ -24,4 +24,9 @@ export interface Whoami {
   clock: MachineClock;
   disk_full: boolean;
   time_zone: string;
+  user: string | null;
+  role: Role | null;
+  origin: UserOrigin | null;
+  auditor: boolean;
+  priced: boolean;
 }

@@ -5,7 +5,8 @@ import { useMemo, useRef, useState } from "preact/hooks";
 import type { Reservation } from "../../api/types";
 import { countOf, spanInWords, timeAs } from "../../format";
 import { clockAt, dateAt, HOUR_MS, startOfDay } from "../../localTime";
-import { useNow } from "../../session";
+import { isMine, mayBook, mayChange } from "../../roles";
+import { useNow, useSession } from "../../session";
 import {
   type Draft,
   type Dragging,
@@ -65,6 +66,7 @@ function Labels({ layout }: { layout: Layout }): JSX.Element {
 /** They are one tab stop, and arrows move within it. */
 function Hours({ hours, wanted, layout, dragging, onDraft }: Parts): JSX.Element {
   const now = useNow();
+  const books = mayBook(useSession().me);
   const [visited, setVisited] = useState<number>();
   const anchor = useRef(0);
   const names = useMemo(() => layout.cells.map(({ start }) => timeAs("hour", start)), [layout]);
@@ -77,7 +79,7 @@ function Hours({ hours, wanted, layout, dragging, onDraft }: Parts): JSX.Element
     event.preventDefault();
     if (!open.includes(to)) return;
     if (!selection) anchor.current = from;
-    dragging.setDraft(event.shiftKey ? hoursBetween(anchor.current, to) : undefined);
+    dragging.setDraft(books && event.shiftKey ? hoursBetween(anchor.current, to) : undefined);
     document.querySelector<HTMLElement>(`[data-hour="${to}"]`)?.focus();
   };
   return (
@@ -98,8 +100,9 @@ function Hours({ hours, wanted, layout, dragging, onDraft }: Parts): JSX.Element
             tabIndex={start === stop ? 0 : -1}
             onFocus={() => setVisited(start)}
             onKeyDown={(event) => onKeyDown(event, start)}
-            onPointerDown={(event) => dragging.grip(event)}
-            onClick={() => onDraft(selection ?? hoursBetween(start, start))}
+            aria-disabled={!books || undefined}
+            onPointerDown={(event) => books && dragging.grip(event)}
+            onClick={() => books && onDraft(selection ?? hoursBetween(start, start))}
           >
             {free}
           </button>
@@ -110,6 +113,7 @@ function Hours({ hours, wanted, layout, dragging, onDraft }: Parts): JSX.Element
 }
 
 function Bookings({ bookings, layout, dragging, onDraft, onOpen }: Parts): JSX.Element {
+  const { me } = useSession();
   const { draft, grip, setDraft } = dragging;
   const pieces = inLanes(
     bookings.flatMap((booking) => stretchesOf(layout, draftOf(booking)).map((it) => ({ ...it, booking }))),
@@ -120,26 +124,31 @@ function Bookings({ bookings, layout, dragging, onDraft, onOpen }: Parts): JSX.E
         const { booking, lane, lanes } = piece;
         const held = draftOf(booking);
         const own = draft?.booking?.id === booking.id ? draft : undefined;
+        const [mine, movable] = [isMine(me, booking), mayChange(me, booking)];
+        const owner = booking.user ?? me.account_name;
         const size = countOf(booking.gpus, "GPU");
         const onKeyDown = (event: KeyboardEvent): void => {
           const next = nudged(own ?? held, event);
-          if (!next) return;
+          if (!next || !movable) return;
           event.preventDefault();
           setDraft(next);
         };
         return (
           <button
             key={`${booking.id} ${piece.first.column}`}
-            class={own ? "booking lifted" : "booking"}
+            class={`booking${mine ? "" : " theirs"}${movable ? "" : " fixed"}${own ? " lifted" : ""}`}
             style={{ ...areaOf(piece), "--lane": lane, "--lanes": lanes }}
-            aria-label={`Your booking ${booking.tags.Name ?? booking.id}: ${size}, ${spanInWords(held)}`}
+            aria-label={`${mine ? "Your" : `${owner}'s`} booking ${booking.tags.Name ?? booking.id}: ${size}, ${spanInWords(held)}`}
             onKeyDown={onKeyDown}
-            onPointerDown={(event) => grip(event, booking, event.target instanceof HTMLSpanElement)}
+            onPointerDown={(event) =>
+              movable && grip(event, booking, event.target instanceof HTMLSpanElement)
+            }
             onClick={() => (own && isChanged(own) ? onDraft(own) : onOpen(booking))}
           >
             <b>{size}</b>
+            {!mine && <small>{owner}</small>}
             <small>{booking.tags.Name}</small>
-            {piece.last.start + HOUR_MS >= held.end && <span class="end" />}
+            {movable && piece.last.start + HOUR_MS >= held.end && <span class="end" />}
           </button>
         );
       })}

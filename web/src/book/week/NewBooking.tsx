@@ -4,10 +4,20 @@ import type { JSX } from "preact";
 import { useState } from "preact/hooks";
 import { ApiError, get } from "../../api/client";
 import type { BookingAlternative, BookingQuote, Catalog } from "../../api/types";
-import { countOf, dollars, duration, spanInWords, timeAs, withPlainTimes } from "../../format";
+import {
+  countOf,
+  dollars,
+  duration,
+  forFee,
+  hoursOf,
+  showsMoney,
+  spanInWords,
+  timeAs,
+  withPlainTimes,
+} from "../../format";
 import { addDays, dateAt, HOUR_MS, isDate, isoTime, startOfDay } from "../../localTime";
 import { type Closable, type Order, OrderDialog } from "../../parts/dialogs";
-import { Facts } from "../../parts/display";
+import { costFacts, Facts } from "../../parts/display";
 import { Field, NameField, Select } from "../../parts/forms";
 import { useNow } from "../../session";
 import { noShowInWords, TermsInWords } from "../terms";
@@ -94,7 +104,8 @@ function NoRoom(props: { quote: BookingQuote; onTake: (it: BookingAlternative) =
           <button key={index} type="button" onClick={() => props.onTake(it)}>
             {KINDS[it.kind] ?? "Instead"}: {spanInWords(it)}
             <small>
-              {countOf(it.gpus, "GPU")} as {it.count} × {it.instance_type}, {dollars(it.total)}
+              {countOf(it.gpus, "GPU")} as {it.count} × {it.instance_type}
+              {showsMoney(it.total) && `, ${dollars(it.total)}`}
             </small>
           </button>
         ))}
@@ -131,7 +142,7 @@ function Offer({
           ],
           [dates.length > 1 ? "First" : "When", spanInWords(first)],
           dates.length > 1 && ["Last", `${spanInWords(last)} (${dates.length} dates)`],
-          ["Fee", <strong>{dollars(quote.total)}</strong>],
+          ...costFacts("Fee", quote.total, gpus * dates.reduce((sum, date) => sum + hoursOf(date), 0)),
         ]}
       />
       <p class="notice">
@@ -182,7 +193,7 @@ export function NewBooking({ catalog, span, gpus, accelerator, onClose }: Props)
     place: (quote, values) => ({
       what:
         `Book ${quote.gpus} × ${quote.accelerator} on ${spanInWords(quote.dates[0]!)}` +
-        `${wish.every && ` and every ${wish.every} until ${wish.lastDay}`} for ${dollars(quote.total)}`,
+        `${wish.every && ` and every ${wish.every} until ${wish.lastDay}`}${forFee(quote.total)}`,
       method: "POST",
       route: "/v1/bookings",
       body: { ...choiceOf(quote), ...timesOf(wish, now), max_total: quote.total, tags: values.tags() },

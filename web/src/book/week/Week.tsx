@@ -8,7 +8,7 @@ import { BookingLines } from "../../capacity/Connect";
 import { Feed } from "../../capacity/Feed";
 import { useMachines } from "../../capacity/Machines";
 import { CancelBlock, cancelVerb, ChangeBlock } from "../../capacity/Rebook";
-import { type Props, State } from "../../capacity/status";
+import { ownerOf, type Props, State } from "../../capacity/status";
 import { spanInWords, timeAs, titleOf } from "../../format";
 import { addDays, dateAt, isDate, isoTime, mondayOf, startOfDay, timeZone } from "../../localTime";
 import { Dialog, useDialog } from "../../parts/dialogs";
@@ -16,6 +16,7 @@ import { Card, Facts } from "../../parts/display";
 import { AddressField, optionsOf, Select } from "../../parts/forms";
 import { Loaded } from "../../parts/states";
 import { WeekSteps } from "../../parts/timeline";
+import { isMine, mayBook, mayChange, mayLaunchInto } from "../../roles";
 import { choose, link } from "../../route";
 import { useNow, useSession } from "../../session";
 import { HeatLegend, LEVELS } from "../HeatMap";
@@ -40,12 +41,14 @@ function sumOf(free: PoolHours[], pools: Pool[], wanted: number): FreeHour[] {
 type View = (props: Props) => JSX.Element;
 
 function Booking({ it, onClose, onNext }: Props & { onNext: (view: View) => void }): JSX.Element {
+  const { me } = useSession();
   const machines = useMachines(it);
   return (
     <Dialog title={it.tags.Name ?? titleOf(it)} onClose={onClose}>
       <Facts
         of={[
           ["When", spanInWords(draftOf(it))],
+          ["Whose", ownerOf(me, it)],
           ["What", `${titleOf(it)} in ${it.zone}`],
           [
             "Booking",
@@ -55,32 +58,43 @@ function Booking({ it, onClose, onNext }: Props & { onNext: (view: View) => void
           ],
         ]}
       />
-      <BookingLines it={it} machines={machines.data ?? []} />
-      <p class="notice">
-        <TermsInWords terms={it.change_terms} />
-      </p>
+      {mayLaunchInto(me, it) && <BookingLines it={it} machines={machines.data ?? []} />}
+      {mayChange(me, it) && (
+        <p class="notice">
+          <TermsInWords terms={it.change_terms} />
+        </p>
+      )}
       <div class="buttons">
         <button onClick={onClose}>Back</button>
-        {it.change_terms && <button onClick={() => onNext(CancelBlock)}>{cancelVerb(it)}</button>}
-        <button class="primary" onClick={() => onNext(ChangeBlock)}>
-          Change
-        </button>
+        {mayChange(me, it) && it.change_terms && (
+          <button onClick={() => onNext(CancelBlock)}>{cancelVerb(it)}</button>
+        )}
+        {mayChange(me, it) && (
+          <button class="primary" onClick={() => onNext(ChangeBlock)}>
+            Change
+          </button>
+        )}
       </div>
     </Dialog>
   );
 }
 
 function Help(): JSX.Element {
+  const { me } = useSession();
   return (
     <p class="faint" id="week-help">
       Each hour shows its free GPUs, in {timeZone().replaceAll("_", " ")} time.{" "}
-      <span class="by-mouse">
-        Drag over hours to book them. Drag your booking to move it, or its lower edge to change its length.
-        With keys: arrows move, Shift and arrows set the length, and Enter shows the price.
-      </span>
-      <span class="by-touch">
-        Tap an hour to book, or hold and drag. Tap your booking to change it, or hold and drag to move it.
-      </span>
+      {mayBook(me) && (
+        <>
+          <span class="by-mouse">
+            Drag over hours to book them. Drag your booking to move it, or its lower edge to change its
+            length. With keys: arrows move, Shift and arrows set the length, and Enter shows the price.
+          </span>
+          <span class="by-touch">
+            Tap an hour to book, or hold and drag. Tap your booking to change it, or hold and drag to move it.
+          </span>
+        </>
+      )}
     </p>
   );
 }
@@ -118,6 +132,9 @@ export function Week({ catalog, pools, pool, query }: Shop): JSX.Element {
       aside={
         <HeatLegend least="No room">
           <span class="key mine">Yours</span>
+          {blocks.data?.some((it) => isShown(it) && !isMine(me, it)) && (
+            <span class="key theirs">A teammate's</span>
+          )}
         </HeatLegend>
       }
     >

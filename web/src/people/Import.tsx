@@ -1,0 +1,146 @@
+// People from a spreadsheet. The server reads the file, and says what it would do before it does it.
+
+import type { JSX } from "preact";
+import { useState } from "preact/hooks";
+import { importedKeysOf } from "../api/changes";
+import { ApiError, send } from "../api/client";
+import { useQuery } from "../api/hooks";
+import type { ImportedUser, ImportOutcome, UserImport } from "../api/types";
+import { countOf, rounded } from "../format";
+import { ChangeDialog, type Closable, Dialog } from "../parts/dialogs";
+import { Table } from "../parts/display";
+import { Field } from "../parts/forms";
+import { Loaded } from "../parts/states";
+import { RoleField } from "./edit";
+
+const ROUTE = "/v1/user-imports";
+const MOST_BYTES = 2 << 20;
+
+async function inBase64(file: File): Promise<string> {
+  if (file.size === 0) throw new ApiError(`${file.name} is empty.`);
+  if (file.size > MOST_BYTES) throw new ApiError(`${file.name} is over 2 MiB. Upload it in parts.`);
+  const bytes = new Uint8Array(await file.arrayBuffer());
+  return btoa(Array.from(bytes, (byte) => String.fromCharCode(byte)).join(""));
+}
+
+// A spreadsheet would run a cell that begins like a formula. A secret must stay as it is, and holds no function.
+const cell = (text: string | null): string =>
+  `"${(text ?? "").replace(/^[=+@-]/, "'$&").replaceAll('"', '""')}"`;
+
+export function ImportedKeys({ users }: { users: ImportedUser[] }): JSX.Element {
+  const download = (): void => {
+    const rows = users.map((it) =>
+      [
+        ...[it.account_name, it.name, it.role, it.email].map(cell),
+        it.access_key_id,
+        it.secret_access_key,
+      ].join(),
+    );
+    const text = ["account,name,role,email,access_key_id,secret_access_key", ...rows, ""].join("\r\n");
+    const href = URL.createObjectURL(new Blob([text], { type: "text/csv" }));
+    Object.assign(document.createElement("a"), { href, download: "berth-keys.csv" }).click();
+    URL.revokeObjectURL(href);
+  };
+  return (
+    <div class="actions">
+      <button class="primary" onClick={download}>
+        Download {countOf(users.length, "new key")}
+      </button>
+      Their secrets are not shown again.
+    </div>
+  );
+}
+
+function tally({ users }: UserImport): string {
+  const outcomes: ImportOutcome[] = ["added", "changed", "unchanged"];
+  return outcomes
+    .map((one) => `${rounded(users.filter(({ outcome }) => outcome === one).length)} ${one}`)
+    .join(", ");
+}
+
+export function Imported({ reply, onClose }: Closable & { reply: UserImport }): JSX.Element {
+  const added = importedKeysOf({ reply });
+  return (
+    <Dialog title="The spreadsheet is in" onClose={onClose}>
+      <p>{tally(reply)}.</p>
+      {added && <ImportedKeys users={added} />}
+      <div class="buttons">
+        <button onClick={onClose}>Done</button>
+      </div>
+    </Dialog>
+  );
+}
+
+function Preview({ of }: { of: UserImport }): JSX.Element {
+  return (
+    <>
+      <p class="notice" role="status">
+        This would leave {tally(of)}. Nobody is removed. {of.notes.join(" ")}
+      </p>
+      <div class="short">
+        <Table
+          label="Rows of the spreadsheet"
+          rows={of.users}
+          columns={[
+            [
+              "Name",
+              (it) => (
+                <>
+                  {it.name} <small class="under">{it.email}</small>
+                </>
+              ),
+            ],
+            ["Account", (it) => it.account_name],
+            ["Role", (it) => it.role],
+            ["Would be", (it) => it.outcome],
+          ]}
+        />
+      </div>
+    </>
+  );
+}
+
+export function Import(
+  props: Closable & { account: string; onDone: (reply: UserImport) => void },
+): JSX.Element {
+  const { account } = props;
+  const [{ file, role, turn }, setWish] = useState<{ file?: File; role: string; turn: number }>({
+    role: "member",
+    turn: 0,
+  });
+  const body = async (): Promise<object> => ({ account, role, file: await inBase64(file!) });
+  const rehearsal = useQuery(
+    async () => (file ? send<UserImport>("POST", ROUTE, { ...(await body()), dry_run: true }) : null),
+    [turn],
+    { live: false },
+  );
+  return (
+    <ChangeDialog
+      title={`Add people to ${account} from a spreadsheet`}
+      verb={rehearsal.data ? "Import" : undefined}
+      change={async () => ({
+        what: `Import ${file!.name} into ${account}`,
+        method: "POST",
+        route: ROUTE,
+        body: await body(),
+      })}
+      onDone={props.onDone}
+      onClose={props.onClose}
+    >
+      <Field
+        label="File"
+        type="file"
+        accept=".csv,.tsv,.txt"
+        hint="Saved as CSV, with the headings name, and perhaps email and role"
+        required
+        onChange={(event) => setWish({ file: event.currentTarget.files?.[0], role, turn: turn + 1 })}
+      />
+      <RoleField
+        account={account}
+        label="Role, where a row has none"
+        onRole={(role) => setWish({ file, role, turn: turn + 1 })}
+      />
+      {file && <Loaded query={rehearsal}>{(data) => data && <Preview of={data} />}</Loaded>}
+    </ChangeDialog>
+  );
+}
