@@ -1,10 +1,13 @@
 """E-mail, sent to a real SMTP server that the test starts."""
 
+import socket
+
 import pytest
 from support import hours, json_api
 from support.background import wait_until
 from support.hours import at, book, launch_into
 from support.json_api import P5, SHAPE, connect_cluster, key_holder
+from support.runner import TIMEOUT_SECONDS
 from support.smtp import SmtpServer
 from test_serve import make_certificate
 
@@ -166,8 +169,16 @@ def test_shortfalls_and_no_shows(serve, smtp):
 def test_each_person_chooses_and_their_choices_leave_with_them(site):
     everything = ["starting", "ending", "changed", "shortfall", "budget"]
     viewer = site.add("cy", "viewer")
-    assert viewer.berth.json("mail", "--off", "budget,ending", "--on", "changed")["off"] == ["ending", "budget"]
-    assert site.bo.berth.json("mail") == {"enabled": True, "email": "bo@example.org", "on": everything, "off": []}
+    assert viewer.berth.json("mail", "--off", "budget,ending", "--on", "changed")["off"] == [
+        "ending",
+        "budget",
+    ]
+    assert site.bo.berth.json("mail") == {
+        "enabled": True,
+        "email": "bo@example.org",
+        "on": everything,
+        "off": [],
+    }
     assert "both on and off" in site.bo.berth("mail", "--on", "budget", "--off", "budget", status=1).stderr
     assert "no e-mail address" in site.lab.berth("mail").stderr
 
@@ -186,7 +197,9 @@ def test_each_person_chooses_and_their_choices_leave_with_them(site):
 
 
 def test_hostile_text_stays_text(site):
-    name = "x\r\nBcc: eve@example.org\r\n\r\n.\r\nMAIL FROM:<eve@example.org>\r\n=41 \u202e Zoë 🚀" + "." * 150
+    name = (
+        "x\r\nBcc: eve@example.org\r\n\r\n.\r\nMAIL FROM:<eve@example.org>\r\n=41 \u202e Zoë 🚀" + "." * 150
+    )
     [running] = book(site.bo, gpus=2, start=at(10), tags={"Name": name})
     site.server.set_clock(at(10))
     launch_into(site.bo, running)
@@ -215,6 +228,20 @@ def test_nothing_is_lost_over_an_outage_and_a_kill(site):
     site.server.start()
     assert [one.subject for one in site.mail()] == [f"Booking {one} was cancelled" for one in bookings]
     assert (site.status()["delivered"], site.status()["dropped"]) == (3, 0)
+
+
+def test_a_silent_smtp_server_holds_up_neither_requests_nor_a_restart(site):
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        silent.settimeout(TIMEOUT_SECONDS)
+        site.operator.berth(
+            "admin", "mail", "set", f"smtp://127.0.0.1:{silent.getsockname()[1]}", "--from", SENDER
+        )
+        cancel(site.ada, block(site.bo))
+        with silent.accept()[0]:
+            assert (site.status()["pending"], site.status()["last_error"]) == (1, None)
+            site.server.restart()
+    site.operator.berth("admin", "mail", "set", site.smtp.url, "--from", SENDER)
+    assert len(site.mail()) == 1
 
 
 def test_a_bad_address_holds_up_no_other(site):
@@ -258,7 +285,9 @@ def test_starttls_with_a_password(server, tmp_path):
         server.restart()
         server.operator.berth("admin", "mail", "test", "bo@example.org")
         assert [(one.encrypted, one.signed_in) for one in smtp.take()] == [(True, True)] * 2
-    shown = [server.operator.berth("admin", *words, "-o", "json").stdout for words in (["mail", "show"], ["audit"])]
+    shown = [
+        server.operator.berth("admin", *words, "-o", "json").stdout for words in (["mail", "show"], ["audit"])
+    ]
     assert PASSWORD not in "".join(shown) + server.log
     assert not any(PASSWORD.encode() in file.read_bytes() for file in server.data.glob("berth.db*"))
 

@@ -19,8 +19,7 @@ Result<std::string> Outbox::add(Memory& memory, Letter letter) {
   int& waiting = waiting_[letter.to];
   if (waiting >= kMostForOnePerson) return fail("{} messages are waiting for them already", waiting);
   ++waiting;
-  const std::string id =
-      fmt::format("{:012}-{}", ++progress_.written, to_hex(memory.effects.random_bytes(8)));
+  std::string id = fmt::format("{:012}-{}", ++progress_.written, to_hex(memory.effects.random_bytes(8)));
   letter.id = id;
   memory.put_document(kLetters, id, store::encode(letter));
   letters_.emplace(id, std::move(letter));

@@ -57,7 +57,9 @@ async def main():
         )
 
     loop = asyncio.get_running_loop()
-    server = await loop.create_server(converse, "127.0.0.1", options.port, ssl=tls if mode == "smtps" else None)
+    server = await loop.create_server(
+        converse, "127.0.0.1", options.port, ssl=tls if mode == "smtps" else None
+    )
     print(server.sockets[0].getsockname()[1], flush=True)
     await server.serve_forever()
 
