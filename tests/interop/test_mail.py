@@ -166,6 +166,27 @@ def test_shortfalls_and_no_shows(serve, smtp):
     assert site.news() == [("bo", f"Booking {booking} was released")]
 
 
+def test_a_budget_is_told_to_its_owner_and_a_free_fleet_shows_no_dollars(serve, smtp):
+    site = Site(serve(FLEET.replace("{h100.8x: 8}", "{h100.8x: 0}")), smtp)
+    site.ada.api("PATCH", "/v1/allowances", {"user": "bo", "limits": {"gpu_hours_per_week": 10}})
+    block(site.bo, gpus=1, hours=10)
+    [own] = site.mail()
+    assert (own.recipients, own.subject) == (["bo@example.org"], "Your budget is nearly spent")
+    assert "It renews at 2027-01-11T00:00:00+01:00" in own.text
+    assert "$" not in own.text
+
+    terms = {"limits": {"gpu_hours_per_week": 410}, "over_budget": "end"}
+    site.operator.api("PATCH", "/v1/admin/accounts/lab/terms", terms)
+    site.bo.berth("mail", "--off", "starting,ending")
+    json_api.launch(site.lab, InstanceType="h100.8x")
+    site.server.advance("3d")
+    [shared] = site.mail()
+    assert shared.recipients == ["ada@example.org"]
+    assert "Your account's budget is nearly spent.\n" in shared.text
+    assert "Your account's budget is running out.\n" in shared.text
+    assert "$" not in shared.text
+
+
 def test_each_person_chooses_and_their_choices_leave_with_them(site):
     everything = ["starting", "ending", "changed", "shortfall", "budget"]
     viewer = site.add("cy", "viewer")
