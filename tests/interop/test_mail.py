@@ -34,7 +34,7 @@ class Site:
         return key_holder(self.server, self.lab.api("POST", "/v1/users", user))
 
     def status(self):
-        return self.operator.api("GET", "/v1/admin/mail")
+        return json_api.call(self.operator, "GET", "/v1/admin/mail")
 
     def mail(self):
         """All that is new. A message is queued with its cause, so none can be yet to come."""

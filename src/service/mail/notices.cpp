@@ -8,6 +8,7 @@
 #include "base/core/time_zone.h"
 #include "base/core/unicode.h"
 #include "ledger/model/names.h"
+#include "ledger/queries.h"
 
 namespace berth::service {
 namespace {
@@ -32,7 +33,7 @@ std::string text_in(const ledger::Event& event, std::string_view key) {
 }
 
 std::string local_time(const ledger::State& state, Time time) {
-  return TimeZone::named(state.policy().time_zone).value_or(TimeZone()).format(time);
+  return ledger::zone_of(state.policy()).format(time);
 }
 
 std::string name_line(const ledger::Tags& tags) {
