@@ -143,6 +143,18 @@ def test_only_what_someone_else_changes_is_news(site):
     assert site.news() == [("bo", f"Machine {other} was terminated")]
 
 
+def test_an_account_that_shares_a_booking_learns_no_names(serve, smtp):
+    site = Site(serve(json_api.FLEET), smtp)
+    guest = site.server.account("guest")
+    guest.api("POST", "/v1/users", {"name": "di", "role": "admin", "email": "di@example.org"})
+    booking = json_api.reserve(site.bo, tags={"Name": "thesis"})
+    site.ada.berth("share", booking, "--with", guest.id)
+    cancel(site.ada, booking)
+    texts = {one.recipients[0]: one.text for one in site.mail()}
+    assert "by ada.\n  Name: thesis\n" in texts["bo@example.org"]
+    assert "by another account.\n  Shared with your account\n  What:" in texts["di@example.org"]
+
+
 def test_a_cancelled_series_is_one_message(site):
     dates = book(site.bo, gpus=1, start=at(14), every="day", until="2027-02-22T23:00:00Z")
     assert len(dates) == 50
