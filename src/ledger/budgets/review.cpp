@@ -14,9 +14,6 @@ namespace {
 
 constexpr int kNearlySpentPercent = 80;
 
-// How far ahead the cap on what is owed is watched, since it has no period to end the watch.
-constexpr Duration kOwedWatch = 30 * kDay;
-
 // The last instant of the span by which use with no end has added no more than `left`, or kForever if that
 // is its end.
 Time runs_out(const Timeline& open_ended, Measure measure, Span span, MoneySum left) {
@@ -81,10 +78,11 @@ void look_at_cap(const Transaction& tx, const Account& account, Outlook& outlook
   const Timeline& open_ended = tx.state().spending({account.id}).open_ended;
   if (!account.spending.max_owed || open_ended.steps().empty()) return;
   const Measure dollars{.money = true};
-  const Time day = std::chrono::floor<std::chrono::days>(tx.now());
   const MoneySum left = MoneySum(*account.spending.max_owed) - owed_by(tx, account.id);
-  outlook.review_at = std::min(outlook.review_at, day + kOwedWatch);
-  outlook.reach(runs_out(open_ended, dollars, {tx.now(), day + kOwedWatch + kDay}, left),
+  // It has no period of its own, so it is looked at again each month.
+  const Time again = zone_of(tx.policy()).month_of(tx.now()).end;
+  outlook.review_at = std::min(outlook.review_at, again);
+  outlook.reach(runs_out(open_ended, dollars, {tx.now(), again + kBudgetWarning}, left),
                 fmt::format("the {} that the account {} may owe", dollars.text(*account.spending.max_owed),
                             account.name));
 }

@@ -21,6 +21,7 @@ Layout account_layout() {
 json::Value account_row(const Received<api::Account>& account, Format format) {
   json::Value row = account.document;
   if (format == Format::json || format == Format::yaml) return row;
+  if (account.suspended && format == Format::table) row.at("name") = account.name + " (suspended)";
   json::Array& quotas = row.at("quotas").emplace_array();
   for (const api::Quota& quota : account.quotas) {
     const std::string limit = quota.limit ? fmt::format("/{}", *quota.limit) : "";
