@@ -51,6 +51,16 @@ std::map<std::string, Claims> claims_by_island(const StoredRecords& stored, Time
   return claims;
 }
 
+// When an account will reach its cap is a forecast, which a new look may better.
+bool only_refines_forecast(const StoredRecords& stored, const RecordChange& change) {
+  const auto* after = std::get_if<Budget>(&change.record);
+  if (after == nullptr || !after->user.empty() || !stored.find<Account>(after->account)->spending.max_owed)
+    return false;
+  Budget before = stored.all<Budget>().at(after->id);
+  before.review_at = after->review_at;
+  return before == *after;
+}
+
 }  // namespace
 
 AuditedLedger::AuditedLedger(Fleet fleet, Counters counters, const std::vector<Record>& records)
@@ -146,9 +156,13 @@ void AuditedLedger::require_settled() {
     require(ledger_->execute(RenewMeters{}).has_value(), "the meters could not be renewed");
     const Changes changes = take_changes();
     std::vector<std::string> ids;
-    for (const RecordChange& change : changes.records)
-      ids.push_back(std::visit([](const auto& it) { return it.id.text(); }, change.record));
-    require(changes.empty(), "a consequence had been left undrawn for {}", join(ids, ", "));
+    for (const RecordChange& change : changes.records) {
+      if (!only_refines_forecast(stored_, change))
+        ids.push_back(std::visit([](const auto& it) { return it.id.text(); }, change.record));
+    }
+    require(ids.empty() && changes.events.empty() && changes.charges.empty(),
+            "a consequence had been left undrawn for {}", join(ids, ", "));
+    for (const RecordChange& change : changes.records) stored_.apply(change);
   });
 }
 

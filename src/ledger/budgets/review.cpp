@@ -47,11 +47,12 @@ void look_at_budget(Transaction& tx, const Spender& spender, BudgetKind kind, st
   const TimeZone zone = zone_of(state.policy());
   const Measure measure{counts_money(kind)};
   const MoneySum most = measure.of_limit(limit);
-  const MoneySum nearly = most.times(kNearlySpentPercent, 100);
+  const MoneySum nearly =
+      std::max<MoneySum>(most.times(kNearlySpentPercent, 100), Money{1});  // never nothing
   const Span period = period_of(zone, kind, tx.now());
   const MoneySum spent = measure.of(spent_in(state, spender, period, tx.now()));
   const std::string name = name_budget(state, spender, kind, limit);
-  if (spent >= nearly && spent > MoneySum()) {
+  if (spent >= nearly) {
     edit_budget(tx, spender, [&](Budget& budget) {
       if (std::exchange(budget.nearly_spent[kind], period.start) == period.start) return;
       announce_budget(tx, spender, "Berth Budget Nearly Spent",
@@ -79,8 +80,9 @@ void look_at_cap(const Transaction& tx, const Account& account, Outlook& outlook
   if (!account.spending.max_owed || open_ended.steps().empty()) return;
   const Measure dollars{.money = true};
   const MoneySum left = MoneySum(*account.spending.max_owed) - owed_by(tx, account.id);
-  // It has no period of its own, so it is looked at again each month.
-  const Time again = zone_of(tx.policy()).month_of(tx.now()).end;
+  // The bill can drift from this forecast, since idle pods cost less, and others' shared slots cost
+  // something.
+  const Time again = std::chrono::floor<std::chrono::days>(tx.now()) + kDay;
   outlook.review_at = std::min(outlook.review_at, again);
   outlook.reach(runs_out(open_ended, dollars, {tx.now(), again + kBudgetWarning}, left),
                 fmt::format("the {} that the account {} may owe", dollars.text(*account.spending.max_owed),
@@ -146,6 +148,12 @@ void review_budgets(Transaction& tx, const Spender& spender) {
   if (is_near)
     act_at = ends ? std::max(outlook.runs_out, warned_at + kBudgetWarning) - kInterruptionNotice : kForever;
   if (act_at <= tx.now()) end_open_ended_use(tx, spender, tx.now() + kInterruptionNotice);
+  // A warning lapses with the use that it was for, so that later use gets its own.
+  if (is_near) {
+    const auto& steps = tx.state().spending(spender).open_ended.steps();
+    const auto next = steps.upper_bound(tx.now());
+    if (next != steps.end()) outlook.review_at = std::min(outlook.review_at, next->first);
+  }
   edit_budget(tx, spender, [&](Budget& budget) {
     budget.warned_at = warned_at;
     budget.review_at = act_at > tx.now() ? std::min(act_at, outlook.review_at) : outlook.review_at;

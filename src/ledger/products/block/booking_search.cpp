@@ -27,8 +27,11 @@ enum class Budgets : std::uint8_t { heeded, ignored };
 
 // Where only a limit is in the way, the refusal must not say that it has sold out.
 auto merit_of(const BookingPlan& plan) {
-  const auto lacks_room = [](const QuotedDate& it) { return it.refusal && it.refusal->code == Code::insufficient_capacity; };
-  return std::tuple{std::ranges::count_if(plan.dates, lacks_room), plan.misfits(), plan.choice.count, plan.total()};
+  const auto lacks_room = [](const QuotedDate& it) {
+    return it.refusal && it.refusal->code == Code::insufficient_capacity;
+  };
+  return std::tuple{std::ranges::count_if(plan.dates, lacks_room), plan.misfits(), plan.choice.count,
+                    plan.total()};
 }
 
 class BookingSearch {
