@@ -2099,21 +2099,21 @@ components:
       type: object
       description: "A topic in neither list stays as it is."
       properties:
-        on: {type: array, items: {$ref: "#/components/schemas/MailTopic"}}
-        off: {type: array, items: {$ref: "#/components/schemas/MailTopic"}}
+        "on": {type: array, items: {$ref: "#/components/schemas/MailTopic"}}
+        "off": {type: array, items: {$ref: "#/components/schemas/MailTopic"}}
     MailChoices:
       type: object
       properties:
         enabled: {type: boolean, description: "Whether the operator has set an SMTP server."}
         email: {type: [string, "null"], description: "The caller's address. Without one, they get no mail."}
-        on: {type: array, items: {$ref: "#/components/schemas/MailTopic"}}
-        off: {type: array, items: {$ref: "#/components/schemas/MailTopic"}}
+        "on": {type: array, items: {$ref: "#/components/schemas/MailTopic"}}
+        "off": {type: array, items: {$ref: "#/components/schemas/MailTopic"}}
     NewMailServer:
       type: object
       description: "Replaces every setting."
       required: [url, from]
       properties:
-        url: {type: string, description: "smtp:HOST[:PORT], which must offer STARTTLS, or smtps:HOST[:PORT]."}
+        url: {type: string, description: "smtp://HOST[:PORT], which must offer STARTTLS, or smtps://HOST[:PORT]."}
         from: {type: string, description: "The sender's address."}
         user: {type: string}
         password: {type: string, description: "Never shown again."}
