@@ -65,10 +65,9 @@ def test_every_tool_uses_the_profile_through_renewals(site, tmp_path):
     with ThreadPoolExecutor() as pool:
         boto3 = pool.submit(python, "-c", BOTO3)
         tofu("init", f"-plugin-dir={os.environ['TOFU_PLUGINS']}", cwd=tmp_path)
-        tofu("apply", "-auto-approve", "-input=false", cwd=tmp_path)
         assert json.loads(aws("sts", "get-caller-identity").stdout)["Account"] == site.vision.id
         wait_until(lambda: first.request("GET", "/v1/whoami").status != 200)
-        tofu("plan", "-detailed-exitcode", "-input=false", cwd=tmp_path)
+        tofu("apply", "-auto-approve", "-input=false", cwd=tmp_path)
         boto3.result()
     (made,) = json.loads(aws("ec2", "describe-capacity-reservations").stdout)["CapacityReservations"]
     assert made["CapacityReservationId"] in terminal("ls").stdout
@@ -159,4 +158,5 @@ def test_an_outage_passes_and_a_lost_group_does_not(site):
     assert browser.whoami()["user"] == "ada"
 
     site.provider.put("ada")
-    wait_until(lambda: "no longer in a group" in terminal("ls", status=None).stderr)
+    said = wait_until(lambda: "no longer in a group" in (last := terminal("ls", status=None).stderr) and last)
+    assert f"Run: berth login {site.server.url} --profile berth" in said

@@ -26,6 +26,7 @@ bool could_be_in_a_secret(char c) {
 // The last line of a program's stderr, which says why it failed, less any word that looks like a key.
 std::string last_words(std::string_view err) {
   constexpr std::ptrdiff_t kShortestSecret = 30;
+  constexpr std::size_t kLongestAdvice = 400;
   std::string_view rest = trim(split(trim(err), '\n').back());
   std::string line;
   while (!rest.empty()) {
@@ -35,6 +36,10 @@ std::string last_words(std::string_view err) {
     line += length >= kShortestSecret ? "[hidden]" : word;
     rest.remove_prefix(word.size());
   }
+  // quote() would cut off the advice with which such a line often ends.
+  const auto is_plain = [](char letter) { return letter >= ' ' && letter <= '~'; };
+  if (!line.empty() && line.size() <= kLongestAdvice && std::ranges::all_of(line, is_plain))
+    return fmt::format(": '{}'", line);
   return line.empty() ? "" : ": " + quote(line);
 }
 

@@ -7,6 +7,7 @@
 #include "base/os/clock.h"
 #include "server/rest/lookup.h"
 #include "service/storage/stored.h"
+#include "service/writer/memory.h"
 
 namespace berth::store {
 
@@ -69,7 +70,7 @@ ApiResult<Conclusion> conclude(Work& work, const Attempt& attempt, const Confirm
   const std::vector<api::SsoAccount> accounts = accounts_of(settings, confirmation.person);
   if (accounts.empty()) return in_no_group(settings, confirmation.person);
   const auto remember = [&](std::string_view value) {
-    work.put_document(kAttemptKind, attempt.challenge.state, value, attempt.expires_at + kMinute);
+    work.memory().put_document(kAttemptKind, attempt.challenge.state, value, attempt.expires_at + kMinute);
   };
   if (!wish.account && accounts.size() > 1) {
     remember(store::encode(confirmation));

@@ -226,7 +226,6 @@ ApiResult<api::LoginKey> issue_login_key(Work& work, const std::string& id) {
   const AccessKey key = BERTH_TRY(rest::granted(service::create_user_key(work, login.user, name, until)));
   login.keys.push_back(key.id);
   save_login(work, login);
-  work.audit(service::audit_name(login.user));
   return api::LoginKey{key.id, key.secret, until};
 }
 

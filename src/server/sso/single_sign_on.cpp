@@ -74,11 +74,13 @@ ApiResult<> SingleSignOn::try_out(const Settings& settings) {
   return {};
 }
 
-ApiResult<> SingleSignOn::await_writer(std::string_view action, const std::function<bool(Work&)>& job) {
+ApiResult<> SingleSignOn::await_writer(std::string_view action, const service::UserId& user,
+                                       const std::function<bool(Work&)>& job) {
   for (int tries = 1;; ++tries) {
     const auto answer = std::make_shared<std::promise<service::Answer>>();
     std::future<service::Answer> awaited = answer->get_future();
-    service_.submit({.action = std::string(action),
+    service_.submit({.principal = {.account = user.account, .user = user.name},
+                     .action = std::string(action),
                      .run = [&](Work& work) { return service::Reply{.status = job(work) ? 200 : 400}; },
                      .done = [answer](service::Answer given) { answer->set_value(std::move(given)); }});
     const service::Answer outcome = awaited.get();

@@ -15,6 +15,7 @@
 
 #include "server/reads/workers.h"
 #include "server/sso/settings.h"
+#include "service/identity/users.h"
 
 namespace berth::service {
 class Service;
@@ -47,11 +48,11 @@ class SingleSignOn {
 
   // The rest block, and so are for tasks.
 
-  // Runs a job on the writer, as the server itself, and waits until that is durable.
+  // Runs a job on the writer, and waits until that is durable. The audit trail names `user`, or else nobody.
   template <typename Job, typename Outcome = std::invoke_result_t<Job, Work&>>
-  Outcome on_writer(std::string_view action, const Job& job) {
+  Outcome on_writer(std::string_view action, const Job& job, const service::UserId& user = {}) {
     std::optional<Outcome> outcome;
-    BERTH_TRY(await_writer(action, [&](Work& work) { return outcome.emplace(job(work)).has_value(); }));
+    BERTH_TRY(await_writer(action, user, [&](Work& work) { return outcome.emplace(job(work)).has_value(); }));
     return *std::move(outcome);
   }
 
@@ -62,7 +63,8 @@ class SingleSignOn {
   ApiResult<> try_out(const Settings& settings);
 
  private:
-  ApiResult<> await_writer(std::string_view action, const std::function<bool(Work&)>& job);
+  ApiResult<> await_writer(std::string_view action, const service::UserId& user,
+                           const std::function<bool(Work&)>& job);
   void keep_confirming(const std::stop_token& stop);
   ApiResult<std::chrono::milliseconds> confirm_all(const std::stop_token& stop);
 

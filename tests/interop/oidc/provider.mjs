@@ -93,7 +93,8 @@ function configuration() {
     jwks: { keys: [{ ...key().export({ format: "jwk" }), kid: state.key_id }] },
     cookies: { keys: [cookieKey] },
     claims: { profile: ["preferred_username", "groups"], email: ["email", "email_verified"] },
-    findAccount: (_, sub) => state.people[sub] && { accountId: sub, claims: () => ({ sub, ...state.people[sub] }) },
+    findAccount: (_, sub) =>
+      state.people[sub] && { accountId: sub, claims: () => ({ sub, ...state.people[sub] }) },
     pkce: { required: () => true },
     rotateRefreshToken: true,
     ttl: Object.fromEntries(lives.map((name) => [name, 600])),
@@ -133,7 +134,8 @@ async function interact(request, response) {
     response.setHeader("Content-Type", "text/html");
     return response.end(page('<form method="post"><label>Subject <input name="subject"></label></form>'));
   }
-  if (!state.people[accountId]) return provider.interactionFinished(request, response, { error: "access_denied" });
+  if (!state.people[accountId])
+    return provider.interactionFinished(request, response, { error: "access_denied" });
   const grant = new provider.Grant({ accountId, clientId: params.client_id });
   grant.addOIDCScope(params.scope);
   const result = { login: { accountId }, consent: { grantId: await grant.save() } };

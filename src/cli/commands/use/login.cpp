@@ -5,6 +5,7 @@
 
 #include "api/sso.h"
 #include "base/core/text.h"
+#include "base/os/clock.h"
 #include "base/os/environment.h"
 #include "cli/output/output.h"
 #include "cli/output/terminal.h"
@@ -144,10 +145,12 @@ Result<Exit> log_out(const Arguments& arguments) {
 
 Result<Exit> print_login_key(const Arguments& arguments) {
   const api::LoginKey key = BERTH_TRY(current_key(arguments.text("FILE")));
+  // Some tools use a key until its last instant, by a clock that may be slow.
+  const Time expiration = key.expires_at - std::min((key.expires_at - os::wall_time()) / 4, kMinute);
   print(json::compact(json::Object{{"Version", 1},
                                    {"AccessKeyId", key.access_key_id},
                                    {"SecretAccessKey", key.secret_access_key},
-                                   {"Expiration", format_time(key.expires_at)}}) +
+                                   {"Expiration", format_time(expiration)}}) +
         "\n");
   return Exit::done;
 }

@@ -76,7 +76,7 @@ class SignInStep {
     const sso::Conclusion conclusion = BERTH_TRY(sso.on_writer(exchange_->operation, [&](Work& work) {
       ApiResult<sso::Conclusion> made = sso::conclude(work, attempt, confirmation, wish);
       if (made && made->login) {
-        work.audit("", "from " + exchange_->call->request().peer);
+        work.audit("", fmt::format("{} from {}", made->login->user.name, exchange_->call->request().peer));
         then(work, *made->login);
       }
       return made;
@@ -194,8 +194,8 @@ ApiResult<SsoAnswer> renew_login_key(const Exchange& exchange, const api::LoginS
   const sso::Login login = BERTH_TRY(
       sso.on_writer(exchange.operation, [&](Work& work) { return sso::prove_login(work, request.secret); }));
   const ApiResult<> confirmed = sso.confirm(login.id);
-  const ApiResult<api::LoginKey> key =
-      sso.on_writer(exchange.operation, [&](Work& work) { return sso::issue_login_key(work, login.id); });
+  const ApiResult<api::LoginKey> key = sso.on_writer(
+      exchange.operation, [&](Work& work) { return sso::issue_login_key(work, login.id); }, login.user);
   if (key) return SsoAnswer{json_reply(*key)};
   return tl::unexpected(confirmed || key.error().status == 401 ? key.error() : confirmed.error());
 }
