@@ -3,11 +3,13 @@
 import argparse
 import json
 import re
+import statistics
 import subprocess
 import tempfile
 import time
+from base64 import b64encode
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from itertools import count
@@ -22,6 +24,8 @@ from support.server import START, Account, Server
 
 CONNECTIONS = 64
 ISLAND = 128
+USERS = 10_000
+ROUNDS = 20
 
 
 def fleet_of(nodes: int) -> str:
@@ -155,6 +159,37 @@ def large_fleet(bench: Bench, scale: float, rounds: int) -> None:
         bench.restart(f"Memory there, with {rounds * held:,} finished bookings")
 
 
+def import_members(bench: Bench) -> list[Account]:
+    """Spreads the users over the accounts, and gives the key of one member of each."""
+    rows = [f"user-{n},team-{n % CONNECTIONS}" for n in range(USERS)]
+    file = b64encode("\n".join(["name,account", *rows]).encode()).decode()
+    began = time.perf_counter()
+    users = bench.server.operator.api("POST", "/v1/user-imports", {"file": file})["users"]
+    report(f"Importing {len(users):,} users", f"{time.perf_counter() - began:.2f} s")
+    return [
+        Account(bench.server, user["access_key_id"], user["secret_access_key"])
+        for user in users[:CONNECTIONS]
+    ]
+
+
+def many_users(plain: Bench, peopled: Bench, scale: float) -> None:
+    """The two servers take turns, each first in every other round, and are asked for the same bookings."""
+    peopled.accounts = import_members(peopled)
+    for connections, each_round in ((1, int(250 * scale)), (CONNECTIONS, int(2000 * scale))):
+        costs: list[list[float]] = [[], []]
+        for turn in range(2 * ROUNDS):
+            side = (turn + turn // 2) % 2
+            bench = (plain, peopled)[side]
+            seconds = bench.measure("book", each_round, bench.accounts[:connections])["seconds"]
+            costs[side].append(1e6 * seconds / each_round)
+        low, middle, high = statistics.quantiles(many / few - 1 for few, many in zip(*costs, strict=True))
+        few, many = map(statistics.median, costs)
+        report(
+            f"A booking's cost, {connections} at a time: an account's first key, then a member among {USERS:,} users",
+            f"{few:.0f} µs, then {many:.0f} µs; {middle:+.1%} in the median round, and {low:+.1%} to {high:+.1%} in half of {ROUNDS}",
+        )
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--scale", type=float, default=1, help="multiplies the number of bookings")
@@ -164,16 +199,24 @@ def main() -> None:
         "--postgres", action="store_true", help="start PostgreSQL, and use it in place of SQLite"
     )
     parser.add_argument("--peer", type=Path, help="a program to run first, such as a benchmark of Slurm")
+    parser.add_argument("--users-only", action="store_true", help="measure only what 10,000 users cost")
     options = parser.parse_args()
     if options.peer:
         subprocess.run([options.peer], check=True)
     report("Work", "Result")
     report("---", "---")
     with running_postgres() if options.postgres else nullcontext() as postgres:
-        with bench_on(1024, options.folder, postgres.new_database() if postgres else None) as bench:
-            one_client(bench, options.scale)
-        with bench_on(65_536, options.folder, postgres.new_database() if postgres else None) as bench:
-            large_fleet(bench, options.scale, options.history)
+
+        def new_bench(nodes: int) -> AbstractContextManager[Bench]:
+            return bench_on(nodes, options.folder, postgres.new_database() if postgres else None)
+
+        if not options.users_only:
+            with new_bench(1024) as bench:
+                one_client(bench, options.scale)
+            with new_bench(65_536) as bench:
+                large_fleet(bench, options.scale, options.history)
+        with new_bench(65_536) as plain, new_bench(65_536) as peopled:
+            many_users(plain, peopled, options.scale)
 
 
 if __name__ == "__main__":

@@ -1,309 +1,111 @@
-"""Every EC2 action and JSON route, called by everyone who must not reach alice's things, and then by someone who may.
+"""Every EC2 action and JSON route, called in every role: first by those who must be refused, then by those who may.
 
-The last call shows that the others were turned away for who they are, not for what they sent.
+The last calls show that the others were turned away for who they are, not for what they sent.
 """
 
 import json
 import re
-from contextlib import closing
-from functools import cached_property
+from functools import partial
+from operator import itemgetter
 
 import botocore.session
 import pytest
-from support.json_api import (
-    FLEET,
-    OPERATIONS,
-    P5,
-    SHAPE,
-    buy_block,
-    call,
-    check,
-    connect_cluster,
-    key_holder,
-    launch,
-    offering,
-    reserve,
-    session_of,
+from support.isolation.table import (
+    ACTIONS,
+    ADMIN,
+    ANYONE,
+    AUDITOR,
+    CLUSTER,
+    FLEET_WIDE,
+    KEY,
+    MEMBER,
+    NOT_SET_UP,
+    OPERATOR,
+    OPERATOR_REACHES,
+    OWN,
+    OWNER,
+    ROUTES,
+    VIEWER,
 )
-from support.runner import dead_endpoint
-from support.server import Reply
+from support.isolation.world import World
+from support.json_api import OPERATIONS, call, check, session_of
+from support.people import add_user
 
-SECRET_TAG = "project-nightingale"
-PUBLIC_KEY = "c3NoLWVkMjU1MTkgQUFBQUMzTnphQzFsWkRJMU5URTVBQUFBSUFFQkFRRUJBUUVCQVFFQkFRRUJBUUVCQVFFQkFRRUJBUUVCQVFFQkFRRUI="
-
-# What another tenant gets: an answer about their own things, or a refusal.
-OWN, REFUSED = "own", "refused"
-
-CLAIM = {"pod": {"uid": "u2", "namespace": "vision", "name": "two"}, "shape": SHAPE}
-SUBSCRIPTION = P5 | {"count": 1, "months": 1}
-
-# operation: (what another tenant gets, the path's values and the query, the body). <name> is one of World's.
-ROUTES = {
-    "health": (OWN, "", None),
-    "readiness": (OWN, "", None),
-    "metrics": (OWN, "", None),
-    "signIn": (OWN, "", {"link": "<link>"}),
-    "signOut": (OWN, "", None),
-    "createSignInLink": (OWN, "", None),
-    "listRoutes": (OWN, "", None),
-    "withdrawRequest": (OWN, "", {"idempotency_key": "unused"}),
-    "whoami": (OWN, "", None),
-    "getCatalog": (OWN, "", None),
-    "listPrices": (OWN, "", None),
-    "listQuotas": (REFUSED, "?account=<alice_id>", None),
-    "getCalendar": (OWN, "", None),
-    "getHours": (OWN, "?start=2027-01-05&end=2027-01-06", None),
-    "getFeedAddress": (OWN, "", None),
-    "getFeed": (OWN, "?token=<feed_token>", None),
-    "listBlockOfferings": (OWN, "?days=1", None),
-    "quoteSubscription": (OWN, "?island=big&count=1&months=12", None),
-    "quoteSplit": (
-        OWN,
-        f"?instance_type={P5['instance_type']}&zone={P5['zone']}&count=2&pieces=2&start=2027-02-01&end=2027-02-02",
-        None,
-    ),
-    "getPodRates": (OWN, "?accelerator=A10&gpus=2", None),
-    "listReservations": (OWN, "?history=true", None),
-    "createReservation": (OWN, "", P5 | {"count": 1}),
-    "purchaseBlock": (REFUSED, "", {"offering_id": "<offering>"}),
-    "quoteBooking": (OWN, "?gpus=128&seconds=86400", None),
-    "book": (OWN, "", {"gpus": 8, "seconds": 86400}),
-    "quoteChange": (REFUSED, "<block>?seconds=172800", None),
-    "changeBlock": (REFUSED, "<block>", {"seconds": 172800}),
-    "quoteCancellation": (REFUSED, "<reservation>", None),
-    "createSubscription": (OWN, "", SUBSCRIPTION),
-    "reservePods": (REFUSED, "", {"cluster": "prod", "namespaces": ["vision"], "shape": SHAPE, "count": 1}),
-    "getReservation": (REFUSED, "<reservation>", None),
-    "modifyReservation": (REFUSED, "<reservation>", {"count": 3}),
-    "cancelReservation": (REFUSED, "<reservation>", {}),
-    "shareReservation": (REFUSED, "<reservation>", {"add": ["<bob_id>"]}),
-    "associate": (REFUSED, "<subscription> prod", {"count": 1}),
-    "listExtensionOfferings": (REFUSED, "<block>?days=1", None),
-    "extendBlock": (REFUSED, "<block>", {"offering_id": "<extension>"}),
-    "quoteRenewal": (REFUSED, "<subscription>?months=1", None),
-    "renewSubscription": (REFUSED, "<subscription>", {"months": 1}),
-    "listInstances": (OWN, "?reservation_id=<reservation>", None),
-    "getInstance": (REFUSED, "<instance>", None),
-    "listClusters": (OWN, "", None),
-    "listEvents": (OWN, "?resource=<reservation>", None),
-    "streamEvents": (OWN, "?after=0", None),
-    "listWebhooks": (OWN, "", None),
-    "createWebhook": (OWN, "", {"url": "<hook_url>", "types": ["None"]}),
-    "deleteWebhook": (REFUSED, "<webhook>", None),
-    "getBill": (OWN, "?by=tag:team", None),
-    "getFocusBill": (OWN, "", None),
-    "listKeys": (OWN, "", None),
-    "createKey": (REFUSED, "", {"name": "more", "account": "<alice_id>"}),
-    "revokeKey": (REFUSED, "<spare_key>", None),
-    "getClusterState": (REFUSED, "prod", None),
-    "reportClusterNodes": (REFUSED, "prod", {"nodes": [{"name": "a1"}]}),
-    "reportDrained": (REFUSED, "prod a1", {"order": 1}),
-    "reportDeadNode": (REFUSED, "prod a1", {}),
-    "reportRecoveredNode": (REFUSED, "prod a1", None),
-    "claimSlot": (REFUSED, "prod", CLAIM),
-    "releaseSlot": (REFUSED, "prod u1", None),
-    "listAccounts": (REFUSED, "", None),
-    "createAccount": (REFUSED, "", {"name": "carol"}),
-    "setAccountLimits": (REFUSED, "alice", {"quotas": {"instances": 9}}),
-    "registerCluster": (REFUSED, "", {"name": "third"}),
-    "grantNamespace": (REFUSED, "prod speech", {"account": "bob"}),
-    "revokeGrant": (REFUSED, "prod spare", None),
-    "listIslands": (REFUSED, "", None),
-    "listNodes": (REFUSED, "", None),
-    "failNode": (REFUSED, "h01", {}),
-    "restoreNode": (REFUSED, "h01", None),
-    "listMaintenance": (REFUSED, "", None),
-    "scheduleMaintenance": (REFUSED, "", {"island": "big", "count": 1, "end": "2027-02-01"}),
-    "cancelMaintenance": (REFUSED, "<window>", None),
-    "revoke": (REFUSED, "", {"id": "<block>"}),
-    "getFleet": (REFUSED, "", None),
-    "applyFleet": (REFUSED, "", {"fleet": FLEET.replace("01-16", "01-17")}),
-    "moveClock": (REFUSED, "", {"advance": "1h"}),
-    "listAudit": (REFUSED, "", None),
-    "listSetAside": (REFUSED, "", None),
-    "backUp": (REFUSED, "", None),
-    "getUsage": (REFUSED, "", None),
+# The names are World's. ada is a member on her own things, and her teammate a member on another's.
+INSIDERS = ["viewer", "teammate", "ada", "alice"]
+OUTSIDERS = {
+    "auditor": "viewer",
+    "staff": "teammate",
+    "bob": "alice",
+    "operator": "alice",
+}  # and whose role each has
+CONTROLLERS = ["other_controller", "controller"]
+ROLES = [*CONTROLLERS, *OUTSIDERS, *INSIDERS]
+INSIDERS_WHO_MAY = {
+    VIEWER: INSIDERS,
+    MEMBER: INSIDERS[1:],
+    OWNER: INSIDERS[2:],
+    ADMIN: INSIDERS[3:],
 }
-
-RESERVATION, INSTANCE = "CapacityReservationId=<reservation>", "InstanceId.1=<instance>"
-TARGET = "CapacityReservationSpecification.CapacityReservationTarget.CapacityReservationId=<reservation>"
-P5_FORM = "InstanceType=p5.48xlarge&InstancePlatform=Linux/UNIX&AvailabilityZone=us-east-1a&InstanceCount=1"
-
-# action: the calls to make, each as (what another tenant gets, the form).
-ACTIONS = {
-    "CancelCapacityReservation": [(REFUSED, RESERVATION)],
-    "CreateCapacityReservation": [(OWN, P5_FORM)],
-    "CreateTags": [
-        (REFUSED, f"ResourceId.1=<{name}>&Tag.1.Key=a&Tag.1.Value=b") for name in ("reservation", "instance")
-    ],
-    "DeleteKeyPair": [(OWN, "KeyName=<key_pair>")],
-    "DeleteTags": [(REFUSED, "ResourceId.1=<reservation>")],
-    "DescribeAvailabilityZones": [(OWN, "")],
-    "DescribeCapacityBlockExtensionHistory": [(OWN, "")],
-    "DescribeCapacityBlockExtensionOfferings": [
-        (REFUSED, "CapacityReservationId=<block>&CapacityBlockExtensionDurationHours=24")
-    ],
-    "DescribeCapacityBlockOfferings": [
-        (OWN, "InstanceType=p5.48xlarge&InstanceCount=1&CapacityDurationHours=24")
-    ],
-    "DescribeCapacityBlockStatus": [(OWN, "")],
-    "DescribeCapacityBlocks": [(OWN, "")],
-    "DescribeCapacityReservations": [(OWN, ""), (REFUSED, "CapacityReservationId.1=<reservation>")],
-    "DescribeImages": [(OWN, "ImageId.1=ami-12345678")],
-    "DescribeInstanceAttribute": [(REFUSED, "InstanceId=<instance>&Attribute=userData")],
-    "DescribeInstanceStatus": [(OWN, ""), (REFUSED, INSTANCE)],
-    "DescribeInstanceTopology": [(OWN, "")],
-    "DescribeInstanceTypeOfferings": [(OWN, "")],
-    "DescribeInstanceTypes": [(OWN, "")],
-    "DescribeInstances": [(OWN, ""), (REFUSED, INSTANCE)],
-    "DescribeKeyPairs": [(OWN, ""), (REFUSED, "KeyName.1=<key_pair>")],
-    "DescribeRegions": [(OWN, "")],
-    "DescribeSpotPriceHistory": [(OWN, "")],
-    "DescribeTags": [(OWN, "")],
-    "DescribeVolumes": [(OWN, "")],
-    "GetCallerIdentity": [(OWN, "")],
-    "GetCapacityReservationUsage": [(REFUSED, RESERVATION)],
-    "ImportKeyPair": [(OWN, f"KeyName=other&PublicKeyMaterial={PUBLIC_KEY}")],
-    "ModifyCapacityReservation": [(REFUSED, f"{RESERVATION}&InstanceCount=3")],
-    "ModifyInstanceAttribute": [(REFUSED, "InstanceId=<instance>&DisableApiTermination.Value=true")],
-    "ModifyInstanceCapacityReservationAttributes": [(REFUSED, f"InstanceId=<stopped>&{TARGET}")],
-    "PurchaseCapacityBlock": [(REFUSED, "CapacityBlockOfferingId=<offering>&InstancePlatform=Linux/UNIX")],
-    "PurchaseCapacityBlockExtension": [
-        (REFUSED, "CapacityReservationId=<block>&CapacityBlockExtensionOfferingId=<extension>")
-    ],
-    "RunInstances": [
-        (expected, f"ImageId=ami-12345678&InstanceType=p5.48xlarge&MinCount=1&MaxCount=1{target}")
-        for expected, target in ((OWN, ""), (REFUSED, f"&{TARGET}"))
-    ],
-    "StartInstances": [(REFUSED, "InstanceId.1=<stopped>")],
-    "StopInstances": [(REFUSED, INSTANCE)],
-    "TerminateInstances": [(REFUSED, INSTANCE)],
-}
+READING = ("Describe", "Get")
+EC2_CALLS = [(action, *one) for action, calls in ACTIONS.items() for one in calls]
 
 
-class World:
-    """Alice has one of everything. Bob has an account."""
-
-    def __init__(self, serve):
-        self.hook_url = dead_endpoint() + "/hook"
-        self.server = server = serve(FLEET.replace("127.0.0.1:1", dead_endpoint().removeprefix("http://")))
-        self.alice, self.bob = alice, bob = server.account("alice"), server.account("bob")
-        self.alice_id, self.bob_id = (call(one, "GET", "/v1/whoami")["account_id"] for one in (alice, bob))
-        self.revoked = key_holder(server, call(alice, "POST", "/v1/keys", {"name": "old"}))
-        self.revoked_session = session_of(self.revoked)
-        call(alice, "DELETE", f"/v1/keys/{self.revoked.access_key_id}")
-        self.spare_key = call(alice, "POST", "/v1/keys", {"name": "spare"})["access_key_id"]
-        self.controller = connect_cluster(server, "prod", ["a1", "a2"], vision="alice", spare="alice")
-        self.other_controller = connect_cluster(server, "other", ["a8"])
-
-        tags = {"team": SECRET_TAG}
-        self.reservation = reserve(alice, tags=tags)
-        self.stopped = launch(alice)
-        assert alice.query("StopInstances", {"InstanceId.1": self.stopped}).status == 200
-        self.instance = launch(alice)
-        self.block = buy_block(alice, tags=tags)["id"]
-        self.subscription = call(alice, "POST", "/v1/subscriptions", SUBSCRIPTION)["id"]
-        self.pods = call(
-            alice,
-            "POST",
-            "/v1/pod-reservations",
-            {"cluster": "prod", "namespaces": ["vision"], "shape": SHAPE, "count": 2},
-        )["id"]
-        call(
-            self.controller, "POST", "/v1/clusters/prod/slots", CLAIM | {"pod": CLAIM["pod"] | {"uid": "u1"}}
+def is_served(role, who, expected, reads, name=""):
+    if who == KEY:
+        return True
+    if who in (AUDITOR, OPERATOR, CLUSTER):
+        return (
+            role == "operator"
+            or (role == "auditor" and reads and who != OPERATOR)
+            or (role == "controller" and who == CLUSTER)
         )
-        self.webhook = call(alice, "POST", "/v1/webhooks", {"url": self.hook_url, "types": ["None"]})["id"]
-        self.key_pair = "alices-laptop"
-        assert (
-            alice.query("ImportKeyPair", {"KeyName": self.key_pair, "PublicKeyMaterial": PUBLIC_KEY}).status
-            == 200
-        )
-        window = {"island": "big", "count": 1, "start": "2027-03-01", "end": "2027-03-02"}
-        self.window = call(server.operator, "POST", "/v1/admin/maintenance", window)["id"]
-        server.advance("1d")
-
-    @cached_property
-    def offering(self):
-        return offering(self.alice)["offering_id"]
-
-    @cached_property
-    def extension(self):
-        target = f"/v1/reservations/{self.block}/extension-offerings?days=1"
-        return call(self.alice, "GET", target)["offerings"][0]["offering_id"]
-
-    @cached_property
-    def link(self):
-        return call(self.bob, "POST", "/v1/sign-in-links")["url"].partition("=")[2]
-
-    @cached_property
-    def feed_token(self):
-        return call(self.bob, "GET", "/v1/calendar/feed-address")["url"].partition("=")[2]
-
-    def fill(self, text):
-        return re.sub(r"<(\w+)>", lambda match: getattr(self, match[1]), text)
-
-    def assert_nothing_of_alices(self, reply, request):
-        """What was in the request may come back in a refusal."""
-        secrets = (
-            "alice",
-            SECRET_TAG,
-            self.alice_id,
-            self.alice.access_key_id,
-            self.reservation,
-            self.instance,
-            self.stopped,
-            self.block,
-            self.subscription,
-            self.pods,
-            self.webhook,
-            "vision",
-        )
-        assert [one for one in secrets if one in reply.body.decode() and one not in request] == []
-
-    def snapshot(self):
-        lists = (
-            "reservations?history=true",
-            "instances",
-            "keys",
-            "webhooks",
-            "clusters",
-            "quotas",
-            "events",
-            "bill",
-        )
-        fleet = ("fleet", "maintenance", "nodes?health=failed")
-        return [
-            *(self.alice.api("GET", f"/v1/{name}") for name in lists),
-            *(self.server.operator.api("GET", f"/v1/admin/{name}") for name in fleet),
-            re.sub(rb"<requestId>.*?<", b"", self.alice.query("DescribeKeyPairs").body),
-        ]
-
-    def audit_trail(self):
-        return self.server.operator.api("GET", "/v1/admin/audit")["records"]
-
-    def send(self, method, target, body, headers):
-        """A stream is read as far as a marker: the last thing that its caller, if it is bob, has done."""
-        with closing(self.server.connect()) as connection:
-            connection.request(method, target, body, headers)
-            response = connection.getresponse()
-            if response.headers.get_content_type() != "text/event-stream":
-                return Reply(response.status, response.headers, response.read())
-            markers, text = (reserve(self.bob, 1).encode(), self.pods.encode()), b""
-            while not any(marker in text for marker in markers):
-                line = response.readline()
-                assert line, "the stream ended"
-                text += line
-            return Reply(response.status, response.headers, text)
+    if role not in OUTSIDERS:
+        return role in INSIDERS_WHO_MAY[who]
+    if expected == OWN:
+        return OUTSIDERS[role] in INSIDERS_WHO_MAY[MEMBER if who == OWNER else who]
+    return name in OPERATOR_REACHES and (role == "operator" or (role == "auditor" and reads))
 
 
-@pytest.fixture
-def world(serve):
-    return World(serve)
+def check_what_was_shown(world, role, reply, request, sees_all=False):
+    if role in ("ada", "alice") or (role == "operator" and sees_all):
+        return
+    if role in INSIDERS or sees_all:
+        world.assert_nothing_private(reply, request, to_auditor=role == "auditor")
+    else:
+        world.assert_nothing_of_alices(reply, request)
 
 
-def test_the_table_has_every_json_route(server):
+def call_in_every_role(serve, world, served, is_repeatable, changes_nothing_of_alices, attempt):
+    """attempt(world, role, is_served) makes the call. One that can succeed only once gets a new world each time."""
+    before, trail = world.snapshot(), world.audit_trail()
+    for role in ROLES:
+        if role not in served:
+            attempt(world, role, False)
+    assert world.audit_trail() == trail
+    harmless = [role for role in served if changes_nothing_of_alices(role)]
+    for role in harmless:
+        attempt(world, role, True)
+    assert world.snapshot() == before
+    for turn, role in enumerate(role for role in served if role not in harmless):
+        attempt(world if is_repeatable or turn == 0 else World(serve), role, True)
+
+
+def test_the_table_has_every_json_route_and_its_least_role(server):
+    needs = {VIEWER: ("account", "viewer"), MEMBER: ("account", "member"), ADMIN: ("account", "admin")}
+    needs |= {
+        AUDITOR: ("operator", "viewer"),
+        OPERATOR: ("operator", "admin"),
+        KEY: ("key", None),
+        ANYONE: ("anyone", None),
+    }
     routes = call(server.operator, "GET", "/v1/routes")["routes"]
     assert {route["operation"] for route in routes} == set(ROUTES)
+    for route in routes:
+        who = ROUTES[route["operation"]][0]
+        # Anyone may make a key of their own, and the table's call is for another's.
+        if who in needs and route["operation"] != "createKey":
+            assert (route["access"], route["role"]) == needs[who], route["operation"]
 
 
 def test_the_table_has_every_ec2_action(server):
@@ -316,112 +118,172 @@ def test_the_table_has_every_ec2_action(server):
     assert answered | {"GetCallerIdentity"} == set(ACTIONS)
 
 
-@pytest.mark.parametrize("name", ROUTES)
-def test_json_route(world, name):
-    expected, values, fields = ROUTES[name]
-    operation = OPERATIONS[name]
-    method, access = operation.method, operation.spec["x-access"]
+def route_request(world, name):
+    _, _, values, fields = ROUTES[name]
     segments, mark, query = world.fill(values).partition("?")
-    target = re.sub(r"\{\w+\}", "{}", operation.path).format(*segments.split()) + mark + query
-    body = b"" if fields is None else world.fill(json.dumps(fields)).encode()
-    plain = {"Content-Type": "application/json"}
+    target = re.sub(r"\{\w+\}", "{}", OPERATIONS[name].path).format(*segments.split()) + mark + query
+    return target, b"" if fields is None else world.fill(json.dumps(fields)).encode()
 
-    def attempt(headers, *statuses):
-        reply = world.send(method, target, body, plain | headers)
-        assert reply.status in statuses, reply.body
-        check(method, target, json.loads(body or "null"), reply)
-        return reply
 
-    def turned_to(headers, *statuses):
-        world.assert_nothing_of_alices(attempt(headers, *statuses), target + body.decode())
+def call_route(world, name, role, statuses, proof=None, sees_all=False):
+    """The proof is the role's signature, unless it is given as headers."""
+    method, plain = OPERATIONS[name].method, {"Content-Type": "application/json"}
+    target, body = route_request(world, name)
+    caller = getattr(world, role)
+    headers = caller.sign(method, target, body, plain) if proof is None else plain | proof
+    reply = world.send(method, target, body, headers, caller)
+    assert reply.status in statuses, (name, role, reply.body)
+    check(method, target, json.loads(body or "null"), reply)
+    check_what_was_shown(world, role, reply, target + body.decode(), sees_all)
 
-    def signed(account):
-        return account.sign(method, target, body, plain)
 
-    if access == "anyone":
-        return turned_to({}, 200)
+def check_route(serve, world, name):
+    who, expected, _, _ = ROUTES[name]
+    reads, success = OPERATIONS[name].method == "GET", [NOT_SET_UP.get(name, 200)]
+    if who == ANYONE:
+        return call_route(world, name, "bob", success, {})
 
-    bobs_session = session_of(world.bob)
-    before, trail = world.snapshot(), world.audit_trail()
-    for headers in ({}, signed(world.revoked), world.revoked_session):
-        turned_to(headers, 401)
-    turned_to(signed(world.other_controller), 200 if access == "key" else 403)
-    if access != "cluster":
-        turned_to(signed(world.controller), 200 if access == "key" else 403)
-    if access in ("operator", "cluster"):
-        turned_to(signed(world.alice), 403)
-    if method != "GET":
-        turned_to({"Cookie": bobs_session["Cookie"]}, 403)
+    served = [role for role in ROLES if is_served(role, who, expected, reads, name)]
+    route_request(world, name)
+    sessions = {role: session_of(getattr(world, role)) for role in ("bob", "viewer", "teammate")}
+    trail = world.audit_trail()
+    for role, proof in (
+        ("revoked", {}),
+        ("revoked", None),
+        ("revoked", world.revoked_session),
+        ("removed", None),
+    ):
+        call_route(world, name, role, [401], proof)
+    if not reads:
+        call_route(world, name, "bob", [403], {"Cookie": sessions["bob"]["Cookie"]})
     assert world.audit_trail() == trail
 
-    turned_to(signed(world.bob), *([200] if expected == OWN else [400, 403, 404]))
-    if name != "createSignInLink":
-        turned_to(bobs_session, *([200] if expected == OWN else [400, 403, 404]))
-    assert world.snapshot() == before
-    assert expected == OWN or world.audit_trail() == trail
+    def attempt(here, role, may):
+        if not may:
+            # Only a thing's being another's may look like anything but a want of rights.
+            by_role = (
+                role in CONTROLLERS
+                or who in (AUDITOR, OPERATOR, CLUSTER)
+                or (role in INSIDERS and who != OWNER)
+            )
+            statuses = [403] if by_role else [403, 404] if role in INSIDERS else [400, 403, 404]
+        else:
+            statuses = success
+        sees_all = may and (
+            who == CLUSTER or (role in ("auditor", "operator") and (expected != OWN or name in FLEET_WIDE))
+        )
+        call_route(here, name, role, statuses, sees_all=sees_all)
+        if role in sessions and name != "createSignInLink" and (not may or expected == OWN):
+            call_route(here, name, role, statuses, sessions[role])
 
-    rightful = {"operator": world.server.operator, "cluster": world.controller}.get(access, world.alice)
-    attempt(signed(rightful), 200)
+    def is_harmless(role):
+        return reads or (expected == OWN and role not in INSIDERS[1:])
+
+    call_in_every_role(serve, world, served, expected == OWN, is_harmless, attempt)
 
 
-@pytest.mark.parametrize(
-    "name",
-    [
-        name
-        for name in OPERATIONS
-        if {"account", "all_accounts"} & set(OPERATIONS[name].fields())
-        and OPERATIONS[name].spec["x-access"] == "account"
-    ],
-)
-def test_a_tenant_cannot_name_other_accounts(serve, name):
-    server = serve(FLEET)
-    server.account("alice")
-    bob, operation = server.account("bob"), OPERATIONS[name]
-    required = {field: "x" for field, needed in operation.fields().items() if needed}
-    errors = set()
-    for field, value in (("account", "alice"), ("account", "nobody"), ("all_accounts", True)):
-        if field not in operation.fields():
-            continue
+def test_json_routes_that_read(serve):
+    world = World(serve)
+    for name in ROUTES:
+        if OPERATIONS[name].method == "GET":
+            check_route(serve, world, name)
+
+
+@pytest.mark.parametrize("name", [name for name in ROUTES if OPERATIONS[name].method != "GET"])
+def test_json_route_that_changes(serve, name):
+    check_route(serve, World(serve), name)
+
+
+def names_accounts(name):
+    operation = OPERATIONS[name]
+    return operation.spec["x-access"] == "account" and {"account", "all_accounts"} & set(operation.fields())
+
+
+def test_only_the_operator_names_other_accounts_and_an_auditor_only_to_read(serve):
+    world = World(serve)
+    for name in filter(names_accounts, OPERATIONS):
+        operation, errors = OPERATIONS[name], {}
         reads = operation.method == "GET"
-        target = f"{operation.path}?{field}={str(value).lower()}" if reads else operation.path
-        reply = call(bob, operation.method, target, None if reads else required | {field: value}, 403)
-        errors.add(json.dumps(reply))
-    assert len(errors) == 1, "the refusal must not tell which accounts exist"
+        target, body = route_request(world, name)
+        for field, value in (("account", "alice"), ("account", "nobody"), ("all_accounts", True)):
+            if field not in operation.fields():
+                continue
+            path = target.partition("?")[0] + (f"?{field}={str(value).lower()}" if reads else "")
+            fields = None if reads else json.loads(body) | {field: value}
+            for role in ("bob", "staff", *([] if reads else ["auditor"])):
+                refusal = call(getattr(world, role), operation.method, path, fields, 403)
+                errors.setdefault(role, set()).add(json.dumps(refusal))
+            if reads and value != "nobody" and name != "streamEvents":
+                reply = world.auditor.request("GET", path)
+                assert reply.status == 200, (name, reply.body)
+                world.assert_nothing_private(reply, path, to_auditor=True)
+        assert all(len(told) == 1 for told in errors.values()), f"{name} tells which accounts exist"
 
 
-@pytest.mark.parametrize(
-    ("action", "expected", "form"), [(action, *one) for action, calls in ACTIONS.items() for one in calls]
-)
-def test_ec2_action(world, action, expected, form):
+def test_a_viewers_own_keys_are_all_that_they_can_change(server):
+    alice = server.account("alice")
+    viewer = add_user(alice, "vi", "viewer")
+    made = call(viewer, "POST", "/v1/keys", {"name": "laptop"})
+    assert [key["name"] for key in call(viewer, "GET", "/v1/keys")["keys"]] == ["laptop", "vi"]
+    call(viewer, "GET", "/v1/keys?user=default", status=403)
+    for other in (alice.access_key_id, "default"):
+        call(viewer, "DELETE", f"/v1/keys/{other}", status=404)
+    call(viewer, "DELETE", f"/v1/keys/{made['access_key_id']}")
+
+
+def call_action(world, action, form, role, headers=None, edit=str):
     service, version = ("sts", "2011-06-15") if action == "GetCallerIdentity" else ("ec2", "2016-11-15")
     plain = {"Content-Type": "application/x-www-form-urlencoded"}
-    request = f"Action={action}&Version={version}&{world.fill(form)}".rstrip("&")
+    request = edit(f"Action={action}&Version={version}&{world.fill(form)}".rstrip("&"))
+    signed = getattr(world, role).sign("POST", "/", request.encode(), plain, service)
+    reply = world.server.send("POST", "/", request.encode(), signed if headers is None else plain | headers)
+    check_what_was_shown(world, role, reply, request)
+    return reply
 
-    def attempt(account, text=request):
-        headers = account.sign("POST", "/", text.encode(), plain, service) if account else plain
-        return world.server.send("POST", "/", text.encode(), headers)
 
-    def turned_to(account, status):
-        reply = attempt(account)
-        assert reply.status == status, reply.body
-        world.assert_nothing_of_alices(reply, request)
-        return reply
-
-    session = session_of(world.alice)
-    before, trail = world.snapshot(), world.audit_trail()
-    turned_to(None, 401)
-    turned_to(world.revoked, 401)
-    turned_to(world.controller, 200 if service == "sts" else 403)
-    assert world.server.send("POST", "/", request.encode(), plain | session).status == 401
+def check_action(serve, world, action, who, expected, form):
+    reads = action.startswith(READING)
+    session, trail = session_of(world.alice), world.audit_trail()
+    for role, headers in (("revoked", {}), ("revoked", session), ("revoked", None), ("removed", None)):
+        assert call_action(world, action, form, role, headers).status == 401
     assert world.audit_trail() == trail
 
-    bobs = turned_to(world.bob, 200 if expected == OWN else 400)
-    assert world.snapshot() == before
-    if expected == REFUSED:
-        assert world.audit_trail() == trail
-        # What is alice's looks to bob exactly like what does not exist.
-        made_up = attempt(world.bob, re.sub(r"\b(cr|i)-[0-9a-f]{17}\b", r"\1-" + "0" * 17, request))
-        assert re.findall(b"<Code>.*?<", bobs.body) == re.findall(b"<Code>.*?<", made_up.body)
+    def attempt(here, role, may):
+        reply = call_action(here, action, form, role)
+        if may:
+            assert reply.status == 200, (action, role, reply.body)
+        elif role in INSIDERS or role in CONTROLLERS or (role == "auditor" and not reads):
+            assert (reply.status, b"<Code>UnauthorizedOperation<" in reply.body) == (403, True), (
+                role,
+                reply.body,
+            )
+        else:
+            # What is alice's looks to others exactly like what does not exist.
+            unknown = partial(re.sub, r"\b(cr|i)-[0-9a-f]{17}\b", r"\1-" + "0" * 17)
+            made_up = call_action(here, action, form, role, edit=unknown)
+            assert reply.status == 400, (role, reply.body)
+            assert re.findall(b"<Code>.*?<", reply.body) == re.findall(b"<Code>.*?<", made_up.body)
 
-    rightful = attempt(world.alice)
-    assert rightful.status == 200, rightful.body
+    served = [role for role in ROLES if is_served(role, who, expected, reads)]
+    call_in_every_role(
+        serve,
+        world,
+        served,
+        who != OWNER and expected == OWN,
+        lambda role: reads or role in OUTSIDERS,
+        attempt,
+    )
+
+
+def test_ec2_actions_that_read(serve):
+    world = World(serve)
+    for one in EC2_CALLS:
+        if one[0].startswith(READING):
+            check_action(serve, world, *one)
+
+
+@pytest.mark.parametrize(
+    "one", [one for one in EC2_CALLS if not one[0].startswith(READING)], ids=itemgetter(0)
+)
+def test_ec2_action_that_changes(serve, one):
+    check_action(serve, World(serve), *one)

@@ -13,6 +13,7 @@ from pathlib import Path
 
 import pytest
 from support.history import eventually
+from support.people import add_user
 from support.proxy import proxy
 
 DRIVER = """#!/bin/sh
@@ -255,3 +256,20 @@ def test_the_servers_words_never_become_options(site, ada, field):
             for options in ((), ("--config",)):
                 done = ada.at(between.url)("ssh", *options, status=1)
                 assert done.stdout == "" and f"gave the {field}" in done.stderr
+
+
+def test_a_member_is_shown_and_given_only_their_own(site, ada):
+    """Both have the same SSH key here, so only their names tell them apart."""
+    lab = site.account("lab")
+    bo, cy = (add_user(lab, name).berth.with_env(PATH=ada.env["PATH"]) for name in ("bo", "cy"))
+    bos = book(bo)
+    assert cy.json("ls") == []
+    assert "you have no booking" in cy("ssh", status=1).stderr
+    assert "belongs to bo" in cy("ssh", bos, status=1).stderr
+    bo("ssh")
+    assert "you have no booking" in cy("ssh", status=1).stderr
+    cys = book(cy)
+    assert f"into {cys}" in cy("ssh").stderr
+    assert [row["user"] for row in cy.json("ls")] == ["cy", "cy"]
+    assert [row["user"] for row in cy.json("ls", "--all")] == ["bo", "bo", "cy", "cy"]
+    assert lab.berth.json("ls") == cy.json("ls", "--all")

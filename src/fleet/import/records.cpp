@@ -68,7 +68,7 @@ Parsed<std::string> RecordReader::cell() {
 
 bool says_nothing(const Row& row) {
   return std::ranges::all_of(row.cells, [](const std::string& cell) {
-    return cell.find_first_not_of("-=:+ \x1A") == std::string::npos;
+    return cell.find_first_not_of("-=:+` \x1A") == std::string::npos;
   });
 }
 

@@ -50,7 +50,7 @@ class RecordReader {
   std::size_t width_ = 0;
 };
 
-// Blank, or a rule such as Markdown's.
+// Blank, or a rule or a fence such as Markdown's.
 bool says_nothing(const Row& row);
 
 // For a row that says something.

@@ -21,6 +21,13 @@ std::string new_key_id(Effects& effects) {
   return id;
 }
 
+// In CSV, one that began with a plus would be taken for a formula, and escaped.
+std::string new_secret(Effects& effects) {
+  std::string secret;
+  while (secret.empty() || secret.starts_with('+')) secret = crypto::base64_encode(effects.random_bytes(30));
+  return secret;
+}
+
 // Such keys are known by their own names, so those are unique in the account.
 bool stands_alone(const Directory& directory, const AccessKey& key) {
   const User* user = directory.find_user(key.owner());
@@ -48,7 +55,7 @@ ledger::Decision<> check_new_key(const Directory& directory, const AccessKey& ke
 AccessKey issue(Work& work, AccessKey key) {
   Effects& effects = work.memory().effects;
   key.id = new_key_id(effects);
-  key.secret = crypto::base64_encode(effects.random_bytes(30));
+  key.secret = new_secret(effects);
   key.created_at = work.state().now();
   key.made_by = user_of(work.principal());
   save_key(work, key);

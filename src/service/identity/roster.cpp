@@ -117,7 +117,8 @@ Result<std::int64_t> read_hours(std::string_view cell, char delimiter) {
   const char grouping = delimiter == ';' ? '.' : ',';
   std::string digits;
   for (std::size_t at = 0; at < cell.size(); ++at) {
-    const bool before_three = std::min(cell.find_first_not_of("0123456789", at + 1), cell.size()) == at + 4;
+    const std::size_t digits_end = std::min(cell.find_first_not_of("0123456789", at + 1), cell.size());
+    const bool before_three = digits_end == at + 4 && cell.find_first_of("eE") == std::string_view::npos;
     const bool is_mark = cell[at] == '.' || cell[at] == ',';
     if (before_three && at > 0 && (cell[at] == grouping || cell[at] == ' ' || cell[at] == '\'')) continue;
     if (before_three && is_mark)

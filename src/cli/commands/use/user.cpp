@@ -228,8 +228,7 @@ Commands user_commands() {
            "A viewer reads. A member also books and launches, and changes what is theirs. An admin "
            "changes anything of the account's, and manages its users.",
        .positionals = {name},
-       .options = Options{role_option("What they may do", true), email, account_option(), yes_option()} +
-                  client_options(),
+       .options = Options{role_option("What they may do", true), email, account_option()} + client_options(),
        .examples = {{"A student", "berth user add ada --account vision-lab --role member -o json"}},
        .run = add_user},
       {.name = "user list",

@@ -81,7 +81,8 @@ ApiResult<AccessKey> make_key(const Exchange& exchange, const api::NewKey& reque
   const UserId owner{account, request.user.value_or(principal.user)};
   if (!principal.controls(owner.account, owner.name))
     return forbidden("Only an admin makes keys for others.");
-  const Time expires_at = request.expires_in ? work.real_time() + *request.expires_in : kForever;
+  const Time expires_at =
+      request.expires_in ? std::min(work.real_time() + *request.expires_in, kForever) : kForever;
   if (owner == service::user_of(principal)) BERTH_TRY(check_own_keys_life(work, expires_at));
   return granted(service::create_user_key(work, owner, request.name, expires_at));
 }

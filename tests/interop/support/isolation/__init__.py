@@ -1,0 +1,1 @@
+"""What test_isolation.py calls, and on whose things."""
