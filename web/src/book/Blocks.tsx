@@ -79,8 +79,42 @@ function orderFor(
   };
 }
 
-function Days(shop: Shop): JSX.Element {
+function Offerings(props: {
+  rows: BlockOffering[];
+  pool: Pool;
+  onReview: (it: BlockOffering) => void;
+}): JSX.Element {
+  const { rows, pool, onReview } = props;
   const { me } = useSession();
+  const perGpuHour = (it: BlockOffering): number => Number(it.fee) / gpuHoursOf(it, pool);
+  return (
+    <Table
+      label="Blocks on offer"
+      rows={rows}
+      columns={[
+        ["Starts", (it) => <When time={it.start} />],
+        ["Ends", (it) => <When time={it.end} />],
+        ["Length", (it) => duration(hoursOf(it) * HOUR_MS)],
+        ["GPU-hours", (it) => hours(gpuHoursOf(it, pool)), "number"],
+        showsMoney() && ["Per GPU-hour", (it) => (pool.gpus > 0 ? dollars(perGpuHour(it)) : "–"), "number"],
+        showsMoney() && ["Fee", (it) => <strong>{dollars(it.fee)}</strong>, "number"],
+        mayBook(me) && [
+          "",
+          (it) => (
+            <button
+              aria-label={`Review ${timeAs("day", it.start)} to ${timeAs("day", it.end)}`}
+              onClick={() => onReview(it)}
+            >
+              Review
+            </button>
+          ),
+        ],
+      ]}
+    />
+  );
+}
+
+function Days(shop: Shop): JSX.Element {
   const { catalog, pool, query } = shop;
   const { count = "1", length = "7", from } = query;
   const wish = {
@@ -93,7 +127,6 @@ function Days(shop: Shop): JSX.Element {
   const search = (): Promise<BlockOffering[]> => list("/v1/block-offerings", "offerings", wish);
   const offerings = useQuery(search, [wish]);
   const [dialog, order] = useOrder();
-  const perGpuHour = (it: BlockOffering): number => Number(it.fee) / gpuHoursOf(it, pool);
 
   return (
     <>
@@ -123,33 +156,7 @@ function Days(shop: Shop): JSX.Element {
                 Try fewer nodes, a shorter block or another first day.
               </Empty>
             ) : (
-              <Table
-                label="Blocks on offer"
-                rows={rows}
-                columns={[
-                  ["Starts", (it) => <When time={it.start} />],
-                  ["Ends", (it) => <When time={it.end} />],
-                  ["Length", (it) => duration(hoursOf(it) * HOUR_MS)],
-                  ["GPU-hours", (it) => hours(gpuHoursOf(it, pool)), "number"],
-                  showsMoney() && [
-                    "Per GPU-hour",
-                    (it) => (pool.gpus > 0 ? dollars(perGpuHour(it)) : "–"),
-                    "number",
-                  ],
-                  showsMoney() && ["Fee", (it) => <strong>{dollars(it.fee)}</strong>, "number"],
-                  mayBook(me) && [
-                    "",
-                    (it) => (
-                      <button
-                        aria-label={`Review ${timeAs("day", it.start)} to ${timeAs("day", it.end)}`}
-                        onClick={() => order(orderFor(shop, it, search))}
-                      >
-                        Review
-                      </button>
-                    ),
-                  ],
-                ]}
-              />
+              <Offerings rows={rows} pool={pool} onReview={(it) => order(orderFor(shop, it, search))} />
             )
           }
         </Loaded>

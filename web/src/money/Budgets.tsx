@@ -28,7 +28,7 @@ function Meter({ gauge }: { gauge: Gauge }): JSX.Element {
   if (limit === null)
     return (
       <p>
-        {full(used)} <span class="faint">with no limit</span>
+        {full(used)} <span class="faint">taken, with no limit</span>
       </p>
     );
   return (

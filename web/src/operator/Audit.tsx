@@ -26,10 +26,31 @@ export function actorOf({ account_name, key_name, key_id, user }: AuditRecord): 
   if (!account_name) return user ?? "The server";
   // That is the name of the user who comes with an account, and tells nothing.
   const who = user && user !== "default" ? `${user} of ${account_name}` : account_name;
-  return key_id ? `${who} (key ${key_name ?? key_id})` : who;
+  return key_id && (who === account_name || key_name !== user) ? `${who} (key ${key_name ?? key_id})` : who;
+}
+
+const CHANGES_TO_TERMS = ["setTerms", "setAllowance", "suspendAccount", "adjustAccount"];
+
+/** {"limits": {"spend_per_week": "5"}, "max_owed": null} as "spend per week: 5, max owed: none". */
+function fieldsInWords(fields: object): string {
+  return Object.entries(fields)
+    .map(([name, value]) =>
+      value && typeof value === "object"
+        ? fieldsInWords(value)
+        : `${name.replaceAll("_", " ")}: ${value ?? "none"}`,
+    )
+    .filter(Boolean)
+    .join(", ");
 }
 
 export function detailOf({ action, detail }: AuditRecord): string {
+  if (CHANGES_TO_TERMS.includes(action)) {
+    try {
+      return fieldsInWords(JSON.parse(detail));
+    } catch {
+      return detail;
+    }
+  }
   return action === "revoke"
     ? detail.replace(/^refunded ([\d.]+)(: )?/, (_, amount, colon = "") =>
         showsMoney(amount) ? `Refunded ${dollars(amount)}${colon}` : "",
@@ -47,11 +68,14 @@ function inWords(action: string): string {
 
 /** An entry names ten resources at most, so how many others there were is not known. */
 function Subject({ entry: { resources, owner_name } }: { entry: AuditRecord }): JSX.Element {
-  const [id = "–"] = resources;
+  const [first = "–", second = ""] = resources;
+  // A person comes after their account: as user/NAME, or for an allowance as ACCOUNT/NAME.
+  const person = (/^user\/(.+)/.exec(second) ?? /^\d{12}\/(.+)/.exec(first))?.[1];
+  const id = person ?? first;
   return (
     <span title={resources.join(", ")}>
-      {/^(cr|sub|pr)-/.test(id) ? <a href={link(`capacity/${id}`)}>{id}</a> : id}
-      {resources.length > 1 && " and others"}
+      {/^(cr|sub|pr)-/.test(first) ? <a href={link(`capacity/${id}`)}>{id}</a> : id}
+      {resources.length > 1 && !/^\d{12}/.test(first) && " and others"}
       {owner_name && <small class="under">{owner_name}</small>}
     </span>
   );

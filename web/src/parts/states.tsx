@@ -19,20 +19,14 @@ export function Problem({
   );
 }
 
-/** `about` says what failed, where its place on the page does not. */
-export function Loaded<T>(props: {
-  query: Query<T>;
-  about?: string;
-  children: (data: T) => ComponentChildren;
-}): JSX.Element {
+export function Loaded<T>(props: { query: Query<T>; children: (data: T) => ComponentChildren }): JSX.Element {
   const { refresh } = useSession();
   const { data, error } = props.query;
   return (
     <>
       {error && (
         <p class="notice bad" role="alert">
-          {data === undefined && props.about} {error.message}{" "}
-          {data !== undefined && "What follows may be out of date. "}
+          {error.message} {data !== undefined && "What follows may be out of date. "}
           {(error.inDoubt || error.status === 429) && (
             <button type="button" onClick={refresh}>
               Try again

@@ -15,6 +15,8 @@ import { RoleField } from "./edit";
 
 const ROUTE = "/v1/user-imports";
 const MOST_BYTES = 2 << 20;
+// A change to someone who is there already most needs to be seen.
+const OUTCOMES: ImportOutcome[] = ["changed", "added", "unchanged"];
 
 async function inBase64(file: File): Promise<string> {
   if (file.size === 0) throw new ApiError(`${file.name} is empty.`);
@@ -39,7 +41,6 @@ export function ImportedKeys({ users }: { users: ImportedUser[] }): JSX.Element 
     const text = ["account,name,role,email,access_key_id,secret_access_key", ...rows, ""].join("\r\n");
     const href = URL.createObjectURL(new Blob([text], { type: "text/csv" }));
     Object.assign(document.createElement("a"), { href, download: "berth-keys.csv" }).click();
-    URL.revokeObjectURL(href);
   };
   return (
     <div class="actions">
@@ -52,10 +53,9 @@ export function ImportedKeys({ users }: { users: ImportedUser[] }): JSX.Element 
 }
 
 function tally({ users }: UserImport): string {
-  const outcomes: ImportOutcome[] = ["added", "changed", "unchanged"];
-  return outcomes
-    .map((one) => `${rounded(users.filter(({ outcome }) => outcome === one).length)} ${one}`)
-    .join(", ");
+  return OUTCOMES.map(
+    (one) => `${rounded(users.filter(({ outcome }) => outcome === one).length)} ${one}`,
+  ).join(", ");
 }
 
 export function Imported({ reply, onClose }: Closable & { reply: UserImport }): JSX.Element {
@@ -75,12 +75,12 @@ function Preview({ of }: { of: UserImport }): JSX.Element {
   return (
     <>
       <p class="notice" role="status">
-        This would leave {tally(of)}. Nobody is removed. {of.notes.join(" ")}
+        If you import it: {tally(of)}. Nobody is removed. {of.notes.join(" ")}
       </p>
       <div class="short">
         <Table
           label="Rows of the spreadsheet"
-          rows={of.users}
+          rows={OUTCOMES.flatMap((one) => of.users.filter(({ outcome }) => outcome === one))}
           columns={[
             [
               "Name",

@@ -151,7 +151,7 @@ export function Remove({ it, onClose }: Closable & { it: User }): JSX.Element {
         label="Their bookings and machines"
         value={fate}
         options={[
-          ["account", `Hand them to ${it.account_name}, whose admins can change them`],
+          ["account", `Hand them to the account's admins`],
           ["person", "Hand them to a person"],
           ["end", "End them"],
         ]}

@@ -88,7 +88,7 @@ function Help(): JSX.Element {
         <>
           <span class="by-mouse">
             Drag over hours to book them. Drag your booking to move it, or its lower edge to change its
-            length. With keys: arrows move, Shift and arrows set the length, and Enter shows the price.
+            length. With keys: arrows move, Shift and arrows set the length, and Enter shows the terms.
           </span>
           <span class="by-touch">
             Tap an hour to book, or hold and drag. Tap your booking to change it, or hold and drag to move it.
