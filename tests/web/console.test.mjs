@@ -16,7 +16,7 @@ import {
   server,
   WEDNESDAY,
 } from "./fixture.mjs";
-import { brokenSums, cellsOffScreen, seriousFindings, settled, signIn } from "./support.mjs";
+import { checkLooks, signIn } from "./support.mjs";
 
 const MARKUP = `<img src=x onerror="document.title='owned'"> & <b>bold</b>`;
 
@@ -270,16 +270,7 @@ for (const [name, options] of [
     await operator.api("POST", "/v1/admin/nodes/h01/fail", {});
     await advance("3d");
     const page = await newPage(options);
-    const check = async (where) => {
-      await settled(page);
-      assert.deepEqual(await seriousFindings(page), [], where);
-      assert.ok(
-        await page.evaluate(() => document.documentElement.scrollWidth <= innerWidth),
-        `${where} is too wide`,
-      );
-      if (options.viewport) assert.deepEqual(await cellsOffScreen(page), [], where);
-      assert.deepEqual(await brokenSums(page), [], where);
-    };
+    const check = (where) => checkLooks(page, where);
     await page.goto(server.url);
     await check("sign-in");
     await signIn(page, server.url, operator);
@@ -293,6 +284,12 @@ for (const [name, options] of [
       "capacity",
       `capacity/${id}`,
       "bill",
+      "accounts/alice",
+      "budgets",
+      "gpu-hours",
+      "statements/2027-01",
+      "people",
+      "me",
       ...forms,
     ]) {
       await page.goto(`${server.url}/#/${place}`);

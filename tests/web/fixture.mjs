@@ -48,6 +48,8 @@ export async function open(account, place, options) {
 export const button = (within, name) => within.getByRole("button", { name, exact: typeof name === "string" });
 export const see = (within, text) => within.getByText(text).first().waitFor();
 export const dialog = (page) => page.getByRole("dialog");
+export const row = (page, name) => page.getByRole("row", { name });
+export const visit = (page, place) => page.goto(`${server.url}/#/${place}`);
 export const advance = (by) => server.operator.api("POST", "/v1/admin/clock", { advance: by });
 
 export async function grantCluster(name = "train") {

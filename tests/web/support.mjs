@@ -119,6 +119,10 @@ export async function startServer(fleet, { sandbox = true } = {}) {
       const made = await operator.api("POST", "/v1/admin/accounts", { name });
       return signedIn(url, { access_key_id: made.access_key_id, secret_access_key: made.secret_access_key });
     },
+    person: async (account, name, role, email) => {
+      const made = await account.api("POST", "/v1/users", { name, role, email });
+      return signedIn(url, { access_key_id: made.access_key_id, secret_access_key: made.secret_access_key });
+    },
     stop: async () => {
       child.kill();
       await exited;
@@ -150,7 +154,7 @@ export function cellsOffScreen(page) {
 }
 
 /** The sums at the top of a page that run over more than one line. */
-export function brokenSums(page) {
+function brokenSums(page) {
   return page.locator(".figures dd", { hasText: /^-?\$/ }).evaluateAll((sums) =>
     sums
       .filter((sum) => {
@@ -168,4 +172,16 @@ export async function seriousFindings(page) {
   return violations
     .filter(({ impact }) => impact === "serious" || impact === "critical")
     .map(({ id, nodes }) => `${id}: ${nodes[0].html} ${nodes[0].failureSummary}`);
+}
+
+/** Fails if the page has a serious fault for a screen reader, or does not fit its window. */
+export async function checkLooks(page, where) {
+  await settled(page);
+  assert.deepEqual(await seriousFindings(page), [], where);
+  assert.ok(
+    await page.evaluate(() => document.documentElement.scrollWidth <= innerWidth),
+    `${where} is too wide`,
+  );
+  if (page.viewportSize().width < 720) assert.deepEqual(await cellsOffScreen(page), [], where);
+  assert.deepEqual(await brokenSums(page), [], where);
 }

@@ -17,6 +17,7 @@ import {
   see,
   serve,
   server,
+  visit,
   WEDNESDAY,
 } from "./fixture.mjs";
 import { settled } from "./support.mjs";
@@ -26,7 +27,6 @@ const SHAPE = { accelerator: "H100", gpus: 4 };
 const row = (page, name) => page.getByRole("row", { name }).first().waitFor();
 const figure = (page, name, value) =>
   page.locator(".figures > div", { hasText: RegExp(`^${name}${value}$`) }).waitFor();
-const visit = (page, place) => page.goto(`${server.url}/#/${place}`);
 const reserve = (count, more) => alice.api("POST", "/v1/reservations", { ...P5, count, ...more });
 const fail = (node) => server.operator.api("POST", `/v1/admin/nodes/${node}/fail`, {});
 const launch = (id, count, image = "ami-1") =>
