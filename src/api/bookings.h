@@ -83,8 +83,9 @@ struct BookingQuote {
   int gpus = 0;                    // In all; more than were asked for if no size is exact.
   std::vector<BookingDate> dates;  // One, unless it repeats.
   MoneySum total;
-  bool fits = false;  // Every date does, within the account's quotas.
-  // If it does not fit, the error code of buying it: InsufficientInstanceCapacity or InstanceLimitExceeded.
+  bool fits = false;  // Every date does, within the quotas and budgets.
+  // If it does not fit, the error code of buying it: InsufficientInstanceCapacity, InstanceLimitExceeded or
+  // BudgetExceeded.
   std::optional<std::string> code;
   std::optional<std::string> reason;  // The same in sentences, with the dates but not the alternatives.
   std::vector<BookingAlternative> alternatives;  // Empty if it fits.

@@ -69,7 +69,7 @@ def test_a_student_sees_what_is_left_and_is_refused_past_it(site, lab):
     refused = ada.berth("book", "--gpus", 8, "--start", "wed 14:00", "--for", "4h", "--yes", status=1)
     assert "has 8 GPU-hours left" in refused.stderr
     assert "renews at 2027-01-11T00:00:00+01:00" in refused.stderr
-    assert quote(ada, gpus=8, hours=4, start=at(13, day=6))["refusal"]["code"] == "BudgetExceeded"
+    assert quote(ada, gpus=8, hours=4, start=at(13, day=6))["code"] == "BudgetExceeded"
 
     ada.berth("user", "limit", "ada", "--gpu-hours", 400, "--per", "week", status=1)
     lab.berth("user", "limit", "ada", "--gpu-hours", 64, "--per", "week")
@@ -104,9 +104,9 @@ def test_new_accounts_start_with_the_fleets_limits_and_the_operators_has_none(se
 
 def test_machines_and_pods_with_no_end_are_warned_and_ended_and_a_booking_is_not(site, lab):
     admin(site, "limit", "lab", "--gpu-hours", 64, "--per", "week", "--over-budget", "end")
-    controller = connect_cluster(site, "k", ["h1"], team="lab")
+    controller = connect_cluster(site, "k", ["h1", "h2", "h3", "h4"], team="lab")
     pod = {"pod": {"uid": "1", "namespace": "team", "name": "train"}, "shape": {"gpus": 8}}
-    call(controller, "POST", "/v1/clusters/k/claims", pod)
+    call(controller, "POST", "/v1/clusters/k/slots", pod)
     [block] = book(lab, gpus=8, hours=4, start=at(12))
     lab.ec2.run_instances(**MACHINE)
     site.advance("2h")
@@ -117,7 +117,7 @@ def test_machines_and_pods_with_no_end_are_warned_and_ended_and_a_booking_is_not
     assert machine["StateReason"]["Code"] == "Server.BudgetExceeded"
     assert call(controller, "GET", "/v1/clusters/k/state")["slots"][0]["evict_at"] == at(11)
     pod["pod"]["uid"] = "2"
-    assert "BudgetExceeded" in refusal(controller, "POST", "/v1/clusters/k/claims", pod, 409)
+    assert "BudgetExceeded" in refusal(controller, "POST", "/v1/clusters/k/slots", pod, 409)
     site.advance("2h")
     assert call(lab, "GET", f"/v1/reservations/{block['id']}")["state"] == "active"
 
