@@ -62,6 +62,14 @@ struct ReservationFilter {
 };
 
 // A limit on what an account may hold.
+// What is left of a budget in one of its weeks or months, or under the cap on what the account may owe.
+struct Allowance {
+  std::string name;  // "the weekly budget of ada that renews at …"
+  Span period;
+  std::optional<double> gpu_hours;
+  std::optional<MoneySum> money;
+};
+
 struct Quota {
   int limit = 0;
   int used = 0;
@@ -123,6 +131,8 @@ class Provider {
                                               Span span) = 0;
   // On GPUs of every form together, with the most that are held at one time in the span.
   virtual Outcome<std::optional<Quota>> gpu_quota(const Hardware& hardware, Span span) = 0;
+  // Each that the caller must keep within, from now until then.
+  virtual List<Allowance> allowances(Time until) = 0;
   // How many instances may be in blocks on one date, if there is a limit.
   virtual Outcome<std::optional<int>> block_limit() = 0;
   // What is amiss with the quota for blocks of a type; empty if nothing is known to be.

@@ -164,6 +164,17 @@ def test_suspension_stops_purchases_and_launches_and_can_be_undone(site, lab):
     lab.ec2.run_instances(**MACHINE)
 
 
+def test_an_order_in_pieces_is_not_begun_if_the_budget_cannot_finish_it(serve):
+    site = serve(BIG + "  max_block_size: 2\n")
+    lab = site.account("lab")
+    need = ("--instance-type", "h100.8x", "--count", 4, "--days", 1, "--start-by", at(12))
+    admin(site, "limit", "lab", "--gpu-hours", 500, "--per", "month")
+    plans = lab.berth("plan", *need)
+    assert "needs 768 GPU-hours, and 500 are left of the monthly budget" in plans.stdout + plans.stderr
+    lab.berth("acquire", "run", *need, "--allow-split", "--max-cost", 9000, "--yes", "--once", status=4)
+    assert held(lab) == []
+
+
 @pytest.mark.parametrize(
     ("flags", "complaint"),
     [

@@ -158,6 +158,7 @@ class FakeProvider : public Provider {
     return instance_quota;
   }
 
+  List<Allowance> allowances(Time) override { return {}; }
   Outcome<std::optional<Quota>> gpu_quota(const Hardware&, Span) override { return {}; }
   Outcome<std::optional<int>> block_limit() override { return {}; }
   std::string block_quota_risk(const RegionRef&, const std::string&) override { return ""; }

@@ -47,6 +47,24 @@ std::string budget_obstacle(const Account& account, const Need& need, const Plan
   return "";
 }
 
+// The server would refuse the purchase that passes it, but by then a plan of several would be half bought.
+std::string allowance_obstacle(const providers::Allowance& left, const Plan& plan, int gpus_each) {
+  double gpu_hours = 0;
+  MoneySum cost;
+  for (const PlanStep& step : plan.steps) {
+    const Span part = step.span.intersect(left.period);
+    if (step.action == PlanStep::Action::use || part.empty()) continue;
+    gpu_hours += static_cast<double>(part.length().count() * step.count * gpus_each) / kHour.count();
+    cost += step.cost.value_or(Money{}).scaled(part.length().count(), step.span.length().count());
+  }
+  if (left.gpu_hours && gpu_hours > std::max(0.0, *left.gpu_hours))
+    return fmt::format("needs {:.0f} GPU-hours, and {:.0f} are left of {}", gpu_hours,
+                       std::max(0.0, *left.gpu_hours), left.name);
+  if (left.money && cost > std::max(MoneySum(), *left.money))
+    return "costs more than is left of " + left.name;
+  return "";
+}
+
 Failure not_sold(const Need& need) {
   std::string text = fmt::format("{} is not sold in {}", join(need.instance_types, " or "),
                                  need.regions.empty() ? "any region" : join(need.regions, " or "));
@@ -70,6 +88,7 @@ class Planner {
         regions, [this](const RegionRef& region) { return plan_in(region); }));
     if (!sold_ && std::ranges::none_of(plans_.regions, &client::RegionStatus::is_gap)) return not_sold(need_);
     add_obstacles();
+    weigh_allowances();
     explain_what_is_never_sold();
     rank(plans_.ranked, need_);
     return std::move(plans_);
@@ -108,6 +127,7 @@ class Planner {
       note(add_extensions(context, found));
       note(add_blocks(context, found));
       const std::scoped_lock lock(mutex_);
+      gpus_[type] = (*hardware)->accelerators ? (*hardware)->accelerators->count : 0;
       never_sold_[type].insert(why_never_sold(context));
     }
     const std::scoped_lock lock(mutex_);
@@ -145,6 +165,21 @@ class Planner {
     }
   }
 
+  void weigh_allowances() {
+    if (plans_.ranked.empty()) return;
+    const Time last =
+        std::ranges::max(plans_.ranked, {}, [](const Plan& it) { return it.span.end; }).span.end;
+    const auto allowances = account_.provider->allowances(last);
+    if (!allowances)
+      return plans_.notes.push_back("budgets could not be read: " + allowances.error().message);
+    for (Plan& plan : plans_.ranked) {
+      for (const providers::Allowance& left : *allowances) {
+        if (plan.obstacle.empty())
+          plan.obstacle = allowance_obstacle(left, plan, gpus_[plan.steps.front().instance_type]);
+      }
+    }
+  }
+
   void explain_what_is_never_sold() {
     std::vector<std::string> reasons;
     for (const auto& [type, by_region] : never_sold_) {
@@ -168,6 +203,7 @@ class Planner {
   std::atomic<bool> sold_ = false;
   std::mutex mutex_;
   std::map<std::string, std::set<std::string>> never_sold_;  // by type, each region's why_never_sold()
+  std::map<std::string, int> gpus_;                          // by type
   Plans plans_;
 };
 

@@ -1,5 +1,6 @@
 #include "ledger/budgets/budgets.h"
 
+#include "base/core/gpu_hours.h"
 #include "ledger/budgets/draws.h"
 
 namespace berth::ledger {
@@ -76,11 +77,9 @@ MoneySum charged_in(const Transaction& tx, const AccountId& account) {
 }
 
 std::string Measure::text(MoneySum amount) const {
-  constexpr std::int64_t kMicrosInHundredth = 10'000;
-  if (money) return "$" + amount.times(1, kMicrosInHundredth).times(kMicrosInHundredth).text();
-  std::string hours = amount.times(100, kHour.count()).times(kMicrosInHundredth).text();
-  if (hours.ends_with(".00")) hours.resize(hours.size() - 3);
-  return hours + (hours == "1" ? " GPU-hour" : " GPU-hours");
+  constexpr std::int64_t kMicrosInCent = 10'000;
+  if (!money) return describe_gpu_hours(amount.amount().micros);
+  return "$" + amount.times(1, kMicrosInCent).times(kMicrosInCent).text();
 }
 
 std::string name_budget(const State& state, const Spender& spender, BudgetKind kind, std::int64_t limit) {

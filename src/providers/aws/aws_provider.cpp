@@ -26,6 +26,7 @@ class AwsProvider final : public Ec2Provider {
     return {};
   }
 
+  List<Allowance> allowances(Time /*until*/) override { return {}; }
   Outcome<std::optional<Quota>> gpu_quota(const Hardware& /*hardware*/, Span /*span*/) override { return {}; }
 
   Outcome<std::optional<int>> block_limit() override { return std::optional(kMostInBlocks); }

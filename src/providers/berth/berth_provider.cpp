@@ -2,6 +2,7 @@
 #include <set>
 
 #include "api/accounts.h"
+#include "api/budgets.h"
 #include "api/market.h"
 #include "api/reservations.h"
 #include "api/session.h"
@@ -19,6 +20,15 @@ std::optional<Quota> named_quota(const Quotas& rows, api::QuotaName name, int pe
     if (row.name == api::name_of(name) && row.limit) return Quota{*row.limit, row.used, per_instance, unit};
   }
   return std::nullopt;
+}
+
+Allowance allowance_in(const api::Budget& budget) {
+  Allowance left{fmt::format("the {}ly budget of {} that renews at {}", api::name_of(budget.per),
+                             budget.user.value_or("the account"), format_time(budget.renews_at)),
+                 {budget.start, budget.renews_at}};
+  if (budget.gpu_hours_limit) left.gpu_hours = *budget.gpu_hours_limit - budget.gpu_hours;
+  if (budget.spend_limit) left.money = MoneySum(*budget.spend_limit) - budget.spend;
+  return left;
 }
 
 class BerthProvider final : public Ec2Provider {
@@ -78,6 +88,24 @@ class BerthProvider final : public Ec2Provider {
 
   Outcome<std::optional<Quota>> gpu_quota(const Hardware& hardware, Span span) override {
     return gpus_during(BERTH_TRY(server().list(api::kListQuotas)), hardware, span);
+  }
+
+  List<Allowance> allowances(Time until) override {
+    const auto terms = server().call(api::kGetTerms);
+    if (!terms && terms.error().code == "UnknownRoute") return {};  // a server from before there were budgets
+    std::vector<Allowance> found;
+    if (const std::optional<Money> most = BERTH_TRY(terms).max_owed)
+      found.push_back({"what the account may owe", {Time{}, kForever}, {}, MoneySum(*most) - terms->owed});
+    for (api::BudgetQuery query; query.at.value_or(Time{}) < until;) {
+      Time next = kForever;
+      for (const api::Budget& budget : BERTH_TRY(server().list(api::kListBudgets, query))) {
+        if (!budget.gpu_hours_limit && !budget.spend_limit) continue;
+        next = std::min(next, budget.renews_at);
+        if (!query.at || budget.start == *query.at) found.push_back(allowance_in(budget));
+      }
+      query.at = next;
+    }
+    return found;
   }
 
   Outcome<std::optional<int>> block_limit() override {

@@ -9,19 +9,19 @@
 namespace berth::cli {
 namespace {
 
-std::string in_hours(double hours) {
+std::string to_tenths(double hours) {
   return fmt::format("{:.10g}", std::round(hours * 10) / 10);
 }
 
 json::Object budget_row(const api::Budget& budget, const std::string& account, const TimeZone& zone) {
   json::Object row{{"for", budget.user.value_or("all of " + account)},
                    {"per", json::name_of(budget.per)},
-                   {"gpu_hours", in_hours(budget.gpu_hours)},
+                   {"gpu_hours", to_tenths(budget.gpu_hours)},
                    {"spend", dollars(budget.spend)},
                    {"renews", zone.format(budget.renews_at)}};
   std::vector<std::string> left;
   if (const auto limit = budget.gpu_hours_limit)
-    left.push_back(fmt::format("{} of {}", in_hours(std::max(0.0, *limit - budget.gpu_hours)),
+    left.push_back(fmt::format("{} of {}", to_tenths(std::max(0.0, *limit - budget.gpu_hours)),
                                count_of(*limit, "GPU-hour")));
   if (const auto limit = budget.spend_limit)
     left.push_back(fmt::format("{} of {}", dollars(std::max(MoneySum(), MoneySum(*limit) - budget.spend)),

@@ -2,8 +2,7 @@
 
 #include "api/budgets.h"
 
-#include <cmath>
-
+#include "base/core/gpu_hours.h"
 #include "ledger/budgets/budgets.h"
 #include "server/rest/lookup.h"
 #include "server/rest/views.h"
@@ -60,7 +59,7 @@ api::Budget view_budget(const ledger::State& state, const Spender& spender, api:
           .per = per,
           .start = period.start,
           .renews_at = period.end,
-          .gpu_hours = std::round(static_cast<double>(spent.gpu_seconds) / 3600 * 1e6) / 1e6,
+          .gpu_hours = in_hours(spent.gpu_seconds),
           .gpu_hours_limit = limit_in<int>(limits, hours),
           .spend = spent.money,
           .spend_limit = limit_in<Money>(limits, money)};
