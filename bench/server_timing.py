@@ -200,6 +200,7 @@ def main() -> None:
     )
     parser.add_argument("--peer", type=Path, help="a program to run first, such as a benchmark of Slurm")
     parser.add_argument("--users-only", action="store_true", help="measure only what 10,000 users cost")
+    parser.add_argument("--baseline", type=Path, help="another berth, to serve the side with no users")
     options = parser.parse_args()
     if options.peer:
         subprocess.run([options.peer], check=True)
@@ -207,15 +208,15 @@ def main() -> None:
     report("---", "---")
     with running_postgres() if options.postgres else nullcontext() as postgres:
 
-        def new_bench(nodes: int) -> AbstractContextManager[Bench]:
-            return bench_on(nodes, options.folder, postgres.new_database() if postgres else None)
+        def new_bench(nodes: int, binary: Path | None = None) -> AbstractContextManager[Bench]:
+            return bench_on(nodes, options.folder, postgres.new_database() if postgres else None, binary)
 
         if not options.users_only:
             with new_bench(1024) as bench:
                 one_client(bench, options.scale)
             with new_bench(65_536) as bench:
                 large_fleet(bench, options.scale, options.history)
-        with new_bench(65_536) as plain, new_bench(65_536) as peopled:
+        with new_bench(65_536, options.baseline) as plain, new_bench(65_536) as peopled:
             many_users(plain, peopled, options.scale)
 
 

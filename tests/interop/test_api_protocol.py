@@ -119,7 +119,14 @@ def test_every_route_survives_every_kind_of_value_in_every_field(server):
         if name in ("streamEvents", "createWebhook"):
             continue
         path = operation.path.format(
-            id=reservation, cluster="prod", node="a1", account="nobody", namespace="n", pod_uid="u"
+            id=reservation,
+            cluster="prod",
+            node="a1",
+            account="nobody",
+            namespace="n",
+            pod_uid="u",
+            statement="2027-01",
+            user="nobody",
         )
         fields = operation.fields()
         for field, value in ((field, value) for field in fields for value in values):

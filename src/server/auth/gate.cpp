@@ -83,7 +83,7 @@ aws::ApiError error_for(service::RequestError failure) {
               403};
     case service::RequestError::token_reused:
       return {"IdempotentParameterMismatch",
-              "This token was already used for a request with other parameters, or by another user."};
+              "This token was already used for a request with other parameters."};
     case service::RequestError::internal:
       break;
   }

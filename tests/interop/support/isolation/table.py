@@ -35,7 +35,14 @@ OPERATOR_REACHES = {
 FLEET_WIDE = {"listClusters", "getGpuHours"}
 
 # What those who may call get, where success needs an SMTP server or an identity provider. Their own tiers have those.
-NOT_SET_UP = {"testMail": 409, "signInWithSso": 409, "startLogin": 409, "finishLogin": 409, "renewLoginKey": 401, "setSsoSettings": 400}
+NOT_SET_UP = {
+    "testMail": 409,
+    "signInWithSso": 409,
+    "startLogin": 409,
+    "finishLogin": 409,
+    "renewLoginKey": 401,
+    "setSsoSettings": 400,
+}
 
 CLAIM = {"pod": {"uid": "u2", "namespace": "vision", "name": "two"}, "shape": SHAPE}
 SUBSCRIPTION = P5 | {"count": 1, "months": 1}
