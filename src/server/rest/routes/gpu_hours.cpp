@@ -8,6 +8,7 @@
 #include "base/core/gpu_hours.h"
 #include "base/core/text.h"
 #include "base/core/time_zone.h"
+#include "ledger/queries.h"
 #include "server/rest/charge_report.h"
 #include "server/rest/views.h"
 
@@ -47,13 +48,12 @@ ApiResult<api::GpuHours> get_gpu_hours(const Exchange& exchange, const api::GpuH
     return invalid(fmt::format("by must be account, user, type or tag:KEY, not {}.", quote(by)));
   const AccountChoice whose{query.account, !query.account && exchange.principal.sees_all()};
   const std::string account = BERTH_TRY(chosen_account(exchange, reader, whose));
-  api::GpuHours report = BERTH_TRY(reader.look([&](Work& work) -> ApiResult<api::GpuHours> {
-    return api::GpuHours{.by = by, .time_zone = work.state().policy().time_zone, .as_of = work.state().now()};
+  const auto [zone, now] = BERTH_TRY(reader.look([](Work& work) -> ApiResult<std::pair<TimeZone, Time>> {
+    return std::pair(ledger::zone_of(work.state().policy()), work.state().now());
   }));
-  const Result<TimeZone> zone = TimeZone::named(report.time_zone);
-  if (!zone) return refuse(500, "InternalError", "{}", zone.error().message);
-  report.month = query.month.value_or(ledger::name_of_month(report.as_of + zone->offset_at(report.as_of)));
-  const Span month = zone->month_of(BERTH_TRY(chosen_month(report.month)).start + kDay);
+  api::GpuHours report{query.month.value_or(ledger::name_of_month(now + zone.offset_at(now))), by,
+                       zone.name(), now};
+  const Span month = zone.month_of(BERTH_TRY(chosen_month(report.month)).start + kDay);
 
   std::map<ledger::ReportRow, GpuSeconds> rows;
   GpuSeconds total;
