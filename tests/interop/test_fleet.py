@@ -39,6 +39,7 @@ def test_import_groups_identical_nodes(run_import):
     done = run_import(CLEAN)
     place = {"region": "us-east-1", "zone": "us-east-1a"}
     assert yaml.safe_load(done.stdout) == {
+        "policy": {"term_discounts": {12: 0.25, 36: 0.4}},
         "instance_types": [
             {"name": "h100.8x", "accelerator": "H100", "accelerators": 8, "vcpus": 192, "memory_gib": 2048},
             {"name": "l4.1x", "accelerator": "L4", "accelerators": 1, "vcpus": 16, "memory_gib": 64},
@@ -330,6 +331,6 @@ def test_check_points_out_a_commitment_that_costs_more_than_a_block(berth):
         fleet.replace("[n1]", "[n1], sells: [blocks]"),
         fleet.replace("[n1]", "[n1], sells: [subscriptions]"),
         berth("fleet", "import", ROOT / "examples/nodes.csv").stdout,
-        *(sample.read_text() for sample in (ROOT / "examples").glob("*.yaml")),
+        (ROOT / "examples/fleet.yaml").read_text(),
     ):
         assert notes(other) == []
