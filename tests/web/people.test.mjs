@@ -8,7 +8,8 @@ import { checkLooks, settled, signIn } from "./support.mjs";
 
 const PHONE = { viewport: { width: 360, height: 740 } };
 
-const reserve = (person, Name) => person.api("POST", "/v1/reservations", { ...P5, count: 1, tags: { Name } });
+const reserve = (person, Name) =>
+  person.api("POST", "/v1/reservations", { ...P5, count: 1, open: false, tags: { Name } });
 const roles = async () =>
   (await alice.api("GET", "/v1/users")).users.map(({ name, role }) => `${name} ${role}`);
 const upload = (page, text) =>
