@@ -1588,8 +1588,8 @@ components:
         gpus: {type: integer, description: "In all; more than were asked for if no size is exact."}
         dates: {type: array, items: {$ref: "#/components/schemas/BookingDate"}, description: "One, unless it repeats."}
         total: {$ref: "#/components/schemas/Money"}
-        fits: {type: boolean, description: "Every date does, within the account's quotas."}
-        code: {type: [string, "null"], description: "If it does not fit, the error code of buying it: InsufficientInstanceCapacity or InstanceLimitExceeded."}
+        fits: {type: boolean, description: "Every date does, within the quotas and budgets."}
+        code: {type: [string, "null"], description: "If it does not fit, the error code of buying it: InsufficientInstanceCapacity, InstanceLimitExceeded or BudgetExceeded."}
         reason: {type: [string, "null"], description: "The same in sentences, with the dates but not the alternatives."}
         alternatives: {type: array, items: {$ref: "#/components/schemas/BookingAlternative"}, description: "Empty if it fits."}
         change_terms: {oneOf: [{$ref: "#/components/schemas/ChangeTerms"}, {type: "null"}], description: "Of its first date. Null if it would be final."}
