@@ -2674,6 +2674,8 @@ components:
         handed_to: {type: [string, "null"], description: "Null means the account."}
         users_added: {type: array, items: {$ref: "#/components/schemas/User"}, description: "Who stay."}
         open_machines: {$ref: "#/components/schemas/Names", description: "Those that go on and may still let them in by SSH: their own, and any launched with their key pairs."}
+        left_without_key: {$ref: "#/components/schemas/Names", description: "Those whose every key is among keys_made, and who have no single sign-on. As NAME, or as ACCOUNT/NAME."}
+        account_names: {type: object, additionalProperties: {type: string}, description: "By id, for the accounts of keys and keys_made."}
     Removal:
       type: object
       properties:
@@ -2687,6 +2689,7 @@ components:
         account: {type: string, description: "For rows that name none. By default the caller's, but the operator has no default."}
         role: {$ref: "#/components/schemas/Role", description: "For new users whose rows name none. By default member."}
         dry_run: {type: boolean}
+        new_keys: {type: boolean, description: "Replace the first key of each user who is listed, except the caller. One who has no key gets one anyway."}
     ImportedUser:
       type: object
       properties:
@@ -2696,11 +2699,12 @@ components:
         role: {$ref: "#/components/schemas/Role"}
         email: {type: [string, "null"]}
         outcome: {$ref: "#/components/schemas/ImportOutcome"}
-        access_key_id: {type: [string, "null"], description: "Of one who was added, unless it is a dry run."}
+        new_key: {type: boolean}
+        access_key_id: {type: [string, "null"], description: "Of the new key, unless it is a dry run."}
         secret_access_key: {type: [string, "null"]}
     UserImport:
       type: object
-      description: "If any row has a fault, nothing changes, and the error's message has a line for each such row."
+      description: "If any row has a fault, nothing changes, and the error's message has a line for each fault."
       properties:
         users: {type: array, items: {$ref: "#/components/schemas/ImportedUser"}}
         notes: {$ref: "#/components/schemas/Names", description: "How the file was read, such as which columns were left out."}

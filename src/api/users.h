@@ -96,9 +96,12 @@ struct RemovedUser {
   std::vector<User> users_added;         // Who stay.
   // Those that go on and may still let them in by SSH: their own, and any launched with their key pairs.
   Names open_machines;
+  // Those whose every key is among keys_made, and who have no single sign-on. As NAME, or as ACCOUNT/NAME.
+  Names left_without_key;
+  std::map<std::string, std::string> account_names;  // By id, for the accounts of keys and keys_made.
 };
 BERTH_REPLY(RemovedUser, user, keys, keys_made, webhooks, key_pairs, bookings, machines, handed_to,
-            users_added, open_machines)
+            users_added, open_machines, left_without_key, account_names)
 
 struct Removal {
   std::vector<RemovedUser> removed;
@@ -112,9 +115,11 @@ struct NewUserImport {
       account;           // For rows that name none. By default the caller's, but the operator has no default.
   Omittable<Role> role;  // For new users whose rows name none. By default member.
   bool dry_run = false;
+  // Replace the first key of each user who is listed, except the caller. One who has no key gets one anyway.
+  bool new_keys = false;
   static constexpr std::array kRules{required_document("file")};
 };
-BERTH_REQUEST(NewUserImport, file, account, role, dry_run)
+BERTH_REQUEST(NewUserImport, file, account, role, dry_run, new_keys)
 
 BERTH_ENUM(ImportOutcome, added, changed, unchanged)
 
@@ -125,12 +130,14 @@ struct ImportedUser {
   Role role{};
   std::optional<std::string> email;
   ImportOutcome outcome{};
-  std::optional<std::string> access_key_id;  // Of one who was added, unless it is a dry run.
+  bool new_key = false;
+  std::optional<std::string> access_key_id;  // Of the new key, unless it is a dry run.
   std::optional<std::string> secret_access_key;
 };
-BERTH_REPLY(ImportedUser, row, name, account_name, role, email, outcome, access_key_id, secret_access_key)
+BERTH_REPLY(ImportedUser, row, name, account_name, role, email, outcome, new_key, access_key_id,
+            secret_access_key)
 
-// If any row has a fault, nothing changes, and the error's message has a line for each such row.
+// If any row has a fault, nothing changes, and the error's message has a line for each fault.
 struct UserImport {
   std::vector<ImportedUser> users;
   Names notes;  // How the file was read, such as which columns were left out.

@@ -1,13 +1,14 @@
 """Users and their keys, as an account's admin manages them. test_isolation.py has what each role may call."""
 
 import json
+from base64 import b64decode
 from contextlib import closing
 from pathlib import Path
 
 import pytest
 from support.isolation.table import PUBLIC_KEY
 from support.json_api import FLEET, P5, buy_block, call, key_holder, launch, refusal, reserve, session_of
-from support.people import add_user, users_of
+from support.people import add_user, users_of, works
 from support.runner import dead_endpoint
 from support.server import START, Server
 
@@ -21,10 +22,6 @@ def lab(serve):
 
 def new_key(caller, name, **more):
     return key_holder(caller.server, call(caller, "POST", "/v1/keys", {"name": name} | more))
-
-
-def works(key):
-    return {200: True, 401: False}[key.request("GET", "/v1/whoami").status]
 
 
 def owners(lab, kind):
@@ -166,6 +163,7 @@ def test_removal_ends_every_way_in_and_leaves_the_work_running(lab):
     ):
         assert named in asked
     assert f"may still open {anothers}, {machine}" in asked
+    assert f"no end date will run on: {booking}. To cancel their bookings instead, give --end" in asked
     assert works(ada)
 
     with closing(server.connect()) as connection:
@@ -261,6 +259,39 @@ def test_a_key_made_for_an_account_is_an_admin_of_its_own_name(lab):
     call(ci, "DELETE", "/v1/keys/default")
     call(ci, "DELETE", "/v1/keys/ci")
     assert works(new_key(lab.server.operator, "ci", account="lab"))
+
+
+def test_a_script_may_pass_yes_and_any_capitals(lab):
+    lab.berth("user", "add", "s002", "--role", "member", "--yes")
+    assert lab.berth.json("user", "set", "S002", "--role", "viewer", "--yes")["name"] == "s002"
+    lab.berth("user", "remove", "S002", "--yes")
+    assert users_of(lab) == {"default": "admin"}
+
+
+def test_listings_say_whose_things_they_show(lab):
+    operator, viewer = lab.server.operator, add_user(lab, "vi", "viewer")
+    reserve(add_user(lab, "ada"))
+    header, row = viewer.berth("ls").stdout.splitlines()
+    assert (header.split()[1], row.split()[1]) == ("USER", "ada")
+    for command, hint in ((("ls", "--all"), "admin reservations"), (("statement", "list"), "--all-accounts")):
+        said = operator.berth(*command)
+        assert all(words in said.stdout + said.stderr for words in ("your own account", hint))
+
+
+def test_ssh_offers_a_viewer_no_launch(lab, tmp_path):
+    (tmp_path / "key").touch()
+    (tmp_path / "key.pub").write_bytes(b64decode(PUBLIC_KEY))
+    viewer = add_user(lab, "vi", "viewer")
+    for _ in range(3):
+        assert "you are a viewer" in viewer.berth("ssh", "--identity", tmp_path / "key", status=1).stderr
+        reserve(lab)
+
+
+def test_doctor_reports_a_suspension(lab):
+    lab.server.operator.berth("admin", "account", "suspend", "lab", "--reason", "unpaid")
+    checks = json.loads(lab.berth("doctor", "-o", "json", status=1).stdout)
+    [failed] = [check for check in checks if check["status"] == "failed"]
+    assert (failed["check"], failed["detail"].endswith("unpaid")) == ("account", True)
 
 
 def test_a_members_buying_commands_leave_a_teammates_reservations_alone(lab):

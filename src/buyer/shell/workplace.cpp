@@ -31,7 +31,9 @@ client::Outcome<Belongings> Belongings::read(const client::Client& client) {
   Belongings held{caller.account_id, caller.time};
   const bool is_accounts_key =
       caller.role == api::Role::admin && caller.origin == api::name_of(api::UserOrigin::key);
-  if (!is_accounts_key && caller.role != api::Role::viewer) held.user = caller.user.value_or("");
+  held.is_viewer = caller.role == api::Role::viewer;
+  held.oversees = caller.operator_ || caller.auditor;
+  if (!is_accounts_key && !held.is_viewer) held.user = caller.user.value_or("");
   held.bookings = BERTH_TRY(server.list(api::kListReservations));
   held.machines = BERTH_TRY(server.list(api::kListInstances));
   std::erase_if(held.bookings, [](const api::Reservation& booking) {

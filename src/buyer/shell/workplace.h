@@ -23,6 +23,8 @@ struct Belongings {
   // The caller. Empty for a viewer, who has nothing, and for the key of an account that has no people: for
   // both, all of it counts as theirs.
   std::string user;
+  bool is_viewer = false;
+  bool oversees = false;  // the caller is an operator or an auditor, and could ask for other accounts' too
 
   bool is_mine(const api::Instance& machine) const { return user.empty() || machine.user == user; }
 

@@ -3,15 +3,12 @@
 #include "server/rest/views.h"
 
 namespace berth::server::rest {
-namespace {
 
 std::optional<std::string> name_as_seen_from(const ledger::State& state, const std::string& account,
                                              const service::UserId& user) {
   if (user.name.empty() || user.account == account) return unless_empty(user.name);
   return account_name(state, user.account).value_or(user.account) + "/" + user.name;
 }
-
-}  // namespace
 
 api::User view_user(const service::Work& work, const service::User& user) {
   const auto& [account, name] = user.id;

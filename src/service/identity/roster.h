@@ -4,6 +4,7 @@
 
 #include <cstddef>
 #include <optional>
+#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -25,12 +26,14 @@ struct RosterRow {
   std::string account;
   std::optional<Role> role;
   BudgetLimits allowance;
-  std::string fault;  // if set, the rest may be incomplete
+  std::set<BudgetKind> lifted;  // the limits of their own that are to go
+  std::string fault;            // if set, the rest may be incomplete
 };
 
 struct Roster {
   std::vector<RosterRow> rows;
   std::vector<std::string> notes;  // how it was read
+  bool named_by_address = false;   // no column holds user names
 };
 
 // With `teams_are_accounts`, a column such as "Team" or "Lab" will do for one that is headed "Account".

@@ -92,7 +92,10 @@ function Preview({ of }: { of: UserImport }): JSX.Element {
             ],
             ["Account", (it) => it.account_name],
             ["Role", (it) => it.role],
-            ["Would be", (it) => it.outcome],
+            [
+              "Would be",
+              (it) => it.outcome + (it.new_key && it.outcome !== "added" ? ", with a new key" : ""),
+            ],
           ]}
         />
       </div>
@@ -100,15 +103,21 @@ function Preview({ of }: { of: UserImport }): JSX.Element {
   );
 }
 
+interface Wish {
+  file?: File;
+  role: string;
+  new_keys: boolean;
+  turn: number;
+}
+
 export function Import(
   props: Closable & { account: string; onDone: (reply: UserImport) => void },
 ): JSX.Element {
   const { account } = props;
-  const [{ file, role, turn }, setWish] = useState<{ file?: File; role: string; turn: number }>({
-    role: "member",
-    turn: 0,
-  });
-  const body = async (): Promise<object> => ({ account, role, file: await inBase64(file!) });
+  const [wish, setWish] = useState<Wish>({ role: "member", new_keys: false, turn: 0 });
+  const { file, role, new_keys, turn } = wish;
+  const revise = (part: Partial<Wish>): void => setWish({ ...wish, ...part, turn: turn + 1 });
+  const body = async (): Promise<object> => ({ account, role, new_keys, file: await inBase64(file!) });
   const rehearsal = useQuery(
     async () => (file ? send<UserImport>("POST", ROUTE, { ...(await body()), dry_run: true }) : null),
     [turn],
@@ -133,13 +142,13 @@ export function Import(
         accept=".csv,.tsv,.txt"
         hint="Saved as CSV, with the headings name, and perhaps email and role"
         required
-        onChange={(event) => setWish({ file: event.currentTarget.files?.[0], role, turn: turn + 1 })}
+        onChange={(event) => revise({ file: event.currentTarget.files?.[0] })}
       />
-      <RoleField
-        account={account}
-        label="Role, where a row has none"
-        onRole={(role) => setWish({ file, role, turn: turn + 1 })}
-      />
+      <RoleField account={account} label="Role, where a row has none" onRole={(role) => revise({ role })} />
+      <label class="check">
+        <input type="checkbox" onChange={(event) => revise({ new_keys: event.currentTarget.checked })} />
+        Replace the first keys of those who are already here
+      </label>
       {file && <Loaded query={rehearsal}>{(data) => data && <Preview of={data} />}</Loaded>}
     </ChangeDialog>
   );

@@ -130,7 +130,7 @@ Result<Exit> list_reservations(const Arguments& arguments) {
                .when_empty = "No reservations."});
 }
 
-// The server notes ten resources at most, so how many others there were is not known.
+// The server abridges a long list of resources, so how many others there were is not counted.
 json::Value audit_row(const api::AuditRecord& record) {
   constexpr std::size_t kMostNamed = 2;
   std::vector<std::string> named = record.resources;

@@ -3,6 +3,7 @@
 
 #include "api/accounts.h"
 #include "api/admin.h"
+#include "api/budgets.h"
 #include "api/session.h"
 #include "base/core/text.h"
 #include "base/os/clock.h"
@@ -116,6 +117,18 @@ void check_berth_quotas(const client::ApiClient& server, Report& report) {
   }
 }
 
+void check_suspension(const client::ApiClient& server, Report& report) {
+  const auto terms = server.call(api::kGetTerms);
+  if (!terms && terms.error().code == "UnknownRoute") return;  // such a server suspends nobody
+  if (!terms) return report.add("account", "unknown", terms.error().message);
+  if (const auto& suspension = terms->suspension) {
+    report.add("account", "failed",
+               fmt::format("the operator suspended it at {}, so it can book and launch nothing{}",
+                           format_time(suspension->since),
+                           suspension->reason.empty() ? "" : ": " + suspension->reason));
+  }
+}
+
 // Says nothing of a server that is well.
 void check_berth_server(const client::ApiClient& server, Report& report) {
   const auto caller = fetch(server, api::kWhoami);
@@ -151,6 +164,7 @@ void examine(const Finder& finder, Report& report) {
     const client::ApiClient server(finder.client);
     report.add("permissions", "ok", "this is a Berth server, where an account needs none");
     check_berth_server(server, report);
+    check_suspension(server, report);
     return check_berth_quotas(server, report);
   }
   const std::string configured = finder.client.configured_region().value_or("us-east-1");

@@ -69,12 +69,21 @@ void note_shortfall(const api::Reservation& booking) {
                      count_of(booking.at_risk, "slot")));
 }
 
+std::string describe_nothing_held(const buyer::Belongings& held) {
+  if (held.oversees) {
+    return "No bookings or machines in your own account. `berth admin reservations` lists every account's "
+           "bookings.";
+  }
+  return held.is_viewer ? "No bookings or machines."
+                        : "No bookings or machines. `berth book --gpus 1 --for 4h` books.";
+}
+
 Result<Exit> list_belongings(const Arguments& arguments) {
   const client::Client client =
       BERTH_TRY(open_berth_server(arguments, "On AWS, `berth capacity` shows your reservations and blocks."));
   BelongingRows listing{BERTH_TRY(fleet_clock(arguments)), output_format(arguments) == Format::table};
   buyer::Belongings held = BERTH_TRY(buyer::Belongings::read(client));
-  const bool everyones = arguments.flag("--all");
+  const bool everyones = arguments.flag("--all") || held.is_viewer;
   const auto is_left_out = [&](const auto& thing) { return !everyones && !held.is_mine(thing); };
   std::multimap<std::string, const api::Instance*> machines;
   for (const api::Instance& machine : held.machines) {
@@ -101,7 +110,7 @@ Result<Exit> list_belongings(const Arguments& arguments) {
                           {"address"}},
                 .csv = {"kind", "id", "reservation_id", "state", "instance_type", "gpus", "start_date",
                         "end_date", "seconds_left", "login", "address", "port", "user"},
-                .when_empty = "No bookings or machines. `berth book --gpus 1 --for 4h` books."};
+                .when_empty = describe_nothing_held(held)};
   if (everyones) layout.table.insert(layout.table.begin() + 1, {"user"});
   return show(arguments, listing.rows, layout);
 }

@@ -23,6 +23,18 @@ Result<> mention_cost(const Arguments& arguments, const buyer::Belongings& held,
   return arguments.has("ID") ? Result<>() : confirm(arguments, "Start it?");
 }
 
+Result<buyer::Workplace> choose_workplace(const buyer::WorkplaceFinder& finder, const buyer::Belongings& held,
+                                          const std::string& id) {
+  Result<buyer::Workplace> place = finder.find(id);
+  const bool needs_starting =
+      place && (place->machine == nullptr || place->machine->state == api::InstanceState::stopped);
+  if (!held.is_viewer || (place ? !needs_starting : !id.empty())) return place;
+  return fail(
+      "you are a viewer, who cannot launch or start a machine. `berth ssh ID` opens one that runs with your "
+      "key. "
+      "An admin can make you a member, with `berth user set`");
+}
+
 Result<std::vector<std::string>> read_ssh_options(const Arguments& arguments) {
   for (const std::string& option : arguments.list("--ssh-option")) {
     if (option.find('=') == std::string::npos || option.find('\n') != std::string::npos)
@@ -43,7 +55,7 @@ Result<Exit> open_shell(const Arguments& arguments) {
   const std::vector<buyer::SshKey> keys = BERTH_TRY(buyer::find_ssh_keys(arguments.text("--identity")));
   const buyer::Belongings held = BERTH_TRY(buyer::Belongings::read(client));
   const buyer::WorkplaceFinder finder = BERTH_TRY(buyer::WorkplaceFinder::open(client, held, keys, zone));
-  const buyer::Workplace place = BERTH_TRY(finder.find(arguments.text("ID")));
+  const buyer::Workplace place = BERTH_TRY(choose_workplace(finder, held, arguments.text("ID")));
   BERTH_TRY(mention_cost(arguments, held, place));
   if (place.key == nullptr)
     warn(place.machine->id + " was launched with no key that the server holds, so it may not let you in");

@@ -1,3 +1,4 @@
+#include "api/session.h"
 #include "api/statements.h"
 #include "cli/output/terminal.h"
 #include "cli/shared/api_calls.h"
@@ -9,11 +10,17 @@ namespace {
 Result<Exit> list_statements(const Arguments& arguments) {
   const api::StatementQuery query{text_if_given(arguments, "--month"), text_if_given(arguments, "--account"),
                                   arguments.flag("--all-accounts")};
+  std::string when_empty = "No statement has been closed. `berth statement show MONTH` gives a draft.";
+  if (!query.account && !query.all_accounts && output_format(arguments) == Format::table) {
+    const auto caller = BERTH_TRY(fetch(BERTH_TRY(open_api(arguments)), api::kWhoami));
+    if (caller.operator_ || caller.auditor)
+      when_empty = "No statement has been closed for your own account. --all-accounts lists every account's.";
+  }
   return show_list(
       arguments, api::kListStatements, query,
       {.table = {{"number"}, {"month"}, {"account_name", "ACCOUNT"}, {"gpu_hours", "GPU-HOURS"}, {"total"}},
        .csv = {"number", "month", "account_id", "account_name", "closed_at", "gpu_hours", "total"},
-       .when_empty = "No statement has been closed. `berth statement show MONTH` gives a draft.",
+       .when_empty = when_empty,
        .amounts = {"total"},
        .hours = {"gpu_hours"}});
 }

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <span>
 
 #include "api/users.h"
 #include "base/core/text.h"
@@ -11,6 +12,20 @@
 
 namespace berth::cli {
 namespace {
+
+constexpr std::size_t kMostToldOfRemoval = 10;  // in each list
+
+std::string abridged(api::Names names) {
+  if (names.size() <= kMostToldOfRemoval) return join(names, ", ");
+  const std::size_t rest = names.size() - kMostToldOfRemoval;
+  names.resize(kMostToldOfRemoval);
+  return fmt::format("{} and {} more", join(names, ", "), rest);
+}
+
+// For a change that asks nothing, so that a script can pass --yes to every change.
+Options unasking_options() {
+  return client_options() + Options{{.name = "--yes", .alias = "-y", .hidden = true}};
+}
 
 json::Omittable<api::Role> role_if_given(const Arguments& arguments) {
   if (!arguments.has("--role")) return {};
@@ -48,6 +63,12 @@ class RemovalStory {
     const api::User& user = removed_.user;
     text_ = fmt::format("{}{}, {} of {}", user.name, user.email ? " <" + *user.email + ">" : "",
                         api::name_of(user.role), user.account_name);
+    const auto describe_key = [&](const api::Key& key) {
+      const auto account = removed_.account_names.find(key.account_id);
+      return fmt::format("{}  {}, of {} in {}", key.access_key_id, key.name,
+                         key.user.value_or("the cluster " + key.cluster.value_or("")),
+                         account != removed_.account_names.end() ? account->second : key.account_id);
+    };
     list("Keys to revoke, with their sessions, streams and feeds", removed_.keys, describe_key);
     list("Keys that they made for others, also to revoke", removed_.keys_made, describe_key);
     list("Webhooks to delete", removed_.webhooks, std::identity());
@@ -66,12 +87,10 @@ class RemovalStory {
   template <typename Item, typename Describe>
   void list(std::string_view title, const std::vector<Item>& items, const Describe& describe) {
     if (!items.empty()) text_ += fmt::format("\n  {}:", title);
-    for (const Item& item : items) text_ += "\n    " + printable(describe(item));
-  }
-
-  static std::string describe_key(const api::Key& key) {
-    return fmt::format("{}  {}, of {} in {}", key.access_key_id, key.name,
-                       key.user.value_or("the cluster " + key.cluster.value_or("")), key.account_id);
+    const std::size_t told = std::min(items.size(), kMostToldOfRemoval);
+    for (const Item& item : std::span(items).first(told)) text_ += "\n    " + printable(describe(item));
+    if (told < items.size())
+      text_ += fmt::format("\n    and {} more, which -o json lists", items.size() - told);
   }
 
   std::string describe_fate(const api::LeftBehind& left, std::string_view ending) const {
@@ -89,8 +108,27 @@ class RemovalStory {
   std::string text_;
 };
 
+void warn_of_lockouts(const api::Removal& removal) {
+  for (const api::RemovedUser& removed : removal.removed) {
+    if (removed.left_without_key.empty()) continue;
+    warn(fmt::format(
+        "this leaves {} with no key, since {} made theirs: {}. Afterwards, `berth user import FILE` "
+        "gives a new key to each in the file who has none",
+        count_of(std::ssize(removed.left_without_key), "user"), removed.user.name,
+        abridged(removed.left_without_key)));
+  }
+}
+
 void warn_of_what_stays(const api::RemovedUser& removed) {
   const std::string& name = removed.user.name;
+  api::Names endless;
+  for (const api::LeftBehind& booking : removed.bookings) {
+    if (!booking.end && !booking.ended && !booking.reason) endless.push_back(booking.id);
+  }
+  if (!endless.empty()) {
+    warn(fmt::format("{} with no end date will run on: {}. To cancel their bookings instead, give --end",
+                     count_of(std::ssize(endless), "booking"), abridged(endless)));
+  }
   if (!removed.open_machines.empty()) {
     warn(fmt::format(
         "the SSH key of {} may still open {}. Terminate them, or take it out of their authorized_keys", name,
@@ -103,6 +141,7 @@ void warn_of_what_stays(const api::RemovedUser& removed) {
 }
 
 void tell_removal(const api::Removal& removal, const TimeZone& zone) {
+  warn_of_lockouts(removal);
   for (const api::RemovedUser& removed : removal.removed) {
     note(RemovalStory(removed, zone).tell());
     warn_of_what_stays(removed);
@@ -139,7 +178,8 @@ Result<Exit> remove_user(const Arguments& arguments) {
 Result<Exit> import_users(const Arguments& arguments) {
   const std::string bytes = BERTH_TRY(fleet::read_input(arguments.text("FILE"), service::kMostRosterBytes));
   const api::NewUserImport request{crypto::base64_encode(bytes), text_if_given(arguments, "--account"),
-                                   role_if_given(arguments), arguments.flag("--dry-run")};
+                                   role_if_given(arguments), arguments.flag("--dry-run"),
+                                   arguments.flag("--new-keys")};
   const auto done = fetch(BERTH_TRY(open_api(arguments)), api::kImportUsers, request);
   if (!done) return report_failure(done.error(), "berth user list");
   for (const std::string& line : done->notes) note(line);
@@ -151,8 +191,10 @@ Result<Exit> import_users(const Arguments& arguments) {
                    count_of(count(api::ImportOutcome::added), "user"), request.dry_run ? "change" : "changed",
                    count(api::ImportOutcome::changed), request.dry_run ? "leave" : "left",
                    count(api::ImportOutcome::unchanged)));
-  if (!request.dry_run && count(api::ImportOutcome::added) > 0)
-    note("Keep the secrets: they cannot be shown again.");
+  const auto keys = std::ranges::count(done->users, true, &api::ImportedUser::new_key);
+  if (const auto again = keys - count(api::ImportOutcome::added); again > 0)
+    note(fmt::format("Of those changed, {} {} a new key.", again, request.dry_run ? "would get" : "got"));
+  if (!request.dry_run && keys > 0) note("Keep the secrets: they cannot be shown again.");
   return show(arguments, done->document.at("users"),
               {.table = {{"name"},
                          {"account_name", "ACCOUNT"},
@@ -204,13 +246,17 @@ Command import_users_command() {
               "GPU-hours per "
               "week and GPU-hours per month. A blank cell changes nothing, and nobody is removed. If any row "
               "has a "
-              "fault, nothing is changed, so the file can be corrected and given again.",
+              "fault, nothing is changed, so the file can be corrected and given again. Each user in it who "
+              "has no key gets one.",
           .positionals = {{.name = "FILE", .help = "Saved as CSV or as text with tabs; - is standard input"}},
-          .options =
-              Options{account_option(), role_option("For new users whose rows give none; by default member"),
-                      rehearsal_option()} +
-              client_options() + Options{output},
-          .examples = {{"A class", "berth user import students.csv > keys.csv"}},
+          .options = Options{account_option(),
+                             role_option("For new users whose rows give none; by default member"),
+                             {.name = "--new-keys",
+                              .help = "Replace the first key of each user in the file, except your own"},
+                             rehearsal_option()} +
+                     unasking_options() + Options{output},
+          .examples = {{"A class", "berth user import students.csv > keys.csv"},
+                       {"If the keys were lost", "berth user import students.csv --new-keys > keys.csv"}},
           .run = import_users};
 }
 
@@ -228,7 +274,8 @@ Commands user_commands() {
            "A viewer reads. A member also books and launches, and changes what is theirs. An admin "
            "changes anything of the account's, and manages its users.",
        .positionals = {name},
-       .options = Options{role_option("What they may do", true), email, account_option()} + client_options(),
+       .options =
+           Options{role_option("What they may do", true), email, account_option()} + unasking_options(),
        .examples = {{"A student", "berth user add ada --account vision-lab --role member -o json"}},
        .run = add_user},
       {.name = "user list",
@@ -238,7 +285,7 @@ Commands user_commands() {
       {.name = "user set",
        .summary = "Change a user's role or e-mail address, with effect at once",
        .positionals = {name},
-       .options = Options{role_option("What they may do"), email, account_option()} + client_options(),
+       .options = Options{role_option("What they may do"), email, account_option()} + unasking_options(),
        .examples = {{"A promotion", "berth user set ada --role admin"}},
        .run = set_user},
       remove_user_command(),

@@ -8,6 +8,7 @@
 #include "server/rest/lookup.h"
 #include "server/rest/user_views.h"
 #include "server/rest/views.h"
+#include "service/identity/directory.h"
 #include "service/identity/removal.h"
 
 namespace berth::server::rest {
@@ -65,9 +66,14 @@ ApiResult<api::AddedUser> add_user(const Exchange& exchange, const api::NewUser&
                         .secret_access_key = key.secret};
 }
 
+ApiResult<const User*> find_user_in_any_case(const Work& work, const UserId& id) {
+  const User* user = work.directory().find_user_in_any_case(id);
+  return find_user(work, user != nullptr ? user->id : id);
+}
+
 ApiResult<api::User> change_user(const Exchange& exchange, const api::UserChange& request, Work& work) {
   const std::string account = BERTH_TRY(chosen_account(exchange, work.state(), {request.account}));
-  User user = *BERTH_TRY(find_user(work, {account, exchange.in.path("user")}));
+  User user = *BERTH_TRY(find_user_in_any_case(work, {account, exchange.in.path("user")}));
   if (!request.role && !request.email) return invalid("Give role or email.");
   if (user.origin == service::Origin::single_sign_on) {
     return refuse(409, "Conflict",
@@ -97,7 +103,7 @@ ApiResult<std::vector<UserId>> chosen_leavers(const Exchange& exchange, const ap
   const std::string& name = exchange.in.path("user");
   if (request.account || !exchange.principal.is_operator()) {
     const std::string account = BERTH_TRY(chosen_account(exchange, work.state(), {request.account}));
-    return std::vector{BERTH_TRY(find_user(work, {account, name}))->id};
+    return std::vector{BERTH_TRY(find_user_in_any_case(work, {account, name}))->id};
   }
   const std::vector<const User*> users = work.directory().users_named(name);
   if (users.empty()) return refuse(404, "NotFound", "No account has a user {}.", quote(name));
@@ -142,13 +148,33 @@ api::LeftBehind view_left(const service::LeftBehind<ledger::Instance>& left) {
           .reason = unless_empty(left.reason)};
 }
 
-api::RemovedUser view_removed(const Work& work, const service::RemovedUser& removed,
-                              const std::string& heir) {
+// The same before and after the keys that are `going` have gone.
+api::Names left_without_key(const Work& work, const service::RemovedUser& removed,
+                            const std::set<std::string>& going) {
+  std::set<UserId> owners;
+  for (const service::AccessKey& key : removed.keys_made) owners.insert(key.owner());
+  const auto goes = [&](const service::AccessKey* key) { return going.contains(key->id); };
+  api::Names names;
+  for (const UserId& id : owners) {
+    const User* user = work.directory().find_user(id);
+    if (user == nullptr || user->origin == service::Origin::single_sign_on) continue;
+    if (std::ranges::all_of(work.directory().keys_of(id), goes))
+      names.push_back(name_as_seen_from(work.state(), removed.user.id.account, id).value_or(id.name));
+  }
+  return names;
+}
+
+api::RemovedUser view_removed(const Work& work, const service::RemovedUser& removed, const std::string& heir,
+                              const std::set<std::string>& going) {
   api::RemovedUser seen{.user = view_user(work, removed.user),
                         .webhooks = removed.webhooks,
                         .key_pairs = removed.key_pairs,
                         .handed_to = unless_empty(heir),
-                        .open_machines = removed.open_machines};
+                        .open_machines = removed.open_machines,
+                        .left_without_key = left_without_key(work, removed, going)};
+  seen.account_names[seen.user.account_id] = seen.user.account_name;
+  for (const service::AccessKey& key : removed.keys_made)
+    seen.account_names[key.account] = account_name(work.state(), key.account).value_or("");
   for (const service::AccessKey& key : removed.keys) seen.keys.push_back(view_key(work, key));
   for (const service::AccessKey& key : removed.keys_made) seen.keys_made.push_back(view_key(work, key));
   for (const User& user : removed.users_added) seen.users_added.push_back(view_user(work, user));
@@ -165,8 +191,13 @@ ApiResult<api::Removal> remove_user(const Exchange& exchange, const api::NewRemo
                                      request.hand_over_to.value_or(""), request.end};
   api::Removal removal{.dry_run = request.dry_run};
   const auto act = request.dry_run ? service::rehearse_removal : service::remove_users;
-  for (const service::RemovedUser& removed : BERTH_TRY(granted(act(work, command))))
-    removal.removed.push_back(view_removed(work, removed, command.heir));
+  const std::vector<service::RemovedUser> leavers = BERTH_TRY(granted(act(work, command)));
+  std::set<std::string> going;
+  for (const service::RemovedUser& removed : leavers) {
+    for (const service::AccessKey& key : removed.keys_made) going.insert(key.id);
+  }
+  for (const service::RemovedUser& removed : leavers)
+    removal.removed.push_back(view_removed(work, removed, command.heir, going));
   return removal;
 }
 

@@ -52,6 +52,8 @@ export interface RemovedUser {
   handed_to: string | null;
   users_added: User[];
   open_machines: Names;
+  left_without_key: Names;
+  account_names: Record<string, string>;
 }
 
 export interface Removal {
@@ -66,6 +68,7 @@ export interface ImportedUser {
   role: Role;
   email: string | null;
   outcome: ImportOutcome;
+  new_key: boolean;
   access_key_id: string | null;
   secret_access_key: string | null;
 }
