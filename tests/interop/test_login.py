@@ -10,7 +10,7 @@ import pytest
 from support.background import wait_until
 from support.ec2 import reservations
 from support.runner import Berth
-from support.sso import QUICK, login_file
+from support.sso import QUICK, Browser, login_file
 
 pytestmark = pytest.mark.sso
 
@@ -123,6 +123,20 @@ def test_a_choice_of_account_a_refusal_and_logging_out(site):
     terminal("logout")
     assert (key.request("GET", "/v1/whoami").status, renewal(secret)) == (401, 401)
     assert f"Run: berth login {site.server.url}" in terminal("ls", status=1).stderr
+
+
+def test_revoking_either_key_ends_the_login(site):
+    terminal = site.terminal()
+    for revoke_signing_key in (True, False):
+        site.log_in(terminal, "ada")
+        signing = site.key_of(terminal)
+        held = {key["access_key_id"] for key in site.vision.api("GET", "/v1/keys?user=ada")["keys"]}
+        (anchor,) = held - {signing.access_key_id}
+        site.vision.api("DELETE", f"/v1/keys/{signing.access_key_id if revoke_signing_key else anchor}")
+        assert signing.request("GET", "/v1/whoami").status == 401
+        proof = {"secret": json.loads(login_file(terminal).read_text())["secret"]}
+        assert Browser(site).send("POST", "/v1/sso/keys", proof).status == 401
+        assert site.vision.api("GET", "/v1/keys?user=ada")["keys"] == []
 
 
 def test_removing_a_user_ends_their_logins_for_good(site):

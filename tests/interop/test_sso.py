@@ -53,6 +53,8 @@ def test_settings_are_checked_and_the_secret_is_never_shown(site):
         assert complaint in site.configure(status=1, **change).stderr
     assert berth.json("admin", "sso", "show") == shown
     site.browser("ada")
+    (entry,) = berth.json("admin", "audit", "--user", "ada")
+    assert (entry["account_name"], entry["detail"].split()[:2]) == ("vision", ["ada", "from"])
     said = (
         berth("admin", "sso", "show").stdout + berth("admin", "audit", "-o", "json").stdout + site.server.log
     )
@@ -66,10 +68,25 @@ def test_the_example_applies_and_off_ends_every_login(site):
     browser = site.browser("ada")
     berth("admin", "sso", "set", "-", stdin=example)
     assert browser.whoami()["user"] == "ada"
+    assert site.server.send("GET", "/v1/sso").json() == {"enabled": True}
+    key = own_key(site, browser)
     assert berth("admin", "sso", "off", "--yes").stdout == "Single sign-on is off.\n"
     assert "error" in browser.whoami()
+    assert key.request("GET", "/v1/whoami").json()["error"]["code"] == "AccessNotConfirmed"
     assert site.server.send("GET", "/v1/sso").json() == {"enabled": False}
     assert "no single sign-on" in site.terminal()("login", site.server.url, status=1).stderr
+
+
+def test_another_client_ends_access_and_a_lapsed_admin_cannot_be_the_last(site):
+    site.provider.put("bo", "vision-leads")
+    key = own_key(site, site.browser("bo"))
+    demotion = ("PATCH", "/v1/users/default", {"role": "viewer"})
+    site.configure(client_id="public", client_secret=None)
+    assert key.request("GET", "/v1/whoami").json()["error"]["code"] == "AccessNotConfirmed"
+    assert "no admin" in message(site.vision.api(*demotion, status=409))
+    site.browser("bo")
+    assert key.api("GET", "/v1/whoami")["user"] == "bo"
+    assert site.vision.api(*demotion)["role"] == "viewer"
 
 
 def test_a_public_client_and_a_private_authority(server, tmp_path):
@@ -182,8 +199,10 @@ def test_access_follows_the_groups_through_a_rotation_of_keys_and_a_restart(site
         site.provider.put("ada", "vision-leads")
         site.provider.put("bo", "speech-lab")
         site.provider.disable("cy")
+        # If the old keys were fetched just now, the new ones must wait for longer than access lasts.
+        wait_until(lambda: ada.whoami().get("role") == "admin")
         wait_until(
-            lambda: ada.whoami()["role"] == "admin" and "error" in bo.whoami() and "error" in cy.whoami()
+            lambda: all(one.whoami().get("error", {}).get("code") == "AuthFailure" for one in (bo, cy))
         )
         stream.read()
     assert bos_key.request("GET", "/v1/whoami").json()["error"]["code"] == "AccessNotConfirmed"

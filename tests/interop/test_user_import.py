@@ -193,3 +193,9 @@ def test_the_operator_must_say_which_accounts(lab):
     assert users_of(lab) == {"ada": "member", "bo": "viewer", "default": "admin"}
     assert users_of(other) == {"ada": "member", "default": "admin"}
     assert "Only the operator" in refused(add_user(lab, "boss", "admin"), "name,account\ncy,other")
+
+
+def test_the_audit_entry_of_a_long_list_is_short(lab):
+    imported(lab, "name\n" + "".join(f"user{row}\n" for row in range(150)))
+    resources = lab.server.operator.berth.json("admin", "audit")[-1]["resources"]
+    assert (len(resources), resources[-1]) == (101, "and 201 more")

@@ -110,13 +110,14 @@ def test_keys_are_named_and_limited_for_each_user(lab):
     )
 
 
-def test_a_kept_reply_is_given_only_to_its_user_or_an_admin(lab):
-    ada, bo = add_user(lab, "ada"), add_user(lab, "bo")
-    request = ("POST", "/v1/keys", {"name": "laptop"})
-    once = {"Idempotency-Key": "guessable"}
-    made = call(ada, *request, headers=once)
-    assert call(bo, *request, 400, headers=once)["error"]["code"] == "IdempotentParameterMismatch"
-    assert call(ada, *request, headers=once) == made == call(lab, *request, headers=once)
+def test_capitals_do_not_make_a_second_user_but_for_keys_without_one(lab):
+    operator = lab.server.operator
+    add_user(lab, "ada")
+    assert "a user named 'ada'" in refusal(
+        operator, "POST", "/v1/keys", {"name": "ADA", "account": "lab"}, 409
+    )
+    assert all(works(new_key(operator, name, account="lab")) for name in ("Ci", "ci"))
+    assert users_of(lab) == {"Ci": "admin", "ada": "member", "ci": "admin", "default": "admin"}
 
 
 def test_an_account_keeps_an_admin_who_can_get_in(lab):

@@ -108,6 +108,22 @@ TEST_F(Mailing, OnePersonGetsOnlySoMuch) {
   answer();
 }
 
+TEST_F(Mailing, OneAccountLeavesRoomForTheOthers) {
+  const auto fill = [](Work& work) {
+    Outbox outbox;
+    const auto add = [&](const std::string& account, int person) {
+      return outbox.add(work.memory(), {.to = {account, std::to_string(person)}}).has_value();
+    };
+    for (int person = 0; person < Outbox::kMostForOneAccount; ++person) EXPECT_TRUE(add("lab", person));
+    EXPECT_FALSE(add("lab", 0));
+    EXPECT_TRUE(add("other", 0));
+    outbox.erase_all_to(work.memory(), {"lab", "1"});
+    EXPECT_TRUE(add("lab", 0));
+    return outbox.letters().size();
+  };
+  EXPECT_EQ(rig.with(fill), Outbox::kMostForOneAccount + 1U);
+}
+
 TEST_F(Mailing, TlsIsRequiredButOnLoopbackOrWhenWaived) {
   const auto insists = [&](const smtp::Server& server) {
     EXPECT_TRUE(set(server));

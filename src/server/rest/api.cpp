@@ -162,6 +162,7 @@ ApiResult<> read_request(Exchange& exchange, const Route& route) {
 }
 
 // A controller's calls can be repeated as they are, and a replayed claim could name a slot that has gone.
+// Nothing is kept for a stranger, who could otherwise fill the disk.
 ApiResult<std::optional<service::Retry>> retry_of(const Exchange& exchange, const Route& route) {
   const httpd::Request& request = exchange.call->request();
   const std::string_view token =
@@ -170,7 +171,7 @@ ApiResult<std::optional<service::Retry>> retry_of(const Exchange& exchange, cons
     return invalid(fmt::format("Idempotency-Key must be text of at most {} bytes.", kLongestRetryToken));
   }
   if (token.empty() || route.method == "GET" || route.access == Permission::cluster ||
-      exchange.in.is_dry_run()) {
+      route.access == Permission::anyone || exchange.in.is_dry_run()) {
     return std::nullopt;
   }
   return service::Retry{std::string(token),

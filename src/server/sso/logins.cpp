@@ -139,6 +139,7 @@ ApiResult<Login> open_login(Work& work, const Settings& settings, const Confirma
   login.anchor = BERTH_TRY(rest::granted(service::create_user_key(work, user.id, name, login.expires_at))).id;
   save_login(work, login);
   work.audit(service::audit_name(user.id));
+  work.audit_as(user.id.account, user.id.name);
   return login;
 }
 
@@ -245,6 +246,13 @@ void end_every_login(Work& work) {
     erase_keys_of(work, login);
     work.erase_document(kLoginKind, login.id);
   }
+  // People's own keys, feeds and webhooks rest on the provider's word, and not on a login.
+  std::vector<service::UserId> confirmed;
+  for (const auto& [id, user] : work.directory().users()) {
+    if (user.origin == service::Origin::single_sign_on && user.confirmed_until > work.real_time())
+      confirmed.push_back(id);
+  }
+  for (const service::UserId& id : confirmed) set_confirmed_until(work, id, work.real_time());
 }
 
 }  // namespace berth::server::sso

@@ -67,6 +67,8 @@ ApiResult<api::LoginKey> issue_login_key(Work& work, const std::string& id);
 
 // With a reason, the client is told it when it next asks for a key.
 void end_login(Work& work, Login login, std::string reason = {});
+
+// And with them the access of everyone whom the provider has vouched for.
 void end_every_login(Work& work);
 
 }  // namespace berth::server::sso

@@ -13,6 +13,7 @@ namespace {
 
 constexpr std::string_view kSettingsKind = "sso";
 constexpr std::string_view kSettingsName = "settings";
+constexpr std::string_view kOnMarkName = "on";  // empty, and there whenever the settings are
 constexpr std::size_t kMostGroupRules = 2000;
 
 ApiResult<> check_provider(const Settings& settings) {
@@ -32,21 +33,37 @@ ApiResult<> check_provider(const Settings& settings) {
 
 }  // namespace
 
+bool is_on(Work& work) {
+  return work.document(kSettingsKind, kOnMarkName).has_value();
+}
+
 std::optional<Settings> find_settings(Work& work) {
-  const std::optional<std::string> text = work.document(kSettingsKind, kSettingsName);
+  const ApiResult<std::string> text = need_settings_text(work);
   if (!text) return std::nullopt;
-  return json::decode_partial<Settings>(json::parse(*text).value()).value();
+  return parse_settings(*text);
 }
 
 ApiResult<Settings> need_settings(Work& work) {
-  if (std::optional<Settings> settings = find_settings(work)) return *std::move(settings);
+  return parse_settings(BERTH_TRY(need_settings_text(work)));
+}
+
+void save_settings(Work& work, const std::optional<Settings>& settings) {
+  if (!settings) {
+    work.erase_document(kSettingsKind, kOnMarkName);
+    return work.erase_document(kSettingsKind, kSettingsName);
+  }
+  work.put_document(kSettingsKind, kOnMarkName, "");
+  work.put_document(kSettingsKind, kSettingsName, json::compact(json::encode(*settings)));
+}
+
+ApiResult<std::string> need_settings_text(Work& work) {
+  if (std::optional<std::string> text = work.document(kSettingsKind, kSettingsName)) return *std::move(text);
   return rest::refuse(409, "IncorrectState",
                       "This server has no single sign-on. Ask its operator for a key.");
 }
 
-void save_settings(Work& work, const std::optional<Settings>& settings) {
-  if (!settings) return work.erase_document(kSettingsKind, kSettingsName);
-  work.put_document(kSettingsKind, kSettingsName, json::compact(json::encode(*settings)));
+Settings parse_settings(const std::string& text) {
+  return json::decode_partial<Settings>(json::parse(text).value()).value();
 }
 
 ApiResult<Settings> check_settings(const ledger::State& state, Settings settings) {

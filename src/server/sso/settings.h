@@ -17,10 +17,18 @@ using rest::ApiResult;
 using service::Work;
 using Settings = api::SsoSettings;
 
+// Costs the same however many groups there are.
+bool is_on(Work& work);
+
 // Nothing while single sign-on is off.
 std::optional<Settings> find_settings(Work& work);
 ApiResult<Settings> need_settings(Work& work);
 void save_settings(Work& work, const std::optional<Settings>& settings);
+
+// Parsing many groups takes milliseconds, for which a stranger must not hold the writer. These two steps let
+// it be done elsewhere.
+ApiResult<std::string> need_settings_text(Work& work);
+Settings parse_settings(const std::string& text);
 
 // Gives them with every account under its name.
 ApiResult<Settings> check_settings(const ledger::State& state, Settings settings);

@@ -86,13 +86,14 @@ ledger::Decision<AccessKey> create_access_key(Work& work, const std::string& acc
     return refuse(Code::not_found, "There is no cluster {}", quote(cluster));
   const AccessKey key{
       .account = account, .name = name, .cluster = cluster, .user = cluster.empty() ? name : ""};
-  const User* user = work.directory().find_user(key.owner());
-  if (user != nullptr && user->origin != Origin::key) {
+  // Keys' names may differ in their capitals alone, and so may those of the users who are made for them.
+  const User* namesake = work.directory().find_user_in_any_case(key.owner());
+  if (namesake != nullptr && namesake->origin != Origin::key) {
     return refuse(Code::already_exists, "The account has a user named {}. Say whose key this is to be",
-                  quote(name));
+                  quote(namesake->id.name));
   }
   BERTH_TRY(check_new_key(work.directory(), key));
-  if (user == nullptr && cluster.empty())
+  if (cluster.empty() && work.directory().find_user(key.owner()) == nullptr)
     save_user(work, user_for(key, work.state().now(), user_of(work.principal())));
   return issue(work, key);
 }

@@ -176,11 +176,13 @@ User user_for(const AccessKey& key, Time now, const UserId& adder) {
       .id = key.owner(), .role = Role::admin, .origin = Origin::key, .created_at = now, .added_by = adder};
 }
 
-void save_user(Work& work, const User& user) {
+void save_user(Work& work, User user) {
   Memory& memory = work.memory();
+  if (const User* before = memory.directory.find_user(user.id))
+    user.was_promoted = before->was_promoted || (before->role != Role::admin && user.role == Role::admin);
   work.put_document(kUsers, document_name(user.id), store::encode(user));
   for (const AccessKey* key : memory.directory.keys_of(user.id)) memory.batch.changed_keys.insert(key->id);
-  memory.directory.put(User(user));
+  memory.directory.put(user);
 }
 
 void erase_user(Work& work, const UserId& id) {
@@ -223,7 +225,8 @@ ledger::Decision<> check_an_admin_stays(Work& work, const std::string& account, 
   const Directory& directory = work.directory();
   const auto can_get_in = [&](const User& admin, const Departures& without) {
     if (without.users.contains(admin.id)) return false;
-    if (admin.origin == Origin::single_sign_on) return !of_operator;
+    if (admin.origin == Origin::single_sign_on)
+      return !of_operator && admin.confirmed_until > work.real_time();
     return std::ranges::any_of(directory.keys_of(admin.id), [&](const AccessKey* key) {
       return !without.keys.contains(key->id) && (!of_operator || key->expires_at == kForever);
     });

@@ -57,7 +57,7 @@ class Directory {
   template <typename By, typename Id>
   using Index = std::map<By, std::set<Id>>;
 
-  friend void save_user(Work& work, const User& user);
+  friend void save_user(Work& work, User user);
   friend void erase_user(Work& work, const UserId& id);
   friend void save_key(Work& work, const AccessKey& key);
   friend void erase_key(Work& work, std::string id);
@@ -92,7 +92,7 @@ UserId user_of(const Principal& principal);
 User user_for(const AccessKey& key, Time now, const UserId& adder);
 
 // These change the store and the directory together, and check nothing.
-void save_user(Work& work, const User& user);
+void save_user(Work& work, User user);
 void erase_user(Work& work, const UserId& id);
 void save_key(Work& work, const AccessKey& key);
 void erase_key(Work& work, std::string id);

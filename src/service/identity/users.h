@@ -41,7 +41,8 @@ struct User {
   // From this real time on, their keys, sessions, streams, feeds and webhooks do nothing until it is moved.
   Time confirmed_until = kForever;
   Time created_at{};
-  UserId added_by;  // empty if the server did
+  UserId added_by;            // empty if the server did
+  bool was_promoted = false;  // to admin, ever; save_user() keeps it
 
   bool operator==(const User&) const = default;
 };

@@ -8,7 +8,10 @@ namespace berth::service {
 
 Result<> Outbox::load(Memory& memory) {
   letters_ = BERTH_TRY(read_all<Letter>(memory.store, memory.vault, kLetters));
-  for (const auto& [id, letter] : letters_) ++waiting_[letter.to];
+  for (const auto& [id, letter] : letters_) {
+    ++waiting_[letter.to];
+    ++waiting_in_account_[letter.to.account];
+  }
   progress_ =
       BERTH_TRY(read_one<MailProgress>(memory.store, memory.vault, kMailProgress)).value_or(progress_);
   return {};
@@ -16,9 +19,13 @@ Result<> Outbox::load(Memory& memory) {
 
 Result<std::string> Outbox::add(Memory& memory, Letter letter) {
   if (letters_.size() >= kMostLetters) return fail("{} messages are waiting already", kMostLetters);
+  int& in_account = waiting_in_account_[letter.to.account];
+  if (in_account >= kMostForOneAccount)
+    return fail("{} messages are waiting for their account already", in_account);
   int& waiting = waiting_[letter.to];
   if (waiting >= kMostForOnePerson) return fail("{} messages are waiting for them already", waiting);
   ++waiting;
+  ++in_account;
   std::string id = fmt::format("{:012}-{}", ++progress_.written, to_hex(memory.effects.random_bytes(8)));
   letter.id = id;
   memory.put_document(kLetters, id, store::encode(letter));
@@ -32,6 +39,7 @@ void Outbox::erase(Memory& memory, const std::string& id) {
   if (letter == letters_.end()) return;
   memory.erase_document(kLetters, id);
   if (--waiting_.at(letter->second.to) == 0) waiting_.erase(letter->second.to);
+  --waiting_in_account_.at(letter->second.to.account);
   letters_.erase(letter);
 }
 

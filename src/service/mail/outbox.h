@@ -36,6 +36,7 @@ struct MailProgress {
 class Outbox {
  public:
   static constexpr std::size_t kMostLetters = 10'000;
+  static constexpr int kMostForOneAccount = 2'000;
   static constexpr int kMostForOnePerson = 100;
 
   Result<> load(Memory& memory);
@@ -57,6 +58,7 @@ class Outbox {
 
   std::map<std::string, Letter> letters_;
   std::map<UserId, int> waiting_;
+  std::map<std::string, int> waiting_in_account_;
   MailProgress progress_;
 };
 

@@ -19,7 +19,7 @@ inline constexpr std::string_view kAccessKeys = "access-key";  // by id
 inline constexpr std::string_view kUsers = "user";             // by account and name
 inline constexpr std::string_view kWebhooks = "webhook";       // by id
 inline constexpr std::string_view kKeyPairs = "key-pair";      // by account and name
-inline constexpr std::string_view kReplies = "reply";          // by a digest of account and token
+inline constexpr std::string_view kReplies = "reply";          // by a digest of holder and token
 inline constexpr std::string_view kServer = "server";          // one of each of these:
 inline constexpr std::string_view kClockHold = "clock-hold";
 inline constexpr std::string_view kPruned = "pruned";
@@ -36,7 +36,7 @@ namespace berth::store {
 
 BERTH_STORED_FIELDS(service::UserId, it.account, it.name);
 BERTH_STORED_FIELDS(service::User, it.id, it.role, it.email, it.origin, it.subject, it.confirmed_until,
-                    it.created_at, it.added_by);
+                    it.created_at, it.added_by, it.was_promoted);
 BERTH_STORED_FIELDS(service::AccessKey, it.id, it.account, it.name, it.cluster, it.created_at, it.secret,
                     it.user, it.made_by, it.expires_at);
 BERTH_STORED_FIELDS(service::KeyPair, it.id, it.name, it.type, it.fingerprint, it.public_key, it.created_at,

@@ -42,9 +42,9 @@ enum class RequestError : std::uint8_t {
 using Answer = Result<Reply, RequestError>;
 
 // Makes a request act once. Its first 2xx reply is stored, encrypted, with its change, and for the next 24
-// hours of real time is given to the same user, or to an admin of their account, in place of running the
-// work. Leave it out of reads and dry runs, and check the principal's rights before submitting, since a
-// replay runs nothing.
+// hours of real time is given to the same user in place of running the work. An admin's is given to the
+// account's other admins too. Leave it out of reads and dry runs, and check the principal's rights before
+// submitting, since a replay runs nothing.
 struct Retry {
   std::string token;       // ClientToken, or else amz-sdk-invocation-id
   std::string parameters;  // all that must match, region included, in a fixed order; only a digest is kept

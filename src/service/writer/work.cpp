@@ -9,6 +9,7 @@ namespace berth::service {
 namespace {
 
 constexpr std::size_t kMostAuditedRecords = 10;
+constexpr std::size_t kMostAuditedResources = 100;
 
 // Every month and review on the way is written down, while everyone waits.
 constexpr Duration kLongestClockMove = 3660 * kDay;
@@ -62,12 +63,15 @@ void Work::finish(bool succeeded) {
   if (!changed_ && !(asked && succeeded)) return;
   entry_.serial = ++memory_.head.last_audit_entry;
   entry_.time = real_time();
-  entry_.account = request_.principal.account;
+  if (entry_.user.empty()) audit_as(request_.principal.account, request_.principal.user);
   entry_.key_id = request_.principal.key_id;
-  entry_.user = request_.principal.user;
   entry_.action = request_.action;
   entry_.request_id = request_.id;
   if (entry_.resources.empty()) entry_.resources = std::move(changed_records_);
+  if (const std::size_t count = entry_.resources.size(); count > kMostAuditedResources) {
+    entry_.resources.resize(kMostAuditedResources);
+    entry_.resources.push_back(fmt::format("and {} more", count - kMostAuditedResources));
+  }
   memory_.store.write(entry_);
 }
 
@@ -131,6 +135,11 @@ void Work::audit(std::string resource, std::string detail) {
   const bool repeats_first = !entry_.resources.empty() && entry_.resources.front() == resource;
   if (!resource.empty() && !repeats_first) entry_.resources.push_back(std::move(resource));
   if (!detail.empty()) entry_.detail = std::move(detail);
+}
+
+void Work::audit_as(std::string account, std::string user) {
+  entry_.account = std::move(account);
+  entry_.user = std::move(user);
 }
 
 std::optional<std::string> Work::document(std::string_view kind, std::string_view name) {

@@ -92,6 +92,9 @@ class Work {
   // A request that calls it and succeeds is recorded even if it changed nothing.
   void audit(std::string resource, std::string detail = {});
 
+  // Names who asked, if the request itself finds that out, as a sign-in does.
+  void audit_as(std::string account, std::string user);
+
   // Small durable values, encrypted at rest. One that expires is gone from that real time on.
   std::optional<std::string> document(std::string_view kind, std::string_view name);
   std::vector<std::string> documents(std::string_view kind, std::string_view prefix = {});  // in name order

@@ -18,8 +18,28 @@ constexpr std::size_t kRoomBytes = std::size_t{128} << 10;
 // A sandbox's clock can be moved by years. It goes this many steps in a batch, so that others get a turn.
 constexpr int kSandboxStepsPerBatch = 100;
 
-std::string reply_name(const Request& request) {
-  return crypto::sha256(request.principal.account + "/" + request.retry->token).substr(0, 20);
+// An account's admins share their tokens. Anyone else's are their own, so that they cannot spend another's.
+std::string reply_name(const Request& request, bool as_admin) {
+  const Principal& asker = request.principal;
+  const std::string holder = as_admin ? asker.account : asker.account + ":" + asker.user;
+  return crypto::sha256(holder + "/" + request.retry->token).substr(0, 20);
+}
+
+// The asker's role may have changed since the first try, so this looks under each name that they have had.
+std::optional<KeptReply> find_kept_reply(Work& work, const Request& request) {
+  const Principal& asker = request.principal;
+  const User* user = work.directory().find_user(user_of(asker));
+  if (!asker.is_admin() || (user != nullptr && user->was_promoted)) {
+    if (const auto own = work.document(kReplies, reply_name(request, false)))
+      return decode_document<KeptReply>(*own);
+  }
+  const auto shared = work.document(kReplies, reply_name(request, true));
+  if (!shared) return std::nullopt;
+  KeptReply kept = decode_document<KeptReply>(*shared);
+  // One from before there were users may be anyone's.
+  const bool is_anothers = !kept.user.empty() && kept.user != asker.user;
+  if (is_anothers && !asker.is_admin()) return std::nullopt;
+  return kept;
 }
 
 std::string digest_of(const Request& request) {
@@ -209,15 +229,14 @@ Result<> Writer::run(Work& work, const Request& request, HeldAnswer& answer) {
     answer.outcome = *std::move(refusal);
     return {};
   }
-  const std::string name = request.retry ? reply_name(request) : "";
-  if (const auto value = request.retry ? work.document(kReplies, name) : std::nullopt) {
-    KeptReply kept = decode_document<KeptReply>(*value);
+  const Principal& asker = request.principal;
+  if (std::optional<KeptReply> kept = request.retry ? find_kept_reply(work, request) : std::nullopt) {
+    if (work.failed_read_) return tl::unexpected(*work.failed_read_);
     answer.outcome = tl::unexpected(RequestError::token_reused);
-    const Principal& asker = request.principal;
-    if (kept.request_digest != digest_of(request) || (kept.user != asker.user && !asker.is_admin()))
+    if (kept->request_digest != digest_of(request) || (kept->user != asker.user && !asker.is_admin()))
       return {};
     ++statistics_.replays;
-    answer.outcome = std::move(kept.reply);
+    answer.outcome = std::move(kept->reply);
     // It may be the move that the clock is still making.
     answer.waits_for_clock = memory_->ledger.state().now() < memory_->head.clock_target;
     return {};
@@ -239,9 +258,9 @@ Result<> Writer::run(Work& work, const Request& request, HeldAnswer& answer) {
   if (request.retry && succeeded) {
     // By the later clock, so that neither correcting nor confirming the machine's ends it early.
     const Time now = std::max(memory_->time.wall(), memory_->time.steady());
-    memory_->put_document(
-        kReplies, name, store::encode(KeptReply{digest_of(request), *answer.outcome, request.principal.user}),
-        now + kRepliesAreKept);
+    memory_->put_document(kReplies, reply_name(request, asker.is_admin()),
+                          store::encode(KeptReply{digest_of(request), *answer.outcome, asker.user}),
+                          now + kRepliesAreKept);
   }
   if (work.moved_clock_) {
     answer.waits_for_clock = true;

@@ -6,6 +6,7 @@
 #include "base/core/text.h"
 #include "server/rest/lookup.h"
 #include "server/rest/user_views.h"
+#include "server/sso/logins.h"
 
 namespace berth::server::rest {
 namespace {
@@ -111,8 +112,12 @@ ApiResult<std::string> id_of_key(const Work& work, const std::string& id_or_name
   return invalid(fmt::format("{} users have a key named {}. Give its id.", named.size(), quote(id_or_name)));
 }
 
+// A login would replace a key that it had lost, so it goes too.
 ApiResult<api::Empty> revoke_key(const Exchange& exchange, api::Empty, Work& work) {
-  BERTH_TRY(granted(service::revoke_access_key(work, BERTH_TRY(id_of_key(work, exchange.in.path("id"))))));
+  const std::string id = BERTH_TRY(id_of_key(work, exchange.in.path("id")));
+  const std::optional<sso::Login> login = sso::login_of_key(work, id);
+  BERTH_TRY(granted(service::revoke_access_key(work, id)));
+  if (login) sso::end_login(work, *login);
   return api::Empty();
 }
 

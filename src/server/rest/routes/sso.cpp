@@ -39,9 +39,12 @@ class SignInStep {
  public:
   static ApiResult<SignInStep> begin(const Exchange& exchange) {
     sso::SingleSignOn& sso = exchange.context.sso;
-    return sso.on_writer(exchange.operation, [&](Work& work) -> ApiResult<SignInStep> {
-      return SignInStep(exchange, BERTH_TRY(sso::need_settings(work)), work.real_time());
-    });
+    Time now{};
+    const std::string settings = BERTH_TRY(sso.on_writer(exchange.operation, [&](Work& work) {
+      now = work.real_time();
+      return sso::need_settings_text(work);
+    }));
+    return SignInStep(exchange, sso::parse_settings(settings), now);
   }
 
   oidc::Provider& provider() const { return *provider_; }
@@ -208,7 +211,7 @@ ApiResult<api::Empty> log_out(const Exchange& /*exchange*/, const api::LoginSecr
 }
 
 ApiResult<api::SsoStatus> sso_status(const Exchange& /*exchange*/, api::Empty, Work& work) {
-  return api::SsoStatus{sso::find_settings(work).has_value()};
+  return api::SsoStatus{sso::is_on(work)};
 }
 
 api::SsoConfiguration without_secret(std::optional<sso::Settings> settings) {
