@@ -1,7 +1,7 @@
 # A university's lab: people book a few GPUs for a few hours, free of charge.
 #
-# Each student needs a key. `berth admin account create NAME`, run with the operator's key, makes an account
-# and prints its key id and secret. Give the student those, the server's address, and docs/booking.md.
+# `berth admin account create NAME`, run with the operator's key, makes a team's account. Its admin then gives
+# each student a key and an allowance: see docs/people.md. Give them the server's address and docs/booking.md.
 instance_types:
   - {name: h100.8x, accelerator: H100, accelerators: 8, accelerator_memory_gib: 80, vcpus: 128, memory_gib: 1024}
   - {name: l40s.4x, accelerator: L40S, accelerators: 4, accelerator_memory_gib: 48, vcpus: 64, memory_gib: 512}
@@ -37,6 +37,7 @@ policy:
   booking_horizon: 182d        # a term's classes can be booked at its start
   free_cancellation: 0m        # until the booking starts
   give_back_refund: 1
+  over_budget: end             # or a reservation with no end date would run on past an allowance
 
 # With a driver, a booking gets a login that is confined to its GPUs. See docs/drivers.md.
 # driver: /usr/share/berth/berth-ssh-driver

@@ -4,12 +4,14 @@
 #include <iterator>
 
 #include "ledger/billing/metering.h"
+#include "ledger/budgets/draws.h"
 #include "ledger/engine/apply_fleet.h"
 #include "ledger/engine/lifecycle.h"
 #include "ledger/engine/settle.h"
 #include "ledger/engine/timers.h"
 #include "ledger/products/pod/future_slots.h"
 #include "ledger/products/pod/pod_hosts.h"
+#include "ledger/queries.h"
 
 namespace berth::ledger {
 
@@ -57,6 +59,7 @@ Decision<> Ledger::change_fleet(Fleet fleet) {
     for (const auto& [serial, instance] : island.instances) tx.mark_dirty(*instance);
   }
   review_future_slots(tx);
+  change_zone(tx, zone_of(state_->policy()));
   for (const auto& [id, budget] : next->all<Budget>()) {
     if (budget.review_at != kForever) update(tx, budget);
   }

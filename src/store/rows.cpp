@@ -35,7 +35,7 @@ BERTH_STORED_FIELDS(ledger::Meter, it.since, it.lines, it.tags);
 BERTH_STORED_FIELDS(ledger::SetAside, it.since, it.tried_at, it.reason);
 BERTH_STORED_FIELDS(ledger::Spent, it.gpu_seconds, it.money);
 BERTH_STORED_FIELDS(ledger::Budget, it.id, it.account, it.user, it.limits, it.settled, it.balance,
-                    it.nearly_spent, it.warned_at, it.review_at, it.set_aside);
+                    it.nearly_spent, it.warned_at, it.review_at, it.set_aside, it.near_cap);
 BERTH_STORED_FIELDS(ledger::Lot, it.count, it.used, it.rate, it.idle_rate);
 BERTH_STORED_FIELDS(ledger::Timetable, it.warn_at, it.terminate_at, it.held_until);
 BERTH_STORED_FIELDS(ledger::Placement, it.island, it.count, it.used, it.short_by, it.at_risk, it.host);
@@ -73,7 +73,7 @@ BERTH_STORED_FIELDS(ledger::Instance, it.id, it.serial, it.account, it.use, it.s
                     it.reason, it.launched_at, it.changed_at, it.region, it.zone, it.instance_type, it.tags,
                     it.tenure, it.island, it.node, it.reservation_id, it.hold, it.timetable,
                     it.ends_with_slot, it.terminate_at, it.release_due, it.nodes_tried, it.rate, it.meter,
-                    it.lot, it.set_aside, it.host_number, it.user);
+                    it.lot, it.set_aside, it.host_number, it.user, it.guest);
 BERTH_STORED_FIELDS(ledger::NodeOrder, it.id, it.action, it.instance_id, it.account, it.cluster, it.details,
                     it.instance_type, it.gpus, it.keeps_data);
 BERTH_STORED_FIELDS(ledger::Node, it.id, it.health, it.reason, it.generation, it.occupant, it.earmark,

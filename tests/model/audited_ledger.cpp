@@ -58,6 +58,7 @@ bool only_refines_forecast(const StoredRecords& stored, const RecordChange& chan
     return false;
   Budget before = stored.all<Budget>().at(after->id);
   before.review_at = after->review_at;
+  before.near_cap = after->near_cap;
   return before == *after;
 }
 
@@ -160,7 +161,7 @@ void AuditedLedger::require_settled() {
       if (!only_refines_forecast(stored_, change))
         ids.push_back(std::visit([](const auto& it) { return it.id.text(); }, change.record));
     }
-    require(ids.empty() && changes.events.empty() && changes.charges.empty(),
+    require(ids.empty() && (changes.events.empty() || !changes.records.empty()) && changes.charges.empty(),
             "a consequence had been left undrawn for {}", join(ids, ", "));
     for (const RecordChange& change : changes.records) stored_.apply(change);
   });

@@ -63,7 +63,9 @@ void weigh(Grounds& grounds, const CreateReservation& it) {
                                                  .terms = CapacityTerms{it.options},
                                                  .span = span,
                                                  .zone = it.zone,
-                                                 .instance_type = it.instance_type});
+                                                 .instance_type = it.instance_type,
+                                                 .user = it.caller.user,
+                                                 .personal = it.caller.member});
   grounds.quota(it.caller.account, Quota::instances, span, more, it.instance_type);
   grounds.tenancy(it.instance_type, it.options.tenancy);
   grounds.may(Code::insufficient_capacity,

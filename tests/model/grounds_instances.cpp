@@ -37,7 +37,8 @@ int open_slots(const Scene& scene, const Instance& it, const Place& place) {
   if (it.machine().market == Market::spot || it.machine().preference == Preference::none) return 0;
   int slots = 0;
   for (const auto& [id, open] : scene.stored.all<Reservation>()) {
-    const bool theirs = open.account == it.account || open.shared_with().contains(it.account);
+    const bool theirs = (open.account == it.account && (!open.personal || open.user == it.user)) ||
+                        open.shared_with().contains(it.account);
     if (open.open() && theirs && open.zone == place.zone && suits(open, it)) slots += free_slots(open);
   }
   return slots;
@@ -104,7 +105,7 @@ void weigh_launcher(Grounds& grounds, const Caller& caller, const std::string& t
   grounds.standing(caller.account);
   const auto* it = grounds.scene.stored.find<Reservation>(target);
   grounds.must(Code::unauthorized, it != nullptr && it->account == caller.account && it->personal &&
-                                       !it->open() && is_kept_from(caller, it->user));
+                                       is_kept_from(caller, it->user));
 }
 
 std::vector<const Instance*> own_instances(Grounds& grounds, const Caller& caller,
@@ -135,7 +136,8 @@ void weigh(Grounds& grounds, const RunInstances& it) {
                 .use = Machine{it.platform, it.tenancy, it.market, it.preference, it.target},
                 .region = it.caller.region,
                 .zone = it.zone,
-                .instance_type = it.instance_type},
+                .instance_type = it.instance_type,
+                .user = it.caller.user},
                it.min_count);
 }
 

@@ -126,10 +126,11 @@ int absorbable(const Scene& scene, const Reservation& terms) {
   if (!terms.open() || terms.span.start > scene.now) return 0;
   return static_cast<int>(std::ranges::count_if(scene.stored.all<Instance>(), [&](const auto& entry) {
     const Instance& it = entry.second;
-    return it.account == terms.account && it.role() == Role::machine && it.live() && !it.noticed() &&
-           it.tenure == Tenure::hold && it.machine().target.empty() &&
-           it.machine().preference != Preference::none && it.zone == terms.zone &&
-           it.instance_type == terms.instance_type && it.machine().platform == terms.options().platform &&
+    return it.account == terms.account && (!terms.personal || it.user == terms.user) &&
+           it.role() == Role::machine && it.live() && !it.noticed() && it.tenure == Tenure::hold &&
+           it.machine().target.empty() && it.machine().preference != Preference::none &&
+           it.zone == terms.zone && it.instance_type == terms.instance_type &&
+           it.machine().platform == terms.options().platform &&
            it.machine().tenancy == terms.options().tenancy &&
            scene.floors.at(it.island).island->sells.contains(Form::reservations);
   }));

@@ -59,6 +59,10 @@ std::vector<Limit> limits_in(const StoredRecords& stored) {
   return all;
 }
 
+bool is_guest(const StoredRecords& stored, const Instance& it) {
+  return !it.reservation_id.empty() && stored.find<Reservation>(it.reservation_id)->account != it.account;
+}
+
 bool ends_use(const Fleet& fleet, const StoredRecords& stored, const std::string& account) {
   return stored.find<Account>(account)->over_budget.value_or(fleet.policy.over_budget) == OverBudget::end;
 }
@@ -84,15 +88,20 @@ std::vector<Treasurer::Bar> Treasurer::bars_of(const Fleet& fleet, const StoredR
     for (const Period& period : it.periods())
       bars.push_back({{it.account, it.user}, period.span, gpus, count * period.rate.micros});
     if (!it.prepaid())
-      bars.push_back(
-          {{it.account, it.user}, it.span, gpus, count * it.rate.micros, it.span.end == kForever, true});
+      bars.push_back({{it.account, it.user},
+                      {it.span.start, std::max(it.span.end, it.span.start + kWarning)},
+                      gpus,
+                      count * it.rate.micros,
+                      it.span.end == kForever,
+                      true});
   }
   const auto add_use = [&](const auto& it, Time end, int gpus) {
     bars.push_back({{it.account, it.user}, {Time{}, end}, 1.0L * gpus, 1.0L * it.rate.micros, true});
   };
   for (const auto& [id, it] : stored.all<Instance>()) {
-    if (it.role() == Role::machine && it.live() && it.reservation_id.empty() && !it.ends_with_slot)
-      add_use(it, it.terminate_at, gpus_of(fleet, it.instance_type));
+    if (it.role() != Role::machine || !it.live() || it.ends_with_slot) continue;
+    if (it.reservation_id.empty()) add_use(it, it.terminate_at, gpus_of(fleet, it.instance_type));
+    if (is_guest(stored, it)) add_use(it, it.terminate_at, 0);
   }
   for (const auto& [id, it] : stored.all<PodSlot>()) {
     if (it.reservation_id.empty()) add_use(it, it.evict_at, it.shape.gpus);
@@ -233,8 +242,9 @@ std::vector<std::string> Treasurer::note_changes(const Step& step, const Command
     if (it.reason_code != "Server.BudgetExceeded" ||
         (before != nullptr && before->reason_code == it.reason_code))
       continue;
-    require(it.reservation_id.empty() && it.terminate_at >= step.now + 2 * kMinute,
-            "{} was ended in its booking, or with no notice", id);
+    require(
+        (it.reservation_id.empty() || is_guest(step.after, it)) && it.terminate_at >= step.now + 2 * kMinute,
+        "{} was ended in its booking, or with no notice", id);
     require_warned(step, {it.account, it.user}, id);
   }
   for (const Event& event : step.changes.events) {

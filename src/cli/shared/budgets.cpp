@@ -8,7 +8,12 @@ Options budget_options() {
   return {
       {.name = "--gpu-hours", .value = "N", .help = "A budget in GPU-hours; or none"},
       {.name = "--spend", .value = "USD", .help = "A budget in dollars; or none"},
-      {.name = "--per", .value = "PERIOD", .help = "How often that budget renews", .choices = "week|month"}};
+      {.name = "--per", .value = "PERIOD", .help = "How often that budget renews", .choices = "week|month"},
+      ignored_yes_option()};
+}
+
+Option ignored_yes_option() {
+  return {.name = "--yes", .alias = "-y", .hidden = true};
 }
 
 Result<std::optional<Money>> money_or_none(const Arguments& arguments, std::string_view option) {

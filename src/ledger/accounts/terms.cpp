@@ -4,6 +4,7 @@
 #include "base/core/text.h"
 #include "ledger/billing/pricing.h"
 #include "ledger/budgets/budgets.h"
+#include "ledger/compute/tenure.h"
 #include "ledger/engine/checks.h"
 #include "ledger/model/names.h"
 
@@ -97,6 +98,11 @@ Decision<> decide(Transaction& tx, const SetSuspended& command) {
     if (command.suspended) edited.suspension = {before ? before->since : tx.now(), command.reason};
   });
   if (before.has_value() == command.suspended) return {};
+  // Nobody could launch into what began meanwhile, so it is not released as unused.
+  for (const Reservation* it : snapshot(tx.state().holdings(account.id).reservations)) {
+    if (before && it->account == account.id && it->state == ReservationState::active)
+      tx.edit(*it, [](Reservation& edited) { edited.no_show_after.reset(); });
+  }
   tx.emit({.account = account.id,
            .source = "berth",
            .type = command.suspended ? "Berth Account Suspended" : "Berth Account Resumed",

@@ -1,5 +1,6 @@
 // What the ledger knows of an account's users: whose name is on what. Who they are is the service's to know.
 
+#include "ledger/budgets/budgets.h"
 #include "ledger/compute/tenure.h"
 #include "ledger/engine/checks.h"
 
@@ -28,6 +29,12 @@ Decision<std::vector<std::string>> decide(Transaction& tx, const HandOver& comma
   }
   for (const PodSlot* slot : snapshot(holdings.slots)) {
     if (slot->user == command.from) tx.edit(*slot, [&](PodSlot& edited) { edited.user = command.to; });
+  }
+  // The heir must not lose this work to a warning that they had about their own.
+  if (!command.to.empty() && !ids.empty()) {
+    const Spender heir{command.account, command.to};
+    edit_budget(tx, heir, [](Budget& budget) { budget.warned_at = kForever; });
+    tx.mark_dirty(heir);
   }
   return ids;
 }

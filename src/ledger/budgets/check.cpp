@@ -18,10 +18,21 @@ Time first_review(const Spending& change, Time now) {
   return now + kBudgetWarning;
 }
 
-std::string why_so_long(const Spending& change, Time until) {
-  if (change.open_ended.total({Time{}, until}) == Spent{}) return "";
-  return fmt::format(" for its first {} minutes", kBudgetWarning / kMinute);
-}
+// Dated time that is given up does not pay for use that has no end.
+struct Addition {
+  MoneySum dated;
+  MoneySum open_ended;
+
+  MoneySum amount() const {
+    return (open_ended > MoneySum() ? std::max(dated, MoneySum()) : dated) + open_ended;
+  }
+  std::string text(Measure measure) const {
+    const bool is_a_start = open_ended > MoneySum() && dated <= MoneySum();
+    return measure.text(amount()) +
+           (is_a_start ? fmt::format(" in its first {} minutes", kBudgetWarning / kMinute) : "");
+  }
+  MoneySum left(MoneySum over) const { return std::max(amount() - over, MoneySum()); }
+};
 
 Decision<> check_budget(const State& state, const Spender& spender, const Spending& change, BudgetKind kind,
                         std::int64_t limit) {
@@ -33,15 +44,14 @@ Decision<> check_budget(const State& state, const Spender& spender, const Spendi
       std::clamp(steps.empty() ? until : steps.rbegin()->first, until, until + kFarthestChecked);
   for (Span period = period_of(zone, kind, state.now()); period.start < last;
        period = period_of(zone, kind, period.end)) {
-    const MoneySum added =
-        measure.of(change.dated.total(period) + change.open_ended.total(period.intersect({Time{}, until})));
-    if (added <= MoneySum()) continue;
+    const Addition added{measure.of(change.dated.total(period)),
+                         measure.of(change.open_ended.total(period.intersect({Time{}, until})))};
+    if (added.amount() <= MoneySum()) continue;
     const MoneySum over = measure.of(spent_in(state, spender, period, until)) - measure.of_limit(limit);
     if (over <= MoneySum()) continue;
-    return refuse(Code::over_budget,
-                  "This needs {}{}, and {} has {} left in the {} from {}. It renews at {}.",
-                  measure.text(added), why_so_long(change, until), name_budget(state, spender, kind, limit),
-                  measure.text(std::max(added - over, MoneySum())), is_weekly(kind) ? "week" : "month",
+    return refuse(Code::over_budget, "This adds {}, and {} has {} left in the {} from {}. It renews at {}.",
+                  added.text(measure), name_budget(state, spender, kind, limit),
+                  measure.text(added.left(over)), is_weekly(kind) ? "week" : "month",
                   zone.format(period.start).substr(0, 10), zone.format(period.end));
   }
   return {};
@@ -50,18 +60,18 @@ Decision<> check_budget(const State& state, const Spender& spender, const Spendi
 Decision<> check_owed(const Transaction& tx, const Account& account, const Spending& change) {
   if (!account.spending.max_owed) return {};
   const Span warning{tx.now(), first_review(change, tx.now())};
-  const MoneySum added = charged_in(tx, account.id) + change.promised.total({tx.now(), kForever}).money +
-                         change.instalments + change.open_ended.total(warning).money;
+  const Addition added{
+      charged_in(tx, account.id) + change.promised.total({tx.now(), kForever}).money + change.instalments,
+      change.open_ended.total(warning).money};
   const MoneySum running = tx.state().spending({account.id}).open_ended.total(warning).money;
   const MoneySum over = owed_by(tx, account.id) + running - *account.spending.max_owed;
-  if (added <= MoneySum() || over <= MoneySum()) return {};
+  if (added.amount() <= MoneySum() || over <= MoneySum()) return {};
   const Measure dollars{.money = true};
-  return refuse(
-      Code::over_budget,
-      "This costs {}{}, and the account {} has {} left of the {} that it may owe. That renews as the "
-      "operator notes its payments.",
-      dollars.text(added), why_so_long(change, warning.end), account.name,
-      dollars.text(std::max(added - over, MoneySum())), dollars.text(*account.spending.max_owed));
+  return refuse(Code::over_budget,
+                "This costs {}, and the account {} has {} left of the {} that it may owe. There is more once "
+                "it pays, or the operator raises that.",
+                added.text(dollars), account.name, dollars.text(added.left(over)),
+                dollars.text(*account.spending.max_owed));
 }
 
 }  // namespace

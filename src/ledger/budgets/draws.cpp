@@ -41,15 +41,18 @@ Draws draws_of(const State& state, const Reservation& reservation) {
   if (all.prepaid) return all;
   Pace pace;
   for (const Lot& lot : lots_of(reservation)) pace += Pace{slot.gpus, lot.rate}.times(lot.count);
-  all.draws.push_back({reservation.span, pace});
+  // Its machines run on after its end, so a reservation of seconds would be a cheap way to start them.
+  const Span span = reservation.span;
+  all.draws.push_back({{span.start, std::max(span.end, span.start + kBudgetWarning)}, pace});
   return all;
 }
 
 Draws draws_of(const State& state, const Instance& instance) {
   if (!is_open_ended(instance)) return {};
+  // A guest's hours count for the reservation's owner.
+  const int gpus = instance.tenure == Tenure::slot ? 0 : state.gpus_of(instance.instance_type);
   return {{instance.account, instance.user},
-          {{{instance.launched_at, instance.terminate_at},
-            {state.gpus_of(instance.instance_type), instance.rate}}}};
+          {{{instance.launched_at, instance.terminate_at}, {gpus, instance.rate}}}};
 }
 
 Draws draws_of(const State& /*state*/, const PodSlot& slot) {
@@ -88,6 +91,10 @@ void add_draws(Spending& spending, const Draws& all, Span within, int sign) {
   spending.instalments += all.instalments.times(sign);
 }
 
+Span stretch_at(const TimeZone& zone, Time time) {
+  return zone.week_of(time).intersect(zone.month_of(time));
+}
+
 // Keeps the timeline's total over the span, which must have an end, in the spender's record.
 void settle_draws(Transaction& tx, const Spender& spender, const Timeline& timeline, Span span) {
   if (timeline.steps().empty()) return;
@@ -95,7 +102,7 @@ void settle_draws(Transaction& tx, const Spender& spender, const Timeline& timel
   const Time oldest = std::min(zone.week_of(tx.now()).start, zone.month_of(tx.now()).start);
   edit_budget(tx, spender, [&](Budget& budget) {
     for (Time from = std::max(oldest, timeline.steps().begin()->first); from < span.end;) {
-      const Span stretch = zone.week_of(from).intersect(zone.month_of(from));
+      const Span stretch = stretch_at(zone, from);
       Spent& spent = budget.settled[stretch.start];
       spent = spent + timeline.total(stretch.intersect(span));
       from = stretch.end;
@@ -165,6 +172,19 @@ void count_forfeit(Transaction& tx, const Reservation& before, const Reservation
       if (has_limits(tx.state(), spender)) tx.spending_change(spender).dated.add(forfeit.span, forfeit.pace);
     }
     settle_draws(tx, spender, timeline, {tx.now(), before.span.end});
+  }
+}
+
+void change_zone(Transaction& tx, const TimeZone& before) {
+  const TimeZone zone = zone_of(tx.policy());
+  if (zone.name() == before.name()) return;
+  for (const auto& [id, budget] : tx.state().all<Budget>()) {
+    tx.edit(budget, [&](Budget& edited) {
+      for (const auto& [start, spent] : std::exchange(edited.settled, {})) {
+        const Time noon = start + before.offset_at(start) - zone.offset_at(start) + 12 * kHour;
+        edited.settled[stretch_at(zone, noon).start] = spent;
+      }
+    });
   }
 }
 

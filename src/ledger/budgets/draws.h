@@ -3,8 +3,9 @@
 // What each record draws on budgets. A reservation counts at its full price whether or not it is used, so
 // the work in its slots counts for nothing more.
 
-#include <vector>
+#include <map>
 
+#include "base/core/time_zone.h"
 #include "ledger/engine/transaction.h"
 
 namespace berth::ledger {
@@ -21,6 +22,9 @@ void count_spending(Transaction& tx, const R* before, const R* after);
 // What was paid for time that a block gives up, and is not refunded, stays counted where that time was.
 // `after` is null if all of it goes.
 void count_forfeit(Transaction& tx, const Reservation& before, const Reservation* after, int refund_permille);
+
+// Moves what has been settled to the weeks and months of the fleet's new time zone.
+void change_zone(Transaction& tx, const TimeZone& before);
 
 // Adds the decision's charges to what their accounts owe.
 void count_charges(Transaction& tx);

@@ -14,6 +14,11 @@ namespace {
 
 constexpr int kNearlySpentPercent = 80;
 
+// Never nothing, so that a budget of 0 is announced only once it is used.
+MoneySum nearly_all_of(MoneySum most) {
+  return std::max<MoneySum>(most.times(kNearlySpentPercent, 100), Money{1});
+}
+
 // The last instant of the span by which use with no end has added no more than `left`, or kForever if that
 // is its end.
 Time runs_out(const Timeline& open_ended, Measure measure, Span span, MoneySum left) {
@@ -33,6 +38,7 @@ struct Outlook {
   Time runs_out = kForever;
   std::string limit;  // in words, the one that is reached then
   Time review_at = kForever;
+  bool is_spent = false;
 
   void reach(Time time, std::string name) {
     if (time >= runs_out) return;
@@ -47,8 +53,7 @@ void look_at_budget(Transaction& tx, const Spender& spender, BudgetKind kind, st
   const TimeZone zone = zone_of(state.policy());
   const Measure measure{counts_money(kind)};
   const MoneySum most = measure.of_limit(limit);
-  const MoneySum nearly =
-      std::max<MoneySum>(most.times(kNearlySpentPercent, 100), Money{1});  // never nothing
+  const MoneySum nearly = nearly_all_of(most);
   const Span period = period_of(zone, kind, tx.now());
   const MoneySum spent = measure.of(spent_in(state, spender, period, tx.now()));
   const std::string name = name_budget(state, spender, kind, limit);
@@ -61,8 +66,9 @@ void look_at_budget(Transaction& tx, const Spender& spender, BudgetKind kind, st
     });
   }
 
-  const Timeline& open_ended = state.spending(spender).open_ended;
-  if (open_ended.steps().empty()) return;
+  const Timeline open_ended = state.spending(spender).open_ended.from(tx.now());
+  outlook.is_spent = outlook.is_spent || spent > most;
+  if (open_ended.steps().empty() && spent <= most) return;
   const Span rest{tx.now(), period.end};
   outlook.review_at = std::min(outlook.review_at, period.end);
   if (spent < nearly)
@@ -75,18 +81,32 @@ void look_at_budget(Transaction& tx, const Spender& spender, BudgetKind kind, st
       runs_out(open_ended, measure, next, most - measure.of(spent_in(state, spender, next, tx.now()))), name);
 }
 
-void look_at_cap(const Transaction& tx, const Account& account, Outlook& outlook) {
-  const Timeline& open_ended = tx.state().spending({account.id}).open_ended;
-  if (!account.spending.max_owed || open_ended.steps().empty()) return;
+void look_at_cap(Transaction& tx, const Account& account, Outlook& outlook) {
+  if (!account.spending.max_owed) return;
   const Measure dollars{.money = true};
-  const MoneySum left = MoneySum(*account.spending.max_owed) - owed_by(tx, account.id);
+  const MoneySum most = *account.spending.max_owed;
+  const MoneySum owed = owed_by(tx, account.id);
+  const std::string name =
+      fmt::format("the {} that the account {} may owe", dollars.text(most), account.name);
+  edit_budget(tx, {account.id}, [&](Budget& budget) {
+    if (std::exchange(budget.near_cap, owed >= nearly_all_of(most)) || !budget.near_cap) return;
+    announce_budget(
+        tx, {account.id}, "Berth Budget Nearly Spent",
+        fmt::format("Of {}, {} can still be used.", name, dollars.text(std::max(most - owed, MoneySum()))));
+  });
+
+  const Timeline open_ended = tx.state().spending({account.id}).open_ended.from(tx.now());
+  outlook.is_spent = outlook.is_spent || owed > most;
+  if (open_ended.steps().empty()) return;
   // The bill can drift from this forecast, since idle pods cost less, and others' shared slots cost
   // something.
   const Time again = std::chrono::floor<std::chrono::days>(tx.now()) + kDay;
   outlook.review_at = std::min(outlook.review_at, again);
-  outlook.reach(runs_out(open_ended, dollars, {tx.now(), again + kBudgetWarning}, left),
-                fmt::format("the {} that the account {} may owe", dollars.text(*account.spending.max_owed),
-                            account.name));
+  const Span watched{tx.now(), again + kBudgetWarning};
+  if (owed < nearly_all_of(most))
+    outlook.review_at = std::min(
+        outlook.review_at, runs_out(open_ended, dollars, watched, nearly_all_of(most) - owed) + kSecond);
+  outlook.reach(runs_out(open_ended, dollars, watched, most - owed), name);
 }
 
 // Reservations go first, since that turns the work in them into use of its own.
@@ -96,8 +116,10 @@ void end_open_ended_use(Transaction& tx, const Spender& spender, Time end) {
     return it->account == spender.account && (spender.user.empty() || it->user == spender.user);
   };
   for (const Reservation* it : snapshot(holdings.reservations)) {
-    if (is_theirs(it) && !it->finished() && it->span.end == kForever && it->span.start <= end)
-      finish_reservation(tx, *it, ReservationState::cancelled);
+    if (!is_theirs(it) || it->finished() || it->span.end != kForever || it->span.start > end) continue;
+    finish_reservation(tx, *it, ReservationState::cancelled);
+    // A booking with an end date may have room for that work.
+    if (const Pool* pool = tx.state().find_pool(it->zone, it->instance_type)) absorb(tx, it->account, *pool);
   }
   for (const Instance* it : snapshot(holdings.instances)) {
     if (!is_theirs(it) || !is_open_ended(*it) || it->terminate_at <= end) continue;
@@ -126,7 +148,7 @@ Time warn(Transaction& tx, const Spender& spender, const Outlook& outlook, bool 
       fmt::format(
           "Use with no end date reaches {} at {}. {}", outlook.limit, zone.format(outlook.runs_out),
           ends ? fmt::format(
-                     "Unless there is more by then, it will be ended at {}. Bookings with an end date go on.",
+                     "Unless the limit is raised, it will be ended at {}. Bookings with an end date go on.",
                      zone.format(end))
                : "It will go on, but nothing new can be added."));
   return ends ? tx.now() : Time{};
@@ -143,12 +165,16 @@ void review_budgets(Transaction& tx, const Spender& spender) {
 
   const bool ends = over_budget_rule(tx.state(), account) == OverBudget::end;
   const bool is_near = outlook.runs_out <= tx.now() + kBudgetWarning;
-  const Time warned_at = is_near ? warn(tx, spender, outlook, ends) : kForever;
+  // A warning holds while the limit stays passed, or each machine that outlives a slot would get its own
+  // grace.
+  const auto* stored = tx.state().find<Budget>(spender.budget_id());
+  const Time standing = stored != nullptr && outlook.is_spent ? stored->warned_at : kForever;
+  const Time warned_at = is_near ? warn(tx, spender, outlook, ends) : standing;
   Time act_at = outlook.runs_out == kForever ? kForever : outlook.runs_out - kBudgetWarning;
   if (is_near)
     act_at = ends ? std::max(outlook.runs_out, warned_at + kBudgetWarning) - kInterruptionNotice : kForever;
   if (act_at <= tx.now()) end_open_ended_use(tx, spender, tx.now() + kInterruptionNotice);
-  // A warning lapses with the use that it was for, so that later use gets its own.
+  // Otherwise it lapses with the use that it was for.
   if (is_near) {
     const auto& steps = tx.state().spending(spender).open_ended.steps();
     const auto next = steps.upper_bound(tx.now());

@@ -3,8 +3,10 @@
 namespace berth::ledger {
 namespace {
 
-Time day_of(Time time) {
-  return std::chrono::floor<std::chrono::days>(time);
+constexpr Duration kFewMinutes = 5 * kMinute;
+
+Time round_down(Time time, Duration step) {
+  return time - time.time_since_epoch() % step;
 }
 
 std::int64_t second_of(Time time) {
@@ -45,19 +47,28 @@ void Timeline::add(Span span, const Pace& pace) {
 
 void Timeline::step(Time time, const Pace& pace) {
   add_at(steps_, time, pace);
-  add_at(days_, day_of(time), {pace, pace.times(second_of(time))});
+  const Sum sum{pace, pace.times(second_of(time))};
+  add_at(minutes_, round_down(time, kFewMinutes), sum);
+  add_at(days_, round_down(time, kDay), sum);
 }
 
 Timeline::Sum Timeline::sum_through(Time time) const {
+  const Time day = round_down(time, kDay);
+  const Time minutes = round_down(time, kFewMinutes);
   Sum sum;
-  for (auto day = days_.begin(); day != days_.end() && day->first < day_of(time); ++day) sum += day->second;
-  for (auto it = steps_.lower_bound(day_of(time)); it != steps_.end() && it->first <= time; ++it)
+  for (auto it = days_.begin(); it != days_.end() && it->first < day; ++it) sum += it->second;
+  for (auto it = minutes_.lower_bound(day); it != minutes_.end() && it->first < minutes; ++it)
+    sum += it->second;
+  for (auto it = steps_.lower_bound(minutes); it != steps_.end() && it->first <= time; ++it)
     sum += {it->second, it->second.times(second_of(it->first))};
   return sum;
 }
 
-Pace Timeline::pace_at(Time time) const {
-  return sum_through(time).pace;
+Timeline Timeline::from(Time time) const {
+  Timeline later;
+  later.step(time, sum_through(time).pace);
+  for (auto it = steps_.upper_bound(time); it != steps_.end(); ++it) later.step(it->first, it->second);
+  return later;
 }
 
 // By the time T, a step of size d at the time t has added d * (T - t).

@@ -40,11 +40,11 @@ class Timeline {
   void add(Span span, const Pace& pace);
 
   Spent total(Span span) const;
-  Pace pace_at(Time time) const;
+  Timeline from(Time time) const;                               // with all earlier steps folded into one
   const std::map<Time, Pace>& steps() const { return steps_; }  // by how much the pace changes then
 
  private:
-  // Steps are also summed by the day, so that a total need not visit each.
+  // Steps are also summed by the five minutes and by the day, so that a total need not visit each.
   struct Sum {
     Pace pace;
     Pace moment;  // each step times its second
@@ -57,6 +57,7 @@ class Timeline {
   Sum sum_through(Time time) const;
 
   std::map<Time, Pace> steps_;
+  std::map<Time, Sum> minutes_;
   std::map<Time, Sum> days_;
 };
 

@@ -1,5 +1,7 @@
 // Launching, starting, stopping and terminating machines.
 
+#include "ledger/budgets/budgets.h"
+#include "ledger/budgets/check.h"
 #include "ledger/compute/admission.h"
 #include "ledger/engine/checks.h"
 #include "ledger/engine/lifecycle.h"
@@ -53,9 +55,7 @@ Decision<StateChanges> change_each(Transaction& tx, const Caller& caller, const 
 Decision<> check_may_launch(const State& state, const Caller& caller, const ReservationId& target) {
   BERTH_TRY(check_not_suspended(state, caller.account));
   const auto* it = caller.member ? state.find<Reservation>(target) : nullptr;
-  if (it == nullptr || it->account != caller.account || !it->personal || it->open() ||
-      it->user == caller.user)
-    return {};
+  if (it == nullptr || it->account != caller.account || !it->personal || it->user == caller.user) return {};
   return refuse(Code::unauthorized, "{} belongs to {}. Only they or an admin can launch into it.", target,
                 it->user);
 }
@@ -78,6 +78,23 @@ Decision<> start(Transaction& tx, const Caller& caller, const Instance& instance
     fill_vacancy(tx, draft, vacancies.front());
   });
   return {};
+}
+
+const Instance& launch(Transaction& tx, const Instance& model, const Vacancy& vacancy, int index) {
+  Instance draft = draft_instance(tx, *vacancy.island, model);
+  draft.machine().launch_index = index;
+  fill_vacancy(tx, draft, vacancy);
+  return tx.put(std::move(draft));
+}
+
+// A reserved slot is not tried, since undoing that would leave the vacancies pointing at nothing.
+bool can_afford(Transaction& tx, const Instance& model, const Vacancy& vacancy) {
+  if (vacancy.reservation != nullptr ||
+      !(has_limits(tx.state(), {model.account}) || has_limits(tx.state(), {model.account, model.user})))
+    return true;
+  Transaction trial = tx.trial();
+  launch(trial, model, vacancy, 0);
+  return check_budgets(trial).has_value();
 }
 
 }  // namespace
@@ -113,11 +130,10 @@ Decision<std::vector<Instance>> decide(Transaction& tx, const RunInstances& comm
   model.machine().batch_id = tx.id_for("r", tx.next_serial());
   std::vector<Instance> launched;
   for (const Vacancy& vacancy : vacancies) {
-    Instance draft = draft_instance(tx, *vacancy.island, model);
-    draft.machine().launch_index = static_cast<int>(launched.size());
-    fill_vacancy(tx, draft, vacancy);
-    launched.push_back(tx.put(std::move(draft)));
+    if (std::ssize(launched) >= command.min_count && !can_afford(tx, model, vacancy)) break;
+    launched.push_back(launch(tx, model, vacancy, static_cast<int>(launched.size())));
   }
+  if (!is_sale(command)) BERTH_TRY(check_budgets(tx));  // a guest pays for its slot
   return launched;
 }
 

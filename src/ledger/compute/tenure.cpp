@@ -133,6 +133,7 @@ void occupy_slot(Transaction& tx, const Reservation& reservation, Instance& draf
   });
   draft.tenure = Tenure::slot;
   draft.reservation_id = reservation.id;
+  draft.guest = draft.account != reservation.account;
   draft.ends_with_slot = reservation.prepaid() || draft.role() != Role::machine;
   follow_timetable(draft, reservation.timetable);
 }
@@ -208,6 +209,8 @@ void displace(Transaction& tx, std::vector<const Instance*> instances, Slots slo
 }
 
 bool matches(const Reservation& reservation, const Instance& instance) {
+  if (reservation.personal && instance.account == reservation.account && instance.user != reservation.user)
+    return false;
   const CapacityOptions options = reservation.options();
   return options.platform == instance.machine().platform && options.tenancy == instance.machine().tenancy;
 }
@@ -232,15 +235,16 @@ int grow_by_absorbing(Transaction& tx, const Reservation& reservation, int most)
 void absorb(Transaction& tx, const AccountId& account, const Pool& pool) {
   const auto open = pool.open_reservations.find(account);
   if (open == pool.open_reservations.end() || !pool.absorbable.contains(account)) return;
-  // By platform and tenancy, so that many reservations do not each look at every instance.
-  std::map<std::pair<std::string, std::string>, std::list<const Instance*>> outside;
+  // By all that decides a match, so that many reservations do not each look at every instance.
+  std::map<std::tuple<std::string, std::string, std::string>, std::list<const Instance*>> outside;
   for (const Reservation* reservation : snapshot(open->second)) {
     const auto has_room = [&] {
       return reservation->used() + reservation->owed_to_clusters() < reservation->count;
     };
     if (reservation->account != account || !has_room()) continue;
     const auto [entry, fresh] =
-        outside.try_emplace({reservation->options().platform, reservation->options().tenancy});
+        outside.try_emplace({reservation->options().platform, reservation->options().tenancy,
+                             reservation->personal ? reservation->user : ""});
     std::list<const Instance*>& instances = entry->second;
     if (fresh) instances = absorbable_by(*reservation, pool);
     for (auto next = instances.begin(); next != instances.end() && has_room();) {

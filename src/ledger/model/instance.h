@@ -134,6 +134,7 @@ struct Instance {
   SetAside set_aside;
   HostNumber host_number = 0;  // of the host that it is, or is on
   std::string user;            // who launched it, or was handed it
+  bool guest = false;          // its slot, if it has one, is in another account's reservation
 
   // It must have that use.
   const Machine& machine() const { return std::get<Machine>(use); }

@@ -80,6 +80,7 @@ struct Budget {
   Time warned_at = kForever;                // when use with no end was told that it is running out
   Time review_at = kForever;
   SetAside set_aside;
+  bool near_cap = false;  // the account has been told that it owes nearly all that it may
 
   bool operator==(const Budget&) const = default;
 };

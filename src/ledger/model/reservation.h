@@ -190,7 +190,7 @@ struct Reservation {
   SetAside set_aside;
   std::optional<Duration> no_show_after;  // from its start, while nothing has run in it
   std::string user;                       // who made it, or was handed it; empty if it is the account's alone
-  bool personal = false;  // made by a member, so that other members may not name it in a launch
+  bool personal = false;  // made by a member, so that their teammates' machines do not take its slots
 
   // It must have that form.
   const PodTerms& pods() const { return std::get<PodTerms>(terms); }

@@ -49,7 +49,9 @@ bool is_absorbable(const Instance& instance) {
 
 bool is_open_ended(const Instance& instance) {
   return instance.role() == Role::machine && instance.live() && !instance.ends_with_slot &&
-         (instance.tenure == Tenure::hold || instance.tenure == Tenure::interruptible);
+         (instance.tenure == Tenure::slot
+              ? instance.guest
+              : instance.tenure == Tenure::hold || instance.tenure == Tenure::interruptible);
 }
 
 bool is_overdue(const Instance& instance) {

@@ -140,7 +140,7 @@ inline Time notice_time(const Timetable& timetable) {
 // Whether an open reservation could take the instance in.
 bool is_absorbable(const Instance& instance);
 
-// Whether it is a machine that runs outside any reservation.
+// Whether it is a machine that is paid for as it runs: outside any reservation, or in another account's.
 bool is_open_ended(const Instance& instance);
 
 // Whether it is still on a node that the calendar no longer counts as its own.

@@ -72,7 +72,7 @@ Decision<std::vector<CancelledDate>> quote_for(Transaction& tx, const CancelRese
 }
 
 void release_no_show(Transaction& tx, const Reservation& reservation) {
-  if (reservation.short_by() == 0) {
+  if (reservation.short_by() == 0 && check_not_suspended(tx.state(), reservation.account)) {
     end_early(tx, reservation);
   } else {
     tx.edit(reservation, [](Reservation& edited) { edited.no_show_after.reset(); });

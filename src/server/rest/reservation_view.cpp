@@ -35,7 +35,7 @@ void add_owners_part(api::Reservation& seen, const ledger::State& state, const R
   seen.instalments = to_api(reservation.instalments());
   seen.shared_with.assign(reservation.shared_with().begin(), reservation.shared_with().end());
   seen.user = unless_empty(reservation.user);
-  seen.personal = reservation.personal && !reservation.open();
+  seen.personal = reservation.personal;
   seen.tags = reservation.tags;
   seen.account_name = account_name(state, reservation.account);
 }

@@ -48,7 +48,7 @@ TEST_F(Budgets, ARefusalSaysWhatIsLeftAndWhenItRenews) {
   must(booking(ada, kDay, 3));
   EXPECT_THAT(
       execute(booking(ada, 2 * kDay, 3)).text(),
-      HasSubstr("This needs 24 GPU-hours, and the weekly budget of 40 GPU-hours for the account ada has 16 "
+      HasSubstr("This adds 24 GPU-hours, and the weekly budget of 40 GPU-hours for the account ada has 16 "
                 "GPU-hours left in the week from 2027-01-04. It renews at 2027-01-11T00:00:00Z."));
   must(booking(ada, 2 * kDay, 2));
 }
@@ -153,6 +153,91 @@ TEST_F(Budgets, AllowedUseGoesOnAndIsWarnedAgainBeforeANewRuleEndsIt) {
   wait(kMinute);
   EXPECT_EQ(instance(id).state, InstanceState::terminated);
   EXPECT_EQ(times_of("Berth Budget Running Out").size(), 2);
+}
+
+TEST_F(Budgets, ReservationsOfSecondsAreNoWayToStartMachinesPastIt) {
+  limit({{gpu_hours_per_week, 20}}, OverBudget::end);
+  const auto moment = [&](int hour) {
+    CreateReservation command = reserve(4, kStart + hour * kHour + 6 * kSecond);
+    command.start = kStart + hour * kHour;
+    return command;
+  };
+  must(moment(1));
+  must(moment(2));
+  EXPECT_EQ(refusal(moment(3)), Code::over_budget);
+}
+
+TEST_F(Budgets, GivingUpDatedTimeDoesNotPayForUseWithNoEnd) {
+  const std::string id = must(reserve(1, kStart + 10 * kHour));
+  limit({{gpu_hours_per_week, 1}});
+  EXPECT_EQ(refusal(ModifyReservation{ada, id, 8, kForever}), Code::over_budget);
+}
+
+TEST_F(Budgets, ALaunchOfSomeToManyGetsAsManyAsItCanAfford) {
+  limit({{gpu_hours_per_week, 6}});
+  RunInstances command = launch();
+  command.max_count = 8;
+  EXPECT_EQ(execute(command).ids.size(), 3);
+}
+
+TEST_F(Budgets, AMachineMovesToADatedBookingRatherThanEnd) {
+  must(reserve(1));
+  const std::string machine = must(launch());
+  const std::string dated = must(reserve(1, kStart + 10 * kHour));
+  limit({{gpu_hours_per_week, 88}}, OverBudget::end);
+  wait(2 * kHour);
+  EXPECT_EQ(instance(machine).reservation_id, dated);
+}
+
+TEST_F(Budgets, AGuestPaysForASharedSlotWithinItsOwnLimits) {
+  const std::string id = must(reserve(2, kStart + kDay));
+  must(ShareReservation{ada, id, {bo.account}});
+  must(SetAccountTerms{bo.account, {.max_owed = kPrice}, OverBudget::end});
+  RunInstances command = launch(1, Market::on_demand, id);
+  command.caller = bo;
+  const std::string machine = must(command);
+  wait(kHour);
+  EXPECT_EQ(instance(machine).state, InstanceState::terminated);
+  EXPECT_EQ(times_of("Berth Budget Nearly Spent").size(), 1);
+  EXPECT_EQ(refusal(command), Code::over_budget);
+}
+
+TEST_F(Budgets, AMembersOpenReservationTakesNoTeammatesMachine) {
+  CreateReservation kims = reserve(1, kStart + kDay);
+  kims.caller = member("kim");
+  const std::string id = must(kims);
+  RunInstances command = launch();
+  command.caller = member("lee");
+  EXPECT_EQ(instance(must(command)).reservation_id, "");
+  command.caller = member("kim");
+  EXPECT_EQ(instance(must(command)).reservation_id, id);
+}
+
+TEST(Suspension, ABookingThatCouldNotBeUsedIsNoNoShow) {
+  Fleet fleet = fleet_of({island_of("a", 2)});
+  fleet.policy.no_show_after = 30 * kMinute;
+  for (const Duration suspended_for : {29 * kMinute, 60 * kMinute}) {
+    Rig rig(fleet);
+    const std::string id = rig.must(rig.reserve(1, kStart + kDay));
+    rig.must(SetSuspended{rig.ada.account});
+    rig.wait(suspended_for);
+    rig.must(SetSuspended{rig.ada.account, false});
+    rig.wait(kHour);
+    EXPECT_EQ(rig.reservation(id).state, ReservationState::active);
+  }
+}
+
+TEST(TimeZones, ANewOneKeepsWhatWasSpent) {
+  Fleet fleet = fleet_of({island_of("a", 2)});
+  Ledger ledger(fleet, {.now = kStart});
+  const Caller ada{ledger.execute(CreateAccount{"ada"}).value()};
+  ASSERT_TRUE(ledger.execute(CreateReservation{ada, kZone, kType, 1, {}, kStart + 2 * kHour}));
+  ledger.advance_to(kStart + kDay);
+  fleet.policy.time_zone = "America/New_York";
+  ASSERT_TRUE(ledger.change_fleet(fleet));
+  const Time now = ledger.state().now();
+  EXPECT_EQ(spent_in(ledger.state(), {ada.account}, zone_of(fleet.policy).week_of(now), now).gpu_seconds,
+            16 * 3600);
 }
 
 TEST_F(Budgets, TheCapCountsInstalmentsToComeAndFallsWithPayments) {

@@ -46,9 +46,12 @@ Result<Exit> resume_account(const Arguments& arguments) {
 template <api::AdjustmentKind kKind>
 Result<Exit> adjust_account(const Arguments& arguments) {
   const bool undoes = arguments.declares("--undo") && arguments.flag("--undo");
-  return change_terms(arguments, api::kAdjustAccount,
-                      {undoes ? api::AdjustmentKind::payment_reversal : kKind,
-                       BERTH_TRY(arguments.money("USD")), arguments.text("--reason")});
+  const api::Adjustment line{undoes ? api::AdjustmentKind::payment_reversal : kKind,
+                             BERTH_TRY(arguments.money("USD")), arguments.text("--reason")};
+  const Exit status = BERTH_TRY(change_terms(arguments, api::kAdjustAccount, line));
+  if (status == Exit::done)
+    note(fmt::format("Entered a {} of ${}.", json::name_of(line.kind), format_money(line.amount)));
+  return status;
 }
 
 }  // namespace
@@ -59,8 +62,7 @@ Commands admin_terms_commands() {
   const Positional amount{.name = "USD", .help = "The amount, such as 120.50"};
   const Option stated{
       .name = "--reason", .value = "TEXT", .help = "Why, for the statement", .required = true};
-  // Nothing here asks, but a script that passes --yes to every change should work.
-  const Options common = client_options() + Options{{.name = "--yes", .alias = "-y", .hidden = true}};
+  const Options common = client_options() + Options{ignored_yes_option()};
   return {
       {.name = "admin account show",
        .summary = "Show an account's budgets, prices and what it owes",

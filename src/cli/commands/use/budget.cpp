@@ -50,8 +50,7 @@ Result<Exit> show_budgets(const Arguments& arguments) {
   show(arguments, rows, layout);
   note("These count what has been used, and what is booked until the budget renews.");
   if (terms.max_owed)
-    note(fmt::format("The account owes {}, of the {} that it may.", dollars(terms.owed),
-                     dollars(*terms.max_owed)));
+    note(fmt::format("The account owes {}, and may owe {}.", dollars(terms.owed), dollars(*terms.max_owed)));
   if (terms.suspension) note(printable("The account is suspended. " + terms.suspension->reason));
   return Exit::done;
 }
@@ -60,10 +59,16 @@ Result<Exit> set_allowance(const Arguments& arguments) {
   if (arguments.has("NAME") == arguments.flag("--each")) return fail("name a user, or give --each");
   const auto limits = BERTH_TRY(read_budget_limits(arguments));
   if (!limits) return fail("say what to change, with --gpu-hours or --spend");
+  const client::ApiClient server = BERTH_TRY(open_api(arguments));
   const auto changed =
-      fetch(BERTH_TRY(open_api(arguments)), api::kSetAllowance,
+      fetch(server, api::kSetAllowance,
             {text_if_given(arguments, "--account"), text_if_given(arguments, "NAME"), *limits});
   if (!changed) return report_failure(changed.error(), "berth budget --all-users");
+  const auto terms = fetch(server, api::kGetTerms, {text_if_given(arguments, "--account")});
+  if (terms && terms->over_budget == api::OverBudget::allow)
+    note(
+        "Use with no end date will run on past this, unless the operator sets the account's --over-budget to "
+        "end.");
   if (output_format(arguments) != Format::table) return show(arguments, changed->document);
   return show(arguments, json::Object{{"user", arguments.has("NAME") ? arguments.text("NAME") : "each user"},
                                       {"budget", describe_limits(*changed)}});
