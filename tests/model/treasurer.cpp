@@ -273,14 +273,17 @@ std::string Treasurer::passed_by(const Step& step, const Accountant& accountant,
     const auto* it = std::get_if<Reservation>(&change.record);
     if (it != nullptr && it->span.end == kForever) until = std::max(until, it->span.start + kWarning);
   }
-  // Giving an end date to a reservation that had none adds dated time, and yet may be a way to spend less.
+  // Giving an end date to a reservation that had none, or taking a running machine into one, adds dated time
+  // and yet may be a way to spend less.
   const auto adds = [&](const Who& who, bool money, Span span) {
     const auto asked = [&](std::vector<Bar> bars, Time open_until) {
       std::erase_if(bars, [](const Bar& it) { return it.open_ended && !it.hourly; });
       return sum(bars, who, money, span, open_until);
     };
-    return slack < 0 || (asked(next, step.now) > asked(old, step.now) + (money ? slack : 0) &&
-                         asked(next, until) > asked(old, until) + (money ? slack : 0));
+    const long double least = money ? slack : 0;
+    return slack < 0 || (asked(next, step.now) > asked(old, step.now) + least &&
+                         asked(next, until) > asked(old, until) + least &&
+                         sum(next, who, money, span, until) > sum(old, who, money, span, until) + least);
   };
   const Time counted_until = slack < 0 ? until : step.now;
   Time last = until + kSecond;

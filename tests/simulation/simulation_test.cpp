@@ -227,6 +227,11 @@ class Simulation {
     require(
         writer_->run_batch({{.principal = principal_, .run = read, .done = [](const auto&) {}}}).has_value(),
         "the history could not be read");
+    // The twin has no service to say who asked.
+    for (Event& event : events) {
+      require(event.actor.empty() || event.actor == principal_.user, "an event names a stranger");
+      event.actor = event.actor_account = "";
+    }
     require(events == twin_->events(), "{} events were stored, of {}", events.size(), twin_->events().size());
     for (const auto& [id, account] : twin_->stored().all<Account>()) {
       require(charged[id] == twin_->accountant().charged(id), "the stored bill of {} is wrong", account.name);

@@ -43,7 +43,7 @@ Decision<> check_rates(const State& state, const OwnRates& rates, const OwnRates
   return {};
 }
 
-// For the account and each user who has anything live.
+// For the account and each user who has anything live, or a review to come.
 void review_everyone(Transaction& tx, const AccountId& account) {
   tx.mark_dirty(Spender{account});
   const auto mark_users = [&](const auto& records) {
@@ -55,6 +55,10 @@ void review_everyone(Transaction& tx, const AccountId& account) {
   mark_users(holdings.reservations);
   mark_users(holdings.instances);
   mark_users(holdings.slots);
+  for (const auto& [id, budget] : tx.state().all<Budget>()) {
+    if (budget.account == account && budget.review_at != kForever)
+      tx.mark_dirty(Spender{account, budget.user});
+  }
 }
 
 }  // namespace

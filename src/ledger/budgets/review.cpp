@@ -34,6 +34,11 @@ Time runs_out(const Timeline& open_ended, Measure measure, Span span, MoneySum l
   return between.start;
 }
 
+// The first instant by which it has added `amount`, which is above 0.
+Time reaches(const Timeline& open_ended, Measure measure, Span span, MoneySum amount) {
+  return runs_out(open_ended, measure, span, amount - Money{1}) + kSecond;
+}
+
 struct Outlook {
   Time runs_out = kForever;
   std::string limit;  // in words, the one that is reached then
@@ -72,8 +77,7 @@ void look_at_budget(Transaction& tx, const Spender& spender, BudgetKind kind, st
   const Span rest{tx.now(), period.end};
   outlook.review_at = std::min(outlook.review_at, period.end);
   if (spent < nearly)
-    outlook.review_at =
-        std::min(outlook.review_at, runs_out(open_ended, measure, rest, nearly - spent) + kSecond);
+    outlook.review_at = std::min(outlook.review_at, reaches(open_ended, measure, rest, nearly - spent));
   outlook.reach(runs_out(open_ended, measure, rest, most - spent), name);
   // Bookings may have taken all of the next period already.
   const Span next = period_of(zone, kind, period.end);
@@ -98,14 +102,13 @@ void look_at_cap(Transaction& tx, const Account& account, Outlook& outlook) {
   const Timeline open_ended = tx.state().spending({account.id}).open_ended.from(tx.now());
   outlook.is_spent = outlook.is_spent || owed > most;
   if (open_ended.steps().empty()) return;
-  // The bill can drift from this forecast, since idle pods cost less, and others' shared slots cost
-  // something.
+  // The bill can drift from this forecast, since idle pods and pending machines cost less.
   const Time again = std::chrono::floor<std::chrono::days>(tx.now()) + kDay;
   outlook.review_at = std::min(outlook.review_at, again);
   const Span watched{tx.now(), again + kBudgetWarning};
   if (owed < nearly_all_of(most))
-    outlook.review_at = std::min(
-        outlook.review_at, runs_out(open_ended, dollars, watched, nearly_all_of(most) - owed) + kSecond);
+    outlook.review_at =
+        std::min(outlook.review_at, reaches(open_ended, dollars, watched, nearly_all_of(most) - owed));
   outlook.reach(runs_out(open_ended, dollars, watched, most - owed), name);
 }
 
@@ -174,8 +177,8 @@ void review_budgets(Transaction& tx, const Spender& spender) {
   if (is_near)
     act_at = ends ? std::max(outlook.runs_out, warned_at + kBudgetWarning) - kInterruptionNotice : kForever;
   if (act_at <= tx.now()) end_open_ended_use(tx, spender, tx.now() + kInterruptionNotice);
-  // Otherwise it lapses with the use that it was for.
-  if (is_near) {
+  // Otherwise it lapses with the use that it was for, which may end by the clock alone.
+  if (outlook.review_at != kForever) {
     const auto& steps = tx.state().spending(spender).open_ended.steps();
     const auto next = steps.upper_bound(tx.now());
     if (next != steps.end()) outlook.review_at = std::min(outlook.review_at, next->first);

@@ -123,7 +123,7 @@ TEST_F(Budgets, OpenEndedUseIsWarnedAndThenEndsJustAsItReachesTheBudget) {
   const std::string inside = must(launch());
   const std::string spot = must(launch(1, Market::spot));
   wait(5 * kHour + kMinute);
-  EXPECT_EQ(times_of("Berth Budget Nearly Spent"), std::vector{kStart + 4 * kHour + kSecond});
+  EXPECT_EQ(times_of("Berth Budget Nearly Spent"), std::vector{kStart + 4 * kHour});
   EXPECT_EQ(times_of("Berth Budget Running Out"), std::vector{kStart + 5 * kHour - 15 * kMinute});
   EXPECT_EQ(reservation(reserved).state, ReservationState::cancelled);
   for (const std::string& id : {inside, spot}) {
