@@ -96,6 +96,10 @@ Option yes_option() {
   return {.name = "--yes", .help = "Go ahead without asking", .alias = "-y"};
 }
 
+Option ignored_yes_option() {
+  return {.name = "--yes", .alias = "-y", .hidden = true};
+}
+
 Result<> confirm(const Arguments& arguments, std::string_view question) {
   if (arguments.flag("--yes")) return {};
   if (isatty(STDIN_FILENO) == 0) {

@@ -35,6 +35,8 @@ std::optional<std::string> ask(std::string_view question);
 
 // --yes, which confirm() reads.
 Option yes_option();
+Option
+ignored_yes_option();  // for a change that asks nothing, so that a script can pass --yes to every change
 
 // Succeeds if --yes was given or the user answers yes. Fails if they decline, or if there is no terminal
 // to ask on. Show the cost with note() first, so that it is shown under --yes too.

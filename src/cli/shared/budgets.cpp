@@ -1,6 +1,7 @@
 #include "cli/shared/budgets.h"
 
 #include "base/core/text.h"
+#include "cli/output/terminal.h"
 
 namespace berth::cli {
 
@@ -10,10 +11,6 @@ Options budget_options() {
       {.name = "--spend", .value = "USD", .help = "A budget in dollars; or none"},
       {.name = "--per", .value = "PERIOD", .help = "How often that budget renews", .choices = "week|month"},
       ignored_yes_option()};
-}
-
-Option ignored_yes_option() {
-  return {.name = "--yes", .alias = "-y", .hidden = true};
 }
 
 Result<std::optional<Money>> money_or_none(const Arguments& arguments, std::string_view option) {

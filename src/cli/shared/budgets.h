@@ -10,9 +10,6 @@ namespace berth::cli {
 // --gpu-hours, --spend and --per.
 Options budget_options();
 
-// For a change that asks nothing, so that a script can pass --yes to every change.
-Option ignored_yes_option();
-
 // Empty if they were not typed.
 Result<json::Omittable<api::BudgetLimits>> read_budget_limits(const Arguments& arguments);
 

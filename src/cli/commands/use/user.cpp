@@ -24,7 +24,7 @@ std::string abridged(api::Names names) {
 
 // For a change that asks nothing, so that a script can pass --yes to every change.
 Options unasking_options() {
-  return client_options() + Options{{.name = "--yes", .alias = "-y", .hidden = true}};
+  return client_options() + Options{ignored_yes_option()};
 }
 
 json::Omittable<api::Role> role_if_given(const Arguments& arguments) {
