@@ -179,7 +179,7 @@ User user_for(const AccessKey& key, Time now, const UserId& adder) {
 void save_user(Work& work, User user) {
   Memory& memory = work.memory();
   if (const User* before = memory.directory.find_user(user.id))
-    user.was_promoted = before->was_promoted || (before->role != Role::admin && user.role == Role::admin);
+    user.changed_role = before->changed_role || before->role != user.role;
   work.put_document(kUsers, document_name(user.id), store::encode(user));
   for (const AccessKey* key : memory.directory.keys_of(user.id)) memory.batch.changed_keys.insert(key->id);
   memory.directory.put(user);

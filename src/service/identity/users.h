@@ -42,7 +42,7 @@ struct User {
   Time confirmed_until = kForever;
   Time created_at{};
   UserId added_by;            // empty if the server did
-  bool was_promoted = false;  // to admin, ever; save_user() keeps it
+  bool changed_role = false;  // ever; save_user() keeps it
 
   bool operator==(const User&) const = default;
 };

@@ -36,7 +36,7 @@ namespace berth::store {
 
 BERTH_STORED_FIELDS(service::UserId, it.account, it.name);
 BERTH_STORED_FIELDS(service::User, it.id, it.role, it.email, it.origin, it.subject, it.confirmed_until,
-                    it.created_at, it.added_by, it.was_promoted);
+                    it.created_at, it.added_by, it.changed_role);
 BERTH_STORED_FIELDS(service::AccessKey, it.id, it.account, it.name, it.cluster, it.created_at, it.secret,
                     it.user, it.made_by, it.expires_at);
 BERTH_STORED_FIELDS(service::KeyPair, it.id, it.name, it.type, it.fingerprint, it.public_key, it.created_at,

@@ -26,12 +26,13 @@ std::string reply_name(const Request& request, bool as_admin) {
 }
 
 // The asker's role may have changed since the first try, so this looks under each name that they have had.
-std::optional<KeptReply> find_kept_reply(Work& work, const Request& request) {
+std::optional<KeptReply> find_kept_reply(Work& work, const Request& request, const User* user) {
   const Principal& asker = request.principal;
-  const User* user = work.directory().find_user(user_of(asker));
-  if (!asker.is_admin() || (user != nullptr && user->was_promoted)) {
+  const bool changed_role = user != nullptr && user->changed_role;
+  if (!asker.is_admin() || changed_role) {
     if (const auto own = work.document(kReplies, reply_name(request, false)))
       return decode_document<KeptReply>(*own);
+    if (user != nullptr && !changed_role) return std::nullopt;
   }
   const auto shared = work.document(kReplies, reply_name(request, true));
   if (!shared) return std::nullopt;
@@ -47,15 +48,17 @@ std::string digest_of(const Request& request) {
 }
 
 // The listener let the request in by what its key was then. After a change of role, a retry is judged afresh.
-std::optional<RequestError> judge_again(const Memory& memory, const Principal& principal) {
-  if (principal.key_id.empty()) return std::nullopt;
+// Gives the key's user, if it has one.
+Result<const User*, RequestError> judge_again(const Memory& memory, const Principal& principal) {
+  if (principal.key_id.empty()) return nullptr;
   const AccessKey* key = memory.directory.find_key(principal.key_id);
-  if (key == nullptr || key->expires_at <= memory.time.now()) return RequestError::unknown_key;
-  if (!key->cluster.empty()) return std::nullopt;
-  const User& user = *memory.directory.find_user(key->owner());
-  if (user.confirmed_until <= memory.time.now()) return RequestError::unconfirmed;
-  if (user.role != principal.role) return RequestError::unavailable;
-  return std::nullopt;
+  if (key == nullptr || key->expires_at <= memory.time.now())
+    return tl::unexpected(RequestError::unknown_key);
+  if (!key->cluster.empty()) return nullptr;
+  const User* user = memory.directory.find_user(key->owner());
+  if (user->confirmed_until <= memory.time.now()) return tl::unexpected(RequestError::unconfirmed);
+  if (user->role != principal.role) return tl::unexpected(RequestError::unavailable);
+  return user;
 }
 
 }  // namespace
@@ -208,12 +211,13 @@ Result<> Writer::answer_reads(const std::vector<Request>& requests) {
 
 // An error means that the batch holds half of something, and must not be committed.
 Result<> Writer::decide(const Request& request, HeldAnswer& answer) {
-  if (const std::optional<RequestError> refusal = judge_again(*memory_, request.principal)) {
-    answer.outcome = tl::unexpected(*refusal);
+  const auto user = judge_again(*memory_, request.principal);
+  if (!user) {
+    answer.outcome = tl::unexpected(user.error());
     return {};
   }
   Work work(*memory_, request);
-  const Result<> ran = run(work, request, answer);
+  const Result<> ran = run(work, request, *user, answer);
   if (ran) return {};
   log::error("request failed",
              {{"request_id", request.id}, {"action", request.action}, {"error", ran.error().message}});
@@ -223,14 +227,14 @@ Result<> Writer::decide(const Request& request, HeldAnswer& answer) {
   return work.changed_ ? ran : Result<>();
 }
 
-Result<> Writer::run(Work& work, const Request& request, HeldAnswer& answer) {
+Result<> Writer::run(Work& work, const Request& request, const User* user, HeldAnswer& answer) {
   if (std::optional<Reply> refusal = request.turn_away ? request.turn_away(work) : std::nullopt) {
     if (work.failed_read_) return tl::unexpected(*work.failed_read_);
     answer.outcome = *std::move(refusal);
     return {};
   }
   const Principal& asker = request.principal;
-  if (std::optional<KeptReply> kept = request.retry ? find_kept_reply(work, request) : std::nullopt) {
+  if (std::optional<KeptReply> kept = request.retry ? find_kept_reply(work, request, user) : std::nullopt) {
     if (work.failed_read_) return tl::unexpected(*work.failed_read_);
     answer.outcome = tl::unexpected(RequestError::token_reused);
     if (kept->request_digest != digest_of(request) || (kept->user != asker.user && !asker.is_admin()))

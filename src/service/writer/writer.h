@@ -75,7 +75,7 @@ class Writer {
   void read_clock();
   Result<> decide_and_commit(const std::vector<Request>& requests);
   Result<> decide(const Request& request, HeldAnswer& answer);
-  Result<> run(Work& work, const Request& request, HeldAnswer& answer);
+  Result<> run(Work& work, const Request& request, const User* user, HeldAnswer& answer);
   void catch_up();
   bool waits_for_drivers() const;
   bool clock_has_arrived() const;

@@ -22,7 +22,6 @@ std::string abridged(api::Names names) {
   return fmt::format("{} and {} more", join(names, ", "), rest);
 }
 
-// For a change that asks nothing, so that a script can pass --yes to every change.
 Options unasking_options() {
   return client_options() + Options{ignored_yes_option()};
 }
