@@ -1,4 +1,5 @@
 #include "api/cluster.h"
+#include "api/accounts.h"
 #include "api/keys.h"
 #include "base/core/text.h"
 #include "cli/output/terminal.h"

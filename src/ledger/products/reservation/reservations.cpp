@@ -12,6 +12,7 @@
 #include "ledger/placement/footprint.h"
 #include "ledger/placement/holding.h"
 #include "ledger/products/pod/pods.h"
+#include "ledger/queries.h"
 
 namespace berth::ledger {
 namespace {
