@@ -8,7 +8,9 @@ import pytest
 from support.json_api import FLEET, buy_block, call, launch, refusal, reserve
 from support.money import bill, column_sum, focus, set_fleet, usage
 from support.rich.steps import finish_orders
+from support.server import Account
 from test_money_sums import SEEDS, SMALL, live
+from test_replicas import await_ready, postgres, replicas  # noqa: F401
 from test_rich_database import RICH
 
 
@@ -176,3 +178,21 @@ def test_an_upgraded_database_gets_statements_for_its_past(berth, tmp_path):
         assert row["used_gpu_hours"] == pytest.approx(8 * (nodes["used_hours"] + nodes["spot_hours"]))
         assert row["idle_gpu_hours"] == pytest.approx(8 * nodes["idle_hours"])
         assert row["used_gpu_hours"] > 0
+
+
+@pytest.mark.postgres
+def test_a_successor_on_postgresql_goes_on_with_the_numbers_and_the_budgets(replicas):  # noqa: F811
+    writer, other = servers = replicas(2, FLEET, "2027-01-20T00:00:00Z")
+    await_ready(writer)
+    assert servers.writer() is writer
+    reserve(writer.operator, 1)
+    writer.set_clock("2027-03-02T00:00:00Z")
+    reserve(writer.operator, 1)
+    spent = call(writer.operator, "GET", "/v1/budgets")
+    writer.kill()
+    operator = Account(other, writer.operator.access_key_id, writer.operator.secret_access_key)
+    other.operator = operator
+    await_ready(other)
+    assert call(operator, "GET", "/v1/budgets") == spent
+    other.set_clock("2027-05-01T00:00:00Z")
+    assert len(require_statements_to_be_the_bill(operator)) == 4

@@ -268,6 +268,16 @@ std::string Treasurer::passed_by(const Step& step, const Accountant& accountant,
   const std::vector<Bar> old = bars_of(step.fleet, step.before);
   std::vector<Bar> next = bars_of(step.fleet, step.after);
   std::ranges::copy(forfeits_in(step), std::back_inserter(next));
+  // A sale is judged before its consequences, so spot work that it is about to reclaim may still count.
+  for (const auto& [id, it] : step.after.all<Instance>()) {
+    const auto* before = step.before.find<Instance>(id);
+    if (slack < 0 && it.is_spot() && it.noticed() && before != nullptr && !before->noticed())
+      next.push_back({{it.account, it.user},
+                      {it.terminate_at, kForever},
+                      1.0L * gpus_of(step.fleet, it.instance_type),
+                      1.0L * it.rate.micros,
+                      true});
+  }
   Time until = step.now + kWarning;
   for (const RecordChange& change : step.changes.records) {
     const auto* it = std::get_if<Reservation>(&change.record);
