@@ -158,7 +158,7 @@ void Treasurer::pass(const Fleet& fleet, const StoredRecords& stored, Span time)
   std::vector<Bar> open_ended;
   for (const Bar& bar : bars) {
     if (!bar.span.overlaps(time)) continue;
-    if (bar.open_ended) open_ended.push_back(bar);
+    if (bar.open_ended && bar.span.end == kForever) open_ended.push_back(bar);
     if (bar.span.intersect(time) != time) {
       history_.push_back({bar.who, bar.span.intersect(time), bar.gpus, bar.rate});
       continue;
@@ -170,7 +170,7 @@ void Treasurer::pass(const Fleet& fleet, const StoredRecords& stored, Span time)
   for (const auto& [who, bar] : passed) history_.push_back(bar);
   std::erase_if(history_, [&](const Bar& it) { return it.span.end < time.start - 40 * kDay; });
 
-  // Under the rule `end`, use runs past a budget for no longer than its warning lasts.
+  // Under the rule `end`, use that has no notice runs past a budget for no longer than its warning lasts.
   std::map<Who, Duration> overdrawn;
   for (const Limit& limit : has_any_limit(stored) ? limits_in(stored) : std::vector<Limit>()) {
     const Span period = week_or_month(fleet.policy, limit.weekly, time.end - kSecond);
@@ -221,6 +221,11 @@ std::vector<std::string> Treasurer::note_changes(const Step& step, const Command
   std::ranges::copy(forfeits_in(step), std::back_inserter(history_));
   if (const auto* payment = command != nullptr ? std::get_if<NotePayment>(command) : nullptr)
     paid_[payment->id] += payment->amount.micros;
+  // New limits, or new work to answer for, may bring a new warning.
+  const auto renews = []<typename C>(const C&) {
+    return kIsOneOf<C, SetAccountTerms, SetAllowance, HandOver>;
+  };
+  if (command != nullptr && std::visit(renews, *command)) overdrawn_for_.clear();
   const auto was_asked = [&](const std::string& id) {
     const auto names_it = [&]<typename C>(const C& it) {
       if constexpr (std::same_as<C, CancelReservation> || std::same_as<C, Revoke>) return it.id == id;
