@@ -12,6 +12,8 @@
 #include "ledger/products/pod/future_slots.h"
 #include "ledger/products/pod/pod_hosts.h"
 #include "ledger/queries.h"
+#include "ledger/waiting/filling.h"
+#include "ledger/waiting/wait_list.h"
 
 namespace berth::ledger {
 
@@ -40,6 +42,7 @@ void Ledger::advance_to(Time time) {
   while (state_->now() < time) {
     const std::vector<Alarm> alarms = state_->move_clock(std::min(time, state_->next_due()));
     if (!alarms.empty()) answer_alarms(*state_, alarms, changes_, faults_);
+    fill_wait_list(*state_, changes_, faults_);
   }
 }
 
@@ -66,12 +69,15 @@ Decision<> Ledger::change_fleet(Fleet fleet) {
   // A slot that has no node is metered under a pool that sells its like, and that may now be another.
   for (const auto& [serial, slot] : next->homeless_slots())
     remeter(tx, tx.get<Reservation>(slot->reservation_id));
+  choose_again(tx);
   settle(tx);
   tx.commit(made);
   std::ranges::move(made.records, std::back_inserter(changes_.records));
   std::ranges::move(made.events, std::back_inserter(changes_.events));
   std::ranges::move(made.charges, std::back_inserter(changes_.charges));
   state_ = std::move(next);
+  state_->openings().everything = true;
+  fill_wait_list(*state_, changes_, faults_);
   return {};
 }
 
@@ -83,6 +89,7 @@ Changes Ledger::take_changes() {
 void Ledger::finish(Transaction& tx) {
   settle(tx);
   tx.commit(changes_);
+  fill_wait_list(*state_, changes_, faults_);
 }
 
 }  // namespace berth::ledger

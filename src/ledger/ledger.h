@@ -67,7 +67,7 @@ class Ledger {
   // Everything since the last call.
   Changes take_changes();
 
-  // The bugs that timers have met since the last call, described for the log.
+  // The bugs that timers and the wait list have met since the last call, described for the log.
   std::vector<std::string> take_faults() { return std::exchange(faults_, {}); }
 
  private:

@@ -20,18 +20,25 @@ BERTH_STORED_FIELDS(Policy, it.block_boundary, it.warn_before, it.terminate_befo
                     it.pod_idle_rate_permille, it.term_discounts_permille, it.webhook_hosts,
                     it.requests_per_second, it.block_step, it.time_zone, it.max_booking_length,
                     it.free_cancellation, it.give_back_refund_permille, it.no_show_after, it.new_accounts,
-                    it.over_budget);
+                    it.over_budget, it.wait_list_limit, it.lend_by_default, it.lending_credit_permille,
+                    it.reclaim_idle_after);
 BERTH_STORED_FIELDS(Driver, it.command, it.timeout, it.attempts, it.concurrency);
 BERTH_STORED_FIELDS(Fleet, it.instance_types, it.prices, it.islands, it.images, it.policy, it.driver);
 
 BERTH_STORED_FIELDS(ledger::OwnRates, it.prices, it.discount_permille);
 BERTH_STORED_FIELDS(ledger::Suspension, it.since, it.reason);
 BERTH_STORED_FIELDS(ledger::Account, it.id, it.serial, it.name, it.created_at, it.quotas, it.forms,
-                    it.requests_per_second, it.spending, it.over_budget, it.rates, it.suspension);
+                    it.requests_per_second, it.spending, it.over_budget, it.rates, it.suspension,
+                    it.idle_exempt);
 BERTH_STORED_FIELDS(ledger::NodePart, it.zone, it.instance_type, it.gpus, it.node_gpus);
 BERTH_STORED_FIELDS(ledger::MeterLine, it.kind, it.rate, it.prepaid, it.quantity, it.unit_seconds, it.per,
                     it.part);
-BERTH_STORED_FIELDS(ledger::Meter, it.since, it.lines, it.tags);
+BERTH_STORED_FIELDS(ledger::Payee, it.account, it.reservation_id, it.permille, it.gpus);
+BERTH_STORED_FIELDS(ledger::Meter, it.since, it.lines, it.tags, it.payees);
+BERTH_STORED_FIELDS(ledger::Activity, it.reclaim_after, it.measured_at, it.busy_percent, it.gpu_seconds,
+                    it.busy_gpu_seconds, it.idle_since, it.warned_at, it.stirred_at, it.reclaimed);
+BERTH_STORED_FIELDS(ledger::GuestTerms, it.max_count, it.rate);
+BERTH_STORED_FIELDS(ledger::Lending, it.count, it.credit_permille);
 BERTH_STORED_FIELDS(ledger::SetAside, it.since, it.tried_at, it.reason);
 BERTH_STORED_FIELDS(ledger::Spent, it.gpu_seconds, it.money);
 BERTH_STORED_FIELDS(ledger::Budget, it.id, it.account, it.user, it.limits, it.settled, it.balance,
@@ -58,7 +65,8 @@ BERTH_STORED_FIELDS(ledger::SubscriptionTerms, it.tied_to_island, it.periods, it
 BERTH_STORED_FIELDS(ledger::Reservation, it.id, it.serial, it.account, it.terms, it.state, it.count, it.span,
                     it.timetable, it.warned, it.created_at, it.finished_at, it.region, it.zone,
                     it.instance_type, it.placements, it.associations, it.tags, it.rate, it.meter,
-                    it.set_aside, it.no_show_after, it.user, it.personal);
+                    it.set_aside, it.no_show_after, it.user, it.personal, it.no_show_warned, it.guest_terms,
+                    it.lending, it.activity);
 BERTH_STORED_FIELDS(ledger::LaunchDetails, it.image_id, it.key_name, it.public_key, it.user_data,
                     it.settings);
 BERTH_STORED_FIELDS(ledger::Protection, it.from_stop, it.from_termination);
@@ -73,7 +81,8 @@ BERTH_STORED_FIELDS(ledger::Instance, it.id, it.serial, it.account, it.use, it.s
                     it.reason, it.launched_at, it.changed_at, it.region, it.zone, it.instance_type, it.tags,
                     it.tenure, it.island, it.node, it.reservation_id, it.hold, it.timetable,
                     it.ends_with_slot, it.terminate_at, it.release_due, it.nodes_tried, it.rate, it.meter,
-                    it.lot, it.set_aside, it.host_number, it.user, it.guest);
+                    it.lot, it.set_aside, it.host_number, it.user, it.guest, it.sublet_rate, it.lenders,
+                    it.activity);
 BERTH_STORED_FIELDS(ledger::NodeOrder, it.id, it.action, it.instance_id, it.account, it.cluster, it.details,
                     it.instance_type, it.gpus, it.keeps_data);
 BERTH_STORED_FIELDS(ledger::Node, it.id, it.health, it.reason, it.generation, it.occupant, it.earmark,
@@ -85,7 +94,12 @@ BERTH_STORED_FIELDS(ledger::PodName, it.uid, it.name_space, it.name);
 BERTH_STORED_FIELDS(ledger::Site, it.island, it.host);
 BERTH_STORED_FIELDS(ledger::PodSlot, it.id, it.serial, it.account, it.cluster, it.region, it.reservation_id,
                     it.host, it.shape, it.timetable, it.interruptible, it.pod, it.evict_at, it.rate, it.meter,
-                    it.lot, it.site, it.held_from, it.at_risk, it.user);
+                    it.lot, it.site, it.held_from, it.at_risk, it.user, it.lenders);
+BERTH_STORED_FIELDS(ledger::RequestChoice, it.zone, it.instance_type, it.count);
+BERTH_STORED_FIELDS(ledger::WaitingRequest, it.id, it.serial, it.account, it.user, it.personal, it.state,
+                    it.created_at, it.finished_at, it.region, it.zone, it.gpus, it.accelerator,
+                    it.instance_type, it.count, it.length, it.earliest_start, it.latest_start, it.max_total,
+                    it.tags, it.choices, it.gpus_wanted, it.passed_over, it.reason, it.set_aside);
 BERTH_STORED_FIELDS(ledger::Counters, it.now, it.last_serial, it.id_seed);
 BERTH_STORED_FIELDS(ledger::Event, it.serial, it.id, it.time, it.account, it.region, it.source, it.type,
                     it.resource, it.detail, it.user, it.actor, it.actor_account);
@@ -142,7 +156,7 @@ struct Stored<FlatNode> {
 // an older format can be checked and copied as it is. A new layout goes at the end.
 using StoredRecord = std::variant<ledger::Account, FlatReservation, FlatInstance, FlatNode,
                                   ledger::Maintenance, ledger::Cluster, ledger::PodSlot, ledger::Reservation,
-                                  ledger::Instance, ledger::Node, ledger::Budget>;
+                                  ledger::Instance, ledger::Node, ledger::Budget, ledger::WaitingRequest>;
 
 template <>
 std::string to_row(const ledger::Record& value) {

@@ -14,7 +14,7 @@ using sql::Blob;
 
 // By Record's alternatives.
 constexpr std::array<std::string_view, std::variant_size_v<ledger::Record>> kKinds{
-    "account", "reservation", "instance", "node", "maintenance", "cluster", "slot", "budget"};
+    "account", "reservation", "instance", "node", "maintenance", "cluster", "slot", "budget", "request"};
 static_assert(!kKinds.back().empty());
 
 std::int64_t number(std::uint64_t value) {
@@ -250,6 +250,9 @@ class SqlStore final : public Store {
     }
     send("DELETE FROM records WHERE kind = $1 AND serial = $2 AND id = $3", {key.kind, key.serial, key.id});
     if (std::holds_alternative<ledger::Node>(change.record)) return;
+    // Its block goes on under the same id.
+    const auto* request = std::get_if<ledger::WaitingRequest>(&change.record);
+    if (request != nullptr && request->state == ledger::RequestState::filled) return;
     send("INSERT INTO past_records VALUES ($1, $2, $3, $4, $5)",
          {key.serial, key.kind, key.id, key.account, Blob{body}});
   }

@@ -89,6 +89,11 @@ struct Policy {
   SpendingLimits new_accounts;                 // what an account starts with
   OverBudget over_budget = OverBudget::allow;  // for each account that has no rule of its own
 
+  int wait_list_limit = 20;           // waiting requests for each account; 0 closes the list
+  bool lend_by_default = false;       // new reservations, blocks and subscriptions lend every idle slot
+  int lending_credit_permille = 500;  // the holder's share of what a borrower pays
+  std::optional<Duration> reclaim_idle_after;  // what is measured as idle for this long is taken back
+
   bool operator==(const Policy&) const = default;
 };
 

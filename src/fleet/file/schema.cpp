@@ -208,6 +208,11 @@ Fields<Policy> policy_fields() {
       field("no_show_after", &Policy::no_show_after, optional_codec(duration_codec(kMinute, 730 * kDay))),
       field("new_accounts", &Policy::new_accounts, new_accounts_codec()),
       field("over_budget", &Policy::over_budget, enum_codec(OverBudget::allow, {"allow", "end"})),
+      field("wait_list_limit", &Policy::wait_list_limit, integer_codec(0, 1000)),
+      field("lend_by_default", &Policy::lend_by_default, flag_codec()),
+      field("lending_credit", &Policy::lending_credit_permille, permille_codec(0, 1000)),
+      field("reclaim_idle_after", &Policy::reclaim_idle_after,
+            optional_codec(duration_codec(kMinute, 730 * kDay))),
   };
 }
 

@@ -7,6 +7,7 @@
 #include "ledger/engine/lifecycle.h"
 #include "ledger/model/names.h"
 #include "ledger/nodes/handover.h"
+#include "ledger/waiting/wait_list.h"
 
 namespace berth::ledger {
 
@@ -45,6 +46,10 @@ Decision<> decide(Transaction& tx, const SetAccountLimits& command) {
 Decision<Money> decide(Transaction& tx, const Revoke& command) {
   if (const auto* instance = tx.state().find<Instance>(command.id)) {
     terminate(tx, *instance, {"Server.ScheduledStop", "The operator terminated it"});
+    return Money{};
+  }
+  if (const auto* request = tx.state().find<WaitingRequest>(command.id)) {
+    finish_request(tx, *request, RequestState::cancelled, "The operator cancelled it.");
     return Money{};
   }
   const auto* reservation = tx.state().find<Reservation>(command.id);

@@ -22,6 +22,14 @@ Decision<std::vector<std::string>> decide(Transaction& tx, const HandOver& comma
     });
     ids.push_back(reservation->id);
   }
+  for (const WaitingRequest* request : snapshot(holdings.requests)) {
+    if (request->user != command.from) continue;
+    tx.edit(*request, [&](WaitingRequest& edited) {
+      edited.user = command.to;
+      edited.personal = edited.personal && !command.to.empty();
+    });
+    ids.push_back(request->id);
+  }
   for (const Instance* instance : snapshot(holdings.instances)) {
     if (instance->user != command.from || instance->state == InstanceState::terminated) continue;
     tx.edit(*instance, [&](Instance& edited) { edited.user = command.to; });

@@ -131,7 +131,11 @@ Lines lines_of(const State& state, const Reservation& reservation) {
 }
 
 Lines lines_of(const State& state, const Instance& instance) {
-  return with_part(state, instance, instance_lines(state, instance));
+  Lines lines = instance_lines(state, instance);
+  // Like on-demand, so that a guest does not pay to wait for a node.
+  if (instance.sublet_rate > Money{} && instance.state == InstanceState::running)
+    lines.push_back({ChargeKind::sublet, instance.sublet_rate, false, 1});
+  return with_part(state, instance, std::move(lines));
 }
 
 Lines lines_of(const State& state, const PodSlot& slot) {

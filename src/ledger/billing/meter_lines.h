@@ -19,6 +19,11 @@ NodePart part_of_size(const State& state, const std::string& zone, const std::st
 // Whether they count the same thing at the same price.
 bool is_same_line(const MeterLine& one, const MeterLine& other);
 
+// Whether a meter's payees have a share of such a line.
+inline bool is_passed_on(ChargeKind kind) {
+  return kind == ChargeKind::spot || kind == ChargeKind::sublet;
+}
+
 // A block's fee, an extension's, or an instalment that has been charged.
 struct Payment {
   Span span;  // that it pays for

@@ -71,6 +71,34 @@ MoneySum value_of(const Meter& meter, ChargeKind kind, Time now) {
   return total;
 }
 
+// The holder's side of a payment, whose line had come to `earlier` before it. Shares are of running totals
+// and are rounded down, so they never pass what was paid.
+void credit_payees(const State& state, const Meter& meter, const Charge paid, MoneySum earlier,
+                   std::vector<Charge>& charges) {
+  Money left = paid.amount;
+  for (const Payee& payee : meter.payees) {
+    const auto share_of = [&](MoneySum total) {
+      const MoneySum share = total.times(payee.permille, kPermille);
+      return share.times(kPermille) > total.times(payee.permille) ? share - Money{1} : share;
+    };
+    const Money credit = std::min(left, (share_of(earlier + paid.amount) - share_of(earlier)).amount());
+    left = left - credit;
+    const auto* reservation = state.find<Reservation>(payee.reservation_id);
+    Charge& charge = charges.emplace_back(paid);
+    charge.account = payee.account;
+    charge.kind = paid.kind == ChargeKind::sublet ? ChargeKind::sublet_credit : ChargeKind::lending_credit;
+    charge.rate = paid.rate.scaled(payee.permille, kPermille);
+    charge.amount = -credit;
+    // Who paid, and for what, is not the holder's to know.
+    charge.resource_id = charge.reservation_id = payee.reservation_id;
+    if (reservation != nullptr) charge.instance_type = reservation->instance_type;
+    charge.tags = reservation != nullptr ? reservation->tags : Tags();
+    charge.user = reservation != nullptr ? reservation->user : "";
+    charge.gpus = payee.gpus;
+    if (charge.part.node_gpus > 0) charge.part.gpus = payee.gpus;
+  }
+}
+
 // Each amount is a difference of two rounded totals, so however usage is cut up, its sum is the same.
 template <typename R>
 void price_interval(const State& state, const R& record, Span starting_in, std::vector<Charge>& charges) {
@@ -93,8 +121,23 @@ void price_interval(const State& state, const R& record, Span starting_in, std::
       const Money value = (value_at(meter, line, charge.span.end) - value_at(meter, line, from)).amount();
       (line.prepaid ? charge.prepaid : charge.amount) = value;
       if (line.kind == ChargeKind::credit) charge.amount = -value;
+      if (is_passed_on(line.kind)) credit_payees(state, meter, charge, value_at(meter, line, from), charges);
     }
   }
+}
+
+std::vector<Payee> payees_of(const State& /*state*/, const Reservation& /*reservation*/) {
+  return {};
+}
+
+std::vector<Payee> payees_of(const State& state, const Instance& instance) {
+  if (instance.tenure != Tenure::slot) return instance.lenders;
+  return {{state.get<Reservation>(instance.reservation_id).account, instance.reservation_id, kPermille,
+           state.gpus_of(instance.instance_type)}};
+}
+
+std::vector<Payee> payees_of(const State& /*state*/, const PodSlot& slot) {
+  return slot.lenders;
 }
 
 // The same meter with the quantities that the record has now, and every total kept.
@@ -102,8 +145,10 @@ template <typename R>
 Meter meter_for(const State& state, Meter meter, const R* record) {
   for (MeterLine& line : meter.lines) line.quantity = 0;
   meter.tags.clear();
+  meter.payees.clear();
   if (record == nullptr) return meter;
   for (const MeterLine& want : lines_of(state, *record)) {
+    if (is_passed_on(want.kind)) meter.payees = payees_of(state, *record);
     const auto same =
         std::ranges::find_if(meter.lines, [&](const MeterLine& line) { return is_same_line(line, want); });
     if (same != meter.lines.end()) {
@@ -260,15 +305,23 @@ GivenBack refund_unused_time(Transaction& tx, const Reservation& reservation, in
 Serial accrue_next(const State& state, const AccountId& account, Serial after, Span starting_in,
                    std::vector<Charge>& charges) {
   const Holdings& holdings = state.holdings(account);
-  const Serial next = std::min({first_after(holdings.reservations, after),
-                                first_after(holdings.instances, after), first_after(holdings.slots, after)});
+  const Serial next =
+      std::min({first_after(holdings.reservations, after), first_after(holdings.instances, after),
+                first_after(holdings.slots, after), first_after(holdings.paying_instances, after),
+                first_after(holdings.paying_slots, after)});
   const auto accrue = [&](const auto& records) {
     const auto found = records.find(next);
     if (found == records.end()) return false;
-    if (found->second->account == account) price_interval(state, *found->second, starting_in, charges);
+    std::vector<Charge> all;
+    price_interval(state, *found->second, starting_in, all);
+    for (Charge& charge : all) {
+      if (charge.account == account.text()) charges.push_back(std::move(charge));
+    }
     return true;
   };
-  return accrue(holdings.reservations) || accrue(holdings.instances) || accrue(holdings.slots) ? next : 0;
+  const bool found = accrue(holdings.reservations) || accrue(holdings.instances) || accrue(holdings.slots) ||
+                     accrue(holdings.paying_instances) || accrue(holdings.paying_slots);
+  return found ? next : 0;
 }
 
 std::vector<Charge> accruing_charges(const State& state, const AccountId& account) {

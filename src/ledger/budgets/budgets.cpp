@@ -16,6 +16,16 @@ const Spending& State::spending(const Spender& spender) const {
     enter_all(holdings(spender.account).reservations);
     enter_all(holdings(spender.account).instances);
     enter_all(holdings(spender.account).slots);
+    const auto enter_payers = [&](const auto& records) {
+      for (const auto& [serial, record] : records) {
+        for (const Payee& payee : record->meter.payees) {
+          if (payee.account == spender.account)
+            enter_income(record->meter, payee, 1, spending_.at({spender.account}));
+        }
+      }
+    };
+    enter_payers(holdings(spender.account).paying_instances);
+    enter_payers(holdings(spender.account).paying_slots);
   }
   static const Spending kNothing;
   const auto found = spending_.find(spender);

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "ledger/billing/billing.h"
+#include "ledger/billing/meter_lines.h"
 #include "ledger/billing/pricing.h"
 #include "ledger/budgets/budgets.h"
 #include "ledger/placement/footprint.h"
@@ -51,8 +52,10 @@ Draws draws_of(const State& state, const Instance& instance) {
   if (!is_open_ended(instance)) return {};
   // A guest's hours count for the reservation's owner.
   const int gpus = instance.tenure == Tenure::slot ? 0 : state.gpus_of(instance.instance_type);
+  const Time end =
+      std::min(instance.terminate_at, instance.ends_with_slot ? instance.timetable.terminate_at : kForever);
   return {{instance.account, instance.user},
-          {{{instance.launched_at, instance.terminate_at}, {gpus, instance.rate}}}};
+          {{{instance.launched_at, end}, {gpus, instance.rate + instance.sublet_rate}}}};
 }
 
 Draws draws_of(const State& /*state*/, const PodSlot& slot) {
@@ -126,6 +129,14 @@ void enter_spending(const State& state, const R& record, int sign, std::map<Spen
   if (all.draws.empty()) return;
   for (const Spender& spender : user_and_account(all.spender))
     add_draws(spending[spender], all, {Time{}, kForever}, sign);
+}
+
+void enter_income(const Meter& meter, const Payee& payee, int sign, Spending& spending) {
+  for (const MeterLine& line : meter.lines) {
+    if (!is_passed_on(line.kind)) continue;
+    const MoneySum per_hour = MoneySum::scaled(line.rate, line.quantity * payee.permille, kPermille);
+    spending.metered.add({meter.since, kForever}, {0, per_hour.times(-sign)});
+  }
 }
 
 template <typename R>

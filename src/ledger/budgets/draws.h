@@ -29,4 +29,7 @@ void change_zone(Transaction& tx, const TimeZone& before);
 // Adds the decision's charges to what their accounts owe.
 void count_charges(Transaction& tx);
 
+// What a holder earns from a guest's or a borrower's meter lessens what they owe. It adds to no budget.
+void enter_income(const Meter& meter, const Payee& payee, int sign, Spending& spending);
+
 }  // namespace berth::ledger

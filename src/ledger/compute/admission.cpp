@@ -28,14 +28,25 @@ struct Offer {
   }
 };
 
+// How many more slots the account's cap as a guest allows it.
+int guest_room(const State& state, const Reservation& reservation, const AccountId& account) {
+  const std::optional<int> cap = reservation.terms_for(account).max_count;
+  if (!cap) return reservation.count;
+  const auto is_theirs = [&](const auto& entry) { return entry.second->account == account; };
+  return std::max(
+      0, *cap - static_cast<int>(std::ranges::count_if(state.instances_in(reservation.id), is_theirs)));
+}
+
 // Islands where it already runs fill first, which keeps its instances on one fabric and its idle slots
 // movable.
-void offer_slots(const State& state, const Reservation& reservation, int most, Offer& offer) {
+void offer_slots(const State& state, const Reservation& reservation, const AccountId& account, int most,
+                 Offer& offer) {
   std::vector<Placement> placements = reservation.placements;
   std::stable_sort(placements.begin(), placements.end(), [](const Placement& a, const Placement& b) {
     return std::pair{a.used, a.count} > std::pair{b.used, b.count};
   });
-  most = std::min(most, offer.count() + reservation.available());
+  most = std::min(most,
+                  offer.count() + std::min(reservation.available(), guest_room(state, reservation, account)));
   for (const Placement& placement : placements) {
     offer.add({&state.island(placement.island), &reservation, placement.host},
               placement.idle() - placement.short_by, most);
@@ -87,7 +98,9 @@ Offer make_offer(const Transaction& tx, const Pool& pool, const Instance& model,
     for (const auto& [serial, reservation] : open->second) {
       if (offer.count() == most) break;
       if (reservation->available() == 0 || !matches(*reservation, model)) continue;
-      offer_slots(tx.state(), *reservation, most, offer);
+      // Anyone can share with anyone, so nobody pays a holder without having named the reservation.
+      if (reservation->terms_for(model.account).rate > Money{}) continue;
+      offer_slots(tx.state(), *reservation, model.account, most, offer);
       packer.freeze(*reservation);
     }
   }
@@ -137,9 +150,11 @@ Decision<std::vector<Vacancy>> vacancies_in_target(const State& state, const Res
                                                    const Instance& model, int least, int most) {
   BERTH_TRY(check_launchable(state, target, model));
   Offer offer;
-  offer_slots(state, target, most, offer);
+  offer_slots(state, target, model.account, most, offer);
   if (offer.count() >= least) return offer.vacancies;
   std::string why;
+  if (const std::optional<int> cap = target.terms_for(model.account).max_count)
+    why += fmt::format(" Its holder lets your account use {} at a time.", *cap);
   if (target.short_by() > 0) why += fmt::format(" {} cannot be delivered now.", target.short_by());
   if (target.associated() > 0) why += fmt::format(" {} are associated with clusters.", target.associated());
   return refuse(Code::reservation_full, "{} has no room for {}: {} of its {} would fit.{}", target.id,
@@ -229,6 +244,7 @@ Decision<std::vector<Vacancy>> find_vacancies(Transaction& tx, const Instance& m
 void fill_vacancy(Transaction& tx, Instance& draft, const Vacancy& vacancy) {
   draft.island = vacancy.island->name();
   draft.host_number = vacancy.host;
+  draft.activity = {.reclaim_after = draft.is_spot() ? std::nullopt : tx.policy().reclaim_idle_after};
   if (vacancy.reservation != nullptr) {
     occupy_slot(tx, *vacancy.reservation, draft);
   } else if (draft.is_spot()) {

@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "ledger/compute/tenure.h"
+#include "ledger/idle/lending.h"
 #include "ledger/nodes/handover.h"
 #include "ledger/placement/footprint.h"
 #include "ledger/products/pod/pod_hosts.h"
@@ -232,7 +233,7 @@ int interruptible_room_on(const State& state, const IslandState& island, const H
   const bool keeps_node = (instance != nullptr && instance->tenure == Tenure::interruptible) ||
                           host.held_until(ahead.start) >= ahead.end;
   return keeps_node
-             ? std::max(0, island.node_gpus() - host.gpus.peak(ahead) - interruptible_gpus(state, host))
+             ? std::max(0, gpus_unsold_or_lent(state, island, host, ahead) - interruptible_gpus(state, host))
              : 0;
 }
 

@@ -6,6 +6,7 @@
 #include <tuple>
 
 #include "ledger/compute/hosts.h"
+#include "ledger/idle/lending.h"
 #include "ledger/nodes/handover.h"
 #include "ledger/nodes/maintenance.h"
 #include "ledger/placement/footprint.h"
@@ -88,6 +89,10 @@ int unsold_at(const IslandState& island, Time time) {
   return std::max(0, island.unsold({time, time + kSecond}));
 }
 
+int unsold_or_lent_at(const IslandState& island, Time time) {
+  return std::max(0, unsold_or_lent(island, {time, time + kSecond}));
+}
+
 // What has been allowed to stay beyond its hold so far.
 struct Staying {
   NetChange nodes;
@@ -148,7 +153,7 @@ void close_dated_work(Transaction& tx, const IslandState& island) {
 
 void reclaim_interruptible(Transaction& tx, const IslandState& island) {
   if (island.interruptible.empty()) return;
-  int unsold = island.unsold(lookahead(tx.state(), tx.now()));
+  int unsold = unsold_or_lent(island, lookahead(tx.state(), tx.now()));
   if (unsold >= std::ssize(island.interruptible)) return;
   std::vector<const Instance*> running;
   for (const auto& [serial, instance] : island.interruptible) {
@@ -186,7 +191,7 @@ void reclaim_slices(Transaction& tx, const IslandState& island) {
   for (auto& [number, machines] : by_host) {
     const HostState& host = island.host(number);
     if (host.instance == nullptr || host.instance->tenure != Tenure::hold) continue;
-    int gpus = island.node_gpus() - host.gpus.peak(ahead) - overdue_gpus(state, host);
+    int gpus = gpus_unsold_or_lent(state, island, host, ahead) - overdue_gpus(state, host);
     if (!staying.keep_node(island, number, ahead)) gpus = 0;
     std::ranges::stable_sort(machines, {}, &Instance::is_spot);
     for (const Instance* machine : machines) {
@@ -208,23 +213,25 @@ void reclaim(Transaction& tx, const IslandState& island) {
 }
 
 int interruptible_room(const State& state, const IslandState& island) {
-  const int unsold = island.unsold(lookahead(state, state.now())) - count_on_unsold_nodes(state, island);
+  const int unsold =
+      unsold_or_lent(island, lookahead(state, state.now())) - count_on_unsold_nodes(state, island);
   return std::clamp(unsold, 0, count_free_nodes(island));
 }
 
 bool interruptible_in_the_way(const State& state, const IslandState& island) {
-  return count_on_unsold_nodes(state, island) > unsold_at(island, state.now());
+  return count_on_unsold_nodes(state, island) > unsold_or_lent_at(island, state.now());
 }
 
 bool too_late_for_notice(const State& state, const IslandState& island, Time start) {
   if (has_lead(state, start)) return false;
   int unwarned = count_outstaying(state, island, start);
+  if (unwarned > unsold_at(island, start)) return true;
   for (const auto& [serial, instance] : island.interruptible) {
     // A host that has just been given a slice keeps its node.
     if (island.host(instance->host_number).gpus.load_at(start) > 0) continue;
     unwarned += instance->live() && !instance->noticed() && !is_on_lent_node(state, *instance) ? 1 : 0;
   }
-  return unwarned > unsold_at(island, start);
+  return unwarned > unsold_or_lent_at(island, start);
 }
 
 Decision<> check_notice_fits(const State& state, const Reservation& reservation) {

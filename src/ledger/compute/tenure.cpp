@@ -7,6 +7,7 @@
 #include "ledger/billing/lots.h"
 #include "ledger/billing/meter_lines.h"
 #include "ledger/engine/checks.h"
+#include "ledger/idle/measured_use.h"
 #include "ledger/nodes/handover.h"
 #include "ledger/nodes/maintenance.h"
 #include "ledger/placement/footprint.h"
@@ -129,11 +130,15 @@ void occupy_slot(Transaction& tx, const Reservation& reservation, Instance& draf
     take_from_lot(edited, draft);
     count_use(edited, draft.site(), 1);
     edited.no_show_after.reset();
+    stir(edited.activity, tx.now());
     if (edited.hourly().taken_back > 0) --edited.edit_hourly().taken_back;
   });
   draft.tenure = Tenure::slot;
   draft.reservation_id = reservation.id;
   draft.guest = draft.account != reservation.account;
+  draft.sublet_rate = reservation.terms_for(draft.account).rate;
+  draft.lenders.clear();
+  stir(draft.activity, tx.now());
   draft.ends_with_slot = reservation.prepaid() || draft.role() != Role::machine;
   follow_timetable(draft, reservation.timetable);
 }
@@ -157,6 +162,7 @@ void give_up_tenure(Transaction& tx, Instance& draft) {
     tx.edit(tx.get<Reservation>(draft.reservation_id), [&](Reservation& edited) {
       return_to_lot(edited, draft);
       count_use(edited, draft.site(), -1);
+      stir(edited.activity, tx.now());
       if (is_cut_short(draft, edited)) ++edited.edit_hourly().taken_back;
     });
   }
@@ -166,6 +172,9 @@ void give_up_tenure(Transaction& tx, Instance& draft) {
   draft.timetable = {};
   draft.rate = {};
   draft.lot = 0;
+  draft.sublet_rate = {};
+  draft.lenders.clear();
+  stir(draft.activity, tx.now());
 }
 
 void displace(Transaction& tx, std::vector<const Instance*> instances, Slots slots) {

@@ -69,6 +69,44 @@ void tell(Transaction& tx, const Budget& budget, const char* source, std::string
            .user = budget.user});
 }
 
+void tell(Transaction& tx, const WaitingRequest& request, const char* source, std::string type,
+          Detail detail) {
+  detail.emplace(detail.begin(), "capacity-reservation-id", request.id);
+  tx.emit({.account = request.account,
+           .region = request.region,
+           .source = source,
+           .type = std::move(type),
+           .resource = request.id,
+           .detail = std::move(detail),
+           .user = request.user});
+}
+
+template <typename R>
+void announce_idleness(Transaction& tx, const Activity& before, const R& record) {
+  const Activity& after = record.activity;
+  if (after.reclaimed && !before.reclaimed)
+    return tell(tx, record, kBerth, "Berth Idle Reclaimed", {{"idle-since", format_time(after.idle_since)}});
+  if (after.warned_at == before.warned_at || after.warned_at == kForever) return;
+  tell(tx, record, kBerth, "Berth Idle Warning",
+       {{"idle-since", format_time(after.idle_since)}, {"reclaim-time", format_time(after.reclaim_at())}});
+}
+
+// Only the guest is told, since its terms are no business of the other guests.
+void announce_guest_terms(Transaction& tx, const Reservation& before, const Reservation& after) {
+  for (const AccountId& guest : after.shared_with()) {
+    const GuestTerms terms = after.terms_for(guest);
+    if (terms == before.terms_for(guest)) continue;
+    Detail detail{{"capacity-reservation-id", after.id}, {"rate", format_money(terms.rate)}};
+    if (terms.max_count) detail.emplace_back("max-count", *terms.max_count);
+    tx.emit({.account = guest,
+             .region = after.region,
+             .source = kBerth,
+             .type = "Berth Share Terms Changed",
+             .resource = arn_of(after),
+             .detail = std::move(detail)});
+  }
+}
+
 void announce_state(Transaction& tx, const Reservation& reservation) {
   const Detail state{{"state", word(reservation.state)}};
   if (!reservation.known_to_ec2())
@@ -128,6 +166,12 @@ void announce_step(Transaction& tx, const Reservation* before, const Reservation
   if (after.finished() && !before->finished() && after.no_show_after) {
     tell(tx, after, kBerth, "Berth Reservation No Show", {{"start-date", format_time(after.span.start)}});
   }
+  if (after.no_show_warned && !before->no_show_warned) {
+    tell(tx, after, kBerth, "Berth Reservation No Show Warning",
+         {{"start-date", format_time(after.span.start)}, {"release-time", format_time(after.no_show_at())}});
+  }
+  announce_idleness(tx, before->activity, after);
+  if (after.guest_terms != before->guest_terms) announce_guest_terms(tx, *before, after);
   if (after.warned && !before->warned) {
     const Detail end{{"end-date", format_time(after.span.end)}};
     if (after.form() == Form::blocks) {
@@ -152,6 +196,7 @@ void announce_step(Transaction& tx, const Instance* before, const Instance& afte
   }
   if (before == nullptr || !after.live()) return;
 
+  announce_idleness(tx, before->activity, after);
   if (after.noticed() && before->terminate_at != after.terminate_at) announce_notice(tx, after);
   const bool became_interruptible = after.tenure == Tenure::interruptible && before->tenure != after.tenure;
   if (became_interruptible && after.role() == Role::machine && after.machine().market == Market::on_demand) {
@@ -175,6 +220,16 @@ void announce_step(Transaction& tx, const Node* before, const Node& after) {
 void announce_step(Transaction& tx, const Maintenance* before, const Maintenance& after) {
   if (before != nullptr && before->state == after.state) return;
   tell(tx, after, kBerth, "Berth Maintenance State Change", {{"state", word(after.state)}});
+}
+
+void announce_step(Transaction& tx, const WaitingRequest* before, const WaitingRequest& after) {
+  if (before == nullptr || before->state != after.state) {
+    Detail detail{{"state", word(after.state)}};
+    if (!after.reason.empty()) detail.emplace_back("reason", after.reason);
+    tell(tx, after, kBerth, "Berth Wait List State Change", std::move(detail));
+  } else if (after.passed_over && !before->passed_over) {
+    tell(tx, after, kBerth, "Berth Wait List Passed Over", {{"reason", word(*after.passed_over)}});
+  }
 }
 
 void announce_outcome(Transaction& tx, const Reservation& before, const Reservation& after) {
@@ -203,6 +258,7 @@ template void announce_set_aside(Transaction&, const Reservation&);
 template void announce_set_aside(Transaction&, const Instance&);
 template void announce_set_aside(Transaction&, const Maintenance&);
 template void announce_set_aside(Transaction&, const Budget&);
+template void announce_set_aside(Transaction&, const WaitingRequest&);
 
 void announce_budget(Transaction& tx, const Spender& spender, std::string type, std::string message) {
   tell(tx, Budget{spender.budget_id(), spender.account, spender.user}, kBerth, std::move(type),

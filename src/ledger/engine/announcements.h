@@ -11,6 +11,7 @@ void announce_step(Transaction& tx, const Reservation* before, const Reservation
 void announce_step(Transaction& tx, const Instance* before, const Instance& after);
 void announce_step(Transaction& tx, const Node* before, const Node& after);
 void announce_step(Transaction& tx, const Maintenance* before, const Maintenance& after);
+void announce_step(Transaction& tx, const WaitingRequest* before, const WaitingRequest& after);
 
 // For a whole decision: counts may swing on the way to it.
 void announce_outcome(Transaction& tx, const Reservation& before, const Reservation& after);

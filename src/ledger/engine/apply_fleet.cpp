@@ -142,6 +142,7 @@ template Result<> check_fits(const State&, const Maintenance&);
 template Result<> check_fits(const State&, const Cluster&);
 template Result<> check_fits(const State&, const PodSlot&);
 template Result<> check_fits(const State&, const Budget&);
+template Result<> check_fits(const State&, const WaitingRequest&);
 
 Decision<std::unique_ptr<State>> apply_fleet(const State& old, Fleet fleet,
                                              std::vector<RecordChange>& changes) {

@@ -5,11 +5,13 @@
 #include "ledger/billing/metering.h"
 #include "ledger/compute/tenure.h"
 #include "ledger/engine/announcements.h"
+#include "ledger/idle/no_shows.h"
+#include "ledger/model/names.h"
 #include "ledger/nodes/handover.h"
 #include "ledger/placement/footprint.h"
 #include "ledger/placement/shortfall.h"
-#include "ledger/products/cancellation.h"
 #include "ledger/products/pod/pod_slots.h"
+#include "ledger/waiting/wait_list.h"
 
 namespace berth::ledger {
 namespace {
@@ -84,6 +86,10 @@ Reservation draft_reservation(Transaction& tx, const Caller& buyer, Terms terms,
   draft.created_at = tx.now();
   const bool dated = span.start > tx.now() || span.end != kForever;
   if (dated && draft.form() != Form::subscriptions) draft.no_show_after = tx.policy().no_show_after;
+  if (draft.form() != Form::subscriptions) draft.activity.reclaim_after = tx.policy().reclaim_idle_after;
+  if (draft.form() != Form::pods)
+    draft.lending = {tx.policy().lend_by_default ? kMaxInstanceCount : 0,
+                     tx.policy().lending_credit_permille};
   if (auto* capacity = std::get_if<CapacityTerms>(&draft.terms))
     capacity->review.period = {span.start, span.start + kFirstReview};
   return draft;
@@ -118,7 +124,7 @@ void update(Transaction& tx, const Reservation& reservation) {
       finish_reservation(tx, reservation, ReservationState::expired);
     } else if (tx.now() >= reservation.span.start) {
       run_active(tx, reservation);
-      if (tx.now() >= reservation.no_show_at()) release_no_show(tx, reservation);
+      watch_for_no_show(tx, reservation);
     }
     return;
   }
@@ -144,6 +150,14 @@ void update(Transaction& tx, const Maintenance& maintenance) {
 
 void update(Transaction& tx, const Budget& budget) {
   tx.mark_dirty(Spender{budget.account, budget.user});
+}
+
+void update(Transaction& tx, const WaitingRequest& request) {
+  if (tx.now() <= request.latest_start) return tx.note_opening(request);
+  finish_request(tx, request, RequestState::expired,
+                 request.passed_over ? fmt::format("There was room, but it was passed over for its {}.",
+                                                   name_of(*request.passed_over))
+                                     : "No room came free by its latest start.");
 }
 
 int most_dormant(const State& state) {

@@ -21,6 +21,7 @@ void update(Transaction& tx, const Reservation& reservation);
 void update(Transaction& tx, const Instance& instance);
 void update(Transaction& tx, const Maintenance& maintenance);
 void update(Transaction& tx, const Budget& budget);
+void update(Transaction& tx, const WaitingRequest& request);
 
 // The most stopped instances that an account may have, and the most of its terminated instances and cancelled
 // reservations that stay in memory. They take no node, so no calendar or quota limits them.

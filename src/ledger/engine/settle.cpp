@@ -5,6 +5,7 @@
 #include "ledger/compute/hosts.h"
 #include "ledger/compute/reclaim.h"
 #include "ledger/compute/tenure.h"
+#include "ledger/idle/lending.h"
 #include "ledger/nodes/cluster_nodes.h"
 #include "ledger/nodes/handover.h"
 #include "ledger/nodes/maintenance.h"
@@ -51,6 +52,11 @@ void settle_round(Transaction& tx, const Transaction::Dirty& dirty) {
     make_way_for_clusters(tx, *island);
     reclaim(tx, *island);
   }
+  // A pod that comes or goes touches its host, but not its island.
+  std::map<int, const IslandState*> islands = dirty.islands;
+  for (const auto& [position, number] : dirty.hosts)
+    islands.try_emplace(position, &tx.state().islands()[position]);
+  for (const auto& [position, island] : islands) assign_lenders(tx, *island);
   for (const Spender& spender : dirty.spenders) review_budgets(tx, spender);
 }
 

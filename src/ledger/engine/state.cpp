@@ -1,6 +1,7 @@
 #include "ledger/engine/state.h"
 
 #include "base/core/invariant.h"
+#include "ledger/waiting/wait_list.h"
 
 namespace berth::ledger {
 namespace {
@@ -18,6 +19,18 @@ const T& find_or_empty(const Table<T>& table, const std::string& key) {
 bool Pool::sells(Form form) const {
   if (whole != nullptr && form == Form::pods) return false;
   return std::any_of(islands.begin(), islands.end(), [&](const IslandState* it) { return it->sells(form); });
+}
+
+void Openings::add(const Pool& pool, Span span) {
+  Span& all = pools.try_emplace(&pool, span).first->second;
+  all = {std::min(all.start, span.start), std::max(all.end, span.end)};
+}
+
+void Openings::add(const Openings& other) {
+  for (const auto& [pool, span] : other.pools) add(*pool, span);
+  accounts.insert(other.accounts.begin(), other.accounts.end());
+  requests.insert(other.requests.begin(), other.requests.end());
+  everything = everything || other.everything;
 }
 
 State::State(Fleet fleet, Counters counters) : fleet_(std::move(fleet)), counters_(counters) {
@@ -48,6 +61,7 @@ State::State(Fleet fleet, Counters counters) : fleet_(std::move(fleet)), counter
     pool.sellable += island.sellable();
     if (island.sells(Form::blocks)) pool.block_sellable += island.sellable();
   }
+  next_look_ = next_look_at_wait_list(*this);
 }
 
 State::~State() = default;

@@ -53,6 +53,9 @@ struct IslandState {
   BySerial<Instance> pod_hosts;
   BySerial<Instance> unbound;  // pending, with no node yet
 
+  BySerial<Reservation> lenders;  // active ones
+  BySerial<Instance> borrowers;   // hosts and their machines too
+
   BySerial<Instance> interruptible_slices;
   BySerial<Instance> in_transition;
   std::map<std::pair<Time, Serial>, const Instance*> dated;  // live and without notice, by warning time
@@ -91,6 +94,7 @@ struct Pool {
   Table<BySerial<Reservation>> open_reservations;  // active ones, by each account that may use them
   Table<BySerial<Instance>> absorbable;            // by account
   BySerial<Reservation> owing_clusters;
+  BySerial<WaitingRequest> waiting;  // for these nodes or for a size of them; empty for a size
 
   bool sells(Form form) const;
   const Pool& nodes() const { return whole != nullptr ? *whole : *this; }
@@ -105,6 +109,9 @@ struct Holdings {
   BySerial<Reservation> reservations;  // its own, and those shared with it
   BySerial<Instance> instances;
   BySerial<PodSlot> slots;
+  BySerial<WaitingRequest> requests;
+  BySerial<Instance> paying_instances;  // whose meters have it as a payee
+  BySerial<PodSlot> paying_slots;
   std::array<Calendar, 6> usage;  // by Quota
   MoneySum fees;                  // of its own blocks and subscriptions
 
@@ -147,7 +154,8 @@ struct Timer {
     ending_reservation,
     maintenance,
     starting_reservation,
-    budget
+    budget,
+    request
   };
 
   Time due{};
@@ -165,6 +173,18 @@ struct Timer {
 struct Alarm {
   Timer::Subject subject{};
   std::string id;
+};
+
+// What has changed in favour of the wait list since it was last looked at.
+struct Openings {
+  std::map<const Pool*, Span> pools;  // of whole nodes, with all the time in which any came free
+  std::set<AccountId> accounts;       // whose limits or prices may have eased
+  std::set<RequestId> requests;       // that are new, or may now start later
+  bool everything = false;
+
+  void add(const Pool& pool, Span span);
+  void add(const Openings& other);
+  bool empty() const { return pools.empty() && accounts.empty() && requests.empty() && !everything; }
 };
 
 // The live records, and every index over them. Records change only through put() and erase(), which keep
@@ -229,6 +249,9 @@ class State {
   const BySerial<PodSlot>& homeless_slots() const { return homeless_slots_; }
   const std::set<std::string>& nodes_with_orders() const { return nodes_with_orders_; }  // not failed ones
 
+  const BySerial<WaitingRequest>& waiting() const { return waiting_; }
+  Openings& openings() { return openings_; }
+
   // The ids of the records whose timers have met a bug.
   const std::set<std::string>& set_aside() const { return set_aside_; }
 
@@ -236,7 +259,10 @@ class State {
   int blocks_bought(const AccountId& account, const Pool& pool, int count, Span span) const;
 
   // When something next falls due, or kForever.
-  Time next_due() const { return timers_.empty() ? kForever : timers_.begin()->due; }
+  Time next_due() const {
+    return std::min(timers_.empty() ? kForever : timers_.begin()->due,
+                    waiting_.empty() ? kForever : next_look_);
+  }
 
   // Every island, node and pool that the record takes capacity on must be in the fleet.
   template <typename R>
@@ -261,6 +287,7 @@ class State {
   void index(const Cluster& /*cluster*/, int /*sign*/) {}
   void index(const PodSlot& slot, int sign);
   void index(const Budget& /*budget*/, int /*sign*/) {}
+  void index(const WaitingRequest& request, int sign);
   void index_on_island(const Instance& instance, int sign);
   template <typename R>
   void enter_on_host(const Site& site, const R& record, int sign);
@@ -296,6 +323,9 @@ class State {
   std::set<std::string> nodes_with_orders_;
   std::set<std::string> set_aside_;
   std::set<Timer> timers_;  // each record's first milestone after now
+  BySerial<WaitingRequest> waiting_;
+  Openings openings_;
+  Time next_look_{};  // at the whole wait list
 };
 
 }  // namespace berth::ledger

@@ -5,6 +5,7 @@
 #include "ledger/budgets/draws.h"
 #include "ledger/engine/state.h"
 #include "ledger/placement/footprint.h"
+#include "ledger/waiting/wait_list.h"
 
 namespace berth::ledger {
 namespace {
@@ -49,6 +50,9 @@ Timer::Subject subject_of(const Maintenance& /*maintenance*/) {
 Timer::Subject subject_of(const Budget& /*budget*/) {
   return Timer::Subject::budget;
 }
+Timer::Subject subject_of(const WaitingRequest& /*request*/) {
+  return Timer::Subject::request;
+}
 Timer::Subject subject_of(const Reservation& reservation) {
   return reservation.state == ReservationState::scheduled ? Timer::Subject::starting_reservation
                                                           : Timer::Subject::ending_reservation;
@@ -59,7 +63,7 @@ void enter_timer(std::set<Timer>& timers, const R& record, const State& state, i
   const Time due =
       std::min(next_milestone(record, state.policy(), state.now()), next_try(record.set_aside, state.now()));
   Timer timer{due, subject_of(record), 0, &record.id};
-  if constexpr (TakesNodes<R>) timer.serial = record.serial;
+  if constexpr (!std::same_as<R, Budget>) timer.serial = record.serial;
   if (timer.due >= kForever) return;
   if (sign > 0) {
     timers.insert(timer);
@@ -115,6 +119,13 @@ void State::index_all(const R& record, int sign) {
   if constexpr (Billable<R>) {
     if (!spending_.empty() && spending_.contains({record.account}))
       enter_spending(*this, record, sign, spending_);
+    for (const Payee& payee : record.meter.payees) {
+      Holdings& holdings = holdings_[payee.account];
+      if constexpr (std::same_as<R, Instance>) enter(holdings.paying_instances, record, sign);
+      if constexpr (std::same_as<R, PodSlot>) enter(holdings.paying_slots, record, sign);
+      if (const auto found = spending_.find({payee.account}); found != spending_.end())
+        enter_income(record.meter, payee, sign, found->second);
+    }
     for_each_quota_use(*this, record, [&](const QuotaUse& use) {
       holdings_[record.account].usage.at(static_cast<std::size_t>(use.quota)).add(use.span, sign * use.count);
     });
@@ -184,6 +195,9 @@ void State::index(const Reservation& reservation, int sign) {
   if (reservation.state != ReservationState::active || reservation.placements.empty()) return;
   Pool& pool = pools_.at({reservation.zone, reservation.instance_type});
   if (reservation.owed_to_clusters() > 0) enter(pool.owing_clusters, reservation, sign);
+  for (const Placement& placement : reservation.placements) {
+    if (reservation.lending.count > 0) enter(mutable_island(placement.island).lenders, reservation, sign);
+  }
   if (!reservation.open() || reservation.lapsed()) return;
   enter_in_group(pool.open_reservations, reservation.account, reservation, sign);
   for (const AccountId& account : reservation.shared_with()) {
@@ -214,6 +228,7 @@ void State::index_on_island(const Instance& instance, int sign) {
   IslandState& island = mutable_island(instance.island);
   enter_on_host(instance.site(), instance, sign);
   if (instance.state != InstanceState::running) enter(island.in_transition, instance, sign);
+  if (!instance.lenders.empty()) enter(island.borrowers, instance, sign);
   if (instance.is_slice()) {
     if (instance.tenure == Tenure::interruptible) enter(island.interruptible_slices, instance, sign);
     if (is_overdue(instance)) count_troubles(island, sign);
@@ -282,6 +297,16 @@ void State::index(const PodSlot& slot, int sign) {
   count_slot(slot, find<Instance>(slot.host), sign);
 }
 
+void State::index(const WaitingRequest& request, int sign) {
+  enter(waiting_, request, sign);
+  enter(holdings_[request.account].requests, request, sign);
+  for (const RequestChoice& choice : request.choices) {
+    // A new fleet may lack it, until the request has chosen again.
+    if (const Pool* pool = find_pool(choice.zone, choice.instance_type))
+      enter(pools_.at({pool->zone, pool->nodes().type->name}).waiting, request, sign);
+  }
+}
+
 void State::count_slot(const PodSlot& slot, const Instance* host, int sign) {
   if (slot.reservation_id.empty()) return;
   SlotKind kind{slot.lot, slot.claimed()};
@@ -325,6 +350,10 @@ int State::blocks_bought(const AccountId& account, const Pool& pool, int count, 
 std::vector<Alarm> State::move_clock(Time time) {
   invariant(now() <= time && time <= next_due(), "the clock may neither go back nor pass a timer");
   counters_.now = time;
+  if (time >= next_look_) {
+    openings_.everything = !waiting_.empty();
+    next_look_ = next_look_at_wait_list(*this);
+  }
   std::vector<Timer> due;
   while (next_due() == time) {
     due.push_back(*timers_.begin());
@@ -339,6 +368,8 @@ std::vector<Alarm> State::move_clock(Time time) {
       enter_timer(timers_, get<Maintenance>(*timer.id), *this, 1);
     } else if (timer.subject == Timer::Subject::budget) {
       enter_timer(timers_, get<Budget>(*timer.id), *this, 1);
+    } else if (timer.subject == Timer::Subject::request) {
+      enter_timer(timers_, get<WaitingRequest>(*timer.id), *this, 1);
     } else {
       enter_timer(timers_, get<Reservation>(*timer.id), *this, 1);
     }
@@ -361,5 +392,6 @@ BERTH_STATE_HOLDS(Maintenance)
 BERTH_STATE_HOLDS(Cluster)
 BERTH_STATE_HOLDS(PodSlot)
 BERTH_STATE_HOLDS(Budget)
+BERTH_STATE_HOLDS(WaitingRequest)
 
 }  // namespace berth::ledger

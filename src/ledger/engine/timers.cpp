@@ -21,6 +21,7 @@ void with_record(const State& state, const Alarm& alarm, Visit visit) {
   if (alarm.subject == Timer::Subject::instance) return if_found(state.find<Instance>(alarm.id));
   if (alarm.subject == Timer::Subject::maintenance) return if_found(state.find<Maintenance>(alarm.id));
   if (alarm.subject == Timer::Subject::budget) return if_found(state.find<Budget>(alarm.id));
+  if (alarm.subject == Timer::Subject::request) return if_found(state.find<WaitingRequest>(alarm.id));
   if_found(state.find<Reservation>(alarm.id));
 }
 

@@ -11,6 +11,7 @@
 #include "ledger/engine/apply_fleet.h"
 #include "ledger/placement/footprint.h"
 #include "ledger/queries.h"
+#include "ledger/waiting/openings.h"
 
 namespace berth::ledger {
 namespace {
@@ -78,6 +79,7 @@ NetChange& Transaction::change_of(const IslandState& island, bool strains) {
   mark_dirty(island, strains);
   IslandChange& change = island_changes_[&island];
   change.most_sellable = std::max(change.most_sellable, island.sellable());
+  change.least_sellable = std::min(change.least_sellable, island.sellable());
   return change.net;
 }
 
@@ -90,6 +92,8 @@ void Transaction::account_for_slices(const R* old, const R* next, bool strains, 
                     .first->second;
     all = {std::min(all.start, slices.span.start), std::max(all.end, slices.span.end)};
     mark_host_dirty(slices.site);
+    if (slices.count < 0 && !state_.waiting().empty())
+      openings_.add(*state_.island(slices.site.island).pool, slices.span);
   }
   const auto count_gaps = [&](int sign) {
     for (const auto& [site, span] : touched) {
@@ -160,7 +164,7 @@ const R& Transaction::put(R record) {
   if constexpr (std::same_as<R, Reservation>) strains = old == nullptr || changes_claim(*old, record);
   if (old != nullptr) account_for(*old, -1, strains);
   account_for(record, 1, strains);
-  if constexpr (TakesNodes<R> || std::same_as<R, Node>) announce_step(*this, old, record);
+  if constexpr (TakesNodes<R> || kIsOneOf<R, Node, WaitingRequest>) announce_step(*this, old, record);
   if constexpr (Billable<R>) count_spending(*this, old, &record);
   if constexpr (HasTimer<R>) {
     if (old != nullptr && old->set_aside.marked() != record.set_aside.marked())
@@ -295,6 +299,7 @@ void Transaction::conclude(Written<R>& written, std::vector<RecordChange>& chang
     if constexpr (std::same_as<R, Reservation>) {
       if (before != nullptr && after != nullptr) announce_outcome(*this, *before, *after);
     }
+    if (before != nullptr && !state_.waiting().empty()) note_openings(state_, *before, openings_);
     if (after == nullptr) {
       changed.push_back({std::move(written.retired.at(id)), true});
     } else if (before == nullptr || *before != *after) {
@@ -303,10 +308,24 @@ void Transaction::conclude(Written<R>& written, std::vector<RecordChange>& chang
   }
 }
 
+void Transaction::pass_on_openings() {
+  if (state_.waiting().empty()) return;
+  const Span future{now(), kForever};
+  for (const auto& [island, change] : island_changes_) {
+    const Pool& pool = *island->pool;
+    if (island->sellable() > change.least_sellable) openings_.add(pool, future);
+    change.net.for_each_piece(future, [&](Span piece, int net) {
+      if (net < 0) openings_.add(pool, piece);
+    });
+  }
+  state_.openings().add(openings_);
+}
+
 void Transaction::commit(Changes& changes) {
   check_admission();
   std::vector<RecordChange> changed;
   std::apply([&](auto&... written) { (conclude(written, changed), ...); }, written_);
+  pass_on_openings();
   append(changes.records, changed);
   append(changes.events, events_);
   append(changes.charges, charges_);
@@ -321,6 +340,8 @@ template const Maintenance& Transaction::put(Maintenance);
 template const Cluster& Transaction::put(Cluster);
 template const PodSlot& Transaction::put(PodSlot);
 template const Budget& Transaction::put(Budget);
+template const WaitingRequest& Transaction::put(WaitingRequest);
+template void Transaction::retire(const WaitingRequest&);
 template void Transaction::retire(const Reservation&);
 template void Transaction::retire(const Instance&);
 template void Transaction::retire(const Maintenance&);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <limits>
 #include <map>
 #include <optional>
 #include <set>
@@ -86,6 +87,9 @@ class Transaction {
   void mark_host_dirty(const Site& site);
   void mark_dirty(const Spender& spender);
 
+  // The wait list is looked at once the decision has committed.
+  void note_opening(const WaitingRequest& request) { openings_.requests.insert(request.id); }
+
   // What this decision has added to the spending of each who has limits, or has taken off it.
   const std::map<Spender, Spending>& spending_changes() const { return spending_changes_; }
   Spending& spending_change(const Spender& spender) { return spending_changes_[spender]; }
@@ -106,6 +110,7 @@ class Transaction {
   struct IslandChange {
     NetChange net;
     int most_sellable = 0;  // failures in the same decision do not undo an admission
+    int least_sellable = std::numeric_limits<int>::max();
   };
 
   template <typename R>
@@ -118,6 +123,7 @@ class Transaction {
   void account_for_slices(const R* old, const R* next, bool strains, Write write);
   NetChange& change_of(const IslandState& island, bool strains);
   void check_admission() const;
+  void pass_on_openings();
 
   State& state_;
   Serial serial_before_;
@@ -128,6 +134,7 @@ class Transaction {
   std::map<Spender, Spending> spending_changes_;
   std::set<std::pair<const IslandState*, HostNumber>> hosts_written_;
   Dirty dirty_;
+  Openings openings_;
   std::set<std::pair<int, Serial>> handovers_;  // by the island's position
   std::vector<Event> events_;
   std::vector<Charge> charges_;

@@ -64,13 +64,23 @@ struct CancelReservation {
 Decision<> decide(Transaction& tx, const CancelReservation& command);
 
 // For capacity reservations and blocks. An account that loses its share has its instances displaced.
+// New terms apply to later launches only.
 struct ShareReservation {
   Caller caller;
   ReservationId id;
   std::set<std::string> add;  // account ids
   std::set<std::string> remove;
+  std::optional<GuestTerms> terms;  // for each that is added; absent leaves a guest's as they are
 };
 Decision<> decide(Transaction& tx, const ShareReservation& command);
+
+// Opens idle slots of anything but a pod reservation to interruptible work. A count of 0 ends that.
+struct Lend {
+  Caller caller;
+  ReservationId id;
+  std::optional<int> count;  // absent means all, however it grows
+};
+Decision<> decide(Transaction& tx, const Lend& command);
 
 // Capacity blocks. The server turns an offering into an id under its MAC key, and back.
 
@@ -125,6 +135,21 @@ struct BookBlocks {
   Tags tags;
 };
 Decision<std::vector<std::string>> decide(Transaction& tx, const BookBlocks& command);
+
+// Puts a booking that does not repeat on the wait list, and replies with its id. If it fits already, it is
+// filled in the same decision. The booking's start is the earliest that will do, and by default now.
+struct JoinWaitList {
+  BookBlocks booking;
+  std::optional<Time> latest_start;  // by default the booking's or, if it has none, twice the horizon away
+};
+Decision<std::string> decide(Transaction& tx, const JoinWaitList& command);
+
+// Refused once it has been filled, so that nobody gives up a block by mistake.
+struct LeaveWaitList {
+  Caller caller;
+  RequestId id;
+};
+Decision<> decide(Transaction& tx, const LeaveWaitList& command);
 
 // Moves, lengthens, shortens or resizes a block. What is absent stays as it is.
 struct ChangeBlock {
@@ -314,8 +339,8 @@ struct SetAllowance {
 };
 Decision<> decide(Transaction& tx, const SetAllowance& command);
 
-// Puts another name on all of a user's unfinished reservations and machines, and replies with their ids. What
-// they have cost so far stays with that user. No budget refuses it.
+// Puts another name on all of a user's unfinished reservations, requests and machines, and replies with their
+// ids. What they have cost so far stays with that user. No budget refuses it.
 struct HandOver {
   AccountId account;
   std::string from;
@@ -357,6 +382,13 @@ struct SetSuspended {
   std::string reason;
 };
 Decision<> decide(Transaction& tx, const SetSuspended& command);
+
+// Whether the account is spared the policy's `reclaim_idle_after`.
+struct SetIdleExempt {
+  AccountId id;
+  bool exempt = true;
+};
+Decision<> decide(Transaction& tx, const SetIdleExempt& command);
 
 // Puts a line on the account's bill: a charge or, if the amount is negative, a credit.
 struct Adjust {
@@ -414,8 +446,8 @@ struct CancelMaintenance {
 };
 Decision<> decide(Transaction& tx, const CancelMaintenance& command);
 
-// Cancels anyone's reservation of any form, or terminates anyone's instance. Replies with the refund,
-// which is whatever was paid for time that has not passed.
+// Cancels anyone's reservation of any form or waiting request, or terminates anyone's instance. Replies with
+// the refund, which is whatever was paid for time that has not passed.
 struct Revoke {
   std::string id;
 };
@@ -429,7 +461,7 @@ template <typename Command>
 bool is_sale(const Command& command) {
   if constexpr (std::is_same_v<Command, RunInstances>) return command.target.empty();
   return kIsOneOf<Command, CreateReservation, ModifyReservation, PurchaseBlock, ExtendBlock, StartInstances,
-                  Subscribe, RenewSubscription, ReservePods, BookBlocks, ChangeBlock>;
+                  Subscribe, RenewSubscription, ReservePods, BookBlocks, ChangeBlock, JoinWaitList>;
 }
 
 }  // namespace berth::ledger

@@ -3,6 +3,7 @@
 // What several kinds of record are made of.
 
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -35,10 +36,13 @@ enum class ChargeKind : std::uint8_t {
   spot,
   pod_use,
   pod_idle,
-  credit,      // for slots that could not be delivered
-  refund,      // for prepaid time that was cancelled or given back
-  forfeit,     // the rest of that time's fee, which is used up at once
-  adjustment,  // by the operator, either way
+  credit,          // for slots that could not be delivered
+  refund,          // for prepaid time that was cancelled or given back
+  forfeit,         // the rest of that time's fee, which is used up at once
+  adjustment,      // by the operator, either way
+  sublet,          // what a guest pays the holder of a shared reservation
+  sublet_credit,   // the same, on the holder's bill
+  lending_credit,  // the holder's share of what interruptible work paid in their idle slots
 };
 
 // Where a pod or a size runs, and how much of its node it takes. Empty for anything that takes whole nodes.
@@ -63,13 +67,43 @@ struct MeterLine {
   bool operator==(const MeterLine&) const = default;
 };
 
+// A holder who gets part of what a guest or a borrower pays.
+struct Payee {
+  AccountId account;
+  ReservationId reservation_id;
+  int permille = 0;  // of the payment
+  int gpus = 0;      // of the payer's that are the holder's
+
+  bool operator==(const Payee&) const = default;
+};
+
 // The open interval of a record's usage. It is closed into charges whenever a quantity or a rate changes.
 struct Meter {
   Time since{};
   std::vector<MeterLine> lines;
   Tags tags;  // of a pod: its reservation's, during this interval
+  std::vector<Payee> payees;
 
   bool operator==(const Meter&) const = default;
+};
+
+// How busy the GPUs of a reservation, or of a machine outside any, have been measured to be.
+struct Activity {
+  std::optional<Duration> reclaim_after;  // of unbroken idleness; fixed at the sale
+
+  Time measured_at = kForever;   // the end of the last interval that was measured in full
+  int busy_percent = 0;          // in that interval, of all its GPUs
+  std::int64_t gpu_seconds = 0;  // of all such intervals
+  std::int64_t busy_gpu_seconds = 0;
+
+  Time idle_since = kForever;
+  Time warned_at = kForever;
+  Time stirred_at{};       // when work last came or went, which no measurement may have seen
+  bool reclaimed = false;  // that is why it ended
+
+  // Unless it works before then. kForever until it has been warned.
+  Time reclaim_at() const { return warned_at == kForever ? kForever : warned_at + reclaim_after.value() / 2; }
+  bool operator==(const Activity&) const = default;
 };
 
 // How something dated ends. Fixed at the sale: a later policy does not change what was promised.

@@ -29,6 +29,7 @@ bool operator==(const Id<One>&, const Id<Other>&) = delete;
 
 using AccountId = Id<struct Account>;          // twelve digits
 using ReservationId = Id<struct Reservation>;  // cr- for capacity reservations and blocks, sub- or pr-
+using RequestId = Id<struct WaitingRequest>;   // cr-, which the block that fills it inherits
 using InstanceId = Id<struct Instance>;        // i-
 using MaintenanceId = Id<struct Maintenance>;  // mw-
 using PodSlotId = Id<struct PodSlot>;          // slot-

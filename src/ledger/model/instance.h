@@ -135,6 +135,9 @@ struct Instance {
   HostNumber host_number = 0;  // of the host that it is, or is on
   std::string user;            // who launched it, or was handed it
   bool guest = false;          // its slot, if it has one, is in another account's reservation
+  Money sublet_rate;           // that it pays the holder, fixed when it took the slot
+  std::vector<Payee> lenders;  // whose idle slots it runs in, if it is interruptible
+  Activity activity;           // while it is in no slot
 
   // It must have that use.
   const Machine& machine() const { return std::get<Machine>(use); }

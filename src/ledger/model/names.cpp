@@ -16,9 +16,11 @@ namespace berth::ledger {
 BERTH_NAMES(Form::subscriptions, "on-demand", "reservations", "blocks", "pods", "subscriptions")
 BERTH_NAMES(Quota::gpus, "instances", "block-instances", "spot-instances", "subscription-nodes", "pod-gpus",
             "gpus")
-BERTH_NAMES(ChargeKind::adjustment, "block-fee", "extension-fee", "instalment", "reserved-use",
+BERTH_NAMES(ChargeKind::lending_credit, "block-fee", "extension-fee", "instalment", "reserved-use",
             "reserved-idle", "on-demand", "spot", "pod-use", "pod-idle", "credit", "refund", "forfeit",
-            "adjustment")
+            "adjustment", "sublet", "sublet-credit", "lending-credit")
+BERTH_NAMES(RequestState::cancelled, "waiting", "filled", "expired", "cancelled")
+BERTH_NAMES(Obstacle::account, "price", "quota", "budget", "account")
 BERTH_NAMES(BudgetKind::spend_per_month, "gpu_hours_per_week", "gpu_hours_per_month", "spend_per_week",
             "spend_per_month")
 BERTH_NAMES(OverBudget::end, "allow", "end")

@@ -38,6 +38,11 @@ std::string_view Reservation::series_id() const {
   return block != nullptr ? std::string_view(block->series_id) : std::string_view();
 }
 
+GuestTerms Reservation::terms_for(const AccountId& guest) const {
+  const auto found = guest_terms.find(guest);
+  return found != guest_terms.end() ? found->second : GuestTerms();
+}
+
 BlockShape Reservation::sold_as() const {
   const auto& block = std::get<BlockTerms>(terms);
   return block.sold_as.value_or(BlockShape{instance_type, count, block.periods.at(0).span});

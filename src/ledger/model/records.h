@@ -52,6 +52,7 @@ struct Account {
   std::optional<OverBudget> over_budget;  // absent means the policy's
   OwnRates rates;
   std::optional<Suspension> suspension;
+  bool idle_exempt = false;  // nothing of its is taken back for being measured as idle
 
   bool operator==(const Account&) const = default;
 };
@@ -186,8 +187,9 @@ struct PodSlot {
   int lot = 0;  // as for an instance
   Site site;    // where it holds room; nowhere if it is interruptible
   Time held_from{};
-  bool at_risk = false;  // it has not begun, and its host may go without a node
-  std::string user;      // its reservation's
+  bool at_risk = false;        // it has not begun, and its host may go without a node
+  std::string user;            // its reservation's
+  std::vector<Payee> lenders;  // as for an instance
 
   Span held() const { return {held_from, timetable.held_until}; }
   bool claimed() const { return !pod.uid.empty(); }
@@ -201,7 +203,57 @@ struct PodSlot {
   bool operator==(const PodSlot&) const = default;
 };
 
-using Record = std::variant<Account, Reservation, Instance, Node, Maintenance, Cluster, PodSlot, Budget>;
+enum class RequestState : std::uint8_t { waiting, filled, expired, cancelled };
+
+// Why a request was not filled though there was room.
+enum class Obstacle : std::uint8_t { price, quota, budget, account };
+
+// One way to fill a request.
+struct RequestChoice {
+  std::string zone;
+  std::string instance_type;
+  int count = 0;
+
+  bool operator==(const RequestChoice&) const = default;
+};
+
+// A block that is wanted, and waits for room. It holds nothing, and leaves memory as soon as it stops
+// waiting.
+struct WaitingRequest {
+  RequestId id;
+  Serial serial = 0;  // its turn
+  AccountId account;
+  std::string user;
+  bool personal = false;
+  RequestState state = RequestState::waiting;
+  Time created_at{};
+  Time finished_at = kForever;
+
+  // As it was asked for: either GPUs, or a type and a count. Names that are empty accept any.
+  std::string region;
+  std::string zone;
+  std::optional<int> gpus;
+  std::string accelerator;
+  std::string instance_type;
+  int count = 0;
+  Duration length{};
+  Time earliest_start{};
+  Time latest_start{};
+  std::optional<Money> max_total;
+  Tags tags;
+
+  std::vector<RequestChoice> choices;   // what would do on the present fleet; never empty
+  int gpus_wanted = 0;                  // that each of those has
+  std::optional<Obstacle> passed_over;  // the last time that it was
+  std::string reason;                   // why it ended unfilled
+  SetAside set_aside;
+
+  Span wanted() const { return {earliest_start, latest_start + length}; }
+  bool operator==(const WaitingRequest&) const = default;
+};
+
+using Record =
+    std::variant<Account, Reservation, Instance, Node, Maintenance, Cluster, PodSlot, Budget, WaitingRequest>;
 
 // A tuple of Part<R> for every kind of record. Whatever is kept by kind is one of these, so that no kind can
 // be left out.

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <set>
 #include <string>
@@ -159,6 +160,21 @@ struct PodTerms {
   bool operator==(const PodTerms&) const = default;
 };
 
+// What an account may take of a reservation that is shared with it, and what it pays the holder.
+struct GuestTerms {
+  std::optional<int> max_count;  // of slots at one time
+  Money rate;                    // per slot-hour
+
+  bool operator==(const GuestTerms&) const = default;
+};
+
+struct Lending {
+  int count = 0;                       // the most idle slots that interruptible work may use
+  std::optional<int> credit_permille;  // fixed at the sale or, if an older version sold it, when first lent
+
+  bool operator==(const Lending&) const = default;
+};
+
 using Terms = std::variant<CapacityTerms, BlockTerms, SubscriptionTerms, PodTerms>;
 
 // A promise of `count` slots for a span of time, in any of the four forms. A slot is a node, or room for a
@@ -191,6 +207,10 @@ struct Reservation {
   std::optional<Duration> no_show_after;  // from its start, while nothing has run in it
   std::string user;                       // who made it, or was handed it; empty if it is the account's alone
   bool personal = false;  // made by a member, so that their teammates' machines do not take its slots
+  bool no_show_warned = false;
+  std::map<AccountId, GuestTerms> guest_terms;  // for those guests who have any
+  Lending lending;
+  Activity activity;
 
   // It must have that form.
   const PodTerms& pods() const { return std::get<PodTerms>(terms); }
@@ -215,6 +235,8 @@ struct Reservation {
   bool tied_to_island() const;
 
   Time no_show_at() const { return no_show_after ? span.start + *no_show_after : kForever; }
+  Time no_show_warning_at() const { return no_show_after ? span.start + *no_show_after / 2 : kForever; }
+  GuestTerms terms_for(const AccountId& guest) const;
 
   // Over, though it was set aside before it could be ended.
   bool lapsed() const { return set_aside.marked() && set_aside.tried_at >= span.end; }

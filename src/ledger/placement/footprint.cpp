@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <initializer_list>
 
+#include "ledger/waiting/wait_list.h"
+
 namespace berth::ledger {
 namespace {
 
@@ -48,10 +50,11 @@ bool is_absorbable(const Instance& instance) {
 }
 
 bool is_open_ended(const Instance& instance) {
-  return instance.role() == Role::machine && instance.live() && !instance.ends_with_slot &&
-         (instance.tenure == Tenure::slot
-              ? instance.guest
-              : instance.tenure == Tenure::hold || instance.tenure == Tenure::interruptible);
+  if (instance.role() != Role::machine || !instance.live()) return false;
+  if (instance.ends_with_slot) return instance.sublet_rate > Money{};
+  return instance.tenure == Tenure::slot
+             ? instance.guest
+             : instance.tenure == Tenure::hold || instance.tenure == Tenure::interruptible;
 }
 
 bool is_overdue(const Instance& instance) {
@@ -73,9 +76,9 @@ Time retirement_time(const Reservation& finished) {
 Time next_milestone(const Reservation& reservation, const Policy& policy, Time now) {
   const Timetable& timetable = reservation.timetable;
   if (reservation.finished()) return first_after(now, {timetable.held_until, retirement_time(reservation)});
-  Time next = first_after(
-      now, {reservation.span.start - reclaim_lead(policy), reservation.span.start, timetable.warn_at,
-            timetable.terminate_at, reservation.span.end, reservation.no_show_at()});
+  Time next = first_after(now, {reservation.span.start - reclaim_lead(policy), reservation.span.start,
+                                timetable.warn_at, timetable.terminate_at, reservation.span.end,
+                                reservation.no_show_warning_at(), reservation.no_show_at()});
   if (const auto* capacity = std::get_if<CapacityTerms>(&reservation.terms))
     next = first_after(now, {next, capacity->review.period.end});
   for (const Period& period : reservation.periods()) next = first_after(now, {next, period.span.start});
@@ -103,6 +106,10 @@ Time next_milestone(const Maintenance& maintenance, const Policy& policy, Time n
 
 Time next_milestone(const Budget& budget, const Policy& /*policy*/, Time now) {
   return first_after(now, {budget.review_at});
+}
+
+Time next_milestone(const WaitingRequest& request, const Policy& /*policy*/, Time now) {
+  return first_after(now, {request.created_at + kLongWait, request.latest_start + kSecond});
 }
 
 Time next_try(const SetAside& mark, Time now) {

@@ -93,7 +93,7 @@ concept TakesNodes =
     std::same_as<R, Reservation> || std::same_as<R, Instance> || std::same_as<R, Maintenance>;
 
 template <typename R>
-concept HasTimer = TakesNodes<R> || std::same_as<R, Budget>;
+concept HasTimer = TakesNodes<R> || std::same_as<R, Budget> || std::same_as<R, WaitingRequest>;
 
 template <typename R>
 concept Billable = std::same_as<R, Reservation> || std::same_as<R, Instance> || std::same_as<R, PodSlot>;
@@ -153,6 +153,7 @@ Time next_milestone(const Reservation& reservation, const Policy& policy, Time n
 Time next_milestone(const Instance& instance, const Policy& policy, Time now);
 Time next_milestone(const Maintenance& maintenance, const Policy& policy, Time now);
 Time next_milestone(const Budget& budget, const Policy& policy, Time now);
+Time next_milestone(const WaitingRequest& request, const Policy& policy, Time now);
 
 // When what was set aside is next tried: after a minute at first, and in the end once an hour.
 Time next_try(const SetAside& mark, Time now);

@@ -45,6 +45,10 @@ Time PoolScan::next_chance(Span window) const {
   return std::min(*chance, pool_.calendar.clear_after(pool_.sellable - count_, hold).value_or(window.start));
 }
 
+void PoolScan::stop_moving() {
+  steps_ = std::max(steps_, kSearchSteps);
+}
+
 bool PoolScan::is_clear(const Calendar& calendar, int limit, Span hold, Blocked& blocked) {
   if (blocked.stops(hold)) return false;
   const std::optional<Time> clear_at = calendar.clear_after(limit, hold);

@@ -17,6 +17,10 @@ class PoolScan {
   // As far as it has seen, no later window of that length fits that starts before this.
   Time next_chance(Span window) const;
 
+  // For whoever shares one budget among many scans: the steps spent on moving holds, and an end to that.
+  int steps() const { return steps_; }
+  void stop_moving();
+
  private:
   // No hold fits that starts before `clear_at` and lasts until `from`.
   struct Blocked {

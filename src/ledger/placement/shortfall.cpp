@@ -357,6 +357,7 @@ void mark_shortfall(Transaction& tx, const IslandState& island) {
           *std::ranges::find(edited.placements, Site{island.name(), stake.host}, &Placement::site);
       marked.short_by = stake.short_by;
       marked.at_risk = stake.at_risk;
+      if (stake.short_by > 0) edited.no_show_after.reset();
     });
   }
   if (uncovered > 0) shed_work(tx, island, uncovered);

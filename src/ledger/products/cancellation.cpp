@@ -11,17 +11,6 @@
 namespace berth::ledger {
 namespace {
 
-GivenBack end_early(Transaction& tx, const Reservation& reservation) {
-  GivenBack given_back;
-  if (reservation.form() == Form::blocks) {
-    const int refund = refund_permille(reservation, tx.now());
-    given_back = refund_unused_time(tx, reservation, refund);
-    count_forfeit(tx, reservation, nullptr, refund);
-  }
-  finish_reservation(tx, reservation, ReservationState::cancelled);
-  return given_back;
-}
-
 Decision<> check_cancellable(const Reservation& reservation) {
   if (!reservation.prepaid() || reservation.changeable()) return {};
   return refuse(Code::unsupported_operation, "{} is a {}, which cannot be cancelled.", reservation.id,
@@ -43,6 +32,17 @@ Decision<std::vector<const Reservation*>> rest_of_series(const State& state,
 }
 
 }  // namespace
+
+GivenBack end_early(Transaction& tx, const Reservation& reservation) {
+  GivenBack given_back;
+  if (reservation.form() == Form::blocks) {
+    const int refund = refund_permille(reservation, tx.now());
+    given_back = refund_unused_time(tx, reservation, refund);
+    count_forfeit(tx, reservation, nullptr, refund);
+  }
+  finish_reservation(tx, reservation, ReservationState::cancelled);
+  return given_back;
+}
 
 Decision<> decide(Transaction& tx, const CancelReservation& command) {
   BERTH_TRY(quote_for(tx, command));
@@ -69,14 +69,6 @@ Decision<std::vector<CancelledDate>> quote_for(Transaction& tx, const CancelRese
                   refund.text(), format_money(*command.min_refund));
   }
   return cancelled;
-}
-
-void release_no_show(Transaction& tx, const Reservation& reservation) {
-  if (reservation.short_by() == 0 && check_not_suspended(tx.state(), reservation.account)) {
-    end_early(tx, reservation);
-  } else {
-    tx.edit(reservation, [](Reservation& edited) { edited.no_show_after.reset(); });
-  }
 }
 
 }  // namespace berth::ledger

@@ -1,12 +1,12 @@
 #pragma once
 
-// Ending a reservation early: at its owner's word, or because nobody came.
-
+#include "ledger/billing/metering.h"
 #include "ledger/engine/transaction.h"
 
 namespace berth::ledger {
 
-// For one whose time to be used has run out. A holder who could not have all of it is let off.
-void release_no_show(Transaction& tx, const Reservation& reservation);
+// Cancels the reservation, with the refund that its terms give: at its owner's word, or because it goes
+// unused.
+GivenBack end_early(Transaction& tx, const Reservation& reservation);
 
 }  // namespace berth::ledger

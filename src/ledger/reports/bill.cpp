@@ -23,6 +23,7 @@ void BillSums::add(const Charge& charge) {
     case on_demand:
     case spot:
     case pod_use:
+    case sublet:
       usage += charge.amount;
       break;
     case reserved_idle:
@@ -33,6 +34,8 @@ void BillSums::add(const Charge& charge) {
       break;
     case credit:
     case refund:
+    case sublet_credit:
+    case lending_credit:
       credits += charge.amount;
       break;
     case adjustment:

@@ -22,6 +22,7 @@ Decision<const Reservation*> sell_block(Transaction& tx, const BlockSale& sale) 
                          .series_id = sale.series_id,
                          .changes = change_terms_for(state.policy(), sale.span.start)};
   Reservation draft = draft_reservation(tx, sale.buyer, terms, sale.span, sale.count);
+  if (!sale.request.empty()) draft.id = sale.request.text();
   const std::optional<PackingPlan> plan =
       Packer(state).place_whole(*sale.pool, Form::blocks, hold_span(draft), sale.count);
   if (!plan) return refuse(Code::insufficient_capacity, "it has sold out");

@@ -23,6 +23,12 @@ struct Wish {
   int dates = 1;
 };
 
+// Gives the wish the command's pools and choices.
+Decision<> choose(const State& state, const BookBlocks& command, Wish& wish);
+
+// Refused for a booking that could never be made.
+Decision<Wish> wish_of(const State& state, const BookBlocks& command);
+
 // Refused if one falls on a clock change or past the horizon.
 Decision<std::vector<Span>> dates_of(const BlockClock& clock, const Wish& wish, Time start);
 

@@ -90,30 +90,6 @@ Decision<int> count_dates(const BlockClock& clock, const BookBlocks& command, Ti
   return refuse(Code::invalid_value, "A series can have at most {} dates.", kMaxSeriesDates);
 }
 
-Decision<Wish> wish_of(const State& state, const BookBlocks& command) {
-  const bool by_type = !command.instance_type.empty();
-  if (by_type == command.gpus.has_value())
-    return refuse(Code::invalid_combination, "Give either a number of GPUs or an instance type.");
-  if (by_type && !command.accelerator.empty())
-    return refuse(Code::invalid_combination, "An accelerator goes with a number of GPUs, not with a type.");
-  if (command.every_days != 0 && !command.start)
-    return refuse(Code::invalid_combination, "A series needs the start of its first date.");
-  BERTH_TRY(check_whole_length(state.policy(), command.length));
-  BERTH_TRY(check_tags(command.tags));
-  if (!command.zone.empty()) BERTH_TRY(check_known_zone(state, command.caller, command.zone));
-  BERTH_TRY(check_may_buy(state, command.caller.account, Form::blocks));
-
-  Wish wish{.buyer = command.caller, .length = command.length, .every_days = command.every_days};
-  BERTH_TRY(by_type ? choose_by_type(state, command, wish) : choose_by_gpus(state, command, wish));
-  if (!command.start) return wish;
-  const BlockClock clock(state);
-  wish.start = BERTH_TRY(clock.sold_start(*command.start));
-  // One that starts between boundaries runs on for longer than was asked.
-  BERTH_TRY(check_block_span(state.policy(), clock.lasting(*wish.start, wish.length)));
-  if (command.every_days != 0) wish.dates = BERTH_TRY(count_dates(clock, command, *wish.start));
-  return wish;
-}
-
 std::string name_choice(const Choice& choice) {
   const std::string instances =
       fmt::format("{} x {} in {}", choice.count, choice.pool->type->name, choice.pool->zone);
@@ -157,6 +133,34 @@ tl::unexpected<Refusal> with_alternatives(const State& state, const BookingQuote
 }
 
 }  // namespace
+
+Decision<> choose(const State& state, const BookBlocks& command, Wish& wish) {
+  return command.gpus ? choose_by_gpus(state, command, wish) : choose_by_type(state, command, wish);
+}
+
+Decision<Wish> wish_of(const State& state, const BookBlocks& command) {
+  const bool by_type = !command.instance_type.empty();
+  if (by_type == command.gpus.has_value())
+    return refuse(Code::invalid_combination, "Give either a number of GPUs or an instance type.");
+  if (by_type && !command.accelerator.empty())
+    return refuse(Code::invalid_combination, "An accelerator goes with a number of GPUs, not with a type.");
+  if (command.every_days != 0 && !command.start)
+    return refuse(Code::invalid_combination, "A series needs the start of its first date.");
+  BERTH_TRY(check_whole_length(state.policy(), command.length));
+  BERTH_TRY(check_tags(command.tags));
+  if (!command.zone.empty()) BERTH_TRY(check_known_zone(state, command.caller, command.zone));
+  BERTH_TRY(check_may_buy(state, command.caller.account, Form::blocks));
+
+  Wish wish{.buyer = command.caller, .length = command.length, .every_days = command.every_days};
+  BERTH_TRY(choose(state, command, wish));
+  if (!command.start) return wish;
+  const BlockClock clock(state);
+  wish.start = BERTH_TRY(clock.sold_start(*command.start));
+  // One that starts between boundaries runs on for longer than was asked.
+  BERTH_TRY(check_block_span(state.policy(), clock.lasting(*wish.start, wish.length)));
+  if (command.every_days != 0) wish.dates = BERTH_TRY(count_dates(clock, command, *wish.start));
+  return wish;
+}
 
 Decision<BookingQuote> quote_for(Transaction& tx, const BookBlocks& command) {
   const Wish wish = BERTH_TRY(wish_of(tx.state(), command));

@@ -5,6 +5,7 @@
 
 #include "ledger/compute/hosts.h"
 #include "ledger/compute/tenure.h"
+#include "ledger/idle/measured_use.h"
 #include "ledger/placement/footprint.h"
 #include "ledger/products/pod/pod_slots.h"
 
@@ -61,9 +62,10 @@ void count_slots(Transaction& tx, const Reservation& reservation) {
   }
   const bool owed = is_owed_hosts(reservation, tx.now());
   tx.edit(reservation, [&](Reservation& edited) {
+    if (used != edited.pods().used) stir(edited.activity, tx.now());
     edited.pods().used = used;
-    if (used > 0) edited.no_show_after.reset();
     edited.pods().short_by = owed ? missing : 0;
+    if (used > 0 || (edited.short_by() > 0 && tx.now() >= edited.span.start)) edited.no_show_after.reset();
     edited.pods().at_risk = owed && forced_out > 0 ? forced_out + missing : 0;
   });
 }

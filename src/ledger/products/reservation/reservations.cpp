@@ -1,4 +1,4 @@
-// Capacity reservations, and what any reservation's owner can do with it.
+// Capacity reservations: making them, and changing their size and end.
 
 #include <algorithm>
 
@@ -16,8 +16,6 @@
 
 namespace berth::ledger {
 namespace {
-
-constexpr std::size_t kMaxSharedWith = 100;
 
 // Returns how many it found room for.
 int add_idle_slots(Transaction& tx, const Reservation& reservation, const Pool& pool, int count) {
@@ -169,38 +167,6 @@ Decision<> decide(Transaction& tx, const ModifyReservation& command) {
   BERTH_TRY(reservation.form() == Form::pods ? modify_pods(tx, reservation, command)
                                              : modify_capacity(tx, reservation, command));
   update(tx, reservation);
-  return {};
-}
-
-Decision<> decide(Transaction& tx, const ShareReservation& command) {
-  const Reservation& reservation = *BERTH_TRY(own_live_reservation(tx.state(), command.caller, command.id));
-  if (!reservation.known_to_ec2()) {
-    return refuse(Code::unsupported_operation, "Only capacity reservations and blocks can be shared.");
-  }
-  std::set<AccountId> accounts = reservation.shared_with();
-  for (const std::string& account : command.add) {
-    BERTH_TRY(known_account(tx.state(), account));
-    if (account == reservation.account)
-      return refuse(Code::invalid_value, "{} already owns {}.", account, command.id);
-    accounts.insert(account);
-  }
-  for (const std::string& account : command.remove) accounts.erase(account);
-  if (accounts.size() > kMaxSharedWith) {
-    return refuse(Code::invalid_value, "A reservation can be shared with at most {} accounts.",
-                  kMaxSharedWith);
-  }
-  tx.edit(reservation, [&](Reservation& edited) {
-    if (auto* block = std::get_if<BlockTerms>(&edited.terms)) {
-      block->shared_with = accounts;
-    } else {
-      std::get<CapacityTerms>(edited.terms).shared_with = accounts;
-    }
-  });
-  std::vector<const Instance*> strangers = snapshot(tx.state().instances_in(reservation.id));
-  std::erase_if(strangers, [&](const Instance* it) {
-    return it->account == reservation.account || accounts.contains(it->account);
-  });
-  displace(tx, std::move(strangers), Slots::stay);
   return {};
 }
 

@@ -1,0 +1,38 @@
+#include "ledger/idle/no_shows.h"
+
+#include "ledger/compute/tenure.h"
+#include "ledger/engine/checks.h"
+#include "ledger/products/cancellation.h"
+
+namespace berth::ledger {
+namespace {
+
+void excuse(Transaction& tx, const Reservation& reservation) {
+  tx.edit(reservation, [](Reservation& edited) { edited.no_show_after.reset(); });
+}
+
+}  // namespace
+
+void watch_for_no_show(Transaction& tx, const Reservation& reservation) {
+  if (tx.now() < reservation.no_show_warning_at() || reservation.no_show_at() >= reservation.span.end) return;
+  if (reservation.short_by() > 0 || !check_not_suspended(tx.state(), reservation.account))
+    return excuse(tx, reservation);
+  if (reservation.no_show_warned && tx.now() >= reservation.no_show_at()) {
+    end_early(tx, reservation);
+  } else if (tx.now() < reservation.no_show_at()) {
+    tx.edit(reservation, [](Reservation& edited) { edited.no_show_warned = true; });
+  } else {
+    excuse(tx, reservation);  // its warning never went out
+  }
+}
+
+Decision<> decide(Transaction& tx, const NoteOutage& command) {
+  BySerial<Reservation> begun;
+  for (const auto& [id, it] : tx.state().all<Reservation>()) {
+    if (it.no_show_after && !it.finished() && it.span.start < command.until) begun.emplace(it.serial, &it);
+  }
+  for (const Reservation* reservation : snapshot(begun)) excuse(tx, *reservation);
+  return {};
+}
+
+}  // namespace berth::ledger

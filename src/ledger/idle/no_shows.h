@@ -1,0 +1,20 @@
+#pragma once
+
+// A dated booking in which nothing has run is warned, and then released.
+
+#include "ledger/engine/transaction.h"
+#include "ledger/model/refusal.h"
+
+namespace berth::ledger {
+
+// For one that has begun.
+void watch_for_no_show(Transaction& tx, const Reservation& reservation);
+
+// The server has been down, and is back at that time. Nobody could launch meanwhile, so what has begun by
+// then is never a no-show. Give it before advancing the clock.
+struct NoteOutage {
+  Time until{};
+};
+Decision<> decide(Transaction& tx, const NoteOutage& command);
+
+}  // namespace berth::ledger

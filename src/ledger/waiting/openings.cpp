@@ -1,0 +1,65 @@
+#include "ledger/waiting/openings.h"
+
+#include <algorithm>
+
+#include "ledger/placement/footprint.h"
+
+namespace berth::ledger {
+namespace {
+
+void note_account(const State& state, const AccountId& account, Openings& openings) {
+  if (!state.holdings(account).requests.empty()) openings.accounts.insert(account);
+}
+
+}  // namespace
+
+void note_openings(const State& state, const Account& account, Openings& openings) {
+  note_account(state, account.id, openings);
+}
+
+void note_openings(const State& state, const Budget& budget, Openings& openings) {
+  note_account(state, budget.account, openings);
+}
+
+void note_openings(const State& state, const Reservation& reservation, Openings& openings) {
+  note_account(state, reservation.account, openings);
+  const auto* after = state.find<Reservation>(reservation.id);
+  if (after == nullptr || after->lending.count == 0) return;
+  // Interruptible work that could not be given notice in time may now stay, as a borrower.
+  for (const Placement& placement : after->placements) {
+    const IslandState& island = state.island(placement.island);
+    if (!island.interruptible.empty())
+      openings.add(*island.pool, reclaim_lookahead(state.policy(), state.now()));
+  }
+}
+
+// Work that needs notice stands in the way of a block that starts soon, and a host in some states takes no
+// slices.
+void note_openings(const State& state, const Instance& instance, Openings& openings) {
+  note_account(state, instance.account, openings);
+  const bool needs_notice =
+      instance.tenure == Tenure::interruptible ||
+      (instance.tenure != Tenure::none && !instance.ends_with_slot && !instance.holds_for_ever());
+  if (!needs_notice && (instance.role() != Role::host || instance.island.empty())) return;
+  Span span = reclaim_lookahead(state.policy(), state.now());
+  if (instance.role() == Role::host) span.end = std::max(span.end, instance.hold.end + kSecond);
+  openings.add(*state.island(instance.island).pool, span);
+}
+
+// A host takes no later slices while its node is earmarked.
+void note_openings(const State& state, const Maintenance& maintenance, Openings& openings) {
+  if (!maintenance.node.empty())
+    openings.add(*state.island(maintenance.island).pool, {state.now(), kForever});
+}
+
+void note_openings(const State& state, const PodSlot& slot, Openings& openings) {
+  note_account(state, slot.account, openings);
+}
+
+// Its new owner has another budget.
+void note_openings(const State& state, const WaitingRequest& request, Openings& openings) {
+  const auto* after = state.find<WaitingRequest>(request.id);
+  if (after != nullptr && after->user != request.user) openings.requests.insert(request.id);
+}
+
+}  // namespace berth::ledger
