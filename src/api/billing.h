@@ -109,6 +109,23 @@ struct UsageQuery {
 };
 BERTH_REQUEST(UsageQuery, month, from, days, instance_type, zone)
 
+// Where the fleet's time has gone, in GPU-hours. Time still to come is in none of these.
+struct FleetHours {
+  double fleet = 0;   // The sum of the next five.
+  double worked = 0;  // By holders, guests, on-demand machines, and interruptible work on unsold GPUs.
+  double idle = 0;    // Booked with nothing running, or running and measured as idle.
+  double lent = 0;    // Booked, and borrowed by interruptible work.
+  double unsold = 0;  // Spares too, and nodes between two holders.
+  double down = 0;    // Failed, or in maintenance.
+  // No part of the sum: what requests asked for that expired on the wait list for want of room.
+  double turned_away = 0;
+  double measured = 0;                 // Of GPUs that something ran on.
+  double measured_idle = 0;            // The part of `idle` that only measurement shows.
+  std::optional<double> busy_percent;  // The average over `measured`; null if nothing was.
+};
+BERTH_REPLY(FleetHours, fleet, worked, idle, lent, unsold, down, turned_away, measured, measured_idle,
+            busy_percent)
+
 struct UsageDay {
   Time day;
   // In node-hours, as are the next six; of the nodes that the fleet had then.
@@ -122,9 +139,11 @@ struct UsageDay {
   double pod_hours = 0;   // In hours of one pod.
   MoneySum billed;        // Fees count when charged.
   MoneySum earned;        // Fees count as their time passes.
+  FleetHours gpu_hours;
+  static constexpr std::array kAddedLater{"gpu_hours"};
 };
 BERTH_REPLY(UsageDay, day, capacity_hours, sold_hours, used_hours, idle_hours, undelivered_hours,
-            unsold_hours, spot_hours, pod_hours, billed, earned)
+            unsold_hours, spot_hours, pod_hours, billed, earned, gpu_hours)
 
 // The sums of the days.
 struct UsageTotal {
@@ -138,15 +157,21 @@ struct UsageTotal {
   double pod_hours = 0;
   MoneySum billed;
   MoneySum earned;
+  FleetHours gpu_hours;
+  static constexpr std::array kAddedLater{"gpu_hours"};
 };
 BERTH_REPLY(UsageTotal, capacity_hours, sold_hours, used_hours, idle_hours, undelivered_hours, unsold_hours,
-            spot_hours, pod_hours, billed, earned)
+            spot_hours, pod_hours, billed, earned, gpu_hours)
 
 struct Usage {
   std::vector<UsageDay> days;
   UsageTotal total;
+  Time as_of;  // Where `gpu_hours` end.
+  // Set if these days begin before the server kept down time. Until then, it counts as unsold.
+  std::optional<Time> down_known_from;
+  static constexpr std::array kAddedLater{"as_of", "down_known_from"};
 };
-BERTH_REPLY(Usage, days, total)
+BERTH_REPLY(Usage, days, total, as_of, down_known_from)
 
 inline constexpr Operation<BillQuery, Bill> kGetBill{"GET", "/v1/bill", "getBill"};
 inline constexpr Operation<FocusQuery, Text> kGetFocusBill{"GET", "/v1/bill/focus", "getFocusBill"};
