@@ -2,6 +2,7 @@
 
 // Instances, which are only read here. They are launched and ended through the EC2 protocol.
 
+#include "api/activity.h"
 #include "api/common.h"
 
 namespace berth::api {
@@ -42,17 +43,31 @@ struct Instance {
   // Which of its node's GPUs it has, counted from 0. Empty if it has the whole node, or none yet.
   std::vector<int> gpus;
   std::optional<std::string> user;  // Whose it is. Null if it is the account's alone.
+  Money sublet_rate;  // Per hour on top of `rate`, to the holder of the shared reservation that it is in.
+  // Measured as idle for this long, it is stopped, unless its account is exempt. Null unless it is on-demand.
+  std::optional<std::int64_t> reclaim_idle_after_seconds;
+  // Null until it has been measured, and in a slot, where it is measured as part of its reservation.
+  std::optional<Activity> activity;
   static constexpr std::string_view kListKey = "instances";
-  static constexpr std::array kAddedLater{"account_name", "target_reservation_id",
-                                          "rate",         "set_aside",
-                                          "waiting_for",  "address",
-                                          "port",         "login",
-                                          "note",         "gpus",
-                                          "user"};
+  static constexpr std::array kAddedLater{"account_name",
+                                          "target_reservation_id",
+                                          "rate",
+                                          "set_aside",
+                                          "waiting_for",
+                                          "address",
+                                          "port",
+                                          "login",
+                                          "note",
+                                          "gpus",
+                                          "user",
+                                          "sublet_rate",
+                                          "reclaim_idle_after_seconds",
+                                          "activity"};
 };
 BERTH_REPLY(Instance, id, account_id, instance_type, region, zone, state, market, reason, island, node,
             reservation_id, interruptible, launched_at, warn_at, terminate_at, noticed, tags, account_name,
-            target_reservation_id, rate, set_aside, waiting_for, address, port, login, note, gpus, user)
+            target_reservation_id, rate, set_aside, waiting_for, address, port, login, note, gpus, user,
+            sublet_rate, reclaim_idle_after_seconds, activity)
 
 struct InstanceQuery {
   std::string reservation_id;

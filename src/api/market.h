@@ -46,14 +46,30 @@ struct Catalog {
   std::optional<std::int64_t> free_cancellation_seconds;
   double give_back_refund_percent = 0;                // Of time that is given back later than that.
   std::optional<std::int64_t> no_show_after_seconds;  // A dated booking still unused by then is released.
-  static constexpr std::array kAddedLater{"account_block_limit",        "terminate_before_seconds",
-                                          "block_step_seconds",         "time_zone",
-                                          "max_booking_length_seconds", "free_cancellation_seconds",
-                                          "give_back_refund_percent",   "no_show_after_seconds"};
+  int wait_list_limit = 0;       // The most requests that an account may have waiting. 0 means no wait list.
+  bool lend_by_default = false;  // New reservations, blocks and subscriptions lend their idle slots.
+  double lending_credit_percent = 0;  // A holder's share of what a borrower pays.
+  // Measured as idle for this long, a booking or an on-demand machine is taken back. A subscription never is.
+  std::optional<std::int64_t> reclaim_idle_after_seconds;
+  bool idle_exempt = false;  // The operator spares the caller's account that, for now.
+  static constexpr std::array kAddedLater{"account_block_limit",
+                                          "terminate_before_seconds",
+                                          "block_step_seconds",
+                                          "time_zone",
+                                          "max_booking_length_seconds",
+                                          "free_cancellation_seconds",
+                                          "give_back_refund_percent",
+                                          "no_show_after_seconds",
+                                          "wait_list_limit",
+                                          "lend_by_default",
+                                          "lending_credit_percent",
+                                          "reclaim_idle_after_seconds",
+                                          "idle_exempt"};
 };
 BERTH_REPLY(Catalog, pools, max_block_size, booking_horizon_days, any_block_days, terms, account_block_limit,
             terminate_before_seconds, block_step_seconds, time_zone, max_booking_length_seconds,
-            free_cancellation_seconds, give_back_refund_percent, no_show_after_seconds)
+            free_cancellation_seconds, give_back_refund_percent, no_show_after_seconds, wait_list_limit,
+            lend_by_default, lending_credit_percent, reclaim_idle_after_seconds, idle_exempt)
 
 struct Price {
   std::string instance_type;

@@ -2,6 +2,7 @@
 
 // Reservations in all four forms, and the requests that buy and change them.
 
+#include "api/activity.h"
 #include "api/common.h"
 
 namespace berth::api {
@@ -60,6 +61,23 @@ struct ChangeTerms {
 };
 BERTH_REPLY(ChangeTerms, free_until, refund_percent)
 
+// Idle slots that interruptible work may use until their holder wants them.
+struct Lending {
+  std::optional<int> count;   // The most slots. Null means all, and 0 that it does not lend.
+  double credit_percent = 0;  // The holder's share of what a borrower pays. Fixed at the sale.
+  int borrowed_gpus = 0;      // Now.
+};
+BERTH_REPLY(Lending, count, credit_percent, borrowed_gpus)
+
+// An account that a reservation is shared with.
+struct Guest {
+  std::string account_id;
+  std::optional<int> max_count;  // Of slots at one time. Null means no cap.
+  Money rate;                    // Per slot-hour, to the holder, for what it launches from now on.
+  int used = 0;                  // Slots.
+};
+BERTH_REPLY(Guest, account_id, max_count, rate, used)
+
 // An account with which it is only shared sees nothing of the owner's from `fee` to `account_name`.
 struct Reservation {
   std::string id;
@@ -107,16 +125,36 @@ struct Reservation {
   std::optional<std::string> part_of;  // If its type is a size, the instance type of the node.
   std::optional<std::string> user;     // Whose it is. Null if it is the account's alone, or only shared.
   bool personal = false;               // Only its user and admins may launch into it.
+  bool no_show_warned = false;
+  // Measured as idle for this long, it is taken back, unless its account is exempt. Fixed at the sale.
+  std::optional<std::int64_t> reclaim_idle_after_seconds;
+  std::optional<Activity> activity;  // Null until it has been measured.
+  std::optional<Lending> lending;    // Null for a pod reservation, or if it is only shared.
+  std::vector<Guest> guests;         // A guest sees only itself.
   static constexpr std::string_view kListKey = "reservations";
-  static constexpr std::array kAddedLater{"rates",           "set_aside", "account_name", "platform",
-                                          "daily_idle_cost", "gpus",      "series_id",    "change_terms",
-                                          "no_show_at",      "part_of",   "user",         "personal"};
+  static constexpr std::array kAddedLater{"rates",
+                                          "set_aside",
+                                          "account_name",
+                                          "platform",
+                                          "daily_idle_cost",
+                                          "gpus",
+                                          "series_id",
+                                          "change_terms",
+                                          "no_show_at",
+                                          "part_of",
+                                          "user",
+                                          "personal",
+                                          "no_show_warned",
+                                          "reclaim_idle_after_seconds",
+                                          "activity",
+                                          "lending",
+                                          "guests"};
 };
 BERTH_REPLY(Reservation, id, arn, account_id, form, state, instance_type, region, zone, open, count, used,
             available, short_by, at_risk, created_at, start, end, finished_at, warn_at, terminate_at, rate,
             rates, set_aside, islands, pods, fee, idle_cost, periods, instalments, associations, shared_with,
             tags, account_name, platform, daily_idle_cost, gpus, series_id, change_terms, no_show_at, part_of,
-            user, personal)
+            user, personal, no_show_warned, reclaim_idle_after_seconds, activity, lending, guests)
 
 struct ReservationQuery {
   Omittable<Form> form;
@@ -198,8 +236,17 @@ struct Sharing {
   Names add;  // Accounts, by name or id.
   Names remove;
   bool dry_run = false;
+  // The most slots that each account in `add` may use at one time. Null lifts the cap; left out, it stays.
+  Omittable<std::optional<int>> max_count;
+  Omittable<Money> rate;  // What each of them pays the holder per slot-hour. Left out, it stays.
 };
-BERTH_REQUEST(Sharing, add, remove, dry_run)
+BERTH_REQUEST(Sharing, add, remove, dry_run, max_count, rate)
+
+struct LendingChange {
+  std::optional<int> count;  // The most idle slots to lend. By default all; 0 ends lending.
+  bool dry_run = false;
+};
+BERTH_REQUEST(LendingChange, count, dry_run)
 
 struct NewAssociation {
   int count = 0;
@@ -243,6 +290,8 @@ inline constexpr Operation<Cancellation, ReservationOrDryRun> kCancelReservation
     "POST", "/v1/reservations/{id}/cancel", "cancelReservation"};
 inline constexpr Operation<Sharing, ReservationOrDryRun> kShareReservation{
     "POST", "/v1/reservations/{id}/share", "shareReservation"};
+inline constexpr Operation<LendingChange, ReservationOrDryRun> kLendReservation{
+    "POST", "/v1/reservations/{id}/lend", "lendReservation"};
 inline constexpr Operation<NewAssociation, ReservationOrDryRun> kAssociate{
     "PUT", "/v1/reservations/{id}/associations/{cluster}", "associate"};
 inline constexpr Operation<NewExtension, ReservationOrDryRun> kExtendBlock{

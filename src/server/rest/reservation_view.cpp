@@ -1,6 +1,8 @@
 #include "server/rest/reservation_view.h"
 
 #include "ledger/billing/billing.h"
+#include "ledger/idle/lending.h"
+#include "ledger/model/commands.h"
 #include "ledger/queries.h"
 #include "ledger/reports/status.h"
 #include "server/rest/views.h"
@@ -15,6 +17,28 @@ int gpus_per_slot(const ledger::State& state, const Reservation& reservation) {
   if (reservation.form() == Form::pods) return reservation.pods().shape.gpus;
   const auto type = state.fleet().instance_types.find(reservation.instance_type);
   return type == state.fleet().instance_types.end() ? 0 : type->second.accelerator.count;
+}
+
+api::Lending view_lending(const ledger::State& state, const Reservation& reservation) {
+  const auto& [count, credit_permille] = reservation.lending;
+  return {.count = count < ledger::kMaxInstanceCount ? std::optional(count) : std::nullopt,
+          .credit_percent = credit_permille.value_or(state.policy().lending_credit_permille) / 10.0,
+          .borrowed_gpus = borrowed_gpus(state, reservation)};
+}
+
+// All of them for the owner. A guest learns nothing of the others.
+std::vector<api::Guest> view_guests(const service::Principal& viewer, const ledger::State& state,
+                                    const Reservation& reservation) {
+  if (reservation.shared_with().empty()) return {};
+  std::map<ledger::AccountId, int> used;
+  for (const auto& [serial, instance] : state.instances_in(reservation.id)) ++used[instance->account];
+  std::vector<api::Guest> guests;
+  for (const ledger::AccountId& guest : reservation.shared_with()) {
+    const ledger::GuestTerms terms = reservation.terms_for(guest);
+    if (viewer.reaches(reservation.account) || viewer.reaches(guest))
+      guests.push_back({guest, terms.max_count, terms.rate, used[guest]});
+  }
+  return guests;
 }
 
 void add_owners_part(api::Reservation& seen, const ledger::State& state, const Reservation& reservation) {
@@ -38,6 +62,7 @@ void add_owners_part(api::Reservation& seen, const ledger::State& state, const R
   seen.personal = reservation.personal;
   seen.tags = reservation.tags;
   seen.account_name = account_name(state, reservation.account);
+  if (reservation.form() != Form::pods) seen.lending = view_lending(state, reservation);
 }
 
 }  // namespace
@@ -80,6 +105,11 @@ api::Reservation view_for(const Exchange& exchange, const Work& work, const Rese
   const ledger::Pool* pool = work.state().find_pool(reservation.zone, reservation.instance_type);
   if (pool != nullptr && pool->whole != nullptr) seen.part_of = pool->whole->type->name;
   if (reservation.no_show_at() < reservation.span.end) seen.no_show_at = reservation.no_show_at();
+  seen.no_show_warned = seen.no_show_at && reservation.no_show_warned;
+  seen.reclaim_idle_after_seconds = seconds_of(reservation.activity.reclaim_after);
+  seen.activity = view_activity(reservation.activity, work.state().now());
+  if (seen.activity && reservation.finished()) seen.activity->reclaim_at.reset();
+  seen.guests = view_guests(exchange.principal, work.state(), reservation);
   if (const auto* block = std::get_if<ledger::BlockTerms>(&reservation.terms)) {
     seen.series_id = unless_empty(block->series_id);
     seen.change_terms = view_change_terms(block->changes);

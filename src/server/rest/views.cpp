@@ -1,9 +1,15 @@
 #include "server/rest/views.h"
 
+#include "ledger/idle/measured_use.h"
+
 namespace berth::server::rest {
 
 std::optional<Time> unless_forever(Time time) {
   return time >= kForever ? std::nullopt : std::optional(time);
+}
+
+std::optional<std::int64_t> seconds_of(std::optional<Duration> length) {
+  return length ? std::optional(length->count()) : std::nullopt;
 }
 
 std::optional<std::string> unless_empty(const std::string& text) {
@@ -38,6 +44,19 @@ std::vector<api::Instalment> to_api(const std::vector<ledger::Instalment>& insta
 
 std::optional<api::SetAside> to_api(const ledger::SetAside& mark) {
   return mark.marked() ? std::optional(api::SetAside{mark.since}) : std::nullopt;
+}
+
+std::optional<api::Activity> view_activity(const ledger::Activity& activity, Time now) {
+  if (activity.gpu_seconds == 0) return std::nullopt;
+  api::Activity seen{.measured_at = activity.measured_at,
+                     .average_busy_percent = static_cast<int>(
+                         (activity.busy_gpu_seconds * 100 + activity.gpu_seconds / 2) / activity.gpu_seconds),
+                     .reclaimed = activity.reclaimed};
+  const bool fresh = now <= activity.measured_at + ledger::kFreshestReport;
+  if (fresh) seen.busy_percent = activity.busy_percent;
+  if (fresh || activity.reclaimed) seen.idle_since = unless_forever(activity.idle_since);
+  if (fresh && !activity.reclaimed) seen.reclaim_at = unless_forever(activity.reclaim_at());
+  return seen;
 }
 
 ledger::PodShape to_ledger(const api::PodShape& shape) {

@@ -6,6 +6,7 @@
 #include <set>
 #include <string>
 
+#include "api/activity.h"
 #include "api/common.h"
 #include "base/core/invariant.h"
 #include "ledger/engine/state.h"
@@ -32,6 +33,7 @@ To to_ledger(From value) {
 }
 
 std::optional<Time> unless_forever(Time time);
+std::optional<std::int64_t> seconds_of(std::optional<Duration> length);
 std::optional<std::string> unless_empty(const std::string& text);
 std::optional<std::string> account_name(const ledger::State& state, const std::string& id);
 
@@ -40,6 +42,7 @@ std::vector<api::Form> to_api(const std::set<Form>& forms);
 api::PodShape to_api(const ledger::PodShape& shape);
 std::vector<api::Instalment> to_api(const std::vector<ledger::Instalment>& instalments);
 std::optional<api::SetAside> to_api(const ledger::SetAside& mark);
+std::optional<api::Activity> view_activity(const ledger::Activity& activity, Time now);
 
 ledger::PodShape to_ledger(const api::PodShape& shape);
 

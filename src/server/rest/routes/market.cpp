@@ -33,10 +33,6 @@ ApiResult<Duration> length_asked(const Query& query) {
   return refuse(400, "MissingParameter", "days is required, or else hours.");
 }
 
-std::optional<std::int64_t> seconds_of(std::optional<Duration> length) {
-  return length ? std::optional(length->count()) : std::nullopt;
-}
-
 double percent(int permille) {
   return permille / 10.0;
 }
@@ -71,7 +67,11 @@ api::Catalog view_policy(const Policy& policy) {
                        .max_booking_length_seconds = seconds_of(policy.max_booking_length),
                        .free_cancellation_seconds = seconds_of(policy.free_cancellation),
                        .give_back_refund_percent = percent(policy.give_back_refund_permille),
-                       .no_show_after_seconds = seconds_of(policy.no_show_after)};
+                       .no_show_after_seconds = seconds_of(policy.no_show_after),
+                       .wait_list_limit = policy.wait_list_limit,
+                       .lend_by_default = policy.lend_by_default,
+                       .lending_credit_percent = percent(policy.lending_credit_permille),
+                       .reclaim_idle_after_seconds = seconds_of(policy.reclaim_idle_after)};
   for (const int months : {1, 12, 36}) {
     const auto discount = policy.term_discounts_permille.find(months);
     const int permille = discount == policy.term_discounts_permille.end() ? 0 : discount->second;
@@ -81,8 +81,12 @@ api::Catalog view_policy(const Policy& policy) {
 }
 
 ApiResult<api::Catalog> get_catalog(const Exchange& exchange, api::Empty, Reader& reader) {
-  api::Catalog catalog = BERTH_TRY(
-      reader.look([](Work& work) -> ApiResult<api::Catalog> { return view_policy(work.state().policy()); }));
+  api::Catalog catalog = BERTH_TRY(reader.look([&](Work& work) -> ApiResult<api::Catalog> {
+    api::Catalog seen = view_policy(work.state().policy());
+    const auto* account = work.state().find<ledger::Account>(exchange.principal.account);
+    seen.idle_exempt = account != nullptr && account->idle_exempt;
+    return seen;
+  }));
   PoolKey after;
   BERTH_TRY(reader.in_turns([&](Work& work, Turn<>& turn) -> ApiResult<> {
     visit_pools(work.state(), after, turn, [&](const Pool& pool) {

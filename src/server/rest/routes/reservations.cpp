@@ -161,13 +161,40 @@ Changed cancel(const Exchange& exchange, const api::Cancellation& request, Work&
   return after_change(exchange, work, id);
 }
 
+// The ledger gives all who are added the same terms, so a term that is left out can stay only if they agree
+// on it.
+ApiResult<ledger::GuestTerms> guest_terms_asked(const ledger::State& state, const api::Sharing& request,
+                                                const ledger::ShareReservation& command) {
+  const auto* reservation = state.find<Reservation>(command.id);
+  const bool owned = reservation != nullptr && reservation->account == command.caller.account;
+  std::optional<ledger::GuestTerms> agreed;
+  for (const std::string& guest : command.add) {
+    const ledger::GuestTerms old = owned ? reservation->terms_for(guest) : ledger::GuestTerms();
+    const ledger::GuestTerms terms{request.max_count.value_or(old.max_count),
+                                   request.rate.value_or(old.rate)};
+    if (agreed && terms != *agreed) {
+      return invalid(
+          fmt::format("Those accounts have different {}. Give both terms, or name one account at a time.",
+                      request.rate ? "caps" : "rates"));
+    }
+    agreed = terms;
+  }
+  return agreed.value_or(ledger::GuestTerms());
+}
+
 Changed share(const Exchange& exchange, const api::Sharing& request, Work& work) {
   ledger::ShareReservation command{exchange.caller(), exchange.in.path("id"), {}, {}};
   for (const std::string& name : std::set(request.add.begin(), request.add.end()))
     command.add.insert(BERTH_TRY(find_account(work.state(), name))->id);
   for (const std::string& name : std::set(request.remove.begin(), request.remove.end()))
     command.remove.insert(BERTH_TRY(find_account(work.state(), name))->id);
+  if (request.max_count || request.rate)
+    command.terms = BERTH_TRY(guest_terms_asked(work.state(), request, command));
   return change(exchange, work, command);
+}
+
+Changed lend(const Exchange& exchange, const api::LendingChange& request, Work& work) {
+  return change(exchange, work, ledger::Lend{exchange.caller(), exchange.in.path("id"), request.count});
 }
 
 Changed associate(const Exchange& exchange, const api::NewAssociation& request, Work& work) {
@@ -205,6 +232,7 @@ Routes reservation_routes() {
       route<api::kModifyReservation, modify>(Permission::member),
       route<api::kCancelReservation, cancel>(Permission::member),
       route<api::kShareReservation, share>(Permission::member),
+      route<api::kLendReservation, lend>(Permission::member),
       route<api::kAssociate, associate>(Permission::member),
       route<api::kExtendBlock, extend>(Permission::member),
       route<api::kRenewSubscription, renew>(Permission::member),
