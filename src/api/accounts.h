@@ -25,10 +25,12 @@ struct Account {
   std::vector<Quota> quotas;
   std::optional<int> requests_per_second;  // Null means the fleet's; 0, no limit.
   bool suspended = false;
-  static constexpr std::array kAddedLater{"suspended"};
+  bool idle_exempt = false;  // Nothing of its own is taken back for being measured as idle.
+  static constexpr std::array kAddedLater{"suspended", "idle_exempt"};
   static constexpr std::string_view kListKey = "accounts";
 };
-BERTH_REPLY(Account, account_id, name, operator_, created_at, forms, quotas, requests_per_second, suspended)
+BERTH_REPLY(Account, account_id, name, operator_, created_at, forms, quotas, requests_per_second, suspended,
+            idle_exempt)
 
 struct AccountQuery {
   int limit = kDefaultPageSize;
@@ -57,8 +59,9 @@ struct Limits {
   QuotaLimits quotas;  // By name. Null lifts one.
   Omittable<std::vector<Form>> forms;
   Omittable<std::optional<int>> requests_per_second;
+  Omittable<bool> idle_exempt;
 };
-BERTH_REQUEST(Limits, quotas, forms, requests_per_second)
+BERTH_REQUEST(Limits, quotas, forms, requests_per_second, idle_exempt)
 
 struct QuotaQuery {
   Omittable<std::string> account;

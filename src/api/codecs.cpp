@@ -37,6 +37,7 @@ Field describe_struct(const T& value);
 #include "api/keys.h"
 #include "api/mail.h"
 #include "api/market.h"
+#include "api/prometheus.h"
 #include "api/reservations.h"
 #include "api/session.h"
 #include "api/sso.h"

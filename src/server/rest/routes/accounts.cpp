@@ -31,7 +31,8 @@ api::Account view_account(const Work& work, const Account& account) {
           .forms = to_api(account.forms),
           .quotas = view_quotas(work.state(), account, {work.state().now(), work.state().now() + kSecond}),
           .requests_per_second = account.requests_per_second,
-          .suspended = account.suspension.has_value()};
+          .suspended = account.suspension.has_value(),
+          .idle_exempt = account.idle_exempt};
 }
 
 PageOf<api::Account> list_accounts(const Exchange& /*exchange*/, const api::AccountQuery& query,
@@ -65,9 +66,11 @@ ApiResult<api::Account> set_limits(const Exchange& exchange, const api::Limits& 
   }
   if (request.requests_per_second) limits.requests_per_second = *request.requests_per_second;
   BERTH_TRY(granted(work.execute(limits)));
+  if (request.idle_exempt)
+    BERTH_TRY(granted(work.execute(ledger::SetIdleExempt{limits.id, *request.idle_exempt})));
 
   json::Object asked;
-  for (const char* name : {"quotas", "forms", "requests_per_second"}) {
+  for (const char* name : {"quotas", "forms", "requests_per_second", "idle_exempt"}) {
     if (const json::Value* given = exchange.in.fields().get_object().if_contains(name)) asked[name] = *given;
   }
   work.audit(limits.id, json::compact(asked));
