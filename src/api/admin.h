@@ -63,7 +63,7 @@ struct AuditRecord {
 BERTH_REPLY(AuditRecord, time, account_id, key_id, action, resources, detail, request_id, account_name,
             key_name, owner_name, user)
 
-BERTH_ENUM(RecordKind, reservation, instance, maintenance, budget)
+BERTH_ENUM(RecordKind, reservation, instance, maintenance, budget, request)
 
 struct SetAsideRecord {
   std::string id;

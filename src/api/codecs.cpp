@@ -43,6 +43,7 @@ Field describe_struct(const T& value);
 #include "api/sso.h"
 #include "api/statements.h"
 #include "api/users.h"
+#include "api/wait_list.h"
 
 namespace berth::api {
 namespace {

@@ -6,7 +6,7 @@
 
 namespace berth::api {
 
-BERTH_ENUM(MailTopic, starting, ending, changed, shortfall, budget)
+BERTH_ENUM(MailTopic, starting, ending, changed, shortfall, budget, waiting)
 
 // A topic in neither list stays as it is.
 struct MailChoicesChange {

@@ -109,7 +109,7 @@ BERTH_STORED_FIELDS(ledger::Charge, it.serial, it.account, it.kind, it.span, it.
 
 BERTH_STORED_FIELDS(Head, it.counters, it.batches, it.live_records, it.last_audit_entry, it.operator_account,
                     it.sandbox, it.clock_target, it.fleet_file_digest, it.master_key_check, it.events,
-                    it.charges, it.past_reservations, it.past_instances);
+                    it.charges, it.past_reservations, it.past_instances, it.past_requests);
 BERTH_STORED_FIELDS(AuditEntry, it.serial, it.time, it.account, it.key_id, it.action, it.resources, it.detail,
                     it.request_id, it.user);
 

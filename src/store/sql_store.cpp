@@ -185,6 +185,10 @@ class SqlStore final : public Store {
     return past<ledger::Instance>("AND kind = 'instance'", page);
   }
 
+  Result<std::vector<ledger::WaitingRequest>> past_requests(const Page& page) override {
+    return past<ledger::WaitingRequest>("AND kind = 'request'", page);
+  }
+
   Result<std::optional<ledger::Record>> past_record(std::string_view id) override {
     if (!is_text(id)) return std::optional<ledger::Record>();
     return first_of(BERTH_TRY(

@@ -32,6 +32,7 @@ struct Head {
   std::uint64_t charges = 0;
   std::uint64_t past_reservations = 0;
   std::uint64_t past_instances = 0;
+  std::uint64_t past_requests = 0;
 
   bool operator==(const Head&) const = default;
 };
@@ -86,6 +87,8 @@ class Store {
 
   virtual Result<std::vector<ledger::Reservation>> past_reservations(const Page& page) = 0;
   virtual Result<std::vector<ledger::Instance>> past_instances(const Page& page) = 0;
+  // Those that expired or were cancelled. One that was filled goes on as its block.
+  virtual Result<std::vector<ledger::WaitingRequest>> past_requests(const Page& page) = 0;
   virtual Result<std::optional<ledger::Record>> past_record(std::string_view id) = 0;
   virtual Result<std::vector<ledger::Event>> events(const Page& page) = 0;
   virtual Result<std::vector<ledger::Charge>> charges(const Page& page, Span starting_in) = 0;

@@ -60,6 +60,7 @@ Routes statement_routes();
 Routes usage_routes();
 Routes user_import_routes();
 Routes user_routes();
+Routes wait_list_routes();
 
 // One request, with all that is known of it.
 class Exchange : public std::enable_shared_from_this<Exchange> {

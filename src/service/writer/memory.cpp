@@ -71,6 +71,10 @@ ledger::Changes Memory::save_changes(const Principal& actor) {
     if (change.retired && std::holds_alternative<ledger::Reservation>(change.record))
       ++head.past_reservations;
     if (change.retired && std::holds_alternative<ledger::Instance>(change.record)) ++head.past_instances;
+    if (const auto* request = std::get_if<ledger::WaitingRequest>(&change.record);
+        request != nullptr && change.retired && request->state != ledger::RequestState::filled) {
+      ++head.past_requests;
+    }
     if (const auto* account = std::get_if<ledger::Account>(&change.record)) {
       batch.changed_accounts.insert(account->id);
     }

@@ -29,6 +29,7 @@ struct Statistics {
   Count clock_behind_seconds;
   Count disk_full;
   Count set_aside;
+  Count waiting_requests;
 };
 
 }  // namespace berth::service

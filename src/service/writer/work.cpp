@@ -95,6 +95,11 @@ std::vector<ledger::Instance> Work::past_instances(const store::Page& page) {
   return unless_failed(memory_.store.past_instances(page));
 }
 
+std::vector<ledger::WaitingRequest> Work::past_requests(const store::Page& page) {
+  flush();
+  return unless_failed(memory_.store.past_requests(page));
+}
+
 template <typename R>
 std::optional<R> Work::past(const std::string& id) {
   flush();
@@ -109,6 +114,10 @@ std::optional<ledger::Reservation> Work::past_reservation(const std::string& id)
 
 std::optional<ledger::Instance> Work::past_instance(const std::string& id) {
   return past<ledger::Instance>(id);
+}
+
+std::optional<ledger::WaitingRequest> Work::past_request(const std::string& id) {
+  return past<ledger::WaitingRequest>(id);
 }
 
 std::vector<ledger::Event> Work::events(const store::Page& page) {

@@ -79,8 +79,10 @@ class Work {
   // Records that have left state(). By id they are anyone's: check the account.
   std::vector<ledger::Reservation> past_reservations(const store::Page& page);
   std::vector<ledger::Instance> past_instances(const store::Page& page);
+  std::vector<ledger::WaitingRequest> past_requests(const store::Page& page);  // that were not filled
   std::optional<ledger::Reservation> past_reservation(const std::string& id);
   std::optional<ledger::Instance> past_instance(const std::string& id);
+  std::optional<ledger::WaitingRequest> past_request(const std::string& id);
 
   // Events and audit entries that were pruned leave a notice in their place.
   std::vector<ledger::Event> events(const store::Page& page);
