@@ -398,6 +398,75 @@ paths:
       responses:
         "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/BookingOrDryRun"}}}}
         default: {$ref: "#/components/responses/Error"}
+  /v1/wait-quote:
+    get:
+      operationId: quoteWait
+      summary: What joining the wait list would come to, and the place in line
+      x-access: account
+      parameters:
+        - {name: gpus, in: query, description: Give this or `instance_type`., schema: {type: integer}}
+        - {name: accelerator, in: query, description: With `gpus`. In any letter case., schema: {type: string}}
+        - {name: instance_type, in: query, schema: {type: string}}
+        - {name: count, in: query, description: With `instance_type`., schema: {type: integer, default: 1}}
+        - {name: region, in: query, schema: {type: string}}
+        - {name: zone, in: query, schema: {type: string}}
+        - {name: start, in: query, description: The earliest that will do. By default now., schema: {$ref: "#/components/schemas/Time"}}
+        - {name: start_by, in: query, description: "The latest. By default `start` or, with none, twice the booking horizon away.", schema: {$ref: "#/components/schemas/Time"}}
+        - {name: seconds, in: query, required: true, schema: {type: integer}}
+        - {name: max_total, in: query, description: It is not filled at a higher price., schema: {$ref: "#/components/schemas/Money"}}
+      responses:
+        "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/WaitQuote"}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/wait-list:
+    get:
+      operationId: listWaitingRequests
+      summary: The caller's requests that wait for room, oldest first
+      x-access: account
+      parameters:
+        - {name: history, in: query, schema: {type: boolean, description: Include those that expired or were cancelled.}}
+        - $ref: "#/components/parameters/account"
+        - $ref: "#/components/parameters/all_accounts"
+        - $ref: "#/components/parameters/limit"
+        - $ref: "#/components/parameters/after"
+      responses:
+        "200":
+          description: OK
+          content:
+            application/json:
+              schema:
+                properties:
+                  requests: {type: array, items: {$ref: "#/components/schemas/WaitingRequest"}}
+                  next: {$ref: "#/components/schemas/Next"}
+        default: {$ref: "#/components/responses/Error"}
+    post:
+      operationId: joinWaitList
+      summary: Wait for a block, which is bought as soon as it fits
+      x-access: account
+      requestBody: {content: {application/json: {schema: {$ref: "#/components/schemas/NewWaitingRequest"}}}}
+      responses:
+        "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/WaitOutcomeOrDryRun"}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/wait-list/{id}:
+    parameters:
+      - {name: id, in: path, required: true, schema: {type: string}}
+    get:
+      operationId: getWaitOutcome
+      summary: One request, or the block that it became
+      x-access: account
+      responses:
+        "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/WaitOutcome"}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/wait-list/{id}/cancel:
+    parameters:
+      - {name: id, in: path, required: true, schema: {type: string}}
+    post:
+      operationId: leaveWaitList
+      summary: Leave the wait list; refused once the request has been filled
+      x-access: account
+      requestBody: {content: {application/json: {schema: {$ref: "#/components/schemas/WaitCancellation"}}}}
+      responses:
+        "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/WaitingRequestOrDryRun"}}}}
+        default: {$ref: "#/components/responses/Error"}
   /v1/subscriptions:
     post:
       operationId: createSubscription
@@ -487,9 +556,20 @@ paths:
       - {name: id, in: path, required: true, schema: {type: string}}
     post:
       operationId: shareReservation
-      summary: Let other accounts launch into a capacity reservation or block
+      summary: Let other accounts launch into a capacity reservation or block, with a cap and a rate for each
       x-access: account
       requestBody: {content: {application/json: {schema: {$ref: "#/components/schemas/Sharing"}}}}
+      responses:
+        "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/ReservationOrDryRun"}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/reservations/{id}/lend:
+    parameters:
+      - {name: id, in: path, required: true, schema: {type: string}}
+    post:
+      operationId: lendReservation
+      summary: Lend a reservation's idle slots to interruptible work
+      x-access: account
+      requestBody: {content: {application/json: {schema: {$ref: "#/components/schemas/LendingChange"}}}}
       responses:
         "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/ReservationOrDryRun"}}}}
         default: {$ref: "#/components/responses/Error"}
@@ -1175,7 +1255,7 @@ paths:
   /v1/admin/revocations:
     post:
       operationId: revoke
-      summary: Cancel anyone's reservation or instance, refunding time that has not passed
+      summary: Cancel anyone's reservation, waiting request or instance, refunding time that has not passed
       x-access: operator
       requestBody: {content: {application/json: {schema: {$ref: "#/components/schemas/NewRevocation"}}}}
       responses:
@@ -1297,6 +1377,29 @@ paths:
       responses:
         "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/Done"}}}}
         default: {$ref: "#/components/responses/Error"}
+  /v1/admin/prometheus:
+    get:
+      operationId: getPrometheus
+      summary: The Prometheus that measures use, and what its last answer matched
+      x-access: operator
+      responses:
+        "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/Prometheus"}}}}
+        default: {$ref: "#/components/responses/Error"}
+    put:
+      operationId: setPrometheus
+      summary: Name the Prometheus that measures use
+      x-access: operator
+      requestBody: {content: {application/json: {schema: {$ref: "#/components/schemas/NewPrometheus"}}}}
+      responses:
+        "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/Prometheus"}}}}
+        default: {$ref: "#/components/responses/Error"}
+    delete:
+      operationId: deletePrometheus
+      summary: Stop measuring use
+      x-access: operator
+      responses:
+        "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/Prometheus"}}}}
+        default: {$ref: "#/components/responses/Error"}
   /v1/admin/backups:
     post:
       operationId: backUp
@@ -1304,6 +1407,20 @@ paths:
       x-access: operator
       responses:
         "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/Backup"}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/admin/demand:
+    get:
+      operationId: listDemand
+      summary: What waits, by type of node and zone, most GPU-hours first
+      x-access: operator
+      responses:
+        "200":
+          description: OK
+          content:
+            application/json:
+              schema:
+                properties:
+                  demand: {type: array, items: {$ref: "#/components/schemas/Demand"}}
         default: {$ref: "#/components/responses/Error"}
   /v1/admin/usage:
     get:
@@ -1379,6 +1496,7 @@ components:
         quotas: {type: array, items: {$ref: "#/components/schemas/Quota"}}
         requests_per_second: {type: [integer, "null"], description: "Null means the fleet's; 0, no limit."}
         suspended: {type: boolean}
+        idle_exempt: {type: boolean, description: "Nothing of its own is taken back for being measured as idle."}
     NewAccount:
       type: object
       required: [name]
@@ -1397,7 +1515,18 @@ components:
         quotas: {$ref: "#/components/schemas/QuotaLimits", description: "By name. Null lifts one."}
         forms: {type: array, items: {$ref: "#/components/schemas/Form"}}
         requests_per_second: {type: [integer, "null"]}
-    RecordKind: {type: string, enum: [reservation, instance, maintenance, budget]}
+        idle_exempt: {type: boolean}
+    Activity:
+      type: object
+      description: "An empty slot counts as GPUs that do nothing."
+      properties:
+        measured_at: {$ref: "#/components/schemas/Time", description: "The end of the last interval in which all of it was measured."}
+        busy_percent: {type: [integer, "null"], description: "In that interval. Null if that is too long ago to speak for now."}
+        average_busy_percent: {type: integer, description: "Over all such intervals."}
+        idle_since: {$ref: "#/components/schemas/TimeOrNull", description: "Null unless it is known to have done no work since then."}
+        reclaim_at: {$ref: "#/components/schemas/TimeOrNull", description: "Once it has been warned: when it is taken back, unless it works first."}
+        reclaimed: {type: boolean, description: "It ended or was stopped for being idle."}
+    RecordKind: {type: string, enum: [reservation, instance, maintenance, budget, request]}
     NewRevocation:
       type: object
       required: [id]
@@ -1502,6 +1631,20 @@ components:
         rows: {type: array, items: {$ref: "#/components/schemas/GpuHoursRow"}}
         total: {$ref: "#/components/schemas/GpuHoursRow"}
         uncounted_hours: {type: number, description: "Hours of nodes or pods that count for nothing: they have no whole GPU, or an older version stored them without their number of GPUs."}
+    FleetHours:
+      type: object
+      description: "Where the fleet's time has gone, in GPU-hours. Time still to come is in none of these."
+      properties:
+        fleet: {type: number, description: "The sum of the next five."}
+        worked: {type: number, description: "By holders, guests, on-demand machines, and interruptible work on unsold GPUs."}
+        idle: {type: number, description: "Booked with nothing running, or running and measured as idle."}
+        lent: {type: number, description: "Booked, and borrowed by interruptible work."}
+        unsold: {type: number, description: "Spares too, and nodes between two holders."}
+        down: {type: number, description: "Failed, or in maintenance."}
+        turned_away: {type: number, description: "No part of the sum: what requests asked for that expired on the wait list for want of room."}
+        measured: {type: number, description: "Of GPUs that something ran on."}
+        measured_idle: {type: number, description: "The part of `idle` that only measurement shows."}
+        busy_percent: {type: [number, "null"], description: "The average over `measured`; null if nothing was."}
     UsageDay:
       type: object
       properties:
@@ -1516,6 +1659,7 @@ components:
         pod_hours: {type: number, description: "In hours of one pod."}
         billed: {$ref: "#/components/schemas/Money", description: "Fees count when charged."}
         earned: {$ref: "#/components/schemas/Money", description: "Fees count as their time passes."}
+        gpu_hours: {$ref: "#/components/schemas/FleetHours"}
     UsageTotal:
       type: object
       description: "The sums of the days."
@@ -1530,11 +1674,14 @@ components:
         pod_hours: {type: number}
         billed: {$ref: "#/components/schemas/Money"}
         earned: {$ref: "#/components/schemas/Money"}
+        gpu_hours: {$ref: "#/components/schemas/FleetHours"}
     Usage:
       type: object
       properties:
         days: {type: array, items: {$ref: "#/components/schemas/UsageDay"}}
         total: {$ref: "#/components/schemas/UsageTotal"}
+        as_of: {$ref: "#/components/schemas/Time", description: "Where `gpu_hours` end."}
+        down_known_from: {$ref: "#/components/schemas/TimeOrNull", description: "Set if these days begin before the server kept down time. Until then, it counts as unsold."}
     Repeat: {type: string, enum: [day, week]}
     AlternativeKind: {type: string, enum: [earlier, later, scattered, larger, smaller]}
     BookingOrDryRun: {oneOf: [{$ref: "#/components/schemas/Booking"}, {$ref: "#/components/schemas/DryRun"}]}
@@ -2073,6 +2220,9 @@ components:
         note: {type: [string, "null"], description: "From the driver to its user, such as when its data will go."}
         gpus: {type: array, items: {type: integer}, description: "Which of its node's GPUs it has, counted from 0. Empty if it has the whole node, or none yet."}
         user: {type: [string, "null"], description: "Whose it is. Null if it is the account's alone."}
+        sublet_rate: {$ref: "#/components/schemas/Money", description: "Per hour on top of `rate`, to the holder of the shared reservation that it is in."}
+        reclaim_idle_after_seconds: {type: [integer, "null"], description: "Measured as idle for this long, it is stopped, unless its account is exempt. Null unless it is on-demand."}
+        activity: {oneOf: [{$ref: "#/components/schemas/Activity"}, {type: "null"}], description: "Null until it has been measured, and in a slot, where it is measured as part of its reservation."}
     Key:
       type: object
       properties:
@@ -2094,7 +2244,7 @@ components:
         cluster: {type: string, description: "For the operator. The key can then call only that cluster's routes."}
         user: {type: string, description: "For an admin. By default the caller or, in another account, a new admin who is named for the key."}
         expires_in: {type: string, description: "Counted in real time, even in a sandbox. Someone who signs in by single sign-on must give it for a key of their own, and at most 30d."}
-    MailTopic: {type: string, enum: [starting, ending, changed, shortfall, budget]}
+    MailTopic: {type: string, enum: [starting, ending, changed, shortfall, budget, waiting]}
     MailChoicesChange:
       type: object
       description: "A topic in neither list stays as it is."
@@ -2175,6 +2325,11 @@ components:
         free_cancellation_seconds: {type: [integer, "null"], description: "Until this long before its start, a block can be changed or cancelled with a full refund."}
         give_back_refund_percent: {type: number, description: "Of time that is given back later than that."}
         no_show_after_seconds: {type: [integer, "null"], description: "A dated booking still unused by then is released."}
+        wait_list_limit: {type: integer, description: "The most requests that an account may have waiting. 0 means no wait list."}
+        lend_by_default: {type: boolean, description: "New reservations, blocks and subscriptions lend their idle slots."}
+        lending_credit_percent: {type: number, description: "A holder's share of what a borrower pays."}
+        reclaim_idle_after_seconds: {type: [integer, "null"], description: "Measured as idle for this long, a booking or an on-demand machine is taken back. A subscription never is."}
+        idle_exempt: {type: boolean, description: "The operator spares the caller's account that, for now."}
     Price:
       type: object
       properties:
@@ -2240,6 +2395,46 @@ components:
       properties:
         used: {$ref: "#/components/schemas/Money"}
         idle: {$ref: "#/components/schemas/Money"}
+    NewPrometheus:
+      type: object
+      description: "Replaces every setting."
+      required: [url]
+      properties:
+        url: {type: string, description: "What comes before /api/v1/query."}
+        query: {type: string, description: "A series selector, with no function or range. The default suits NVIDIA's DCGM exporter."}
+        node_label: {type: string, default: "Hostname"}
+        gpu_label: {type: string, default: gpu, description: "Holds the GPU's place on its node, from 0."}
+        domain: {type: string, description: "Taken off the end of a node's label, as in node1.example.org."}
+        interval_seconds: {type: integer, description: "How often to ask. Prometheus must scrape at least as often."}
+        user: {type: string}
+        password: {type: string, description: "Never shown again."}
+        token: {type: string, description: "A bearer token, in place of a user. Never shown again."}
+        ca: {type: string, description: "PEM: authorities to trust in place of the system's."}
+    MeasuringProblem:
+      type: object
+      description: "One reason why something in the last answer was not used."
+      properties:
+        problem: {type: string}
+        count: {type: integer, description: "Of nodes, or of names that are no node's."}
+        examples: {$ref: "#/components/schemas/Names", description: "Ten at most."}
+    Prometheus:
+      type: object
+      properties:
+        url: {type: [string, "null"], description: "Null while nothing is measured, as are the other settings."}
+        query: {type: [string, "null"]}
+        node_label: {type: [string, "null"]}
+        gpu_label: {type: [string, "null"]}
+        domain: {type: [string, "null"]}
+        interval_seconds: {type: [integer, "null"]}
+        user: {type: [string, "null"]}
+        has_token: {type: boolean}
+        custom_ca: {type: boolean}
+        asked_at: {$ref: "#/components/schemas/TimeOrNull", description: "Of the last try that has ended. Null until one has."}
+        error: {type: [string, "null"], description: "Why that try measured nothing."}
+        measured_until: {$ref: "#/components/schemas/TimeOrNull", description: "Null until the ledger has had a reading, and always in a sandbox."}
+        gpus: {type: integer, description: "In the fleet, at that try."}
+        measured_gpus: {type: integer}
+        problems: {type: array, items: {$ref: "#/components/schemas/MeasuringProblem"}}
     ReservationOrDryRun: {oneOf: [{$ref: "#/components/schemas/Reservation"}, {$ref: "#/components/schemas/DryRun"}]}
     Lot:
       type: object
@@ -2287,6 +2482,21 @@ components:
       properties:
         free_until: {$ref: "#/components/schemas/TimeOrNull", description: "Up to then, all that was paid. It may have passed; null means never."}
         refund_percent: {type: number, description: "Afterwards."}
+    Lending:
+      type: object
+      description: "Idle slots that interruptible work may use until their holder wants them."
+      properties:
+        count: {type: [integer, "null"], description: "The most slots. Null means all, and 0 that it does not lend."}
+        credit_percent: {type: number, description: "The holder's share of what a borrower pays. Fixed at the sale."}
+        borrowed_gpus: {type: integer, description: "Now."}
+    Guest:
+      type: object
+      description: "An account that a reservation is shared with."
+      properties:
+        account_id: {type: string}
+        max_count: {type: [integer, "null"], description: "Of slots at one time. Null means no cap."}
+        rate: {$ref: "#/components/schemas/Money", description: "Per slot-hour, to the holder, for what it launches from now on."}
+        used: {type: integer, description: "Slots."}
     Reservation:
       type: object
       description: "An account with which it is only shared sees nothing of the owner's from `fee` to `account_name`."
@@ -2333,6 +2543,11 @@ components:
         part_of: {type: [string, "null"], description: "If its type is a size, the instance type of the node."}
         user: {type: [string, "null"], description: "Whose it is. Null if it is the account's alone, or only shared."}
         personal: {type: boolean, description: "Only its user and admins may launch into it."}
+        no_show_warned: {type: boolean}
+        reclaim_idle_after_seconds: {type: [integer, "null"], description: "Measured as idle for this long, it is taken back, unless its account is exempt. Fixed at the sale."}
+        activity: {oneOf: [{$ref: "#/components/schemas/Activity"}, {type: "null"}], description: "Null until it has been measured."}
+        lending: {oneOf: [{$ref: "#/components/schemas/Lending"}, {type: "null"}], description: "Null for a pod reservation, or if it is only shared."}
+        guests: {type: array, items: {$ref: "#/components/schemas/Guest"}, description: "A guest sees only itself."}
     NewReservation:
       type: object
       required: [instance_type, zone, count]
@@ -2396,6 +2611,13 @@ components:
       properties:
         add: {$ref: "#/components/schemas/Names", description: "Accounts, by name or id."}
         remove: {$ref: "#/components/schemas/Names"}
+        dry_run: {type: boolean}
+        max_count: {type: [integer, "null"], description: "The most slots that each account in `add` may use at one time. Null lifts the cap; left out, it stays."}
+        rate: {$ref: "#/components/schemas/Money", description: "What each of them pays the holder per slot-hour. Left out, it stays."}
+    LendingChange:
+      type: object
+      properties:
+        count: {type: [integer, "null"], description: "The most idle slots to lend. By default all; 0 ends lending."}
         dry_run: {type: boolean}
     NewAssociation:
       type: object
@@ -2709,3 +2931,88 @@ components:
         users: {type: array, items: {$ref: "#/components/schemas/ImportedUser"}}
         notes: {$ref: "#/components/schemas/Names", description: "How the file was read, such as which columns were left out."}
         dry_run: {type: boolean}
+    WaitState: {type: string, enum: [waiting, expired, cancelled]}
+    Obstacle: {type: string, enum: [price, quota, budget, account]}
+    WaitOutcomeOrDryRun: {oneOf: [{$ref: "#/components/schemas/WaitOutcome"}, {$ref: "#/components/schemas/DryRun"}]}
+    WaitingRequestOrDryRun: {oneOf: [{$ref: "#/components/schemas/WaitingRequest"}, {$ref: "#/components/schemas/DryRun"}]}
+    NewWaitingRequest:
+      type: object
+      description: "From `gpus` to `max_total`, as in the query for a quote. Give the quote's `highest_total` as `max_total`, and it holds even if prices rise."
+      required: [seconds]
+      properties:
+        gpus: {type: integer}
+        accelerator: {type: string}
+        instance_type: {type: string}
+        count: {type: integer}
+        region: {type: string}
+        zone: {type: string}
+        start: {$ref: "#/components/schemas/TimeOrNull"}
+        start_by: {$ref: "#/components/schemas/TimeOrNull"}
+        seconds: {type: integer}
+        max_total: {$ref: "#/components/schemas/Money"}
+        tags: {$ref: "#/components/schemas/Tags", description: "For its block."}
+        dry_run: {type: boolean}
+    WaitChoice:
+      type: object
+      description: "One block that would fill a request."
+      properties:
+        instance_type: {type: string}
+        zone: {type: string}
+        count: {type: integer}
+    WaitQuote:
+      type: object
+      description: "What joining now would come to. The block gets the terms that the catalog has when it is filled."
+      properties:
+        choices: {type: array, items: {$ref: "#/components/schemas/WaitChoice"}, description: "Never empty."}
+        gpus: {type: integer, description: "Of any of them, in all."}
+        start: {$ref: "#/components/schemas/Time", description: "The earliest and the latest that it could be given."}
+        start_by: {$ref: "#/components/schemas/Time"}
+        seconds: {type: integer}
+        highest_total: {$ref: "#/components/schemas/Money", description: "The most that the block could cost at today's prices, and within `max_total`."}
+        place: {type: integer, description: "That it would have in line."}
+    WaitingRequest:
+      type: object
+      description: "It holds nothing and costs nothing. Once filled it is no request any more, but the block of the same id."
+      properties:
+        id: {type: string}
+        account_id: {type: string}
+        account_name: {type: [string, "null"]}
+        user: {type: [string, "null"], description: "Whose it is. Null if it is the account's alone."}
+        state: {$ref: "#/components/schemas/WaitState"}
+        place: {type: [integer, "null"], description: "From 1, among those who wait for the same nodes at any of the same time. Null once it has ended, and in the list of all accounts, whose order is the line."}
+        choices: {type: array, items: {$ref: "#/components/schemas/WaitChoice"}, description: "Never empty."}
+        gpus: {type: integer, description: "Of any of them, in all."}
+        start: {$ref: "#/components/schemas/Time", description: "The earliest that will do."}
+        start_by: {$ref: "#/components/schemas/Time", description: "The latest. It expires then."}
+        seconds: {type: integer}
+        max_total: {oneOf: [{$ref: "#/components/schemas/Money"}, {type: "null"}]}
+        highest_total: {oneOf: [{$ref: "#/components/schemas/Money"}, {type: "null"}], description: "As in its quote. Null once it has ended."}
+        passed_over: {oneOf: [{$ref: "#/components/schemas/Obstacle"}, {type: "null"}], description: "Why it was not filled, when last there was room for it."}
+        created_at: {$ref: "#/components/schemas/Time"}
+        finished_at: {$ref: "#/components/schemas/TimeOrNull"}
+        reason: {type: [string, "null"], description: "Why it ended, unless its own account cancelled it."}
+        tags: {$ref: "#/components/schemas/Tags"}
+    WaitOutcome:
+      type: object
+      description: "What has become of a request. Exactly one of these is null."
+      properties:
+        request: {oneOf: [{$ref: "#/components/schemas/WaitingRequest"}, {type: "null"}]}
+        reservation: {oneOf: [{$ref: "#/components/schemas/Reservation"}, {type: "null"}], description: "It has been filled."}
+    WaitCancellation:
+      type: object
+      properties:
+        dry_run: {type: boolean}
+    Demand:
+      type: object
+      description: "What waits for one type of node in one zone. Each request counts once, under its first choice."
+      properties:
+        instance_type: {type: string, description: "Of the node, even if sizes of it were asked for."}
+        zone: {type: string}
+        accelerator: {type: string}
+        requests: {type: integer}
+        gpu_hours: {type: number}
+        flexible_gpu_hours: {type: number, description: "Those of them for which another type of node or zone would do."}
+        peak_gpus: {type: integer, description: "The most wanted at one time, if each started as early as it may."}
+        peak_nodes: {type: integer, description: "The same in nodes, rounded up."}
+        longest_wait_seconds: {type: integer}
+        passed_over: {type: integer, description: "Further requests, which lack something other than room, and are in no other figure."}

@@ -1,6 +1,7 @@
 // scripts/generate-api writes this file from src/api.
 
 export type * from "./types/accounts";
+export type * from "./types/activity";
 export type * from "./types/admin";
 export type * from "./types/billing";
 export type * from "./types/bookings";

@@ -21,6 +21,7 @@ export interface Account {
   quotas: Quota[];
   requests_per_second: number | null;
   suspended: boolean;
+  idle_exempt: boolean;
 }
 
 export interface CreatedAccount {

@@ -4,7 +4,7 @@
 import type { Names, Time } from "../types";
 
 // prettier-ignore
-export type RecordKind = "reservation" | "instance" | "maintenance" | "budget";
+export type RecordKind = "reservation" | "instance" | "maintenance" | "budget" | "request";
 
 export interface AuditRecord {
   time: Time;

@@ -1,7 +1,7 @@
 // scripts/generate-api writes this file from src/api.
 
 // prettier-ignore
-import type { Money, Names, Time } from "../types";
+import type { Money, Names, Time, TimeOrNull } from "../types";
 
 export interface BillRow {
   key: string | null;
@@ -57,6 +57,19 @@ export interface GpuHours {
   uncounted_hours: number;
 }
 
+export interface FleetHours {
+  fleet: number;
+  worked: number;
+  idle: number;
+  lent: number;
+  unsold: number;
+  down: number;
+  turned_away: number;
+  measured: number;
+  measured_idle: number;
+  busy_percent: number | null;
+}
+
 export interface UsageDay {
   day: Time;
   capacity_hours: number;
@@ -69,6 +82,7 @@ export interface UsageDay {
   pod_hours: number;
   billed: Money;
   earned: Money;
+  gpu_hours: FleetHours;
 }
 
 export interface UsageTotal {
@@ -82,9 +96,12 @@ export interface UsageTotal {
   pod_hours: number;
   billed: Money;
   earned: Money;
+  gpu_hours: FleetHours;
 }
 
 export interface Usage {
   days: UsageDay[];
   total: UsageTotal;
+  as_of: Time;
+  down_known_from: TimeOrNull;
 }

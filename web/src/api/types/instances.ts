@@ -1,7 +1,7 @@
 // scripts/generate-api writes this file from src/api.
 
 // prettier-ignore
-import type { InstanceState, Money, SetAside, Tags, Time, TimeOrNull } from "../types";
+import type { Activity, InstanceState, Money, SetAside, Tags, Time, TimeOrNull } from "../types";
 
 // prettier-ignore
 export type Market = "on-demand" | "spot" | "capacity-block";
@@ -35,4 +35,7 @@ export interface Instance {
   note: string | null;
   gpus: number[];
   user: string | null;
+  sublet_rate: Money;
+  reclaim_idle_after_seconds: number | null;
+  activity: Activity | null;
 }

@@ -1,7 +1,7 @@
 // scripts/generate-api writes this file from src/api.
 
 // prettier-ignore
-export type MailTopic = "starting" | "ending" | "changed" | "shortfall" | "budget";
+export type MailTopic = "starting" | "ending" | "changed" | "shortfall" | "budget" | "waiting";
 
 export interface MailChoices {
   enabled: boolean;

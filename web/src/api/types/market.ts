@@ -36,6 +36,11 @@ export interface Catalog {
   free_cancellation_seconds: number | null;
   give_back_refund_percent: number;
   no_show_after_seconds: number | null;
+  wait_list_limit: number;
+  lend_by_default: boolean;
+  lending_credit_percent: number;
+  reclaim_idle_after_seconds: number | null;
+  idle_exempt: boolean;
 }
 
 export interface Day {

@@ -1,7 +1,7 @@
 // scripts/generate-api writes this file from src/api.
 
 // prettier-ignore
-import type { Form, Instalment, Money, Names, PodShape, SetAside, State, Tags, Time, TimeOrNull } from "../types";
+import type { Activity, Form, Instalment, Money, Names, PodShape, SetAside, State, Tags, Time, TimeOrNull } from "../types";
 
 export interface Lot {
   count: number;
@@ -47,6 +47,19 @@ export interface ChangeTerms {
   refund_percent: number;
 }
 
+export interface Lending {
+  count: number | null;
+  credit_percent: number;
+  borrowed_gpus: number;
+}
+
+export interface Guest {
+  account_id: string;
+  max_count: number | null;
+  rate: Money;
+  used: number;
+}
+
 export interface Reservation {
   id: string;
   arn: string;
@@ -90,4 +103,9 @@ export interface Reservation {
   part_of: string | null;
   user: string | null;
   personal: boolean;
+  no_show_warned: boolean;
+  reclaim_idle_after_seconds: number | null;
+  activity: Activity | null;
+  lending: Lending | null;
+  guests: Guest[];
 }
