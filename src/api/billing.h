@@ -82,9 +82,10 @@ struct GpuHoursRow {
   double idle_gpu_hours = 0;
   double upcoming_gpu_hours = 0;     // Reserved for the rest of the month.
   double undelivered_gpu_hours = 0;  // Reserved and not delivered, and so not counted as booked.
+  double lent_gpu_hours = 0;         // The part of idle that was borrowed. It is used time of the borrower's.
 };
 BERTH_REPLY(GpuHoursRow, name, account, booked_gpu_hours, used_gpu_hours, idle_gpu_hours, upcoming_gpu_hours,
-            undelivered_gpu_hours)
+            undelivered_gpu_hours, lent_gpu_hours)
 
 struct GpuHours {
   std::string month;

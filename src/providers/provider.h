@@ -92,6 +92,10 @@ struct SoldTerms {
   Money highest_rate;     // slots that were added later may have rates of their own
   std::vector<Lot> lots;  // oldest first; empty if every idle slot bills at `highest_rate`
   std::optional<Duration> terminate_before;
+
+  // The holder's terms for this account, if it is a guest.
+  Money guest_rate;               // for each slot by the hour, on top of the provider's price
+  std::optional<int> guest_room;  // how many more slots its cap allows
 };
 
 // One account at a provider. Thread-safe. A call that has the name of one in berth/client.h or

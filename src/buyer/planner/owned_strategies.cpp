@@ -15,14 +15,22 @@ constexpr int kExtensionsTried = 2;
 // Which slots a plan may draw on. Each takes in those before it.
 enum class Reach : std::uint8_t {
   paid_for,
-  billed,     // using them adds their on-demand price to the account's bill
+  billed,     // using them adds their on-demand price, or a holder's rate, to the account's bill
   ruled_out,  // only to show why they will not do
 };
+
+// Those of AWS, and of the account's own capacity reservations, are not asked for.
+const providers::SoldTerms& terms_of(const PlanContext& context, const Reservation& reservation) {
+  static const providers::SoldTerms kNone;
+  const auto found = context.sold.find(reservation.id);
+  return found != context.sold.end() ? found->second : kNone;
+}
 
 int idle_slots(const PlanContext& context, const Reservation& reservation) {
   const Usability usability = context.usability(reservation);
   const bool is_promised = usability.phase == Phase::scheduled || usability.phase == Phase::unpaid;
-  return is_promised ? reservation.size : usability.free;
+  const int idle = is_promised ? reservation.size : usability.free;
+  return std::min(idle, terms_of(context, reservation).guest_room.value_or(idle));
 }
 
 Span time_left(const PlanContext& context, const Reservation& reservation) {
@@ -41,9 +49,10 @@ std::optional<Money> cost_at(const PlanContext& context, std::optional<Money> ho
 
 std::optional<Money> cost_of_using(const PlanContext& context, const Reservation& reservation, int count) {
   const Usability usability = context.usability(reservation);
-  if (usability.is_paid_for) return Money();
+  const Money to_holder = terms_of(context, reservation).guest_rate;
+  if (usability.is_paid_for) return cost_at(context, to_holder, count);
   if (const auto terms = context.sold.find(reservation.id); terms != context.sold.end())
-    return cost_at(context, terms->second.highest_rate, count);
+    return cost_at(context, terms->second.highest_rate + to_holder, count);
   const bool has_regions_price =
       !usability.has(Caveat::Kind::local_zone) && !usability.has(Caveat::Kind::outpost);
   return has_regions_price ? cost_at(context, context.hourly, count) : std::nullopt;
@@ -94,7 +103,8 @@ std::vector<const Reservation*> candidates_in(const PlanContext& context, const 
   for (const Reservation& reservation : context.owned) {
     if (reservation.zone != zone) continue;
     const Usability usability = context.usability(reservation);
-    Reach needed = usability.is_paid_for ? Reach::paid_for : Reach::billed;
+    const bool is_free = usability.is_paid_for && terms_of(context, reservation).guest_rate == Money();
+    Reach needed = is_free ? Reach::paid_for : Reach::billed;
     if (!usability.planning_obstacle.empty()) needed = Reach::ruled_out;
     if (needed > reach) continue;
     ranked.emplace(std::tuple(needed, usability.has(Caveat::Kind::shared), -idle_slots(context, reservation)),
@@ -121,6 +131,9 @@ Plan gather_idle(const PlanContext& context, const std::string& zone, Time start
     const Usability usability = context.usability(reservation);
     if (usability.terminate_at) plan.lost = std::max(plan.lost, plan.span.end - *usability.terminate_at);
     add_remarks(reservation, usability, plan);
+    if (terms_of(context, reservation).guest_rate > Money())
+      plan.risks.push_back(reservation.id +
+                           " is sublet, at a rate that its holder can change for later launches");
     plan.steps.push_back(use(context, reservation, count, plan.span));
   }
   if (!plan.steps.empty()) plan.risks.emplace_back("others in the account may take the idle slots first");

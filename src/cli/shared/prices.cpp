@@ -1,7 +1,7 @@
 #include "cli/shared/prices.h"
 
 #include <algorithm>
-#include <vector>
+#include <span>
 
 #include "api/market.h"
 #include "base/core/gpu_hours.h"
@@ -13,17 +13,23 @@ namespace {
 
 Result<api::Catalog> ask_for_catalog(const Arguments& arguments) {
   const client::Client client = BERTH_TRY(open_client(arguments));
-  if (!BERTH_TRY(capabilities_of(client)).has_json_api) return fail("this is not a Berth server");
+  if (!BERTH_TRY(capabilities_of(client)).has_json_api) return api::Catalog();
   return BERTH_TRY(client::ApiClient(client).call(api::kGetCatalog));
 }
 
 // At the caller's own prices.
-const std::vector<api::Pool>& pools_on_sale(const Arguments& arguments) {
-  static const api::Catalog catalog = ask_for_catalog(arguments).value_or(api::Catalog());
-  return catalog.pools;
+std::span<const api::Pool> pools_on_sale(const Arguments& arguments) {
+  const Result<api::Catalog>& catalog = catalog_of(arguments);
+  if (!catalog) return {};
+  return catalog->pools;
 }
 
 }  // namespace
+
+const Result<api::Catalog>& catalog_of(const Arguments& arguments) {
+  static const Result<api::Catalog> catalog = ask_for_catalog(arguments);
+  return catalog;
+}
 
 std::string describe_price(Money amount, std::int64_t gpu_seconds) {
   if (amount != Money()) return dollars(amount);
@@ -31,14 +37,14 @@ std::string describe_price(Money amount, std::int64_t gpu_seconds) {
 }
 
 bool is_all_free(const Arguments& arguments) {
-  const std::vector<api::Pool>& pools = pools_on_sale(arguments);
+  const std::span<const api::Pool> pools = pools_on_sale(arguments);
   return !pools.empty() &&
          std::ranges::all_of(pools, [](const api::Pool& pool) { return pool.price == Money(); });
 }
 
 std::int64_t gpu_seconds_of(const Arguments& arguments, const std::string& instance_type, int count,
                             Duration length) {
-  const std::vector<api::Pool>& pools = pools_on_sale(arguments);
+  const std::span<const api::Pool> pools = pools_on_sale(arguments);
   const auto pool = std::ranges::find(pools, instance_type, &api::Pool::instance_type);
   return pool == pools.end() ? 0 : length.count() * pool->gpus * count;
 }

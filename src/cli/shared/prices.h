@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <string>
 
+#include "api/market.h"
 #include "base/core/money.h"
 #include "base/core/time.h"
 #include "cli/output/output.h"
@@ -14,8 +15,11 @@ namespace berth::cli {
 // "$12.00", or else "8 GPU-hours", or with no GPUs "nothing".
 std::string describe_price(Money amount, std::int64_t gpu_seconds = 0);
 
-// These two ask the server that client_options() name, once in a run. They only choose words, so they cannot
-// fail: AWS, and a server that does not answer, have prices and no known GPUs.
+// Of the server that client_options() name, which is asked once in a run. AWS's is empty.
+const Result<api::Catalog>& catalog_of(const Arguments& arguments);
+
+// These two only choose words from that, so they cannot fail: AWS, and a server that does not answer, have
+// prices and no known GPUs.
 bool is_all_free(const Arguments& arguments);
 std::int64_t gpu_seconds_of(const Arguments& arguments, const std::string& instance_type, int count,
                             Duration length);

@@ -9,6 +9,8 @@ void GpuSeconds::add(const Charge& charge, Span within) {
   if (charge.kind == ChargeKind::credit) {
     undelivered += seconds;
     if (was_also_idle(charge)) idle -= seconds;
+  } else if (charge.kind == ChargeKind::lending_credit) {
+    lent += seconds;
   } else {
     (is_idle_time(charge.kind) ? idle : used) += seconds;
   }
@@ -16,6 +18,7 @@ void GpuSeconds::add(const Charge& charge, Span within) {
 
 // A fee, a refund or an adjustment is an instant, and so falls in no span.
 std::int64_t metered_seconds(const Charge& charge, Span within) {
+  if (charge.kind == ChargeKind::sublet || charge.kind == ChargeKind::sublet_credit) return 0;
   const Span part = charge.span.intersect(within);
   return part.empty() ? 0 : charge.unit_seconds / charge.span.length().count() * part.length().count();
 }

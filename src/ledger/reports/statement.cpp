@@ -11,7 +11,7 @@ namespace {
 
 struct LineWording {
   const char* text;
-  bool names_hours = false;  // since they are neither used nor idle, and so are not in that column
+  bool names_hours = false;  // since they are not in the column of used and idle hours
 };
 
 // By ChargeKind.
@@ -29,8 +29,11 @@ constexpr auto kLineWordings = std::to_array<LineWording>({
     {"Given back", true},
     {"Given back, not refunded", true},
     {"Adjustments"},
+    {"Paid to the holder", true},
+    {"Paid by guests", true},
+    {"Lent", true},
 });
-static_assert(kLineWordings.size() == static_cast<std::size_t>(ChargeKind::adjustment) + 1);
+static_assert(kLineWordings.size() == static_cast<std::size_t>(ChargeKind::lending_credit) + 1);
 
 // A pod's id is NAMESPACE/NAME, and pods come and go by the thousand.
 std::string item_of(const Charge& charge) {

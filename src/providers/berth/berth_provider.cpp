@@ -75,6 +75,12 @@ class BerthProvider final : public Ec2Provider {
       terms.lots.push_back({lot.count, lot.idle_rate});
     }
     if (sale.end && sale.terminate_at) terms.terminate_before = *sale.end - *sale.terminate_at;
+    if (sale.guests.empty()) return std::optional(terms);
+    const auto guest = std::ranges::find(sale.guests, BERTH_TRY(account_id()), &api::Guest::account_id);
+    if (guest != sale.guests.end()) {
+      terms.guest_rate = guest->rate;
+      if (guest->max_count) terms.guest_room = std::max(0, *guest->max_count - guest->used);
+    }
     return std::optional(terms);
   }
 

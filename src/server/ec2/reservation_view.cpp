@@ -29,6 +29,11 @@ void for_each_tag(const ReservationView& view, const Take& take) {
 
 }  // namespace
 
+// A guest who would pay the holder gets a slot only by naming it.
+std::string_view ReservationView::match_criteria() const {
+  return record.open() && record.terms_for(viewer).rate == Money() ? "open" : "targeted";
+}
+
 std::string ReservationView::zone_id() const {
   return berth::zone_id(record.region, record.zone);
 }

@@ -17,7 +17,7 @@ struct ReservationView {
 
   bool is_block() const { return record.form() == Form::blocks; }
   std::string_view end_date_type() const { return record.span.end == kForever ? "unlimited" : "limited"; }
-  std::string_view match_criteria() const { return record.open() ? "open" : "targeted"; }
+  std::string_view match_criteria() const;
   std::string zone_id() const;
 
   // 0 until it starts.

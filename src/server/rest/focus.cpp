@@ -22,6 +22,7 @@ struct Wording {
   const char* pricing;
   const char* reservation_status;
   const char* description;
+  const char* meter = "Compute Usage";
 };
 constexpr auto kWordings = std::to_array<Wording>({
     {"Purchase", "One-Time", "Dynamic", "", "Capacity block"},
@@ -36,9 +37,13 @@ constexpr auto kWordings = std::to_array<Wording>({
     {"Credit", "One-Time", "", "", "Credit for capacity not delivered"},
     {"Purchase", "One-Time", "Other", "", "Refund for cancelled time"},
     {"Usage", "One-Time", "Standard", "Unused", "Prepaid time given back and not refunded"},
-    {"Adjustment", "One-Time", "", "", ""},  // described by its reason
+    {"Adjustment", "One-Time", "", "", "", ""},  // described by its reason
+    // The slot's own hours have a row already, so these go on another meter.
+    {"Usage", "Usage-Based", "Other", "Used", "Paid to the holder of a shared reservation", "Sublet"},
+    {"Credit", "Usage-Based", "", "", "Paid by a guest", "Sublet"},
+    {"Credit", "Usage-Based", "", "", "Credit for idle capacity that was borrowed", "Lending"},
 });
-static_assert(kWordings.size() == static_cast<std::size_t>(ChargeKind::adjustment) + 1);
+static_assert(kWordings.size() == static_cast<std::size_t>(ChargeKind::lending_credit) + 1);
 
 // Prepaid time that is credited still uses up its part of the fee, and a credit's row cannot say so.
 constexpr Wording kUndelivered{"Usage", "Usage-Based", "Standard", "", "Prepaid capacity not delivered"};
@@ -136,7 +141,7 @@ Cells cells_of(const Charge& charge, const Wording& wording, const std::string& 
       {"x_ChargeKind", std::string(kind)},
       {"RegionName", charge.region},
       {"ResourceName", csv_text(resource_name(charge))},
-      {"SkuMeter", adjusts ? "" : "Compute Usage"},
+      {"SkuMeter", wording.meter},
       {"SkuPriceId", priced ? csv_text(fmt::format("{}:{}:{}", charge.instance_type, kind, unit_price)) : ""},
   };
 }

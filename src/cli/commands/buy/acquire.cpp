@@ -4,6 +4,7 @@
 #include "buyer/orders/follow.h"
 #include "cli/output/terminal.h"
 #include "cli/shared/buying.h"
+#include "cli/shared/idle_terms.h"
 #include "cli/shared/notify.h"
 #include "cli/shared/prices.h"
 
@@ -252,6 +253,7 @@ Result<Exit> acquire(const Arguments& arguments) {
   buyer::Account account = BERTH_TRY(std::move(opened));
   // A name is fixed to its need, so a mistyped one must not take it.
   if (!known) BERTH_TRY(buyer::check_sold(account, need));
+  if (!known) BERTH_TRY(note_idle_terms(arguments, api::Form::blocks));
   BERTH_TRY(
       journal.place({.name = name, .account = account.name(), .need = need, .placed = account.clock->now()}));
   BERTH_TRY(journal.update(name, [&](Order& order) -> Result<> {

@@ -6,6 +6,7 @@
 #include "cli/output/terminal.h"
 #include "cli/shared/api_calls.h"
 #include "cli/shared/bookings.h"
+#include "cli/shared/idle_terms.h"
 #include "cli/shared/prices.h"
 
 namespace berth::cli {
@@ -152,6 +153,7 @@ Result<Exit> book(const Arguments& arguments) {
   if (!quote) return report_failure(quote.error(), "berth ls");
   if (!quote->fits || quote->dates.empty()) return report_alternatives(arguments, clock.zone, asked, *quote);
   describe_booking(asked, *quote, clock);
+  BERTH_TRY(note_idle_terms(arguments, api::Form::blocks));
   const Money total = quote->total.amount();
   BERTH_TRY(check_max_cost(arguments, total, dollars(total)));
   BERTH_TRY(confirm_unless_dry_run(arguments, "Book it?"));

@@ -7,6 +7,7 @@
 #include "base/json/codec.h"
 #include "cli/output/terminal.h"
 #include "cli/shared/buying.h"
+#include "cli/shared/idle_terms.h"
 #include "cli/shared/prices.h"
 #include "net/aws/endpoint.h"
 
@@ -117,6 +118,7 @@ Result<Exit> keep(const Arguments& arguments) {
   const buyer::Account account = BERTH_TRY(open_standing_account(arguments));
   const Target target = BERTH_TRY(read_target(arguments, account));
   buyer::Journal journal = BERTH_TRY(open_journal());
+  if (target.count > 0) BERTH_TRY(note_idle_terms(arguments, api::Form::reservations, false));
   if (!target.terms.dry_run) {
     BERTH_TRY(confirm_if_attended(
         arguments, target.count == 0

@@ -3,6 +3,7 @@
 #include "cli/output/terminal.h"
 #include "cli/shared/acting.h"
 #include "cli/shared/api_calls.h"
+#include "cli/shared/idle_terms.h"
 #include "cli/shared/prices.h"
 
 namespace berth::cli {
@@ -67,7 +68,7 @@ Result<Exit> show_quote(const Arguments& arguments) {
 }
 
 // The total that is shown here goes with the order, so a price that has risen since is refused.
-Result<> confirm_quote(const Arguments& arguments, const api::Quote& offer) {
+Result<> show_term(const Arguments& arguments, const api::Quote& offer) {
   note(fmt::format("{} x {} in {}, from {} until {}.", offer.count, offer.instance_type, offer.zone,
                    format_time(offer.start), format_time(offer.end)));
   const std::string cost = offer.total == Money()
@@ -75,8 +76,7 @@ Result<> confirm_quote(const Arguments& arguments, const api::Quote& offer) {
                                : fmt::format("Cost: {}, in {}.", dollars(offer.total),
                                              count_of(std::ssize(offer.instalments), "monthly instalment"));
   note(cost + " A subscription cannot be cancelled.");
-  BERTH_TRY(check_max_cost(arguments, offer.total, dollars(offer.total)));
-  return confirm_unless_dry_run(arguments, "Buy it?");
+  return check_max_cost(arguments, offer.total, dollars(offer.total));
 }
 
 Result<Exit> create_subscription(const Arguments& arguments) {
@@ -84,7 +84,9 @@ Result<Exit> create_subscription(const Arguments& arguments) {
   const client::Tags tags = BERTH_TRY(read_tags(arguments));
   const auto offer = BERTH_TRY(open_api(arguments)).call(api::kQuoteSubscription, terms);
   if (!offer) return report_failure(offer.error(), kWhereSubscriptionsShow);
-  BERTH_TRY(confirm_quote(arguments, *offer));
+  BERTH_TRY(show_term(arguments, *offer));
+  BERTH_TRY(note_idle_terms(arguments, api::Form::subscriptions));
+  BERTH_TRY(confirm_unless_dry_run(arguments, "Buy it?"));
   const api::NewSubscription order{.instance_type = terms.instance_type,
                                    .zone = terms.zone,
                                    .island = terms.island,
@@ -103,7 +105,8 @@ Result<Exit> renew_subscription(const Arguments& arguments) {
   const int months = BERTH_TRY(arguments.integer("--months"));
   const auto offer = BERTH_TRY(open_api(arguments)).call(api::kQuoteRenewal, {months}, {id});
   if (!offer) return report_failure(offer.error(), kWhereSubscriptionsShow);
-  BERTH_TRY(confirm_quote(arguments, *offer));
+  BERTH_TRY(show_term(arguments, *offer));
+  BERTH_TRY(confirm_unless_dry_run(arguments, "Buy it?"));
   const api::NewRenewal order{
       .months = months, .max_total = offer->total, .dry_run = arguments.flag("--dry-run")};
   return send_change(arguments, api::kRenewSubscription, order, {id},

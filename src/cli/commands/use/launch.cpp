@@ -50,20 +50,24 @@ Result<client::Launch> read_launch(const Arguments& arguments) {
   return launch;
 }
 
-Result<Money> instance_rate(providers::Provider& provider, const client::Reservation& reservation) {
-  if (const auto terms = BERTH_TRY(provider.sold_terms(reservation.id))) return terms->highest_rate;
+Result<Money> instance_rate(providers::Provider& provider, const client::Reservation& reservation,
+                            const std::optional<providers::SoldTerms>& terms) {
+  if (terms) return terms->guest_rate + (reservation.is_block ? Money() : terms->highest_rate);
   return provider.hourly_rate(reservation.instance_type, reservation.region, reservation.zone);
 }
 
-std::string describe_launch_cost(const Arguments& arguments, providers::Provider& provider,
-                                 const buyer::LaunchTarget& target, int count) {
+Result<std::string> describe_launch_cost(const Arguments& arguments, providers::Provider& provider,
+                                         const buyer::LaunchTarget& target, int count) {
+  const std::optional<providers::SoldTerms> terms = BERTH_TRY(provider.sold_terms(target.reservation.id));
+  const Money to_holder = terms ? terms->guest_rate.scaled(count, 1) : Money();
   const std::string extras =
       provider.capabilities().bills_extras ? " Disks, traffic and a paid operating system are extra." : "";
   const bool owner_is_known = !target.viewpoint.account_id.empty();
-  if (target.usability().is_paid_for && (owner_is_known || target.reservation.is_block))
+  if (to_holder == Money() && target.usability().is_paid_for &&
+      (owner_is_known || target.reservation.is_block))
     return "Cost: the reservation already pays for the instances." + extras;
 
-  const Result<Money> rate = instance_rate(provider, target.reservation);
+  const Result<Money> rate = instance_rate(provider, target.reservation, terms);
   if (rate && *rate == Money()) {
     const std::int64_t daily = gpu_seconds_of(arguments, target.reservation.instance_type, count, kDay);
     return fmt::format("Cost: {} a day, while they run.", describe_price({}, daily));
@@ -71,8 +75,10 @@ std::string describe_launch_cost(const Arguments& arguments, providers::Provider
   const std::string amount = rate ? fmt::format("{} an hour, {} a day", dollars(rate->scaled(count, 1)),
                                                 dollars(rate->scaled(std::int64_t{24} * count, 1)))
                                   : "at a price that is unknown (" + rate.error().message + ")";
-  return fmt::format("Cost: {}you pay for the instances while they run, {}.{}",
-                     owner_is_known ? "" : "if it is another account's, ", amount, extras);
+  return fmt::format(
+      "Cost: {}you pay for the instances while they run, {}.{}{}",
+      owner_is_known ? "" : "if it is another account's, ", amount, extras,
+      to_holder > Money() ? fmt::format(" Its holder gets {} an hour of that.", dollars(to_holder)) : "");
 }
 
 Exit show_launch(const Arguments& arguments, const client::Launch& launch,
@@ -116,7 +122,7 @@ Result<Exit> launch_into(const Arguments& arguments) {
   note_caveats(id, target.usability().caveats);
   if (const std::optional<Time> last = target.usability().terminate_at)
     note(fmt::format("They are terminated from {}, unless the block is extended.", format_time(*last)));
-  note(describe_launch_cost(arguments, *provider, target, launch.count));
+  note(BERTH_TRY(describe_launch_cost(arguments, *provider, target, launch.count)));
   BERTH_TRY(confirm_unless_dry_run(arguments, "Launch?"));
 
   const auto instances = buyer::launch_when_ready(*provider, clock, target, launch, options);

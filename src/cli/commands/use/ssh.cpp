@@ -1,7 +1,10 @@
+#include <algorithm>
+
 #include "base/core/text.h"
 #include "base/os/process.h"
 #include "buyer/shell/bring_up.h"
 #include "buyer/shell/ssh_target.h"
+#include "cli/output/output.h"
 #include "cli/output/terminal.h"
 #include "cli/shared/acting.h"
 #include "cli/shared/times.h"
@@ -9,12 +12,24 @@
 namespace berth::cli {
 namespace {
 
+// A machine that is started again pays the rate of that day.
+void mention_holders_rate(const buyer::Belongings& held, const buyer::Workplace& place) {
+  if (place.machine != nullptr && place.machine->state != api::InstanceState::stopped) return;
+  const std::string id = place.machine != nullptr ? buyer::booking_of(*place.machine) : place.booking->id;
+  const auto booking = std::ranges::find(held.bookings, id, &api::Reservation::id);
+  if (booking == held.bookings.end()) return;
+  const auto guest = std::ranges::find(booking->guests, held.account_id, &api::Guest::account_id);
+  if (guest != booking->guests.end() && guest->rate > Money())
+    note(fmt::format("The holder of {} charges you {} an hour.", id, dollars(guest->rate)));
+}
+
 // A booking of the account's own has paid for whatever runs in it.
 Result<> mention_cost(const Arguments& arguments, const buyer::Belongings& held,
                       const buyer::Workplace& place) {
   if (place.booking != nullptr && place.booking->account_id != held.account_id)
     note(
         fmt::format("{} is another account's, so you pay for the machine while it runs.", place.booking->id));
+  mention_holders_rate(held, place);
   if (place.machine == nullptr || place.machine->state != api::InstanceState::stopped ||
       !buyer::booking_of(*place.machine).empty()) {
     return {};

@@ -12,11 +12,12 @@ Layout usage_layout(const api::GpuHours& report) {
                           {"idle_gpu_hours", "IDLE"},
                           {"upcoming_gpu_hours", "UPCOMING"}},
                 .csv = {"name", "account", "booked_gpu_hours", "used_gpu_hours", "idle_gpu_hours",
-                        "upcoming_gpu_hours", "undelivered_gpu_hours"},
+                        "upcoming_gpu_hours", "undelivered_gpu_hours", "lent_gpu_hours"},
                 .when_empty = fmt::format("Nothing was booked or used in {}.", report.month)};
   layout.hours.assign(layout.csv.begin() + 2, layout.csv.end());
   if (report.total.undelivered_gpu_hours > 0)
     layout.table.push_back({"undelivered_gpu_hours", "NOT DELIVERED"});
+  if (report.total.lent_gpu_hours > 0) layout.table.push_back({"lent_gpu_hours", "LENT"});
   if (!report.rows.empty() && report.rows.front().account != report.rows.back().account)
     layout.table.insert(layout.table.begin() + 1, {"account"});
   return layout;
@@ -34,6 +35,7 @@ Result<Exit> show_gpu_hours(const Arguments& arguments) {
     rows.emplace_back(report.document.at("total")).at("name") = "Total";
     note(fmt::format("GPU-hours in {} ({}), as of {}. Booked is the sum of used, idle and upcoming.",
                      report.month, report.time_zone, format_time(report.as_of)));
+    if (report.total.lent_gpu_hours > 0) note("Lent is the part of idle in which interruptible work ran.");
   }
   if (report.uncounted_hours > 0) {
     warn(fmt::format(

@@ -18,8 +18,8 @@ namespace {
 using ledger::GpuSeconds;
 
 api::GpuHoursRow gpu_hours_row(const ledger::ReportRow& row, const GpuSeconds& time) {
-  return {unless_empty(row.name), unless_empty(row.account), in_hours(time.booked()),   in_hours(time.used),
-          in_hours(time.idle),    in_hours(time.upcoming),   in_hours(time.undelivered)};
+  return {unless_empty(row.name), unless_empty(row.account), in_hours(time.booked()),    in_hours(time.used),
+          in_hours(time.idle),    in_hours(time.upcoming),   in_hours(time.undelivered), in_hours(time.lent)};
 }
 
 ApiResult<> scan_upcoming(Reader& reader, const std::string& account, Span within,
@@ -63,7 +63,10 @@ ApiResult<api::GpuHours> get_gpu_hours(const Exchange& exchange, const api::GpuH
   BERTH_TRY(scan_charges(reader, scope, [&](const BilledCharge& billed) {
     const std::int64_t seconds = metered_seconds(billed.charge, past);
     if (seconds == 0) return true;
-    if (billed.charge.gpus == 0 && billed.charge.kind != ledger::ChargeKind::credit) uncounted += seconds;
+    const ledger::ChargeKind kind = billed.charge.kind;
+    if (billed.charge.gpus == 0 && kind != ledger::ChargeKind::credit &&
+        kind != ledger::ChargeKind::lending_credit)
+      uncounted += seconds;
     rows[row_of(billed.charge, billed.account_name, by)].add(billed.charge, past);
     total.add(billed.charge, past);
     return true;
