@@ -79,14 +79,22 @@ std::vector<Payee> for_part(std::vector<Payee> lenders, int gpus) {
   return lenders;
 }
 
+// Work that has been given notice comes last, since it is the one that no longer has room.
+std::vector<const Instance*> in_turn(const BySerial<Instance>& interruptible) {
+  std::vector<const Instance*> instances = snapshot(interruptible);
+  std::erase_if(instances, [](const Instance* it) { return !it->live(); });
+  std::ranges::stable_sort(instances, {}, &Instance::noticed);
+  return instances;
+}
+
 void find_node_borrowers(const State& state, const IslandState& island, Borrowers& borrowers) {
   Supply supply(island.unsold({state.now(), state.now() + kSecond}));
   for (const auto& [serial, lender] : island.lenders) supply.add(*lender, slots_lent(island, 0, *lender));
-  for (const auto& [serial, instance] : island.interruptible) {
-    if (!instance->live() || is_on_lent_node(state, *instance)) continue;
+  for (const Instance* instance : in_turn(island.interruptible)) {
+    if (is_on_lent_node(state, *instance)) continue;
     const std::vector<Payee> lenders = supply.take(1, island.node_gpus());
     if (lenders.empty()) continue;
-    borrowers[serial] = {instance, lenders};
+    borrowers[instance->serial] = {instance, lenders};
     for (const auto& [number, machine] : island.host(instance->host_number).machines) {
       if (machine->live())
         borrowers[number] = {machine, for_part(lenders, state.gpus_of(machine->instance_type))};
@@ -96,8 +104,7 @@ void find_node_borrowers(const State& state, const IslandState& island, Borrower
 
 void find_slice_borrowers(const State& state, const IslandState& island, Borrowers& borrowers) {
   std::map<HostNumber, Supply> supplies;
-  for (const auto& [serial, machine] : island.interruptible_slices) {
-    if (!machine->live()) continue;
+  for (const Instance* machine : in_turn(island.interruptible_slices)) {
     const HostState& host = island.host(machine->host_number);
     const auto [entry, fresh] =
         supplies.try_emplace(machine->host_number, island.node_gpus() - host.gpus.load_at(state.now()));
@@ -107,7 +114,7 @@ void find_slice_borrowers(const State& state, const IslandState& island, Borrowe
           lender, slots_lent(island, machine->host_number, lender) * state.gpus_of(lender.instance_type));
     }
     std::vector<Payee> lenders = entry->second.take(state.gpus_of(machine->instance_type), 1);
-    if (!lenders.empty()) borrowers[serial] = {machine, std::move(lenders)};
+    if (!lenders.empty()) borrowers[machine->serial] = {machine, std::move(lenders)};
   }
 }
 

@@ -86,7 +86,7 @@ class Survey {
     Sums& sums = by_pool_[{place.zone, state_.island(place.island).spec->instance_type}];
     ++sums.gpus;
     sums.percent += percent;
-    sums.idle_gpus += worked ? 0 : 1;
+    sums.idle_gpus += worked || !place.lenders.empty() ? 0 : 1;
     percent_ += percent;
     worked_ = worked_ || worked;
   }

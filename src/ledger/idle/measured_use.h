@@ -31,7 +31,7 @@ using GpuReadings = std::map<std::string, std::map<int, GpuReading>>;
 struct MeasuredSeconds {
   std::int64_t measured = 0;
   std::int64_t busy = 0;  // weighted by how busy
-  std::int64_t idle = 0;  // of GPUs that did no work at all in the span
+  std::int64_t idle = 0;  // of GPUs that did no work at all in the span, unless borrowed
 
   bool operator==(const MeasuredSeconds&) const = default;
 };
