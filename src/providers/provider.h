@@ -98,6 +98,17 @@ struct SoldTerms {
   std::optional<int> guest_room;  // how many more slots its cap allows
 };
 
+// How busy the GPUs of a reservation, or of a machine outside any, have been measured to be.
+struct Activity {
+  std::string id;
+  std::string instance_type;
+  std::string region;
+  std::optional<int> busy_percent;  // nothing unless it was measured just now
+  int average_busy_percent = 0;
+  std::optional<Time> idle_since;
+  std::optional<Time> reclaim_at;  // unless it works first
+};
+
 // One account at a provider. Thread-safe. A call that has the name of one in berth/client.h or
 // berth/finder.h makes the promises that are written there.
 class Provider {
@@ -148,6 +159,8 @@ class Provider {
   virtual Outcome<std::optional<Reservation>> reservation(const RegionRef& region, const std::string& id) = 0;
   // Those that are starting or running, of the types given or else of all.
   virtual List<Instance> live_instances(const RegionRef& region, const Names& types) = 0;
+  // Of what is active or running, in every region. Empty where nothing is measured.
+  virtual List<Activity> activities() { return {}; }
 
   virtual List<BlockOffering> block_offerings(const RegionRef& region, const BlockSearch& search) = 0;
   virtual Outcome<Survey<BlockOffering>> find_block_offerings(const BlockQuery& query) = 0;

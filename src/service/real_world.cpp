@@ -40,9 +40,18 @@ bool is_metadata_address(std::string_view address) {
   return (bytes[0] == '\xfe' && (bytes[1] & 0xc0) == 0x80) || bytes.starts_with("\xfd\x00\x0e\xc2"sv);
 }
 
+namespace {
+
+http::ClientOptions guarded_client(std::string ca_pem = {}) {
+  return {.ca_pem = std::move(ca_pem),
+          .allow_address = [](std::string_view address) { return !is_metadata_address(address); }};
+}
+
+}  // namespace
+
 RealEffects::RealEffects(Defer defer)
     : defer_(std::move(defer)),
-      client_({.allow_address = [](std::string_view address) { return !is_metadata_address(address); }}),
+      client_(guarded_client()),
       client_thread_([this](const std::stop_token& stop) { client_.run_until_stopped(stop); }) {}
 
 std::string RealEffects::random_bytes(std::size_t count) {
@@ -72,6 +81,14 @@ void RealEffects::mail(smtp::Server server, smtp::Message message, std::function
     return smtp::send(server, message, destroyed);
   };
   on_own_thread(std::move(job), std::move(done));
+}
+
+void RealEffects::fetch(http::Request request, std::string ca_pem, Digest digest) {
+  auto job = [request = std::move(request), options = guarded_client(std::move(ca_pem)),
+              digest = std::move(digest)](const std::stop_token& destroyed) {
+    return digest(http::send(request, options, destroyed));
+  };
+  on_own_thread(std::move(job), [](const std::function<void()>& done) { done(); });
 }
 
 void RealEffects::send(http::Request request, std::function<void(http::Completion)> done) {

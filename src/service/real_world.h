@@ -18,8 +18,8 @@ class RealClock final : public Clock {
 // Whether an IP address is link-local, or another at which a cloud serves a machine's own credentials.
 bool is_metadata_address(std::string_view address);
 
-// A thread for each running program and each message being mailed, and one for all of HTTP. Destroying it
-// waits for the programs.
+// A thread for each running program, message being mailed and fetch, and one for the rest of HTTP.
+// Destroying it waits for the programs.
 class RealEffects final : public Effects {
  public:
   // Gets a task onto the writer's thread, from any other.
@@ -31,6 +31,7 @@ class RealEffects final : public Effects {
   void run(os::Command command, std::stop_token stop, std::function<void(Result<os::Exit>)> done) override;
   void send(http::Request request, std::function<void(http::Completion)> done) override;
   void mail(smtp::Server server, smtp::Message message, std::function<void(smtp::Outcome)> done) override;
+  void fetch(http::Request request, std::string ca_pem, Digest digest) override;
 
  private:
   template <typename Job, typename Done>

@@ -38,6 +38,11 @@ class Effects {
   virtual void run(os::Command command, std::stop_token stop, std::function<void(Result<os::Exit>)> done) = 0;
   virtual void send(http::Request request, std::function<void(http::Completion)> done) = 0;
   virtual void mail(smtp::Server server, smtp::Message message, std::function<void(smtp::Outcome)> done) = 0;
+
+  // For a response that is too large to read on the writer: `digest` runs on another thread, and gives
+  // `done`.
+  using Digest = std::function<std::function<void()>(const http::Completion&)>;
+  virtual void fetch(http::Request request, std::string ca_pem, Digest digest) = 0;
 };
 
 }  // namespace berth::service

@@ -297,7 +297,7 @@ def test_no_secret_is_stored_or_logged_in_the_clear(server):
     assert [secret for secret in secrets if secret.encode() in stored or secret in server.log] == []
 
 
-@pytest.mark.metrics
+@pytest.mark.prometheus
 def test_health_and_metrics(server):
     assert server.send("GET", "/healthz").json() == {"status": "ok"}
     assert server.send("GET", "/readyz").json() == {"status": "ready"}

@@ -15,7 +15,7 @@ from support.background import background
 from support.history import FLEET, Load, eventually
 from support.pages import code_block, listening
 from support.postgres import running_postgres
-from support.runner import ROOT, TIMEOUT_SECONDS
+from support.runner import ROOT, TIMEOUT_SECONDS, dead_endpoint
 from support.server import START, Server
 from test_drivers import ScriptedDriver, state_of
 from test_serve import make_certificate
@@ -86,6 +86,15 @@ def test_writes_resume_when_the_writer_is_killed(replicas, berth):
             writer.start()
     print(f"\n{FAILOVERS} failovers, the longest {max(pauses):.1f} s: {load.check(servers[0])}")
     assert berth.json("admin", "verify", "--data", servers[1].data, "--database", servers.url)["sound"]
+
+
+def test_only_the_writer_asks_prometheus(replicas):
+    writer, standby = replicas(2)
+    await_ready(standby)
+    assert standby.operator.berth.json("admin", "prometheus", "set", dead_endpoint())["error"]
+    assert "cannot ask Prometheus" in writer.log and "cannot ask Prometheus" not in standby.log
+    assert writer.stop() == 0
+    eventually(lambda: "cannot ask Prometheus" in standby.log)
 
 
 def test_a_frozen_writer_blocks_nobody_and_gives_no_stale_answer(replicas):

@@ -69,6 +69,11 @@ class FakeEffects final : public Effects {
     mailings.push_back({std::move(message), std::move(done)});
   }
 
+  void fetch(http::Request request, std::string /*ca_pem*/, Digest digest) override {
+    send(std::move(request),
+         [digest = std::move(digest)](const http::Completion& outcome) { digest(outcome)(); });
+  }
+
   std::deque<Run> runs;
   std::deque<Delivery> deliveries;
   std::deque<Mailing> mailings;

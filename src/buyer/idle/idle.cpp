@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <map>
 #include <mutex>
 #include <ranges>
 #include <set>
@@ -169,6 +170,18 @@ void add_prices(providers::Provider& provider, std::vector<Waste>& wastes, std::
   }
 }
 
+void add_activities(providers::Provider& provider, const std::vector<std::string>& regions,
+                    IdleReport& report) {
+  auto activities = provider.activities();
+  if (!activities)
+    return report.notes.push_back("how busy the GPUs are could not be read: " + activities.error().message);
+  report.activities = std::move(*activities);
+  std::erase_if(report.activities, [&](const providers::Activity& activity) {
+    return !regions.empty() && std::ranges::count(regions, activity.region) == 0;
+  });
+  std::ranges::stable_sort(report.activities, {}, &providers::Activity::average_busy_percent);
+}
+
 // `samples` are newest first, and include the present.
 Shrink propose_shrink(const Waste& waste, const std::vector<UsageSample>& samples, const Claims& claims,
                       const ShrinkPolicy& policy) {
@@ -247,10 +260,15 @@ Result<IdleReport> review_idle(const Account& account, Journal& journal,
   BERTH_TRY(journal.add_samples(account.name(), samples, viewpoint.now - 2 * ShrinkPolicy::kLongestWindow));
 
   const Claims claims = BERTH_TRY(journal.claims(account.name(), "", viewpoint.now));
+  add_activities(provider, regions, report);
+  std::map<std::string, std::optional<providers::Activity>> activities;
+  for (const providers::Activity& activity : report.activities) activities[activity.id] = activity;
   for (const Waste& waste : wastes) {
-    if (waste.reservation.available == 0) continue;
+    const std::optional<providers::Activity>& activity = activities[waste.reservation.id];
+    if (waste.reservation.available == 0 && !(activity && activity->idle_since)) continue;
     const auto history = BERTH_TRY(journal.samples(account.name(), waste.reservation.id));
-    report.findings.push_back({waste, propose_shrink(waste, history, claims, policy)});
+    report.findings.push_back(
+        {.waste = waste, .shrink = propose_shrink(waste, history, claims, policy), .activity = activity});
   }
   return report;
 }

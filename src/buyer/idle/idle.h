@@ -56,6 +56,7 @@ struct IdleFinding {
   Waste waste;
   Shrink shrink;
   bool applied = false;
+  std::optional<providers::Activity> activity;
 
   bool can_shrink() const { return shrink.to < waste.reservation.total; }
 };
@@ -63,11 +64,12 @@ struct IdleFinding {
 struct IdleReport {
   std::vector<IdleFinding> findings;  // the most wasteful first
   std::vector<client::RegionStatus> regions;
-  std::vector<std::string> notes;  // which prices could not be read
+  std::vector<std::string> notes;               // what could not be read
+  std::vector<providers::Activity> activities;  // of all that is measured, the least busy first
 };
 
 // Finds idle slots in the active reservations that the account owns or pays for, and judges them by this
-// sample of their use and those in the journal.
+// sample of their use and those in the journal. A full one is found too, if its GPUs are measured as idle.
 Result<IdleReport> review_idle(const Account& account, Journal& journal,
                                const std::vector<std::string>& regions, const ShrinkPolicy& policy);
 

@@ -212,7 +212,7 @@ Fields<Policy> policy_fields() {
       field("lend_by_default", &Policy::lend_by_default, flag_codec()),
       field("lending_credit", &Policy::lending_credit_permille, permille_codec(0, 1000)),
       field("reclaim_idle_after", &Policy::reclaim_idle_after,
-            optional_codec(duration_codec(kMinute, 730 * kDay))),
+            optional_codec(duration_codec(10 * kSecond, 730 * kDay))),
   };
 }
 

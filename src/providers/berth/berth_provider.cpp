@@ -3,6 +3,7 @@
 
 #include "api/accounts.h"
 #include "api/budgets.h"
+#include "api/instances.h"
 #include "api/market.h"
 #include "api/reservations.h"
 #include "api/session.h"
@@ -82,6 +83,22 @@ class BerthProvider final : public Ec2Provider {
       if (guest->max_count) terms.guest_room = std::max(0, *guest->max_count - guest->used);
     }
     return std::optional(terms);
+  }
+
+  List<Activity> activities() override {
+    std::vector<Activity> found;
+    const auto add = [&](const auto& it) {
+      if (!it.activity) return;
+      found.push_back({it.id, it.instance_type, it.region, it.activity->busy_percent,
+                       it.activity->average_busy_percent, it.activity->idle_since, it.activity->reclaim_at});
+    };
+    for (const api::Reservation& reservation : BERTH_TRY(server().list(api::kListReservations))) {
+      if (reservation.state == api::State::active) add(reservation);
+    }
+    for (const api::Instance& machine : BERTH_TRY(server().list(api::kListInstances))) {
+      if (machine.state == api::InstanceState::running && !machine.reservation_id) add(machine);
+    }
+    return found;
   }
 
   Outcome<std::optional<Quota>> quota(const RegionRef& /*region*/, const Hardware& hardware,

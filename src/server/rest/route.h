@@ -53,6 +53,7 @@ Routes key_routes();
 Routes mail_routes();
 Routes market_routes();
 Routes operator_routes();
+Routes prometheus_routes();
 Routes reservation_routes();
 Routes sign_in_routes();
 Routes sso_routes();

@@ -24,26 +24,19 @@ using DayOfUse = std::vector<PoolUse>;
 
 }  // namespace
 
-void add_use(ledger::MeasuredUse& total, const ledger::MeasuredUse& more) {
-  for (const auto& [pool, seconds] : more) {
-    ledger::MeasuredSeconds& sum = total[pool];
-    sum.measured += seconds.measured;
-    sum.busy += seconds.busy;
-    sum.idle += seconds.idle;
-  }
-}
-
-void note_pool_use(Work& work, Time time, const ledger::MeasuredUse& use) {
+void note_pool_use(Work& work, Time time, ledger::MeasuredUse use) {
   if (use.empty()) return;
   const std::string name = format_time(time).substr(0, 10);
   const std::optional<std::string> stored = work.document(kPoolUse, name);
   if (work.failed_read()) return;
-  ledger::MeasuredUse total;
-  for (const PoolUse& earlier : stored ? decode_document<DayOfUse>(*stored) : DayOfUse())
-    total[{earlier.zone, earlier.instance_type}] = earlier.gpu_seconds;
-  add_use(total, use);
+  for (const PoolUse& earlier : stored ? decode_document<DayOfUse>(*stored) : DayOfUse()) {
+    ledger::MeasuredSeconds& sum = use[{earlier.zone, earlier.instance_type}];
+    sum.measured += earlier.gpu_seconds.measured;
+    sum.busy += earlier.gpu_seconds.busy;
+    sum.idle += earlier.gpu_seconds.idle;
+  }
   DayOfUse day;
-  for (const auto& [pool, seconds] : total)
+  for (const auto& [pool, seconds] : use)
     day.push_back({pool.first, pool.second, std::chrono::floor<std::chrono::days>(time), seconds});
   work.put_document(kPoolUse, name, store::encode(day));
 }

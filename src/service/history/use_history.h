@@ -19,10 +19,8 @@ struct PoolUse {
   ledger::MeasuredSeconds gpu_seconds;
 };
 
-void add_use(ledger::MeasuredUse& total, const ledger::MeasuredUse& more);
-
 // Adds to the day that `time` falls in. Stores nothing if that day cannot be read.
-void note_pool_use(Work& work, Time time, const ledger::MeasuredUse& use);
+void note_pool_use(Work& work, Time time, ledger::MeasuredUse use);
 
 // In the calendar month that `time` falls in, by day.
 std::vector<PoolUse> pool_use(Work& work, Time time);

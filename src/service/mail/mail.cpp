@@ -2,6 +2,7 @@
 
 #include "base/core/text.h"
 #include "net/http/url.h"
+#include "service/authorities.h"
 #include "service/mail/mail_documents.h"
 #include "service/writer/memory.h"
 #include "service/writer/work.h"
@@ -11,8 +12,6 @@ namespace {
 
 using ledger::Code;
 using ledger::refuse;
-
-constexpr std::size_t kLongestAuthorities = std::size_t{256} << 10;
 
 ledger::Decision<> check_mail_address(std::string_view address) {
   if (smtp::is_address(address)) return {};
@@ -30,10 +29,7 @@ ledger::Decision<smtp::Server> checked_server(smtp::Server server) {
   if ((server.user + server.password).find_first_of("\r\n") != std::string::npos)
     return refuse(Code::invalid_value, "The user and the password must each be one line");
   const std::string& ca = server.ca_pem;
-  if (!ca.empty() &&
-      (ca.size() > kLongestAuthorities || ca.find("-----BEGIN CERTIFICATE") == std::string::npos))
-    return refuse(Code::invalid_value, "The CA must be certificates in PEM, of at most {} bytes",
-                  kLongestAuthorities);
+  BERTH_TRY(check_authorities(ca));
   const bool local = http::is_loopback(url->host);
   if (!server.starttls && (url->scheme == "smtps" || !ca.empty()))
     return refuse(Code::invalid_value, "Doing without TLS goes with neither smtps:// nor a CA");

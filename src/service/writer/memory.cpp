@@ -50,6 +50,7 @@ Result<std::unique_ptr<Memory>> Memory::load(const Dependencies& dependencies) {
   memory->stored_hold =
       BERTH_TRY(read_one<Timekeeper::Hold>(dependencies.store, dependencies.vault, kClockHold));
   BERTH_TRY(load_mail(*memory));
+  BERTH_TRY(load_measuring(*memory));
   return memory;
 }
 

@@ -13,6 +13,7 @@
 #include "service/identity/directory.h"
 #include "service/identity/vault.h"
 #include "service/mail/mail.h"
+#include "service/measuring/prometheus.h"
 #include "service/webhooks/webhooks.h"
 #include "service/world.h"
 #include "service/writer/timekeeper.h"
@@ -72,6 +73,7 @@ struct Memory : Dependencies {
   Directory directory;
   std::map<std::string, Webhook> webhooks;
   Mail mail;
+  Measuring measuring;
   Pruned pruned;
   Timekeeper time{clock};
   std::optional<Timekeeper::Hold> stored_hold;  // nothing if only format 1 has written

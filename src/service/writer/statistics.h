@@ -29,6 +29,9 @@ struct Statistics {
   Count clock_behind_seconds;
   Count disk_full;
   Count set_aside;
+  Count prometheus_failing;
+  Count gpus_measured;
+  Count gpus_unmeasured;
   Count waiting_requests;
 };
 

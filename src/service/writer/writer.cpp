@@ -337,7 +337,7 @@ Milliseconds Writer::next_due() const {
   if (!memory_) return kNever;
   const ledger::State& state = memory_->ledger.state();
   if (memory_->disk_full) return std::min(look_for_room_at_, followers_.next_due());
-  Milliseconds due = std::min({drivers_.next_due(), webhooks_.next_due(), mail_.next_due(),
+  Milliseconds due = std::min({use_.next_due(), drivers_.next_due(), webhooks_.next_due(), mail_.next_due(),
                                statements_.next_due(), followers_.next_due(), pruner_.next_due()});
   if (!memory_->head.sandbox) {
     Timekeeper reading = memory_->time;

@@ -11,6 +11,7 @@
 #include "service/history/pruner.h"
 #include "service/identity/keyring.h"
 #include "service/mail/mail_sender.h"
+#include "service/measuring/use_poller.h"
 #include "service/statements/statement_closer.h"
 #include "service/webhooks/webhook_sender.h"
 #include "service/writer/memory.h"
@@ -79,8 +80,9 @@ class Writer {
   void catch_up();
   bool waits_for_drivers() const;
   bool clock_has_arrived() const;
-  std::array<Worker*, 6> workers() {
-    return {&drivers_, &webhooks_, &mail_, &statements_, &followers_, &pruner_};
+  // The poller decides things, which the others then tell of.
+  std::array<Worker*, 7> workers() {
+    return {&use_, &drivers_, &webhooks_, &mail_, &statements_, &followers_, &pruner_};
   }
 
   Dependencies dependencies_;
@@ -89,6 +91,7 @@ class Writer {
   Keyring keyring_;
   std::unique_ptr<Memory> memory_;
   std::vector<HeldAnswer> answers_;
+  UsePoller use_{statistics_};
   DriverRunner drivers_{statistics_};
   WebhookSender webhooks_{statistics_};
   MailSender mail_{statistics_};

@@ -21,7 +21,10 @@ Layout account_layout() {
 json::Value account_row(const Received<api::Account>& account, Format format) {
   json::Value row = account.document;
   if (format == Format::json || format == Format::yaml) return row;
-  if (account.suspended && format == Format::table) row.at("name") = account.name + " (suspended)";
+  if (format == Format::table) {
+    row.at("name") = account.name + (account.suspended ? " (suspended)" : "") +
+                     (account.idle_exempt ? " (idle-exempt)" : "");
+  }
   json::Array& quotas = row.at("quotas").emplace_array();
   for (const api::Quota& quota : account.quotas) {
     const std::string limit = quota.limit ? fmt::format("/{}", *quota.limit) : "";
@@ -81,13 +84,16 @@ Result<Exit> set_limits(const Arguments& arguments) {
     std::optional<int>& rate = limits.requests_per_second.emplace();
     if (arguments.text("--rate-limit") != "default") rate = BERTH_TRY(arguments.integer("--rate-limit"));
   }
+  if (arguments.has("--idle-exempt")) limits.idle_exempt.emplace(arguments.text("--idle-exempt") == "yes");
   const api::TermsChange terms = BERTH_TRY(read_spending_limits(arguments));
   const bool sets_terms = terms.limits || terms.max_owed || terms.over_budget;
-  const bool sets_quotas = !limits.quotas.empty() || limits.forms || limits.requests_per_second;
+  const bool sets_quotas =
+      !limits.quotas.empty() || limits.forms || limits.requests_per_second || limits.idle_exempt.has_value();
   if (!sets_terms && !sets_quotas) {
     return fail(
-        "say what to change, with --quota, --forms or --rate-limit, or with --gpu-hours, --spend, --max-owed "
-        "or --over-budget");
+        "say what to change, with --quota, --forms or --rate-limit, or with --gpu-hours, --spend, "
+        "--max-owed, "
+        "--over-budget or --idle-exempt");
   }
   const client::ApiClient server = BERTH_TRY(open_api(arguments));
   const client::ApiRequest::Ids name{arguments.text("ACCOUNT")};
@@ -142,7 +148,11 @@ Commands admin_accounts_commands() {
                 .repeat = Repeat::list},
                {.name = "--rate-limit",
                 .value = "N",
-                .help = "Requests a second; 0 for no limit, or default"}} +
+                .help = "Requests a second; 0 for no limit, or default"},
+               {.name = "--idle-exempt",
+                .value = "ANSWER",
+                .help = "Whether it keeps what is measured as idle",
+                .choices = "yes|no"}} +
            client_options(),
        .examples = {{"A budget", "berth admin account limit vision-lab --gpu-hours 5000 --per month"},
                     {"Blocks only, 32 nodes at a time",

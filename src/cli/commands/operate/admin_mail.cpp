@@ -1,32 +1,18 @@
 #include "api/mail.h"
-#include "base/core/encoding.h"
 #include "base/core/text.h"
-#include "base/os/file.h"
 #include "cli/output/terminal.h"
 #include "cli/shared/api_calls.h"
+#include "cli/shared/option_files.h"
 
 namespace berth::cli {
 namespace {
-
-constexpr std::size_t kLargestMailFile = std::size_t{256} << 10;
-
-// Empty if the option was not typed.
-Result<std::string> read_mail_file(const Arguments& arguments, std::string_view option) {
-  if (!arguments.has(option)) return "";
-  const std::string path = arguments.text(option);
-  std::string text = BERTH_TRY(decode_text(
-      BERTH_TRY(path == "-" ? os::read_stdin(kLargestMailFile) : os::read_file(path, kLargestMailFile))));
-  text.erase(text.find_last_not_of('\n') + 1);
-  if (text.empty()) return fail("{}: {} is empty", option, quote(path));
-  return text;
-}
 
 Result<Exit> set_mail_server(const Arguments& arguments) {
   const api::NewMailServer server{.url = arguments.text("URL"),
                                   .from = arguments.text("--from"),
                                   .user = arguments.text("--user"),
-                                  .password = BERTH_TRY(read_mail_file(arguments, "--password-file")),
-                                  .ca = BERTH_TRY(read_mail_file(arguments, "--ca-file")),
+                                  .password = BERTH_TRY(read_option_file(arguments, "--password-file")),
+                                  .ca = BERTH_TRY(read_option_file(arguments, "--ca-file")),
                                   .no_tls = arguments.flag("--no-tls"),
                                   .console_url = arguments.text("--console-url")};
   return send_change(arguments, api::kSetMailServer, server, {},

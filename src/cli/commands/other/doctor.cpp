@@ -4,6 +4,7 @@
 #include "api/accounts.h"
 #include "api/admin.h"
 #include "api/budgets.h"
+#include "api/prometheus.h"
 #include "api/session.h"
 #include "base/core/text.h"
 #include "base/os/clock.h"
@@ -129,6 +130,20 @@ void check_suspension(const client::ApiClient& server, Report& report) {
   }
 }
 
+void check_measuring(const client::ApiClient& server, Report& report) {
+  const Outcome<api::Prometheus> prometheus = server.call(api::kGetPrometheus);
+  if (!prometheus) {
+    if (prometheus.error().code != "UnknownRoute")
+      report.add("measured use", "unknown", prometheus.error().message);
+  } else if (prometheus->error || prometheus->measured_gpus < prometheus->gpus) {
+    const std::string missed =
+        fmt::format("{} of {} are not measured", prometheus->gpus - prometheus->measured_gpus,
+                    count_of(prometheus->gpus, "GPU"));
+    report.add("measured use", "warning",
+               prometheus->error.value_or(missed) + "; see `berth admin prometheus show`");
+  }
+}
+
 // Says nothing of a server that is well.
 void check_berth_server(const client::ApiClient& server, Report& report) {
   const auto caller = fetch(server, api::kWhoami);
@@ -143,6 +158,7 @@ void check_berth_server(const client::ApiClient& server, Report& report) {
   if (caller->disk_full) report.add("server's disk", "failed", "it is full, so nothing can be changed");
   // A server too old to report its clock sets nothing aside either.
   if (!caller->operator_ || !caller->document.as_object().contains("clock")) return;
+  check_measuring(server, report);
   const Outcome<std::vector<api::SetAsideRecord>> stuck = server.list(api::kListSetAside);
   if (!stuck) return report.add("set aside", "unknown", stuck.error().message);
   for (const api::SetAsideRecord& record : *stuck) {

@@ -36,6 +36,34 @@ std::string shrink_text(const IdleFinding& finding, const buyer::ShrinkPolicy& p
   return text;
 }
 
+json::Object activity_json(const providers::Activity& activity) {
+  return {{"busy_percent", json::encode(activity.busy_percent)},
+          {"average_busy_percent", activity.average_busy_percent},
+          {"idle_since", json::encode(activity.idle_since)},
+          {"reclaim_at", json::encode(activity.reclaim_at)}};
+}
+
+void print_activities(const std::vector<providers::Activity>& activities) {
+  if (activities.empty()) return;
+  json::Array rows;
+  for (const providers::Activity& activity : activities) {
+    json::Object row = activity_json(activity);
+    row["id"] = activity.id;
+    row["instance_type"] = activity.instance_type;
+    row["busy_percent"] = activity.busy_percent ? fmt::format("{}%", *activity.busy_percent) : "unknown";
+    row["average_busy_percent"] = fmt::format("{}%", activity.average_busy_percent);
+    rows.push_back(std::move(row));
+  }
+  print("\n");
+  print_records(Format::table, rows,
+                {.table = {{"id", "MEASURED"},
+                           {"instance_type", "TYPE"},
+                           {"busy_percent", "BUSY NOW"},
+                           {"average_busy_percent", "ON AVERAGE"},
+                           {"idle_since", "IDLE SINCE"},
+                           {"reclaim_at", "TAKEN BACK AT"}}});
+}
+
 json::Object finding_json(Format format, const IdleFinding& finding, const buyer::ShrinkPolicy& policy) {
   const Waste& waste = finding.waste;
   std::vector<std::string> why;
@@ -56,6 +84,10 @@ json::Object finding_json(Format format, const IdleFinding& finding, const buyer
     fixes.push_back(shrink_text(finding, policy));
   }
   const buyer::Reservation& reservation = waste.reservation;
+  if (finding.activity && finding.activity->idle_since && reservation.available < reservation.total) {
+    why.emplace_back("its machines do no work");
+    fixes.emplace_back("put its machines to work, or stop them and give it back");
+  }
   const json::Object record{
       {"reservation_id", reservation.id},
       {"instance_type", reservation.instance_type},
@@ -72,7 +104,8 @@ json::Object finding_json(Format format, const IdleFinding& finding, const buyer
       {"misses", std::move(misses)},
       {"shrink_to", finding.can_shrink() ? json::Value(finding.shrink.to) : json::Value()},
       {"watched_seconds", finding.shrink.watched.count()},
-      {"applied", finding.applied}};
+      {"applied", finding.applied},
+      {"activity", finding.activity ? json::Value(activity_json(*finding.activity)) : json::Value()}};
   return with_caveats(record, waste.usability.caveats);
 }
 
@@ -174,7 +207,10 @@ Result<Exit> idle(const Arguments& arguments) {
   const Exit status = BERTH_TRY(report_regions(arguments, report.regions, !report.findings.empty()));
   const bool succeeded = !arguments.flag("--apply") || BERTH_TRY(apply(arguments, account, report, policy));
   print_idle_report(arguments, report, policy);
-  if (output_format(arguments) == Format::table) note_what_ec2_omits(finder.client);
+  if (output_format(arguments) == Format::table) {
+    print_activities(report.activities);
+    note_what_ec2_omits(finder.client);
+  }
   return succeeded ? status : Exit::failed;
 }
 
@@ -187,7 +223,9 @@ Commands idle_commands() {
       .description =
           "Tells surplus slots from those that running instances miss by zone, type, platform, tenancy or "
           "preference, which means paying twice. Each run is remembered, and --apply releases only what "
-          "every look in the window found surplus.",
+          "every look in the window found surplus. Where a Berth server measures use, it also shows how busy "
+          "the "
+          "GPUs are.",
       .options = Options{{.name = "--apply", .help = "Shrink what has stayed surplus"},
                          {.name = "--window",
                           .value = "DURATION",

@@ -54,6 +54,10 @@ constexpr auto kServiceMetrics = std::to_array<ServiceMetric>({
      "How far this machine's clock is behind the ledger's, if it has gone back."},
     {"berth_disk_full", &Statistics::disk_full, "Whether changes are refused for want of room."},
     {"berth_set_aside", &Statistics::set_aside, "Records that stand still because their timers meet a bug."},
+    {"berth_prometheus_failing", &Statistics::prometheus_failing,
+     "Whether the last try to measure use measured nothing."},
+    {"berth_gpus_measured", &Statistics::gpus_measured, "GPUs whose use that try measured."},
+    {"berth_gpus_unmeasured", &Statistics::gpus_unmeasured, "GPUs that it did not."},
 });
 
 std::string process_metrics(const Context& context, bool writer) {
