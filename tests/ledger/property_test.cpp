@@ -37,8 +37,9 @@ std::set<std::string> declared_commands() {
 TEST(Properties, RandomCommandsNeverBreakTheGuarantee) {
   int runs = 0;
   std::set<std::string> kinds_granted;
-  std::set<std::string> kinds_refused{"ReportOrder", "RenewMeters"};  // these two never are
+  std::set<std::string> kinds_refused{"ReportOrder", "RenewMeters", "NoteOutage"};  // these never are
   std::set<Code> causes;
+  std::set<std::string> news;
   const std::string failure = first_failure(kRuns, [&](std::uint64_t seed) {
     ++runs;
     Dice dice(seed);
@@ -58,6 +59,7 @@ TEST(Properties, RandomCommandsNeverBreakTheGuarantee) {
       if (dice.one_in(100)) ledger.reload();
       if (dice.one_in(40)) ledger.change_fleet(altered(ledger.state().fleet(), dice));
     }
+    for (const Event& event : ledger.events()) news.insert(event.type);
   });
   ASSERT_TRUE(failure.empty()) << failure;
   // A seed or two need not reach every command.
@@ -66,6 +68,8 @@ TEST(Properties, RandomCommandsNeverBreakTheGuarantee) {
     EXPECT_THAT(kinds_granted, all_commands) << "each needs a place in Command, grounds.h and the workload";
     EXPECT_THAT(kinds_refused, all_commands) << "the workload never gives cause to refuse it";
     EXPECT_EQ(causes.size(), names_of<Code>().size()) << "some cause was never named";
+    EXPECT_THAT(news, testing::IsSupersetOf({"Berth Idle Reclaimed", "Berth Reservation No Show",
+                                             "Berth Wait List Passed Over"}));
   }
 }
 

@@ -59,7 +59,11 @@ int count_without_host(const StoredRecords& stored, const Reservation& reservati
 
 // The ledger rounds each of a record's running totals, which for pods and instalments are not whole.
 void note_rounding(Accountant::Rounded& rounded, const Charge& charge) {
-  if (!charge.span.empty() && (charge.part.gpus > 0 || charge.kind == ChargeKind::credit)) {
+  // A lender's share is rounded anew whenever it has had a pause.
+  if (charge.kind == ChargeKind::lending_credit) {
+    rounded.emplace(charge.source, charge.kind, charge.rate,
+                    charge.resource_id + format_time(charge.span.start));
+  } else if (!charge.span.empty() && (charge.part.gpus > 0 || charge.kind == ChargeKind::credit)) {
     rounded.emplace(charge.source, charge.kind, charge.rate, charge.zone);
   }
 }
@@ -103,18 +107,28 @@ void Accountant::pass(const StoredRecords& stored, Duration time) {
       const bool put_out = instance.leaving() && instance.terminate_at <= instance.changed_at &&
                            instance.terminate_at >= reservation.timetable.terminate_at;
       if (!reservation.prepaid() && !put_out) owed_[instance.account] += exact_cost(price, 1, time);
+      if (instance.state != InstanceState::running) continue;
+      owed_[instance.account] += exact_cost(instance.sublet_rate, 1, time);
+      owed_[reservation.account] -= exact_cost(instance.sublet_rate, 1, time);
     } else if (instance.state == InstanceState::running && instance.role() == Role::machine) {
       // Work whose prepaid slot was taken away has its last two minutes free.
       const Money interruptible = instance.ends_with_slot ? Money{} : spot;
-      owed_[instance.account] += exact_cost(instance.tenure == Tenure::hold ? price : interruptible, 1, time);
+      pay(instance.account, exact_cost(instance.tenure == Tenure::hold ? price : interruptible, 1, time),
+          instance.lenders);
     }
   }
   for (const auto& [id, slot] : stored.all<PodSlot>()) {
     if (!slot.claimed()) continue;
     const Money rate = pod_rate(slot.shape, policy_.pod_rate_permille);
-    owed_[slot.account] +=
-        exact_cost(slot.interruptible ? rate.scaled(policy_.spot_rate_permille, 1000) : rate, 1, time);
+    pay(slot.account,
+        exact_cost(slot.interruptible ? rate.scaled(policy_.spot_rate_permille, 1000) : rate, 1, time),
+        slot.lenders);
   }
+}
+
+void Accountant::pay(const std::string& account, long double amount, const std::vector<Payee>& lenders) {
+  owed_[account] += amount;
+  for (const Payee& lender : lenders) owed_[lender.account] -= amount * lender.permille / 1000;
 }
 
 void Accountant::note_charge(const Charge& charge) {

@@ -4,6 +4,7 @@
 #include <set>
 #include <string>
 #include <tuple>
+#include <vector>
 
 #include "model/stored_records.h"
 
@@ -36,6 +37,8 @@ class Accountant {
   Money charged(const std::string& account) const;
 
  private:
+  void pay(const std::string& account, long double amount, const std::vector<Payee>& lenders);
+
   Policy policy_;
   Time now_{};                               // known once there is a reservation
   std::map<std::string, long double> owed_;  // in millionths

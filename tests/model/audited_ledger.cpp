@@ -8,6 +8,7 @@
 #include "model/finding.h"
 #include "model/grounds.h"
 #include "model/pods.h"
+#include "model/queue.h"
 #include "model/shortfall.h"
 #include "model/slices.h"
 
@@ -65,7 +66,10 @@ bool only_refines_forecast(const StoredRecords& stored, const RecordChange& chan
 }  // namespace
 
 AuditedLedger::AuditedLedger(Fleet fleet, Counters counters, const std::vector<Record>& records)
-    : fleet_(std::move(fleet)), ledger_(std::in_place, fleet_, counters), accountant_(fleet_.policy) {
+    : fleet_(std::move(fleet)),
+      ledger_(std::in_place, fleet_, counters),
+      accountant_(fleet_.policy),
+      audited_at_(counters.now) {
   for (const Record& record : records) stored_.apply({record});
   reload();
   floors_ = draw_floors(fleet_, stored_, counters.now);
@@ -107,6 +111,7 @@ Answer AuditedLedger::execute(const Command& command) {
       return audit_floors();
     }
     promises_.note_success(command, answer, now);
+    broker_.note_success(command);
     accountant_.note_success(stored_, now, command, answer);
     clerk_.note_success({scene(), state(), changes, promises_, accountant_}, command, answer);
     audit(changes, &command);
@@ -156,6 +161,11 @@ void AuditedLedger::require_settled() {
     require(ledger_->change_fleet(fleet_).has_value(), "the present fleet was refused");
     require(ledger_->execute(RenewMeters{}).has_value(), "the meters could not be renewed");
     const Changes changes = take_changes();
+    // A look at the whole wait list may find room that takes moving others, which was not promised.
+    const auto is_of_request = [](const RecordChange& it) {
+      return std::holds_alternative<WaitingRequest>(it.record);
+    };
+    if (std::ranges::any_of(changes.records, is_of_request)) return audit(changes);
     std::vector<std::string> ids;
     for (const RecordChange& change : changes.records) {
       if (!only_refines_forecast(stored_, change))
@@ -202,7 +212,7 @@ void AuditedLedger::require_foretold(const Changes& changes) const {
   for (const RecordChange& change : changes.records) {
     const auto* after = std::get_if<Reservation>(&change.record);
     // To be marked as short before its start is itself a warning.
-    if (after == nullptr || after->state == ReservationState::scheduled) continue;
+    if (after == nullptr || after->state == ReservationState::scheduled || after->short_by() == 0) continue;
     const Reservation& before = stored_.all<Reservation>().at(after->id);
     // In its last minutes its work may be put out for any cause, and the notice is all the warning it gets.
     const auto is_put_out = [&](const auto& entry) {
@@ -252,7 +262,14 @@ void AuditedLedger::audit_budgets(const Changes& changes, const Command* command
 
 void AuditedLedger::audit(const Changes& changes, const Command* command) {
   audit_budgets(changes, command);
-  clerk_.note_changes({scene(), state(), changes, promises_, accountant_});
+  const Scene before{fleet_, stored_, floors_, std::exchange(audited_at_, state().now())};
+  const BookingClerk::Step step{before, state(), changes, promises_, accountant_};
+  for (const Reservation* idle : watchman_.note_changes(before, changes, command))
+    clerk_.note_early_end(step, *idle);
+  clerk_.note_changes(step);
+  broker_.note_changes(before, changes);
+  require_requests_kept(step, command);
+  const bool holds_moved = moves_holds(stored_, changes);
   for (const RecordChange& change : changes.records) {
     if (const auto* reservation = std::get_if<Reservation>(&change.record))
       audit_change(*reservation, changes);
@@ -263,8 +280,13 @@ void AuditedLedger::audit(const Changes& changes, const Command* command) {
   events_.insert(events_.end(), changes.events.begin(), changes.events.end());
 
   audit_memory();
-  promises_.require_kept(stored_, state().now());
   audit_floors();
+  Usher usher(scene(), state(), treasurer_, accountant_);
+  usher.note_fills(changes, holds_moved, promises_);
+  usher.require_none_left();
+  promises_.require_kept(stored_, state().now());
+  broker_.require_kept(scene());
+  watchman_.note_work(scene());
   audit_nodes();
   require_shortfalls_marked(scene());
   require_pods_served(scene());
@@ -346,6 +368,9 @@ void AuditedLedger::audit_nodes() const {
   for (const auto& [id, instance] : stored_.all<Instance>()) {
     require(instance.state != InstanceState::running || !instance.node.empty(), "{} runs on nothing", id);
     if (instance.node.empty()) continue;
+    require(instance.tenure != Tenure::interruptible || !instance.live() || !instance.noticed() ||
+                (now < instance.terminate_at && instance.terminate_at <= now + 2 * kMinute),
+            "{} outstays its notice", id);
     require(instance.is_slice() || taken.insert(instance.node).second, "{} was given twice", instance.node);
     require(stored_.find<Node>(instance.node)->health == Health::healthy, "{} is on a failed node", id);
   }
@@ -357,7 +382,8 @@ void AuditedLedger::audit_nodes() const {
     const Floor& floor = floors_.at(name);
     require(claims.firm + std::ssize(claims.hosts) <= floor.size() - floor.failed,
             "{} cannot deliver what it says is available", name);
-    const int unsold = floor.unsold({now, now + 2 * kMinute + fleet_.policy.turnaround});
+    const int unsold =
+        nodes_to_borrow(scene(), floor, {now, now + 2 * kMinute + fleet_.policy.turnaround}, Bound::most);
     require(claims.interruptible_without_notice <= std::max(0, unsold) + claims.lent,
             "interruptible work on {} will keep a promise waiting", name);
   }

@@ -8,8 +8,10 @@
 #include "model/accountant.h"
 #include "model/booking_clerk.h"
 #include "model/floor.h"
+#include "model/loans.h"
 #include "model/promises.h"
 #include "model/treasurer.h"
+#include "model/watchman.h"
 
 namespace berth::model {
 
@@ -63,6 +65,9 @@ class AuditedLedger {
   BookingClerk clerk_;
   Accountant accountant_;
   Treasurer treasurer_;
+  Broker broker_;
+  Watchman watchman_;
+  Time audited_at_;
   std::vector<Event> events_;
   std::map<std::string, Time> noticed_at_;  // by instance
   std::deque<std::string> story_;

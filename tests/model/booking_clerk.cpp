@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "model/finding.h"
+#include "model/loans.h"
 #include "model/wishes.h"
 
 namespace berth::model {
@@ -73,6 +74,7 @@ void BookingClerk::note_success(const Step& step, const Command& command, const 
   if (const auto* booking = std::get_if<BookBlocks>(&command)) note(step, *booking, answer);
   if (const auto* change = std::get_if<ChangeBlock>(&command)) note(step, *change);
   if (const auto* cancellation = std::get_if<CancelReservation>(&command)) note(step, *cancellation);
+  if (const auto* outage = std::get_if<NoteOutage>(&command)) note(step, *outage);
 }
 
 void BookingClerk::note(const Step& step, const BookBlocks& booking, const Answer& answer) {
@@ -157,6 +159,12 @@ void BookingClerk::note(const Step& step, const CancelReservation& cancellation)
   require(refund >= cancellation.min_refund.value_or(Money{}), "a refund was less than was agreed");
 }
 
+void BookingClerk::note(const Step& step, const NoteOutage& outage) {
+  for (auto& [id, file] : files_) {
+    if (step.before.stored.find<Reservation>(id)->span.start < outage.until) file.no_show_after.reset();
+  }
+}
+
 void BookingClerk::note_early_end(const Step& step, const Reservation& reservation) {
   step.promises.note_ended(reservation.id);
   if (reservation.form() == Form::blocks)
@@ -181,12 +189,18 @@ void BookingClerk::require_refund(const Step& step, const Reservation& block, lo
 // ran.
 void BookingClerk::note_no_show(const Step& step, const Reservation& reservation, File& file) {
   const bool released = was_announced(step, reservation.id, "Berth Reservation No Show");
-  if (reservation.used() > 0 || !reservation.no_show_after) file.no_show_after.reset();
   const Time now = step.after.now();
+  const bool is_short = reservation.short_by() > 0 && now >= reservation.span.start;
+  if (reservation.used() > 0 || is_short || !reservation.no_show_after) file.no_show_after.reset();
+  if (was_announced(step, reservation.id, "Berth Reservation No Show Warning")) file.warned_at = now;
   const bool due =
       file.no_show_after && now >= reservation.span.start + *file.no_show_after && now < reservation.span.end;
   require(released == due, "{} was {}released as a no-show", reservation.id, released ? "wrongly " : "not ");
-  if (released) note_early_end(step, reservation);
+  if (!released) return;
+  require(file.warned_at < now, "{} was released as a no-show with no warning", reservation.id);
+  require(!step.before.stored.find<Account>(reservation.account)->suspension,
+          "{} was released though it could not be used", reservation.id);
+  note_early_end(step, reservation);
 }
 
 void BookingClerk::note_changes(const Step& step) {
@@ -203,12 +217,12 @@ void BookingClerk::note_changes(const Step& step) {
     if (dated && it->form() != Form::subscriptions) file.no_show_after = policy.no_show_after;
     require(it->changeable() == (it->form() == Form::blocks && (file.free_until || file.refund_permille > 0)),
             "{} was not sold on the policy's terms", it->id);
-    require(it->no_show_after == file.no_show_after || it->used() > 0, "{} has the wrong time to show",
-            it->id);
+    require(it->no_show_after == file.no_show_after || it->used() > 0 || it->short_by() > 0,
+            "{} has the wrong time to show", it->id);
   }
   for (const Charge& charge : step.changes.charges) {
     const auto file = files_.find(charge.resource_id);
-    if (file == files_.end()) continue;
+    if (file == files_.end() || is_between_tenants(charge.kind)) continue;
     file->second.unspent += (charge.kind == ChargeKind::credit ? Money{} : charge.amount) - charge.prepaid;
     ++file->second.charges;
   }
@@ -227,8 +241,13 @@ void BookingClerk::note_changes(const Step& step) {
     require(!policy.max_booking_length || !instance.holds_for_ever(), "{} is held for ever", id);
   for (const auto& [id, file] : files_) {
     const Reservation& it = step.after.get<Reservation>(id);
-    require(!file.no_show_after || step.after.now() < it.span.start + *file.no_show_after,
-            "{} was not released", id);
+    if (!file.no_show_after) continue;
+    const Time due = it.span.start + *file.no_show_after;
+    require(step.after.now() < due, "{} was not released", id);
+    const Time halfway = it.span.start + *file.no_show_after / 2;
+    const bool has_just_come = step.before.now < halfway && halfway <= step.after.now();
+    require(!has_just_come || due >= it.span.end || file.warned_at <= step.after.now(),
+            "{} was not warned halfway", id);
   }
 }
 

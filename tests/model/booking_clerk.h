@@ -29,20 +29,24 @@ class BookingClerk {
   // For every step, after note_success() if it was a command's.
   void note_changes(const Step& step);
 
+  // It has ended before its time, with what its terms refund. Call it before note_changes().
+  void note_early_end(const Step& step, const Reservation& reservation);
+
  private:
   // What it was sold with, kept apart from the ledger's record of that.
   struct File {
     std::optional<Time> free_until;
     int refund_permille = 0;
-    std::optional<Duration> no_show_after;  // until something has run
+    std::optional<Duration> no_show_after;  // until something has run, or could not have
     Money unspent;                          // its fees, less what has been used up or refunded
     int charges = 0;
+    Time warned_at = kForever;  // that it would be a no-show
   };
 
   void note(const Step& step, const BookBlocks& booking, const Answer& answer);
   void note(const Step& step, const ChangeBlock& change);
   void note(const Step& step, const CancelReservation& cancellation);
-  void note_early_end(const Step& step, const Reservation& reservation);
+  void note(const Step& step, const NoteOutage& outage);
   void note_no_show(const Step& step, const Reservation& reservation, File& file);
   void require_refund(const Step& step, const Reservation& block, long double given_back);
 

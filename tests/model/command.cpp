@@ -13,6 +13,11 @@ namespace {
 template <typename C>
 std::string what_it_names(const C& command) {
   std::string words;
+  if constexpr (std::same_as<C, JoinWaitList>) {
+    words += what_it_names(command.booking);
+    if (command.latest_start) words += " by " + format_time(*command.latest_start);
+  }
+  if constexpr (std::same_as<C, Lend>) words += command.count ? fmt::format(" x{}", *command.count) : "";
   if constexpr (requires { command.caller; })
     words += fmt::format(" by {}/{}", command.caller.account, command.caller.user);
   if constexpr (requires { command.id; }) words += " " + command.id;

@@ -6,6 +6,8 @@
 #include <vector>
 
 #include "ledger/billing/billing.h"
+#include "ledger/idle/measured_use.h"
+#include "ledger/idle/no_shows.h"
 #include "ledger/model/commands.h"
 
 namespace berth::model {
@@ -19,7 +21,8 @@ using Command =
                  ModifyInstance, EditTags, Subscribe, RenewSubscription, Associate, ReservePods,
                  ReportClusterNodes, ClaimSlot, ReleaseSlot, ReportOrder, FailNode, RestoreNode,
                  ScheduleMaintenance, CancelMaintenance, Revoke, RenewMeters, BookBlocks, ChangeBlock,
-                 SetAllowance, HandOver, SetAccountTerms, SetSuspended, Adjust, NotePayment>;
+                 SetAllowance, HandOver, SetAccountTerms, SetSuspended, Adjust, NotePayment, JoinWaitList,
+                 LeaveWaitList, Lend, SetIdleExempt, ReportUse, NoteOutage>;
 
 // The name of its type.
 std::string kind_of(const Command& command);
@@ -32,6 +35,7 @@ struct Answer {
   std::optional<Refusal> refusal;
   std::vector<std::string> ids;
   Money refund;
+  MeasuredUse use;
 
   std::string text() const;
 };
@@ -46,6 +50,8 @@ Answer answer_of(const Decision<T>& decision) {
     answer.ids = *decision;
   } else if constexpr (std::same_as<T, Money>) {
     answer.refund = *decision;
+  } else if constexpr (std::same_as<T, MeasuredUse>) {
+    answer.use = *decision;
   } else if constexpr (!std::is_void_v<T>) {
     for (const auto& instance : *decision) answer.ids.push_back(instance.id);
   }

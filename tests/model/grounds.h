@@ -115,4 +115,11 @@ void weigh(Grounds& grounds, const SetSuspended& it);
 void weigh(Grounds& grounds, const Adjust& it);
 void weigh(Grounds& grounds, const NotePayment& it);
 
+void weigh(Grounds& grounds, const JoinWaitList& it);
+void weigh(Grounds& grounds, const LeaveWaitList& it);
+void weigh(Grounds& grounds, const Lend& it);
+void weigh(Grounds& grounds, const SetIdleExempt& it);
+void weigh(Grounds& grounds, const ReportUse& it);
+void weigh(Grounds& grounds, const NoteOutage& it);
+
 }  // namespace berth::model

@@ -135,6 +135,14 @@ void weigh(Grounds& grounds, const ShareReservation& it) {
   for (const std::string& account : it.add) grounds.known<Account>(account);
   grounds.must(Code::invalid_value, it.add.contains(reservation->account));
   grounds.may(Code::invalid_value, reservation->shared_with().size() + it.add.size() > 100);
+  if (!it.terms) return;
+  grounds.must(Code::invalid_combination, it.add.empty());
+  grounds.count(it.terms->max_count.value_or(1), kMaxInstanceCount);
+  const Fleet& fleet = grounds.scene.fleet;
+  if (reservation->form() == Form::pods) return;
+  const Money most = fleet.prices.at(reservation->instance_type)
+                         .scaled(std::max(1000, fleet.policy.price_ceiling_permille), 1000);
+  grounds.must(Code::invalid_value, it.terms->rate < Money{} || it.terms->rate > most);
 }
 
 void weigh(Grounds& grounds, const Associate& it) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "model/grounds.h"
+#include "model/queue.h"
 #include "model/wishes.h"
 
 namespace berth::model {
@@ -118,6 +119,33 @@ void weigh(Grounds& grounds, const BookBlocks& it) {
   grounds.must(Code::quota_exceeded, !any_option(allowed));
   grounds.may(Code::quota_exceeded, std::ranges::any_of(picks, forbidden));
   grounds.may(Code::insufficient_capacity, touch || std::ranges::any_of(picks, lacks_room));
+}
+
+void weigh(Grounds& grounds, const JoinWaitList& it) {
+  const Scene& scene = grounds.scene;
+  const Policy& policy = scene.fleet.policy;
+  const BookBlocks& booking = it.booking;
+  if (grounds.must(Code::invalid_combination, booking.every_days != 0) || weigh_wish(grounds, booking))
+    return;
+  std::vector<Pick> picks = picks_for(scene, booking);
+  grounds.may(Code::invalid_value, picks.empty() && booking.gpus > policy.max_block_size);
+  if (grounds.must(Code::unsupported, picks.empty())) return;
+  grounds.must(Code::invalid_value,
+               !window_for(scene, it) || (booking.start && dates_that_would_do(scene, booking).empty()));
+  std::erase_if(picks, [&](const Pick& pick) { return !is_possible(scene, pick); });
+  if (grounds.must(Code::insufficient_capacity, picks.empty())) return;
+  grounds.must(
+      Code::invalid_value,
+      booking.max_total && std::ranges::all_of(picks, [&](const Pick& pick) {
+        const Money rate =
+            scene.fleet.prices.at(pick.place.instance_type).scaled(policy.price_floor_permille, 1000);
+        return rate.scaled(pick.count * booking.length.count(), kHour.count()) > *booking.max_total;
+      }));
+  const auto waiting = std::ranges::count_if(scene.stored.all<WaitingRequest>(), [&](const auto& entry) {
+    return entry.second.account == booking.caller.account;
+  });
+  grounds.must(policy.wait_list_limit == 0 ? Code::unsupported_operation : Code::quota_exceeded,
+               waiting >= policy.wait_list_limit);
 }
 
 void weigh(Grounds& grounds, const ChangeBlock& it) {

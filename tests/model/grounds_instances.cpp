@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "model/grounds.h"
+#include "model/loans.h"
 #include "model/slices.h"
 
 namespace berth::model {
@@ -39,7 +40,10 @@ int open_slots(const Scene& scene, const Instance& it, const Place& place) {
   for (const auto& [id, open] : scene.stored.all<Reservation>()) {
     const bool theirs = (open.account == it.account && (!open.personal || open.user == it.user)) ||
                         open.shared_with().contains(it.account);
-    if (open.open() && theirs && open.zone == place.zone && suits(open, it)) slots += free_slots(open);
+    const bool costs =
+        open.guest_terms.contains(it.account) && open.guest_terms.at(it.account).rate > Money{};
+    if (open.open() && theirs && !costs && open.zone == place.zone && suits(open, it))
+      slots += slots_for(scene, open, it.account);
   }
   return slots;
 }
@@ -98,7 +102,7 @@ void weigh_launch(Grounds& grounds, const Instance& it, int count) {
       Code::incorrect_state,
       target->finished() || (target->prepaid() && grounds.scene.now >= target->timetable.terminate_at));
   grounds.must(Code::invalid_value, !suits(*target, it));
-  grounds.may(Code::reservation_full, count > free_slots(*target));
+  grounds.may(Code::reservation_full, count > slots_for(grounds.scene, *target, it.account));
 }
 
 void weigh_launcher(Grounds& grounds, const Caller& caller, const std::string& target) {

@@ -174,7 +174,9 @@ void weigh(Grounds& grounds, const CancelMaintenance& it) {
 }
 
 void weigh(Grounds& grounds, const Revoke& it) {
-  if (grounds.scene.stored.find<Instance>(it.id) != nullptr) return;
+  if (grounds.scene.stored.find<Instance>(it.id) != nullptr ||
+      grounds.scene.stored.find<WaitingRequest>(it.id) != nullptr)
+    return;
   if (const auto* reservation = grounds.known<Reservation>(it.id))
     grounds.must(Code::incorrect_state, reservation->finished());
 }

@@ -18,6 +18,7 @@ class Fumbler {
     for (int pass = 0; pass < 20 && !slipped_; ++pass) {
       fumble_names(it);
       fumble_terms(it);
+      if constexpr (requires { it.booking; }) fumble(it.booking);
     }
   }
 
@@ -44,7 +45,7 @@ class Fumbler {
   }
 
   void slip_id(std::string& id) {
-    if (slips()) id = any_id<Reservation, Instance, Maintenance>();
+    if (slips()) id = any_id<Reservation, Instance, Maintenance, WaitingRequest>();
   }
 
   void slip_caller(Caller& caller) {
@@ -101,6 +102,7 @@ class Fumbler {
     if constexpr (requires { it.start; })
       slip(it.start, {now - kDay, now + kReservationHorizon, now + kReservationHorizon + Duration(1)});
     if constexpr (requires { it.end; }) slip(it.end, {now - kDay, now, now + Duration(1)});
+    if constexpr (requires { it.latest_start; }) slip(it.latest_start, {now - kDay, now + 367 * kDay});
     if constexpr (requires { it.window; }) slip(it.window.end, {now, kForever});
     if constexpr (requires { it.platform; }) slip(it.platform, {"Windows", "Plan 9"});
     if constexpr (requires { it.tenancy; }) slip(it.tenancy, {"dedicated", "host"});

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <chrono>
 
+#include "model/loans.h"
 #include "model/slices.h"
 
 namespace berth::model {
@@ -103,7 +104,10 @@ bool is_free(const Node& node) {
 }
 
 int room_for_interruptible(const Scene& scene, const Floor& floor) {
-  int unsold = floor.unsold({scene.now, scene.now + notice_and_turnaround(scene) + Duration(1)});
+  // An island that has eaten into its spares need not lend what is left.
+  if (floor.unsold({scene.now, scene.now + kSecond}) < 0) return 0;
+  int unsold = nodes_to_borrow(
+      scene, floor, {scene.now, scene.now + notice_and_turnaround(scene) + Duration(1)}, Bound::least);
   int free = 0;
   for (const std::string& name : floor.island->nodes) {
     const Instance* occupant = scene.occupant(name);

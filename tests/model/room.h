@@ -39,7 +39,7 @@ int room_on_one_island(const Scene& scene, const Place& place, Form form, Span h
 
 bool is_free(const Node& node);
 
-// Free nodes that stay unsold for long enough to be taken back with notice.
+// Free nodes that stay unsold or lent for long enough to be taken back with notice.
 int room_for_interruptible(const Scene& scene, const Floor& floor);
 
 int free_slots(const Reservation& reservation);

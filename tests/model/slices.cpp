@@ -4,6 +4,7 @@
 #include <set>
 
 #include "model/finding.h"
+#include "model/loans.h"
 
 namespace berth::model {
 namespace {
@@ -72,7 +73,7 @@ void require_notice_given(const Scene& scene, const Floor& floor, const Instance
   const Span ahead{scene.now, scene.now + notice_and_turnaround(scene)};
   const auto drawn = floor.hosts.find(host.host_number);
   if (gpus == 0 || drawn == floor.hosts.end()) return;
-  require(drawn->second.most_taken(ahead) + gpus <= floor.node_gpus,
+  require(gpus <= gpus_to_borrow(scene, floor, host.host_number, ahead, Bound::most),
           "interruptible work on {} will keep a slice waiting", host.node);
   const std::vector<Span> gaps = drawn->second.gaps(ahead);
   require(gaps.empty() || floor.unsold({gaps.front().start, ahead.end}) > 0,
@@ -121,7 +122,7 @@ int room_for_interruptible_slices(const Scene& scene, const Floor& floor, int gp
     if (!host.cluster.empty() || !host.gaps(ahead).empty()) continue;
     if (instance == nullptr) every_host_has_its_node = false;
     if (instance == nullptr || instance->node.empty() || !is_settled(scene, site, ahead)) continue;
-    int left = floor.node_gpus - host.most_taken(ahead);
+    int left = gpus_to_borrow(scene, floor, number, ahead, Bound::least);
     for (const Instance* it : machines_on(scene, site))
       left -= it->tenure == Tenure::interruptible ? gpus_of(scene.fleet, it->instance_type) : 0;
     room += std::max(0, left) / gpus;

@@ -46,6 +46,7 @@ std::string StoredRecords::summary() const {
                           placement.host, placement.used, placement.short_by);
     }
     if (it.form() == Form::pods) text += fmt::format(" in {} ({} short)", it.pods().cluster, it.short_by());
+    if (it.lending.count > 0) text += fmt::format(", lends {}", it.lending.count);
     text += it.at_risk() > 0 ? fmt::format(", {} at risk\n", it.at_risk()) : "\n";
   }
   for (const auto& [id, it] : all<Instance>()) {
@@ -56,6 +57,13 @@ std::string StoredRecords::summary() const {
         it.role() == Role::host && it.node.empty() ? it.host().awaited_node + "?" : it.node.text(),
         name_of(it.tenure), it.reservation_id, it.cluster().empty() ? "" : " in " + it.cluster(),
         text_of(it.hold), it.noticed() ? " noticed" : "");
+  }
+  for (const auto& [id, it] : all<WaitingRequest>()) {
+    text +=
+        fmt::format("  {} waits for {} x{} in {}, {} from {}{}\n", id, it.choices.at(0).instance_type,
+                    it.choices.at(0).count, it.zone, format_duration(it.length),
+                    text_of({it.earliest_start, it.latest_start + kSecond}),
+                    it.passed_over ? fmt::format(", passed over for its {}", name_of(*it.passed_over)) : "");
   }
   for (const auto& [id, it] : all<Maintenance>()) {
     text += fmt::format("  {} x{} on {}/{} {} held from {}{}\n", id, it.count, it.island, it.node,

@@ -14,17 +14,6 @@ namespace {
 constexpr Duration kWarning = 15 * kMinute;
 constexpr Span kAllTime{Time{}, kForever};
 
-// The model's only other zone is five and a half hours ahead all year.
-Span week_or_month(const Policy& policy, bool weekly, Time time) {
-  using namespace std::chrono;
-  const Duration offset = policy.time_zone == "UTC" ? Duration() : 330 * kMinute;
-  const sys_days day = floor<days>(time + offset);
-  const year_month month = year_month_day(day).year() / year_month_day(day).month();
-  const sys_days monday = day - (weekday(day) - Monday);
-  if (weekly) return {monday - offset, monday + days(7) - offset};
-  return {sys_days(month / 1) - offset, sys_days((month + months(1)) / 1) - offset};
-}
-
 struct Limit {
   std::pair<std::string, std::string> who;
   bool weekly = false;
@@ -78,6 +67,17 @@ long double instalments_to_come(const StoredRecords& stored, const std::string& 
 
 }  // namespace
 
+// The model's only other zone is five and a half hours ahead all year.
+Span week_or_month(const Policy& policy, bool weekly, Time time) {
+  using namespace std::chrono;
+  const Duration offset = policy.time_zone == "UTC" ? Duration() : 330 * kMinute;
+  const sys_days day = floor<days>(time + offset);
+  const year_month month = year_month_day(day).year() / year_month_day(day).month();
+  const sys_days monday = day - (weekday(day) - Monday);
+  if (weekly) return {monday - offset, monday + days(7) - offset};
+  return {sys_days(month / 1) - offset, sys_days((month + months(1)) / 1) - offset};
+}
+
 std::vector<Treasurer::Bar> Treasurer::bars_of(const Fleet& fleet, const StoredRecords& stored) {
   std::vector<Bar> bars;
   for (const auto& [id, it] : stored.all<Reservation>()) {
@@ -99,7 +99,12 @@ std::vector<Treasurer::Bar> Treasurer::bars_of(const Fleet& fleet, const StoredR
     bars.push_back({{it.account, it.user}, {Time{}, end}, 1.0L * gpus, 1.0L * it.rate.micros, true});
   };
   for (const auto& [id, it] : stored.all<Instance>()) {
-    if (it.role() != Role::machine || !it.live() || it.ends_with_slot) continue;
+    if (it.role() != Role::machine || !it.live()) continue;
+    if (it.sublet_rate > Money{}) {
+      const Time end = std::min(it.terminate_at, it.ends_with_slot ? it.timetable.terminate_at : kForever);
+      bars.push_back({{it.account, it.user}, {Time{}, end}, 0, 1.0L * it.sublet_rate.micros, true});
+    }
+    if (it.ends_with_slot) continue;
     if (it.reservation_id.empty()) add_use(it, it.terminate_at, gpus_of(fleet, it.instance_type));
     if (is_guest(stored, it)) add_use(it, it.terminate_at, 0);
   }
@@ -237,7 +242,7 @@ std::vector<std::string> Treasurer::note_changes(const Step& step, const Command
   for (const auto& [id, it] : step.after.all<Reservation>()) {
     const auto* before = step.before.find<Reservation>(id);
     const bool by_budget = it.state == ReservationState::cancelled && it.span.end == kForever &&
-                           !it.no_show_after && !was_asked(id);
+                           !it.no_show_after && !it.activity.reclaimed && !was_asked(id);
     if (!by_budget || (before != nullptr && before->finished())) continue;
     require_warned(step, {it.account, it.user}, id);
     ended.push_back(id);
@@ -304,6 +309,7 @@ std::string Treasurer::passed_by(const Step& step, const Accountant& accountant,
   Time last = until + kSecond;
   for (const Bar& bar : next) last = std::max(last, bar.open_ended ? last : bar.span.end);
   for (const Limit& limit : limits_in(step.after)) {
+    if (step.buyer && limit.who != step.buyer && limit.who != Who{step.buyer->first, ""}) continue;
     const auto period_at = [&](Time time) { return week_or_month(step.fleet.policy, limit.weekly, time); };
     for (Span period = period_at(step.now); period.start < last; period = period_at(period.end)) {
       const Span ahead = period.intersect({step.now, kForever});
@@ -317,7 +323,7 @@ std::string Treasurer::passed_by(const Step& step, const Accountant& accountant,
   std::vector<Bar> running = next;
   std::erase_if(running, [](const Bar& it) { return !it.open_ended; });
   for (const auto& [id, account] : step.after.all<Account>()) {
-    if (!account.spending.max_owed) continue;
+    if (!account.spending.max_owed || (step.buyer && step.buyer->first != id)) continue;
     long double total = owed(step.fleet, step.after, accountant, after, id) +
                         sum(running, {id, ""}, true, {step.now, kForever}, counted_until);
     for (const Charge& charge : step.changes.charges)

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <optional>
 #include <string>
 #include <tuple>
 #include <vector>
@@ -16,12 +17,15 @@ class Treasurer {
   // In millionths of a dollar. Rates are rounded by the hour, and fees as a whole.
   static constexpr long double kRounding = 10'000;
 
+  using Who = std::pair<std::string, std::string>;  // an account, and a user or nobody
+
   struct Step {
     const Fleet& fleet;
     const StoredRecords& before;
     const StoredRecords& after;
     const Changes& changes;
     Time now;
+    std::optional<Who> buyer = std::nullopt;  // if only their limits and their account's matter
   };
 
   // Nothing changed during this time.
@@ -39,8 +43,6 @@ class Treasurer {
                            const State& state) const;
 
  private:
-  using Who = std::pair<std::string, std::string>;  // an account, and a user or nobody
-
   struct Bar {
     Who who;
     Span span;
@@ -63,6 +65,8 @@ class Treasurer {
   std::map<Who, Time> warned_at_;
   std::map<Who, Duration> overdrawn_for_;
 };
+
+Span week_or_month(const Policy& policy, bool weekly, Time time);
 
 bool has_any_limit(const StoredRecords& stored);
 

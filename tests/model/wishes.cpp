@@ -75,6 +75,14 @@ int gpus_of(const Scene& scene, const std::string& instance_type) {
   return scene.fleet.instance_types.at(instance_type).accelerator.count;
 }
 
+bool is_possible(const Scene& scene, const Pick& pick) {
+  return std::ranges::any_of(scene.fleet.islands, [&](const Island& it) {
+    if (!it.sells.contains(Form::blocks) || !pick.place.has(it)) return false;
+    const int per_node = pick.gpus == 0 ? 1 : gpus_of(scene, it.instance_type) / (pick.gpus / pick.count);
+    return (std::ssize(it.nodes) - it.spares) * per_node >= pick.count;
+  });
+}
+
 std::vector<Pick> picks_for(const Scene& scene, const Caller& caller, const std::string& zone, int gpus) {
   std::vector<Pick> all;
   for (const Island& island : scene.fleet.islands) {
@@ -88,14 +96,7 @@ std::vector<Pick> picks_for(const Scene& scene, const Caller& caller, const std:
     }
   }
   const auto grade = [&](const Pick& pick) {
-    const bool possible = std::ranges::any_of(scene.fleet.islands, [&](const Island& it) {
-      return sells_blocks_to(it, caller, pick.place.zone) &&
-             std::ranges::count(types_on(it), pick.place.instance_type) > 0 &&
-             (std::ssize(it.nodes) - it.spares) *
-                     (gpus_of(scene, it.instance_type) / (pick.gpus / pick.count)) >=
-                 pick.count;
-    });
-    return std::tuple{!possible, pick.count > 1, pick.gpus};
+    return std::tuple{!is_possible(scene, pick), pick.count > 1, pick.gpus};
   };
   std::vector<Pick> best;
   for (const Pick& pick : all) {

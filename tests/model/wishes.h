@@ -31,6 +31,9 @@ struct Pick {
 
 int gpus_of(const Scene& scene, const std::string& instance_type);
 
+// Whether any island is large enough, were it empty.
+bool is_possible(const Scene& scene, const Pick& pick);
+
 // In each zone that has it, the best way to sell that many GPUs, of the type of node that the model has. An
 // empty zone allows any.
 std::vector<Pick> picks_for(const Scene& scene, const Caller& caller, const std::string& zone, int gpus);

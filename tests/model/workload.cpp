@@ -34,6 +34,7 @@ Fleet random_fleet(Dice& dice) {
   }
   if (dice.one_in(2)) fleet.driver.command = {"driver"};
   add_booking_policies(fleet.policy, dice);
+  add_idle_policies(fleet.policy, dice);
   if (dice.one_in(2)) return fleet;
   for (Island& island : fleet.islands)
     island.sizes = dice.pick<std::vector<int>>({{1, 2, 4}, {1, 2, 4}, {2, 3}, {}});
@@ -126,6 +127,11 @@ Command Workload::next(const State& state) {
   Maybe command = set_up();
   if (command) return *std::move(command);
   if (has_people_ && people_.one_in(12)) return set_terms();
+  if (state.policy().wait_list_limit > 0) {
+    if (reported_until_ < state.now() && dice_.one_in(state.policy().reclaim_idle_after ? 3 : 30))
+      return report_use();
+    if (dice_.one_in(3)) command = use_idle_capacity();
+  }
   while (!command) command = (this->*dice_.pick(deck_))();
   command = as_someone(*std::move(command));
   if (!dice_.one_in(8)) return *std::move(command);
@@ -139,16 +145,6 @@ Duration Workload::pause(const State& state) {
   if (until_due > 40 * kDay || dice_.one_in(2))
     return dice_.one_in(4) ? any_wait() : Duration(dice_.between(1, 200));
   return until_due - Duration(dice_.pick({0, 0, 1, 60}) % until_due.count());
-}
-
-template <typename R, typename Filter>
-const R* Workload::any(Filter filter) {
-  std::vector<const R*> found;
-  for (const auto& [id, record] : state_->all<R>()) {
-    if (filter(record)) found.push_back(&record);
-  }
-  std::ranges::sort(found, {}, &R::id);
-  return found.empty() ? nullptr : dice_.pick(found);
 }
 
 const Reservation* Workload::any_live(std::initializer_list<Form> forms) {

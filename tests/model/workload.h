@@ -1,7 +1,10 @@
 #pragma once
 
+#include <algorithm>
 #include <map>
 #include <optional>
+#include <set>
+#include <string>
 #include <vector>
 
 #include "ledger/engine/state.h"
@@ -15,6 +18,10 @@ Fleet random_fleet(Dice& dice);
 
 // Hours, time zones, changes of mind and limits, each on some fleets.
 void add_booking_policies(Policy& policy, Dice& dice);
+
+// On one fleet in three: a wait list, and terms for lending and for idleness. The others close the list, and
+// since this has dice of its own, they run as if there were no such things.
+void add_idle_policies(Policy& policy, Dice dice);
 
 // The same fleet with one thing changed, which may well break a promise.
 Fleet altered(Fleet fleet, Dice& dice);
@@ -62,6 +69,13 @@ class Workload {
   Maybe limit_account();
   Maybe administer();
   Maybe buy_stale_offering();
+  Maybe use_idle_capacity();
+  Maybe join_wait_list();
+  Maybe leave_wait_list();
+  Maybe lend();
+  Maybe sublet();
+  Maybe launch_as_guest();
+  Command report_use();
   Command set_terms();
   Command as_someone(Command command);
 
@@ -93,6 +107,8 @@ class Workload {
   std::map<std::string, ReportClusterNodes::Member> sizes_;  // as last measured, by node
   Maybe last_offering_;
   bool fresh_offering_ = false;
+  std::optional<Time> reported_until_;
+  std::set<std::string> busy_nodes_;
 
   // What else sets one seed apart from another. Each is one chance in so many.
   int whole_node_in_ = dice_.pick({2, 5, 20});     // that a whole node is asked for, where sizes are sold
@@ -105,5 +121,15 @@ class Workload {
   Dice people_ = dice_;
   bool has_people_ = people_.one_in(3);
 };
+
+template <typename R, typename Filter>
+const R* Workload::any(Filter filter) {
+  std::vector<const R*> found;
+  for (const auto& [id, record] : state_->all<R>()) {
+    if (filter(record)) found.push_back(&record);
+  }
+  std::ranges::sort(found, {}, &R::id);
+  return found.empty() ? nullptr : dice_.pick(found);
+}
 
 }  // namespace berth::model

@@ -6,6 +6,7 @@
 #include "ledger/ledger.h"
 #include "ledger/queries.h"
 #include "model/finding.h"
+#include "model/loans.h"
 #include "model/seeds.h"
 #include "model/small_fleet.h"
 #include "model/workload.h"
@@ -117,7 +118,7 @@ class Audit {
   void note_changes() {
     const Changes changes = ledger.take_changes();
     for (const Charge& charge : changes.charges) {
-      if (charge.kind == ChargeKind::adjustment) continue;  // it is for no time
+      if (charge.kind == ChargeKind::adjustment || is_between_tenants(charge.kind)) continue;  // for no time
       require(!charge.zone.empty() || charge.kind == ChargeKind::credit, "a charge has no zone");
       charged_[charge.reservation_id].add(charge);
     }
