@@ -17,7 +17,7 @@ from support.ec2 import (
     tagged,
     target,
 )
-from support.json_api import call, refusal
+from support.json_api import call, connect_cluster, refusal
 from support.money import bill, column_sum, focus, set_fleet, usage
 
 SPOT = {"InstanceMarketOptions": {"MarketType": "spot"}}
@@ -219,6 +219,7 @@ def test_a_guest_pays_a_rate_only_by_naming_the_reservation_and_on_top_of_the_sl
         launch(guest.ec2)
     said = guest.berth("launch", held, "--image-id", IMAGE, "--dry-run").stderr
     assert "$55.00 an hour" in said and "Its holder gets $5.00" in said
+    assert "$5.00 an hour" in guest.berth("export", held, "--as", "launch-template").stderr
     launch(guest.ec2, **target(held))
     server.advance("2h")
     assert by_kind(guest) == {"reserved-use": 100, "sublet": 10}
@@ -290,6 +291,15 @@ def test_every_sale_shows_the_terms_that_bind_it(serve):
     assert terms("reserve", *one_node) == {"idle", "lent"}
     assert terms("reserve", *one_node, "--end", "2027-01-09") == {"no-show", "idle", "lent"}
     assert terms("subscription", "create", *one_node, "--zone", ZONE, "--months", 1) == {"lent"}
+
+    assert terms("keep", "one", *one_node, "--max-hourly", 50, "--once") == {"idle", "lent"}
+    connect_cluster(server, "prod", ["n1"], vision="buyer")
+    pod = ("--cluster", "prod", "--count", 1, "--accelerator", "H100", "--cpu", 1, "--memory", "1Gi")
+    assert terms("pods", "reserve", *pod, "--end", "2027-01-09") == {"no-show", "idle"}
+    order = buyer.berth(
+        "acquire", "one", *one_node, "--days", 1, "--max-cost", 1, "--once", "--yes", status=4
+    )
+    assert all(phrase in order.stderr for phrase in phrases.values())
 
     block = book_both_nodes(buyer)
     set_fleet(server, fleet())

@@ -1,1 +1,1 @@
-berth_test(server USES berth_server)
+berth_test(server USES berth_server berth_api)

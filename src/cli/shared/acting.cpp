@@ -166,9 +166,7 @@ Result<> show_fee(const Arguments& arguments, const client::Client& client,
                                                                      offering.count, length))));
     return check_max_cost(arguments, fee, amount);
   }
-  api::Catalog policy;
-  if (BERTH_TRY(capabilities_of(client)).has_json_api)
-    policy = BERTH_TRY(client::ApiClient(client).call(api::kGetCatalog));
+  const api::Catalog policy = BERTH_TRY(ask_for_catalog(client));
   note(fmt::format("Cost: {}, paid up front. {}", amount,
                    policy.free_cancellation_seconds || policy.give_back_refund_percent > 0
                        ? "The operator's terms say what `berth cancel` would refund."

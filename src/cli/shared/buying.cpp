@@ -76,13 +76,17 @@ Options standing_options() {
                  {.name = "--once", .help = "Try once and exit, for cron or a systemd timer"}};
 }
 
-Result<buyer::Account> open_standing_account(const Arguments& arguments) {
+Result<client::Client> open_standing_client(const Arguments& arguments) {
   client::Options settings = BERTH_TRY(client_settings(arguments));
   // A purchase that is cut short has an unknown outcome, so even a short run gives each call some time.
   settings.timeout =
       std::clamp<milliseconds>(settings.timeout, std::chrono::seconds(15), std::chrono::minutes(1));
   if (!arguments.list("--regions").empty()) settings.region = arguments.list("--regions").front();
-  buyer::Account account = BERTH_TRY(open_account(BERTH_TRY(client::Client::open(std::move(settings)))));
+  return BERTH_TRY(client::Client::open(std::move(settings)));
+}
+
+Result<buyer::Account> open_standing_account(const Arguments& arguments) {
+  buyer::Account account = BERTH_TRY(open_account(BERTH_TRY(open_standing_client(arguments))));
   if (arguments.has("--account") && arguments.text("--account") != account.id) {
     return fail("the credentials are for account {}, not {}", account.id, quote(arguments.text("--account")));
   }

@@ -17,7 +17,8 @@ Result<buyer::Need> read_need(const Arguments& arguments, buyer::Need need);
 // For a command that keeps trying: --poll, --once, a --timeout for the whole run, and finder_options().
 Options standing_options();
 
-// Opens the account with a deadline for each call that suits standing_options().
+// With a deadline for each call that suits standing_options().
+Result<client::Client> open_standing_client(const Arguments& arguments);
 Result<buyer::Account> open_standing_account(const Arguments& arguments);
 
 Result<buyer::Account> open_account(const client::Client& client);

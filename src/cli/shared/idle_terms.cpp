@@ -35,15 +35,22 @@ void note_default_lending(const api::Catalog& policy, bool priced) {
                   credit));
 }
 
-}  // namespace
-
-Result<> note_idle_terms(const Arguments& arguments, api::Form form, bool dated) {
-  const Result<api::Catalog>& policy = catalog_of(arguments);
+Result<> note_policy(const Result<api::Catalog>& policy, api::Form form, bool dated) {
   if (!policy) return fail("cannot read the terms of sale: {}", policy.error().message);
-  const bool priced = !is_all_free(arguments);
+  const bool priced = !is_all_free(policy->pools);
   if (form != api::Form::subscriptions) note_taking_back(*policy, form, dated, priced);
   if (form != api::Form::pods && policy->lend_by_default) note_default_lending(*policy, priced);
   return {};
+}
+
+}  // namespace
+
+Result<> note_idle_terms(const Arguments& arguments, api::Form form, bool dated) {
+  return note_policy(catalog_of(arguments), form, dated);
+}
+
+Result<> note_idle_terms(const client::Client& client, api::Form form, bool dated) {
+  return note_policy(ask_for_catalog(client), form, dated);
 }
 
 }  // namespace berth::cli

@@ -3,6 +3,7 @@
 // What a Berth server does with a booking that goes unused, told to whoever is about to buy one.
 
 #include "api/common.h"
+#include "berth/client.h"
 #include "cli/framework/command.h"
 
 namespace berth::cli {
@@ -10,5 +11,6 @@ namespace berth::cli {
 // A line on stderr for each rule of the operator's that it would be sold under; on AWS, none. A reservation
 // is `dated` unless it starts at once and has no end.
 Result<> note_idle_terms(const Arguments& arguments, api::Form form, bool dated = true);
+Result<> note_idle_terms(const client::Client& client, api::Form form, bool dated = true);
 
 }  // namespace berth::cli

@@ -11,12 +11,6 @@
 namespace berth::cli {
 namespace {
 
-Result<api::Catalog> ask_for_catalog(const Arguments& arguments) {
-  const client::Client client = BERTH_TRY(open_client(arguments));
-  if (!BERTH_TRY(capabilities_of(client)).has_json_api) return api::Catalog();
-  return BERTH_TRY(client::ApiClient(client).call(api::kGetCatalog));
-}
-
 // At the caller's own prices.
 std::span<const api::Pool> pools_on_sale(const Arguments& arguments) {
   const Result<api::Catalog>& catalog = catalog_of(arguments);
@@ -26,8 +20,15 @@ std::span<const api::Pool> pools_on_sale(const Arguments& arguments) {
 
 }  // namespace
 
+Result<api::Catalog> ask_for_catalog(const client::Client& client) {
+  if (!BERTH_TRY(capabilities_of(client)).has_json_api) return api::Catalog();
+  return BERTH_TRY(client::ApiClient(client).call(api::kGetCatalog));
+}
+
 const Result<api::Catalog>& catalog_of(const Arguments& arguments) {
-  static const Result<api::Catalog> catalog = ask_for_catalog(arguments);
+  static const Result<api::Catalog> catalog = [&]() -> Result<api::Catalog> {
+    return ask_for_catalog(BERTH_TRY(open_client(arguments)));
+  }();
   return catalog;
 }
 
@@ -37,7 +38,10 @@ std::string describe_price(Money amount, std::int64_t gpu_seconds) {
 }
 
 bool is_all_free(const Arguments& arguments) {
-  const std::span<const api::Pool> pools = pools_on_sale(arguments);
+  return is_all_free(pools_on_sale(arguments));
+}
+
+bool is_all_free(std::span<const api::Pool> pools) {
   return !pools.empty() &&
          std::ranges::all_of(pools, [](const api::Pool& pool) { return pool.price == Money(); });
 }

@@ -3,11 +3,13 @@
 // What costs nothing is spoken of in GPU-hours, and never as $0.00.
 
 #include <cstdint>
+#include <span>
 #include <string>
 
 #include "api/market.h"
 #include "base/core/money.h"
 #include "base/core/time.h"
+#include "berth/client.h"
 #include "cli/output/output.h"
 
 namespace berth::cli {
@@ -15,7 +17,12 @@ namespace berth::cli {
 // "$12.00", or else "8 GPU-hours", or with no GPUs "nothing".
 std::string describe_price(Money amount, std::int64_t gpu_seconds = 0);
 
-// Of the server that client_options() name, which is asked once in a run. AWS's is empty.
+// AWS's is empty.
+Result<api::Catalog> ask_for_catalog(const client::Client& client);
+
+bool is_all_free(std::span<const api::Pool> pools);
+
+// Of the server that client_options() name, which is asked once in a run.
 const Result<api::Catalog>& catalog_of(const Arguments& arguments);
 
 // These two only choose words from that, so they cannot fail: AWS, and a server that does not answer, have

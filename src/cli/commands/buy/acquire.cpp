@@ -253,7 +253,8 @@ Result<Exit> acquire(const Arguments& arguments) {
   buyer::Account account = BERTH_TRY(std::move(opened));
   // A name is fixed to its need, so a mistyped one must not take it.
   if (!known) BERTH_TRY(buyer::check_sold(account, need));
-  if (!known) BERTH_TRY(note_idle_terms(arguments, api::Form::blocks));
+  if (!known && account.capabilities().has_json_api)
+    BERTH_TRY(note_idle_terms(BERTH_TRY(open_standing_client(arguments)), api::Form::blocks));
   BERTH_TRY(
       journal.place({.name = name, .account = account.name(), .need = need, .placed = account.clock->now()}));
   BERTH_TRY(journal.update(name, [&](Order& order) -> Result<> {

@@ -38,7 +38,7 @@ Result<Exit> buy(const Arguments& arguments) {
   const auto provider = BERTH_TRY(providers::open(client));
   if (purchase.platform != client::kLinux && provider->capabilities().bills_extras)
     warn(providers::system_charge(purchase.platform));
-  BERTH_TRY(note_idle_terms(arguments, api::Form::blocks));
+  BERTH_TRY(note_idle_terms(client, api::Form::blocks));
   const std::string region = offering ? offering->region : BERTH_TRY(acting_region(arguments, client));
   BERTH_TRY(confirm_unless_dry_run(arguments, "Buy it?"));
 

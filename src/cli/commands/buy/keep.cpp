@@ -118,7 +118,8 @@ Result<Exit> keep(const Arguments& arguments) {
   const buyer::Account account = BERTH_TRY(open_standing_account(arguments));
   const Target target = BERTH_TRY(read_target(arguments, account));
   buyer::Journal journal = BERTH_TRY(open_journal());
-  if (target.count > 0) BERTH_TRY(note_idle_terms(arguments, api::Form::reservations, false));
+  if (target.count > 0 && account.capabilities().has_json_api)
+    BERTH_TRY(note_idle_terms(BERTH_TRY(open_standing_client(arguments)), api::Form::reservations, false));
   if (!target.terms.dry_run) {
     BERTH_TRY(confirm_if_attended(
         arguments, target.count == 0

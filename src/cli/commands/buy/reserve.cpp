@@ -164,8 +164,7 @@ Result<Exit> reserve(const Arguments& arguments) {
   const std::string region = BERTH_TRY(region_for(arguments, client, request.zone));
   const std::vector<std::string> zones = BERTH_TRY(zones_for(*provider, region, request));
   show_terms(arguments, *provider, region, request, zones, viewpoint);
-  BERTH_TRY(
-      note_idle_terms(arguments, api::Form::reservations, request.start > viewpoint.now || request.end));
+  BERTH_TRY(note_idle_terms(client, api::Form::reservations, request.start > viewpoint.now || request.end));
   BERTH_TRY(confirm_unless_dry_run(arguments, "Reserve it?"));
 
   client::Outcome<client::Reservation> made;

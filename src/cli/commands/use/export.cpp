@@ -1,5 +1,6 @@
 #include "buyer/export.h"
 
+#include "cli/output/output.h"
 #include "cli/output/terminal.h"
 #include "cli/shared/acting.h"
 #include "cli/shared/ids.h"
@@ -64,6 +65,8 @@ Result<Exit> export_configuration(const Arguments& arguments) {
   }
   const std::string text = BERTH_TRY(buyer::export_reservation(form, reservation, site));
   advise(form, reservation, use, site);
+  if (const auto terms = BERTH_TRY(provider->sold_terms(id)); terms && terms->guest_rate > Money())
+    note(fmt::format("Its holder charges you {} an hour for each instance.", dollars(terms->guest_rate)));
   print(text);
   return Exit::done;
 }
