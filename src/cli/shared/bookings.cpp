@@ -88,6 +88,14 @@ std::string describe_change_terms(const std::optional<api::ChangeTerms>& terms, 
                      describe_time(clock.zone, *terms->free_until), share);
 }
 
+void note_next_step(const api::Reservation& first, const TimeZone& zone) {
+  note(first.state == api::State::active ? "Booked. `berth ssh` gives you a shell."
+                                         : "Booked. Once it has begun, `berth ssh` gives you a shell.");
+  if (first.no_show_at)
+    note(fmt::format("It is released if nothing has run in it by {}.",
+                     describe_time(zone, *first.no_show_at)));
+}
+
 Exit report_misfit(const std::optional<std::string>& code, const std::optional<std::string>& reason) {
   const client::Failure failure{.code = code.value_or("")};
   return stop(failure.no_capacity() ? Exit::not_obtained : Exit::failed, reason.value_or("it does not fit"));

@@ -71,12 +71,12 @@ Routes all_routes() {
   Routes routes{route<api::kListRoutes, list_routes>(Permission::key),
                 route<api::kWithdrawRequest, withdraw>(Permission::account)};
   for (const auto family :
-       {account_routes,     audit_routes,      bill_routes,   booking_routes,   budget_routes,
-        cluster_routes,     controller_routes, event_routes,  feed_routes,      fleet_routes,
-        gpu_hour_routes,    health_routes,     hour_routes,   instance_routes,  island_routes,
-        key_routes,         mail_routes,       market_routes, operator_routes,  prometheus_routes,
-        reservation_routes, sign_in_routes,    sso_routes,    statement_routes, usage_routes,
-        user_import_routes, user_routes}) {
+       {account_routes,     audit_routes,      bill_routes,     booking_routes,   budget_routes,
+        cluster_routes,     controller_routes, event_routes,    feed_routes,      fleet_routes,
+        gpu_hour_routes,    health_routes,     hour_routes,     instance_routes,  island_routes,
+        key_routes,         mail_routes,       market_routes,   operator_routes,  prometheus_routes,
+        reservation_routes, sign_in_routes,    sso_routes,      statement_routes, usage_routes,
+        user_import_routes, user_routes,       wait_list_routes}) {
     for (Route& route : family()) routes.push_back(std::move(route));
   }
   return routes;

@@ -93,9 +93,9 @@ ApiResult<std::function<ApiResult<>(Work&, Turn<Item<T>>&)>> from_table(Reader& 
   };
 }
 
-// The live reservations or instances that one account holds, or with an empty id all accounts, oldest first
-// from after a serial. It merges the accounts' own lists, so a page does not cost the whole table.
-// Good for one turn.
+// The live reservations, instances or requests that one account holds, or with an empty id all accounts,
+// oldest first from after a serial. It merges the accounts' own lists, so a page does not cost the whole
+// table. Good for one turn.
 template <typename R>
 class OldestFirst {
  public:
@@ -138,6 +138,54 @@ class OldestFirst {
   static bool is_later(const Rest& left, const Rest& right) { return left.next->first > right.next->first; }
 
   std::vector<Rest> heap_;
+};
+
+// Goes through the same records over many turns, from the page's start. Given a way to read those that have
+// left memory, it takes them too, each in its place.
+template <typename R>
+class RecordWalk {
+ public:
+  using ReadPast = std::vector<R> (Work::*)(const store::Page&);
+
+  RecordWalk(const store::Page& page, ledger::BySerial<R> ledger::Holdings::* kind,
+             ReadPast read_past = nullptr)
+      : cursor_{page.account, page.after, kStoredRowsPerRead}, kind_(kind), read_past_(read_past) {}
+
+  template <typename Row, typename Visit>
+  void go_on(Work& work, Turn<Row>& turn, const Visit& visit) {
+    const ledger::Serial last = work.state().counters().last_serial;
+    OldestFirst<R> live(work.state(), kind_, cursor_.account, cursor_.after);
+    do {
+      cursor_.through = last;
+      const std::vector<R> past = read_past_ != nullptr ? next_past(work) : std::vector<R>();
+      for (auto old = past.begin();;) {
+        const R* next = live.front();
+        const bool is_past = old != past.end() && (next == nullptr || old->serial < next->serial);
+        if (is_past) next = &*old++;
+        if (next == nullptr || next->serial > cursor_.through) break;
+        if (!turn.has_time()) return;
+        cursor_.after = next->serial;
+        visit(*next);
+        if (!is_past) live.pop();
+      }
+      cursor_.after = cursor_.through;
+    } while (cursor_.after < last && turn.has_time());
+  }
+
+ private:
+  // It sets the cursor's `through` to how far they are complete.
+  std::vector<R> next_past(Work& work) {
+    // Only one account's have an index. Everyone's may lie among millions of instances.
+    constexpr ledger::Serial kSerialsPerRead = 4096;
+    if (cursor_.account.empty()) cursor_.through = std::min(cursor_.through, cursor_.after + kSerialsPerRead);
+    std::vector<R> past = (work.*read_past_)(cursor_);
+    if (past.size() == cursor_.limit) cursor_.through = past.back().serial;
+    return past;
+  }
+
+  store::Page cursor_;
+  ledger::BySerial<R> ledger::Holdings::* kind_;
+  ReadPast read_past_;
 };
 
 }  // namespace berth::server::rest

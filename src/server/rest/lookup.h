@@ -41,6 +41,20 @@ ApiResult<store::Page> chosen_page(const Query& query, std::string account = {})
   return store::Page{std::move(account), after, static_cast<std::size_t>(query.limit)};
 }
 
+// The fields that a booking and a request for the wait list have in common.
+template <typename Request>
+ApiResult<ledger::BookBlocks> one_booking_of(const Exchange& exchange, const Request& request) {
+  if (request.count && request.gpus) return invalid("count goes with instance_type, not with gpus.");
+  return ledger::BookBlocks{.caller = exchange.caller(request.region),
+                            .gpus = request.gpus,
+                            .accelerator = request.accelerator,
+                            .instance_type = request.instance_type,
+                            .count = request.count.value_or(1),
+                            .zone = request.zone,
+                            .start = request.start,
+                            .length = Duration(request.seconds)};
+}
+
 // Only rehearses the command if the field `dry_run` is set.
 template <typename Command>
 auto carry_out(const Input& in, Work& work, const Command& command) {

@@ -20,6 +20,14 @@ bool is_sign_in(const store::AuditEntry& entry) {
   return entry.action == "signIn" || entry.action == "signOut" || entry.action == "createSignInLink";
 }
 
+Time ended_at(const ledger::Instance& instance) {
+  return instance.changed_at;
+}
+
+Time ended_at(const ledger::WaitingRequest& request) {
+  return request.finished_at;
+}
+
 void save_pruned(Memory& memory) {
   memory.put_document(kServer, kPruned, store::encode(memory.pruned));
 }
@@ -45,7 +53,12 @@ void Pruner::prepare(Memory& memory) {
 Result<bool> Pruner::prune_page(Memory& memory) {
   if (pass_.stage == Stage::events && retention_.events) return prune_events(memory);
   if (pass_.stage == Stage::audit && (retention_.audit || retention_.sign_ins)) return prune_audit(memory);
-  if (pass_.stage == Stage::instances && retention_.instances) return prune_instances(memory);
+  if (pass_.stage == Stage::instances && retention_.instances)
+    return prune_records(memory, *retention_.instances, &store::Store::past_instances,
+                         memory.head.past_instances);
+  if (pass_.stage == Stage::requests && retention_.requests)
+    return prune_records(memory, *retention_.requests, &store::Store::past_requests,
+                         memory.head.past_requests);
   return false;
 }
 
@@ -89,17 +102,18 @@ Result<bool> Pruner::prune_audit(Memory& memory) {
   return is_old_page;
 }
 
-// They are filed in the order of their launches, so any page may hold one that ended long ago.
-Result<bool> Pruner::prune_instances(Memory& memory) {
-  const Time before = cutoff(retention_.instances, memory.ledger.state().now());
+// They are filed in the order in which they were made, so any page may hold one that ended long ago.
+template <typename Read>
+Result<bool> Pruner::prune_records(Memory& memory, Duration kept, Read read, std::uint64_t& count) {
+  const Time before = cutoff(kept, memory.ledger.state().now());
   const ledger::Serial through = pass_.after + kSerialsPerPage;
-  const auto page = BERTH_TRY(
-      memory.store.past_instances({.after = pass_.after, .limit = kRowsPerPage, .through = through}));
+  const auto page =
+      BERTH_TRY((memory.store.*read)({.after = pass_.after, .limit = kRowsPerPage, .through = through}));
   pass_.after = page.size() == kRowsPerPage ? page.back().serial : through;
-  for (const ledger::Instance& instance : page) {
-    if (instance.changed_at >= before) continue;
-    memory.store.erase(store::History::records, instance.serial);
-    --memory.head.past_instances;
+  for (const auto& record : page) {
+    if (ended_at(record) >= before) continue;
+    memory.store.erase(store::History::records, record.serial);
+    --count;
     memory.batch.has_writes = true;
   }
   return pass_.after < memory.ledger.state().counters().last_serial;

@@ -19,7 +19,7 @@ class Pruner final : public Worker {
   Milliseconds next_due() const override { return pass_.stage == Stage::done ? kNever : pass_.page_at; }
 
  private:
-  enum class Stage : std::uint8_t { events, audit, instances, done };
+  enum class Stage : std::uint8_t { events, audit, instances, requests, done };
 
   struct Pass {
     Stage stage = Stage::done;
@@ -34,7 +34,8 @@ class Pruner final : public Worker {
   Result<bool> prune_page(Memory& memory);
   Result<bool> prune_events(Memory& memory);
   Result<bool> prune_audit(Memory& memory);
-  Result<bool> prune_instances(Memory& memory);
+  template <typename Read>
+  Result<bool> prune_records(Memory& memory, Duration kept, Read read, std::uint64_t& count);
 
   Retention retention_;
   Pass pass_;

@@ -12,8 +12,9 @@ struct Retention {
   std::optional<Duration> audit;
   std::optional<Duration> sign_ins;   // the audit trail's entries for the console's sessions
   std::optional<Duration> instances;  // once terminated
+  std::optional<Duration> requests;   // once they have left the wait list unfilled
 
-  bool prunes() const { return events || audit || sign_ins || instances; }
+  bool prunes() const { return events || audit || sign_ins || instances || requests; }
 };
 
 }  // namespace berth::service

@@ -18,6 +18,7 @@ using ledger::Code;
 using ledger::Instance;
 using ledger::refuse;
 using ledger::Reservation;
+using ledger::WaitingRequest;
 
 ledger::Decision<> check_heir(const Work& work, const UserId& leaver, const std::string& name) {
   if (name.empty()) return {};
@@ -65,6 +66,9 @@ void survey_holdings(Work& work, bool end, const std::set<std::string>& public_k
   for (const auto& [serial, booking] : holdings.reservations) {
     if (booking->account == id.account && booking->user == id.name && !booking->finished())
       bookings.push_back(*booking);
+  }
+  for (const auto& [serial, request] : holdings.requests) {
+    if (request->user == id.name) found.requests.push_back({*request, end});
   }
   for (const auto& [serial, machine] : holdings.instances) {
     if (machine->role() != ledger::Role::machine || machine->state == ledger::InstanceState::terminated ||
@@ -129,6 +133,7 @@ void remove_one(Work& work, RemovedUser& removed, const std::string& heir) {
                 work.execute(ledger::SetAllowance{id.account, id.name, {}}),
             "a leaver's things can be handed over, and their allowance cleared");
   for (const LeftBehind<Reservation>& left : removed.bookings) work.audit(left.record.id);
+  for (const LeftBehind<WaitingRequest>& left : removed.requests) work.audit(left.record.id);
   for (const LeftBehind<Instance>& left : removed.machines) work.audit(left.record.id);
   for (const std::string& webhook : removed.webhooks) erase_webhook(work, webhook);
   for (const std::string& pair : removed.key_pairs) delete_key_pair(work, id.account, pair);
@@ -161,6 +166,11 @@ ledger::Decision<std::vector<RemovedUser>> remove_users(Work& work, const Remove
   std::vector<RemovedUser> removed = BERTH_TRY(rehearse_removal(work, command));
   // What could not be read would be left behind. The request fails instead.
   if (work.failed_read()) return removed;
+  // First of all, or the room that their own bookings give up would fill them.
+  for (RemovedUser& each : removed) {
+    for (LeftBehind<WaitingRequest>& left : each.requests)
+      end_for_good(work, left, ledger::LeaveWaitList{executor_for(each.user.id), left.record.id});
+  }
   for (RemovedUser& each : removed) remove_one(work, each, command.heir);
   work.audit({}, command.end ? "ended what could be"
                              : "handed over to " + (command.heir.empty() ? "the account" : command.heir));

@@ -17,7 +17,7 @@ struct RemoveUsers {
   bool end = false;           // first cancel and terminate what can be
 };
 
-// A booking or a machine, as it was before.
+// A booking, a waiting request or a machine, as it was before.
 template <typename R>
 struct LeftBehind {
   R record;
@@ -34,6 +34,7 @@ struct RemovedUser {
   std::vector<std::string> webhooks;
   std::vector<std::string> key_pairs;
   std::vector<LeftBehind<ledger::Reservation>> bookings;
+  std::vector<LeftBehind<ledger::WaitingRequest>> requests;
   std::vector<LeftBehind<ledger::Instance>> machines;
   std::vector<User> users_added;
   std::vector<std::string> open_machines;  // that go on, and may hold their SSH key

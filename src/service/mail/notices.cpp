@@ -67,6 +67,95 @@ std::string by_whom(const ledger::Event& event, const std::string& operator_acco
   return event.actor_account == operator_account ? " by the operator" : " by another account";
 }
 
+// A warning is moot once its time has come.
+Notice until(Time deadline, Notice notice) {
+  notice.moot_at = deadline;
+  return notice;
+}
+
+Time time_in(const ledger::Event& event, std::string_view key) {
+  return parse_time(text_in(event, key)).value();
+}
+
+std::string idle_since(const ledger::Event& event, const ledger::State& state) {
+  return "GPUs have been idle since " + local_time(state, time_in(event, "idle-since"));
+}
+
+// What is not used is warned, and then taken back.
+std::optional<Notice> disuse_news(const ledger::Event& event, const ledger::Reservation& it,
+                                  const ledger::State& state) {
+  const auto tell = [&](std::string_view news, std::string_view more) {
+    return about_booking(it, event.account, state, MailTopic::shortfall, news, more);
+  };
+  if (event.type == "Berth Reservation No Show Warning") {
+    const Time release = time_in(event, "release-time");
+    return until(release, tell("is about to be released",
+                               fmt::format(": nothing has run in it. Launch something by {} to keep it",
+                                           local_time(state, release))));
+  }
+  if (event.type == "Berth Reservation No Show") return tell("was released", ", since nothing had run in it");
+  if (event.type == "Berth Idle Warning") {
+    const Time reclaim = time_in(event, "reclaim-time");
+    return until(reclaim, tell("is about to be taken back",
+                               fmt::format(": its {}. Use them by {} to keep it", idle_since(event, state),
+                                           local_time(state, reclaim))));
+  }
+  if (event.type == "Berth Idle Reclaimed")
+    return tell("was taken back", ": its " + idle_since(event, state));
+  return std::nullopt;
+}
+
+Notice share_news(const ledger::Event& event, const ledger::Reservation& it, const ledger::State& state) {
+  Notice notice = about_booking(it, event.account, state, MailTopic::changed, "is shared on new terms",
+                                ", for what you launch from now on");
+  const ledger::GuestTerms terms = it.terms_for(event.account);
+  if (terms.max_count) notice.text += fmt::format("  At most: {}\n", count_of(*terms.max_count, "slot"));
+  notice.text += terms.rate == Money()
+                     ? "  You pay its holder nothing\n"
+                     : fmt::format("  You pay its holder: ${} a slot-hour\n", format_money(terms.rate));
+  return notice;
+}
+
+// It never says whose change made the room.
+Notice filling_news(const ledger::Reservation& block, const ledger::State& state) {
+  Notice notice =
+      about_booking(block, block.account, state, MailTopic::waiting, "was made from the wait list");
+  if (const Money fee = block.periods().front().fee; fee != Money())
+    notice.text += fmt::format("  Cost: ${}\n", format_money(fee));
+  if (block.no_show_at() != kForever) {
+    notice.text += fmt::format("  It is released if nothing has run in it by {}\n",
+                               local_time(state, block.no_show_at()));
+  }
+  return notice;
+}
+
+// One that has ended is no longer in the state, so this goes by the event alone.
+std::optional<Notice> request_news(const ledger::Event& event, const ledger::State& state,
+                                   const std::string& operator_account) {
+  const auto tell = [&](MailTopic topic, std::string_view news, std::string_view more) {
+    Notice notice{.topic = api::name_of(topic),
+                  .headline = fmt::format("Request {} {}", event.resource, news),
+                  .page = "capacity"};
+    notice.text = fmt::format("{}{}\n", notice.headline, on_one_line(more));
+    return notice;
+  };
+  const std::string reason = text_in(event, "reason");
+  if (event.type == "Berth Wait List Passed Over") {
+    return tell(
+        MailTopic::waiting, "was passed over",
+        fmt::format(": there was room, but its {} did not allow it. It keeps its place on the wait list.",
+                    reason == "price" ? "highest cost" : reason));
+  }
+  using enum ledger::RequestState;
+  const auto now = ledger::parse_name<ledger::RequestState>(text_in(event, "state"));
+  if (now == expired) return tell(MailTopic::waiting, "has expired on the wait list", ". " + reason);
+  if (now == cancelled)
+    return tell(MailTopic::changed, "was taken off the wait list", by_whom(event, operator_account) + ".");
+  const auto* block = state.find<ledger::Reservation>(event.resource);
+  if (now == filled && block != nullptr) return filling_news(*block, state);
+  return std::nullopt;
+}
+
 std::optional<Notice> booking_news(const ledger::Event& event, const ledger::Reservation& it,
                                    const ledger::State& state, const std::string& operator_account) {
   const auto tell = [&](MailTopic topic, std::string_view news, std::string_view more) {
@@ -87,8 +176,8 @@ std::optional<Notice> booking_news(const ledger::Event& event, const ledger::Res
         MailTopic::shortfall, "is at risk",
         fmt::format(": {} of its {} cannot be delivered unless nodes return", it.at_risk(), it.count));
   }
-  if (type == "Berth Reservation No Show")
-    return tell(MailTopic::shortfall, "was released", ", since nothing had run in it");
+  if (type == "Berth Share Terms Changed") return share_news(event, it, state);
+  if (std::optional<Notice> notice = disuse_news(event, it, state)) return notice;
   if (event.actor.empty()) return std::nullopt;
   const std::string by = by_whom(event, operator_account);
   if (type == "Berth Reservation Modified") return tell(MailTopic::changed, "was changed", by);
@@ -98,18 +187,32 @@ std::optional<Notice> booking_news(const ledger::Event& event, const ledger::Res
   return std::nullopt;
 }
 
+Notice about_machine(const ledger::Instance& it, MailTopic topic, std::string_view news,
+                     std::string_view more) {
+  Notice notice{.topic = api::name_of(topic),
+                .headline = fmt::format("Machine {} {}", it.id, news),
+                .page = "capacity"};
+  notice.text = fmt::format("{}{}.\n{}  What: {} in {}\n", notice.headline, more, name_line(it.tags),
+                            it.instance_type, it.zone);
+  return notice;
+}
+
 std::optional<Notice> machine_news(const ledger::Event& event, const ledger::Instance& it,
-                                   const std::string& operator_account) {
+                                   const ledger::State& state, const std::string& operator_account) {
+  if (event.type == "Berth Idle Warning") {
+    const Time reclaim = time_in(event, "reclaim-time");
+    return until(reclaim, about_machine(it, MailTopic::shortfall, "is about to be stopped",
+                                        fmt::format(": its {}. Use them by {} to keep it running",
+                                                    idle_since(event, state), local_time(state, reclaim))));
+  }
+  if (event.type == "Berth Idle Reclaimed")
+    return about_machine(it, MailTopic::shortfall, "was stopped", ": its " + idle_since(event, state));
   using enum ledger::InstanceState;
   const auto now = ledger::parse_name<ledger::InstanceState>(text_in(event, "state"));
   if (event.actor.empty() || (now != stopping && now != shutting_down && now != terminated))
     return std::nullopt;
-  Notice notice{
-      .topic = api::name_of(MailTopic::changed),
-      .headline = fmt::format("Machine {} was {}", it.id, now == stopping ? "stopped" : "terminated"),
-      .page = "capacity"};
-  notice.text = fmt::format("{}{}.\n{}  What: {} in {}\n", notice.headline, by_whom(event, operator_account),
-                            name_line(it.tags), it.instance_type, it.zone);
+  Notice notice = about_machine(it, MailTopic::changed, now == stopping ? "was stopped" : "was terminated",
+                                by_whom(event, operator_account));
   if (!it.reason.empty()) notice.text += fmt::format("  Reason: {}\n", on_one_line(it.reason));
   return notice;
 }
@@ -139,12 +242,13 @@ std::optional<Notice> notice_of(const ledger::Event& event, const ledger::State&
   if (event.type == "Berth Budget Running Out") return budget_news(event, "is running out");
   if (event.type == "Berth Account Suspended") return account_news(event, "suspended");
   if (event.type == "Berth Account Resumed") return account_news(event, "resumed");
+  if (event.type.starts_with("Berth Wait List")) return request_news(event, state, operator_account);
   const std::string id = event.resource.substr(event.resource.rfind('/') + 1);
   if (const auto* reservation = state.find<ledger::Reservation>(id))
     return booking_news(event, *reservation, state, operator_account);
   if (const auto* instance = state.find<ledger::Instance>(id);
       instance != nullptr && instance->role() == ledger::Role::machine) {
-    return machine_news(event, *instance, operator_account);
+    return machine_news(event, *instance, state, operator_account);
   }
   return std::nullopt;
 }

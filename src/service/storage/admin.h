@@ -25,6 +25,7 @@ struct Verification {
   std::int64_t live_records = 0;
   std::int64_t past_reservations = 0;
   std::int64_t past_instances = 0;
+  std::int64_t past_requests = 0;
   std::int64_t events = 0;
   std::int64_t charges = 0;
   std::int64_t audit_entries = 0;

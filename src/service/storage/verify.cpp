@@ -29,6 +29,8 @@ class Verifier {
         BERTH_TRY(each([&](const store::Page& page) { return store_.past_reservations(page); }));
     found_.past_instances =
         BERTH_TRY(each([&](const store::Page& page) { return store_.past_instances(page); }));
+    found_.past_requests =
+        BERTH_TRY(each([&](const store::Page& page) { return store_.past_requests(page); }));
     found_.events = BERTH_TRY(each([&](const store::Page& page) { return store_.events(page); }));
     found_.charges =
         BERTH_TRY(each([&](const store::Page& page) { return store_.charges(page, {Time{}, kForever}); }));
@@ -44,6 +46,7 @@ class Verifier {
     check_count("the list of events", found_.events, head.events);
     check_count("the list of past reservations", found_.past_reservations, head.past_reservations);
     check_count("the list of past instances", found_.past_instances, head.past_instances);
+    check_count("the list of past requests", found_.past_requests, head.past_requests);
     BERTH_TRY(read_all<KeyPair>(store_, memory_.vault, kKeyPairs));
     return {};
   }
@@ -101,6 +104,12 @@ class Verifier {
         state_.find<ledger::Instance>(past.id) != nullptr) {
       report(fmt::format("{} is in history, but has not terminated", past.id));
     }
+  }
+
+  void check(const ledger::WaitingRequest& past) {
+    check_origin("request", past.serial, past.account);
+    if (past.state == ledger::RequestState::waiting || state_.find(past.id) != nullptr)
+      report(fmt::format("{} is in history, but is still waiting", past.id));
   }
 
   void check(const ledger::Event& event) {

@@ -176,6 +176,10 @@ Result<> Writer::decide_and_commit(const std::vector<Request>& requests) {
     catch_up();
   }
   for (Worker* worker : workers()) worker->prepare(*memory_);
+  for (const std::string& fault : memory_->ledger.take_faults()) {
+    ++statistics_.internal_errors;
+    log::error("a timer or the wait list met a bug; all else goes on", {{"error", fault}});
+  }
   if (memory_->batch.has_writes && sweep_at_ <= dependencies_.clock.uptime()) {
     dependencies_.store.erase_expired_documents(memory_->time.now());
     sweep_at_ = dependencies_.clock.uptime() + kSweepInterval;
@@ -191,6 +195,7 @@ Result<> Writer::decide_and_commit(const std::vector<Request>& requests) {
   }
   statistics_.events += batch.events;
   statistics_.set_aside = memory_->ledger.state().set_aside().size();
+  statistics_.waiting_requests = memory_->ledger.state().waiting().size();
   keyring_.update(*memory_, batch);
   if (statistics_.disk_full.exchange(0) == 1) log::warning("the disk has room again");
   return {};
@@ -316,10 +321,6 @@ void Writer::catch_up() {
     if (memory_->head.sandbox && sandbox_steps_left_-- <= 0) return;
     memory_->ledger.advance_to(std::clamp(state.next_due(), state.now() + Duration(1), target));
     memory_->save_changes();
-    for (const std::string& fault : memory_->ledger.take_faults()) {
-      ++statistics_.internal_errors;
-      log::error("a timer failed; what it concerns is set aside", {{"error", fault}});
-    }
   }
 }
 

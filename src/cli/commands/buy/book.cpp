@@ -8,6 +8,7 @@
 #include "cli/shared/bookings.h"
 #include "cli/shared/idle_terms.h"
 #include "cli/shared/prices.h"
+#include "cli/shared/wait_list.h"
 
 namespace berth::cli {
 namespace {
@@ -21,6 +22,10 @@ Result<api::BookingQuery> read_booking_shape(const Arguments& arguments) {
   if (arguments.has("--every") != arguments.has("--until")) return fail("--every and --until go together");
   if (arguments.has("--every") && !arguments.has("--start"))
     return fail("--every needs --start, for the first date");
+  if (arguments.has("--every") && arguments.flag("--wait-list"))
+    return fail("a series cannot wait: put each date on the wait list by itself");
+  if (arguments.has("--start-by") && !arguments.flag("--wait-list"))
+    return fail("--start-by goes with --wait-list");
   api::BookingQuery query{.accelerator = arguments.text("--accelerator"),
                           .instance_type = arguments.text("--instance-type"),
                           .region = arguments.text("--region"),
@@ -67,8 +72,8 @@ std::string booking_command(const Arguments& arguments, const TimeZone& zone, co
   return line;
 }
 
-Exit report_alternatives(const Arguments& arguments, const TimeZone& zone, const api::BookingQuery& asked,
-                         const api::BookingQuote& quote) {
+Exit report_alternatives(const Arguments& arguments, const client::ApiClient& server, const TimeZone& zone,
+                         const api::BookingQuery& asked, const api::BookingQuote& quote) {
   const Exit status = report_misfit(quote.code, quote.reason);
   if (!quote.alternatives.empty()) note("These would fit:");
   for (const api::BookingAlternative& other : quote.alternatives) {
@@ -79,6 +84,7 @@ Exit report_alternatives(const Arguments& arguments, const TimeZone& zone, const
                      describe_price(other.total.amount(), other.gpus * length.count()),
                      printable(booking_command(arguments, zone, asked, other))));
   }
+  if (status == Exit::not_obtained) suggest_waiting(server, asked);
   return status;
 }
 
@@ -117,14 +123,6 @@ json::Array planned_dates(const api::BookingQuote& quote) {
   return plans;
 }
 
-void note_next_step(const api::Reservation& first, const TimeZone& zone) {
-  note(first.state == api::State::active ? "Booked. `berth ssh` gives you a shell."
-                                         : "Booked. Once it has begun, `berth ssh` gives you a shell.");
-  if (first.no_show_at)
-    note(fmt::format("It is released if nothing has run in it by {}.",
-                     describe_time(zone, *first.no_show_at)));
-}
-
 // Left to itself the server starts on a whole hour, but whoever names no time would rather begin at once.
 client::Outcome<api::BookingQuote> best_quote(const client::ApiClient& server, const api::BookingQuery& asked,
                                               Time now) {
@@ -148,10 +146,12 @@ Result<Exit> book(const Arguments& arguments) {
   const FleetClock clock = BERTH_TRY(fleet_clock(arguments));
   if (arguments.has("--start")) asked.start = BERTH_TRY(read_block_start(arguments, server));
   if (arguments.has("--until")) asked.until = BERTH_TRY(read_deadline(arguments, "--until")) + kSecond;
+  if (arguments.flag("--wait-list")) return join_wait_list(arguments, server, asked);
 
   const auto quote = best_quote(server, asked, clock.now);
   if (!quote) return report_failure(quote.error(), "berth ls");
-  if (!quote->fits || quote->dates.empty()) return report_alternatives(arguments, clock.zone, asked, *quote);
+  if (!quote->fits || quote->dates.empty())
+    return report_alternatives(arguments, server, clock.zone, asked, *quote);
   describe_booking(asked, *quote, clock);
   BERTH_TRY(note_idle_terms(arguments, api::Form::blocks));
   const Money total = quote->total.amount();
@@ -171,7 +171,7 @@ Result<Exit> book(const Arguments& arguments) {
                                              .dry_run = arguments.flag("--dry-run")});
   if (!made && made.error().no_capacity()) {
     const auto again = server.call(api::kQuoteBooking, asked);
-    if (again && !again->fits) return report_alternatives(arguments, clock.zone, asked, *again);
+    if (again && !again->fits) return report_alternatives(arguments, server, clock.zone, asked, *again);
   }
   if (!made) return report_failure(made.error(), "berth ls");
   if (!*made) return show_rehearsal(arguments, planned_dates(*quote));
@@ -201,6 +201,11 @@ Commands book_commands() {
       {.name = "--instance-type", .value = "TYPE", .help = "This very type, in place of --gpus"},
       {.name = "--count", .value = "N", .help = "How many instances of that type"},
       {.name = "--zone", .value = "ZONE", .help = "Only this zone"},
+      {.name = "--wait-list", .help = "If it does not fit, wait in line, and be booked as soon as it does"},
+      {.name = "--start-by",
+       .value = "TIME",
+       .help = "With --wait-list, the latest start that will do; by default --start, or else twice the "
+               "booking horizon away"},
       tag_option(),
       max_cost_option()};
   return {{
@@ -208,11 +213,14 @@ Commands book_commands() {
       .summary = "Book GPUs on a Berth server, by the hour where it sells hours",
       .description =
           "Picks the type, shows the cost and the terms, and asks. Repeats are booked all or none. "
-          "If it does not fit, it names what would and exits with status 4.",
+          "If it does not fit, it names what would and exits with status 4. With --wait-list it joins the "
+          "wait list instead, and exits with status 0.",
       .options = options + acting_options(),
       .examples = {{"Two GPUs for an afternoon", "berth book --gpus 2 --start \"tomorrow 14:00\" --for 4h"},
                    {"A class, every Tuesday of a term",
-                    "berth book --gpus 30 --start \"tue 10:00\" --for 2h --every week --until 2027-02-23"}},
+                    "berth book --gpus 30 --start \"tue 10:00\" --for 2h --every week --until 2027-02-23"},
+                   {"Eight GPUs as soon as they come free this week",
+                    "berth book --gpus 8 --for 4h --wait-list --start-by fri"}},
       .run = book,
   }};
 }

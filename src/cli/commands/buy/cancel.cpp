@@ -8,6 +8,7 @@
 #include "cli/shared/bookings.h"
 #include "cli/shared/finder.h"
 #include "cli/shared/ids.h"
+#include "cli/shared/wait_list.h"
 
 namespace berth::cli {
 namespace {
@@ -144,6 +145,13 @@ Result<Exit> cancel(const Arguments& arguments) {
   const bool series = arguments.flag("--series");
   if (names_pod_reservation(id) && !series) return cancel_pod_reservation(arguments, client, id);
   if (names_pod_reservation(id)) return fail("{} is not a block, so it has no series", id);
+  // The wait list comes first, so that a request which is filled meanwhile is still found.
+  if (BERTH_TRY(capabilities_of(client)).has_json_api) {
+    const client::ApiClient server(client);
+    const std::optional<api::WaitingRequest> request = BERTH_TRY(find_request(server, id));
+    if (request && series) return fail("{} is not a block, so it has no series", id);
+    if (request) return leave_wait_list(arguments, server, *request);
+  }
   const Reservation reservation = BERTH_TRY(locate_reservation(arguments, client, id));
   if (reservation.is_block) return cancel_block(arguments, client, id);
   if (series) return fail("{} is not a block, so it has no series", id);
@@ -184,11 +192,9 @@ Commands cancel_commands() {
   return {{
       .name = "cancel",
       .summary = "Cancel a booking, or give back the rest of it",
-      .description =
-          "Takes a capacity reservation, a pod reservation, or a block whose operator allows it. Shows the "
-          "refund or the charge, and asks first. AWS charges for cancelling a future-dated reservation "
-          "before its "
-          "commitment is over.",
+      .description = "Takes a capacity reservation, a pod reservation, a request on the wait list, or a "
+                     "block whose operator allows it. Shows the refund or the charge, and asks first. AWS "
+                     "charges for cancelling a future-dated reservation before its commitment is over.",
       .positionals = {{.name = "RESERVATION", .help = "Its id, in any region"}},
       .options =
           Options{{.name = "--series", .help = "Cancel every date of a repeating booking that has not ended"},

@@ -5,6 +5,7 @@
 #include "cli/output/terminal.h"
 #include "cli/shared/api_calls.h"
 #include "cli/shared/prices.h"
+#include "cli/shared/wait_list.h"
 
 namespace berth::cli {
 namespace {
@@ -61,6 +62,8 @@ Result<Exit> cancel_with_refund(const Arguments& arguments) {
       const auto machine = server.call(api::kGetInstance, {}, {plan.id});
       if (machine || machine.error().kind != client::Failure::Kind::refused)
         owner = account_of(BERTH_TRY(machine));
+    } else if (const auto waiting = BERTH_TRY(find_request(server, plan.id))) {
+      owner = account_of(*waiting);
     } else {
       owner = account_of(BERTH_TRY(server.call(api::kGetReservation, {}, {plan.id})));
     }
@@ -199,7 +202,8 @@ Commands admin_commands() {
        .summary = "Cancel anyone's reservation or instance, with a refund",
        .description =
            "Whatever was paid for time that has not passed is refunded. Shows the amount and asks first.",
-       .positionals = {{.name = "ID", .help = "A reservation of any form, or an instance"}},
+       .positionals = {{.name = "ID",
+                        .help = "A reservation of any form, a waiting request, or an instance"}},
        .options = Options{{.name = "--reason", .value = "TEXT", .help = "Why, for the audit trail"},
                           yes_option(),
                           rehearsal_option()} +

@@ -48,7 +48,8 @@ Result<server::Options> read_options(const Arguments& arguments) {
   options.service.retention = {.events = BERTH_TRY(read_retention(arguments, "--keep-events")),
                                .audit = BERTH_TRY(read_retention(arguments, "--keep-audit")),
                                .sign_ins = BERTH_TRY(read_retention(arguments, "--keep-sign-ins")),
-                               .instances = BERTH_TRY(read_retention(arguments, "--keep-instances"))};
+                               .instances = BERTH_TRY(read_retention(arguments, "--keep-instances")),
+                               .requests = BERTH_TRY(read_retention(arguments, "--keep-requests"))};
   return options;
 }
 
@@ -109,6 +110,9 @@ Commands serve_commands() {
       {.name = "--keep-instances",
        .value = "DURATION",
        .help = "Forget instances this long after they are terminated"},
+      {.name = "--keep-requests",
+       .value = "DURATION",
+       .help = "Forget requests this long after they leave the wait list unfilled"},
   };
   return {
       {.name = "serve",

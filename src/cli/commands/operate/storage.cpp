@@ -15,6 +15,7 @@ Result<Exit> verify(const Arguments& arguments) {
                                                       {"live_records", found.live_records},
                                                       {"past_reservations", found.past_reservations},
                                                       {"past_instances", found.past_instances},
+                                                      {"past_requests", found.past_requests},
                                                       {"events", found.events},
                                                       {"charges", found.charges},
                                                       {"audit_entries", found.audit_entries},

@@ -9,6 +9,7 @@
 #include "cli/shared/api_calls.h"
 #include "cli/shared/bookings.h"
 #include "cli/shared/times.h"
+#include "cli/shared/wait_list.h"
 
 namespace berth::cli {
 namespace {
@@ -37,6 +38,16 @@ struct BelongingRows {
     row["user"] = json::encode(booking.user);
     add_time_left(row, booking.start, booking.terminate_at ? booking.terminate_at : booking.end);
     if (for_people) row["when"] = describe_span(clock.zone, booking.start, booking.end);
+    rows.push_back(std::move(row));
+  }
+
+  void add(const api::WaitingRequest& request) {
+    json::Object row{{"kind", "booking"}, {"id", request.id}};
+    for (const auto& [key, value] : request_json(request)) row[key] = value;
+    row["user"] = json::encode(request.user);
+    row["seconds_left"] = request.seconds;
+    if (for_people) row["when"] = describe_window(clock, request);
+    if (for_people && request.place) row["left"] = fmt::format("number {} in line", *request.place);
     rows.push_back(std::move(row));
   }
 
@@ -82,6 +93,8 @@ Result<Exit> list_belongings(const Arguments& arguments) {
   const client::Client client =
       BERTH_TRY(open_berth_server(arguments, "On AWS, `berth capacity` shows your reservations and blocks."));
   BelongingRows listing{BERTH_TRY(fleet_clock(arguments)), output_format(arguments) == Format::table};
+  // Before the bookings, so that one which is filled between the two reads is not missed.
+  const std::vector<api::WaitingRequest> requests = BERTH_TRY(waiting_requests(client::ApiClient(client)));
   buyer::Belongings held = BERTH_TRY(buyer::Belongings::read(client));
   const bool everyones = arguments.flag("--all") || held.is_viewer;
   const auto is_left_out = [&](const auto& thing) { return !everyones && !held.is_mine(thing); };
@@ -100,6 +113,12 @@ Result<Exit> list_belongings(const Arguments& arguments) {
     while (const auto inside = machines.extract(booking.id)) listing.add(*inside.mapped(), true);
   }
   for (const auto& [booking, machine] : machines) listing.add(*machine, false);
+  for (const api::WaitingRequest& request : requests) {
+    const bool is_filled = std::ranges::count(held.bookings, request.id, &api::Reservation::id) > 0;
+    if (is_filled || !(everyones || held.user.empty() || request.user == held.user)) continue;
+    listing.add(request);
+    note_passed_over(request);
+  }
   Layout layout{.table = {{"id"},
                           {"state"},
                           {"instance_type", "TYPE"},
@@ -109,7 +128,7 @@ Result<Exit> list_belongings(const Arguments& arguments) {
                           {"login"},
                           {"address"}},
                 .csv = {"kind", "id", "reservation_id", "state", "instance_type", "gpus", "start_date",
-                        "end_date", "seconds_left", "login", "address", "port", "user"},
+                        "end_date", "seconds_left", "login", "address", "port", "user", "start_by", "place"},
                 .when_empty = describe_nothing_held(held)};
   if (everyones) layout.table.insert(layout.table.begin() + 1, {"user"});
   return show(arguments, listing.rows, layout);
@@ -122,7 +141,8 @@ Commands ls_commands() {
       .name = "ls",
       .summary = "List your bookings and machines on a Berth server",
       .description = "Bookings come earliest first, each with its machines below it. The time left is until "
-                     "machines are ended, which may be a little before the booking's end.",
+                     "machines are ended, which may be a little before the booking's end. Requests on the "
+                     "wait list come last, with their places in line.",
       .options = Options{{.name = "--all", .help = "Everyone's in the account, with whose each is"}} +
                  client_options(),
       .examples = {{"What is booked, and where to log in", "berth ls"}},

@@ -5,7 +5,7 @@
 namespace berth::cli {
 namespace {
 
-constexpr std::string_view kMailTopics = "starting|ending|changed|shortfall|budget";
+constexpr std::string_view kMailTopics = "starting|ending|changed|shortfall|budget|waiting";
 
 Result<std::vector<api::MailTopic>> read_mail_topics(const Arguments& arguments, std::string_view option) {
   std::vector<api::MailTopic> topics;
@@ -41,7 +41,8 @@ Commands mail_commands() {
       {.name = "mail",
        .summary = "Show or choose what a Berth server tells you by e-mail",
        .description = "A booking of yours is starting or ending, was changed by someone else, or has a "
-                      "shortfall; or your budget is nearly spent. All are on at first.",
+                      "shortfall or is taken back; your budget is nearly spent; or there is news from the "
+                      "wait list. All are on at first.",
        .options = Options{topics("--on", "Get these"), topics("--off", "Stop these")} + client_options(),
        .examples = {{"No reminders", "berth mail --off starting,ending"}},
        .run = choose_mail},

@@ -21,9 +21,11 @@ std::string owner_of_subject(Work& work, const AuditEntry& entry) {
   if (const auto* key = work.directory().find_key(id)) return key->account;
   if (const auto* reservation = state.find<ledger::Reservation>(id)) return reservation->account;
   if (const auto* instance = state.find<ledger::Instance>(id)) return instance->account;
+  if (const auto* request = state.find<ledger::WaitingRequest>(id)) return request->account;
   // Only a revocation ends what is another account's, so no other entry is worth a read of history.
   if (entry.action != "revoke") return {};
   if (const auto reservation = work.past_reservation(id)) return reservation->account;
+  if (const auto request = work.past_request(id)) return request->account;
   const auto instance = work.past_instance(id);
   return instance ? instance->account : "";
 }

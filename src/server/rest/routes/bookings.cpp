@@ -14,18 +14,10 @@ namespace {
 
 template <typename Request>
 ApiResult<ledger::BookBlocks> booking_of(const Exchange& exchange, const Request& request) {
-  if (request.count && request.gpus) return invalid("count goes with instance_type, not with gpus.");
+  ledger::BookBlocks booking = BERTH_TRY(one_booking_of(exchange, request));
   if (request.every.has_value() != request.until.has_value())
     return invalid("Give every and until together.");
-  ledger::BookBlocks booking{.caller = exchange.caller(request.region),
-                             .gpus = request.gpus,
-                             .accelerator = request.accelerator,
-                             .instance_type = request.instance_type,
-                             .count = request.count.value_or(1),
-                             .zone = request.zone,
-                             .start = request.start,
-                             .length = Duration(request.seconds),
-                             .until = request.until.value_or(Time{})};
+  booking.until = request.until.value_or(Time{});
   if (request.every) booking.every_days = *request.every == api::Repeat::week ? 7 : 1;
   return booking;
 }

@@ -58,6 +58,7 @@ constexpr auto kServiceMetrics = std::to_array<ServiceMetric>({
      "Whether the last try to measure use measured nothing."},
     {"berth_gpus_measured", &Statistics::gpus_measured, "GPUs whose use that try measured."},
     {"berth_gpus_unmeasured", &Statistics::gpus_unmeasured, "GPUs that it did not."},
+    {"berth_waiting_requests", &Statistics::waiting_requests, "Requests on the wait list."},
 });
 
 std::string process_metrics(const Context& context, bool writer) {

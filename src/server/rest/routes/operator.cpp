@@ -44,6 +44,8 @@ api::SetAsideRecord view_set_aside(const ledger::State& state, const std::string
   if (const auto* it = state.find<ledger::Instance>(id)) return entry(instance, it->account, it->set_aside);
   if (const auto* it = state.find<ledger::Maintenance>(id)) return entry(maintenance, "", it->set_aside);
   if (const auto* it = state.find<ledger::Budget>(id)) return entry(budget, it->account, it->set_aside);
+  if (const auto* it = state.find<ledger::WaitingRequest>(id))
+    return entry(request, it->account, it->set_aside);
   const auto& it = state.get<ledger::Reservation>(id);
   return entry(reservation, it.account, it.set_aside);
 }

@@ -31,49 +31,18 @@ ApiResult<api::Reservation> get_reservation(const Exchange& exchange, api::Empty
   return find_reservation(exchange, work, exchange.in.path("id"));
 }
 
-// The past reservations that follow the cursor. It sets the cursor's `through` to how far they are complete.
-std::vector<Reservation> next_past(Work& work, store::Page& cursor) {
-  // Only one account's have an index. Everyone's may lie among millions of instances.
-  constexpr ledger::Serial kSerialsPerRead = 4096;
-  if (cursor.account.empty()) cursor.through = std::min(cursor.through, cursor.after + kSerialsPerRead);
-  std::vector<Reservation> past = work.past_reservations(cursor);
-  if (past.size() == cursor.limit) cursor.through = past.back().serial;
-  return past;
-}
-
-// Merges the live with the past, from after the cursor's serial, and moves the cursor on.
-void give_reservations(const Exchange& exchange, const api::ReservationQuery& query, Work& work,
-                       store::Page& cursor, Turn<Item<api::Reservation>>& turn) {
-  const ledger::Serial last = work.state().counters().last_serial;
-  OldestFirst live(work.state(), &ledger::Holdings::reservations, cursor.account, cursor.after);
-  do {
-    cursor.through = last;
-    const std::vector<Reservation> past =
-        query.history ? next_past(work, cursor) : std::vector<Reservation>();
-    for (auto old = past.begin();;) {
-      const Reservation* next = live.front();
-      const bool is_past = old != past.end() && (next == nullptr || old->serial < next->serial);
-      if (is_past) next = &*old++;
-      if (next == nullptr || next->serial > cursor.through) break;
-      if (!turn.has_time()) return;
-      cursor.after = next->serial;
-      if ((!query.form || to_api<api::Form>(next->form()) == *query.form) &&
-          (query.history || !next->finished()))
-        turn.give({view_for(exchange, work, *next), next->serial});
-      if (!is_past) live.pop();
-    }
-    cursor.after = cursor.through;
-  } while (cursor.after < last && turn.has_time());
-}
-
 PageOf<api::Reservation> list_reservations(const Exchange& exchange, const api::ReservationQuery& query,
                                            Reader& reader) {
   const std::string account =
       BERTH_TRY(chosen_account(exchange, reader, {query.account, query.all_accounts}));
   const store::Page page = BERTH_TRY(chosen_page(query, account));
-  store::Page cursor{page.account, page.after, kStoredRowsPerRead};
+  RecordWalk<Reservation> walk(page, &ledger::Holdings::reservations,
+                               query.history ? &Work::past_reservations : nullptr);
   return read_page<api::Reservation>(reader, page, [&](Work& work, auto& turn) -> ApiResult<> {
-    give_reservations(exchange, query, work, cursor, turn);
+    walk.go_on(work, turn, [&](const Reservation& it) {
+      if ((!query.form || to_api<api::Form>(it.form()) == *query.form) && (query.history || !it.finished()))
+        turn.give({view_for(exchange, work, it), it.serial});
+    });
     return {};
   });
 }

@@ -136,6 +136,18 @@ api::LeftBehind view_left(const service::LeftBehind<ledger::Reservation>& left) 
           .forfeit = left.forfeit};
 }
 
+api::LeftBehind view_left(const service::LeftBehind<ledger::WaitingRequest>& left) {
+  const ledger::WaitingRequest& request = left.record;
+  return {.id = request.id,
+          .instance_type = request.choices.front().instance_type,
+          .count = request.choices.front().count,
+          .state = std::string(ledger::name_of(request.state)),
+          .start = request.earliest_start,
+          .end = request.earliest_start + request.length,
+          .ended = left.ended,
+          .reason = unless_empty(left.reason)};
+}
+
 api::LeftBehind view_left(const service::LeftBehind<ledger::Instance>& left) {
   const ledger::Instance& machine = left.record;
   return {.id = machine.id,
@@ -179,6 +191,7 @@ api::RemovedUser view_removed(const Work& work, const service::RemovedUser& remo
   for (const service::AccessKey& key : removed.keys_made) seen.keys_made.push_back(view_key(work, key));
   for (const User& user : removed.users_added) seen.users_added.push_back(view_user(work, user));
   for (const auto& left : removed.bookings) seen.bookings.push_back(view_left(left));
+  for (const auto& left : removed.requests) seen.bookings.push_back(view_left(left));
   for (const auto& left : removed.machines) seen.machines.push_back(view_left(left));
   return seen;
 }
