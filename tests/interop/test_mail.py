@@ -164,7 +164,7 @@ def test_a_cancelled_series_is_one_message(site):
     assert all(f"{date['id']} was cancelled by ada." in message.text for date in dates)
 
 
-def test_shortfalls_and_no_shows(serve, smtp):
+def test_a_booking_that_falls_short_is_no_no_show(serve, smtp):
     site = Site(serve(hours.fleet(no_show_after="30m")), smtp)
     booking = block(site.bo, gpus=16, hours=2)
     site.operator.api("POST", "/v1/admin/nodes/h1/fail", {})
@@ -175,7 +175,57 @@ def test_shortfalls_and_no_shows(serve, smtp):
     assert site.news() == [("bo", f"Booking {booking} falls short")]
     site.operator.api("POST", "/v1/admin/nodes/h1/restore", {})
     site.server.set_clock(at(14, 30))
+    assert site.mail() == []
+
+
+def test_a_no_show_is_warned_and_then_released(serve, smtp):
+    site = Site(serve(hours.fleet(no_show_after="30m")), smtp)
+    site.bo.berth("mail", "--off", "starting")
+    booking = block(site.bo, hours=2)
+    site.server.set_clock(at(14, 15))
+    [warning] = site.mail()
+    assert warning.subject == f"Booking {booking} is about to be released"
+    assert "Launch something by 2027-01-04T15:30:00+01:00 to keep it" in warning.text
+    site.server.set_clock(at(14, 30))
     assert site.news() == [("bo", f"Booking {booking} was released")]
+
+
+def test_news_from_the_wait_list_never_says_whose_room_it_was(site):
+    rival = site.server.account("rival")
+    taken = block(rival, gpus=16, hours=2)
+    site.ada.api("PATCH", "/v1/allowances", {"user": "ada", "limits": {"gpu_hours_per_week": 1}})
+    site.bo.berth("mail", "--off", "starting")
+
+    def wait(user, gpus):
+        return user.api("POST", "/v1/wait-list", hours.booking(gpus=gpus, start=at(14)))["request"]["id"]
+
+    passed, filled, expired, left, removed = wait(site.ada, 8), *(wait(site.bo, n) for n in (8, 16, 4, 2))
+    site.bo.berth("cancel", left, "--yes")
+    assert site.mail() == []
+    site.ada.berth("cancel", removed, "--yes")
+    [message] = site.mail()
+    assert f"Request {removed} was taken off the wait list by ada." in message.text
+
+    cancel(rival, taken)
+    to_ada, to_bo = sorted(site.mail(), key=lambda one: one.recipients)
+    assert f"Request {passed} was passed over: there was room, but its budget" in to_ada.text
+    assert to_bo.subject == f"Booking {filled} was made from the wait list"
+    assert "  Cost: $8.00\n" in to_bo.text
+    assert [word for word in (taken, rival.id, "rival") if word in to_ada.text + to_bo.text] == []
+    site.server.set_clock(at(14, 10))
+    assert site.news() == [
+        ("ada", f"Request {passed} has expired on the wait list"),
+        ("bo", f"Request {expired} has expired on the wait list"),
+    ]
+
+
+def test_a_guest_hears_of_its_own_new_terms(site):
+    holder = site.server.account("holder")
+    shared = block(holder, gpus=16)
+    holder.api("POST", f"/v1/reservations/{shared}/share", {"add": ["lab"], "max_count": 1, "rate": "3"})
+    [message] = site.mail()
+    assert (message.recipients, message.subject) == (["ada@example.org"], f"Booking {shared} is shared on new terms")
+    assert "  At most: 1 slot\n  You pay its holder: $3.00 a slot-hour\n" in message.text
 
 
 def test_a_budget_is_told_to_its_owner_and_a_free_fleet_shows_no_dollars(serve, smtp):
@@ -200,7 +250,7 @@ def test_a_budget_is_told_to_its_owner_and_a_free_fleet_shows_no_dollars(serve, 
 
 
 def test_each_person_chooses_and_their_choices_leave_with_them(site):
-    everything = ["starting", "ending", "changed", "shortfall", "budget"]
+    everything = ["starting", "ending", "changed", "shortfall", "budget", "waiting"]
     viewer = site.add("cy", "viewer")
     assert viewer.berth.json("mail", "--off", "budget,ending", "--on", "changed")["off"] == [
         "ending",

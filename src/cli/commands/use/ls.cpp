@@ -80,6 +80,24 @@ void note_shortfall(const api::Reservation& booking) {
                      count_of(booking.at_risk, "slot")));
 }
 
+void note_idleness(const std::string& id, const std::optional<api::Activity>& activity,
+                   const TimeZone& zone) {
+  if (activity && activity->reclaim_at && !activity->reclaimed)
+    warn(fmt::format("{} is idle, and is taken back at {} unless its GPUs work", id,
+                     describe_time(zone, *activity->reclaim_at)));
+}
+
+void note_disuse(const api::Reservation& booking, const TimeZone& zone) {
+  if (booking.state == api::State::active && booking.no_show_at &&
+      booking.no_show_at < booking.end.value_or(kForever))
+    warn(fmt::format("{} is released at {} unless something runs in it", booking.id,
+                     describe_time(zone, *booking.no_show_at)));
+  note_idleness(booking.id, booking.activity, zone);
+  if (booking.lending && booking.lending->borrowed_gpus > 0)
+    note(fmt::format("{} has lent {}. Your own launch gets them back in two minutes.", booking.id,
+                     count_of(booking.lending->borrowed_gpus, "GPU")));
+}
+
 std::string describe_nothing_held(const buyer::Belongings& held) {
   if (held.oversees) {
     return "No bookings or machines in your own account. `berth admin reservations` lists every account's "
@@ -103,6 +121,8 @@ Result<Exit> list_belongings(const Arguments& arguments) {
     if (is_left_out(machine)) continue;
     if (const auto loss = buyer::describe_loss(machine)) warn(printable(*loss));
     if (const auto stranding = buyer::describe_stranding(machine, held)) note(*stranding);
+    if (machine.state == api::InstanceState::running)
+      note_idleness(machine.id, machine.activity, listing.clock.zone);
     if (machine.state != api::InstanceState::terminated)
       machines.emplace(buyer::booking_of(machine), &machine);
   }
@@ -110,6 +130,7 @@ Result<Exit> list_belongings(const Arguments& arguments) {
     if (is_left_out(booking)) continue;
     listing.add(booking);
     note_shortfall(booking);
+    note_disuse(booking, listing.clock.zone);
     while (const auto inside = machines.extract(booking.id)) listing.add(*inside.mapped(), true);
   }
   for (const auto& [booking, machine] : machines) listing.add(*machine, false);

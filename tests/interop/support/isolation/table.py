@@ -19,6 +19,7 @@ OWN, REFUSED = "own", "refused"
 OPERATOR_REACHES = {
     "listQuotas",
     "getReservation",
+    "getWaitOutcome",
     "getInstance",
     "getStatement",
     "deleteWebhook",
@@ -46,6 +47,8 @@ NOT_SET_UP = {
 
 CLAIM = {"pod": {"uid": "u2", "namespace": "vision", "name": "two"}, "shape": SHAPE}
 SUBSCRIPTION = P5 | {"count": 1, "months": 1}
+# It wants the whole island, of which a part is always sold.
+WAITING = {"gpus": 256, "seconds": 86400}
 
 # operation: (who may, what another tenant gets, the path's values and the query, the body). <name> is one of World's.
 ROUTES = {
@@ -85,6 +88,11 @@ ROUTES = {
     "purchaseBlock": (MEMBER, REFUSED, "", {"offering_id": "<offering>"}),
     "quoteBooking": (VIEWER, OWN, "?gpus=512&seconds=86400", None),
     "book": (MEMBER, OWN, "", {"gpus": 8, "seconds": 86400}),
+    "quoteWait": (VIEWER, OWN, "?gpus=256&seconds=86400", None),
+    "joinWaitList": (MEMBER, OWN, "", WAITING),
+    "listWaitingRequests": (VIEWER, OWN, "?history=true", None),
+    "getWaitOutcome": (VIEWER, REFUSED, "<request>", None),
+    "leaveWaitList": (OWNER, REFUSED, "<request>", {}),
     "quoteChange": (OWNER, REFUSED, "<block>?seconds=172800", None),
     "changeBlock": (OWNER, REFUSED, "<block>", {"seconds": 172800}),
     "quoteCancellation": (OWNER, REFUSED, "<reservation>", None),
@@ -99,6 +107,7 @@ ROUTES = {
     "modifyReservation": (OWNER, REFUSED, "<reservation>", {"count": 3}),
     "cancelReservation": (OWNER, REFUSED, "<reservation>", {}),
     "shareReservation": (OWNER, REFUSED, "<reservation>", {"add": ["<bob_id>"]}),
+    "lendReservation": (OWNER, REFUSED, "<reservation>", {"count": 1}),
     "associate": (OWNER, REFUSED, "<subscription> prod", {"count": 1}),
     "listExtensionOfferings": (OWNER, REFUSED, "<block>?days=1", None),
     "extendBlock": (OWNER, REFUSED, "<block>", {"offering_id": "<extension>"}),
@@ -174,6 +183,7 @@ ROUTES = {
     "listAudit": (AUDITOR, REFUSED, "", None),
     "listSetAside": (AUDITOR, REFUSED, "", None),
     "backUp": (OPERATOR, REFUSED, "", None),
+    "listDemand": (AUDITOR, REFUSED, "", None),
     "getUsage": (AUDITOR, REFUSED, "", None),
 }
 

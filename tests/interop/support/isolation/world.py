@@ -6,7 +6,7 @@ from contextlib import closing
 from functools import cached_property
 from itertools import count
 
-from support.isolation.table import CLAIM, FLEET, PUBLIC_KEY, SUBSCRIPTION
+from support.isolation.table import CLAIM, FLEET, PUBLIC_KEY, SUBSCRIPTION, WAITING
 from support.json_api import (
     SHAPE,
     buy_block,
@@ -61,6 +61,7 @@ class World:
         self.instance = launch(ada, UserData=USER_DATA)
         self.block = buy_block(ada, tags=tags)["id"]
         self.subscription = call(ada, "POST", "/v1/subscriptions", SUBSCRIPTION)["id"]
+        self.request = call(ada, "POST", "/v1/wait-list", WAITING | {"tags": tags})["request"]["id"]
         self.pods = call(
             ada,
             "POST",
@@ -125,6 +126,7 @@ class World:
             self.stopped,
             self.block,
             self.subscription,
+            self.request,
             self.pods,
             self.webhook,
             "vision",
@@ -143,6 +145,7 @@ class World:
     def snapshot(self):
         lists = (
             "reservations?history=true",
+            "wait-list?history=true",
             "instances",
             "keys",
             "users",
