@@ -224,7 +224,10 @@ def test_a_guest_hears_of_its_own_new_terms(site):
     shared = block(holder, gpus=16)
     holder.api("POST", f"/v1/reservations/{shared}/share", {"add": ["lab"], "max_count": 1, "rate": "3"})
     [message] = site.mail()
-    assert (message.recipients, message.subject) == (["ada@example.org"], f"Booking {shared} is shared on new terms")
+    assert (message.recipients, message.subject) == (
+        ["ada@example.org"],
+        f"Booking {shared} is shared on new terms",
+    )
     assert "  At most: 1 slot\n  You pay its holder: $3.00 a slot-hour\n" in message.text
 
 

@@ -134,8 +134,10 @@ def test_refusals(serve):
     assert "never costs less than $32.00" in refused(*waiting, "--max-cost", 31)
     assert "at any time" in refused("--gpus", 24, "--wait-list", status=4)
     assert listed(lab.ada, "history=true") == []
-    wait(lab.ada)
+    id = wait(lab.ada)["reservation_id"]
     assert "at most 1 request" in refused(*waiting)
+    assert "still on the wait list" in lab.ada.berth("move", id, "--for", "2h", "--yes", status=1).stderr
+    assert "does not exist" in lab.bo.berth("move", id, "--for", "2h", "--yes", status=1).stderr
 
 
 def test_leaving_and_expiring_make_history_until_it_is_pruned(lab, berth):
@@ -152,7 +154,9 @@ def test_leaving_and_expiring_make_history_until_it_is_pruned(lab, berth):
 
     paged, after = [], ""
     for _ in range(4):
-        page = call(lab.operator, "GET", f"/v1/wait-list?all_accounts=true&history=true&limit=1&after={after}")
+        page = call(
+            lab.operator, "GET", f"/v1/wait-list?all_accounts=true&history=true&limit=1&after={after}"
+        )
         paged, after = paged + [(one["id"], one["state"]) for one in page["requests"]], page["next"]
     assert paged == [(left, "cancelled"), (expired, "expired"), (revoked, "cancelled"), (staying, "waiting")]
     assert after is None
@@ -202,7 +206,9 @@ def test_a_leavers_requests_are_handed_over_or_ended_before_their_bookings(lab):
 
 
 def test_the_operator_sees_what_to_buy_next(serve):
-    other = "  - {name: far, region: us-east-1, zone: us-east-1b, instance_type: h100.8x, nodes: [f1]}\npolicy:"
+    other = (
+        "  - {name: far, region: us-east-1, zone: us-east-1b, instance_type: h100.8x, nodes: [f1]}\npolicy:"
+    )
     lab = Lab(serve(FLEET.replace("policy:", other)))
     lab.blocks.append(book(lab.hog, gpus=8, start=at(0, day=5), hours=48)[0]["id"])
     assert lab.operator.berth.json("admin", "demand") == []
@@ -225,7 +231,10 @@ def test_the_operator_sees_what_to_buy_next(serve):
         "passed_over": 0,
     }
     assert (far["zone"], far["gpu_hours"], far["peak_nodes"]) == ("us-east-1b", 8, 1)
-    assert [one["account_name"] for one in lab.operator.berth.json("admin", "wait-list")] == ["ada", *["bo"] * 3]
+    assert [one["account_name"] for one in lab.operator.berth.json("admin", "wait-list")] == [
+        "ada",
+        *["bo"] * 3,
+    ]
 
     lab.operator.berth("admin", "account", "suspend", "ada", "--reason", "unpaid", "--yes")
     call(lab.operator, "PATCH", "/v1/admin/accounts/bo/terms", {"limits": {"gpu_hours_per_week": 0}})

@@ -1,12 +1,17 @@
 #include "service/mail/mail.h"
 
+#include <gmock/gmock.h>
 #include <gtest/gtest.h>
+#include <memory>
 
+#include "ledger/idle/measured_use.h"
 #include "service/rig.h"
 
 namespace berth::service {
 namespace {
 
+using testing::AllOf;
+using testing::HasSubstr;
 using Trouble = smtp::Failure::Kind;
 
 class Mailing : public testing::Test {
@@ -59,6 +64,32 @@ TEST_F(Mailing, NothingIsSentForACauseThatWasNotStored) {
   rig.disk.fault = {};
   rig.restart();
   EXPECT_EQ(status().pending, 0);
+}
+
+TEST_F(Mailing, IdleWorkIsWarnedAndThenTakenBack) {
+  Fleet fleet = four_nodes();
+  fleet.policy.reclaim_idle_after = 20 * kMinute;
+  ASSERT_TRUE(rig.with([&](Work& work) { return work.change_fleet(fleet); }));
+  const std::string booking = book_for_bo();
+  ledger::RunInstances launch{.caller = {bo.account, "us-east-1", bo.name}, .instance_type = "p5.48xlarge"};
+  launch.preference = ledger::Preference::none;
+  const ledger::Instance machine = rig.with([&](Work& work) { return work.execute(launch); }).value().at(0);
+  const auto readings = std::make_shared<ledger::GpuReadings>();
+  for (int gpu = 0; gpu < 8; ++gpu) (*readings)[rig.state().get(machine.id).node][gpu] = {};
+  const auto news_after_idling = [&] {
+    rig.pass(10 * kMinute);
+    EXPECT_TRUE(rig.with([&](Work& work) {
+      const Time now = work.state().now();
+      return work.execute(ledger::ReportUse{{now - 10 * kMinute, now}, readings, {booking, machine.id}});
+    }));
+    return answer().body;
+  };
+  const std::string since = ": its GPUs have been idle since 2027-01-04T09:00:00Z.";
+  const std::string advice = since + " Use them by 2027-01-04T09:20:00Z to keep it";
+  EXPECT_THAT(news_after_idling(), AllOf(HasSubstr(booking + " is about to be taken back" + advice),
+                                         HasSubstr(machine.id + " is about to be stopped" + advice)));
+  EXPECT_THAT(news_after_idling(), AllOf(HasSubstr(booking + " was taken back" + since),
+                                         HasSubstr(machine.id + " was stopped" + since)));
 }
 
 TEST_F(Mailing, AMessageIsTheSameAtEveryTry) {

@@ -74,14 +74,17 @@ void note_extra_gpus(std::optional<int> asked, int given) {
                      given));
 }
 
+std::string describe_refund(const api::ChangeTerms& terms) {
+  return terms.refund_percent > 0 ? fmt::format("refunded at {:g}%", terms.refund_percent) : "not refunded";
+}
+
 std::string describe_change_terms(const std::optional<api::ChangeTerms>& terms, const FleetClock& clock,
                                   Money fee) {
   if (fee == Money())
     return terms ? "You can change or cancel it."
                  : "It is final: it can be lengthened, but not moved or cancelled.";
   if (!terms) return "It is final: it can be lengthened, but not moved, cancelled or refunded.";
-  const std::string share =
-      terms->refund_percent > 0 ? fmt::format("refunded at {:g}%", terms->refund_percent) : "not refunded";
+  const std::string share = describe_refund(*terms);
   if (!terms->free_until || *terms->free_until <= clock.now)
     return fmt::format("You can change or cancel it. Time that you give back is {}.", share);
   return fmt::format("You can change or cancel it for free until {}. Time that you give back later is {}.",

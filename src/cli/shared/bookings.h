@@ -32,6 +32,9 @@ Result<Time> read_block_start(const Arguments& arguments, const client::ApiClien
 // Says why, if it is more.
 void note_extra_gpus(std::optional<int> asked, int given);
 
+// Of time that is given back late: "refunded at 50%", or "not refunded".
+std::string describe_refund(const api::ChangeTerms& terms);
+
 // What changing one's mind would cost, as a sentence.
 std::string describe_change_terms(const std::optional<api::ChangeTerms>& terms, const FleetClock& clock,
                                   Money fee);

@@ -9,6 +9,7 @@
 #include "cli/output/terminal.h"
 #include "cli/shared/acting.h"
 #include "cli/shared/bookings.h"
+#include "cli/shared/idle_terms.h"
 #include "cli/shared/prices.h"
 
 namespace berth::cli {
@@ -49,7 +50,7 @@ std::string window_of(const FleetClock& clock, const Wish& wish) {
   const Duration length(wish.seconds);
   if (wish.start == wish.start_by) return describe_span(clock.zone, wish.start, wish.start + length);
   const std::string from =
-      wish.start > clock.now + kMinute ? describe_time(clock.zone, wish.start) + " to" : "by";
+      wish.start > clock.now + kMinute ? "between " + describe_time(clock.zone, wish.start) + " and" : "by";
   return fmt::format("{}, starting {} {}", format_duration(length), from,
                      describe_time(clock.zone, wish.start_by));
 }
@@ -68,30 +69,33 @@ std::string describe_later_terms(const api::Catalog& catalog, const FleetClock& 
   std::optional<api::ChangeTerms> terms;
   if (catalog.free_cancellation_seconds || catalog.give_back_refund_percent > 0)
     terms.emplace().refund_percent = catalog.give_back_refund_percent;
-  const std::string rule = describe_change_terms(terms, clock, fee);
-  if (!catalog.free_cancellation_seconds || fee == Money()) return rule;
+  if (!catalog.free_cancellation_seconds || fee == Money()) return describe_change_terms(terms, clock, fee);
   const Duration notice(*catalog.free_cancellation_seconds);
-  return fmt::format("{} All is refunded until {}, but it may be booked later than that.", rule,
-                     notice > Duration() ? format_duration(notice) + " before its start" : "its start");
+  return fmt::format(
+      "You can change or cancel it for free until {}its start, which may have passed when it is booked. "
+      "Time that you give back later is {}.",
+      notice > Duration() ? format_duration(notice) + " before " : "", describe_refund(terms.value()));
 }
 
-Result<> describe_joining(const Arguments& arguments, const client::ApiClient& server,
-                          const api::WaitQuery& asked, const api::WaitQuote& quote) {
+Result<> describe_joining(const Arguments& arguments, const api::WaitQuery& asked,
+                          const api::WaitQuote& quote) {
   const FleetClock clock = BERTH_TRY(fleet_clock(arguments));
-  const api::Catalog catalog = BERTH_TRY(server.call(api::kGetCatalog));
+  const api::Catalog catalog = BERTH_TRY(catalog_of(arguments));
   const std::string gpus = quote.gpus == 0 ? "" : count_of(quote.gpus, "GPU") + ", as ";
   note(fmt::format("{}{}:\n  {}", gpus, describe_choices(quote.choices), window_of(clock, quote)));
   note_extra_gpus(asked.gpus, quote.gpus);
-  note(fmt::format("It would be number {} in line. As soon as it fits, it is booked without asking again.",
-                   quote.place));
+  note(
+      fmt::format("It would be number {} in line. It is booked as soon as it fits, which may be now, without "
+                  "asking again.",
+                  quote.place));
   note(fmt::format("Cost: {}{}, when it is booked. Until then you can leave the list for free.",
                    quote.highest_total > Money() ? "at most " : "",
                    describe_price(quote.highest_total, quote.gpus * quote.seconds)));
-  note("Once booked: " + describe_later_terms(catalog, clock, quote.highest_total));
+  note(describe_later_terms(catalog, clock, quote.highest_total));
   if (catalog.terminate_before_seconds > 0)
     note(fmt::format("Machines are ended {} before the end.",
                      format_duration(Duration(catalog.terminate_before_seconds))));
-  return {};
+  return note_idle_terms(arguments, api::Form::blocks);
 }
 
 Exit show_request(const Arguments& arguments, const FleetClock& clock, const api::WaitingRequest& request) {
@@ -173,7 +177,7 @@ Result<Exit> join_wait_list(const Arguments& arguments, const client::ApiClient&
   if (!quote && quote.error().code == "UnknownRoute")
     return fail("this server is too old to have a wait list");
   if (!quote) return report_failure(quote.error(), "berth ls");
-  BERTH_TRY(describe_joining(arguments, server, asked, *quote));
+  BERTH_TRY(describe_joining(arguments, asked, *quote));
   BERTH_TRY(confirm_unless_dry_run(arguments, "Join the wait list?"));
 
   // The cost that was shown binds the server, however prices move while it waits.

@@ -88,10 +88,15 @@ void note_idleness(const std::string& id, const std::optional<api::Activity>& ac
 }
 
 void note_disuse(const api::Reservation& booking, const TimeZone& zone) {
-  if (booking.state == api::State::active && booking.no_show_at &&
-      booking.no_show_at < booking.end.value_or(kForever))
-    warn(fmt::format("{} is released at {} unless something runs in it", booking.id,
-                     describe_time(zone, *booking.no_show_at)));
+  if (booking.no_show_at && booking.no_show_at < booking.end.value_or(kForever)) {
+    const std::string deadline = fmt::format("{} is released at {} unless something runs in it", booking.id,
+                                             describe_time(zone, *booking.no_show_at));
+    if (booking.no_show_warned) {
+      warn(deadline);
+    } else if (booking.state == api::State::active) {
+      note(deadline + ".");
+    }
+  }
   note_idleness(booking.id, booking.activity, zone);
   if (booking.lending && booking.lending->borrowed_gpus > 0)
     note(fmt::format("{} has lent {}. Your own launch gets them back in two minutes.", booking.id,

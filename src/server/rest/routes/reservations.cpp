@@ -24,7 +24,13 @@ ApiResult<api::Reservation> find_reservation(const Exchange& exchange, Work& wor
       (principal.reaches(found->account) || found->shared_with().contains(principal.account))) {
     return view_for(exchange, work, *found);
   }
-  return tl::unexpected(to_error(visible_reservation(work.state(), exchange.caller(), id).error()));
+  ApiError error = to_error(visible_reservation(work.state(), exchange.caller(), id).error());
+  if (const auto* request = work.state().find<ledger::WaitingRequest>(id);
+      request != nullptr && principal.reaches(request->account)) {
+    error.message =
+        fmt::format("{} is still on the wait list. Until it is booked it can only be cancelled.", id);
+  }
+  return tl::unexpected(std::move(error));
 }
 
 ApiResult<api::Reservation> get_reservation(const Exchange& exchange, api::Empty, Work& work) {
