@@ -89,7 +89,7 @@ def test_the_cost_and_the_terms_come_before_the_question(serve):
 
 
 def test_the_manuals_example(lab, tmp_path):
-    command = code_block("idle.md", "--start-by").strip()
+    command = code_block("idle.md", "berth book --gpus 4").strip()
     said = run_script(lab.ada.berth, f"{command} --yes 2>&1", tmp_path)
     assert said.startswith(code_block("idle.md", "Join the wait list?").rpartition("Join the")[0])
 
