@@ -1621,6 +1621,7 @@ components:
         idle_gpu_hours: {type: number}
         upcoming_gpu_hours: {type: number, description: "Reserved for the rest of the month."}
         undelivered_gpu_hours: {type: number, description: "Reserved and not delivered, and so not counted as booked."}
+        lent_gpu_hours: {type: number, description: "The part of idle that was borrowed. It is used time of the borrower's."}
     GpuHours:
       type: object
       properties:

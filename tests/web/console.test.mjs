@@ -278,6 +278,7 @@ for (const [name, options] of [
     for (const place of [
       "calendar",
       "usage",
+      "wait-list",
       "health",
       "accounts",
       "audit",

@@ -15,8 +15,10 @@ import { alarmOf } from "./operator/Alarms";
 import { Audit } from "./operator/Audit";
 import { Calendar } from "./operator/Calendar";
 import { Health } from "./operator/Health";
+import { MeasuringAlarm } from "./operator/Measuring";
 import { SandboxClock } from "./operator/SandboxClock";
 import { Usage } from "./operator/Usage";
+import { WaitList } from "./operator/WaitList";
 import { Outcomes } from "./Outcomes";
 import { Empty, Problem } from "./parts/states";
 import { Me } from "./people/Me";
@@ -44,6 +46,7 @@ const ME: Page = { name: "me", title: "You", View: Me };
 const OPERATORS: Page[] = [
   { name: "calendar", title: "Calendar", View: Calendar },
   { name: "usage", title: "Usage", View: Usage },
+  { name: "wait-list", title: "Wait list", View: WaitList },
   { name: "health", title: "Health", View: Health },
   { name: "accounts", title: "Accounts", View: Accounts },
   { name: "audit", title: "Audit", View: Audit },
@@ -66,6 +69,7 @@ function StatusLine(): JSX.Element {
           {alarmOf(me)}
         </a>
       )}
+      {oversees(me) && <MeasuringAlarm />}
       <span>
         {timeAs("full", now)}{" "}
         {!isReadersTime(now) && <span class="faint">· {timeAs("local", now)} here</span>}

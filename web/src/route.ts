@@ -40,8 +40,9 @@ export function link(place: string, query?: Parameters): string {
 
 /** Where to show what a purchase made. Its reply may not have been had. */
 export function bookedPage(reply: unknown): string {
-  const made = reply as { id?: string; reservations?: { id: string }[] } | undefined;
-  const id = made?.id ?? made?.reservations?.[0]?.id;
+  type Made = { id?: string; request?: Made | null; reservation?: Made | null; reservations?: Made[] };
+  const made = reply as Made | undefined;
+  const id = (made?.request ?? made?.reservation ?? made?.reservations?.[0] ?? made)?.id;
   return id ? link(`capacity/${id}`, { booked: 1 }) : link("capacity");
 }
 

@@ -10,7 +10,7 @@ export interface Change {
   method: "POST" | "PUT" | "PATCH" | "DELETE";
   route: string;
   body?: object;
-  /** Its reply is a new reservation. */
+  /** Its reply is a new reservation, or a request for one. */
   books?: boolean;
 }
 

@@ -1,6 +1,7 @@
 import type { Whoami } from "./types";
 
 export const STALE_PRICE = "InvalidCapacityBlockOfferingIdExpired";
+export const NO_ROOM = "InsufficientInstanceCapacity";
 const PATIENCE_MS = 90_000;
 
 export class ApiError extends Error {

@@ -15,11 +15,13 @@ export type * from "./types/instances";
 export type * from "./types/keys";
 export type * from "./types/mail";
 export type * from "./types/market";
+export type * from "./types/prometheus";
 export type * from "./types/reservations";
 export type * from "./types/session";
 export type * from "./types/sso";
 export type * from "./types/statements";
 export type * from "./types/users";
+export type * from "./types/wait_list";
 
 export type Time = string;
 export type TimeOrNull = string | null;

@@ -1,9 +1,8 @@
 import type { JSX } from "preact";
-import { ApiError, list } from "../api/client";
+import { ApiError, list, NO_ROOM } from "../api/client";
 import { useQuery } from "../api/hooks";
-import type { BlockOffering, Catalog, Pool } from "../api/types";
+import type { BlockOffering, Pool } from "../api/types";
 import {
-  countOf,
   dollars,
   duration,
   forFee,
@@ -15,26 +14,21 @@ import {
   unitOf,
   unitsOf,
 } from "../format";
-import { HOUR_MS } from "../localTime";
-import { type Order, useOrder } from "../parts/dialogs";
+import { DAY_MS, HOUR_MS } from "../localTime";
+import { type Open, type Order, useOrder } from "../parts/dialogs";
 import { Card, costFacts, Facts, Table, When } from "../parts/display";
 import { AddressField, NameField, Select } from "../parts/forms";
 import { Empty, Loaded } from "../parts/states";
 import { mayBook } from "../roles";
 import { choose } from "../route";
-import { useSession } from "../session";
+import { useNow, useSession } from "../session";
+import { WaitButton } from "../waiting/Join";
 import { HeatMap } from "./HeatMap";
 import { PoolChoice, type Shop } from "./pools";
-import { sellsHours, termsFor, TermsInWords } from "./terms";
+import { blockLengths, IdleTerms, sellsHours, termsFor, TermsInWords } from "./terms";
 import { Week } from "./week/Week";
 
-const LONGEST_DAYS = 182;
-
-export function blockLengths(catalog: Catalog): [string, string][] {
-  return Array.from({ length: LONGEST_DAYS }, (_, index) => index + 1)
-    .filter((days) => catalog.any_block_days || days <= 14 || days % 7 === 0)
-    .map((days) => [String(days), countOf(days, "day")]);
-}
+const USUAL_DAYS = "7";
 
 const gpuHoursOf = (offering: BlockOffering, { gpus }: Pool): number =>
   offering.count * gpus * hoursOf(offering);
@@ -43,12 +37,17 @@ function orderFor(
   { catalog, pool }: Shop,
   wanted: BlockOffering,
   search: () => Promise<BlockOffering[]>,
+  open: Open,
 ): Order<BlockOffering> {
+  const what = { instance_type: wanted.instance_type, zone: wanted.zone, count: wanted.count };
+  const span = { start: Date.parse(wanted.start), end: Date.parse(wanted.end) };
   return {
     title: "Buy this block?",
+    instead: <WaitButton catalog={catalog} wanted={{ what, ...span }} open={open} />,
     quote: async () => {
       const same = (await search()).find(({ start, end }) => start === wanted.start && end === wanted.end);
-      if (!same) throw new ApiError("Those dates are no longer on offer. Go back, and choose others.");
+      if (!same)
+        throw new ApiError("Those dates are no longer on offer. Go back, and choose others.", NO_ROOM);
       return same;
     },
     show: (offering) => (
@@ -65,6 +64,7 @@ function orderFor(
           {showsMoney(offering.fee) ? "The fee is charged now" : "The hours count"}, whether you use the{" "}
           {unitOf(pool)}s or not. <TermsInWords terms={termsFor(catalog, offering.start)} />
         </p>
+        <IdleTerms catalog={catalog} form="blocks" />
       </>
     ),
     fields: <NameField />,
@@ -114,9 +114,35 @@ function Offerings(props: {
   );
 }
 
+function Wish(shop: Shop): JSX.Element {
+  const { catalog, pool, query } = shop;
+  return (
+    <div class="fields">
+      <PoolChoice {...shop} />
+      <AddressField
+        label={unitsOf(pool)}
+        name="count"
+        min={1}
+        max={catalog.max_block_size}
+        chosen={query.count}
+        otherwise="1"
+      />
+      <Select
+        label="Length"
+        value={query.length ?? USUAL_DAYS}
+        options={blockLengths(catalog)}
+        onChange={(event) => choose({ length: event.currentTarget.value })}
+      />
+    </div>
+  );
+}
+
+// The wait list looks twice as far ahead as blocks are sold, and a year at most.
+const LONGEST_WAIT_DAYS = 365;
+
 function Days(shop: Shop): JSX.Element {
   const { catalog, pool, query } = shop;
-  const { count = "1", length = "7", from } = query;
+  const { count = "1", length = USUAL_DAYS, from } = query;
   const wish = {
     instance_type: pool.instance_type,
     zone: pool.zone,
@@ -126,37 +152,43 @@ function Days(shop: Shop): JSX.Element {
   };
   const search = (): Promise<BlockOffering[]> => list("/v1/block-offerings", "offerings", wish);
   const offerings = useQuery(search, [wish]);
-  const [dialog, order] = useOrder();
+  const [dialog, order, open] = useOrder();
+  const now = useNow();
+  const start = Math.max(now, Date.parse(from ?? "") || now);
+  const wait = (latest?: number): JSX.Element => {
+    const what = { instance_type: pool.instance_type, zone: pool.zone, count: Number(count) };
+    const wanted = { what, start, end: start + Number(length) * DAY_MS, latest };
+    return <WaitButton catalog={catalog} wanted={wanted} open={open} />;
+  };
 
   return (
     <>
-      <HeatMap {...shop} />
+      <HeatMap shop={shop} ifSoldOut={wait()} />
       <Card title="Offerings">
-        <div class="fields">
-          <PoolChoice {...shop} />
-          <AddressField
-            label={unitsOf(pool)}
-            name="count"
-            min={1}
-            max={catalog.max_block_size}
-            chosen={query.count}
-            otherwise="1"
-          />
-          <Select
-            label="Length"
-            value={length}
-            options={blockLengths(catalog)}
-            onChange={(event) => choose({ length: event.currentTarget.value })}
-          />
-        </div>
+        <Wish {...shop} />
         <Loaded query={offerings}>
           {(rows) =>
             rows.length === 0 ? (
-              <Empty title="No island has room for that">
+              <Empty
+                title="No island has room for that"
+                action={wait(now + Math.min(2 * catalog.booking_horizon_days, LONGEST_WAIT_DAYS) * DAY_MS)}
+              >
                 Try fewer nodes, a shorter block or another first day.
               </Empty>
             ) : (
-              <Offerings rows={rows} pool={pool} onReview={(it) => order(orderFor(shop, it, search))} />
+              <>
+                {Date.parse(rows[0]!.start) >= start + DAY_MS && (
+                  <div class="notice outcome">
+                    <p>There is no room for that before {timeAs("day", rows[0]!.start)}.</p>
+                    {wait(Date.parse(rows[0]!.start) - 1)}
+                  </div>
+                )}
+                <Offerings
+                  rows={rows}
+                  pool={pool}
+                  onReview={(it) => order(orderFor(shop, it, search, open))}
+                />
+              </>
             )
           }
         </Loaded>

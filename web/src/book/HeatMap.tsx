@@ -20,6 +20,11 @@ function levelOf(day: Day): number {
   return day.free > 0 ? Math.ceil((day.free / day.sellable) * LEVELS) : 0;
 }
 
+function chosenDay({ days }: PoolCalendar, { query }: Shop): number {
+  const index = days.findIndex(({ start }) => start === query.from);
+  return Math.max(0, index);
+}
+
 // The map is one tab stop, and arrows move within it.
 function moveFocus(event: TargetedKeyboardEvent<HTMLTableElement>): void {
   const step = STEPS[event.key];
@@ -42,13 +47,7 @@ function Row({
   const calendar = calendars.find((it) => samePlace(it, pool));
   if (!calendar) return null;
   const unit = unitOf(pool);
-  const chosen =
-    pool === shop.pool
-      ? Math.max(
-          0,
-          calendar.days.findIndex(({ start }) => start === shop.query.from),
-        )
-      : -1;
+  const chosen = pool === shop.pool ? chosenDay(calendar, shop) : -1;
   return (
     <tr>
       <th scope="row">
@@ -105,11 +104,19 @@ export function HeatLegend(props: { least: string; children?: ComponentChildren 
   );
 }
 
-export function HeatMap(shop: Shop): JSX.Element {
+/** `ifSoldOut` is offered beside the legend while the chosen day is. */
+export function HeatMap({ shop, ifSoldOut }: { shop: Shop; ifSoldOut: JSX.Element }): JSX.Element {
   const days = Math.min(shop.catalog.booking_horizon_days + 1, 366);
   const calendar = useQuery(() => get<{ pools: PoolCalendar[] }>("/v1/calendar", { days }), [days]);
+  const own = calendar.data?.pools.find((it) => samePlace(it, shop.pool));
+  const aside = (
+    <div class="actions steady">
+      {own?.days[chosenDay(own, shop)]?.free === 0 && ifSoldOut}
+      <HeatLegend least="Sold out" />
+    </div>
+  );
   return (
-    <Card title="What is free" aside={<HeatLegend least="Sold out" />}>
+    <Card title="What is free" aside={aside}>
       <p class="faint">
         Each day shows the most nodes that one island has free{showsMoney() && ", and the rate per node-hour"}
         . Pick a first day.

@@ -1,7 +1,7 @@
 import type { JSX } from "preact";
 import { get, list, send } from "../api/client";
 import { useQuery } from "../api/hooks";
-import type { Cluster, PodRates } from "../api/types";
+import type { Catalog, Cluster, PodRates } from "../api/types";
 import { countOf, dollars, showsMoney } from "../format";
 import { type Order, useOrder } from "../parts/dialogs";
 import { Card, Facts, When } from "../parts/display";
@@ -19,8 +19,9 @@ import {
 import { Empty, Loaded } from "../parts/states";
 import { useSession } from "../session";
 import { requireSame, type Shop } from "./pools";
+import { IdleTerms } from "./terms";
 
-function orderFor(values: Values): Order<PodRates> {
+function orderFor(catalog: Catalog, values: Values): Order<PodRates> {
   const shape = {
     accelerator: values.text("accelerator"),
     gpus: values.number("gpus"),
@@ -44,20 +45,26 @@ function orderFor(values: Values): Order<PodRates> {
     title: "Reserve room for these pods?",
     quote: () => send("POST", "/v1/pod-reservations", { ...wish, dry_run: true }).then(rates),
     show: ({ used, idle }) => (
-      <Facts
-        of={[
-          ["Pods", `${wish.count} in ${wish.cluster}`],
-          [
-            "Each",
-            `${shape.gpus} × ${shape.accelerator}, ${values.text("vcpus")} vCPU, ${values.text("memory")} GiB`,
-          ],
-          ["Starts", <When time={wish.start} otherwise="Now" />],
-          ["Ends", <When time={wish.end} otherwise="When you cancel" />],
-          ["GPU-hours", `${shape.gpus * wish.count} an hour`],
-          showsMoney(idle) && ["All idle", `${dollars(Number(idle) * wish.count)} an hour`],
-          showsMoney(used) && ["All running", <strong>{dollars(Number(used) * wish.count)} an hour</strong>],
-        ]}
-      />
+      <>
+        <Facts
+          of={[
+            ["Pods", `${wish.count} in ${wish.cluster}`],
+            [
+              "Each",
+              `${shape.gpus} × ${shape.accelerator}, ${values.text("vcpus")} vCPU, ${values.text("memory")} GiB`,
+            ],
+            ["Starts", <When time={wish.start} otherwise="Now" />],
+            ["Ends", <When time={wish.end} otherwise="When you cancel" />],
+            ["GPU-hours", `${shape.gpus * wish.count} an hour`],
+            showsMoney(idle) && ["All idle", `${dollars(Number(idle) * wish.count)} an hour`],
+            showsMoney(used) && [
+              "All running",
+              <strong>{dollars(Number(used) * wish.count)} an hour</strong>,
+            ],
+          ]}
+        />
+        <IdleTerms catalog={catalog} form="pods" dated={Boolean(wish.start ?? wish.end)} />
+      </>
     ),
     verb: () => `Reserve ${countOf(wish.count, "pod")}`,
     place: async (shown) => {
@@ -68,7 +75,7 @@ function orderFor(values: Values): Order<PodRates> {
   };
 }
 
-export function Pods({ pools }: Shop): JSX.Element {
+export function Pods({ catalog, pools }: Shop): JSX.Element {
   const { me } = useSession();
   const clusters = useQuery(async () => {
     const all = await list<Cluster>("/v1/clusters", "clusters");
@@ -84,7 +91,7 @@ export function Pods({ pools }: Shop): JSX.Element {
               The operator can grant you one with <code>berth cluster grant</code>.
             </Empty>
           ) : (
-            <Form stacked onSubmit={(values) => order(orderFor(values))}>
+            <Form stacked onSubmit={(values) => order(orderFor(catalog, values))}>
               <Select label="Cluster" name="cluster" options={optionsOf(names)} />
               <Field label="Namespaces" name="namespaces" hint="Leave empty for all of yours" />
               <CountField label="Pods" name="count" />

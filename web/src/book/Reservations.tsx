@@ -1,18 +1,84 @@
 import type { JSX } from "preact";
 import { ApiError, get, send } from "../api/client";
-import type { Catalog, Pool } from "../api/types";
+import type { Catalog, Time } from "../api/types";
 import { countOf, dollars, hours, showsMoney, timeAs, unitOf, unitsOf } from "../format";
-import { type Order, useOrder } from "../parts/dialogs";
+import { type Open, type Order, useOrder } from "../parts/dialogs";
 import { Card, Facts, When } from "../parts/display";
 import { Check, CountField, Form, NameField, StartField, TimeField, type Values } from "../parts/forms";
+import { useNow } from "../session";
+import { WaitButton } from "../waiting/Join";
 import { PoolChoice, requireSame, samePlace, type Shop } from "./pools";
+import { IdleTerms } from "./terms";
 
 interface Terms {
   price: number;
   drainMs: number;
 }
 
-function orderFor(pool: Pool, values: Values): Order<Terms> {
+interface Wish {
+  count: number;
+  start: Time | null;
+  end: Time | null;
+}
+
+/** Only a block can wait, and only a reservation that ends is like one. */
+function WaitForBlock({ shop, wish, open }: { shop: Shop; wish: Wish; open: Open }): JSX.Element | null {
+  const now = useNow();
+  const { catalog, pool } = shop;
+  if (!wish.end || !pool.sells.includes("blocks") || catalog.wait_list_limit === 0) return null;
+  const wanted = {
+    what: { instance_type: pool.instance_type, zone: pool.zone, count: wish.count },
+    start: wish.start ? Date.parse(wish.start) : now,
+    end: Date.parse(wish.end),
+  };
+  return (
+    <div class="notice outcome">
+      <p>You can wait for a block instead, which has terms of its own.</p>
+      <WaitButton catalog={catalog} wanted={wanted} open={open} />
+    </div>
+  );
+}
+
+function Offer({
+  shop: { catalog, pool },
+  wish,
+  terms: { price, drainMs },
+}: {
+  shop: Shop;
+  wish: Wish;
+  terms: Terms;
+}): JSX.Element {
+  return (
+    <>
+      <Facts
+        of={[
+          [unitsOf(pool), `${wish.count} × ${pool.instance_type} in ${pool.zone}`],
+          ["Starts", <When time={wish.start} otherwise="Now" />],
+          ["Ends", <When time={wish.end} otherwise="When you cancel" />],
+          pool.gpus > 0 && ["GPU-hours", `${hours(pool.gpus * wish.count * 24)} a day`],
+          showsMoney(price) && ["Per hour", dollars(price * wish.count)],
+          showsMoney(price) && ["Per day", <strong>{dollars(price * wish.count * 24)}</strong>],
+        ]}
+      />
+      <p class="notice">
+        Idle {unitOf(pool)}s{" "}
+        {showsMoney(price) ? "bill in full. Cancelling is free." : "count in full, until you cancel."}
+      </p>
+      <IdleTerms catalog={catalog} form="reservations" dated={Boolean(wish.start ?? wish.end)} />
+      {wish.end && (
+        <p class="notice">
+          If the nodes are sold from its end, your machines are terminated at{" "}
+          {timeAs("full", Date.parse(wish.end) - drainMs)}, and the rest is not{" "}
+          {showsMoney(price) ? "billed" : "counted"}. Otherwise they run on after its end, and go on{" "}
+          {showsMoney(price) ? "billing" : "counting"}.
+        </p>
+      )}
+    </>
+  );
+}
+
+function orderFor(shop: Shop, values: Values, open: Open): Order<Terms> {
+  const { pool } = shop;
   const wish = {
     instance_type: pool.instance_type,
     zone: pool.zone,
@@ -31,32 +97,8 @@ function orderFor(pool: Pool, values: Values): Order<Terms> {
   return {
     title: `Reserve these ${unitOf(pool)}s?`,
     quote: () => send("POST", "/v1/reservations", { ...wish, dry_run: true }).then(terms),
-    show: ({ price, drainMs }) => (
-      <>
-        <Facts
-          of={[
-            [unitsOf(pool), `${wish.count} × ${wish.instance_type} in ${wish.zone}`],
-            ["Starts", <When time={wish.start} otherwise="Now" />],
-            ["Ends", <When time={wish.end} otherwise="When you cancel" />],
-            pool.gpus > 0 && ["GPU-hours", `${hours(pool.gpus * wish.count * 24)} a day`],
-            showsMoney(price) && ["Per hour", dollars(price * wish.count)],
-            showsMoney(price) && ["Per day", <strong>{dollars(price * wish.count * 24)}</strong>],
-          ]}
-        />
-        <p class="notice">
-          Idle {unitOf(pool)}s{" "}
-          {showsMoney(price) ? "bill in full. Cancelling is free." : "count in full, until you cancel."}
-        </p>
-        {wish.end && (
-          <p class="notice">
-            If the nodes are sold from its end, your machines are terminated at{" "}
-            {timeAs("full", Date.parse(wish.end) - drainMs)}, and the rest is not{" "}
-            {showsMoney(price) ? "billed" : "counted"}. Otherwise they run on after its end, and go on{" "}
-            {showsMoney(price) ? "billing" : "counting"}.
-          </p>
-        )}
-      </>
-    ),
+    show: (shown) => <Offer shop={shop} wish={wish} terms={shown} />,
+    instead: <WaitForBlock shop={shop} wish={wish} open={open} />,
     verb: ({ price }) =>
       showsMoney(price)
         ? `Reserve at ${dollars(price * wish.count)} an hour`
@@ -70,11 +112,11 @@ function orderFor(pool: Pool, values: Values): Order<Terms> {
 }
 
 export function Reservations(shop: Shop): JSX.Element {
-  const [dialog, order] = useOrder();
+  const [dialog, order, open] = useOrder();
   const { pool } = shop;
   return (
     <Card title={`Reserve ${unitOf(pool)}s`}>
-      <Form stacked onSubmit={(values) => order(orderFor(pool, values))}>
+      <Form stacked onSubmit={(values) => order(orderFor(shop, values, open))}>
         <PoolChoice {...shop} />
         <CountField
           label={unitsOf(pool)}

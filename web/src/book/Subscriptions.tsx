@@ -1,11 +1,12 @@
 import type { JSX } from "preact";
 import { get } from "../api/client";
-import type { Catalog, Instalment, Pool, Quote } from "../api/types";
+import type { Catalog, Instalment, Quote } from "../api/types";
 import { countOf, dollars, forFee, hoursOf, showsMoney, timeAs } from "../format";
 import { type Order, useOrder } from "../parts/dialogs";
 import { Card, costFacts, Facts, Table, When } from "../parts/display";
 import { CountField, Form, NameField, optionsOf, Select, StartField, type Values } from "../parts/forms";
 import { PoolChoice, type Shop } from "./pools";
+import { IdleTerms } from "./terms";
 
 export function termsOf(catalog: Catalog): [string, string][] {
   return catalog.terms.map(({ months, discount_percent: off }) => [
@@ -57,7 +58,8 @@ export function showQuote(quote: Quote, gpusEach: number): JSX.Element {
   );
 }
 
-function orderFor({ instance_type, zone, gpus }: Pool, values: Values): Order<Quote> {
+function orderFor({ catalog, pool }: Shop, values: Values): Order<Quote> {
+  const { instance_type, zone, gpus } = pool;
   const wish = {
     instance_type,
     zone,
@@ -69,7 +71,12 @@ function orderFor({ instance_type, zone, gpus }: Pool, values: Values): Order<Qu
   return {
     title: "Subscribe to these nodes?",
     quote: () => get("/v1/subscription-quote", wish),
-    show: (quote) => showQuote(quote, gpus),
+    show: (quote) => (
+      <>
+        {showQuote(quote, gpus)}
+        <IdleTerms catalog={catalog} form="subscriptions" />
+      </>
+    ),
     verb: commitTo,
     place: ({ total }) => ({
       what: `Subscribe to ${wish.count} × ${instance_type} for ${countOf(wish.months, "month")}${forFee(total)}`,
@@ -85,7 +92,7 @@ export function Subscriptions(shop: Shop): JSX.Element {
   const [dialog, order] = useOrder();
   return (
     <Card title="Subscribe to nodes">
-      <Form stacked onSubmit={(values) => order(orderFor(shop.pool, values))}>
+      <Form stacked onSubmit={(values) => order(orderFor(shop, values))}>
         <PoolChoice {...shop} />
         <Select
           label="Island"

@@ -1,8 +1,8 @@
 import type { JSX } from "preact";
 import { list } from "../api/client";
 import { useQuery } from "../api/hooks";
-import type { Instance, Reservation } from "../api/types";
-import { dollars, timeAs, titleOf } from "../format";
+import type { Instance, Reservation, WaitingRequest } from "../api/types";
+import { countOf, dollars, timeAs, titleOf } from "../format";
 import { Card, Facts, Heading, Kind } from "../parts/display";
 import { Select } from "../parts/forms";
 import { Empty, Loaded } from "../parts/states";
@@ -10,8 +10,10 @@ import { Axis, Scale, ScaleChoice } from "../parts/timeline";
 import { isMine, mayBook } from "../roles";
 import { choose, link, type Route } from "../route";
 import { useNow, useSession } from "../session";
+import { Requests, RULE } from "../waiting/Requests";
 import { Detail } from "./Detail";
 import { Feed } from "./Feed";
+import { warningOf } from "./idleness";
 import { isLive, Machines, Unreserved, useMachines, usageOf } from "./Machines";
 import { Countdown, idlePerDay, ownerOf, State } from "./status";
 
@@ -51,8 +53,13 @@ function Row({
         </div>
         <small>
           {it.state === "active" && `${usageOf(it, machines, " in use")} · `}
+          {it.state === "active" &&
+            typeof it.activity?.busy_percent === "number" &&
+            `${it.activity.busy_percent}% busy · `}
+          {Boolean(it.lending?.borrowed_gpus) && `${countOf(it.lending!.borrowed_gpus, "GPU")} lent · `}
           {Number(it.idle_cost) > 0 && `${dollars(it.idle_cost)} spent idle · `}
           <Countdown of={it} />
+          {warningOf(it) && <span class="under urgent">{warningOf(it)}</span>}
         </small>
       </div>
     </li>
@@ -98,6 +105,33 @@ function Lanes({
   );
 }
 
+function Choices({ query, scale }: { query: Route["query"]; scale: Scale }): JSX.Element {
+  return (
+    <Heading title="My capacity">
+      <Select
+        label="Whose"
+        value={query.mine ?? ""}
+        options={[
+          ["", "Everyone's"],
+          ["1", "Only mine"],
+        ]}
+        onChange={(event) => choose({ mine: event.currentTarget.value })}
+      />
+      <Select
+        label="Include"
+        value={query.history ?? ""}
+        options={[
+          ["", "Current"],
+          ["1", "Ended too"],
+        ]}
+        onChange={(event) => choose({ history: event.currentTarget.value })}
+      />
+      <ScaleChoice scale={scale} />
+      <Feed />
+    </Heading>
+  );
+}
+
 function Timeline({ query }: Route): JSX.Element {
   const { me } = useSession();
   const history = query.history ? true : null;
@@ -105,34 +139,14 @@ function Timeline({ query }: Route): JSX.Element {
     () => list<Reservation>("/v1/reservations", "reservations", { history }),
     [history],
   );
+  const requests = useQuery(() => list<WaitingRequest>("/v1/wait-list", "requests", { history }), [history]);
   const machines = useMachines();
   const scale = new Scale(useNow(), query.days, history ? 6 : 1);
-  const isShown = (it: Reservation | Instance): boolean => !query.mine || isMine(me, it);
+  const isShown = (it: Reservation | Instance | WaitingRequest): boolean => !query.mine || isMine(me, it);
   const shownMachines = machines.data?.filter(isShown);
   return (
     <>
-      <Heading title="My capacity">
-        <Select
-          label="Whose"
-          value={query.mine ?? ""}
-          options={[
-            ["", "Everyone's"],
-            ["1", "Only mine"],
-          ]}
-          onChange={(event) => choose({ mine: event.currentTarget.value })}
-        />
-        <Select
-          label="Include"
-          value={query.history ?? ""}
-          options={[
-            ["", "Current"],
-            ["1", "Ended too"],
-          ]}
-          onChange={(event) => choose({ history: event.currentTarget.value })}
-        />
-        <ScaleChoice scale={scale} />
-        <Feed />
-      </Heading>
+      <Choices query={query} scale={scale} />
       <Unreserved among={shownMachines ?? []} />
       <Loaded query={reservations}>
         {(all) =>
@@ -147,6 +161,15 @@ function Timeline({ query }: Route): JSX.Element {
               <a href={link("book")}>See what is free</a>
               {mayBook(me) && ", and book some"}.
             </Empty>
+          )
+        }
+      </Loaded>
+      <Loaded query={requests}>
+        {(all) =>
+          all.some(isShown) && (
+            <Card title="Wait list" aside={<small>{RULE}</small>}>
+              <Requests rows={all.filter(isShown)} />
+            </Card>
           )
         }
       </Loaded>

@@ -1,26 +1,30 @@
 import type { JSX } from "preact";
-import { get, list, path } from "../api/client";
+import { type ApiError, get, list, path } from "../api/client";
 import { useQuery } from "../api/hooks";
-import type { Event, Reservation } from "../api/types";
+import type { Event, Reservation, WaitOutcome } from "../api/types";
 import { samePlace } from "../book/pools";
 import { Instalments } from "../book/Subscriptions";
-import { TermsInWords } from "../book/terms";
+import { reclaimInWords, TermsInWords } from "../book/terms";
 import { dollars, shellWord, showsMoney, titleOf } from "../format";
 import { Card, Copyable, Facts, Heading, Kind, Table, When } from "../parts/display";
 import { Empty, Loaded } from "../parts/states";
 import { mayChange, mayLaunchInto, oversees } from "../roles";
 import { link, type Route } from "../route";
 import { useNow, useSession } from "../session";
+import { RequestPage } from "../waiting/Requests";
 import { Changes } from "./Changes";
 import { BookingLines } from "./Connect";
+import { Busy, IdleNotices } from "./idleness";
+import { Lending } from "./Lending";
 import { Machines, Unreserved, usageOf, useMachines } from "./Machines";
 import { Revoked } from "./Revoked";
+import { guestOf, GuestTerms, roomFor, Sharing } from "./Sharing";
 import { Countdown, isPrepaid, ownerOf, State } from "./status";
 
-function launchCommand(it: Reservation): string {
+function launchCommand(it: Reservation, count: number): string {
   return [
     `aws ec2 run-instances --endpoint-url ${shellWord(location.origin)} --region ${shellWord(it.region)}`,
-    `--image-id YOUR_IMAGE --instance-type ${shellWord(it.instance_type)} --count ${it.state === "active" ? it.available : it.count}`,
+    `--image-id YOUR_IMAGE --instance-type ${shellWord(it.instance_type)} --count ${count}`,
     ...(it.form === "blocks" ? ["--instance-market-options MarketType=capacity-block"] : []),
     `--capacity-reservation-specification 'CapacityReservationTarget={CapacityReservationId=${it.id}}'`,
   ].join(" \\\n  ");
@@ -28,16 +32,19 @@ function launchCommand(it: Reservation): string {
 
 function Launch({ it }: { it: Reservation }): JSX.Element | null {
   const draining = useNow(1000) >= Date.parse(it.terminate_at ?? "") && isPrepaid(it);
-  if (draining || (it.state === "active" && it.available === 0)) return null;
+  const count = roomFor(it, guestOf(useSession().me, it));
+  if (draining || count === 0) return null;
   return (
     <Card title={it.state === "active" ? "Launch" : "Launch, once it is active"}>
-      <Copyable label="Launch command" text={launchCommand(it)} />
+      <Copyable label="Launch command" text={launchCommand(it, count)} />
     </Card>
   );
 }
 
 function Terms({ it }: { it: Reservation }): JSX.Element {
   const { me } = useSession();
+  // A guest has terms of its own.
+  const holders = it.account_id === me.account_id || oversees(me);
   const tags = Object.entries(it.tags).map(([key, value]) => (
     <span key={key} class="tag">
       {key} = {value}
@@ -60,7 +67,8 @@ function Terms({ it }: { it: Reservation }): JSX.Element {
             "Islands",
             it.islands.map(({ name, count }) => `${name} (${count})`).join(", "),
           ],
-          it.rates.length > 0 &&
+          holders &&
+            it.rates.length > 0 &&
             showsMoney(it.rate) && [
               "Rate",
               it.rates.map(({ count, rate, idle_rate }, index) => (
@@ -71,7 +79,14 @@ function Terms({ it }: { it: Reservation }): JSX.Element {
               )),
             ],
           Number(it.fee) > 0 && ["Fee", dollars(it.fee)],
-          !it.finished_at && it.change_terms && ["Changes", <TermsInWords terms={it.change_terms} />],
+          holders &&
+            !it.finished_at &&
+            it.change_terms && ["Changes", <TermsInWords terms={it.change_terms} />],
+          !it.finished_at &&
+            it.reclaim_idle_after_seconds !== null && [
+              "If idle",
+              `${reclaimInWords(it.reclaim_idle_after_seconds)}, unless its account is exempt.`,
+            ],
           it.series_id !== null && ["Series", <code>{it.series_id}</code>],
           tags.length > 0 && ["Tags", tags],
         ]}
@@ -138,13 +153,30 @@ function Events({ id }: { id: string }): JSX.Element {
   );
 }
 
-function NoShow({ it }: { it: Reservation }): JSX.Element | null {
-  if (!it.no_show_at || it.state === "expired") return null;
+function Notices({ it, booked }: { it: Reservation; booked: boolean }): JSX.Element {
+  const live = !it.finished_at;
   return (
-    <p class={it.state === "scheduled" ? "notice" : "notice warn"}>
-      {it.finished_at ? "It was released, because nothing had" : "It will be released if nothing has"} run in
-      it by <When time={it.no_show_at} />.
-    </p>
+    <>
+      {booked && live && (
+        <p class="notice good" role="status">
+          Booked. It is yours from <When time={it.start} />.
+        </p>
+      )}
+      {live && it.short_by + it.at_risk > 0 && (
+        <p class="notice bad">
+          Nodes are out of service, or will be. While a slot is short, it is{" "}
+          {!showsMoney() ? "not counted" : isPrepaid(it) ? "credited" : "not billed"}.
+        </p>
+      )}
+      {it.set_aside && (
+        <p class="notice bad">
+          What fell due for this at <When time={it.set_aside.since} /> has not happened, because of a bug in
+          the server. It keeps trying, and the operator can see why.
+        </p>
+      )}
+      {it.state === "cancelled" && it.finished_at && <Revoked it={it} ended={it.finished_at} />}
+      <IdleNotices it={it} />
+    </>
   );
 }
 
@@ -154,6 +186,7 @@ function Page({ it, booked }: { it: Reservation; booked: boolean }): JSX.Element
   const all = machines.data ?? [];
   const own = it.account_id === me.account_id;
   const live = !it.finished_at;
+  const guest = guestOf(me, it);
   // Machines that an open reservation took in never named it, so once out of it they are known only by type.
   const related = all.filter((one) =>
     one.reservation_id
@@ -173,34 +206,23 @@ function Page({ it, booked }: { it: Reservation; booked: boolean }): JSX.Element
       >
         <Changes of={it} />
       </Heading>
-      {booked && live && (
-        <p class="notice good" role="status">
-          Booked. It is yours from <When time={it.start} />.
-        </p>
-      )}
-      {live && it.short_by + it.at_risk > 0 && (
-        <p class="notice bad">
-          Nodes are out of service, or will be. While a slot is short, it is{" "}
-          {!showsMoney() ? "not counted" : isPrepaid(it) ? "credited" : "not billed"}.
-        </p>
-      )}
-      {it.set_aside && (
-        <p class="notice bad">
-          What fell due for this at <When time={it.set_aside.since} /> has not happened, because of a bug in
-          the server. It keeps trying, and the operator can see why.
-        </p>
-      )}
-      {it.state === "cancelled" && it.finished_at && <Revoked it={it} ended={it.finished_at} />}
-      <NoShow it={it} />
+      <Notices it={it} booked={booked} />
       <Unreserved among={related} />
       <Facts
         look="figures"
         of={[
           ["Time", <Countdown of={it} />],
           ["In use", usageOf(it, all)],
-          showsMoney(it.idle_cost) ? ["Spent idle", dollars(it.idle_cost)] : ["GPUs", it.gpus],
+          (it.activity !== null || (it.state === "active" && it.reclaim_idle_after_seconds !== null)) && [
+            "GPUs busy",
+            <Busy activity={it.activity} live={live} />,
+          ],
+          showsMoney(it.idle_cost) && (own || oversees(me))
+            ? ["Spent idle", dollars(it.idle_cost)]
+            : ["GPUs", it.gpus],
         ]}
       />
+      {live && guest && <GuestTerms it={it} guest={guest} />}
       {live && mayLaunchInto(me, it) && !it.pods && it.associations.length === 0 && (
         <Card title="Connect">
           <BookingLines it={it} machines={related} />
@@ -211,13 +233,34 @@ function Page({ it, booked }: { it: Reservation; booked: boolean }): JSX.Element
       )}
       {!it.pods && <Loaded query={machines}>{() => <Machines machines={related} within={it.id} />}</Loaded>}
       {live && (it.form === "subscriptions" || it.associations.length > 0) && <Clusters it={it} />}
+      {live && it.lending && <Lending it={it} terms={it.lending} />}
+      {live && (own || oversees(me)) && (it.form === "blocks" || it.form === "reservations") && (
+        <Sharing it={it} />
+      )}
       <Terms it={it} />
       <Events id={it.id} />
     </>
   );
 }
 
+/** A request on the wait list has the id that its block will have. */
+async function find(id: string): Promise<WaitOutcome> {
+  try {
+    return { reservation: await get<Reservation>(path`/v1/reservations/${id}`), request: null };
+  } catch (thrown) {
+    if ((thrown as ApiError).status !== 404) throw thrown;
+    return get<WaitOutcome>(path`/v1/wait-list/${id}`).catch((error: ApiError) => {
+      throw error.status === 404 ? thrown : error;
+    });
+  }
+}
+
 export function Detail({ item, query }: Route): JSX.Element {
-  const reservation = useQuery(() => get<Reservation>(path`/v1/reservations/${item}`));
-  return <Loaded query={reservation}>{(it) => <Page it={it} booked={Boolean(query.booked)} />}</Loaded>;
+  return (
+    <Loaded query={useQuery(() => find(item))}>
+      {({ reservation, request }) =>
+        reservation ? <Page it={reservation} booked={Boolean(query.booked)} /> : <RequestPage it={request!} />
+      }
+    </Loaded>
+  );
 }

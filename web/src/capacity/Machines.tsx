@@ -2,7 +2,7 @@ import type { JSX } from "preact";
 import { list } from "../api/client";
 import { type Query, useQuery } from "../api/hooks";
 import type { Instance, Reservation } from "../api/types";
-import { countOf, dollars, showsMoney, timeAs } from "../format";
+import { countOf, dollars, duration, showsMoney, timeAs } from "../format";
 import { Card, Table } from "../parts/display";
 import { mayChange, oversees } from "../roles";
 import { link } from "../route";
@@ -19,7 +19,7 @@ export function useMachines(of?: Reservation): Query<Instance[]> {
 export const isLive = ({ state }: Instance): boolean => state === "pending" || state === "running";
 
 const hourlyCost = (machines: Instance[]): number =>
-  machines.filter(isLive).reduce((sum, { rate }) => sum + Number(rate), 0);
+  machines.filter(isLive).reduce((sum, it) => sum + Number(it.rate) + Number(it.sublet_rate), 0);
 
 /** "14 of 16, 2 starting": a slot is taken from the launch, and from the choice of a cluster's node. */
 export function usageOf(it: Reservation, machines: Instance[], words = ""): string {
@@ -52,10 +52,25 @@ function remark(it: Instance): string {
   if (it.waiting_for) return `Waiting for ${it.waiting_for}`;
   if (!isLive(it)) return it.reason ?? "–";
   if (it.noticed && it.terminate_at) return `Ends at ${timeAs("full", it.terminate_at)}`;
-  return it.interruptible ? "Can be ended at two minutes' notice" : "–";
+  if (it.activity?.reclaim_at) return `Stopped at ${timeAs("hour", it.activity.reclaim_at)} if it stays idle`;
+  if (it.interruptible) return "Can be ended at two minutes' notice";
+  const idle = it.reclaim_idle_after_seconds;
+  return idle ? `Can be stopped after ${duration(idle * 1000)} of idle GPUs` : "–";
 }
 
 const LOOKS: Partial<Record<Instance["state"], string>> = { running: "good", pending: "warn" };
+
+function State({ it }: { it: Instance }): JSX.Element {
+  const busy = it.activity?.busy_percent;
+  return (
+    <>
+      <span class={`badge ${LOOKS[it.state] ?? ""}`}>{it.state}</span>
+      {it.state === "running" && it.activity && (
+        <small class="under">{busy === null ? "Not measured" : `${busy}% busy`}</small>
+      )}
+    </>
+  );
+}
 
 export function Machines({
   machines,
@@ -88,13 +103,20 @@ export function Machines({
           ],
           ["Whose", (it) => ownerOf(me, it)],
           ["Node", (it) => it.node ?? "–"],
-          ["State", (it) => <span class={`badge ${LOOKS[it.state] ?? ""}`}>{it.state}</span>],
-          ["Why", (it) => <span class="prose">{remark(it)}</span>],
+          ["State", (it) => <State it={it} />],
+          [
+            "Why",
+            (it) => (
+              <span class={isLive(it) && it.activity?.reclaim_at ? "prose urgent" : "prose"}>
+                {remark(it)}
+              </span>
+            ),
+          ],
           ["Connect", (it) => (mayChange(me, it) ? <MachineLines it={it} /> : "–")],
           ["Reservation", slot],
           showsMoney(hourlyCost(machines)) && [
             "An hour",
-            (it) => (isLive(it) && Number(it.rate) > 0 ? dollars(it.rate) : "–"),
+            (it) => (hourlyCost([it]) > 0 ? dollars(hourlyCost([it])) : "–"),
             "number",
           ],
         ]}

@@ -29,7 +29,9 @@ async function fromTheBill(it: Reservation, ended: Time): Promise<JSX.Element | 
   const credits = (await get<Bill>("/v1/bill", { month })).rows.find(({ key }) => key === it.id)?.credits;
   return (
     <>
-      {it.change_terms || it.no_show_at ? "This was cancelled." : "The operator revoked this."}
+      {it.change_terms || it.no_show_at || it.activity?.reclaimed
+        ? "This was cancelled."
+        : "The operator revoked this."}
       {Number(credits) < 0 && (
         <>
           {" "}

@@ -1,11 +1,12 @@
 import type { JSX } from "preact";
 import { path } from "../api/client";
-import type { Instance, Reservation, Whoami } from "../api/types";
+import type { Instance, Reservation, WaitingRequest, Whoami } from "../api/types";
 import { dollars, duration, gpuHours, showsMoney, timeAs, titleOf } from "../format";
 import type { Closable } from "../parts/dialogs";
 import { Shortfall } from "../parts/display";
 import { isMine } from "../roles";
 import { useNow } from "../session";
+import { warningOf } from "./idleness";
 
 /** What a dialog about one reservation is given. */
 export type Props = Closable & { it: Reservation };
@@ -14,7 +15,7 @@ export const routeOf = (it: Reservation): string => path`/v1/reservations/${it.i
 export const nameOf = (it: Reservation): string => `${it.tags.Name ?? titleOf(it)} (${it.id})`;
 export const isPrepaid = ({ form }: Reservation): boolean => form === "blocks" || form === "subscriptions";
 
-export function ownerOf(me: Whoami, it: Reservation | Instance): string {
+export function ownerOf(me: Whoami, it: Reservation | Instance | WaitingRequest): string {
   if (isMine(me, it)) return "You";
   return it.user ?? it.account_name ?? "Shared with you";
 }
@@ -35,6 +36,7 @@ export function State({ of }: { of: Reservation }): JSX.Element {
       <span class={of.state === "active" ? "badge good" : "badge"}>{of.state}</span>
       {!of.finished_at && <Shortfall of={of} />}
       {of.set_aside && <span class="badge bad">set aside</span>}
+      {warningOf(of) && <span class="badge bad">unused</span>}
     </>
   );
 }

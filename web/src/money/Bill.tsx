@@ -31,6 +31,13 @@ const GROUPINGS: [string, string][] = [
   ["tag:Name", "Name tag"],
 ];
 
+// Those whose names do not say who pays whom.
+const KINDS: Record<string, string> = {
+  sublet: "Paid as a guest, to the holder of a shared reservation",
+  "sublet-credit": "What guests paid for shared reservations",
+  "lending-credit": "A share of what borrowers paid for idle slots",
+};
+
 function Charges({
   bill: { rows, total },
   subject,
@@ -74,6 +81,7 @@ export function Bill({ query }: Route): JSX.Element {
   const subject = ({ key, accounts: charged }: BillRow): JSX.Element => (
     <>
       {key && by === "reservation" ? <a href={link(`capacity/${key}`)}>{key}</a> : (key ?? "None")}
+      {key && by === "kind" && KINDS[key] && <small class="under prose">{KINDS[key]}</small>}
       {oversees(me) && (by === "reservation" || by === "user") && (
         <small class="under prose">{charged.join(", ")}</small>
       )}

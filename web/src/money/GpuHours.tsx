@@ -56,6 +56,7 @@ function Rows({ report: { rows, total }, by }: { report: Report; by: string }): 
               (it) => hours(it[field]),
               "number",
             ]),
+            total.lent_gpu_hours > 0 && ["Lent, of the idle", (it) => hours(it.lent_gpu_hours), "number"],
             total.undelivered_gpu_hours > 0 && [
               "Not delivered",
               (it) => hours(it.undelivered_gpu_hours),

@@ -11,6 +11,7 @@ import { choose, type Route } from "../route";
 import { useSession } from "../session";
 import { useIslands } from "./holds";
 import { MaintenanceWindows } from "./Maintenance";
+import { Measuring } from "./Measuring";
 import { Promises } from "./Promises";
 
 const ROUTE = "/v1/admin/nodes";
@@ -173,6 +174,7 @@ export function Health({ query }: Route): JSX.Element {
       <Heading title="Health" />
       <Promises />
       <OutOfService />
+      <Measuring />
       <Loaded query={islands}>
         {(all) => (
           <>

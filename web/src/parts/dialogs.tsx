@@ -1,7 +1,7 @@
 import type { ComponentChildren, JSX } from "preact";
 import { useEffect, useId, useLayoutEffect, useRef, useState } from "preact/hooks";
 import type { Change } from "../api/changes";
-import { ApiError, asApiError, STALE_PRICE } from "../api/client";
+import { ApiError, asApiError, NO_ROOM, STALE_PRICE } from "../api/client";
 import { type Query, useAction } from "../api/hooks";
 import { bookedPage } from "../route";
 import { useSession } from "../session";
@@ -97,6 +97,8 @@ export interface Order<Terms> {
   question?: string;
   quote: () => Promise<Terms>;
   show: (terms: Terms) => ComponentChildren;
+  /** What else could be done, if it is refused for want of room. */
+  instead?: ComponentChildren;
   /** Asked for beside the terms, and kept if those change. */
   fields?: ComponentChildren;
   /** Nothing, if these terms cannot be had. */
@@ -145,6 +147,7 @@ export function OrderDialog<Terms>({ order, onClose }: Closable & { order: Order
         {order.choices}
         <Problem error={outdated && turns.sent !== question ? undefined : stale ? STALE_TERMS : error} />
         <Problem error={refusal} />
+        {(refusal ?? error)?.code === NO_ROOM && order.instead}
         {terms ? order.show(terms) : !refusal && <p class="loading">Asking for the price…</p>}
         {order.fields}
         <Buttons verb={verb} danger={order.danger} busy={busy} onClose={onClose} />
@@ -153,8 +156,10 @@ export function OrderDialog<Terms>({ order, onClose }: Closable & { order: Order
   );
 }
 
+export type Open = (make: (close: () => void) => JSX.Element) => void;
+
 /** Gives the open dialog, to be rendered, and a way to open one. */
-export function useDialog(): [JSX.Element | null, (make: (close: () => void) => JSX.Element) => void] {
+export function useDialog(): [JSX.Element | null, Open] {
   const [dialog, setDialog] = useState<JSX.Element | null>(null);
   const { changes } = useSession();
   // Whatever was being asked for may be the very thing that has turned out to have been done.
@@ -163,14 +168,14 @@ export function useDialog(): [JSX.Element | null, (make: (close: () => void) => 
     changes.addEventListener("interrupt", close);
     return () => changes.removeEventListener("interrupt", close);
   }, [changes]);
-  const open = (make: (close: () => void) => JSX.Element): void => {
+  const open: Open = (make) => {
     const made: JSX.Element = make(() => setDialog((shown) => (shown === made ? null : shown)));
     setDialog(made);
   };
   return [dialog, open];
 }
 
-export function useOrder(): [JSX.Element | null, <Terms>(order: Order<Terms>) => void] {
+export function useOrder(): [JSX.Element | null, <Terms>(order: Order<Terms>) => void, Open] {
   const [dialog, open] = useDialog();
-  return [dialog, (order) => open((close) => <OrderDialog order={order} onClose={close} />)];
+  return [dialog, (order) => open((close) => <OrderDialog order={order} onClose={close} />), open];
 }

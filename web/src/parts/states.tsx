@@ -44,11 +44,16 @@ export function Loaded<T>(props: { query: Query<T>; children: (data: T) => Compo
   );
 }
 
-export function Empty(props: { title: string; children?: ComponentChildren }): JSX.Element {
+export function Empty(props: {
+  title: string;
+  action?: ComponentChildren;
+  children?: ComponentChildren;
+}): JSX.Element {
   return (
     <div class="empty">
       <strong>{props.title}</strong>
       {props.children && <p>{props.children}</p>}
+      {props.action}
     </div>
   );
 }

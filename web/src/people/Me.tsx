@@ -15,6 +15,7 @@ const TOPICS: [MailTopic, string][] = [
   ["ending", "A booking is about to end"],
   ["changed", "Someone else changes a booking"],
   ["shortfall", "A booking falls short"],
+  ["waiting", "A request on the wait list is filled, is passed over or ends"],
   ["budget", "A budget is nearly spent"],
 ];
 

@@ -45,6 +45,7 @@ export interface GpuHoursRow {
   idle_gpu_hours: number;
   upcoming_gpu_hours: number;
   undelivered_gpu_hours: number;
+  lent_gpu_hours: number;
 }
 
 export interface GpuHours {

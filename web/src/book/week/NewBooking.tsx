@@ -2,7 +2,7 @@
 
 import type { JSX } from "preact";
 import { useState } from "preact/hooks";
-import { ApiError, get } from "../../api/client";
+import { ApiError, get, NO_ROOM } from "../../api/client";
 import type { BookingAlternative, BookingQuote, Catalog } from "../../api/types";
 import {
   countOf,
@@ -16,11 +16,12 @@ import {
   withPlainTimes,
 } from "../../format";
 import { addDays, dateAt, HOUR_MS, isDate, isoTime, startOfDay } from "../../localTime";
-import { type Closable, type Order, OrderDialog } from "../../parts/dialogs";
+import { type Closable, type Open, type Order, OrderDialog } from "../../parts/dialogs";
 import { costFacts, Facts } from "../../parts/display";
 import { Field, NameField, Select } from "../../parts/forms";
 import { useNow } from "../../session";
-import { noShowInWords, TermsInWords } from "../terms";
+import { WaitButton } from "../../waiting/Join";
+import { IdleTerms, TermsInWords } from "../terms";
 import { StartFields, WholeField } from "./fields";
 import type { Span } from "./layout";
 
@@ -88,8 +89,12 @@ const KINDS: Record<string, string> = {
   smaller: "Fewer GPUs",
 };
 
-function NoRoom(props: { quote: BookingQuote; onTake: (it: BookingAlternative) => void }): JSX.Element {
-  const { reason, dates, alternatives } = props.quote;
+function NoRoom(props: {
+  quote: BookingQuote;
+  wait: JSX.Element;
+  onTake: (it: BookingAlternative) => void;
+}): JSX.Element {
+  const { code, reason, dates, alternatives } = props.quote;
   const missed = dates.filter(({ fits }) => !fits);
   return (
     <>
@@ -110,6 +115,7 @@ function NoRoom(props: { quote: BookingQuote; onTake: (it: BookingAlternative) =
           </button>
         ))}
       </div>
+      {code === NO_ROOM && dates.length <= 1 && props.wait}
     </>
   );
 }
@@ -149,15 +155,15 @@ function Offer({
         {Number(quote.total) > 0 && "The fee is charged now. "}
         <TermsInWords terms={quote.change_terms} /> {dates.length > 1 && "Each date has its own terms. "}
         {early > 0 && `Machines are ended ${duration(early)} before the end. `}
-        {noShowInWords(catalog)}
       </p>
+      <IdleTerms catalog={catalog} form="blocks" />
     </>
   );
 }
 
-type Props = Closable & { catalog: Catalog; span: Span; gpus: number; accelerator: string };
+type Props = Closable & { catalog: Catalog; span: Span; gpus: number; accelerator: string; open: Open };
 
-export function NewBooking({ catalog, span, gpus, accelerator, onClose }: Props): JSX.Element {
+export function NewBooking({ catalog, span, gpus, accelerator, open, onClose }: Props): JSX.Element {
   const now = useNow(10_000);
   const [wish, setWish] = useState<Wish>({
     gpus,
@@ -173,20 +179,25 @@ export function NewBooking({ catalog, span, gpus, accelerator, onClose }: Props)
     const start = wish.start + Math.floor((Date.parse(it.start) - wish.start) / HOUR_MS) * HOUR_MS;
     change({ gpus: it.gpus, start, choice: choiceOf(it) });
   };
+  const what = wish.choice ?? { gpus: wish.gpus, accelerator };
+  const wanted = { what, start: wish.start, end: wish.start + wish.hours * HOUR_MS };
   const order: Order<BookingQuote> = {
     title: `Book ${accelerator} GPUs`,
     choices: <Choices wish={wish} change={change} />,
     question: JSON.stringify(wish),
     quote: async () => {
       if (Number.isNaN(wish.gpus + wish.hours)) throw new ApiError("Give whole numbers of GPUs and hours.");
-      const what = wish.choice ?? { gpus: wish.gpus, accelerator };
       return get("/v1/booking-quote", { ...what, ...timesOf(wish, now) });
     },
     show: (quote) =>
       quote.fits ? (
         <Offer quote={quote} asked={wish.gpus} catalog={catalog} />
       ) : (
-        <NoRoom quote={quote} onTake={take} />
+        <NoRoom
+          quote={quote}
+          wait={<WaitButton catalog={catalog} wanted={wanted} open={open} />}
+          onTake={take}
+        />
       ),
     fields: <NameField />,
     verb: ({ fits, total }) => (!fits ? undefined : Number(total) > 0 ? `Pay ${dollars(total)}` : "Book it"),

@@ -6,6 +6,7 @@ import { useQuery } from "../../api/hooks";
 import type { Pool, PoolHours, Reservation } from "../../api/types";
 import { BookingLines } from "../../capacity/Connect";
 import { Feed } from "../../capacity/Feed";
+import { warningOf } from "../../capacity/idleness";
 import { useMachines } from "../../capacity/Machines";
 import { CancelBlock, cancelVerb, ChangeBlock } from "../../capacity/Rebook";
 import { ownerOf, type Props, State } from "../../capacity/status";
@@ -58,6 +59,7 @@ function Booking({ it, onClose, onNext }: Props & { onNext: (view: View) => void
           ],
         ]}
       />
+      {warningOf(it) && <p class="notice bad">{warningOf(it)}.</p>}
       {mayLaunchInto(me, it) && <BookingLines it={it} machines={machines.data ?? []} />}
       {mayChange(me, it) && (
         <p class="notice">
@@ -79,13 +81,14 @@ function Booking({ it, onClose, onNext }: Props & { onNext: (view: View) => void
   );
 }
 
-function Help(): JSX.Element {
+function Help({ waits }: { waits: boolean }): JSX.Element {
   const { me } = useSession();
   return (
     <p class="faint" id="week-help">
       Each hour shows its free GPUs, in {timeZone().replaceAll("_", " ")} time.{" "}
       {mayBook(me) && (
         <>
+          {waits && "Choose hours that have no room to join the wait list. "}
           <span class="by-mouse">
             Drag over hours to book them. Drag your booking to move it, or its lower edge to change its
             length. With keys: arrows move, Shift and arrows set the length, and Enter shows the terms.
@@ -119,7 +122,14 @@ export function Week({ catalog, pools, pool, query }: Shop): JSX.Element {
       booking ? (
         <ChangeBlock it={booking} to={span} onClose={close} />
       ) : (
-        <NewBooking catalog={catalog} span={span} gpus={gpus} accelerator={accelerator} onClose={close} />
+        <NewBooking
+          catalog={catalog}
+          span={span}
+          gpus={gpus}
+          accelerator={accelerator}
+          open={open}
+          onClose={close}
+        />
       ),
     );
   const onOpen = (it: Reservation): void => {
@@ -149,7 +159,7 @@ export function Week({ catalog, pools, pool, query }: Shop): JSX.Element {
         <WeekSteps from={from} first={first} last={addDays(today, catalog.booking_horizon_days)} />
         <Feed />
       </div>
-      <Help />
+      <Help waits={catalog.wait_list_limit > 0} />
       <Loaded query={blocks}>{() => null}</Loaded>
       <Loaded query={free}>
         {(data) => (

@@ -33,9 +33,11 @@ export function WholeField(props: {
 export function StartFields(props: {
   start: number;
   hourly: boolean;
+  /** Tells it from another in the same form. */
+  name?: string;
   onStart: (start: number) => void;
 }): JSX.Element {
-  const { start, hourly, onStart } = props;
+  const { start, hourly, name, onStart } = props;
   const now = useNow();
   const date = dateAt(start);
   const [midnight, next] = [startOfDay(date), startOfDay(addDays(date, 1))];
@@ -55,7 +57,7 @@ export function StartFields(props: {
   return (
     <>
       <Field
-        label="Day"
+        label={name ? `${name} day to start` : "Day"}
         type="date"
         required
         value={date}
@@ -63,7 +65,7 @@ export function StartFields(props: {
       />
       {hourly && (
         <Select
-          label="From"
+          label={name ? `${name} hour` : "From"}
           value={String(start)}
           options={hours.map((hour) => [String(hour), nameOf(hour)])}
           onChange={(event) => onStart(Number(event.currentTarget.value))}

@@ -107,6 +107,7 @@ function Name({ of }: { of: Account }): JSX.Element {
     <>
       <a href={link(`accounts/${encodeURIComponent(of.name)}`)}>{of.name}</a>{" "}
       {of.suspended && <span class="badge bad">suspended</span>}
+      {of.idle_exempt && <span class="badge">may stay idle</span>}
     </>
   );
 }

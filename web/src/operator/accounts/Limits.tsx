@@ -31,7 +31,9 @@ async function newLimits(account: Account, values: Values): Promise<Change> {
   const changed = limitsOf(account).filter(({ name, limit }) => values.text(name) !== String(limit ?? ""));
   const quotas = changed.map(({ name }) => [name, values.text(name) ? values.number(name) : null]);
   const toggled = FORMS.filter((form) => values.checked(form) !== account.forms.includes(form));
-  if (changed.length + toggled.length === 0) throw new ApiError("That is how they are already.");
+  const idle_exempt = values.checked("exempt") === account.idle_exempt ? undefined : !account.idle_exempt;
+  if (changed.length + toggled.length === 0 && idle_exempt === undefined)
+    throw new ApiError("That is how they are already.");
   // The server takes the forms only as a whole.
   const latest =
     toggled.length > 0 ? (await allAccounts()).find((it) => it.account_id === account.account_id) : undefined;
@@ -42,7 +44,7 @@ async function newLimits(account: Account, values: Values): Promise<Change> {
     what: `Change the limits of ${account.name}`,
     method: "PATCH",
     route: path`/v1/admin/accounts/${account.account_id}`,
-    body: { quotas: changed.length > 0 ? Object.fromEntries(quotas) : undefined, forms },
+    body: { quotas: changed.length > 0 ? Object.fromEntries(quotas) : undefined, forms, idle_exempt },
   };
 }
 
@@ -76,6 +78,10 @@ export function Limits({ account, onClose }: Closable & { account: Account }): J
         {FORMS.map((form) => (
           <Check key={form} label={KIND_NAMES[form]} name={form} on={account.forms.includes(form)} />
         ))}
+      </fieldset>
+      <fieldset>
+        <legend>Idle GPUs</legend>
+        <Check label="Never take back what is measured as idle" name="exempt" on={account.idle_exempt} />
       </fieldset>
     </ChangeDialog>
   );
