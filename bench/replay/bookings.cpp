@@ -16,6 +16,28 @@ Fleet fleet_of(const std::vector<int>& island_sizes) {
   return fleet;
 }
 
+Fleet hourly_fleet_of(const std::vector<int>& island_sizes) {
+  Fleet fleet = fleet_of(island_sizes);
+  for (Island& island : fleet.islands) island.sizes = {1, 2, 3, 4, 5, 6, 7};
+  add_sizes(fleet);
+  fleet.policy.block_step = kHour;
+  fleet.policy.booking_horizon = 64 * kDay;
+  fleet.policy.max_block_size = ledger::kMaxInstanceCount;
+  return fleet;
+}
+
+Time start_of_hour(int hour) {
+  return Shop::start_of(7) + 30 * kMinute + hour * kHour;
+}
+
+std::string type_for(int gpus) {
+  return gpus < kNodeGpus ? size_name(kType, gpus) : kType;
+}
+
+int count_for(int gpus) {
+  return (gpus + kNodeGpus - 1) / kNodeGpus;
+}
+
 Shop::Shop(const std::vector<int>& island_sizes) : Shop(fleet_of(island_sizes)) {}
 
 Shop::Shop(Fleet fleet) : ledger(std::move(fleet), {.now = start_of(0) - kHour}) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <random>
+#include <string>
 #include <vector>
 
 #include "ledger/ledger.h"
@@ -38,7 +39,18 @@ class Shop {
 };
 
 inline constexpr const char* kType = "p5.48xlarge";
+inline constexpr int kNodeGpus = 8;
 
 Fleet fleet_of(const std::vector<int>& island_sizes);
+
+// It sells every size, by the hour.
+Fleet hourly_fleet_of(const std::vector<int>& island_sizes);
+
+// Hour 0 is more than a week from the shop's opening.
+Time start_of_hour(int hour);
+
+// What a job of so many GPUs takes there.
+std::string type_for(int gpus);
+int count_for(int gpus);
 
 }  // namespace berth::replay

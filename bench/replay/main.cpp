@@ -1,5 +1,5 @@
 // Replays demand through the real ledger, with no server. bench/placement, bench/pod-packing,
-// bench/slices and bench/ledger run it.
+// bench/slices, bench/idle and bench/ledger run it.
 
 #include <vector>
 
@@ -26,10 +26,12 @@ int main(int argc, char** argv) {
     outcome = sell_slices(seeds(), words[3]);
   } else if (is("slice-scaling", 1)) {
     time_slices();
+  } else if (words.size() > 3 && words[0] == "idle") {
+    outcome = win_back_idle_hours(seeds(), {words.begin() + 3, words.end()});
   } else {
     outcome = fail(
         "give mix SEED RUNS REQUESTS, jobs SEED RUNS TRACE, pods SEED RUNS FLEET PODS, scaling, "
-        "slices SEED RUNS TRACE, or slice-scaling");
+        "slices SEED RUNS TRACE, slice-scaling, or idle SEED RUNS TRACE...");
   }
   if (!outcome) fmt::print(stderr, "error: {}\n", outcome.error().message);
   return outcome ? 0 : 1;

@@ -13,7 +13,6 @@
 namespace berth::replay {
 namespace {
 
-constexpr int kGpusPerNode = 8;
 constexpr int kLongestLead = 14;  // days
 constexpr int kTraceDays = 60;
 constexpr int kOversubscriptionPercent = 130;
@@ -164,14 +163,13 @@ Result<> sell_jobs(Seeds seeds, const std::string& trace_file) {
       const Duration submitted(job[0]);
       const Duration length(job[1]);
       if (submitted > kTraceDays * kDay) break;
-      if (job[2] < kGpusPerNode) {
+      if (job[2] < kNodeGpus) {
         small_jobs.push_back({Shop::start_of(0) + submitted, length});
         continue;
       }
-      const Wish wish{
-          static_cast<int>(std::min<std::int64_t>(64, (job[2] + kGpusPerNode - 1) / kGpusPerNode)),
-          static_cast<int>((submitted + kHour) / kDay) + between(random, 1, kLongestLead),
-          static_cast<int>(std::min<std::int64_t>(14, length / kDay + 1))};
+      const Wish wish{static_cast<int>(std::min<std::int64_t>(64, (job[2] + kNodeGpus - 1) / kNodeGpus)),
+                      static_cast<int>((submitted + kHour) / kDay) + between(random, 1, kLongestLead),
+                      static_cast<int>(std::min<std::int64_t>(14, length / kDay + 1))};
       requests.push_back({Shop::start_of(0) + submitted, wish});
     }
     const std::vector<int> islands = islands_for(requests, random);

@@ -2,7 +2,6 @@
 // fills.
 
 #include <algorithm>
-#include <cmath>
 #include <filesystem>
 #include <map>
 
@@ -15,7 +14,6 @@
 namespace berth::replay {
 namespace {
 
-constexpr int kNodeGpus = 8;
 constexpr int kWeekHours = 168;
 
 struct Job {
@@ -26,28 +24,9 @@ struct Job {
   Duration ahead{};
 };
 
-// Hour 0 is more than a week from the shop's opening.
-Time start_of_hour(int hour) {
-  return Shop::start_of(7) + 30 * kMinute + hour * kHour;
-}
-
-Shop hourly_shop(const std::vector<int>& island_sizes) {
-  Fleet fleet = fleet_of(island_sizes);
-  for (Island& island : fleet.islands) island.sizes = {1, 2, 3, 4, 5, 6, 7};
-  add_sizes(fleet);
-  fleet.policy.block_step = kHour;
-  fleet.policy.booking_horizon = 64 * kDay;
-  fleet.policy.max_block_size = ledger::kMaxInstanceCount;
-  return Shop(std::move(fleet));
-}
-
 ledger::BlockSearch search_from(const Shop& shop, const Job& job) {
-  return {shop.caller,
-          job.gpus < kNodeGpus ? size_name(kType, job.gpus) : kType,
-          "",
-          (job.gpus + kNodeGpus - 1) / kNodeGpus,
-          job.hours * kHour,
-          start_of_hour(job.first_hour)};
+  return {shop.caller,         type_for(job.gpus), "",
+          count_for(job.gpus), job.hours * kHour,  start_of_hour(job.first_hour)};
 }
 
 // The job gets its very hours, or nothing. Gives the block's id.
@@ -75,7 +54,7 @@ void launch_into(Shop& shop, const std::string& id) {
 
 // Each job is launched at its start, and so cannot be moved from then on.
 double served_by_ledger(const std::vector<Job>& jobs, int nodes) {
-  Shop shop = hourly_shop({nodes});
+  Shop shop(hourly_fleet_of({nodes}));
   std::multimap<Time, std::string> starts;
   const auto advance_to = [&](Time time) {
     for (; !starts.empty() && starts.begin()->first <= time; starts.erase(starts.begin())) {
@@ -130,11 +109,11 @@ void time_slices_of(int longest_hours) {
   std::mt19937_64 random(1);
   std::vector<double> few(kRounds);
   for (double& cost : few) {
-    Shop shop = hourly_shop(islands);
+    Shop shop(hourly_fleet_of(islands));
     book_slices(shop, random, longest_hours, 1000 - kSamples / 2);
     cost = book_slices(shop, random, longest_hours, kSamples);
   }
-  Shop shop = hourly_shop(islands);
+  Shop shop(hourly_fleet_of(islands));
   book_slices(shop, random, longest_hours, 100'000 - kSamples * kRounds / 2);
   std::vector<double> many(kRounds);
   for (double& cost : many) cost = book_slices(shop, random, longest_hours, kSamples);
@@ -160,18 +139,12 @@ void time_slices_of(int longest_hours) {
 }  // namespace
 
 Result<> sell_slices(Seeds seeds, const std::string& trace_file) {
+  const std::vector<TracedJob> traced = BERTH_TRY(read_jobs(trace_file));
+  const int nodes = nodes_needed_on_average(traced);
   std::vector<Job> trace;
-  double work = 0;
-  for (const Row& row : BERTH_TRY(read_trace(trace_file, {"submission_time", "duration", "num_gpu"}))) {
-    if (row[1] <= 0 || row[2] <= 0) continue;
-    trace.push_back({static_cast<int>(row[0] / 3600), static_cast<int>((row[1] + 3599) / 3600),
-                     static_cast<int>(row[2]), static_cast<double>(row[1] * row[2]) / 3600});
-    work += trace.back().work;
-  }
-  if (trace.empty()) return fail("{} has no job that takes time and GPUs", trace_file);
-  const auto [first, last] = std::ranges::minmax(trace, {}, &Job::first_hour);
-  const int nodes = std::max(
-      2, static_cast<int>(std::lround(work / std::max(1, last.first_hour - first.first_hour) / kNodeGpus)));
+  for (const TracedJob& job : traced)
+    trace.push_back(
+        {job.hour, static_cast<int>((job.need + kHour - kSecond) / kHour), job.gpus, job.gpu_hours()});
 
   std::vector<double> shares;
   for (int seed = seeds.first; seed < seeds.first + seeds.count; ++seed) {

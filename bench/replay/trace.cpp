@@ -1,9 +1,11 @@
 #include "trace.h"
 
 #include <algorithm>
+#include <cmath>
 #include <fstream>
 
 #include "base/core/text.h"
+#include "bookings.h"
 
 namespace berth::replay {
 
@@ -25,6 +27,23 @@ Result<std::vector<Row>> read_trace(const std::string& file, const std::vector<s
   }
   if (rows.empty()) return fail("{} has no rows", file);
   return rows;
+}
+
+Result<std::vector<TracedJob>> read_jobs(const std::string& file) {
+  std::vector<TracedJob> jobs;
+  for (const Row& row : BERTH_TRY(read_trace(file, {"submission_time", "duration", "num_gpu"}))) {
+    if (row[1] > 0 && row[2] > 0)
+      jobs.push_back({static_cast<int>(row[0] / 3600), Duration(row[1]), static_cast<int>(row[2])});
+  }
+  if (jobs.empty()) return fail("{} has no job that takes time and GPUs", file);
+  return jobs;
+}
+
+int nodes_needed_on_average(const std::vector<TracedJob>& jobs) {
+  double work = 0;
+  for (const TracedJob& job : jobs) work += job.gpu_hours();
+  const auto [first, last] = std::ranges::minmax(jobs, {}, &TracedJob::hour);
+  return std::max(2, static_cast<int>(std::lround(work / std::max(1, last.hour - first.hour) / kNodeGpus)));
 }
 
 }  // namespace berth::replay
