@@ -118,10 +118,13 @@ bool PoolScan::any_host_may_have_room(Span hold) {
         columns[index].push_back(host.column);
     }
   }
+  std::vector<Time> changes_at(columns.size(), first);
   Time start = first - (hours - 1) * kHour;  // of the hold that would end with this hour
   for (Time hour = first; start < first + kHoursScanned; hour += kHour, start += kHour) {
     for (std::size_t index = 0; index < columns.size(); ++index) {
+      if (hour < changes_at[index]) continue;
       const IslandState& island = *pool_.islands[index];
+      changes_at[index] = island.calendar.next_change(hour);
       const int needed = island.calendar.load_at(hour) >= island.sellable() ? 1 : 0;
       if (columns[index].empty() || least[columns[index].front()] == needed) continue;
       for (const int column : columns[index]) least[column] = needed;
