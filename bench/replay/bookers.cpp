@@ -40,8 +40,7 @@ struct Job : Booker {
 
 class Play {
  public:
-  Play(const Site& site, const std::vector<Booker>& bookers)
-      : shop_(site.fleet), has_wait_list_(site.has_wait_list) {
+  Play(const Site& site, const std::vector<Booker>& bookers) : site_(site), shop_(site.fleet) {
     for (const Booker& booker : bookers) jobs_.push_back({booker});
     for (Job& job : jobs_) {
       asks_.emplace(job.asks_at, &job);
@@ -117,9 +116,9 @@ class Play {
           .length = std::chrono::ceil<std::chrono::hours>(length)};
       job.booking = shop_.ledger.execute(ledger::JoinWaitList{booking, job.gives_up_at}).value();
       owners_[job.booking] = &job;
-      if (!has_wait_list_) leave_list(job);
+      if (!site_.has_wait_list) leave_list(job);
     }
-    if (job.ready_at <= now() && block_of(job) == nullptr) without_block_.insert(&job);
+    if (site_.takes_spot && job.ready_at <= now() && block_of(job) == nullptr) without_block_.insert(&job);
   }
 
   ledger::RunInstances launch_of(const Job& job, const Reservation* block) const {
@@ -238,8 +237,8 @@ class Play {
     }
   }
 
+  const Site& site_;
   Shop shop_;
-  bool has_wait_list_;
   std::vector<Job> jobs_;
   Agenda asks_;
   Agenda ends_;

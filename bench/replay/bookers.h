@@ -3,6 +3,7 @@
 // People who book blocks for their jobs, carelessly or not, played against the ledger. How they behave is the
 // same whatever the operator has turned on.
 
+#include <cstdint>
 #include <vector>
 
 #include "base/core/fleet.h"
@@ -28,6 +29,7 @@ struct Booker {
 struct Site {
   Fleet fleet;
   bool has_wait_list = false;
+  bool takes_spot = true;  // its jobs, when they have no block
 };
 
 // In GPU-hours. What is idle is sampled, and leaves out what was borrowed.

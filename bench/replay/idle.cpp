@@ -29,11 +29,13 @@ constexpr std::array kArms{Arm{"Nothing on", Remedy::none},
                            Arm{"Perfect, nothing on", Remedy::none, true},
                            Arm{"Perfect, all on", Remedy::measured_use, true}};
 constexpr std::size_t kAllOn = 4;
+constexpr std::size_t kPerfectAlone = 5;
+constexpr std::size_t kPerfect = 6;
 
 using Outcome = std::array<Hours, kArms.size()>;
 
-Site site_with(Remedy remedies, int nodes) {
-  Site site{hourly_fleet_of({nodes}), remedies >= Remedy::wait_list};
+Site site_with(Remedy remedies, int nodes, bool takes_spot) {
+  Site site{hourly_fleet_of({nodes}), remedies >= Remedy::wait_list, takes_spot};
   Policy& policy = site.fleet.policy;
   policy.warn_before = 15 * kMinute;
   policy.terminate_before = policy.turnaround = 5 * kMinute;
@@ -82,9 +84,9 @@ void print_useful_hours(const std::string& name, int nodes, const std::vector<Ou
   fmt::print("| {} | {} |", name, nodes);
   for (const Hours& hours : sum) fmt::print(" {:.0f} |", hours.useful / static_cast<double>(by_seed.size()));
   std::vector<double> shares;
-  for (const Outcome& outcome : by_seed) shares.push_back(percent_won_back(outcome, kAllOn + 2));
-  fmt::print(" {:.0f}% ({:.0f} to {:.0f}) | {:.0f}% |\n", percent_won_back(sum, kAllOn + 2),
-             std::ranges::min(shares), std::ranges::max(shares), percent_won_back(sum, kAllOn + 1));
+  for (const Outcome& outcome : by_seed) shares.push_back(percent_won_back(outcome, kPerfect));
+  fmt::print(" {:.0f}% ({:.0f} to {:.0f}) | {:.0f}% |\n", percent_won_back(sum, kPerfect),
+             std::ranges::min(shares), std::ranges::max(shares), percent_won_back(sum, kPerfectAlone));
   std::fflush(stdout);
 }
 
@@ -102,7 +104,7 @@ void print_waste(const Outcome& sum, int runs) {
 
 }  // namespace
 
-Result<> win_back_idle_hours(Seeds seeds, const std::vector<std::string>& trace_files) {
+Result<> win_back_idle_hours(Seeds seeds, bool takes_spot, const std::vector<std::string>& trace_files) {
   std::vector<std::vector<TracedJob>> traces;
   for (const std::string& file : trace_files) traces.push_back(BERTH_TRY(read_jobs(file)));
   fmt::print("| Trace | Nodes |");
@@ -119,7 +121,7 @@ Result<> win_back_idle_hours(Seeds seeds, const std::vector<std::string>& trace_
     for (int run = 0; run < seeds.count; ++run) {
       const std::vector<Booker> careless = careless_bookers(trace, seeds.first + run);
       for (std::size_t arm = 0; arm < kArms.size(); ++arm) {
-        by_seed[run][arm] = play(site_with(kArms[arm].remedies, nodes),
+        by_seed[run][arm] = play(site_with(kArms[arm].remedies, nodes, takes_spot),
                                  kArms[arm].perfect ? made_perfect(careless) : careless);
         in_all[run][arm] += by_seed[run][arm];
       }

@@ -26,12 +26,12 @@ int main(int argc, char** argv) {
     outcome = sell_slices(seeds(), words[3]);
   } else if (is("slice-scaling", 1)) {
     time_slices();
-  } else if (words.size() > 3 && words[0] == "idle") {
-    outcome = win_back_idle_hours(seeds(), {words.begin() + 3, words.end()});
+  } else if (words.size() > 3 && (words[0] == "idle" || words[0] == "idle-no-spot")) {
+    outcome = win_back_idle_hours(seeds(), words[0] == "idle", {words.begin() + 3, words.end()});
   } else {
     outcome = fail(
         "give mix SEED RUNS REQUESTS, jobs SEED RUNS TRACE, pods SEED RUNS FLEET PODS, scaling, "
-        "slices SEED RUNS TRACE, slice-scaling, or idle SEED RUNS TRACE...");
+        "slices SEED RUNS TRACE, slice-scaling, or idle[-no-spot] SEED RUNS TRACE...");
   }
   if (!outcome) fmt::print(stderr, "error: {}\n", outcome.error().message);
   return outcome ? 0 : 1;

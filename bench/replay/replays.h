@@ -20,6 +20,6 @@ Result<> pack_pods(Seeds seeds, const std::string& fleet_file, const std::string
 void time_bookings();
 Result<> sell_slices(Seeds seeds, const std::string& trace_file);
 void time_slices();
-Result<> win_back_idle_hours(Seeds seeds, const std::vector<std::string>& trace_files);
+Result<> win_back_idle_hours(Seeds seeds, bool takes_spot, const std::vector<std::string>& trace_files);
 
 }  // namespace berth::replay
