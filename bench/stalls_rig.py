@@ -95,8 +95,13 @@ def probe(account: Account, pipe: Connection) -> None:
 @dataclass
 class Cost:
     is_read: bool
-    cpu: float = float("inf")
+    cpu_by_try: list[float] = field(default_factory=list)
     longest_wait: float = 0
+
+    @property
+    def cpu(self) -> float:
+        """A read's tries differ only by noise. Each of a write's does something else."""
+        return min(self.cpu_by_try) if self.is_read else max(self.cpu_by_try)
 
 
 @dataclass
@@ -128,7 +133,7 @@ class Meter:
             ours.recv()
             before = self.cpu_seconds()
             yield
-            cost.cpu = min(cost.cpu, self.cpu_seconds() - before)
+            cost.cpu_by_try.append(self.cpu_seconds() - before)
             ours.send("stop")
             cost.longest_wait = max(cost.longest_wait, ours.recv())
         finally:

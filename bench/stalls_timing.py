@@ -4,12 +4,14 @@ includes about 1% of the time taken, for the second client."""
 import argparse
 import base64
 import json
+import random
 import tempfile
 from collections.abc import Callable
 from contextlib import ExitStack, closing
 from datetime import datetime, timedelta
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 from stalls_rig import Client, Cost, Meter, in_parallel
 from support.ec2 import P5, PUBLIC_KEY, ZONE
@@ -17,7 +19,8 @@ from support.runner import Berth, find_binary, scrubbed_environment
 from support.server import START, Server
 
 HIGHEST_RATIO = 15
-LONGEST_WAIT_FOR_A_READ = 0.05
+LONGEST_WAIT = 0.05  # for a read, or for one of these:
+BRIEF_WRITES = ("/cancel", "/cancel_largest")
 POLICY = "policy: {price_floor: 1, price_ceiling: 1, account_block_limit: 100000}"
 
 
@@ -27,6 +30,12 @@ def fleet_of(islands: int, nodes_each: int, price: int = 50, islands_in_a_zone: 
         return f'  - {{name: i{n}, region: us-east-1, zone: {zone}, instance_type: {P5}, nodes: "i{n}n[1-{nodes_each}]"}}'
 
     return "\n".join([f"prices: {{{P5}: {price}}}", POLICY, "islands:", *map(island, range(islands))])
+
+
+def hourly_fleet_of(islands: int, nodes_each: int) -> str:
+    hourly = "block_step: 1h, warn_before: 15m, terminate_before: 5m, turnaround: 5m"
+    policy = f"policy: {{{hourly}, give_back_refund: 1, wait_list_limit: 1000, requests_per_second: 0, "
+    return fleet_of(islands, nodes_each).replace("policy: {", policy).replace('"}', '", sizes: [1, 2, 4]}')
 
 
 def numbered(prefix: str, values: list[str], suffix: str = "") -> dict[str, str]:
@@ -200,6 +209,48 @@ def key_pairs(meter: Meter, client: Client, size: int) -> None:
     meter.read("describe_key_pairs", lambda: client.ec2("DescribeKeyPairs"))
 
 
+def wait_list(meter: Meter, client: Client, size: int, nodes: int = 64) -> None:
+    """requests that wait for 1 to 64 GPUs for 1 to 72 hours, on 1,024 nodes that others like them have filled"""
+    teams = [Client(meter.server.account(f"team-{n}")) for n in range(50)]
+    chance = random.Random(1)
+    booked: list[tuple[Client, Any]] = []
+
+    def must_wait() -> bool:
+        team, first = chance.choice(teams), chance.randint(2, 72)
+        wish = {"gpus": 2 ** chance.randint(0, 6), "seconds": 3600 * chance.randint(1, 72)}
+        window = {"start": after(hours=first), "start_by": after(hours=first + chance.randint(0, 168))}
+        block = team.api("POST", "/v1/wait-list", wish | window)["reservation"]
+        if block:
+            booked.append((team, block))
+        return not block
+
+    def top_up() -> None:
+        waiting = client.api("GET", "/v1/admin/demand")["demand"]
+        missing = size - sum(pool["requests"] for pool in waiting)
+        while missing > 0:
+            missing -= must_wait()
+
+    largest = {"gpus": 8 * nodes, "start": after(hours=2), "seconds": 7 * 86400}
+    large = client.api("POST", "/v1/wait-list", largest)["reservation"]
+    top_up()
+    # The first to be booked start early, and so lie in the most windows.
+    for team, block in booked[:20]:
+        meter.write("cancel", partial(team.api, "POST", f"/v1/reservations/{block['id']}/cancel", {}))
+        top_up()
+    for _ in range(20):
+        meter.write("join", must_wait)
+    meter.read("page_of_all", lambda: client.get("/v1/wait-list?all_accounts=true&limit=1000"))
+    meter.read("page_with_places", lambda: teams[0].get("/v1/wait-list?limit=1000"))
+    meter.read("demand", lambda: client.get("/v1/admin/demand"))
+    meter.write("hourly_look", lambda: client.advance("1h"))
+    meter.write("cancel_largest", lambda: client.api("POST", f"/v1/reservations/{large['id']}/cancel", {}))
+
+
+def wait_list_scattered(meter: Meter, client: Client, size: int) -> None:
+    """the same on 64 islands, not 8"""
+    wait_list(meter, client, size, nodes=16)
+
+
 Scene = Callable[[Meter, Client, int], None]
 
 # Each scene's usual size, and its fleet for a size.
@@ -213,6 +264,8 @@ SCENES: dict[Scene, tuple[int, Callable[[int], str]]] = {
     maintenance: (3277, lambda size: fleet_of(1, 2 * size)),
     short_island: (100, lambda size: fleet_of(1, size)),
     key_pairs: (100, lambda _: fleet_of(1, 1)),
+    wait_list: (1000, lambda _: hourly_fleet_of(8, 128)),
+    wait_list_scattered: (1000, lambda _: hourly_fleet_of(64, 16)),
 }
 
 
@@ -235,9 +288,8 @@ def report(name: str, sizes: str, usual: Cost, large: Cost) -> bool:
     """Prints a row, and says whether it is within the targets."""
     ratio = large.cpu / usual.cpu
     wait = max(usual.longest_wait, large.longest_wait)
-    misses = ["ratio"] * (ratio > HIGHEST_RATIO) + ["wait"] * (
-        large.is_read and wait > LONGEST_WAIT_FOR_A_READ
-    )
+    must_be_brief = large.is_read or name.endswith(BRIEF_WRITES)
+    misses = ["ratio"] * (ratio > HIGHEST_RATIO) + ["wait"] * (must_be_brief and wait > LONGEST_WAIT)
     cells = [
         name,
         "read" if large.is_read else "write",
@@ -275,9 +327,7 @@ def main() -> None:
             parser.error(f"{scene.__name__} has no case {', '.join(sorted(unknown))}")
         for name, cost in play(scene, 10 * size, options, chosen).items():
             met.append(report(f"{scene.__name__}/{name}", f"{size:,}, {10 * size:,}", usual[name], cost))
-    targets = (
-        f"{HIGHEST_RATIO} times the CPU, and a wait of {LONGEST_WAIT_FOR_A_READ * 1000:.0f} ms for a read"
-    )
+    targets = f"{HIGHEST_RATIO} times the CPU, and a wait of {LONGEST_WAIT * 1000:.0f} ms for a read or a cancellation"
     print(f"\n{sum(met)} of {len(met)} cases are within {targets}.")
 
 
