@@ -123,6 +123,9 @@ def test_idle_work_is_warned_and_reclaimed_and_all_other_work_is_spared(server, 
         lambda: (metric(server, "berth_gpus_measured"), metric(server, "berth_gpus_unmeasured")) == (12, 4)
     )
     assert "berth admin prometheus show" in server.operator.berth("doctor", status=None).stdout
+    hours = call(server.operator, "GET", "/v1/admin/usage")["total"]["gpu_hours"]
+    assert 0 < hours["measured_idle"] < hours["measured"] and 0 < hours["busy_percent"] < 50
+    assert hours["idle"] >= hours["measured_idle"] - 1e-6 and hours["worked"] > 0
 
 
 @pytest.mark.prometheus

@@ -27,28 +27,6 @@ void UsageFigures::add(const UsageFigures& other) {
   earned += other.earned;
 }
 
-void DailySeconds::add(Span span, double amount) {
-  span = span.intersect(days_);
-  if (span.empty()) return;
-  add_from(span.start, amount);
-  add_from(span.end, -amount);
-}
-
-std::vector<double> DailySeconds::by_day() const {
-  std::vector<double> seconds;
-  double level = 0;
-  for (std::size_t day = 0; day + 1 < steps_.size(); level += steps_[day++]) {
-    seconds.push_back(level * static_cast<double>(kDay.count()) + rest_[day]);
-  }
-  return seconds;
-}
-
-void DailySeconds::add_from(Time time, double amount) {
-  const std::int64_t day = (time - days_.start) / kDay;
-  steps_.at(day) += amount;
-  rest_.at(day) += amount * static_cast<double>((days_.start + (day + 1) * kDay - time).count());
-}
-
 UsageReport::UsageReport(const State& state, Span days, std::string zone, std::string instance_type)
     : zone_(std::move(zone)),
       instance_type_(std::move(instance_type)),
@@ -75,7 +53,9 @@ bool UsageReport::covers(const Charge& charge) const {
 }
 
 void UsageReport::add_charge(const Charge& charge) {
-  if (!covers(charge)) return;
+  // What a guest pays a holder is no revenue, and its time is in the slot's own charge.
+  if (!covers(charge) || charge.kind == ChargeKind::sublet || charge.kind == ChargeKind::sublet_credit)
+    return;
   if (charge.span.empty()) {
     if (!span_.contains(charge.span.start)) return;
     UsageFigures& day = day_at(charge.span.start);
@@ -85,7 +65,11 @@ void UsageReport::add_charge(const Charge& charge) {
   }
   const std::int64_t units = charge.unit_seconds / charge.span.length().count();
   const double nodes = static_cast<double>(units) * nodes_in_unit(charge);
-  seconds_[measure_of(charge)].add(charge.span, nodes);
+  if (charge.kind == ChargeKind::lending_credit) {
+    seconds_[kSpot].add(charge.span, -nodes);  // that part of it was not on unsold nodes
+  } else {
+    seconds_[measure_of(charge)].add(charge.span, nodes);
+  }
   if (was_also_idle(charge)) seconds_[kIdle].add(charge.span, -nodes);
   if (is_of_running_pod(charge)) seconds_[kPods].add(charge.span, static_cast<double>(units));
   spread_money(charge);
@@ -106,7 +90,7 @@ void UsageReport::spread_money(const Charge& charge) {
 }
 
 void UsageReport::add_node_seconds(Time day, std::int64_t node_seconds) {
-  if (span_.contains(day)) day_at(day).seconds[kCapacity] += static_cast<double>(node_seconds);
+  seconds_[kCapacity].add_seconds(day, static_cast<double>(node_seconds));
 }
 
 void UsageReport::add_bookings(const State& state, const IslandState& island, Span future) {

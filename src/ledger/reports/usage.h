@@ -9,6 +9,7 @@
 
 #include "ledger/engine/state.h"
 #include "ledger/model/changes.h"
+#include "ledger/reports/daily_seconds.h"
 
 namespace berth::ledger {
 
@@ -25,22 +26,6 @@ struct UsageFigures {
   void add(const UsageFigures& other);
 };
 
-// For each day of a span, the seconds of something times how much of it there was.
-class DailySeconds {
- public:
-  explicit DailySeconds(Span days) : days_(days), steps_(days.length() / kDay + 1), rest_(steps_.size()) {}
-
-  void add(Span span, double amount);
-  std::vector<double> by_day() const;
-
- private:
-  void add_from(Time time, double amount);
-
-  Span days_;
-  std::vector<double> steps_;  // how the amount changed during each day
-  std::vector<double> rest_;   // the seconds that those changes gave that same day
-};
-
 // It is fed a piece at a time, and keeps no pointer into the ledger, so that it can be built in turns.
 class UsageReport {
  public:
@@ -49,6 +34,7 @@ class UsageReport {
 
   Span span() const { return span_; }
   bool covers(const std::string& zone, const std::string& instance_type) const;
+  bool covers(const Charge& charge) const;
 
   // These two pass over what the report does not cover.
   void add_charge(const Charge& charge);
@@ -60,7 +46,6 @@ class UsageReport {
   std::vector<UsageFigures> days() const;
 
  private:
-  bool covers(const Charge& charge) const;
   UsageFigures& day_at(Time time) { return days_.at((time - span_.start) / kDay); }
   void spread_money(const Charge& charge);
 

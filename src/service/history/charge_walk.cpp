@@ -5,6 +5,7 @@
 
 #include "ledger/billing/billing.h"
 #include "ledger/reports/bill.h"
+#include "ledger/reports/gpu_census.h"
 
 namespace berth::service {
 namespace {
@@ -50,12 +51,7 @@ void ChargeWalk::add_accruing(const ledger::State& state, std::vector<ledger::Ch
 
 int ChargeWalk::recall_gpus(Work& work, const ledger::Charge& charge) {
   if (charge.part.gpus > 0) return charge.part.gpus;
-  if (!ledger::is_of_unplaced_pod(charge)) {
-    if (work.state().fleet().instance_types.contains(charge.instance_type))
-      return work.state().gpus_of(charge.instance_type);
-    const InstanceType* builtin = find_builtin_instance_type(charge.instance_type);
-    return builtin == nullptr ? 0 : builtin->accelerator.count;
-  }
+  if (!ledger::is_of_unplaced_pod(charge)) return ledger::gpus_of_any(work.state(), charge.instance_type);
   if (charge.reservation_id.empty()) return 0;
   const auto [known, is_new] = pod_gpus_.try_emplace(charge.reservation_id, 0);
   if (!is_new) return known->second;

@@ -49,6 +49,7 @@ Result<std::unique_ptr<Memory>> Memory::load(const Dependencies& dependencies) {
       BERTH_TRY(read_one<Pruned>(dependencies.store, dependencies.vault, kPruned)).value_or(Pruned());
   memory->stored_hold =
       BERTH_TRY(read_one<Timekeeper::Hold>(dependencies.store, dependencies.vault, kClockHold));
+  BERTH_TRY(memory->fleet_history.load(*memory));
   BERTH_TRY(load_mail(*memory));
   BERTH_TRY(load_measuring(*memory));
   return memory;
@@ -63,6 +64,7 @@ ledger::Changes Memory::save_changes(const Principal& actor) {
   }
   draft_mail(*this, changes);
   store.write(changes);
+  fleet_history.note(*this, changes);
   batch.has_writes = true;
   batch.events += changes.events.size();
   head.events += changes.events.size();
@@ -114,6 +116,7 @@ ClockReport Memory::clock_report(const Timekeeper& reading) const {
 
 Result<Batch> Memory::commit() {
   save_changes();
+  fleet_history.begin(*this);
   const Timekeeper::Hold hold = time.hold();
   if (!stored_hold || std::chrono::abs(hold.ahead - stored_hold->ahead) > kMinute) {
     put_document(kServer, kClockHold, store::encode(hold));

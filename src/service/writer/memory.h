@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "ledger/ledger.h"
+#include "service/history/fleet_history.h"
 #include "service/history/pruned.h"
 #include "service/identity/directory.h"
 #include "service/identity/vault.h"
@@ -75,6 +76,7 @@ struct Memory : Dependencies {
   Mail mail;
   Measuring measuring;
   Pruned pruned;
+  FleetHistory fleet_history;
   Timekeeper time{clock};
   std::optional<Timekeeper::Hold> stored_hold;  // nothing if only format 1 has written
   bool disk_full = false;                       // the ledger stands still, and must stay as it is stored

@@ -78,7 +78,7 @@ void Work::finish(bool succeeded) {
 ledger::Decision<> Work::change_fleet(Fleet fleet) {
   const PoolSizes before = pool_sizes(state());
   BERTH_TRY(ledger_.change_fleet(std::move(fleet)));
-  note_pool_changes(*this, before);
+  memory_.fleet_history.note_fleet(memory_, before);
   memory_.store.write(state().fleet());
   memory_.batch.changed_fleet = true;
   changed_ = true;

@@ -1,10 +1,20 @@
 import type { JSX } from "preact";
 import { get } from "../api/client";
 import { useQuery } from "../api/hooks";
-import type { Catalog, Usage as UsageReport, UsageTotal } from "../api/types";
-import { dollars, rounded, showsMoney, timeAs, wholeDollars } from "../format";
+import type { Catalog, Demand, FleetHours, Usage as UsageReport, UsageTotal } from "../api/types";
+import {
+  countOf,
+  dollars,
+  duration,
+  gpuHours,
+  hours,
+  rounded,
+  showsMoney,
+  timeAs,
+  wholeDollars,
+} from "../format";
 import { DAY_MS } from "../localTime";
-import { Card, type Column, Facts, Heading, Table } from "../parts/display";
+import { Card, type Column, Facts, Heading, Table, When } from "../parts/display";
 import { MonthField, optionsOf, Select } from "../parts/forms";
 import { Loaded } from "../parts/states";
 import { Axis, type DayRange, Scale, ScaleChoice } from "../parts/timeline";
@@ -14,6 +24,13 @@ import { useNow } from "../session";
 type Day = UsageReport["days"][number];
 type Series = [name: string, colour: string, value: (day: UsageTotal) => number];
 
+const FLEET_HOURS: Series[] = [
+  ["Worked", "blocks", (day) => day.gpu_hours.worked],
+  ["Booked but idle", "subscriptions", (day) => day.gpu_hours.idle],
+  ["Lent", "pods", (day) => day.gpu_hours.lent],
+  ["Unsold", "maintenance", (day) => day.gpu_hours.unsold],
+  ["Down", "on-demand", (day) => day.gpu_hours.down],
+];
 const HOURS: Series[] = [
   ["Used", "blocks", (day) => day.used_hours],
   ["Sold, but idle", "subscriptions", (day) => day.idle_hours],
@@ -43,6 +60,9 @@ const MONEY_FIGURES: Figure[] = [
   ["Billed", (day) => day.billed, dollars],
 ];
 
+const share = (part: number, whole: number): string =>
+  whole > 0 ? `${rounded((part / whole) * 100)}%` : "–";
+
 function Columns(props: {
   title: string;
   days: Day[];
@@ -50,8 +70,9 @@ function Columns(props: {
   top: number;
   unit: (value: number) => string;
   scale: DayRange;
+  figures?: string;
 }): JSX.Element {
-  const { series, top, unit } = props;
+  const { series, top, unit, figures = "the table below has the figures" } = props;
   const legend = series.map(([name, colour]) => (
     <span key={name} class={`key ${colour}`}>
       {name}
@@ -64,7 +85,7 @@ function Columns(props: {
   return (
     <Card title={props.title} aside={<span class="legend">{legend}</span>}>
       <small>{unit(top)}</small>
-      <div class="columns" role="img" aria-label={`${props.title}; the table below has the figures`}>
+      <div class="columns" role="img" aria-label={`${props.title}; ${figures}`}>
         {props.days.map((day) => (
           <div key={day.day} title={describe(day)}>
             {series.map(([name, colour, value]) => (
@@ -78,9 +99,96 @@ function Columns(props: {
   );
 }
 
-function Report({ days, total, scale }: UsageReport & { scale: DayRange }): JSX.Element {
-  const share = (part: number, whole: number): string =>
-    whole > 0 ? `${rounded((part / whole) * 100)}%` : "–";
+function Busy({ measured, measured_idle, busy_percent }: FleetHours): JSX.Element {
+  if (busy_percent === null)
+    return (
+      <p>
+        Not measured, so whatever ran counts as worked. <a href="#/health">Health</a> says whether Berth has a
+        Prometheus to ask.
+      </p>
+    );
+  return (
+    <p>
+      <strong>{rounded(busy_percent)}% busy</strong> over the {gpuHours(measured)} that ran and were measured.
+      Those that did no work at all, {hours(measured_idle)}, count as booked but idle.
+    </p>
+  );
+}
+
+function WhereHoursWent({
+  days,
+  total,
+  down_known_from,
+  scale,
+}: UsageReport & { scale: DayRange }): JSX.Element {
+  const { fleet, turned_away } = total.gpu_hours;
+  if (fleet === 0) return <p class="faint">The fleet has had no GPU-hours in these days.</p>;
+  return (
+    <>
+      <Card title="Where the hours went" aside={<span class="faint">{gpuHours(fleet)} so far</span>}>
+        <Facts
+          look="figures"
+          of={FLEET_HOURS.map(([name, , value]) => [
+            name,
+            <>
+              {hours(value(total))} <small>{share(value(total), fleet)}</small>
+            </>,
+          ])}
+        />
+        <Facts
+          of={[
+            ["Real use", <Busy {...total.gpu_hours} />],
+            ["Turned away", `${gpuHours(turned_away)} expired on the wait list for want of room.`],
+          ]}
+        />
+        {down_known_from && (
+          <p class="notice warn">
+            Down time has been kept only since <When time={down_known_from} />. Before that it counts as
+            unsold.
+          </p>
+        )}
+      </Card>
+      <Columns
+        title="GPU-hours by day"
+        days={days}
+        series={FLEET_HOURS}
+        top={Math.max(...days.map((day) => day.gpu_hours.fleet))}
+        unit={gpuHours}
+        scale={scale}
+        figures="the totals are above, and berth admin usage lists the days"
+      />
+    </>
+  );
+}
+
+function WhatToBuy({ type }: { type?: string }): JSX.Element {
+  const query = useQuery(() => get<{ demand: Demand[] }>("/v1/admin/demand"));
+  return (
+    <Card title="What to buy next" aside={<a href="#/wait-list">The wait list</a>}>
+      <Loaded query={query}>
+        {({ demand }) => {
+          const rows = demand.filter((it) => it.requests > 0 && (!type || it.instance_type === type));
+          if (rows.length === 0) return <p class="faint">No request is waiting for room now.</p>;
+          return (
+            <Table
+              label="What waits now"
+              rows={rows}
+              columns={[
+                ["Type", (it) => it.instance_type],
+                ["Zone", (it) => it.zone],
+                ["Waiting now (GPU-hours)", (it) => hours(it.gpu_hours), "number"],
+                ["Most at one time", (it) => countOf(it.peak_nodes, "node"), "number"],
+                ["Longest wait", (it) => duration(it.longest_wait_seconds * 1000), "number"],
+              ]}
+            />
+          );
+        }}
+      </Loaded>
+    </Card>
+  );
+}
+
+function Sales({ days, total, scale }: UsageReport & { scale: DayRange }): JSX.Element {
   const most = (value: (day: UsageTotal) => number): number => Math.max(...days.map(value));
   const money = showsMoney(total.earned, total.billed);
   const figures = money ? [...HOUR_FIGURES, ...MONEY_FIGURES] : HOUR_FIGURES;
@@ -100,7 +208,7 @@ function Report({ days, total, scale }: UsageReport & { scale: DayRange }): JSX.
         days={days}
         series={HOURS}
         top={most((day) => day.capacity_hours)}
-        unit={(hours) => `${rounded(hours)} node-hours`}
+        unit={(value) => `${rounded(value)} node-hours`}
         scale={scale}
       />
       {money && (
@@ -171,7 +279,15 @@ export function Usage({ query }: Route): JSX.Element {
         <ScaleChoice scale={query.days ? scale : undefined} other="One month" />
         {!query.days && <MonthField month={month} />}
       </Heading>
-      <Loaded query={usage}>{(data) => <Report {...data} scale={scale} />}</Loaded>
+      <Loaded query={usage}>
+        {(data) => (
+          <>
+            <WhereHoursWent {...data} scale={scale} />
+            <WhatToBuy type={query.type} />
+            <Sales {...data} scale={scale} />
+          </>
+        )}
+      </Loaded>
     </>
   );
 }
