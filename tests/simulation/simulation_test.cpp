@@ -150,6 +150,12 @@ class Simulation {
     std::vector<service::Request> requests;
     requests.push_back(operators_look());
     for (Attempt& attempt : attempts) requests.push_back(request_for(attempt));
+    Time reached{};
+    const auto read_time = [&](service::Work& work) {
+      reached = work.state().now();
+      return service::Reply{};
+    };
+    requests.push_back({.principal = principal_, .run = read_time, .done = [](const auto&) {}});
     committed_ = false;
     static_cast<void>(writer_->run_batch(std::move(requests)));
     std::set<std::string> waiting;
@@ -159,6 +165,7 @@ class Simulation {
       const bool answered = receive(attempt);
       if (!answered && waiting.insert(attempt.call->token).second) unanswered_.push_back(attempt.call);
     }
+    if (committed_) twin_->advance_to(reached);
     if (!faults_are_over_ && dice_.one_in(60)) crash();
   }
 
@@ -198,11 +205,14 @@ class Simulation {
   }
 
   void recover() {
+    const bool was_down = writer_->memory() == nullptr;
     for (int tries = 0; writer_->memory() == nullptr; ++tries) {
       const Result<> loaded = writer_->load();
       require(loaded || tries < 20, "it does not load: {}", loaded ? "" : loaded.error().message);
     }
     require(state().now() >= twin_->state().now(), "the ledger's time went back");
+    const service::Timekeeper& time = writer_->memory()->time;
+    if (was_down) twin_->execute(NoteOutage{time.hold().after_gap ? time.wall() : time.now()});
     twin_->advance_to(state().now());
     twin_->stored().require_same(state());
   }

@@ -4,6 +4,7 @@
 
 #include "base/crypto/crypto.h"
 #include "base/os/log.h"
+#include "ledger/idle/no_shows.h"
 #include "service/storage/stored.h"
 
 namespace berth::service {
@@ -89,6 +90,7 @@ Result<> Writer::load_memory(Duration longest_gap) {
     time_.emplace(dependencies_.clock, last, memory_->stored_hold.value_or(Timekeeper::Hold()), longest_gap);
   }
   memory_->time = *time_;
+  has_been_down_ = !memory_->head.sandbox;
   read_clock();
   return {};
 }
@@ -165,6 +167,7 @@ Result<> Writer::decide_and_commit(const std::vector<Request>& requests) {
   if (memory_->disk_full && look_for_room_at_ <= dependencies_.clock.uptime()) look_for_room();
   if (memory_->disk_full) return answer_reads(requests);
   memory_->ledger.upgrade();
+  if (std::exchange(has_been_down_, false)) note_outage();
   // What a driver did before now should count before anything that falls due now.
   drivers_.prepare(*memory_);
   sandbox_steps_left_ = kSandboxStepsPerBatch;
@@ -310,6 +313,15 @@ Time Writer::steady_time() const {
   const Milliseconds offset = steady_offset_;
   if (offset == kNever) return dependencies_.clock.now();
   return Time(std::chrono::floor<Duration>(dependencies_.clock.uptime() + offset));
+}
+
+void Writer::note_outage() {
+  read_clock();
+  const Timekeeper& time = memory_->time;
+  // After a gap too long to believe, the machine's clock may yet be confirmed.
+  const ledger::NoteOutage outage{time.hold().after_gap ? time.wall() : time.now()};
+  static_cast<void>(memory_->ledger.execute(outage));  // it is never refused
+  memory_->save_changes();
 }
 
 // One instant at a time, so that a long catch-up never piles up in memory.

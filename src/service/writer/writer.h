@@ -77,6 +77,7 @@ class Writer {
   Result<> decide_and_commit(const std::vector<Request>& requests);
   Result<> decide(const Request& request, HeldAnswer& answer);
   Result<> run(Work& work, const Request& request, const User* user, HeldAnswer& answer);
+  void note_outage();
   void catch_up();
   bool waits_for_drivers() const;
   bool clock_has_arrived() const;
@@ -105,6 +106,7 @@ class Writer {
   Milliseconds patient_until_{};  // until when a sandbox's clock waits for drivers
   Milliseconds sweep_at_{};
   int sandbox_steps_left_ = 0;  // in this batch
+  bool has_been_down_ = false;  // and the ledger has yet to be told
 };
 
 }  // namespace berth::service
