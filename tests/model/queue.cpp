@@ -30,6 +30,10 @@ std::vector<Pick> possible_picks(const Scene& scene, const WaitingRequest& reque
   return picks;
 }
 
+Pick pick_of(const Scene& scene, const Reservation& block) {
+  return {{block.zone, block.instance_type}, block.count, block.count * gpus_of(scene, block.instance_type)};
+}
+
 Span span_from(const Scene& scene, const WaitingRequest& request, Time start) {
   return {start, boundary_from(scene.fleet.policy, start + request.length)};
 }
@@ -114,8 +118,7 @@ void require_as_requested(const Scene& scene, const WaitingRequest& request, con
           fee <= std::min(list.scaled(policy.price_ceiling_permille, 1000), request.max_total.value_or(fee)),
       "{} was filled for ${}", block.id, format_money(fee));
   require(may_buy_blocks(scene, block.account), "{} was sold to an account that may not buy it", block.id);
-  require(is_within_quota(scene, block.account,
-                          {{}, block.count, block.count * gpus_of(scene, block.instance_type)}, block.span),
+  require(is_within_quota(scene, block.account, pick_of(scene, block), block.span),
           "{} was filled over its quota", block.id);
 }
 
@@ -214,19 +217,15 @@ Usher::Verdict Usher::try_start(const Scene& scene, const WaitingRequest& reques
 
 Time Usher::first_fit(const Scene& scene, const WaitingRequest& request, const Pick& pick) const {
   const Policy& policy = scene.fleet.policy;
-  const Time soonest = soonest_start(scene);
   // The ledger gives up after 32 sales, which a long block uses up as it slides into the next week.
   bool may_skip_a_week = request.length <= 4 * policy.block_step;
-  Time from = std::max(request.earliest_start, soonest);
+  Time from = std::max(request.earliest_start, soonest_start(scene));
   for (int looks = 0; looks < kMostLooks && from <= last_start(scene, request);) {
     const Time start = boundary_from(policy, from);
     if (start > last_start(scene, request)) break;
     switch (try_start(scene, request, pick, start)) {
       case Verdict::fits:
-        return start == soonest && may_start_at_once(scene, request) &&
-                       try_start(scene, request, pick, scene.now) == Verdict::fits
-                   ? scene.now
-                   : start;
+        return start;
       case Verdict::no_room:
         from = next_release(scene, pick.place.zone, start);
         break;
@@ -253,9 +252,13 @@ Time Usher::first_fit(const Scene& scene, const WaitingRequest& request) const {
 void Usher::require_in_turn(const Scene& before, const WaitingRequest& request,
                             const Reservation& block) const {
   const Time first = first_fit(before, request);
-  // One that starts at once is sold as a start at the next hour, which may be in any zone that has room then.
-  require(std::max(first, soonest_start(before)) >= block.span.start, "{} could have started at {}", block.id,
-          format_time(first));
+  require(first >= block.span.start, "{} could have started at {}", block.id, format_time(first));
+  const bool waits_for_the_hour = block.span.start > before.now &&
+                                  block.span.start == soonest_start(before) &&
+                                  may_start_at_once(before, request);
+  require(
+      !waits_for_the_hour || try_start(before, request, pick_of(before, block), before.now) != Verdict::fits,
+      "{} could have started at once", block.id);
   for (const auto& [id, other] : before.stored.all<WaitingRequest>()) {
     require(other.serial >= request.serial || first_fit(before, other) == kForever,
             "{} was filled out of turn: {} is older, and fitted", block.id, id);

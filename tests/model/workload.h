@@ -72,6 +72,7 @@ class Workload {
   Maybe use_idle_capacity();
   Maybe join_wait_list();
   Maybe leave_wait_list();
+  Maybe make_room();
   Maybe lend();
   Maybe sublet();
   Maybe launch_as_guest();

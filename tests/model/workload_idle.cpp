@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <memory>
 
+#include "model/slices.h"
 #include "model/small_fleet.h"
 #include "model/wishes.h"
 #include "model/workload.h"
@@ -30,7 +31,7 @@ void name_pods(const State& state, GpuReadings& readings) {
 }  // namespace
 
 void add_idle_policies(Policy& policy, Dice dice) {
-  policy.wait_list_limit = dice.one_in(3) ? dice.pick({1, 3, 3}) : 0;
+  policy.wait_list_limit = dice.one_in(3) ? dice.pick({1, 3, 5}) : 0;
   if (policy.wait_list_limit == 0) return;
   policy.booking_horizon = dice.pick({1, 2, 2, 10}) * kDay;
   policy.lend_by_default = dice.one_in(2);
@@ -43,17 +44,28 @@ Workload::Maybe Workload::use_idle_capacity() {
   if (dice_.one_in(30)) return NoteOutage{state_->now() + dice_.pick({Duration(), kHour})};
   if (dice_.one_in(30)) return SetIdleExempt{anyone().account, dice_.one_in(3)};
   return (this->*dice_.pick({&Workload::join_wait_list, &Workload::join_wait_list, &Workload::join_wait_list,
-                             &Workload::leave_wait_list, &Workload::lend, &Workload::launch_spot,
-                             &Workload::sublet, &Workload::launch_as_guest}))();
+                             &Workload::leave_wait_list, &Workload::make_room, &Workload::lend,
+                             &Workload::launch_spot, &Workload::sublet, &Workload::launch_as_guest}))();
 }
 
 Workload::Maybe Workload::join_wait_list() {
   JoinWaitList command{std::get<BookBlocks>(book().value())};
   BookBlocks& booking = command.booking;
   if (!dice_.one_in(10)) booking.every_days = 0;
-  if (dice_.one_in(2)) command.latest_start = booking.start.value_or(state_->now()) + any_wait();
+  // Most are for about what somebody has, and when they have it, or else few would have to wait.
+  const Reservation* envied = any_live({Form::reservations, Form::blocks, Form::subscriptions});
+  if (envied != nullptr && !dice_.one_in(4)) {
+    booking = {.caller = booking.caller,
+               .instance_type = envied->instance_type,
+               .count = envied->count + dice_.between(0, 1),
+               .zone = dice_.one_in(4) ? "" : envied->zone,
+               .length = booking.length};
+    if (envied->span.start > state_->now())
+      booking.start = boundary_from(state_->policy(), envied->span.start);
+  }
+  if (!dice_.one_in(4)) command.latest_start = booking.start.value_or(state_->now()) + any_wait();
   if (dice_.one_in(4)) {
-    const int gpus = booking.gpus.value_or(booking.count * kNodeGpus);
+    const int gpus = booking.gpus.value_or(booking.count * gpus_of(state_->fleet(), booking.instance_type));
     booking.max_total = kPrice.scaled(gpus * (booking.length / kHour) * dice_.between(7, 14), kNodeGpus * 10);
   }
   booking = std::get<BookBlocks>(as_someone(booking));
@@ -65,6 +77,12 @@ Workload::Maybe Workload::leave_wait_list() {
   if (request == nullptr || !dice_.one_in(3)) return std::nullopt;
   if (dice_.one_in(4)) return Revoke{request->id};
   return LeaveWaitList{{request->account}, request->id};
+}
+
+Workload::Maybe Workload::make_room() {
+  if (state_->waiting().size() < 2) return join_wait_list();
+  const Reservation* reservation = any_live({Form::reservations, Form::blocks, Form::subscriptions});
+  return reservation != nullptr ? Maybe(Revoke{reservation->id}) : std::nullopt;
 }
 
 Workload::Maybe Workload::lend() {

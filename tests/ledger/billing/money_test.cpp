@@ -37,6 +37,7 @@ struct Charged {
   int count = 0;
 
   void add(const Charge& charge) {
+    if (is_between_tenants(charge.kind)) return;
     ++count;
     (charge.amount < Money{} ? given_back : paid) += charge.amount;
     used_up += charge.kind == ChargeKind::refund ? -charge.amount : charge.prepaid;
@@ -118,7 +119,7 @@ class Audit {
   void note_changes() {
     const Changes changes = ledger.take_changes();
     for (const Charge& charge : changes.charges) {
-      if (charge.kind == ChargeKind::adjustment || is_between_tenants(charge.kind)) continue;  // for no time
+      if (charge.kind == ChargeKind::adjustment) continue;  // it is for no time
       require(!charge.zone.empty() || charge.kind == ChargeKind::credit, "a charge has no zone");
       charged_[charge.reservation_id].add(charge);
     }
