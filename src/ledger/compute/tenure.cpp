@@ -174,6 +174,9 @@ void give_up_tenure(Transaction& tx, Instance& draft) {
   draft.lot = 0;
   draft.sublet_rate = {};
   draft.lenders.clear();
+  for (const PodSlot* slot : snapshot(tx.state().slots_on(draft.id))) {
+    if (!slot->lenders.empty()) tx.edit(*slot, [](PodSlot& edited) { edited.lenders.clear(); });
+  }
   stir(draft.activity, tx.now());
 }
 

@@ -46,10 +46,11 @@ void note_openings(const State& state, const Instance& instance, Openings& openi
   openings.add(*state.island(instance.island).pool, span);
 }
 
-// A host takes no later slices while its node is earmarked.
+// Forced maintenance is among no holds. A host takes no later slices while its node is earmarked.
 void note_openings(const State& state, const Maintenance& maintenance, Openings& openings) {
-  if (!maintenance.node.empty())
-    openings.add(*state.island(maintenance.island).pool, {state.now(), kForever});
+  const Pool& pool = *state.island(maintenance.island).pool;
+  if (maintenance.forced) openings.add(pool, {maintenance.held_from, maintenance.window.end});
+  if (!maintenance.node.empty()) openings.add(pool, {state.now(), kForever});
 }
 
 void note_openings(const State& state, const PodSlot& slot, Openings& openings) {
