@@ -2,10 +2,11 @@
 
 import math
 from datetime import UTC, datetime, timedelta
+from functools import partial
 
 import pytest
 from support.background import wait_until
-from support.json_api import call, launch, refusal
+from support.json_api import call, connect_cluster, launch, refusal
 from support.prometheus import running_prometheus
 from support.runner import dead_endpoint
 from test_serve import make_certificate
@@ -15,7 +16,7 @@ instance_types:
   - {name: a10.2x, accelerator: A10, accelerators: 2, vcpus: 32, memory_gib: 128}
 prices: {a10.2x: 2}
 islands:
-  - {name: lab, region: us-east-1, zone: us-east-1a, instance_type: a10.2x, nodes: "a[1-8]"}
+  - {name: lab, region: us-east-1, zone: us-east-1a, instance_type: a10.2x, nodes: "a[1-8]", sizes: [1]}
 policy: {reclaim_idle_after: 20s, requests_per_second: 0}
 """
 NODES = [f"a{number}" for number in range(1, 9)]
@@ -157,6 +158,27 @@ def test_nothing_is_reclaimed_while_prometheus_is_down_nor_when_it_comes_back(se
 
 
 @pytest.mark.prometheus
+def test_neighbours_on_a_node_are_measured_apart(server, prometheus):
+    ada = server.account("ada")
+    controller = connect_cluster(server, "prod", ["a8"], lab="ada")
+    shape = {"accelerator": "A10", "gpus": 1}
+    pods = call(ada, "POST", "/v1/pod-reservations", {"cluster": "prod", "shape": shape, "count": 1})["id"]
+    pod = {"uid": "1", "namespace": "lab", "name": "train"}
+    call(controller, "POST", "/v1/clusters/prod/slots", {"pod": pod, "shape": shape})
+    quiet, busy = (look(server, launch(ada, InstanceType="a10.2x-1g")) for _ in range(2))
+    assert quiet["node"] == busy["node"]
+    prometheus.exporter.gpus[busy["node"]][busy["gpus"][0]] = 100
+    prometheus.exporter.gpus["a8"] = [0, 100]
+    prometheus.exporter.pods = {("a8", 0): "another", ("a8", 1): "train"}
+    measure(server, prometheus.url)
+
+    for name, percent in ((pods, 100), (busy["id"], 100), (quiet["id"], 0)):
+        assert wait_until(partial(activity, server, name))["busy_percent"] == percent
+    days = [day["gpu_hours"] for day in call(server.operator, "GET", "/v1/admin/usage")["days"]]
+    assert {round(day["busy_percent"]) for day in days if day["busy_percent"] is not None} == {67}
+
+
+@pytest.mark.prometheus
 def test_a_prometheus_with_tls_and_a_password(server, tmp_path):
     certificate, key = make_certificate(tmp_path)
     (tmp_path / "password").write_text("open sesame\n")
@@ -194,7 +216,7 @@ def test_the_operator_is_told_what_cannot_be_used(server):
         assert complaint in refusal(operator, "PUT", SETTINGS, {"url": url} | wrong)
     assert "No Prometheus is set" in operator.berth("admin", "prometheus", "show").stderr
     assert "cannot ask Prometheus" in measure(server, url).stderr
-    assert "status 4" in measure(server, server.url).stderr
+    assert "check the URL" in measure(server, f"{server.url}/nothing").stderr
     assert call(operator, "GET", SETTINGS)["measured_gpus"] == 0
     assert operator.berth.json("admin", "prometheus", "off", "--yes")["url"] is None
     assert metric(server, "berth_prometheus_failing") == 0

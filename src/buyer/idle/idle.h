@@ -59,6 +59,9 @@ struct IdleFinding {
   std::optional<providers::Activity> activity;
 
   bool can_shrink() const { return shrink.to < waste.reservation.total; }
+  bool has_idle_machines() const {
+    return activity && activity->idle_since && waste.reservation.available < waste.reservation.total;
+  }
 };
 
 struct IdleReport {

@@ -67,7 +67,8 @@ Result<json::Value> read_envelope(const http::Completion& outcome) {
   const json::View answer(document);
   if (answer["status"].text() == "error")
     return fail("Prometheus refused the query: {}", quote(answer["error"].text()));
-  if (!outcome->ok()) return fail("Prometheus answered with status {}", outcome->status);
+  if (!outcome->ok() && outcome->status != 404)
+    return fail("Prometheus answered with status {}", outcome->status);
   if (answer["status"].text() != "success" || answer["data"]["resultType"].text() != "matrix")
     return fail("the answer is not from Prometheus's query API; check the URL");
   if (const json::Array& warnings = answer["warnings"].items(); !warnings.empty())

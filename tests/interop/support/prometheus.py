@@ -19,6 +19,7 @@ class Exporter(ThreadingHTTPServer):
         super().__init__(("127.0.0.1", 0), _Scrape)
         self.gpus: dict[str, list[float]] = {}
         self.bursts: dict[tuple[str, int], float] = {}
+        self.pods: dict[tuple[str, int], str] = {}
 
     def page(self) -> str:
         lines = []
@@ -26,6 +27,8 @@ class Exporter(ThreadingHTTPServer):
             for gpu, steady in enumerate(gpus):
                 percent = self.bursts.pop((node, gpu), steady)
                 labels = f'gpu="{gpu}",UUID="GPU-{node}-{gpu}",device="nvidia{gpu}",Hostname="{node}"'
+                if pod := self.pods.get((node, gpu)):
+                    labels += f',namespace="lab",pod="{pod}"'
                 lines.append(f"DCGM_FI_DEV_GPU_UTIL{{{labels}}} {percent}\n")
                 lines.append(f"DCGM_FI_PROF_GR_ENGINE_ACTIVE{{{labels}}} {percent / 100:f}\n")
                 lines.append(f"DCGM_FI_DEV_GPU_TEMP{{{labels}}} 41\n")
@@ -59,7 +62,10 @@ class Prometheus:
         self.address = f"127.0.0.1:{self.holder.getsockname()[1]}"
         self.url = f"http://{self.address}"
         self.process: subprocess.Popen[bytes] | None = None
-        job = {"job_name": "dcgm", "static_configs": [{"targets": [f"127.0.0.1:{exporter.server_port}"]}]}
+        # As under Kubernetes, the target's own labels displace the exporter's.
+        own = {"namespace": "gpu-operator", "pod": "exporter"}
+        target = {"targets": [f"127.0.0.1:{exporter.server_port}"], "labels": own}
+        job = {"job_name": "dcgm", "static_configs": [target]}
         config = {"global": {"scrape_interval": "1s"}, "scrape_configs": [job]}
         (folder / "prometheus.yml").write_text(json.dumps(config))
         (folder / "web.yml").write_text(json.dumps(web_config))

@@ -84,7 +84,7 @@ json::Object finding_json(Format format, const IdleFinding& finding, const buyer
     fixes.push_back(shrink_text(finding, policy));
   }
   const buyer::Reservation& reservation = waste.reservation;
-  if (finding.activity && finding.activity->idle_since && reservation.available < reservation.total) {
+  if (finding.has_idle_machines()) {
     why.emplace_back("its machines do no work");
     fixes.emplace_back("put its machines to work, or stop them and give it back");
   }
@@ -119,7 +119,7 @@ void print_idle_report(const Arguments& arguments, const IdleReport& report,
   for (const IdleFinding& finding : report.findings) {
     records.push_back(finding_json(format, finding, policy));
     total += daily(finding.waste, finding.waste.reservation.available).value_or(Money());
-    unpriced += finding.waste.slot_daily ? 0 : 1;
+    unpriced += finding.waste.slot_daily || finding.waste.reservation.available == 0 ? 0 : 1;
     if (format != Format::table || finding.waste.slot_daily != Money()) continue;
     const buyer::Reservation& reservation = finding.waste.reservation;
     const std::int64_t wasted =
@@ -151,6 +151,9 @@ void print_idle_report(const Arguments& arguments, const IdleReport& report,
                     unpriced > 0
                         ? fmt::format(", and more in {} of unknown price", count_of(unpriced, "reservation"))
                         : ""));
+  if (const auto more = std::ranges::count_if(report.findings, &IdleFinding::has_idle_machines); more > 0)
+    print(
+        fmt::format("That leaves out the machines that do no work, in {}.\n", count_of(more, "reservation")));
 }
 
 // Gives false if a shrink that was due could not be made.
