@@ -81,6 +81,15 @@ function Booking({ it, onClose, onNext }: Props & { onNext: (view: View) => void
   );
 }
 
+function Legend({ teammates }: { teammates?: boolean }): JSX.Element {
+  return (
+    <HeatLegend least="No room">
+      <span class="key mine">Yours</span>
+      {teammates && <span class="key theirs">A teammate's</span>}
+    </HeatLegend>
+  );
+}
+
 function Help({ waits }: { waits: boolean }): JSX.Element {
   const { me } = useSession();
   return (
@@ -139,14 +148,7 @@ export function Week({ catalog, pools, pool, query }: Shop): JSX.Element {
   return (
     <Card
       title={`Week of ${timeAs("date", week.start)}`}
-      aside={
-        <HeatLegend least="No room">
-          <span class="key mine">Yours</span>
-          {blocks.data?.some((it) => isShown(it) && !isMine(me, it)) && (
-            <span class="key theirs">A teammate's</span>
-          )}
-        </HeatLegend>
-      }
+      aside={<Legend teammates={blocks.data?.some((it) => isShown(it) && !isMine(me, it))} />}
     >
       <div class="fields compact toolbar">
         <Select
