@@ -36,7 +36,7 @@ BERTH_STORED_FIELDS(ledger::MeterLine, it.kind, it.rate, it.prepaid, it.quantity
 BERTH_STORED_FIELDS(ledger::Payee, it.account, it.reservation_id, it.permille, it.gpus);
 BERTH_STORED_FIELDS(ledger::Meter, it.since, it.lines, it.tags, it.payees);
 BERTH_STORED_FIELDS(ledger::Activity, it.reclaim_after, it.measured_at, it.busy_percent, it.gpu_seconds,
-                    it.busy_gpu_seconds, it.idle_since, it.warned_at, it.stirred_at, it.reclaimed);
+                    it.percent_seconds, it.idle_since, it.warned_at, it.stirred_at, it.reclaimed);
 BERTH_STORED_FIELDS(ledger::GuestTerms, it.max_count, it.rate);
 BERTH_STORED_FIELDS(ledger::Lending, it.count, it.credit_permille);
 BERTH_STORED_FIELDS(ledger::SetAside, it.since, it.tried_at, it.reason);

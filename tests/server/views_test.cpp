@@ -15,7 +15,7 @@ ledger::Activity warned_activity() {
   return {.reclaim_after = 2 * kHour,
           .measured_at = kMeasuredAt,
           .gpu_seconds = 3000,
-          .busy_gpu_seconds = 2000,
+          .percent_seconds = 200'000,
           .idle_since = kMeasuredAt - kHour,
           .warned_at = kMeasuredAt};
 }

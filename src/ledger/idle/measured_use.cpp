@@ -53,18 +53,19 @@ class Survey {
   // Whether the whole, of that many GPUs, is known to have done nothing. Without GPUs there is no knowing.
   bool shows_idle(int gpus) const { return complete_ && !worked_ && gpus > 0; }
 
+  // What it adds to the busy total is in hundredths of a second.
   void record(Activity& activity, int gpus, MeasuredUse& total) const {
     const std::int64_t seconds = report_.span.length().count();
     for (const auto& [pool, sums] : by_pool_) {
       total[pool].measured += sums.gpus * seconds;
-      total[pool].busy += sums.percent * seconds / kPercent;
+      total[pool].busy += sums.percent * seconds;
       total[pool].idle += sums.idle_gpus * seconds;
     }
     if (!complete_ || gpus == 0) return;
     activity.measured_at = report_.span.end;
     activity.busy_percent = static_cast<int>((percent_ + gpus / 2) / gpus);
     activity.gpu_seconds += gpus * seconds;
-    activity.busy_gpu_seconds += percent_ * seconds / kPercent;
+    activity.percent_seconds += percent_ * seconds;
   }
 
  private:
@@ -120,10 +121,12 @@ bool may_lose_idle(const State& state, const AccountId& account) {
   return !state.get<Account>(account).idle_exempt && check_not_suspended(state, account);
 }
 
-// Machines that would outlive the reservation are stopped, which keeps their disks.
+// Machines that would outlive the reservation are stopped, which keeps their disks, and may start elsewhere.
 void take_back(Transaction& tx, const Reservation& reservation) {
   for (const Instance* instance : snapshot(tx.state().instances_in(reservation.id))) {
-    if (!instance->ends_with_slot) stop(tx, *instance, kFoundIdle);
+    if (instance->ends_with_slot) continue;
+    tx.edit(*instance, [](Instance& draft) { draft.machine().target.clear(); });
+    stop(tx, *instance, kFoundIdle);
   }
   for (const PodSlot* slot : snapshot(tx.state().slots_of(reservation.id))) {
     if (slot->claimed())
@@ -201,6 +204,7 @@ Decision<MeasuredUse> decide(Transaction& tx, const ReportUse& command) {
     if (const auto* reservation = tx.state().find<Reservation>(id)) judge(tx, *reservation, command, total);
     if (const auto* machine = tx.state().find<Instance>(id)) judge(tx, *machine, command, total);
   }
+  for (auto& [pool, seconds] : total) seconds.busy = (seconds.busy + kPercent / 2) / kPercent;
   return total;
 }
 

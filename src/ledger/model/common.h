@@ -91,10 +91,10 @@ struct Meter {
 struct Activity {
   std::optional<Duration> reclaim_after;  // of unbroken idleness; fixed at the sale
 
-  Time measured_at = kForever;   // the end of the last interval that was measured in full
-  int busy_percent = 0;          // in that interval, of all its GPUs
-  std::int64_t gpu_seconds = 0;  // of all such intervals
-  std::int64_t busy_gpu_seconds = 0;
+  Time measured_at = kForever;       // the end of the last interval that was measured in full
+  int busy_percent = 0;              // in that interval, of all its GPUs
+  std::int64_t gpu_seconds = 0;      // of all such intervals
+  std::int64_t percent_seconds = 0;  // the same, each times how busy it was
 
   Time idle_since = kForever;
   Time warned_at = kForever;

@@ -50,7 +50,7 @@ std::optional<api::Activity> view_activity(const ledger::Activity& activity, Tim
   if (activity.gpu_seconds == 0) return std::nullopt;
   api::Activity seen{.measured_at = activity.measured_at,
                      .average_busy_percent = static_cast<int>(
-                         (activity.busy_gpu_seconds * 100 + activity.gpu_seconds / 2) / activity.gpu_seconds),
+                         (activity.percent_seconds + activity.gpu_seconds / 2) / activity.gpu_seconds),
                      .reclaimed = activity.reclaimed};
   const bool fresh = now <= activity.measured_at + ledger::kFreshestReport;
   if (fresh) seen.busy_percent = activity.busy_percent;

@@ -128,8 +128,8 @@ TEST(MeasuredUse, ANeighbourOnTheSameNodeIsJudgedByItsOwnGpus) {
 TEST(MeasuredUse, AnIdleMachineIsStoppedRatherThanTerminated) {
   for (const bool reserved : {false, true}) {
     IdleRig rig;
-    if (reserved) rig.must(rig.reserve(1));
-    const std::string machine = rig.must(rig.launch());
+    const std::string machine =
+        rig.must(reserved ? rig.launch_in(rig.ada, rig.must(rig.reserve(1))) : rig.launch());
     rig.measure(60);
     EXPECT_EQ(rig.instance(machine).state, InstanceState::stopped);
     EXPECT_EQ(rig.instance(machine).reason_code, "Server.IdleReclaimed");
@@ -137,6 +137,21 @@ TEST(MeasuredUse, AnIdleMachineIsStoppedRatherThanTerminated) {
     rig.measure(50);
     EXPECT_EQ(rig.instance(machine).state, InstanceState::running);
   }
+}
+
+TEST(MeasuredUse, ShortReportsOfLightUseAddUpExactly) {
+  IdleRig rig;
+  const std::string block = rig.running_block();
+  GpuReadings readings = IdleRig::quiet();
+  readings["a-1"][0] = {8, true};
+  for (int second = 0; second < 5; ++second) {
+    rig.wait(kSecond);
+    rig.must(ReportUse{
+        {rig.state().now() - kSecond, rig.state().now()}, std::make_shared<GpuReadings>(readings), {block}});
+  }
+  const Activity& activity = rig.reservation(block).activity;
+  EXPECT_EQ(activity.gpu_seconds, 40);
+  EXPECT_EQ(activity.percent_seconds, 40);
 }
 
 TEST(MeasuredUse, AnExemptAccountAndWhatWasSoldBeforeThePolicyAreSpared) {
