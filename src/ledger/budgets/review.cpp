@@ -71,6 +71,11 @@ void look_at_budget(Transaction& tx, const Spender& spender, BudgetKind kind, st
     });
   }
 
+  // Bookings alone may have nearly spent a later period when it begins.
+  const auto& booked = state.spending(spender).dated.steps();
+  if (booked.upper_bound(period.end) != booked.end())
+    outlook.review_at = std::min(outlook.review_at, period.end);
+
   const Timeline open_ended = state.spending(spender).open_ended.from(tx.now());
   outlook.is_spent = outlook.is_spent || spent > most;
   if (open_ended.steps().empty() && spent <= most) return;

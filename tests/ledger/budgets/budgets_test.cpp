@@ -189,6 +189,13 @@ TEST_F(Budgets, AMachineMovesToADatedBookingRatherThanEnd) {
   EXPECT_EQ(instance(machine).reservation_id, dated);
 }
 
+TEST_F(Budgets, AWeekThatBookingsHaveNearlySpentIsAnnouncedAsItBegins) {
+  limit({{gpu_hours_per_week, 40}});
+  must(booking(ada, 15 * kDay, 4));
+  wait(20 * kDay);
+  EXPECT_EQ(times_of("Berth Budget Nearly Spent"), std::vector{kStart + 14 * kDay - 9 * kHour});
+}
+
 TEST_F(Budgets, AGuestPaysForASharedSlotWithinItsOwnLimits) {
   const std::string id = must(reserve(2, kStart + kDay));
   must(ShareReservation{ada, id, {bo.account}});
