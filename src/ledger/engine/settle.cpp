@@ -40,12 +40,12 @@ void settle_round(Transaction& tx, const Transaction::Dirty& dirty) {
   for (const auto& [account, zone, type] : dirty.users) {
     if (const Pool* pool = tx.state().find_pool(zone, type)) absorb(tx, account, *pool);
   }
+  // Pods that have lost their node may take back its place, so nobody else can be given that place first.
+  rehome_slots(tx);
   // Room on any island can relieve another of its pool.
   for (const auto& [position, pool] : pools) {
     for (const IslandState* island : snapshot(pool->troubled)) relieve(tx, *island);
   }
-  // Pods that have lost their node may take back its place, so nobody else can be given that place first.
-  rehome_slots(tx);
   rescue_future_slots(tx);
   for (const auto& [position, pool] : pools) mark_and_deliver(tx, *pool, dirty);
   for (const auto& [position, island] : dirty.islands) {

@@ -11,6 +11,8 @@ namespace {
 
 // The soonest that the host could lose its named node with time alone.
 Time busy_until(const State& state, const IslandState& island, const HostState& host) {
+  if (host.instance->node.empty())
+    return state.now() + kSecond;  // the one that it waits for may go to another
   Time last = state.now();
   for (const auto& [serial, machine] : host.machines) {
     if (!machine->live() || machine->tenure == Tenure::interruptible) continue;
