@@ -35,7 +35,7 @@ std::map<std::string, Claims> claims_by_island(const StoredRecords& stored, Time
     if (instance.node.empty() || instance.is_slice()) continue;
     if (instance.tenure != Tenure::interruptible) {
       claim(instance.site(), 1);
-    } else if (instance.live() && !instance.noticed() &&
+    } else if (instance.live() && instance.terminate_at > now + 2 * kMinute &&
                !(instance.role() == Role::host && instance.host().adopted)) {
       ++claims[instance.island].interruptible_without_notice;
     }
@@ -368,9 +368,7 @@ void AuditedLedger::audit_nodes() const {
   for (const auto& [id, instance] : stored_.all<Instance>()) {
     require(instance.state != InstanceState::running || !instance.node.empty(), "{} runs on nothing", id);
     if (instance.node.empty()) continue;
-    require(instance.tenure != Tenure::interruptible || !instance.live() || !instance.noticed() ||
-                (now < instance.terminate_at && instance.terminate_at <= now + 2 * kMinute),
-            "{} outstays its notice", id);
+    require(!instance.live() || now < instance.terminate_at, "{} outstays its notice", id);
     require(instance.is_slice() || taken.insert(instance.node).second, "{} was given twice", instance.node);
     require(stored_.find<Node>(instance.node)->health == Health::healthy, "{} is on a failed node", id);
   }

@@ -67,7 +67,7 @@ void require_cause_to_wait(const Scene& scene, const Instance& machine) {
 void require_notice_given(const Scene& scene, const Floor& floor, const Instance& host) {
   int gpus = 0;
   for (const Instance* it : machines_on(scene, host.site())) {
-    if (it->tenure == Tenure::interruptible && it->live() && !it->noticed())
+    if (it->tenure == Tenure::interruptible && it->live() && it->terminate_at > scene.now + 2 * kMinute)
       gpus += gpus_of(scene.fleet, it->instance_type);
   }
   const Span ahead{scene.now, scene.now + notice_and_turnaround(scene)};

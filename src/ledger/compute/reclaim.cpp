@@ -22,6 +22,11 @@ bool is_adopted(const Instance& instance) {
   return instance.role() == Role::host && instance.host().adopted;
 }
 
+// A host may have been given notice for a time that is still far off, and passes that on to its machines.
+bool lacks_short_notice(const Instance& instance, Time now) {
+  return instance.live() && instance.terminate_at > now + kInterruptionNotice;
+}
+
 int count_on_unsold_nodes(const State& state, const IslandState& island) {
   return static_cast<int>(
       std::count_if(island.interruptible.begin(), island.interruptible.end(),
@@ -157,7 +162,7 @@ void reclaim_interruptible(Transaction& tx, const IslandState& island) {
   if (unsold >= std::ssize(island.interruptible)) return;
   std::vector<const Instance*> running;
   for (const auto& [serial, instance] : island.interruptible) {
-    if (instance->live() && !instance->noticed() && !is_on_lent_node(tx.state(), *instance)) {
+    if (lacks_short_notice(*instance, tx.now()) && !is_on_lent_node(tx.state(), *instance)) {
       running.push_back(instance);
     }
   }
@@ -181,12 +186,12 @@ void reclaim_slices(Transaction& tx, const IslandState& island) {
   const Span ahead = lookahead(state, tx.now());
   std::map<HostNumber, std::vector<const Instance*>> by_host;
   for (const auto& [serial, machine] : island.interruptible_slices) {
-    if (machine->live() && !machine->noticed()) by_host[machine->host_number].push_back(machine);
+    if (lacks_short_notice(*machine, tx.now())) by_host[machine->host_number].push_back(machine);
   }
   if (by_host.empty()) return;
   Staying staying;
   for (const auto& [serial, instance] : island.interruptible) {
-    if (instance->live() && !instance->noticed()) staying.nodes.add({tx.now(), kForever}, 1);
+    if (lacks_short_notice(*instance, tx.now())) staying.nodes.add({tx.now(), kForever}, 1);
   }
   for (auto& [number, machines] : by_host) {
     const HostState& host = island.host(number);
@@ -229,7 +234,7 @@ bool too_late_for_notice(const State& state, const IslandState& island, Time sta
   for (const auto& [serial, instance] : island.interruptible) {
     // A host that has just been given a slice keeps its node.
     if (island.host(instance->host_number).gpus.load_at(start) > 0) continue;
-    unwarned += instance->live() && !instance->noticed() && !is_on_lent_node(state, *instance) ? 1 : 0;
+    unwarned += lacks_short_notice(*instance, state.now()) && !is_on_lent_node(state, *instance) ? 1 : 0;
   }
   return unwarned > unsold_or_lent_at(island, start);
 }
