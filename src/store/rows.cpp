@@ -99,8 +99,9 @@ BERTH_STORED_FIELDS(ledger::RequestChoice, it.zone, it.instance_type, it.count);
 BERTH_STORED_FIELDS(ledger::WaitingRequest, it.id, it.serial, it.account, it.user, it.personal, it.state,
                     it.created_at, it.finished_at, it.region, it.zone, it.gpus, it.accelerator,
                     it.instance_type, it.count, it.length, it.earliest_start, it.latest_start, it.max_total,
-                    it.tags, it.choices, it.gpus_wanted, it.passed_over, it.reason, it.set_aside);
-BERTH_STORED_FIELDS(ledger::Counters, it.now, it.last_serial, it.id_seed);
+                    it.tags, it.choices, it.gpus_wanted, it.passed_over, it.reason, it.set_aside,
+                    it.ever_passed_over);
+BERTH_STORED_FIELDS(ledger::Counters, it.now, it.last_serial, it.id_seed, it.down_until);
 BERTH_STORED_FIELDS(ledger::Event, it.serial, it.id, it.time, it.account, it.region, it.source, it.type,
                     it.resource, it.detail, it.user, it.actor, it.actor_account);
 BERTH_STORED_FIELDS(ledger::Charge, it.serial, it.account, it.kind, it.span, it.unit_seconds, it.rate,

@@ -217,8 +217,7 @@ Usher::Verdict Usher::try_start(const Scene& scene, const WaitingRequest& reques
 
 Time Usher::first_fit(const Scene& scene, const WaitingRequest& request, const Pick& pick) const {
   const Policy& policy = scene.fleet.policy;
-  // The ledger gives up after 32 sales, which a long block uses up as it slides into the next week.
-  bool may_skip_a_week = request.length <= 4 * policy.block_step;
+  bool may_skip_a_week = true;
   Time from = std::max(request.earliest_start, soonest_start(scene));
   for (int looks = 0; looks < kMostLooks && from <= last_start(scene, request);) {
     const Time start = boundary_from(policy, from);
@@ -273,6 +272,8 @@ void Usher::note_fills(const Changes& changes, bool holds_moved, Promises& promi
     if (request == nullptr || request->state != RequestState::filled) continue;
     const auto* block = scene_.stored.find<Reservation>(request->id);
     require(block != nullptr && block->form() == Form::blocks, "{} was filled with nothing", request->id);
+    require(scene_.now >= state_.counters().down_until, "{} was filled while the server was down",
+            request->id);
     if (!undone) undone = scene_.stored;
     const StoredRecords sold = *undone;
     undone->apply({*block, true});
@@ -302,6 +303,7 @@ void Usher::require_none_left() const {
   for (const auto& [id, request] : scene_.stored.all<WaitingRequest>()) {
     require(scene_.now <= request.latest_start && !possible_picks(scene_, request).empty(),
             "{} has no chance left, and did not expire", id);
+    if (scene_.now < state_.counters().down_until) continue;
     const Time start = first_fit(scene_, request);
     require(start == kForever, "{} was left waiting, though it fits at {}", id,
             start == kForever ? "" : format_time(start));

@@ -227,6 +227,20 @@ bool interruptible_in_the_way(const State& state, const IslandState& island) {
   return count_on_unsold_nodes(state, island) > unsold_or_lent_at(island, state.now());
 }
 
+bool waits_for_borrower(const State& state, const IslandState& island, const Instance& launch) {
+  const auto is_a_lenders = [&](const Instance& it) {
+    return it.tenure == Tenure::slot && it.role() == Role::machine &&
+           state.get(it.reservation_id).lending.count > 0;
+  };
+  if (island.interruptible.empty() || !is_a_lenders(launch)) return false;
+  const int spares = island.deliverable() - island.sellable();
+  int lacking = count_on_unsold_nodes(state, island) - unsold_or_lent_at(island, state.now()) - spares;
+  for (const auto& [serial, other] : island.unbound) {
+    if (lacking > 0 && serial != launch.serial && is_a_lenders(*other)) --lacking;
+  }
+  return lacking > 0;
+}
+
 bool too_late_for_notice(const State& state, const IslandState& island, Time start) {
   if (has_lead(state, start)) return false;
   int unwarned = count_outstaying(state, island, start);

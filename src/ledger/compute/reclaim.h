@@ -16,6 +16,10 @@ int interruptible_room(const State& state, const IslandState& island);
 // Whether interruptible work is on a node that is sold right now.
 bool interruptible_in_the_way(const State& state, const IslandState& island);
 
+// Whether this launch is a lender's that must wait for a borrower to leave, since the nodes that are free are
+// those of holders who have lent nothing.
+bool waits_for_borrower(const State& state, const IslandState& island, const Instance& launch);
+
 // Whether the island's holds at `start` need a node whose work could not be given notice in time.
 bool too_late_for_notice(const State& state, const IslandState& island, Time start);
 

@@ -227,7 +227,7 @@ void announce_step(Transaction& tx, const WaitingRequest* before, const WaitingR
     Detail detail{{"state", word(after.state)}};
     if (!after.reason.empty()) detail.emplace_back("reason", after.reason);
     tell(tx, after, kBerth, "Berth Wait List State Change", std::move(detail));
-  } else if (after.passed_over && !before->passed_over) {
+  } else if (after.passed_over && !before->ever_passed_over) {
     tell(tx, after, kBerth, "Berth Wait List Passed Over", {{"reason", word(*after.passed_over)}});
   }
 }

@@ -66,6 +66,12 @@ State::State(Fleet fleet, Counters counters) : fleet_(std::move(fleet)), counter
 
 State::~State() = default;
 
+void State::set_down_until(Time time) {
+  counters_.down_until = time;
+  next_look_ = next_look_at_wait_list(*this);
+  openings_.everything = true;
+}
+
 const Account* State::account_named(const std::string& name) const {
   return find_or_empty(accounts_by_name_, name);
 }

@@ -271,6 +271,7 @@ class State {
   void erase(const Id<R>& id);
 
   void set_last_serial(Serial serial) { counters_.last_serial = serial; }
+  void set_down_until(Time time);
 
   // Moves the clock, no further than next_due(), and gives the timers that this set off.
   std::vector<Alarm> move_clock(Time time);

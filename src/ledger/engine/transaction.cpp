@@ -93,7 +93,7 @@ void Transaction::account_for_slices(const R* old, const R* next, bool strains, 
     all = {std::min(all.start, slices.span.start), std::max(all.end, slices.span.end)};
     mark_host_dirty(slices.site);
     if (slices.count < 0 && !state_.waiting().empty())
-      openings_.add(*state_.island(slices.site.island).pool, slices.span);
+      note_freed(state_, *state_.island(slices.site.island).pool, slices.span, openings_);
   }
   const auto count_gaps = [&](int sign) {
     for (const auto& [site, span] : touched) {
@@ -211,6 +211,7 @@ void Transaction::mark_dirty(const Instance& instance) {
 
 void Transaction::mark_dirty(const Spender& spender) {
   dirty_.spenders.insert(spender);
+  note_eased(state_, spender.account, openings_);
 }
 
 BySerial<Instance> Transaction::take_handovers(const IslandState& island) {
@@ -309,13 +310,19 @@ void Transaction::conclude(Written<R>& written, std::vector<RecordChange>& chang
 }
 
 void Transaction::pass_on_openings() {
+  if (down_until_) state_.set_down_until(*down_until_);
   if (state_.waiting().empty()) return;
   const Span future{now(), kForever};
   for (const auto& [island, change] : island_changes_) {
     const Pool& pool = *island->pool;
     if (island->sellable() > change.least_sellable) openings_.add(pool, future);
     change.net.for_each_piece(future, [&](Span piece, int net) {
-      if (net < 0) openings_.add(pool, piece);
+      if (net < 0) note_freed(state_, pool, piece, openings_);
+    });
+  }
+  for (const auto& [key, change] : quota_changes_) {
+    change.for_each_piece(future, [&, account = key.first](Span /*piece*/, int net) {
+      if (net < 0) note_eased(state_, account, openings_);
     });
   }
   state_.openings().add(openings_);

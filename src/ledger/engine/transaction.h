@@ -89,6 +89,7 @@ class Transaction {
 
   // The wait list is looked at once the decision has committed.
   void note_opening(const WaitingRequest& request) { openings_.requests.insert(request.id); }
+  void note_outage(Time until) { down_until_ = until; }
 
   // What this decision has added to the spending of each who has limits, or has taken off it.
   const std::map<Spender, Spending>& spending_changes() const { return spending_changes_; }
@@ -135,6 +136,7 @@ class Transaction {
   std::set<std::pair<const IslandState*, HostNumber>> hosts_written_;
   Dirty dirty_;
   Openings openings_;
+  std::optional<Time> down_until_;
   std::set<std::pair<int, Serial>> handovers_;  // by the island's position
   std::vector<Event> events_;
   std::vector<Charge> charges_;

@@ -141,15 +141,18 @@ void judge(Transaction& tx, const Reservation& reservation, const ReportUse& rep
       reservation.set_aside.marked() || is_judged(reservation.activity, report.span))
     return;
   Survey survey(state, report);
-  for (const auto& [serial, instance] : state.instances_in(reservation.id)) survey.add(*instance);
+  bool at_stake = may_lose_idle(state, reservation.account) && tx.now() < reservation.timetable.warn_at;
+  for (const auto& [serial, instance] : state.instances_in(reservation.id)) {
+    survey.add(*instance);
+    at_stake = at_stake && !state.get(instance->account).idle_exempt;
+  }
   for (const auto& [serial, slot] : state.slots_of(reservation.id)) survey.add(*slot);
   const int each = reservation.form() == Form::pods ? reservation.pods().shape.gpus
                                                     : state.gpus_of(reservation.instance_type);
   const int gpus = each * reservation.count;
   const bool delivered = reservation.short_by() == 0 && reservation.owed_to_clusters() == 0;
   tx.edit(reservation, [&](Reservation& edited) {
-    count_idleness(edited.activity, report.span, tx.now(), delivered && survey.shows_idle(gpus),
-                   may_lose_idle(state, reservation.account) && tx.now() < reservation.timetable.warn_at);
+    count_idleness(edited.activity, report.span, tx.now(), delivered && survey.shows_idle(gpus), at_stake);
     survey.record(edited.activity, gpus, total);
   });
   if (reservation.activity.reclaimed) take_back(tx, reservation);

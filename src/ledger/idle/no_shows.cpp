@@ -32,6 +32,7 @@ Decision<> decide(Transaction& tx, const NoteOutage& command) {
     if (it.no_show_after && !it.finished() && it.span.start < command.until) begun.emplace(it.serial, &it);
   }
   for (const Reservation* reservation : snapshot(begun)) excuse(tx, *reservation);
+  tx.note_outage(command.until);
   return {};
 }
 

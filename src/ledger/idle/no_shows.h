@@ -11,7 +11,7 @@ namespace berth::ledger {
 void watch_for_no_show(Transaction& tx, const Reservation& reservation);
 
 // The server has been down, and is back at that time. Nobody could launch meanwhile, so what has begun by
-// then is never a no-show. Give it before advancing the clock.
+// then is never a no-show, and no request is filled until then. Give it before advancing the clock.
 struct NoteOutage {
   Time until{};
 };

@@ -17,6 +17,7 @@ struct Counters {
   Time now{};
   Serial last_serial = 0;
   std::uint64_t id_seed = 0;  // random, chosen once by whoever creates the ledger
+  Time down_until{};          // the server was, so nobody could have used what was sold before then
 
   bool operator==(const Counters&) const = default;
 };

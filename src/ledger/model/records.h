@@ -244,9 +244,10 @@ struct WaitingRequest {
 
   std::vector<RequestChoice> choices;   // what would do on the present fleet; never empty
   int gpus_wanted = 0;                  // that each of those has
-  std::optional<Obstacle> passed_over;  // the last time that it was
+  std::optional<Obstacle> passed_over;  // at the last look
   std::string reason;                   // why it ended unfilled
   SetAside set_aside;
+  bool ever_passed_over = false;  // its owner is told only the first time
 
   Span wanted() const { return {earliest_start, latest_start + length}; }
   bool operator==(const WaitingRequest&) const = default;

@@ -92,6 +92,7 @@ NodeName choose_node(const State& state, const Instance& instance) {
     }
   }
   NodeName node = any_free_node(island);
+  if (!node.empty() && waits_for_borrower(state, island, instance)) return {};
   // A customer's promise comes before the operator's choice of node.
   return node.empty() && !last_resort.empty() && !interruptible_in_the_way(state, island) ? last_resort
                                                                                           : node;

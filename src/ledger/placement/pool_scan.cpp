@@ -40,13 +40,13 @@ Time PoolScan::next_chance(Span window) const {
     if (!islands_[index].stops(hold)) return window.start;
     chance = std::min(chance.value_or(kForever), islands_[index].clear_at);
   }
-  if (!chance || !of_nodes || islands_.size() < 2 || steps_ >= kSearchSteps) return chance.value_or(kForever);
+  if (!chance || !of_nodes || islands_.size() < 2 || !may_move()) return chance.value_or(kForever);
   // Moving other holds may make room as soon as the pool as a whole has it.
   return std::min(*chance, pool_.calendar.clear_after(pool_.sellable - count_, hold).value_or(window.start));
 }
 
-void PoolScan::stop_moving() {
-  steps_ = std::max(steps_, kSearchSteps);
+bool PoolScan::may_move() const {
+  return moving_ && steps_ < kSearchSteps;
 }
 
 bool PoolScan::is_clear(const Calendar& calendar, int limit, Span hold, Blocked& blocked) {
@@ -68,7 +68,7 @@ bool PoolScan::nodes_fit(Span hold) {
       if (is_clear(island.calendar, island.sellable() - count_, hold, islands_[index])) return true;
     }
   }
-  if (!any_is_large_enough || steps_ >= kSearchSteps) return false;
+  if (!any_is_large_enough || !may_move()) return false;
   Packer packer(state_);
   const bool found = packer.repack_for_whole(pool_, Form::blocks, hold, count_).has_value();
   steps_ += packer.steps();
@@ -79,8 +79,7 @@ bool PoolScan::slices_fit(Span hold) {
   const int node_gpus = pool_.nodes().gpus();
   const int per_node = node_gpus / pool_.gpus();
   const int nodes = (count_ + per_node - 1) / per_node;
-  const bool may_move = steps_ < kSearchSteps;
-  const bool may_share = may_move || any_host_may_have_room(hold);
+  const bool may_share = may_move() || any_host_may_have_room(hold);
   bool has_gpus = false;
   for (std::size_t index = islands_.size(); index-- > 0;) {
     const IslandState& island = *pool_.islands[index];
@@ -95,9 +94,9 @@ bool PoolScan::slices_fit(Span hold) {
   request.one_island = true;
   Packer packer(state_);
   const PackingPlan plan =
-      packer.place_slices(request, may_move ? Packer::Moving::idle_holds : Packer::Moving::nothing);
-  steps_ +=
-      plan.count() == count_ ? packer.steps() : kSearchSteps;  // moving slices seldom works a second time
+      packer.place_slices(request, may_move() ? Packer::Moving::idle_holds : Packer::Moving::nothing);
+  steps_ += packer.steps();
+  if (plan.count() != count_) moving_ = false;  // moving slices seldom works for the next window either
   return plan.count() == count_;
 }
 

@@ -17,9 +17,10 @@ class PoolScan {
   // As far as it has seen, no later window of that length fits that starts before this.
   Time next_chance(Span window) const;
 
-  // For whoever shares one budget among many scans: the steps spent on moving holds, and an end to that.
+  // For whoever shares one budget among many scans: the packer's steps so far, and whether to go on trying to
+  // move other holds.
   int steps() const { return steps_; }
-  void stop_moving();
+  void allow_moving(bool allowed) { moving_ = allowed; }
 
  private:
   // No hold fits that starts before `clear_at` and lasts until `from`.
@@ -33,6 +34,7 @@ class PoolScan {
   // Remembers what stands in the way, if anything does.
   static bool is_clear(const Calendar& calendar, int limit, Span hold, Blocked& blocked);
 
+  bool may_move() const;
   bool nodes_fit(Span hold);
   bool slices_fit(Span hold);
   bool any_host_may_have_room(Span hold);
@@ -41,6 +43,7 @@ class PoolScan {
   const Pool& pool_;
   int count_;
   int steps_ = 0;
+  bool moving_ = true;
   std::vector<Blocked> islands_;
   std::vector<Blocked> unsold_nodes_;  // for a size: what stands in the way of new hosts
   Span no_host_from_;  // no host has room for a hold that starts then, and has at least this many whole hours

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <exception>
 #include <optional>
-#include <tuple>
+#include <string_view>
 #include <utility>
 
 #include "ledger/billing/pricing.h"
@@ -23,13 +23,13 @@ constexpr int kMostFailedSales = 32;
 
 class Pass {
  public:
-  Pass(State& state, Changes& changes)
+  Pass(State& state, Changes& changes, Openings openings)
       : state_(state),
         changes_(changes),
         clock_(state),
         soonest_(clock_.soonest()),
         finder_(state),
-        openings_(std::exchange(state.openings(), {})) {}
+        openings_(std::move(openings)) {}
 
   // Oldest first.
   std::vector<const WaitingRequest*> concerned() const {
@@ -66,18 +66,22 @@ class Pass {
       const Choice choice{state_.find_pool(it.zone, it.instance_type), it.count};
       options_.push_back({choice, starts_to_try(request, choice.pool->nodes())});
     }
-    std::optional<Obstacle> first_obstacle;
+    std::optional<Obstacle> obstacle;
     failed_sales_ = 0;
     while (Option* option = earliest_option(request)) {
       const Outcome outcome = try_start(request, option->choice, option->starts.start);
       if (outcome.sold) return;
-      if (!first_obstacle) first_obstacle = outcome.obstacle;
-      if (outcome.obstacle == Obstacle::account || failed_sales_ >= kMostFailedSales) break;
-      option->starts.start = next_try(request, option->starts.start, outcome);
+      if (!obstacle) obstacle = outcome.obstacle;
+      if (failed_sales_ >= kMostFailedSales) break;
+      option->starts.start = next_try(request, *option, outcome.obstacle);
     }
-    if (!first_obstacle || first_obstacle == request.passed_over) return;
+    // Only a look at all its starts shows that room is what it lacks.
+    if (obstacle == request.passed_over || (!obstacle && !tries_every_start(request))) return;
     Transaction tx(state_);
-    tx.edit(request, [&](WaitingRequest& edited) { edited.passed_over = first_obstacle; });
+    tx.edit(request, [&](WaitingRequest& edited) {
+      edited.passed_over = obstacle;
+      edited.ever_passed_over = true;
+    });
     tx.commit(changes_);
   }
 
@@ -103,10 +107,13 @@ class Pass {
         {span.start - request.length - state_.policy().turnaround - kHour, span.end});
   }
 
+  bool tries_every_start(const WaitingRequest& request) const {
+    return openings_.everything || openings_.requests.contains(request.id) ||
+           (request.passed_over && openings_.accounts.contains(request.account));
+  }
+
   Span starts_to_try(const WaitingRequest& request, const Pool& nodes) const {
-    if (openings_.everything || openings_.requests.contains(request.id) ||
-        (request.passed_over && openings_.accounts.contains(request.account)))
-      return window_of(request);
+    if (tries_every_start(request)) return window_of(request);
     const auto found = openings_.pools.find(&nodes);
     return found != openings_.pools.end() ? starts_near(request, found->second) : Span();
   }
@@ -129,12 +136,38 @@ class Pass {
     return fee_for(block_rate(state_, request.account, *choice.pool, span), choice.count, span);
   }
 
-  // A budget that is spent stays so until the block would reach into the next week or month.
-  Time next_try(const WaitingRequest& request, Time start, const Outcome& outcome) const {
-    if (outcome.obstacle != Obstacle::budget) return start + kSecond;
-    const TimeZone zone = zone_of(state_.policy());
-    return std::max(start + kSecond,
-                    std::min(zone.week_of(start).end, zone.month_of(start).end) - request.length + kSecond);
+  // A window may hold thousands of starts, so it skips those that the same obstacle would stop.
+  Time next_try(const WaitingRequest& request, const Option& option, std::optional<Obstacle> obstacle) const {
+    const Span span = clock_.lasting(option.starts.start, request.length);
+    const Time next = span.start + kSecond;
+    if (!obstacle) return next;
+    switch (*obstacle) {
+      case Obstacle::price:  // the same until the block would reach a change in how much is sold
+        return std::max(next, option.choice.pool->nodes().block_calendar.next_change(span.start) -
+                                  request.length - kHour);
+      case Obstacle::quota:
+        return std::max(next, within_quotas_from(request.account, option.choice, span));
+      case Obstacle::budget: {
+        const TimeZone zone = zone_of(state_.policy());
+        return std::min(zone.week_of(span.start).end, zone.month_of(span.start).end);
+      }
+      case Obstacle::account:
+        break;
+    }
+    return kForever;
+  }
+
+  Time within_quotas_from(const AccountId& account, const Choice& choice, Span span) const {
+    Time from = span.start;
+    for (const auto& [quota, wanted] :
+         {std::pair{Quota::block_instances, choice.count}, {Quota::gpus, choice.gpus()}}) {
+      const std::optional<int> limit = quota_limit(state_, state_.get(account), quota);
+      if (!limit) continue;
+      if (wanted > *limit) return kForever;
+      from = std::max(
+          from, state_.holdings(account).usage_of(quota).clear_after(*limit - wanted, span).value_or(from));
+    }
+    return from;
   }
 
   // GPUs that are free already need not stand idle until the hour.
@@ -186,17 +219,24 @@ class Pass {
 }  // namespace
 
 void fill_wait_list(State& state, Changes& changes, std::vector<std::string>& faults) {
+  // The whole list is looked at when the clock has caught up.
+  if (state.now() < state.counters().down_until || state.waiting().empty()) state.openings() = {};
+  const auto contain = [&](std::string_view what, const auto& step) {
+    try {
+      step();
+    } catch (const std::exception& bug) {
+      faults.push_back(fmt::format("at {}, filling {}: {}", format_time(state.now()), what, bug.what()));
+    }
+  };
   // A sale that moves holds may open something else.
   while (!state.openings().empty()) {
-    Pass pass(state, changes);
-    for (const WaitingRequest* request : pass.concerned()) {
-      const RequestId id = request->id;
-      try {
-        if (!request->set_aside.marked()) pass.consider(*request);
-      } catch (const std::exception& bug) {
-        faults.push_back(fmt::format("at {}, filling {}: {}", format_time(state.now()), id, bug.what()));
+    Openings openings = std::exchange(state.openings(), {});
+    contain("the wait list", [&] {
+      Pass pass(state, changes, std::move(openings));
+      for (const WaitingRequest* request : pass.concerned()) {
+        if (!request->set_aside.marked()) contain(RequestId(request->id), [&] { pass.consider(*request); });
       }
-    }
+    });
   }
 }
 

@@ -7,22 +7,28 @@
 namespace berth::ledger {
 namespace {
 
-void note_account(const State& state, const AccountId& account, Openings& openings) {
-  if (!state.holdings(account).requests.empty()) openings.accounts.insert(account);
-}
+// Up to so many requests for one pool's nodes, it is quick enough to try every start of each.
+constexpr std::size_t kShortLine = 200;
 
 }  // namespace
 
-void note_openings(const State& state, const Account& account, Openings& openings) {
-  note_account(state, account.id, openings);
+// Another hold may move into the span, and so leave room at any other time.
+void note_freed(const State& state, const Pool& pool, Span span, Openings& openings) {
+  if (span.end <= state.now()) return;
+  const bool holds_can_move = pool.islands.size() > 1 || !pool.islands.front()->hosts.empty();
+  openings.add(pool,
+               holds_can_move && pool.waiting.size() <= kShortLine ? Span{state.now(), kForever} : span);
 }
 
-void note_openings(const State& state, const Budget& budget, Openings& openings) {
-  note_account(state, budget.account, openings);
+void note_eased(const State& state, const AccountId& account, Openings& openings) {
+  if (!state.holdings(account).requests.empty()) openings.accounts.insert(account);
+}
+
+void note_openings(const State& state, const Account& account, Openings& openings) {
+  note_eased(state, account.id, openings);
 }
 
 void note_openings(const State& state, const Reservation& reservation, Openings& openings) {
-  note_account(state, reservation.account, openings);
   const auto* after = state.find<Reservation>(reservation.id);
   if (after == nullptr || after->lending.count == 0) return;
   // Interruptible work that could not be given notice in time may now stay, as a borrower.
@@ -36,7 +42,6 @@ void note_openings(const State& state, const Reservation& reservation, Openings&
 // Work that needs notice stands in the way of a block that starts soon, and a host in some states takes no
 // slices.
 void note_openings(const State& state, const Instance& instance, Openings& openings) {
-  note_account(state, instance.account, openings);
   const bool needs_notice =
       instance.tenure == Tenure::interruptible ||
       (instance.tenure != Tenure::none && !instance.ends_with_slot && !instance.holds_for_ever());
@@ -51,10 +56,6 @@ void note_openings(const State& state, const Maintenance& maintenance, Openings&
   const Pool& pool = *state.island(maintenance.island).pool;
   if (maintenance.forced) openings.add(pool, {maintenance.held_from, maintenance.window.end});
   if (!maintenance.node.empty()) openings.add(pool, {state.now(), kForever});
-}
-
-void note_openings(const State& state, const PodSlot& slot, Openings& openings) {
-  note_account(state, slot.account, openings);
 }
 
 // Its new owner has another budget.

@@ -34,13 +34,14 @@ std::optional<Time> StartFinder::first(const Choice& choice, Duration length, Sp
                 .first;
   PoolScan& scan = found->second.scan;
   std::map<Time, Time>& ruled_out = found->second.ruled_out[length];
+  scan.allow_moving(true);
   for (Time from = skip(ruled_out, starts.start); from < starts.end; from = skip(ruled_out, from)) {
     const Span window = clock_.lasting(clock_.boundary_from(from), length);
     if (window.start >= starts.end) break;
-    if (steps_ >= kPassSteps) scan.stop_moving();
+    if (steps_ >= kPassSteps) scan.allow_moving(false);
     const int before = scan.steps();
     const bool fits = scan.fits(window);
-    if (steps_ < kPassSteps) steps_ += scan.steps() - before;
+    steps_ += scan.steps() - before;
     if (fits) return window.start;
     add_stretch(ruled_out, {from, std::max(window.start + kSecond, scan.next_chance(window))});
   }

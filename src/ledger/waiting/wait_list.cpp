@@ -149,6 +149,7 @@ void choose_again(Transaction& tx) {
 }
 
 Time next_look_at_wait_list(const State& state) {
+  if (state.now() < state.counters().down_until) return state.counters().down_until;
   const BlockClock clock(state);
   const Duration until_next_start = clock.boundary_after(clock.horizon()) - clock.horizon();
   return state.now() + (until_next_start - kSecond) % kHour + kSecond;

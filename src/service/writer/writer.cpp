@@ -167,7 +167,7 @@ Result<> Writer::decide_and_commit(const std::vector<Request>& requests) {
   if (memory_->disk_full && look_for_room_at_ <= dependencies_.clock.uptime()) look_for_room();
   if (memory_->disk_full) return answer_reads(requests);
   memory_->ledger.upgrade();
-  if (std::exchange(has_been_down_, false)) note_outage();
+  if (has_been_down_) note_outage();
   // What a driver did before now should count before anything that falls due now.
   drivers_.prepare(*memory_);
   sandbox_steps_left_ = kSandboxStepsPerBatch;
@@ -176,6 +176,7 @@ Result<> Writer::decide_and_commit(const std::vector<Request>& requests) {
   auto answer = answers_.end() - std::ssize(requests);
   for (const Request& request : requests) {
     BERTH_TRY(decide(request, *answer++));
+    if (has_been_down_) note_outage();
     catch_up();
   }
   for (Worker* worker : workers()) worker->prepare(*memory_);
@@ -318,8 +319,11 @@ Time Writer::steady_time() const {
 void Writer::note_outage() {
   read_clock();
   const Timekeeper& time = memory_->time;
-  // After a gap too long to believe, the machine's clock may yet be confirmed.
-  const ledger::NoteOutage outage{time.hold().after_gap ? time.wall() : time.now()};
+  // After a gap too long to believe, the outage lasts until the machine's clock is confirmed or corrected.
+  has_been_down_ = time.hold().after_gap;
+  const ledger::Counters& counters = memory_->ledger.state().counters();
+  if (has_been_down_ && counters.down_until > time.now()) return;
+  const ledger::NoteOutage outage{has_been_down_ ? time.wall() : time.now()};
   static_cast<void>(memory_->ledger.execute(outage));  // it is never refused
   memory_->save_changes();
 }

@@ -106,7 +106,7 @@ class Writer {
   Milliseconds patient_until_{};  // until when a sandbox's clock waits for drivers
   Milliseconds sweep_at_{};
   int sandbox_steps_left_ = 0;  // in this batch
-  bool has_been_down_ = false;  // and the ledger has yet to be told
+  bool has_been_down_ = false;  // and the ledger has yet to be told until when
 };
 
 }  // namespace berth::service

@@ -84,6 +84,19 @@ TEST(Lending, AMachineThatIsHalfOnUnsoldGpusPaysTheHolderForHalf) {
   EXPECT_EQ(rig.instance(own).state, InstanceState::running);
 }
 
+TEST(Lending, ItIsTheLenderWhoWaitsForTheBorrowerAndNotAHolderWhoLentNothing) {
+  LoanRig rig(2);
+  const std::string lent = rig.must(rig.booking(rig.ada, 8, 0, 8));
+  const std::string kept = rig.must(rig.booking(rig.ada, 8, 0, 8));
+  rig.must(Lend{rig.ada, lent});
+  rig.must(rig.spot());
+  const std::string lenders = rig.must(rig.launch_in(rig.ada, lent));
+  const std::string others = rig.must(rig.launch_in(rig.ada, kept));
+  EXPECT_EQ(rig.instance(others).state, InstanceState::running);
+  rig.wait(2 * kMinute);
+  EXPECT_EQ(rig.instance(lenders).state, InstanceState::running);
+}
+
 TEST(Lending, SizesMayBorrowAWholeNode) {
   LoanRig rig(1);
   const std::string reservation = rig.must(rig.reserve(1));

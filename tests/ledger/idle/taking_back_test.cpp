@@ -166,6 +166,16 @@ TEST(MeasuredUse, AnExemptAccountAndWhatWasSoldBeforeThePolicyAreSpared) {
   EXPECT_THAT(rig.times_of("Berth Idle Reclaimed"), IsEmpty());
 }
 
+TEST(MeasuredUse, AnExemptGuestIsNotStoppedWithItsHost) {
+  IdleRig rig;
+  const std::string reservation = rig.must(rig.reserve(1));
+  rig.must(ShareReservation{rig.ada, reservation, {rig.bo.account}});
+  rig.must(SetIdleExempt{rig.bo.account});
+  const std::string machine = rig.must(rig.launch_in(rig.bo, reservation));
+  rig.measure(120);
+  EXPECT_EQ(rig.instance(machine).state, InstanceState::running);
+}
+
 TEST(MeasuredUse, AStaleOrEmptyReportIsRefused) {
   IdleRig rig;
   rig.wait(kDay);

@@ -150,6 +150,58 @@ TEST(WaitList, ANewStartAtTheHorizonGoesToTheListFirst) {
   EXPECT_EQ(rig.reservation(id).span.start, rig.hour(26));
 }
 
+TEST(WaitList, NothingIsFilledForTimeWhenTheServerWasDown) {
+  WaitRig rig(1);
+  const std::string held = rig.must(rig.booking(rig.ada, 8, 0, 24));
+  const std::string id = rig.join(rig.bo, 8, 0, 2, 12);
+  rig.must(NoteOutage{rig.hour(6)});
+  rig.must(CancelReservation{rig.ada, held});
+  rig.advance_to(rig.hour(6));
+  EXPECT_EQ(rig.reservation(id).span.start, rig.hour(6));
+}
+
+TEST(WaitList, ALongBlockThatThisWeeksBudgetRefusesIsFilledInTheNext) {
+  WaitRig rig(1);
+  rig.must(SetAccountTerms{rig.bo.account, {{{BudgetKind::gpu_hours_per_week, 600}}}});
+  rig.must(rig.booking(rig.bo, 8, 0, 75));
+  const std::string id = rig.join(rig.bo, 8, 0, 72, 24 * 14);
+  EXPECT_EQ(rig.reservation(id).span.start, parse_time("2027-01-11").value());
+}
+
+TEST(WaitList, OneOverItsQuotaStartsWhenItsOwnBlockEnds) {
+  WaitRig rig(2);
+  rig.must(SetAccountLimits{rig.bo.account, {{Quota::gpus, 8}}, {Form::blocks}});
+  rig.must(rig.booking(rig.bo, 8, 0, 100));
+  EXPECT_EQ(rig.reservation(rig.join(rig.bo, 8, 0, 2, 200)).span.start, rig.hour(100));
+}
+
+TEST(WaitList, AnObstacleIsForgottenOnceTheRoomHasGone) {
+  WaitRig rig(1);
+  rig.must(SetAccountLimits{rig.bo.account, {{Quota::gpus, 4}}, {Form::blocks}});
+  const std::string id = rig.join(rig.bo, 8, 5, 2, 5);
+  EXPECT_EQ(rig.waiting(id)->passed_over, Obstacle::quota);
+  const std::string held = rig.must(rig.booking(rig.ada, 8, 5, 2));
+  rig.wait(kHour);
+  EXPECT_EQ(rig.waiting(id)->passed_over, std::nullopt);
+  rig.must(CancelReservation{rig.ada, held});
+  EXPECT_EQ(rig.waiting(id)->passed_over, Obstacle::quota);
+  EXPECT_EQ(rig.times_of("Berth Wait List Passed Over").size(), 1);
+}
+
+TEST(WaitList, RoomThatACancellationLetsAnotherHoldLeaveIsFoundAtOnce) {
+  WaitRig rig(2);
+  Fleet fleet = rig.hourly_fleet(2, [](Policy&) {});
+  fleet.islands.push_back(island_of("b", 1));
+  ASSERT_TRUE(rig.change_fleet(fleet));
+  rig.must(rig.booking(rig.ada, 16, 100, 48));
+  const std::string in_the_way = rig.must(rig.booking(rig.ada, 8, 80, 72));
+  rig.must(rig.booking(rig.ada, 8, 10, 90));
+  const std::string id = rig.join(rig.bo, 16, 10, 4, 10);
+  ASSERT_NE(rig.waiting(id), nullptr);
+  rig.must(CancelReservation{rig.ada, in_the_way});
+  EXPECT_EQ(rig.waiting(id), nullptr);
+}
+
 TEST(WaitList, EachAccountsEntriesAreCappedAndOnlyItsOwnCanLeave) {
   WaitRig rig(1, [](Policy& it) { it.wait_list_limit = 1; });
   rig.must(rig.booking(rig.ada, 8, 1, 8));
