@@ -154,7 +154,8 @@ ApiResult<ledger::GuestTerms> guest_terms_asked(const ledger::State& state, cons
     }
     agreed = terms;
   }
-  return agreed.value_or(ledger::GuestTerms());
+  if (!agreed) return ledger::GuestTerms();
+  return *agreed;
 }
 
 Changed share(const Exchange& exchange, const api::Sharing& request, Work& work) {
