@@ -14,8 +14,6 @@ namespace {
 // purchase will.
 constexpr int kSearchSteps = 3 * Packer::kStepBudget;
 
-constexpr Duration kHoursScanned = 14 * kDay;  // at a time
-
 }  // namespace
 
 PoolScan::PoolScan(const State& state, const Pool& pool, int count)
@@ -100,39 +98,45 @@ bool PoolScan::slices_fit(Span hold) {
   return plan.count() == count_;
 }
 
-// Goes through the hours once, until some host has had room for long enough, and remembers how far that was.
+// Goes through each hour once, however many windows it is asked about.
 bool PoolScan::any_host_may_have_room(Span hold) {
-  const Time first = round_up(hold.start, kHour);
-  const int hours = static_cast<int>((round_up(hold.end, kHour) - first) / kHour);
-  if (hours >= no_host_hours_ && no_host_from_.contains(first)) return false;
+  const Span hours{round_up(hold.start, kHour), round_up(hold.end, kHour)};
+  if (hours.empty()) return true;
+  if (!hosts_) hosts_ = host_runs_from(hours.start);
+  if (hours.start < hosts_->first)
+    hosts_ = host_runs_from(std::min(hours.start, round_up(state_.now(), kHour)));
+  const auto count = (hours.end - hosts_->first) / kHour;
+  while (std::ssize(hosts_->longest) < count) count_next_hour(*hosts_);
+  return hosts_->longest[count - 1] >= hours.length() / kHour;
+}
 
-  // On an island that is sold out, a host is of use only while it has a node already.
-  const HostLoads& table = pool_.nodes().host_loads;
-  HostLoads::Row runs = table.blank_row();
-  HostLoads::Row least(runs.size(), std::numeric_limits<std::uint16_t>::max());
-  std::vector<std::vector<int>> columns(pool_.islands.size());
-  for (std::size_t index = 0; index < columns.size(); ++index) {
-    for (const auto& [number, host] : pool_.islands[index]->hosts) {
-      if (host.cluster().empty() && pool_.islands[index]->sells(Form::blocks))
-        columns[index].push_back(host.column);
+PoolScan::HostRuns PoolScan::host_runs_from(Time first) const {
+  HostRuns hosts{.first = first, .runs = pool_.nodes().host_loads.blank_row()};
+  hosts.least.assign(hosts.runs.size(), std::numeric_limits<std::uint16_t>::max());
+  for (const IslandState* island : pool_.islands) {
+    std::vector<int>& columns = hosts.columns.emplace_back();
+    for (const auto& [number, host] : island->hosts) {
+      if (host.cluster().empty() && island->sells(Form::blocks)) columns.push_back(host.column);
     }
+    hosts.changes_at.push_back(columns.empty() ? kForever : first);
   }
-  std::vector<Time> changes_at(columns.size(), first);
-  Time start = first - (hours - 1) * kHour;  // of the hold that would end with this hour
-  for (Time hour = first; start < first + kHoursScanned; hour += kHour, start += kHour) {
-    for (std::size_t index = 0; index < columns.size(); ++index) {
-      if (hour < changes_at[index]) continue;
-      const IslandState& island = *pool_.islands[index];
-      changes_at[index] = island.calendar.next_change(hour);
-      const int needed = island.calendar.load_at(hour) >= island.sellable() ? 1 : 0;
-      if (columns[index].empty() || least[columns[index].front()] == needed) continue;
-      for (const int column : columns[index]) least[column] = needed;
-    }
-    if (table.extend_runs(hour, least, pool_.nodes().gpus() - pool_.gpus(), runs) >= hours) break;
+  return hosts;
+}
+
+void PoolScan::count_next_hour(HostRuns& hosts) const {
+  const Time hour = hosts.first + std::ssize(hosts.longest) * kHour;
+  for (std::size_t index = 0; index < hosts.columns.size(); ++index) {
+    if (hour < hosts.changes_at[index]) continue;
+    const IslandState& island = *pool_.islands[index];
+    hosts.changes_at[index] = island.calendar.next_change(hour);
+    // On an island that is sold out, a host is of use only while it has a node already.
+    const int needed = island.calendar.load_at(hour) >= island.sellable() ? 1 : 0;
+    if (hosts.least[hosts.columns[index].front()] == needed) continue;
+    for (const int column : hosts.columns[index]) hosts.least[column] = needed;
   }
-  no_host_from_ = {first, start};
-  no_host_hours_ = hours;
-  return hours == 0 || no_host_from_.empty();
+  const Pool& nodes = pool_.nodes();
+  hosts.longest.push_back(
+      nodes.host_loads.extend_runs(hour, hosts.least, nodes.gpus() - pool_.gpus(), hosts.runs));
 }
 
 }  // namespace berth::ledger

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <vector>
 
 #include "ledger/engine/state.h"
@@ -22,6 +23,9 @@ class PoolScan {
   int steps() const { return steps_; }
   void allow_moving(bool allowed) { moving_ = allowed; }
 
+  // For a scan that outlives a sale of slices, which may have given a host a node.
+  void forget_hosts() { hosts_.reset(); }
+
  private:
   // No hold fits that starts before `clear_at` and lasts until `from`.
   struct Blocked {
@@ -31,6 +35,18 @@ class PoolScan {
     bool stops(Span hold) const { return hold.start < clear_at && hold.end >= from; }
   };
 
+  // For each hour from the first, the most hours on end that any one host has had room by the end of it.
+  struct HostRuns {
+    Time first{};
+    std::vector<int> longest;
+
+    // Where the count has got to.
+    HostLoads::Row runs;
+    HostLoads::Row least;
+    std::vector<std::vector<int>> columns;  // by island
+    std::vector<Time> changes_at;           // the same
+  };
+
   // Remembers what stands in the way, if anything does.
   static bool is_clear(const Calendar& calendar, int limit, Span hold, Blocked& blocked);
 
@@ -38,6 +54,8 @@ class PoolScan {
   bool nodes_fit(Span hold);
   bool slices_fit(Span hold);
   bool any_host_may_have_room(Span hold);
+  HostRuns host_runs_from(Time first) const;
+  void count_next_hour(HostRuns& hosts) const;
 
   const State& state_;
   const Pool& pool_;
@@ -46,8 +64,7 @@ class PoolScan {
   bool moving_ = true;
   std::vector<Blocked> islands_;
   std::vector<Blocked> unsold_nodes_;  // for a size: what stands in the way of new hosts
-  Span no_host_from_;  // no host has room for a hold that starts then, and has at least this many whole hours
-  int no_host_hours_ = 0;
+  std::optional<HostRuns> hosts_;
 };
 
 }  // namespace berth::ledger

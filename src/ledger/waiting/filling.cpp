@@ -190,6 +190,7 @@ class Pass {
       return {false, Obstacle::quota};
 
     ++failed_sales_;
+    finder_.note_sale(choice);
     const auto sold =
         sell_block(tx, {.buyer = {request.account, request.region, request.user, request.personal},
                         .pool = choice.pool,

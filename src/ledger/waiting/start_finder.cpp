@@ -48,4 +48,10 @@ std::optional<Time> StartFinder::first(const Choice& choice, Duration length, Sp
   return std::nullopt;
 }
 
+void StartFinder::note_sale(const Choice& choice) {
+  for (auto& [key, known] : known_) {
+    if (&key.first->nodes() == &choice.pool->nodes()) known.scan.forget_hosts();
+  }
+}
+
 }  // namespace berth::ledger

@@ -20,6 +20,9 @@ class StartFinder {
   // The first boundary among the starts from which the block would fit.
   std::optional<Time> first(const Choice& choice, Duration length, Span starts);
 
+  // For each sale that is tried, since even one that is undone may rearrange the table of hosts.
+  void note_sale(const Choice& choice);
+
  private:
   struct Known {
     PoolScan scan;
