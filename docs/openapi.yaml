@@ -1534,6 +1534,7 @@ components:
         id: {type: string}
         reason: {type: string}
         dry_run: {type: boolean}
+        only_if_waiting: {type: boolean, description: "Refuses unless it is on the wait list, and so spares the block of a request that has just been filled."}
     Revocation:
       type: object
       properties:

@@ -90,6 +90,9 @@ struct Launch {
   Tags tags;
   std::string client_token;
   bool dry_run = false;
+  // Dollars an hour for each instance, above which the holder of a shared reservation is not paid: the launch
+  // is refused. AWS, and a Berth server whose holders set no rates, refuse a launch that has this.
+  std::string max_sublet_rate;
 };
 
 }  // namespace berth::client

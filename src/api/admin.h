@@ -10,9 +10,11 @@ struct NewRevocation {
   std::string id;
   std::string reason;
   bool dry_run = false;
+  // Refuses unless it is on the wait list, and so spares the block of a request that has just been filled.
+  Omittable<bool> only_if_waiting;
   static constexpr std::array kRules{required("id")};
 };
-BERTH_REQUEST(NewRevocation, id, reason, dry_run)
+BERTH_REQUEST(NewRevocation, id, reason, dry_run, only_if_waiting)
 
 struct Revocation {
   std::string id;

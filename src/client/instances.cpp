@@ -66,6 +66,7 @@ Outcome<std::vector<Instance>> Region::run_instances(const Launch& launch) const
       .text_if_any(profile_by_arn ? "IamInstanceProfile.Arn" : "IamInstanceProfile.Name",
                    launch.instance_profile)
       .text_if_any("UserData", crypto::base64_encode(launch.user_data))
+      .text_if_any("MaxSubletRate", launch.max_sublet_rate)
       .tag_specification("TagSpecification", "instance", launch.tags)
       .query()
       .texts("SecurityGroupId", launch.security_group_ids)

@@ -8,11 +8,12 @@
 namespace berth::client {
 
 Outcome<std::string> change_instance(const Region& region, InstanceAction action, const std::string& id,
-                                     bool dry_run) {
+                                     bool dry_run, const std::string& max_sublet_rate) {
   constexpr std::array kActions{"StartInstances", "StopInstances", "TerminateInstances"};
   std::string state;
   BERTH_TRY(Ec2Call(region, kActions.at(static_cast<std::size_t>(action)))
                 .text_if_any("InstanceId.1", id)
+                .text_if_any("MaxSubletRate", max_sublet_rate)
                 .change(Effect::settles, dry_run, [&](aws::XmlNode root) {
                   for (const aws::XmlNode item : root.items("instancesSet"))
                     state = item.child("currentState").text("name");

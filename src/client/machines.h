@@ -11,9 +11,10 @@ namespace berth::client {
 
 enum class InstanceAction : std::uint8_t { start, stop, terminate };
 
-// Gives the instance's new state, or after a dry run nothing.
+// Gives the instance's new state, or after a dry run nothing. `max_sublet_rate` is for a start, and is as in
+// Launch.
 Outcome<std::string> change_instance(const Region& region, InstanceAction action, const std::string& id,
-                                     bool dry_run = false);
+                                     bool dry_run = false, const std::string& max_sublet_rate = {});
 
 struct KeyPair {
   std::string name;

@@ -87,13 +87,15 @@ struct SoldTerms {
   struct Lot {
     int count = 0;
     Money idle_rate;
+    Money rate;  // while a machine runs in it
   };
 
   Money highest_rate;     // slots that were added later may have rates of their own
   std::vector<Lot> lots;  // oldest first; empty if every idle slot bills at `highest_rate`
   std::optional<Duration> terminate_before;
 
-  // The holder's terms for this account, if it is a guest.
+  // The holder's terms for this account, if it is a guest and the provider has such terms.
+  bool has_guest_terms = false;
   Money guest_rate;               // for each slot by the hour, on top of the provider's price
   std::optional<int> guest_room;  // how many more slots its cap allows
 };

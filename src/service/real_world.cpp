@@ -3,6 +3,7 @@
 #include <arpa/inet.h>
 #include <array>
 #include <ctime>
+#include <exception>
 
 #include "base/crypto/crypto.h"
 
@@ -86,7 +87,13 @@ void RealEffects::mail(smtp::Server server, smtp::Message message, std::function
 void RealEffects::fetch(http::Request request, std::string ca_pem, Digest digest) {
   auto job = [request = std::move(request), options = guarded_client(std::move(ca_pem)),
               digest = std::move(digest)](const std::stop_token& destroyed) {
-    return digest(http::send(request, options, destroyed));
+    // Nothing above this thread would catch it.
+    try {
+      return digest(http::send(request, options, destroyed));
+    } catch (const std::exception& bug) {
+      return digest(tl::unexpected(
+          http::TransportError{.message = fmt::format("its answer could not be read: {}", bug.what())}));
+    }
   };
   on_own_thread(std::move(job), [](const std::function<void()>& done) { done(); });
 }

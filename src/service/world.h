@@ -40,7 +40,7 @@ class Effects {
   virtual void mail(smtp::Server server, smtp::Message message, std::function<void(smtp::Outcome)> done) = 0;
 
   // For a response that is too large to read on the writer: `digest` runs on another thread, and gives
-  // `done`.
+  // `done`. If it throws, it is called once more, with a failure.
   using Digest = std::function<std::function<void()>(const http::Completion&)>;
   virtual void fetch(http::Request request, std::string ca_pem, Digest digest) = 0;
 };

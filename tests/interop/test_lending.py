@@ -4,6 +4,7 @@ from decimal import Decimal
 
 import pytest
 from support import hours
+from support.background import background
 from support.ec2 import (
     IMAGE,
     P5,
@@ -19,6 +20,7 @@ from support.ec2 import (
 )
 from support.json_api import call, connect_cluster, refusal
 from support.money import bill, column_sum, focus, set_fleet, usage
+from support.proxy import proxy
 
 SPOT = {"InstanceMarketOptions": {"MarketType": "spot"}}
 
@@ -225,6 +227,65 @@ def test_a_guest_pays_a_rate_only_by_naming_the_reservation_and_on_top_of_the_sl
     assert by_kind(guest) == {"reserved-use": 100, "sublet": 10}
     assert by_kind(holder) == {"reserved-idle": 100, "sublet-credit": -10}
     assert (gpu_hours(guest), gpu_hours(holder)) == ((16, 0, 0), (0, 16, 0))
+
+
+@pytest.mark.parametrize("shown_rate", [0, 5])
+def test_a_rate_that_rises_while_a_launch_waits_is_not_paid(serve, shown_rate):
+    holder, guest = two_tenants(serve(fleet()))
+    block = book_both_nodes(holder)
+    holder.berth("share", block, "--with", "other", "--rate", shown_rate)
+    for _ in range(2):
+        launch(holder.ec2, **into_block(block))
+    words = ("launch", block, "--image-id", IMAGE, "--wait", "--poll", "1s", "--yes")
+    with background(guest.berth, *words) as waiting:
+        waiting.await_line("Waiting.")
+        holder.berth("share", block, "--with", "other", "--rate", 50)
+        holder.berth("terminate", call(holder, "GET", "/v1/instances")["instances"][0]["id"], "--yes")
+        waiting.await_line(f"now charges $50.00 an hour, which is more than the ${shown_rate}.00 accepted")
+        assert waiting.wait() == 1
+    assert call(guest, "GET", "/v1/instances")["instances"] == []
+
+
+def test_a_start_is_held_to_the_rate_accepted_and_a_retry_is_still_the_same_launch(serve):
+    holder, guest = two_tenants(serve(fleet()))
+    block = book_both_nodes(holder)
+    holder.berth("share", block, "--with", "other", "--rate", 5)
+    words = ("launch", block, "--image-id", IMAGE, "--client-token", "once", "--yes")
+    machine = guest.berth.json(*words)[0]["instance_id"]
+    holder.berth("share", block, "--with", "other", "--rate", "7.125")
+    assert guest.berth.json(*words)[0]["instance_id"] == machine
+
+    guest.berth("stop", machine, "--yes")
+    for most, complaint in (("7.12", b"Conflict"), ("plenty", b"Invalid value for MaxSubletRate")):
+        assert (
+            complaint in guest.query("StartInstances", {"InstanceId.1": machine, "MaxSubletRate": most}).body
+        )
+    assert "charges you" in guest.berth("start", machine, status=1).stderr
+    assert call(guest, "GET", f"/v1/instances/{machine}")["state"] == "stopped"
+    guest.berth("start", machine, "--yes")
+    assert call(guest, "GET", f"/v1/instances/{machine}")["sublet_rate"] == "7.125"
+
+
+def test_ls_shows_the_idle_term_that_an_on_demand_machine_was_sold_with(serve):
+    server = serve(fleet())
+    buyer = server.account("buyer")
+    launch(buyer.ec2)
+    set_fleet(server, fleet(reclaim_idle_after="4h"))
+    launch(buyer.ec2)
+    machines = call(buyer, "GET", "/v1/instances")["instances"]
+    [bound] = [it["id"] for it in machines if it["reclaim_idle_after_seconds"]]
+    assert f"idle for 4h, unless your account is exempt: {bound}." in buyer.berth("ls").stderr
+
+
+def test_buying_asks_for_the_catalog_once(serve):
+    server = serve(fleet())
+    buyer = server.account("buyer").berth
+    offering = buyer.json("capacity-blocks", "--instance-type", P5, "--count", 1, "--days", 1)[0][
+        "offering_id"
+    ]
+    with proxy(server.port) as between:
+        buyer.at(between.url)("buy", offering, "--yes")
+    assert [seen.action for seen in between.exchanges].count("/v1/catalog") == 1
 
 
 def test_a_plan_counts_a_guests_cap_and_rate(serve):

@@ -219,16 +219,14 @@ def test_news_from_the_wait_list_never_says_whose_room_it_was(site):
     ]
 
 
-def test_a_guest_hears_of_its_own_new_terms(site):
+def test_new_terms_are_an_event_for_the_guest_and_no_mail(site):
     holder = site.server.account("holder")
     shared = block(holder, gpus=16)
-    holder.api("POST", f"/v1/reservations/{shared}/share", {"add": ["lab"], "max_count": 1, "rate": "3"})
-    [message] = site.mail()
-    assert (message.recipients, message.subject) == (
-        ["ada@example.org"],
-        f"Booking {shared} is shared on new terms",
-    )
-    assert "  At most: 1 slot\n  You pay its holder: $3.00 a slot-hour\n" in message.text
+    for rate in ("3", "4"):
+        holder.api("POST", f"/v1/reservations/{shared}/share", {"add": ["lab"], "rate": rate})
+    events = site.ada.api("GET", "/v1/events")["events"]
+    assert [it["detail-type"] for it in events].count("Berth Share Terms Changed") == 2
+    assert site.mail() == []
 
 
 def test_a_budget_is_told_to_its_owner_and_a_free_fleet_shows_no_dollars(serve, smtp):

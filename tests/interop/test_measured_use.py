@@ -142,6 +142,8 @@ def test_nothing_is_reclaimed_while_prometheus_is_down_nor_when_it_comes_back(se
         0,
         0,
     )
+    assert finding["daily_waste"] == "48.00"
+    assert "Idle capacity costs $48.00 a day" in ada.berth("idle").stdout
 
     wait_until(lambda: datetime.fromisoformat(status(server)["asked_at"]) > deadline + timedelta(seconds=3))
     assert metric(server, "berth_prometheus_failing") == 1
@@ -155,6 +157,16 @@ def test_nothing_is_reclaimed_while_prometheus_is_down_nor_when_it_comes_back(se
     assert datetime.fromisoformat(activity(server, booking)["idle_since"]) >= back
     assert (look(server, booking)["state"], look(server, machine)["state"]) == ("active", "running")
     assert "Berth Idle Reclaimed" not in idle_events(ada, booking)
+
+
+@pytest.mark.prometheus
+def test_a_quiet_moment_is_not_called_waste(serve, prometheus):
+    server = serve(FLEET.replace("20s", "4h"), clock=None)
+    ada = server.account("ada")
+    booking, _ = book_and_start(ada)
+    measure(server, prometheus.url)
+    wait_until(lambda: activity(server, booking).get("idle_since"))
+    assert ada.berth.json("idle", status=None) == []
 
 
 @pytest.mark.prometheus

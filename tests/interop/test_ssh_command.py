@@ -273,3 +273,40 @@ def test_a_member_is_shown_and_given_only_their_own(site, ada):
     assert [row["user"] for row in cy.json("ls")] == ["cy", "cy"]
     assert [row["user"] for row in cy.json("ls", "--all")] == ["bo", "bo", "cy", "cy"]
     assert lab.berth.json("ls") == cy.json("ls", "--all")
+
+
+def test_a_guest_is_asked_about_a_rate_and_pays_no_more(site, ada):
+    holder = site.account("holder").berth
+    booking = book(holder)
+    holder("share", booking, "--with", "ada", "--rate", 1)
+
+    def refused_if_the_rate_rises_to(rate):
+        """It rises once the command has read it, and before the machine is asked for."""
+
+        def raise_it(seen):
+            if seen.action.startswith("/v1/reservations"):
+                holder("share", booking, "--with", "ada", "--rate", rate)
+            return False
+
+        with proxy(site.port, lose=raise_it) as between:
+            return (
+                f"now charges ${rate} an hour"
+                in ada.at(between.url)("ssh", booking, "--yes", status=1).stderr
+            )
+
+    assert "charges you $1.00 an hour" in ada("ssh", booking, status=1).stderr
+    assert refused_if_the_rate_rises_to("1.50") and machines(ada) == []
+    ada("ssh", booking, "--yes")
+    assert "charges you" not in ada("ssh").stderr
+
+    ada("stop", machines(ada)[0]["id"], "--yes")
+    eventually(lambda: machines(ada)[0]["state"] == "stopped")
+    assert "Add --yes" in ada("ssh", booking, status=1).stderr
+    assert refused_if_the_rate_rises_to("2.00") and machines(ada)[0]["state"] == "stopped"
+    assert "charges you $2.00 an hour" in ada("ssh", booking, "--yes").stderr
+
+
+def test_a_request_that_waits_is_said_to(site, ada):
+    book(site.account("hog").berth, "--gpus", 24)
+    waiting = book(ada, "--gpus", 8, "--wait-list", "--start-by", "in 2h")
+    assert f"{waiting} is still on the wait list" in ada("ssh", waiting, status=1).stderr

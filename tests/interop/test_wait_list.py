@@ -9,6 +9,7 @@ from support.hours import HOUR, at, book, booking, held, launch_into
 from support.json_api import call, refusal
 from support.pages import code_block, run_script
 from support.people import add_user
+from support.proxy import proxy
 
 FLEET = hours.fleet(free_cancellation="2h", give_back_refund=0.5)
 AFTERNOON = ("--start", at(13, day=5), "--for", "4h")
@@ -172,6 +173,34 @@ def test_leaving_and_expiring_make_history_until_it_is_pruned(lab, berth):
     lab.server.restart()
     eventually(lambda: kept() == 1)
     assert [one["id"] for one in listed(lab.ada, "history=true")] == [expired, staying]
+
+
+def test_if_waiting_never_gives_back_a_block(lab):
+    joined = lab.ada.berth("book", "--gpus", 8, *AFTERNOON, "--wait-list", "--yes").stderr
+    filled, behind = listed(lab.ada)[0]["id"], join(lab.ada)["id"]
+    assert f"`berth cancel {filled} --if-waiting`" in joined
+    lab.free_a_node()
+    assert (
+        "nothing was cancelled" in lab.ada.berth("cancel", filled, "--if-waiting", "--yes", status=1).stderr
+    )
+    lab.ada.berth("cancel", behind, "--if-waiting", "--yes")
+    assert [(row["id"], row["state"]) for row in lab.ada.berth.json("ls")] == [(filled, "scheduled")]
+
+
+def test_the_operator_spares_a_request_that_is_filled_while_the_question_is_open(lab):
+    id = join(lab.ada)["id"]
+    said = lab.operator.berth("cancel", id, "--yes", status=1).stderr
+    assert f"`berth admin cancel {id}`" in said and "This takes" not in said
+
+    def fill_it(seen):
+        if seen.action == f"/v1/wait-list/{id}":
+            lab.free_a_node()
+        return False
+
+    with proxy(lab.server.port, lose=fill_it) as between:
+        said = lab.operator.berth.at(between.url)("admin", "cancel", id, "--yes", status=1).stderr
+    assert f"ada's request {id} off the wait list" in said and "It has been booked" in said
+    assert [(it["id"], it["state"]) for it in held(lab.ada)] == [(id, "scheduled")]
 
 
 def test_neither_tenant_learns_of_the_other_when_one_fills_the_others_request(lab):

@@ -1,8 +1,11 @@
 #include <gtest/gtest.h>
+#include <future>
+#include <stdexcept>
 
 #include "ledger/idle/measured_use.h"
 #include "service/history/use_history.h"
 #include "service/measuring/readings.h"
+#include "service/real_world.h"
 #include "service/rig.h"
 
 namespace berth::service {
@@ -360,6 +363,20 @@ TEST_F(SandboxPolling, AnswersAreShownAndUsedForNothing) {
   idle_for(10);
   EXPECT_EQ(status().coverage.measured_gpus, 32);
   EXPECT_EQ(activity(id).measured_at, kForever);
+}
+
+TEST(Fetching, AnExceptionWhileReadingTheAnswerBecomesAFailure) {
+  std::promise<std::function<void()>> deferred;
+  std::future<std::function<void()>> task = deferred.get_future();
+  RealEffects effects([&](std::function<void()> it) { deferred.set_value(std::move(it)); });
+  bool thrown = false;
+  std::string failure;
+  effects.fetch({.url = "no URL"}, "", [&](const http::Completion& outcome) -> std::function<void()> {
+    if (!std::exchange(thrown, true)) throw std::length_error("too long");
+    return [&, message = outcome.error().message] { failure = message; };
+  });
+  task.get()();
+  EXPECT_EQ(failure, "its answer could not be read: too long");
 }
 
 }  // namespace

@@ -113,7 +113,9 @@ test("requests say why they were passed over, and end by their owner, the operat
   await checkLooks(operator, "the operator's list");
   await button(operator, "Revoke: second").click();
   await operator.getByLabel("Reason").fill("A duplicate");
+  const sent = operator.waitForRequest("**/v1/admin/revocations");
   await button(operator, "Revoke it").click();
+  assert.equal((await sent).postDataJSON().only_if_waiting, true);
   await see(card(operator, "What to buy next"), "32 GPUs");
 
   await server.operator.api("PATCH", `/v1/admin/accounts/${alice.id}`, { quotas: { gpus: 8 } });

@@ -99,6 +99,22 @@ Money sold_daily(const providers::SoldTerms& terms, int idle) {
   return hourly.scaled(24, idle);
 }
 
+// Machines are in the oldest slots.
+Money machines_daily(const providers::SoldTerms& terms, int machines) {
+  Money hourly;
+  for (const auto& lot : terms.lots) {
+    const int count = std::min(machines, lot.count);
+    hourly += lot.rate.scaled(count, 1);
+    machines -= count;
+  }
+  return (hourly + terms.highest_rate.scaled(machines, 1)).scaled(24, 1);
+}
+
+// Work pauses to load data or to save it, so a quiet moment is no reason to give capacity up.
+bool has_stayed_idle(const providers::Activity& activity, Time now) {
+  return activity.idle_since && (activity.reclaim_at || now - *activity.idle_since >= kHour);
+}
+
 // Whether instances that run elsewhere would do well to move in.
 bool can_be_missed(const Waste& waste) {
   return waste.usability.free > 0 && !waste.usability.has(Caveat::Kind::interruptible) &&
@@ -143,7 +159,7 @@ Outcome<std::vector<Waste>> waste_in(providers::Provider& provider, const Region
   return wastes;
 }
 
-// Prices the idle slots, and says in `notes` which prices could not be read.
+// Prices the idle slots and machines, and says in `notes` which prices could not be read.
 void add_prices(providers::Provider& provider, std::vector<Waste>& wastes, std::vector<std::string>& notes) {
   const auto note = [&](const std::string& subject, const Failure& failure) {
     notes.push_back(fmt::format("the price of {} could not be read: {}", subject, failure.message));
@@ -152,13 +168,14 @@ void add_prices(providers::Provider& provider, std::vector<Waste>& wastes, std::
   for (Waste& waste : wastes) {
     const Reservation& reservation = waste.reservation;
     const std::string& type = reservation.instance_type;
-    if (reservation.available == 0) continue;
-    if (reservation.is_block) {
+    if (reservation.available == 0 && waste.idle_machines == 0) continue;
+    if (reservation.is_block && waste.idle_machines == 0) {
       waste.slot_daily = slot_daily(waste, {});
     } else if (const auto terms = provider.sold_terms(reservation.id); !terms) {
       note(reservation.id, terms.error());
     } else if (*terms) {
-      waste.slot_daily = sold_daily(**terms, reservation.available);
+      if (reservation.available > 0) waste.slot_daily = sold_daily(**terms, reservation.available);
+      waste.machines_daily = machines_daily(**terms, waste.idle_machines);
     } else {
       if (!prices_by_type.contains(type)) {
         const auto prices = provider.prices(type);
@@ -228,6 +245,12 @@ std::string_view to_string(Mismatch mismatch) {
   return kNames.at(static_cast<std::size_t>(mismatch));
 }
 
+std::optional<Money> Waste::daily() const {
+  if ((reservation.available > 0 && !slot_daily) || (idle_machines > 0 && !machines_daily))
+    return std::nullopt;
+  return slot_daily.value_or(Money()).scaled(reservation.available, 1) + machines_daily.value_or(Money());
+}
+
 int Waste::missed() const {
   std::size_t count = 0;
   for (const Miss& miss : misses) count += miss.instance_ids.size();
@@ -247,10 +270,17 @@ Result<IdleReport> review_idle(const Account& account, Journal& journal,
     wastes.insert(wastes.end(), found.begin(), found.end());
     return {};
   }));
+  add_activities(provider, regions, report);
+  std::map<std::string, std::optional<providers::Activity>> activities;
+  for (const providers::Activity& activity : report.activities) activities[activity.id] = activity;
+  for (Waste& waste : wastes) {
+    const std::optional<providers::Activity>& activity = activities[waste.reservation.id];
+    if (activity && has_stayed_idle(*activity, viewpoint.now))
+      waste.idle_machines = waste.reservation.total - waste.reservation.available;
+  }
   add_prices(provider, wastes, report.notes);
   std::ranges::sort(wastes, {}, [](const Waste& waste) {
-    const int idle = waste.reservation.available;
-    return std::tuple(-waste.slot_daily.value_or(Money()).scaled(idle, 1), -idle, waste.reservation.id);
+    return std::tuple(-waste.daily().value_or(Money()), -waste.reservation.available, waste.reservation.id);
   });
 
   // Full reservations are sampled too: they are what shows that a slot was needed.
@@ -260,15 +290,12 @@ Result<IdleReport> review_idle(const Account& account, Journal& journal,
   BERTH_TRY(journal.add_samples(account.name(), samples, viewpoint.now - 2 * ShrinkPolicy::kLongestWindow));
 
   const Claims claims = BERTH_TRY(journal.claims(account.name(), "", viewpoint.now));
-  add_activities(provider, regions, report);
-  std::map<std::string, std::optional<providers::Activity>> activities;
-  for (const providers::Activity& activity : report.activities) activities[activity.id] = activity;
   for (const Waste& waste : wastes) {
-    const std::optional<providers::Activity>& activity = activities[waste.reservation.id];
-    if (waste.reservation.available == 0 && !(activity && activity->idle_since)) continue;
+    if (waste.reservation.available == 0 && waste.idle_machines == 0) continue;
     const auto history = BERTH_TRY(journal.samples(account.name(), waste.reservation.id));
-    report.findings.push_back(
-        {.waste = waste, .shrink = propose_shrink(waste, history, claims, policy), .activity = activity});
+    report.findings.push_back({.waste = waste,
+                               .shrink = propose_shrink(waste, history, claims, policy),
+                               .activity = activities[waste.reservation.id]});
   }
   return report;
 }

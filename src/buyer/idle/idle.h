@@ -28,7 +28,11 @@ struct Waste {
   Usability usability;
   std::vector<Miss> misses;
   std::optional<Money> slot_daily;  // nothing if the price is unknown
+  int idle_machines = 0;  // all that run in it, once they have been measured to do no work for long enough
+  std::optional<Money> machines_daily;  // for all of those
 
+  // For the empty slots and the idle machines. Nothing if a price is unknown.
+  std::optional<Money> daily() const;
   int missed() const;
   int surplus() const { return reservation.available - missed(); }
   int needed() const { return reservation.total - surplus(); }
@@ -59,9 +63,6 @@ struct IdleFinding {
   std::optional<providers::Activity> activity;
 
   bool can_shrink() const { return shrink.to < waste.reservation.total; }
-  bool has_idle_machines() const {
-    return activity && activity->idle_since && waste.reservation.available < waste.reservation.total;
-  }
 };
 
 struct IdleReport {
@@ -72,7 +73,8 @@ struct IdleReport {
 };
 
 // Finds idle slots in the active reservations that the account owns or pays for, and judges them by this
-// sample of their use and those in the journal. A full one is found too, if its GPUs are measured as idle.
+// sample of their use and those in the journal. A full one is found too, if its GPUs have been measured as
+// idle for an hour, or it has been warned.
 Result<IdleReport> review_idle(const Account& account, Journal& journal,
                                const std::vector<std::string>& regions, const ShrinkPolicy& policy);
 

@@ -28,7 +28,8 @@ class MachineStarter {
                                  .reservation_id = booking.id,
                                  .market_type = booking.form == api::Form::blocks ? "capacity-block" : "",
                                  .image_id = BERTH_TRY(choose_image(region, booking.platform)),
-                                 .key_name = BERTH_TRY(ensure_key_pair(region, key))};
+                                 .key_name = BERTH_TRY(ensure_key_pair(region, key)),
+                                 .max_sublet_rate = options_.max_sublet_rate};
     const std::string id = BERTH_TRY(launch_once(region, request, held));
     options_.say(fmt::format("Launched {} into {}, with the key {}.", id, booking.id, key.file));
     return await_running(id);
@@ -37,8 +38,8 @@ class MachineStarter {
   client::Outcome<api::Instance> resume(api::Instance machine) {
     if (machine.state == State::stopping) machine = BERTH_TRY(settle(machine.id));
     if (machine.state == State::stopped) {
-      BERTH_TRY(
-          client::change_instance(client_.in(machine.region), client::InstanceAction::start, machine.id));
+      BERTH_TRY(client::change_instance(client_.in(machine.region), client::InstanceAction::start, machine.id,
+                                        false, options_.max_sublet_rate));
       options_.say(fmt::format("Started {}.", machine.id));
     }
     return await_running(machine.id);

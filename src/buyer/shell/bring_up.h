@@ -12,6 +12,7 @@ struct BringUpOptions {
   std::string image_id;  // for a launch; empty takes the fleet's
   std::chrono::milliseconds max_wait{};
   std::function<void(const std::string& line)> say;  // what is being done or waited for, once each
+  std::string max_sublet_rate;                       // as in client::Launch
 };
 
 // Launches or starts the workplace's machine as need be, and waits until it runs. Runs that overlap launch

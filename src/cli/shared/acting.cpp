@@ -166,7 +166,7 @@ Result<> show_fee(const Arguments& arguments, const client::Client& client,
                                                                      offering.count, length))));
     return check_max_cost(arguments, fee, amount);
   }
-  const api::Catalog policy = BERTH_TRY(ask_for_catalog(client));
+  const api::Catalog policy = BERTH_TRY(catalog_of(client));
   note(fmt::format("Cost: {}, paid up front. {}", amount,
                    policy.free_cancellation_seconds || policy.give_back_refund_percent > 0
                        ? "The operator's terms say what `berth cancel` would refund."

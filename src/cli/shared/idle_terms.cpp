@@ -50,7 +50,7 @@ Result<> note_idle_terms(const Arguments& arguments, api::Form form, bool dated)
 }
 
 Result<> note_idle_terms(const client::Client& client, api::Form form, bool dated) {
-  return note_policy(ask_for_catalog(client), form, dated);
+  return note_policy(catalog_of(client), form, dated);
 }
 
 }  // namespace berth::cli

@@ -20,14 +20,17 @@ std::span<const api::Pool> pools_on_sale(const Arguments& arguments) {
 
 }  // namespace
 
-Result<api::Catalog> ask_for_catalog(const client::Client& client) {
-  if (!BERTH_TRY(capabilities_of(client)).has_json_api) return api::Catalog();
-  return BERTH_TRY(client::ApiClient(client).call(api::kGetCatalog));
+const Result<api::Catalog>& catalog_of(const client::Client& client) {
+  static const Result<api::Catalog> catalog = [&]() -> Result<api::Catalog> {
+    if (!BERTH_TRY(capabilities_of(client)).has_json_api) return api::Catalog();
+    return BERTH_TRY(client::ApiClient(client).call(api::kGetCatalog));
+  }();
+  return catalog;
 }
 
 const Result<api::Catalog>& catalog_of(const Arguments& arguments) {
   static const Result<api::Catalog> catalog = [&]() -> Result<api::Catalog> {
-    return ask_for_catalog(BERTH_TRY(open_client(arguments)));
+    return catalog_of(BERTH_TRY(open_client(arguments)));
   }();
   return catalog;
 }

@@ -17,12 +17,10 @@ namespace berth::cli {
 // "$12.00", or else "8 GPU-hours", or with no GPUs "nothing".
 std::string describe_price(Money amount, std::int64_t gpu_seconds = 0);
 
-// AWS's is empty.
-Result<api::Catalog> ask_for_catalog(const client::Client& client);
-
 bool is_all_free(std::span<const api::Pool> pools);
 
-// Of the server that client_options() name, which is asked once in a run.
+// Of the server that client_options() name, which is asked once in a run. AWS's is empty.
+const Result<api::Catalog>& catalog_of(const client::Client& client);
 const Result<api::Catalog>& catalog_of(const Arguments& arguments);
 
 // These two only choose words from that, so they cannot fail: AWS, and a server that does not answer, have

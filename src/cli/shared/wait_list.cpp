@@ -116,8 +116,9 @@ Exit show_joined(const Arguments& arguments, const FleetClock& clock, const api:
     return show_bookings(arguments, clock.zone, {*block});
   }
   const api::WaitingRequest& request = outcome.request.value();
-  note(fmt::format("On the wait list. `berth ls` shows its place, and `berth cancel {}` takes it off.",
-                   printable(request.id)));
+  note(fmt::format(
+      "On the wait list. `berth ls` shows its place, and `berth cancel {} --if-waiting` takes it off.",
+      printable(request.id)));
   note_passed_over(request);
   return show_request(arguments, clock, request);
 }

@@ -44,6 +44,11 @@ Decision<> decide(Transaction& tx, const SetAccountLimits& command) {
 }
 
 Decision<Money> decide(Transaction& tx, const Revoke& command) {
+  if (command.only_if_waiting && tx.state().find<WaitingRequest>(command.id) == nullptr) {
+    return refuse(Code::incorrect_state, "{} is not on the wait list, so nothing was cancelled.{}",
+                  quote(command.id),
+                  tx.state().find<Reservation>(command.id) != nullptr ? " It has been booked." : "");
+  }
   if (const auto* instance = tx.state().find<Instance>(command.id)) {
     terminate(tx, *instance, {"Server.ScheduledStop", "The operator terminated it"});
     return Money{};

@@ -60,15 +60,28 @@ Decision<> check_may_launch(const State& state, const Caller& caller, const Rese
                 it->user);
 }
 
-Decision<> start(Transaction& tx, const Caller& caller, const Instance& instance) {
+// Only a launch that names a reservation can owe its holder a rate.
+Decision<> check_sublet_rate(const State& state, const AccountId& guest, const ReservationId& target,
+                             std::optional<Money> most) {
+  const auto* reservation = most ? state.find<Reservation>(target) : nullptr;
+  if (reservation == nullptr) return {};
+  const Money rate = reservation->terms_for(guest).rate;
+  if (rate <= *most) return {};
+  return refuse(Code::conflict,
+                "The holder of {} now charges ${} an hour, which is more than the ${} accepted.", target,
+                format_money(rate), format_money(*most));
+}
+
+Decision<> start(Transaction& tx, const StartInstances& command, const Instance& instance) {
   if (instance.live()) return {};
   if (instance.state != InstanceState::stopped) return wrong_state(instance, "started");
   const ReservationId& target = instance.machine().target;
-  BERTH_TRY(check_may_launch(tx.state(), caller, target));
+  BERTH_TRY(check_may_launch(tx.state(), command.caller, target));
   if (!target.empty() && !visible_reservation(tx.state(), {instance.account}, target)) {
     return refuse(Code::incorrect_state, "{} targets {}, which is gone. Give it another target, or none.",
                   instance.id, target);
   }
+  BERTH_TRY(check_sublet_rate(tx.state(), instance.account, target, command.max_sublet_rate));
   const std::vector<Vacancy> vacancies = BERTH_TRY(find_vacancies(tx, instance, 1, 1));
   tx.edit(instance, [&](Instance& draft) {
     draft.state = InstanceState::pending;
@@ -107,6 +120,7 @@ Decision<std::vector<Instance>> decide(Transaction& tx, const RunInstances& comm
   BERTH_TRY(check_platform(command.platform, command.tenancy));
   BERTH_TRY(check_tags(command.tags));
   BERTH_TRY(check_may_launch(tx.state(), command.caller, command.target));
+  BERTH_TRY(check_sublet_rate(tx.state(), command.caller.account, command.target, command.max_sublet_rate));
   if (command.max_spot_price)
     BERTH_TRY(
         check_spot_price(tx.state(), command.caller.account, command.instance_type, *command.max_spot_price));
@@ -139,7 +153,7 @@ Decision<std::vector<Instance>> decide(Transaction& tx, const RunInstances& comm
 
 Decision<StateChanges> decide(Transaction& tx, const StartInstances& command) {
   return change_each(tx, command.caller, command.ids,
-                     [&](const Instance& instance) { return start(tx, command.caller, instance); });
+                     [&](const Instance& instance) { return start(tx, command, instance); });
 }
 
 Decision<StateChanges> decide(Transaction& tx, const StopInstances& command) {

@@ -33,6 +33,11 @@ struct MeasuredSeconds {
   std::int64_t busy = 0;  // weighted by how busy
   std::int64_t idle = 0;  // of GPUs that did no work at all in the span, unless borrowed
 
+  void add(const MeasuredSeconds& more) {
+    measured += more.measured;
+    busy += more.busy;
+    idle += more.idle;
+  }
   bool operator==(const MeasuredSeconds&) const = default;
 };
 

@@ -181,6 +181,7 @@ struct RunInstances {
   Protection protection;
   std::optional<Money> max_spot_price;  // per hour
   Tags tags;
+  std::optional<Money> max_sublet_rate;  // a holder's rate above this is refused, not charged
 };
 Decision<std::vector<Instance>> decide(Transaction& tx, const RunInstances& command);
 
@@ -194,6 +195,7 @@ struct InstanceStateChange {
 struct StartInstances {
   Caller caller;
   std::vector<std::string> ids;
+  std::optional<Money> max_sublet_rate;  // as in RunInstances
 };
 struct StopInstances {
   Caller caller;
@@ -450,6 +452,7 @@ Decision<> decide(Transaction& tx, const CancelMaintenance& command);
 // the refund, which is whatever was paid for time that has not passed.
 struct Revoke {
   std::string id;
+  bool only_if_waiting = false;  // spares the block that a request has become
 };
 Decision<Money> decide(Transaction& tx, const Revoke& command);
 

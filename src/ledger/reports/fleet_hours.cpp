@@ -7,15 +7,6 @@
 #include "ledger/reports/bill.h"
 
 namespace berth::ledger {
-namespace {
-
-void add_measurements(MeasuredSeconds& sums, const MeasuredSeconds& more) {
-  sums.measured += more.measured;
-  sums.busy += more.busy;
-  sums.idle += more.idle;
-}
-
-}  // namespace
 
 void FleetSeconds::add(const FleetSeconds& other) {
   worked += other.worked;
@@ -24,7 +15,7 @@ void FleetSeconds::add(const FleetSeconds& other) {
   unsold += other.unsold;
   down += other.down;
   turned_away += other.turned_away;
-  add_measurements(measured, other.measured);
+  measured.add(other.measured);
 }
 
 FleetHours::FleetHours(Span days, Time until)
@@ -84,7 +75,7 @@ void FleetHours::add_turned_away(Time day, std::int64_t seconds) {
 }
 
 void FleetHours::add_measured(Time day, const MeasuredSeconds& seconds) {
-  if (span_.contains(day)) add_measurements(days_.at((day - span_.start) / kDay).measured, seconds);
+  if (span_.contains(day)) days_.at((day - span_.start) / kDay).measured.add(seconds);
 }
 
 std::vector<FleetSeconds> FleetHours::days() const {

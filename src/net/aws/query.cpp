@@ -224,9 +224,11 @@ ApiResult<> Query::check_all_read() const {
                 quote(unread->name));
 }
 
-std::string Query::canonical() const {
+std::string Query::canonical(std::string_view left_out) const {
   http::Form form;
-  for (const auto& entry : entries_) form.emplace_back(entry.name, entry.value);
+  for (const auto& entry : entries_) {
+    if (left_out.empty() || entry.name != left_out) form.emplace_back(entry.name, entry.value);
+  }
   return http::encode_form(form);
 }
 

@@ -113,7 +113,7 @@ class Query {
   ApiResult<> check_all_read() const;
 
   // The same text for any order or encoding of the same parameters: for telling a retry from a change.
-  std::string canonical() const;
+  std::string canonical(std::string_view left_out = {}) const;
 
  private:
   std::vector<QueryEntry> entries_;  // Sorted by name.

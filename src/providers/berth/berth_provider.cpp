@@ -73,12 +73,13 @@ class BerthProvider final : public Ec2Provider {
     SoldTerms terms{.highest_rate = sale.rate};
     for (const api::Lot& lot : sale.rates) {
       terms.highest_rate = std::max(terms.highest_rate, lot.rate);
-      terms.lots.push_back({lot.count, lot.idle_rate});
+      terms.lots.push_back({lot.count, lot.idle_rate, lot.rate});
     }
     if (sale.end && sale.terminate_at) terms.terminate_before = *sale.end - *sale.terminate_at;
     if (sale.guests.empty()) return std::optional(terms);
     const auto guest = std::ranges::find(sale.guests, BERTH_TRY(account_id()), &api::Guest::account_id);
     if (guest != sale.guests.end()) {
+      terms.has_guest_terms = true;
       terms.guest_rate = guest->rate;
       if (guest->max_count) terms.guest_room = std::max(0, *guest->max_count - guest->used);
     }

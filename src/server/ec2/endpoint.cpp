@@ -183,7 +183,8 @@ ApiResult<> Endpoint::submit(const CallPtr& call) {
                            .action = std::string(action.name),
                            .run = [job](service::Work& work) { return job->run(work); },
                            .done = [job](service::Answer outcome) { job->finish(std::move(outcome)); }};
-  if (!token.empty() && !dry_run) request.retry = {std::move(token), query.canonical()};
+  // A guest that tries again may have been shown another rate since, and still means the same launch.
+  if (!token.empty() && !dry_run) request.retry = {std::move(token), query.canonical("MaxSubletRate")};
   service_.submit(std::move(request));
   return {};
 }

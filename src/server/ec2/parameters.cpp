@@ -53,6 +53,15 @@ ApiResult<std::optional<std::string>> read_choice(const aws::Params& params, std
                 params.full_name(name), join(std::vector<std::string>(choices.begin(), choices.end()), ", "));
 }
 
+ApiResult<std::optional<Money>> read_price(const aws::Params& params, std::string_view name) {
+  const std::string text = params.text(name).value_or("");
+  if (text.empty()) return std::optional<Money>();
+  const Result<Money> price = parse_money(text);
+  if (!price)
+    return refuse(kInvalidValue, "Invalid value for {}: {}.", params.full_name(name), price.error().message);
+  return std::optional(*price);
+}
+
 ApiResult<> refuse_if_true(const aws::Params& params, std::string_view name, std::string_view why) {
   if (!BERTH_TRY(params.boolean(name)).value_or(false)) return {};
   return refuse("UnsupportedOperation", "{} cannot be true: {}.", params.full_name(name), why);

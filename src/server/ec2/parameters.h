@@ -41,6 +41,9 @@ inline constexpr std::size_t kMostIds = 1000;
 ApiResult<std::optional<std::string>> read_choice(const aws::Params& params, std::string_view name,
                                                   std::initializer_list<std::string_view> choices);
 
+// In dollars. Nothing if the parameter is absent or empty.
+ApiResult<std::optional<Money>> read_price(const aws::Params& params, std::string_view name);
+
 // For a switch whose effect does not exist here: accepts it only when it is off.
 ApiResult<> refuse_if_true(const aws::Params& params, std::string_view name, std::string_view why);
 

@@ -41,6 +41,12 @@ PoolChanges decode_changes(const ledger::State& state, std::string_view document
   return changes;
 }
 
+// The fleet may have lost the pool while the request waited.
+ledger::GpuCensus::PoolName pool_wanted(const ledger::State& state, const ledger::RequestChoice& choice) {
+  const ledger::Pool* pool = state.find_pool(choice.zone, choice.instance_type);
+  return {choice.zone, pool != nullptr ? pool->nodes().type->name : choice.instance_type};
+}
+
 }  // namespace
 
 PoolSizes pool_sizes(const ledger::State& state) {
@@ -85,9 +91,7 @@ void FleetHistory::note(Memory& memory, const ledger::Changes& changes) {
     const std::int64_t seconds = request != nullptr && change.retired ? gpu_seconds_turned_away(*request) : 0;
     if (seconds == 0) continue;
     // Under one pool alone, so that the pools add up to the fleet.
-    const ledger::RequestChoice& choice = request->choices.front();
-    const ledger::Pool& pool = state.find_pool(choice.zone, choice.instance_type)->nodes();
-    change_today(memory, {pool.zone, pool.type->name}).turned_away += seconds;
+    change_today(memory, pool_wanted(state, request->choices.front())).turned_away += seconds;
   }
   save(memory);
 }

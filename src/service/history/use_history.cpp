@@ -29,12 +29,8 @@ void note_pool_use(Work& work, Time time, ledger::MeasuredUse use) {
   const std::string name = format_time(time).substr(0, 10);
   const std::optional<std::string> stored = work.document(kPoolUse, name);
   if (work.failed_read()) return;
-  for (const PoolUse& earlier : stored ? decode_document<DayOfUse>(*stored) : DayOfUse()) {
-    ledger::MeasuredSeconds& sum = use[{earlier.zone, earlier.instance_type}];
-    sum.measured += earlier.gpu_seconds.measured;
-    sum.busy += earlier.gpu_seconds.busy;
-    sum.idle += earlier.gpu_seconds.idle;
-  }
+  for (const PoolUse& earlier : stored ? decode_document<DayOfUse>(*stored) : DayOfUse())
+    use[{earlier.zone, earlier.instance_type}].add(earlier.gpu_seconds);
   DayOfUse day;
   for (const auto& [pool, seconds] : use)
     day.push_back({pool.first, pool.second, std::chrono::floor<std::chrono::days>(time), seconds});

@@ -105,17 +105,6 @@ std::optional<Notice> disuse_news(const ledger::Event& event, const ledger::Rese
   return std::nullopt;
 }
 
-Notice share_news(const ledger::Event& event, const ledger::Reservation& it, const ledger::State& state) {
-  Notice notice = about_booking(it, event.account, state, MailTopic::changed, "is shared on new terms",
-                                ", for what you launch from now on");
-  const ledger::GuestTerms terms = it.terms_for(event.account);
-  if (terms.max_count) notice.text += fmt::format("  At most: {}\n", count_of(*terms.max_count, "slot"));
-  notice.text += terms.rate == Money()
-                     ? "  You pay its holder nothing\n"
-                     : fmt::format("  You pay its holder: ${} a slot-hour\n", format_money(terms.rate));
-  return notice;
-}
-
 // It never says whose change made the room.
 Notice filling_news(const ledger::Reservation& block, const ledger::State& state) {
   Notice notice =
@@ -176,7 +165,6 @@ std::optional<Notice> booking_news(const ledger::Event& event, const ledger::Res
         MailTopic::shortfall, "is at risk",
         fmt::format(": {} of its {} cannot be delivered unless nodes return", it.at_risk(), it.count));
   }
-  if (type == "Berth Share Terms Changed") return share_news(event, it, state);
   if (std::optional<Notice> notice = disuse_news(event, it, state)) return notice;
   if (event.actor.empty()) return std::nullopt;
   const std::string by = by_whom(event, operator_account);
@@ -184,6 +172,7 @@ std::optional<Notice> booking_news(const ledger::Event& event, const ledger::Res
   if (type == "Berth Reservation Extended") return tell(MailTopic::changed, "was extended", by);
   if (type.ends_with("State Change") && text_in(event, "state") == "cancelled")
     return tell(MailTopic::changed, "was cancelled", by);
+  // A guest's new terms are not mailed: any account can share with any other, and could fill its inboxes.
   return std::nullopt;
 }
 

@@ -39,7 +39,7 @@ function Revoke({ it, onClose }: Props): JSX.Element {
     what: `Revoke ${it.account_name}'s request for ${wishOf(it)} (${it.id})`,
     method: "POST",
     route: "/v1/admin/revocations",
-    body: { id: it.id, reason: values.text("reason") },
+    body: { id: it.id, reason: values.text("reason"), only_if_waiting: true },
   });
   return (
     <ChangeDialog
@@ -50,7 +50,7 @@ function Revoke({ it, onClose }: Props): JSX.Element {
       onClose={onClose}
     >
       <p>
-        {nameOf(it)} leaves the wait list. If it has been filled meanwhile, its block is revoked and refunded.
+        {nameOf(it)} leaves the wait list. If it has been filled meanwhile, its block stays.
       </p>
       <Field label="Reason" name="reason" hint="For the audit trail" required />
     </ChangeDialog>

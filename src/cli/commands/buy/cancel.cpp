@@ -102,6 +102,19 @@ Result<Exit> cancel_block(const Arguments& arguments, const client::Client& clie
   return *done ? show_bookings(arguments, clock.zone, blocks) : show_rehearsal(arguments, plans);
 }
 
+Result<Exit> cancel_request(const Arguments& arguments, const client::Client& client,
+                            const api::WaitingRequest& request) {
+  if (arguments.flag("--series")) return fail("{} is not a block, so it has no series", request.id);
+  if (request.state == api::WaitState::waiting &&
+      request.account_id != BERTH_TRY(viewpoint_of(client)).account_id) {
+    return fail(
+        "{} is another account's request. The operator can take it off the wait list with `berth admin "
+        "cancel {}`",
+        request.id, request.id);
+  }
+  return leave_wait_list(arguments, client::ApiClient(client), request);
+}
+
 // Shows what the quote costs, and holds that to --max-cost. AWS quotes hours, so the dollars are ours.
 Result<> show_charge(const Arguments& arguments, providers::Provider& provider,
                      const Reservation& reservation, const CancellationQuote& quote) {
@@ -143,15 +156,16 @@ Result<Exit> cancel(const Arguments& arguments) {
   if (arguments.has("--max-cost")) BERTH_TRY(arguments.money("--max-cost"));
   const client::Client client = BERTH_TRY(open_client(arguments));
   const bool series = arguments.flag("--series");
+  // The wait list comes first, so that a request which is filled meanwhile is still found.
+  if (!names_pod_reservation(id) && BERTH_TRY(capabilities_of(client)).has_json_api) {
+    if (const auto request = BERTH_TRY(find_request(client::ApiClient(client), id)))
+      return cancel_request(arguments, client, *request);
+  }
+  if (arguments.flag("--if-waiting"))
+    return fail(
+        "{} is not on the wait list, so nothing was cancelled. `berth ls` shows whether it was booked", id);
   if (names_pod_reservation(id) && !series) return cancel_pod_reservation(arguments, client, id);
   if (names_pod_reservation(id)) return fail("{} is not a block, so it has no series", id);
-  // The wait list comes first, so that a request which is filled meanwhile is still found.
-  if (BERTH_TRY(capabilities_of(client)).has_json_api) {
-    const client::ApiClient server(client);
-    const std::optional<api::WaitingRequest> request = BERTH_TRY(find_request(server, id));
-    if (request && series) return fail("{} is not a block, so it has no series", id);
-    if (request) return leave_wait_list(arguments, server, *request);
-  }
   const Reservation reservation = BERTH_TRY(locate_reservation(arguments, client, id));
   if (reservation.is_block) return cancel_block(arguments, client, id);
   if (series) return fail("{} is not a block, so it has no series", id);
@@ -197,10 +211,12 @@ Commands cancel_commands() {
                      "charges for cancelling a future-dated reservation before its commitment is over.",
       .positionals = {{.name = "RESERVATION", .help = "Its id, in any region"}},
       .options =
-          Options{{.name = "--series", .help = "Cancel every date of a repeating booking that has not ended"},
-                  {.name = "--max-cost",
-                   .value = "USD",
-                   .help = "Refuse if the charge, or what is not refunded, is higher or unknown"}} +
+          Options{
+              {.name = "--series", .help = "Cancel every date of a repeating booking that has not ended"},
+              {.name = "--if-waiting", .help = "Only take it off the wait list; fail if it has been booked"},
+              {.name = "--max-cost",
+               .value = "USD",
+               .help = "Refuse if the charge, or what is not refunded, is higher or unknown"}} +
           acting_options(),
       .examples = {{"Stop paying for it", "berth cancel cr-0123456789abcdef0"}},
       .run = cancel,

@@ -50,26 +50,37 @@ std::string account_of(const Record& record) {
   return name_or_id(record.account_name, record.account_id);
 }
 
+Result<> describe_revocation(const client::ApiClient& server, const api::NewRevocation& request) {
+  const api::Revocation plan = BERTH_TRY(server.call(api::kRevoke, {request.id, request.reason, true}));
+  std::string owner;
+  if (plan.id.starts_with("i-")) {
+    // The server shows no instance that only holds a node, as for a cluster.
+    const auto machine = server.call(api::kGetInstance, {}, {plan.id});
+    if (machine || machine.error().kind != client::Failure::Kind::refused)
+      owner = account_of(BERTH_TRY(machine));
+  } else {
+    owner = account_of(BERTH_TRY(server.call(api::kGetReservation, {}, {plan.id})));
+  }
+  const std::string what =
+      owner.empty() ? plan.id + " and all work on its node" : fmt::format("{}'s {}", owner, plan.id);
+  note(fmt::format("This ends {} now, and refunds {}.", what, describe_price(plan.refund)));
+  return {};
+}
+
 Result<Exit> cancel_with_refund(const Arguments& arguments) {
-  const api::NewRevocation request{arguments.text("ID"), arguments.text("--reason"),
-                                   arguments.flag("--dry-run")};
+  api::NewRevocation request{arguments.text("ID"), arguments.text("--reason"), arguments.flag("--dry-run")};
   if (!request.dry_run) {
     const client::ApiClient server = BERTH_TRY(open_api(arguments));
-    const api::Revocation plan = BERTH_TRY(server.call(api::kRevoke, {request.id, request.reason, true}));
-    std::string owner;
-    if (plan.id.starts_with("i-")) {
-      // The server shows no instance that only holds a node, as for a cluster.
-      const auto machine = server.call(api::kGetInstance, {}, {plan.id});
-      if (machine || machine.error().kind != client::Failure::Kind::refused)
-        owner = account_of(BERTH_TRY(machine));
-    } else if (const auto waiting = BERTH_TRY(find_request(server, plan.id))) {
-      owner = account_of(*waiting);
+    std::optional<api::WaitingRequest> waiting;
+    if (request.id.starts_with("cr-")) waiting = BERTH_TRY(find_request(server, request.id));
+    if (waiting && waiting->state == api::WaitState::waiting) {
+      request.only_if_waiting.emplace(true);
+      note(
+          fmt::format("This takes {}'s request {} off the wait list. If it is filled first, its block stays.",
+                      account_of(*waiting), request.id));
     } else {
-      owner = account_of(BERTH_TRY(server.call(api::kGetReservation, {}, {plan.id})));
+      BERTH_TRY(describe_revocation(server, request));
     }
-    const std::string what =
-        owner.empty() ? plan.id + " and all work on its node" : fmt::format("{}'s {}", owner, plan.id);
-    note(fmt::format("This ends {} now, and refunds {}.", what, describe_price(plan.refund)));
     BERTH_TRY(confirm(arguments, "Cancel it?"));
   }
   return send_change(arguments, api::kRevoke, request, {},

@@ -92,8 +92,7 @@ Result<Exit> set_limits(const Arguments& arguments) {
   if (!sets_terms && !sets_quotas) {
     return fail(
         "say what to change, with --quota, --forms or --rate-limit, or with --gpu-hours, --spend, "
-        "--max-owed, "
-        "--over-budget or --idle-exempt");
+        "--max-owed, --over-budget or --idle-exempt");
   }
   const client::ApiClient server = BERTH_TRY(open_api(arguments));
   const client::ApiRequest::Ids name{arguments.text("ACCOUNT")};

@@ -47,9 +47,10 @@ Result<Exit> show_fleet_hours(const Arguments& arguments) {
                         .instance_type = arguments.text("--instance-type"),
                         .zone = arguments.text("--zone")};
   if (!query.month) query.month = format_time(BERTH_TRY(server.call(api::kWhoami)).time).substr(0, 7);
-  const auto report = BERTH_TRY(fetch(server, api::kGetUsage, query));
-  if (!report.document.as_object().contains("as_of"))
+  const auto reply = fetch(server, api::kGetUsage, query);
+  if (reply ? !reply->document.as_object().contains("as_of") : reply.error().code == "UnknownParameter")
     return fail("this server is too old to say where its GPU-hours went");
+  const auto report = BERTH_TRY(reply);
   json::Array rows;
   for (const api::UsageDay& day : report.days) {
     if (day.gpu_hours.fleet > 0 || day.gpu_hours.turned_away > 0)

@@ -84,7 +84,7 @@ json::Object finding_json(Format format, const IdleFinding& finding, const buyer
     fixes.push_back(shrink_text(finding, policy));
   }
   const buyer::Reservation& reservation = waste.reservation;
-  if (finding.has_idle_machines()) {
+  if (waste.idle_machines > 0) {
     why.emplace_back("its machines do no work");
     fixes.emplace_back("put its machines to work, or stop them and give it back");
   }
@@ -97,7 +97,7 @@ json::Object finding_json(Format format, const IdleFinding& finding, const buyer
       {"total", reservation.total},
       {"idle", reservation.available},
       {"surplus", waste.surplus()},
-      {"daily_waste", amount_json(format, daily(waste, reservation.available))},
+      {"daily_waste", amount_json(format, waste.daily())},
       {"daily_paid_twice", amount_json(format, daily(waste, waste.missed()))},
       {"why", json::encode(why)},
       {"fixes", json::encode(fixes)},
@@ -118,12 +118,13 @@ void print_idle_report(const Arguments& arguments, const IdleReport& report,
   int unpriced = 0;
   for (const IdleFinding& finding : report.findings) {
     records.push_back(finding_json(format, finding, policy));
-    total += daily(finding.waste, finding.waste.reservation.available).value_or(Money());
-    unpriced += finding.waste.slot_daily || finding.waste.reservation.available == 0 ? 0 : 1;
-    if (format != Format::table || finding.waste.slot_daily != Money()) continue;
+    const std::optional<Money> cost = finding.waste.daily();
+    total += cost.value_or(Money());
+    unpriced += cost ? 0 : 1;
+    if (format != Format::table || cost != Money()) continue;
     const buyer::Reservation& reservation = finding.waste.reservation;
-    const std::int64_t wasted =
-        gpu_seconds_of(arguments, reservation.instance_type, reservation.available, kDay);
+    const std::int64_t wasted = gpu_seconds_of(arguments, reservation.instance_type,
+                                               reservation.available + finding.waste.idle_machines, kDay);
     records.back().at("daily_waste") = describe_price({}, wasted);
     free_gpu_seconds += wasted;
   }
@@ -151,9 +152,6 @@ void print_idle_report(const Arguments& arguments, const IdleReport& report,
                     unpriced > 0
                         ? fmt::format(", and more in {} of unknown price", count_of(unpriced, "reservation"))
                         : ""));
-  if (const auto more = std::ranges::count_if(report.findings, &IdleFinding::has_idle_machines); more > 0)
-    print(
-        fmt::format("That leaves out the machines that do no work, in {}.\n", count_of(more, "reservation")));
 }
 
 // Gives false if a shrink that was due could not be made.
@@ -227,8 +225,7 @@ Commands idle_commands() {
           "Tells surplus slots from those that running instances miss by zone, type, platform, tenancy or "
           "preference, which means paying twice. Each run is remembered, and --apply releases only what "
           "every look in the window found surplus. Where a Berth server measures use, it also shows how busy "
-          "the "
-          "GPUs are.",
+          "the GPUs are.",
       .options = Options{{.name = "--apply", .help = "Shrink what has stayed surplus"},
                          {.name = "--window",
                           .value = "DURATION",

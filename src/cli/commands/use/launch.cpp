@@ -56,9 +56,9 @@ Result<Money> instance_rate(providers::Provider& provider, const client::Reserva
   return provider.hourly_rate(reservation.instance_type, reservation.region, reservation.zone);
 }
 
-Result<std::string> describe_launch_cost(const Arguments& arguments, providers::Provider& provider,
-                                         const buyer::LaunchTarget& target, int count) {
-  const std::optional<providers::SoldTerms> terms = BERTH_TRY(provider.sold_terms(target.reservation.id));
+std::string describe_launch_cost(const Arguments& arguments, providers::Provider& provider,
+                                 const buyer::LaunchTarget& target,
+                                 const std::optional<providers::SoldTerms>& terms, int count) {
   const Money to_holder = terms ? terms->guest_rate.scaled(count, 1) : Money();
   const std::string extras =
       provider.capabilities().bills_extras ? " Disks, traffic and a paid operating system are extra." : "";
@@ -122,7 +122,10 @@ Result<Exit> launch_into(const Arguments& arguments) {
   note_caveats(id, target.usability().caveats);
   if (const std::optional<Time> last = target.usability().terminate_at)
     note(fmt::format("They are terminated from {}, unless the block is extended.", format_time(*last)));
-  note(BERTH_TRY(describe_launch_cost(arguments, *provider, target, launch.count)));
+  const std::optional<providers::SoldTerms> terms = BERTH_TRY(provider->sold_terms(id));
+  note(describe_launch_cost(arguments, *provider, target, terms, launch.count));
+  // The rate that was shown binds the server, even if it is 0, and however long the wait.
+  if (terms && terms->has_guest_terms) launch.max_sublet_rate = format_money(terms->guest_rate);
   BERTH_TRY(confirm_unless_dry_run(arguments, "Launch?"));
 
   const auto instances = buyer::launch_when_ready(*provider, clock, target, launch, options);

@@ -87,6 +87,21 @@ void note_idleness(const std::string& id, const std::optional<api::Activity>& ac
                      describe_time(zone, *activity->reclaim_at)));
 }
 
+// EC2's reply to a launch has no place for this term.
+void note_idle_terms_of(const std::multimap<std::string, const api::Instance*>& machines) {
+  std::map<std::int64_t, std::vector<std::string>> by_seconds;
+  for (const auto& [booking, machine] : machines) {
+    const bool is_live =
+        machine->state == api::InstanceState::pending || machine->state == api::InstanceState::running;
+    if (is_live && machine->reclaim_idle_after_seconds)
+      by_seconds[*machine->reclaim_idle_after_seconds].push_back(machine->id);
+  }
+  for (const auto& [seconds, ids] : by_seconds) {
+    note(fmt::format("Stopped if measured as idle for {}, unless your account is exempt: {}.",
+                     format_duration(Duration(seconds)), join(ids, ", ")));
+  }
+}
+
 void note_disuse(const api::Reservation& booking, const TimeZone& zone) {
   if (booking.no_show_at && booking.no_show_at < booking.end.value_or(kForever)) {
     const std::string deadline = fmt::format("{} is released at {} unless something runs in it", booking.id,
@@ -131,6 +146,7 @@ Result<Exit> list_belongings(const Arguments& arguments) {
     if (machine.state != api::InstanceState::terminated)
       machines.emplace(buyer::booking_of(machine), &machine);
   }
+  note_idle_terms_of(machines);
   for (const api::Reservation& booking : held.bookings) {
     if (is_left_out(booking)) continue;
     listing.add(booking);

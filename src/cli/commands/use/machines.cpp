@@ -1,6 +1,7 @@
 #include "client/machines.h"
 
 #include <algorithm>
+#include <map>
 
 #include "api/instances.h"
 #include "base/core/text.h"
@@ -9,6 +10,7 @@
 #include "cli/output/terminal.h"
 #include "cli/shared/acting.h"
 #include "cli/shared/finder.h"
+#include "cli/shared/holders_rate.h"
 
 namespace berth::cli {
 namespace {
@@ -48,6 +50,27 @@ Result<> describe_machines(const client::Client& client, InstanceAction action,
   return {};
 }
 
+using AgreedRates = std::map<std::string, std::string>;  // by the booking's id
+
+// A machine that is started again in another account's booking pays the rate of that day.
+Result<AgreedRates> agree_to_rates(const Arguments& arguments, const client::Client& client,
+                                   const std::vector<client::Instance>& machines) {
+  AgreedRates rates;
+  for (const client::Instance& machine : machines) {
+    if (!machine.reservation_target.empty()) rates.try_emplace(machine.reservation_target);
+  }
+  if (rates.empty() || !BERTH_TRY(capabilities_of(client)).has_json_api) return rates;
+  const buyer::Belongings held = BERTH_TRY(buyer::Belongings::read(client));
+  bool charged = false;
+  for (auto& [booking, agreed] : rates) {
+    const std::optional<Money> rate = note_holders_rate(held, booking);
+    if (rate) agreed = format_money(*rate);
+    charged = charged || rate > Money();
+  }
+  if (charged) BERTH_TRY(confirm_unless_dry_run(arguments, "Start?"));
+  return rates;
+}
+
 // Of a start on a Berth server. Adds what to do, if the machine's booking cannot take it back.
 client::Failure with_start_advice(client::Failure failure, const client::Client& client,
                                   const std::string& id) {
@@ -71,13 +94,18 @@ Result<Exit> change_machines(const Arguments& arguments) {
     machines.push_back(BERTH_TRY(locate_instance(arguments, client, id)));
   }
   BERTH_TRY(describe_machines(client, action, machines));
-  if (action != InstanceAction::start)
+  AgreedRates rates;
+  if (action == InstanceAction::start) {
+    rates = BERTH_TRY(agree_to_rates(arguments, client, machines));
+  } else {
     BERTH_TRY(confirm_unless_dry_run(arguments, action == InstanceAction::stop ? "Stop?" : "Terminate?"));
+  }
 
   const bool dry_run = arguments.flag("--dry-run");
   json::Array changed;
   for (const client::Instance& machine : machines) {
-    const auto state = client::change_instance(client.in(machine.region), action, machine.id, dry_run);
+    const auto state = client::change_instance(client.in(machine.region), action, machine.id, dry_run,
+                                               rates[machine.reservation_target]);
     if (!state) {
       if (!changed.empty() && !dry_run) show(arguments, changed);
       if (!BERTH_TRY(capabilities_of(client)).has_json_api)
@@ -110,7 +138,8 @@ Commands machines_commands() {
        .run = change_machines<InstanceAction::stop>},
       {.name = "start",
        .summary = "Start stopped machines",
-       .description = "Does not ask, or wait. Exits with status 4 if there is no room.",
+       .description = "Asks only if a booking's holder charges you a rate, and does not wait. Exits with "
+                      "status 4 if there is no room.",
        .positionals = machines,
        .options = acting_options(),
        .run = change_machines<InstanceAction::start>},

@@ -1,5 +1,3 @@
-#include <algorithm>
-
 #include "base/core/text.h"
 #include "base/os/process.h"
 #include "buyer/shell/bring_up.h"
@@ -7,20 +5,24 @@
 #include "cli/output/output.h"
 #include "cli/output/terminal.h"
 #include "cli/shared/acting.h"
+#include "cli/shared/holders_rate.h"
 #include "cli/shared/times.h"
+#include "cli/shared/wait_list.h"
 
 namespace berth::cli {
 namespace {
 
-// A machine that is started again pays the rate of that day.
-void mention_holders_rate(const buyer::Belongings& held, const buyer::Workplace& place) {
-  if (place.machine != nullptr && place.machine->state != api::InstanceState::stopped) return;
-  const std::string id = place.machine != nullptr ? buyer::booking_of(*place.machine) : place.booking->id;
-  const auto booking = std::ranges::find(held.bookings, id, &api::Reservation::id);
-  if (booking == held.bookings.end()) return;
-  const auto guest = std::ranges::find(booking->guests, held.account_id, &api::Guest::account_id);
-  if (guest != booking->guests.end() && guest->rate > Money())
-    note(fmt::format("The holder of {} charges you {} an hour.", id, dollars(guest->rate)));
+// A machine that is started again pays the rate of that day. Gives the rate that was agreed to, which is
+// empty unless the machine is to start in a booking whose holder can set one.
+Result<std::string> agree_to_holders_rate(const Arguments& arguments, const buyer::Belongings& held,
+                                          const buyer::Workplace& place) {
+  using enum api::InstanceState;
+  if (place.machine != nullptr && place.machine->state != stopped && place.machine->state != stopping)
+    return "";
+  const std::optional<Money> rate = note_holders_rate(
+      held, place.machine != nullptr ? buyer::booking_of(*place.machine) : place.booking->id);
+  if (rate > Money()) BERTH_TRY(confirm(arguments, place.machine != nullptr ? "Start it?" : "Launch?"));
+  return rate ? format_money(*rate) : "";
 }
 
 // A booking of the account's own has paid for whatever runs in it.
@@ -29,7 +31,6 @@ Result<> mention_cost(const Arguments& arguments, const buyer::Belongings& held,
   if (place.booking != nullptr && place.booking->account_id != held.account_id)
     note(
         fmt::format("{} is another account's, so you pay for the machine while it runs.", place.booking->id));
-  mention_holders_rate(held, place);
   if (place.machine == nullptr || place.machine->state != api::InstanceState::stopped ||
       !buyer::booking_of(*place.machine).empty()) {
     return {};
@@ -50,6 +51,13 @@ Result<buyer::Workplace> choose_workplace(const buyer::WorkplaceFinder& finder, 
       "An admin can make you a member, with `berth user set`");
 }
 
+Result<> check_not_waiting(const client::Client& client, const std::string& id) {
+  if (!id.starts_with("cr-")) return {};
+  const std::optional<api::WaitingRequest> request = BERTH_TRY(find_request(client::ApiClient(client), id));
+  if (!request || request->state != api::WaitState::waiting) return {};
+  return fail("{} is still on the wait list. Nothing can run in it until it is booked.", id);
+}
+
 Result<std::vector<std::string>> read_ssh_options(const Arguments& arguments) {
   for (const std::string& option : arguments.list("--ssh-option")) {
     if (option.find('=') == std::string::npos || option.find('\n') != std::string::npos)
@@ -62,16 +70,19 @@ Result<Exit> open_shell(const Arguments& arguments) {
   if (arguments.flag("--config") && !arguments.trailing().empty())
     return fail("--config runs no command: give one or the other");
   const std::vector<std::string> ssh_options = BERTH_TRY(read_ssh_options(arguments));
-  const buyer::BringUpOptions options{arguments.text("--image-id"),
-                                      BERTH_TRY(read_interval(arguments, "--max-wait")), note};
+  buyer::BringUpOptions options{arguments.text("--image-id"),
+                                BERTH_TRY(read_interval(arguments, "--max-wait")), note};
   const client::Client client = BERTH_TRY(open_berth_server(
       arguments, "On AWS, start an instance with `berth launch`, and run ssh with its address."));
   const TimeZone zone = BERTH_TRY(fleet_clock(arguments)).zone;
   const std::vector<buyer::SshKey> keys = BERTH_TRY(buyer::find_ssh_keys(arguments.text("--identity")));
   const buyer::Belongings held = BERTH_TRY(buyer::Belongings::read(client));
   const buyer::WorkplaceFinder finder = BERTH_TRY(buyer::WorkplaceFinder::open(client, held, keys, zone));
-  const buyer::Workplace place = BERTH_TRY(choose_workplace(finder, held, arguments.text("ID")));
+  const Result<buyer::Workplace> chosen = choose_workplace(finder, held, arguments.text("ID"));
+  if (!chosen) BERTH_TRY(check_not_waiting(client, arguments.text("ID")));
+  const buyer::Workplace place = BERTH_TRY(chosen);
   BERTH_TRY(mention_cost(arguments, held, place));
+  options.max_sublet_rate = BERTH_TRY(agree_to_holders_rate(arguments, held, place));
   if (place.key == nullptr)
     warn(place.machine->id + " was launched with no key that the server holds, so it may not let you in");
 
@@ -106,8 +117,9 @@ Commands ssh_commands() {
       .summary = "Open a shell in your booking on a Berth server",
       .description =
           "Imports your public key and launches a machine if none of yours is there yet, or starts one that "
-          "is stopped. Then it waits, and runs ssh, whose exit status becomes its own. The machine runs on "
-          "after you log out.",
+          "is stopped. It asks first if the booking's holder charges you a rate. Then it waits, and runs "
+          "ssh, "
+          "whose exit status becomes its own. The machine runs on after you log out.",
       .positionals = {{.name = "ID",
                        .help = "A booking or a machine, if you have several",
                        .optional = true}},

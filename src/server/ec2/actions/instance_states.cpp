@@ -33,15 +33,16 @@ ApiResult<> write_changes(XmlWriter& xml, const StateChanges& changes) {
 }
 
 ApiResult<Step> start_instances(const Params& params) {
-  const Ids ids = BERTH_TRY(read_ids(params));
-  return [ids](Context& context) -> ApiResult<> {
-    for (const std::string& id : ids) {
+  const ledger::StartInstances command{.ids = BERTH_TRY(read_ids(params)),
+                                       .max_sublet_rate = BERTH_TRY(read_price(params, "MaxSubletRate"))};
+  return [command](Context& context) -> ApiResult<> {
+    for (const std::string& id : command.ids) {
       BERTH_TRY(check_not_history<Instance>(context, id));
       const auto& instance = context.state().get<Instance>(id);
       if (instance.state != InstanceState::stopped || instance.machine().target.empty()) continue;
       BERTH_TRY(check_target_not_history(context, instance.machine().target));
     }
-    return write_changes(context.xml, BERTH_TRY(context.execute(ledger::StartInstances{.ids = ids})));
+    return write_changes(context.xml, BERTH_TRY(context.execute(command)));
   };
 }
 

@@ -26,13 +26,7 @@ ApiResult<> read_market(const Params& params, Launch& launch) {
   if (market != "spot") return refuse(kInvalidCombination, "SpotOptions needs the MarketType 'spot'.");
   BERTH_TRY(read_choice(spot, "SpotInstanceType", {"one-time"}));
   BERTH_TRY(read_choice(spot, "InstanceInterruptionBehavior", {"terminate"}));
-  if (const std::string text = spot.text("MaxPrice").value_or(""); !text.empty()) {
-    const Result<Money> price = parse_money(text);
-    if (!price)
-      return refuse(kInvalidValue, "Invalid value for {}: {}.", spot.full_name("MaxPrice"),
-                    price.error().message);
-    launch.command.max_spot_price = *price;
-  }
+  launch.command.max_spot_price = BERTH_TRY(read_price(spot, "MaxPrice"));
   return {};
 }
 
@@ -77,6 +71,7 @@ ApiResult<Launch> read_launch(const Params& params) {
   const ReservationChoice choice = BERTH_TRY(ReservationChoice::read(params));
   command.preference = choice.preference;
   command.target = choice.target;
+  command.max_sublet_rate = BERTH_TRY(read_price(params, "MaxSubletRate"));
   const Params placement = params.child("Placement");
   command.tenancy =
       BERTH_TRY(read_choice(placement, "Tenancy", {"default", "dedicated"})).value_or("default");

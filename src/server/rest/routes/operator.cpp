@@ -14,7 +14,8 @@ ApiResult<api::Revocation> revoke(const Exchange& exchange, const api::NewRevoca
     return invalid(
         fmt::format("{} stands for a shared node. Cancel the machines on it, or fail the node.", request.id));
   }
-  const Money refund = BERTH_TRY(carry_out(exchange.in, work, ledger::Revoke{request.id}));
+  const Money refund = BERTH_TRY(
+      carry_out(exchange.in, work, ledger::Revoke{request.id, request.only_if_waiting.value_or(false)}));
   if (!request.dry_run) {
     const std::string reason = request.reason.empty() ? "" : ": " + request.reason;
     work.audit(request.id, fmt::format("refunded {}{}", format_money(refund), reason));
