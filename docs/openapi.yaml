@@ -339,6 +339,7 @@ paths:
       parameters:
         - {name: form, in: query, schema: {$ref: "#/components/schemas/Form"}}
         - {name: history, in: query, schema: {type: boolean, description: Include those that have ended.}}
+        - {name: recent, in: query, schema: {type: boolean, description: Include those that ended within about the last hour.}}
         - $ref: "#/components/parameters/account"
         - $ref: "#/components/parameters/all_accounts"
         - $ref: "#/components/parameters/limit"

@@ -159,13 +159,14 @@ BERTH_REPLY(Reservation, id, arn, account_id, form, state, instance_type, region
 struct ReservationQuery {
   Omittable<Form> form;
   bool history = false;
+  bool recent = false;  // Also those that ended within about the last hour.
   Omittable<std::string> account;
   bool all_accounts = false;
   int limit = kDefaultPageSize;
   std::string after;
   static constexpr std::array kRules{kPageSizeRule};
 };
-BERTH_REQUEST(ReservationQuery, form, history, account, all_accounts, limit, after)
+BERTH_REQUEST(ReservationQuery, form, history, recent, account, all_accounts, limit, after)
 
 struct NewReservation {
   std::string instance_type;

@@ -93,6 +93,8 @@ struct SoldTerms {
   Money highest_rate;     // slots that were added later may have rates of their own
   std::vector<Lot> lots;  // oldest first; empty if every idle slot bills at `highest_rate`
   std::optional<Duration> terminate_before;
+  bool can_start_lending = false;
+  bool can_give_back = false;  // it is a block that may be changed and cancelled
 
   // The holder's terms for this account, if it is a guest and the provider has such terms.
   bool has_guest_terms = false;

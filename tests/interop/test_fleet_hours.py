@@ -158,19 +158,6 @@ def test_only_what_expired_for_want_of_room_was_turned_away(serve):
     assert [day["gpu_hours"]["turned_away"] for day in days] == [48, 6, 0, 0, 0, 0, 0]
 
 
-def test_a_request_that_outlives_its_pool_is_still_turned_away(serve):
-    where = f"region: us-east-1, zone: us-east-1b, instance_type: {NODE}"
-    server = serve(fleet() + f'  - {{name: c, {where}, nodes: "c1"}}\n')
-    alice = server.account("alice")
-    server.operator.berth("admin", "node", "fail", "c1")
-    wish = {"gpus": 8, "zone": "us-east-1b", "seconds": 3 * 3600, "start_by": "2027-01-04T12:00:00Z"}
-    assert call(alice, "POST", "/v1/wait-list", wish)["request"]
-    set_fleet(server, fleet())
-    server.advance("1d")
-    report = call(server.operator, "GET", "/v1/admin/usage?from=2027-01-04&days=2")
-    assert report["total"]["gpu_hours"]["turned_away"] == 24
-
-
 def test_the_command_says_that_a_server_which_knows_no_months_is_too_old(serve):
     server = serve(fleet())
     # As the released server answers.

@@ -277,6 +277,31 @@ def test_ls_shows_the_idle_term_that_an_on_demand_machine_was_sold_with(serve):
     assert f"idle for 4h, unless your account is exempt: {bound}." in buyer.berth("ls").stderr
 
 
+def test_ls_says_what_is_shared_and_lent(serve):
+    holder, guest = two_tenants(serve(fleet()))
+    block = book_both_nodes(holder)
+    assert holder.berth("ls").stderr == ""
+    holder.berth("share", block, "--with", "other", "--max-count", 1, "--rate", 30)
+    holder.berth("lend", block)
+    launch(guest.ec2, **into_block(block))
+    said = holder.berth("ls").stderr
+    assert "Guests use 1 of its 2 slots" in said and "Nobody is borrowing" in said
+    said = guest.berth("ls").stderr
+    assert "shared with you. You may use 1 of its 2 slots. Its holder charges you $30.00" in said
+    assert "borrowing" not in said
+
+
+@pytest.mark.parametrize("refund", [0, 0.5])
+def test_idle_prices_a_block_and_says_what_its_terms_allow(serve, refund):
+    holder = serve(fleet(give_back_refund=refund)).account("holder")
+    block = book_both_nodes(holder)
+    said = holder.berth("idle").stdout
+    assert "Idle capacity costs $2,400.00 a day." in said and f"`berth lend {block}`" in said
+    assert ("`berth cancel`" in said) == (refund > 0)
+    holder.berth("lend", block)
+    assert "berth lend" not in holder.berth("idle").stdout
+
+
 def test_buying_asks_for_the_catalog_once(serve):
     server = serve(fleet())
     buyer = server.account("buyer").berth

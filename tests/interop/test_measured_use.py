@@ -89,7 +89,8 @@ def test_idle_work_is_warned_and_reclaimed_and_all_other_work_is_spared(server, 
     ]
     idle, resumes, half_busy, unreadable, unseen = (start_machine(ada) for _ in range(5))
     exempt = start_machine(vip)
-    booking, in_booking = book_and_start(server.account("lab"))
+    lab = server.account("lab")
+    booking, in_booking = book_and_start(lab)
     node = {one: look(server, one)["node"] for one in (resumes, half_busy, unreadable, unseen)}
     gpus = prometheus.exporter.gpus
     gpus[node[half_busy]] = [0, 100]
@@ -109,6 +110,8 @@ def test_idle_work_is_warned_and_reclaimed_and_all_other_work_is_spared(server, 
     wait_until(lambda: look(server, idle)["state"] == "stopped")
     wait_until(lambda: look(server, in_booking)["state"] == "stopped")
     assert look(server, booking)["state"] == "cancelled"
+    assert f"{idle} was stopped, since its GPUs stayed idle" in ada.berth("ls").stderr
+    assert f"{booking} was taken back" in lab.berth("ls").stderr
     assert idle_events(ada, idle) == ["Berth Idle Warning", "Berth Idle Reclaimed"]
     assert idle_events(ada, resumes) == ["Berth Idle Warning"]
     for spared in (resumes, half_busy, unreadable, unseen, exempt):

@@ -294,6 +294,7 @@ def test_a_guest_is_asked_about_a_rate_and_pays_no_more(site, ada):
                 in ada.at(between.url)("ssh", booking, "--yes", status=1).stderr
             )
 
+    assert f"name it: `berth ssh {booking}`" in ada("ssh", status=1).stderr
     assert "charges you $1.00 an hour" in ada("ssh", booking, status=1).stderr
     assert refused_if_the_rate_rises_to("1.50") and machines(ada) == []
     ada("ssh", booking, "--yes")

@@ -287,3 +287,12 @@ def test_a_no_show_is_warned_and_its_room_goes_to_whoever_waits(serve):
     assert [block["id"] for block in held(lab.hog)] == [used["id"]]
     assert [block["id"] for block in held(lab.bo)] == [small]
     assert [one["id"] for one in listed(lab.ada)] == [request["reservation_id"]]
+
+    released = f"{unused['id']} was released, since nothing had run in it"
+    assert released in lab.hog.berth("ls").stderr
+    assert released in lab.hog.berth("launch", unused["id"], "--image-id", "ami-1", "--yes", status=4).stderr
+    lab.server.set_clock(at(6, 30, day=5))
+    assert released not in lab.hog.berth("ls").stderr
+    assert f"{request['reservation_id']} has left the wait list. " in lab.ada.berth("ls").stderr
+    lab.server.set_clock(at(8, day=5))
+    assert "wait list" not in lab.ada.berth("ls").stderr

@@ -54,5 +54,26 @@ TEST(FleetHistory, AfterAnUpgradeDownTimeIsKnownFromThenAndOldChangesCountTheirG
   }
 }
 
+TEST(FleetHistory, ARequestThatExpiresAsItsPoolGoesIsStillTurnedAway) {
+  Rig rig;
+  ledger::WaitingRequest request;
+  request.choices = {{"us-east-1z", "p5.48xlarge", 1}};
+  request.gpus_wanted = 8;
+  request.length = kHour;
+  request.state = ledger::RequestState::expired;
+  request.latest_start = kStart - kMinute;
+  request.finished_at = kStart;
+  ASSERT_TRUE(rig.with([&](Work& work) {
+    ledger::Changes changes;
+    changes.records.push_back({request, true});
+    work.memory().fleet_history.note(work.memory(), changes);
+    return true;
+  }));
+  const auto changes = rig.with([](Work& work) { return pool_changes(work, kStart); });
+  ASSERT_EQ(changes.size(), 1U);
+  EXPECT_EQ(changes[0].zone, "us-east-1z");
+  EXPECT_EQ(changes[0].turned_away, 8 * 3600);
+}
+
 }  // namespace
 }  // namespace berth::service

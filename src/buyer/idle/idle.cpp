@@ -169,14 +169,16 @@ void add_prices(providers::Provider& provider, std::vector<Waste>& wastes, std::
     const Reservation& reservation = waste.reservation;
     const std::string& type = reservation.instance_type;
     if (reservation.available == 0 && waste.idle_machines == 0) continue;
-    if (reservation.is_block && waste.idle_machines == 0) {
-      waste.slot_daily = slot_daily(waste, {});
-    } else if (const auto terms = provider.sold_terms(reservation.id); !terms) {
+    if (reservation.is_block) waste.slot_daily = slot_daily(waste, {});
+    if (const auto terms = provider.sold_terms(reservation.id); !terms) {
       note(reservation.id, terms.error());
     } else if (*terms) {
-      if (reservation.available > 0) waste.slot_daily = sold_daily(**terms, reservation.available);
+      if (reservation.available > 0 && !waste.slot_daily)
+        waste.slot_daily = sold_daily(**terms, reservation.available);
       waste.machines_daily = machines_daily(**terms, waste.idle_machines);
-    } else {
+      waste.can_start_lending = (*terms)->can_start_lending;
+      waste.can_give_back = (*terms)->can_give_back;
+    } else if (!reservation.is_block) {
       if (!prices_by_type.contains(type)) {
         const auto prices = provider.prices(type);
         if (!prices) note(type, prices.error());

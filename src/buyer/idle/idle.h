@@ -31,6 +31,9 @@ struct Waste {
   int idle_machines = 0;  // all that run in it, once they have been measured to do no work for long enough
   std::optional<Money> machines_daily;  // for all of those
 
+  bool can_start_lending = false;  // these two are as in providers::SoldTerms
+  bool can_give_back = false;
+
   // For the empty slots and the idle machines. Nothing if a price is unknown.
   std::optional<Money> daily() const;
   int missed() const;

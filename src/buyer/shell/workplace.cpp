@@ -186,6 +186,12 @@ Result<Workplace> WorkplaceFinder::unnamed() const {
   if (!std::ranges::all_of(ready, is_leaving)) std::erase_if(ready, is_leaving);
   if (!ready.empty()) return only_one(ready);
   if (!not_ready.empty()) return named_booking(*not_ready.front());
+  for (const api::Reservation& booking : held_->bookings) {
+    if (booking.account_id != held_->account_id)
+      return fail(
+          "you have no booking of your own. To use one that is shared with you, name it: `berth ssh {}`",
+          booking.id);
+  }
   return fail(
       "you have no booking, and no machine that was launched with your key. `berth ls{}` shows what the "
       "account has, and `berth book --gpus 1 --for 4h` books.",

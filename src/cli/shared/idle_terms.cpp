@@ -53,4 +53,12 @@ Result<> note_idle_terms(const client::Client& client, api::Form form, bool date
   return note_policy(catalog_of(client), form, dated);
 }
 
+std::optional<std::string> describe_taking_back(const api::Reservation& booking) {
+  if (booking.activity && booking.activity->reclaimed)
+    return fmt::format("{} was taken back, since its GPUs stayed idle.", booking.id);
+  if (booking.state == api::State::cancelled && booking.no_show_at)
+    return fmt::format("{} was released, since nothing had run in it.", booking.id);
+  return std::nullopt;
+}
+
 }  // namespace berth::cli

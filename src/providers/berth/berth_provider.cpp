@@ -76,6 +76,8 @@ class BerthProvider final : public Ec2Provider {
       terms.lots.push_back({lot.count, lot.idle_rate, lot.rate});
     }
     if (sale.end && sale.terminate_at) terms.terminate_before = *sale.end - *sale.terminate_at;
+    terms.can_start_lending = sale.lending && sale.lending->count == 0;
+    terms.can_give_back = sale.change_terms.has_value();
     if (sale.guests.empty()) return std::optional(terms);
     const auto guest = std::ranges::find(sale.guests, BERTH_TRY(account_id()), &api::Guest::account_id);
     if (guest != sale.guests.end()) {

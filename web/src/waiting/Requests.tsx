@@ -49,9 +49,7 @@ function Revoke({ it, onClose }: Props): JSX.Element {
       change={change}
       onClose={onClose}
     >
-      <p>
-        {nameOf(it)} leaves the wait list. If it has been filled meanwhile, its block stays.
-      </p>
+      <p>{nameOf(it)} leaves the wait list. If it has been filled meanwhile, its block stays.</p>
       <Field label="Reason" name="reason" hint="For the audit trail" required />
     </ChangeDialog>
   );

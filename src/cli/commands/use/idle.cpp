@@ -22,6 +22,8 @@ std::optional<Money> daily(const Waste& waste, int slots) {
 
 std::string shrink_text(const IdleFinding& finding, const buyer::ShrinkPolicy& policy) {
   const buyer::Shrink& shrink = finding.shrink;
+  if (!finding.can_shrink() && finding.waste.can_give_back)
+    return "`berth move` makes it smaller or shorter, and `berth cancel` gives it back, on its terms";
   if (!finding.can_shrink()) return "leave it: " + shrink.reason;
   const std::optional<Money> saving = daily(finding.waste, finding.waste.reservation.total - shrink.to);
   std::string text = shrink.to == 0
@@ -82,6 +84,9 @@ json::Object finding_json(Format format, const IdleFinding& finding, const buyer
   if (waste.surplus() > 0) {
     why.push_back(fmt::format("{} surplus", waste.surplus()));
     fixes.push_back(shrink_text(finding, policy));
+    if (!finding.can_shrink() && waste.can_start_lending)
+      fixes.push_back(
+          fmt::format("`berth lend {}` lends its idle slots until you need them", waste.reservation.id));
   }
   const buyer::Reservation& reservation = waste.reservation;
   if (waste.idle_machines > 0) {
@@ -148,6 +153,9 @@ void print_idle_report(const Arguments& arguments, const IdleReport& report,
       print(printable(fmt::format("{}: {}", record["reservation_id"].text(), fix.text())) + "\n");
     }
   }
+  if (unpriced > 0 && total == Money() && free_gpu_seconds == 0)
+    return print(
+        fmt::format("\nIdle capacity is in {} of unknown price.\n", count_of(unpriced, "reservation")));
   print(fmt::format("\nIdle capacity costs {} a day{}.\n", describe_price(total, free_gpu_seconds),
                     unpriced > 0
                         ? fmt::format(", and more in {} of unknown price", count_of(unpriced, "reservation"))

@@ -5,8 +5,10 @@
 #include "cli/output/output.h"
 #include "cli/output/terminal.h"
 #include "cli/shared/acting.h"
+#include "cli/shared/idle_terms.h"
 #include "cli/shared/ids.h"
 #include "cli/shared/prices.h"
+#include "client/api_client.h"
 #include "client/connection.h"
 
 namespace berth::cli {
@@ -81,6 +83,12 @@ std::string describe_launch_cost(const Arguments& arguments, providers::Provider
       to_holder > Money() ? fmt::format(" Its holder gets {} an hour of that.", dollars(to_holder)) : "");
 }
 
+// EC2's protocol says only that it is cancelled. The launch fails whether or not this can say more.
+void note_why_it_ended(const client::Client& client, const std::string& id) {
+  const auto booking = client::ApiClient(client).call(api::kGetReservation, {}, {id});
+  if (const auto why = booking ? describe_taking_back(*booking) : std::nullopt) note(*why);
+}
+
 Exit show_launch(const Arguments& arguments, const client::Launch& launch,
                  std::vector<client::Instance> instances) {
   if (launch.dry_run) {
@@ -114,6 +122,7 @@ Result<Exit> launch_into(const Arguments& arguments) {
 
   if (client::is_coming(target.usability().phase) && !options.wait)
     return fail("{}. Add --wait to launch when it is active.", target.describe_obstacle());
+  if (target.is_over() && provider->capabilities().has_json_api) note_why_it_ended(client, id);
   if (target.is_over() || (!target.takes_launches() && !options.wait))
     return stop(Exit::not_obtained, target.describe_obstacle());
   if (const int size = target.reservation.size; size > 0 && launch.count > size)

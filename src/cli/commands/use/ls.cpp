@@ -8,6 +8,7 @@
 #include "cli/output/terminal.h"
 #include "cli/shared/api_calls.h"
 #include "cli/shared/bookings.h"
+#include "cli/shared/idle_terms.h"
 #include "cli/shared/times.h"
 #include "cli/shared/wait_list.h"
 
@@ -113,9 +114,51 @@ void note_disuse(const api::Reservation& booking, const TimeZone& zone) {
     }
   }
   note_idleness(booking.id, booking.activity, zone);
-  if (booking.lending && booking.lending->borrowed_gpus > 0)
+}
+
+void note_lending(const api::Reservation& booking) {
+  if (!booking.lending) return;
+  if (booking.lending->borrowed_gpus > 0) {
     note(fmt::format("{} has lent {}. Your own launch gets them back in two minutes.", booking.id,
                      count_of(booking.lending->borrowed_gpus, "GPU")));
+  } else if (booking.lending->count != 0) {
+    note(fmt::format("{} lends its idle slots. Nobody is borrowing them now.", booking.id));
+  }
+}
+
+void note_sharing(const api::Reservation& booking, const std::string& account_id) {
+  if (booking.account_id == account_id) {
+    int used = 0;
+    for (const api::Guest& guest : booking.guests) used += guest.used;
+    if (!booking.guests.empty())
+      note(fmt::format("{} is shared. Guests use {} of its {}.", booking.id, used,
+                       count_of(booking.count, "slot")));
+    return;
+  }
+  std::string terms;
+  const auto guest = std::ranges::find(booking.guests, account_id, &api::Guest::account_id);
+  if (guest != booking.guests.end() && guest->max_count)
+    terms += fmt::format(" You may use {} of its {}.", *guest->max_count, count_of(booking.count, "slot"));
+  if (guest != booking.guests.end() && guest->rate > Money())
+    terms += fmt::format(" Its holder charges you {} an hour for each machine.", dollars(guest->rate));
+  note(fmt::format("{} is another account's, and is shared with you.{}", booking.id, terms));
+}
+
+// What the server ended within the last hour, and so is missing from the list.
+Result<> note_endings(const client::ApiClient& server, const buyer::Belongings& held, bool everyones) {
+  const auto bookings = server.list(api::kListReservations, {.recent = true});
+  if (!bookings && bookings.error().code == "UnknownParameter") return {};  // from before the wait list
+  for (const api::Reservation& booking : BERTH_TRY(bookings)) {
+    if (const auto why = describe_taking_back(booking); why && (everyones || held.is_mine(booking)))
+      warn(*why);
+  }
+  for (const api::WaitingRequest& request :
+       BERTH_TRY(server.list(api::kListWaitingRequests, {.history = true}))) {
+    if (!request.reason || request.finished_at.value_or(Time()) + kHour <= held.now) continue;
+    if (everyones || held.user.empty() || request.user == held.user)
+      warn(printable(fmt::format("{} has left the wait list. {}", request.id, *request.reason)));
+  }
+  return {};
 }
 
 std::string describe_nothing_held(const buyer::Belongings& held) {
@@ -141,17 +184,23 @@ Result<Exit> list_belongings(const Arguments& arguments) {
     if (is_left_out(machine)) continue;
     if (const auto loss = buyer::describe_loss(machine)) warn(printable(*loss));
     if (const auto stranding = buyer::describe_stranding(machine, held)) note(*stranding);
+    if (machine.state == api::InstanceState::stopped &&
+        machine.reason.value_or("").starts_with("Its GPUs stayed idle"))
+      warn(machine.id + " was stopped, since its GPUs stayed idle.");
     if (machine.state == api::InstanceState::running)
       note_idleness(machine.id, machine.activity, listing.clock.zone);
     if (machine.state != api::InstanceState::terminated)
       machines.emplace(buyer::booking_of(machine), &machine);
   }
   note_idle_terms_of(machines);
+  if (listing.for_people) BERTH_TRY(note_endings(client::ApiClient(client), held, everyones));
   for (const api::Reservation& booking : held.bookings) {
     if (is_left_out(booking)) continue;
     listing.add(booking);
     note_shortfall(booking);
     note_disuse(booking, listing.clock.zone);
+    note_lending(booking);
+    note_sharing(booking, held.account_id);
     while (const auto inside = machines.extract(booking.id)) listing.add(*inside.mapped(), true);
   }
   for (const auto& [booking, machine] : machines) listing.add(*machine, false);

@@ -46,7 +46,8 @@ PageOf<api::Reservation> list_reservations(const Exchange& exchange, const api::
                                query.history ? &Work::past_reservations : nullptr);
   return read_page<api::Reservation>(reader, page, [&](Work& work, auto& turn) -> ApiResult<> {
     walk.go_on(work, turn, [&](const Reservation& it) {
-      if ((!query.form || to_api<api::Form>(it.form()) == *query.form) && (query.history || !it.finished()))
+      const bool is_wanted = query.history || query.recent || !it.finished();
+      if (is_wanted && (!query.form || to_api<api::Form>(it.form()) == *query.form))
         turn.give({view_for(exchange, work, it), it.serial});
     });
     return {};
