@@ -17,6 +17,8 @@ std::string what_it_names(const C& command) {
     words += what_it_names(command.booking);
     if (command.latest_start) words += " by " + format_time(*command.latest_start);
   }
+  if constexpr (std::same_as<C, ReportUse>)
+    words += fmt::format(" from {} to {}", format_time(command.span.start), format_time(command.span.end));
   if constexpr (std::same_as<C, Lend>) words += command.count ? fmt::format(" x{}", *command.count) : "";
   if constexpr (requires { command.caller; })
     words += fmt::format(" by {}/{}", command.caller.account, command.caller.user);
