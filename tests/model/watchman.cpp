@@ -61,7 +61,10 @@ void Watchman::note_report(const Scene& scene, const ReportUse& report) {
     const Tally tally = tally_for(scene, report, id);
     const bool idle = tally.read == tally.gpus && tally.worked == 0 &&
                       (reservation == nullptr || reservation->short_by() == 0);
-    if (!idle || report.span.start != log.read_until) log.idle_since = log.warned_at = kForever;
+    const bool broken = !idle || report.span.start != log.read_until;
+    if (broken) log.idle_since = kForever;
+    // A second warning in the same instant would name the same time.
+    if (broken && log.warned_at != scene.now) log.warned_at = kForever;
     if (idle) log.idle_since = std::min(log.idle_since, std::max(report.span.start, log.worked_at));
     if (tally.read == tally.gpus) log.read_until = report.span.end;
   }
