@@ -42,6 +42,8 @@ void note_openings(const State& state, const Reservation& reservation, Openings&
 // Work that needs notice stands in the way of a block that starts soon, and a host in some states takes no
 // slices.
 void note_openings(const State& state, const Instance& instance, Openings& openings) {
+  if (instance.is_slice() && is_overdue(instance))
+    return openings.add(*state.island(instance.island).pool, {state.now(), kForever});
   const bool needs_notice =
       instance.tenure == Tenure::interruptible ||
       (instance.tenure != Tenure::none && !instance.ends_with_slot && !instance.holds_for_ever());
