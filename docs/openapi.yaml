@@ -2962,6 +2962,16 @@ components:
         instance_type: {type: string}
         zone: {type: string}
         count: {type: integer}
+    WaitBooking:
+      type: object
+      description: "The block that a request would get at once."
+      properties:
+        instance_type: {type: string}
+        zone: {type: string}
+        count: {type: integer}
+        start: {$ref: "#/components/schemas/Time"}
+        end: {$ref: "#/components/schemas/Time"}
+        fee: {$ref: "#/components/schemas/Money"}
     WaitQuote:
       type: object
       description: "What joining now would come to. The block gets the terms that the catalog has when it is filled."
@@ -2972,7 +2982,8 @@ components:
         start_by: {$ref: "#/components/schemas/Time"}
         seconds: {type: integer}
         highest_total: {$ref: "#/components/schemas/Money", description: "The most that the block could cost at today's prices, and within `max_total`."}
-        place: {type: integer, description: "That it would have in line."}
+        place: {type: [integer, "null"], description: "That it would have in line. Null if it would be booked at once."}
+        booked: {oneOf: [{$ref: "#/components/schemas/WaitBooking"}, {type: "null"}], description: "Null unless its window has room already. That room is not held."}
     WaitingRequest:
       type: object
       description: "It holds nothing and costs nothing. Once filled it is no request any more, but the block of the same id."

@@ -55,6 +55,17 @@ struct WaitChoice {
 };
 BERTH_REPLY(WaitChoice, instance_type, zone, count)
 
+// The block that a request would get at once.
+struct WaitBooking {
+  std::string instance_type;
+  std::string zone;
+  int count = 0;
+  Time start;
+  Time end;
+  Money fee;
+};
+BERTH_REPLY(WaitBooking, instance_type, zone, count, start, end, fee)
+
 // What joining now would come to. The block gets the terms that the catalog has when it is filled.
 struct WaitQuote {
   std::vector<WaitChoice> choices;  // Never empty.
@@ -62,10 +73,11 @@ struct WaitQuote {
   Time start;                       // The earliest and the latest that it could be given.
   Time start_by;
   std::int64_t seconds = 0;
-  Money highest_total;  // The most that the block could cost at today's prices, and within `max_total`.
-  int place = 0;        // That it would have in line.
+  Money highest_total;       // The most that the block could cost at today's prices, and within `max_total`.
+  std::optional<int> place;  // That it would have in line. Null if it would be booked at once.
+  std::optional<WaitBooking> booked;  // Null unless its window has room already. That room is not held.
 };
-BERTH_REPLY(WaitQuote, choices, gpus, start, start_by, seconds, highest_total, place)
+BERTH_REPLY(WaitQuote, choices, gpus, start, start_by, seconds, highest_total, place, booked)
 
 // It holds nothing and costs nothing. Once filled it is no request any more, but the block of the same id.
 struct WaitingRequest {

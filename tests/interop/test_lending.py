@@ -1,5 +1,7 @@
 """Idle slots that are lent to spot work or sublet to a guest, and what each side pays."""
 
+import os
+import pty
 from decimal import Decimal
 
 import pytest
@@ -161,7 +163,11 @@ def test_a_loan_ends_with_notice_and_keeps_the_credit_that_it_was_sold_with(serv
 def test_on_a_free_fleet_lending_is_told_in_hours(serve):
     server = serve(fleet(price=0))
     holder, borrower = two_tenants(server)
-    said = holder.berth("lend", book_both_nodes(holder)).stderr
+    block = book_both_nodes(holder)
+    assert (
+        "costs nothing here" in holder.berth("share", block, "--with", "other", "--rate", 5, status=1).stderr
+    )
+    said = holder.berth("lend", block).stderr
     assert "all its idle slots" in said and "credited" not in said
     launch(borrower.ec2, **SPOT)
     server.advance("2h")
@@ -175,9 +181,9 @@ def test_a_guest_is_capped_and_pays_the_holder_of_a_block(serve):
     holder, guest = two_tenants(server)
     third = server.account("third")
     block = book_both_nodes(holder)
-    holder.berth("share", block, "--with", "third")
+    assert f"{third.id} (third)" in holder.berth("share", block, "--with", "third").stdout
     table = holder.berth("share", block, "--with", "other", "--max-count", 1, "--rate", 30).stdout
-    assert [guest.id, "0", "1", "$30.00"] in [line.split() for line in table.splitlines()]
+    assert [guest.id, "(other)", "0", "1", "$30.00"] in [line.split() for line in table.splitlines()]
 
     said = guest.berth("launch", block, "--image-id", IMAGE, "--yes").stderr
     assert "$30.00 an hour" in said and "already pays" not in said
@@ -199,6 +205,12 @@ def test_a_guest_is_capped_and_pays_the_holder_of_a_block(serve):
     assert by_kind(holder) == {"block-fee": 1000, "sublet-credit": -60}
     assert gpu_hours(holder) == (32, 0, 0)
     assert guest.berth.json("usage") == []
+    said = guest.berth("usage")
+    assert "counts as its holder's use" in said.stdout + said.stderr
+    said = guest.berth("terminate", machine["id"], "--dry-run").stderr
+    assert "You stop paying $30.00 an hour" in said and "costs the same" not in said
+    [own] = call(holder, "GET", "/v1/instances")["instances"]
+    assert "stays and costs the same" in holder.berth("terminate", own["id"], "--dry-run").stderr
 
     guest.ec2.terminate_instances(InstanceIds=[machine["id"]])
     server.advance("30d")
@@ -311,6 +323,60 @@ def test_buying_asks_for_the_catalog_once(serve):
     with proxy(server.port) as between:
         buyer.at(between.url)("buy", offering, "--yes")
     assert [seen.action for seen in between.exchanges].count("/v1/catalog") == 1
+
+
+def test_removing_a_guest_says_that_its_machines_end_and_asks_only_at_a_terminal(serve):
+    server = serve(fleet())
+    holder, guest = two_tenants(server)
+    block = book_both_nodes(holder)
+    holder.berth("share", block, "--with", "other", "--rate", 30)
+    machines = launch(guest.ec2, **into_block(block))
+    server.advance("1h")
+    remove = ("share", block, "--remove", "other")
+    said = holder.berth(*remove, "--dry-run").stderr
+    assert "ended, after two minutes" in said and "1 machine" in said
+
+    keyboard, terminal = pty.openpty()
+    os.write(keyboard, b"n\n")
+    with holder.berth.start(*remove, stdin=terminal) as asked:
+        assert "Remove? [y/N]" in asked.communicate(timeout=100)[1]
+    os.close(keyboard)
+    os.close(terminal)
+    assert (asked.returncode, shown(holder, block)["shared_with"]) == (1, [guest.id])
+
+    said = holder.berth(*remove).stderr
+    assert "ended, after two minutes" in said and "not a guest" not in said
+    server.advance("2m")
+    assert states(guest.ec2, machines) == ["terminated"]
+    assert [(row["key"], row["total"]) for row in guest.berth.json("bill")["rows"]] == [
+        (None, "0.00"),
+        (block, "30.00"),
+    ]
+    table = guest.berth("bill").stdout
+    assert block in table and "(none)" not in table
+
+
+@pytest.mark.parametrize(("slots", "fate"), [(1, "running"), (2, "terminated")])
+def test_removing_says_who_was_no_guest_and_what_becomes_of_a_reservations_machines(serve, slots, fate):
+    server = serve(fleet())
+    holder, guest = two_tenants(server)
+    third, held = server.account("third"), reserve(holder.ec2, slots)
+
+    def said(accounts):
+        return holder.berth("share", held, "--remove", accounts).stderr
+
+    assert "has no guests" in said("other")
+    holder.berth("share", held, "--with", "other")
+    assert "so not removed: third" in said("third")
+    holder.berth("share", held, "--with", "third")
+    machines = launch(guest.ec2, **target(held))
+    assert "affects no machine" in said(third.id)
+    both = said("other,third")
+    assert "unless the fleet has other room" in both and "so not removed: 1 of other, third" in both
+    server.advance("119s")
+    assert states(guest.ec2, machines) == ["running"]
+    server.advance("1s")
+    assert states(guest.ec2, machines) == [fate]
 
 
 def test_a_plan_counts_a_guests_cap_and_rate(serve):

@@ -111,11 +111,52 @@ def test_what_fits_is_booked_at_once_at_the_earliest_start_in_its_window(lab):
     assert wait(lab.ada, 2, "--for", "1h")["state"] == "active"
 
 
+def test_what_would_be_booked_at_once_is_shown_so_before_the_question(lab):
+    said = lab.ada.berth("book", "--gpus", 8, *AFTERNOON, "--start-by", "fri", "--wait-list", status=1).stderr
+    for words in ("booked at once", "Thu 2027-01-07 01:00 to 05:00", "Cost: $32.00", "with --start-by"):
+        assert words in said
+    assert "in line" not in said
+
+
+@pytest.mark.parametrize("limits", [{}, {"gpu_hours_per_week": 30}], ids=["free", "a budget"])
+def test_a_dry_run_names_the_block_that_joining_then_buys(lab, limits):
+    call(lab.operator, "PATCH", "/v1/admin/accounts/ada/terms", {"limits": limits})
+    lab.server.advance("10m")
+    for wish in (("--gpus", 2, "--for", "1h"), ("--gpus", 16, "--for", "20h"), ("--gpus", 8, "--for", "3h")):
+        [plan] = lab.ada.berth.json("book", *wish, "--wait-list", "--dry-run")
+        [made] = lab.ada.berth.json("book", *wish, "--wait-list", "--yes")
+        assert (plan["fee"] is None) == (plan["place"] is not None) == (made["state"] == "waiting")
+        assert contract(plan | {"reservation_id": 0, "state": 0})[2:] == contract(made)[2:]
+        fees = {block["id"]: block["fee"] for block in held(lab.ada)}
+        assert plan["fee"] == fees.get(made["reservation_id"])
+
+
+def test_a_latest_start_with_no_date_follows_the_start(lab):
+    def latest(start, start_by):
+        words = ("--gpus", 8, "--for", "1h", "--start", start, "--start-by", start_by)
+        return lab.ada.berth.json("book", *words, "--wait-list", "--dry-run")[0]["start_by"]
+
+    assert latest("tomorrow 14:00", "16:00") == at(15, day=5)
+    assert latest("tomorrow 14:00", "tue") == at(22, day=5)
+    assert latest("2027-01-12 14:00", "wed") == at(22, day=13)
+
+
+def test_a_second_request_for_the_same_is_warned_of(lab):
+    def said(account, *options):
+        return account.berth("book", "--gpus", 8, *options, "--wait-list", status=1).stderr
+
+    id = wait(lab.ada)["reservation_id"]
+    assert f"{id} already waits for the same" in said(lab.ada, *AFTERNOON)
+    assert "already waits" not in said(lab.ada, "--start", at(14, day=5), "--for", "4h")
+    assert "already waits" not in said(lab.bo, *AFTERNOON) + said(add_user(lab.ada, "cy"), *AFTERNOON)
+
+
 def test_a_sold_out_booking_suggests_the_list_only_where_it_could_wait(lab, serve):
     def said(account, *options):
         return account.berth("book", *AFTERNOON, *options, "--yes", status=4).stderr
 
     assert "add --wait-list. You would be number 1 in line." in said(lab.ada, "--gpus", 8)
+    assert "add --start-by" in said(lab.ada, "--gpus", 8)
     assert "--wait-list" not in said(lab.ada, "--gpus", 24)
     assert "--wait-list" not in said(lab.ada, "--gpus", 8, "--every", "day", "--until", "2027-01-08")
     assert "--wait-list" not in said(Lab(serve(FLEET + "  wait_list_limit: 0\n")).ada, "--gpus", 8)
@@ -137,8 +178,9 @@ def test_refusals(serve):
     assert listed(lab.ada, "history=true") == []
     id = wait(lab.ada)["reservation_id"]
     assert "at most 1 request" in refused(*waiting)
-    assert "still on the wait list" in lab.ada.berth("move", id, "--for", "2h", "--yes", status=1).stderr
-    assert "does not exist" in lab.bo.berth("move", id, "--for", "2h", "--yes", status=1).stderr
+    for words in (("move", id, "--for", "2h"), ("lend", id), ("share", id, "--with", "hog")):
+        assert "still on the wait list" in lab.ada.berth(*words, "--yes", status=1).stderr
+        assert "does not exist" in lab.bo.berth(*words, "--yes", status=1).stderr
 
 
 def test_leaving_and_expiring_make_history_until_it_is_pruned(lab, berth):

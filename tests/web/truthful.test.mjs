@@ -223,7 +223,7 @@ test("the operator's bill is every account's, and usage is a month's", async () 
   await alice.api("POST", `/v1/reservations/${id}/cancel`, {});
   await visit(page, "usage");
   await page.getByRole("columnheader", { name: "Idle (node-hours)" }).waitFor();
-  await row(page, /^Total 20 0 20 0 10,588 0 0 \$1,000.00 \$1,000.00$/);
+  await row(page, /^All 31 days 20 0 20 0 10,588 0 0 \$1,000.00 \$1,000.00$/);
   assert.equal(await page.getByRole("row", { name: / Jan 2027/ }).count(), 31);
   await page.getByLabel("Month").fill("2027-02");
   await row(page, /^28 Feb 2027/);

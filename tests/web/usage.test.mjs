@@ -27,10 +27,15 @@ test("the hours sum to the fleet, and what waits says what to buy", async () => 
   await see(went, "Not measured");
   assert.doesNotMatch(await went.textContent(), /% busy/);
   await row(card(page, "What to buy next"), "p5.48xlarge us-east-1a 768 4 nodes 2d 2h").waitFor();
+  await see(card(page, "Sales, with time to come"), "they run to the end of 31 Jan 2027");
+  await row(card(page, "Figures, with time to come"), "All 31 days").waitFor();
   await checkLooks(page, "usage");
 
   await page.getByLabel("Month").fill("2027-02");
   await see(page, "The fleet has had no GPU-hours in these days.");
+  await page.getByLabel("Month").fill("2026-12");
+  await page.getByRole("region", { name: "Sales", exact: true }).waitFor();
+  assert.doesNotMatch(await page.locator("main").innerText(), /time to come/);
 });
 
 // A sandbox measures nothing and has no past, so these two are put into the server's reply.

@@ -58,6 +58,21 @@ test("hours with no room are waited for, and the request's page becomes its bloc
   await see(page, /Fee\$80.00/);
 });
 
+test("a window that has room is shown as a booking, with its date and cost and no place in line", async () => {
+  await serve(lab(HOURLY));
+  await sellOut(TUESDAY);
+  const page = await open(alice, "book?gpus=8");
+  await button(page, /^\w+,? 5 Jan, 14:00.*free/).click();
+  await button(dialog(page), JOIN).click();
+  await page.getByLabel("Latest hour").selectOption({ label: "20:00" });
+  await see(dialog(page), "it is booked at once");
+  await see(dialog(page), "Tue 5 Jan, 18:00 to 19:00 CET");
+  assert.doesNotMatch(await dialog(page).innerText(), /Place in line/);
+  await checkLooks(page, "booked at once");
+  await button(dialog(page), "Book it for $80.00").click();
+  await see(page, "Booked. It is yours from 5 Jan 2027, 18:00 CET");
+});
+
 test("a sold-out day is waited for from the heat map, from the offerings, and in place of a reservation", async () => {
   await serve(lab("booking_horizon: 14d"));
   await sellOut({ ...P5, count: 2, start: "2027-01-06T11:30:00Z", seconds: 2 * 86_400 });

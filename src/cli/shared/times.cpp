@@ -75,12 +75,13 @@ Result<Time> read_time(const Arguments& arguments, std::string_view option, cons
   return echoed(arguments, option, clock.zone, BERTH_TRY(parse_typed_time(arguments, option, clock)));
 }
 
-Result<Time> read_deadline(const Arguments& arguments, std::string_view option) {
+Result<Time> read_deadline(const Arguments& arguments, std::string_view option, std::optional<Time> after) {
   const FleetClock clock = BERTH_TRY(clock_for_option(arguments, option));
-  Time time = BERTH_TRY(parse_typed_time(arguments, option, clock));
   // Only a day alone can take a time of day after it.
-  const Result<Time> noon = parse_when(arguments.text(option) + " 12:00", clock.zone, clock.now);
-  if (noon) time = clock.zone.start_of_day(clock.zone.start_of_day(time) + kDay + 12 * kHour) - kSecond;
+  const bool is_day = parse_when(arguments.text(option) + " 12:00", clock.zone, clock.now).has_value();
+  if (is_day && after) after = clock.zone.start_of_day(*after);  // it may be that very day
+  Time time = BERTH_TRY(parse_typed_time(arguments, option, clock, after.value_or(Time{})));
+  if (is_day) time = clock.zone.start_of_day(clock.zone.start_of_day(time) + kDay + 12 * kHour) - kSecond;
   return echoed(arguments, option, clock.zone, time);
 }
 

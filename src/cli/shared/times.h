@@ -26,7 +26,8 @@ Result<Time> read_time(const Arguments& arguments, std::string_view option, std:
 Result<Time> read_time(const Arguments& arguments, std::string_view option, const FleetClock& clock);
 
 // The same for a last day or moment: a day with no time of day lasts until its end.
-Result<Time> read_deadline(const Arguments& arguments, std::string_view option);
+Result<Time> read_deadline(const Arguments& arguments, std::string_view option,
+                           std::optional<Time> after = {});
 
 // Whether the text is ISO 8601 with an offset, and so means the same in every zone.
 bool has_offset(std::string_view text);

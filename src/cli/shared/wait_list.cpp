@@ -2,8 +2,10 @@
 
 #include <algorithm>
 #include <span>
+#include <tuple>
 
 #include "api/market.h"
+#include "api/session.h"
 #include "base/core/text.h"
 #include "cli/output/output.h"
 #include "cli/output/terminal.h"
@@ -45,6 +47,20 @@ json::Object wish_json(const Wish& wish) {
           {"place", json::encode(wish.place)}};
 }
 
+json::Object plan_json(const api::WaitQuote& quote) {
+  json::Object plan = wish_json(quote);
+  plan["fee"] = nullptr;
+  if (const std::optional<api::WaitBooking>& block = quote.booked) {
+    plan["instance_type"] = block->instance_type;
+    plan["start_date"] = format_time(block->start);
+    plan["end_date"] = format_time(block->end);
+    plan["instance_count"] = block->count;
+    plan["availability_zone"] = block->zone;
+    plan["fee"] = json::encode(block->fee);
+  }
+  return plan;
+}
+
 template <typename Wish>
 std::string window_of(const FleetClock& clock, const Wish& wish) {
   const Duration length(wish.seconds);
@@ -77,6 +93,49 @@ std::string describe_later_terms(const api::Catalog& catalog, const FleetClock& 
       notice > Duration() ? format_duration(notice) + " before " : "", describe_refund(terms.value()));
 }
 
+void describe_wait(const api::WaitQuote& quote) {
+  note(
+      fmt::format("It would be number {} in line. It is booked as soon as it fits, which may be now, without "
+                  "asking again.",
+                  quote.place.value_or(1)));
+  note(fmt::format("Cost: {}{}, when it is booked. Until then you can leave the list for free.",
+                   quote.highest_total > Money() ? "at most " : "",
+                   describe_price(quote.highest_total, quote.gpus * quote.seconds)));
+}
+
+void describe_booking_at_once(const FleetClock& clock, const api::WaitQuote& quote,
+                              const api::WaitBooking& block) {
+  note(fmt::format("It would not wait. It would be booked at once, as {}:\n  {}",
+                   describe_choices({{block.instance_type, block.zone, block.count}}),
+                   describe_span(clock.zone, block.start, block.end)));
+  if (block.start > quote.start + kHour) {
+    note(
+        "That is the first start with room, and it would not move if an earlier one came free. To wait for "
+        "an "
+        "earlier one instead, give the latest start that will do with --start-by.");
+  }
+  note(fmt::format("Cost: {}. If that room goes first, it takes the next or waits{}.",
+                   describe_price(block.fee, quote.gpus * (block.end - block.start).count()),
+                   quote.highest_total > Money() ? ", for at most " + dollars(quote.highest_total) : ""));
+}
+
+// Each request is filled by itself, so whoever joins twice may pay twice.
+Result<> warn_of_twins(const client::ApiClient& server, const api::WaitQuote& quote) {
+  const auto is_same = [](const api::WaitChoice& one, const api::WaitChoice& other) {
+    return std::tie(one.instance_type, one.zone, one.count) ==
+           std::tie(other.instance_type, other.zone, other.count);
+  };
+  for (const api::WaitingRequest& it : BERTH_TRY(waiting_requests(server))) {
+    if (it.seconds != quote.seconds || it.start > quote.start_by || quote.start > it.start_by ||
+        !std::ranges::equal(it.choices, quote.choices, is_same) ||
+        it.user != BERTH_TRY(server.call(api::kWhoami)).user)
+      continue;
+    warn(fmt::format("{} already waits for the same. This would be another request, and both may be booked",
+                     printable(it.id)));
+  }
+  return {};
+}
+
 Result<> describe_joining(const Arguments& arguments, const api::WaitQuery& asked,
                           const api::WaitQuote& quote) {
   const FleetClock clock = BERTH_TRY(fleet_clock(arguments));
@@ -84,13 +143,11 @@ Result<> describe_joining(const Arguments& arguments, const api::WaitQuery& aske
   const std::string gpus = quote.gpus == 0 ? "" : count_of(quote.gpus, "GPU") + ", as ";
   note(fmt::format("{}{}:\n  {}", gpus, describe_choices(quote.choices), window_of(clock, quote)));
   note_extra_gpus(asked.gpus, quote.gpus);
-  note(
-      fmt::format("It would be number {} in line. It is booked as soon as it fits, which may be now, without "
-                  "asking again.",
-                  quote.place));
-  note(fmt::format("Cost: {}{}, when it is booked. Until then you can leave the list for free.",
-                   quote.highest_total > Money() ? "at most " : "",
-                   describe_price(quote.highest_total, quote.gpus * quote.seconds)));
+  if (quote.booked) {
+    describe_booking_at_once(clock, quote, *quote.booked);
+  } else {
+    describe_wait(quote);
+  }
   note(describe_later_terms(catalog, clock, quote.highest_total));
   if (catalog.terminate_before_seconds > 0)
     note(fmt::format("Machines are ended {} before the end.",
@@ -164,22 +221,29 @@ client::Outcome<std::optional<api::WaitingRequest>> find_request(const client::A
 
 void suggest_waiting(const client::ApiClient& server, const api::BookingQuery& booking) {
   if (booking.every) return;
-  if (const auto quote = server.call(api::kQuoteWait, wait_query_for(booking)))
-    note(fmt::format("To wait for room, add --wait-list. You would be number {} in line.", quote->place));
+  const auto quote = server.call(api::kQuoteWait, wait_query_for(booking));
+  if (!quote || !quote->place) return;
+  note(fmt::format("To wait for room, add --wait-list. You would be number {} in line.", *quote->place));
+  note(booking.start
+           ? "If a later start would do, add --start-by TIME too: room that comes free after --start, as "
+             "from a no-show, is otherwise missed."
+           : "Add --start-by TIME too, for the latest start that would do.");
 }
 
 Result<Exit> join_wait_list(const Arguments& arguments, const client::ApiClient& server,
                             const api::BookingQuery& booking) {
   const FleetClock clock = BERTH_TRY(fleet_clock(arguments));
   api::WaitQuery asked = wait_query_for(booking);
-  if (arguments.has("--start-by")) asked.start_by = BERTH_TRY(read_deadline(arguments, "--start-by"));
+  if (arguments.has("--start-by"))
+    asked.start_by = BERTH_TRY(read_deadline(arguments, "--start-by", asked.start));
   if (arguments.has("--max-cost")) asked.max_total = BERTH_TRY(arguments.money("--max-cost"));
   const auto quote = server.call(api::kQuoteWait, asked);
   if (!quote && quote.error().code == "UnknownRoute")
     return fail("this server is too old to have a wait list");
   if (!quote) return report_failure(quote.error(), "berth ls");
   BERTH_TRY(describe_joining(arguments, asked, *quote));
-  BERTH_TRY(confirm_unless_dry_run(arguments, "Join the wait list?"));
+  BERTH_TRY(warn_of_twins(server, *quote));
+  BERTH_TRY(confirm_unless_dry_run(arguments, quote->booked ? "Book it?" : "Join the wait list?"));
 
   // The cost that was shown binds the server, however prices move while it waits.
   const auto made = server.call(api::kJoinWaitList, {.gpus = asked.gpus,
@@ -195,7 +259,7 @@ Result<Exit> join_wait_list(const Arguments& arguments, const client::ApiClient&
                                                      .tags = BERTH_TRY(read_tags(arguments)),
                                                      .dry_run = arguments.flag("--dry-run")});
   if (!made) return report_failure(made.error(), "berth ls");
-  if (!*made) return show_rehearsal(arguments, json::Array{wish_json(*quote)});
+  if (!*made) return show_rehearsal(arguments, json::Array{plan_json(*quote)});
   return show_joined(arguments, clock, **made);
 }
 

@@ -22,8 +22,11 @@ Decision<> check_guest_terms(const State& state, const Reservation& reservation,
   const Money most = pool_of(state, reservation)
                          .price.scaled(std::max(kPermille, state.policy().price_ceiling_permille), kPermille);
   if (terms.rate >= Money{} && terms.rate <= most) return {};
+  if (most == Money{})
+    return refuse(Code::invalid_value, "{} costs nothing here, so a guest cannot be charged a rate for it.",
+                  reservation.instance_type);
   return refuse(Code::invalid_value,
-                "A guest's rate must be from $0 to ${} an hour, the most that {} sells for.",
+                "A guest's rate must be from $0.00 to ${} an hour, the most that {} sells for.",
                 format_money(most), reservation.instance_type);
 }
 

@@ -188,21 +188,32 @@ function WhatToBuy({ type }: { type?: string }): JSX.Element {
   );
 }
 
-function Sales({ days, total, scale }: UsageReport & { scale: DayRange }): JSX.Element {
+function Sales({ days, total, as_of, scale }: UsageReport & { scale: DayRange }): JSX.Element {
   const most = (value: (day: UsageTotal) => number): number => Math.max(...days.map(value));
   const money = showsMoney(total.earned, total.billed);
   const figures = money ? [...HOUR_FIGURES, ...MONEY_FIGURES] : HOUR_FIGURES;
+  const end = scale.start + scale.days * DAY_MS;
+  const ahead = end > Date.parse(as_of);
+  const whole = ahead ? ", with time to come" : "";
   return (
     <>
-      <Facts
-        look="figures"
-        of={[
-          ["Sold", share(total.sold_hours, total.capacity_hours)],
-          ["Used, of what was delivered", share(total.used_hours, total.used_hours + total.idle_hours)],
-          money && ["Earned", dollars(total.earned)],
-          money && ["Billed", dollars(total.billed)],
-        ]}
-      />
+      <Card title={`Sales${whole}`}>
+        {ahead && (
+          <p>
+            The hours above end now. From here on they run to the end of {timeAs("utcDate", end - DAY_MS)}:
+            what is booked ahead counts as sold, and what can still be booked as unsold.
+          </p>
+        )}
+        <Facts
+          look="figures"
+          of={[
+            [`Sold${whole}`, share(total.sold_hours, total.capacity_hours)],
+            ["Used, of what was delivered", share(total.used_hours, total.used_hours + total.idle_hours)],
+            money && ["Earned", dollars(total.earned)],
+            money && ["Billed", dollars(total.billed)],
+          ]}
+        />
+      </Card>
       <Columns
         title="Node-hours by day"
         days={days}
@@ -221,13 +232,16 @@ function Sales({ days, total, scale }: UsageReport & { scale: DayRange }): JSX.E
           scale={scale}
         />
       )}
-      <Card title="Figures">
+      <Card title={`Figures${whole}`}>
         <div class="short">
           <Table
             label="Usage by day"
             rows={[undefined, ...days]}
             columns={[
-              ["Day (UTC)", (day) => (day ? timeAs("utcDate", day.day) : <strong>Total</strong>)],
+              [
+                "Day (UTC)",
+                (day) => (day ? timeAs("utcDate", day.day) : <strong>All {days.length} days</strong>),
+              ],
               ...figures.map(([name, value, unit]): Column<Day | undefined> => [
                 name,
                 (day) => (day ? unit(Number(value(day))) : <strong>{unit(Number(value(total)))}</strong>),

@@ -4,11 +4,11 @@ import type { JSX } from "preact";
 import { useState } from "preact/hooks";
 import { get, list } from "../api/client";
 import { useQuery } from "../api/hooks";
-import type { Catalog, PoolCalendar, WaitChoice, WaitQuote } from "../api/types";
+import type { Catalog, PoolCalendar, WaitBooking, WaitChoice, WaitQuote } from "../api/types";
 import { blockLengths, IdleTerms, sellsHours, termsFor, TermsInWords } from "../book/terms";
 import { StartFields } from "../book/week/fields";
 import type { Span } from "../book/week/layout";
-import { countOf, dollars, duration, showsMoney } from "../format";
+import { countOf, dollars, duration, forFee, hoursOf, showsMoney, spanInWords } from "../format";
 import { dateAt, DAY_MS, isoTime, startOfDay } from "../localTime";
 import { Buttons, type Closable, Dialog, type Open, type Order, OrderDialog } from "../parts/dialogs";
 import { costFacts, Facts } from "../parts/display";
@@ -56,7 +56,43 @@ function propose(catalog: Catalog, wanted: Wanted, boundary: number, now: number
   };
 }
 
+function AtOnce({
+  quote,
+  block,
+  catalog,
+}: {
+  quote: WaitQuote;
+  block: WaitBooking;
+  catalog: Catalog;
+}): JSX.Element {
+  return (
+    <>
+      <Facts
+        of={[
+          [
+            "You get",
+            <>
+              A block of {countOf(quote.gpus, "GPU")}
+              <small class="under">{choicesInWords({ choices: [block] })}</small>
+            </>,
+          ],
+          ["When", spanInWords(block)],
+          ...costFacts("Cost", block.fee, quote.gpus * hoursOf(block)),
+        ]}
+      />
+      <p class="notice">
+        There is room then, so it is booked at once and does not wait. To wait for an earlier start, bring the
+        latest start forward. If that room goes first, it takes the next or waits
+        {showsMoney(quote.highest_total) && `, for at most ${dollars(quote.highest_total)}`}.{" "}
+        <TermsInWords terms={termsFor(catalog, block.start)} />
+      </p>
+      <IdleTerms catalog={catalog} form="blocks" />
+    </>
+  );
+}
+
 function Offer({ quote, catalog }: { quote: WaitQuote; catalog: Catalog }): JSX.Element {
+  if (quote.booked) return <AtOnce quote={quote} block={quote.booked} catalog={catalog} />;
   return (
     <>
       <Facts
@@ -128,7 +164,12 @@ function Request({ catalog, wanted, boundary, onClose }: Props & { boundary: num
     quote: () => get("/v1/wait-quote", wish),
     show: (quote) => <Offer quote={quote} catalog={catalog} />,
     fields: <NameField />,
-    verb: ({ highest_total: total }) => (showsMoney(total) ? `Join, to pay up to ${dollars(total)}` : "Join"),
+    verb: ({ booked, highest_total: total }) =>
+      booked
+        ? `Book it${forFee(booked.fee)}`
+        : showsMoney(total)
+          ? `Join, to pay up to ${dollars(total)}`
+          : "Join",
     place: (quote, values) => ({
       what: `Wait for ${choicesInWords(quote)}, for ${duration(quote.seconds * 1000)}`,
       method: "POST",

@@ -214,7 +214,7 @@ Commands book_commands() {
       .description =
           "Picks the type, shows the cost and the terms, and asks. Repeats are booked all or none. "
           "If it does not fit, it names what would and exits with status 4. With --wait-list it joins the "
-          "wait list instead, and exits with status 0.",
+          "wait list instead, and exits with status 0, unless it could never fit.",
       .options = options + acting_options(),
       .examples = {{"Two GPUs for an afternoon", "berth book --gpus 2 --start \"tomorrow 14:00\" --for 4h"},
                    {"A class, every Tuesday of a term",

@@ -1,3 +1,6 @@
+#include <algorithm>
+#include <array>
+
 #include "api/billing.h"
 #include "cli/output/terminal.h"
 #include "cli/shared/api_calls.h"
@@ -5,6 +8,13 @@
 
 namespace berth::cli {
 namespace {
+
+// As a removed guest's last two minutes in a block are: metered outside any reservation, and free.
+bool is_nameless_and_free(const api::BillRow& row) {
+  return !row.key &&
+         std::ranges::all_of(std::array{row.fees, row.usage, row.idle, row.credits, row.prepaid_idle},
+                             [](const MoneySum& it) { return it == MoneySum(); });
+}
 
 Result<Exit> show_bill(const Arguments& arguments) {
   const client::ApiClient server = BERTH_TRY(open_api(arguments));
@@ -25,6 +35,8 @@ Result<Exit> show_bill(const Arguments& arguments) {
                 .amounts = {"fees", "usage", "idle", "credits", "total", "prepaid_idle"},
                 .hours = {"used_gpu_hours", "idle_gpu_hours"}};
   for (const std::string& key : layout.amounts) layout.table.push_back({key});
+  // Where all is free the table is of hours, and such a row has some.
+  if (format == Format::table && !is_all_free(arguments)) std::erase_if(bill.rows, is_nameless_and_free);
   json::Array rows;
   for (api::BillRow& row : bill.rows) {
     if (format == Format::table && !row.key) row.key = "(none)";

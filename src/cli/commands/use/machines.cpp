@@ -4,6 +4,7 @@
 #include <map>
 
 #include "api/instances.h"
+#include "api/reservations.h"
 #include "base/core/text.h"
 #include "buyer/shell/workplace.h"
 #include "cli/output/output.h"
@@ -11,6 +12,7 @@
 #include "cli/shared/acting.h"
 #include "cli/shared/finder.h"
 #include "cli/shared/holders_rate.h"
+#include "cli/shared/prices.h"
 
 namespace berth::cli {
 namespace {
@@ -29,6 +31,28 @@ std::string_view fate_of_data(InstanceAction action, bool has_volumes) {
   return "Terminating ends your programs for good. Files there are erased, unless the operator keeps homes.";
 }
 
+std::string describe_own_booking(const std::string& id) {
+  return fmt::format("Its booking, {}, stays and costs the same.", id);
+}
+
+// A guest pays only while its machine runs.
+Result<> describe_on_berth(const client::ApiClient& server, const std::string& id) {
+  const api::Instance machine = BERTH_TRY(server.call(api::kGetInstance, {}, {id}));
+  if (machine.note) note(printable(*machine.note));
+  if (!machine.reservation_id) return {};
+  const api::Reservation booking =
+      BERTH_TRY(server.call(api::kGetReservation, {}, {*machine.reservation_id}));
+  const Money hourly = machine.rate + machine.sublet_rate;
+  if (booking.account_id == machine.account_id) {
+    note(describe_own_booking(booking.id));
+  } else {
+    note(fmt::format(
+        "Its slot goes back to {}, which another account shares with you.{}", booking.id,
+        hourly > Money() ? fmt::format(" You stop paying {} an hour for it.", dollars(hourly)) : ""));
+  }
+  return {};
+}
+
 Result<> describe_machines(const client::Client& client, InstanceAction action,
                            const std::vector<client::Instance>& machines) {
   const providers::Capabilities provider = BERTH_TRY(capabilities_of(client));
@@ -40,12 +64,10 @@ Result<> describe_machines(const client::Client& client, InstanceAction action,
       continue;
     }
     if (provider.has_json_api) {
-      const api::Instance seen =
-          BERTH_TRY(client::ApiClient(client).call(api::kGetInstance, {}, {machine.id}));
-      if (seen.note) note(printable(*seen.note));
+      BERTH_TRY(describe_on_berth(client::ApiClient(client), machine.id));
+    } else if (!machine.reservation_id.empty()) {
+      note(describe_own_booking(machine.reservation_id));
     }
-    if (!machine.reservation_id.empty())
-      note(fmt::format("Its booking, {}, stays and costs the same.", machine.reservation_id));
   }
   return {};
 }

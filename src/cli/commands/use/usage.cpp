@@ -13,7 +13,10 @@ Layout usage_layout(const api::GpuHours& report) {
                           {"upcoming_gpu_hours", "UPCOMING"}},
                 .csv = {"name", "account", "booked_gpu_hours", "used_gpu_hours", "idle_gpu_hours",
                         "upcoming_gpu_hours", "undelivered_gpu_hours", "lent_gpu_hours"},
-                .when_empty = fmt::format("Nothing was booked or used in {}.", report.month)};
+                .when_empty = fmt::format(
+                    "Nothing was booked or used in {}, unless as a guest in another account's block. "
+                    "That counts as its holder's use, and `berth bill` shows what was paid for it.",
+                    report.month)};
   layout.hours.assign(layout.csv.begin() + 2, layout.csv.end());
   if (report.total.undelivered_gpu_hours > 0)
     layout.table.push_back({"undelivered_gpu_hours", "NOT DELIVERED"});

@@ -15,6 +15,16 @@ namespace {
 using ledger::Reservation;
 using Changed = ApiResult<api::ReservationOrDryRun>;
 
+// An id that is still a request's is not found like any other, but in words that say why.
+ApiResult<> check_not_waiting(const Exchange& exchange, const ledger::State& state, const std::string& id) {
+  const auto* request = state.find<ledger::WaitingRequest>(id);
+  if (request == nullptr || !exchange.principal.reaches(request->account)) return {};
+  ApiError error = to_error(visible_reservation(state, exchange.caller(), id).error());
+  error.message =
+      fmt::format("{} is still on the wait list. Until it is booked it can only be cancelled.", id);
+  return tl::unexpected(std::move(error));
+}
+
 ApiResult<api::Reservation> find_reservation(const Exchange& exchange, Work& work, const std::string& id) {
   const Reservation* found = work.state().find<Reservation>(id);
   const std::optional<Reservation> past = found == nullptr ? work.past_reservation(id) : std::nullopt;
@@ -24,13 +34,8 @@ ApiResult<api::Reservation> find_reservation(const Exchange& exchange, Work& wor
       (principal.reaches(found->account) || found->shared_with().contains(principal.account))) {
     return view_for(exchange, work, *found);
   }
-  ApiError error = to_error(visible_reservation(work.state(), exchange.caller(), id).error());
-  if (const auto* request = work.state().find<ledger::WaitingRequest>(id);
-      request != nullptr && principal.reaches(request->account)) {
-    error.message =
-        fmt::format("{} is still on the wait list. Until it is booked it can only be cancelled.", id);
-  }
-  return tl::unexpected(std::move(error));
+  BERTH_TRY(check_not_waiting(exchange, work.state(), id));
+  return tl::unexpected(to_error(visible_reservation(work.state(), exchange.caller(), id).error()));
 }
 
 ApiResult<api::Reservation> get_reservation(const Exchange& exchange, api::Empty, Work& work) {
@@ -160,6 +165,7 @@ ApiResult<ledger::GuestTerms> guest_terms_asked(const ledger::State& state, cons
 }
 
 Changed share(const Exchange& exchange, const api::Sharing& request, Work& work) {
+  BERTH_TRY(check_not_waiting(exchange, work.state(), exchange.in.path("id")));
   ledger::ShareReservation command{exchange.caller(), exchange.in.path("id"), {}, {}};
   for (const std::string& name : std::set(request.add.begin(), request.add.end()))
     command.add.insert(BERTH_TRY(find_account(work.state(), name))->id);
@@ -171,6 +177,7 @@ Changed share(const Exchange& exchange, const api::Sharing& request, Work& work)
 }
 
 Changed lend(const Exchange& exchange, const api::LendingChange& request, Work& work) {
+  BERTH_TRY(check_not_waiting(exchange, work.state(), exchange.in.path("id")));
   return change(exchange, work, ledger::Lend{exchange.caller(), exchange.in.path("id"), request.count});
 }
 

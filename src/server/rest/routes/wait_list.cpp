@@ -74,13 +74,19 @@ ApiResult<api::WaitOutcome> get_wait_outcome(const Exchange& exchange, api::Empt
 ApiResult<api::WaitQuote> get_wait_quote(const Exchange& exchange, const api::WaitQuery& query, Work& work) {
   const ledger::JoinWaitList question = BERTH_TRY(joining_of(exchange, query));
   const ledger::WaitQuote found = BERTH_TRY(granted(work.preview(question)));
-  return api::WaitQuote{.choices = view_choices(found.request),
-                        .gpus = found.request.gpus_wanted,
-                        .start = found.request.earliest_start,
-                        .start_by = found.request.latest_start,
-                        .seconds = found.request.length.count(),
-                        .highest_total = found.highest_fee,
-                        .place = found.place};
+  api::WaitQuote seen{.choices = view_choices(found.request),
+                      .gpus = found.request.gpus_wanted,
+                      .start = found.request.earliest_start,
+                      .start_by = found.request.latest_start,
+                      .seconds = found.request.length.count(),
+                      .highest_total = found.highest_fee};
+  if (const std::optional<ledger::WaitFilling>& it = found.filling) {
+    seen.booked = {it->choice.instance_type, it->choice.zone, it->choice.count,
+                   it->span.start,           it->span.end,    it->fee};
+  } else {
+    seen.place = found.place;
+  }
+  return seen;
 }
 
 ApiResult<api::WaitOutcomeOrDryRun> join_wait_list(const Exchange& exchange,

@@ -15,6 +15,15 @@ export interface WaitChoice {
   count: number;
 }
 
+export interface WaitBooking {
+  instance_type: string;
+  zone: string;
+  count: number;
+  start: Time;
+  end: Time;
+  fee: Money;
+}
+
 export interface WaitQuote {
   choices: WaitChoice[];
   gpus: number;
@@ -22,7 +31,8 @@ export interface WaitQuote {
   start_by: Time;
   seconds: number;
   highest_total: Money;
-  place: number;
+  place: number | null;
+  booked: WaitBooking | null;
 }
 
 export interface WaitingRequest {
