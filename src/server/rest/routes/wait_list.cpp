@@ -3,7 +3,7 @@
 #include "api/wait_list.h"
 #include "base/core/gpu_hours.h"
 #include "ledger/reports/demand.h"
-#include "ledger/reports/wait_quote.h"
+#include "ledger/waiting/wait_quote.h"
 #include "ledger/waiting/wait_list.h"
 #include "server/rest/lookup.h"
 #include "server/rest/reservation_view.h"
