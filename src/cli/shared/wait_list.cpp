@@ -111,8 +111,7 @@ void describe_booking_at_once(const FleetClock& clock, const api::WaitQuote& quo
   if (block.start > quote.start + kHour) {
     note(
         "That is the first start with room, and it would not move if an earlier one came free. To wait for "
-        "an "
-        "earlier one instead, give the latest start that will do with --start-by.");
+        "an earlier one instead, give the latest start that will do with --start-by.");
   }
   note(fmt::format("Cost: {}. If that room goes first, it takes the next or waits{}.",
                    describe_price(block.fee, quote.gpus * (block.end - block.start).count()),
