@@ -1662,7 +1662,6 @@ components:
         pod_hours: {type: number, description: "In hours of one pod."}
         billed: {$ref: "#/components/schemas/Money", description: "Fees count when charged."}
         earned: {$ref: "#/components/schemas/Money", description: "Fees count as their time passes."}
-        gpu_hours: {$ref: "#/components/schemas/FleetHours"}
     UsageTotal:
       type: object
       description: "The sums of the days."
@@ -1677,13 +1676,14 @@ components:
         pod_hours: {type: number}
         billed: {$ref: "#/components/schemas/Money"}
         earned: {$ref: "#/components/schemas/Money"}
-        gpu_hours: {$ref: "#/components/schemas/FleetHours"}
     Usage:
       type: object
       properties:
         days: {type: array, items: {$ref: "#/components/schemas/UsageDay"}}
         total: {$ref: "#/components/schemas/UsageTotal"}
-        as_of: {$ref: "#/components/schemas/Time", description: "Where `gpu_hours` end."}
+        daily_gpu_hours: {type: array, items: {$ref: "#/components/schemas/FleetHours"}, description: "One for each of `days`."}
+        gpu_hours: {$ref: "#/components/schemas/FleetHours", description: "Of them all."}
+        as_of: {$ref: "#/components/schemas/Time", description: "Where those end."}
         down_known_from: {$ref: "#/components/schemas/TimeOrNull", description: "Set if these days begin before the server kept down time. Until then, it counts as unsold."}
     Repeat: {type: string, enum: [day, week]}
     AlternativeKind: {type: string, enum: [earlier, later, scattered, larger, smaller]}

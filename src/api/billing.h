@@ -140,11 +140,9 @@ struct UsageDay {
   double pod_hours = 0;   // In hours of one pod.
   MoneySum billed;        // Fees count when charged.
   MoneySum earned;        // Fees count as their time passes.
-  FleetHours gpu_hours;
-  static constexpr std::array kAddedLater{"gpu_hours"};
 };
 BERTH_REPLY(UsageDay, day, capacity_hours, sold_hours, used_hours, idle_hours, undelivered_hours,
-            unsold_hours, spot_hours, pod_hours, billed, earned, gpu_hours)
+            unsold_hours, spot_hours, pod_hours, billed, earned)
 
 // The sums of the days.
 struct UsageTotal {
@@ -158,21 +156,21 @@ struct UsageTotal {
   double pod_hours = 0;
   MoneySum billed;
   MoneySum earned;
-  FleetHours gpu_hours;
-  static constexpr std::array kAddedLater{"gpu_hours"};
 };
 BERTH_REPLY(UsageTotal, capacity_hours, sold_hours, used_hours, idle_hours, undelivered_hours, unsold_hours,
-            spot_hours, pod_hours, billed, earned, gpu_hours)
+            spot_hours, pod_hours, billed, earned)
 
 struct Usage {
   std::vector<UsageDay> days;
   UsageTotal total;
-  Time as_of;  // Where `gpu_hours` end.
+  std::vector<FleetHours> daily_gpu_hours;  // One for each of `days`.
+  FleetHours gpu_hours;                     // Of them all.
+  Time as_of;                               // Where those end.
   // Set if these days begin before the server kept down time. Until then, it counts as unsold.
   std::optional<Time> down_known_from;
-  static constexpr std::array kAddedLater{"as_of", "down_known_from"};
+  static constexpr std::array kAddedLater{"daily_gpu_hours", "gpu_hours", "as_of", "down_known_from"};
 };
-BERTH_REPLY(Usage, days, total, as_of, down_known_from)
+BERTH_REPLY(Usage, days, total, daily_gpu_hours, gpu_hours, as_of, down_known_from)
 
 inline constexpr Operation<BillQuery, Bill> kGetBill{"GET", "/v1/bill", "getBill"};
 inline constexpr Operation<FocusQuery, Text> kGetFocusBill{"GET", "/v1/bill/focus", "getFocusBill"};

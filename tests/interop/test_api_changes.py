@@ -181,7 +181,7 @@ def test_a_booking_in_which_nothing_runs_is_released(serve):
     unused, used = (call(ada, "GET", path(block)) for block in (unused, used))
     assert (unused["state"], unused["no_show_at"]) == ("cancelled", at(10, 30))
     assert (used["state"], used["no_show_at"]) == ("active", None)
-    assert titles(ada) == ["Berth Reservation No Show"]
+    assert titles(ada) == ["Berth Reservation No Show Warning", "Berth Reservation No Show"]
     [next_holder] = book(ada, gpus=8, start=at(10, 30))
     launch_into(ada, next_holder)
     check_the_books(server, ada, 16 - 6 + 16 + 12)

@@ -41,9 +41,9 @@ def gpus_of(instance_type: str) -> int:
 def minutes(server: Server, query: str = "from=2027-01-04&days=40") -> Counter[str]:
     """The report's total in GPU-minutes, once it and each day are seen to add up to the last digit."""
     report = json.loads(server.operator.request("GET", f"/v1/admin/usage?{query}").body, parse_float=Decimal)
-    for hours in (each["gpu_hours"] for each in [*report["days"], report["total"]]):
+    for hours in [*report["daily_gpu_hours"], report["gpu_hours"]]:
         assert sum(hours[part] for part in PARTS) == hours["fleet"]
-    return Counter({name: round(report["total"]["gpu_hours"][name] * 60) for name in ["fleet", *PARTS]})
+    return Counter({name: round(report["gpu_hours"][name] * 60) for name in ["fleet", *PARTS]})
 
 
 def try_launch(account: Account, instance_type: str, more: dict[str, str]) -> bool:
@@ -153,9 +153,9 @@ def test_only_what_expired_for_want_of_room_was_turned_away(serve):
     assert call(bob, "GET", f"/v1/wait-list/{filled}")["reservation"]
     server.advance("5d")
     days = call(server.operator, "GET", f"/v1/admin/usage?from=2027-01-04&days=7&instance_type={NODE}")[
-        "days"
+        "daily_gpu_hours"
     ]
-    assert [day["gpu_hours"]["turned_away"] for day in days] == [48, 6, 0, 0, 0, 0, 0]
+    assert [day["turned_away"] for day in days] == [48, 6, 0, 0, 0, 0, 0]
 
 
 def test_the_command_says_that_a_server_which_knows_no_months_is_too_old(serve):

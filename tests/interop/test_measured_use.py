@@ -127,7 +127,7 @@ def test_idle_work_is_warned_and_reclaimed_and_all_other_work_is_spared(server, 
         lambda: (metric(server, "berth_gpus_measured"), metric(server, "berth_gpus_unmeasured")) == (12, 4)
     )
     assert "berth admin prometheus show" in server.operator.berth("doctor", status=None).stdout
-    hours = call(server.operator, "GET", "/v1/admin/usage")["total"]["gpu_hours"]
+    hours = call(server.operator, "GET", "/v1/admin/usage")["gpu_hours"]
     assert 0 < hours["measured_idle"] < hours["measured"] and 0 < hours["busy_percent"] < 50
     assert hours["idle"] >= hours["measured_idle"] - 1e-6 and hours["worked"] > 0
 
@@ -189,7 +189,7 @@ def test_neighbours_on_a_node_are_measured_apart(server, prometheus):
 
     for name, percent in ((pods, 100), (busy["id"], 100), (quiet["id"], 0)):
         assert wait_until(partial(activity, server, name))["busy_percent"] == percent
-    days = [day["gpu_hours"] for day in call(server.operator, "GET", "/v1/admin/usage")["days"]]
+    days = call(server.operator, "GET", "/v1/admin/usage")["daily_gpu_hours"]
     assert {round(day["busy_percent"]) for day in days if day["busy_percent"] is not None} == {67}
 
 

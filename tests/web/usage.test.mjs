@@ -44,7 +44,7 @@ test("it says how busy the GPUs were, and since when down time is known", async 
   const page = await open(server.operator, "");
   await page.route("**/v1/admin/usage?*", async (route) => {
     const json = await server.operator.api("GET", "/v1/admin/usage?month=2027-01");
-    Object.assign(json.total.gpu_hours, { measured: 80, measured_idle: 80, busy_percent: 0 });
+    Object.assign(json.gpu_hours, { measured: 80, measured_idle: 80, busy_percent: 0 });
     await route.fulfill({ json: { ...json, down_known_from: "2027-01-04T12:00:00Z" } });
   });
   await page.getByRole("link", { name: "Usage" }).click();

@@ -22,14 +22,14 @@ import { choose, type Route } from "../route";
 import { useNow } from "../session";
 
 type Day = UsageReport["days"][number];
-type Series = [name: string, colour: string, value: (day: UsageTotal) => number];
+type Series<Figures = UsageTotal> = [name: string, colour: string, value: (day: Figures) => number];
 
-const FLEET_HOURS: Series[] = [
-  ["Worked", "blocks", (day) => day.gpu_hours.worked],
-  ["Booked but idle", "subscriptions", (day) => day.gpu_hours.idle],
-  ["Lent", "pods", (day) => day.gpu_hours.lent],
-  ["Unsold", "maintenance", (day) => day.gpu_hours.unsold],
-  ["Down", "on-demand", (day) => day.gpu_hours.down],
+const FLEET_HOURS: Series<FleetHours>[] = [
+  ["Worked", "blocks", (day) => day.worked],
+  ["Booked but idle", "subscriptions", (day) => day.idle],
+  ["Lent", "pods", (day) => day.lent],
+  ["Unsold", "maintenance", (day) => day.unsold],
+  ["Down", "on-demand", (day) => day.down],
 ];
 const HOURS: Series[] = [
   ["Used", "blocks", (day) => day.used_hours],
@@ -63,10 +63,10 @@ const MONEY_FIGURES: Figure[] = [
 const share = (part: number, whole: number): string =>
   whole > 0 ? `${rounded((part / whole) * 100)}%` : "–";
 
-function Columns(props: {
+function Columns<Figures>(props: {
   title: string;
-  days: Day[];
-  series: Series[];
+  days: (Figures & { day: string })[];
+  series: Series<Figures>[];
   top: number;
   unit: (value: number) => string;
   scale: DayRange;
@@ -78,7 +78,7 @@ function Columns(props: {
       {name}
     </span>
   ));
-  const describe = (day: Day): string =>
+  const describe = (day: Figures & { day: string }): string =>
     [timeAs("utcDate", day.day), ...series.map(([name, , value]) => `${name}: ${unit(value(day))}`)].join(
       "\n",
     );
@@ -117,11 +117,12 @@ function Busy({ measured, measured_idle, busy_percent }: FleetHours): JSX.Elemen
 
 function WhereHoursWent({
   days,
-  total,
+  daily_gpu_hours,
+  gpu_hours: total,
   down_known_from,
   scale,
 }: UsageReport & { scale: DayRange }): JSX.Element {
-  const { fleet, turned_away } = total.gpu_hours;
+  const { fleet, turned_away } = total;
   if (fleet === 0) return <p class="faint">The fleet has had no GPU-hours in these days.</p>;
   return (
     <>
@@ -137,7 +138,7 @@ function WhereHoursWent({
         />
         <Facts
           of={[
-            ["Real use", <Busy {...total.gpu_hours} />],
+            ["Real use", <Busy {...total} />],
             ["Turned away", `${gpuHours(turned_away)} expired on the wait list for want of room.`],
           ]}
         />
@@ -150,9 +151,9 @@ function WhereHoursWent({
       </Card>
       <Columns
         title="GPU-hours by day"
-        days={days}
+        days={daily_gpu_hours.map((figures, index) => ({ ...figures, day: days[index]?.day ?? "" }))}
         series={FLEET_HOURS}
-        top={Math.max(...days.map((day) => day.gpu_hours.fleet))}
+        top={Math.max(...daily_gpu_hours.map((day) => day.fleet))}
         unit={gpuHours}
         scale={scale}
         figures="the totals are above, and berth admin usage lists the days"

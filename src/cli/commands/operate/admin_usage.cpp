@@ -33,7 +33,7 @@ json::Value fleet_hours_row(const std::string& day, const api::FleetHours& hours
 }
 
 void explain_fleet_hours(const api::Usage& report) {
-  const api::FleetHours& total = report.total.gpu_hours;
+  const api::FleetHours& total = report.gpu_hours;
   note(fmt::format("GPU-hours up to {}. Worked, idle, lent, unsold and down sum to the fleet.",
                    format_time(report.as_of)));
   if (!total.busy_percent) return note("Use was not measured, so whatever ran counts as worked.");
@@ -52,19 +52,20 @@ Result<Exit> show_fleet_hours(const Arguments& arguments) {
     return fail("this server is too old to say where its GPU-hours went");
   const auto report = BERTH_TRY(reply);
   json::Array rows;
-  for (const api::UsageDay& day : report.days) {
-    if (day.gpu_hours.fleet > 0 || day.gpu_hours.turned_away > 0)
-      rows.push_back(fleet_hours_row(format_time(day.day).substr(0, 10), day.gpu_hours));
+  for (std::size_t index = 0; index < report.days.size(); ++index) {
+    const api::FleetHours& hours = report.daily_gpu_hours.at(index);
+    if (hours.fleet > 0 || hours.turned_away > 0)
+      rows.push_back(fleet_hours_row(format_time(report.days[index].day).substr(0, 10), hours));
   }
   if (output_format(arguments) == Format::table && !rows.empty()) {
-    rows.push_back(fleet_hours_row("Total", report.total.gpu_hours));
+    rows.push_back(fleet_hours_row("Total", report.gpu_hours));
     explain_fleet_hours(report);
   }
   if (report.down_known_from) {
     warn(fmt::format("down time has been kept only since {}; before that it counts as unsold",
                      format_time(*report.down_known_from)));
   }
-  return show(arguments, rows, fleet_hours_layout(report.total.gpu_hours));
+  return show(arguments, rows, fleet_hours_layout(report.gpu_hours));
 }
 
 }  // namespace

@@ -114,7 +114,7 @@ api::FleetHours view_of_hours(const FleetSeconds& seconds) {
 
 // For a day and for the total alike.
 template <typename View>
-View with_figures(View seen, const UsageFigures& figures, const FleetSeconds& gpus) {
+View with_figures(View seen, const UsageFigures& figures) {
   // To the millionth, and never minus zero.
   const auto hours = [](double seconds) { return std::round(seconds / 3600 * 1e6) / 1e6 + 0.0; };
   seen.capacity_hours = hours(figures.seconds[UsageFigures::kCapacity]);
@@ -127,7 +127,6 @@ View with_figures(View seen, const UsageFigures& figures, const FleetSeconds& gp
   seen.pod_hours = hours(figures.seconds[UsageFigures::kPods]);
   seen.billed = figures.billed;
   seen.earned = figures.earned;
-  seen.gpu_hours = view_of_hours(gpus);
   return seen;
 }
 
@@ -139,12 +138,13 @@ api::Usage view_of_usage(const UsageReports& reports) {
   UsageFigures all_nodes;
   FleetSeconds all_gpus;
   for (std::size_t day = 0; day < nodes.size(); ++day) {
-    usage.days.push_back(
-        with_figures(api::UsageDay{start + std::ssize(usage.days) * kDay}, nodes[day], gpus[day]));
+    usage.days.push_back(with_figures(api::UsageDay{start + std::ssize(usage.days) * kDay}, nodes[day]));
+    usage.daily_gpu_hours.push_back(view_of_hours(gpus[day]));
     all_nodes.add(nodes[day]);
     all_gpus.add(gpus[day]);
   }
-  usage.total = with_figures(api::UsageTotal(), all_nodes, all_gpus);
+  usage.total = with_figures(api::UsageTotal(), all_nodes);
+  usage.gpu_hours = view_of_hours(all_gpus);
   if (Span{reports.founded, reports.down_known_from}.intersect(reports.nodes.span()).empty()) return usage;
   usage.down_known_from = reports.down_known_from;
   return usage;

@@ -67,7 +67,7 @@ def _money(site: Site) -> Iterator[tuple[str, Any]]:
         for row in site["operator"].api("GET", f"/v1/bill?by={by}&{EVERY}")["rows"]:
             yield f"bill by {by} {row['key']}", row
     for day in site["operator"].api("GET", "/v1/admin/usage?from=2027-01-04&days=36")["days"]:
-        hours = {key: round(value, 6) for key, value in day.items() if isinstance(value, int | float)}
+        hours = {key: round(value, 6) for key, value in day.items() if key.endswith("_hours")}
         yield f"usage {day['day'][:10]}", day | hours
     # Summed, since it does not matter where a span of use is cut into charges.
     sums: dict[str, Any] = defaultdict(lambda: defaultdict(Decimal))

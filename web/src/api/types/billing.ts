@@ -83,7 +83,6 @@ export interface UsageDay {
   pod_hours: number;
   billed: Money;
   earned: Money;
-  gpu_hours: FleetHours;
 }
 
 export interface UsageTotal {
@@ -97,12 +96,13 @@ export interface UsageTotal {
   pod_hours: number;
   billed: Money;
   earned: Money;
-  gpu_hours: FleetHours;
 }
 
 export interface Usage {
   days: UsageDay[];
   total: UsageTotal;
+  daily_gpu_hours: FleetHours[];
+  gpu_hours: FleetHours;
   as_of: Time;
   down_known_from: TimeOrNull;
 }
