@@ -30,7 +30,14 @@ void note_openings(const State& state, const Account& account, Openings& opening
 
 void note_openings(const State& state, const Reservation& reservation, Openings& openings) {
   const auto* after = state.find<Reservation>(reservation.id);
-  if (after == nullptr || after->lending.count == 0) return;
+  if (after == nullptr) return;
+  // A node that it leaves may become a host in the same decision. Then no node is freed, but GPUs are.
+  for (const Placement& placement : reservation.placements) {
+    const auto is_there = [&](const Placement& it) { return it.is_at(placement.site()); };
+    if (placement.host == 0 && std::ranges::none_of(after->placements, is_there))
+      note_freed(state, *state.island(placement.island).pool, hold_span(reservation), openings);
+  }
+  if (after->lending.count == 0) return;
   // Interruptible work that could not be given notice in time may now stay, as a borrower.
   for (const Placement& placement : after->placements) {
     const IslandState& island = state.island(placement.island);

@@ -54,6 +54,14 @@ TEST(WaitList, FreedGpusOfASharedNodeFillARequestForASize) {
   EXPECT_EQ(rig.reservation(id).instance_type, size_name(kType, 2));
 }
 
+TEST(WaitList, ABlockThatShrinksToPartOfItsNodeLeavesTheRestToTheList) {
+  WaitRig rig(1);
+  const std::string held = rig.must(rig.booking(rig.ada, 8, 2, 4));
+  const std::string id = rig.join(rig.bo, 4, 2, 4, 2);
+  rig.must(ChangeBlock{.caller = rig.ada, .id = held, .gpus = 4});
+  EXPECT_EQ(rig.waiting(id), nullptr);
+}
+
 TEST(WaitList, ARepairedNodeAndALargerFleetFillItToo) {
   WaitRig rig(1);
   rig.must(FailNode{"a-1", "broken"});
