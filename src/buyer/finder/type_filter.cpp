@@ -50,6 +50,13 @@ bool TypeFilter::accepts(const client::Hardware& hardware) const {
          (!nested_virtualization || hardware.nested_virtualization);
 }
 
+bool has_accelerator(const client::Hardware& hardware, const std::vector<std::string>& names) {
+  if (!hardware.accelerators) return false;
+  return names.empty() || std::ranges::any_of(names, [&](const std::string& name) {
+           return names_device(name, hardware.accelerators->manufacturer, hardware.accelerators->model);
+         });
+}
+
 bool is_accelerator_name(std::string_view name) {
   return std::ranges::any_of(builtin_instance_types(), [&](const InstanceType& type) {
     return names_device(name, type.accelerator.manufacturer, type.accelerator.model);

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <string>
 #include <string_view>
+#include <vector>
 
 #include "berth/records.h"
 
@@ -18,6 +20,9 @@ struct TypeFilter {
 
   bool accepts(const client::Hardware& hardware) const;
 };
+
+// Whether the type has an accelerator that one of `names` stands for. With no names, any will do.
+bool has_accelerator(const client::Hardware& hardware, const std::vector<std::string>& names);
 
 // Whether `name` stands for the accelerator of one of EC2's types: "h100", "trainium", "nvidia".
 bool is_accelerator_name(std::string_view name);
