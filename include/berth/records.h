@@ -47,6 +47,8 @@ struct Reservation {
   bool changing = false;                  // a change of its dates or size is under way
   std::optional<bool> launchable;         // reported for UltraServers only
   std::vector<std::string> unrecognised;  // values that are newer than this library: "reservationType 'x'"
+  // From purchase_block() alone. Each UltraServer is a reservation, and these were bought with this one.
+  std::vector<std::string> sibling_ids;
 };
 
 struct Instance {

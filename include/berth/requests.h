@@ -24,6 +24,8 @@ enum class SearchPriority : std::uint8_t {
   if_spare,  // never waits
 };
 
+// On AWS the type may be an UltraServer's, such as u-p6e-gb200x72. The search and its offerings then count
+// UltraServers, not instances.
 struct BlockSearch {
   std::string instance_type;
   int count = 1;
