@@ -32,6 +32,17 @@ class Ec2Provider : public Provider {
     return std::optional<Hardware>();
   }
 
+  List<Hardware> accelerated_types(const RegionRef& region) override {
+    // AWS takes ten pages to describe all its types. These are the first letters of the accelerated ones.
+    Names patterns{"p*", "g*", "trn*", "inf*", "dl*"};
+    if (capabilities_.operator_sets_catalog) patterns.clear();
+    std::vector<Hardware> types = BERTH_TRY(in(region).instance_types({{"instance-type", patterns}}));
+    std::erase_if(types, [](const Hardware& type) { return !type.accelerators; });
+    return types;
+  }
+
+  List<Zone> all_zones(const RegionRef& region) override { return in(region).zones(); }
+
   Outcome<Names> zones(const RegionRef& region, const std::string& type) override {
     Names names;
     for (const TypeOffering& offering : BERTH_TRY(in(region).type_offerings({{"instance-type", {type}}}))) {

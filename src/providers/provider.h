@@ -135,6 +135,9 @@ class Provider {
 
   // Nothing if the region does not sell the type.
   virtual Outcome<std::optional<Hardware>> hardware(const RegionRef& region, const std::string& type) = 0;
+  // Every type of the region's that has an accelerator.
+  virtual List<Hardware> accelerated_types(const RegionRef& region) = 0;
+  virtual List<Zone> all_zones(const RegionRef& region) = 0;
   // Where a type can be reserved at the region's price, sorted.
   virtual Outcome<Names> zones(const RegionRef& region, const std::string& type) = 0;
   // On demand, for one Linux instance for an hour, by region. An unknown price is missing.

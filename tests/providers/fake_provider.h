@@ -38,6 +38,7 @@ class FakeProvider : public Provider {
       {"east-a", {"east"}}, {"east-b", {"east"}}, {"west-a", {"west"}}};                // by zone
   std::map<std::string, Money> hourly{{"east", {10'000'000}}, {"west", {10'000'000}}};  // by region
   std::vector<std::string> usage_classes{"on-demand", "capacity-block"};
+  std::map<std::string, Accelerators> gpus_by_type{{kType, {"NVIDIA", "H100", true, 8}}};
   std::optional<Quota> instance_quota;
   std::map<std::string, SoldTerms> sold;                         // by reservation
   std::vector<BlockOffering> blocks_on_sale;                     // see offer_block()
@@ -124,8 +125,30 @@ class FakeProvider : public Provider {
 
   Outcome<std::optional<Hardware>> hardware(const RegionRef& region, const std::string& type) override {
     BERTH_TRY(read("hardware", region.name));
-    if (type != kType) return {};
-    return std::optional(Hardware{.instance_type = type, .vcpus = 192, .usage_classes = usage_classes});
+    return gpus_by_type.contains(type) ? std::optional(hardware_of(type)) : std::nullopt;
+  }
+
+  Hardware hardware_of(const std::string& type) const {
+    return {.instance_type = type,
+            .vcpus = 192,
+            .usage_classes = usage_classes,
+            .accelerators = gpus_by_type.at(type)};
+  }
+
+  List<Hardware> accelerated_types(const RegionRef& region) override {
+    BERTH_TRY(read("accelerated_types", region.name));
+    std::vector<Hardware> types;
+    for (const auto& [type, gpus] : gpus_by_type) types.push_back(hardware_of(type));
+    return types;
+  }
+
+  List<Zone> all_zones(const RegionRef& region) override {
+    BERTH_TRY(read("all_zones", region.name));
+    std::vector<Zone> found;
+    for (const auto& [zone, pool] : pools) {
+      if (pool.region == region.name) found.push_back({zone, "id-of-" + zone});
+    }
+    return found;
   }
 
   Outcome<Names> zones(const RegionRef& region, const std::string& type) override {
