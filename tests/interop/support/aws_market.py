@@ -12,13 +12,32 @@ from collections import Counter
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 from decimal import Decimal
-from typing import Any
+from typing import Any, Literal
 
 from support.mock_aws import ACCOUNT, Call, MockAws, Record, Refusal, day
 
 P5 = "p5.48xlarge"
 P_QUOTA = "L-417A185B"
-VCPUS = {P5: 192, "p5en.48xlarge": 192, "inf2.xlarge": 4}
+
+
+@dataclass(frozen=True)
+class Gpus:
+    name: str
+    count: int
+    mib: int  # of each
+
+
+GPUS = {
+    "p4d.24xlarge": Gpus("A100", 8, 40_960),
+    "p5.4xlarge": Gpus("H100", 1, 81_920),
+    P5: Gpus("H100", 8, 81_920),
+    "p5e.48xlarge": Gpus("H200", 8, 144_384),
+    "p5en.48xlarge": Gpus("H200", 8, 144_384),
+    "p6-b200.48xlarge": Gpus("B200", 8, 183_359),
+}
+# Every type that is sold. One of the P family that a test adds here alone has the GPUs of a p5.48xlarge.
+VCPUS = dict.fromkeys(GPUS, 192) | {"p4d.24xlarge": 96, "p5.4xlarge": 16, "inf2.xlarge": 4}
+ZONE_LETTERS = "abcd"
 P5_NETWORK = {"EfaSupported": True, "MaximumNetworkCards": 32, "EfaInfo": {"MaximumEfaInterfaces": 32}}
 LIVE = ("payment-pending", "scheduled", "active")
 BLOCK_REGIONS = """us-east-1 us-east-2 us-west-1 us-west-2 eu-north-1 eu-west-2 sa-east-1 ap-northeast-1
@@ -37,6 +56,23 @@ def region_of(record: Record) -> str:
 def region_of_zone(zone: str) -> str:
     """us-east-1 for us-east-1a, and for the Local Zone us-east-1-atl-2a."""
     return str(re.findall(r"^\D+\d+", zone)[0])
+
+
+def zone_id(zone: str) -> str:
+    """apne1-az2 for ap-northeast-1b."""
+    area, direction, number = region_of_zone(zone).split("-")
+    initials = "".join(word[0] for word in re.findall("north|south|east|west|central", direction))
+    return f"{area}{initials}{number}-az{ZONE_LETTERS.index(zone[-1]) + 1}"
+
+
+def _hardware(name: str) -> Record:
+    hardware: Record = {"InstanceType": name, "VCpuInfo": {"DefaultVCpus": VCPUS[name]}}
+    if name.startswith("p"):
+        gpus = GPUS.get(name, GPUS[P5])
+        each = {"Name": gpus.name, "Manufacturer": "NVIDIA", "MemoryInfo": {"SizeInMiB": gpus.mib}}
+        total = gpus.count * gpus.mib
+        hardware["GpuInfo"] = {"Gpus": [each | {"Count": gpus.count}], "TotalGpuMemoryInMiB": total}
+    return hardware | ({"NetworkInfo": P5_NETWORK} if name == P5 else {})
 
 
 @dataclass
@@ -75,6 +111,10 @@ class AwsMarket(MockAws):
     quotas: dict[str, float] = field(default_factory=lambda: {P_QUOTA: 100_000, "L-1945791B": 100_000})
     free: Counter[str] = field(default_factory=Counter)  # on-demand instances, by zone
     stock: list[Stock] = field(default_factory=list)
+    # Which offerings a search returns, when more fit than a reply holds. AWS's pages say both.
+    returns: Literal["earliest", "cheapest"] = "earliest"
+    most_offerings: int = 6
+    types_by_region: dict[str, list[str]] = field(default_factory=dict)  # every type, in a region not named
     extension_hourly: Decimal | None = None
     horizon_days: int = 300
     lag: int = 0  # how many ticks old a read is
@@ -110,6 +150,25 @@ class AwsMarket(MockAws):
                 "CapacityReservationSpecification": {"CapacityReservationPreference": preference},
             }
             self.instances.append(instance | more)
+
+    def shown(self, region: str, asked: Record) -> list[Stock]:
+        """The stock that a search with these parameters is told of."""
+        hours = asked["CapacityDurationHours"]
+        first = asked.get("StartDateRange", day(-10_000))
+        last = asked.get("EndDateRange", day(10_000)) - timedelta(hours=hours)
+        found = [
+            stock
+            for stock in self.stock
+            if stock.instance_type == asked["InstanceType"]
+            and first <= stock.start <= last
+            and asked["InstanceCount"] <= min(stock.free, stock.largest)
+            and hours <= stock.days * 24
+            and region_of_zone(stock.zone) == region
+        ]
+        found.sort(key=lambda stock: stock.start)
+        if self.returns == "cheapest":
+            found.sort(key=lambda stock: stock.hourly)
+        return found[: self.most_offerings]
 
     def live_sales(self) -> list[Sale]:
         return [sale for sale in self.sales if sale.is_live]
@@ -161,23 +220,32 @@ class AwsMarket(MockAws):
             block = self._reservation(record["CapacityReservationId"])
             block["EndDate"] = record["CapacityBlockExtensionEndDate"]
 
+    def _types_in(self, region: str) -> list[str]:
+        return self.types_by_region.get(region, list(VCPUS))
+
     def _describe_instance_types(self, call: Call) -> Record:
         types = [
-            {
-                "InstanceType": name,
-                "VCpuInfo": {"DefaultVCpus": vcpus},
+            _hardware(name)
+            | {
                 "SupportedUsageClasses": self.usage_classes
-                or ["on-demand", *["capacity-block"] * name.startswith("p")],
-                "GpuInfo": {"Gpus": [{"Name": "H100", "Manufacturer": "NVIDIA", "Count": 8}]},
+                or ["on-demand", *["capacity-block"] * name.startswith("p")]
             }
-            | ({"NetworkInfo": P5_NETWORK} if name == P5 else {})
-            for name, vcpus in VCPUS.items()
+            for name in self._types_in(call.region)
         ] + [{"InstanceType": name} | more for name, more in self.new_types.items()]
         return self._page(call, "InstanceTypes", types)
 
     def _describe_instance_type_offerings(self, call: Call) -> Record:
-        sold = [{"InstanceType": name, "Location": call.region + zone} for name in VCPUS for zone in "abcd"]
+        sold = [
+            {"InstanceType": name, "Location": call.region + letter}
+            for name in self._types_in(call.region)
+            for letter in ZONE_LETTERS
+        ]
         return self._page(call, "InstanceTypeOfferings", sold)
+
+    def _describe_availability_zones(self, call: Call) -> Record:
+        alike = {"RegionName": call.region, "State": "available", "ZoneType": "availability-zone"}
+        zones = [call.region + letter for letter in ZONE_LETTERS]
+        return {"AvailabilityZones": [{"ZoneName": z, "ZoneId": zone_id(z)} | alike for z in zones]}
 
     def _describe_capacity_reservations(self, call: Call) -> Record:
         found = self._tick(call.region)[0]
@@ -209,32 +277,22 @@ class AwsMarket(MockAws):
         if asked.get("EndDateRange", day(0)) > day(self.horizon_days):
             raise Refusal("InvalidParameterValue", "The end date is too far ahead.")
         offerings = []
-        for stock in sorted(self.stock, key=lambda stock: stock.start):
-            end = stock.start + timedelta(hours=hours)
-            fits = count <= min(stock.free, stock.largest) and hours <= stock.days * 24
-            in_range = stock.start >= asked.get("StartDateRange", stock.start) and end <= asked.get(
-                "EndDateRange", end
+        for stock in self.shown(call.region, asked):
+            offering = {
+                "InstanceType": stock.instance_type,
+                "AvailabilityZone": stock.zone,
+                "InstanceCount": count,
+                "StartDate": stock.start,
+                "EndDate": stock.start + timedelta(hours=hours),
+                "CapacityBlockDurationHours": hours,
+                "UpfrontFee": f"{count * hours * stock.hourly:.4f}",
+                "CurrencyCode": "USD",
+                "ZoneType": "availability-zone",
+            } | stock.fields
+            offerings.append(
+                offering | {"CapacityBlockOfferingId": self._new_offering("cb", offering, stock)}
             )
-            if (
-                fits
-                and in_range
-                and (region_of_zone(stock.zone), stock.instance_type) == (call.region, asked["InstanceType"])
-            ):
-                offering = {
-                    "InstanceType": stock.instance_type,
-                    "AvailabilityZone": stock.zone,
-                    "InstanceCount": count,
-                    "StartDate": stock.start,
-                    "EndDate": end,
-                    "CapacityBlockDurationHours": hours,
-                    "UpfrontFee": f"{count * hours * stock.hourly:.4f}",
-                    "CurrencyCode": "USD",
-                    "ZoneType": "availability-zone",
-                } | stock.fields
-                offerings.append(
-                    offering | {"CapacityBlockOfferingId": self._new_offering("cb", offering, stock)}
-                )
-        return {"CapacityBlockOfferings": offerings[:6]}
+        return {"CapacityBlockOfferings": offerings}
 
     def _purchase_capacity_block(self, call: Call) -> Record:
         offering, stock = self._offerings[call.parameters["CapacityBlockOfferingId"]]
