@@ -63,6 +63,9 @@ Verdict verdict_on(const http::Response& response, std::string_view service, std
     }
     retry = aws::Retry::kThrottled;
   }
+  // No IAM policy lifts this one.
+  if (mentions(error, "not authorized") && mentions(error, "requesting an ec2 ultraserver"))
+    return {{Kind::denied, error.code, message + " (ask AWS to allow UltraServers in this account)"}};
   if (!from_berth && service != "berth" && std::ranges::count(kNoPermission, error.code) > 0) {
     message += fmt::format(" (needs the permission {}:{})", service, action);
   }

@@ -2,6 +2,7 @@
 #include "berth/client.h"
 #include "client/ec2_call.h"
 #include "client/ec2_records.h"
+#include "client/ultraserver.h"
 
 // Offerings of blocks, and extensions.
 namespace berth::client {
@@ -66,10 +67,25 @@ Outcome<std::vector<BlockOffering>> Region::block_offerings(const BlockSearch& s
       .time_if_any("StartDateRange", search.earliest_start)
       .time_if_any("EndDateRange", search.latest_end)
       .query()
-      .text("InstanceType", search.instance_type)
-      .integer("InstanceCount", search.count)
       .integer("CapacityDurationHours", search.hours);
-  return read_offerings(call, "capacityBlockOfferingSet", name_, *connection_);
+  // A fleet's own types may have any name.
+  if (!names_ultraserver(search.instance_type) || BERTH_TRY(Client(connection_).is_berth_server())) {
+    call.query().text("InstanceType", search.instance_type).integer("InstanceCount", search.count);
+    return read_offerings(call, "capacityBlockOfferingSet", name_, *connection_);
+  }
+  // GB200s are in a Local Zone, which would otherwise look sold out to an account that has not opted in.
+  call.query()
+      .text("UltraserverType", search.instance_type)
+      .integer("UltraserverCount", search.count)
+      .boolean("AllAvailabilityZones", true);
+  auto offerings = BERTH_TRY(read_offerings(call, "capacityBlockOfferingSet", name_, *connection_));
+  for (BlockOffering& offering : offerings) {
+    if (offering.ultraserver_type.empty() || offering.ultraserver_count == 0)
+      return call.garbled("an offering does not say which UltraServers it is for");
+    offering.instance_type = offering.ultraserver_type;
+    offering.count = offering.ultraserver_count;
+  }
+  return offerings;
 }
 
 Outcome<std::vector<BlockOffering>> Region::extension_offerings(const std::string& reservation_id, int hours,

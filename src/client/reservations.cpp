@@ -6,6 +6,7 @@
 #include "berth/client.h"
 #include "client/ec2_call.h"
 #include "client/ec2_records.h"
+#include "client/ultraserver.h"
 
 // A reservation in EC2's protocol: how it is read, and every call that gives or changes one.
 namespace berth::client {
@@ -117,20 +118,45 @@ std::optional<CancellationQuote> read_cancellation_quote(XmlNode item) {
                            .charge_end = wind_down->time("chargeEndDate")};
 }
 
+// The reply has room for one reservation. Several UltraServers are a block each, which names its own.
+void read_blocks(XmlNode root, Reservation& reservation) {
+  for (const XmlNode block : root.items("capacityBlockSet")) {
+    for (const std::string& id : block.texts("capacityReservationIdSet")) {
+      if (reservation.id.empty()) {
+        reservation = read_reservation(block, reservation.region);
+        reservation.id = id;
+      }
+      if (id != reservation.id) reservation.sibling_ids.push_back(id);
+    }
+  }
+}
+
 Outcome<Reservation> reserve(Ec2Call& call, Effect effect, bool dry_run, const std::string& region) {
   Reservation reservation;
   BERTH_TRY(call.change(effect, dry_run, [&](XmlNode root) {
     reservation = read_reservation(root.child("capacityReservation"), region);
+    read_blocks(root, reservation);
     return !reservation.id.empty();
   }));
   return reservation;
+}
+
+// EC2 lists an UltraServer under the type of its instances.
+Filters with_rack_members(Filters filters) {
+  for (Filter& filter : filters) {
+    for (const UltraServer& rack : known_ultraservers()) {
+      if (filter.name == "instance-type" && std::ranges::count(filter.values, rack.type) > 0)
+        filter.values.emplace_back(rack.member);
+    }
+  }
+  return filters;
 }
 
 }  // namespace
 
 Outcome<std::vector<Reservation>> Region::reservations(const Filters& filters) const {
   Ec2Call call(*this, "DescribeCapacityReservations");
-  call.filters(filters).query().integer("MaxResults", 1000);
+  call.filters(with_rack_members(filters)).query().integer("MaxResults", 1000);
   return call.read("capacityReservationSet", [&](XmlNode item) { return read_reservation(item, name_); });
 }
 

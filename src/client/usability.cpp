@@ -6,7 +6,6 @@
 
 #include "base/core/text.h"
 #include "base/core/zone.h"
-#include "client/hardware.h"
 #include "client/limits.h"
 #include "client/ultraserver.h"
 
@@ -126,19 +125,6 @@ void add_obstacles(const Reservation& r, bool allow_local_zones, Usability& use)
 
 }  // namespace
 
-bool is_ultraserver_type(std::string_view instance_type) {
-  const std::string family = family_of(instance_type);
-  return family.starts_with("p6e-") || (family.starts_with("trn") && family.ends_with('u')) ||
-         family.starts_with("u-p") || family.starts_with("u-trn");
-}
-
-std::string ultraserver_advice(std::string_view instance_type) {
-  return fmt::format(
-      "AWS sells {} only as whole UltraServers, which Berth does not search for or buy: see "
-      "`aws ec2 describe-capacity-block-offerings --ultraserver-type`",
-      instance_type);
-}
-
 Duration drain_of(bool is_ultraserver, const Viewpoint& viewpoint) {
   return viewpoint.terminate_before.value_or(is_ultraserver ? kHour : 30 * kMinute);
 }
@@ -197,9 +183,13 @@ std::vector<Caveat> caveats_of(const BlockOffering& offering) {
   }
   add_tenancy(offering.tenancy, caveats);
   if (!offering.ultraserver_type.empty() || offering.ultraserver_count > 0) {
-    caveats.push_back(
-        {Kind::ultraserver, fmt::format("is for {} ({})", count_of(offering.ultraserver_count, "UltraServer"),
-                                        offering.ultraserver_type)});
+    const UltraServer* rack = find_ultraserver(offering.ultraserver_type);
+    caveats.push_back({Kind::ultraserver,
+                       fmt::format("is for {} ({}){}", count_of(offering.ultraserver_count, "UltraServer"),
+                                   offering.ultraserver_type,
+                                   rack == nullptr ? ""
+                                                   : fmt::format(", each one reservation of {} x {}",
+                                                                 rack->instances, rack->member))});
   }
   return caveats;
 }

@@ -1,5 +1,6 @@
 #include "client/block_quotas.h"
 #include "client/hardware.h"
+#include "client/ultraserver.h"
 #include "providers/ec2_provider.h"
 
 namespace berth::providers {
@@ -13,6 +14,12 @@ class AwsProvider final : public Ec2Provider {
 
   Outcome<std::string> account_id() override { return BERTH_TRY(viewpoint()).account_id; }
   Viewpoint viewpoint_at(Time now) const override { return {.now = now}; }
+
+  // EC2 may not describe even a rack's instances, so only a search shows whether a region sells it.
+  Outcome<std::optional<Hardware>> hardware(const RegionRef& region, const std::string& type) override {
+    if (const UltraServer* rack = find_ultraserver(type)) return std::optional(rack->hardware());
+    return Ec2Provider::hardware(region, type);
+  }
 
   Outcome<std::optional<SoldTerms>> sold_terms(const std::string& /*reservation_id*/) override { return {}; }
 
@@ -33,7 +40,8 @@ class AwsProvider final : public Ec2Provider {
 
   // Only a risk: AWS lists 0 by default, and a purchase that it refuses costs nothing.
   std::string block_quota_risk(const RegionRef& region, const std::string& type) override {
-    const std::string family = family_of(type);
+    const UltraServer* rack = find_ultraserver(type);
+    const std::string family = family_of(rack == nullptr ? type : rack->member);
     const List<BlockQuota> quotas = block_quotas(library(), in(region), family);
     if (!quotas) return "the quota for blocks could not be checked: " + quotas.error().message;
     if (quotas->empty() || quotas->front().limit > 0) return "";

@@ -21,6 +21,33 @@ Result<> allow_unknown_cost(const Arguments& arguments) {
   return {};
 }
 
+json::Object bought_json(const client::Reservation& block,
+                         const std::optional<client::BlockOffering>& offering) {
+  json::Object record{{"reservation_id", block.id},
+                      {"instance_type", block.instance_type},
+                      {"instance_count", block.size == 0 && offering ? offering->count : block.size},
+                      {"region", block.region},
+                      {"availability_zone", block.zone},
+                      {"start_date", time_text(block.start)},
+                      {"end_date", time_text(block.end)},
+                      {"state", block.state}};
+  if (offering)
+    record.insert({{"upfront_fee", offering->upfront_fee}, {"currency_code", offering->currency}});
+  const bool is_racks = offering && offering->ultraserver_count > 0;
+  if (is_racks) {
+    record["instance_type"] = offering->instance_type;
+    record["instance_count"] = offering->count;
+    record.insert({{"ultraserver_type", offering->ultraserver_type},
+                   {"ultraserver_count", offering->ultraserver_count}});
+  }
+  if (is_racks || !block.sibling_ids.empty()) {
+    json::Array ids(block.sibling_ids.begin(), block.sibling_ids.end());
+    ids.emplace(ids.begin(), block.id);
+    record["reservation_ids"] = std::move(ids);
+  }
+  return record;
+}
+
 Result<Exit> buy(const Arguments& arguments) {
   const client::BlockPurchase purchase{.offering_id = arguments.text("OFFERING"),
                                        .platform = arguments.text("--platform"),
@@ -49,19 +76,10 @@ Result<Exit> buy(const Arguments& arguments) {
         arguments, offering ? offering_json(*offering) : json::Object{{"offering_id", purchase.offering_id}},
         checked_by_purchase(*provider));
   }
-  json::Object record{{"reservation_id", block->id},
-                      {"instance_type", block->instance_type},
-                      {"instance_count", block->size == 0 && offering ? offering->count : block->size},
-                      {"region", region},
-                      {"availability_zone", block->zone},
-                      {"start_date", time_text(block->start)},
-                      {"end_date", time_text(block->end)},
-                      {"state", block->state}};
   if (offering) {
-    record.insert({{"upfront_fee", offering->upfront_fee}, {"currency_code", offering->currency}});
-    print_purchase(arguments, record, *offering);
+    print_purchase(arguments, bought_json(*block, offering), *offering);
   } else {
-    print_record(output_format(arguments), record);
+    print_record(output_format(arguments), bought_json(*block, offering));
   }
   const client::Phase phase = client::phase_of(block->state);
   if (phase == client::Phase::failed) {

@@ -49,7 +49,8 @@ Result<Exit> extend(const Arguments& arguments) {
         "{} is not a Capacity Block. `aws ec2 modify-capacity-reservation` moves a reservation's end.", id);
   }
   const client::Viewpoint viewpoint = BERTH_TRY(viewpoint_of(client));
-  if (client::usability_of(block, viewpoint).has(client::Caveat::Kind::shared))
+  const client::Usability use = client::usability_of(block, viewpoint);
+  if (use.has(client::Caveat::Kind::shared))
     return fail("{} belongs to account {}, which alone can extend it", id, block.owner_id);
 
   const auto provider = BERTH_TRY(providers::open(client));
@@ -65,6 +66,8 @@ Result<Exit> extend(const Arguments& arguments) {
   }
   const BlockOffering offering = std::ranges::min(*offerings, {}, &BlockOffering::upfront_fee_micros);
   BERTH_TRY(show_fee(arguments, client, offering));
+  if (use.has(client::Caveat::Kind::ultraserver))
+    note("Each UltraServer is a block of its own: extend any that were bought with this one separately.");
   BERTH_TRY(confirm_unless_dry_run(arguments, "Extend it?"));
 
   const bool dry_run = arguments.flag("--dry-run");
