@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <cctype>
 
 #include "api/bookings.h"
 #include "base/core/text.h"
@@ -8,6 +7,7 @@
 #include "cli/shared/bookings.h"
 #include "cli/shared/idle_terms.h"
 #include "cli/shared/prices.h"
+#include "cli/shared/shell_word.h"
 #include "cli/shared/wait_list.h"
 
 namespace berth::cli {
@@ -36,17 +36,6 @@ Result<api::BookingQuery> read_booking_shape(const Arguments& arguments) {
   if (const auto every = json::parse_name<api::Repeat>(arguments.text("--every")))
     query.every.emplace(*every);
   return query;
-}
-
-std::string shell_word(const std::string& text) {
-  const auto is_plain = [](unsigned char letter) {
-    return std::isalnum(letter) != 0 ||
-           std::string_view("+,-./:=@_").find(static_cast<char>(letter)) != std::string_view::npos;
-  };
-  if (!text.empty() && std::ranges::all_of(text, is_plain)) return text;
-  std::string quoted = "'";
-  for (const char letter : text) quoted += letter == '\'' ? "'\\''" : std::string(1, letter);
-  return quoted + "'";
 }
 
 // The command that books it, with whatever else the user typed but --yes.
