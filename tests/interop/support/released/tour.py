@@ -291,6 +291,8 @@ def _buying_on_aws(tour: Tour, berth: Berth, market: AwsMarket, block: str) -> N
 
 def _on_aws(tour: Tour, berth: Berth) -> None:
     with running(market := AwsMarket(regions=["us-east-1"])):
+        # As at the release: the CSV of `list` has no heading, so its first row is on record.
+        market.types_by_region["us-east-1"] = ["p5.48xlarge", "p5en.48xlarge", "inf2.xlarge"]
         market.free["us-east-1a"] = 12
         market.extension_hourly = Decimal(40)
         for in_days in (3, 4):
