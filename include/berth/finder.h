@@ -15,6 +15,7 @@ namespace berth::client {
 struct RegionStatus {
   std::string region;
   std::optional<Failure> failure;  // none if it answered
+  std::string profile;             // where the surveys of several profiles are joined, whose region it is
 
   // Whether something may be there that the survey missed. `unsupported` is no gap: nothing is there.
   bool is_gap() const { return failure && failure->kind != Failure::Kind::unsupported; }

@@ -1,1 +1,1 @@
-berth_module(buyer USES berth_api berth_providers berth_sql PRIVATE berth_crypto)
+berth_module(buyer USES berth_api berth_finder berth_providers berth_sql PRIVATE berth_crypto)

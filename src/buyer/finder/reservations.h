@@ -1,12 +1,14 @@
 #pragma once
 
 #include "berth/finder.h"
+#include "buyer/finder/accounts.h"
 
 namespace berth::buyer {
 
 struct ListedReservation {
   client::Reservation reservation;
   client::Usability usability;
+  Origin origin;
 };
 
 struct ListingFilter {
@@ -20,5 +22,10 @@ struct ListingFilter {
 std::vector<ListedReservation> list_reservations(const std::vector<client::Reservation>& reservations,
                                                  const client::Viewpoint& viewpoint,
                                                  const ListingFilter& filter);
+
+// The same for all that the accounts list. A reservation that is shared between them comes once.
+client::Outcome<client::Survey<ListedReservation>> list_reservations(const Accounts& accounts,
+                                                                     const client::ReservationQuery& query,
+                                                                     const ListingFilter& filter);
 
 }  // namespace berth::buyer

@@ -2,17 +2,68 @@
 
 #include <algorithm>
 #include <mutex>
+#include <set>
 
 #include "api/reservations.h"
 #include "api/session.h"
+#include "base/core/invariant.h"
 #include "base/core/text.h"
 #include "cli/output/terminal.h"
 #include "client/parallel.h"
 #include "net/aws/endpoint.h"
+#include "net/httpd/server.h"
 
 namespace berth::cli {
 
 using client::RegionStatus;
+
+namespace {
+
+Result<std::vector<buyer::Profile>> open_profiles(const Arguments& arguments, client::Options settings) {
+  constexpr std::size_t kMostProfiles = 100;
+  constexpr std::size_t kSocketsEach = 40;     // one for each region, and a few for other services
+  constexpr std::size_t kDescriptorsEach = 3;  // looking up a socket's address takes two more
+  std::vector<buyer::Profile> profiles;
+  if (!arguments.declares("--profiles") || !arguments.has("--profiles")) return profiles;
+  const std::vector<std::string>& names = arguments.list("--profiles");
+  if (names.empty()) return fail("--profiles needs at least one name");
+  if (names.size() > kMostProfiles)
+    return fail("--profiles takes at most {} names, not {}", kMostProfiles, names.size());
+  for (const char* other : {"--profile", "--account"}) {
+    if (arguments.has(other)) return fail("{} is for one account, so it cannot go with --profiles", other);
+  }
+  // This raises the limit on open files. Where that falls short, a region that gets no socket is a gap.
+  httpd::affordable_connections(names.size() * kSocketsEach, kDescriptorsEach);
+  for (const std::string& name : names) {
+    settings.profile = name;
+    if (settings.trace)
+      settings.trace = [name](std::string_view line) { note(fmt::format("{} {}", name, line)); };
+    profiles.push_back({name, BERTH_TRY(client::Client::open(settings))});
+  }
+  return profiles;
+}
+
+bool spans_profiles(const std::vector<RegionStatus>& regions) {
+  return !regions.empty() && !regions.front().profile.empty();
+}
+
+// "2 of 30 regions could not be asked"
+std::string count_gaps(const std::vector<RegionStatus>& regions) {
+  if (!spans_profiles(regions)) {
+    return fmt::format("{} of {} could not be asked", std::ranges::count_if(regions, &RegionStatus::is_gap),
+                       count_of(std::ssize(regions), "region"));
+  }
+  std::set<std::string> all;
+  std::set<std::string> with_gaps;
+  for (const RegionStatus& status : regions) {
+    all.insert(status.profile);
+    if (status.is_gap()) with_gaps.insert(status.profile);
+  }
+  return fmt::format("{} of {} could not be asked in full", with_gaps.size(),
+                     count_of(std::ssize(all), "account"));
+}
+
+}  // namespace
 
 Options finder_options() {
   const Options own{
@@ -21,6 +72,7 @@ Options finder_options() {
        .help = "Ask only these",
        .alias = "-r,--region",
        .repeat = Repeat::list},
+      {.name = "--all-regions", .help = "Ask every region that the account has enabled"},
       {.name = "--strict", .help = "Exit with status 3 if a region could not be asked"},
       {.name = "--account", .value = "ID", .help = "Stop unless the credentials are this account's"},
       {.name = "--no-emoji", .hidden = true},
@@ -30,10 +82,28 @@ Options finder_options() {
          Options{timeout_option("5m", "Each region's deadline")};
 }
 
+Option profiles_option() {
+  return {.name = "--profiles",
+          .value = "NAMES",
+          .help = "Ask the accounts of these AWS profiles, all at once",
+          .repeat = Repeat::list};
+}
+
+const client::Client& Finder::client_of(const std::string& profile) const {
+  if (profile.empty()) return client;
+  const auto found = std::ranges::find(profiles, profile, &buyer::Profile::name);
+  invariant(found != profiles.end(), "a row comes from one of the finder's profiles");
+  return found->client;
+}
+
 Result<Finder> open_finder(const Arguments& arguments) {
   if (arguments.declares("--service") && arguments.text("--service") != "ec2") {
-    return fail("Berth leaves out SageMaker; it knows EC2's capacity only");
+    return fail(
+        "Berth leaves out SageMaker's types and quotas; for its training plans, see `berth capacity-blocks "
+        "--training-plans`");
   }
+  if (arguments.flag("--all-regions") && arguments.has("--regions"))
+    return fail("give --all-regions or --regions, not both");
   if (arguments.text("--lang") != "en") warn("Berth has no translations; going on in English");
   if (arguments.flag("--accessibility")) disable_color();
   const std::vector<std::string>& regions = arguments.list("--regions");
@@ -41,6 +111,11 @@ Result<Finder> open_finder(const Arguments& arguments) {
 
   client::Options settings = BERTH_TRY(client_settings(arguments));
   if (!regions.empty()) settings.region = regions.front();
+  if (std::vector<buyer::Profile> profiles = BERTH_TRY(open_profiles(arguments, settings));
+      !profiles.empty()) {
+    show_progress("Asking " + count_of(std::ssize(profiles), "account") + "...");
+    return Finder{profiles.front().client, regions, std::move(profiles)};
+  }
   Finder finder{BERTH_TRY(client::Client::open(std::move(settings))), regions};
   if (const std::string wanted = arguments.text("--account"); !wanted.empty()) {
     const std::string actual = BERTH_TRY(finder.client.identity()).account_id;
@@ -51,20 +126,46 @@ Result<Finder> open_finder(const Arguments& arguments) {
   return finder;
 }
 
+client::Outcome<buyer::Accounts> identify_accounts(const Finder& finder) {
+  const std::vector<buyer::Profile> only{{"", finder.client}};
+  buyer::Accounts accounts =
+      BERTH_TRY(buyer::identify(finder.profiles.empty() ? only : finder.profiles, finder.regions.empty()));
+  static std::set<std::string> said;  // A watch asks again and again.
+  for (const std::string& text : accounts.notes) {
+    if (said.insert(text).second) note(printable(text));
+  }
+  return accounts;
+}
+
+std::string describe_origin(const buyer::Origin& origin) {
+  return fmt::format("{} ({})", origin.profile, origin.account_id);
+}
+
+json::Object with_origin(json::Object record, const buyer::Origin& origin) {
+  if (origin.profile.empty()) return record;
+  record["account_id"] = origin.account_id;
+  record["profile"] = origin.profile;
+  return record;
+}
+
 client::Outcome<providers::Capabilities> capabilities_of(const client::Client& client) {
   return BERTH_TRY(providers::open(client))->capabilities();
 }
 
 std::vector<std::string> describe_failures(const std::vector<RegionStatus>& regions) {
-  std::map<std::string, std::vector<std::string>> regions_by_cause;
+  std::map<std::pair<std::string, std::string>, std::vector<std::string>> regions_by_cause;
   for (const RegionStatus& status : regions) {
     if (!status.failure) continue;
-    regions_by_cause[fmt::format("{}: {}", to_string(status.failure->kind), status.failure->message)]
-        .push_back(status.region);
+    const std::string cause = fmt::format("{}: {}", to_string(status.failure->kind), status.failure->message);
+    regions_by_cause[{status.profile, cause}].push_back(status.region);
   }
   std::vector<std::string> lines;
-  for (const auto& [cause, names] : regions_by_cause)
-    lines.push_back(join(names, ", ") + ": " + printable(cause));
+  for (const auto& [key, names] : regions_by_cause) {
+    const auto& [profile, cause] = key;
+    std::string where = join(names, ", ");
+    if (!profile.empty()) where = fmt::format("profile {}{}{}", profile, where.empty() ? "" : " in ", where);
+    lines.push_back(printable(fmt::format("{}: {}", where, cause)));
+  }
   return lines;
 }
 
@@ -75,11 +176,10 @@ Result<Exit> report_regions(const Arguments& arguments, const std::vector<Region
   const auto gaps = std::ranges::count_if(regions, &RegionStatus::is_gap);
   const std::vector<std::string> lines = describe_failures(regions);
   if (failed > 0 && failed == std::ssize(regions) && !found_any) {
-    return fail("no region answered\n  {}", join(lines, "\n  "));
+    return fail("no {} answered\n  {}", spans_profiles(regions) ? "account" : "region", join(lines, "\n  "));
   }
   if (gaps > 0) {
-    warn(fmt::format("the answer is incomplete: {} of {} could not be asked\n  {}", gaps,
-                     count_of(std::ssize(regions), "region"), join(lines, "\n  ")));
+    warn(fmt::format("the answer is incomplete: {}\n  {}", count_gaps(regions), join(lines, "\n  ")));
   } else if (failed > 0) {
     note(join(lines, "\n"));
   }
@@ -89,26 +189,36 @@ Result<Exit> report_regions(const Arguments& arguments, const std::vector<Region
 std::string nothing_found(std::string_view sentence, const std::vector<RegionStatus>& regions) {
   const auto gaps = std::ranges::count_if(regions, &RegionStatus::is_gap);
   if (gaps == 0) return fmt::format("{}.", sentence);
+  if (spans_profiles(regions)) return fmt::format("{} in the accounts and regions that answered.", sentence);
   return fmt::format("{} in the {} that answered.", sentence, count_of(std::ssize(regions) - gaps, "region"));
 }
 
-void note_what_ec2_omits(const client::Client& client) {
+void note_what_ec2_omits(const client::Client& client, const std::string& profile) {
   const auto capabilities = capabilities_of(client);
   if (!capabilities || !capabilities->has_json_api) return;
   const client::ApiClient server(client);
+  const std::string whose = profile.empty() ? "" : printable(profile) + ": ";
   const auto note_form = [&](api::Form form, const char* noun, const char* command) {
     const auto held = server.list(api::kListReservations, {.form = form});
     if (!held || held->empty()) return;
-    note(fmt::format("This leaves out your {}: see `berth {} list`.", count_of(std::ssize(*held), noun),
-                     command));
+    note(fmt::format("{}This leaves out your {}: see `berth {} list`.", whose,
+                     count_of(std::ssize(*held), noun), command));
   };
   note_form(api::Form::subscriptions, "subscription", "subscription");
   note_form(api::Form::pods, "pod reservation", "pods");
   const client::Outcome<api::Whoami> caller = server.call(api::kWhoami);
   if (!caller || !caller->operator_) return;
-  note(
-      "This covers the operator's own account only. `berth admin reservations` lists every account's "
-      "reservations and their use.");
+  note(whose +
+       "This covers the operator's own account only. `berth admin reservations` lists every account's "
+       "reservations and their use.");
+}
+
+void note_what_ec2_omits(const Finder& finder, const std::vector<RegionStatus>& regions) {
+  std::set<std::string> answered;
+  for (const RegionStatus& status : regions) {
+    if (!status.failure) answered.insert(status.profile);
+  }
+  for (const std::string& profile : answered) note_what_ec2_omits(finder.client_of(profile), profile);
 }
 
 void print_first(const std::string& name, std::string_view when_empty) {

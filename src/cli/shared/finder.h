@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "berth/finder.h"
+#include "buyer/finder/accounts.h"
 #include "cli/framework/client_options.h"
 #include "cli/output/output.h"
 #include "providers/provider.h"
@@ -14,13 +15,29 @@ namespace berth::cli {
 // client_options() with --regions in place of --region, --strict, --account and truffle's cosmetic flags.
 Options finder_options();
 
+// --profiles, which open_finder() reads.
+Option profiles_option();
+
 struct Finder {
-  client::Client client;
-  std::vector<std::string> regions;  // empty for all
+  client::Client client;                 // with --profiles, the first's
+  std::vector<std::string> regions;      // empty for all
+  std::vector<buyer::Profile> profiles;  // empty without --profiles
+
+  // The client of one of `profiles`, or for no name the only one.
+  const client::Client& client_of(const std::string& profile) const;
 };
 
 // Also holds the caller to --account.
 Result<Finder> open_finder(const Arguments& arguments);
+
+// The accounts of --profiles, or the only one. Says on stderr, once, which profiles are the same account.
+client::Outcome<buyer::Accounts> identify_accounts(const Finder& finder);
+
+// "research (111122223333)"
+std::string describe_origin(const buyer::Origin& origin);
+
+// Adds `account_id` and `profile`, unless the origin is the only account.
+json::Object with_origin(json::Object record, const buyer::Origin& origin);
 
 client::Outcome<providers::Capabilities> capabilities_of(const client::Client& client);
 
@@ -29,7 +46,7 @@ client::Outcome<providers::Capabilities> capabilities_of(const client::Client& c
 Result<Exit> report_regions(const Arguments& arguments, const std::vector<client::RegionStatus>& regions,
                             bool found_any = false);
 
-// One line for each way in which regions failed.
+// One line for each way in which regions failed, in each profile.
 std::vector<std::string> describe_failures(const std::vector<client::RegionStatus>& regions);
 
 // "`sentence`.", or with gaps "`sentence` in the 28 regions that answered."
@@ -37,7 +54,9 @@ std::string nothing_found(std::string_view sentence, const std::vector<client::R
 
 // EC2's calls show one account's things, even to a Berth server's operator, and no subscription or pod
 // reservation. Where that leaves something out, this says so on stderr.
-void note_what_ec2_omits(const client::Client& client);
+void note_what_ec2_omits(const client::Client& client, const std::string& profile = "");
+// The same for each of the finder's accounts that has answered.
+void note_what_ec2_omits(const Finder& finder, const std::vector<client::RegionStatus>& regions);
 
 // For --pick-first: prints the name, or if it is empty says `when_empty` on stderr, out of a pipe's way.
 void print_first(const std::string& name, std::string_view when_empty);

@@ -96,6 +96,7 @@ class MockAws:
     faults: list[Fault] = field(default_factory=list)
     mistakes: list[str] = field(default_factory=list)
     url: str = ""
+    account_id: str = ACCOUNT
     closing: threading.Event = field(default_factory=threading.Event)
     lock: threading.RLock = field(default_factory=threading.RLock)
     _catalogue_replies: dict[str, bytes] = field(default_factory=dict)
@@ -103,7 +104,7 @@ class MockAws:
     def reserve(self, instance_type: str, zone: str, total: int = 4, free: int = 1, **more: Any) -> Record:
         reservation = {
             "CapacityReservationId": f"cr-{len(self.reservations) + 1:017x}",
-            "OwnerId": ACCOUNT,
+            "OwnerId": self.account_id,
             "InstanceType": instance_type,
             "InstancePlatform": "Linux/UNIX",
             "AvailabilityZone": zone,
@@ -137,6 +138,10 @@ class MockAws:
     def sent(self, action: str) -> list[Call]:
         return [call for call in self.calls if call.action == action]
 
+    def holder_of(self, key: str) -> "MockAws":
+        """The account that answers to an access key."""
+        return self
+
     def take_fault(self, call: Call) -> Refusal | bytes | str | None:
         for fault in self.faults:
             if fault.times and fault.action in ("", call.action) and fault.region in ("", call.region):
@@ -146,7 +151,9 @@ class MockAws:
 
     def answer(self, service: str, call: Call) -> bytes:
         if service == "sts":
-            caller = f"<Account>{ACCOUNT}</Account><Arn>arn:aws:iam::{ACCOUNT}:user/test</Arn>"
+            caller = (
+                f"<Account>{self.account_id}</Account><Arn>arn:aws:iam::{self.account_id}:user/test</Arn>"
+            )
             result = f"<GetCallerIdentityResult>{caller}</GetCallerIdentityResult>"
             return f"<GetCallerIdentityResponse>{result}</GetCallerIdentityResponse>".encode()
         act: Callable[[Call], Record] = getattr(
@@ -320,7 +327,7 @@ class MockAws:
 
 
 class _Listener(ThreadingHTTPServer):
-    request_queue_size = 256
+    request_queue_size = 1024
     mock: MockAws
 
     def handle_error(self, request: Any, client_address: Any) -> None:
@@ -349,8 +356,8 @@ class _Handler(BaseHTTPRequestHandler):
         self.wfile.write(reply[1])
 
     def work_out(self, body: bytes) -> tuple[int, bytes] | None:
-        mock = self.server.mock
-        region, service = self.headers["Authorization"].split("/")[2:4]
+        key, _, region, service = self.headers["Authorization"].partition("Credential=")[2].split("/")[:4]
+        mock = self.server.mock.holder_of(key)
         if target := self.headers["X-Amz-Target"]:
             call = Call(target.split(".")[1], region, json.loads(body))
         else:

@@ -38,6 +38,10 @@ client::Outcome<Listing> find_capacity(const Arguments& arguments, const Finder&
                                  .filters = {{"instance-type", arguments.list("--instance-types")}},
                                  .accelerated_only = arguments.flag("--gpu-only")};
   if (filter.active_only) query.filters.push_back({"state", {"active"}});
+  if (!finder.profiles.empty()) {
+    const buyer::Accounts accounts = BERTH_TRY(identify_accounts(finder));
+    return Listing{BERTH_TRY(buyer::list_reservations(accounts, query, filter))};
+  }
   // Who is asking is found out meanwhile, once the list of regions has shown whose server this is.
   const bool in_all_regions = finder.regions.empty();
   if (in_all_regions) BERTH_TRY(finder.client.regions());
@@ -58,6 +62,7 @@ client::Outcome<Listing> find_capacity(const Arguments& arguments, const Finder&
 }
 
 std::string summary(const Rows& rows) {
+  std::set<std::string> profiles;
   std::set<std::string> types;
   std::set<std::string> regions;
   std::set<std::string> zones;
@@ -66,12 +71,15 @@ std::string summary(const Rows& rows) {
   std::int64_t used = 0;
   std::int64_t to_come = 0;
   int active = 0;
-  for (const auto& [reservation, usability] : rows) {
+  for (const auto& [reservation, usability, origin] : rows) {
     active += client::phase_of(reservation.state) == Phase::active ? 1 : 0;
     to_come += client::is_coming(usability.phase) ? reservation.size - reservation.total : 0;
     types.insert(printable(reservation.instance_type));
     regions.insert(reservation.region);
-    zones.insert(reservation.zone);
+    if (!origin.profile.empty()) profiles.insert(origin.profile);
+    // Accounts may call one zone by different names.
+    zones.insert(origin.profile.empty() || reservation.zone_id.empty() ? reservation.zone
+                                                                       : reservation.zone_id);
     total += reservation.total;
     free += usability.free;
     used += reservation.used;
@@ -80,7 +88,7 @@ std::string summary(const Rows& rows) {
     if (total == 0) return std::to_string(part);
     return fmt::format("{} ({:.1f}%)", part, 100.0 * static_cast<double>(part) / static_cast<double>(total));
   };
-  const std::vector<std::pair<std::string_view, std::string>> lines{
+  std::vector<std::pair<std::string_view, std::string>> lines{
       {"Reservations", fmt::format("{} ({} active)", rows.size(), active)},
       {"Instance types", fmt::format("{} ({})", types.size(), join({types.begin(), types.end()}, ", "))},
       {"Regions", std::to_string(regions.size())},
@@ -89,6 +97,7 @@ std::string summary(const Rows& rows) {
        count_of(total, "instance") + (to_come > 0 ? fmt::format(", and {} to come", to_come) : "")},
       {"Free", share(free)},
       {"Used", share(used)}};
+  if (!profiles.empty()) lines.insert(lines.begin() + 1, {"Accounts", std::to_string(profiles.size())});
   std::string text;
   for (const auto& [label, value] : lines)
     text += fmt::format("{}  {}\n", bold(fmt::format("{:14}", label)), value);
@@ -103,6 +112,16 @@ std::string kind_of(const Listed& row) {
     if (caveat.kind == Caveat::Kind::platform) words.back() = row.reservation.platform;
   }
   return join(words, ", ");
+}
+
+// A table's first column names the account, where there may be several.
+void print_with_accounts(json::Array records, const Rows& rows, Layout layout) {
+  if (!rows.empty() && !rows.front().origin.profile.empty()) {
+    for (std::size_t i = 0; i < rows.size(); ++i)
+      records[i].get_object()["account"] = describe_origin(rows[i].origin);
+    layout.table.insert(layout.table.begin(), {"account"});
+  }
+  print_records(Format::table, records, layout);
 }
 
 void print_table(Rows rows) {
@@ -126,7 +145,7 @@ void print_table(Rows rows) {
   if (std::ranges::any_of(rows, [](const Listed& row) { return client::is_coming(row.usability.phase); }))
     layout.table.push_back({"start_date", "START"});
   layout.table.insert(layout.table.end(), {{"reservation_id"}, {"kind"}});
-  print_records(Format::table, records, layout);
+  print_with_accounts(std::move(records), rows, std::move(layout));
 }
 
 Layout block_layout(const Listing& found, Format format) {
@@ -142,12 +161,19 @@ Layout block_layout(const Listing& found, Format format) {
   const auto has_caveats = [](const Listed& row) { return !row.usability.caveats.empty(); };
   if (format == Format::table && std::ranges::any_of(found.items, has_caveats))
     layout.table.push_back({"caveats"});
+  for (const Column& column : layout.table) layout.csv.push_back(column.key);
   return layout;
+}
+
+Layout reservation_layout(const Listing& found) {
+  return {.csv = {"instance_type", "region", "availability_zone", "total_capacity", "available_capacity",
+                  "used_capacity", "state", "reservation_id", "end_date", "platform"},
+          .when_empty = nothing_found("No capacity reservations found matching criteria", found.regions)};
 }
 
 // A table names each caveat, so only the gravest are spelled out. CSV has truffle's columns, and names none.
 void spell_out_caveats(Format format, const Rows& rows) {
-  for (const auto& [reservation, usability] : rows) {
+  for (const auto& [reservation, usability, origin] : rows) {
     for (const Caveat& caveat : usability.caveats) {
       if (format == Format::csv || (format == Format::table && caveat.text == usability.planning_obstacle))
         note(printable(fmt::format("{} {}.", reservation.id, caveat.text)));
@@ -165,42 +191,40 @@ Result<Exit> capacity(const Arguments& arguments) {
 
   json::Array records;
   for (const Listed& row : found.items) records.push_back(capacity_json(arguments, row));
-  if (arguments.flag("--blocks")) {
-    print_records(format, records, block_layout(found, format));
-  } else if (format == Format::table && !found.items.empty()) {
-    print_table(found.items);
+  Layout layout = arguments.flag("--blocks") ? block_layout(found, format) : reservation_layout(found);
+  if (!finder.profiles.empty()) layout.csv.insert(layout.csv.end(), {"account_id", "profile"});
+  if (format != Format::table || found.items.empty()) {
+    print_records(format, records, layout);
+  } else if (arguments.flag("--blocks")) {
+    print_with_accounts(std::move(records), found.items, std::move(layout));
   } else {
-    print_records(
-        format, records,
-        {.csv = {"instance_type", "region", "availability_zone", "total_capacity", "available_capacity",
-                 "used_capacity", "state", "reservation_id", "end_date", "platform"},
-         .when_empty = nothing_found("No capacity reservations found matching criteria", found.regions)});
+    print_table(found.items);
   }
   spell_out_caveats(format, found.items);
-  if (format == Format::table && found.items.empty()) note_what_ec2_omits(finder.client);
+  if (format == Format::table && found.items.empty()) note_what_ec2_omits(finder, found.regions);
   return status;
 }
 
 }  // namespace
 
 Options capacity_options() {
-  return Options{
-             {.name = "--instance-types",
-              .value = "TYPES",
-              .help = "Only these; * is a wildcard",
-              .repeat = Repeat::list},
-             {.name = "--gpu-only",
-              .help = "Only types with GPUs, Trainium, Inferentia or another ML accelerator"},
-             {.name = "--available-only", .help = "Only reservations with a free instance"},
-             {.name = "--min-capacity",
-              .value = "N",
-              .help = "Only reservations with N free instances",
-              .fallback = "0"},
-             {.name = "--active-only",
-              .help = "With =false, show those yet to start too",
-              .fallback = "true"},
-             {.name = "--odcr", .help = "With =false, leave out all but blocks", .fallback = "true"},
-             {.name = "--blocks", .help = "List your blocks, running or yet to start, with their dates"}} +
+  return Options{{.name = "--instance-types",
+                  .value = "TYPES",
+                  .help = "Only these; * is a wildcard",
+                  .repeat = Repeat::list},
+                 {.name = "--gpu-only",
+                  .help = "Only types with GPUs, Trainium, Inferentia or another ML accelerator"},
+                 {.name = "--available-only", .help = "Only reservations with a free instance"},
+                 {.name = "--min-capacity",
+                  .value = "N",
+                  .help = "Only reservations with N free instances",
+                  .fallback = "0"},
+                 {.name = "--active-only",
+                  .help = "With =false, show those yet to start too",
+                  .fallback = "true"},
+                 {.name = "--odcr", .help = "With =false, leave out all but blocks", .fallback = "true"},
+                 {.name = "--blocks", .help = "List your blocks, running or yet to start, with their dates"},
+                 profiles_option()} +
          finder_options();
 }
 
@@ -215,8 +239,12 @@ Result<FinderQuery<Listed>> capacity_query(const Arguments& arguments) {
 }
 
 json::Object capacity_json(const Arguments& arguments, const Listed& listed) {
-  return arguments.flag("--blocks") ? owned_block_json(listed.reservation, listed.usability)
-                                    : reservation_json(listed.reservation, &listed.usability);
+  const auto& [reservation, usability, origin] = listed;
+  json::Object record = arguments.flag("--blocks") ? owned_block_json(reservation, usability)
+                                                   : reservation_json(reservation, &usability);
+  if (!origin.profile.empty() && !reservation.zone_id.empty())
+    record["availability_zone_id"] = reservation.zone_id;
+  return with_origin(std::move(record), origin);
 }
 
 Commands capacity_commands() {
@@ -227,7 +255,8 @@ Commands capacity_commands() {
       .examples = {{"The accelerators that you have reserved", "berth capacity --gpu-only"},
                    {"Where four H100 nodes could start now",
                     "berth capacity --instance-types p5.48xlarge --min-capacity 4 -o json"},
-                   {"Your blocks", "berth capacity --blocks"}},
+                   {"Your blocks", "berth capacity --blocks"},
+                   {"Three accounts at once", "berth capacity --gpu-only --profiles research,prod,staging"}},
       .run = capacity,
   }};
 }

@@ -29,7 +29,7 @@ std::string caveats_label(const std::vector<client::Caveat>& caveats) {
 }
 
 Shown shown(const Arguments& arguments, const buyer::ListedReservation& listed) {
-  const auto& [r, usability] = listed;
+  const auto& [r, usability, origin] = listed;
   const std::string counts = arguments.flag("--blocks") || r.size != r.total
                                  ? count_of(r.size, "instance")
                                  : fmt::format("{} of {} free", usability.free, r.total);
