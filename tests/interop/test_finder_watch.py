@@ -1,14 +1,11 @@
 """`berth watch`, on the mock of AWS."""
 
 import json
-import shlex
-import sys
-import threading
 from datetime import timedelta
-from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 from support.background import background, wait_until
+from support.hooks import appender, webhook
 from support.mock_aws import Refusal, day
 
 QUICKLY = ["--interval", "20ms"]
@@ -21,31 +18,11 @@ def let_it_poll(mock):
     wait_until(lambda: len(mock.calls) >= enough)
 
 
-def appender(path):
-    return shlex.join(
-        [sys.executable, "-c", "import sys; open(sys.argv[1], 'a').write(sys.stdin.read())", str(path)]
-    )
-
-
 @pytest.fixture
 def slack():
-    """A webhook that fails once. Gives its URL and the list of what it has accepted."""
-    bodies = []
-    statuses = iter([503])
-
-    class Handler(BaseHTTPRequestHandler):
-        def do_POST(self):
-            body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-            status = next(statuses, 200)
-            if status == 200:
-                bodies.append(body)
-            self.send_response_only(status)
-            self.end_headers()
-
-    with HTTPServer(("127.0.0.1", 0), Handler) as listener:
-        threading.Thread(target=listener.serve_forever, args=(0.02,), daemon=True).start()
-        yield f"http://127.0.0.1:{listener.server_port}/hook", bodies
-        listener.shutdown()
+    """A webhook that fails once."""
+    with webhook(503) as listening:
+        yield listening
 
 
 def test_only_changes_are_reported_and_a_failed_poll_is_none(on_aws, mock_aws, tmp_path):

@@ -1,1 +1,1 @@
-berth_module(watch USES berth_finder)
+berth_module(watch USES berth_finder berth_launch)

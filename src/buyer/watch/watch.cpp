@@ -4,6 +4,7 @@
 #include <boost/pfr/core.hpp>
 #include <boost/pfr/ops_fields.hpp>
 #include <map>
+#include <set>
 #include <tuple>
 
 namespace berth::buyer {
@@ -38,44 +39,95 @@ bool is_unused(const Record& record) {
   return false;
 }
 
-// Remembers each region's last answer.
+// A profile and a region, which answer or fail together.
+using Source = std::pair<std::string, std::string>;
+
+template <typename Record>
+Source source_of(const Record& record) {
+  if constexpr (std::same_as<Record, ListedReservation>)
+    return {record.origin.profile, record.reservation.region};
+  return {"", key_of(record).first};
+}
+
+// Each account that lists a shared reservation sees it in its own way, so their records cannot be compared.
+template <typename Record>
+bool is_another_view(const Record& before, const Record& after) {
+  if constexpr (std::same_as<Record, ListedReservation>)
+    return before.origin.account_id != after.origin.account_id;
+  return false;
+}
+
+template <typename Record>
+bool is_owners_view(const Record& record) {
+  if constexpr (std::same_as<Record, ListedReservation>)
+    return record.origin.account_id == record.reservation.owner_id;
+  return true;
+}
+
+// Remembers each source's last answer.
 template <typename Record>
 struct ChangeTracker {
   struct Entry {
     Record record;
     std::optional<milliseconds> report_unused_at;  // by Clock::elapsed(); the maximum once it is reported
   };
-  using Entries = std::map<std::string, Entry>;
+  using Entries = std::map<RecordKey, Entry>;
 
   bool (*same)(const Record&, const Record&) = nullptr;
   std::optional<milliseconds> unused_for;
-  std::map<std::string, Entries> by_region;
+  Entries known;
+  std::set<Source> ever_answered;
+  std::set<Source> answered;  // the last poll
 
   WatchReport<Record> update(const client::Survey<Record>& survey, milliseconds now) {
-    std::map<std::string, Entries> current;
-    for (const Record& record : survey.items) {
-      const auto [region, identity] = key_of(record);
-      current[region].emplace(identity, Entry{record});
-    }
-    WatchReport<Record> report;
+    std::map<Source, Entries> current;
+    for (const Record& record : survey.items)
+      current[source_of(record)].emplace(key_of(record), Entry{record});
+    std::vector<Source> sources;
     for (const RegionStatus& status : survey.regions) {
-      if (status.is_gap()) continue;
-      const auto [known, first] = by_region.try_emplace(status.region);
-      Entries before = std::exchange(known->second, std::move(current[status.region]));
-      for (auto& [identity, entry] : known->second) {
-        const auto old = before.extract(identity);
+      if (!status.is_gap()) sources.emplace_back(status.profile, status.region);
+    }
+    answered = {sources.begin(), sources.end()};
+    WatchReport<Record> report;
+    Entries before = std::exchange(known, {});
+    for (const Source& source : sources) {
+      const bool first = ever_answered.insert(source).second;
+      for (auto& [key, entry] : current[source]) {
+        auto old = before.extract(key);
         if (!old) (first ? report.initial : report.added).push_back(entry.record);
-        if (old && !same(old.mapped().record, entry.record))
-          report.changed.emplace_back(old.mapped().record, entry.record);
-        if (!unused_for || !is_unused(entry.record)) continue;
-        const milliseconds due =
-            (old ? old.mapped().report_unused_at : std::nullopt).value_or(now + *unused_for);
-        entry.report_unused_at = now < due ? due : milliseconds::max();
-        if (now >= due) report.unused.push_back(entry.record);
+        known.emplace(key, follow(old ? &old.mapped() : nullptr, std::move(entry), now, report));
       }
-      for (const auto& [identity, entry] : before) report.removed.push_back(entry.record);
+    }
+    for (auto& [key, entry] : before) {
+      if (is_fresh(entry)) {
+        report.removed.push_back(entry.record);
+      } else {
+        known.emplace(key, std::move(entry));
+      }
     }
     return report;
+  }
+
+  // Gives the entry to keep. A guest's view does not replace one whose source has only failed to answer.
+  Entry follow(const Entry* old, Entry entry, milliseconds now, WatchReport<Record>& report) const {
+    if (old && is_another_view(old->record, entry.record)) {
+      if (!is_fresh(*old) && !is_owners_view(entry.record)) return *old;
+    } else if (old && !same(old->record, entry.record)) {
+      report.changed.emplace_back(old->record, entry.record);
+    }
+    if (!unused_for || !is_unused(entry.record)) return entry;
+    const milliseconds due = (old ? old->report_unused_at : std::nullopt).value_or(now + *unused_for);
+    entry.report_unused_at = now < due ? due : milliseconds::max();
+    if (now >= due) report.unused.push_back(entry.record);
+    return entry;
+  }
+
+  bool is_fresh(const Entry& entry) const { return answered.contains(source_of(entry.record)); }
+
+  std::vector<Sighting<Record>> sightings() const {
+    std::vector<Sighting<Record>> all;
+    for (const auto& [key, entry] : known) all.push_back({entry.record, is_fresh(entry)});
+    return all;
   }
 };
 
@@ -84,9 +136,7 @@ bool has_answered(const RegionStatus& status) {
 }
 
 bool is_transient(const RegionStatus& status) {
-  using enum Failure::Kind;
-  return status.failure->kind == throttled || status.failure->kind == timed_out ||
-         status.failure->kind == unreachable;
+  return may_pass(*status.failure);
 }
 
 // Leaves out digits, since one failure comes with other timings each time.
@@ -95,12 +145,17 @@ std::string summary_of(const WatchGaps& gaps) {
   for (const RegionStatus& gap : gaps) {
     std::string cause = fmt::format("{} {}\n", to_string(gap.failure->kind), gap.failure->message);
     std::erase_if(cause, [](char c) { return c >= '0' && c <= '9'; });
-    summary += gap.region + " " + cause;
+    summary += fmt::format("{} {} {}", gap.profile, gap.region, cause);
   }
   return summary;
 }
 
 }  // namespace
+
+bool may_pass(const Failure& failure) {
+  using enum Failure::Kind;
+  return failure.kind == throttled || failure.kind == timed_out || failure.kind == unreachable;
+}
 
 bool same_block(const ListedReservation& before, const ListedReservation& after) {
   const auto fields = [](const client::Reservation& r) {
@@ -148,8 +203,10 @@ WatchEnd run_watch(const Watch<Record>& watch, const WatchOptions& options, prov
   ChangeTracker<Record> tracker{watch.same, options.unused_for};
   WatchEnd end;
   do {
-    const milliseconds next_poll = clock.elapsed() + options.interval;
+    const milliseconds began = clock.elapsed();
+    milliseconds next_poll = began + options.interval;
     client::Outcome<client::Survey<Record>> asked = watch.ask();
+    const auto poll_length = std::chrono::floor<Duration>(clock.elapsed() - began);
     const auto survey = asked ? *std::move(asked) : client::Survey<Record>{.regions = {{"", asked.error()}}};
     if (std::ranges::any_of(survey.regions, has_answered)) {
       end.cause = time_up;
@@ -166,6 +223,10 @@ WatchEnd run_watch(const Watch<Record>& watch, const WatchOptions& options, prov
     report.time = clock.now();
     if (options.until_found) report.found = survey.items;
     watch.on_poll(report);
+    if (watch.after_poll) {
+      const Duration longest_wait = watch.after_poll(tracker.sightings(), poll_length);
+      next_poll = std::min(next_poll, clock.elapsed() + longest_wait);
+    }
     if (!report.found.empty()) return {found, end.gaps};
     clock.sleep(std::max(std::min(next_poll, deadline) - clock.elapsed(), milliseconds(0)), {});
   } while (clock.elapsed() < deadline);

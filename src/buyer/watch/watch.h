@@ -29,8 +29,15 @@ struct WatchReport {
   }
 };
 
-// The regions that could not be asked. One with no name means that the query could not begin.
+// The regions that could not be asked. One with no name is a whole profile, or with no profile the query.
 using WatchGaps = std::vector<client::RegionStatus>;
+
+// A record as it was last listed.
+template <typename Record>
+struct Sighting {
+  Record record;
+  bool is_fresh = false;  // its region answered the last poll
+};
 
 template <typename Record>
 struct Watch {
@@ -38,7 +45,13 @@ struct Watch {
   bool (*same)(const Record& before, const Record& after) = nullptr;  // one of those below
   std::function<void(const WatchReport<Record>&)> on_poll;
   std::function<void(const WatchGaps&)> on_new_gaps;  // told of none when every region answers again
+  // Optional. Is given all that is known after each poll, and how long the poll took. The next comes within
+  // the time that it gives, however long the interval.
+  std::function<Duration(const std::vector<Sighting<Record>>&, Duration poll_length)> after_poll;
 };
+
+// Whether asking again may get an answer.
+bool may_pass(const client::Failure& failure);
 
 bool same_reservation(const ListedReservation& before, const ListedReservation& after);
 bool same_block(const ListedReservation& before, const ListedReservation& after);  // ignores free slots

@@ -73,6 +73,13 @@ Result<Notifier> Notifier::from(const Arguments& arguments) {
   return notifier;
 }
 
+std::vector<Notifier> Notifier::apart() const {
+  std::vector<Notifier> each;
+  if (!webhook_.empty()) each.emplace_back().webhook_ = webhook_;
+  if (!program_.empty()) each.emplace_back().program_ = program_;
+  return each;
+}
+
 bool Notifier::send(std::string_view text, json::Object event) const {
   event["text"] = slack_text(text);
   const Result<> posted = webhook_.empty() ? Result<>() : post(webhook_, event);

@@ -18,6 +18,9 @@ class Notifier {
 
   bool has_listener() const { return !program_.empty() || !webhook_.empty(); }
 
+  // One for each listener, so that one which failed can be told again alone.
+  std::vector<Notifier> apart() const;
+
   // The program reads `event`, an object, as one line on stdin; the webhook gets it in a POST. Both find
   // `text` in it, which is what Slack shows. Warns of each that could not be told, and then gives false.
   bool send(std::string_view text, json::Object event) const;

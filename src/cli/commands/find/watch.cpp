@@ -1,12 +1,15 @@
 #include "buyer/watch/watch.h"
 
+#include <functional>
 #include <set>
 #include <span>
 
 #include "base/core/text.h"
 #include "base/json/yaml.h"
+#include "buyer/watch/alerts.h"
 #include "cli/output/ec2_json.h"
 #include "cli/output/terminal.h"
+#include "cli/shared/block_alerts.h"
 #include "cli/shared/notify.h"
 #include "cli/shared/queries.h"
 
@@ -34,8 +37,8 @@ Shown shown(const Arguments& arguments, const buyer::ListedReservation& listed) 
                                  ? count_of(r.size, "instance")
                                  : fmt::format("{} of {} free", usability.free, r.total);
   return {capacity_json(arguments, listed),
-          fmt::format("{}, {} in {}, {}, {}{}", r.id, r.instance_type, r.zone, r.state, counts,
-                      caveats_label(usability.caveats))};
+          fmt::format("{}, {} in {}{}, {}, {}{}", r.id, r.instance_type, r.zone, account_label(origin),
+                      r.state, counts, caveats_label(usability.caveats))};
 }
 
 Shown shown(const Arguments& /*arguments*/, const client::TypeInRegion& type) {
@@ -122,7 +125,8 @@ std::string message_of(std::string_view query, const WatchEvent& event) {
 }
 
 std::string describe_gaps(const buyer::WatchGaps& gaps, const std::string& heading = "") {
-  if (!gaps.empty() && gaps.front().region.empty()) return gaps.front().failure->message;
+  if (!gaps.empty() && gaps.front().region.empty() && gaps.front().profile.empty())
+    return gaps.front().failure->message;
   return heading + join(describe_failures(gaps), "\n  ");
 }
 
@@ -153,15 +157,44 @@ Result<buyer::WatchOptions> read_watch_options(const Arguments& arguments) {
   return options;
 }
 
+// An event of its own, with every key that a hook expects of one.
+WatchEvent alert_event(const Arguments& arguments, Time time, const std::vector<buyer::BlockAlert>& alerts) {
+  WatchEvent event = event_of<buyer::ListedReservation>(arguments, "capacity", {.time = time});
+  json::Array& items = event.document["alerts"].emplace_array();
+  for (const buyer::BlockAlert& alert : alerts) {
+    items.push_back(alert_json(arguments, alert));
+    event.lines.emplace_back("alert", describe_alert(arguments, alert));
+  }
+  return event;
+}
+
+buyer::BlockAlerts block_alerts(const Arguments& arguments, buyer::AlertLeads leads, const Finder& finder,
+                                const Notifier& notifier) {
+  const providers::Clock& clock = providers::system_clock();
+  std::vector<buyer::BlockAlerts::Listener> listeners{[&](const std::vector<buyer::BlockAlert>& alerts) {
+    const Time time = clock.now();
+    print_watch_event(output_format(arguments), format_time(time), alert_event(arguments, time, alerts));
+    return true;
+  }};
+  for (const Notifier& hook : notifier.apart()) {
+    listeners.emplace_back([&, hook](const std::vector<buyer::BlockAlert>& alerts) {
+      const WatchEvent event = alert_event(arguments, clock.now(), alerts);
+      return hook.send(message_of("capacity", event), event.document);
+    });
+  }
+  return {std::move(leads), block_seller(finder), std::move(listeners), clock};
+}
+
 template <typename Record>
 Result<Exit> watch(const Arguments& arguments, std::string_view name, const FinderQuery<Record>& query,
-                   bool (*same)(const Record&, const Record&)) {
+                   bool (*same)(const Record&, const Record&), const buyer::AlertLeads& leads = {}) {
   const buyer::WatchOptions options = BERTH_TRY(read_watch_options(arguments));
   const Notifier notifier = BERTH_TRY(Notifier::from(arguments));
   const Finder finder = BERTH_TRY(open_finder(arguments));
   if (output_format(arguments) == Format::csv) print("time,change,detail\n");
   const auto ask = [&]() -> client::Outcome<client::Survey<Record>> {
-    BERTH_TRY(providers::open(finder.client));  // A server that is down is one failure, not one a region.
+    // A server that is down is one failure, not one a region.
+    if (finder.profiles.empty()) BERTH_TRY(providers::open(finder.client));
     return query(finder);
   };
   bool told = true;
@@ -171,14 +204,20 @@ Result<Exit> watch(const Arguments& arguments, std::string_view name, const Find
     told = !report.has_news() || notifier.send(message_of(name, event), event.document);
     if (report.found.empty()) show_progress("Watching. Last asked at " + format_time(report.time) + ".");
   };
-  const buyer::WatchEnd end =
-      buyer::run_watch<Record>({ask, same, on_poll, note_gaps}, options, providers::system_clock());
+  buyer::Watch<Record> watched{ask, same, on_poll, note_gaps};
+  buyer::BlockAlerts alerts = block_alerts(arguments, leads, finder, notifier);
+  if constexpr (std::same_as<Record, buyer::ListedReservation>) {
+    if (!leads.empty()) watched.after_poll = std::bind_front(&buyer::BlockAlerts::update, &alerts);
+  }
+  const buyer::WatchEnd end = buyer::run_watch(watched, options, providers::system_clock());
+  if (!alerts.all_heard()) return fail("the watch has ended, and a hook has yet to hear of an alert");
   return status_at(end, options.until_found, told);
 }
 
 Result<Exit> watch_capacity(const Arguments& arguments) {
   return watch(arguments, "capacity", BERTH_TRY(capacity_query(arguments)),
-               arguments.flag("--blocks") ? buyer::same_block : buyer::same_reservation);
+               arguments.flag("--blocks") ? buyer::same_block : buyer::same_reservation,
+               BERTH_TRY(read_alert_leads(arguments)));
 }
 
 Result<Exit> watch_search(const Arguments& arguments) {
@@ -217,12 +256,14 @@ Commands watch_commands() {
        .options = watching(Options{{.name = "--unused-for",
                                     .value = "DURATION",
                                     .help = "Report what stays active for this long with nothing running"}} +
-                           capacity_options()),
+                           alert_options() + capacity_options()),
        .examples =
            {{"Run a script when four nodes are free",
              "berth watch capacity --gpu-only --min-capacity 4 --until-found --exec ./start-training"},
             {"Hear when a block starts, and if nobody uses it",
-             "berth watch capacity --blocks --unused-for 15m --webhook \"$SLACK_URL\""}},
+             "berth watch capacity --blocks --unused-for 15m --webhook \"$SLACK_URL\""},
+            {"Hear an hour before a block starts, and in time to extend it",
+             "berth watch capacity --blocks --before-start 1h --before-end 1d,2h --webhook \"$SLACK_URL\""}},
        .run = watch_capacity},
       {.name = "watch search",
        .summary = "Watch where instance types are sold",
