@@ -27,6 +27,7 @@ def names(records):
         ("p5", ""),
         ("--accelerator h100", "p5.48xlarge p5.4xlarge"),
         ("--accelerator H100 --min-accelerators 8", "p5.48xlarge"),
+        ("--accelerator h100,b200 --min-accelerators 8", "p5.48xlarge p6-b200.48xlarge"),
         ("g6*.xlarge --accelerator l4", "g6.xlarge g6f.xlarge"),
         ("*.32xlarge --accelerator trainium", "trn1.32xlarge trn1n.32xlarge"),
         ("--family p5e", "p5e.48xlarge"),
@@ -69,6 +70,74 @@ def test_fields_are_truffles(on_aws):
     assert "availability_zones" not in on_aws.json(*search, "--skip-azs")[0]
 
 
+@pytest.mark.parametrize(
+    ("name", "fields"),
+    [
+        ("p5.48xlarge", [8, "NVIDIA", 81920, 80, 80]),
+        ("p6-b200.48xlarge", [8, "NVIDIA", 183359, 179, 179.1]),
+        ("p6-b300.48xlarge", [8, "NVIDIA", 275040, 268, 268.6]),
+        ("g6.xlarge", [1, "NVIDIA", 22888, 24, 22.4]),
+        ("g6e.xlarge", [1, "NVIDIA", 45776, 48, 44.7]),
+        ("g6f.large", [None, "NVIDIA", 2861, 3, 2.8]),
+        ("dl2q.24xlarge", [8, "Qualcomm", 16000, 16, 15.6]),
+        ("trn2.48xlarge", [16, "AWS", 98304, 96, 96]),
+        ("m7i.large", [None] * 5),
+    ],
+)
+def test_an_accelerators_memory_is_given_as_reported_and_as_sold(on_aws, name, fields):
+    record = on_aws.json("search", name)[0]
+    keys = ("count", "manufacturer", "memory_mib", "memory_gb", "memory_gib")
+    assert [record.get(f"accelerator_{key}") for key in keys] == fields
+
+
+def test_a_limit_keeps_every_region_of_the_first_types(on_aws):
+    everything = on_aws.json("find", "g[56].*xlarge")
+    first = names(everything)[:2]
+    assert on_aws.json("find", "g[56].*xlarge", "--limit", 2) == [
+        r for r in everything if r["instance_type"] in first
+    ]
+    assert (
+        f"first 2 of {len(names(everything))} types" in on_aws("find", "g[56].*xlarge", "--limit", 2).stderr
+    )
+    assert "first" not in on_aws("find", "g6.xlarge", "--limit", 1).stderr
+
+
+@pytest.mark.parametrize("command", ["search", "find", "az"])
+def test_local_zones_keeps_only_those(on_aws, monkeypatch, command):
+    sold = {
+        "us-west-2": ["us-west-2a", "us-west-2-lax-1a", "us-west-2-wl1-las-wlz-1"],
+        "us-east-2": ["us-east-2a"],
+    }
+    monkeypatch.setattr(
+        "support.mock_aws.sold_in",
+        lambda region: [{"InstanceType": "g6.xlarge", "Location": zone} for zone in sold.get(region, [])],
+    )
+    [record] = on_aws.json(command, "g6.xlarge", "--local-zones")
+    assert record["availability_zones"] == sold["us-west-2"][1:]
+
+
+def test_all_regions_widens_the_commands_that_ask_one(on_aws, mock_aws):
+    assert {r["region"] for r in on_aws.json("quotas", "--family", "P", "--all-regions")} == set(
+        mock_aws.regions
+    )
+    on_aws("list", "--all-regions")
+    assert {call.region for call in mock_aws.sent("DescribeInstanceTypes")} == set(mock_aws.regions)
+    assert on_aws.json("find", "p5.48xlarge", "--all-regions") == on_aws.json("find", "p5.48xlarge")
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "find h100 --all-regions -r us-east-1",
+        "capacity --all-regions --region us-east-1",
+        "az g6.* --all-regions --az us-east-1a",
+        "find h100 --local-zones --skip-azs",
+    ],
+)
+def test_options_that_contradict_each_other_are_refused(on_aws, line):
+    assert "not both" in on_aws(*line.split(), status=1).stderr
+
+
 def test_an_unknown_price_is_left_out_and_never_guessed(on_aws, mock_aws):
     mock_aws.inject(Refusal("AccessDeniedException"), "GetProducts")
     done = on_aws("search", "p5.48xlarge", "--show-price", "-o", "json")
@@ -78,6 +147,7 @@ def test_an_unknown_price_is_left_out_and_never_guessed(on_aws, mock_aws):
 
 def test_find_takes_an_accelerator_or_a_family(on_aws):
     assert names(on_aws.json("find", "h100")) == ["p5.48xlarge", "p5.4xlarge"]
+    assert names(on_aws.json("find", "h100,b200")) == ["p6-b200.48xlarge", "p5.48xlarge", "p5.4xlarge"]
     assert names(on_aws.json("find", "p5e")) == ["p5e.48xlarge"]
     assert on_aws("find", "g[456]*.xlarge", "--pick-first").stdout == "g6.xlarge\n"
     assert on_aws("find", "nothing.*", "--pick-first").stdout == ""
@@ -86,6 +156,7 @@ def test_find_takes_an_accelerator_or_a_family(on_aws):
 def test_an_empty_search_hints_at_the_mistake(on_aws):
     assert "Try 'p5.*'" in on_aws("search", "p5").stderr
     assert "H100" in on_aws("search", "p*", "--accelerator", "h10").stderr
+    assert "Is 'h20' spelt right" in on_aws("search", "p*", "--accelerator", "h100,h20").stderr
 
 
 def test_another_region_describes_a_type_when_one_will_not(on_aws, mock_aws):
@@ -150,6 +221,7 @@ def spot_market(mock_aws):
     [
         ("", [27.52, 29, 13.76]),
         ("--sort-by-price --show-savings", [13.76, 27.52, 29]),
+        ("--sort-by-price --limit 2", [13.76, 27.52]),
         ("--max-price 27.52", [27.52, 13.76]),
         ("--active-only", [27.52, 13.76]),
         ("--local-zones", [1, 27.52, 29, 13.76]),

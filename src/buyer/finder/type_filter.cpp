@@ -42,7 +42,7 @@ bool names_device(std::string_view name, std::string_view manufacturer, std::str
 
 bool TypeFilter::accepts(const client::Hardware& hardware) const {
   const client::Accelerators devices = hardware.accelerators.value_or(client::Accelerators());
-  return (accelerator.empty() || names_device(accelerator, devices.manufacturer, devices.model)) &&
+  return (accelerators.empty() || has_accelerator(hardware, accelerators)) &&
          devices.count >= min_accelerators && hardware.vcpus >= min_vcpus &&
          static_cast<double>(hardware.memory_mib) >= min_memory_gib * 1024 &&
          (architecture.empty() || std::ranges::count(hardware.architectures, architecture) > 0) &&

@@ -10,7 +10,7 @@ namespace berth::buyer {
 
 // What `search` asks of a type's hardware. Empty and zero fields ask nothing.
 struct TypeFilter {
-  std::string accelerator;
+  std::vector<std::string> accelerators;  // any of them
   int min_accelerators = 0;
   std::string architecture;
   std::string family;

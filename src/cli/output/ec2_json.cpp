@@ -1,6 +1,7 @@
 #include "cli/output/ec2_json.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "base/core/time.h"
 #include "cli/output/output.h"
@@ -19,6 +20,22 @@ std::string main_architecture(const client::Hardware& hardware) {
   const auto found =
       std::ranges::find_if(hardware.architectures, [](const std::string& name) { return name != "i386"; });
   return found == hardware.architectures.end() ? "" : *found;
+}
+
+// EC2 says that a Trainium2 chip has 512 GiB. It has 96.
+std::int64_t device_memory_mib(const client::Accelerators& devices) {
+  constexpr std::int64_t kGib = 1024;
+  return devices.model == "Trainium2" && devices.memory_mib == 512 * kGib ? 96 * kGib : devices.memory_mib;
+}
+
+// The number on the box, which for some devices counts GiB and for others GB: EC2 gives 81920 MiB for an
+// H100 of "80 GB", 22888 for an L4 of 24, and 16000 for an AI100 of 16.
+std::int64_t memory_as_sold(std::int64_t mib) {
+  constexpr double kMibInGb = 1e9 / (1 << 20);
+  if (mib % 1024 == 0) return mib / 1024;
+  if (mib % 1000 == 0) return mib / 1000;
+  const double gb = std::round(static_cast<double>(mib) / kMibInGb);
+  return std::abs(gb * kMibInGb - static_cast<double>(mib)) < 1 ? std::llround(gb) : mib / 1024;
 }
 
 }  // namespace
@@ -112,6 +129,8 @@ json::Object type_json(const client::TypeInRegion& type, double on_demand_price)
   const client::Hardware& hardware = type.hardware;
   const client::Accelerators any = hardware.accelerators.value_or(client::Accelerators());
   const client::Accelerators gpus = any.is_gpu ? any : client::Accelerators();
+  const std::int64_t mib = device_memory_mib(any);
+  const double gib = std::round(static_cast<double>(mib) / 1024 * 10) / 10;
   return fields_of({{"instance_type", hardware.instance_type},
                     {"region", type.region},
                     {"availability_zones", unless_empty(json::Array(type.zones.begin(), type.zones.end()))},
@@ -131,7 +150,12 @@ json::Object type_json(const client::TypeInRegion& type, double on_demand_price)
                     {"on_demand_price", unless_empty(on_demand_price)},
                     {"nested_virtualization", unless_empty(hardware.nested_virtualization)},
                     {"accelerators", unless_empty(any.count)},
-                    {"accelerator_model", unless_empty(any.model)}});
+                    {"accelerator_model", unless_empty(any.model)},
+                    {"accelerator_count", unless_empty(any.count)},
+                    {"accelerator_manufacturer", unless_empty(any.manufacturer)},
+                    {"accelerator_memory_mib", unless_empty(mib)},
+                    {"accelerator_memory_gb", unless_empty(memory_as_sold(mib))},
+                    {"accelerator_memory_gib", unless_empty(gib)}});
 }
 
 json::Object with_caveats(json::Object record, const std::vector<client::Caveat>& caveats) {

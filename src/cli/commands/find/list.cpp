@@ -17,9 +17,10 @@ std::string part_asked_for(const Arguments& arguments, const std::string& type) 
 
 Result<Exit> list(const Arguments& arguments) {
   const Finder finder = BERTH_TRY(open_finder(arguments));
-  const auto found = BERTH_TRY(
-      client::survey<client::Hardware>(finder.client, BERTH_TRY(regions_or_default(finder)),
-                                       [](const client::Region& region) { return region.instance_types(); }));
+  const std::vector<std::string> regions =
+      arguments.flag("--all-regions") ? finder.regions : BERTH_TRY(regions_or_default(finder));
+  const auto found = BERTH_TRY(client::survey<client::Hardware>(
+      finder.client, regions, [](const client::Region& region) { return region.instance_types(); }));
   const Exit status = BERTH_TRY(report_regions(arguments, found.regions));
 
   std::set<std::string> parts;
@@ -45,7 +46,8 @@ Commands list_commands() {
   return {{
       .name = "list",
       .summary = "List the names of instance types, their families or their sizes",
-      .description = "Asks us-east-1 unless --regions is given; on a Berth server, every region.",
+      .description =
+          "Asks us-east-1 unless --regions or --all-regions is given; on a Berth server, every region.",
       .options = Options{{.name = "--family", .help = "List families, such as p5en"},
                          {.name = "--sizes", .help = "List sizes, such as 48xlarge"}} +
                  finder_options(),

@@ -14,12 +14,14 @@ using client::VcpuQuota;
 
 // Each region's quotas, by the region's name.
 template <typename Quota, typename Ask, typename Answer = std::pair<std::string, std::vector<Quota>>>
-Result<client::Survey<Answer>> survey_quotas(const Finder& finder, const Ask& ask) {
+Result<client::Survey<Answer>> survey_quotas(const Arguments& arguments, const Finder& finder,
+                                             const Ask& ask) {
   const auto in_region = [&](const client::Region& region) -> client::Outcome<std::vector<Answer>> {
     return std::vector{Answer(region.name(), BERTH_TRY(ask(region)))};
   };
-  auto found =
-      BERTH_TRY(client::survey<Answer>(finder.client, BERTH_TRY(regions_or_default(finder)), in_region));
+  const std::vector<std::string> regions =
+      arguments.flag("--all-regions") ? finder.regions : BERTH_TRY(regions_or_default(finder));
+  auto found = BERTH_TRY(client::survey<Answer>(finder.client, regions, in_region));
   std::ranges::sort(found.items, {}, &Answer::first);
   return found;
 }
@@ -54,7 +56,7 @@ Result<std::string> read_family(const Arguments& arguments) {
 Result<Exit> aws_quotas(const Arguments& arguments, const Finder& finder) {
   const std::string family = BERTH_TRY(read_family(arguments));
   const auto found = BERTH_TRY(survey_quotas<VcpuQuota>(
-      finder, [&](const client::Region& region) { return region.vcpu_quotas(family); }));
+      arguments, finder, [&](const client::Region& region) { return region.vcpu_quotas(family); }));
   const Exit status = BERTH_TRY(report_regions(arguments, found.regions));
 
   json::Array records;
@@ -86,8 +88,10 @@ Result<Exit> aws_quotas(const Arguments& arguments, const Finder& finder) {
 Result<Exit> aws_block_quotas(const Arguments& arguments, const Finder& finder) {
   if (arguments.has("--family") || arguments.has("--request"))
     return fail("--family and --request are for the vCPU quotas, and do not go with --blocks");
-  const auto found = BERTH_TRY(survey_quotas<client::BlockQuota>(
-      finder, [&](const client::Region& region) { return client::block_quotas(finder.client, region); }));
+  const auto found =
+      BERTH_TRY(survey_quotas<client::BlockQuota>(arguments, finder, [&](const client::Region& region) {
+        return client::block_quotas(finder.client, region);
+      }));
   const Exit status = BERTH_TRY(report_regions(arguments, found.regions));
   json::Array records;
   for (const auto& [region, quotas] : found.items) {
@@ -136,8 +140,9 @@ Commands quotas_commands() {
       .name = "quotas",
       .summary = "Show your quotas, and how much of each is in use",
       .description =
-          "On AWS, the vCPU quotas of us-east-1 unless --regions is given. A reservation counts in full "
-          "against its owner, from when it is asked for. Capacity Blocks have quotas of their own.",
+          "On AWS, the vCPU quotas of us-east-1 unless --regions or --all-regions is given. A reservation "
+          "counts in full against its owner, from when it is asked for. Capacity Blocks have "
+          "quotas of their own.",
       .options =
           Options{{.name = "--family",
                    .value = "NAME",

@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <cmath>
+#include <map>
 #include <set>
 
 #include "base/core/instance_type.h"
@@ -22,6 +23,7 @@ struct Search {
   Names patterns;
   buyer::TypeFilter filter;
   bool skip_zones = false;
+  bool local_zones = false;
 };
 
 bool is_bare_word(std::string_view text) {
@@ -29,25 +31,31 @@ bool is_bare_word(std::string_view text) {
 }
 
 Result<Search> read_search(const Arguments& arguments) {
+  if (arguments.flag("--local-zones") && arguments.flag("--skip-azs"))
+    return fail("give --local-zones or --skip-azs, not both");
+  Names accelerators = arguments.list("--accelerator");
+  std::erase(accelerators, "");
   return Search{arguments.list("PATTERN"),
-                {.accelerator = arguments.text("--accelerator"),
+                {.accelerators = accelerators,
                  .min_accelerators = BERTH_TRY(arguments.integer("--min-accelerators")),
                  .architecture = arguments.text("--architecture"),
                  .family = arguments.text("--family"),
                  .min_vcpus = BERTH_TRY(arguments.integer("--min-vcpu")),
                  .min_memory_gib = BERTH_TRY(arguments.number("--min-memory")),
                  .nested_virtualization = arguments.flag("--nested-virtualization")},
-                arguments.flag("--skip-azs")};
+                arguments.flag("--skip-azs"),
+                arguments.flag("--local-zones")};
 }
 
-// `find` also takes an accelerator or a family by its name alone.
+// `find` also takes accelerators or a family by name alone.
 Result<Search> read_query(const Arguments& arguments) {
   if (arguments.has("--app")) return fail("Berth leaves out --app; name the hardware with --accelerator");
   Search search = BERTH_TRY(read_search(arguments));
   const std::string query = join(search.patterns, " ");
   if (query.find(' ') == std::string::npos && is_bare_word(query) && !query.empty()) {
-    if (search.filter.accelerator.empty() && buyer::is_accelerator_name(query)) {
-      search.filter.accelerator = query;
+    const std::vector<std::string_view> names = split(query, ',');
+    if (search.filter.accelerators.empty() && std::ranges::any_of(names, buyer::is_accelerator_name)) {
+      search.filter.accelerators = Names(names.begin(), names.end());
       search.patterns.clear();
       return search;
     }
@@ -66,11 +74,22 @@ Result<Search> read_query(const Arguments& arguments) {
   return search;
 }
 
+client::Outcome<> keep_local_zones(const Finder& finder, std::vector<TypeInRegion>& types) {
+  const bool has_any = BERTH_TRY(capabilities_of(finder.client)).has_local_zones;
+  for (TypeInRegion& type : types) {
+    std::erase_if(type.zones,
+                  [&](const std::string& zone) { return !has_any || !is_local_zone(zone, type.region); });
+  }
+  std::erase_if(types, [](const TypeInRegion& type) { return type.zones.empty(); });
+  return {};
+}
+
 client::Outcome<FoundTypes> run_search(const Finder& finder, Search search) {
   if (search.patterns.empty() && !search.filter.family.empty())
     search.patterns = {search.filter.family + "*"};
   FoundTypes found = BERTH_TRY(client::find_instance_types(finder.client, {finder.regions, search.patterns}));
   std::erase_if(found.items, [&](const TypeInRegion& type) { return !search.filter.accepts(type.hardware); });
+  if (search.local_zones) BERTH_TRY(keep_local_zones(finder, found.items));
   if (search.skip_zones) {
     for (TypeInRegion& type : found.items) type.zones.clear();
   }
@@ -85,17 +104,32 @@ std::int64_t generation(const TypeInRegion& type) {
       .value_or(0);
 }
 
-void hint_at_mistakes(const Search& search) {
-  if (search.patterns.size() == 1 && is_bare_word(search.patterns.front())) {
+// Keeps the first `limit` types, each in all its regions, and gives how many there were. 0 keeps all.
+int keep_first_types(std::vector<TypeInRegion>& types, int limit) {
+  std::map<std::string, int> places;
+  for (const TypeInRegion& type : types)
+    places.emplace(type.hardware.instance_type, static_cast<int>(places.size()));
+  std::erase_if(types, [&](const TypeInRegion& type) {
+    return limit > 0 && places.at(type.hardware.instance_type) >= limit;
+  });
+  return static_cast<int>(places.size());
+}
+
+void hint_at_mistakes(const Search& search, const std::vector<TypeInRegion>& found) {
+  if (found.empty() && search.patterns.size() == 1 && is_bare_word(search.patterns.front())) {
     note(fmt::format("A pattern must match the whole name. Try {}, or --accelerator.",
                      quote(search.patterns.front() + ".*")));
   }
-  const std::string& accelerator = search.filter.accelerator;
-  if (accelerator.empty() || buyer::is_accelerator_name(accelerator)) return;
   std::set<std::string> models;
   for (const InstanceType& type : builtin_instance_types()) models.insert(type.accelerator.model);
-  note(fmt::format("Is {} spelt right? EC2's accelerators include {}.", quote(accelerator),
-                   join({models.begin(), models.end()}, ", ")));
+  for (const std::string& name : search.filter.accelerators) {
+    const auto has_it = [&](const TypeInRegion& type) {
+      return buyer::has_accelerator(type.hardware, {name});
+    };
+    if (buyer::is_accelerator_name(name) || std::ranges::any_of(found, has_it)) continue;
+    note(fmt::format("Is {} spelt right? EC2's accelerators include {}.", quote(name),
+                     join({models.begin(), models.end()}, ", ")));
+  }
 }
 
 bool shows(const Arguments& arguments, std::string_view name) {
@@ -195,9 +229,10 @@ void print_types(const Arguments& arguments, const Finder& finder, const std::ve
 enum class TypeOrder : std::uint8_t { by_name, newest_first };
 
 Result<Exit> show_search(const Arguments& arguments, const Search& search, TypeOrder order) {
+  const int limit = BERTH_TRY(arguments.integer("--limit"));
   const Finder finder = BERTH_TRY(open_finder(arguments));
   if (arguments.flag("--show-quota"))
-    warn("--show-quota is for SageMaker, which Berth leaves out; see `berth quotas`");
+    warn("--show-quota is for SageMaker's types, which Berth leaves out; see `berth quotas`");
   FoundTypes found = BERTH_TRY(run_search(finder, search));
   const Exit status = BERTH_TRY(report_regions(arguments, found.regions));
   const std::string none = nothing_found("No matching instance types found", found.regions);
@@ -212,8 +247,12 @@ Result<Exit> show_search(const Arguments& arguments, const Search& search, TypeO
       return std::pair(type.hardware.vcpus, type.hardware.memory_mib);
     });
   }
-  print_types(arguments, finder, found.items, none);
-  if (found.items.empty()) hint_at_mistakes(search);
+  std::vector<TypeInRegion> shown = found.items;
+  const int types = keep_first_types(shown, limit);
+  print_types(arguments, finder, shown, none);
+  if (shown.size() < found.items.size())
+    note(fmt::format("Listed the first {} of {} types; --limit 0 lists all.", limit, types));
+  hint_at_mistakes(search, found.items);
   return status;
 }
 
@@ -243,11 +282,13 @@ Result<Names> regions_holding(const client::Client& client, const Names& zones) 
 Result<Exit> az(const Arguments& arguments) {
   const int min_zones = BERTH_TRY(arguments.integer("--min-az-count"));
   const Names& zones = arguments.list("--az");
+  if (!zones.empty() && arguments.flag("--all-regions")) return fail("give --all-regions or --az, not both");
   Finder finder = BERTH_TRY(open_finder(arguments));
   if (!zones.empty()) finder.regions = BERTH_TRY(regions_holding(finder.client, zones));
   FoundTypes found =
       BERTH_TRY(client::find_instance_types(finder.client, {finder.regions, arguments.list("PATTERN")}));
   const Exit status = BERTH_TRY(report_regions(arguments, found.regions));
+  if (arguments.flag("--local-zones")) BERTH_TRY(keep_local_zones(finder, found.items));
 
   const auto zone_count = [](const TypeInRegion& type) { return std::ssize(type.zones); };
   for (TypeInRegion& type : found.items) {
@@ -266,8 +307,16 @@ Result<Exit> az(const Arguments& arguments) {
   return status;
 }
 
+Option local_zones_option() {
+  return {.name = "--local-zones", .help = "Only Local and Wavelength Zones"};
+}
+
 Options listing_options() {
   return Options{{.name = "--pick-first", .help = "Print only the first type's name"},
+                 {.name = "--limit",
+                  .value = "N",
+                  .help = "List only the first N types; 0 lists all",
+                  .fallback = "0"},
                  {.name = "--show-quota", .hidden = true},
                  {.name = "--show-price", .help = "Add the on-demand price"},
                  {.name = "--price-unit",
@@ -292,7 +341,10 @@ Positional search_pattern() {
 
 Options search_options() {
   const Options options{
-      {.name = "--accelerator", .value = "MODEL", .help = "Only this one, such as h100, l4 or trainium"},
+      {.name = "--accelerator",
+       .value = "MODELS",
+       .help = "Only these, such as h100, l4 or trainium",
+       .repeat = Repeat::list},
       {.name = "--min-accelerators", .value = "N", .help = "At least N accelerators", .fallback = "0"},
       {.name = "--min-vcpu", .value = "N", .help = "At least N vCPUs", .fallback = "0"},
       {.name = "--min-memory", .value = "GIB", .help = "At least this much memory", .fallback = "0"},
@@ -300,6 +352,7 @@ Options search_options() {
       {.name = "--family", .value = "NAME", .help = "Exactly this family, such as p5en"},
       {.name = "--nested-virtualization", .help = "Only types that can run virtual machines"},
       {.name = "--skip-azs", .help = "Leave the zones out of the answer"},
+      local_zones_option(),
       service_option()};
   return options + finder_options();
 }
@@ -321,8 +374,8 @@ Commands search_commands() {
        .positionals = {search_pattern()},
        .options = listing_options(),
        .examples = {{"Every P5 type", "berth search 'p5.*'"},
-                    {"Nodes of eight H100s, with prices",
-                     "berth search --accelerator h100 --min-accelerators 8 --show-price"}},
+                    {"Nodes of eight H100s or H200s, with prices",
+                     "berth search --accelerator h100,h200 --min-accelerators 8 --show-price"}},
        .run = search},
       {.name = "find",
        .summary = "Search by pattern, family or accelerator, newest generation first",
@@ -345,6 +398,7 @@ Commands search_commands() {
                            .value = "N",
                            .help = "Only where it is sold in N zones or more",
                            .fallback = "0"},
+                          local_zones_option(),
                           {.name = "--regions-only", .help = "Leave the zones out of the answer"}} +
                   finder_options(),
        .examples = {{"Regions where L4 inference can span three zones", "berth az 'g6.*' --min-az-count 3"}},

@@ -6,6 +6,7 @@
 #include "base/core/zone.h"
 #include "base/os/clock.h"
 #include "cli/output/ec2_json.h"
+#include "cli/output/terminal.h"
 #include "cli/shared/finder.h"
 #include "client/survey.h"
 
@@ -105,6 +106,7 @@ json::Object record_of(const Price& price, const PriceBook& book, Format format)
 
 Result<Exit> spot(const Arguments& arguments) {
   const SpotFilter filter = BERTH_TRY(read_spot_filter(arguments));
+  const int limit = BERTH_TRY(arguments.integer("--limit"));
   const Finder finder = BERTH_TRY(open_finder(arguments));
   const auto types =
       BERTH_TRY(client::find_instance_types(finder.client, {finder.regions, arguments.list("PATTERN")}));
@@ -120,6 +122,8 @@ Result<Exit> spot(const Arguments& arguments) {
     return status;
   }
 
+  const auto rows = std::ssize(found.items);
+  if (limit > 0 && limit < rows) found.items.resize(static_cast<std::size_t>(limit));
   std::set<std::string> names;
   for (const Price& price : found.items) names.insert(price.instance_type);
   const PriceBook book = look_up_prices(finder, {names.begin(), names.end()});
@@ -134,6 +138,8 @@ Result<Exit> spot(const Arguments& arguments) {
                            {"savings_percent", "SAVING (%)"},
                            {"timestamp", "AS OF"}},
                  .when_empty = none});
+  if (std::ssize(found.items) < rows)
+    note(fmt::format("Listed the first {} of {} prices; --limit 0 lists all.", limit, rows));
   return status;
 }
 
@@ -150,6 +156,7 @@ Commands spot_commands() {
       {.name = "--active-only", .help = "Only zones that sell the type today"},
       {.name = "--local-zones", .help = "Include Local and Wavelength Zones"},
       {.name = "--pick-first", .help = "Print only the first type's name"},
+      {.name = "--limit", .value = "N", .help = "List only the first N prices; 0 lists all", .fallback = "0"},
       {.name = "--show-savings", .hidden = true}};
   return {{
       .name = "spot",
