@@ -170,6 +170,19 @@ def test_a_servers_clock_terms_and_zone_are_its_own(serve):
     assert sum(f"alert: {block}" in line for line in watch.out) == 4
 
 
+def test_an_alert_that_is_retried_during_an_outage_says_that_the_block_was_not_seen(buyer, market, tmp_path):
+    ending_block(market)
+    heard = tmp_path / "later" / "heard"
+    with background(buyer, *WATCH, "--before-end", "2h", "--exec", appender(heard)) as watch:
+        watch.await_line("--exec failed")
+        market.inject(Refusal("AuthFailure"))
+        watch.await_line("could not ask")
+        heard.parent.mkdir()
+        event = json.loads(wait_until(lambda: heard.exists() and heard.read_text()))
+    assert not event["alerts"][0]["confirmed"]
+    assert "as last seen" in event["text"]
+
+
 def test_profiles_are_watched_together_and_a_shared_block_is_its_owners(berth):
     organization = MockOrganization()
     guest, owner = organization.add("guest"), organization.add("the owner")

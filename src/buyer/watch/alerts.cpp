@@ -33,6 +33,7 @@ bool BlockAlerts::Block::has_open_quote() const {
 Duration BlockAlerts::update(const std::vector<Sighting<ListedReservation>>& sightings,
                              Duration poll_length) {
   follow(sightings);
+  slow_regions_.clear();
   for (auto& [id, block] : blocks_) {
     read_terms(block);
     if (!block.terms) continue;
@@ -93,7 +94,7 @@ void BlockAlerts::raise_notices(Block& block, Duration early) const {
 
 // One quote serves every try at telling of a notice. If a price comes late, or an extension's payment fails,
 // the alert is told again.
-void BlockAlerts::read_quote(Block& block) const {
+void BlockAlerts::read_quote(Block& block) {
   const bool was_open = block.has_open_quote();
   if (!block.notices.contains(Moment::cutoff) && !block.notices.contains(Moment::end)) {
     block.quote.reset();
@@ -102,12 +103,21 @@ void BlockAlerts::read_quote(Block& block) const {
   } else if (block.seen.record.usability.has(client::Caveat::Kind::shared)) {
     block.quote = {QuoteState::owner_only};
   } else if (!block.quote || was_open) {
-    const client::Failure no_answer{client::Failure::Kind::unreachable, "", "its region did not answer"};
-    block.quote = block.seen.is_fresh ? seller_.quote(block.seen.record, block.terms->step_hours)
-                                      : ExtensionQuote{.failure = no_answer};
+    block.quote = ask_for_quote(block);
     if (!was_open || block.has_open_quote() || block.quote->state == QuoteState::unknown) return;
     block.notices.at(block.notices.contains(Moment::end) ? Moment::end : Moment::cutoff).heard_by.clear();
   }
+}
+
+// Alerts wait for their quotes, so a region may time out once in a poll, and not once for each block.
+ExtensionQuote BlockAlerts::ask_for_quote(const Block& block) {
+  using enum client::Failure::Kind;
+  const std::string& region = block.seen.record.reservation.region;
+  if (!block.seen.is_fresh || slow_regions_.contains(region))
+    return {.failure = {unreachable, "", "its region did not answer"}};
+  ExtensionQuote quote = seller_.quote(block.seen.record, block.terms->step_hours);
+  if (quote.failure.kind == timed_out) slow_regions_.insert(region);
+  return quote;
 }
 
 void BlockAlerts::tell(std::size_t listener) {

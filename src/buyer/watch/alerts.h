@@ -76,7 +76,8 @@ class BlockAlerts {
   void follow(const std::vector<Sighting<ListedReservation>>& sightings);
   void read_terms(Block& block) const;
   void raise_notices(Block& block, Duration early) const;
-  void read_quote(Block& block) const;
+  void read_quote(Block& block);
+  ExtensionQuote ask_for_quote(const Block& block);
   void tell(std::size_t listener);
   Duration time_to_next(const Block& block, Duration early) const;
 
@@ -85,6 +86,7 @@ class BlockAlerts {
   std::vector<Listener> listeners_;
   const providers::Clock& clock_;
   std::map<std::string, Block> blocks_;  // by id
+  std::set<std::string> slow_regions_;   // where a quote has timed out since the last poll
 };
 
 }  // namespace berth::buyer

@@ -201,6 +201,15 @@ TEST_F(Alerting, AThrottledSearchIsRepeatedAndADeniedOneIsNot) {
   EXPECT_EQ(provider.calls["extension_offerings"], 4);
 }
 
+TEST_F(Alerting, WaitsForOneTimeoutInARegionAndNotOneForEachBlock) {
+  own_block(0, 300);
+  own_block(0, 300);
+  provider.faults["extension_history"] = {{{client::Failure::Kind::timed_out}}};
+  watch({{Moment::end, {2 * kHour}}});
+  EXPECT_THAT(heard, ElementsAre("150 end at 270 unknown", "150 end at 270 unknown", "151 end at 270 on sale",
+                                 "151 end at 270 on sale"));
+}
+
 TEST_F(Alerting, OffersNoSecondExtensionWhileTheFirstHasYetToShow) {
   const Reservation block = own_block(0, 300);
   ASSERT_TRUE(provider.purchase_extension(block.region, {"cbe-" + block.id, block.id}));
