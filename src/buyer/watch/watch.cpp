@@ -29,7 +29,8 @@ RecordKey key_of(const TypeInRegion& type) {
 
 // AWS may give one window a new id in each search, and a block that starts at once starts later each time.
 RecordKey key_of(const BlockOffering& offering) {
-  return {offering.region, format_time(offering.end) + " " + offering.zone};
+  return {offering.region,
+          fmt::format("{} {} {}", format_time(offering.end), offering.zone, offering.instance_type)};
 }
 
 template <typename Record>

@@ -167,6 +167,14 @@ TEST_F(Watching, KnowsAnOfferingByItsEndAndZone) {
   EXPECT_THAT(heard, ElementsAre("0 initial cb-1", "3 changed cb-new"));
 }
 
+TEST_F(Watching, TwoTypesInOneZoneAndWindowAreTwoOfferings) {
+  provider.offer_block("east-a", 1, 3, 1, 900);
+  clock.after(2min, [&] { provider.offer_block("east-a", 1, 3, 1, 950).instance_type = "p5e.48xlarge"; });
+  const auto ask = [&] { return client::Survey<BlockOffering>{provider.blocks_on_sale, {{"east"}}}; };
+  run<BlockOffering>({ask, same_offering});
+  EXPECT_THAT(heard, ElementsAre("0 initial cb-1", "2 added cb-2"));
+}
+
 TEST_F(Watching, ADenialEndsItOnlyAtTheStart) {
   provider.down = {{"east", denial}, {"west", denial}};
   EXPECT_EQ(watch_reservations().cause, Cause::refused);
