@@ -46,15 +46,22 @@ Result<Journal> Journal::open(const std::string& folder) {
 
 Result<> Journal::prepare() {
   const std::int64_t format = BERTH_TRY(database_->integer("PRAGMA user_version")).value_or(0);
-  if (format == kFormat) return {};
+  if (format >= 1 && format <= kFormat) return {};
   if (format != 0) {
     return fail("{} has journal format {}, and this berth reads format {}: upgrade berth", file_in(folder_),
                 format, kFormat);
   }
   return in_transaction([&]() -> Result<> {
     for (const char* table : kTables) BERTH_TRY(database_->execute(table));
-    return database_->execute(fmt::format("PRAGMA user_version = {}", kFormat));
+    return database_->execute("PRAGMA user_version = 1");
   });
+}
+
+// An older Berth would pass over an order's newer terms, and might buy outside them. So it is locked out,
+// but only once the journal holds such an order.
+Result<> Journal::raise_format_for(const Order& order) {
+  if (BERTH_TRY(database_->integer("PRAGMA user_version")) >= format_for(order)) return {};
+  return database_->execute(fmt::format("PRAGMA user_version = {}", format_for(order)));
 }
 
 Result<> Journal::in_transaction(const std::function<Result<>()>& work) {
@@ -96,6 +103,7 @@ Result<std::optional<Order>> Journal::find(const std::string& name) {
 }
 
 Result<> Journal::place(const Order& order) {
+  BERTH_TRY(raise_format_for(order));
   return database_->execute("INSERT INTO orders VALUES ($1, $2) ON CONFLICT DO NOTHING",
                             {order.name, encode(order)});
 }
@@ -109,6 +117,7 @@ Result<Order> Journal::update(const std::string& name, const std::function<Resul
     BERTH_TRY(change(*order));
     const std::string after = encode(*order);
     if (after == before) return {};
+    BERTH_TRY(raise_format_for(*order));
     return database_->execute("UPDATE orders SET record = $2 WHERE name = $1", {name, after});
   }));
   return *std::move(order);

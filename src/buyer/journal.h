@@ -46,7 +46,7 @@ struct UsageSample {
 // durable when its call returns.
 class Journal {
  public:
-  static constexpr int kFormat = 1;
+  static constexpr int kFormat = 2;  // the newest
 
   // berth/ under XDG_STATE_HOME, or else under ~/.local/state.
   static Result<std::string> default_folder();
@@ -85,6 +85,7 @@ class Journal {
       : folder_(std::move(folder)), database_(std::move(database)) {}
 
   Result<> prepare();
+  Result<> raise_format_for(const Order& order);
   Result<> in_transaction(const std::function<Result<>()>& work);
   Result<Order> read_order(std::string_view name, std::string_view record) const;
   tl::unexpected<Error> damaged(std::string_view name, const Error& cause) const;

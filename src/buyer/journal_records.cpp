@@ -17,7 +17,32 @@ bool visit_fields(Purchase& purchase, Visit visit) {
          visit("end", step.span.end) && visit("cost", step.cost) &&
          visit("reservation_id", step.reservation_id) && visit("offering_id", step.offering_id) &&
          visit("search_hours", step.search_hours) && visit("spare", step.spare) &&
-         visit("shared_by", step.shared_by);
+         visit("shared_by", step.shared_by) && visit("gpus_each", step.gpus_each);
+}
+
+// The terms of journal format 2.
+template <typename Visit>
+bool visit_newer_terms(Need& need, Visit visit) {
+  return visit("gpus", need.gpus) && visit("accelerators", need.accelerators) &&
+         visit("start_after", need.start_after) && visit("end_by", need.end_by) &&
+         visit("zones", need.zones) && visit("max_price", need.max_price) &&
+         visit("by_price", need.by_price) && visit("thorough", need.thorough);
+}
+
+// Such a field is stored only when it is set, so that an order without any stays in format 1.
+bool is_optional(std::string_view key) {
+  Need any;
+  return key == "gpus_each" ||
+         !visit_newer_terms(any, [&](std::string_view term, auto&) { return term != key; });
+}
+
+template <typename Field>
+bool is_unset(const Field& field) {
+  if constexpr (requires { field.empty(); }) {
+    return field.empty();
+  } else {
+    return field == Field();
+  }
 }
 
 template <typename Visit>
@@ -32,7 +57,7 @@ bool visit_fields(Order& order, Visit visit) {
          visit("allow_local_zones", need.allow_local_zones) && visit("placed", order.placed) &&
          visit("pieces", order.pieces) && visit("purchases", order.purchases) &&
          visit("ending", order.ending) && visit("announced", order.announced) &&
-         visit("search_failed", order.search_failed);
+         visit("search_failed", order.search_failed) && visit_newer_terms(need, visit);
 }
 
 }  // namespace
@@ -44,6 +69,7 @@ template <FlatRecord Record>
 json::Value write_json(json::Writer writer, Record record) {
   json::Object object;
   visit_fields(record, [&](std::string_view key, const auto& field) {
+    if (is_optional(key) && is_unset(field)) return true;
     return object.emplace(key, write_json(writer, field)).second;
   });
   return object;
@@ -53,7 +79,7 @@ template <FlatRecord Record>
 bool read_json(const json::Value& from, Record& record, json::Mismatch& mismatch) {
   if (!from.is_object()) return mismatch.expected("an object");
   return visit_fields(record, [&](std::string_view key, auto& field) {
-    const bool added_later = key == "shared_by" || key == "allow_local_zones";
+    const bool added_later = key == "shared_by" || key == "allow_local_zones" || is_optional(key);
     if (added_later && !from.get_object().contains(key)) return true;
     return json::read_member(from.get_object(), key, field, mismatch);
   });
@@ -62,6 +88,11 @@ bool read_json(const json::Value& from, Record& record, json::Mismatch& mismatch
 BERTH_FIELDS(TargetChange, token, instance_type, targeted, region, zone, reservation_id, count, sent,
              confirmed, pending)
 BERTH_FIELDS(TargetRecord, regions, changes)
+
+int format_for(const Order& order) {
+  Need need = order.need;
+  return visit_newer_terms(need, [](std::string_view, const auto& field) { return is_unset(field); }) ? 1 : 2;
+}
 
 std::string encode(const Order& order) {
   return json::compact(json::encode(order));

@@ -9,6 +9,9 @@
 // misread order could buy again.
 namespace berth::buyer {
 
+// The oldest format of journal that can hold the order.
+int format_for(const Order& order);
+
 std::string encode(const Order& order);
 Result<Order> decode_order(std::string_view text);
 

@@ -32,10 +32,9 @@ class Schedule {
 
   bool is_once() const { return options_.once; }
   Millis elapsed() const { return clock_->elapsed() - began_; }
-
- private:
   Millis left() const { return options_.timeout.value_or(Millis::max()) - elapsed(); }
 
+ private:
   Options options_;
   providers::Clock* clock_;
   Millis began_;

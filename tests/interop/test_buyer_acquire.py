@@ -391,8 +391,8 @@ def test_a_format_1_journal_is_read_and_a_newer_one_refused(buyer, market):
     assert market.held() == {}
     with journal(buyer) as database:
         assert database.execute("PRAGMA journal_mode").fetchone() == ("delete",)
-        database.execute("PRAGMA user_version = 2")
-    assert "journal format 2" in buyer("orders", status=1).stderr
+        database.execute("PRAGMA user_version = 3")
+    assert "journal format 3" in buyer("orders", status=1).stderr
 
 
 @pytest.mark.parametrize(

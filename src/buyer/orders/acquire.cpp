@@ -231,12 +231,13 @@ class OrderRun {
     planned_at_ = *now;
     claims_ = BERTH_TRY(journal_.claims(order().account, name_, planned_at_));
     const std::optional<Plans> plans =
-        BERTH_TRY(unless_transient(make_plans(account_, order().need, *owned, claims_)));
+        BERTH_TRY(unless_transient(make_plans(account_, order().need, *owned, claims_, prompter_.effort)));
     if (!plans) return {};
     pass_.regions = plans->regions;
     if (!plans->dead_end.empty()) return fail("order {} cannot be filled: {}", name_, plans->dead_end);
     for (const std::string& note : plans->notes) prompter_.tell(note);
-    const bool search_again = BERTH_TRY(note_gaps());
+    prompter_.tell_coverage(plans->coverage);
+    const bool search_again = BERTH_TRY(note_gaps(plans->coverage));
     for (const Plan& plan : plans->ranked) {
       if (!plan.obstacle.empty()) {
         pass_.nearest = plan;
@@ -253,8 +254,8 @@ class OrderRun {
   }
 
   // Says whether to wait for another search. A fault gets one pass to clear: GPUs that are on sale do not
-  // wait.
-  Result<bool> note_gaps() {
+  // wait. A thorough order waits for as long as it takes.
+  Result<bool> note_gaps(const std::vector<client::Coverage>& coverage) {
     bool may_clear = false;
     for (const client::RegionStatus& status : pass_.regions) {
       may_clear = may_clear || (status.is_gap() && status.failure->kind != Failure::Kind::denied &&
@@ -263,11 +264,15 @@ class OrderRun {
     prompter_.tell_gaps(pass_.regions);
     const bool is_new = may_clear && !order().search_failed;
     BERTH_TRY(edit([&](Order& stored) { stored.search_failed = may_clear; }));
-    return is_new;
+    const auto is_open = [&](const client::Coverage& dates) {
+      const auto status = std::ranges::find(pass_.regions, dates.region, &client::RegionStatus::region);
+      return !dates.complete() && !status->failure;
+    };
+    return is_new || (order().need.thorough && (may_clear || std::ranges::any_of(coverage, is_open)));
   }
 
   bool is_too_late(Time now) const {
-    if (!order().has_bought()) return !order().need.may_start(now);
+    if (!order().has_bought()) return now > order().need.last_start();
     return std::ranges::any_of(order().purchases, [&](const Purchase& purchase) {
       return purchase.state == State::planned && purchase.step.span.start + kHour < now;
     });
@@ -366,15 +371,17 @@ class OrderRun {
   }
 
   // The one gate to spending. It judges the stored order, which another process may have cancelled or given
-  // a smaller budget, and marks the purchase as sent in the same transaction.
+  // narrower limits, and marks the purchase as sent in the same transaction.
   Result<bool> commit_to(const Purchase& purchase, Money limit) {
     bool committed = false;
     bool too_dear = false;
+    std::string broken;
     BERTH_TRY(edit([&](Order& stored) {
       Purchase* own = stored.find(purchase.token);
       if (!is_buying(stored) || own == nullptr || own->state != State::planned) return;
       too_dear = !own->step.cost || full_cost(stored) > std::min(limit, *stored.need.max_cost);
-      if (too_dear) return;
+      broken = limit_broken_by(own->step, stored.need);
+      if (too_dear || !broken.empty()) return;
       own->state = State::sent;
       own->sent = account_.clock->now();
       committed = true;
@@ -382,6 +389,8 @@ class OrderRun {
     if (too_dear) {
       prompter_.tell(fmt::format("{}: the plan now costs ${}, which is more than was agreed",
                                  describe(purchase.step), format_money(full_cost(order()))));
+    } else if (!broken.empty()) {
+      prompter_.tell(fmt::format("{} was not bought: {}", describe(purchase.step), broken));
     }
     return committed;
   }

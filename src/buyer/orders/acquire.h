@@ -21,6 +21,8 @@ struct Prompter {
   // An error from either ends the pass, with nothing bought.
   std::function<Result<>(const Plan&)> approve;
   std::function<Result<>(const Order&)> approve_rest;  // of a plan that is partly bought
+  std::function<void(const std::vector<client::Coverage>&)> tell_coverage = [](const auto&) {};
+  client::SearchEffort effort;  // follow_order() lets it wait while the run has time
 };
 
 struct PassResult {

@@ -69,8 +69,9 @@ Outcome<TaggedPurchases> find_tagged(const Account& account, const Order& order,
     tagged.pieces = static_cast<int>(std::clamp<std::int64_t>(
         parse_integer(tag_of(reservation, kPiecesTag)).value_or(1), tagged.pieces, 100));
     const std::string need = tag_of(reservation, kNeedTag);
+    const std::vector<std::string>& types = order.need.instance_types;
     if ((!need.empty() && need != need_tag(order.need)) ||
-        std::ranges::count(order.need.instance_types, reservation.instance_type) == 0) {
+        (!types.empty() && std::ranges::count(types, reservation.instance_type) == 0)) {
       tagged.other_need = fmt::format("{} ({}, {})", reservation.id, reservation.instance_type, need);
     }
   }

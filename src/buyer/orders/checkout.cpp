@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/core/text.h"
 #include "buyer/tags.h"
 
 namespace berth::buyer {
@@ -138,7 +139,11 @@ std::string extension_tag(const std::string& order_name) {
 }
 
 std::string need_tag(const Need& need) {
-  return fmt::format("{} for {}d", need.count, need.days);
+  if (need.gpus == 0) return fmt::format("{} for {}d", need.count, need.days);
+  std::vector<std::string> models = need.accelerators;
+  std::ranges::sort(models);
+  models.emplace_back("GPUs");
+  return fmt::format("{} {} for {}d", need.gpus, join(models, " "), need.days);
 }
 
 Outcome<std::optional<Purchase>> recheck(const Account& account, const Order& order, Purchase purchase) {
@@ -165,6 +170,7 @@ Outcome<std::optional<Purchase>> recheck(const Account& account, const Order& or
   }
   if (!cheapest) return std::optional<Purchase>();
   cheapest->reservation_id = step.reservation_id;
+  cheapest->gpus_each = step.gpus_each;
   step = *cheapest;
   return std::optional(purchase);
 }

@@ -8,6 +8,9 @@ constexpr std::chrono::minutes kLongestDoubt{5};
 constexpr std::chrono::seconds kLookAgainAfter{3};
 constexpr std::chrono::seconds kPaymentPoll{30};
 
+// A run with less than this left waits for no more searches, and buys the best that it has seen.
+constexpr std::chrono::seconds kTimeToBuy{15};
+
 bool is_under_way(const PassResult& pass) {
   using enum Order::State;
   const Order::State state = pass.order.state();
@@ -24,6 +27,8 @@ Schedule::Millis longest_pause(Order::State state) {
 Result<PassResult> follow_order(const Account& account, Journal& journal, const std::string& name,
                                 const Schedule& schedule, const OrderListener& listener) {
   PassResult pass;
+  Prompter prompter = listener.prompter;
+  prompter.effort.may_wait = [&] { return schedule.left() > kTimeToBuy; };
   Schedule::Millis doubt_ends = schedule.elapsed() + kLongestDoubt;
   do {
     listener.pass_begins();
@@ -33,7 +38,7 @@ Result<PassResult> follow_order(const Account& account, Journal& journal, const 
       pass.order = *BERTH_TRY(journal.find(name));
       continue;
     }
-    pass = BERTH_TRY(advance_order(account, journal, name, listener.prompter));
+    pass = BERTH_TRY(advance_order(account, journal, name, prompter));
     const bool is_in_doubt = pass.order.state() == Order::State::unknown;
     if (!is_in_doubt) doubt_ends = schedule.elapsed() + kLongestDoubt;
     const bool is_over = is_in_doubt ? schedule.elapsed() >= doubt_ends : !is_under_way(pass);

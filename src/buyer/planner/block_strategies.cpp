@@ -1,104 +1,153 @@
 #include <algorithm>
 
 #include "base/core/text.h"
+#include "buyer/finder/blocks.h"
 #include "buyer/planner/strategies.h"
 
-// Plans made of new blocks. AWS allows a region eight searches without waiting, so each is chosen: a few
-// for one whole block, spread over the dates, and one or two for each way of splitting it.
+// Plans made of new blocks. AWS's searches are scarce, so single blocks have the first call on them.
 namespace berth::buyer {
 namespace {
 
-using client::SearchPriority;
+using client::BlockGoal;
+using client::BlockOffering;
 using Steps = std::vector<PlanStep>;
 
 constexpr int kMostPieces = 4;
+constexpr int kSpareSearchesOfASplit = 2;
 
-class BlockFinder {
+// One block of `count` instances for at least `days`, that starts within `starts` or at its end.
+struct Piece {
+  const PlanContext& context;
+  int count = 0;
+  int days = 0;
+  Span starts;
+
+  // Nothing if no such block is ever sold.
+  std::optional<int> hours() const {
+    const bool is_too_large = count > context.capabilities().largest_block.value_or(count);
+    if (is_too_large || !context.may_be_sold_as("capacity-block")) return std::nullopt;
+    return client::block_hours_for(days * 24);
+  }
+
+  bool fits(const BlockOffering& offering) const {
+    return offering.count == count && offering.end - offering.start >= days * kDay &&
+           context.need.may_be_in(offering.zone);
+  }
+
+  PlanStep step(const BlockOffering& offering) const {
+    return step_for(PlanStep::Action::buy, offering, *hours());
+  }
+
+  Plan plan(const BlockOffering& offering) const {
+    Plan whole{.strategy = Plan::Strategy::block,
+               .steps = {step(offering)},
+               .span = {offering.start, offering.end},
+               .lost = context.drain()};
+    weigh_caveats(whole, context.need);
+    return whole;
+  }
+
+  bool can_be_bought(const BlockOffering& offering) const {
+    if (!fits(offering)) return false;
+    const Plan whole = plan(offering);
+    return whole.cost() && whole.obstacle.empty() && context.block_limit_obstacle(whole).empty();
+  }
+
+  client::BlockWanted wanted() const {
+    const Need& need = context.need;
+    const int gpus = context.gpus_each() * count;
+    client::BlockWanted result{.search = {context.hardware.instance_type, count, *hours(), {}, need.end_by},
+                               .accepts = [*this](const BlockOffering& it) { return can_be_bought(it); },
+                               .highest_fee = highest_cost(need.max_price, gpus * (*hours() * kHour).count()),
+                               .units = need.by_price ? std::max(1, gpus) : 1};
+    if (starts.start > context.now()) result.search.earliest_start = starts.start;
+    if (starts.end < kForever) result.last_start = starts.end;
+    if (need.max_cost)
+      result.highest_fee = std::min(*need.max_cost, result.highest_fee.value_or(*need.max_cost));
+    return result;
+  }
+};
+
+Span allowed_starts(const Need& need) {
+  return {need.start_after.value_or(Time()), need.last_start()};
+}
+
+BlockGoal goal_of(const Need& need) {
+  return need.soonest ? BlockGoal::soonest : BlockGoal::cheapest;
+}
+
+// Notes how a search ended, and says whether its dates are worth reporting.
+bool note_ending(RegionPlans& region, const PlanContext& context, const client::BlockWanted& wanted,
+                 const std::optional<Failure>& failure) {
+  if (!failure) return true;
+  if (failure->kind == Failure::Kind::unsupported) return false;
+  // An operator refuses sizes and lengths that it never sells; AWS, dates beyond the account's horizon.
+  if (failure->kind == Failure::Kind::refused && context.capabilities().operator_sets_catalog) return false;
+  if (wanted.search.earliest_start && client::objects_to_dates(*failure)) {
+    region.notes.push_back("blocks are not yet on sale for dates so far ahead: " + failure->message);
+    return false;
+  }
+  region.note(*failure);
+  return true;
+}
+
+bool is_of_blocks(const Plan& plan, const PlanContext& context) {
+  const PlanStep& first = plan.steps.front();
+  return first.action == PlanStep::Action::buy && first.instance_type == context.hardware.instance_type;
+}
+
+// Plans of several blocks of one type.
+class SplitFinder {
  public:
-  explicit BlockFinder(const PlanContext& context) : context_(context), need_(context.need) {}
+  SplitFinder(RegionPlans& region, const PlanContext& context, client::SearchEffort effort, bool last_resort)
+      : region_(region),
+        context_(context),
+        need_(context.need),
+        effort_(std::move(effort)),
+        last_resort_(last_resort) {
+    if (!last_resort) effort_.may_wait = nullptr;
+    // The spare ones must stretch to every way of splitting, unless only smaller blocks can hold the need.
+    if (!effort_.may_wait && need_.count <= context.capabilities().largest_block.value_or(need_.count))
+      effort_.most_searches = kSpareSearchesOfASplit;
+  }
 
-  Outcome<> add_plans(std::vector<Plan>& plans) {
-    Outcome<> outcome = find_whole();
-    // Once there is a plan, a better one is not worth waiting for.
-    const auto is_affordable = [&](const Plan& plan) {
-      return plan.obstacle.empty() && (!need_.max_cost || plan.cost() <= need_.max_cost);
-    };
-    if (std::ranges::any_of(found_, is_affordable)) priority_ = SearchPriority::if_spare;
-    if (outcome && need_.allow_split) outcome = find_smaller();
-    if (outcome && need_.allow_split) outcome = find_consecutive();
-    plans.insert(plans.end(), found_.begin(), found_.end());
-    return outcome;
+  void add_plans() {
+    region_.note(find_smaller());
+    find_consecutive();
   }
 
  private:
-  // Blocks of at least `days` that start within `starts`. Those found before a failure stay in `steps`.
-  Outcome<> search(int count, int days, Span starts, int searches, Steps& steps) const {
-    const std::optional<int> hours = client::block_hours_for(days * 24);
-    if (!hours || count > context_.capabilities().largest_block.value_or(count)) return {};
-    client::BlockQuery query{.regions = {context_.region.name},
-                             .search = {.instance_type = context_.hardware.instance_type,
-                                        .count = count,
-                                        .hours = *hours,
-                                        .priority = priority_},
-                             .max_searches = searches};
-    if (starts.start > context_.now()) query.search.earliest_start = starts.start;
-    // EC2 bounds the end, not the start, and a block that starts today runs up to a day longer.
-    if (starts.end < kForever) query.search.latest_end = starts.end + *hours * kHour + kDay;
-
-    auto survey = BERTH_TRY(context_.provider().find_block_offerings(query));
-    const auto refused = [&] {
-      const auto& failure = survey.regions.front().failure;
-      return failure && failure->kind == Failure::Kind::refused;
-    };
-    if (refused() && query.search.latest_end) {  // The account may not book that far ahead.
-      query.search.latest_end.reset();
-      survey = BERTH_TRY(context_.provider().find_block_offerings(query));
+  Steps search(int count, int days, Span starts, BlockGoal goal) const {
+    const Piece piece{context_, count, days, starts};
+    if (!piece.hours() || (region_.failure && region_.failure->kind != Failure::Kind::unsupported)) return {};
+    client::BlockWanted wanted = piece.wanted();
+    if (!effort_.may_wait || !effort_.may_wait()) wanted.search.priority = client::SearchPriority::if_spare;
+    const client::BlockFindings found =
+        scan_region(context_.provider(), context_.region, {wanted}, goal, effort_, context_.now()).front();
+    if (note_ending(region_, context_, wanted, found.failure) && last_resort_)
+      region_.coverage.push_back(found.coverage);
+    Steps steps;
+    for (const BlockOffering& offering : found.offerings) {
+      if (piece.fits(offering)) steps.push_back(piece.step(offering));
     }
-    for (const client::BlockOffering& offering : survey.items) {
-      if (offering.count == count && offering.end - offering.start >= days * kDay &&
-          offering.start >= starts.start && offering.start <= starts.end) {
-        steps.push_back(step_for(PlanStep::Action::buy, offering, *hours));
-      }
-    }
-    const std::optional<Failure>& failure = survey.regions.front().failure;
-    if (!failure || failure->kind == Failure::Kind::unsupported) return {};
-    if (failure->kind == Failure::Kind::throttled && priority_ == SearchPriority::if_spare) return {};
-    // An operator refuses sizes and lengths that it never sells; AWS, dates beyond the account's horizon.
-    if (refused() && (context_.capabilities().operator_sets_catalog || query.search.earliest_start))
-      return {};
-    return *failure;
+    return steps;
   }
 
   void add(Plan plan) {
     weigh_caveats(plan, need_);
-    found_.push_back(std::move(plan));
+    region_.plans.push_back(std::move(plan));
   }
 
-  bool has_plan() const {
-    return std::ranges::any_of(found_, [](const Plan& plan) { return plan.obstacle.empty(); });
-  }
-
-  Span allowed_starts() const { return {Time(), need_.start_by.value_or(kForever)}; }
-
-  Outcome<> find_whole() {
-    const int searches =
-        std::max(1, (need_.allow_split ? 4 : 6) / static_cast<int>(need_.instance_types.size()));
-    Steps blocks;
-    Outcome<> outcome = search(need_.count, need_.days, allowed_starts(), searches, blocks);
-    for (const PlanStep& block : blocks) {
-      add({.strategy = Plan::Strategy::block,
-           .steps = {block},
-           .span = block.span,
-           .lost = context_.drain()});
-    }
-    return outcome;
+  bool has_plan(const std::function<bool(const Plan&)>& is_meant = [](const Plan&) { return true; }) const {
+    return std::ranges::any_of(region_.plans, [&](const Plan& plan) {
+      return is_of_blocks(plan, context_) && plan.obstacle.empty() && is_meant(plan);
+    });
   }
 
   // Several purchases are worth their risks only if they are cheaper or sooner than each plan so far.
   bool is_beaten(const Plan& plan) const {
-    return std::ranges::any_of(found_, [&](const Plan& other) {
-      return other.obstacle.empty() && other.cost() && other.cost() <= plan.cost() &&
-             other.span.start <= plan.span.start;
+    return has_plan([&](const Plan& other) {
+      return other.cost() && other.cost() <= plan.cost() && other.span.start <= plan.span.start;
     });
   }
 
@@ -115,11 +164,12 @@ class BlockFinder {
   Outcome<> find_side_by_side(int pieces) {
     const int size = need_.count / pieces;
     const int larger_pieces = need_.count % pieces;
-    Steps larger;
-    Steps smaller;
-    if (larger_pieces > 0) BERTH_TRY(search(size + 1, need_.days, allowed_starts(), 1, larger));
-    if (larger_pieces == 0 || !larger.empty())
-      BERTH_TRY(search(size, need_.days, allowed_starts(), 1, smaller));
+    // Blocks of two sizes must meet on one day, so the best day for either is not enough.
+    const BlockGoal goal = larger_pieces > 0 ? BlockGoal::cheapest_of_each_day : goal_of(need_);
+    const Steps larger =
+        larger_pieces > 0 ? search(size + 1, need_.days, allowed_starts(need_), goal) : Steps();
+    if (larger_pieces > 0 && larger.empty()) return {};
+    const Steps smaller = search(size, need_.days, allowed_starts(need_), goal);
     for (const PlanStep& block : smaller) {
       const auto beside = std::ranges::find_if(larger, [&](const PlanStep& other) {
         return other.zone == block.zone && other.span == block.span;
@@ -149,17 +199,17 @@ class BlockFinder {
     return {};
   }
 
-  Outcome<> find_consecutive() {
+  void find_consecutive() {
     const std::optional<int> first_hours = client::block_hours_for((need_.days + 1) / 2 * 24);
-    if (!first_hours || *first_hours / 24 >= need_.days) return {};
+    if (!first_hours || *first_hours / 24 >= need_.days) return;
     const int first_days = *first_hours / 24;
-    Steps firsts;
-    Steps seconds;
-    BERTH_TRY(search(need_.count, first_days, allowed_starts(), 1, firsts));
-    if (firsts.empty()) return {};
+    const Steps firsts =
+        search(need_.count, first_days, allowed_starts(need_), BlockGoal::cheapest_of_each_day);
+    if (firsts.empty()) return;
     const auto [earliest, latest] =
         std::ranges::minmax(firsts, {}, [](const PlanStep& s) { return s.span.end; });
-    BERTH_TRY(search(need_.count, need_.days - first_days, {earliest.span.end, latest.span.end}, 1, seconds));
+    const Steps seconds = search(need_.count, need_.days - first_days, {earliest.span.end, latest.span.end},
+                                 BlockGoal::cheapest_of_each_day);
     for (const PlanStep& first : firsts) {
       for (const PlanStep& second : seconds) {
         if (second.zone != first.zone || second.span.start != first.span.end) continue;
@@ -172,13 +222,13 @@ class BlockFinder {
         if (!is_beaten(plan)) add(std::move(plan));
       }
     }
-    return {};
   }
 
+  RegionPlans& region_;
   const PlanContext& context_;
   const Need& need_;
-  SearchPriority priority_ = SearchPriority::ordinary;
-  std::vector<Plan> found_;
+  client::SearchEffort effort_;
+  const bool last_resort_;
 };
 
 void weigh_gpu_quota(const PlanContext& context, Plan& plan) {
@@ -207,19 +257,42 @@ std::string why_never_sold(const PlanContext& context) {
                      can_split ? " (--allow-split buys several)" : "");
 }
 
-Outcome<> add_blocks(const PlanContext& context, std::vector<Plan>& plans) {
-  if (!context.may_be_sold_as("capacity-block")) return {};
-  std::vector<Plan> found;
-  Outcome<> searched = BlockFinder(context).add_plans(found);
-  if (found.empty()) return searched;
-  const std::string risk =
-      context.provider().block_quota_risk(context.region, context.hardware.instance_type);
-  for (Plan& plan : found) {
-    if (!risk.empty()) plan.risks.push_back(risk);
-    weigh_gpu_quota(context, plan);
-    plans.push_back(std::move(plan));
+void add_whole_blocks(RegionPlans& region, const client::SearchEffort& effort) {
+  std::vector<Piece> pieces;
+  std::vector<client::BlockWanted> wanted;
+  for (const PlanContext& context : region.types) {
+    const Piece piece{context, context.need.count, context.need.days, allowed_starts(context.need)};
+    if (!piece.hours()) continue;
+    pieces.push_back(piece);
+    wanted.push_back(piece.wanted());
   }
-  return searched;
+  const PlanContext& any = region.types.front();
+  const std::vector<client::BlockFindings> findings =
+      scan_region(any.provider(), any.region, wanted, goal_of(any.need), effort, any.now());
+  for (std::size_t i = 0; i < pieces.size(); ++i) {
+    if (note_ending(region, any, wanted[i], findings[i].failure))
+      region.coverage.push_back(findings[i].coverage);
+    for (const BlockOffering& offering : findings[i].offerings) {
+      if (pieces[i].fits(offering)) region.plans.push_back(pieces[i].plan(offering));
+    }
+  }
+}
+
+void add_split_blocks(RegionPlans& region, const client::SearchEffort& effort, bool last_resort) {
+  for (const PlanContext& context : region.types)
+    SplitFinder(region, context, effort, last_resort).add_plans();
+}
+
+void weigh_block_quotas(RegionPlans& region) {
+  for (const PlanContext& context : region.types) {
+    std::optional<std::string> risk;
+    for (Plan& plan : region.plans) {
+      if (!is_of_blocks(plan, context)) continue;
+      if (!risk) risk = context.provider().block_quota_risk(context.region, context.hardware.instance_type);
+      if (!risk->empty()) plan.risks.push_back(*risk);
+      weigh_gpu_quota(context, plan);
+    }
+  }
 }
 
 }  // namespace berth::buyer

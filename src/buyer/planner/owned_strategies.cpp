@@ -33,8 +33,10 @@ int idle_slots(const PlanContext& context, const Reservation& reservation) {
   return std::min(idle, terms_of(context, reservation).guest_room.value_or(idle));
 }
 
+// As far as the need may use it.
 Span time_left(const PlanContext& context, const Reservation& reservation) {
-  return {std::max(context.now(), reservation.start.value_or(context.now())),
+  return {std::max(
+              {context.now(), reservation.start.value_or(Time()), context.need.start_after.value_or(Time())}),
           reservation.end.value_or(kForever)};
 }
 
@@ -72,12 +74,6 @@ PlanStep use(const PlanContext& context, const Reservation& reservation, int cou
           .spare = std::max(0, unclaimed_slots(context, reservation, span) - count),
           .shared_by = usability.has(Caveat::Kind::shared) ? reservation.owner_id : "",
           .in_block = reservation.is_block};
-}
-
-int instances_in(const Plan& plan) {
-  int count = 0;
-  for (const PlanStep& step : plan.steps) count += step.count;
-  return count;
 }
 
 // What a plan takes on with a reservation.
@@ -124,7 +120,7 @@ Plan gather_idle(const PlanContext& context, const std::string& zone, Time start
     const Reservation& reservation = *candidate;
     const int unclaimed = unclaimed_slots(context, reservation, plan.span);
     const int count = std::min(reach == Reach::ruled_out ? idle_slots(context, reservation) : unclaimed,
-                               context.need.count - instances_in(plan));
+                               context.need.count - plan.instances());
     if (count == 0 || time_left(context, reservation).intersect(plan.span) != plan.span) continue;
     if (count > unclaimed)
       plan.obstacle = fmt::format("{} is held for {}", reservation.id, context.claims.holder(reservation));
@@ -144,7 +140,7 @@ Plan gather_idle(const PlanContext& context, const std::string& zone, Time start
 // A block with room can be used at once and needs only the rest added. A busy one is added to in full.
 Outcome<> add_extension(const PlanContext& context, const Reservation& block, std::vector<Plan>& plans) {
   const Span left = time_left(context, block);
-  const bool has_room = unclaimed_slots(context, block, left) >= context.need.count;
+  const bool has_room = !left.empty() && unclaimed_slots(context, block, left) >= context.need.count;
   const Time start = has_room ? left.start : left.end;
   const Duration missing = start + context.need.length() - left.end;
   const auto hours =
@@ -157,6 +153,7 @@ Outcome<> add_extension(const PlanContext& context, const Reservation& block, st
   for (const client::BlockOffering& offering : BERTH_TRY(offerings)) {
     // If it starts elsewhere, the block's end was read before somebody extended it.
     if (offering.start != left.end || offering.end < start + context.need.length()) continue;
+    if (!context.need.may_end(offering.end)) continue;
     Plan plan{.strategy = Plan::Strategy::extension,
               .span = {start, offering.end},
               .lost = context.drain(),
@@ -176,7 +173,7 @@ Outcome<> add_extension(const PlanContext& context, const Reservation& block, st
 
 void add_reserve_step(const PlanContext& context, const std::string& zone,
                       const Outcome<std::optional<providers::Quota>>& quota, Plan& plan) {
-  const int count = context.need.count - instances_in(plan);
+  const int count = context.need.count - plan.instances();
   plan.strategy = Plan::Strategy::reservation;
   if (plan.steps.size() == 1) plan.risks.emplace_back("separate reservations may not share a fabric");
   plan.risks.emplace_back("whether any is free shows only on trying");
@@ -204,7 +201,7 @@ void add_owned(const PlanContext& context, std::vector<Plan>& plans) {
   const auto earliest = [&](const std::string& zone, Reach reach) -> std::optional<Plan> {
     for (const Time start : starts_by_zone.at(zone)) {
       Plan plan = gather_idle(context, zone, start, reach);
-      if (instances_in(plan) == context.need.count) return plan;
+      if (plan.instances() == context.need.count) return plan;
     }
     return std::nullopt;
   };
@@ -239,8 +236,9 @@ Outcome<> add_reservations(const PlanContext& context, std::vector<Plan>& plans)
   std::optional<Plan> from_nothing;
   for (const std::string& zone :
        BERTH_TRY(context.provider().zones(context.region, context.hardware.instance_type))) {
+    if (!context.need.may_be_in(zone)) continue;
     Plan plan = gather_idle(context, zone, context.now(), Reach::paid_for);
-    if (instances_in(plan) == context.need.count) continue;
+    if (plan.instances() == context.need.count) continue;
     add_reserve_step(context, zone, quota, plan);
     if (plan.steps.size() > 1) {
       plans.push_back(std::move(plan));

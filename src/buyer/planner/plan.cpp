@@ -16,6 +16,20 @@ std::optional<Money> Plan::cost() const {
   return total;
 }
 
+std::optional<Money> Plan::price_per_gpu_hour() const {
+  std::int64_t gpu_seconds = 0;
+  for (const PlanStep& step : steps) gpu_seconds += step.gpu_seconds();
+  const std::optional<Money> total = cost();
+  return total ? per_gpu_hour(*total, gpu_seconds) : std::nullopt;
+}
+
+int Plan::instances() const {
+  if (strategy == Strategy::extension || strategy == Strategy::consecutive_blocks) return steps.front().count;
+  int count = 0;
+  for (const PlanStep& step : steps) count += step.count;
+  return count;
+}
+
 int Plan::purchases() const {
   return static_cast<int>(std::ssize(steps) -
                           std::ranges::count(steps, PlanStep::Action::use, &PlanStep::action));
@@ -70,17 +84,31 @@ void weigh_caveats(Plan& plan, const Need& need) {
   }
 }
 
+std::string limit_broken_by(const PlanStep& step, const Need& need) {
+  if (!need.may_be_in(step.zone)) return "is outside --zones";
+  if (step.span.start < need.start_after) return "starts before --start-after";
+  if (!need.may_end(step.span.end)) return "ends after --end-by";
+  if (!need.max_price) return "";
+  if (!step.cost || step.gpus_each == 0)
+    return "its price per GPU-hour is unknown, so it cannot be held to --max-price-per-gpu-hour";
+  return step.cost > highest_cost(need.max_price, step.gpu_seconds())
+             ? "costs more than --max-price-per-gpu-hour"
+             : "";
+}
+
 void rank(std::vector<Plan>& plans, const Need& need) {
   const auto key = [&](const Plan& plan) {
     const PlanStep& first = plan.steps.front();
-    const std::int64_t cost = plan.cost().value_or(Money{std::numeric_limits<std::int64_t>::max()}).micros;
+    constexpr Money kUnknown{std::numeric_limits<std::int64_t>::max()};
+    const std::int64_t cost = plan.cost().value_or(kUnknown).micros;
+    const std::int64_t price = need.by_price ? plan.price_per_gpu_hour().value_or(kUnknown).micros : 0;
     // The work is done its own length after the start, however long the block goes on.
     const std::int64_t start = plan.span.start.time_since_epoch().count();
     const auto type =
         std::ranges::find(need.instance_types, first.instance_type) - need.instance_types.begin();
-    return std::tuple(!plan.obstacle.empty(), need.soonest ? start : cost, need.soonest ? cost : start,
-                      plan.purchases(), plan.is_borrowed(), type, plan.strategy,
-                      std::string_view(first.zone));
+    return std::tuple(!plan.obstacle.empty(), price, need.soonest ? start : cost, need.soonest ? cost : start,
+                      plan.purchases(), plan.is_borrowed(), type, plan.strategy, std::string_view(first.zone),
+                      std::string_view(first.instance_type));
   };
   std::ranges::stable_sort(plans, {}, key);
 }

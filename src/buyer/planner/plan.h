@@ -7,26 +7,9 @@
 #include <string_view>
 #include <vector>
 
-#include "buyer/account.h"
+#include "buyer/planner/need.h"
 
 namespace berth::buyer {
-
-// So many instances, together in one zone, for so long.
-struct Need {
-  std::vector<std::string> instance_types;  // any one of them will do
-  int count = 1;
-  int days = 1;
-  std::string platform = kLinux;
-  std::vector<std::string> regions;  // empty for all
-  std::optional<Time> start_by;
-  std::optional<Money> max_cost;
-  bool soonest = false;  // rank by finish, not by cost
-  bool allow_split = false;
-  bool allow_local_zones = false;
-
-  Duration length() const { return days * kDay; }
-  bool may_start(Time start) const { return !start_by || start <= *start_by; }
-};
 
 // One reservation to use or make, or one block to buy or extend.
 struct PlanStep {
@@ -45,10 +28,13 @@ struct PlanStep {
   bool awaits_payment = false;  // a block to use whose own payment has not settled
   int spare = 0;                // the slots of the reservation that are still free for other orders
   std::string shared_by;        // the owner of a reservation to use, if that is another account
+  int gpus_each = 0;            // 0 if the type has none, or an older Berth made the step
 
   // For judging a plan. The journal does not keep them.
   bool in_block = false;
   std::vector<Caveat> caveats;  // of an offering
+
+  std::int64_t gpu_seconds() const { return std::int64_t{gpus_each} * count * span.length().count(); }
 };
 
 // One way to meet a need.
@@ -72,6 +58,8 @@ struct Plan {
   bool starts_now = false;
 
   std::optional<Money> cost() const;
+  std::optional<Money> price_per_gpu_hour() const;
+  int instances() const;  // that the work has at one time
   int purchases() const;
   bool is_borrowed() const;
   Duration usable() const { return span.length() - lost; }
@@ -89,10 +77,13 @@ PlanStep step_for(PlanStep::Action action, const client::BlockOffering& offering
 // Makes each caveat of the plan's offerings a risk, if the need allows it, or else an obstacle.
 void weigh_caveats(Plan& plan, const Need& need);
 
+// Which of the need's dates, zones and highest price a step breaks. Empty if it keeps them all.
+std::string limit_broken_by(const PlanStep& step, const Need& need);
+
 // Says how to lift the obstacle of a Local Zone.
 inline constexpr const char* kLocalZoneAdvice = " (--allow-local-zones accepts it)";
 
-// Best first: those with no obstacle, then by cost and finish, then the fewest purchases, the account's own
+// Best first: those with no obstacle, then as the need prefers, then the fewest purchases, the account's own
 // and the type named first.
 void rank(std::vector<Plan>& plans, const Need& need);
 

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 #include <atomic>
-#include <mutex>
+#include <iterator>
 #include <set>
 
 #include "base/core/text.h"
@@ -48,13 +48,13 @@ std::string budget_obstacle(const Account& account, const Need& need, const Plan
 }
 
 // The server would refuse the purchase that passes it, but by then a plan of several would be half bought.
-std::string allowance_obstacle(const providers::Allowance& left, const Plan& plan, int gpus_each) {
+std::string allowance_obstacle(const providers::Allowance& left, const Plan& plan) {
   double gpu_hours = 0;
   MoneySum cost;
   for (const PlanStep& step : plan.steps) {
     const Span part = step.span.intersect(left.period);
     if (step.action == PlanStep::Action::use || part.empty()) continue;
-    gpu_hours += static_cast<double>(part.length().count() * step.count * gpus_each) / kHour.count();
+    gpu_hours += static_cast<double>(part.length().count() * step.count * step.gpus_each) / kHour.count();
     cost += step.cost.value_or(Money{}).scaled(part.length().count(), step.span.length().count());
   }
   if (left.gpu_hours && gpu_hours > std::max(0.0, *left.gpu_hours))
@@ -65,29 +65,38 @@ std::string allowance_obstacle(const providers::Allowance& left, const Plan& pla
   return "";
 }
 
-Failure not_sold(const Need& need) {
-  std::string text = fmt::format("{} is not sold in {}", join(need.instance_types, " or "),
-                                 need.regions.empty() ? "any region" : join(need.regions, " or "));
-  for (const std::string& type : need.instance_types) {
-    if (client::is_ultraserver_type(type)) text += ". " + client::ultraserver_advice(type);
-  }
-  return {Failure::Kind::refused, "", text};
-}
-
+// The stages of planning. Each asks all regions at once, and the next depends on what they all found.
 class Planner {
  public:
   Planner(const Account& account, const Need& need, const client::Survey<Reservation>& owned,
           const Claims& claims, Viewpoint viewpoint)
-      : account_(account), need_(need), owned_(owned), claims_(claims), viewpoint_(std::move(viewpoint)) {}
+      : account_(account), need_(need), owned_(owned), claims_(claims), viewpoint_(std::move(viewpoint)) {
+    for (const client::RegionStatus& status : owned_.regions)
+      regions_[status.region].failure = status.failure;
+  }
 
-  Outcome<Plans> run() {
+  Outcome<Plans> run(client::SearchEffort effort) {
+    read_block_limit();
+    BERTH_TRY(find_types());
     read_prices();
-    std::vector<std::string> regions;
-    for (const client::RegionStatus& status : owned_.regions) regions.push_back(status.region);
-    plans_.regions = BERTH_TRY(account_.provider->for_each_region(
-        regions, [this](const RegionRef& region) { return plan_in(region); }));
-    if (!sold_ && std::ranges::none_of(plans_.regions, &client::RegionStatus::is_gap)) return not_sold(need_);
-    add_obstacles();
+    BERTH_TRY(in_each_region([](RegionPlans& region) {
+      for (const PlanContext& context : region.types) {
+        add_owned(context, region.plans);
+        region.note(add_reservations(context, region.plans));
+        region.note(add_extensions(context, region.plans));
+      }
+    }));
+    if (has_plan(
+            [&](const Plan& plan) { return plan.cost() == Money() && (!need_.soonest || plan.starts_now); }))
+      effort.may_wait = nullptr;
+    if (need_.thorough) effort.may_wait = [] { return true; };
+    BERTH_TRY(in_each_region([&](RegionPlans& region) { add_whole_blocks(region, effort); }));
+    const bool has_block = has_plan([](const Plan& plan) { return plan.strategy == Plan::Strategy::block; });
+    BERTH_TRY(in_each_region([&](RegionPlans& region) {
+      if (need_.allow_split) add_split_blocks(region, effort, !has_block);
+      weigh_block_quotas(region);
+    }));
+    gather();
     weigh_allowances();
     explain_what_is_never_sold();
     rank(plans_.ranked, need_);
@@ -95,71 +104,136 @@ class Planner {
   }
 
  private:
-  void read_prices() {
-    if (need_.platform != kLinux) return;
-    for (const std::string& type : need_.instance_types) {
-      const auto prices = account_.provider->prices(type);
-      if (!prices)
-        return plans_.notes.push_back("on-demand prices could not be read: " + prices.error().message);
-      for (const auto& [region, hourly] : *prices) prices_[{type, region}] = hourly;
-    }
+  void read_block_limit() {
+    const Outcome<std::optional<int>> limit = account_.provider->block_limit();
+    if (limit) block_limit_ = *limit;
+    if (!limit) plans_.notes.push_back("the limit on blocks could not be read: " + limit.error().message);
   }
 
-  // One kind of plan failing does not stop the others. The region is then marked with the first failure
-  // that may hide a plan, if there is one.
-  Outcome<> plan_in(const RegionRef& region) {
-    const auto status = std::ranges::find(owned_.regions, region.name, &client::RegionStatus::region);
-    if (status->failure) return *status->failure;
-    Outcome<> outcome;
-    const auto note = [&](Outcome<> next) {
-      const bool has_gap = !outcome && outcome.error().kind != Failure::Kind::unsupported;
-      if (!next && !has_gap) outcome = std::move(next);
-    };
-    std::vector<Plan> found;
-    for (const std::string& type : need_.instance_types) {
-      const auto hardware = account_.provider->hardware(region, type);
-      if (!hardware) note(hardware.error());
-      if (!hardware || !*hardware) continue;
-      sold_ = true;
-      const PlanContext context = BERTH_TRY(context_for(region, **hardware));
-      add_owned(context, found);
-      note(add_reservations(context, found));
-      note(add_extensions(context, found));
-      note(add_blocks(context, found));
-      const std::scoped_lock lock(mutex_);
-      gpus_[type] = (*hardware)->accelerators ? (*hardware)->accelerators->count : 0;
-      never_sold_[type].insert(why_never_sold(context));
+  Outcome<> find_types() {
+    std::vector<std::string> answering;
+    for (const auto& [name, region] : regions_) {
+      if (!region.failure) answering.push_back(name);
     }
-    const std::scoped_lock lock(mutex_);
-    plans_.ranked.insert(plans_.ranked.end(), found.begin(), found.end());
-    return outcome;
+    if (answering.empty()) return {};
+    BERTH_TRY(account_.provider->for_each_region(answering, [this](const RegionRef& region) {
+      RegionPlans& found = regions_.at(region.name);
+      found.note(add_contexts(region, found));
+      return Outcome<>();
+    }));
+    std::vector<Shape> sold;
+    for (const auto& [name, region] : regions_) {
+      for (const PlanContext& context : region.types) sold.push_back({context.hardware});
+    }
+    const std::vector<std::string> missing = names_not_sold(need_.wanted(), sold);
+    if (missing.empty() || std::ranges::any_of(statuses(), &client::RegionStatus::is_gap)) return {};
+    plans_.notes.push_back(describe_not_sold(missing, need_.regions));
+    if (sold.empty()) return Failure{Failure::Kind::refused, "", plans_.notes.back()};
+    return {};
   }
 
-  Outcome<PlanContext> context_for(const RegionRef& region, const client::Hardware& hardware) const {
-    PlanContext context{account_, need_, region, hardware, viewpoint_, {}, claims_, std::nullopt, {}};
-    for (const Reservation& r : owned_.items) {
-      if (r.region == region.name && r.instance_type == hardware.instance_type &&
-          r.platform == need_.platform && r.tenancy != "dedicated") {
+  Outcome<> add_contexts(const RegionRef& region, RegionPlans& found) const {
+    for (const Shape& shape : BERTH_TRY(shapes_in(*account_.provider, region, need_.wanted()))) {
+      PlanContext context{account_, need_, region, shape.hardware, viewpoint_, {}, claims_};
+      context.need.count = shape.count;
+      context.block_limit_obstacle = [this](const Plan& plan) { return block_limit_obstacle(plan); };
+      for (const Reservation& r : owned_.items) {
+        if (r.region != region.name || r.instance_type != shape.hardware.instance_type ||
+            r.platform != need_.platform || r.tenancy == "dedicated" || !need_.may_be_in(r.zone))
+          continue;
         context.owned.push_back(r);
         if (!r.is_block && r.owner_id == viewpoint_.account_id) continue;
         if (const auto terms = BERTH_TRY(account_.provider->sold_terms(r.id))) context.sold[r.id] = *terms;
       }
+      found.types.push_back(std::move(context));
     }
-    const auto price = prices_.find({hardware.instance_type, region.name});
-    if (price != prices_.end()) context.hourly = price->second;
-    return context;
+    return {};
   }
 
-  void add_obstacles() {
-    const Outcome<std::optional<int>> limit = account_.provider->block_limit();
-    if (!limit) plans_.notes.push_back("the limit on blocks could not be read: " + limit.error().message);
-    for (Plan& plan : plans_.ranked) {
-      if (plan.obstacle.empty() && plan.steps.front().action == PlanStep::Action::buy && limit && *limit) {
-        const providers::Quota quota{**limit, peak_in_blocks(account_, owned_.items, plan.span), 1,
-                                     "block instances"};
-        plan.obstacle = quota.shortfall(need_.count).value_or("");
+  void read_prices() {
+    if (need_.platform != kLinux) return;
+    std::map<std::string, std::map<std::string, Money>> prices;  // by type and region
+    for (auto& [name, region] : regions_) {
+      for (PlanContext& context : region.types) {
+        const auto [of_type, is_new] = prices.try_emplace(context.hardware.instance_type);
+        if (is_new && !has_price_failure_) read_prices_of(of_type->first, of_type->second);
+        if (of_type->second.contains(name)) context.hourly = of_type->second.at(name);
       }
-      if (plan.obstacle.empty()) plan.obstacle = budget_obstacle(account_, need_, plan);
+    }
+  }
+
+  void read_prices_of(const std::string& type, std::map<std::string, Money>& by_region) {
+    const auto prices = account_.provider->prices(type);
+    has_price_failure_ = !prices;
+    if (prices) by_region = *prices;
+    if (!prices) plans_.notes.push_back("on-demand prices could not be read: " + prices.error().message);
+  }
+
+  // In those that sell any of the types, each with a new deadline.
+  Outcome<> in_each_region(const std::function<void(RegionPlans&)>& stage) {
+    std::vector<std::string> selling;
+    for (const auto& [name, region] : regions_) {
+      if (!region.types.empty() && !is_silent(region)) selling.push_back(name);
+    }
+    if (selling.empty()) return {};
+    BERTH_TRY(account_.provider->for_each_region(selling, [&](const RegionRef& region) {
+      RegionPlans& found = regions_.at(region.name);
+      for (PlanContext& context : found.types) context.region = region;
+      stage(found);
+      for (Plan& plan : found.plans) add_obstacle(found, plan);
+      return Outcome<>();
+    }));
+    return {};
+  }
+
+  // One deadline that passes is enough to wait for.
+  static bool is_silent(const RegionPlans& region) {
+    return region.failure && region.failure->kind == Failure::Kind::timed_out && region.plans.empty();
+  }
+
+  std::string block_limit_obstacle(const Plan& plan) const {
+    if (!block_limit_ || plan.steps.front().action != PlanStep::Action::buy) return "";
+    const providers::Quota quota{*block_limit_, peak_in_blocks(account_, owned_.items, plan.span), 1,
+                                 "block instances"};
+    return quota.shortfall(plan.instances()).value_or("");
+  }
+
+  void add_obstacle(const RegionPlans& region, Plan& plan) const {
+    for (const PlanContext& context : region.types) {
+      for (PlanStep& step : plan.steps) {
+        if (step.instance_type == context.hardware.instance_type) step.gpus_each = context.gpus_each();
+      }
+    }
+    if (plan.obstacle.empty()) plan.obstacle = block_limit_obstacle(plan);
+    if (plan.obstacle.empty()) plan.obstacle = budget_obstacle(account_, need_, plan);
+    for (const PlanStep& step : plan.steps) {
+      if (plan.obstacle.empty()) plan.obstacle = limit_broken_by(step, need_);
+    }
+  }
+
+  bool has_plan(const std::function<bool(const Plan&)>& is_meant) const {
+    return std::ranges::any_of(regions_, [&](const auto& region) {
+      return std::ranges::any_of(region.second.plans,
+                                 [&](const Plan& plan) { return plan.obstacle.empty() && is_meant(plan); });
+    });
+  }
+
+  std::vector<client::RegionStatus> statuses() const {
+    std::vector<client::RegionStatus> all = owned_.regions;
+    for (client::RegionStatus& status : all) status.failure = regions_.at(status.region).failure;
+    return all;
+  }
+
+  void gather() {
+    plans_.regions = statuses();
+    for (const auto& [name, region] : regions_) {
+      std::ranges::copy(region.plans, std::back_inserter(plans_.ranked));
+      std::ranges::copy(region.coverage, std::back_inserter(plans_.coverage));
+      for (const std::string& note : region.notes) {
+        if (std::ranges::count(plans_.notes, note) == 0) plans_.notes.push_back(note);
+      }
+    }
+    for (Plan& plan : plans_.ranked) {
       if (bills_system_on_top(account_, need_, plan))
         plan.risks.push_back(providers::system_charge(need_.platform));
     }
@@ -174,15 +248,19 @@ class Planner {
       return plans_.notes.push_back("budgets could not be read: " + allowances.error().message);
     for (Plan& plan : plans_.ranked) {
       for (const providers::Allowance& left : *allowances) {
-        if (plan.obstacle.empty())
-          plan.obstacle = allowance_obstacle(left, plan, gpus_[plan.steps.front().instance_type]);
+        if (plan.obstacle.empty()) plan.obstacle = allowance_obstacle(left, plan);
       }
     }
   }
 
   void explain_what_is_never_sold() {
+    std::map<std::string, std::set<std::string>> never_sold;  // by type, each region's reason
+    for (const auto& [name, region] : regions_) {
+      for (const PlanContext& context : region.types)
+        never_sold[context.hardware.instance_type].insert(why_never_sold(context));
+    }
     std::vector<std::string> reasons;
-    for (const auto& [type, by_region] : never_sold_) {
+    for (const auto& [type, by_region] : never_sold) {
       if (!by_region.contains("")) reasons.push_back(*by_region.begin());
     }
     plans_.notes.insert(plans_.notes.end(), reasons.begin(), reasons.end());
@@ -190,7 +268,7 @@ class Planner {
     const bool all_answered = std::ranges::none_of(plans_.regions, [](const client::RegionStatus& status) {
       return status.is_gap() && status.failure->kind != Failure::Kind::refused;
     });
-    if (all_answered && plans_.ranked.empty() && reasons.size() == never_sold_.size())
+    if (all_answered && plans_.ranked.empty() && reasons.size() == never_sold.size())
       plans_.dead_end = join(reasons, "; ");
   }
 
@@ -199,11 +277,9 @@ class Planner {
   const client::Survey<Reservation>& owned_;
   const Claims& claims_;
   const Viewpoint viewpoint_;
-  std::map<std::pair<std::string, std::string>, Money> prices_;  // by type and region
-  std::atomic<bool> sold_ = false;
-  std::mutex mutex_;
-  std::map<std::string, std::set<std::string>> never_sold_;  // by type, each region's why_never_sold()
-  std::map<std::string, int> gpus_;                          // by type
+  std::map<std::string, RegionPlans> regions_;  // each is touched by one thread at a time
+  std::optional<int> block_limit_;
+  bool has_price_failure_ = false;
   Plans plans_;
 };
 
@@ -213,18 +289,17 @@ Result<> check_sold(const Account& account, const Need& need) {
   std::atomic<bool> sold = false;
   const auto regions =
       account.provider->for_each_region(need.regions, [&](const RegionRef& region) -> Outcome<> {
-        for (const std::string& type : need.instance_types) {
-          if (!sold && BERTH_TRY(account.provider->hardware(region, type))) sold = true;
-        }
+        if (!BERTH_TRY(shapes_in(*account.provider, region, need.wanted())).empty()) sold = true;
         return {};
       });
   if (sold || !regions || std::ranges::any_of(*regions, &client::RegionStatus::is_gap)) return {};
-  return fail("{}", not_sold(need).message);
+  return fail("{}", describe_not_sold(names_not_sold(need.wanted(), {}), need.regions));
 }
 
 Outcome<Plans> make_plans(const Account& account, const Need& need, const client::Survey<Reservation>& owned,
-                          const Claims& claims) {
-  return Planner(account, need, owned, claims, BERTH_TRY(account.provider->viewpoint())).run();
+                          const Claims& claims, client::SearchEffort effort) {
+  return Planner(account, need, owned, claims, BERTH_TRY(account.provider->viewpoint()))
+      .run(std::move(effort));
 }
 
 }  // namespace berth::buyer

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <functional>
 #include <map>
 #include <vector>
 
@@ -13,8 +14,8 @@ namespace berth::buyer {
 // What is known of one type in one region.
 struct PlanContext {
   const Account& account;
-  const Need& need;
-  const RegionRef& region;
+  Need need;  // its count is of this type
+  RegionRef region;
   client::Hardware hardware;
   Viewpoint viewpoint;
   std::vector<Reservation> owned;  // of this type and platform, in this region
@@ -22,6 +23,9 @@ struct PlanContext {
   std::optional<Money> hourly;
   std::map<std::string, providers::SoldTerms> sold;  // by id: of blocks, and of what others share
 
+  std::function<std::string(const Plan&)> block_limit_obstacle;
+
+  int gpus_each() const { return Shape{hardware}.gpus_each(); }
   providers::Provider& provider() const { return *account.provider; }
   const providers::Capabilities& capabilities() const { return account.capabilities(); }
   Time now() const { return viewpoint.now; }
@@ -46,7 +50,27 @@ struct PlanContext {
 void add_owned(const PlanContext& context, std::vector<Plan>& plans);
 Outcome<> add_extensions(const PlanContext& context, std::vector<Plan>& plans);
 Outcome<> add_reservations(const PlanContext& context, std::vector<Plan>& plans);
-Outcome<> add_blocks(const PlanContext& context, std::vector<Plan>& plans);
+
+// What has been found in one region. One kind of plan failing does not stop the others.
+struct RegionPlans {
+  std::vector<PlanContext> types;
+  std::vector<Plan> plans;
+  std::vector<client::Coverage> coverage;
+  std::vector<std::string> notes;
+  std::optional<Failure> failure;  // the first that may hide a plan, if there is one
+
+  void note(const Outcome<>& outcome) {
+    if (!outcome && (!failure || failure->kind == Failure::Kind::unsupported)) failure = outcome.error();
+  }
+};
+
+// The types share the region's searches, so single blocks are sought for all at once.
+void add_whole_blocks(RegionPlans& region, const client::SearchEffort& effort);
+
+// Unless they are `last_resort`, splits get only the searches that are spare, and their dates are no gap.
+void add_split_blocks(RegionPlans& region, const client::SearchEffort& effort, bool last_resort);
+
+void weigh_block_quotas(RegionPlans& region);
 
 // Why no amount of waiting will put the need on sale here. Empty if it may.
 std::string why_never_sold(const PlanContext& context);

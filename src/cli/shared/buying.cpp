@@ -11,6 +11,7 @@
 #include "cli/shared/acting.h"
 #include "cli/shared/prices.h"
 #include "cli/shared/times.h"
+#include "cli/shared/wanted.h"
 #include "net/aws/endpoint.h"
 
 namespace berth::cli {
@@ -18,55 +19,74 @@ namespace {
 
 using std::chrono::milliseconds;
 
-constexpr std::size_t kMostTypes = 8;
-
-Result<> check_types(const std::vector<std::string>& types) {
-  if (types.empty() || types.size() > kMostTypes)
-    return fail("--instance-type needs from 1 to {} types", kMostTypes);
-  for (const std::string& type : types) {
-    if (type.empty() || type.find_first_of("*?\\") != std::string::npos) {
-      return fail("--instance-type needs whole names such as p5.48xlarge, not {}", quote(type));
-    }
-  }
-  return {};
+Result<> read_dates(const Arguments& arguments, buyer::Need& need) {
+  if (arguments.has("--start-after")) need.start_after = BERTH_TRY(read_time(arguments, "--start-after"));
+  if (arguments.has("--start-by"))
+    need.start_by = BERTH_TRY(read_deadline(arguments, "--start-by", need.start_after));
+  if (arguments.has("--end-by")) need.end_by = BERTH_TRY(read_time(arguments, "--end-by", need.start_after));
+  if (!need.start_after || need.may_start(*need.start_after)) return {};
+  if (need.start_by && *need.start_by < *need.start_after)
+    return fail("--start-by comes before --start-after");
+  return fail("{} do not fit between --start-after and --end-by", count_of(need.days, "day"));
 }
 
 }  // namespace
 
 Options need_options() {
-  return {{.name = "--instance-type",
-           .value = "TYPES",
-           .help = "The type, and any that would do as well",
-           .repeat = Repeat::list},
-          {.name = "--count", .value = "N", .help = "How many instances, in one zone"},
-          {.name = "--days", .value = "N", .help = "For how long"},
-          {.name = "--start-by", .value = "DATE", .help = "The last day, or moment, at which to start"},
-          {.name = "--max-cost", .value = "USD", .help = "The most to pay in all"},
-          {.name = "--prefer",
-           .value = "WHAT",
-           .help = "The cheapest plan, or the one that starts soonest",
-           .fallback = "cost",
-           .choices = "cost|start"},
-          platform_option(),
-          {.name = "--allow-local-zones",
-           .help = "Accept blocks and reservations in Local and Wavelength Zones"}};
+  return wanted_options() +
+         Options{
+             {.name = "--days", .value = "N", .help = "For how long"},
+             {.name = "--start-by", .value = "DATE", .help = "The last day, or moment, at which to start"},
+             {.name = "--max-cost", .value = "USD", .help = "The most to pay in all"},
+             {.name = "--prefer",
+              .value = "WHAT",
+              .help = "The lowest cost in all, the lowest for a GPU-hour, or the soonest start",
+              .fallback = "cost",
+              .choices = "cost|per-gpu-hour|start"},
+             platform_option(),
+             {.name = "--allow-local-zones",
+              .help = "Accept blocks and reservations in Local and Wavelength Zones"}} +
+         limit_options();
 }
 
 Result<buyer::Need> read_need(const Arguments& arguments, buyer::Need need) {
-  const bool is_new = need.instance_types.empty();
+  const bool is_new = need.instance_types.empty() && need.gpus == 0;
   const auto given = [&](std::string_view name) { return is_new || arguments.has(name); };
-  if (given("--instance-type")) need.instance_types = arguments.list("--instance-type");
-  BERTH_TRY(check_types(need.instance_types));
-  if (given("--count")) need.count = BERTH_TRY(arguments.integer("--count", 1, 10'000));
+  if (is_new) need.count = 0;
+  const buyer::Wanted wanted = BERTH_TRY(read_wanted(arguments, need.wanted(), 10'000));
+  need.instance_types = wanted.instance_types;
+  need.count = wanted.count;
+  need.gpus = wanted.gpus;
+  need.accelerators = wanted.accelerators;
   if (given("--days")) need.days = BERTH_TRY(arguments.integer("--days", 1, 364));
   if (given("--platform")) need.platform = arguments.text("--platform");
   if (given("--prefer")) need.soonest = arguments.text("--prefer") == "start";
+  if (given("--prefer")) need.by_price = arguments.text("--prefer") == "per-gpu-hour";
+  if (given("--thorough")) need.thorough = arguments.flag("--thorough");
   if (given("--allow-local-zones")) need.allow_local_zones = arguments.flag("--allow-local-zones");
   if (given("--regions")) need.regions = arguments.list("--regions");
   for (const std::string& region : need.regions) BERTH_TRY(aws::check_region(region));
   if (arguments.has("--max-cost")) need.max_cost = BERTH_TRY(arguments.money("--max-cost"));
-  if (arguments.has("--start-by")) need.start_by = BERTH_TRY(read_deadline(arguments, "--start-by"));
+  if (const std::optional<Money> most = BERTH_TRY(read_max_price(arguments))) need.max_price = most;
+  if (arguments.has("--zones")) need.zones = arguments.list("--zones");
+  BERTH_TRY(read_dates(arguments, need));
   return need;
+}
+
+Result<> look_up_zones(const Arguments& arguments, const buyer::Account& account, buyer::Need& need) {
+  if (need.zones.empty() || (!arguments.has("--zones") && !arguments.has("--regions"))) return {};
+  const buyer::Places places =
+      BERTH_TRY(buyer::find_zones(*account.provider, arguments.list("--regions"), need.zones));
+  need.regions = places.regions;
+  need.zones = places.zones;
+  return {};
+}
+
+Result<> check_not_too_late(const buyer::Need& need, Time now) {
+  if (now <= need.last_start()) return {};
+  if (need.start_by && *need.start_by < now)
+    return fail("--start-by has passed: it is now {}", format_time(now));
+  return fail("{} from now end after --end-by: it is now {}", count_of(need.days, "day"), format_time(now));
 }
 
 Options standing_options() {
@@ -173,7 +193,7 @@ json::Object order_json(Format format, const buyer::Order& order) {
           {"state", to_string(order.state())},
           {"account", order.account},
           {"instance_types", json::encode(need.instance_types)},
-          {"instance_count", need.count},
+          {"instance_count", need.gpus > 0 ? json::Value() : json::Value(need.count)},
           {"days", need.days},
           {"regions", json::encode(need.regions)},
           {"start_by", json::encode(need.start_by)},
@@ -181,7 +201,13 @@ json::Object order_json(Format format, const buyer::Order& order) {
           {"spent", amount_json(format, order.spent())},
           {"placed", format_time(order.placed)},
           {"reservation_ids", json::encode(order.reservation_ids())},
-          {"purchases", std::move(purchases)}};
+          {"purchases", std::move(purchases)},
+          {"gpus", need.gpus > 0 ? json::Value(need.gpus) : json::Value()},
+          {"accelerators", json::encode(need.accelerators)},
+          {"start_after", json::encode(need.start_after)},
+          {"end_by", json::encode(need.end_by)},
+          {"zones", json::encode(need.zones)},
+          {"max_price_per_gpu_hour", json::encode(need.max_price)}};
 }
 
 void print_order(Format format, const buyer::Order& order) {

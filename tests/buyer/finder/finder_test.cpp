@@ -20,32 +20,38 @@ struct Finding : testing::Test {
   FakeProvider provider{clock};
 
   FoundBlocks find(int count, int hours, std::optional<Time> latest_end = {}) {
-    return *find_blocks(provider, {.search = {FakeProvider::kType, count, hours, {}, latest_end}});
+    return *find_blocks(provider,
+                        {.wanted = {{FakeProvider::kType}, count}, .hours = hours, .latest_end = latest_end},
+                        clock.now());
   }
 };
 
 TEST_F(Finding, RoundsALengthUpToOneThatIsSold) {
-  EXPECT_EQ(find(1, 25).search.hours, 48);
-  EXPECT_EQ(find(1, 15 * 24).search.hours, 21 * 24);
+  EXPECT_EQ(find(1, 25).request.hours, 48);
+  EXPECT_EQ(find(1, 15 * 24).request.hours, 21 * 24);
 }
 
 TEST_F(Finding, TriesAnOperatorsOwnLengthsFirst) {
   provider.traits.operator_sets_catalog = true;
-  EXPECT_EQ(find(1, 15 * 24).search.hours, 15 * 24);
+  EXPECT_EQ(find(1, 15 * 24).request.hours, 15 * 24);
 
   provider.offer_block("east-a", 1, 2, 21, 900);
   provider.faults["block_offerings"].assign(2,
                                             {refuse(providers::Refusal::invalid_value, "not that length")});
   const FoundBlocks found = find(1, 15 * 24);
-  EXPECT_EQ(found.search.hours, 21 * 24);
+  EXPECT_EQ(found.request.hours, 21 * 24);
   EXPECT_EQ(found.items.size(), 1U);
 }
 
 TEST_F(Finding, ADayOfStartIsBoundedByTheRoundedLength) {
   provider.offer_block("east-a", 1, 2, 21, 900).end += 11 * kHour;
   provider.offer_block("east-a", 1, 4, 21, 800);
-  const auto found =
-      find_blocks(provider, {{}, {FakeProvider::kType, 1, 15 * 24, clock.now() + 2 * kDay}, true});
+  const auto found = find_blocks(provider,
+                                 {.wanted = {{FakeProvider::kType}},
+                                  .hours = 15 * 24,
+                                  .earliest_start = clock.now() + 2 * kDay,
+                                  .last_start = clock.now() + 3 * kDay - kSecond},
+                                 clock.now());
   EXPECT_THAT(found->items, ElementsAre(testing::Field(&client::BlockOffering::id, "cb-1")));
 }
 

@@ -4,9 +4,11 @@
 #include "buyer/orders/follow.h"
 #include "cli/output/terminal.h"
 #include "cli/shared/buying.h"
+#include "cli/shared/coverage.h"
 #include "cli/shared/idle_terms.h"
 #include "cli/shared/notify.h"
 #include "cli/shared/prices.h"
+#include "cli/shared/wanted.h"
 
 namespace berth::cli {
 namespace {
@@ -14,33 +16,35 @@ namespace {
 using buyer::Order;
 
 // What is wanted is fixed for an order's life. Its limits may change.
-Result<> revise(const Arguments& arguments, Order& order) {
-  buyer::Need need = BERTH_TRY(read_need(arguments, order.need));
-  if (arguments.has("--allow-split")) need.allow_split = arguments.flag("--allow-split");
+Result<> revise(Order& order, const buyer::Need& need) {
   const buyer::Need& old = order.need;
-  if (!std::ranges::is_permutation(need.instance_types, old.instance_types) || need.count != old.count ||
-      need.days != old.days || need.platform != old.platform) {
-    return fail("order {} is for {} x {} ({}) for {}: choose another name for something else", order.name,
-                old.count, join(old.instance_types, " or "), old.platform, count_of(old.days, "day"));
+  if (!std::ranges::is_permutation(need.instance_types, old.instance_types) ||
+      !std::ranges::is_permutation(need.accelerators, old.accelerators) || need.count != old.count ||
+      need.gpus != old.gpus || need.days != old.days || need.platform != old.platform) {
+    return fail("order {} is for {} ({}) for {}: choose another name for something else", order.name,
+                describe(old.wanted()), old.platform, count_of(old.days, "day"));
   }
   if (need.max_cost != old.max_cost && *need.max_cost < order.spent()) {
     return fail("order {} has already committed {}", order.name, describe_price(order.spent()));
   }
-  if (order.ending == Order::Ending::expired && need.start_by != old.start_by)
+  if (order.ending == Order::Ending::expired && need.last_start() != old.last_start())
     order.ending = Order::Ending::none;
   order.need = need;
   return {};
 }
 
-Result<buyer::Need> new_need(const Arguments& arguments) {
-  if (!arguments.has("--instance-type")) {
+Result<buyer::Need> order_need(const Arguments& arguments, const std::optional<Order>& known) {
+  if (!known && !names_wanted(arguments)) {
     return fail(
-        "there is no order {} to resume. To place it, give --instance-type, --count, --days and --max-cost.",
+        "there is no order {} to resume. To place it, give --gpus and --accelerator (or --instance-type and "
+        "--count), --days and --max-cost.",
         arguments.text("NAME"));
   }
-  buyer::Need need = BERTH_TRY(read_need(arguments, {}));
+  buyer::Need need = BERTH_TRY(read_need(arguments, known ? known->need : buyer::Need()));
   if (!need.max_cost) return fail("--max-cost is required: an order must say the most that it may pay");
-  need.allow_split = arguments.flag("--allow-split");
+  if (need.instance_types.empty() && need.accelerators.empty())
+    return fail("--accelerator is required: an order must say which GPUs it may buy");
+  if (arguments.has("--allow-split")) need.allow_split = arguments.flag("--allow-split");
   return need;
 }
 
@@ -135,7 +139,9 @@ class OrderWatcher {
         .prompter = {.tell = [this](const std::string& line) { progress_.say(line); },
                      .tell_gaps = [this](const auto& regions) { tell_gaps(regions); },
                      .approve = [this](const buyer::Plan& plan) { return approve(plan); },
-                     .approve_rest = [this](const Order& order) { return approve_rest(order); }},
+                     .approve_rest = [this](const Order& order) { return approve_rest(order); },
+                     .tell_coverage = [this](const auto& coverage) { coverage_ = coverage; },
+                     .effort = {.tell_progress = progress_teller()}},
         .pass_begins = [this] { progress_.next_pass(); },
         .pass_ended = [this](buyer::PassResult& pass, bool is_over) { return report(pass, is_over); }};
     Result<buyer::PassResult> last = follow_order(account_, journal_, name_, schedule, listener);
@@ -151,6 +157,7 @@ class OrderWatcher {
     if (const auto reason = no_answer(pass, true); reason && state == Order::State::open)
       return fail("{}", *reason);
     if (state == Order::State::open || state == Order::State::partial) tell_gaps(pass.regions);
+    if (state == Order::State::open) tell_coverage();
     if (pass.nearest) {
       progress_.say(fmt::format("Ruled out {} ({})", describe_plan(*pass.nearest), pass.nearest->obstacle));
     }
@@ -169,9 +176,15 @@ class OrderWatcher {
     for (const std::string& line : describe_failures(regions)) progress_.say("Could not ask " + line);
   }
 
+  void tell_coverage() {
+    if (!is_complete(coverage_)) progress_.say(coverage_details(coverage_));
+    if (!coverage_.empty()) progress_.say(coverage_summary(coverage_, account_.capabilities()));
+  }
+
   Result<> approve(const buyer::Plan& plan) {
     progress_.say("Trying " + describe_plan(plan));
     for (const std::string& risk : plan.risks) progress_.say("  Risk: " + risk);
+    tell_coverage();
     if (arguments_.flag("--yes")) return {};
     if (plan.purchases() == 0) return ask("Count on it?");
     if (plan.purchases() > 1) note("  Should prices rise midway, it will pay up to --max-cost.");
@@ -234,6 +247,7 @@ class OrderWatcher {
   buyer::Journal& journal_;
   const Notifier notifier_;
   ProgressLog progress_;
+  std::vector<client::Coverage> coverage_;  // of the last search
   bool has_consent_ = false;
 };
 
@@ -244,13 +258,14 @@ Result<Exit> acquire(const Arguments& arguments) {
   Notifier notifier = BERTH_TRY(Notifier::from(arguments));
   buyer::Journal journal = BERTH_TRY(open_journal());
   const std::optional<Order> known = BERTH_TRY(journal.find(name));
-  const buyer::Need need = known ? known->need : BERTH_TRY(new_need(arguments));
+  buyer::Need need = BERTH_TRY(order_need(arguments, known));
 
   Result<buyer::Account> opened = open_standing_account(arguments);
   if (!opened && known && !known->is_over() && known->announced != "stopped") {
     BERTH_TRY(deliver(notifier, journal, *known, "stopped", stopped(*known, opened.error())));
   }
   buyer::Account account = BERTH_TRY(std::move(opened));
+  BERTH_TRY(look_up_zones(arguments, account, need));
   // A name is fixed to its need, so a mistyped one must not take it.
   if (!known) BERTH_TRY(buyer::check_sold(account, need));
   if (!known && account.capabilities().has_json_api)
@@ -258,9 +273,16 @@ Result<Exit> acquire(const Arguments& arguments) {
   BERTH_TRY(
       journal.place({.name = name, .account = account.name(), .need = need, .placed = account.clock->now()}));
   BERTH_TRY(journal.update(name, [&](Order& order) -> Result<> {
-    if (order.account == account.name()) return revise(arguments, order);
-    return fail("order {} belongs to {}, and this is {}: choose another name", name, order.account,
-                account.name());
+    if (order.account != account.name()) {
+      return fail("order {} belongs to {}, and this is {}: choose another name", name, order.account,
+                  account.name());
+    }
+    // Limits that another process has changed meanwhile must not be put back.
+    if (known && order.need != known->need && need != order.need) {
+      if (need == known->need) return {};
+      return fail("another process has just changed order {}: run this again", name);
+    }
+    return revise(order, need);
   }));
   return OrderWatcher(arguments, std::move(account), journal, std::move(notifier)).run(schedule);
 }
@@ -271,19 +293,22 @@ Commands acquire_commands() {
   return {{
       .name = "acquire",
       .summary = "Watch for capacity and buy the best plan within a budget, at most once",
-      .description = "A standing order. It is kept in a journal, so running the same NAME again resumes it, "
-                     "and buys nothing more once it is filled. If a purchase's outcome cannot be found out, "
-                     "it stops rather than pay twice.\n\n"
-                     "Exits with 0 once the order is filled, 4 if it is not, and 1 if it needs you.",
+      .description =
+          "A standing order. It is kept in a journal, so running the same NAME again resumes it, "
+          "and buys nothing more once it is filled. If a purchase's outcome cannot be found out, "
+          "it stops rather than pay twice.\n\n"
+          "It searches every start date before it pays, which on AWS can take minutes. When --timeout is "
+          "about to pass it takes the best that it has seen, unless you give --thorough.\n\n"
+          "Exits with 0 once the order is filled, 4 if it is not, and 1 if it needs you.",
       .positionals = {{.name = "NAME", .help = "Your name for the order"}},
       .options =
           need_options() +
           Options{{.name = "--allow-split", .help = "Allow plans of several purchases"}, yes_option()} +
           notify_options() + standing_options(),
-      .examples =
-          {{"Buy overnight",
-            "berth acquire train --instance-type p5.48xlarge --count 16 --days 7 --max-cost 150000 --yes"},
-           {"Resume it", "berth acquire train --yes"}},
+      .examples = {{"Buy the cheapest week of February",
+                    "berth acquire train --gpus 128 --accelerator H100,H200 --days 7 --start-after "
+                    "2027-02-01 --end-by 2027-03-01 --max-cost 150000 --yes"},
+                   {"Resume it", "berth acquire train --yes"}},
       .run = acquire,
   }};
 }

@@ -12,8 +12,14 @@ using buyer::Purchase;
 
 Result<Exit> list_orders(const Arguments& arguments) {
   json::Array records;
-  for (const Order& order : BERTH_TRY(BERTH_TRY(open_journal()).orders()))
-    records.push_back(order_json(output_format(arguments), order));
+  for (const Order& order : BERTH_TRY(BERTH_TRY(open_journal()).orders())) {
+    json::Object record = order_json(output_format(arguments), order);
+    if (output_format(arguments) == Format::table && order.need.gpus > 0) {
+      record["instance_count"] = count_of(order.need.gpus, "GPU");
+      if (order.need.instance_types.empty()) record["instance_types"] = record.at("accelerators");
+    }
+    records.emplace_back(std::move(record));
+  }
   return show(arguments, records,
               {.table = {{"name"},
                          {"state"},

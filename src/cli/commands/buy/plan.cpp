@@ -5,11 +5,17 @@
 #include "cli/output/ec2_json.h"
 #include "cli/output/terminal.h"
 #include "cli/shared/buying.h"
+#include "cli/shared/coverage.h"
 
 namespace berth::cli {
 namespace {
 
-json::Object plan_json(Format format, const buyer::Plan& plan, std::int64_t rank) {
+// A number, as capacity-blocks gives it.
+json::Value price_json(Format format, std::optional<Money> price) {
+  return format == Format::table || !price ? amount_json(format, price) : json::Value(as_real(*price));
+}
+
+json::Object plan_json(Format format, const buyer::Plan& plan, std::int64_t rank, bool search_complete) {
   const buyer::PlanStep& first = plan.steps.front();
   std::vector<std::string> zones = plan.other_zones;
   zones.insert(zones.begin(), first.zone);
@@ -28,7 +34,11 @@ json::Object plan_json(Format format, const buyer::Plan& plan, std::int64_t rank
           {"purchases", plan.purchases()},
           {"risks", json::encode(plan.risks)},
           {"obstacle", unless_empty(plan.obstacle)},
-          {"steps", std::move(steps)}};
+          {"steps", std::move(steps)},
+          {"instance_count", plan.instances()},
+          {"gpus", plan.instances() * first.gpus_each},
+          {"price_per_gpu_hour", price_json(format, plan.price_per_gpu_hour())},
+          {"search_complete", search_complete}};
 }
 
 // Each remark once, with the ranks of the plans that it is about.
@@ -71,35 +81,44 @@ Result<Exit> plan(const Arguments& arguments) {
   const Finder finder = BERTH_TRY(open_finder(arguments));
   const buyer::Account account = BERTH_TRY(open_account(finder.client));
   const Time now = BERTH_TRY(account.provider_time());
-  if (!need.may_start(now)) return fail("--start-by has passed: it is now {}", format_time(now));
+  BERTH_TRY(check_not_too_late(need, now));
+  BERTH_TRY(look_up_zones(arguments, account, need));
 
   buyer::Claims claims;
   if (const Result<std::string> folder = buyer::Journal::default_folder(); folder && os::exists(*folder)) {
     claims = BERTH_TRY(BERTH_TRY(buyer::Journal::open(*folder)).claims(account.name(), "", now));
   }
   const auto owned = BERTH_TRY(account.provider->find_reservations(need.regions, {}));
-  buyer::Plans plans = BERTH_TRY(buyer::make_plans(account, need, owned, claims));
+  buyer::Plans plans =
+      BERTH_TRY(buyer::make_plans(account, need, owned, claims, {.tell_progress = progress_teller()}));
   for (const std::string& text : plans.notes) warn(text);
   const Exit status = BERTH_TRY(report_regions(arguments, plans.regions, !plans.ranked.empty()));
+  if (!is_complete(plans.coverage)) note(coverage_details(plans.coverage));
+  const bool complete =
+      is_complete(plans.coverage) && std::ranges::none_of(plans.regions, &client::RegionStatus::is_gap);
 
   keep_best(plans.ranked, limit);
   const Format format = output_format(arguments);
   json::Array records;
   for (const buyer::Plan& found : plans.ranked)
-    records.push_back(plan_json(format, found, std::ssize(records) + 1));
+    records.push_back(plan_json(format, found, std::ssize(records) + 1, complete));
   print_records(format, records,
                 {.table = {{"rank", "#"},
                            {"way"},
                            {"instance_type", "TYPE"},
+                           {"gpus"},
                            {"availability_zones", "ZONE"},
                            {"start_date", "START"},
                            {"end_date", "FINISH"},
                            {"usable_hours"},
-                           {"cost"}},
+                           {"cost"},
+                           {"price_per_gpu_hour", "PER GPU-HOUR"}},
                  .csv = {"rank", "way", "instance_type", "region", "availability_zones", "start_date",
-                         "end_date", "usable_hours", "cost", "purchases", "risks", "obstacle"},
+                         "end_date", "usable_hours", "cost", "purchases", "risks", "obstacle",
+                         "instance_count", "gpus", "price_per_gpu_hour", "search_complete"},
                  .when_empty = nothing_found("No way to get that was found", plans.regions)});
   if (format == Format::table) print_remarks(plans.ranked);
+  if (!plans.coverage.empty()) note(coverage_summary(plans.coverage, account.capabilities()));
   return status;
 }
 
@@ -107,9 +126,7 @@ Result<Exit> plan(const Arguments& arguments) {
 
 Commands plan_commands() {
   Options options = need_options();
-  for (Option& option : options) {
-    option.required = option.name == "--instance-type" || option.name == "--count" || option.name == "--days";
-  }
+  for (Option& option : options) option.required = option.name == "--days";
   options.push_back({.name = "--limit",
                      .value = "N",
                      .help = "How many plans to show, beside the best of each way",
@@ -120,10 +137,14 @@ Commands plan_commands() {
       .description =
           "Weighs what you own or is shared with you, an extension, one block, smaller or consecutive blocks "
           "and a capacity reservation. Plans that quota or the budget rule out come last, with the reason. "
-          "It buys nothing; `berth acquire` does, with the same options.",
+          "It buys nothing; `berth acquire` does, with the same options.\n\n"
+          "AWS allows few searches for blocks, so it says which start dates the answer covers.",
       .options = options + finder_options(),
-      .examples = {{"A week of 128 H100s or H200s",
-                    "berth plan --instance-type p5.48xlarge,p5en.48xlarge --count 16 --days 7"}},
+      .examples = {{"A week of 128 H100s or H200s in February",
+                    "berth plan --gpus 128 --accelerator H100,H200 --days 7 --start-after 2027-02-01 "
+                    "--end-by 2027-03-01"},
+                   {"By type, on every date",
+                    "berth plan --instance-type p5.48xlarge --count 16 --days 7 --thorough"}},
       .run = plan,
   }};
 }

@@ -2,13 +2,15 @@
 #include <set>
 
 #include "base/core/gpu_hours.h"
-#include "base/core/instance_type.h"
+#include "base/os/clock.h"
 #include "buyer/finder/blocks.h"
 #include "buyer/finder/offering_notes.h"
 #include "cli/output/ec2_json.h"
 #include "cli/output/terminal.h"
+#include "cli/shared/coverage.h"
 #include "cli/shared/queries.h"
 #include "cli/shared/times.h"
+#include "cli/shared/wanted.h"
 
 namespace berth::cli {
 namespace {
@@ -26,59 +28,89 @@ Result<int> asked_hours(const Arguments& arguments) {
 }
 
 Result<buyer::BlockRequest> read_block_request(const Arguments& arguments) {
-  const int hours = BERTH_TRY(asked_hours(arguments));
-  client::BlockSearch search{arguments.text("--instance-type"),
-                             BERTH_TRY(arguments.integer("--count", 1, 1'000'000)), hours};
+  buyer::BlockRequest request{.regions = arguments.list("--regions"),
+                              .wanted = BERTH_TRY(read_wanted(arguments, {}, 1'000'000)),
+                              .hours = BERTH_TRY(asked_hours(arguments)),
+                              .zones = arguments.list("--zones"),
+                              .max_price = BERTH_TRY(read_max_price(arguments))};
   if (arguments.has("--start-date")) {
     if (arguments.has("--start-after")) return fail("give --start-date or --start-after, not both");
     const Time day = BERTH_TRY(read_time(arguments, "--start-date"));
-    search.earliest_start = BERTH_TRY(fleet_clock(arguments)).zone.start_of_day(day);
+    request.earliest_start = BERTH_TRY(fleet_clock(arguments)).zone.start_of_day(day);
+    if (!arguments.has("--end-by")) request.last_start = *request.earliest_start + kDay - kSecond;
   }
   if (arguments.has("--start-after"))
-    search.earliest_start = BERTH_TRY(read_time(arguments, "--start-after"));
-  if (arguments.has("--end-by")) search.latest_end = BERTH_TRY(read_time(arguments, "--end-by"));
-  if (search.earliest_start && search.latest_end && *search.latest_end <= *search.earliest_start) {
+    request.earliest_start = BERTH_TRY(read_time(arguments, "--start-after"));
+  if (arguments.has("--end-by")) request.latest_end = BERTH_TRY(read_time(arguments, "--end-by"));
+  if (request.earliest_start && request.latest_end && *request.latest_end <= *request.earliest_start) {
     return fail("--end-by must come after the earliest start");
   }
-  return buyer::BlockRequest{arguments.list("--regions"), search,
-                             arguments.has("--start-date") && !search.latest_end};
+  if (arguments.flag("--thorough")) request.effort.may_wait = [] { return true; };
+  return request;
 }
 
-client::Outcome<buyer::FoundBlocks> find_offerings(const Arguments& arguments, const Finder& finder,
-                                                   const buyer::BlockRequest& request) {
-  const auto provider = BERTH_TRY(providers::open(finder.client));
-  buyer::FoundBlocks found = BERTH_TRY(buyer::find_blocks(*provider, request));
+client::Outcome<buyer::FoundBlocks> find_offerings(const Arguments& arguments, providers::Provider& provider,
+                                                   buyer::BlockRequest request) {
+  if (!request.zones.empty()) {
+    const buyer::Places places = BERTH_TRY(buyer::find_zones(provider, request.regions, request.zones));
+    request.regions = places.regions;
+    request.zones = places.zones;
+  }
+  buyer::FoundBlocks found = BERTH_TRY(buyer::find_blocks(provider, request, os::wall_time()));
   if (arguments.text("--sort") == "start") std::ranges::stable_sort(found.items, {}, &BlockOffering::start);
+  if (arguments.text("--sort") == "per-gpu-hour") {
+    std::ranges::stable_sort(found.items, {}, [&](const BlockOffering& offering) {
+      const std::optional<Money> price = found.price_per_gpu_hour(offering);
+      return std::pair(!price, price);
+    });
+  }
   buyer::remember_offerings(buyer::cache_folder(), found.items);
   return found;
 }
 
-// 0 if it cannot be learned.
-int accelerators_in(const Finder& finder, const BlockOffering& offering) {
-  const auto types =
-      finder.client.in(offering.region).instance_types({{"instance-type", {offering.instance_type}}});
-  if (types && !types->empty()) return types->front().accelerators.value_or(client::Accelerators()).count;
-  const InstanceType* builtin = find_builtin_instance_type(offering.instance_type);
-  return builtin == nullptr ? 0 : builtin->accelerator.count;
-}
-
-json::Array records_of(const Finder& finder, const std::vector<BlockOffering>& offerings, Format format) {
-  const int accelerators =
-      offerings.empty() || format == Format::csv ? 0 : accelerators_in(finder, offerings.front());
+json::Array records_of(const buyer::FoundBlocks& found, Format format) {
   json::Array records;
-  for (const BlockOffering& offering : offerings) {
-    const Money fee{offering.upfront_fee_micros};
-    const std::int64_t gpu_seconds =
-        std::int64_t{accelerators} * offering.count * (offering.end - offering.start).count();
-    const Money per_gpu_hour = gpu_seconds > 0 ? fee.scaled(kHour.count(), gpu_seconds) : Money();
+  for (const BlockOffering& offering : found.items) {
+    const std::optional<Money> price = found.price_per_gpu_hour(offering);
     json::Object& record = records.emplace_back(offering_json(offering)).get_object();
-    if (per_gpu_hour != Money()) record["price_per_gpu_hour"] = as_real(per_gpu_hour);
+    if (price > Money()) record["price_per_gpu_hour"] = as_real(*price);
     if (format != Format::table) continue;
     record["fee"] = describe_fee(offering);
-    record["gpu_hours"] = in_hours(gpu_seconds);
-    if (gpu_seconds > 0 && offering.currency == "USD") record["per_gpu_hour"] = dollars(per_gpu_hour);
+    record["gpu_hours"] = in_hours(found.gpu_seconds(offering));
+    if (price) record["per_gpu_hour"] = dollars(*price);
   }
   return records;
+}
+
+Layout layout_of(const buyer::FoundBlocks& found) {
+  const buyer::BlockRequest& request = found.request;
+  const std::string none =
+      fmt::format("No capacity block offerings for {} ({}h){}{}", describe(request.wanted), request.hours,
+                  request.max_price ? " at that price" : "",
+                  is_complete(found.coverage) ? "" : " on the dates that were covered");
+  Layout layout{
+      .table = {{"availability_zone", "ZONE"},
+                {"instance_count", "COUNT"},
+                {"start_date", "START"},
+                {"end_date", "END"},
+                {"duration_hours", "HOURS"},
+                {"fee"},
+                {"per_gpu_hour", "PER GPU-HOUR"},
+                {"offering_id"}},
+      .csv = {"offering_id", "instance_type", "instance_count", "availability_zone", "region", "start_date",
+              "end_date", "duration_hours", "upfront_fee", "currency_code", "tenancy"},
+      .when_empty = nothing_found(none, found.regions)};
+  // A question that only the newer options can put has no older script to suit.
+  if (request.wanted.gpus > 0 || request.wanted.instance_types.size() > 1) {
+    layout.table.insert(layout.table.begin() + 1, {"instance_type", "TYPE"});
+    layout.csv.emplace_back("price_per_gpu_hour");
+  }
+  if (std::ranges::all_of(found.items, [](const BlockOffering& it) { return it.upfront_fee_micros == 0; })) {
+    std::erase_if(layout.table, [](const Column& column) { return column.key == "fee"; });
+    *std::ranges::find(layout.table, "per_gpu_hour", &Column::key) = {"gpu_hours", "GPU-HOURS"};
+    layout.hours = {"gpu_hours"};
+  }
+  return layout;
 }
 
 std::set<std::string> remarks_on(const std::vector<BlockOffering>& offerings) {
@@ -95,13 +127,22 @@ void suggest_alternatives(providers::Provider& provider, const TimeZone& zone,
   const std::optional<buyer::BlockAlternatives> alternatives = buyer::find_alternatives(provider, found);
   if (!alternatives) return;
   const auto& [fewer, other_dates, complete] = *alternatives;
+  const buyer::Wanted& wanted = found.request.wanted;
+  const auto what = [&](const BlockOffering& offering) {
+    const bool is_plain = wanted.gpus == 0 && wanted.instance_types.size() == 1;
+    return is_plain ? std::to_string(offering.count)
+                    : fmt::format("{} x {}", offering.count, offering.instance_type);
+  };
   if (fewer) {
-    note(fmt::format("Fewer instances would fit: {0} in {1} from {2} (--count {0}).", fewer->count,
-                     fewer->zone, zone.format(fewer->start)));
+    const int gpus = fewer->count * found.shapes.at(fewer->instance_type).gpus_each();
+    note(fmt::format(
+        "Fewer instances would fit: {} in {} from {} ({}).", what(*fewer), fewer->zone,
+        zone.format(fewer->start),
+        wanted.gpus > 0 ? fmt::format("--gpus {}", gpus) : fmt::format("--count {}", fewer->count)));
   }
   if (other_dates) {
     const std::string start = zone.format(other_dates->start);
-    note(fmt::format("Other dates would fit: {} in {} from {} (--start-date {}).", other_dates->count,
+    note(fmt::format("Other dates would fit: {} in {} from {} (--start-date {}).", what(*other_dates),
                      other_dates->zone, start, start.substr(0, 10)));
   }
   if (fewer || other_dates) return;
@@ -110,77 +151,88 @@ void suggest_alternatives(providers::Provider& provider, const TimeZone& zone,
 }
 
 Result<Exit> capacity_blocks(const Arguments& arguments) {
-  const buyer::BlockRequest request = BERTH_TRY(read_block_request(arguments));
-  const Finder finder = BERTH_TRY(open_finder(arguments));
-  const buyer::FoundBlocks found = BERTH_TRY(find_offerings(arguments, finder, request));
-  const client::BlockSearch& search = found.search;
-  if (search.hours != request.search.hours) {
+  buyer::BlockRequest request = BERTH_TRY(read_block_request(arguments));
+  request.effort.tell_progress = progress_teller();
+  const auto provider = BERTH_TRY(providers::open(BERTH_TRY(open_finder(arguments)).client));
+  const buyer::FoundBlocks found = BERTH_TRY(find_offerings(arguments, *provider, request));
+  if (found.request.hours != request.hours) {
     note(fmt::format("Blocks last whole days up to 14, then whole weeks: searching for {} hours.",
-                     search.hours));
+                     found.request.hours));
   }
   if (!found.advice.empty()) warn(found.advice);
   const Exit status = BERTH_TRY(report_regions(arguments, found.regions, !found.items.empty()));
+  if (!is_complete(found.coverage)) note(coverage_details(found.coverage));
 
   const Format format = output_format(arguments);
-  json::Array records = records_of(finder, found.items, format);
+  json::Array records = records_of(found, format);
   const bool shortened = format == Format::table && !arguments.flag("--all") && records.size() > kTableRows;
   if (shortened) records.resize(kTableRows);
-  const std::string none = fmt::format("No capacity block offerings for {} x {} ({}h)", search.count,
-                                       search.instance_type, search.hours);
-  Layout layout{
-      .table = {{"availability_zone", "ZONE"},
-                {"instance_count", "COUNT"},
-                {"start_date", "START"},
-                {"end_date", "END"},
-                {"duration_hours", "HOURS"},
-                {"fee"},
-                {"per_gpu_hour", "PER GPU-HOUR"},
-                {"offering_id"}},
-      .csv = {"offering_id", "instance_type", "instance_count", "availability_zone", "region", "start_date",
-              "end_date", "duration_hours", "upfront_fee", "currency_code", "tenancy"},
-      .when_empty = nothing_found(none, found.regions)};
-  if (std::ranges::all_of(found.items, [](const BlockOffering& it) { return it.upfront_fee_micros == 0; })) {
-    std::erase_if(layout.table, [](const Column& column) { return column.key == "fee"; });
-    *std::ranges::find(layout.table, "per_gpu_hour", &Column::key) = {"gpu_hours", "GPU-HOURS"};
-    layout.hours = {"gpu_hours"};
-  }
+  Layout layout = layout_of(found);
   const std::set<std::string> remarks = remarks_on(found.items);
   if (!remarks.empty()) layout.table.push_back({"caveats"});
   print_records(format, records, layout);
   for (const std::string& remark : remarks) note("Note: an offering " + remark);
   if (shortened) note(fmt::format("{} more; --all shows them.", found.items.size() - kTableRows));
-  if (found.items.empty() && found.advice.empty())
-    suggest_alternatives(*BERTH_TRY(providers::open(finder.client)), BERTH_TRY(fleet_clock(arguments)).zone,
-                         found);
+  if (!found.coverage.empty()) note(coverage_summary(found.coverage, provider->capabilities()));
+  if (found.items.empty() && found.advice.empty() && !request.max_price)
+    suggest_alternatives(*provider, BERTH_TRY(fleet_clock(arguments)).zone, found);
   return status;
 }
+
+// One look of `watch capacity-blocks`.
+class BlockWatch {
+ public:
+  BlockWatch(const Arguments& arguments, buyer::BlockRequest request)
+      : arguments_(&arguments), request_(std::move(request)) {
+    if (request_.effort.may_wait) request_.effort.tell_progress = progress_teller();
+    if (request_.effort.may_wait) return;
+    request_.effort = {.may_wait = [] { return true; }, .most_searches = client::kSearchesAtOnce};
+  }
+
+  client::Outcome<client::Survey<BlockOffering>> operator()(const Finder& finder) {
+    const auto provider = BERTH_TRY(providers::open(finder.client));
+    buyer::FoundBlocks found = BERTH_TRY(find_offerings(*arguments_, *provider, request_));
+    if (found.is_hopeless) return client::Failure{client::Failure::Kind::refused, "", found.advice};
+    if (is_first_ && !found.advice.empty()) warn(found.advice);
+    if (is_first_ && !is_complete(found.coverage)) note(coverage_details(found.coverage));
+    if (is_first_ && !found.coverage.empty())
+      note(coverage_summary(found.coverage, provider->capabilities()));
+    is_first_ = false;
+    buyer::keep_unsearched(last_, found);
+    last_ = found.items;
+    return found;
+  }
+
+ private:
+  const Arguments* arguments_;
+  buyer::BlockRequest request_;
+  std::vector<BlockOffering> last_;
+  bool is_first_ = true;
+};
 
 }  // namespace
 
 Options block_search_options() {
-  return Options{
-             {.name = "--instance-type", .value = "TYPE", .help = "Such as p5.48xlarge", .required = true},
-             {.name = "--count", .value = "N", .help = "How many instances", .fallback = "1"},
-             {.name = "--days", .value = "N", .help = "How long, in days"},
-             {.name = "--duration-hours", .value = "N", .help = "How long, in hours"},
-             {.name = "--start-date", .value = "DATE", .help = "Start on this day, such as 2027-01-31"},
-             {.name = "--start-after", .value = "TIME", .help = "Start no earlier than this"},
-             {.name = "--end-by", .value = "TIME", .help = "End no later than this"},
-             {.name = "--sort",
-              .value = "KEY",
-              .help = "The order",
-              .fallback = "price",
-              .choices = "price|start"}} +
+  return wanted_options() +
+         Options{{.name = "--instance-type", .value = "TYPES", .help = "Or the types, such as p5.48xlarge"},
+                 {.name = "--count",
+                  .value = "N",
+                  .help = "How many instances, in place of --gpus",
+                  .fallback = "1"},
+                 {.name = "--days", .value = "N", .help = "How long, in days"},
+                 {.name = "--duration-hours", .value = "N", .help = "How long, in hours"},
+                 {.name = "--start-date", .value = "DATE", .help = "Start on this day, such as 2027-01-31"}} +
+         limit_options() +
+         Options{{.name = "--sort",
+                  .value = "KEY",
+                  .help = "The order",
+                  .fallback = "price",
+                  .choices = "price|per-gpu-hour|start"}} +
          finder_options();
 }
 
 Result<FinderQuery<BlockOffering>> block_query(const Arguments& arguments) {
-  const buyer::BlockRequest request = BERTH_TRY(read_block_request(arguments));
-  return [&arguments, request](const Finder& finder) -> client::Outcome<client::Survey<BlockOffering>> {
-    const buyer::FoundBlocks found = BERTH_TRY(find_offerings(arguments, finder, request));
-    if (found.advice.empty()) return found;
-    return client::Failure{client::Failure::Kind::refused, "", found.advice};
-  };
+  return BlockWatch(arguments, BERTH_TRY(read_block_request(arguments)));
 }
 
 Commands capacity_blocks_commands() {
@@ -190,14 +242,13 @@ Commands capacity_blocks_commands() {
       .description =
           "Without dates, searches the whole booking horizon. When nothing fits, says what would. A "
           "block that starts today is shorter or longer than you asked, since all end at one time of day. "
-          "Where a Berth server sells blocks by the hour, any number of hours can be asked for; after the "
-          "first "
-          "200 or so offerings, only a few of each day's are listed.",
+          "Where a Berth server sells blocks by the hour, any number of hours can be asked for.\n\n"
+          "AWS allows few searches, so it says which start dates the answer covers.",
       .options =
           Options{{.name = "--all", .help = "Show every offering in the table, not just the first 20"}} +
           block_search_options(),
-      .examples = {{"16 H100 nodes for a week",
-                    "berth capacity-blocks --instance-type p5.48xlarge --count 16 --days 7"},
+      .examples = {{"128 H100s or H200s for a week",
+                    "berth capacity-blocks --gpus 128 --accelerator H100,H200 --days 7"},
                    {"The soonest day on one node",
                     "berth capacity-blocks --instance-type p5.48xlarge --days 1 --sort start -o json"}},
       .run = capacity_blocks,

@@ -1,0 +1,148 @@
+#include "buyer/finder/shapes.h"
+
+#include <algorithm>
+#include <map>
+#include <mutex>
+#include <set>
+
+#include "base/core/text.h"
+#include "buyer/finder/type_filter.h"
+#include "client/hardware.h"
+#include "client/ultraserver.h"
+
+namespace berth::buyer {
+namespace {
+
+using client::Hardware;
+using client::Outcome;
+using Names = std::vector<std::string>;
+
+Outcome<std::vector<Hardware>> candidates_for(providers::Provider& provider,
+                                              const providers::RegionRef& region, const Wanted& wanted) {
+  std::vector<Hardware> types;
+  for (const std::string& type : wanted.instance_types) {
+    if (const auto hardware = BERTH_TRY(provider.hardware(region, type))) types.push_back(*hardware);
+  }
+  if (!wanted.instance_types.empty()) return types;
+  for (const Hardware& hardware : BERTH_TRY(provider.accelerated_types(region))) {
+    // Code for a GPU runs on no other kind of accelerator, so those are given only by name.
+    if (has_accelerator(hardware, wanted.accelerators) &&
+        (!wanted.accelerators.empty() || hardware.accelerators->is_gpu))
+      types.push_back(hardware);
+  }
+  std::ranges::sort(types, {}, &Hardware::instance_type);
+  return types;
+}
+
+void keep_best_sizes(std::vector<Shape>& shapes) {
+  const auto family = [](const Shape& shape) {
+    return std::pair(client::family_of(shape.hardware.instance_type), shape.hardware.accelerators->model);
+  };
+  const auto grade = [](const Shape& shape) { return std::pair(shape.count, shape.gpus()); };
+  const std::vector<Shape> all = shapes;
+  std::erase_if(shapes, [&](const Shape& shape) {
+    return std::ranges::any_of(all, [&](const Shape& other) {
+      return family(other) == family(shape) && grade(other) < grade(shape);
+    });
+  });
+}
+
+}  // namespace
+
+std::string describe(const Wanted& wanted) {
+  const std::string types = join(wanted.instance_types, " or ");
+  if (wanted.gpus == 0) return fmt::format("{} x {}", wanted.count, types);
+  if (!types.empty()) return fmt::format("{} on {}", count_of(wanted.gpus, "GPU"), types);
+  return count_of(wanted.gpus,
+                  wanted.accelerators.empty() ? "GPU" : join(wanted.accelerators, " or ") + " GPU");
+}
+
+Outcome<std::vector<Shape>> shapes_in(providers::Provider& provider, const providers::RegionRef& region,
+                                      const Wanted& wanted) {
+  std::vector<Shape> shapes;
+  for (const Hardware& hardware : BERTH_TRY(candidates_for(provider, region, wanted))) {
+    Shape shape{hardware, wanted.count};
+    if (wanted.gpus > 0 && shape.gpus_each() == 0) continue;
+    if (wanted.gpus > 0) shape.count = (wanted.gpus + shape.gpus_each() - 1) / shape.gpus_each();
+    shapes.push_back(std::move(shape));
+  }
+  if (wanted.instance_types.empty()) keep_best_sizes(shapes);
+  return shapes;
+}
+
+Names names_not_sold(const Wanted& wanted, const std::vector<Shape>& shapes) {
+  Names names = wanted.instance_types.empty() ? wanted.accelerators : wanted.instance_types;
+  if (names.empty() && shapes.empty()) return {"a GPU"};
+  std::erase_if(names, [&](const std::string& name) {
+    return std::ranges::any_of(shapes, [&](const Shape& shape) {
+      return wanted.instance_types.empty() ? has_accelerator(shape.hardware, {name})
+                                           : shape.hardware.instance_type == name;
+    });
+  });
+  return names;
+}
+
+std::string describe_not_sold(const Names& names, const Names& regions) {
+  std::string text = fmt::format("{} is not sold in {}", join(names, " or "),
+                                 regions.empty() ? "any region" : join(regions, " or "));
+  for (const std::string& name : names) {
+    if (client::is_ultraserver_type(name)) text += ". " + client::ultraserver_advice(name);
+  }
+  return text;
+}
+
+std::optional<Money> per_gpu_hour(Money cost, std::int64_t gpu_seconds) {
+  return gpu_seconds > 0 ? std::optional(cost.scaled(kHour.count(), gpu_seconds)) : std::nullopt;
+}
+
+std::optional<Money> highest_cost(std::optional<Money> per_gpu_hour, std::int64_t gpu_seconds) {
+  if (!per_gpu_hour) return std::nullopt;
+  constexpr Money kBeyondAnyFee{std::int64_t{1} << 62};
+  return std::min(MoneySum::scaled(*per_gpu_hour, gpu_seconds, kHour.count()), MoneySum(kBeyondAnyFee))
+      .amount();
+}
+
+Outcome<Places> find_zones(providers::Provider& provider, const Names& regions, const Names& zones) {
+  std::map<std::string, std::pair<std::string, std::string>> known;  // by name and by id: its region and name
+  std::mutex mutex;
+  const auto statuses =
+      BERTH_TRY(provider.for_each_region(regions, [&](const providers::RegionRef& region) -> Outcome<> {
+        const std::vector<client::Zone> listed = BERTH_TRY(provider.all_zones(region));
+        const std::scoped_lock lock(mutex);
+        for (const client::Zone& zone : listed) known[zone.name] = known[zone.id] = {region.name, zone.name};
+        return {};
+      }));
+  std::set<std::string> found_regions;
+  std::set<std::string> found_zones;
+  for (const std::string& zone : zones) {
+    if (const auto found = known.find(zone); found != known.end() && !zone.empty()) {
+      found_regions.insert(found->second.first);
+      found_zones.insert(found->second.second);
+      continue;
+    }
+    // A zone's name starts with its region's, and the search will report a region that does not answer.
+    const auto silent = std::ranges::find_if(statuses, [&](const client::RegionStatus& status) {
+      return status.failure && zone.starts_with(status.region);
+    });
+    if (silent != statuses.end()) {
+      found_regions.insert(silent->region);
+      found_zones.insert(zone);
+      continue;
+    }
+    Names names;
+    for (const auto& [key, place] : known) names.push_back(key);
+    const std::optional<std::string> meant = closest_match(zone, names);
+    const auto gap = std::ranges::find_if(statuses, &client::RegionStatus::is_gap);
+    return client::Failure{
+        client::Failure::Kind::refused, "",
+        fmt::format("there is no zone {} in {}{}{}", quote(zone),
+                    regions.empty() ? "any region" : join(regions, " or "),
+                    gap == statuses.end() ? ""
+                                          : fmt::format(", though {} could not be asked: {}", gap->region,
+                                                        gap->failure->message),
+                    meant ? fmt::format(". Did you mean {}?", *meant) : "")};
+  }
+  return Places{{found_regions.begin(), found_regions.end()}, {found_zones.begin(), found_zones.end()}};
+}
+
+}  // namespace berth::buyer

@@ -1,0 +1,122 @@
+#include "cli/shared/coverage.h"
+
+#include <unistd.h>
+#include <algorithm>
+#include <chrono>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <set>
+#include <tuple>
+
+#include "base/core/text.h"
+#include "cli/output/terminal.h"
+
+namespace berth::cli {
+namespace {
+
+using client::Coverage;
+
+constexpr std::chrono::seconds kBetweenProgressLines{5};
+
+std::string date_text(Time date) {
+  return format_time(date).substr(0, 10);
+}
+
+// "01-04 to 01-09, 01-22"
+std::string covered_dates(const Coverage& coverage) {
+  std::vector<std::string> runs;
+  const auto& days = coverage.days;
+  for (auto first = days.begin();
+       (first = std::find_if(first, days.end(), std::mem_fn(&Coverage::Day::covered))) != days.end();) {
+    const auto end = std::find_if_not(first, days.end(), std::mem_fn(&Coverage::Day::covered));
+    runs.push_back(date_text(first->date).substr(5));
+    if (end - first > 1) runs.back() += " to " + date_text(std::prev(end)->date).substr(5);
+    first = end;
+  }
+  return runs.empty() ? "none" : join(runs, ", ");
+}
+
+class SearchProgress {
+ public:
+  void tell(const Coverage& coverage) {
+    const std::scoped_lock lock(mutex_);
+    days_[{coverage.region, coverage.instance_type, coverage.count}] = {coverage.days_covered(),
+                                                                        std::ssize(coverage.days)};
+    std::int64_t covered = 0;
+    std::int64_t all = 0;
+    for (const auto& [search, days] : days_) {
+      covered += days.first;
+      all += days.second;
+    }
+    const std::string line =
+        fmt::format("Searching for blocks: {} of {} covered...", covered, count_of(all, "start date"));
+    if (isatty(STDERR_FILENO) != 0) return show_progress(line);
+    const auto now = std::chrono::steady_clock::now();
+    // A long silence is the pause between an order's passes.
+    if (now - std::exchange(last_heard_, now) > 4 * kBetweenProgressLines) last_told_ = now;
+    if (now - last_told_ < kBetweenProgressLines) return;
+    last_told_ = now;
+    note(line);
+  }
+
+ private:
+  std::mutex mutex_;
+  std::map<std::tuple<std::string, std::string, int>, std::pair<std::int64_t, std::int64_t>> days_;
+  std::chrono::steady_clock::time_point last_told_ = std::chrono::steady_clock::now();
+  std::chrono::steady_clock::time_point last_heard_ = last_told_;
+};
+
+}  // namespace
+
+std::function<void(const Coverage&)> progress_teller() {
+  return
+      [progress = std::make_shared<SearchProgress>()](const Coverage& coverage) { progress->tell(coverage); };
+}
+
+bool is_complete(const std::vector<Coverage>& coverage) {
+  return std::ranges::all_of(coverage, &Coverage::complete);
+}
+
+std::string coverage_details(const std::vector<Coverage>& coverage) {
+  if (is_complete(coverage)) return "";
+  std::map<std::pair<std::string, std::string>, std::vector<std::string>> regions;  // by type and dates
+  for (const Coverage& one : coverage) {
+    regions[{fmt::format("{} x {}", one.count, one.instance_type),
+             one.complete() ? "all" : covered_dates(one)}]
+        .push_back(one.region);
+  }
+  std::string text = "Start dates that were covered:";
+  for (const auto& [key, names] : regions)
+    text += fmt::format("\n  {} in {}: {}", key.first, join(names, ", "), key.second);
+  return text;
+}
+
+std::string coverage_summary(const std::vector<Coverage>& coverage,
+                             const providers::Capabilities& capabilities) {
+  if (coverage.empty()) return "";
+  std::set<std::string> regions;
+  std::set<Time> dates;
+  std::int64_t covered = 0;
+  std::int64_t all = 0;
+  for (const Coverage& one : coverage) {
+    regions.insert(one.region);
+    for (const Coverage::Day& day : one.days) dates.insert(day.date);
+    covered += one.days_covered();
+    all += std::ssize(one.days);
+  }
+  // A Berth server is read to the end of its calendar, wherever that is.
+  const std::string range =
+      dates.empty() || capabilities.keeps_own_clock
+          ? ""
+          : fmt::format(" from {} to {}", date_text(*dates.begin()), date_text(*dates.rbegin()));
+  const std::string places = join({regions.begin(), regions.end()}, ", ");
+  if (covered == all) return fmt::format("Every start date{} was covered in {}.", range, places);
+  return fmt::format(
+      "This is a sample: {}% of the start dates{} were covered in {}. A better block may start on the "
+      "others, "
+      "and --thorough covers them all.",
+      covered * 100 / all, range, places);
+}
+
+}  // namespace berth::cli

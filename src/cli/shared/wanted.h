@@ -1,0 +1,20 @@
+#pragma once
+
+#include "buyer/finder/shapes.h"
+#include "cli/framework/command.h"
+
+// What plan, acquire and the searches for blocks are asked in the same words.
+namespace berth::cli {
+
+// --instance-type, --count, --gpus and --accelerator.
+Options wanted_options();
+bool names_wanted(const Arguments& arguments);
+
+// Lays the options that were given over `wanted`, whose count is 0 if one must be given.
+Result<buyer::Wanted> read_wanted(const Arguments& arguments, buyer::Wanted wanted, int highest_count);
+
+// --start-after, --end-by, --zones, --max-price-per-gpu-hour and --thorough.
+Options limit_options();
+Result<std::optional<Money>> read_max_price(const Arguments& arguments);
+
+}  // namespace berth::cli
