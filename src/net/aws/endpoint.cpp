@@ -34,8 +34,8 @@ Result<> check_region(std::string_view region) {
 
 Result<std::string> default_endpoint(std::string_view service, std::string_view region) {
   BERTH_TRY(check_region(region));
-  const std::string_view host = service == "pricing" ? "api.pricing" : service;
-  return fmt::format("https://{}.{}.{}", host, region, partition_of(region).dns_suffix);
+  const std::string_view prefix = service == "pricing" || service == "sagemaker" ? "api." : "";
+  return fmt::format("https://{}{}.{}.{}", prefix, service, region, partition_of(region).dns_suffix);
 }
 
 }  // namespace berth::aws

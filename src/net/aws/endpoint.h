@@ -19,7 +19,7 @@ Partition partition_of(std::string_view region);
 // Refuses a name that is not letters, digits and hyphens, and so could change the host of a URL.
 Result<> check_region(std::string_view region);
 
-// AWS's own URL for a service ("ec2", "sts", "servicequotas", "pricing"). No FIPS or dual-stack hosts.
+// AWS's own URL for a service as signatures name it, such as "ec2". No FIPS or dual-stack hosts.
 // Session::endpoint() also heeds the user's settings.
 Result<std::string> default_endpoint(std::string_view service, std::string_view region);
 

@@ -48,6 +48,8 @@ TEST(Endpoints, FollowThePartition) {
   EXPECT_EQ(default_endpoint("ec2", "eu-west-1").value(), "https://ec2.eu-west-1.amazonaws.com");
   EXPECT_EQ(default_endpoint("sts", "cn-north-1").value(), "https://sts.cn-north-1.amazonaws.com.cn");
   EXPECT_EQ(default_endpoint("ec2", "us-gov-east-1").value(), "https://ec2.us-gov-east-1.amazonaws.com");
+  EXPECT_EQ(default_endpoint("sagemaker", "us-east-2").value(),
+            "https://api.sagemaker.us-east-2.amazonaws.com");
   EXPECT_EQ(partition_of("us-gov-east-1").default_region, "us-gov-west-1");
   for (const char* region : {"", "example.com/", "a b", "-a"})
     EXPECT_FALSE(default_endpoint("ec2", region)) << region;

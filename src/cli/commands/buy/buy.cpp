@@ -5,6 +5,7 @@
 #include "cli/output/terminal.h"
 #include "cli/shared/acting.h"
 #include "cli/shared/idle_terms.h"
+#include "client/training_plans.h"
 #include "providers/provider.h"
 
 namespace berth::cli {
@@ -49,6 +50,11 @@ json::Object bought_json(const client::Reservation& block,
 }
 
 Result<Exit> buy(const Arguments& arguments) {
+  if (client::is_training_plan_offering(arguments.text("OFFERING"))) {
+    return fail(
+        "not bought: that is a SageMaker training plan, which only SageMaker can use. `berth capacity-blocks "
+        "--training-plans` prints the aws command that buys it.");
+  }
   const client::BlockPurchase purchase{.offering_id = arguments.text("OFFERING"),
                                        .platform = arguments.text("--platform"),
                                        .tags = BERTH_TRY(read_tags(arguments)),

@@ -10,6 +10,7 @@
 #include "cli/shared/coverage.h"
 #include "cli/shared/queries.h"
 #include "cli/shared/times.h"
+#include "cli/shared/training_plans.h"
 #include "cli/shared/wanted.h"
 
 namespace berth::cli {
@@ -100,6 +101,8 @@ Layout layout_of(const buyer::FoundBlocks& found) {
       .csv = {"offering_id", "instance_type", "instance_count", "availability_zone", "region", "start_date",
               "end_date", "duration_hours", "upfront_fee", "currency_code", "tenancy"},
       .when_empty = nothing_found(none, found.regions)};
+  if (std::ranges::all_of(found.regions, [](const auto& status) { return status.failure.has_value(); }))
+    layout.when_empty = "No region answered about blocks.";
   // A question that only the newer options can put has no older script to suit.
   if (request.wanted.gpus > 0 || request.wanted.instance_types.size() > 1) {
     layout.table.insert(layout.table.begin() + 1, {"instance_type", "TYPE"});
@@ -153,14 +156,17 @@ void suggest_alternatives(providers::Provider& provider, const TimeZone& zone,
 Result<Exit> capacity_blocks(const Arguments& arguments) {
   buyer::BlockRequest request = BERTH_TRY(read_block_request(arguments));
   request.effort.tell_progress = progress_teller();
-  const auto provider = BERTH_TRY(providers::open(BERTH_TRY(open_finder(arguments)).client));
+  const Finder finder = BERTH_TRY(open_finder(arguments));
+  const auto provider = BERTH_TRY(providers::open(finder.client));
   const buyer::FoundBlocks found = BERTH_TRY(find_offerings(arguments, *provider, request));
   if (found.request.hours != request.hours) {
     note(fmt::format("Blocks last whole days up to 14, then whole weeks: searching for {} hours.",
                      found.request.hours));
   }
   if (!found.advice.empty()) warn(found.advice);
-  const Exit status = BERTH_TRY(report_regions(arguments, found.regions, !found.items.empty()));
+  const ListedPlans plans = list_training_plans(arguments, finder, found, request.hours);
+  const Exit status =
+      BERTH_TRY(report_regions(arguments, found.regions, !found.items.empty() || !plans.items.empty()));
   if (!is_complete(found.coverage)) note(coverage_details(found.coverage));
 
   const Format format = output_format(arguments);
@@ -170,13 +176,13 @@ Result<Exit> capacity_blocks(const Arguments& arguments) {
   Layout layout = layout_of(found);
   const std::set<std::string> remarks = remarks_on(found.items);
   if (!remarks.empty()) layout.table.push_back({"caveats"});
-  print_records(format, records, layout);
+  print_with_training_plans(arguments, std::move(records), layout, plans);
   for (const std::string& remark : remarks) note("Note: an offering " + remark);
   if (shortened) note(fmt::format("{} more; --all shows them.", found.items.size() - kTableRows));
   if (!found.coverage.empty()) note(coverage_summary(found.coverage, provider->capabilities()));
   if (found.items.empty() && found.advice.empty() && !request.max_price)
     suggest_alternatives(*provider, BERTH_TRY(fleet_clock(arguments)).zone, found);
-  return status;
+  return std::max(status, plans.status);
 }
 
 // One look of `watch capacity-blocks`.
@@ -246,9 +252,11 @@ Commands capacity_blocks_commands() {
           "AWS allows few searches, so it says which start dates the answer covers.",
       .options =
           Options{{.name = "--all", .help = "Show every offering in the table, not just the first 20"}} +
-          block_search_options(),
+          training_plan_options() + block_search_options(),
       .examples = {{"128 H100s or H200s for a week",
                     "berth capacity-blocks --gpus 128 --accelerator H100,H200 --days 7"},
+                   {"The same, with SageMaker's training plans",
+                    "berth capacity-blocks --gpus 128 --accelerator H100,H200 --days 7 --training-plans"},
                    {"The soonest day on one node",
                     "berth capacity-blocks --instance-type p5.48xlarge --days 1 --sort start -o json"}},
       .run = capacity_blocks,
