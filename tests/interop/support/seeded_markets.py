@@ -3,6 +3,7 @@
 import random
 from dataclasses import dataclass
 from decimal import Decimal
+from functools import cached_property
 from typing import Literal
 
 from support.aws_market import BLOCK_REGIONS, GPUS, P5, AwsMarket, Stock
@@ -31,6 +32,10 @@ class Question:
     first: int
     last: int
     zones: list[str]
+
+    @property
+    def starts(self) -> range:
+        return range(self.first, self.last + 1)
 
     def counts(self) -> dict[str, int]:
         """How many instances make the GPUs, for each type of which one block would do."""
@@ -63,23 +68,29 @@ class Scenario:
             returns=self.returns,
             most_offerings=self.most_offerings,
             throttles=True,
+            latency=0.1,
         )
         for zone, name, ahead, hourly in self.on_sale:
             market.offer(zone, ahead, hourly=hourly, instance_type=name)
         return market
 
-    def sweep(self) -> Decimal | None:
-        """The lowest fee that one search for each day, type and region finds, in the zones asked for."""
+    @cached_property
+    def sweep(self) -> list[Decimal]:
+        """The fees that one search for each day, type and region finds, in the zones asked for."""
         market, question = self.market(), self.question
         hours, counts = question.days * 24, question.counts()
         seen: list[Stock] = []
-        for ahead in range(question.first, question.last + 1):
+        for ahead in question.starts:
             dates = {"StartDateRange": day(ahead), "EndDateRange": day(ahead + question.days)}
             for name, count in counts.items():
                 asked = {"InstanceType": name, "InstanceCount": count, "CapacityDurationHours": hours} | dates
                 seen += [stock for region in market.regions for stock in market.shown(region, asked)]
         allowed = [stock for stock in seen if not question.zones or stock.zone in question.zones]
-        return min((stock.hourly * counts[stock.instance_type] * hours for stock in allowed), default=None)
+        return [stock.hourly * counts[stock.instance_type] * hours for stock in allowed]
+
+    @property
+    def cheapest(self) -> Decimal:
+        return min(self.sweep)
 
 
 def _daily_factors(pattern: str, chance: random.Random) -> list[float]:
@@ -138,5 +149,5 @@ def scenario(seed: int, small: bool = False) -> Scenario:
     chance = random.Random(seed)
     while True:
         drawn = _draw(seed, chance, small)
-        if drawn.sweep() is not None:
+        if drawn.sweep:
             return drawn
