@@ -23,16 +23,7 @@ struct BlockPolicy {
 BERTH_FIELDS(BlockPolicy, terminate_before_seconds)
 
 Outcome<Client> Client::open(Options options) {
-  if (!(options.block_search_burst >= 1 && options.block_searches_per_second >= 0.001)) {
-    return Failure{Failure::Kind::refused, "",
-                   "the search budget needs a burst of 1 and a rate of 0.001 at least"};
-  }
-  Result<aws::Session> session = aws::Session::open({.profile = options.profile,
-                                                     .region = options.region,
-                                                     .endpoint_url = options.endpoint_url,
-                                                     .ca_bundle = options.ca_bundle});
-  if (!session) return Failure{Failure::Kind::refused, "", session.error().message};
-  return Client(std::make_shared<Connection>(std::move(options), *std::move(session)));
+  return Connection::open(std::move(options));
 }
 
 Region Client::in(std::string region) const {

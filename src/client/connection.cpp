@@ -40,11 +40,38 @@ struct Connection::Attempt {
   bool may_have_acted = false;  // although it failed
 };
 
-Connection::Connection(Options options, aws::Session session)
-    : options_(std::move(options)),
-      session_(std::move(session)),
-      http_(session_.http_options()),
+Transport::Transport(http::ClientOptions options)
+    : http_(std::move(options)),
       loop_([this](const std::stop_token& stop) { http_.run_until_stopped(stop); }) {}
+
+http::Completion Transport::exchange(http::Request request) {
+  const auto reply = std::make_shared<std::promise<http::Completion>>();
+  std::future<http::Completion> future = reply->get_future();
+  http_.post([this, reply, request = std::move(request)]() mutable {
+    http_.start(std::move(request),
+                [reply](http::Completion outcome) { reply->set_value(std::move(outcome)); });
+  });
+  return future.get();
+}
+
+Connection::Connection(Options options, aws::Session session, std::shared_ptr<Transport> transport)
+    : options_(std::move(options)), session_(std::move(session)), transport_(std::move(transport)) {}
+
+Outcome<Client> Connection::open(Options options, const Client* beside) {
+  if (!(options.block_search_burst >= 1 && options.block_searches_per_second >= 0.001)) {
+    return Failure{Failure::Kind::refused, "",
+                   "the search budget needs a burst of 1 and a rate of 0.001 at least"};
+  }
+  Result<aws::Session> session = aws::Session::open({.profile = options.profile,
+                                                     .region = options.region,
+                                                     .endpoint_url = options.endpoint_url,
+                                                     .ca_bundle = options.ca_bundle});
+  if (!session) return Failure{Failure::Kind::refused, "", session.error().message};
+  const http::ClientOptions trust = session->http_options();
+  const bool can_share = beside != nullptr && of(*beside)->session_.http_options().ca_file == trust.ca_file;
+  auto transport = can_share ? of(*beside)->transport_ : std::make_shared<Transport>(trust);
+  return Client(std::make_shared<Connection>(std::move(options), *std::move(session), std::move(transport)));
+}
 
 std::string Connection::home_region() const {
   return session_.region().value_or("us-east-1");
@@ -124,7 +151,7 @@ Connection::Attempt Connection::attempt(const Call& call) {
   request.timeout =
       call.is_slow || call.effect == Effect::buys_again ? left : std::min(left, kLongestAttempt);
 
-  http::Completion reply = exchange(std::move(request));
+  http::Completion reply = transport_->exchange(std::move(request));
   if (options_.trace) {
     options_.trace(fmt::format("{} {}: {} in {} ms", call.region, call.action,
                                reply ? fmt::format("HTTP {}", reply->status) : reply.error().message,
@@ -145,16 +172,6 @@ Connection::Attempt Connection::attempt(const Call& call) {
   const bool turned_down = failure.kind == Kind::throttled || failure.no_capacity() ||
                            (retry == aws::Retry::kNever && !failure.code.empty() && reply->status < 500);
   return {std::move(failure), retry, !turned_down};
-}
-
-http::Completion Connection::exchange(http::Request request) {
-  const auto reply = std::make_shared<std::promise<http::Completion>>();
-  std::future<http::Completion> future = reply->get_future();
-  http_.post([this, reply, request = std::move(request)]() mutable {
-    http_.start(std::move(request),
-                [reply](http::Completion outcome) { reply->set_value(std::move(outcome)); });
-  });
-  return future.get();
 }
 
 SearchBudget& Connection::budget(const std::string& region) {

@@ -2,6 +2,7 @@
 
 #include <atomic>
 #include <map>
+#include <memory>
 #include <mutex>
 #include <thread>
 
@@ -49,11 +50,26 @@ class Remembered {
   std::optional<T> answer_;
 };
 
-// What a Client and its copies share: signing, retries, and one thread that drives every socket, so that
-// regions share kept connections and one parsed CA bundle. Thread-safe.
+// One thread that drives every socket, so that requests share kept connections and one parsed CA bundle.
+// Thread-safe.
+class Transport {
+ public:
+  explicit Transport(http::ClientOptions options);
+
+  http::Completion exchange(http::Request request);
+
+ private:
+  http::Client http_;
+  std::jthread loop_;  // last, so that it stops first
+};
+
+// What a Client and its copies share: signing, retries and a Transport. Thread-safe.
 class Connection {
  public:
-  Connection(Options options, aws::Session session);
+  Connection(Options options, aws::Session session, std::shared_ptr<Transport> transport);
+
+  // Client::open(). The new client uses the transport of `beside`, if they trust the same certificates.
+  static Outcome<Client> open(Options options, const Client* beside = nullptr);
 
   static const std::shared_ptr<Connection>& of(const Client& client) { return client.connection_; }
 
@@ -84,19 +100,16 @@ class Connection {
   enum class Server : std::uint8_t { unknown, berth, other };
 
   Attempt attempt(const Call& call);
-  http::Completion exchange(http::Request request);
   Outcome<> await_search_turn(const Call& call);
   SearchBudget& budget(const std::string& region);  // with mutex_ held
 
   const Options options_;
   const aws::Session session_;
+  const std::shared_ptr<Transport> transport_;
   std::atomic<Server> server_ = Server::unknown;
 
   std::mutex mutex_;
   std::map<std::string, SearchBudget> budgets_;
-
-  http::Client http_;
-  std::jthread loop_;  // last, so that it stops first
 };
 
 // A random UUID, for invocation ids and client tokens.

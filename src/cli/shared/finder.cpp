@@ -9,6 +9,7 @@
 #include "base/core/invariant.h"
 #include "base/core/text.h"
 #include "cli/output/terminal.h"
+#include "client/connection.h"
 #include "client/parallel.h"
 #include "net/aws/endpoint.h"
 #include "net/httpd/server.h"
@@ -38,7 +39,8 @@ Result<std::vector<buyer::Profile>> open_profiles(const Arguments& arguments, cl
     settings.profile = name;
     if (settings.trace)
       settings.trace = [name](std::string_view line) { note(fmt::format("{} {}", name, line)); };
-    profiles.push_back({name, BERTH_TRY(client::Client::open(settings))});
+    const client::Client* previous = profiles.empty() ? nullptr : &profiles.back().client;
+    profiles.push_back({name, BERTH_TRY(client::Connection::open(settings, previous))});
   }
   return profiles;
 }
