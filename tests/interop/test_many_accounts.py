@@ -1,7 +1,10 @@
 """--profiles: several accounts at once, on a mock of AWS and on Berth servers."""
 
 import csv
+import shlex
+import sqlite3
 import threading
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -11,6 +14,7 @@ from support.mock_aws import Refusal, day, running
 
 A, B, D, WEST = "us-east-1a", "us-east-1b", "us-east-1d", "us-west-2a"
 BOTH = ("--profiles", "research,prod")
+AT_ONCE = ("idle", "--apply", "--window", "0s")
 DENIED = Refusal("UnauthorizedOperation", "Not here.", 403)
 
 
@@ -125,7 +129,7 @@ def test_two_profiles_of_one_account_count_once(company, research):
     assert len(research.sent("DescribeCapacityReservations")) == 2
 
 
-@pytest.mark.parametrize("command", ["capacity"])
+@pytest.mark.parametrize("command", ["capacity", "idle"])
 def test_an_account_that_cannot_be_asked_is_a_gap(company, research, prod, command):
     done = company(command, "--profiles", "research,expired")
     assert done.stdout.endswith(" in the accounts and regions that answered.\n")
@@ -164,3 +168,140 @@ def test_credentials_that_cannot_be_had_are_a_gap(company, research):
 def test_misuse_is_refused_before_anything_is_asked(company, organization, research, words, complaint):
     assert complaint in company("capacity", *words, status=1).stderr
     assert organization.calls == research.calls == []
+
+
+def test_idle_slots_in_one_account_and_on_demand_in_another_are_paid_for_twice(company, research, prod):
+    held = research.reserve(P5, A, total=3, free=3)
+    prod.run(D, 2)
+    [found] = company.json(*AT_ONCE, *BOTH)
+    assert found["misses"] == [
+        {
+            "causes": ["account"],
+            "instance_ids": [instance["InstanceId"] for instance in prod.instances],
+            "fix": f"share it with account {prod.account_id} through AWS RAM",
+            "account_id": prod.account_id,
+            "profile": "prod",
+        }
+    ]
+    assert (found["account_id"], found["daily_paid_twice"]) == (research.account_id, "2641.92")
+    assert held["TotalInstanceCount"] == 2
+    table = company("idle", *BOTH).stdout
+    assert f"\nresearch ({research.account_id}) " in table
+    assert "paying twice for 2 instances of prod (account)" in table
+    assert company("idle", *BOTH, "-o", "csv").stdout.endswith(f",{research.account_id},research\n")
+
+
+@pytest.mark.parametrize(
+    ("is_shared", "zone", "instance", "causes", "fix"),
+    [
+        (False, A, {}, ["account", "zone"], "AWS RAM, then relaunch in us-east-1d"),
+        (True, A, {}, ["zone"], "relaunch in us-east-1d"),
+        (True, D, {"preference": "none"}, ["preference"], "relaunch targeting cr-"),
+    ],
+)
+def test_zones_are_compared_by_id_and_named_as_the_mover_knows_them(
+    company, organization, research, prod, is_shared, zone, instance, causes, fix
+):
+    held = research.reserve(P5, A)
+    if is_shared:
+        organization.share(held, prod)
+    prod.run(zone, **instance)
+    [found] = company.json("idle", *BOTH)
+    [miss] = found["misses"]
+    assert (found["profile"], miss["causes"], fix in miss["fix"]) == ("research", causes, True)
+
+
+def test_only_the_same_type_on_demand_in_the_same_region_counts_and_each_instance_once(
+    company, research, prod
+):
+    research.reserve(P5, A, total=5, free=5)
+    prod.reserve(P5, B, total=1, free=1)
+    prod.run(D, 2)
+    prod.run(D, InstanceLifecycle="spot")
+    prod.run(D, CapacityReservationId="cr-0")
+    prod.run(WEST)
+    research.run(A, InstanceType="m7i.large")
+    prod.run(D, InstanceType="p5en.48xlarge")
+    assert [(found["profile"], found["why"]) for found in company.json("idle", *BOTH)] == [
+        ("research", ["paying twice for 1 instance of prod (account)", "4 surplus"]),
+        ("prod", ["paying twice for 1 instance (zone)"]),
+    ]
+
+
+def test_shared_idle_slots_are_counted_for_whoever_pays_for_them(company, organization, research, prod):
+    plain = research.reserve(P5, A, free=2)
+    assigned = research.reserve(P5, B, free=1, UnusedReservationBillingOwnerId=prod.account_id)
+    for reservation in (plain, assigned):
+        organization.share(reservation, prod)
+    rows = company.json("idle", "--profiles", "research,prod,admin")
+    assert whose(rows) == [(id_of(plain), "research"), (id_of(assigned), "prod")]
+    assert [row["daily_waste"] for row in rows] == ["2641.92", "1320.96"]
+
+
+def test_apply_shrinks_each_reservation_once_with_its_owners_credentials(
+    company, organization, research, prod
+):
+    organization.share(research.reserve(P5, A, total=10, free=6), prod)
+    prod.reserve(P5, WEST, total=3, free=1)
+    done = company(*AT_ONCE, "--profiles", "prod,research,admin")
+    assert f" of prod ({prod.account_id}): shrink to 2" in done.stderr
+    assert (research.held(), prod.held()) == ({A: 4}, {WEST: 2})
+    assert [len(account.sent("ModifyCapacityReservation")) for account in (research, prod)] == [1, 1]
+
+
+@pytest.mark.parametrize(
+    "action", ["DescribeCapacityReservations", "DescribeInstances", "DescribeAvailabilityZones"]
+)
+def test_apply_releases_nothing_where_another_account_could_not_be_asked(company, research, prod, action):
+    research.reserve(P5, A, total=4, free=2)
+    research.reserve(P5, WEST, total=4, free=2)
+    prod.run(D)
+    prod.inject(DENIED, action, "us-east-1")
+    done = company(*AT_ONCE, *BOTH, "--strict", status=3)
+    assert "leave it: profile prod could not be asked whether it needs the slots" in done.stdout
+    assert "profile prod in us-east-1: denied" in done.stderr
+    assert research.held() == {A: 4, WEST: 2}
+
+
+def test_a_look_that_missed_an_account_releases_nothing_and_is_not_remembered(company, research):
+    research.reserve(P5, A)
+    company(*AT_ONCE, "--profiles", "research,expired")
+    assert research.held() == {A: 4}
+    with closing(sqlite3.connect(Path(company.env["HOME"]) / ".local/state/berth/journal.db")) as journal:
+        assert journal.execute("SELECT count(*) FROM sightings").fetchone() == (0,)
+
+
+def add_profiles(berth, **accounts):
+    folder = Path(berth.env["HOME"]) / ".aws"
+    folder.mkdir(exist_ok=True)
+    (folder / "config").write_text(
+        "".join(
+            f"[profile {name}]\n"
+            f"aws_access_key_id = {account.access_key_id}\n"
+            f"aws_secret_access_key = {account.secret_access_key}\n"
+            for name, account in accounts.items()
+        )
+    )
+
+
+def reserve_on(account, count):
+    return account.berth.json("reserve", "--instance-type", P5, "--count", count, "--yes")["reservation_id"]
+
+
+def test_accounts_of_a_berth_server(berth, server):
+    holder, guest = server.account("holder"), server.account("guest")
+    add_profiles(berth, holder=holder, guest=guest)
+    both = berth.at(server.url)
+    held = reserve_on(holder, 2)
+    zone = holder.berth.json("capacity")[0]["availability_zone"]
+    guest.ec2.run_instances(
+        ImageId="ami-1", InstanceType=P5, MinCount=1, MaxCount=1, Placement={"AvailabilityZone": zone}
+    )
+    [found] = both.json("idle", "--profiles", "guest,holder", "--strict")
+    assert (found["account_id"], found["surplus"]) == (holder.id, 1)
+    _, share, relaunch = found["misses"][0]["fix"].split("`")
+    assert relaunch == f", then relaunch targeting {held}"
+    holder.berth(*shlex.split(share)[1:])
+    guest.berth("launch", held, "--count", 1, "--image-id", "ami-1", "--yes")
+    [row] = both.json("capacity", "--profiles", "guest,holder")
+    assert (row["reservation_id"], row["profile"], row["used_capacity"]) == (held, "holder", 1)

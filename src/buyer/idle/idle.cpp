@@ -2,73 +2,23 @@
 
 #include <algorithm>
 #include <array>
+#include <iterator>
 #include <map>
 #include <mutex>
 #include <ranges>
 #include <set>
+#include <tuple>
 
 #include "base/core/text.h"
+#include "buyer/idle/misses.h"
+#include "buyer/idle/neighbours.h"
 #include "buyer/tags.h"
 
 namespace berth::buyer {
 namespace {
 
-using client::Instance;
-
 constexpr std::array kPricedApart{Caveat::Kind::platform, Caveat::Kind::dedicated, Caveat::Kind::local_zone,
                                   Caveat::Kind::outpost, Caveat::Kind::unrecognised};
-
-std::string_view or_default(const std::string& value, std::string_view fallback) {
-  return value.empty() ? fallback : std::string_view(value);
-}
-
-// p5 and p5en are near enough to be mistaken for each other; m7i and c7i are not.
-bool are_related(const std::string& a, const std::string& b) {
-  const std::string family = client::quota_family(a);
-  if (!family.empty() && family != "Standard") return family == client::quota_family(b);
-  return a.substr(0, a.find('.')) == b.substr(0, b.find('.'));
-}
-
-// Nothing if the instance has no claim on the reservation.
-std::optional<std::vector<Mismatch>> mismatches(const Reservation& reservation, const Instance& instance) {
-  const bool same_type = instance.instance_type == reservation.instance_type;
-  const bool same_zone = instance.zone == reservation.zone;
-  if (!same_type && !(same_zone && are_related(instance.instance_type, reservation.instance_type)))
-    return std::nullopt;
-  std::vector<Mismatch> causes;
-  if (reservation.match_criteria == "targeted" || instance.reservation_preference == "none" ||
-      !instance.reservation_target.empty()) {
-    causes.push_back(Mismatch::preference);
-  }
-  if (or_default(instance.tenancy, "default") != or_default(reservation.tenancy, "default")) {
-    causes.push_back(Mismatch::tenancy);
-  }
-  if (or_default(instance.platform, kLinux) != reservation.platform) causes.push_back(Mismatch::platform);
-  if (!same_zone) causes.push_back(Mismatch::zone);
-  if (!same_type) causes.push_back(Mismatch::type);
-  if (causes.empty()) causes.push_back(Mismatch::preference);
-  return causes;
-}
-
-// A wrong type is the weakest sign that the instance was meant for the reservation, and counts the most.
-int distance(const std::vector<Mismatch>& causes) {
-  int sum = 0;
-  for (const Mismatch cause : causes) sum += 1 << static_cast<int>(cause);
-  return sum;
-}
-
-std::string fix_for(const Reservation& reservation, const std::vector<Mismatch>& causes) {
-  std::vector<std::string> parts;
-  for (const Mismatch cause : causes) {
-    const std::array<std::string, 5> fixes{
-        fmt::format("targeting {}{}", reservation.id, reservation.is_block ? " as a capacity-block" : ""),
-        fmt::format("with {} tenancy", or_default(reservation.tenancy, "default")),
-        fmt::format("from a {} image", reservation.platform), "in " + reservation.zone,
-        "as " + reservation.instance_type};
-    parts.push_back(fixes.at(static_cast<std::size_t>(cause)));
-  }
-  return "relaunch " + join(parts, ", ");
-}
 
 // A block's fee is known only if Berth bought it, and only for the time first bought.
 std::optional<Money> slot_daily(const Waste& waste, const std::map<std::string, Money>& prices) {
@@ -115,36 +65,6 @@ bool has_stayed_idle(const providers::Activity& activity, Time now) {
   return activity.idle_since && (activity.reclaim_at || now - *activity.idle_since >= kHour);
 }
 
-// Whether instances that run elsewhere would do well to move in.
-bool can_be_missed(const Waste& waste) {
-  return waste.usability.free > 0 && !waste.usability.has(Caveat::Kind::interruptible) &&
-         !waste.usability.has(Caveat::Kind::outpost);
-}
-
-// An instance accounts for one idle slot at most, in the reservation that it comes nearest to matching.
-void explain_idleness(std::vector<Waste>& wastes, const std::vector<Instance>& instances) {
-  std::vector<std::tuple<int, std::size_t, const Instance*>> pairs;
-  for (std::size_t index = 0; index < wastes.size(); ++index) {
-    if (!can_be_missed(wastes[index])) continue;
-    for (const Instance& instance : instances) {
-      if (!instance.reservation_id.empty() || !instance.lifecycle.empty()) continue;
-      if (const auto causes = mismatches(wastes[index].reservation, instance))
-        pairs.emplace_back(distance(*causes), index, &instance);
-    }
-  }
-  std::ranges::sort(pairs);
-  std::set<const Instance*> placed;
-  for (const auto& [how_far, index, instance] : pairs) {
-    Waste& waste = wastes[index];
-    if (waste.surplus() == 0 || !placed.insert(instance).second) continue;
-    const std::vector<Mismatch> causes = *mismatches(waste.reservation, *instance);
-    if (waste.misses.empty() || waste.misses.back().causes != causes) {
-      waste.misses.push_back({causes, {}, fix_for(waste.reservation, causes)});
-    }
-    waste.misses.back().instance_ids.push_back(instance->id);
-  }
-}
-
 Outcome<std::vector<Waste>> waste_in(providers::Provider& provider, const RegionRef& region,
                                      const Viewpoint& viewpoint) {
   std::vector<Waste> wastes;
@@ -154,8 +74,12 @@ Outcome<std::vector<Waste>> waste_in(providers::Provider& provider, const Region
         !usability.has(Caveat::Kind::shared) || reservation.billing_owner_id == viewpoint.account_id;
     if (usability.phase == Phase::active && concerns_us) wastes.push_back({reservation, usability});
   }
-  if (std::ranges::any_of(wastes, can_be_missed))
-    explain_idleness(wastes, BERTH_TRY(provider.live_instances(region, {})));
+  std::vector<Waste*> missable;
+  for (Waste& waste : wastes) {
+    if (can_be_missed(waste)) missable.push_back(&waste);
+  }
+  if (!missable.empty())
+    explain_idleness(missable, {{.instances = BERTH_TRY(provider.live_instances(region, {}))}});
   return wastes;
 }
 
@@ -190,15 +114,14 @@ void add_prices(providers::Provider& provider, std::vector<Waste>& wastes, std::
 }
 
 void add_activities(providers::Provider& provider, const std::vector<std::string>& regions,
-                    IdleReport& report) {
-  auto activities = provider.activities();
+                    const Origin& origin, IdleReport& report) {
+  const auto activities = provider.activities();
   if (!activities)
     return report.notes.push_back("how busy the GPUs are could not be read: " + activities.error().message);
-  report.activities = std::move(*activities);
-  std::erase_if(report.activities, [&](const providers::Activity& activity) {
-    return !regions.empty() && std::ranges::count(regions, activity.region) == 0;
-  });
-  std::ranges::stable_sort(report.activities, {}, &providers::Activity::average_busy_percent);
+  for (const providers::Activity& activity : *activities) {
+    if (regions.empty() || std::ranges::count(regions, activity.region) > 0)
+      report.activities.push_back({activity, origin});
+  }
 }
 
 // `samples` are newest first, and include the present.
@@ -235,17 +158,90 @@ Shrink propose_shrink(const Waste& waste, const std::vector<UsageSample>& sample
     shrink = {.to = reservation.total, .reason = "it " + waste.usability.change_obstacle};
   } else if (const std::string holder = claims.holder(reservation); !holder.empty()) {
     shrink = {.to = reservation.total, .reason = "it is held for " + holder};
+  } else if (!waste.unasked_profile.empty()) {
+    shrink = {.to = reservation.total,
+              .reason = fmt::format("profile {} could not be asked whether it needs the slots",
+                                    waste.unasked_profile)};
   }
   shrink.is_due = shrink.to < reservation.total && shrink.watched >= policy.window;
   return shrink;
 }
 
-}  // namespace
-
-std::string_view to_string(Mismatch mismatch) {
-  constexpr std::array kNames{"preference", "tenancy", "platform", "zone", "type"};
-  return kNames.at(static_cast<std::size_t>(mismatch));
+// Has a finding for every reservation, full or not, and proposes nothing.
+Outcome<IdleReport> look_for_waste(providers::Provider& provider, const Viewpoint& viewpoint,
+                                   const std::vector<std::string>& regions, const Origin& origin) {
+  IdleReport report;
+  std::vector<Waste> wastes;
+  std::mutex mutex;
+  report.regions = BERTH_TRY(provider.for_each_region(regions, [&](const RegionRef& region) -> Outcome<> {
+    const std::vector<Waste> found = BERTH_TRY(waste_in(provider, region, viewpoint));
+    const std::scoped_lock lock(mutex);
+    wastes.insert(wastes.end(), found.begin(), found.end());
+    return {};
+  }));
+  add_activities(provider, regions, origin, report);
+  std::map<std::string, std::optional<providers::Activity>> activities;
+  for (const MeasuredUse& use : report.activities) activities[use.activity.id] = use.activity;
+  for (Waste& waste : wastes) {
+    waste.origin = origin;
+    const std::optional<providers::Activity>& activity = activities[waste.reservation.id];
+    if (activity && has_stayed_idle(*activity, viewpoint.now))
+      waste.idle_machines = waste.reservation.total - waste.reservation.available;
+  }
+  add_prices(provider, wastes, report.notes);
+  for (const Waste& waste : wastes)
+    report.findings.push_back({.waste = waste, .activity = activities[waste.reservation.id]});
+  return report;
 }
+
+// A reservation's owner and the account that pays for its idle slots both find it. The waste is the payer's.
+void drop_doubles(IdleReport& report) {
+  std::map<std::string, int> finders;
+  for (const IdleFinding& finding : report.findings) ++finders[finding.waste.reservation.id];
+  std::erase_if(report.findings, [&](const IdleFinding& finding) {
+    return finding.waste.usability.has(Caveat::Kind::billed_elsewhere) &&
+           finders[finding.waste.reservation.id] > 1;
+  });
+  std::set<std::string> measured;
+  std::erase_if(report.activities,
+                [&](const MeasuredUse& use) { return !measured.insert(use.activity.id).second; });
+}
+
+void sort_report(IdleReport& report) {
+  std::ranges::sort(report.findings, {}, [](const IdleFinding& finding) {
+    const Waste& waste = finding.waste;
+    return std::tuple(-waste.daily().value_or(Money()), -waste.reservation.available, waste.reservation.id);
+  });
+  std::ranges::stable_sort(report.activities, {},
+                           [](const MeasuredUse& use) { return use.activity.average_busy_percent; });
+}
+
+// Samples the findings of one profile, drops those that waste nothing, and judges the rest.
+Result<> propose_shrinks(const Account& account, Time now, const std::string& profile, Journal& journal,
+                         const ShrinkPolicy& policy, IdleReport& report) {
+  // Full reservations are sampled too: they are what shows that a slot was needed.
+  std::map<std::string, UsageSample> samples;
+  for (const IdleFinding& finding : report.findings) {
+    const Waste& waste = finding.waste;
+    if (waste.origin.profile == profile && waste.unasked_profile.empty())
+      samples[waste.reservation.id] = {now, waste.needed(), waste.surplus()};
+  }
+  BERTH_TRY(journal.add_samples(account.name(), samples, now - 2 * ShrinkPolicy::kLongestWindow));
+  std::erase_if(report.findings, [&](const IdleFinding& finding) {
+    const Waste& waste = finding.waste;
+    return waste.origin.profile == profile && waste.reservation.available == 0 && waste.idle_machines == 0;
+  });
+
+  const Claims claims = BERTH_TRY(journal.claims(account.name(), "", now));
+  for (IdleFinding& finding : report.findings) {
+    if (finding.waste.origin.profile != profile) continue;
+    const auto history = BERTH_TRY(journal.samples(account.name(), finding.waste.reservation.id));
+    finding.shrink = propose_shrink(finding.waste, history, claims, policy);
+  }
+  return {};
+}
+
+}  // namespace
 
 std::optional<Money> Waste::daily() const {
   if ((reservation.available > 0 && !slot_daily) || (idle_machines > 0 && !machines_daily))
@@ -261,43 +257,38 @@ int Waste::missed() const {
 
 Result<IdleReport> review_idle(const Account& account, Journal& journal,
                                const std::vector<std::string>& regions, const ShrinkPolicy& policy) {
-  providers::Provider& provider = *account.provider;
-  const Viewpoint viewpoint = BERTH_TRY(provider.viewpoint());
-  IdleReport report;
-  std::vector<Waste> wastes;
-  std::mutex mutex;
-  report.regions = BERTH_TRY(provider.for_each_region(regions, [&](const RegionRef& region) -> Outcome<> {
-    const std::vector<Waste> found = BERTH_TRY(waste_in(provider, region, viewpoint));
-    const std::scoped_lock lock(mutex);
-    wastes.insert(wastes.end(), found.begin(), found.end());
-    return {};
-  }));
-  add_activities(provider, regions, report);
-  std::map<std::string, std::optional<providers::Activity>> activities;
-  for (const providers::Activity& activity : report.activities) activities[activity.id] = activity;
-  for (Waste& waste : wastes) {
-    const std::optional<providers::Activity>& activity = activities[waste.reservation.id];
-    if (activity && has_stayed_idle(*activity, viewpoint.now))
-      waste.idle_machines = waste.reservation.total - waste.reservation.available;
+  const Viewpoint viewpoint = BERTH_TRY(account.provider->viewpoint());
+  IdleReport report = BERTH_TRY(look_for_waste(*account.provider, viewpoint, regions, {}));
+  sort_report(report);
+  BERTH_TRY(propose_shrinks(account, viewpoint.now, "", journal, policy, report));
+  return report;
+}
+
+Result<IdleReport> review_idle(const Accounts& accounts, Journal& journal,
+                               const std::vector<std::string>& regions, const ShrinkPolicy& policy) {
+  std::vector<Account> opened(accounts.known.size());
+  std::vector<IdleReport> reports(accounts.known.size());
+  const auto look = [&](std::size_t i) -> Outcome<std::vector<client::RegionStatus>> {
+    const KnownAccount& known = accounts.known[i];
+    opened[i] = BERTH_TRY(Account::open(BERTH_TRY(providers::open(known.client))));
+    reports[i] = BERTH_TRY(look_for_waste(*opened[i].provider, known.viewpoint, regions, known.origin));
+    return reports[i].regions;
+  };
+  IdleReport report{.regions = BERTH_TRY(for_each_account(accounts, look))};
+  for (std::size_t i = 0; i < reports.size(); ++i) {
+    std::ranges::move(reports[i].findings, std::back_inserter(report.findings));
+    std::ranges::move(reports[i].activities, std::back_inserter(report.activities));
+    for (const std::string& text : reports[i].notes)
+      report.notes.push_back(fmt::format("profile {}: {}", accounts.known[i].origin.profile, text));
   }
-  add_prices(provider, wastes, report.notes);
-  std::ranges::sort(wastes, {}, [](const Waste& waste) {
-    return std::tuple(-waste.daily().value_or(Money()), -waste.reservation.available, waste.reservation.id);
-  });
-
-  // Full reservations are sampled too: they are what shows that a slot was needed.
-  std::map<std::string, UsageSample> samples;
-  for (const Waste& waste : wastes)
-    samples[waste.reservation.id] = {viewpoint.now, waste.needed(), waste.surplus()};
-  BERTH_TRY(journal.add_samples(account.name(), samples, viewpoint.now - 2 * ShrinkPolicy::kLongestWindow));
-
-  const Claims claims = BERTH_TRY(journal.claims(account.name(), "", viewpoint.now));
-  for (const Waste& waste : wastes) {
-    if (waste.reservation.available == 0 && waste.idle_machines == 0) continue;
-    const auto history = BERTH_TRY(journal.samples(account.name(), waste.reservation.id));
-    report.findings.push_back({.waste = waste,
-                               .shrink = propose_shrink(waste, history, claims, policy),
-                               .activity = activities[waste.reservation.id]});
+  drop_doubles(report);
+  sort_report(report);
+  BERTH_TRY(explain_by_neighbours(accounts, report));
+  for (std::size_t i = 0; i < opened.size(); ++i) {
+    const KnownAccount& known = accounts.known[i];
+    if (opened[i].provider)
+      BERTH_TRY(
+          propose_shrinks(opened[i], known.viewpoint.now, known.origin.profile, journal, policy, report));
   }
   return report;
 }

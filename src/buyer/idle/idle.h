@@ -8,12 +8,14 @@
 #include <string_view>
 #include <vector>
 
+#include "buyer/finder/accounts.h"
 #include "buyer/journal.h"
 
 namespace berth::buyer {
 
-// Why an instance is not in a reservation that has room for it.
-enum class Mismatch : std::uint8_t { preference, tenancy, platform, zone, type };
+// Why an instance is not in a reservation that has room for it. `account`: it is another account's, with
+// which the reservation is not shared.
+enum class Mismatch : std::uint8_t { account, preference, tenancy, platform, zone, type };
 std::string_view to_string(Mismatch mismatch);
 
 // Instances that are paid for on demand, while as many slots are paid for too.
@@ -21,6 +23,7 @@ struct Miss {
   std::vector<Mismatch> causes;
   std::vector<std::string> instance_ids;
   std::string fix;
+  Origin origin;  // empty unless another account runs them
 };
 
 struct Waste {
@@ -33,6 +36,9 @@ struct Waste {
 
   bool can_start_lending = false;  // these two are as in providers::SoldTerms
   bool can_give_back = false;
+
+  Origin origin;
+  std::string unasked_profile;  // one that did not answer, and might have needed the surplus
 
   // For the empty slots and the idle machines. Nothing if a price is unknown.
   std::optional<Money> daily() const;
@@ -68,17 +74,27 @@ struct IdleFinding {
   bool can_shrink() const { return shrink.to < waste.reservation.total; }
 };
 
+struct MeasuredUse {
+  providers::Activity activity;
+  Origin origin;
+};
+
 struct IdleReport {
   std::vector<IdleFinding> findings;  // the most wasteful first
   std::vector<client::RegionStatus> regions;
-  std::vector<std::string> notes;               // what could not be read
-  std::vector<providers::Activity> activities;  // of all that is measured, the least busy first
+  std::vector<std::string> notes;       // what could not be read
+  std::vector<MeasuredUse> activities;  // of all that is measured, the least busy first
 };
 
 // Finds idle slots in the active reservations that the account owns or pays for, and judges them by this
 // sample of their use and those in the journal. A full one is found too, if its GPUs have been measured as
 // idle for an hour, or it has been warned.
 Result<IdleReport> review_idle(const Account& account, Journal& journal,
+                               const std::vector<std::string>& regions, const ShrinkPolicy& policy);
+
+// The same in several accounts. Instances that one runs on demand are misses of another's idle slots too, so
+// nothing shrinks in a region where one of them could not be asked.
+Result<IdleReport> review_idle(const Accounts& accounts, Journal& journal,
                                const std::vector<std::string>& regions, const ShrinkPolicy& policy);
 
 // Takes a look every `poll`, until no reservation that could shrink is waiting out its window. Gives up after

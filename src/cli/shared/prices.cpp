@@ -20,11 +20,13 @@ std::span<const api::Pool> pools_on_sale(const Arguments& arguments) {
 
 }  // namespace
 
+Result<api::Catalog> read_catalog(const client::Client& client) {
+  if (!BERTH_TRY(capabilities_of(client)).has_json_api) return api::Catalog();
+  return BERTH_TRY(client::ApiClient(client).call(api::kGetCatalog));
+}
+
 const Result<api::Catalog>& catalog_of(const client::Client& client) {
-  static const Result<api::Catalog> catalog = [&]() -> Result<api::Catalog> {
-    if (!BERTH_TRY(capabilities_of(client)).has_json_api) return api::Catalog();
-    return BERTH_TRY(client::ApiClient(client).call(api::kGetCatalog));
-  }();
+  static const Result<api::Catalog> catalog = read_catalog(client);
   return catalog;
 }
 

@@ -19,7 +19,10 @@ std::string describe_price(Money amount, std::int64_t gpu_seconds = 0);
 
 bool is_all_free(std::span<const api::Pool> pools);
 
-// Of the server that client_options() name, which is asked once in a run. AWS's is empty.
+// AWS's is empty.
+Result<api::Catalog> read_catalog(const client::Client& client);
+
+// That of the server that client_options() name, which is asked once in a run.
 const Result<api::Catalog>& catalog_of(const client::Client& client);
 const Result<api::Catalog>& catalog_of(const Arguments& arguments);
 

@@ -1,12 +1,15 @@
 #include "buyer/idle/idle.h"
 
 #include <algorithm>
+#include <map>
 
+#include "api/market.h"
 #include "base/core/text.h"
 #include "base/json/codec.h"
 #include "cli/output/ec2_json.h"
 #include "cli/output/terminal.h"
 #include "cli/shared/buying.h"
+#include "cli/shared/finder.h"
 #include "cli/shared/prices.h"
 
 namespace berth::cli {
@@ -45,25 +48,27 @@ json::Object activity_json(const providers::Activity& activity) {
           {"reclaim_at", json::encode(activity.reclaim_at)}};
 }
 
-void print_activities(const std::vector<providers::Activity>& activities) {
+void print_activities(const std::vector<buyer::MeasuredUse>& activities) {
   if (activities.empty()) return;
   json::Array rows;
-  for (const providers::Activity& activity : activities) {
+  for (const auto& [activity, origin] : activities) {
     json::Object row = activity_json(activity);
+    row["account"] = describe_origin(origin);
     row["id"] = activity.id;
     row["instance_type"] = activity.instance_type;
     row["busy_percent"] = activity.busy_percent ? fmt::format("{}%", *activity.busy_percent) : "unknown";
     row["average_busy_percent"] = fmt::format("{}%", activity.average_busy_percent);
     rows.push_back(std::move(row));
   }
+  Layout layout{.table = {{"id", "MEASURED"},
+                          {"instance_type", "TYPE"},
+                          {"busy_percent", "BUSY NOW"},
+                          {"average_busy_percent", "ON AVERAGE"},
+                          {"idle_since", "IDLE SINCE"},
+                          {"reclaim_at", "TAKEN BACK AT"}}};
+  if (!activities.front().origin.profile.empty()) layout.table.insert(layout.table.begin(), {"account"});
   print("\n");
-  print_records(Format::table, rows,
-                {.table = {{"id", "MEASURED"},
-                           {"instance_type", "TYPE"},
-                           {"busy_percent", "BUSY NOW"},
-                           {"average_busy_percent", "ON AVERAGE"},
-                           {"idle_since", "IDLE SINCE"},
-                           {"reclaim_at", "TAKEN BACK AT"}}});
+  print_records(Format::table, rows, layout);
 }
 
 json::Object finding_json(Format format, const IdleFinding& finding, const buyer::ShrinkPolicy& policy) {
@@ -75,11 +80,13 @@ json::Object finding_json(Format format, const IdleFinding& finding, const buyer
     std::vector<std::string> causes;
     for (const buyer::Mismatch cause : miss.causes) causes.emplace_back(to_string(cause));
     const std::string instances = count_of(std::ssize(miss.instance_ids), "instance");
-    why.push_back(fmt::format("paying twice for {} ({})", instances, join(causes, ", ")));
-    fixes.push_back(fmt::format("{}: {}", join(miss.instance_ids, " "), miss.fix));
-    misses.push_back(json::Object{{"causes", json::encode(causes)},
+    const std::string whose = miss.origin.profile.empty() ? "" : " of " + miss.origin.profile;
+    why.push_back(fmt::format("paying twice for {}{} ({})", instances, whose, join(causes, ", ")));
+    fixes.push_back(fmt::format("{}{}: {}", join(miss.instance_ids, " "), whose, miss.fix));
+    misses.push_back(with_origin({{"causes", json::encode(causes)},
                                   {"instance_ids", json::encode(miss.instance_ids)},
-                                  {"fix", miss.fix}});
+                                  {"fix", miss.fix}},
+                                 miss.origin));
   }
   if (waste.surplus() > 0) {
     why.push_back(fmt::format("{} surplus", waste.surplus()));
@@ -111,41 +118,61 @@ json::Object finding_json(Format format, const IdleFinding& finding, const buyer
       {"watched_seconds", finding.shrink.watched.count()},
       {"applied", finding.applied},
       {"activity", finding.activity ? json::Value(activity_json(*finding.activity)) : json::Value()}};
-  return with_caveats(record, waste.usability.caveats);
+  return with_origin(with_caveats(record, waste.usability.caveats), waste.origin);
 }
 
-void print_idle_report(const Arguments& arguments, const IdleReport& report,
+Layout idle_layout(const IdleReport& report, bool names_accounts) {
+  Layout layout{.table = {{"reservation_id", "RESERVATION"},
+                          {"instance_type", "TYPE"},
+                          {"availability_zone", "ZONE"},
+                          {"total"},
+                          {"idle"},
+                          {"daily_waste", "WASTE A DAY"},
+                          {"why"}},
+                .csv = {"reservation_id", "instance_type", "region", "availability_zone", "total", "idle",
+                        "surplus", "daily_waste", "daily_paid_twice", "why", "fixes", "shrink_to", "applied"},
+                .when_empty = nothing_found(fmt::format("No capacity reservation or block{} has an idle slot",
+                                                        names_accounts ? "" : " of this account"),
+                                            report.regions)};
+  if (!names_accounts) return layout;
+  layout.table.insert(layout.table.begin(), {"account"});
+  layout.csv.insert(layout.csv.end(), {"account_id", "profile"});
+  return layout;
+}
+
+// What a day of waste comes to where it costs no money. Each profile may have a server of its own.
+std::int64_t daily_gpu_seconds(const Finder& finder, const Waste& waste,
+                               std::map<std::string, api::Catalog>& catalogs) {
+  const auto [entry, is_new] = catalogs.try_emplace(waste.origin.profile);
+  if (is_new) entry->second = read_catalog(finder.client_of(waste.origin.profile)).value_or(api::Catalog());
+  const std::vector<api::Pool>& pools = entry->second.pools;
+  const auto pool = std::ranges::find(pools, waste.reservation.instance_type, &api::Pool::instance_type);
+  return pool == pools.end()
+             ? 0
+             : kDay.count() * pool->gpus * (waste.reservation.available + waste.idle_machines);
+}
+
+void print_idle_report(const Arguments& arguments, const Finder& finder, const IdleReport& report,
                        const buyer::ShrinkPolicy& policy) {
   const Format format = output_format(arguments);
   json::Array records;
   Money total;
   std::int64_t free_gpu_seconds = 0;
   int unpriced = 0;
+  std::map<std::string, api::Catalog> catalogs;
   for (const IdleFinding& finding : report.findings) {
     records.push_back(finding_json(format, finding, policy));
     const std::optional<Money> cost = finding.waste.daily();
     total += cost.value_or(Money());
     unpriced += cost ? 0 : 1;
-    if (format != Format::table || cost != Money()) continue;
-    const buyer::Reservation& reservation = finding.waste.reservation;
-    const std::int64_t wasted = gpu_seconds_of(arguments, reservation.instance_type,
-                                               reservation.available + finding.waste.idle_machines, kDay);
+    if (format != Format::table) continue;
+    records.back().get_object()["account"] = describe_origin(finding.waste.origin);
+    if (cost != Money()) continue;
+    const std::int64_t wasted = daily_gpu_seconds(finder, finding.waste, catalogs);
     records.back().at("daily_waste") = describe_price({}, wasted);
     free_gpu_seconds += wasted;
   }
-  print_records(
-      format, records,
-      {.table = {{"reservation_id", "RESERVATION"},
-                 {"instance_type", "TYPE"},
-                 {"availability_zone", "ZONE"},
-                 {"total"},
-                 {"idle"},
-                 {"daily_waste", "WASTE A DAY"},
-                 {"why"}},
-       .csv = {"reservation_id", "instance_type", "region", "availability_zone", "total", "idle", "surplus",
-               "daily_waste", "daily_paid_twice", "why", "fixes", "shrink_to", "applied"},
-       .when_empty = nothing_found("No capacity reservation or block of this account has an idle slot",
-                                   report.regions)});
+  print_records(format, records, idle_layout(report, !finder.profiles.empty()));
   if (format != Format::table || records.empty()) return;
   print("\n");
   for (const json::View record : records) {
@@ -162,14 +189,27 @@ void print_idle_report(const Arguments& arguments, const IdleReport& report,
                         : ""));
 }
 
+// "cr-...", or with --profiles "cr-... of research (111122223333)".
+std::string name_of_waste(const Waste& waste) {
+  const std::string& id = waste.reservation.id;
+  return printable(waste.origin.profile.empty() ? id
+                                                : fmt::format("{} of {}", id, describe_origin(waste.origin)));
+}
+
+Result<> shrink_in_its_account(const Finder& finder, const IdleFinding& finding) {
+  const buyer::Account account = BERTH_TRY(open_account(finder.client_of(finding.waste.origin.profile)));
+  BERTH_TRY(apply_shrink(account, finding.waste, finding.shrink.to));
+  return {};
+}
+
 // Gives false if a shrink that was due could not be made.
-Result<bool> apply(const Arguments& arguments, const buyer::Account& account, IdleReport& report,
+Result<bool> apply(const Arguments& arguments, const Finder& finder, IdleReport& report,
                    const buyer::ShrinkPolicy& policy) {
   std::vector<IdleFinding*> due;
   for (IdleFinding& finding : report.findings) {
     if (!finding.shrink.is_due) continue;
     due.push_back(&finding);
-    note(fmt::format("{}: {}", finding.waste.reservation.id, shrink_text(finding, policy)));
+    note(fmt::format("{}: {}", name_of_waste(finding.waste), shrink_text(finding, policy)));
   }
   if (std::ranges::none_of(report.findings, &IdleFinding::can_shrink)) {
     note("Nothing is released: no reservation has surplus slots that may go.");
@@ -185,10 +225,10 @@ Result<bool> apply(const Arguments& arguments, const buyer::Account& account, Id
   warn("released GPUs may not come back: anyone may take them.");
   BERTH_TRY(confirm_if_attended(arguments, "Release them?"));
   for (IdleFinding* finding : due) {
-    const client::Outcome<> outcome = apply_shrink(account, finding->waste, finding->shrink.to);
+    const Result<> outcome = shrink_in_its_account(finder, *finding);
     finding->applied = static_cast<bool>(outcome);
     if (!outcome)
-      warn(fmt::format("{} was not shrunk: {}", finding->waste.reservation.id, outcome.error().message));
+      warn(fmt::format("{} was not shrunk: {}", name_of_waste(finding->waste), outcome.error().message));
   }
   return std::ranges::all_of(due, &IdleFinding::applied);
 }
@@ -202,11 +242,14 @@ Result<Exit> idle(const Arguments& arguments) {
   if (arguments.has("--poll")) poll = BERTH_TRY(read_interval(arguments, "--poll"));
   if (poll && 4 * *poll >= policy.window) return fail("--poll must be shorter than a quarter of --window");
   const Finder finder = BERTH_TRY(open_finder(arguments));
-  const buyer::Account account = BERTH_TRY(open_account(finder.client));
+  std::optional<buyer::Account> only;
+  if (finder.profiles.empty()) only = BERTH_TRY(open_account(finder.client));
   buyer::Journal journal = BERTH_TRY(open_journal());
 
   const auto look = [&]() -> Result<IdleReport> {
-    IdleReport seen = BERTH_TRY(buyer::review_idle(account, journal, finder.regions, policy));
+    const buyer::Accounts accounts = only ? buyer::Accounts() : BERTH_TRY(identify_accounts(finder));
+    IdleReport seen = BERTH_TRY(only ? buyer::review_idle(*only, journal, finder.regions, policy)
+                                     : buyer::review_idle(accounts, journal, finder.regions, policy));
     for (const std::string& text : seen.notes) warn(text);
     return seen;
   };
@@ -214,11 +257,11 @@ Result<Exit> idle(const Arguments& arguments) {
   IdleReport report =
       BERTH_TRY(poll ? look_until_due(policy, *poll, providers::system_clock(), look, on_wait) : look());
   const Exit status = BERTH_TRY(report_regions(arguments, report.regions, !report.findings.empty()));
-  const bool succeeded = !arguments.flag("--apply") || BERTH_TRY(apply(arguments, account, report, policy));
-  print_idle_report(arguments, report, policy);
+  const bool succeeded = !arguments.flag("--apply") || BERTH_TRY(apply(arguments, finder, report, policy));
+  print_idle_report(arguments, finder, report, policy);
   if (output_format(arguments) == Format::table) {
     print_activities(report.activities);
-    note_what_ec2_omits(finder.client);
+    note_what_ec2_omits(finder, report.regions);
   }
   return succeeded ? status : Exit::failed;
 }
@@ -246,9 +289,12 @@ Commands idle_commands() {
                          {.name = "--poll",
                           .value = "DURATION",
                           .help = "Stay, and look this often until the window is over"},
+                         profiles_option(),
                          yes_option()} +
                  finder_options(),
       .examples = {{"What is being wasted?", "berth idle"},
+                   {"Does one account run on demand what another has idle?",
+                    "berth idle --profiles research,prod"},
                    {"Hourly from cron", "berth idle --apply --window 3d --headroom 1"}},
       .run = idle,
   }};
