@@ -30,9 +30,7 @@ bool is_in_zones(const BlockRequest& request, const BlockOffering& offering) {
 }
 
 // A count of instances is searched for whether or not the type can be described: that is only for its price.
-Outcome<std::vector<Shape>> shapes_to_search(Provider& provider, const RegionRef& region,
-                                             const Wanted& wanted) {
-  if (wanted.gpus > 0) return shapes_in(provider, region, wanted);
+std::vector<Shape> named_shapes(Provider& provider, const RegionRef& region, const Wanted& wanted) {
   std::vector<Shape> shapes;
   for (const std::string& type : wanted.instance_types) {
     Shape& shape = shapes.emplace_back(Shape{{.instance_type = type}, wanted.count});
@@ -52,6 +50,8 @@ class BlockSurvey {
   }
 
   Outcome<FoundBlocks> run() && {
+    if (request().wanted.gpus > 0)
+      sold_ = BERTH_TRY(find_shapes(provider_, request().regions, request().wanted));
     found_.regions = BERTH_TRY(provider_.for_each_region(
         request().regions, [this](const RegionRef& region) { return search_in(region); }));
     std::erase_if(found_.items, [&](const BlockOffering& offering) {
@@ -62,7 +62,8 @@ class BlockSurvey {
     client::sort_by_fee(found_.items);
     std::ranges::sort(found_.coverage, {},
                       [](const client::Coverage& it) { return std::tie(it.region, it.instance_type); });
-    BERTH_TRY(explain_what_is_never_sold());
+    explain_what_is_never_sold();
+    found_.other_sizes = sold_.other_sizes;
     return std::move(found_);
   }
 
@@ -81,11 +82,14 @@ class BlockSurvey {
   }
 
   Outcome<> search_in(const RegionRef& region) {
-    const std::vector<Shape> shapes = BERTH_TRY(shapes_to_search(provider_, region, request().wanted));
+    const auto described = std::ranges::find(sold_.regions, region.name, &RegionStatus::region);
+    if (described != sold_.regions.end() && described->failure) return *described->failure;
+    const std::vector<Shape> shapes = request().wanted.gpus > 0
+                                          ? sold_.by_region.at(region.name)
+                                          : named_shapes(provider_, region, request().wanted);
     std::vector<client::BlockWanted> wanted;
     for (const Shape& shape : shapes) {
       const std::scoped_lock lock(mutex_);
-      sold_.push_back(shape);
       if (const std::string why = why_not(shape); !why.empty()) {
         left_out_.insert(why);
         continue;
@@ -115,13 +119,9 @@ class BlockSurvey {
     return *failure;
   }
 
-  Outcome<> explain_what_is_never_sold() {
+  void explain_what_is_never_sold() {
     std::vector<std::string> reasons;
-    const std::vector<std::string> missing = names_not_sold(request().wanted, sold_);
-    if (!missing.empty() && std::ranges::none_of(found_.regions, &RegionStatus::is_gap)) {
-      reasons.push_back(describe_not_sold(missing, request().regions));
-      if (sold_.empty()) return Failure{Failure::Kind::refused, "", reasons.back()};
-    }
+    if (!sold_.not_sold.empty()) reasons.push_back(sold_.not_sold);
     if (found_.shapes.empty() || !request().wanted.instance_types.empty())
       reasons.insert(reasons.end(), left_out_.begin(), left_out_.end());
     std::size_t hopeless = 0;
@@ -134,14 +134,13 @@ class BlockSurvey {
     }
     found_.is_hopeless = !reasons.empty() && hopeless == found_.shapes.size();
     found_.advice = join(reasons, "; ");
-    return {};
   }
 
   Provider& provider_;
   const Time now_;
   std::mutex mutex_;
   FoundBlocks found_;
-  std::vector<Shape> sold_;
+  SoldShapes sold_;  // only where GPUs were asked for
   std::set<std::string> left_out_;
 };
 

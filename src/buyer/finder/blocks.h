@@ -23,6 +23,7 @@ struct FoundBlocks : client::Survey<client::BlockOffering> {
   BlockRequest request;                    // as it was made
   std::map<std::string, Shape> shapes;     // by type
   std::vector<client::Coverage> coverage;  // of each type in each region that sells it
+  std::string other_sizes;                 // as in SoldShapes
   std::string advice;                      // of a type or an accelerator that no search can find
   bool is_hopeless = false;                // that is true of all that was wanted
 

@@ -34,17 +34,64 @@ Outcome<std::vector<Hardware>> candidates_for(providers::Provider& provider,
   return types;
 }
 
-void keep_best_sizes(std::vector<Shape>& shapes) {
+Outcome<std::vector<Shape>> shapes_in(providers::Provider& provider, const providers::RegionRef& region,
+                                      const Wanted& wanted) {
+  std::vector<Shape> shapes;
+  for (const Hardware& hardware : BERTH_TRY(candidates_for(provider, region, wanted))) {
+    Shape shape{hardware, wanted.count};
+    if (wanted.gpus > 0 && shape.gpus_each() == 0) continue;
+    if (wanted.gpus > 0) shape.count = (wanted.gpus + shape.gpus_each() - 1) / shape.gpus_each();
+    shapes.push_back(std::move(shape));
+  }
+  return shapes;
+}
+
+bool is_better_size(const Shape& a, const Shape& b) {
   const auto family = [](const Shape& shape) {
     return std::pair(client::family_of(shape.hardware.instance_type), shape.hardware.accelerators->model);
   };
-  const auto grade = [](const Shape& shape) { return std::pair(shape.count, shape.gpus()); };
-  const std::vector<Shape> all = shapes;
-  std::erase_if(shapes, [&](const Shape& shape) {
-    return std::ranges::any_of(all, [&](const Shape& other) {
-      return family(other) == family(shape) && grade(other) < grade(shape);
-    });
+  return std::pair(a.count, a.gpus()) < std::pair(b.count, b.gpus()) && family(a) == family(b);
+}
+
+// Judged over all regions, so that one which sells only small machines does not offer a hundred of them.
+void keep_best_sizes(SoldShapes& sold, const std::map<std::string, Shape>& by_type) {
+  Names left_out;
+  for (const auto& type : by_type) {
+    if (std::ranges::any_of(by_type, [&](const auto& it) { return is_better_size(it.second, type.second); }))
+      left_out.push_back(type.first);
+  }
+  for (auto& [region, shapes] : sold.by_region)
+    std::erase_if(
+        shapes, [&](const Shape& it) { return std::ranges::count(left_out, it.hardware.instance_type) > 0; });
+  if (left_out.empty()) return;
+  constexpr std::size_t kMostNamed = 4;
+  const std::size_t others = left_out.size() - std::min(left_out.size(), kMostNamed);
+  left_out.resize(left_out.size() - others);
+  sold.other_sizes = fmt::format(
+      "Sizes that need more machines, or leave more GPUs over, are searched only by --instance-type: {}{}.",
+      join(left_out, ", "), others > 0 ? fmt::format(" and {} more", others) : "");
+}
+
+Names names_not_sold(const Wanted& wanted, const std::map<std::string, Shape>& by_type) {
+  Names names = wanted.instance_types.empty() ? wanted.accelerators : wanted.instance_types;
+  if (names.empty() && by_type.empty()) return {"a GPU"};
+  std::erase_if(names, [&](const std::string& name) {
+    if (!wanted.instance_types.empty()) return by_type.contains(name);
+    return std::ranges::any_of(by_type,
+                               [&](const auto& it) { return has_accelerator(it.second.hardware, {name}); });
   });
+  return names;
+}
+
+std::string describe_not_sold(const Wanted& wanted, const Names& names, const Names& regions) {
+  const bool needs_gpus = wanted.gpus > 0 && !wanted.instance_types.empty();
+  std::string text =
+      fmt::format("{} is not sold{} in {}", join(names, " or "), needs_gpus ? " with whole GPUs" : "",
+                  regions.empty() ? "any region" : join(regions, " or "));
+  for (const std::string& name : names) {
+    if (client::is_ultraserver_type(name)) text += ". " + client::ultraserver_advice(name);
+  }
+  return text;
 }
 
 }  // namespace
@@ -57,38 +104,24 @@ std::string describe(const Wanted& wanted) {
                   wanted.accelerators.empty() ? "GPU" : join(wanted.accelerators, " or ") + " GPU");
 }
 
-Outcome<std::vector<Shape>> shapes_in(providers::Provider& provider, const providers::RegionRef& region,
-                                      const Wanted& wanted) {
-  std::vector<Shape> shapes;
-  for (const Hardware& hardware : BERTH_TRY(candidates_for(provider, region, wanted))) {
-    Shape shape{hardware, wanted.count};
-    if (wanted.gpus > 0 && shape.gpus_each() == 0) continue;
-    if (wanted.gpus > 0) shape.count = (wanted.gpus + shape.gpus_each() - 1) / shape.gpus_each();
-    shapes.push_back(std::move(shape));
-  }
-  if (wanted.instance_types.empty()) keep_best_sizes(shapes);
-  return shapes;
-}
-
-Names names_not_sold(const Wanted& wanted, const std::vector<Shape>& shapes) {
-  Names names = wanted.instance_types.empty() ? wanted.accelerators : wanted.instance_types;
-  if (names.empty() && shapes.empty()) return {"a GPU"};
-  std::erase_if(names, [&](const std::string& name) {
-    return std::ranges::any_of(shapes, [&](const Shape& shape) {
-      return wanted.instance_types.empty() ? has_accelerator(shape.hardware, {name})
-                                           : shape.hardware.instance_type == name;
-    });
-  });
-  return names;
-}
-
-std::string describe_not_sold(const Names& names, const Names& regions) {
-  std::string text = fmt::format("{} is not sold in {}", join(names, " or "),
-                                 regions.empty() ? "any region" : join(regions, " or "));
-  for (const std::string& name : names) {
-    if (client::is_ultraserver_type(name)) text += ". " + client::ultraserver_advice(name);
-  }
-  return text;
+Outcome<SoldShapes> find_shapes(providers::Provider& provider, const Names& regions, const Wanted& wanted) {
+  SoldShapes sold;
+  std::map<std::string, Shape> by_type;
+  std::mutex mutex;
+  sold.regions =
+      BERTH_TRY(provider.for_each_region(regions, [&](const providers::RegionRef& region) -> Outcome<> {
+        const std::vector<Shape> shapes = BERTH_TRY(shapes_in(provider, region, wanted));
+        const std::scoped_lock lock(mutex);
+        sold.by_region[region.name] = shapes;
+        for (const Shape& shape : shapes) by_type.emplace(shape.hardware.instance_type, shape);
+        return {};
+      }));
+  if (wanted.instance_types.empty()) keep_best_sizes(sold, by_type);
+  const Names missing = names_not_sold(wanted, by_type);
+  if (missing.empty() || std::ranges::any_of(sold.regions, &client::RegionStatus::is_gap)) return sold;
+  sold.not_sold = describe_not_sold(wanted, missing, regions);
+  if (by_type.empty()) return client::Failure{client::Failure::Kind::refused, "", sold.not_sold};
+  return sold;
 }
 
 std::optional<Money> per_gpu_hour(Money cost, std::int64_t gpu_seconds) {

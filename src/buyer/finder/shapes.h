@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -28,16 +29,17 @@ struct Shape {
   int gpus() const { return gpus_each() * count; }
 };
 
-// Those that a region sells. Where no type is named, each family is represented by the size that holds the
-// GPUs on the fewest machines with the fewest left over.
-client::Outcome<std::vector<Shape>> shapes_in(providers::Provider& provider,
-                                              const providers::RegionRef& region, const Wanted& wanted);
+struct SoldShapes {
+  std::map<std::string, std::vector<Shape>> by_region;
+  std::vector<client::RegionStatus> regions;
+  std::string not_sold;     // of the types or accelerators that were named, if every region answered
+  std::string other_sizes;  // names those that were left out, if any were
+};
 
-// The types and accelerators that were named, and that none of `shapes` has.
-std::vector<std::string> names_not_sold(const Wanted& wanted, const std::vector<Shape>& shapes);
-
-// "h100 is not sold in any region", with what might have been meant.
-std::string describe_not_sold(const std::vector<std::string>& names, const std::vector<std::string>& regions);
+// What each region sells. Where no type is named, each family is represented by the size that holds the GPUs
+// on the fewest machines with the fewest left over. Refuses if every region answers, and none sells any.
+client::Outcome<SoldShapes> find_shapes(providers::Provider& provider,
+                                        const std::vector<std::string>& regions, const Wanted& wanted);
 
 // Nothing if there are no GPUs, or no time.
 std::optional<Money> per_gpu_hour(Money cost, std::int64_t gpu_seconds);

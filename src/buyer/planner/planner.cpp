@@ -1,7 +1,6 @@
 #include "buyer/planner/planner.h"
 
 #include <algorithm>
-#include <atomic>
 #include <iterator>
 #include <set>
 
@@ -116,24 +115,25 @@ class Planner {
       if (!region.failure) answering.push_back(name);
     }
     if (answering.empty()) return {};
-    BERTH_TRY(account_.provider->for_each_region(answering, [this](const RegionRef& region) {
-      RegionPlans& found = regions_.at(region.name);
-      found.note(add_contexts(region, found));
-      return Outcome<>();
-    }));
-    std::vector<Shape> sold;
-    for (const auto& [name, region] : regions_) {
-      for (const PlanContext& context : region.types) sold.push_back({context.hardware});
+    // What is not sold in the others may be in a region that could not be asked.
+    const bool has_gap = std::ranges::any_of(owned_.regions, &client::RegionStatus::is_gap);
+    Outcome<SoldShapes> sold =
+        find_shapes(*account_.provider, has_gap ? answering : need_.regions, need_.wanted());
+    if (!sold && has_gap && sold.error().kind == Failure::Kind::refused) return {};
+    if (!sold) return sold.error();
+    if (!sold->not_sold.empty() && !has_gap) plans_.notes.push_back(sold->not_sold);
+    plans_.other_sizes = sold->other_sizes;
+    for (const client::RegionStatus& status : sold->regions) {
+      RegionPlans& region = regions_.at(status.region);
+      if (status.failure) region.note(*status.failure);
+      if (!region.failure) region.note(add_contexts(status.region, sold->by_region[status.region], region));
     }
-    const std::vector<std::string> missing = names_not_sold(need_.wanted(), sold);
-    if (missing.empty() || std::ranges::any_of(statuses(), &client::RegionStatus::is_gap)) return {};
-    plans_.notes.push_back(describe_not_sold(missing, need_.regions));
-    if (sold.empty()) return Failure{Failure::Kind::refused, "", plans_.notes.back()};
     return {};
   }
 
-  Outcome<> add_contexts(const RegionRef& region, RegionPlans& found) const {
-    for (const Shape& shape : BERTH_TRY(shapes_in(*account_.provider, region, need_.wanted()))) {
+  Outcome<> add_contexts(const RegionRef& region, const std::vector<Shape>& shapes,
+                         RegionPlans& found) const {
+    for (const Shape& shape : shapes) {
       PlanContext context{account_, need_, region, shape.hardware, viewpoint_, {}, claims_};
       context.need.count = shape.count;
       context.block_limit_obstacle = [this](const Plan& plan) { return block_limit_obstacle(plan); };
@@ -286,14 +286,9 @@ class Planner {
 }  // namespace
 
 Result<> check_sold(const Account& account, const Need& need) {
-  std::atomic<bool> sold = false;
-  const auto regions =
-      account.provider->for_each_region(need.regions, [&](const RegionRef& region) -> Outcome<> {
-        if (!BERTH_TRY(shapes_in(*account.provider, region, need.wanted())).empty()) sold = true;
-        return {};
-      });
-  if (sold || !regions || std::ranges::any_of(*regions, &client::RegionStatus::is_gap)) return {};
-  return fail("{}", describe_not_sold(names_not_sold(need.wanted(), {}), need.regions));
+  const Outcome<SoldShapes> sold = find_shapes(*account.provider, need.regions, need.wanted());
+  if (sold || sold.error().kind != Failure::Kind::refused) return {};
+  return fail("{}", sold.error().message);
 }
 
 Outcome<Plans> make_plans(const Account& account, const Need& need, const client::Survey<Reservation>& owned,

@@ -14,6 +14,7 @@ struct Plans {
   std::vector<client::RegionStatus> regions;  // one that failed midway may still have plans
   std::vector<std::string> notes;             // what could not be checked, and what is never on sale
   std::string dead_end;                       // why waiting will bring no plan; empty if it may
+  std::string other_sizes;                    // as in SoldShapes
   std::vector<client::Coverage> coverage;     // of the searches for blocks
 };
 

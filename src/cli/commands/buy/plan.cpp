@@ -92,6 +92,7 @@ Result<Exit> plan(const Arguments& arguments) {
   buyer::Plans plans =
       BERTH_TRY(buyer::make_plans(account, need, owned, claims, {.tell_progress = progress_teller()}));
   for (const std::string& text : plans.notes) warn(text);
+  if (!plans.other_sizes.empty()) note(plans.other_sizes);
   const Exit status = BERTH_TRY(report_regions(arguments, plans.regions, !plans.ranked.empty()));
   if (!is_complete(plans.coverage)) note(coverage_details(plans.coverage));
   const bool complete =
