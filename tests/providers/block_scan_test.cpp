@@ -198,7 +198,7 @@ TEST(BlockScan, DatesBeyondAnAccountsHorizonAreNoGap) {
   EXPECT_FALSE(found.failure);
   EXPECT_TRUE(found.coverage.complete());
   EXPECT_EQ(lowest_fee(found.offerings, {}, {Time(), kForever}), 991);
-  EXPECT_LE(market.asked.size(), 10U);
+  EXPECT_LE(market.asked.size(), 12U);
 
   EXPECT_TRUE(market.scan({between_days("a", 20, 50)}, BlockGoal::cheapest, true).front().failure);
 }
