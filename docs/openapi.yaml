@@ -1592,6 +1592,7 @@ components:
         adjustments: {$ref: "#/components/schemas/Money", description: "The part of fees and credits that the operator made by hand."}
         used_gpu_hours: {type: number}
         idle_gpu_hours: {type: number}
+        reserved_use: {$ref: "#/components/schemas/Money", x-omittable: true, description: "The part of fees and usage that paid for reserved time that was used."}
     BillTotal:
       type: object
       description: "The sums of the rows."
@@ -1606,6 +1607,7 @@ components:
         adjustments: {$ref: "#/components/schemas/Money"}
         used_gpu_hours: {type: number}
         idle_gpu_hours: {type: number}
+        reserved_use: {$ref: "#/components/schemas/Money", x-omittable: true}
     Bill:
       type: object
       properties:

@@ -27,10 +27,11 @@ struct BillRow {
   MoneySum adjustments;   // The part of fees and credits that the operator made by hand.
   double used_gpu_hours = 0;
   double idle_gpu_hours = 0;
+  Omittable<MoneySum> reserved_use;  // The part of fees and usage that paid for reserved time that was used.
   static constexpr std::array kAddedLater{"accounts", "adjustments", "used_gpu_hours", "idle_gpu_hours"};
 };
 BERTH_REPLY(BillRow, key, fees, usage, idle, credits, total, prepaid_idle, accounts, adjustments,
-            used_gpu_hours, idle_gpu_hours)
+            used_gpu_hours, idle_gpu_hours, reserved_use)
 
 // The sums of the rows.
 struct BillTotal {
@@ -44,10 +45,11 @@ struct BillTotal {
   MoneySum adjustments;
   double used_gpu_hours = 0;
   double idle_gpu_hours = 0;
+  Omittable<MoneySum> reserved_use;
   static constexpr std::array kAddedLater{"adjustments", "used_gpu_hours", "idle_gpu_hours"};
 };
 BERTH_REPLY(BillTotal, key, fees, usage, idle, credits, total, prepaid_idle, adjustments, used_gpu_hours,
-            idle_gpu_hours)
+            idle_gpu_hours, reserved_use)
 
 struct Bill {
   std::string by;

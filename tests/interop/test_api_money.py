@@ -52,6 +52,7 @@ def test_the_bill_adds_up_however_it_is_cut(server, month_end):
         "adjustments": "0.00",
         "used_gpu_hours": 48 * 8,
         "idle_gpu_hours": (48 + 4 * 24) * 8,
+        "reserved_use": "2400.00",
     }
     assert sums(alice.berth) == {reservation: "4800.00", block: "4800.00"}
     assert sums(alice.berth, "--by", "month") == {"2027-01": "7200.00", "2027-02": "2400.00"}

@@ -20,9 +20,11 @@ void BillSums::add(const Charge& charge) {
       fees += charge.amount;
       break;
     case reserved_use:
+    case pod_use:
+      if (!charge.reservation_id.empty()) this->reserved_use += charge.amount + charge.prepaid;
+      [[fallthrough]];
     case on_demand:
     case spot:
-    case pod_use:
     case sublet:
       usage += charge.amount;
       break;

@@ -17,6 +17,7 @@ struct BillSums {
   MoneySum credits;
   MoneySum adjustments;   // a part of `fees` where they charge, and of `credits` where they credit
   MoneySum prepaid_idle;  // the part of `fees` that went unused
+  MoneySum reserved_use;  // the part of `fees` and `usage` that paid for reserved time that was used
 
   void add(const Charge& charge);
   MoneySum total() const { return fees + usage + idle + credits; }

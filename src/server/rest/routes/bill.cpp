@@ -31,7 +31,8 @@ struct BillFigures {
             .prepaid_idle = money.prepaid_idle,
             .adjustments = money.adjustments,
             .used_gpu_hours = in_hours(time.used),
-            .idle_gpu_hours = in_hours(time.idle)};
+            .idle_gpu_hours = in_hours(time.idle),
+            .reserved_use = money.reserved_use};
   }
 };
 

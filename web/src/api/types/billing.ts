@@ -15,6 +15,7 @@ export interface BillRow {
   adjustments: Money;
   used_gpu_hours: number;
   idle_gpu_hours: number;
+  reserved_use?: Money;
 }
 
 export interface BillTotal {
@@ -28,6 +29,7 @@ export interface BillTotal {
   adjustments: Money;
   used_gpu_hours: number;
   idle_gpu_hours: number;
+  reserved_use?: Money;
 }
 
 export interface Bill {
