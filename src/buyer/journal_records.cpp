@@ -1,5 +1,7 @@
 #include "buyer/journal_records.h"
 
+#include <algorithm>
+
 #include "base/json/codec.h"
 
 namespace berth::buyer {
@@ -17,7 +19,8 @@ bool visit_fields(Purchase& purchase, Visit visit) {
          visit("end", step.span.end) && visit("cost", step.cost) &&
          visit("reservation_id", step.reservation_id) && visit("offering_id", step.offering_id) &&
          visit("search_hours", step.search_hours) && visit("spare", step.spare) &&
-         visit("shared_by", step.shared_by) && visit("gpus_each", step.gpus_each);
+         visit("shared_by", step.shared_by) && visit("gpus_each", step.gpus_each) &&
+         visit("in_racks", step.in_racks) && visit("sibling_ids", step.sibling_ids);
 }
 
 // The terms of journal format 2.
@@ -32,7 +35,7 @@ bool visit_newer_terms(Need& need, Visit visit) {
 // Such a field is stored only when it is set, so that an order without any stays in format 1.
 bool is_optional(std::string_view key) {
   Need any;
-  return key == "gpus_each" ||
+  return key == "gpus_each" || key == "in_racks" || key == "sibling_ids" ||
          !visit_newer_terms(any, [&](std::string_view term, auto&) { return term != key; });
 }
 
@@ -90,6 +93,8 @@ BERTH_FIELDS(TargetChange, token, instance_type, targeted, region, zone, reserva
 BERTH_FIELDS(TargetRecord, regions, changes)
 
 int format_for(const Order& order) {
+  // An older Berth would forget all but the first rack.
+  if (std::ranges::any_of(order.purchases, [](const Purchase& it) { return it.step.in_racks; })) return 2;
   Need need = order.need;
   return visit_newer_terms(need, [](std::string_view, const auto& field) { return is_unset(field); }) ? 1 : 2;
 }

@@ -30,24 +30,6 @@ Hardware UltraServer::hardware() const {
                                        .count = accelerators}};
 }
 
-std::optional<Reservation> UltraServer::as_one(Reservation reservation) const {
-  if (!reservation.is_block || reservation.instance_type != member || reservation.size != instances)
-    return std::nullopt;
-  reservation.instance_type = type;
-  reservation.size = 1;
-  reservation.total = std::min(reservation.total, 1);
-  reservation.used = std::min(reservation.used, 1);
-  reservation.available /= instances;
-  return reservation;
-}
-
-std::optional<BlockOffering> UltraServer::as_one(BlockOffering extension) const {
-  if (extension.instance_type != member || extension.count != instances) return std::nullopt;
-  extension.instance_type = type;
-  extension.count = 1;
-  return extension;
-}
-
 std::span<const UltraServer> known_ultraservers() {
   return kUltraServers;
 }
@@ -55,6 +37,27 @@ std::span<const UltraServer> known_ultraservers() {
 const UltraServer* find_ultraserver(std::string_view type) {
   const auto* found = std::ranges::find(kUltraServers, type, &UltraServer::type);
   return found == kUltraServers.end() ? nullptr : found;
+}
+
+Reservation counted_as(std::string_view type, Reservation reservation) {
+  const UltraServer* rack = find_ultraserver(type);
+  if (rack == nullptr || reservation.instance_type != rack->member || reservation.size != rack->instances)
+    return reservation;
+  reservation.instance_type = type;
+  reservation.size = 1;
+  reservation.total = std::min(reservation.total, 1);
+  reservation.used = std::min(reservation.used, 1);
+  reservation.available /= rack->instances;
+  return reservation;
+}
+
+BlockOffering counted_as(std::string_view type, BlockOffering extension) {
+  const UltraServer* rack = find_ultraserver(type);
+  if (rack == nullptr || extension.instance_type != rack->member || extension.count != rack->instances)
+    return extension;
+  extension.instance_type = extension.ultraserver_type = type;
+  extension.count = extension.ultraserver_count = 1;
+  return extension;
 }
 
 // Instances with terabytes of memory have names like u-6tb1.metal.

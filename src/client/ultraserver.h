@@ -1,6 +1,5 @@
 #pragma once
 
-#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -24,16 +23,17 @@ struct UltraServer {
 
   // Of the whole rack. It gives the accelerators and how it is sold, and nothing else.
   Hardware hardware() const;
-
-  // Counted in racks, if it is one rack of this type. A rack is available only while all of it is.
-  std::optional<Reservation> as_one(Reservation reservation) const;
-  std::optional<BlockOffering> as_one(BlockOffering extension) const;
 };
 
 std::span<const UltraServer> known_ultraservers();
 
 // Null for a type that is not among them.
 const UltraServer* find_ultraserver(std::string_view type);
+
+// As one rack, if `type` is an UltraServer's and this is for one of them. Otherwise unchanged. A rack is
+// available only while all of it is.
+Reservation counted_as(std::string_view type, Reservation reservation);
+BlockOffering counted_as(std::string_view type, BlockOffering extension);
 
 // These two go by the name alone, so they know types that are newer than the list.
 bool names_ultraserver(std::string_view type);

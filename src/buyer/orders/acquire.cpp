@@ -35,9 +35,13 @@ void apply(Order& order, const std::string& token, const Receipt& receipt) {
   if (purchase == nullptr) return;
   Purchase again{.step = purchase->step, .token = new_token()};
   purchase->state = receipt.state;
-  if (!receipt.reservation_id.empty()) purchase->step.reservation_id = receipt.reservation_id;
+  if (!receipt.reservation_id.empty()) {
+    purchase->step.reservation_id = receipt.reservation_id;
+    purchase->step.sibling_ids = receipt.sibling_ids;
+  }
   if (receipt.state == State::failed && again.step.action == Action::buy && again.step.search_hours > 0) {
     again.step.reservation_id.clear();
+    again.step.sibling_ids.clear();
     order.purchases.push_back(std::move(again));
   }
   order.drop_idle_plan();
@@ -147,12 +151,13 @@ class OrderRun {
     for (const Purchase& purchase : order().purchases) {
       const PlanStep& step = purchase.step;
       if (!purchase.is_live()) continue;
-      const auto found = account_.provider->reservation(step.region, step.reservation_id);
-      if (!found)
-        prompter_.tell(fmt::format("{} could not be read: {}", step.reservation_id, found.error().message));
-      if (const std::string loss = found ? describe_loss(step, *found) : ""; !loss.empty()) {
-        return fail("order {} was filled, but {} {}. It buys nothing more: place a new order.", name_,
-                    step.reservation_id, loss);
+      for (const std::string& id : step.reservation_ids()) {
+        const auto found = account_.provider->reservation(step.region, id);
+        if (!found) prompter_.tell(fmt::format("{} could not be read: {}", id, found.error().message));
+        if (const std::string loss = found ? describe_loss(step, *found) : ""; !loss.empty()) {
+          return fail("order {} was filled, but {} {}. It buys nothing more: place a new order.", name_, id,
+                      loss);
+        }
       }
     }
     return {};

@@ -1,9 +1,11 @@
 #include "buyer/orders/checkout.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "base/core/text.h"
 #include "buyer/tags.h"
+#include "client/ultraserver.h"
 
 namespace berth::buyer {
 namespace {
@@ -16,16 +18,31 @@ Receipt receipt_for_failure(const Failure& failure) {
   return {failure.kind == Failure::Kind::outcome_unknown ? State::sent : State::planned, "", failure};
 }
 
+State state_of_reservation(const Reservation& reservation) {
+  const Phase phase = client::phase_of(reservation.state);
+  if (phase == Phase::failed) return State::failed;
+  const bool obtained = phase == Phase::scheduled || phase == Phase::active || phase == Phase::ended;
+  return obtained ? State::held : State::pending;
+}
+
+int reservations_made_by(const PlanStep& step) {
+  return step.in_racks && step.action == Action::buy ? step.count : 1;
+}
+
 client::Tags tags_for(const Order& order, const Purchase& purchase) {
   const auto pieces = std::ranges::count_if(order.purchases, [](const Purchase& p) {
     return p.step.action != Action::use && p.state != State::failed;
   });
-  return {{kOrderTag, order.name},
-          {kPurchaseTag, purchase.token},
-          {kNeedTag, need_tag(order.need)},
-          {kPiecesTag, std::to_string(pieces)},
-          {kCostTag, format_money(purchase.step.cost.value_or(Money()))},
-          {kPaidForTag, format_duration(purchase.step.span.length())}};
+  const PlanStep& step = purchase.step;
+  client::Tags tags{
+      {kOrderTag, order.name},
+      {kPurchaseTag, purchase.token},
+      {kNeedTag, need_tag(order.need)},
+      {kPiecesTag, std::to_string(pieces)},
+      {kCostTag, format_money(step.cost.value_or(Money()).scaled(1, reservations_made_by(step)))},
+      {kPaidForTag, format_duration(step.span.length())}};
+  if (step.in_racks) tags[kRacksTag] = fmt::format("{} {}", step.count, step.instance_type);
+  return tags;
 }
 
 // A block that starts today is offered with a start that creeps forward.
@@ -37,8 +54,11 @@ bool is_same_window(const PlanStep& step, const client::BlockOffering& offering)
 
 Outcome<std::vector<client::BlockOffering>> search_again(const Account& account, const PlanStep& step) {
   if (step.action == Action::extend) {
-    return account.provider->extension_offerings(step.region, step.reservation_id, step.search_hours,
-                                                 client::SearchPriority::recheck);
+    auto offerings = BERTH_TRY(account.provider->extension_offerings(
+        step.region, step.reservation_id, step.search_hours, client::SearchPriority::recheck));
+    for (client::BlockOffering& offering : offerings)
+      offering = client::counted_as(step.instance_type, offering);
+    return offerings;
   }
   client::BlockSearch search{.instance_type = step.instance_type,
                              .count = step.count,
@@ -83,6 +103,41 @@ Receipt send_extension(providers::Provider& provider, const Order& order, const 
   return receipt;
 }
 
+// Those that reads show: by their ids, and by the purchase's tag while any id is unknown.
+Outcome<std::vector<Reservation>> reservations_of(const Account& account, const Purchase& purchase) {
+  const PlanStep& step = purchase.step;
+  const std::vector<std::string> known = step.reservation_ids();
+  std::vector<Reservation> made;
+  for (const std::string& id : known) {
+    if (const auto reservation = BERTH_TRY(account.provider->reservation(step.region, id)))
+      made.push_back(*reservation);
+  }
+  if (std::ssize(known) >= reservations_made_by(step)) return made;
+  for (const Reservation& reservation :
+       BERTH_TRY(account.provider->reservations(step.region, {.tags = {{kPurchaseTag, purchase.token}}}))) {
+    if (tag_of(reservation, kPurchaseTag) == purchase.token && std::ranges::count(known, reservation.id) == 0)
+      made.push_back(reservation);
+  }
+  return made;
+}
+
+// AWS does not promise to tag every rack, so those that are not found by then may never be.
+Receipt receipt_for_some(const Account& account, const Purchase& purchase,
+                         const std::vector<Reservation>& made) {
+  Receipt receipt = receipt_for(purchase.step, made);
+  const int racks = reservations_made_by(purchase.step);
+  const std::size_t named = receipt.sibling_ids.size() + 1;
+  if (std::cmp_greater_equal(named, racks)) return receipt;
+  const auto is_held = [](const Reservation& it) { return state_of_reservation(it) == State::held; };
+  if (account.reads_have_settled(purchase.sent) && std::ranges::all_of(made, is_held))
+    receipt.state = State::held;
+  receipt.failure = {Failure::Kind::refused, "",
+                     fmt::format("only {} of its {} UltraServers can be found by their tags. `berth capacity "
+                                 "--blocks` lists every block.",
+                                 named, racks)};
+  return receipt;
+}
+
 // Nothing if reads do not show it.
 Outcome<std::optional<Receipt>> look_for(const Account& account, const Purchase& purchase) {
   const PlanStep& step = purchase.step;
@@ -95,14 +150,8 @@ Outcome<std::optional<Receipt>> look_for(const Account& account, const Purchase&
       ++failures;
     }
     if (failures > purchase.earlier_failures) found = Receipt{State::failed, step.reservation_id};
-  } else if (!step.reservation_id.empty()) {
-    if (const auto reservation = BERTH_TRY(account.provider->reservation(step.region, step.reservation_id)))
-      found = receipt_for(*reservation);
-  } else {
-    for (const Reservation& reservation :
-         BERTH_TRY(account.provider->reservations(step.region, {.tags = {{kPurchaseTag, purchase.token}}}))) {
-      if (tag_of(reservation, kPurchaseTag) == purchase.token) found = receipt_for(reservation);
-    }
+  } else if (const auto made = BERTH_TRY(reservations_of(account, purchase)); !made.empty()) {
+    found = receipt_for_some(account, purchase, made);
   }
   return found;
 }
@@ -121,11 +170,23 @@ Receipt repeat(const Account& account, const Order& order, const Purchase& purch
 
 }  // namespace
 
-Receipt receipt_for(const Reservation& reservation) {
-  const Phase phase = client::phase_of(reservation.state);
-  if (phase == Phase::failed) return {State::failed, reservation.id};
-  const bool obtained = phase == Phase::scheduled || phase == Phase::active || phase == Phase::ended;
-  return {obtained ? State::held : State::pending, reservation.id};
+Receipt receipt_for(const PlanStep& step, const std::vector<Reservation>& made) {
+  const auto count_in = [&](State state) { return std::ranges::count(made, state, state_of_reservation); };
+  Receipt receipt{count_in(State::failed) == std::ssize(made) ? State::failed : State::held};
+  if (count_in(State::pending) > 0 || std::ssize(made) < reservations_made_by(step))
+    receipt.state = State::pending;
+  // A lagging read may lack what an earlier one showed.
+  std::vector<std::string> ids = step.reservation_ids();
+  const auto add = [&](const std::string& id) {
+    if (std::ranges::count(ids, id) == 0) ids.push_back(id);
+  };
+  for (const Reservation& reservation : made) {
+    add(reservation.id);
+    std::ranges::for_each(reservation.sibling_ids, add);
+  }
+  receipt.reservation_id = ids.front();
+  receipt.sibling_ids.assign(ids.begin() + 1, ids.end());
+  return receipt;
 }
 
 State state_of_extension(const client::BlockExtension& extension) {
@@ -163,8 +224,10 @@ Outcome<std::optional<Purchase>> recheck(const Account& account, const Order& or
         offering.start == step.span.start ||
         (order.need.may_start(offering.start) && offered.span.length() >= step.search_hours * kHour);
     // The zone is the one that was agreed to.
-    const bool is_plain = std::ranges::all_of(
-        offered.caveats, [](const Caveat& caveat) { return caveat.kind == Caveat::Kind::local_zone; });
+    const bool is_plain = std::ranges::all_of(offered.caveats, [&](const Caveat& caveat) {
+      return caveat.kind == Caveat::Kind::local_zone ||
+             (caveat.kind == Caveat::Kind::ultraserver && step.in_racks);
+    });
     if (!is_same_window(step, offering) || !still_serves || !is_plain || !offered.cost) continue;
     if (!cheapest || offered.cost < cheapest->cost) cheapest = offered;
   }
@@ -191,7 +254,7 @@ Receipt send(const Account& account, const Order& order, const Purchase& purchas
                                                                .end = step.span.end,
                                                                .tags = tags_for(order, purchase),
                                                                .client_token = purchase.token});
-  return reservation ? receipt_for(*reservation) : receipt_for_failure(reservation.error());
+  return reservation ? receipt_for(step, {*reservation}) : receipt_for_failure(reservation.error());
 }
 
 Receipt follow_up(const Account& account, const Order& order, const Purchase& purchase, bool still_wanted) {

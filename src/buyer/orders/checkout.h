@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "buyer/orders/order.h"
 
@@ -15,9 +16,12 @@ struct Receipt {
   Purchase::State state = Purchase::State::sent;
   std::string reservation_id;
   std::optional<Failure> failure;
+  std::vector<std::string> sibling_ids;
 };
 
-Receipt receipt_for(const Reservation& reservation);
+// For the purchase that made these, of which there is at least one. It is pending until all that it made are
+// listed, and has failed only if all have.
+Receipt receipt_for(const PlanStep& step, const std::vector<Reservation>& made);
 
 // An extension cannot be tagged, so its block is: this key, with the extension's start as the value.
 std::string extension_tag(const std::string& order_name);

@@ -5,6 +5,13 @@
 #include "buyer/tags.h"
 
 namespace berth::buyer {
+namespace {
+
+bool is_about(const PlanStep& step, const std::string& reservation_id) {
+  return step.reservation_id == reservation_id || std::ranges::count(step.sibling_ids, reservation_id) > 0;
+}
+
+}  // namespace
 
 void Claims::add(const Order& order, Time now) {
   const bool is_cancelled = order.ending == Order::Ending::cancelled;
@@ -29,7 +36,7 @@ std::string Claims::holder_by_tag(const Reservation& reservation) const {
 
 std::string Claims::holder(const Reservation& reservation) const {
   for (const Claim& claim : claims_) {
-    if (!claim.is_cancelled && claim.step.reservation_id == reservation.id) return "order " + claim.order;
+    if (!claim.is_cancelled && is_about(claim.step, reservation.id)) return "order " + claim.order;
   }
   return holder_by_tag(reservation);
 }
@@ -37,8 +44,10 @@ std::string Claims::holder(const Reservation& reservation) const {
 int Claims::unclaimed(const Reservation& reservation, int idle, Span span) const {
   if (!holder_by_tag(reservation).empty()) return 0;
   for (const Claim& claim : claims_) {
-    if (!claim.is_cancelled && claim.step.reservation_id == reservation.id && claim.step.span.overlaps(span))
-      idle = std::min(idle, claim.step.spare);
+    if (claim.is_cancelled || !is_about(claim.step, reservation.id) || !claim.step.span.overlaps(span))
+      continue;
+    // The types differ where one order counts a rack, and the other its instances.
+    idle = std::min(idle, claim.step.instance_type == reservation.instance_type ? claim.step.spare : 0);
   }
   return idle;
 }
@@ -52,7 +61,8 @@ bool Claims::is_being_extended(const Reservation& block) const {
 
 bool Claims::has_overtaken(const Plan& plan, const Claims& earlier) const {
   return std::ranges::any_of(claims_, [&](const Claim& claim) {
-    return std::ranges::count(plan.steps, claim.step.reservation_id, &PlanStep::reservation_id) > 0 &&
+    const auto is_claimed = [&](const PlanStep& step) { return is_about(claim.step, step.reservation_id); };
+    return std::ranges::any_of(plan.steps, is_claimed) &&
            std::ranges::count(earlier.claims_, claim.token, &Claim::token) == 0;
   });
 }

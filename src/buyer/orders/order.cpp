@@ -55,8 +55,9 @@ Money Order::spent() const {
 std::vector<std::string> Order::reservation_ids() const {
   std::vector<std::string> ids;
   for (const Purchase& purchase : purchases) {
-    const std::string& id = purchase.step.reservation_id;
-    if (purchase.is_live() && std::ranges::count(ids, id) == 0) ids.push_back(id);
+    for (const std::string& id : purchase.step.reservation_ids()) {
+      if (purchase.is_live() && std::ranges::count(ids, id) == 0) ids.push_back(id);
+    }
   }
   return ids;
 }

@@ -243,7 +243,7 @@ void weigh_gpu_quota(const PlanContext& context, Plan& plan) {
 std::string why_never_sold(const PlanContext& context) {
   const std::string& type = context.hardware.instance_type;
   if (context.capabilities().operator_sets_catalog) return "";
-  if (client::is_ultraserver_type(type)) return client::ultraserver_advice(type);
+  if (std::string advice = client::ultraserver_advice(type); !advice.empty()) return advice;
   if (context.may_be_sold_as("on-demand")) return "";
   if (!context.may_be_sold_as("capacity-block"))
     return fmt::format("AWS sells {} neither on demand nor in blocks", type);

@@ -159,7 +159,8 @@ Outcome<> add_extension(const PlanContext& context, const Reservation& block, st
               .lost = context.drain(),
               .starts_now = start == context.now()};
     if (has_room) plan.steps.push_back(use(context, block, context.need.count, left));
-    PlanStep& step = plan.steps.emplace_back(step_for(PlanStep::Action::extend, offering, *hours));
+    PlanStep& step = plan.steps.emplace_back(
+        step_for(PlanStep::Action::extend, client::counted_as(block.instance_type, offering), *hours));
     step.reservation_id = block.id;
     if (!has_room) plan.risks.push_back(fmt::format("starts only when the work in {} is done", block.id));
     if (block.size > context.need.count) {

@@ -7,6 +7,12 @@
 
 namespace berth::buyer {
 
+std::vector<std::string> PlanStep::reservation_ids() const {
+  std::vector<std::string> ids = sibling_ids;
+  if (!reservation_id.empty()) ids.insert(ids.begin(), reservation_id);
+  return ids;
+}
+
 std::optional<Money> Plan::cost() const {
   Money total;
   for (const PlanStep& step : steps) {
@@ -65,6 +71,7 @@ PlanStep step_for(PlanStep::Action action, const client::BlockOffering& offering
       .cost = offering.currency == "USD" ? std::optional(Money{offering.upfront_fee_micros}) : std::nullopt,
       .offering_id = offering.id,
       .search_hours = search_hours,
+      .in_racks = !offering.ultraserver_type.empty() && offering.instance_type == offering.ultraserver_type,
       .in_block = true,
       .caveats = client::caveats_of(offering)};
 }
@@ -72,6 +79,7 @@ PlanStep step_for(PlanStep::Action action, const client::BlockOffering& offering
 void weigh_caveats(Plan& plan, const Need& need) {
   for (const PlanStep& step : plan.steps) {
     for (const Caveat& caveat : step.caveats) {
+      if (caveat.kind == Caveat::Kind::ultraserver && step.in_racks) continue;  // as was asked
       const std::string text = "the offering " + caveat.text;
       if (caveat.kind != Caveat::Kind::local_zone) {
         plan.obstacle = text;

@@ -29,12 +29,15 @@ struct PlanStep {
   int spare = 0;                // the slots of the reservation that are still free for other orders
   std::string shared_by;        // the owner of a reservation to use, if that is another account
   int gpus_each = 0;            // 0 if the type has none, or an older Berth made the step
+  bool in_racks = false;        // its type and count are those of UltraServers, each a reservation of its own
+  std::vector<std::string> sibling_ids;  // of the racks that were bought with the first
 
   // For judging a plan. The journal does not keep them.
   bool in_block = false;
   std::vector<Caveat> caveats;  // of an offering
 
   std::int64_t gpu_seconds() const { return std::int64_t{gpus_each} * count * span.length().count(); }
+  std::vector<std::string> reservation_ids() const;
 };
 
 // One way to meet a need.

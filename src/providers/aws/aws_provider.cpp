@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "client/block_quotas.h"
 #include "client/hardware.h"
 #include "client/ultraserver.h"
@@ -19,6 +21,19 @@ class AwsProvider final : public Ec2Provider {
   Outcome<std::optional<Hardware>> hardware(const RegionRef& region, const std::string& type) override {
     if (const UltraServer* rack = find_ultraserver(type)) return std::optional(rack->hardware());
     return Ec2Provider::hardware(region, type);
+  }
+
+  // With each rack in place of its instances, which are not sold apart.
+  List<Hardware> accelerated_types(const RegionRef& region) override {
+    std::vector<Hardware> types = BERTH_TRY(Ec2Provider::accelerated_types(region));
+    for (const UltraServer& rack : known_ultraservers()) {
+      if (std::ranges::count(types, rack.member, &Hardware::instance_type) > 0)
+        types.push_back(rack.hardware());
+    }
+    std::erase_if(types, [](const Hardware& type) {
+      return is_ultraserver_type(type.instance_type) && !names_ultraserver(type.instance_type);
+    });
+    return types;
   }
 
   Outcome<std::optional<SoldTerms>> sold_terms(const std::string& /*reservation_id*/) override { return {}; }
