@@ -72,6 +72,12 @@ bool is_ultraserver_type(std::string_view type) {
 }
 
 std::string ultraserver_advice(std::string_view type) {
+  for (const UltraServer& rack : kUltraServers) {
+    // An account that has not opted in to a Local Zone may not be shown the types that are only there.
+    if (to_lower(type) == to_lower(rack.model))
+      return fmt::format("To search for UltraServers that EC2 does not list, give --instance-type {}",
+                         rack.type);
+  }
   if (!is_ultraserver_type(type) || find_ultraserver(type) != nullptr) return "";
   std::vector<std::string> known;
   std::vector<std::string> holders;

@@ -39,7 +39,7 @@ BlockOffering counted_as(std::string_view type, BlockOffering extension);
 bool names_ultraserver(std::string_view type);
 bool is_ultraserver_type(std::string_view type);  // a rack's, or that of the instances in one
 
-// What to ask for in place of a type that is sold only in racks. Empty for any other.
+// What to ask for in place of a type or an accelerator that is sold only in racks. Empty for any other.
 std::string ultraserver_advice(std::string_view type);
 
 // How long before a block's end its instances are terminated.

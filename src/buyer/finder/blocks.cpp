@@ -127,7 +127,7 @@ class BlockSurvey {
     std::size_t hopeless = 0;
     for (const auto& [type, shape] : found_.shapes) {
       if (!found_.items.empty() || provider_.capabilities().operator_sets_catalog ||
-          !client::is_ultraserver_type(type) || client::ultraserver_advice(type).empty())
+          !client::is_ultraserver_type(type) || client::names_ultraserver(type))
         continue;
       reasons.push_back(client::ultraserver_advice(type));
       ++hopeless;

@@ -25,10 +25,11 @@ Outcome<std::vector<Hardware>> candidates_for(providers::Provider& provider,
   }
   if (!wanted.instance_types.empty()) return types;
   for (const Hardware& hardware : BERTH_TRY(provider.accelerated_types(region))) {
-    // Code for a GPU runs on no other kind of accelerator, so those are given only by name.
-    if (has_accelerator(hardware, wanted.accelerators) &&
-        (!wanted.accelerators.empty() || hardware.accelerators->is_gpu))
-      types.push_back(hardware);
+    if (!has_accelerator(hardware, wanted.accelerators)) continue;
+    // Code for a GPU runs on no other kind of accelerator, so those are given only by name. So are racks.
+    const bool is_usual =
+        hardware.accelerators->is_gpu && client::find_ultraserver(hardware.instance_type) == nullptr;
+    if (is_usual || !wanted.accelerators.empty()) types.push_back(hardware);
   }
   std::ranges::sort(types, {}, &Hardware::instance_type);
   return types;
@@ -89,7 +90,7 @@ std::string describe_not_sold(const Wanted& wanted, const Names& names, const Na
       fmt::format("{} is not sold{} in {}", join(names, " or "), needs_gpus ? " with whole GPUs" : "",
                   regions.empty() ? "any region" : join(regions, " or "));
   for (const std::string& name : names) {
-    if (client::is_ultraserver_type(name)) text += ". " + client::ultraserver_advice(name);
+    if (const std::string advice = client::ultraserver_advice(name); !advice.empty()) text += ". " + advice;
   }
   return text;
 }

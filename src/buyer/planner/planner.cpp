@@ -137,7 +137,8 @@ class Planner {
       PlanContext context{account_, need_, region, shape.hardware, viewpoint_, {}, claims_};
       context.need.count = shape.count;
       context.block_limit_obstacle = [this](const Plan& plan) { return block_limit_obstacle(plan); };
-      for (const Reservation& r : owned_.items) {
+      for (const Reservation& listed : owned_.items) {
+        const Reservation r = client::counted_as(shape.hardware.instance_type, listed);
         if (r.region != region.name || r.instance_type != shape.hardware.instance_type ||
             r.platform != need_.platform || r.tenancy == "dedicated" || !need_.may_be_in(r.zone))
           continue;
@@ -193,8 +194,11 @@ class Planner {
 
   std::string block_limit_obstacle(const Plan& plan) const {
     if (!block_limit_ || plan.steps.front().action != PlanStep::Action::buy) return "";
-    const providers::Quota quota{*block_limit_, peak_in_blocks(account_, owned_.items, plan.span), 1,
-                                 "block instances"};
+    const PlanStep& first = plan.steps.front();
+    const client::UltraServer* rack =
+        first.in_racks ? client::find_ultraserver(first.instance_type) : nullptr;
+    const providers::Quota quota{*block_limit_, peak_in_blocks(account_, owned_.items, plan.span),
+                                 rack == nullptr ? 1 : rack->instances, "block instances"};
     return quota.shortfall(plan.instances()).value_or("");
   }
 

@@ -177,6 +177,10 @@ json::Object step_json(Format format, const buyer::PlanStep& step) {
                       {"end_date", format_time(step.span.end)},
                       {"cost", amount_json(format, step.cost)}};
   if (!step.shared_by.empty()) record["shared_by"] = step.shared_by;
+  if (!step.sibling_ids.empty()) {
+    const bool has_columns = format == Format::table || format == Format::csv;
+    record[has_columns ? "reservation_id" : "reservation_ids"] = json::encode(step.reservation_ids());
+  }
   return record;
 }
 
