@@ -210,7 +210,11 @@ std::optional<BlockDates::Step> BlockDates::step_for_gap(int first, int last, do
   int day = first;
   const bool near_dates_first =
       goal_ == BlockGoal::soonest || (goal_ == BlockGoal::cheapest_of_each_day && replies_.size() == 1);
-  if (spread && !near_dates_first && days_on_sale_ == days() && length > 2 * reach()) {
+  // Where the last dates have nothing, or are not yet on sale, there is no telling how far out to look.
+  const bool has_empty_end =
+      days_on_sale_ < days() ||
+      std::ranges::any_of(replies_, [](const Reply& reply) { return reply.offerings.empty(); });
+  if (spread && !near_dates_first && !has_empty_end && length > 2 * reach()) {
     const double share = last + 1 == days() ? 1 : left / (left + right);
     day = std::clamp(first + static_cast<int>(length * share) - reach() / 2, first, last + 1 - reach());
   }

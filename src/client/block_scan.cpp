@@ -11,6 +11,7 @@ namespace {
 
 constexpr int kMostBerthSearches = 2000;
 constexpr int kSearchesOfEveryHour = 40;
+constexpr std::size_t kLongestReply = 6;  // by AWS's guide
 // Others in the account share AWS's allowance, and may take our turn several times running.
 constexpr int kMostTurnsLost = 4;
 
@@ -100,9 +101,11 @@ class ScarceSearches {
   std::optional<std::pair<Type*, BlockDates::Step>> choose() {
     double to_beat = std::numeric_limits<double>::infinity();
     for (const Type& type : types_) to_beat = std::min(to_beat, type.dates.lowest_price());
+    // While replies may be holding all that there is, one search of the rest is likely to settle it.
+    const bool spread = has_cut_replies_ && searches_ < kSearchesAtOnce;
     std::optional<std::pair<Type*, BlockDates::Step>> best;
     for (Type& type : types_) {
-      const auto step = type.failure ? std::nullopt : type.dates.next(to_beat, searches_ < kSearchesAtOnce);
+      const auto step = type.failure ? std::nullopt : type.dates.next(to_beat, spread);
       if (step && type.dates.is_unanswered()) return std::pair(&type, *step);
       if (step && (!best || step->remoteness < best->second.remoteness)) best.emplace(&type, *step);
     }
@@ -123,6 +126,7 @@ class ScarceSearches {
     ++searches_;
     if (reply) {
       turns_lost_ = 0;
+      has_cut_replies_ = has_cut_replies_ || reply->size() >= (is_first ? kLongestReply : 1);
       type->dates.note_reply(step, *reply);
       return true;
     }
@@ -145,6 +149,7 @@ class ScarceSearches {
   std::vector<Type> types_;
   int searches_ = 0;
   int turns_lost_ = 0;
+  bool has_cut_replies_ = false;
 };
 
 }  // namespace

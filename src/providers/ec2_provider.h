@@ -90,10 +90,6 @@ class Ec2Provider : public Provider {
     return in(region).block_offerings(search);
   }
 
-  Outcome<Survey<BlockOffering>> find_block_offerings(const BlockQuery& query) override {
-    return client::find_block_offerings(client_, query);
-  }
-
   List<BlockOffering> extension_offerings(const RegionRef& region, const std::string& id, int hours,
                                           SearchPriority priority) override {
     return in(region).extension_offerings(id, hours, priority);

@@ -170,7 +170,6 @@ class Provider {
   virtual List<Activity> activities() { return {}; }
 
   virtual List<BlockOffering> block_offerings(const RegionRef& region, const BlockSearch& search) = 0;
-  virtual Outcome<Survey<BlockOffering>> find_block_offerings(const BlockQuery& query) = 0;
   // The fee for each piece of an even split, largest first, or no fees unless all fit. Nothing where the
   // provider cannot say.
   virtual Outcome<std::optional<std::vector<Money>>> split_fees(const std::string& type,

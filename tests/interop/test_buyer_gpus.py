@@ -7,7 +7,7 @@ from decimal import Decimal
 from pathlib import Path
 
 import pytest
-from support.aws_market import P5, tags_of
+from support.aws_market import P5, tags_of, zone_id
 from support.mock_aws import Refusal, day
 
 SEARCH = "DescribeCapacityBlockOfferings"
@@ -112,8 +112,7 @@ def test_what_is_owned_or_starts_at_once_keeps_to_the_dates_and_zones(buyer, mar
 
 def test_a_zone_may_be_given_by_its_id_and_only_its_region_is_searched(buyer, market):
     market.offer("us-west-2b", 3)
-    [zone] = [it for it in market.zones("us-west-2") if it["ZoneName"] == "us-west-2b"]
-    assert len(blocks(buyer.json("plan", *WEEK, "--zones", zone["ZoneId"]))) == 1
+    assert len(blocks(buyer.json("plan", *WEEK, "--zones", zone_id("us-west-2b")))) == 1
     assert {call.region for call in market.sent(SEARCH)} == {"us-west-2"}
 
 
@@ -194,7 +193,7 @@ def test_a_watch_in_gpus_hears_of_any_of_the_types(buyer, market):
         ("--accelerator h100 --count 2", "--accelerator goes with --gpus"),
         ("--gpus 0", "--gpus"),
         ("--gpus 8 --accelerator h1000", "h1000 is not sold in any region"),
-        ("--gpus 8 --accelerator h100,,h200", "whole names"),
+        ("--gpus 8 --accelerator h100,h2*", "whole names"),
         ("--gpus 8 --accelerator h100 --zones us-east-1z", "there is no zone"),
         ("--gpus 8 --accelerator h100 --zones us-east-1a --regions us-west-2", "in us-west-2"),
         (f"--gpus 8 --accelerator h100 --start-after {date(9)} --end-by {date(8)}", "--end-by"),

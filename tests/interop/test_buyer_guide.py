@@ -83,6 +83,7 @@ def test_each_command_is_allowed_what_it_calls_and_no_more(buyer, market, tmp_pa
     market.inject(Refusal("NoSuchResourceException"), "GetServiceQuota")
     market.offer("us-east-1a", 3, instance_type="p9.48xlarge")
     newest = ("--instance-type", "p9.48xlarge", "--count", 1, "--days", 1)
+    newest += ("--zones", "us-east-1a")
     run("plan", *newest)
     run("acquire", "newest", *newest, "--max-cost", 1, "--once", status=4)
     run("keep", "serving", "--instance-type", P5, "--count", 1, "--max-hourly", 200, "--once", status=4)

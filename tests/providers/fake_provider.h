@@ -225,13 +225,6 @@ class FakeProvider : public Provider {
     return found;
   }
 
-  Outcome<Survey<BlockOffering>> find_block_offerings(const BlockQuery& query) override {
-    auto found = BERTH_TRY(gather<BlockOffering>(
-        query.regions, [&](const RegionRef& region) { return block_offerings(region, query.search); }));
-    std::ranges::stable_sort(found.items, {}, &BlockOffering::upfront_fee_micros);
-    return found;
-  }
-
   Outcome<std::optional<std::vector<Money>>> split_fees(const std::string&, const std::string&, int, int,
                                                         Span) override {
     return {};

@@ -48,6 +48,7 @@ Result<Arguments::Entry> read_option(const Option& option, Words values) {
     if (option.value.empty()) value = BERTH_TRY(read_switch(option, value));
     BERTH_TRY(check_choice(option.name, option.choices, value));
   }
+  if (option.repeat == Repeat::last_wins && values.size() > 1) values = {values.back()};
   return Arguments::Entry{std::string(option.name), std::move(values), given};
 }
 

@@ -41,16 +41,13 @@ class SearchProgress {
  public:
   void tell(const Coverage& coverage) {
     const std::scoped_lock lock(mutex_);
-    days_[{coverage.region, coverage.instance_type, coverage.count}] = {coverage.days_covered(),
-                                                                        std::ssize(coverage.days)};
-    std::int64_t covered = 0;
-    std::int64_t all = 0;
-    for (const auto& [search, days] : days_) {
-      covered += days.first;
-      all += days.second;
-    }
+    left_[{coverage.region, coverage.instance_type, coverage.count}] =
+        std::ssize(coverage.days) - coverage.days_covered();
+    std::int64_t left = 0;
+    for (const auto& [search, days] : left_) left += days;
+    if (left == 0) return;
     const std::string line =
-        fmt::format("Searching for blocks: {} of {} covered...", covered, count_of(all, "start date"));
+        fmt::format("Searching for blocks, with {} left to cover...", count_of(left, "start date"));
     if (isatty(STDERR_FILENO) != 0) return show_progress(line);
     const auto now = std::chrono::steady_clock::now();
     // A long silence is the pause between an order's passes.
@@ -62,7 +59,7 @@ class SearchProgress {
 
  private:
   std::mutex mutex_;
-  std::map<std::tuple<std::string, std::string, int>, std::pair<std::int64_t, std::int64_t>> days_;
+  std::map<std::tuple<std::string, std::string, int>, std::int64_t> left_;  // by region, type and count
   std::chrono::steady_clock::time_point last_told_ = std::chrono::steady_clock::now();
   std::chrono::steady_clock::time_point last_heard_ = last_told_;
 };

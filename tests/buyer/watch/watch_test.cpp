@@ -2,6 +2,7 @@
 
 #include <gmock/gmock.h>
 
+#include "buyer/finder/blocks.h"
 #include "providers/fake_provider.h"
 
 namespace berth::buyer {
@@ -60,8 +61,10 @@ struct Watching : testing::Test {
   }
 
   WatchEnd watch_offerings() {
-    return run<BlockOffering>(
-        {[&] { return provider.find_block_offerings({.search = {FakeProvider::kType}}); }, same_offering});
+    const auto ask = [&]() -> client::Outcome<client::Survey<BlockOffering>> {
+      return BERTH_TRY(find_blocks(provider, {.wanted = {{FakeProvider::kType}}}, clock.now()));
+    };
+    return run<BlockOffering>({ask, same_offering});
   }
 
   std::string reserve(const std::string& zone) { return provider.put(provider.make_reservation(zone, 4)).id; }
