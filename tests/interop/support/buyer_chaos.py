@@ -16,14 +16,15 @@ from decimal import Decimal
 from pathlib import Path
 from typing import Any
 
-from support.aws_market import P5, AwsMarket, tags_of
-from support.mock_aws import Call, MockAws, Refusal, day, running
+from support.aws_market import P5, AwsMarket, Stock, region_of_zone, tags_of
+from support.aws_ultraservers import DALLAS, X72, RackMarket
+from support.mock_aws import Call, MockAws, Record, Refusal, day, running
 from support.runner import TIMEOUT_SECONDS, Berth
 
 SLOWEST_PAYMENT = 8
 ROUNDS = 4
 COUNT, DAYS = 16, 6
-WAYS = ("block", "reservation", "extension", "smaller-blocks", "consecutive-blocks")
+P5EN, P4D = "p5en.48xlarge", "p4d.24xlarge"
 
 
 @dataclass
@@ -101,6 +102,16 @@ def race(berth: Berth, doors: list[Door], words: list[object], stir: Callable[[]
     return sum((door.tally for door in doors), Counter())
 
 
+@dataclass
+class Need:
+    words: list[object]
+    budget: int
+    stock: list[Stock]  # that would do, and whose prices move
+    count: int = COUNT  # instances, or racks
+    dearness: int = 1  # the price of one, in p5.48xlarges
+    allows: Callable[[Record], bool] = lambda _: True
+
+
 def stock_up(market: AwsMarket, way: str, chance: random.Random) -> None:
     """There is always enough for a careless buyer to buy twice."""
     zone = chance.choice(market.regions) + chance.choice("abc")
@@ -119,9 +130,64 @@ def stock_up(market: AwsMarket, way: str, chance: random.Random) -> None:
         market.offer(zone, 6, days=3)
 
 
-def check_order(market: AwsMarket, budget: int) -> None:
+def in_instances(market: RackMarket, way: str, chance: random.Random) -> Need:
+    stock_up(market, way, chance)
+    budget = 130_000 if way == "reservation" else 95_000
+    words: list[object] = ["--instance-type", P5, "--count", COUNT, "--max-cost", budget]
+    words += ["--start-by", day(3).date()] if way.endswith("blocks") else []
+    return Need(words, budget, market.stock)
+
+
+def dates_for(way: str) -> tuple[list[object], int]:
+    """Few enough that an order seldom waits for AWS's throttle, and the last day on which a block may end."""
+    last = 11 if way == "block" else 9
+    return ["--start-after", day(3).date(), "--end-by", day(last + 1).date()], last
+
+
+def in_gpus(market: RackMarket, way: str, chance: random.Random) -> Need:
+    """Cheaper blocks are on sale too early, too late, in another zone and with other GPUs."""
+    kinds = dict(zip(market.regions, chance.sample([P5, P5EN], 2), strict=True))
+    market.types_by_region = {region: [kind, P4D] for region, kind in kinds.items()}
+    stock_up(market, way, chance)
+    stock = list(market.stock)
+    for each in stock:
+        each.instance_type = kinds[region_of_zone(each.zone)]
+    zones = sorted({"us-east-1d", *(each.zone for each in stock)})
+    elsewhere = next(zone for zone in ("us-east-1a", "us-east-1b") if zone not in zones)
+    for zone, in_days in (("us-east-1d", 2), ("us-east-1d", 9), (elsewhere, 3)):
+        market.offer(zone, in_days, hourly=20, instance_type=kinds["us-east-1"])
+    market.offer("us-east-1d", 3, hourly=20, instance_type=P4D)
+    words, last = dates_for(way)
+
+    def allows(block: Record) -> bool:
+        in_time = day(3) <= block["StartDate"] and block["EndDate"] <= day(last)
+        return bool(in_time and block["AvailabilityZone"] in zones and block["InstanceType"] != P4D)
+
+    words += ["--gpus", COUNT * 8, "--accelerator", "h100,h200", "--zones", ",".join(zones)]
+    # The limit by the GPU-hour is the tighter.
+    words += ["--max-cost", 200_000, "--max-price-per-gpu-hour", "5.25"]
+    return Need(words, int(COUNT * 8 * DAYS * 24 * 5.25), stock, allows=allows)
+
+
+def in_racks(market: RackMarket, way: str, chance: random.Random) -> Need:
+    market.later_racks_lag = chance.randint(0, 6)
+    market.offer(DALLAS, 3, free=8, hourly=40 * 19, instance_type=X72, largest=2 if way == "block" else 1)
+    words, _ = dates_for(way)
+    words += ["--instance-type", X72, "--count", 2, "--allow-local-zones", "--max-cost", 225_000]
+    return Need(words, 225_000, market.stock, count=2, dearness=19)
+
+
+WAYS_TO_BUY_BLOCKS = ("block", "smaller-blocks", "consecutive-blocks")
+KINDS = [
+    *((in_instances, way) for way in (*WAYS_TO_BUY_BLOCKS, "reservation", "extension")),
+    *((in_gpus, way) for way in WAYS_TO_BUY_BLOCKS),
+    *((in_racks, way) for way in ("block", "smaller-blocks")),
+]
+
+
+def check_order(market: AwsMarket, budget: int, count: int = COUNT) -> None:
     sales = market.live_sales()
-    assert sum(sale.count * sale.hours for sale in sales) <= COUNT * DAYS * 24, "bought twice"
+    assert sum(sale.count * sale.hours for sale in sales) <= count * DAYS * 24, "bought twice"
     assert sum(sale.cost for sale in sales) <= budget, "over budget"
 
 
@@ -143,44 +209,44 @@ def calm_down(berth: Berth, market: AwsMarket, words: list[object], tally: Count
 
 def run_order(berth: Berth, state: Path, seed: int) -> Counter[str]:
     chance = random.Random(seed)
-    way = WAYS[seed % len(WAYS)]
-    market = AwsMarket(
+    ask, way = KINDS[seed % len(KINDS)]
+    market = RackMarket(
         lag=chance.randint(0, 12),
         jitter=random.Random(seed),
         payment_ticks=chance.randint(0, SLOWEST_PAYMENT),
     )
     market.failing_payments = int(chance.random() < 0.2)
-    stock_up(market, way, chance)
-    budget = 130_000 if way == "reservation" else 95_000
-    words: list[object] = ["acquire", "job", "--instance-type", P5, "--count", COUNT, "--days", DAYS]
-    words += ["--max-cost", budget, "--allow-split", "--yes", "--once"]
+    need = ask(market, way, chance)
+    words = ["acquire", "job", *need.words, "--days", DAYS, "--allow-split", "--yes", "--once"]
     berth = berth.with_env(XDG_STATE_HOME=str(state))
 
     def move_prices() -> None:
-        for stock in market.stock:
-            stock.hourly = Decimal(chance.choice([39, 40, 41, 41, 44]))
+        for stock in need.stock:
+            stock.hourly = Decimal(chance.choice([39, 40, 41, 41, 44]) * need.dearness)
 
     def check() -> None:
-        check_order(market, budget)
+        check_order(market, need.budget, need.count)
+        assert all(need.allows(sale.record) for sale in market.sales), (
+            "bought outside the dates, zones or types"
+        )
 
     doors = [Door(market=market, chance=random.Random(f"{seed}/{n}"), check=check) for n in (1, 2)]
     tally = race(berth, doors, words, move_prices)
 
     with running(market):
         berth = berth.at(market.url)
-        for stock in market.stock:
-            stock.hourly = Decimal(30)
+        for stock in need.stock:
+            stock.hourly = Decimal(30 * need.dearness)
         order = calm_down(berth, market, words, tally)
         check()
         assert order["state"] == "filled", order
         sold = market.live_sales()
-        assert set(order["reservation_ids"]) == {sale.record["CapacityReservationId"] for sale in sold}, (
-            "leaked"
-        )
+        made = {record["CapacityReservationId"] for sale in sold for record in market.racks_of(sale)}
+        assert set(order["reservation_ids"]) == made, "leaked"
         assert Decimal(order["spent"]) == sum(sale.cost for sale in sold)
         berth("orders", "cancel", "job")
         assert market.held() == {}, "leaked"
-    tally.update({"runs": 1, f"filled by {way}": 1, "payments failed": len(market.sales) - len(sold)})
+    tally.update({"runs": 1, f"{way} {ask.__name__}": 1, "payments failed": len(market.sales) - len(sold)})
     return tally
 
 
