@@ -35,12 +35,16 @@ def run(check: Check, berth: Berth, scenarios: list[Scenario], at_once: int) -> 
     return [(each, outcome.result()) for each, outcome in started if not outcome.exception()]
 
 
-def is_near(each: Scenario, outcome: Outcome) -> bool:
-    return outcome.fee is not None and outcome.fee <= each.cheapest * NEAR
+def is_near(outcome: Outcome, cheapest: Decimal) -> bool:
+    return outcome.fee is not None and outcome.fee <= cheapest * NEAR
+
+
+def is_good(outcome: Outcome, cheapest: Decimal) -> bool:
+    return is_near(outcome, cheapest) and outcome.seconds < QUICK_SECONDS
 
 
 def share(results: Results) -> str:
-    good = sum(is_near(each, outcome) and outcome.seconds < QUICK_SECONDS for each, outcome in results)
+    good = sum(is_good(outcome, each.cheapest) for each, outcome in results)
     return f"{good} of {len(results)}"
 
 
@@ -57,7 +61,7 @@ def summarise(name: str, results: Results) -> None:
     excesses = [outcome.fee / each.cheapest - 1 for each, outcome in results if outcome.fee is not None]
     print(f"{name}: within 2% in under {QUICK_SECONDS} s on {share(results)}; {effort(results)}")
     print(
-        f"  At any speed, within 2% on {sum(is_near(*result) for result in results)}."
+        f"  At any speed, within 2% on {sum(is_near(outcome, each.cheapest) for each, outcome in results)}."
         f" No block on {len(results) - len(excesses)}; on the rest, {sum(excesses) / max(1, len(excesses)):.1%}"
         f" over the cheapest on average, and {max(excesses, default=0):.1%} at worst."
     )
@@ -85,6 +89,9 @@ def default_plans(berth: Berth, release: Path | None, scenarios: list[Scenario])
     # These are timed, so few run at once.
     results = run(search_checks.plan, berth, scenarios, at_once=4)
     summarise("The default plan", results)
+    good = sum(is_good(outcome, each.cheapest_of_any_size) for each, outcome in results)
+    cheaper = sum(each.cheapest_of_any_size < each.cheapest for each in scenarios)
+    print(f"  Against every size, on {good}. A size that is left out is the cheapest on {cheaper}.")
     tabulate(results)
     if release:
         by_type = [each for each in scenarios if len(set(each.question.counts().values())) == 1]

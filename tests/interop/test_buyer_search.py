@@ -36,4 +36,4 @@ def test_the_sweep_keeps_to_the_question(returns):
     ]
     question = Question(gpus=16, accelerators=["H100"], days=1, first=2, last=4, zones=["us-east-1a"])
     market = Scenario(0, returns, 1, "flat", 1, {"us-east-1": [P5, P5E]}, on_sale, question)
-    assert market.sweep == [2 * 24 * 40, 2 * 24 * 30]
+    assert market.sweep == {P5: 2 * 24 * 30}

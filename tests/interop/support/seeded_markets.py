@@ -6,15 +6,16 @@ from decimal import Decimal
 from functools import cached_property
 from typing import Literal
 
-from support.aws_market import BLOCK_REGIONS, GPUS, P5, AwsMarket, Stock
+from support.aws_market import BLOCK_REGIONS, GPUS, P5, AwsMarket, Stock, region_of_zone
 from support.mock_aws import day
 
 HORIZON_DAYS = 56
 LARGEST_BLOCK = 64
+SMALL_P5 = "p5.4xlarge"
 PATTERNS = ("flat", "trending", "wandering", "patternless")
 USUAL_GPU_HOUR = {
     "p4d.24xlarge": 1.85,
-    "p5.4xlarge": 4.90,
+    SMALL_P5: 4.90,
     P5: 4.90,
     "p5e.48xlarge": 5.40,
     "p5en.48xlarge": 5.70,
@@ -75,22 +76,37 @@ class Scenario:
         return market
 
     @cached_property
-    def sweep(self) -> list[Decimal]:
-        """The fees that one search for each day, type and region finds, in the zones asked for."""
+    def sweep(self) -> dict[str, Decimal]:
+        """By type, the lowest fee that one search for each day and region finds, in the zones asked for."""
         market, question = self.market(), self.question
-        hours, counts = question.days * 24, question.counts()
-        seen: list[Stock] = []
-        for ahead in question.starts:
-            dates = {"StartDateRange": day(ahead), "EndDateRange": day(ahead + question.days)}
-            for name, count in counts.items():
-                asked = {"InstanceType": name, "InstanceCount": count, "CapacityDurationHours": hours} | dates
-                seen += [stock for region in market.regions for stock in market.shown(region, asked)]
-        allowed = [stock for stock in seen if not question.zones or stock.zone in question.zones]
-        return [stock.hourly * counts[stock.instance_type] * hours for stock in allowed]
+        hours = question.days * 24
+        lowest = {}
+        for name, count in question.counts().items():
+            asked = {"InstanceType": name, "InstanceCount": count, "CapacityDurationHours": hours}
+            seen: list[Stock] = []
+            for ahead in question.starts:
+                dates = {"StartDateRange": day(ahead), "EndDateRange": day(ahead + question.days)}
+                seen += [stock for region in market.regions for stock in market.shown(region, asked | dates)]
+            if rates := [
+                stock.hourly for stock in seen if not question.zones or stock.zone in question.zones
+            ]:
+                lowest[name] = min(rates) * count * hours
+        return lowest
+
+    @property
+    def lowest_fees(self) -> list[Decimal]:
+        """The sweep's, less a size that Berth leaves out because a region that it asks sells a larger."""
+        regions = set(map(region_of_zone, self.question.zones)) or self.types_by_region
+        sells_larger = any(P5 in self.types_by_region[region] for region in regions)
+        return [fee for name, fee in self.sweep.items() if name != SMALL_P5 or not sells_larger]
 
     @property
     def cheapest(self) -> Decimal:
-        return min(self.sweep)
+        return min(self.lowest_fees)
+
+    @property
+    def cheapest_of_any_size(self) -> Decimal:
+        return min(self.sweep.values())
 
 
 def _daily_factors(pattern: str, chance: random.Random) -> list[float]:
@@ -149,5 +165,5 @@ def scenario(seed: int, small: bool = False) -> Scenario:
     chance = random.Random(seed)
     while True:
         drawn = _draw(seed, chance, small)
-        if drawn.sweep:
+        if drawn.lowest_fees:
             return drawn
