@@ -24,6 +24,7 @@ from support.runner import TIMEOUT_SECONDS, Berth
 SLOWEST_PAYMENT = 8
 ROUNDS = 4
 COUNT, DAYS = 16, 6
+READS = ("Describe", "Get", "List")
 P5EN, P4D = "p5en.48xlarge", "p4d.24xlarge"
 
 
@@ -44,7 +45,7 @@ class Door(MockAws):
             self.tally[f"kills {when}"] += 1
 
     def take_fault(self, call: Call) -> Refusal | bytes | str | None:
-        writes = not call.action.startswith(("Describe", "Get"))
+        writes = not call.action.startswith(READS)
         if self.chance.random() >= (0.55 if writes else 0.04):
             return None
         fault = self.chance.choice(["before", "after", "soon", "lose", "garble", "fail", "throttle"])
@@ -76,7 +77,7 @@ class Door(MockAws):
                 self.check()
                 if id(call) in self._kills_after:
                     self._kills_after.remove(id(call))
-                    writes = not call.action.startswith(("Describe", "Get"))
+                    writes = not call.action.startswith(READS)
                     self.kill(self.process, "after a write" if writes else "at a read")
 
 
