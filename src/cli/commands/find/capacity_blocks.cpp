@@ -7,6 +7,7 @@
 #include "buyer/finder/offering_notes.h"
 #include "cli/output/ec2_json.h"
 #include "cli/output/terminal.h"
+#include "cli/picture/options.h"
 #include "cli/shared/coverage.h"
 #include "cli/shared/queries.h"
 #include "cli/shared/times.h"
@@ -156,6 +157,7 @@ void suggest_alternatives(providers::Provider& provider, const TimeZone& zone,
 Result<Exit> capacity_blocks(const Arguments& arguments) {
   buyer::BlockRequest request = BERTH_TRY(read_block_request(arguments));
   request.effort.tell_progress = progress_teller();
+  BERTH_TRY(check_picture_options(arguments));
   const Finder finder = BERTH_TRY(open_finder(arguments));
   const auto provider = BERTH_TRY(providers::open(finder.client));
   const buyer::FoundBlocks found = BERTH_TRY(find_offerings(arguments, *provider, request));
@@ -182,6 +184,7 @@ Result<Exit> capacity_blocks(const Arguments& arguments) {
   if (!found.coverage.empty()) note(coverage_summary(found.coverage, provider->capabilities()));
   if (found.items.empty() && found.advice.empty() && !request.max_price)
     suggest_alternatives(*provider, BERTH_TRY(fleet_clock(arguments)).zone, found);
+  BERTH_TRY(show_pictures(arguments, finder.client, found));
   return std::max(status, plans.status);
 }
 
@@ -252,11 +255,13 @@ Commands capacity_blocks_commands() {
           "AWS allows few searches, so it says which start dates the answer covers.",
       .options =
           Options{{.name = "--all", .help = "Show every offering in the table, not just the first 20"}} +
-          training_plan_options() + block_search_options(),
+          picture_options() + training_plan_options() + block_search_options(),
       .examples = {{"128 H100s or H200s for a week",
                     "berth capacity-blocks --gpus 128 --accelerator H100,H200 --days 7"},
                    {"The same, with SageMaker's training plans",
                     "berth capacity-blocks --gpus 128 --accelerator H100,H200 --days 7 --training-plans"},
+                   {"Drawn by day and region, and saved as a page to send",
+                    "berth capacity-blocks --gpus 128 --days 7 --chart --html blocks.html"},
                    {"The soonest day on one node",
                     "berth capacity-blocks --instance-type p5.48xlarge --days 1 --sort start -o json"}},
       .run = capacity_blocks,

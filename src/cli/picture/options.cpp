@@ -1,0 +1,133 @@
+#include "cli/picture/options.h"
+
+#include <unistd.h>
+#include <algorithm>
+#include <cerrno>
+#include <filesystem>
+
+#include "base/core/text.h"
+#include "base/os/descriptor.h"
+#include "base/os/environment.h"
+#include "base/os/file.h"
+#include "cli/output/terminal.h"
+#include "cli/picture/picture.h"
+#include "cli/shared/bookings.h"
+#include "cli/shared/finder.h"
+#include "cli/shared/prices.h"
+
+namespace berth::cli {
+namespace {
+
+bool locale_is_utf8() {
+  for (const char* variable : {"LC_ALL", "LC_CTYPE", "LANG"}) {
+    if (const auto locale = os::env(variable)) return to_lower(*locale).find("utf") != std::string::npos;
+  }
+  return false;
+}
+
+std::string picture_title(const buyer::FoundBlocks& found) {
+  buyer::Wanted wanted = found.request.wanted;
+  // Accelerators are spelt as the seller spells them.
+  for (const auto& [type, shape] : found.shapes) {
+    if (const auto& devices = shape.hardware.accelerators)
+      std::ranges::replace(wanted.accelerators, to_lower(devices->model), devices->model);
+  }
+  const int hours = found.request.hours;
+  return fmt::format("{} for {}", describe(wanted),
+                     hours % 24 == 0 ? count_of(hours / 24, "day") : count_of(hours, "hour"));
+}
+
+Picture::Conditions conditions_of(const buyer::BlockRequest& request, const providers::Capabilities& seller,
+                                  const TimeZone& zone) {
+  const auto when = [&](std::optional<Time> time) { return time ? describe_time(zone, *time) : "Any"; };
+  const auto any_of = [](const std::vector<std::string>& names) {
+    return names.empty() ? "Any" : join(names, " or ");
+  };
+  Picture::Conditions conditions{{"Seller", seller.operator_sets_catalog ? "A Berth server" : seller.name},
+                                 {"Earliest start", when(request.earliest_start)}};
+  if (request.last_start) conditions.emplace_back("Latest start", when(request.last_start));
+  conditions.emplace_back("Latest end", when(request.latest_end));
+  conditions.emplace_back("Region", any_of(request.regions));
+  if (!request.zones.empty()) conditions.emplace_back("Zone", any_of(request.zones));
+  if (request.max_price)
+    conditions.emplace_back("Highest price", fmt::format("${} a GPU-hour", format_money(*request.max_price)));
+  return conditions;
+}
+
+std::string describe_cancellation(const api::Catalog& policy) {
+  const std::string refund = describe_refund({.refund_percent = policy.give_back_refund_percent});
+  if (const auto notice = policy.free_cancellation_seconds) {
+    return fmt::format(
+        "It can be cancelled with a full refund until {}its start. Time given back later is {}.",
+        *notice > 0 ? format_duration(Duration(*notice)) + " before " : "", refund);
+  }
+  return policy.give_back_refund_percent > 0 ? fmt::format("Time that is given back is {}.", refund)
+                                             : "It cannot be cancelled or refunded.";
+}
+
+std::vector<std::string> describe_block_terms(const providers::Capabilities& seller,
+                                              const api::Catalog& policy,
+                                              const std::vector<client::BlockOffering>& offerings) {
+  std::vector<std::string> terms;
+  if (std::ranges::any_of(offerings,
+                          [](const client::BlockOffering& it) { return it.upfront_fee_micros != 0; })) {
+    terms.push_back("A block is paid for in full and up front, whether or not it is used. " +
+                    describe_cancellation(policy));
+  }
+  if (seller.bills_extras)
+    terms.emplace_back("Disks, traffic, a paid operating system and any tax are extra.");
+  terms.emplace_back("This search has reserved nothing. An offer can go, or change its price, at any time.");
+  return terms;
+}
+
+}  // namespace
+
+Options picture_options() {
+  return {
+      {.name = "--chart", .help = "Also draw the price by day and region"},
+      {.name = "--html", .value = "FILE", .help = "Save that picture and the best offers as one web page"}};
+}
+
+Result<> check_picture_options(const Arguments& arguments) {
+  if (!arguments.has("--html")) return {};
+  const std::filesystem::path file = arguments.text("--html");
+  std::error_code ignored;
+  if (file.empty() || file == "-" || std::filesystem::is_directory(file, ignored))
+    return fail("--html needs the name of a file, such as blocks.html");
+  if (::access((file.parent_path() / ".").c_str(), W_OK) == 0) return {};
+  return fail("--html: cannot write {}: {}", file.string(), os::error_text(errno));
+}
+
+Result<> show_pictures(const Arguments& arguments, const client::Client& client,
+                       const buyer::FoundBlocks& found) {
+  if (!arguments.flag("--chart") && !arguments.has("--html")) return {};
+  const FleetClock clock = BERTH_TRY(fleet_clock(arguments));
+  const providers::Capabilities seller = BERTH_TRY(capabilities_of(client));
+  const api::Catalog policy = BERTH_TRY(catalog_of(client));
+  const Picture picture{
+      .grid =
+          buyer::price_grid(found, clock.zone, {clock.now, clock.now + policy.booking_horizon_days * kDay}),
+      .regions = found.regions,
+      .clock = clock,
+      .title = picture_title(found),
+      .conditions = conditions_of(found.request, seller, clock.zone),
+      .advice = found.advice,
+      .nothing = found.request.max_price ? "nothing on sale at that price" : "nothing on sale",
+      .terms = describe_block_terms(seller, policy, found.items)};
+
+  if (arguments.flag("--chart")) {
+    const std::string chart = "\n" + terminal_chart(picture, locale_is_utf8());
+    if (output_format(arguments) == Format::table) {
+      print(chart);
+    } else {
+      note(chart.substr(0, chart.size() - 1));
+    }
+  }
+  if (!arguments.has("--html")) return {};
+  constexpr unsigned kReadableByAll = 0644;
+  BERTH_TRY(os::write_file(arguments.text("--html"), html_page(picture), kReadableByAll));
+  note(fmt::format("Saved {}.", arguments.text("--html")));
+  return {};
+}
+
+}  // namespace berth::cli

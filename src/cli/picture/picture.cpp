@@ -1,0 +1,50 @@
+#include "cli/picture/picture.h"
+
+#include <algorithm>
+#include <array>
+
+#include "cli/output/output.h"
+
+namespace berth::cli {
+
+std::string short_date(const TimeZone& zone, Time time) {
+  constexpr std::array kMonths{"Jan", "Feb", "Mar", "Apr", "May", "Jun",
+                               "Jul", "Aug", "Sep", "Oct", "Nov", "Dec"};
+  const std::chrono::year_month_day date(std::chrono::floor<std::chrono::days>(time + zone.offset_at(time)));
+  return fmt::format("{} {}", unsigned{date.day()}, kMonths.at(unsigned{date.month()} - 1));
+}
+
+std::string price_text(Money price) {
+  return price == Money() ? "free" : dollars(price);
+}
+
+std::string describe_instances_of(const buyer::PriceGrid::Type& type, int count) {
+  std::string machines = fmt::format("{} x {}", count, type.name);
+  const auto& devices = type.shape.hardware.accelerators;
+  if (!devices || devices->count == 0 || devices->model.empty()) return machines;
+  return fmt::format("{} ({} x {})", machines, std::int64_t{devices->count} * count, devices->model);
+}
+
+std::string describe_no_offer(const Picture& picture) {
+  const bool none_answered = std::ranges::all_of(picture.regions, &client::RegionStatus::is_gap);
+  return none_answered || picture.grid.types.empty() ? "No block could be searched for."
+                                                     : "No block was found.";
+}
+
+std::string describe_certainty(const Picture& picture) {
+  using buyer::PriceGrid;
+  if (picture.grid.types.empty() && !picture.advice.empty()) return picture.advice + ".";
+  bool complete = std::ranges::none_of(picture.regions, &client::RegionStatus::is_gap);
+  const auto is_covered = [](const PriceGrid::Cell& cell) {
+    return cell.search == PriceGrid::Search::covered;
+  };
+  for (const PriceGrid::Type& type : picture.grid.types) {
+    for (const PriceGrid::Row& row : type.rows)
+      complete = complete && std::ranges::all_of(row.cells, is_covered);
+  }
+  if (complete) return "Every date and region in the question was searched.";
+  return fmt::format("Not everything was searched, so {} may be on sale.",
+                     picture.grid.cheapest() == nullptr ? "a block" : "a cheaper block");
+}
+
+}  // namespace berth::cli
