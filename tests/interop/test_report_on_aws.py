@@ -10,6 +10,7 @@ import pytest
 from support.aws_accounts import MockOrganization
 from support.aws_capacity_manager import HOUR, RecordedAccount, month
 from support.aws_market import P5
+from support.aws_ultraservers import DALLAS, X72, RackMarket
 from support.mock_aws import Refusal, day, running
 from support.runner import ROOT
 
@@ -181,6 +182,21 @@ def test_the_journal_remembers_what_an_order_paid(buyer, market):
         market.reservations.clear()
     market.account_id = "444455556666"
     assert [row["tag:berth:order"] for row in buyer.json(*by_order)] == [None]
+
+
+@pytest.mark.parametrize("tags_every_rack", [True, False])
+def test_the_racks_of_one_purchase_share_its_fee(berth, tags_every_rack):
+    with running(RackMarket(tags_every_rack=tags_every_rack)) as market:
+        market.inject(Refusal("CapacityManager.Disabled"), "GetCapacityManagerAttributes")
+        market.offer(DALLAS, 3, hourly=720, instance_type=X72)
+        buyer = berth.at(market.url)
+        need = ("--instance-type", X72, "--count", 2, "--days", 1, "--allow-local-zones")
+        buyer("acquire", "job", *need, "--max-cost", 40_000, "--yes", "--poll", "1s", "--timeout", "30s")
+        market.new_types.clear()
+        for _ in ("while EC2 lists them", "and afterwards"):
+            *racks, _unseen = buyer.json("report", *months(0, 1), "--by", "reservation")
+            assert [(hours(rack)[0], costs(rack)[0]) for rack in racks] == [(72 * 24, 720 * 24)] * 2
+            market.reservations.clear()
 
 
 def test_each_extension_has_its_own_fee(cli, lab):

@@ -5,23 +5,26 @@
 
 #include "buyer/tags.h"
 #include "client/parallel.h"
+#include "client/ultraserver.h"
 
 namespace berth::buyer {
 namespace {
 
 constexpr std::size_t kLookUpsAtOnce = 8;
 
-OrderedBlock block_bought_by(const Order& order, const Purchase& purchase) {
+// Each UltraServer of a purchase is a reservation, with its share of the fee.
+OrderedBlock block_bought_by(const Order& order, const Purchase& purchase, const std::string& id) {
   const PlanStep& step = purchase.step;
-  return {.reservation = {.id = step.reservation_id,
+  const int shares = step.in_racks ? step.count : 1;
+  return {.reservation = {.id = id,
                           .instance_type = step.instance_type,
                           .region = step.region,
                           .is_block = true,
-                          .size = step.count,
+                          .size = step.count / shares,
                           .start = step.span.start,
                           .end = step.span.end,
                           .tags = {{kOrderTag, order.name},
-                                   {kCostTag, format_money(step.cost.value_or(Money()))},
+                                   {kCostTag, format_money(step.cost.value_or(Money()).scaled(1, shares))},
                                    {kPaidForTag, format_duration(step.span.length())}}},
           .is_paid = purchase.state == Purchase::State::held};
 }
@@ -42,6 +45,11 @@ void for_each_kind(std::span<AwsHolding> holdings,
 }
 
 Result<double> gpus_in_each(providers::Provider& provider, const Reservation& reservation) {
+  // EC2 may not describe the instances of an UltraServer.
+  for (const client::UltraServer& rack : client::known_ultraservers()) {
+    if (rack.member == reservation.instance_type)
+      return static_cast<double>(rack.accelerators) / rack.instances;
+  }
   const auto hardware = BERTH_TRY(provider.hardware(reservation.region, reservation.instance_type));
   if (!hardware) return fail("EC2 does not describe it");
   if (!hardware->accelerators) return 0.0;
@@ -103,8 +111,9 @@ OrderedBlocks ordered_blocks(std::span<const Order> orders, const std::string& a
     for (const Purchase& purchase : order.purchases) {
       if (order.account != account || !purchase.is_live()) continue;
       if (purchase.step.action == PlanStep::Action::extend) extensions.push_back(&purchase.step);
-      if (purchase.step.action == PlanStep::Action::buy)
-        blocks.emplace(purchase.step.reservation_id, block_bought_by(order, purchase));
+      if (purchase.step.action != PlanStep::Action::buy) continue;
+      for (const std::string& id : purchase.step.reservation_ids())
+        blocks.emplace(id, block_bought_by(order, purchase, id));
     }
   }
   for (const PlanStep* step : extensions) {
