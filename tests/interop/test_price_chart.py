@@ -158,7 +158,8 @@ def test_each_type_has_its_own_scale_and_its_place_among_the_offers(buyer, marke
     market.offer("us-east-1a", 2, hourly=72, instance_type="p5en.48xlarge")
     market.offer("us-east-1a", 3, hourly=64, instance_type="p5en.48xlarge")
     question = ["--gpus", 16, "--accelerator", "h100,h200", "--days", 7, *starts(2, 5), "-r", "us-east-1"]
-    chart = chart_in(buyer("capacity-blocks", *question, "--chart", "--html", file).stdout)
+    done = buyer("capacity-blocks", *question, "--chart", "--html", file)
+    chart = chart_in(done.stdout)
     assert re.findall(r"^2 x (\S+) .*: ▁ is (\S+), ▇ is (\S+)\n.*\nus-east-1 (\S+)", chart, re.MULTILINE) == [
         (P5, "$2.00", "$3.00", "▁▁▂▇"),
         ("p5en.48xlarge", "$8.00", "$9.00", "▇▁.."),
@@ -166,6 +167,7 @@ def test_each_type_has_its_own_scale_and_its_place_among_the_offers(buyer, marke
     page = Page.of(file)
     assert [row[1] for row in page.rows if row[0].startswith("$")] == ["$2.00", "$2.13", "$8.00", "$9.00"]
     assert "Left out: 2 other offers" in page.text and "16 H100 or H200 GPUs for 7 days" in page.text
+    assert all("searched only by --instance-type: p5.4xlarge" in text for text in (done.stderr, page.text))
 
 
 def test_a_limit_on_the_price_is_part_of_the_question(buyer, market, file):

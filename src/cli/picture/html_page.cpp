@@ -252,6 +252,7 @@ std::string search_section(const Picture& picture) {
   if (!without_blocks.empty())
     sentences.push_back("No such blocks are sold in " + join(without_blocks, ", ") + ".");
   if (!picture.advice.empty()) sentences.push_back(picture.advice + ".");
+  if (!picture.other_sizes.empty()) sentences.push_back(picture.other_sizes);
   return "<h2>What was searched</h2>\n" + html_list(sentences);
 }
 

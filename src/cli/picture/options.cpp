@@ -112,6 +112,7 @@ Result<> show_pictures(const Arguments& arguments, const client::Client& client,
       .title = picture_title(found),
       .conditions = conditions_of(found.request, seller, clock.zone),
       .advice = found.advice,
+      .other_sizes = found.other_sizes,
       .nothing = found.request.max_price ? "nothing on sale at that price" : "nothing on sale",
       .terms = describe_block_terms(seller, policy, found.items)};
 

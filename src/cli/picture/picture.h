@@ -19,6 +19,7 @@ struct Picture {
   std::string title;               // "128 H100 GPUs for 7 days"
   Conditions conditions;           // the rest of the question, each under a name
   std::string advice;              // of what was wanted and could not be searched for
+  std::string other_sizes;         // those that were not searched for
   std::string nothing;             // what a covered day with no offer means
   std::vector<std::string> terms;  // what buying commits to, in sentences
 };

@@ -166,6 +166,7 @@ Result<Exit> capacity_blocks(const Arguments& arguments) {
                      found.request.hours));
   }
   if (!found.advice.empty()) warn(found.advice);
+  if (!found.other_sizes.empty()) note(found.other_sizes);
   const ListedPlans plans = list_training_plans(arguments, finder, found, request.hours);
   const Exit status =
       BERTH_TRY(report_regions(arguments, found.regions, !found.items.empty() || !plans.items.empty()));
@@ -203,6 +204,7 @@ class BlockWatch {
     buyer::FoundBlocks found = BERTH_TRY(find_offerings(*arguments_, *provider, request_));
     if (found.is_hopeless) return client::Failure{client::Failure::Kind::refused, "", found.advice};
     if (is_first_ && !found.advice.empty()) warn(found.advice);
+    if (is_first_ && !found.other_sizes.empty()) note(found.other_sizes);
     if (is_first_ && !is_complete(found.coverage)) note(coverage_details(found.coverage));
     if (is_first_ && !found.coverage.empty())
       note(coverage_summary(found.coverage, provider->capabilities()));
