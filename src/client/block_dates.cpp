@@ -252,7 +252,7 @@ std::vector<BlockOffering> BlockDates::offerings() const {
 }
 
 Coverage BlockDates::coverage(const std::string& region) const {
-  Coverage result{region, wanted_.search.instance_type, {}, wanted_.search.count};
+  Coverage result{region, wanted_.search.instance_type, {}, wanted_.search.count, wanted_.search.hours};
   for (const bool is_covered : covered())
     result.days.push_back({first_day_ + std::ssize(result.days) * kDay, is_covered});
   return result;

@@ -35,6 +35,7 @@ struct Coverage {
   std::string instance_type;
   std::vector<Day> days;
   int count = 0;  // of instances
+  int hours = 0;
 
   int days_covered() const;
   bool complete() const { return days_covered() == std::ssize(days); }

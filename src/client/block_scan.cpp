@@ -42,7 +42,7 @@ std::vector<Coverage::Day> days_of(const Offerings& offerings, Time skipped_from
 // A Berth server gives the earliest few offerings, so later ones are found by moving the earliest start.
 BlockFindings read_whole_calendar(const BlockScan& scan, const BlockWanted& wanted) {
   BlockSearch search = wanted.search;
-  BlockFindings found{.coverage = {scan.region, search.instance_type, {}, search.count}};
+  BlockFindings found{.coverage = {scan.region, search.instance_type, {}, search.count, search.hours}};
   const Time last_start = wanted.last_start.value_or(kForever);
   const bool reads_every_hour = may_wait(scan.effort) && scan.effort.most_searches >= kMostBerthSearches;
   std::set<std::string> ids;

@@ -130,7 +130,20 @@ def test_an_order_in_gpus_is_recognised_from_another_journal_and_keeps_its_need(
 
 
 def test_only_an_order_with_newer_terms_locks_an_older_berth_out(buyer):
-    buyer("acquire", "old", "--instance-type", P5, "--count", 1, "--days", 1, "--max-cost", 1, "--once", status=4)
+    buyer(
+        "acquire",
+        "old",
+        "--instance-type",
+        P5,
+        "--count",
+        1,
+        "--days",
+        1,
+        "--max-cost",
+        1,
+        "--once",
+        status=4,
+    )
     assert journal_format(buyer) == 1
     buyer("acquire", "old", "--start-after", date(3), "--once", status=4)
     assert journal_format(buyer) == 2
@@ -171,7 +184,9 @@ def test_a_thorough_order_does_not_pay_while_a_search_fails(buyer, market):
     market.offer("us-east-1a", 3)
     market.inject(Refusal("InternalError", status=500), SEARCH, "us-west-2")
     for _ in range(2):
-        buyer("acquire", "train", "--instance-type", P5, "--count", 1, "--days", 1, *PAY, "--thorough", status=4)
+        buyer(
+            "acquire", "train", "--instance-type", P5, "--count", 1, "--days", 1, *PAY, "--thorough", status=4
+        )
     assert market.sales == []
     buyer("acquire", "train", "--yes", "--once", "--thorough=false", status=None)
     assert len(market.sales) == 1
@@ -212,17 +227,43 @@ def test_one_misspelt_accelerator_among_several_is_named(buyer):
 
 
 def test_an_order_must_name_its_gpus(buyer):
-    assert "--accelerator is required" in buyer("acquire", "a", "--gpus", 8, "--days", 1, *PAY, status=1).stderr
+    assert (
+        "--accelerator is required" in buyer("acquire", "a", "--gpus", 8, "--days", 1, *PAY, status=1).stderr
+    )
 
 
 def test_a_berth_server_is_asked_in_the_same_words(server):
     berth = server.operator.berth
     first = berth.json("capacity-blocks", "--instance-type", P5, "--days", 2, "--sort", "start")[0]
     after = f"{datetime.fromisoformat(first['start_date']) + timedelta(days=9):%Y-%m-%d}"
-    need = ("--gpus", 12, "--accelerator", "h100", "--days", 2, "--start-after", after, "--zones", "us-east-1b")
+    need = (
+        "--gpus",
+        12,
+        "--accelerator",
+        "h100",
+        "--days",
+        2,
+        "--start-after",
+        after,
+        "--zones",
+        "us-east-1b",
+    )
     best = berth.json("plan", *need)[0]
     assert (best["gpus"], best["availability_zones"], best["search_complete"]) == (16, ["us-east-1b"], True)
     assert best["start_date"] >= after
     assert Decimal(berth.json("capacity-blocks", *need)[0]["upfront_fee"]) == Decimal(best["cost"])
     order = berth.json("acquire", "train", *need, *PAY)
     assert (order["spent"], order["purchases"][0]["start_date"]) == (best["cost"], best["start_date"])
+
+
+def test_a_later_start_says_why_no_reservation_is_weighed(buyer):
+    done = buyer(
+        "plan", "--instance-type", "inf2.xlarge", "--count", 1, "--days", 1, "--start-after", date(9)
+    )
+    assert "No way to get that was found" in done.stdout
+    assert "berth reserve --start" in done.stderr
+
+
+def test_the_last_instance_type_that_is_given_to_a_search_wins(buyer, market):
+    market.offer("us-east-1a", 3, instance_type=P5EN)
+    assert buyer.json("capacity-blocks", "--instance-type", P5EN, "--instance-type", P5, "--days", 1) == []

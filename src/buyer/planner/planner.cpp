@@ -98,6 +98,7 @@ class Planner {
     gather();
     weigh_allowances();
     explain_what_is_never_sold();
+    explain_late_start();
     rank(plans_.ranked, need_);
     return std::move(plans_);
   }
@@ -253,6 +254,19 @@ class Planner {
     for (Plan& plan : plans_.ranked) {
       for (const providers::Allowance& left : *allowances) {
         if (plan.obstacle.empty()) plan.obstacle = allowance_obstacle(left, plan);
+      }
+    }
+  }
+
+  // For a type that is sold only on demand, having no plan would otherwise read as sold out.
+  void explain_late_start() {
+    if (need_.start_after <= viewpoint_.now || has_plan([](const Plan&) { return true; })) return;
+    for (const auto& [name, region] : regions_) {
+      for (const PlanContext& context : region.types) {
+        if (!context.may_be_sold_as("on-demand")) continue;
+        return plans_.notes.emplace_back(
+            "a capacity reservation starts at once, so it is weighed only from --start-after on; "
+            "`berth reserve --start` asks for a later one");
       }
     }
   }

@@ -41,7 +41,7 @@ class SearchProgress {
  public:
   void tell(const Coverage& coverage) {
     const std::scoped_lock lock(mutex_);
-    left_[{coverage.region, coverage.instance_type, coverage.count}] =
+    left_[{coverage.region, coverage.instance_type, coverage.count, coverage.hours}] =
         std::ssize(coverage.days) - coverage.days_covered();
     std::int64_t left = 0;
     for (const auto& [search, days] : left_) left += days;
@@ -59,7 +59,7 @@ class SearchProgress {
 
  private:
   std::mutex mutex_;
-  std::map<std::tuple<std::string, std::string, int>, std::int64_t> left_;  // by region, type and count
+  std::map<std::tuple<std::string, std::string, int, int>, std::int64_t> left_;
   std::chrono::steady_clock::time_point last_told_ = std::chrono::steady_clock::now();
   std::chrono::steady_clock::time_point last_heard_ = last_told_;
 };
@@ -77,15 +77,18 @@ bool is_complete(const std::vector<Coverage>& coverage) {
 
 std::string coverage_details(const std::vector<Coverage>& coverage) {
   if (is_complete(coverage)) return "";
-  std::map<std::pair<std::string, std::string>, std::vector<std::string>> regions;  // by type and dates
+  // The pieces of a split are shorter than the whole.
+  const bool lengths_differ =
+      std::ranges::count(coverage, coverage.front().hours, &Coverage::hours) < std::ssize(coverage);
+  std::map<std::pair<std::string, std::string>, std::set<std::string>> regions;  // by block and dates
   for (const Coverage& one : coverage) {
-    regions[{fmt::format("{} x {}", one.count, one.instance_type),
-             one.complete() ? "all" : covered_dates(one)}]
-        .push_back(one.region);
+    const std::string block = fmt::format("{} x {}{}", one.count, one.instance_type,
+                                          lengths_differ ? " for " + format_duration(one.hours * kHour) : "");
+    regions[{block, one.complete() ? "all" : covered_dates(one)}].insert(one.region);
   }
   std::string text = "Start dates that were covered:";
   for (const auto& [key, names] : regions)
-    text += fmt::format("\n  {} in {}: {}", key.first, join(names, ", "), key.second);
+    text += fmt::format("\n  {} in {}: {}", key.first, join({names.begin(), names.end()}, ", "), key.second);
   return text;
 }
 
