@@ -169,7 +169,11 @@ def test_a_sample_says_so_and_names_its_dates(buyer, long_market):
     assert not any(plan["search_complete"] for plan in found)
     assert "This is a sample" in done.stderr and "--thorough" in done.stderr
     [line] = [line for line in done.stderr.splitlines() if line.startswith(f"  1 x {P5} in us-east-1: ")]
-    assert all(plan["start_date"][5:10] in line for plan in found)
+    offsets = {date(offset)[5:]: offset for offset in range(57)}
+    runs = [[offsets[end] for end in run.split(" to ")] for run in line.split(": ")[1].split(", ")]
+    covered = {date(offset) for run in runs for offset in range(run[0], run[-1] + 1)}
+    assert {plan["start_date"][:10] for plan in found} <= covered
+    assert (date(13) in covered) == (found[0]["start_date"][:10] == date(13))
     assert len(long_market.sent(SEARCH)) == 8
 
 

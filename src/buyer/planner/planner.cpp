@@ -264,7 +264,7 @@ class Planner {
     for (const auto& [name, region] : regions_) {
       for (const PlanContext& context : region.types) {
         if (!context.may_be_sold_as("on-demand")) continue;
-        return plans_.notes.emplace_back(
+        return plans_.notes.push_back(
             "a capacity reservation starts at once, so it is weighed only from --start-after on; "
             "`berth reserve --start` asks for a later one");
       }
