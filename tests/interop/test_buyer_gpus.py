@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 from support.aws_market import P5, tags_of, zone_id
-from support.mock_aws import Refusal, day
+from support.mock_aws import day
 
 SEARCH = "DescribeCapacityBlockOfferings"
 P5EN, B200, SMALL = "p5en.48xlarge", "p6-b200.48xlarge", "p5.4xlarge"
@@ -186,7 +186,7 @@ def test_an_order_that_is_short_of_time_takes_the_best_that_it_has_seen(buyer, l
 
 def test_a_thorough_order_does_not_pay_while_a_search_fails(buyer, market):
     market.offer("us-east-1a", 3)
-    market.inject(Refusal("InternalError", status=500), SEARCH, "us-west-2")
+    market.inject(b"<", SEARCH, "us-west-2")
     for _ in range(2):
         buyer(
             "acquire", "train", "--instance-type", P5, "--count", 1, "--days", 1, *PAY, "--thorough", status=4
