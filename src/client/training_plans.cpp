@@ -114,7 +114,7 @@ Outcome<TrainingPlans> search_plans(Connection& connection, const Call& call, co
   for (const json::View item : offerings.items()) {
     const std::optional<TrainingPlanOffering> plan = read_plan(item, call.region, size);
     if (!plan) return garbled(call, "an offering lacks a proper id, count, dates or fee");
-    if (plan_fits(*plan, query)) plans.push_back(*plan);
+    plans.push_back(*plan);
   }
   return plans;
 }
@@ -157,12 +157,11 @@ int training_plan_count(const TrainingPlanQuery::Size& size) {
                                       : static_cast<int>(std::bit_ceil(static_cast<unsigned>(size.count)));
 }
 
-Outcome<Survey<TrainingPlanOffering>> find_training_plans(const Client& client,
-                                                          const TrainingPlanQuery& query) {
+Outcome<FoundTrainingPlans> find_training_plans(const Client& client, const TrainingPlanQuery& query) {
   if (BERTH_TRY(client.is_berth_server()))
     return Failure{Failure::Kind::unsupported, "", "a Berth server sells no SageMaker training plans"};
   if (query.sizes.empty()) return Failure{Failure::Kind::unsupported, "", "no type was found to ask about"};
-  Survey<TrainingPlanOffering> found;
+  FoundTrainingPlans found;
   std::mutex mutex;
   found.regions = BERTH_TRY(for_each_region(client, query.regions, [&](const Region& region) {
     TrainingPlans plans;
@@ -177,6 +176,8 @@ Outcome<Survey<TrainingPlanOffering>> find_training_plans(const Client& client,
   // A plan that serves two targets may answer both searches.
   const auto repeats = std::ranges::unique(found.items, {}, &TrainingPlanOffering::id);
   found.items.erase(repeats.begin(), repeats.end());
+  found.misfits = static_cast<std::int64_t>(
+      std::erase_if(found.items, [&](const TrainingPlanOffering& plan) { return !plan_fits(plan, query); }));
   return found;
 }
 

@@ -54,13 +54,18 @@ struct TrainingPlanOffering {
   Duration length() const;  // without the gaps
 };
 
+struct FoundTrainingPlans : Survey<TrainingPlanOffering> {
+  // SageMaker cannot be asked for zones, a price or a latest start. So many plans that it showed did not fit,
+  // and may have taken the place of some that do.
+  std::int64_t misfits = 0;
+};
+
 // The count that is searched for: SageMaker sells instances in powers of two.
 int training_plan_count(const TrainingPlanQuery::Size& size);
 
 // One search for each region, size and target, to which SageMaker gives up to three plans. Cheapest first. A
 // region that fails midway keeps what it had offered. On a Berth server the failure is `unsupported`.
-Outcome<Survey<TrainingPlanOffering>> find_training_plans(const Client& client,
-                                                          const TrainingPlanQuery& query);
+Outcome<FoundTrainingPlans> find_training_plans(const Client& client, const TrainingPlanQuery& query);
 
 inline bool is_training_plan_offering(std::string_view id) {
   return id.starts_with("tpo-");

@@ -7,6 +7,7 @@ from datetime import UTC, datetime, timedelta
 from decimal import Decimal
 
 import pytest
+from botocore.httpsession import get_cert_path
 from support.aws_accounts import MockOrganization
 from support.background import background, wait_until
 from support.hooks import appender, webhook
@@ -100,6 +101,28 @@ def test_an_unpaid_extension_is_not_offered_again_until_its_payment_fails(buyer,
         watch.await_line("on-sale")
     bought, on_sale = (alert["extension"] for alert in alerts_in(watch.out))
     assert "command" not in bought and "command" in on_sale
+    assert (bought["failed_payments"], on_sale["failed_payments"]) == (0, 1)
+
+
+def test_an_extension_bought_after_the_alert_is_told_of_if_its_payment_fails(buyer, market):
+    block = ending_block(market)
+    market.payment_ticks, market.failing_payments = 10**9, 1
+    with background(buyer, *WATCH, "--before-end", "2h") as watch:
+        watch.await_line("Another day costs")
+        buyer("extend", block["CapacityReservationId"], "--days", 1, "--yes")
+        let_it_poll(market)
+        with market.lock:
+            market.extensions[0]["Due"] = 0
+        assert "Another day costs" in watch.await_line("The payment for an extension has failed.")
+        let_it_poll(market)
+    assert sum("alert: " in line for line in watch.out) == 2
+
+
+def test_an_alerts_command_reaches_the_same_seller(buyer, market):
+    ending_block(market)
+    options = ["--endpoint-url", market.url, "--ca-bundle", get_cert_path(True)]
+    [alert] = alerts_in(buyer(*ONCE, "--before-end", "2h", *options, "-o", "json").stdout.splitlines())
+    assert shlex.split(alert["extension"]["command"])[-4:] == options
 
 
 def test_no_alert_waits_for_a_search(buyer, market):
@@ -175,7 +198,7 @@ def test_an_alert_that_is_retried_during_an_outage_says_that_the_block_was_not_s
     heard = tmp_path / "later" / "heard"
     with background(buyer, *WATCH, "--before-end", "2h", "--exec", appender(heard)) as watch:
         watch.await_line("--exec failed")
-        market.inject(Refusal("AuthFailure"))
+        market.inject(Refusal("AuthFailure"), region="us-east-1")
         watch.await_line("could not ask")
         heard.parent.mkdir()
         event = json.loads(wait_until(lambda: heard.exists() and heard.read_text()))

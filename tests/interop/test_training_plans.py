@@ -176,6 +176,16 @@ def test_plans_are_listed_where_blocks_are_denied(on_aws, mock_aws):
     assert "No capacity block offerings" not in on_aws(*BOTH).stdout
 
 
+def test_a_sample_in_which_nothing_fits_is_not_none(on_aws, mock_aws):
+    for start in (6, 7, 8):
+        mock_aws.sell_plan(("eu-west-1a", start), hourly=30)
+    mock_aws.sell_plan(("eu-west-1b", 20), hourly=50)
+    question = [*BOTH, "--zones", "eu-west-1b"]
+    assert on_aws(*question).stdout.endswith("No training plan that SageMaker showed fits, but others may.\n")
+    assert "Left out 3 training plans" in on_aws(*question, "-o", "json").stderr
+    assert len(plans(on_aws.json(*question, "--start-after", date(15)))) == 1
+
+
 def test_none_and_not_sold_differ(on_aws):
     assert on_aws(*BOTH, "--start-after", date(20), "--strict").stdout.endswith(
         "No training plan offerings.\n"

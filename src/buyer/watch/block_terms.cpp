@@ -31,18 +31,23 @@ client::Outcome<BlockTerms> block_terms(const client::Client& client, const prov
   return terms;
 }
 
-ExtensionQuote quote_extension(providers::Provider& provider, const client::Reservation& block, int hours) {
-  using enum ExtensionQuote::State;
-  const auto history = provider.extension_history(block.region, block.id);
-  if (!history) return {.state = unknown, .failure = history.error()};
+client::Outcome<ExtensionPayments> extension_payments(providers::Provider& provider,
+                                                      const client::Reservation& block) {
+  const auto history = BERTH_TRY(provider.extension_history(block.region, block.id));
   // Where reads do not lag, an extension that outlasts its block is time that was given back.
   const bool reads_lag = provider.capabilities().read_lag > Duration();
-  for (const client::BlockExtension& extension : *history) {
+  ExtensionPayments payments;
+  for (const client::BlockExtension& extension : history) {
+    if (extension.end && extension.end <= block.end) continue;
     const client::Payment payment = client::payment_of(extension);
-    const bool has_yet_to_show =
-        reads_lag && payment == client::Payment::succeeded && extension.end > block.end;
-    if (payment == client::Payment::pending || has_yet_to_show) return {bought};
+    if (payment != client::Payment::succeeded || (reads_lag && extension.end)) ++payments.begun;
+    if (payment == client::Payment::failed) ++payments.failed;
   }
+  return payments;
+}
+
+ExtensionQuote quote_extension(providers::Provider& provider, const client::Reservation& block, int hours) {
+  using enum ExtensionQuote::State;
   const auto offerings =
       provider.extension_offerings(block.region, block.id, hours, client::SearchPriority::if_spare);
   if (!offerings) return {.state = unknown, .failure = offerings.error()};

@@ -18,6 +18,17 @@ struct BlockTerms {
 client::Outcome<BlockTerms> block_terms(const client::Client& client, const providers::Clock& clock,
                                         const ListedReservation& block);
 
+// The extensions that would take a block past its present end.
+struct ExtensionPayments {
+  int begun = 0;
+  int failed = 0;  // of those
+
+  bool is_under_way() const { return begun > failed; }
+};
+
+client::Outcome<ExtensionPayments> extension_payments(providers::Provider& provider,
+                                                      const client::Reservation& block);
+
 struct ExtensionQuote {
   enum class State : std::uint8_t {
     on_sale,
@@ -33,7 +44,7 @@ struct ExtensionQuote {
   client::Failure failure;         // if it is unknown
 };
 
-// Spends one of AWS's searches, and only if that needs no wait.
+// `on_sale`, `not_on_sale` or `unknown`. Spends one of AWS's searches, and only if that needs no wait.
 ExtensionQuote quote_extension(providers::Provider& provider, const client::Reservation& block, int hours);
 
 }  // namespace berth::buyer

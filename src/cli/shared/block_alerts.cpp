@@ -49,10 +49,7 @@ std::string extend_command(const Arguments& arguments, const BlockAlert& alert) 
   line += " --region " + shell_word(block.region);
   if (const std::string& profile = alert.block.origin.profile; !profile.empty())
     line += " --profile " + shell_word(profile);
-  for (const char* option : {"--profile", "--endpoint-url"}) {
-    if (arguments.has(option)) line += fmt::format(" {} {}", option, shell_word(arguments.text(option)));
-  }
-  return line;
+  return line + repeat_connection_options(arguments);
 }
 
 std::string describe_extension(const Arguments& arguments, const BlockAlert& alert) {
@@ -137,6 +134,10 @@ buyer::BlockAlerts::Seller block_seller(const Finder& finder) {
                 return buyer::block_terms(finder.client_of(block.origin.profile), providers::system_clock(),
                                           block);
               },
+          .payments = [&finder](const ListedReservation& block) -> client::Outcome<buyer::ExtensionPayments> {
+            const auto provider = BERTH_TRY(providers::open(finder.client_of(block.origin.profile)));
+            return buyer::extension_payments(*provider, block.reservation);
+          },
           .quote =
               [&finder](const ListedReservation& block, int hours) {
                 const auto provider = providers::open(finder.client_of(block.origin.profile));
@@ -166,7 +167,8 @@ json::Object alert_json(const Arguments& arguments, const BlockAlert& alert) {
                                    {"cutoff", format_time(alert.terms.cutoff)},
                                    {"offering", is_on_sale ? offering_json(offering) : json::Value()},
                                    {"command", unless_empty(extend_command(arguments, alert))},
-                                   {"cause", unless_empty(failure.message)}});
+                                   {"cause", unless_empty(failure.message)},
+                                   {"failed_payments", alert.failed_payments}});
   return record;
 }
 
@@ -178,6 +180,8 @@ std::string describe_alert(const Arguments& arguments, const BlockAlert& alert) 
     text += ", named " + quote(name->second);
   text += alert.is_confirmed ? ". " : ", as last seen before its region stopped answering. ";
   if (alert.extension) {
+    if (alert.failed_payments > 0 && alert.extension->state != ExtensionQuote::State::bought)
+      text += "The payment for an extension has failed. ";
     return fmt::format("{}It has {} running. {} {}", text, count_of(block.used, "instance"),
                        describe_ending(alert), describe_extension(arguments, alert));
   }

@@ -17,4 +17,13 @@ std::string shell_word(const std::string& text) {
   return quoted + "'";
 }
 
+std::string repeat_connection_options(const Arguments& arguments) {
+  std::string words;
+  for (const char* option : {"--profile", "--endpoint-url", "--ca-bundle"}) {
+    if (!arguments.text(option).empty())
+      words += fmt::format(" {} {}", option, shell_word(arguments.text(option)));
+  }
+  return words;
+}
+
 }  // namespace berth::cli

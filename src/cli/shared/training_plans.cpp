@@ -14,19 +14,14 @@ using client::TrainingPlanOffering;
 
 constexpr std::size_t kPlansInTable = 10;
 
-// The name follows from the offering, so that a second run asks for a name that is taken. The options that
-// chose the account are repeated, or it would buy for another.
+// The name follows from the offering, so that a second run asks for a name that is taken.
 std::string plan_purchase_command(const Arguments& arguments, const TrainingPlanOffering& plan) {
   constexpr std::size_t kLettersOfId = 16;
   const std::string name = "berth-" + plan.id.substr(plan.id.size() - std::min(plan.id.size(), kLettersOfId));
-  std::string command = fmt::format(
-      "aws sagemaker create-training-plan --region {} --training-plan-name {} --training-plan-offering-id {}",
-      shell_word(plan.region), shell_word(name), shell_word(plan.id));
-  for (const char* option : {"--profile", "--endpoint-url", "--ca-bundle"}) {
-    if (!arguments.text(option).empty())
-      command += fmt::format(" {} {}", option, shell_word(arguments.text(option)));
-  }
-  return command;
+  return fmt::format(
+      "aws sagemaker create-training-plan --region {} --training-plan-name {} --training-plan-offering-id "
+      "{}{}",
+      shell_word(plan.region), shell_word(name), shell_word(plan.id), repeat_connection_options(arguments));
 }
 
 json::Object plan_piece_json(const TrainingPlanOffering::Piece& piece) {
@@ -179,6 +174,12 @@ ListedPlans list_training_plans(const Arguments& arguments, const Finder& finder
       note(fmt::format("Training plans come in powers of two: searched for {} x ml.{}.", count, size.type));
   }
   listed.when_empty = nothing_found("No training plan offerings", found->regions);
+  if (found->misfits > 0) {
+    listed.when_empty = "No training plan that SageMaker showed fits, but others may.";
+    note(fmt::format(
+        "Left out {} in other zones, on other dates or at a higher price. To see others, narrow the dates.",
+        count_of(found->misfits, "training plan")));
+  }
   if (!answered.empty()) {
     note(fmt::format("Training plans are a sample: up to three for each type and use, in {}.",
                      join(answered, ", ")));

@@ -25,6 +25,7 @@ struct Alerting : testing::Test {
   std::vector<std::string> heard_by_other;
   bool hook_works = true;
   bool terms_can_be_read = true;
+  std::optional<ExtensionPayments> payments_shown;  // in place of the provider's
 
   static Time minute(int count) { return FakeClock::kStart + count * kMinute; }
   void at(int when, std::function<void()> event) { clock.after(when * kMinute, std::move(event)); }
@@ -44,15 +45,20 @@ struct Alerting : testing::Test {
     at(when, [this, block] { provider.put(block); });
   }
 
+  void show_payments_at(int when, ExtensionPayments payments) {
+    at(when, [this, payments] { payments_shown = payments; });
+  }
+
   void record(const std::vector<BlockAlert>& alerts, std::vector<std::string>& lines) const {
     constexpr std::array kMoments{"start", "cutoff", "end"};
     constexpr std::array kQuotes{" on sale",  " not on sale", " bought",
                                  " too late", " owner only",  " unknown"};
     for (const BlockAlert& alert : alerts) {
       lines.push_back(fmt::format(
-          "{} {} at {}{}{}", clock.elapsed() / kMinute, kMoments.at(static_cast<std::size_t>(alert.moment)),
+          "{} {} at {}{}{}{}", clock.elapsed() / kMinute, kMoments.at(static_cast<std::size_t>(alert.moment)),
           (alert.at - FakeClock::kStart) / kMinute,
           alert.extension ? kQuotes.at(static_cast<std::size_t>(alert.extension->state)) : "",
+          alert.failed_payments > 0 ? fmt::format(" after {} failed", alert.failed_payments) : "",
           alert.is_confirmed ? "" : " unconfirmed"));
     }
   }
@@ -63,10 +69,14 @@ struct Alerting : testing::Test {
       return BlockTerms{.timetable = {.terminate_at = block.usability.terminate_at, .clock_lead = Duration()},
                         .cutoff = *block.reservation.end - kHour};
     };
+    const auto payments = [this](const ListedReservation& block) -> client::Outcome<ExtensionPayments> {
+      if (payments_shown) return *payments_shown;
+      return extension_payments(provider, block.reservation);
+    };
     const auto quote = [this](const ListedReservation& block, int hours) {
       return quote_extension(provider, block.reservation, hours);
     };
-    return {terms, quote, [this](const auto&, const auto&) { heard.emplace_back("no terms"); }};
+    return {terms, payments, quote, [this](const auto&, const auto&) { heard.emplace_back("no terms"); }};
   }
 
   // Whether every alert was heard.
@@ -213,9 +223,70 @@ TEST_F(Alerting, WaitsForOneTimeoutInARegionAndNotOneForEachBlock) {
 TEST_F(Alerting, OffersNoSecondExtensionWhileTheFirstHasYetToShow) {
   const Reservation block = own_block(0, 300);
   ASSERT_TRUE(provider.purchase_extension(block.region, {"cbe-" + block.id, block.id}));
-  EXPECT_EQ(quote_extension(provider, block, 24).state, ExtensionQuote::State::bought);
-  EXPECT_EQ(quote_extension(provider, provider.truth().at(block.id), 1).state,
-            ExtensionQuote::State::not_on_sale);
+  EXPECT_TRUE(extension_payments(provider, block)->is_under_way());
+  EXPECT_FALSE(extension_payments(provider, provider.truth().at(block.id))->is_under_way());
+}
+
+TEST_F(Alerting, TellsOnceOfEachPaymentThatFailsEvenAfterTheCutoff) {
+  own_block(0, 300);
+  show_payments_at(160, {1, 0});
+  show_payments_at(170, {1, 1});
+  show_payments_at(230, {2, 1});
+  show_payments_at(250, {2, 2});
+  watch({{Moment::cutoff, {2 * kHour}}, {Moment::end, {2 * kHour}}});
+  EXPECT_THAT(heard,
+              ElementsAre("120 cutoff at 240 on sale", "150 end at 270 on sale",
+                          "170 end at 270 on sale after 1 failed", "250 end at 270 too late after 2 failed"));
+  EXPECT_EQ(provider.calls["extension_offerings"], 3);
+}
+
+TEST_F(Alerting, APaymentUnderWayIsWatchedPastTheCutoffWhateverTheInterval) {
+  options.interval = kDay;
+  own_block(0, 300);
+  payments_shown = {1, 0};
+  show_payments_at(255, {1, 1});
+  watch({{Moment::end, {20 * kMinute}}});
+  EXPECT_THAT(heard, ElementsAre("250 end at 270 bought", "255 end at 270 too late after 1 failed"));
+}
+
+TEST_F(Alerting, StaleReadsOfPaymentsAreNoNews) {
+  own_block(0, 300);
+  payments_shown = {1, 0};
+  show_payments_at(152, {0, 0});
+  for (int when = 160; when < 180; ++when) show_payments_at(when, {1, 1 - when % 2});
+  watch({{Moment::end, {2 * kHour}}});
+  EXPECT_THAT(heard, ElementsAre("150 end at 270 bought", "160 end at 270 on sale after 1 failed"));
+  EXPECT_EQ(provider.calls["extension_offerings"], 1);
+}
+
+TEST_F(Alerting, AnOldEndThatShowsAgainIsNewsOnlyLongAfter) {
+  const Reservation block = own_block(0, 500);
+  Reservation extended = block;
+  extended.end = minute(700);
+  for (const int when : {10, 12, 14}) change_at(when, extended);
+  for (const int when : {11, 13, 200}) change_at(when, block);
+  watch({{Moment::end, {kDay}}});
+  EXPECT_THAT(heard, ElementsAre("0 end at 470 on sale", "10 end at 670 on sale", "200 end at 470 on sale"));
+}
+
+TEST_F(Alerting, ABlockThatOneReadMissesIsNotToldAgain) {
+  const Reservation block = own_block(0, 300);
+  Reservation missed = block;
+  missed.is_block = false;
+  change_at(160, missed);
+  change_at(162, block);
+  watch({{Moment::end, {2 * kHour}}});
+  EXPECT_THAT(heard, ElementsAre("150 end at 270 on sale"));
+}
+
+TEST_F(Alerting, AnAlertSeenAsAGuestIsCorrectedOnce) {
+  const Reservation owned = own_block(0, 300);
+  Reservation shared = owned;
+  shared.owner_id = "444455556666";
+  for (const int when : {10, 170, 190}) change_at(when, shared);
+  for (const int when : {160, 180, 200}) change_at(when, owned);
+  watch({{Moment::end, {2 * kHour}}});
+  EXPECT_THAT(heard, ElementsAre("150 end at 270 owner only", "160 end at 270 on sale"));
 }
 
 TEST_F(Alerting, AGuestSpendsNoSearch) {

@@ -54,11 +54,10 @@ std::string booking_command(const Arguments& arguments, const TimeZone& zone, co
   }
   add("--start", zone.format(other.start));
   add("--for", arguments.text("--for"));
-  for (const char* name : {"--every", "--until", "--region", "--zone", "--tag", "--max-cost",
-                           "--endpoint-url", "--profile", "--ca-bundle"}) {
+  for (const char* name : {"--every", "--until", "--region", "--zone", "--tag", "--max-cost"}) {
     for (const std::string& value : arguments.list(name)) add(name, value);
   }
-  return line;
+  return line + repeat_connection_options(arguments);
 }
 
 Exit report_alternatives(const Arguments& arguments, const client::ApiClient& server, const TimeZone& zone,
