@@ -22,6 +22,10 @@ def starts(first, last):
     return ["--start-after", f"{day(first):%F}", "--end-by", f"{day(last + 8):%F}"]
 
 
+def dated(offset):
+    return f"{day(offset).day} {day(offset):%b %Y}"
+
+
 def chart_in(text):
     chart = text[text.index("Price per GPU-hour") :]
     assert max(map(len, chart.splitlines())) <= 80 and "\x1b" not in chart
@@ -95,7 +99,7 @@ def test_each_day_shows_its_lowest_price(buyer, market, file):
     ]
     assert marks_under(chart, "us-west-2") == {3: "^"}
     assert f"|{day(2).day} {day(2):%b}" in chart
-    assert "Every date and region in the question was searched." in chart
+    assert f"Each region was searched for every start from {dated(2)} to {dated(6)}." in chart
     assert days_of(chart_in(buyer.with_env(LC_ALL="C")(*question).stdout), "us-east-1") == "7.4.."
 
     page = Page.of(file)
@@ -199,6 +203,21 @@ def test_the_sellers_text_stays_text(buyer, market, file):
     assert not page.tags & {"script", "img", "i", "a", "link"}
     assert page.attributes <= {"class", "title", "scope", "colspan", "rowspan"}
     assert not re.search(r"https?:|url\(|@import", file.read_text())
+
+
+@pytest.mark.parametrize("option", ["--instance-type", "--accelerator"])
+def test_the_askers_text_stays_text(buyer, file, option):
+    known = P5 if option == "--instance-type" else "h100"
+    buyer("capacity-blocks", option, known + ",<i>x</i>", "--gpus", 100_000, "--days", 7, "--html", file)
+    assert "<i>x</i>" in Page.of(file).text.lower()
+    assert "<i>" not in file.read_text().lower()
+
+
+def test_a_question_with_no_end_says_how_far_was_searched(buyer, file):
+    chart = chart_in(buyer(*WEEK, "--start-after", f"{day(2):%F}", "--chart", "--html", file).stdout)
+    span = f"from {dated(2)} to {dated(1 + len(days_of(chart, 'us-east-1')))}."
+    assert f"searched for every start {span}" in chart
+    assert Page.of(file).text.count(span) == 2
 
 
 def test_a_page_says_when_nothing_was_found_and_is_not_saved_when_nobody_answered(buyer, market, file):

@@ -6,7 +6,7 @@
 #include "base/core/text.h"
 #include "berth/usability.h"
 #include "cli/output/ec2_json.h"
-#include "cli/output/terminal.h"
+#include "cli/picture/html.h"
 #include "cli/picture/picture.h"
 #include "cli/shared/finder.h"
 
@@ -19,7 +19,7 @@ constexpr std::size_t kShades = 5;
 constexpr std::size_t kDaysAcrossPage = 31;
 
 // Each kind of day has its own sign as well as its own look, so that it survives a printer without colour.
-constexpr std::string_view kPageStyle = R"css(
+constexpr Html::Constant kPageStyle = R"css(
 body { font: 15px/1.45 system-ui, sans-serif; color: #17212b; background: #fff; max-width: 64rem;
   margin: 2rem auto; padding: 0 1rem; print-color-adjust: exact; -webkit-print-color-adjust: exact }
 h1 { font-size: 1.7em; margin: 0 }
@@ -66,63 +66,50 @@ tr, .days { break-inside: avoid }
 @page { margin: 12mm }
 )css";
 
-// For an element's text, or an attribute in double quotes.
-std::string as_html(std::string_view text) {
-  std::string out;
-  for (const char letter : printable(text)) {
-    const bool is_markup = std::string_view("&<>\"").find(letter) != std::string_view::npos;
-    out += is_markup ? fmt::format("&#{};", int{letter}) : std::string(1, letter);
-  }
-  return out;
+Html html_list(const std::vector<std::string>& sentences) {
+  Html items;
+  for (const std::string& sentence : sentences) items += Html("<li>{}</li>\n", sentence);
+  return Html("<ul>\n{}</ul>\n", items);
 }
 
-std::string html_list(const std::vector<std::string>& sentences) {
-  std::string out = "<ul>\n";
-  for (const std::string& sentence : sentences) out += "<li>" + as_html(sentence) + "</li>\n";
-  return out + "</ul>\n";
-}
-
-std::string answer_section(const Picture& picture) {
-  std::string text = "<strong>" + describe_no_offer(picture) + "</strong>";
+Html answer_section(const Picture& picture) {
+  Html answer("<strong>{}</strong>", describe_no_offer(picture));
   if (const PriceGrid::Offer* best = picture.grid.cheapest()) {
     const client::BlockOffering& offering = *best->offering;
     const bool has_rate = best->per_gpu_hour && offering.upfront_fee_micros != 0;
-    text = fmt::format(
-        "<strong>{}</strong> is the best offer found{}.<br>{} in {}, {}.", as_html(describe_fee(offering)),
-        has_rate ? fmt::format(", at {} a GPU-hour", price_text(*best->per_gpu_hour)) : "",
-        as_html(describe_instances_of(picture.grid.types.front(), offering.count)), as_html(offering.zone),
-        describe_span(picture.clock.zone, offering.start, offering.end));
+    answer = Html("<strong>{}</strong> is the best offer found{}.<br>{} in {}, {}.", describe_fee(offering),
+                  has_rate ? fmt::format(", at {} a GPU-hour", price_text(*best->per_gpu_hour)) : "",
+                  describe_instances_of(picture.grid.types.front(), offering.count), offering.zone,
+                  describe_span(picture.clock.zone, offering.start, offering.end));
   }
-  return fmt::format("<div class=\"answer\">\n<p>{}</p>\n<p>{}</p>\n</div>\n", text,
-                     describe_certainty(picture));
+  return Html("<div class=\"answer\">\n<p>{}</p>\n<p>{}</p>\n</div>\n", answer, describe_certainty(picture));
 }
 
-std::string question_section(const Picture& picture) {
-  std::string out = "<h2>The question</h2>\n<dl>\n";
-  for (const auto& [name, value] : picture.conditions)
-    out += fmt::format("<dt>{}</dt><dd>{}</dd>\n", name, as_html(value));
-  return out + "</dl>\n";
+Html question_section(const Picture& picture) {
+  Html items;
+  for (const auto& [name, value] : picture.conditions) items += Html("<dt>{}</dt><dd>{}</dd>\n", name, value);
+  return Html("<h2>The question</h2>\n<dl>\n{}</dl>\n", items);
 }
 
-std::string offer_row(const TimeZone& zone, const PriceGrid::Type& type, const PriceGrid::Offer& offer,
-                      bool is_soonest) {
+Html offer_row(const TimeZone& zone, const PriceGrid::Type& type, const PriceGrid::Offer& offer,
+               bool is_soonest) {
   const client::BlockOffering& offering = *offer.offering;
-  std::string caveats;
+  Html caveats;
   for (const client::Caveat& caveat : client::caveats_of(offering))
-    caveats += "<small>It " + as_html(caveat.text) + ".</small>";
-  return fmt::format(
+    caveats += Html("<small>It {}.</small>", caveat.text);
+  return Html(
       R"(<tr><td class="amount"><b>{}</b></td><td class="amount">{}</td><td>{} in {}{}<small>{}</small></td>)"
       "<td class=\"dates\">{} to<br>{}{}</td></tr>\n",
-      as_html(describe_fee(offering)), offer.per_gpu_hour ? price_text(*offer.per_gpu_hour) : "unknown",
-      as_html(describe_instances_of(type, offering.count)), as_html(offering.zone), caveats,
-      as_html(offering.id), describe_time(zone, offering.start), describe_time(zone, offering.end),
-      is_soonest ? "<small>The soonest found of this type</small>" : "");
+      describe_fee(offering), offer.per_gpu_hour ? price_text(*offer.per_gpu_hour) : "unknown",
+      describe_instances_of(type, offering.count), offering.zone, caveats, offering.id,
+      describe_time(zone, offering.start), describe_time(zone, offering.end),
+      is_soonest ? Html("<small>The soonest found of this type</small>") : Html());
 }
 
 // A few of each type, since an older GPU would otherwise take every place.
-std::string offers_section(const Picture& picture) {
+Html offers_section(const Picture& picture) {
   const std::size_t most = picture.grid.types.size() == 1 ? 5 : 2;
-  std::string rows;
+  Html rows;
   std::int64_t left_out = 0;
   for (const PriceGrid::Type& type : picture.grid.types) {
     const auto soonest = std::ranges::min_element(
@@ -136,71 +123,73 @@ std::string offers_section(const Picture& picture) {
       }
     }
   }
-  return fmt::format(
+  return Html(
       "<h2>The best offers</h2>\n<div class=\"wide\"><table class=\"offers\">\n"
       R"(<tr><th class="amount">Fee</th><th class="amount">Per GPU-hour</th><th>Machines, zone and offer</th>)"
       "<th>Dates</th></tr>\n{}</table></div>\n{}",
       rows,
-      left_out > 0
-          ? fmt::format("<p>These are the cheapest of each type, and its soonest. Left out: {}.</p>\n",
-                        count_of(left_out, "other offer"))
-          : "");
+      left_out > 0 ? Html("<p>These are the cheapest of each type, and its soonest. Left out: {}.</p>\n",
+                          count_of(left_out, "other offer"))
+                   : Html());
 }
 
-std::string day_cell(const Picture& picture, const PriceGrid::Type& type, const PriceGrid::Cell& cell) {
+Html day_cell(const Picture& picture, const PriceGrid::Type& type, const PriceGrid::Cell& cell) {
   const bool covered = cell.search == PriceGrid::Search::covered;
   if (!cell.cheapest) {
-    if (covered) return fmt::format(R"(<td class="none" title="{}">–</td>)", picture.nothing);
-    return cell.search == PriceGrid::Search::skipped ? R"(<td class="skipped" title="not searched">?</td>)"
-                                                     : R"(<td class="failed" title="could not ask">×</td>)";
+    if (covered) return Html(R"(<td class="none" title="{}">–</td>)", picture.nothing);
+    return cell.search == PriceGrid::Search::skipped
+               ? Html(R"(<td class="skipped" title="not searched">?</td>)")
+               : Html(R"(<td class="failed" title="could not ask">×</td>)");
   }
   const auto& [offering, price] = *cell.cheapest;
   std::string text = price ? price_text(*price) : "+";
   std::erase(text, '$');
-  return fmt::format(R"(<td class="{}{}{}" title="{} in {}, from {}">{}</td>)",
-                     price ? fmt::format("s{}", type.step_of(*price, kShades)) : "unpriced",
-                     offering == picture.grid.cheapest()->offering ? " best" : "", covered ? "" : " partly",
-                     as_html(describe_fee(*offering)), as_html(offering->zone),
-                     describe_time(picture.clock.zone, offering->start), text);
+  return Html(R"(<td class="{}{}{}" title="{} in {}, from {}">{}</td>)",
+              price ? fmt::format("s{}", type.step_of(*price, kShades)) : "unpriced",
+              offering == picture.grid.cheapest()->offering ? " best" : "", covered ? "" : " partly",
+              describe_fee(*offering), offering->zone, describe_time(picture.clock.zone, offering->start),
+              text);
 }
 
-std::string days_table(const Picture& picture, const PriceGrid::Type& type, std::size_t first,
-                       std::size_t count) {
+Html days_table(const Picture& picture, const PriceGrid::Type& type, std::size_t first, std::size_t count) {
   std::vector<std::pair<std::string, int>> months;
-  std::string days;
+  Html days;
   for (const Time day : std::span(picture.grid.days).subspan(first, count)) {
     const std::string date = short_date(picture.clock.zone, day);
     const std::string month = date.substr(date.find(' ') + 1);
     if (months.empty() || months.back().first != month) months.emplace_back(month, 0);
     ++months.back().second;
-    days += fmt::format(R"(<th scope="col">{}<br>{}</th>)",
-                        describe_time(picture.clock.zone, day).substr(0, 2), date.substr(0, date.find(' ')));
+    days += Html(R"(<th scope="col">{}<br>{}</th>)", describe_time(picture.clock.zone, day).substr(0, 2),
+                 date.substr(0, date.find(' ')));
   }
-  std::string out = R"(<div class="wide"><table class="days"><tr><td rowspan="2"></td>)";
-  for (const auto& [month, length] : months) out += fmt::format(R"(<th colspan="{}">{}</th>)", length, month);
-  out += "</tr>\n<tr>" + days + "</tr>\n";
+  Html month_names;
+  for (const auto& [month, length] : months)
+    month_names += Html(R"(<th colspan="{}">{}</th>)", length, month);
+  Html rows;
   for (const PriceGrid::Row& row : type.rows) {
-    out += R"(<tr><th scope="row">)" + as_html(row.name) + "</th>";
+    Html cells;
     for (const PriceGrid::Cell& cell : std::span(row.cells).subspan(first, count))
-      out += day_cell(picture, type, cell);
-    out += "</tr>\n";
+      cells += day_cell(picture, type, cell);
+    rows += Html("<tr><th scope=\"row\">{}</th>{}</tr>\n", row.name, cells);
   }
-  return out + "</table></div>\n";
+  return Html(R"(<div class="wide"><table class="days"><tr><td rowspan="2"></td>{}</tr>)"
+              "\n<tr>{}</tr>\n{}</table></div>\n",
+              month_names, days, rows);
 }
 
-std::string days_section(const Picture& picture) {
+Html days_section(const Picture& picture) {
   const std::size_t days = picture.grid.days.size();
   const std::size_t tables = (days + kDaysAcrossPage - 1) / kDaysAcrossPage;
   const std::size_t at_once = (days + tables - 1) / tables;
-  std::string grids;
+  Html grids;
   bool has_unpriced = false;
   for (const PriceGrid::Type& type : picture.grid.types) {
-    grids += "<h3>" + as_html(describe_instances_of(type, type.shape.count)) + "</h3>\n";
+    grids += Html("<h3>{}</h3>\n", describe_instances_of(type, type.shape.count));
     for (std::size_t first = 0; first < days; first += at_once)
       grids += days_table(picture, type, first, std::min(at_once, days - first));
     has_unpriced = has_unpriced || (!type.offers.empty() && !type.offers.back().per_gpu_hour);
   }
-  return fmt::format(
+  return Html(
       R"(<h2>Price by the day on which a block starts</h2>
 <p>The lowest price found, in dollars for one GPU for one hour. Within a type, darker is cheaper. Days are in {}.</p>
 <ul class="key">
@@ -211,8 +200,9 @@ std::string days_section(const Picture& picture) {
 <li><span class="failed">×</span> could not ask</li>
 </ul>
 {})",
-      as_html(picture.clock.zone.name()),
-      has_unpriced ? "<li><span class=\"unpriced\">+</span> on sale, with no such price</li>\n" : "",
+      picture.clock.zone.name(),
+      has_unpriced ? Html("<li><span class=\"unpriced\">+</span> on sale, with no such price</li>\n")
+                   : Html(),
       picture.nothing, grids);
 }
 
@@ -232,7 +222,7 @@ std::string days_searched(const PriceGrid::Type& type, std::int64_t days) {
   return fmt::format("{}: {}.", type.name, join(parts, "; "));
 }
 
-std::string search_section(const Picture& picture) {
+Html search_section(const Picture& picture) {
   std::vector<std::string> sentences;
   for (const PriceGrid::Type& type : picture.grid.types)
     sentences.push_back(days_searched(type, std::ssize(picture.grid.days)));
@@ -253,20 +243,21 @@ std::string search_section(const Picture& picture) {
     sentences.push_back("No such blocks are sold in " + join(without_blocks, ", ") + ".");
   if (!picture.advice.empty()) sentences.push_back(picture.advice + ".");
   if (!picture.other_sizes.empty()) sentences.push_back(picture.other_sizes);
-  return "<h2>What was searched</h2>\n" + html_list(sentences);
+  return Html("<h2>What was searched</h2>\n<p>Blocks that start {}.</p>\n{}", describe_starts(picture),
+              html_list(sentences));
 }
 
 }  // namespace
 
 std::string html_page(const Picture& picture) {
-  std::string body = answer_section(picture);
+  Html body = answer_section(picture);
   const bool found_any = picture.grid.cheapest() != nullptr;
-  if (found_any) body += "<h2>Before you approve</h2>\n" + html_list(picture.terms);
+  if (found_any) body += Html("<h2>Before you approve</h2>\n{}", html_list(picture.terms));
   body += question_section(picture);
   if (found_any) body += offers_section(picture);
   if (!picture.grid.types.empty()) body += days_section(picture);
   body += search_section(picture);
-  return fmt::format(R"(<!doctype html>
+  return Html(R"(<!doctype html>
 <html lang="en">
 <head>
 <meta charset="utf-8">
@@ -283,8 +274,8 @@ std::string html_page(const Picture& picture) {
 </body>
 </html>
 )",
-                     as_html(picture.title), kPageStyle, describe_time(picture.clock.zone, picture.clock.now),
-                     body);
+              picture.title, Html(kPageStyle), describe_time(picture.clock.zone, picture.clock.now), body)
+      .markup();
 }
 
 }  // namespace berth::cli

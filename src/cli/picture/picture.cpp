@@ -31,6 +31,16 @@ std::string describe_no_offer(const Picture& picture) {
                                                      : "No block was found.";
 }
 
+std::string describe_starts(const Picture& picture) {
+  const TimeZone& zone = picture.clock.zone;
+  const auto with_year = [&](Time day) {
+    return short_date(zone, day) + " " + zone.format(day).substr(0, 4);
+  };
+  const std::vector<Time>& days = picture.grid.days;
+  if (days.size() == 1) return "on " + with_year(days.front());
+  return fmt::format("from {} to {}", with_year(days.front()), with_year(days.back()));
+}
+
 std::string describe_certainty(const Picture& picture) {
   using buyer::PriceGrid;
   if (picture.grid.types.empty() && !picture.advice.empty()) return picture.advice + ".";
@@ -42,7 +52,7 @@ std::string describe_certainty(const Picture& picture) {
     for (const PriceGrid::Row& row : type.rows)
       complete = complete && std::ranges::all_of(row.cells, is_covered);
   }
-  if (complete) return "Every date and region in the question was searched.";
+  if (complete) return fmt::format("Each region was searched for every start {}.", describe_starts(picture));
   return fmt::format("Not everything was searched, so {} may be on sale.",
                      picture.grid.cheapest() == nullptr ? "a block" : "a cheaper block");
 }

@@ -42,6 +42,9 @@ std::string describe_instances_of(const buyer::PriceGrid::Type& type, int count)
 // The answer, where there is no offer.
 std::string describe_no_offer(const Picture& picture);
 
+// "from 12 Jan 2027 to 3 Feb 2027", or "on 12 Jan 2027": the days of the grid.
+std::string describe_starts(const Picture& picture);
+
 // Whether the picture may miss a cheaper block, as a sentence.
 std::string describe_certainty(const Picture& picture);
 
