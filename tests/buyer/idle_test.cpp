@@ -15,7 +15,11 @@ struct IdleSlots : testing::Test, BuyerRig {
     provider.put(reservation);
   }
 
-  IdleReport review() { return value_of(review_idle(account, *journal, {}, policy)); }
+  IdleReport review() {
+    const KnownAccount only{
+        .client = unused_client, .provider = account.provider, .viewpoint = value_of(provider.viewpoint())};
+    return value_of(review_idle({.known = {only}}, *journal, {}, policy));
+  }
 
   // Samples now, and every six hours for so many hours.
   IdleFinding watch(int hours) {
@@ -25,6 +29,7 @@ struct IdleSlots : testing::Test, BuyerRig {
 
   Reservation reservation = provider.make_reservation("east-a", 10);
   ShrinkPolicy policy;
+  const client::Client unused_client = value_of(client::Client::open({.endpoint_url = "http://127.0.0.1"}));
 };
 
 TEST_F(IdleSlots, GoOnlyAfterAWholeWindow) {

@@ -215,8 +215,9 @@ def test_only_the_same_type_on_demand_in_the_same_region_counts_and_each_instanc
     company, research, prod
 ):
     research.reserve(P5, A, total=5, free=5)
-    prod.reserve(P5, B, total=1, free=1)
-    prod.run(D, 2)
+    prod.reserve(P5, B, total=1, free=1, InstanceMatchCriteria="targeted")
+    prod.run(D)
+    prod.run(B)
     prod.run(D, InstanceLifecycle="spot")
     prod.run(D, CapacityReservationId="cr-0")
     prod.run(WEST)
@@ -224,8 +225,35 @@ def test_only_the_same_type_on_demand_in_the_same_region_counts_and_each_instanc
     prod.run(D, InstanceType="p5en.48xlarge")
     assert [(found["profile"], found["why"]) for found in company.json("idle", *BOTH)] == [
         ("research", ["paying twice for 1 instance of prod (account)", "4 surplus"]),
-        ("prod", ["paying twice for 1 instance (zone)"]),
+        ("prod", ["paying twice for 1 instance (preference)"]),
     ]
+
+
+@pytest.mark.parametrize("is_shared", [False, True])
+@pytest.mark.parametrize(
+    ("own_type", "own_zone", "platform"), [("p5en.48xlarge", D, "Linux/UNIX"), (P5, B, "Windows")]
+)
+def test_a_poor_match_in_its_own_account_does_not_hide_an_instance_from_the_others(
+    company, organization, research, prod, is_shared, own_type, own_zone, platform
+):
+    held = research.reserve(P5, A, total=4, free=3)
+    if is_shared:
+        organization.share(held, prod)
+    prod.run(D, 2, "none")
+    prod.reserve(own_type, own_zone, total=2, free=2, InstancePlatform=platform)
+    rows = company.json(*AT_ONCE, *BOTH)
+    assert {row["profile"]: row["surplus"] for row in rows} == {"research": 1, "prod": 2}
+    assert research.held() == {A: 3}
+
+
+def test_between_equal_matches_an_instance_goes_to_its_own_account(company, organization, research, prod):
+    organization.share(prod.reserve(P5, D, total=1, free=1), research)
+    research.reserve(P5, A, total=1, free=1)
+    research.run(A, 1, "none")
+    assert {row["profile"]: row["surplus"] for row in company.json("idle", *BOTH)} == {
+        "research": 0,
+        "prod": 1,
+    }
 
 
 def test_shared_idle_slots_are_counted_for_whoever_pays_for_them(company, organization, research, prod):
@@ -263,12 +291,22 @@ def test_apply_releases_nothing_where_another_account_could_not_be_asked(company
     assert research.held() == {A: 4, WEST: 2}
 
 
-def test_a_look_that_missed_an_account_releases_nothing_and_is_not_remembered(company, research):
-    research.reserve(P5, A)
-    company(*AT_ONCE, "--profiles", "research,expired")
-    assert research.held() == {A: 4}
+@pytest.mark.parametrize("unasked", ["another account", "its own instances"])
+def test_an_incomplete_look_remembers_the_use_that_it_saw_and_proves_no_surplus(company, research, unasked):
+    held = research.reserve(P5, A, total=8, free=1)
+    if unasked == "another account":
+        company(*AT_ONCE, "--profiles", "research,expired")
+    else:
+        research.inject(DENIED, "DescribeInstances", "us-east-1", times=1)
+        assert company.json(*AT_ONCE, "--strict", *BOTH, status=3) == []
+    assert research.held() == {A: 8}
     with closing(sqlite3.connect(Path(company.env["HOME"]) / ".local/state/berth/journal.db")) as journal:
-        assert journal.execute("SELECT count(*) FROM sightings").fetchone() == (0,)
+        assert journal.execute("SELECT needed, surplus FROM sightings").fetchall() == [(7, 0)]
+
+    held["AvailableInstanceCount"] = 7
+    [later] = company.json("idle", *BOTH)
+    assert (later["surplus"], later["shrink_to"]) == (7, None)
+    assert "a look was incomplete" in later["fixes"][0]
 
 
 def add_profiles(berth, **accounts):

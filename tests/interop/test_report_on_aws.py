@@ -152,6 +152,56 @@ def test_without_records_use_is_unknown_and_more_may_have_been_committed(cli, la
     assert (hours(listed), costs(listed)) == ([3840, None, None, 0], [12_000, None, None, 0])
     assert (forgotten["reservation"], hours(forgotten), costs(forgotten)) == (None, *[[*UNKNOWN, 0]] * 2)
     assert cause in cli("report", *months(-2)).stderr
+    cli("report", *months(-2), "--strict", status=0 if cause in ("not enabled", "only from") else 3)
+
+
+@pytest.mark.parametrize(
+    "action",
+    ["GetCapacityManagerAttributes", "DescribeCapacityBlockExtensionHistory", "DescribeInstanceTypes"],
+)
+def test_a_figure_that_could_not_be_asked_for_is_a_gap(cli, lab, action):
+    past_block(lab, 12_000)
+    cli("report", *months(-2), "--strict")
+    lab.inject(Refusal("UnauthorizedOperation", status=403), action)
+    assert "unknown" in cli("report", *months(-2), "--strict", status=3).stdout
+    assert cli("report", *months(2), "--strict").stdout == "Nothing was reserved.\n"
+
+
+@pytest.mark.parametrize("state", ["active", "expired", "cancelled"])
+@pytest.mark.parametrize("recorded_days", [0, 2])
+def test_a_reservation_with_too_few_records_gives_a_lower_bound(cli, lab, state, recorded_days):
+    size = 4 if state == "active" else 0
+    held = lab.reserve(P5, "us-east-1a", size, 0, State=state, StartDate=month(-2), EndDate=month(-1) + DAY)
+    if recorded_days:
+        lab.record(held, month(-1) - recorded_days * DAY, month(-1) + DAY, 4, 3)
+    row, *_ = cli.json("report", *months(-2, -1))
+    assert (row["month"], hours(row), costs(row)) == (name(-2), *[[*UNKNOWN, 0]] * 2)
+    assert row["committed_gpu_hours_at_least"] == recorded_days * 24 * 32
+
+
+def test_a_members_first_recorded_month_may_be_partial(cli, lab, prod):
+    prod.home, lab.members = None, [prod]
+    held = prod.reserve(P5, "us-east-1a", 4, 1, StartDate=month(-3))
+    prod.record(held, month(-1) - 20 * DAY, month(1), 4, 3)
+    both = ("report", "--profiles", "lab,prod", "--strict")
+    whole = (month(0) - month(-1)) / HOUR * 32
+    assert [
+        (row["committed_gpu_hours"], row["committed_gpu_hours_at_least"])
+        for row in cli.json(*both, *months(-3, -1))
+    ] == [(None, 0), (None, 20 * 24 * 32), (whole, whole)]
+    assert [hours(row)[0] for row in cli.json(*both, *months(-1))] == [whole]
+
+
+def test_a_fee_is_read_as_an_invoice_writes_it_and_never_guessed(cli, lab):
+    fees = {"130,206.72": "130206.72", "$130206.72": "130206.72", "$1,234,567": "1234567", "$950": "950"}
+    odd = ["1200,50", "1.200,50", "0,125", ",125", "1,23,456", "1234,567", "12 USD", "$", "-5"]
+    for text in [*fees, *odd]:
+        past_block(lab, text)
+    rows = {row["tag:berth:cost"]: row for row in cli.json("report", *months(-2), "--by", "tag:berth:cost")}
+    assert {text: costs(rows[text])[0] for text in fees} == {text: Decimal(fees[text]) for text in fees}
+    for text in odd:
+        [why] = rows[text]["why_unknown"]
+        assert (rows[text]["committed_cost"], "cannot be read" in why, text in why) == (None, True, True)
 
 
 def test_records_that_miss_part_of_a_block_give_a_lower_bound(cli, lab):
@@ -237,6 +287,8 @@ def test_a_shared_block_counts_once_and_an_organizations_records_serve_its_membe
 ):
     organization.share(past_block(prod, 12_000), lab)
     lab.members = [prod]
+    earlier = block(prod, month(-3), month(-3) + DAY, "expired")
+    prod.record(earlier, month(-3), month(-3) + DAY, 2, 2)
     for prod.home in ("us-east-1", None):
         [row] = cli.json("report", "--profiles", "lab,prod", *months(-2))
         assert (row["account"], row["account_name"]) == (prod.account_id, "prod")

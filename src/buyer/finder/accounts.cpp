@@ -7,6 +7,7 @@
 #include "base/core/text.h"
 #include "client/connection.h"
 #include "client/parallel.h"
+#include "providers/provider.h"
 
 namespace berth::buyer {
 namespace {
@@ -26,7 +27,9 @@ Outcome<KnownAccount> identify_one(const Profile& profile, bool in_all_regions) 
                            [&] { return connection.identity.get([&] { return client.identity(); }); });
   if (in_all_regions) BERTH_TRY(client.regions());
   BERTH_TRY(asking.get());
-  KnownAccount account{.client = client, .viewpoint = BERTH_TRY(client.viewpoint())};
+  KnownAccount account{.client = client,
+                       .provider = BERTH_TRY(providers::open(client)),
+                       .viewpoint = BERTH_TRY(client.viewpoint())};
   if (!profile.name.empty()) account.origin = {profile.name, account.viewpoint.account_id};
   if (account.viewpoint.on_berth)
     account.server = BERTH_TRY(connection.endpoint("ec2", connection.home_region()));

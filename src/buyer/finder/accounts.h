@@ -3,10 +3,15 @@
 #include <cstddef>
 #include <functional>
 #include <map>
+#include <memory>
 #include <string>
 #include <vector>
 
 #include "berth/finder.h"
+
+namespace berth::providers {
+class Provider;
+}  // namespace berth::providers
 
 // Questions put to several accounts at once, each reached through one of the user's profiles.
 namespace berth::buyer {
@@ -25,6 +30,7 @@ struct Origin {
 struct KnownAccount {
   Origin origin;
   client::Client client;
+  std::shared_ptr<providers::Provider> provider;
   client::Viewpoint viewpoint;
   std::string server;  // a Berth server's address, within which its account ids are unique; empty on AWS
 };
@@ -45,17 +51,16 @@ using AccountTask = std::function<client::Outcome<std::vector<client::RegionStat
 client::Outcome<std::vector<client::RegionStatus>> for_each_account(const Accounts& accounts,
                                                                     const AccountTask& ask);
 
-// Leaves one row of a reservation that several accounts list: its owner's, or else the first. A Row has a
-// `reservation` and an `origin`.
+// Leaves one row of a reservation that several accounts list: the one that `is_preferred`, or else the first.
 template <typename Row>
-void count_once(std::vector<Row>& rows) {
+void count_once(std::vector<Row>& rows, const auto& id_of, const auto& is_preferred) {
   std::map<std::string, std::size_t> index_of;
   std::vector<Row> kept;
   for (Row& row : rows) {
-    const auto [entry, is_new] = index_of.try_emplace(row.reservation.id, kept.size());
+    const auto [entry, is_new] = index_of.try_emplace(id_of(row), kept.size());
     if (is_new) {
       kept.push_back(std::move(row));
-    } else if (row.origin.account_id == row.reservation.owner_id) {
+    } else if (is_preferred(row)) {
       kept[entry->second] = std::move(row);
     }
   }

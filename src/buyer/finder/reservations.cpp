@@ -62,7 +62,9 @@ client::Outcome<client::Survey<ListedReservation>> list_reservations(const Accou
       rows.push_back({std::move(reservation), std::move(usability), account.origin});
     }
   }
-  count_once(rows);
+  count_once(
+      rows, [](const ListedReservation& row) { return row.reservation.id; },
+      [](const ListedReservation& row) { return row.origin.account_id == row.reservation.owner_id; });
   return client::Survey<ListedReservation>{choose_and_sort(std::move(rows), filter), std::move(regions)};
 }
 

@@ -6,12 +6,11 @@
 #include <map>
 #include <mutex>
 #include <ranges>
-#include <set>
 #include <tuple>
 
 #include "base/core/text.h"
-#include "buyer/idle/misses.h"
-#include "buyer/idle/neighbours.h"
+#include "buyer/fee_tag.h"
+#include "buyer/idle/workloads.h"
 #include "buyer/tags.h"
 
 namespace berth::buyer {
@@ -25,7 +24,7 @@ std::optional<Money> slot_daily(const Waste& waste, const std::map<std::string, 
   const Reservation& reservation = waste.reservation;
   if (waste.usability.has(Caveat::Kind::billed_elsewhere)) return Money();
   if (reservation.is_block) {
-    const Result<Money> fee = parse_money(tag_of(reservation, kCostTag));
+    const Result<Money> fee = fee_in_tag(reservation);
     const Result<Duration> paid_for = parse_duration(tag_of(reservation, kPaidForTag));
     if (!fee || !paid_for || paid_for->count() == 0 || reservation.total == 0) return std::nullopt;
     return fee->scaled(kDay.count(), paid_for->count() * reservation.total);
@@ -74,12 +73,6 @@ Outcome<std::vector<Waste>> waste_in(providers::Provider& provider, const Region
         !usability.has(Caveat::Kind::shared) || reservation.billing_owner_id == viewpoint.account_id;
     if (usability.phase == Phase::active && concerns_us) wastes.push_back({reservation, usability});
   }
-  std::vector<Waste*> missable;
-  for (Waste& waste : wastes) {
-    if (can_be_missed(waste)) missable.push_back(&waste);
-  }
-  if (!missable.empty())
-    explain_idleness(missable, {{.instances = BERTH_TRY(provider.live_instances(region, {}))}});
   return wastes;
 }
 
@@ -149,7 +142,8 @@ Shrink propose_shrink(const Waste& waste, const std::vector<UsageSample>& sample
   shrink.to = waste.needed();
   stay_at(peak, fmt::format("{} were needed within the last {}", peak, format_duration(policy.window)));
   stay_at(reservation.total - least_surplus,
-          fmt::format("its size changed within the last {}", format_duration(policy.window)));
+          fmt::format("{}its size changed within the last {}",
+                      least_surplus == 0 ? "a look was incomplete or " : "", format_duration(policy.window)));
   stay_at(peak + policy.headroom, "the rest is headroom");
   for (const Caveat& caveat : waste.usability.caveats) {
     if (caveat.kind == Caveat::Kind::committed) stay_at(waste.usability.committed, "it " + caveat.text);
@@ -158,18 +152,19 @@ Shrink propose_shrink(const Waste& waste, const std::vector<UsageSample>& sample
     shrink = {.to = reservation.total, .reason = "it " + waste.usability.change_obstacle};
   } else if (const std::string holder = claims.holder(reservation); !holder.empty()) {
     shrink = {.to = reservation.total, .reason = "it is held for " + holder};
-  } else if (!waste.unasked_profile.empty()) {
+  } else if (waste.unasked_profile) {
     shrink = {.to = reservation.total,
               .reason = fmt::format("profile {} could not be asked whether it needs the slots",
-                                    waste.unasked_profile)};
+                                    *waste.unasked_profile)};
   }
   shrink.is_due = shrink.to < reservation.total && shrink.watched >= policy.window;
   return shrink;
 }
 
-// Has a finding for every reservation, full or not, and proposes nothing.
-Outcome<IdleReport> look_for_waste(providers::Provider& provider, const Viewpoint& viewpoint,
-                                   const std::vector<std::string>& regions, const Origin& origin) {
+// Has a finding for every reservation, full or not, and explains and proposes nothing.
+Outcome<IdleReport> look_for_waste(const KnownAccount& account, const std::vector<std::string>& regions) {
+  providers::Provider& provider = *account.provider;
+  const Viewpoint& viewpoint = account.viewpoint;
   IdleReport report;
   std::vector<Waste> wastes;
   std::mutex mutex;
@@ -179,11 +174,11 @@ Outcome<IdleReport> look_for_waste(providers::Provider& provider, const Viewpoin
     wastes.insert(wastes.end(), found.begin(), found.end());
     return {};
   }));
-  add_activities(provider, regions, origin, report);
+  add_activities(provider, regions, account.origin, report);
   std::map<std::string, std::optional<providers::Activity>> activities;
   for (const MeasuredUse& use : report.activities) activities[use.activity.id] = use.activity;
   for (Waste& waste : wastes) {
-    waste.origin = origin;
+    waste.origin = account.origin;
     const std::optional<providers::Activity>& activity = activities[waste.reservation.id];
     if (activity && has_stayed_idle(*activity, viewpoint.now))
       waste.idle_machines = waste.reservation.total - waste.reservation.available;
@@ -196,15 +191,12 @@ Outcome<IdleReport> look_for_waste(providers::Provider& provider, const Viewpoin
 
 // A reservation's owner and the account that pays for its idle slots both find it. The waste is the payer's.
 void drop_doubles(IdleReport& report) {
-  std::map<std::string, int> finders;
-  for (const IdleFinding& finding : report.findings) ++finders[finding.waste.reservation.id];
-  std::erase_if(report.findings, [&](const IdleFinding& finding) {
-    return finding.waste.usability.has(Caveat::Kind::billed_elsewhere) &&
-           finders[finding.waste.reservation.id] > 1;
-  });
-  std::set<std::string> measured;
-  std::erase_if(report.activities,
-                [&](const MeasuredUse& use) { return !measured.insert(use.activity.id).second; });
+  count_once(
+      report.findings, [](const IdleFinding& it) { return it.waste.reservation.id; },
+      [](const IdleFinding& it) { return !it.waste.usability.has(Caveat::Kind::billed_elsewhere); });
+  count_once(
+      report.activities, [](const MeasuredUse& use) { return use.activity.id; },
+      [](const MeasuredUse&) { return false; });
 }
 
 void sort_report(IdleReport& report) {
@@ -216,20 +208,23 @@ void sort_report(IdleReport& report) {
                            [](const MeasuredUse& use) { return use.activity.average_busy_percent; });
 }
 
-// Samples the findings of one profile, drops those that waste nothing, and judges the rest.
+// Samples the findings of one account, drops those that waste nothing or are not understood, and judges the
+// rest.
 Result<> propose_shrinks(const Account& account, Time now, const std::string& profile, Journal& journal,
                          const ShrinkPolicy& policy, IdleReport& report) {
-  // Full reservations are sampled too: they are what shows that a slot was needed.
+  // Full reservations are sampled too: they are what shows that a slot was needed. So is one whose surplus
+  // is in doubt, as having none.
   std::map<std::string, UsageSample> samples;
   for (const IdleFinding& finding : report.findings) {
     const Waste& waste = finding.waste;
-    if (waste.origin.profile == profile && waste.unasked_profile.empty())
-      samples[waste.reservation.id] = {now, waste.needed(), waste.surplus()};
+    if (waste.origin.profile == profile)
+      samples[waste.reservation.id] = {now, waste.needed(), waste.unasked_profile ? 0 : waste.surplus()};
   }
   BERTH_TRY(journal.add_samples(account.name(), samples, now - 2 * ShrinkPolicy::kLongestWindow));
   std::erase_if(report.findings, [&](const IdleFinding& finding) {
     const Waste& waste = finding.waste;
-    return waste.origin.profile == profile && waste.reservation.available == 0 && waste.idle_machines == 0;
+    const bool wastes_nothing = waste.reservation.available == 0 && waste.idle_machines == 0;
+    return waste.origin.profile == profile && (wastes_nothing || waste.unasked_profile == profile);
   });
 
   const Claims claims = BERTH_TRY(journal.claims(account.name(), "", now));
@@ -255,35 +250,27 @@ int Waste::missed() const {
   return static_cast<int>(count);
 }
 
-Result<IdleReport> review_idle(const Account& account, Journal& journal,
-                               const std::vector<std::string>& regions, const ShrinkPolicy& policy) {
-  const Viewpoint viewpoint = BERTH_TRY(account.provider->viewpoint());
-  IdleReport report = BERTH_TRY(look_for_waste(*account.provider, viewpoint, regions, {}));
-  sort_report(report);
-  BERTH_TRY(propose_shrinks(account, viewpoint.now, "", journal, policy, report));
-  return report;
-}
-
 Result<IdleReport> review_idle(const Accounts& accounts, Journal& journal,
                                const std::vector<std::string>& regions, const ShrinkPolicy& policy) {
   std::vector<Account> opened(accounts.known.size());
   std::vector<IdleReport> reports(accounts.known.size());
   const auto look = [&](std::size_t i) -> Outcome<std::vector<client::RegionStatus>> {
     const KnownAccount& known = accounts.known[i];
-    opened[i] = BERTH_TRY(Account::open(BERTH_TRY(providers::open(known.client))));
-    reports[i] = BERTH_TRY(look_for_waste(*opened[i].provider, known.viewpoint, regions, known.origin));
+    opened[i] = BERTH_TRY(Account::open(known.provider));
+    reports[i] = BERTH_TRY(look_for_waste(known, regions));
     return reports[i].regions;
   };
   IdleReport report{.regions = BERTH_TRY(for_each_account(accounts, look))};
   for (std::size_t i = 0; i < reports.size(); ++i) {
     std::ranges::move(reports[i].findings, std::back_inserter(report.findings));
     std::ranges::move(reports[i].activities, std::back_inserter(report.activities));
+    const std::string& profile = accounts.known[i].origin.profile;
     for (const std::string& text : reports[i].notes)
-      report.notes.push_back(fmt::format("profile {}: {}", accounts.known[i].origin.profile, text));
+      report.notes.push_back(profile.empty() ? text : fmt::format("profile {}: {}", profile, text));
   }
   drop_doubles(report);
+  BERTH_TRY(explain_by_workloads(accounts, report));
   sort_report(report);
-  BERTH_TRY(explain_by_neighbours(accounts, report));
   for (std::size_t i = 0; i < opened.size(); ++i) {
     const KnownAccount& known = accounts.known[i];
     if (opened[i].provider)

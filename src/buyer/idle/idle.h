@@ -38,7 +38,7 @@ struct Waste {
   bool can_give_back = false;
 
   Origin origin;
-  std::string unasked_profile;  // one that did not answer, and might have needed the surplus
+  std::optional<std::string> unasked_profile;  // one that did not answer, and might have needed the surplus
 
   // For the empty slots and the idle machines. Nothing if a price is unknown.
   std::optional<Money> daily() const;
@@ -86,14 +86,12 @@ struct IdleReport {
   std::vector<MeasuredUse> activities;  // of all that is measured, the least busy first
 };
 
-// Finds idle slots in the active reservations that the account owns or pays for, and judges them by this
+// Finds idle slots in the active reservations that the accounts own or pay for, and judges them by this
 // sample of their use and those in the journal. A full one is found too, if its GPUs have been measured as
 // idle for an hour, or it has been warned.
-Result<IdleReport> review_idle(const Account& account, Journal& journal,
-                               const std::vector<std::string>& regions, const ShrinkPolicy& policy);
-
-// The same in several accounts. Instances that one runs on demand are misses of another's idle slots too, so
-// nothing shrinks in a region where one of them could not be asked.
+//
+// Instances that one account runs on demand are misses of another's idle slots too, so nothing shrinks for a
+// window in a region where one of them could not be asked.
 Result<IdleReport> review_idle(const Accounts& accounts, Journal& journal,
                                const std::vector<std::string>& regions, const ShrinkPolicy& policy);
 

@@ -22,9 +22,14 @@ bool are_related(const std::string& a, const std::string& b) {
   return a.substr(0, a.find('.')) == b.substr(0, b.find('.'));
 }
 
+bool are_neighbours(const Waste& waste, const Workload& workload) {
+  return workload.origin.profile != waste.origin.profile;
+}
+
 // The reservation's zone, by the name that the workload's account has for it, or failing that by its id.
-std::string zone_for(const Workload& workload, const Reservation& reservation) {
-  if (workload.origin.profile.empty()) return reservation.zone;
+std::string zone_for(const Workload& workload, const Waste& waste) {
+  const Reservation& reservation = waste.reservation;
+  if (!are_neighbours(waste, workload)) return reservation.zone;
   const auto zone = std::ranges::find(workload.zones, reservation.zone_id, &client::Zone::id);
   if (zone != workload.zones.end()) return zone->name;
   return reservation.zone_id.empty() ? "its owner's " + reservation.zone : reservation.zone_id;
@@ -34,17 +39,16 @@ std::string zone_for(const Workload& workload, const Reservation& reservation) {
 std::optional<std::vector<Mismatch>> mismatches(const Waste& waste, const Workload& workload,
                                                 const Instance& instance) {
   const Reservation& reservation = waste.reservation;
-  const bool is_neighbour = !workload.origin.profile.empty();
+  const bool is_neighbour = are_neighbours(waste, workload);
   const bool same_type = instance.instance_type == reservation.instance_type;
-  // An account's own instances have been compared before its neighbours' are.
-  if (is_neighbour && (!same_type || workload.origin.profile == waste.origin.profile)) return std::nullopt;
-  const bool same_zone = instance.zone == zone_for(workload, reservation);
+  if (is_neighbour && !same_type) return std::nullopt;
+  const bool same_zone = instance.zone == zone_for(workload, waste);
   if (!same_type && !(same_zone && are_related(instance.instance_type, reservation.instance_type)))
     return std::nullopt;
   std::vector<Mismatch> causes;
   if (is_neighbour && !workload.visible.contains(reservation.id)) causes.push_back(Mismatch::account);
   // AWS moves running instances into an open reservation once it is shared. A Berth server does not.
-  const bool must_be_named = reservation.match_criteria == "targeted" || workload.on_berth;
+  const bool must_be_named = reservation.match_criteria == "targeted" || (is_neighbour && workload.on_berth);
   if (must_be_named || instance.reservation_preference == "none" || !instance.reservation_target.empty()) {
     causes.push_back(Mismatch::preference);
   }
@@ -65,8 +69,8 @@ int distance(const std::vector<Mismatch>& causes) {
   return sum;
 }
 
-std::string fix_for(const Reservation& reservation, const Workload& workload,
-                    const std::vector<Mismatch>& causes) {
+std::string fix_for(const Waste& waste, const Workload& workload, const std::vector<Mismatch>& causes) {
+  const Reservation& reservation = waste.reservation;
   const std::array<std::string, 6> fixes{
       workload.on_berth
           ? fmt::format("run `berth share {} --with {}`", reservation.id, workload.origin.account_id)
@@ -74,7 +78,7 @@ std::string fix_for(const Reservation& reservation, const Workload& workload,
       fmt::format("targeting {}{}", reservation.id, reservation.is_block ? " as a capacity-block" : ""),
       fmt::format("with {} tenancy", or_default(reservation.tenancy, "default")),
       fmt::format("from a {} image", reservation.platform),
-      "in " + zone_for(workload, reservation),
+      "in " + zone_for(workload, waste),
       "as " + reservation.instance_type};
   std::vector<std::string> steps;
   std::vector<std::string> launch;
@@ -91,35 +95,32 @@ std::string_view to_string(Mismatch mismatch) {
   return kNames.at(static_cast<std::size_t>(mismatch));
 }
 
-bool runs_on_demand(const Instance& instance) {
-  return instance.reservation_id.empty() && instance.lifecycle.empty();
-}
-
 bool can_be_missed(const Waste& waste) {
   return waste.usability.free > 0 && !waste.usability.has(Caveat::Kind::interruptible) &&
          !waste.usability.has(Caveat::Kind::outpost);
 }
 
 void explain_idleness(const std::vector<Waste*>& wastes, const std::vector<Workload>& workloads) {
-  std::vector<std::tuple<int, std::size_t, const Workload*, const Instance*>> pairs;
+  std::vector<std::tuple<int, bool, std::size_t, const Workload*, const Instance*>> pairs;
   for (std::size_t index = 0; index < wastes.size(); ++index) {
     for (const Workload& workload : workloads) {
       for (const Instance& instance : workload.instances) {
-        if (!runs_on_demand(instance)) continue;
         if (const auto causes = mismatches(*wastes[index], workload, instance))
-          pairs.emplace_back(distance(*causes), index, &workload, &instance);
+          pairs.emplace_back(distance(*causes), are_neighbours(*wastes[index], workload), index, &workload,
+                             &instance);
       }
     }
   }
   std::ranges::sort(pairs);
   std::set<const Instance*> placed;
-  for (const auto& [how_far, index, workload, instance] : pairs) {
+  for (const auto& [how_far, is_neighbour, index, workload, instance] : pairs) {
     Waste& waste = *wastes[index];
     if (waste.surplus() == 0 || !placed.insert(instance).second) continue;
     const std::vector<Mismatch> causes = *mismatches(waste, *workload, *instance);
+    const Origin origin = is_neighbour ? workload->origin : Origin();
     if (waste.misses.empty() || waste.misses.back().causes != causes ||
-        waste.misses.back().origin.profile != workload->origin.profile) {
-      waste.misses.push_back({causes, {}, fix_for(waste.reservation, *workload, causes), workload->origin});
+        waste.misses.back().origin.profile != origin.profile) {
+      waste.misses.push_back({causes, {}, fix_for(waste, *workload, causes), origin});
     }
     waste.misses.back().instance_ids.push_back(instance->id);
   }

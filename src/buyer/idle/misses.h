@@ -11,22 +11,20 @@ namespace berth::buyer {
 
 // What one account runs in one region.
 struct Workload {
-  std::vector<client::Instance> instances;
-
-  // The rest is for an account that is compared with the reservations of others.
+  std::vector<client::Instance> instances;  // those on demand
   Origin origin;
+
+  // The rest is for comparing it with the reservations of other accounts.
   bool on_berth = false;
   std::vector<client::Zone> zones;  // as the account names them
   std::set<std::string> visible;    // the ids of the reservations that it owns or that are shared with it
 };
 
-bool runs_on_demand(const client::Instance& instance);
-
 // Whether instances that run elsewhere would do well to move in.
 bool can_be_missed(const Waste& waste);
 
 // Adds misses to the wastes, which are in the workloads' region. An instance accounts for one surplus slot at
-// most, in the reservation that it comes nearest to matching.
+// most, in the reservation that it comes nearest to matching, whichever account has that.
 void explain_idleness(const std::vector<Waste*>& wastes, const std::vector<Workload>& workloads);
 
 }  // namespace berth::buyer

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/core/text.h"
+#include "base/core/time_zone.h"
 #include "buyer/report/aws_holding.h"
 #include "buyer/report/aws_terms.h"
 #include "client/parallel.h"
@@ -12,6 +13,8 @@ namespace {
 
 // Records lag by hours. Past this they have stopped, and what they miss is unknown rather than upcoming.
 constexpr Duration kLongestRecordingLag = kDay;
+
+constexpr Duration kLongestRequest = 90 * kDay;
 
 using HoldingsById = std::map<std::string, AwsHolding>;
 
@@ -27,36 +30,53 @@ Outcome<client::CapacityManager> read_history(AwsBooks& books, const ReportQuery
     const Span span = month.intersect(manager.recorded);
     if (!span.empty()) history[month.start] = BERTH_TRY(client::reservation_history(home, span));
   }
+  const Time start = query.months.front().start;
+  const Span earlier = Span{start - kLongestRequest, start}.intersect(manager.recorded);
+  if (manager.covers_organization && !history.empty() && !earlier.empty()) {
+    for (const client::RecordedReservation& it : BERTH_TRY(client::reservation_history(home, earlier)))
+      books.recorded_earlier.insert(it.reservation.owner_id);
+  }
   books.history = std::move(history);
   return manager;
 }
 
-bool has_records_of(const AwsBooks& books, const std::string& account_id) {
-  return std::ranges::any_of(books.history, [&](const auto& month) {
-    return std::ranges::any_of(month.second,
-                               [&](const auto& it) { return it.reservation.owner_id == account_id; });
-  });
+std::optional<Time> first_month_with(const AwsBooks& recorder, const std::string& account_id) {
+  const auto is_its = [&](const auto& it) { return it.reservation.owner_id == account_id; };
+  for (const auto& [month, records] : recorder.history) {
+    if (std::ranges::any_of(records, is_its)) return month;
+  }
+  return std::nullopt;
 }
 
 // An organization's Capacity Manager does not name its accounts, so only a record shows that it covers one.
 const AwsBooks& recorder_of(const AwsBooks& books, std::span<const AwsBooks> accounts) {
   const auto other = std::ranges::find_if(accounts, [&](const AwsBooks& it) {
-    return it.manager && it.manager->covers_organization && has_records_of(it, id_of(books));
+    return it.manager && it.manager->covers_organization && first_month_with(it, id_of(books));
   });
   return books.manager || other == accounts.end() ? books : *other;
 }
 
-HistoryReach reach_of(const AwsBooks& recorder) {
+HistoryReach reach_of(const AwsBooks& books, const AwsBooks& recorder) {
   const Time now = recorder.account.viewpoint.now;
   if (!recorder.manager) {
     return {.as_of = now,
             .why_not = "past use and ended reservations come from EC2 Capacity Manager: " +
-                       recorder.manager.error().message};
+                       recorder.manager.error().message,
+            .has_gap = is_gap(recorder.manager)};
   }
   const Span recorded = recorder.manager->recorded;
-  return {recorded, now - recorded.end <= kLongestRecordingLag ? recorded.end : now,
-          fmt::format("EC2 Capacity Manager has records only from {} to {}", format_time(recorded.start),
-                      format_time(recorded.end))};
+  HistoryReach reach{recorded, now - recorded.end <= kLongestRecordingLag ? recorded.end : now,
+                     fmt::format("EC2 Capacity Manager has records only from {} to {}",
+                                 format_time(recorded.start), format_time(recorded.end))};
+  if (&recorder == &books || recorder.recorded_earlier.contains(id_of(books))) return reach;
+  // It may have joined the organization at any time up to its first record.
+  const Time first = first_month_with(recorder, id_of(books)).value_or(recorded.end);
+  reach.whole_from = TimeZone().month_of(first).end;
+  reach.why_not = fmt::format(
+      "the organization's EC2 Capacity Manager first records it in {}, perhaps in part, and has nothing "
+      "after {}",
+      month_name(first), format_time(recorded.end));
+  return reach;
 }
 
 AwsHolding holding_of(const Reservation& reservation, bool is_listed, Time as_of) {
@@ -74,7 +94,7 @@ AwsHolding holding_of(const Reservation& reservation, bool is_listed, Time as_of
     holding.span.end = reservation.commitment_end.value_or(holding.span.end);
   } else if (phase == Phase::ended) {
     holding.span.end = std::min(holding.span.end, as_of);
-    holding.may_end_sooner = true;
+    holding.may_end_sooner = state != ReservationState::expired || !reservation.end;
   } else if (phase != Phase::unknown) {
     holding.count = reservation.size;
   }
@@ -117,7 +137,7 @@ void add_ordered_blocks(const OrderedBlocks& ordered, const ReportQuery& query, 
 std::vector<AwsHolding> holdings_in(const AwsBooks& books, std::span<const AwsBooks> accounts,
                                     const ReportQuery& query, const OrderedBlocks& ordered) {
   const AwsBooks& recorder = recorder_of(books, accounts);
-  const Time as_of = reach_of(recorder).as_of;
+  const Time as_of = reach_of(books, recorder).as_of;
   HoldingsById holdings;
   for (const Reservation& reservation : books.listed.items) {
     if (is_answerable_for(books, reservation, accounts))
@@ -144,8 +164,10 @@ void add_entries_of(const AwsBooks& books, std::span<const AwsHolding> holdings,
       const bool is_own = it.owner_id.empty() || it.owner_id == id_of(books);
       report.entries.push_back({month.start, id_of(books), profile, it.id, it.instance_type, it.tags,
                                 holding.is_listed, figures_of(holding, month, is_own ? reach : of_another)});
+      if (holding.has_gap && !report.entries.back().figures.is_complete()) report.has_gap = true;
     }
-    if (!reach.misses_part_of(month)) continue;
+    if (!reach.may_miss_part_of(month)) continue;
+    if (reach.has_gap) report.has_gap = true;
     ReportEntry& forgotten = report.entries.emplace_back(unseen_entry(month, reach.as_of, reach.why_not));
     forgotten.account = id_of(books);
     forgotten.account_name = profile;
@@ -171,8 +193,8 @@ void note_others_reservations(std::span<const AwsBooks> accounts, Report& report
 }  // namespace
 
 Outcome<AwsBooks> read_aws_books(const KnownAccount& account, const ReportQuery& query) {
-  AwsBooks books{.account = account, .provider = BERTH_TRY(providers::open(account.client))};
-  books.listed = BERTH_TRY(books.provider->find_reservations(query.regions, {}));
+  AwsBooks books{.account = account};
+  books.listed = BERTH_TRY(account.provider->find_reservations(query.regions, {}));
   books.manager = read_history(books, query);
   return books;
 }
@@ -184,13 +206,13 @@ void add_aws_entries(std::span<const AwsBooks> accounts, const ReportQuery& quer
   std::vector<std::vector<AwsHolding>> holdings;
   std::vector<HistoryReach> reaches;
   for (const AwsBooks& books : accounts) {
-    ordered.push_back(ordered_blocks(orders, Account{books.provider, nullptr, id_of(books)}.name()));
+    ordered.push_back(ordered_blocks(orders, Account{books.account.provider, nullptr, id_of(books)}.name()));
     holdings.push_back(holdings_in(books, accounts, query, ordered.back()));
-    reaches.push_back(reach_of(recorder_of(books, accounts)));
+    reaches.push_back(reach_of(books, recorder_of(books, accounts)));
   }
   constexpr std::size_t kAccountsAtOnce = 16;
   client::in_parallel(accounts.size(), kAccountsAtOnce, [&](std::size_t i) {
-    look_up_terms(*accounts[i].provider, ordered[i], {reaches[i].as_of, query.months.back().end},
+    look_up_terms(*accounts[i].account.provider, ordered[i], {reaches[i].as_of, query.months.back().end},
                   holdings[i]);
   });
   for (std::size_t i = 0; i < accounts.size(); ++i)

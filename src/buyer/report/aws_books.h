@@ -1,8 +1,9 @@
 #pragma once
 
 #include <map>
-#include <memory>
+#include <set>
 #include <span>
+#include <string>
 #include <vector>
 
 #include "buyer/report/report.h"
@@ -14,10 +15,10 @@ namespace berth::buyer {
 
 struct AwsBooks {
   KnownAccount account;
-  std::shared_ptr<providers::Provider> provider;
   client::Survey<Reservation> listed;
   Outcome<client::CapacityManager> manager;
   std::map<Time, std::vector<client::RecordedReservation>> history;  // by month
+  std::set<std::string> recorded_earlier;  // an organization's accounts with a record before those months
 };
 
 Outcome<AwsBooks> read_aws_books(const KnownAccount& account, const ReportQuery& query);

@@ -60,19 +60,30 @@ bool apply_fee(const AwsHolding& block, Span recorded, PastUse& past) {
   return adds_up || recorded.empty();
 }
 
+// A capacity reservation's size may have changed, but it had an instance in every hour that it lasted.
+bool records_can_be_whole(const AwsHolding& holding, Span recorded, const PastUse& past) {
+  if (recorded.empty()) return true;
+  const double seen = past.used.known + past.idle.known;
+  const bool lasted = !holding.may_end_sooner || holding.use.lower_bound(recorded.end) != holding.use.end();
+  if (lasted) return seen > 0 && seen >= hours_in(recorded) - 1;
+  return seen > 0 || holding.span.start < recorded.start;
+}
+
 PastUse past_use(const AwsHolding& holding, Span month, const HistoryReach& history,
                  std::set<std::string>& why_unknown) {
   const Span passed = holding.span.intersect(month).intersect({Time{}, history.as_of});
   const Span recorded = passed.intersect(history.recorded);
   PastUse past = recorded_use(holding, month.start);
-  const bool is_there = holding.reservation.is_block
-                            ? apply_fee(holding, recorded, past)
-                            : holding.use.contains(month.start) || recorded.empty() || holding.may_end_sooner;
+  const bool is_there = holding.reservation.is_block ? apply_fee(holding, recorded, past)
+                                                     : records_can_be_whole(holding, recorded, past);
   if (!holding.reservation.is_block && !past.used_cost.complete)
     why_unknown.insert("Capacity Manager gives no cost for it");
   if (!is_there) why_unknown.insert("Capacity Manager's records do not match its hours");
-  if (history.misses_part_of(passed)) why_unknown.insert(history.why_not);
-  if (!is_there || history.misses_part_of(passed)) past.mark_incomplete();
+  // Only a block of known size shows by its hours that none is missing.
+  const bool is_checked = holding.reservation.is_block && holding.count;
+  const bool is_missed = is_checked ? history.misses_part_of(passed) : history.may_miss_part_of(passed);
+  if (is_missed) why_unknown.insert(history.why_not);
+  if (!is_there || is_missed) past.mark_incomplete();
   return past;
 }
 

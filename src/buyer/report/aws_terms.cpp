@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <functional>
 
+#include "buyer/fee_tag.h"
 #include "buyer/tags.h"
 #include "client/parallel.h"
 #include "client/ultraserver.h"
@@ -44,14 +45,14 @@ void for_each_kind(std::span<AwsHolding> holdings,
   client::in_parallel(kinds.size(), kLookUpsAtOnce, [&](std::size_t i) { ask(kinds[i]); });
 }
 
-Result<double> gpus_in_each(providers::Provider& provider, const Reservation& reservation) {
+Outcome<double> gpus_in_each(providers::Provider& provider, const Reservation& reservation) {
   // EC2 may not describe the instances of an UltraServer.
   for (const client::UltraServer& rack : client::known_ultraservers()) {
     if (rack.member == reservation.instance_type)
       return static_cast<double>(rack.accelerators) / rack.instances;
   }
   const auto hardware = BERTH_TRY(provider.hardware(reservation.region, reservation.instance_type));
-  if (!hardware) return fail("EC2 does not describe it");
+  if (!hardware) return Failure{Failure::Kind::unsupported, "", "EC2 does not describe it"};
   if (!hardware->accelerators) return 0.0;
   const client::Accelerators& it = *hardware->accelerators;
   return it.count > 0 ? it.count : it.logical_count * it.partition_size;
@@ -76,10 +77,11 @@ Outcome<std::vector<Prepayment>> extensions_of(providers::Provider& provider, co
 
 // The fee in its tag pays for a block up to its first extension.
 void look_up_payments(providers::Provider& provider, const OrderedBlocks& ordered, AwsHolding& block) {
-  const Result<Money> fee = parse_money(tag_of(block.reservation, kCostTag));
+  const Result<Money> fee = fee_in_tag(block.reservation);
   const bool has_fee = fee && *fee > Money();
   const auto extensions = extensions_of(provider, block.reservation);
   if (extensions) block.payments = *extensions;
+  block.has_gap = block.has_gap || is_gap(extensions);
   const auto noted = ordered.find(block.reservation.id);
   if (block.payments.empty() && noted != ordered.end()) block.payments = noted->second.extensions;
 
@@ -94,7 +96,9 @@ void look_up_payments(providers::Provider& provider, const OrderedBlocks& ordere
   std::erase_if(block.payments, [](const Prepayment& it) { return it.fee == Money(); });
   if (has_fee) block.payments.push_back({first, *fee});
 
-  if (!has_fee) {
+  if (!fee && block.reservation.tags.contains(kCostTag)) {
+    block.why_no_cost = fee.error().message;
+  } else if (!has_fee) {
     block.why_no_cost = fmt::format("AWS does not reveal a block's fee; tag the block {}=DOLLARS", kCostTag);
   } else {
     block.why_no_cost = extensions ? "no fee is known for the later part of a block"
@@ -131,11 +135,12 @@ void look_up_terms(providers::Provider& provider, const OrderedBlocks& ordered, 
   const auto type = [](const AwsHolding& it) { return "type " + it.reservation.instance_type; };
   for_each_kind(holdings, type, [&](const std::vector<AwsHolding*>& alike) {
     const Reservation& sample = alike.front()->reservation;
-    const Result<double> gpus = gpus_in_each(provider, sample);
+    const Outcome<double> gpus = gpus_in_each(provider, sample);
     for (AwsHolding* holding : alike) {
       if (gpus) {
         holding->gpus = *gpus;
       } else {
+        holding->has_gap = is_gap(gpus);
         holding->why_no_gpus =
             fmt::format("the GPUs of {} are not known: {}", sample.instance_type, gpus.error().message);
       }

@@ -24,6 +24,7 @@ struct Report {
   std::vector<ReportEntry> entries;
   std::vector<client::RegionStatus> regions;
   std::vector<std::string> notes;  // how the figures are to be read
+  bool has_gap = false;            // beside those in `regions`: a figure is unknown because a call failed
 };
 
 // A reservation counts once, as its owner's where the owner was asked. What could not be asked has entries

@@ -242,14 +242,11 @@ Result<Exit> idle(const Arguments& arguments) {
   if (arguments.has("--poll")) poll = BERTH_TRY(read_interval(arguments, "--poll"));
   if (poll && 4 * *poll >= policy.window) return fail("--poll must be shorter than a quarter of --window");
   const Finder finder = BERTH_TRY(open_finder(arguments));
-  std::optional<buyer::Account> only;
-  if (finder.profiles.empty()) only = BERTH_TRY(open_account(finder.client));
   buyer::Journal journal = BERTH_TRY(open_journal());
 
   const auto look = [&]() -> Result<IdleReport> {
-    const buyer::Accounts accounts = only ? buyer::Accounts() : BERTH_TRY(identify_accounts(finder));
-    IdleReport seen = BERTH_TRY(only ? buyer::review_idle(*only, journal, finder.regions, policy)
-                                     : buyer::review_idle(accounts, journal, finder.regions, policy));
+    const buyer::Accounts accounts = BERTH_TRY(identify_accounts(finder));
+    IdleReport seen = BERTH_TRY(buyer::review_idle(accounts, journal, finder.regions, policy));
     for (const std::string& text : seen.notes) warn(text);
     return seen;
   };

@@ -218,7 +218,7 @@ Result<Exit> show_report(const Arguments& arguments) {
   }
   for (const std::string& line : report.notes) note(line);
   explain_unknowns(report.entries);
-  return status;
+  return report.has_gap && arguments.flag("--strict") ? Exit::incomplete : status;
 }
 
 }  // namespace
