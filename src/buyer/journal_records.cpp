@@ -29,7 +29,7 @@ bool visit_newer_terms(Need& need, Visit visit) {
   return visit("gpus", need.gpus) && visit("accelerators", need.accelerators) &&
          visit("start_after", need.start_after) && visit("end_by", need.end_by) &&
          visit("zones", need.zones) && visit("max_price", need.max_price) &&
-         visit("by_price", need.by_price) && visit("thorough", need.thorough);
+         visit("by_price", need.by_price) && visit("thorough", need.thorough) && visit("tags", need.tags);
 }
 
 // Such a field is stored only when it is set, so that an order without any stays in format 1.
@@ -99,12 +99,17 @@ int format_for(const Order& order) {
   return visit_newer_terms(need, [](std::string_view, const auto& field) { return is_unset(field); }) ? 1 : 2;
 }
 
+// An older Berth that is already running has checked the journal's format for the last time. It cannot read
+// a wrapped order, and so stops.
 std::string encode(const Order& order) {
-  return json::compact(json::encode(order));
+  if (format_for(order) == 1) return json::compact(json::encode(order));
+  return json::compact(json::Object{{"order", json::encode(order)}});
 }
 
 Result<Order> decode_order(std::string_view text) {
-  return json::decode<Order>(BERTH_TRY(json::parse(text)));
+  const json::Value record = BERTH_TRY(json::parse(text));
+  const json::Value* wrapped = record.is_object() ? record.get_object().if_contains("order") : nullptr;
+  return json::decode<Order>(wrapped != nullptr ? *wrapped : record);
 }
 
 std::string encode(const TargetRecord& record) {

@@ -7,7 +7,6 @@
 namespace berth::client {
 namespace {
 
-constexpr Duration kAwsHorizon = 56 * kDay;
 constexpr int kMostDaysSearched = 400;
 constexpr std::int64_t kNoFee = std::numeric_limits<std::int64_t>::max();
 
@@ -39,7 +38,8 @@ BlockDates::BlockDates(BlockWanted wanted, BlockGoal goal, Time now)
   const BlockSearch& search = wanted_.search;
   const Duration length = search.hours * kHour;
   const Time first = std::max(now, search.earliest_start.value_or(now));
-  const Time horizon = search.latest_end ? kForever : std::max(first + kDay, now + kAwsHorizon);
+  const Time usual_end = midnight_of((first < now + kAwsHorizon ? now : first) + kAwsHorizon) + kDay;
+  const Time horizon = search.latest_end ? kForever : usual_end;
   const Time last = std::min({wanted_.last_start.value_or(horizon), first + kMostDaysSearched * kDay,
                               search.latest_end.value_or(kForever) - length});
   first_day_ = midnight_of(first);
@@ -123,19 +123,20 @@ bool BlockDates::note_dates_refused(const Step& step) {
 
 std::int64_t BlockDates::floor_of(int day) const {
   const Floor& floor = floors_[day];
-  if (!may_be_earliest_ && !may_be_cheapest_) return floor.certain;
+  const bool has_other_lengths = wanted_.by_rate && first_day_ + day * kDay <= now_;
+  if (has_other_lengths || (!may_be_earliest_ && !may_be_cheapest_)) return floor.certain;
   return std::max(floor.certain, std::min(may_be_earliest_ ? floor.if_earliest : kNoFee,
                                           may_be_cheapest_ ? floor.if_cheapest : kNoFee));
 }
 
-std::vector<bool> BlockDates::covered() const {
+std::vector<bool> BlockDates::covered(BlockGoal goal) const {
   const std::int64_t too_dear = wanted_.highest_fee ? wanted_.highest_fee->micros + 1 : kNoFee;
   const std::int64_t lowest = std::ranges::min(lowest_fee_);
   std::vector<bool> result(days(), true);
   for (int day = 0; day < days_on_sale_; ++day) {
-    const std::int64_t to_beat = goal_ == BlockGoal::cheapest ? lowest : lowest_fee_[day];
+    const std::int64_t to_beat = goal == BlockGoal::cheapest ? lowest : lowest_fee_[day];
     result[day] = floor_of(day) >= std::min(to_beat, too_dear);
-    if (goal_ == BlockGoal::soonest && lowest_fee_[day] < too_dear) break;
+    if (goal == BlockGoal::soonest && lowest_fee_[day] < too_dear) break;
   }
   return result;
 }
@@ -159,7 +160,9 @@ BlockDates::Step BlockDates::step_for(int first, int last) const {
 // since an offering beyond the gap shows that the reply was not cut short inside it.
 std::optional<BlockDates::Step> BlockDates::step_within(int first, int last) const {
   const bool has_reading = may_be_earliest_ || may_be_cheapest_;
-  int end = !has_reading ? first : floor_of(first) < 0 ? days() - 1 : last;
+  const bool is_searched_alone = !has_reading || (first == 0 && wanted_.by_rate && first_day_ <= now_);
+  int end = floor_of(first) < 0 ? days() - 1 : last;
+  if (is_searched_alone) end = first;
   while (true) {
     Step step = step_for(first, end);
     const auto is_same = [&](const Reply& it) { return it.step.first == first && it.step.last == step.last; };
@@ -227,7 +230,8 @@ std::optional<BlockDates::Step> BlockDates::step_for_gap(int first, int last, do
 
 std::optional<BlockDates::Step> BlockDates::next(double to_beat, bool spread) const {
   if (replies_.empty()) return days_on_sale_ > 0 ? std::optional(step_for(0, days() - 1)) : std::nullopt;
-  const std::vector<bool> is_covered = covered();
+  const std::vector<bool> is_covered = covered(goal_);
+  const std::vector<bool> hides_no_cheaper = covered(BlockGoal::cheapest);
   std::optional<Step> best;
   for (int first = 0, last = 0; first < days(); first = ++last) {
     if (is_covered[first]) continue;
@@ -235,6 +239,8 @@ std::optional<BlockDates::Step> BlockDates::next(double to_beat, bool spread) co
     std::optional<Step> step = step_for_gap(first, last, to_beat, spread);
     // Only a day that cannot be asked about alone has no search left. Those after it may.
     if (!step) last = first;
+    if (step && goal_ == BlockGoal::cheapest_of_each_day && hides_no_cheaper[first] && hides_no_cheaper[last])
+      step->remoteness += 2 * kLastResort;
     if (step && (!best || step->remoteness < best->remoteness)) best = std::move(step);
   }
   return best;
@@ -253,8 +259,9 @@ std::vector<BlockOffering> BlockDates::offerings() const {
 
 Coverage BlockDates::coverage(const std::string& region) const {
   Coverage result{region, wanted_.search.instance_type, {}, wanted_.search.count, wanted_.search.hours};
-  for (const bool is_covered : covered())
+  for (const bool is_covered : covered(goal_))
     result.days.push_back({first_day_ + std::ssize(result.days) * kDay, is_covered});
+  result.has_cheapest = std::ranges::count(covered(BlockGoal::cheapest), false) == 0;
   return result;
 }
 

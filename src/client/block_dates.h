@@ -13,6 +13,9 @@
 
 namespace berth::client {
 
+// How far ahead AWS sells a block's start.
+inline constexpr Duration kAwsHorizon = 56 * kDay;
+
 // What a series of searches is meant to find out.
 enum class BlockGoal : std::uint8_t { cheapest, soonest, cheapest_of_each_day };
 
@@ -21,7 +24,8 @@ struct BlockWanted {
   std::optional<Time> last_start;  // with neither this nor a latest end, the end of AWS's horizon
   std::function<bool(const BlockOffering&)> accepts;  // null accepts all
   std::optional<Money> highest_fee;
-  int units = 1;  // its fees are divided by this to compare them with another type's
+  int units = 1;         // its fees are divided by this to compare them with another type's
+  bool by_rate = false;  // what counts is the price by the hour, which a fee does not show for today's blocks
 };
 
 // The start dates on which nothing better than what was found can be on sale.
@@ -36,6 +40,7 @@ struct Coverage {
   std::vector<Day> days;
   int count = 0;  // of instances
   int hours = 0;
+  bool has_cheapest = false;  // no date can hide a lower fee, though some may hide their own lowest
 
   int days_covered() const;
   bool complete() const { return days_covered() == std::ssize(days); }
@@ -93,7 +98,7 @@ class BlockDates {
   void raise_floors(const Reply& reply);
   void test_readings(const Reply& reply, const std::vector<BlockOffering>& known);
   std::int64_t floor_of(int day) const;
-  std::vector<bool> covered() const;
+  std::vector<bool> covered(BlockGoal goal) const;
   Step step_for(int first, int last) const;
   std::optional<Step> step_within(int first, int last) const;
   std::optional<Step> step_for_gap(int first, int last, double to_beat, bool spread) const;

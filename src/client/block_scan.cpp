@@ -1,6 +1,7 @@
 #include "client/block_scan.h"
 
 #include <algorithm>
+#include <limits>
 #include <set>
 #include <tuple>
 
@@ -9,7 +10,7 @@
 namespace berth::client {
 namespace {
 
-constexpr int kMostBerthSearches = 2000;
+constexpr int kMostBerthSearches = 50'000;  // more than every hour of a year takes
 constexpr int kSearchesOfEveryHour = 40;
 constexpr std::size_t kLongestReply = 6;  // by AWS's guide
 // Others in the account share AWS's allowance, and may take our turn several times running.
@@ -30,51 +31,81 @@ bool are_by_the_hour(const Offerings& offerings) {
   });
 }
 
-std::vector<Coverage::Day> days_of(const Offerings& offerings, Time skipped_from) {
-  if (offerings.empty()) return {};
-  const auto [first, last] = std::ranges::minmax(offerings, {}, &BlockOffering::start);
-  std::vector<Coverage::Day> days;
-  for (Time date = std::chrono::floor<std::chrono::days>(first.start); date <= last.start; date += kDay)
-    days.push_back({date, date + kDay <= skipped_from});
-  return days;
-}
-
 // A Berth server gives the earliest few offerings, so later ones are found by moving the earliest start.
-BlockFindings read_whole_calendar(const BlockScan& scan, const BlockWanted& wanted) {
-  BlockSearch search = wanted.search;
-  BlockFindings found{.coverage = {scan.region, search.instance_type, {}, search.count, search.hours}};
-  const Time last_start = wanted.last_start.value_or(kForever);
-  const bool reads_every_hour = may_wait(scan.effort) && scan.effort.most_searches >= kMostBerthSearches;
-  std::set<std::string> ids;
-  Time skipped_from = kForever;
-  for (int searches = 0; search.earliest_start <= last_start; ++searches) {
-    const Outcome<Offerings> more = scan.ask(search);
-    if (!more && (searches == 0 || !objects_to_dates(more.error()))) found.failure = more.error();
-    if (found.failure || searches == kMostBerthSearches)
-      skipped_from = std::min(skipped_from, search.earliest_start.value_or(Time()));
-    if (!more || more->empty() || searches == kMostBerthSearches) break;
-    const std::size_t known = ids.size();
-    for (const BlockOffering& offering : *more) {
-      if (ids.insert(fmt::format("{} {} {}", offering.zone, format_time(offering.start),
-                                 format_time(offering.end)))
-              .second &&
-          offering.start <= last_start)
-        found.offerings.push_back(offering);
+class WholeCalendar {
+ public:
+  WholeCalendar(const BlockScan& scan, const BlockWanted& wanted)
+      : scan_(scan),
+        wanted_(wanted),
+        search_(wanted.search),
+        last_start_(wanted.last_start.value_or(kForever)) {}
+
+  BlockFindings read() && {
+    for (int searches = 0; search_.earliest_start <= last_start_; ++searches) {
+      const Outcome<Offerings> more = scan_.ask(search_);
+      if (!more && (searches == 0 || !objects_to_dates(more.error()))) found_.failure = more.error();
+      const bool gives_up = found_.failure || searches == kMostBerthSearches;
+      if (gives_up) skip_from(search_.earliest_start.value_or(Time()));
+      if (gives_up || !more || more->empty()) break;
+      const Time next = next_start(*more, searches);
+      if (next < search_.earliest_start) break;
+      search_.earliest_start = next;
     }
-    // Ask for the last start once more, since the reply may have ended among the zones of that date.
-    Time next =
-        std::ranges::max(*more, {}, &BlockOffering::start).start + Duration(ids.size() > known ? 0 : 1);
-    if (next < search.earliest_start) break;
-    // Every hour of half a year takes a thousand searches, so later days get one each unless all are wanted.
-    if (!reads_every_hour && searches >= kSearchesOfEveryHour && are_by_the_hour(*more)) {
-      skipped_from = std::min(skipped_from, next);
-      next = std::max(next, *search.earliest_start + kDay);
-    }
-    search.earliest_start = next;
+    found_.coverage = {scan_.region, search_.instance_type, days(), search_.count, search_.hours};
+    found_.coverage.has_cheapest = found_.coverage.complete();
+    return std::move(found_);
   }
-  found.coverage.days = days_of(found.offerings, skipped_from);
-  return found;
-}
+
+ private:
+  bool accepts(const BlockOffering& offering) const { return !wanted_.accepts || wanted_.accepts(offering); }
+  void skip_from(Time start) { skipped_from_ = std::min(skipped_from_, start); }
+
+  // Says whether any of them is new.
+  bool add(const Offerings& reply) {
+    const std::size_t known = windows_.size();
+    for (const BlockOffering& offering : reply) {
+      if (windows_.emplace(offering.zone, offering.start, offering.end).second &&
+          offering.start <= last_start_)
+        found_.offerings.push_back(offering);
+    }
+    return windows_.size() > known;
+  }
+
+  Time next_start(const Offerings& reply, int searches) {
+    const auto [first, last] = std::ranges::minmax(reply, {}, &BlockOffering::start);
+    // Ask for the last start once more, since the reply may have ended among the zones of that date.
+    const Time next = last.start + Duration(add(reply) ? 0 : 1);
+    const bool is_all_unwanted =
+        std::ranges::none_of(reply, [&](const BlockOffering& it) { return accepts(it); });
+    if (first.start == last.start && reply.size() == kLongestReply && is_all_unwanted)
+      crowded_.insert(first.start);
+    // Every hour of half a year takes a thousand searches, so later days get one each unless all are wanted.
+    const bool reads_every_hour = !scan_.effort.most_searches && may_wait(scan_.effort);
+    if (reads_every_hour || searches < kSearchesOfEveryHour || !are_by_the_hour(reply)) return next;
+    skip_from(next);
+    return std::max(next, *search_.earliest_start + kDay);
+  }
+
+  std::vector<Coverage::Day> days() const {
+    if (found_.offerings.empty()) return {};
+    const auto [first, last] = std::ranges::minmax(found_.offerings, {}, &BlockOffering::start);
+    std::vector<Coverage::Day> result;
+    for (Time date = std::chrono::floor<std::chrono::days>(first.start); date <= last.start; date += kDay) {
+      const bool is_crowded = crowded_.lower_bound(date) != crowded_.lower_bound(date + kDay);
+      result.push_back({date, date + kDay <= skipped_from_ && !is_crowded});
+    }
+    return result;
+  }
+
+  const BlockScan& scan_;
+  const BlockWanted& wanted_;
+  BlockSearch search_;
+  const Time last_start_;
+  BlockFindings found_;
+  std::set<std::tuple<std::string, Time, Time>> windows_;
+  std::set<Time> crowded_;  // starts at which other zones fill the reply, and may hide a wanted one
+  Time skipped_from_ = kForever;
+};
 
 // Gives each of AWS's scarce searches to the type and the dates where it is likeliest to do good.
 class ScarceSearches {
@@ -109,7 +140,7 @@ class ScarceSearches {
       if (step && type.dates.is_unanswered()) return std::pair(&type, *step);
       if (step && (!best || step->remoteness < best->second.remoteness)) best.emplace(&type, *step);
     }
-    return searches_ < scan_.effort.most_searches ? best : std::nullopt;
+    return searches_ < scan_.effort.most_searches.value_or(searches_ + 1) ? best : std::nullopt;
   }
 
   // False when there is nothing more to ask, or nothing to ask with.
@@ -157,7 +188,7 @@ class ScarceSearches {
 std::vector<BlockFindings> scan_blocks(const BlockScan& scan, const std::vector<BlockWanted>& wanted) {
   if (scan.now) return ScarceSearches(scan, wanted).run();
   std::vector<BlockFindings> findings;
-  for (const BlockWanted& one : wanted) findings.push_back(read_whole_calendar(scan, one));
+  for (const BlockWanted& one : wanted) findings.push_back(WholeCalendar(scan, one).read());
   return findings;
 }
 

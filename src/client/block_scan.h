@@ -1,7 +1,7 @@
 #pragma once
 
 #include <functional>
-#include <limits>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -16,7 +16,7 @@ inline constexpr int kSearchesAtOnce = 8;
 // Each type's first search is always made. The functions are called from every region's thread.
 struct SearchEffort {
   std::function<bool()> may_wait;  // for the allowance to refill; null makes only the searches that are spare
-  int most_searches = std::numeric_limits<int>::max();
+  std::optional<int> most_searches;
   std::function<void(const Coverage&)> tell_progress;
 };
 

@@ -24,6 +24,14 @@ TEST(JournalRecords, AnOrderIsWrittenBackByteForByte) {
   EXPECT_EQ(encode(order), kReleasedOrder);
 }
 
+TEST(JournalRecords, AnOrderWithNewerTermsLacksWhatAnOlderBerthMustRead) {
+  Order order = value_of(decode_order(kReleasedOrder));
+  order.need.start_after = order.placed + kDay;
+  order.need.tags = {{"team", "vision"}};
+  EXPECT_THAT(encode(order), testing::StartsWith(R"({"order":{)"));
+  EXPECT_EQ(value_of(decode_order(encode(order))).need, order.need);
+}
+
 std::string order_without(std::string_view member) {
   std::string text(kReleasedOrder);
   return text.erase(text.find(member), member.size());

@@ -68,6 +68,23 @@ struct OrderRig : BuyerRig {
 
 struct Orders : testing::Test, OrderRig {};
 
+TEST_F(Orders, KeepToLimitsThatAreNarrowedAtAnyPointBeforePaying) {
+  for (int point = 1;; ++point) {
+    OrderRig rig;
+    rig.sell_a_block();
+    int calls = 0;
+    bool was_narrowed = false;
+    rig.provider.hook = [&](const std::string& call) {
+      if (++calls != point || call == "purchase_block" || rig.provider.charged > Money()) return;
+      rig.edit([&](Order& order) { order.need.start_by = rig.clock.now() + kHour; });
+      was_narrowed = true;
+    };
+    rig.pass();
+    EXPECT_EQ(rig.provider.charged, usd(was_narrowed ? 0 : 700)) << point;
+    if (!was_narrowed) break;
+  }
+}
+
 TEST_F(Orders, BuyTheCheapestPlanOnce) {
   sell_a_block();
   provider.offer_block("west-a", 2, 3, 2, 600);

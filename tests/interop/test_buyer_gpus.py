@@ -271,3 +271,58 @@ def test_a_later_start_says_why_no_reservation_is_weighed(buyer):
 def test_the_last_instance_type_that_is_given_to_a_search_wins(buyer, market):
     market.offer("us-east-1a", 3, instance_type=P5EN)
     assert buyer.json("capacity-blocks", "--instance-type", P5EN, "--instance-type", P5, "--days", 1) == []
+
+
+def test_an_order_in_other_zones_still_finds_what_was_bought_for_it(buyer, market):
+    for zone in ("us-east-1a", "us-west-2a"):
+        market.offer(zone, 3)
+    buyer("acquire", "train", *WEEK, "--zones", "us-east-1a", *PAY, status=None)
+    assert {call.region for call in market.sent(SEARCH)} == {"us-east-1"}
+    (Path(buyer.env["HOME"]) / ".local/state/berth/journal.db").unlink()
+    buyer("acquire", "train", *WEEK, "--zones", "us-west-2a", *PAY, status=None)
+    assert len(market.sales) == 1
+
+
+def test_small_machines_do_not_stand_in_where_the_large_are_not_sold(buyer, market):
+    market.types_by_region = {region: [SMALL] for region in market.regions}
+    market.offer("us-east-1a", 3, instance_type=SMALL, hourly=1)
+    done = buyer("acquire", "train", "--gpus", 16, "--accelerator", "h100", "--days", 1, *PAY, status=4)
+    assert (market.sales, f"only by --instance-type: {SMALL}" in done.stderr) == ([], True)
+
+
+def test_the_last_day_of_the_horizon_is_searched_whole(buyer, market):
+    market.offer("us-east-1a", 56, hourly=1)
+    assert buyer.json("plan", *WEEK)[0]["start_date"][:10] == date(56)
+
+
+def test_an_order_tags_what_it_buys(buyer, market):
+    market.offer("us-east-1a", 3)
+    assert "reserved" in buyer("acquire", "a", *WEEK, "--tag", "berth:order=b", *PAY, status=1).stderr
+    done = buyer("acquire", "a", *WEEK, "--tag", "team=vision", *PAY, status=None)
+    assert f"16 x {P5} in us-east-1a, from {date(3)}" in done.stderr.splitlines()[-1]
+    assert tags_of(market.sales[0].record)["team"] == "vision"
+    assert "cannot change" in buyer("acquire", "a", "--tag", "team=speech", status=1).stderr
+
+
+def test_a_price_that_cannot_be_worked_out_is_not_too_high(buyer, market):
+    market.offer("us-east-1a", 3, instance_type="p9.48xlarge", hourly=1)
+    words = ("capacity-blocks", "--instance-type", "p9.48xlarge", "--days", 1, "--max-price-per-gpu-hour", 5)
+    assert "price per GPU-hour is unknown" in buyer(*words).stderr
+    market.inject(b"<", "DescribeInstanceTypes")
+    assert "no region answered" in buyer(*words, status=1).stderr
+
+
+def test_an_empty_answer_says_what_stood_in_the_way(buyer, market):
+    market.offer("us-east-1a", 3, hourly=44)
+    assert "$5.50 a GPU-hour" in buyer("capacity-blocks", *WEEK, "--max-price-per-gpu-hour", 5).stderr
+    for command in ("plan", "capacity-blocks"):
+        assert (
+            "Allow a day more" in buyer(command, *WEEK, "--start-after", date(3), "--end-by", date(10)).stderr
+        )
+        assert (
+            "Allow a day" not in buyer(command, *WEEK, "--start-after", date(4), "--end-by", date(12)).stderr
+        )
+
+
+def test_a_type_that_would_need_too_many_machines_is_no_gap_on_a_berth_server(server):
+    assert server.operator.berth.json("capacity-blocks", "--gpus", 128, "--days", 7, "--strict")

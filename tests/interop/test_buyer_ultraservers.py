@@ -149,7 +149,7 @@ def test_an_hour_after_a_lost_reply_an_order_says_that_a_rack_has_no_tags(buyer,
         # The release would forget all but the first rack, so it is kept out.
         assert journal.execute("PRAGMA user_version").fetchone() == (2,)
         sent = f"{datetime.now(UTC) - timedelta(minutes=61):%Y-%m-%dT%H:%M:%SZ}"
-        journal.execute("UPDATE orders SET record = json_set(record, '$.purchases[0].sent', ?)", [sent])
+        journal.execute("UPDATE orders SET record = json_set(record, '$.order.purchases[0].sent', ?)", [sent])
     assert "only 1 of its 2 UltraServers" in buyer(*ORDER).stderr
     assert len(market.sales) == 1
 

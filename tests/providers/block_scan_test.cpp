@@ -172,6 +172,30 @@ TEST(BlockScan, FindsTheFarEndOfAFallingPriceWithTheSearchesThatAreSpare) {
   EXPECT_FALSE(findings[2].coverage.complete());
 }
 
+TEST(BlockScan, ALongerBlockTodayIsNotJudgedByItsFee) {
+  BlockMarket market{.gives = BlockMarket::Gives::cheapest, .most = 2};
+  for (int day = 1; day <= 5; ++day) market.offer("a", "x", day, 1010);
+  market.offer("a", "x", 0, 1040);
+  market.on_sale.back().start = kNow + 30 * kMinute;
+  const BlockWanted wanted{.search = {"a", 1, kHours}, .highest_fee = Money{1000}, .by_rate = true};
+  const BlockFindings found = market.scan({wanted}, BlockGoal::cheapest, true).front();
+  EXPECT_THAT(found.offerings, testing::Contains(testing::Field(&BlockOffering::upfront_fee_micros, 1040)));
+}
+
+TEST(BlockScan, ADayOnWhichOtherZonesFillABerthServersReplyIsNotCovered) {
+  BlockMarket market;
+  for (const char* zone : {"a", "b", "c", "d", "e", "f", "g"}) market.offer("a", zone, 2, 1000);
+  const auto coverage_for = [&](const std::string& zone) {
+    const BlockWanted wanted{.search = {"a", 1, kHours},
+                             .accepts = [&](const BlockOffering& it) { return it.zone == zone; }};
+    return scan_blocks({"east", [&](const BlockSearch& it) { return market.ask(it); }}, {wanted})
+        .front()
+        .coverage;
+  };
+  EXPECT_TRUE(coverage_for("f").complete());
+  EXPECT_FALSE(coverage_for("g").complete());
+}
+
 TEST(BlockScan, TheSoonestNeedsNoSearchBeyondIt) {
   BlockMarket market;
   for (int day = 3; day <= 50; ++day) market.offer("a", "x", day, 1000 - day);

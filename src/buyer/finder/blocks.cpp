@@ -29,15 +29,19 @@ bool is_in_zones(const BlockRequest& request, const BlockOffering& offering) {
   return request.zones.empty() || std::ranges::count(request.zones, offering.zone) > 0;
 }
 
-// A count of instances is searched for whether or not the type can be described: that is only for its price.
-std::vector<Shape> named_shapes(Provider& provider, const RegionRef& region, const Wanted& wanted) {
+// A count of instances can be searched for without a description of its type, which only a price needs.
+Outcome<std::vector<Shape>> named_shapes(Provider& provider, const RegionRef& region,
+                                         const BlockRequest& request) {
   std::vector<Shape> shapes;
-  for (const std::string& type : wanted.instance_types) {
-    Shape& shape = shapes.emplace_back(Shape{{.instance_type = type}, wanted.count});
-    if (const auto hardware = provider.hardware(region, type); hardware && *hardware) {
+  for (const std::string& type : request.wanted.instance_types) {
+    Shape& shape = shapes.emplace_back(Shape{{.instance_type = type}, request.wanted.count});
+    const auto hardware = provider.hardware(region, type);
+    if (hardware && *hardware) {
       shape.hardware = **hardware;
     } else if (const InstanceType* builtin = find_builtin_instance_type(type)) {
       shape.hardware.accelerators = {.count = builtin->accelerator.count};
+    } else if (!hardware && request.max_price) {
+      return hardware.error();
     }
   }
   return shapes;
@@ -54,11 +58,7 @@ class BlockSurvey {
       sold_ = BERTH_TRY(find_shapes(provider_, request().regions, request().wanted));
     found_.regions = BERTH_TRY(provider_.for_each_region(
         request().regions, [this](const RegionRef& region) { return search_in(region); }));
-    std::erase_if(found_.items, [&](const BlockOffering& offering) {
-      const std::optional<Money> most = highest_cost(request().max_price, found_.gpu_seconds(offering));
-      return !is_in_zones(request(), offering) ||
-             (most && (!found_.price_per_gpu_hour(offering) || Money{offering.upfront_fee_micros} > *most));
-    });
+    keep_what_was_asked_for();
     client::sort_by_fee(found_.items);
     std::ranges::sort(found_.coverage, {},
                       [](const client::Coverage& it) { return std::tie(it.region, it.instance_type); });
@@ -81,12 +81,44 @@ class BlockSurvey {
                        type);
   }
 
+  client::BlockWanted wanted_of(const Shape& shape) const {
+    const std::int64_t gpu_seconds = shape.gpus() * (request().hours * kHour).count();
+    return {.search = search_for(request(), shape),
+            .last_start = request().last_start,
+            .accepts = [this](const BlockOffering& it) { return is_in_zones(request(), it); },
+            .highest_fee = gpu_seconds > 0 ? highest_cost(request().max_price, gpu_seconds) : std::nullopt,
+            .units = std::max(1, shape.gpus()),
+            .by_rate = request().max_price.has_value()};
+  }
+
+  // An operator limits a block's size, and a type of small machines may need more of them than that.
+  bool is_too_many(const client::BlockFindings& found) const {
+    return request().wanted.gpus > 0 && provider_.capabilities().operator_sets_catalog && found.failure &&
+           providers::refusal_of(*found.failure) == providers::Refusal::invalid_value &&
+           found.failure->message.find("instance count") != std::string::npos;
+  }
+
+  void keep_what_was_asked_for() {
+    std::erase_if(found_.items, [&](const BlockOffering& it) { return !is_in_zones(request(), it); });
+    if (!request().max_price) return;
+    std::erase_if(found_.items, [&](const BlockOffering& offering) {
+      const std::optional<Money> price = found_.price_per_gpu_hour(offering);
+      if (!price) unpriced_.insert(offering.instance_type);
+      if (!price) return true;
+      if (Money{offering.upfront_fee_micros} <=
+          highest_cost(request().max_price, found_.gpu_seconds(offering)))
+        return false;
+      found_.lowest_price_refused = std::min(*price, found_.lowest_price_refused.value_or(*price));
+      return true;
+    });
+  }
+
   Outcome<> search_in(const RegionRef& region) {
     const auto described = std::ranges::find(sold_.regions, region.name, &RegionStatus::region);
     if (described != sold_.regions.end() && described->failure) return *described->failure;
     const std::vector<Shape> shapes = request().wanted.gpus > 0
                                           ? sold_.by_region.at(region.name)
-                                          : named_shapes(provider_, region, request().wanted);
+                                          : BERTH_TRY(named_shapes(provider_, region, request()));
     std::vector<client::BlockWanted> wanted;
     for (const Shape& shape : shapes) {
       const std::scoped_lock lock(mutex_);
@@ -96,12 +128,7 @@ class BlockSurvey {
       }
       Shape& known = found_.shapes[shape.hardware.instance_type];
       if (known.gpus() == 0) known = shape;
-      const Duration length = request().hours * kHour;
-      wanted.push_back({.search = search_for(request(), shape),
-                        .last_start = request().last_start,
-                        .accepts = [this](const BlockOffering& it) { return is_in_zones(request(), it); },
-                        .highest_fee = highest_cost(request().max_price, shape.gpus() * length.count()),
-                        .units = std::max(1, shape.gpus())});
+      wanted.push_back(wanted_of(shape));
     }
     const auto findings = scan_region(provider_, region, wanted, client::BlockGoal::cheapest_of_each_day,
                                       request().effort, now_);
@@ -109,6 +136,11 @@ class BlockSurvey {
     std::optional<Failure> failure;
     bool answered = false;
     for (const client::BlockFindings& one : findings) {
+      if (is_too_many(one)) {
+        left_out_.insert(fmt::format("{}: {}", one.coverage.instance_type, one.failure->message));
+        found_.shapes.erase(one.coverage.instance_type);
+        continue;
+      }
       found_.items.insert(found_.items.end(), one.offerings.begin(), one.offerings.end());
       if (one.failure && (!failure || failure->kind == Failure::Kind::unsupported)) failure = one.failure;
       if (!one.failure || one.failure->kind != Failure::Kind::unsupported)
@@ -124,6 +156,9 @@ class BlockSurvey {
     if (!sold_.not_sold.empty()) reasons.push_back(sold_.not_sold);
     if (found_.shapes.empty() || !request().wanted.instance_types.empty())
       reasons.insert(reasons.end(), left_out_.begin(), left_out_.end());
+    for (const std::string& type : unpriced_)
+      reasons.push_back(fmt::format(
+          "blocks of {} are on sale, but were left out: their price per GPU-hour is unknown", type));
     std::size_t hopeless = 0;
     for (const auto& [type, shape] : found_.shapes) {
       if (!found_.items.empty() || provider_.capabilities().operator_sets_catalog ||
@@ -140,8 +175,9 @@ class BlockSurvey {
   const Time now_;
   std::mutex mutex_;
   FoundBlocks found_;
-  SoldShapes sold_;  // only where GPUs were asked for
-  std::set<std::string> left_out_;
+  SoldShapes sold_;                 // only where GPUs were asked for
+  std::set<std::string> left_out_;  // why types were not searched
+  std::set<std::string> unpriced_;
 };
 
 bool refused_length(const RegionStatus& status) {

@@ -20,12 +20,13 @@ struct BlockRequest {
 };
 
 struct FoundBlocks : client::Survey<client::BlockOffering> {
-  BlockRequest request;                    // as it was made
-  std::map<std::string, Shape> shapes;     // by type
-  std::vector<client::Coverage> coverage;  // of each type in each region that sells it
-  std::string other_sizes;                 // as in SoldShapes
-  std::string advice;                      // of a type or an accelerator that no search can find
-  bool is_hopeless = false;                // that is true of all that was wanted
+  BlockRequest request;                       // as it was made
+  std::map<std::string, Shape> shapes;        // by type
+  std::vector<client::Coverage> coverage;     // of each type in each region that sells it
+  std::string other_sizes;                    // as in SoldShapes
+  std::string advice;                         // of a type or an accelerator that no search can find
+  bool is_hopeless = false;                   // that is true of all that was wanted
+  std::optional<Money> lowest_price_refused;  // of what was left out as too dear
 
   // Nothing for a type with no GPUs, or a fee that is not in dollars.
   std::optional<Money> price_per_gpu_hour(const client::BlockOffering& offering) const;

@@ -5,6 +5,7 @@
 #include <mutex>
 #include <set>
 
+#include "base/core/instance_type.h"
 #include "base/core/text.h"
 #include "buyer/finder/type_filter.h"
 #include "client/hardware.h"
@@ -35,14 +36,18 @@ Outcome<std::vector<Hardware>> candidates_for(providers::Provider& provider,
   return types;
 }
 
+Shape shape_for(const Hardware& hardware, int gpus) {
+  const int each = hardware.accelerators->count;
+  return {hardware, (gpus + each - 1) / each};
+}
+
 Outcome<std::vector<Shape>> shapes_in(providers::Provider& provider, const providers::RegionRef& region,
                                       const Wanted& wanted) {
   std::vector<Shape> shapes;
   for (const Hardware& hardware : BERTH_TRY(candidates_for(provider, region, wanted))) {
-    Shape shape{hardware, wanted.count};
-    if (wanted.gpus > 0 && shape.gpus_each() == 0) continue;
-    if (wanted.gpus > 0) shape.count = (wanted.gpus + shape.gpus_each() - 1) / shape.gpus_each();
-    shapes.push_back(std::move(shape));
+    if (wanted.gpus == 0) shapes.push_back({hardware, wanted.count});
+    if (wanted.gpus > 0 && Shape{hardware}.gpus_each() > 0)
+      shapes.push_back(shape_for(hardware, wanted.gpus));
   }
   return shapes;
 }
@@ -54,11 +59,19 @@ bool is_better_size(const Shape& a, const Shape& b) {
   return std::pair(a.count, a.gpus()) < std::pair(b.count, b.gpus()) && family(a) == family(b);
 }
 
-// Judged over all regions, so that one which sells only small machines does not offer a hundred of them.
-void keep_best_sizes(SoldShapes& sold, const std::map<std::string, Shape>& by_type) {
+// Judged over all regions and all that AWS is known to sell, so that a region with only small machines does
+// not offer a hundred of them.
+void keep_best_sizes(SoldShapes& sold, const std::map<std::string, Shape>& by_type, int gpus, bool is_aws) {
+  std::vector<Shape> rivals;
+  for (const auto& [type, shape] : by_type) rivals.push_back(shape);
+  for (const InstanceType& type : builtin_instance_types()) {
+    const client::Accelerators devices{.model = type.accelerator.model, .count = type.accelerator.count};
+    if (is_aws && devices.count > 0)
+      rivals.push_back(shape_for({.instance_type = type.name, .accelerators = devices}, gpus));
+  }
   Names left_out;
   for (const auto& type : by_type) {
-    if (std::ranges::any_of(by_type, [&](const auto& it) { return is_better_size(it.second, type.second); }))
+    if (std::ranges::any_of(rivals, [&](const Shape& rival) { return is_better_size(rival, type.second); }))
       left_out.push_back(type.first);
   }
   for (auto& [region, shapes] : sold.by_region)
@@ -117,7 +130,8 @@ Outcome<SoldShapes> find_shapes(providers::Provider& provider, const Names& regi
         for (const Shape& shape : shapes) by_type.emplace(shape.hardware.instance_type, shape);
         return {};
       }));
-  if (wanted.instance_types.empty()) keep_best_sizes(sold, by_type);
+  if (wanted.instance_types.empty())
+    keep_best_sizes(sold, by_type, wanted.gpus, !provider.capabilities().operator_sets_catalog);
   const Names missing = names_not_sold(wanted, by_type);
   if (missing.empty() || std::ranges::any_of(sold.regions, &client::RegionStatus::is_gap)) return sold;
   sold.not_sold = describe_not_sold(wanted, missing, regions);

@@ -234,6 +234,7 @@ class OrderRun {
     if (order().state() == Order::State::partial) return finish_plan();
 
     planned_at_ = *now;
+    planned_for_ = order().need;
     claims_ = BERTH_TRY(journal_.claims(order().account, name_, planned_at_));
     const std::optional<Plans> plans =
         BERTH_TRY(unless_transient(make_plans(account_, order().need, *owned, claims_, prompter_.effort)));
@@ -241,6 +242,7 @@ class OrderRun {
     pass_.regions = plans->regions;
     if (!plans->dead_end.empty()) return fail("order {} cannot be filled: {}", name_, plans->dead_end);
     for (const std::string& note : plans->notes) prompter_.tell(note);
+    if (plans->ranked.empty() && !plans->other_sizes.empty()) prompter_.tell(plans->other_sizes);
     prompter_.tell_coverage(plans->coverage);
     const bool search_again = BERTH_TRY(note_gaps(plans->coverage));
     for (const Plan& plan : plans->ranked) {
@@ -306,6 +308,11 @@ class OrderRun {
   Result<> begin(const Plan& plan) {
     return update([&](Order& stored) -> Result<> {
       if (stored.state() != Order::State::open) return {};
+      if (stored.need != planned_for_) {
+        prompter_.tell("The order was changed during the search, so nothing is bought before the next try.");
+        has_to_wait_ = true;
+        return {};
+      }
       if (BERTH_TRY(journal_.claims(stored.account, name_, planned_at_)).has_overtaken(plan, claims_)) {
         prompter_.tell("Another order has just taken what this plan relies on.");
         has_to_wait_ = true;
@@ -386,6 +393,7 @@ class OrderRun {
       if (!is_buying(stored) || own == nullptr || own->state != State::planned) return;
       too_dear = !own->step.cost || full_cost(stored) > std::min(limit, *stored.need.max_cost);
       broken = limit_broken_by(own->step, stored.need);
+      if (!stored.has_bought() && stored.need != planned_for_) broken = "the order has just been changed";
       if (too_dear || !broken.empty()) return;
       own->state = State::sent;
       own->sent = account_.clock->now();
@@ -414,6 +422,7 @@ class OrderRun {
   const Prompter& prompter_;
   PassResult pass_;
   Time planned_at_{};
+  Need planned_for_;
   Claims claims_;  // as they were then
   std::optional<Failure> follow_up_failure_;
   bool may_spend_ = false;

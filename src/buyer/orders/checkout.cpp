@@ -42,6 +42,7 @@ client::Tags tags_for(const Order& order, const Purchase& purchase) {
       {kCostTag, format_money(step.cost.value_or(Money()).scaled(1, reservations_made_by(step)))},
       {kPaidForTag, format_duration(step.span.length())}};
   if (step.in_racks) tags[kRacksTag] = fmt::format("{} {}", step.count, step.instance_type);
+  tags.insert(order.need.tags.begin(), order.need.tags.end());
   return tags;
 }
 

@@ -105,4 +105,19 @@ Result<> check_name(std::string_view name) {
               quote(name), kLongestName);
 }
 
+Result<> check_tags(const client::Tags& tags) {
+  constexpr std::size_t kMostTags = 40;  // EC2 allows 50, and an order adds its own
+  constexpr std::size_t kLongestKey = 128;
+  constexpr std::size_t kLongestValue = 256;
+  if (tags.size() > kMostTags) return fail("an order can have at most {} tags", kMostTags);
+  for (const auto& [key, value] : tags) {
+    if (to_lower(key).starts_with("berth:") || to_lower(key).starts_with("aws:"))
+      return fail("the tag {} is reserved: its key may not begin with berth: or aws:", quote(key));
+    if (key.size() > kLongestKey || value.size() > kLongestValue || !is_utf8(key) || !is_utf8(value))
+      return fail("the tag {} must be UTF-8, with a key of at most {} bytes and a value of {}", quote(key),
+                  kLongestKey, kLongestValue);
+  }
+  return {};
+}
+
 }  // namespace berth::buyer

@@ -77,4 +77,7 @@ std::string_view to_string(Order::State state);
 // The names of orders and keeps go into tags, filters and file names.
 Result<> check_name(std::string_view name);
 
+// A tag that the provider refuses would fail every purchase, and one of Berth's own could make it buy twice.
+Result<> check_tags(const client::Tags& tags);
+
 }  // namespace berth::buyer

@@ -59,7 +59,8 @@ struct Piece {
     client::BlockWanted result{.search = {context.hardware.instance_type, count, *hours(), {}, need.end_by},
                                .accepts = [*this](const BlockOffering& it) { return can_be_bought(it); },
                                .highest_fee = highest_cost(need.max_price, gpus * (*hours() * kHour).count()),
-                               .units = need.by_price ? std::max(1, gpus) : 1};
+                               .units = need.by_price ? std::max(1, gpus) : 1,
+                               .by_rate = need.by_price || need.max_price};
     if (starts.start > context.now()) result.search.earliest_start = starts.start;
     if (starts.end < kForever) result.last_start = starts.end;
     if (need.max_cost)
@@ -84,7 +85,9 @@ bool note_ending(RegionPlans& region, const PlanContext& context, const client::
   // An operator refuses sizes and lengths that it never sells; AWS, dates beyond the account's horizon.
   if (failure->kind == Failure::Kind::refused && context.capabilities().operator_sets_catalog) return false;
   if (wanted.search.earliest_start && client::objects_to_dates(*failure)) {
-    region.notes.push_back("blocks are not yet on sale for dates so far ahead: " + failure->message);
+    region.notes.push_back(
+        "the search for blocks was refused, as it is for dates that are not on sale yet: " +
+        failure->message);
     return false;
   }
   region.note(*failure);
@@ -231,11 +234,13 @@ class SplitFinder {
   const bool last_resort_;
 };
 
-void weigh_gpu_quota(const PlanContext& context, Plan& plan) {
+// Says whether there may be such a quota.
+bool weigh_gpu_quota(const PlanContext& context, Plan& plan) {
   const auto quota = context.provider().gpu_quota(context.hardware, plan.span);
   if (!quota) plan.risks.push_back("the quota could not be checked: " + quota.error().message);
   if (quota && *quota && plan.obstacle.empty())
     plan.obstacle = (*quota)->shortfall(context.need.count).value_or("");
+  return !quota || *quota;
 }
 
 }  // namespace
@@ -286,11 +291,12 @@ void add_split_blocks(RegionPlans& region, const client::SearchEffort& effort, b
 void weigh_block_quotas(RegionPlans& region) {
   for (const PlanContext& context : region.types) {
     std::optional<std::string> risk;
+    bool may_have_quota = true;
     for (Plan& plan : region.plans) {
       if (!is_of_blocks(plan, context)) continue;
       if (!risk) risk = context.provider().block_quota_risk(context.region, context.hardware.instance_type);
       if (!risk->empty()) plan.risks.push_back(*risk);
-      weigh_gpu_quota(context, plan);
+      may_have_quota = may_have_quota && weigh_gpu_quota(context, plan);
     }
   }
 }

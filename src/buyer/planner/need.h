@@ -31,6 +31,7 @@ struct Need {
   std::optional<Money> max_price;  // for one GPU for an hour
   bool by_price = false;           // rank by that price, not by cost
   bool thorough = false;           // cover every date, however long it takes
+  client::Tags tags;               // for what is bought
 
   bool operator==(const Need&) const = default;
 

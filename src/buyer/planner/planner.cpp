@@ -70,8 +70,9 @@ class Planner {
   Planner(const Account& account, const Need& need, const client::Survey<Reservation>& owned,
           const Claims& claims, Viewpoint viewpoint)
       : account_(account), need_(need), owned_(owned), claims_(claims), viewpoint_(std::move(viewpoint)) {
-    for (const client::RegionStatus& status : owned_.regions)
-      regions_[status.region].failure = status.failure;
+    for (const client::RegionStatus& status : owned_.regions) {
+      if (may_have_zones(status.region)) regions_[status.region].failure = status.failure;
+    }
   }
 
   Outcome<Plans> run(client::SearchEffort effort) {
@@ -104,6 +105,13 @@ class Planner {
   }
 
  private:
+  // AWS names a zone after its region.
+  bool may_have_zones(const std::string& region) const {
+    return need_.zones.empty() || account_.capabilities().operator_sets_catalog ||
+           std::ranges::any_of(need_.zones,
+                               [&](const std::string& zone) { return zone.starts_with(region); });
+  }
+
   void read_block_limit() {
     const Outcome<std::optional<int>> limit = account_.provider->block_limit();
     if (limit) block_limit_ = *limit;
@@ -117,9 +125,9 @@ class Planner {
     }
     if (answering.empty()) return {};
     // What is not sold in the others may be in a region that could not be asked.
-    const bool has_gap = std::ranges::any_of(owned_.regions, &client::RegionStatus::is_gap);
-    Outcome<SoldShapes> sold =
-        find_shapes(*account_.provider, has_gap ? answering : need_.regions, need_.wanted());
+    const bool has_gap = std::ranges::any_of(statuses(), &client::RegionStatus::is_gap);
+    Outcome<SoldShapes> sold = find_shapes(
+        *account_.provider, has_gap || !need_.zones.empty() ? answering : need_.regions, need_.wanted());
     if (!sold && has_gap && sold.error().kind == Failure::Kind::refused) return {};
     if (!sold) return sold.error();
     if (!sold->not_sold.empty() && !has_gap) plans_.notes.push_back(sold->not_sold);
@@ -182,7 +190,6 @@ class Planner {
       RegionPlans& found = regions_.at(region.name);
       for (PlanContext& context : found.types) context.region = region;
       stage(found);
-      for (Plan& plan : found.plans) add_obstacle(found, plan);
       return Outcome<>();
     }));
     return {};
@@ -203,7 +210,7 @@ class Planner {
     return quota.shortfall(plan.instances()).value_or("");
   }
 
-  void add_obstacle(const RegionPlans& region, Plan& plan) const {
+  Plan weighed(const RegionPlans& region, Plan plan) const {
     for (const PlanContext& context : region.types) {
       for (PlanStep& step : plan.steps) {
         if (step.instance_type == context.hardware.instance_type) step.gpus_each = context.gpus_each();
@@ -214,33 +221,36 @@ class Planner {
     for (const PlanStep& step : plan.steps) {
       if (plan.obstacle.empty()) plan.obstacle = limit_broken_by(step, need_);
     }
+    if (bills_system_on_top(account_, need_, plan))
+      plan.risks.push_back(providers::system_charge(need_.platform));
+    return plan;
   }
 
   bool has_plan(const std::function<bool(const Plan&)>& is_meant) const {
     return std::ranges::any_of(regions_, [&](const auto& region) {
-      return std::ranges::any_of(region.second.plans,
-                                 [&](const Plan& plan) { return plan.obstacle.empty() && is_meant(plan); });
+      return std::ranges::any_of(region.second.plans, [&](const Plan& plan) {
+        return is_meant(plan) && weighed(region.second, plan).obstacle.empty();
+      });
     });
   }
 
   std::vector<client::RegionStatus> statuses() const {
-    std::vector<client::RegionStatus> all = owned_.regions;
-    for (client::RegionStatus& status : all) status.failure = regions_.at(status.region).failure;
+    std::vector<client::RegionStatus> all;
+    for (const client::RegionStatus& status : owned_.regions) {
+      if (regions_.contains(status.region))
+        all.push_back({status.region, regions_.at(status.region).failure});
+    }
     return all;
   }
 
   void gather() {
     plans_.regions = statuses();
     for (const auto& [name, region] : regions_) {
-      std::ranges::copy(region.plans, std::back_inserter(plans_.ranked));
+      for (const Plan& plan : region.plans) plans_.ranked.push_back(weighed(region, plan));
       std::ranges::copy(region.coverage, std::back_inserter(plans_.coverage));
       for (const std::string& note : region.notes) {
         if (std::ranges::count(plans_.notes, note) == 0) plans_.notes.push_back(note);
       }
-    }
-    for (Plan& plan : plans_.ranked) {
-      if (bills_system_on_top(account_, need_, plan))
-        plan.risks.push_back(providers::system_charge(need_.platform));
     }
   }
 

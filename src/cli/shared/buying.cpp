@@ -73,15 +73,6 @@ Result<buyer::Need> read_need(const Arguments& arguments, buyer::Need need) {
   return need;
 }
 
-Result<> look_up_zones(const Arguments& arguments, const buyer::Account& account, buyer::Need& need) {
-  if (need.zones.empty() || (!arguments.has("--zones") && !arguments.has("--regions"))) return {};
-  const buyer::Places places =
-      BERTH_TRY(buyer::find_zones(*account.provider, arguments.list("--regions"), need.zones));
-  need.regions = places.regions;
-  need.zones = places.zones;
-  return {};
-}
-
 Result<> check_not_too_late(const buyer::Need& need, Time now) {
   if (now <= need.last_start()) return {};
   if (need.start_by && *need.start_by < now)
@@ -211,7 +202,8 @@ json::Object order_json(Format format, const buyer::Order& order) {
           {"start_after", json::encode(need.start_after)},
           {"end_by", json::encode(need.end_by)},
           {"zones", json::encode(need.zones)},
-          {"max_price_per_gpu_hour", json::encode(need.max_price)}};
+          {"max_price_per_gpu_hour", json::encode(need.max_price)},
+          {"tags", json::encode(need.tags)}};
 }
 
 void print_order(Format format, const buyer::Order& order) {

@@ -14,9 +14,6 @@ namespace berth::cli {
 Options need_options();
 Result<buyer::Need> read_need(const Arguments& arguments, buyer::Need need);
 
-// Gives zones this account's names for them, and narrows the regions to theirs.
-Result<> look_up_zones(const Arguments& arguments, const buyer::Account& account, buyer::Need& need);
-
 Result<> check_not_too_late(const buyer::Need& need, Time now);
 
 // For a command that keeps trying: --poll, --once, a --timeout for the whole run, and finder_options().

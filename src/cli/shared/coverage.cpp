@@ -10,6 +10,7 @@
 #include <tuple>
 
 #include "base/core/text.h"
+#include "base/os/clock.h"
 #include "cli/output/terminal.h"
 
 namespace berth::cli {
@@ -111,12 +112,16 @@ std::string coverage_summary(const std::vector<Coverage>& coverage,
           ? ""
           : fmt::format(" from {} to {}", date_text(*dates.begin()), date_text(*dates.rbegin()));
   const std::string places = join({regions.begin(), regions.end()}, ", ");
-  if (covered == all) return fmt::format("Every start date{} was covered in {}.", range, places);
+  const bool passes_horizon = !range.empty() && *dates.rbegin() > os::wall_time() + client::kAwsHorizon;
+  const char* later = passes_horizon ? " AWS sells only eight weeks ahead, so more may come on sale." : "";
+  if (covered == all) return fmt::format("Every start date{} was covered in {}.{}", range, places, later);
   return fmt::format(
-      "This is a sample: {}% of the start dates{} were covered in {}. A better block may start on the "
-      "others, "
-      "and --thorough covers them all.",
-      covered * 100 / all, range, places);
+      "This is a sample: {}% of the start dates{} were covered in {}. {}, and --thorough covers them all.{}",
+      covered * 100 / all, range, places,
+      std::ranges::all_of(coverage, &Coverage::has_cheapest)
+          ? "The others have nothing cheaper than the cheapest found"
+          : "A better block may start on the others",
+      later);
 }
 
 }  // namespace berth::cli

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/core/text.h"
+#include "cli/output/terminal.h"
 
 namespace berth::cli {
 namespace {
@@ -97,6 +98,16 @@ Options limit_options() {
 Result<std::optional<Money>> read_max_price(const Arguments& arguments) {
   if (!arguments.has("--max-price-per-gpu-hour")) return std::optional<Money>();
   return std::optional(BERTH_TRY(arguments.money("--max-price-per-gpu-hour")));
+}
+
+void note_narrow_dates(std::optional<Time> first_start, Time last_start) {
+  constexpr Duration kAwsStart = 11 * kHour + 30 * kMinute;
+  if (!first_start ||
+      std::chrono::ceil<std::chrono::days>(*first_start - kAwsStart) + kAwsStart <= last_start)
+    return;
+  note(
+      "Blocks start and end at one time of day, on AWS 11:30 UTC, and these dates leave no room for that. "
+      "Allow a day more.");
 }
 
 }  // namespace berth::cli

@@ -17,4 +17,7 @@ Result<buyer::Wanted> read_wanted(const Arguments& arguments, buyer::Wanted want
 Options limit_options();
 Result<std::optional<Money>> read_max_price(const Arguments& arguments);
 
+// For when no block was found: a week does not fit between one midnight and the midnight a week later.
+void note_narrow_dates(std::optional<Time> first_start, Time last_start);
+
 }  // namespace berth::cli

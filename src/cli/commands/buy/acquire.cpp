@@ -3,6 +3,7 @@
 #include "base/core/text.h"
 #include "buyer/orders/follow.h"
 #include "cli/output/terminal.h"
+#include "cli/shared/acting.h"
 #include "cli/shared/buying.h"
 #include "cli/shared/coverage.h"
 #include "cli/shared/idle_terms.h"
@@ -27,6 +28,9 @@ Result<> revise(Order& order, const buyer::Need& need) {
   if (need.max_cost != old.max_cost && *need.max_cost < order.spent()) {
     return fail("order {} has already committed {}", order.name, describe_price(order.spent()));
   }
+  // A reservation that is asked for again must be asked for in the same words.
+  if (need.tags != old.tags && order.has_bought())
+    return fail("order {} has already bought, so its tags cannot change", order.name);
   if (order.ending == Order::Ending::expired && need.last_start() != old.last_start())
     order.ending = Order::Ending::none;
   order.need = need;
@@ -45,6 +49,8 @@ Result<buyer::Need> order_need(const Arguments& arguments, const std::optional<O
   if (need.instance_types.empty() && need.accelerators.empty())
     return fail("--accelerator is required: an order must say which GPUs it may buy");
   if (arguments.has("--allow-split")) need.allow_split = arguments.flag("--allow-split");
+  if (arguments.has("--tag")) need.tags = BERTH_TRY(read_tags(arguments));
+  BERTH_TRY(buyer::check_tags(need.tags));
   return need;
 }
 
@@ -55,6 +61,8 @@ std::string order_caveats(const Order& order, bool bills_extras) {
   for (const buyer::Purchase& purchase : order.purchases) {
     const buyer::PlanStep& step = purchase.step;
     if (!purchase.is_live()) continue;
+    text += fmt::format(" {} x {} in {}, from {} until {}.", step.count, step.instance_type, step.zone,
+                        format_time(step.span.start), format_time(step.span.end));
     bought_blocks = bought_blocks || step.action == buyer::PlanStep::Action::buy ||
                     step.action == buyer::PlanStep::Action::extend;
     if (step.shared_by.empty()) continue;
@@ -73,8 +81,10 @@ std::string describe_order(const Order& order, bool bills_extras) {
       return fmt::format("Order {} is filled: {}, for {}.{}", order.name, held, describe_price(order.spent()),
                          order_caveats(order, bills_extras));
     case Order::State::payment_pending:
-      return fmt::format("Order {} has {}, for {}. AWS has yet to confirm it; a payment may take 12 hours.{}",
-                         order.name, held, describe_price(order.spent()), order_caveats(order, bills_extras));
+      return fmt::format(
+          "Order {} has {}, for {}. AWS has yet to confirm it; a payment may take 12 hours, and running the "
+          "order again resumes the wait.{}",
+          order.name, held, describe_price(order.spent()), order_caveats(order, bills_extras));
     case Order::State::partial:
       return fmt::format("Order {} has only part of its plan: {}, for {}.", order.name, held,
                          describe_price(order.spent()));
@@ -265,7 +275,10 @@ Result<Exit> acquire(const Arguments& arguments) {
     BERTH_TRY(deliver(notifier, journal, *known, "stopped", stopped(*known, opened.error())));
   }
   buyer::Account account = BERTH_TRY(std::move(opened));
-  BERTH_TRY(look_up_zones(arguments, account, need));
+  // Its regions stay as they are: it must still find what was bought for it in the others.
+  if (!need.zones.empty() && (arguments.has("--zones") || arguments.has("--regions")))
+    need.zones = BERTH_TRY(buyer::find_zones(*account.provider, need.regions, need.zones)).zones;
+  if (!known) note_narrow_dates(need.start_after, need.last_start());
   // A name is fixed to its need, so a mistyped one must not take it.
   if (!known) BERTH_TRY(buyer::check_sold(account, need));
   if (!known && account.capabilities().has_json_api)
@@ -301,10 +314,11 @@ Commands acquire_commands() {
           "about to pass it takes the best that it has seen, unless you give --thorough.\n\n"
           "Exits with 0 once the order is filled, 4 if it is not, and 1 if it needs you.",
       .positionals = {{.name = "NAME", .help = "Your name for the order"}},
-      .options =
-          need_options() +
-          Options{{.name = "--allow-split", .help = "Allow plans of several purchases"}, yes_option()} +
-          notify_options() + standing_options(),
+      .options = need_options() +
+                 Options{{.name = "--allow-split", .help = "Allow plans of several purchases"},
+                         tag_option(),
+                         yes_option()} +
+                 notify_options() + standing_options(),
       .examples = {{"Buy the cheapest week of February",
                     "berth acquire train --gpus 128 --accelerator H100,H200 --days 7 --start-after "
                     "2027-02-01 --end-by 2027-03-01 --max-cost 150000 --yes"},

@@ -6,6 +6,7 @@
 #include "cli/output/terminal.h"
 #include "cli/shared/buying.h"
 #include "cli/shared/coverage.h"
+#include "cli/shared/wanted.h"
 
 namespace berth::cli {
 namespace {
@@ -82,7 +83,11 @@ Result<Exit> plan(const Arguments& arguments) {
   const buyer::Account account = BERTH_TRY(open_account(finder.client));
   const Time now = BERTH_TRY(account.provider_time());
   BERTH_TRY(check_not_too_late(need, now));
-  BERTH_TRY(look_up_zones(arguments, account, need));
+  if (!need.zones.empty()) {
+    const buyer::Places places = BERTH_TRY(buyer::find_zones(*account.provider, need.regions, need.zones));
+    need.regions = places.regions;
+    need.zones = places.zones;
+  }
 
   buyer::Claims claims;
   if (const Result<std::string> folder = buyer::Journal::default_folder(); folder && os::exists(*folder)) {
@@ -120,6 +125,7 @@ Result<Exit> plan(const Arguments& arguments) {
                  .when_empty = nothing_found("No way to get that was found", plans.regions)});
   if (format == Format::table) print_remarks(plans.ranked);
   if (!plans.coverage.empty()) note(coverage_summary(plans.coverage, account.capabilities()));
+  if (plans.ranked.empty()) note_narrow_dates(need.start_after, need.last_start());
   return status;
 }
 

@@ -183,8 +183,14 @@ Result<Exit> capacity_blocks(const Arguments& arguments) {
   for (const std::string& remark : remarks) note("Note: an offering " + remark);
   if (shortened) note(fmt::format("{} more; --all shows them.", found.items.size() - kTableRows));
   if (!found.coverage.empty()) note(coverage_summary(found.coverage, provider->capabilities()));
-  if (found.items.empty() && found.advice.empty() && !request.max_price)
+  if (found.items.empty() && found.lowest_price_refused) {
+    note(fmt::format("The lowest price that was seen is {} a GPU-hour.",
+                     dollars(*found.lowest_price_refused)));
+  } else if (found.items.empty() && found.advice.empty()) {
+    if (request.latest_end)
+      note_narrow_dates(request.earliest_start, *request.latest_end - found.request.hours * kHour);
     suggest_alternatives(*provider, BERTH_TRY(fleet_clock(arguments)).zone, found);
+  }
   BERTH_TRY(show_pictures(arguments, finder.client, found));
   return std::max(status, plans.status);
 }
