@@ -17,7 +17,7 @@ struct IdleSlots : testing::Test, BuyerRig {
 
   IdleReport review() {
     const KnownAccount only{
-        .client = unused_client, .provider = account.provider, .viewpoint = value_of(provider.viewpoint())};
+        .client = unused_client, .provider = account.provider, .viewpoint = *provider.viewpoint()};
     return value_of(review_idle({.known = {only}}, *journal, {}, policy));
   }
 
@@ -29,7 +29,7 @@ struct IdleSlots : testing::Test, BuyerRig {
 
   Reservation reservation = provider.make_reservation("east-a", 10);
   ShrinkPolicy policy;
-  const client::Client unused_client = value_of(client::Client::open({.endpoint_url = "http://127.0.0.1"}));
+  const client::Client unused_client = *client::Client::open({.endpoint_url = "http://127.0.0.1"});
 };
 
 TEST_F(IdleSlots, GoOnlyAfterAWholeWindow) {

@@ -78,6 +78,20 @@ def test_blocks_come_earliest_first_whoever_has_them(company, research, prod):
     assert header.endswith(",state,account_id,profile")
 
 
+@pytest.mark.parametrize("whom", [BOTH, ("--profile", "research")])
+def test_what_has_yet_to_start_is_counted_on_stderr(company, organization, research, prod, whom):
+    zone = {"AvailabilityZone": A, "AvailabilityZoneId": research.zone_id(A)}
+    organization.share(research.own_block(2, day(5), day(6), **zone), prod)
+    research.own_block(2, day(5), day(6), "payment-pending", AvailabilityZone=A)
+    research.own_block(2, day(5), day(6), "payment-failed", AvailabilityZone=A)
+    done = company("capacity", *whom, "-o", "json")
+    assert done.stdout.strip() == "[]"
+    assert "leaves out 2 reservations yet to start: add --active-only=false" in done.stderr
+    assert len(research.sent("DescribeCapacityReservations")) == len(research.regions)
+    for option in ("--active-only=false", "--blocks", "--available-only"):
+        assert "leaves out" not in company("capacity", *whom, option).stderr
+
+
 def test_accounts_are_asked_at_once_and_each_question_once(berth, organization):
     everyone = threading.Barrier(3, timeout=30)
 
@@ -159,6 +173,7 @@ def test_credentials_that_cannot_be_had_are_a_gap(company, research):
     ("words", "complaint"),
     [
         (["--profiles", "research,prud"], "did you mean"),
+        (["--profile", "research,prod"], "use --profiles"),
         (["--profiles", ""], "at least one name"),
         (["--profiles", ",".join(f"p{n}" for n in range(101))], "at most 100"),
         ([*BOTH, "--profile", "prod"], "--profile is for one account"),

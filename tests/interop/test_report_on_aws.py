@@ -312,6 +312,15 @@ def test_an_account_or_a_region_that_cannot_be_asked_is_unknown(cli, lab, prod):
     assert cli("report", "--profiles", "gone", status=1).stdout == ""
 
 
+def test_a_key_that_no_reservation_has_is_warned_of(cli, lab):
+    past_block(lab, 1, team="vision")
+    said = cli("report", *months(-2), "--by", "tag:Team,tag:project,tag:team").stderr
+    assert re.findall(r"have the tag (.*)", said.replace('"', "'")) == [
+        "'Team'; did you mean 'team'?",
+        "'project'",
+    ]
+
+
 def test_a_tag_stays_text(cli, lab):
     past_block(lab, 1, team='=HYPERLINK("x")\u009b')
     by = (*months(-2), "--by", "tag:team")

@@ -17,7 +17,8 @@ bool matches(const ListedReservation& listed, const ListingFilter& filter) {
     return reservation.is_block && !client::is_over(client::phase_of(reservation.state));
   // One that is cancelling still bills, so it is shown.
   const client::ReservationState state = client::state_of(reservation.state);
-  return state != expired && state != cancelled && (!filter.active_only || state == active) &&
+  const bool is_current = state == active || (filter.or_coming && client::is_coming(usability.phase));
+  return state != expired && state != cancelled && (!filter.active_only || is_current) &&
          (reservation.is_block || !filter.without_plain_reservations);
 }
 
@@ -33,6 +34,12 @@ std::vector<ListedReservation> choose_and_sort(std::vector<ListedReservation> ro
 }
 
 }  // namespace
+
+std::vector<std::string> states_for(const ListingFilter& filter) {
+  if (!filter.active_only) return {};
+  if (!filter.or_coming) return {"active"};
+  return {"active", "pending", "assessing", "delayed", "payment-pending", "scheduled"};
+}
 
 std::vector<ListedReservation> list_reservations(const std::vector<client::Reservation>& reservations,
                                                  const client::Viewpoint& viewpoint,

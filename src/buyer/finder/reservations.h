@@ -1,5 +1,8 @@
 #pragma once
 
+#include <string>
+#include <vector>
+
 #include "berth/finder.h"
 #include "buyer/finder/accounts.h"
 
@@ -16,7 +19,11 @@ struct ListingFilter {
   bool without_plain_reservations = false;
   bool active_only = false;
   int min_free = 0;
+  bool or_coming = false;  // with `active_only`, keeps those yet to start too
 };
+
+// Those that EC2 need list for the filter; empty for all.
+std::vector<std::string> states_for(const ListingFilter& filter);
 
 // Judges each and keeps those that match: the most free slots first, or with `blocks_only` the earliest.
 std::vector<ListedReservation> list_reservations(const std::vector<client::Reservation>& reservations,

@@ -118,7 +118,11 @@ Result<Finder> open_finder(const Arguments& arguments) {
     show_progress("Asking " + count_of(std::ssize(profiles), "account") + "...");
     return Finder{profiles.front().client, regions, std::move(profiles)};
   }
-  Finder finder{BERTH_TRY(client::Client::open(std::move(settings))), regions};
+  const client::Outcome<client::Client> only = client::Client::open(std::move(settings));
+  // A profile's name may have a comma, so this is said only when there is no such profile.
+  if (!only && arguments.declares("--profiles") && arguments.text("--profile").find(',') != std::string::npos)
+    return fail("{}\nTo ask several profiles, use --profiles.", only.error().message);
+  Finder finder{BERTH_TRY(only), regions};
   if (const std::string wanted = arguments.text("--account"); !wanted.empty()) {
     const std::string actual = BERTH_TRY(finder.client.identity()).account_id;
     if (actual != wanted) return fail("the credentials are for account {}, not {}", actual, quote(wanted));

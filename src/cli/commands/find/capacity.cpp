@@ -37,7 +37,7 @@ client::Outcome<Listing> find_capacity(const Arguments& arguments, const Finder&
   client::ReservationQuery query{.regions = finder.regions,
                                  .filters = {{"instance-type", arguments.list("--instance-types")}},
                                  .accelerated_only = arguments.flag("--gpu-only")};
-  if (filter.active_only) query.filters.push_back({"state", {"active"}});
+  if (filter.active_only) query.filters.push_back({"state", buyer::states_for(filter)});
   if (!finder.profiles.empty()) {
     const buyer::Accounts accounts = BERTH_TRY(identify_accounts(finder));
     return Listing{BERTH_TRY(buyer::list_reservations(accounts, query, filter))};
@@ -184,8 +184,12 @@ void spell_out_caveats(Format format, const Rows& rows) {
 Result<Exit> capacity(const Arguments& arguments) {
   const Finder finder = BERTH_TRY(open_finder(arguments));
   const Format format = output_format(arguments);
-  const Listing found =
-      BERTH_TRY(find_capacity(arguments, finder, BERTH_TRY(read_listing_filter(arguments))));
+  buyer::ListingFilter filter = BERTH_TRY(read_listing_filter(arguments));
+  filter.or_coming = true;
+  Listing found = BERTH_TRY(find_capacity(arguments, finder, filter));
+  const auto left_out = static_cast<std::int64_t>(std::erase_if(found.items, [&](const Listed& row) {
+    return filter.active_only && client::is_coming(row.usability.phase);
+  }));
   const Exit status = BERTH_TRY(report_regions(arguments, found.regions));
   if (!found.warning.empty()) warn(found.warning);
 
@@ -201,6 +205,10 @@ Result<Exit> capacity(const Arguments& arguments) {
     print_table(found.items);
   }
   spell_out_caveats(format, found.items);
+  if (left_out > 0) {
+    note(fmt::format("This leaves out {} yet to start: add --active-only=false.",
+                     count_of(left_out, "reservation")));
+  }
   if (format == Format::table && found.items.empty()) note_what_ec2_omits(finder, found.regions);
   return status;
 }

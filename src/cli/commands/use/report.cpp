@@ -192,6 +192,25 @@ void explain_unknowns(const std::vector<buyer::ReportEntry>& entries) {
   if (!lines.empty()) warn("some figures are unknown\n  " + join(lines, "\n  "));
 }
 
+// A misspelt key would put everything under (none).
+void warn_of_unused_tags(const std::vector<buyer::ReportEntry>& entries, const Groupings& groupings) {
+  constexpr std::string_view kPrefix = "tag:";
+  if (std::ranges::none_of(entries, &buyer::ReportEntry::has_all_tags)) return;
+  std::set<std::string> keys;
+  for (const buyer::ReportEntry& entry : entries) {
+    for (const auto& tag : entry.tags) keys.insert(tag.first);
+  }
+  for (const std::string& grouping : groupings) {
+    if (!grouping.starts_with(kPrefix)) continue;
+    const std::string key = grouping.substr(kPrefix.size());
+    if (keys.contains(key)) continue;
+    const auto alike =
+        std::ranges::find(keys, to_lower(key), [](const std::string& it) { return to_lower(it); });
+    warn(fmt::format("no reservation in this report is known to have the tag {}{}", quote(key),
+                     alike == keys.end() ? "" : fmt::format("; did you mean {}?", quote(*alike))));
+  }
+}
+
 Result<Exit> show_report(const Arguments& arguments) {
   const Groupings groupings = BERTH_TRY(read_groupings(arguments));
   const std::optional<Time> month = BERTH_TRY(read_month(arguments, "--month"));
@@ -218,6 +237,7 @@ Result<Exit> show_report(const Arguments& arguments) {
   }
   for (const std::string& line : report.notes) note(line);
   explain_unknowns(report.entries);
+  warn_of_unused_tags(report.entries, groupings);
   return report.has_gap && arguments.flag("--strict") ? Exit::incomplete : status;
 }
 
