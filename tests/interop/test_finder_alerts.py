@@ -125,6 +125,16 @@ def test_an_alerts_command_reaches_the_same_seller(buyer, market):
     assert shlex.split(alert["extension"]["command"])[-4:] == options
 
 
+def test_a_cutoff_and_an_end_that_are_due_together_are_said_once(buyer, market):
+    ending_block(market)
+    market.extension_hourly = Decimal("40.0001")
+    both = [*ONCE, "--before-end", "2h", "--before-cutoff", "2h"]
+    [line] = (line for line in buyer(*both).stdout.splitlines() if "alert: " in line)
+    assert "costs $3,840.01: " in line and "--max-cost 3840.01 " in line
+    alerts = alerts_in(buyer(*both, "-o", "json").stdout.splitlines())
+    assert [alert["moment"] for alert in alerts] == ["cutoff", "end"]
+
+
 def test_no_alert_waits_for_a_search(buyer, market):
     market.throttles = True
     for _ in range(12):

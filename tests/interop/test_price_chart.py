@@ -2,6 +2,7 @@
 
 import json
 import re
+import shlex
 from dataclasses import dataclass, field
 from datetime import date
 from html.parser import HTMLParser
@@ -220,6 +221,29 @@ def test_a_question_with_no_end_says_how_far_was_searched(buyer, file):
     assert Page.of(file).text.count(span) == 2
 
 
+def order_in(file):
+    return shlex.split(re.search(r"berth (acquire .*)", Page.of(file).text)[1])
+
+
+def test_the_pages_command_buys_the_best_offer_once(buyer, market, file):
+    market.offer("us-east-1a", 3, hourly=48)
+    market.offer("us-west-2a", 4, hourly=32.0001)
+    buyer(*WEEK, *starts(2, 6), "--html", file)
+    market.offer("us-west-2b", 4, hourly=16)
+    market.offer("us-west-2a", 5, hourly=16)
+    assert "yet to confirm" in buyer(*order_in(file), "--yes", status=4).stderr
+    buyer(*order_in(file), "--yes")
+    [sale] = market.sales
+    assert (sale.record["AvailabilityZone"], sale.record["StartDate"].date()) == ("us-west-2a", day(4).date())
+    assert (sale.count, sale.hours, f"{sale.cost:.4f}") == (16, 168, "86016.2688")
+
+
+def test_an_accelerator_that_is_not_sold_is_still_spelt_properly(buyer, market, file):
+    market.types_by_region = {region: [P5] for region in market.regions}
+    buyer("capacity-blocks", "--gpus", 8, "--accelerator", "h100,h200", "--days", 7, "--html", file)
+    assert "8 H100 or H200 GPUs" in Page.of(file).text
+
+
 def test_a_page_says_when_nothing_was_found_and_is_not_saved_when_nobody_answered(buyer, market, file):
     assert json.loads(buyer(*WEEK, *starts(2, 3), "--html", file, "-o", "json").stdout) == []
     page = Page.of(file)
@@ -253,7 +277,7 @@ def test_a_berth_server_has_its_own_days_and_terms(serve, file):
     assert "as of Mon 2027-01-04 10:00 +01:00" in page.text
     assert "Tue 2027-01-05 00:00 to 04:00 +01:00" in page.text
     assert "full refund until 1d before" in page.text and "refunded at 50%" in page.text
-    assert "cannot be cancelled" not in page.text
+    assert "cannot be cancelled" not in page.text and "acquire" not in page.text
 
 
 def test_half_a_year_of_a_free_fleet_wraps_and_crosses_a_clock_change(serve, file):
@@ -267,3 +291,5 @@ def test_half_a_year_of_a_free_fleet_wraps_and_crosses_a_clock_change(serve, fil
     page = Page.of(file)
     assert len(page.days_of("us-east-1")) == days and "free" in page.days_of("us-east-1")
     assert "paid" not in page.text and "refund" not in page.text
+    lab.berth(*ON_THE_HOUR[:-2], "--days", 1, "--start-after", "2027-01-06", "--html", file)
+    assert lab.berth.json(*order_in(file), "--yes")["state"] == "filled"

@@ -186,6 +186,18 @@ def test_a_sample_in_which_nothing_fits_is_not_none(on_aws, mock_aws):
     assert len(plans(on_aws.json(*question, "--start-after", date(15)))) == 1
 
 
+def test_the_name_that_the_table_prints_can_be_asked_for(on_aws):
+    found = plans(on_aws.json(*OF_TYPE, "ml.p5.48xlarge,p5.48xlarge", "--count", 16, "--strict"))
+    assert [plan["price_per_gpu_hour"] for plan in found] == [4.5, 6, 7]
+
+
+def test_the_page_says_that_plans_are_left_out(on_aws, tmp_path):
+    page = tmp_path / "blocks.html"
+    for question in (BLOCKS, BOTH):
+        on_aws(*question, "--html", page)
+        assert ("training plans are left out" in page.read_text()) == (question is BOTH)
+
+
 def test_none_and_not_sold_differ(on_aws):
     assert on_aws(*BOTH, "--start-after", date(20), "--strict").stdout.endswith(
         "No training plan offerings.\n"

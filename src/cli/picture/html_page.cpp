@@ -58,6 +58,13 @@ tr, .days { break-inside: avoid }
 .none { color: #4d5a67; box-shadow: inset 0 0 0 1px #e4e9ee }
 .skipped { color: #39444f; background: repeating-linear-gradient(135deg, #d3d9df 0 2px, #f4f6f8 2px 5px) }
 .failed { color: #8a1c12; background: #fbd9d3; font-weight: bold }
+code { display: block; overflow-wrap: anywhere; background: #f4f6f8; padding: .5em .8em }
+@media screen and (max-width: 40rem) {
+  .offers { font-size: .8em }
+  .offers .dates, .offers th.amount { white-space: normal }
+  .offers .dates { min-width: 8.6em }
+  .offers th, .offers td { padding-right: .5em }
+}
 @media print {
   body { font-size: 10pt; margin: 0; padding: 0; max-width: none }
   .wide { overflow: visible }
@@ -82,7 +89,10 @@ Html answer_section(const Picture& picture) {
                   describe_instances_of(picture.grid.types.front(), offering.count), offering.zone,
                   describe_span(picture.clock.zone, offering.start, offering.end));
   }
-  return Html("<div class=\"answer\">\n<p>{}</p>\n<p>{}</p>\n</div>\n", answer, describe_certainty(picture));
+  return Html("<div class=\"answer\">\n<p>{}</p>\n<p>{}{}</p>\n</div>\n", answer, describe_certainty(picture),
+              picture.omits_plans
+                  ? " SageMaker's training plans are left out of this page, and may be cheaper."
+                  : "");
 }
 
 Html question_section(const Picture& picture) {
@@ -131,6 +141,13 @@ Html offers_section(const Picture& picture) {
       left_out > 0 ? Html("<p>These are the cheapest of each type, and its soonest. Left out: {}.</p>\n",
                           count_of(left_out, "other offer"))
                    : Html());
+}
+
+Html order_section(const Picture& picture) {
+  return Html(
+      "<h2>To buy the best offer</h2>\n<p>For the same account, this orders those machines for those dates, "
+      "once, and pays no more than that fee.</p>\n<code>{}</code>\n",
+      picture.order);
 }
 
 Html day_cell(const Picture& picture, const PriceGrid::Type& type, const PriceGrid::Cell& cell) {
@@ -255,6 +272,7 @@ std::string html_page(const Picture& picture) {
   if (found_any) body += Html("<h2>Before you approve</h2>\n{}", html_list(picture.terms));
   body += question_section(picture);
   if (found_any) body += offers_section(picture);
+  if (!picture.order.empty()) body += order_section(picture);
   if (!picture.grid.types.empty()) body += days_section(picture);
   body += search_section(picture);
   return Html(R"(<!doctype html>

@@ -5,6 +5,7 @@
 #include <cerrno>
 #include <filesystem>
 
+#include "base/core/instance_type.h"
 #include "base/core/text.h"
 #include "base/os/descriptor.h"
 #include "base/os/environment.h"
@@ -14,6 +15,8 @@
 #include "cli/shared/bookings.h"
 #include "cli/shared/finder.h"
 #include "cli/shared/prices.h"
+#include "cli/shared/shell_word.h"
+#include "cli/shared/training_plans.h"
 
 namespace berth::cli {
 namespace {
@@ -27,10 +30,14 @@ bool locale_is_utf8() {
 
 std::string picture_title(const buyer::FoundBlocks& found) {
   buyer::Wanted wanted = found.request.wanted;
-  // Accelerators are spelt as the seller spells them.
+  // Accelerators are spelt as the seller spells them, or else as AWS does.
   for (const auto& [type, shape] : found.shapes) {
     if (const auto& devices = shape.hardware.accelerators)
       std::ranges::replace(wanted.accelerators, to_lower(devices->model), devices->model);
+  }
+  for (const InstanceType& type : builtin_instance_types()) {
+    const std::string model(type.accelerator.model);
+    std::ranges::replace(wanted.accelerators, to_lower(model), model);
   }
   const int hours = found.request.hours;
   return fmt::format("{} for {}", describe(wanted),
@@ -80,6 +87,22 @@ std::vector<std::string> describe_block_terms(const providers::Capabilities& sel
   return terms;
 }
 
+// An offering's id is of use only on the machine that searched, and not for long. Empty for what an order
+// cannot describe: part of a day, a block that starts at once, or a fee that is not in dollars.
+std::string order_command(const Arguments& arguments, const client::BlockOffering& offering, int hours) {
+  if (hours % 24 != 0 || offering.end - offering.start != hours * kHour || offering.currency != "USD")
+    return "";
+  const std::string start = format_time(offering.start);
+  const bool is_local = offering.zone_type == "local-zone" || offering.zone_type == "wavelength-zone";
+  return fmt::format(
+      "berth acquire {} --instance-type {} --count {} --days {} --region {} --zones {}{} --start-after {} "
+      "--end-by {} --max-cost {} --once{}",
+      shell_word(offering.instance_type + "-" + start.substr(0, start.find('T'))),
+      shell_word(offering.instance_type), offering.count, hours / 24, shell_word(offering.region),
+      shell_word(offering.zone), is_local ? " --allow-local-zones" : "", start, format_time(offering.end),
+      format_money(limit_for(Money{offering.upfront_fee_micros})), repeat_connection_options(arguments));
+}
+
 }  // namespace
 
 Options picture_options() {
@@ -104,17 +127,20 @@ Result<> show_pictures(const Arguments& arguments, const client::Client& client,
   const FleetClock clock = BERTH_TRY(fleet_clock(arguments));
   const providers::Capabilities seller = BERTH_TRY(capabilities_of(client));
   const api::Catalog policy = BERTH_TRY(catalog_of(client));
-  const Picture picture{
-      .grid =
-          buyer::price_grid(found, clock.zone, {clock.now, clock.now + policy.booking_horizon_days * kDay}),
-      .regions = found.regions,
-      .clock = clock,
-      .title = picture_title(found),
-      .conditions = conditions_of(found.request, seller, clock.zone),
-      .advice = found.advice,
-      .other_sizes = found.other_sizes,
-      .nothing = found.request.max_price ? "nothing on sale at that price" : "nothing on sale",
-      .terms = describe_block_terms(seller, policy, found.items)};
+  Picture picture{.grid = buyer::price_grid(found, clock.zone,
+                                            {clock.now, clock.now + policy.booking_horizon_days * kDay}),
+                  .regions = found.regions,
+                  .clock = clock,
+                  .title = picture_title(found),
+                  .conditions = conditions_of(found.request, seller, clock.zone),
+                  .advice = found.advice,
+                  .other_sizes = found.other_sizes,
+                  .nothing = found.request.max_price ? "nothing on sale at that price" : "nothing on sale",
+                  .terms = describe_block_terms(seller, policy, found.items),
+                  .omits_plans = wants_training_plans(arguments) && !seller.has_json_api,
+                  .has_cheapest = std::ranges::all_of(found.coverage, &client::Coverage::has_cheapest)};
+  if (const buyer::PriceGrid::Offer* best = picture.grid.cheapest())
+    picture.order = order_command(arguments, *best->offering, found.request.hours);
 
   if (arguments.flag("--chart")) {
     const std::string chart = "\n" + terminal_chart(picture, locale_is_utf8());

@@ -44,7 +44,8 @@ std::string describe_starts(const Picture& picture) {
 std::string describe_certainty(const Picture& picture) {
   using buyer::PriceGrid;
   if (picture.grid.types.empty() && !picture.advice.empty()) return picture.advice + ".";
-  bool complete = std::ranges::none_of(picture.regions, &client::RegionStatus::is_gap);
+  const bool all_answered = std::ranges::none_of(picture.regions, &client::RegionStatus::is_gap);
+  bool complete = all_answered;
   const auto is_covered = [](const PriceGrid::Cell& cell) {
     return cell.search == PriceGrid::Search::covered;
   };
@@ -53,6 +54,8 @@ std::string describe_certainty(const Picture& picture) {
       complete = complete && std::ranges::all_of(row.cells, is_covered);
   }
   if (complete) return fmt::format("Each region was searched for every start {}.", describe_starts(picture));
+  if (all_answered && picture.has_cheapest && picture.grid.cheapest() != nullptr)
+    return fmt::format("No cheaper block starts {}.", describe_starts(picture));
   return fmt::format("Not everything was searched, so {} may be on sale.",
                      picture.grid.cheapest() == nullptr ? "a block" : "a cheaper block");
 }

@@ -22,6 +22,8 @@ struct Picture {
   std::string other_sizes;         // those that were not searched for
   std::string nothing;             // what a covered day with no offer means
   std::vector<std::string> terms;  // what buying commits to, in sentences
+  std::string order;               // the command that buys the best offer, if there is one
+  bool omits_plans = false;        // training plans were listed too
 };
 
 // Fits 80 columns. Without `unicode`, it is drawn in ASCII.

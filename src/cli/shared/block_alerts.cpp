@@ -30,7 +30,7 @@ std::string_view name_of_quote(ExtensionQuote::State state) {
 
 // "in 1h30m, at Tue 2027-01-05 11:00 UTC", or once it has come "at Tue ...".
 std::string describe_moment(const BlockAlert& alert, Time time) {
-  const std::string at = "at " + describe_time(alert.terms.zone, time);
+  std::string at = "at " + describe_time(alert.terms.zone, time);
   if (time <= alert.now) return at;
   return fmt::format("in {}, {}", format_duration(std::chrono::ceil<std::chrono::minutes>(time - alert.now)),
                      at);
@@ -45,11 +45,17 @@ std::string extend_command(const Arguments& arguments, const BlockAlert& alert) 
   std::string line = fmt::format("berth extend {} {} 1", shell_word(block.id),
                                  alert.terms.step_hours == 1 ? "--hours" : "--days");
   if (state == on_sale && offering.currency == "USD")
-    line += " --max-cost " + format_money(Money{offering.upfront_fee_micros});
+    line += " --max-cost " + format_money(limit_for(Money{offering.upfront_fee_micros}));
   line += " --region " + shell_word(block.region);
   if (const std::string& profile = alert.block.origin.profile; !profile.empty())
     line += " --profile " + shell_word(profile);
   return line + repeat_connection_options(arguments);
+}
+
+// As the command's limit reads.
+std::string describe_cost(client::BlockOffering offering) {
+  offering.upfront_fee_micros = limit_for(Money{offering.upfront_fee_micros}).micros;
+  return offering.upfront_fee_micros == 0 ? "is free" : "costs " + describe_fee(offering);
 }
 
 std::string describe_extension(const Arguments& arguments, const BlockAlert& alert) {
@@ -59,9 +65,7 @@ std::string describe_extension(const Arguments& arguments, const BlockAlert& ale
   const std::string command = extend_command(arguments, alert);
   switch (state) {
     case on_sale:
-      return fmt::format("Another {} {}: {}", unit,
-                         offering.upfront_fee_micros == 0 ? "is free" : "costs " + describe_fee(offering),
-                         command);
+      return fmt::format("Another {} {}: {}", unit, describe_cost(offering), command);
     case not_on_sale:
       return fmt::format("Another {} is not on sale now.", unit);
     case bought:
@@ -78,7 +82,7 @@ std::string describe_extension(const Arguments& arguments, const BlockAlert& ale
 
 std::string describe_ending(const BlockAlert& alert) {
   const Time terminate_at = alert.terms.timetable.terminate_at.value();
-  const std::string ending =
+  std::string ending =
       fmt::format("Termination of its instances {} {}.", terminate_at > alert.now ? "begins" : "began",
                   describe_moment(alert, terminate_at));
   if (alert.now >= alert.terms.cutoff) return ending;

@@ -26,4 +26,9 @@ std::string repeat_connection_options(const Arguments& arguments) {
   return words;
 }
 
+Money limit_for(Money fee) {
+  constexpr std::int64_t kCent = 10'000;
+  return {(fee.micros + kCent - 1) / kCent * kCent};
+}
+
 }  // namespace berth::cli

@@ -2,6 +2,7 @@
 
 #include <string>
 
+#include "base/core/money.h"
 #include "cli/framework/command.h"
 
 namespace berth::cli {
@@ -12,5 +13,8 @@ std::string shell_word(const std::string& text);
 // Those of --profile, --endpoint-url and --ca-bundle that were given, for the end of such a command, which
 // might otherwise reach another account. Berth and `aws` spell them alike.
 std::string repeat_connection_options(const Arguments& arguments);
+
+// The --max-cost of a command that is to pay this fee: rounded up to a cent.
+Money limit_for(Money fee);
 
 }  // namespace berth::cli

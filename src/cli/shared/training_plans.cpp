@@ -1,6 +1,7 @@
 #include "cli/shared/training_plans.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "base/core/text.h"
 #include "cli/output/ec2_json.h"
@@ -138,9 +139,21 @@ Options training_plan_options() {
            .repeat = Repeat::list}};
 }
 
+bool wants_training_plans(const Arguments& arguments) {
+  return arguments.flag("--training-plans") || arguments.has("--target-resources");
+}
+
+void accept_sagemaker_names(std::vector<std::string>& types) {
+  constexpr std::string_view kPrefix = "ml.";
+  for (std::string& type : std::exchange(types, {})) {
+    if (type.starts_with(kPrefix) && type != kPrefix) type.erase(0, kPrefix.size());
+    if (std::ranges::count(types, type) == 0) types.push_back(type);
+  }
+}
+
 ListedPlans list_training_plans(const Arguments& arguments, const Finder& finder,
                                 const buyer::FoundBlocks& blocks, int hours) {
-  if (!arguments.flag("--training-plans") && !arguments.has("--target-resources")) return {};
+  if (!wants_training_plans(arguments)) return {};
   const client::TrainingPlanQuery query = plan_query(arguments, blocks, hours);
   show_progress("Asking SageMaker for training plans...");
   const auto found = client::find_training_plans(finder.client, query);

@@ -13,6 +13,11 @@ namespace berth::cli {
 
 Options training_plan_options();
 
+bool wants_training_plans(const Arguments& arguments);
+
+// Takes SageMaker's names for types, such as ml.p5.48xlarge, as EC2's.
+void accept_sagemaker_names(std::vector<std::string>& types);
+
 struct ListedPlans {
   bool were_wanted = false;
   std::vector<client::TrainingPlanOffering> items;  // in the order of --sort

@@ -157,6 +157,7 @@ void suggest_alternatives(providers::Provider& provider, const TimeZone& zone,
 Result<Exit> capacity_blocks(const Arguments& arguments) {
   buyer::BlockRequest request = BERTH_TRY(read_block_request(arguments));
   request.effort.tell_progress = progress_teller();
+  if (wants_training_plans(arguments)) accept_sagemaker_names(request.wanted.instance_types);
   BERTH_TRY(check_picture_options(arguments));
   const Finder finder = BERTH_TRY(open_finder(arguments));
   const auto provider = BERTH_TRY(providers::open(finder.client));

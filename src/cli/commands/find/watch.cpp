@@ -1,5 +1,6 @@
 #include "buyer/watch/watch.h"
 
+#include <algorithm>
 #include <functional>
 #include <set>
 #include <span>
@@ -163,6 +164,12 @@ WatchEvent alert_event(const Arguments& arguments, Time time, const std::vector<
   json::Array& items = event.document["alerts"].emplace_array();
   for (const buyer::BlockAlert& alert : alerts) {
     items.push_back(alert_json(arguments, alert));
+    // Each tells of both moments, so people need only one.
+    const auto is_its_cutoff = [&](const buyer::BlockAlert& other) {
+      return other.moment == buyer::Moment::cutoff &&
+             other.block.reservation.id == alert.block.reservation.id;
+    };
+    if (alert.moment == buyer::Moment::end && std::ranges::any_of(alerts, is_its_cutoff)) continue;
     event.lines.emplace_back("alert", describe_alert(arguments, alert));
   }
   return event;
