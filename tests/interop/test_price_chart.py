@@ -238,6 +238,16 @@ def test_the_pages_command_buys_the_best_offer_once(buyer, market, file):
     assert (sale.count, sale.hours, f"{sale.cost:.4f}") == (16, 168, "86016.2688")
 
 
+def test_a_sample_that_hides_nothing_cheaper_says_so(buyer, market, file):
+    market.returns = "cheapest"
+    for offset in range(1, 56):
+        for zone in "abc":
+            market.offer("us-east-1" + zone, offset, hourly=40 + offset * 7 % 11)
+    chart = chart_in(buyer(*WEEK, *starts(1, 55), "--chart", "--html", file).stdout)
+    assert "?" in days_of(chart, "us-east-1")
+    assert f"No cheaper block starts from {dated(1)} to {dated(55)}." in Page.of(file).text
+
+
 def test_an_accelerator_that_is_not_sold_is_still_spelt_properly(buyer, market, file):
     market.types_by_region = {region: [P5] for region in market.regions}
     buyer("capacity-blocks", "--gpus", 8, "--accelerator", "h100,h200", "--days", 7, "--html", file)

@@ -24,6 +24,7 @@ struct Picture {
   std::vector<std::string> terms;  // what buying commits to, in sentences
   std::string order;               // the command that buys the best offer, if there is one
   bool omits_plans = false;        // training plans were listed too
+  bool has_cheapest = false;       // no date that was left out can have a lower fee
 };
 
 // Fits 80 columns. Without `unicode`, it is drawn in ASCII.
