@@ -116,6 +116,11 @@ class SplitFinder {
 
   void add_plans() {
     region_.note(find_smaller());
+    // Once there is a plan, a riskier one is not worth waiting for.
+    if (has_plan([&](const Plan& plan) { return !need_.max_cost || plan.cost() <= need_.max_cost; })) {
+      effort_.may_wait = nullptr;
+      last_resort_ = false;
+    }
     find_consecutive();
   }
 
@@ -231,7 +236,7 @@ class SplitFinder {
   const PlanContext& context_;
   const Need& need_;
   client::SearchEffort effort_;
-  const bool last_resort_;
+  bool last_resort_;
 };
 
 // Says whether there may be such a quota.
