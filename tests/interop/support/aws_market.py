@@ -303,7 +303,8 @@ class AwsMarket(MockAws):
         block = self.own_block(count, offering["StartDate"], offering["EndDate"], "payment-pending")
         block |= {"AvailabilityZone": stock.zone, "InstanceType": stock.instance_type}
         block |= {"Due": self.payment_ticks, "Size": count, "Stock": lambda: stock}
-        block["Tags"] += call.parameters["TagSpecifications"][0]["Tags"]
+        for wanted in call.parameters.get("TagSpecifications", []):
+            block["Tags"] += wanted["Tags"]
         self.sales.append(
             Sale(block, count, offering["CapacityBlockDurationHours"], Decimal(offering["UpfrontFee"]))
         )

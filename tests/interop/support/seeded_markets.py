@@ -6,7 +6,7 @@ from decimal import Decimal
 from functools import cached_property
 from typing import Literal
 
-from support.aws_market import BLOCK_REGIONS, GPUS, P5, AwsMarket, Stock, region_of_zone
+from support.aws_market import BLOCK_REGIONS, GPUS, P5, AwsMarket, Stock
 from support.mock_aws import day
 
 HORIZON_DAYS = 56
@@ -95,10 +95,8 @@ class Scenario:
 
     @property
     def lowest_fees(self) -> list[Decimal]:
-        """The sweep's, less a size that Berth leaves out because a region that it asks sells a larger."""
-        regions = set(map(region_of_zone, self.question.zones)) or self.types_by_region
-        sells_larger = any(P5 in self.types_by_region[region] for region in regions)
-        return [fee for name, fee in self.sweep.items() if name != SMALL_P5 or not sells_larger]
+        """The sweep's, less the size that Berth leaves out because a larger needs fewer machines."""
+        return [fee for name, fee in self.sweep.items() if name != SMALL_P5]
 
     @property
     def cheapest(self) -> Decimal:
