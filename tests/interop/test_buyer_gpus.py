@@ -326,3 +326,14 @@ def test_an_empty_answer_says_what_stood_in_the_way(buyer, market):
 
 def test_a_type_that_would_need_too_many_machines_is_no_gap_on_a_berth_server(server):
     assert server.operator.berth.json("capacity-blocks", "--gpus", 128, "--days", 7, "--strict")
+
+
+def test_an_accelerator_that_is_not_sold_in_blocks_is_named(buyer, market):
+    market.new_types["g6.48xlarge"] = {
+        "SupportedUsageClasses": ["on-demand"],
+        "GpuInfo": {"Gpus": [{"Name": "L4", "Manufacturer": "NVIDIA", "Count": 8}]},
+    }
+    market.offer("us-east-1a", 3)
+    words = ("capacity-blocks", "--gpus", 8, "--days", 1)
+    assert "does not sell g6.48xlarge in blocks" in buyer(*words, "--accelerator", "h100,l4").stderr
+    assert "g6.48xlarge" not in buyer(*words).stderr

@@ -196,7 +196,8 @@ def test_the_manuals_policy_is_every_action_that_the_client_names():
     session = botocore.session.get_session()
     called = {
         f"{service.replace('-', '')}:{action}"
-        for service in ("ec2", "pricing", "service-quotas")
+        for service in ("ec2", "pricing", "sagemaker", "service-quotas")
         for action in words & set(session.get_service_model(service).operation_names)
     }
+    called.remove("sagemaker:DeleteTags")  # The client's action of that name is EC2's.
     assert {action for statement in statements for action in statement["Action"]} == called

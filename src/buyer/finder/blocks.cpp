@@ -138,7 +138,6 @@ class BlockSurvey {
     for (const client::BlockFindings& one : findings) {
       if (is_too_many(one)) {
         left_out_.insert(fmt::format("{}: {}", one.coverage.instance_type, one.failure->message));
-        found_.shapes.erase(one.coverage.instance_type);
         continue;
       }
       found_.items.insert(found_.items.end(), one.offerings.begin(), one.offerings.end());
@@ -154,7 +153,9 @@ class BlockSurvey {
   void explain_what_is_never_sold() {
     std::vector<std::string> reasons;
     if (!sold_.not_sold.empty()) reasons.push_back(sold_.not_sold);
-    if (found_.shapes.empty() || !request().wanted.instance_types.empty())
+    // Of all the GPUs that there are, most are not sold in blocks.
+    const bool is_named = !request().wanted.instance_types.empty() || !request().wanted.accelerators.empty();
+    if (is_named || found_.coverage.empty())
       reasons.insert(reasons.end(), left_out_.begin(), left_out_.end());
     for (const std::string& type : unpriced_)
       reasons.push_back(fmt::format(
