@@ -123,6 +123,7 @@ bool BlockDates::note_dates_refused(const Step& step) {
 
 std::int64_t BlockDates::floor_of(int day) const {
   const Floor& floor = floors_[day];
+  // Today's blocks are longer or shorter than the others, so their fees bound nothing about their rates.
   const bool has_other_lengths = wanted_.by_rate && first_day_ + day * kDay <= now_;
   if (has_other_lengths || (!may_be_earliest_ && !may_be_cheapest_)) return floor.certain;
   return std::max(floor.certain, std::min(may_be_earliest_ ? floor.if_earliest : kNoFee,
@@ -239,6 +240,7 @@ std::optional<BlockDates::Step> BlockDates::next(double to_beat, bool spread) co
     std::optional<Step> step = step_for_gap(first, last, to_beat, spread);
     // Only a day that cannot be asked about alone has no search left. Those after it may.
     if (!step) last = first;
+    // A listing is filled in only once nothing can undercut the best of it.
     if (step && goal_ == BlockGoal::cheapest_of_each_day && hides_no_cheaper[first] && hides_no_cheaper[last])
       step->remoteness += 2 * kLastResort;
     if (step && (!best || step->remoteness < best->remoteness)) best = std::move(step);
