@@ -16,6 +16,7 @@ BERTH_ENUM(Form, on_demand, reservations, blocks, pods, subscriptions)
 BERTH_ENUM(State, scheduled, active, expired, cancelled)
 BERTH_ENUM(InstanceState, pending, running, stopping, stopped, shutting_down, terminated)
 BERTH_ENUM(Health, healthy, failed, restoring)
+BERTH_ENUM(Scheduler, kubernetes, slurm)
 BERTH_ENUM(Role, viewer, member, admin)
 BERTH_ENUM(UserOrigin, added, key, single_sign_on)
 

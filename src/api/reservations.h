@@ -43,9 +43,11 @@ struct Association {
   int delivered = 0;  // Nodes chosen for the cluster, whether it has them yet or not.
   int ready = 0;      // Those that the driver has joined or the cluster's controller has reported.
   std::optional<std::string> waiting_for;
-  static constexpr std::array kAddedLater{"ready"};
+  Names nodes;                        // On Slurm, those that it has or, before its start, is to get.
+  std::optional<std::string> sbatch;  // On Slurm, the command that submits a job to them.
+  static constexpr std::array kAddedLater{"ready", "nodes", "sbatch"};
 };
-BERTH_REPLY(Association, cluster, count, delivered, ready, waiting_for)
+BERTH_REPLY(Association, cluster, count, delivered, ready, waiting_for, nodes, sbatch)
 
 // What a day costs with as many slots unused as now.
 struct DailyIdleCost {

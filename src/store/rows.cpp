@@ -48,7 +48,7 @@ BERTH_STORED_FIELDS(ledger::Timetable, it.warn_at, it.terminate_at, it.held_unti
 BERTH_STORED_FIELDS(ledger::Placement, it.island, it.count, it.used, it.short_by, it.at_risk, it.host);
 BERTH_STORED_FIELDS(ledger::Period, it.span, it.rate, it.fee, it.bought_at, it.months, it.offering_id);
 BERTH_STORED_FIELDS(ledger::Instalment, it.month, it.amount, it.charged);
-BERTH_STORED_FIELDS(ledger::Association, it.cluster, it.count, it.delivered);
+BERTH_STORED_FIELDS(ledger::Association, it.cluster, it.count, it.delivered, it.named, it.ends_in_slurm);
 BERTH_STORED_FIELDS(ledger::PodShape, it.accelerator, it.gpus, it.millicpus, it.memory_mib);
 BERTH_STORED_FIELDS(ledger::Hourly, it.added, it.taken_back);
 BERTH_STORED_FIELDS(ledger::PodTerms, it.cluster, it.namespaces, it.shape, it.idle_rate, it.used, it.short_by,
@@ -75,7 +75,8 @@ BERTH_STORED_FIELDS(ledger::Machine, it.platform, it.tenancy, it.market, it.pref
                     it.batch_id, it.launch_index, it.client_token, it.details, it.protection, it.restarting,
                     it.access, it.gpus, it.unreleased);
 BERTH_STORED_FIELDS(ledger::Membership, it.cluster, it.joined, it.gave_up);
-BERTH_STORED_FIELDS(ledger::ClusterNode, it.membership);
+BERTH_STORED_FIELDS(ledger::Lease, it.open_until, it.clear_at);
+BERTH_STORED_FIELDS(ledger::ClusterNode, it.membership, it.lease, it.ends_by_itself);
 BERTH_STORED_FIELDS(ledger::Host, it.membership, it.adopted, it.awaited_node, it.forced_out_at);
 BERTH_STORED_FIELDS(ledger::Instance, it.id, it.serial, it.account, it.use, it.state, it.reason_code,
                     it.reason, it.launched_at, it.changed_at, it.region, it.zone, it.instance_type, it.tags,
@@ -89,7 +90,8 @@ BERTH_STORED_FIELDS(ledger::Node, it.id, it.health, it.reason, it.generation, it
                     it.orders, it.cluster, it.pod_millicpus, it.pod_memory_mib);
 BERTH_STORED_FIELDS(ledger::Maintenance, it.id, it.serial, it.state, it.island, it.count, it.node, it.window,
                     it.held_from, it.holder, it.forced, it.reason, it.nodes, it.set_aside);
-BERTH_STORED_FIELDS(ledger::Cluster, it.id, it.serial, it.account, it.grants, it.connected);
+BERTH_STORED_FIELDS(ledger::Cluster, it.id, it.serial, it.account, it.grants, it.connected, it.scheduler,
+                    it.roster);
 BERTH_STORED_FIELDS(ledger::PodName, it.uid, it.name_space, it.name);
 BERTH_STORED_FIELDS(ledger::Site, it.island, it.host);
 BERTH_STORED_FIELDS(ledger::PodSlot, it.id, it.serial, it.account, it.cluster, it.region, it.reservation_id,
@@ -100,7 +102,7 @@ BERTH_STORED_FIELDS(ledger::WaitingRequest, it.id, it.serial, it.account, it.use
                     it.created_at, it.finished_at, it.region, it.zone, it.gpus, it.accelerator,
                     it.instance_type, it.count, it.length, it.earliest_start, it.latest_start, it.max_total,
                     it.tags, it.choices, it.gpus_wanted, it.passed_over, it.reason, it.set_aside,
-                    it.ever_passed_over);
+                    it.ever_passed_over, it.cluster);
 BERTH_STORED_FIELDS(ledger::Counters, it.now, it.last_serial, it.id_seed, it.down_until);
 BERTH_STORED_FIELDS(ledger::Event, it.serial, it.id, it.time, it.account, it.region, it.source, it.type,
                     it.resource, it.detail, it.user, it.actor, it.actor_account);

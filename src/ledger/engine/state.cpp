@@ -113,6 +113,11 @@ const ClusterState& State::cluster_state(const ClusterName& cluster) const {
   return find_or_empty(clusters_, cluster);
 }
 
+Time State::named_from(const NodeName& node) const {
+  const std::multiset<Time>& starts = find_or_empty(named_starts_, node);
+  return starts.empty() ? kForever : *starts.begin();
+}
+
 const BySerial<Instance>& State::instances_in(const ReservationId& reservation_id) const {
   return find_or_empty(instances_by_reservation_, reservation_id);
 }

@@ -244,6 +244,9 @@ class State {
   // It is worked out at the first call, and kept true from then on, so those with no limits cost nothing.
   const Spending& spending(const Spender& spender) const;
 
+  // The start of the first booking that the node is named for, or kForever.
+  Time named_from(const NodeName& node) const;
+
   const BySerial<PodSlot>& future_slots() const { return future_slots_; }
   const BySerial<PodSlot>& slots_at_risk() const { return slots_at_risk_; }
   const BySerial<PodSlot>& homeless_slots() const { return homeless_slots_; }
@@ -318,6 +321,7 @@ class State {
   Table<BySerial<PodSlot>> slots_by_host_;
   Table<BySerial<PodSlot>> idle_slots_;
   Table<std::map<SlotKind, int>> slot_counts_;
+  Table<std::multiset<Time>> named_starts_;  // by node
   BySerial<PodSlot> future_slots_;
   BySerial<PodSlot> slots_at_risk_;
   BySerial<PodSlot> homeless_slots_;

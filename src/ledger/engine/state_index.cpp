@@ -191,6 +191,11 @@ void State::index(const Reservation& reservation, int sign) {
     enter(clusters_[reservation.pods().cluster].reservations, reservation, sign);
   for (const Association& association : reservation.associations) {
     enter(clusters_[association.cluster].reservations, reservation, sign);
+    for (const NodeName& node : association.named) {
+      std::multiset<Time>& starts = named_starts_[node];
+      if (sign > 0) starts.insert(reservation.span.start);
+      if (sign < 0) starts.extract(reservation.span.start);
+    }
   }
   if (reservation.state != ReservationState::active || reservation.placements.empty()) return;
   Pool& pool = pools_.at({reservation.zone, reservation.instance_type});

@@ -133,6 +133,7 @@ struct BookBlocks {
   Time until{};        // every date starts before it
   std::optional<Money> max_total;
   Tags tags;
+  ClusterName cluster;  // if there is one, it books whole nodes that the cluster can get, and hands them over
 };
 Decision<std::vector<std::string>> decide(Transaction& tx, const BookBlocks& command);
 
@@ -297,6 +298,27 @@ struct ReportClusterNodes {
 };
 Decision<> decide(Transaction& tx, const ReportClusterNodes& command);
 
+// The same for Slurm. It also renews the queue's leases, and names the nodes of the cluster's bookings.
+// Every node in it must be fenced already. Repeating it is harmless.
+struct ReportQueue {
+  struct Member {
+    NodeName name;
+    Time lease_until{};  // how far ahead the queue would like it; a past time asks for no lease
+    Time fenced_from{};  // no job that Slurm may yet start there ends later; a past time if none can start
+    std::optional<Time> busy_until;  // when the last of its jobs ends, not counting those of bookings
+  };
+  struct Booking {
+    ReservationId id;
+    Time ends_at = kForever;  // of its reservation in Slurm
+    bool used = false;        // a job has run in it or waits to, or none could
+  };
+  ClusterName cluster;
+  std::vector<Member> nodes;
+  std::vector<Booking> bookings;
+  Time watched_since{};  // without a break; what began earlier may have been used unseen
+};
+Decision<> decide(Transaction& tx, const ReportQueue& command);
+
 // Finds a pod a reserved slot, or else unreserved room, and replies with the slot's id. Repeating it for
 // the same uid gives the same slot.
 struct ClaimSlot {
@@ -411,9 +433,12 @@ Decision<> decide(Transaction& tx, const NotePayment& command);
 struct RegisterCluster {
   ClusterName name;
   AccountId account;
+  Scheduler scheduler = Scheduler::kubernetes;
 };
 Decision<> decide(Transaction& tx, const RegisterCluster& command);
 
+// On Slurm the name is user:NAME, group:NAME or account:NAME, and a bare one is a user's. All of an account's
+// grants must be of one kind, since a Slurm reservation cannot be for either of two.
 struct GrantNamespace {
   ClusterName cluster;
   std::string name_space;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <optional>
 #include <string>
 #include <variant>
 #include <vector>
@@ -80,9 +81,19 @@ struct Membership {
   bool operator==(const Membership&) const = default;
 };
 
-// A reservation's node, handed to a cluster.
+// A Slurm queue's right to an unsold node. The instance's hold lasts until `clear_at`, unless that was sold.
+struct Lease {
+  Time open_until{};  // the queue may start jobs that end by then
+  Time clear_at{};    // when every job that Slurm has started, or still may, is gone, turnaround included
+
+  bool operator==(const Lease&) const = default;
+};
+
+// A node that is handed to a cluster: a reservation's, or with a lease nobody's.
 struct ClusterNode {
   Membership membership;
+  std::optional<Lease> lease;
+  bool ends_by_itself = false;  // Slurm has ended its jobs on time, so its drain needs no controller
 
   bool operator==(const ClusterNode&) const = default;
 };
@@ -144,6 +155,8 @@ struct Instance {
   Machine& machine() { return std::get<Machine>(use); }
   const Host& host() const { return std::get<Host>(use); }
   Host& host() { return std::get<Host>(use); }
+  const ClusterNode& cluster_node() const { return std::get<ClusterNode>(use); }
+  ClusterNode& cluster_node() { return std::get<ClusterNode>(use); }
 
   // Whatever its use.
   Role role() const;
@@ -154,6 +167,8 @@ struct Instance {
   bool is_spot() const { return role() == Role::machine && machine().market == Market::spot; }
 
   bool is_slice() const { return host_number != 0 && role() == Role::machine; }
+  bool is_lease() const { return role() == Role::cluster_node && cluster_node().lease.has_value(); }
+  const Lease& lease() const { return cluster_node().lease.value(); }  // it must be one
   bool hosts_pods() const { return role() == Role::host && !cluster().empty(); }
   bool hosts_machines() const { return role() == Role::host && cluster().empty(); }
   Site site() const { return {island, host_number}; }

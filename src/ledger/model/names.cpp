@@ -33,6 +33,7 @@ BERTH_NAMES(Preference::reservations_only, "open", "none", "capacity-reservation
 BERTH_NAMES(Role::host, "machine", "cluster-node", "pod-host")
 BERTH_NAMES(Tenure::overdue, "none", "slot", "hold", "interruptible", "overdue")
 BERTH_NAMES(OrderAction::warn, "provision", "start", "stop", "release", "join", "leave", "drain", "warn")
+BERTH_NAMES(Scheduler::slurm, "kubernetes", "slurm")
 BERTH_NAMES(Health::restoring, "healthy", "failed", "restoring")
 BERTH_NAMES(Code::suspended, "InvalidParameterValue", "InvalidParameterCombination", "Unsupported",
             "UnsupportedOperation", "UnauthorizedOperation", "InsufficientInstanceCapacity",

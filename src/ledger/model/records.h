@@ -150,12 +150,19 @@ struct Maintenance {
   bool operator==(const Maintenance&) const = default;
 };
 
+enum class Scheduler : std::uint8_t { kubernetes, slurm };
+
 struct Cluster {
   ClusterName id;
   Serial serial = 0;
   AccountId account;                        // pays for pods in namespaces granted to nobody
-  std::map<std::string, AccountId> grants;  // by namespace
+  std::map<std::string, AccountId> grants;  // by namespace; on Slurm, user:NAME, group:NAME or account:NAME
   bool connected = false;                   // a controller has reported its nodes
+  Scheduler scheduler = Scheduler::kubernetes;
+
+  // The nodes that Slurm knows, each with when it was first reported. One stays here while it is away in
+  // another cluster or with machines, so that it can be joined again.
+  std::map<NodeName, Time> roster;
 
   bool operator==(const Cluster&) const = default;
 };
@@ -248,6 +255,7 @@ struct WaitingRequest {
   std::string reason;                   // why it ended unfilled
   SetAside set_aside;
   bool ever_passed_over = false;  // its owner is told only the first time
+  ClusterName cluster;            // that the block is to be handed to, if any
 
   Span wanted() const { return {earliest_start, latest_start + length}; }
   bool operator==(const WaitingRequest&) const = default;

@@ -68,6 +68,10 @@ struct Association {
   int count = 0;
   int delivered = 0;  // nodes that are in the cluster or joining it
 
+  // Slurm reserves by name, and ahead, so that a booking starts even if the controller is away.
+  std::vector<NodeName> named;    // the nodes that it is still to get, as planned at the last report
+  Time ends_in_slurm = kForever;  // when Slurm will end its jobs, as last reported
+
   bool operator==(const Association&) const = default;
 };
 
