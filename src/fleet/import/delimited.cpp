@@ -56,7 +56,7 @@ Row used_cells(const Row& row, const Columns& columns) {
 
 }  // namespace
 
-Parsed<Table> read_delimited(std::string_view text, const Mappings& mappings) {
+Parsed<Table> read_delimited(std::string_view text, const Mappings& mappings, Findings& findings) {
   RecordReader reader = find_header(text, mappings);
   Table table;
   table.header = BERTH_TRY(reader.next());
@@ -69,8 +69,7 @@ Parsed<Table> read_delimited(std::string_view text, const Mappings& mappings) {
   for (const auto& [property, column] : table.columns) {
     uses.push_back(fmt::format("{} from {}", field_name(property), quote(table.header.cells[column.index])));
   }
-  table.notes.push_back(
-      fmt::format("Under the header on line {}, read {}.", table.header.line, join(uses, ", ")));
+  findings.note(fmt::format("Under the header on line {}, read {}.", table.header.line, join(uses, ", ")));
 
   std::vector<std::string> skipped;
   while (!reader.done()) {
@@ -92,8 +91,8 @@ Parsed<Table> read_delimited(std::string_view text, const Mappings& mappings) {
   table.header = used_cells(table.header, table.columns);
   for (std::size_t index = 0; auto& [property, column] : table.columns) column.index = index++;
   if (!skipped.empty()) {
-    table.warnings.push_back(fmt::format("left out {} with a comment or a total: {}",
-                                         count_of(std::ssize(skipped), "line"), some_of(skipped)));
+    findings.warn(fmt::format("left out {} with a comment or a total: {}",
+                              count_of(std::ssize(skipped), "line"), some_of(skipped)));
   }
   return table;
 }

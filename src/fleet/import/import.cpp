@@ -121,8 +121,7 @@ std::vector<Island> make_islands(const std::vector<Machine>& machines, const Imp
 }
 
 // An island has an address for every node, or for none.
-void give_addresses(std::vector<Island>& islands, const std::vector<Machine>& machines,
-                    std::vector<std::string>& warnings) {
+void give_addresses(std::vector<Island>& islands, const std::vector<Machine>& machines, Findings& findings) {
   std::map<std::string_view, std::string_view> known;
   for (const Machine& machine : machines) {
     if (!machine.address.empty()) known.emplace(machine.name, machine.address);
@@ -139,19 +138,18 @@ void give_addresses(std::vector<Island>& islands, const std::vector<Machine>& ma
     }
     if (lacking.empty()) continue;
     island.addresses.clear();
-    warnings.push_back(fmt::format("island {} was given no addresses, since there is none for {}",
-                                   quote(island.name), some_of(lacking)));
+    findings.warn(fmt::format("island {} was given no addresses, since there is none for {}",
+                              quote(island.name), some_of(lacking)));
   }
 }
 
-Parsed<Fleet> make_fleet(std::vector<Machine> machines, const ImportOptions& options,
-                         std::vector<std::string>& warnings) {
+Parsed<Fleet> make_fleet(std::vector<Machine> machines, const ImportOptions& options, Findings& findings) {
   assign_types(machines);
   Fleet fleet{.islands = make_islands(machines, options)};
   if (fleet.islands.size() > kMostIslands) {
     return fault(0, "these nodes make {} islands, and the limit is {}", fleet.islands.size(), kMostIslands);
   }
-  give_addresses(fleet.islands, machines, warnings);
+  give_addresses(fleet.islands, machines, findings);
   for (const Machine& machine : machines)
     fleet.instance_types.try_emplace(machine.hardware.name, machine.hardware);
   for (const auto& [name, type] : fleet.instance_types) {
@@ -174,23 +172,24 @@ Parsed<Fleet> make_fleet(std::vector<Machine> machines, const ImportOptions& opt
   return fleet;
 }
 
-Parsed<Imported> read_inventory(std::string_view bytes, const Mappings& mappings,
-                                const ImportOptions& options) {
-  const std::string text = BERTH_TRY(decode_input(bytes, kMostInventoryBytes));
+Parsed<Table> read_table(const std::string& text, const Mappings& mappings, Findings& findings) {
   const std::string_view start = trim(text);
   if (start.empty()) return fault(0, "it is empty");
-  const bool is_json =
-      start.starts_with('{') || (start.starts_with('[') && trim(start.substr(1)).starts_with('{'));
-  const Table table =
-      BERTH_TRY(is_json ? read_kubernetes_nodes(text, mappings) : read_delimited(text, mappings));
-  Imported imported{.notes = table.notes, .warnings = table.warnings};
-  imported.fleet =
-      BERTH_TRY(make_fleet(BERTH_TRY(read_machines(table, imported.warnings)), options, imported.warnings));
-  if (!table.columns.contains(Property::island)) {
-    imported.notes.emplace_back(
-        "Identical nodes in a zone were taken to share one fabric. If they do not, pass --island.");
+  if (start.starts_with('{') || (start.starts_with('[') && trim(start.substr(1)).starts_with('{'))) {
+    return read_kubernetes_nodes(text, mappings, findings);
   }
-  return imported;
+  return read_delimited(text, mappings, findings);
+}
+
+Parsed<Fleet> read_inventory(std::string_view bytes, const Mappings& mappings, const ImportOptions& options,
+                             Findings& findings) {
+  const std::string text = BERTH_TRY(decode_input(bytes, kMostInventoryBytes));
+  const Table table = BERTH_TRY(read_table(text, mappings, findings));
+  std::vector<Machine> machines = read_machines(table, findings);
+  if (!machines.empty() && std::ranges::all_of(machines, &std::string::empty, &Machine::island)) {
+    findings.note("Identical nodes in a zone were taken to share one fabric. If they do not, pass --island.");
+  }
+  return make_fleet(std::move(machines), options, findings);
 }
 
 Result<> check_options(const ImportOptions& options) {
@@ -211,11 +210,14 @@ Result<Imported> parse_inventory(std::string_view bytes, std::string_view file_n
                                  const ImportOptions& options) {
   BERTH_TRY(fleet::check_options(options));
   const auto mappings = BERTH_TRY(fleet::parse_mappings(options.columns));
-  auto imported = fleet::read_inventory(bytes, mappings, options);
-  if (!imported) return tl::unexpected(fleet::in_file(file_name, imported.error()));
-  imported->file = format_fleet(imported->fleet);
-  BERTH_TRY(parse_fleet(imported->file, "the imported fleet"));
-  return *std::move(imported);
+  fleet::Findings findings;
+  auto made = fleet::read_inventory(bytes, mappings, options, findings);
+  if (!made) findings.refuse(made.error());
+  if (findings.refused()) return tl::unexpected(findings.refusal(file_name));
+  Imported imported{.fleet = *std::move(made), .notes = findings.notes(), .warnings = findings.warnings()};
+  imported.file = format_fleet(imported.fleet);
+  BERTH_TRY(parse_fleet(imported.file, "the imported fleet"));
+  return imported;
 }
 
 Result<Imported> import_fleet(const std::string& path, const ImportOptions& options) {

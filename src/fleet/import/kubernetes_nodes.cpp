@@ -143,7 +143,7 @@ Parsed<> check_label_is_used(const json::Array& nodes, const std::string& key) {
 
 }  // namespace
 
-Parsed<Table> read_kubernetes_nodes(std::string_view text, const Mappings& mappings) {
+Parsed<Table> read_kubernetes_nodes(std::string_view text, const Mappings& mappings, Findings& /*findings*/) {
   const json::Array nodes = BERTH_TRY(parse_nodes(text));
   if (nodes.size() > kMostNodes) return fault(0, "there are more than {} nodes", kMostNodes);
   Table table;

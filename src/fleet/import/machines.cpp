@@ -51,28 +51,26 @@ std::pair<std::string_view, std::string_view> split_count(std::string_view cell)
 
 class MachineReader {
  public:
-  MachineReader(const Table& table, std::vector<std::string>& warnings)
-      : table_(&table), columns_(table.columns), warnings_(&warnings) {
+  MachineReader(const Table& table, Findings& findings)
+      : table_(&table), columns_(table.columns), findings_(&findings) {
     settle_unit(Property::memory);
     settle_unit(Property::gpu_memory);
   }
 
-  Parsed<std::vector<Machine>> read() {
+  std::vector<Machine> read() {
     for (const Row& row : table_->rows) {
-      if (const auto added = add(row); !added) {
-        if (row.line != 0) return fault(row.line, "{}", added.error().message);
-        return fault(0, "node {}: {}", quote(cell(row, Property::name)), added.error().message);
-      }
+      const auto added = add(row);
+      if (added) continue;
+      const std::string node =
+          row.line != 0 ? "" : fmt::format("node {}: ", quote(cell(row, Property::name)));
+      findings_->refuse({row.line, node + added.error().message});
     }
-    if (machines_.empty()) {
-      if (cpu_only_.empty()) return fault(0, "it lists no nodes");
-      return fault(0, "no node has a GPU; if some do, say where with --column gpus=HEADER_OR_LABEL");
+    if (machines_.empty() && !findings_->refused()) {
+      findings_->refuse(
+          {0, table_->rows.empty()
+                  ? "it lists no nodes"
+                  : "no node has a GPU; if some do, say where with --column gpus=HEADER_OR_LABEL"});
     }
-    warn(cpu_only_, "no GPUs, so left out");
-    warn(no_model_, "no GPU model, so given the model 'GPU' (see --column)");
-    warn(no_size_, "no vCPUs or no memory, so none is listed (see --column)");
-    warn(no_island_, "no island, so grouped by hardware alone");
-    warn(bad_address_, "an address that is no IP address or host's name, or is another node's too");
     return std::move(machines_);
   }
 
@@ -101,8 +99,8 @@ class MachineReader {
     std::size_t unit = 0;
     for (double most = 7000; largest > most && unit + 1 < kUnits.size(); most *= 1024) ++unit;
     column->second.unit = unit_size(Measure::memory, to_lower(kUnits.at(unit)));
-    warnings_->push_back(fmt::format("column {} names no unit, so it was read as {} (see --column)",
-                                     quote(header(property)), kUnits.at(unit)));
+    findings_->warn(fmt::format("column {} names no unit, so it was read as {} (see --column)",
+                                quote(header(property)), kUnits.at(unit)));
   }
 
   Result<std::int64_t> amount(std::string_view text, Property property, Measure measure) const {
@@ -168,7 +166,8 @@ class MachineReader {
       return addresses_.insert(to_lower(address)).second;
     };
     if (found && found->size() == names.size() && std::ranges::all_of(*found, is_new)) return *found;
-    for (const auto& name : names) bad_address_.push_back(quote(name));
+    for (const auto& name : names)
+      findings_->warn_of(name, "an address that is no IP address or host's name, or is another node's too");
     return {};
   }
 
@@ -178,7 +177,7 @@ class MachineReader {
       return fail("there is no name under {}; fill it in or remove the row", quote(header(Property::name)));
     Machine machine{.hardware = BERTH_TRY(hardware(row))};
     if (machine.hardware.accelerator.kind == AcceleratorKind::none) {
-      cpu_only_.push_back(quote(pattern));
+      findings_->warn_of(pattern, "no GPUs, so left out");
       return {};
     }
     machine.region = BERTH_TRY(place(row, Property::region));
@@ -196,34 +195,29 @@ class MachineReader {
         return fail("{} is listed twice{}; keep one", quote(name),
                     row.line == 0 ? "" : fmt::format(", here and on line {}", first->second));
       }
-      if (no_model) no_model_.push_back(quote(name));
-      if (machine.hardware.vcpus == 0 || machine.hardware.memory_mib == 0) no_size_.push_back(quote(name));
-      if (machine.island.empty() && columns_.contains(Property::island)) no_island_.push_back(quote(name));
+      if (no_model) findings_->warn_of(name, "no GPU model, so given the model 'GPU' (see --column)");
+      if (machine.hardware.vcpus == 0 || machine.hardware.memory_mib == 0)
+        findings_->warn_of(name, "no vCPUs or no memory, so none is listed (see --column)");
+      if (machine.island.empty() && columns_.contains(Property::island))
+        findings_->warn_of(name, "no island, so grouped by hardware alone");
       machines_.emplace_back(machine).name = name;
     }
     return {};
   }
 
-  void warn(const std::vector<std::string>& names, std::string_view what) {
-    if (names.empty()) return;
-    warnings_->push_back(
-        fmt::format("{} with {}: {}", count_of(std::ssize(names), "node"), what, some_of(names)));
-  }
-
   const Table* table_;
   Columns columns_;
-  std::vector<std::string>* warnings_;
+  Findings* findings_;
   std::vector<Machine> machines_;
   std::unordered_map<std::string, int> lines_;              // by each node's name, in lower case
   std::unordered_map<std::string, std::string> spellings_;  // the first text behind each slug
   std::unordered_set<std::string> addresses_;
-  std::vector<std::string> cpu_only_, no_model_, no_size_, no_island_, bad_address_;
 };
 
 }  // namespace
 
-Parsed<std::vector<Machine>> read_machines(const Table& table, std::vector<std::string>& warnings) {
-  return MachineReader(table, warnings).read();
+std::vector<Machine> read_machines(const Table& table, Findings& findings) {
+  return MachineReader(table, findings).read();
 }
 
 }  // namespace berth::fleet

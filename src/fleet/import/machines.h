@@ -20,7 +20,7 @@ struct Machine {
   std::string island;
 };
 
-// Every row gives machines, is named in a warning, or fails the whole.
-Parsed<std::vector<Machine>> read_machines(const Table& table, std::vector<std::string>& warnings);
+// Every row gives machines, is named in a warning, or is refused.
+std::vector<Machine> read_machines(const Table& table, Findings& findings);
 
 }  // namespace berth::fleet
