@@ -124,6 +124,36 @@ need_kubernetes() {
   need_conda etcd kubernetes-client=1.34 kubernetes-server=1.34
 }
 
+# need_unpacked PACKAGE[=VERSION]...: puts the programs of Debian's packages on PATH, and their folder in
+# UNPACKED. It is for servers, which installing would also start.
+need_unpacked() {
+  local archive
+  UNPACKED=$CACHE/unpacked/$(printf '%s\n' "$@" | digest)
+  if [[ ! -e $UNPACKED/.whole ]]; then
+    has apt-get || unavailable "needs $*"
+    say "Unpacking $*"
+    mkdir -p "$UNPACKED"
+    (cd "$UNPACKED" && quietly apt-get download "$@") || unavailable "needs $*: run apt-get update"
+    for archive in "$UNPACKED"/*.deb; do dpkg-deb --extract "$archive" "$UNPACKED"; done
+    touch "$UNPACKED/.whole"
+  fi
+  PATH=$PATH:$UNPACKED/usr/bin:$UNPACKED/usr/sbin
+}
+
+# Slurm's daemons and commands, and the right to give a cluster users of its own.
+need_slurm() {
+  local version daemon
+  unshare --mount --uts --pid --fork --mount-proc true 2>/dev/null ||
+    unavailable "needs root and namespaces, to give a Slurm cluster users of its own"
+  has slurmctld && has slurmd && has sbatch && has munged && return
+  has apt-get || unavailable "needs Slurm and munge"
+  # These start nothing. Slurm's programs work only with plugins of the same version.
+  need_apt slurm-wlm-basic-plugins liblz4-1 libpam0g libreadline8
+  version=$(dpkg-query -W -f '${Version}' slurm-wlm-basic-plugins) || unavailable "needs Slurm and munge"
+  need_unpacked {slurmctld,slurmd,slurm-client}="$version" munge
+  for daemon in "$UNPACKED"/usr/sbin/*-wlm; do ln -sf "$daemon" "${daemon%-wlm}"; done
+}
+
 # need_npm FOLDER: the packages in FOLDER/package-lock.json, and a Node.js that can run them.
 need_npm() {
   local stamp
