@@ -1000,6 +1000,17 @@ paths:
       responses:
         "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/NodeReportResult"}}}}
         default: {$ref: "#/components/responses/Error"}
+  /v1/clusters/{cluster}/queue:
+    parameters:
+      - {name: cluster, in: path, required: true, schema: {type: string}}
+    put:
+      operationId: reportQueue
+      summary: Replace the list of a Slurm cluster's nodes, renew its leases, and name its bookings' nodes
+      x-access: cluster
+      requestBody: {content: {application/json: {schema: {$ref: "#/components/schemas/QueueReport"}}}}
+      responses:
+        "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/NodeReportResult"}}}}
+        default: {$ref: "#/components/responses/Error"}
   /v1/clusters/{cluster}/nodes/{node}/drained:
     parameters:
       - {name: cluster, in: path, required: true, schema: {type: string}}
@@ -1883,7 +1894,7 @@ components:
       properties:
         url: {type: string, description: "Whoever has it can read the account's bookings, until the key that it names is revoked."}
     HolderRole: {type: string, enum: [machine, cluster-node, pod-host]}
-    Grants: {type: object, additionalProperties: {type: string}, description: "Namespace to account id."}
+    Grants: {type: object, additionalProperties: {type: string}}
     Cluster:
       type: object
       properties:
@@ -1892,12 +1903,14 @@ components:
         connected: {type: boolean}
         nodes: {type: integer}
         grants: {$ref: "#/components/schemas/Grants"}
+        scheduler: {$ref: "#/components/schemas/Scheduler"}
     NewCluster:
       type: object
       required: [name]
       properties:
         name: {type: string}
         account: {type: string, description: "Pays for namespaces granted to nobody. By default the operator."}
+        scheduler: {$ref: "#/components/schemas/Scheduler", description: "By default kubernetes."}
     NewGrant:
       type: object
       required: [account]
@@ -1913,18 +1926,26 @@ components:
         accelerator: {type: string}
         gpus: {type: integer}
         nodes: {$ref: "#/components/schemas/Names"}
+    Lease:
+      type: object
+      description: "A Slurm queue's right to a node that is not sold."
+      properties:
+        open_until: {$ref: "#/components/schemas/Time", description: "The fence starts here."}
+        held_until: {$ref: "#/components/schemas/Time", description: "The node is sold only from then."}
+        clear_at: {$ref: "#/components/schemas/Time", description: "When the jobs that were reported will be gone, turnaround included. If that is after `held_until`, the node was sold before they were known, and they are in the way."}
     Holder:
       type: object
       properties:
         instance_id: {type: string}
         role: {$ref: "#/components/schemas/HolderRole", description: "A machine is an EC2 instance and takes no pods."}
         state: {$ref: "#/components/schemas/InstanceState"}
-        reservation_id: {type: [string, "null"], description: "Set for a cluster-node."}
+        reservation_id: {type: [string, "null"], description: "Set for a cluster-node that has no lease."}
         account_id: {type: [string, "null"]}
         form: {oneOf: [{$ref: "#/components/schemas/Form"}, {type: "null"}]}
         namespaces: {$ref: "#/components/schemas/Names", description: "Those entitled to a cluster-node."}
         warn_at: {$ref: "#/components/schemas/TimeOrNull"}
         terminate_at: {$ref: "#/components/schemas/TimeOrNull"}
+        lease: {oneOf: [{$ref: "#/components/schemas/Lease"}, {type: "null"}]}
     ClusterNode:
       type: object
       properties:
@@ -1940,6 +1961,7 @@ components:
         holder: {oneOf: [{$ref: "#/components/schemas/Holder"}, {type: "null"}]}
         pod_millicpus: {type: integer, x-omittable: true, description: "As the cluster last reported, or 0. Servers of version 0.1 leave out this and the next."}
         pod_memory_mib: {type: integer, x-omittable: true}
+        known_since: {$ref: "#/components/schemas/TimeOrNull", description: "On Slurm, its first report. Jobs from before then were adopted."}
     Pod:
       type: object
       required: [uid, namespace, name]
@@ -1977,6 +1999,7 @@ components:
         end: {$ref: "#/components/schemas/TimeOrNull"}
         warn_at: {$ref: "#/components/schemas/TimeOrNull"}
         terminate_at: {$ref: "#/components/schemas/TimeOrNull"}
+        nodes: {$ref: "#/components/schemas/Names", description: "On Slurm, those that it has or, before its start, is to get. Fewer than `count` if some cannot be had."}
     ClusterState:
       type: object
       properties:
@@ -1988,6 +2011,8 @@ components:
         nodes: {type: array, items: {$ref: "#/components/schemas/ClusterNode"}, description: "Those in the cluster, or joining or leaving it."}
         slots: {type: array, items: {$ref: "#/components/schemas/Slot"}}
         reservations: {type: array, items: {$ref: "#/components/schemas/ClusterReservation"}, description: "Its pod reservations and associations, scheduled or active."}
+        scheduler: {$ref: "#/components/schemas/Scheduler"}
+        turnaround_seconds: {type: integer, description: "The fleet's: what a node needs between two holders."}
     ReportedNode:
       type: object
       description: "With what is allocatable, less DaemonSets."
@@ -2006,6 +2031,29 @@ components:
       properties:
         accepted: {type: integer}
         ignored: {$ref: "#/components/schemas/Names", description: "Not in the fleet, or in another cluster."}
+    QueueNode:
+      type: object
+      description: "A node of a Slurm cluster, which must be fenced already."
+      required: [name, lease_until, fenced_from]
+      properties:
+        name: {type: string}
+        lease_until: {$ref: "#/components/schemas/Time", description: "How far ahead the queue would like it. A past time asks for no lease."}
+        fenced_from: {$ref: "#/components/schemas/Time", description: "No job that Slurm may yet start there ends later. A past time if none can start."}
+        busy_until: {$ref: "#/components/schemas/Time", description: "When the last of its jobs ends, not counting those of bookings."}
+    QueueBooking:
+      type: object
+      required: [id, used]
+      properties:
+        id: {type: string}
+        ends_at: {$ref: "#/components/schemas/Time", description: "Of its reservation in Slurm, if it has one."}
+        used: {type: boolean, description: "A job has run in it or waits to, or none could. It is then no no-show."}
+    QueueReport:
+      type: object
+      required: [nodes, bookings, watched_since]
+      properties:
+        nodes: {type: array, items: {$ref: "#/components/schemas/QueueNode"}}
+        bookings: {type: array, items: {$ref: "#/components/schemas/QueueBooking"}}
+        watched_since: {$ref: "#/components/schemas/Time", description: "Without a break. A booking that began earlier may have been used unseen."}
     DrainReport:
       type: object
       required: [order]
@@ -2023,6 +2071,7 @@ components:
     State: {type: string, enum: [scheduled, active, expired, cancelled]}
     InstanceState: {type: string, enum: [pending, running, stopping, stopped, shutting-down, terminated]}
     Health: {type: string, enum: [healthy, failed, restoring]}
+    Scheduler: {type: string, enum: [kubernetes, slurm]}
     Role: {type: string, enum: [viewer, member, admin]}
     UserOrigin: {type: string, enum: [added, key, single-sign-on]}
     Names: {type: array, items: {type: string}}
@@ -2475,6 +2524,8 @@ components:
         delivered: {type: integer, description: "Nodes chosen for the cluster, whether it has them yet or not."}
         ready: {type: integer, description: "Those that the driver has joined or the cluster's controller has reported."}
         waiting_for: {type: [string, "null"]}
+        nodes: {$ref: "#/components/schemas/Names", description: "On Slurm, those that it has or, before its start, is to get."}
+        sbatch: {type: [string, "null"], description: "On Slurm, the command that submits a job to them."}
     DailyIdleCost:
       type: object
       description: "What a day costs with as many slots unused as now."

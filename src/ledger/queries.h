@@ -82,6 +82,10 @@ std::optional<int> quota_limit(const State& state, const Account& account, Quota
 // The account's usage from its meters' last closing until now. With the stored charges, the whole bill.
 std::vector<Charge> accruing_charges(const State& state, const AccountId& account);
 
+// On Slurm, the nodes that the cluster has of the reservation or, before its start, is to get.
+std::vector<NodeName> nodes_of(const State& state, const Reservation& reservation,
+                               const Association& association);
+
 // In words, why some of an association's nodes are not in its cluster yet; empty if they all are.
 std::string association_waits_for(const State& state, const Reservation& reservation,
                                   const Association& association);

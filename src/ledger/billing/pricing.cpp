@@ -106,7 +106,8 @@ std::string region_for_pods(const State& state, const ClusterName& cluster, cons
 Decision<std::optional<PodRates>> quote_pods(const State& state, const Caller& caller,
                                              const ClusterName& cluster, const PodShape& shape) {
   if (cluster.empty()) return pod_rates(state, caller.account, shape);
-  BERTH_TRY(usable_cluster(state, caller.account, cluster));
+  BERTH_TRY(
+      check_scheduler(*BERTH_TRY(usable_cluster(state, caller.account, cluster)), Scheduler::kubernetes));
   return pod_rates(state, caller.account, shape, region_for_pods(state, cluster, caller, shape.accelerator));
 }
 

@@ -8,6 +8,7 @@
 #include "ledger/billing/meter_lines.h"
 #include "ledger/engine/checks.h"
 #include "ledger/idle/measured_use.h"
+#include "ledger/nodes/cluster_nodes.h"
 #include "ledger/nodes/handover.h"
 #include "ledger/nodes/maintenance.h"
 #include "ledger/placement/footprint.h"
@@ -129,7 +130,7 @@ void occupy_slot(Transaction& tx, const Reservation& reservation, Instance& draf
   tx.edit(reservation, [&](Reservation& edited) {
     take_from_lot(edited, draft);
     count_use(edited, draft.site(), 1);
-    edited.no_show_after.reset();
+    if (!is_slurm(tx.state(), draft.cluster())) edited.no_show_after.reset();
     stir(edited.activity, tx.now());
     if (edited.hourly().taken_back > 0) --edited.edit_hourly().taken_back;
   });

@@ -184,6 +184,7 @@ void announce_step(Transaction& tx, const Reservation* before, const Reservation
 
 void announce_step(Transaction& tx, const Instance* before, const Instance& after) {
   if (after.hosts_machines()) return;  // its machines speak for it
+  if (after.is_lease()) return;        // nobody was promised it
   if (before == nullptr || before->state != after.state) {
     Detail detail{{"state", word(after.state)}};
     if (after.role() == Role::machine) {

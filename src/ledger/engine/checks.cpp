@@ -296,15 +296,24 @@ Decision<const Cluster*> known_cluster(const State& state, const ClusterName& na
   return refuse(Code::not_found, "The cluster {} is not registered.", quote(name));
 }
 
+Decision<> check_scheduler(const Cluster& cluster, Scheduler wanted) {
+  if (cluster.scheduler == wanted) return {};
+  return refuse(Code::unsupported_operation, "The cluster {} was registered for {}.", cluster.id,
+                wanted == Scheduler::slurm ? "Kubernetes, not Slurm" : "Slurm, which runs no pods");
+}
+
 Decision<const Cluster*> usable_cluster(const State& state, const AccountId& account,
                                         const ClusterName& name) {
   const auto* cluster = state.find<Cluster>(name);
   const auto is_granted = [&](const auto& grant) { return grant.second == account; };
-  if (cluster != nullptr && (cluster->account == account ||
-                             std::any_of(cluster->grants.begin(), cluster->grants.end(), is_granted))) {
-    return cluster;
+  if (cluster != nullptr && std::ranges::any_of(cluster->grants, is_granted)) return cluster;
+  if (cluster != nullptr && cluster->account == account) {
+    if (cluster->scheduler == Scheduler::kubernetes) return cluster;
+    return refuse(Code::not_found,
+                  "Nobody could use it on {}: no user, group or account there is granted to your account.",
+                  name);
   }
-  return refuse(Code::not_found, "The cluster {} is not registered, or no namespace of it is granted to you.",
+  return refuse(Code::not_found, "The cluster {} is not registered, or nothing in it is granted to you.",
                 quote(name));
 }
 

@@ -72,6 +72,7 @@ Decision<const Account*> known_account(const State& state, const AccountId& id);
 Decision<const Cluster*> known_cluster(const State& state, const ClusterName& name);
 
 // One that the account owns, or has been granted a namespace of.
+Decision<> check_scheduler(const Cluster& cluster, Scheduler wanted);
 Decision<const Cluster*> usable_cluster(const State& state, const AccountId& account,
                                         const ClusterName& name);
 Decision<const IslandState*> island_of_known_node(const State& state, const std::string& name);

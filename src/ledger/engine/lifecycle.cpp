@@ -8,6 +8,7 @@
 #include "ledger/idle/no_shows.h"
 #include "ledger/model/names.h"
 #include "ledger/nodes/handover.h"
+#include "ledger/nodes/leases.h"
 #include "ledger/placement/footprint.h"
 #include "ledger/placement/shortfall.h"
 #include "ledger/products/pod/pod_slots.h"
@@ -142,6 +143,7 @@ void update(Transaction& tx, const Instance& instance) {
   tx.mark_dirty(instance);
   if (instance.live() && tx.now() >= instance.terminate_at)
     terminate(tx, instance, cause_of_notice(instance));
+  if (instance.live() && instance.is_lease() && tx.now() >= instance.hold.end) end_lease(tx, instance);
 }
 
 void update(Transaction& tx, const Maintenance& maintenance) {

@@ -114,7 +114,8 @@ class Audit {
   }
 
   void check(const Instance& instance) {
-    expect(instance.role() == Role::host || state_.find<Account>(instance.account), "has no account");
+    expect(instance.role() == Role::host || instance.is_lease() || state_.find<Account>(instance.account),
+           "has no account");
     const bool present = instance.live() || instance.leaving();
     expect(present == (instance.tenure != Tenure::none), "has a tenure that its state does not allow");
     if (!instance.node.empty())
@@ -123,6 +124,8 @@ class Audit {
     expect(instance.role() == Role::machine || instance.hosts_machines() ||
                state_.find<Cluster>(instance.cluster()),
            "has no cluster");
+    if (instance.is_lease() && instance.live())
+      expect(instance.lease().open_until <= instance.hold.end, "lets jobs run beyond its hold");
     if (instance.tenure == Tenure::hold)
       expect_timely(instance.hold.contains(state_.now()), "has outlived its hold");
     if (instance.tenure != Tenure::interruptible && !instance.node.empty() && !instance.is_slice())

@@ -124,6 +124,25 @@ NodeName earmarked_node_of(const State& state, const IslandState& island, const 
   return {};
 }
 
+// `waiting` is the instance that the node is for, if it has been made.
+NodeName free_node_for(const State& state, const IslandState& island, const ClusterName& cluster, Reach reach,
+                       const Instance* waiting = nullptr) {
+  const bool may_join = has_driver(state) || !state.get<Cluster>(cluster).connected;
+  return choose_free_node(state, island, cluster, reach == Reach::members || !may_join,
+                          [&](const NodeName& node) {
+                            return is_within_reach(state, node, cluster, reach) &&
+                                   (waiting == nullptr || carries_slots(state, *waiting, node));
+                          });
+}
+
+NodeName named_node_of(const State& state, const IslandState& island, const Association& association) {
+  const auto found = std::ranges::find_if(association.named, [&](const NodeName& node) {
+    return state.island_of_node(node) == &island && is_vacant(state, node) && !is_earmarked(state, node) &&
+           is_within_reach(state, node, association.cluster, Reach::joinable);
+  });
+  return found != association.named.end() ? *found : NodeName();
+}
+
 void deliver(Transaction& tx, const Reservation& reservation, std::size_t association, std::size_t placement,
              Reach reach) {
   const State& state = tx.state();
@@ -133,6 +152,7 @@ void deliver(Transaction& tx, const Reservation& reservation, std::size_t associ
   while (reservation.associations[association].delivered < reservation.associations[association].count &&
          reservation.placements[placement].idle() > reservation.placements[placement].short_by) {
     NodeName node = earmarked_node_of(state, island, reservation, cluster, reach);
+    if (node.empty()) node = named_node_of(state, island, reservation.associations[association]);
     if (node.empty()) node = free_node_for(state, island, cluster, reach);
     if (node.empty()) {
       // A free node that can join is better than a wait for a member.
@@ -149,25 +169,33 @@ void deliver(Transaction& tx, const Reservation& reservation, std::size_t associ
     occupy_slot(tx, reservation, draft);
     if (!node.empty()) bind_node(tx, draft, node);
     tx.put(std::move(draft));
-    tx.edit(reservation, [&](Reservation& edited) { ++edited.associations[association].delivered; });
+    tx.edit(reservation, [&](Reservation& edited) {
+      Association& served = edited.associations[association];
+      std::erase(served.named, node);
+      if (++served.delivered == served.count) served.named.clear();
+    });
   }
 }
 
 }  // namespace
 
+bool is_slurm(const State& state, const ClusterName& cluster) {
+  return !cluster.empty() && state.get<Cluster>(cluster).scheduler == Scheduler::slurm;
+}
+
+bool is_handed_to_slurm(const State& state, const Reservation& reservation) {
+  return std::ranges::any_of(reservation.associations,
+                             [&](const Association& it) { return is_slurm(state, it.cluster); });
+}
+
 bool is_within_reach(const State& state, const NodeName& node, const ClusterName& cluster, Reach reach) {
+  const Cluster& wanting = state.get<Cluster>(cluster);
+  if (wanting.scheduler == Scheduler::slurm && !wanting.roster.contains(node)) return false;
   const auto* record = state.find<Node>(node);
   const std::string_view present = record != nullptr ? std::string_view(record->cluster) : "";
   if (present == cluster) return true;
   if (reach == Reach::members) return false;
-  return has_driver(state) || (present.empty() && !state.get<Cluster>(cluster).connected);
-}
-
-NodeName free_node_for(const State& state, const IslandState& island, const ClusterName& cluster,
-                       Reach reach) {
-  NodeName node = free_node_in(island, cluster);
-  if (node.empty()) node = any_free_node(island);
-  return !node.empty() && is_within_reach(state, node, cluster, reach) ? node : NodeName();
+  return has_driver(state) || (present.empty() && !wanting.connected);
 }
 
 NodeName node_for_cluster(const State& state, const Instance& waiting) {
@@ -177,16 +205,8 @@ NodeName node_for_cluster(const State& state, const Instance& waiting) {
   NodeName awaited = awaited_node(waiting);
   if (state.island_of_node(awaited) == &island && is_vacant(state, awaited) && suits(state, waiting, awaited))
     return awaited;
-  for (const bool members : {true, false}) {
-    for (const auto& [cluster, positions] : island.free_nodes) {
-      if ((cluster == waiting.cluster()) != members) continue;
-      for (const int position : positions) {
-        const NodeName node = island.spec->nodes[position];
-        if (!is_within_reach(state, node, waiting.cluster(), Reach::joinable)) break;
-        if (carries_slots(state, waiting, node)) return node;
-      }
-    }
-  }
+  NodeName free = free_node_for(state, island, waiting.cluster(), Reach::joinable, &waiting);
+  if (!free.empty()) return free;
   if (interruptible_in_the_way(state, island)) return {};
   for (const NodeName& node : last_resorts(state, waiting)) {
     if (is_vacant(state, node)) return node;
@@ -226,6 +246,14 @@ void deliver_to_clusters(Transaction& tx, const Pool& pool) {
       }
     }
   }
+}
+
+void disown(Transaction& tx, const Instance& instance) {
+  const NodeName name = instance.node;
+  terminate(tx, instance, {"Server.NodeLeftCluster", "Its node is not in the cluster"});
+  tx.edit(tx.get<Node>(name), [](Node& node) {
+    std::erase_if(node.orders, [](const NodeOrder& order) { return order.action == OrderAction::drain; });
+  });
 }
 
 }  // namespace berth::ledger

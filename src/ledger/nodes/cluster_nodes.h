@@ -8,13 +8,12 @@ namespace berth::ledger {
 
 enum class Reach : std::uint8_t { members, joinable };
 
-// Without a driver nothing can be joined. Until its controller has reported, a cluster is taken on trust
-// to have any node that no other has.
-bool is_within_reach(const State& state, const NodeName& node, const ClusterName& cluster, Reach reach);
+bool is_slurm(const State& state, const ClusterName& cluster);  // false for the empty name
+bool is_handed_to_slurm(const State& state, const Reservation& reservation);
 
-// Members come first. Empty if there is none.
-NodeName free_node_for(const State& state, const IslandState& island, const ClusterName& cluster,
-                       Reach reach);
+// Without a driver nothing can be joined. Until its controller has reported, Kubernetes is taken on trust to
+// have any node that no other cluster has. Slurm can have only the nodes that it has reported.
+bool is_within_reach(const State& state, const NodeName& node, const ClusterName& cluster, Reach reach);
 
 // The node that a cluster's instance, which has none, should take now. Empty if it should wait.
 NodeName node_for_cluster(const State& state, const Instance& waiting);
@@ -27,5 +26,8 @@ std::vector<const Instance*> yielding_work(const State& state, const IslandState
 void make_way_for_clusters(Transaction& tx, const IslandState& island);
 
 void deliver_to_clusters(Transaction& tx, const Pool& pool);
+
+// Ends an instance whose node turns out not to be in its cluster, so that nobody can drain it.
+void disown(Transaction& tx, const Instance& instance);
 
 }  // namespace berth::ledger

@@ -5,6 +5,7 @@
 #include "base/core/text.h"
 #include "ledger/compute/tenure.h"
 #include "ledger/engine/checks.h"
+#include "ledger/nodes/cluster_nodes.h"
 #include "ledger/nodes/handover.h"
 #include "ledger/placement/holding.h"
 #include "ledger/products/pod/future_slots.h"
@@ -30,15 +31,6 @@ void take_back(Transaction& tx, const Reservation& reservation, const ClusterNam
   }
 }
 
-// Ends an instance whose node turns out not to be in its cluster, when there is no driver to join it.
-void disown(Transaction& tx, const Instance& instance) {
-  const NodeName name = instance.node;
-  terminate(tx, instance, {"Server.NodeLeftCluster", "Its node is not in the cluster"});
-  tx.edit(tx.get<Node>(name), [](Node& node) {
-    std::erase_if(node.orders, [](const NodeOrder& order) { return order.action == OrderAction::drain; });
-  });
-}
-
 void admit(Transaction& tx, const ClusterName& cluster, const ReportClusterNodes::Member& member) {
   Node node = tx.state().node(member.name);
   if (!node.cluster.empty() && node.cluster != cluster) return;
@@ -54,6 +46,59 @@ void admit(Transaction& tx, const ClusterName& cluster, const ReportClusterNodes
   if (promised_elsewhere) disown(tx, *occupant);
 }
 
+Decision<std::string> checked_namespace(const std::string& name) {
+  if (name.find(':') != std::string::npos) {
+    return refuse(Code::invalid_value,
+                  "{} is no namespace. Users, groups and accounts are granted on a cluster that was "
+                  "registered for Slurm.",
+                  quote(name));
+  }
+  BERTH_TRY(check_name("A namespace", name, "-"));
+  if (name == to_lower(name)) return name;
+  return refuse(Code::invalid_value, "The namespace {} must be in lower case.", quote(name));
+}
+
+// As KIND:NAME.
+Decision<std::string> checked_grantee(const Cluster& cluster, const GrantNamespace& command) {
+  const std::size_t colon = command.name_space.find(':');
+  const bool bare = colon == std::string::npos;
+  const std::string kind = bare ? "user" : to_lower(command.name_space.substr(0, colon));
+  const std::string name = command.name_space.substr(bare ? 0 : colon + 1);
+  if (kind != "user" && kind != "group" && kind != "account") {
+    return refuse(Code::invalid_value, "On Slurm, grant user:NAME, group:NAME or account:NAME, not {}.",
+                  quote(command.name_space));
+  }
+  BERTH_TRY(check_name("The name of a user, group or account", name, ".-_@"));
+  for (const auto& [other, account] : cluster.grants) {
+    if (account != command.account || other.starts_with(kind + ":")) continue;
+    return refuse(Code::invalid_combination,
+                  "The account already has the grant {}. A Slurm reservation is for users, for groups or for "
+                  "accounts, so all of one account's grants must be of one kind.",
+                  other);
+  }
+  return kind + ":" + name;
+}
+
+// Those of its nodes to come on which the queue has jobs that will still be there at its start.
+int count_blocked(const State& state, const Reservation& reservation, const Association& association) {
+  return static_cast<int>(std::ranges::count_if(association.named, [&](const NodeName& node) {
+    const auto* occupant = state.find<Instance>(state.node(node).instance());
+    return occupant != nullptr && occupant->is_lease() &&
+           occupant->lease().clear_at > std::max(reservation.span.start, state.now());
+  }));
+}
+
+// What is known already to stand in the way of a booking that has not begun. Empty if nothing does.
+std::string trouble_ahead(const State& state, const Reservation& reservation,
+                          const Association& association) {
+  if (!is_slurm(state, association.cluster)) return {};
+  if (const int unnamed = association.count - static_cast<int>(association.named.size()); unnamed > 0)
+    return fmt::format("; {} that the cluster's controller has not reserved yet", count_of(unnamed, "node"));
+  const int blocked = count_blocked(state, reservation, association);
+  return blocked > 0 ? fmt::format("; {} that the queue may not have left by then", count_of(blocked, "node"))
+                     : "";
+}
+
 }  // namespace
 
 Decision<> decide(Transaction& tx, const RegisterCluster& command) {
@@ -62,20 +107,22 @@ Decision<> decide(Transaction& tx, const RegisterCluster& command) {
   if (tx.state().find<Cluster>(command.name) != nullptr) {
     return refuse(Code::already_exists, "The cluster {} is already registered.", command.name);
   }
-  tx.put(Cluster{command.name, tx.next_serial(), command.account});
+  tx.put(Cluster{.id = command.name,
+                 .serial = tx.next_serial(),
+                 .account = command.account,
+                 .scheduler = command.scheduler});
   return {};
 }
 
 Decision<> decide(Transaction& tx, const GrantNamespace& command) {
   const Cluster& cluster = *BERTH_TRY(known_cluster(tx.state(), command.cluster));
-  BERTH_TRY(check_name("A namespace", command.name_space, "-"));
-  if (command.name_space != to_lower(command.name_space)) {
-    return refuse(Code::invalid_value, "The namespace {} must be in lower case.", quote(command.name_space));
-  }
+  const std::string name =
+      BERTH_TRY(cluster.scheduler == Scheduler::slurm ? checked_grantee(cluster, command)
+                                                      : checked_namespace(command.name_space));
   if (!command.account.empty()) BERTH_TRY(known_account(tx.state(), command.account));
   tx.edit(cluster, [&](Cluster& edited) {
-    edited.grants.erase(command.name_space);
-    if (!command.account.empty()) edited.grants.emplace(command.name_space, command.account);
+    edited.grants.erase(name);
+    if (!command.account.empty()) edited.grants.emplace(name, command.account);
   });
   return {};
 }
@@ -83,6 +130,7 @@ Decision<> decide(Transaction& tx, const GrantNamespace& command) {
 Decision<> decide(Transaction& tx, const ReportClusterNodes& command) {
   const State& state = tx.state();
   const Cluster& cluster = *BERTH_TRY(known_cluster(state, command.cluster));
+  BERTH_TRY(check_scheduler(cluster, Scheduler::kubernetes));
   if (!cluster.connected) {
     // Until now any node was assumed to be in the cluster, so whatever waits for one must look again.
     for (const auto& [serial, instance] : state.cluster_state(cluster.id).instances) tx.mark_dirty(*instance);
@@ -145,21 +193,37 @@ Decision<> decide(Transaction& tx, const Associate& command) {
                   command.cluster, std::max(left, before), count_of(reservation.count, "node"),
                   command.count);
   }
+  // Jobs may have run that the controller has yet to report.
+  const bool may_be_used = command.count < before && present->delivered > 0;
   take_back(tx, reservation, command.cluster, command.count);
   tx.edit(reservation, [&](Reservation& edited) {
+    if (may_be_used) edited.no_show_after.reset();
     auto found = std::find_if(edited.associations.begin(), edited.associations.end(), is_this);
     if (found == edited.associations.end()) found = edited.associations.insert(found, {command.cluster});
     found->count = command.count;
+    found->named.resize(std::min<std::size_t>(found->named.size(), command.count - found->delivered));
     if (command.count == 0) edited.associations.erase(found);
   });
   return {};
+}
+
+std::vector<NodeName> nodes_of(const State& state, const Reservation& reservation,
+                               const Association& association) {
+  if (!is_slurm(state, association.cluster)) return {};
+  if (reservation.state == ReservationState::scheduled) return association.named;
+  std::vector<NodeName> nodes;
+  for (const Instance* instance : delivered_to(state, reservation, association.cluster)) {
+    if (!instance->node.empty()) nodes.push_back(instance->node);
+  }
+  return nodes;
 }
 
 std::string association_waits_for(const State& state, const Reservation& reservation,
                                   const Association& association) {
   if (reservation.finished()) return {};
   if (reservation.state == ReservationState::scheduled) {
-    return fmt::format("the reservation's start, at {}", format_time(reservation.span.start));
+    return fmt::format("the reservation's start, at {}{}", format_time(reservation.span.start),
+                       trouble_ahead(state, reservation, association));
   }
   std::map<std::string, int> causes;
   for (const Instance* node : delivered_to(state, reservation, association.cluster)) {
@@ -174,7 +238,11 @@ std::string association_waits_for(const State& state, const Reservation& reserva
     }
   }
   if (const int owed = association.count - association.delivered; owed > 0) {
-    if (reservation.short_by() > 0) {
+    if (!state.get<Cluster>(association.cluster).connected && is_slurm(state, association.cluster)) {
+      causes["that the cluster's controller has not reported yet"] = owed;
+    } else if (count_blocked(state, reservation, association) >= owed) {
+      causes["on which the queue's jobs are finishing"] = owed;
+    } else if (reservation.short_by() > 0) {
       causes["to be repaired"] = owed;
     } else {
       causes[has_driver(state) ? "to be released"

@@ -31,7 +31,8 @@ void set_state(Instance& draft, InstanceState state, Time now) {
   draft.changed_at = now;
 }
 
-bool may_have_pods(const State& state, const Instance& instance) {
+bool may_have_work(const State& state, const Instance& instance) {
+  if (instance.is_lease()) return instance.lease().clear_at > state.now();
   if (!state.get<Cluster>(instance.cluster()).connected) return false;
   const auto& slots = state.slots_on(instance.id);
   return instance.role() == Role::cluster_node ||
@@ -64,11 +65,15 @@ void begin_leaving(Transaction& tx, const Instance& instance, InstanceState stat
   });
   if (!was_live) return;
   if (instance.role() == Role::cluster_node && instance.tenure == Tenure::slot) {
+    bool ended = false;
     tx.edit(tx.get<Reservation>(instance.reservation_id), [&](Reservation& reservation) {
       for (Association& association : reservation.associations) {
-        if (association.cluster == instance.cluster()) --association.delivered;
+        if (association.cluster != instance.cluster()) continue;
+        --association.delivered;
+        ended = association.ends_in_slurm <= tx.now();
       }
     });
+    if (ended) tx.edit(instance, [](Instance& draft) { draft.cluster_node().ends_by_itself = true; });
   }
   if (!instance.node.empty()) order_release(tx, instance);
 }
@@ -91,7 +96,7 @@ NodeName choose_node(const State& state, const Instance& instance) {
       last_resort = maintenance->node;
     }
   }
-  NodeName node = any_free_node(island);
+  NodeName node = any_free_node(state, island);
   if (!node.empty() && waits_for_borrower(state, island, instance)) return {};
   // A customer's promise comes before the operator's choice of node.
   return node.empty() && !last_resort.empty() && !interruptible_in_the_way(state, island) ? last_resort
@@ -132,10 +137,23 @@ bool orders_are_done(const State& state, const Instance& instance) {
          std::ranges::none_of(state.island(instance.island).host(instance.host_number).machines, is_on_it);
 }
 
+// The next holder must not wait for a controller that is away, when Slurm has done its job for it.
+void waive_drain(Transaction& tx, const Instance& instance) {
+  if (instance.role() != Role::cluster_node || !instance.cluster_node().ends_by_itself ||
+      instance.node.empty() || instance.release_due > tx.now())
+    return;
+  tx.edit(tx.get<Node>(instance.node), [&](Node& node) {
+    std::erase_if(node.orders, [&](const NodeOrder& order) {
+      return order.action == OrderAction::drain && order.instance_id == instance.id;
+    });
+  });
+}
+
 }  // namespace
 
 void advance_handover(Transaction& tx, const Instance& instance) {
   if (instance.tenure == Tenure::none) return;
+  waive_drain(tx, instance);
   if (instance.state == InstanceState::pending && instance.node.empty()) {
     if (instance.is_slice()) {
       bind_slice(tx, instance);
@@ -172,18 +190,25 @@ bool is_vacant(const State& state, const NodeName& node) {
   return record == nullptr || (record->health == Health::healthy && !record->occupied());
 }
 
-NodeName free_node_in(const IslandState& island, const ClusterName& cluster) {
-  const auto found = island.free_nodes.find(cluster);
-  if (found == island.free_nodes.end() || found->second.empty()) return {};
-  return island.spec->nodes[*found->second.begin()];
+NodeName choose_free_node(const State& state, const IslandState& island, const ClusterName& cluster,
+                          bool members_only, const std::function<bool(const NodeName&)>& suits) {
+  NodeName best;
+  for (const bool members : {true, false}) {
+    for (const auto& [home, positions] : island.free_nodes) {
+      if ((home == cluster) != members || (members_only && !members)) continue;
+      for (const int position : positions) {
+        NodeName node = island.spec->nodes[position];
+        if (!suits(node)) continue;
+        if (state.named_from(node) == kForever) return node;
+        if (best.empty() || state.named_from(node) > state.named_from(best)) best = std::move(node);
+      }
+    }
+  }
+  return best;
 }
 
-// Nodes that are in no cluster sort first.
-NodeName any_free_node(const IslandState& island) {
-  for (const auto& [cluster, positions] : island.free_nodes) {
-    if (!positions.empty()) return island.spec->nodes[*positions.begin()];
-  }
-  return {};
+NodeName any_free_node(const State& state, const IslandState& island) {
+  return choose_free_node(state, island, "", false, [](const NodeName&) { return true; });
 }
 
 int count_free_nodes(const IslandState& island) {
@@ -233,7 +258,8 @@ void bind_node(Transaction& tx, Instance& draft, const NodeName& name) {
   if (draft.role() == Role::machine) {
     add_order(tx, node, draft.machine().restarting ? OrderAction::start : OrderAction::provision, draft, "");
   } else if (!draft.cluster().empty() && node.cluster != draft.cluster()) {
-    draft.edit_membership().joined = true;
+    // A node stays in Slurm until somebody else needs it, since the queue will most likely have it next.
+    draft.edit_membership().joined = !is_slurm(tx.state(), draft.cluster());
     add_order(tx, node, OrderAction::join, draft, draft.cluster());
   }
   tx.put(std::move(node));
@@ -277,7 +303,7 @@ void order_release(Transaction& tx, const Instance& instance) {
       add_order(tx, node, OrderAction::release, instance, "");
       return;
     }
-    if (may_have_pods(tx.state(), instance))
+    if (may_have_work(tx.state(), instance))
       add_order(tx, node, OrderAction::drain, instance, instance.cluster());
     if (instance.membership().joined) add_order(tx, node, OrderAction::leave, instance, instance.cluster());
   });

@@ -2,6 +2,7 @@
 
 // How a named node passes from one holder to the next: binding, the driver's orders, and release.
 
+#include <functional>
 #include <string>
 
 #include "ledger/engine/transaction.h"
@@ -26,9 +27,11 @@ inline bool has_driver(const State& state) {
 bool is_earmarked(const State& state, const NodeName& node);
 bool is_vacant(const State& state, const NodeName& node);  // healthy and empty; perhaps earmarked
 
-// A free node that is in the cluster, or in none if the name is empty. Empty if there is no such node.
-NodeName free_node_in(const IslandState& island, const ClusterName& cluster);
-NodeName any_free_node(const IslandState& island);
+// A free node that suits, or empty. It spares those that are named for bookings, or else takes the one whose
+// booking is furthest off. After that it prefers the cluster's members, and then nodes in no cluster.
+NodeName choose_free_node(const State& state, const IslandState& island, const ClusterName& cluster,
+                          bool members_only, const std::function<bool(const NodeName&)>& suits);
+NodeName any_free_node(const State& state, const IslandState& island);
 int count_free_nodes(const IslandState& island);
 
 // The node is in no cluster now, so nobody is left to drain it. Its size for pods is kept: were that

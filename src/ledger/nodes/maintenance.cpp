@@ -46,7 +46,8 @@ void clear_named_node(Transaction& tx, const Maintenance& maintenance) {
 void take_nodes(Transaction& tx, const IslandState& island, const Maintenance& maintenance) {
   std::vector<NodeName> taken;
   while (std::ssize(maintenance.nodes) + std::ssize(taken) < maintenance.count) {
-    Node node = tx.state().node(maintenance.node.empty() ? any_free_node(island) : maintenance.node);
+    Node node =
+        tx.state().node(maintenance.node.empty() ? any_free_node(tx.state(), island) : maintenance.node);
     if (node.id.empty() || node.occupied()) break;
     node.occupant = maintenance.id;
     taken.push_back(tx.put(std::move(node)).id);

@@ -46,7 +46,7 @@ void evacuate(Transaction& tx, const Instance& instance, const std::string& reas
       evacuate(tx, *machine, reason);
     }
     terminate(tx, instance, cause);
-  } else if (instance.state == InstanceState::pending) {
+  } else if (instance.state == InstanceState::pending && !instance.is_lease()) {
     const bool may_try_again = instance.role() != Role::machine || instance.nodes_tried < kMaxNodesTried;
     if (may_try_again && instance.tenure != Tenure::interruptible) return unbind(tx, instance);
     abandon_launch(tx, instance, cause);
@@ -71,6 +71,8 @@ void refuse_request(Transaction& tx, const Node& node, const std::string& reason
   tx.edit(node, [](Node& edited) { edited.orders.erase(edited.orders.begin()); });
   const auto* instance = tx.state().find<Instance>(instance_id);
   if (instance == nullptr || !instance->live() || instance->node != node.id) return;
+  // A lease is for this very node, and would only ask again at the next report.
+  if (instance->is_lease()) return fail_node(tx, NodeName(node.id), reason);
   if (instance->role() == Role::machine)
     return abandon_launch(tx, *instance, {"Client.InvalidParameterValue", reason});
   unbind(tx, *instance);

@@ -90,6 +90,8 @@ Time next_milestone(const Instance& instance, const Policy& policy, Time now) {
   // Interruptible machines must leave before their host's slices do, unless its node is unsold after them.
   if (instance.live() && instance.hosts_machines() && !instance.holds_for_ever())
     return first_after(now, {instance.hold.end - reclaim_lead(policy), instance.terminate_at});
+  if (instance.live() && instance.is_lease())
+    return first_after(now, {instance.hold.end, instance.terminate_at});
   if (instance.live()) return first_after(now, {notice_time(instance.timetable), instance.terminate_at});
   if (instance.leaving()) return first_after(now, {instance.release_due});
   if (instance.state == InstanceState::terminated)

@@ -223,6 +223,7 @@ Evictions foresee_evictions(const State& state, const IslandState& island, Futur
     }
   }
   std::ranges::reverse(newest_first);
+  std::ranges::stable_partition(newest_first, &Instance::is_lease);
   std::ranges::sort(windows, {}, &Span::start);
   for (const Instance* instance : newest_first) {
     if (!lack.remains()) break;
@@ -273,10 +274,11 @@ void mark_forced_out(const State& state, const Evictions& evictions, std::vector
 }
 
 // With no idle slot left, launches that still wait for a node fail. Beyond those, the excess is forced
-// maintenance, and the newest work makes way for it.
+// maintenance, and a queue's work makes way for it, or else the newest.
 void shed_work(Transaction& tx, const IslandState& island, int excess) {
   std::vector<const Instance*> instances = snapshot(island.instances);
   std::reverse(instances.begin(), instances.end());
+  std::ranges::stable_partition(instances, &Instance::is_lease);
   std::erase_if(instances,
                 [](const Instance* it) { return it->tenure != Tenure::slot && it->tenure != Tenure::hold; });
   const auto is_going = [](const Instance* it) { return it->leaving() || it->noticed(); };

@@ -18,13 +18,17 @@ inline constexpr std::size_t kLargestFleetBody = 2 * fleet::kMostFleetFileBytes 
 // For each node, the longest name and two numbers under their keys.
 inline constexpr std::size_t kLargestNodeListBody = fleet::kMostNodes * 384;
 
-// A node is an object with three members.
+// Slurm's have three times each, and its bookings come too.
+inline constexpr std::size_t kLargestQueueBody = fleet::kMostNodes * 512;
+
+// A node is an object with three or four members.
 inline constexpr std::size_t kMostPartsOfBody = fleet::kMostNodes * 8;
 
 // 0 for an operation that has the ordinary limit.
 constexpr std::size_t larger_body_for(std::string_view operation) {
   if (operation == "importUsers") return 2 * service::kMostRosterBytes;
   if (operation == "applyFleet") return kLargestFleetBody;
+  if (operation == "reportQueue") return kLargestQueueBody;
   return operation == "reportClusterNodes" || operation == "claimSlot" ? kLargestNodeListBody : 0;
 }
 

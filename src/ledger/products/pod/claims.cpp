@@ -153,6 +153,7 @@ Decision<std::string> claim_unreserved(Transaction& tx, PodSlot draft, const Cla
 Decision<std::string> decide(Transaction& tx, const ClaimSlot& command) {
   const State& state = tx.state();
   const Cluster& cluster = *BERTH_TRY(known_cluster(state, command.cluster));
+  BERTH_TRY(check_scheduler(cluster, Scheduler::kubernetes));
   BERTH_TRY(check_pod_shape(command.shape));
   for (const std::string* text : {&command.pod.uid, &command.pod.name_space, &command.pod.name}) {
     BERTH_TRY(

@@ -109,6 +109,7 @@ Decision<std::string> decide(Transaction& tx, const ReservePods& command) {
   BERTH_TRY(check_booking_length(state.policy(), span));
   BERTH_TRY(check_may_buy(state, command.caller.account, Form::pods));
   const Cluster& cluster = *BERTH_TRY(usable_cluster(state, command.caller.account, command.cluster));
+  BERTH_TRY(check_scheduler(cluster, Scheduler::kubernetes));
   if (!pod_rates(state, command.caller.account, command.shape) || command.shape.accelerator.empty()) {
     return refuse(Code::unsupported, "No island sells pods with {} of the model {}.",
                   count_of(command.shape.gpus, "GPU"), quote(command.shape.accelerator));

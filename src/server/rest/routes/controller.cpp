@@ -29,6 +29,7 @@ struct NodeCopy {
   std::unique_ptr<api::Holder> holder;  // without its namespaces
   std::int64_t pod_millicpus = 0;
   std::int64_t pod_memory_mib = 0;
+  std::optional<Time> known_since;
 };
 
 struct HostCopy {
@@ -75,6 +76,10 @@ api::Holder copy_holder(const State& state, const Cluster& cluster, const Instan
       .warn_at = unless_forever(instance.timetable.warn_at),
       .terminate_at = unless_forever(std::min(instance.terminate_at, instance.timetable.terminate_at))};
   if (holder.role != api::HolderRole::cluster_node) return holder;
+  if (instance.is_lease())
+    holder.lease = {instance.lease().open_until, instance.timetable.held_until, instance.lease().clear_at};
+  if (holder.lease && instance.tenure == ledger::Tenure::overdue)
+    holder.lease->held_until = instance.changed_at;
   holder.reservation_id = unless_empty(instance.reservation_id);
   holder.account_id = unless_empty(instance.account);
   if (const auto* reservation = state.find<Reservation>(instance.reservation_id))
@@ -89,6 +94,8 @@ NodeCopy copy_node(Work& work, const Cluster& cluster, const ledger::Node& node)
   if (const ledger::NodeOrder* drain = service::drain_order(node, cluster.id)) copy.drain_order = drain->id;
   if (const auto* holder = state.find<Instance>(node.instance()))
     copy.holder = std::make_unique<api::Holder>(copy_holder(state, cluster, *holder));
+  if (const auto known = cluster.roster.find(node.id); known != cluster.roster.end())
+    copy.known_since = known->second;
   if (node.cluster != cluster.id) return copy;
   copy.pod_millicpus = node.pod_millicpus;
   copy.pod_memory_mib = node.pod_memory_mib;
@@ -141,6 +148,7 @@ api::ClusterReservation copy_reservation(const State& state, const Cluster& clus
     copy.count = association.count;
     copy.delivered = association.delivered;
     copy.waiting_for = unless_empty(association_waits_for(state, reservation, association));
+    for (const ledger::NodeName& node : nodes_of(state, reservation, association)) copy.nodes.push_back(node);
   }
   return copy;
 }
@@ -150,6 +158,8 @@ ApiResult<ClusterCopy> copy_cluster(Work& work, const std::string& name) {
   const auto* cluster = state.find<Cluster>(name);
   if (cluster == nullptr) return not_found("cluster", name);
   ClusterCopy copy{{name, state.now(), cluster->account, {cluster->grants.begin(), cluster->grants.end()}}};
+  copy.state.scheduler = to_api<api::Scheduler>(cluster->scheduler);
+  copy.state.turnaround_seconds = state.policy().turnaround.count();
   for (const ledger::IslandState& island : state.islands()) {
     const Island& spec = *island.spec;
     const Accelerator& gpus = island.pool->type->accelerator;
@@ -186,7 +196,8 @@ api::ClusterNode fill_node(const NodeCopy& copy, const api::ClusterIsland& islan
                         .maintenance = copy.maintenance,
                         .drain_order = copy.drain_order,
                         .pod_millicpus = copy.pod_millicpus,
-                        .pod_memory_mib = copy.pod_memory_mib};
+                        .pod_memory_mib = copy.pod_memory_mib,
+                        .known_since = copy.known_since};
   if (copy.holder) node.holder = *copy.holder;
   if (copy.holder && copy.holder->account_id)
     node.holder->namespaces = namespaces_of(grants, *copy.holder->account_id);
@@ -255,19 +266,34 @@ ApiResult<ledger::Node> reported_node(const Input& in, const ledger::State& stat
   return state.node(in.path("node"));
 }
 
+template <typename Reported, typename Names>
+api::NodeReportResult sort_out(const std::vector<Reported>& nodes, const Names& accepted) {
+  api::NodeReportResult result;
+  for (const Reported& node : nodes) {
+    if (!accepted.contains(node.name)) result.ignored.push_back(node.name);
+  }
+  result.accepted = static_cast<int>(nodes.size() - result.ignored.size());
+  return result;
+}
+
 ApiResult<api::NodeReportResult> report_nodes(const Exchange& exchange, const api::NodeReport& report,
                                               Work& work) {
   ledger::ReportClusterNodes command{exchange.in.path("cluster")};
   for (const api::ReportedNode& node : report.nodes)
     command.nodes.push_back({node.name, node.pod_millicpus, node.pod_memory_mib});
   BERTH_TRY(granted(work.execute(command)));
-  const std::set<std::string>& members = work.state().cluster_state(command.cluster).nodes;
-  api::NodeReportResult result;
-  for (const api::ReportedNode& node : report.nodes) {
-    if (!members.contains(node.name)) result.ignored.push_back(node.name);
-  }
-  result.accepted = static_cast<int>(report.nodes.size() - result.ignored.size());
-  return result;
+  return sort_out(report.nodes, work.state().cluster_state(command.cluster).nodes);
+}
+
+ApiResult<api::NodeReportResult> report_queue(const Exchange& exchange, const api::QueueReport& report,
+                                              Work& work) {
+  ledger::ReportQueue command{.cluster = exchange.in.path("cluster"), .watched_since = report.watched_since};
+  for (const api::QueueNode& node : report.nodes)
+    command.nodes.push_back({node.name, node.lease_until, node.fenced_from, node.busy_until});
+  for (const api::QueueBooking& booking : report.bookings)
+    command.bookings.push_back({booking.id, booking.ends_at.value_or(kForever), booking.used});
+  BERTH_TRY(granted(work.execute(command)));
+  return sort_out(report.nodes, work.state().get<Cluster>(command.cluster).roster);
 }
 
 ApiResult<api::Empty> report_drained(const Exchange& exchange, const api::DrainReport& report, Work& work) {
@@ -316,6 +342,7 @@ Routes controller_routes() {
   return {
       route<api::kGetClusterState, get_state>(Permission::cluster_reader),
       route<api::kReportClusterNodes, report_nodes>(Permission::cluster),
+      route<api::kReportQueue, report_queue>(Permission::cluster),
       route<api::kReportDrained, report_drained>(Permission::cluster),
       route<api::kReportDeadNode, report_dead>(Permission::cluster),
       route<api::kReportRecoveredNode, report_recovered>(Permission::cluster),

@@ -147,6 +147,12 @@ ROUTES = {
     "changeMailChoices": (VIEWER, OWN, "", {"off": ["ending"]}),
     "getClusterState": (CLUSTER, REFUSED, "prod", None),
     "reportClusterNodes": (CLUSTER, REFUSED, "prod", {"nodes": [{"name": "a1"}]}),
+    "reportQueue": (
+        CLUSTER,
+        REFUSED,
+        "prod",
+        {"nodes": [], "bookings": [], "watched_since": "2027-01-01T00:00:00Z"},
+    ),
     "reportDrained": (CLUSTER, REFUSED, "prod a1", {"order": 1}),
     "reportDeadNode": (CLUSTER, REFUSED, "prod a1", {}),
     "reportRecoveredNode": (CLUSTER, REFUSED, "prod a1", None),

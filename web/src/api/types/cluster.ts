@@ -1,6 +1,9 @@
 // scripts/generate-api writes this file from src/api.
 
 // prettier-ignore
+import type { Scheduler } from "../types";
+
+// prettier-ignore
 export type Grants = Record<string, string>;
 
 export interface Cluster {
@@ -9,4 +12,5 @@ export interface Cluster {
   connected: boolean;
   nodes: number;
   grants: Grants;
+  scheduler: Scheduler;
 }

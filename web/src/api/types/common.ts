@@ -16,6 +16,9 @@ export type InstanceState = "pending" | "running" | "stopping" | "stopped" | "sh
 export type Health = "healthy" | "failed" | "restoring";
 
 // prettier-ignore
+export type Scheduler = "kubernetes" | "slurm";
+
+// prettier-ignore
 export type Role = "viewer" | "member" | "admin";
 
 // prettier-ignore

@@ -35,6 +35,8 @@ export interface Association {
   delivered: number;
   ready: number;
   waiting_for: string | null;
+  nodes: Names;
+  sbatch: string | null;
 }
 
 export interface DailyIdleCost {
