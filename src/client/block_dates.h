@@ -41,9 +41,10 @@ struct Coverage {
   int count = 0;  // of instances
   int hours = 0;
   bool has_cheapest = false;  // no date can hide a lower fee, though some may hide their own lowest
+  bool is_cut_short = false;  // a Berth server's calendar was not read to its end, so `days` may lack some
 
   int days_covered() const;
-  bool complete() const { return days_covered() == std::ssize(days); }
+  bool complete() const { return !is_cut_short && days_covered() == std::ssize(days); }
 };
 
 // What AWS's replies have shown of one type's start dates in one region, and what to ask next. It makes no

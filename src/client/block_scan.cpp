@@ -52,6 +52,7 @@ class WholeCalendar {
       search_.earliest_start = next;
     }
     found_.coverage = {scan_.region, search_.instance_type, days(), search_.count, search_.hours};
+    found_.coverage.is_cut_short = found_.failure.has_value();
     found_.coverage.has_cheapest = found_.coverage.complete();
     return std::move(found_);
   }

@@ -65,6 +65,36 @@ class SearchProgress {
   std::chrono::steady_clock::time_point last_heard_ = last_told_;
 };
 
+std::string share_covered(const std::vector<Coverage>& coverage,
+                          const providers::Capabilities& capabilities) {
+  std::set<std::string> regions;
+  std::set<Time> dates;
+  std::int64_t covered = 0;
+  std::int64_t all = 0;
+  for (const Coverage& one : coverage) {
+    regions.insert(one.region);
+    for (const Coverage::Day& day : one.days) dates.insert(day.date);
+    covered += one.days_covered();
+    all += std::ssize(one.days);
+  }
+  // A Berth server is read to the end of its calendar, wherever that is.
+  const std::string range =
+      dates.empty() || capabilities.keeps_own_clock
+          ? ""
+          : fmt::format(" from {} to {}", date_text(*dates.begin()), date_text(*dates.rbegin()));
+  const std::string places = join({regions.begin(), regions.end()}, ", ");
+  const bool passes_horizon = !range.empty() && *dates.rbegin() > os::wall_time() + client::kAwsHorizon;
+  const char* later = passes_horizon ? " AWS sells only eight weeks ahead, so more may come on sale." : "";
+  if (covered == all) return fmt::format("Every start date{} was covered in {}.{}", range, places, later);
+  return fmt::format(
+      "This is a sample: {}% of the start dates{} were covered in {}. {}, and --thorough covers them all.{}",
+      covered * 100 / all, range, places,
+      std::ranges::all_of(coverage, &Coverage::has_cheapest)
+          ? "The others have nothing cheaper than the cheapest found"
+          : "A better block may start on the others",
+      later);
+}
+
 }  // namespace
 
 std::function<void(const Coverage&)> progress_teller() {
@@ -95,33 +125,20 @@ std::string coverage_details(const std::vector<Coverage>& coverage) {
 
 std::string coverage_summary(const std::vector<Coverage>& coverage,
                              const providers::Capabilities& capabilities) {
-  if (coverage.empty()) return "";
-  std::set<std::string> regions;
-  std::set<Time> dates;
-  std::int64_t covered = 0;
-  std::int64_t all = 0;
+  std::set<std::string> failed;
   for (const Coverage& one : coverage) {
-    regions.insert(one.region);
-    for (const Coverage::Day& day : one.days) dates.insert(day.date);
-    covered += one.days_covered();
-    all += std::ssize(one.days);
+    if (one.is_cut_short) failed.insert(one.region);
   }
-  // A Berth server is read to the end of its calendar, wherever that is.
-  const std::string range =
-      dates.empty() || capabilities.keeps_own_clock
-          ? ""
-          : fmt::format(" from {} to {}", date_text(*dates.begin()), date_text(*dates.rbegin()));
-  const std::string places = join({regions.begin(), regions.end()}, ", ");
-  const bool passes_horizon = !range.empty() && *dates.rbegin() > os::wall_time() + client::kAwsHorizon;
-  const char* later = passes_horizon ? " AWS sells only eight weeks ahead, so more may come on sale." : "";
-  if (covered == all) return fmt::format("Every start date{} was covered in {}.{}", range, places, later);
-  return fmt::format(
-      "This is a sample: {}% of the start dates{} were covered in {}. {}, and --thorough covers them all.{}",
-      covered * 100 / all, range, places,
-      std::ranges::all_of(coverage, &Coverage::has_cheapest)
-          ? "The others have nothing cheaper than the cheapest found"
-          : "A better block may start on the others",
-      later);
+  // Nobody knows how many dates those have, so they are part of no share.
+  std::vector<Coverage> others = coverage;
+  std::erase_if(others, [&](const Coverage& one) { return failed.contains(one.region); });
+  std::vector<std::string> sentences;
+  if (!others.empty()) sentences.push_back(share_covered(others, capabilities));
+  if (!failed.empty()) {
+    sentences.push_back(fmt::format("The search failed in {}, so blocks there may have been missed.",
+                                    join({failed.begin(), failed.end()}, ", ")));
+  }
+  return join(sentences, " ");
 }
 
 }  // namespace berth::cli
