@@ -223,12 +223,14 @@ def test_a_reservation_that_ec2_has_forgotten_keeps_its_hours_and_has_no_known_t
 def test_the_journal_remembers_what_an_order_paid(buyer, market):
     market.inject(Refusal("CapacityManager.Disabled"), "GetCapacityManagerAttributes")
     market.offer("us-east-1a", 3, hourly=40)
-    need = ("--instance-type", P5, "--count", 2, "--days", 7, "--max-cost", 15_000)
+    need = ("--instance-type", P5, "--count", 2, "--days", 7, "--max-cost", 15_000, "--tag", "team=vision")
     buyer("acquire", "train", *need, "--yes", "--poll", "1s", "--timeout", "30s")
     by_order = ("report", *months(0, 1), "--by", "tag:berth:order")
     for _ in ("while EC2 lists it", "and afterwards"):
         row, _unseen = buyer.json(*by_order)
         assert (row["tag:berth:order"], hours(row)[0], costs(row)[0]) == ("train", 16 * 168, 2 * 168 * 40)
+        row, _unseen = buyer.json("report", *months(0, 1), "--by", "tag:team")
+        assert (row["tag:team"], costs(row)[0]) == ("vision", 2 * 168 * 40)
         market.reservations.clear()
     market.account_id = "444455556666"
     assert [row["tag:berth:order"] for row in buyer.json(*by_order)] == [None]

@@ -29,23 +29,6 @@ int reservations_made_by(const PlanStep& step) {
   return step.in_racks && step.action == Action::buy ? step.count : 1;
 }
 
-client::Tags tags_for(const Order& order, const Purchase& purchase) {
-  const auto pieces = std::ranges::count_if(order.purchases, [](const Purchase& p) {
-    return p.step.action != Action::use && p.state != State::failed;
-  });
-  const PlanStep& step = purchase.step;
-  client::Tags tags{
-      {kOrderTag, order.name},
-      {kPurchaseTag, purchase.token},
-      {kNeedTag, need_tag(order.need)},
-      {kPiecesTag, std::to_string(pieces)},
-      {kCostTag, format_money(step.cost.value_or(Money()).scaled(1, reservations_made_by(step)))},
-      {kPaidForTag, format_duration(step.span.length())}};
-  if (step.in_racks) tags[kRacksTag] = fmt::format("{} {}", step.count, step.instance_type);
-  tags.insert(order.need.tags.begin(), order.need.tags.end());
-  return tags;
-}
-
 // A block that starts today is offered with a start that creeps forward.
 bool is_same_window(const PlanStep& step, const client::BlockOffering& offering) {
   const Duration slack = step.action == Action::buy ? kHour : Duration(0);
@@ -206,6 +189,23 @@ std::string need_tag(const Need& need) {
   std::ranges::sort(models);
   models.emplace_back("GPUs");
   return fmt::format("{} {} for {}d", need.gpus, join(models, " "), need.days);
+}
+
+client::Tags tags_for(const Order& order, const Purchase& purchase) {
+  const auto pieces = std::ranges::count_if(order.purchases, [](const Purchase& p) {
+    return p.step.action != Action::use && p.state != State::failed;
+  });
+  const PlanStep& step = purchase.step;
+  client::Tags tags{
+      {kOrderTag, order.name},
+      {kPurchaseTag, purchase.token},
+      {kNeedTag, need_tag(order.need)},
+      {kPiecesTag, std::to_string(pieces)},
+      {kCostTag, format_money(step.cost.value_or(Money()).scaled(1, reservations_made_by(step)))},
+      {kPaidForTag, format_duration(step.span.length())}};
+  if (step.in_racks) tags[kRacksTag] = fmt::format("{} {}", step.count, step.instance_type);
+  tags.insert(order.need.tags.begin(), order.need.tags.end());
+  return tags;
 }
 
 Outcome<std::optional<Purchase>> recheck(const Account& account, const Order& order, Purchase purchase) {

@@ -29,6 +29,9 @@ std::string extension_tag(const std::string& order_name);
 // The value of kNeedTag.
 std::string need_tag(const Need& need);
 
+// Those of each reservation that the purchase makes: Berth's own, and the order's.
+client::Tags tags_for(const Order& order, const Purchase& purchase);
+
 // Searches again for a block or an extension. Gives the purchase with today's offering id and fee, or nothing
 // if it is no longer on sale.
 Outcome<std::optional<Purchase>> recheck(const Account& account, const Order& order, Purchase purchase);

@@ -4,6 +4,7 @@
 #include <functional>
 
 #include "buyer/fee_tag.h"
+#include "buyer/orders/checkout.h"
 #include "buyer/tags.h"
 #include "client/parallel.h"
 #include "client/ultraserver.h"
@@ -24,9 +25,7 @@ OrderedBlock block_bought_by(const Order& order, const Purchase& purchase, const
                           .size = step.count / shares,
                           .start = step.span.start,
                           .end = step.span.end,
-                          .tags = {{kOrderTag, order.name},
-                                   {kCostTag, format_money(step.cost.value_or(Money()).scaled(1, shares))},
-                                   {kPaidForTag, format_duration(step.span.length())}}},
+                          .tags = tags_for(order, purchase)},
           .is_paid = purchase.state == Purchase::State::held};
 }
 
