@@ -9,11 +9,18 @@ from pathlib import Path
 import pytest
 from support.aws_market import P5, tags_of, zone_id
 from support.mock_aws import day
+from support.proxy import proxy
 
 SEARCH = "DescribeCapacityBlockOfferings"
 P5EN, B200, SMALL = "p5en.48xlarge", "p6-b200.48xlarge", "p5.4xlarge"
 WEEK = ("--gpus", 128, "--accelerator", "H100,H200", "--days", 7)
 PAY = ("--max-cost", 200_000, "--yes", "--once")
+TWO_REGIONS = """
+prices: {p5.48xlarge: 80}
+islands:
+  - {name: east, region: us-east-1, zone: us-east-1a, instance_type: p5.48xlarge, nodes: e1}
+  - {name: west, region: us-west-2, zone: us-west-2a, instance_type: p5.48xlarge, nodes: w1}
+"""
 
 
 def date(offset):
@@ -322,6 +329,30 @@ def test_an_empty_answer_says_what_stood_in_the_way(buyer, market):
         assert (
             "Allow a day" not in buyer(command, *WEEK, "--start-after", date(4), "--end-by", date(12)).stderr
         )
+
+
+@pytest.mark.parametrize("policy", ["block_step: 1h", 'block_boundary: "00:00"'])
+def test_a_berth_server_is_not_held_to_the_time_of_day_of_aws(serve, policy):
+    buyer = serve(TWO_REGIONS + f"policy: {{{policy}}}").account("alice").berth
+    dates = ("--days", 1, "--start-after", "2027-01-05T22:00Z", "--end-by", "2027-01-07T02:00Z")
+    bought = buyer("acquire", "job", "--gpus", 8, "--accelerator", "H100", *dates, *PAY)
+    assert "Allow a day" not in bought.stderr
+    for command in ("plan", "capacity-blocks"):
+        assert "Allow a day" not in buyer(command, "--gpus", 8, *dates).stderr
+
+
+def test_a_region_of_a_berth_server_whose_first_search_fails_is_not_called_covered(serve):
+    def spoil(reply):
+        return b"<" if b"capacityBlockOfferingSet" in reply and b"us-west-2a" in reply else reply
+
+    server = serve(TWO_REGIONS)
+    with proxy(server.port, alter=spoil) as broken:
+        buyer = server.operator.berth.at(broken.url)
+        for command in ("plan", "capacity-blocks"):
+            words = (command, "--gpus", 8, "--days", 1, "--end-by", "2027-01-09", "--regions")
+            said = buyer(*words, "us-east-1,us-west-2").stderr
+            assert "Every start date was covered in us-east-1. The search failed in us-west-2," in said
+            assert "in us-west-2: none" in said
 
 
 def test_a_type_that_would_need_too_many_machines_is_no_gap_on_a_berth_server(server):

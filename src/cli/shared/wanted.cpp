@@ -100,14 +100,13 @@ Result<std::optional<Money>> read_max_price(const Arguments& arguments) {
   return std::optional(BERTH_TRY(arguments.money("--max-price-per-gpu-hour")));
 }
 
-void note_narrow_dates(std::optional<Time> first_start, Time last_start) {
+void note_narrow_dates(const providers::Capabilities& seller, std::optional<Time> first_start,
+                       Time last_start) {
   constexpr Duration kAwsStart = 11 * kHour + 30 * kMinute;
-  if (!first_start ||
+  if (seller.operator_sets_catalog || !first_start ||
       std::chrono::ceil<std::chrono::days>(*first_start - kAwsStart) + kAwsStart <= last_start)
     return;
-  note(
-      "Blocks start and end at one time of day, on AWS 11:30 UTC, and these dates leave no room for that. "
-      "Allow a day more.");
+  note("AWS's blocks start and end at 11:30 UTC, and these dates leave no room for that. Allow a day more.");
 }
 
 }  // namespace berth::cli

@@ -2,6 +2,7 @@
 
 #include "buyer/finder/shapes.h"
 #include "cli/framework/command.h"
+#include "providers/provider.h"
 
 // What plan, acquire and the searches for blocks are asked in the same words.
 namespace berth::cli {
@@ -18,6 +19,8 @@ Options limit_options();
 Result<std::optional<Money>> read_max_price(const Arguments& arguments);
 
 // For when no block was found: a week does not fit between one midnight and the midnight a week later.
-void note_narrow_dates(std::optional<Time> first_start, Time last_start);
+// Only AWS's time of day is known. An operator chooses its own, or sells by the hour.
+void note_narrow_dates(const providers::Capabilities& seller, std::optional<Time> first_start,
+                       Time last_start);
 
 }  // namespace berth::cli

@@ -278,7 +278,7 @@ Result<Exit> acquire(const Arguments& arguments) {
   // Its regions stay as they are: it must still find what was bought for it in the others.
   if (!need.zones.empty() && (arguments.has("--zones") || arguments.has("--regions")))
     need.zones = BERTH_TRY(buyer::find_zones(*account.provider, need.regions, need.zones)).zones;
-  if (!known) note_narrow_dates(need.start_after, need.last_start());
+  if (!known) note_narrow_dates(account.capabilities(), need.start_after, need.last_start());
   // A name is fixed to its need, so a mistyped one must not take it.
   if (!known) BERTH_TRY(buyer::check_sold(account, need));
   if (!known && account.capabilities().has_json_api)

@@ -125,7 +125,7 @@ Result<Exit> plan(const Arguments& arguments) {
                  .when_empty = nothing_found("No way to get that was found", plans.regions)});
   if (format == Format::table) print_remarks(plans.ranked);
   if (!plans.coverage.empty()) note(coverage_summary(plans.coverage, account.capabilities()));
-  if (plans.ranked.empty()) note_narrow_dates(need.start_after, need.last_start());
+  if (plans.ranked.empty()) note_narrow_dates(account.capabilities(), need.start_after, need.last_start());
   return status;
 }
 

@@ -188,8 +188,10 @@ Result<Exit> capacity_blocks(const Arguments& arguments) {
     note(fmt::format("The lowest price that was seen is {} a GPU-hour.",
                      dollars(*found.lowest_price_refused)));
   } else if (found.items.empty() && found.advice.empty()) {
-    if (request.latest_end)
-      note_narrow_dates(request.earliest_start, *request.latest_end - found.request.hours * kHour);
+    if (request.latest_end) {
+      note_narrow_dates(provider->capabilities(), request.earliest_start,
+                        *request.latest_end - found.request.hours * kHour);
+    }
     suggest_alternatives(*provider, BERTH_TRY(fleet_clock(arguments)).zone, found);
   }
   BERTH_TRY(show_pictures(arguments, finder.client, found));
