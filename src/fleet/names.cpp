@@ -117,6 +117,35 @@ Numbered around_number(std::string_view name) {
   return {name.substr(0, first), digits, name.substr(last + 1), *number};
 }
 
+std::vector<std::string> fold(const std::vector<std::string>& names, bool with_suffixes) {
+  std::vector<std::string> patterns;
+  for (std::size_t at = 0; at < names.size();) {
+    const std::size_t begin = at;
+    const Numbered family = around_number(names[at]);
+    const auto is_kin = [&](std::size_t index) {
+      if (index >= names.size() || family.digits.empty()) return false;
+      if (!with_suffixes && !family.suffix.empty()) return false;
+      const Numbered other = around_number(names[index]);
+      return !other.digits.empty() && other.prefix == family.prefix && other.suffix == family.suffix;
+    };
+    std::string ranges;
+    while (ranges.size() < kLongestFold && is_kin(at)) {
+      const Numbered first = around_number(names[at]);
+      Numbered last = first;
+      while (is_kin(++at) &&
+             around_number(names[at]).digits == padded(last.number + 1, first.digits.size())) {
+        last = around_number(names[at]);
+      }
+      ranges += fmt::format("{}{}", ranges.empty() ? "" : ",", first.digits);
+      if (last.number != first.number) ranges += fmt::format("-{}", last.digits);
+    }
+    at = std::max(at, begin + 1);
+    patterns.push_back(at == begin + 1 ? names[begin]
+                                       : fmt::format("{}[{}]{}", family.prefix, ranges, family.suffix));
+  }
+  return patterns;
+}
+
 }  // namespace
 
 Result<> check_name(std::string_view name, std::size_t longest) {
@@ -159,31 +188,22 @@ Result<std::vector<std::string>> expand_addresses(std::string_view pattern, std:
 }
 
 std::vector<std::string> fold_nodes(const std::vector<std::string>& names) {
-  std::vector<std::string> patterns;
-  for (std::size_t at = 0; at < names.size();) {
-    const std::size_t begin = at;
-    const Numbered family = around_number(names[at]);
-    const auto is_kin = [&](std::size_t index) {
-      if (index >= names.size() || family.digits.empty()) return false;
-      const Numbered other = around_number(names[index]);
-      return !other.digits.empty() && other.prefix == family.prefix && other.suffix == family.suffix;
-    };
-    std::string ranges;
-    while (ranges.size() < kLongestFold && is_kin(at)) {
-      const Numbered first = around_number(names[at]);
-      Numbered last = first;
-      while (is_kin(++at) &&
-             around_number(names[at]).digits == padded(last.number + 1, first.digits.size())) {
-        last = around_number(names[at]);
-      }
-      ranges += fmt::format("{}{}", ranges.empty() ? "" : ",", first.digits);
-      if (last.number != first.number) ranges += fmt::format("-{}", last.digits);
-    }
-    at = std::max(at, begin + 1);
-    patterns.push_back(at == begin + 1 ? names[begin]
-                                       : fmt::format("{}[{}]{}", family.prefix, ranges, family.suffix));
-  }
-  return patterns;
+  return fold(names, true);
+}
+
+Result<std::vector<std::string>> expand_hostlist(std::string_view list, std::size_t room) {
+  if (list.empty()) return std::vector<std::string>{};
+  return expand_all(list, room, [](std::string_view name) -> Result<> {
+    const auto is_plain = [](char c) { return c > ' ' && c <= '~' && c != ']'; };
+    if (name.empty() || !std::ranges::all_of(name, is_plain)) return fail("{} is not a host", quote(name));
+    return {};
+  });
+}
+
+std::string fold_hostlist(std::vector<std::string> names) {
+  std::ranges::sort(names, in_natural_order);
+  // Slurm 22.05 takes no text after a range, as in "n[1-2]x".
+  return join(fold(names, false), ",");
 }
 
 bool in_natural_order(std::string_view left, std::string_view right) {

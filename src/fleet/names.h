@@ -32,6 +32,13 @@ Result<std::vector<std::string>> expand_addresses(std::string_view pattern, std:
 // Patterns that expand to exactly `names`, in the same order.
 std::vector<std::string> fold_nodes(const std::vector<std::string>& names);
 
+// The hosts in one of Slurm's lists, which is such a pattern, but may be empty and name hosts as Slurm
+// allows.
+Result<std::vector<std::string>> expand_hostlist(std::string_view list, std::size_t room);
+
+// One list that Slurm's commands take for `names`, in natural order: "ada,gpu[01-03,07]".
+std::string fold_hostlist(std::vector<std::string> names);
+
 // Orders names by their last number as a number, so that n2 comes before n10.
 bool in_natural_order(std::string_view left, std::string_view right);
 
