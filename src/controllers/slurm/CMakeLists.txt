@@ -1,1 +1,1 @@
-berth_module(slurm USES berth_common PRIVATE berth_fleet)
+berth_module(slurm USES berth_common PRIVATE berth_crypto berth_fleet)

@@ -76,7 +76,8 @@ struct Job {
   // A job that is starting or stopped is running. One that has been requeued is completing, then pending.
   enum class State : std::uint8_t { pending, running, suspended, completing, ended };
 
-  JobId id = 0;  // Each task of an array has its own once it has started. The rest share one.
+  JobId id = 0;       // Each task of an array has its own once it has started. The rest share one.
+  std::string label;  // As squeue shows it: 7, or for an array 7_3 or 7_[4-9].
   State state = State::pending;
   std::string user;
   Names partitions;       // A pending job may ask for several.
@@ -87,6 +88,7 @@ struct Job {
   Duration limit = kUnlimited;
   Duration time_used{};
   std::optional<Duration> least_time;  // --time-min
+  std::optional<Time> deadline;
   bool batch = false;
   bool requeueable = false;
   bool held = false;
