@@ -1150,7 +1150,7 @@ paths:
   /v1/admin/clusters:
     post:
       operationId: registerCluster
-      summary: Register a Kubernetes cluster
+      summary: Register a Kubernetes or Slurm cluster
       x-access: operator
       requestBody: {content: {application/json: {schema: {$ref: "#/components/schemas/NewCluster"}}}}
       responses:
@@ -1163,6 +1163,7 @@ paths:
     put:
       operationId: grantNamespace
       summary: Let a namespace's pods use, and bill, an account
+      description: On Slurm, `namespace` is user:NAME, group:NAME or account:NAME, and says who may run jobs in the account's bookings.
       x-access: operator
       requestBody: {content: {application/json: {schema: {$ref: "#/components/schemas/NewGrant"}}}}
       responses:
@@ -1651,7 +1652,7 @@ components:
       type: object
       description: "Where the fleet's time has gone, in GPU-hours. Time still to come is in none of these."
       properties:
-        fleet: {type: number, description: "The sum of the next five."}
+        fleet: {type: number, description: "The sum of the next five, and leased."}
         worked: {type: number, description: "By holders, guests, on-demand machines, and interruptible work on unsold GPUs."}
         idle: {type: number, description: "Booked with nothing running, or running and measured as idle."}
         lent: {type: number, description: "Booked, and borrowed by interruptible work."}
@@ -1661,6 +1662,7 @@ components:
         measured: {type: number, description: "Of GPUs that something ran on."}
         measured_idle: {type: number, description: "The part of `idle` that only measurement shows."}
         busy_percent: {type: [number, "null"], description: "The average over `measured`; null if nothing was."}
+        leased: {type: number, description: "Held for a Slurm queue, whether or not it ran jobs."}
     UsageDay:
       type: object
       properties:
@@ -1670,7 +1672,7 @@ components:
         used_hours: {type: number, description: "A pod counts by its share of its node's GPUs."}
         idle_hours: {type: number}
         undelivered_hours: {type: number, description: "Booked, but short, or taken back for the next holder."}
-        unsold_hours: {type: number}
+        unsold_hours: {type: number, description: "Including those of interruptible work and of Slurm's queue."}
         spot_hours: {type: number, description: "Of interruptible work, on unsold nodes."}
         pod_hours: {type: number, description: "In hours of one pod."}
         billed: {$ref: "#/components/schemas/Money", description: "Fees count when charged."}
@@ -2142,7 +2144,7 @@ components:
         last_error: {type: [string, "null"]}
         secret: {type: [string, "null"]}
         user: {type: [string, "null"], description: "Who made it. Members and viewers are shown only their own."}
-    HoldKind: {type: string, enum: [reservations, blocks, subscriptions, pods, on-demand, interruptible, maintenance]}
+    HoldKind: {type: string, enum: [reservations, blocks, subscriptions, pods, on-demand, interruptible, maintenance, leases]}
     MaintenanceOrDryRun: {oneOf: [{$ref: "#/components/schemas/Maintenance"}, {$ref: "#/components/schemas/DryRun"}]}
     HeldPods:
       type: object
@@ -2154,7 +2156,7 @@ components:
     Hold:
       type: object
       properties:
-        id: {type: [string, "null"], description: "Null for an account's unreserved instances or pods, which are counted together."}
+        id: {type: [string, "null"], description: "Null for an account's unreserved instances or pods, and for a queue's leases, which are counted together."}
         kind: {$ref: "#/components/schemas/HoldKind"}
         account: {type: [string, "null"], description: "Its name."}
         count: {type: integer}
@@ -2165,6 +2167,7 @@ components:
         end: {$ref: "#/components/schemas/TimeOrNull"}
         pods: {oneOf: [{$ref: "#/components/schemas/HeldPods"}, {type: "null"}]}
         gpus: {type: integer, description: "Of all its slots if they are of a size, and its counts are then of slots. Otherwise 0."}
+        cluster: {type: [string, "null"], description: "The Slurm cluster whose queue has the leases."}
     Island:
       type: object
       properties:
@@ -2180,6 +2183,7 @@ components:
         maintenance: {type: integer, description: "The part of sold that is held for maintenance."}
         holds: {type: array, items: {$ref: "#/components/schemas/Hold"}}
         node_gpus: {type: integer, description: "Of each node."}
+        leased: {type: integer, description: "Nodes held now for a Slurm queue. They are no part of sold."}
     NodeMachine:
       type: object
       description: "An instance that has part of a node."
@@ -2202,6 +2206,7 @@ components:
         reservation_id: {type: [string, "null"]}
         orders: {$ref: "#/components/schemas/Names", description: "What the driver or the cluster has still to do."}
         machines: {type: array, items: {$ref: "#/components/schemas/NodeMachine"}, description: "Those that share it, oldest first. Empty unless it is shared."}
+        leased_until: {$ref: "#/components/schemas/TimeOrNull", description: "Set while a Slurm queue has it: when it will be gone."}
     Maintenance:
       type: object
       properties:

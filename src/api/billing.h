@@ -114,7 +114,7 @@ BERTH_REQUEST(UsageQuery, month, from, days, instance_type, zone)
 
 // Where the fleet's time has gone, in GPU-hours. Time still to come is in none of these.
 struct FleetHours {
-  double fleet = 0;   // The sum of the next five.
+  double fleet = 0;   // The sum of the next five, and leased.
   double worked = 0;  // By holders, guests, on-demand machines, and interruptible work on unsold GPUs.
   double idle = 0;    // Booked with nothing running, or running and measured as idle.
   double lent = 0;    // Booked, and borrowed by interruptible work.
@@ -125,9 +125,11 @@ struct FleetHours {
   double measured = 0;                 // Of GPUs that something ran on.
   double measured_idle = 0;            // The part of `idle` that only measurement shows.
   std::optional<double> busy_percent;  // The average over `measured`; null if nothing was.
+  double leased = 0;                   // Held for a Slurm queue, whether or not it ran jobs.
+  static constexpr std::array kAddedLater{"leased"};
 };
 BERTH_REPLY(FleetHours, fleet, worked, idle, lent, unsold, down, turned_away, measured, measured_idle,
-            busy_percent)
+            busy_percent, leased)
 
 struct UsageDay {
   Time day;
@@ -137,11 +139,11 @@ struct UsageDay {
   double used_hours = 0;  // A pod counts by its share of its node's GPUs.
   double idle_hours = 0;
   double undelivered_hours = 0;  // Booked, but short, or taken back for the next holder.
-  double unsold_hours = 0;
-  double spot_hours = 0;  // Of interruptible work, on unsold nodes.
-  double pod_hours = 0;   // In hours of one pod.
-  MoneySum billed;        // Fees count when charged.
-  MoneySum earned;        // Fees count as their time passes.
+  double unsold_hours = 0;       // Including those of interruptible work and of Slurm's queue.
+  double spot_hours = 0;         // Of interruptible work, on unsold nodes.
+  double pod_hours = 0;          // In hours of one pod.
+  MoneySum billed;               // Fees count when charged.
+  MoneySum earned;               // Fees count as their time passes.
 };
 BERTH_REPLY(UsageDay, day, capacity_hours, sold_hours, used_hours, idle_hours, undelivered_hours,
             unsold_hours, spot_hours, pod_hours, billed, earned)

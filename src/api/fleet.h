@@ -15,10 +15,10 @@ struct HeldPods {
 };
 BERTH_REPLY(HeldPods, count, used, held_from)
 
-BERTH_ENUM(HoldKind, reservations, blocks, subscriptions, pods, on_demand, interruptible, maintenance)
+BERTH_ENUM(HoldKind, reservations, blocks, subscriptions, pods, on_demand, interruptible, maintenance, leases)
 
 struct Hold {
-  // Null for an account's unreserved instances or pods, which are counted together.
+  // Null for an account's unreserved instances or pods, and for a queue's leases, which are counted together.
   std::optional<std::string> id;
   HoldKind kind{};
   std::optional<std::string> account;  // Its name.
@@ -30,9 +30,10 @@ struct Hold {
   std::optional<Time> end;
   std::optional<HeldPods> pods;
   int gpus = 0;  // Of all its slots if they are of a size, and its counts are then of slots. Otherwise 0.
-  static constexpr std::array kAddedLater{"gpus"};
+  std::optional<std::string> cluster;  // The Slurm cluster whose queue has the leases.
+  static constexpr std::array kAddedLater{"gpus", "cluster"};
 };
-BERTH_REPLY(Hold, id, kind, account, count, used, short_by, at_risk, start, end, pods, gpus)
+BERTH_REPLY(Hold, id, kind, account, count, used, short_by, at_risk, start, end, pods, gpus, cluster)
 
 struct Island {
   std::string name;
@@ -47,11 +48,12 @@ struct Island {
   int maintenance = 0;  // The part of sold that is held for maintenance.
   std::vector<Hold> holds;
   int node_gpus = 0;  // Of each node.
+  int leased = 0;     // Nodes held now for a Slurm queue. They are no part of sold.
   static constexpr std::string_view kListKey = "islands";
-  static constexpr std::array kAddedLater{"node_gpus"};
+  static constexpr std::array kAddedLater{"node_gpus", "leased"};
 };
 BERTH_REPLY(Island, name, instance_type, region, zone, nodes, spares, down, sellable, sold, maintenance,
-            holds, node_gpus)
+            holds, node_gpus, leased)
 
 struct IslandQuery {
   std::string island;
@@ -79,11 +81,12 @@ struct Node {
   std::optional<std::string> reservation_id;
   Names orders;                       // What the driver or the cluster has still to do.
   std::vector<NodeMachine> machines;  // Those that share it, oldest first. Empty unless it is shared.
+  std::optional<Time> leased_until;   // Set while a Slurm queue has it: when it will be gone.
   static constexpr std::string_view kListKey = "nodes";
-  static constexpr std::array kAddedLater{"machines"};
+  static constexpr std::array kAddedLater{"machines", "leased_until"};
 };
 BERTH_REPLY(Node, name, island, instance_type, health, reason, cluster, occupant, account, reservation_id,
-            orders, machines)
+            orders, machines, leased_until)
 
 struct NodeQuery {
   std::string island;

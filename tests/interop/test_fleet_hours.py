@@ -17,7 +17,7 @@ from support.server import Account, Server
 NODE = "h100.8x"
 ZONE = "us-east-1a"
 TYPES = [NODE, NODE, f"{NODE}-2g", f"{NODE}-4g"]
-PARTS = ["worked", "idle", "lent", "unsold", "down"]
+PARTS = ["worked", "idle", "lent", "leased", "unsold", "down"]
 SPOT = {"InstanceMarketOptions.MarketType": "spot"}
 
 

@@ -9,6 +9,7 @@ export const KIND_NAMES: Record<HoldKind, string> = {
   "on-demand": "On demand",
   interruptible: "Interruptible",
   maintenance: "Maintenance",
+  leases: "Slurm's queue",
 };
 
 const cents = new Intl.NumberFormat("en-US", { style: "currency", currency: "USD" });

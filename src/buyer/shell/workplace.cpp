@@ -71,6 +71,18 @@ std::optional<std::string> describe_stranding(const api::Instance& machine, cons
       machine.id, id, is_over ? "is over" : "has been resized", is_over ? "`berth book` and then " : "");
 }
 
+std::optional<std::string> describe_batch_use(const api::Reservation& booking) {
+  int handed = 0;
+  for (const api::Association& association : booking.associations) handed += association.count;
+  const auto slurm = std::ranges::find_if(booking.associations,
+                                          [](const api::Association& it) { return it.sbatch.has_value(); });
+  if (handed < booking.count || slurm == booking.associations.end()) return std::nullopt;
+  return fmt::format(
+      "{0} is in the Slurm cluster {1}, and has no node for a machine. Submit a job to it with `{2}`, or "
+      "take its nodes back with `berth cluster dissociate {0} {1}`.",
+      booking.id, slurm->cluster, slurm->sbatch.value());
+}
+
 client::Outcome<WorkplaceFinder> WorkplaceFinder::open(const client::Client& client, const Belongings& held,
                                                        const std::vector<SshKey>& keys, TimeZone zone) {
   WorkplaceFinder finder(held, keys.front(), std::move(zone));
@@ -136,6 +148,7 @@ Result<Workplace> WorkplaceFinder::named_machine(const api::Instance& machine) c
 Result<Workplace> WorkplaceFinder::named_booking(const api::Reservation& booking) const {
   if (booking.form == api::Form::pods)
     return fail("{} holds room for pods, and has no machine to log in to", booking.id);
+  if (const auto batch = describe_batch_use(booking)) return fail("{}", *batch);
   if (booking.state == api::State::scheduled) {
     const Duration wait = std::chrono::ceil<std::chrono::minutes>(booking.start - held_->now);
     return fail("{} has not begun. It starts at {}, in {}.", booking.id, zone_.format(booking.start),

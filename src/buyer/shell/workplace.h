@@ -47,6 +47,9 @@ std::optional<std::string> describe_loss(const api::Instance& machine);
 // Why a stopped machine cannot go back to its booking, and what to do instead. Nothing if it can.
 std::optional<std::string> describe_stranding(const api::Instance& machine, const Belongings& held);
 
+// How to use a booking that has no node for a machine, since it is in Slurm. Nothing if that is not so.
+std::optional<std::string> describe_batch_use(const api::Reservation& booking);
+
 // A machine to log in to, or else a booking to launch one into.
 struct Workplace {
   const api::Instance* machine = nullptr;

@@ -10,6 +10,7 @@
 #include "ledger/model/names.h"
 #include "ledger/nodes/handover.h"
 #include "ledger/nodes/maintenance.h"
+#include "ledger/placement/leased_room.h"
 #include "ledger/queries.h"
 
 namespace berth::ledger {
@@ -238,7 +239,9 @@ Decision<std::vector<Vacancy>> find_vacancies(Transaction& tx, const Instance& m
   }
   if (offer.reserved + allowed < least) return over_quota(state, model.account, quotas.quota);
   const bool spot = model.is_spot();
-  return no_capacity(*offer.pool, spot ? std::nullopt : std::optional(Form::on_demand), least, offer.count());
+  const Span span{tx.now(), spot ? tx.now() + kSecond : kForever};
+  return no_capacity(*offer.pool, spot ? std::nullopt : std::optional(Form::on_demand), least, offer.count(),
+                     leases_in_the_way(state, *offer.pool, Form::on_demand, span, least - offer.reserved));
 }
 
 void fill_vacancy(Transaction& tx, Instance& draft, const Vacancy& vacancy) {

@@ -351,9 +351,11 @@ std::string holder_named(const State& state, const Instance& occupant) {
   return names.text();
 }
 
-tl::unexpected<Refusal> no_capacity(const Pool& pool, std::optional<Form> form, int asked, int would_fit) {
-  const std::string cause =
+tl::unexpected<Refusal> no_capacity(const Pool& pool, std::optional<Form> form, int asked, int would_fit,
+                                    const std::optional<std::string>& leases) {
+  std::string cause =
       !form || pool.sells(*form) ? "" : fmt::format(" It is not sold there as '{}'.", name_of(*form));
+  if (leases) cause += fmt::format(" {}.", *leases);
   return refuse(Code::insufficient_capacity, "There is not enough {} capacity in {} for {}: {} would fit.{}",
                 pool.type->name, pool.zone, count_of(asked, "instance"), would_fit, cause);
 }

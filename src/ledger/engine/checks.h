@@ -77,7 +77,9 @@ Decision<const Cluster*> usable_cluster(const State& state, const AccountId& acc
                                         const ClusterName& name);
 Decision<const IslandState*> island_of_known_node(const State& state, const std::string& name);
 
-tl::unexpected<Refusal> no_capacity(const Pool& pool, std::optional<Form> form, int asked, int would_fit);
+// `leases` is what leases_in_the_way() says.
+tl::unexpected<Refusal> no_capacity(const Pool& pool, std::optional<Form> form, int asked, int would_fit,
+                                    const std::optional<std::string>& leases = {});
 
 // For the operator: the ids of what holds the island while, within the span, its load is above the limit.
 std::string holds_above(const State& state, const IslandState& island, Span span, int limit);

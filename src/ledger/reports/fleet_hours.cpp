@@ -12,6 +12,7 @@ void FleetSeconds::add(const FleetSeconds& other) {
   worked += other.worked;
   idle += other.idle;
   lent += other.lent;
+  leased += other.leased;
   unsold += other.unsold;
   down += other.down;
   turned_away += other.turned_away;
@@ -61,12 +62,14 @@ void FleetHours::add_charge(const Charge& charge) {
 void FleetHours::add_gpus(Span span, const GpuCounts& gpus, int sign) {
   add(kFleet, span, sign * gpus.fleet);
   add(kDown, span, sign * gpus.down);
+  add(kLeased, span, sign * gpus.leased);
   add(kWorked, span, -sign * gpus.displaced);
 }
 
 void FleetHours::add_gpu_seconds(Time day, const GpuCounts& seconds, int sign) {
   seconds_[kFleet].add_seconds(day, static_cast<double>(sign * seconds.fleet));
   seconds_[kDown].add_seconds(day, static_cast<double>(sign * seconds.down));
+  seconds_[kLeased].add_seconds(day, static_cast<double>(sign * seconds.leased));
   seconds_[kWorked].add_seconds(day, static_cast<double>(-sign * seconds.displaced));
 }
 
@@ -96,6 +99,7 @@ std::vector<FleetSeconds> FleetHours::days() const {
     day.worked = take(kWorked);
     day.lent = take(kLent);
     day.idle = take(kIdle);
+    day.leased = take(kLeased);
     day.measured.idle = std::min(day.measured.idle, day.worked);
     day.worked -= day.measured.idle;
     day.idle += day.measured.idle;

@@ -16,6 +16,7 @@ struct FleetSeconds {
   std::int64_t worked = 0;
   std::int64_t idle = 0;
   std::int64_t lent = 0;
+  std::int64_t leased = 0;
   std::int64_t unsold = 0;
   std::int64_t down = 0;
 
@@ -43,7 +44,7 @@ class FleetHours {
   std::vector<FleetSeconds> days() const;
 
  private:
-  enum Tally : std::uint8_t { kFleet, kDown, kWorked, kIdle, kLent, kTallies };
+  enum Tally : std::uint8_t { kFleet, kDown, kWorked, kIdle, kLent, kLeased, kTallies };
 
   void add(Tally tally, Span span, std::int64_t gpus);
 

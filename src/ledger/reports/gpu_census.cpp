@@ -15,12 +15,19 @@ GpuCounts displaced_part(int gpus, const std::vector<Payee>& lenders) {
   return {.displaced = gpus};
 }
 
+// A lease that never opened only keeps its node for a booking.
+bool serves_queue(const Instance& instance) {
+  return instance.is_lease() && instance.state == InstanceState::running &&
+         instance.lease().clear_at > instance.hold.start;
+}
+
 }  // namespace
 
 void GpuCounts::add(const GpuCounts& other, std::int64_t times) {
   fleet += other.fleet * times;
   down += other.down * times;
   displaced += other.displaced * times;
+  leased += other.leased * times;
 }
 
 int gpus_of_any(const State& state, const std::string& instance_type) {
@@ -64,6 +71,10 @@ void GpuCensus::count_instance(const State& state, const InstanceId& id, ByPool&
   withdraw(work_, id, added);
   const Instance* instance = state.find(id);
   if (instance == nullptr) return;
+  if (serves_queue(*instance)) {
+    const IslandState& island = state.island(instance->island);
+    return enter(work_, id, {pool_name_of(island), {.leased = island.node_gpus()}}, added);
+  }
   // A host's notice reaches its pods without changing their records.
   if (instance->hosts_pods()) {
     for (const auto& [serial, slot] : state.slots_on(id)) count_slot(state, slot->id, added);

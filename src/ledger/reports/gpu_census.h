@@ -18,6 +18,7 @@ struct GpuCounts {
   // Of interruptible work that has been given notice and is in no lender's slot. It is still charged for
   // them, while their next holder may be too.
   std::int64_t displaced = 0;
+  std::int64_t leased = 0;  // of nodes that a Slurm queue has
 
   void add(const GpuCounts& other, std::int64_t times = 1);
   bool operator==(const GpuCounts&) const = default;

@@ -10,20 +10,25 @@
 namespace berth::ledger {
 namespace {
 
+std::string_view kind_of_hold(const Instance& instance) {
+  if (instance.tenure == Tenure::interruptible) return "interruptible";
+  if (instance.is_lease()) return "leases";
+  return instance.hosts_pods() ? "pods" : "on-demand";
+}
+
 // Instances outside reservations are counted together where only their start differs.
 void add_instances(const IslandState& island, Time now, std::vector<IslandHold>& holds) {
-  std::map<std::tuple<std::string_view, std::string, Time, Time>, std::size_t> places;
+  std::map<std::tuple<std::string_view, std::string, std::string, Time, Time>, std::size_t> places;
   for (const auto& [serial, instance] : island.instances) {
     const bool interruptible = instance->tenure == Tenure::interruptible;
     if (instance->hosts_machines() && !interruptible) continue;
     const Span span = interruptible ? Span{instance->launched_at, instance->terminate_at} : instance->hold;
     if (span.empty() || span.end <= now) continue;
-    const std::string_view kind = interruptible            ? "interruptible"
-                                  : instance->hosts_pods() ? "pods"
-                                                           : "on-demand";
-    const auto [place, added] =
-        places.try_emplace({kind, instance->account, std::max(span.start, now), span.end}, holds.size());
-    if (added) holds.push_back({"", kind, instance->account, span});
+    const std::string_view kind = kind_of_hold(*instance);
+    const std::string queue = instance->is_lease() ? instance->cluster().text() : "";
+    const auto [place, added] = places.try_emplace(
+        {kind, instance->account, queue, std::max(span.start, now), span.end}, holds.size());
+    if (added) holds.push_back({.kind = kind, .account = instance->account, .span = span, .cluster = queue});
     IslandHold& hold = holds[place->second];
     hold.span.start = std::min(hold.span.start, span.start);
     ++hold.placement.count;
@@ -168,6 +173,12 @@ int held_for_maintenance(const IslandState& island, Time now) {
     });
   }
   return nodes;
+}
+
+int held_for_queues(const IslandState& island, Time now) {
+  return static_cast<int>(std::ranges::count_if(island.instances, [&](const auto& entry) {
+    return entry.second->is_lease() && entry.second->hold.contains(now);
+  }));
 }
 
 IslandHold PodHold::in_nodes() const {

@@ -16,13 +16,15 @@ struct IslandHold {
   std::string account;
   Span span;
   Placement placement;
-  int gpus = 0;  // of all its slots, if it is for a size; its placement then counts slots, not nodes
+  int gpus = 0;         // of all its slots, if it is for a size; its placement then counts slots, not nodes
+  std::string cluster;  // whose queue has it, if it is of leases
 };
 
 // What holds the island's nodes, now or later.
 std::vector<IslandHold> holds_on(const State& state, const IslandState& island);
 
 int held_for_maintenance(const IslandState& island, Time now);
+int held_for_queues(const IslandState& island, Time now);
 
 // What one pod reservation, or one account's unreserved pods, have on one island. Pods share nodes, so each
 // node is counted once, for whoever holds it longest; one that only has room on others' nodes holds none.

@@ -115,6 +115,7 @@ void UsageReport::add_bookings(const State& state, const IslandState& island, Sp
     }
   }
   for (const auto& [serial, instance] : island.instances) {
+    if (instance->is_lease()) continue;
     if (instance->role() != Role::host) {
       book(instance->hold, 1);
       continue;

@@ -6,6 +6,7 @@
 #include "ledger/queries.h"
 #include "ledger/reports/status.h"
 #include "server/rest/views.h"
+#include "service/clusters/sbatch.h"
 
 namespace berth::server::rest {
 namespace {
@@ -49,11 +50,16 @@ void add_owners_part(api::Reservation& seen, const ledger::State& state, const R
   for (const ledger::Association& association : reservation.associations) {
     const std::string waits =
         reservation.finished() ? "" : association_waits_for(state, reservation, association);
+    const std::string sbatch = service::sbatch_line(state, reservation, association);
     seen.associations.push_back({.cluster = association.cluster,
                                  .count = association.count,
                                  .delivered = association.delivered,
                                  .ready = nodes_ready_in(state, reservation, association.cluster),
-                                 .waiting_for = unless_empty(waits)});
+                                 .waiting_for = unless_empty(waits),
+                                 .sbatch = unless_empty(sbatch)});
+    if (sbatch.empty()) continue;
+    for (const auto& node : nodes_of(state, reservation, association))
+      seen.associations.back().nodes.push_back(node);
   }
   seen.idle_cost = idle_cost(reservation, state.now());
   seen.instalments = to_api(reservation.instalments());

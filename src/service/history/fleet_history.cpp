@@ -11,7 +11,7 @@
 namespace berth::store {
 
 // The format on disk: only ever add to the end.
-BERTH_STORED_FIELDS(ledger::GpuCounts, it.fleet, it.down, it.displaced);
+BERTH_STORED_FIELDS(ledger::GpuCounts, it.fleet, it.down, it.displaced, it.leased);
 BERTH_STORED_FIELDS(service::PoolChange, it.zone, it.instance_type, it.from, it.nodes, it.node_seconds,
                     it.gpus, it.gpu_seconds, it.turned_away);
 

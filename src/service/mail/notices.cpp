@@ -9,6 +9,7 @@
 #include "base/core/unicode.h"
 #include "ledger/model/names.h"
 #include "ledger/queries.h"
+#include "service/clusters/sbatch.h"
 
 namespace berth::service {
 namespace {
@@ -61,6 +62,15 @@ Notice about_booking(const ledger::Reservation& it, const std::string& reader, c
   return notice;
 }
 
+// A guest learns nothing of the holder's clusters.
+Notice with_sbatch(Notice notice, const ledger::Reservation& it, const std::string& reader,
+                   const ledger::State& state) {
+  if (reader != it.account) return notice;
+  for (const std::string& line : sbatch_lines(state, it))
+    notice.text += fmt::format("  Submit a job with: {}\n", line);
+  return notice;
+}
+
 // Nobody learns the names of another account's people.
 std::string by_whom(const ledger::Event& event, const std::string& operator_account) {
   if (event.actor_account == event.account) return " by " + on_one_line(event.actor);
@@ -89,9 +99,10 @@ std::optional<Notice> disuse_news(const ledger::Event& event, const ledger::Rese
   };
   if (event.type == "Berth Reservation No Show Warning") {
     const Time release = time_in(event, "release-time");
-    return until(release, tell("is about to be released",
-                               fmt::format(": nothing has run in it. Launch something by {} to keep it",
-                                           local_time(state, release))));
+    const std::string more = fmt::format(
+        ": nothing has run in it. {} by {} to keep it",
+        sbatch_lines(state, it).empty() ? "Launch something" : "Submit a job", local_time(state, release));
+    return until(release, with_sbatch(tell("is about to be released", more), it, event.account, state));
   }
   if (event.type == "Berth Reservation No Show") return tell("was released", ", since nothing had run in it");
   if (event.type == "Berth Idle Warning") {
@@ -115,7 +126,7 @@ Notice filling_news(const ledger::Reservation& block, const ledger::State& state
     notice.text += fmt::format("  It is released if nothing has run in it by {}\n",
                                local_time(state, block.no_show_at()));
   }
-  return notice;
+  return with_sbatch(notice, block, block.account, state);
 }
 
 // One that has ended is no longer in the state, so this goes by the event alone.
@@ -244,8 +255,10 @@ std::optional<Notice> notice_of(const ledger::Event& event, const ledger::State&
 
 Notice notice_of_start(const ledger::Reservation& reservation, const std::string& reader,
                        const ledger::State& state) {
-  return about_booking(reservation, reader, state, MailTopic::starting,
-                       state.now() < reservation.span.start ? "is about to start" : "has started");
+  const Notice notice =
+      about_booking(reservation, reader, state, MailTopic::starting,
+                    state.now() < reservation.span.start ? "is about to start" : "has started");
+  return with_sbatch(notice, reservation, reader, state);
 }
 
 void Draft::add(const Notice& notice) {

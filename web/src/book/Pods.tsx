@@ -79,7 +79,10 @@ export function Pods({ catalog, pools }: Shop): JSX.Element {
   const { me } = useSession();
   const clusters = useQuery(async () => {
     const all = await list<Cluster>("/v1/clusters", "clusters");
-    return all.filter(({ grants }) => Object.values(grants).includes(me.account_id)).map(({ name }) => name);
+    return all
+      .filter(({ scheduler }) => scheduler === "kubernetes")
+      .filter(({ grants }) => Object.values(grants).includes(me.account_id))
+      .map(({ name }) => name);
   });
   const [dialog, order] = useOrder();
   return (

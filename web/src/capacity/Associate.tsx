@@ -8,7 +8,7 @@ import { countOf } from "../format";
 import { ChangeDialog } from "../parts/dialogs";
 import { CountField, Select, type Values } from "../parts/forms";
 import { Empty, Loaded } from "../parts/states";
-import { nameOf, type Props, routeOf } from "./status";
+import { nameOf, type Props, routeOf, workIn } from "./status";
 
 const countIn = (it: Reservation, name: string): number =>
   it.associations.find(({ cluster }) => cluster === name)?.count ?? 0;
@@ -35,7 +35,8 @@ function Share({ it, cluster }: { it: Reservation; cluster: string }): JSX.Eleme
       />
       {count < present && (
         <p class="notice warn">
-          This takes {countOf(present - count, "node")} from {cluster}, and ends the pods that run there.
+          This takes {countOf(present - count, "node")} from {cluster}, and ends the {workIn(it, cluster)}{" "}
+          that run there.
         </p>
       )}
     </>

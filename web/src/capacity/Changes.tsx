@@ -17,7 +17,7 @@ import { useSession } from "../session";
 import { Associate } from "./Associate";
 import { Prolong } from "./Prolong";
 import { CancelBlock, cancelVerb, ChangeBlock } from "./Rebook";
-import { isPrepaid, nameOf, type Props, routeOf } from "./status";
+import { isPrepaid, nameOf, type Props, routeOf, workIn } from "./status";
 
 /** What a node, or a running pod, of this kind costs for an hour if it is bought today. */
 async function todaysRate(it: Reservation): Promise<number> {
@@ -52,7 +52,8 @@ function Displaced({ it, count }: { it: Reservation; count: number }): JSX.Eleme
       {count === 0 && inClusters > 0 && (
         <p class="notice warn">
           {countOf(inClusters, "node")} will leave{" "}
-          {it.associations.map(({ cluster }) => cluster).join(" and ")}, which ends the pods that run there.
+          {it.associations.map(({ cluster }) => cluster).join(" and ")}, which ends the {workIn(it)} that run
+          there.
         </p>
       )}
     </>

@@ -7,12 +7,13 @@ import { Instalments } from "../book/Subscriptions";
 import { reclaimInWords, TermsInWords } from "../book/terms";
 import { dollars, shellWord, showsMoney, titleOf } from "../format";
 import { Card, Copyable, Facts, Heading, Kind, Table, When } from "../parts/display";
-import { Empty, Loaded } from "../parts/states";
-import { mayChange, mayLaunchInto, oversees } from "../roles";
+import { Loaded } from "../parts/states";
+import { mayLaunchInto, oversees } from "../roles";
 import { link, type Route } from "../route";
 import { useNow, useSession } from "../session";
 import { RequestPage } from "../waiting/Requests";
 import { Changes } from "./Changes";
+import { Clusters, isInSlurm, SbatchLines } from "./Clusters";
 import { BookingLines } from "./Connect";
 import { Busy, IdleNotices } from "./idleness";
 import { Lending } from "./Lending";
@@ -92,36 +93,6 @@ function Terms({ it }: { it: Reservation }): JSX.Element {
         ]}
       />
       <Instalments rows={it.instalments} />
-    </Card>
-  );
-}
-
-function Clusters({ it }: { it: Reservation }): JSX.Element {
-  const { me } = useSession();
-  return (
-    <Card title="Clusters">
-      {it.associations.length === 0 ? (
-        <Empty title="No cluster has these nodes yet">
-          {mayChange(me, it) && "Choose “Associate a cluster” to hand them over."}
-        </Empty>
-      ) : (
-        <Table
-          label="Associations"
-          rows={it.associations}
-          columns={[
-            ["Cluster", ({ cluster }) => cluster],
-            [
-              "Has",
-              ({ ready, count }) => (
-                <>
-                  {ready} of {count} {ready < count && <span class="badge warn">Waiting</span>}
-                </>
-              ),
-            ],
-            ["Waiting for", ({ waiting_for }) => <span class="prose">{waiting_for ?? "Nothing"}</span>],
-          ]}
-        />
-      )}
     </Card>
   );
 }
@@ -226,6 +197,11 @@ function Page({ it, booked }: { it: Reservation; booked: boolean }): JSX.Element
       {live && mayLaunchInto(me, it) && !it.pods && it.associations.length === 0 && (
         <Card title="Connect">
           <BookingLines it={it} machines={related} />
+        </Card>
+      )}
+      {isInSlurm(it) && (
+        <Card title="Submit a job">
+          <SbatchLines it={it} />
         </Card>
       )}
       {live && mayLaunchInto(me, it) && (it.form === "blocks" || it.form === "reservations") && (

@@ -18,7 +18,10 @@ export const guestOf = (me: Whoami, it: Reservation): Guest | undefined =>
 
 /** How many a launch could ask for. */
 export function roomFor(it: Reservation, guest?: Guest): number {
-  const free = it.state === "active" ? it.available : it.count;
+  const free =
+    it.state === "active"
+      ? it.available
+      : it.associations.reduce((left, { count }) => left - count, it.count);
   return guest?.max_count ? Math.max(0, Math.min(free, guest.max_count - guest.used)) : free;
 }
 

@@ -15,6 +15,12 @@ export const routeOf = (it: Reservation): string => path`/v1/reservations/${it.i
 export const nameOf = (it: Reservation): string => `${it.tags.Name ?? titleOf(it)} (${it.id})`;
 export const isPrepaid = ({ form }: Reservation): boolean => form === "blocks" || form === "subscriptions";
 
+/** What its clusters run, or one of them. */
+export function workIn(it: Reservation, cluster?: string): string {
+  const chosen = it.associations.filter((one) => !cluster || one.cluster === cluster);
+  return [...new Set(chosen.map(({ sbatch }) => (sbatch ? "jobs" : "pods")))].join(" and ");
+}
+
 export function ownerOf(me: Whoami, it: Reservation | Instance | WaitingRequest): string {
   if (isMine(me, it)) return "You";
   return it.user ?? it.account_name ?? "Shared with you";

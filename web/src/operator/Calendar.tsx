@@ -20,7 +20,7 @@ function Bar(props: { piece: Piece; scale: Scale; rowPx: number; perNode: number
   const [left, right] = [scale.at(heldFrom(hold)), scale.at(hold.end)];
   if (right <= left) return null;
   const height = piece.rows * rowPx;
-  const holder = hold.account ?? KIND_NAMES[hold.kind];
+  const holder = hold.account ?? (hold.cluster ? `Queue of ${hold.cluster}` : KIND_NAMES[hold.kind]);
   const nodes = piece.rows / props.perNode;
   const size = isPart(hold)
     ? countOf(hold.gpus, "GPU")
@@ -69,6 +69,7 @@ function Chart({ island, scale, now }: { island: Island; scale: Scale; now: numb
           </small>
           <small>
             {island.sold - island.maintenance} of {island.sellable} sold now
+            {island.leased > 0 && ` · ${island.leased} leased`}
             {island.maintenance > 0 && ` · ${island.maintenance} in maintenance`}
             {island.spares > 0 && ` · ${countOf(island.spares, "spare")}`}
           </small>
@@ -101,8 +102,10 @@ function Totals({ islands }: { islands: Island[] }): JSX.Element {
     islands.reduce((total, it) => total + part(it), 0);
   const used = sum(({ holds, node_gpus }) => {
     const share = (it: Hold): number => (isPart(it) ? it.gpus / it.count / node_gpus : 1);
-    return holds.reduce((total, it) => total + (it.kind === "maintenance" ? 0 : it.used * share(it)), 0);
+    const tenants = holds.filter(({ kind }) => kind !== "maintenance" && kind !== "leases");
+    return tenants.reduce((total, it) => total + it.used * share(it), 0);
   });
+  const leased = sum((it) => it.leased);
   return (
     <Facts
       look="figures"
@@ -110,12 +113,18 @@ function Totals({ islands }: { islands: Island[] }): JSX.Element {
         ["Nodes", rounded(sum((it) => it.nodes))],
         ["Sold now", rounded(sum((it) => it.sold - it.maintenance))],
         ["Occupied now", used.toLocaleString("en-US", { maximumFractionDigits: 2 })],
+        leased > 0 && ["Leased now", rounded(leased)],
         ["Maintenance", rounded(sum((it) => it.maintenance))],
         ["Down", rounded(sum((it) => it.down))],
       ]}
     />
   );
 }
+
+const kindsIn = (islands: Island[]): HoldKind[] =>
+  (Object.keys(KIND_NAMES) as HoldKind[]).filter(
+    (kind) => kind !== "leases" || islands.some((it) => it.leased > 0),
+  );
 
 export function Calendar({ query }: Route): JSX.Element {
   const islands = useIslands();
@@ -154,7 +163,7 @@ export function Calendar({ query }: Route): JSX.Element {
             <Totals islands={all.filter(hasType)} />
             <section class="card" aria-label="Islands">
               <p class="legend">
-                {(Object.keys(KIND_NAMES) as HoldKind[]).map((kind) => (
+                {kindsIn(all).map((kind) => (
                   <Kind key={kind} kind={kind} />
                 ))}
                 <span class="key spare">Spare or down</span>

@@ -3,6 +3,7 @@ import { useRef } from "preact/hooks";
 import { list, path } from "../api/client";
 import { useAction, useQuery } from "../api/hooks";
 import type { Island, Node as FleetNode } from "../api/types";
+import { timeAs } from "../format";
 import { ChangeDialog, useDialog } from "../parts/dialogs";
 import { Card, Heading, Table } from "../parts/display";
 import { Field, optionsOf, Select } from "../parts/forms";
@@ -75,7 +76,7 @@ function OutOfService(): JSX.Element {
 }
 
 /** How a node looks, and what is lost if it fails. */
-function roleOf({ health, occupant, account, reservation_id, machines }: FleetNode): {
+function roleOf({ health, occupant, account, reservation_id, machines, cluster, leased_until }: FleetNode): {
   look: string;
   label: string;
   loss?: string;
@@ -95,6 +96,13 @@ function roleOf({ health, occupant, account, reservation_id, machines }: FleetNo
       look: "busy",
       label: [...new Set(machines.map((it) => it.account))].join(", "),
       loss: `It is shared, and the work of each ends at once: ${users.join("; ")}.`,
+    };
+  }
+  if (leased_until) {
+    return {
+      look: "leased",
+      label: cluster ? `queue of ${cluster}` : "joining a queue",
+      loss: `Slurm's queue has it until ${timeAs("full", leased_until)}. Its jobs there may be ended.`,
     };
   }
   if (!account) {

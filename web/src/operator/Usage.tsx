@@ -28,6 +28,7 @@ const FLEET_HOURS: Series<FleetHours>[] = [
   ["Worked", "blocks", (day) => day.worked],
   ["Booked but idle", "subscriptions", (day) => day.idle],
   ["Lent", "pods", (day) => day.lent],
+  ["Leased to Slurm", "leases", (day) => day.leased],
   ["Unsold", "maintenance", (day) => day.unsold],
   ["Down", "on-demand", (day) => day.down],
 ];
@@ -124,12 +125,13 @@ function WhereHoursWent({
 }: UsageReport & { scale: DayRange }): JSX.Element {
   const { fleet, turned_away } = total;
   if (fleet === 0) return <p class="faint">The fleet has had no GPU-hours in these days.</p>;
+  const parts = FLEET_HOURS.filter(([, colour]) => colour !== "leases" || total.leased > 0);
   return (
     <>
       <Card title="Where the hours went" aside={<span class="faint">{gpuHours(fleet)} so far</span>}>
         <Facts
           look="figures"
-          of={FLEET_HOURS.map(([name, , value]) => [
+          of={parts.map(([name, , value]) => [
             name,
             <>
               {hours(value(total))} <small>{share(value(total), fleet)}</small>
@@ -152,7 +154,7 @@ function WhereHoursWent({
       <Columns
         title="GPU-hours by day"
         days={daily_gpu_hours.map((figures, index) => ({ ...figures, day: days[index]?.day ?? "" }))}
-        series={FLEET_HOURS}
+        series={parts}
         top={Math.max(...daily_gpu_hours.map((day) => day.fleet))}
         unit={gpuHours}
         scale={scale}

@@ -25,6 +25,7 @@ export function usageOf(hold: Hold): string {
   const { kind, count, used, pods } = hold;
   if (isPart(hold)) return `${countOf(hold.gpus, "GPU")} in ${countOf(count, "part")}, ${used} occupied`;
   if (kind === "maintenance") return `${countOf(count, "node")}, ${used} taken out`;
+  if (kind === "leases") return `${countOf(count, "node")}, leased to ${hold.cluster}`;
   if (!pods) return `${countOf(count, "node")}, ${used} occupied`;
   if (pods.count === 0) return count > 0 ? `${countOf(count, "node")}, with no pod` : "No node";
   const where = count > 0 ? countOf(count, "node") : "others' nodes";

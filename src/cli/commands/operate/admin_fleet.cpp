@@ -34,7 +34,10 @@ Result<Exit> list_nodes(const Arguments& arguments) {
   if (const auto health = json::parse_name<api::Health>(arguments.text("--health")))
     query.health.emplace(*health);
   Layout layout = node_layout();
-  if (output_format(arguments) != Format::table) return show_list(arguments, api::kListNodes, query, layout);
+  if (output_format(arguments) != Format::table) {
+    layout.table.push_back({"leased_until"});
+    return show_list(arguments, api::kListNodes, query, layout);
+  }
 
   // A shared node has a row for each of its machines.
   json::Array rows;
@@ -42,6 +45,7 @@ Result<Exit> list_nodes(const Arguments& arguments) {
   const client::ApiClient server = BERTH_TRY(open_api(arguments));
   for (const api::Node& node : BERTH_TRY(server.list(api::kListNodes, query))) {
     json::Object row = json::encode(node).as_object();
+    if (node.leased_until) row["occupant"] = "queue, until " + format_time(*node.leased_until);
     if (node.machines.empty()) rows.push_back(row);
     for (const api::NodeMachine& machine : node.machines) {
       const json::Value sent = json::encode(machine);

@@ -18,9 +18,10 @@ Layout fleet_hours_layout(const api::FleetHours& total) {
                           {"fleet"},
                           {"turned_away", "TURNED AWAY"}},
                 .csv = {"day", "worked", "idle", "lent", "unsold", "down", "fleet", "turned_away", "measured",
-                        "measured_idle", "busy_percent"},
+                        "measured_idle", "busy_percent", "leased"},
                 .when_empty = "The fleet has had no hours in that month."};
   layout.hours.assign(layout.csv.begin() + 1, layout.csv.end());
+  if (total.leased > 0) layout.table.insert(layout.table.begin() + 4, {"leased"});
   if (total.busy_percent) layout.table.push_back({"busy_percent", "BUSY %"});
   return layout;
 }
@@ -34,8 +35,9 @@ json::Value fleet_hours_row(const std::string& day, const api::FleetHours& hours
 
 void explain_fleet_hours(const api::Usage& report) {
   const api::FleetHours& total = report.gpu_hours;
-  note(fmt::format("GPU-hours up to {}. Worked, idle, lent, unsold and down sum to the fleet.",
-                   format_time(report.as_of)));
+  note(fmt::format("GPU-hours up to {}. Worked, idle, lent, {}unsold and down sum to the fleet.",
+                   format_time(report.as_of), total.leased > 0 ? "leased, " : ""));
+  if (total.leased > 0) note("Leased hours were held for a Slurm queue, whether or not it ran jobs in them.");
   if (!total.busy_percent) return note("Use was not measured, so whatever ran counts as worked.");
   note(fmt::format("{:.2f} GPU-hours were measured. {:.2f} of them did no work, and count as idle.",
                    total.measured, total.measured_idle));
@@ -74,8 +76,9 @@ Commands admin_usage_commands() {
   return {{
       .name = "admin usage",
       .summary = "Show where the fleet's GPU-hours went, day by day",
-      .description = "Worked, booked but idle, lent, unsold and down sum to the fleet's hours so far. Turned "
-                     "away is what expired on the wait list for want of room, and is no part of that sum.",
+      .description = "Worked, booked but idle, lent, leased to Slurm's queue, unsold and down sum to the "
+                     "fleet's hours so far. Turned away is what expired on the wait list for want of room, "
+                     "and is no part of that sum.",
       .options = Options{{.name = "--month", .value = "YYYY-MM", .help = "In UTC; by default this one"},
                          {.name = "--instance-type", .value = "TYPE", .help = "Only nodes of this type"},
                          {.name = "--zone", .value = "ZONE", .help = "Only nodes in this zone"}} +

@@ -5,6 +5,7 @@
 #include "cli/output/terminal.h"
 #include "cli/shared/acting.h"
 #include "cli/shared/api_calls.h"
+#include "fleet/names.h"
 
 namespace berth::cli {
 namespace {
@@ -13,9 +14,10 @@ constexpr const char* kWhereToLook = "berth cluster list";
 
 // `delivered` counts nodes that are still on their way, so people are shown `ready`.
 Layout association_layout() {
-  return {.table = {{"reservation_id", "RESERVATION"}, {"cluster"}, {"count"}, {"ready"}, {"waiting_for"}},
-          .csv = {"reservation_id", "cluster", "count", "delivered", "waiting_for", "ready"},
-          .when_empty = "It is in no cluster."};
+  return {
+      .table = {{"reservation_id", "RESERVATION"}, {"cluster"}, {"count"}, {"ready"}, {"waiting_for"}},
+      .csv = {"reservation_id", "cluster", "count", "delivered", "waiting_for", "ready", "nodes", "sbatch"},
+      .when_empty = "It is in no cluster."};
 }
 
 Layout pod_reservation_layout() {
@@ -35,19 +37,42 @@ void add_associations(const Received<api::Reservation>& reservation, json::Array
   }
 }
 
+// Below the table, where the lines are whole and can be copied.
+void print_slurm_lines(const json::Array& associations) {
+  for (const json::View association : associations) {
+    const std::string sbatch = association["sbatch"].text();
+    if (sbatch.empty()) continue;
+    std::vector<std::string> nodes;
+    for (const json::View node : association["nodes"].items()) nodes.emplace_back(node.text());
+    print(fmt::format("\nSubmit a job to {}{} with:\n  {}\n", printable(association["reservation_id"].text()),
+                      nodes.empty() ? "" : printable(", on " + join(fleet::fold_nodes(nodes), ",") + ","),
+                      printable(sbatch)));
+  }
+}
+
+Exit show_associations(const Arguments& arguments, const json::Array& associations) {
+  show(arguments, associations, association_layout());
+  if (output_format(arguments) == Format::table) print_slurm_lines(associations);
+  return Exit::done;
+}
+
 Result<Exit> register_cluster(const Arguments& arguments) {
   const std::string name = arguments.text("CLUSTER");
+  const bool is_slurm = arguments.text("--scheduler") == "slurm";
+  api::NewCluster request{name, text_if_given(arguments, "--account")};
+  // An older server refuses the field.
+  if (is_slurm) request.scheduler.emplace(api::Scheduler::slurm);
   std::vector<std::pair<std::string, std::string>> grants;
   for (const std::string& pair : arguments.list("--grant")) {
     const std::vector<std::string_view> sides = split(pair, '=');
-    if (sides.size() != 2) return fail("--grant needs NAMESPACE=ACCOUNT, not {}", quote(pair));
+    if (sides.size() != 2)
+      return fail("--grant needs {}=ACCOUNT, not {}", is_slurm ? "KIND:NAME" : "NAMESPACE", quote(pair));
     grants.emplace_back(sides[0], sides[1]);
   }
   const client::ApiClient server = BERTH_TRY(open_api(arguments));
   // A wrong name should not leave the cluster half registered.
   for (const auto& [name_space, account] : grants) BERTH_TRY(server.call(api::kListQuotas, {account}));
-  json::Value cluster =
-      BERTH_TRY(fetch(server, api::kRegisterCluster, {name, text_if_given(arguments, "--account")})).document;
+  json::Value cluster = BERTH_TRY(fetch(server, api::kRegisterCluster, request)).document;
   const auto unfinished = [&](const client::Failure& failure) {
     return fail(
         "{}\nThe cluster is registered. Finish with `berth cluster grant`, and `berth key create NAME "
@@ -64,8 +89,9 @@ Result<Exit> register_cluster(const Arguments& arguments) {
       server.call(api::kCreateKey, {.name = ("cluster:" + name).substr(0, kLongestKeyName), .cluster = name});
   if (!key) return unfinished(key.error());
   note(
-      "This key is for `berth kube`, and only speaks for this cluster. Keep the secret: it cannot be shown "
-      "again.");
+      fmt::format("This key is for `berth {}`, and only speaks for this cluster. Keep the secret: it cannot "
+                  "be shown again.",
+                  is_slurm ? "slurm" : "kube"));
   cluster.as_object()["access_key_id"] = key->access_key_id;
   cluster.as_object()["secret_access_key"] = json::encode(key->secret_access_key);
   return show(arguments, cluster);
@@ -120,11 +146,11 @@ Result<Exit> list_clusters(const Arguments& arguments) {
   for (const auto& cluster : clusters)
     rows.push_back(cluster_row(cluster, associations, reservations, table));
   show(arguments, rows,
-       {.table = {{"name"}, {"connected"}, {"nodes"}, {"grants"}},
-        .when_empty = "No clusters. The operator registers them and grants their namespaces."});
+       {.table = {{"name"}, {"connected"}, {"nodes"}, {"grants"}, {"scheduler"}},
+        .when_empty = "No clusters. The operator registers them and grants their use."});
   if (table && !associations.empty()) {
     print("\n");
-    show(arguments, associations, association_layout());
+    show_associations(arguments, associations);
   }
   if (table && !pod_reservations.empty()) {
     print("\n");
@@ -141,7 +167,7 @@ Result<Exit> set_association(const Arguments& arguments, const client::ApiClient
   if (format == Format::json || format == Format::yaml) return show(arguments, reservation->document);
   json::Array rows;
   add_associations(*reservation, rows);
-  return show(arguments, rows, association_layout());
+  return show_associations(arguments, rows);
 }
 
 Result<Exit> associate(const Arguments& arguments) {
@@ -168,31 +194,44 @@ Result<Exit> dissociate(const Arguments& arguments) {
 
 Commands cluster_commands() {
   const Positional cluster{.name = "CLUSTER", .help = "The cluster's name"};
-  const Positional name_space{.name = "NAMESPACE", .help = "One of its namespaces"};
+  const Positional name_space{
+      .name = "NAMESPACE",
+      .help = "One of its namespaces or, on Slurm, user:NAME, group:NAME or account:NAME"};
   const Positional reservation{.name = "RESERVATION",
                                .help = "A subscription, block or capacity reservation"};
   return {
-      {.name = "cluster", .summary = "Hand reserved nodes to Kubernetes clusters"},
+      {.name = "cluster", .summary = "Hand reserved nodes to Kubernetes and Slurm clusters"},
       {.name = "cluster register",
        .summary = "As the operator, register a cluster and print its controller's key",
        .positionals = {cluster},
-       .options = Options{{.name = "--account",
-                           .value = "ACCOUNT",
-                           .help = "Who pays for namespaces granted to nobody; by default the operator"},
-                          {.name = "--grant",
-                           .value = "NAMESPACE=ACCOUNT",
-                           .help = "Grant a namespace at once",
-                           .repeat = Repeat::list}} +
-                  client_options(),
-       .examples = {{"With one tenant", "berth cluster register prod --grant vision=vision-lab -o json"}},
+       .options =
+           Options{{.name = "--scheduler",
+                    .value = "NAME",
+                    .help = "What runs its jobs",
+                    .fallback = "kubernetes",
+                    .choices = "kubernetes|slurm"},
+                   {.name = "--account",
+                    .value = "ACCOUNT",
+                    .help = "Who pays for namespaces granted to nobody; by default the operator"},
+                   {.name = "--grant",
+                    .value = "NAMESPACE=ACCOUNT",
+                    .help = "Grant a namespace at once or, on Slurm, user:NAME, group:NAME or account:NAME",
+                    .repeat = Repeat::list}} +
+           client_options(),
+       .examples = {{"With one tenant", "berth cluster register prod --grant vision=vision-lab -o json"},
+                    {"Slurm, with one Unix group",
+                     "berth cluster register hpc --scheduler slurm --grant group:vision=vision-lab"}},
        .run = register_cluster},
       {.name = "cluster grant",
-       .summary = "As the operator, let a namespace's pods use, and bill, an account",
+       .summary = "As the operator, let a namespace's pods, or Slurm's users, use an account",
+       .description = "On Kubernetes, the account pays for the namespace's pods. On Slurm, the grant says "
+                      "who may run jobs in the account's bookings. There a bare name is a user's, and all of "
+                      "one account's grants must be of one kind.",
        .positionals = {cluster, name_space, {.name = "ACCOUNT", .help = "A name or an id"}},
        .options = client_options(),
        .run = grant},
       {.name = "cluster revoke",
-       .summary = "As the operator, take a namespace's grant back",
+       .summary = "As the operator, take a grant back",
        .positionals = {cluster, name_space},
        .options = client_options(),
        .run = revoke},
@@ -202,6 +241,7 @@ Commands cluster_commands() {
        .run = list_clusters},
       {.name = "cluster associate",
        .summary = "Set how many of a reservation's nodes a cluster gets",
+       .description = "For a Slurm cluster, it prints the sbatch line that runs a job on them.",
        .positionals = {reservation, cluster},
        .options =
            Options{{.name = "--count", .value = "N", .help = "By default, all that no other cluster has"}} +

@@ -1,6 +1,7 @@
 #include "buyer/launch/launch.h"
 #include "base/core/text.h"
 #include "base/os/file.h"
+#include "buyer/shell/workplace.h"
 #include "cli/output/ec2_json.h"
 #include "cli/output/output.h"
 #include "cli/output/terminal.h"
@@ -120,6 +121,11 @@ Result<Exit> launch_into(const Arguments& arguments) {
   const auto provider = BERTH_TRY(providers::open(client));
   BERTH_TRY(target.aim(launch));
 
+  if (!target.is_over() && provider->capabilities().has_json_api) {
+    const api::Reservation booking =
+        BERTH_TRY(client::ApiClient(client).call(api::kGetReservation, {}, {id}));
+    if (const auto batch = buyer::describe_batch_use(booking)) return stop(Exit::not_obtained, *batch);
+  }
   if (client::is_coming(target.usability().phase) && !options.wait)
     return fail("{}. Add --wait to launch when it is active.", target.describe_obstacle());
   if (target.is_over() && provider->capabilities().has_json_api) note_why_it_ended(client, id);

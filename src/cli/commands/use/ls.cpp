@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <map>
+#include <set>
 
 #include "base/core/text.h"
 #include "buyer/shell/workplace.h"
@@ -144,6 +145,14 @@ void note_sharing(const api::Reservation& booking, const std::string& account_id
   note(fmt::format("{} is another account's, and is shared with you.{}", booking.id, terms));
 }
 
+void note_sbatch(const api::Reservation& booking) {
+  for (const api::Association& association : booking.associations) {
+    if (association.sbatch)
+      note(fmt::format("{} is in the Slurm cluster {}. Submit a job to it with:\n  {}", booking.id,
+                       printable(association.cluster), printable(*association.sbatch)));
+  }
+}
+
 // What the server ended within the last hour, and so is missing from the list.
 Result<> note_endings(const client::ApiClient& server, const buyer::Belongings& held, bool everyones) {
   const auto bookings = server.list(api::kListReservations, {.recent = true});
@@ -194,6 +203,7 @@ Result<Exit> list_belongings(const Arguments& arguments) {
   }
   note_idle_terms_of(machines);
   if (listing.for_people) BERTH_TRY(note_endings(client::ApiClient(client), held, everyones));
+  std::set<std::string> series;
   for (const api::Reservation& booking : held.bookings) {
     if (is_left_out(booking)) continue;
     listing.add(booking);
@@ -201,6 +211,7 @@ Result<Exit> list_belongings(const Arguments& arguments) {
     note_disuse(booking, listing.clock.zone);
     note_lending(booking);
     note_sharing(booking, held.account_id);
+    if (series.insert(booking.series_id.value_or(booking.id)).second) note_sbatch(booking);
     while (const auto inside = machines.extract(booking.id)) listing.add(*inside.mapped(), true);
   }
   for (const auto& [booking, machine] : machines) listing.add(*machine, false);

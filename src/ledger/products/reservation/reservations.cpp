@@ -11,6 +11,7 @@
 #include "ledger/nodes/maintenance.h"
 #include "ledger/placement/footprint.h"
 #include "ledger/placement/holding.h"
+#include "ledger/placement/leased_room.h"
 #include "ledger/products/pod/pods.h"
 #include "ledger/queries.h"
 
@@ -34,7 +35,9 @@ Decision<> grow(Transaction& tx, const Reservation& reservation, const Pool& poo
   BERTH_TRY(check_quota(tx, reservation.account, Quota::instances));
   found += add_idle_slots(tx, reservation, pool, more - found);
   if (found == more) return check_notice_fits(tx.state(), reservation);
-  return no_capacity(pool, Form::reservations, reservation.count, reservation.count - more + found);
+  return no_capacity(
+      pool, Form::reservations, reservation.count, reservation.count - more + found,
+      leases_in_the_way(tx.state(), pool, Form::reservations, hold_span(reservation), more - found));
 }
 
 void shrink_capacity(Transaction& tx, const Reservation& reservation, int count) {

@@ -8,6 +8,7 @@
 #include "ledger/engine/lifecycle.h"
 #include "ledger/placement/footprint.h"
 #include "ledger/placement/holding.h"
+#include "ledger/placement/leased_room.h"
 #include "ledger/products/dates.h"
 #include "ledger/products/extension.h"
 #include "ledger/queries.h"
@@ -86,7 +87,8 @@ Decision<Deal> find_deal(const State& state, const Subscribe& command) {
   if (plan) return Deal{quote, *plan};
   int most = room_in(state, pool, Form::subscriptions, hold);
   if (named != nullptr) most = named->sells(Form::subscriptions) ? room_on(state, pool, *named, hold) : 0;
-  return no_capacity(pool, Form::subscriptions, command.count, most);
+  return no_capacity(pool, Form::subscriptions, command.count, most,
+                     leases_in_the_way(state, pool, Form::subscriptions, hold, command.count));
 }
 
 Decision<Deal> find_deal(const State& state, const RenewSubscription& command) {

@@ -1,4 +1,4 @@
-// Kubernetes clusters, and whose pods may run in which namespaces.
+// Clusters, and which account each of their namespaces, or on Slurm their users, belongs to.
 
 #include "api/cluster.h"
 #include "server/rest/lookup.h"
@@ -12,7 +12,8 @@ api::Cluster view_cluster(const ledger::State& state, const ledger::Cluster& clu
   api::Cluster view{.name = cluster.id,
                     .connected = cluster.connected,
                     .nodes = static_cast<int>(state.cluster_state(cluster.id).nodes.size()),
-                    .grants = {cluster.grants.begin(), cluster.grants.end()}};
+                    .grants = {cluster.grants.begin(), cluster.grants.end()},
+                    .scheduler = to_api<api::Scheduler>(cluster.scheduler)};
   if (principal.reaches(cluster.account)) view.account_id = unless_empty(cluster.account);
   if (!principal.sees_all())
     std::erase_if(view.grants, [&](const auto& grant) { return grant.second != principal.account; });
@@ -31,7 +32,8 @@ ListOf<api::Cluster> list_clusters(const Exchange& exchange, api::Empty, Reader&
 ApiResult<api::Cluster> register_cluster(const Exchange& exchange, const api::NewCluster& request,
                                          Work& work) {
   const std::string account = BERTH_TRY(chosen_account(exchange, work.state(), {request.account}));
-  BERTH_TRY(granted(work.execute(ledger::RegisterCluster{request.name, account})));
+  const auto scheduler = to_ledger<ledger::Scheduler>(request.scheduler.value_or(api::Scheduler::kubernetes));
+  BERTH_TRY(granted(work.execute(ledger::RegisterCluster{request.name, account, scheduler})));
   return view_cluster(work.state(), work.state().get<ledger::Cluster>(request.name), exchange.principal);
 }
 

@@ -8,6 +8,7 @@
 #include "server/rest/icalendar.h"
 #include "server/rest/listing.h"
 #include "server/rest/views.h"
+#include "service/clusters/sbatch.h"
 #include "service/identity/directory.h"
 
 namespace berth::server::rest {
@@ -44,6 +45,12 @@ std::string booked_in_words(const ledger::State& state, const ledger::Reservatio
   return fmt::format("{} × {}", booking.count * pool->type->accelerator.count, pool->type->accelerator.model);
 }
 
+std::string how_to_use(const ledger::State& state, const ledger::Reservation& booking) {
+  if (const auto lines = service::sbatch_lines(state, booking); !lines.empty()) return join(lines, "\n");
+  const bool takes_machines = booking.form() != Form::pods && booking.associated() < booking.count;
+  return takes_machines ? "berth ssh " + booking.id : std::string(booking.id);
+}
+
 // One with no end would fill every day of the calendar.
 std::optional<CalendarEvent> feed_event(const Exchange& exchange, const ledger::State& state,
                                         const ledger::Reservation& booking) {
@@ -60,7 +67,7 @@ std::optional<CalendarEvent> feed_event(const Exchange& exchange, const ledger::
       .span = {booking.span.start, end},
       .cancelled = never_began,
       .summary = name == booking.tags.end() ? what : fmt::format("{} ({})", name->second, what),
-      .description = booking.form() == Form::pods ? std::string(booking.id) : "berth ssh " + booking.id,
+      .description = how_to_use(state, booking),
       .url = fmt::format("{}/#/capacity/{}", origin_of(exchange.call->request()), booking.id)};
 }
 

@@ -44,6 +44,8 @@ api::Node view_node(const ledger::State& state, const ledger::Node& node) {
       .reservation_id = instance != nullptr ? unless_empty(instance->reservation_id) : std::nullopt,
       .orders = std::move(orders)};
   if (instance != nullptr && instance->hosts_machines()) show_machines(state, *instance, seen);
+  if (instance != nullptr && instance->is_lease())
+    seen.leased_until = instance->live() ? instance->hold.end : instance->lease().clear_at;
   return seen;
 }
 

@@ -4,6 +4,7 @@
 
 #include "api/session.h"
 #include "ledger/model/names.h"
+#include "ledger/reports/holds.h"
 #include "server/reads/reads.h"
 #include "server/rest/context.h"
 #include "server/rest/listing.h"
@@ -91,8 +92,12 @@ constexpr auto kIslandMetrics = std::to_array<IslandMetric>({
      "Nodes out of service."},
     {"berth_nodes_sellable", [](const IslandState& island, Time) { return island.sellable(); },
      "Nodes less spares or failures."},
-    {"berth_nodes_sold", [](const IslandState& island, Time now) { return island.calendar.load_at(now); },
+    {"berth_nodes_sold",
+     [](const IslandState& island, Time now) {
+       return island.calendar.load_at(now) - held_for_queues(island, now);
+     },
      "Nodes that are promised or under maintenance now."},
+    {"berth_nodes_leased", ledger::held_for_queues, "Nodes that are held for a Slurm queue now."},
     {"berth_nodes_occupied",
      [](const IslandState& island, Time) { return static_cast<int>(island.instances.size()); },
      "Nodes with an instance or in a cluster's use."},

@@ -20,7 +20,8 @@ api::Hold view_hold(const ledger::IslandHold& hold, std::optional<std::string> a
           .at_risk = hold.placement.at_risk,
           .start = hold.span.start,
           .end = unless_forever(hold.span.end),
-          .gpus = hold.gpus};
+          .gpus = hold.gpus,
+          .cluster = unless_empty(hold.cluster)};
 }
 
 api::Hold view_hold(const ledger::State& state, const ledger::PodHold& pods) {
@@ -30,6 +31,7 @@ api::Hold view_hold(const ledger::State& state, const ledger::PodHold& pods) {
 }
 
 api::Island view_island(const ledger::State& state, const IslandState& island) {
+  const int leased = held_for_queues(island, state.now());
   return {.name = island.name(),
           .instance_type = island.spec->instance_type,
           .region = island.spec->region,
@@ -38,9 +40,10 @@ api::Island view_island(const ledger::State& state, const IslandState& island) {
           .spares = island.spec->spares,
           .down = island.down,
           .sellable = island.sellable(),
-          .sold = island.calendar.load_at(state.now()),
+          .sold = island.calendar.load_at(state.now()) - leased,
           .maintenance = held_for_maintenance(island, state.now()),
-          .node_gpus = island.node_gpus()};
+          .node_gpus = island.node_gpus(),
+          .leased = leased};
 }
 
 // An island at one instant. Its holds can number tens of thousands, and are written out off the writer.

@@ -104,7 +104,8 @@ api::FleetHours view_of_hours(const FleetSeconds& seconds) {
                        .down = next_part(seconds.down),
                        .turned_away = hours(millionths(seconds.turned_away)),
                        .measured = hours(millionths(seconds.measured.measured)),
-                       .measured_idle = hours(millionths(seconds.measured.idle))};
+                       .measured_idle = hours(millionths(seconds.measured.idle)),
+                       .leased = next_part(seconds.leased)};
   seen.fleet = hours(millionths(sum));
   if (const ledger::MeasuredSeconds& use = seconds.measured; use.measured > 0)
     seen.busy_percent =

@@ -71,6 +71,7 @@ export interface FleetHours {
   measured: number;
   measured_idle: number;
   busy_percent: number | null;
+  leased: number;
 }
 
 export interface UsageDay {

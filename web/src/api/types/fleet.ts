@@ -4,7 +4,7 @@
 import type { Health, Names, State, Time, TimeOrNull } from "../types";
 
 // prettier-ignore
-export type HoldKind = "reservations" | "blocks" | "subscriptions" | "pods" | "on-demand" | "interruptible" | "maintenance";
+export type HoldKind = "reservations" | "blocks" | "subscriptions" | "pods" | "on-demand" | "interruptible" | "maintenance" | "leases";
 
 export interface HeldPods {
   count: number;
@@ -24,6 +24,7 @@ export interface Hold {
   end: TimeOrNull;
   pods: HeldPods | null;
   gpus: number;
+  cluster: string | null;
 }
 
 export interface Island {
@@ -39,6 +40,7 @@ export interface Island {
   maintenance: number;
   holds: Hold[];
   node_gpus: number;
+  leased: number;
 }
 
 export interface NodeMachine {
@@ -60,6 +62,7 @@ export interface Node {
   reservation_id: string | null;
   orders: Names;
   machines: NodeMachine[];
+  leased_until: TimeOrNull;
 }
 
 export interface Maintenance {

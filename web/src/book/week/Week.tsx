@@ -4,6 +4,7 @@ import type { JSX } from "preact";
 import { list } from "../../api/client";
 import { useQuery } from "../../api/hooks";
 import type { Pool, PoolHours, Reservation } from "../../api/types";
+import { isInSlurm, SbatchLines } from "../../capacity/Clusters";
 import { BookingLines } from "../../capacity/Connect";
 import { Feed } from "../../capacity/Feed";
 import { warningOf } from "../../capacity/idleness";
@@ -60,7 +61,10 @@ function Booking({ it, onClose, onNext }: Props & { onNext: (view: View) => void
         ]}
       />
       {warningOf(it) && <p class="notice bad">{warningOf(it)}.</p>}
-      {mayLaunchInto(me, it) && <BookingLines it={it} machines={machines.data ?? []} />}
+      {isInSlurm(it) && <SbatchLines it={it} />}
+      {mayLaunchInto(me, it) && it.associations.length === 0 && (
+        <BookingLines it={it} machines={machines.data ?? []} />
+      )}
       {mayChange(me, it) && (
         <p class="notice">
           <TermsInWords terms={it.change_terms} />
