@@ -387,6 +387,7 @@ paths:
         - {name: seconds, in: query, required: true, schema: {type: integer}}
         - {name: every, in: query, description: Needs `start` and `until`., schema: {$ref: "#/components/schemas/Repeat"}}
         - {name: until, in: query, description: Every date starts before this., schema: {$ref: "#/components/schemas/Time"}}
+        - {name: cluster, in: query, description: "Books whole nodes that this cluster can get, and hands them to it.", schema: {type: string}}
       responses:
         "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/BookingQuote"}}}}
         default: {$ref: "#/components/responses/Error"}
@@ -415,6 +416,7 @@ paths:
         - {name: start_by, in: query, description: "The latest. By default `start` or, with none, twice the booking horizon away.", schema: {$ref: "#/components/schemas/Time"}}
         - {name: seconds, in: query, required: true, schema: {type: integer}}
         - {name: max_total, in: query, description: It is not filled at a higher price., schema: {$ref: "#/components/schemas/Money"}}
+        - {name: cluster, in: query, description: "Books whole nodes that this cluster can get, and hands them to it.", schema: {type: string}}
       responses:
         "200": {description: OK, content: {application/json: {schema: {$ref: "#/components/schemas/WaitQuote"}}}}
         default: {$ref: "#/components/responses/Error"}
@@ -1705,7 +1707,7 @@ components:
     BookingOrDryRun: {oneOf: [{$ref: "#/components/schemas/Booking"}, {$ref: "#/components/schemas/DryRun"}]}
     NewBooking:
       type: object
-      description: "From `gpus` to `until`, as in the query for a quote. It buys every date or none."
+      description: "From `gpus` to `until`, and `cluster`, as in the query for a quote. It buys every date or none."
       required: [seconds]
       properties:
         gpus: {type: integer}
@@ -1721,6 +1723,7 @@ components:
         max_total: {$ref: "#/components/schemas/Money", description: "Of all dates. A higher price is refused, not charged."}
         tags: {$ref: "#/components/schemas/Tags"}
         dry_run: {type: boolean}
+        cluster: {type: string}
     BookingDate:
       type: object
       properties:
@@ -2998,7 +3001,7 @@ components:
     WaitingRequestOrDryRun: {oneOf: [{$ref: "#/components/schemas/WaitingRequest"}, {$ref: "#/components/schemas/DryRun"}]}
     NewWaitingRequest:
       type: object
-      description: "From `gpus` to `max_total`, as in the query for a quote. Give the quote's `highest_total` as `max_total`, and it holds even if prices rise."
+      description: "From `gpus` to `max_total`, and `cluster`, as in the query for a quote. Give the quote's `highest_total` as `max_total`, and it holds even if prices rise."
       required: [seconds]
       properties:
         gpus: {type: integer}
@@ -3013,6 +3016,7 @@ components:
         max_total: {$ref: "#/components/schemas/Money"}
         tags: {$ref: "#/components/schemas/Tags", description: "For its block."}
         dry_run: {type: boolean}
+        cluster: {type: string}
     WaitChoice:
       type: object
       description: "One block that would fill a request."
@@ -3064,6 +3068,7 @@ components:
         finished_at: {$ref: "#/components/schemas/TimeOrNull"}
         reason: {type: [string, "null"], description: "Why it ended, unless its own account cancelled it."}
         tags: {$ref: "#/components/schemas/Tags"}
+        cluster: {type: [string, "null"], description: "That its block is to be handed to."}
     WaitOutcome:
       type: object
       description: "What has become of a request. Exactly one of these is null."

@@ -24,12 +24,14 @@ struct BookingQuery {
   std::int64_t seconds = 0;   // The length: a whole number of the catalog's `block_step_seconds`.
   Omittable<Repeat> every;    // Repeats it at the same local time. Needs `start` and `until`.
   std::optional<Time> until;  // Every date starts before this.
+  // Books whole nodes that this cluster can get, and hands them to it.
+  Omittable<std::string> cluster;
   static constexpr std::array kRules{required("seconds", 1, kMostBookingSeconds)};
 };
 BERTH_REQUEST(BookingQuery, gpus, accelerator, instance_type, count, region, zone, start, seconds, every,
-              until)
+              until, cluster)
 
-// From `gpus` to `until`, as in the query for a quote. It buys every date or none.
+// From `gpus` to `until`, and `cluster`, as in the query for a quote. It buys every date or none.
 struct NewBooking {
   Omittable<int> gpus;
   std::string accelerator;
@@ -44,10 +46,11 @@ struct NewBooking {
   Omittable<Money> max_total;  // Of all dates. A higher price is refused, not charged.
   Tags tags;
   bool dry_run = false;
+  Omittable<std::string> cluster;
   static constexpr std::array kRules{required("seconds", 1, kMostBookingSeconds)};
 };
 BERTH_REQUEST(NewBooking, gpus, accelerator, instance_type, count, region, zone, start, seconds, every, until,
-              max_total, tags, dry_run)
+              max_total, tags, dry_run, cluster)
 
 struct BookingDate {
   Time start;

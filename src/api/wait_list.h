@@ -9,7 +9,7 @@ namespace berth::api {
 BERTH_ENUM(WaitState, waiting, expired, cancelled)
 BERTH_ENUM(Obstacle, price, quota, budget, account)
 
-// From `gpus` to `zone`, as in the query for a booking's quote.
+// From `gpus` to `zone`, and `cluster`, as in the query for a booking's quote.
 struct WaitQuery {
   Omittable<int> gpus;
   std::string accelerator;
@@ -22,13 +22,14 @@ struct WaitQuery {
   std::optional<Time> start_by;
   std::int64_t seconds = 0;
   Omittable<Money> max_total;  // It is not filled at a higher price.
+  Omittable<std::string> cluster;
   static constexpr std::array kRules{required("seconds", 1, kMostBookingSeconds)};
 };
 BERTH_REQUEST(WaitQuery, gpus, accelerator, instance_type, count, region, zone, start, start_by, seconds,
-              max_total)
+              max_total, cluster)
 
-// From `gpus` to `max_total`, as in the query for a quote. Give the quote's `highest_total` as `max_total`,
-// and it holds even if prices rise.
+// From `gpus` to `max_total`, and `cluster`, as in the query for a quote. Give the quote's `highest_total` as
+// `max_total`, and it holds even if prices rise.
 struct NewWaitingRequest {
   Omittable<int> gpus;
   std::string accelerator;
@@ -42,10 +43,11 @@ struct NewWaitingRequest {
   Omittable<Money> max_total;
   Tags tags;  // For its block.
   bool dry_run = false;
+  Omittable<std::string> cluster;
   static constexpr std::array kRules{required("seconds", 1, kMostBookingSeconds)};
 };
 BERTH_REQUEST(NewWaitingRequest, gpus, accelerator, instance_type, count, region, zone, start, start_by,
-              seconds, max_total, tags, dry_run)
+              seconds, max_total, tags, dry_run, cluster)
 
 // One block that would fill a request.
 struct WaitChoice {
@@ -101,10 +103,12 @@ struct WaitingRequest {
   std::optional<Time> finished_at;
   std::optional<std::string> reason;  // Why it ended, unless its own account cancelled it.
   Tags tags;
+  std::optional<std::string> cluster;  // That its block is to be handed to.
   static constexpr std::string_view kListKey = "requests";
+  static constexpr std::array kAddedLater{"cluster"};
 };
 BERTH_REPLY(WaitingRequest, id, account_id, account_name, user, state, place, choices, gpus, start, start_by,
-            seconds, max_total, highest_total, passed_over, created_at, finished_at, reason, tags)
+            seconds, max_total, highest_total, passed_over, created_at, finished_at, reason, tags, cluster)
 
 // What has become of a request. Exactly one of these is null.
 struct WaitOutcome {

@@ -300,3 +300,29 @@ def test_the_manuals_commands_run_on_the_lab(serve):
         ada("book", "--gpus", 1, "--for", "1h", "--start", time, "--dry-run")
     [term] = commands("--every week")
     assert len(ada.json(*term, "--yes")) == len(ada.json("ls")) == 12
+
+
+def test_a_booking_goes_into_a_cluster_however_it_is_made(serve):
+    lab = serve(FLEET.replace("[n1]", "[n1, n2]"))
+    ada, bob = lab.account("ada").berth, lab.account("bob").berth
+    lab.operator.berth("cluster", "register", "prod", "--grant", "vision=ada")
+    into = (*AFTERNOON, "--cluster", "prod")
+
+    def handed():
+        [cluster] = ada.json("cluster", "list")
+        return sorted(it["count"] for it in cluster["associations"])
+
+    assert "granted to you" in bob("book", "--gpus", 2, *into, "--yes", status=1).stderr
+    assert "A cluster takes whole nodes, so you get 8" in ada("book", "--gpus", 2, *into, status=1).stderr
+    first, _ = book(ada, 2, *into, "--every", "week", "--until", "2027-01-12")
+    assert handed() == [1, 1]
+    ada("move", first["reservation_id"], "--gpus", 16, "--yes")
+    assert handed() == [1, 2]
+
+    refused = ada("book", "--gpus", 8, *into, "--yes", status=4).stderr
+    suggested = [line for line in refused.splitlines() if "berth book" in line]
+    assert suggested and all("--cluster prod" in line for line in suggested)
+    [request] = book(ada, 8, *into, "--wait-list")
+    assert request["state"] == "waiting"
+    ada("cancel", first["reservation_id"], "--yes")
+    assert handed() == [1, 1]

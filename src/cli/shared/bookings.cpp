@@ -68,10 +68,10 @@ Result<Time> read_block_start(const Arguments& arguments, const client::ApiClien
   return start;
 }
 
-void note_extra_gpus(std::optional<int> asked, int given) {
+void note_extra_gpus(std::optional<int> asked, int given, bool in_cluster) {
   if (asked && given > *asked)
-    note(fmt::format("You asked for {}. No size has exactly that, so you get {}.", count_of(*asked, "GPU"),
-                     given));
+    note(fmt::format("You asked for {}. {}, so you get {}.", count_of(*asked, "GPU"),
+                     in_cluster ? "A cluster takes whole nodes" : "No size has exactly that", given));
 }
 
 std::string describe_refund(const api::ChangeTerms& terms) {
@@ -92,8 +92,16 @@ std::string describe_change_terms(const std::optional<api::ChangeTerms>& terms, 
 }
 
 void note_next_step(const api::Reservation& first, const TimeZone& zone) {
-  note(first.state == api::State::active ? "Booked. `berth ssh` gives you a shell."
-                                         : "Booked. Once it has begun, `berth ssh` gives you a shell.");
+  if (first.associations.empty()) {
+    note(first.state == api::State::active ? "Booked. `berth ssh` gives you a shell."
+                                           : "Booked. Once it has begun, `berth ssh` gives you a shell.");
+  } else {
+    const api::Association& handed = first.associations.front();
+    note(fmt::format("Booked, and handed to the cluster {}.", printable(handed.cluster)));
+    if (handed.sbatch)
+      note(fmt::format("Submit a job to {} with:\n  {}", first.series_id ? "its first date" : "it",
+                       printable(*handed.sbatch)));
+  }
   if (first.no_show_at)
     note(fmt::format("It is released if nothing has run in it by {}.",
                      describe_time(zone, *first.no_show_at)));

@@ -30,7 +30,7 @@ Result<Time> read_block_start(const Arguments& arguments, const client::ApiClien
                               std::optional<Time> present = {});
 
 // Says why, if it is more.
-void note_extra_gpus(std::optional<int> asked, int given);
+void note_extra_gpus(std::optional<int> asked, int given, bool in_cluster);
 
 // Of time that is given back late: "refunded at 50%", or "not refunded".
 std::string describe_refund(const api::ChangeTerms& terms);

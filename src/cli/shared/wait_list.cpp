@@ -29,7 +29,8 @@ api::WaitQuery wait_query_for(const api::BookingQuery& booking) {
           .region = booking.region,
           .zone = booking.zone,
           .start = booking.start,
-          .seconds = booking.seconds};
+          .seconds = booking.seconds,
+          .cluster = booking.cluster};
 }
 
 // Of a request, or of its quote.
@@ -141,7 +142,7 @@ Result<> describe_joining(const Arguments& arguments, const api::WaitQuery& aske
   const api::Catalog catalog = BERTH_TRY(catalog_of(arguments));
   const std::string gpus = quote.gpus == 0 ? "" : count_of(quote.gpus, "GPU") + ", as ";
   note(fmt::format("{}{}:\n  {}", gpus, describe_choices(quote.choices), window_of(clock, quote)));
-  note_extra_gpus(asked.gpus, quote.gpus);
+  note_extra_gpus(asked.gpus, quote.gpus, asked.cluster.has_value());
   if (quote.booked) {
     describe_booking_at_once(clock, quote, *quote.booked);
   } else {
@@ -149,7 +150,7 @@ Result<> describe_joining(const Arguments& arguments, const api::WaitQuery& aske
   }
   note(describe_later_terms(catalog, clock, quote.highest_total));
   if (catalog.terminate_before_seconds > 0)
-    note(fmt::format("Machines are ended {} before the end.",
+    note(fmt::format("{} ended {} before the end.", asked.cluster ? "Its work is" : "Machines are",
                      format_duration(Duration(catalog.terminate_before_seconds))));
   return note_idle_terms(arguments, api::Form::blocks);
 }
@@ -200,6 +201,7 @@ void note_passed_over(const api::WaitingRequest& request) {
     why = *obstacle == api::Obstacle::price    ? "it would have cost more than its limit"
           : *obstacle == api::Obstacle::quota  ? "a quota did not allow it"
           : *obstacle == api::Obstacle::budget ? "a budget did not allow it"
+          : request.cluster                    ? "the account could not buy blocks, or use that cluster"
                                                : "the account could not buy blocks";
   }
   warn(printable(fmt::format("there was room for {}, but {}. It keeps its place", request.id, why)));
@@ -256,7 +258,8 @@ Result<Exit> join_wait_list(const Arguments& arguments, const client::ApiClient&
                                                      .seconds = asked.seconds,
                                                      .max_total = quote->highest_total,
                                                      .tags = BERTH_TRY(read_tags(arguments)),
-                                                     .dry_run = arguments.flag("--dry-run")});
+                                                     .dry_run = arguments.flag("--dry-run"),
+                                                     .cluster = asked.cluster});
   if (!made) return report_failure(made.error(), "berth ls");
   if (!*made) return show_rehearsal(arguments, json::Array{plan_json(*quote)});
   return show_joined(arguments, clock, **made);

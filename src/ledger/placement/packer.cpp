@@ -53,7 +53,8 @@ int PackingPlan::count() const {
   return total;
 }
 
-std::optional<PackingPlan> Packer::place_whole(const Pool& pool, Form form, Span span, int count) {
+std::optional<PackingPlan> Packer::place_whole(const Pool& pool, Form form, Span span, int count,
+                                               const ClusterRoom& cluster) {
   if (pool.whole != nullptr) {
     SliceRequest request = slices_of(pool, form, span, count);
     request.one_island = true;
@@ -69,18 +70,20 @@ std::optional<PackingPlan> Packer::place_whole(const Pool& pool, Form form, Span
     };
     if (!beats_best(count)) continue;  // not even with an exact fit, so its calendar need not be read
     const int free = island->unsold(span);
-    if (free >= count && beats_best(free)) {
+    if (free >= count && beats_best(free) && cluster.admits(*island, span, count)) {
       best = island;
       best_unsold = free;
     }
   }
   if (best != nullptr) return PackingPlan{{}, {{best, count}}};
-  return repack_for_whole(pool, form, span, count);
+  return repack_for_whole(pool, form, span, count, cluster);
 }
 
-std::optional<PackingPlan> Packer::repack_for_whole(const Pool& pool, Form form, Span span, int count) {
+std::optional<PackingPlan> Packer::repack_for_whole(const Pool& pool, Form form, Span span, int count,
+                                                    const ClusterRoom& cluster) {
   if (most_by_moving(pool, span) < count) return std::nullopt;
-  const std::vector<IslandCount> targets = by_room(pool, form, span, count);
+  std::vector<IslandCount> targets = by_room(pool, form, span, count);
+  std::erase_if(targets, [&](const IslandCount& it) { return !cluster.admits(*it.island, span, count); });
   for (const bool may_chain : {false, true}) {
     for (const IslandCount& target : targets) {
       if (exhausted()) return std::nullopt;

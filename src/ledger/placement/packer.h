@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "ledger/engine/transaction.h"
+#include "ledger/placement/cluster_room.h"
 
 namespace berth::ledger {
 
@@ -88,10 +89,12 @@ class Packer {
   void freeze(const Reservation& reservation) { frozen_.insert(reservation.serial); }
 
   // All on one island.
-  std::optional<PackingPlan> place_whole(const Pool& pool, Form form, Span span, int count);
+  std::optional<PackingPlan> place_whole(const Pool& pool, Form form, Span span, int count,
+                                         const ClusterRoom& cluster = {});
 
   // The part of place_whole() that follows when no island has room as things stand.
-  std::optional<PackingPlan> repack_for_whole(const Pool& pool, Form form, Span span, int count);
+  std::optional<PackingPlan> repack_for_whole(const Pool& pool, Form form, Span span, int count,
+                                              const ClusterRoom& cluster);
 
   // With a count of 0, only moves others away, for a hold that the caller has already put on the calendar.
   std::optional<PackingPlan> place_on(const IslandState& island, Span span, int count);

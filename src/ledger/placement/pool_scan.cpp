@@ -16,10 +16,11 @@ constexpr int kSearchSteps = 3 * Packer::kStepBudget;
 
 }  // namespace
 
-PoolScan::PoolScan(const State& state, const Pool& pool, int count)
+PoolScan::PoolScan(const State& state, const Pool& pool, int count, const ClusterName& cluster)
     : state_(state),
       pool_(pool),
       count_(count),
+      cluster_(state, pool, cluster),
       islands_(pool.islands.size()),
       unsold_nodes_(pool.whole != nullptr ? pool.islands.size() : 0) {}
 
@@ -34,7 +35,7 @@ Time PoolScan::next_chance(Span window) const {
   std::optional<Time> chance;
   for (std::size_t index = 0; index < islands_.size(); ++index) {
     const IslandState& island = *pool_.islands[index];
-    if (!island.sells(Form::blocks) || (of_nodes && island.sellable() < count_)) continue;
+    if (!island.sells(Form::blocks) || (of_nodes && !is_large_enough(island))) continue;
     if (!islands_[index].stops(hold)) return window.start;
     chance = std::min(chance.value_or(kForever), islands_[index].clear_at);
   }
@@ -45,6 +46,10 @@ Time PoolScan::next_chance(Span window) const {
 
 bool PoolScan::may_move() const {
   return moving_ && steps_ < kSearchSteps;
+}
+
+bool PoolScan::is_large_enough(const IslandState& island) const {
+  return std::min(island.sellable(), cluster_.nodes(island)) >= count_;
 }
 
 bool PoolScan::is_clear(const Calendar& calendar, int limit, Span hold, Blocked& blocked) {
@@ -61,14 +66,16 @@ bool PoolScan::nodes_fit(Span hold) {
     const IslandState& island = *pool_.islands[index];
     if (islands_[index].stops(hold)) {
       any_is_large_enough = true;
-    } else if (island.sellable() >= count_ && island.sells(Form::blocks)) {
+    } else if (is_large_enough(island) && island.sells(Form::blocks)) {
       any_is_large_enough = true;
-      if (is_clear(island.calendar, island.sellable() - count_, hold, islands_[index])) return true;
+      if (is_clear(island.calendar, island.sellable() - count_, hold, islands_[index]) &&
+          cluster_.admits(island, hold, count_))
+        return true;
     }
   }
   if (!any_is_large_enough || !may_move()) return false;
   Packer packer(state_);
-  const bool found = packer.repack_for_whole(pool_, Form::blocks, hold, count_).has_value();
+  const bool found = packer.repack_for_whole(pool_, Form::blocks, hold, count_, cluster_).has_value();
   steps_ += packer.steps();
   return found;
 }

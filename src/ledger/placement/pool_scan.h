@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "ledger/engine/state.h"
+#include "ledger/placement/cluster_room.h"
 
 namespace berth::ledger {
 
@@ -11,7 +12,7 @@ namespace berth::ledger {
 // the stretch that last stood in the way is over.
 class PoolScan {
  public:
-  PoolScan(const State& state, const Pool& pool, int count);
+  PoolScan(const State& state, const Pool& pool, int count, const ClusterName& cluster = {});
 
   bool fits(Span window);
 
@@ -51,6 +52,7 @@ class PoolScan {
   static bool is_clear(const Calendar& calendar, int limit, Span hold, Blocked& blocked);
 
   bool may_move() const;
+  bool is_large_enough(const IslandState& island) const;
   bool nodes_fit(Span hold);
   bool slices_fit(Span hold);
   bool any_host_may_have_room(Span hold);
@@ -60,6 +62,7 @@ class PoolScan {
   const State& state_;
   const Pool& pool_;
   int count_;
+  ClusterRoom cluster_;
   int steps_ = 0;
   bool moving_ = true;
   std::vector<Blocked> islands_;

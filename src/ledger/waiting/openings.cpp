@@ -2,7 +2,9 @@
 
 #include <algorithm>
 
+#include "ledger/nodes/handover.h"
 #include "ledger/placement/footprint.h"
+#include "ledger/placement/holding.h"
 
 namespace berth::ledger {
 namespace {
@@ -37,6 +39,11 @@ void note_openings(const State& state, const Reservation& reservation, Openings&
     if (placement.host == 0 && std::ranges::none_of(after->placements, is_there))
       note_freed(state, *state.island(placement.island).pool, hold_span(reservation), openings);
   }
+  // Its cluster may have been what was full.
+  if (!std::ranges::equal(reservation.associations, after->associations, {}, &Association::count,
+                          &Association::count) &&
+      !reservation.associations.empty())
+    note_freed(state, pool_of(state, reservation), hold_span(reservation), openings);
   if (after->lending.count == 0) return;
   // Interruptible work that could not be given notice in time may now stay, as a borrower.
   for (const Placement& placement : after->placements) {
@@ -65,6 +72,20 @@ void note_openings(const State& state, const Maintenance& maintenance, Openings&
   const Pool& pool = *state.island(maintenance.island).pool;
   if (maintenance.forced) openings.add(pool, {maintenance.held_from, maintenance.window.end});
   if (!maintenance.node.empty()) openings.add(pool, {state.now(), kForever});
+}
+
+// A request to book into a cluster waits for the cluster's nodes, and needs a grant.
+void note_openings(const State& state, const Node& node, Openings& openings) {
+  const IslandState* island = state.island_of_node(node.id);
+  if (island != nullptr && !has_driver(state) && state.node(node.id).cluster != node.cluster)
+    openings.add(*island->pool, {state.now(), kForever});
+}
+
+void note_openings(const State& state, const Cluster& cluster, Openings& openings) {
+  if (state.get(cluster.id) == cluster) return;
+  for (const auto& [serial, request] : state.waiting()) {
+    if (request->cluster == cluster.id) openings.requests.insert(request->id);
+  }
 }
 
 // Its new owner has another budget.

@@ -17,6 +17,8 @@ void note_openings(const State& state, const Account& account, Openings& opening
 void note_openings(const State& state, const Reservation& reservation, Openings& openings);
 void note_openings(const State& state, const Instance& instance, Openings& openings);
 void note_openings(const State& state, const Maintenance& maintenance, Openings& openings);
+void note_openings(const State& state, const Node& node, Openings& openings);
+void note_openings(const State& state, const Cluster& cluster, Openings& openings);
 void note_openings(const State& state, const WaitingRequest& request, Openings& openings);
 template <typename R>
 void note_openings(const State& /*state*/, const R& /*record*/, Openings& /*openings*/) {}

@@ -25,7 +25,8 @@ FillOutcome sell_to_request(Transaction& tx, const WaitingRequest& request, cons
                       .count = choice.count,
                       .span = span,
                       .tags = request.tags,
-                      .request = request.id});
+                      .request = request.id,
+                      .cluster = choice.cluster});
   if (!sold)
     return sold.error().code == Code::insufficient_capacity ? FillOutcome()
                                                             : FillOutcome{false, Obstacle::quota};
@@ -42,7 +43,7 @@ FillOutcome RequestSearch::search(const WaitingRequest& request,
                                   const std::function<Span(const Pool&)>& starts_on, const Sell& sell) {
   options_.clear();
   for (const RequestChoice& it : request.choices) {
-    const Choice choice{state_.find_pool(it.zone, it.instance_type), it.count};
+    const Choice choice{state_.find_pool(it.zone, it.instance_type), it.count, request.cluster};
     options_.push_back({choice, starts_on(choice.pool->nodes())});
   }
   const Time now = state_.now();
@@ -69,6 +70,8 @@ FillOutcome RequestSearch::search(const WaitingRequest& request,
 FillOutcome RequestSearch::offer(const WaitingRequest& request, const Choice& choice, Span span,
                                  const Sell& sell) {
   if (!check_may_buy(state_, request.account, Form::blocks)) return {false, Obstacle::account};
+  if (!choice.cluster.empty() && !usable_cluster(state_, request.account, choice.cluster))
+    return {false, Obstacle::account};
   if (!check_block_span(state_.policy(), span)) return {};
   if (!check_agreed_total(fee_of(request, choice, span), request.max_total)) return {false, Obstacle::price};
   if (within_quotas_from(request.account, choice, span) > span.start) return {false, Obstacle::quota};

@@ -28,10 +28,10 @@ void add_stretch(std::map<Time, Time>& stretches, Span span) {
 }  // namespace
 
 std::optional<Time> StartFinder::first(const Choice& choice, Duration length, Span starts) {
-  auto found = known_.find({choice.pool, choice.count});
+  const std::tuple key{choice.pool, choice.count, choice.cluster};
+  auto found = known_.find(key);
   if (found == known_.end())
-    found = known_.emplace(std::pair{choice.pool, choice.count}, Known{{state_, *choice.pool, choice.count}})
-                .first;
+    found = known_.emplace(key, Known{{state_, *choice.pool, choice.count, choice.cluster}}).first;
   PoolScan& scan = found->second.scan;
   std::map<Time, Time>& ruled_out = found->second.ruled_out[length];
   scan.allow_moving(true);
@@ -50,7 +50,7 @@ std::optional<Time> StartFinder::first(const Choice& choice, Duration length, Sp
 
 void StartFinder::note_sale(const Choice& choice) {
   for (auto& [key, known] : known_) {
-    if (&key.first->nodes() == &choice.pool->nodes()) known.scan.forget_hosts();
+    if (&std::get<const Pool*>(key)->nodes() == &choice.pool->nodes()) known.scan.forget_hosts();
   }
 }
 

@@ -2,7 +2,7 @@
 
 #include <map>
 #include <optional>
-#include <utility>
+#include <tuple>
 
 #include "ledger/placement/pool_scan.h"
 #include "ledger/products/block/block_clock.h"
@@ -31,7 +31,7 @@ class StartFinder {
 
   const State& state_;
   BlockClock clock_;
-  std::map<std::pair<const Pool*, int>, Known> known_;  // by count
+  std::map<std::tuple<const Pool*, int, ClusterName>, Known> known_;  // by choice
   int steps_ = 0;
 };
 

@@ -18,17 +18,18 @@ Decision<> set_choices(const State& state, WaitingRequest& draft) {
   BERTH_TRY(check_whole_length(state.policy(), draft.length));
   Wish wish;
   BERTH_TRY(choose(state,
-                   {{draft.account, draft.region},
-                    draft.gpus,
-                    draft.accelerator,
-                    draft.instance_type,
-                    draft.count,
-                    draft.zone},
+                   {.caller = {draft.account, draft.region},
+                    .gpus = draft.gpus,
+                    .accelerator = draft.accelerator,
+                    .instance_type = draft.instance_type,
+                    .count = draft.count,
+                    .zone = draft.zone,
+                    .cluster = draft.cluster},
                    wish));
-  std::erase_if(wish.choices, [](const Choice& it) { return !has_island_for(it); });
+  std::erase_if(wish.choices, [&](const Choice& it) { return !has_island_for(state, it); });
   if (wish.choices.empty()) {
-    return refuse(Code::insufficient_capacity,
-                  "That cannot be booked at any time: a block is on one island, and none is that large.");
+    return refuse(Code::insufficient_capacity, "That cannot be booked at any time: {}.",
+                  why_no_island(draft.cluster));
   }
   draft.choices.clear();
   for (const Choice& it : wish.choices)
@@ -103,7 +104,8 @@ Decision<std::string> decide(Transaction& tx, const JoinWaitList& command) {
                        .count = booking.count,
                        .length = booking.length,
                        .max_total = booking.max_total,
-                       .tags = booking.tags};
+                       .tags = booking.tags,
+                       .cluster = booking.cluster};
   draft.id = tx.id_for("cr", draft.serial);
   BERTH_TRY(set_choices(state, draft));
   BERTH_TRY(set_window(state, command, draft));

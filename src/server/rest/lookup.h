@@ -45,6 +45,7 @@ ApiResult<store::Page> chosen_page(const Query& query, std::string account = {})
 template <typename Request>
 ApiResult<ledger::BookBlocks> one_booking_of(const Exchange& exchange, const Request& request) {
   if (request.count && request.gpus) return invalid("count goes with instance_type, not with gpus.");
+  if (request.cluster && request.cluster->empty()) return invalid("cluster must not be empty.");
   return ledger::BookBlocks{.caller = exchange.caller(request.region),
                             .gpus = request.gpus,
                             .accelerator = request.accelerator,
@@ -52,7 +53,8 @@ ApiResult<ledger::BookBlocks> one_booking_of(const Exchange& exchange, const Req
                             .count = request.count.value_or(1),
                             .zone = request.zone,
                             .start = request.start,
-                            .length = Duration(request.seconds)};
+                            .length = Duration(request.seconds),
+                            .cluster = request.cluster.value_or("")};
 }
 
 // Only rehearses the command if the field `dry_run` is set.

@@ -30,7 +30,8 @@ Result<api::BookingQuery> read_booking_shape(const Arguments& arguments) {
                           .instance_type = arguments.text("--instance-type"),
                           .region = arguments.text("--region"),
                           .zone = arguments.text("--zone"),
-                          .seconds = BERTH_TRY(read_length(arguments))};
+                          .seconds = BERTH_TRY(read_length(arguments)),
+                          .cluster = text_if_given(arguments, "--cluster")};
   if (arguments.has("--gpus")) query.gpus.emplace(BERTH_TRY(arguments.integer("--gpus", 1, 1'000'000)));
   if (arguments.has("--count")) query.count.emplace(BERTH_TRY(arguments.integer("--count", 1, 1'000'000)));
   if (const auto every = json::parse_name<api::Repeat>(arguments.text("--every")))
@@ -54,7 +55,7 @@ std::string booking_command(const Arguments& arguments, const TimeZone& zone, co
   }
   add("--start", zone.format(other.start));
   add("--for", arguments.text("--for"));
-  for (const char* name : {"--every", "--until", "--region", "--zone", "--tag", "--max-cost"}) {
+  for (const char* name : {"--every", "--until", "--region", "--zone", "--cluster", "--tag", "--max-cost"}) {
     for (const std::string& value : arguments.list(name)) add(name, value);
   }
   return line + repeat_connection_options(arguments);
@@ -85,9 +86,9 @@ void describe_booking(const api::BookingQuery& asked, const api::BookingQuote& q
     note("  " + describe_span(clock.zone, date.start, date.end));
   const api::BookingDate& first = quote.dates.front();
   if (!asked.start && first.start > clock.now + kMinute) note("That is the soonest that fits.");
-  note_extra_gpus(asked.gpus, quote.gpus);
+  note_extra_gpus(asked.gpus, quote.gpus, asked.cluster.has_value());
   if (first.terminate_at < first.end)
-    note(fmt::format("Machines are ended {} before the end.",
+    note(fmt::format("{} ended {} before the end.", asked.cluster ? "Its work is" : "Machines are",
                      format_duration(first.end - first.terminate_at)));
   Duration length{};
   for (const api::BookingDate& date : quote.dates) length += date.end - date.start;
@@ -156,7 +157,8 @@ Result<Exit> book(const Arguments& arguments) {
                                              .until = asked.until,
                                              .max_total = total,
                                              .tags = tags,
-                                             .dry_run = arguments.flag("--dry-run")});
+                                             .dry_run = arguments.flag("--dry-run"),
+                                             .cluster = asked.cluster});
   if (!made && made.error().no_capacity()) {
     const auto again = server.call(api::kQuoteBooking, asked);
     if (again && !again->fits) return report_alternatives(arguments, server, clock.zone, asked, *again);
@@ -189,6 +191,9 @@ Commands book_commands() {
       {.name = "--instance-type", .value = "TYPE", .help = "This very type, in place of --gpus"},
       {.name = "--count", .value = "N", .help = "How many instances of that type"},
       {.name = "--zone", .value = "ZONE", .help = "Only this zone"},
+      {.name = "--cluster",
+       .value = "CLUSTER",
+       .help = "Book whole nodes, and hand them to this Slurm or Kubernetes cluster"},
       {.name = "--wait-list", .help = "If it does not fit, wait in line, and be booked as soon as it does"},
       {.name = "--start-by",
        .value = "TIME",
@@ -207,6 +212,8 @@ Commands book_commands() {
       .examples = {{"Two GPUs for an afternoon", "berth book --gpus 2 --start \"tomorrow 14:00\" --for 4h"},
                    {"A class, every Tuesday of a term",
                     "berth book --gpus 30 --start \"tue 10:00\" --for 2h --every week --until 2027-02-23"},
+                   {"Two nodes of a Slurm cluster",
+                    "berth book --gpus 16 --start \"tomorrow 9:00\" --for 8h --cluster hpc"},
                    {"Eight GPUs as soon as they come free this week",
                     "berth book --gpus 8 --for 4h --wait-list --start-by fri"}},
       .run = book,

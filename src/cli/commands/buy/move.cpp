@@ -16,7 +16,8 @@ void describe_move(const api::Reservation& block, const api::ChangeQuote& quote,
   note(fmt::format("To:   {} as {} x {}, {}", count_of(quote.gpus, "GPU"), quote.count, quote.instance_type,
                    describe_span(zone, quote.start, quote.end)));
   if (block.used > 0)
-    note(fmt::format("Its machines are ended at {}.", describe_time(zone, quote.terminate_at)));
+    note(fmt::format("Its {} ended at {}.", block.associations.empty() ? "machines are" : "work is",
+                     describe_time(zone, quote.terminate_at)));
   if (block.rate == Money() && quote.fee == Money() && quote.refund == Money() && quote.forfeit == Money()) {
     return note(fmt::format(
         "Cost: {}, in place of {}.", describe_price({}, quote.gpus * (quote.end - quote.start).count()),
@@ -71,7 +72,7 @@ Result<Exit> move_block(const Arguments& arguments) {
     note(fmt::format("{} stays as it was: {}.", id, describe_span(zone, block.start, block.end)));
     return status;
   }
-  note_extra_gpus(asked.gpus, quote->gpus);
+  note_extra_gpus(asked.gpus, quote->gpus, !block.associations.empty());
   if (quote->instance_type == block.instance_type && quote->count == block.count &&
       quote->start == block.start && quote->end == block.end) {
     note(fmt::format("{} is that way already, so there is nothing to change.", id));
@@ -87,7 +88,12 @@ Result<Exit> move_block(const Arguments& arguments) {
       {asked.start, asked.seconds, asked.gpus, std::max(quote->total, Money()), arguments.flag("--dry-run")},
       {id});
   if (!changed) return report_failure(changed.error(), "berth ls");
-  if (*changed) return show_bookings(arguments, zone, {**changed});
+  if (*changed) {
+    for (const api::Association& handed : (*changed)->associations) {
+      if (handed.sbatch) note(fmt::format("Submit a job to it with:\n  {}", printable(*handed.sbatch)));
+    }
+    return show_bookings(arguments, zone, {**changed});
+  }
   api::Reservation plan = block;
   plan.instance_type = quote->instance_type;
   plan.count = quote->count;

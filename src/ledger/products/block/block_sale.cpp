@@ -23,8 +23,8 @@ Decision<const Reservation*> sell_block(Transaction& tx, const BlockSale& sale) 
                          .changes = change_terms_for(state.policy(), sale.span.start)};
   Reservation draft = draft_reservation(tx, sale.buyer, terms, sale.span, sale.count);
   if (!sale.request.empty()) draft.id = sale.request.text();
-  const std::optional<PackingPlan> plan =
-      Packer(state).place_whole(*sale.pool, Form::blocks, hold_span(draft), sale.count);
+  const std::optional<PackingPlan> plan = Packer(state).place_whole(
+      *sale.pool, Form::blocks, hold_span(draft), sale.count, ClusterRoom(state, *sale.pool, sale.cluster));
   if (!plan) return refuse(Code::insufficient_capacity, "it has sold out");
   BERTH_TRY(check_fee(state, sale.buyer.account, fee));
 
@@ -38,6 +38,7 @@ Decision<const Reservation*> sell_block(Transaction& tx, const BlockSale& sale) 
     return refuse(Code::insufficient_capacity, "its nodes cannot be cleared in time");
   BERTH_TRY(check_quota(tx, block.account, Quota::block_instances));
   charge_once(tx, block, ChargeKind::block_fee, sale.span, rate, fee);
+  if (!sale.cluster.empty()) BERTH_TRY(decide(tx, Associate{sale.buyer, block.id, sale.cluster, sale.count}));
   update(tx, block);
   return &block;
 }

@@ -16,7 +16,8 @@ struct BlockSale {
   Tags tags;
   std::string offering_id;
   std::string series_id;
-  RequestId request;  // that it fills, and whose id it takes
+  RequestId request;    // that it fills, and whose id it takes
+  ClusterName cluster;  // that gets all of its nodes, if any
 };
 
 // At today's rate. Where there is no room, the refusal's message is a clause, such as "it has sold out".

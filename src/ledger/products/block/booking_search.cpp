@@ -50,7 +50,11 @@ class BookingSearch {
       QuotedDate& date = plan.dates.emplace_back();
       date = {span, fee_for(block_rate(state_, wish_.buyer.account, *choice.pool, span), choice.count, span)};
       if (refused) continue;
-      const auto sold = sell_block(trial, {wish_.buyer, choice.pool, choice.count, span});
+      const auto sold = sell_block(trial, {.buyer = wish_.buyer,
+                                           .pool = choice.pool,
+                                           .count = choice.count,
+                                           .span = span,
+                                           .cluster = choice.cluster});
       if (!sold) {
         date.refusal = sold.error();
       } else if (budgets_ == Budgets::heeded) {
@@ -135,11 +139,12 @@ class BookingSearch {
     std::vector<Choice> choices;
     int gpus = wish_.gpus;
     if (gpus == 0) {
-      for (int count = failed.count - 1; count > 0; --count) choices.push_back({failed.pool, count});
+      for (int count = failed.count - 1; count > 0; --count)
+        choices.push_back({failed.pool, count, failed.cluster});
       gpus = failed.pool->gpus();
     }
     while (--gpus > 0) {
-      for (const Choice& way : best_ways(ways_to_cover(state_, wish_.pools, gpus))) {
+      for (const Choice& way : best_ways(state_, ways_to_cover(state_, wish_.pools, gpus, failed.cluster))) {
         if (way.gpus() == gpus) choices.push_back(way);
       }
     }
@@ -153,7 +158,7 @@ class BookingSearch {
                                            : clock_.boundary_before(start);
     };
     const Span sold{clock_.soonest(), clock_.horizon() + kSecond};
-    std::optional<PoolScan> scan(std::in_place, state_, *choice.pool, choice.count);
+    std::optional<PoolScan> scan(std::in_place, state_, *choice.pool, choice.count, choice.cluster);
     const auto may_fit = [&](Span span) { return within_quotas(choice, span) && scan->fits(span); };
     int failures = 0;
     for (Time start = from; sold.contains(start) && std::chrono::abs(start - from) <= within;
@@ -171,7 +176,8 @@ class BookingSearch {
         not_before = std::min(zone.week_of(start).end, zone.month_of(start).end);
       }
       if (++failures == kMostFailedTrials) break;
-      scan.emplace(state_, *choice.pool, choice.count);  // what it remembered was undone with the trial
+      // What it remembered was undone with the trial.
+      scan.emplace(state_, *choice.pool, choice.count, choice.cluster);
     }
     return std::nullopt;
   }

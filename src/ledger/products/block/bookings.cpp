@@ -13,18 +13,27 @@
 namespace berth::ledger {
 namespace {
 
+// A cluster takes whole nodes, and only those that it has or that can be joined to it.
+bool serves(const State& state, const Pool& pool, const ClusterName& cluster) {
+  return cluster.empty() || (pool.whole == nullptr && has_island_for(state, {&pool, 1, cluster}));
+}
+
 std::vector<const Pool*> block_pools(const State& state, const BookBlocks& command) {
   std::vector<const Pool*> pools;
   for (const auto& [key, pool] : state.pools()) {
     const bool in_zone = command.zone.empty() || command.zone == pool.zone;
-    if (in_zone && reaches(command.caller, pool.region) && pool.sells(Form::blocks)) pools.push_back(&pool);
+    if (in_zone && reaches(command.caller, pool.region) && pool.sells(Form::blocks) &&
+        serves(state, pool, command.cluster))
+      pools.push_back(&pool);
   }
   return pools;
 }
 
 std::string in_zone(const BookBlocks& command) {
   const std::string& place = command.zone.empty() ? command.caller.region : command.zone;
-  return place.empty() ? "here" : "in " + place;
+  if (command.cluster.empty()) return place.empty() ? "here" : "in " + place;
+  return fmt::format("on whole nodes that {} can get{}{}", command.cluster, place.empty() ? "" : " in ",
+                     place);
 }
 
 Decision<> choose_by_gpus(const State& state, const BookBlocks& command, Wish& wish) {
@@ -48,8 +57,8 @@ Decision<> choose_by_gpus(const State& state, const BookBlocks& command, Wish& w
                   quote(command.accelerator), in_zone(command), sold);
   }
   wish.gpus = *command.gpus;
-  wish.others = ways_to_cover(state, wish.pools, wish.gpus);
-  wish.choices = best_ways(wish.others);
+  wish.others = ways_to_cover(state, wish.pools, wish.gpus, command.cluster);
+  wish.choices = best_ways(state, wish.others);
   std::erase_if(wish.others, [&](const Choice& it) { return std::ranges::count(wish.choices, it) > 0; });
   if (!wish.choices.empty()) return {};
   return refuse(Code::invalid_value, "{} do not go into one block, which has at most {}.",
@@ -63,12 +72,18 @@ Decision<> choose_by_type(const State& state, const BookBlocks& command, Wish& w
   std::set<const Pool*> nodes;
   for (const Pool* pool : wish.pools) {
     if (pool->type->name != command.instance_type) continue;
-    wish.choices.push_back({pool, command.count});
+    wish.choices.push_back({pool, command.count, command.cluster});
     nodes.insert(&pool->nodes());
   }
   std::erase_if(wish.pools, [&](const Pool* it) { return !nodes.contains(&it->nodes()); });
   if (!wish.choices.empty()) return {};
   return refuse(Code::unsupported, "{} is not sold as blocks {}.", command.instance_type, in_zone(command));
+}
+
+Decision<> check_may_book_into(const State& state, const AccountId& account, const ClusterName& name) {
+  const Cluster& cluster = *BERTH_TRY(usable_cluster(state, account, name));
+  if (cluster.scheduler != Scheduler::slurm || !cluster.roster.empty()) return {};
+  return refuse(Code::unsupported, "{} has no nodes until its operator runs `berth slurm run` for it.", name);
 }
 
 Decision<int> count_dates(const BlockClock& clock, const BookBlocks& command, Time start) {
@@ -97,7 +112,8 @@ std::string name_choice(const Choice& choice) {
 }
 
 // Want of room comes first, since a higher quota would not cure it.
-Refusal refusal_of(const BlockClock& clock, const Wish& wish, const BookingPlan& plan) {
+Refusal refusal_of(const State& state, const Wish& wish, const BookingPlan& plan) {
+  const BlockClock clock(state);
   std::vector<std::string> starts;
   std::optional<Refusal> cause;
   for (const QuotedDate& date : plan.dates) {
@@ -105,10 +121,9 @@ Refusal refusal_of(const BlockClock& clock, const Wish& wish, const BookingPlan&
     starts.push_back(clock.text(date.span.start));
     if (!cause || date.refusal->code == Code::insufficient_capacity) cause = date.refusal;
   }
-  if (cause.value().code == Code::insufficient_capacity && !has_island_for(plan.choice)) {
-    return {cause->code,
-            name_choice(plan.choice) +
-                " cannot be booked at any time: a block is on one island, and none is that large."};
+  if (cause.value().code == Code::insufficient_capacity && !has_island_for(state, plan.choice)) {
+    return {cause->code, fmt::format("{} cannot be booked at any time: {}.", name_choice(plan.choice),
+                                     why_no_island(plan.choice.cluster))};
   }
   const Span first = plan.dates.front().span;
   std::string when = fmt::format("from {} to {}", clock.text(first.start), clock.text(first.end));
@@ -150,6 +165,8 @@ Decision<Wish> wish_of(const State& state, const BookBlocks& command) {
   BERTH_TRY(check_tags(command.tags));
   if (!command.zone.empty()) BERTH_TRY(check_known_zone(state, command.caller, command.zone));
   BERTH_TRY(check_may_buy(state, command.caller.account, Form::blocks));
+  if (!command.cluster.empty())
+    BERTH_TRY(check_may_book_into(state, command.caller.account, command.cluster));
 
   Wish wish{.buyer = command.caller, .length = command.length, .every_days = command.every_days};
   BERTH_TRY(choose(state, command, wish));
@@ -166,7 +183,7 @@ Decision<BookingQuote> quote_for(Transaction& tx, const BookBlocks& command) {
   const Wish wish = BERTH_TRY(wish_of(tx.state(), command));
   BookingQuote found{BERTH_TRY(plan_booking(tx, wish))};
   if (found.plan.misfits() == 0) return found;
-  found.refusal = refusal_of(BlockClock(tx.state()), wish, found.plan);
+  found.refusal = refusal_of(tx.state(), wish, found.plan);
   found.alternatives = alternatives_to(tx, wish, found.plan);
   return found;
 }
@@ -178,6 +195,7 @@ Decision<std::vector<std::string>> decide(Transaction& tx, const BookBlocks& com
 
   BlockSale sale{command.caller, found.plan.choice.pool, found.plan.choice.count};
   sale.tags = command.tags;
+  sale.cluster = command.cluster;
   if (command.every_days != 0) sale.series_id = tx.id_for("series", tx.next_serial());
   std::vector<std::string> ids;
   for (const QuotedDate& date : found.plan.dates) {

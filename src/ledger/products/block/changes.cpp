@@ -56,25 +56,33 @@ Decision<Span> changed_span(const State& state, const Reservation& block, const 
   return span;
 }
 
+// The cluster that has all of the block, and so follows its size. Empty if there is none.
+ClusterName sole_cluster(const Reservation& block) {
+  const auto whole = std::ranges::find(block.associations, block.count, &Association::count);
+  return whole != block.associations.end() ? whole->cluster : ClusterName();
+}
+
 // Work that runs keeps its type, so a block that has any can only have more or fewer of the same. So does a
 // block of several machines where they add up, since each may be for a different person.
 Decision<Choice> changed_choice(const State& state, const Reservation& block, std::optional<int> gpus) {
-  const Choice present{&pool_of(state, block), block.count};
+  const Choice present{&pool_of(state, block), block.count, sole_cluster(block)};
   if (!gpus) return present;
   BERTH_TRY(check_count("The number of GPUs", *gpus, kMaxBookedGpus));
   if (*gpus == present.gpus()) return present;
   std::vector<const Pool*> pools;
   for (const auto& [key, pool] : state.pools()) {
     const bool is_kin = &pool.nodes() == &present.pool->nodes() && pool.sells(Form::blocks);
-    if (is_kin || &pool == present.pool) pools.push_back(&pool);
+    if ((is_kin && present.cluster.empty()) || &pool == present.pool) pools.push_back(&pool);
   }
-  const std::vector<Choice> ways = ways_to_cover(state, pools, *gpus);
+  const std::vector<Choice> ways = ways_to_cover(state, pools, *gpus, present.cluster);
   if (ways.empty()) {
     return refuse(Code::invalid_value, "No block of {} has {}.", present.pool->nodes().type->name,
                   count_of(*gpus, "GPU"));
   }
   const Choice& best = ways.front();
-  const int taken = std::max(block.used() + block.owed_to_clusters(), block.associated());
+  const int taken = !present.cluster.empty()
+                        ? block.used()
+                        : std::max(block.used() + block.owed_to_clusters(), block.associated());
   const auto same_type = std::ranges::find(ways, present.pool, &Choice::pool);
   const bool may_keep_type = same_type != ways.end() && same_type->gpus() <= best.gpus() &&
                              (best.count > 1 || same_type->count == 1 || block.count > 1);
@@ -106,6 +114,8 @@ Decision<> check_terms(const State& state, const Reservation& block, const Resha
   }
   if (block.periods().size() >= kMaxPeriods)
     return refuse(Code::incorrect_state, "{} has been changed too many times.", block.id);
+  if (next.grows && !next.choice.cluster.empty())
+    BERTH_TRY(usable_cluster(state, block.account, next.choice.cluster));
   return next.gains ? check_may_buy(state, block.account, Form::blocks) : Decision<>();
 }
 
@@ -143,18 +153,32 @@ void rewrite(Reservation& block, const Reshaping& next, const Repricing& prices,
   block.span = next.span;
 }
 
+// Whether that cluster can get all the nodes that it is owed on the block's island, while the block lasts.
+bool fits_cluster(const State& state, const Reservation& block, const ClusterName& cluster) {
+  return ClusterRoom(state, pool_of(state, block), cluster)
+      .admits(state.island(block.placements.at(0).island),
+              hold_span(block).intersect({state.now(), kForever}), 0);
+}
+
 // Every refusal is for want of room, of quota or of budget.
 Decision<> reshape(Transaction& tx, const Reservation& block, const Reshaping& next,
                    const Repricing& prices) {
   const State& state = tx.state();
   const Reservation before = block;
   BERTH_TRY(check_fee(state, block.account, prices.fee()));
+  const ClusterName& cluster = next.choice.cluster;
+  // One that was handed over without regard to the cluster's nodes may still be changed.
+  const bool must_fit_cluster = next.gains && fits_cluster(state, block, cluster);
+  const Associate follow{{block.account}, block.id, cluster, next.choice.count};
+  if (!cluster.empty() && next.resizes && !next.grows) BERTH_TRY(decide(tx, follow));
   prices.charge_losses(tx, block);
   tx.edit(block, [&](Reservation& edited) { rewrite(edited, next, prices, tx.now()); });
   count_forfeit(tx, before, &block, refund_permille(before, tx.now()));
   if (next.span.end != before.span.end) move_end(tx, block, block.span.end, block.timetable);
 
-  const bool found = find_room(tx, block);
+  bool found = find_room(tx, block);
+  if (found && !cluster.empty() && next.grows) BERTH_TRY(decide(tx, follow));
+  found = found && (!must_fit_cluster || fits_cluster(state, block, cluster));
   const auto takes_other_nodes = [&] {
     return next.grows || next.span.start != before.span.start ||
            !std::ranges::equal(block.placements, before.placements, {}, &Placement::site, &Placement::site);

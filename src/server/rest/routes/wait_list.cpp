@@ -43,7 +43,8 @@ api::WaitingRequest view_request(const ledger::State& state, const ledger::Waiti
                            .created_at = request.created_at,
                            .finished_at = unless_forever(request.finished_at),
                            .reason = unless_empty(request.reason),
-                           .tags = request.tags};
+                           .tags = request.tags,
+                           .cluster = unless_empty(request.cluster)};
   if (request.passed_over) seen.passed_over = api::name_of(to_api<api::Obstacle>(*request.passed_over));
   if (request.state != ledger::RequestState::waiting) return seen;
   seen.highest_total = ledger::highest_fee(state, request);

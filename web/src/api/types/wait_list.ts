@@ -54,6 +54,7 @@ export interface WaitingRequest {
   finished_at: TimeOrNull;
   reason: string | null;
   tags: Tags;
+  cluster: string | null;
 }
 
 export interface WaitOutcome {
