@@ -23,6 +23,16 @@ class LedgerClient {
 
   Result<LedgerSnapshot> snapshot() const { return read_ledger_snapshot(BERTH_TRY(state())); }
 
+  // Fails only for what waiting would not cure, such as a wrong key.
+  Result<> check_access() const {
+    using Kind = client::Failure::Kind;
+    const client::Outcome<json::Value> reply = state();
+    if (reply) return {};
+    const Kind kind = reply.error().kind;
+    if (kind != Kind::denied && kind != Kind::refused && kind != Kind::unsupported) return {};
+    return fail("the Berth server: {}", reply.error().message);
+  }
+
  private:
   client::ApiClient server_;
   std::string cluster_;

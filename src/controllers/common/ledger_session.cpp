@@ -37,19 +37,21 @@ std::map<std::string, std::string, std::less<>> LedgerSession::refusals() const 
   return messages;
 }
 
-void LedgerSession::send(const LedgerStep& step, const std::function<bool()>& confirmed) {
+bool LedgerSession::send(const LedgerStep& step, const std::function<bool()>& confirmed) {
   const client::ApiRequest request = request_for(step, client_.cluster());
   std::string content = json::compact(request.body);
-  if (!snapshot_ || !throttle_.is_due(request.path, content)) return;
-  if ((confirmed && !confirmed()) || !may_act_()) return;
+  if (!snapshot_ || !throttle_.is_due(request.path, content)) return false;
+  if ((confirmed && !confirmed()) || !may_act_()) return false;
   // The list of nodes is repeated for ever, in case someone else has changed it.
   const bool routine = std::holds_alternative<api::NodeReport>(step);
-  const auto outcome = exchange(step, routine ? log::Level::kDebug : log::Level::kInfo);
+  const bool quiet = routine || std::holds_alternative<api::QueueReport>(step);
+  const auto outcome = exchange(step, quiet ? log::Level::kDebug : log::Level::kInfo);
   throttle_.hold(request.path, std::move(content),
                  routine && outcome && *outcome ? kAfterSuccess : kAfterFailure);
   read_again_at_ = {};
   if (outcome && !*outcome)
     throttle_.warn(fmt::format("cannot {}: {}", summary_of(step), outcome->error().message));
+  return outcome && *outcome;
 }
 
 void LedgerSession::claim(const api::Claim& claim, const std::string& group) {

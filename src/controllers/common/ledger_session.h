@@ -22,11 +22,15 @@ class LedgerSession {
   // Nothing while the ledger cannot be read. No step is sent then.
   const std::optional<LedgerSnapshot>& snapshot() const { return snapshot_; }
 
+  // Grows whenever a reading differs from the last in more than its time.
+  std::uint64_t changes() const { return ledger_changes_; }
+
   // The ledger's reasons for the claims that it has lately refused, by their group.
   std::map<std::string, std::string, std::less<>> refusals() const;
 
-  // Sends the step if it is due, and if `confirmed`, which is asked only then, agrees.
-  void send(const LedgerStep& step, const std::function<bool()>& confirmed = {});
+  // Sends the step if it is due, and if `confirmed`, which is asked only then, agrees. Says whether the
+  // ledger took it.
+  bool send(const LedgerStep& step, const std::function<bool()>& confirmed = {});
 
   // One refusal stands for every claim of its group.
   void claim(const api::Claim& claim, const std::string& group);

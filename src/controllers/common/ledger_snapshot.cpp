@@ -1,6 +1,5 @@
 #include "controllers/common/ledger_snapshot.h"
 
-#include "api/cluster.h"
 #include "base/core/text.h"
 
 namespace berth::controllers {
@@ -34,7 +33,8 @@ MemberNode to_member(const api::ClusterNode& node) {
                     .failed_by_cluster = node.failed_by_cluster,
                     .maintenance = node.maintenance,
                     .drain_order = node.drain_order,
-                    .room = {node.pod_millicpus.value_or(0), node.pod_memory_mib.value_or(0)}};
+                    .room = {node.pod_millicpus.value_or(0), node.pod_memory_mib.value_or(0)},
+                    .known_since = node.known_since.value_or(kForever)};
   if (!node.holder) return member;
   const api::Holder& holder = *node.holder;
   member.use = to_use(holder.role);
@@ -43,6 +43,7 @@ MemberNode to_member(const api::ClusterNode& node) {
   member.reservation = holder.reservation_id.value_or("");
   member.namespaces = {holder.namespaces.begin(), holder.namespaces.end()};
   member.deadline = to_deadline(holder.warn_at, holder.terminate_at);
+  member.lease = holder.lease;
   return member;
 }
 
@@ -69,7 +70,9 @@ Reservation to_reservation(const api::ClusterReservation& from, const std::vecto
                           .pod_gpus = from.shape ? from.shape->gpus : 0,
                           .namespaces = {from.namespaces.begin(), from.namespaces.end()},
                           .start = from.start,
-                          .waiting_for = from.waiting_for.value_or("")};
+                          .waiting_for = from.waiting_for.value_or(""),
+                          .terminate_at = from.terminate_at.value_or(kForever),
+                          .nodes = {from.nodes.begin(), from.nodes.end()}};
   for (const FleetIsland& island : islands) {
     if (island.instance_type == from.instance_type) reservation.model = island.model;
   }
@@ -94,7 +97,11 @@ Result<PodSlot> read_slot(const json::Value& reply) {
 
 Result<LedgerSnapshot> read_ledger_snapshot(const json::Value& reply) {
   const api::ClusterState state = BERTH_TRY(decode_reply<api::ClusterState>(reply));
-  LedgerSnapshot ledger{.time = state.time, .account = state.account_id, .grants = state.grants};
+  LedgerSnapshot ledger{.time = state.time,
+                        .account = state.account_id,
+                        .grants = state.grants,
+                        .scheduler = state.scheduler,
+                        .turnaround = Duration(state.turnaround_seconds)};
   for (const api::ClusterIsland& island : state.islands) {
     for (const std::string& node : island.nodes) ledger.island_index[node] = ledger.islands.size();
     ledger.islands.push_back({island.name, island.instance_type, island.accelerator, island.gpus});

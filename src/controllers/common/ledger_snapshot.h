@@ -8,12 +8,15 @@
 #include <string>
 #include <vector>
 
+#include "api/cluster.h"
 #include "base/core/time.h"
 #include "base/json/json.h"
 
 namespace berth::controllers {
 
 using Names = std::set<std::string, std::less<>>;
+
+inline constexpr const char* kEveryIsland = "all";  // as a value of --fence
 
 struct Deadline {
   Time warn_at = kForever;
@@ -51,6 +54,8 @@ struct MemberNode {
   Names namespaces;
   Deadline deadline;
   PodRoom room;  // as last reported
+  std::optional<api::Lease> lease;
+  Time known_since = kForever;  // to a Slurm cluster's ledger; jobs from before then were adopted
 
   // Whether the ledger has given it to this cluster's pods, or wants it back from them.
   bool held() const { return use == NodeUse::whole_node || use == NodeUse::slots || drain_order; }
@@ -79,6 +84,8 @@ struct Reservation {
   Names namespaces;
   Time start{};
   std::string waiting_for;
+  Time terminate_at = kForever;
+  Names nodes;  // on Slurm, those that it has or is to get
 };
 
 struct LedgerSnapshot {
@@ -90,6 +97,8 @@ struct LedgerSnapshot {
   std::map<std::string, MemberNode, std::less<>> members;
   std::map<std::string, PodSlot, std::less<>> slots;
   std::vector<Reservation> reservations;
+  api::Scheduler scheduler{};
+  Duration turnaround{};
 
   // Null for a node outside the fleet.
   const FleetIsland* island_of(std::string_view node) const;

@@ -17,6 +17,9 @@ std::string summary_of(const LedgerStep& step) {
       [](const api::NodeReport& it) {
         return fmt::format("report {} of the fleet's nodes", it.nodes.size());
       },
+      [](const api::QueueReport& it) {
+        return fmt::format("report the queue on {} of the fleet's nodes", it.nodes.size());
+      },
       [](const FailNode& it) { return fmt::format("report {} dead: {}", it.node, it.reason); },
       [](const RestoreNode& it) { return fmt::format("report that {} is back", it.node); },
       [](const ReportDrained& it) { return "hand back " + it.node; },
@@ -33,6 +36,7 @@ client::ApiRequest request_for(const LedgerStep& step, const std::string& cluste
   using Request = client::ApiRequest;
   const Match request{
       [&](const api::NodeReport& it) { return Request::of(api::kReportClusterNodes, it, {cluster}); },
+      [&](const api::QueueReport& it) { return Request::of(api::kReportQueue, it, {cluster}); },
       [&](const FailNode& it) { return Request::of(api::kReportDeadNode, {it.reason}, {cluster, it.node}); },
       [&](const RestoreNode& it) { return Request::of(api::kReportRecoveredNode, {}, {cluster, it.node}); },
       [&](const ReportDrained& it) {

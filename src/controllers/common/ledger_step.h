@@ -24,8 +24,8 @@ struct ReportDrained {
 struct ReleaseSlot {
   PodSlot slot;
 };
-using LedgerStep =
-    std::variant<api::NodeReport, FailNode, RestoreNode, ReportDrained, api::Claim, ReleaseSlot>;
+using LedgerStep = std::variant<api::NodeReport, api::QueueReport, FailNode, RestoreNode, ReportDrained,
+                                api::Claim, ReleaseSlot>;
 
 // For the log: "hand back gpu-3".
 std::string summary_of(const LedgerStep& step);

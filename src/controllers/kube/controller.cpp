@@ -2,6 +2,7 @@
 
 #include "base/os/clock.h"
 #include "base/os/log.h"
+#include "controllers/common/monitor.h"
 #include "controllers/kube/cluster/election.h"
 #include "controllers/kube/cluster/mirror.h"
 #include "controllers/kube/decide/webhook.h"
@@ -12,60 +13,25 @@ namespace {
 // A review holds the object and little else, and etcd keeps none over 1.5 MiB.
 constexpr std::size_t kLargestReview = std::size_t{8} << 20;
 
-class Metrics {
- public:
-  void record(const std::optional<RoundReport>& report) {
-    const std::scoped_lock lock(mutex_);
-    active_ = report.has_value();
-    report_ = report.value_or(RoundReport{});
-    if (report_.ledger_reached) last_round_ = os::wall_time();
-  }
-
-  std::string text() const {
-    const std::scoped_lock lock(mutex_);
-    std::string text;
-    const auto gauge = [&](std::string_view name, std::string_view help, std::int64_t value) {
-      text += fmt::format("# HELP berth_kube_{0} {1}\n# TYPE berth_kube_{0} gauge\nberth_kube_{0} {2}\n",
-                          name, help, value);
-    };
-    gauge("active", "Whether this replica is the one that reconciles.", active_ ? 1 : 0);
-    gauge("last_round_timestamp_seconds", "When it last compared the cluster with the ledger.",
-          last_round_.time_since_epoch().count());
-    gauge("fenced_nodes", "Nodes that Berth guards.", report_.fenced_nodes);
-    gauge("waiting_pods", "Pods that wait for capacity.", report_.waiting_pods);
-    gauge("warnings", "Things that need the operator; the log names them.", report_.warnings);
-    return text;
-  }
-
- private:
-  mutable std::mutex mutex_;
-  bool active_ = false;
-  RoundReport report_;
-  Time last_round_{};
-};
-
-http::Response plain(int status, std::string text) {
-  return {status, {{"Content-Type", "text/plain; charset=utf-8"}}, std::move(text)};
+std::vector<Gauge> gauges_of(const std::optional<RoundReport>& round, Time last_round) {
+  const RoundReport report = round.value_or(RoundReport{});
+  return {{"active", "Whether this replica is the one that reconciles.", round ? 1 : 0},
+          {"last_round_timestamp_seconds", "When it last compared the cluster with the ledger.",
+           last_round.time_since_epoch().count()},
+          {"fenced_nodes", "Nodes that Berth guards.", report.fenced_nodes},
+          {"waiting_pods", "Pods that wait for capacity.", report.waiting_pods},
+          {"warnings", "Things that need the operator; the log names them.", report.warnings}};
 }
 
-http::Response respond_to(const httpd::Request& request, const Metrics& metrics) {
-  if (request.path == "/healthz") return plain(200, "ok\n");
-  if (request.path == "/metrics") return plain(200, metrics.text());
-  if (request.path != "/admit") return plain(404, "not found\n");
+http::Response answer_review(const httpd::Request& request) {
   Result<json::Value> reply = json::parse(request.body);
   if (reply) reply = review_admission(*reply);
-  if (!reply) return plain(400, reply.error().message + "\n");
+  if (!reply) return plain_response(400, reply.error().message + "\n");
   return {200, {{"Content-Type", "application/json"}}, json::compact(*reply)};
 }
 
 Result<> check_access(Api& api, const LedgerClient& ledger) {
-  using Kind = client::Failure::Kind;
-  if (const client::Outcome<json::Value> state = ledger.state(); !state) {
-    const Kind kind = state.error().kind;
-    if (kind == Kind::denied || kind == Kind::refused || kind == Kind::unsupported) {
-      return fail("the Berth server: {}", state.error().message);
-    }
-  }
+  BERTH_TRY(ledger.check_access());
   const KubeResult<> nodes = api.get("/api/v1/nodes?limit=1");
   if (!nodes && (nodes.error().status == 401 || nodes.error().status == 403)) {
     return fail("{}; has the output of `berth kube manifests` been applied?", nodes.error().message);
@@ -82,12 +48,14 @@ Result<> run_controller(const ControllerOptions& options, const std::shared_ptr<
   Api api(session, stop, std::chrono::seconds(10));
   BERTH_TRY(check_access(api, ledger));
 
-  Metrics metrics;
+  Monitor monitor("berth_kube");
+  Time last_round{};
+  monitor.publish(gauges_of({}, last_round));
   httpd::Options listener = options.listener;
   listener.limits.body_bytes = kLargestReview;
   const std::unique_ptr<httpd::Server> server = BERTH_TRY(httpd::Server::start(
-      listener, [&metrics](const httpd::Request& request, const httpd::Responder& responder) {
-        responder.send(respond_to(request, metrics));
+      listener, [&monitor](const httpd::Request& request, const httpd::Responder& responder) {
+        responder.send(request.path == "/admit" ? answer_review(request) : monitor.respond_to(request));
       }));
   listening(server->url());
 
@@ -110,7 +78,8 @@ Result<> run_controller(const ControllerOptions& options, const std::shared_ptr<
     } else {
       reconciler.reset();
     }
-    metrics.record(report);
+    if (report && report->ledger_reached) last_round = os::wall_time();
+    monitor.publish(gauges_of(report, last_round));
     if (!report || !report->again) wakeup.wait(options.reconciler.interval, stop);
   }
   log::info("stopping");

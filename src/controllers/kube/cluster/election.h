@@ -4,10 +4,13 @@
 #include <thread>
 
 #include "base/core/time.h"
+#include "controllers/common/wakeup.h"
 #include "controllers/kube/cluster/api.h"
-#include "controllers/kube/cluster/wakeup.h"
 
 namespace berth::kube {
+
+using controllers::Clock;
+using controllers::Wakeup;
 
 std::string lease_path(const std::string& name_space);
 

@@ -3,8 +3,8 @@
 #include <memory>
 #include <optional>
 
+#include "controllers/common/wakeup.h"
 #include "controllers/kube/cluster/api.h"
-#include "controllers/kube/cluster/wakeup.h"
 #include "controllers/kube/decide/plan.h"
 
 namespace berth::kube {

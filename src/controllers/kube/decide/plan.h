@@ -7,13 +7,12 @@
 #include <memory>
 
 #include "controllers/common/ledger_step.h"
+#include "controllers/common/node_health.h"
 #include "controllers/kube/decide/objects.h"
 
 namespace berth::kube {
 
 using namespace controllers;
-
-inline constexpr const char* kEveryIsland = "all";
 
 struct Scope {
   std::string name_space;  // the controller's own
@@ -31,25 +30,6 @@ struct ClusterSnapshot {
   std::vector<std::shared_ptr<const Node>> nodes;
   std::vector<std::shared_ptr<const Pod>> pods;
 };
-
-enum class Health : std::uint8_t {
-  well,
-  unwell,  // it is Ready, and its pods may be running well, but it cannot be relied on for new ones
-  lost,    // it is gone or not Ready, or the operator's checks have condemned it
-};
-
-struct Diagnosis {
-  Health health = Health::well;
-  std::string fault;  // empty while it is well
-};
-
-// Since when a node has been as it is now, by PlanInput::uptime.
-struct NodeTimer {
-  Health health = Health::well;
-  Duration since{};
-  std::optional<Duration> smaller_since;  // than the ledger thinks
-};
-using NodeTimers = std::map<std::string, NodeTimer, std::less<>>;
 
 struct PlanInput {
   const Scope& scope;

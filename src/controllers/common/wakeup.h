@@ -6,9 +6,7 @@
 
 #include "controllers/common/throttle.h"
 
-namespace berth::kube {
-
-using controllers::Clock;
+namespace berth::controllers {
 
 // A sleep that another thread can cut short. A ring is kept until the next wait.
 class Wakeup {
@@ -31,4 +29,4 @@ class Wakeup {
   bool rung_ = false;
 };
 
-}  // namespace berth::kube
+}  // namespace berth::controllers
