@@ -3,7 +3,7 @@ if(NOT BERTH_FUZZERS)
   return()
 endif()
 
-set(parsers berth_core berth_http berth_aws berth_fleet)
+set(parsers berth_core berth_http berth_aws berth_fleet berth_slurm)
 foreach(module IN LISTS parsers)
   target_compile_options(${module} PRIVATE -O1 -fsanitize=fuzzer-no-link)
 endforeach()

@@ -14,18 +14,9 @@ namespace {
 
 constexpr std::size_t kMostHostsInReply = 2'000'000;
 
-constexpr std::array kNodeColumns{"NodeList", "StateComplete", "Gres", "Reason"};
 constexpr std::array kJobColumns{
     "JobID",   "JobArrayID", "State",    "UserName", "Partition", "Reservation", "NodeList", "StartTime",
     "EndTime", "TimeLimit",  "TimeUsed", "MinTime",  "Deadline",  "BatchFlag",   "Requeue",  "PriorityLong"};
-
-std::string in_capitals(std::string_view text) {
-  std::string result(text);
-  for (char& letter : result) {
-    if (letter >= 'a' && letter <= 'z') letter = static_cast<char>(letter - 'a' + 'A');
-  }
-  return result;
-}
 
 std::string_view unless_null(std::string_view text) {
   return text == "(null)" ? std::string_view{} : text;
@@ -46,8 +37,8 @@ Result<std::int64_t> read_count(std::string_view text) {
 }
 
 Result<Time> read_instant(std::string_view text) {
-  const std::string word = in_capitals(text);
-  if (word == "N/A" || word == "NONE" || word == "UNKNOWN") return kForever;
+  const std::string word = to_lower(text);
+  if (word == "n/a" || word == "none" || word == "unknown") return kForever;
   const Result<std::int64_t> seconds = read_count(text);
   if (!seconds) return fail("{} is not a time", quote(text));
   const Time time{Duration{*seconds}};
@@ -78,6 +69,7 @@ class HostReader {
 template <typename Item>
 Result<std::vector<Item>> read_records(std::string_view text, std::string_view first_key,
                                        Result<Item> (*read_one)(const fleet::ScontrolRecord&, HostReader&)) {
+  if (trim(text).empty()) return fail("it is empty");
   std::vector<Item> items;
   std::set<std::string_view> seen;
   HostReader hosts;
@@ -112,6 +104,19 @@ Result<Partition> read_partition(const fleet::ScontrolRecord& record, HostReader
   return partition;
 }
 
+Result<Node> read_node(const fleet::ScontrolRecord& record, HostReader& /*hosts*/) {
+  const std::string_view states = BERTH_TRY(record.get("State"));
+  const std::string_view reason = BERTH_TRY(record.get_or_empty("Reason"));
+  Node node{.name = std::string(record.name()),
+            .state = std::string(states.substr(0, states.find('+'))),
+            .flags = names_in(states, '+'),
+            .gres = std::string(BERTH_TRY(record.get("Gres"))),
+            // Slurm adds who gave it and when, as in [root@1798797997].
+            .reason = std::string(reason.substr(0, reason.rfind(" [", reason.rfind('@'))))};
+  if (node.flags.erase(node.state) == 0) return fail("{} has no state", quote(node.name));
+  return node;
+}
+
 Result<Reservation> read_reservation(const fleet::ScontrolRecord& record, HostReader& hosts) {
   return Reservation{.name = std::string(record.name()),
                      .start = BERTH_TRY(read_instant(BERTH_TRY(record.get("StartTime")))),
@@ -122,14 +127,6 @@ Result<Reservation> read_reservation(const fleet::ScontrolRecord& record, HostRe
                      .accounts = names_in(BERTH_TRY(record.get("Accounts"))),
                      .flags = names_in(BERTH_TRY(record.get("Flags"))),
                      .partition = std::string(BERTH_TRY(record.get("PartitionName")))};
-}
-
-template <std::size_t Columns>
-std::string marked_format(const std::array<const char*, Columns>& columns, std::string_view mark) {
-  std::vector<std::string> parts;
-  parts.reserve(Columns);
-  for (const char* column : columns) parts.push_back(fmt::format("{}:{}", column, mark));
-  return join(parts, ",");
 }
 
 template <std::size_t Columns>
@@ -258,39 +255,23 @@ Result<Config> read_config(std::string_view text) {
 
 Result<std::vector<Partition>> read_partitions(std::string_view text) {
   if (trim(text) == "No partitions in the system") return std::vector<Partition>{};
-  if (trim(text).empty()) return fail("it is empty");
   return read_records(text, "PartitionName", read_partition);
 }
 
 Result<std::vector<Reservation>> read_reservations(std::string_view text) {
-  if (trim(text).empty()) return fail("it is empty");
   return read_records(text, "ReservationName", read_reservation);
 }
 
-std::string node_format(std::string_view mark) {
-  return marked_format(kNodeColumns, mark);
+Result<std::vector<Node>> read_nodes(std::string_view text) {
+  if (trim(text) == "No nodes in the system") return std::vector<Node>{};
+  return read_records(text, "NodeName", read_node);
 }
 
 std::string job_format(std::string_view mark) {
-  return marked_format(kJobColumns, mark);
-}
-
-Result<std::vector<Node>> read_nodes(std::string_view text, std::string_view mark) {
-  std::vector<Node> nodes;
-  std::set<std::string_view> seen;  // A node is listed once for each of its partitions.
-  for (const auto& [name, states, gres, reason] :
-       BERTH_TRY(read_marked_rows<kNodeColumns.size()>(text, mark))) {
-    if (name.empty() || !seen.insert(name).second) continue;  // An empty partition has a row too.
-    const std::string words = in_capitals(states);
-    Node node{.name = std::string(name),
-              .state = words.substr(0, words.find('+')),
-              .flags = names_in(words, '+'),
-              .gres = std::string(unless_null(gres)),
-              .reason = std::string(reason == "none" ? "" : reason)};
-    if (node.flags.erase(node.state) == 0) return fail("{} has no state", quote(name));
-    nodes.push_back(std::move(node));
-  }
-  return nodes;
+  std::vector<std::string> parts;
+  parts.reserve(kJobColumns.size());
+  for (const char* column : kJobColumns) parts.push_back(fmt::format("{}:{}", column, mark));
+  return join(parts, ",");
 }
 
 Result<std::vector<Job>> read_jobs(std::string_view text, std::string_view mark) {

@@ -17,12 +17,11 @@ Result<Duration> read_length(std::string_view text);
 
 Result<Config> read_config(std::string_view text);                          // scontrol show config
 Result<std::vector<Partition>> read_partitions(std::string_view text);      // scontrol show partitions
+Result<std::vector<Node>> read_nodes(std::string_view text);                // scontrol show nodes
 Result<std::vector<Reservation>> read_reservations(std::string_view text);  // scontrol show reservations
 
-// For sinfo and squeue. They escape nothing, so each field is closed by a `mark` that no one's text holds.
-std::string node_format(std::string_view mark);
+// squeue escapes nothing, so each field is closed by a `mark` that no one's text holds.
 std::string job_format(std::string_view mark);
-Result<std::vector<Node>> read_nodes(std::string_view text, std::string_view mark);
 Result<std::vector<Job>> read_jobs(std::string_view text, std::string_view mark);
 
 // For sacctmgr --parsable.

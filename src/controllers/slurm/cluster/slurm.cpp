@@ -29,8 +29,7 @@ constexpr std::size_t kLongestComplaint = 300;
 constexpr std::int64_t kMostListedTasks = 10'000;
 
 // Variables that would filter a reply or redirect a command. Even an empty one does, so they must be unset.
-constexpr std::array kMeddlingVariables{"SCANCEL_", "SCONTROL_",       "SINFO_",
-                                        "SQUEUE_",  "SLURM_CLUSTERS=", "SLURM_DEBUG"};
+constexpr std::array kMeddlingVariables{"SCANCEL_", "SCONTROL_", "SQUEUE_", "SLURM_CLUSTERS=", "SLURM_DEBUG"};
 
 constexpr std::array kJobHasEnded{"Invalid job id specified", "Job has already finished",
                                   "already completing or completed"};
@@ -79,10 +78,6 @@ Names lines_of(std::string_view text) {
     if (!line.empty()) lines.emplace(line);
   }
   return lines;
-}
-
-std::string random_mark() {
-  return "|" + to_hex(crypto::random_bytes(6));
 }
 
 std::string time_for_slurm(Time time) {
@@ -209,13 +204,12 @@ Result<std::vector<Reservation>> Slurm::reservations() const {
 }
 
 Result<std::vector<Node>> Slurm::nodes() const {
-  const std::string mark = random_mark();
-  const Words argv{"sinfo", "--all", "--local", "--noheader", "--Node", "--Format=" + node_format(mark)};
-  return understood("nodes", read_nodes(BERTH_TRY(read(argv)), mark));
+  const Words argv{"scontrol", "--all", "--local", "--oneliner", "show", "nodes"};
+  return understood("nodes", read_nodes(BERTH_TRY(read(argv))));
 }
 
 Result<std::vector<Job>> Slurm::jobs() const {
-  const std::string mark = random_mark();
+  const std::string mark = "|" + to_hex(crypto::random_bytes(6));
   const Words argv{
       "squeue", "--all", "--local", "--noheader", "--states=all", "--sort=i", "--Format=" + job_format(mark)};
   return understood("jobs", read_jobs(BERTH_TRY(read(argv)), mark));
