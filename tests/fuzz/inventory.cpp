@@ -3,7 +3,7 @@
 #include "fuzz/fuzz.h"
 
 void berth::fuzz(std::string_view input) {
-  const auto imported = parse_inventory(input, "nodes", {.price_per_gpu = Money{2'000'000}});
+  const auto imported = parse_inventory(input, "nodes", {});
   if (!imported) {
     invariant(imported.error().message.starts_with("nodes:"), "the fault is found in the inventory itself");
     return check_message(imported.error().message);

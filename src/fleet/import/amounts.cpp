@@ -7,6 +7,7 @@
 
 #include "base/core/text.h"
 #include "fleet/bounds.h"
+#include "fleet/import/words.h"
 
 namespace berth::fleet {
 namespace {
@@ -62,6 +63,12 @@ Number scan_number(std::string_view text) {
   const std::size_t end = std::min(text.find_first_not_of("0123456789.,' "), text.size());
   const std::string_view digits = trim(text.substr(0, end));
   Number number{.unit = to_lower(text.substr(end))};
+  // The kind of memory, as in "512 GB DDR4-3200".
+  if (const std::size_t space = number.unit.find(' '); space != std::string::npos) {
+    const std::string_view kind = std::string_view(number.unit).substr(space + 1);
+    if (kind.find_first_of(" +/,") == std::string_view::npos && has_word(kind, "ddr* gddr* hbm* ram vram"))
+      number.unit.resize(space);
+  }
   if (const auto decimal = parse_decimal(digits)) number.readings.push_back(*decimal);
   if (const auto whole = parse_grouped(digits)) number.readings.push_back(static_cast<double>(*whole));
   if (number.unit.starts_with('e') && !number.readings.empty()) {
@@ -75,9 +82,7 @@ Number scan_number(std::string_view text) {
 }  // namespace
 
 std::optional<double> unit_size(Measure measure, std::string_view unit) {
-  const auto is_any = [&](std::string_view units) {
-    return std::ranges::count(split(units, ' '), unit) != 0;
-  };
+  const auto is_any = [&](std::string_view units) { return is_listed(unit, units); };
   if (measure == Measure::devices) return is_any("x gpu gpus") ? std::optional(1.0) : std::nullopt;
   if (measure == Measure::vcpus) {
     if (is_any("m milli millis millicores")) return 0.001;
@@ -111,6 +116,20 @@ Result<std::int64_t> parse_amount(std::string_view text, Measure measure, double
     return fail("{} could have thousands or decimal places; write it without a separator", quote(text));
   }
   return static_cast<std::int64_t>(readings.front());
+}
+
+bool is_amount(std::string_view text, Measure measure) {
+  const Number number = scan_number(text);
+  return !number.readings.empty() && (number.unit.empty() || unit_size(measure, number.unit));
+}
+
+std::optional<std::size_t> parse_count(std::string_view text) {
+  const Number number = scan_number(text);
+  if (number.readings.empty() || !(number.unit.empty() || is_listed(number.unit, "x node nodes")))
+    return std::nullopt;
+  const double count = number.readings.back();
+  if (count > kMostNodes || count != std::floor(count)) return std::nullopt;
+  return static_cast<std::size_t>(count);
 }
 
 double bare_number(std::string_view text) {

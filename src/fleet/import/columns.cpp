@@ -6,6 +6,7 @@
 #include "base/core/text.h"
 #include "fleet/import/amounts.h"
 #include "fleet/import/records.h"
+#include "fleet/import/words.h"
 #include "fleet/names.h"
 
 namespace berth::fleet {
@@ -19,13 +20,13 @@ struct Known {
 };
 
 // In Property's order, which also settles who gets a header that two could claim, such as "gpu".
-constexpr std::array<Known, 12> kKnown{{
+constexpr std::array<Known, 16> kKnown{{
     {Property::name, "name",
      "hostname nodename node host name machinename servername machine server fqdn nodelist hostnames nodeid "
-     "machineid sn serialnumber serial id"},
+     "machineid sn serialnumber serial id nodenames noderange names nodes hosts"},
     {Property::gpus, "gpus",
-     "gpucount numgpus numgpu ngpus gpunum gpuqty numberofgpus noofgpus ofgpus gpuspernode totalgpus "
-     "acceleratorcount gpus accelerators gpu",
+     "gpuspernode gpucount numgpus numgpu ngpus gpunum gpuqty numberofgpus noofgpus ofgpus acceleratorcount "
+     "gpus accelerators totalgpus gpuquantity gpu gres",
      Measure::devices},
     {Property::model, "model",
      "gpumodel gputype gpuname gpuproduct acceleratormodel acceleratortype accelerator gpu model product"},
@@ -33,8 +34,8 @@ constexpr std::array<Known, 12> kKnown{{
      "vcpus vcpu vcpucount threads cpus cpucount numcpus ncpus cputot cpucores cores cpu", Measure::vcpus},
     {Property::memory, "memory", "memory mem ram realmemory totalmemory systemmemory hostmemory memorysize",
      Measure::memory},
-    {Property::gpu_memory, "gpu_memory", "gpumemory gpumem gpuram vram acceleratormemory",
-     Measure::device_memory},
+    {Property::gpu_memory, "gpu_memory",
+     "gpumemory gpumem gpuram vram acceleratormemory memorypergpu vrampergpu", Measure::device_memory},
     {Property::architecture, "architecture", "cpuarchitecture cpuarch architecture arch"},
     {Property::instance_type, "instance_type", "instancetype"},
     {Property::region, "region", "region"},
@@ -44,12 +45,26 @@ constexpr std::array<Known, 12> kKnown{{
      "ipaddress ip ipaddr ipv4 ipv4address internalip privateip privateipaddress primaryip hostip nodeip "
      "nodeaddr "
      "address addresses"},
+    {Property::site, "site", "site sitename datacenter datacentre"},
+    {Property::room, "room", "room hall building location"},
+    {Property::status, "status", "status state nodestatus nodestate lifecycle"},
+    {Property::count, "count",
+     "nodecount numnodes nnodes numberofnodes noofnodes ofnodes nodes count quantity qty"},
 }};
 
 // A header in another script has no letters to squeeze, so it must match as it is.
 bool same_header(std::string_view left, std::string_view right) {
   const std::string letters = squeezed(left);
   return letters.empty() ? !left.empty() && left == right : letters == squeezed(right);
+}
+
+// Squeezed, and without NetBox's mark of a custom field. "Per node" goes without saying, unless it is all
+// that tells a count of GPUs from a model or a total.
+std::string plain_header(std::string_view header) {
+  const std::string lower = replaced(replaced(to_lower(header), "/node", "pernode"), "/ node", "pernode");
+  const std::string letters = squeezed(lower.starts_with("cf_") ? lower.substr(3) : lower);
+  return letters == "gpuspernode" || letters == "gpupernode" ? "gpuspernode"
+                                                             : replaced(letters, "pernode", "");
 }
 
 // The unit in a header's last word: "RAM (GB)".
@@ -90,6 +105,12 @@ Result<Mapping> parse_mapping(std::string_view text) {
 
 }  // namespace
 
+std::vector<Property> all_properties() {
+  std::vector<Property> properties(kKnown.size());
+  std::ranges::transform(kKnown, properties.begin(), &Known::property);
+  return properties;
+}
+
 std::string field_name(Property property) {
   return std::string(kKnown.at(static_cast<std::size_t>(property)).field);
 }
@@ -107,10 +128,11 @@ Result<Mappings> parse_mappings(const std::vector<std::string>& texts) {
 
 Columns match_columns(const std::vector<std::string>& header, const Mappings& mappings) {
   std::vector<std::string> free(header.size());
-  std::ranges::transform(header, free.begin(), squeezed);
+  std::ranges::transform(header, free.begin(), plain_header);
   Columns columns;
   for (const auto& [property, mapping] : mappings) {
     const std::string& wanted = mapping.header;
+    if (wanted == kNoColumn) continue;
     auto found = std::ranges::find(header, wanted);
     if (found == header.end()) {
       found = std::ranges::find_if(header, [&](const auto& each) { return same_header(each, wanted); });
@@ -124,8 +146,8 @@ Columns match_columns(const std::vector<std::string>& header, const Mappings& ma
   for (const Known& known : kKnown) {
     if (mappings.contains(known.property)) continue;
     if (const auto column = find_spelling(free, known)) {
-      // Addresses can be done without, so a sheet that has one for each network is still read.
-      if (known.property == Property::address && std::ranges::count(free, free[column->index]) > 1) continue;
+      // These can be done without, so a sheet that has an address for each network is still read.
+      if (known.property >= Property::address && std::ranges::count(free, free[column->index]) > 1) continue;
       columns[known.property] = *column;
       free[column->index].clear();
     }
@@ -138,25 +160,33 @@ bool are_enough(const Columns& columns) {
          (columns.contains(Property::gpus) || columns.contains(Property::instance_type));
 }
 
-Result<> check_columns(const Columns& columns, const std::vector<std::string>& header,
-                       const Mappings& mappings) {
+std::vector<std::string> check_columns(const Columns& columns, const std::vector<std::string>& header,
+                                       const Mappings& mappings) {
+  std::vector<std::string> problems;
   for (const auto& [property, mapping] : mappings) {
-    if (columns.contains(property)) continue;
-    return fail("there is no column {}; {}", quote(mapping.header), suggest(mapping.header, header));
+    if (columns.contains(property) || mapping.header == kNoColumn) continue;
+    problems.push_back(
+        fmt::format("there is no column {}; {}", quote(mapping.header), suggest(mapping.header, header)));
   }
-  if (!are_enough(columns)) {
-    const bool named = columns.contains(Property::name);
-    return fail("no column is known to hold {}; pass --column {}=HEADER, and for HEADER {}",
-                named ? "the number of GPUs" : "the nodes' names", named ? "gpus" : "name",
-                suggest({}, header));
-  }
+  std::vector<std::string> choices = header;
+  std::erase(choices, "");
+  const auto require = [&](Property property, std::string_view what) {
+    const auto mapping = mappings.find(property);
+    if (columns.contains(property) || (mapping != mappings.end() && mapping->second.header != kNoColumn))
+      return;
+    problems.push_back(
+        fmt::format("no column is known to hold {}; pass --column {}=HEADER, and for HEADER {}", what,
+                    field_name(property), suggest({}, choices)));
+  };
+  require(Property::name, "the nodes' names");
+  if (!columns.contains(Property::instance_type)) require(Property::gpus, "the number of GPUs");
   for (const auto& [property, column] : columns) {
     const std::string& used = header[column.index];
     if (std::ranges::count(header, to_lower(used), to_lower) > 1) {
-      return fail("two columns are headed {}; rename one", quote(used));
+      problems.push_back(fmt::format("two columns are headed {}; rename one", quote(used)));
     }
   }
-  return {};
+  return problems;
 }
 
 }  // namespace berth::fleet

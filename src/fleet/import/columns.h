@@ -4,6 +4,7 @@
 #include <map>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "fleet/fault.h"
@@ -24,10 +25,19 @@ enum class Property : std::uint8_t {
   zone,
   island,
   address,
+  site,
+  room,
+  status,
+  count,  // of the nodes in a row
 };
+
+std::vector<Property> all_properties();
 
 // What --column calls it.
 std::string field_name(Property property);
+
+// As a mapping's header, it says that no column holds the property.
+inline constexpr std::string_view kNoColumn = "-";
 
 // One --column.
 struct Mapping {
@@ -51,8 +61,8 @@ Columns match_columns(const std::vector<std::string>& header, const Mappings& ma
 // Whether these are enough to describe a node.
 bool are_enough(const Columns& columns);
 
-// Checks that they are enough, that every mapping was found, and that no header in use is there twice.
-Result<> check_columns(const Columns& columns, const std::vector<std::string>& header,
-                       const Mappings& mappings);
+// What is wrong, unless they are enough, every mapping was found, and no header in use is there twice.
+std::vector<std::string> check_columns(const Columns& columns, const std::vector<std::string>& header,
+                                       const Mappings& mappings);
 
 }  // namespace berth::fleet

@@ -1,100 +1,275 @@
 #include <algorithm>
+#include <set>
 
 #include "base/core/text.h"
 #include "fleet/bounds.h"
+#include "fleet/import/foreign.h"
+#include "fleet/import/gpus.h"
 #include "fleet/import/table.h"
+#include "fleet/import/words.h"
 
 namespace berth::fleet {
 namespace {
 
 constexpr std::string_view kDelimiters = ",;\t| ";
 
-// A reader at the first line that can head an inventory, or else at the one that comes closest.
-RecordReader find_header(std::string_view text, const Mappings& mappings) {
-  RecordReader closest(text, ',', 1);
+std::string_view take_sheet_line(std::string_view& text) {
+  const std::string_view line = text.substr(0, text.find('\n'));
+  text.remove_prefix(std::min(line.size() + 1, text.size()));
+  return line;
+}
+
+struct HeaderSearch {
+  RecordReader reader;
+  std::string_view above;  // the text before the header
+  bool found = false;
+};
+
+// The first line that can head an inventory, or else the one that comes closest.
+HeaderSearch find_header(std::string_view whole, const Mappings& mappings) {
+  HeaderSearch closest{.reader = {whole, ',', 1}};
   std::pair<std::size_t, std::size_t> best{0, 0};
-  for (int line = 1; line <= kMostTitleLines && !text.empty(); ++line) {
+  std::string_view text = whole;
+  for (int line = 1; line <= kMostTitleLines && !text.empty(); ++line, take_sheet_line(text)) {
+    const std::string_view start = text.substr(0, kLongestHeader);
     for (const char delimiter : kDelimiters) {
-      const auto row = RecordReader(text.substr(0, kLongestHeader), delimiter, line).next();
+      const auto row = RecordReader(start, delimiter, line).next();
       if (!row) continue;
       const Columns columns = match_columns(row->cells, mappings);
       const bool spaced = delimiter == ' ';
       // A title such as "Node list with GPUs" is not a header: the line below it has other delimiters.
-      if (spaced && text.substr(0, kLongestHeader).find_first_of(",;\t|") != std::string_view::npos) continue;
-      if (are_enough(columns)) return {text, delimiter, line};
+      if (spaced && start.find_first_of(",;\t|") != std::string_view::npos) continue;
+      const HeaderSearch here{
+          {text, delimiter, line}, whole.substr(0, whole.size() - text.size()), are_enough(columns)};
+      if (here.found) return here;
       if (const std::pair score(columns.size(), row->cells.size()); !spaced && score > best) {
         best = score;
-        closest = {text, delimiter, line};
+        closest = here;
       }
     }
-    text.remove_prefix(std::min(text.find('\n'), text.size() - 1) + 1);
   }
   return closest;
 }
 
-// A cell too many or too few would put every value after it under the wrong header.
-Parsed<> check_width(const Row& row, std::size_t width, const Table& table, std::size_t header_width) {
-  const bool cut =
-      width < table.header.cells.size() &&
-      std::ranges::any_of(
-          table.columns,
-          [&](const auto& used) { return used.first != Property::address && used.second.index >= width; });
-  if (!cut && row.cells.size() <= header_width) return {};
-  return fault(
-      row.line, "this row has {} and the header on line {} has {}; {}",
-      count_of(static_cast<std::int64_t>(width), "cell"), table.header.line, header_width,
-      cut ? "complete the row or remove it" : "put quotation marks around a cell that holds the delimiter");
+// With a tab for each run of spaces, so that a cell may hold single ones.
+std::string gaps_as_tabs(std::string_view text) {
+  std::string tabbed;
+  while (!text.empty()) {
+    std::string_view line = trim(take_sheet_line(text));
+    for (std::size_t gap = line.find("  "); gap != std::string_view::npos; gap = line.find("  ")) {
+      tabbed.append(line.substr(0, gap)) += '\t';
+      line = trim(line.substr(gap));
+    }
+    tabbed.append(line) += '\n';
+  }
+  return tabbed;
 }
 
-// The cells that are read, in the order of their properties. A wide sheet would otherwise fill memory.
-Row used_cells(const Row& row, const Columns& columns) {
-  Row used{.line = row.line};
-  for (const auto& [property, column] : columns)
-    used.cells.push_back(column.index < row.cells.size() ? row.cells[column.index] : "");
-  return used;
+// Whether every row has as many cells as the header.
+bool is_even(RecordReader reader) {
+  std::set<std::size_t> widths;
+  while (!reader.done() && widths.size() < 2) {
+    const bool is_comment = reader.at_comment();
+    const auto row = reader.next();
+    if (!row) return false;
+    if (!is_comment && !says_nothing(*row) && !is_total(*row)) widths.insert(row->cells.size());
+  }
+  return widths.size() == 1;
 }
+
+// Aligned text is parted at every space, unless only its wider gaps make sense of it.
+bool prefers_gaps(const HeaderSearch& plain, const HeaderSearch& gaps, const Mappings& mappings) {
+  if (!gaps.found || gaps.reader.delimiter() != '\t' || !is_even(gaps.reader)) return false;
+  if (!plain.found || !is_even(plain.reader)) return true;
+  const auto header = RecordReader(gaps.reader).next();
+  return header && std::ranges::any_of(match_columns(header->cells, mappings), [&](const auto& used) {
+           return header->cells[used.second.index].find(' ') != std::string::npos;
+         });
+}
+
+// Rows above the header may be another table, whose nodes must not go missing unseen.
+void report_lines_above(const HeaderSearch& search, Findings& findings) {
+  std::vector<std::string> lines;
+  std::string_view above = search.above;
+  for (int line = 1; !above.empty(); ++line) {
+    const auto row = RecordReader(take_sheet_line(above), search.reader.delimiter(), line).next();
+    if (row && !says_nothing(*row) && std::ssize(row->cells) - std::ranges::count(row->cells, "") > 1) {
+      lines.push_back(std::to_string(line));
+    }
+  }
+  if (lines.size() > 1)
+    findings.warn("left out what may be a table above the header, on lines " + some_of(lines));
+}
+
+// "`gpu\[1-2\]`" and "**8**" as they are displayed.
+void drop_markdown(Row& row) {
+  for (std::string& cell : row.cells) {
+    for (const std::string_view mark : {"`", "**", "\\"}) cell = replaced(cell, mark, "");
+  }
+}
+
+class SheetReader {
+ public:
+  SheetReader(RecordReader reader, const Mappings& mappings, Findings& findings)
+      : reader_(reader), mappings_(&mappings), findings_(&findings) {}
+
+  Parsed<Table> read() {
+    header_ = BERTH_TRY(next());
+    header_width_ = reader_.width();
+    columns_ = match_columns(header_.cells, *mappings_);
+    auto problems = check_columns(columns_, header_.cells, *mappings_);
+    if (!problems.empty()) {
+      for (std::size_t i = 0; i + 1 < problems.size(); ++i) findings_->refuse({header_.line, problems[i]});
+      return fault(header_.line, "{}", problems.back());
+    }
+    describe_header();
+    BERTH_TRY(read_rows());
+    report(skipped_, "a comment or a total");
+    report(outside_, "no part in the table");
+    return std::move(table_);
+  }
+
+ private:
+  Parsed<Row> next() {
+    Row row = BERTH_TRY(reader_.next());
+    if (reader_.delimiter() == '|') drop_markdown(row);
+    return row;
+  }
+
+  void describe_header() {
+    std::vector<std::string> uses;
+    std::set<std::size_t> used;
+    for (const auto& [property, column] : columns_) {
+      table_.add_column(property, header_.cells[column.index], column.unit);
+      uses.push_back(fmt::format("{} from {}", field_name(property), quote(header_.cells[column.index])));
+      used.insert(column.index);
+    }
+    std::vector<std::string> ignored;
+    for (std::size_t index = 0; index < header_width_; ++index) {
+      if (used.contains(index)) continue;
+      unused_.push_back(index);
+      if (index < header_.cells.size() && !header_.cells[index].empty())
+        ignored.push_back(quote(header_.cells[index]));
+    }
+    findings_->note(fmt::format("Under the header on line {}, read {}. Ignored {}.", header_.line,
+                                join(uses, ", "), ignored.empty() ? "no column" : join(ignored, ", ")));
+  }
+
+  Parsed<> read_rows() {
+    for (std::size_t count = 0; !reader_.done();) {
+      if (count + skipped_.size() > kMostNodes) return fault(0, "there are more than {} rows", kMostNodes);
+      if (reader_.at_comment()) {
+        skipped_.push_back(std::to_string(reader_.skip_line()));
+        continue;
+      }
+      const Row row = BERTH_TRY(next());
+      if (says_nothing(row) || row.cells == header_.cells) continue;
+      ++count;
+      if (is_total(row)) {
+        skipped_.push_back(std::to_string(row.line));
+      } else if (is_outside(row)) {
+        outside_.push_back(std::to_string(row.line));
+      } else if (heads_another_table(row)) {
+        return fault(row.line, "a table with other columns begins here; put all the nodes under one header");
+      } else if (has_right_width(row)) {
+        add(row);
+      }
+    }
+    return {};
+  }
+
+  // Prose around a wiki's table, or a footnote under a sheet.
+  bool is_outside(const Row& row) const {
+    return reader_.width() == 1 &&
+           (reader_.delimiter() == '|' || row.cells.front().find(' ') != std::string::npos);
+  }
+
+  bool heads_another_table(const Row& row) const {
+    // A node's row has a number where its GPUs are counted, which spares nearly every row the search.
+    const auto gpus = columns_.find(Property::gpus);
+    if (gpus == columns_.end() || gpus->second.index >= row.cells.size()) return false;
+    const std::string& count = row.cells[gpus->second.index];
+    return !is_nothing(count) && count.find_first_of("0123456789") == std::string::npos &&
+           are_enough(match_columns(row.cells, *mappings_));
+  }
+
+  // A cell too many or too few would put every value after it under the wrong header. A row may stop short
+  // of the address and what follows it in Property, which are often left blank.
+  bool has_right_width(const Row& row) {
+    const std::size_t width = reader_.width();
+    const bool cut =
+        width < header_.cells.size() &&
+        std::ranges::any_of(
+            columns_,
+            [&](const auto& used) { return used.first < Property::address && used.second.index >= width; });
+    if (!cut && row.cells.size() <= header_width_) return true;
+    findings_->refuse(
+        {row.line,
+         fmt::format("this row has {} and the header on line {} has {}; {}",
+                     count_of(static_cast<std::int64_t>(width), "cell"), header_.line, header_width_,
+                     cut ? "complete the row or remove it"
+                         : "put quotation marks around a cell that holds the delimiter")});
+    return false;
+  }
+
+  // Keeps only the cells that are read. A wide sheet would otherwise fill memory.
+  void add(const Row& row) {
+    const auto at = [](const Row& in, std::size_t index) {
+      return index < in.cells.size() ? in.cells[index] : "";
+    };
+    Row& used = table_.rows.emplace_back(Row{.line = row.line});
+    for (const auto& [property, column] : columns_) used.cells.push_back(at(row, column.index));
+    for (const std::size_t index : unused_) {
+      if (index >= row.cells.size()) break;
+      const std::string& cell = row.cells[index];
+      if (is_nothing(cell) || is_listed(to_lower(cell), "0 no false off disabled")) continue;
+      const std::string heading = at(header_, index);
+      if (mentions_slices(heading) || mentions_slices(cell) || mentions_retirement(cell) ||
+          has_word(cell, "broken faulty dead rma")) {
+        findings_->warn_of(at(row, columns_.at(Property::name).index),
+                           fmt::format("a remark under {} that was not acted on", quote(heading)),
+                           quote(cell));
+      }
+    }
+  }
+
+  void report(const std::vector<std::string>& lines, std::string_view what) {
+    if (lines.empty()) return;
+    findings_->warn(
+        fmt::format("left out {} with {}: {}", count_of(std::ssize(lines), "line"), what, some_of(lines)));
+  }
+
+  RecordReader reader_;
+  const Mappings* mappings_;
+  Findings* findings_;
+  Row header_;
+  std::size_t header_width_ = 0;  // with its empty cells
+  Columns columns_;
+  std::vector<std::size_t> unused_;
+  std::vector<std::string> skipped_, outside_;  // numbers of lines
+  Table table_{.is_typed = true};
+};
 
 }  // namespace
 
 Parsed<Table> read_delimited(std::string_view text, const Mappings& mappings, Findings& findings) {
-  RecordReader reader = find_header(text, mappings);
-  Table table;
-  table.header = BERTH_TRY(reader.next());
-  const std::size_t header_width = reader.width();
-  table.columns = match_columns(table.header.cells, mappings);
-  if (const auto usable = check_columns(table.columns, table.header.cells, mappings); !usable) {
-    return fault(table.header.line, "{}", usable.error().message);
+  HeaderSearch search = find_header(text, mappings);
+  std::string tabbed;
+  if (!search.found || search.reader.delimiter() == ' ') {
+    tabbed = gaps_as_tabs(text);
+    if (const HeaderSearch gaps = find_header(tabbed, mappings); prefers_gaps(search, gaps, mappings))
+      search = gaps;
   }
-  std::vector<std::string> uses;
-  for (const auto& [property, column] : table.columns) {
-    uses.push_back(fmt::format("{} from {}", field_name(property), quote(table.header.cells[column.index])));
+  // Markup can pass for a header: "|| name || gpus ||" does, and so does a line of prose about nodes and
+  // GPUs.
+  const char delimiter = search.reader.delimiter();
+  const bool is_doubtful = (delimiter == ' ' || delimiter == '|') && !is_even(search.reader);
+  const bool has_doubled_bars = text.substr(search.above.size()).starts_with("||");
+  if (!search.found || (is_doubtful && (delimiter == ' ' || has_doubled_bars))) {
+    if (const auto advice = explain_foreign_format(text)) return fault(0, "{}", *advice);
   }
-  findings.note(fmt::format("Under the header on line {}, read {}.", table.header.line, join(uses, ", ")));
-
-  std::vector<std::string> skipped;
-  while (!reader.done()) {
-    if (table.rows.size() + skipped.size() > kMostNodes)
-      return fault(0, "there are more than {} rows", kMostNodes);
-    if (reader.at_comment()) {
-      skipped.push_back(std::to_string(reader.skip_line()));
-      continue;
-    }
-    Row row = BERTH_TRY(reader.next());
-    if (says_nothing(row) || row.cells == table.header.cells) continue;
-    if (is_total(row)) {
-      skipped.push_back(std::to_string(row.line));
-      continue;
-    }
-    BERTH_TRY(check_width(row, reader.width(), table, header_width));
-    table.rows.push_back(used_cells(row, table.columns));
-  }
-  table.header = used_cells(table.header, table.columns);
-  for (std::size_t index = 0; auto& [property, column] : table.columns) column.index = index++;
-  if (!skipped.empty()) {
-    findings.warn(fmt::format("left out {} with a comment or a total: {}",
-                              count_of(std::ssize(skipped), "line"), some_of(skipped)));
-  }
-  return table;
+  if (search.found) report_lines_above(search, findings);
+  return SheetReader(search.reader, mappings, findings).read();
 }
 
 }  // namespace berth::fleet

@@ -14,12 +14,7 @@ void Findings::warn_of(std::string_view nodes, const std::string& trait, std::st
 }
 
 void Findings::refuse(Fault fault) {
-  constexpr std::size_t kMostFaults = 200;
-  if (faults_.size() == kMostFaults) {
-    ++unlisted_faults_;
-  } else {
-    faults_.push_back(std::move(fault));
-  }
+  if (!is_full()) faults_.push_back(std::move(fault));
 }
 
 std::vector<std::string> Findings::warnings() const {
@@ -37,7 +32,7 @@ Error Findings::refusal(std::string_view file_name) const {
   std::vector<std::string> lines;
   lines.reserve(faults.size());
   for (const Fault& each : faults) lines.push_back(in_file(file_name, each).message);
-  if (unlisted_faults_ > 0) lines.push_back(fmt::format("{}: and {} more", file_name, unlisted_faults_));
+  if (is_full()) lines.push_back(fmt::format("{}: stopped after {} problems", file_name, kMostFaults));
   lines.insert(lines.end(), notes_.begin(), notes_.end());
   for (const std::string& warning : warnings()) lines.push_back("warning: " + warning);
   return {join(lines, "\n")};

@@ -26,6 +26,7 @@ class Findings {
   void refuse(Fault fault);
 
   bool refused() const { return !faults_.empty(); }
+  bool is_full() const { return faults_.size() == kMostFaults; }
   const std::vector<std::string>& notes() const { return notes_; }
   std::vector<std::string> warnings() const;
 
@@ -33,6 +34,8 @@ class Findings {
   Error refusal(std::string_view file_name) const;
 
  private:
+  static constexpr std::size_t kMostFaults = 200;
+
   struct Group {
     std::size_t count = 0;
     std::vector<std::string> nodes;
@@ -42,7 +45,6 @@ class Findings {
   std::vector<std::string> warnings_;
   std::map<std::string, Group> groups_;  // by trait
   std::vector<Fault> faults_;
-  std::size_t unlisted_faults_ = 0;
 };
 
 }  // namespace berth::fleet

@@ -1,20 +1,21 @@
 #include "fleet/import/import.h"
 
 #include <algorithm>
+#include <array>
 #include <tuple>
 
 #include "base/core/text.h"
 #include "fleet/bounds.h"
 #include "fleet/file/fleet_file.h"
 #include "fleet/import/machines.h"
+#include "fleet/import/places.h"
+#include "fleet/import/prices.h"
 #include "fleet/input.h"
 #include "fleet/names.h"
 
 namespace berth {
 namespace fleet {
 namespace {
-
-constexpr std::string_view kDefaultRegion = "us-east-1";
 
 // Gives each thing the first of its candidate names that no other thing has among its own. Failing that,
 // it numbers the last.
@@ -77,46 +78,42 @@ void assign_types(std::vector<Machine>& machines) {
   }
 }
 
-// The region that a zone such as us-west-2b or us-central1-a spells out, or else empty.
-std::string region_in(std::string_view zone) {
-  if (zone.empty() || zone.back() < 'a') return {};
-  zone.remove_suffix(zone.size() > 1 && zone[zone.size() - 2] == '-' ? 2 : 1);
-  const bool numbered = !zone.empty() && zone.back() >= '0' && zone.back() <= '9';
-  return numbered && zone.find('-') != std::string_view::npos ? std::string(zone) : "";
-}
-
-Island place_island(const Machine& machine, const ImportOptions& options) {
-  Island island{.region = options.region,
-                .zone = options.zone.empty() ? machine.zone : options.zone,
-                .instance_type = machine.hardware.name};
-  for (const auto& region :
-       {region_in(options.zone), machine.region, region_in(machine.zone), std::string(kDefaultRegion)}) {
-    if (island.region.empty()) island.region = region;
-  }
-  if (island.zone.empty()) island.zone = island.region + "a";
-  return island;
-}
-
 // Nodes that the inventory puts in different places stay in different islands, whatever the options say.
-std::vector<Island> make_islands(const std::vector<Machine>& machines, const ImportOptions& options) {
-  std::map<std::tuple<std::string, std::string, std::string, std::string>, Island> groups;
+std::vector<Island> make_islands(const std::vector<Machine>& machines, Placer placer, Findings& findings) {
+  std::map<std::array<std::string_view, 5>, std::vector<const Machine*>> groups;
   for (const Machine& machine : machines) {
-    const auto [group, added] =
-        groups.try_emplace({machine.region, machine.zone, machine.island, machine.hardware.name});
-    if (added) group->second = place_island(machine, options);
-    group->second.nodes.push_back(machine.name);
+    groups[{machine.region, machine.zone, machine.island, machine.hardware.name, machine.site}].push_back(
+        &machine);
   }
+  const bool has_sites =
+      std::ranges::any_of(machines, [&](const auto& each) { return each.site != machines.front().site; });
+  if (has_sites) findings.note("Nodes at different sites were put in different islands.");
   std::vector<Island> islands;
   std::vector<std::vector<std::string>> candidates;
-  for (auto& [key, island] : groups) {
-    const std::string& label = std::get<2>(key);
-    const std::string typed = slug(label + "-" + island.instance_type);
-    candidates.push_back({label.empty() ? typed : label, typed, island.zone + "-" + typed});
+  for (const auto& [key, members] : groups) {
+    const Machine& first = *members.front();
+    const Place place = placer.place(first);
+    Island& island = islands.emplace_back(
+        Island{.region = place.region, .zone = place.zone, .instance_type = first.hardware.name});
+    for (const Machine* member : members) island.nodes.push_back(member->name);
     std::ranges::sort(island.nodes, in_natural_order);
-    islands.push_back(std::move(island));
+    const std::string typed = slug(first.island + "-" + island.instance_type);
+    const std::string plain = first.island.empty() ? typed : first.island;
+    auto& names = candidates.emplace_back(std::vector{plain, typed, island.zone + "-" + typed});
+    if (has_sites)
+      names.insert(names.end(), {slug(first.site + "-" + plain), slug(first.site + "-" + typed)});
   }
   const auto names = distinct_names(candidates);
-  for (std::size_t i = 0; i < islands.size(); ++i) islands[i].name = names[i];
+  for (std::size_t index = 0; const auto& [key, members] : groups) {
+    islands[index].name = names[index];
+    const auto [low, high] = std::ranges::minmax(members, {}, &Machine::room);
+    if (low->room != high->room) {
+      findings.warn(fmt::format(
+          "island {} has nodes in both {} and {}; if those share no fabric, pass --column site=HEADER",
+          quote(names[index]), quote(low->room), quote(high->room)));
+    }
+    ++index;
+  }
   return islands;
 }
 
@@ -145,23 +142,13 @@ void give_addresses(std::vector<Island>& islands, const std::vector<Machine>& ma
 
 Parsed<Fleet> make_fleet(std::vector<Machine> machines, const ImportOptions& options, Findings& findings) {
   assign_types(machines);
-  Fleet fleet{.islands = make_islands(machines, options)};
+  Fleet fleet{.islands = make_islands(machines, Placer({options.region, options.zone}, findings), findings)};
   if (fleet.islands.size() > kMostIslands) {
     return fault(0, "these nodes make {} islands, and the limit is {}", fleet.islands.size(), kMostIslands);
   }
   give_addresses(fleet.islands, machines, findings);
   for (const Machine& machine : machines)
     fleet.instance_types.try_emplace(machine.hardware.name, machine.hardware);
-  for (const auto& [name, type] : fleet.instance_types) {
-    const Money price = options.price_per_gpu.scaled(std::max(type.accelerator.count, 1), 1);
-    if (price > kHighestPrice) {
-      return fault(0, "{} would cost more than the limit of {} an hour; lower --price-per-gpu", quote(name),
-                   format_money(kHighestPrice));
-    }
-    fleet.prices[name] = price;
-  }
-  // With the default discounts, a year's commitment would cost more by the hour than the cheapest block.
-  if (options.price_per_gpu > Money()) fleet.policy.term_discounts_permille = {{12, 250}, {36, 400}};
   std::map<std::string, std::string> regions;
   for (const Island& island : fleet.islands) {
     const std::string& region = regions.emplace(island.zone, island.region).first->second;
@@ -175,7 +162,7 @@ Parsed<Fleet> make_fleet(std::vector<Machine> machines, const ImportOptions& opt
 Parsed<Table> read_table(const std::string& text, const Mappings& mappings, Findings& findings) {
   const std::string_view start = trim(text);
   if (start.empty()) return fault(0, "it is empty");
-  if (start.starts_with('{') || (start.starts_with('[') && trim(start.substr(1)).starts_with('{'))) {
+  if (is_kubernetes_document(text)) {
     return read_kubernetes_nodes(text, mappings, findings);
   }
   return read_delimited(text, mappings, findings);
@@ -192,27 +179,18 @@ Parsed<Fleet> read_inventory(std::string_view bytes, const Mappings& mappings, c
   return make_fleet(std::move(machines), options, findings);
 }
 
-Result<> check_options(const ImportOptions& options) {
-  for (const auto& [option, name] :
-       {std::pair("--region", options.region), std::pair("--zone", options.zone)}) {
-    if (name.empty()) continue;
-    if (const auto valid = check_place_name(name); !valid)
-      return fail("{}: {}", option, valid.error().message);
-  }
-  if (options.price_per_gpu <= kHighestPrice) return {};
-  return fail("--price-per-gpu: the limit is {} an hour", format_money(kHighestPrice));
-}
-
 }  // namespace
 }  // namespace fleet
 
 Result<Imported> parse_inventory(std::string_view bytes, std::string_view file_name,
                                  const ImportOptions& options) {
-  BERTH_TRY(fleet::check_options(options));
+  BERTH_TRY(fleet::check_forced_place({options.region, options.zone}));
+  const auto prices = BERTH_TRY(fleet::parse_gpu_prices(options.prices_per_gpu));
   const auto mappings = BERTH_TRY(fleet::parse_mappings(options.columns));
   fleet::Findings findings;
   auto made = fleet::read_inventory(bytes, mappings, options, findings);
   if (!made) findings.refuse(made.error());
+  if (made && !made->islands.empty()) fleet::set_prices(*made, prices, findings);
   if (findings.refused()) return tl::unexpected(findings.refusal(file_name));
   Imported imported{.fleet = *std::move(made), .notes = findings.notes(), .warnings = findings.warnings()};
   imported.file = format_fleet(imported.fleet);

@@ -11,10 +11,10 @@
 namespace berth {
 
 struct ImportOptions {
-  std::vector<std::string> columns;  // FIELD=HEADER, or FIELD=LABEL for Kubernetes
-  std::string region;                // for every node; empty takes the inventory's, or a default
-  std::string zone;                  // likewise
-  Money price_per_gpu;               // an hour
+  std::vector<std::string> columns;         // FIELD=HEADER, or FIELD=LABEL for Kubernetes
+  std::string region;                       // for every node; empty takes the inventory's, or a default
+  std::string zone;                         // likewise
+  std::vector<std::string> prices_per_gpu;  // USD or MODEL=USD, for an hour
 };
 
 struct Imported {
@@ -24,7 +24,8 @@ struct Imported {
   std::vector<std::string> warnings;  // every row that was left out, and every guess
 };
 
-// The order of the rows makes no difference. An error begins "FILE:LINE: ".
+// The order of the rows makes no difference. An error has a line for each problem, which begins
+// "FILE:LINE: ", and then the notes and warnings.
 Result<Imported> parse_inventory(std::string_view bytes, std::string_view file_name,
                                  const ImportOptions& options);
 

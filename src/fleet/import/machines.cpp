@@ -2,51 +2,46 @@
 
 #include <algorithm>
 #include <array>
+#include <map>
 #include <unordered_map>
 #include <unordered_set>
 
-#include "base/core/text.h"
 #include "fleet/bounds.h"
 #include "fleet/import/amounts.h"
+#include "fleet/import/hardware.h"
+#include "fleet/import/row_reader.h"
+#include "fleet/import/typed_names.h"
 #include "fleet/names.h"
 
 namespace berth::fleet {
 namespace {
 
-constexpr std::size_t kLongestModel = 40;  // leaves room in a type's name for what tells two apart
-
-// One spelling for a model, so that "NVIDIA A100 80GB" and "nvidia-a100-80gb" are the same hardware.
-Accelerator name_accelerator(std::string_view text) {
-  constexpr std::array<std::pair<std::string_view, std::string_view>, 5> kMakers{{{"nvidia-", "NVIDIA"},
-                                                                                  {"tesla-", "NVIDIA"},
-                                                                                  {"amd-", "AMD"},
-                                                                                  {"intel-", "Intel"},
-                                                                                  {"habana-", "Habana"}}};
-  Accelerator accelerator{.kind = AcceleratorKind::gpu, .manufacturer = "NVIDIA", .model = slug(text)};
-  std::string& model = accelerator.model;
-  for (const auto& [prefix, maker] : kMakers) {
-    if (!model.starts_with(prefix)) continue;
-    model.erase(0, prefix.size());
-    accelerator.manufacturer = maker;
+// A node that is unwell stays in the fleet, since it will be back. One that is not there does not.
+bool is_in_fleet(RowReader& row) {
+  const std::string_view status = row[Property::status];
+  if (status.empty() || is_listed(squeezed(status),
+                                  "active ready up online ok healthy available production prod live running "
+                                  "inuse inservice deployed idle alloc allocated mix mixed")) {
+    return true;
   }
-  if (model.starts_with("mi") || model.starts_with("instinct") || model.starts_with("radeon")) {
-    accelerator.manufacturer = "AMD";
-  }
-  if (model.starts_with("gaudi")) accelerator.manufacturer = "Habana";
-  for (char& letter : model) {
-    if (letter >= 'a') letter = static_cast<char>(letter - 'a' + 'A');
-  }
-  return accelerator;
+  const bool is_absent = mentions_retirement(status) ||
+                         is_listed(squeezed(status), "planned staged inventory ordered onorder future");
+  row.warn(
+      is_absent ? "a status that takes it out of the fleet, so left out" : "a doubtful status, yet for sale",
+      quote(status));
+  return !is_absent;
 }
 
-// The count and the model in "8", "8x H100" or "8 × H100".
-std::pair<std::string_view, std::string_view> split_count(std::string_view cell) {
-  const std::size_t end = std::min(cell.find_first_not_of("0123456789 "), cell.size());
-  for (const std::string_view times : {"x", "X", "×"}) {
-    if (end > 0 && cell.substr(end).starts_with(times))
-      return {cell.substr(0, end), cell.substr(end + times.size())};
-  }
-  return {cell, {}};
+// How many nodes the row says that it describes, if it says.
+std::optional<std::size_t> claimed_count(RowReader& row) {
+  const std::string_view text = row[Property::count];
+  if (text.empty()) return std::nullopt;
+  const auto count = parse_count(text);
+  if (!count)
+    row.warn(fmt::format("no plain number under {}, so not checked against it",
+                         quote(row.heading(Property::count))),
+             quote(text));
+  return count;
 }
 
 class MachineReader {
@@ -59,159 +54,166 @@ class MachineReader {
 
   std::vector<Machine> read() {
     for (const Row& row : table_->rows) {
-      const auto added = add(row);
-      if (added) continue;
-      const std::string node =
-          row.line != 0 ? "" : fmt::format("node {}: ", quote(cell(row, Property::name)));
-      findings_->refuse({row.line, node + added.error().message});
+      if (!findings_->is_full()) add(reader(row));
+    }
+    for (const auto& [stem, names] : unsure_) {
+      // compute-0-1 and compute-0-2 cannot both be ranges.
+      if (names.size() > 1) continue;
+      findings_->warn_of(names.front(),
+                         "a name that was read as one node, but may be a range (write one as gpu[01-04])");
     }
     if (machines_.empty() && !findings_->refused()) {
       findings_->refuse(
-          {0, table_->rows.empty()
+          {0, table_->rows.empty() && findings_->warnings().empty()
                   ? "it lists no nodes"
-                  : "no node has a GPU; if some do, say where with --column gpus=HEADER_OR_LABEL"});
+                  : "no node has a GPU to sell; if some do, say where with --column gpus=HEADER_OR_LABEL"});
     }
     return std::move(machines_);
   }
 
  private:
-  // Empty for a missing column, and for the ways in which people write that there is no value.
-  std::string_view cell(const Row& row, Property property) const {
-    const auto column = columns_.find(property);
-    if (column == columns_.end()) return {};
-    const std::string& text = row.cells[column->second.index];
-    constexpr std::array kNothing{"-", "n/a", "#n/a", "none", "<none>", "null", "(null)", "nan"};
-    return std::ranges::count(kNothing, to_lower(text)) != 0 ? std::string_view() : text;
-  }
-
-  const std::string& header(Property property) const {
-    return table_->header.cells[columns_.at(property).index];
-  }
+  RowReader reader(const Row& row) const { return {table_->header, columns_, row, *findings_}; }
 
   // Real machines' memory spans less than a factor of 1024, so the largest value tells the unit.
   void settle_unit(Property property) {
     const auto column = columns_.find(property);
     if (column == columns_.end() || column->second.unit) return;
     double largest = 0;
-    for (const Row& row : table_->rows) largest = std::max(largest, bare_number(cell(row, property)));
+    for (const Row& row : table_->rows) largest = std::max(largest, bare_number(reader(row)[property]));
     if (largest == 0) return;
     constexpr std::array kUnits{"GiB", "MiB", "KiB", "bytes"};
     std::size_t unit = 0;
     for (double most = 7000; largest > most && unit + 1 < kUnits.size(); most *= 1024) ++unit;
     column->second.unit = unit_size(Measure::memory, to_lower(kUnits.at(unit)));
     findings_->warn(fmt::format("column {} names no unit, so it was read as {} (see --column)",
-                                quote(header(property)), kUnits.at(unit)));
+                                quote(table_->header.cells[column->second.index]), kUnits.at(unit)));
   }
 
-  Result<std::int64_t> amount(std::string_view text, Property property, Measure measure) const {
-    if (text.empty() || text == "0") return 0;
-    const auto parsed = parse_amount(text, measure, columns_.at(property).unit.value_or(1));
-    if (parsed) return *parsed;
-    return fail("under {}, {}; mend it, or choose another column with --column {}=HEADER",
-                quote(header(property)), parsed.error().message, field_name(property));
-  }
-
-  Result<std::int64_t> amount(const Row& row, Property property, Measure measure) const {
-    return amount(cell(row, property), property, measure);
-  }
-
-  // With no kind of accelerator if the node has none.
-  Result<InstanceType> hardware(const Row& row) const {
-    const auto [count_text, model_by_count] = split_count(cell(row, Property::gpus));
-    const std::int64_t count = BERTH_TRY(amount(count_text, Property::gpus, Measure::devices));
-    const InstanceType* builtin = find_builtin_instance_type(to_lower(cell(row, Property::instance_type)));
-    if (builtin != nullptr && (count == 0 || count == std::max(builtin->accelerator.count, 1)))
-      return *builtin;
-
-    const std::string_view model = trim(model_by_count).empty() ? cell(row, Property::model) : model_by_count;
-    if (count_text.empty() && !model.empty())
-      return fail("the number of {} GPUs is missing; fill it in", quote(model));
-    if (count == 0) return InstanceType{};
-    InstanceType type{.accelerator = name_accelerator(model)};
-    if (type.accelerator.model.size() > kLongestModel) {
-      return fail("the model {} is longer than {} characters; shorten it", quote(model), kLongestModel);
+  // Names count towards the limit even if their row is then left out.
+  Result<TypedNames> expand(RowReader& row) {
+    const std::size_t room = kMostNodes - named_;
+    TypedNames typed;
+    if (table_->is_typed) {
+      typed = BERTH_TRY(read_typed_names(row[Property::name], claimed_count(row), room));
+    } else {
+      typed.names = BERTH_TRY(expand_nodes(row[Property::name], room));
     }
-    type.accelerator.count = static_cast<int>(count);
-    type.accelerator.memory_mib = BERTH_TRY(amount(row, Property::gpu_memory, Measure::device_memory));
-    type.vcpus = static_cast<int>(BERTH_TRY(amount(row, Property::vcpus, Measure::vcpus)));
-    type.memory_mib = BERTH_TRY(amount(row, Property::memory, Measure::memory));
-    const std::string architecture = to_lower(cell(row, Property::architecture));
-    if (architecture == "arm64" || architecture == "aarch64") type.architecture = "arm64";
-    return type;
+    named_ += typed.names.size();
+    return typed;
+  }
+
+  // For a warning about a row whose name need not be valid.
+  std::size_t rough_count(const RowReader& row) {
+    if (const auto count = parse_count(row[Property::count])) return *count;
+    if (row[Property::name].find('[') == std::string_view::npos) return 1;
+    const auto names = expand_nodes(row[Property::name], room_to_count_);
+    room_to_count_ = names ? room_to_count_ - names->size() : 0;
+    return names ? names->size() : 1;
+  }
+
+  // None if they are refused.
+  std::vector<std::string> names(RowReader& row) {
+    const std::string_view cell = row[Property::name];
+    const std::string& heading = row.heading(Property::name);
+    if (cell.empty()) {
+      row.refuse("there is no name under {}; fill it in or remove the row", quote(heading));
+      return {};
+    }
+    if (is_digits(cell) && is_listed(squeezed(heading), "nodes hosts")) {
+      row.refuse("under {}, {} counts nodes; add a column 'name' that names them, as in gpu[01-16]",
+                 quote(heading), quote(cell));
+      return {};
+    }
+    auto typed = expand(row);
+    if (!typed) {
+      row.refuse("{}", typed.error().message);
+      return {};
+    }
+    row.stand_for(typed->names.size());
+    if (is_digits(cell)) row.warn("a name that is only a number (see --column)");
+    if (typed->without_brackets)
+      row.warn("a name that was read as a range", fold_nodes(typed->names).front());
+    for (const std::string& name : typed->unsure) unsure_[name.substr(0, name.rfind('-'))].push_back(name);
+    return std::move(typed->names);
   }
 
   // Two places must not become one through the letters that a slug drops.
-  Result<std::string> place(const Row& row, Property property) {
-    const std::string_view text = cell(row, property);
+  std::string place(RowReader& row, Property property) {
+    const std::string_view text = row[property];
     std::string name = slug(text);
     if (text.empty()) return name;
     if (const auto valid = check_place_name(name); !valid) {
-      return fail("under {}, {} gives no name of 1 to {} Latin letters and digits; rename it",
-                  quote(header(property)), quote(text), kLongestName);
+      row.refuse("under {}, {} gives no name of 1 to {} Latin letters and digits; rename it",
+                 quote(row.heading(property)), quote(text), kLongestName);
+      return {};
     }
     const std::string& first = spellings_.try_emplace(field_name(property) + ' ' + name, text).first->second;
-    if (to_lower(first) == to_lower(text)) return name;
-    return fail("under {}, {} and {} would both be named {}; spell them alike or further apart",
-                quote(header(property)), quote(first), quote(text), quote(name));
+    if (to_lower(first) != to_lower(text)) {
+      row.refuse("under {}, {} and {} would both be named {}; spell them alike or further apart",
+                 quote(row.heading(property)), quote(first), quote(text), quote(name));
+    }
+    return name;
   }
 
   // One for each name, or none. An inventory is worth importing without them, so a bad one is only reported.
-  std::vector<std::string> addresses(const Row& row, const std::vector<std::string>& names) {
-    std::string_view pattern = cell(row, Property::address);
+  std::vector<std::string> addresses(RowReader& row, std::size_t count) {
+    std::string_view pattern = row[Property::address];
     if (pattern.empty()) return {};
     const std::size_t slash = pattern.rfind('/');  // 10.0.1.7/24
     if (parse_integer(pattern.substr(slash + 1))) pattern = pattern.substr(0, slash);
-    const auto found = expand_addresses(pattern, names.size());
+    const auto found = expand_addresses(pattern, count);
     const auto is_new = [&](const std::string& address) {
       return addresses_.insert(to_lower(address)).second;
     };
-    if (found && found->size() == names.size() && std::ranges::all_of(*found, is_new)) return *found;
-    for (const auto& name : names)
-      findings_->warn_of(name, "an address that is no IP address or host's name, or is another node's too");
+    if (found && found->size() == count && std::ranges::all_of(*found, is_new)) return *found;
+    row.warn("an address that is no IP address or host's name, or is another node's too");
     return {};
   }
 
-  Result<> add(const Row& row) {
-    const std::string_view pattern = cell(row, Property::name);
-    if (pattern.empty())
-      return fail("there is no name under {}; fill it in or remove the row", quote(header(Property::name)));
-    Machine machine{.hardware = BERTH_TRY(hardware(row))};
-    if (machine.hardware.accelerator.kind == AcceleratorKind::none) {
-      findings_->warn_of(pattern, "no GPUs, so left out");
-      return {};
+  void check_listed_once(RowReader& row, const std::vector<std::string>& names) {
+    for (const std::string& name : names) {
+      const auto [first, added] = lines_.emplace(to_lower(name), row.line());
+      if (added) continue;
+      return row.refuse("{} is listed twice{}; keep one", quote(name),
+                        row.line() == 0 ? "" : fmt::format(", here and on line {}", first->second));
     }
-    machine.region = BERTH_TRY(place(row, Property::region));
-    machine.zone = BERTH_TRY(place(row, Property::zone));
-    machine.island = BERTH_TRY(place(row, Property::island));
-    const bool no_model = machine.hardware.accelerator.model.empty();
-    if (no_model) machine.hardware.accelerator.model = "GPU";
+  }
 
-    const auto names = BERTH_TRY(expand_nodes(pattern, kMostNodes - machines_.size()));
-    const auto reached_at = addresses(row, names);
-    for (std::size_t index = 0; index < names.size(); ++index) {
-      const std::string& name = names[index];
+  void add(RowReader row) {
+    row.stand_for(rough_count(row));
+    if (!hints_at_gpus(row)) return row.warn("no GPUs, so left out");
+    if (!is_in_fleet(row)) return;
+    const std::vector<std::string> nodes = names(row);
+    const auto hardware = read_hardware(row, std::max<std::size_t>(nodes.size(), 1));
+    if (!hardware) return;
+    Machine machine{.hardware = *hardware,
+                    .region = place(row, Property::region),
+                    .zone = place(row, Property::zone),
+                    .island = place(row, Property::island),
+                    .site = to_lower(row[Property::site].substr(0, kLongestNodeName)),
+                    .room = to_lower(row[Property::room].substr(0, kLongestNodeName))};
+    if (row.has(Property::island) && row[Property::island].empty())
+      row.warn("no island, so grouped by hardware alone");
+    check_listed_once(row, nodes);
+    if (nodes.empty()) return;
+    const auto reached_at = addresses(row, nodes.size());
+    for (std::size_t index = 0; index < nodes.size(); ++index) {
+      machine.name = nodes[index];
       if (!reached_at.empty()) machine.address = reached_at[index];
-      if (const auto [first, added] = lines_.emplace(to_lower(name), row.line); !added) {
-        return fail("{} is listed twice{}; keep one", quote(name),
-                    row.line == 0 ? "" : fmt::format(", here and on line {}", first->second));
-      }
-      if (no_model) findings_->warn_of(name, "no GPU model, so given the model 'GPU' (see --column)");
-      if (machine.hardware.vcpus == 0 || machine.hardware.memory_mib == 0)
-        findings_->warn_of(name, "no vCPUs or no memory, so none is listed (see --column)");
-      if (machine.island.empty() && columns_.contains(Property::island))
-        findings_->warn_of(name, "no island, so grouped by hardware alone");
-      machines_.emplace_back(machine).name = name;
+      machines_.push_back(machine);
     }
-    return {};
   }
 
   const Table* table_;
   Columns columns_;
   Findings* findings_;
   std::vector<Machine> machines_;
+  std::size_t named_ = 0;
+  std::size_t room_to_count_ = kMostNodes;
   std::unordered_map<std::string, int> lines_;              // by each node's name, in lower case
   std::unordered_map<std::string, std::string> spellings_;  // the first text behind each slug
   std::unordered_set<std::string> addresses_;
+  std::map<std::string, std::vector<std::string>> unsure_;  // by what comes before the last dash
 };
 
 }  // namespace

@@ -18,6 +18,10 @@ struct Machine {
   std::string region;
   std::string zone;
   std::string island;
+
+  // In lower case. A rack's name may come again at another site, or in another room.
+  std::string site;
+  std::string room;
 };
 
 // Every row gives machines, is named in a warning, or is refused.

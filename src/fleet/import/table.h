@@ -16,6 +16,7 @@ struct Table {
   Row header;
   std::vector<Row> rows;  // each reaches every column in `columns`
   Columns columns;
+  bool is_typed = false;  // by people, so that a name may be a range with no brackets
 
   // `heading` is what messages call it. A row's cells are in the order in which the columns were added.
   void add_column(Property property, std::string heading, std::optional<double> unit = {}) {
@@ -29,7 +30,8 @@ struct Table {
 // Cells parted by commas, semicolons, tabs, bars or runs of spaces. The header may have titles above it.
 Parsed<Table> read_delimited(std::string_view text, const Mappings& mappings, Findings& findings);
 
-// The output of `kubectl get nodes -o json`, or of one node. Mappings name labels.
+// The output of `kubectl get nodes -o json` or `-o yaml`, or of one node. Mappings name labels.
+bool is_kubernetes_document(std::string_view text);
 Parsed<Table> read_kubernetes_nodes(std::string_view text, const Mappings& mappings, Findings& findings);
 
 }  // namespace berth::fleet

@@ -31,17 +31,27 @@ std::string totals(const Fleet& fleet) {
                      count_of(std::ssize(fleet.islands), "island"));
 }
 
+// "at $2.00 for each GPU-hour"
+std::string price_range(const Fleet& fleet) {
+  std::set<Money> prices;
+  for (const auto& [name, type] : fleet.instance_types) {
+    prices.insert(fleet.prices.at(name).scaled(1, std::max(type.accelerator.count, 1)));
+  }
+  const Money least = *prices.begin();
+  const Money most = *prices.rbegin();
+  if (most == Money()) return "free of charge";
+  return fmt::format("at {}{} for each GPU-hour", dollars(least),
+                     least == most ? "" : " to " + dollars(most));
+}
+
 Result<Exit> import_inventory(const Arguments& arguments) {
   ImportOptions options{.columns = arguments.list("--column"),
                         .region = arguments.text("--region"),
                         .zone = arguments.text("--zone"),
-                        .price_per_gpu = BERTH_TRY(arguments.money("--price-per-gpu"))};
+                        .prices_per_gpu = arguments.list("--price-per-gpu")};
   if (arguments.has("--island")) options.columns.push_back("island=" + arguments.text("--island"));
   const Imported imported = BERTH_TRY(import_fleet(arguments.text("FILE"), options));
-  const std::string price = options.price_per_gpu == Money()
-                                ? "free of charge"
-                                : fmt::format("at {} for each GPU-hour", dollars(options.price_per_gpu));
-  print(fmt::format("# {}, {}.\n\n{}", totals(imported.fleet), price, imported.file));
+  print(fmt::format("# {}, {}.\n\n{}", totals(imported.fleet), price_range(imported.fleet), imported.file));
   for (const auto& message : imported.notes) note(message);
   for (const auto& message : imported.warnings) warn(message);
   note(fmt::format("Imported {}.", totals(imported.fleet)));
@@ -133,13 +143,16 @@ Commands fleet_commands() {
       {.name = "fleet import",
        .summary = "Print a fleet file for an inventory of nodes",
        .description =
-           "Reads CSV or TSV with a row for each node, or the output of 'kubectl get nodes -o json'. "
+           "Reads a table with a row for each node or range of nodes, the output of 'kubectl get nodes' as "
+           "JSON or YAML, or Slurm's slurm.conf, 'scontrol show nodes' or sinfo. "
            "Identical nodes become an instance type and, unless --island parts them, one island in each "
-           "zone. The output can be served as it is.\n\n"
-           "The usual headers are recognised. For others, --column takes the fields name, gpus, model, "
-           "vcpus, memory, gpu_memory, architecture, instance_type, region, zone and address. A field may "
-           "end "
-           "in a unit: memory_gib, memory_mib, vcpus_milli.",
+           "zone and site. The output can be served as it is. What was read, ignored, left out or guessed is "
+           "said on stderr.\n\n"
+           "The usual headers are recognised. For others, --column takes the fields name, count, gpus, "
+           "model, "
+           "vcpus, memory, gpu_memory, architecture, instance_type, region, zone, site, room, status and "
+           "address. A field may "
+           "end in a unit: memory_gib, memory_mib, vcpus_milli. FIELD=- reads it from no column.",
        .positionals = {{.name = "FILE", .help = "The inventory, or - for standard input"}},
        .options = {{.name = "--column",
                     .value = "FIELD=HEADER",
@@ -156,11 +169,14 @@ Commands fleet_commands() {
                     .value = "ZONE",
                     .help = "For every node (default: the inventory's, or the region's zone a)"},
                    {.name = "--price-per-gpu",
-                    .value = "USD",
-                    .help = "The price of one GPU for an hour",
-                    .fallback = "2.00"}},
+                    .value = "[MODEL=]USD",
+                    .help = "The price of one GPU for an hour, of one model or of the rest",
+                    .fallback = "2.00",
+                    .repeat = Repeat::each}},
        .examples = {{"Import a spreadsheet whose racks are fabrics",
                      "berth fleet import nodes.csv --island rack > fleet.yaml"},
+                    {"Price two models",
+                     "berth fleet import nodes.csv --price-per-gpu H100=3.50 --price-per-gpu L4=0.60"},
                     {"Name the columns",
                      "berth fleet import nodes.csv --column name=Asset --column memory_gib=DIMMs"}},
        .run = import_inventory},

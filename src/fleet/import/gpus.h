@@ -1,0 +1,34 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "base/core/instance_type.h"
+
+// GPUs as inventories describe them.
+namespace berth::fleet {
+
+// One spelling for a model, so that "NVIDIA A100 80GB" and "nvidia-a100-80gb" are the same hardware.
+Accelerator name_accelerator(std::string_view text);
+
+struct GpuCell {
+  std::string_view count;
+  std::string_view model;
+};
+
+// The parts of "8x H100", "8 H100", "H100 x8" or "gpu:h100:8". Any other text is all count.
+GpuCell split_gpu_cell(std::string_view cell);
+
+// The first word of `text` that is shaped like a GPU's, such as "a100" or "rtx", or else empty.
+std::string gpu_word(std::string_view text);
+
+// "4x A100 + 2x V100", "A100/V100".
+bool names_two_models(std::string_view text);
+
+// Whether any text speaks of MIG, time-slicing, MPS or virtual GPUs.
+bool mentions_slices(std::string_view text);
+
+// Whether a model is a part of a GPU or a share in one: "A100 1g.5gb", "T4-SHARED", "A10-4Q".
+bool is_slice(std::string_view model);
+
+}  // namespace berth::fleet
