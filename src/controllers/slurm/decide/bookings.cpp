@@ -184,13 +184,28 @@ void plan_limits(const ClusterView& view, const Booking& booking, RoundPlan& pla
 void rebook_orphans(const ClusterView& view, const Booking& booking, RoundPlan& plan) {
   for (const Job* job : booking.jobs) {
     const Memory::BookedJob& booked = view.booked_jobs.at(job->id);
-    if (!booked.orphaned || job->state != Job::State::pending) continue;
+    if (!booked.orphaned || job->state == Job::State::completing) continue;
     plan.writes.push_back(job_step(StepKind::rebook, *job,
                                    fmt::format("put job {} back in {}", job->label, booking.present->name)));
     plan.writes.back().wanted = *booking.present;
     if (job->held && !booked.held)
       plan.writes.push_back(job_step(StepKind::release, *job, "release job " + job->label));
   }
+}
+
+// Slurm's scheduler does not run when a reservation starts, and may not for a minute. Any change to a job
+// makes it.
+void wake_scheduler(const ClusterView& view, const Booking& booking, RoundPlan& plan) {
+  const std::string& id = booking.sold->id;
+  if (!Span{booking.sold->start, booking.sold->start + kMinute}.contains(view.input.now)) return;
+  plan.memory.begun.insert(id);
+  if (view.input.memory.begun.contains(id)) return;
+  const auto waiting = std::ranges::find_if(booking.jobs, [](const Job* job) {
+    return job->state == Job::State::pending && !job->held && job->reservations.size() == 1;
+  });
+  if (waiting == booking.jobs.end()) return;
+  plan.writes.push_back(job_step(StepKind::rebook, **waiting, "wake the scheduler for " + id));
+  plan.writes.back().wanted = *booking.present;
 }
 
 // Says whether Slurm has it open to its users.
@@ -235,7 +250,9 @@ void plan_bookings(ClusterView& view, RoundPlan& plan) {
     // The limits go first, while the reservation still shows which jobs were to end with it.
     if (!view.input.stale) plan_limits(view, *booking, plan);
     booking->open = plan_reservation(view, *booking, plan);
-    if (booking->open) rebook_orphans(view, *booking, plan);
+    if (!booking->open) continue;
+    rebook_orphans(view, *booking, plan);
+    wake_scheduler(view, *booking, plan);
   }
 }
 

@@ -42,6 +42,7 @@ struct Memory {
   std::map<std::string, Fence> fences;  // by node
   Time saved_at{};                      // when slurmctld will have saved the first fence of every node
   std::map<JobId, BookedJob> jobs;
+  Names begun;                                 // bookings, in their first minute
   Names used;                                  // bookings
   std::map<std::string, Time> unusable_since;  // by booking
   Span watched;                                // without missing a job

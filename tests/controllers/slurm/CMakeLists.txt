@@ -1,0 +1,1 @@
+berth_test(slurm USES berth_slurm berth_model)
