@@ -17,7 +17,8 @@ from support.server import Account, Server
 NODE = "h100.8x"
 ZONE = "us-east-1a"
 TYPES = [NODE, NODE, f"{NODE}-2g", f"{NODE}-4g"]
-PARTS = ["worked", "idle", "lent", "leased", "unsold", "down"]
+PARTS = ["worked", "idle", "lent", "unsold", "down"]
+ALL_PARTS = [*PARTS, "leased"]
 SPOT = {"InstanceMarketOptions.MarketType": "spot"}
 
 
@@ -42,8 +43,8 @@ def minutes(server: Server, query: str = "from=2027-01-04&days=40") -> Counter[s
     """The report's total in GPU-minutes, once it and each day are seen to add up to the last digit."""
     report = json.loads(server.operator.request("GET", f"/v1/admin/usage?{query}").body, parse_float=Decimal)
     for hours in [*report["daily_gpu_hours"], report["gpu_hours"]]:
-        assert sum(hours[part] for part in PARTS) == hours["fleet"]
-    return Counter({name: round(report["gpu_hours"][name] * 60) for name in ["fleet", *PARTS]})
+        assert sum(hours[part] for part in ALL_PARTS) == hours["fleet"]
+    return Counter({name: round(report["gpu_hours"][name] * 60) for name in ["fleet", *ALL_PARTS]})
 
 
 def try_launch(account: Account, instance_type: str, more: dict[str, str]) -> bool:

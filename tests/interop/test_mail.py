@@ -7,6 +7,7 @@ from support import hours, json_api
 from support.background import wait_until
 from support.hours import at, book, launch_into
 from support.json_api import P5, SHAPE, connect_cluster, key_holder
+from support.leases import register_queue, report_queue
 from support.runner import TIMEOUT_SECONDS
 from support.smtp import SmtpServer
 from test_serve import make_certificate
@@ -62,6 +63,14 @@ def block(account, start=None, **wish):
 
 def cancel(account, booking, **more):
     account.api("POST", f"/v1/reservations/{booking}/cancel", more)
+
+
+def test_a_booking_in_slurm_is_announced_with_its_sbatch_line(site):
+    report_queue(register_queue(site.server, "lab"), h1=at(11), h2=at(11))
+    [booking] = book(site.bo, gpus=8, start=at(14), cluster="hpc")
+    site.server.set_clock(at(13))
+    [starting] = site.mail()
+    assert f"  Submit a job with: {booking['associations'][0]['sbatch']}\n" in starting.text
 
 
 def test_a_booking_is_announced_once_before_its_start_and_once_before_its_end(site):

@@ -41,10 +41,13 @@ Result<Exit> cancel_pod_reservation(const Arguments& arguments, const client::Cl
 
 Result<> show_refund(const Arguments& arguments, const api::Reservation& block,
                      const api::CancellationQuote& quote, const FleetClock& clock) {
+  const char* work_ends = block.associations.empty()
+                              ? " Its machines get two minutes' notice, and are terminated."
+                              : " What runs on its nodes is ended within two minutes.";
   for (const api::CancelledDate& date : quote.dates) {
     note(fmt::format("This {} {}, {}.{}", date.start > clock.now ? "cancels" : "gives back the rest of",
                      date.reservation_id, describe_span(clock.zone, date.start, date.end),
-                     date.used > 0 ? " Its machines get two minutes' notice, and are terminated." : ""));
+                     date.used > 0 ? work_ends : ""));
   }
   const Money refund = quote.refund.amount();
   const Money forfeit = quote.forfeit.amount();

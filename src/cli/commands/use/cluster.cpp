@@ -45,7 +45,7 @@ void print_slurm_lines(const json::Array& associations) {
     std::vector<std::string> nodes;
     for (const json::View node : association["nodes"].items()) nodes.emplace_back(node.text());
     print(fmt::format("\nSubmit a job to {}{} with:\n  {}\n", printable(association["reservation_id"].text()),
-                      nodes.empty() ? "" : printable(", on " + join(fleet::fold_nodes(nodes), ",") + ","),
+                      nodes.empty() ? "" : printable(", on " + fleet::fold_hostlist(nodes) + ","),
                       printable(sbatch)));
   }
 }

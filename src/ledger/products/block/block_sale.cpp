@@ -9,6 +9,7 @@
 #include "ledger/engine/lifecycle.h"
 #include "ledger/placement/footprint.h"
 #include "ledger/placement/holding.h"
+#include "ledger/placement/leased_room.h"
 #include "ledger/placement/packer.h"
 
 namespace berth::ledger {
@@ -25,7 +26,10 @@ Decision<const Reservation*> sell_block(Transaction& tx, const BlockSale& sale) 
   if (!sale.request.empty()) draft.id = sale.request.text();
   const std::optional<PackingPlan> plan = Packer(state).place_whole(
       *sale.pool, Form::blocks, hold_span(draft), sale.count, ClusterRoom(state, *sale.pool, sale.cluster));
-  if (!plan) return refuse(Code::insufficient_capacity, "it has sold out");
+  if (!plan) {
+    const auto leases = leases_in_the_way(state, *sale.pool, Form::blocks, hold_span(draft), sale.count);
+    return refuse(Code::insufficient_capacity, "{}", leases.value_or("it has sold out"));
+  }
   BERTH_TRY(check_fee(state, sale.buyer.account, fee));
 
   carry_out(tx, plan->moves);

@@ -12,6 +12,7 @@
 #include "ledger/engine/lifecycle.h"
 #include "ledger/placement/footprint.h"
 #include "ledger/placement/holding.h"
+#include "ledger/placement/leased_room.h"
 #include "ledger/products/block/block_clock.h"
 #include "ledger/products/block/block_sale.h"
 #include "ledger/products/block/quotes.h"
@@ -160,6 +161,16 @@ bool fits_cluster(const State& state, const Reservation& block, const ClusterNam
               hold_span(block).intersect({state.now(), kForever}), 0);
 }
 
+// The decision must then be refused: this gives up the block's idle slots, which may be where they do not
+// fit.
+std::string why_no_room(Transaction& tx, const Reservation& block) {
+  const State& state = tx.state();
+  tx.edit(block, [](Reservation& edited) { drop_idle(edited, edited.count); });
+  return leases_in_the_way(state, pool_of(state, block), Form::blocks, hold_span(block),
+                           block.count - block.used())
+      .value_or("there is no room");
+}
+
 // Every refusal is for want of room, of quota or of budget.
 Decision<> reshape(Transaction& tx, const Reservation& block, const Reshaping& next,
                    const Repricing& prices) {
@@ -187,7 +198,7 @@ Decision<> reshape(Transaction& tx, const Reservation& block, const Reshaping& n
     const BlockClock clock(state);
     return refuse(Code::insufficient_capacity, "{} cannot become {} x {} from {} to {}: {}.", block.id,
                   block.count, block.instance_type, clock.text(block.span.start), clock.text(block.span.end),
-                  found ? "its nodes cannot be cleared in time" : "there is no room");
+                  found ? "its nodes cannot be cleared in time" : why_no_room(tx, block));
   }
   BERTH_TRY(check_quota(tx, block.account, Quota::block_instances));
   prices.charge_gains(tx, block);
