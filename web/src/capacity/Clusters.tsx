@@ -20,7 +20,8 @@ export function SbatchLines({ it }: { it: Reservation }): JSX.Element {
         Run it on the cluster, with your script in place of <code>job.sh</code>.
         {it.state === "scheduled" &&
           " Slurm takes it once the nodes are planned, and the job waits for the start."}
-        {it.terminate_at && " The script gets SIGUSR1 before the end, to save its work."}
+        {it.associations.some(({ sbatch }) => sbatch?.includes("--signal")) &&
+          " The script gets SIGUSR1 before the end, to save its work."}
       </small>
     </div>
   );

@@ -155,7 +155,12 @@ function Cancelled({ it, quote }: { it: Reservation; quote: CancellationQuote })
           Number(forfeit) > 0 && ["Not refunded", dollars(forfeit)],
         ]}
       />
-      {used > 0 && <p class="notice warn">The work on {countOf(used, "machine")} ends within two minutes.</p>}
+      {used > 0 && (
+        <p class="notice warn">
+          The work on {countOf(used, it.associations.length > 0 ? "node" : "machine")} ends within two
+          minutes.
+        </p>
+      )}
       <p class="notice">
         Anyone may then take the GPUs.
         {it.state === "active" && Number(refund) > 0 && " The refund falls as the booking runs."}

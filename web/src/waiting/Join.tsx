@@ -20,7 +20,7 @@ import { choicesInWords, windowInWords } from "./words";
 
 /** What did not fit. Its span need not be one that is sold. */
 export interface Wanted extends Span {
-  what: WaitChoice | { gpus: number; accelerator: string };
+  what: (WaitChoice | { gpus: number; accelerator: string }) & { cluster?: string };
   /** The latest start to propose, if that is not `start`. */
   latest?: number;
 }

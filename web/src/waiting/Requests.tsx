@@ -144,6 +144,7 @@ export function RequestPage({ it }: { it: WaitingRequest }): JSX.Element {
             it.place !== null && ["Place in line", <strong>{it.place}</strong>],
             ["Whose", ownerOf(me, it)],
             ["For", `${wishOf(it)}, as ${choicesInWords(it)}`],
+            it.cluster !== null && ["Cluster", it.cluster],
             ["Starts", windowInWords(it)],
             it.highest_total !== null &&
               showsMoney(it.highest_total) && ["At most", dollars(it.highest_total)],

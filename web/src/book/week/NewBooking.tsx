@@ -2,8 +2,9 @@
 
 import type { JSX } from "preact";
 import { useState } from "preact/hooks";
-import { ApiError, get, NO_ROOM } from "../../api/client";
-import type { BookingAlternative, BookingQuote, Catalog } from "../../api/types";
+import { ApiError, get, list, NO_ROOM } from "../../api/client";
+import { useQuery } from "../../api/hooks";
+import type { BookingAlternative, BookingQuote, Catalog, Cluster } from "../../api/types";
 import {
   countOf,
   dollars,
@@ -18,7 +19,7 @@ import {
 import { addDays, dateAt, HOUR_MS, isDate, isoTime, startOfDay } from "../../localTime";
 import { type Closable, type Open, type Order, OrderDialog } from "../../parts/dialogs";
 import { costFacts, Facts } from "../../parts/display";
-import { Field, NameField, Select } from "../../parts/forms";
+import { Field, NameField, optionsOf, Select } from "../../parts/forms";
 import { useNow } from "../../session";
 import { WaitButton } from "../../waiting/Join";
 import { IdleTerms, TermsInWords } from "../terms";
@@ -33,6 +34,7 @@ interface Wish {
   hours: number;
   every: string;
   lastDay: string;
+  cluster?: string;
   /** An alternative's, in place of the server's own. */
   choice?: Choice;
 }
@@ -49,6 +51,7 @@ function timesOf({ start, hours, every, lastDay }: Wish, now: number): Record<st
 }
 
 function Choices({ wish, change }: { wish: Wish; change: (changes: Partial<Wish>) => void }): JSX.Element {
+  const clusters = useQuery(() => list<Cluster>("/v1/clusters", "clusters")).data ?? [];
   return (
     <>
       <div class="fields compact">
@@ -74,6 +77,16 @@ function Choices({ wish, change }: { wish: Wish; change: (changes: Partial<Wish>
             required
             value={wish.lastDay}
             onInput={(event) => change({ lastDay: event.currentTarget.value })}
+          />
+        )}
+        {clusters.length > 0 && (
+          <Select
+            label="Cluster"
+            value={wish.cluster ?? ""}
+            options={[["", "None: I log in to machines"], ...optionsOf(clusters.map(({ name }) => name))]}
+            onChange={(event) =>
+              change({ cluster: event.currentTarget.value || undefined, choice: undefined })
+            }
           />
         )}
       </div>
@@ -122,11 +135,11 @@ function NoRoom(props: {
 
 function Offer({
   quote,
-  asked,
+  wish: { gpus: asked, cluster },
   catalog,
 }: {
   quote: BookingQuote;
-  asked: number;
+  wish: Wish;
   catalog: Catalog;
 }): JSX.Element {
   const { dates, gpus } = quote;
@@ -140,9 +153,11 @@ function Offer({
             "You get",
             <>
               {gpus} × {quote.accelerator}
-              {gpus > asked && `, since ${asked} is not a size that is sold`}
+              {gpus > asked &&
+                `, since ${cluster ? "a cluster takes whole nodes" : `${asked} is not a size that is sold`}`}
               <small class="under">
                 {quote.count} × {quote.instance_type} in {quote.zone}
+                {cluster && `, handed to ${cluster}`}
               </small>
             </>,
           ],
@@ -154,7 +169,7 @@ function Offer({
       <p class="notice">
         {Number(quote.total) > 0 && "The fee is charged now. "}
         <TermsInWords terms={quote.change_terms} /> {dates.length > 1 && "Each date has its own terms. "}
-        {early > 0 && `Machines are ended ${duration(early)} before the end. `}
+        {early > 0 && `${cluster ? "Its work is" : "Machines are"} ended ${duration(early)} before the end. `}
       </p>
       <IdleTerms catalog={catalog} form="blocks" />
     </>
@@ -179,7 +194,7 @@ export function NewBooking({ catalog, span, gpus, accelerator, open, onClose }: 
     const start = wish.start + Math.floor((Date.parse(it.start) - wish.start) / HOUR_MS) * HOUR_MS;
     change({ gpus: it.gpus, start, choice: choiceOf(it) });
   };
-  const what = wish.choice ?? { gpus: wish.gpus, accelerator };
+  const what = { ...(wish.choice ?? { gpus: wish.gpus, accelerator }), cluster: wish.cluster };
   const wanted = { what, start: wish.start, end: wish.start + wish.hours * HOUR_MS };
   const order: Order<BookingQuote> = {
     title: `Book ${accelerator} GPUs`,
@@ -191,7 +206,7 @@ export function NewBooking({ catalog, span, gpus, accelerator, open, onClose }: 
     },
     show: (quote) =>
       quote.fits ? (
-        <Offer quote={quote} asked={wish.gpus} catalog={catalog} />
+        <Offer quote={quote} wish={wish} catalog={catalog} />
       ) : (
         <NoRoom
           quote={quote}
@@ -207,7 +222,13 @@ export function NewBooking({ catalog, span, gpus, accelerator, open, onClose }: 
         `${wish.every && ` and every ${wish.every} until ${wish.lastDay}`}${forFee(quote.total)}`,
       method: "POST",
       route: "/v1/bookings",
-      body: { ...choiceOf(quote), ...timesOf(wish, now), max_total: quote.total, tags: values.tags() },
+      body: {
+        ...choiceOf(quote),
+        ...timesOf(wish, now),
+        cluster: wish.cluster,
+        max_total: quote.total,
+        tags: values.tags(),
+      },
       books: true,
     }),
   };

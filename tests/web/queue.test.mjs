@@ -1,0 +1,79 @@
+// A Slurm cluster's bookings and leases. The test stands in for its controller.
+
+import assert from "node:assert/strict";
+import { test } from "node:test";
+import { advance, alice, button, dialog, open, row, see, serve, server, visit } from "./fixture.mjs";
+import { checkLooks } from "./support.mjs";
+
+const LAB = `
+prices: {p5.48xlarge: 80}
+islands:
+  - {name: lab, region: us-east-1, zone: us-east-1a, instance_type: p5.48xlarge, nodes: "h[1-4]", sizes: [2, 4]}
+policy: {price_floor: 1, price_ceiling: 1, block_step: 1h, turnaround: 5m, terminate_before: 5m, warn_before: 15m}
+`;
+const PAST = "2027-01-01T00:00:00Z";
+
+/** Gives the function that reports again. The queue has every node for the next twelve hours. */
+async function serveQueue() {
+  await serve(LAB);
+  await server.operator.api("POST", "/v1/admin/clusters", { name: "hpc", scheduler: "slurm" });
+  await server.operator.api("PUT", "/v1/admin/clusters/hpc/grants/ada", { account: "alice" });
+  const lease = { lease_until: "2027-01-04T21:00:00Z", fenced_from: PAST };
+  const nodes = ["h1", "h2", "h3", "h4"].map((name) => ({ name, ...lease }));
+  const report = () =>
+    server.operator.api("PUT", "/v1/clusters/hpc/queue", { nodes, bookings: [], watched_since: PAST });
+  await report();
+  return report;
+}
+
+test("a booking is made into Slurm, and its sbatch line can be copied", async () => {
+  const report = await serveQueue();
+  const page = await open(alice, "book?gpus=2", { permissions: ["clipboard-read", "clipboard-write"] });
+  await button(page, /^\w+,? 4 Jan, 14:00/).click();
+  await see(dialog(page), "Slurm's queue has the nodes until");
+  await dialog(page).getByLabel("Cluster").selectOption("hpc");
+  await button(dialog(page), /^Later: .*8 GPUs/).click();
+  await see(dialog(page), "handed to hpc");
+  await button(dialog(page), /^Pay/).click();
+  await dialog(page).waitFor({ state: "detached" });
+
+  await report();
+  const [{ id, associations }] = await alice.reservations();
+  await visit(page, `capacity/${id}`);
+  const line = page.getByRole("group", { name: "Submit on hpc" });
+  await button(line, "Copy").click();
+  await button(line, "Copied").waitFor();
+  assert.equal(await page.evaluate(() => navigator.clipboard.readText()), associations[0].sbatch);
+  await row(page, `hpc 0 of 1 Waiting ${associations[0].nodes[0]}`).waitFor();
+  assert.doesNotMatch(await page.locator("main").innerText(), /berth ssh|run-instances/);
+  await checkLooks(page, "a booking in Slurm");
+  await page.setViewportSize({ width: 390, height: 844 });
+  await checkLooks(page, "a booking in Slurm, on a phone");
+
+  await button(page, "Associate a cluster").click();
+  await dialog(page).getByLabel("Nodes").fill("0");
+  await see(dialog(page), "takes 1 node from hpc, and ends the jobs that run there");
+});
+
+test("the operator sees leases as the queue's, and not as sales", async () => {
+  await serveQueue();
+  await advance("2h");
+  const page = await open(server.operator, "calendar");
+  await see(page, "0 of 4 sold now · 4 leased");
+  assert.deepEqual((await page.locator(".figures > div").allTextContents()).slice(1, 4), [
+    "Sold now0",
+    "Occupied now0",
+    "Leased now4",
+  ]);
+  await button(page, "List 1 hold").click();
+  await row(page, "Slurm's queue 4 nodes, leased to hpc").waitFor();
+  await checkLooks(page, "calendar");
+
+  await visit(page, "usage");
+  await see(page, "Leased to Slurm64 100%");
+  await visit(page, "health");
+  await button(page, "h1 queue of hpc").waitFor();
+  await checkLooks(page, "health");
+  await button(page, "h1 queue of hpc").click();
+  await see(dialog(page), "Slurm's queue has it until 4 Jan 2027, 21:05 UTC");
+});
