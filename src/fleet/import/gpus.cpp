@@ -56,6 +56,17 @@ bool is_number_with(std::string_view word, std::string_view suffix) {
   return word.ends_with(suffix) && is_digits(word.substr(0, word.size() - suffix.size()));
 }
 
+// Sites name MIG's slices as they please: by their share of the processors, or by less memory than the GPU
+// has.
+bool is_small_for_its_model(std::string_view model) {
+  const auto has = [&](std::string_view models, std::string_view sizes) {
+    return has_word(model, models) && has_word(model, sizes);
+  };
+  return has("a30 a100 a800 h100 h800 h200 b200", "1g 2g 3g 4g 7g") || has("a30", "6gb 12gb") ||
+         has("a100 a800", "5gb 10gb 20gb") || has("h100 h800", "10gb 12gb 20gb 24gb 40gb 47gb") ||
+         has("h200", "18gb 35gb 71gb");
+}
+
 }  // namespace
 
 Accelerator name_accelerator(std::string_view text) {
@@ -127,7 +138,8 @@ bool is_slice(std::string_view model) {
   const std::string words = slug(model);
   const std::string_view last = std::string_view(words).substr(words.rfind('-') + 1);
   const bool is_virtual = is_number_with(last, "q") || is_number_with(last, "c");
-  return is_virtual || mentions_slices(model) || has_word(model, "shared slice* shard* grid");
+  return is_virtual || mentions_slices(model) || is_small_for_its_model(model) ||
+         has_word(model, "shared slice* shard* grid");
 }
 
 }  // namespace berth::fleet

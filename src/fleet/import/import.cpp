@@ -5,11 +5,13 @@
 #include <tuple>
 
 #include "base/core/text.h"
+#include "base/os/file.h"
 #include "fleet/bounds.h"
 #include "fleet/file/fleet_file.h"
 #include "fleet/import/machines.h"
 #include "fleet/import/places.h"
 #include "fleet/import/prices.h"
+#include "fleet/import/slurm/formats.h"
 #include "fleet/input.h"
 #include "fleet/names.h"
 
@@ -159,22 +161,37 @@ Parsed<Fleet> make_fleet(std::vector<Machine> machines, const ImportOptions& opt
   return fleet;
 }
 
-Parsed<Table> read_table(const std::string& text, const Mappings& mappings, Findings& findings) {
+Parsed<Table> read_table(const std::string& text, const Mappings& mappings, SlurmFiles& slurm,
+                         Findings& findings) {
   const std::string_view start = trim(text);
   if (start.empty()) return fault(0, "it is empty");
+  if (is_slurm_json(start))
+    return fault(0, "Slurm's JSON is not read; import the output of 'scontrol show nodes'");
   if (is_kubernetes_document(text)) {
     return read_kubernetes_nodes(text, mappings, findings);
   }
+  if (is_scontrol_nodes(text)) return read_scontrol_nodes(text, mappings, findings);
+  if (is_slurm_conf(text)) return read_slurm_conf(text, mappings, slurm, findings);
+  if (is_sinfo(text, mappings)) return read_sinfo(text, mappings, findings);
   return read_delimited(text, mappings, findings);
 }
 
-Parsed<Fleet> read_inventory(std::string_view bytes, const Mappings& mappings, const ImportOptions& options,
-                             Findings& findings) {
+Parsed<Fleet> read_inventory(std::string_view bytes, std::string_view file_name, const Mappings& mappings,
+                             const ImportOptions& options, Findings& findings) {
   const std::string text = BERTH_TRY(decode_input(bytes, kMostInventoryBytes));
-  const Table table = BERTH_TRY(read_table(text, mappings, findings));
+  SlurmFiles slurm{.inventory = std::string(file_name), .read = options.read_file};
+  if (!options.topology.empty()) BERTH_TRY(slurm.topology.read(options.topology, slurm.read, findings));
+  const Table table = BERTH_TRY(read_table(text, mappings, slurm, findings));
   std::vector<Machine> machines = read_machines(table, findings);
+  if (!slurm.topology.empty()) {
+    slurm.topology.place(machines, options.switch_level, findings);
+  } else if (options.switch_level != 0) {
+    findings.refuse({0, "--switch-level needs switches; pass --topology"});
+  }
   if (!machines.empty() && std::ranges::all_of(machines, &std::string::empty, &Machine::island)) {
-    findings.note("Identical nodes in a zone were taken to share one fabric. If they do not, pass --island.");
+    findings.note(
+        "Identical nodes in a zone were taken to share one fabric. If they do not, pass --island or "
+        "--topology.");
   }
   return make_fleet(std::move(machines), options, findings);
 }
@@ -187,8 +204,11 @@ Result<Imported> parse_inventory(std::string_view bytes, std::string_view file_n
   BERTH_TRY(fleet::check_forced_place({options.region, options.zone}));
   const auto prices = BERTH_TRY(fleet::parse_gpu_prices(options.prices_per_gpu));
   const auto mappings = BERTH_TRY(fleet::parse_mappings(options.columns));
+  if (!options.topology.empty() && mappings.contains(fleet::Property::island)) {
+    return fail("--topology and --island both say what the islands are; pass one");
+  }
   fleet::Findings findings;
-  auto made = fleet::read_inventory(bytes, mappings, options, findings);
+  auto made = fleet::read_inventory(bytes, file_name, mappings, options, findings);
   if (!made) findings.refuse(made.error());
   if (made && !made->islands.empty()) fleet::set_prices(*made, prices, findings);
   if (findings.refused()) return tl::unexpected(findings.refusal(file_name));
@@ -198,7 +218,10 @@ Result<Imported> parse_inventory(std::string_view bytes, std::string_view file_n
   return imported;
 }
 
-Result<Imported> import_fleet(const std::string& path, const ImportOptions& options) {
+Result<Imported> import_fleet(const std::string& path, ImportOptions options) {
+  options.read_file = [](const std::string& other) {
+    return os::read_file(other, fleet::kMostInventoryBytes);
+  };
   return parse_inventory(BERTH_TRY(fleet::read_input(path, fleet::kMostInventoryBytes)),
                          fleet::display_name(path), options);
 }

@@ -48,7 +48,9 @@ Result<Exit> import_inventory(const Arguments& arguments) {
   ImportOptions options{.columns = arguments.list("--column"),
                         .region = arguments.text("--region"),
                         .zone = arguments.text("--zone"),
-                        .prices_per_gpu = arguments.list("--price-per-gpu")};
+                        .prices_per_gpu = arguments.list("--price-per-gpu"),
+                        .topology = arguments.text("--topology")};
+  options.switch_level = BERTH_TRY(arguments.integer("--switch-level", 0, kHighestSwitchLevel));
   if (arguments.has("--island")) options.columns.push_back("island=" + arguments.text("--island"));
   const Imported imported = BERTH_TRY(import_fleet(arguments.text("FILE"), options));
   print(fmt::format("# {}, {}.\n\n{}", totals(imported.fleet), price_range(imported.fleet), imported.file));
@@ -162,6 +164,13 @@ Commands fleet_commands() {
                     .value = "HEADER",
                     .help = "The column or node label that says which nodes share a fabric",
                     .alias = "--island-column,--island-label"},
+                   {.name = "--topology",
+                    .value = "FILE",
+                    .help = "Slurm's topology.conf, whose switches or blocks become the islands"},
+                   {.name = "--switch-level",
+                    .value = "N",
+                    .help = "The highest level of switches that is non-blocking; leaves are 0",
+                    .fallback = "0"},
                    {.name = "--region",
                     .value = "REGION",
                     .help = "For every node (default: the inventory's, or us-east-1)"},
@@ -175,6 +184,8 @@ Commands fleet_commands() {
                     .repeat = Repeat::each}},
        .examples = {{"Import a spreadsheet whose racks are fabrics",
                      "berth fleet import nodes.csv --island rack > fleet.yaml"},
+                    {"Import a Slurm cluster",
+                     "berth fleet import /etc/slurm/slurm.conf --topology /etc/slurm/topology.conf"},
                     {"Price two models",
                      "berth fleet import nodes.csv --price-per-gpu H100=3.50 --price-per-gpu L4=0.60"},
                     {"Name the columns",
