@@ -11,7 +11,18 @@ using controllers::Clock;
 // Then Slurm is read again, so that no step is taken long after what it was decided on.
 constexpr std::chrono::seconds kWritingPerRound{5};
 
-// `theirs` was read at some time from `asked_at` until now.
+}  // namespace
+
+Result<ClusterSnapshot> read_cluster(const Slurm& slurm) {
+  ClusterSnapshot cluster;
+  cluster.config = BERTH_TRY(slurm.config());
+  cluster.partitions = BERTH_TRY(slurm.partitions());
+  cluster.nodes = BERTH_TRY(slurm.nodes());
+  cluster.reservations = BERTH_TRY(slurm.reservations());
+  cluster.jobs = BERTH_TRY(slurm.jobs());
+  return cluster;
+}
+
 Result<> check_clock(std::string_view whose, Time theirs, Time asked_at) {
   if (asked_at - kClockSlack <= theirs && theirs <= os::wall_time() + kClockSlack) return {};
   return fail("the clock of {} is more than {} {} this machine's, and Slurm acts on real time", whose,
@@ -37,14 +48,12 @@ Result<Names> find_unknown_grants(const Slurm& slurm, const Config& config, cons
   return unknown;
 }
 
-}  // namespace
-
 // Slurm is read first, so that whatever another copy has done there was decided on a ledger no newer than
 // ours.
 Result<RoundReport> Reconciler::round() {
   throttle_.expire();
   const Time asked_at = os::wall_time();
-  const Result<ClusterSnapshot> cluster = read_cluster();
+  const Result<ClusterSnapshot> cluster = read_cluster(slurm_);
   if (!cluster) return wait_because("cannot read Slurm: " + cluster.error().message);
 
   Result<> sound = check_clock("slurmctld", cluster->config.time, asked_at);
@@ -59,16 +68,6 @@ Result<RoundReport> Reconciler::round() {
   if (!last_ledger_) return RoundReport{.warnings = 1};
   has_begun_ = true;
   return act(*cluster);
-}
-
-Result<ClusterSnapshot> Reconciler::read_cluster() const {
-  ClusterSnapshot cluster;
-  cluster.config = BERTH_TRY(slurm_.config());
-  cluster.partitions = BERTH_TRY(slurm_.partitions());
-  cluster.nodes = BERTH_TRY(slurm_.nodes());
-  cluster.reservations = BERTH_TRY(slurm_.reservations());
-  cluster.jobs = BERTH_TRY(slurm_.jobs());
-  return cluster;
 }
 
 // A server that is away is no failure: the last reading stands.

@@ -8,6 +8,14 @@
 
 namespace berth::slurm {
 
+Result<ClusterSnapshot> read_cluster(const Slurm& slurm);
+
+// `theirs` was read at some time from `asked_at` until now.
+Result<> check_clock(std::string_view whose, Time theirs, Time asked_at);
+
+// Those for which Slurm would refuse a whole reservation.
+Result<Names> find_unknown_grants(const Slurm& slurm, const Config& config, const LedgerSnapshot& ledger);
+
 struct ReconcilerOptions {
   Scope scope;
   bool observe_only = false;  // log each step instead of taking it
@@ -38,7 +46,6 @@ class Reconciler {
   Result<RoundReport> round();
 
  private:
-  Result<ClusterSnapshot> read_cluster() const;
   Result<> read_ledger();
   void look_up_grants(const Config& config);
   RoundReport act(const ClusterSnapshot& cluster);

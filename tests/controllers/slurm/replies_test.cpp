@@ -29,6 +29,8 @@ PreemptMode             = GANG,SUSPEND
 PrivateData             = jobs,usage
 ResvOverRun             = UNLIMITED
 ReturnToService         = 2
+SchedulerParameters     = bf_interval=120,max_sched_time=4
+SchedulerType           = sched/backfill
 SlurmUser               = slurm(64030)
 SLURM_VERSION           = 22.05.8
 
@@ -68,6 +70,9 @@ TEST(Replies, ConfigurationHasItsUnits) {
   EXPECT_EQ(config.over_time_limit, 5 * kMinute);
   EXPECT_EQ(config.reservation_overrun, kUnlimited);
   EXPECT_EQ(config.preempt_modes, (Names{"GANG", "SUSPEND"}));
+  EXPECT_EQ(config.scheduling_period, kMinute);
+  EXPECT_EQ(read_config(replaced(kConfigReply, "max_sched_time=4", "sched_interval=-1"))->scheduling_period,
+            2 * kMinute);
   EXPECT_EQ(config.enforced, Names{});
   EXPECT_FALSE(config.has_accounting || config.has_epilog);
   EXPECT_TRUE(

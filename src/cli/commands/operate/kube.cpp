@@ -5,8 +5,8 @@
 #include "base/os/log.h"
 #include "cli/framework/client_options.h"
 #include "cli/framework/stop_signals.h"
-#include "cli/output/output.h"
 #include "cli/output/terminal.h"
+#include "cli/shared/findings.h"
 #include "controllers/kube/controller.h"
 #include "controllers/kube/install/check.h"
 #include "controllers/kube/install/manifests.h"
@@ -177,24 +177,11 @@ Result<Exit> manifests(const Arguments& arguments) {
 }
 
 Result<Exit> check(const Arguments& arguments) {
-  constexpr std::array kLevels{"blocker", "warning", "note"};
   kube::Scope scope = BERTH_TRY(read_scope(arguments, true));
   scope.schedulers = BERTH_TRY(read_schedulers(arguments));
   kube::Api api(BERTH_TRY(open_session(arguments)));
   const controllers::LedgerClient ledger = BERTH_TRY(open_ledger(arguments));
-  const std::vector<kube::Finding> findings =
-      BERTH_TRY(kube::check_cluster(api, BERTH_TRY(ledger.snapshot()), scope));
-
-  json::Array records;
-  for (const kube::Finding& finding : findings) {
-    records.push_back(json::Object{{"level", kLevels.at(static_cast<std::size_t>(finding.level))},
-                                   {"subject", finding.subject},
-                                   {"message", finding.message}});
-  }
-  print_records(output_format(arguments), records, {.table = {{"level"}, {"subject"}, {"message"}}});
-  const auto blockers = std::ranges::count(findings, kube::Finding::Level::blocker, &kube::Finding::level);
-  return blockers == 0 ? Exit::done
-                       : stop(Exit::failed, count_of(blockers, "blocker") + " to fix before fencing");
+  return report_findings(arguments, BERTH_TRY(kube::check_cluster(api, BERTH_TRY(ledger.snapshot()), scope)));
 }
 
 Result<Exit> uninstall(const Arguments& arguments) {

@@ -1,8 +1,14 @@
+#include <thread>
+
+#include "base/core/text.h"
 #include "base/os/log.h"
 #include "cli/framework/client_options.h"
 #include "cli/framework/stop_signals.h"
 #include "cli/output/terminal.h"
+#include "cli/shared/findings.h"
 #include "controllers/slurm/controller.h"
+#include "controllers/slurm/install/check.h"
+#include "controllers/slurm/install/uninstall.h"
 
 namespace berth::cli {
 namespace {
@@ -74,6 +80,35 @@ Result<Exit> run_slurm(const Arguments& arguments) {
   return Exit::done;
 }
 
+Result<Exit> check_slurm(const Arguments& arguments) {
+  const slurm::Scope scope = BERTH_TRY(read_slurm_scope(arguments, true));
+  const slurm::Slurm cluster(slurm::local_commands());
+  const slurm::Survey survey =
+      BERTH_TRY(slurm::take_survey(cluster, BERTH_TRY(open_api(arguments)), scope.cluster));
+  return report_findings(arguments, slurm::check_cluster(survey, scope));
+}
+
+// Slurm is cleared first, so that the queue can be set free even if the server is gone for good.
+Result<Exit> uninstall_slurm(const Arguments& arguments) {
+  const std::string name = arguments.text("--cluster");
+  const controllers::LedgerClient ledger(BERTH_TRY(open_api(arguments)), name);
+  BERTH_TRY(confirm(arguments, fmt::format("Remove the fences and bookings of {} from Slurm?", quote(name))));
+  const slurm::Slurm cluster(slurm::local_commands());
+  const slurm::Uninstaller uninstaller{.slurm = cluster,
+                                       .cluster = name,
+                                       .say = [](const std::string& done) { note(done); },
+                                       .sleep = [](Duration pause) { std::this_thread::sleep_for(pause); }};
+  BERTH_TRY(uninstaller.run());
+  if (const auto told = ledger.send(api::QueueReport()); !told) {
+    return fail("Slurm has nothing of {} left, but the Berth server was not told: {}", quote(name),
+                told.error().message);
+  }
+  note(
+      "The queue has every node again, but Berth still sells them: take them out of the fleet, and cancel or "
+      "dissociate this cluster's bookings.");
+  return Exit::done;
+}
+
 Command slurm_run_command() {
   const Options own{
       {.name = "--observe-only", .help = "Change nothing, and log what would be done"},
@@ -106,6 +141,20 @@ Commands slurm_commands() {
   return {
       {.name = "slurm", .summary = "Share a Slurm cluster between its queue and bookings"},
       slurm_run_command(),
+      {.name = "slurm check",
+       .summary = "Say what is in the way of fencing",
+       .description =
+           "Changes nothing. Exits with 1 if it finds a blocker. Run it where and as the controller will "
+           "run. With an operator's key it also checks what is already sold.",
+       .options = slurm_scope_options() + client_options(),
+       .examples = {{"Before fencing one island", "berth slurm check --cluster hpc --fence lab"}},
+       .run = check_slurm},
+      {.name = "slurm uninstall",
+       .summary = "Remove Berth's fences and bookings from Slurm",
+       .description = "Stop the controller first. No job is ended: those of bookings go on as ordinary jobs.",
+       .options = Options{slurm_cluster_option(), yes_option()} + client_options(),
+       .examples = {{"Leave Slurm as it was", "berth slurm uninstall --cluster hpc"}},
+       .run = uninstall_slurm},
   };
 }
 

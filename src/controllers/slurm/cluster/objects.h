@@ -22,7 +22,8 @@ struct Config {
   Duration kill_wait{};
   Duration over_time_limit{};
   Duration reservation_overrun{};
-  Duration min_job_age{};  // How long an ended job is still listed. Zero for ever.
+  Duration min_job_age{};        // How long an ended job is still listed. Zero for ever.
+  Duration scheduling_period{};  // The longest that a job which could start goes unnoticed.
   int return_to_service = 0;
   bool has_accounting = false;  // By slurmdbd.
   bool has_epilog = false;

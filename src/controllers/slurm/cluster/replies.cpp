@@ -53,6 +53,18 @@ Result<Duration> read_setting(std::string_view text) {
   return std::min(BERTH_TRY(read_count(text)) * unit, kUnlimited);
 }
 
+// The shorter of the main scheduler's and the backfill scheduler's. Either is turned off by -1.
+Duration scheduling_period(std::string_view type, std::string_view parameters) {
+  const auto period = [&](std::string_view key, std::int64_t seconds) {
+    for (const std::string_view item : split(parameters, ',')) {
+      if (to_lower(item).starts_with(key)) seconds = parse_integer(item.substr(key.size())).value_or(seconds);
+    }
+    return seconds < 0 ? kUnlimited : Duration(seconds);
+  };
+  return std::min(period("sched_interval=", 60),
+                  type == "sched/backfill" ? period("bf_interval=", 30) : kUnlimited);
+}
+
 // Expands the lists of one reply, to a limit for them all.
 class HostReader {
  public:
@@ -244,6 +256,8 @@ Result<Config> read_config(std::string_view text) {
       .over_time_limit = BERTH_TRY(read_setting(BERTH_TRY(get("OverTimeLimit")))),
       .reservation_overrun = BERTH_TRY(read_setting(BERTH_TRY(get("ResvOverRun")))),
       .min_job_age = BERTH_TRY(read_setting(BERTH_TRY(get("MinJobAge")))),
+      .scheduling_period =
+          scheduling_period(BERTH_TRY(get("SchedulerType")), get("SchedulerParameters").value_or("")),
       .return_to_service = static_cast<int>(BERTH_TRY(read_count(BERTH_TRY(get("ReturnToService"))))),
       .has_accounting = BERTH_TRY(get("AccountingStorageType")).ends_with("slurmdbd"),
       // Later versions number them, and print none if there is none.

@@ -24,4 +24,8 @@ inline bool is_fence(const std::string& cluster, std::string_view name) {
   return fence_made_at(cluster, name).has_value();
 }
 
+inline bool is_ours(const std::string& cluster, std::string_view name) {
+  return is_fence(cluster, name) || booking_id(cluster, name).has_value();
+}
+
 }  // namespace berth::slurm
