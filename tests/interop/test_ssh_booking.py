@@ -5,6 +5,8 @@ import subprocess
 
 import pytest
 from support.history import eventually
+from support.json_api import key_holder
+from support.server import START
 from support.ssh_node import LIST_OPEN_GPUS, node_for_slices
 
 pytestmark = pytest.mark.ssh
@@ -16,8 +18,8 @@ def node(tmp_path):
         yield node
 
 
-def test_two_bookings_share_a_node(node, serve):
-    server = serve(f"""
+def fleet(node):
+    return f"""
 instance_types:
   - {{name: l40s.4x, accelerator: L40S, accelerators: 4, accelerator_memory_gib: 48, vcpus: 64, memory_gib: 512}}
 prices: {{l40s.4x: 0}}
@@ -26,7 +28,11 @@ islands:
      sizes: [1, 2]}}
 policy: {{block_step: 1h, warn_before: 15m, terminate_before: 5m, turnaround: 5m}}
 driver: {{command: {json.dumps([*node.driver, "--keep-homes", "7d"])}}}
-""")
+"""
+
+
+def test_two_bookings_share_a_node(node, serve):
+    server = serve(fleet(node))
     people = {name: server.account(name) for name in ("alice", "bob")}
 
     def book(name, gpus, start, length):
@@ -71,3 +77,53 @@ driver: {{command: {json.dumps([*node.driver, "--keep-homes", "7d"])}}}
     alice("terminate", alice.json("ls")[1]["id"], "--yes")
     eventually(lambda: len(alice.json("ls")) == 1)
     assert shell("bob", "cat sent").stdout == config.read_text()
+
+
+def test_a_node_passes_from_slurm_to_kubernetes_to_a_slice_and_back(node, serve):
+    """The controllers' reports are sent by hand, and the hooks only note that they ran."""
+    node.ssh("""mkdir -p /etc/berth && cd /etc/berth && for hook in join leave slice-provision slice-release; do
+        printf '#!/bin/sh\\necho "%s $1" >>/var/hooks\\n' $hook >$hook && chmod +x $hook; done && : >/var/hooks""")
+    server = serve(fleet(node))
+    operator, alice = server.operator, server.account("alice")
+    slurm = key_holder(server, operator.berth.json("cluster", "register", "hpc", "--scheduler", "slurm"))
+    operator.berth("cluster", "register", "prod", "--grant", "team=alice")
+
+    def await_hooks(*expected):
+        eventually(lambda: len(node.ssh("cat /var/hooks").splitlines()) >= len(expected))
+        assert tuple(node.ssh("cat /var/hooks && : >/var/hooks").splitlines()) == expected
+
+    def lease_until(time):
+        def is_leased():
+            member = {"name": "n1", "lease_until": time, "fenced_from": START}
+            slurm.api(
+                "PUT", "/v1/clusters/hpc/queue", {"nodes": [member], "bookings": [], "watched_since": START}
+            )
+            holder = slurm.api("GET", "/v1/clusters/hpc/state")["nodes"][0]["holder"]
+            return holder and holder["lease"] and holder["state"] == "running"
+
+        eventually(is_leased)
+
+    def book(gpus, start):
+        [booking] = alice.berth.json("book", "--gpus", gpus, "--start", start, "--for", "1h", "--yes")
+        return booking["reservation_id"]
+
+    lease_until("2027-01-04T12:00:00Z")
+    alice.berth("cluster", "associate", book(4, "2027-01-04T14:00Z"), "prod")
+    book(1, "2027-01-04T16:00Z")
+    server.set_clock("2027-01-04T14:00:00Z")
+    await_hooks("leave hpc", "join prod")
+
+    server.set_clock("2027-01-04T15:00:00Z")
+    await_hooks("leave prod")
+    lease_until("2027-01-04T18:00:00Z")
+    await_hooks("join hpc")
+
+    server.set_clock("2027-01-04T16:00:00Z")
+    known_hosts = f"--ssh-option=UserKnownHostsFile={node.folder}/known_hosts"
+    login = alice.berth("ssh", "-i", node.folder / "alice", known_hosts, "--", "id -un").stdout.strip()
+    await_hooks("leave hpc", f"slice-provision {login}")
+
+    server.set_clock("2027-01-04T17:00:00Z")
+    lease_until("2027-01-04T20:00:00Z")
+    await_hooks(f"slice-release {login}", "join hpc")
+    assert node.ssh("true", "alice", login) is None
