@@ -56,9 +56,10 @@ def test_one_run_names_every_problem(imported):
     found = [line.removeprefix("error: ").split(": ")[0] for line in done.stderr.splitlines()]
     assert found[:5] == [f"standard input:{line}" for line in (2, 2, 3, 5, 6)]
     assert "Ignored no column" in done.stderr and "left out: 'login'" in warnings(done)
+    assert done.stderr.endswith("Nothing was imported: mend the 5 problems above.\n")
     header = imported("a,b\n1,2\n", "--island", "rack", status=1).stderr
     assert all(words in header for words in ("no column 'rack'", "the nodes' names", "the number of GPUs"))
-    assert "stopped after 200 problems" in imported("name,gpus\n" + "n,x\n" * 500, status=1).stderr
+    assert "stopped after the 200 problems" in imported("name,gpus\n" + "n,x\n" * 500, status=1).stderr
 
 
 @pytest.mark.parametrize(
@@ -86,6 +87,7 @@ def test_a_range_is_read_however_it_is_written(imported, name):
         ("n1301-1304", 4, "n[1301-1304]"),
         ("n1301-04", "4 nodes", "n[1301-1304]"),
         ("r1-n1-2,5", 3, "r1-n[1-2,5]"),
+        ("n1-4.example.org", 4, "n[1-4].example.org"),
         ("n1-4", 1, "n1-4"),
     ],
 )
@@ -107,6 +109,10 @@ def test_a_count_that_the_names_do_not_bear_out_is_refused(imported):
     assert "names 3 nodes, but the row counts 4" in imported(text, status=1).stderr
     assert list(sold(imported(text, "--column", "count=-"))) == ["n[1-3]"]
     assert "'16' counts nodes" in imported("Nodes,GPUs\n16,8\n", status=1).stderr
+
+
+def test_a_row_for_each_gpu_is_not_taken_for_a_count(imported):
+    assert "'n1' has no GPUs here and some on line 3" in imported("host,gpu\nn1,0\nn1,1\n", status=1).stderr
 
 
 def test_a_total_is_not_given_to_each_node(imported):
@@ -177,6 +183,12 @@ def test_only_whole_gpus_of_one_model_are_sold(imported, gpus, model, why):
         (sheet(("n1", "8x H100", "A100")), "so given the first: 'n1' ('A100')"),
         (sheet((17, 8, "A100"), (18, 8, "A100")), "only a number"),
         ("name,model,gpus\nn1,PowerEdge R760,4\n", "may be the server's"),
+        ("name,gpus,memory\nn1,4,80 GB\n", "may be a GPU's"),
+        ("name,gpus,gpu count\nn1,4,8\n", "'gpus' was not read, but may count GPUs too"),
+        ("name,gpus,Price/h\nn1,4,3\n", "give prices with --price-per-gpu"),
+        ("name,gpus\nn1,4x A100 (2 broken)\n", "read as part of the GPU's model"),
+        ("name,gpus\nn01-04.example.org,4\n", "may be a range"),
+        ("name,gpus\nn1,4\nTotal GPUs,4\n", "a comment or a total: 3"),
         ("name,gpus,cpus\nn1,4,2\n", "may be sockets"),
         ("host,cards\nm1,4\n\nname,gpus\nn1,4\n", "a table above the header, on lines 1, 2"),
     ],
@@ -193,7 +205,7 @@ WIKI = """\
 |:-----|-------|-----|-----:|-----|
 | `a[1-3]` | Tower 9 | 2x Xeon 6338 (32 cores) | 2x Tesla V100 | 192 GB DDR4 |
 | **b\\[1-2\\]** | Rack 7 | 64 | 4 × A40 | 256 or 512 GB |
-| login | Rack 1 | 16 | 0 | 64 GB |
+| login | Rack 1 | 16 | — | 64 GB |
 
 Ask the helpdesk, who know more.
 """
@@ -209,6 +221,10 @@ def test_prose_in_or_around_a_table_is_not_fatal(imported):
     assert "3 nodes with no plain amount under 'CPU'" in warnings(done)
     assert "2 nodes with no plain amount under 'RAM'" in warnings(done)
     assert "no part in the table: 9" in warnings(done)
+    storage = imported(
+        WIKI + "\n| Server | Model | CPU | Disks | RAM |\n|-|-|-|-|-|\n| s1 | Box | 8 | 24 | 64 GB |\n"
+    )
+    assert storage.stdout == done.stdout and "no part in the table: 9, 11, 13" in warnings(storage)
     second = imported(WIKI + "\n| Node | GPUs | RAM | CPU | Model |\n| c | 1 | 8 | 2 | L4 |\n", status=1)
     assert "standard input:11: a table with other columns begins here" in second.stderr
 
@@ -249,6 +265,7 @@ def test_a_fabric_stops_at_its_site_and_a_status_is_heeded(imported):
         ("us-gov-west-1a", "us-gov-west-1"),
         ("us-west-2-lax-1a", "us-west-2"),
         ("us-east-2-wl1-cmh-wlz-1", "us-east-2"),
+        ("apne1-az2", "ap-northeast-1"),
         ("europe-west4-a", "europe-west4"),
         ("westeurope-2", "westeurope"),
         ("eastus2-1", "eastus2"),

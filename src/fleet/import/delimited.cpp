@@ -123,6 +123,7 @@ class SheetReader {
       return fault(header_.line, "{}", problems.back());
     }
     describe_header();
+    doubt_ignored_columns();
     BERTH_TRY(read_rows());
     report(skipped_, "a comment or a total");
     report(outside_, "no part in the table");
@@ -155,22 +156,48 @@ class SheetReader {
                                 join(uses, ", "), ignored.empty() ? "no column" : join(ignored, ", ")));
   }
 
+  void doubt_ignored_columns() {
+    for (const std::size_t index : unused_) {
+      if (index >= header_.cells.size()) break;
+      const std::string& heading = header_.cells[index];
+      if (has_word(heading, "price*")) {
+        findings_->warn(fmt::format("column {} was not read; give prices with --price-per-gpu MODEL=USD",
+                                    quote(heading)));
+      } else if (columns_.contains(Property::gpus) && !mappings_->contains(Property::gpus) &&
+                 !has_word(heading, "total*") && match_columns({heading}, {}).contains(Property::gpus)) {
+        findings_->warn(
+            fmt::format("column {} was not read, but may count GPUs too (see --column)", quote(heading)));
+      }
+    }
+  }
+
   Parsed<> read_rows() {
+    bool is_elsewhere = false;  // in a table of something else, such as storage
+    bool follows_gap = false;
     for (std::size_t count = 0; !reader_.done();) {
       if (count + skipped_.size() > kMostNodes) return fault(0, "there are more than {} rows", kMostNodes);
       if (reader_.at_comment()) {
         skipped_.push_back(std::to_string(reader_.skip_line()));
+        follows_gap = true;
         continue;
       }
       const Row row = BERTH_TRY(next());
-      if (says_nothing(row) || row.cells == header_.cells) continue;
+      const bool is_header = follows_gap && is_ruled_off();
+      follows_gap = row.cells.empty() || is_outside(row);
+      if (says_nothing(row)) continue;
+      if (row.cells == header_.cells) {
+        is_elsewhere = false;
+        continue;
+      }
       ++count;
-      if (is_total(row)) {
-        skipped_.push_back(std::to_string(row.line));
-      } else if (is_outside(row)) {
-        outside_.push_back(std::to_string(row.line));
-      } else if (heads_another_table(row)) {
+      if ((is_header || lacks_count(row)) && are_enough(match_columns(row.cells, *mappings_))) {
         return fault(row.line, "a table with other columns begins here; put all the nodes under one header");
+      }
+      is_elsewhere = is_elsewhere || is_header;
+      if (is_elsewhere || is_outside(row)) {
+        outside_.push_back(std::to_string(row.line));
+      } else if (is_total(row) || is_named_total(row)) {
+        skipped_.push_back(std::to_string(row.line));
       } else if (has_right_width(row)) {
         add(row);
       }
@@ -184,13 +211,25 @@ class SheetReader {
            (reader_.delimiter() == '|' || row.cells.front().find(' ') != std::string::npos);
   }
 
-  bool heads_another_table(const Row& row) const {
-    // A node's row has a number where its GPUs are counted, which spares nearly every row the search.
+  // "Total GPUs", which cannot be a node's name.
+  bool is_named_total(const Row& row) const {
+    const std::size_t index = columns_.at(Property::name).index;
+    return index < row.cells.size() && to_lower(row.cells[index].substr(0, 6)) == "total ";
+  }
+
+  // Whether a rule comes next, as under a header in Markdown.
+  bool is_ruled_off() const {
+    if (reader_.delimiter() != '|' || reader_.width() == 1) return false;
+    const auto below = RecordReader(reader_).next();
+    return below && below->cells.size() > 1 && says_nothing(*below);
+  }
+
+  // A node's row has a number where its GPUs are counted, or nothing. A header has words there.
+  bool lacks_count(const Row& row) const {
     const auto gpus = columns_.find(Property::gpus);
     if (gpus == columns_.end() || gpus->second.index >= row.cells.size()) return false;
     const std::string& count = row.cells[gpus->second.index];
-    return !is_nothing(count) && count.find_first_of("0123456789") == std::string::npos &&
-           are_enough(match_columns(row.cells, *mappings_));
+    return !is_nothing(count) && count.find_first_of("0123456789") == std::string::npos;
   }
 
   // A cell too many or too few would put every value after it under the wrong header. A row may stop short

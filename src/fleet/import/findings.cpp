@@ -32,9 +32,14 @@ Error Findings::refusal(std::string_view file_name) const {
   std::vector<std::string> lines;
   lines.reserve(faults.size());
   for (const Fault& each : faults) lines.push_back(in_file(file_name, each).message);
-  if (is_full()) lines.push_back(fmt::format("{}: stopped after {} problems", file_name, kMostFaults));
+
   lines.insert(lines.end(), notes_.begin(), notes_.end());
   for (const std::string& warning : warnings()) lines.push_back("warning: " + warning);
+  if (lines.size() > faults.size() || is_full()) {
+    lines.push_back(fmt::format("Nothing was imported: {} the {} above.",
+                                is_full() ? "reading stopped after" : "mend",
+                                count_of(std::ssize(faults), "problem")));
+  }
   return {join(lines, "\n")};
 }
 

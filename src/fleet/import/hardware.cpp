@@ -10,9 +10,15 @@ namespace {
 
 constexpr std::size_t kLongestModel = 40;  // leaves room in a type's name for what tells two apart
 constexpr std::int64_t kMostLikelyGpuMib = std::int64_t{300} * 1024;
+constexpr std::string_view kUsualGpuGib = "11 12 16 24 32 40 48 80 94 96 141";
 
 const InstanceType* ec2_type(const RowReader& row) {
   return find_builtin_instance_type(to_lower(row[Property::instance_type]));
+}
+
+// "Model" is as often the server's.
+bool may_be_servers(const RowReader& row) {
+  return !row[Property::model].empty() && is_listed(squeezed(row.heading(Property::model)), "model product");
 }
 
 // Nothing if it is refused.
@@ -51,6 +57,12 @@ void read_size(RowReader& row, InstanceType& type) {
     row.warn("GPU memory that was read as each GPU's, but may be their sum",
              quote(row[Property::gpu_memory]));
   }
+  if (gpu.count > 1 && !row.has(Property::gpu_memory) && type.memory_mib > 0 && type.memory_mib % 1024 == 0 &&
+      is_listed(std::to_string(type.memory_mib / 1024), kUsualGpuGib) &&
+      has_word(row.heading(Property::memory), "mem memory")) {
+    row.warn("memory that was read as the node's, but may be a GPU's (see --column)",
+             quote(row[Property::memory]));
+  }
   const std::string architecture = squeezed(row[Property::architecture]);
   if (is_listed(architecture, "arm64 aarch64")) {
     type.architecture = "arm64";
@@ -80,12 +92,10 @@ std::optional<std::int64_t> gpu_count(RowReader& row, std::string_view text, std
 // The model beside the count, or else the one in a column of its own, which may repeat the count.
 std::string_view gpu_model(RowReader& row, const GpuCell& gpus, std::int64_t count) {
   std::string_view own = row[Property::model];
-  // "Model" is as often the server's.
-  const bool may_be_servers =
-      !own.empty() && is_listed(squeezed(row.heading(Property::model)), "model product");
+
   if (!gpus.model.empty()) {
     const std::string word = gpu_word(own);
-    if (!word.empty() && !may_be_servers && squeezed(gpus.model).find(word) == std::string::npos) {
+    if (!word.empty() && !may_be_servers(row) && squeezed(gpus.model).find(word) == std::string::npos) {
       row.warn("one GPU model beside the count and another in its own column, so given the first",
                quote(own));
     }
@@ -97,7 +107,7 @@ std::string_view gpu_model(RowReader& row, const GpuCell& gpus, std::int64_t cou
     }
     own = parts.model;
   }
-  if (may_be_servers && gpu_word(own).empty()) {
+  if (may_be_servers(row) && gpu_word(own).empty()) {
     row.warn("a model that was read as the GPU's, but may be the server's (see --column)", quote(own));
   }
   return own;
@@ -120,7 +130,8 @@ bool is_one_whole_model(RowReader& row, std::string_view text) {
 bool hints_at_gpus(const RowReader& row) {
   const std::string_view count = row[Property::gpus];
   if (ec2_type(row) != nullptr) return true;
-  return count.empty() ? !row[Property::model].empty() : !is_listed(to_lower(count), "0 no");
+  if (!count.empty()) return !is_listed(to_lower(count), "0 no");
+  return may_be_servers(row) ? !gpu_word(row[Property::model]).empty() : !row[Property::model].empty();
 }
 
 std::optional<InstanceType> read_hardware(RowReader& row, std::size_t nodes) {
@@ -149,6 +160,10 @@ std::optional<InstanceType> read_hardware(RowReader& row, std::size_t nodes) {
   InstanceType type;
   if (count) {
     const std::string_view model = gpu_model(row, gpus, *count);
+    if (has_word(model,
+                 "or gpus cards each per total broken faulty dead down planned tbd unknown various mixed")) {
+      row.warn("a remark that was read as part of the GPU's model", quote(model));
+    }
     type.accelerator = name_accelerator(model);
     type.accelerator.count = static_cast<int>(*count);
     if (type.accelerator.model.empty()) {

@@ -283,7 +283,7 @@ std::string describe_sources(const Sources& sources, std::vector<std::string> ke
       fabrics.push_back(quote(key));
   }
   return fmt::format("Of Kubernetes' nodes, read {}. Ignored {}{}.", join(uses, ", "),
-                     count_of(std::ssize(keys), "other label"),
+                     keys.empty() ? "no label" : count_of(std::ssize(keys), "other label"),
                      fabrics.empty() ? "" : ", among which --island might take " + some_of(fabrics));
 }
 

@@ -56,6 +56,13 @@ class MachineReader {
     for (const Row& row : table_->rows) {
       if (!findings_->is_full()) add(reader(row));
     }
+    // A sheet with a row for each GPU numbers them from 0.
+    for (RowReader& row : without_gpus_) {
+      const auto other = lines_.find(to_lower(row[Property::name]));
+      if (other == lines_.end() || !table_->is_typed) continue;
+      row.refuse("{} has no GPUs here and some on line {}; keep one row for each node",
+                 quote(row[Property::name]), other->second);
+    }
     for (const auto& [stem, names] : unsure_) {
       // compute-0-1 and compute-0-2 cannot both be ranges.
       if (names.size() > 1) continue;
@@ -181,7 +188,10 @@ class MachineReader {
 
   void add(RowReader row) {
     row.stand_for(rough_count(row));
-    if (!hints_at_gpus(row)) return row.warn("no GPUs, so left out");
+    if (!hints_at_gpus(row)) {
+      without_gpus_.push_back(row);
+      return row.warn("no GPUs, so left out");
+    }
     if (!is_in_fleet(row)) return;
     const std::vector<std::string> nodes = names(row);
     const auto hardware = read_hardware(row, std::max<std::size_t>(nodes.size(), 1));
@@ -208,6 +218,7 @@ class MachineReader {
   Columns columns_;
   Findings* findings_;
   std::vector<Machine> machines_;
+  std::vector<RowReader> without_gpus_;
   std::size_t named_ = 0;
   std::size_t room_to_count_ = kMostNodes;
   std::unordered_map<std::string, int> lines_;              // by each node's name, in lower case

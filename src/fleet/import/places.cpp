@@ -1,5 +1,6 @@
 #include "fleet/import/places.h"
 
+#include <algorithm>
 #include <array>
 
 #include "base/core/text.h"
@@ -12,10 +13,24 @@ namespace {
 constexpr std::string_view kDefaultRegion = "us-east-1";
 constexpr std::array<std::string_view, 5> kCompass{"north", "south", "east", "west", "central"};
 
+// AWS's ids of zones shorten the region: apne1-az2 is in ap-northeast-1.
+std::string region_of_zone_id(std::string_view code) {
+  if (code.size() < 4 || !is_digits(code.substr(code.size() - 1))) return {};
+  std::string region = fmt::format("{}-", code.substr(0, 2));
+  for (const char letter : code.substr(2, code.size() - 3)) {
+    const auto* point =
+        std::ranges::find(kCompass, letter, [](std::string_view name) { return name.front(); });
+    if (point == kCompass.end()) return {};
+    region += *point;
+  }
+  return fmt::format("{}-{}", region, code.back());
+}
+
 // The region of a cloud's zone, or else empty: us-west-2b, us-west-2-lax-1a, us-central1-a, westeurope-2.
 std::string cloud_region_of(std::string_view zone) {
   const std::string_view first = zone.substr(0, zone.find('-'));
   const std::string_view rest = zone.substr(first.size());
+  if (rest.starts_with("-az") && is_digits(rest.substr(3))) return region_of_zone_id(first);
   if (is_listed(first,
                 "af ap ca cn eu il me mx sa us africa asia australia europe northamerica southamerica")) {
     const std::size_t digit = zone.find_first_of("0123456789");
@@ -92,7 +107,11 @@ Place Placer::place(const Machine& machine) {
     if (is_news(text)) findings_->refuse({0, text});
     return {own, place.zone};
   }
-  const std::string moved = place.region + (own == place.zone ? "a" : place.zone.substr(own.size()));
+  const std::string moved =
+      place.region +
+      (own == place.zone
+           ? "a"
+           : place.zone.substr(place.zone.starts_with(own) ? own.size() : place.zone.find('-')));
   warn(fmt::format("zone {} lies in {}, so under --region it became {}", quote(place.zone), quote(own),
                    quote(moved)));
   return {place.region, moved};

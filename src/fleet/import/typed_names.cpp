@@ -52,8 +52,16 @@ struct BareRange {
   bool sure = false;
 };
 
-// "gpu01" and "04" or "gpu04" as "gpu[01-04]". The end may be short, as in "n1301-04".
+// "gpu01" and "04" or "gpu04" as "gpu[01-04]". The end may be short, as in "n1301-04", and a domain may
+// follow.
 std::optional<BareRange> range_between(std::string_view first, std::string_view last) {
+  std::string_view suffix;
+  if (const std::size_t end = last.find_first_not_of("0123456789");
+      end > 0 && end < last.size() &&
+      (last[end] == '.' || (last[end] == '-' && last.find_first_of("0123456789", end) != end + 1))) {
+    suffix = last.substr(end);
+    last = last.substr(0, end);
+  }
   const std::string_view from = last_digits(first);
   const std::string_view prefix = first.substr(0, first.size() - from.size());
   const bool repeats_prefix = !prefix.empty() && last.starts_with(prefix);
@@ -65,10 +73,11 @@ std::optional<BareRange> range_between(std::string_view first, std::string_view 
   const auto low = parse_integer(from);
   const auto high = parse_integer(to);
   if (!low || !high || *high <= *low || fmt::format("{:0{}}", *high, from.size()) != to) return std::nullopt;
-  return BareRange{fmt::format("{}[{}-{}]", prefix, from, to), repeats_prefix};
+  return BareRange{fmt::format("{}[{}-{}]{}", prefix, from, to, suffix), repeats_prefix};
 }
 
 std::optional<BareRange> bare_range(std::string_view item) {
+  if (item.starts_with("ip-")) return std::nullopt;  // EC2's ip-10-0-1-5
   if (item.size() > 2 * kLongestNodeName || item.find('[') != std::string_view::npos) return std::nullopt;
   for (std::size_t at = 0; at < item.size(); ++at) {
     if (item[at] != '-' && item[at] != '~') continue;
@@ -111,6 +120,9 @@ Result<TypedNames> expand_items(std::string_view rest, bool dashes_are_ranges, s
 
 Result<TypedNames> read_typed_names(std::string_view cell, std::optional<std::size_t> count,
                                     std::size_t room) {
+  // Nobody types so much, and expand_nodes() is quick to refuse what is too many.
+  constexpr std::size_t kLongestTyped = 65'536;
+  if (cell.size() > kLongestTyped) return TypedNames{.names = BERTH_TRY(expand_nodes(cell, room))};
   const std::string text = respelled(cell);
   TypedNames typed = BERTH_TRY(expand_items(text, false, room));
   if (!count) return typed;

@@ -8,7 +8,12 @@
 namespace berth::fleet {
 
 bool is_listed(std::string_view word, std::string_view list) {
-  return std::ranges::count(split(list, ' '), word) != 0;
+  if (word.empty() || word.find(' ') != std::string_view::npos) return false;
+  for (std::size_t at = list.find(word); at != std::string_view::npos; at = list.find(word, at + 1)) {
+    const std::size_t end = at + word.size();
+    if ((at == 0 || list[at - 1] == ' ') && (end == list.size() || list[end] == ' ')) return true;
+  }
+  return false;
 }
 
 bool has_word(std::string_view text, std::string_view list) {
@@ -28,7 +33,8 @@ bool is_digits(std::string_view text) {
 }
 
 bool is_nothing(std::string_view cell) {
-  return cell.empty() || is_listed(to_lower(cell), "- -- – — n/a #n/a none <none> null (null) nan");
+  constexpr std::string_view kNothing = "- -- – — n/a #n/a none <none> null (null) nan";
+  return cell.empty() || (cell.size() < kNothing.size() && is_listed(to_lower(cell), kNothing));
 }
 
 bool mentions_retirement(std::string_view text) {
