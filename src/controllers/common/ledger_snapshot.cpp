@@ -71,6 +71,7 @@ Reservation to_reservation(const api::ClusterReservation& from, const std::vecto
                           .namespaces = {from.namespaces.begin(), from.namespaces.end()},
                           .start = from.start,
                           .waiting_for = from.waiting_for.value_or(""),
+                          .warn_at = from.warn_at.value_or(kForever),
                           .terminate_at = from.terminate_at.value_or(kForever),
                           .nodes = {from.nodes.begin(), from.nodes.end()}};
   for (const FleetIsland& island : islands) {

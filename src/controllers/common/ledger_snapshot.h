@@ -84,6 +84,7 @@ struct Reservation {
   Names namespaces;
   Time start{};
   std::string waiting_for;
+  Time warn_at = kForever;
   Time terminate_at = kForever;
   Names nodes;  // on Slurm, those that it has or is to get
 };

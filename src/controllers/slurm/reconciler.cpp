@@ -144,9 +144,8 @@ int Reconciler::write(const std::vector<SlurmStep>& steps) {
     if (stop_.stop_requested() || Clock::now() > until) break;
     if (!throttle_.is_due(step.summary, "")) continue;
     const Result<> taken = take(step);
-    // Slurm does not show that a job has had its signal.
     const bool unseen = taken && step.kind == SlurmStep::Kind::signal;
-    throttle_.hold(step.summary, "", unseen ? controllers::kAfterSuccess : controllers::kAfterFailure);
+    throttle_.hold(step.summary, "", unseen ? controllers::kAfterTelling : controllers::kAfterFailure);
     if (taken) log::info(step.summary);
     if (!taken) throttle_.warn(fmt::format("cannot {}: {}", step.summary, taken.error().message));
     changes += taken ? 1 : 0;

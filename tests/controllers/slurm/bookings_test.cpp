@@ -87,6 +87,18 @@ TEST_F(SlurmBooking, JobsThatRunToItsEndFollowThatEnd) {
   EXPECT_EQ(slurm.job(capped).end, kStart + kHour);
 }
 
+TEST_F(SlurmBooking, AJobWhoseLimitCannotEndInTimeIsWarnedByTheController) {
+  const JobId job = to_the_end(run({"n1"}, 599 * kMinute, kBookingName));
+  run({"n2"}, kHour, kBookingName);
+  sold_.terminate_at = slurm.now + Duration(61);
+  sold_.warn_at = sold_.terminate_at - Duration(20);
+  EXPECT_THAT(after(Duration(40)), IsEmpty());
+  EXPECT_EQ(slurm.job(job).limit, 2 * kMinute);
+  slurm.pass(kSecond);
+  ASSERT_EQ(decide().writes.size(), 1U);
+  EXPECT_EQ(last.writes[0].summary, "warn job 1: it must end by 2027-01-15T08:02:01Z");
+}
+
 TEST_F(SlurmBooking, ACancellationWarnsAndThenEndsItsJobs) {
   to_the_end(run({"n1"}, 599 * kMinute, kBookingName));
   ledger.reservations.clear();

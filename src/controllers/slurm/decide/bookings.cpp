@@ -135,21 +135,22 @@ void retire_booking(const ClusterView& view, const Booking& booking, RoundPlan& 
 }
 
 // A node may have to be given back before its booking ends, as for maintenance.
-Time last_moment_for(const ClusterView& view, const Booking& booking, const Job& job) {
-  Time last = std::min(booking.sold->terminate_at, job.start + kLongestLimit);
+controllers::Deadline deadline_for(const ClusterView& view, const Booking& booking, const Job& job) {
+  controllers::Deadline deadline{booking.sold->warn_at,
+                                 std::min(booking.sold->terminate_at, job.start + kLongestLimit)};
   for (const std::string& name : job.nodes) {
-    const auto member = view.ledger.members.find(name);
-    if (member != view.ledger.members.end() && member->second.reservation == booking.sold->id)
-      last = std::min(last, member->second.deadline.terminate_at);
+    const auto found = view.ledger.members.find(name);
+    if (found == view.ledger.members.end() || found->second.reservation != booking.sold->id) continue;
+    if (found->second.deadline.terminate_at < deadline.terminate_at) deadline = found->second.deadline;
   }
-  return last;
+  return deadline;
 }
 
 // Slurm times a job's signal by its limit alone, which is in whole minutes. A job that is to run to the end
 // stops in the last minute, as its deadline would have it. Any other is never cut short of the end.
 std::optional<Duration> limit_for(const ClusterView& view, const Booking& booking, const Job& job) {
   const Time begun = job.limit == kUnlimited || job.end == kForever ? job.start : job.end - job.limit;
-  const Time last = last_moment_for(view, booking, job);
+  const Time last = deadline_for(view, booking, job).terminate_at;
   const Duration down = std::chrono::floor<std::chrono::minutes>(last - begun);
   const Duration up = std::max<Duration>(std::chrono::ceil<std::chrono::minutes>(last - begun), kMinute);
   if (runs_to_the_end(job)) {
@@ -160,6 +161,17 @@ std::optional<Duration> limit_for(const ClusterView& view, const Booking& bookin
   const bool was_cut = booking.present != nullptr &&
                        Span{booking.present->end, booking.present->end + kMinute}.contains(job.end);
   return job.limit > up || (was_cut && job.limit < up) ? std::optional(up) : std::nullopt;
+}
+
+// Where too little time was left to round the limit down, Slurm's own signal could come after the end.
+void warn_if_limit_is_late(const ClusterView& view, const Booking& booking, const Job& job, RoundPlan& plan) {
+  const auto [warn_at, terminate_at] = deadline_for(view, booking, job);
+  if (!runs_to_the_end(job) || job.end <= terminate_at ||
+      !Span{warn_at, terminate_at}.contains(view.input.now))
+    return;
+  plan.writes.push_back(
+      job_step(StepKind::signal, job,
+               fmt::format("warn job {}: it must end by {}", job.label, format_time(terminate_at))));
 }
 
 void plan_limits(const ClusterView& view, const Booking& booking, RoundPlan& plan) {
@@ -177,6 +189,8 @@ void plan_limits(const ClusterView& view, const Booking& booking, RoundPlan& pla
                                      fmt::format("give job {} a limit of {}, to end with {}", job->label,
                                                  format_duration(*limit), sold.id)));
       plan.writes.back().limit = *limit;
+    } else {
+      warn_if_limit_is_late(view, booking, *job, plan);
     }
   }
 }

@@ -60,7 +60,8 @@ struct PlanInput {
   Duration uptime{};  // by a clock that does not jump
 };
 
-// One command to Slurm. Each is harmless if it is repeated.
+// One command to Slurm. Each is harmless if it is repeated. Slurm does not show that it has sent a signal, so
+// that step may be planned again and again.
 struct SlurmStep {
   enum class Kind : std::uint8_t {
     create,  // `wanted`
