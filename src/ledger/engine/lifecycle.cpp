@@ -173,12 +173,12 @@ void retire_surplus(Transaction& tx, const AccountId& account) {
   while (std::ssize(holdings.cancelled) > most) tx.retire(*holdings.cancelled.begin()->second);
 }
 
-void finish_reservation(Transaction& tx, const Reservation& reservation, ReservationState outcome) {
+void finish_reservation(Transaction& tx, const Reservation& reservation, ReservationState outcome,
+                        Ending ending) {
   tx.edit(reservation, [&](Reservation& edited) {
     edited.state = outcome;
     edited.finished_at = tx.now();
-    if (outcome != ReservationState::cancelled || tx.now() < edited.no_show_at())
-      edited.no_show_after.reset();
+    if (ending != Ending::no_show) edited.no_show_after.reset();
     if (auto* pods = std::get_if<PodTerms>(&edited.terms)) pods->used = pods->short_by = pods->at_risk = 0;
     // Idle slots go first, so that the displaced can have their room. Only a turnaround outlasts the end.
     const bool turning_around =

@@ -8,6 +8,9 @@
 
 namespace berth::ledger {
 
+// Of the reservations that are over, only a no-show keeps its time to show.
+enum class Ending : std::uint8_t { ordinary, no_show };
+
 // A record with its id, owner and dates, not yet put. It is active if it starts now.
 Reservation draft_reservation(Transaction& tx, const Caller& buyer, Terms terms, Span span, int count);
 
@@ -31,6 +34,7 @@ int most_dormant(const State& state);
 void retire_surplus(Transaction& tx, const AccountId& account);
 
 // Ends the reservation, and displaces whatever runs in it.
-void finish_reservation(Transaction& tx, const Reservation& reservation, ReservationState outcome);
+void finish_reservation(Transaction& tx, const Reservation& reservation, ReservationState outcome,
+                        Ending ending = Ending::ordinary);
 
 }  // namespace berth::ledger

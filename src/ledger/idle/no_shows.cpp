@@ -17,7 +17,7 @@ void judge_no_show(Transaction& tx, const Reservation& reservation, bool known_u
   if (reservation.short_by() > 0 || !check_not_suspended(tx.state(), reservation.account))
     return excuse(tx, reservation);
   if (reservation.no_show_warned && tx.now() >= reservation.no_show_at()) {
-    if (known_unused) end_early(tx, reservation);
+    if (known_unused) end_early(tx, reservation, Ending::no_show);
   } else if (tx.now() < reservation.no_show_at()) {
     tx.edit(reservation, [](Reservation& edited) { edited.no_show_warned = true; });
   } else {

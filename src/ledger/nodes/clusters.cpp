@@ -194,7 +194,8 @@ Decision<> decide(Transaction& tx, const Associate& command) {
                   command.count);
   }
   // Jobs may have run that the controller has yet to report.
-  const bool may_be_used = command.count < before && present->delivered > 0;
+  const bool may_be_used = command.count < before && reservation.state == ReservationState::active &&
+                           is_slurm(state, command.cluster);
   take_back(tx, reservation, command.cluster, command.count);
   tx.edit(reservation, [&](Reservation& edited) {
     if (may_be_used) edited.no_show_after.reset();

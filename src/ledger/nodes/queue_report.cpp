@@ -10,6 +10,7 @@
 #include "ledger/nodes/cluster_nodes.h"
 #include "ledger/nodes/handover.h"
 #include "ledger/nodes/naming.h"
+#include "ledger/products/pod/future_slots.h"
 
 namespace berth::ledger {
 namespace {
@@ -107,6 +108,7 @@ Decision<> decide(Transaction& tx, const ReportQueue& command) {
   BERTH_TRY(check_scheduler(cluster, Scheduler::slurm));
   const ReportedNodes reported = BERTH_TRY(usable_nodes(state, command));
   update_roster(tx, cluster, reported);
+  review_future_slots(tx);  // which may have counted on a node that is now Slurm's
   note_bookings(tx, command);
 
   const std::vector<IslandQueue> queues = by_island(state, command.cluster, reported);

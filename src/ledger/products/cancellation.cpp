@@ -33,14 +33,14 @@ Decision<std::vector<const Reservation*>> rest_of_series(const State& state,
 
 }  // namespace
 
-GivenBack end_early(Transaction& tx, const Reservation& reservation) {
+GivenBack end_early(Transaction& tx, const Reservation& reservation, Ending ending) {
   GivenBack given_back;
   if (reservation.form() == Form::blocks) {
     const int refund = refund_permille(reservation, tx.now());
     given_back = refund_unused_time(tx, reservation, refund);
     count_forfeit(tx, reservation, nullptr, refund);
   }
-  finish_reservation(tx, reservation, ReservationState::cancelled);
+  finish_reservation(tx, reservation, ReservationState::cancelled, ending);
   return given_back;
 }
 

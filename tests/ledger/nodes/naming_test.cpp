@@ -146,6 +146,30 @@ TEST(SlurmNoShows, AreReleasedOnlyByAControllerThatHasWatchedThroughout) {
   EXPECT_EQ(after_half_an_hour(run_a_short_job), ReservationState::active);
 }
 
+TEST(SlurmNoShows, AreNotAssumedOfOneThatIsCancelledOrTakenBackWithTheControllerAway) {
+  Fleet fleet = QueueRig::fleet(2);
+  fleet.policy.no_show_after = 20 * kMinute;
+  QueueRig rig(fleet);
+  const std::string cancelled = rig.book(1, kHour, 4 * kHour);
+  const std::string taken_back = rig.book(1, kHour, 4 * kHour);
+  rig.report();
+  rig.wait_until(kStart + 2 * kHour);
+  rig.must(CancelReservation{rig.ada, cancelled});
+  EXPECT_EQ(rig.booking(cancelled).no_show_at(), kForever);
+  rig.must(Revoke{rig.holder(rig.nodes(taken_back).at(0))->id});
+  rig.must(Associate{rig.ada, taken_back, "hpc", 0});
+  EXPECT_EQ(rig.booking(taken_back).no_show_at(), kForever);
+}
+
+TEST(SlurmClusters, LeaveNoPodSlotCountingOnTheNodesThatTheyTake) {
+  QueueRig rig(1);
+  rig.must(RegisterCluster{"prod", rig.ada.account});
+  rig.must(GrantNamespace{"prod", "ada", rig.ada.account});
+  rig.must(ReservePods{rig.ada, "prod", {}, {"H100", 8, 1000, 1024}, 1, kStart + kDay});
+  rig.report();
+  EXPECT_TRUE(rig.state().future_slots().empty());
+}
+
 TEST(SlurmGrants, AreOfOneKindForEachAccount) {
   QueueRig rig(1);
   const AccountId bo = rig.must(CreateAccount{"bo"});
