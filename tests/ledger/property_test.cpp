@@ -15,6 +15,7 @@ namespace berth::model {
 namespace {
 
 constexpr int kRuns = 80;
+constexpr int kRunsWithSlurm = 25;
 constexpr int kSteps = 500;
 
 // C++ cannot list the overloads of decide(), so they are read from the headers.
@@ -34,43 +35,66 @@ std::set<std::string> declared_commands() {
   return kinds;
 }
 
-TEST(Properties, RandomCommandsNeverBreakTheGuarantee) {
+// What the seeds have reached.
+struct Reached {
   int runs = 0;
-  std::set<std::string> kinds_granted;
-  std::set<std::string> kinds_refused{"ReportOrder", "RenewMeters", "NoteOutage"};  // these never are
+  std::set<std::string> granted;
+  std::set<std::string> refused{"ReportOrder", "RenewMeters", "NoteOutage"};  // these never are
   std::set<Code> causes;
   std::set<std::string> news;
-  const std::string failure = first_failure(kRuns, [&](std::uint64_t seed) {
-    ++runs;
-    Dice dice(seed);
-    AuditedLedger ledger(random_fleet(dice), {.now = kStart, .id_seed = seed});
-    Workload workload(dice);
-    for (int step = 0; step < kSteps; ++step) {
-      const Command command = workload.next(ledger.state());
-      const Answer answer = ledger.execute(command);
-      // A search does not look at quotas or budgets.
-      const bool honoured = !answer.refusal || answer.refusal->code == Code::quota_exceeded ||
-                            answer.refusal->code == Code::over_budget;
-      require(honoured || !workload.buys_fresh_offering(), "an offering was {}", answer.text());
-      (answer.refusal ? kinds_refused : kinds_granted).insert(kind_of(command));
-      if (answer.refusal) causes.insert(answer.refusal->code);
-      ledger.advance_to(ledger.state().now() + workload.pause(ledger.state()));
-      if (step % 10 == 0) ledger.require_settled();
-      if (dice.one_in(100)) ledger.reload();
-      if (dice.one_in(40)) ledger.change_fleet(altered(ledger.state().fleet(), dice));
-    }
-    for (const Event& event : ledger.events()) news.insert(event.type);
-  });
+};
+
+void run_seed(std::uint64_t seed, bool with_slurm, Reached& reached) {
+  ++reached.runs;
+  Dice dice(seed);
+  AuditedLedger ledger(random_fleet(dice), {.now = kStart, .id_seed = seed});
+  Workload workload(dice);
+  if (with_slurm) {
+    workload.add_slurm();
+    ledger.also_require([&] { workload.slurm().require_undisturbed(ledger.state()); });
+  }
+  for (int step = 0; step < kSteps; ++step) {
+    const Command command = workload.next(ledger.state());
+    const Answer answer = ledger.execute(command);
+    // A search does not look at quotas or budgets.
+    const bool honoured = !answer.refusal || answer.refusal->code == Code::quota_exceeded ||
+                          answer.refusal->code == Code::over_budget;
+    require(honoured || !workload.buys_fresh_offering(), "an offering was {}", answer.text());
+    (answer.refusal ? reached.refused : reached.granted).insert(kind_of(command));
+    if (answer.refusal) reached.causes.insert(answer.refusal->code);
+    ledger.advance_to(ledger.state().now() + workload.pause(ledger.state()));
+    if (step % 10 == 0) ledger.require_settled();
+    if (dice.one_in(100)) ledger.reload();
+    if (dice.one_in(40)) ledger.change_fleet(altered(ledger.state().fleet(), dice));
+  }
+  for (const Event& event : ledger.events()) reached.news.insert(event.type);
+}
+
+TEST(Properties, RandomCommandsNeverBreakTheGuarantee) {
+  Reached reached;
+  const std::string failure =
+      first_failure(kRuns, [&](std::uint64_t seed) { run_seed(seed, false, reached); });
   ASSERT_TRUE(failure.empty()) << failure;
   // A seed or two need not reach every command.
-  if (runs >= kRuns) {
-    const auto all_commands = testing::ContainerEq(declared_commands());
-    EXPECT_THAT(kinds_granted, all_commands) << "each needs a place in Command, grounds.h and the workload";
-    EXPECT_THAT(kinds_refused, all_commands) << "the workload never gives cause to refuse it";
-    EXPECT_EQ(causes.size(), names_of<Code>().size()) << "some cause was never named";
-    EXPECT_THAT(news, testing::IsSupersetOf({"Berth Idle Reclaimed", "Berth Reservation No Show",
-                                             "Berth Wait List Passed Over"}));
-  }
+  if (reached.runs < kRuns) return;
+  std::set<std::string> commands = declared_commands();
+  commands.erase("ReportQueue");  // the next test has it
+  const auto all_commands = testing::ContainerEq(commands);
+  EXPECT_THAT(reached.granted, all_commands) << "each needs a place in Command, grounds.h and the workload";
+  EXPECT_THAT(reached.refused, all_commands) << "the workload never gives cause to refuse it";
+  EXPECT_EQ(reached.causes.size(), names_of<Code>().size()) << "some cause was never named";
+  EXPECT_THAT(reached.news, testing::IsSupersetOf({"Berth Idle Reclaimed", "Berth Reservation No Show",
+                                                   "Berth Wait List Passed Over"}));
+}
+
+TEST(Properties, RandomCommandsNeverBreakItBesideASlurmQueue) {
+  Reached reached;
+  const std::string failure =
+      first_failure(kRunsWithSlurm, [&](std::uint64_t seed) { run_seed(seed, true, reached); });
+  ASSERT_TRUE(failure.empty()) << failure;
+  if (reached.runs < kRunsWithSlurm) return;
+  EXPECT_THAT(reached.granted, testing::Contains("ReportQueue"));
+  EXPECT_THAT(reached.refused, testing::Contains("ReportQueue"));
 }
 
 TEST(TheModel, FailsWhenATimerMeetsABugThoughTheLedgerGoesOn) {

@@ -268,6 +268,7 @@ void AuditedLedger::audit(const Changes& changes, const Command* command) {
     clerk_.note_early_end(step, *idle);
   clerk_.note_changes(step);
   broker_.note_changes(before, changes);
+  landlord_.note_changes(before, state(), command);
   require_requests_kept(step, command);
   const bool holds_moved = moves_holds(stored_, changes);
   for (const RecordChange& change : changes.records) {
@@ -288,10 +289,12 @@ void AuditedLedger::audit(const Changes& changes, const Command* command) {
   broker_.require_kept(scene());
   watchman_.note_work(scene());
   audit_nodes();
+  landlord_.require_kept(scene(), command, holds_moved);
   require_shortfalls_marked(scene());
   require_pods_served(scene());
   require_gpus_served(scene());
   accountant_.require_balance(state());
+  if (also_required_) also_required_();
 }
 
 void AuditedLedger::audit_memory() const {

@@ -1,13 +1,16 @@
 #pragma once
 
 #include <deque>
+#include <functional>
 #include <optional>
 #include <string>
+#include <utility>
 
 #include "ledger/ledger.h"
 #include "model/accountant.h"
 #include "model/booking_clerk.h"
 #include "model/floor.h"
+#include "model/landlord.h"
 #include "model/loans.h"
 #include "model/promises.h"
 #include "model/treasurer.h"
@@ -39,6 +42,9 @@ class AuditedLedger {
   // Nothing is left for the ledger to do until the next command or timer.
   void require_settled();
 
+  // A further check, for after every command and timer.
+  void also_require(std::function<void()> check) { also_required_ = std::move(check); }
+
   // Replaces the ledger with one that is made from the stored records, as a restart does.
   void reload();
 
@@ -67,6 +73,8 @@ class AuditedLedger {
   Treasurer treasurer_;
   Broker broker_;
   Watchman watchman_;
+  Landlord landlord_;
+  std::function<void()> also_required_;
   Time audited_at_;
   std::vector<Event> events_;
   std::map<std::string, Time> noticed_at_;  // by instance

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "model/finding.h"
 #include "model/loans.h"
@@ -56,6 +57,20 @@ void require_soonest(const Scene& scene, const BookBlocks& booking, Time start) 
   require(start >= soonest_start(scene) && start == boundary_from(policy, start), "its start is not sold");
 }
 
+void require_handed_over(const Reservation& block, const std::string& cluster) {
+  require(cluster.empty() ? block.associations.empty()
+                          : block.associated() == block.count && block.associations.at(0).cluster == cluster,
+          "{} is not in the cluster that was asked for", block.id);
+}
+
+// Its nodes in Slurm are no sign that anybody has come.
+bool has_work(const Step& step, const Reservation& reservation) {
+  const auto in_slurm = std::ranges::count_if(
+      step.after.instances_in(reservation.id),
+      [&](const auto& entry) { return is_slurm(step.before, entry.second->cluster()); });
+  return reservation.used() > in_slurm;
+}
+
 void require_size(const Scene& scene, const Reservation& before, const Reservation& after,
                   std::optional<int> gpus) {
   const bool same_type = before.instance_type == after.instance_type;
@@ -75,6 +90,7 @@ void BookingClerk::note_success(const Step& step, const Command& command, const 
   if (const auto* change = std::get_if<ChangeBlock>(&command)) note(step, *change);
   if (const auto* cancellation = std::get_if<CancelReservation>(&command)) note(step, *cancellation);
   if (const auto* outage = std::get_if<NoteOutage>(&command)) note(step, *outage);
+  if (const auto* report = std::get_if<ReportQueue>(&command)) note(step, *report);
 }
 
 void BookingClerk::note(const Step& step, const BookBlocks& booking, const Answer& answer) {
@@ -97,6 +113,10 @@ void BookingClerk::note(const Step& step, const BookBlocks& booking, const Answe
                 block.series_id().empty() == (booking.every_days == 0) &&
                 block.instance_type == first.instance_type && block.zone == first.zone,
             "{} is not of its series", block.id);
+    require_handed_over(block, booking.cluster);
+    require(room_in_cluster(scene, *scene.floors.at(block.placements.at(0).island).island, booking.cluster,
+                            hold_for(scene, block.span)) >= block.count,
+            "{} was booked into a cluster that has no nodes for it", block.id);
     step.promises.note_block(block.id, first.count, dates[index]);
     total += sum_of(step, block.id, {ChargeKind::block_fee});
   }
@@ -113,6 +133,8 @@ void BookingClerk::note(const Step& step, const ChangeBlock& change) {
   const Reservation& after = step.after.get(change.id);
   const Span span = changed_span(scene, before, change).value();
   require_size(scene, before, after, change.gpus);
+  if (before.associations.size() == 1 && before.associated() == before.count)
+    require_handed_over(after, before.associations.front().cluster);
   step.promises.note_block(change.id, after.count, span);
 
   const long double had = before.count * gpus_of(scene, before.instance_type);
@@ -165,6 +187,19 @@ void BookingClerk::note(const Step& step, const NoteOutage& outage) {
   }
 }
 
+void BookingClerk::note(const Step& step, const ReportQueue& report) {
+  for (const ReportQueue::Booking& booking : report.bookings) {
+    const auto file = files_.find(booking.id);
+    if (file == files_.end()) continue;
+    const Reservation& it = *step.before.stored.find<Reservation>(booking.id);
+    if (it.state != ReservationState::active ||
+        std::ranges::count(it.associations, report.cluster, &Association::cluster) == 0)
+      continue;
+    file->second.seen_unused = !booking.used && report.watched_since <= it.span.start;
+    if (!file->second.seen_unused) file->second.no_show_after.reset();
+  }
+}
+
 void BookingClerk::note_early_end(const Step& step, const Reservation& reservation) {
   step.promises.note_ended(reservation.id);
   if (reservation.form() == Form::blocks)
@@ -191,10 +226,12 @@ void BookingClerk::note_no_show(const Step& step, const Reservation& reservation
   const bool released = was_announced(step, reservation.id, "Berth Reservation No Show");
   const Time now = step.after.now();
   const bool is_short = reservation.short_by() > 0 && now >= reservation.span.start;
-  if (reservation.used() > 0 || is_short || !reservation.no_show_after) file.no_show_after.reset();
+  if (has_work(step, reservation) || is_short || !reservation.no_show_after) file.no_show_after.reset();
   if (was_announced(step, reservation.id, "Berth Reservation No Show Warning")) file.warned_at = now;
-  const bool due =
-      file.no_show_after && now >= reservation.span.start + *file.no_show_after && now < reservation.span.end;
+  const auto is_slurms = [&](const Association& it) { return is_slurm(step.before, it.cluster); };
+  file.in_slurm = std::ranges::any_of(reservation.associations, is_slurms);
+  const bool due = file.no_show_after && (!file.in_slurm || file.seen_unused) &&
+                   now >= reservation.span.start + *file.no_show_after && now < reservation.span.end;
   require(released == due, "{} was {}released as a no-show", reservation.id, released ? "wrongly " : "not ");
   if (!released) return;
   require(file.warned_at < now, "{} was released as a no-show with no warning", reservation.id);
@@ -239,11 +276,12 @@ void BookingClerk::note_changes(const Step& step) {
   }
   for (const auto& [id, instance] : step.after.all<Instance>())
     require(!policy.max_booking_length || !instance.holds_for_ever(), "{} is held for ever", id);
-  for (const auto& [id, file] : files_) {
+  for (auto& [id, file] : files_) {
     const Reservation& it = step.after.get<Reservation>(id);
+    const bool is_known = std::exchange(file.seen_unused, false) || !file.in_slurm;
     if (!file.no_show_after) continue;
     const Time due = it.span.start + *file.no_show_after;
-    require(step.after.now() < due, "{} was not released", id);
+    require(step.after.now() < due || !is_known, "{} was not released", id);
     const Time halfway = it.span.start + *file.no_show_after / 2;
     const bool has_just_come = step.before.now < halfway && halfway <= step.after.now();
     require(!has_just_come || due >= it.span.end || file.warned_at <= step.after.now(),

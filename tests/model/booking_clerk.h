@@ -41,12 +41,15 @@ class BookingClerk {
     Money unspent;                          // its fees, less what has been used up or refunded
     int charges = 0;
     Time warned_at = kForever;  // that it would be a no-show
+    bool in_slurm = false;      // where only the controller can see whether it is used
+    bool seen_unused = false;   // by the step in hand
   };
 
   void note(const Step& step, const BookBlocks& booking, const Answer& answer);
   void note(const Step& step, const ChangeBlock& change);
   void note(const Step& step, const CancelReservation& cancellation);
   void note(const Step& step, const NoteOutage& outage);
+  void note(const Step& step, const ReportQueue& report);
   void note_no_show(const Step& step, const Reservation& reservation, File& file);
   void require_refund(const Step& step, const Reservation& block, long double given_back);
 

@@ -39,6 +39,8 @@ std::string what_it_names(const C& command) {
     if (command.start) words += " from " + format_time(*command.start);
     if (const std::optional<Duration> length = command.length) words += " for " + format_duration(*length);
   }
+  if constexpr (std::same_as<C, BookBlocks> || std::same_as<C, Associate>)
+    words += command.cluster.empty() ? "" : " in " + command.cluster;
   if constexpr (std::same_as<C, ReservePods>) {
     if (command.start) words += " from " + format_time(*command.start);
     if (command.end != kForever) words += " until " + format_time(command.end);

@@ -22,7 +22,7 @@ using Command =
                  ReportClusterNodes, ClaimSlot, ReleaseSlot, ReportOrder, FailNode, RestoreNode,
                  ScheduleMaintenance, CancelMaintenance, Revoke, RenewMeters, BookBlocks, ChangeBlock,
                  SetAllowance, HandOver, SetAccountTerms, SetSuspended, Adjust, NotePayment, JoinWaitList,
-                 LeaveWaitList, Lend, SetIdleExempt, ReportUse, NoteOutage>;
+                 LeaveWaitList, Lend, SetIdleExempt, ReportUse, NoteOutage, ReportQueue>;
 
 // The name of its type.
 std::string kind_of(const Command& command);

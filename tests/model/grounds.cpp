@@ -157,9 +157,13 @@ const Instance* Grounds::own_instance(const Caller& caller, const std::string& i
              : it;
 }
 
+bool Grounds::scheduler(const Cluster* cluster, Scheduler wanted) {
+  return cluster == nullptr || must(Code::unsupported_operation, cluster->scheduler != wanted);
+}
+
 const Cluster* Grounds::usable_cluster(const std::string& account, const std::string& name) {
   const auto* it = known<Cluster>(name);
-  if (it == nullptr || it->account == account) return it;
+  if (it == nullptr || (it->account == account && it->scheduler == Scheduler::kubernetes)) return it;
   const auto is_theirs = [&](const auto& grant) { return grant.second == account; };
   return must(Code::not_found, std::ranges::none_of(it->grants, is_theirs)) ? nullptr : it;
 }

@@ -33,6 +33,7 @@ class Grounds {
   bool zone(const Caller& caller, const std::string& zone);
   bool place(const Caller& caller, const Place& place);
   bool node(const std::string& name);
+  bool scheduler(const Cluster* cluster, Scheduler wanted);
   void standing(const std::string& account);
   void form(const std::string& account, Form form);
   void quota(const std::string& account, Quota quota, Span span, int more, int gpus_each);
@@ -93,6 +94,7 @@ void weigh(Grounds& grounds, const ModifyInstance& it);
 void weigh(Grounds& grounds, const EditTags& it);
 
 void weigh(Grounds& grounds, const ReportClusterNodes& it);
+void weigh(Grounds& grounds, const ReportQueue& it);
 void weigh(Grounds& grounds, const ClaimSlot& it);
 void weigh(Grounds& grounds, const ReleaseSlot& it);
 void weigh(Grounds& grounds, const ReportOrder& it);

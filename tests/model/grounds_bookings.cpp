@@ -82,7 +82,7 @@ void weigh(Grounds& grounds, const ReservePods& it) {
   grounds.length(span);
   if (grounds.count(it.count, kMaxPodCount) || grounds.shape(it.shape) || grounds.span(span)) return;
   const Cluster* cluster = grounds.usable_cluster(account, it.cluster);
-  if (cluster == nullptr) return;
+  if (grounds.scheduler(cluster, Scheduler::kubernetes)) return;
   std::set<std::string> granted;
   for (const auto& [name_space, grantee] : cluster->grants) {
     if (grantee == account) granted.insert(name_space);

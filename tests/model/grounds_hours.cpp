@@ -20,6 +20,8 @@ bool is_within_quotas(const Scene& scene, const std::string& account, const Pick
 bool weigh_wish(Grounds& grounds, const BookBlocks& it) {
   const Fleet& fleet = grounds.scene.fleet;
   const bool by_type = !it.instance_type.empty();
+  grounds.may(Code::unsupported, is_slurm(grounds.scene, it.cluster) &&
+                                     grounds.scene.stored.find<Cluster>(it.cluster)->roster.empty());
   grounds.tags(it.tags);
   grounds.form(it.caller.account, Form::blocks);
   return grounds.must(Code::invalid_combination, by_type == it.gpus.has_value() ||
@@ -28,6 +30,7 @@ bool weigh_wish(Grounds& grounds, const BookBlocks& it) {
          grounds.must(Code::invalid_value,
                       !is_sold_length(fleet.policy, it.length) || is_too_long(fleet.policy, it.length)) ||
          (!it.zone.empty() && grounds.zone(it.caller, it.zone)) ||
+         (!it.cluster.empty() && grounds.usable_cluster(it.caller.account, it.cluster) == nullptr) ||
          grounds.count(it.gpus.value_or(it.count), by_type ? fleet.policy.max_block_size : kMostGpus) ||
          grounds.must(Code::invalid_value, by_type && !fleet.instance_types.contains(it.instance_type) &&
                                                !find_builtin_instance_type(it.instance_type));
@@ -74,6 +77,12 @@ bool weigh_new_span(Grounds& grounds, const Reservation& block, const ChangeBloc
 // On the island that it has, leaving aside that it could go elsewhere or use what it gives up.
 bool has_room_in_place(const Scene& scene, const Reservation& block, Span span) {
   const Span hold{std::max(scene.now, span.start), block.timetable.held_until + (span.end - block.span.end)};
+  const auto is_full = [&](const Association& it) {
+    const Island& island = *scene.floors.at(block.placements.at(0).island).island;
+    return span.end > block.span.end &&
+           room_in_cluster(scene, island, it.cluster, {block.timetable.held_until, hold.end}) < block.count;
+  };
+  if (std::ranges::any_of(block.associations, is_full)) return false;
   if (span.start == block.span.start)
     return span.end < block.span.end || has_room_to_extend(scene, block, span.end);
   const Place place{block.zone, block.instance_type};
@@ -175,6 +184,9 @@ void weigh(Grounds& grounds, const ChangeBlock& it) {
     grounds.may(Code::invalid_value, *it.gpus > scene.fleet.policy.max_block_size);
     grounds.may(Code::unsupported_operation, !block->changeable());
     grounds.may(Code::incorrect_state, block->warned || block->used() > 0 || !block->associations.empty());
+    for (const Association& association : block->associations)
+      grounds.may(Code::not_found,
+                  Grounds(scene).usable_cluster(block->account, association.cluster) == nullptr);
     grounds.may(Code::suspended, grounds.is_suspended(block->account));
     grounds.may(Code::unauthorized, !grounds.may_buy(block->account, Form::blocks));
   }

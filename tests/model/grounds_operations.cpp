@@ -59,6 +59,16 @@ void weigh_named_node(Grounds& grounds, const ScheduleMaintenance& it, Span wind
   grounds.may(Code::conflict, scene.floor_of(it.node)->unsold({free_from, window.end}) < 1);
 }
 
+void weigh_grantee(Grounds& grounds, const GrantNamespace& it) {
+  const std::vector<std::string_view> parts = split(it.name_space, ':');
+  const std::string kind = parts.size() > 1 ? to_lower(parts.front()) : "user";
+  grounds.must(Code::invalid_value,
+               parts.size() > 2 || (kind != "user" && kind != "group" && kind != "account"));
+  grounds.name(parts.empty() ? "" : std::string(parts.back()), "._@-");
+  for (const auto& [other, account] : grounds.scene.stored.find<Cluster>(it.cluster)->grants)
+    grounds.must(Code::invalid_combination, account == it.account && !other.starts_with(kind));
+}
+
 // Whether the new fleet lacks something that is held, or would sell less than is sold.
 bool breaks_a_promise(const Scene& scene, const Fleet& next) {
   for (const Island& old : scene.fleet.islands) {
@@ -87,10 +97,22 @@ bool breaks_a_promise(const Scene& scene, const Fleet& next) {
 }  // namespace
 
 void weigh(Grounds& grounds, const ReportClusterNodes& it) {
-  grounds.known<Cluster>(it.cluster);
+  grounds.scheduler(grounds.known<Cluster>(it.cluster), Scheduler::kubernetes);
   for (const auto& member : it.nodes) {
     if (grounds.scene.floor_of(member.name) != nullptr)
       grounds.pod_resources(member.pod_millicpus, member.pod_memory_mib);
+  }
+}
+
+void weigh(Grounds& grounds, const ReportQueue& it) {
+  const Scene& scene = grounds.scene;
+  grounds.scheduler(grounds.known<Cluster>(it.cluster), Scheduler::slurm);
+  for (const auto& member : it.nodes) {
+    const ClusterName present = scene.node(member.name).cluster;
+    const bool ignored = scene.floor_of(member.name) == nullptr ||
+                         (!present.empty() && present != it.cluster && scene.fleet.driver.command.empty());
+    grounds.must(Code::invalid_value,
+                 !ignored && std::ranges::count(it.nodes, member.name, &ReportQueue::Member::name) > 1);
   }
 }
 
@@ -99,7 +121,7 @@ void weigh(Grounds& grounds, const ClaimSlot& it) {
   const auto* cluster = grounds.known<Cluster>(it.cluster);
   for (const std::string& text : {it.pod.uid, it.pod.name_space, it.pod.name})
     grounds.count(std::ssize(text), 253);
-  if (cluster == nullptr || grounds.shape(it.shape)) return;
+  if (grounds.scheduler(cluster, Scheduler::kubernetes) || grounds.shape(it.shape)) return;
   const auto is_its_own = [&](const auto& entry) {
     return entry.second.cluster == it.cluster && entry.second.pod.uid == it.pod.uid;
   };
@@ -141,9 +163,10 @@ void weigh(Grounds& grounds, const RegisterCluster& it) {
 
 void weigh(Grounds& grounds, const GrantNamespace& it) {
   grounds.known<Cluster>(it.cluster);
+  if (!it.account.empty()) grounds.known<Account>(it.account);
+  if (is_slurm(grounds.scene, it.cluster)) return weigh_grantee(grounds, it);
   grounds.name(it.name_space, "-");
   grounds.must(Code::invalid_value, it.name_space != to_lower(it.name_space));
-  if (!it.account.empty()) grounds.known<Account>(it.account);
 }
 
 void weigh(Grounds& grounds, const FailNode& it) {

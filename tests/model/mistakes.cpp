@@ -87,7 +87,9 @@ class Fumbler {
     if constexpr (requires { it.island; }) slip(it.island, {"", "b", "d", "z"});
     if constexpr (requires { it.zone; }) slip(it.zone, {"", "us-east-1z"});
     if constexpr (requires { it.instance_type; }) slip(it.instance_type, {"", "h9.none", "p5.48xlarge"});
-    if constexpr (requires { it.cluster; }) slip(it.cluster, {"north", "south"});
+    if constexpr (requires { it.cluster; }) {
+      if (!it.cluster.empty()) slip(it.cluster, {"north", "south"});
+    }
     if constexpr (requires { it.name_space; }) slip(it.name_space, {"", "Ada", "a.b"});
     if constexpr (requires { it.namespaces; }) slip(it.namespaces, {{"ada"}, {"ada", "bo"}});
     if constexpr (requires { it.pod; }) slip(it.pod.name_space, {"", "other", std::string(254, 'n')});

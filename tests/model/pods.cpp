@@ -59,12 +59,6 @@ bool takes_pods(const Instance* it, const std::string& cluster) {
          !it->noticed();
 }
 
-// Until a cluster's controller has spoken, a node that is in no cluster is taken on trust.
-bool can_reach(const Scene& scene, const Node& node, const std::string& cluster) {
-  return node.cluster == cluster || !scene.fleet.driver.command.empty() ||
-         (node.cluster.empty() && !scene.stored.find<Cluster>(cluster)->connected);
-}
-
 // While something waits for a node, or one is slow to come back, which node goes to whom is still open.
 bool is_at_rest(const Scene& scene, const Floor& floor) {
   return floor.overdue == 0 && std::ranges::none_of(scene.stored.all<Instance>(), [&](const auto& entry) {

@@ -4,6 +4,7 @@
 #include <map>
 
 #include "model/finding.h"
+#include "model/grounds.h"
 
 namespace berth::model {
 namespace {
@@ -18,7 +19,8 @@ BookBlocks booking_of(const WaitingRequest& it) {
           .instance_type = it.instance_type,
           .count = it.count,
           .zone = it.zone,
-          .length = it.length};
+          .length = it.length,
+          .cluster = it.cluster};
 }
 
 std::vector<Pick> possible_picks(const Scene& scene, const WaitingRequest& request) {
@@ -30,8 +32,23 @@ std::vector<Pick> possible_picks(const Scene& scene, const WaitingRequest& reque
   return picks;
 }
 
+// A cluster's nodes come and go, but a request's choices are made again only when the fleet changes.
+std::vector<Pick> picks_of(const Scene& scene, const WaitingRequest& request) {
+  if (request.cluster.empty()) return possible_picks(scene, request);
+  std::vector<Pick> picks;
+  for (const RequestChoice& it : request.choices)
+    picks.push_back({{it.zone, it.instance_type},
+                     it.count,
+                     it.count * gpus_of(scene, it.instance_type),
+                     request.cluster});
+  return picks;
+}
+
 Pick pick_of(const Scene& scene, const Reservation& block) {
-  return {{block.zone, block.instance_type}, block.count, block.count * gpus_of(scene, block.instance_type)};
+  return {{block.zone, block.instance_type},
+          block.count,
+          block.count * gpus_of(scene, block.instance_type),
+          block.associations.empty() ? "" : block.associations.front().cluster};
 }
 
 Span span_from(const Scene& scene, const WaitingRequest& request, Time start) {
@@ -77,7 +94,8 @@ void require_as_asked(const Scene& scene, const JoinWaitList& command, const Wai
   const Window window = window_for(scene, command).value();
   require(it.account == asked.caller.account && it.user == asked.caller.user && it.gpus == asked.gpus &&
               it.instance_type == asked.instance_type && it.count == asked.count && it.zone == asked.zone &&
-              it.length == asked.length && it.max_total == asked.max_total && it.created_at == scene.now,
+              it.length == asked.length && it.max_total == asked.max_total && it.cluster == asked.cluster &&
+              it.created_at == scene.now,
           "{} is not what was asked for", it.id);
   require(it.earliest_start == window.earliest && it.latest_start <= window.latest &&
               boundary_from(scene.fleet.policy, it.latest_start + kSecond) > window.latest,
@@ -101,9 +119,9 @@ void require_as_requested(const Scene& scene, const WaitingRequest& request, con
   const Time start = block.span.start;
   const auto is_given = [&](const Pick& it) {
     return it.place.zone == block.zone && it.place.instance_type == block.instance_type &&
-           it.count == block.count;
+           it.count == block.count && it.cluster == pick_of(scene, block).cluster;
   };
-  require(std::ranges::any_of(possible_picks(scene, request), is_given) && block.account == request.account &&
+  require(std::ranges::any_of(picks_of(scene, request), is_given) && block.account == request.account &&
               block.user == request.user && block.tags == request.tags,
           "{} is not the block that was asked for", block.id);
   require(start >= request.earliest_start && start <= last_start(scene, request),
@@ -242,9 +260,11 @@ Time Usher::first_fit(const Scene& scene, const WaitingRequest& request, const P
 // kForever if it plainly fits nowhere.
 Time Usher::first_fit(const Scene& scene, const WaitingRequest& request) const {
   Time first = kForever;
-  if (!may_buy_blocks(scene, request.account)) return first;
-  for (const Pick& pick : possible_picks(scene, request))
-    first = std::min(first, first_fit(scene, request, pick));
+  if (!may_buy_blocks(scene, request.account) ||
+      (!request.cluster.empty() &&
+       Grounds(scene).usable_cluster(request.account, request.cluster) == nullptr))
+    return first;
+  for (const Pick& pick : picks_of(scene, request)) first = std::min(first, first_fit(scene, request, pick));
   return first;
 }
 
@@ -301,7 +321,7 @@ void Usher::note_fills(const Changes& changes, bool holds_moved, Promises& promi
 
 void Usher::require_none_left() const {
   for (const auto& [id, request] : scene_.stored.all<WaitingRequest>()) {
-    require(scene_.now <= request.latest_start && !possible_picks(scene_, request).empty(),
+    require(scene_.now <= request.latest_start && !picks_of(scene_, request).empty(),
             "{} has no chance left, and did not expire", id);
     if (scene_.now < state_.counters().down_until) continue;
     const Time start = first_fit(scene_, request);

@@ -103,6 +103,43 @@ bool is_free(const Node& node) {
   return node.health == Health::healthy && !node.occupied() && node.earmark.empty();
 }
 
+bool is_slurm(const Scene& scene, const std::string& cluster) {
+  const auto* it = scene.stored.find<Cluster>(cluster);
+  return it != nullptr && it->scheduler == Scheduler::slurm;
+}
+
+bool can_reach(const Scene& scene, const Node& node, const std::string& cluster) {
+  const Cluster& it = *scene.stored.find<Cluster>(cluster);
+  if (it.scheduler == Scheduler::slurm && !it.roster.contains(node.id)) return false;
+  return node.cluster == cluster || !scene.fleet.driver.command.empty() ||
+         (node.cluster.empty() && !it.connected);
+}
+
+int count_within_reach(const Scene& scene, const Island& island, const std::string& cluster) {
+  return static_cast<int>(std::ranges::count_if(island.nodes, [&](const std::string& name) {
+    return cluster.empty() || can_reach(scene, scene.node(name), cluster);
+  }));
+}
+
+int room_in_cluster(const Scene& scene, const Island& island, const std::string& cluster, Span hold) {
+  const int nodes = count_within_reach(scene, island, cluster);
+  if (nodes == std::ssize(island.nodes)) return kUnlimited;
+  Floor own{&island};
+  for (const auto& [id, it] : scene.stored.all<Reservation>()) {
+    for (const Association& association : it.associations) {
+      for (const Placement& placement : it.placements) {
+        if (!it.finished() && association.cluster == cluster && placement.island == island.name)
+          own.admitted.insert(own.admitted.end(), std::min(association.count, placement.count),
+                              {it.span.start, it.timetable.held_until});
+      }
+    }
+  }
+  for (const auto& [id, it] : scene.stored.all<Instance>()) {
+    if (it.is_lease() && it.cluster() == cluster && it.island == island.name) own.admitted.push_back(it.hold);
+  }
+  return nodes - (own.for_sale() - own.unsold(hold));
+}
+
 int room_for_interruptible(const Scene& scene, const Floor& floor) {
   // An island that has eaten into its spares need not lend what is left.
   if (floor.unsold({scene.now, scene.now + kSecond}) < 0) return 0;
@@ -143,7 +180,8 @@ int absorbable(const Scene& scene, const Reservation& terms) {
 bool is_rushed(const Scene& scene, const Place& place, Time start) {
   const auto ends_by_then = [&](const auto& entry) {
     const Instance& it = entry.second;
-    return it.zone == place.zone && it.live() && !it.noticed() && it.timetable.held_until <= start;
+    return it.zone == place.zone && it.live() && !it.noticed() && !it.is_lease() &&
+           it.timetable.held_until <= start;
   };
   return start > scene.now && start < scene.now + notice_and_turnaround(scene) &&
          std::ranges::any_of(scene.stored.all<Instance>(), ends_by_then);
@@ -155,7 +193,7 @@ bool is_too_late_for_block(const Scene& scene, const Place& place, Time start) {
              scene.stored.all<Instance>(),
              [&](const auto& entry) {
                const Instance& it = entry.second;
-               return it.zone == place.zone && it.live() &&
+               return it.zone == place.zone && it.live() && !it.is_lease() &&
                       (it.tenure == Tenure::interruptible || it.timetable.held_until <= start);
              });
 }

@@ -39,6 +39,16 @@ int room_on_one_island(const Scene& scene, const Place& place, Form form, Span h
 
 bool is_free(const Node& node);
 
+bool is_slurm(const Scene& scene, const std::string& cluster);
+
+// Slurm can get only the nodes that it has listed. Until another cluster's controller has spoken, a node that
+// is in no cluster is taken on trust.
+bool can_reach(const Scene& scene, const Node& node, const std::string& cluster);
+int count_within_reach(const Scene& scene, const Island& island, const std::string& cluster);
+
+// Of those, how many the cluster's bookings and leases leave throughout the hold.
+int room_in_cluster(const Scene& scene, const Island& island, const std::string& cluster, Span hold);
+
 // Free nodes that stay unsold or lent for long enough to be taken back with notice.
 int room_for_interruptible(const Scene& scene, const Floor& floor);
 

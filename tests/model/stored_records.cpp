@@ -46,17 +46,24 @@ std::string StoredRecords::summary() const {
                           placement.host, placement.used, placement.short_by);
     }
     if (it.form() == Form::pods) text += fmt::format(" in {} ({} short)", it.pods().cluster, it.short_by());
+    for (const Association& association : it.associations) {
+      text += fmt::format(", {} of {} in {}", association.delivered, association.count, association.cluster);
+      for (const NodeName& node : association.named) text += " " + node;
+    }
     if (it.lending.count > 0) text += fmt::format(", lends {}", it.lending.count);
     text += it.at_risk() > 0 ? fmt::format(", {} at risk\n", it.at_risk()) : "\n";
   }
   for (const auto& [id, it] : all<Instance>()) {
     if (it.island.empty()) continue;
     text += fmt::format(
-        "  {} {} {} {} on {}#{}/{} {} {}{} {}{}\n", id, it.instance_type, name_of(it.role()),
+        "  {} {} {} {} on {}#{}/{} {} {}{} {}{}{}\n", id, it.instance_type, name_of(it.role()),
         name_of(it.state), it.island, it.host_number,
         it.role() == Role::host && it.node.empty() ? it.host().awaited_node + "?" : it.node.text(),
         name_of(it.tenure), it.reservation_id, it.cluster().empty() ? "" : " in " + it.cluster(),
-        text_of(it.hold), it.noticed() ? " noticed" : "");
+        text_of(it.hold), it.noticed() ? " noticed" : "",
+        it.is_lease() ? fmt::format(" open until {}, clear at {}", format_time(it.lease().open_until),
+                                    format_time(it.lease().clear_at))
+                      : "");
   }
   for (const auto& [id, it] : all<WaitingRequest>()) {
     text +=

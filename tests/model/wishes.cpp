@@ -11,8 +11,11 @@ namespace {
 
 constexpr std::size_t kMoreDatesThanAllowed = 201;
 
-// The island's type, and each of its sizes.
-std::vector<std::string> types_on(const Island& island) {
+// The island's type, and each of its sizes. A cluster takes only whole nodes that it can get.
+std::vector<std::string> types_on(const Scene& scene, const Island& island, const std::string& cluster) {
+  if (!cluster.empty())
+    return std::vector<std::string>(count_within_reach(scene, island, cluster) > 0 ? 1 : 0,
+                                    island.instance_type);
   std::vector<std::string> types{island.instance_type};
   for (const int gpus : island.sizes) types.push_back(size_name(island.instance_type, gpus));
   return types;
@@ -79,18 +82,20 @@ bool is_possible(const Scene& scene, const Pick& pick) {
   return std::ranges::any_of(scene.fleet.islands, [&](const Island& it) {
     if (!it.sells.contains(Form::blocks) || !pick.place.has(it)) return false;
     const int per_node = pick.gpus == 0 ? 1 : gpus_of(scene, it.instance_type) / (pick.gpus / pick.count);
-    return (std::ssize(it.nodes) - it.spares) * per_node >= pick.count;
+    return (std::ssize(it.nodes) - it.spares) * per_node >= pick.count &&
+           count_within_reach(scene, it, pick.cluster) * per_node >= pick.count;
   });
 }
 
-std::vector<Pick> picks_for(const Scene& scene, const Caller& caller, const std::string& zone, int gpus) {
+std::vector<Pick> picks_for(const Scene& scene, const Caller& caller, const std::string& zone, int gpus,
+                            const std::string& cluster) {
   std::vector<Pick> all;
   for (const Island& island : scene.fleet.islands) {
     const Accelerator& present = scene.fleet.instance_types.at(island.instance_type).accelerator;
     if (!sells_blocks_to(island, caller, zone) || present.kind != AcceleratorKind::gpu || present.count == 0)
       continue;
-    for (const std::string& type : types_on(island)) {
-      Pick pick{{island.zone, type}};
+    for (const std::string& type : types_on(scene, island, cluster)) {
+      Pick pick{.place = {island.zone, type}, .cluster = cluster};
       for (; pick.gpus < gpus; ++pick.count) pick.gpus += gpus_of(scene, type);
       if (pick.count <= scene.fleet.policy.max_block_size) all.push_back(pick);
     }
@@ -112,22 +117,30 @@ std::vector<Pick> picks_for(const Scene& scene, const Caller& caller, const std:
 std::vector<Pick> picks_for(const Scene& scene, const BookBlocks& booking) {
   if (booking.gpus) {
     const bool known = booking.accelerator.empty() || to_lower(booking.accelerator) == "h100";
-    return known ? picks_for(scene, booking.caller, booking.zone, *booking.gpus) : std::vector<Pick>();
+    return known ? picks_for(scene, booking.caller, booking.zone, *booking.gpus, booking.cluster)
+                 : std::vector<Pick>();
   }
   std::vector<Pick> picks;
   for (const Island& island : scene.fleet.islands) {
     if (sells_blocks_to(island, booking.caller, booking.zone) &&
-        std::ranges::count(types_on(island), booking.instance_type) > 0)
+        std::ranges::count(types_on(scene, island, booking.cluster), booking.instance_type) > 0)
       picks.push_back({{island.zone, booking.instance_type},
                        booking.count,
-                       booking.count * gpus_of(scene, booking.instance_type)});
+                       booking.count * gpus_of(scene, booking.instance_type),
+                       booking.cluster});
   }
   return picks;
 }
 
 bool plainly_fits(const Scene& scene, const Pick& pick, Span span) {
-  return !is_too_late_for_block(scene, pick.place, span.start) &&
-         pick.count <= room_on_one_island(scene, pick.place, Form::blocks, hold_for(scene, span));
+  const Span hold = hold_for(scene, span);
+  if (is_too_late_for_block(scene, pick.place, span.start)) return false;
+  if (pick.cluster.empty()) return pick.count <= room_on_one_island(scene, pick.place, Form::blocks, hold);
+  return std::ranges::any_of(scene.fleet.islands, [&](const Island& it) {
+    return pick.place.has(it) && it.sells.contains(Form::blocks) &&
+           pick.count <= std::min(scene.floors.at(it.name).unsold(hold),
+                                  room_in_cluster(scene, it, pick.cluster, hold));
+  });
 }
 
 std::optional<Span> changed_span(const Scene& scene, const Reservation& block, const ChangeBlock& change) {

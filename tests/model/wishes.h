@@ -27,6 +27,7 @@ struct Pick {
   Place place;
   int count = 0;
   int gpus = 0;  // in all
+  std::string cluster;
 };
 
 int gpus_of(const Scene& scene, const std::string& instance_type);
@@ -36,7 +37,8 @@ bool is_possible(const Scene& scene, const Pick& pick);
 
 // In each zone that has it, the best way to sell that many GPUs, of the type of node that the model has. An
 // empty zone allows any.
-std::vector<Pick> picks_for(const Scene& scene, const Caller& caller, const std::string& zone, int gpus);
+std::vector<Pick> picks_for(const Scene& scene, const Caller& caller, const std::string& zone, int gpus,
+                            const std::string& cluster);
 std::vector<Pick> picks_for(const Scene& scene, const BookBlocks& booking);
 
 // Whether nobody else's hold or work stands in the way. Quotas are not looked at.

@@ -134,7 +134,7 @@ Command Workload::next(const State& state) {
   }
   while (!command) command = (this->*dice_.pick(deck_))();
   command = as_someone(*std::move(command));
-  if (!dice_.one_in(8)) return *std::move(command);
+  if (std::holds_alternative<ReportQueue>(*command) || !dice_.one_in(8)) return *std::move(command);
   fresh_offering_ = false;
   return with_mistakes(*std::move(command), state, dice_);
 }
@@ -179,7 +179,7 @@ std::string Workload::any_busy_node() {
 }
 
 std::string Workload::any_cluster() {
-  return dice_.pick(kClusters);
+  return slurm_ && dice_.one_in(10) ? kSlurm : dice_.pick(kClusters);
 }
 
 // A node keeps its size until its DaemonSets change.
@@ -224,6 +224,7 @@ Workload::Maybe Workload::set_up() {
         return GrantNamespace{name, tenant, state_->account_named(tenant)->id};
     }
   }
+  if (Maybe command = slurm_ ? set_up_slurm() : std::nullopt) return command;
   set_up_ = true;
   return dice_.one_in(2) ? report_cluster() : std::nullopt;
 }
@@ -367,7 +368,7 @@ Workload::Maybe Workload::subscribe() {
 Workload::Maybe Workload::associate() {
   const Reservation* reservation = any_live({Form::reservations, Form::blocks, Form::subscriptions});
   if (reservation == nullptr) return std::nullopt;
-  return Associate{{reservation->account}, reservation->id, any_cluster(), dice_.between(0, 3)};
+  return Associate{{reservation->account}, reservation->id, any_cluster_for_nodes(), dice_.between(0, 3)};
 }
 
 Workload::Maybe Workload::reserve_pods() {
@@ -417,7 +418,10 @@ Workload::Maybe Workload::report_order() {
   using Verdict = ReportOrder::Verdict;
   if (state_->nodes_with_orders().empty()) return std::nullopt;
   const std::string name = dice_.pick(state_->nodes_with_orders());
-  ReportOrder command{name, state_->get<Node>(name).orders.front().id};
+  const NodeOrder& order = state_->get<Node>(name).orders.front();
+  if (order.action == OrderAction::drain && order.cluster == kSlurm && !slurm_->drain(*state_, name))
+    return std::nullopt;
+  ReportOrder command{name, order.id};
   command.access.warns = dice_.one_in(2);
   if (dice_.one_in(driver_fault_in_))
     command.verdict = dice_.pick({Verdict::node_at_fault, Verdict::request_at_fault});
@@ -467,7 +471,8 @@ Workload::Maybe Workload::administer() {
   if (dice_.one_in(4)) return CreateAccount{dice_.pick({"ada", "di"})};
   if (dice_.one_in(3)) return RegisterCluster{dice_.pick({"east", "north"}), anyone().account};
   const std::string tenant = dice_.pick(kTenants);
-  return GrantNamespace{any_cluster(), tenant,
+  const std::string kind = slurm_ ? dice_.pick({"", "", "user:", "group:", "qos:"}) : "";
+  return GrantNamespace{any_cluster_for_nodes(), kind + tenant,
                         dice_.one_in(4) ? anyone().account : state_->account_named(tenant)->id};
 }
 

@@ -10,6 +10,7 @@
 #include "ledger/engine/state.h"
 #include "model/command.h"
 #include "model/dice.h"
+#include "model/pretend_slurm.h"
 
 namespace berth::model {
 
@@ -32,6 +33,10 @@ class Workload {
  public:
   explicit Workload(Dice& dice);
 
+  // Gives the fleet a Slurm cluster too, with a queue and bookings.
+  void add_slurm();
+  const PretendSlurm& slurm() const { return slurm_.value(); }
+
   Command next(const State& state);
 
   // Whether the last command buys what a search has just offered.
@@ -44,6 +49,7 @@ class Workload {
   using Maybe = std::optional<Command>;
 
   Maybe set_up();
+  Maybe set_up_slurm();
   Maybe reserve();
   Maybe modify();
   Maybe end_something();
@@ -51,6 +57,7 @@ class Workload {
   Maybe buy_block();
   Maybe extend();
   Maybe book();
+  Maybe book_into_cluster();
   Maybe change_mind();
   Maybe launch();
   Maybe launch_spot();
@@ -61,6 +68,7 @@ class Workload {
   Maybe reserve_pods();
   Maybe change_pods();
   Maybe report_cluster();
+  Maybe report_queue();
   Maybe claim();
   Maybe release();
   Maybe report_order();
@@ -91,6 +99,7 @@ class Workload {
   std::string any_node();
   std::string any_busy_node();
   std::string any_cluster();
+  std::string any_cluster_for_nodes();
   ReportClusterNodes::Member measure(const std::string& node);
   PodShape any_shape();
   ModifyReservation any_change(const Reservation& reservation);
@@ -110,6 +119,7 @@ class Workload {
   bool fresh_offering_ = false;
   std::optional<Time> reported_until_;
   std::set<std::string> busy_nodes_;
+  std::optional<PretendSlurm> slurm_;
 
   // What else sets one seed apart from another. Each is one chance in so many.
   int whole_node_in_ = dice_.pick({2, 5, 20});     // that a whole node is asked for, where sizes are sold

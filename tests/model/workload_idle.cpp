@@ -63,6 +63,7 @@ Workload::Maybe Workload::join_wait_list() {
     if (envied->span.start > state_->now())
       booking.start = boundary_from(state_->policy(), envied->span.start);
   }
+  if (slurm_ && dice_.one_in(2)) booking.cluster = any_cluster_for_nodes();
   if (!dice_.one_in(4)) command.latest_start = booking.start.value_or(state_->now()) + any_wait();
   if (dice_.one_in(4)) {
     const int gpus = booking.gpus.value_or(booking.count * gpus_of(state_->fleet(), booking.instance_type));

@@ -66,6 +66,8 @@ class Simulation {
     disk_.fault = [this](std::string_view statement) { return fault_for(statement); };
   }
 
+  void add_slurm() { workload_.add_slurm(); }
+
   void run() {
     for (const auto end = totals_.operations + kOperations; totals_.operations < end;) {
       run_batch();
@@ -277,6 +279,18 @@ TEST(Simulation, NoFaultOversellsLosesABookingOrChargesTwice) {
   ASSERT_TRUE(failure.empty()) << failure;
   EXPECT_GT(totals.replays, 0) << "no fault led to a retry";
   EXPECT_GT(totals.held_batches, 0) << "no jump of the clock was held";
+}
+
+// Reports come late, twice, and out of order.
+TEST(Simulation, NoFaultTakesANodeFromASlurmQueueOrItsBookings) {
+  log::configure({.sink = [](std::string_view) {}});
+  Totals totals;
+  const std::string failure = first_failure(3, [&](std::uint64_t seed) {
+    Simulation simulation(seed, totals);
+    simulation.add_slurm();
+    simulation.run();
+  });
+  EXPECT_TRUE(failure.empty()) << failure;
 }
 
 }  // namespace
