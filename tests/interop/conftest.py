@@ -7,7 +7,7 @@ import pytest
 from support.mock_aws import MockAws, running
 from support.runner import ROOT, Berth, find_binary, scrubbed_environment
 
-pytest_plugins = ["support.buyer_fixtures", "support.server", "support.sso"]
+pytest_plugins = ["support.buyer_fixtures", "support.server", "support.slurm_site", "support.sso"]
 
 
 @pytest.fixture(scope="session")

@@ -53,7 +53,7 @@ SETTINGS = {
 
 # It notes each second for which it lives, without starting a process, and each warning that it is sent.
 JOB = r"""#!/bin/bash
-exec >>"${SLURM_CONF%/*}/runs/$SLURM_JOB_ID.${SLURM_RESTART_COUNT:-0}" 3<>"${SLURM_CONF%/*}/silence"
+exec >>"${SLURM_CONF%/*}/runs/$SLURM_JOB_ID.$EPOCHSECONDS" 3<>"${SLURM_CONF%/*}/silence"
 echo "$UID $SLURM_JOB_NODELIST ${SLURM_JOB_RESERVATION:--}
 alive $EPOCHREALTIME"
 for signal in USR1 USR2; do trap 'echo "warned $EPOCHREALTIME"' $signal; done
@@ -146,7 +146,7 @@ class Slurm:
             shutil.copy(path, folder / "bin" / program)
         (folder / "munge.key").write_bytes(os.urandom(32))
         (folder / "munge.key").chmod(0o600)
-        self.script = folder / "job.sh"
+        self.script = folder / "runs/job.sh"
         self.script.write_text(JOB)
         os.mkfifo(folder / "silence")
         (folder / "silence").chmod(0o666)
@@ -270,7 +270,7 @@ class Slurm:
         if not wrapper.exists():
             wrapper.write_text(f'#!/bin/sh\nexec {shlex.join([*self._as(user), str(binary)])} "$@"\n')
             wrapper.chmod(0o755)
-        return Berth(wrapper, berth.env | self.env)
+        return Berth(wrapper, berth.env | self.env | {"HOME": f"{self.folder}/runs"})
 
     def submit(self, user: str, *options: object, seconds: int = 3600) -> str:
         """Queues a job that logs its runs, and gives its id. It ends after `seconds`, if it is let."""
@@ -306,7 +306,7 @@ class Slurm:
 
     def node_states(self) -> dict[str, str]:
         lines = self.run("sinfo", "--noheader", "--Node", "--format=%N %T").splitlines()
-        return {node: state for node, state in map(str.split, lines)}
+        return dict(map(str.split, lines))
 
     def calls(self) -> dict[str, int]:
         """How often slurmctld has been sent each kind of message, such as REQUEST_UPDATE_RESERVATION."""
