@@ -61,8 +61,7 @@ void require_delivered(const Scene& before, const State& after) {
     const Reservation& booking = after.get(std::ranges::find_if(bookings, starts_now)->booking->id);
     const auto* holder = after.find<Instance>(after.node(node).instance());
     require(before.now == after.now() || booking.short_by() > 0 || booking.finished() ||
-                after.now() >=
-                    std::min(booking.timetable.warn_at, booking.timetable.terminate_at - 2 * kMinute) ||
+                after.now() >= booking.timetable.terminate_at ||
                 (holder != nullptr && holder->reservation_id == booking.id),
             "{} did not get {}, which was held for it", booking.id, node);
   }
@@ -87,10 +86,12 @@ void require_names_apart(const Scene& scene, const Cluster& cluster) {
   }
 }
 
-void require_all_named(const Scene& scene, const Cluster& cluster) {
+// A node that the report itself has freed is named at the next.
+void require_all_named(const Scene& scene, const Cluster& cluster,
+                       const std::map<std::string, Time>& were_at_hand) {
   const auto named = namings(scene);
   const auto is_unwanted = [&](const std::string& node) {
-    return !named.contains(node) && is_at_hand(scene, node, cluster);
+    return !named.contains(node) && were_at_hand.contains(node) && is_at_hand(scene, node, cluster);
   };
   for (const auto& [id, it] : scene.stored.all<Reservation>()) {
     const auto share = std::ranges::find(it.associations, cluster.id, &Association::cluster);
@@ -99,7 +100,7 @@ void require_all_named(const Scene& scene, const Cluster& cluster) {
         it.created_at == scene.now)
       continue;
     require(std::ssize(share->named) <= share->count, "{} has too many nodes named", id);
-    const bool has_time = scene.now < std::min(it.timetable.warn_at, it.timetable.terminate_at - 2 * kMinute);
+    const bool has_time = scene.now < it.timetable.terminate_at;
     require(std::ssize(share->named) == share->count || !has_time || it.placements.size() > 1 ||
                 std::ranges::none_of(scene.floors.at(it.placements.at(0).island).island->nodes, is_unwanted),
             "{} lacks a name, though a node is free", id);
@@ -226,7 +227,7 @@ void Landlord::require_kept(const Scene& scene, const Command* command, bool hol
   if (report == nullptr) return;
   const Cluster& cluster = *scene.stored.find<Cluster>(report->cluster);
   require_names_apart(scene, cluster);
-  require_all_named(scene, cluster);
+  require_all_named(scene, cluster, open_until_);
   auto named = namings(scene);
   for (const ReportQueue::Member& member : report->nodes) {
     if (!open_until_.contains(member.name) || !is_at_hand(scene, member.name, cluster)) continue;

@@ -148,6 +148,7 @@ void deliver(Transaction& tx, const Reservation& reservation, std::size_t associ
   const State& state = tx.state();
   const ClusterName cluster = reservation.associations[association].cluster;
   const IslandState& island = state.island(reservation.placements[placement].island);
+  if (tx.now() >= delivered_until(state, reservation, cluster)) return;
   std::optional<std::size_t> yielding;
   while (reservation.associations[association].delivered < reservation.associations[association].count &&
          reservation.placements[placement].idle() > reservation.placements[placement].short_by) {
@@ -186,6 +187,10 @@ bool is_slurm(const State& state, const ClusterName& cluster) {
 bool is_handed_to_slurm(const State& state, const Reservation& reservation) {
   return std::ranges::any_of(reservation.associations,
                              [&](const Association& it) { return is_slurm(state, it.cluster); });
+}
+
+Time delivered_until(const State& state, const Reservation& reservation, const ClusterName& cluster) {
+  return is_slurm(state, cluster) ? reservation.timetable.terminate_at : notice_time(reservation.timetable);
 }
 
 bool is_within_reach(const State& state, const NodeName& node, const ClusterName& cluster, Reach reach) {
@@ -237,7 +242,6 @@ void make_way_for_clusters(Transaction& tx, const IslandState& island) {
 
 void deliver_to_clusters(Transaction& tx, const Pool& pool) {
   for (const Reservation* reservation : snapshot(pool.owing_clusters)) {
-    if (tx.now() >= notice_time(reservation->timetable)) continue;
     // Every cluster gets its members before any takes a node that another might have wanted.
     for (const Reach reach : {Reach::members, Reach::joinable}) {
       for (std::size_t index = 0; index < reservation->associations.size(); ++index) {

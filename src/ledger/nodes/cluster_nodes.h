@@ -11,6 +11,10 @@ enum class Reach : std::uint8_t { members, joinable };
 bool is_slurm(const State& state, const ClusterName& cluster);  // false for the empty name
 bool is_handed_to_slurm(const State& state, const Reservation& reservation);
 
+// From then on the cluster gets no more of its nodes. Pods are owed their notice; a Slurm job knows its end
+// from the start.
+Time delivered_until(const State& state, const Reservation& reservation, const ClusterName& cluster);
+
 // Without a driver nothing can be joined. Until its controller has reported, Kubernetes is taken on trust to
 // have any node that no other cluster has. Slurm can have only the nodes that it has reported.
 bool is_within_reach(const State& state, const NodeName& node, const ClusterName& cluster, Reach reach);

@@ -7,7 +7,6 @@
 
 #include "ledger/compute/tenure.h"
 #include "ledger/nodes/cluster_nodes.h"
-#include "ledger/placement/footprint.h"
 
 namespace berth::ledger {
 namespace {
@@ -141,7 +140,7 @@ void name_nodes(Transaction& tx, const ClusterName& cluster, std::span<const Isl
   for (const Reservation* booking : bookings) namer.expect(association_in(*booking).named, start_of(booking));
   for (const Reservation* booking : bookings) {
     const Association& association = association_in(*booking);
-    const bool winding_down = tx.now() >= notice_time(booking->timetable);
+    const bool winding_down = tx.now() >= delivered_until(tx.state(), *booking, cluster);
     const std::vector<NodeName> names =
         namer.name(*booking, association.named, {start_of(booking), booking->timetable.held_until},
                    winding_down ? 0 : association.count - association.delivered);

@@ -112,6 +112,19 @@ TEST(Naming, ReplacesANodeThatFails) {
   EXPECT_EQ(rig.nodes(id), (NodeNames{"a-2", "a-3"}));
 }
 
+TEST(Naming, GivesAndReplacesNodesAfterTheWarning) {
+  QueueRig rig(2, 1);
+  const std::string id = rig.book(1, kHour, kHour + 5 * kMinute);
+  rig.report();
+  rig.wait_until(kStart + kHour);
+  EXPECT_EQ(rig.nodes(id), NodeNames{"a-1"});
+  rig.wait_until(kStart + kHour + 2 * kMinute);
+  rig.must(FailNode{"a-1"});
+  EXPECT_EQ(rig.nodes(id), NodeNames{"a-2"});
+  rig.wait_until(rig.booking(id).timetable.terminate_at);
+  EXPECT_EQ(rig.nodes(id), NodeNames{});
+}
+
 TEST(Naming, GivesNothingBeforeSlurmHasSaidWhatIsBusy) {
   QueueRig rig(2);
   const std::string id = rig.book(1, {}, kDay);
