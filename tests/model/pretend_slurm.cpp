@@ -33,7 +33,10 @@ std::optional<ReportQueue> PretendSlurm::act(const State& state) {
         step_ = Step::move_fences;
         break;
       case Step::move_fences:
-        for (auto& [name, member] : members_) member.fence = member.next_fence;
+        // Slurm does not take every change, and the report then says so.
+        for (auto& [name, member] : members_) {
+          if (!dice_.one_in(5)) member.fence = member.next_fence;
+        }
         ends_ = next_ends_;
         start_jobs(state);
         step_ = Step::survey;
@@ -114,7 +117,7 @@ void PretendSlurm::enrol(const State& state) {
       if (!wanted_.contains(name) || dice_.one_in(300)) wanted_[name] = !dice_.one_in(left_out_in_);
       if (!wanted_.at(name)) {
         members_.erase(name);
-      } else if (!members_.contains(name) || dice_.one_in(100)) {
+      } else if (!members_.contains(name) || dice_.one_in(30)) {
         members_[name].lease = dice_.pick({Duration(), Duration(), 20 * kMinute, 3 * kHour, 3 * kHour, kDay});
       }
     }
