@@ -179,10 +179,10 @@ class Slurm:
         }
         lines = [f"{key}={value}" for key, value in {**SETTINGS, **own, **self._settings}.items()]
         lines.append("NodeName=DEFAULT CPUs=16 Gres=gpu:h100:8")
-        nowhere = self._hold_port("nowhere")
-        for node in self.nodes:
-            port = self._hold_port(node) if self._with_slurmd else nowhere
-            lines.append(f"NodeName={node} NodeHostname=localhost NodeAddr=127.0.0.1 Port={port}")
+        # Every command reads this file, and a line for each of a thousand nodes would slow it.
+        for name in self.nodes if self._with_slurmd else [f"n[1-{len(self.nodes)}]"]:
+            port = self._hold_port(name)
+            lines.append(f"NodeName={name} NodeHostname=localhost NodeAddr=127.0.0.1 Port={port}")
         lines += [f"PartitionName={partition}" for partition in self._partitions]
         (folder / "slurm.conf").write_text("\n".join(lines) + "\n")
         for gpu in range(8):
