@@ -14,8 +14,8 @@ struct ControllerOptions {
   std::optional<httpd::Options> listener;  // for /healthz and /metrics
 };
 
-// Reconciles until it is asked to stop, and leaves its reservations in place. Fails only at the start, and
-// only for what waiting would not cure, such as a wrong key.
+// Reconciles until it is asked to stop, and leaves its reservations in place. Fails only at the start: if
+// Slurm cannot be read, or for what waiting would not cure, such as a wrong key.
 Result<> run_controller(const ControllerOptions& options, const Slurm& slurm,
                         const controllers::LedgerClient& ledger,
                         const std::function<void(const std::string& url)>& listening,

@@ -23,6 +23,11 @@ Result<ClusterSnapshot> read_cluster(const Slurm& slurm) {
   return cluster;
 }
 
+Result<bool> may_reserve(const Slurm& slurm, const Config& config, const std::string& user) {
+  if (user == "root" || user == config.slurm_user) return true;
+  return config.has_accounting ? slurm.is_operator(user) : false;
+}
+
 Result<> check_clock(std::string_view whose, Time theirs, Time asked_at) {
   if (asked_at - kClockSlack <= theirs && theirs <= os::wall_time() + kClockSlack) return {};
   return fail("the clock of {} is more than {} {} this machine's, and Slurm acts on real time", whose,
@@ -137,7 +142,13 @@ bool Reconciler::report_queue(const RoundPlan& plan) {
   return true;
 }
 
+// A step that Slurm refuses, or takes to no effect, is repeated ever more slowly, so that it neither fills
+// the log nor uses up the time of the steps behind it.
 int Reconciler::write(const std::vector<SlurmStep>& steps) {
+  std::map<std::string, Duration> still_planned;
+  for (const SlurmStep& step : steps) still_planned.insert(pauses_.extract(step.summary));
+  pauses_ = std::move(still_planned);
+
   const Clock::time_point until = Clock::now() + kWritingPerRound;
   int changes = 0;
   for (const SlurmStep& step : steps) {
@@ -145,7 +156,9 @@ int Reconciler::write(const std::vector<SlurmStep>& steps) {
     if (!throttle_.is_due(step.summary, "")) continue;
     const Result<> taken = take(step);
     const bool unseen = taken && step.kind == SlurmStep::Kind::signal;
-    throttle_.hold(step.summary, "", unseen ? controllers::kAfterTelling : controllers::kAfterFailure);
+    Duration& pause = pauses_[step.summary];
+    pause = std::clamp<Duration>(2 * pause, controllers::kAfterFailure, controllers::kAfterSuccess);
+    throttle_.hold(step.summary, "", unseen ? controllers::kAfterTelling : pause);
     if (taken) log::info(step.summary);
     if (!taken) throttle_.warn(fmt::format("cannot {}: {}", step.summary, taken.error().message));
     changes += taken ? 1 : 0;

@@ -10,6 +10,9 @@ namespace berth::slurm {
 
 Result<ClusterSnapshot> read_cluster(const Slurm& slurm);
 
+// Whether the user may make reservations. From anyone else, PrivateData may also hide jobs.
+Result<bool> may_reserve(const Slurm& slurm, const Config& config, const std::string& user);
+
 // `theirs` was read at some time from `asked_at` until now.
 Result<> check_clock(std::string_view whose, Time theirs, Time asked_at);
 
@@ -63,6 +66,7 @@ class Reconciler {
   std::optional<LedgerSnapshot> last_ledger_;
   Memory memory_;
   Names unknown_grants_;
+  std::map<std::string, Duration> pauses_;  // by summary, of the steps that were taken and are still planned
   bool has_begun_ = false;
 };
 

@@ -114,6 +114,24 @@ TEST_F(SlurmBooking, ACancellationWarnsAndThenEndsItsJobs) {
   EXPECT_THAT(notices(), ElementsAre("hand back n1", "hand back n2"));
 }
 
+TEST_F(SlurmBooking, IfTheLedgerHasLostItItsJobsRunOnUntilTheirNodesAreNeeded) {
+  const JobId job = to_the_end(run({"n1"}, 599 * kMinute, kBookingName));
+  ledger.reservations.clear();
+  ledger.members.clear();
+  EXPECT_THAT(settle(), ElementsAre(HasSubstr("close")));
+  EXPECT_THAT(last.warnings, ElementsAre(HasSubstr("the ledger does not know")));
+
+  free("n1");
+  EXPECT_THAT(after(kHour), IsEmpty());
+  EXPECT_EQ(present().end, kStart + 10 * kHour);
+  EXPECT_EQ(reported("n1").busy_until, slurm.job(job).end);
+
+  ledger.members["n1"] = {.drain_order = 7, .known_since = slurm.now};
+  EXPECT_THAT(settle(), IsEmpty()) << "to a new ledger, it is an adopted job";
+  free("n1").drain_order = 7;
+  EXPECT_THAT(settle(), ElementsAre(HasSubstr("close"), HasSubstr("warn job 1")));
+}
+
 TEST_F(SlurmBooking, TheLastHoldersDrainSparesItsJobs) {
   run({"n1"}, kHour, kBookingName);
   free("n1").drain_order = 7;

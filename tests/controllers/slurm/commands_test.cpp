@@ -85,6 +85,11 @@ TEST_F(SlurmCommands, AJobIsNeverRerunOrLeftWithoutALimit) {
                                  "scontrol update JobId=7 TimeLimit=2", "scancel --batch --signal=USR1 7"));
 }
 
+TEST_F(SlurmCommands, AHeterogeneousJobIsRequeuedByItsFirstPart) {
+  ASSERT_TRUE(slurm_.requeue_job({.id = 8, .label = "7+1"}));
+  EXPECT_THAT(sent_, ElementsAre("scontrol requeue incomplete 7"));
+}
+
 TEST_F(SlurmCommands, WhatHasGoneIsNoErrorButWhatIsRefusedIs) {
   answer_ = {.code = 1, .err = "delete_reservation ReservationName=f: Requested reservation is invalid\n"};
   EXPECT_TRUE(slurm_.delete_reservation("f"));

@@ -121,6 +121,40 @@ TEST_F(SlurmPlan, ADrainSparesAdoptedJobsAndTheSitesAndWaitsForThem) {
   EXPECT_EQ(notices().size(), 3U);
 }
 
+TEST_F(SlurmPlan, AJobCannotShelterInASitesReservationThatIsElsewhereOrLater) {
+  slurm.state.reservations = {{"elsewhere", kStart, kStart + kDay, {"n4"}},
+                              {"later", kStart + kHour, kStart + kDay, {"n2"}}};
+  run({"n1"}, kDay, "elsewhere");
+  run({"n2"}, kDay, "later");
+  for (const char* name : {"n1", "n2"}) ledger.members[name].drain_order = 7;
+  EXPECT_THAT(settle(), ElementsAre("fence n[1-4] from now", "requeue job 1: n1 is needed",
+                                    "requeue job 2: n2 is needed"));
+}
+
+TEST_F(SlurmPlan, ARequeuedJobOnItsWayOutIsNotBusyUntilItsNextRunEnds) {
+  after(kMinute + kSecond);
+  Job& job = slurm.job(run({"n1"}, kDay));
+  job.state = Job::State::completing;
+  const std::string first = decide().report_gist;
+  EXPECT_LE(reported("n1").busy_until.value(), slurm.now);
+  after(kSecond);
+  EXPECT_EQ(last.report_gist, first) << "one that is stuck must not cost a report every round";
+  after(20 * kSecond);
+  EXPECT_NE(last.report_gist, first);
+}
+
+TEST_F(SlurmPlan, HiddenNodesAreNamedAndIfAllAreNothingIsDone) {
+  after(kMinute);
+  slurm.state.nodes.pop_back();
+  settle();
+  EXPECT_THAT(last.warnings, ElementsAre(HasSubstr("Berth sells n4")));
+  slurm.state.nodes.clear();
+  ledger.members["n1"].drain_order = 7;
+  EXPECT_THAT(decide().writes, IsEmpty());
+  EXPECT_THAT(notices(), IsEmpty());
+  EXPECT_FALSE(last.report);
+}
+
 TEST_F(SlurmPlan, ANodeOutOfScopeKeepsItsFenceUntilTheLedgerLetsItGo) {
   after(kMinute);
   ledger.islands.push_back({"annex"});

@@ -164,6 +164,17 @@ TEST(Replies, AJobOfUnknownLengthIsNeverShort) {
   EXPECT_EQ(job.limit - job.time_used, kUnlimited);
 }
 
+TEST(Replies, NoTimeThatAUserChoosesSpoilsTheList) {
+  for (const std::string far : {"60481798196136", "99999999999999999999", "-1"}) {
+    const auto jobs =
+        read_jobs(fmt::format("5~5~PENDING~ada~gpu~~~{0}~{0}~1:00~0:00~1:00~{0}~1~1~9~\n", far), "~");
+    EXPECT_EQ(jobs.value().at(0).start, kForever);
+    EXPECT_EQ(jobs.value().at(0).deadline, kForever);
+  }
+  EXPECT_THAT(refusal(read_jobs(replaced(kJobReply, "1798798466", "10:14"), "~")),
+              HasSubstr("is not a time"));
+}
+
 TEST(Replies, ALineBreakInAFieldMakesNoJob) {
   const std::vector<Job> jobs = read_jobs(replaced(kJobReply, "(null)", "a|\n9|9|RUNNING"), "~").value();
   ASSERT_EQ(jobs.size(), 1U);

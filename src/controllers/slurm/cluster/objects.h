@@ -78,12 +78,12 @@ struct Job {
   enum class State : std::uint8_t { pending, running, suspended, completing, ended };
 
   JobId id = 0;       // Each task of an array has its own once it has started. The rest share one.
-  std::string label;  // As squeue shows it: 7, or for an array 7_3 or 7_[4-9].
+  std::string label;  // As squeue shows it: 7, for an array 7_3 or 7_[4-9], for a heterogeneous job 7+1.
   State state = State::pending;
   std::string user;
   Names partitions;       // A pending job may ask for several.
   Names reservations;     // Likewise.
-  Names nodes;            // None while it is pending. While it is completing, those that it has not left.
+  Names nodes;            // That it holds. While it is completing, those that it has not left.
   Time start = kForever;  // Of a pending job, Slurm's guess.
   Time end = kForever;    // By its limit, or when it ended. A suspended job's moves when it resumes.
   Duration limit = kUnlimited;

@@ -183,6 +183,11 @@ Result<Duration> read_job_length(std::string_view text, Duration otherwise) {
   return read_length(text);
 }
 
+// A user can put a job's start or deadline, and so its end, further off than any number holds.
+Time read_chosen_instant(std::string_view text) {
+  return read_instant(text).value_or(kForever);
+}
+
 Result<Job> read_job(const MarkedRow<kJobColumns.size()>& row, HostReader& hosts) {
   const auto& [id, label, state, user, partitions, reservations, nodes, start, end, limit, used, least,
                deadline, batch, requeue, priority] = row;
@@ -192,16 +197,17 @@ Result<Job> read_job(const MarkedRow<kJobColumns.size()>& row, HostReader& hosts
           .user = std::string(user),
           .partitions = names_in(partitions),
           .reservations = names_in(reservations),
-          .start = BERTH_TRY(read_instant(start)),
-          .end = BERTH_TRY(read_instant(end)),
+          .start = read_chosen_instant(start),
+          .end = read_chosen_instant(end),
           .limit = BERTH_TRY(read_job_length(limit, kUnlimited)),
           .time_used = BERTH_TRY(read_job_length(used, {})),
           .batch = BERTH_TRY(read_count(batch)) != 0,
           .requeueable = BERTH_TRY(read_count(requeue)) != 0};
-  if (job.state != Job::State::pending) job.nodes = BERTH_TRY(hosts.read(nodes));
+  if (job.state == Job::State::running || job.state == Job::State::suspended) BERTH_TRY(read_instant(start));
+  if (job.holds_nodes()) job.nodes = BERTH_TRY(hosts.read(nodes));
   if (const Duration length = BERTH_TRY(read_job_length(least, {})); length > Duration())
     job.least_time = length;
-  if (deadline != "N/A") job.deadline = BERTH_TRY(read_instant(deadline));
+  if (deadline != "N/A") job.deadline = read_chosen_instant(deadline);
   job.requeueable = job.requeueable && job.batch;
   job.held = job.state == Job::State::pending && BERTH_TRY(read_count(priority)) == 0;
   return job;

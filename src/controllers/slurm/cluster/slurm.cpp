@@ -264,8 +264,12 @@ Result<> Slurm::cancel_job(const Job& job) const {
 }
 
 Result<> Slurm::requeue_job(const Job& job) const {
+  // Slurm requeues a heterogeneous job only as a whole, by the id of its first part.
+  const std::size_t plus = job.label.find('+');
+  const std::string address =
+      plus != std::string::npos ? job.label.substr(0, plus) : BERTH_TRY(address_of(job));
   // Without `incomplete`, a job that had just finished would run again.
-  return change_job({"scontrol", "requeue", "incomplete", BERTH_TRY(address_of(job))});
+  return change_job({"scontrol", "requeue", "incomplete", address});
 }
 
 Result<> Slurm::signal_job(const Job& job, const std::string& signal) const {

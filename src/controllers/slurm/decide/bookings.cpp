@@ -120,7 +120,10 @@ void retire_booking(const ClusterView& view, const Booking& booking, RoundPlan& 
   const Time now = view.input.now;
   if (booking.jobs.empty()) return remove_reservation(present, plan);
   if (present.end <= now) return;
-  if (view.input.stale) {
+  if (booking.forgotten)
+    plan.warnings.push_back(
+        fmt::format("the ledger does not know {}, whose jobs run on as the queue's", present.name));
+  if (view.input.stale || booking.forgotten) {
     close_reservation(present, {present.start, present.end}, now, plan);
     return;
   }

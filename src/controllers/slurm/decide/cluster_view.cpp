@@ -84,13 +84,46 @@ void join_jobs(ClusterView& view) {
     if (std::optional<std::string> id = booking_id(cluster, name))
       booked = {*std::move(id), job.user, job.held};
     if (booked) view.bookings[booked->booking].has_had_jobs = true;
-    if (job.state == Job::State::ended) continue;
-    if (booked) {
-      view.bookings[booked->booking].jobs.push_back(&job);
-      view.booked_jobs.emplace(job.id, *booked);
+    if (!booked || job.state == Job::State::ended) continue;
+    view.bookings[booked->booking].jobs.push_back(&job);
+    view.booked_jobs.emplace(job.id, *booked);
+  }
+}
+
+// A ledger that takes a booking away asks for its nodes back. One that has never heard of it, having been
+// restored from a backup or begun anew, does not.
+bool is_forgotten(const ClusterView& view, const std::string& id, const Booking& booking) {
+  if (booking.sold != nullptr || booking.present == nullptr || booking.present->end <= view.input.now)
+    return false;
+  for (const Job* job : booking.jobs) {
+    for (const std::string& node : job->nodes) {
+      const auto found = view.ledger.members.find(node);
+      if (found == view.ledger.members.end() || job->start <= found->second.known_since) continue;
+      if (found->second.drain_order || found->second.reservation == id) return false;
     }
-    const NodeJob holder{&job, booked ? booked->booking : "",
-                         !booked && !name.empty() && !is_fence(cluster, name)};
+  }
+  return std::ranges::any_of(booking.jobs, &Job::holds_nodes);
+}
+
+// Its name alone proves nothing: Slurm lets a user move a running job into any reservation that admits them,
+// wherever and whenever that is.
+bool runs_in_sites_reservation(const ClusterView& view, const Job& job) {
+  return std::ranges::any_of(view.site_reservations, [&](const Reservation* it) {
+    return job.reservations.contains(it->name) && it->start <= view.input.now + kClockSlack &&
+           std::ranges::any_of(job.nodes, [&](const std::string& node) { return it->nodes.contains(node); });
+  });
+}
+
+void put_jobs_on_nodes(ClusterView& view) {
+  for (auto& [id, booking] : view.bookings) booking.forgotten = is_forgotten(view, id, booking);
+  for (const Job& job : view.input.cluster.jobs) {
+    if (!job.holds_nodes()) continue;
+    NodeJob holder{&job};
+    if (const auto booked = view.booked_jobs.find(job.id); booked == view.booked_jobs.end()) {
+      holder.sites = !job.reservations.empty() && runs_in_sites_reservation(view, job);
+    } else if (!view.bookings.at(booked->second.booking).forgotten) {
+      holder.booking = booked->second.booking;
+    }
     for (const std::string& node : job.nodes) {
       if (const auto found = view.nodes.find(node); found != view.nodes.end())
         found->second.jobs.push_back(holder);
@@ -111,6 +144,7 @@ ClusterView::ClusterView(const PlanInput& from) : input(from), ledger(from.ledge
   join_nodes(*this);
   join_reservations(*this);
   join_jobs(*this);
+  put_jobs_on_nodes(*this);
 }
 
 bool ClusterView::is_entitled(const std::string& booking, const std::string& node) const {
@@ -120,6 +154,8 @@ bool ClusterView::is_entitled(const std::string& booking, const std::string& nod
 }
 
 Time end_of(const Job& job, Time now) {
+  // Of one that has just been requeued, Slurm gives the end of its next run.
+  if (job.state == Job::State::completing && job.end > now) return Time{};
   if (job.state != Job::State::suspended) return job.end;
   return job.limit == kUnlimited ? kForever : now + job.limit - job.time_used;
 }
@@ -164,6 +200,8 @@ SlurmStep job_step(SlurmStep::Kind kind, const Job& job, std::string summary) {
 }
 
 RoundPlan plan(const PlanInput& input) {
+  // More likely they are hidden from us than gone, and every fence would go with them.
+  if (input.cluster.nodes.empty()) return {.warnings = {"Slurm shows no nodes"}, .memory = input.memory};
   ClusterView view(input);
   RoundPlan result;
   result.memory.jobs = view.booked_jobs;

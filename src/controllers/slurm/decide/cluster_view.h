@@ -11,7 +11,7 @@ inline constexpr Time kClosed{};
 
 struct NodeJob {
   const Job* job = nullptr;
-  std::string booking;  // that it runs in, if any
+  std::string booking;  // that it runs in, if any that is not forgotten
   bool sites = false;   // it runs in one of the site's own reservations
 };
 
@@ -31,7 +31,8 @@ struct Booking {
   const Reservation* present = nullptr;
   std::vector<const Job*> jobs;  // unfinished
   bool has_had_jobs = false;
-  bool open = false;  // Slurm has it for its users, on its nodes, from its start
+  bool forgotten = false;  // by the ledger, so its running jobs count as the queue's
+  bool open = false;       // Slurm has it for its users, on its nodes, from its start
 };
 
 struct ClusterView {

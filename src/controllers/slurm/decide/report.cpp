@@ -97,18 +97,34 @@ Time lease_wanted(const PlanInput& input, const FencedNode& fenced, Duration len
   return round_up_to(input.now + length + kRenewalMargin, input.scope.lease_step);
 }
 
-// A job within its lease is no news. One that should have ended is, for as long as it stays.
+// A partition lists even those that are FUTURE, or in the cloud and powered down.
+void warn_of_hidden_nodes(const ClusterView& view, const std::map<std::string, Duration>& in_partitions,
+                          RoundPlan& plan) {
+  Names hidden;
+  for (const auto& [name, length] : in_partitions) {
+    if (!view.nodes.contains(name)) hidden.insert(name);
+  }
+  if (!hidden.empty())
+    plan.warnings.push_back(
+        fmt::format("Berth sells {}, which it cannot fence while Slurm hides them", hostlist_of(hidden)));
+}
+
+// A job within its lease is no news. One that should have ended is, for as long as it stays, since the ledger
+// waits for it only a turnaround at a time, and at most a minute.
 std::string gist_of(const ClusterView& view, api::QueueReport report) {
   bool overdue = false;
   for (api::QueueNode& node : report.nodes) {
     if (!node.busy_until) continue;
-    if (*node.busy_until <= view.nodes.at(node.name).wanted_fence) {
+    const Time fence = view.nodes.at(node.name).wanted_fence;
+    if (fence != kClosed && *node.busy_until <= fence) {
       node.busy_until.reset();
     } else {
       overdue = overdue || *node.busy_until <= view.input.now;
     }
   }
-  return json::compact(json::encode(report)) + (overdue ? format_time(view.input.now) : "");
+  const Duration reminder = std::max(std::min(view.ledger.turnaround, kMinute) / 3, kSecond);
+  return json::compact(json::encode(report)) +
+         (overdue ? format_time(round_up_to(view.input.now, reminder)) : "");
 }
 
 }  // namespace
@@ -128,10 +144,11 @@ void remember_for_report(const ClusterView& view, Memory& memory) {
 void plan_report(const ClusterView& view, RoundPlan& plan) {
   const PlanInput& input = view.input;
   if (view.nodes.empty()) plan.warnings.emplace_back("Slurm has none of the nodes that are to be fenced");
-  if (input.cluster.nodes.empty() || input.now < plan.memory.saved_at) return;
+  if (input.now < plan.memory.saved_at) return;
   std::map<std::string, Duration> lengths = lease_lengths(input.scope, view.ledger, input.cluster.partitions);
   if (const Result<> finite = check_lease_lengths(lengths); !finite)
     plan.warnings.push_back(finite.error().message);
+  warn_of_hidden_nodes(view, lengths, plan);
 
   api::QueueReport report{.watched_since = plan.memory.watched.start};
   const std::map<std::string_view, Time> busy = busy_times(view);

@@ -34,9 +34,7 @@ Result<Survey> take_survey(const Slurm& slurm, const client::ApiClient& server, 
   if (config.has_accounting) survey.qos = BERTH_TRY(slurm.qos());
   survey.unknown_grants = BERTH_TRY(find_unknown_grants(slurm, config, survey.ledger));
   survey.user = BERTH_TRY(own_user());
-  survey.may_reserve = survey.user == "root" || survey.user == config.slurm_user;
-  if (!survey.may_reserve && config.has_accounting)
-    survey.may_reserve = BERTH_TRY(slurm.is_operator(survey.user));
+  survey.may_reserve = BERTH_TRY(may_reserve(slurm, config, survey.user));
   return survey;
 }
 
