@@ -142,7 +142,9 @@ TEST_F(SlurmCheck, TheSitesReservationsAreNamedAndOursAreNot) {
                                   {"elsewhere", now_, kForever, {"c1"}},
                                   {"berth-hpc-cr-0123456789abcdef0", now_, kForever, {"n2"}}};
   const auto course = found("warning reservation course", "it has n1 from 2027-03-10");
-  EXPECT_THAT(problems(), ElementsAre(course));
+  EXPECT_THAT(problems(), ElementsAre(testing::AllOf(course, HasSubstr("Flags+=OVERLAP"))));
+  survey_.cluster.reservations[0].flags = {"OVERLAP"};
+  EXPECT_THAT(problems(), ElementsAre(testing::EndsWith("maintenance schedule`")));
   sell(4, 9 * kDay);
   EXPECT_THAT(problems(), ElementsAre(StartsWith("blocker island lab"), course));
 }

@@ -325,12 +325,14 @@ class Checker {
       const Names fenced = fenced_among(it.nodes);
       if (fenced.empty() || it.end <= now_) continue;
       claim(fenced, {it.start, it.end});
+      const bool passes_fences = it.flags.contains("OVERLAP") || it.flags.contains("MAINT");
       add(warning, "reservation " + it.name,
           fmt::format(
               "it has {} from {}{}. Berth leaves it alone, but could sell that time first: hold it with "
-              "`berth admin maintenance schedule`",
+              "`berth admin maintenance schedule`{}",
               hostlist_of(fenced), format_time(it.start),
-              it.end == kForever ? "" : " to " + format_time(it.end)));
+              it.end == kForever ? "" : " to " + format_time(it.end),
+              passes_fences ? "" : ". Give it Flags+=OVERLAP, or the fences will keep its own jobs out"));
     }
   }
 
