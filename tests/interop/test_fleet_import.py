@@ -1,9 +1,8 @@
 """berth fleet import on untidy inventories: what it reads, what it warns of and what it refuses."""
 
-import json
-
 import pytest
 import yaml
+from support.inventories import listed, sold, warnings
 
 
 @pytest.fixture
@@ -12,24 +11,6 @@ def imported(berth):
         return berth("fleet", "import", "-", *options, stdin=text, status=status)
 
     return run
-
-
-def sold(done):
-    """The model and number of GPUs of each island's nodes."""
-    fleet = yaml.safe_load(done.stdout)
-    described = {t["name"]: (t["accelerator"], t["accelerators"]) for t in fleet.get("instance_types", [])}
-    return {
-        str(island["nodes"]): described.get(island["instance_type"], island["instance_type"])
-        for island in fleet["islands"]
-    }
-
-
-def listed(done, *keys):
-    return [tuple(island[key] for key in keys) for island in yaml.safe_load(done.stdout)["islands"]]
-
-
-def warnings(done):
-    return "\n".join(line for line in done.stderr.splitlines() if line.startswith("warning: "))
 
 
 def sheet(*rows, more=""):
@@ -146,6 +127,8 @@ def test_a_count_may_stand_beside_the_model(imported, cell):
         ("A100 (40)", ""),
         ("A100 PCIe x16", ""),
         ("4 or 8", "A100"),
+        ("2 x 4 A100", ""),
+        ("4x A100 x2", ""),
         (8, "4x A100"),
     ],
 )
@@ -161,6 +144,8 @@ def test_a_count_that_could_be_two_is_refused(imported, gpus, model):
         ("gpu:a100_3g.20gb:8", "", "sliced"),
         (4, "Tesla-T4-SHARED", "sliced"),
         (1, "NVIDIA A10-4Q", "sliced"),
+        (1, "A16-2B", "sliced"),
+        (7, "a100_1g10gb", "sliced"),
         (8, "T4 (time-sliced)", "sliced"),
         ("4x A100 + 2x V100", "", "more than one model"),
         (4, "A100/V100", "more than one model"),
@@ -176,7 +161,12 @@ def test_only_whole_gpus_of_one_model_are_sold(imported, gpus, model, why):
 @pytest.mark.parametrize(
     ("text", "words"),
     [
-        (sheet(("n1", 8, "A100", "yes"), more="MIG"), "under 'MIG' that was not acted on: 'n1' ('yes')"),
+        (sheet(("n1", 8, "A100", "yes"), more="MIG capable"), "that was not acted on: 'n1' ('yes')"),
+        (sheet(("n1", 8, "A100", "supports MIG"), more="Notes"), "under 'Notes' that was not acted on"),
+        (sheet(("n[1-3]", 8, "A100", "MPS"), more="Division"), "3 nodes with a remark under 'Division'"),
+        (sheet(("n1", 28, "A100")), "may be slices, yet sold as whole: 'n1' (28)"),
+        (sheet(("n[1-4]", 16, "A100")), "may be the row's sum"),
+        ("name,gpus\nn1,4\nH100 subtotal,4\n", "a comment or a total: 3"),
         (sheet(("n1", 8, "A100", "to be retired"), more="Notes"), "'n1' ('to be retired')"),
         (sheet(("n1", 8, "A100", "ppc64le"), more="arch"), "listed as x86_64: 'n1' ('ppc64le')"),
         (sheet(("n1", 8, "A100", "640 GB"), more="VRAM"), "may be their sum: 'n1'"),
@@ -227,6 +217,57 @@ def test_prose_in_or_around_a_table_is_not_fatal(imported):
     assert storage.stdout == done.stdout and "no part in the table: 9, 11, 13" in warnings(storage)
     second = imported(WIKI + "\n| Node | GPUs | RAM | CPU | Model |\n| c | 1 | 8 | 2 | L4 |\n", status=1)
     assert "standard input:11: a table with other columns begins here" in second.stderr
+
+
+def test_links_and_line_breaks_are_read_as_displayed(imported):
+    done = imported(
+        "| Node | GPUs |\n|-|-|\n| [a1](/wiki/a1), [a[2-3]](/wiki/a) | 8x [H100](/wiki/h100) |\n| b1<br>b2 | 4090 x 2 |\n"
+    )
+    assert sold(done) == {"a[1-3]": ("H100", 8), "b[1-2]": ("4090", 2)}
+
+
+@pytest.mark.parametrize(
+    ("heading", "remark"),
+    [("MIG", "yes"), ("MIG profile", "1g.5gb"), ("Notes", "time-sliced 4x"), ("GPU sharing", "MPS")],
+)
+def test_a_remark_that_gpus_are_sliced_is_heeded(imported, heading, remark):
+    done = imported(sheet(("a", 8, "A100", "no"), ("b[1-2]", 7, "A100", remark), more=heading))
+    assert list(sold(done)) == ["a"]
+    [warning] = warnings(done).splitlines()
+    assert "2 nodes with shared or sliced GPUs" in warning and f"remark under '{heading}'" in warning
+
+
+def test_a_size_with_a_part_of_a_gpu_is_left_out(imported):
+    rows = [("a", 1, "A10", "Standard_NV36ads_A10_v5"), ("b", 1, "A10", "Standard_NV6ads_A10_v5")]
+    assert list(sold(imported(sheet(*rows, more="Instance type")))) == ["a"]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "## Retired\n\nAsk first.\n\n| name | gpus |\n|-|-|\n| old | 4 |\n\n## Now\n\n| name | gpus |\n|-|-|\n| new | 4 |\n",
+        "| name | gpus |\n|-|-|\n| new | 4 |\n\n## Retired\n\n| name | gpus |\n|-|-|\n| old | 4 |\n",
+        "name,gpus\nRetired,\nold,4\nCurrent,\nnew,4\n",
+    ],
+    ids=["first", "second", "rows"],
+)
+def test_the_title_of_a_section_is_not_passed_over(imported, text):
+    [warning] = [line for line in warnings(imported(text)).splitlines() if "a remark above it" in line]
+    assert "'old'" in warning and "'new'" not in warning
+
+
+def test_a_machine_that_is_gone_is_not_sold(imported):
+    done = imported(sheet(("a", 8, "A100", "In production"), ("b", 8, "A100", "terminated"), more="State"))
+    assert list(sold(done)) == ["a"] and "'a'" not in warnings(done)
+
+
+def test_the_advice_about_a_header_can_be_followed(imported):
+    assert "no header above it" in imported("g1 gpu:a100:4 64\ng2 gpu:a100:4 64\n", status=1).stderr
+    aligned = "Rechner  Karten\ng1       4\n"
+    assert "'Rechner', 'Karten'; if none does, add one headed 'name'" in imported(aligned, status=1).stderr
+    assert sold(imported(aligned, "--column", "name=Rechner", "--column", "gpus=Karten")) == {
+        "g1": ("GPU", 4)
+    }
 
 
 def test_aligned_cells_may_hold_spaces_and_commas(imported):
@@ -295,6 +336,18 @@ def test_a_zone_is_never_put_in_another_region(imported):
     assert "nothing gives the region of zone 'dc1'" in warnings(imported(zoned.replace("us-west-2b", "dc1")))
 
 
+def test_regions_may_number_their_zones_alike(imported):
+    rows = [("a", 8, "H100", "eastus", 1), ("b", 8, "H100", "westus", 1), ("c", 8, "H100", "westus", 2)]
+    done = imported(sheet(*rows, more="region\tzone"))
+    assert listed(done, "region", "zone") == [("eastus", "eastus-1"), ("westus", "westus-1"), ("westus", "2")]
+    assert "zone '1' is in several regions" in warnings(done)
+
+
+def test_a_zone_that_moves_nodes_to_another_region_says_so(imported):
+    done = imported(sheet(("a", 8, "H100", "eu-west-1"), more="region"), "--zone", "us-west-2c")
+    assert "moved the nodes of region 'eu-west-1' to 'us-west-2'" in warnings(done)
+
+
 def test_prices_can_differ_by_model(imported):
     models = sheet(
         ("a", 8, "A100 40GB"), ("b", 8, "A100 80GB"), ("c", 2, "A10"), ("d", 4, "GeForce RTX 3090")
@@ -340,104 +393,3 @@ def test_prices_can_differ_by_model(imported):
 def test_a_format_that_is_not_read_is_named_with_a_way_out(imported, text, name, remedy):
     said = imported(text, status=1).stderr
     assert name in said and remedy in said and "--column" not in said
-
-
-def node(name, resources, labels, **more):
-    capacity = {"cpu": "96", "memory": "512Gi"} | {key: str(count) for key, count in resources.items()}
-    status = {
-        "capacity": capacity,
-        "allocatable": capacity,
-        "conditions": [{"type": "Ready", "status": "True"}],
-    }
-    return {
-        "apiVersion": "v1",
-        "kind": "Node",
-        "metadata": {"name": name, "labels": labels},
-        "status": status,
-    } | more
-
-
-def cluster(*nodes):
-    return {"apiVersion": "v1", "kind": "List", "items": list(nodes)}
-
-
-def nvidia(product, **labels):
-    return {f"nvidia.com/gpu.{key}": str(value) for key, value in ({"product": product} | labels).items()}
-
-
-GPU = "nvidia.com/gpu"
-TYPE = "node.kubernetes.io/instance-type"
-GKE = {"cloud.google.com/gke-accelerator": "nvidia-tesla-a100"}
-GKE_SHARED = GKE | {"cloud.google.com/gke-gpu-sharing-strategy": "mps"}
-WHOLE = node("whole", {GPU: 8}, nvidia("NVIDIA-H100", count=8))
-
-
-@pytest.mark.parametrize(
-    ("resources", "labels", "hardware", "words"),
-    [
-        (
-            {GPU: 6},
-            GKE_SHARED | {"cloud.google.com/gke-max-shared-clients-per-gpu": "3"},
-            ("A100", 2),
-            "2 GPUs offered as 6",
-        ),
-        ({GPU: 8}, nvidia("Tesla-T4-SHARED", replicas=4), ("T4", 2), "2 GPUs offered as 8"),
-        ({GPU + ".shared": 8}, nvidia("Tesla-T4", replicas=4, count=2), ("T4", 2), "2 GPUs offered as 8"),
-        ({GPU: 20}, nvidia("Tesla-T4", count=2), ("T4", 2), "2 GPUs offered as 20"),
-        ({GPU: 4}, {TYPE: "g4dn.xlarge"}, "g4dn.xlarge", "taken to be shares"),
-        ({GPU: 6, "nvidia.com/mig-1g.5gb": 14}, nvidia("A100", count=8), ("A100", 6), "only the whole ones"),
-        ({GPU: 2}, {TYPE: "Standard_NC48ads_A100_v4"}, ("A100", 2), "no label that counts its GPUs"),
-    ],
-    ids=lambda value: value if isinstance(value, str) else "",
-)
-def test_a_shared_gpu_is_sold_once(imported, resources, labels, hardware, words):
-    done = imported(json.dumps(node("n1", resources, labels)))
-    assert sold(done) == {"n1": hardware} and words in warnings(done)
-
-
-@pytest.mark.parametrize(
-    ("resources", "labels"),
-    [
-        ({GPU: 56}, nvidia("A100-SXM4-40GB-MIG-1g.5gb", count=56) | {TYPE: "p4d.24xlarge"}),
-        ({GPU: 28}, nvidia("A100-MIG-1g.5gb-SHARED", count=7, replicas=4)),
-        ({GPU: 0, "nvidia.com/mig-3g.20gb": 16}, nvidia("A100", count=8)),
-        ({GPU: 8}, nvidia("A100", count=8) | {"nvidia.com/mig.config": "all-1g.5gb"}),
-        ({GPU: 7}, GKE | {"cloud.google.com/gke-gpu-partition-size": "1g.5gb"}),
-        ({GPU: 4}, GKE_SHARED),
-        ({GPU: 4}, nvidia("Tesla-T4-SHARED")),
-        ({GPU: 1}, nvidia("GRID-A100D-20C", count=1)),
-        ({GPU: 1}, {TYPE: "Standard_NV6ads_A10_v5"}),
-        ({"amd.com/gpu": 64}, {"amd.com/compute-memory-partition": "cpx_nps4"}),
-        ({GPU: 100}, {"type": "virtual-kubelet"}),
-    ],
-)
-def test_a_node_with_no_known_whole_gpu_is_left_out(imported, resources, labels):
-    done = imported(json.dumps(cluster(WHOLE, node("cut", resources, labels))))
-    assert list(sold(done)) == ["whole"]
-    [warning] = warnings(done).splitlines()
-    assert "left out" in warning and "'cut'" in warning
-
-
-@pytest.mark.parametrize("dump", [json.dumps, yaml.safe_dump])
-def test_unwell_nodes_are_named(imported, dump):
-    h100 = nvidia("NVIDIA-H100", count=8) | {"example.com/rack": "r1"}
-    nodes = [node(f"w{n}", {GPU: 0 if n == 1 else 8}, h100, spec={"unschedulable": n == 2}) for n in range(5)]
-    nodes[3]["status"]["conditions"][0]["status"] = "Unknown"
-    nodes[4]["status"]["allocatable"] = {GPU: "7"}
-    done = imported(dump(cluster(*nodes)))
-    assert sold(done) == {"w[0-4]": ("H100", 8)}
-    assert warnings(done).endswith(
-        "yet for sale: 'w1' ('0 of 8 GPUs usable'), 'w2' ('cordoned'), 'w3' ('not ready'), 'w4' ('7 of 8 GPUs usable')"
-    )
-    assert "gpus from 'nvidia.com/gpu.count'" in done.stderr
-    assert "Ignored 1 other label, among which --island might take 'example.com/rack'" in done.stderr
-
-
-def test_kubectls_yaml_gives_the_same_as_its_json(imported):
-    from_json, from_yaml = imported(json.dumps(cluster(WHOLE))), imported(yaml.safe_dump(cluster(WHOLE)))
-    assert (from_yaml.stdout, from_yaml.stderr, warnings(from_yaml)) == (
-        from_json.stdout,
-        from_json.stderr,
-        "",
-    )
-    assert "-o json" in imported("apiVersion: v1\nitems: [\n", status=1).stderr

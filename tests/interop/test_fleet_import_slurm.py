@@ -106,8 +106,22 @@ def warning(done, trait):
         sinfo("{}|{}|{}|{}|{}|{}|{}"),
         "Fri Jan 01 10:09:52 2027\n" + sinfo("{:20}" * 7),
         sinfo("{:>10} {:>10} {:>20} {:>14} {:>7} {:>8} {}"),
+        sinfo("\x1b[1;32m{}\x1b[0m {} \x1b[01;31m\x1b[K{}\x1b[m\x1b[K {} {} {} {}"),
+        sinfo("{} {} {} {} {} {} {}") * 2,
     ],
-    ids=["conf", "crlf", "one-line", "many-lines", "pasted", "spaces", "bars", "padded", "right-aligned"],
+    ids=[
+        "conf",
+        "crlf",
+        "one-line",
+        "many-lines",
+        "pasted",
+        "spaces",
+        "bars",
+        "padded",
+        "right-aligned",
+        "coloured",
+        "twice",
+    ],
 )
 def test_every_format_gives_the_same_fleet(imported, text):
     done = imported(text)
@@ -160,6 +174,8 @@ def test_processors_are_counted_as_slurm_counts_them(imported, settings, cpus):
         ("gpu:nvidia_a100_3g.39gb:8", None, "sliced"),
         ("gpu:a100_3g:8", None, "sliced"),
         ("gpu:a100-20gb:8", None, "sliced"),
+        ("gpu:7 Features=a100,mig", None, "sliced"),
+        ("gpu:a100:4 Features=no_mig,mps", ("A100", 4), None),
     ],
 )
 def test_only_whole_gpus_are_sold(imported, gres, gpus, said):
@@ -242,6 +258,12 @@ def test_sinfo_may_have_cut_or_merged_what_it_shows(imported):
     assert hardware(done) == {"n[1-2]": ("A100", 4, 32, 250)}
     assert "'gpu:a100:4'" in warning(done, "may be cut off")
     assert "'256000+'" in warning(done, "given the least")
+
+
+def test_the_nodes_of_two_clusters_are_not_merged(imported):
+    one = "CLUSTER: {}\nNODELIST GRES\nn[1-2] gpu:t4:4\n\n"
+    assert list(hardware(imported(one.format("a")))) == ["n[1-2]"]
+    assert ":5: another cluster begins" in imported(one.format("a") + one.format("b"), status=1).stderr
 
 
 def test_an_amount_with_a_plus_inside_it_is_read_whole(imported):

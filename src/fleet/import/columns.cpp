@@ -5,6 +5,7 @@
 
 #include "base/core/text.h"
 #include "fleet/import/amounts.h"
+#include "fleet/import/gpus.h"
 #include "fleet/import/records.h"
 #include "fleet/import/words.h"
 #include "fleet/names.h"
@@ -26,7 +27,7 @@ constexpr std::array<Known, 16> kKnown{{
      "machineid sn serialnumber serial id nodenames noderange names nodes hosts"},
     {Property::gpus, "gpus",
      "gpuspernode gpucount numgpus numgpu ngpus gpunum gpuqty numberofgpus noofgpus ofgpus acceleratorcount "
-     "gpus accelerators totalgpus gpuquantity gpu gres",
+     "gpus accelerators totalgpus gpustotal gpuquantity gpu gres",
      Measure::devices},
     {Property::model, "model",
      "gpumodel gputype gpuname gpuproduct acceleratormodel acceleratortype accelerator gpu model product"},
@@ -162,6 +163,12 @@ bool are_enough(const Columns& columns) {
 
 std::vector<std::string> check_columns(const Columns& columns, const std::vector<std::string>& header,
                                        const Mappings& mappings) {
+  const auto is_count = [](const std::string& cell) { return is_digits(split_gpu_cell(cell).count); };
+  if (columns.empty() && mappings.empty() && std::ranges::any_of(header, is_count)) {
+    return {
+        "this looks like a node's row, with no header above it; add one that has 'name', 'gpus' and 'model' "
+        "over those columns"};
+  }
   std::vector<std::string> problems;
   for (const auto& [property, mapping] : mappings) {
     if (columns.contains(property) || mapping.header == kNoColumn) continue;
@@ -175,8 +182,9 @@ std::vector<std::string> check_columns(const Columns& columns, const std::vector
     if (columns.contains(property) || (mapping != mappings.end() && mapping->second.header != kNoColumn))
       return;
     problems.push_back(
-        fmt::format("no column is known to hold {}; pass --column {}=HEADER, and for HEADER {}", what,
-                    field_name(property), suggest({}, choices)));
+        fmt::format("no column is known to hold {0}; pass --column {1}=HEADER, and for HEADER {2}; if none "
+                    "does, add one headed '{1}'",
+                    what, field_name(property), suggest({}, choices)));
   };
   require(Property::name, "the nodes' names");
   if (!columns.contains(Property::instance_type)) require(Property::gpus, "the number of GPUs");

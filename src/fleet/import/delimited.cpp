@@ -4,7 +4,7 @@
 #include "base/core/text.h"
 #include "fleet/bounds.h"
 #include "fleet/import/foreign.h"
-#include "fleet/import/gpus.h"
+#include "fleet/import/remarks.h"
 #include "fleet/import/table.h"
 #include "fleet/import/words.h"
 
@@ -12,12 +12,6 @@ namespace berth::fleet {
 namespace {
 
 constexpr std::string_view kDelimiters = ",;\t| ";
-
-std::string_view take_sheet_line(std::string_view& text) {
-  const std::string_view line = text.substr(0, text.find('\n'));
-  text.remove_prefix(std::min(line.size() + 1, text.size()));
-  return line;
-}
 
 struct HeaderSearch {
   RecordReader reader;
@@ -30,7 +24,7 @@ HeaderSearch find_header(std::string_view whole, const Mappings& mappings) {
   HeaderSearch closest{.reader = {whole, ',', 1}};
   std::pair<std::size_t, std::size_t> best{0, 0};
   std::string_view text = whole;
-  for (int line = 1; line <= kMostTitleLines && !text.empty(); ++line, take_sheet_line(text)) {
+  for (int line = 1; line <= kMostTitleLines && !text.empty(); ++line, take_line(text)) {
     const std::string_view start = text.substr(0, kLongestHeader);
     for (const char delimiter : kDelimiters) {
       const auto row = RecordReader(start, delimiter, line).next();
@@ -42,7 +36,7 @@ HeaderSearch find_header(std::string_view whole, const Mappings& mappings) {
       const HeaderSearch here{
           {text, delimiter, line}, whole.substr(0, whole.size() - text.size()), are_enough(columns)};
       if (here.found) return here;
-      if (const std::pair score(columns.size(), row->cells.size()); !spaced && score > best) {
+      if (const std::pair score(columns.size(), row->cells.size()); score > best) {
         best = score;
         closest = here;
       }
@@ -55,7 +49,7 @@ HeaderSearch find_header(std::string_view whole, const Mappings& mappings) {
 std::string gaps_as_tabs(std::string_view text) {
   std::string tabbed;
   while (!text.empty()) {
-    std::string_view line = trim(take_sheet_line(text));
+    std::string_view line = trim(take_line(text));
     for (std::size_t gap = line.find("  "); gap != std::string_view::npos; gap = line.find("  ")) {
       tabbed.append(line.substr(0, gap)) += '\t';
       line = trim(line.substr(gap));
@@ -92,7 +86,7 @@ void report_lines_above(const HeaderSearch& search, Findings& findings) {
   std::vector<std::string> lines;
   std::string_view above = search.above;
   for (int line = 1; !above.empty(); ++line) {
-    const auto row = RecordReader(take_sheet_line(above), search.reader.delimiter(), line).next();
+    const auto row = RecordReader(take_line(above), search.reader.delimiter(), line).next();
     if (row && !says_nothing(*row) && std::ssize(row->cells) - std::ranges::count(row->cells, "") > 1) {
       lines.push_back(std::to_string(line));
     }
@@ -101,17 +95,42 @@ void report_lines_above(const HeaderSearch& search, Findings& findings) {
     findings.warn("left out what may be a table above the header, on lines " + some_of(lines));
 }
 
+// "[gpu01](https://...)" as "gpu01". A link's text may have brackets of its own.
+std::string without_links(std::string_view cell) {
+  std::string shown;
+  std::vector<std::size_t> opened;
+  for (std::size_t at = 0; at < cell.size(); ++at) {
+    if (cell[at] == '[') opened.push_back(shown.size());
+    if (cell[at] == ']' && !opened.empty()) {
+      const std::size_t start = opened.back();
+      opened.pop_back();
+      // Not "gpu[01-04](old)".
+      if (opened.empty() && cell.substr(at).starts_with("](") &&
+          (start == 0 || shown[start - 1] == ' ' || shown[start - 1] == ',')) {
+        shown.erase(start, 1);
+        at = std::min(cell.find(')', at), cell.size());
+        continue;
+      }
+    }
+    shown += cell[at];
+  }
+  return shown;
+}
+
 // "`gpu\[1-2\]`" and "**8**" as they are displayed.
 void drop_markdown(Row& row) {
   for (std::string& cell : row.cells) {
     for (const std::string_view mark : {"`", "**", "\\"}) cell = replaced(cell, mark, "");
+    cell = without_links(cell);
   }
 }
 
 class SheetReader {
  public:
-  SheetReader(RecordReader reader, const Mappings& mappings, Findings& findings)
-      : reader_(reader), mappings_(&mappings), findings_(&findings) {}
+  SheetReader(const HeaderSearch& search, const Mappings& mappings, Findings& findings)
+      : reader_(search.reader), mappings_(&mappings), findings_(&findings) {
+    for (std::string_view above = search.above; !above.empty();) remarks_.see_title(take_line(above));
+  }
 
   Parsed<Table> read() {
     header_ = BERTH_TRY(next());
@@ -149,6 +168,7 @@ class SheetReader {
     for (std::size_t index = 0; index < header_width_; ++index) {
       if (used.contains(index)) continue;
       unused_.push_back(index);
+      remarks_.watch(index, index < header_.cells.size() ? header_.cells[index] : "");
       if (index < header_.cells.size() && !header_.cells[index].empty())
         ignored.push_back(quote(header_.cells[index]));
     }
@@ -177,6 +197,8 @@ class SheetReader {
     for (std::size_t count = 0; !reader_.done();) {
       if (count + skipped_.size() > kMostNodes) return fault(0, "there are more than {} rows", kMostNodes);
       if (reader_.at_comment()) {
+        if (const auto comment = RecordReader(reader_).next(); comment && comment->cells.size() == 1)
+          remarks_.see_title(comment->cells.front());
         skipped_.push_back(std::to_string(reader_.skip_line()));
         follows_gap = true;
         continue;
@@ -190,6 +212,7 @@ class SheetReader {
         continue;
       }
       ++count;
+      if (row.cells.size() == 1) remarks_.see_title(row.cells.front());
       if ((is_header || lacks_count(row)) && are_enough(match_columns(row.cells, *mappings_))) {
         return fault(row.line, "a table with other columns begins here; put all the nodes under one header");
       }
@@ -211,10 +234,12 @@ class SheetReader {
            (reader_.delimiter() == '|' || row.cells.front().find(' ') != std::string::npos);
   }
 
-  // "Total GPUs", which cannot be a node's name.
+  // "Total GPUs" or "H100 subtotal", which cannot be a node's name.
   bool is_named_total(const Row& row) const {
     const std::size_t index = columns_.at(Property::name).index;
-    return index < row.cells.size() && to_lower(row.cells[index].substr(0, 6)) == "total ";
+    return index < row.cells.size() && row.cells[index].find(' ') != std::string::npos &&
+           row.cells[index].find(',') == std::string::npos &&
+           has_word(row.cells[index], "total totals subtotal");
   }
 
   // Whether a rule comes next, as under a header in Markdown.
@@ -253,23 +278,11 @@ class SheetReader {
 
   // Keeps only the cells that are read. A wide sheet would otherwise fill memory.
   void add(const Row& row) {
-    const auto at = [](const Row& in, std::size_t index) {
-      return index < in.cells.size() ? in.cells[index] : "";
-    };
     Row& used = table_.rows.emplace_back(Row{.line = row.line});
-    for (const auto& [property, column] : columns_) used.cells.push_back(at(row, column.index));
-    for (const std::size_t index : unused_) {
-      if (index >= row.cells.size()) break;
-      const std::string& cell = row.cells[index];
-      if (is_nothing(cell) || is_listed(to_lower(cell), "0 no false off disabled")) continue;
-      const std::string heading = at(header_, index);
-      if (mentions_slices(heading) || mentions_slices(cell) || mentions_retirement(cell) ||
-          has_word(cell, "broken faulty dead rma")) {
-        findings_->warn_of(at(row, columns_.at(Property::name).index),
-                           fmt::format("a remark under {} that was not acted on", quote(heading)),
-                           quote(cell));
-      }
+    for (const auto& [property, column] : columns_) {
+      used.cells.push_back(column.index < row.cells.size() ? row.cells[column.index] : "");
     }
+    for (Remark& remark : remarks_.about(row)) table_.remarks.emplace(row.line, std::move(remark));
   }
 
   void report(const std::vector<std::string>& lines, std::string_view what) {
@@ -286,6 +299,7 @@ class SheetReader {
   Columns columns_;
   std::vector<std::size_t> unused_;
   std::vector<std::string> skipped_, outside_;  // numbers of lines
+  RemarkFinder remarks_;
   Table table_{.is_typed = true};
 };
 
@@ -308,7 +322,7 @@ Parsed<Table> read_delimited(std::string_view text, const Mappings& mappings, Fi
     if (const auto advice = explain_foreign_format(text)) return fault(0, "{}", *advice);
   }
   if (search.found) report_lines_above(search, findings);
-  return SheetReader(search.reader, mappings, findings).read();
+  return SheetReader(search, mappings, findings).read();
 }
 
 }  // namespace berth::fleet

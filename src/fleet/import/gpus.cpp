@@ -40,7 +40,8 @@ std::optional<GpuCell> count_after_model(std::string_view cell) {
   model.remove_suffix(times->size());
   // Not the end of "RTX 4", nor the lanes in "PCIe 4.0 x16".
   if (slug(*times) == "x" && !model.ends_with(' ') && !model.ends_with('(')) return std::nullopt;
-  if (gpu_word(model).empty() || (count == "16" && has_word(model, "pci*"))) return std::nullopt;
+  const bool is_model = !gpu_word(model).empty() || (is_digits(trim(model)) && trim(model).size() == 4);
+  if (!is_model || (count == "16" && has_word(model, "pci*"))) return std::nullopt;
   return GpuCell{count, model};
 }
 
@@ -52,15 +53,22 @@ std::optional<GpuCell> as_generic_resource(std::string_view cell) {
   return GpuCell{parts.back(), parts.size() == 3 ? parts[1] : ""};
 }
 
+std::optional<GpuCell> count_and_model(std::string_view cell) {
+  for (const auto read : {count_before_model, count_after_model, as_generic_resource}) {
+    if (const auto parts = read(cell)) return parts;
+  }
+  return std::nullopt;
+}
+
 bool is_number_with(std::string_view word, std::string_view suffix) {
   return word.ends_with(suffix) && is_digits(word.substr(0, word.size() - suffix.size()));
 }
 
 // Sites name MIG's slices as they please: by their share of the processors, or by less memory than the GPU
 // has.
-bool is_small_for_its_model(std::string_view model) {
+bool is_small_for_its_model(const Words& model) {
   const auto has = [&](std::string_view models, std::string_view sizes) {
-    return has_word(model, models) && has_word(model, sizes);
+    return model.has(models) && model.has(sizes);
   };
   return has("a30 a100 a800 h100 h800 h200 b200", "1g 2g 3g 4g 7g") || has("a30", "6gb 12gb") ||
          has("a100 a800", "5gb 10gb 20gb") || has("h100 h800", "10gb 12gb 20gb 24gb 40gb 47gb") ||
@@ -93,10 +101,11 @@ Accelerator name_accelerator(std::string_view text) {
 }
 
 GpuCell split_gpu_cell(std::string_view cell) {
-  for (const auto read : {count_before_model, count_after_model, as_generic_resource}) {
-    if (const auto parts = read(cell)) return *parts;
-  }
-  return {.count = cell};
+  const auto parts = count_and_model(cell);
+  if (!parts) return {.count = cell};
+  // "2 x 4 A100" has two counts, but "2x 4090 RTX" has one.
+  const auto inner = count_and_model(parts->model);
+  return inner && inner->count.size() < 3 ? GpuCell{.count = cell} : *parts;
 }
 
 std::string gpu_word(std::string_view text) {
@@ -124,22 +133,37 @@ bool names_two_models(std::string_view text) {
   return std::ranges::count_if(split(parted, ','), [](auto part) { return !gpu_word(part).empty(); }) > 1;
 }
 
-bool mentions_slices(std::string_view text) {
-  const std::string words = slug(text);
-  const auto list = split(words, '-');
+bool mentions_slices(const Words& words) {
   const auto is_profile = [](std::string_view compute, std::string_view memory) {
     return compute.size() == 2 && is_number_with(compute, "g") && is_number_with(memory, "gb");
   };
+  const auto is_joined_profile = [&](std::string_view word) {
+    return word.size() > 2 && is_profile(word.substr(0, 2), word.substr(2));
+  };
+  const auto list = words.each();
   return std::ranges::adjacent_find(list, is_profile) != list.end() ||
-         has_word(text, "mig mps vgpu* time-slic* timeslic* time-shar* timeshar*");
+         std::ranges::any_of(list, is_joined_profile) ||
+         words.has("mig mps vgpu* time-slic* timeslic* time-shar* timeshar*");
+}
+
+bool hedges(const Words& words) {
+  return words.has(
+      "no non not never without off disabled capab* support* can could may ready planned optional allowed "
+      "available");
 }
 
 bool is_slice(std::string_view model) {
-  const std::string words = slug(model);
-  const std::string_view last = std::string_view(words).substr(words.rfind('-') + 1);
-  const bool is_virtual = is_number_with(last, "q") || is_number_with(last, "c");
-  return is_virtual || mentions_slices(model) || is_small_for_its_model(model) ||
-         has_word(model, "shared slice* shard* grid");
+  const Words words(model);
+  // A virtual GPU's name ends in its GiB and the letter of its series. "MI 300A" is a whole one.
+  const std::string_view last = words.each().back();
+  const bool is_virtual = is_number_with(last, "q") || is_number_with(last, "c") ||
+                          (last.size() < 4 && (is_number_with(last, "a") || is_number_with(last, "b")));
+  return is_virtual || mentions_slices(words) || is_small_for_its_model(words) ||
+         words.has("shared slice* shard* grid");
+}
+
+bool is_sliced_size(std::string_view instance_type) {
+  return has_word(instance_type, "nv4as nv8as nv16as nv4ads nv6ads nv8ads nv12ads nv18ads");
 }
 
 }  // namespace berth::fleet

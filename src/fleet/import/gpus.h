@@ -4,6 +4,7 @@
 #include <string_view>
 
 #include "base/core/instance_type.h"
+#include "fleet/import/words.h"
 
 // GPUs as inventories describe them.
 namespace berth::fleet {
@@ -26,9 +27,15 @@ std::string gpu_word(std::string_view text);
 bool names_two_models(std::string_view text);
 
 // Whether any text speaks of MIG, time-slicing, MPS or virtual GPUs.
-bool mentions_slices(std::string_view text);
+bool mentions_slices(const Words& words);
+
+// Whether what is said of slices may be only that there could be some, or that there are none.
+bool hedges(const Words& words);
 
 // Whether a model is a part of a GPU or a share in one: "A100 1g.5gb", "T4-SHARED", "A10-4Q".
 bool is_slice(std::string_view model);
+
+// Whether a size of Azure's has a sixth to a half of a GPU.
+bool is_sliced_size(std::string_view instance_type);
 
 }  // namespace berth::fleet

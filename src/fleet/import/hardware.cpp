@@ -10,6 +10,8 @@ namespace {
 
 constexpr std::size_t kLongestModel = 40;  // leaves room in a type's name for what tells two apart
 constexpr std::int64_t kMostLikelyGpuMib = std::int64_t{300} * 1024;
+constexpr std::int64_t kUsualGpus = 8;
+constexpr std::int64_t kMostLikelyGpus = 16;
 constexpr std::string_view kUsualGpuGib = "11 12 16 24 32 40 48 80 94 96 141";
 
 const InstanceType* ec2_type(const RowReader& row) {
@@ -77,8 +79,16 @@ std::optional<std::int64_t> gpu_count(RowReader& row, std::string_view text, std
   const auto count = read_amount(row, Property::gpus, Measure::devices, text);
   if (count.value_or(0) == 0 || nodes == 1) return count;
   const std::string& heading = row.heading(Property::gpus);
-  if (!has_word(heading, "total*") || has_word(heading, "node")) return count;
+  const Words words(heading);
+  if (words.has("node gres")) return count;
   const auto shares = static_cast<std::int64_t>(nodes);
+  if (!words.has("total*")) {
+    if (*count > kUsualGpus && *count % shares == 0) {
+      row.warn("GPUs that were read as each node's, but may be the row's sum (if so, head them 'Total GPUs')",
+               quote(row[Property::gpus]));
+    }
+    return count;
+  }
   if (*count % shares != 0) {
     row.refuse(
         "under {}, {} GPUs cannot be shared evenly by {} nodes; if each has that many, rename the column",
@@ -92,7 +102,6 @@ std::optional<std::int64_t> gpu_count(RowReader& row, std::string_view text, std
 // The model beside the count, or else the one in a column of its own, which may repeat the count.
 std::string_view gpu_model(RowReader& row, const GpuCell& gpus, std::int64_t count) {
   std::string_view own = row[Property::model];
-
   if (!gpus.model.empty()) {
     const std::string word = gpu_word(own);
     if (!word.empty() && !may_be_servers(row) && squeezed(gpus.model).find(word) == std::string::npos) {
@@ -113,8 +122,28 @@ std::string_view gpu_model(RowReader& row, const GpuCell& gpus, std::int64_t cou
   return own;
 }
 
+Accelerator read_accelerator(RowReader& row, const GpuCell& gpus, std::int64_t count) {
+  const std::string_view model = gpu_model(row, gpus, count);
+  if (has_word(model,
+               "or gpus cards each per total broken faulty dead down planned tbd unknown various mixed")) {
+    row.warn("a remark that was read as part of the GPU's model", quote(model));
+  }
+  if (count > kMostLikelyGpus)
+    row.warn("so many GPUs that they may be slices, yet sold as whole", std::to_string(count));
+  Accelerator gpu = name_accelerator(model);
+  gpu.count = static_cast<int>(count);
+  if (gpu.model.empty()) {
+    row.warn("no GPU model, so given the model 'GPU' (see --column)");
+    gpu.model = "GPU";
+  } else if (gpu.model.size() > kLongestModel) {
+    row.refuse("the model {} is longer than {} characters; shorten it", quote(model), kLongestModel);
+  }
+  return gpu;
+}
+
 // Whether one instance type can describe GPUs that are called this. If not, the row is left out.
 bool is_one_whole_model(RowReader& row, std::string_view text) {
+  if (text.empty() || is_digits(text)) return true;
   if (is_slice(text)) {
     row.warn("shared or sliced GPUs, so left out", quote(text));
   } else if (names_two_models(text)) {
@@ -138,6 +167,10 @@ std::optional<InstanceType> read_hardware(RowReader& row, std::size_t nodes) {
   if (!is_one_whole_model(row, row[Property::gpus]) || !is_one_whole_model(row, row[Property::model])) {
     return std::nullopt;
   }
+  if (is_sliced_size(row[Property::instance_type])) {
+    row.warn("shared or sliced GPUs, so left out", quote(row[Property::instance_type]));
+    return std::nullopt;
+  }
   const GpuCell gpus = split_gpu_cell(row[Property::gpus]);
   const auto count = gpu_count(row, gpus.count, nodes);
   if (const InstanceType* known = ec2_type(row); known != nullptr && count) {
@@ -158,21 +191,7 @@ std::optional<InstanceType> read_hardware(RowReader& row, std::size_t nodes) {
     return std::nullopt;
   }
   InstanceType type;
-  if (count) {
-    const std::string_view model = gpu_model(row, gpus, *count);
-    if (has_word(model,
-                 "or gpus cards each per total broken faulty dead down planned tbd unknown various mixed")) {
-      row.warn("a remark that was read as part of the GPU's model", quote(model));
-    }
-    type.accelerator = name_accelerator(model);
-    type.accelerator.count = static_cast<int>(*count);
-    if (type.accelerator.model.empty()) {
-      row.warn("no GPU model, so given the model 'GPU' (see --column)");
-      type.accelerator.model = "GPU";
-    } else if (type.accelerator.model.size() > kLongestModel) {
-      row.refuse("the model {} is longer than {} characters; shorten it", quote(model), kLongestModel);
-    }
-  }
+  if (count) type.accelerator = read_accelerator(row, gpus, *count);
   read_size(row, type);
   return count ? std::optional(type) : std::nullopt;
 }

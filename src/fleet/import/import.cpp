@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <array>
+#include <map>
+#include <set>
 #include <tuple>
 
 #include "base/core/text.h"
@@ -12,6 +14,7 @@
 #include "fleet/import/places.h"
 #include "fleet/import/prices.h"
 #include "fleet/import/slurm/formats.h"
+#include "fleet/import/words.h"
 #include "fleet/input.h"
 #include "fleet/names.h"
 
@@ -142,6 +145,20 @@ void give_addresses(std::vector<Island>& islands, const std::vector<Machine>& ma
   }
 }
 
+// A zone lies in one region, but Azure calls the zones of every region 1, 2 and 3.
+void part_zones(std::vector<Island>& islands, Findings& findings) {
+  std::map<std::string, std::set<std::string>> regions;
+  for (const Island& island : islands) regions[island.zone].insert(island.region);
+  for (const auto& [zone, its] : regions) {
+    if (its.size() == 1) continue;
+    findings.warn(fmt::format("zone {} is in several regions, so each has its own, such as {}", quote(zone),
+                              quote(*its.begin() + "-" + zone)));
+  }
+  for (Island& island : islands) {
+    if (regions.at(island.zone).size() > 1) island.zone = island.region + "-" + island.zone;
+  }
+}
+
 Parsed<Fleet> make_fleet(std::vector<Machine> machines, const ImportOptions& options, Findings& findings) {
   assign_types(machines);
   Fleet fleet{.islands = make_islands(machines, Placer({options.region, options.zone}, findings), findings)};
@@ -151,13 +168,7 @@ Parsed<Fleet> make_fleet(std::vector<Machine> machines, const ImportOptions& opt
   give_addresses(fleet.islands, machines, findings);
   for (const Machine& machine : machines)
     fleet.instance_types.try_emplace(machine.hardware.name, machine.hardware);
-  std::map<std::string, std::string> regions;
-  for (const Island& island : fleet.islands) {
-    const std::string& region = regions.emplace(island.zone, island.region).first->second;
-    if (region == island.region) continue;
-    return fault(0, "zone {} would be in both {} and {}; give each region its own zones, or pass --region",
-                 quote(island.zone), quote(region), quote(island.region));
-  }
+  part_zones(fleet.islands, findings);
   return fleet;
 }
 
@@ -178,7 +189,7 @@ Parsed<Table> read_table(const std::string& text, const Mappings& mappings, Slur
 
 Parsed<Fleet> read_inventory(std::string_view bytes, std::string_view file_name, const Mappings& mappings,
                              const ImportOptions& options, Findings& findings) {
-  const std::string text = BERTH_TRY(decode_input(bytes, kMostInventoryBytes));
+  const std::string text = without_colours(BERTH_TRY(decode_input(bytes, kMostInventoryBytes)));
   SlurmFiles slurm{.inventory = std::string(file_name), .read = options.read_file};
   if (!options.topology.empty()) BERTH_TRY(slurm.topology.read(options.topology, slurm.read, findings));
   const Table table = BERTH_TRY(read_table(text, mappings, slurm, findings));

@@ -118,9 +118,8 @@ class NodeReader {
     const std::string layout = scalar_text(labels_["nvidia.com/mig.config"]);
     if (layout.starts_with("all-") && layout != "all-disabled" && !offers_mig())
       return "nvidia.com/mig.config=" + layout;
-    // These sizes have a sixth to a half of a GPU.
     const std::string size = scalar_text(labels_["node.kubernetes.io/instance-type"]);
-    return has_word(size, "nv4as nv8as nv16as nv6ads nv12ads nv18ads") ? size : "";
+    return is_sliced_size(size) ? size : "";
   }
 
   bool offers_mig() const {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <map>
+#include <ranges>
 #include <unordered_map>
 #include <unordered_set>
 
@@ -19,13 +20,17 @@ namespace {
 // A node that is unwell stays in the fleet, since it will be back. One that is not there does not.
 bool is_in_fleet(RowReader& row) {
   const std::string_view status = row[Property::status];
-  if (status.empty() || is_listed(squeezed(status),
-                                  "active ready up online ok healthy available production prod live running "
-                                  "inuse inservice deployed idle alloc allocated mix mixed")) {
+  if (status.empty() ||
+      is_listed(
+          squeezed(status),
+          "active ready up online ok healthy available production prod live running "
+          "inuse inservice inproduction operational installed deployed idle alloc allocated mix mixed")) {
     return true;
   }
-  const bool is_absent = mentions_retirement(status) ||
-                         is_listed(squeezed(status), "planned staged inventory ordered onorder future");
+  const bool is_absent =
+      mentions_retirement(Words(status)) ||
+      is_listed(squeezed(status),
+                "planned staged inventory ordered onorder future terminated deleted removed sold");
   row.warn(
       is_absent ? "a status that takes it out of the fleet, so left out" : "a doubtful status, yet for sale",
       quote(status));
@@ -186,13 +191,30 @@ class MachineReader {
     }
   }
 
+  // False if one of them leaves the row out.
+  bool heed_remarks(RowReader& row) const {
+    const auto [first, last] = table_->remarks.equal_range(row.line());
+    for (const auto& [line, remark] : std::ranges::subrange(first, last)) {
+      if (remark.says_sliced) {
+        row.warn(
+            fmt::format(
+                "shared or sliced GPUs, so left out (if the count is of whole ones, remove the remark {})",
+                remark.place),
+            remark.quoted);
+        return false;
+      }
+      row.warn(fmt::format("a remark {} that was not acted on", remark.place), remark.quoted);
+    }
+    return true;
+  }
+
   void add(RowReader row) {
     row.stand_for(rough_count(row));
     if (!hints_at_gpus(row)) {
       without_gpus_.push_back(row);
       return row.warn("no GPUs, so left out");
     }
-    if (!is_in_fleet(row)) return;
+    if (!is_in_fleet(row) || !heed_remarks(row)) return;
     const std::vector<std::string> nodes = names(row);
     const auto hardware = read_hardware(row, std::max<std::size_t>(nodes.size(), 1));
     if (!hardware) return;

@@ -97,6 +97,10 @@ Place Placer::place(const Machine& machine) {
     if (place.region.empty()) place.region = region;
   }
   if (place.region.empty()) place.region = guess_region(machine);
+  if (const std::string listed = machine.region.empty() ? cloud_region_of(machine.zone) : machine.region;
+      forced_.region.empty() && !forced_.zone.empty() && !listed.empty() && listed != place.region) {
+    warn(fmt::format("--zone moved the nodes of region {} to {}", quote(listed), quote(place.region)));
+  }
   if (place.zone.empty()) return {place.region, place.region + "a"};
 
   const std::string own = cloud_region_of(place.zone);

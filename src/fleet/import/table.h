@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -8,6 +9,7 @@
 #include "fleet/import/columns.h"
 #include "fleet/import/findings.h"
 #include "fleet/import/records.h"
+#include "fleet/import/remarks.h"
 
 namespace berth::fleet {
 
@@ -16,7 +18,8 @@ struct Table {
   Row header;
   std::vector<Row> rows;  // each reaches every column in `columns`
   Columns columns;
-  bool is_typed = false;  // by people, so that a name may be a range with no brackets
+  std::multimap<int, Remark> remarks;  // by the row's line
+  bool is_typed = false;               // by people, so that a name may be a range with no brackets
 
   // `heading` is what messages call it. A row's cells are in the order in which the columns were added.
   void add_column(Property property, std::string heading, std::optional<double> unit = {}) {

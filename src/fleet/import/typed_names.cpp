@@ -17,6 +17,8 @@ std::string_view last_digits(std::string_view text) {
 // With square brackets around ranges, '-' inside them, and '~' outside for whatever can only mean "to".
 std::string respelled(std::string_view cell) {
   std::string text(cell);
+  for (const std::string_view line_break : {"<br>", "<br/>", "<br />"})
+    text = replaced(text, line_break, ",");
   for (const std::string_view to : {"–", "—", "…", "...", "..", " to ", " through ", " - "}) {
     text = replaced(text, to, "~");
   }

@@ -5,6 +5,7 @@
 
 #include "base/core/text.h"
 #include "fleet/bounds.h"
+#include "fleet/import/gpus.h"
 #include "fleet/import/slurm/gres.h"
 #include "fleet/import/words.h"
 #include "fleet/names.h"
@@ -15,7 +16,6 @@ namespace {
 // sinfo lists a node once for each of its partitions.
 constexpr std::size_t kMostListedNames = 8 * kMostNodes;
 constexpr std::size_t kMostNamedFields = 64;
-constexpr int kMostLikelyGpus = 16;
 
 // The fields that are read as they stand, unless --column names others.
 constexpr std::array<std::pair<Property, std::string_view>, 3> kPlainFields{
@@ -57,7 +57,7 @@ bool SlurmNodeList::reads(std::string_view name) {
   if (read_.contains(key)) return true;
   if (ignored_.contains(key)) return false;
   const bool is_read =
-      is_listed(key, "nodename nodehostname nodeaddr gres cpus realmemory arch state reason") ||
+      is_listed(key, "nodename nodehostname nodeaddr gres cpus realmemory arch state reason features") ||
       std::ranges::any_of(*mappings_, [&](const auto& it) { return slurm_key(it.second.header) == key; });
   if (is_read || ignored_.size() < kMostNamedFields) (is_read ? read_ : ignored_).emplace(key, name);
   return is_read;
@@ -124,10 +124,14 @@ void SlurmNodeList::add_row(Table& table, const SlurmGroup& group) {
   other_resources_.insert(gres->others.begin(), gres->others.end());
   if (gres->gpus.empty()) return warn("no GPUs, so left out");
   if (gres->has_slices) return warn("shared or sliced GPUs, so left out");
+  // Slices may have the whole GPU's type, or none, and be told apart by a feature.
+  for (const std::string_view feature : split(field_of(group.fields, "features"), ',')) {
+    if (const Words words(feature); !mentions_slices(words) || hedges(words) || words.has("mps")) continue;
+    return findings_->warn_of(nodes, "a feature that says that its GPUs are sliced, so left out",
+                              quote(feature), group.names.size());
+  }
   if (gres->gpus.size() > 1) return warn("more than one model of GPU, so left out");
   if (gres->has_shares) warn("mps or shard, whose shares were not counted as GPUs");
-  if (gres->gpus.begin()->second > kMostLikelyGpus)
-    warn("so many GPUs that they may be slices, yet sold as whole");
   if (gres->lacks_count) warn("no number of GPUs, so given one, as by Slurm");
 
   const std::vector<std::string> all_addresses = addresses(group, nodes);

@@ -3,6 +3,7 @@
 #include "base/core/text.h"
 #include "fleet/import/slurm/formats.h"
 #include "fleet/import/slurm/node_list.h"
+#include "fleet/import/words.h"
 #include "fleet/scontrol.h"
 
 namespace berth::fleet {

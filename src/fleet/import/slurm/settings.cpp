@@ -137,18 +137,11 @@ Result<std::string> read_text(const FileReader& read, const std::string& path) {
   if (!read) return fail("cannot read {}", quote(path));
   auto text = decode_input(BERTH_TRY(read(path)), kMostInventoryBytes);
   if (!text) return fail("cannot read {}: {}", quote(path), text.error().message);
-  return *std::move(text);
+  return without_colours(*text);
 }
 
 std::string named_by(const std::string& path, std::string_view name) {
   return (std::filesystem::path(path).parent_path() / name).string();
-}
-
-std::string_view take_line(std::string_view& text) {
-  std::string_view line = text.substr(0, text.find('\n'));
-  text.remove_prefix(std::min(line.size() + 1, text.size()));
-  if (line.ends_with('\r')) line.remove_suffix(1);
-  return line;
 }
 
 }  // namespace berth::fleet

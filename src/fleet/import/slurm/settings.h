@@ -51,7 +51,4 @@ Result<std::string> read_text(const FileReader& read, const std::string& path);
 // Where a file that `path` names is.
 std::string named_by(const std::string& path, std::string_view name);
 
-// Takes a line off the front of `text`, without its ending.
-std::string_view take_line(std::string_view& text);
-
 }  // namespace berth::fleet

@@ -87,7 +87,11 @@ class SinfoReader {
 
   void read(std::string_view line, int number) {
     if (says_nothing({.cells = {replaced(line, std::string(1, header_.delimiter), "")}})) return;
-    if (const auto added = add(line, number); !added) {
+    if (line.starts_with("CLUSTER: ")) {
+      findings_->refuse(
+          {number,
+           "another cluster begins here, and its nodes may have the same names; import one at a time"});
+    } else if (const auto added = add(line, number); !added) {
       findings_->refuse({number, fmt::format("{}; {}", added.error().message, kSinfoAdvice)});
     }
   }
@@ -137,7 +141,8 @@ class SinfoReader {
     const auto row = BERTH_TRY(cells(line));
     const std::string& list = row[header_.names()].text;
     const std::string& gres = row[header_.columns.at("gres")].text;
-    if (list.empty() && is_nothing(gres)) return {};
+    const bool is_header_again = list == header_.cells[header_.names()].text;
+    if (is_header_again || (list.empty() && is_nothing(gres))) return {};
     if (const auto parsed = parse_gres(gres); gres.empty() || (parsed && parsed->lacks_count)) {
       return fail("under GRES, {} is cut off", quote(gres));
     }
