@@ -65,8 +65,11 @@ void weigh_grantee(Grounds& grounds, const GrantNamespace& it) {
   grounds.must(Code::invalid_value,
                parts.size() > 2 || (kind != "user" && kind != "group" && kind != "account"));
   grounds.name(parts.empty() ? "" : std::string(parts.back()), "._@-");
-  for (const auto& [other, account] : grounds.scene.stored.find<Cluster>(it.cluster)->grants)
+  for (const auto& [other, account] : grounds.scene.stored.find<Cluster>(it.cluster)->grants) {
     grounds.must(Code::invalid_combination, account == it.account && !other.starts_with(kind));
+    grounds.must(Code::already_exists, !it.account.empty() && account != it.account && !parts.empty() &&
+                                           other == fmt::format("{}:{}", kind, parts.back()));
+  }
 }
 
 // Whether the new fleet lacks something that is held, or would sell less than is sold.

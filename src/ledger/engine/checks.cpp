@@ -43,6 +43,7 @@ class Names {
     if (instance.hosts_machines())
       return add_slices(state.island(instance.island).host(instance.host_number),
                         {state.now(), instance.hold.end});
+    if (instance.is_lease()) return add("the Slurm queue of " + instance.cluster());
     if (state.slots_on(instance.id).empty()) return add("the cluster " + instance.cluster());
     for (const auto& [serial, slot] : state.slots_on(instance.id)) {
       if (!slot->interruptible) add_slot(*slot);
@@ -348,7 +349,9 @@ std::string holder_named(const State& state, const Instance& occupant) {
   if (occupant.tenure == Tenure::slot) return occupant.reservation_id;
   Names names;
   names.add_holder(state, occupant);
-  return names.text();
+  if (!occupant.is_lease()) return names.text();
+  return fmt::format("{}, whose jobs may have the node until {}", names.text(),
+                     zone_of(state.policy()).format(occupant.hold.end));
 }
 
 tl::unexpected<Refusal> no_capacity(const Pool& pool, std::optional<Form> form, int asked, int would_fit,

@@ -59,7 +59,8 @@ Decision<std::string> checked_namespace(const std::string& name) {
 }
 
 // As KIND:NAME.
-Decision<std::string> checked_grantee(const Cluster& cluster, const GrantNamespace& command) {
+Decision<std::string> checked_grantee(const State& state, const Cluster& cluster,
+                                      const GrantNamespace& command) {
   const std::size_t colon = command.name_space.find(':');
   const bool bare = colon == std::string::npos;
   const std::string kind = bare ? "user" : to_lower(command.name_space.substr(0, colon));
@@ -76,7 +77,15 @@ Decision<std::string> checked_grantee(const Cluster& cluster, const GrantNamespa
                   "accounts, so all of one account's grants must be of one kind.",
                   other);
   }
-  return kind + ":" + name;
+  const std::string grantee = kind + ":" + name;
+  // Moving it would lock the other account out of its bookings.
+  const auto present = cluster.grants.find(grantee);
+  if (present == cluster.grants.end() || command.account.empty() || present->second == command.account)
+    return grantee;
+  return refuse(Code::already_exists,
+                "{} is granted to the account {}, and can be granted to only one. Revoke that first or, for "
+                "someone who is in two teams, grant each team's group.",
+                grantee, state.get<Account>(present->second).name);
 }
 
 // Those of its nodes to come on which the queue has jobs that will still be there at its start.
@@ -117,7 +126,7 @@ Decision<> decide(Transaction& tx, const RegisterCluster& command) {
 Decision<> decide(Transaction& tx, const GrantNamespace& command) {
   const Cluster& cluster = *BERTH_TRY(known_cluster(tx.state(), command.cluster));
   const std::string name =
-      BERTH_TRY(cluster.scheduler == Scheduler::slurm ? checked_grantee(cluster, command)
+      BERTH_TRY(cluster.scheduler == Scheduler::slurm ? checked_grantee(tx.state(), cluster, command)
                                                       : checked_namespace(command.name_space));
   if (!command.account.empty()) BERTH_TRY(known_account(tx.state(), command.account));
   tx.edit(cluster, [&](Cluster& edited) {
@@ -222,6 +231,9 @@ std::vector<NodeName> nodes_of(const State& state, const Reservation& reservatio
 std::string association_waits_for(const State& state, const Reservation& reservation,
                                   const Association& association) {
   if (reservation.finished()) return {};
+  if (is_slurm(state, association.cluster) &&
+      !usable_cluster(state, reservation.account, association.cluster))
+    return "a grant from the operator, since nobody in Slurm may use this account's bookings";
   if (reservation.state == ReservationState::scheduled) {
     return fmt::format("the reservation's start, at {}{}", format_time(reservation.span.start),
                        trouble_ahead(state, reservation, association));

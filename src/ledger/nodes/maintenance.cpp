@@ -31,6 +31,16 @@ void take_over_early(Transaction& tx, const IslandState& island, const Maintenan
   tx.edit(maintenance, [&](Maintenance& edited) { edited.held_from = gap.start; });
 }
 
+// While a lease holds the node, a forced window must not count it too, or another lease would be closed.
+void follow_lease(Transaction& tx, const Maintenance& maintenance) {
+  if (!maintenance.forced) return;
+  const auto* occupant = tx.state().find<Instance>(tx.get<Node>(maintenance.node).instance());
+  const Time leased_until = occupant != nullptr && occupant->is_lease() ? occupant->hold.end : Time{};
+  tx.edit(maintenance, [&](Maintenance& edited) {
+    edited.held_from = std::clamp(leased_until, edited.window.start, edited.window.end);
+  });
+}
+
 void clear_named_node(Transaction& tx, const Maintenance& maintenance) {
   if (maintenance.window.start > tx.now() + reclaim_lead(tx.policy())) return;
   const auto* occupant = tx.state().find<Instance>(tx.get<Node>(maintenance.node).instance());
@@ -104,6 +114,7 @@ void tend_maintenance(Transaction& tx, const IslandState& island) {
     }
     if (!maintenance->node.empty()) {
       take_over_early(tx, island, *maintenance);
+      follow_lease(tx, *maintenance);
       clear_named_node(tx, *maintenance);
     }
     if (maintenance->window.start > tx.now()) continue;

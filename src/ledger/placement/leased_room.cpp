@@ -43,6 +43,16 @@ int unsold_but_for_leases(const IslandState& island, Span span, const std::vecto
   return std::max(0, island.sellable() - sold.peak(span));
 }
 
+// Otherwise what ends then is a job that outlasts its lease.
+bool is_open_up_to(const Pool& pool, Time end, Duration turnaround) {
+  return std::ranges::any_of(pool.islands, [&](const IslandState* island) {
+    return std::ranges::any_of(island->instances, [&](const auto& entry) {
+      const Instance& it = *entry.second;
+      return it.is_lease() && it.hold.end == end && it.lease().open_until + turnaround >= end;
+    });
+  });
+}
+
 }  // namespace
 
 std::optional<std::string> leases_in_the_way(const State& state, const Pool& pool, Form form, Span span,
@@ -65,9 +75,11 @@ std::optional<std::string> leases_in_the_way(const State& state, const Pool& poo
   }
   if (form != Form::blocks && form != Form::subscriptions) free_from = std::min(free_from, all.frees(wanted));
   if (free_from == kForever) return std::nullopt;
+  const std::string until = zone_of(state.policy()).format(free_from);
+  if (!is_open_up_to(pool, free_from, state.policy().turnaround))
+    return fmt::format("A job in Slurm's queue may keep one of the nodes until {}", until);
   return fmt::format(
-      "Slurm's queue has the nodes until {}. Its leases move on with time, so book about {} ahead",
-      zone_of(state.policy()).format(free_from),
+      "Slurm's queue has the nodes until {}. Its leases move on with time, so book about {} ahead", until,
       format_duration(std::chrono::ceil<std::chrono::minutes>(free_from - state.now())));
 }
 

@@ -162,6 +162,32 @@ TEST(Leases, MakeWayForForcedMaintenanceBeforeABookingDoes) {
   EXPECT_FALSE(rig.holder(rig.nodes(id).at(0))->noticed());
 }
 
+TEST(Leases, AreNotClosedForForcedMaintenanceOfANodeThatAJobStillHas) {
+  QueueRig rig(2);
+  rig.busy["a-1"] = kStart + 365 * kDay;
+  rig.report();
+  ScheduleMaintenance work{.node = "a-1", .window = {kStart + kHour, kStart + 3 * kHour}};
+  EXPECT_NE(rig.refusal(work).find("queue of hpc, whose jobs may have the node until 2028-01-04"),
+            std::string::npos);
+  work.force = true;
+  const std::string window = rig.must(work);
+  rig.report_until(kStart + 2 * kHour);
+  EXPECT_EQ(rig.open_until("a-2"), kStart + 6 * kHour);
+  rig.busy.clear();
+  EXPECT_EQ(rig.finish_orders(), Done{"drain a-1"});
+  EXPECT_EQ(rig.state().node("a-1").maintenance(), window);
+  EXPECT_NE(rig.refusal(rig.reserve(1, 2 * kHour, 4 * kHour)), "granted") << "the window counts it now";
+}
+
+TEST(Leases, AreToldApartFromALongJobInARefusal) {
+  QueueRig rig(2);
+  rig.busy["a-1"] = kStart + 365 * kDay;
+  rig.report();
+  EXPECT_NE(rig.refusal(rig.reserve(1, kHour, kDay)).find("book about 4h2m ahead"), std::string::npos);
+  EXPECT_NE(rig.refusal(rig.reserve(2, kHour, kDay)).find("A job in Slurm's queue may keep one of the nodes"),
+            std::string::npos);
+}
+
 TEST(Leases, TakeTurnsWithKubernetesAndMachinesThroughTheDriver) {
   Fleet fleet = QueueRig::fleet(1);
   fleet.driver.command = {"driver"};

@@ -197,6 +197,16 @@ TEST(SlurmGrants, AreOfOneKindForEachAccount) {
   EXPECT_NE(rig.refusal(Associate{rig.ada, id, "hpc", 1}).find("Nobody could use it"), std::string::npos);
 }
 
+TEST(SlurmGrants, AreNeverTakenFromABookingInSilence) {
+  QueueRig rig(1);
+  const std::string id = rig.book(1, kHour, kDay);
+  const AccountId bo = rig.must(CreateAccount{"bo"});
+  EXPECT_TRUE(
+      rig.refusal(GrantNamespace{"hpc", "ada", bo}).starts_with("user:ada is granted to the account ada"));
+  rig.must(GrantNamespace{"hpc", "ada", ""});
+  EXPECT_TRUE(rig.waits_for(id).starts_with("a grant from the operator"));
+}
+
 TEST(SlurmClusters, AreNotMistakenForKubernetes) {
   QueueRig rig(1);
   rig.must(RegisterCluster{"kube", rig.ada.account});
