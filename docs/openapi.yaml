@@ -1909,6 +1909,8 @@ components:
         nodes: {type: integer}
         grants: {$ref: "#/components/schemas/Grants"}
         scheduler: {$ref: "#/components/schemas/Scheduler"}
+        reported_at: {$ref: "#/components/schemas/TimeOrNull", description: "The real time of its controller's last report. Null if there has been none since the server started."}
+        silent_seconds: {type: [integer, "null"], description: "Real seconds since that report, or else since that start."}
     NewCluster:
       type: object
       required: [name]

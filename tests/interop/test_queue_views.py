@@ -5,6 +5,7 @@ from support import hours
 from support.hours import at, book, quote
 from support.json_api import call, refusal
 from support.leases import PAST, register_queue, report_queue
+from support.wall_clock import WallClock
 from test_calendar_feed import address_of, events_at
 from test_fleet_hours import minutes
 
@@ -40,6 +41,59 @@ def test_registering_and_granting(server, alice):
     assert operator.json("cluster", "register", "prod")["scheduler"] == "kubernetes"
 
 
+def test_tables_name_the_accounts_of_grants(server, alice, controller):
+    granted = server.operator.berth("cluster", "grant", "hpc", "grace", "alice").stdout
+    for table in (granted, *(who.berth("cluster", "list").stdout for who in (server.operator, alice))):
+        assert "user:ada=alice, user:grace=alice" in table
+
+
+def test_a_silent_controller_is_shown_and_warned_of(server, alice, controller):
+    wall = WallClock(server)
+    server.restart()
+    order = ("book", "--gpus", 8, "--start", at(14), "--for", "1h", "--cluster", "hpc")
+    warning = "the controller of hpc has not reported for 3m"
+
+    # Neither a restart nor the sandbox's clock makes it seem dead.
+    server.set_clock(at(10))
+    [seen] = alice.berth.json("cluster", "list")
+    assert (seen["connected"], seen["reported_at"]) == (True, None)
+    assert "has not reported" not in alice.berth(*order, "--dry-run").stderr
+
+    wall.set_ahead(180)
+    assert "none for 3m" in alice.berth("cluster", "list").stdout
+    assert warning in alice.berth(*order, "--dry-run").stderr
+    assert warning in alice.berth(*order, "--wait-list", "--dry-run").stderr
+    [block] = book(alice, gpus=8, start=at(14))
+    assert warning in alice.berth("cluster", "associate", block["id"], "hpc").stderr
+    metrics = server.send("GET", "/metrics").body.decode()
+    assert int(metrics.partition('berth_cluster_silent_seconds{cluster="hpc"} ')[2].split()[0]) >= 180
+
+    report_queue(controller, h1=at(11), h2=at(13))
+    assert alice.berth.json("cluster", "list")[0]["reported_at"] is not None
+    assert "has not reported" not in alice.berth(*order, "--dry-run").stderr
+
+
+def test_ls_says_what_a_booking_lacks(server, alice, controller):
+    [block] = book(alice, gpus=16, start=at(14), hours=2, cluster="hpc")
+    assert "2 nodes that the cluster's controller has not reserved yet" in alice.berth("ls").stderr
+    report_queue(controller, h1=at(11), h2=at(13))
+    assert "waits for" not in alice.berth("ls").stderr
+    server.set_clock(at(14))
+    assert "waits for" not in alice.berth("ls").stderr
+    call(server.operator, "POST", "/v1/admin/nodes/h2/fail", {})
+    assert f"{block['id']} has 1 of its 2 nodes in the cluster hpc, and waits for" in alice.berth("ls").stderr
+
+
+def test_whole_nodes_booked_without_the_cluster_come_with_a_hint(server, alice, controller):
+    def said(account, gpus, hour):
+        return account.berth("book", "--gpus", gpus, "--start", at(hour), "--for", "1h", "--yes").stderr
+
+    hinted = said(alice, 8, 14)
+    [block] = hours.held(alice)
+    assert f"berth cluster associate {block['id']} hpc\n" in hinted
+    assert "associate" not in said(alice, 2, 16) + said(server.operator, 8, 18)
+
+
 def test_the_sbatch_line_is_shown_wherever_the_booking_is(server, alice, controller):
     [block] = book(alice, gpus=16, start=at(14), hours=2)
     handed = alice.berth("cluster", "associate", block["id"], "hpc").stdout
@@ -57,6 +111,9 @@ def test_the_sbatch_line_is_shown_wherever_the_booking_is(server, alice, control
     assert line in alice.berth("launch", block["id"], "--image-id", "ami-12345678", "--wait", status=4).stderr
     [event] = events_at(server, address_of(alice)).values()
     assert event["DESCRIPTION"] == line
+
+    server.set_clock(at(15, 55))
+    assert "sbatch" not in alice.berth("ls").stderr + alice.berth("cluster", "list").stdout
 
     server.set_clock(at(17))
     [over] = call(alice, "GET", f"/v1/reservations/{block['id']}")["associations"]

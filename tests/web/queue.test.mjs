@@ -14,8 +14,8 @@ policy: {price_floor: 1, price_ceiling: 1, block_step: 1h, turnaround: 5m, termi
 const PAST = "2027-01-01T00:00:00Z";
 
 /** Gives the function that reports again. The queue has every node for the next twelve hours. */
-async function serveQueue() {
-  await serve(LAB);
+async function serveQueue(fleet = LAB) {
+  await serve(fleet);
   await server.operator.api("POST", "/v1/admin/clusters", { name: "hpc", scheduler: "slurm" });
   await server.operator.api("PUT", "/v1/admin/clusters/hpc/grants/ada", { account: "alice" });
   const lease = { lease_until: "2027-01-04T21:00:00Z", fenced_from: PAST };
@@ -31,6 +31,7 @@ test("a booking is made into Slurm, and its sbatch line can be copied", async ()
   const page = await open(alice, "book?gpus=2", { permissions: ["clipboard-read", "clipboard-write"] });
   await button(page, /^\w+,? 4 Jan, 14:00/).click();
   await see(dialog(page), "Slurm's queue has the nodes until");
+  assert.equal(await dialog(page).getByLabel("Cluster").inputValue(), "");
   await dialog(page).getByLabel("Cluster").selectOption("hpc");
   await button(dialog(page), /^Later: .*8 GPUs/).click();
   await see(dialog(page), "handed to hpc");
@@ -53,6 +54,15 @@ test("a booking is made into Slurm, and its sbatch line can be copied", async ()
   await button(page, "Associate a cluster").click();
   await dialog(page).getByLabel("Nodes").fill("0");
   await see(dialog(page), "takes 1 node from hpc, and ends the jobs that run there");
+});
+
+test("where only whole nodes are sold, a booking goes to one's Slurm cluster unless one says not", async () => {
+  await serveQueue(LAB.replace(", sizes: [2, 4]", ""));
+  const page = await open(alice, "book?gpus=8");
+  await button(page, /^\w+,? 5 Jan, 14:00/).click();
+  await see(dialog(page), "handed to hpc");
+  await dialog(page).getByLabel("Cluster").selectOption("");
+  await see(dialog(page), "Machines are ended");
 });
 
 test("the operator sees leases as the queue's, and not as sales", async () => {

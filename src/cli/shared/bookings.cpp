@@ -4,6 +4,7 @@
 #include "base/core/text.h"
 #include "cli/output/output.h"
 #include "cli/output/terminal.h"
+#include "cli/shared/clusters.h"
 
 namespace berth::cli {
 
@@ -91,10 +92,11 @@ std::string describe_change_terms(const std::optional<api::ChangeTerms>& terms, 
                      describe_time(clock.zone, *terms->free_until), share);
 }
 
-void note_next_step(const api::Reservation& first, const TimeZone& zone) {
+void note_next_step(const client::ApiClient& server, const api::Reservation& first, const TimeZone& zone) {
   if (first.associations.empty()) {
     note(first.state == api::State::active ? "Booked. `berth ssh` gives you a shell."
                                            : "Booked. Once it has begun, `berth ssh` gives you a shell.");
+    suggest_slurm(server, first);
   } else {
     const api::Association& handed = first.associations.front();
     note(fmt::format("Booked, and handed to the cluster {}.", printable(handed.cluster)));

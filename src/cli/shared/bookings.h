@@ -40,7 +40,7 @@ std::string describe_change_terms(const std::optional<api::ChangeTerms>& terms, 
                                   Money fee);
 
 // For a booking that has just been made.
-void note_next_step(const api::Reservation& first, const TimeZone& zone);
+void note_next_step(const client::ApiClient& server, const api::Reservation& first, const TimeZone& zone);
 
 // Reports a quote that does not fit: Exit::not_obtained for want of capacity, else Exit::failed.
 Exit report_misfit(const std::optional<std::string>& code, const std::optional<std::string>& reason);

@@ -11,6 +11,7 @@
 #include "cli/output/terminal.h"
 #include "cli/shared/acting.h"
 #include "cli/shared/bookings.h"
+#include "cli/shared/clusters.h"
 #include "cli/shared/idle_terms.h"
 #include "cli/shared/prices.h"
 
@@ -164,12 +165,13 @@ Exit show_request(const Arguments& arguments, const FleetClock& clock, const api
       {.table = {{"reservation_id", "ID"}, {"state"}, {"instance_type", "TYPE"}, {"gpus"}, {"when"}}});
 }
 
-Exit show_joined(const Arguments& arguments, const FleetClock& clock, const api::WaitOutcome& outcome) {
+Exit show_joined(const Arguments& arguments, const client::ApiClient& server, const FleetClock& clock,
+                 const api::WaitOutcome& outcome) {
   if (const std::optional<api::Reservation>& block = outcome.reservation) {
     const Duration length = block->end.value_or(block->start) - block->start;
     note(fmt::format("There is room already, for {}.",
                      describe_price(block->fee.amount(), block->gpus * length.count())));
-    note_next_step(*block, clock.zone);
+    note_next_step(server, *block, clock.zone);
     return show_bookings(arguments, clock.zone, {*block});
   }
   const api::WaitingRequest& request = outcome.request.value();
@@ -244,6 +246,7 @@ Result<Exit> join_wait_list(const Arguments& arguments, const client::ApiClient&
   if (!quote) return report_failure(quote.error(), "berth ls");
   BERTH_TRY(describe_joining(arguments, asked, *quote));
   BERTH_TRY(warn_of_twins(server, *quote));
+  if (asked.cluster) BERTH_TRY(warn_if_silent(server, *asked.cluster));
   BERTH_TRY(confirm_unless_dry_run(arguments, quote->booked ? "Book it?" : "Join the wait list?"));
 
   // The cost that was shown binds the server, however prices move while it waits.
@@ -262,7 +265,7 @@ Result<Exit> join_wait_list(const Arguments& arguments, const client::ApiClient&
                                                      .cluster = asked.cluster});
   if (!made) return report_failure(made.error(), "berth ls");
   if (!*made) return show_rehearsal(arguments, json::Array{plan_json(*quote)});
-  return show_joined(arguments, clock, **made);
+  return show_joined(arguments, server, clock, **made);
 }
 
 Result<Exit> leave_wait_list(const Arguments& arguments, const client::ApiClient& server,

@@ -78,6 +78,8 @@ struct Memory : Dependencies {
   Pruned pruned;
   FleetHistory fleet_history;
   Timekeeper time{clock};
+  Time loaded_at{};
+  std::map<std::string, Time> reported_at;      // by cluster; never stored
   std::optional<Timekeeper::Hold> stored_hold;  // nothing if only format 1 has written
   bool disk_full = false;                       // the ledger stands still, and must stay as it is stored
   Batch batch;

@@ -92,6 +92,7 @@ Result<> Writer::load_memory(Duration longest_gap) {
   memory_->time = *time_;
   has_been_down_ = !memory_->head.sandbox;
   read_clock();
+  memory_->loaded_at = memory_->time.now();
   return {};
 }
 

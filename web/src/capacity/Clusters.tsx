@@ -5,11 +5,13 @@ import type { Reservation } from "../api/types";
 import { Card, Copyable, Table } from "../parts/display";
 import { Empty } from "../parts/states";
 import { mayChange } from "../roles";
-import { useSession } from "../session";
+import { useNow, useSession } from "../session";
 
 export const isInSlurm = (it: Reservation): boolean => it.associations.some(({ sbatch }) => sbatch);
 
 export function SbatchLines({ it }: { it: Reservation }): JSX.Element {
+  const now = useNow();
+  if (it.terminate_at && Date.parse(it.terminate_at) <= now) return <p>Its jobs have been ended.</p>;
   return (
     <div class="lines">
       {it.associations.map(

@@ -5,6 +5,7 @@
 #include "cli/output/terminal.h"
 #include "cli/shared/api_calls.h"
 #include "cli/shared/bookings.h"
+#include "cli/shared/clusters.h"
 #include "cli/shared/idle_terms.h"
 #include "cli/shared/prices.h"
 #include "cli/shared/shell_word.h"
@@ -145,6 +146,7 @@ Result<Exit> book(const Arguments& arguments) {
   BERTH_TRY(note_idle_terms(arguments, api::Form::blocks));
   const Money total = quote->total.amount();
   BERTH_TRY(check_max_cost(arguments, total, dollars(total)));
+  if (asked.cluster) BERTH_TRY(warn_if_silent(server, *asked.cluster));
   BERTH_TRY(confirm_unless_dry_run(arguments, "Book it?"));
 
   // It names what was shown, so that the server cannot pick something else meanwhile.
@@ -166,7 +168,7 @@ Result<Exit> book(const Arguments& arguments) {
   if (!made) return report_failure(made.error(), "berth ls");
   if (!*made) return show_rehearsal(arguments, planned_dates(*quote));
   const std::vector<api::Reservation>& blocks = (*made)->reservations;
-  if (!blocks.empty()) note_next_step(blocks.front(), clock.zone);
+  if (!blocks.empty()) note_next_step(server, blocks.front(), clock.zone);
   return show_bookings(arguments, clock.zone, blocks);
 }
 

@@ -1,10 +1,13 @@
 #include "api/cluster.h"
 #include "api/accounts.h"
 #include "api/keys.h"
+#include "api/session.h"
 #include "base/core/text.h"
 #include "cli/output/terminal.h"
 #include "cli/shared/acting.h"
 #include "cli/shared/api_calls.h"
+#include "cli/shared/clusters.h"
+#include "cli/shared/times.h"
 #include "fleet/names.h"
 
 namespace berth::cli {
@@ -38,22 +41,42 @@ void add_associations(const Received<api::Reservation>& reservation, json::Array
 }
 
 // Below the table, where the lines are whole and can be copied.
-void print_slurm_lines(const json::Array& associations) {
-  for (const json::View association : associations) {
-    const std::string sbatch = association["sbatch"].text();
-    if (sbatch.empty()) continue;
-    std::vector<std::string> nodes;
-    for (const json::View node : association["nodes"].items()) nodes.emplace_back(node.text());
-    print(fmt::format("\nSubmit a job to {}{} with:\n  {}\n", printable(association["reservation_id"].text()),
-                      nodes.empty() ? "" : printable(", on " + fleet::fold_hostlist(nodes) + ","),
-                      printable(sbatch)));
+void print_slurm_lines(const api::Reservation& booking, Time now) {
+  for (const api::Association& association : booking.associations) {
+    if (!association.sbatch || !takes_work(booking, now)) continue;
+    const std::string nodes =
+        association.nodes.empty() ? "" : ", on " + fleet::fold_hostlist(association.nodes) + ",";
+    print(fmt::format("\nSubmit a job to {} with:\n  {}\n", printable(booking.id + nodes),
+                      printable(*association.sbatch)));
   }
 }
 
-Exit show_associations(const Arguments& arguments, const json::Array& associations) {
-  show(arguments, associations, association_layout());
-  if (output_format(arguments) == Format::table) print_slurm_lines(associations);
-  return Exit::done;
+using AccountNames = std::map<std::string, std::string>;  // by id
+
+// Those that the caller may know.
+Result<AccountNames> read_account_names(const client::ApiClient& server) {
+  const api::Whoami me = BERTH_TRY(server.call(api::kWhoami));
+  AccountNames names{{me.account_id, me.account_name}};
+  if (!me.operator_ && !me.auditor) return names;
+  for (const api::Account& account : BERTH_TRY(server.list(api::kListAccounts, {})))
+    names.emplace(account.account_id, account.name);
+  return names;
+}
+
+json::Array describe_grants(const api::Grants& grants, const AccountNames& names) {
+  json::Array described;
+  for (const auto& [name_space, account] : grants) {
+    const auto name = names.find(account);
+    described.emplace_back(fmt::format("{}={}", name_space, name == names.end() ? account : name->second));
+  }
+  return described;
+}
+
+std::string describe_last_report(const api::Cluster& cluster) {
+  if (!cluster.silent_seconds) return {};  // an older server's
+  Duration silence(*cluster.silent_seconds);
+  if (silence >= kMinute) silence = std::chrono::floor<std::chrono::minutes>(silence);
+  return cluster.reported_at ? format_duration(silence) + " ago" : "none for " + format_duration(silence);
 }
 
 Result<Exit> register_cluster(const Arguments& arguments) {
@@ -97,19 +120,29 @@ Result<Exit> register_cluster(const Arguments& arguments) {
   return show(arguments, cluster);
 }
 
+template <typename Operation>
+Result<Exit> change_grant(const Arguments& arguments, const Operation& operation,
+                          const typename Operation::Request& fields) {
+  const client::ApiClient server = BERTH_TRY(open_api(arguments));
+  const bool table = output_format(arguments) == Format::table;
+  const AccountNames names = table ? BERTH_TRY(read_account_names(server)) : AccountNames();
+  auto cluster = fetch(server, operation, fields, {arguments.text("CLUSTER"), arguments.text("NAMESPACE")});
+  if (!cluster) return report_failure(cluster.error(), kWhereToLook);
+  if (table) cluster->document.as_object()["grants"] = describe_grants(cluster->grants, names);
+  return show(arguments, cluster->document);
+}
+
 Result<Exit> grant(const Arguments& arguments) {
-  return send_change(arguments, api::kGrantNamespace, {arguments.text("ACCOUNT")},
-                     {arguments.text("CLUSTER"), arguments.text("NAMESPACE")}, {kWhereToLook});
+  return change_grant(arguments, api::kGrantNamespace, {arguments.text("ACCOUNT")});
 }
 
 Result<Exit> revoke(const Arguments& arguments) {
-  return send_change(arguments, api::kRevokeGrant, {},
-                     {arguments.text("CLUSTER"), arguments.text("NAMESPACE")}, {kWhereToLook});
+  return change_grant(arguments, api::kRevokeGrant, {});
 }
 
 // The cluster's record, with what the caller has reserved in it.
 json::Object cluster_row(const Received<api::Cluster>& cluster, const json::Array& associations,
-                         const std::vector<Received<api::Reservation>>& reservations, bool table) {
+                         const std::vector<Received<api::Reservation>>& reservations) {
   json::Array own;
   for (const json::View association : associations) {
     if (association["cluster"].text() == cluster.name) own.push_back(association.value());
@@ -118,13 +151,9 @@ json::Object cluster_row(const Received<api::Cluster>& cluster, const json::Arra
   for (const api::Reservation& reservation : reservations) {
     if (reservation.pods && reservation.pods->cluster == cluster.name) pod_ids.emplace_back(reservation.id);
   }
-  json::Array grants;
-  for (const auto& [name_space, account] : cluster.grants)
-    grants.emplace_back(fmt::format("{}={}", name_space, account));
   json::Object row = cluster.document.get_object();
   row["associations"] = std::move(own);
   row["pod_reservation_ids"] = std::move(pod_ids);
-  if (table) row["grants"] = std::move(grants);
   return row;
 }
 
@@ -143,14 +172,22 @@ Result<Exit> list_clusters(const Arguments& arguments) {
   }
   const bool table = output_format(arguments) == Format::table;
   json::Array rows;
-  for (const auto& cluster : clusters)
-    rows.push_back(cluster_row(cluster, associations, reservations, table));
+  const AccountNames names = table ? BERTH_TRY(read_account_names(server)) : AccountNames();
+  for (const auto& cluster : clusters) {
+    json::Object row = cluster_row(cluster, associations, reservations);
+    if (table) row["grants"] = describe_grants(cluster.grants, names);
+    if (table) row["last_report"] = describe_last_report(cluster);
+    rows.push_back(std::move(row));
+  }
   show(arguments, rows,
-       {.table = {{"name"}, {"connected"}, {"nodes"}, {"grants"}, {"scheduler"}},
+       {.table = {{"name"}, {"connected"}, {"nodes"}, {"grants"}, {"scheduler"}, {"last_report"}},
+        .csv = {"name", "connected", "nodes", "grants", "scheduler", "reported_at", "silent_seconds"},
         .when_empty = "No clusters. The operator registers them and grants their use."});
   if (table && !associations.empty()) {
     print("\n");
-    show_associations(arguments, associations);
+    show(arguments, associations, association_layout());
+    const Time now = BERTH_TRY(fleet_clock(arguments)).now;
+    for (const api::Reservation& reservation : reservations) print_slurm_lines(reservation, now);
   }
   if (table && !pod_reservations.empty()) {
     print("\n");
@@ -160,6 +197,7 @@ Result<Exit> list_clusters(const Arguments& arguments) {
 }
 
 Result<Exit> set_association(const Arguments& arguments, const client::ApiClient& server, int count) {
+  const Time now = BERTH_TRY(fleet_clock(arguments)).now;
   const auto reservation = server.call<Received<api::Reservation>>(client::ApiRequest::of(
       api::kAssociate, {count}, {arguments.text("RESERVATION"), arguments.text("CLUSTER")}));
   if (!reservation) return report_failure(reservation.error(), kWhereToLook);
@@ -167,11 +205,14 @@ Result<Exit> set_association(const Arguments& arguments, const client::ApiClient
   if (format == Format::json || format == Format::yaml) return show(arguments, reservation->document);
   json::Array rows;
   add_associations(*reservation, rows);
-  return show_associations(arguments, rows);
+  show(arguments, rows, association_layout());
+  if (format == Format::table) print_slurm_lines(*reservation, now);
+  return Exit::done;
 }
 
 Result<Exit> associate(const Arguments& arguments) {
   const client::ApiClient server = BERTH_TRY(open_api(arguments));
+  BERTH_TRY(warn_if_silent(server, arguments.text("CLUSTER")));
   if (arguments.has("--count"))
     return set_association(arguments, server, BERTH_TRY(arguments.integer("--count", 1)));
   const api::Reservation reservation =

@@ -9,6 +9,7 @@
 #include "cli/output/terminal.h"
 #include "cli/shared/api_calls.h"
 #include "cli/shared/bookings.h"
+#include "cli/shared/clusters.h"
 #include "cli/shared/idle_terms.h"
 #include "cli/shared/times.h"
 #include "cli/shared/wait_list.h"
@@ -75,8 +76,8 @@ struct BelongingRows {
 
 void note_shortfall(const api::Reservation& booking) {
   if (booking.short_by > 0)
-    warn(fmt::format("{} is short of {}, since nodes are out of service", booking.id,
-                     count_of(booking.short_by, "slot")));
+    warn(fmt::format("{} is short of {}{}", booking.id, count_of(booking.short_by, "slot"),
+                     booking.associations.empty() ? ", since nodes are out of service" : ""));
   if (booking.at_risk > 0)
     warn(fmt::format("{} has {} at risk, since nodes are or will be out of service", booking.id,
                      count_of(booking.at_risk, "slot")));
@@ -145,6 +146,17 @@ void note_sharing(const api::Reservation& booking, const std::string& account_id
   note(fmt::format("{} is another account's, and is shared with you.{}", booking.id, terms));
 }
 
+void note_waits(const api::Reservation& booking) {
+  for (const api::Association& association : booking.associations) {
+    const std::string waits = association.waiting_for.value_or("");
+    // Before its start, any trouble is named after that time.
+    if (waits.empty() || waits.ends_with(format_time(booking.start))) continue;
+    warn(printable(fmt::format("{} has {} of its {} in the cluster {}, and waits for {}", booking.id,
+                               association.ready, count_of(association.count, "node"), association.cluster,
+                               waits)));
+  }
+}
+
 void note_sbatch(const api::Reservation& booking) {
   for (const api::Association& association : booking.associations) {
     if (association.sbatch)
@@ -211,7 +223,10 @@ Result<Exit> list_belongings(const Arguments& arguments) {
     note_disuse(booking, listing.clock.zone);
     note_lending(booking);
     note_sharing(booking, held.account_id);
-    if (series.insert(booking.series_id.value_or(booking.id)).second) note_sbatch(booking);
+    if (takes_work(booking, listing.clock.now)) {
+      note_waits(booking);
+      if (series.insert(booking.series_id.value_or(booking.id)).second) note_sbatch(booking);
+    }
     while (const auto inside = machines.extract(booking.id)) listing.add(*inside.mapped(), true);
   }
   for (const auto& [booking, machine] : machines) listing.add(*machine, false);

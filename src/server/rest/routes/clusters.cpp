@@ -3,17 +3,20 @@
 #include "api/cluster.h"
 #include "server/rest/lookup.h"
 #include "server/rest/views.h"
+#include "service/clusters/reports.h"
 
 namespace berth::server::rest {
 namespace {
 
-api::Cluster view_cluster(const ledger::State& state, const ledger::Cluster& cluster,
-                          const service::Principal& principal) {
+api::Cluster view_cluster(Work& work, const ledger::Cluster& cluster, const service::Principal& principal) {
+  const service::LastReport last = service::last_report(work, cluster.id);
   api::Cluster view{.name = cluster.id,
                     .connected = cluster.connected,
-                    .nodes = static_cast<int>(state.cluster_state(cluster.id).nodes.size()),
+                    .nodes = static_cast<int>(work.state().cluster_state(cluster.id).nodes.size()),
                     .grants = {cluster.grants.begin(), cluster.grants.end()},
-                    .scheduler = to_api<api::Scheduler>(cluster.scheduler)};
+                    .scheduler = to_api<api::Scheduler>(cluster.scheduler),
+                    .reported_at = last.at,
+                    .silent_seconds = last.silence.count()};
   if (principal.reaches(cluster.account)) view.account_id = unless_empty(cluster.account);
   if (!principal.sees_all())
     std::erase_if(view.grants, [&](const auto& grant) { return grant.second != principal.account; });
@@ -22,7 +25,7 @@ api::Cluster view_cluster(const ledger::State& state, const ledger::Cluster& clu
 
 ListOf<api::Cluster> list_clusters(const Exchange& exchange, api::Empty, Reader& reader) {
   const auto if_concerned = [&](Work& work, const ledger::Cluster& cluster) {
-    const api::Cluster view = view_cluster(work.state(), cluster, exchange.principal);
+    const api::Cluster view = view_cluster(work, cluster, exchange.principal);
     return view.account_id || !view.grants.empty() ? std::optional(view) : std::nullopt;
   };
   return read_list<api::Cluster>(
@@ -34,7 +37,7 @@ ApiResult<api::Cluster> register_cluster(const Exchange& exchange, const api::Ne
   const std::string account = BERTH_TRY(chosen_account(exchange, work.state(), {request.account}));
   const auto scheduler = to_ledger<ledger::Scheduler>(request.scheduler.value_or(api::Scheduler::kubernetes));
   BERTH_TRY(granted(work.execute(ledger::RegisterCluster{request.name, account, scheduler})));
-  return view_cluster(work.state(), work.state().get<ledger::Cluster>(request.name), exchange.principal);
+  return view_cluster(work, work.state().get<ledger::Cluster>(request.name), exchange.principal);
 }
 
 // With no account, it takes the grant back.
@@ -42,7 +45,7 @@ ApiResult<api::Cluster> set_grant(const Exchange& exchange, const std::string& a
   const ledger::GrantNamespace grant{exchange.in.path("cluster"), exchange.in.path("namespace"), account};
   BERTH_TRY(granted(work.execute(grant)));
   work.audit(grant.cluster, fmt::format("{} to {}", grant.name_space, account.empty() ? "nobody" : account));
-  return view_cluster(work.state(), work.state().get<ledger::Cluster>(grant.cluster), exchange.principal);
+  return view_cluster(work, work.state().get<ledger::Cluster>(grant.cluster), exchange.principal);
 }
 
 ApiResult<api::Cluster> grant_namespace(const Exchange& exchange, const api::NewGrant& request, Work& work) {

@@ -8,6 +8,7 @@
 #include "server/rest/route.h"
 #include "server/rest/views.h"
 #include "service/clusters/cluster_nodes.h"
+#include "service/clusters/reports.h"
 
 namespace berth::server::rest {
 namespace {
@@ -282,6 +283,7 @@ ApiResult<api::NodeReportResult> report_nodes(const Exchange& exchange, const ap
   for (const api::ReportedNode& node : report.nodes)
     command.nodes.push_back({node.name, node.pod_millicpus, node.pod_memory_mib});
   BERTH_TRY(granted(work.execute(command)));
+  service::record_report(work, command.cluster);
   return sort_out(report.nodes, work.state().cluster_state(command.cluster).nodes);
 }
 
@@ -293,6 +295,7 @@ ApiResult<api::NodeReportResult> report_queue(const Exchange& exchange, const ap
   for (const api::QueueBooking& booking : report.bookings)
     command.bookings.push_back({booking.id, booking.ends_at.value_or(kForever), booking.used});
   BERTH_TRY(granted(work.execute(command)));
+  service::record_report(work, command.cluster);
   return sort_out(report.nodes, work.state().get<Cluster>(command.cluster).roster);
 }
 

@@ -8,6 +8,7 @@
 #include "server/reads/reads.h"
 #include "server/rest/context.h"
 #include "server/rest/listing.h"
+#include "service/clusters/reports.h"
 
 namespace berth::server::rest {
 namespace {
@@ -167,9 +168,20 @@ ApiResult<std::string> reservation_metrics(Reader& reader) {
   return text;
 }
 
+ApiResult<std::string> cluster_metrics(Work& work) {
+  constexpr std::string_view kName = "berth_cluster_silent_seconds";
+  std::string text = metric_heading(
+      kName, "gauge", "Time since a cluster's controller last reported, or else since the server started.");
+  for (const auto& [name, cluster] : work.state().all<ledger::Cluster>())
+    text += fmt::format("{}{{cluster=\"{}\"}} {}\n", kName, name,
+                        service::last_report(work, name).silence.count());
+  return text;
+}
+
 ApiResult<service::Reply> fleet_metrics(Reader& reader) {
   const std::string islands = BERTH_TRY(island_metrics(reader));
-  return service::Reply{.body = islands + BERTH_TRY(reservation_metrics(reader))};
+  const std::string clusters = BERTH_TRY(reader.look(cluster_metrics));
+  return service::Reply{.body = islands + clusters + BERTH_TRY(reservation_metrics(reader))};
 }
 
 // Without a ledger the process's own metrics are still served: that is when they are needed most.

@@ -1,7 +1,7 @@
 // scripts/generate-api writes this file from src/api.
 
 // prettier-ignore
-import type { Scheduler } from "../types";
+import type { Scheduler, TimeOrNull } from "../types";
 
 // prettier-ignore
 export type Grants = Record<string, string>;
@@ -13,4 +13,6 @@ export interface Cluster {
   nodes: number;
   grants: Grants;
   scheduler: Scheduler;
+  reported_at: TimeOrNull;
+  silent_seconds: number | null;
 }

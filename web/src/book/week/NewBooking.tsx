@@ -20,7 +20,7 @@ import { addDays, dateAt, HOUR_MS, isDate, isoTime, startOfDay } from "../../loc
 import { type Closable, type Open, type Order, OrderDialog } from "../../parts/dialogs";
 import { costFacts, Facts } from "../../parts/display";
 import { Field, NameField, optionsOf, Select } from "../../parts/forms";
-import { useNow } from "../../session";
+import { useNow, useSession } from "../../session";
 import { WaitButton } from "../../waiting/Join";
 import { IdleTerms, TermsInWords } from "../terms";
 import { StartFields, WholeField } from "./fields";
@@ -50,8 +50,16 @@ function timesOf({ start, hours, every, lastDay }: Wish, now: number): Record<st
   return { ...once, every, until: isoTime(startOfDay(addDays(lastDay, 1))) };
 }
 
-function Choices({ wish, change }: { wish: Wish; change: (changes: Partial<Wish>) => void }): JSX.Element {
-  const clusters = useQuery(() => list<Cluster>("/v1/clusters", "clusters")).data ?? [];
+/** Where only whole nodes are sold, someone whose one cluster is Slurm's most likely means to run jobs. */
+function usualCluster([only, ...others]: Cluster[], catalog: Catalog, account: string): string | undefined {
+  if (only?.scheduler !== "slurm" || others.length > 0) return undefined;
+  const hasSizes = catalog.pools.some(({ part_of }) => part_of);
+  return !hasSizes && Object.values(only.grants).includes(account) ? only.name : undefined;
+}
+
+type ChoicesProps = { wish: Wish; clusters: Cluster[]; change: (changes: Partial<Wish>) => void };
+
+function Choices({ wish, clusters, change }: ChoicesProps): JSX.Element {
   return (
     <>
       <div class="fields compact">
@@ -180,7 +188,9 @@ type Props = Closable & { catalog: Catalog; span: Span; gpus: number; accelerato
 
 export function NewBooking({ catalog, span, gpus, accelerator, open, onClose }: Props): JSX.Element {
   const now = useNow(10_000);
-  const [wish, setWish] = useState<Wish>({
+  const { me } = useSession();
+  const clusters = useQuery(() => list<Cluster>("/v1/clusters", "clusters")).data ?? [];
+  const [chosen, setWish] = useState<Wish>({
     gpus,
     start: span.start,
     // One that starts now runs on to a whole hour.
@@ -188,6 +198,7 @@ export function NewBooking({ catalog, span, gpus, accelerator, open, onClose }: 
     every: "",
     lastDay: addDays(dateAt(span.start), 28),
   });
+  const wish = { cluster: usualCluster(clusters, catalog, me.account_id), ...chosen };
   const change = (changes: Partial<Wish>): void => setWish((old) => ({ ...old, ...changes }));
   const take = (it: BookingAlternative): void => {
     // One that starts at once starts within an hour.
@@ -198,7 +209,7 @@ export function NewBooking({ catalog, span, gpus, accelerator, open, onClose }: 
   const wanted = { what, start: wish.start, end: wish.start + wish.hours * HOUR_MS };
   const order: Order<BookingQuote> = {
     title: `Book ${accelerator} GPUs`,
-    choices: <Choices wish={wish} change={change} />,
+    choices: <Choices wish={wish} clusters={clusters} change={change} />,
     question: JSON.stringify(wish),
     quote: async () => {
       if (Number.isNaN(wish.gpus + wish.hours)) throw new ApiError("Give whole numbers of GPUs and hours.");
