@@ -101,7 +101,7 @@ def test_the_sbatch_line_is_shown_wherever_the_booking_is(server, alice, control
     [association] = call(alice, "GET", f"/v1/reservations/{block['id']}")["associations"]
     line = association["sbatch"]
     assert line == (
-        f"sbatch --reservation=berth-hpc-{block['id']} --nodes=2 --exclusive --mem=0"
+        f"sbatch --reservation=berth-hpc-{block['id']} --nodes=2 --gres=gpu:8 --exclusive --mem=0"
         f" --deadline=$(date -d {at(15, 55)} +%FT%T) --time-min=1 --signal=B:USR1@600 job.sh"
     )
     assert association["nodes"] == ["h1", "h2"]
@@ -125,7 +125,8 @@ def test_a_booking_with_no_end_has_no_deadline_and_its_other_node_takes_a_machin
     held = call(alice, "POST", "/v1/reservations", NODE | {"count": 2})["id"]
     [association] = alice.berth.json("cluster", "associate", held, "hpc", "--count", 1)["associations"]
     assert (
-        association["sbatch"] == f"sbatch --reservation=berth-hpc-{held} --nodes=1 --exclusive --mem=0 job.sh"
+        association["sbatch"]
+        == f"sbatch --reservation=berth-hpc-{held} --nodes=1 --gres=gpu:8 --exclusive --mem=0 job.sh"
     )
     assert len(alice.berth.json("launch", held, "--image-id", "ami-12345678", "--yes")) == 1
 

@@ -31,17 +31,27 @@ def test_the_printed_line_gets_every_node_and_its_signal_with_the_controller_dea
     site.await_reservation(booking, 2)
     site.kill_controller()
 
+    # As in the manual, the script becomes its last step, which gets the signal.
+    script = site.slurm.script
+    task = script.rename(script.with_name("task.sh"))
+    script.write_text(
+        "#!/bin/sh\nsrun printenv CUDA_VISIBLE_DEVICES >gpus\n"
+        f"exec srun --nodes=1 --ntasks=1 env SLURM_JOB_NODELIST=$SLURM_JOB_NODELIST bash {task}\n"
+    )
     job = site.slurm.run("env", "TZ=Asia/Tokyo", "sh", "-c", line, user="bob").split()[-1]
+    script.write_text(task.read_text())
     next_job = site.submit(following, "cy")
     run = site.run_of(job)
     assert start <= run.start <= start + PROMPTLY
     assert run.nodes == {"n1", "n2"}
     assert site.slurm.jobs()[job]["NumCPUs"] == "32"
+    assert script.with_name("gpus").read_text().split() == ["0,1,2,3,4,5,6,7"] * 2
 
     # It is warned by the booking's time for that, and makes way.
     sleep_until(end)
     run = site.await_end(job)
     assert start < run.warnings[0] <= unix(booking.view["warn_at"])
+    assert len(run.warnings) == 1
     assert end - 60 <= run.last_alive < next_start
     assert next_start <= site.run_of(next_job).start <= next_start + PROMPTLY
 

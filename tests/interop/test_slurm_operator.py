@@ -44,7 +44,7 @@ def test_a_busy_cluster_is_checked_observed_adopted_and_left_with_no_job_killed(
     site.launch_controller("--observe-only", "--lease=1m")
     site.await_rounds(3)
     site.stop_controller()
-    assert "fence" in site.log
+    assert "would lease n[1-4] to the queue, and keep the fence 1m ahead" in site.log
     assert changes_asked_of(slurm) == changes
     assert not site.operator.berth.json("cluster", "list")[0]["connected"]
 
@@ -62,11 +62,13 @@ def test_a_busy_cluster_is_checked_observed_adopted_and_left_with_no_job_killed(
     assert slurm.jobs()[too_long]["JobState"] == "PENDING"
 
     uninstall = ("slurm", "uninstall", "--cluster=hpc", "--yes")
+    early = site.submit(site.book(1, time.time() + 24 * HOUR, HOUR), "ada")
     site.stop_controller()
-    site.berth(*uninstall)
+    assert f"job {early} out of its booking, which has not begun" in site.berth(*uninstall).stderr
     assert slurm.reservations() == as_found
     assert not site.leases()
     site.run_of(too_long)
+    assert slurm.jobs()[early]["Reason"] == "JobHeldUser"
     assert [(slurm.jobs()[job]["JobState"], slurm.jobs()[job]["Restarts"]) for job in jobs] == [
         ("RUNNING", "0")
     ] * 3

@@ -20,7 +20,9 @@ std::string summary_of(const LedgerStep& step) {
       [](const api::QueueReport& it) {
         return fmt::format("report the queue on {} of the fleet's nodes", it.nodes.size());
       },
-      [](const FailNode& it) { return fmt::format("report {} dead: {}", it.node, it.reason); },
+      [](const FailNode& it) {
+        return fmt::format("report {} {}: {}", it.node, it.dead ? "dead" : "out of service", it.reason);
+      },
       [](const RestoreNode& it) { return fmt::format("report that {} is back", it.node); },
       [](const ReportDrained& it) { return "hand back " + it.node; },
       [](const api::Claim& it) {

@@ -13,6 +13,7 @@ namespace berth::controllers {
 struct FailNode {
   std::string node;
   std::string reason;
+  bool dead = true;  // or only unfit for new work; the ledger fails it either way
 };
 struct RestoreNode {
   std::string node;

@@ -2,6 +2,7 @@
 
 #include "base/core/text.h"
 #include "base/os/clock.h"
+#include "controllers/slurm/decide/cluster_view.h"
 
 namespace berth::slurm {
 namespace {
@@ -10,6 +11,13 @@ using controllers::Clock;
 
 // Then Slurm is read again, so that no step is taken long after what it was decided on.
 constexpr std::chrono::seconds kWritingPerRound{5};
+
+std::string describe_lease(const std::string& nodes, Duration length) {
+  if (length == Duration()) return fmt::format("keep the queue off {}, for want of a lease", nodes);
+  if (length >= kUnlimited) return fmt::format("need a --lease for {}, whose MaxTime is unlimited", nodes);
+  return fmt::format("lease {} to the queue, and keep the fence {} ahead where nothing is booked", nodes,
+                     format_duration(length));
+}
 
 }  // namespace
 
@@ -112,7 +120,7 @@ RoundReport Reconciler::act(const ClusterSnapshot& cluster) {
   RoundReport report{
       .compared = !stale, .fenced_nodes = next.fenced_nodes, .warnings = static_cast<int>(warnings.size())};
   if (options_.observe_only) {
-    observe(next);
+    observe(cluster, next);
   } else {
     report.reported = next.report && report_queue(next);
     for (const controllers::LedgerStep& notice : next.notices) ledger_.send(notice);
@@ -129,10 +137,16 @@ RoundReport Reconciler::wait_because(const std::string& reason) {
   return {.warnings = 1};
 }
 
-void Reconciler::observe(const RoundPlan& plan) {
+void Reconciler::observe(const ClusterSnapshot& cluster, const RoundPlan& plan) {
   const auto say = [this](const std::string& what) { throttle_.say(log::Level::kInfo, "would " + what); };
   for (const controllers::LedgerStep& notice : plan.notices) say(summary_of(notice));
   for (const SlurmStep& step : plan.writes) say(step.summary);
+
+  // Leases follow a report, so no plan shows them here.
+  std::map<Duration, Names> by_length;
+  for (const auto& [node, length] : lease_lengths(options_.scope, *last_ledger_, cluster.partitions))
+    by_length[length].insert(node);
+  for (const auto& [length, nodes] : by_length) say(describe_lease(hostlist_of(nodes), length));
 }
 
 bool Reconciler::report_queue(const RoundPlan& plan) {

@@ -53,7 +53,7 @@ class Reconciler {
   void look_up_grants(const Config& config);
   RoundReport act(const ClusterSnapshot& cluster);
   RoundReport wait_because(const std::string& reason);
-  void observe(const RoundPlan& plan);
+  void observe(const ClusterSnapshot& cluster, const RoundPlan& plan);
   bool report_queue(const RoundPlan& plan);
   int write(const std::vector<SlurmStep>& steps);
   Result<> take(const SlurmStep& step) const;

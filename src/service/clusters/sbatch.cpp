@@ -23,14 +23,20 @@ std::string options_for_end(const ledger::Timetable& timetable) {
   return options;
 }
 
+// A job's steps get only the GPUs that it asked for, even with --exclusive.
+std::string option_for_gpus(const ledger::State& state, const ledger::Reservation& booking) {
+  const ledger::Pool* pool = state.find_pool(booking.zone, booking.instance_type);
+  return pool != nullptr && pool->gpus() > 0 ? fmt::format(" --gres=gpu:{}", pool->gpus()) : "";
+}
+
 }  // namespace
 
 std::string sbatch_line(const ledger::State& state, const ledger::Reservation& booking,
                         const ledger::Association& association) {
   if (booking.finished() || !is_slurm(state, association.cluster)) return {};
-  return fmt::format("sbatch --reservation={} --nodes={} --exclusive --mem=0{} job.sh",
+  return fmt::format("sbatch --reservation={} --nodes={}{} --exclusive --mem=0{} job.sh",
                      api::slurm_reservation_name(association.cluster, booking.id), association.count,
-                     options_for_end(booking.timetable));
+                     option_for_gpus(state, booking), options_for_end(booking.timetable));
 }
 
 std::vector<std::string> sbatch_lines(const ledger::State& state, const ledger::Reservation& booking) {

@@ -132,6 +132,28 @@ TEST_F(SlurmBooking, IfTheLedgerHasLostItItsJobsRunOnUntilTheirNodesAreNeeded) {
   EXPECT_THAT(settle(), ElementsAre(HasSubstr("close"), HasSubstr("warn job 1")));
 }
 
+TEST_F(SlurmBooking, JobsThatWaitForOneThatIsGoneAreNamedAndLeftHeld) {
+  const JobId job = slurm.submit("ada", kBookingName).id;
+  ledger.reservations.clear();
+  EXPECT_THAT(decide().warnings, ElementsAre(HasSubstr("ada's job 1 will be held")));
+  after(kMinute);
+  EXPECT_EQ(slurm.job(job).state, Job::State::pending);
+  EXPECT_TRUE(slurm.job(job).held);
+}
+
+TEST_F(SlurmBooking, AJobThatNeedsMoreNodesThanItHasIsNamed) {
+  slurm.submit("ada", kBookingName).least_nodes = 2;
+  EXPECT_THAT(decide().warnings, IsEmpty());
+  sold_.nodes = {"n1"};
+  settle();
+  EXPECT_THAT(last.warnings, ElementsAre("ada's job 1 waits for 2 nodes, but cr-00000000000000001 has 1"));
+}
+
+TEST_F(SlurmBooking, TheProbeOfAnUninstallIsCalledThat) {
+  slurm.state.reservations.push_back({.name = "berth-hpc-cr-00000000000000000", .end = kForever});
+  EXPECT_THAT(settle(), ElementsAre(HasSubstr("`berth slurm uninstall` looks for a controller")));
+}
+
 TEST_F(SlurmBooking, TheLastHoldersDrainSparesItsJobs) {
   run({"n1"}, kHour, kBookingName);
   free("n1").drain_order = 7;

@@ -210,5 +210,15 @@ TEST_F(SlurmCheck, WhatCouldNotBeAskedIsSaid) {
   EXPECT_THAT(problems(), ElementsAre(found("warning cluster", "were not checked")));
 }
 
+TEST_F(SlurmCheck, NodesThatAreFencedAreToldFromThoseThatWouldBe) {
+  survey_.cluster.reservations = {
+      {.name = "berth-hpc-fence-1798798532-9f86d081", .nodes = {"n1", "n2", "n3"}}};
+  std::vector<std::string> said;
+  for (const Finding& it : check_cluster(survey_, scope_)) {
+    if (it.subject == "island lab") said.push_back(it.message);
+  }
+  EXPECT_THAT(said, ElementsAre("3 nodes already fenced", "1 node would be fenced"));
+}
+
 }  // namespace
 }  // namespace berth::slurm

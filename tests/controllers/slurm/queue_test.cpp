@@ -216,11 +216,11 @@ TEST_F(SlurmPlan, ADrainedNodeWaitsForABookingsJobsButNotForTheQueues) {
   run({"n2"}, kHour, kBookingName);
   node("n1").flags = node("n2").flags = {"DRAIN"};
   after(kNodeGrace);
-  EXPECT_THAT(notices(), ElementsAre("report n1 dead: Slurm has it as DRAIN"));
+  EXPECT_THAT(notices(), ElementsAre("report n1 out of service: Slurm has it as DRAIN"));
   ledger.members["n1"] = {.failed = true, .failed_by_cluster = true, .known_since = kStart - kDay};
   EXPECT_THAT(settle(), ElementsAre("fence n[1-4] from now"));
   after(kHour);
-  EXPECT_THAT(notices(), ElementsAre("report n2 dead: Slurm has it as DRAIN"));
+  EXPECT_THAT(notices(), ElementsAre("report n2 out of service: Slurm has it as DRAIN"));
 }
 
 TEST_F(SlurmPlan, NoNodeFailsInAnOutageOrWhileItIsAway) {

@@ -48,7 +48,7 @@ const std::string kReservationReply =
     "Features=(null) PartitionName=(null) Flags=OVERLAP,SPEC_NODES TRES=cpu=48 Users=ada,bob Groups=(null) "
     "Accounts=(null) Licenses=(null) State=INACTIVE BurstBuffer=(null) Watts=n/a MaxStartDelay=(null)\n";
 const std::string kJobReply =
-    "17~17_2~RUNNING~ada~gpu~(null)~n[1-2]~1798798466~1798798766~5:00~0:03~0:00~N/A~1~1~4294901758~\n";
+    "17~17_2~RUNNING~ada~gpu~(null)~n[1-2]~1798798466~1798798766~5:00~0:03~0:00~N/A~1~1~4294901758~2-4~\n";
 
 TEST(Replies, LengthsAreReadInEachOfSlurmsForms) {
   EXPECT_EQ(read_length("5"), 5 * kMinute);
@@ -144,6 +144,7 @@ TEST(Replies, JobsAreRead) {
                                                    .user = "ada",
                                                    .partitions = {"gpu"},
                                                    .nodes = {"n1", "n2"},
+                                                   .least_nodes = 2,
                                                    .start = Time(Duration(1798798466)),
                                                    .end = Time(Duration(1798798766)),
                                                    .limit = 5 * kMinute,
@@ -151,7 +152,7 @@ TEST(Replies, JobsAreRead) {
                                                    .batch = true,
                                                    .requeueable = true}));
   const Job held =
-      read_jobs("5~5~RESV_DEL_HOLD~ada~gpu,two~a,~~N/A~N/A~1:00~0:00~1:00~1798799093~0~1~0~\n", "~")->at(0);
+      read_jobs("5~5~RESV_DEL_HOLD~ada~gpu,two~a,~~N/A~N/A~1:00~0:00~1:00~1798799093~0~1~0~1~\n", "~")->at(0);
   EXPECT_TRUE(held.held && !held.holds_nodes() && !held.requeueable);
   EXPECT_EQ(held.reservations, Names{"a"});
   EXPECT_EQ(held.least_time, kMinute);
@@ -167,7 +168,7 @@ TEST(Replies, AJobOfUnknownLengthIsNeverShort) {
 TEST(Replies, NoTimeThatAUserChoosesSpoilsTheList) {
   for (const std::string far : {"60481798196136", "99999999999999999999", "-1"}) {
     const auto jobs =
-        read_jobs(fmt::format("5~5~PENDING~ada~gpu~~~{0}~{0}~1:00~0:00~1:00~{0}~1~1~9~\n", far), "~");
+        read_jobs(fmt::format("5~5~PENDING~ada~gpu~~~{0}~{0}~1:00~0:00~1:00~{0}~1~1~9~1~\n", far), "~");
     EXPECT_EQ(jobs.value().at(0).start, kForever);
     EXPECT_EQ(jobs.value().at(0).deadline, kForever);
   }

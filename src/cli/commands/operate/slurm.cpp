@@ -151,7 +151,8 @@ Commands slurm_commands() {
        .run = check_slurm},
       {.name = "slurm uninstall",
        .summary = "Remove Berth's fences and bookings from Slurm",
-       .description = "Stop the controller first. No job is ended: those of bookings go on as ordinary jobs.",
+       .description = "Stop the controller first. No job is ended: those of bookings go on as ordinary jobs, "
+                      "held if their booking has not begun.",
        .options = Options{slurm_cluster_option(), yes_option()} + client_options(),
        .examples = {{"Leave Slurm as it was", "berth slurm uninstall --cluster hpc"}},
        .run = uninstall_slurm},

@@ -81,11 +81,12 @@ struct Job {
   std::string label;  // As squeue shows it: 7, for an array 7_3 or 7_[4-9], for a heterogeneous job 7+1.
   State state = State::pending;
   std::string user;
-  Names partitions;       // A pending job may ask for several.
-  Names reservations;     // Likewise.
-  Names nodes;            // That it holds. While it is completing, those that it has not left.
-  Time start = kForever;  // Of a pending job, Slurm's guess.
-  Time end = kForever;    // By its limit, or when it ended. A suspended job's moves when it resumes.
+  Names partitions;              // A pending job may ask for several.
+  Names reservations;            // Likewise.
+  Names nodes;                   // That it holds. While it is completing, those that it has not left.
+  std::int64_t least_nodes = 0;  // That it needs. Zero if that is not known.
+  Time start = kForever;         // Of a pending job, Slurm's guess.
+  Time end = kForever;           // By its limit, or when it ended. A suspended job's moves when it resumes.
   Duration limit = kUnlimited;
   Duration time_used{};
   std::optional<Duration> least_time;  // --time-min

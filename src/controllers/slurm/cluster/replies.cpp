@@ -14,9 +14,10 @@ namespace {
 
 constexpr std::size_t kMostHostsInReply = 2'000'000;
 
-constexpr std::array kJobColumns{
-    "JobID",   "JobArrayID", "State",    "UserName", "Partition", "Reservation", "NodeList", "StartTime",
-    "EndTime", "TimeLimit",  "TimeUsed", "MinTime",  "Deadline",  "BatchFlag",   "Requeue",  "PriorityLong"};
+constexpr std::array kJobColumns{"JobID",        "JobArrayID", "State",     "UserName",  "Partition",
+                                 "Reservation",  "NodeList",   "StartTime", "EndTime",   "TimeLimit",
+                                 "TimeUsed",     "MinTime",    "Deadline",  "BatchFlag", "Requeue",
+                                 "PriorityLong", "NumNodes"};
 
 std::string_view unless_null(std::string_view text) {
   return text == "(null)" ? std::string_view{} : text;
@@ -190,13 +191,14 @@ Time read_chosen_instant(std::string_view text) {
 
 Result<Job> read_job(const MarkedRow<kJobColumns.size()>& row, HostReader& hosts) {
   const auto& [id, label, state, user, partitions, reservations, nodes, start, end, limit, used, least,
-               deadline, batch, requeue, priority] = row;
+               deadline, batch, requeue, priority, node_count] = row;
   Job job{.id = BERTH_TRY(read_count(id)),
           .label = std::string(label),
           .state = BERTH_TRY(read_job_state(state)),
           .user = std::string(user),
           .partitions = names_in(partitions),
           .reservations = names_in(reservations),
+          .least_nodes = read_count(node_count.substr(0, node_count.find('-'))).value_or(0),
           .start = read_chosen_instant(start),
           .end = read_chosen_instant(end),
           .limit = BERTH_TRY(read_job_length(limit, kUnlimited)),

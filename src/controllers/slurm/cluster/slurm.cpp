@@ -296,6 +296,10 @@ Result<> Slurm::set_job_reservation(const Job& job, const std::string& name) con
   return change_job({"scontrol", "update", "JobId=" + BERTH_TRY(address_of(job)), "ReservationName=" + name});
 }
 
+Result<> Slurm::hold_job(const Job& job) const {
+  return change_job({"scontrol", "uhold", BERTH_TRY(address_of(job))});
+}
+
 Result<> Slurm::release_job(const Job& job) const {
   return change_job({"scontrol", "release", BERTH_TRY(address_of(job))});
 }

@@ -48,6 +48,7 @@ class Slurm {
   Result<> set_job_limit(const Job& job, Duration limit) const;  // In whole minutes, and at least one.
   Result<> set_job_deadline(const Job& job, Time deadline) const;
   Result<> set_job_reservation(const Job& job, const std::string& name) const;  // Empty for none.
+  Result<> hold_job(const Job& job) const;                                      // Its owner may release it.
   Result<> release_job(const Job& job) const;
 
  private:

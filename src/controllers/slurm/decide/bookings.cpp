@@ -5,6 +5,7 @@
 
 #include "base/core/text.h"
 #include "controllers/slurm/decide/cluster_view.h"
+#include "controllers/slurm/decide/names.h"
 
 namespace berth::slurm {
 namespace {
@@ -95,7 +96,11 @@ std::string describe_reservation(const Reservation& it) {
 }
 
 void remove_reservation(const Reservation& present, RoundPlan& plan) {
-  plan.writes.push_back({.kind = StepKind::remove, .summary = "remove " + present.name, .present = present});
+  const char* what = present.name.ends_with(kProbeBooking)
+                         ? ", with which `berth slurm uninstall` looks for a controller"
+                         : "";
+  plan.writes.push_back(
+      {.kind = StepKind::remove, .summary = "remove " + present.name + what, .present = present});
 }
 
 // A reservation cannot be without nodes, and its pending jobs would not survive its removal. So it stays, for
@@ -115,6 +120,7 @@ Duration notice_for(const ClusterView& view) {
 }
 
 // Slurm ends the jobs of a reservation that has run out, holds those that are pending, and then drops it.
+// They are left held, since a booking that was dissociated or lost looks like one that was cancelled.
 void retire_booking(const ClusterView& view, const Booking& booking, RoundPlan& plan) {
   const Reservation& present = *booking.present;
   const Time now = view.input.now;
@@ -131,6 +137,9 @@ void retire_booking(const ClusterView& view, const Booking& booking, RoundPlan& 
   const Time end = std::min(present.end, now + (is_running ? notice_for(view) : kShortestNotice));
   if (!close_reservation(present, {std::min(present.start, now), end}, now, plan)) return;
   for (const Job* job : booking.jobs) {
+    if (job->state == Job::State::pending)
+      plan.warnings.push_back(
+          fmt::format("{}'s job {} will be held: {} is gone", job->user, job->label, present.name));
     if (job->state == Job::State::running && runs_to_the_end(*job))
       plan.writes.push_back(job_step(StepKind::signal, *job,
                                      fmt::format("warn job {}: {} is ending", job->label, present.name)));
@@ -210,6 +219,15 @@ void rebook_orphans(const ClusterView& view, const Booking& booking, RoundPlan& 
   }
 }
 
+void warn_of_wide_jobs(const Booking& booking, RoundPlan& plan) {
+  const std::int64_t nodes = std::ssize(booking.present->nodes);
+  for (const Job* job : booking.jobs) {
+    if (job->state != Job::State::pending || job->held || job->least_nodes <= nodes) continue;
+    plan.warnings.push_back(fmt::format("{}'s job {} waits for {} nodes, but {} has {}", job->user,
+                                        job->label, job->least_nodes, booking.sold->id, nodes));
+  }
+}
+
 // Slurm's scheduler does not run when a reservation starts, and may not for a minute. Any change to a job
 // makes it.
 void wake_scheduler(const ClusterView& view, const Booking& booking, RoundPlan& plan) {
@@ -270,6 +288,7 @@ void plan_bookings(ClusterView& view, RoundPlan& plan) {
     if (!booking->open) continue;
     rebook_orphans(view, *booking, plan);
     wake_scheduler(view, *booking, plan);
+    warn_of_wide_jobs(*booking, plan);
   }
 }
 

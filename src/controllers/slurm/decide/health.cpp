@@ -57,7 +57,7 @@ void plan_health(const ClusterView& view, RoundPlan& plan) {
     } else if (health == Health::unwell && !fenced.member->reservation.empty() && !fenced.jobs.empty()) {
       plan.warnings.push_back(fmt::format("{} is replaced when its last job has gone: {}", name, fault));
     } else {
-      plan.notices.emplace_back(controllers::FailNode{name, fault});
+      plan.notices.emplace_back(controllers::FailNode{name, fault, health == Health::lost});
     }
   }
 }

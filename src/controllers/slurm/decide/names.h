@@ -13,6 +13,9 @@
 
 namespace berth::slurm {
 
+// No ledger has this booking. By its removal, `uninstall` learns that a controller runs.
+inline constexpr const char* kProbeBooking = "cr-00000000000000000";
+
 // `content` tells apart the fences that are decided in one second.
 std::string fence_name(const std::string& cluster, Time made_at, std::string_view content);
 

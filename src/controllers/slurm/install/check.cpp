@@ -65,8 +65,10 @@ std::optional<Verdict> judge_gpus(const Node& node, const controllers::FleetIsla
   for (const auto& [type, count] : gres->gpus) gpus += count;
   if (gpus != island.gpus) {
     // A site that gives out whole nodes need not tell Slurm of their GPUs.
-    return Verdict{gpus == 0 ? warning : blocker, fmt::format("Slurm counts {}, and the fleet sells {}",
-                                                              count_of(gpus, "GPU"), island.gpus)};
+    return Verdict{
+        gpus == 0 ? warning : blocker,
+        fmt::format("Slurm counts {}, and the fleet sells {}{}", count_of(gpus, "GPU"), island.gpus,
+                    gpus == 0 ? ", so tenants must take --gres out of their sbatch line" : "")};
   }
   for (const auto& [type, count] : gres->gpus) {
     if (could_be_same_model(type, island.model)) continue;
@@ -206,7 +208,14 @@ class Checker {
   }
 
   void check_island(const std::string& name, const Names& nodes) {
-    add(note, "island " + name, count_of(std::ssize(nodes), "node") + " would be fenced");
+    Names open = nodes;
+    for (const Reservation& it : cluster_.reservations) {
+      if (!is_fence(scope_.cluster, it.name)) continue;
+      for (const std::string& node : it.nodes) open.erase(node);
+    }
+    if (const std::int64_t fenced = std::ssize(nodes) - std::ssize(open); fenced > 0)
+      add(note, "island " + name, count_of(fenced, "node") + " already fenced");
+    if (!open.empty()) add(note, "island " + name, count_of(std::ssize(open), "node") + " would be fenced");
     const auto serves = [&](const Partition& it) {
       return it.up && it.open_to_all && std::ranges::includes(it.nodes, nodes);
     };

@@ -4,6 +4,7 @@
 
 #include "api/cluster.h"
 #include "base/core/text.h"
+#include "base/os/clock.h"
 #include "controllers/slurm/cluster/replies.h"
 #include "controllers/slurm/decide/cluster_view.h"
 #include "controllers/slurm/decide/names.h"
@@ -25,7 +26,7 @@ Result<std::vector<Reservation>> our_reservations(const Uninstaller& task) {
 Result<> check_no_controller(const Uninstaller& task, const std::vector<Reservation>& ours) {
   const auto with_nodes = std::ranges::find_if(ours, [](const Reservation& it) { return !it.nodes.empty(); });
   if (with_nodes == ours.end()) return {};
-  const std::string decoy = api::slurm_reservation_name(task.cluster, "cr-00000000000000000");
+  const std::string decoy = api::slurm_reservation_name(task.cluster, kProbeBooking);
   if (std::ranges::count(ours, decoy, &Reservation::name) == 0) {
     const Time start = kEndOfEndless - kDay;
     BERTH_TRY(task.slurm.create_reservation(
@@ -41,15 +42,30 @@ Result<> check_no_controller(const Uninstaller& task, const std::vector<Reservat
   return task.slurm.delete_reservation(decoy);
 }
 
-// Slurm removes no reservation that has a job, even a pending one.
+// Holding comes first, or the job could start in between.
+Result<> take_out(const Slurm& slurm, const Job& job, const Names& others, bool hold) {
+  if (hold) BERTH_TRY(slurm.hold_job(job));
+  return slurm.set_job_reservation(job, join({others.begin(), others.end()}, ","));
+}
+
+// Slurm removes no reservation that has a job, even a pending one. A job that was meant for later is held.
 Result<> take_out_jobs(const Uninstaller& task) {
   const auto is_berths = [&](const std::string& name) { return is_ours(task.cluster, name); };
+  const Time now = os::wall_time();
+  Names future;
+  for (const Reservation& it : BERTH_TRY(our_reservations(task))) {
+    if (it.start > now) future.insert(it.name);
+  }
   for (const Job& job : BERTH_TRY(task.slurm.jobs())) {
     if (job.state == Job::State::ended || job.state == Job::State::completing) continue;
     Names others = job.reservations;
     if (std::erase_if(others, is_berths) == 0) continue;
-    const Result<> taken = task.slurm.set_job_reservation(job, join({others.begin(), others.end()}, ","));
-    const std::string what = fmt::format("take {}'s job {} out of its booking", job.user, job.label);
+    const bool hold =
+        job.state == Job::State::pending && !job.held && std::ranges::includes(future, job.reservations);
+    const Result<> taken = take_out(task.slurm, job, others, hold);
+    const std::string what =
+        fmt::format("take {}'s job {} out of its booking{}", job.user, job.label,
+                    hold ? ", which has not begun, and hold it until `scontrol release`" : "");
     task.say(taken ? what : fmt::format("cannot {}: {}", what, taken.error().message));
   }
   return {};

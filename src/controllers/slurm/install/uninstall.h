@@ -13,8 +13,8 @@ struct Uninstaller {
   std::function<void(const std::string& what_was_done)> say;
   std::function<void(Duration)> sleep;
 
-  // Removes the cluster's fences and bookings from Slurm. Their jobs go on as ordinary ones. Refuses while a
-  // controller runs. Safe to repeat.
+  // Removes the cluster's fences and bookings from Slurm. Their jobs go on as ordinary ones, held if
+  // their booking has not begun. Refuses while a controller runs. Safe to repeat.
   Result<> run() const;
 };
 
