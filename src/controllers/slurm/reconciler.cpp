@@ -103,8 +103,8 @@ void Reconciler::look_up_grants(const Config& config) {
   if (!throttle_.is_due("grants", grants)) return;
   throttle_.hold("grants", std::move(grants), controllers::kAfterSuccess);
   Result<Names> unknown = find_unknown_grants(slurm_, config, *last_ledger_);
-  if (unknown) unknown_grants_ = *std::move(unknown);
-  if (!unknown) throttle_.warn("cannot look up the grants: " + unknown.error().message);
+  if (!unknown) return throttle_.warn("cannot look up the grants: " + unknown.error().message);
+  unknown_grants_ = *std::move(unknown);
 }
 
 RoundReport Reconciler::act(const ClusterSnapshot& cluster) {

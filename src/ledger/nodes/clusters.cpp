@@ -77,7 +77,7 @@ Decision<std::string> checked_grantee(const State& state, const Cluster& cluster
                   "accounts, so all of one account's grants must be of one kind.",
                   other);
   }
-  const std::string grantee = kind + ":" + name;
+  std::string grantee = kind + ":" + name;
   // Moving it would lock the other account out of its bookings.
   const auto present = cluster.grants.find(grantee);
   if (present == cluster.grants.end() || command.account.empty() || present->second == command.account)

@@ -33,7 +33,8 @@ std::optional<Clash> first_clash(const api::Island& island, const std::vector<No
   for (const auto& [time, change] : changes) {
     sold_gpus += change.sold_gpus;
     for (const auto& [node, count] : change.claims) {
-      if ((claimed[node] += count) == 0) claimed.erase(node);
+      claimed[node] += count;
+      if (claimed[node] == 0) claimed.erase(node);
     }
     const std::int64_t sold = (sold_gpus + node_gpus - 1) / node_gpus;
     const std::int64_t left = std::max<std::int64_t>(island.nodes - island.down - std::ssize(claimed), 0);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <filesystem>
+#include <ranges>
 
 #include "base/core/text.h"
 #include "fleet/bounds.h"
@@ -118,8 +119,8 @@ Fault Origin::fault(const std::string& message) const {
 }
 
 std::string_view Statement::value(std::string_view key) const {
-  for (auto setting = settings.rbegin(); setting != settings.rend(); ++setting) {
-    if (to_lower(setting->key) == key) return setting->value;
+  for (const auto& setting : std::views::reverse(settings)) {
+    if (to_lower(setting.key) == key) return setting.value;
   }
   return {};
 }

@@ -66,7 +66,7 @@ ClusterName sole_cluster(const Reservation& block) {
 // Work that runs keeps its type, so a block that has any can only have more or fewer of the same. So does a
 // block of several machines where they add up, since each may be for a different person.
 Decision<Choice> changed_choice(const State& state, const Reservation& block, std::optional<int> gpus) {
-  const Choice present{&pool_of(state, block), block.count, sole_cluster(block)};
+  Choice present{&pool_of(state, block), block.count, sole_cluster(block)};
   if (!gpus) return present;
   BERTH_TRY(check_count("The number of GPUs", *gpus, kMaxBookedGpus));
   if (*gpus == present.gpus()) return present;
@@ -131,8 +131,8 @@ Decision<std::optional<Reshaping>> reshaping_for(const State& state, const Reser
   const Choice choice = BERTH_TRY(changed_choice(state, block, command.gpus));
   const bool retypes = choice.pool != &pool_of(state, block);
   const bool grows = retypes || choice.count > block.count;
-  const Reshaping next{choice, span, grows || choice.count < block.count, grows,
-                       grows || span.intersect(block.span) != span};
+  Reshaping next{choice, span, grows || choice.count < block.count, grows,
+                 grows || span.intersect(block.span) != span};
   if (!next.resizes && span == block.span) return std::nullopt;
   BERTH_TRY(check_terms(state, block, next));
   return next;
