@@ -1910,7 +1910,7 @@ components:
         grants: {$ref: "#/components/schemas/Grants"}
         scheduler: {$ref: "#/components/schemas/Scheduler"}
         reported_at: {$ref: "#/components/schemas/TimeOrNull", description: "The real time of its controller's last report. Null if there has been none since the server started."}
-        silent_seconds: {type: [integer, "null"], description: "Real seconds since that report, or else since that start."}
+        silent: {type: boolean, description: "That report, or else that start, was over two minutes ago."}
     NewCluster:
       type: object
       required: [name]

@@ -19,11 +19,11 @@ struct Cluster {
   Scheduler scheduler{};
   // The real time of its controller's last report. Null if there has been none since the server started.
   std::optional<Time> reported_at;
-  std::optional<std::int64_t> silent_seconds;  // Real seconds since that report, or else since that start.
+  bool silent = false;  // That report, or else that start, was over two minutes ago.
   static constexpr std::string_view kListKey = "clusters";
-  static constexpr std::array kAddedLater{"scheduler", "reported_at", "silent_seconds"};
+  static constexpr std::array kAddedLater{"scheduler", "reported_at", "silent"};
 };
-BERTH_REPLY(Cluster, name, account_id, connected, nodes, grants, scheduler, reported_at, silent_seconds)
+BERTH_REPLY(Cluster, name, account_id, connected, nodes, grants, scheduler, reported_at, silent)
 
 struct NewCluster {
   std::string name;

@@ -51,16 +51,17 @@ def test_a_silent_controller_is_shown_and_warned_of(server, alice, controller):
     wall = WallClock(server)
     server.restart()
     order = ("book", "--gpus", 8, "--start", at(14), "--for", "1h", "--cluster", "hpc")
-    warning = "the controller of hpc has not reported for 3m"
+    warning = "the controller of hpc has not reported for over two minutes"
 
     # Neither a restart nor the sandbox's clock makes it seem dead.
     server.set_clock(at(10))
     [seen] = alice.berth.json("cluster", "list")
-    assert (seen["connected"], seen["reported_at"]) == (True, None)
+    assert (seen["connected"], seen["reported_at"], seen["silent"]) == (True, None, False)
     assert "has not reported" not in alice.berth(*order, "--dry-run").stderr
 
     wall.set_ahead(180)
-    assert "none for 3m" in alice.berth("cluster", "list").stdout
+    assert "silent" in alice.berth("cluster", "list").stdout
+    assert alice.berth.json("cluster", "list")[0]["silent"]
     assert warning in alice.berth(*order, "--dry-run").stderr
     assert warning in alice.berth(*order, "--wait-list", "--dry-run").stderr
     [block] = book(alice, gpus=8, start=at(14))

@@ -9,14 +9,12 @@
 namespace berth::cli {
 
 Result<> warn_if_silent(const client::ApiClient& server, const std::string& cluster) {
-  constexpr Duration kLongestSilence = 2 * kMinute;  // controllers report every 30 seconds
   for (const api::Cluster& listed : BERTH_TRY(server.list(api::kListClusters, {}))) {
-    const Duration silence(listed.silent_seconds.value_or(0));
-    if (listed.name != cluster || silence <= kLongestSilence) continue;
-    warn(
-        fmt::format("the controller of {} has not reported for {}. The cluster gets no new booking until it "
-                    "is back, though you pay from the start. Tell the operator",
-                    printable(cluster), format_duration(std::chrono::floor<std::chrono::minutes>(silence))));
+    if (listed.name != cluster || !listed.silent) continue;
+    warn(fmt::format(
+        "the controller of {} has not reported for over two minutes. The cluster gets no new booking "
+        "until it is back, though you pay from the start. Tell the operator",
+        printable(cluster)));
   }
   return {};
 }

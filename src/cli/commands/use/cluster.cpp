@@ -73,10 +73,9 @@ json::Array describe_grants(const api::Grants& grants, const AccountNames& names
 }
 
 std::string describe_last_report(const api::Cluster& cluster) {
-  if (!cluster.silent_seconds) return {};  // an older server's
-  Duration silence(*cluster.silent_seconds);
-  if (silence >= kMinute) silence = std::chrono::floor<std::chrono::minutes>(silence);
-  return cluster.reported_at ? format_duration(silence) + " ago" : "none for " + format_duration(silence);
+  const std::string last = cluster.reported_at ? format_time(*cluster.reported_at) : "";
+  if (!cluster.silent) return last;
+  return last.empty() ? "silent" : "silent since " + last;
 }
 
 Result<Exit> register_cluster(const Arguments& arguments) {
@@ -181,7 +180,7 @@ Result<Exit> list_clusters(const Arguments& arguments) {
   }
   show(arguments, rows,
        {.table = {{"name"}, {"connected"}, {"nodes"}, {"grants"}, {"scheduler"}, {"last_report"}},
-        .csv = {"name", "connected", "nodes", "grants", "scheduler", "reported_at", "silent_seconds"},
+        .csv = {"name", "connected", "nodes", "grants", "scheduler", "reported_at", "silent"},
         .when_empty = "No clusters. The operator registers them and grants their use."});
   if (table && !associations.empty()) {
     print("\n");

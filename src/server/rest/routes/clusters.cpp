@@ -8,6 +8,8 @@
 namespace berth::server::rest {
 namespace {
 
+constexpr Duration kLongestSilence = 2 * kMinute;  // controllers report every 30 seconds
+
 api::Cluster view_cluster(Work& work, const ledger::Cluster& cluster, const service::Principal& principal) {
   const service::LastReport last = service::last_report(work, cluster.id);
   api::Cluster view{.name = cluster.id,
@@ -16,7 +18,7 @@ api::Cluster view_cluster(Work& work, const ledger::Cluster& cluster, const serv
                     .grants = {cluster.grants.begin(), cluster.grants.end()},
                     .scheduler = to_api<api::Scheduler>(cluster.scheduler),
                     .reported_at = last.at,
-                    .silent_seconds = last.silence.count()};
+                    .silent = last.silence > kLongestSilence};
   if (principal.reaches(cluster.account)) view.account_id = unless_empty(cluster.account);
   if (!principal.sees_all())
     std::erase_if(view.grants, [&](const auto& grant) { return grant.second != principal.account; });

@@ -14,5 +14,5 @@ export interface Cluster {
   grants: Grants;
   scheduler: Scheduler;
   reported_at: TimeOrNull;
-  silent_seconds: number | null;
+  silent: boolean;
 }
