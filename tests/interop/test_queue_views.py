@@ -3,7 +3,7 @@
 import pytest
 from support import hours
 from support.hours import at, book, quote
-from support.json_api import call, refusal
+from support.json_api import call, connect_cluster, refusal
 from support.leases import PAST, register_queue, report_queue
 from support.wall_clock import WallClock
 from test_calendar_feed import address_of, events_at
@@ -72,6 +72,20 @@ def test_a_silent_controller_is_shown_and_warned_of(server, alice, controller):
     report_queue(controller, h1=at(11), h2=at(13))
     assert alice.berth.json("cluster", "list")[0]["reported_at"] is not None
     assert "has not reported" not in alice.berth(*order, "--dry-run").stderr
+
+
+def test_those_who_reserve_pods_are_warned_of_a_silent_controller(server, alice):
+    wall = WallClock(server)
+    server.restart()
+    connect_cluster(server, "prod", ["h1"], vision="alice")
+    order = ("pods", "reserve", "--cluster", "prod", "--accelerator", "H100", "--cpu", 1, "--memory", "1Gi")
+    warning = "the controller of prod has not reported"
+    assert warning not in alice.berth(*order, "--count", 1, "--yes").stderr
+
+    wall.set_ahead(180)
+    [held] = alice.berth.json("pods", "list")
+    assert warning in alice.berth(*order, "--count", 1, "--dry-run").stderr
+    assert warning in alice.berth("pods", "modify", held["id"], "--count", 2, "--dry-run").stderr
 
 
 def test_ls_says_what_a_booking_lacks(server, alice, controller):

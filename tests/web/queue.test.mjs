@@ -87,3 +87,38 @@ test("the operator sees leases as the queue's, and not as sales", async () => {
   await button(page, "h1 queue of hpc").click();
   await see(dialog(page), "Slurm's queue has it until 4 Jan 2027, 21:05 UTC");
 });
+
+test("a silent controller is on Health, and whoever would pay for its cluster is warned", async () => {
+  const SILENT = "The controller of hpc has not reported";
+  await serve(LAB, { sandbox: false });
+  await server.operator.api("POST", "/v1/admin/clusters", { name: "hpc", scheduler: "slurm" });
+  await server.operator.api("PUT", "/v1/admin/clusters/hpc/grants/ada", { account: "alice" });
+  const health = await open(server.operator, "health");
+  await see(health, "Every promise can be kept");
+
+  server.stepClock(180);
+  await health.reload();
+  await see(health, SILENT);
+  await see(health, "No promise lacks nodes, but see above");
+  await checkLooks(health, "a silent controller");
+
+  const page = await open(alice, "book?gpus=8");
+  await button(page, /^\w+,? \d+ \w+, \d\d:00/)
+    .last()
+    .click();
+  await see(dialog(page), "Machines are ended");
+  assert.doesNotMatch(await dialog(page).innerText(), RegExp(SILENT));
+  await dialog(page).getByLabel("Cluster").selectOption("hpc");
+  await see(dialog(page), SILENT);
+  await button(dialog(page), /^Pay/).click();
+  await dialog(page).waitFor({ state: "detached" });
+
+  const [{ id }] = await alice.reservations();
+  await visit(page, `capacity/${id}`);
+  await button(page, "Associate a cluster").click();
+  await see(dialog(page), SILENT);
+
+  await server.operator.api("PUT", "/v1/clusters/hpc/queue", { nodes: [], bookings: [] });
+  await health.reload();
+  await see(health, "Every promise can be kept");
+});

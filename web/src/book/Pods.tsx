@@ -16,6 +16,7 @@ import {
   TimeField,
   type Values,
 } from "../parts/forms";
+import { SilenceWarning } from "../parts/silence";
 import { Empty, Loaded } from "../parts/states";
 import { useSession } from "../session";
 import { requireSame, type Shop } from "./pools";
@@ -63,6 +64,7 @@ function orderFor(catalog: Catalog, values: Values): Order<PodRates> {
             ],
           ]}
         />
+        <SilenceWarning cluster={wish.cluster} />
         <IdleTerms catalog={catalog} form="pods" dated={Boolean(wish.start ?? wish.end)} />
       </>
     ),

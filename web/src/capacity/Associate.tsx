@@ -7,6 +7,7 @@ import type { Cluster, Reservation } from "../api/types";
 import { countOf } from "../format";
 import { ChangeDialog } from "../parts/dialogs";
 import { CountField, Select, type Values } from "../parts/forms";
+import { SilenceWarning } from "../parts/silence";
 import { Empty, Loaded } from "../parts/states";
 import { nameOf, type Props, routeOf, workIn } from "./status";
 
@@ -57,6 +58,7 @@ function Choice({ it, clusters }: { it: Reservation; clusters: string[] }): JSX.
         onChange={(event) => setCluster(event.currentTarget.value)}
       />
       <Share key={cluster} it={it} cluster={cluster} />
+      <SilenceWarning cluster={cluster} />
     </>
   );
 }

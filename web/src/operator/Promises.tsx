@@ -4,6 +4,7 @@ import { useQuery } from "../api/hooks";
 import type { Reservation, SetAsideRecord } from "../api/types";
 import { titleOf } from "../format";
 import { Card, Kind, Shortfall, Table, When } from "../parts/display";
+import { Silence, silentClusters } from "../parts/silence";
 import { Empty, Loaded } from "../parts/states";
 import { link } from "../route";
 import { useSession } from "../session";
@@ -12,23 +13,29 @@ import { alarmOf, Alarms, SetAsideList } from "./Alarms";
 export function Promises(): JSX.Element {
   const { me } = useSession();
   const troubled = useQuery(async () => {
-    const [all, setAside] = await Promise.all([
+    const [all, setAside, silent] = await Promise.all([
       list<Reservation>("/v1/reservations", "reservations", { all_accounts: true }),
       list<SetAsideRecord>("/v1/admin/set-aside", "set_aside"),
+      silentClusters(),
     ]);
-    return { rows: all.filter((it) => it.short_by + it.at_risk > 0), setAside };
+    return { rows: all.filter((it) => it.short_by + it.at_risk > 0), setAside, silent };
   });
   return (
     <>
       <Alarms />
+      {troubled.data?.silent.map((it) => (
+        <Silence key={it.name} of={it}>
+          Until it is back, the cluster gets no new booking, and its failed nodes go unnoticed.
+        </Silence>
+      ))}
       {troubled.data?.setAside[0] && <SetAsideList rows={troubled.data.setAside} />}
       <Card title="Promises at risk">
         <Loaded query={troubled}>
-          {({ rows, setAside }) =>
+          {({ rows, setAside, silent }) =>
             rows.length === 0 ? (
               <Empty
                 title={
-                  alarmOf(me) || setAside.length > 0
+                  alarmOf(me) || setAside.length + silent.length > 0
                     ? "No promise lacks nodes, but see above"
                     : "Every promise can be kept"
                 }

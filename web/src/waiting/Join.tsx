@@ -13,6 +13,7 @@ import { dateAt, DAY_MS, isoTime, startOfDay } from "../localTime";
 import { Buttons, type Closable, Dialog, type Open, type Order, OrderDialog } from "../parts/dialogs";
 import { costFacts, Facts } from "../parts/display";
 import { MoneyField, NameField } from "../parts/forms";
+import { SilenceWarning } from "../parts/silence";
 import { Loaded } from "../parts/states";
 import { mayBook } from "../roles";
 import { useNow, useSession } from "../session";
@@ -162,7 +163,12 @@ function Request({ catalog, wanted, boundary, onClose }: Props & { boundary: num
     ),
     question: JSON.stringify(wish),
     quote: () => get("/v1/wait-quote", wish),
-    show: (quote) => <Offer quote={quote} catalog={catalog} />,
+    show: (quote) => (
+      <>
+        <Offer quote={quote} catalog={catalog} />
+        <SilenceWarning cluster={wanted.what.cluster} />
+      </>
+    ),
     fields: <NameField />,
     verb: ({ booked, highest_total: total }) =>
       booked

@@ -4,6 +4,7 @@
 #include "cli/output/terminal.h"
 #include "cli/shared/acting.h"
 #include "cli/shared/api_calls.h"
+#include "cli/shared/clusters.h"
 #include "cli/shared/idle_terms.h"
 #include "cli/shared/times.h"
 #include "controllers/kube/decide/objects.h"
@@ -86,6 +87,7 @@ Result<Exit> reserve_pods(const Arguments& arguments) {
   note(fmt::format("Cost, for each of {}: {}, until {}.", count_of(request.count, "pod"), rates,
                    request.end ? arguments.text("--end") : "cancelled"));
   BERTH_TRY(note_idle_terms(arguments, api::Form::pods, request.start || request.end));
+  BERTH_TRY(warn_if_silent(BERTH_TRY(open_api(arguments)), request.cluster));
   BERTH_TRY(confirm_unless_dry_run(arguments, "Reserve them?"));
   return send_change(arguments, api::kReservePods, request, {}, pods_report());
 }
@@ -116,6 +118,7 @@ Result<Exit> modify_pods(const Arguments& arguments) {
     const std::string rates =
         BERTH_TRY(describe_rates(arguments, reservation.pods->cluster, reservation.pods->shape));
     note(fmt::format("Cost, for each of {} more: {}.", more, rates));
+    BERTH_TRY(warn_if_silent(BERTH_TRY(open_api(arguments)), reservation.pods->cluster));
     BERTH_TRY(confirm_unless_dry_run(arguments, "Reserve them?"));
   }
   return send_change(arguments, api::kModifyReservation, change, {reservation.id}, pods_report());

@@ -20,6 +20,7 @@ import { addDays, dateAt, HOUR_MS, isDate, isoTime, startOfDay } from "../../loc
 import { type Closable, type Open, type Order, OrderDialog } from "../../parts/dialogs";
 import { costFacts, Facts } from "../../parts/display";
 import { Field, NameField, optionsOf, Select } from "../../parts/forms";
+import { SilenceWarning } from "../../parts/silence";
 import { useNow, useSession } from "../../session";
 import { WaitButton } from "../../waiting/Join";
 import { IdleTerms, TermsInWords } from "../terms";
@@ -179,6 +180,7 @@ function Offer({
         <TermsInWords terms={quote.change_terms} /> {dates.length > 1 && "Each date has its own terms. "}
         {early > 0 && `${cluster ? "Its work is" : "Machines are"} ended ${duration(early)} before the end. `}
       </p>
+      <SilenceWarning cluster={cluster} />
       <IdleTerms catalog={catalog} form="blocks" />
     </>
   );
