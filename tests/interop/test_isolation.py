@@ -39,7 +39,7 @@ OUTSIDERS = {
     "bob": "alice",
     "operator": "alice",
 }  # and whose role each has
-CONTROLLERS = ["other_controller", "controller"]
+CONTROLLERS = ["queue_controller", "other_controller", "controller"]
 ROLES = [*CONTROLLERS, *OUTSIDERS, *INSIDERS]
 INSIDERS_WHO_MAY = {
     VIEWER: INSIDERS,
@@ -55,10 +55,11 @@ def is_served(role, who, expected, reads, name=""):
     if who == KEY:
         return True
     if who in (AUDITOR, OPERATOR, CLUSTER):
+        its_controller = "queue_controller" if name == "reportQueue" else "controller"
         return (
             role == "operator"
             or (role == "auditor" and reads and who != OPERATOR)
-            or (role == "controller" and who == CLUSTER)
+            or (role == its_controller and who == CLUSTER)
         )
     if role not in OUTSIDERS:
         return role in INSIDERS_WHO_MAY[who]

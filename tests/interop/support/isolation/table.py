@@ -150,7 +150,7 @@ ROUTES = {
     "reportQueue": (
         CLUSTER,
         REFUSED,
-        "prod",
+        "hpc",
         {"nodes": [], "bookings": [], "watched_since": "2027-01-01T00:00:00Z"},
     ),
     "reportDrained": (CLUSTER, REFUSED, "prod a1", {"order": 1}),

@@ -18,6 +18,7 @@ from support.json_api import (
     reserve,
     session_of,
 )
+from support.leases import register_queue
 from support.people import add_user
 from support.runner import dead_endpoint
 from support.server import Reply
@@ -53,6 +54,7 @@ class World:
         self.spare_key = call(ada, "POST", "/v1/keys", {"name": "spare"})["access_key_id"]
         self.controller = connect_cluster(server, "prod", ["a1", "a2"], vision="alice", spare="alice")
         self.other_controller = connect_cluster(server, "other", ["a8"])
+        self.queue_controller = register_queue(server, "alice")
 
         tags = {"team": SECRET_TAG}
         self.reservation = reserve(ada, tags=tags, open=False)
