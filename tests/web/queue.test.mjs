@@ -11,14 +11,14 @@ islands:
   - {name: lab, region: us-east-1, zone: us-east-1a, instance_type: p5.48xlarge, nodes: "h[1-4]", sizes: [2, 4]}
 policy: {price_floor: 1, price_ceiling: 1, block_step: 1h, turnaround: 5m, terminate_before: 5m, warn_before: 15m}
 `;
-const PAST = "2027-01-01T00:00:00Z";
+const PAST = "2020-01-01T00:00:00Z";
 
-/** Gives the function that reports again. The queue has every node for the next twelve hours. */
-async function serveQueue(fleet = LAB) {
-  await serve(fleet);
+/** Gives the function that reports again. The queue has every node, by default for the sandbox's first twelve hours. */
+async function serveQueue(fleet = LAB, { sandbox = true, until = "2027-01-04T21:00:00Z" } = {}) {
+  await serve(fleet, { sandbox });
   await server.operator.api("POST", "/v1/admin/clusters", { name: "hpc", scheduler: "slurm" });
   await server.operator.api("PUT", "/v1/admin/clusters/hpc/grants/ada", { account: "alice" });
-  const lease = { lease_until: "2027-01-04T21:00:00Z", fenced_from: PAST };
+  const lease = { lease_until: until, fenced_from: PAST };
   const nodes = ["h1", "h2", "h3", "h4"].map((name) => ({ name, ...lease }));
   const report = () =>
     server.operator.api("PUT", "/v1/clusters/hpc/queue", { nodes, bookings: [], watched_since: PAST });
@@ -90,9 +90,8 @@ test("the operator sees leases as the queue's, and not as sales", async () => {
 
 test("a silent controller is on Health, and whoever would pay for its cluster is warned", async () => {
   const SILENT = "The controller of hpc has not reported";
-  await serve(LAB, { sandbox: false });
-  await server.operator.api("POST", "/v1/admin/clusters", { name: "hpc", scheduler: "slurm" });
-  await server.operator.api("PUT", "/v1/admin/clusters/hpc/grants/ada", { account: "alice" });
+  const inAnHour = new Date(Date.now() + 3_600_000).toISOString().replace(/\.\d+/, "");
+  const report = await serveQueue(LAB, { sandbox: false, until: inAnHour });
   const health = await open(server.operator, "health");
   await see(health, "Every promise can be kept");
 
@@ -103,7 +102,8 @@ test("a silent controller is on Health, and whoever would pay for its cluster is
   await checkLooks(health, "a silent controller");
 
   const page = await open(alice, "book?gpus=8");
-  await button(page, /^\w+,? \d+ \w+, \d\d:00/)
+  await button(page, "Next week").click();
+  await button(page, /^\w+,? \d+ \w+, 14:00/)
     .last()
     .click();
   await see(dialog(page), "Machines are ended");
@@ -118,7 +118,7 @@ test("a silent controller is on Health, and whoever would pay for its cluster is
   await button(page, "Associate a cluster").click();
   await see(dialog(page), SILENT);
 
-  await server.operator.api("PUT", "/v1/clusters/hpc/queue", { nodes: [], bookings: [] });
+  await report();
   await health.reload();
   await see(health, "Every promise can be kept");
 });
