@@ -73,7 +73,7 @@ json::Array describe_grants(const api::Grants& grants, const AccountNames& names
 }
 
 std::string describe_last_report(const api::Cluster& cluster) {
-  const std::string last = cluster.reported_at ? format_time(*cluster.reported_at) : "";
+  std::string last = cluster.reported_at ? format_time(*cluster.reported_at) : "";
   if (!cluster.silent) return last;
   return last.empty() ? "silent" : "silent since " + last;
 }
