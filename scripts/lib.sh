@@ -171,6 +171,19 @@ need_browser() {
   [[ -n ${CHROMIUM:-} ]] || has chromium || need_apt chromium fonts-dejavu-core
 }
 
+# Every linter. Puts the command that runs them on a configured build in LINT.
+need_linters() {
+  local config
+  need_python
+  need_apt git clang-format-19 clang-tidy-19 shellcheck
+  need_npm scripts/linting
+  while read -r config; do
+    need_npm "$(dirname "$config")"
+  done < <(git -C "$ROOT" ls-files '*/tsconfig.json' ':!tests')
+  # shellcheck disable=SC2034
+  LINT=(env "PYTHONPATH=$ROOT/scripts" python -m linting --build "$BUILD" --cache "$CACHE/lint" --jobs "$JOBS")
+}
+
 # need_shared PATH...: public data sets, which are kept beside the repository.
 need_shared() {
   local path
