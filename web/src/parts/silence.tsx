@@ -1,4 +1,4 @@
-// Clusters whose controllers have stopped reporting, and so take no new booking.
+// Clusters whose controllers have stopped reporting, so that no new booking reaches them.
 
 import type { JSX } from "preact";
 import { list } from "../api/client";
@@ -24,7 +24,8 @@ export function Silence({ of, children }: { of: Cluster; children: string }): JS
 
 /** For someone who is about to give `cluster` a booking. */
 export function SilenceWarning({ cluster }: { cluster?: string }): JSX.Element | null {
-  const silent = useQuery(silentClusters).data?.find(({ name }) => name === cluster);
+  const { data } = useQuery(async () => (cluster ? silentClusters() : []), [cluster]);
+  const silent = data?.find(({ name }) => name === cluster);
   if (!silent) return null;
   return (
     <Silence of={silent}>
