@@ -37,6 +37,17 @@ def test_the_fleet_pages_import_runs(berth, checkout):
     assert yaml.safe_load((checkout / "fleet.yaml").read_text())["prices"] == {"h100.8x": 20, "l4.1x": 2.5}
 
 
+def test_the_fleet_pages_first_file_is_complete(berth):
+    berth("fleet", "check", "-", stdin=code_blocks("fleet.md", "yaml")[0])
+
+
+def test_the_import_page_shows_what_is_read_and_written(berth, checkout):
+    assert (ROOT / "examples/nodes.csv").read_text().startswith(code_block("import.md", "hostname,"))
+    run_script(berth, code_block("import.md", "examples/nodes.csv"), checkout)
+    for part in code_block("import.md", "instance_types:").split("\n\n"):
+        assert part in (checkout / "fleet.yaml").read_text()
+
+
 def test_the_fleet_page_lists_every_policy(berth):
     rows = (ROOT / "docs/fleet.md").read_text().partition("### `policy`")[2].partition("###")[0]
     defaults = dict(re.findall(r"^\| `(\w+)` \| `(.*?)` \|", rows, re.MULTILINE))
@@ -68,13 +79,14 @@ def test_the_readmes_commands_for_owners_run(berth, checkout):
     assert '"TotalInstanceCount": 2' in printed and f"{url}/" in printed
 
 
-def test_an_operators_first_hour(berth, checkout):
+def test_the_operators_page_runs_in_order(berth, checkout):
     """It ends by restoring the backup that it made. The page's other commands need no more than that."""
     start, *blocks = code_blocks("operations.md", "sh")
     restore, as_root = (code_block("operations.md", marker) for marker in ("./restored", "systemctl"))
     with listening(berth, start, checkout) as url:
         script = "".join(block for block in blocks if block not in (restore, as_root))
-        assert "adds 4 nodes to island east-trn" in run_script(berth.at(url), script, checkout)
+        printed = run_script(berth.at(url), script, checkout)
+        assert "adds 4 nodes to island east-trn" in printed and "active, 1 short" in printed
 
     [backup] = (checkout / "data/backups").iterdir()
     restore = restore.replace("/safe/place/BACKUP", str(backup)).rstrip() + f" --sandbox-clock {START}"
