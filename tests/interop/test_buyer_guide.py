@@ -1,4 +1,4 @@
-"""docs/buying.md: its commands, and its table of permissions."""
+"""The commands of docs/start-buying.md and docs/buying.md, and the table of permissions."""
 
 import json
 import re
@@ -6,7 +6,7 @@ from decimal import Decimal
 
 from support.aws_market import P5, VCPUS
 from support.mock_aws import Refusal, day
-from support.pages import code_block, listening, run_script
+from support.pages import code_block, code_blocks, run_script
 from support.runner import ROOT
 
 NEED = ("--instance-type", P5, "--count", 16, "--days", 7)
@@ -15,19 +15,36 @@ QUOTA_CALLS = ("GetAWSDefaultServiceQuota", "GetServiceQuota", "ListServiceQuota
 NOT_EC2 = {"GetProducts": "pricing"} | dict.fromkeys(QUOTA_CALLS, "servicequotas")
 
 
-def test_a_buyers_first_hour(berth, checkout):
-    start, point, *steps = (
-        code_block("buying.md", marker) for marker in ("berth serve", "unset", "# Plan", "# Order", "# Use")
-    )
-    with listening(berth, start, checkout) as url:
-        run_script(berth.at(url), point + "".join(steps), checkout)
-        [order], [block] = (
-            json.loads(run_script(berth.at(url), f"{point}berth {command} -o json", checkout))
-            for command in ("orders", "capacity")
+def test_the_steps_of_start_buying(server, tmp_path):
+    """From step 3, as a sandbox's operator."""
+    berth, blocks = server.operator.berth, code_blocks("start-buying.md", "sh")
+    first, note = (blocks.index(code_block("start-buying.md", text)) for text in ("berth doctor", "BLOCK="))
+
+    def follow(steps):
+        script = re.sub(
+            r"^berth (acquire .*--max-cost|launch) .*", r"\g<0> --yes", "".join(steps), flags=re.MULTILINE
         )
+        script = re.sub(r"^berth watch .*", r"\g<0> --max-wait 1ms", script, flags=re.MULTILINE)
+        return run_script(berth, script, tmp_path)
+
+    follow(blocks[first:note])
+    [bought] = berth.json("capacity", "--blocks")
+    printed = follow(
+        [f"BLOCK={bought['capacity_block_id']} START={bought['start_date']}\n", *blocks[note + 1 :]]
+    )
+    [order], [block] = berth.json("orders"), berth.json("capacity")
     assert (order["state"], order["reservation_ids"]) == ("filled", [block["reservation_id"]])
     assert 100_000 < Decimal(order["spent"]) <= 150_000
     assert (block["state"], block["used_capacity"]) == ("active", 16)
+    assert f"initial: {block['reservation_id']}" in printed
+
+
+def test_the_order_is_planned_and_placed(buyer, market, tmp_path):
+    market.offer("us-west-2b", 6, hourly=36)
+    for command in ("berth plan", "berth acquire train --gpus"):
+        script = code_block("buying.md", command).replace(" --yes", " --yes --poll 20ms")
+        assert "$96,768.00" in run_script(buyer, script, tmp_path)
+    assert len(market.sales) == 1
 
 
 def test_the_target_is_kept_and_released(server, tmp_path):
