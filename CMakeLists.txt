@@ -1,8 +1,15 @@
 cmake_minimum_required(VERSION 3.25)
-project(berth VERSION 0.1.0 DESCRIPTION "GPU capacity that people can count on" LANGUAGES CXX)
+project(berth VERSION 0.2.0 DESCRIPTION "GPU capacity that people can count on" LANGUAGES CXX)
 
 option(BERTH_TESTS "Build the tests and benchmarks" OFF)
 option(BERTH_FUZZERS "With the tests, build the libFuzzer targets; needs Clang" OFF)
+option(BERTH_PORTABLE "Install in the layout of the portable archive" OFF)
+
+if(BERTH_PORTABLE)
+  # The archive's top folder is laid out like a checkout, so that the manual's paths hold there.
+  set(CMAKE_INSTALL_DOCDIR .)
+  set(CMAKE_INSTALL_LIBDIR lib)
+endif()
 
 include(cmake/Toolchain.cmake)
 include(cmake/Modules.cmake)

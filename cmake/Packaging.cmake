@@ -18,11 +18,18 @@ install(FILES ${made}/berth.1.gz DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
 install(FILES ${made}/berth DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions)
 install(FILES ${made}/_berth DESTINATION ${CMAKE_INSTALL_DATADIR}/zsh/vendor-completions)
 install(FILES README.md TYPE DOC)
-install(FILES LICENSE TYPE DOC RENAME copyright)
 install(DIRECTORY docs examples TYPE DOC)
+install(FILES deploy/systemd/berth.service DESTINATION lib/systemd/system)
+
+if(BERTH_PORTABLE)
+  install(FILES LICENSE deploy/Containerfile TYPE DOC)
+  install(DIRECTORY drivers TYPE DOC USE_SOURCE_PERMISSIONS PATTERN __pycache__ EXCLUDE)
+  return()
+endif()
+
+install(FILES LICENSE TYPE DOC RENAME copyright)
 install(PROGRAMS drivers/berth-ssh-driver DESTINATION ${CMAKE_INSTALL_DATADIR}/berth)
 install(DIRECTORY drivers/ssh-node DESTINATION ${CMAKE_INSTALL_DATADIR}/berth)
-install(FILES deploy/systemd/berth.service DESTINATION lib/systemd/system)
 
 # The manual's links name files by their places in the source, and these lead from there to the installed ones.
 function(link_from_manual name target)

@@ -18,24 +18,6 @@ use_preset() {
 }
 use_preset "${BERTH_PRESET:-release}"
 
-BUILD_PACKAGES=(
-  g++ cmake ninja-build ccache mold pkg-config
-  libabsl-dev tzdata
-  libboost1.81-dev libboost-json1.81-dev
-  libcjose-dev
-  libcurl4-openssl-dev
-  libexpected-dev
-  libfmt-dev
-  libgtest-dev libgmock-dev
-  libicu-dev
-  libpq-dev
-  libpugixml-dev
-  libsqlite3-dev
-  libssl-dev
-  libutf8proc-dev
-  libyaml-cpp-dev
-)
-
 # The AWS clients float, so that Berth is tested against current ones. The linters are pinned, so that a
 # commit that passed goes on passing.
 PYTHON_PACKAGES=(python=3.12 pytest pytest-xdist boto3 awscli moto jsonschema pyyaml types-pyyaml ruff=0.16 mypy=1.20)
@@ -66,10 +48,53 @@ quietly() {
   return 1
 }
 
-# need_apt PACKAGE...: Debian's packages. Uses sudo only if some are missing.
-need_apt() {
+# Where packages come from: debian12, debian13, conda-forge, or none if the user has installed them all.
+package_source() {
+  local system
+  # shellcheck source=/dev/null
+  system=$(source /etc/os-release 2>/dev/null && echo "${ID:-}${VERSION_ID:-}") || true
+  if [[ $PRESET == portable ]]; then
+    echo conda-forge
+  elif [[ -n ${BERTH_NO_APT:-} ]]; then
+    echo none
+  elif [[ $system == debian1[23] ]]; then
+    echo "$system"
+  else
+    echo conda-forge
+  fi
+}
+
+# package_names SOURCE NAME...: what that source calls Debian 12's packages. Fails if it lacks one.
+package_names() {
+  awk -v from="$1" -v wanted="${*:2}" -v arch="$(uname -m | sed s/x86_64/64/)" '
+    !/^#/ && NF { in13[$2] = $3 == "=" ? $2 : $3; conda[$2] = $4 }
+    END {
+      count = split(wanted, names, " ")
+      for (i = 1; i <= count; i++) {
+        name = names[i]
+        if (from == "conda-forge" && !(name in conda)) exit 1
+        if (from == "conda-forge") name = conda[name]
+        if (from == "debian13" && name in in13) name = in13[name]
+        gsub(",", " ", name)
+        sub("ARCH", arch, name)
+        printf "%s ", name
+      }
+    }' "$ROOT/scripts/dependencies.txt"
+}
+
+# need_packages NAME...: by their names in Debian 12. See dependencies.txt.
+need_packages() {
+  local from names packages
+  from=$(package_source)
+  [[ $from != none ]] || return 0
+  names=$(package_names "$from" "$@") || unavailable "needs Debian 12 or 13, for $*"
+  read -ra packages <<<"$names"
+  if [[ $from == conda-forge ]]; then need_conda "${packages[@]}"; else install_debs "${packages[@]}"; fi
+}
+
+# install_debs PACKAGE...: uses sudo only if some are missing.
+install_debs() {
   local package missing=() as_root=(env DEBIAN_FRONTEND=noninteractive)
-  [[ -z ${BERTH_NO_APT:-} ]] && has apt-get || return 0
   for package; do
     [[ $(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null) == installed* ]] || missing+=("$package")
   done
@@ -82,7 +107,7 @@ need_apt() {
   # One broken source fails the update, yet the lists may hold all that is needed.
   quietly "${as_root[@]}" apt-get update || true
   quietly "${as_root[@]}" apt-get install -y --no-install-recommends -o DPkg::Lock::Timeout=300 "${missing[@]}" ||
-    die "could not install ${missing[*]}; these are Debian 12's names, so elsewhere install their like and set BERTH_NO_APT=1"
+    die "could not install ${missing[*]}"
 }
 
 # conda_env_holds FOLDER PACKAGE[=VERSION]...
@@ -96,11 +121,13 @@ conda_env_holds() {
 
 # need_conda PACKAGE[=VERSION]...: conda-forge's packages. Puts them on PATH, and their folder in CONDA_ENV.
 need_conda() {
+  local installer
   CONDA_ENV=$CACHE/conda/$(printf '%s\n' "$@" | LC_ALL=C sort | digest)
   if [[ -n ${BERTH_CONDA_ENV:-} ]] && conda_env_holds "$BERTH_CONDA_ENV" "$@"; then
     CONDA_ENV=$BERTH_CONDA_ENV
   elif [[ ! -e $CONDA_ENV/.whole ]]; then
-    has micromamba || unavailable "needs micromamba, to install $*"
+    installer=$(type -P micromamba mamba conda | sed -n 1p) || true
+    [[ -n $installer ]] || unavailable "needs micromamba, mamba or conda on PATH, to install $*"
     mkdir -p "$CACHE/conda"
     (
       # Checkouts share the cache, and an interrupted install leaves half an environment.
@@ -108,7 +135,7 @@ need_conda() {
       [[ ! -e $CONDA_ENV/.whole ]] || exit 0
       say "Installing $* from conda-forge"
       rm -rf "$CONDA_ENV"
-      quietly micromamba create -y -p "$CONDA_ENV" --override-channels -c conda-forge "$@" || die "could not install $*"
+      quietly "$installer" create -y -p "$CONDA_ENV" --override-channels -c conda-forge "$@" || die "could not install $*"
       touch "$CONDA_ENV/.whole"
     ) 9>"$CONDA_ENV.lock"
   fi
@@ -120,7 +147,7 @@ need_python() { need_conda "${PYTHON_PACKAGES[@]}"; }
 
 # The programs of a Kubernetes control plane, and openssl for its keys.
 need_kubernetes() {
-  need_apt openssl
+  need_packages openssl
   need_conda etcd kubernetes-client=1.34 kubernetes-server=1.34
 }
 
@@ -130,7 +157,7 @@ need_unpacked() {
   local archive
   UNPACKED=$CACHE/unpacked/$(printf '%s\n' "$@" | digest)
   if [[ ! -e $UNPACKED/.whole ]]; then
-    has apt-get || unavailable "needs $*"
+    [[ $(package_source) != conda-forge ]] && has apt-get || unavailable "needs Debian 12 or 13, for $*"
     say "Unpacking $*"
     mkdir -p "$UNPACKED"
     (cd "$UNPACKED" && quietly apt-get download "$@") || unavailable "needs $*: run apt-get update"
@@ -148,7 +175,7 @@ need_slurm() {
   has slurmctld && has slurmd && has sbatch && has munged && return
   has apt-get || unavailable "needs Slurm and munge"
   # These start nothing. Slurm's programs work only with plugins of the same version.
-  need_apt slurm-wlm-basic-plugins liblz4-1 libpam0g libreadline8
+  need_packages slurm-wlm-basic-plugins liblz4-1 libpam0g libreadline8
   version=$(dpkg-query -W -f '${Version}' slurm-wlm-basic-plugins) || unavailable "needs Slurm and munge"
   need_unpacked {slurmctld,slurmd,slurm-client}="$version" munge
   for daemon in "$UNPACKED"/usr/sbin/*-wlm; do ln -sf "$daemon" "${daemon%-wlm}"; done
@@ -168,14 +195,14 @@ need_npm() {
 # Chromium, and Playwright to drive it.
 need_browser() {
   need_npm tests/web
-  [[ -n ${CHROMIUM:-} ]] || has chromium || need_apt chromium fonts-dejavu-core
+  [[ -n ${CHROMIUM:-} ]] || has chromium || need_packages chromium fonts-dejavu-core
 }
 
 # Every linter. Puts the command that runs them on a configured build in LINT.
 need_linters() {
   local config
   need_python
-  need_apt git clang-format-19 clang-tidy-19 shellcheck
+  need_packages git clang-format-19 clang-tidy-19 shellcheck
   need_npm scripts/linting
   while read -r config; do
     need_npm "$(dirname "$config")"
@@ -193,10 +220,20 @@ need_shared() {
 }
 
 need_configured() {
-  need_apt "${BUILD_PACKAGES[@]}"
-  has npm || need_apt npm
-  if [[ $PRESET == ?san ]]; then need_apt clang-19 libclang-rt-19-dev llvm-19; fi
-  (cd "$ROOT" && quietly cmake --preset "$PRESET") || die "could not configure the build"
+  local packages options=(--preset "$PRESET")
+  read -ra packages <<<"$(awk -v os="$(uname)" '$1 == "build" || ($1 == "linux" && os == "Linux") { printf "%s ", $2 }' \
+    "$ROOT/scripts/dependencies.txt")"
+  has npm || need_packages npm
+  need_packages "${packages[@]}"
+  if [[ $(package_source) == conda-forge ]]; then
+    # These also reach the tests that build projects of their own.
+    export CMAKE_PREFIX_PATH=$CONDA_ENV
+    if [[ -x $CONDA_ENV/bin/g++ ]]; then export CXX=$CONDA_ENV/bin/g++; fi
+    # CMake would go on using the libraries that it found under an earlier list.
+    grep -qsF "$CONDA_ENV" "$BUILD/CMakeCache.txt" || options+=(--fresh)
+  fi
+  if [[ $PRESET == ?san ]]; then need_packages clang-19 libclang-rt-19-dev llvm-19; fi
+  (cd "$ROOT" && quietly cmake "${options[@]}") || die "could not configure the build"
 }
 
 # need_build TARGET...: `berth` leaves the program at $BERTH; `all` adds the tests.

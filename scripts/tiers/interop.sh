@@ -1,7 +1,7 @@
 # shellcheck shell=bash
 # The built program, driven by its users' tools: a shell, boto3, the aws CLI and the JavaScript SDK.
 need_python
-need_apt jq libfaketime openssh-client openssl sqlite3 zsh
+need_packages jq libfaketime openssh-client openssl sqlite3 zsh
 need_npm tests/interop/js
 need_build berth
 

@@ -6,7 +6,7 @@ need_conda ansible boto3 ray-default rsync
 export BERTH_LAUNCHERS=$CONDA_ENV
 need_conda openssh
 need_python
-need_apt iproute2 procps
+need_packages iproute2 procps
 need_build berth
 # Each spends much of its time waiting.
 run_pytest tests/interop/test_launchers.py --numprocesses 2 -m launchers

@@ -3,6 +3,6 @@
 need_conda opentofu terraform-provider-external kubernetes-client
 export BERTH_TOOLS=$CONDA_ENV
 need_python
-need_apt jq
+need_packages jq
 need_build berth
 run_pytest tests/interop -m recipes

@@ -5,7 +5,7 @@ need_npm tests/interop/oidc
 need_conda opentofu terraform-provider-aws
 export TOFU_PLUGINS=$CONDA_ENV/plugins
 need_python
-need_apt openssl postgresql
+need_packages openssl postgresql
 need_browser
 need_build berth
 # These mostly wait for access to run out.

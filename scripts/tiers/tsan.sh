@@ -1,7 +1,7 @@
 # shellcheck shell=bash
 # The code that starts threads, under TSan: its C++ tests, and the whole server with replicas, drivers and webhooks.
 use_preset tsan
-need_apt postgresql
+need_packages postgresql
 need_python
 run_gtests os http aws
 need_build berth

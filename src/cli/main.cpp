@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "base/core/text.h"
+#include "base/os/environment.h"
 #include "cli/framework/command_table.h"
 #include "cli/framework/help.h"
 #include "cli/framework/parse.h"
@@ -87,6 +88,7 @@ int main(int argc, char** argv) {
   // A write to a closed pipe, or past the limit on a file's size, then fails with EPIPE or EFBIG. Unlike
   // SIG_IGN, a handler is not handed down to the programs that we start.
   for (const int signal : {SIGPIPE, SIGXFSZ}) static_cast<void>(std::signal(signal, [](int) {}));
+  berth::os::find_time_zones();
   const berth::Result<Exit> status = run({argv + 1, argv + argc});
   return static_cast<int>(status ? *status : stop(Exit::failed, status.error().message));
 }

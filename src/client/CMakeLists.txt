@@ -4,11 +4,9 @@ target_include_directories(berth_client PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURC
 # What is installed is one shared library, so that its users need none of our dependencies' headers or flags.
 include(GNUInstallDirs)
 include(CMakePackageConfigHelpers)
-# Debian's static Boost.JSON cannot go into a shared library, so this one compiles a copy of its own.
-file(CONFIGURE OUTPUT boost_json.cpp CONTENT "#include <boost/json/src.hpp>\n")
-add_library(berth_library SHARED $<TARGET_OBJECTS:berth_client> ${CMAKE_CURRENT_BINARY_DIR}/boost_json.cpp)
+add_library(berth_library SHARED $<TARGET_OBJECTS:berth_client>)
 add_library(berth::client ALIAS berth_library)
-target_link_libraries(berth_library PRIVATE berth_aws berth_json berth_crypto Boost::headers)
+target_link_libraries(berth_library PRIVATE berth_aws berth_json berth_crypto)
 target_include_directories(berth_library INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 target_compile_features(berth_library INTERFACE cxx_std_20)
 set_target_properties(berth_library PROPERTIES
@@ -23,7 +21,8 @@ if(NOT APPLE)
 endif()
 
 set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/berth)
-write_basic_package_version_file(berth-config-version.cmake COMPATIBILITY SameMinorVersion)
+# A program that asks for an earlier version still compiles, but must be linked again: hence SOVERSION.
+write_basic_package_version_file(berth-config-version.cmake COMPATIBILITY AnyNewerVersion)
 install(TARGETS berth_library EXPORT berth COMPONENT library INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/include/berth TYPE INCLUDE COMPONENT library)
 install(EXPORT berth NAMESPACE berth:: FILE berth-targets.cmake DESTINATION ${package_folder} COMPONENT library)

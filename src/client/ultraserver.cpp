@@ -1,6 +1,6 @@
 #include "client/ultraserver.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <algorithm>
 #include <array>
 #include <vector>

@@ -1,6 +1,6 @@
 #include "model/seeds.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <unistd.h>
 #include <csignal>
 #include <cstdlib>

@@ -1,6 +1,6 @@
 #include "base/core/invariant.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <stdexcept>
 
 namespace berth {

@@ -1,6 +1,6 @@
 #include "base/core/text.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <algorithm>
 #include <charconv>
 #include <numeric>

@@ -44,7 +44,7 @@ void write(std::string& out, const Value& value, const std::string& line) {
 }  // namespace
 
 Result<Value> parse(std::string_view text) {
-  boost::json::error_code error;
+  boost::system::error_code error;
   boost::json::parse_options options;
   options.max_depth = 64;
   Value value = boost::json::parse(text, error, {}, options);

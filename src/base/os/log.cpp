@@ -1,6 +1,6 @@
 #include "base/os/log.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <algorithm>
 #include <array>
 #include <atomic>

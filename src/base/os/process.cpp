@@ -9,8 +9,14 @@
 #include <array>
 #include <atomic>
 #include <cerrno>
+#include <climits>
 #include <csignal>
 #include <cstring>
+#include <filesystem>
+
+#ifdef __APPLE__
+#include <mach-o/dyld.h>
+#endif
 
 #include "base/core/invariant.h"
 #include "base/core/text.h"
@@ -69,6 +75,18 @@ Result<std::vector<char*>> c_strings(std::vector<std::string>& texts) {
   return pointers;
 }
 
+// For a C library that cannot close a range. Closing a number that is not open does no harm, so this goes
+// well past the highest, in case another thread opens more before the child starts.
+[[maybe_unused]] void close_each_descriptor(posix_spawn_file_actions_t& actions) {
+  constexpr std::int64_t kMargin = 1024;
+  std::int64_t highest = 0;
+  std::error_code error;
+  for (std::filesystem::directory_iterator entry("/dev/fd", error), end; entry != end; entry.increment(error))
+    highest = std::max(highest, parse_integer(entry->path().filename().native()).value_or(0));
+  for (int number = STDERR_FILENO + 1; number <= highest + kMargin; ++number)
+    posix_spawn_file_actions_addclose(&actions, number);
+}
+
 // With pipes the child starts clean, with none of our sockets, blocked signals or ignored signals. Without,
 // it inherits all of them.
 Result<pid_t> spawn(const Command& command, const Pipes* pipes) {
@@ -85,10 +103,12 @@ Result<pid_t> spawn(const Command& command, const Pipes* pipes) {
     posix_spawn_file_actions_adddup2(&actions, pipes->in.reader.number(), STDIN_FILENO);
     posix_spawn_file_actions_adddup2(&actions, pipes->out.writer.number(), STDOUT_FILENO);
     posix_spawn_file_actions_adddup2(&actions, pipes->err.writer.number(), STDERR_FILENO);
-#if defined(POSIX_SPAWN_CLOEXEC_DEFAULT)
+#if defined(__APPLE__)
     flags |= POSIX_SPAWN_CLOEXEC_DEFAULT;
 #elif defined(__FreeBSD__) || (defined(__GLIBC__) && __GLIBC_MINOR__ >= 34)
     posix_spawn_file_actions_addclosefrom_np(&actions, STDERR_FILENO + 1);
+#else
+    close_each_descriptor(actions);
 #endif
   }
 
@@ -249,6 +269,19 @@ Result<Exit> run(const Command& command, const std::stop_token& stop) {
   for (Pipe* pipe : {&pipes.in, &pipes.out, &pipes.err}) *pipe = BERTH_TRY(make_pipe());
   const pid_t id = BERTH_TRY(spawn(command, &pipes));
   return Child(command, id, std::move(pipes)).wait(stop);
+}
+
+std::optional<std::string> program_path() {
+#ifdef __APPLE__
+  std::array<char, PATH_MAX> buffer{};
+  std::uint32_t size = buffer.size();
+  const char* const link = _NSGetExecutablePath(buffer.data(), &size) == 0 ? buffer.data() : "";
+#else
+  const char* const link = "/proc/self/exe";
+#endif
+  std::error_code error;
+  const std::string path = std::filesystem::canonical(link, error);
+  return error ? std::nullopt : std::optional(path);
 }
 
 Error replace_process(std::vector<std::string> argv) {

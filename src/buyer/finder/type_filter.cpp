@@ -1,6 +1,6 @@
 #include "buyer/finder/type_filter.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <algorithm>
 #include <cctype>
 

@@ -27,7 +27,7 @@ Parsed<json::Value> parse_json_inventory(std::string_view text) {
   }
   // Unlike json::parse(), this says where the text goes wrong.
   boost::json::stream_parser parser({}, {.max_depth = 64});
-  boost::json::error_code error;
+  boost::system::error_code error;
   const std::size_t used = parser.write(text, error);
   if (!error) parser.finish(error);
   if (error) {

@@ -2,8 +2,8 @@
 
 // Slurm reserves by name, so the bookings that are handed to it get their nodes ahead of time. A name is a
 // plan and holds nothing: the calendar still counts. It comes true because the node's lease ends where the
-// booking starts, because everything else prefers other nodes until then, and because nothing else may take
-// the node from then on.
+// booking starts, because launches and clusters prefer other nodes until then, and because nothing else may
+// take the node from then on.
 
 #include <optional>
 #include <set>

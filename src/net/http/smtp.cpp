@@ -9,6 +9,7 @@
 
 #include "base/core/invariant.h"
 #include "base/core/text.h"
+#include "net/http/authorities.h"
 
 namespace berth::smtp {
 namespace {
@@ -63,6 +64,9 @@ class Conversation {
       curl_blob blob{const_cast<char*>(server.ca_pem.data()), server.ca_pem.size(), CURL_BLOB_COPY};
       set(CURLOPT_CAINFO_BLOB, &blob);
       set<const char*>(CURLOPT_CAPATH, nullptr);
+    } else if (const auto& trusted = http::host_authorities()) {
+      set(CURLOPT_CAINFO, trusted->bundle());
+      set(CURLOPT_CAPATH, trusted->directory());
     }
     if (server.user.empty()) return;
     set(CURLOPT_USERNAME, server.user.c_str());

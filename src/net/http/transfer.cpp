@@ -1,6 +1,5 @@
 #include "net/http/transfer.h"
 
-#include <dirent.h>
 #include <fcntl.h>
 #include <netdb.h>
 #include <sys/socket.h>
@@ -9,6 +8,7 @@
 #include "base/core/invariant.h"
 #include "base/core/text.h"
 #include "base/os/environment.h"
+#include "net/http/authorities.h"
 
 namespace berth::http {
 namespace {
@@ -17,22 +17,6 @@ using Kind = TransportError::Kind;
 
 constexpr std::size_t kMaxHeaderBytes = std::size_t{256} << 10;
 constexpr const char* kUnset = nullptr;
-
-// Whether libcurl's CA directory is indexed by hash. If so, a handshake reads the one certificate that
-// it needs; the bundle would be parsed whole, at 30 ms a time.
-bool has_hashed_ca_directory(CURL* handle) {
-  const char* path = nullptr;
-  if (curl_easy_getinfo(handle, CURLINFO_CAPATH, &path) != CURLE_OK || path == nullptr) return false;
-  DIR* const directory = ::opendir(path);
-  if (directory == nullptr) return false;
-  const dirent* entry = nullptr;
-  // NOLINTNEXTLINE(concurrency-mt-unsafe): no other thread has this directory stream.
-  while ((entry = ::readdir(directory)) != nullptr && !std::string_view(entry->d_name).ends_with(".0")) {
-  }
-  const bool found = entry != nullptr;
-  ::closedir(directory);
-  return found;
-}
 
 bool is_repeatable(const Request& request) {
   return request.repeatable || request.method == "GET" || request.method == "HEAD";
@@ -146,9 +130,9 @@ void Transfer::set_tls() {
     set(CURLOPT_CAPATH, kUnset);
     set(CURLOPT_CAINFO, options_.ca_file.empty() ? kUnset : options_.ca_file.c_str());
     set_pem(CURLOPT_CAINFO_BLOB, options_.ca_pem);
-  } else {
-    static const bool kHashed = has_hashed_ca_directory(handle());
-    set(kHashed ? CURLOPT_CAINFO : CURLOPT_CAPATH, kUnset);
+  } else if (const auto& trusted = host_authorities()) {
+    set(CURLOPT_CAINFO, trusted->bundle());
+    set(CURLOPT_CAPATH, trusted->directory());
   }
 }
 
@@ -248,6 +232,9 @@ Clock::time_point Transfer::idle_deadline() const {
 }
 
 std::string Transfer::explain(CURLcode code) const {
+  const bool has_own_authorities = !options_.ca_pem.empty() || !options_.ca_file.empty();
+  if (code == CURLE_SSL_CACERT_BADFILE && !has_own_authorities && !host_authorities())
+    return host_authorities().error().message;
   const std::string_view detail = trim(error_.data());
   // libcurl repeats a proxy setting that it cannot read, password and all.
   const bool usable = !detail.empty() && detail.find('@') == std::string_view::npos;

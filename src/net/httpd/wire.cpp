@@ -102,6 +102,12 @@ class RequestReader::Parser final : public beast::basic_parser<true> {
     request_.headers.push_back({std::string(name), std::string(value)});
   }
 
+#if BOOST_VERSION >= 109000
+  // From this version on, trailers come here instead.
+  void on_trailer_field_impl(beast::field /*field*/, Text /*name*/, Text /*value*/,
+                             error_code& /*error*/) override {}
+#endif
+
   void on_header_impl(error_code& error) override {
     if (hosts_ > 1 || (hosts_ == 0 && version_ >= kHttp11)) error = beast::error::bad_field;
   }

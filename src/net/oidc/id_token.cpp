@@ -1,14 +1,12 @@
 #include "net/oidc/id_token.h"
 
-#include <cjose/jwk.h>
-#include <cjose/jws.h>
 #include <algorithm>
 #include <array>
-#include <memory>
 #include <vector>
 
 #include "base/core/text.h"
 #include "base/crypto/crypto.h"
+#include "net/oidc/signature.h"
 
 namespace berth::oidc {
 namespace {
@@ -16,7 +14,6 @@ namespace {
 // With HS256 and its like, whoever has the public key could sign.
 constexpr std::array kAsymmetric{"RS256", "RS384", "RS512", "PS256", "PS384",
                                  "PS512", "ES256", "ES384", "ES512"};
-constexpr std::size_t kFewestRsaBits = 2048;
 constexpr Duration kLeeway = kMinute;
 
 // A refresh and the device flow have no nonce, so age is all that tells a replayed token there.
@@ -34,17 +31,6 @@ bool may_have_signed(json::View key, json::View header) {
          (key["use"].is_null() || key["use"].text() == "sig") &&
          (key["alg"].is_null() || key["alg"].text() == algorithm) &&
          (header["kid"].is_null() || key["kid"].text() == header["kid"].text());
-}
-
-bool has_signed(json::View key, std::string_view token) {
-  const std::string text = json::compact(key.value());
-  const std::unique_ptr<cjose_jwk_t, decltype(&cjose_jwk_release)> jwk(
-      cjose_jwk_import(text.data(), text.size(), nullptr), cjose_jwk_release);
-  const std::unique_ptr<cjose_jws_t, decltype(&cjose_jws_release)> jws(
-      cjose_jws_import(token.data(), token.size(), nullptr), cjose_jws_release);
-  if (!jwk || !jws) return false;
-  if (key["kty"].text() == "RSA" && cjose_jwk_get_keysize(jwk.get(), nullptr) < kFewestRsaBits) return false;
-  return cjose_jws_verify(jws.get(), jwk.get(), nullptr);
 }
 
 Result<> check_audience(json::View claims, const std::string& client_id) {
@@ -78,8 +64,10 @@ Result<json::Value> signed_claims(std::string_view token, json::View key_set) {
   if (std::ranges::count(kAsymmetric, header["alg"].text()) == 0)
     return fail("has the algorithm {}, and not an RSA or ECDSA signature", quote(header["alg"].text()));
   if (!header["crit"].is_null()) return fail("needs extensions that Berth does not know");
+  const std::string signature = crypto::base64_decode(parts[2], crypto::Base64::kUrl).value_or("");
   const auto signed_it = [&](json::View key) {
-    return may_have_signed(key, header) && has_signed(key, token);
+    return may_have_signed(key, header) &&
+           has_signed(key, header["alg"].text(), token.substr(0, token.rfind('.')), signature);
   };
   if (std::ranges::none_of(key_set["keys"].items(), signed_it))
     return fail("is not signed by any of the provider's keys");

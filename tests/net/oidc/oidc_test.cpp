@@ -1,8 +1,9 @@
-// Signatures and whole flows are tested against a real provider, in tests/interop/test_sso.py.
+// Whole flows are tested against a real provider, in tests/interop/test_sso.py.
 
 #include <gtest/gtest.h>
 
 #include "base/crypto/crypto.h"
+#include "base/os/file.h"
 #include "net/oidc/id_token.h"
 #include "net/oidc/provider.h"
 
@@ -30,6 +31,30 @@ TEST(Oidc, BrokenTokensAndKeysAreRefused) {
           << header << rest;
     }
   }
+}
+
+bool is_accepted(std::string_view token, json::View key) {
+  return signed_claims(token, json::Value(json::Object{{"keys", json::Array{key.value()}}})).has_value();
+}
+
+TEST(Oidc, EveryAlgorithmAcceptsItsOwnKeysSignatureAndNothingElse) {
+  const json::Value file = json::parse(os::read_file("tests/net/oidc/tokens.json").value()).value();
+  const json::Array& good = json::View(file)["good"].items();
+  ASSERT_EQ(good.size(), 9U);
+  for (const json::View one : good) {
+    const std::string token = one["token"].text();
+    for (const json::View other : good)
+      EXPECT_EQ(is_accepted(token, other["key"]), other["key"].value() == one["key"].value()) << token;
+    for (std::size_t at = 0; at < token.size(); at += 5) {
+      std::string changed = token;
+      changed[at] = changed[at] == 'A' ? 'B' : 'A';
+      EXPECT_FALSE(is_accepted(changed, one["key"])) << changed;
+      EXPECT_FALSE(is_accepted(token.substr(0, at), one["key"])) << changed;
+    }
+  }
+  const json::Array& weak = json::View(file)["weak"].items();
+  ASSERT_EQ(weak.size(), 2U);
+  for (const json::View one : weak) EXPECT_FALSE(is_accepted(one["token"].text(), one["key"]));
 }
 
 TEST(Oidc, EveryClaimIsNeeded) {

@@ -7,6 +7,7 @@
 #include "base/core/text.h"
 #include "base/os/clock.h"
 #include "base/os/environment.h"
+#include "base/os/process.h"
 #include "cli/output/output.h"
 #include "cli/output/terminal.h"
 #include "cli/shared/api_calls.h"
@@ -90,9 +91,8 @@ Result<> write_login_profile(const aws::ManagedProfile& profile, const LoginServ
   BERTH_TRY(aws::check_region(region));
   aws::Fields settings{{"endpoint_url", server.url}, {"region", region}};
   if (!server.ca_bundle.empty()) settings["ca_bundle"] = server.ca_bundle;
-  std::error_code error;
-  const std::string program = std::filesystem::read_symlink("/proc/self/exe", error);
-  return profile.write(std::move(settings), {error ? "berth" : program, std::string(kKeyCommand), file});
+  return profile.write(std::move(settings),
+                       {os::program_path().value_or("berth"), std::string(kKeyCommand), file});
 }
 
 Result<Exit> log_in(const Arguments& arguments) {

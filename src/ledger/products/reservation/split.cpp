@@ -165,7 +165,7 @@ int append_lot(Reservation& draft, const Lot& lot) {
 }
 
 // Puts both reservations, and gives the one that has grown.
-const Reservation& pass_slots(Transaction& tx, const Reservation& from, Reservation to,
+const Reservation& pass_slots(Transaction& tx, const Reservation& from, Reservation&& to,
                               const LooseSlots& slots, int count) {
   const std::vector<Lot> had = lots_of(from);
   const std::vector<Lot> going = lots_that_go(from, slots, count);
