@@ -6,6 +6,7 @@ import pytest
 import yaml
 from support.json_api import FLEET, P5, SHAPE, buy_block, call, connect_cluster, offering, reserve
 from support.money import set_fleet
+from support.terminal import on_screen
 
 DEARER = FLEET.replace("p5.48xlarge: 50", "p5.48xlarge: 60")
 RESERVE = ["reserve", "--instance-type", "p5.48xlarge"]
@@ -185,7 +186,7 @@ def test_the_operators_tables_have_names_and_fit_a_terminal(server, alice, subsc
 
     reason = " ".join(f"word{n}" for n in range(40)) + " " + "é" * 100
     assert "alice's" in admin("admin", "cancel", subscription, "--reason", reason, "--yes").stderr
-    trail = admin("admin", "audit").stdout
+    trail = on_screen(admin, "admin", "audit", columns=120)
     assert max(map(len, (table + trail).splitlines())) <= 120
     assert alice.id not in trail.split("RunInstances")[0].splitlines()[-1]
     assert re.search(r"alice .* RunInstances", trail) and "others" in trail

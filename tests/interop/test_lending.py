@@ -181,9 +181,9 @@ def test_a_guest_is_capped_and_pays_the_holder_of_a_block(serve):
     holder, guest = two_tenants(server)
     third = server.account("third")
     block = book_both_nodes(holder)
-    assert f"{third.id} (third)" in holder.berth("share", block, "--with", "third").stdout
+    assert f"third ({third.id})" in holder.berth("share", block, "--with", "third").stdout
     table = holder.berth("share", block, "--with", "other", "--max-count", 1, "--rate", 30).stdout
-    assert [guest.id, "(other)", "0", "1", "$30.00"] in [line.split() for line in table.splitlines()]
+    assert ["other", f"({guest.id})", "0", "1", "$30.00"] in [line.split() for line in table.splitlines()]
 
     said = guest.berth("launch", block, "--image-id", IMAGE, "--yes").stderr
     assert "$30.00 an hour" in said and "already pays" not in said

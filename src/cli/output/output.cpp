@@ -1,15 +1,13 @@
 #include "cli/output/output.h"
 
-#include <sys/ioctl.h>
-#include <unistd.h>
 #include <algorithm>
 #include <cctype>
 
 #include "base/core/csv.h"
 #include "base/core/text.h"
-#include "base/core/unicode.h"
 #include "base/json/codec.h"
 #include "base/json/yaml.h"
+#include "cli/output/table.h"
 #include "cli/output/terminal.h"
 
 namespace berth::cli {
@@ -69,7 +67,7 @@ json::Value table_value(json::View record, const Column& column, const Layout& l
 
 std::string table_cell(json::View value) {
   const std::string text = printable(cell_text(value, ", "));
-  return text.empty() ? "-" : text;
+  return text.empty() ? std::string(kEmptyCell) : text;
 }
 
 // Amounts line up on the right.
@@ -77,41 +75,33 @@ bool is_amount(json::View value) {
   return value.value().is_number() || value.text().starts_with('$');
 }
 
-// A pipe has no width, and gets that of a wide window.
-std::size_t terminal_width() {
-  constexpr std::size_t kWideWindow = 120;
-  winsize size{};
-  // NOLINTNEXTLINE(cppcoreguidelines-pro-type-vararg): there is no other way to ask.
-  return ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col > 0 ? size.ws_col : kWideWindow;
-}
-
 std::string table(const json::Array& records, const Layout& layout) {
-  const std::vector<Column> columns = columns_of(records, layout);
-  const std::size_t line_width = terminal_width();
-  Row lines(records.size() + 1);
-  for (const Column& column : columns) {
-    Row cells{title_of(column)};
-    bool amounts = std::ranges::count(layout.hours, column.key) > 0;
+  std::vector<TableColumn> drawn;
+  for (const Column& column : columns_of(records, layout)) {
+    TableColumn& next = drawn.emplace_back();
+    next.title = title_of(column);
+    next.amounts = std::ranges::count(layout.hours, column.key) > 0;
     for (const json::View record : records) {
       const json::Value value = table_value(record, column, layout);
-      cells.push_back(table_cell(value));
-      amounts = amounts || is_amount(value);
-    }
-    if (layout.folds && &column == &columns.back()) {
-      const std::size_t indent = display_width(lines.front());
-      for (std::size_t i = 0; i < cells.size(); ++i) lines[i] += fold(cells[i], indent, line_width);
-      break;
-    }
-    std::size_t width = 0;
-    for (const std::string& cell : cells) width = std::max(width, display_width(cell));
-    for (std::size_t i = 0; i < cells.size(); ++i) {
-      const std::string padding(width - display_width(cells[i]), ' ');
-      lines[i] += (amounts ? padding + cells[i] : cells[i] + padding) + "  ";
+      next.cells.push_back(table_cell(value));
+      next.amounts = next.amounts || is_amount(value);
     }
   }
-  for (std::string& line : lines) line.erase(line.find_last_not_of(' ') + 1);
-  lines.front() = bold(lines.front());
-  return join(lines, "\n") + "\n";
+  return draw_table(std::move(drawn), terminal_width());
+}
+
+// A line for each key, with the record's name first.
+std::string fact_sheet(const json::Value& record, const Layout& layout) {
+  std::vector<Column> columns = columns_of(json::Array(1, record), layout);
+  std::ranges::stable_partition(columns, [](const Column& column) { return column.key == "name"; });
+  std::size_t width = 0;
+  for (const Column& column : columns) width = std::max(width, title_of(column).size());
+  std::string out;
+  for (const Column& column : columns) {
+    out += fmt::format("{}  {}\n", bold(fmt::format("{:{}}", title_of(column), width)),
+                       wrap_for_terminal(table_cell(table_value(record, column, layout)), width + 2));
+  }
+  return out;
 }
 
 std::string csv(const json::Array& records, const Layout& layout) {
@@ -164,15 +154,7 @@ void print_record(Format format, const json::Value& record, const Layout& layout
   if (format == Format::json) return print(json::pretty(record) + "\n");
   if (format == Format::yaml) return print(json::to_yaml(record));
   if (format == Format::csv) return print(csv(json::Array(1, record), layout));
-  const std::vector<Column> columns = columns_of(json::Array(1, record), layout);
-  std::size_t width = 0;
-  for (const Column& column : columns) width = std::max(width, title_of(column).size());
-  std::string out;
-  for (const Column& column : columns) {
-    out += fmt::format("{}  {}\n", bold(fmt::format("{:{}}", title_of(column), width)),
-                       table_cell(table_value(record, column, layout)));
-  }
-  print(out);
+  print(fact_sheet(record, layout));
 }
 
 Exit show(const Arguments& arguments, const json::Value& value, const Layout& layout) {
@@ -187,22 +169,7 @@ Exit show(const Arguments& arguments, const json::Value& value, const Layout& la
 std::string fold(std::string_view text, std::size_t indent, std::size_t line_width) {
   constexpr std::size_t kNarrowest = 24;
   const std::size_t room = std::max(line_width, indent + kNarrowest) - indent;
-  std::string folded;
-  std::size_t used = 0;
-  const auto add = [&](std::string_view piece, bool after_space) {
-    const std::size_t gap = after_space && used > 0 ? 1 : 0;
-    const bool fits = used == 0 || used + gap + display_width(piece) <= room;
-    folded += (fits ? std::string(gap, ' ') : "\n" + std::string(indent, ' ')) + std::string(piece);
-    used = (fits ? used + gap : 0) + display_width(piece);
-  };
-  for (std::string_view word : split(text, ' ')) {
-    if (display_width(word) <= room) {
-      add(word, true);
-      continue;
-    }
-    for (bool first = true; !word.empty(); first = false) add(take_character(word).bytes, first);
-  }
-  return folded;
+  return join(wrap_words(text, room), "\n" + std::string(indent, ' '));
 }
 
 std::string heading_for(std::string_view word) {

@@ -25,13 +25,13 @@ struct Layout {
   std::vector<Column> table;
   std::vector<std::string> csv;      // left empty, the table's keys. Name one or the other: no rows, no keys.
   std::string when_empty = "None.";  // what a table with no rows says
-  bool folds = false;                // the table's last column goes on to more lines, to fit the terminal
   std::vector<std::string> amounts;  // the keys that a table shows as dollars
   std::vector<std::string> hours;    // those whose numbers it shows to two places
 };
 
 // Prints an array of objects. No records gives [] or a bare CSV header. Tables neutralise control
-// characters; in CSV, text that a spreadsheet would run as a formula gets a leading apostrophe.
+// characters, and fit a terminal as table.h says; in CSV, text that a spreadsheet would run as a formula gets
+// a leading apostrophe.
 void print_records(Format format, const json::Array& records, const Layout& layout = {});
 
 // Prints one object: as such in JSON and YAML, as one row in CSV, as a line for each key in a table.
@@ -45,7 +45,7 @@ std::string heading_for(std::string_view word);
 
 std::string csv_row(const json::Array& cells);
 
-// Text that starts in column `indent`, broken at spaces where it can be, and else between characters.
+// Text that starts in column `indent`, broken as wrap_words() does.
 std::string fold(std::string_view text, std::size_t indent, std::size_t line_width);
 
 // For people: $148,000.00

@@ -1,5 +1,6 @@
 #include "cli/output/terminal.h"
 
+#include <sys/ioctl.h>
 #include <unistd.h>
 #include <array>
 #include <atomic>
@@ -82,6 +83,14 @@ std::string bold(std::string_view text) {
 
 void disable_color() {
   color_disabled = true;
+}
+
+std::optional<std::size_t> terminal_width() {
+  constexpr std::size_t kUsualWidth = 80;  // for one that does not say, such as a serial console
+  winsize size{};
+  // NOLINTNEXTLINE(cppcoreguidelines-pro-type-vararg): there is no other way to ask.
+  if (ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) != 0) return std::nullopt;
+  return size.ws_col > 0 ? size.ws_col : kUsualWidth;
 }
 
 std::optional<std::string> ask(std::string_view question) {

@@ -30,6 +30,9 @@ std::string printable(std::string_view text);
 std::string bold(std::string_view text);
 void disable_color();
 
+// How many columns stdout has. Nothing if it is not a terminal.
+std::optional<std::size_t> terminal_width();
+
 // The line that the user types, trimmed. Nothing if there is no terminal, or its input has ended.
 std::optional<std::string> ask(std::string_view question);
 

@@ -3,6 +3,7 @@
 #include "base/core/text.h"
 #include "base/json/codec.h"
 #include "cli/output/ec2_json.h"
+#include "cli/output/table.h"
 #include "cli/output/terminal.h"
 #include "cli/shared/buying.h"
 #include "cli/shared/coverage.h"
@@ -62,7 +63,7 @@ void print_remarks(const std::vector<buyer::Plan>& plans) {
   }
   if (!remarks.empty()) print("\n");
   for (const auto& [text, ranks] : remarks)
-    print(fmt::format("[{}] {}\n", join(ranks, ", "), printable(text)));
+    print(wrap_for_terminal(fmt::format("[{}] {}", join(ranks, ", "), printable(text)), 0) + "\n");
 }
 
 // A row of like blocks on later dates must not crowd out the other strategies: the best of each stays.
@@ -140,7 +141,7 @@ Commands plan_commands() {
                      .fallback = "10"});
   return {{
       .name = "plan",
-      .summary = "Rank the ways to get capacity, in every region",
+      .summary = "Compare blocks, reservations and what you hold; buy nothing",
       .description =
           "Weighs what you own or is shared with you, an extension, one block, smaller or consecutive blocks "
           "and a capacity reservation. Plans that quota or the budget rule out come last, with the reason. "

@@ -18,14 +18,31 @@ void add_days(const ReceivedPool& pool, json::Array& rows) {
   }
 }
 
-// A row for each pool and a column for each day, a fortnight to a table. A day of blocks spans two dates,
-// so each column is headed by both.
+// A fortnight, or as much of it as the terminal has room for beside each pool's type and zone.
+std::size_t days_across(const std::vector<ReceivedPool>& pools, const TimeZone& zone) {
+  constexpr std::size_t kFortnight = 14;
+  constexpr std::size_t kDayWidth = std::string_view("  01-31").size();
+  const std::optional<std::size_t> width = terminal_width();
+  if (!width) return kFortnight;
+  std::size_t types = std::string_view("UNTIL").size();
+  std::size_t zones = std::string_view("00:00 ").size() + zone.name().size();
+  for (const ReceivedPool& pool : pools) {
+    types = std::max(types, pool.instance_type.size());
+    zones = std::max(zones, pool.zone.size());
+  }
+  const std::size_t room = *width - std::min(*width, types + 2 + zones);
+  const std::size_t most = std::clamp<std::size_t>(room / kDayWidth, 1, kFortnight);
+  return most < kFortnight ? std::min(most, kFortnight / 2) : most;  // Weeks stay whole where they can.
+}
+
+// A row for each pool and a column for each day. A day of blocks spans two dates, so each column is headed by
+// both.
 void print_grid(const std::vector<ReceivedPool>& pools, const TimeZone& zone) {
-  constexpr std::size_t kDaysAcross = 14;
+  const std::size_t across = days_across(pools, zone);
   const std::vector<api::Day>& days = pools.front().days;
   const auto date_of = [&](Time time) { return zone.format(time).substr(5, 5); };
-  for (std::size_t first = 0; first < days.size(); first += kDaysAcross) {
-    const std::size_t last = std::min(days.size(), first + kDaysAcross);
+  for (std::size_t first = 0; first < days.size(); first += across) {
+    const std::size_t last = std::min(days.size(), first + across);
     const std::string hour = zone.format(days[first].end).substr(11, 5) + " " + zone.name();
     Layout layout{.table = {{"instance_type", "FROM"}, {"zone", hour}}};
     json::Object until{{"instance_type", "UNTIL"}, {"zone", hour}};
@@ -81,11 +98,10 @@ Commands calendar_commands() {
   return {{
       .name = "calendar",
       .summary = "Show a Berth server's free capacity by day",
-      .description =
-          "A day runs from one block boundary to the next, and the first starts now. The largest block "
-          "is what one island has free, and its rate is per node-hour. A size is counted in its own "
-          "instances, "
-          "which are parts of the same nodes, so its row does not add to theirs.",
+      .description = "A day starts at the time of day when blocks do, and the first starts now. The largest "
+                     "block is the most nodes that are free on one fabric, and its rate is per node-hour. A "
+                     "type that is part of a node, such as h100.8x-2g, shares its GPUs with the whole node's "
+                     "type, so their rows do not add up.",
       .options =
           client_options() +
           Options{{.name = "--instance-type", .value = "TYPE", .help = "Only this type"},

@@ -7,6 +7,7 @@
 #include "base/core/text.h"
 #include "base/os/clock.h"
 #include "cli/output/ec2_json.h"
+#include "cli/output/table.h"
 #include "cli/output/terminal.h"
 #include "cli/shared/queries.h"
 
@@ -100,7 +101,7 @@ std::string summary(const Rows& rows) {
   if (!profiles.empty()) lines.insert(lines.begin() + 1, {"Accounts", std::to_string(profiles.size())});
   std::string text;
   for (const auto& [label, value] : lines)
-    text += fmt::format("{}  {}\n", bold(fmt::format("{:14}", label)), value);
+    text += fmt::format("{}  {}\n", bold(fmt::format("{:14}", label)), wrap_for_terminal(value, 16));
   return text + "\n";
 }
 
@@ -258,7 +259,7 @@ json::Object capacity_json(const Arguments& arguments, const Listed& listed) {
 Commands capacity_commands() {
   return {{
       .name = "capacity",
-      .summary = "Show your capacity reservations and blocks, in every region",
+      .summary = "Show the reservations and blocks you hold, in every region",
       .options = capacity_options(),
       .examples = {{"The accelerators that you have reserved", "berth capacity --gpu-only"},
                    {"Where four H100 nodes could start now",

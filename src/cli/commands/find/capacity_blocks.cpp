@@ -98,7 +98,7 @@ Layout layout_of(const buyer::FoundBlocks& found) {
                 {"duration_hours", "HOURS"},
                 {"fee"},
                 {"per_gpu_hour", "PER GPU-HOUR"},
-                {"offering_id"}},
+                {"offering_id", "OFFERING"}},
       .csv = {"offering_id", "instance_type", "instance_count", "availability_zone", "region", "start_date",
               "end_date", "duration_hours", "upfront_fee", "currency_code", "tenancy"},
       .when_empty = nothing_found(none, found.regions)};
@@ -260,8 +260,9 @@ Commands capacity_blocks_commands() {
       .name = "capacity-blocks",
       .summary = "Search for Capacity Blocks on sale, in every region",
       .description =
-          "Without dates, searches the whole booking horizon. When nothing fits, says what would. A "
-          "block that starts today is shorter or longer than you asked, since all end at one time of day. "
+          "Without dates, searches the whole booking horizon. When nothing fits, says what would. A block "
+          "that starts today is shorter or longer than you asked, since all blocks end at the same time of "
+          "day. "
           "Where a Berth server sells blocks by the hour, any number of hours can be asked for.\n\n"
           "AWS allows few searches, so it says which start dates the answer covers.",
       .options =

@@ -3,6 +3,7 @@
 #include "api/session.h"
 #include "base/core/text.h"
 #include "cli/output/terminal.h"
+#include "cli/shared/account_names.h"
 #include "cli/shared/api_calls.h"
 #include "cli/shared/prices.h"
 #include "cli/shared/wait_list.h"
@@ -145,16 +146,24 @@ Result<Exit> list_reservations(const Arguments& arguments) {
 }
 
 // The server abridges a long list of resources, so how many others there were is not counted.
-json::Value audit_row(const api::AuditRecord& record) {
+json::Value audit_row(const api::AuditRecord& record, const AccountNames& names) {
   constexpr std::size_t kMostNamed = 2;
   std::vector<std::string> named = record.resources;
   if (named.size() > kMostNamed) named.resize(kMostNamed);
-  std::string what = join(named, ", ");
-  if (record.resources.size() > named.size()) what += " and others";
   const std::string account = account_of(record);
   const std::string owner = name_or_id(record.owner_name, account);
-  if (owner != account) what += fmt::format(" ({})", owner);
-  if (!record.detail.empty()) what += (what.empty() ? "" : ": ") + record.detail;
+  bool owner_is_clear = owner == account;
+  for (std::string& resource : named) {
+    owner_is_clear = owner_is_clear || (names.contains(resource) && names.at(resource) == owner);
+    resource = describe_account(names, resource);
+  }
+  std::string what = join(named, ", ");
+  if (record.resources.size() > named.size()) what += " and others";
+  if (!owner_is_clear) what = what.empty() ? owner : fmt::format("{}'s {}", owner, what);
+  std::vector<std::string> detail;
+  for (const std::string_view word : split(record.detail, ' '))
+    detail.push_back(describe_account(names, std::string(word)));
+  if (!record.detail.empty()) what += (what.empty() ? "" : ": ") + join(detail, " ");
   return json::Object{{"time", format_time(record.time)}, {"account", account},
                       {"user", record.user.value_or("")}, {"key", name_or_id(record.key_name, record.key_id)},
                       {"action", record.action},          {"what", what}};
@@ -164,14 +173,15 @@ Result<Exit> list_audit(const Arguments& arguments) {
   const client::ApiClient server = BERTH_TRY(open_api(arguments));
   const api::AuditQuery query{.account = text_if_given(arguments, "--account"),
                               .user = arguments.text("--user")};
+  const bool table = output_format(arguments) == Format::table;
+  const AccountNames names = table ? read_account_names(server) : AccountNames();
   json::Array records;
   for (const auto& record : BERTH_TRY(fetch_all(server, api::kListAudit, query)))
-    records.push_back(output_format(arguments) == Format::table ? audit_row(record) : record.document);
+    records.push_back(table ? audit_row(record, names) : record.document);
   return show(arguments, records,
               {.table = {{"time"}, {"account"}, {"user"}, {"key"}, {"action"}, {"what"}},
                .csv = {"time", "account_id", "key_id", "action", "resources", "detail", "request_id",
-                       "account_name", "key_name", "user"},
-               .folds = true});
+                       "account_name", "key_name", "user"}});
 }
 
 Result<Exit> back_up(const Arguments& arguments) {
@@ -185,9 +195,9 @@ Result<Exit> back_up(const Arguments& arguments) {
 
 Commands admin_commands() {
   return {
-      {.name = "admin", .summary = "Run a Berth server, with the operator's key"},
+      {.name = "admin", .summary = "Manage a running server: its accounts, nodes and settings"},
       {.name = "admin clock",
-       .summary = "Show the server's time, confirm a leap in it, or move a sandbox's",
+       .summary = "Show the server's time, confirm a jump in it, or move a sandbox's clock",
        .description = "It returns once everything that falls due has happened. The clock never moves back. "
                       "If the machine's clock leaps ahead, the ledger does not follow until you confirm it.",
        .options =

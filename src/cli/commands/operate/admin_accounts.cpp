@@ -14,7 +14,8 @@ Result<Exit> create_account(const Arguments& arguments) {
 }
 
 Layout account_layout() {
-  return {.table = {{"account_id"}, {"name"}, {"forms"}, {"quotas"}, {"requests_per_second", "RATE LIMIT"}}};
+  return {.table = {{"name"}, {"account_id"}, {"forms"}, {"quotas"}, {"requests_per_second", "RATE LIMIT"}},
+          .csv = {"account_id", "name", "forms", "quotas", "requests_per_second"}};
 }
 
 // A table or CSV has "instances 3/8", for each quota that has a limit or is in use.

@@ -27,7 +27,7 @@ Exit show_prometheus(const Arguments& arguments, const Received<api::Prometheus>
   if (prometheus.problems.empty()) return Exit::done;
   print("\n");
   return show(arguments, json::View(prometheus.document)["problems"].value(),
-              {.table = {{"problem", "NOT MEASURED"}, {"count"}, {"examples"}}, .folds = true});
+              {.table = {{"problem", "NOT MEASURED"}, {"count"}, {"examples"}}});
 }
 
 Result<api::NewPrometheus> read_prometheus_settings(const Arguments& arguments) {
@@ -96,7 +96,7 @@ Commands admin_prometheus_commands() {
   return {
       {.name = "admin prometheus", .summary = "Measure how busy the GPUs are, with the site's Prometheus"},
       {.name = "admin prometheus set",
-       .summary = "Name the Prometheus, replacing every earlier setting, and show what it measures",
+       .summary = "Set the Prometheus that measures GPU use, replacing earlier settings",
        .description =
            "Nothing is taken back unless the fleet's policy has reclaim_idle_after. A password or a "
            "token is stored encrypted, and never shown again. On a sandbox clock the answers are "
@@ -109,11 +109,11 @@ Commands admin_prometheus_commands() {
                      "berth admin prometheus set http://prometheus.example.org:9090 --domain example.org"}},
        .run = set_prometheus},
       {.name = "admin prometheus show",
-       .summary = "Show how many GPUs the last answer measured, and why not the rest",
+       .summary = "Show how many GPUs Prometheus measures, and why not the rest",
        .options = client_options(),
        .run = get_prometheus},
       {.name = "admin prometheus off",
-       .summary = "Forget the Prometheus, and measure no more",
+       .summary = "Stop measuring GPU use, and forget the Prometheus settings",
        .options = Options{ignored_yes_option()} + client_options(),
        .run = forget_prometheus},
   };

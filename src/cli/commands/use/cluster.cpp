@@ -4,6 +4,7 @@
 #include "api/session.h"
 #include "base/core/text.h"
 #include "cli/output/terminal.h"
+#include "cli/shared/account_names.h"
 #include "cli/shared/acting.h"
 #include "cli/shared/api_calls.h"
 #include "cli/shared/clusters.h"
@@ -51,18 +52,6 @@ void print_slurm_lines(const api::Reservation& booking, Time now) {
   }
 }
 
-using AccountNames = std::map<std::string, std::string>;  // by id
-
-// Those that the caller may know.
-Result<AccountNames> read_account_names(const client::ApiClient& server) {
-  const api::Whoami me = BERTH_TRY(server.call(api::kWhoami));
-  AccountNames names{{me.account_id, me.account_name}};
-  if (!me.operator_ && !me.auditor) return names;
-  for (const api::Account& account : BERTH_TRY(server.list(api::kListAccounts, {})))
-    names.emplace(account.account_id, account.name);
-  return names;
-}
-
 json::Array describe_grants(const api::Grants& grants, const AccountNames& names) {
   json::Array described;
   for (const auto& [name_space, account] : grants) {
@@ -70,6 +59,12 @@ json::Array describe_grants(const api::Grants& grants, const AccountNames& names
     described.emplace_back(fmt::format("{}={}", name_space, name == names.end() ? account : name->second));
   }
   return described;
+}
+
+// One cluster, as a table shows it.
+void name_accounts_of(json::Value& document, const api::Grants& grants, const AccountNames& names) {
+  document.as_object()["grants"] = describe_grants(grants, names);
+  name_account(names, document);
 }
 
 std::string describe_last_report(const api::Cluster& cluster) {
@@ -94,7 +89,7 @@ Result<Exit> register_cluster(const Arguments& arguments) {
   const client::ApiClient server = BERTH_TRY(open_api(arguments));
   // A wrong name should not leave the cluster half registered.
   for (const auto& [name_space, account] : grants) BERTH_TRY(server.call(api::kListQuotas, {account}));
-  json::Value cluster = BERTH_TRY(fetch(server, api::kRegisterCluster, request)).document;
+  auto registered = BERTH_TRY(fetch(server, api::kRegisterCluster, request));
   const auto unfinished = [&](const client::Failure& failure) {
     return fail(
         "{}\nThe cluster is registered. Finish with `berth cluster grant`, and `berth key create NAME "
@@ -104,7 +99,7 @@ Result<Exit> register_cluster(const Arguments& arguments) {
   for (const auto& [name_space, account] : grants) {
     const auto granted = fetch(server, api::kGrantNamespace, {account}, {name, name_space});
     if (!granted) return unfinished(granted.error());
-    cluster = granted->document;
+    registered = *granted;
   }
   constexpr std::size_t kLongestKeyName = 64;
   const auto key =
@@ -114,6 +109,9 @@ Result<Exit> register_cluster(const Arguments& arguments) {
       fmt::format("This key is for `berth {}`, and only speaks for this cluster. Keep the secret: it cannot "
                   "be shown again.",
                   is_slurm ? "slurm" : "kube"));
+  json::Value& cluster = registered.document;
+  if (output_format(arguments) == Format::table)
+    name_accounts_of(cluster, registered.grants, read_account_names(server));
   cluster.as_object()["access_key_id"] = key->access_key_id;
   cluster.as_object()["secret_access_key"] = json::encode(key->secret_access_key);
   return show(arguments, cluster);
@@ -124,10 +122,10 @@ Result<Exit> change_grant(const Arguments& arguments, const Operation& operation
                           const typename Operation::Request& fields) {
   const client::ApiClient server = BERTH_TRY(open_api(arguments));
   const bool table = output_format(arguments) == Format::table;
-  const AccountNames names = table ? BERTH_TRY(read_account_names(server)) : AccountNames();
+  const AccountNames names = table ? read_account_names(server) : AccountNames();
   auto cluster = fetch(server, operation, fields, {arguments.text("CLUSTER"), arguments.text("NAMESPACE")});
   if (!cluster) return report_failure(cluster.error(), kWhereToLook);
-  if (table) cluster->document.as_object()["grants"] = describe_grants(cluster->grants, names);
+  if (table) name_accounts_of(cluster->document, cluster->grants, names);
   return show(arguments, cluster->document);
 }
 
@@ -171,7 +169,7 @@ Result<Exit> list_clusters(const Arguments& arguments) {
   }
   const bool table = output_format(arguments) == Format::table;
   json::Array rows;
-  const AccountNames names = table ? BERTH_TRY(read_account_names(server)) : AccountNames();
+  const AccountNames names = table ? read_account_names(server) : AccountNames();
   for (const auto& cluster : clusters) {
     json::Object row = cluster_row(cluster, associations, reservations);
     if (table) row["grants"] = describe_grants(cluster.grants, names);

@@ -5,6 +5,7 @@
 #include "base/core/text.h"
 #include "base/json/yaml.h"
 #include "cli/output/terminal.h"
+#include "cli/shared/account_names.h"
 #include "cli/shared/api_calls.h"
 #include "cli/shared/times.h"
 
@@ -116,14 +117,17 @@ Result<Exit> list_events(const Arguments& arguments) {
   const std::vector<std::string> keys{"time", "account", "event", "resource", "detail"};
   if (following && format == Format::csv) print(csv_row(json::Array(keys.begin(), keys.end())));
 
+  const bool all_accounts = arguments.flag("--all-accounts");
+  const AccountNames names =
+      all_accounts && format == Format::table ? read_account_names(server) : AccountNames();
   json::Array events;
   const auto take = [&](const api::Event& event, const json::Value& document) {
     if (!filter.takes(event)) return;
     json::Value record = format == Format::json || format == Format::yaml ? document : as_row(event);
+    if (!names.empty()) record.at("account") = describe_account(names, event.account);
     if (following) return print_line(format, record);
     events.push_back(std::move(record));
   };
-  const bool all_accounts = arguments.flag("--all-accounts");
   const std::string cursor = BERTH_TRY(read_history(server, {filter.resource, all_accounts}, take));
   if (following) return follow(server, {all_accounts, cursor}, take);
   Layout layout{

@@ -2,6 +2,7 @@
 #include "api/session.h"
 #include "buyer/shell/ssh_keys.h"
 #include "cli/output/terminal.h"
+#include "cli/shared/account_names.h"
 #include "cli/shared/api_calls.h"
 
 namespace berth::cli {
@@ -11,23 +12,35 @@ Result<Exit> create_key(const Arguments& arguments) {
   api::NewKey key{arguments.text("NAME"), text_if_given(arguments, "--account"),
                   text_if_given(arguments, "--cluster"), text_if_given(arguments, "--user")};
   if (arguments.has("--expires-in")) key.expires_in = BERTH_TRY(arguments.duration("--expires-in"));
-  return send_change(
-      arguments, api::kCreateKey, key, {},
-      {.where_to_look = "berth key list", .done = "Keep the secret: it cannot be shown again."});
+  const client::ApiClient server = BERTH_TRY(open_api(arguments));
+  auto made = fetch(server, api::kCreateKey, key);
+  if (!made) return report_failure(made.error(), "berth key list");
+  if (output_format(arguments) == Format::table) name_account(read_account_names(server), made->document);
+  return show_change(arguments, made->document, {.done = "Keep the secret: it cannot be shown again."});
 }
 
 Result<Exit> list_keys(const Arguments& arguments) {
-  return show_list(arguments, api::kListKeys,
-                   {text_if_given(arguments, "--account"), arguments.flag("--all-accounts"),
-                    text_if_given(arguments, "--user")},
-                   {.table = {{"access_key_id"},
-                              {"account_id"},
-                              {"name"},
-                              {"cluster"},
-                              {"created_at"},
-                              {"user"},
-                              {"made_by"},
-                              {"expires_at"}}});
+  const client::ApiClient server = BERTH_TRY(open_api(arguments));
+  const api::KeyQuery query{text_if_given(arguments, "--account"), arguments.flag("--all-accounts"),
+                            text_if_given(arguments, "--user")};
+  json::Array keys;
+  for (auto& key : BERTH_TRY(fetch_all(server, api::kListKeys, query)))
+    keys.push_back(std::move(key.document));
+  if (output_format(arguments) == Format::table) {
+    const AccountNames names = read_account_names(server);
+    for (json::Value& key : keys) name_account(names, key);
+  }
+  return show(arguments, keys,
+              {.table = {{"name"},
+                         {"access_key_id"},
+                         {"account"},
+                         {"user"},
+                         {"cluster"},
+                         {"created_at"},
+                         {"made_by"},
+                         {"expires_at"}},
+               .csv = {"access_key_id", "account_id", "name", "cluster", "created_at", "user", "made_by",
+                       "expires_at"}});
 }
 
 Result<Exit> revoke_key(const Arguments& arguments) {

@@ -4,6 +4,7 @@
 
 #include "base/core/text.h"
 #include "cli/output/terminal.h"
+#include "cli/shared/account_names.h"
 #include "cli/shared/api_calls.h"
 #include "cli/shared/buying.h"
 #include "cli/shared/ids.h"
@@ -68,9 +69,9 @@ void warn_of_strangers(const api::Names& named, const api::Reservation& before,
                             join(std::vector(unsure.begin(), unsure.end()), ", "))));
 }
 
-// By account id. The server tells no account's name to another, but if one was named, it is whoever changed.
-std::map<std::string, std::string> names_typed(const api::Names& named, const api::Reservation& before,
-                                               const api::Reservation& after) {
+// The server tells no account's name to another, but if one was named, it is whoever changed.
+AccountNames names_typed(const api::Names& named, const api::Reservation& before,
+                         const api::Reservation& after) {
   for (const api::Guest& guest : after.guests) {
     const auto old = std::ranges::find(before.guests, guest.account_id, &api::Guest::account_id);
     const bool is_as_before =
@@ -82,22 +83,18 @@ std::map<std::string, std::string> names_typed(const api::Names& named, const ap
 }
 
 // A table is followed by one of the guests.
-Exit show_sharing(const Arguments& arguments, const json::Value& reply,
-                  const std::map<std::string, std::string>& names = {}) {
+Exit show_sharing(const Arguments& arguments, const json::Value& reply, const AccountNames& names = {}) {
   show_change(
       arguments, reply,
       {.layout = {.table = {{"id"}, {"instance_type", "TYPE"}, {"zone"}, {"count"}, {"shared_with"}}}});
   json::Value guests = json::View(reply)["guests"].value();
   if (output_format(arguments) != Format::table || !guests.is_array() || guests.get_array().empty())
     return Exit::done;
-  for (json::Value& guest : guests.get_array()) {
-    const auto name = names.find(std::string(guest.at("account_id").as_string()));
-    if (name != names.end()) guest.at("account_id") = fmt::format("{} ({})", name->first, name->second);
-  }
+  for (json::Value& guest : guests.get_array()) name_account(names, guest);
   print("\n");
   return show_amounts(
       arguments, guests,
-      {.table = {{"account_id", "GUEST"}, {"used"}, {"max_count", "AT MOST"}, {"rate", "PER SLOT-HOUR"}},
+      {.table = {{"account", "GUEST"}, {"used"}, {"max_count", "AT MOST"}, {"rate", "PER SLOT-HOUR"}},
        .amounts = {"rate"}});
 }
 
