@@ -48,11 +48,15 @@ Result<const Command*> take_command(Words& words) {
     } else {
       Words names;
       for (const Command* known : table.children(*command)) names.emplace_back(last_word(*known));
-      return fail("unknown command {}{}\nRun `{} --help` for the list.", quote(*word),
-                  suggestion(*word, names), full_name(*command));
+      return fail("unknown command {}{}\nRun `{} {}` for the list.", quote(*word), suggestion(*word, names),
+                  full_name(*command), command->name.empty() ? "help all" : "--help");
     }
   }
   return command;
+}
+
+std::string help_for(const Command& command) {
+  return command.name.empty() ? first_screen() : help_text(command);
 }
 
 Result<Exit> run(Words words) {
@@ -61,15 +65,19 @@ Result<Exit> run(Words words) {
     return Exit::done;
   }
   if (!words.empty() && words.front() == "help") words.front() = "--help";
+  if (words == Words{"--help", "all"}) {
+    print(help_text(command_table().root()));
+    return Exit::done;
+  }
   const Command& command = *BERTH_TRY(take_command(words));
 
   const auto is_help = [](const std::string& word) { return word == "--help" || word == "-h"; };
   if (std::any_of(words.begin(), std::ranges::find(words, "--"), is_help) ||
       (command.name.empty() && words.empty())) {
-    print(help_text(command));
+    print(help_for(command));
     return Exit::done;
   }
-  if (command.run == nullptr) return fail("a command is missing\n\n{}", trim(help_text(command)));
+  if (command.run == nullptr) return fail("a command is missing\n\n{}", trim(help_for(command)));
 
   const Result<Arguments> arguments = parse_arguments(command, std::move(words));
   if (!arguments) {

@@ -1,7 +1,6 @@
 """The feel of the program: help, mistakes, terminals, pipes and completion."""
 
 import os
-import pty
 import re
 import shlex
 import subprocess
@@ -9,21 +8,48 @@ from pathlib import Path
 
 import pytest
 from support.runner import Berth
+from support.terminal import at_a_terminal
 
 
 def help_pages(berth, words=()):
-    text = berth(*words, "--help").stdout
+    text = berth("help", *(words or ["all"])).stdout
     yield words, text
     listing = re.split(r"^Options:", text, flags=re.MULTILINE)[0]
     for child in re.findall(r"^  ([a-z][a-z-]*)  ", listing, flags=re.MULTILINE):
         yield from help_pages(berth, (*words, child))
 
 
+def test_the_first_screen_fits_a_terminal_and_leads_to_the_rest(berth):
+    screen = berth("--help").stdout
+    assert screen == berth().stdout == berth("-h").stdout == berth("help").stdout
+    assert len(screen.splitlines()) <= 24 and max(map(len, screen.splitlines())) <= 80
+    assert "`berth help all`" in screen
+    shown = re.findall(r"^  (\S+)  ", screen, flags=re.MULTILINE)
+    assert {"book", "capacity-blocks", "serve"} <= set(shown) and len(shown) <= 12
+    for name in shown:
+        assert f"Usage: berth {name} " in berth("help", name).stdout
+
+
+def test_help_reaches_every_command_in_80_columns(berth):
+    pages = dict(help_pages(berth))
+    in_the_manual = re.findall(r"^## berth (.*)", berth("manual", "markdown").stdout, flags=re.MULTILINE)
+    assert len(in_the_manual) > 100 and {tuple(name.split()) for name in in_the_manual} <= pages.keys()
+    assert [line for text in pages.values() for line in text.splitlines() if len(line) > 80] == []
+
+
+def test_a_wrapped_example_can_be_pasted(berth):
+    [example] = re.findall(r"^  berth .*\\\n.*", berth("help", "book").stdout, flags=re.MULTILINE)
+    script = f'berth() {{ printf "%s," "$@"; }}\n{example}'
+    done = subprocess.run(["bash", "-c", script], env=berth.env, capture_output=True, text=True)
+    assert done.stdout == "book,--gpus,30,--start,tue 10:00,--for,2h,--every,week,--until,2027-02-23,"
+
+
 def test_every_example_uses_only_options_that_exist(berth):
     pages = dict(help_pages(berth))
     assert ("watch", "capacity") in pages
     for text in pages.values():
-        for example in re.findall(r"^  berth (.*)", text.partition("\nExamples:")[2], flags=re.MULTILINE):
+        examples = text.partition("\nExamples:")[2].replace("\\\n   ", "")
+        for example in re.findall(r"^  berth (.*)", examples, flags=re.MULTILINE):
             words = shlex.split(re.split(r" -- | [|>] ", example)[0])
             command = max((name for name in pages if tuple(words[: len(name)]) == name), key=len)
             assert command, example
@@ -35,6 +61,7 @@ def test_every_example_uses_only_options_that_exist(berth):
     ("line", "said"),
     [
         ("capacty", "did you mean capacity?"),
+        ("topolgy", "did you mean topology?\nRun `berth help all` for the list."),
         ("watch capacity-block", "did you mean capacity-blocks?"),
         ("capacity --gpu-onyl", "did you mean --gpu-only?"),
         ("capacity -o jsno", "did you mean json?"),
@@ -65,19 +92,6 @@ def test_truffles_scripts_run_through_a_link(on_aws, mock_aws, tmp_path):
     done = truffle("--no-color", "-o=json", "--lang", "fr", "capacity", "--no-emoji", "--accessibility", "-v")
     assert done.stdout == on_aws("capacity", "-o", "json").stdout
     assert "no translations" in done.stderr
-
-
-def at_a_terminal(berth, *args):
-    screen, terminal = pty.openpty()
-    with berth.start(*args, stdout=terminal, stderr=terminal) as process:
-        assert process.wait(120) == 0
-    os.write(terminal, b"END")
-    shown = b""
-    while not shown.endswith(b"END"):
-        shown += os.read(screen, 4096)
-    os.close(terminal)
-    os.close(screen)
-    return shown.decode()
 
 
 def test_progress_and_bold_are_for_terminals_only(on_aws, mock_aws):
@@ -115,6 +129,7 @@ DRIVERS = {
     ("line", "offered"),
     [
         ("berth capa", "capacity capacity-blocks"),
+        ("berth topo", "topology"),
         ("berth watch se", "search"),
         ("berth capacity --gp", "--gpu-only"),
         ("berth watch search -o y", "yaml"),

@@ -2,25 +2,58 @@
 
 #include <algorithm>
 #include <array>
+#include <utility>
 
 #include "base/core/text.h"
 #include "cli/framework/command_table.h"
-#include "cli/output/output.h"
+#include "cli/output/table.h"
 
 namespace berth::cli {
 namespace {
 
-constexpr std::size_t kWidth = 100;
-constexpr std::size_t kLongestLabel = 30;
+constexpr std::size_t kWidth = 80;
+constexpr std::size_t kLongestLabel = 22;
+constexpr std::size_t kUsageIndent = std::string_view("Usage: ").size();
 constexpr std::array kHeadings{"Find capacity", "Buy capacity", "Use capacity", "Offer your own GPUs",
                                "Other"};
+
+struct Everyday {
+  std::string_view goal;
+  std::string_view command;
+  std::string_view what;  // shorter than its summary, since the goal says where it works
+};
+
+// The first screen. With a dozen commands it fills 24 lines, so a further one must take another's place.
+constexpr auto kEveryday = std::to_array<Everyday>({
+    {"Book GPUs at your site", "book", "Book GPUs for some hours or days"},
+    {"Book GPUs at your site", "ls", "List your bookings and machines"},
+    {"Book GPUs at your site", "ssh", "Open a shell on the GPUs that you booked"},
+    {"Book GPUs at your site", "cancel", "Cancel a booking, or give back the rest of it"},
+    {"Buy GPUs on AWS", "search", "Find instance types by GPU model, and where they are sold"},
+    {"Buy GPUs on AWS", "capacity-blocks", "List the Capacity Blocks on sale, with dates and prices"},
+    {"Buy GPUs on AWS", "buy", "Buy one of those blocks"},
+    {"Buy GPUs on AWS", "reserve", "Hold instances in one zone, at the on-demand price"},
+    {"Buy GPUs on AWS", "capacity", "Show what you hold in every region, and how much is idle"},
+    {"Offer your own GPUs", "fleet", "Make a fleet file from your list of nodes, or check one"},
+    {"Offer your own GPUs", "serve", "Run the server on which people book that fleet"},
+});
 
 using Entries = std::vector<std::pair<std::string, std::string>>;
 
 // Wraps text that starts in column `indent`.
 std::string wrap(std::string_view text, std::size_t indent) {
   std::vector<std::string> lines;
-  for (const std::string_view paragraph : split(text, '\n')) lines.push_back(fold(paragraph, indent, kWidth));
+  for (const std::string_view paragraph : split(text, '\n')) {
+    for (std::string& line : wrap_words(paragraph, kWidth - indent)) {
+      // A list of choices has no spaces, and may break after a bar.
+      while (line.size() > kWidth - indent && line.find('|') < kWidth - indent) {
+        const std::size_t end = line.rfind('|', kWidth - indent - 1) + 1;
+        lines.push_back(line.substr(0, end));
+        line.erase(0, end);
+      }
+      lines.push_back(std::move(line));
+    }
+  }
   return join(lines, "\n" + std::string(indent, ' ')) + "\n";
 }
 
@@ -48,6 +81,30 @@ std::string command_sections(const Command& parent) {
     out += section(is_root ? kHeadings.at(i) : "Commands", sections.at(i));
   }
   return out;
+}
+
+// Continued with backslashes, before an option or a pipe, so that it can still be pasted.
+std::string wrap_example(std::string_view command) {
+  std::vector<std::string> pieces(1);
+  char quote_mark = 0;
+  for (std::size_t at = 0; at < command.size(); ++at) {
+    const char letter = command[at];
+    if (letter == quote_mark) {
+      quote_mark = 0;
+    } else if (quote_mark == 0 && (letter == '"' || letter == '\'')) {
+      quote_mark = letter;
+    }
+    const std::string_view rest = command.substr(at);
+    if (quote_mark == 0 && (rest.starts_with(" -") || rest.starts_with(" |"))) pieces.emplace_back();
+    pieces.back() += letter;
+  }
+  std::vector<std::string> lines{"  " + pieces.front()};
+  for (std::size_t i = 1; i < pieces.size(); ++i) {
+    const std::size_t for_backslash = i + 1 < pieces.size() ? 2 : 0;
+    if (lines.back().size() + pieces[i].size() + for_backslash > kWidth) lines.emplace_back(3, ' ');
+    lines.back() += pieces[i];
+  }
+  return join(lines, " \\\n") + "\n";
 }
 
 }  // namespace
@@ -83,7 +140,8 @@ std::string option_help(const Option& option) {
 }
 
 std::string help_text(const Command& command) {
-  std::string out = fmt::format("{}\nUsage: {}\n", wrap(command.summary, 0), usage_line(command));
+  std::string out =
+      fmt::format("{}\nUsage: {}", wrap(command.summary, 0), wrap(usage_line(command), kUsageIndent));
   if (!command.description.empty()) out += "\n" + wrap(command.description, 0);
 
   Entries positionals;
@@ -101,9 +159,23 @@ std::string help_text(const Command& command) {
 
   if (!command.examples.empty()) out += "\nExamples:";
   for (const Example& example : command.examples) {
-    out += fmt::format("\n  # {}\n  {}\n", example.what, example.command);
+    out += fmt::format("\n  # {}\n{}", join(wrap_words(example.what, kWidth - 4), "\n  # "),
+                       wrap_example(example.command));
   }
   return out;
+}
+
+std::string first_screen() {
+  const Command& root = command_table().root();
+  std::string out = fmt::format("{}\nUsage: {}\n", root.summary, usage_line(root));
+  std::size_t width = 0;
+  for (const Everyday& entry : kEveryday) width = std::max(width, entry.command.size());
+  std::string_view goal;
+  for (const Everyday& entry : kEveryday) {
+    if (std::exchange(goal, entry.goal) != entry.goal) out += fmt::format("\n{}:\n", goal);
+    out += fmt::format("  {:{}}  {}\n", entry.command, width, entry.what);
+  }
+  return out + "\n`berth help all` lists every command, and `berth help COMMAND` explains one.\n";
 }
 
 }  // namespace berth::cli

@@ -15,7 +15,10 @@ std::string option_label(const Option& option);
 // An option's help, with its choices and fallback.
 std::string option_help(const Option& option);
 
-// All that --help prints.
+// What a command's --help prints. For the root, that is `berth help all`.
 std::string help_text(const Command& command);
+
+// What `berth --help` prints: the commands that most people need, by what they are trying to do.
+std::string first_screen();
 
 }  // namespace berth::cli

@@ -305,9 +305,10 @@ Result<Exit> acquire(const Arguments& arguments) {
 Commands acquire_commands() {
   return {{
       .name = "acquire",
-      .summary = "Watch for capacity and buy the best plan within a budget, at most once",
+      .summary = "Wait for capacity, then buy the cheapest within a budget, once",
       .description =
-          "A standing order. It is kept in a journal, so running the same NAME again resumes it, "
+          "A standing order: it looks for what `berth plan` would, and buys the best. It is kept in a "
+          "journal, so running the same NAME again resumes it, "
           "and buys nothing more once it is filled. If a purchase's outcome cannot be found out, "
           "it stops rather than pay twice.\n\n"
           "It searches every start date before it pays, which on AWS can take minutes. When --timeout is "

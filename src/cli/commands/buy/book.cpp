@@ -205,9 +205,10 @@ Commands book_commands() {
       max_cost_option()};
   return {{
       .name = "book",
-      .summary = "Book GPUs on a Berth server, by the hour where it sells hours",
+      .summary = "Book a number of GPUs for some hours or days on a Berth server",
       .description =
-          "Picks the type, shows the cost and the terms, and asks. Repeats are booked all or none. "
+          "Books by the hour where the server sells hours. Picks the instance type, shows the cost and the "
+          "terms, and asks. A repeating booking is made in full or not at all. "
           "If it does not fit, it names what would and exits with status 4. With --wait-list it joins the "
           "wait list instead, and exits with status 0, unless it could never fit.",
       .options = options + acting_options(),

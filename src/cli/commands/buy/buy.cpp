@@ -105,7 +105,7 @@ Result<Exit> buy(const Arguments& arguments) {
 Commands buy_commands() {
   return {{
       .name = "buy",
-      .summary = "Buy a Capacity Block",
+      .summary = "Buy one Capacity Block that capacity-blocks listed, paid ahead",
       .description =
           "Shows the fee and asks first. A purchase that may have reached AWS is never sent again. Exits "
           "with status 4 if the offering is gone.",

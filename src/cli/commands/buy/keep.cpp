@@ -153,9 +153,10 @@ Result<Exit> keep(const Arguments& arguments) {
 Commands keep_commands() {
   return {{
       .name = "keep",
-      .summary = "Hold a number of capacity reservations, spread over zones",
+      .summary = "Keep N instances reserved across zones, replacing any lost",
       .description =
-          "Gathers capacity piece by piece as it appears, and repairs drift until it is stopped. It touches "
+          "Makes capacity reservations piece by piece as capacity appears, and restores the count and the "
+          "spread over zones until it is stopped. It touches "
           "only reservations tagged berth:keep=NAME, which outlive it: --count 0 releases them.\n\n"
           "Exits with status 4 if it ends short of the target.",
       .positionals = {{.name = "NAME", .help = "Your name for the target"}},

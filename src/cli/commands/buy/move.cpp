@@ -113,7 +113,7 @@ Commands move_commands() {
       max_cost_option()};
   return {{
       .name = "move",
-      .summary = "Move, lengthen, shorten or resize a block on a Berth server",
+      .summary = "Move, lengthen, shorten or resize a booking on a Berth server",
       .description =
           "Shows the fee or the refund, and asks. What you leave out stays. If the change does not "
           "fit, the block stays as it was, and the exit status is 4.",

@@ -101,7 +101,7 @@ Commands orders_commands() {
   const std::vector<Positional> name{{.name = "NAME", .help = "The order"}};
   const Options acting = Options{yes_option()} + client_options();
   return {{.name = "orders",
-           .summary = "List this machine's standing orders",
+           .summary = "List or cancel the orders that acquire keeps on this machine",
            .description = "Reads the journal alone, so each order is as `berth acquire` last saw it.",
            .options = client_options(),
            .examples = {{"What has each cost?", "berth orders"}},
@@ -114,7 +114,7 @@ Commands orders_commands() {
            .examples = {{"Stop one", "berth orders cancel train"}},
            .run = cancel_order},
           {.name = "orders resolve",
-           .summary = "Declare that a purchase of unknown outcome was not made",
+           .summary = "Let an order buy again, after a purchase whose outcome is unknown",
            .description =
                "Looks for the purchase once more, and if it is still not there lets the order buy again. "
                "Check CloudTrail or the bill first.",

@@ -206,10 +206,10 @@ Commands reserve_commands() {
       tag_option()};
   return {
       {.name = "reserve",
-       .summary = "Create a capacity reservation",
-       .description =
-           "Shows the cost and asks first. Exits with status 4 if there is no capacity, which on a Berth "
-           "server --dry-run checks too. On AWS, --start implies --targeted.",
+       .summary = "Reserve instances in one zone, until a date or until cancelled",
+       .description = "Creates a capacity reservation, which is billed whether or not it is used. Shows the "
+                      "cost and asks first. Exits with status 4 if there is no capacity, which on a Berth "
+                      "server --dry-run checks too. On AWS, --start implies --targeted.",
        .options = options + acting_options(),
        .examples = {{"Two H100 nodes until you cancel",
                      "berth reserve --instance-type p5.48xlarge --count 2 --zone us-east-1a"}},

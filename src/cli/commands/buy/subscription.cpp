@@ -135,7 +135,7 @@ Commands subscription_commands() {
               rehearsal_option()} +
       client_options();
   return {
-      {.name = "subscription", .summary = "Take nodes in one island of a Berth server by the month"},
+      {.name = "subscription", .summary = "Rent nodes on one fabric of a Berth server by the month"},
       {.name = "subscription quote",
        .summary = "Show a subscription's price and instalments, if it fits",
        .options = terms + client_options(),

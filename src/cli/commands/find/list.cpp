@@ -45,7 +45,7 @@ Result<Exit> list(const Arguments& arguments) {
 Commands list_commands() {
   return {{
       .name = "list",
-      .summary = "List the names of instance types, their families or their sizes",
+      .summary = "Print only the names of instance types, families or sizes",
       .description =
           "Asks us-east-1 unless --regions or --all-regions is given; on a Berth server, every region.",
       .options = Options{{.name = "--family", .help = "List families, such as p5en"},

@@ -368,7 +368,7 @@ Commands search_commands() {
                              {.name = "--show-query", .hidden = true}};
   return {
       {.name = "search",
-       .summary = "Find the regions and zones in which instance types are sold",
+       .summary = "Show instance types, their hardware and where they are sold",
        .description = "A pattern matches the whole name. In a glob, \".*\" needs no dot, so 'p6.*' finds "
                       "p6-b200.48xlarge. That a type is sold in a zone does not mean that any is free.",
        .positionals = {search_pattern()},
@@ -378,7 +378,7 @@ Commands search_commands() {
                      "berth search --accelerator h100,h200 --min-accelerators 8 --show-price"}},
        .run = search},
       {.name = "find",
-       .summary = "Search by pattern, family or accelerator, newest generation first",
+       .summary = "Like search, but takes a word such as h100; newest first",
        .positionals = {{.name = "PATTERN",
                         .help = "As for `berth search`, or one word such as h100 or g6e",
                         .optional = true,
@@ -387,7 +387,7 @@ Commands search_commands() {
        .examples = {{"Types with H100s", "berth find h100"}},
        .run = find},
       {.name = "az",
-       .summary = "Show the zones in which instance types are sold, most zones first",
+       .summary = "Rank regions by how many of their zones sell an instance type",
        .description = "That a type is sold in a zone does not mean that any is free.",
        .positionals = {{.name = "PATTERN", .help = "As for `berth search`", .many = true}},
        .options = Options{{.name = "--az",

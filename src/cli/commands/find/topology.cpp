@@ -41,7 +41,7 @@ Result<Exit> show_topology(const Arguments& arguments) {
 Commands topology_commands() {
   return {{
       .name = "topology",
-      .summary = "Show where your capacity reservations and blocks are in the network",
+      .summary = "Show how close your reservations are in the network",
       .description =
           "Lists the network nodes that all of a reservation is under, from the top down. The more "
           "of them two reservations share, the closer they are. On a Berth server they are the region, "

@@ -251,7 +251,7 @@ Options watching(const Options& query) {
 Commands watch_commands() {
   return {
       {.name = "watch",
-       .summary = "Repeat a query, and report what changes",
+       .summary = "Repeat a search or a listing, and report what changes",
        .description =
            "Prints what is there at the start, and then only changes. --exec and --webhook hear of changes, "
            "and of whatever ends --until-found. A region that cannot be asked has not changed.",

@@ -165,7 +165,8 @@ Commands maintenance_commands() {
       {.name = "admin maintenance", .summary = "Plan time when nodes are not for sale"},
       {.name = "admin maintenance schedule",
        .summary = "Hold one node, or some of an island's, for maintenance",
-       .description = "A window that would break a promise is refused, with the promises listed.",
+       .description = "A window that would leave a reservation short of nodes is refused, and those "
+                      "reservations are listed.",
        .options =
            Options{{.name = "--node", .value = "NAME", .help = "The node"},
                    {.name = "--island", .value = "NAME", .help = "Or the island, with --count"},
@@ -181,11 +182,11 @@ Commands maintenance_commands() {
                      "2027-02-02"}},
        .run = schedule_maintenance},
       {.name = "admin maintenance list",
-       .summary = "List the windows that have not ended",
+       .summary = "List the maintenance windows that have not ended",
        .options = client_options(),
        .run = list_maintenance},
       {.name = "admin maintenance cancel",
-       .summary = "Cancel a window, or end it early",
+       .summary = "Cancel a maintenance window, or end it early",
        .positionals = {{.name = "ID", .help = "From `berth admin maintenance list`"}},
        .options = client_options(),
        .run = cancel_maintenance},

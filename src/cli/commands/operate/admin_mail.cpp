@@ -65,7 +65,7 @@ Commands admin_mail_commands() {
                      "--password-file password.txt"}},
        .run = set_mail_server},
       {.name = "admin mail show",
-       .summary = "Show the SMTP server, what waits, and the last error",
+       .summary = "Show the SMTP server, unsent mail and the last error",
        .options = client_options(),
        .run = show_mail_server},
       {.name = "admin mail test",
@@ -74,7 +74,7 @@ Commands admin_mail_commands() {
        .options = client_options() + Options{timeout_option("2m")},
        .run = test_mail_server},
       {.name = "admin mail off",
-       .summary = "Forget the SMTP server, and discard what waits",
+       .summary = "Forget the SMTP server, and discard unsent mail",
        .options = Options{yes_option()} + client_options(),
        .run = turn_mail_off},
   };

@@ -120,7 +120,7 @@ Commands admin_sso_commands() {
        .examples = {{"Apply a file", "berth admin sso set sso.yaml"}},
        .run = set_sso},
       {.name = "admin sso show",
-       .summary = "Show the settings, less the client's secret",
+       .summary = "Show the single sign-on settings, without the client secret",
        .options = client_options(),
        .run = print_sso},
       {.name = "admin sso off",

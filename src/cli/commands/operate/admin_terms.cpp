@@ -71,7 +71,8 @@ Commands admin_terms_commands() {
        .run = show_account},
       {.name = "admin account rates",
        .summary = "Give an account its own prices",
-       .description = "Every form's rate follows from the price, as it does from the fleet's. What the "
+       .description = "The rates of blocks, pods and subscriptions follow from these prices, as they do from "
+                      "the fleet's. What the "
                       "account already holds keeps the price that it was sold at.",
        .positionals = {account},
        .options = Options{{.name = "--discount",

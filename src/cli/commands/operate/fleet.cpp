@@ -141,7 +141,7 @@ Result<Exit> check_fleet(const Arguments& arguments) {
 
 Commands fleet_commands() {
   return {
-      {.name = "fleet", .summary = "Make and check fleet files"},
+      {.name = "fleet", .summary = "Make and check fleet files, which list your nodes and prices"},
       {.name = "fleet import",
        .summary = "Print a fleet file for an inventory of nodes",
        .description =
@@ -192,7 +192,7 @@ Commands fleet_commands() {
                      "berth fleet import nodes.csv --column name=Asset --column memory_gib=DIMMs"}},
        .run = import_inventory},
       {.name = "fleet check",
-       .summary = "Check a fleet file and list its islands",
+       .summary = "Check a fleet file, and list its islands: groups of like nodes on one fabric",
        .positionals = {{.name = "FILE", .help = "The fleet file, or - for standard input"}},
        .options = {output_option()},
        .examples = {{"Check a file before a restart", "berth fleet check fleet.yaml"}},

@@ -222,7 +222,7 @@ Command run_command() {
   return {.name = "kube run",
           .summary = "Run the controller and its admission webhook",
           .description =
-              "Fences the fleet's nodes and admits pods to them as the ledger says. Every replica "
+              "Taints the fleet's nodes, and admits pods to them as reservations allow. Every replica "
               "answers the webhook; the one that holds the Lease does the rest.",
           .options = Options{required(kCluster)} + scope_options() + own + access_options() +
                      client_options() + Options{timeout_option("5s", "For one call to the Berth server")},
@@ -268,7 +268,7 @@ Commands kube_commands() {
       run_command(),
       manifests_command(),
       {.name = "kube check",
-       .summary = "Say what fencing would break",
+       .summary = "Say what would break if Berth took charge of the cluster's GPU nodes",
        .description = "Changes nothing. Exits with 1 if it finds a blocker.",
        .options = Options{required(kCluster)} + scope_options() + Options{kTrustScheduler} +
                   access_options() + client_options(),

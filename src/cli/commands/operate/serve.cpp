@@ -116,7 +116,7 @@ Commands serve_commands() {
   };
   return {
       {.name = "serve",
-       .summary = "Offer a fleet as guaranteed capacity",
+       .summary = "Run a Berth server, which offers a fleet as guaranteed capacity",
        .description =
            "One port serves the EC2 protocol for every region, the JSON API and the console. The first "
            "start writes the operator's key to DIR/credentials. A folder is a sandbox or real for life. "

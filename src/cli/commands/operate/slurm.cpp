@@ -142,7 +142,7 @@ Commands slurm_commands() {
       {.name = "slurm", .summary = "Share a Slurm cluster between its queue and bookings"},
       slurm_run_command(),
       {.name = "slurm check",
-       .summary = "Say what is in the way of fencing",
+       .summary = "Say what stops Berth from keeping the queue's jobs off booked nodes",
        .description =
            "Changes nothing. Exits with 1 if it finds a blocker. Run it where and as the controller will "
            "run. With an operator's key it also checks what is already sold.",
@@ -150,7 +150,7 @@ Commands slurm_commands() {
        .examples = {{"Before fencing one island", "berth slurm check --cluster hpc --fence lab"}},
        .run = check_slurm},
       {.name = "slurm uninstall",
-       .summary = "Remove Berth's fences and bookings from Slurm",
+       .summary = "Remove every reservation that Berth has made in Slurm",
        .description = "Stop the controller first. No job is ended: those of bookings go on as ordinary jobs, "
                       "held if their booking has not begun.",
        .options = Options{slurm_cluster_option(), yes_option()} + client_options(),

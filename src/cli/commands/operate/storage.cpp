@@ -39,7 +39,7 @@ Commands storage_commands() {
   const Option data{.name = "--data", .value = "DIR", .help = "The server's data folder", .required = true};
   return {
       {.name = "admin verify",
-       .summary = "Recompute every invariant from a stored ledger",
+       .summary = "Check a server's database for anything inconsistent",
        .description =
            "Reads the database itself, so it runs on the server's machine and needs no key. It may run "
            "while the ledger is served. Exits with 1 if anything is wrong.",

@@ -88,7 +88,7 @@ Commands budget_commands() {
        .examples = {{"Next week's", "berth budget --at \"in 7d\""}},
        .run = show_budgets},
       {.name = "user limit",
-       .summary = "Set a user's budget, or the one that each user has",
+       .summary = "Set one user's budget, or the default for every user",
        .description = "A user's own budget replaces the one of the same kind for each user, and none removes "
                       "it. What they already hold is kept.",
        .positionals = {{.name = "NAME", .help = "The user", .optional = true}},

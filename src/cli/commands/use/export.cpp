@@ -78,7 +78,7 @@ Commands export_commands() {
       .name = "export",
       .summary = "Print configuration that launches into a reservation",
       .description =
-          "Each form names the reservation, its type, zone and market type, and on AWS turns on EFA. The "
+          "Each format names the reservation, its type, zone and market type, and on AWS turns on EFA. The "
           "launch template is input for `aws ec2 create-launch-template --cli-input-json`, and serves AWS "
           "Batch and EKS node groups.",
       .positionals = {{.name = "RESERVATION",

@@ -269,11 +269,11 @@ Commands idle_commands() {
   return {{
       .name = "idle",
       .summary = "Show what idle reservations cost, why they are idle, and the fix",
-      .description =
-          "Tells surplus slots from those that running instances miss by zone, type, platform, tenancy or "
-          "preference, which means paying twice. Each run is remembered, and --apply releases only what "
-          "every look in the window found surplus. Where a Berth server measures use, it also shows how busy "
-          "the GPUs are.",
+      .description = "A slot is room for one instance. An idle one is either surplus, or missed by a running "
+                     "instance whose zone, type, platform, tenancy or preference does not match, so that you "
+                     "pay twice. Each run is remembered, and --apply releases only what was surplus in every "
+                     "run during --window. Where a Berth server measures use, it also shows how busy "
+                     "the GPUs are.",
       .options = Options{{.name = "--apply", .help = "Shrink what has stayed surplus"},
                          {.name = "--window",
                           .value = "DURATION",

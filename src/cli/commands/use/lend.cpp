@@ -47,7 +47,7 @@ Result<Exit> lend(const Arguments& arguments) {
 Commands lend_commands() {
   return {{
       .name = "lend",
-      .summary = "Lend your idle slots on a Berth server to interruptible work, for a credit",
+      .summary = "Lend idle reserved GPUs to Spot work on a Berth server, for credit",
       .description =
           "For capacity reservations, blocks and subscriptions. The slots stay yours: when you launch, "
           "a borrower gets two minutes' notice. You are credited a share of what borrowers pay.",

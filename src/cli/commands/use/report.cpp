@@ -246,11 +246,11 @@ Result<Exit> show_report(const Arguments& arguments) {
 Commands report_commands() {
   return {{
       .name = "report",
-      .summary = "Show what was committed, used and idle, in dollars and GPU-hours",
+      .summary = "Report reserved, used and idle time in dollars and GPU-hours",
       .description =
           "Committed is all reserved time: what was used, what was idle and what is upcoming. A block's fee "
           "is spread over its time, and months are in UTC. On AWS, past use needs EC2 Capacity Manager. A "
-          "figure that is not revealed says unknown, and stderr says why.",
+          "figure that cannot be found out says unknown, and stderr says why.",
       .options =
           Options{
               {.name = "--month", .value = "YYYY-MM", .help = "The first or only month; by default this one"},

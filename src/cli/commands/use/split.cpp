@@ -90,7 +90,7 @@ Commands split_commands() {
       tag_option()};
   return {{
       .name = "split",
-      .summary = "Hand part of a capacity reservation to a new one, or to another",
+      .summary = "Move part of a capacity reservation into a new or existing one",
       .description = "Nothing is released in between. Idle slots go first. Prints the reservation that gets "
                      "them, and then the one that gave them, which is cancelled if it has none left.",
       .positionals = {{.name = "ID", .help = "The reservation that gives them, in any region"}},

@@ -22,7 +22,7 @@ def _section(text: str, title: str) -> Iterator[tuple[str, str]]:
     section = re.search(rf"^{title}:\n((?:  .*\n)+)", text, re.MULTILINE)
     for entry in re.split(r"^  (?=\S)", section[1] if section else "", flags=re.MULTILINE)[1:]:
         label, said = re.split(r"\s{2,}|\n", entry, maxsplit=1)
-        yield label, " ".join(said.split())
+        yield label, " ".join(re.sub(r"\|\n +", "|", said).split())
 
 
 def _choices(name: str, said: str) -> set[str]:
@@ -48,7 +48,7 @@ def _arguments(text: str) -> set[str]:
 def commands(berth: Berth) -> Names:
     """`--count=` takes a value, `--sort=price` is one of a choice, and `1:NAME` is the first argument."""
     manual = berth("manual", "markdown").stdout
-    names = {"berth": _arguments(berth("--help").stdout)}
+    names = {"berth": _arguments(berth("help", "all").stdout)}
     for command, text in re.findall(r"^## (berth .*)\n\n```text\n((?s:.*?))```", manual, re.MULTILINE):
         names[command] = _arguments(text)
         for option in UNLISTED if "--strict" in names[command] or command.startswith("berth watch") else []:
