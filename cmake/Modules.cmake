@@ -46,7 +46,7 @@ function(berth_module name)
   target_link_libraries(berth_${name} PUBLIC ${arg_USES} PRIVATE ${arg_PRIVATE})
   berth_unite(berth_${name})
   # These mostly wait for the network or run once, so the optimiser's time would be wasted on them.
-  if(path MATCHES "^src/(cli|buyer|providers|client|controllers|fleet)")
+  if(path MATCHES "^src/(cli|buyer|providers|client|controllers|fleet|demo)")
     target_compile_options(berth_${name} PRIVATE $<$<CONFIG:Release>:-O1>)
   else()
     # In position-independent code GCC otherwise inlines no public function, in case a library replaces it.

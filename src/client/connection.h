@@ -72,6 +72,7 @@ class Connection {
   static Outcome<Client> open(Options options, const Client* beside = nullptr);
 
   static const std::shared_ptr<Connection>& of(const Client& client) { return client.connection_; }
+  static Client as_client(std::shared_ptr<Connection> connection) { return Client(std::move(connection)); }
 
   // Gives a 2xx response, or says why there is none.
   Outcome<http::Response> send(Call call);
