@@ -47,8 +47,8 @@ constexpr Pool kTwoL40s{"g6e.12xlarge-2g", "us-east-1a"};
 
 // The newcomer and their team have room for several six-figure orders in any week.
 constexpr std::array kTeams{
-    Team{"vision", 3'000'000, 400}, Team{"speech", 2'000'000},     Team{"robotics", 1'500'000},
-    Team{"language", 2'500'000},    Team{"teaching", 10'000, 200},
+    Team{"vision", 2'000'000, 400}, Team{"speech", 2'000'000},     Team{"robotics", 1'500'000},
+    Team{"language", 2'500'000},    Team{"teaching", 20'000, 200},
 };
 
 constexpr std::array kPeople{
@@ -62,12 +62,13 @@ constexpr std::array kPeople{
     Person{"speech/engineer"},
     Person{"robotics/researcher"},
     Person{"language/researcher"},
-    Person{"teaching/lecturer"},
+    Person{"teaching/lecturer", api::Role::admin, 2'000},
     Person{"teaching/student"},
+    Person{"operator/auditor", api::Role::viewer},
 };
 
-// Eight nodes of h100-east-a are never sold, so that a reservation with no end date fits there. Nor is all of
-// lab-l40s tomorrow afternoon.
+// Eight nodes of h100-east-a are never sold, so that a reservation with no end date fits there, and lab-l40s
+// has room tomorrow afternoon.
 constexpr auto kHoldings = std::to_array<Holding>({
     // Form, who, name, pool, count, launched, start, length.
     {subscriptions, "speech/engineer", "transcription", kEastA, 8, 8, kOpening},
@@ -87,6 +88,7 @@ constexpr auto kHoldings = std::to_array<Holding>({
     {blocks, "speech/researcher", "alignment", kH200, 12, 12, day(-3, 9), day(5, 15)},
     {blocks, "robotics/researcher", "navigation", kA100, 4, 4, day(-6), day(14)},
     {blocks, kNewcomer, "detector", kA100, 8, 4, day(-6), day(14), true, "robotics/researcher"},
+    {blocks, kOperator, "burn-in", kWest, 4, 4, day(-1, 9), day(3)},
 
     // The A100s are sold out, so the first of these borrows the detector's idle slots.
     {on_demand, "speech/engineer", "augmentation", kA100, 2, 2, day(-2, 9)},
@@ -96,12 +98,15 @@ constexpr auto kHoldings = std::to_array<Holding>({
     {blocks, "speech/researcher", "dubbing", kEastA, 8, 0, day(9), day(10)},
     {blocks, "vision/lead", "video-model-2", kEastA, 24, 0, day(20), day(7)},
     {blocks, "vision/lead", "captioning", kEastB, 12, 0, day(6), day(5)},
-    {blocks, "language/researcher", "reasoning", kEastB, 20, 0, day(14), day(10)},
+    {blocks, "language/researcher", "reasoning", kEastB, 20, 0, day(15), day(10)},
     {blocks, "speech/researcher", "translation", kWest, 18, 0, day(5), day(6)},
     {blocks, "robotics/researcher", "locomotion", kWest, 8, 0, day(18), day(14)},
     {blocks, "language/researcher", "mixture", kH200, 16, 0, day(4), day(8)},
     {blocks, "robotics/researcher", "manipulation", kH200, 10, 0, day(16), day(7)},
     {blocks, "speech/researcher", "keywords", kA100, 6, 0, day(8), day(12)},
+    {blocks, "language/researcher", "tokenizer", kA100, 10, 0, day(21), day(9)},
+    {blocks, "teaching/lecturer", "projects", kL40s, 2, 0, day(7), day(10)},
+    {blocks, "robotics/researcher", "rendering", kL40s, 3, 0, day(19), day(6)},
 
     {blocks, "vision/student", "thesis", kTwoL40s, 1, 1, day(-10), day(0, 20)},
     {blocks, "teaching/lecturer", "lab-class", kL40s, 4, 4, day(-3, 9), day(0, 4)},
@@ -137,7 +142,7 @@ constexpr std::array kBreakdowns{
 };
 
 constexpr std::array kUpkeep{
-    Upkeep{"h100-east-b", "New firmware for the switches", 8, day(11), day(2)},
+    Upkeep{"h100-east-b", "New firmware for the switches", 8, day(11), day(4)},
 };
 
 }  // namespace

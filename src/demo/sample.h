@@ -24,6 +24,9 @@ inline constexpr Duration kPresent = day(0, 10);
 // Whatever starts later than this is booked then.
 inline constexpr Duration kPlanning = day(-3, 9);
 
+// But what starts this late is booked at present, so that the bill has fees even on a month's first day.
+inline constexpr Duration kFarAhead = day(14);
+
 inline constexpr std::string_view kRegion = "us-east-1";
 
 // People go by "TEAM/USER".

@@ -31,7 +31,8 @@ class Story {
   Result<> play() {
     BERTH_TRY(add_people());
     for (const Holding& holding : sample_.holdings) {
-      at(std::min(holding.start, kPlanning), [&] { return buy(holding); });
+      at(holding.start < kFarAhead ? std::min(holding.start, kPlanning) : kPresent,
+         [&] { return buy(holding); });
       at(holding.start, [&] { return use(holding); });
     }
     for (const Wish& wish : sample_.wishes) at(wish.asked, [&] { return wait_for(wish); });

@@ -9,19 +9,24 @@ DAY = 24 * HOUR
 YEAR = 365 * DAY
 
 
+def faked_clock(file: Path) -> dict[str, str]:
+    """The variables with which a process takes its wall clock's offset, in seconds, from this file."""
+    return {
+        "LD_PRELOAD": str(next(Path("/usr/lib").glob("*/faketime/libfaketimeMT.so.1"))),
+        "FAKETIME_TIMESTAMP_FILE": str(file),
+        "FAKETIME_NO_CACHE": "1",
+        "FAKETIME_DONT_FAKE_MONOTONIC": "1",
+        "FAKETIME_FORCE_MONOTONIC_FIX": "0",
+    }
+
+
 class WallClock:
     """Takes effect at the server's next start, and leaves its clients' clocks alone."""
 
     def __init__(self, server: Server) -> None:
         self.file = server.log_file.with_name("clock")
         self.set_ahead(0)
-        self.variables = {
-            "LD_PRELOAD": str(next(Path("/usr/lib").glob("*/faketime/libfaketimeMT.so.1"))),
-            "FAKETIME_TIMESTAMP_FILE": str(self.file),
-            "FAKETIME_NO_CACHE": "1",
-            "FAKETIME_DONT_FAKE_MONOTONIC": "1",
-            "FAKETIME_FORCE_MONOTONIC_FIX": "0",
-        }
+        self.variables = faked_clock(self.file)
         server.launcher = server.runner.with_env(**self.variables)
 
     def set_ahead(self, seconds: int) -> None:

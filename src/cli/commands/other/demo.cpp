@@ -21,7 +21,7 @@ eval "unset AWS_PROFILE $(env | sed -n 's/^\(AWS_[A-Za-z0-9_]*\)=.*/\1/p' | tr '
 export AWS_ENDPOINT_URL={url} AWS_REGION={region} AWS_DEFAULT_REGION={region}
 export AWS_ACCESS_KEY_ID={key_id} AWS_SECRET_ACCESS_KEY={secret}
 export AWS_CONFIG_FILE=/dev/null AWS_SHARED_CREDENTIALS_FILE=/dev/null AWS_EC2_METADATA_DISABLED=true
-export XDG_STATE_HOME={own_folder}/state XDG_CACHE_HOME={own_folder}/cache
+export XDG_STATE_HOME={own_folder}/state XDG_CACHE_HOME={own_folder}/cache AWS_CLI_SESSION_ID_DISABLED=true
 no_proxy=${{no_proxy:-${{NO_PROXY:-}}}}
 case $no_proxy in '*' | 127.0.0.1*) ;; *) no_proxy=127.0.0.1${{no_proxy:+,$no_proxy}} ;; esac
 export no_proxy NO_PROXY="$no_proxy"
@@ -30,7 +30,8 @@ echo {greeting} >&2
 )sh";
 
 constexpr std::string_view kDemoWelcome = R"(A sandbox is running at {url}, with a sample fleet and teams.
-Its prices are samples. Its clock stands still, at {time:.10} {hour:.5} UTC.
+Its prices are samples. Its clock stands at {time:.10} {hour:.5} UTC, until the
+operator moves it in the console, or with `berth admin clock --advance 1d`.
 
 This link opens the console as the operator, once. `berth console` gives more.
 {link}
