@@ -230,6 +230,44 @@ test("the operator's bill is every account's, and usage is a month's", async () 
   await figure(page, "Earned", "\\$0.00");
 });
 
+test("machines, bills, statements and the audit trail give the names that are known", async () => {
+  const { id } = await reserve(1, { tags: { Name: "serving" } });
+  launch(id, 1);
+  const page = await open(alice, "capacity");
+  await row(page, /^i-\w+ .* serving \$50.00$/);
+  await advance("1h");
+  await alice.api("POST", `/v1/reservations/${id}/cancel`, {});
+  await advance("2d");
+  await visit(page, "bill");
+  await row(page, RegExp(`^serving ${id} `));
+  await visit(page, "statements/2027-01");
+  await row(page, RegExp(`${id} serving · p5.48xlarge`));
+  const operator = await open(server.operator, "bill?by=reservation");
+  await row(operator, RegExp(`^serving ${id} alice `));
+  await visit(operator, "audit");
+  await row(operator, /Create account alice /);
+});
+
+test("the time is given once to a reader whose clock shows the fleet's", async () => {
+  const clock = async (timezoneId) =>
+    (await open(alice, "bill", { timezoneId })).locator(".clock").innerText();
+  assert.doesNotMatch(await clock("UTC"), /here/);
+  assert.match(await clock("Asia/Tokyo"), /18:00 \S+ here/);
+});
+
+test("the calendar draws interruptible work above the spares, which it cannot use", async () => {
+  await serve(FLEET.replace('"h[01-16]"', '"h[01-16]", spares: 2'));
+  const { id } = await reserve(14, { end: "2027-01-04T12:00:00Z" });
+  launch(id, 4);
+  await alice.buyBlock({ ...P5, count: 14, days: 1, earliest_start: "2027-01-20" });
+  await advance("4h");
+  const page = await open(server.operator, "calendar");
+  const [work, spares] = await Promise.all(
+    [".bar.interruptible", ".unsellable"].map((it) => page.locator(it).boundingBox()),
+  );
+  assert.ok(Math.abs(work.y + work.height - spares.y) < 1 && spares.height > 1);
+});
+
 test("the count in the field is the count on offer", async () => {
   const page = await open(alice, "book");
   await page.getByLabel("Nodes").fill("16");

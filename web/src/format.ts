@@ -69,10 +69,10 @@ export function timeAs(format: keyof typeof FORMATS, time: Time | number): strin
   return formatter.format(new Date(time));
 }
 
-/** Whether the fleet has chosen a zone that the reader shares, so that their own time would add nothing. */
+/** Whether the reader's clock shows the fleet's time, so that their own time would add nothing. */
 export function isReadersTime(time: Time | number): boolean {
   const date = new Date(time);
-  return timeZone() !== "UTC" && offsetAt(date.getTime()) === -date.getTimezoneOffset() * 60_000;
+  return offsetAt(date.getTime()) === -date.getTimezoneOffset() * 60_000;
 }
 
 /** A sentence of the server's, with its times as the console writes them. */

@@ -173,7 +173,9 @@ function Timeline({ query }: Route): JSX.Element {
           )
         }
       </Loaded>
-      <Loaded query={machines}>{(all) => <Machines machines={all.filter(isShown)} />}</Loaded>
+      <Loaded query={machines}>
+        {(all) => <Machines machines={all.filter(isShown)} reservations={reservations.data} />}
+      </Loaded>
     </>
   );
 }

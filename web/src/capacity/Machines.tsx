@@ -4,6 +4,7 @@ import { type Query, useQuery } from "../api/hooks";
 import type { Instance, Reservation } from "../api/types";
 import { countOf, dollars, duration, showsMoney, timeAs } from "../format";
 import { Card, Table } from "../parts/display";
+import { namesOf } from "../parts/names";
 import { mayChange, oversees } from "../roles";
 import { link } from "../route";
 import { useSession } from "../session";
@@ -58,6 +59,13 @@ function remark(it: Instance): string {
   return idle ? `Can be stopped after ${duration(idle * 1000)} of idle GPUs` : "–";
 }
 
+function Why({ it }: { it: Instance }): JSX.Element {
+  const words = remark(it);
+  // Room for prose would push the last columns out of sight.
+  if (words === "–") return <>–</>;
+  return <span class={isLive(it) && it.activity?.reclaim_at ? "prose urgent" : "prose"}>{words}</span>;
+}
+
 const LOOKS: Partial<Record<Instance["state"], string>> = { running: "good", pending: "warn" };
 
 function State({ it }: { it: Instance }): JSX.Element {
@@ -75,14 +83,17 @@ function State({ it }: { it: Instance }): JSX.Element {
 export function Machines({
   machines,
   within,
+  reservations = [],
 }: {
   machines: Instance[];
   within?: string;
+  reservations?: Reservation[];
 }): JSX.Element | null {
   const { me } = useSession();
   if (machines.length === 0) return null;
+  const names = namesOf(reservations);
   const slot = ({ reservation_id: id }: Instance): JSX.Element | string =>
-    id === within ? "This one" : id ? <a href={link(`capacity/${id}`)}>{id}</a> : "None";
+    id === within ? "This one" : id ? <a href={link(`capacity/${id}`)}>{names.get(id) ?? id}</a> : "None";
   return (
     <Card title="Machines" aside={<small>One that has terminated stays listed for an hour.</small>}>
       <Table
@@ -104,14 +115,7 @@ export function Machines({
           ["Whose", (it) => ownerOf(me, it)],
           ["Node", (it) => it.node ?? "–"],
           ["State", (it) => <State it={it} />],
-          [
-            "Why",
-            (it) => (
-              <span class={isLive(it) && it.activity?.reclaim_at ? "prose urgent" : "prose"}>
-                {remark(it)}
-              </span>
-            ),
-          ],
+          ["Why", (it) => <Why it={it} />],
           ["Connect", (it) => (mayChange(me, it) ? <MachineLines it={it} /> : "–")],
           ["Reservation", slot],
           showsMoney(hourlyCost(machines)) && [

@@ -6,6 +6,7 @@ import { dollars, hours, showsMoney } from "../format";
 import { AccountChoice, useChosenAccount } from "../parts/accounts";
 import { Card, type Column, Facts, Heading, Table } from "../parts/display";
 import { MonthField, Select } from "../parts/forms";
+import { useReservationNames } from "../parts/names";
 import { Empty, Loaded } from "../parts/states";
 import { oversees } from "../roles";
 import { choose, link, type Route } from "../route";
@@ -77,10 +78,16 @@ export function Bill({ query }: Route): JSX.Element {
   const account = useChosenAccount(query);
   const scope = { month, account, all_accounts: (oversees(me) && !account) || null };
   const bill = useQuery(() => get<BillReply>("/v1/bill", { ...scope, by }), [scope, by]);
+  const names = useReservationNames(by === "reservation" && { account, all_accounts: scope.all_accounts });
   const groupings: [string, string][] = oversees(me) ? [["account", "Account"], ...GROUPINGS] : GROUPINGS;
   const subject = ({ key, accounts: charged }: BillRow): JSX.Element => (
     <>
-      {key && by === "reservation" ? <a href={link(`capacity/${key}`)}>{key}</a> : (key ?? "None")}
+      {key && by === "reservation" ? (
+        <a href={link(`capacity/${key}`)}>{names.get(key) ?? key}</a>
+      ) : (
+        (key ?? "None")
+      )}
+      {key && names.has(key) && <small class="under">{key}</small>}
       {key && by === "kind" && KINDS[key] && <small class="under prose">{KINDS[key]}</small>}
       {oversees(me) && (by === "reservation" || by === "user") && (
         <small class="under prose">{charged.join(", ")}</small>

@@ -5,6 +5,7 @@ import type { Statement, StatementLine, StatementSummary } from "../api/types";
 import { dollars, hours, showsMoney, timeAs } from "../format";
 import { AccountChoice, useChosenAccount } from "../parts/accounts";
 import { Card, Facts, Heading, Table } from "../parts/display";
+import { useReservationNames } from "../parts/names";
 import { Empty, Loaded } from "../parts/states";
 import { oversees } from "../roles";
 import { link, type Route } from "../route";
@@ -14,17 +15,20 @@ const ROUTE = "/v1/statements";
 
 const monthInWords = (month: string): string => timeAs("utcMonth", `${month}-01`);
 
-function Subject({ line: { resource, instance_type } }: { line: StatementLine }): JSX.Element {
+function Subject({ line, names }: { line: StatementLine; names: Map<string, string> }): JSX.Element {
+  const { resource, instance_type } = line;
+  const about = [names.get(resource ?? ""), instance_type].filter(Boolean).join(" · ");
   return (
     <>
       {resource ? <code>{resource}</code> : "–"}
-      {instance_type && <small class="under">{instance_type}</small>}
+      {about && <small class="under">{about}</small>}
     </>
   );
 }
 
 function Sheet({ it, csv }: { it: Statement; csv: string }): JSX.Element {
   const money = showsMoney(...it.lines.map(({ amount }) => amount));
+  const names = useReservationNames({ account: oversees(useSession().me) ? it.account_id : undefined });
   return (
     <>
       <Heading
@@ -58,7 +62,7 @@ function Sheet({ it, csv }: { it: Statement; csv: string }): JSX.Element {
             whole
             columns={[
               ["What", (line) => <span class="prose">{line.description}</span>],
-              ["For", (line) => <Subject line={line} />],
+              ["For", (line) => <Subject line={line} names={names} />],
               ["Person", (line) => line.user ?? "–"],
               ["GPU-hours", (line) => (line.gpu_hours ? hours(line.gpu_hours) : "–"), "number"],
               money && ["Amount", (line) => dollars(line.amount), "number"],

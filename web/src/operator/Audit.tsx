@@ -72,6 +72,7 @@ function Subject({ entry: { resources, owner_name } }: { entry: AuditRecord }): 
   // A person comes after their account: as user/NAME, or for an allowance as ACCOUNT/NAME.
   const person = (/^user\/(.+)/.exec(second) ?? /^\d{12}\/(.+)/.exec(first))?.[1];
   const id = person ?? first;
+  if (owner_name && /^\d{12}$/.test(id)) return <span title={resources.join(", ")}>{owner_name}</span>;
   return (
     <span title={resources.join(", ")}>
       {/^(cr|sub|pr)-/.test(first) ? <a href={link(`capacity/${id}`)}>{id}</a> : id}

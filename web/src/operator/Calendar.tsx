@@ -55,7 +55,8 @@ function Chart({ island, scale, now }: { island: Island; scale: Scale; now: numb
   const bars = useMemo(() => {
     const rows = island.nodes * perNode;
     const shown = island.holds.filter((it) => scale.at(heldFrom(it)) < scale.at(it.end));
-    return stack(shown, rows, (it) => (isPart(it) ? it.gpus : it.count * perNode)).map((piece, index) => (
+    const rowsOf = (it: Hold): number => (isPart(it) ? it.gpus : it.count * perNode);
+    return stack(shown, rows, island.sellable * perNode, rowsOf).map((piece, index) => (
       <Bar key={index} piece={piece} scale={scale} rowPx={height / rows} perNode={perNode} />
     ));
   }, [island, scale.start, scale.days]);

@@ -10,9 +10,15 @@ export interface Piece {
 
 /**
  * Gives each hold its rows, in one piece where a gap allows. A row is no particular node or GPU: the calendar
- * sells counts. Interruptible work takes whatever rows are left, and so may lie under later holds.
+ * sells counts. Interruptible work takes the last `sellable` rows, since it uses no spares, and so may lie
+ * under later holds.
  */
-export function stack(holds: Hold[], rows: number, rowsOf: (hold: Hold) => number): Piece[] {
+export function stack(
+  holds: Hold[],
+  rows: number,
+  sellable: number,
+  rowsOf: (hold: Hold) => number,
+): Piece[] {
   const takenUntil = new Array<number>(rows).fill(0);
   const spans = holds.map((hold) => ({
     hold,
@@ -35,7 +41,7 @@ export function stack(holds: Hold[], rows: number, rowsOf: (hold: Hold) => numbe
       left -= piece.rows;
     }
   }
-  let row = rows;
+  let row = sellable;
   const beneath = spans
     .filter(({ yields }) => yields)
     .map(({ hold }) => ({ hold, row: (row -= rowsOf(hold)), rows: rowsOf(hold) }));
