@@ -57,7 +57,7 @@ async function signedIn(url, key) {
 }
 
 /** The variables with which a process takes its wall clock's offset from `file`, and keeps its uptime true. */
-function clockFrom(file) {
+export function clockFrom(file) {
   const libraries = readdirSync("/usr/lib").map((name) => `/usr/lib/${name}/faketime/libfaketimeMT.so.1`);
   return {
     LD_PRELOAD: libraries.find(existsSync),
