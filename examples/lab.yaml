@@ -1,7 +1,7 @@
 # A university's lab: people book a few GPUs for a few hours, free of charge.
 #
 # `berth admin account create NAME`, run with the operator's key, makes a team's account. Its admin then gives
-# each student a key and an allowance: see docs/people.md. Give them the server's address and docs/booking.md.
+# each student a key and an allowance: see docs/people.md. Give them the server's address and docs/start-booking.md.
 instance_types:
   - {name: h100.8x, accelerator: H100, accelerators: 8, accelerator_memory_gib: 80, vcpus: 128, memory_gib: 1024}
   - {name: l40s.4x, accelerator: L40S, accelerators: 4, accelerator_memory_gib: 48, vcpus: 64, memory_gib: 512}
@@ -40,4 +40,4 @@ policy:
   over_budget: end             # or a reservation with no end date would run on past an allowance
 
 # With a driver, a booking gets a login that is confined to its GPUs. See docs/drivers.md.
-# driver: /usr/share/berth/berth-ssh-driver
+# driver: /opt/berth/drivers/berth-ssh-driver    # with the Debian package: /usr/share/berth/berth-ssh-driver

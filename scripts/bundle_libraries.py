@@ -60,7 +60,10 @@ def copy_licences(libraries: set[Path], environment: Path, folder: Path) -> None
     ]
     folder.mkdir(parents=True)
     with (folder / "packages.txt").open("w") as listing:
-        print("The archive carries parts of these packages of conda-forge, which publishes their sources.\n", file=listing)
+        print(
+            "The archive carries parts of these packages of conda-forge, which publishes their sources.\n",
+            file=listing,
+        )
         for package in packages:
             if package["name"] in BUILT_IN or not files.isdisjoint(package["files"]):
                 print(*(package[key] for key in ("name", "version", "build", "license")), file=listing)

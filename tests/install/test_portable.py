@@ -16,7 +16,9 @@ from test_package import run, use_library
 from test_serve import make_certificate
 
 BARE_ROOTS = Path(os.environ["BERTH_BARE_ROOTS"])
-[ARCHIVE] = ROOT.glob("build/" + re.search(r"berth-\S+-linux", code_block("install.md", "--strip"))[0] + "-*.gz")
+[ARCHIVE] = ROOT.glob(
+    "build/" + re.search(r"berth-\S+-linux", code_block("install.md", "--strip"))[0] + "-*.gz"
+)
 NAME = ARCHIVE.name.removesuffix(".tar.gz")
 
 
@@ -57,7 +59,9 @@ def root(request, unpacked, tmp_path):
 @pytest.fixture
 def inside(root, berth, tmp_path):
     """Runs that system's berth, as an ordinary user."""
-    enter = f'mount -t proc proc {root}/proc && exec chroot --userspec=1000:1000 {root} /usr/local/bin/berth "$@"'
+    enter = (
+        f'mount -t proc proc {root}/proc && exec chroot --userspec=1000:1000 {root} /usr/local/bin/berth "$@"'
+    )
     (tmp_path / "enter").write_text(f"#!/bin/sh\nexec unshare --mount sh -c '{enter}' sh \"$@\"\n")
     (tmp_path / "enter").chmod(0o755)
     return Berth(tmp_path / "enter", berth.env | {"HOME": "/tmp"})
@@ -90,7 +94,9 @@ def do_the_main_job(berth):
 def test_the_demo_takes_a_booking(root, inside):
     with started(inside, "demo") as demo:
         settings = next(match[1] for line in demo.stdout if (match := re.search(r" \. /(\S+/member)", line)))
-        member = inside.with_env(**dict(re.findall(r"(AWS_\w+)=([^\s\\]+)(?=\s)", (root / settings).read_text())))
+        member = inside.with_env(
+            **dict(re.findall(r"(AWS_\w+)=([^\s\\]+)(?=\s)", (root / settings).read_text()))
+        )
         do_the_main_job(member)
         [booking] = member.json("book", "--gpus", 2, "--start", "tomorrow 14:00", "--for", "4h", "--yes")
         assert booking["state"] == "scheduled"
@@ -198,7 +204,9 @@ def test_the_image_is_built_and_serves(podman, unpacked, berth, tmp_path):
         podman(start)
         url = eventually(lambda: re.search(r"listening on (\S+)", podman("podman logs berth-server")))[1]
         podman(fetch_key)
-        operator = as_operator(berth, url, tmp_path / "credentials").with_env(AWS_CA_BUNDLE=f"{config}/tls.crt")
+        operator = as_operator(berth, url, tmp_path / "credentials").with_env(
+            AWS_CA_BUNDLE=f"{config}/tls.crt"
+        )
         do_the_main_job(operator)
         assert len(operator.json("capacity")) == held, "the volume keeps what an earlier container sold"
         assert podman("podman stop berth-server >/dev/null; podman wait berth-server") == "0\n"

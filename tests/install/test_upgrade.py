@@ -48,7 +48,11 @@ def sell(server):
     alice.ec2 = ec2
     target = {"CapacityReservationTarget": {"CapacityReservationId": reserve(alice, 3, ClientToken="first")}}
     ec2.run_instances(
-        InstanceType="p5.48xlarge", ImageId="ami-1", MinCount=2, MaxCount=2, CapacityReservationSpecification=target
+        InstanceType="p5.48xlarge",
+        ImageId="ami-1",
+        MinCount=2,
+        MaxCount=2,
+        CapacityReservationSpecification=target,
     )
     ec2.cancel_capacity_reservation(CapacityReservationId=reserve(alice))
     offer = ec2.describe_capacity_block_offerings(
@@ -63,7 +67,7 @@ def sell(server):
 
 
 def holdings(account):
-    fields = "CapacityReservationId State TotalInstanceCount AvailableInstanceCount StartDate EndDate".split()
+    fields = ["CapacityReservationId", "State", "TotalInstanceCount", "AvailableInstanceCount", "StartDate", "EndDate"]
     reservations = account.ec2.describe_capacity_reservations()["CapacityReservations"]
     [launch] = account.ec2.describe_instances()["Reservations"]
     return (
@@ -82,7 +86,9 @@ def check_upgraded(server, alice, before, old):
     printed = run_script(server.operator.berth, CHECK, server.data.parent)
     assert all(row[0] in printed for row in before[0] if row[1] != "cancelled")
     assert holdings(alice) == before
-    assert reserve(alice, 3, ClientToken="first") in str(before), "a retry from before the upgrade buys nothing"
+    assert reserve(alice, 3, ClientToken="first") in str(before), (
+        "a retry from before the upgrade buys nothing"
+    )
     assert alice.berth.json("ls")
     old_client = Berth(old.binary, alice.berth.env)
     old_client("reserve", "--instance-type", "p5.48xlarge", "--count", 1, "--zone", "us-east-1b", "--yes")

@@ -12,8 +12,8 @@ README = "../README.md"
 
 
 def commands_below(berth, words):
-    """What --help lists, group by group."""
-    text = berth(*words, "--help").stdout
+    """What the help lists, group by group."""
+    text = berth("help", *(words or ["all"])).stdout
     listing = re.sub(r"\n(Options|Arguments|Examples):\n.*", "", text, flags=re.DOTALL)
     if " COMMAND [options]" not in text:
         yield " ".join(words)

@@ -4,7 +4,7 @@
 #include <filesystem>
 
 #include "base/os/file.h"
-#include "base/os/process.h"
+#include "base/os/own_program.h"
 
 namespace berth::os {
 
@@ -17,7 +17,7 @@ std::optional<std::string> env(std::string_view name) {
 
 void find_time_zones() {
   if (env("TZDIR") || exists("/usr/share/zoneinfo")) return;
-  const auto carried = std::filesystem::path(program_path().value_or("")).parent_path() / "../share/zoneinfo";
+  const auto carried = std::filesystem::path(own_program().value_or("")).parent_path() / "../share/zoneinfo";
   // NOLINTNEXTLINE(concurrency-mt-unsafe): see the header.
   if (carried.is_absolute() && exists(carried)) ::setenv("TZDIR", carried.c_str(), 1);
 }

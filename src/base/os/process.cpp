@@ -9,14 +9,9 @@
 #include <array>
 #include <atomic>
 #include <cerrno>
-#include <climits>
 #include <csignal>
 #include <cstring>
 #include <filesystem>
-
-#ifdef __APPLE__
-#include <mach-o/dyld.h>
-#endif
 
 #include "base/core/invariant.h"
 #include "base/core/text.h"
@@ -269,19 +264,6 @@ Result<Exit> run(const Command& command, const std::stop_token& stop) {
   for (Pipe* pipe : {&pipes.in, &pipes.out, &pipes.err}) *pipe = BERTH_TRY(make_pipe());
   const pid_t id = BERTH_TRY(spawn(command, &pipes));
   return Child(command, id, std::move(pipes)).wait(stop);
-}
-
-std::optional<std::string> program_path() {
-#ifdef __APPLE__
-  std::array<char, PATH_MAX> buffer{};
-  std::uint32_t size = buffer.size();
-  const char* const link = _NSGetExecutablePath(buffer.data(), &size) == 0 ? buffer.data() : "";
-#else
-  const char* const link = "/proc/self/exe";
-#endif
-  std::error_code error;
-  const std::string path = std::filesystem::canonical(link, error);
-  return error ? std::nullopt : std::optional(path);
 }
 
 Error replace_process(std::vector<std::string> argv) {

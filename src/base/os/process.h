@@ -49,9 +49,6 @@ struct Exit {
 // Thread-safe.
 Result<Exit> run(const Command& command, const std::stop_token& stop = {});
 
-// The file of the running program, with links followed.
-std::optional<std::string> program_path();
-
 // Makes this process the program, looked up in PATH. Returns only if it could not.
 Error replace_process(std::vector<std::string> argv);
 

@@ -25,6 +25,7 @@ struct Everyday {
 
 // The first screen. With a dozen commands it fills 24 lines, so a further one must take another's place.
 constexpr auto kEveryday = std::to_array<Everyday>({
+    {"Try it out", "demo", "Start a sandbox with a sample fleet, and link to its console"},
     {"Book GPUs at your site", "book", "Book GPUs for some hours or days"},
     {"Book GPUs at your site", "ls", "List your bookings and machines"},
     {"Book GPUs at your site", "ssh", "Open a shell on the GPUs that you booked"},

@@ -1,5 +1,7 @@
 """A wall clock of one server's own, by libfaketime. Its monotonic clocks stay true."""
 
+import shutil
+from itertools import chain
 from pathlib import Path
 
 from support.server import Server
@@ -11,8 +13,10 @@ YEAR = 365 * DAY
 
 def faked_clock(file: Path) -> dict[str, str]:
     """The variables with which a process takes its wall clock's offset, in seconds, from this file."""
+    prefix = Path(shutil.which("faketime") or "/usr/bin/faketime").parents[1]
+    libraries = (prefix.glob(f"{folder}/faketime/libfaketimeMT.so.1") for folder in ("lib", "lib/*"))
     return {
-        "LD_PRELOAD": str(next(Path("/usr/lib").glob("*/faketime/libfaketimeMT.so.1"))),
+        "LD_PRELOAD": str(next(chain(*libraries))),
         "FAKETIME_TIMESTAMP_FILE": str(file),
         "FAKETIME_NO_CACHE": "1",
         "FAKETIME_DONT_FAKE_MONOTONIC": "1",

@@ -237,7 +237,7 @@ Command manifests_command() {
       {.name = "--server-ca",
        .value = "FILE",
        .help = "The authority of its certificate, if that is private"},
-      {.name = "--image", .value = "IMAGE", .help = "Built from deploy/Containerfile"},
+      {.name = "--image", .value = "IMAGE", .help = "Berth's container image, in your registry"},
       {.name = "--certificate",
        .value = "FILE",
        .help = "Keeps the webhook's certificate and key from run to run; made if it is missing"},

@@ -119,7 +119,8 @@ Commands serve_commands() {
        .summary = "Run a Berth server, which offers a fleet as guaranteed capacity",
        .description =
            "One port serves the EC2 protocol for every region, the JSON API and the console. The first "
-           "start writes the operator's key to DIR/credentials. A folder is a sandbox or real for life. "
+           "start writes the operator's key to DIR/credentials. A folder that was first served with "
+           "--sandbox-clock always needs that option, and no other folder accepts it. "
            "History is kept for ever, unless a --keep option says otherwise.",
        .options = options,
        .examples = {{"Serve a fleet to this machine", "berth serve --fleet fleet.yaml --data ./data"},

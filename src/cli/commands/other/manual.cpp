@@ -75,7 +75,7 @@ std::string man_page(const std::vector<const Command*>& commands) {
       ".SH SYNOPSIS\n.B berth\n.I COMMAND\n[options]\n.SH DESCRIPTION\n{}.SH COMMANDS\n",
       program_version(), kCommon);
   for (const Command* command : commands) out += man_entry(*command);
-  return out + ".SH \"SEE ALSO\"\nThe manual in /usr/share/doc/berth.\n";
+  return out + ".SH \"SEE ALSO\"\nThe manual in /usr/share/doc/berth, or /opt/berth.\n";
 }
 
 Result<Exit> print_manual(const Arguments& arguments) {

@@ -7,7 +7,7 @@
 #include "base/core/text.h"
 #include "base/os/clock.h"
 #include "base/os/environment.h"
-#include "base/os/process.h"
+#include "base/os/own_program.h"
 #include "cli/output/output.h"
 #include "cli/output/terminal.h"
 #include "cli/shared/api_calls.h"
@@ -92,7 +92,7 @@ Result<> write_login_profile(const aws::ManagedProfile& profile, const LoginServ
   aws::Fields settings{{"endpoint_url", server.url}, {"region", region}};
   if (!server.ca_bundle.empty()) settings["ca_bundle"] = server.ca_bundle;
   return profile.write(std::move(settings),
-                       {os::program_path().value_or("berth"), std::string(kKeyCommand), file});
+                       {os::own_program().value_or("berth"), std::string(kKeyCommand), file});
 }
 
 Result<Exit> log_in(const Arguments& arguments) {
