@@ -9,6 +9,16 @@ endif()
 # Designated initialisers leave fields at their defaults on purpose.
 add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers -fstack-protector-strong)
 
+if(APPLE)
+  # For std::jthread, before Xcode 26.
+  add_compile_options(-fexperimental-library)
+endif()
+
+if(BERTH_PORTABLE)
+  # Messages name source files, and should not tell where the builder keeps them.
+  add_compile_options(-ffile-prefix-map=${PROJECT_SOURCE_DIR}=. -ffile-prefix-map=$ENV{CMAKE_PREFIX_PATH}=conda)
+endif()
+
 find_program(BERTH_CCACHE ccache)
 if(BERTH_CCACHE AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
   # Relative paths let every checkout share one cache.

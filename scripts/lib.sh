@@ -92,6 +92,9 @@ need_packages() {
   if [[ $from == conda-forge ]]; then need_conda "${packages[@]}"; else install_debs "${packages[@]}"; fi
 }
 
+# in_turn COMMAND...: for apt, since tiers run side by side and an update fails if another has the lists.
+in_turn() { mkdir -p "$CACHE" && flock --close "$CACHE/apt.lock" "$@"; }
+
 # install_debs PACKAGE...: uses sudo only if some are missing.
 install_debs() {
   local package missing=() as_root=(env DEBIAN_FRONTEND=noninteractive)
@@ -105,8 +108,8 @@ install_debs() {
   fi
   say "Installing ${missing[*]}"
   # One broken source fails the update, yet the lists may hold all that is needed.
-  quietly "${as_root[@]}" apt-get update || true
-  quietly "${as_root[@]}" apt-get install -y --no-install-recommends -o DPkg::Lock::Timeout=300 "${missing[@]}" ||
+  quietly in_turn "${as_root[@]}" apt-get update || true
+  quietly in_turn "${as_root[@]}" apt-get install -y --no-install-recommends -o DPkg::Lock::Timeout=300 "${missing[@]}" ||
     die "could not install ${missing[*]}"
 }
 
@@ -114,6 +117,7 @@ install_debs() {
 conda_env_holds() {
   local folder=$1 package
   for package in "${@:2}"; do
+    package=${package%%>=*}
     [[ $package == *=* ]] || package+='=[0-9]'
     compgen -G "$folder/conda-meta/${package/=/-}*.json" >/dev/null || return 1
   done
@@ -160,7 +164,7 @@ need_unpacked() {
     [[ $(package_source) != conda-forge ]] && has apt-get || unavailable "needs Debian 12 or 13, for $*"
     say "Unpacking $*"
     mkdir -p "$UNPACKED"
-    (cd "$UNPACKED" && quietly apt-get download "$@") || unavailable "needs $*: run apt-get update"
+    (cd "$UNPACKED" && quietly in_turn apt-get download "$@") || unavailable "needs $*: run apt-get update"
     for archive in "$UNPACKED"/*.deb; do dpkg-deb --extract "$archive" "$UNPACKED"; done
     touch "$UNPACKED/.whole"
   fi
@@ -219,6 +223,9 @@ need_shared() {
   done
 }
 
+# scripts/test sets this for the tiers, once it has built everything.
+is_built() { [[ ${BERTH_BUILT:-} == "$PRESET" ]]; }
+
 need_configured() {
   local packages options=(--preset "$PRESET")
   read -ra packages <<<"$(awk -v os="$(uname)" '$1 == "build" || ($1 == "linux" && os == "Linux") { printf "%s ", $2 }' \
@@ -233,13 +240,13 @@ need_configured() {
     grep -qsF "$CONDA_ENV" "$BUILD/CMakeCache.txt" || options+=(--fresh)
   fi
   if [[ $PRESET == ?san ]]; then need_packages clang-19 libclang-rt-19-dev llvm-19; fi
-  (cd "$ROOT" && quietly cmake "${options[@]}") || die "could not configure the build"
+  is_built || (cd "$ROOT" && quietly cmake "${options[@]}") || die "could not configure the build"
 }
 
 # need_build TARGET...: `berth` leaves the program at $BERTH; `all` adds the tests.
 need_build() {
   need_configured
-  cmake --build "$BUILD" --parallel "$JOBS" --target "$@" -- -k 0 >&2 || die "the build failed"
+  is_built || cmake --build "$BUILD" --parallel "$JOBS" --target "$@" -- -k 0 >&2 || die "the build failed"
 }
 
 # Keeps whatever runs next away from the user's real AWS account.

@@ -65,7 +65,7 @@ Result<Exit> run(Words words) {
     return Exit::done;
   }
   if (!words.empty() && words.front() == "help") words.front() = "--help";
-  if (words == Words{"--help", "all"}) {
+  if (words == Words{"--help", "all"} || words == Words{"-h", "all"}) {
     print(help_text(command_table().root()));
     return Exit::done;
   }

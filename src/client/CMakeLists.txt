@@ -20,9 +20,14 @@ if(NOT APPLE)
   endif()
 endif()
 
+if(BERTH_PORTABLE)
+  # The compiler of a program that uses the library may be older, and so may its C++ library.
+  target_link_libraries(berth_library INTERFACE $<INSTALL_INTERFACE:$<INSTALL_PREFIX>/lib/libstdc++.so.6>)
+endif()
+
 set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/berth)
 # A program that asks for an earlier version still compiles, but must be linked again: hence SOVERSION.
-write_basic_package_version_file(berth-config-version.cmake COMPATIBILITY AnyNewerVersion)
+write_basic_package_version_file(berth-config-version.cmake COMPATIBILITY SameMajorVersion)
 install(TARGETS berth_library EXPORT berth COMPONENT library INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/include/berth TYPE INCLUDE COMPONENT library)
 install(EXPORT berth NAMESPACE berth:: FILE berth-targets.cmake DESTINATION ${package_folder} COMPONENT library)

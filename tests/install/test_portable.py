@@ -132,7 +132,7 @@ def test_a_server_and_its_client_speak_tls_with_the_hosts_certificates(root, ins
 
 def test_a_fleets_time_zone_is_known(inside):
     assert "time_zone: Europe/" in (ROOT / "examples/lab.yaml").read_text()
-    assert "is valid" in inside("fleet", "check", "/opt/berth/examples/lab.yaml").stdout
+    assert "is valid" in inside("fleet", "check", "/opt/berth/examples/lab.yaml").stderr
 
 
 def test_it_unpacks_anywhere_and_ignores_other_builds_of_its_libraries(berth, tmp_path):
@@ -172,8 +172,8 @@ def podman(tmp_path, monkeypatch):
         f'[storage]\ndriver = "vfs"\ngraphroot = "{tmp_path}/store"\nrunroot = "/run/berth-{os.getpid()}"\n'
     )
     (tmp_path / "containers.conf").write_text(
-        '[containers]\nnetns = "host"\ncgroups = "disabled"\ndefault_ulimits = []\n'
-        f'[engine]\ncgroup_manager = "cgroupfs"\nevents_logger = "none"\ntmp_dir = "{tmp_path}/engine"\n'
+        '[containers]\nnetns = "host"\ndefault_ulimits = []\n'
+        f'[engine]\nruntime = "runc"\ncgroup_manager = "cgroupfs"\nevents_logger = "none"\ntmp_dir = "{tmp_path}/engine"\n'
     )
     monkeypatch.setenv("CONTAINERS_STORAGE_CONF", str(tmp_path / "storage.conf"))
     monkeypatch.setenv("CONTAINERS_CONF", str(tmp_path / "containers.conf"))
@@ -190,7 +190,7 @@ def test_the_image_is_built_and_serves(podman, unpacked, berth, tmp_path):
     assert podman(build).endswith(berth("--version").stdout)
     # As the controller's Deployment runs it.
     confined = "podman run --rm --read-only --cap-drop=ALL --security-opt=no-new-privileges"
-    assert "is valid" in podman(f"{confined} berth fleet check /opt/berth/examples/lab.yaml")
+    assert "is valid" in podman(f"{confined} berth fleet check /opt/berth/examples/lab.yaml 2>&1")
     assert podman(f"{confined} --entrypoint=id berth -u") == "65532\n"
 
     config = tmp_path / "config"

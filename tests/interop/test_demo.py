@@ -231,6 +231,16 @@ def test_a_signal_or_two_end_it_and_nothing_is_left(demo, temporary, ending):
     assert_nothing_is_left(demo.screen, temporary)
 
 
+def test_under_nohup_it_outlives_its_terminal(user):
+    inherited = signal.signal(signal.SIGHUP, signal.SIG_IGN)
+    try:
+        with running(user) as demo:
+            demo.process.send_signal(signal.SIGHUP)
+            assert demo.json("member", "capacity") and demo.process.poll() is None
+    finally:
+        signal.signal(signal.SIGHUP, inherited)
+
+
 def test_output_that_nobody_reads_leaves_nothing(user, temporary):
     with user.start("demo") as process:
         process.stdout.close()

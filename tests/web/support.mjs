@@ -58,9 +58,15 @@ async function signedIn(url, key) {
 
 /** The variables with which a process takes its wall clock's offset from `file`, and keeps its uptime true. */
 export function clockFrom(file) {
-  const libraries = readdirSync("/usr/lib").map((name) => `/usr/lib/${name}/faketime/libfaketimeMT.so.1`);
+  // Debian keeps it in a folder for the architecture, and conda-forge beside the folder of its programs.
+  const folders = [
+    ...readdirSync("/usr/lib").map((name) => `/usr/lib/${name}`),
+    ...process.env.PATH.split(":").map((programs) => `${programs}/../lib`),
+  ];
+  const library = folders.map((folder) => `${folder}/faketime/libfaketimeMT.so.1`).find(existsSync);
+  assert(library, "libfaketime is missing");
   return {
-    LD_PRELOAD: libraries.find(existsSync),
+    LD_PRELOAD: library,
     FAKETIME_TIMESTAMP_FILE: file,
     FAKETIME_NO_CACHE: "1",
     FAKETIME_DONT_FAKE_MONOTONIC: "1",

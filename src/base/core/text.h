@@ -11,6 +11,9 @@ namespace berth {
 // The whole text as a decimal integer. No spaces, plus sign or overflow.
 std::optional<std::int64_t> parse_integer(std::string_view text);
 
+// The same for a finite number, such as 2.5 or 1e-3.
+std::optional<double> parse_real(std::string_view text);
+
 std::string_view trim(std::string_view text);
 std::string to_lower(std::string_view text);
 std::vector<std::string_view> split(std::string_view text, char separator);

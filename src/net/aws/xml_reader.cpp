@@ -1,7 +1,5 @@
 #include "net/aws/xml_reader.h"
 
-#include <charconv>
-#include <cmath>
 #include <pugixml.hpp>
 #include <utility>
 
@@ -49,12 +47,7 @@ std::optional<std::int64_t> XmlNode::integer(std::string_view name) const {
 }
 
 std::optional<double> XmlNode::number(std::string_view name) const {
-  const std::string_view digits = trim(child(name).text());
-  double value = 0;
-  const auto [end, error] = std::from_chars(digits.data(), digits.data() + digits.size(), value);
-  if (error != std::errc{} || end != digits.data() + digits.size() || !std::isfinite(value))
-    return std::nullopt;
-  return value;
+  return parse_real(trim(child(name).text()));
 }
 
 std::optional<bool> XmlNode::boolean(std::string_view name) const {

@@ -143,6 +143,11 @@ void Transfer::set_proxy() {
   proxied_ = options_.use_proxy && proxy;
   set(CURLOPT_PROXY, proxied_ ? proxy.value_or("").c_str() : "");
   set(CURLOPT_SUPPRESS_CONNECT_HEADERS, 1L);
+  if (!proxied_) return;
+  if (const auto& trusted = host_authorities()) {
+    set(CURLOPT_PROXY_CAINFO, trusted->bundle());
+    set(CURLOPT_PROXY_CAPATH, trusted->directory());
+  }
 }
 
 void Transfer::set_callbacks() {

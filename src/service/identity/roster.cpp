@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <array>
-#include <charconv>
 #include <cmath>
 #include <map>
 #include <tuple>
@@ -191,10 +190,8 @@ Result<std::int64_t> read_hours(std::string_view cell, char delimiter) {
       return fail("{} can be read two ways; write the hours as plain digits", quote(cell));
     digits += is_mark ? '.' : cell[at];
   }
-  double hours = -1;
-  const auto [end, error] = std::from_chars(digits.data(), digits.data() + digits.size(), hours);
-  if (end != digits.data() + digits.size() || hours < 0 || hours > kMostRosterHours ||
-      hours != std::floor(hours))
+  const double hours = parse_real(digits).value_or(-1);
+  if (hours < 0 || hours > kMostRosterHours || hours != std::floor(hours))
     return fail("{} is not a whole number of GPU-hours, from 0 to {:.0f}", quote(cell), kMostRosterHours);
   return static_cast<std::int64_t>(hours);
 }

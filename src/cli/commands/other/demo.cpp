@@ -83,7 +83,10 @@ Result<Exit> run_demo(const Arguments& /*arguments*/) {
   // sends two. They are blocked before any thread starts.
   sigset_t endings;
   sigemptyset(&endings);
-  for (const int ending : {SIGINT, SIGTERM, SIGHUP}) sigaddset(&endings, ending);
+  for (const int ending : {SIGINT, SIGTERM}) sigaddset(&endings, ending);
+  // Under nohup, it outlives the terminal.
+  if (std::signal(SIGHUP, SIG_IGN) != SIG_IGN && std::signal(SIGHUP, SIG_DFL) != SIG_ERR)
+    sigaddset(&endings, SIGHUP);
   pthread_sigmask(SIG_BLOCK, &endings, nullptr);
 
   log::configure({.level = log::Level::kError});
