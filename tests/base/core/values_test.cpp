@@ -64,6 +64,13 @@ TEST(Money, NeverWrapsRound) {
   EXPECT_THROW((void)most.scaled(2, 1), std::logic_error);
 }
 
+TEST(Text, ARealNumberIsTheWholeTextAndFinite) {
+  EXPECT_EQ(parse_real("2.5"), 2.5);
+  EXPECT_EQ(parse_real("-1e-3"), -0.001);
+  for (const char* text : {"", " 1", "+1", "1,5", "2.5x", "inf", "nan", "1e999"})
+    EXPECT_EQ(parse_real(text), std::nullopt) << text;
+}
+
 TEST(Text, KnowsWellFormedUtf8) {
   EXPECT_TRUE(is_utf8("a\xc3\xa9\xe2\x82\xac\xf0\x9f\x9a\x80"));
   for (const char* text :
