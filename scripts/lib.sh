@@ -161,7 +161,7 @@ need_unpacked() {
   local archive
   UNPACKED=$CACHE/unpacked/$(printf '%s\n' "$@" | digest)
   if [[ ! -e $UNPACKED/.whole ]]; then
-    [[ $(package_source) != conda-forge ]] && has apt-get || unavailable "needs Debian 12 or 13, for $*"
+    if [[ $(package_source) == conda-forge ]] || ! has apt-get; then unavailable "needs Debian 12 or 13, for $*"; fi
     say "Unpacking $*"
     mkdir -p "$UNPACKED"
     (cd "$UNPACKED" && quietly in_turn apt-get download "$@") || unavailable "needs $*: run apt-get update"

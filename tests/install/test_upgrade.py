@@ -67,7 +67,14 @@ def sell(server):
 
 
 def holdings(account):
-    fields = ["CapacityReservationId", "State", "TotalInstanceCount", "AvailableInstanceCount", "StartDate", "EndDate"]
+    fields = [
+        "CapacityReservationId",
+        "State",
+        "TotalInstanceCount",
+        "AvailableInstanceCount",
+        "StartDate",
+        "EndDate",
+    ]
     reservations = account.ec2.describe_capacity_reservations()["CapacityReservations"]
     [launch] = account.ec2.describe_instances()["Reservations"]
     return (
