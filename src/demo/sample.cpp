@@ -68,7 +68,8 @@ constexpr std::array kPeople{
 };
 
 // Eight nodes of h100-east-a are never sold, so that a reservation with no end date fits there, and lab-l40s
-// has room tomorrow afternoon.
+// has room tomorrow afternoon. The newcomer's own bookings are all over, so that `berth ls` and `berth ssh`
+// find only what they book next.
 constexpr auto kHoldings = std::to_array<Holding>({
     // Form, who, name, pool, count, launched, start, length.
     {subscriptions, "speech/engineer", "transcription", kEastA, 8, 8, kOpening},
@@ -87,7 +88,7 @@ constexpr auto kHoldings = std::to_array<Holding>({
     {blocks, "language/researcher", "pretraining", kEastA, 24, 24, day(-6), day(12)},
     {blocks, "speech/researcher", "alignment", kH200, 12, 12, day(-3, 9), day(5, 15)},
     {blocks, "robotics/researcher", "navigation", kA100, 4, 4, day(-6), day(14)},
-    {blocks, kNewcomer, "detector", kA100, 8, 4, day(-6), day(14), true, "robotics/researcher"},
+    {blocks, "vision/lead", "detector", kA100, 8, 4, day(-6), day(14), true, "robotics/researcher"},
     {blocks, kOperator, "burn-in", kWest, 4, 4, day(-1, 9), day(3)},
 
     // The A100s are sold out, so the first of these borrows the detector's idle slots.
@@ -113,7 +114,7 @@ constexpr auto kHoldings = std::to_array<Holding>({
     {blocks, "vision/student", "thesis", kTwoH200s, 1, 1, day(-2, 9), day(0, 9)},
     {blocks, kNewcomer, "debugging", kTwoL40s, 1, 1, day(-1, 9), day(0, 6)},
     {blocks, "vision/intern", "baseline", kOneL40s, 1, 1, day(-1, 9), day(0, 11)},
-    {blocks, kNewcomer, "notebook", kTwoH200s, 1, 1, day(0, 8), day(0, 9)},
+    {blocks, "vision/engineer", "notebook", kTwoH200s, 1, 1, day(0, 8), day(0, 9)},
     {blocks, "vision/student", "thesis", kTwoL40s, 1, 1, day(0, 8), day(0, 12)},
     {blocks, "teaching/student", "homework", kOneL40s, 1, 1, day(0, 8), day(0, 6)},
     {blocks, "speech/engineer", "profiling", kL40s, 1, 1, day(0, 8), day(0, 10)},
@@ -122,9 +123,9 @@ constexpr auto kHoldings = std::to_array<Holding>({
     {blocks, "teaching/student", "homework", kTwoL40s, 1, 0, day(1, 9), day(0, 7)},
     {blocks, "robotics/researcher", "rendering", kL40s, 2, 0, day(1, 17), day(0, 14)},
     {blocks, "teaching/lecturer", "lab-class", kL40s, 4, 0, day(2, 9), day(0, 4)},
-    {blocks, kNewcomer, "sweep", kFourH200s, 1, 0, day(2, 12), day(0, 8)},
+    {blocks, "vision/engineer", "sweep", kFourH200s, 1, 0, day(2, 12), day(0, 8)},
     {blocks, "vision/engineer", "benchmark", kTwoH200s, 1, 0, day(3, 9), day(0, 5)},
-    {blocks, kNewcomer, "evaluation", kTwoL40s, 1, 0, day(3, 10), day(0, 6)},
+    {blocks, "vision/engineer", "evaluation", kTwoL40s, 1, 0, day(3, 10), day(0, 6)},
     {blocks, "speech/engineer", "profiling", kL40s, 2, 0, day(3, 14), day(0, 20)},
     {blocks, "vision/intern", "baseline", kOneL40s, 1, 0, day(4, 9), day(0, 8)},
     {blocks, "vision/student", "thesis", kTwoH200s, 1, 0, day(5, 8), day(0, 10)},
@@ -133,7 +134,7 @@ constexpr auto kHoldings = std::to_array<Holding>({
 constexpr std::array kWishes{
     Wish{"language/researcher", "fine-tuning", kA100, 8, day(-2, 9), day(1), day(6), day(3)},
     Wish{"speech/engineer", "denoising", kA100, 2, day(-1, 9), day(1), day(5), day(1)},
-    Wish{kNewcomer, "figures", kTwoL40s, 1, day(0, 8), day(2, 9), day(2, 11), day(0, 2)},
+    Wish{"vision/engineer", "figures", kTwoL40s, 1, day(0, 8), day(2, 9), day(2, 11), day(0, 2)},
 };
 
 constexpr std::array kBreakdowns{

@@ -213,9 +213,9 @@ def test_every_launchable_form_is_a_candidate(ada):
         ada.json("reserve", *place)["reservation_id"],
         ada.json("subscription", "create", *place, "--months", 1)["id"],
     ]
-    listed = ada("ssh", status=1).stderr
+    listed, for_config = ada("ssh", status=1).stderr, ada("ssh", "--config", status=1).stderr
     for name in names:
-        assert f"berth ssh {name}" in listed
+        assert f"berth ssh {name}" in listed and f"berth ssh {name} --config" in for_config
         ada("ssh", name)
     assert sorted(machine["reservation_id"] for machine in machines(ada)) == sorted(names)
 

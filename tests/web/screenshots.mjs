@@ -79,18 +79,21 @@ async function waiting(page) {
 let browser;
 try {
   const [asMember, asOperator] = await linesToPaste();
-  const key = JSON.parse(berth(asOperator, "key create laptop --account vision --user lead -o json"));
-  const asAdmin = `${asMember} && AWS_ACCESS_KEY_ID=${key.access_key_id} AWS_SECRET_ACCESS_KEY='${key.secret_access_key}'`;
+  const asUser = (user) => {
+    const key = JSON.parse(berth(asOperator, `key create laptop --account vision --user ${user} -o json`));
+    return `${asMember} && AWS_ACCESS_KEY_ID=${key.access_key_id} AWS_SECRET_ACCESS_KEY='${key.secret_access_key}'`;
+  };
   browser = await launchBrowser();
 
   await whole(await signedIn(browser, asOperator), "calendar", "calendar", 1120);
-  const admin = await signedIn(browser, asAdmin);
+  const admin = await signedIn(browser, asUser("lead"));
   await whole(admin, "people", "people");
   await whole(admin, "budgets", "budgets");
-  const member = await signedIn(browser, asMember);
+  // The demo's own member has no bookings to show.
+  const member = await signedIn(browser, asUser("engineer"));
   await whole(member, "book?by=day&type=p5.48xlarge&zone=us-east-1a&count=8", "book", 1292);
   await whole(member, "book?model=L40S", "week");
-  await sharing(member);
+  await sharing(admin);
   await waiting(member);
 } finally {
   await browser?.close();

@@ -84,8 +84,9 @@ std::optional<std::string> describe_batch_use(const api::Reservation& booking) {
 }
 
 client::Outcome<WorkplaceFinder> WorkplaceFinder::open(const client::Client& client, const Belongings& held,
-                                                       const std::vector<SshKey>& keys, TimeZone zone) {
-  WorkplaceFinder finder(held, keys.front(), std::move(zone));
+                                                       const std::vector<SshKey>& keys, TimeZone zone,
+                                                       std::string options) {
+  WorkplaceFinder finder(held, keys.front(), std::move(zone), std::move(options));
   std::set<std::string> regions;
   for (const api::Instance& machine : held.machines) {
     if (!is_ended(machine)) regions.insert(machine.region);
@@ -202,12 +203,12 @@ Result<Workplace> WorkplaceFinder::unnamed() const {
   for (const api::Reservation& booking : held_->bookings) {
     if (booking.account_id != held_->account_id)
       return fail(
-          "you have no booking of your own. To use one that is shared with you, name it: `berth ssh {}`",
-          booking.id);
+          "you have no booking of your own. To use one that is shared with you, name it: `berth ssh {}{}`",
+          booking.id, options_);
   }
   return fail(
       "you have no booking, and no machine that was launched with your key. `berth ls{}` shows what the "
-      "account has, and `berth book --gpus 1 --for 4h` books.",
+      "account has, and `berth book` books GPUs.",
       held_->user.empty() ? "" : " --all");
 }
 
@@ -216,11 +217,12 @@ Result<Workplace> WorkplaceFinder::only_one(const std::vector<Workplace>& candid
   std::string lines;
   for (const auto& [machine, booking, key] : candidates) {
     if (machine != nullptr) {
-      lines += fmt::format("\n  berth ssh {}    # {}, {}", machine->id, machine->instance_type,
+      lines += fmt::format("\n  berth ssh {}{}    # {}, {}", machine->id, options_, machine->instance_type,
                            api::name_of(machine->state));
     } else {
-      lines += fmt::format("\n  berth ssh {}    # launches {}{}", booking->id, booking->instance_type,
-                           booking->end ? ", until " + zone_.format(*booking->end) : "");
+      lines +=
+          fmt::format("\n  berth ssh {}{}    # launches {}{}", booking->id, options_, booking->instance_type,
+                      booking->end ? ", until " + zone_.format(*booking->end) : "");
     }
   }
   return fail("say which one:{}", lines);

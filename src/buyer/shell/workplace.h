@@ -60,9 +60,10 @@ struct Workplace {
 // People who share a user are told apart by the keys that their machines were launched with.
 class WorkplaceFinder {
  public:
-  // `held` and `keys` must outlive it and what it finds.
+  // `held` and `keys` must outlive it and what it finds. `options` end each `berth ssh ID` that it suggests.
   static client::Outcome<WorkplaceFinder> open(const client::Client& client, const Belongings& held,
-                                               const std::vector<SshKey>& keys, TimeZone zone);
+                                               const std::vector<SshKey>& keys, TimeZone zone,
+                                               std::string options);
 
   // `id` names a booking or a machine, or is empty. The error says what to do instead.
   Result<Workplace> find(const std::string& id) const;
@@ -74,8 +75,8 @@ class WorkplaceFinder {
     bool is_anothers = false;
   };
 
-  WorkplaceFinder(const Belongings& held, const SshKey& key, TimeZone zone)
-      : held_(&held), best_key_(&key), zone_(std::move(zone)) {}
+  WorkplaceFinder(const Belongings& held, const SshKey& key, TimeZone zone, std::string options)
+      : held_(&held), best_key_(&key), zone_(std::move(zone)), options_(std::move(options)) {}
 
   Lock lock_of(const api::Instance& machine) const;
   std::vector<Workplace> machines_in(const api::Reservation* booking) const;
@@ -87,6 +88,7 @@ class WorkplaceFinder {
   const Belongings* held_;
   const SshKey* best_key_;
   TimeZone zone_;
+  std::string options_;
   std::map<std::string, Lock> locks_;  // by the machine's id
 };
 

@@ -1,3 +1,4 @@
+#include "api/session.h"
 #include "base/core/text.h"
 #include "base/os/process.h"
 #include "buyer/shell/bring_up.h"
@@ -6,6 +7,7 @@
 #include "cli/output/terminal.h"
 #include "cli/shared/acting.h"
 #include "cli/shared/holders_rate.h"
+#include "cli/shared/shell_word.h"
 #include "cli/shared/times.h"
 #include "cli/shared/wait_list.h"
 
@@ -66,6 +68,19 @@ Result<std::vector<std::string>> read_ssh_options(const Arguments& arguments) {
   return arguments.list("--ssh-option");
 }
 
+// So that a suggested command does what this one was meant to.
+std::string repeat_ssh_options(const Arguments& arguments) {
+  std::string words = arguments.flag("--config") ? " --config" : "";
+  if (arguments.has("--identity")) words += " --identity " + shell_word(arguments.text("--identity"));
+  return words + repeat_connection_options(arguments);
+}
+
+// A sandbox whose operator gave it addresses, or a driver, may have real nodes.
+Result<bool> is_made_up(const client::Client& client, const api::Instance& machine) {
+  if (!machine.address.value_or("").empty()) return false;
+  return BERTH_TRY(client::ApiClient(client).call(api::kWhoami)).sandbox;
+}
+
 Result<Exit> open_shell(const Arguments& arguments) {
   if (arguments.flag("--config") && !arguments.trailing().empty())
     return fail("--config runs no command: give one or the other");
@@ -77,7 +92,8 @@ Result<Exit> open_shell(const Arguments& arguments) {
   const TimeZone zone = BERTH_TRY(fleet_clock(arguments)).zone;
   const std::vector<buyer::SshKey> keys = BERTH_TRY(buyer::find_ssh_keys(arguments.text("--identity")));
   const buyer::Belongings held = BERTH_TRY(buyer::Belongings::read(client));
-  const buyer::WorkplaceFinder finder = BERTH_TRY(buyer::WorkplaceFinder::open(client, held, keys, zone));
+  const buyer::WorkplaceFinder finder =
+      BERTH_TRY(buyer::WorkplaceFinder::open(client, held, keys, zone, repeat_ssh_options(arguments)));
   const Result<buyer::Workplace> chosen = choose_workplace(finder, held, arguments.text("ID"));
   if (!chosen) BERTH_TRY(check_not_waiting(client, arguments.text("ID")));
   const buyer::Workplace place = BERTH_TRY(chosen);
@@ -88,6 +104,13 @@ Result<Exit> open_shell(const Arguments& arguments) {
 
   const auto machine = buyer::bring_up(client, providers::system_clock(), held, place, options);
   if (!machine) return report_failure(machine.error(), "berth ls");
+  if (BERTH_TRY(is_made_up(client, *machine))) {
+    note(
+        fmt::format("{} is running. On a real server you could now log in to it, but this is a sandbox, and "
+                    "its machines are made up.",
+                    machine->id));
+    return Exit::failed;
+  }
   const buyer::SshKey* key = place.key == nullptr && arguments.has("--identity") ? &keys.front() : place.key;
   const buyer::SshTarget target = BERTH_TRY(buyer::SshTarget::of(*machine, key == nullptr ? "" : key->file));
   if (machine->terminate_at)
