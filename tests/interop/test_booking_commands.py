@@ -326,3 +326,33 @@ def test_a_booking_goes_into_a_cluster_however_it_is_made(serve):
     assert request["state"] == "waiting"
     ada("cancel", first["reservation_id"], "--yes")
     assert handed() == [1, 1]
+
+
+def test_an_end_that_is_rounded_up_is_said_to_be(lab, ada):
+    wish = ("book", "--gpus", 2, "--for", "2h", "--dry-run")
+    assert "rounded" not in ada(*wish).stderr
+    lab.advance("35s")
+    assert "rounded up to the hour, and the cost includes the extra 59m." in ada(*wish).stderr
+
+
+@pytest.mark.parametrize(
+    "policy", ["block_step: 1d", "block_step: 1h", "block_step: 1h, max_booking_length: 2h"]
+)
+def test_what_an_empty_list_suggests_works(serve, policy):
+    ada = serve(MIXED_FLEET.replace("block_step: 1h", policy)).account("ada").berth
+    ada(*re.search(r"`berth (book .*)`", ada("ls").stdout)[1].split(), "--yes")
+
+
+def test_a_server_that_sells_days_says_so(serve):
+    ada = serve(MIXED_FLEET.replace("block_step: 1h", "block_step: 1d")).account("ada").berth
+    wish = ("book", "--gpus", 1, "--dry-run", "--for")
+    for waiting in ((), ("--wait-list",)):
+        assert "sells whole days: try --for 1d." in ada(*wish, "4h", *waiting, status=1).stderr
+    assert "whole days, which begin and end at 11:30 UTC" in ada(*wish, "2d").stderr
+
+
+@pytest.mark.parametrize("name", ["a100.8x-1g", "p5.48xlarge"])
+def test_a_type_that_is_not_sold_leads_to_those_that_are(ada, name):
+    refused = ada("book", "--instance-type", name, "--for", "2h", "--yes", status=None)
+    assert refused.returncode != 0
+    assert "You can book h100.8x, h100.8x-1g, h100.8x-2g, h100.8x-4g. `berth search`" in refused.stderr

@@ -124,6 +124,7 @@ def test_a_first_card_without_efa_gets_none(buyer, market):
 @pytest.mark.parametrize("form", FORMS)
 def test_efa_is_left_out_when_asked_or_absent(buyer, market, block, form):
     small = market.reserve("inf2.xlarge", ZONE)["CapacityReservationId"]
+    assert "EFA is left out: inf2.xlarge has none" in buyer("export", small, "--as", form, "--efa").stderr
     for words in ([block, "--efa=false"], [small]):
         assert not re.search(r"(?i)\befa", buyer("export", *words, "--as", form).stdout)
 

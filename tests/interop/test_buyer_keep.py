@@ -134,3 +134,13 @@ def test_stops_when_denied_or_misused(buyer, market):
     assert "choose another name" in buyer(*keep(instance_type=P5), status=1).stderr
     market.inject(Refusal("UnauthorizedOperation", status=403), "ModifyCapacityReservation")
     assert "ec2:ModifyCapacityReservation" in buyer(*keep(), status=1).stderr
+
+
+def test_the_summary_speaks_of_no_zeros(buyer, market):
+    def summary(*words, status=0):
+        return buyer(*keep(*words), "--once", status=status).stderr.splitlines()
+
+    assert "serving holds 0 of 4." in summary(4, status=4)
+    market.free[A] = 9
+    assert "serving holds 4 of 4, at $3.04 an hour. All of it is in one zone." in summary(4, 80, A)
+    assert "serving holds nothing." in summary(0)

@@ -47,3 +47,11 @@ def test_plans_heed_a_quota_in_gpus(server):
     assert order["state"] == "filled"
     starts = sorted(each["start_date"] for each in alice.berth.json("ls"))
     assert starts == [booked[0]["start_date"], booked[0]["end_date"]]
+
+
+def test_efa_that_was_asked_for_is_not_left_out_in_silence(server):
+    berth = server.operator.berth
+    held = berth.json("reserve", "--instance-type", P5, "--count", 1, "--zone", "us-east-1a", "--yes")
+    words = ("export", held["reservation_id"], "--as", "launch-template")
+    assert "EFA is left out" in berth(*words, "--efa").stderr
+    assert "EFA" not in berth(*words).stderr + berth(*words, "--efa=false").stderr

@@ -7,7 +7,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from support.runner import Berth
+from support.runner import ROOT, Berth
 from support.terminal import at_a_terminal
 
 
@@ -25,9 +25,12 @@ def test_the_first_screen_fits_a_terminal_and_leads_to_the_rest(berth):
     assert len(screen.splitlines()) <= 24 and max(map(len, screen.splitlines())) <= 80
     assert "`berth help all`" in screen
     shown = re.findall(r"^  (\S+)  ", screen, flags=re.MULTILINE)
-    assert {"book", "capacity-blocks", "serve"} <= set(shown) and len(shown) <= 12
+    assert {"login", "book", "capacity-blocks", "plan", "acquire", "launch", "serve"} <= set(shown)
+    assert len(shown) <= 12
+    start_pages = "".join(page.read_text() for page in (ROOT / "docs").glob("start-*.md"))
+    assert set(shown) <= set(re.findall(r"^berth (\S+)", start_pages, flags=re.MULTILINE))
     for name in shown:
-        assert f"Usage: berth {name} " in berth("help", name).stdout
+        assert re.search(rf"^Usage: berth {name}\s", berth("help", name).stdout, flags=re.MULTILINE)
 
 
 def test_help_reaches_every_command_in_80_columns(berth):

@@ -170,6 +170,48 @@ def test_a_newcomer_has_room_for_the_readme_and_a_rehearsal(demo):
     assert len(demo.json("member", f"launch {block} --count 2 --image-id ami-training --yes")) == 2
 
 
+def test_a_member_books_lists_and_is_told_that_the_machines_are_made_up(demo, tmp_path):
+    (tmp_path / "ssh").write_text(f"#!/bin/sh\ntouch {tmp_path}/dialled\n")
+    (tmp_path / "ssh").chmod(0o755)
+    demo.env = demo.env | {"PATH": f"{tmp_path}:{demo.env['PATH']}"}
+    demo.run("member", "mkdir ~/.ssh; ssh-keygen -q -t ed25519 -N '' -f ~/.ssh/id_ed25519")
+    assert demo.json("member", "ls") == []
+    [made] = demo.json("member", "book --gpus 2 --for 2h --yes")
+    assert [row["id"] for row in demo.json("member", "ls")] == [made["reservation_id"]]
+    for words in ("ssh", "ssh --config"):
+        said = demo.run("member", f"berth {words} 2>&1", status=1)
+        assert said.endswith("this is a sandbox, and its machines are made up.\n") and "error" not in said
+    assert not (tmp_path / "dialled").exists()
+
+
+def test_the_refund_is_what_book_said(demo):
+    said = demo.run("member", "berth book --gpus 2 --for 2h --yes 2>&1")
+    assert "for free until the sandbox's clock moves" in said and "later is refunded at 50%" in said
+    cancel = f"berth cancel {re.search(r'cr-[0-9a-f]+', said)[0]} --dry-run 2>&1"
+    cost = re.search(r"Cost: (\S+)\.", said)[1]
+    assert f"Refund: {cost}" in demo.run("member", cancel)
+    demo.run("operator", "berth admin clock --advance 1m")
+    assert re.search(r"Refund: (\S+)\.\n\1 of what you paid .* is not refunded", demo.run("member", cancel))
+
+
+@pytest.mark.parametrize("command", ["capacity-blocks", "plan"])
+def test_a_table_of_blocks_has_one_row_for_each_day_place_and_price(demo, command):
+    def rows(options=""):
+        table = demo.run("member", f"berth {words} {options}")
+        return re.findall(r"(us-\S+) .*?(\d{4}-\d\d-\d\d)T.*?(\$\S+)", table)
+
+    words = f"{command} --gpus 128 --accelerator H100 --days 7"
+    shown = rows()
+    assert len(shown) == len(set(shown)) >= 10
+    starts = [(it["region"], it["start_date"][:10]) for it in demo.json("member", words)]
+    assert len(starts) > len(set(starts))
+    if command == "capacity-blocks":
+        assert len(rows("--all")) == len(starts)
+    said = demo.run("member", f"berth {words} 2>&1")
+    assert "the first start found for its day" in said and "Every start date was searched" in said
+    assert "only some start times" not in demo.run("member", f"berth {words} --thorough 2>&1")
+
+
 def test_the_fleet_is_lively(demo):
     held = api(demo, "/v1/reservations?all_accounts=true&history=true")["reservations"]
     assert len({it["account_name"] for it in held}) >= 5

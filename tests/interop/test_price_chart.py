@@ -172,7 +172,7 @@ def test_each_type_has_its_own_scale_and_its_place_among_the_offers(buyer, marke
     page = Page.of(file)
     assert [row[1] for row in page.rows if row[0].startswith("$")] == ["$2.00", "$2.13", "$8.00", "$9.00"]
     assert "Left out: 2 other offers" in page.text and "16 H100 or H200 GPUs for 7 days" in page.text
-    assert all("searched only by --instance-type: p5.4xlarge" in text for text in (done.stderr, page.text))
+    assert all("name it with --instance-type: p5.4xlarge" in text for text in (done.stderr, page.text))
 
 
 def test_a_limit_on_the_price_is_part_of_the_question(buyer, market, file):

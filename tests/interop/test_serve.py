@@ -2,6 +2,7 @@
 
 import json
 import re
+import shutil
 import signal
 import socket
 import stat
@@ -12,6 +13,7 @@ from http.client import HTTPResponse
 import botocore.auth
 import pytest
 from support.ec2 import one_island, refused, reservations, reserve
+from support.pages import code_block, run_script
 from support.server import EXAMPLE_FLEET, Account
 
 REGIONS = b"Action=DescribeRegions&Version=2016-11-15"
@@ -92,6 +94,15 @@ def test_tls(serve, tmp_path):
     assert server.url.startswith("https://")
     made = reserve(server.ec2)
     assert made in server.operator.berth("capacity", "-o", "json").stdout
+
+
+def test_a_certificate_is_trusted_as_start_booking_says(serve, tmp_path):
+    certificate, key = make_certificate(tmp_path)
+    server = serve(args=["--tls-cert", certificate, "--tls-key", key], certificate=certificate)
+    berth = server.operator.berth.with_env(AWS_CA_BUNDLE=None)
+    berth("ls", status=1)
+    shutil.copy(certificate, f"{berth.env['HOME']}/tls.crt")
+    run_script(berth, code_block("start-booking.md", "AWS_CA_BUNDLE") + "berth ls", tmp_path)
 
 
 def test_only_a_good_signature_is_let_in(server, monkeypatch):

@@ -7,7 +7,7 @@ from support.pages import code_block, run_script
 from support.runner import ROOT
 
 PAGE = "start-booking.md"
-PAGES_URL = "https://gpus.example.edu"
+PAGES_URL = "https://gpus.example.edu:8773"
 
 
 def test_from_a_key_to_a_shell(berth, serve, tmp_path):

@@ -116,6 +116,7 @@ def test_what_would_be_booked_at_once_is_shown_so_before_the_question(lab):
     for words in ("booked at once", "Thu 2027-01-07 01:00 to 05:00", "Cost: $32.00", "with --start-by"):
         assert words in said
     assert "in line" not in said
+    assert "Cost: $32.00.\nIf someone takes that time before you answer" in said
 
 
 @pytest.mark.parametrize("limits", [{}, {"gpu_hours_per_week": 30}], ids=["free", "a budget"])

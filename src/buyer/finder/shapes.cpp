@@ -82,7 +82,8 @@ void keep_best_sizes(SoldShapes& sold, const std::map<std::string, Shape>& by_ty
   const std::size_t others = left_out.size() - std::min(left_out.size(), kMostNamed);
   left_out.resize(left_out.size() - others);
   sold.other_sizes = fmt::format(
-      "Sizes that need more machines, or leave more GPUs over, are searched only by --instance-type: {}{}.",
+      "Only the machine sizes that fit best were searched. To search another, name it with --instance-type: "
+      "{}{}.",
       join(left_out, ", "), others > 0 ? fmt::format(" and {} more", others) : "");
 }
 

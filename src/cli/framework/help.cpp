@@ -23,18 +23,19 @@ struct Everyday {
   std::string_view what;  // shorter than its summary, since the goal says where it works
 };
 
-// The first screen. With a dozen commands it fills 24 lines, so a further one must take another's place.
+// The first screen, in the order of the manual's start pages. With a dozen commands it fills 24 lines, so a
+// further one must take another's place.
 constexpr auto kEveryday = std::to_array<Everyday>({
     {"Try it out", "demo", "Start a sandbox with a sample fleet, and link to its console"},
+    {"Book GPUs at your site", "login", "Sign in to your site's server with your usual account"},
     {"Book GPUs at your site", "book", "Book GPUs for some hours or days"},
     {"Book GPUs at your site", "ls", "List your bookings and machines"},
     {"Book GPUs at your site", "ssh", "Open a shell on the GPUs that you booked"},
     {"Book GPUs at your site", "cancel", "Cancel a booking, or give back the rest of it"},
-    {"Buy GPUs on AWS", "search", "Find instance types by GPU model, and where they are sold"},
     {"Buy GPUs on AWS", "capacity-blocks", "List the Capacity Blocks on sale, with dates and prices"},
-    {"Buy GPUs on AWS", "buy", "Buy one of those blocks"},
-    {"Buy GPUs on AWS", "reserve", "Hold instances in one zone, at the on-demand price"},
-    {"Buy GPUs on AWS", "capacity", "Show what you hold in every region, and how much is idle"},
+    {"Buy GPUs on AWS", "plan", "Compare the ways to get the GPUs that you need"},
+    {"Buy GPUs on AWS", "acquire", "Buy the best of them, or keep looking until one fits"},
+    {"Buy GPUs on AWS", "launch", "Start instances in what you bought"},
     {"Offer your own GPUs", "fleet", "Make a fleet file from your list of nodes, or check one"},
     {"Offer your own GPUs", "serve", "Run the server on which people book that fleet"},
 });

@@ -12,6 +12,7 @@
 #include "base/core/text.h"
 #include "base/os/clock.h"
 #include "cli/output/terminal.h"
+#include "cli/shared/prices.h"
 
 namespace berth::cli {
 namespace {
@@ -86,6 +87,12 @@ std::string share_covered(const std::vector<Coverage>& coverage,
   const bool passes_horizon = !range.empty() && *dates.rbegin() > os::wall_time() + client::kAwsHorizon;
   const char* later = passes_horizon ? " AWS sells only eight weeks ahead, so more may come on sale." : "";
   if (covered == all) return fmt::format("Every start date{} was covered in {}.{}", range, places, later);
+  if (capabilities.keeps_own_clock) {
+    return fmt::format(
+        "Every start date was searched in {}, but on {}% of them only some start times. A better block may "
+        "start at another, and --thorough tries them all.",
+        places, 100 - covered * 100 / all);
+  }
   return fmt::format(
       "This is a sample: {}% of the start dates{} were covered in {}. {}, and --thorough covers them all.{}",
       covered * 100 / all, range, places,
@@ -100,6 +107,11 @@ std::string share_covered(const std::vector<Coverage>& coverage,
 std::function<void(const Coverage&)> progress_teller() {
   return
       [progress = std::make_shared<SearchProgress>()](const Coverage& coverage) { progress->tell(coverage); };
+}
+
+bool sells_hours(const client::Client& client) {
+  const Result<api::Catalog>& catalog = catalog_of(client);
+  return catalog && Duration(catalog->block_step_seconds) == kHour;
 }
 
 bool is_complete(const std::vector<Coverage>& coverage) {

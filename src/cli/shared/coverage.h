@@ -14,6 +14,9 @@ namespace berth::cli {
 // search is quick.
 std::function<void(const client::Coverage&)> progress_teller();
 
+// Whether blocks start on any hour, so that a table of them all would repeat itself. Never on AWS.
+bool sells_hours(const client::Client& client);
+
 bool is_complete(const std::vector<client::Coverage>& coverage);
 
 // The dates that were covered, a line for each type and region. Empty if all were.

@@ -90,8 +90,8 @@ std::string describe_later_terms(const api::Catalog& catalog, const FleetClock& 
   if (!catalog.free_cancellation_seconds || fee == Money()) return describe_change_terms(terms, clock, fee);
   const Duration notice(*catalog.free_cancellation_seconds);
   return fmt::format(
-      "You can change or cancel it for free until {}its start, which may have passed when it is booked. "
-      "Time that you give back later is {}.",
+      "Once it is booked, you can change or cancel it for free until {}its start. Time that you give back "
+      "later is {}. If it is booked at the last moment, there is no free period.",
       notice > Duration() ? format_duration(notice) + " before " : "", describe_refund(terms.value()));
 }
 
@@ -115,9 +115,12 @@ void describe_booking_at_once(const FleetClock& clock, const api::WaitQuote& quo
         "That is the first start with room, and it would not move if an earlier one came free. To wait for "
         "an earlier one instead, give the latest start that will do with --start-by.");
   }
-  note(fmt::format("Cost: {}. If that room goes first, it takes the next or waits{}.",
-                   describe_price(block.fee, quote.gpus * (block.end - block.start).count()),
-                   quote.highest_total > Money() ? ", for at most " + dollars(quote.highest_total) : ""));
+  note(fmt::format("Cost: {}.", describe_price(block.fee, quote.gpus * (block.end - block.start).count())));
+  note("If someone takes that time before you answer, you get the next free time, or wait for one.");
+  if (quote.highest_total > block.fee) {
+    note(fmt::format("Another time may cost more, up to {}. --max-cost sets a lower limit.",
+                     dollars(quote.highest_total)));
+  }
 }
 
 // Each request is filled by itself, so whoever joins twice may pay twice.
@@ -227,10 +230,8 @@ void suggest_waiting(const client::ApiClient& server, const api::BookingQuery& b
   const auto quote = server.call(api::kQuoteWait, wait_query_for(booking));
   if (!quote || !quote->place) return;
   note(fmt::format("To wait for room, add --wait-list. You would be number {} in line.", *quote->place));
-  note(booking.start
-           ? "If a later start would do, add --start-by TIME too: room that comes free after --start, as "
-             "from a no-show, is otherwise missed."
-           : "Add --start-by TIME too, for the latest start that would do.");
+  note(booking.start ? "You would wait for that exact start. To accept a later one too, add --start-by TIME."
+                     : "Add --start-by TIME too, for the latest start that would do.");
 }
 
 Result<Exit> join_wait_list(const Arguments& arguments, const client::ApiClient& server,

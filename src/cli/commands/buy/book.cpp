@@ -1,6 +1,8 @@
 #include <algorithm>
+#include <set>
 
 #include "api/bookings.h"
+#include "api/session.h"
 #include "base/core/text.h"
 #include "cli/output/terminal.h"
 #include "cli/shared/api_calls.h"
@@ -78,8 +80,39 @@ Exit report_alternatives(const Arguments& arguments, const client::ApiClient& se
   return status;
 }
 
-void describe_booking(const api::BookingQuery& asked, const api::BookingQuote& quote,
-                      const FleetClock& clock) {
+// Why the times are not simply those that were asked for.
+void note_rounding(const Result<api::Catalog>& catalog, const api::BookingQuery& asked,
+                   const api::BookingDate& first) {
+  if (!catalog) return;
+  const Duration extra = first.end - first.start - Duration(asked.seconds);
+  if (Duration(catalog->block_step_seconds) != kHour) {
+    note(fmt::format("This server sells whole days, which begin and end at {} UTC.",
+                     format_time(first.end).substr(11, 5)));
+  } else if (extra > Duration()) {
+    note(fmt::format(
+        "The end is rounded up to the hour, and the cost includes the extra {}.",
+        format_duration(extra < kMinute ? extra
+                                        : Duration(std::chrono::floor<std::chrono::minutes>(extra)))));
+  }
+}
+
+// Cancelling is free up to and including `free_until`. Only a sandbox's clock stays at that instant.
+std::string describe_quoted_terms(const client::ApiClient& server, const api::BookingQuote& quote,
+                                  const FleetClock& clock) {
+  const std::optional<api::ChangeTerms>& terms = quote.change_terms;
+  if (terms && terms->free_until == clock.now && quote.total.amount() != Money()) {
+    if (const auto caller = server.call(api::kWhoami); caller && caller->sandbox) {
+      return fmt::format(
+          "You can change or cancel it for free until the sandbox's clock moves. Time that you give back "
+          "later is {}.",
+          describe_refund(*terms));
+    }
+  }
+  return describe_change_terms(terms, clock, quote.total.amount());
+}
+
+void describe_booking(const Arguments& arguments, const api::BookingQuery& asked,
+                      const api::BookingQuote& quote, const FleetClock& clock) {
   const std::string gpus =
       quote.gpus == 0 ? "" : fmt::format("{} ({}), as ", count_of(quote.gpus, "GPU"), quote.accelerator);
   note(fmt::format("{}{} x {} in {}:", gpus, quote.count, quote.instance_type, quote.zone));
@@ -87,6 +120,7 @@ void describe_booking(const api::BookingQuery& asked, const api::BookingQuote& q
     note("  " + describe_span(clock.zone, date.start, date.end));
   const api::BookingDate& first = quote.dates.front();
   if (!asked.start && first.start > clock.now + kMinute) note("That is the soonest that fits.");
+  note_rounding(catalog_of(arguments), asked, first);
   note_extra_gpus(asked.gpus, quote.gpus, asked.cluster.has_value());
   if (first.terminate_at < first.end)
     note(fmt::format("{} ended {} before the end.", asked.cluster ? "Its work is" : "Machines are",
@@ -96,7 +130,6 @@ void describe_booking(const api::BookingQuery& asked, const api::BookingQuote& q
   note(fmt::format("Cost: {}{}.", describe_price(quote.total.amount(), quote.gpus * length.count()),
                    asked.every ? " for " + count_of(std::ssize(quote.dates), "date") : ""));
   if (asked.every) note("Each date is a booking of its own, with terms like those of the first.");
-  note(describe_change_terms(quote.change_terms, clock, quote.total.amount()));
 }
 
 json::Array planned_dates(const api::BookingQuote& quote) {
@@ -125,6 +158,40 @@ client::Outcome<api::BookingQuote> best_quote(const client::ApiClient& server, c
   return server.call(api::kQuoteBooking, asked);
 }
 
+// What this server sells, a line each, if the length or the type that was asked for is not among it.
+std::vector<std::string> describe_what_is_sold(const api::Catalog& catalog, const api::BookingQuery& asked) {
+  std::vector<std::string> lines;
+  if (const std::int64_t step = catalog.block_step_seconds; step > 0 && asked.seconds % step != 0) {
+    const bool hourly = Duration(step) == kHour;
+    lines.push_back(fmt::format("This server sells whole {}: try --for {}{}.", hourly ? "hours" : "days",
+                                asked.seconds / step + 1, hourly ? "h" : "d"));
+  }
+  std::set<std::string> types;
+  for (const api::Pool& pool : catalog.pools) {
+    if (std::ranges::count(pool.sells, api::Form::blocks) > 0) types.insert(pool.instance_type);
+  }
+  if (!asked.instance_type.empty() && !types.empty() && !types.contains(asked.instance_type)) {
+    lines.push_back(printable(fmt::format("You can book {}. `berth search` describes them.",
+                                          join({types.begin(), types.end()}, ", "))));
+  }
+  return lines;
+}
+
+// Follows a refusal with those lines.
+Result<Exit> with_advice(const Arguments& arguments, const api::BookingQuery& asked, Result<Exit> outcome) {
+  if (outcome && *outcome == Exit::done) return outcome;
+  const Result<api::Catalog>& catalog = catalog_of(arguments);
+  if (!catalog) return outcome;
+  for (const std::string& line : describe_what_is_sold(*catalog, asked)) {
+    if (outcome) {
+      note(line);
+    } else {
+      outcome.error().message += "\n" + line;
+    }
+  }
+  return outcome;
+}
+
 Result<Exit> book(const Arguments& arguments) {
   api::BookingQuery asked = BERTH_TRY(read_booking_shape(arguments));
   const client::Tags tags = BERTH_TRY(read_tags(arguments));
@@ -136,13 +203,15 @@ Result<Exit> book(const Arguments& arguments) {
   const FleetClock clock = BERTH_TRY(fleet_clock(arguments));
   if (arguments.has("--start")) asked.start = BERTH_TRY(read_block_start(arguments, server));
   if (arguments.has("--until")) asked.until = BERTH_TRY(read_deadline(arguments, "--until")) + kSecond;
-  if (arguments.flag("--wait-list")) return join_wait_list(arguments, server, asked);
+  if (arguments.flag("--wait-list"))
+    return with_advice(arguments, asked, join_wait_list(arguments, server, asked));
 
   const auto quote = best_quote(server, asked, clock.now);
-  if (!quote) return report_failure(quote.error(), "berth ls");
+  if (!quote) return with_advice(arguments, asked, report_failure(quote.error(), "berth ls"));
   if (!quote->fits || quote->dates.empty())
     return report_alternatives(arguments, server, clock.zone, asked, *quote);
-  describe_booking(asked, *quote, clock);
+  describe_booking(arguments, asked, *quote, clock);
+  note(describe_quoted_terms(server, *quote, clock));
   BERTH_TRY(note_idle_terms(arguments, api::Form::blocks));
   const Money total = quote->total.amount();
   BERTH_TRY(check_max_cost(arguments, total, dollars(total)));

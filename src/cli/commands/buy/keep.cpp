@@ -51,18 +51,28 @@ Result<Target> read_target(const Arguments& arguments, const buyer::Account& acc
   return target;
 }
 
+std::string describe_spread(const Target& target, const TargetStatus& status) {
+  if (status.held() == 0) return "";
+  if (status.survives_zone_loss() == 0) return " All of it is in one zone.";
+  const std::string text =
+      fmt::format(" The loss of a zone would leave at least {}", status.survives_zone_loss());
+  if (target.regions.size() <= 1) return text + ".";
+  if (status.survives_region_loss() == 0) return text + ", but all of it is in one region.";
+  return fmt::format("{}; of a region, {}.", text, status.survives_region_loss());
+}
+
 std::string summary(const Target& target, const TargetStatus& status) {
+  const char* holds = target.terms.dry_run ? "would hold" : "holds";
+  const bool is_empty = status.held() == 0 && status.pending() == 0;
+  if (is_empty && target.count == 0) return fmt::format("{} {} nothing.", target.terms.name, holds);
   const std::optional<Money> hourly = status.hourly();
-  std::string text =
-      fmt::format("{} {} {} of {}{}, at {} an hour.", target.terms.name,
-                  target.terms.dry_run ? "would hold" : "holds", status.held(), target.count,
-                  status.pending() > 0 ? fmt::format(", with {} more not yet active", status.pending()) : "",
-                  hourly ? describe_price(*hourly) : "an unknown price");
-  if (status.held() > 0)
-    text += fmt::format(" The loss of a zone would leave at least {}", status.survives_zone_loss());
-  if (status.held() > 0 && target.regions.size() > 1)
-    text += fmt::format("; of a region, {}", status.survives_region_loss());
-  return status.held() > 0 ? text + "." : text;
+  std::string price = ", at an unknown price";
+  if (hourly)
+    price = *hourly == Money() ? ", at no cost" : fmt::format(", at {} an hour", describe_price(*hourly));
+  return fmt::format(
+      "{} {} {} of {}{}{}.{}", target.terms.name, holds, status.held(), target.count,
+      status.pending() > 0 ? fmt::format(", with {} more not yet active", status.pending()) : "",
+      is_empty ? "" : price, describe_spread(target, status));
 }
 
 void print_status(Format format, const Target& target, const TargetStatus& status) {

@@ -1,4 +1,6 @@
 #include <algorithm>
+#include <set>
+#include <tuple>
 
 #include "base/core/text.h"
 #include "base/json/codec.h"
@@ -76,6 +78,18 @@ void keep_best(std::vector<buyer::Plan>& plans, int limit) {
   });
 }
 
+// Of single blocks that differ only in their hour, the best ranked stays. Says whether any went.
+bool keep_best_of_each_day(std::vector<buyer::Plan>& plans) {
+  std::set<std::tuple<Time, std::string, std::string, std::int64_t, std::string>> seen;
+  return std::erase_if(plans, [&](const buyer::Plan& plan) {
+           const buyer::PlanStep& step = plan.steps.front();
+           return plan.strategy == buyer::Plan::Strategy::block &&
+                  !seen.emplace(std::chrono::floor<std::chrono::days>(plan.span.start), step.zone,
+                                step.instance_type, plan.cost().value_or(Money()).micros, plan.obstacle)
+                       .second;
+         }) > 0;
+}
+
 Result<Exit> plan(const Arguments& arguments) {
   buyer::Need need = BERTH_TRY(read_need(arguments, {}));
   need.allow_split = true;
@@ -100,12 +114,14 @@ Result<Exit> plan(const Arguments& arguments) {
   for (const std::string& text : plans.notes) warn(text);
   if (!plans.other_sizes.empty()) note(plans.other_sizes);
   const Exit status = BERTH_TRY(report_regions(arguments, plans.regions, !plans.ranked.empty()));
-  if (!is_complete(plans.coverage)) note(coverage_details(plans.coverage));
+  if (!is_complete(plans.coverage) && !sells_hours(finder.client)) note(coverage_details(plans.coverage));
   const bool complete =
       is_complete(plans.coverage) && std::ranges::none_of(plans.regions, &client::RegionStatus::is_gap);
 
-  keep_best(plans.ranked, limit);
   const Format format = output_format(arguments);
+  const bool hides_hours =
+      format == Format::table && sells_hours(finder.client) && keep_best_of_each_day(plans.ranked);
+  keep_best(plans.ranked, limit);
   json::Array records;
   for (const buyer::Plan& found : plans.ranked)
     records.push_back(plan_json(format, found, std::ssize(records) + 1, complete));
@@ -125,6 +141,8 @@ Result<Exit> plan(const Arguments& arguments) {
                          "instance_count", "gpus", "price_per_gpu_hour", "search_complete"},
                  .when_empty = nothing_found("No way to get that was found", plans.regions)});
   if (format == Format::table) print_remarks(plans.ranked);
+  if (hides_hours)
+    note("Each block is the first start found for its day, zone and price. Other hours are on sale too.");
   if (!plans.coverage.empty()) note(coverage_summary(plans.coverage, account.capabilities()));
   if (plans.ranked.empty()) note_narrow_dates(account.capabilities(), need.start_after, need.last_start());
   return status;

@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <set>
+#include <tuple>
 
 #include "base/core/gpu_hours.h"
 #include "base/os/clock.h"
@@ -70,9 +71,20 @@ client::Outcome<buyer::FoundBlocks> find_offerings(const Arguments& arguments, p
   return found;
 }
 
-json::Array records_of(const buyer::FoundBlocks& found, Format format) {
+// Every order has the earliest of such offerings first.
+void keep_first_of_each_day(std::vector<BlockOffering>& offerings) {
+  std::set<std::tuple<Time, std::string, std::string, std::int64_t>> seen;
+  std::erase_if(offerings, [&](const BlockOffering& it) {
+    return !seen.emplace(std::chrono::floor<std::chrono::days>(it.start), it.zone, it.instance_type,
+                         it.upfront_fee_micros)
+                .second;
+  });
+}
+
+json::Array records_of(const buyer::FoundBlocks& found, const std::vector<BlockOffering>& listed,
+                       Format format) {
   json::Array records;
-  for (const BlockOffering& offering : found.items) {
+  for (const BlockOffering& offering : listed) {
     const std::optional<Money> price = found.price_per_gpu_hour(offering);
     json::Object& record = records.emplace_back(offering_json(offering)).get_object();
     if (price > Money()) record["price_per_gpu_hour"] = as_real(*price);
@@ -171,18 +183,22 @@ Result<Exit> capacity_blocks(const Arguments& arguments) {
   const ListedPlans plans = list_training_plans(arguments, finder, found, request.hours);
   const Exit status =
       BERTH_TRY(report_regions(arguments, found.regions, !found.items.empty() || !plans.items.empty()));
-  if (!is_complete(found.coverage)) note(coverage_details(found.coverage));
+  if (!is_complete(found.coverage) && !sells_hours(finder.client)) note(coverage_details(found.coverage));
 
   const Format format = output_format(arguments);
-  json::Array records = records_of(found, format);
-  const bool shortened = format == Format::table && !arguments.flag("--all") && records.size() > kTableRows;
-  if (shortened) records.resize(kTableRows);
+  const bool is_brief = format == Format::table && !arguments.flag("--all");
+  std::vector<BlockOffering> listed = found.items;
+  if (is_brief && listed.size() > 1 && sells_hours(finder.client)) keep_first_of_each_day(listed);
+  const std::size_t rows = listed.size();
+  if (is_brief && listed.size() > kTableRows) listed.resize(kTableRows);
   Layout layout = layout_of(found);
   const std::set<std::string> remarks = remarks_on(found.items);
   if (!remarks.empty()) layout.table.push_back({"caveats"});
-  print_with_training_plans(arguments, std::move(records), layout, plans);
+  print_with_training_plans(arguments, records_of(found, listed, format), layout, plans);
   for (const std::string& remark : remarks) note("Note: an offering " + remark);
-  if (shortened) note(fmt::format("{} more; --all shows them.", found.items.size() - kTableRows));
+  if (rows < found.items.size())
+    note("Each row is the first start found for its day, zone and price. --all shows the other hours.");
+  if (listed.size() < rows) note(fmt::format("{} more; --all shows them.", rows - listed.size()));
   if (!found.coverage.empty()) note(coverage_summary(found.coverage, provider->capabilities()));
   if (found.items.empty() && found.lowest_price_refused) {
     note(fmt::format("The lowest price that was seen is {} a GPU-hour.",
@@ -263,7 +279,8 @@ Commands capacity_blocks_commands() {
           "Without dates, searches the whole booking horizon. When nothing fits, says what would. A block "
           "that starts today is shorter or longer than you asked, since all blocks end at the same time of "
           "day. "
-          "Where a Berth server sells blocks by the hour, any number of hours can be asked for.\n\n"
+          "Where a Berth server sells blocks by the hour, any number of hours can be asked for, and "
+          "the table has one row for each day, zone and price.\n\n"
           "AWS allows few searches, so it says which start dates the answer covers.",
       .options =
           Options{{.name = "--all", .help = "Show every offering in the table, not just the first 20"}} +

@@ -29,6 +29,14 @@ void advise(const std::string& form, const client::Reservation& reservation, con
     note("An UltraServer's network cards share bandwidth: EC2's guide to EFA says which of them to keep.");
 }
 
+void explain_missing_efa(const client::Reservation& reservation, const buyer::ExportSite& site) {
+  if (!site.capabilities.has_efa) {
+    note("EFA is left out: it is turned on only on AWS, and this is a Berth server.");
+  } else if (site.hardware && !site.hardware->efa) {
+    note(fmt::format("EFA is left out: {} has none.", reservation.instance_type));
+  }
+}
+
 Result<Exit> export_configuration(const Arguments& arguments) {
   const std::string id = arguments.text("RESERVATION");
   const std::string form = arguments.text("--as");
@@ -65,6 +73,7 @@ Result<Exit> export_configuration(const Arguments& arguments) {
   }
   const std::string text = BERTH_TRY(buyer::export_reservation(form, reservation, site));
   advise(form, reservation, use, site);
+  if (arguments.has("--efa") && site.efa) explain_missing_efa(reservation, site);
   if (const auto terms = BERTH_TRY(provider->sold_terms(id)); terms && terms->guest_rate > Money())
     note(fmt::format("Its holder charges you {} an hour for each instance.", dollars(terms->guest_rate)));
   print(text);

@@ -11,6 +11,7 @@
 #include "cli/shared/bookings.h"
 #include "cli/shared/clusters.h"
 #include "cli/shared/idle_terms.h"
+#include "cli/shared/prices.h"
 #include "cli/shared/times.h"
 #include "cli/shared/wait_list.h"
 
@@ -182,13 +183,21 @@ Result<> note_endings(const client::ApiClient& server, const buyer::Belongings& 
   return {};
 }
 
-std::string describe_nothing_held(const buyer::Belongings& held) {
+// A --for that this server accepts.
+std::string_view sample_length(const Result<api::Catalog>& catalog) {
+  if (!catalog || Duration(catalog->block_step_seconds) != kHour) return "1d";
+  const std::optional<std::int64_t> longest = catalog->max_booking_length_seconds;
+  return longest && Duration(*longest) < 4 * kHour ? "1h" : "4h";
+}
+
+std::string describe_nothing_held(const Arguments& arguments, const buyer::Belongings& held) {
   if (held.oversees) {
     return "No bookings or machines in your own account. `berth admin reservations` lists every account's "
            "bookings.";
   }
-  return held.is_viewer ? "No bookings or machines."
-                        : "No bookings or machines. `berth book --gpus 1 --for 4h` books.";
+  if (held.is_viewer) return "No bookings or machines.";
+  return fmt::format("No bookings or machines. `berth book --gpus 1 --for {}` books.",
+                     sample_length(catalog_of(arguments)));
 }
 
 Result<Exit> list_belongings(const Arguments& arguments) {
@@ -246,7 +255,7 @@ Result<Exit> list_belongings(const Arguments& arguments) {
                           {"address"}},
                 .csv = {"kind", "id", "reservation_id", "state", "instance_type", "gpus", "start_date",
                         "end_date", "seconds_left", "login", "address", "port", "user", "start_by", "place"},
-                .when_empty = describe_nothing_held(held)};
+                .when_empty = listing.rows.empty() ? describe_nothing_held(arguments, held) : ""};
   if (everyones) layout.table.insert(layout.table.begin() + 1, {"user"});
   return show(arguments, listing.rows, layout);
 }
