@@ -22,6 +22,19 @@ bool mentions(const aws::ApiError& error, std::string_view words) {
   return to_lower(error.message).find(words) != std::string::npos;
 }
 
+// libcurl says what it saw, but not what to do.
+std::string advice_on_transport(const http::TransportError& failure) {
+  const auto says = [&](std::string_view words) { return failure.message.find(words) != std::string::npos; };
+  if (failure.kind == http::TransportError::Kind::kTls &&
+      (says("self-signed") || says("self signed") || says("issuer certificate"))) {
+    return "; to trust this server, get its certificate from its operator, and name that file in "
+           "AWS_CA_BUNDLE or with --ca-bundle";
+  }
+  if (failure.message.starts_with("http://") && (says("Empty reply") || says("reset by peer")))
+    return "; if the server uses TLS, begin its address with https://";
+  return "";
+}
+
 aws::ApiError read_error(const http::Response& response, std::string_view service) {
   if (service == "berth") {
     const json::Value body = json::parse(response.body).value_or(json::Value());
@@ -78,7 +91,7 @@ Verdict verdict_on(const http::Response& response, std::string_view service, std
 
 Failure failure_of(const http::TransportError& failure) {
   return {failure.kind == http::TransportError::Kind::kTimedOut ? Kind::timed_out : Kind::unreachable, "",
-          failure.message};
+          failure.message + advice_on_transport(failure)};
 }
 
 }  // namespace berth::client

@@ -30,6 +30,12 @@ def test_it_says_which_columns_it_used_and_ignored(imported):
     assert warnings(done) == ""
 
 
+def test_it_says_when_the_price_is_invented(imported):
+    nodes = sheet(("n1", 8, "H100"), ("n2", 4, "L4"))
+    assert "an invented one: it sells at $2.00 for each GPU-hour" in imported(nodes).stderr
+    assert "invented" not in imported(nodes, "--price-per-gpu", 2).stderr
+
+
 def test_one_run_names_every_problem(imported):
     done = imported(
         "name,gpus,memory_gib\nn1,many,8.192\nn2,8\nn3,8,64\nN3,8,64\nn 4,8,64\nlogin,0,64\n", status=1

@@ -105,6 +105,17 @@ def test_a_certificate_is_trusted_as_start_booking_says(serve, tmp_path):
     run_script(berth, code_block("start-booking.md", "AWS_CA_BUNDLE") + "berth ls", tmp_path)
 
 
+def test_a_mistake_about_tls_says_what_to_do(serve, tmp_path):
+    certificate, key = make_certificate(tmp_path)
+    server = serve(args=["--tls-cert", certificate, "--tls-key", key], certificate=certificate)
+    berth = server.operator.berth
+    for command in ("ls", "doctor"):
+        done = berth.with_env(AWS_CA_BUNDLE=None)(command, status=1)
+        assert "in AWS_CA_BUNDLE or with --ca-bundle" in done.stdout + done.stderr
+        done = berth.at(server.url.replace("https:", "http:"))(command, status=1)
+        assert "begin its address with https://" in done.stdout + done.stderr
+
+
 def test_only_a_good_signature_is_let_in(server, monkeypatch):
     operator = server.operator
     assert error_code(server.send("POST", "/", REGIONS, FORM)) == "MissingAuthenticationToken"

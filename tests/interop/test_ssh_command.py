@@ -142,6 +142,29 @@ def test_a_machine_that_its_node_took_with_it_is_accounted_for(site, ada):
     assert loss not in ada("ssh").stderr
 
 
+def test_a_driver_that_fails_everywhere_is_explained_to_the_user_and_the_operator(site, ada, tmp_path):
+    denied = "Permission denied (publickey)."
+    write_program(tmp_path / "driver", f"#!/bin/sh\necho '{denied}' >&2\nexit 255\n")
+    booking, admin = book(ada), site.operator.berth
+    assert denied in ada("ssh", status=None).stderr
+    refused = ada("ssh", status=None).stderr
+    assert "because nodes have failed. The operator must mend them." in refused
+    assert denied in refused and ".." not in refused
+    warned = {it["check"]: it["detail"] for it in admin.json("doctor") if it["status"] == "warning"}
+    assert warned["nodes"].endswith(f"{denied} Mend the cause, then run `berth admin node restore 'n[1-3]'`")
+    assert f"{booking} of ada is 1 short; see `berth admin reservations`" in warned["reservations"]
+    admin("doctor", "--strict", status=3)
+    ada("doctor", "--strict")
+
+    write_program(tmp_path / "driver", DRIVER)
+    (tmp_path / "hold").touch()
+    assert {node["health"] for node in admin.json("admin", "node", "restore", "n[1-3]")} == {"restoring"}
+    assert "n[1-3] will be back in service" in admin("doctor").stdout
+    (tmp_path / "hold").unlink()
+    eventually(lambda: admin("doctor", "--strict", status=None).returncode == 0)
+    ada("ssh")
+
+
 def test_the_operator_sees_who_shares_a_node(site, ada):
     bob = site.account("bob").berth
     expected = []

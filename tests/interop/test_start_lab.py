@@ -72,6 +72,8 @@ def test_a_lab_goes_from_a_fleet_file_to_a_login_and_a_backup(lab, tmp_path):
         orders = (tmp_path / "bin/ssh.orders").read_text()
         assert "gpus='0 1'" in orders and "kept, on this node only, for 7 days" in orders
 
+        assert run(url, "berth doctor", "berth admin node restore").count(" healthy ") == 8
+
         assert f"{url}/#sign-in=" in run(url, "berth doctor", "berth console", "berth admin backup")
 
     [backup] = (tmp_path / "data/backups").iterdir()

@@ -5,7 +5,7 @@ import re
 import pytest
 from support.json_api import FLEET, P5, SHAPE, buy_block, call, connect_cluster, reserve
 from support.runner import ROOT
-from support.terminal import on_screen
+from support.terminal import at_a_terminal, on_screen
 
 NEED = "--instance-type p5.48xlarge --count 2 --days 1"
 TENANTS = f"""ls, ls --all, capacity, capacity --blocks, capacity-blocks {NEED}, search * --show-price, plan {NEED}, bill,
@@ -69,6 +69,47 @@ def test_a_plan_keeps_one_line_for_each_way(alice):
     table, note = on_screen(alice.berth, "plan", *NEED.split(), columns=80).split("\n\n")[:2]
     assert [row.split()[0] for row in table.splitlines()[-len(ways) :]] == [str(way["rank"]) for way in ways]
     assert "In every row: TYPE p5.48xlarge" in note and "Times are UTC, in 2027." in " ".join(note.split())
+
+
+@pytest.mark.parametrize("columns", [60, 80])
+def test_the_columns_that_matter_most_stay(server, alice, columns):
+    admin = server.operator.berth
+    reserve(alice, 3)
+    reserve(alice, 2)
+    buy_block(alice)
+    server.advance("5d")
+    for title, line in (
+        ("STATUS", "doctor"),
+        ("HEALTH", "admin node list"),
+        ("STATE", "admin reservations"),
+        ("TOTAL", "bill --all-accounts"),
+    ):
+        shown = on_screen(admin, *line.split(), columns=columns)
+        assert title in " ".join(shown.splitlines()[:2]).split(), shown
+        assert f"{title}:" not in shown and title not in shown.partition("\n\n")[2], shown
+
+
+def test_what_is_left_out_is_said_in_words(server, alice):
+    shown = " ".join(on_screen(server.operator.berth, "admin", "node", "list", columns=60).split())
+    assert "No row has a value for REASON, CLUSTER, OCCUPANT, ACCOUNT, RESERVATION or ORDERS." in shown
+    assert "GPU-HOURS USED" in alice.berth("budget").stdout
+
+
+def test_messages_wrap_at_spaces_on_a_terminal_and_nowhere_else(alice):
+    note = "These count what has been used, and what is booked until the budget renews."
+    assert note in alice.berth("budget").stderr.splitlines()
+    wrapped = "These count what has been used, and what\nis booked until the budget renews.\n"
+    assert wrapped in at_a_terminal(alice.berth, "budget", columns=40)
+
+
+def test_a_command_to_paste_is_not_wrapped(server):
+    admin = server.operator.berth
+    shown = at_a_terminal(admin, "admin", "node", "fail", "h01", "h99", columns=20, status=1).splitlines()
+    assert [line for line in shown if len(line) > 20] == ["`berth admin node list`"]
+    shown = at_a_terminal(admin, "admin", "node", "fail", columns=20, status=1)
+    assert re.search(r"^berth admin node fail .*NAME", shown, re.MULTILINE), shown
+    admin("admin", "node", "fail", "h[01-03]", "--reason", "The power supply of the rack has burnt out")
+    assert "`berth admin node restore 'h[01-03]'`" in on_screen(admin, "doctor", columns=80)
 
 
 def test_an_offering_can_be_copied_from_a_narrow_terminal(alice):

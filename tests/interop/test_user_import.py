@@ -187,6 +187,7 @@ def test_new_keys_replace_the_first_keys_of_all_but_the_caller(lab):
 def test_the_operator_must_say_which_accounts(lab):
     operator, other = lab.server.operator, lab.server.account("other")
     assert "Name the account" in refused(operator, SHEET)
+    assert "with --account" in operator.berth("user", "import", "-", stdin=SHEET, status=1).stderr
     assert "Row 3: it names no account" in refused(operator, "name,team\nada,lab\nbo,")
     imported(operator, "name,team\nada,Lab\nada,other")
     imported(operator, "name,team\nbo,blue", account="lab", role="viewer")

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/core/dollar_text.h"
 #include "base/core/text.h"
 #include "buyer/orders/adoption.h"
 #include "buyer/orders/checkout.h"
@@ -400,8 +401,8 @@ class OrderRun {
       committed = true;
     }));
     if (too_dear) {
-      prompter_.tell(fmt::format("{}: the plan now costs ${}, which is more than was agreed",
-                                 describe(purchase.step), format_money(full_cost(order()))));
+      prompter_.tell(fmt::format("{}: the plan now costs {}, which is more than was agreed",
+                                 describe(purchase.step), dollar_text(full_cost(order()))));
     } else if (!broken.empty()) {
       prompter_.tell(fmt::format("{} was not bought: {}", describe(purchase.step), broken));
     }

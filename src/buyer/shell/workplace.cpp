@@ -56,7 +56,7 @@ std::string booking_of(const api::Instance& machine) {
 std::optional<std::string> describe_loss(const api::Instance& machine) {
   const std::string reason = machine.reason.value_or("");
   if (!is_ended(machine) || !reason.starts_with("Its node failed")) return std::nullopt;
-  return fmt::format("{} is gone. {}.", machine.id, reason);
+  return fmt::format("{} is gone. {}{}", machine.id, reason, reason.ends_with('.') ? "" : ".");
 }
 
 std::optional<std::string> describe_stranding(const api::Instance& machine, const Belongings& held) {

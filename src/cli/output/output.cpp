@@ -4,6 +4,7 @@
 #include <cctype>
 
 #include "base/core/csv.h"
+#include "base/core/dollar_text.h"
 #include "base/core/text.h"
 #include "base/json/codec.h"
 #include "base/json/yaml.h"
@@ -191,11 +192,7 @@ std::string csv_row(const json::Array& cells) {
 
 std::string dollars(MoneySum amount) {
   constexpr std::int64_t kMicrosInCent = 10'000;
-  const MoneySum cents = amount.times(1, kMicrosInCent).times(kMicrosInCent);
-  const bool negative = cents < MoneySum();
-  std::string digits = cents.times(negative ? -1 : 1).text();
-  for (std::size_t at = digits.find('.'); at > 3; at -= 3) digits.insert(at - 3, ",");
-  return (negative ? "-$" : "$") + digits;
+  return dollar_text(amount.times(1, kMicrosInCent).times(kMicrosInCent));
 }
 
 }  // namespace berth::cli

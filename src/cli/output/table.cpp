@@ -1,8 +1,10 @@
 #include "cli/output/table.h"
 
 #include <algorithm>
+#include <array>
 #include <numeric>
 #include <set>
+#include <tuple>
 
 #include "base/core/text.h"
 #include "base/core/unicode.h"
@@ -72,6 +74,12 @@ bool is_blank(const TableColumn& column) {
   return std::ranges::all_of(column.cells, [](const std::string& cell) { return cell == kEmptyCell; });
 }
 
+// What a reader looks for first, and so must find in its usual place.
+bool is_essential(const TableColumn& column) {
+  constexpr std::array<std::string_view, 4> kTitles{"STATUS", "HEALTH", "STATE", "TOTAL"};
+  return std::ranges::count(kTitles, column.title) > 0;
+}
+
 bool is_uniform(const TableColumn& column) {
   return column.cells.size() > 1 &&
          std::ranges::count(column.cells, column.cells.front()) == std::ssize(column.cells);
@@ -115,23 +123,35 @@ void drop_repeated_region(std::vector<TableColumn>& columns) {
 }
 
 void drop_blank_columns(std::vector<TableColumn>& columns, Lines& notes) {
+  const auto goes = [](const TableColumn& column) { return is_blank(column) && !is_essential(column); };
   Lines titles;
   for (std::size_t i = 1; i < columns.size(); ++i) {
-    if (is_blank(columns[i])) titles.push_back(columns[i].title);
+    if (goes(columns[i])) titles.push_back(columns[i].title);
   }
-  columns.erase(std::remove_if(columns.begin() + 1, columns.end(), is_blank), columns.end());
-  if (!titles.empty()) notes.push_back(fmt::format("Empty: {}.", join(titles, ", ")));
+  columns.erase(std::remove_if(columns.begin() + 1, columns.end(), goes), columns.end());
+  if (titles.empty()) return;
+  const std::string last = titles.back();
+  titles.pop_back();
+  notes.push_back(
+      fmt::format("No row has a value for {}{}{}.", join(titles, ", "), titles.empty() ? "" : " or ", last));
 }
 
 class Fitter {
  public:
   Fitter(const std::vector<TableColumn>& columns, std::size_t width) : width_(width) {
-    for (const TableColumn& column : columns) extents_.push_back(extent_of(column));
-    // The first column says what a row is, and stays. Amounts are there to be compared, and go last.
+    std::vector<std::ptrdiff_t> zeros;
+    for (const TableColumn& column : columns) {
+      extents_.push_back(extent_of(column));
+      zeros.push_back(std::ranges::count(column.cells, "$0.00"));
+    }
+    // The first column says what a row is, and stays. Amounts are there to be compared, and go last, those
+    // with the most zeros before the others.
     Indexes leaving;
-    for (std::size_t i = columns.size() - 1; i > 0; --i) leaving.push_back(i);
+    for (std::size_t i = columns.size() - 1; i > 0; --i) {
+      if (!is_essential(columns[i])) leaving.push_back(i);
+    }
     std::ranges::stable_sort(leaving, std::greater(), [&](std::size_t i) {
-      return std::pair(!columns[i].amounts, extents_[i].whole);
+      return std::tuple(!columns[i].amounts, zeros[i], extents_[i].whole);
     });
     for (const std::size_t i : leaving) (is_uniform(columns[i]) ? uniform_ : varied_).push_back(i);
   }
@@ -190,6 +210,53 @@ class Fitter {
   Indexes varied_;
 };
 
+// The words of a text, of which a `command in backticks` is one unless it is wider than `room`.
+std::vector<std::string_view> unbroken_pieces(std::string_view text, std::size_t room) {
+  std::vector<std::string_view> pieces;
+  for (std::size_t from = 0; from <= text.size(); from += pieces.back().size() + 1) {
+    const std::string_view rest = text.substr(from);
+    std::string_view piece = rest.substr(0, rest.find(' '));
+    const bool opens = std::ranges::count(piece, '`') == 1 && piece.find('`') <= 1;
+    if (const std::size_t close = opens ? rest.find('`', piece.size()) : std::string_view::npos;
+        close != std::string_view::npos) {
+      const std::string_view command = rest.substr(0, rest.find(' ', close));
+      if (display_width(command) <= room) piece = command;
+    }
+    pieces.push_back(piece);
+  }
+  return pieces;
+}
+
+// A piece that is too wide has a line to itself.
+Lines fill_lines(const std::vector<std::string_view>& pieces, std::size_t width) {
+  Lines lines;
+  for (const std::string_view piece : pieces) {
+    if (!lines.empty() && display_width(lines.back()) + 1 + display_width(piece) <= width) {
+      lines.back().append(" ").append(piece);
+    } else if (!piece.empty()) {
+      lines.emplace_back(piece);
+    }
+  }
+  return lines;
+}
+
+Lines wrap_cell(std::string_view cell, std::size_t width) {
+  if (display_width(cell) <= width || cell.find('`') == std::string_view::npos)
+    return wrap_words(cell, width);
+  Lines lines;
+  for (const std::string& line : fill_lines(unbroken_pieces(cell, width), width))
+    std::ranges::move(wrap_words(line, width), std::back_inserter(lines));
+  return lines;
+}
+
+// Whether a command with no backticks starts at this word. Other programs' names are also plain English.
+bool starts_command(std::string_view word, bool starts_clause) {
+  constexpr std::array<std::string_view, 11> kPrograms{"curl",      "eval", "export",     "kubectl",
+                                                       "scontrol",  "ssh",  "ssh-keygen", "sudo",
+                                                       "terraform", "tofu", "unset"};
+  return word == "berth" || word == "aws" || (starts_clause && std::ranges::count(kPrograms, word) > 0);
+}
+
 // A row's cells, or with no row the titles, which end on one line.
 std::string draw_across(const std::vector<TableColumn>& columns, const Arrangement& plan,
                         std::optional<std::size_t> row) {
@@ -197,7 +264,7 @@ std::string draw_across(const std::vector<TableColumn>& columns, const Arrangeme
   std::size_t height = 0;
   for (std::size_t at = 0; at < plan.across.size(); ++at) {
     const TableColumn& column = columns[plan.across[at]];
-    cells.push_back(wrap_words(row ? column.cells[*row] : column.title, plan.widths[at]));
+    cells.push_back(wrap_cell(row ? column.cells[*row] : column.title, plan.widths[at]));
     height = std::max(height, cells.back().size());
   }
   Lines lines(height);
@@ -233,7 +300,7 @@ std::string draw_below(const std::vector<TableColumn>& columns, const Indexes& b
     } else if (cell.find(' ') == std::string::npos && display_width(cell) > room) {
       lines.push_back(fact);  // The terminal must wrap it anyway.
     } else {
-      std::ranges::move(wrap_words(fact, room), std::back_inserter(lines));
+      std::ranges::move(wrap_cell(fact, room), std::back_inserter(lines));
     }
   }
   return lines.empty() ? "" : indent + join(lines, "\n" + indent) + "\n";
@@ -298,6 +365,27 @@ std::vector<std::string> wrap_words(std::string_view text, std::size_t width) {
     for (std::string_view gap = " "; !word.empty(); gap = "") add(take_character(word).bytes, gap);
   }
   return lines;
+}
+
+std::string wrap_message(std::string_view line, std::size_t width) {
+  const std::size_t indent = line.find_first_not_of(' ');
+  if (display_width(line) <= width || indent >= width) return std::string(line);
+  const std::string_view text = line.substr(indent);
+  // What is set off from the text, and does not begin as a sentence does, is there to be copied.
+  if (indent > 0 && text.front() >= 'a' && text.front() <= 'z') return std::string(line);
+  std::vector<std::string_view> pieces;
+  std::size_t from = 0;
+  for (const std::string_view piece : unbroken_pieces(text, std::string_view::npos)) {
+    const bool sets_variable = pieces.empty() && piece.find('=') != std::string_view::npos;
+    if (sets_variable || starts_command(piece, pieces.empty() || pieces.back().ends_with(':'))) {
+      pieces.push_back(text.substr(from));
+      break;
+    }
+    pieces.push_back(piece);
+    from += piece.size() + 1;
+  }
+  const std::string margin(indent, ' ');
+  return margin + join(fill_lines(pieces, width - indent), "\n" + margin);
 }
 
 std::string wrap_for_terminal(std::string_view text, std::size_t indent) {

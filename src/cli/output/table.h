@@ -23,13 +23,18 @@ struct TableColumn {
 //   3. What is the same in every row is said once.
 //   4. Long text wraps in its column, or else the columns close up.
 //   5. The widest columns move to a line below each row.
-// A note under the table says what was left out. An id is never broken, so that it can be copied: one that is
-// too long for a line is left for the terminal to wrap.
+// STATUS, HEALTH, STATE and TOTAL always keep their columns. A note under the table says what was left out.
+// An id is never broken, so that it can be copied: one that is too long for a line is left for the terminal
+// to wrap.
 std::string draw_table(std::vector<TableColumn> columns, std::optional<std::size_t> width);
 
 // Lines of at most `width` columns, broken at spaces. A longer word stays whole if it is ASCII, and so may be
 // an id or a URL. Any other is broken between characters, since some scripts have no spaces.
 std::vector<std::string> wrap_words(std::string_view text, std::size_t width);
+
+// One line of a note, a warning or an error, broken at spaces. A command stays on one line however long it
+// is, so that it can be pasted.
+std::string wrap_message(std::string_view line, std::size_t width);
 
 // Text that starts in column `indent` of stdout, wrapped if that is a terminal.
 std::string wrap_for_terminal(std::string_view text, std::size_t indent);

@@ -11,6 +11,7 @@
 
 #include "base/core/text.h"
 #include "base/core/unicode.h"
+#include "cli/output/table.h"
 
 namespace berth::cli {
 namespace {
@@ -21,6 +22,20 @@ std::atomic<bool> progress_shown = false;
 bool is_capable_terminal(int descriptor) {
   const char* term = std::getenv("TERM");
   return isatty(descriptor) != 0 && (term == nullptr || std::string_view(term) != "dumb");
+}
+
+std::optional<std::size_t> width_of_terminal(int descriptor) {
+  constexpr std::size_t kUsualWidth = 80;  // for one that does not say, such as a serial console
+  winsize size{};
+  // NOLINTNEXTLINE(cppcoreguidelines-pro-type-vararg): there is no other way to ask.
+  if (ioctl(descriptor, TIOCGWINSZ, &size) != 0) return std::nullopt;
+  return size.ws_col > 0 ? size.ws_col : kUsualWidth;
+}
+
+// A file or a pipe gets each line whole, for grep's sake.
+std::string line_for_stderr(std::string_view line) {
+  const std::optional<std::size_t> width = width_of_terminal(STDERR_FILENO);
+  return width ? wrap_message(printable(line), *width) : printable(line);
 }
 
 void write_stderr(std::string_view text) {
@@ -40,7 +55,7 @@ void print(std::string_view text) {
 
 void note(std::string_view message) {
   std::string text;
-  for (const std::string_view line : split(message, '\n')) text += printable(line) + "\n";
+  for (const std::string_view line : split(message, '\n')) text += line_for_stderr(line) + "\n";
   write_stderr(text);
 }
 
@@ -86,16 +101,12 @@ void disable_color() {
 }
 
 std::optional<std::size_t> terminal_width() {
-  constexpr std::size_t kUsualWidth = 80;  // for one that does not say, such as a serial console
-  winsize size{};
-  // NOLINTNEXTLINE(cppcoreguidelines-pro-type-vararg): there is no other way to ask.
-  if (ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) != 0) return std::nullopt;
-  return size.ws_col > 0 ? size.ws_col : kUsualWidth;
+  return width_of_terminal(STDOUT_FILENO);
 }
 
 std::optional<std::string> ask(std::string_view question) {
   if (isatty(STDIN_FILENO) == 0) return std::nullopt;
-  write_stderr(printable(question) + " ");
+  write_stderr(line_for_stderr(question) + " ");
   std::array<char, 256> line{};
   if (std::fgets(line.data(), line.size(), stdin) == nullptr) return std::nullopt;
   return std::string(trim(line.data()));

@@ -46,7 +46,8 @@ std::string describe_limits(const api::BudgetLimits& limits) {
   return parts.empty() ? "none" : join(parts, ", ");
 }
 
-Exit show_terms(const Arguments& arguments, const Received<api::AccountTerms>& terms) {
+Exit show_terms(const Arguments& arguments, const Received<api::AccountTerms>& terms,
+                const json::Object& more) {
   if (const Format format = output_format(arguments); format == Format::json || format == Format::yaml)
     return show(arguments, terms.document);
   json::Object lines{{"account", terms.name},
@@ -62,7 +63,18 @@ Exit show_terms(const Arguments& arguments, const Received<api::AccountTerms>& t
   if (!prices.empty()) lines["prices"] = join(prices, ", ");
   if (terms.suspension)
     lines["suspended"] = terms.suspension->reason.empty() ? "yes" : terms.suspension->reason;
+  if (output_format(arguments) == Format::table) lines.insert(more.begin(), more.end());
   return show(arguments, lines);
+}
+
+json::Array describe_quotas(const std::vector<api::Quota>& quotas) {
+  json::Array described;
+  for (const api::Quota& quota : quotas) {
+    const std::string limit = quota.limit ? fmt::format("/{}", *quota.limit) : "";
+    if (quota.limit || quota.used != 0)
+      described.emplace_back(fmt::format("{} {}{}", quota.name, quota.used, limit));
+  }
+  return described;
 }
 
 }  // namespace berth::cli

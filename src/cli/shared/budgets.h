@@ -2,6 +2,7 @@
 
 // What the commands for budgets and for an account's terms share.
 
+#include "api/accounts.h"
 #include "api/budgets.h"
 #include "cli/shared/api_calls.h"
 
@@ -18,6 +19,11 @@ Result<std::optional<Money>> money_or_none(const Arguments& arguments, std::stri
 // "40 GPU-hours a week, $500.00 a month", or "none".
 std::string describe_limits(const api::BudgetLimits& limits);
 
-Exit show_terms(const Arguments& arguments, const Received<api::AccountTerms>& terms);
+// A table ends with the lines in `more`.
+Exit show_terms(const Arguments& arguments, const Received<api::AccountTerms>& terms,
+                const json::Object& more = {});
+
+// "instances 3/8", for each quota that has a limit or is in use.
+json::Array describe_quotas(const std::vector<api::Quota>& quotas);
 
 }  // namespace berth::cli

@@ -1,6 +1,7 @@
 // The terms on which an account buys: its budgets, its prices, suspension, and lines that the operator puts
 // on its bill.
 
+#include "base/core/dollar_text.h"
 #include "base/core/text.h"
 #include "ledger/billing/pricing.h"
 #include "ledger/budgets/budgets.h"
@@ -29,8 +30,8 @@ Decision<> check_rates(const State& state, const OwnRates& rates, const OwnRates
     return refuse(Code::invalid_value, "A discount must be from 0 to 100%.");
   for (const auto& [type, price] : rates.prices) {
     if (price < Money{} || price > kHighestOwnPrice)
-      return refuse(Code::invalid_value, "A price must be from $0 to ${} an hour.",
-                    format_money(kHighestOwnPrice));
+      return refuse(Code::invalid_value, "A price must be from $0 to {} an hour.",
+                    dollar_text(kHighestOwnPrice));
     const auto is_of_type = [&, &name = type](const IslandState& it) {
       return it.spec->instance_type == name;
     };

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <tuple>
 
+#include "base/core/dollar_text.h"
 #include "base/core/text.h"
 #include "ledger/billing/billing.h"
 #include "ledger/engine/checks.h"
@@ -113,17 +114,16 @@ Decision<std::optional<PodRates>> quote_pods(const State& state, const Caller& c
 
 Decision<> check_agreed_total(MoneySum total, std::optional<Money> max_total) {
   if (!max_total || total <= *max_total) return {};
-  return refuse(Code::offering_expired, "The total is now ${}, which is over the ${} that you agreed to.",
-                total.text(), format_money(*max_total));
+  return refuse(Code::offering_expired, "The total is now {}, which is over the {} that you agreed to.",
+                dollar_text(total), dollar_text(*max_total));
 }
 
 Decision<> check_fee(const State& state, const AccountId& account, Money fee) {
   if (state.holdings(account).fees + fee <= kMostFees) return {};
-  return refuse(
-      Code::quota_exceeded,
-      "With this fee of ${}, account {} would hold blocks and subscriptions worth over ${}, which is "
-      "the limit.",
-      format_money(fee), account, format_money(kMostFees));
+  return refuse(Code::quota_exceeded,
+                "With this fee of {}, account {} would hold blocks and subscriptions worth over {}, which is "
+                "the limit.",
+                dollar_text(fee), account, dollar_text(kMostFees));
 }
 
 }  // namespace berth::ledger

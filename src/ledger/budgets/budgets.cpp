@@ -1,5 +1,6 @@
 #include "ledger/budgets/budgets.h"
 
+#include "base/core/dollar_text.h"
 #include "base/core/gpu_hours.h"
 #include "ledger/budgets/draws.h"
 
@@ -89,7 +90,7 @@ MoneySum charged_in(const Transaction& tx, const AccountId& account) {
 std::string Measure::text(MoneySum amount) const {
   constexpr std::int64_t kMicrosInCent = 10'000;
   if (!money) return describe_gpu_hours(amount.amount().micros);
-  return "$" + amount.times(1, kMicrosInCent).times(kMicrosInCent).text();
+  return dollar_text(amount.times(1, kMicrosInCent).times(kMicrosInCent));
 }
 
 std::string name_budget(const State& state, const Spender& spender, BudgetKind kind, std::int64_t limit) {

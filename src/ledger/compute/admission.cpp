@@ -147,6 +147,15 @@ Decision<> check_launchable(const State& state, const Reservation& target, const
   return same("tenancy", target.options().tenancy, model.machine().tenancy);
 }
 
+// Ends a sentence, and says who can do something about it.
+std::string_view cause_of_shortness(const State& state, const Reservation& target) {
+  const bool has_failures = std::ranges::any_of(target.placements, [&](const Placement& placement) {
+    return placement.short_by > 0 && state.island(placement.island).down > 0;
+  });
+  return has_failures ? "nodes have failed. The operator must mend them."
+                      : "nodes are under maintenance, or have not been handed back in time.";
+}
+
 Decision<std::vector<Vacancy>> vacancies_in_target(const State& state, const Reservation& target,
                                                    const Instance& model, int least, int most) {
   BERTH_TRY(check_launchable(state, target, model));
@@ -156,8 +165,13 @@ Decision<std::vector<Vacancy>> vacancies_in_target(const State& state, const Res
   std::string why;
   if (const std::optional<int> cap = target.terms_for(model.account).max_count)
     why += fmt::format(" Its holder lets your account use {} at a time.", *cap);
-  if (target.short_by() > 0) why += fmt::format(" {} cannot be delivered now.", target.short_by());
   if (target.associated() > 0) why += fmt::format(" {} are associated with clusters.", target.associated());
+  if (offer.count() + target.short_by() >= least) {
+    return refuse(Code::reservation_full, "{} cannot start {} now, because {}{}", target.id,
+                  count_of(least, "instance"), cause_of_shortness(state, target), why);
+  }
+  if (target.short_by() > 0)
+    why += fmt::format(" It is {} short, because {}", target.short_by(), cause_of_shortness(state, target));
   return refuse(Code::reservation_full, "{} has no room for {}: {} of its {} would fit.{}", target.id,
                 count_of(least, "instance"), offer.count(), target.count, why);
 }

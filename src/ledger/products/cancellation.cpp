@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/core/dollar_text.h"
 #include "ledger/billing/repricing.h"
 #include "ledger/budgets/draws.h"
 #include "ledger/engine/checks.h"
@@ -65,8 +66,8 @@ Decision<std::vector<CancelledDate>> quote_for(Transaction& tx, const CancelRese
     refund += cancelled.back().given_back.refund;
   }
   if (command.min_refund && refund < *command.min_refund) {
-    return refuse(Code::offering_expired, "The refund is now ${}, which is under the ${} that you agreed to.",
-                  refund.text(), format_money(*command.min_refund));
+    return refuse(Code::offering_expired, "The refund is now {}, which is under the {} that you agreed to.",
+                  dollar_text(refund), dollar_text(*command.min_refund));
   }
   return cancelled;
 }

@@ -4,6 +4,7 @@
 #include <set>
 #include <utility>
 
+#include "base/core/dollar_text.h"
 #include "base/core/text.h"
 #include "ledger/billing/pricing.h"
 #include "ledger/compute/tenure.h"
@@ -78,8 +79,8 @@ Decision<> check_could_pay(const State& state, const WaitingRequest& request) {
     fees.insert(fee_at(state, request, choice, state.policy().price_floor_permille, request.length));
   if (request.max_total.value_or(*fees.begin()) >= *fees.begin()) return {};
   return refuse(Code::invalid_value,
-                "That never costs less than ${}, which is over the ${} that you would pay.",
-                format_money(*fees.begin()), format_money(request.max_total.value()));
+                "That never costs less than {}, which is over the {} that you would pay.",
+                dollar_text(*fees.begin()), dollar_text(request.max_total.value()));
 }
 
 }  // namespace

@@ -4,6 +4,7 @@
 #include <variant>
 
 #include "api/mail.h"
+#include "base/core/dollar_text.h"
 #include "base/core/text.h"
 #include "base/core/time_zone.h"
 #include "base/core/unicode.h"
@@ -121,7 +122,7 @@ Notice filling_news(const ledger::Reservation& block, const ledger::State& state
   Notice notice =
       about_booking(block, block.account, state, MailTopic::waiting, "was made from the wait list");
   if (const Money fee = block.periods().front().fee; fee != Money())
-    notice.text += fmt::format("  Cost: ${}\n", format_money(fee));
+    notice.text += fmt::format("  Cost: {}\n", dollar_text(fee));
   if (block.no_show_at() < block.span.end) {
     notice.text += fmt::format("  It is released if nothing has run in it by {}\n",
                                local_time(state, block.no_show_at()));

@@ -10,7 +10,9 @@ from contextlib import suppress
 from support.runner import TIMEOUT_SECONDS, Berth
 
 
-def at_a_terminal(berth: Berth, *args: object, columns: int = 200, with_stderr: bool = True) -> str:
+def at_a_terminal(
+    berth: Berth, *args: object, columns: int = 200, with_stderr: bool = True, status: int = 0
+) -> str:
     """All that the terminal was sent."""
     screen, terminal = pty.openpty()
     termios.tcsetwinsize(terminal, (24, columns))
@@ -22,7 +24,7 @@ def at_a_terminal(berth: Berth, *args: object, columns: int = 200, with_stderr: 
                 shown += more
         os.close(screen)
         errors = process.communicate(timeout=TIMEOUT_SECONDS)[1]
-    assert process.returncode == 0, (args, shown, errors)
+    assert process.returncode == status, (args, shown, errors)
     return shown.decode().replace("\r\n", "\n")
 
 

@@ -260,7 +260,7 @@ TEST_F(Budgets, TheCapCountsInstalmentsToComeAndFallsWithPayments) {
   EXPECT_EQ(refusal(Subscribe{ada, kZone, kType, "", 1, 12}), Code::over_budget);
   must(reserve(1, kStart + 900 * kHour));
   EXPECT_THAT(execute(booking(ada, kDay, 101)).text(),
-              HasSubstr("has $3600.00 left of the $36000.00 that it may owe"));
+              HasSubstr("has $3,600.00 left of the $36,000.00 that it may owe"));
   must(NotePayment{ada.account, kPrice});
   must(booking(ada, kDay, 101));
 }

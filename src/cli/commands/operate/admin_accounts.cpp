@@ -26,12 +26,7 @@ json::Value account_row(const Received<api::Account>& account, Format format) {
     row.at("name") = account.name + (account.suspended ? " (suspended)" : "") +
                      (account.idle_exempt ? " (idle-exempt)" : "");
   }
-  json::Array& quotas = row.at("quotas").emplace_array();
-  for (const api::Quota& quota : account.quotas) {
-    const std::string limit = quota.limit ? fmt::format("/{}", *quota.limit) : "";
-    if (quota.limit || quota.used != 0)
-      quotas.emplace_back(fmt::format("{} {}{}", quota.name, quota.used, limit));
-  }
+  row.at("quotas") = describe_quotas(account.quotas);
   return row;
 }
 
@@ -100,8 +95,15 @@ Result<Exit> set_limits(const Arguments& arguments) {
   if (!sets_quotas) return show_terms(arguments, BERTH_TRY(fetch(server, api::kSetTerms, terms, name)));
   // Quotas go first, since only the server can tell whether their names are right.
   const auto account = BERTH_TRY(fetch(server, api::kSetAccountLimits, limits, name));
-  if (sets_terms) BERTH_TRY(fetch(server, api::kSetTerms, terms, name));
-  return show(arguments, account_row(account, output_format(arguments)), account_layout());
+  const json::Value row = account_row(account, output_format(arguments));
+  if (!sets_terms) return show(arguments, row, account_layout());
+  const auto changed = BERTH_TRY(fetch(server, api::kSetTerms, terms, name));
+  if (output_format(arguments) != Format::table) return show(arguments, row, account_layout());
+  json::Object more{{"forms", row.at("forms")},
+                    {"quotas", row.at("quotas")},
+                    {"rate_limit", row.at("requests_per_second")}};
+  if (account.idle_exempt) more["idle_exempt"] = "yes";
+  return show_terms(arguments, changed, more);
 }
 
 }  // namespace

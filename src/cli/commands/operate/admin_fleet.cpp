@@ -1,11 +1,15 @@
+#include <set>
+
 #include "api/fleet.h"
 #include "base/core/encoding.h"
+#include "base/core/text.h"
 #include "cli/output/terminal.h"
 #include "cli/shared/api_calls.h"
 #include "cli/shared/times.h"
 #include "fleet/bounds.h"
 #include "fleet/file/fleet_file.h"
 #include "fleet/input.h"
+#include "fleet/names.h"
 
 namespace berth::cli {
 namespace {
@@ -59,14 +63,51 @@ Result<Exit> list_nodes(const Arguments& arguments) {
   return show(arguments, rows, layout);
 }
 
+// Each once, in the order typed. All are looked up first, so that a slip in one name changes no node.
+Result<std::vector<std::string>> named_nodes(const client::ApiClient& server,
+                                             const std::vector<std::string>& patterns) {
+  std::set<std::string> known;
+  for (const api::Node& node : BERTH_TRY(server.list(api::kListNodes))) known.insert(node.name);
+  std::vector<std::string> names;
+  std::set<std::string> seen;
+  for (const std::string& pattern : patterns) {
+    for (const std::string& name : BERTH_TRY(fleet::expand_nodes(pattern, fleet::kMostNodes))) {
+      if (!known.contains(name))
+        return fail("there is no node {}, so nothing was changed; see `berth admin node list`", quote(name));
+      if (seen.insert(name).second) names.push_back(name);
+    }
+  }
+  return names;
+}
+
+// One plain name prints one record. Anything else prints a list, however many nodes it stands for.
+template <typename Operation>
+Result<Exit> change_nodes(const Arguments& arguments, const Operation& operation,
+                          const typename Operation::Request& fields) {
+  const ChangeReport report{.where_to_look = "berth admin node list", .layout = node_layout()};
+  const std::vector<std::string>& patterns = arguments.list("NAME");
+  if (patterns.size() == 1 && patterns.front().find_first_of("[,") == std::string::npos)
+    return send_change(arguments, operation, fields, {patterns.front()}, report);
+  const client::ApiClient server = BERTH_TRY(open_api(arguments));
+  json::Array changed;
+  for (const std::string& name : BERTH_TRY(named_nodes(server, patterns))) {
+    const auto node = fetch(server, operation, fields, {name});
+    if (!node) {
+      if (!changed.empty()) show(arguments, changed, report.layout);
+      note(fmt::format("Stopped at {}, after {}.", name, count_of(std::ssize(changed), "node")));
+      return report_failure(node.error(), report.where_to_look);
+    }
+    changed.push_back(node->document);
+  }
+  return show(arguments, changed, report.layout);
+}
+
 Result<Exit> fail_node(const Arguments& arguments) {
-  return send_change(arguments, api::kFailNode, {arguments.text("--reason")}, {arguments.text("NAME")},
-                     {.where_to_look = "berth admin node list", .layout = node_layout()});
+  return change_nodes(arguments, api::kFailNode, {arguments.text("--reason")});
 }
 
 Result<Exit> restore_node(const Arguments& arguments) {
-  return send_change(arguments, api::kRestoreNode, {}, {arguments.text("NAME")},
-                     {.where_to_look = "berth admin node list", .layout = node_layout()});
+  return change_nodes(arguments, api::kRestoreNode, {});
 }
 
 Result<Exit> schedule_maintenance(const Arguments& arguments) {
@@ -131,7 +172,8 @@ Option reason_option() {
 }
 
 Commands node_commands() {
-  const std::vector<Positional> node{{.name = "NAME", .help = "The node's name in the fleet"}};
+  const std::vector<Positional> node{
+      {.name = "NAME", .help = "A node's name, or a range as in the fleet file: 'gpu[1-4]'", .many = true}};
   return {
       {.name = "admin node", .summary = "List nodes, take them out of service and return them"},
       {.name = "admin node list",
@@ -144,18 +186,21 @@ Commands node_commands() {
                   client_options(),
        .run = list_nodes},
       {.name = "admin node fail",
-       .summary = "Take a node out of service now",
+       .summary = "Take nodes out of service now",
        .description =
-           "Whatever runs on it is terminated. Its reservation gets another node if there is one, and is "
+           "Whatever runs on a node is terminated. Its reservation gets another node if there is one, and is "
            "credited if not. For planned work use `berth admin maintenance schedule`.",
        .positionals = node,
        .options = Options{reason_option()} + client_options(),
        .examples = {{"A GPU has fallen off the bus", "berth admin node fail ea1-07 --reason 'Xid 79'"}},
        .run = fail_node},
       {.name = "admin node restore",
-       .summary = "Return a node to service",
+       .summary = "Return nodes to service",
+       .description =
+           "A node is restoring until the driver has cleaned up what was left on it, and then healthy.",
        .positionals = node,
        .options = client_options(),
+       .examples = {{"Four at once", "berth admin node restore 'hopper[1-4]'"}},
        .run = restore_node},
   };
 }

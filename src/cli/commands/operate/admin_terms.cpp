@@ -1,5 +1,6 @@
 // The terms on which an account buys: its prices, suspension, and credits, charges and payments.
 
+#include "base/core/dollar_text.h"
 #include "base/core/text.h"
 #include "cli/output/terminal.h"
 #include "cli/shared/budgets.h"
@@ -16,8 +17,14 @@ Result<Exit> change_terms(const Arguments& arguments, const Operation& operation
 }
 
 Result<Exit> show_account(const Arguments& arguments) {
-  return show_terms(arguments, BERTH_TRY(fetch(BERTH_TRY(open_api(arguments)), api::kGetTerms,
-                                               {arguments.text("ACCOUNT")})));
+  const client::ApiClient server = BERTH_TRY(open_api(arguments));
+  const auto terms = BERTH_TRY(fetch(server, api::kGetTerms, {arguments.text("ACCOUNT")}));
+  json::Object more;
+  if (output_format(arguments) == Format::table) {
+    const api::QuotaQuery query{.account = text_if_given(arguments, "ACCOUNT")};
+    more["quotas"] = describe_quotas(BERTH_TRY(server.list(api::kListQuotas, query)));
+  }
+  return show_terms(arguments, terms, more);
 }
 
 Result<Exit> set_rates(const Arguments& arguments) {
@@ -50,7 +57,7 @@ Result<Exit> adjust_account(const Arguments& arguments) {
                              BERTH_TRY(arguments.money("USD")), arguments.text("--reason")};
   const Exit status = BERTH_TRY(change_terms(arguments, api::kAdjustAccount, line));
   if (status == Exit::done)
-    note(fmt::format("Entered a {} of ${}.", json::name_of(line.kind), format_money(line.amount)));
+    note(fmt::format("Entered a {} of {}.", json::name_of(line.kind), dollar_text(line.amount)));
   return status;
 }
 
@@ -65,7 +72,7 @@ Commands admin_terms_commands() {
   const Options common = client_options() + Options{ignored_yes_option()};
   return {
       {.name = "admin account show",
-       .summary = "Show an account's budgets, prices and what it owes",
+       .summary = "Show an account's budgets, quotas, prices and what it owes",
        .positionals = {account},
        .options = client_options(),
        .run = show_account},

@@ -54,6 +54,12 @@ Result<Exit> import_inventory(const Arguments& arguments) {
   if (arguments.has("--island")) options.columns.push_back("island=" + arguments.text("--island"));
   const Imported imported = BERTH_TRY(import_fleet(arguments.text("FILE"), options));
   print(fmt::format("# {}, {}.\n\n{}", totals(imported.fleet), price_range(imported.fleet), imported.file));
+  if (!arguments.has("--price-per-gpu")) {
+    note(
+        fmt::format("You gave no price, so the file has an invented one: it sells {}. Give your own with "
+                    "--price-per-gpu USD, or 0 to charge nothing.",
+                    price_range(imported.fleet)));
+  }
   for (const auto& message : imported.notes) note(message);
   for (const auto& message : imported.warnings) warn(message);
   note(fmt::format("Imported {}.", totals(imported.fleet)));

@@ -1,16 +1,20 @@
 #include <algorithm>
+#include <map>
 #include <set>
 
 #include "api/accounts.h"
 #include "api/admin.h"
 #include "api/budgets.h"
+#include "api/fleet.h"
 #include "api/prometheus.h"
 #include "api/session.h"
 #include "base/core/text.h"
 #include "base/os/clock.h"
 #include "cli/shared/api_calls.h"
 #include "cli/shared/finder.h"
+#include "cli/shared/shell_word.h"
 #include "client/block_quotas.h"
+#include "fleet/names.h"
 #include "providers/provider.h"
 
 namespace berth::cli {
@@ -144,9 +148,51 @@ void check_measuring(const client::ApiClient& server, Report& report) {
   }
 }
 
+// Nodes that failed for one reason share a line.
+void check_nodes(const client::ApiClient& server, Report& report) {
+  const Outcome<std::vector<api::Node>> nodes = server.list(api::kListNodes);
+  if (!nodes) return report.add("nodes", "unknown", nodes.error().message);
+  std::map<std::string, std::vector<std::string>> failed;  // by reason
+  std::vector<std::string> restoring;
+  for (const api::Node& node : *nodes) {
+    if (node.health == api::Health::failed) failed[node.reason.value_or("")].push_back(node.name);
+    if (node.health == api::Health::restoring) restoring.push_back(node.name);
+  }
+  for (const auto& [reason, names] : failed) {
+    const std::string list = join(fleet::fold_nodes(names), ",");
+    report.add("nodes", "warning",
+               fmt::format("{} {} failed{}{}{} Mend the cause, then run `berth admin node restore {}`", list,
+                           names.size() == 1 ? "has" : "have", reason.empty() ? "" : ": ", reason,
+                           reason.ends_with('.') ? "" : ".", shell_word(list)));
+  }
+  if (restoring.empty()) return;
+  report.add("nodes", "warning",
+             fmt::format(
+                 "{} will be back in service once cleaned up; see `berth admin node list --health restoring`",
+                 join(fleet::fold_nodes(restoring), ",")));
+}
+
+void check_shortfalls(const client::ApiClient& server, Report& report) {
+  constexpr std::size_t kMostNamed = 3;
+  const auto reservations = server.list(api::kListReservations, api::ReservationQuery{.all_accounts = true});
+  if (!reservations) return report.add("reservations", "unknown", reservations.error().message);
+  std::vector<std::string> named;
+  std::size_t count = 0;
+  for (const api::Reservation& it : *reservations) {
+    if ((it.short_by == 0 && it.at_risk == 0) || ++count > kMostNamed) continue;
+    named.push_back(fmt::format("{} of {} is {}", it.id, it.account_name.value_or(it.account_id),
+                                it.short_by > 0 ? fmt::format("{} short", it.short_by) : "at risk"));
+  }
+  if (count == 0) return;
+  if (count > kMostNamed) named.push_back(fmt::format("and {} more", count - kMostNamed));
+  report.add(
+      "reservations", "warning",
+      fmt::format("too few nodes are in service: {}; see `berth admin reservations`", join(named, ", ")));
+}
+
 // Says nothing of a server that is well.
-void check_berth_server(const client::ApiClient& server, Report& report) {
-  const auto caller = fetch(server, api::kWhoami);
+void check_berth_server(const client::ApiClient& server, const Outcome<Received<api::Whoami>>& caller,
+                        Report& report) {
   if (!caller) return report.add("server", "unknown", caller.error().message);
   if (const api::MachineClock& clock = caller->clock; clock.status != api::ClockStatus::ok) {
     const bool held = clock.status == api::ClockStatus::held;
@@ -156,8 +202,11 @@ void check_berth_server(const client::ApiClient& server, Report& report) {
                            held ? ", or run `berth admin clock --confirm`" : ""));
   }
   if (caller->disk_full) report.add("server's disk", "failed", "it is full, so nothing can be changed");
+  if (!caller->operator_) return;
+  check_nodes(server, report);
+  check_shortfalls(server, report);
   // A server too old to report its clock sets nothing aside either.
-  if (!caller->operator_ || !caller->document.as_object().contains("clock")) return;
+  if (!caller->document.as_object().contains("clock")) return;
   check_measuring(server, report);
   const Outcome<std::vector<api::SetAsideRecord>> stuck = server.list(api::kListSetAside);
   if (!stuck) return report.add("set aside", "unknown", stuck.error().message);
@@ -168,21 +217,29 @@ void check_berth_server(const client::ApiClient& server, Report& report) {
   }
 }
 
+void examine_berth(const Finder& finder, const client::Identity& identity, Report& report) {
+  const client::ApiClient server(finder.client);
+  const auto caller = fetch(server, api::kWhoami);
+  std::string names;
+  if (caller) names = (caller->user ? *caller->user + " of " : "") + caller->account_name + ": ";
+  report.add("identity", "ok", fmt::format("{}account {}, as {}", names, identity.account_id, identity.arn));
+  if (check_regions(finder, report).empty()) return;
+  report.add("permissions", "ok",
+             "a Berth server does not use AWS's IAM permissions, so there are none to set up");
+  check_berth_server(server, caller, report);
+  check_suspension(server, report);
+  check_berth_quotas(server, report);
+}
+
 void examine(const Finder& finder, Report& report) {
   const Outcome<client::Identity> caller = finder.client.identity();
   if (!caller) return report.add("identity", "failed", caller.error().message);
+  const auto provider = providers::open(finder.client);
+  if (provider && (*provider)->capabilities().has_json_api) return examine_berth(finder, *caller, report);
   report.add("identity", "ok", fmt::format("account {}, as {}", caller->account_id, caller->arn));
 
   const std::vector<std::string> answered = check_regions(finder, report);
   if (answered.empty()) return;
-  const auto provider = providers::open(finder.client);
-  if (provider && (*provider)->capabilities().has_json_api) {
-    const client::ApiClient server(finder.client);
-    report.add("permissions", "ok", "this is a Berth server, where an account needs none");
-    check_berth_server(server, report);
-    check_suspension(server, report);
-    return check_berth_quotas(server, report);
-  }
   const std::string configured = finder.client.configured_region().value_or("us-east-1");
   const std::string home = std::ranges::count(answered, configured) > 0 ? configured : answered.front();
   check_permissions(finder.client.in(home), report);
@@ -208,8 +265,8 @@ Commands doctor_commands() {
       .name = "doctor",
       .summary = "Check your credentials, permissions, regions and block quota",
       .description =
-          "Changes nothing: permission to buy is tried with dry runs. Exits with status 1 if a check "
-          "failed.",
+          "Changes nothing: permission to buy is tried with dry runs. A Berth server's operator is also "
+          "warned of failed nodes and of reservations that are short. Exits with status 1 if a check failed.",
       .options = finder_options() +
                  Options{{.name = "--strict", .help = "Exit with status 3 unless every check is ok"},
                          timeout_option("20s", "For each check")},

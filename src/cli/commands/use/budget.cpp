@@ -43,7 +43,7 @@ Result<Exit> show_budgets(const Arguments& arguments) {
     return show(arguments, rows);
   }
   const auto terms = BERTH_TRY(fetch(server, api::kGetTerms, {query.account}));
-  Layout layout{.table = {{"for"}, {"per"}, {"gpu_hours", "GPU-HOURS"}, {"left"}, {"renews"}}};
+  Layout layout{.table = {{"for"}, {"per"}, {"gpu_hours", "GPU-HOURS USED"}, {"left"}, {"renews"}}};
   if (std::ranges::any_of(budgets, [](const api::Budget& it) { return it.spend != MoneySum(); }))
     layout.table.insert(layout.table.begin() + 3, {"spend"});
   for (const api::Budget& budget : budgets) rows.push_back(budget_row(budget, terms.name, clock.zone));

@@ -180,6 +180,9 @@ Result<Exit> import_users(const Arguments& arguments) {
                                    role_if_given(arguments), arguments.flag("--dry-run"),
                                    arguments.flag("--new-keys")};
   const auto done = fetch(BERTH_TRY(open_api(arguments)), api::kImportUsers, request);
+  // The server's words serve the console too, and so name no option.
+  if (!done && done.error().message.starts_with("Name the account,"))
+    return fail("Name the account with --account, or give the file a column that is headed Account.");
   if (!done) return report_failure(done.error(), "berth user list");
   for (const std::string& line : done->notes) note(line);
   const auto count = [&](api::ImportOutcome outcome) {
