@@ -19,10 +19,11 @@ make_bare_root() {
 
 # as_newcomer FOLDER COMMAND...: from that user's home. With namespaces of its own, no mount or process outlives it.
 as_newcomer() {
+  # The shell stays, as root, since a process that changes its user is no longer killed with its parent.
   # shellcheck disable=SC2016
   unshare --fork --kill-child --pid --mount-proc="$1/proc" sh -ec '
     mount -t devpts -o newinstance,ptmxmode=666 devpts "$0/dev/pts"
     mount -t tmpfs tmpfs "$0/dev/shm"
-    exec chroot --userspec=newcomer:newcomer "$0" "$@"' "$1" \
+    chroot --userspec=newcomer:newcomer "$0" "$@"; exit' "$1" \
     env -i --chdir=/home/newcomer HOME=/home/newcomer LANG=C.UTF-8 PATH=/usr/bin:/bin "${@:2}"
 }

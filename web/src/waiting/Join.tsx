@@ -83,8 +83,9 @@ function AtOnce({
       />
       <p class="notice">
         There is room then, so it is booked at once and does not wait. To wait for an earlier start, bring the
-        latest start forward. If that room goes first, it takes the next or waits
-        {showsMoney(quote.highest_total) && `, for at most ${dollars(quote.highest_total)}`}.{" "}
+        latest start forward. If someone takes that time before you confirm, you get the next free time, or
+        wait for one
+        {showsMoney(quote.highest_total) && `, and pay at most ${dollars(quote.highest_total)}`}.{" "}
         <TermsInWords terms={termsFor(catalog, block.start)} />
       </p>
       <IdleTerms catalog={catalog} form="blocks" />
