@@ -38,7 +38,7 @@ bool is_accepted(std::string_view token, json::View key) {
 }
 
 TEST(Oidc, EveryAlgorithmAcceptsItsOwnKeysSignatureAndNothingElse) {
-  const json::Value file = json::parse(os::read_file("tests/net/oidc/tokens.json").value()).value();
+  const json::Value file = json::parse(os::read_file("tests/net/oidc/tokens.json", 65536).value()).value();
   const json::Array& good = json::View(file)["good"].items();
   ASSERT_EQ(good.size(), 9U);
   for (const json::View one : good) {
