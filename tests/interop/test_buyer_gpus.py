@@ -47,7 +47,7 @@ def test_plans_are_of_every_type_with_the_accelerators(buyer, market):
         (P5EN, 16, 128, "107520.00", 5, True),
         (P5, 16, 128, "118272.00", 5.5, True),
     ]
-    assert f"only by --instance-type: {SMALL}" in done.stderr
+    assert f"name it with --instance-type: {SMALL}" in done.stderr
     assert f"from {date(0)} to {date(56)} was covered in us-east-1, us-west-2" in done.stderr
 
 
@@ -294,7 +294,7 @@ def test_small_machines_do_not_stand_in_where_the_large_are_not_sold(buyer, mark
     market.types_by_region = {region: [SMALL] for region in market.regions}
     market.offer("us-east-1a", 3, instance_type=SMALL, hourly=1)
     done = buyer("acquire", "train", "--gpus", 16, "--accelerator", "h100", "--days", 1, *PAY, status=4)
-    assert (market.sales, f"only by --instance-type: {SMALL}" in done.stderr) == ([], True)
+    assert (market.sales, f"name it with --instance-type: {SMALL}" in done.stderr) == ([], True)
 
 
 def test_the_last_day_of_the_horizon_is_searched_whole(buyer, market):

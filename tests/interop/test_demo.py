@@ -297,7 +297,9 @@ def test_a_temporary_folder_that_is_missing_is_named(user, temporary):
 
 def test_the_tour_shows_the_main_jobs_and_ends_by_itself(user, tmp_path_factory):
     temporary = tmp_path_factory.mktemp("tour")
-    output = Berth(ROOT / "scripts/demo", user.with_env(TMPDIR=str(temporary)).env)(user.binary).stdout
+    output = Berth(ROOT / "scripts/demo", user.with_env(TMPDIR=str(temporary)).env)(
+        user.binary, cwd=temporary
+    ).stdout
     assert "Insufficient" in output
     held = output.partition("berth capacity --gpu-only")[2]
     assert re.search(r"us-east-1a +6 +2 +4 ", held) and re.search(r"us-west-2a +16 +0 +16 ", held)

@@ -21,6 +21,8 @@ HOOK_PORT = 18779
 
 DRIVER = """
 order=$(cat)
+# If the server was killed before this shell started, the parent is some other process.
+grep -qa -e --fleet /proc/$PPID/cmdline || exit 1
 waited=0
 while [ -e "$HOME/hold" ] && [ $((waited += 1)) -lt 6000 ] && kill -0 $PPID; do sleep 0.05; done
 kill -0 $PPID || exit 1
