@@ -140,7 +140,8 @@ test("a fleet priced at 0 shows hours, and no dollars", async () => {
     for (const name of presses) await button(page, name).first().click();
     await settled(page);
     const text = await page.locator("main").textContent();
-    assert.doesNotMatch(text, /\$|fee(?!d)|refund|paid|revenue/i, place);
+    // A random id can spell "fee".
+    assert.doesNotMatch(text.replace(/-[0-9a-f]{17}/g, ""), /\$|fee(?!d)|refund|paid|revenue/i, place);
     if (presses.length > 0) await page.keyboard.press("Escape");
     return text;
   };
