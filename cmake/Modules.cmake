@@ -9,8 +9,8 @@ function(berth_add_folders parent)
 endfunction()
 
 # Compiles the target's files twelve at a time, so that the headers and templates that they share are compiled
-# once. Their private names must therefore differ. clang-tidy reads each file alone, and so still finds a
-# missing #include.
+# once. Their private names must therefore differ. `scripts/lint FILE` reads a file alone, and so finds an
+# #include that only a neighbour supplies.
 function(berth_unite target)
   set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 12)
 endfunction()

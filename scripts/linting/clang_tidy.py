@@ -1,4 +1,7 @@
-"""clang-tidy, once for each translation unit whose text, project headers, flags or configuration changed."""
+"""clang-tidy, on the files whose text, project headers, flags or configuration changed.
+
+Nearly all of its time goes on the standard headers, so files that the build compiles together are checked together.
+"""
 
 import functools
 import json
@@ -23,9 +26,9 @@ BASE_FLAGS = (
 )
 
 
-def build_flags(build: Path) -> dict[Path, list[str]]:
-    """Each built file's definitions and include folders, less those that differ between presets."""
-    flags: dict[Path, list[str]] = {}
+def build_flags(build: Path) -> dict[tuple[Path, ...], list[str]]:
+    """Each group of files, with its definitions and include folders, less those that differ between presets."""
+    flags: dict[tuple[Path, ...], list[str]] = {}
     for entry in json.loads((build / "compile_commands.json").read_text()):
         words = shlex.split(entry["command"].replace("-isystem ", "-isystem"))
         own = [
@@ -38,7 +41,7 @@ def build_flags(build: Path) -> dict[Path, list[str]]:
         unit = Path(entry["file"])
         # A unity file is a list of the sources that are compiled together.
         sources = map(Path, INCLUDE.findall(unit.read_text())) if unit.parent.name == "Unity" else [unit]
-        flags |= {Path(os.path.relpath(source.resolve(), ROOT)): own for source in sources}
+        flags[tuple(Path(os.path.relpath(source.resolve(), ROOT)) for source in sources)] = own
     return flags
 
 
@@ -63,7 +66,8 @@ def with_headers(unit: Path, flags: list[str]) -> set[Path]:
 
 
 def jobs(chosen: list[Path], files: list[Path], build: Path) -> Iterator[Job]:
-    built = build_flags(build)
+    groups = build_flags(build)
+    built = {file: own for group, own in groups.items() for file in group}
     flags = {
         file: [*BASE_FLAGS, *(f"-I{root}" for root in INCLUDE_ROOTS), *built.get(file, [])]
         for file in files
@@ -76,9 +80,13 @@ def jobs(chosen: list[Path], files: list[Path], build: Path) -> Iterator[Job]:
         users = [unit for unit in flags if header in inputs[unit]]
         if users and units.isdisjoint(users):
             units.add(min(users, key=lambda unit: (unit.stem != header.stem, len(inputs[unit]))))
-    for unit in sorted(units):
+    together = [[file for file in group if file in units] for group in groups]
+    for *others, unit in sorted(filter(None, together + [[file] for file in units - built.keys()])):
         command = [PROGRAM, "--quiet", str(unit), "--", *flags[unit]]
+        command += [word for other in others for word in ("-include", str(other))]
         configs = [config for folder in unit.parents if (config := folder / ".clang-tidy").exists()]
         portable = (word.replace(str(build), "BUILD").replace(str(ROOT), "ROOT") for word in command)
-        key = cache_key(PROGRAM, portable, [*inputs[unit], *configs])
+        key = cache_key(
+            PROGRAM, portable, [*inputs[unit].union(*(inputs[other] for other in others)), *configs]
+        )
         yield Job("clang-tidy", functools.partial(run_command, command), key)
