@@ -235,7 +235,11 @@ need_configured() {
   if [[ $(package_source) == conda-forge ]]; then
     # These also reach the tests that build projects of their own.
     export CMAKE_PREFIX_PATH=$CONDA_ENV
-    if [[ -x $CONDA_ENV/bin/g++ ]]; then export CXX=$CONDA_ENV/bin/g++; fi
+    if [[ -x $CONDA_ENV/bin/g++ ]]; then
+      export CXX=$CONDA_ENV/bin/g++
+      # That compiler's ar and strip, since the system may have none.
+      PATH=$CONDA_ENV/$("$CXX" -dumpmachine)/bin:$PATH
+    fi
     # CMake would go on using the libraries that it found under an earlier list.
     grep -qsF "$CONDA_ENV" "$BUILD/CMakeCache.txt" || options+=(--fresh)
   fi
