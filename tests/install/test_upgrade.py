@@ -1,19 +1,21 @@
 """docs/upgrading.md, followed from a server of version 0.1.0 that BERTH_RELEASED names."""
 
 import os
+import re
 import shutil
 from pathlib import Path
 
 import pytest
 from support.history import eventually
-from support.pages import code_block, code_blocks, listening, run_script
+from support.pages import listening, run_script
 from support.postgres import running_postgres
-from support.runner import Berth
-from support.server import EXAMPLE_FLEET, Server
+from support.runner import ROOT, Berth
+from support.server import EXAMPLE_FLEET, Account, Server
 from test_storage import reserve
 
-PAGE = "upgrading.md"
-BACK_UP, VERIFY, START, CHECK, VERIFY_REPLICAS = code_blocks(PAGE, "sh")
+# These blocks are indented, in lists of steps.
+PAGE = (ROOT / "docs/upgrading.md").read_text()
+BACK_UP, VERIFY, START, CHECK, VERIFY_REPLICAS = re.findall(r"```sh\n(.*?) *```", PAGE, re.DOTALL)
 
 
 @pytest.fixture
@@ -132,39 +134,48 @@ def test_a_served_data_folder(berth, old, servers, tmp_path):
     check_going_back(server, backup, alice, before, old)
 
 
-def is_ready(server):
-    return server.send("GET", "/readyz").status == 200
+def answers(server, account):
+    key = Account(server, account.access_key_id, account.secret_access_key)
+    return key.request("GET", "/v1/whoami").status == 200
 
 
 @pytest.fixture
-def database():
-    with running_postgres() as postgres:
-        yield postgres.new_database()
+def postgres():
+    with running_postgres() as server:
+        yield server
 
 
 @pytest.mark.parametrize("missed", [False, True], ids=["all stopped", "one missed"])
-def test_replicas(berth, old, database, servers, tmp_path, missed):
+def test_replicas(berth, old, postgres, servers, tmp_path, missed):
+    database = postgres.new_database()
+
+    def stored_format():
+        return postgres.sql(database, "SELECT version FROM berth.format")
+
     writer, second, third = (servers(old, "--database", database) for _ in range(3))
     alice = sell(writer)
     before, backup = holdings(alice), back_up(writer, tmp_path / "safe")
     assert [server.stop() for server in (second, writer) + (() if missed else (third,))] == [0] * (3 - missed)
 
-    verify = code_block(PAGE, "--database").replace("postgresql://berth@db.example.com/berth", database)
+    verify = VERIFY_REPLICAS.replace("postgresql://berth@db.example.com/berth", database)
     run_script(berth, verify, writer.data.parent)
     writer.runner = second.runner = berth
-    writer.start()
     if missed:
-        # It may have become the writer meanwhile, and then the new one waits for it.
-        assert eventually(lambda: is_ready(writer))
+        eventually(lambda: answers(third, alice))
+    writer.start()
+    eventually(lambda: answers(writer, alice))
+    if missed:
+        assert holdings(alice) == before and stored_format() == "1"
         assert third.stop() == 0
-    eventually(lambda: is_ready(writer))
+        eventually(lambda: answers(writer, alice))
+    assert stored_format() == "3"
     second.start()
     check_upgraded(writer, alice, before, old)
 
     after = holdings(alice)
     writer.kill()
     alice.ec2 = alice.client(url=second.url)
-    eventually(lambda: is_ready(second) and second.url in second.log)
+    eventually(lambda: answers(second, alice))
     assert holdings(alice) == after
     alice.ec2 = alice.unchecked_client("ec2")
     check_going_back(writer, backup, alice, before, old)
