@@ -1,3 +1,4 @@
 # shellcheck shell=bash
 # The C++ tests.
+has python3 || need_packages python3
 run_gtests

@@ -165,9 +165,8 @@ def test_replicas(berth, old, postgres, servers, tmp_path, missed):
     writer.start()
     eventually(lambda: answers(writer, alice))
     if missed:
-        assert holdings(alice) == before and stored_format() == "1"
-        assert third.stop() == 0
-        eventually(lambda: answers(writer, alice))
+        eventually(lambda: third.send("GET", "/readyz").status == 503)
+        assert "upgrade Berth" in third.log and third.stop() == 0
     assert stored_format() == "3"
     second.start()
     check_upgraded(writer, alice, before, old)
