@@ -1,6 +1,12 @@
 # shellcheck shell=bash
 # Sourced after lib.sh by the scripts that prove something on a Debian with nothing else installed.
 
+# The mirror that this machine uses, for debootstrap.
+debian_mirror() {
+  # shellcheck disable=SC2016
+  echo "${BERTH_DEBIAN_MIRROR:-$(apt-get indextargets --format '$(REPO_URI)' 'Label: Debian' | sed -n 1p)}"
+}
+
 # make_bare_root 11|12|13 FOLDER [PACKAGE...]: the least that debootstrap installs, from this machine's mirror,
 # and a user called newcomer.
 make_bare_root() {
@@ -8,8 +14,7 @@ make_bare_root() {
   ((EUID == 0)) || die "debootstrap and chroot need root"
   [[ ! -e $2 ]] || die "$2 exists, and would not be clean"
   need_packages debootstrap git
-  # shellcheck disable=SC2016
-  mirror=${BERTH_DEBIAN_MIRROR:-$(apt-get indextargets --format '$(REPO_URI)' 'Label: Debian' | sed -n 1p)}
+  mirror=$(debian_mirror)
   extra=$(IFS=, && echo "${*:3}")
   say "Installing Debian $1 in $2"
   quietly debootstrap --variant=minbase ${extra:+"--include=$extra"} "${suites[$1]}" "$2" ${mirror:+"$mirror"}
