@@ -26,6 +26,12 @@ IMPURE = {
 }
 
 
+def lines_of_code(file: Path) -> Iterator[tuple[int, str]]:
+    """Numbered, and without comments or literals."""
+    code = COMMENT_OR_LITERAL.sub(lambda match: "\n" * match[0].count("\n"), text_of(file))
+    return enumerate(code.split("\n"), 1)
+
+
 def short_files(file: Path) -> Iterator[str]:
     if language(file) and (lines := text_of(file).count("\n")) > MOST_LINES:
         yield f"{file}:{MOST_LINES + 1}: {lines} lines is more than {MOST_LINES}; split the file by job"
@@ -35,11 +41,19 @@ def pure_ledger(file: Path) -> Iterator[str]:
     """The same state and command must always give the same decision."""
     if not file.is_relative_to("src/ledger") or language(file) != "c++":
         return
-    code = COMMENT_OR_LITERAL.sub(lambda match: "\n" * match[0].count("\n"), text_of(file))
-    for number, line in enumerate(code.split("\n"), 1):
+    for number, line in lines_of_code(file):
         for what, pattern in IMPURE.items():
             if re.search(pattern, line):
                 yield f"{file}:{number}: the ledger may not use {what}; pass in what it needs"
+
+
+def steady_waits(file: Path) -> Iterator[str]:
+    """In the portable archive, the standard library would time these waits by the wall clock."""
+    if not file.is_relative_to("src") or language(file) != "c++":
+        return
+    for number, line in lines_of_code(file):
+        if re.search(r"\bstd::(?:condition_variable|\w*timed_mutex|\w+_semaphore)", line):
+            yield f"{file}:{number}: wait with os::Wakeup, which ignores changes of the wall clock"
 
 
 def portable_locks(file: Path) -> Iterator[str]:
@@ -53,5 +67,5 @@ def findings(rule: Callable[[Path], Iterator[str]], files: list[Path]) -> str:
 
 
 def jobs(files: list[Path]) -> Iterator[Job]:
-    for rule in (short_files, pure_ledger, portable_locks):
+    for rule in (short_files, pure_ledger, steady_waits, portable_locks):
         yield Job(rule.__name__.replace("_", " "), functools.partial(findings, rule, files))

@@ -1,9 +1,7 @@
 #include "providers/clock.h"
 
-#include <condition_variable>
-#include <mutex>
-
 #include "base/os/clock.h"
+#include "base/os/wakeup.h"
 
 namespace berth::providers {
 namespace {
@@ -18,11 +16,7 @@ class SystemClock final : public Clock {
     return std::chrono::floor<milliseconds>(std::chrono::steady_clock::now().time_since_epoch());
   }
 
-  bool sleep(milliseconds length, const std::stop_token& stop) override {
-    std::mutex mutex;
-    std::unique_lock lock(mutex);
-    return !std::condition_variable_any().wait_for(lock, stop, length, [&] { return stop.stop_requested(); });
-  }
+  bool sleep(milliseconds length, const std::stop_token& stop) override { return os::sleep(length, stop); }
 };
 
 }  // namespace

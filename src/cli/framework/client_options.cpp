@@ -18,11 +18,10 @@ std::optional<double> parse_milliseconds(std::string_view text) {
     const std::string unit(text.substr(0, text.find_first_of(kDigits)));
     text.remove_prefix(unit.size());
 
-    char* end = nullptr;
-    const double count = std::strtod(number.c_str(), &end);
+    const std::optional<double> count = parse_real(number);
     const Result<Duration> one = parse_duration("1" + unit);
-    if (number.empty() || *end != '\0' || (unit != "ms" && !one)) return std::nullopt;
-    total += unit == "ms" ? count : count * 1000 * static_cast<double>(one->count());
+    if (!count || (unit != "ms" && !one)) return std::nullopt;
+    total += unit == "ms" ? *count : *count * 1000 * static_cast<double>(one->count());
   }
   return total;
 }

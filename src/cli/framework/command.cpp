@@ -19,14 +19,11 @@ Result<T> parse_option(const Arguments& arguments, std::string_view name,
 }
 
 Result<double> parse_number(std::string_view text) {
-  const std::string digits(text);
-  char* end = nullptr;
-  const double value = std::strtod(digits.c_str(), &end);
-  if (digits.empty() || digits.size() > 30 || *end != '\0' ||
-      digits.find_first_not_of("0123456789.") != std::string::npos) {
+  const std::optional<double> value = parse_real(text);
+  if (!value || text.size() > 30 || text.find_first_not_of("0123456789.") != std::string_view::npos) {
     return fail("{} is not a number such as 16 or 2.5", quote(text));
   }
-  return value;
+  return *value;
 }
 
 }  // namespace

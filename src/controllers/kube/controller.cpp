@@ -59,7 +59,7 @@ Result<> run_controller(const ControllerOptions& options, const std::shared_ptr<
       }));
   listening(server->url());
 
-  Wakeup wakeup;
+  os::Wakeup wakeup;
   const Mirror mirror(session, wakeup);
   std::optional<Election> election;
   if (!options.reconciler.observe_only) {

@@ -2,8 +2,8 @@
 
 #include "base/os/clock.h"
 #include "base/os/log.h"
+#include "base/os/wakeup.h"
 #include "controllers/common/monitor.h"
-#include "controllers/common/wakeup.h"
 
 namespace berth::slurm {
 namespace {
@@ -52,7 +52,7 @@ Result<> run_controller(const ControllerOptions& options, const Slurm& slurm,
   }
 
   Reconciler reconciler(options.reconciler, slurm, ledger, stop);
-  controllers::Wakeup wakeup;
+  os::Wakeup wakeup;
   int in_a_row = 0;
   while (!stop.stop_requested()) {
     const controllers::Clock::time_point began = controllers::Clock::now();

@@ -55,9 +55,7 @@ bool SingleSignOn::start(Lane lane, std::function<void()> task) {
 }
 
 void SingleSignOn::note_new_settings() {
-  const std::scoped_lock lock(mutex_);
-  has_new_settings_ = true;
-  woken_.notify_all();
+  new_settings_.ring();
 }
 
 std::shared_ptr<oidc::Provider> SingleSignOn::provider_for(const Settings& settings) {
@@ -152,8 +150,7 @@ void SingleSignOn::keep_confirming(const std::stop_token& stop) {
   while (!stop.stop_requested()) {
     const bool is_writer = service_.is_ready() && !service_.writer_url();
     const milliseconds pause = is_writer ? confirm_all(stop).value_or(kSecond) : kSecond;
-    std::unique_lock lock(mutex_);
-    woken_.wait_for(lock, stop, pause, [this] { return std::exchange(has_new_settings_, false); });
+    new_settings_.wait(pause, stop);
   }
 }
 

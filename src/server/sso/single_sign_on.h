@@ -2,7 +2,6 @@
 
 #include <array>
 #include <chrono>
-#include <condition_variable>
 #include <cstdint>
 #include <functional>
 #include <memory>
@@ -13,6 +12,7 @@
 #include <thread>
 #include <type_traits>
 
+#include "base/os/wakeup.h"
 #include "server/reads/workers.h"
 #include "server/sso/settings.h"
 #include "service/identity/users.h"
@@ -71,8 +71,7 @@ class SingleSignOn {
   service::Service& service_;
   std::stop_source stopping_;
   std::mutex mutex_;
-  std::condition_variable_any woken_;
-  bool has_new_settings_ = false;
+  os::Wakeup new_settings_;
   std::shared_ptr<oidc::Provider> provider_;
   // A provider may take a refresh token's second use for theft, so a login is refreshed by one thread at a
   // time.

@@ -94,10 +94,8 @@ std::vector<Sample> samples_in(json::View series) {
   for (const json::View point : series["values"].items()) {
     const json::Array& pair = point.items();
     const std::string text = pair.size() == 2 ? json::View(pair[1]).text() : "";
-    char* end = nullptr;
-    const double value = std::strtod(text.c_str(), &end);
-    samples.push_back({pair.empty() ? 0 : json::View(pair[0]).real(),
-                       text.empty() || *end != '\0' ? std::nan("") : value * scale});
+    samples.push_back(
+        {pair.empty() ? 0 : json::View(pair[0]).real(), parse_real(text).value_or(std::nan("")) * scale});
   }
   std::ranges::sort(samples, {}, &Sample::at);
   return samples;

@@ -1,8 +1,7 @@
 #include "service/replication/election.h"
 
-#include <condition_variable>
-
 #include "base/os/log.h"
+#include "base/os/wakeup.h"
 
 namespace berth::service {
 namespace {
@@ -83,10 +82,7 @@ Result<> Election::claim() {
 }
 
 void Election::keep_claiming(const std::stop_token& stop) {
-  std::mutex unshared;
-  std::unique_lock lock(unshared);
-  std::condition_variable_any sleeper;
-  while (!sleeper.wait_for(lock, stop, kInterval, [&] { return stop.stop_requested(); })) {
+  while (os::sleep(kInterval, stop)) {
     static_cast<void>(claim());  // it logs what changes
   }
 }

@@ -15,25 +15,31 @@ std::optional<RequestError> Inbox::offer(Request& request) {
     if (requests_.size() >= most_requests_) return RequestError::overloaded;
     requests_.push_back(std::move(request));
   }
-  arrived_.notify_one();
+  arrived_.ring();
   return std::nullopt;
 }
 
 void Inbox::defer(std::function<void()> task) {
   const std::lock_guard lock(mutex_);
   if (!closed_) tasks_.push_back(std::move(task));
-  arrived_.notify_one();
+  arrived_.ring();
 }
 
 void Inbox::close() {
   const std::lock_guard lock(mutex_);
   closed_ = true;
-  arrived_.notify_one();
+  arrived_.ring();
+}
+
+bool Inbox::has_mail() const {
+  const std::lock_guard lock(mutex_);
+  return closed_ || !requests_.empty() || !tasks_.empty();
 }
 
 Inbox::Mail Inbox::take(Milliseconds patience) {
-  std::unique_lock lock(mutex_);
-  arrived_.wait_for(lock, patience, [this] { return closed_ || !requests_.empty() || !tasks_.empty(); });
+  // The first ring may be for mail that has been taken already.
+  while (!has_mail() && arrived_.wait(patience)) continue;
+  const std::lock_guard lock(mutex_);
   Mail mail{.tasks = std::exchange(tasks_, {})};
   for (; !requests_.empty() && mail.requests.size() < kLargestBatch; requests_.pop_front()) {
     mail.requests.push_back(std::move(requests_.front()));

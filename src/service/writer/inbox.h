@@ -1,12 +1,12 @@
 #pragma once
 
-#include <condition_variable>
 #include <deque>
 #include <functional>
 #include <mutex>
 #include <optional>
 #include <vector>
 
+#include "base/os/wakeup.h"
 #include "service/world.h"
 #include "service/writer/request.h"
 
@@ -37,9 +37,11 @@ class Inbox {
   std::size_t queued() const;
 
  private:
+  bool has_mail() const;
+
   std::size_t most_requests_;
   mutable std::mutex mutex_;
-  std::condition_variable arrived_;
+  os::Wakeup arrived_;
   std::deque<Request> requests_;
   std::vector<std::function<void()>> tasks_;
   bool closed_ = false;

@@ -26,7 +26,7 @@ std::string lease_path(const std::string& name_space) {
 }
 
 Election::Election(const std::shared_ptr<Session>& session, const std::string& name_space,
-                   std::string identity, Duration term, Wakeup& wakeup)
+                   std::string identity, Duration term, os::Wakeup& wakeup)
     : path_(lease_path(name_space)),
       identity_(std::move(identity)),
       term_(term),
@@ -55,7 +55,7 @@ void Election::run(const std::shared_ptr<Session>& session, const std::stop_toke
       log::info(was_leading ? "leading" : "no longer leading", {{"identity", identity_}});
       wakeup_.ring();
     }
-    Wakeup().wait(milliseconds(term_) / 7, stop);
+    os::sleep(milliseconds(term_) / 7, stop);
   }
   resign(api);
 }

@@ -4,13 +4,13 @@
 #include <thread>
 
 #include "base/core/time.h"
-#include "controllers/common/wakeup.h"
+#include "base/os/wakeup.h"
+#include "controllers/common/throttle.h"
 #include "controllers/kube/cluster/api.h"
 
 namespace berth::kube {
 
 using controllers::Clock;
-using controllers::Wakeup;
 
 std::string lease_path(const std::string& name_space);
 
@@ -19,7 +19,7 @@ std::string lease_path(const std::string& name_space);
 class Election {
  public:
   Election(const std::shared_ptr<Session>& session, const std::string& name_space, std::string identity,
-           Duration term, Wakeup& wakeup);
+           Duration term, os::Wakeup& wakeup);
 
   // Turns false well before anyone else may take over.
   bool leading() const { return Clock::now() < leading_until_.load(); }
@@ -32,7 +32,7 @@ class Election {
   std::string path_;
   std::string identity_;
   Duration term_;
-  Wakeup& wakeup_;
+  os::Wakeup& wakeup_;
   std::string seen_version_;
   Clock::time_point seen_at_;
   std::atomic<Clock::time_point> leading_until_;

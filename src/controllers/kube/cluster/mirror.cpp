@@ -27,7 +27,7 @@ class Mirror::Collection {
  public:
   using Reader = Object (*)(json::View);
 
-  Collection(const std::shared_ptr<Session>& session, Wakeup& wakeup, const char* path, Reader read)
+  Collection(const std::shared_ptr<Session>& session, os::Wakeup& wakeup, const char* path, Reader read)
       : wakeup_(wakeup), path_(path), read_(read), thread_([this, session](const std::stop_token& stop) {
           Api api(session, stop);
           run(api, stop);
@@ -57,7 +57,7 @@ class Mirror::Collection {
       if (Clock::now() - began > kLongestPause) {
         pause = kShortestPause;
       } else {
-        Wakeup().wait(std::exchange(pause, std::min(2 * pause, kLongestPause)), stop);
+        os::sleep(std::exchange(pause, std::min(2 * pause, kLongestPause)), stop);
       }
     }
   }
@@ -97,7 +97,7 @@ class Mirror::Collection {
     if (is_urgent(*object)) wakeup_.ring();
   }
 
-  Wakeup& wakeup_;
+  os::Wakeup& wakeup_;
   std::string path_;
   Reader read_;
   mutable std::mutex mutex_;
@@ -106,7 +106,7 @@ class Mirror::Collection {
   std::jthread thread_;
 };
 
-Mirror::Mirror(const std::shared_ptr<Session>& session, Wakeup& wakeup)
+Mirror::Mirror(const std::shared_ptr<Session>& session, os::Wakeup& wakeup)
     : nodes_(std::make_unique<Collection<Node>>(session, wakeup, kNodesPath, read_node)),
       pods_(std::make_unique<Collection<Pod>>(session, wakeup, kPodsPath, read_pod)) {}
 

@@ -3,7 +3,7 @@
 #include <memory>
 #include <optional>
 
-#include "controllers/common/wakeup.h"
+#include "base/os/wakeup.h"
 #include "controllers/kube/cluster/api.h"
 #include "controllers/kube/decide/plan.h"
 
@@ -13,7 +13,7 @@ namespace berth::kube {
 class Mirror {
  public:
   // Rings the alarm for changes that someone may be waiting on.
-  Mirror(const std::shared_ptr<Session>& session, Wakeup& wakeup);
+  Mirror(const std::shared_ptr<Session>& session, os::Wakeup& wakeup);
   ~Mirror();
 
   // Nothing until both are listed, and while either watch is broken.

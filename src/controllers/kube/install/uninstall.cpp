@@ -73,7 +73,7 @@ Result<> uninstall(Api& api, const std::string& name_space, const Progress& say)
   if (term > Duration()) {
     // Its key outlasts its rights in the cluster, so it could adopt again the pods whose slots we release.
     say(fmt::format("wait {} for the controller to stand down", format_duration(term)));
-    Wakeup().wait(term, {});
+    os::sleep(term);
   }
   // API servers take a moment to drop the policy and the webhook, so one clean pass proves nothing.
   std::string last_failure = "new fences or gates keep appearing";
@@ -89,7 +89,7 @@ Result<> uninstall(Api& api, const std::string& name_space, const Progress& say)
       if (answers[index]) say(steps[index].summary);
       if (!answers[index]) last_failure = answers[index].error().message;
     }
-    Wakeup().wait(kPause, {});
+    os::sleep(kPause);
   }
   return fail("some fences or gates are left; run this again. {}", last_failure);
 }

@@ -1,0 +1,38 @@
+#include "base/os/wakeup.h"
+
+#include <gtest/gtest.h>
+#include <thread>
+
+namespace berth::os {
+namespace {
+
+using namespace std::chrono_literals;
+
+TEST(Wakeup, KeepsARingForOneWait) {
+  Wakeup wakeup;
+  wakeup.ring();
+  wakeup.ring();
+  EXPECT_TRUE(wakeup.wait(24h));
+  const auto began = std::chrono::steady_clock::now();
+  EXPECT_FALSE(wakeup.wait(5ms));
+  EXPECT_GE(std::chrono::steady_clock::now() - began, 5ms);
+  EXPECT_FALSE(wakeup.wait(-1s));
+}
+
+TEST(Wakeup, IsCutShortByARingOrAStopFromAnotherThread) {
+  for (int round = 0; round < 200; ++round) {
+    Wakeup wakeup;
+    Wakeup heard;
+    const std::jthread sleeper([&](const std::stop_token& stop) {
+      EXPECT_TRUE(wakeup.wait(24h, stop));
+      heard.ring();
+      EXPECT_FALSE(sleep(24h, stop));
+    });
+    wakeup.ring();
+    EXPECT_TRUE(heard.wait(24h));
+  }
+  EXPECT_TRUE(sleep(1ms));
+}
+
+}  // namespace
+}  // namespace berth::os
