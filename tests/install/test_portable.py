@@ -183,7 +183,8 @@ def podman(tmp_path, monkeypatch):
 
 
 def test_the_image_is_built_and_serves(podman, unpacked, berth, tmp_path):
-    (tmp_path / NAME).symlink_to(unpacked)
+    shutil.copytree(unpacked, tmp_path / NAME, symlinks=True)
+    (tmp_path / NAME / "data").mkdir()  # as the README's server leaves it, with keys inside
     # No registry is asked: the bare root stands in for Debian's own image.
     podman(f"tar -C {BARE_ROOTS / '13'} -c . | podman import - localhost/bare")
     build = manual("podman build").replace("build ", "build --pull=never --build-arg BASE=localhost/bare ")
@@ -192,6 +193,7 @@ def test_the_image_is_built_and_serves(podman, unpacked, berth, tmp_path):
     confined = "podman run --rm --read-only --cap-drop=ALL --security-opt=no-new-privileges"
     assert "is valid" in podman(f"{confined} berth fleet check /opt/berth/examples/lab.yaml 2>&1")
     assert podman(f"{confined} --entrypoint=id berth -u") == "65532\n"
+    assert "data" not in podman(f"{confined} --entrypoint=ls berth /opt/berth").split()
 
     config = tmp_path / "config"
     config.mkdir()
