@@ -113,13 +113,14 @@ install_debs() {
     die "could not install ${missing[*]}"
 }
 
-# conda_env_holds FOLDER PACKAGE[=VERSION]...
+# conda_env_holds FOLDER PACKAGE[=VERSION|>=VERSION]...
 conda_env_holds() {
-  local folder=$1 package
-  for package in "${@:2}"; do
-    package=${package%%>=*}
+  local folder=$1/conda-meta wanted package record
+  for wanted in "${@:2}"; do
+    package=${wanted%%>=*}
     [[ $package == *=* ]] || package+='=[0-9]'
-    compgen -G "$folder/conda-meta/${package/=/-}*.json" >/dev/null || return 1
+    record=$(compgen -G "$folder/${package/=/-}*.json") || return 1
+    [[ $wanted != *'>='* ]] || printf '%s\n' "$folder/${wanted/>=/-}" "$record" | sort -CV || return 1
   done
 }
 
@@ -185,10 +186,13 @@ need_slurm() {
   for daemon in "$UNPACKED"/usr/sbin/*-wlm; do ln -sf "$daemon" "${daemon%-wlm}"; done
 }
 
+# has_node VERSION: npm, and a Node.js of that major version or a later one.
+has_node() { has npm && has node && (($(node -p 'parseInt(process.versions.node)') >= $1)); }
+
 # need_npm FOLDER: the packages in FOLDER/package-lock.json, and a Node.js that can run them.
 need_npm() {
   local stamp
-  if ! has npm || ! has node || (($(node -p 'parseInt(process.versions.node)') < 20)); then need_conda nodejs=22; fi
+  has_node 20 || need_conda nodejs=22
   stamp=$ROOT/$1/node_modules/.berth-$(digest <"$ROOT/$1/package-lock.json")
   [[ ! -e $stamp ]] || return 0
   say "Installing the npm packages of $1"
@@ -230,7 +234,7 @@ need_configured() {
   local packages options=(--preset "$PRESET")
   read -ra packages <<<"$(awk -v os="$(uname)" '$1 == "build" || ($1 == "linux" && os == "Linux") { printf "%s ", $2 }' \
     "$ROOT/scripts/dependencies.txt")"
-  has npm || need_packages npm
+  has_node 18 || need_packages npm
   need_packages "${packages[@]}"
   if [[ $(package_source) == conda-forge ]]; then
     # These also reach the tests that build projects of their own.
