@@ -30,12 +30,10 @@ Result<Authorities> find_authorities(const std::string& root) {
   for (const char* const& place : kBundles) {
     const std::string bundle = root + place;
     if (!os::exists(bundle)) continue;
-    // From an indexed directory, a handshake reads the one certificate that it needs; the bundle is parsed
-    // whole, at 30 ms a time. Only in Debian's layout is the index sure to be complete.
+    // Only in Debian's layout does the system keep a complete index.
     const std::string directory = std::filesystem::path(bundle).parent_path();
-    if (&place == &kBundles.front() && is_indexed_by_hash(directory))
-      return Authorities{.path = directory, .is_directory = true};
-    return Authorities{.path = bundle};
+    const bool has_index = &place == &kBundles.front() && is_indexed_by_hash(directory);
+    return Authorities{.bundle = bundle, .index = has_index ? directory : ""};
   }
   return fail("this machine trusts no certificate authority; install its ca-certificates package");
 }

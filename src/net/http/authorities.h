@@ -8,12 +8,11 @@ namespace berth::http {
 
 // Where a machine keeps the certificates of the authorities that it trusts.
 struct Authorities {
-  std::string path;
-  bool is_directory = false;  // with a file for each, named by its hash; otherwise one file of them all
+  std::string bundle;  // one file of them all
+  std::string index;   // a directory with a file for each, named by its hash; empty if there is none
 
-  // As libcurl takes them. One of the two is null.
-  const char* bundle() const { return is_directory ? nullptr : path.c_str(); }
-  const char* directory() const { return is_directory ? path.c_str() : nullptr; }
+  // As libcurl takes it.
+  const char* index_or_null() const { return index.empty() ? nullptr : index.c_str(); }
 };
 
 // Those of the system installed at `root`. libcurl's own default is fixed when it is built, so it is wrong

@@ -65,8 +65,8 @@ class Conversation {
       set(CURLOPT_CAINFO_BLOB, &blob);
       set<const char*>(CURLOPT_CAPATH, nullptr);
     } else if (const auto& trusted = http::host_authorities()) {
-      set(CURLOPT_CAINFO, trusted->bundle());
-      set(CURLOPT_CAPATH, trusted->directory());
+      set(CURLOPT_CAINFO, trusted->bundle.c_str());
+      set(CURLOPT_CAPATH, trusted->index_or_null());
     }
     if (server.user.empty()) return;
     set(CURLOPT_USERNAME, server.user.c_str());

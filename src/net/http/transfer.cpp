@@ -131,8 +131,10 @@ void Transfer::set_tls() {
     set(CURLOPT_CAINFO, options_.ca_file.empty() ? kUnset : options_.ca_file.c_str());
     set_pem(CURLOPT_CAINFO_BLOB, options_.ca_pem);
   } else if (const auto& trusted = host_authorities()) {
-    set(CURLOPT_CAINFO, trusted->bundle());
-    set(CURLOPT_CAPATH, trusted->directory());
+    // From an index, a handshake reads the one certificate that it needs. The bundle is parsed whole, which
+    // takes 30 ms for each region of a search.
+    set(CURLOPT_CAINFO, trusted->index.empty() ? trusted->bundle.c_str() : kUnset);
+    set(CURLOPT_CAPATH, trusted->index_or_null());
   }
 }
 
@@ -145,8 +147,8 @@ void Transfer::set_proxy() {
   set(CURLOPT_SUPPRESS_CONNECT_HEADERS, 1L);
   if (!proxied_) return;
   if (const auto& trusted = host_authorities()) {
-    set(CURLOPT_PROXY_CAINFO, trusted->bundle());
-    set(CURLOPT_PROXY_CAPATH, trusted->directory());
+    set(CURLOPT_PROXY_CAINFO, trusted->bundle.c_str());
+    set(CURLOPT_PROXY_CAPATH, trusted->index_or_null());
   }
 }
 

@@ -18,13 +18,13 @@ std::string trusted_with(std::initializer_list<const char*> files) {
   }
   const Result<Authorities> found = find_authorities(root.path());
   if (!found) return found.error().message;
-  EXPECT_NE(found->bundle() == nullptr, found->directory() == nullptr);
-  return found->path.substr(root.path().size()) + (found->is_directory ? "/" : "");
+  const auto inside = [&](const std::string& path) { return path.substr(root.path().size()); };
+  return inside(found->bundle) + (found->index_or_null() != nullptr ? " and " + inside(found->index) : "");
 }
 
 TEST(Authorities, AreFoundWhereEachSystemKeepsThem) {
   EXPECT_EQ(trusted_with({"etc/ssl/certs/ca-certificates.crt", "etc/ssl/certs/ce5e74ef.0"}),
-            "/etc/ssl/certs/");
+            "/etc/ssl/certs/ca-certificates.crt and /etc/ssl/certs");
   EXPECT_EQ(trusted_with({"etc/ssl/certs/ca-certificates.crt"}), "/etc/ssl/certs/ca-certificates.crt");
   EXPECT_EQ(trusted_with({"etc/ssl/ca-bundle.pem"}), "/etc/ssl/ca-bundle.pem");
   EXPECT_EQ(trusted_with({"etc/ssl/cert.pem"}), "/etc/ssl/cert.pem");
