@@ -176,6 +176,20 @@ def test_on_a_free_fleet_lending_is_told_in_hours(serve):
     assert "Lent: 16 GPU-hours" in statement and "$" not in statement
 
 
+def test_a_guest_at_its_cap_is_not_told_to_wait_for_a_failed_node(serve):
+    server = serve(fleet())
+    holder, guest = two_tenants(server)
+    block = book_both_nodes(holder)
+    holder.berth("share", block, "--with", "other", "--max-count", 1)
+    launch(guest.ec2, **into_block(block))
+    [empty] = [node for node in server.operator.berth.json("admin", "node", "list") if not node["occupant"]]
+    server.operator.berth("admin", "node", "fail", empty["name"])
+    with refused("ReservationCapacityExceeded", "has no room for 1 instance"):
+        launch(guest.ec2, **into_block(block))
+    with refused("ReservationCapacityExceeded", "cannot start 1 instance now, because nodes have failed"):
+        launch(holder.ec2, **into_block(block))
+
+
 def test_a_guest_is_capped_and_pays_the_holder_of_a_block(serve):
     server = serve(fleet())
     holder, guest = two_tenants(server)

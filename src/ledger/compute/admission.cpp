@@ -166,7 +166,7 @@ Decision<std::vector<Vacancy>> vacancies_in_target(const State& state, const Res
   if (const std::optional<int> cap = target.terms_for(model.account).max_count)
     why += fmt::format(" Its holder lets your account use {} at a time.", *cap);
   if (target.associated() > 0) why += fmt::format(" {} are associated with clusters.", target.associated());
-  if (offer.count() + target.short_by() >= least) {
+  if (std::min(offer.count() + target.short_by(), guest_room(state, target, model.account)) >= least) {
     return refuse(Code::reservation_full, "{} cannot start {} now, because {}{}", target.id,
                   count_of(least, "instance"), cause_of_shortness(state, target), why);
   }
