@@ -39,7 +39,8 @@ std::optional<std::int64_t> parse_integer(std::string_view text) {
 
 std::optional<double> parse_real(std::string_view text) {
   double value = 0;
-  // Clang's library has long lacked std::from_chars for doubles.
+  // Clang's library has long lacked std::from_chars for doubles. Unlike that, Abseil's reads hexadecimal.
+  if (text.find_first_of("xX") != std::string_view::npos) return std::nullopt;
   const auto [end, error] = absl::from_chars(text.data(), text.data() + text.size(), value);
   if (error != std::errc{} || end != text.data() + text.size() || !std::isfinite(value)) return std::nullopt;
   return value;

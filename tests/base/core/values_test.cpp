@@ -67,7 +67,7 @@ TEST(Money, NeverWrapsRound) {
 TEST(Text, ARealNumberIsTheWholeTextAndFinite) {
   EXPECT_EQ(parse_real("2.5"), 2.5);
   EXPECT_EQ(parse_real("-1e-3"), -0.001);
-  for (const char* text : {"", " 1", "+1", "1,5", "2.5x", "inf", "nan", "1e999"})
+  for (const char* text : {"", " 1", "+1", "1,5", "2.5x", "0x10", "inf", "nan", "1e999"})
     EXPECT_EQ(parse_real(text), std::nullopt) << text;
 }
 

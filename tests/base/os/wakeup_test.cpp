@@ -1,6 +1,7 @@
 #include "base/os/wakeup.h"
 
 #include <gtest/gtest.h>
+#include <ctime>
 #include <thread>
 
 namespace berth::os {
@@ -19,6 +20,13 @@ TEST(Wakeup, KeepsARingForOneWait) {
   EXPECT_FALSE(wakeup.wait(-1s));
 }
 
+// With its deadline on the wrong clock, a wait would return at once and be tried again without pause.
+TEST(Wakeup, SleepsRatherThanSpins) {
+  const std::clock_t before = std::clock();
+  EXPECT_TRUE(sleep(200ms));
+  EXPECT_LT(std::clock() - before, CLOCKS_PER_SEC / 50);
+}
+
 TEST(Wakeup, IsCutShortByARingOrAStopFromAnotherThread) {
   for (int round = 0; round < 200; ++round) {
     Wakeup wakeup;
@@ -31,7 +39,6 @@ TEST(Wakeup, IsCutShortByARingOrAStopFromAnotherThread) {
     wakeup.ring();
     EXPECT_TRUE(heard.wait(24h));
   }
-  EXPECT_TRUE(sleep(1ms));
 }
 
 }  // namespace
