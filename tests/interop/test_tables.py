@@ -114,7 +114,7 @@ def test_a_command_to_paste_is_not_wrapped(server):
 
 def test_an_offering_can_be_copied_from_a_narrow_terminal(alice):
     shown = on_screen(alice.berth, "capacity-blocks", *NEED.split(), columns=40)
-    offering = re.search(r"OFFERING: (\S+)", shown)[1]
+    offering = re.search(r"OFFERING ID: (\S+)", shown)[1]
     assert len(offering) > 40
     assert alice.berth.json("buy", offering, "--yes")["reservation_id"].startswith("cr-")
 
@@ -135,13 +135,14 @@ def test_names_come_before_ids(server, alice):
     reserve(alice, 1)
     assert re.search(rf"^alice +{alice.id} ", admin("admin", "account", "list").stdout, re.MULTILINE)
     keys = admin("key", "list", "--all-accounts").stdout
-    assert re.search(rf"^default +{alice.access_key_id} +{re.escape(named)}", keys, re.MULTILINE)
-    for berth, line in ((admin, "events --all-accounts"), (admin, "admin audit"), (alice.berth, "key list")):
-        shown = berth(*line.split()).stdout
+    assert re.search(rf"^default +{alice.access_key_id} +alice +{alice.id} ", keys, re.MULTILINE)
+    for line in ("events --all-accounts", "admin audit"):
+        shown = admin(*line.split()).stdout
         assert shown.count(named) == shown.count(alice.id) > 0, shown
     assert admin("admin", "account", "create", "bob").stdout.split()[:2] == ["NAME", "bob"]
     made = alice.berth("key", "create", "laptop").stdout
-    assert made.split()[:2] == ["NAME", "laptop"] and named in made
+    assert made.split()[:2] == ["NAME", "laptop"]
+    assert re.search(rf"^ACCOUNT +alice\nACCOUNT ID +{alice.id}$", made, re.MULTILINE)
 
 
 @pytest.mark.parametrize(

@@ -24,11 +24,9 @@ std::string describe_account(const AccountNames& names, const std::string& id) {
 void name_account(const AccountNames& names, json::Value& record) {
   json::Object named;
   for (const auto& [key, value] : record.as_object()) {
-    if (key == "account_id") {
-      named["account"] = describe_account(names, json::View(value).text());
-    } else {
-      named[key] = value;
-    }
+    const auto name = key == "account_id" ? names.find(json::View(value).text()) : names.end();
+    if (name != names.end()) named["account"] = name->second;
+    named[key] = value;
   }
   record = std::move(named);
 }

@@ -16,7 +16,7 @@ AccountNames read_account_names(const client::ApiClient& server);
 // "alice (123456789012)", or the id alone if its name is not known.
 std::string describe_account(const AccountNames& names, const std::string& id);
 
-// For a table: a record's "account_id" becomes an "account" that is so described, in the same place.
+// For a table: puts the name, if it is known, as "account" before a record's "account_id".
 void name_account(const AccountNames& names, json::Value& record);
 
 }  // namespace berth::cli

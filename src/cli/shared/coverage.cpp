@@ -89,8 +89,8 @@ std::string share_covered(const std::vector<Coverage>& coverage,
   if (covered == all) return fmt::format("Every start date{} was covered in {}.{}", range, places, later);
   if (capabilities.keeps_own_clock) {
     return fmt::format(
-        "Every start date was searched in {}, but on {}% of them only some start times. A better block may "
-        "start at another, and --thorough tries them all.",
+        "Every start date was searched in {}, but on {}% of them only some start times or zones. A better "
+        "block may be among the rest. --thorough tries every start time.",
         places, 100 - covered * 100 / all);
   }
   return fmt::format(

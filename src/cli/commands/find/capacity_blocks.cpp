@@ -110,7 +110,7 @@ Layout layout_of(const buyer::FoundBlocks& found) {
                 {"duration_hours", "HOURS"},
                 {"fee"},
                 {"per_gpu_hour", "PER GPU-HOUR"},
-                {"offering_id", "OFFERING"}},
+                {"offering_id"}},
       .csv = {"offering_id", "instance_type", "instance_count", "availability_zone", "region", "start_date",
               "end_date", "duration_hours", "upfront_fee", "currency_code", "tenancy"},
       .when_empty = nothing_found(none, found.regions)};

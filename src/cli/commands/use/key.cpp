@@ -34,6 +34,7 @@ Result<Exit> list_keys(const Arguments& arguments) {
               {.table = {{"name"},
                          {"access_key_id"},
                          {"account"},
+                         {"account_id"},
                          {"user"},
                          {"cluster"},
                          {"created_at"},

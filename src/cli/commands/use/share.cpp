@@ -90,7 +90,8 @@ Exit show_sharing(const Arguments& arguments, const json::Value& reply, const Ac
   json::Value guests = json::View(reply)["guests"].value();
   if (output_format(arguments) != Format::table || !guests.is_array() || guests.get_array().empty())
     return Exit::done;
-  for (json::Value& guest : guests.get_array()) name_account(names, guest);
+  for (json::Value& guest : guests.get_array())
+    guest.as_object()["account"] = describe_account(names, json::View(guest)["account_id"].text());
   print("\n");
   return show_amounts(
       arguments, guests,
