@@ -165,6 +165,23 @@ def test_a_driver_that_fails_everywhere_is_explained_to_the_user_and_the_operato
     ada("ssh")
 
 
+def test_a_failed_release_beside_running_work_is_reported_and_tried_again(site, ada, tmp_path):
+    admin = site.operator.berth
+    for booking in (book(ada), book(ada)):
+        ada("ssh", booking)
+    stuck, neighbour = (machine["id"] for machine in machines(ada))
+    write_program(tmp_path / "driver", "#!/bin/sh\nexit 255\n")
+    ada("terminate", stuck, "--yes")
+    eventually(lambda: f"could not release {stuck}" in admin("admin", "node", "list").stdout)
+    warning = next(it["detail"] for it in admin.json("doctor") if it["check"] == "nodes")
+    assert stuck in warning and warning.endswith("`berth admin node restore n1`")
+
+    write_program(tmp_path / "driver", DRIVER)
+    assert admin.json("admin", "node", "restore", "n1")["reason"] is None
+    eventually(lambda: [(it["id"], it["state"]) for it in machines(ada)] == [(neighbour, "running")])
+    admin("doctor", "--strict")
+
+
 def test_the_operator_sees_who_shares_a_node(site, ada):
     bob = site.account("bob").berth
     expected = []

@@ -54,6 +54,49 @@ esac`;
   await see(page, "0 of 4 in use, 2 starting");
 });
 
+test("a shared node whose release failed is shown on Health, and restored from there", async (t) => {
+  const folder = mkdtempSync(join(tmpdir(), "berth-driver-"));
+  t.after(() => rmSync(folder, { recursive: true }));
+  const drive = (script) => writeFileSync(join(folder, "driver"), `#!/bin/sh\n${script}`, { mode: 0o755 });
+  drive(`case $(cat) in *'"release"'*) exit 1 ;; esac`);
+  const fleet = FLEET.replace('"h[01-16]"', "h01, sizes: [2]").replace(
+    "policy: {",
+    "policy: {block_step: 1h, ",
+  );
+  await serve(`${fleet}driver: {command: ${join(folder, "driver")}, attempts: 1}`);
+  const booked = server.as(
+    alice,
+    "book",
+    "--instance-type",
+    "p5.48xlarge-2g",
+    "--count",
+    "2",
+    "--for",
+    "4h",
+    "--yes",
+  );
+  const [id] = /cr-\w+/.exec(booked);
+  launch(id, 2);
+  await figure(await open(alice, `capacity/${id}`), "In use", "2 of 2");
+  const page = await open(server.operator, "health");
+  const running = async () =>
+    (await alice.api("GET", "/v1/instances")).instances.filter((it) => it.state === "running");
+  const [stuck, neighbour] = await running();
+  server.as(alice, "terminate", stuck.id, "--yes");
+  await visit(page, "calendar");
+  await see(page, "1 of 1 sold now, in whole or part");
+  await visit(page, "health");
+  await button(page, /h01.*release failed/).click();
+  await see(dialog(page), `The driver could not release ${stuck.id}`);
+  drive("cat >/dev/null");
+  await button(page, "Restore it").click();
+  await button(page, /h01.*alice/).waitFor();
+  assert.deepEqual(
+    (await running()).map((it) => it.id),
+    [neighbour.id],
+  );
+});
+
 test("shrinking or cancelling warns of the machines that bill on, and they stay listed", async () => {
   const { id } = await reserve(4);
   launch(id, 3);

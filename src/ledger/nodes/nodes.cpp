@@ -103,6 +103,16 @@ void fail_alone(Transaction& tx, const Node& node, const Instance& machine, cons
   });
 }
 
+void release_again(Transaction& tx, const IslandState& island, const Node& node) {
+  const auto* host = tx.state().find<Instance>(node.instance());
+  if (host == nullptr || !host->hosts_machines()) return;
+  for (const Instance* machine : snapshot(island.host(host->host_number).machines)) {
+    if (!machine->machine().unreleased) continue;
+    order_release(tx, *machine);
+    tx.edit(*machine, [](Instance& draft) { draft.machine().unreleased = false; });
+  }
+}
+
 }  // namespace
 
 void fail_node(Transaction& tx, const NodeName& name, const std::string& reason) {
@@ -129,7 +139,11 @@ Decision<> decide(Transaction& tx, const FailNode& command) {
 Decision<> decide(Transaction& tx, const RestoreNode& command) {
   const IslandState& island = *BERTH_TRY(island_of_known_node(tx.state(), command.name));
   const auto* node = tx.state().find<Node>(command.name);
-  if (node == nullptr || node->health != Health::failed) return {};
+  if (node == nullptr) return {};
+  if (node->health != Health::failed) {
+    release_again(tx, island, *node);
+    return {};
+  }
   tx.edit(*node, [](Node& edited) {
     edited.health = Health::restoring;
     edited.reason.clear();

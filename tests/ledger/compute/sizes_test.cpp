@@ -211,6 +211,27 @@ TEST(Sizes, GpusThatCannotBeReleasedStayOutOfUseAndTheNodeFailsOnceItIsIdle) {
   EXPECT_EQ(rig.state().node("a-1").orders.size(), 2) << "both are released when it comes back";
 }
 
+TEST(Sizes, RestoringASharedNodeRepeatsAFailedReleaseAndDisturbsNobody) {
+  SizeRig rig(1, true);
+  const std::string neighbour = rig.must(rig.run(4));
+  const std::string stuck = rig.must(rig.run(4));
+  rig.finish_orders();
+  rig.must(TerminateInstances{rig.ada, {stuck}});
+  for (int attempt = 0; attempt < 2; ++attempt) {
+    rig.report(Verdict::node_at_fault);
+    rig.must(RestoreNode{"a-1"});
+    rig.must(RestoreNode{"a-1"});
+    EXPECT_EQ(rig.state().node("a-1").orders.size(), 1);
+    EXPECT_EQ(rig.refusal(rig.run(1)), kFull) << "not before it is clean";
+  }
+  rig.finish_orders();
+  EXPECT_EQ(rig.instance(stuck).state, InstanceState::terminated);
+  EXPECT_EQ(rig.instance(neighbour).state, InstanceState::running);
+  rig.must(rig.run(4));
+  rig.must(TerminateInstances{rig.ada, {neighbour}});
+  EXPECT_EQ(rig.state().node("a-1").health, Health::healthy);
+}
+
 TEST(Sizes, OnlyADriverThatAskedIsToldToWarn) {
   SizeRig rig(1, true);
   const std::string block = rig.book(2, 0);

@@ -70,6 +70,7 @@ function Chart({ island, scale, now }: { island: Island; scale: Scale; now: numb
           </small>
           <small>
             {island.sold - island.maintenance} of {island.sellable} sold now
+            {island.holds.some(isPart) && ", in whole or part"}
             {island.leased > 0 && ` · ${island.leased} leased`}
             {island.maintenance > 0 && ` · ${island.maintenance} in maintenance`}
             {island.spares > 0 && ` · ${countOf(island.spares, "spare")}`}
@@ -112,7 +113,10 @@ function Totals({ islands }: { islands: Island[] }): JSX.Element {
       look="figures"
       of={[
         ["Nodes", rounded(sum((it) => it.nodes))],
-        ["Sold now", rounded(sum((it) => it.sold - it.maintenance))],
+        [
+          islands.some((it) => it.holds.some(isPart)) ? "Sold now, in whole or part" : "Sold now",
+          rounded(sum((it) => it.sold - it.maintenance)),
+        ],
         ["Occupied now", used.toLocaleString("en-US", { maximumFractionDigits: 2 })],
         leased > 0 && ["Leased now", rounded(leased)],
         ["Maintenance", rounded(sum((it) => it.maintenance))],

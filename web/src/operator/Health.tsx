@@ -76,12 +76,14 @@ function OutOfService(): JSX.Element {
 }
 
 /** How a node looks, and what is lost if it fails. */
-function roleOf({ health, occupant, account, reservation_id, machines, cluster, leased_until }: FleetNode): {
+function roleOf(node: FleetNode): {
   look: string;
   label: string;
   loss?: string;
 } {
+  const { health, reason, occupant, account, reservation_id, machines, cluster, leased_until } = node;
   if (health !== "healthy") return { look: "down", label: health };
+  if (reason) return { look: "down", label: "release failed" };
   if (!occupant) return { look: "free", label: "empty", loss: "Nothing runs on it." };
   if (occupant.startsWith("mw-")) {
     return {
@@ -142,6 +144,21 @@ function Nodes({ islands, island }: { islands: Island[]; island: string }): JSX.
         <Field label="Reason" name="reason" />
       </ChangeDialog>
     ));
+  const release = (node: FleetNode): void =>
+    open((close) => (
+      <ChangeDialog
+        title={`Restore ${node.name}?`}
+        verb="Restore it"
+        change={() => ({
+          what: `Restore ${node.name}`,
+          method: "POST",
+          route: ROUTE + path`/${node.name}/restore`,
+        })}
+        onClose={close}
+      >
+        <p>{node.reason}. Mend the cause first. Restoring tries again, and other work on the node goes on.</p>
+      </ChangeDialog>
+    ));
   const choice = (
     <Select
       label="Island"
@@ -161,7 +178,7 @@ function Nodes({ islands, island }: { islands: Island[]; island: string }): JSX.
                 key={it.name}
                 class={roleOf(it).look}
                 disabled={!me.operator || it.health !== "healthy"}
-                onClick={() => fail(it)}
+                onClick={() => (it.reason ? release(it) : fail(it))}
               >
                 {it.name}
                 <small>{roleOf(it).label}</small>

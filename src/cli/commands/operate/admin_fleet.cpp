@@ -197,7 +197,8 @@ Commands node_commands() {
       {.name = "admin node restore",
        .summary = "Return nodes to service",
        .description =
-           "A node is restoring until the driver has cleaned up what was left on it, and then healthy.",
+           "A node is restoring until the driver has cleaned up what was left on it, and then healthy. "
+           "On a shared node that is still in service, this repeats any release that the driver failed.",
        .positionals = node,
        .options = client_options(),
        .examples = {{"Four at once", "berth admin node restore 'hopper[1-4]'"}},

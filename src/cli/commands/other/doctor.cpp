@@ -157,6 +157,10 @@ void check_nodes(const client::ApiClient& server, Report& report) {
   for (const api::Node& node : *nodes) {
     if (node.health == api::Health::failed) failed[node.reason.value_or("")].push_back(node.name);
     if (node.health == api::Health::restoring) restoring.push_back(node.name);
+    if (node.health != api::Health::healthy || !node.reason) continue;
+    report.add("nodes", "warning",
+               fmt::format("{}: {}. Mend the cause, then run `berth admin node restore {}`", node.name,
+                           *node.reason, shell_word(node.name)));
   }
   for (const auto& [reason, names] : failed) {
     const std::string list = join(fleet::fold_nodes(names), ",");

@@ -20,6 +20,8 @@ void show_machines(const ledger::State& state, const ledger::Instance& host, api
     if (machine->node != host.node) continue;
     seen.machines.push_back({machine->id, account_name(state, machine->account),
                              unless_empty(machine->reservation_id), machine->machine().gpus});
+    if (machine->machine().unreleased)
+      seen.reason = fmt::format("The driver could not release {}, so its GPUs are out of use", machine->id);
   }
   const api::NodeMachine first = seen.machines.empty() ? api::NodeMachine() : seen.machines.front();
   seen.occupant = unless_empty(first.id);
