@@ -27,11 +27,18 @@ def server(serve):
     return server
 
 
+@pytest.fixture
+def _true_uptime(server):
+    if not server.wall.leaves_uptime_alone():
+        pytest.skip("needs a libfaketime that leaves the boot-time clock alone, as Debian's does")
+
+
 def on_its_machine(server):
     """The operator's commands, signed by the same wrong clock."""
     return server.operator.berth.with_env(**server.wall.variables)
 
 
+@pytest.mark.usefixtures("_true_uptime")
 def test_a_leap_ahead_harms_nothing_and_is_reported_until_it_is_corrected(server):
     alice = server.account("alice")
     session = session_of(alice)
@@ -77,6 +84,7 @@ def test_a_start_after_a_long_gap_waits_for_the_operator(server):
     assert "nothing to confirm" in berth("admin", "clock", "--confirm", "--yes", status=1).stderr
 
 
+@pytest.mark.usefixtures("_true_uptime")
 def test_after_a_long_gap_only_reserved_pods_are_given_slots(server):
     alice = server.account("alice")
     controller = connect_cluster(server, "prod", ["a1", "a2"], vision="alice")

@@ -1,6 +1,8 @@
 """A wall clock of one server's own, by libfaketime. Its monotonic clocks stay true."""
 
 import shutil
+import subprocess
+import sys
 from itertools import chain
 from pathlib import Path
 
@@ -32,6 +34,14 @@ class WallClock:
         self.set_ahead(0)
         self.variables = faked_clock(self.file)
         server.launcher = server.runner.with_env(**self.variables)
+
+    def leaves_uptime_alone(self) -> bool:
+        """libfaketime 0.9.8 moves the boot-time clock too, so to a server the time has really passed."""
+        probe = self.file.with_name("probe")
+        probe.write_text(f"+{100 * YEAR}\n")
+        script = "import time; print(time.clock_gettime(time.CLOCK_BOOTTIME))"
+        uptime = subprocess.check_output([sys.executable, "-c", script], env=faked_clock(probe))
+        return float(uptime) < 100 * YEAR
 
     def set_ahead(self, seconds: int) -> None:
         draft = self.file.with_suffix(".new")
