@@ -126,7 +126,9 @@ def test_payments_make_room_under_the_cap_and_leave_the_bill_alone(site, lab):
     admin(site, "limit", "lab", "--max-owed", 20)
     book(lab, gpus=8, hours=2)
     assert "$4.00 left of the $20.00" in refusal(lab, "POST", "/v1/bookings", booking(gpus=8), 409)
-    admin(site, "paid", "lab", 16)
+    assert "--undo" not in admin(site, "paid", "lab", 16).stderr
+    assert "paid more than it was charged" in admin(site, "paid", "lab", 16).stderr
+    admin(site, "paid", "lab", 16, "--undo")
     admin(site, "credit", "lab", 1, "--reason", "Goodwill")
     admin(site, "charge", "lab", "3.50", "--reason", "Storage")
     assert call(lab, "GET", "/v1/terms")["owed"] == "2.50"

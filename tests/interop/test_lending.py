@@ -176,6 +176,21 @@ def test_on_a_free_fleet_lending_is_told_in_hours(serve):
     assert "Lent: 16 GPU-hours" in statement and "$" not in statement
 
 
+@pytest.mark.parametrize(
+    ("policy", "said"),
+    [({}, "A block cannot be refunded."), ({"give_back_refund": 0.5}, "`berth cancel` would refund.")],
+)
+def test_an_order_tells_the_servers_own_terms_of_refund(serve, policy, said):
+    holder = serve(fleet(**policy)).account("holder")
+    keyboard, terminal = pty.openpty()
+    os.write(keyboard, b"n\n")
+    need = ("--instance-type", P5, "--count", 1, "--days", 1, "--start-after", "tomorrow", "--max-cost", 5000)
+    with holder.berth.start("acquire", "train", *need, stdin=terminal) as asked:
+        assert f"{said} Buy it? [y/N]" in asked.communicate(timeout=100)[1]
+    os.close(keyboard)
+    os.close(terminal)
+
+
 def test_a_guest_at_its_cap_is_not_told_to_wait_for_a_failed_node(serve):
     server = serve(fleet())
     holder, guest = two_tenants(server)

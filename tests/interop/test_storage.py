@@ -96,7 +96,10 @@ def test_a_second_server_on_the_folder_is_refused(server):
 
 @pytest.mark.parametrize(
     ("clock", "flags", "message"),
-    [(START, [], "a sandbox for life"), (None, ["--sandbox-clock", START], "real clock for life")],
+    [
+        (START, [], "made as a sandbox, and stays one"),
+        (None, ["--sandbox-clock", START], "real clock, and stays on it"),
+    ],
 )
 def test_a_folder_keeps_its_kind_of_clock(serve, clock, flags, message):
     server = serve(clock=clock)

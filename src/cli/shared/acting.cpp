@@ -154,6 +154,11 @@ Result<> check_max_cost(const Arguments& arguments, std::optional<Money> fee, st
   return fail("not bought: {} is not within --max-cost {}", shown, dollars(limit));
 }
 
+Result<bool> refunds_blocks(const client::Client& client) {
+  const api::Catalog policy = BERTH_TRY(catalog_of(client));
+  return policy.free_cancellation_seconds || policy.give_back_refund_percent > 0;
+}
+
 Result<> show_fee(const Arguments& arguments, const client::Client& client,
                   const client::BlockOffering& offering) {
   const Money fee{offering.upfront_fee_micros};
@@ -166,11 +171,10 @@ Result<> show_fee(const Arguments& arguments, const client::Client& client,
                                                                      offering.count, length))));
     return check_max_cost(arguments, fee, amount);
   }
-  const api::Catalog policy = BERTH_TRY(catalog_of(client));
+  const bool is_refunded = BERTH_TRY(refunds_blocks(client));
   note(fmt::format("Cost: {}, paid up front. {}", amount,
-                   policy.free_cancellation_seconds || policy.give_back_refund_percent > 0
-                       ? "The operator's terms say what `berth cancel` would refund."
-                       : "It cannot be cancelled or refunded."));
+                   is_refunded ? "The operator's terms say what `berth cancel` would refund."
+                               : "It cannot be cancelled or refunded."));
   return check_max_cost(arguments, offering.currency == "USD" ? std::optional(fee) : std::nullopt, amount);
 }
 

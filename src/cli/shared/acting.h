@@ -55,6 +55,9 @@ Result<> check_max_cost(const Arguments& arguments, std::optional<Money> fee, st
 Result<> show_fee(const Arguments& arguments, const client::Client& client,
                   const client::BlockOffering& offering);
 
+// Whether a block that is given back may be refunded, in whole or in part. Never on AWS.
+Result<bool> refunds_blocks(const client::Client& client);
+
 // Prints what was bought. A table shows the offering's fee for people, and other formats exactly.
 void print_purchase(const Arguments& arguments, json::Object record, const client::BlockOffering& offering);
 

@@ -89,7 +89,7 @@ std::string share_covered(const std::vector<Coverage>& coverage,
   if (covered == all) return fmt::format("Every start date{} was covered in {}.{}", range, places, later);
   if (capabilities.keeps_own_clock) {
     return fmt::format(
-        "Every start date was searched in {}, but on {}% of them only some start times or zones. A better "
+        "This is a sample of {}: on {}% of the days, only some start times or zones were searched. A better "
         "block may be among the rest. --thorough tries every start time.",
         places, 100 - covered * 100 / all);
   }

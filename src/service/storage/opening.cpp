@@ -77,8 +77,9 @@ Result<store::Head> found(const DataFolder& folder, store::Store& store, const O
 Result<> check_clock(const DataFolder& folder, const store::Head& head, const Options& options) {
   if (head.sandbox == options.sandbox_clock.has_value()) return {};
   if (head.sandbox)
-    return fail("{} is a sandbox for life: give --sandbox-clock, or another folder", folder.path());
-  return fail("{} runs on the real clock for life: drop --sandbox-clock, or give another folder",
+    return fail("{} was made as a sandbox, and stays one: give --sandbox-clock, or another folder",
+                folder.path());
+  return fail("{} was made on the real clock, and stays on it: drop --sandbox-clock, or give another folder",
               folder.path());
 }
 

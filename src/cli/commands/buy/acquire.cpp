@@ -198,8 +198,13 @@ class OrderWatcher {
     if (arguments_.flag("--yes")) return {};
     if (plan.purchases() == 0) return ask("Count on it?");
     if (plan.purchases() > 1) note("  Should prices rise midway, it will pay up to --max-cost.");
-    return ask(plan.strategy == buyer::Plan::Strategy::reservation ? "Reserve it?"
-                                                                   : "A block cannot be refunded. Buy it?");
+    if (plan.strategy == buyer::Plan::Strategy::reservation) return ask("Reserve it?");
+    if (account_.capabilities().has_json_api) {
+      const client::Client client = BERTH_TRY(open_standing_client(arguments_));
+      if (BERTH_TRY(refunds_blocks(client)))
+        return ask("The operator's terms say what `berth cancel` would refund. Buy it?");
+    }
+    return ask("A block cannot be refunded. Buy it?");
   }
 
   Result<> approve_rest(const Order& order) {

@@ -119,7 +119,8 @@ void describe_booking(const Arguments& arguments, const api::BookingQuery& asked
   for (const api::BookingDate& date : quote.dates)
     note("  " + describe_span(clock.zone, date.start, date.end));
   const api::BookingDate& first = quote.dates.front();
-  if (!asked.start && first.start > clock.now + kMinute) note("That is the soonest that fits.");
+  if (!asked.start && first.start > clock.now + kMinute)
+    note("That is the soonest for which GPUs are free and your limits allow.");
   note_rounding(catalog_of(arguments), asked, first);
   note_extra_gpus(asked.gpus, quote.gpus, asked.cluster.has_value());
   if (first.terminate_at < first.end)

@@ -11,14 +11,16 @@
 namespace berth::cli {
 namespace {
 
-Result<> allow_unknown_cost(const Arguments& arguments) {
+Result<> allow_unknown_cost(const Arguments& arguments, const client::Client& client) {
   if (arguments.has("--max-cost") || !(arguments.flag("--yes") || arguments.flag("--dry-run"))) {
     return fail(
         "not bought: the fee of {} is unknown, because no search on this machine showed it. Find it with "
         "`berth capacity-blocks`, or give --yes without --max-cost to pay whatever it is.",
         quote(arguments.text("OFFERING")));
   }
-  warn("no search on this machine showed this offering, so its fee is unknown. A block cannot be refunded.");
+  const bool is_refunded = BERTH_TRY(refunds_blocks(client));
+  warn(fmt::format("no search on this machine showed this offering, so its fee is unknown.{}",
+                   is_refunded ? "" : " A block cannot be refunded."));
   return {};
 }
 
@@ -64,7 +66,7 @@ Result<Exit> buy(const Arguments& arguments) {
   if (offering && arguments.has("--region") && arguments.text("--region") != offering->region) {
     return fail("that offering is in {}, not {}", offering->region, arguments.text("--region"));
   }
-  BERTH_TRY(offering ? show_fee(arguments, client, *offering) : allow_unknown_cost(arguments));
+  BERTH_TRY(offering ? show_fee(arguments, client, *offering) : allow_unknown_cost(arguments, client));
   if (offering) {
     for (const client::Caveat& caveat : client::caveats_of(*offering)) warn("this offering " + caveat.text);
   }

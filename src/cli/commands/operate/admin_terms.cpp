@@ -55,9 +55,15 @@ Result<Exit> adjust_account(const Arguments& arguments) {
   const bool undoes = arguments.declares("--undo") && arguments.flag("--undo");
   const api::Adjustment line{undoes ? api::AdjustmentKind::payment_reversal : kKind,
                              BERTH_TRY(arguments.money("USD")), arguments.text("--reason")};
-  const Exit status = BERTH_TRY(change_terms(arguments, api::kAdjustAccount, line));
-  if (status == Exit::done)
-    note(fmt::format("Entered a {} of {}.", json::name_of(line.kind), dollar_text(line.amount)));
+  const auto terms =
+      fetch(BERTH_TRY(open_api(arguments)), api::kAdjustAccount, line, {arguments.text("ACCOUNT")});
+  if (!terms) return report_failure(terms.error(), "berth admin audit");
+  const Exit status = show_terms(arguments, *terms);
+  note(fmt::format("Entered a {} of {}.", json::name_of(line.kind), dollar_text(line.amount)));
+  if (line.kind == api::AdjustmentKind::payment && terms->owed < MoneySum())
+    warn(
+        "the account has now paid more than it was charged. If this was entered twice, repeat it with "
+        "--undo.");
   return status;
 }
 
