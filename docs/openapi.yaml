@@ -2215,7 +2215,7 @@ components:
         island: {type: string}
         instance_type: {type: string}
         health: {$ref: "#/components/schemas/Health"}
-        reason: {type: [string, "null"], description: "Why it failed. A healthy node has one while the driver has failed to release one of its `machines`."}
+        reason: {type: [string, "null"], description: "Why it failed or, if it is healthy, which machine was not released."}
         cluster: {type: [string, "null"]}
         occupant: {type: [string, "null"], description: "An instance, the first of `machines`, or a maintenance window."}
         account: {type: [string, "null"]}

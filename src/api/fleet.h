@@ -74,7 +74,7 @@ struct Node {
   std::string island;
   std::string instance_type;
   Health health{};
-  std::optional<std::string> reason;
+  std::optional<std::string> reason;  // Why it failed or, if it is healthy, which machine was not released.
   std::optional<std::string> cluster;
   std::optional<std::string> occupant;  // An instance, the first of `machines`, or a maintenance window.
   std::optional<std::string> account;

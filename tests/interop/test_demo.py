@@ -208,7 +208,7 @@ def test_a_table_of_blocks_has_one_row_for_each_day_place_and_price(demo, comman
     if command == "capacity-blocks":
         assert len(rows("--all")) == len(starts)
     said = demo.run("member", f"berth {words} 2>&1")
-    assert "the first start found for its day" in said and "Every start date was searched" in said
+    assert "the first start found for its day" in said and "only some start times" in said
     assert "only some start times" not in demo.run("member", f"berth {words} --thorough 2>&1")
 
 
