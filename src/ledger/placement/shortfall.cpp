@@ -190,6 +190,25 @@ std::vector<Packer::SliceAt> mark_slices(const State& state, const IslandState& 
 
 using Evictions = std::map<const Instance*, Time>;
 
+// As opposed to spot work and the overdue, which the calendar does not count.
+bool is_promised_a_node(const Instance* instance) {
+  return instance != nullptr && (instance->tenure == Tenure::slot || instance->tenure == Tenure::hold);
+}
+
+Span rest_of_hold(const State& state, const Instance& instance) {
+  return {state.now(), instance.holds_for_ever() ? kForever : instance.timetable.held_until};
+}
+
+// A window that puts no promised work off its node may yet take the node that a launch is waiting for.
+void foresee_failed_launches(const State& state, const IslandState& island, Span window,
+                             const FutureLack& lack, Evictions& evictions) {
+  for (const auto& [serial, instance] : island.unbound) {
+    if (!is_promised_a_node(instance)) continue;
+    if (lack.remains_in(rest_of_hold(state, *instance).intersect(window)))
+      evictions.emplace(instance, window.start);
+  }
+}
+
 // When forced maintenance will take each instance's node: a named one at the window's start, and others as
 // shed_work() will choose them.
 Evictions foresee_evictions(const State& state, const IslandState& island, FutureLack lack) {
@@ -201,17 +220,18 @@ Evictions foresee_evictions(const State& state, const IslandState& island, Futur
       windows.push_back(maintenance->window);
       continue;
     }
-    for (const Instance* user : {state.find<Instance>(state.get<Node>(maintenance->node).instance()),
-                                 heir_to(island, maintenance->node)}) {
+    const auto* occupant = state.find<Instance>(state.get<Node>(maintenance->node).instance());
+    const Instance* heir = heir_to(island, maintenance->node);
+    for (const Instance* user : {occupant, heir}) {
       if (user != nullptr) evictions.emplace(user, maintenance->window.start);
     }
+    if (!is_promised_a_node(occupant) && !is_promised_a_node(heir))
+      foresee_failed_launches(state, island, maintenance->window, lack, evictions);
   }
-  const auto held = [&](const Instance* it) {
-    return Span{state.now(), it->holds_for_ever() ? kForever : it->timetable.held_until};
-  };
+  const auto held = [&](const Instance* it) { return rest_of_hold(state, *it); };
   std::vector<const Instance*> newest_first;
   for (const auto& [serial, instance] : island.instances) {
-    if (instance->tenure != Tenure::slot && instance->tenure != Tenure::hold) continue;
+    if (!is_promised_a_node(instance)) continue;
     // Notice stands, whatever has become of its cause.
     const bool told = instance->terminate_at < instance->timetable.terminate_at;
     if (told) evictions.insert_or_assign(instance, instance->terminate_at);
@@ -279,8 +299,7 @@ void shed_work(Transaction& tx, const IslandState& island, int excess) {
   std::vector<const Instance*> instances = snapshot(island.instances);
   std::reverse(instances.begin(), instances.end());
   std::ranges::stable_partition(instances, &Instance::is_lease);
-  std::erase_if(instances,
-                [](const Instance* it) { return it->tenure != Tenure::slot && it->tenure != Tenure::hold; });
+  std::erase_if(instances, std::not_fn(is_promised_a_node));
   const auto is_going = [](const Instance* it) { return it->leaving() || it->noticed(); };
   excess -= static_cast<int>(std::erase_if(instances, is_going));
   for (const Instance* instance : instances) {

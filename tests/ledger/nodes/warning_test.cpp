@@ -25,6 +25,18 @@ TEST(Warnings, ReachTheSlicesOfAHostThatStillWaitsForItsNode) {
   EXPECT_EQ(rig.reservation(half.target).short_by(), 2) << "the launch that waited has failed too";
 }
 
+TEST(Warnings, ReachALaunchThatWaitsForTheNodeThatForcedMaintenanceNames) {
+  Rig rig(1);
+  rig.must(rig.launch(1, Market::spot));
+  RunInstances launch = rig.launch();
+  launch.target = rig.must(rig.reserve(1));
+  ASSERT_TRUE(rig.instance(rig.must(launch)).node.empty());
+  rig.must(ScheduleMaintenance{.node = "a-1", .window = {kStart + kMinute, kStart + kDay}, .force = true});
+  EXPECT_EQ(rig.reservation(launch.target).at_risk(), 1);
+  rig.wait(kMinute);
+  EXPECT_EQ(rig.reservation(launch.target).short_by(), 1);
+}
+
 TEST(Warnings, AreNotNeededWhenPodsThatLoseTheirNodeKeepItsPlace) {
   Rig rig(fleet_of({island_of("a", 2), island_of("b", 2)}));
   const std::string tied = rig.must(Subscribe{.caller = rig.ada, .island = "a", .count = 1, .months = 1});
