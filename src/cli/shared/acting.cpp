@@ -154,8 +154,7 @@ Result<> check_max_cost(const Arguments& arguments, std::optional<Money> fee, st
   return fail("not bought: {} is not within --max-cost {}", shown, dollars(limit));
 }
 
-Result<bool> refunds_blocks(const client::Client& client) {
-  const api::Catalog policy = BERTH_TRY(catalog_of(client));
+bool refunds_blocks(const api::Catalog& policy) {
   return policy.free_cancellation_seconds || policy.give_back_refund_percent > 0;
 }
 
@@ -171,7 +170,7 @@ Result<> show_fee(const Arguments& arguments, const client::Client& client,
                                                                      offering.count, length))));
     return check_max_cost(arguments, fee, amount);
   }
-  const bool is_refunded = BERTH_TRY(refunds_blocks(client));
+  const bool is_refunded = refunds_blocks(BERTH_TRY(catalog_of(client)));
   note(fmt::format("Cost: {}, paid up front. {}", amount,
                    is_refunded ? "The operator's terms say what `berth cancel` would refund."
                                : "It cannot be cancelled or refunded."));

@@ -2,6 +2,7 @@
 
 #include <string>
 
+#include "api/market.h"
 #include "base/json/json.h"
 #include "berth/client.h"
 #include "cli/framework/client_options.h"
@@ -56,7 +57,7 @@ Result<> show_fee(const Arguments& arguments, const client::Client& client,
                   const client::BlockOffering& offering);
 
 // Whether a block that is given back may be refunded, in whole or in part. Never on AWS.
-Result<bool> refunds_blocks(const client::Client& client);
+bool refunds_blocks(const api::Catalog& policy);
 
 // Prints what was bought. A table shows the offering's fee for people, and other formats exactly.
 void print_purchase(const Arguments& arguments, json::Object record, const client::BlockOffering& offering);

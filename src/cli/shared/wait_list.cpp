@@ -85,8 +85,7 @@ std::string describe_choices(const std::vector<api::WaitChoice>& choices) {
 // Its start is not known yet, so a deadline can only be given from that.
 std::string describe_later_terms(const api::Catalog& catalog, const FleetClock& clock, Money fee) {
   std::optional<api::ChangeTerms> terms;
-  if (catalog.free_cancellation_seconds || catalog.give_back_refund_percent > 0)
-    terms.emplace().refund_percent = catalog.give_back_refund_percent;
+  if (refunds_blocks(catalog)) terms.emplace().refund_percent = catalog.give_back_refund_percent;
   if (!catalog.free_cancellation_seconds || fee == Money()) return describe_change_terms(terms, clock, fee);
   const Duration notice(*catalog.free_cancellation_seconds);
   return fmt::format(

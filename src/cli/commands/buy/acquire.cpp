@@ -201,7 +201,7 @@ class OrderWatcher {
     if (plan.strategy == buyer::Plan::Strategy::reservation) return ask("Reserve it?");
     if (account_.capabilities().has_json_api) {
       const client::Client client = BERTH_TRY(open_standing_client(arguments_));
-      if (BERTH_TRY(refunds_blocks(client)))
+      if (refunds_blocks(BERTH_TRY(catalog_of(client))))
         return ask("The operator's terms say what `berth cancel` would refund. Buy it?");
     }
     return ask("A block cannot be refunded. Buy it?");

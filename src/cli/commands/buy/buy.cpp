@@ -18,7 +18,7 @@ Result<> allow_unknown_cost(const Arguments& arguments, const client::Client& cl
         "`berth capacity-blocks`, or give --yes without --max-cost to pay whatever it is.",
         quote(arguments.text("OFFERING")));
   }
-  const bool is_refunded = BERTH_TRY(refunds_blocks(client));
+  const bool is_refunded = refunds_blocks(BERTH_TRY(catalog_of(client)));
   warn(fmt::format("no search on this machine showed this offering, so its fee is unknown.{}",
                    is_refunded ? "" : " A block cannot be refunded."));
   return {};
