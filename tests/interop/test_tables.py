@@ -135,7 +135,8 @@ def test_names_come_before_ids(server, alice):
     reserve(alice, 1)
     assert re.search(rf"^alice +{alice.id} ", admin("admin", "account", "list").stdout, re.MULTILINE)
     keys = admin("key", "list", "--all-accounts").stdout
-    assert re.search(rf"^default +{alice.access_key_id} +alice +{alice.id} ", keys, re.MULTILINE)
+    for listed in (keys, alice.berth("key", "list").stdout):
+        assert re.search(rf"^default +{alice.access_key_id} +alice +{alice.id} ", listed, re.MULTILINE)
     for line in ("events --all-accounts", "admin audit"):
         shown = admin(*line.split()).stdout
         assert shown.count(named) == shown.count(alice.id) > 0, shown
